@@ -1,0 +1,1 @@
+"""The sidecar: two gRPC listeners over one service, and the command line."""

@@ -1,0 +1,1 @@
+"""The rules, in Cython. No I/O, no asyncio, no gRPC; time is an argument."""

@@ -1,0 +1,38 @@
+"""What requests are answered with, embedded or over gRPC. `Listing` is in its own module."""
+
+import msgspec
+
+from toollatch.core.kinds import Outcome, Reason
+
+
+class Verdict(msgspec.Struct, frozen=True, gc=False):
+    """The answer to one call. It is true only if the call is allowed."""
+
+    tool: str
+    allowed: bool
+    run: str = ""  # what to record the outcome against
+    reason: Reason | None = None  # in shadow mode, set on an allowed call too
+    tools: tuple[str, ...] = ()  # the blockers, or the unmet prerequisites
+    message: str = ""  # fit to hand the model as the tool's result
+    replayed: bool = False
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+
+class Recorded(msgspec.Struct, frozen=True, gc=False):
+    run: str
+    violation: Verdict | None = None  # the rule that a call recorded without Admit broke
+
+
+class Run(msgspec.Struct, frozen=True, gc=False):
+    id: str
+    tool: str
+    outcome: Outcome | None  # None while it is pending
+    age: float  # seconds since it ended or, while it is pending, since it started
+    reset: bool
+
+
+class HistoryPage(msgspec.Struct, frozen=True):
+    runs: tuple[Run, ...]  # oldest first
+    next_page_token: str  # empty on the last page

@@ -1,0 +1,68 @@
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from toollatch.core.answers import HistoryPage, Recorded, Verdict
+from toollatch.core.kinds import Outcome
+from toollatch.core.listing import Listing
+
+_Answer_co = TypeVar("_Answer_co", covariant=True)
+_Arguments: TypeAlias = str | Mapping[str, Any] | None
+
+def toolset_name(name: str) -> str: ...
+
+class Call:
+    tool: str
+    arguments: str
+    approved: bool
+    def __init__(self, tool: str, arguments: _Arguments = None, approved: bool = False) -> None: ...
+
+class Request(Generic[_Answer_co]):
+    toolset: str
+    conversation: str
+
+class Query(Request[Listing]):
+    explain: bool
+    def __init__(self, toolset: str, conversation: str, explain: bool = False) -> None: ...
+
+class Admit(Request[list[Verdict]]):
+    calls: tuple[Call, ...]
+    request_id: str
+    dry_run: bool
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        calls: Iterable[Call],
+        request_id: str = "",
+        dry_run: bool = False,
+    ) -> None: ...
+
+class Record(Request[Recorded]):
+    subject: str | Call
+    outcome: Outcome
+    request_id: str
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        subject: str | Call,
+        outcome: Outcome | int,
+        request_id: str = "",
+    ) -> None: ...
+
+class Reset(Request[None]):
+    tools: tuple[str, ...]
+    all: bool
+    def __init__(
+        self, toolset: str, conversation: str, tools: Iterable[str] = (), all: bool = False
+    ) -> None: ...
+
+class Delete(Request[None]):
+    def __init__(self, toolset: str, conversation: str) -> None: ...
+
+class History(Request[HistoryPage]):
+    page_size: int
+    page_token: str
+    def __init__(
+        self, toolset: str, conversation: str, page_size: int = 0, page_token: str = ""
+    ) -> None: ...

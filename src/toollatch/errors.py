@@ -1,0 +1,57 @@
+"""Errors, each with the gRPC status code that carries it. A refusal is a verdict, not an error."""
+
+from typing import ClassVar
+
+
+class LatchError(Exception):
+    """A request was not answered. It is never a yes."""
+
+    code: ClassVar[int] = 2
+
+
+class InvalidArgument(LatchError, ValueError):
+    """The request is malformed or over a limit. Nothing changed."""
+
+    code = 3
+
+
+class NotFound(LatchError, LookupError):
+    """There is no such toolset, run or tool. Nothing changed."""
+
+    code = 5
+
+
+class ResourceExhausted(LatchError):
+    """There is no room for the request now. Nothing changed."""
+
+    code = 8
+
+
+class FailedPrecondition(LatchError):
+    """The request contradicts what is already so. Nothing changed."""
+
+    code = 9
+
+
+class Internal(LatchError):
+    """A fault in toollatch itself."""
+
+    code = 13
+
+
+class Unavailable(LatchError):
+    """The sidecar or its store did not answer. A write may have happened."""
+
+    code = 14
+
+
+class DataLoss(LatchError):
+    """What the store holds is damaged."""
+
+    code = 15
+
+
+class Unauthenticated(LatchError):
+    """The bearer token is missing or wrong."""
+
+    code = 16
