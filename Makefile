@@ -40,3 +40,5 @@ $(VENV)/.built: $(VENV)/.installed setup.py $(CYTHON_SOURCES)
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.installed
 	$(BIN)/pip install --quiet --group $*
 	touch $@
+
+include $(wildcard mk/*.mk)
