@@ -1,0 +1,375 @@
+from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REASON_UNSPECIFIED: _ClassVar[Reason]
+    REASON_UNKNOWN_TOOL: _ClassVar[Reason]
+    REASON_BAD_ARGUMENTS: _ClassVar[Reason]
+    REASON_RUN_LIMIT: _ClassVar[Reason]
+    REASON_SAME_PARAMETERS: _ClassVar[Reason]
+    REASON_BLOCKED: _ClassVar[Reason]
+    REASON_PREREQUISITES_RUNNING: _ClassVar[Reason]
+    REASON_PREREQUISITES_MISSING: _ClassVar[Reason]
+    REASON_APPROVAL_NEEDED: _ClassVar[Reason]
+
+class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
+    OUTCOME_SUCCEEDED: _ClassVar[Outcome]
+    OUTCOME_FAILED: _ClassVar[Outcome]
+    OUTCOME_UNKNOWN: _ClassVar[Outcome]
+
+class Rerun(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    RERUN_UNSPECIFIED: _ClassVar[Rerun]
+    RERUN_ALLOWED: _ClassVar[Rerun]
+    RERUN_DISABLED: _ClassVar[Rerun]
+    RERUN_ALLOWED_WITH_DIFFERENT_PARAMETERS: _ClassVar[Rerun]
+
+class Unlisted(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    UNLISTED_UNSPECIFIED: _ClassVar[Unlisted]
+    UNLISTED_DENY: _ClassVar[Unlisted]
+    UNLISTED_ALLOW: _ClassVar[Unlisted]
+
+class Mode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MODE_UNSPECIFIED: _ClassVar[Mode]
+    MODE_ENFORCE: _ClassVar[Mode]
+    MODE_SHADOW: _ClassVar[Mode]
+REASON_UNSPECIFIED: Reason
+REASON_UNKNOWN_TOOL: Reason
+REASON_BAD_ARGUMENTS: Reason
+REASON_RUN_LIMIT: Reason
+REASON_SAME_PARAMETERS: Reason
+REASON_BLOCKED: Reason
+REASON_PREREQUISITES_RUNNING: Reason
+REASON_PREREQUISITES_MISSING: Reason
+REASON_APPROVAL_NEEDED: Reason
+OUTCOME_UNSPECIFIED: Outcome
+OUTCOME_SUCCEEDED: Outcome
+OUTCOME_FAILED: Outcome
+OUTCOME_UNKNOWN: Outcome
+RERUN_UNSPECIFIED: Rerun
+RERUN_ALLOWED: Rerun
+RERUN_DISABLED: Rerun
+RERUN_ALLOWED_WITH_DIFFERENT_PARAMETERS: Rerun
+UNLISTED_UNSPECIFIED: Unlisted
+UNLISTED_DENY: Unlisted
+UNLISTED_ALLOW: Unlisted
+MODE_UNSPECIFIED: Mode
+MODE_ENFORCE: Mode
+MODE_SHADOW: Mode
+
+class RegisterRequest(_message.Message):
+    __slots__ = ("toolset", "manifest", "tools", "unlisted", "mode", "lease")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    LEASE_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    manifest: str
+    tools: _containers.RepeatedCompositeFieldContainer[Tool]
+    unlisted: Unlisted
+    mode: Mode
+    lease: _duration_pb2.Duration
+    def __init__(self, toolset: _Optional[str] = ..., manifest: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class RegisterResponse(_message.Message):
+    __slots__ = ("revision", "warnings")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, revision: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class QueryRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "explain")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    explain: bool
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., explain: bool = ...) -> None: ...
+
+class QueryResponse(_message.Message):
+    __slots__ = ("available", "hidden", "unfinished", "revision", "unlisted_allowed", "withheld")
+    AVAILABLE_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    UNFINISHED_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    WITHHELD_FIELD_NUMBER: _ClassVar[int]
+    available: _containers.RepeatedScalarFieldContainer[str]
+    hidden: _containers.RepeatedCompositeFieldContainer[Verdict]
+    unfinished: _containers.RepeatedScalarFieldContainer[str]
+    revision: str
+    unlisted_allowed: bool
+    withheld: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Call(_message.Message):
+    __slots__ = ("tool", "arguments", "approved")
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    arguments: str
+    approved: bool
+    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ...) -> None: ...
+
+class AdmitRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "calls", "request_id", "dry_run")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    calls: _containers.RepeatedCompositeFieldContainer[Call]
+    request_id: str
+    dry_run: bool
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., request_id: _Optional[str] = ..., dry_run: bool = ...) -> None: ...
+
+class AdmitResponse(_message.Message):
+    __slots__ = ("verdicts",)
+    VERDICTS_FIELD_NUMBER: _ClassVar[int]
+    verdicts: _containers.RepeatedCompositeFieldContainer[Verdict]
+    def __init__(self, verdicts: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ...) -> None: ...
+
+class Verdict(_message.Message):
+    __slots__ = ("tool", "allowed", "run", "reason", "tools", "message", "replayed")
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    allowed: bool
+    run: str
+    reason: Reason
+    tools: _containers.RepeatedScalarFieldContainer[str]
+    message: str
+    replayed: bool
+    def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ...) -> None: ...
+
+class RecordRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    run: str
+    call: Call
+    outcome: Outcome
+    request_id: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RecordResponse(_message.Message):
+    __slots__ = ("run", "violation")
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    VIOLATION_FIELD_NUMBER: _ClassVar[int]
+    run: str
+    violation: Verdict
+    def __init__(self, run: _Optional[str] = ..., violation: _Optional[_Union[Verdict, _Mapping]] = ...) -> None: ...
+
+class ResetRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "tools", "all")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    ALL_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    tools: _containers.RepeatedScalarFieldContainer[str]
+    all: bool
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., tools: _Optional[_Iterable[str]] = ..., all: bool = ...) -> None: ...
+
+class ResetResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DeleteRequest(_message.Message):
+    __slots__ = ("toolset", "conversation")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ...) -> None: ...
+
+class DeleteResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class BatchRequest(_message.Message):
+    __slots__ = ("operations",)
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    operations: _containers.RepeatedCompositeFieldContainer[Operation]
+    def __init__(self, operations: _Optional[_Iterable[_Union[Operation, _Mapping]]] = ...) -> None: ...
+
+class BatchResponse(_message.Message):
+    __slots__ = ("results",)
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    results: _containers.RepeatedCompositeFieldContainer[Result]
+    def __init__(self, results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ...) -> None: ...
+
+class Operation(_message.Message):
+    __slots__ = ("query", "admit", "record")
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    ADMIT_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    query: QueryRequest
+    admit: AdmitRequest
+    record: RecordRequest
+    def __init__(self, query: _Optional[_Union[QueryRequest, _Mapping]] = ..., admit: _Optional[_Union[AdmitRequest, _Mapping]] = ..., record: _Optional[_Union[RecordRequest, _Mapping]] = ...) -> None: ...
+
+class Result(_message.Message):
+    __slots__ = ("query", "admit", "record", "error")
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    ADMIT_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    query: QueryResponse
+    admit: AdmitResponse
+    record: RecordResponse
+    error: Error
+    def __init__(self, query: _Optional[_Union[QueryResponse, _Mapping]] = ..., admit: _Optional[_Union[AdmitResponse, _Mapping]] = ..., record: _Optional[_Union[RecordResponse, _Mapping]] = ..., error: _Optional[_Union[Error, _Mapping]] = ...) -> None: ...
+
+class Error(_message.Message):
+    __slots__ = ("code", "message")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ("toolset",)
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    def __init__(self, toolset: _Optional[str] = ...) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("tools", "unlisted", "mode", "lease", "revision")
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    UNLISTED_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    LEASE_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    tools: _containers.RepeatedCompositeFieldContainer[Tool]
+    unlisted: Unlisted
+    mode: Mode
+    lease: _duration_pb2.Duration
+    revision: str
+    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...
+
+class Tool(_message.Message):
+    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PREREQUISITES_FIELD_NUMBER: _ClassVar[int]
+    RERUN_FIELD_NUMBER: _ClassVar[int]
+    BLOCKED_BY_FIELD_NUMBER: _ClassVar[int]
+    MAX_RUNS_FIELD_NUMBER: _ClassVar[int]
+    COMPARE_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    RERUN_AFTER_FIELD_NUMBER: _ClassVar[int]
+    RERUN_WINDOW_FIELD_NUMBER: _ClassVar[int]
+    UNDONE_BY_FIELD_NUMBER: _ClassVar[int]
+    VALID_FOR_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    EVENT_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_BEFORE_FINISH_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_AFTER_FIELD_NUMBER: _ClassVar[int]
+    LONG_RUNNING_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    prerequisites: _containers.RepeatedCompositeFieldContainer[Prerequisite]
+    rerun: Rerun
+    blocked_by: _containers.RepeatedCompositeFieldContainer[Reference]
+    max_runs: int
+    compare_parameters: _containers.RepeatedScalarFieldContainer[str]
+    ignore_parameters: _containers.RepeatedScalarFieldContainer[str]
+    rerun_after: _containers.RepeatedCompositeFieldContainer[Reference]
+    rerun_window: _duration_pb2.Duration
+    undone_by: _containers.RepeatedCompositeFieldContainer[Reference]
+    valid_for: _duration_pb2.Duration
+    needs_approval: bool
+    event: bool
+    required_before_finish: bool
+    required_after: _containers.RepeatedScalarFieldContainer[str]
+    long_running: bool
+    data: str
+    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ...) -> None: ...
+
+class Prerequisite(_message.Message):
+    __slots__ = ("any_of",)
+    ANY_OF_FIELD_NUMBER: _ClassVar[int]
+    any_of: _containers.RepeatedCompositeFieldContainer[Reference]
+    def __init__(self, any_of: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
+
+class Reference(_message.Message):
+    __slots__ = ("tool", "same")
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    SAME_FIELD_NUMBER: _ClassVar[int]
+    tool: str
+    same: _containers.RepeatedCompositeFieldContainer[ArgumentPair]
+    def __init__(self, tool: _Optional[str] = ..., same: _Optional[_Iterable[_Union[ArgumentPair, _Mapping]]] = ...) -> None: ...
+
+class ArgumentPair(_message.Message):
+    __slots__ = ("argument", "other_argument")
+    ARGUMENT_FIELD_NUMBER: _ClassVar[int]
+    OTHER_ARGUMENT_FIELD_NUMBER: _ClassVar[int]
+    argument: str
+    other_argument: str
+    def __init__(self, argument: _Optional[str] = ..., other_argument: _Optional[str] = ...) -> None: ...
+
+class HistoryRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "page_size", "page_token")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    page_size: int
+    page_token: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class HistoryResponse(_message.Message):
+    __slots__ = ("runs", "next_page_token")
+    RUNS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    runs: _containers.RepeatedCompositeFieldContainer[Run]
+    next_page_token: str
+    def __init__(self, runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Run(_message.Message):
+    __slots__ = ("id", "tool", "outcome", "age", "reset")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    AGE_FIELD_NUMBER: _ClassVar[int]
+    RESET_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    tool: str
+    outcome: Outcome
+    age: _duration_pb2.Duration
+    reset: bool
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., reset: bool = ...) -> None: ...
