@@ -1,0 +1,42 @@
+"""The `toollatch` command. Each subcommand is a module here that exposes `command`."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from toollatch_sidecar.cli.exits import reporting_errors
+
+COMMANDS = (
+    *("serve", "health"),
+    *("check", "test", "replay", "graph", "schema"),
+    *("register", "describe", "query", "admit", "record", "history", "reset", "delete"),
+)
+
+
+class LazyGroup(click.Group):
+    """Imports only the command that runs, so that a health probe starts quickly."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting_errors():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 fine, 1 a refusal or a failed scenario, 2 usage or bad input, "
+    "3 the sidecar is unreachable or not serving.",
+)
+@click.version_option(package_name="toollatch", prog_name="toollatch")
+def main() -> None:
+    """Tells an LLM agent which tools it may call now."""
