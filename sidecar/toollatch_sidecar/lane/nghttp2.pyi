@@ -1,0 +1,3 @@
+LIBRARY: str
+
+def library_missing() -> str | None: ...
