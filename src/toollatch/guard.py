@@ -1,0 +1,175 @@
+"""A `with` block around one tool call: Admit on the way in, Record on the way out."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from types import TracebackType
+from typing import Any, Generic, Self, TypeAlias, TypeVar
+
+from toollatch.core.answers import Verdict
+from toollatch.core.kinds import Outcome
+from toollatch.core.requests import Admit, Record, Request
+
+ExceptionTypes: TypeAlias = type[BaseException] | tuple[type[BaseException], ...]
+Execute: TypeAlias = Callable[[Request[Any]], Any]
+AsyncExecute: TypeAlias = Callable[[Request[Any]], Awaitable[Any]]
+_Execute = TypeVar("_Execute", Execute, AsyncExecute)
+
+_log = logging.getLogger("toollatch")
+_SUCCEEDED = Outcome.SUCCEEDED  # looking up an enum's member is slow
+
+
+class Refused(Exception):
+    """The call may not start. The text is fit to hand the model as the tool's result."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict)
+        self.verdict = verdict
+
+    def __str__(self) -> str:
+        return self.verdict.message
+
+
+class _BaseGuard(Generic[_Execute]):
+    __slots__ = ("_admit", "_clean", "_execute", "_outcome", "_running", "_unused", "_verdict")
+
+    def __init__(
+        self,
+        execute: _Execute,
+        admit: Admit,
+        clean_failures: ExceptionTypes,
+        verdict: Verdict | None = None,
+    ) -> None:
+        if clean_failures:
+            isinstance(None, clean_failures)  # a wrong value raises now, not after the tool ran
+        self._execute: _Execute = execute
+        self._admit = admit
+        self._clean = clean_failures
+        self._verdict = verdict
+        self._outcome: Outcome | None = None
+        self._running = False
+        self._unused = True
+
+    @property
+    def verdict(self) -> Verdict:
+        if self._verdict is None:
+            raise RuntimeError("this guard has no verdict until it is entered")
+        return self._verdict
+
+    def fail(self) -> None:
+        """Declares, inside the block, that the call certainly had no effect."""
+        self._declare(Outcome.FAILED)
+
+    def doubt(self) -> None:
+        """Declares, inside the block, that the call may or may not have had its effect."""
+        self._declare(Outcome.UNKNOWN)
+
+    def _declare(self, outcome: Outcome) -> None:
+        if not self._running:
+            raise RuntimeError(
+                "declare an outcome inside the guard's block; release() a guard that will not run"
+            )
+        self._outcome = outcome
+
+    def _claim(self) -> bool:
+        """True for the first caller only. `del` tests and clears in one step, so threads agree."""
+        try:
+            del self._unused
+        except AttributeError:
+            return False
+        return True
+
+    def _start(self, verdict: Verdict) -> Self:
+        self._verdict = verdict
+        if not verdict.allowed:
+            raise Refused(verdict)
+        self._running = True
+        return self
+
+    def _end(self, error: BaseException | None) -> Outcome:
+        self._running = False
+        if self._outcome is not None:
+            return self._outcome
+        if error is None:
+            return _SUCCEEDED
+        return Outcome.FAILED if self._clean and isinstance(error, self._clean) else Outcome.UNKNOWN
+
+    def _holds_unused_run(self) -> bool:
+        return self._claim() and bool(self._verdict)
+
+    def _ending(self, outcome: Outcome) -> Record:
+        return Record(self._admit.toolset, self._admit.conversation, self.verdict.run, outcome)
+
+    def _report_lost(self, outcome: Outcome, error: Exception) -> None:
+        _log.warning(
+            "could not record run %r of %r in conversation %r as %s: %s",
+            self.verdict.run,
+            self.verdict.tool,
+            self._admit.conversation,
+            outcome.name.lower(),
+            error,
+        )
+
+
+_USED = "a guard is good for one run: it was already entered or released"
+
+
+class Guard(_BaseGuard[Execute]):
+    """Entering raises `Refused` unless the call may start. Leaving records how it ended.
+
+    An exception records *unknown*, unless it is one of `clean_failures`. If the outcome cannot be
+    recorded, that is logged, and the tool's own result or exception stands.
+    """
+
+    __slots__ = ()
+
+    def __enter__(self) -> Self:
+        if not self._claim():
+            raise RuntimeError(_USED)
+        if self._verdict is None:
+            return self._start(self._execute(self._admit)[0])
+        return self._start(self._verdict)
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._record(self._end(error))
+
+    def release(self) -> None:
+        """Gives back an admitted run that was never entered. Otherwise it does nothing."""
+        if self._holds_unused_run():
+            self._record(Outcome.FAILED)
+
+    def _record(self, outcome: Outcome) -> None:
+        try:
+            self._execute(self._ending(outcome))
+        except Exception as error:
+            self._report_lost(outcome, error)
+
+
+class AsyncGuard(_BaseGuard[AsyncExecute]):
+    """`Guard` for `async with`. A cancellation inside the block records *unknown*."""
+
+    __slots__ = ()
+
+    async def __aenter__(self) -> Self:
+        if not self._claim():
+            raise RuntimeError(_USED)
+        if self._verdict is None:
+            return self._start((await self._execute(self._admit))[0])
+        return self._start(self._verdict)
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        await self._record(self._end(error))
+
+    async def release(self) -> None:
+        """Gives back an admitted run that was never entered. Otherwise it does nothing."""
+        if self._holds_unused_run():
+            await self._record(Outcome.FAILED)
+
+    async def _record(self, outcome: Outcome) -> None:
+        try:
+            await self._execute(self._ending(outcome))
+        except Exception as error:
+            self._report_lost(outcome, error)
