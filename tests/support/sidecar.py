@@ -47,7 +47,7 @@ def eventually(condition, explain=lambda: ""):
 
 
 class Sidecar:
-    """`serve_args` may override `--listen` and `--fast-listen`. `state=None` is the default state."""
+    """`serve_args` may override either address. With `state=None` it uses the default state."""
 
     def __init__(self, *serve_args, state="memory", env=None):
         self._args = [*(["--state", str(state)] if state else []), *map(str, serve_args)]

@@ -1,5 +1,6 @@
 """The `toollatch` command. Each subcommand is a module here that exposes `command`."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +28,8 @@ class LazyGroup(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # gRPC's C core writes to standard error by itself, between our messages and JSON logs.
+        os.environ.setdefault("GRPC_VERBOSITY", "none")
         with reporting_errors():
             return super().invoke(ctx)
 

@@ -1,0 +1,45 @@
+import click
+
+from toollatch import Client
+from toollatch_sidecar.cli import calls
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.exits import REFUSED
+from toollatch_sidecar.cli.output import json_option, print_json, print_line
+
+
+@click.command("admit")
+@click.argument("conversation")
+@click.argument("tool")
+@calls.arguments_argument
+@calls.approved_option
+@click.option("--dry-run", is_flag=True, help="Give the verdict, and reserve nothing.")
+@calls.request_id_option
+@json_option
+@with_client
+def command(
+    client: Client,
+    conversation: str,
+    tool: str,
+    arguments: str | None,
+    approved: bool,
+    dry_run: bool,
+    request_id: str | None,
+    as_json: bool,
+) -> None:
+    """Ask whether a call may start, and reserve it.
+
+    ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
+    """
+    verdict = client.conversation(conversation).admit(
+        tool, arguments, approved=approved, dry_run=dry_run, request_id=request_id
+    )
+    if as_json:
+        print_json(calls.verdict_document(verdict))
+    elif verdict.allowed:
+        run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
+        print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
+        calls.print_reason("Outside shadow mode, refused", verdict)
+    else:
+        calls.print_reason("Refused", verdict)
+    if not verdict.allowed:
+        raise SystemExit(REFUSED)

@@ -1,0 +1,42 @@
+from datetime import timedelta
+
+import click
+
+from toollatch import Client
+from toollatch.core.answers import Run
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+
+
+@click.command("history")
+@click.argument("conversation")
+@json_option
+@with_client
+def command(client: Client, conversation: str, as_json: bool) -> None:
+    """Show a conversation's runs, oldest first."""
+    runs = client.conversation(conversation).history()
+    if as_json:
+        print_json({"runs": [_document(run) for run in runs]})
+    elif runs:
+        print_table(["Run", "Tool", "State", "Age"], map(_row, runs))
+    else:
+        print_line(f"{conversation} has no runs.")
+
+
+def _state(run: Run) -> str:
+    return run.outcome.name.lower() if run.outcome else "pending"
+
+
+def _document(run: Run) -> dict[str, object]:
+    return {
+        "id": run.id,
+        "tool": run.tool,
+        "state": _state(run),
+        "age": run.age,
+        "reset": run.reset,
+    }
+
+
+def _row(run: Run) -> tuple[str, ...]:
+    state = f"{_state(run)}, reset" if run.reset else _state(run)
+    return run.id, run.tool, state, str(timedelta(seconds=int(run.age)))

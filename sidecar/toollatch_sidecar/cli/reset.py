@@ -1,0 +1,31 @@
+import click
+
+from toollatch import Client
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.output import json_option, print_json, print_line
+
+
+@click.command("reset")
+@click.argument("conversation")
+@click.argument("tools", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Reset every tool.")
+@json_option
+@with_client
+def command(
+    client: Client, conversation: str, tools: tuple[str, ...], everything: bool, as_json: bool
+) -> None:
+    """Clear the ended runs of some tools.
+
+    They no longer meet prerequisites, count toward limits or block. Pending runs stay.
+    """
+    if bool(tools) == everything:
+        raise click.UsageError("Give either the tools to reset or --all.")
+    chat = client.conversation(conversation)
+    if everything:
+        chat.reset_all()
+    else:
+        chat.reset(*tools)
+    if as_json:
+        print_json({"conversation": conversation, "tools": tools, "all": everything})
+    else:
+        print_line(f"Reset {', '.join(tools) or 'every tool'} in {conversation}")

@@ -1,0 +1,140 @@
+import logging
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Literal
+
+import click
+import uvloop
+
+from toollatch.core.requests import toolset_name
+from toollatch.errors import InvalidArgument
+from toollatch.manifest import parse_duration
+from toollatch.store import open_engine
+from toollatch_sidecar.access import Access, ServerTls
+from toollatch_sidecar.addresses import Address, parse_address
+from toollatch_sidecar.cli.values import FILE, Parsed, option
+from toollatch_sidecar.decisions import DecisionLog
+from toollatch_sidecar.logs import configure_logging
+from toollatch_sidecar.reload import ManifestFile
+from toollatch_sidecar.server import serve
+from toollatch_sidecar.sockets import claim_sockets
+from toollatch_sidecar.tokens import TokenCheck, read_tokens
+
+log = logging.getLogger(__name__)
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i?))?b?", text.lower())
+    if not match:
+        raise InvalidArgument("write a size such as 512MiB or 2GB")
+    number, prefix, binary = match.groups()
+    unit: int = (1024 if binary else 1000) ** " kmg".index(prefix or " ")
+    return int(float(number) * unit)
+
+
+_ADDRESS = Parsed("address", parse_address)
+_ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else parse_address(text))
+
+
+@click.command("serve")
+@click.argument("manifests", nargs=-1, metavar="[[NAME=]MANIFEST]...", envvar="TOOLLATCH_MANIFESTS")
+@option("--listen", type=_ADDRESS, default="127.0.0.1:50051", help="HOST:PORT or unix:PATH.")
+@option("--fast-listen", type=_ADDRESS_OR_OFF, help="The fast lane (127.0.0.1:50052), or 'off'.")
+@option(
+    "--state",
+    metavar="memory|PATH|URL",
+    help="A SQLite file (one under $XDG_STATE_HOME/toollatch), a redis:// URL, or 'memory'.",
+)
+@option(
+    "--retain",
+    type=Parsed("duration", parse_duration),
+    help="Forget a conversation this long after its last write, such as 30d. By default, never.",
+)
+@option("--memory-limit", type=Parsed("size", parse_size), help="For conversations, as 512MiB.")
+@option("--accept-loss", is_flag=True, help="Use a Redis server that has no append-only file.")
+@option("--token-file", type=FILE, help="Bearer tokens, one a line. Or set TOOLLATCH_TOKEN.")
+@option("--tls-cert", type=FILE, help="This server's certificate chain, as PEM.")
+@option("--tls-key", type=FILE, help="Its private key.")
+@option("--client-ca", type=FILE, help="Require client certificates that this authority signed.")
+@option("--insecure", is_flag=True, help="Face a network without TLS or tokens, behind a mesh.")
+@option("--metrics-listen", type=_ADDRESS, help="Serve Prometheus metrics here.")
+@option(
+    "--decision-log",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Append every verdict to this file as JSON; '-' is standard output.",
+)
+@option("--log-format", type=click.Choice(["text", "json"], False), default="text")
+@option(
+    "--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info"
+)
+def command(
+    manifests: tuple[str, ...],
+    listen: Address,
+    fast_listen: Address | Literal["off"] | None,
+    state: str | None,
+    retain: float | None,
+    memory_limit: int | None,
+    accept_loss: bool,
+    token_file: Path | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    client_ca: Path | None,
+    insecure: bool,
+    metrics_listen: Address | None,
+    decision_log: Path | None,
+    log_format: str,
+    log_level: str,
+) -> None:
+    """Run the sidecar.
+
+    Each MANIFEST is served as the toolset NAME, or as 'default', and is reloaded when it changes.
+    With none, the sidecar waits for `toollatch register`.
+    """
+    configure_logging(log_format, log_level)
+    if (tls_cert or tls_key or client_ca) and not (tls_cert and tls_key):
+        raise click.UsageError("TLS needs both --tls-cert and --tls-key.")
+    tls = ServerTls(tls_cert, tls_key, client_ca) if tls_cert and tls_key else None
+    tokens = read_tokens(token_file)
+    access = Access(tls, TokenCheck(tokens) if tokens else None, insecure)
+    files = [ManifestFile(name, path) for name, path in _toolsets(manifests).items()]
+
+    with ExitStack() as held:
+        # Addresses come first, so that a sidecar that cannot start touches no state.
+        sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access)
+        decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
+        state = _default_state() if state is None else state
+        engine = open_engine(
+            state, retain=retain, memory_limit=memory_limit, accept_loss=accept_loss
+        )
+        held.callback(engine.close)
+        log.info("State is in %s", _describe_state(state))
+        uvloop.run(serve(engine, files, sockets, access, decisions))
+
+
+def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:
+    paths: dict[str, Path] = {}
+    for argument in arguments:
+        named = "=" in argument and not Path(argument).exists()
+        name, path = argument.split("=", 1) if named else ("", argument)
+        if (name := toolset_name(name)) in paths:
+            raise click.UsageError(
+                f"Two manifests are for the toolset {name!r}. Name each one: NAME=MANIFEST."
+            )
+        paths[name] = Path(path).expanduser()  # a shell leaves the ~ in my-tools=~/tools.yaml
+    return paths
+
+
+def _default_state() -> str:
+    home = Path(os.environ.get("XDG_STATE_HOME", ""))
+    folder = (home if home.is_absolute() else Path.home() / ".local/state") / "toollatch"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return str(folder / "state.db")
+
+
+def _describe_state(state: str) -> str:
+    if "://" in state:
+        return "Valkey or Redis"  # no part of the URL: it may hold a password
+    return "memory, and is lost when the sidecar stops" if state == "memory" else state

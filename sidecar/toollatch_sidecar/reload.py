@@ -1,0 +1,111 @@
+"""A toolset that comes from a file, and follows it."""
+
+import asyncio
+import fcntl
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from toollatch.errors import LatchError
+from toollatch.manifest import Manifest, load
+from toollatch.rules import Rules
+
+log = logging.getLogger(__name__)
+
+Pin = Callable[[str, Rules], Awaitable[object]]
+
+_LOOK_EVERY = 0.25  # seconds
+# Half of a YAML file can be a valid manifest that lacks rules, so a change has to settle first.
+_SETTLE_FOR = 1.0  # seconds
+
+
+class ManifestFile:
+    def __init__(self, toolset: str, path: Path) -> None:
+        self.toolset = toolset
+        self.path = path
+        self.reloads = 0
+        self.failures = 0
+        self.current = True  # the rules in force are the file's
+        self._version = _version_of(path)
+        self._manifest = load(path)
+
+    async def apply(self, pin: Pin) -> None:
+        await self._apply(self._manifest, pin, "Loaded")
+
+    async def follow(self, pin: Pin) -> None:
+        """Polls, which sees a symlink swap or a network file system as it sees any other change."""
+        while True:
+            await asyncio.sleep(_LOOK_EVERY)
+            version = await asyncio.to_thread(_version_of, self.path)
+            if version == self._version:
+                continue
+            await asyncio.sleep(_SETTLE_FOR)
+            try:
+                manifest = await asyncio.to_thread(self._load_if_settled, version)
+                if manifest is None:
+                    continue
+                await self._apply(manifest, pin, "Reloaded")
+            except Exception as error:
+                self.failures += 1
+                self.current = False
+                log.error(
+                    "Toolset %r keeps its last good rules: %s",
+                    self.toolset,
+                    error,
+                    exc_info=not isinstance(error, LatchError | OSError),
+                )
+            else:
+                self.reloads += 1
+                self.current = True
+            self._version = version
+
+    def _load_if_settled(self, version: object) -> Manifest | None:
+        if _version_of(self.path) != version:
+            return None
+        if version is None:
+            raise FileNotFoundError(f"{self.path} is gone, or is no longer a file")
+        if _is_open_for_writing(self.path):
+            if self.current:
+                log.warning("%s has changed, but is still open for writing", self.path)
+            self.current = False
+            return None
+        manifest = load(self.path)
+        return manifest if _version_of(self.path) == version else None
+
+    async def _apply(self, manifest: Manifest, pin: Pin, verb: str) -> None:
+        rules = manifest.rules
+        await pin(self.toolset, rules)
+        self._manifest = manifest
+        for warning in manifest.warnings:
+            log.warning("%s: %s", self.path, warning)
+        log.info(
+            "%s toolset %r from %s: %d tools, revision %s%s",
+            *(verb, self.toolset, self.path, len(rules.tools), rules.revision),
+            ", in shadow mode (nothing is refused)" if rules.shadow else "",
+        )
+
+
+def _version_of(path: Path) -> object:
+    """Differs after any change. It is always None for a pipe, which is read only once."""
+    try:
+        status = path.stat()
+        marks = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return marks if path.is_file() else None
+    except OSError:
+        return None
+
+
+def _is_open_for_writing(path: Path) -> bool:
+    """Linux refuses a read lease on such a file. Only the file's owner may ask."""
+    if sys.platform != "linux":
+        return False
+    with path.open("rb") as file:
+        try:
+            # A writer that comes during the lease sends a signal; the usual one would kill us.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return False

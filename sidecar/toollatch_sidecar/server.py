@@ -1,0 +1,71 @@
+"""The running sidecar: puts the parts together, and takes them apart on SIGTERM or SIGINT."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+
+from toollatch.engine import Engine
+from toollatch_sidecar.access import Access
+from toollatch_sidecar.addresses import address_of
+from toollatch_sidecar.decisions import DecisionLog
+from toollatch_sidecar.grpc_listener import serve_grpc
+from toollatch_sidecar.handlers import HEALTH_CHECK
+from toollatch_sidecar.health import Health
+from toollatch_sidecar.lane import serve_lane
+from toollatch_sidecar.meters import Meters
+from toollatch_sidecar.metrics import SidecarCollector
+from toollatch_sidecar.metrics_listener import serving_metrics
+from toollatch_sidecar.reload import ManifestFile
+from toollatch_sidecar.service import Service
+from toollatch_sidecar.sockets import Sockets
+
+log = logging.getLogger(__name__)
+
+_GRACE = 10.0  # seconds that requests in flight get to finish
+
+
+async def serve(
+    engine: Engine,
+    manifests: Sequence[ManifestFile],
+    sockets: Sockets,
+    access: Access,
+    decisions: DecisionLog | None,
+) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    async with AsyncExitStack() as running:
+        meters = Meters() if sockets.metrics else None
+        service = Service(engine, meters, decisions.add if decisions else None)
+        await service.start()
+        running.push_async_callback(service.close)
+        health = Health(service.healthy)
+        service.on_health = health.report
+
+        for manifest in manifests:
+            await manifest.apply(service.pin)
+            running.callback(asyncio.create_task(manifest.follow(service.pin)).cancel)
+
+        if sockets.metrics and meters is not None:
+            log.info("Metrics are on %s", address_of(sockets.metrics))
+            collector = SidecarCollector(meters, engine, health, manifests, decisions)
+            running.enter_context(serving_metrics(sockets.metrics, collector, access))
+
+        closers: list[Callable[[float], Awaitable[None]]] = []
+        running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
+        methods = {**service.methods, HEALTH_CHECK: health.check}
+        where = str(address_of(sockets.main))
+        closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
+        if sockets.lane:
+            where += f" and, fast, on {address_of(sockets.lane)}"
+            closers.append((await serve_lane(sockets.lane, methods, access.authenticate)).close)
+
+        gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
+        log.info("Serving on %s", where)
+        await stop.wait()
+        health.stop()
+        log.info("Stopping: requests in flight have %g s to finish", _GRACE)
