@@ -77,7 +77,7 @@ ctypedef union data_source:
     void* ptr
 
 ctypedef ssize_t (*data_source_read_callback)(
-    session*, int32_t, uint8_t*, size_t, uint32_t*, data_source*, void*) noexcept
+    session*, int32_t, uint8_t*, size_t, uint32_t*, data_source*, void*) except -902
 
 ctypedef struct data_provider:
     data_source source
@@ -95,17 +95,19 @@ ctypedef struct mem:
     calloc calloc
     realloc realloc
 
-ctypedef int (*on_begin_headers_callback)(session*, const frame*, void*) noexcept
+# An exception in a callback returns ERR_CALLBACK_FAILURE, and is raised again by the
+# `session_mem_recv` or `session_mem_send` that led to it.
+ctypedef int (*on_begin_headers_callback)(session*, const frame*, void*) except -902
 ctypedef int (*on_header_callback)(
     session*, const frame*, const uint8_t*, size_t, const uint8_t*, size_t, uint8_t,
-    void*) noexcept
+    void*) except -902
 ctypedef int (*on_data_chunk_recv_callback)(
-    session*, uint8_t, int32_t, const uint8_t*, size_t, void*) noexcept
-ctypedef int (*on_frame_recv_callback)(session*, const frame*, void*) noexcept
-ctypedef int (*on_frame_send_callback)(session*, const frame*, void*) noexcept
-ctypedef int (*on_stream_close_callback)(session*, int32_t, uint32_t, void*) noexcept
+    session*, uint8_t, int32_t, const uint8_t*, size_t, void*) except -902
+ctypedef int (*on_frame_recv_callback)(session*, const frame*, void*) except -902
+ctypedef int (*on_frame_send_callback)(session*, const frame*, void*) except -902
+ctypedef int (*on_stream_close_callback)(session*, int32_t, uint32_t, void*) except -902
 ctypedef int (*send_data_callback)(
-    session*, frame*, const uint8_t*, size_t, data_source*, void*) noexcept
+    session*, frame*, const uint8_t*, size_t, data_source*, void*) except -902
 
 cdef int (*session_callbacks_new)(session_callbacks**) noexcept
 cdef void (*session_callbacks_del)(session_callbacks*) noexcept
@@ -129,7 +131,8 @@ cdef void (*option_del)(option*) noexcept
 cdef void (*option_set_no_closed_streams)(option*, int) noexcept
 cdef void (*option_set_no_http_messaging)(option*, int) noexcept
 cdef void (*option_set_peer_max_concurrent_streams)(option*, uint32_t) noexcept
-# NULL in a library so old that it has no such limit.
+# Each is NULL in a library so old that it has no such limit.
+cdef void (*option_set_glitch_rate_limit)(option*, uint64_t, uint64_t) noexcept
 cdef void (*option_set_stream_reset_rate_limit)(option*, uint64_t, uint64_t) noexcept
 
 cdef int (*session_client_new)(session**, const session_callbacks*, void*) noexcept
@@ -138,8 +141,8 @@ cdef int (*session_client_new3)(
 cdef int (*session_server_new3)(
     session**, const session_callbacks*, void*, const option*, mem*) noexcept
 cdef void (*session_del)(session*) noexcept
-cdef ssize_t (*session_mem_recv)(session*, const uint8_t*, size_t) noexcept
-cdef ssize_t (*session_mem_send)(session*, const uint8_t**) noexcept
+cdef ssize_t (*session_mem_recv)(session*, const uint8_t*, size_t) except? -902
+cdef ssize_t (*session_mem_send)(session*, const uint8_t**) except? -902
 cdef int (*session_want_read)(session*) noexcept
 cdef int (*session_want_write)(session*) noexcept
 cdef void* (*session_get_stream_user_data)(session*, int32_t) noexcept

@@ -1,0 +1,39 @@
+"""Bounds the bytes that all connections hold together."""
+
+cimport cython
+
+
+@cython.final
+cdef class Budget:
+    """Over the limit, whoever holds the most gives way, so one client cannot starve the rest."""
+
+    def __init__(self, size_t limit):
+        self.limit = limit
+        self.shedders = {}
+
+    cdef Account open(self, shed):
+        """`shed()` must refuse some of the connection's calls, or close the account."""
+        cdef Account account = Account.__new__(Account)
+        account.budget = self
+        self.shedders[account] = shed
+        return account
+
+    cdef int close(self, Account account) except -1:
+        account.add_requests(-<Py_ssize_t>account.requests)
+        account.add_replies(-<Py_ssize_t>account.replies)
+        del self.shedders[account]
+        return 0
+
+    cdef int enforce(self) except -1:
+        while self.buffered > self.limit:
+            self.shedders[max(self.shedders, key=_total)]()
+        return 0
+
+
+@cython.final
+cdef class Account:
+    """What one connection holds: requests not yet handled, and replies not yet sent."""
+
+
+def _total(Account account):
+    return account.requests + account.replies
