@@ -1,0 +1,49 @@
+"""Reads a manifest, in any form that people have one, into validated rules.
+
+`source` parses text, `toolset` and `tool` read what it holds against the definitions in `keys`,
+and `relations` checks the tools against each other. `typed` is the only part that needs protobuf.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from toollatch.manifest.document import as_document
+from toollatch.manifest.durations import parse_duration
+from toollatch.manifest.problems import Invalid, ManifestError, Report
+from toollatch.manifest.source import parse
+from toollatch.manifest.toolset import read_toolset
+from toollatch.rules import Rules
+
+__all__ = ["Manifest", "ManifestError", "Source", "as_document", "load", "parse_duration"]
+
+Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, Any] | Iterable[Any] | Rules
+
+
+class Manifest(NamedTuple):
+    rules: Rules
+    warnings: tuple[str, ...] = ()
+
+
+def load(source: Source) -> Manifest:
+    """Validates JSON or YAML text, a file given as a `Path`, Python lists and dicts, or `Rules`.
+
+    Raises `ManifestError`, which lists the problems by tool and key.
+    """
+    report = Report()
+    try:
+        rules = read_toolset(_document_of(source), report)
+    except Invalid as problem:
+        raise ManifestError([str(problem)]) from None
+    report.raise_problems()
+    return Manifest(rules, report.warnings())
+
+
+def _document_of(source: Source) -> object:
+    if isinstance(source, Rules):
+        return as_document(source)
+    if isinstance(source, str | bytes | os.PathLike):
+        return parse(source)
+    if isinstance(source, Iterable) and not isinstance(source, Mapping):
+        return list(source)
+    return source

@@ -1,0 +1,106 @@
+"""Collects what is wrong with a manifest, and words it within the size of a gRPC status."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+from toollatch.errors import InvalidArgument
+from toollatch.limits import MAX_STATUS_BYTES
+
+_KEPT_PROBLEMS = 1000
+_KEPT_WARNINGS = 100
+_QUOTED_CHARACTERS = 100
+_LISTED_NAMES = 12
+
+
+class Invalid(InvalidArgument):
+    """One value is wrong. Whoever catches it knows where the value stood."""
+
+
+class ManifestError(InvalidArgument):
+    """A manifest was refused. `problems` has the first thousand, and `omitted` counts the rest."""
+
+    def __init__(self, problems: Sequence[str], omitted: int = 0) -> None:
+        super().__init__(tuple(problems), omitted)
+        self.problems = tuple(problems)
+        self.omitted = omitted
+
+    def __str__(self) -> str:
+        total = len(self.problems) + self.omitted
+        lines = [f"the manifest has {total} problem{'' if total == 1 else 's'}:"]
+        room = MAX_STATUS_BYTES - 128  # less the first and last lines
+        for problem in self.problems:
+            line = _cut(f"- {problem}", MAX_STATUS_BYTES // 2)
+            room -= len(line.encode()) + 1
+            if room < 0:
+                break
+            lines.append(line)
+        if left_out := total - (len(lines) - 1):
+            lines.append(f"and {left_out} more")
+        return "\n".join(lines)
+
+
+class Report:
+    """The problems and warnings found so far."""
+
+    def __init__(self) -> None:
+        self.problem_count = 0
+        self._problems: list[str] = []
+        self._warnings: dict[str, None] = {}
+
+    def problem(self, where: str, text: object) -> None:
+        self.problem_count += 1
+        if self.problem_count <= _KEPT_PROBLEMS:
+            self._problems.append(f"{where}: {text}")
+
+    def warn(self, where: str, text: str) -> None:
+        self._warnings[f"{where}: {text}"] = None
+
+    def raise_problems(self) -> None:
+        if self._problems:
+            raise ManifestError(self._problems, self.problem_count - len(self._problems))
+
+    def warnings(self) -> tuple[str, ...]:
+        kept = tuple(islice(self._warnings, _KEPT_WARNINGS))
+        left_out = len(self._warnings) - len(kept)
+        return (*kept, f"and {left_out} more warnings") if left_out else kept
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and with anything unprintable escaped."""
+    return repr(text[:_QUOTED_CHARACTERS]) + ("..." if len(text) > _QUOTED_CHARACTERS else "")
+
+
+def listed(names: Iterable[str], separator: str = ", ") -> str:
+    every = list(names)
+    text = separator.join(map(quoted, every[:_LISTED_NAMES]))
+    left_out = len(every) - _LISTED_NAMES
+    return f"{text} and {left_out} more" if left_out > 0 else text
+
+
+def shown(value: object) -> str:
+    """Any value, for "not ..." in a message."""
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return str(value).lower()
+        case str():
+            return quoted(value)
+        case int() if value.bit_length() > 64:
+            return "a huge number"
+        case int() | float():
+            return str(value)
+        case Mapping():
+            return "a mapping"
+        case list() | tuple():
+            return "a list"
+    return f"a Python {type(value).__name__}"
+
+
+def place(tool: str, key: str = "") -> str:
+    return f"tool {quoted(tool)}, {key}" if key else f"tool {quoted(tool)}"
+
+
+def _cut(text: str, size: int) -> str:
+    encoded = text.encode(errors="backslashreplace")
+    return encoded[:size].decode(errors="ignore") + ("..." if len(encoded) > size else "")

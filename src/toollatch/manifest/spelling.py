@@ -1,0 +1,76 @@
+"""When two spellings are the same key, when one is a typo of the other, and "did you mean"."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterable
+from functools import cached_property
+
+from toollatch.manifest.problems import quoted
+
+_IGNORED = re.compile(r"[\s_-]+")
+
+
+def fold(text: str) -> str:
+    """What is left of a key or a fixed value without its letter case and separators."""
+    return _IGNORED.sub("", text).lower()
+
+
+def within_edits(one: str, other: str, edits: int) -> bool:
+    """Whether so many insertions, deletions, replacements or swaps turn one into the other."""
+    if one == other:
+        return True
+    if edits == 0 or abs(len(one) - len(other)) > edits:
+        return False
+    start = 0
+    while one[start : start + 1] == other[start : start + 1]:
+        start += 1
+    one, other, edits = one[start:], other[start:], edits - 1
+    return (
+        within_edits(one[1:], other[1:], edits)
+        or within_edits(one[1:], other, edits)
+        or within_edits(one, other[1:], edits)
+        or (one[:2] == other[1::-1] and within_edits(one[2:], other[2:], edits))
+    )
+
+
+class Suggester:
+    """Finds the name that was probably meant, in time that hardly depends on how many there are.
+
+    A misspelt name keeps its start or its end, so only its neighbours in the names sorted forwards
+    and backwards are compared.
+    """
+
+    _NEIGHBOURS = 10
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = names
+        self._hints_left = 50  # more problems than that are not shown
+
+    def hint(self, wrong: str) -> str:
+        """A clause to append to a message, or nothing."""
+        from difflib import get_close_matches
+
+        self._hints_left -= 1
+        if self._hints_left < 0:
+            return ""
+        folded = fold(wrong)[:128]
+        near = self._around(self._forwards, folded)
+        near += [name[::-1] for name in self._around(self._backwards, folded[::-1])]
+        best = get_close_matches(folded, set(near), n=1)
+        return f"; did you mean {quoted(self._by_fold[best[0]])}?" if best else ""
+
+    def _around(self, names: list[str], name: str) -> list[str]:
+        at = bisect(names, name)
+        return names[max(0, at - self._NEIGHBOURS) : at + self._NEIGHBOURS]
+
+    @cached_property
+    def _by_fold(self) -> dict[str, str]:
+        return {fold(name)[:128]: name for name in self._names}
+
+    @cached_property
+    def _forwards(self) -> list[str]:
+        return sorted(self._by_fold)
+
+    @cached_property
+    def _backwards(self) -> list[str]:
+        return sorted(name[::-1] for name in self._by_fold)

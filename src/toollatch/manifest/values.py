@@ -1,0 +1,170 @@
+"""Readers for the values of rule keys. Each gives the canonical form or raises `Invalid`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from toollatch.limits import MAX_NAME_BYTES
+from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
+from toollatch.manifest.problems import Invalid, quoted, shown
+from toollatch.manifest.spelling import Suggester, fold
+from toollatch.rules import Reference, Rerun
+
+MAX_RUNS = 2**31 - 1
+
+_FLAGS = {"true": True, "false": False}
+_BARE_FLAGS = _FLAGS | {"yes": True, "on": True, "no": False, "off": False}
+_RERUNS = {fold(rerun): rerun for rerun in Rerun} | {
+    "allowedwithdifferentparams": Rerun.DIFFERENT_PARAMETERS  # as in CMND's own Python sample
+}
+
+
+def read_name(value: object) -> str:
+    if not isinstance(value, str):
+        raise Invalid(f"expected a name, not {shown(value)}")
+    if not value.strip():
+        raise Invalid("a name cannot be empty")
+    encoded = require_unicode(value)
+    if len(encoded) > MAX_NAME_BYTES:
+        raise Invalid(f"the name {quoted(value)} is over the limit of {MAX_NAME_BYTES} bytes")
+    return encoded.decode()  # an exact str, whatever subclass it was
+
+
+def read_flag(value: object) -> bool:
+    flag = _as_flag(value)
+    if flag is None:
+        raise Invalid(f"expected true or false, not {shown(value)}")
+    return flag
+
+
+def read_count(value: object) -> int:
+    count = value
+    if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,20}(\.0+)?\s*", value):
+        count = float(value)
+    if isinstance(count, float) and count.is_integer():
+        count = int(count)
+    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= MAX_RUNS:
+        raise Invalid(f"expected a whole number from 1 to {MAX_RUNS}, not {shown(value)}")
+    return int(count)
+
+
+def read_choice(value: object, choices: Sequence[str]) -> str:
+    for choice in choices:
+        if isinstance(value, str) and fold(value) == fold(choice):
+            return choice
+    raise Invalid(f"expected {', '.join(choices[:-1])} or {choices[-1]}, not {shown(value)}")
+
+
+def read_rerun(value: object) -> Rerun | bool:
+    """A boolean means something only together with `rerunWithDifferentParameters`."""
+    flag = _as_flag(value)
+    if flag is not None:
+        return flag
+    if isinstance(value, str) and fold(value) in _RERUNS:
+        return _RERUNS[fold(value)]
+    return Rerun(read_choice(value, list(Rerun)))
+
+
+def read_arguments(value: object) -> tuple[str, ...]:
+    return tuple(sorted({read_name(name) for name in as_list(value)}))
+
+
+def read_compared_arguments(value: object) -> tuple[str, ...]:
+    if not (names := read_arguments(value)):
+        raise Invalid(
+            "the list is empty: name the arguments to compare, or leave the key out to compare all"
+        )
+    return names
+
+
+def read_references(value: object) -> tuple[Reference, ...]:
+    return tuple(dict.fromkeys(map(_read_reference, as_list(value))))
+
+
+def read_prerequisites(value: object) -> tuple[tuple[Reference, ...], ...]:
+    return tuple(dict.fromkeys(map(_read_alternatives, as_list(value))))
+
+
+def read_requirement(value: object) -> bool | tuple[str, ...]:
+    """Whether the tool is required, or the tools after which it is."""
+    if not isinstance(value, Mapping):
+        if (flag := _as_flag(value)) is None:
+            raise Invalid(f"expected true, false or {{after: [tools]}}, not {shown(value)}")
+        return flag
+    after = read_fields(value, ("after",)).get("after", ())
+    if not (tools := tuple(dict.fromkeys(map(read_name, as_list(after))))):
+        raise Invalid("'after' names no tool; write true to require this tool always")
+    return tools
+
+
+def read_fields(mapping: Mapping[Any, Any], known: Sequence[str]) -> dict[str, Any]:
+    """A mapping in which every key must be known, by those keys' own spellings, without nulls."""
+    fields = {}
+    repeated = repeated_keys(mapping)
+    for key, value in mapping.items():
+        field = key if key in known else _known_as(key, known)
+        if key in repeated or (field in fields and value is not None):
+            raise Invalid(f"{field!r} is given twice")
+        if value is not None:
+            fields[field] = value
+    return fields
+
+
+def as_list(value: object) -> Sequence[object]:
+    """One item may stand where a list is expected."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value if isinstance(value, list | tuple) else (value,)
+
+
+def _known_as(key: object, known: Sequence[str]) -> str:
+    for field in known:
+        if fold(field) == fold(str(key)):
+            return field
+    hint = Suggester(known).hint(str(key)) or f"; the keys here are {', '.join(known)}"
+    raise Invalid(f"unknown key {shown(key)}{hint}")
+
+
+def _as_flag(value: object) -> bool | None:
+    if isinstance(value, str):
+        return (_BARE_FLAGS if isinstance(value, Bare) else _FLAGS).get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def _read_alternatives(value: object) -> tuple[Reference, ...]:
+    if not isinstance(value, Mapping):
+        return (_read_reference(value),)
+    fields = read_fields(value, ("tool", "same", "anyOf"))
+    if "anyOf" not in fields:
+        return (_read_reference(fields),)
+    if len(fields) > 1:
+        raise Invalid("'anyOf' stands alone: put 'tool' and 'same' in the references that it lists")
+    if not (alternatives := read_references(fields["anyOf"])):
+        raise Invalid("'anyOf' is empty, so nothing could meet it")
+    return alternatives
+
+
+def _read_reference(value: object) -> Reference:
+    if isinstance(value, str):
+        return Reference(read_name(value))
+    if not isinstance(value, Mapping):
+        raise Invalid(f"expected a tool's name or {{tool, same}}, not {shown(value)}")
+    fields = read_fields(value, ("tool", "same"))
+    if "tool" not in fields:
+        raise Invalid("a reference needs 'tool'")
+    same = _read_same(fields["same"]) if "same" in fields else ()
+    return Reference(read_name(fields["tool"]), same)
+
+
+def _read_same(value: object) -> tuple[tuple[str, str], ...]:
+    pairs = set()
+    for item in as_list(value):
+        if not isinstance(item, Mapping):
+            pairs.add((read_name(item),) * 2)
+        elif repeated := repeated_keys(item):
+            raise Invalid(f"{quoted(repeated[0])} is given twice in 'same'")
+        else:
+            pairs.update((read_name(ours), read_name(theirs)) for ours, theirs in item.items())
+    if not pairs:
+        raise Invalid("'same' is empty: name the arguments that must be equal, or leave it out")
+    return tuple(sorted(pairs))

@@ -1,0 +1,149 @@
+"""Builds data from PyYAML's parser events.
+
+`yaml.safe_load` would drop a repeated key, read the name `no` as false and `010` as 8, and leave
+aliases free to expand without limit.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from toollatch.limits import MAX_NESTING, MAX_REQUEST_BYTES
+from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Bare, Written
+from toollatch.manifest.problems import Invalid, quoted
+
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+_TAGS = {None, *_TEXT_TAGS} | {
+    f"tag:yaml.org,2002:{kind}" for kind in ("map", "seq", "bool", "int", "float", "null")
+}
+
+
+def parse_yaml(text: str) -> object:
+    builder = _Builder(text)
+    try:
+        for event in yaml.parse(text, Loader=_LOADER):
+            builder.take(event)
+    except Invalid as problem:
+        raise Invalid(f"line {builder.line}: {problem}") from None
+    except yaml.MarkedYAMLError as error:
+        raise Invalid(_syntax_problem(error, text)) from None
+    except yaml.reader.ReaderError as error:
+        raise Invalid(
+            f"not JSON or YAML: it holds the control character {error.character:#04x}; "
+            "save it as UTF-8 text"
+        ) from None
+    return builder.document
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
+    line, column = (mark.line, mark.column) if (mark := error.problem_mark) else (0, 0)
+    problem = f"line {line + 1}, column {column + 1}: not valid YAML: {error.problem}"
+    if error.context and error.context_mark and error.context_mark.line != line:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    if "".join(text.split("\n", line + 1)[line : line + 1]).lstrip(" ").startswith("\t"):
+        problem += "; indent with spaces, not tabs"
+    return problem
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or mapping whose end is yet to come. A mapping's keys and values alternate."""
+
+    start: Any
+    size_before: int
+    is_mapping: bool
+    items: list[Any] = field(default_factory=list)
+
+
+class _Builder:
+    def __init__(self, text: str) -> None:
+        self.document: object = None
+        self.line = 1
+        self._text = text
+        self._size = 0  # of everything so far, with aliases expanded
+        self._open: list[_Open] = []
+        self._anchors: dict[str, tuple[object, int]] = {}
+
+    def take(self, event: Any) -> None:
+        self.line = event.start_mark.line + 1
+        if (tag := getattr(event, "tag", None)) not in _TAGS:
+            raise Invalid(f"the YAML tag {quoted(str(tag))} is not supported")
+        if isinstance(event, yaml.ScalarEvent):
+            size = len(event.value) + 1
+            self._grow(size)
+            self._add(self._scalar(event), event.anchor, size)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            if len(self._open) > MAX_NESTING:
+                raise Invalid(TOO_DEEP)
+            self._open.append(_Open(event, self._size, isinstance(event, yaml.MappingStartEvent)))
+            self._grow(2)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            ended = self._open.pop()
+            self.line = ended.start.start_mark.line + 1
+            value = self._mapping(ended) if ended.is_mapping else ended.items
+            self._add(value, ended.start.anchor, self._size - ended.size_before)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise Invalid(f"the alias {quoted(str(event.anchor))} has no anchor before it")
+            aliased, size = self._anchors[event.anchor]
+            self._grow(size)
+            self._add(aliased, None, size)
+
+    def _grow(self, size: int) -> None:
+        self._size += size
+        if self._size > MAX_REQUEST_BYTES:
+            raise Invalid(f"with its aliases expanded, {TOO_LARGE}")
+
+    def _scalar(self, event: Any) -> object:
+        if event.style or event.tag in _TEXT_TAGS:
+            return event.value
+        if event.value not in _NULLS:
+            return Bare(event.value)
+        if not self._open or not (parent := self._open[-1]).is_mapping:
+            return None
+        if len(parent.items) % 2 == 0:
+            return Bare(event.value)  # a key is always text
+        if parent.start.flow_style and not event.value and not self._follows_colon(event):
+            # As in {prerequisites: a, b}, where b would be lost, or {rerun:disabled}.
+            raise Invalid(
+                f"{quoted(str(parent.items[-1]))} has no value: inside {{ }}, put a space after "
+                "each colon, [ ] around a list, and quotes around text with a comma"
+            )
+        return None
+
+    def _follows_colon(self, event: Any) -> bool:
+        return self._text.endswith(":", 0, event.start_mark.index)
+
+    def _add(self, value: object, anchor: str | None, size: int) -> None:
+        if anchor:
+            self._anchors[anchor] = (value, size)
+        if self._open:
+            self._open[-1].items.append(value)
+        elif value is not None:
+            if self.document is not None:
+                raise Invalid("a second YAML document starts here; put everything in one")
+            self.document = value
+
+    def _mapping(self, ended: _Open) -> Written:
+        pairs: list[tuple[str, Any]] = []
+        merged: list[object] = []
+        for key, value in zip(ended.items[::2], ended.items[1::2], strict=True):
+            if not isinstance(key, str):
+                raise Invalid("a key must be text, not a list or a mapping")
+            if key == "<<" and isinstance(key, Bare):
+                merged += value if isinstance(value, list) else [value]
+            else:
+                pairs.append((str(key), value))
+        mapping = Written.of(pairs)
+        mapping.line = self.line
+        mapping.anchored = bool(ended.start.anchor)
+        for defaults in merged:
+            if not isinstance(defaults, Written):
+                raise Invalid("<< takes a mapping or a list of mappings")
+            mapping.repeated += defaults.repeated
+            for key, value in defaults.items():
+                mapping.setdefault(key, value)
+        return mapping
