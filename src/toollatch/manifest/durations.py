@@ -25,6 +25,7 @@ def parse_duration(value: object) -> float:
         raise Invalid(
             f"expected a duration (90s, 10m, 2h, 1d or a number of seconds), not {shown(value)}"
         )
+    seconds = round(seconds, 9)  # what a protobuf Duration can hold
     if not 0 < seconds <= MAX_SECONDS:
         raise Invalid(f"a duration must be above zero and at most 100 years, not {shown(value)}")
     return float(seconds)

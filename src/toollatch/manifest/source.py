@@ -15,14 +15,9 @@ _MEANT_AS_JSON = re.compile(r'[\s\[]*\{\s*"')
 def parse(source: str | bytes | os.PathLike[str]) -> object:
     text = _text_of(source)
     try:
-        # The hook also lets other threads run while a large manifest is parsed.
-        return json.loads(text, object_pairs_hook=Written.of)
-    except RecursionError:
-        raise Invalid(TOO_DEEP) from None
-    except json.JSONDecodeError as error:
-        not_json = f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
-    except ValueError:
-        raise Invalid("it holds a number with too many digits") from None
+        return parse_json(text)
+    except Invalid as problem:
+        not_json = problem
 
     from toollatch.manifest.yaml_source import parse_yaml  # JSON users never pay for importing it
 
@@ -30,8 +25,21 @@ def parse(source: str | bytes | os.PathLike[str]) -> object:
         return parse_yaml(text)
     except Invalid:
         if _MEANT_AS_JSON.match(text):
-            raise Invalid(not_json) from None
+            raise not_json from None
         raise
+
+
+def parse_json(text: str) -> object:
+    try:
+        # The hook also lets other threads run while a large manifest is parsed.
+        return json.loads(text, object_pairs_hook=Written.of)
+    except RecursionError:
+        raise Invalid(TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Invalid(f"{where}: not valid JSON: {error.msg}") from None
+    except ValueError:
+        raise Invalid("it holds a number with too many digits") from None
 
 
 def _text_of(source: str | bytes | os.PathLike[str]) -> str:

@@ -161,7 +161,7 @@ def _check_limits(tool: Tool, report: Report) -> None:
     if tool.rerun is Rerun.DISABLED and (tool.max_runs or 1) > 1:
         report.problem(
             place(tool.name, "maxRuns"),
-            f"{tool.max_runs} contradicts rerun: disabled, which allows one run; remove one of them",
+            f"{tool.max_runs} contradicts rerun: disabled, which allows one run; remove either",
         )
     if not is_limited(tool) and (tool.rerun_window or tool.rerun_after):
         report.warn(

@@ -5,6 +5,7 @@ aliases free to expand without limit.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -115,7 +116,12 @@ class _Builder:
         return None
 
     def _follows_colon(self, event: Any) -> bool:
-        return self._text.endswith(":", 0, event.start_mark.index)
+        mark = event.start_mark  # its index counts bytes or characters, depending on the parser
+        return mark.line < len(self._lines) and self._lines[mark.line].endswith(":", 0, mark.column)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.splitlines()
 
     def _add(self, value: object, anchor: str | None, size: int) -> None:
         if anchor:
