@@ -12,14 +12,14 @@ def timestamp(seconds: float) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class _TextFormatter(logging.Formatter):
+class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # Further lines are indented, so that no text inside a message passes for a record.
         message = "\n    ".join(map(printable, super().format(record).split("\n")))
         return f"{timestamp(record.created)} {record.levelname:<7} {message}"
 
 
-class _JsonFormatter(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return json.dumps(
             {
@@ -33,6 +33,6 @@ class _JsonFormatter(logging.Formatter):
 
 def configure_logging(log_format: str, level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
+    handler.setFormatter(JsonFormatter() if log_format == "json" else TextFormatter())
     logging.basicConfig(handlers=[handler], level=level.upper())
     logging.captureWarnings(True)

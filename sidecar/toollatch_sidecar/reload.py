@@ -1,10 +1,10 @@
 """A toolset that comes from a file, and follows it."""
 
-import asyncio
 import fcntl
 import logging
 import signal
 import sys
+from asyncio import sleep, to_thread
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -37,13 +37,13 @@ class ManifestFile:
     async def follow(self, pin: Pin) -> None:
         """Polls, which sees a symlink swap or a network file system as it sees any other change."""
         while True:
-            await asyncio.sleep(_LOOK_EVERY)
-            version = await asyncio.to_thread(_version_of, self.path)
+            await sleep(_LOOK_EVERY)
+            version = await to_thread(_version_of, self.path)
             if version == self._version:
                 continue
-            await asyncio.sleep(_SETTLE_FOR)
+            await sleep(_SETTLE_FOR)
             try:
-                manifest = await asyncio.to_thread(self._load_if_settled, version)
+                manifest = await to_thread(self._load_if_settled, version)
                 if manifest is None:
                     continue
                 await self._apply(manifest, pin, "Reloaded")

@@ -2,63 +2,77 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toollatch import TLS, Client
+import toollatch
+from toollatch.client.tls import TLS
+from toollatch.errors import InvalidArgument
 from toollatch.limits import DEFAULT_TOOLSET
-from toollatch_sidecar.cli.values import FILE, option
+from toollatch_sidecar.cli.values import FILE, Parsed, option
 from toollatch_sidecar.tokens import TOKEN_VARIABLE, read_tokens
 
-_OPTIONS = (
-    option("--address", default="127.0.0.1:50051", help="The sidecar's HOST:PORT or unix:PATH."),
-    option("--toolset", default=DEFAULT_TOOLSET, help="The toolset's name."),
-    option(
-        "--timeout",
-        type=click.FloatRange(0, 86_400, min_open=True),
-        default=5,
-        metavar="SECONDS",
-        help="How long to wait for an answer.",
-    ),
-    option("--token-file", type=FILE, help=f"Holds the bearer token. Or set {TOKEN_VARIABLE}."),
-    option("--tls", is_flag=True, help="Use TLS. Each of the next three implies it."),
-    option("--tls-ca", type=FILE, help="Trust this authority, not the public ones."),
-    option("--client-cert", type=FILE, help="The certificate to present, as PEM."),
-    option("--client-key", type=FILE, help="Its private key."),
-)
+_Command = Callable[..., None]
 
 
-def with_client(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the connection's options, and passes the command a `Client` in their place."""
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"(\d{1,6}|\d{0,6}\.\d+)s?", text) or not (
+        seconds := float(text.rstrip("s"))
+    ):
+        raise InvalidArgument("write a number of seconds above zero, such as 5 or 0.5")
+    return seconds
 
+
+def with_endpoint(command: _Command) -> _Command:
+    """Adds the options that say where the sidecar is: passes `address`, `timeout` and `tls`."""
+
+    @option("--address", default="127.0.0.1:50051", help="The sidecar's HOST:PORT or unix:PATH.")
+    @option(
+        "--timeout", type=Parsed("seconds", _seconds), default="5", help="How long to wait for it."
+    )
+    @option("--tls", is_flag=True, help="Use TLS. Each of the next three implies it.")
+    @option("--tls-ca", type=FILE, help="Trust this authority, not the public ones.")
+    @option("--client-cert", type=FILE, help="The certificate to present, as PEM.")
+    @option("--client-key", type=FILE, help="Its private key.")
     @functools.wraps(command)
-    def connected(
-        address: str,
-        toolset: str,
-        timeout: float,
-        token_file: Path | None,
+    def located(
         tls: bool,
         tls_ca: Path | None,
         client_cert: Path | None,
         client_key: Path | None,
-        **arguments: Any,
+        **rest: Any,
     ) -> None:
-        if bool(client_cert) != bool(client_key):
-            raise click.UsageError("Give both --client-cert and --client-key.")
-        secure = tls or tls_ca or client_cert
-        has_token = token_file or os.environ.get(TOKEN_VARIABLE)
-        with Client(
-            address,
-            toolset=toolset,
-            timeout=timeout,
-            token=read_tokens(token_file)[0] if has_token else None,
-            tls=TLS(ca=tls_ca, cert=client_cert, key=client_key) if secure else None,
-        ) as client:
-            command(client, **arguments)
+        secure = tls or tls_ca or client_cert or client_key
+        command(tls=TLS(tls_ca, client_cert, client_key) if secure else None, **rest)
 
-    for add_option in reversed(_OPTIONS):
-        connected = add_option(connected)
+    return located
+
+
+def with_client(command: _Command) -> _Command:
+    """Adds every option of a connection, and passes the command a `Client` in their place."""
+
+    @option("--toolset", default=DEFAULT_TOOLSET, help="The toolset's name.")
+    @with_endpoint
+    @option("--token-file", type=FILE, help=f"Holds the bearer token. Or set {TOKEN_VARIABLE}.")
+    @option("--insecure", is_flag=True, help="Send the token without TLS, through a mesh.")
+    @functools.wraps(command)
+    def connected(
+        toolset: str,
+        address: str,
+        timeout: float,
+        tls: TLS | None,
+        token_file: Path | None,
+        insecure: bool,
+        **rest: Any,
+    ) -> None:
+        token = read_tokens(token_file)[0] if token_file or os.getenv(TOKEN_VARIABLE) else None
+        with toollatch.Client(
+            address, toolset=toolset, token=token, tls=tls, insecure=insecure, timeout=timeout
+        ) as client:
+            command(client, **rest)
+
     return connected
