@@ -50,7 +50,7 @@ class RedisServer:
         """Starts the server: after the first time, on the same port and with the same files."""
         first = self.port is None
         for _ in range(5):  # another process may take a free port first
-            self.port = _free_port() if first else self.port
+            self.port = free_port() if first else self.port
             self.process = subprocess.Popen(self._command(), cwd=self.folder)
             if self._became_ready():
                 return self
@@ -87,7 +87,7 @@ class RedisServer:
         return False
 
 
-def _free_port():
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]

@@ -7,14 +7,24 @@ entries and the mark of the last one.
 from typing import Final
 
 # KEYS: the toolsets, then the conversations.
-# ARGV: the number of toolsets, the most entries to give for a conversation, each toolset's known
-#       revision, then each conversation's position.
+# ARGV: the number of toolsets, about how many bytes to give of a conversation, each toolset's
+#       known revision, then each conversation's position.
 # Gives 0 for a key that has not changed. Otherwise {revision, rules} for a toolset, and {length,
 # index of the first entry given, entries} for a conversation, or 1 if its key holds something else.
 READ: Final = """
 -- Changes nothing, but fails on a server that has become a replica and so may be behind.
 redis.call('DEL', 'toollatch:1:probe')
 local toolsets, most, replies = tonumber(ARGV[1]), tonumber(ARGV[2]), {}
+local function page(key, from, length)
+    local entries, bytes = {}, 0
+    while from + #entries < length and bytes < most do
+        local first = from + #entries
+        for _, entry in ipairs(redis.call('LRANGE', key, first, first + 15)) do
+            entries[#entries + 1], bytes = entry, bytes + #entry + 128
+        end
+    end
+    return {length, from, entries}
+end
 for i = 1, toolsets do
     local revision = redis.call('HGET', KEYS[i], 'revision') or ''
     replies[i] = revision == ARGV[2 + i] and 0 or redis.call('HMGET', KEYS[i], 'revision', 'rules')
@@ -30,8 +40,7 @@ for i = toolsets + 1, #KEYS do
         if held and from == length then
             replies[i] = 0
         else
-            from = held and from or 0
-            replies[i] = {length, from, redis.call('LRANGE', key, from, from + most - 1)}
+            replies[i] = page(key, held and from or 0, length)
         end
     end
 end

@@ -13,12 +13,13 @@ from toollatch.store.keys import conversation_key
 from toollatch.store.redis import scripts
 from toollatch.store.redis.server import Server
 
-READ_ENTRIES: Final = 1024  # of one conversation in one round
+_READ_BYTES: Final = 256 << 10  # of one conversation in one round
 
 _PREFIX: Final = "toollatch:1:"  # the number is the format's version
 _TOOLSET: Final = _PREFIX + "toolset:"
 _CONVERSATION: Final = _PREFIX + "conversation:"
 _MARK_BYTES: Final = 8
+_AGES: Final = 1e12  # seconds; a longer expiry would overflow the server's clock
 _UNCHANGED: Final = 0
 _NOT_A_LIST: Final = 1
 
@@ -58,7 +59,7 @@ class RedisStore:
     ) -> tuple[dict[str, StoredToolset | None], list[Page | Exception | None]]:
         readings = [self._resume(cursor) for cursor in cursors]
         keys = [_TOOLSET + name for name in revisions] + [reading.key for reading in readings]
-        arguments: list[Any] = [len(revisions), READ_ENTRIES]
+        arguments: list[Any] = [len(revisions), _READ_BYTES]
         arguments += (revision or "" for revision in revisions.values())
         for reading in readings:
             arguments += reading.position
@@ -87,7 +88,7 @@ class RedisStore:
             keys.append(_CONVERSATION + conversation_key(change.toolset, change.conversation))
             arguments += (*held, toolset or 0, change.revision or b"", int(change.erase), entry)
             positions.append(None if position == _START else position)
-        retain = 0 if self._retain is None else math.ceil(self._retain * 1000)
+        retain = 0 if self._retain is None else math.ceil(min(self._retain, _AGES) * 1000)
         with self._server.explaining_errors():
             conflicts: Any = self._commit(
                 [_TOOLSET + name for name in toolsets] + keys, [len(toolsets), retain, *arguments]

@@ -18,7 +18,7 @@ from toollatch.store.sqlite.layout import APPLICATION_ID, SCHEMA, VERSION, check
 from toollatch.store.sqlite.log import Damaged
 
 AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before it is used
-_BUSY_SECONDS: Final = 2.0
+BUSY_SECONDS: Final = 2.0
 
 _SETTINGS: Final = """
 PRAGMA synchronous = FULL;
@@ -128,7 +128,7 @@ class StateFile:
             return None
         # Read-only, so that closing does not fold the write-ahead log into a file that we refuse.
         uri = f"{self.path.as_uri()}?{'mode=ro' if log_size else 'immutable=1'}"
-        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as database:
+        with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as database:
             [(application, version, tables)] = database.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master)"
                 " FROM pragma_application_id, pragma_user_version"
@@ -151,7 +151,7 @@ class StateFile:
     def _connect(self, *, create: bool) -> sqlite3.Connection:
         database = sqlite3.connect(
             self.path,
-            timeout=_BUSY_SECONDS,
+            timeout=BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             cached_statements=256,

@@ -9,7 +9,7 @@ import msgspec
 from toollatch.store.sqlite.layout import checksum
 from toollatch.store.sqlite.statements import json_list, select_json
 
-READ_BYTES: Final = 256 << 10  # in one round, shared among the conversations being loaded
+_READ_BYTES: Final = 256 << 10  # in one round, shared among the conversations being loaded
 _LEAST_READ_BYTES: Final = 8 << 10  # for each of them, so that a usual one takes a single round
 _SCAN_ROWS: Final = 2048
 
@@ -69,7 +69,7 @@ class Chain(msgspec.Struct, gc=False):
 def next_rows(database: sqlite3.Connection, chains: list[Chain]) -> dict[int, Row]:
     """Some of each chain's unread rows, by id."""
     starts = json_list([chain.unread for chain in chains])
-    share = max(READ_BYTES // len(chains), _LEAST_READ_BYTES)
+    share = max(_READ_BYTES // len(chains), _LEAST_READ_BYTES)
     return {row.id: row for row in select_json(database, _WALK, (starts, share), list[Row])}
 
 

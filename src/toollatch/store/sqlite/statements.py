@@ -40,7 +40,7 @@ def select_json(
     database: sqlite3.Connection, sql: str, parameters: Sequence[Any], kind: type[_Value]
 ) -> _Value:
     [(encoded,)] = database.execute(f"SELECT CAST(({sql}) AS BLOB)", parameters)
-    return msgspec.json.decode(encoded, type=kind)
+    return msgspec.json.decode(encoded or b"", type=kind)  # no row is as bad as a malformed one
 
 
 def json_list(ids: list[int]) -> str:
