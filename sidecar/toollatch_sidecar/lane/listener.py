@@ -77,6 +77,15 @@ async def serve_lane(
     memory_limit: int = MEMORY_LIMIT,
 ) -> Lane:
     """Serves `methods` on a bound TCP or Unix socket, which the lane closes when it does."""
+    _keep_heap_warm()
     lane = Lane(Shared(methods, authenticate, memory_limit))
     await lane._listen(sock)
     return lane
+
+
+def _keep_heap_warm() -> None:
+    """Stops glibc from giving back, and faulting in again, the pages of every large write.
+
+    Once it has freed a large block, it keeps up to twice that much in hand: see mallopt(3).
+    """
+    bytes(8 << 20)
