@@ -1,20 +1,14 @@
-from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeAlias, TypeVar
+from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
+from toollatch.core.call import Call as Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
 
 _Answer_co = TypeVar("_Answer_co", covariant=True)
-_Arguments: TypeAlias = str | Mapping[str, Any] | None
 
 def toolset_name(name: str) -> str: ...
-
-class Call:
-    tool: str
-    arguments: str
-    approved: bool
-    def __init__(self, tool: str, arguments: _Arguments = None, approved: bool = False) -> None: ...
 
 class Request(Generic[_Answer_co]):
     toolset: str

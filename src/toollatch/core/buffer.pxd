@@ -1,0 +1,32 @@
+cimport cython
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
+
+
+cdef void* zeroed(size_t count, size_t size) except NULL
+cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1
+
+
+@cython.final
+cdef class Buffer:
+    cdef char* data
+    cdef size_t length
+    cdef size_t capacity
+
+    cdef int grow(self, size_t needed) except -1
+    cdef void clear(self) noexcept
+    cdef bytes take(self)
+
+
+cdef inline char* extend(Buffer buffer, size_t count) except NULL:
+    """Adds `count` bytes, for the caller to fill."""
+    if buffer.length + count >= buffer.capacity:
+        buffer.grow(buffer.length + count)
+    buffer.length += count
+    return buffer.data + buffer.length - count
+
+
+cdef inline int append(Buffer buffer, const void* source, size_t count) except -1:
+    if count:
+        memcpy(extend(buffer, count), source, count)
+    return 0

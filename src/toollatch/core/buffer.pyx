@@ -1,0 +1,60 @@
+"""Checked allocation, and a growable run of bytes."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
+from libc.stdint cimport UINT32_MAX
+
+cdef size_t KEPT_BYTES = 8 << 20
+
+
+cdef void* zeroed(size_t count, size_t size) except NULL:
+    cdef void* items = PyMem_Calloc(count, size)
+    if items == NULL:
+        raise MemoryError
+    return items
+
+
+cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1:
+    """Grows an array to hold `needed` items. It grows by little: there are millions of them."""
+    if needed <= capacity[0]:
+        return 0
+    needed += needed // 8 + 1
+    cdef void* moved = PyMem_Realloc(items[0], needed * size) if needed < UINT32_MAX else NULL
+    if moved == NULL:
+        raise MemoryError
+    items[0] = moved
+    capacity[0] = needed
+    return 0
+
+
+@cython.final
+cdef class Buffer:
+    def __dealloc__(self):
+        PyMem_Free(self.data)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        # Lets xxhash read the bytes in place. A view must not outlive the next write.
+        PyBuffer_FillInfo(view, self, self.data, self.length, True, flags)
+
+    cdef int grow(self, size_t needed) except -1:
+        cdef size_t capacity = needed + needed // 2 + 256
+        cdef char* moved = <char*>PyMem_Realloc(self.data, capacity)
+        if moved == NULL:
+            raise MemoryError
+        self.data = moved
+        self.capacity = capacity
+        return 0
+
+    cdef void clear(self) noexcept:
+        self.length = 0
+        if self.capacity > KEPT_BYTES:
+            PyMem_Free(self.data)
+            self.data = NULL
+            self.capacity = 0
+
+    cdef bytes take(self):
+        """The bytes so far, leaving the buffer empty."""
+        cdef bytes taken = self.data[:self.length] if self.length else b""
+        self.clear()
+        return taken

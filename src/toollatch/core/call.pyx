@@ -1,0 +1,71 @@
+"""One call of a tool, as a model made it."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_FromObject
+
+import json
+from collections.abc import Mapping
+
+import msgspec
+
+from toollatch import limits
+from toollatch.errors import InvalidArgument
+
+cdef Py_ssize_t MAX_NAME_BYTES = limits.MAX_NAME_BYTES
+
+
+cdef str checked_name(object name, str what):
+    """An id or a name, as plain text within the limit."""
+    cdef Py_ssize_t length
+    if type(name) is not str:
+        if not isinstance(name, str):
+            raise InvalidArgument(f"{what} must be a string, not {type(name).__name__}")
+        name = PyUnicode_FromObject(name)
+    try:
+        PyUnicode_AsUTF8AndSize(name, &length)
+    except UnicodeEncodeError:
+        raise InvalidArgument(f"{what} is not valid Unicode: it has a lone surrogate") from None
+    if length > MAX_NAME_BYTES:
+        raise InvalidArgument(f"{what} has {length} bytes: use at most {MAX_NAME_BYTES}")
+    return <str>name
+
+
+@cython.final
+@cython.no_gc
+cdef class Call:
+    """`arguments` is JSON text or a dict; `approved` says that a person approved this call."""
+
+    def __cinit__(self, tool, arguments=None, approved=False):
+        if approved is not True and approved is not False:  # "no" is true, too
+            raise InvalidArgument(f"approved must be True or False, not {type(approved).__name__}")
+        self.tool = checked_name(tool, "a tool name")
+        self.arguments = json_text(arguments)
+        self.approved = approved
+
+    def __repr__(self):
+        return f"Call({self.tool!r}, ...)"  # argument values stay out of logs
+
+
+cdef str json_text(object arguments):
+    if arguments is None:
+        return ""
+    if not isinstance(arguments, str):
+        try:
+            return encode_json(arguments)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidArgument(f"the arguments cannot be written as JSON: {error}") from None
+    cdef str text = PyUnicode_FromObject(arguments)
+    if text.isascii():
+        return text
+    # As an escape, a lone surrogate can travel, and is refused like any other bad arguments.
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def plain_value(value):
+    if isinstance(value, Mapping):
+        return dict(value)
+    return msgspec.to_builtins(value, order="deterministic")
+
+
+# The standard encoder keeps NaN, so that it is refused; msgspec's would turn it into null.
+cdef object encode_json = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode

@@ -1,0 +1,38 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from toollatch.core.call cimport Call
+from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.fold cimport Fold
+from toollatch.core.listing cimport LiveListing
+from toollatch.core.policy cimport Gate, Policy
+from toollatch.core.timeline cimport Timeline
+
+
+@cython.no_gc
+cdef class Conversation:
+    cdef Timeline timeline
+    cdef Fold fold  # None until it is needed, and whenever it has been dropped
+    cdef bint erased  # since a store last heard of it
+    cdef bint must_sync  # it has new facts that must survive power loss
+
+    cdef int prepare(self, Policy policy, int64_t now) except -1
+    cdef LiveListing query(self, bint explain)
+    cdef list admit(self, tuple calls, str request_id, bint dry_run, Arguments arguments)
+    cdef object record_call(self, Call call, int outcome, str request_id, Arguments arguments)
+    cdef object record_run(self, str run_id, int outcome)
+    cdef int reset(self, tuple tools) except -1
+    cdef int erase(self) except -1
+    cdef object history(self, str page_token, uint32_t page_size)
+
+    cdef object admit_one(self, Call call, uint64_t request, bint dry_run, Arguments arguments)
+    cdef object objection(self, Gate gate, Call call, str problem, Arguments arguments)
+    cdef int64_t repeated_run(self, uint64_t request, Call call, Arguments arguments) except -2
+    cdef Gate known_gate(self, str tool)
+    cdef int seed(self, Arguments arguments) except -1
+    cdef int expire_leases(self) except -1
+    cdef int start(
+        self, Gate gate, Call call, Arguments arguments, uint64_t request, int flags
+    ) except -1
+    cdef int settle(self, uint32_t number, int outcome) except -1
+    cdef int end(self, uint32_t number, int outcome) except -1

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from toollatch.core.fingerprint cimport ArgumentList
+from toollatch.core.policy cimport Gate, Link, Policy, Purpose, View
+from toollatch.core.projection cimport Projection
+from toollatch.core.table cimport Bucket, Table
+from toollatch.core.timeline cimport Run, Timeline
+
+
+cdef enum Standing:  # whether an ended run grants, counts or blocks
+    HOLDS
+    SUSPENDED  # by a pending run, which may yet fail
+    ALL_SUSPENDED  # and so is every other run of its tool
+    GONE  # for good
+
+
+@cython.no_gc
+cdef class Index:
+    cdef Policy policy
+    cdef Timeline timeline
+    cdef Table table
+
+    cdef int add_pending(self, Gate gate, uint32_t number) except -1
+    cdef int add_outcome(self, Gate gate, uint32_t number, bint late) except -1
+    cdef int64_t run_of_request(self, uint64_t request) noexcept
+
+    cdef Bucket* bucket(self, View view, Projection projection, ArgumentList arguments) noexcept
+    cdef Bucket* bucket_of_all(self, View view) noexcept
+    cdef Bucket* matching(self, Link link, const Run* run) noexcept
+
+    cdef Standing standing(self, Gate gate, Purpose purpose, const Run* run) except *
+    cdef Standing grants(self, Gate gate, const Run* run) noexcept
+    cdef Standing counts(self, Gate gate, const Run* run) noexcept
+    cdef Standing blocks(self, Gate gate, const Run* run) noexcept
+    cdef bint expired(self, const Run* run, int64_t duration) noexcept
+    cdef bint superseded(self, Gate gate, const Run* run) noexcept
+
+    cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=*) except? NULL

@@ -1,0 +1,23 @@
+cimport cython
+
+from toollatch.core.policy cimport Policy
+
+
+@cython.no_gc
+cdef class Listing:
+    cdef readonly tuple hidden
+    cdef readonly tuple unfinished
+    cdef readonly str revision
+    cdef readonly bint unlisted_allowed
+    cdef tuple given_available, given_withheld
+    cdef frozenset lookup
+
+
+@cython.final
+@cython.no_gc
+cdef class LiveListing(Listing):
+    cdef Policy policy
+    cdef bytes visible  # a bitset of the policy's tools
+
+
+cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished)

@@ -1,0 +1,111 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from toollatch.core.buffer cimport Buffer
+from toollatch.core.projection cimport Projection
+
+
+cdef enum Purpose:  # what a view's buckets keep
+    GRANTS  # the succeeded runs that may still meet a prerequisite
+    COUNTS  # the runs that may still count toward the tool's own limits
+    BLOCKS  # the runs that may still block another tool
+    EFFECTS  # when runs last started and ended, for `undoneBy` and `rerunAfter`
+    LATEST  # the last success among runs that no rule can tell apart
+
+cdef enum Test:  # what a term asks of its word of tools
+    ALL_GRANT
+    NONE_BLOCK
+    ANY_GRANT  # the last word of an anyOf,
+    OR_NEXT  # and each word before it
+
+cdef struct Term:
+    uint64_t mask
+    uint32_t word
+    Test test
+
+
+@cython.final
+@cython.no_gc
+cdef class View:
+    cdef uint32_t tool
+    cdef uint64_t salt
+    cdef Purpose purpose
+    cdef Projection projection
+
+
+@cython.final
+@cython.no_gc
+cdef class Link:
+    cdef View view  # the other tool's runs, by its arguments
+    cdef View any_run  # the same, leaving the arguments aside
+    cdef Projection own  # this tool's arguments that must equal them
+
+
+@cython.final
+@cython.no_gc
+cdef class Gate:
+    cdef str name
+    cdef uint32_t index
+    cdef bint event, needs_approval, leased
+    cdef bint keyed  # it has a rule that looks at a call's arguments
+    cdef bint irreversible  # the index cannot take back what one of its unknown runs did
+    cdef uint32_t limit  # of counting runs; 0 for none
+    cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
+
+    cdef list prerequisites  # of lists of alternative links
+    cdef list blocked_by, rerun_after, undone_by  # of links
+    cdef list required_after  # of views
+
+    cdef list views  # every view of this tool's runs, among them these, each None unless needed:
+    cdef View granting, blocking, counting, by_parameters, latest
+    cdef list affects  # the indexes of the tools that its runs undo or allow again
+
+
+@cython.final
+cdef class Policy:
+    cdef readonly object rules
+    cdef readonly str revision
+    cdef list gates
+    cdef dict by_name
+    cdef list required  # the gates that are required before finishing
+    cdef bint shadow, unlisted_allowed
+    cdef bint open  # either of those: tools that it does not name may run
+    cdef int64_t lease
+    cdef size_t longest_names  # bytes in the most tool names that one verdict can list
+
+    cdef uint32_t words  # in a bitset of its tools
+    cdef uint64_t* listable
+    cdef uint64_t* conditional  # the tools that have terms
+    cdef uint64_t* timed
+    cdef Buffer terms
+    cdef uint32_t* first_term  # for each tool, and one more to close the last
+
+    cdef dict known_lists  # for `Listing`: bitsets that it has turned into names
+    cdef object attachment  # for an interface: what it has prepared from these rules
+
+
+cdef int64_t microseconds(double seconds) except? -1
+
+
+cdef inline bint terms_hold(
+    Policy policy, uint32_t tool, const uint64_t* granting, const uint64_t* blocking
+) noexcept:
+    """Whether the tool's prerequisites and blockers allow it, leaving `same` aside."""
+    cdef const Term* term = <Term*>policy.terms.data + policy.first_term[tool]
+    cdef const Term* end = <Term*>policy.terms.data + policy.first_term[tool + 1]
+    cdef uint64_t alternatives = 0
+    while term < end:
+        if term.test == ALL_GRANT:
+            if term.mask & ~granting[term.word]:
+                return False
+        elif term.test == NONE_BLOCK:
+            if term.mask & blocking[term.word]:
+                return False
+        else:
+            alternatives |= term.mask & granting[term.word]
+            if term.test == ANY_GRANT:
+                if not alternatives:
+                    return False
+                alternatives = 0
+        term += 1
+    return True

@@ -1,0 +1,39 @@
+cimport cython
+
+from toollatch.core.conversation cimport Conversation
+from toollatch.core.fingerprint cimport Arguments
+
+
+cpdef str toolset_name(object name)
+
+
+cdef class Request:
+    cdef readonly str toolset
+    cdef readonly str conversation
+    cdef bint reads_only
+    cdef bint creates  # it may start a conversation
+
+    cdef int address(self, toolset, conversation) except -1
+    cdef object apply(self, Conversation conversation, Arguments arguments)
+
+
+@cython.final
+@cython.no_gc
+cdef class Query(Request):
+    cdef readonly bint explain
+
+
+@cython.final
+@cython.no_gc
+cdef class Admit(Request):
+    cdef readonly tuple calls
+    cdef readonly str request_id
+    cdef readonly bint dry_run
+
+
+@cython.final
+@cython.no_gc
+cdef class Record(Request):
+    cdef readonly object subject
+    cdef readonly object outcome
+    cdef readonly str request_id

@@ -1,0 +1,153 @@
+"""The requests that one conversation answers. Each is checked when it is made, and never changes."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+
+from toollatch.core.call cimport Call, checked_name
+
+from toollatch import limits
+from toollatch.core.kinds import Outcome
+from toollatch.errors import InvalidArgument
+
+globals()["Call"] = Call  # for Python callers, who need it to make these
+
+cdef Py_ssize_t MAX_CALLS = limits.MAX_CALLS
+cdef Py_ssize_t MAX_REQUEST_BYTES = limits.MAX_REQUEST_BYTES
+cdef str DEFAULT_TOOLSET = limits.DEFAULT_TOOLSET
+cdef dict OUTCOMES = {outcome: outcome for outcome in Outcome}
+
+
+cpdef str toolset_name(object name):
+    return checked_name(name, "a toolset name") or DEFAULT_TOOLSET
+
+
+cdef class Request:
+    cdef int address(self, toolset, conversation) except -1:
+        self.toolset = toolset_name(toolset)
+        self.conversation = checked_name(conversation, "a conversation id")
+        if not self.conversation:
+            raise InvalidArgument("the conversation id is empty: give each conversation its own")
+        return 0
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        raise NotImplementedError
+
+
+@cython.final
+@cython.no_gc
+cdef class Query(Request):
+    """Which tools may the model see now? With `explain`, why not the others?"""
+
+    def __cinit__(self, toolset, conversation, bint explain=False):
+        self.address(toolset, conversation)
+        self.explain = explain
+        self.reads_only = True
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        return conversation.query(self.explain)
+
+
+@cython.final
+@cython.no_gc
+cdef class Admit(Request):
+    """May these calls start? Those that may are reserved, unless it is a dry run."""
+
+    def __cinit__(self, toolset, conversation, calls, request_id="", bint dry_run=False):
+        self.address(toolset, conversation)
+        self.calls = tuple(calls)
+        self.request_id = checked_name(request_id, "a request id")
+        self.dry_run = dry_run
+        self.creates = not dry_run
+        check_calls(self.calls)
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        return conversation.admit(self.calls, self.request_id, self.dry_run, arguments)
+
+
+@cython.final
+@cython.no_gc
+cdef class Record(Request):
+    """How a run ended. The subject is the run's id, or a call that happened without Admit."""
+
+    def __cinit__(self, toolset, conversation, subject, outcome, request_id=""):
+        self.address(toolset, conversation)
+        self.request_id = checked_name(request_id, "a request id")
+        if isinstance(outcome, int) and not isinstance(outcome, bool):
+            self.outcome = OUTCOMES.get(outcome)
+        if self.outcome is None:
+            raise InvalidArgument("Record needs an outcome: succeeded, failed or unknown")
+        self.creates = type(subject) is Call
+        if self.creates:
+            check_calls((subject,))
+        elif subject is None or not checked_name(subject, "a run id"):
+            raise InvalidArgument("Record needs a run that Admit gave, or a call")
+        self.subject = subject
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        if self.creates:
+            return conversation.record_call(self.subject, self.outcome, self.request_id, arguments)
+        return conversation.record_run(self.subject, self.outcome)
+
+
+@cython.final
+cdef class Reset(Request):
+    """Clears the ended runs of these tools, or of all."""
+
+    cdef readonly tuple tools
+    cdef readonly bint all
+
+    def __cinit__(self, toolset, conversation, tools=(), bint all=False):
+        self.address(toolset, conversation)
+        self.tools = tuple({checked_name(tool, "a tool name"): None for tool in tools})
+        self.all = all
+        if all == bool(self.tools):  # with both, clearing more than was meant would re-arm tools
+            raise InvalidArgument("Reset needs either the tools to reset, or all")
+        if len(self.tools) > limits.MAX_TOOLS:
+            raise InvalidArgument(f"Reset can name at most {limits.MAX_TOOLS} tools")
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        conversation.reset(self.tools)
+
+
+@cython.final
+cdef class Delete(Request):
+    """Removes the conversation."""
+
+    def __cinit__(self, toolset, conversation):
+        self.address(toolset, conversation)
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        conversation.erase()
+
+
+@cython.final
+cdef class History(Request):
+    """A page of the conversation's runs. A size of 0 means the largest."""
+
+    cdef readonly int page_size
+    cdef readonly str page_token
+
+    def __cinit__(self, toolset, conversation, page_size=0, page_token=""):
+        self.address(toolset, conversation)
+        if page_size < 0:
+            raise InvalidArgument("the page size is negative: use 0 for the largest page")
+        self.page_size = min(page_size or limits.MAX_HISTORY_PAGE, limits.MAX_HISTORY_PAGE)
+        self.page_token = checked_name(page_token, "a page token")
+        self.reads_only = True
+
+    cdef object apply(self, Conversation conversation, Arguments arguments):
+        return conversation.history(self.page_token, self.page_size)
+
+
+cdef int check_calls(tuple calls) except -1:
+    cdef Py_ssize_t total = 0, length
+    if len(calls) > MAX_CALLS:
+        raise InvalidArgument(f"the request has {len(calls)} calls: send at most {MAX_CALLS}")
+    for call in calls:
+        if type(call) is not Call:
+            raise InvalidArgument(f"each call must be a Call, not {type(call).__name__}")
+        PyUnicode_AsUTF8AndSize((<Call>call).arguments, &length)
+        total += length
+    if total > MAX_REQUEST_BYTES:
+        raise InvalidArgument(f"the arguments have {total} bytes: send at most {MAX_REQUEST_BYTES}")
+    return 0

@@ -1,0 +1,142 @@
+"""What a model is told when a call is refused: what, why, and what to do. No argument values."""
+
+import math
+from collections.abc import Sequence
+from typing import Final
+
+import msgspec
+
+from toollatch.core.kinds import Outcome
+from toollatch.text import clipped, quoted
+
+MAX_MESSAGE_BYTES: Final = 2048
+_MOST_NAMED: Final = 6
+
+
+class Obstacle(msgspec.Struct, gc=False):
+    """A run that counts or blocks."""
+
+    tool: str
+    outcome: int  # 0 while it is pending
+    same: tuple[str, ...]  # the arguments that it shares with the call
+    wait: float  # seconds until time clears it; 0 if time will not
+    cleared_by: list[str]  # the tools whose runs would
+
+
+class Need(msgspec.Struct, gc=False):
+    """One way to meet a prerequisite."""
+
+    tool: str
+    same: tuple[str, ...]
+    event: bool
+    absent: bool = False  # the call lacks an argument in `same`
+    running: bool = False
+    expired: bool = False
+    undone_by: str = ""
+    undoer_running: bool = False
+
+
+def unknown_tool(tool: str) -> str:
+    return _refusal(tool, "there is no such tool. Use one of the tools that you were given.")
+
+
+def bad_arguments(tool: str, problem: str) -> str:
+    return _refusal(tool, f"its arguments are bad: {problem}. Send them as one JSON object.")
+
+
+def run_limit(limit: int, run: Obstacle) -> str:
+    if limit == 1:
+        why = f"it {_happened(run)}, and may not run twice"
+    else:
+        why = f"it has reached its limit of {limit} runs"
+        if run.outcome != Outcome.SUCCEEDED:
+            why += f", one of which {_happened(run)}"
+    return _refusal(run.tool, f"{why}. {_remedy(run)}")
+
+
+def same_parameters(run: Obstacle) -> str:
+    same = _the_same(run.same) or " with the same arguments"
+    return _refusal(run.tool, f"a call{same} {_happened(run)}. {_remedy(run)}")
+
+
+def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
+    causes = [f"{quoted(run.tool)}{_the_same(run.same)}, which {_happened(run)}" for run in blockers]
+    # The advice must clear them all, so it is that of the blocker that lasts longest.
+    lasting = max(blockers, key=lambda run: (run.wait or math.inf, not run.cleared_by))
+    return _refusal(tool, f"it is blocked by {_series(causes, 'and')}. {_remedy(lasting)}")
+
+
+def prerequisites_running(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
+    running = dict.fromkeys(quoted(need.tool) for needs in unmet for need in needs if need.running)
+    return _refusal(
+        tool,
+        f"it needs {_series(list(running), 'and')}, still running. "
+        "Wait for the result, then call it again.",
+    )
+
+
+def prerequisites_missing(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
+    steps = [_series([_step(need) for need in needs], "or") for needs in unmet]
+    if len(steps) > 1:
+        steps = [f"either {s}" if len(n) > 1 else s for s, n in zip(steps, unmet, strict=True)]
+    return _refusal(tool, f"a prerequisite is missing. First {_series(steps, 'and')}, then retry.")
+
+
+def approval_needed(tool: str) -> str:
+    return _refusal(tool, "a person must approve this exact call. Ask for approval first.")
+
+
+def _refusal(tool: str, why: str) -> str:
+    return clipped(f"The call to {quoted(tool)} was refused: {why}", MAX_MESSAGE_BYTES)
+
+
+def _happened(run: Obstacle) -> str:
+    if run.outcome == Outcome.SUCCEEDED:
+        return "is already done"
+    if run.outcome == Outcome.UNKNOWN:
+        return "may have happened (its outcome is unknown)"
+    return "is still running"
+
+
+def _remedy(run: Obstacle) -> str:
+    if not run.outcome:
+        return "Wait for that result instead of calling again."
+    check = "Check whether it took effect. " if run.outcome == Outcome.UNKNOWN else ""
+    ways = [f"in {_span(run.wait)}"] if run.wait else []
+    if run.cleared_by:
+        ways.append(f"after {_series([quoted(tool) for tool in run.cleared_by], 'or')}")
+    if ways:
+        return f"{check}It can be tried again {' or '.join(ways)}."
+    return f"{check}Do not try this call again."
+
+
+def _step(need: Need) -> str:
+    verb = "wait for" if need.event or need.running else "call"
+    step = f"{verb} {quoted(need.tool)}{_the_same(need.same)}"
+    if need.absent:
+        return f"{step} (an argument that this call leaves out)"
+    if need.running:
+        return f"{step} (still running)"
+    if need.undoer_running:
+        return f"{step} again once {quoted(need.undone_by)} has ended (it undoes the earlier run)"
+    if need.undone_by:
+        return f"{step} again ({quoted(need.undone_by)} undid the earlier run)"
+    return f"{step} again (the earlier run has expired)" if need.expired else step
+
+
+def _the_same(names: Sequence[str]) -> str:
+    return f" with the same {_series([quoted(name) for name in names], 'and')}" if names else ""
+
+
+def _series(items: list[str], joiner: str) -> str:
+    if len(items) > _MOST_NAMED:
+        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1} more"]
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {joiner} {items[-1]}"
+
+
+def _span(seconds: float) -> str:
+    """Rounded up, so that waiting that long is enough."""
+    units = (("day", 86400), ("hour", 3600), ("minute", 60))
+    unit, size = next((unit for unit in units if seconds >= 2 * unit[1]), ("second", 1))
+    count = math.ceil(seconds / size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
