@@ -1,0 +1,49 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from toollatch.cache cimport Cache, Resident
+from toollatch.core.conversation cimport Conversation
+from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.policy cimport Policy
+from toollatch.core.requests cimport Request
+
+
+@cython.final
+cdef class Toolset:
+    cdef str name
+    cdef Policy policy  # None until a store has been asked for it
+    cdef bint pinned  # its rules come from a file
+    cdef dict residents
+    cdef Conversation blank  # answers for every conversation that does not exist
+
+
+cdef object NOT_YET  # in place of an answer: it needs the store
+
+
+cdef class Engine:
+    cdef cython.pymutex lock  # over everything in memory; never held while a store works
+    cdef dict toolsets
+    cdef Cache cache
+    cdef Arguments arguments
+    cdef object clock
+    cdef int64_t retain
+    cdef bint closed
+    cdef readonly size_t store_errors
+    cdef readonly object fault
+
+    cpdef object execute(self, Request request)
+    cdef object try_now(self, Request request)
+    cdef list run_round(self, list requests)
+
+    cdef object apply(self, Request request, Policy policy, Conversation conversation, int64_t now)
+    cdef int64_t now(self) except? -1
+    cdef bint expired(self, Conversation conversation, int64_t now) noexcept
+    cdef int expire_some(self, Py_ssize_t count, int64_t now) except -1
+
+    cdef int check_open(self) except -1
+    cdef int check_replaceable(self, str name) except -1
+    cdef Toolset known_toolset(self, str name)
+    cdef Toolset toolset(self, str name)
+    cdef int install(self, Toolset toolset, Policy policy) except -1
+    cdef Resident new_resident(self, Toolset toolset, str id)
+    cdef int evict(self, Resident resident) except -1

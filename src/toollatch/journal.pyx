@@ -1,0 +1,329 @@
+"""The engine with a store behind it. Memory is then only a cache.
+
+Work goes in rounds, one at a time: read what the requests need, decide them all, commit their
+facts together, and only then answer. A conversation in a round answers nothing outside it, so no
+answer rests on a fact that is not stored. If its commit fails, its cached state is dropped.
+"""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from toollatch.cache cimport Resident
+from toollatch.core.buffer cimport Buffer
+from toollatch.core.policy cimport Policy
+from toollatch.core.requests cimport Request, toolset_name
+from toollatch.engine cimport NOT_YET, Engine, Toolset
+
+import threading
+from contextlib import suppress
+
+import msgspec
+
+from toollatch import limits
+from toollatch.errors import DataLoss, LatchError
+from toollatch.rules import Rules
+from toollatch.store import base
+from toollatch.text import quoted
+
+cdef object Change = base.Change
+cdef object Conflict = base.Conflict
+cdef object Cursor = base.Cursor
+
+cdef int64_t SWEEP_EVERY = 1_000_000  # microseconds
+
+
+@cython.final
+cdef class Round:
+    cdef list requests
+    cdef list subjects  # each request's conversation
+    cdef list residents  # the same, each once
+    cdef dict toolsets
+    cdef dict setbacks  # conversation -> the error, or `NOT_YET`, that all its requests get
+
+    def __cinit__(self, list requests):
+        self.requests = requests
+        self.subjects = []
+        self.residents = []
+        self.toolsets = {}
+        self.setbacks = {}
+
+    cdef int set_back(self, list residents, setback) except -1:
+        for resident in residents:
+            self.setbacks[resident] = setback
+        return 0
+
+
+@cython.final
+cdef class Journal(Engine):
+    cdef object store
+    cdef object store_lock
+    cdef bint shared
+    cdef int64_t next_sweep
+
+    def __init__(self, store, *, retain=None, memory_limit=None, clock=None):
+        if memory_limit is None:
+            memory_limit = limits.DEFAULT_CACHE_BYTES
+        Engine.__init__(self, retain=retain, memory_limit=memory_limit, clock=clock)
+        self.store = store
+        self.store_lock = threading.Lock()
+        self.shared = store.shared
+
+    def register(self, toolset, rules, *, bint pinned=False):
+        if pinned:
+            return Engine.register(self, toolset, rules, pinned=True)
+        cdef str name = toolset_name(toolset)
+        cdef Policy policy = Policy(rules)
+        stored = base.StoredToolset(policy.revision, rules.encode())
+        with self.store_lock:
+            self.check_open()
+            self.check_replaceable(name)
+            try:
+                self.ask(self.store.save_toolset, (name, stored))
+            except BaseException:  # it may have been saved, so the store must be asked again
+                self.adopt(name, None)
+                raise
+            self.adopt(name, policy)
+        return policy.revision
+
+    def describe(self, toolset):
+        cdef str name = toolset_name(toolset)
+        with self.store_lock:
+            self.check_open()
+            self.read(self.doubted([name]), [])
+            return Engine.describe(self, name)
+
+    def maintain(self):
+        """Checks the store, raising if it is not sound, and removes some of what has expired."""
+        with self.store_lock:
+            self.check_open()
+            self.ask(self.store.check, ())
+            self.fault = None
+            self.sweep()
+
+    def close(self):
+        with self.store_lock:
+            if not self.closed:
+                Engine.close(self)
+                self.store.close()
+
+    cdef object try_now(self, Request request):
+        """Only a read, of a conversation that nobody else can have changed, needs no round."""
+        if self.shared or not request.reads_only:
+            return NOT_YET
+        cdef int64_t now = self.now()
+        cdef Toolset toolset
+        cdef Resident resident
+        with self.lock:
+            toolset = <Toolset>self.toolsets.get(request.toolset)
+            if toolset is None or toolset.policy is None:
+                return NOT_YET
+            resident = <Resident>toolset.residents.get(request.conversation)
+            if resident is None or resident.busy or self.expired(resident, now):
+                return NOT_YET
+            try:
+                return self.apply(request, toolset.policy, resident, now)
+            finally:
+                self.cache.count(resident)
+                self.cache.trim_folds()
+
+    cdef list run_round(self, list requests):
+        cdef Round round = Round(requests)
+        cdef list answers
+        with self.store_lock:
+            self.check_open()
+            try:
+                self.gather(round)
+                self.catch_up(round)
+                answers = self.decide(round)
+                self.commit(round)
+            except BaseException as error:
+                round.set_back(round.residents, error)
+                raise
+            finally:
+                self.release(round)
+            if self.retain and self.now() >= self.next_sweep:
+                with suppress(LatchError):  # it has been counted, and these answers are good
+                    self.sweep()
+        if round.setbacks:
+            return [round.setbacks.get(*pair) for pair in zip(round.subjects, answers)]
+        return answers
+
+    cdef int gather(self, Round round) except -1:
+        cdef Request request
+        cdef Toolset toolset
+        cdef Resident resident
+        with self.lock:
+            for request in round.requests:
+                toolset = round.toolsets[request.toolset] = self.toolset(request.toolset)
+                resident = <Resident>toolset.residents.get(request.conversation)
+                if resident is None:
+                    resident = self.new_resident(toolset, request.conversation)
+                if not resident.busy:
+                    resident.busy = True
+                    round.residents.append(resident)
+                round.subjects.append(resident)
+        return 0
+
+    cdef int catch_up(self, Round round) except -1:
+        cdef Resident resident
+        cdef list behind = [r for r in round.residents if self.shared or not (<Resident>r).loaded]
+        cursors = [Cursor(resident.toolset, resident.id, resident.position) for resident in behind]
+        try:
+            pages = self.read(self.doubted(round.toolsets), cursors)
+        except LatchError as error:
+            return round.set_back(round.residents, error)
+        with self.lock:
+            for resident, page in zip(behind, pages):
+                if page is None or isinstance(page, Exception):
+                    round.setbacks[resident] = page or NOT_YET
+                    continue
+                try:
+                    load(resident, page)
+                except DataLoss as error:
+                    round.setbacks[resident] = error
+        return 0
+
+    cdef dict doubted(self, names):
+        """Of these toolsets, those that the store may know better, each with our revision."""
+        cdef dict revisions = {}
+        cdef Toolset toolset
+        for name in names:
+            toolset = self.toolsets.get(name)
+            if toolset is None or toolset.policy is None:
+                revisions[name] = None
+            elif self.shared and not toolset.pinned:
+                revisions[name] = toolset.policy.revision
+        return revisions
+
+    cdef list read(self, dict revisions, list cursors):
+        """Adopts the toolsets that have changed, and gives the cursors' pages."""
+        if not revisions and not cursors:
+            return []
+        changed, pages = self.ask(self.store.read, (revisions, cursors))
+        for name, stored in changed.items():
+            try:
+                self.adopt(name, None if stored is None else Policy(Rules.decode(stored.rules)))
+            except msgspec.DecodeError:
+                raise DataLoss(
+                    f"the stored rules of toolset {quoted(name)} are damaged: register them again"
+                ) from None
+        return pages
+
+    cdef int adopt(self, str name, Policy policy) except -1:
+        """Takes on a toolset's stored rules, or None for none. Those of a file come first."""
+        with self.lock:
+            if (policy is not None or name in self.toolsets) and not self.toolset(name).pinned:
+                self.install(self.toolset(name), policy)
+        return 0
+
+    cdef list decide(self, Round round):
+        cdef list answers = []
+        cdef int64_t now = self.now()
+        cdef Request request
+        cdef Resident resident
+        with self.lock:
+            for request, resident in zip(round.requests, round.subjects):
+                if round.setbacks and resident in round.setbacks:
+                    answers.append(None)
+                    continue
+                if resident.timeline.unsaved is None and not request.reads_only:
+                    resident.timeline.unsaved = Buffer.__new__(Buffer)
+                try:
+                    policy = self.known_toolset(request.toolset).policy
+                    answers.append(self.apply(request, policy, resident, now))
+                except LatchError as error:
+                    answers.append(error)
+                if resident.erased and resident.timeline.unsaved is None:
+                    resident.timeline.unsaved = Buffer.__new__(Buffer)
+        return answers
+
+    cdef int commit(self, Round round) except -1:
+        cdef list changed = [], changes = []
+        cdef bint sync = False
+        cdef Resident resident
+        cdef Toolset toolset
+        cdef Buffer unsaved
+        for resident in round.residents:
+            unsaved = resident.timeline.unsaved
+            if unsaved is not None and (unsaved.length or resident.erased):
+                toolset = round.toolsets[resident.toolset]
+                sync |= resident.must_sync
+                changed.append(resident)
+                changes.append(Change(
+                    resident.toolset,
+                    resident.id,
+                    resident.position,
+                    None if toolset.pinned else toolset.policy.revision,
+                    resident.erased,
+                    unsaved.take(),
+                    resident.timeline.written,
+                ))
+        if not changes:
+            return 0
+        try:
+            positions = self.ask(self.store.commit, (changes, sync))
+        except LatchError as error:
+            return round.set_back(changed, error)
+        for resident, position in zip(changed, positions):
+            resident.position = position
+            if isinstance(position, Conflict):
+                round.setbacks[resident] = NOT_YET
+        return 0
+
+    cdef int release(self, Round round) except -1:
+        cdef Resident resident
+        cdef Toolset toolset
+        with self.lock:
+            for resident in round.residents:
+                resident.busy = resident.erased = resident.must_sync = False
+                resident.timeline.unsaved = None
+                toolset = round.toolsets[resident.toolset]
+                if toolset.policy is None or round.setbacks and resident in round.setbacks:
+                    self.evict(resident)
+                else:
+                    self.cache.count(resident)
+            for toolset in round.toolsets.values():
+                if toolset.policy is None and not toolset.residents:
+                    del self.toolsets[toolset.name]
+            while self.cache.used > self.cache.limit:
+                self.evict(self.cache.everyone.coldest())
+            self.cache.trim_folds()
+        return 0
+
+    cdef int sweep(self) except -1:
+        cdef int64_t now = self.now()
+        cdef Toolset toolset
+        if not self.retain:
+            return 0
+        keys = self.ask(self.store.expired, (now - self.retain,))
+        self.next_sweep = now if keys else now + SWEEP_EVERY
+        with self.lock:
+            for name, id in keys:
+                toolset = self.toolsets.get(name)
+                if toolset is not None and id in toolset.residents:
+                    self.evict(toolset.residents[id])
+        if keys:
+            changes = [Change(name, id, None, None, True, b"", now) for name, id in keys]
+            self.ask(self.store.commit, (changes, False))
+        return 0
+
+    cdef object ask(self, method, tuple arguments):
+        """Calls the store, and keeps note of its trouble."""
+        try:
+            return method(*arguments)
+        except LatchError as error:
+            self.store_errors += 1
+            self.fault = str(error)
+            raise
+
+
+cdef int load(Resident resident, page) except -1:
+    if page.whole or page.position is None:
+        resident.erase()
+        resident.erased = resident.must_sync = False
+    if page.facts:
+        resident.fold = None
+        resident.timeline.replay(page.facts)
+    resident.position = page.position
+    resident.loaded = True
+    return 0
