@@ -7,7 +7,7 @@ from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Call, Delete, History, Query, Record, Reset
-from toollatch.guard import AsyncExecute, AsyncGuard, ExceptionTypes, Execute, Guard
+from toollatch.guard import AsyncExecute, AsyncGuard, ExceptionTypes, Execute, Guard, checked
 from toollatch.visible import visible
 
 Arguments: TypeAlias = str | Mapping[str, Any] | None
@@ -59,13 +59,13 @@ class Conversation(_BaseConversation[Execute]):
     ) -> Guard:
         """A guard to run the call in. Entering it admits the call, or raises `Refused`."""
         admit = Admit(self._toolset, self._id, (Call(tool, arguments, approved),))
-        return Guard(self._execute, admit, clean_failures)
+        return Guard(self._execute, admit, checked(clean_failures))
 
     def calls(self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()) -> list[Guard]:
         """Admits one turn's calls together, now. Enter or release each guard."""
-        admit = Admit(self._toolset, self._id, calls)
+        admit, clean = Admit(self._toolset, self._id, calls), checked(clean_failures)
         verdicts = self._execute(admit)
-        return [Guard(self._execute, admit, clean_failures, verdict) for verdict in verdicts]
+        return [Guard(self._execute, admit, clean, verdict) for verdict in verdicts]
 
     def admit(
         self,
@@ -147,14 +147,14 @@ class AsyncConversation(_BaseConversation[AsyncExecute]):
         clean_failures: ExceptionTypes = (),
     ) -> AsyncGuard:
         admit = Admit(self._toolset, self._id, (Call(tool, arguments, approved),))
-        return AsyncGuard(self._execute, admit, clean_failures)
+        return AsyncGuard(self._execute, admit, checked(clean_failures))
 
     async def calls(
         self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()
     ) -> list[AsyncGuard]:
-        admit = Admit(self._toolset, self._id, calls)
+        admit, clean = Admit(self._toolset, self._id, calls), checked(clean_failures)
         verdicts = await self._execute(admit)
-        return [AsyncGuard(self._execute, admit, clean_failures, verdict) for verdict in verdicts]
+        return [AsyncGuard(self._execute, admit, clean, verdict) for verdict in verdicts]
 
     async def admit(
         self,

@@ -10,8 +10,8 @@ from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 
 ExceptionTypes: TypeAlias = type[BaseException] | tuple[type[BaseException], ...]
-Execute: TypeAlias = Callable[[Request[Any]], Any]
-AsyncExecute: TypeAlias = Callable[[Request[Any]], Awaitable[Any]]
+Execute: TypeAlias = Callable[["Request[Any]"], Any]
+AsyncExecute: TypeAlias = Callable[["Request[Any]"], Awaitable[Any]]
 _Execute = TypeVar("_Execute", Execute, AsyncExecute)
 
 _log = logging.getLogger("toollatch")
@@ -29,6 +29,15 @@ class Refused(Exception):
         return self.verdict.message
 
 
+def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
+    """Finds a wrong value before a run is admitted, rather than after the tool has raised."""
+    kinds = clean_failures if isinstance(clean_failures, tuple) else (clean_failures,)
+    for kind in kinds:
+        if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+            raise TypeError("clean_failures takes an exception class, or a tuple of them")
+    return kinds
+
+
 class _BaseGuard(Generic[_Execute]):
     __slots__ = ("_admit", "_clean", "_execute", "_outcome", "_running", "_unused", "_verdict")
 
@@ -39,8 +48,6 @@ class _BaseGuard(Generic[_Execute]):
         clean_failures: ExceptionTypes,
         verdict: Verdict | None = None,
     ) -> None:
-        if clean_failures:
-            isinstance(None, clean_failures)  # a wrong value raises now, not after the tool ran
         self._execute: _Execute = execute
         self._admit = admit
         self._clean = clean_failures
@@ -91,7 +98,7 @@ class _BaseGuard(Generic[_Execute]):
             return self._outcome
         if error is None:
             return _SUCCEEDED
-        return Outcome.FAILED if self._clean and isinstance(error, self._clean) else Outcome.UNKNOWN
+        return Outcome.FAILED if isinstance(error, self._clean) else Outcome.UNKNOWN
 
     def _holds_unused_run(self) -> bool:
         return self._claim() and bool(self._verdict)

@@ -45,6 +45,7 @@ class Latch(HasToolset):
             accept_loss=accept_loss,
         )
         self._execute = self._engine.execute
+        self.in_memory = state == "memory"  # then no request waits for I/O
         if manifest is not None:
             try:
                 self._engine.register(self.toolset, manifest.rules)

@@ -9,7 +9,6 @@ from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Call, Delete, History, Query, Record, Request, Reset
 from toollatch.errors import Internal, LatchError
-from toollatch.limits import MAX_HISTORY_PAGE
 from toollatch.v1 import latch_pb2 as pb
 
 # A number that only a newer sidecar knows is left out; it never changes a verdict.
@@ -64,7 +63,7 @@ def history_request(history: History) -> pb.HistoryRequest:
     return pb.HistoryRequest(
         toolset=history.toolset,
         conversation=history.conversation,
-        page_size=min(history.page_size, MAX_HISTORY_PAGE),
+        page_size=history.page_size,
         page_token=history.page_token,
     )
 
@@ -97,7 +96,7 @@ def recorded_of(response: pb.RecordResponse) -> Recorded:
     return Recorded(response.run)
 
 
-def results_of(response: pb.BatchResponse, requests: Sequence[Request[Any]]) -> list[Any]:
+def results_of(response: pb.BatchResponse, requests: Sequence["Request[Any]"]) -> list[Any]:
     """An answer or a `LatchError` for each request."""
     if len(response.results) != len(requests):
         raise Internal(f"{len(response.results)} results came back for {len(requests)} requests")
@@ -129,12 +128,7 @@ def _new_request_id() -> str:
 
 
 def _call(call: Call) -> pb.Call:
-    try:
-        return pb.Call(tool=call.tool, arguments=call.arguments, approved=call.approved)
-    except ValueError:
-        # Protobuf cannot carry a lone surrogate. As an escape it gets the same verdict.
-        escaped = call.arguments.encode(errors="backslashreplace").decode()
-        return pb.Call(tool=call.tool, arguments=escaped, approved=call.approved)
+    return pb.Call(tool=call.tool, arguments=call.arguments, approved=call.approved)
 
 
 def _operation(request: Query | Admit | Record) -> pb.Operation:
@@ -157,7 +151,7 @@ def _verdict_of(verdict: pb.Verdict) -> Verdict:
     )
 
 
-def _result_of(result: pb.Result, request: Request[Any]) -> Any:
+def _result_of(result: pb.Result, request: "Request[Any]") -> Any:
     match result.WhichOneof("kind"), request:
         case "query", Query():
             return listing_of(result.query)

@@ -67,7 +67,7 @@ class AsyncClient(BaseClient):
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    def _execute(self, request: Request[Any]) -> Coroutine[Any, Any, Any]:
+    def _execute(self, request: "Request[Any]") -> Coroutine[Any, Any, Any]:
         sent = exchange.execute(request)
         if isinstance(request, (Admit, Record)):
             return self._write(sent, (request,))

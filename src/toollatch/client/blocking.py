@@ -55,7 +55,7 @@ class Client(BaseClient):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _execute(self, request: Request[Any]) -> Any:
+    def _execute(self, request: "Request[Any]") -> Any:
         return self._send(exchange.execute(request))
 
     def _send(self, sent: exchange.Exchange) -> Any:

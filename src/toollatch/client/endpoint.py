@@ -45,7 +45,7 @@ class Endpoint:
 
     def open(self, api: ModuleType) -> Any:
         """A channel from `grpc` or `grpc.aio`. It connects when it is first used."""
-        # A proxy named in the environment would carry local traffic, token and all, off the machine.
+        # A proxy from the environment would carry local traffic, token and all, off the machine.
         options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not self._local)))
         if self._tls is None:
             return api.insecure_channel(self.address, options)

@@ -31,7 +31,7 @@ class Exchange(msgspec.Struct, frozen=True):
     waits_for_connection: bool = False
 
 
-def execute(request: Request[Any]) -> Exchange:
+def execute(request: "Request[Any]") -> Exchange:
     if isinstance(request, Query):
         return Exchange("Query", messages.query_request(request).SerializeToString(), _listing)
     if isinstance(request, Admit):
