@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from toollatch.core.policy cimport Policy
 
@@ -21,3 +22,7 @@ cdef class LiveListing(Listing):
 
 
 cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished)
+
+
+cdef inline const uint64_t* words_of(LiveListing listing) noexcept:
+    return <const uint64_t*><const char*>listing.visible

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 
 from toollatch.core.bits cimport count_bits, has_bit, lowest_bit
 from toollatch.core.policy cimport Gate
@@ -88,10 +88,6 @@ cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished):
     listing.revision = policy.revision
     listing.unlisted_allowed = policy.open
     return listing
-
-
-cdef inline const uint64_t* words_of(LiveListing listing) noexcept:
-    return <const uint64_t*><const char*>listing.visible
 
 
 cdef tuple names_in(Policy policy, const uint64_t* words):

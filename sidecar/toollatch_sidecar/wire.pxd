@@ -1,0 +1,61 @@
+"""Protobuf's wire format, as much of it as Query, Admit, Record and Batch need."""
+
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from toollatch.core.buffer cimport Buffer, append, extend
+
+
+cdef enum:  # a tag is a field's number times eight, plus one of these
+    NUMBER = 0
+    FIXED_64 = 1
+    SIZED = 2
+    GROUP_START = 3
+    GROUP_END = 4
+    FIXED_32 = 5
+
+cdef struct Span:
+    const uint8_t* at
+    const uint8_t* end
+
+cdef struct Field:
+    uint32_t tag
+    uint64_t number  # its value, if it is a NUMBER
+    Span body  # its value, if it is SIZED
+
+
+cdef bint next_field(Span* message, Field* field) except -1
+cdef str text_of(const Field* field)
+
+cdef int write_varint(Buffer out, uint64_t number) except -1
+cdef int close_message(Buffer out, size_t start) except -1
+
+
+cdef inline Span span_of(bytes message) noexcept:
+    cdef const uint8_t* at = <const uint8_t*><const char*>message
+    return Span(at, at + len(message))
+
+
+cdef inline int write_number(Buffer out, int field, uint64_t number) except -1:
+    """Leaves out a zero, as proto3 does."""
+    if number:
+        extend(out, 1)[0] = field * 8 + NUMBER
+        write_varint(out, number)
+    return 0
+
+
+cdef inline int write_text(Buffer out, int field, str text) except -1:
+    """Leaves out empty text, as proto3 does."""
+    cdef Py_ssize_t length
+    cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &length)
+    if length:
+        extend(out, 1)[0] = field * 8 + SIZED
+        write_varint(out, length)
+        append(out, utf8, length)
+    return 0
+
+
+cdef inline size_t open_message(Buffer out, int field) except 0:
+    """Starts a nested message, and gives what `close_message` needs."""
+    extend(out, 3)[0] = field * 8 + SIZED  # and the usual two bytes for its length
+    return out.length
