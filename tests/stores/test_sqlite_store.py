@@ -8,7 +8,7 @@ import pytest
 from tests.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Cursor
-from toollatch.store.sqlite import SqliteStore, file, heads
+from toollatch.store.sqlite import SqliteStore, file, heads, sweep
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_deleted_conversations_free_their_space(store):
 
 
 def test_expiry_finds_the_old_a_stretch_at_a_time(store, monkeypatch):
-    monkeypatch.setattr(heads, "SWEEP_KEYS", 100)
+    monkeypatch.setattr(sweep, "STRETCH_KEYS", 100)
     old = [f"{number}-old" for number in range(300)]
     create(store, ["renewed", *old], time=10)
     create(store, [f"{number}-new" for number in range(300)], time=20)
@@ -75,6 +75,18 @@ def test_expiry_finds_the_old_a_stretch_at_a_time(store, monkeypatch):
     assert max(map(len, stretches)) <= 101
     found = {name for stretch in stretches for name in stretch}
     assert found == {("shop", name) for name in [*old, "old, in the tail"]}
+
+
+def test_expiry_rests_between_passes_but_not_with_work_left(store, monkeypatch):
+    monkeypatch.setattr(sweep, "MAX_FOUND", 30)
+    create(store, [str(number) for number in range(400)], time=10)
+    while found := store.expired(20):
+        assert len(found) <= 60
+        store.commit([change(name, erase=True) for _, name in found], False)
+    assert store._database.execute("SELECT count(*) FROM log").fetchone() == (0,)
+    create(store, ["late"], time=20)
+    assert store.expired(21) == []
+    assert store.expired(2_000_000) == [("shop", "late")]
 
 
 def test_a_commit_is_synced_when_asked(store):

@@ -21,6 +21,7 @@ AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before i
 BUSY_SECONDS: Final = 2.0
 
 _SETTINGS: Final = """
+PRAGMA page_size = 8192;
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;  -- on macOS, a plain fsync stops at the drive's cache
 PRAGMA cache_size = -16384;

@@ -7,7 +7,6 @@ slice with each commit. After a crash the tail is read back from the log.
 
 import sqlite3
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Final
 
 from toollatch.store.sqlite.log import Damaged, rows_after
@@ -15,17 +14,11 @@ from toollatch.store.sqlite.statements import for_rows, select_json
 
 TAIL_ROWS: Final = 1 << 16  # a longer tail writes fewer pages, and is slower to read back
 SLICE_KEYS: Final = 512
-SWEEP_KEYS: Final = 8192  # looked at by one search for expired conversations
-_MAX_EXPIRED: Final = 1024
 
 _FIND: Final = "SELECT json_group_array(json_array(key, last)) FROM heads WHERE key IN ({rows})"
 _PUT: Final = """
 INSERT OR ROLLBACK INTO heads SELECT * FROM ({rows}) WHERE true
 ON CONFLICT (key) DO UPDATE SET last = excluded.last, time = excluded.time
-"""
-_SWEEP: Final = """
-SELECT json_array(max(key), count(*), json_group_array(key) FILTER (WHERE time < ?))
-FROM (SELECT key, time FROM heads WHERE key > ? ORDER BY key LIMIT ?)
 """
 
 
@@ -41,7 +34,6 @@ class Heads:
             self.last_id = row.id
         self._waiting: list[str] = []  # the keys left in this pass over the tail
         self._pass_ends_at = 0
-        self._swept_to = ""
 
     def find(self, database: sqlite3.Connection, keys: list[str]) -> dict[str, int]:
         """The last row of each of these conversations that is stored."""
@@ -74,24 +66,6 @@ class Heads:
         if not self._waiting:
             self._indexed = self._pass_ends_at
             yield "UPDATE progress SET indexed = ?", [self._indexed]
-
-    def older_than(self, database: sqlite3.Connection, before: int) -> list[str]:
-        """The keys last written before that time, in the next stretch of the table."""
-        end, seen, keys = select_json(
-            database,
-            _SWEEP,
-            (before, self._swept_to, SWEEP_KEYS),
-            tuple[str | None, int, list[str]],
-        )
-        keys = [key for key in keys if key not in self.tail]
-        if len(keys) > _MAX_EXPIRED:
-            self._swept_to = keys[_MAX_EXPIRED - 1]
-            return keys[:_MAX_EXPIRED]
-        self._swept_to = end if end and seen == SWEEP_KEYS else ""
-        if not self._swept_to:
-            old = (key for key, (_, time) in self.tail.items() if time < before)
-            keys += islice(old, _MAX_EXPIRED)
-        return keys
 
     def audit(self, database: sqlite3.Connection) -> None:
         """Reads the whole log, and raises unless every chain is whole and has its head."""

@@ -13,6 +13,7 @@ from toollatch.store.sqlite.heads import Heads
 from toollatch.store.sqlite.layout import checksum
 from toollatch.store.sqlite.log import Chain, Damaged, next_rows
 from toollatch.store.sqlite.statements import for_rows, select_json
+from toollatch.store.sqlite.sweep import Sweep
 
 _Statement = tuple[str, list[Any]]
 
@@ -40,6 +41,7 @@ class SqliteStore:
         self._file = StateFile(path)
         self._database = self._file.database
         self._heads = self._file.heads
+        self._sweep = Sweep()
         self._revisions: dict[str, str] | None = None
         self._loading: dict[str, Chain] = {}
         self._syncing: bool | None = True
@@ -81,7 +83,8 @@ class SqliteStore:
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         with self._settled():
-            return [split_key(key) for key in self._heads.older_than(self._database, before)]
+            keys = self._sweep.older_than(before, self._database, self._heads.tail)
+        return [split_key(key) for key in keys]
 
     def check(self) -> None:
         self._touch(sync=False)
