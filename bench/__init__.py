@@ -1,0 +1,1 @@
+"""Benchmarks. They are not part of the installed package."""

@@ -1,0 +1,3 @@
+from bench.load.link import Link
+
+class RespLink(Link): ...

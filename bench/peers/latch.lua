@@ -1,0 +1,161 @@
+-- CMND's rules as Valkey functions. lua.py puts the compiled rules above this text:
+--   NAMES[i], NEEDS[i] (tool numbers, or false), ONCE[i], DIFFERENT[i], NUMBERS[name], NOTHING_RAN
+--
+-- A conversation is one hash:
+--   state      a byte a tool: NONE, COUNTS or GRANTS. It is all that a query reads.
+--   runs       how many were admitted
+--   p<tool>    how many runs of the tool are pending
+--   a<sha1>    a run with these arguments counts
+--   r<run>     the run's outcome (or 'P', pending), then the SHA-1 of its tool and arguments
+--   q<id>      the run that this request id was given
+-- Each answer is one string, which Valkey sends faster than an array.
+
+local NONE, COUNTS, GRANTS = 0, 1, 2
+
+local function query(keys)
+  local state = { string.byte(redis.call('HGET', keys[1], 'state') or NOTHING_RAN, 1, -1) }
+  local names, needs, once = NAMES, NEEDS, ONCE
+  local available, count = {}, 0
+  for tool = 1, #names do
+    local listed = state[tool] == NONE or not once[tool]
+    local prerequisites = needs[tool]
+    if listed and prerequisites then
+      for i = 1, #prerequisites do
+        if state[prerequisites[i]] ~= GRANTS then
+          listed = false
+          break
+        end
+      end
+    end
+    if listed then
+      count = count + 1
+      available[count] = names[tool]
+    end
+  end
+  return table.concat(available, ',')
+end
+
+-- Adds the value's canonical form to `parts` after index n, and gives the new end.
+local function canonical(value, parts, n)
+  local kind = type(value)
+  if kind == 'string' then
+    parts[n + 1], parts[n + 2] = struct.pack('BI4', 1, #value), value
+    return n + 2
+  elseif kind == 'number' then
+    parts[n + 1] = struct.pack('Bd', 2, value == 0 and 0 or value)
+  elseif kind ~= 'table' then
+    parts[n + 1] = value == true and 't' or value == false and 'f' or 'n'
+  elseif value[1] ~= nil then
+    n = n + 1
+    parts[n] = '['
+    for i = 1, #value do
+      n = canonical(value[i], parts, n)
+    end
+    parts[n + 1] = ']'
+  else
+    local names, count = {}, 0
+    for name in pairs(value) do
+      count = count + 1
+      names[count] = name
+    end
+    table.sort(names)
+    n = n + 1
+    parts[n] = '{'
+    for i = 1, count do
+      n = canonical(value[names[i]], parts, canonical(names[i], parts, n))
+    end
+    parts[n + 1] = '}'
+  end
+  return n + 1
+end
+
+local function fingerprint(name, text)
+  local parsed, value = pcall(cjson.decode, text)
+  if value == cjson.null or not (parsed or string.find(text, '%S')) then
+    value = {}
+  elseif not string.find(text, '^%s*{') or not parsed then
+    return nil
+  end
+  local parts = { name }
+  canonical(value, parts, 1)
+  return redis.sha1hex(table.concat(parts))
+end
+
+local function with_state(state, tool, value)
+  return string.sub(state, 1, tool - 1) .. string.char(value) .. string.sub(state, tool + 1)
+end
+
+local function unmet(key, state, prerequisites)
+  local reason
+  for i = 1, #prerequisites do
+    if string.byte(state, prerequisites[i]) ~= GRANTS then
+      if (redis.call('HGET', key, 'p' .. NAMES[prerequisites[i]]) or '0') == '0' then
+        return '-PREREQUISITES_MISSING'
+      end
+      reason = '-PREREQUISITES_RUNNING'
+    end
+  end
+  return reason
+end
+
+-- Takes a tool, its arguments and a request id. Gives '+run', '=run' for a replay, or '-REASON'.
+local function admit(keys, args)
+  local key, name = keys[1], args[1]
+  local tool = NUMBERS[name]
+  if not tool then return '-UNKNOWN_TOOL' end
+  local sha = fingerprint(name, args[2])
+  if not sha then return '-BAD_ARGUMENTS' end
+
+  local pending, seen, request = 'p' .. name, 'a' .. sha, 'q' .. args[3]
+  local held = redis.call('HMGET', key, 'state', 'runs', pending, seen, request)
+  if held[5] and redis.call('HGET', key, 'r' .. held[5]) == 'P' .. sha then
+    return '=' .. held[5]
+  end
+  local state = held[1] or NOTHING_RAN
+  local before = string.byte(state, tool)
+  if ONCE[tool] and before ~= NONE then return '-RUN_LIMIT' end
+  if DIFFERENT[tool] and held[4] then return '-SAME_PARAMETERS' end
+  local refusal = NEEDS[tool] and unmet(key, state, NEEDS[tool])
+  if refusal then return refusal end
+
+  local runs = string.format('%d', (held[2] or 0) + 1)
+  local run = runs .. ':' .. name
+  redis.call(
+    'HSET', key, 'state', before == NONE and with_state(state, tool, COUNTS) or state,
+    'runs', runs, pending, string.format('%d', (held[3] or 0) + 1),
+    seen, '', 'r' .. run, 'P' .. sha, request, run
+  )
+  return '+' .. run
+end
+
+-- Takes an outcome ('S', 'F' or 'U') and a run. Gives the run.
+local function record(keys, args)
+  local key, outcome, run = keys[1], args[1], args[2]
+  local name = string.match(run, ':(.*)') or ''
+  local pending, field = 'p' .. name, 'r' .. run
+  local held = redis.call('HMGET', key, 'state', pending, field)
+  if not held[3] then return redis.error_reply('NOT_FOUND no such run') end
+  local before, sha = string.sub(held[3], 1, 1), string.sub(held[3], 2)
+  if before == outcome then return run end
+  if before ~= 'P' and before ~= 'U' then
+    return redis.error_reply('FAILED_PRECONDITION the run has ended')
+  end
+
+  local state, tool = held[1], NUMBERS[name]
+  local granted = string.byte(state, tool) == GRANTS
+  if outcome == 'S' and not granted then
+    state = with_state(state, tool, GRANTS)
+  elseif outcome == 'F' then
+    if not granted then state = with_state(state, tool, NONE) end
+    redis.call('HDEL', key, 'a' .. sha)
+  end
+  redis.call(
+    'HSET', key, 'state', state, field, outcome .. sha,
+    pending, before == 'P' and string.format('%d', held[2] - 1) or held[2]
+  )
+  return run
+end
+
+redis.register_function({ function_name = 'query', callback = query, flags = { 'no-writes' } })
+redis.register_function('admit', admit)
+redis.register_function('record', record)

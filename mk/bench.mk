@@ -1,0 +1,15 @@
+# `make bench ARGS='query latency --rounds 3'` runs some groups; `ARGS=--help` lists them.
+LOAD_SOURCES := $(wildcard bench/load/*.pyx bench/load/*.pxd) bench/load/build.py
+
+.PHONY: load bench
+
+load: $(VENV)/.load-built
+
+test: load
+
+bench: load $(VENV)/.group-bench
+	$(BIN)/python -m bench.compare $(ARGS)
+
+$(VENV)/.load-built: $(VENV)/.built $(LOAD_SOURCES)
+	$(BIN)/python -m bench.load.build
+	touch $@
