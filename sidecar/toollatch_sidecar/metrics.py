@@ -18,7 +18,7 @@ from toollatch_sidecar.meters import Meters
 from toollatch_sidecar.reload import ManifestFile
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SidecarCollector:
     meters: Meters
     engine: Engine
