@@ -59,7 +59,7 @@ def _switch(off: str, on: str) -> Kind:
     )
 
 
-def _defined(name: str) -> dict[str, Any]:
+def defined(name: str) -> dict[str, Any]:
     return {"$ref": f"#/definitions/{name}"}
 
 
@@ -76,7 +76,7 @@ def _only(required: str, **properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_NAME = _defined("name")
+_NAME = defined("name")
 _RENAMED = {"type": "object", "additionalProperties": _NAME, "minProperties": 1}
 SCHEMA_DEFINITIONS = {
     "name": {"type": "string", "minLength": 1},
@@ -88,8 +88,8 @@ SCHEMA_DEFINITIONS = {
     },
     "prerequisite": {
         "anyOf": [
-            _defined("reference"),
-            _only("anyOf", anyOf=_one_or_more(_defined("reference"), least=1)),
+            defined("reference"),
+            _only("anyOf", anyOf=_one_or_more(defined("reference"), least=1)),
         ]
     },
     "duration": {
@@ -103,10 +103,10 @@ SCHEMA_DEFINITIONS = {
 
 _FLAG = Kind(values.read_flag, bool, {"type": "boolean"})
 _COUNT = Kind(values.read_count, int, {"type": "integer", "minimum": 1, "maximum": values.MAX_RUNS})
-_DURATION = Kind(durations.parse_duration, durations.format_duration, _defined("duration"))
-_REFERENCES = Kind(values.read_references, _write_references, _one_or_more(_defined("reference")))
+_DURATION = Kind(durations.parse_duration, durations.format_duration, defined("duration"))
+_REFERENCES = Kind(values.read_references, _write_references, _one_or_more(defined("reference")))
 _PREREQUISITES = Kind(
-    values.read_prerequisites, _write_prerequisites, _one_or_more(_defined("prerequisite"))
+    values.read_prerequisites, _write_prerequisites, _one_or_more(defined("prerequisite"))
 )
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}

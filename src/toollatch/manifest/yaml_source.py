@@ -117,7 +117,8 @@ class _Builder:
 
     def _follows_colon(self, event: Any) -> bool:
         mark = event.start_mark  # its index counts bytes or characters, depending on the parser
-        return mark.line < len(self._lines) and self._lines[mark.line].endswith(":", 0, mark.column)
+        line = self._lines[mark.line] if mark.line < len(self._lines) else ""
+        return line[max(0, mark.column - 80) : mark.column].rstrip().endswith(":")
 
     @cached_property
     def _lines(self) -> list[str]:

@@ -1,0 +1,18 @@
+"""A toolset's rules as a table."""
+
+from toollatch.authoring.phrases import all_phrases
+from toollatch.manifest.durations import format_duration
+from toollatch.rules import Rules
+from toollatch_sidecar.cli.manifests import counted
+from toollatch_sidecar.cli.output import print_line, print_table
+
+
+def print_rules(rules: Rules) -> None:
+    print_table(["Tool", "Rules"], [(tool.name, all_phrases(tool) or "-") for tool in rules.tools])
+    print_line()
+    print_line(
+        f"{counted(len(rules.tools), 'tool')}, "
+        f"mode {'shadow' if rules.shadow else 'enforce'}, "
+        f"unlisted tools {'allowed' if rules.unlisted_allowed else 'denied'}, "
+        f"lease {format_duration(rules.lease)}, revision {rules.revision}"
+    )

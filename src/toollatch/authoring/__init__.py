@@ -1,0 +1,1 @@
+"""Tools for the people who write rules: scenarios, replay, diagrams and a JSON Schema."""
