@@ -1,6 +1,7 @@
 """A client's TLS settings."""
 
 import os
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import TypeAlias
 
@@ -42,5 +43,7 @@ def _read(name: str, source: Pem | None) -> bytes | None:
                 f"cannot read the TLS {name} {source}: {error.strerror}"
             ) from None
     if b"-----BEGIN" not in pem:
-        raise InvalidArgument(f"the TLS {name} is not in PEM format")
-    return pem
+        raise InvalidArgument(f"the TLS {name} is not PEM text in ASCII")
+    if b"ENCRYPTED" in pem:  # gRPC would only fail to connect
+        raise InvalidArgument(f"the TLS {name} is encrypted: give one with no passphrase")
+    return pem.removeprefix(BOM_UTF8)
