@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -9,7 +10,6 @@ from prometheus_client.core import (
     HistogramMetricFamily,
     Metric,
 )
-from prometheus_client.utils import floatToGoString
 
 from toollatch.engine import Engine
 from toollatch_sidecar.decisions import DecisionLog
@@ -69,7 +69,7 @@ class SidecarCollector:
             labels=["method"],
         )
         for method, (buckets, seconds) in self.meters.latencies().items():
-            bounds = [(floatToGoString(bound), count) for bound, count in buckets]
+            bounds = [("+Inf" if bound == inf else str(bound), count) for bound, count in buckets]
             family.add_metric([method], bounds, seconds)
         return family
 

@@ -18,6 +18,10 @@ COMMANDS = (
 class LazyGroup(click.Group):
     """Imports only the command that runs, so that a health probe starts quickly."""
 
+    def __init__(self, **settings: Any) -> None:
+        # click finds its "did you mean" among these names.
+        super().__init__(commands=[click.Command(name) for name in COMMANDS], **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

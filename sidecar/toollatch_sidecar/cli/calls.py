@@ -1,5 +1,6 @@
 """What the commands that take a call, or show a verdict, have in common."""
 
+import sys
 from typing import Any
 
 import click
@@ -11,8 +12,10 @@ from toollatch_sidecar.cli.output import print_line
 def _read_arguments(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
     if text != "-":
         return text
-    # Bytes that are not UTF-8 stay apart from one another, and the sidecar's rules judge them.
-    return click.get_binary_stream("stdin").read().decode("utf-8-sig", "surrogateescape")
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.BadParameter("standard input is not UTF-8 text") from None
 
 
 arguments_argument = click.argument("arguments", required=False, callback=_read_arguments)

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import click
-
 import toollatch
 from toollatch.client.tls import TLS
 from toollatch.errors import InvalidArgument

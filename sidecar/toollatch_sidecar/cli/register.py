@@ -4,11 +4,12 @@ import click
 
 from toollatch import Client
 from toollatch_sidecar.cli.connection import with_client
-from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
+from toollatch_sidecar.cli.manifests import manifest_argument, read_manifest
+from toollatch_sidecar.cli.output import json_option, print_json, print_line
 
 
 @click.command("register")
-@click.argument("manifest", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@manifest_argument
 @json_option
 @with_client
 def command(client: Client, manifest: Path, as_json: bool) -> None:
@@ -17,11 +18,9 @@ def command(client: Client, manifest: Path, as_json: bool) -> None:
     MANIFEST is a JSON or YAML file, or - for standard input. Live conversations follow the new
     rules at once.
     """
-    piped = manifest == Path("-")
-    registration = client.register(click.get_binary_stream("stdin").read() if piped else manifest)
+    read = read_manifest(manifest)
+    revision = client.register(read.rules).revision
     if as_json:
-        print_json({"revision": registration.revision, "warnings": registration.warnings})
-        return
-    for warning in registration.warnings:
-        print_warning(warning)
-    print_line(f"Registered revision {registration.revision}")
+        print_json({"revision": revision, "warnings": read.warnings})
+    else:
+        print_line(f"Registered revision {revision}")

@@ -21,7 +21,7 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Com
     )
 
 
-class Parsed(click.ParamType):
+class Parsed(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument
     """A value that one of our own parsers reads."""
 
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:

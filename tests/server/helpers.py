@@ -1,0 +1,70 @@
+"""Plain gRPC calls and scrapes, so that these tests see what any client would."""
+
+import urllib.request
+
+import grpc
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.sidecar import PATIENCE, toollatch
+from toollatch.v1 import latch_pb2 as pb
+from toollatch.v1.latch_pb2_grpc import LatchServiceStub
+
+RULES = """\
+tools:
+  - name: sign_in
+  - name: pay
+    prerequisites: [sign_in]
+    rerun: disabled
+"""
+
+
+def write_rules(folder, text=RULES, name="tools.yaml"):
+    path = folder / name
+    path.write_text(text)
+    return path
+
+
+def available(address, toolset="", credentials=None, authorization=None):
+    """The tools of a new conversation, or the status code that came instead."""
+    metadata = [("authorization", authorization)] if authorization else None
+    with open_channel(address, credentials) as channel:
+        request = pb.QueryRequest(toolset=toolset, conversation="new")
+        try:
+            return list(LatchServiceStub(channel).Query(request, PATIENCE, metadata).available)
+        except grpc.RpcError as error:
+            return error.code()
+
+
+def open_channel(address, credentials=None):
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    if credentials:
+        return grpc.secure_channel(address, credentials, options)
+    return grpc.insecure_channel(address, options)
+
+
+def refusal_to_start(*args, env=None):
+    """What `toollatch serve` says as it exits."""
+    result = toollatch("serve", "--listen", "127.0.0.1:0", "--state", "memory", *args, env=env)
+    assert result.returncode == 2, result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stderr
+
+
+def scrape(sidecar, token=None, tls=None):
+    """A function from a metric's name and some of its labels to the samples' values."""
+    port = sidecar.wait_for_log(r"Metrics are on \S+:(\d+)")[1]
+    request = urllib.request.Request(
+        f"{'https' if tls else 'http'}://127.0.0.1:{port}/metrics",
+        headers={"Authorization": f"Bearer {token}"} if token else {},
+    )
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+    )
+    with opener.open(request, timeout=PATIENCE) as response:
+        families = list(text_string_to_metric_families(response.read().decode()))
+    return lambda name, **labels: [
+        sample.value
+        for family in families
+        for sample in family.samples
+        if sample.name == name and labels.items() <= sample.labels.items()
+    ]
