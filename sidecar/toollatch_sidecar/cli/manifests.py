@@ -1,5 +1,6 @@
 """What the commands that read a manifest have in common."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -15,7 +16,7 @@ manifest_argument = click.argument("manifest", type=FILE_OR_STDIN)
 
 
 def load_file(path: Path) -> Manifest:
-    return load(click.get_binary_stream("stdin").read() if path == STDIN else path)
+    return load(sys.stdin.buffer.read() if path == STDIN else path)
 
 
 def read_manifest(path: Path) -> Manifest:

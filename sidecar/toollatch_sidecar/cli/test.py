@@ -20,7 +20,7 @@ def command(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> No
     Each of PATHS is a YAML file of scenarios, or a folder in which to find files named
     *scenarios.yaml. Exits with 1 if a scenario fails.
     """
-    rules = manifest and read_manifest(manifest)
+    rules = read_manifest(manifest) if manifest else None
     files = [read_scenarios(found, rules) for path in paths for found in _files_in(path)]
     results = []
     for file in files:

@@ -45,7 +45,8 @@ def read_tool(entry: object, position: int, writer: JsonWriter, report: Report) 
     for key, value in data.items():
         _check_data(key, value, fields, name, report)
     try:
-        fields["data"] = writer.write(data) if data else "{}"
+        if data and (text := writer.write(data)) != "{}":
+            fields["data"] = text
     except Invalid as problem:
         report.problem(where, problem)
     tool = Tool(name, **fields)

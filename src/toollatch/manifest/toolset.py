@@ -13,6 +13,7 @@ from toollatch.manifest.strays import buried_rules, stray_rule
 from toollatch.manifest.tool import Entry, holds_tools, read_rules, read_tool, values_of
 from toollatch.rules import Rules
 
+_DEFAULTS = Rules(())
 _TOP = "top level"
 _FORMS = "a manifest is a list of tools, a mapping with 'tools', or one tool with a 'name'"
 
@@ -70,4 +71,5 @@ def _read_settings(document: Mapping[Any, Any], report: Report) -> dict[str, Any
             # Only a warning: once parsed elsewhere, a YAML template looks the same as a mistake.
             for buried in buried_rules(value, in_tool=False):
                 report.warn(where, buried)
-    return settings
+    # msgspec leaves a default out of the revision only if it is that very object.
+    return {field: value for field, value in settings.items() if value != getattr(_DEFAULTS, field)}
