@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 import trustme
+import xxhash
 
 from tests.stores.driver import append, change, read
 from tests.support.redis_server import RedisServer, free_port
@@ -180,3 +181,10 @@ def test_tls_checks_the_authority_and_the_name(tmp_path):
         for url in (f"rediss://127.0.0.1:{port}", f"rediss://localhost:{port}?ssl_ca_certs={ca}"):
             with pytest.raises(Unavailable, match="certificate verify failed"):
                 RedisStore(url)
+
+
+def test_the_stored_form_is_that_of_format_1(store, redis_server):
+    append(store, "c", b"a", b"b")
+    first = xxhash.xxh3_64_digest(b"a")
+    second = xxhash.xxh3_64_digest(b"b", seed=int(first.hex(), 16))
+    assert redis_server.client().lrange(KEY, 0, -1) == [first + b"a", second + b"b"]

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.faults.relay import Relay
+from tests.support.redis_server import RedisServer
+
+
+@pytest.fixture
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def state(request, tmp_path):
+    if request.param == "redis":
+        return request.getfixturevalue("redis_server").url
+    return tmp_path / "state.db"
+
+
+@pytest.fixture
+def relay(redis_server):
+    with Relay(redis_server.port) as relay:
+        yield relay

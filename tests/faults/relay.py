@@ -1,0 +1,83 @@
+"""A TCP relay in front of a test's own store, which can hold or lose one message."""
+
+import hashlib
+import socket
+import threading
+from contextlib import contextmanager, suppress
+
+from tests.support.sidecar import PATIENCE
+from toollatch.store.redis import scripts
+
+READ, COMMIT = (
+    hashlib.sha1(script.encode()).hexdigest().encode() for script in (scripts.READ, scripts.COMMIT)
+)
+
+
+class Trap:
+    def __init__(self, script, conversation, on_reply, lose):
+        self.words = script, conversation.encode()
+        self.on_reply, self.lose = on_reply, lose
+        self.sprung, self.released = threading.Event(), threading.Event()
+
+    def wait(self):
+        assert self.sprung.wait(PATIENCE), "the sidecar never sent that message"
+
+    def spring(self):
+        self.sprung.set()
+        if self.lose:
+            raise ConnectionError
+        self.released.wait()
+
+
+class Relay:
+    def __init__(self, store_port):
+        self._store_port = store_port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._trap = None
+        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}?socket_timeout={PATIENCE}"
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        with suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    @contextmanager
+    def trap(self, script, conversation, *, on_reply=False, lose=False):
+        """Catches the next run of that script on that conversation, or the reply to it."""
+        trap = self._trap = Trap(script, conversation, on_reply, lose)
+        try:
+            yield trap
+        finally:
+            self._trap = None
+            trap.released.set()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                sidecar, _ = self._listener.accept()
+                store = socket.create_connection(("127.0.0.1", self._store_port))
+                awaiting_reply = []
+                for ends in ((sidecar, store, False), (store, sidecar, True)):
+                    arguments = (*ends, awaiting_reply)
+                    threading.Thread(target=self._carry, args=arguments, daemon=True).start()
+
+    def _carry(self, source, target, replies, awaiting_reply):
+        with source, suppress(OSError):
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            with suppress(ConnectionError):
+                while data := source.recv(1 << 16):
+                    trap = self._trap
+                    if replies and awaiting_reply:
+                        awaiting_reply.pop().spring()
+                    elif not replies and trap and all(word in data for word in trap.words):
+                        self._trap = None
+                        if trap.on_reply:
+                            awaiting_reply.append(trap)
+                        else:
+                            trap.spring()
+                    target.sendall(data)
+            target.shutdown(socket.SHUT_RDWR)
