@@ -78,7 +78,7 @@ cdef class Operation(Request):
                 return answer
             results.written.length = self.start
             results.full = True
-        raise ResourceExhausted("not executed: the reply would pass 4 MiB. Send it in another batch")
+        raise ResourceExhausted("not executed: the reply would pass 4 MiB. Send it again")
 
 
 cdef inline size_t share(size_t length) noexcept:

@@ -77,7 +77,8 @@ cdef class Committer:
     cdef int reserve(self, size_t requests, size_t size) except -1:
         if self.closing:
             raise Unavailable("the sidecar is shutting down: retry")
-        if self.waiting_requests + requests > MOST_REQUESTS or self.waiting_bytes + size > MOST_BYTES:
+        cdef bint too_many = self.waiting_requests + requests > MOST_REQUESTS
+        if too_many or self.waiting_bytes + size > MOST_BYTES:
             raise ResourceExhausted("too much is waiting for the store: retry in a moment")
         self.waiting_requests += requests
         self.waiting_bytes += size

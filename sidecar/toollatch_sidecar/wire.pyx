@@ -25,8 +25,9 @@ cdef bint next_field(Span* message, Field* field) except -1:
 
 
 cdef str text_of(const Field* field):
+    cdef Span text = field.body
     try:
-        return PyUnicode_DecodeUTF8(<const char*>field.body.at, field.body.end - field.body.at, NULL)
+        return PyUnicode_DecodeUTF8(<const char*>text.at, text.end - text.at, NULL)
     except UnicodeDecodeError:
         raise InvalidArgument("a string in the request is not UTF-8") from None
 

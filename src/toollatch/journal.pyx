@@ -20,6 +20,7 @@ from contextlib import suppress
 import msgspec
 
 from toollatch import limits
+from toollatch.core.requests import Delete
 from toollatch.errors import DataLoss, LatchError
 from toollatch.rules import Rules
 from toollatch.store import base
@@ -50,6 +51,18 @@ cdef class Round:
     cdef int set_back(self, list residents, setback) except -1:
         for resident in residents:
             self.setbacks[resident] = setback
+        return 0
+
+    cdef int let_damaged_be_deleted(self) except -1:
+        """Deleting needs no history, and is the only way out for one that cannot be read."""
+        cdef Resident resident
+        deleted = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is Delete}
+        kept = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is not Delete}
+        for resident in deleted - kept:
+            if isinstance(self.setbacks.get(resident), DataLoss):
+                del self.setbacks[resident]
+                resident.erase()
+                resident.erased = resident.must_sync = resident.loaded = True
         return 0
 
 
@@ -181,6 +194,8 @@ cdef class Journal(Engine):
                     load(resident, page)
                 except DataLoss as error:
                     round.setbacks[resident] = error
+            if round.setbacks and not self.shared:
+                round.let_damaged_be_deleted()
         return 0
 
     cdef dict doubted(self, names):
@@ -201,12 +216,7 @@ cdef class Journal(Engine):
             return []
         changed, pages = self.ask(self.store.read, (revisions, cursors))
         for name, stored in changed.items():
-            try:
-                self.adopt(name, None if stored is None else Policy(Rules.decode(stored.rules)))
-            except msgspec.DecodeError:
-                raise DataLoss(
-                    f"the stored rules of toolset {quoted(name)} are damaged: register them again"
-                ) from None
+            self.adopt(name, None if stored is None else stored_policy(name, stored))
         return pages
 
     cdef int adopt(self, str name, Policy policy) except -1:
@@ -226,15 +236,13 @@ cdef class Journal(Engine):
                 if round.setbacks and resident in round.setbacks:
                     answers.append(None)
                     continue
-                if resident.timeline.unsaved is None and not request.reads_only:
+                if resident.timeline.unsaved is None:
                     resident.timeline.unsaved = Buffer.__new__(Buffer)
                 try:
                     policy = self.known_toolset(request.toolset).policy
                     answers.append(self.apply(request, policy, resident, now))
                 except LatchError as error:
                     answers.append(error)
-                if resident.erased and resident.timeline.unsaved is None:
-                    resident.timeline.unsaved = Buffer.__new__(Buffer)
         return answers
 
     cdef int commit(self, Round round) except -1:
@@ -317,13 +325,21 @@ cdef class Journal(Engine):
             raise
 
 
+cdef Policy stored_policy(str name, stored):
+    try:
+        # The revision is the one stored, which another version might not arrive at.
+        return Policy(Rules.decode(stored.rules), stored.revision)
+    except (msgspec.DecodeError, KeyError):
+        raise DataLoss(
+            f"the stored rules of toolset {quoted(name)} are damaged: register them again"
+        ) from None
+
+
 cdef int load(Resident resident, page) except -1:
     if page.whole or page.position is None:
         resident.erase()
         resident.erased = resident.must_sync = False
-    if page.facts:
-        resident.fold = None
-        resident.timeline.replay(page.facts)
+    resident.replay(page.facts)
     resident.position = page.position
     resident.loaded = True
     return 0

@@ -16,14 +16,14 @@ class Rerun(StrEnum):
     DIFFERENT_PARAMETERS = "allowedWithDifferentParameters"
 
 
-class Reference(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Reference(msgspec.Struct, frozen=True, gc=False):
     """The runs of `tool` whose arguments match, as pairs of (this tool's, that tool's)."""
 
     tool: str
     same: tuple[tuple[str, str], ...] = ()
 
 
-class Tool(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Tool(msgspec.Struct, frozen=True, gc=False):
     """One tool's rules. Durations are in seconds."""
 
     name: str
@@ -45,7 +45,7 @@ class Tool(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     data: str = "{}"  # the keys that are not rules, as a JSON object
 
 
-class Rules(msgspec.Struct, frozen=True, omit_defaults=True):
+class Rules(msgspec.Struct, frozen=True):
     tools: tuple[Tool, ...]
     unlisted_allowed: bool = False
     shadow: bool = False

@@ -55,10 +55,13 @@ cdef str json_text(object arguments):
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidArgument(f"the arguments cannot be written as JSON: {error}") from None
     cdef str text = PyUnicode_FromObject(arguments)
-    if text.isascii():
-        return text
-    # As an escape, a lone surrogate can travel, and is refused like any other bad arguments.
-    return text.encode("utf-8", "backslashreplace").decode()
+    cdef Py_ssize_t length
+    try:
+        PyUnicode_AsUTF8AndSize(text, &length)
+    except UnicodeEncodeError:
+        # Escaped, a lone surrogate can travel. The NUL keeps the text from being valid JSON.
+        return "\0" + text.encode("utf-8", "backslashreplace").decode()
+    return text
 
 
 def plain_value(value):

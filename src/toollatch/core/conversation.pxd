@@ -23,6 +23,7 @@ cdef class Conversation:
     cdef object record_run(self, str run_id, int outcome)
     cdef int reset(self, tuple tools) except -1
     cdef int erase(self) except -1
+    cdef int replay(self, bytes facts) except -1
     cdef object history(self, str page_token, uint32_t page_size)
 
     cdef object admit_one(self, Call call, uint64_t request, bint dry_run, Arguments arguments)
@@ -36,3 +37,4 @@ cdef class Conversation:
     ) except -1
     cdef int settle(self, uint32_t number, int outcome) except -1
     cdef int end(self, uint32_t number, int outcome) except -1
+    cdef int fold_outcome(self, uint32_t number, bint late) except -1

@@ -1,13 +1,27 @@
 """What each request does to one conversation: it decides, and adds facts, in one step."""
 
 cimport cython
+from libc.stdint cimport INT64_MIN
 
 from toollatch.core.bits cimport scramble
 from toollatch.core.fingerprint cimport Key, hash_name, hash_text
 from toollatch.core.judge cimport judge, refusal
 from toollatch.core.listing cimport live_listing
 from toollatch.core.projection cimport whole_key
-from toollatch.core.timeline cimport DIRECT, FAILED, PENDING, UNKNOWN, Mark, Run, arguments_of
+from toollatch.core.timeline cimport (
+    DIRECT,
+    ENDED,
+    FAILED,
+    PENDING,
+    RESET,
+    STARTED,
+    UNKNOWN,
+    Mark,
+    Reader,
+    Replayed,
+    Run,
+    arguments_of,
+)
 
 import os
 
@@ -243,12 +257,31 @@ cdef class Conversation:
         return number
 
     cdef int end(self, uint32_t number, int outcome) except -1:
+        return self.fold_outcome(number, self.timeline.end(number, outcome))
+
+    cdef int fold_outcome(self, uint32_t number, bint late) except -1:
         cdef const Run* run = &self.timeline.runs[number]
         cdef Gate gate = self.fold.gate_of(run)
-        cdef bint late = run.state != PENDING
-        self.timeline.end(number, outcome)
-        if late and outcome == FAILED and gate is not None and gate.irreversible:
-            self.fold = Fold.__new__(Fold, self.fold.policy, self.timeline)
+        if late and run.state == FAILED and gate is not None and gate.irreversible:
+            self.fold = None
         else:
             self.fold.ended(gate, number, late)
+        return 0
+
+    cdef int replay(self, bytes facts) except -1:
+        """Adds facts from a store."""
+        cdef Reader reader = Reader(facts, len(facts))
+        cdef int64_t now = self.timeline.now if self.timeline.fact_count else INT64_MIN
+        cdef Replayed fact
+        while reader.left:
+            fact = self.timeline.replay(&reader)
+            if self.fold is None:
+                continue
+            if fact.kind == STARTED:
+                self.fold.started(self.fold.gate_of(&self.timeline.runs[fact.run]), fact.run)
+            elif fact.kind == ENDED:
+                self.fold_outcome(fact.run, fact.late)
+            elif fact.kind == RESET:
+                self.fold.was_reset()
+        self.timeline.now = max(now, self.timeline.now)
         return 0

@@ -8,7 +8,7 @@ over once, and a search costs the same however long the conversation is.
 cimport cython
 
 from toollatch.core.fingerprint cimport Key
-from toollatch.core.policy cimport BLOCKS, COUNTS, EFFECTS, GRANTS, LATEST
+from toollatch.core.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
 from toollatch.core.table cimport node_at
 from toollatch.core.timeline cimport DIRECT, FAILED, SUCCEEDED, arguments_of
 

@@ -56,7 +56,7 @@ cdef object judge_parameters(Fold fold, Gate gate, const ArgumentList* arguments
     cdef Bucket* runs = fold.bucket(view, view.projection, arguments[0])
     if not in_force(fold, view, runs):
         return None
-    same = () if view.projection.all_but else view.projection.names
+    same = () if view.projection.all_but else tuple([(n, n) for n in view.projection.names])
     run = obstacle(fold, gate, witness(fold, view, runs), same, gate.rerun_window, gate.rerun_after)
     return refusal(fold, gate.name, Reason.SAME_PARAMETERS, wording.same_parameters(run))
 
@@ -77,7 +77,7 @@ cdef object judge_blockers(Fold fold, Gate gate, const ArgumentList* arguments):
                 fold,
                 other,
                 witness(fold, link.view, runs),
-                link.own.names,
+                link.same,
                 other.valid_for,
                 other.undone_by,
             )
@@ -152,7 +152,7 @@ cdef object obstacle(
 cdef object need_of(Fold fold, Link link, const ArgumentList* arguments):
     """Describes an unmet link: whether it is on its way, or what became of its last run."""
     cdef Gate other = fold.policy.gates[link.view.tool]
-    need = wording.Need(other.name, link.own.names, other.event)
+    need = wording.Need(other.name, link.same, other.event)
     if arguments != NULL and not link.own.all_present(arguments[0]):
         need.absent = True
         return need

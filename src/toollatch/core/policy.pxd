@@ -39,6 +39,7 @@ cdef class Link:
     cdef View view  # the other tool's runs, by its arguments
     cdef View any_run  # the same, leaving the arguments aside
     cdef Projection own  # this tool's arguments that must equal them
+    cdef tuple same  # the names of both, in pairs
 
 
 @cython.final

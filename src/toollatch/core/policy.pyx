@@ -61,9 +61,9 @@ cdef class Gate:
 cdef class Policy:
     """A toolset's rules, compiled. It never changes."""
 
-    def __cinit__(self, rules):
+    def __cinit__(self, rules, revision=None):
         self.rules = rules
-        self.revision = rules.revision
+        self.revision = revision or rules.revision
         self.shadow = rules.shadow
         self.unlisted_allowed = rules.unlisted_allowed
         self.open = rules.unlisted_allowed or rules.shadow
@@ -127,6 +127,7 @@ cdef class Compiler:
         for reference in references:
             other = self.policy.by_name[reference.tool]
             link = Link()
+            link.same = reference.same
             link.own = self.projection(tuple([pair[0] for pair in reference.same]))
             theirs = self.projection(tuple([pair[1] for pair in reference.same]))
             link.view = self.view(other, purpose, theirs)

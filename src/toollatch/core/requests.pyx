@@ -1,4 +1,4 @@
-"""The requests that one conversation answers. Each is checked when it is made, and never changes."""
+"""The requests that a conversation answers. Each is checked when it is made, and never changes."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize

@@ -6,6 +6,12 @@ from toollatch.core.buffer cimport Buffer
 from toollatch.core.fingerprint cimport Argument, ArgumentList
 
 
+cdef enum:  # the kinds of fact
+    CREATED = 1  # always first; its `time` is the epoch
+    STARTED = 2
+    ENDED = 3
+    RESET = 4
+
 cdef enum:  # a run's state: `Outcome`, or none yet
     PENDING = 0
     SUCCEEDED = 1
@@ -26,6 +32,15 @@ cdef struct Run:
     uint16_t argument_count
     uint8_t state
     uint8_t flags
+
+cdef struct Reader:
+    const char* at
+    size_t left
+
+cdef struct Replayed:
+    int kind
+    uint32_t run
+    bint late
 
 cdef struct Mark:
     uint32_t fact_count
@@ -50,10 +65,10 @@ cdef class Timeline:
     cdef Buffer unsaved  # where new facts are encoded for a store; None if they need not be
 
     cdef int start(self, str tool, ArgumentList arguments, uint64_t request, int flags) except -1
-    cdef int end(self, uint32_t number, int state) except -1
+    cdef bint end(self, uint32_t number, int state) except -1
     cdef int reset(self, str tool) except -1
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1
-    cdef int replay(self, bytes facts) except -1
+    cdef Replayed replay(self, Reader* facts) except *
 
     cdef Mark mark(self) noexcept
     cdef void rewind(self, Mark mark) noexcept

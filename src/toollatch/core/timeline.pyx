@@ -8,6 +8,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
+from libc.stdint cimport UINT16_MAX
 from libc.stdlib cimport strtoull
 from libc.string cimport memcpy
 
@@ -25,22 +26,12 @@ cdef extern from *:
     #endif
     """
 
-cdef enum:
-    CREATED = 1  # always first; its `time` is the epoch
-    STARTED = 2
-    ENDED = 3
-    RESET = 4
-
 cdef struct Header:
     uint8_t kind
     uint8_t detail  # a start's flags, or an end's state
     uint16_t name_length
     uint32_t number  # how many arguments a start has, or which run ends
     int64_t time
-
-cdef struct Reader:
-    const char* at
-    size_t left
 
 cdef enum:
     EPOCH_DIGITS = 16
@@ -93,14 +84,16 @@ cdef class Timeline:
         self.run_count += 1
         return self.run_count - 1
 
-    cdef int end(self, uint32_t number, int state) except -1:
+    cdef bint end(self, uint32_t number, int state) except -1:
+        """True if the outcome is late: the run then keeps the moment when it became unknown."""
         cdef Run* run = &self.runs[number]
+        cdef bint late = run.state != PENDING
         self.add_fact(ENDED, state, number, "")
-        if run.state == PENDING:  # a late outcome keeps the moment the run became unknown
+        if not late:
             run.ended = self.fact_count
             run.time = self.now
         run.state = state
-        return 0
+        return late
 
     cdef int reset(self, str tool) except -1:
         """Clears the ended runs of that tool, or for "" of every tool."""
@@ -126,36 +119,35 @@ cdef class Timeline:
         self.written = self.now
         return 0
 
-    cdef int replay(self, bytes facts) except -1:
-        """Adds stored facts, as they were added when they happened."""
-        cdef Reader reader = Reader(facts, len(facts))
+    cdef Replayed replay(self, Reader* facts) except *:
+        """Adds the next stored fact, as it was added when it happened."""
         cdef Header header
         cdef ArgumentList arguments
         cdef uint64_t request
-        cdef int64_t now = self.now
-        while reader.left:
-            memcpy(&header, take(&reader, sizeof(header)), sizeof(header))
-            tool = take(&reader, header.name_length)[:header.name_length].decode("utf-8")
-            if header.kind == CREATED and self.fact_count == 0:
-                self.epoch = <uint64_t>header.time
-                continue
-            self.now = header.time
-            if header.kind == STARTED and header.number <= 0xFFFF:
-                memcpy(&request, take(&reader, sizeof(request)), sizeof(request))
-                arguments.items = <const Argument*>take(&reader, header.number * sizeof(Argument))
-                arguments.count = header.number
-                arguments.bad = header.detail & BAD_ARGUMENTS
-                check(not arguments.bad or arguments.count == 1)
-                self.start(intern(tool), arguments, request, header.detail)
-            elif header.kind == ENDED:
-                check(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
-                self.end(header.number, header.detail)
-            else:
-                check(header.kind == RESET)
-                self.reset(tool)
-            check(self.epoch != 0)
-        self.now = max(now, self.now)
-        return 0
+        memcpy(&header, take(facts, sizeof(header)), sizeof(header))
+        cdef Replayed fact = Replayed(header.kind, header.number, False)
+        tool = take(facts, header.name_length)[:header.name_length].decode("utf-8", "replace")
+        if header.kind == CREATED and self.fact_count == 0:
+            self.epoch = <uint64_t>header.time
+            return fact
+
+        check(self.epoch != 0)
+        self.now = header.time
+        if header.kind == STARTED:
+            arguments.count = header.number
+            arguments.bad = header.detail & BAD_ARGUMENTS
+            check(arguments.count == 1 if arguments.bad else arguments.count <= UINT16_MAX)
+            memcpy(&request, take(facts, sizeof(request)), sizeof(request))
+            arguments.items = <const Argument*>take(facts, arguments.count * sizeof(Argument))
+            fact.run = self.start(intern(tool), arguments, request, header.detail)
+        elif header.kind == ENDED:
+            check(fact.run < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
+            check(self.runs[fact.run].state in (PENDING, UNKNOWN))
+            fact.late = self.end(fact.run, header.detail)
+        else:
+            check(header.kind == RESET)
+            self.reset(tool)
+        return fact
 
     cdef Mark mark(self) noexcept:
         cdef size_t length = 0 if self.unsaved is None else self.unsaved.length

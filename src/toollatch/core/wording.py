@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, TypeAlias
 
 import msgspec
 
@@ -12,13 +12,15 @@ from toollatch.text import clipped, quoted
 MAX_MESSAGE_BYTES: Final = 2048
 _MOST_NAMED: Final = 6
 
+Same: TypeAlias = Sequence[tuple[str, str]]  # arguments that match: (this call's, the other's)
+
 
 class Obstacle(msgspec.Struct, gc=False):
     """A run that counts or blocks."""
 
     tool: str
     outcome: int  # 0 while it is pending
-    same: tuple[str, ...]  # the arguments that it shares with the call
+    same: Same
     wait: float  # seconds until time clears it; 0 if time will not
     cleared_by: list[str]  # the tools whose runs would
 
@@ -27,7 +29,7 @@ class Need(msgspec.Struct, gc=False):
     """One way to meet a prerequisite."""
 
     tool: str
-    same: tuple[str, ...]
+    same: Same
     event: bool
     absent: bool = False  # the call lacks an argument in `same`
     running: bool = False
@@ -60,7 +62,7 @@ def same_parameters(run: Obstacle) -> str:
 
 
 def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
-    causes = [f"{quoted(run.tool)}{_the_same(run.same)}, which {_happened(run)}" for run in blockers]
+    causes = [f"{quoted(b.tool)}{_the_same(b.same)}, which {_happened(b)}" for b in blockers]
     # The advice must clear them all, so it is that of the blocker that lasts longest.
     lasting = max(blockers, key=lambda run: (run.wait or math.inf, not run.cleared_by))
     return _refusal(tool, f"it is blocked by {_series(causes, 'and')}. {_remedy(lasting)}")
@@ -124,8 +126,12 @@ def _step(need: Need) -> str:
     return f"{step} again (the earlier run has expired)" if need.expired else step
 
 
-def _the_same(names: Sequence[str]) -> str:
-    return f" with the same {_series([quoted(name) for name in names], 'and')}" if names else ""
+def _the_same(same: Same) -> str:
+    matches = [
+        f"the same {quoted(own)}" if own == other else f"this {quoted(own)} as its {quoted(other)}"
+        for own, other in same
+    ]
+    return f" with {_series(matches, 'and')}" if matches else ""
 
 
 def _series(items: list[str], joiner: str) -> str:
