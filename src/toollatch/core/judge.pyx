@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t
 
 from toollatch.core.bits cimport has_bit
 from toollatch.core.index cimport HOLDS
-from toollatch.core.policy cimport Link, View
+from toollatch.core.policy cimport BLOCKS, Link, View
 from toollatch.core.table cimport Bucket
 from toollatch.core.timeline cimport PENDING, Run
 
@@ -128,12 +128,13 @@ cdef inline bint in_force(Fold fold, View view, Bucket* runs) except -1:
 
 
 cdef const Run* witness(Fold fold, View view, Bucket* runs) except? NULL:
-    """Of runs in force, the ended one that lasts longest; NULL if all are pending."""
+    """Of runs in force, the one that lasts longest: an ended one, or NULL for a pending one."""
+    cdef Gate gate = fold.policy.gates[view.tool]
     cdef const Run* oldest = fold.holder(view, runs)
-    if oldest == NULL:
+    cdef bint expires = (gate.valid_for if view.purpose == BLOCKS else gate.rerun_window) != 0
+    if oldest == NULL or runs.pending and expires:
         return NULL
     cdef const Run* latest = &fold.timeline.runs[runs.latest - 1]
-    cdef Gate gate = fold.policy.gates[view.tool]
     return latest if fold.standing(gate, view.purpose, latest) == HOLDS else oldest
 
 

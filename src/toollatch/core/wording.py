@@ -64,7 +64,7 @@ def same_parameters(run: Obstacle) -> str:
 def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
     causes = [f"{quoted(b.tool)}{_the_same(b.same)}, which {_happened(b)}" for b in blockers]
     # The advice must clear them all, so it is that of the blocker that lasts longest.
-    lasting = max(blockers, key=lambda run: (run.wait or math.inf, not run.cleared_by))
+    lasting = max(blockers, key=lambda b: (b.wait or math.inf, bool(b.outcome), not b.cleared_by))
     return _refusal(tool, f"it is blocked by {_series(causes, 'and')}. {_remedy(lasting)}")
 
 
