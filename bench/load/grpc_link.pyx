@@ -79,8 +79,10 @@ cdef class GrpcLink(Link):
             h2.session_callbacks_del(callbacks)
             h2.option_del(option)
         # Replies are read as they come, so flow control should never hold the server back.
-        cdef h2.settings_entry window = h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, 1 << 30)
-        _checked(h2.submit_settings(self.session, h2.FLAG_NONE, &window, 1))
+        cdef h2.settings_entry settings[2]
+        settings[0] = h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, 1 << 30)
+        settings[1] = h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, True)  # less upkeep
+        _checked(h2.submit_settings(self.session, h2.FLAG_NONE, settings, 2))
         _checked(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, 1 << 30))
 
     cdef char* add_call(self, Request request, bytes template, Span run) except NULL:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.load import sidecar
-from bench.load.link import Link
 from bench.load.script import Script, WrongAnswer
 from bench.load.workload import Workload
 
@@ -17,7 +16,3 @@ def script(workload: Workload) -> Script:
             raise WrongAnswer(f"an empty handler answered {answer!r}")
 
     return replace(sidecar.script(workload), check_query=check_query)
-
-
-def link(address: str) -> Link:
-    return sidecar.link(address)

@@ -12,10 +12,12 @@
 
 local NONE, COUNTS, GRANTS = 0, 1, 2
 
-local function query(keys)
-  local state = { string.byte(redis.call('HGET', keys[1], 'state') or NOTHING_RAN, 1, -1) }
+local scratch = {} -- kept between calls, since growing a table is slow
+
+local function listing(packed)
+  local state = { string.byte(packed, 1, -1) }
   local names, needs, once = NAMES, NEEDS, ONCE
-  local available, count = {}, 0
+  local available, count = scratch, 0
   for tool = 1, #names do
     local listed = state[tool] == NONE or not once[tool]
     local prerequisites = needs[tool]
@@ -32,7 +34,24 @@ local function query(keys)
       available[count] = names[tool]
     end
   end
-  return table.concat(available, ',')
+  return table.concat(available, ',', 1, count)
+end
+
+local function query(keys)
+  return listing(redis.call('HGET', keys[1], 'state') or NOTHING_RAN)
+end
+
+-- The most that Lua can do: it decides nothing once it has seen a state, and it never forgets one.
+local listings = {}
+
+local function cached_query(keys)
+  local state = redis.call('HGET', keys[1], 'state') or NOTHING_RAN
+  local found = listings[state]
+  if not found then
+    found = listing(state)
+    listings[state] = found
+  end
+  return found
 end
 
 -- Adds the value's canonical form to `parts` after index n, and gives the new end.
@@ -156,6 +175,8 @@ local function record(keys, args)
   return run
 end
 
-redis.register_function({ function_name = 'query', callback = query, flags = { 'no-writes' } })
+local READS = { 'no-writes' }
+redis.register_function({ function_name = 'query', callback = query, flags = READS })
+redis.register_function({ function_name = 'cached_query', callback = cached_query, flags = READS })
 redis.register_function('admit', admit)
 redis.register_function('record', record)

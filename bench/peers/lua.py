@@ -26,7 +26,7 @@ for n = histories, conversations - 1 do redis.call('COPY', key(n % histories), k
 """
 
 
-def script(workload: Workload) -> Script:
+def script(workload: Workload, query: str = "query") -> Script:
     key = workload.conversation_template
 
     def check_query(history: int, answer: bytes) -> None:
@@ -37,7 +37,7 @@ def script(workload: Workload) -> Script:
             raise WrongAnswer(f"a repeated call was not refused as one: {answer!r}")
 
     templates = Templates(
-        query=_command("FCALL_RO", "query", "1", key),
+        query=_command("FCALL_RO", query, "1", key),
         admit=_command("FCALL", "admit", "1", key, SEND, workload.arguments_template, REQUEST_ID),
         repeat=_command("FCALL", "admit", "1", key, SEND, REPEATED_ARGUMENTS, REQUEST_ID),
         record=_command("FCALL", "record", "1", key, "S", words_to_come=1),

@@ -1,0 +1,1 @@
+"""The sidecar beside its peers: `python -m bench.compare --help`."""

@@ -1,0 +1,49 @@
+"""The headline rows as bars: one panel for each kind of work, each on its own scale from zero."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bench.compare.results import GroupResult, Measured
+
+_GROUPS = ("query", "latency", "batch", "pairs", "durable")
+_OURS, _PEERS = "#1f6feb", "#9aa4af"
+
+
+def draw(results: list[GroupResult], path: Path) -> None:
+    panels: dict[tuple[str, str], list[Measured]] = {}
+    for result in results:
+        for row in result.rows if result.name in _GROUPS else ():
+            panels.setdefault((result.name, row.work), []).append(row)
+    if not panels:
+        path.unlink(missing_ok=True)
+        return
+    heights = [len(rows) + 0.3 for rows in panels.values()]
+    figure = Figure(figsize=(8, 0.24 * sum(heights) + 0.4 * len(panels)), layout="constrained")
+    grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
+    for axes, ((group, work), rows) in zip(grid[:, 0], panels.items(), strict=True):
+        if group == "latency":
+            _draw_panel(axes, f"{work}: mean µs (lower is better)", rows, "mean")
+        else:
+            unit = "pairs" if "+" in work else "calls"
+            _draw_panel(axes, f"{work}: {unit} a second", rows, "rate")
+    with matplotlib.rc_context({"svg.hashsalt": "toollatch"}):  # the same file for the same figures
+        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def _draw_panel(axes: Axes, title: str, rows: list[Measured], metric: str) -> None:
+    values = [row.figure(metric) for row in rows]
+    ours = [not row.server.startswith(("Lua", "empty")) for row in rows]
+    names = [f"toollatch {r.server}" if o else r.server for r, o in zip(rows, ours, strict=True)]
+    bars = axes.barh(names, values, height=0.75, color=[_OURS if o else _PEERS for o in ours])
+    labels = [
+        f"{value:,.1f}" if value < 100 else f"{float(f'{value:.3g}'):,.0f}" for value in values
+    ]
+    axes.bar_label(bars, labels, padding=4, fontsize=9)
+    axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
+    axes.set(xlim=(0, 1.15 * max(values)), xticks=[])
+    axes.invert_yaxis()
+    axes.tick_params(left=False, labelsize=9)
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
