@@ -1,0 +1,19 @@
+# The examples in other languages. They need Go 1.26 and protoc, Node.js 20, and JDK 17 with Maven.
+
+.PHONY: test-polyglot example-go example-typescript example-java
+
+test-polyglot: build $(VENV)/.group-dev example-go example-typescript example-java
+	$(BIN)/pytest tests/polyglot
+
+example-go:
+	cd examples/go && go generate && go vet ./... && go build -o bin/ ./...
+
+example-typescript: examples/typescript/node_modules
+	cd examples/typescript && npm run --silent build
+
+example-java:
+	cd examples/java && mvn --batch-mode --quiet test-compile
+
+examples/typescript/node_modules: examples/typescript/package-lock.json
+	cd examples/typescript && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
