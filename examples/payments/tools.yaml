@@ -4,8 +4,8 @@
 #
 # A rerunWindow lifts all of a tool's limits, so on pay_invoice it would let an invoice be paid
 # again an hour later. The rate limit is therefore on check_invoice, which each payment must follow
-# within five minutes. Limits hold within a conversation: to hold them for an account, use the
-# account's id as the conversation's.
+# within five minutes, so at most three are paid in any 55 minutes. Limits hold within a
+# conversation: to hold them for an account, use the account's id as the conversation's.
 
 tools:
   - name: check_invoice

@@ -57,7 +57,7 @@ def anthropic(turns):
     for turn in turns:
         uses = [{"type": "tool_use", "id": "c", "name": t, "input": args} for t, args, _ in turn]
         results = [{"type": "tool_result", "tool_use_id": "c", "is_error": not c[2]} for c in turn]
-        messages.append({"role": "assistant", "content": [{"type": "text", "text": "So"}, *uses]})
+        messages.append({"role": "Assistant", "content": [{"type": "text", "text": "So"}, *uses]})
         messages.append({"role": "user", "content": results})
     return messages
 
@@ -160,6 +160,7 @@ def test_a_slow_replay_shows_progress(replay, monkeypatch):
         (b'{"calls": ["secret"]}', "list of objects"),
         (b'{"calls": [{"name": "secret"}]}', "no 'tool'"),
         (b'{"calls": [{"tool": "a", "ok": "secret"}]}', "true, false or null"),
+        (b'[{"role": "secret"}]', "its 'role' is none of"),
         (b'[{"secret": 1}]', "message 1: it has neither"),
         (b'[{"role": "assistant", "tool_calls": [{"function": {}}]}]', "no 'name'"),
         pytest.param(b"[" * 100_000, "nested", id="deep"),
@@ -174,6 +175,6 @@ def test_a_bad_record_is_named_by_its_line(run, line, expected):
 
 
 def test_a_file_without_calls_is_not_a_pass(replay):
-    result = replay([[{"role": "model", "parts": []}]])
+    result = replay([[{"type": "ai", "data": {}}]])
     assert result.exit_code == 2
     assert "no tool calls in 1 conversation" in result.stderr

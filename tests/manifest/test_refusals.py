@@ -32,6 +32,9 @@ def refusal(source):
         ("[{name: a}, {name: a, description: b}]", "tool 'a': two different tools"),
         ('{"tools": [\n{"name": "a"}\n{"name": "b"}]}', "line 3, column 1: not valid JSON"),
         ("- name: a\n\trerun: disabled", "spaces, not tabs"),
+        ("mode:\xa0shadow\ntools: [{name: a}]", "no-break space"),
+        ("```yaml\nname: a\n```", "remove the ``` lines"),
+        ('// Ours\n{\n"name": "a"}', "line 1, column 1: not valid JSON: it has no comments"),
         ("- name: é".encode("cp1252"), "line 1: the text is not UTF-8"),
         ("- name: a".encode("utf-16-le"), "UTF-8"),
         ("name: a\n---\nname: b", "line 3: a second YAML document"),
@@ -192,6 +195,7 @@ def test_a_name_cannot_break_out_of_its_line():
         ("rerunWindow: 1h", "the tool has none"),
         ("requires_approval: true", "the rule is 'needsApproval'"),
         ("requires_approval: true, needsApproval: true", None),
+        ("x: 1}, {name: 'd '", "cannot be seen"),
         ("x: 1}, {name: a, x: 1", "listed twice"),
     ],
 )

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from toollatch.authoring.phrases import own_phrases, same_phrase
 from toollatch.errors import NotFound
-from toollatch.manifest.problems import quoted
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Reference, Rules, Tool
+from toollatch.text import quoted
 
 # Mermaid draws nothing past these, unless its maxEdges and maxTextSize are raised.
 MERMAID_ARROWS = 500

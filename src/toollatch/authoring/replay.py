@@ -10,13 +10,13 @@ import msgspec
 from toollatch.authoring.traces import RecordedCall, Trace
 from toollatch.conversation import Conversation
 from toollatch.core.answers import Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Call
 from toollatch.errors import InvalidArgument
 from toollatch.latch import Latch
 from toollatch.limits import MAX_CALLS
-from toollatch.manifest.problems import quoted
 from toollatch.rules import Rules
+from toollatch.text import quoted
 
 
 class Example(NamedTuple):

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from toollatch.authoring.steps import Clear, End, Happened, Look, PlannedCall, Step, Turn, Wait
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Call
 from toollatch.errors import InvalidArgument
 from toollatch.manifest import Manifest, ManifestError, load, parse_duration
 from toollatch.manifest.keys import TOOLSET_KEYS
 from toollatch.manifest.parsed import JsonWriter, Written
-from toollatch.manifest.problems import Invalid, quoted, shown
+from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.source import parse
 from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.values import as_list, read_choice, read_fields, read_flag, read_name
+from toollatch.text import quoted
 
 _SETTINGS = tuple(key.name for key in TOOLSET_KEYS)
 _CALL_KEYS = ("arguments", "approved", "outcome", "as", "reported", "because", "message")

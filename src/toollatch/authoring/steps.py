@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 from toollatch.conversation import Conversation
 from toollatch.core.answers import Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Call
 
 
 class Difference(NamedTuple):

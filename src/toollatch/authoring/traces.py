@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
-from toollatch.core.requests import Call
 from toollatch.errors import InvalidArgument
 
 _OUTCOMES = {True: Outcome.SUCCEEDED, False: Outcome.FAILED, None: Outcome.UNKNOWN}
@@ -108,9 +108,9 @@ class _MessageReader:
         self._ids_in_turn: set[str] = set()
 
     def read(self, message: dict[str, Any]) -> None:
-        role, kind, content = message.get("role"), message.get("type"), message.get("content")
+        role, kind, content = _word(message, "role"), _word(message, "type"), message.get("content")
         blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
-        if role is None and kind is None:
+        if not role and not kind:
             raise InvalidArgument("it has neither a 'role' nor a 'type'")
         if kind == "function_call":
             self._called(message, message.get("call_id"))
@@ -123,17 +123,21 @@ class _MessageReader:
         elif role == "assistant":
             self._read_calls(message, blocks)
         elif role == "user":
-            results = [block for block in blocks if block.get("type") == "tool_result"]
+            results = [block for block in blocks if _word(block, "type") == "tool_result"]
             for result in results:
                 self._answered(result, result.get("tool_use_id"), result.get("content"))
             if not results:
                 self.turns.append([])
                 self._turn_is_open = False
+        elif role not in ("", "system", "developer"):
+            raise InvalidArgument(
+                "its 'role' is none of system, developer, user, assistant or tool"
+            )
 
     def _read_calls(self, message: dict[str, Any], blocks: list[dict[str, Any]]) -> None:
         # Some loggers keep a call in both forms.
         calls = _objects(message.get("tool_calls") or [], "'tool_calls'") or [
-            block for block in blocks if block.get("type") == "tool_use"
+            block for block in blocks if _word(block, "type") == "tool_use"
         ]
         if not calls and message.get("function_call"):
             calls = _objects([message["function_call"]], "'function_call'")
@@ -158,10 +162,14 @@ class _MessageReader:
     def _answered(self, result: dict[str, Any], call_id: object, content: object) -> None:
         self._turn_is_open = False
         if waiting := self._unanswered[str(call_id)]:
-            failed = result.get("is_error") or result.get("status") == "error"
+            failed = result.get("is_error") or _word(result, "status") == "error"
             if self._error_prefix and _text(content).lstrip().startswith(self._error_prefix):
                 failed = True
             waiting.popleft().outcome = _OUTCOMES[not failed]
+
+
+def _word(fields: dict[str, Any], key: str) -> str:
+    return str(fields.get(key) or "").strip().lower()
 
 
 def _text(content: object) -> str:

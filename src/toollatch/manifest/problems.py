@@ -5,10 +5,10 @@ from itertools import islice
 
 from toollatch.errors import InvalidArgument
 from toollatch.limits import MAX_STATUS_BYTES
+from toollatch.text import clipped, quoted
 
 _KEPT_PROBLEMS = 1000
 _KEPT_WARNINGS = 100
-_QUOTED_CHARACTERS = 100
 _LISTED_NAMES = 12
 
 
@@ -29,7 +29,7 @@ class ManifestError(InvalidArgument):
         lines = [f"the manifest has {total} problem{'' if total == 1 else 's'}:"]
         room = MAX_STATUS_BYTES - 128  # less the first and last lines
         for problem in self.problems:
-            line = _cut(f"- {problem}", MAX_STATUS_BYTES // 2)
+            line = clipped(f"- {problem}", MAX_STATUS_BYTES // 2)
             room -= len(line.encode()) + 1
             if room < 0:
                 break
@@ -65,11 +65,6 @@ class Report:
         return (*kept, f"and {left_out} more warnings") if left_out else kept
 
 
-def quoted(text: str) -> str:
-    """A user's text, short and with anything unprintable escaped."""
-    return repr(text[:_QUOTED_CHARACTERS]) + ("..." if len(text) > _QUOTED_CHARACTERS else "")
-
-
 def listed(names: Iterable[str], separator: str = ", ") -> str:
     every = list(names)
     text = separator.join(map(quoted, every[:_LISTED_NAMES]))
@@ -99,8 +94,3 @@ def shown(value: object) -> str:
 
 def place(tool: str, key: str = "") -> str:
     return f"tool {quoted(tool)}, {key}" if key else f"tool {quoted(tool)}"
-
-
-def _cut(text: str, size: int) -> str:
-    encoded = text.encode(errors="backslashreplace")
-    return encoded[:size].decode(errors="ignore") + ("..." if len(encoded) > size else "")

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from toollatch.manifest.problems import Report, listed, place, quoted
+from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.tool import Entry, is_limited
 from toollatch.rules import Reference, Tool
+from toollatch.text import quoted
 
 
 def check_relations(entries: Mapping[str, Entry], report: Report) -> None:

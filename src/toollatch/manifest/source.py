@@ -9,7 +9,7 @@ from toollatch.limits import MAX_REQUEST_BYTES
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Written, require_unicode
 from toollatch.manifest.problems import Invalid
 
-_MEANT_AS_JSON = re.compile(r'[\s\[]*\{\s*"')
+_MEANT_AS_JSON = re.compile(r'[\s\[]*(\{\s*"|//|/\*)')
 
 
 def parse(source: str | bytes | os.PathLike[str]) -> object:
@@ -37,7 +37,9 @@ def parse_json(text: str) -> object:
         raise Invalid(TOO_DEEP) from None
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise Invalid(f"{where}: not valid JSON: {error.msg}") from None
+        comment = text.startswith(("//", "/*"), error.pos)
+        cause = "it has no comments, unlike YAML" if comment else error.msg
+        raise Invalid(f"{where}: not valid JSON: {cause}") from None
     except ValueError:
         raise Invalid("it holds a number with too many digits") from None
 

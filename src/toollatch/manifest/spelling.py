@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
 
-from toollatch.manifest.problems import quoted
+from toollatch.text import quoted
 
 _IGNORED = re.compile(r"[\s_-]+")
 

@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS, Key
-from toollatch.manifest.problems import quoted
 from toollatch.manifest.spelling import fold, within_edits
+from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
 _LETTERS = {folded: frozenset(folded) for folded in _KEYS}

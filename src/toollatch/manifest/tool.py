@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from toollatch.manifest.keys import ARGUMENT_SCHEMA_KEYS, TOOL_KEY_BY_FOLD, Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
-from toollatch.manifest.problems import Invalid, Report, place, quoted, shown
+from toollatch.manifest.problems import Invalid, Report, place, shown
 from toollatch.manifest.spelling import fold
 from toollatch.manifest.strays import buried_rules, stray_rule, synonym
 from toollatch.manifest.values import read_name
 from toollatch.rules import Rerun, Tool
+from toollatch.text import quoted
 
 _SCHEMA_KEYS = frozenset(map(fold, ARGUMENT_SCHEMA_KEYS))
 _STRUCTURE = _SCHEMA_KEYS | {"name", "function"}
@@ -30,6 +31,8 @@ def read_tool(entry: object, position: int, writer: JsonWriter, report: Report) 
         report.problem(f"tool number {position}{line}", problem)
         return None
     where = place(name)
+    if name != name.strip() or not name.isprintable():
+        report.warn(where, "names are exact, and this one has a character that cannot be seen")
     problems_before = report.problem_count
     fields, data = read_rules(levels, TOOL_KEY_BY_FOLD, _STRUCTURE, where, report)
     data = {key: value for key, value in data.items() if fold(key) != "name"}

@@ -6,12 +6,13 @@ from typing import Any
 from toollatch.limits import MAX_TOOLS
 from toollatch.manifest.keys import TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written
-from toollatch.manifest.problems import Invalid, Report, listed, place, quoted, shown
+from toollatch.manifest.problems import Invalid, Report, listed, place, shown
 from toollatch.manifest.relations import check_relations
 from toollatch.manifest.spelling import fold, within_edits
 from toollatch.manifest.strays import buried_rules, stray_rule
 from toollatch.manifest.tool import Entry, holds_tools, read_rules, read_tool, values_of
 from toollatch.rules import Rules
+from toollatch.text import quoted
 
 _DEFAULTS = Rules(())
 _TOP = "top level"

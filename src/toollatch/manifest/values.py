@@ -6,9 +6,10 @@ from typing import Any
 
 from toollatch.limits import MAX_NAME_BYTES
 from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
-from toollatch.manifest.problems import Invalid, quoted, shown
+from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.spelling import Suggester, fold
 from toollatch.rules import Reference, Rerun
+from toollatch.text import quoted
 
 MAX_RUNS = 2**31 - 1
 

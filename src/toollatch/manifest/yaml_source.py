@@ -4,6 +4,7 @@
 aliases free to expand without limit.
 """
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,8 @@ import yaml
 
 from toollatch.limits import MAX_NESTING, MAX_REQUEST_BYTES
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Bare, Written
-from toollatch.manifest.problems import Invalid, quoted
+from toollatch.manifest.problems import Invalid
+from toollatch.text import quoted
 
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -20,6 +22,11 @@ _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _TAGS = {None, *_TEXT_TAGS} | {
     f"tag:yaml.org,2002:{kind}" for kind in ("map", "seq", "bool", "int", "float", "null")
 }
+_USUAL_CAUSES = (
+    (r"^ *\t", "indent with spaces, not tabs"),
+    ("\N{NO-BREAK SPACE}", "there is a no-break space here, which YAML does not take for a space"),
+    (r"^ *```", "remove the ``` lines around the text"),
+)
 
 
 def parse_yaml(text: str) -> object:
@@ -44,9 +51,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
     problem = f"line {line + 1}, column {column + 1}: not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != line:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
-    if "".join(text.split("\n", line + 1)[line : line + 1]).lstrip(" ").startswith("\t"):
-        problem += "; indent with spaces, not tabs"
-    return problem
+    # The parser may notice a slip only on the line after it.
+    nearby = "\n".join(text.split("\n", line + 1)[max(0, line - 1) : line + 1])
+    causes = (cause for sign, cause in _USUAL_CAUSES if re.search(sign, nearby, re.MULTILINE))
+    return "; ".join([problem, *causes])
 
 
 @dataclass(slots=True)
