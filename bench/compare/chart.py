@@ -7,9 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.compare.results import GroupResult, Measured
+from bench.compare.tables import mark, number
 
 _GROUPS = ("query", "latency", "batch", "pairs", "durable")
 _OURS, _PEERS = "#1f6feb", "#9aa4af"
+_KEY = (
+    "One server core. 4 x 32 is 4 connections with 32 requests in flight on each.\n"
+    "Lua runs in Valkey or Redis. † The load generator saturated first."
+)
 
 
 def draw(results: list[GroupResult], path: Path) -> None:
@@ -29,6 +34,7 @@ def draw(results: list[GroupResult], path: Path) -> None:
         else:
             unit = "pairs" if "+" in work else "calls"
             _draw_panel(axes, f"{work}: {unit} a second", rows, "rate")
+    figure.supxlabel(_KEY, fontsize=8, color="#57606a")
     with matplotlib.rc_context({"svg.hashsalt": "toollatch"}):  # the same file for the same figures
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
@@ -38,12 +44,10 @@ def _draw_panel(axes: Axes, title: str, rows: list[Measured], metric: str) -> No
     ours = [not row.server.startswith(("Lua", "empty")) for row in rows]
     names = [f"toollatch {r.server}" if o else r.server for r, o in zip(rows, ours, strict=True)]
     bars = axes.barh(names, values, height=0.75, color=[_OURS if o else _PEERS for o in ours])
-    labels = [
-        f"{value:,.1f}" if value < 100 else f"{float(f'{value:.3g}'):,.0f}" for value in values
-    ]
+    labels = [number(value) + mark(row) for value, row in zip(values, rows, strict=True)]
     axes.bar_label(bars, labels, padding=4, fontsize=9)
     axes.set_title(title, loc="left", fontsize=10, fontweight="bold")
-    axes.set(xlim=(0, 1.15 * max(values)), xticks=[])
+    axes.set(xlim=(0, 1.2 * max(values)), xticks=[])
     axes.invert_yaxis()
     axes.tick_params(left=False, labelsize=9)
     axes.spines[["top", "right", "bottom"]].set_visible(False)

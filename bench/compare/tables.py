@@ -45,8 +45,8 @@ def _ratio_cells(compared: Compared) -> list[str]:
     our_cpu = ours.figure("server_cpu")
     return [
         ours.work,
-        ours.server + _mark(ours),
-        (theirs.server if theirs.work == ours.work else theirs.work) + _mark(theirs),
+        ours.server + mark(ours),
+        (theirs.server if theirs.work == ours.work else theirs.work) + mark(theirs),
         f"{compared.ratio:.2f}x {_METRICS[compared.metric]}",
         f"{theirs.figure('server_cpu') / our_cpu:.2f}x" if our_cpu else "",
         f"{target.relation} {target.ratio:g}x" if target else "",
@@ -60,17 +60,17 @@ def _row_cells(row: Measured) -> list[str]:
     return [
         row.work,
         row.server,
-        _number(row.median("rate")) + _mark(row),
-        f"{_number(min(rates))} to {_number(max(rates))}",
-        *(_number(row.median(name)) for name in times),
+        number(row.median("rate")) + mark(row),
+        f"{number(min(rates))} to {number(max(rates))}",
+        *(number(row.median(name)) for name in times),
     ]
 
 
-def _mark(row: Measured) -> str:
+def mark(row: Measured) -> str:
     return f" {_SATURATED}" if row.load_saturated_first else ""
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     """To three significant digits."""
     if not value:
         return ""

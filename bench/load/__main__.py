@@ -83,7 +83,7 @@ def main(
             links = [sidecar.link(address, token) for _ in range(connections)]
             generator = Generator(sidecar.script(workload), links, depth, batch)
             held.enter_context(closing(generator))
-            generator.run(min(1, seconds * WARM_UP), mix, rate)
+            generator.run(min(seconds * WARM_UP, 1), mix, rate)
             report(generator.run(seconds, mix, rate), as_json)
     except (LoadError, LatchError) as error:
         raise click.ClickException(printable(str(error))) from None
@@ -103,6 +103,8 @@ def clean_up(workload: Workload, address: str, token: str | None) -> None:
 
 
 def report(result: Result, as_json: bool) -> None:
+    if not result.calls:
+        raise LoadError("the run ended before its first call: give it more --seconds")
     quantiles = {"p50": 0.5, "p99": 0.99, "p99.9": 0.999}
     latencies = {name: result.latencies.quantile(share) for name, share in quantiles.items()}
     rate = result.calls / result.seconds

@@ -100,6 +100,8 @@ cdef class Generator:
 
     def run(self, double seconds, mix, rate=None):
         """Starts steps for so long, at `rate` calls a second or at full speed."""
+        if not 0 < seconds < 1e6:
+            raise LoadError(f"a run cannot last {seconds} seconds")
         self.queries, self.pairs, self.repeats = mix
         self.interval = SECOND / rate if rate else 0
         self.deleting = False

@@ -145,11 +145,15 @@ def test_at_a_fixed_rate_every_due_call_is_sent_or_reported(server, workload):
 
 
 def test_at_a_fixed_rate_latency_counts_from_when_a_call_was_due(server, workload):
-    """All the calls are due at once, so each has waited since the start of the run."""
+    """Timed from when they were sent, two calls at a time could add up to only twice the run."""
+
+    def flood():
+        result = load.run(0.2, Mix(queries=1), rate=10**10)
+        return result.calls > 500 and result
+
     with generating(sidecar.script(workload), server.fast_address) as load:
-        result = load.run(0.3, Mix(queries=1), rate=10**10)
-    assert result.latencies.quantile(1) > 0.29e6
-    assert result.latencies.mean() > 0.01e6
+        result = eventually(flood)
+    assert result.latencies.mean() * result.calls > 2 * result.seconds * 1e6
     assert result.unsent > 10**9
 
 
