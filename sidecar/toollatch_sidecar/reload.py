@@ -29,10 +29,10 @@ class ManifestFile:
         self.failures = 0
         self.current = True  # the rules in force are the file's
         self._version = _version_of(path)
-        self._manifest = load(path)
+        self._first = load(path)
 
     async def apply(self, pin: Pin) -> None:
-        await self._apply(self._manifest, pin, "Loaded")
+        await self._apply(self._first, pin, "Loaded")
 
     async def follow(self, pin: Pin) -> None:
         """Polls, which sees a symlink swap or a network file system as it sees any other change."""
@@ -77,7 +77,6 @@ class ManifestFile:
     async def _apply(self, manifest: Manifest, pin: Pin, verb: str) -> None:
         rules = manifest.rules
         await pin(self.toolset, rules)
-        self._manifest = manifest
         for warning in manifest.warnings:
             log.warning("%s: %s", self.path, warning)
         log.info(

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -12,6 +13,7 @@ from tests.server.helpers import RULES, write_rules
 from tests.support.sidecar import PORTS, Sidecar, environment
 from toollatch.manifest import load
 from toollatch_sidecar.cli import COMMANDS, main
+from toollatch_sidecar.cli.output import print_table
 from toollatch_sidecar.cli.serve import parse_size
 
 
@@ -113,6 +115,14 @@ def test_users_text_stays_text(run):
     run("record", "c", "b\x1b[2J\nforged")
     assert words(run("history", "c"))[1][1] == r"b\x1b[2J\nforged"
     assert run("delete", "\u202ec") == "Deleted \\u202ec\n"
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_table_lines_up_and_shows_markup_as_text(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    print_table(["Tool", "Rules"], [["支払", ["[b]x[/b]", "\a"]], [":zap:", []]])
+    lines = [line.rstrip() for line in click.unstyle(capsys.readouterr().out).splitlines()]
+    assert lines == ["Tool   Rules", "支払   [b]x[/b]", "       \\x07", ":zap:"]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ def test_each_file_follows_its_own_changes(tmp_path):
 
 def test_a_bad_manifest_stops_the_start(tmp_path):
     assert "missing.yaml" in refusal_to_start(tmp_path / "missing.yaml")
+    assert "names no manifest" in refusal_to_start("shop=")
     assert "sign_on" in refusal_to_start(write_rules(tmp_path, RULES.replace("in]", "on]")))
 
 

@@ -29,9 +29,7 @@ def with_endpoint(command: _Command) -> _Command:
     """Adds the options that say where the sidecar is: passes `address`, `timeout` and `tls`."""
 
     @option("--address", default="127.0.0.1:50051", help="The sidecar's HOST:PORT or unix:PATH.")
-    @option(
-        "--timeout", type=Parsed("seconds", _seconds), default="5", help="How long to wait for it."
-    )
+    @option("--timeout", type=Parsed("seconds", _seconds), default="5", help="How long to wait.")
     @option("--tls", is_flag=True, help="Use TLS. Each of the next three implies it.")
     @option("--tls-ca", type=FILE, help="Trust this authority, not the public ones.")
     @option("--client-cert", type=FILE, help="The certificate to present, as PEM.")

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 import click
 
@@ -12,7 +13,7 @@ json_option = click.option(
     "--json", "as_json", is_flag=True, envvar="TOOLLATCH_JSON", help="Print JSON, for scripts."
 )
 
-_UNWRAPPED = 100_000  # columns: a pipe has no width, and a wrapped row defeats grep
+_MAX_WRAPPED_ROWS = 500
 
 
 def print_json(document: object) -> None:
@@ -29,17 +30,33 @@ def print_warning(text: str) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str | Sequence[str]]]) -> None:
     """A cell is one line of text, or a list of lines."""
+    cells = [
+        [[printable(cell)] if isinstance(cell, str) else list(map(printable, cell)) for cell in row]
+        for row in (headers, *rows)
+    ]
+    # A wrapped row defeats grep, and wrapping thousands of them takes seconds.
+    if sys.stdout.isatty() and len(cells) <= _MAX_WRAPPED_ROWS:
+        _print_wrapped(cells)
+    else:
+        _print_aligned([line for row in cells for line in zip_longest(*row, fillvalue="")])
+
+
+def _print_wrapped(cells: list[list[list[str]]]) -> None:
     from rich.console import Console  # slow to import, and not every command prints a table
     from rich.table import Table
     from rich.text import Text
 
+    headers, *rows = ([Text("\n".join(lines)) for lines in row] for row in cells)
     table = Table(box=None, pad_edge=False)
     for header in headers:
-        table.add_column(Text(header), overflow="fold")
+        table.add_column(header, overflow="fold")
     for row in rows:
-        cells = ([cell] if isinstance(cell, str) else cell for cell in row)
-        table.add_row(*(Text("\n".join(map(printable, lines))) for lines in cells))
-    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
-    with console.capture() as captured:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+        table.add_row(*row)
+    Console().print(table)
+
+
+def _print_aligned(lines: list[tuple[str, ...]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    click.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))

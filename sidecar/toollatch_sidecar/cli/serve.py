@@ -119,6 +119,8 @@ def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:
     for argument in arguments:
         named = "=" in argument and not Path(argument).exists()
         name, path = argument.split("=", 1) if named else ("", argument)
+        if not path:  # as from a variable that is not set
+            raise click.UsageError(f"{argument!r} names no manifest.")
         if (name := toolset_name(name)) in paths:
             raise click.UsageError(
                 f"Two manifests are for the toolset {name!r}. Name each one: NAME=MANIFEST."
