@@ -1,13 +1,14 @@
 """One suite for the three stores, embedded and behind a sidecar."""
 
 import json
+import sqlite3
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.support.sidecar import Sidecar, eventually
-from toollatch import Call, Client, Latch, NotFound, Outcome, Reason, ResourceExhausted
+from toollatch import Call, Client, DataLoss, Latch, NotFound, Outcome, Reason, ResourceExhausted
 from toollatch.core.requests import Admit
 
 TOOLS = [
@@ -158,3 +159,20 @@ def test_latches_that_share_a_store_see_each_others_writes_at_once(redis_server)
         assert here.query().available == ("sign_in", "mail")
         other.register([{"name": "mail", "rerun": "disabled"}])
         assert here.query().available == ()
+
+
+def test_a_damaged_conversation_is_an_error_until_it_is_deleted(path, monkeypatch):
+    with Latch(TOOLS, state=path) as latch:
+        for name in ("damaged", "whole"):
+            latch.conversation(name).record(Call("sign_in"))
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE log SET facts = x'00' WHERE id = 1")
+    monkeypatch.setattr("toollatch.store.sqlite.file.AUDIT_BYTES", 0)
+    with Latch(state=path) as latch:
+        damaged, [whole] = latch.batch(
+            Admit("", name, [Call("pay")]) for name in ("damaged", "whole")
+        )
+        assert isinstance(damaged, DataLoss)
+        assert whole.allowed
+        latch.conversation("damaged").delete()
+        assert latch.conversation("damaged").admit("sign_in")

@@ -16,9 +16,11 @@ from toollatch.store.base import StoredToolset
 from toollatch.store.sqlite.heads import Heads
 from toollatch.store.sqlite.layout import APPLICATION_ID, SCHEMA, VERSION, checksum
 from toollatch.store.sqlite.log import Damaged
+from toollatch.text import quoted
 
 AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before it is used
 BUSY_SECONDS: Final = 2.0
+_OLDEST_SQLITE: Final = (3, 32)  # the first to take more than 999 parameters
 
 _SETTINGS: Final = """
 PRAGMA page_size = 8192;
@@ -38,6 +40,10 @@ class StateFile:
     """A locked, checked and open file. `heads` is its index as it was found."""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise FailedPrecondition(
+                f"a state file needs SQLite 3.32 or later; this Python has {sqlite3.sqlite_version}"
+            )
         self.path = Path(os.path.realpath(path))
         self._log_path = Path(f"{self.path}-wal")
         self._unusable = ""
@@ -89,6 +95,7 @@ class StateFile:
         if not self._unusable:
             self._unusable = "is closed"
             self.database.close()
+            fcntl.flock(self._lock, fcntl.LOCK_UN)  # a child being started may still have a copy
             self._lock.close()
 
     def _disown(self) -> None:
@@ -185,7 +192,7 @@ class StateFile:
 def read_toolset(database: sqlite3.Connection, name: str) -> StoredToolset:
     row = database.execute("SELECT * FROM toolsets WHERE name = ?", (name,)).fetchone()
     if row is None or checksum((name, row[1], row[3])) != row[2]:
-        raise Damaged(f"toolset {name!r} fails its checksum")
+        raise Damaged(f"toolset {quoted(name)} fails its checksum")
     return StoredToolset(revision=row[1], rules=row[3])
 
 
