@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from toollatch.client.tls import TLS
 from toollatch.conversation import AsyncConversation, Conversation
 from toollatch.core.answers import Recorded, Run, Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.listing import Listing
-from toollatch.core.requests import Admit, Call, Query, Record
+from toollatch.core.requests import Admit, Query, Record
 from toollatch.errors import (
     DataLoss,
     FailedPrecondition,

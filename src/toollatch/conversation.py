@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
-from toollatch.core.requests import Admit, Call, Delete, History, Query, Record, Reset
+from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.guard import AsyncExecute, AsyncGuard, ExceptionTypes, Execute, Guard, checked
 from toollatch.visible import visible
 

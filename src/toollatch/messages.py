@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.listing import Listing
-from toollatch.core.requests import Admit, Call, Delete, History, Query, Record, Request, Reset
+from toollatch.core.requests import Admit, Delete, History, Query, Record, Request, Reset
 from toollatch.errors import Internal, LatchError
 from toollatch.v1 import latch_pb2 as pb
 

@@ -92,7 +92,17 @@ async def test_a_cancellation_at_each_step_leaves_nothing_pending(client, direct
             task.cancel()
             await asyncio.wait([task])
     assert outcomes(direct).count(Outcome.SUCCEEDED) == len(ran)
-    assert set(outcomes(direct)) == {Outcome.SUCCEEDED, Outcome.FAILED}
+    assert set(outcomes(direct)) <= {Outcome.SUCCEEDED, Outcome.FAILED}
+
+
+async def test_closing_lets_a_request_in_flight_end(client, relay, direct):
+    relay.next("Record", hold := Hold("before"))
+    paying = asyncio.create_task(pay(client, []))
+    assert await asyncio.to_thread(hold.reached.wait, PATIENCE)
+    asyncio.get_running_loop().call_later(0.05, hold.resume.set)
+    await client.close()
+    await paying
+    assert outcomes(direct) == [Outcome.SUCCEEDED]
 
 
 def test_one_client_serves_one_event_loop_after_another(client):

@@ -188,3 +188,26 @@ print(chat.admit("pay").allowed)
     command = [sys.executable, "-c", script, getattr(sidecar, port), direct.toolset]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.stdout.split() == ["True", "False", "False"], done.stderr
+
+
+@pytest.mark.parametrize(("used", "expected"), [(True, "forked"), (False, "allowed=True")])
+def test_an_async_client_never_hangs_after_a_fork(sidecar, direct, used, expected):
+    script = f"""
+import asyncio, os, signal, sys
+from toollatch import AsyncClient, Unavailable
+
+chat = AsyncClient(sys.argv[1], toolset=sys.argv[2], timeout=50).conversation("chat")
+if {used}:
+    asyncio.run(chat.query())
+if os.fork() == 0:
+    signal.alarm(55)
+    try:
+        print(asyncio.run(chat.admit("pay")), flush=True)
+    except Unavailable as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    command = [sys.executable, "-c", script, sidecar.address, direct.toolset]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert expected in done.stdout, done.stderr

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import os
 import time
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Coroutine, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import grpc
 
@@ -14,18 +16,19 @@ from toollatch.client.base import BaseClient, Connection
 from toollatch.conversation import AsyncConversation
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
-from toollatch.errors import LatchError
+from toollatch.errors import LatchError, Unavailable
 from toollatch.interface import Operation, Registration, checked_batch
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")
+_openers: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()  # the process id of each
 
 
 class AsyncClient(BaseClient):
     """`Client`, awaited. It may be made outside an event loop, and used on several.
 
-    Cancelling a caller never cuts an Admit or a Record short. A Record is still delivered, and
-    the runs of an Admit are given back, since nobody will start them. `close` waits for both.
+    If a caller is cancelled, its Record is still delivered, and the runs of its Admit are given
+    back, since nobody will start them. `close` waits for both.
     """
 
     def conversation(self, id: str, toolset: str | None = None) -> AsyncConversation:
@@ -42,7 +45,7 @@ class AsyncClient(BaseClient):
 
     async def batch(self, requests: Iterable[Operation]) -> list[Any]:
         batch = checked_batch(requests)
-        results: list[Any] = await self._write(exchange.batch(batch), batch)
+        results: list[Any] = await self._admit(exchange.batch(batch), batch)
         return results
 
     async def health(self) -> bool:
@@ -59,7 +62,7 @@ class AsyncClient(BaseClient):
         connection = self._connections.get(loop)
         self._connections.clear()
         if connection is not None:
-            await connection.channel.close()
+            await connection.channel.close(self._timeout)  # lets requests in flight end
 
     async def __aenter__(self) -> Self:
         return self
@@ -69,30 +72,34 @@ class AsyncClient(BaseClient):
 
     def _execute(self, request: "Request[Any]") -> Coroutine[Any, Any, Any]:
         sent = exchange.execute(request)
-        if isinstance(request, (Admit, Record)):
-            return self._write(sent, (request,))
-        return self._send(sent)
+        if isinstance(request, Admit):
+            return self._admit(sent, (request,))
+        return self._record(sent) if isinstance(request, Record) else self._send(sent)
 
-    async def _write(self, sent: exchange.Exchange, requests: Sequence[Operation]) -> Any:
+    async def _admit(self, sent: exchange.Exchange, requests: Sequence[Operation]) -> Any:
+        # Shielded, not sent again: a cancelled attempt might yet arrive after its run's release.
         sending = self._spawn(self._send(sent))
         try:
             return await asyncio.shield(sending)
         except asyncio.CancelledError:
-            self._spawn(self._settle(sending, requests, batched=sent.method == "Batch"))
+            self._spawn(_logged(self._release(sending, requests, sent.method == "Batch")))
             raise
 
-    async def _settle(
-        self, sending: "asyncio.Task[Any]", requests: Sequence[Operation], batched: bool
+    async def _release(
+        self, sending: Awaitable[Any], requests: Sequence[Operation], batched: bool
     ) -> None:
-        """Finishes a write whose caller has gone."""
+        answers = await sending if batched else [await sending]
+        if releases := _releases(requests, answers):
+            for result in await self._send(exchange.batch(releases)):
+                if isinstance(result, LatchError):
+                    raise result
+
+    async def _record(self, sent: exchange.Exchange) -> Any:
         try:
-            answers = await sending if batched else [await sending]
-            if releases := _releases(requests, answers):
-                for result in await self._send(exchange.batch(releases)):
-                    if isinstance(result, LatchError):
-                        raise result
-        except LatchError as error:
-            _log.warning("a cancelled request may have left a run pending: %s", error)
+            return await self._send(sent)
+        except asyncio.CancelledError:
+            self._spawn(_logged(self._send(sent)))  # twice does no harm
+            raise
 
     @cached_property
     def _tasks(self) -> "set[asyncio.Task[Any]]":
@@ -125,10 +132,24 @@ class AsyncClient(BaseClient):
 
     def _connect(self, loop: asyncio.AbstractEventLoop) -> Connection:
         self._check_open()
+        if any(opener != os.getpid() for opener in _openers.copy().values()):
+            raise Unavailable(
+                f"cannot reach toollatch at {self.address}: grpc.aio was in use when this process "
+                "forked, and would hang. Make the first request after the fork"
+            )
         for other in tuple(self._connections):
             if other.is_closed():
                 self._connections.pop(other, None)
-        return self._connections.setdefault(loop, Connection(self._endpoint.open(grpc.aio)))
+        connection = self._connections[loop] = Connection(self._endpoint.open(grpc.aio))
+        _openers[connection] = os.getpid()
+        return connection
+
+
+async def _logged(work: Awaitable[Any]) -> None:
+    try:
+        await work
+    except LatchError as error:
+        _log.warning("a cancelled request may have left a run pending: %s", error)
 
 
 def _releases(requests: Sequence[Operation], answers: Sequence[Any]) -> list[Operation]:
