@@ -27,7 +27,7 @@ ARGUMENTS = [
     *["", "{}", "[1]", '{"p": 1'],
 ]
 OUTCOMES = [*[Outcome.SUCCEEDED] * 4, Outcome.FAILED, Outcome.UNKNOWN, Outcome.UNKNOWN]
-REQUEST_IDS = ["", "", "", "r1", "r2", "r3"]
+REQUEST_IDS = ["", "", "r1", "r2", "r3"]
 # Whole hours: the ticks add up to exactly a duration often, and no real clock gets that far.
 HOUR = 3600.0
 DURATIONS = [HOUR, 2 * HOUR, 5 * HOUR]
@@ -106,7 +106,7 @@ def only_cmnd_rules(tool):
 
 
 def random_rules(random):
-    names = random.sample(TOOLS, random.choice([4, 4, 4, 3, 2]))
+    names = random.sample(TOOLS, random.choice([4] * 6 + [3, 2]))
     tools = [random_tool(random, name, names[:i], names) for i, name in enumerate(names)]
     plain_one_in = random.choice([8, 8, 8, 2, 1])
     tools = [only_cmnd_rules(tool) if sometimes(random, plain_one_in) else tool for tool in tools]
@@ -133,7 +133,13 @@ def _admit(random):
 def _finish(random):
     """Mostly a pending run; else an unknown one, or any."""
     which = random.choice([*["pending"] * 6, "unknown", "unknown", "any"])
-    return random.choice(CHATS), which, random.randrange(16), random.choice(OUTCOMES)
+    return (
+        random.choice(CHATS),
+        which,
+        random.randrange(16),
+        random.choice(OUTCOMES),
+        random_call(random),
+    )
 
 
 def _record(random):
@@ -151,7 +157,7 @@ ACTIONS = {  # how often, and with what
     "admit": (26, _admit),
     "finish": (24, _finish),
     "record": (12, _record),
-    "retry": (4, lambda random: (random.randrange(4),)),
+    "retry": (8, lambda random: (random.choice([0, 0, 1, 2, 5]),)),
     "probe": (8, lambda random: (random.choice(CHATS), random.choice(ARGUMENTS))),
     "tick": (8, lambda random: (random.choice(TICKS),)),
     "batch": (3, _batch),
