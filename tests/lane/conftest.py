@@ -19,6 +19,7 @@ class Server:
 
     def __init__(self, stack, *options):
         require(library_missing() is None, library_missing())
+        self.metadata = ()
         self._stack = stack
         self._log = stack.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
         stack.callback(self._check_log)
@@ -37,7 +38,8 @@ class Server:
         return self._stack.enter_context(contextlib.closing(Peer(self.port, opening)))
 
     def call(self, path, request=b"", **options):
-        return self.channel.unary_unary(path)(request, timeout=PATIENCE, **options)
+        method = self.channel.unary_unary(path)
+        return method(request, timeout=PATIENCE, metadata=self.metadata, **options)
 
     def error(self, *args, **options):
         with pytest.raises(grpc.RpcError) as caught:

@@ -14,9 +14,12 @@ from pathlib import Path
 
 import uvloop
 
+from toollatch.engine import Engine
 from toollatch.errors import NotFound, Unauthenticated
 from toollatch_sidecar.handlers import HEALTH_CHECK
 from toollatch_sidecar.lane import serve_lane
+from toollatch_sidecar.meters import Meters
+from toollatch_sidecar.service import Service
 
 CONSTANT = b"the same object every time"
 
@@ -96,6 +99,10 @@ async def main(options):
             raise Unauthenticated("wrong token")
 
     handlers = Handlers()
+    if options.service:
+        service = Service(Engine(), Meters())
+        await service.start()
+        handlers.table |= service.methods
     stopping = asyncio.Event()
     handlers.loop.add_signal_handler(signal.SIGTERM, stopping.set)
     handlers.loop.add_signal_handler(signal.SIGUSR1, handlers.release)
@@ -113,6 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("--token")
     parser.add_argument("--memory-limit", type=int, default=256 << 20)
     parser.add_argument("--grace", type=float, default=60)
+    parser.add_argument("--service", action="store_true")
     parser.add_argument("--plain-asyncio", action="store_true")
     options = parser.parse_args()
     (asyncio if options.plain_asyncio else uvloop).run(main(options))

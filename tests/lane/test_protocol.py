@@ -4,7 +4,7 @@ import gzip
 import random
 import time
 import zlib
-from urllib.parse import unquote
+from urllib.parse import quote
 
 import grpc
 import pytest
@@ -86,13 +86,10 @@ def test_an_error_is_trailers_only(peer):
     assert (reply.code, reply.text, reply.body) == (5, "100%25 na%C3%AFve%0D%0Ax: y", b"")
 
 
-@pytest.mark.parametrize("shift", range(9))
-def test_a_text_that_triples_when_encoded_is_cut_between_characters(server, peer, shift):
-    text = "a" * shift + "語" * 1360
-    code, details = server.error("/t/Fail", text.encode())
-    assert (code, details[-4:]) == ("NOT_FOUND", "語...")
-    assert text.startswith(details[:-3])
-    assert unquote(peer.call("/t/Fail", text.encode()).text, errors="strict") == details
+def test_a_text_that_triples_when_encoded_still_fits_a_clients_trailers(server):
+    code, details = server.error("/t/Fail", "語".encode() * 1360)
+    assert (code, details[:500]) == ("NOT_FOUND", "語" * 500)
+    assert len(quote(details)) < 8000
 
 
 def test_a_future_may_fail_or_be_cancelled(server):

@@ -111,4 +111,4 @@ cdef bytes inflate(bytes packed, Encoding encoding):
 
 
 cdef object too_large():
-    return InvalidArgument(f"the request is over the limit of {MAX_REQUEST >> 20} MiB")
+    return InvalidArgument(f"the request is over {MAX_REQUEST >> 20} MiB: send less at once")

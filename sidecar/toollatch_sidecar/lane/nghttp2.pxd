@@ -5,24 +5,16 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 cdef enum:
-    ERR_TEMPORAL_CALLBACK_FAILURE = -521
     ERR_PAUSE = -526
-    ERR_FATAL = -900
-    ERR_CALLBACK_FAILURE = -902
 
     DATA = 0x00
     HEADERS = 0x01
-    RST_STREAM = 0x03
-    SETTINGS = 0x04
-    PING = 0x06
     GOAWAY = 0x07
 
     FLAG_NONE = 0x00
     FLAG_END_STREAM = 0x01
-    FLAG_ACK = 0x01
 
     NV_FLAG_NONE = 0x00
-    NV_FLAG_NO_INDEX = 0x01
     NV_FLAG_NO_COPY_NAME = 0x02
     NV_FLAG_NO_COPY_VALUE = 0x04
 
@@ -38,9 +30,6 @@ cdef enum:
     SETTINGS_NO_RFC7540_PRIORITIES = 0x09
 
     NO_ERROR = 0x00
-    INTERNAL_ERROR = 0x02
-    CANCEL = 0x08
-    ENHANCE_YOUR_CALM = 0x0b
 
     MAX_WINDOW_SIZE = 0x7fffffff
 
@@ -95,7 +84,7 @@ ctypedef struct mem:
     calloc calloc
     realloc realloc
 
-# An exception in a callback returns ERR_CALLBACK_FAILURE, and is raised again by the
+# An exception in a callback returns -902 (ERR_CALLBACK_FAILURE), and is raised again by the
 # `session_mem_recv` or `session_mem_send` that led to it.
 ctypedef int (*on_begin_headers_callback)(session*, const frame*, void*) except -902
 ctypedef int (*on_header_callback)(
@@ -149,7 +138,6 @@ cdef void* (*session_get_stream_user_data)(session*, int32_t) noexcept
 cdef int (*session_set_stream_user_data)(session*, int32_t, void*) noexcept
 cdef int (*session_set_local_window_size)(session*, uint8_t, int32_t, int32_t) noexcept
 cdef int32_t (*session_get_last_proc_stream_id)(session*) noexcept
-cdef int (*session_terminate_session)(session*, uint32_t) noexcept
 
 cdef int32_t (*submit_request)(
     session*, const priority_spec*, const nv*, size_t, const data_provider*, void*) noexcept
@@ -157,8 +145,6 @@ cdef int (*submit_response)(session*, int32_t, const nv*, size_t, const data_pro
 cdef int (*submit_trailer)(session*, int32_t, const nv*, size_t) noexcept
 cdef int (*submit_rst_stream)(session*, uint8_t, int32_t, uint32_t) noexcept
 cdef int (*submit_settings)(session*, uint8_t, const settings_entry*, size_t) noexcept
-cdef int (*submit_ping)(session*, uint8_t, const uint8_t*) noexcept
-cdef int (*submit_shutdown_notice)(session*) noexcept
 cdef int (*submit_goaway)(session*, uint8_t, int32_t, uint32_t, const uint8_t*, size_t) noexcept
 
 cdef const char* (*strerror)(int) noexcept

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from toollatch_sidecar.lane cimport nghttp2 as h2
+cimport toollatch_sidecar.lane.nghttp2 as h2
 from toollatch_sidecar.lane.budget cimport Account
 from toollatch_sidecar.lane.call cimport Call, Stage
 from toollatch_sidecar.lane.head cimport Head

@@ -9,7 +9,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from toollatch_sidecar.lane cimport nghttp2 as h2
+cimport toollatch_sidecar.lane.nghttp2 as h2
 from toollatch_sidecar.lane.budget cimport Account
 from toollatch_sidecar.lane.call cimport Call, Stage
 from toollatch_sidecar.lane.head cimport Head, Router

@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport strlen
 
-from toollatch_sidecar.lane cimport nghttp2 as h2
+cimport toollatch_sidecar.lane.nghttp2 as h2
 
 cdef enum:
     MAX_STREAMS = 1024

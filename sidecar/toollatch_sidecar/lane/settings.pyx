@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from libc.stdint cimport UINT32_MAX
 
-from toollatch_sidecar.lane cimport nghttp2 as h2
+cimport toollatch_sidecar.lane.nghttp2 as h2
 from toollatch_sidecar.lane.head cimport MAX_HEADER_BYTES
 
 cdef enum:
