@@ -63,6 +63,13 @@ def test_a_retried_record_or_batch_adds_nothing(client, relay, direct, toolset):
     assert [run.tool for run in direct.history()] == ["find", "pay", "sign_in"]
 
 
+def test_an_outcome_outlasts_an_overload(client, relay, direct):
+    relay.next("Record", *[fail_with(grpc.StatusCode.RESOURCE_EXHAUSTED)] * 2)
+    with client.conversation("chat").call("pay"):
+        pass
+    assert [run.outcome for run in direct.history()] == [Outcome.SUCCEEDED]
+
+
 def test_sending_one_request_object_twice_is_two_requests(client, toolset):
     admit = Admit(toolset, "chat", [Call("pay")])
     results = client.batch([admit, admit]) + client.batch([admit])
@@ -134,6 +141,13 @@ def test_with_no_sidecar_nothing_runs(connect, nobody):
     for attempt in (lambda: chat.filter(["pay"]), chat.delete, client.describe):
         with pytest.raises(Unavailable, match=nobody):
             attempt()
+
+
+def test_an_outcome_that_cannot_be_delivered_still_counts(client, relay, direct, caplog):
+    with client.conversation("chat").call("pay"):
+        client.close()
+    assert relay.address in caplog.text
+    assert not direct.admit("pay")
 
 
 def test_a_closed_client_says_so(client):

@@ -85,10 +85,12 @@ class BaseClient(HasToolset):
         left = deadline - time.monotonic()
         spent = self._timeout - left
         pause = min(max(spent, _FIRST_PAUSE), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
-        # CANCELLED is what a sidecar that is stopping gives the requests that it has not begun.
-        if exchange.retried and failure.code() in _NO_ANSWER and left > 2 * pause:
+        status = failure.code()
+        overloaded = status is _Status.RESOURCE_EXHAUSTED
+        passing = status in _NO_ANSWER or (overloaded and exchange.waits_for_room)
+        if passing and exchange.retried and left > 2 * pause:
             return pause
-        raise self._error(failure.code(), failure.details() or failure.code().name) from None
+        raise self._error(status, failure.details() or status.name) from None
 
     def _error(self, status: grpc.StatusCode, details: str) -> LatchError:
         if status in _NO_ANSWER:

@@ -29,6 +29,7 @@ class Exchange(msgspec.Struct, frozen=True):
     read: Callable[[bytes], Any]
     retried: bool = True
     waits_for_connection: bool = False
+    waits_for_room: bool = False  # tried again when the sidecar is overloaded, too
 
 
 def execute(request: "Request[Any]") -> Exchange:
@@ -45,6 +46,7 @@ def execute(request: "Request[Any]") -> Exchange:
             "Record",
             _encoded(messages.record_request(request)),
             lambda reply: messages.recorded_of(pb.RecordResponse.FromString(reply)),
+            waits_for_room=True,  # the tool has run, and this is the only word of it
         )
     if isinstance(request, History):
         return Exchange(
