@@ -46,4 +46,4 @@ def _read(name: str, source: Pem | None) -> bytes | None:
         raise InvalidArgument(f"the TLS {name} is not PEM text in ASCII")
     if b"ENCRYPTED" in pem:  # gRPC would only fail to connect
         raise InvalidArgument(f"the TLS {name} is encrypted: give one with no passphrase")
-    return pem.removeprefix(BOM_UTF8)
+    return b"\n".join(pem.removeprefix(BOM_UTF8).splitlines()) + b"\n"
