@@ -25,6 +25,7 @@ _REFLECTIONS = ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME) 
 _STATUS_CODES = {status.value[0]: status for status in grpc.StatusCode}
 _OPTIONS = (
     ("grpc.so_reuseport", 0),  # or two sidecars would share a port and split the state
+    ("grpc.enable_channelz", 0),  # bookkeeping on every call, for a service that we do not offer
     # Past the limit, so that the service refuses such a request with a message that explains.
     ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
     # By default a burst of over 1,000 calls has some cancelled at random.

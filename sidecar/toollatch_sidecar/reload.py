@@ -79,11 +79,12 @@ class ManifestFile:
         await pin(self.toolset, rules)
         for warning in manifest.warnings:
             log.warning("%s: %s", self.path, warning)
-        log.info(
-            "%s toolset %r from %s: %d tools, revision %s%s",
-            *(verb, self.toolset, self.path, len(rules.tools), rules.revision),
-            ", in shadow mode (nothing is refused)" if rules.shadow else "",
+        summary = (
+            f"{len(rules.tools)} tool{'s' * (len(rules.tools) > 1)}, revision {rules.revision}"
         )
+        if rules.shadow:
+            summary += ", in shadow mode (nothing is refused)"
+        log.info("%s toolset %r from %s: %s", verb, self.toolset, self.path, summary)
 
 
 def _version_of(path: Path) -> object:

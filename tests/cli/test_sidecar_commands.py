@@ -16,6 +16,8 @@ from toollatch_sidecar.cli import COMMANDS, main
 from toollatch_sidecar.cli.output import print_table
 from toollatch_sidecar.cli.serve import parse_size
 
+SUGGESTS_COMMANDS = hasattr(click.exceptions, "NoSuchCommand")  # the oldest click does not
+
 
 @pytest.fixture(scope="module")
 def sidecar():
@@ -141,7 +143,7 @@ def test_a_table_lines_up_and_shows_markup_as_text(capsys, monkeypatch, terminal
         (["reset", "c"], "--all"),
         (["reset", "c", "pay", "--all"], "--all"),
         (["register", "absent.yaml"], "absent.yaml"),
-        (["qeury", "c"], "query"),
+        (["qeury", "c"], "query" if SUGGESTS_COMMANDS else "qeury"),
     ],
 )
 def test_a_mistake_gets_a_message(run, args, says):

@@ -35,6 +35,7 @@ def test_each_file_follows_its_own_changes(tmp_path):
         eventually(lambda: available(sidecar.address, "mounted") == ["swapped"])
         sidecar.wait_for_log(r"(?s)'broken' keeps its last good rules.*prerequisite")
         assert available(sidecar.address, "broken") == ["sign_in"]
+        sidecar.wait_for_log("Reloaded toolset 'mounted'")
         metric = scrape(sidecar)
         assert metric("toollatch_reloads_total", toolset="mounted", result="ok") == [1]
         assert metric("toollatch_reloads_total", toolset="broken", result="failed") == [1]
