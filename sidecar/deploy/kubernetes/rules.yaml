@@ -1,0 +1,13 @@
+# Running sidecars pick up a change to this ConfigMap by themselves.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: toollatch-rules
+data:
+  tools.yaml: |
+    tools:
+      - name: get_invoice
+      - name: pay_invoice
+        prerequisites: [{tool: get_invoice, same: [invoice_id]}]
+        rerun: allowedWithDifferentParameters
+        compareParameters: [invoice_id]
