@@ -1,0 +1,1 @@
+"""Times every request and command at a usual size and at ten times it."""
