@@ -222,10 +222,14 @@ def test_bad_http2_ends_its_connection_and_no_other(server, peer, bad, error):
     assert server.call("/t/Echo", b"ok") == b"ok"
 
 
-def test_malformed_http_resets_its_stream(peer):
-    assert peer.call("/t/Echo", b"", {":path": None}).reset == frames.PROTOCOL_ERROR
-    assert peer.call("/t/Echo", b"", {"content-length": "9"}).reset == frames.PROTOCOL_ERROR
-    assert peer.call("/t/Echo").code == 0
+@pytest.mark.parametrize("changes", [{":path": None}, {"content-length": "9"}], ids=str)
+def test_malformed_http_never_runs(server, peer, changes):
+    before = server.stats()["counted"]
+    reply = peer.replies[peer.start("/t/Count", b"", changes)]
+    # Older versions of libnghttp2 reset the stream, and newer ones end the connection.
+    peer.read_until(lambda: reply.reset or peer.goaway)
+    assert (reply.reset or peer.goaway[1]) == frames.PROTOCOL_ERROR
+    assert server.stats()["counted"] == before
 
 
 def test_http1_is_hung_up_on(server):
