@@ -1,14 +1,16 @@
 """What is particular to LangChain and LangGraph."""
 
+from typing import Annotated
+
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware
 from langchain.tools import ToolRuntime
-from langchain_core.tools import ToolException, tool
+from langchain_core.tools import InjectedToolCallId, ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator
 
 from tests.integrations.loops.langchain_loop import ScriptedModel
 from tests.integrations.shop import BankDown, Script, call, history
@@ -89,10 +91,28 @@ def test_injected_arguments_are_not_the_models(latch):
     assert script.results[1] == "c"
 
 
-def test_a_providers_own_tool_stays(latch, shop):
+def test_a_providers_own_tool_is_hidden_like_any_other(latch):
     script = Script()
-    agent(script, [{"type": "web_search"}, *shop.tools], LatchMiddleware(latch)).invoke(GO, THREAD)
-    assert "web_search" in script.offered[0]
+    latch.register([{"name": "web_search"}])
+    tools = [{"type": "web_search"}, {"type": "code_interpreter"}]
+    agent(script, tools, LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert script.offered == [["web_search"]]
+
+
+def test_a_validator_that_reads_an_injected_argument(latch):
+    class Closing(BaseModel):
+        caller: Annotated[str, InjectedToolCallId]
+        why: str
+
+        @field_validator("why")
+        @classmethod
+        def sign(cls, why, info):
+            return f"{why}, says {info.data['caller']}"
+
+    script = Script(call("close", why="moving"))
+    close = tool("close", args_schema=Closing, description="Closes.")(lambda caller, why: why)
+    agent(script, [close], LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert script.results[0].startswith("moving, says call_")
 
 
 def test_only_an_approval_approves(latch, shop):

@@ -155,11 +155,13 @@ async def test_a_refusal_need_not_fit_the_tools_output_schema(latch):
     assert sum("close" in result for result in script.results) == 1
 
 
-async def test_a_hosted_tool_stays_unless_the_rules_name_it(latch):
+async def test_a_hosted_tool_can_be_listed_but_have_no_rules(latch):
     script = Script()
     searching = LatchedAgent("shop", model=scripted(script), tools=[WebSearchTool()], latch=latch)
     await run(searching)
-    assert script.offered == [["web_search"]]
+    latch.register([{"name": "web_search", "description": "Searches the web."}])
+    await run(searching)
+    assert script.offered == [[], ["web_search"]]
     latch.register([*RULES, {"name": "web_search", "maxRuns": 1}])
     with pytest.raises(UserError, match="cannot judge"):
         await run(searching)

@@ -16,7 +16,6 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolInvocationError, T
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, ValidationError
 
-from toollatch.core.listing import Listing
 from toollatch.guard import Refused
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.gate import (
@@ -27,7 +26,6 @@ from toollatch.integrations.gate import (
     needs_approval,
     no_conversation,
 )
-from toollatch.visible import tool_name
 
 _Result: TypeAlias = ToolMessage | Command[Any]
 _Tool = TypeVar("_Tool")
@@ -45,11 +43,11 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def visible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         """Inside a node: the tools that the model may see now."""
         chat = self._gate.chat(_thread_id(get_config()))
-        return _shown(tools, chat.query()) if self._gate.hide else list(tools)
+        return chat.filter(tools) if self._gate.hide else list(tools)
 
     async def avisible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         chat = self._gate.async_chat(_thread_id(get_config()))
-        return _shown(tools, await chat.query()) if self._gate.hide else list(tools)
+        return await chat.filter(tools) if self._gate.hide else list(tools)
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any) -> ToolNode:
         """A `ToolNode` that runs only the calls that the rules allow."""
@@ -166,11 +164,6 @@ def _thread_id(config: RunnableConfig) -> str:
     return str(thread_id)
 
 
-def _shown(tools: Sequence[_Tool], listing: Listing) -> list[_Tool]:
-    """A dict is a provider's own tool, which the toolset need not name."""
-    return [tool for tool in tools if isinstance(tool, dict) or tool_name(tool) in listing]
-
-
 def _error(request: ToolCallRequest, text: str) -> ToolMessage:
     call = request.tool_call
     return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
@@ -192,6 +185,8 @@ def _invalid_arguments(request: ToolCallRequest) -> str | None:
         errors = [error for error in invalid.errors() if from_model.keys() & error["loc"][:1]]
         if errors:
             return ToolInvocationError(tool.name, invalid, arguments, errors).message
+    except (LookupError, AttributeError):
+        pass  # a validator wants an injected argument, so only the real call can tell
     return None
 
 
