@@ -1,4 +1,4 @@
-# The examples in other languages. They need Go 1.26 and protoc, Node.js 20, and JDK 17 with Maven.
+# The examples in other languages. docs/grpc.md says what each needs.
 
 .PHONY: test-polyglot example-go example-typescript example-java
 

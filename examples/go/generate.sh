@@ -1,4 +1,3 @@
-#!/bin/sh
 # Writes the stubs to gen/. The two plugins are tools of this module, pinned in go.mod.
 set -e
 package=Mtoollatch/v1/latch.proto=example.com/agent/gen/toollatch/v1

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -18,6 +19,8 @@ import (
 )
 
 const attempts = 3
+
+var unanswered = []codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled}
 
 // A Tool takes its arguments as JSON text.
 type Tool func(ctx context.Context, arguments string) (string, error)
@@ -98,9 +101,7 @@ func send[Request, Reply any](
 		limited, cancel := context.WithTimeout(ctx, timeout)
 		reply, err := method(limited, request, grpc.WaitForReady(true))
 		cancel()
-		code := status.Code(err)
-		unanswered := code == codes.Unavailable || code == codes.DeadlineExceeded
-		if !unanswered || attempt == attempts || ctx.Err() != nil {
+		if !slices.Contains(unanswered, status.Code(err)) || attempt == attempts || ctx.Err() != nil {
 			return reply, err
 		}
 	}

@@ -6,6 +6,7 @@ import { type CallOptions, credentials, Metadata, type ServiceError, status } fr
 import * as pb from "./gen/toollatch/v1/latch.js";
 
 const ATTEMPTS = 3;
+const UNANSWERED = [status.UNAVAILABLE, status.DEADLINE_EXCEEDED, status.CANCELLED];
 
 /** A tool takes its arguments as JSON text. */
 export type Tool = (args: string) => Promise<string>;
@@ -85,9 +86,7 @@ export class Conversation {
           ),
         );
       } catch (error) {
-        const { code } = error as ServiceError;
-        const unanswered = code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED;
-        if (!unanswered || attempt === ATTEMPTS) throw error;
+        if (!UNANSWERED.includes((error as ServiceError).code) || attempt === ATTEMPTS) throw error;
       }
     }
   }

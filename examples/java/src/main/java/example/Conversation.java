@@ -6,6 +6,7 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
@@ -27,6 +28,8 @@ import toollatch.v1.RegisterRequest;
  */
 record Conversation(ManagedChannel channel, String toolset, String id, Duration timeout) {
   private static final int ATTEMPTS = 3;
+  private static final Set<Status.Code> UNANSWERED =
+      Set.of(Status.Code.UNAVAILABLE, Status.Code.DEADLINE_EXCEEDED, Status.Code.CANCELLED);
   private static final Logger LOG = Logger.getLogger(Conversation.class.getName());
 
   /** Sets the toolset's rules, from JSON or YAML. */
@@ -89,9 +92,7 @@ record Conversation(ManagedChannel channel, String toolset, String id, Duration 
       try {
         return method.apply(stub.withDeadlineAfter(timeout), request);
       } catch (StatusRuntimeException error) {
-        var code = error.getStatus().getCode();
-        var unanswered = code == Status.Code.UNAVAILABLE || code == Status.Code.DEADLINE_EXCEEDED;
-        if (!unanswered || attempt == ATTEMPTS) {
+        if (!UNANSWERED.contains(error.getStatus().getCode()) || attempt == ATTEMPTS) {
           throw error;
         }
       }
