@@ -4,7 +4,8 @@ from urllib.parse import unquote
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
-from toollatch_sidecar.lane cimport nghttp2 as h2
+
+cimport toollatch_sidecar.lane.nghttp2 as h2
 
 from bench.load.buffer cimport Span
 from bench.load.fields cimport Field, begin_field, field_size, take_field
