@@ -1,0 +1,27 @@
+FUZZ_SECONDS ?= 600
+FUZZ_DIR ?= build/fuzz
+LEAK_CALLS ?= 1000000
+
+# The pointer-overflow check is off because it reports NULL + 0, which an empty array makes.
+SANITIZE := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow \
+	-fno-sanitize-recover=undefined
+# atheris has one library that holds libFuzzer and the sanitizers' run-time support.
+FUZZ_RUNTIME = $$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
+
+.PHONY: fuzz fuzz-build fuzz-framing fuzz-arguments test-leaks
+
+fuzz: fuzz-framing fuzz-arguments
+
+fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz
+	CC=clang LDSHARED='clang -shared' CFLAGS='$(SANITIZE) -fno-omit-frame-pointer' \
+		$(BIN)/python setup.py --quiet build --build-lib $(FUZZ_DIR)/lib --build-temp $(FUZZ_DIR)/temp
+
+# Python frees little at exit, so leaks are left to test-leaks.
+fuzz-framing fuzz-arguments: fuzz-%: fuzz-build
+	LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.fuzz.$* $(FUZZ_DIR)/corpus/$* \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -print_final_stats=1 \
+		-artifact_prefix=$(FUZZ_DIR)/$*-
+
+test-leaks: build $(VENV)/.group-dev
+	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest tests/lane/test_leaks.py
