@@ -24,4 +24,4 @@ fuzz-framing fuzz-arguments: fuzz-%: fuzz-build
 		-artifact_prefix=$(FUZZ_DIR)/$*-
 
 test-leaks: build $(VENV)/.group-dev
-	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest tests/lane/test_leaks.py
+	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest --timeout=1800 tests/lane/test_leaks.py
