@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from tests.model.comparison import Comparison
-from tests.model.scenarios import ARGUMENTS, TOOLS, random_scenario
+from tests.model.random_rules import TOOLS
+from tests.model.scenarios import ARGUMENTS, random_scenario
 from tests.model.systems import Memory
 from toollatch import Call, Latch, Outcome, Reason
 from toollatch.core.requests import Admit

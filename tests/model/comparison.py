@@ -122,10 +122,10 @@ class Comparison:
         return Admit(self.toolset, chat, [Call(*call) for call in calls], request_id, dry_run)
 
     def finish(self, chat, which, choice, outcome, call):
-        """Records a run or, with none pending, the call."""
+        """Records a run or, with none of that kind, the call."""
         wanted = Outcome.UNKNOWN if which == "unknown" else None
         ids = [run.id for run in self.runs(chat) if run.outcome == wanted and which != "any"]
-        if which == "pending" and not ids:
+        if which != "any" and not ids:
             return self.record(chat, call, outcome, "")
         # Any run may be of another conversation, or of one that was deleted.
         ids = ids or list(self.run_ids)[-16:] or ["no-such-run"]

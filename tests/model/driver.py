@@ -11,9 +11,11 @@ from pathlib import Path
 from random import Random
 
 from tests.model.comparison import Comparison
-from tests.model.scenarios import random_scenario, simpler_rules
+from tests.model.random_rules import simpler_rules
+from tests.model.scenarios import random_scenario
 from tests.model.systems import Memory, Stored
 from tests.support.redis_server import RedisServer
+from toollatch.manifest import as_document
 
 
 def play(open_system, rules, retain, steps, seen=None):
@@ -48,7 +50,7 @@ def _cut_down(open_system, rules, retain, steps):
                 steps = fewer
         while simpler := next((r for r in simpler_rules(rules) if failure(r, steps)), None):
             rules = simpler
-    lines = [rules.encode().decode(), f"retain={retain}", *steps, failure(rules, steps)]
+    lines = [as_document(rules), f"retain={retain}", *steps, failure(rules, steps)]
     return "\n".join(map(str, lines))
 
 

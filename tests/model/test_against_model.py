@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.model.driver import play, play_seeds
-from tests.model.scenarios import random_rules, random_step
+from tests.model.random_rules import random_rules
+from tests.model.scenarios import random_step
 from tests.model.systems import Memory, Remote, Stored
 from tests.support.properties import seeded
 from tests.support.redis_server import RedisServer
@@ -26,7 +27,7 @@ def test_in_memory_with_hypothesis(rules, steps):
 
 
 def test_in_memory_with_every_answer_common():
-    seen = play_seeds(Memory, 20_000)
+    seen = play_seeds(Memory, 40_000)
     answers = [*Reason.__members__, "allowed", "replayed", "NotFound", "FailedPrecondition"]
     assert {answer: seen[answer] for answer in answers if seen[answer] < 100} == {}
 
