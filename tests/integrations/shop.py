@@ -1,7 +1,6 @@
 """The tools and rules that every scenario uses, and the scripted model's side of a run."""
 
 import itertools
-import threading
 
 from toollatch.integrations import declare_failed
 
@@ -68,17 +67,6 @@ class Shop:
             declare_failed()
 
         self.before[tool] = fail
-
-    def hold(self, tool):
-        """Stops the tool at its start. Gives an event for its arrival, and one that lets it go."""
-        arrived, proceed = threading.Event(), threading.Event()
-
-        def wait():
-            arrived.set()
-            assert proceed.wait(PATIENCE)
-
-        self.before[tool] = wait
-        return arrived, proceed
 
 
 def history(latch, conversation="c"):

@@ -133,6 +133,14 @@ async def test_changed_rules_change_what_pauses(latch, shop):
     assert (await run(closing)).interruptions
 
 
+async def test_a_tool_changed_between_runs(latch, shop):
+    closing = agent(latch, Script(), shop.tools)
+    await run(closing)
+    closing.tools[-1].needs_approval = True
+    closing.model = scripted(Script(CLOSE))
+    assert (await run(closing)).interruptions
+
+
 async def test_a_namespaced_tool(latch, shop):
     script = Script(call("shop.pay", invoice=7), call("shop.refund", invoice=7))
     grouped = agent(latch, script, shop.tools)

@@ -279,16 +279,17 @@ async def test_a_blocking_latch_stays_off_the_event_loop(play, setting):
 
 
 @on([loop for loop in ASYNC_LOOPS if loop is not agents_loop.StreamedAgentsLoop])
-async def test_a_cancelled_tool_may_have_had_an_effect(play, setting, shop):
-    arrived, proceed = shop.hold("close")
-    running = asyncio.create_task(play(CLOSE))
-    await asyncio.to_thread(arrived.wait, PATIENCE)
-    running.cancel()
-    asyncio.get_running_loop().call_later(0.05, proceed.set)  # some loops wait for the thread
+async def test_a_cancelled_tool_may_have_had_an_effect(loop, setting):
+    async def close() -> str:
+        """Closes the account."""
+        running.cancel()
+        await asyncio.Event().wait()
+
+    running = asyncio.create_task(loop(setting.latch, [close]).run("c", Script(CLOSE)))
     with pytest.raises(asyncio.CancelledError):
         await running
     await asyncio.to_thread(eventually, lambda: setting.history() != ["close pending"])
-    assert setting.history() in (["close unknown"], ["close succeeded"])
+    assert setting.history() == ["close unknown"]
 
 
 @on([plain_loop.ResponsesLoop], ["Client", "sqlite"])
@@ -317,6 +318,7 @@ async def test_a_sidecar_that_goes_down_and_comes_back(loop, shop, tmp_path):
     class DiesBeforeTheCall(Script):
         def next_turn(self, offered, results):
             sidecar.kill()
+            agents.latch._timeout = 0.1  # now that no answer can come
             return super().next_turn(offered, results)
 
     async def play(script, timeout):
@@ -338,7 +340,7 @@ async def test_a_sidecar_that_goes_down_and_comes_back(loop, shop, tmp_path):
         with Client(sidecar.address, timeout=PATIENCE) as admin:
             admin.register(RULES)
         await play(Script(SIGN_IN, PAY), PATIENCE)
-        await fails_closed(DiesBeforeTheCall(CLOSE), 1)
+        await fails_closed(DiesBeforeTheCall(CLOSE), PATIENCE)
         await fails_closed(Script(CLOSE), 0.1)
         sidecar.start()
         resumed = await play(Script(PAY), PATIENCE)

@@ -61,14 +61,14 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(request.override(tools=self.visible(request.tools)))
+        return handler(_offering(request, self.visible(request.tools)))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(request.override(tools=await self.avisible(request.tools)))
+        return await handler(_offering(request, await self.avisible(request.tools)))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
@@ -162,6 +162,10 @@ def _thread_id(config: RunnableConfig) -> str:
     if thread_id is None or thread_id == "":
         raise no_conversation('run with config={"configurable": {"thread_id": ...}}')
     return str(thread_id)
+
+
+def _offering(request: ModelRequest[Any], tools: list[Any]) -> ModelRequest[Any]:
+    return request if len(tools) == len(request.tools) else request.override(tools=tools)
 
 
 def _error(request: ToolCallRequest, text: str) -> ToolMessage:

@@ -15,7 +15,7 @@ from agents.run_config import ToolErrorFormatterArgs
 from toollatch.conversation import AsyncConversation
 from toollatch.guard import ExceptionTypes
 from toollatch.integrations.gate import AnyLatch, Gate, no_conversation, resolved
-from toollatch.integrations.openai_agents_tool import guarded, watch_for_errors
+from toollatch.integrations.openai_agents_tool import GuardedTools, watch_for_errors
 from toollatch.rules import Tool
 
 _Context = TypeVar("_Context")
@@ -50,6 +50,7 @@ class LatchedAgent(agents.Agent[_Context]):
         self.gate = Gate(
             self.latch, toolset=self.toolset, hide=self.hide, clean_failures=self.clean_failures
         )
+        self._guarded = GuardedTools(self)
 
     async def get_system_prompt(self, run_context: RunContextWrapper[_Context]) -> str | None:
         self.chat()  # asked for on every turn and only then, so the place to insist on an id
@@ -60,7 +61,7 @@ class LatchedAgent(agents.Agent[_Context]):
         # has since been hidden ends the run.
         tools = await super().get_all_tools(run_context)
         if (run := _run.get(None)) is None:  # a saved state is being read
-            return [guarded(t, self, True) if isinstance(t, FunctionTool) else t for t in tools]
+            return [self._guarded.get(t, True) if isinstance(t, FunctionTool) else t for t in tools]
         chat = self.chat()
         listing = await chat.query()
         named = await _rules_by_tool(self.gate, listing.revision)
@@ -76,7 +77,7 @@ class LatchedAgent(agents.Agent[_Context]):
                 if tool.name in listing:
                     shown.append(tool)
             elif not self.hide or tool.name in listing:
-                shown.append(guarded(tool, self, rules is not None and rules.needs_approval))
+                shown.append(self._guarded.get(tool, rules is not None and rules.needs_approval))
             else:
                 run.hidden[tool.name] = chat
         return shown

@@ -23,8 +23,23 @@ if TYPE_CHECKING:
     from toollatch.integrations.openai_agents import LatchedAgent
 
 
-def guarded(tool: FunctionTool, agent: "LatchedAgent[Any]", needs_approval: bool) -> FunctionTool:
-    """A copy of the tool that asks toollatch. `needs_approval` is what the rules say of it."""
+class GuardedTools:
+    """Copies of an agent's tools that ask toollatch, each kept while its original is unchanged."""
+
+    def __init__(self, agent: "LatchedAgent[Any]") -> None:
+        self._agent = agent
+        self._copies: dict[tuple[str, bool], tuple[dict[str, Any], FunctionTool]] = {}
+
+    def get(self, tool: FunctionTool, needs_approval: bool) -> FunctionTool:
+        """`needs_approval` is what the rules say of the tool."""
+        key = tool.name, needs_approval
+        kept = self._copies.get(key)
+        if kept is None or kept[0] != vars(tool):
+            kept = self._copies[key] = dict(vars(tool)), _guarded(tool, self._agent, needs_approval)
+        return kept[1]
+
+
+def _guarded(tool: FunctionTool, agent: "LatchedAgent[Any]", needs_approval: bool) -> FunctionTool:
     hooks = _Hooks(tool, agent, needs_approval)
     twin = _twin(tool)
     twin.on_invoke_tool = hooks.invoke
