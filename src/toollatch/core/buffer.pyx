@@ -3,6 +3,7 @@
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
+from cpython.ref cimport Py_DECREF
 from libc.stdint cimport UINT32_MAX
 
 cdef size_t KEPT_BYTES = 8 << 20
@@ -35,6 +36,7 @@ cdef class Buffer:
 
     def __getbuffer__(self, Py_buffer* view, int flags):
         # Lets xxhash read the bytes in place. A view must not outlive the next write.
+        Py_DECREF(view.obj)  # Cython has put None there, and the next line overwrites it
         PyBuffer_FillInfo(view, self, self.data, self.length, True, flags)
 
     cdef int grow(self, size_t needed) except -1:

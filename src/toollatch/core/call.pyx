@@ -51,7 +51,7 @@ cdef str json_text(object arguments):
         return ""
     if not isinstance(arguments, str):
         try:
-            return encode_json(arguments)
+            return encoded(arguments)
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidArgument(f"the arguments cannot be written as JSON: {error}") from None
     cdef str text = PyUnicode_FromObject(arguments)
@@ -64,11 +64,22 @@ cdef str json_text(object arguments):
     return text
 
 
+cdef str encoded(object arguments):
+    """msgspec is many times quicker, but would turn NaN, which must be refused, into null."""
+    try:
+        text = encode_quickly(arguments).decode()
+        if "null" not in text:
+            return text
+    except (TypeError, ValueError):  # such as a lone surrogate, which must be refused too
+        pass
+    return encode_exactly(arguments)
+
+
 def plain_value(value):
     if isinstance(value, Mapping):
         return dict(value)
     return msgspec.to_builtins(value, order="deterministic")
 
 
-# The standard encoder keeps NaN, so that it is refused; msgspec's would turn it into null.
-cdef object encode_json = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode
+cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
+cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode

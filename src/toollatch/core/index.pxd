@@ -34,6 +34,6 @@ cdef class Index:
     cdef Standing counts(self, Gate gate, const Run* run) noexcept
     cdef Standing blocks(self, Gate gate, const Run* run) noexcept
     cdef bint expired(self, const Run* run, int64_t duration) noexcept
-    cdef bint superseded(self, Gate gate, const Run* run) noexcept
+    cdef bint superseded(self, View view, const Run* run) noexcept
 
     cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=*) except? NULL

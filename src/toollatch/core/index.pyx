@@ -113,9 +113,9 @@ cdef class Index:
     cdef bint expired(self, const Run* run, int64_t duration) noexcept:
         return duration != 0 and self.timeline.now >= run.time + duration
 
-    cdef bint superseded(self, Gate gate, const Run* run) noexcept:
-        """Whether a later run grants whenever this one would."""
-        cdef Bucket* alike = self.table.find(run_key(self.timeline, gate.latest, run))
+    cdef bint superseded(self, View view, const Run* run) noexcept:
+        """Whether a later run in this view grants whenever this one would."""
+        cdef Bucket* alike = self.table.find(run_key(self.timeline, view.latest, run))
         cdef const Run* latest = &self.timeline.runs[alike.latest - 1]
         return latest.started > run.started and latest.ended > run.ended
 
@@ -132,7 +132,7 @@ cdef class Index:
             standing = self.standing(gate, view.purpose, run)
             if standing == ALL_SUSPENDED:
                 return NULL
-            if standing == GONE or standing == SUSPENDED and self.superseded(gate, run):
+            if standing == GONE or standing == SUSPENDED and self.superseded(view, run):
                 node = self.table.unlink(bucket, previous, node)
                 continue
             if standing == HOLDS:

@@ -31,6 +31,7 @@ cdef class View:
     cdef uint64_t salt
     cdef Purpose purpose
     cdef Projection projection
+    cdef View latest  # for a GRANTS view whose runs can be undone by their arguments
 
 
 @cython.final
@@ -58,7 +59,7 @@ cdef class Gate:
     cdef list required_after  # of views
 
     cdef list views  # every view of this tool's runs, among them these, each None unless needed:
-    cdef View granting, blocking, counting, by_parameters, latest
+    cdef View granting, blocking, counting, by_parameters
     cdef list affects  # the indexes of the tools that its runs undo or allow again
 
 

@@ -87,7 +87,7 @@ cdef class Policy:
             compiler.add_own_views(gate, tool)
             compiler.add_masks(gate)
         for gate in self.gates:
-            compiler.add_latest_view(gate)
+            compiler.add_latest_views(gate)
 
     def __dealloc__(self):
         PyMem_Free(self.listable)
@@ -163,15 +163,14 @@ cdef class Compiler:
                 gate.required_after.append(self.view(other, EFFECTS, NAME_ONLY))
             self.policy.required.append(gate)
 
-    cdef void add_latest_view(self, Gate gate):
+    cdef void add_latest_views(self, Gate gate):
         """Only runs that are undone by their arguments can pile up while they are suspended."""
         cdef set names = {name for link in gate.undone_by for name in (<Link>link).own.names}
         cdef View view
-        if names and gate.granting is not None:
-            for view in gate.views:
-                if view.purpose == GRANTS:
-                    names.update(view.projection.names)
-            gate.latest = self.view(gate, LATEST, self.projection(tuple(names)))
+        for view in gate.views[:]:
+            if names and view.purpose == GRANTS:
+                telling = tuple(sorted(names.union(view.projection.names)))
+                view.latest = self.view(gate, LATEST, self.projection(telling))
 
     cdef void add_masks(self, Gate gate):
         cdef Policy policy = self.policy

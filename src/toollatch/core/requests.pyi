@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.call import Call as Call
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
 

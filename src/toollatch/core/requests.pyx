@@ -9,8 +9,6 @@ from toollatch import limits
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 
-globals()["Call"] = Call  # for Python callers, who need it to make these
-
 cdef Py_ssize_t MAX_CALLS = limits.MAX_CALLS
 cdef Py_ssize_t MAX_REQUEST_BYTES = limits.MAX_REQUEST_BYTES
 cdef str DEFAULT_TOOLSET = limits.DEFAULT_TOOLSET
