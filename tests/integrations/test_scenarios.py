@@ -173,6 +173,16 @@ async def test_approval(play, setting, shop, approved):
 
 
 @on()
+async def test_a_no_stands_although_the_rules_stop_asking(play, setting, shop):
+    def drop_the_rule_and_decline(*call):
+        setting.admin.register([{"name": "refund"}])
+        return False
+
+    await play(REFUND, decide=drop_the_rule_and_decline)
+    assert (shop.effects, setting.history()) == ([], [])
+
+
+@on()
 async def test_nobody_is_asked_about_a_call_that_could_not_run(play, shop):
     asked = []
     await play(REFUND, REFUND, decide=lambda *call: not asked.append(call))

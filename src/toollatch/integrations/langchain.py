@@ -75,7 +75,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> _Result:
         chat = self._gate.chat(_thread_id(request.runtime.config))
         call, approved = request.tool_call, False
-        reply = _invalid_arguments(request)
+        reply = _already_declined(request) or _invalid_arguments(request)
         while reply is None:
             guard = chat.call(call["name"], call["args"], approved=approved)
             try:
@@ -92,7 +92,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> _Result:
         chat = self._gate.async_chat(_thread_id(request.runtime.config))
         call, approved = request.tool_call, False
-        reply = _invalid_arguments(request)
+        reply = _already_declined(request) or _invalid_arguments(request)
         while reply is None:
             guard = chat.call(call["name"], call["args"], approved=approved)
             try:
@@ -209,12 +209,28 @@ def _reply_or_approve(request: ToolCallRequest, refusal: Refused) -> str | None:
         "action_requests": [{"name": name, "args": request.tool_call["args"]}],
         "review_configs": [{"action_name": name, "allowed_decisions": ["approve", "reject"]}],
     }
-    match interrupt(question, response_schema=HITLResponse)["decisions"]:
-        case [{"type": "approve"}]:
-            return None
-        case [{"type": "reject", "message": str(reason)}] if reason:
+    answer = interrupt(question, response_schema=HITLResponse)
+    if [decision["type"] for decision in answer["decisions"]] == ["approve"]:
+        return None
+    return _rejection(name, answer) or declined(name)
+
+
+def _already_declined(request: ToolCallRequest) -> str | None:
+    """A person's no stands, even if the rules have stopped asking while the run was paused."""
+    scratchpad = request.runtime.config["configurable"].get("__pregel_scratchpad")
+    if scratchpad is None:
+        return None
+    answer = scratchpad.resume[0] if scratchpad.resume else scratchpad.get_null_resume(False)
+    return _rejection(request.tool_call["name"], answer)
+
+
+def _rejection(name: str, answer: object) -> str | None:
+    match answer:
+        case {"decisions": [{"type": "reject", "message": str(reason)}]} if reason:
             return f"{declined(name)} They said: {reason}"
-    return declined(name)
+        case {"decisions": [{"type": "reject"}]}:
+            return declined(name)
+    return None
 
 
 def _shares_its_node(request: ToolCallRequest) -> bool:
