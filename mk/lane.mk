@@ -20,7 +20,7 @@ fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz
 fuzz-framing fuzz-arguments: fuzz-%: fuzz-build
 	LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.fuzz.$* $(FUZZ_DIR)/corpus/$* \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 -print_final_stats=1 \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=10 -timeout=30 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_DIR)/$*-
 
 test-leaks: build $(VENV)/.group-dev
