@@ -265,6 +265,12 @@ close_objects = objects(st.sampled_from([None, True, 0, 1, 1.0, "", "1"]), st.sa
 @given(any_object, st.integers(0, 1000))
 def test_any_spelling_of_a_value_is_the_same(value, seed):
     assert fingerprints(spelled(value, Random(seed))) == fingerprints(json.dumps(value))
+    assert fingerprints(Call("tool", value).arguments) == fingerprints(json.dumps(value))
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf, "\ud800"], ids=ascii)
+def test_what_json_cannot_hold_is_bad_in_a_dict_too(value):
+    assert is_bad({"a": value}) and is_bad({"a": [None, {"b": value}]})
 
 
 @seeded(20)

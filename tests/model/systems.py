@@ -36,9 +36,13 @@ class System:
 class Memory(System):
     def __init__(self, retain=None):
         self.retain = retain
-        engine = self.engine = open_engine("memory", retain=retain, clock=self.clock)
+        engine = open_engine("memory", retain=retain, clock=self.clock)
         self.execute, self.execute_all = engine.execute, engine.execute_all
         self.register, self.close = engine.register, engine.close
+
+    def tick(self, seconds):
+        # Going back would show whether an expired conversation had been swept yet, which is open.
+        super().tick(abs(seconds) if self.retain else seconds)
 
 
 class Stored(System):
