@@ -66,8 +66,9 @@ cdef class Operation(Request):
         cdef size_t verdicts = 0 if self.reads_only else 1
         if type(self.request) is Admit:
             verdicts = len((<Admit>self.request).calls)
-        if verdicts * (VERDICT_BYTES + conversation.fold.policy.longest_names) > room:
-            results.full = True
+        if verdicts:
+            names = conversation.fold.policy.longest_names
+            results.full |= verdicts * (VERDICT_BYTES + names) > room
         if not results.full:
             answer = self.request.apply(conversation, arguments)
             self.start = results.written.length
@@ -96,6 +97,7 @@ cdef Operation operation_of(object request, Results results):
         operation.toolset = operation.request.toolset
         operation.conversation = operation.request.conversation
         operation.reads_only = operation.request.reads_only
+        operation.lists_only = operation.request.lists_only
         operation.creates = operation.request.creates
     else:
         operation.error = request

@@ -86,6 +86,9 @@ cdef int write_error_result(Buffer out, int code, str message) except -1:
 
 cdef int write_listing(Buffer out, LiveListing listing) except -1:
     cdef Policy policy = listing.policy
+    cdef size_t start = out.length
+    if listing.encoded is not None:
+        return append(out, <const char*>listing.encoded, len(listing.encoded))
     if policy.attachment is None:
         policy.attachment = EncodedNames(policy)
     (<EncodedNames>policy.attachment).write(out, words_of(listing), policy.words)
@@ -98,6 +101,8 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
         write_number(out, QUERY_UNLISTED_ALLOWED, True)
         for name in listing.withheld:
             write_text(out, QUERY_WITHHELD, name)
+    if listing.shared:
+        listing.encoded = out.data[start:out.length]
     return 0
 
 

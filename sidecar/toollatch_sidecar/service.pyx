@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from toollatch.core.buffer cimport Buffer
+from toollatch.core.listing cimport LiveListing
 from toollatch.core.requests cimport Admit, Record, Request
 from toollatch.engine cimport NOT_YET, Engine
 from toollatch_sidecar.batch cimport Operation, Results, operation_of
@@ -103,6 +104,8 @@ cdef class Service:
             self.on_health(self.healthy)
 
     cdef bytes reply(self, Request request, object answer):
+        if request.lists_only and (<LiveListing>answer).encoded is not None:
+            return (<LiveListing>answer).encoded
         self.report(request, answer)
         self.out.clear()
         write_answer(self.out, request, answer)
@@ -203,6 +206,7 @@ cdef class BatchMethod(Method):
         job.service, job.results, job.size = self.service, Results(), len(message)
         job.requests = [operation_of(each, job.results) for each in read_batch(span_of(message))]
         job.answers = []
+        self.service.engine.foresee(job.requests)
         for operation in job.requests:
             try:
                 if operation.request is None:

@@ -1,18 +1,13 @@
 """Counts the memory that conversations take, and picks the coldest when there is too much."""
 
 cimport cython
+from libc.stdint cimport uint32_t
 
-cdef size_t OBJECT_BYTES = 400  # a conversation and its entry in a dict, without its arrays
+cdef size_t OBJECT_BYTES = 400  # a conversation and its entry in the directory, without its arrays
 
 # A fold is quick to make again and larger than its timeline, so only the busiest keep theirs.
 cdef Py_ssize_t MOST_FOLDS = 1 << 17
 cdef Py_ssize_t FEWEST_FOLDS = 1024
-
-
-@cython.final
-@cython.no_gc
-cdef class Resident(Conversation):
-    """A conversation that is in memory."""
 
 
 @cython.final
@@ -67,7 +62,8 @@ cdef class Cache:
             self.folded.discard(resident)
         else:
             self.folded.add(resident)
-        measure(self, resident)
+        if resident.prepared:
+            measure(self, resident)
         return 0
 
     cdef int forget(self, Resident resident) except -1:
@@ -78,7 +74,8 @@ cdef class Cache:
         return 0
 
     cdef int drop_fold(self, Resident resident) except -1:
-        resident.fold = None
+        resident.drop_fold()
+        resident.timeline.shrink()
         self.folded.discard(resident)
         measure(self, resident)
         return 0
@@ -95,3 +92,4 @@ cdef inline void measure(Cache cache, Resident resident) noexcept:
     if resident.fold is not None:
         resident.footprint += resident.fold.footprint()
     cache.used += resident.footprint
+    resident.prepared = False

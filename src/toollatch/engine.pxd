@@ -1,19 +1,20 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.cache cimport Cache, Resident
+from toollatch.cache cimport Cache
 from toollatch.core.conversation cimport Conversation
 from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Request
+from toollatch.directory cimport Directory, Resident
 
 
 @cython.final
 cdef class Toolset:
     cdef str name
     cdef Policy policy  # None until a store has been asked for it
+    cdef bint ever_known  # it once had rules, so conversations may refer to it
     cdef bint pinned  # its rules come from a file
-    cdef dict residents
     cdef Conversation blank  # answers for every conversation that does not exist
 
 
@@ -23,6 +24,7 @@ cdef object NOT_YET  # in place of an answer: it needs the store
 cdef class Engine:
     cdef cython.pymutex lock  # over everything in memory; never held while a store works
     cdef dict toolsets
+    cdef Directory directory
     cdef Cache cache
     cdef Arguments arguments
     cdef object clock
@@ -34,6 +36,7 @@ cdef class Engine:
     cpdef object execute(self, Request request)
     cdef object try_now(self, Request request)
     cdef list run_round(self, list requests)
+    cdef int foresee(self, list requests) except -1
 
     cdef object apply(self, Request request, Policy policy, Conversation conversation, int64_t now)
     cdef int64_t now(self) except? -1
@@ -45,5 +48,4 @@ cdef class Engine:
     cdef Toolset known_toolset(self, str name)
     cdef Toolset toolset(self, str name)
     cdef int install(self, Toolset toolset, Policy policy) except -1
-    cdef Resident new_resident(self, Toolset toolset, str id)
     cdef int evict(self, Resident resident) except -1

@@ -19,6 +19,9 @@ from toollatch.text import quoted
 
 NOT_YET = object()
 
+cdef enum:
+    FORESEEN = 1024
+
 cdef Py_ssize_t SWEEP = 20_000  # conversations that one `maintain` looks at
 
 
@@ -36,6 +39,7 @@ cdef class Engine:
         if memory_limit < 0:
             raise InvalidArgument("the memory limit is negative: give a number of bytes")
         self.toolsets = {}
+        self.directory = Directory()
         self.cache = Cache(memory_limit)
         self.arguments = Arguments()
         self.clock = clock
@@ -84,6 +88,7 @@ cdef class Engine:
         with self.lock:
             self.closed = True
             self.toolsets = {}
+            self.directory = Directory()
             self.cache = Cache(self.cache.limit)
 
     @property
@@ -101,7 +106,7 @@ cdef class Engine:
         cdef Resident resident
         with self.lock:
             toolset = self.known_toolset(request.toolset)
-            resident = <Resident>toolset.residents.get(request.conversation)
+            resident = self.directory.find(toolset.name, request.conversation)
             if resident is None:
                 if not request.creates:
                     return self.apply(request, toolset.policy, toolset.blank, now)
@@ -111,11 +116,11 @@ cdef class Engine:
                         "memory is full, and forgetting a conversation could re-arm its tools: "
                         "delete finished ones, set a retention time, or raise the memory limit"
                     )
-                resident = self.new_resident(toolset, request.conversation)
+                resident = self.directory.add(toolset.name, request.conversation)
             try:
                 return self.apply(request, toolset.policy, resident, now)
             finally:
-                if resident.timeline.fact_count:
+                if not resident.prepared or resident.timeline.fact_count:
                     self.cache.count(resident)
                     self.cache.trim_folds()
                 else:
@@ -124,6 +129,7 @@ cdef class Engine:
     cdef list run_round(self, list requests):
         """For each request an answer, an error, or `NOT_YET`: send it again, in the same order."""
         cdef list answers = []
+        self.foresee(requests)
         for request in requests:
             try:
                 answers.append(self.try_now(request))
@@ -131,16 +137,30 @@ cdef class Engine:
                 answers.append(error)
         return answers
 
+    cdef int foresee(self, list requests) except -1:
+        """Fetches from main memory what these requests, or the first of many, are about to use."""
+        cdef size_t[FORESEEN] hashes
+        cdef size_t count = min(len(requests), FORESEEN), place
+        cdef bint writing = False
+        cdef Request request
+        for place in range(count):
+            request = requests[place]
+            hashes[place] = hash(request.conversation)
+            writing |= not request.reads_only
+        self.directory.foresee(hashes, count, writing)
+        return 0
+
     cdef object apply(self, Request request, Policy policy, Conversation conversation, int64_t now):
         if self.expired(conversation, now):
             conversation.erase()
         try:
-            conversation.prepare(policy, now)
+            if not (request.lists_only and conversation.still_lists(now)):
+                conversation.prepare(policy, now)
             return request.apply(conversation, self.arguments)
         except LatchError:
             raise
         except BaseException:  # such as an interrupt: the fold may be half updated
-            conversation.fold = None
+            conversation.drop_fold()
             raise
 
     cdef int64_t now(self) except? -1:
@@ -193,7 +213,6 @@ cdef class Engine:
         if toolset is None:
             toolset = self.toolsets[name] = Toolset()
             toolset.name = name
-            toolset.residents = {}
         return toolset
 
     cdef int install(self, Toolset toolset, Policy policy) except -1:
@@ -204,18 +223,12 @@ cdef class Engine:
             for resident in list(self.cache.folded.members):
                 if resident.toolset is toolset.name:
                     self.cache.drop_fold(resident)
+            toolset.ever_known = True
         toolset.policy = policy
         toolset.blank = Conversation()
         return 0
 
-    cdef Resident new_resident(self, Toolset toolset, str id):
-        cdef Resident resident = Resident.__new__(Resident)
-        resident.toolset = toolset.name
-        resident.id = id
-        toolset.residents[id] = resident
-        return resident
-
     cdef int evict(self, Resident resident) except -1:
         self.cache.forget(resident)
-        del (<Toolset>self.toolsets[resident.toolset]).residents[resident.id]
+        self.directory.remove(resident)
         return 0

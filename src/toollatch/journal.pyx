@@ -8,10 +8,10 @@ answer rests on a fact that is not stored. If its commit fails, its cached state
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.cache cimport Resident
 from toollatch.core.buffer cimport Buffer
 from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Request, toolset_name
+from toollatch.directory cimport Resident
 from toollatch.engine cimport NOT_YET, Engine, Toolset
 
 import threading
@@ -130,7 +130,7 @@ cdef class Journal(Engine):
             toolset = <Toolset>self.toolsets.get(request.toolset)
             if toolset is None or toolset.policy is None:
                 return NOT_YET
-            resident = <Resident>toolset.residents.get(request.conversation)
+            resident = self.directory.find(toolset.name, request.conversation)
             if resident is None or resident.busy or self.expired(resident, now):
                 return NOT_YET
             try:
@@ -165,12 +165,13 @@ cdef class Journal(Engine):
         cdef Request request
         cdef Toolset toolset
         cdef Resident resident
+        self.foresee(round.requests)
         with self.lock:
             for request in round.requests:
                 toolset = round.toolsets[request.toolset] = self.toolset(request.toolset)
-                resident = <Resident>toolset.residents.get(request.conversation)
+                resident = self.directory.find(toolset.name, request.conversation)
                 if resident is None:
-                    resident = self.new_resident(toolset, request.conversation)
+                    resident = self.directory.add(toolset.name, request.conversation)
                 if not resident.busy:
                     resident.busy = True
                     round.residents.append(resident)
@@ -283,15 +284,16 @@ cdef class Journal(Engine):
         cdef Toolset toolset
         with self.lock:
             for resident in round.residents:
+                toolset = round.toolsets[resident.toolset]
+                gone = toolset.policy is None or resident.erased and resident.position is None
                 resident.busy = resident.erased = resident.must_sync = False
                 resident.timeline.unsaved = None
-                toolset = round.toolsets[resident.toolset]
-                if toolset.policy is None or round.setbacks and resident in round.setbacks:
+                if gone or round.setbacks and resident in round.setbacks:
                     self.evict(resident)
                 else:
                     self.cache.count(resident)
             for toolset in round.toolsets.values():
-                if toolset.policy is None and not toolset.residents:
+                if toolset.policy is None and not toolset.ever_known:
                     del self.toolsets[toolset.name]
             while self.cache.used > self.cache.limit:
                 self.evict(self.cache.everyone.coldest())
@@ -301,6 +303,7 @@ cdef class Journal(Engine):
     cdef int sweep(self) except -1:
         cdef int64_t now = self.now()
         cdef Toolset toolset
+        cdef Resident resident
         if not self.retain:
             return 0
         keys = self.ask(self.store.expired, (now - self.retain,))
@@ -308,8 +311,9 @@ cdef class Journal(Engine):
         with self.lock:
             for name, id in keys:
                 toolset = self.toolsets.get(name)
-                if toolset is not None and id in toolset.residents:
-                    self.evict(toolset.residents[id])
+                resident = None if toolset is None else self.directory.find(toolset.name, id)
+                if resident is not None:
+                    self.evict(resident)
         if keys:
             changes = [Change(name, id, None, None, True, b"", now) for name, id in keys]
             self.ask(self.store.commit, (changes, False))

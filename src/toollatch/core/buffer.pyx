@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Realloc
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cpython.ref cimport Py_DECREF
 from libc.stdint cimport UINT32_MAX
 
@@ -27,6 +27,16 @@ cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size)
     items[0] = moved
     capacity[0] = needed
     return 0
+
+
+cdef void fit(void** items, uint32_t* capacity, uint32_t count, size_t size) noexcept:
+    """Gives up a small array's spare room. It moves the array, as realloc would keep the room."""
+    cdef void* moved = PyMem_Malloc(count * size) if 0 < count < capacity[0] <= 256 else NULL
+    if moved != NULL:
+        memcpy(moved, items[0], count * size)
+        PyMem_Free(items[0])
+        items[0] = moved
+        capacity[0] = count
 
 
 @cython.final

@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport INT64_MIN
 
 from toollatch.core.bits cimport scramble
+from toollatch.core.buffer cimport prefetch
 from toollatch.core.fingerprint cimport Key, hash_name, hash_text
 from toollatch.core.judge cimport judge, refusal
 from toollatch.core.listing cimport live_listing
@@ -32,6 +33,10 @@ from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import FailedPrecondition, InvalidArgument, NotFound
 from toollatch.text import quoted
 
+cdef enum:  # the sizes of their objects, roughly
+    TIMELINE_BYTES = 104
+    FOLD_BYTES = 144
+
 cdef object Verdict = answers.Verdict
 cdef object Recorded = answers.Recorded
 cdef tuple OUTCOMES = (None, *Outcome)
@@ -42,16 +47,29 @@ cdef class Conversation:
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
 
+    cdef bint still_lists(self, int64_t now) noexcept:
+        """Whether the last listing holds. If so, a plain Query needs no `prepare`."""
+        if self.listing is None or not self.listing.shared or now >= self.listing_until:
+            return False
+        self.latest = max(self.latest, now)
+        return True
+
     cdef int prepare(self, Policy policy, int64_t now) except -1:
         """Comes before each request. A change of policy must drop the fold."""
-        if now > self.timeline.now or self.timeline.fact_count == 0:
-            self.timeline.now = now
+        if self.timeline.fact_count:
+            now = max(now, self.latest, self.timeline.now)
+        self.timeline.now = self.latest = now
+        self.listing = None
+        self.prepared = True
         if self.fold is None:
             self.fold = Fold.__new__(Fold, policy, self.timeline)
         return 0
 
     cdef LiveListing query(self, bint explain):
-        cdef LiveListing listing = self.fold.list_tools()
+        if self.listing is None:
+            self.listing = self.fold.list_tools()
+            self.listing_until = self.fold.fresh_until
+        cdef LiveListing listing = self.listing
         cdef Gate gate
         if explain:
             listing = live_listing(listing.policy, listing.visible, listing.unfinished)
@@ -195,7 +213,7 @@ cdef class Conversation:
             self.timeline.unsaved = old.unsaved
             if old.unsaved is not None:
                 old.unsaved.clear()
-            self.fold = None
+            self.drop_fold()
             self.erased = self.must_sync = True
         return 0
 
@@ -218,6 +236,19 @@ cdef class Conversation:
             ))
         next_token = timeline.run_id(end) if end < timeline.run_count else ""
         return answers.HistoryPage(tuple(runs), next_token)
+
+    cdef void drop_fold(self) noexcept:
+        self.fold = self.listing = None
+
+    cdef void fetch_parts(self, bint writing) noexcept:
+        if writing or self.listing is None:
+            prefetch(<void*>self.timeline, TIMELINE_BYTES)
+            prefetch(<void*>self.fold, FOLD_BYTES)
+
+    cdef void fetch_arrays(self) noexcept:
+        self.timeline.fetch_ends()
+        if self.fold is not None:
+            self.fold.fetch_arrays()
 
     cdef Gate known_gate(self, str tool):
         """The tool's gate; None for an unlisted tool, where those may run."""
@@ -263,7 +294,7 @@ cdef class Conversation:
         cdef const Run* run = &self.timeline.runs[number]
         cdef Gate gate = self.fold.gate_of(run)
         if late and run.state == FAILED and gate is not None and gate.irreversible:
-            self.fold = None
+            self.drop_fold()
         else:
             self.fold.ended(gate, number, late)
         return 0
@@ -271,9 +302,11 @@ cdef class Conversation:
     cdef int replay(self, bytes facts) except -1:
         """Adds facts from a store."""
         cdef Reader reader = Reader(facts, len(facts))
-        cdef int64_t now = self.timeline.now if self.timeline.fact_count else INT64_MIN
         cdef Replayed fact
+        if self.timeline.fact_count == 0:
+            self.latest = INT64_MIN
         while reader.left:
+            self.listing = None
             fact = self.timeline.replay(&reader)
             if self.fold is None:
                 continue
@@ -283,5 +316,4 @@ cdef class Conversation:
                 self.fold_outcome(fact.run, fact.late)
             elif fact.kind == RESET:
                 self.fold.was_reset()
-        self.timeline.now = max(now, self.timeline.now)
         return 0

@@ -40,3 +40,4 @@ cdef class Fold(Index):
     cdef bytes visible(self)
     cdef bint unfinished(self, Gate gate) noexcept
     cdef size_t footprint(self) noexcept
+    cdef void fetch_arrays(self) noexcept

@@ -9,13 +9,13 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport INT64_MAX, UINT32_MAX
 
 from toollatch.core.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
-from toollatch.core.buffer cimport zeroed
-from toollatch.core.listing cimport live_listing
+from toollatch.core.buffer cimport prefetch, zeroed
+from toollatch.core.listing cimport shared_listing
 from toollatch.core.policy cimport Policy, View, terms_hold
-from toollatch.core.table cimport Bucket, Table
+from toollatch.core.table cimport Bucket
 from toollatch.core.timeline cimport FAILED, PENDING, SUCCEEDED, Timeline
 
-cdef size_t OBJECT_BYTES = 400  # a fold, its table and its listing, without their arrays
+cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
 
 
 @cython.final
@@ -24,7 +24,6 @@ cdef class Fold(Index):
     def __cinit__(self, Policy policy, Timeline timeline):
         self.policy = policy
         self.timeline = timeline
-        self.table = Table.__new__(Table)
         self.granting = <uint64_t*>zeroed(5 * policy.words, sizeof(uint64_t))
         self.blocking = self.granting + policy.words
         self.spent = self.blocking + policy.words
@@ -160,12 +159,12 @@ cdef class Fold(Index):
     cdef LiveListing list_tools(self):
         cdef tuple unfinished = ()
         self.refresh()
-        if self.listing is None:
+        if self.listing is None or not self.listing.shared:
             if self.policy.required:
                 unfinished = tuple([
                     (<Gate>gate).name for gate in self.policy.required if self.unfinished(gate)
                 ])
-            self.listing = live_listing(self.policy, self.visible(), unfinished)
+            self.listing = shared_listing(self.policy, self.visible(), unfinished)
         return self.listing
 
     cdef bytes visible(self):
@@ -199,4 +198,8 @@ cdef class Fold(Index):
         return not gate.required_after
 
     cdef size_t footprint(self) noexcept:
-        return OBJECT_BYTES + 6 * self.policy.words * sizeof(uint64_t) + self.table.footprint()
+        return OBJECT_BYTES + 6 * self.policy.words * sizeof(uint64_t) + self.table_bytes()
+
+    cdef void fetch_arrays(self) noexcept:
+        prefetch(self.granting, 64)
+        self.fetch_table()

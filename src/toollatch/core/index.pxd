@@ -16,10 +16,9 @@ cdef enum Standing:  # whether an ended run grants, counts or blocks
 
 
 @cython.no_gc
-cdef class Index:
+cdef class Index(Table):
     cdef Policy policy
     cdef Timeline timeline
-    cdef Table table
 
     cdef int add_pending(self, Gate gate, uint32_t number) except -1
     cdef int add_outcome(self, Gate gate, uint32_t number, bint late) except -1

@@ -14,16 +14,16 @@ from toollatch.core.timeline cimport DIRECT, FAILED, SUCCEEDED, arguments_of
 
 
 @cython.no_gc
-cdef class Index:
+cdef class Index(Table):
     cdef int add_pending(self, Gate gate, uint32_t number) except -1:
         """Takes in a run that has started. `gate` is None for a tool that the rules lack."""
         cdef const Run* run = &self.timeline.runs[number]
         cdef View view
         if run.request:
-            self.table.insert(request_key(run.request)).latest = number + 1
+            self.insert(request_key(run.request)).latest = number + 1
         if gate is not None:
             for view in gate.views:
-                self.table.insert(run_key(self.timeline, view, run)).pending += 1
+                self.insert(run_key(self.timeline, view, run)).pending += 1
         return 0
 
     cdef int add_outcome(self, Gate gate, uint32_t number, bint late) except -1:
@@ -32,38 +32,38 @@ cdef class Index:
         cdef Bucket* bucket
         cdef View view
         if not run.flags & DIRECT and self.run_of_request(run.request) == number:
-            self.table.remove(self.table.find(request_key(run.request)))  # only pending runs replay
+            self.remove(self.find(request_key(run.request)))  # only pending runs replay
         if gate is None:
             return 0
 
         for view in gate.views:
-            bucket = self.table.insert(run_key(self.timeline, view, run))
+            bucket = self.insert(run_key(self.timeline, view, run))
             if not late:
                 bucket.pending -= 1
             if run.state == FAILED:
                 if not (bucket.pending or bucket.latest):
-                    self.table.remove(bucket)
+                    self.remove(bucket)
             elif view.purpose == EFFECTS:
                 note_effect(bucket, run)
                 bucket.latest = number + 1
             elif run.state == SUCCEEDED if view.purpose in (GRANTS, LATEST) else not late:
                 bucket.latest = number + 1
                 if view.purpose != LATEST and self.standing(gate, view.purpose, run) != GONE:
-                    self.table.enqueue(bucket, number)
+                    self.enqueue(bucket, number)
         return 0
 
     cdef int64_t run_of_request(self, uint64_t request) noexcept:
         """The number of the run that a retry of the request may get back, or -1."""
-        cdef Bucket* bucket = self.table.find(request_key(request)) if request else NULL
+        cdef Bucket* bucket = self.find(request_key(request)) if request else NULL
         return -1 if bucket == NULL else <int64_t>bucket.latest - 1
 
     cdef Bucket* bucket(self, View view, Projection projection, ArgumentList arguments) noexcept:
         """The view's runs that match these arguments, or NULL."""
-        return self.table.find(salted(view, projection.key(arguments)))
+        return self.find(salted(view, projection.key(arguments)))
 
     cdef Bucket* bucket_of_all(self, View view) noexcept:
         """The one bucket of a view that looks at no arguments, or NULL."""
-        return self.table.find(salted(view, Key(0, 0)))
+        return self.find(salted(view, Key(0, 0)))
 
     cdef Bucket* matching(self, Link link, const Run* run) noexcept:
         return self.bucket(link.view, link.own, arguments_of(self.timeline, run))
@@ -115,7 +115,7 @@ cdef class Index:
 
     cdef bint superseded(self, View view, const Run* run) noexcept:
         """Whether a later run in this view grants whenever this one would."""
-        cdef Bucket* alike = self.table.find(run_key(self.timeline, view.latest, run))
+        cdef Bucket* alike = self.find(run_key(self.timeline, view.latest, run))
         cdef const Run* latest = &self.timeline.runs[alike.latest - 1]
         return latest.started > run.started and latest.ended > run.ended
 
@@ -128,18 +128,18 @@ cdef class Index:
         cdef const Run* run
         cdef Standing standing
         while node:
-            run = &self.timeline.runs[node_at(self.table, node).run]
+            run = &self.timeline.runs[node_at(self, node).run]
             standing = self.standing(gate, view.purpose, run)
             if standing == ALL_SUSPENDED:
                 return NULL
             if standing == GONE or standing == SUSPENDED and self.superseded(view, run):
-                node = self.table.unlink(bucket, previous, node)
+                node = self.unlink(bucket, previous, node)
                 continue
             if standing == HOLDS:
                 nth -= 1
                 if nth == 0:
                     return run
-            previous, node = node, node_at(self.table, node).next
+            previous, node = node, node_at(self, node).next
         return NULL
 
 

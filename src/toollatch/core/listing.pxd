@@ -4,7 +4,6 @@ from libc.stdint cimport uint64_t
 from toollatch.core.policy cimport Policy
 
 
-@cython.no_gc
 cdef class Listing:
     cdef readonly tuple hidden
     cdef readonly tuple unfinished
@@ -15,12 +14,17 @@ cdef class Listing:
 
 
 @cython.final
-@cython.no_gc
 cdef class LiveListing(Listing):
     cdef Policy policy
     cdef bytes visible  # a bitset of the policy's tools
 
+    # Made when first wanted, and kept only while `shared`, which bounds their memory.
+    cdef bint shared
+    cdef tuple names
+    cdef bytes encoded  # as an interface sends it
 
+
+cdef LiveListing shared_listing(Policy policy, bytes visible, tuple unfinished)
 cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished)
 
 

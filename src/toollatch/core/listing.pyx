@@ -8,10 +8,9 @@ from libc.stdint cimport uint32_t
 from toollatch.core.bits cimport count_bits, has_bit, lowest_bit
 from toollatch.core.policy cimport Gate
 
-cdef Py_ssize_t KNOWN_NAMES = 1 << 19  # in all of a policy's `known_lists`
+cdef size_t SHARED_BYTES = 16 << 20  # in all of a policy's shared listings
 
 
-@cython.no_gc
 cdef class Listing:
     """Which tools the model may see now. `name in listing` asks about one."""
 
@@ -54,18 +53,16 @@ cdef dict fields(listing):
 
 
 @cython.final
-@cython.no_gc
 cdef class LiveListing(Listing):
-    """The core's own form, a bitset. Conversations in the same state share one tuple of names."""
+    """The core's own form, a bitset."""
 
     @property
     def available(self):
-        cdef dict known = self.policy.known_lists
-        names = known.get(self.visible)
+        cdef tuple names = self.names
         if names is None:
-            if len(known) * (len(self.policy.gates) + 16) >= KNOWN_NAMES:
-                known.clear()
-            names = known[self.visible] = names_in(self.policy, words_of(self))
+            names = names_in(self.policy, words_of(self))
+            if self.shared:
+                self.names = names
         return names
 
     @property
@@ -77,6 +74,20 @@ cdef class LiveListing(Listing):
     def __contains__(self, tool):
         cdef Gate gate = <Gate>self.policy.by_name.get(tool)
         return self.unlisted_allowed if gate is None else has_bit(words_of(self), gate.index)
+
+
+cdef LiveListing shared_listing(Policy policy, bytes visible, tuple unfinished):
+    """Conversations in the same state get the same listing, so its names are listed once."""
+    key = (visible, unfinished) if unfinished else visible
+    cdef LiveListing listing = <LiveListing>policy.listings.get(key)
+    if listing is None:
+        if len(policy.listings) * policy.listing_bytes >= SHARED_BYTES:
+            retired, policy.listings = policy.listings, {}
+            for listing in retired.values():
+                listing.shared, listing.names, listing.encoded = False, None, None
+        listing = policy.listings[key] = live_listing(policy, visible, unfinished)
+        listing.shared = True
+    return listing
 
 
 cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished):

@@ -82,7 +82,8 @@ cdef class Policy:
     cdef Buffer terms
     cdef uint32_t* first_term  # for each tool, and one more to close the last
 
-    cdef dict known_lists  # for `Listing`: bitsets that it has turned into names
+    cdef dict listings  # those that its conversations share
+    cdef size_t listing_bytes  # the most that one of those can hold
     cdef object attachment  # for an interface: what it has prepared from these rules
 
 

@@ -71,7 +71,8 @@ cdef class Policy:
         self.gates = [Gate(index, tool) for index, tool in enumerate(rules.tools)]
         self.by_name = {(<Gate>gate).name: gate for gate in self.gates}
         self.required = []
-        self.known_lists = {}
+        self.listings = {}
+        self.listing_bytes = 300 + sum([len(name.encode()) + 11 for name in self.by_name])
 
         self.words = (len(self.gates) + 63) // 64
         self.listable = <uint64_t*>zeroed(3 * self.words, sizeof(uint64_t))

@@ -11,6 +11,7 @@ cdef class Request:
     cdef readonly str toolset
     cdef readonly str conversation
     cdef bint reads_only
+    cdef bint lists_only  # a Query without `explain`
     cdef bint creates  # it may start a conversation
 
     cdef int address(self, toolset, conversation) except -1

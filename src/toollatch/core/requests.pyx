@@ -39,6 +39,7 @@ cdef class Query(Request):
     def __cinit__(self, toolset, conversation, bint explain=False):
         self.address(toolset, conversation)
         self.explain = explain
+        self.lists_only = not explain
         self.reads_only = True
 
     cdef object apply(self, Conversation conversation, Arguments arguments):

@@ -1,4 +1,3 @@
-cimport cython
 from libc.stdint cimport uint32_t
 
 from toollatch.core.fingerprint cimport Key
@@ -19,7 +18,6 @@ cdef struct Node:
     uint32_t next
 
 
-@cython.final
 cdef class Table:
     cdef Bucket* buckets
     cdef uint32_t count, capacity
@@ -34,7 +32,8 @@ cdef class Table:
     cdef int enqueue(self, Bucket* bucket, uint32_t run) except -1
     cdef uint32_t unlink(self, Bucket* bucket, uint32_t previous, uint32_t node) noexcept
 
-    cdef size_t footprint(self) noexcept
+    cdef size_t table_bytes(self) noexcept
+    cdef void fetch_table(self) noexcept
 
 
 cdef inline Node* node_at(Table table, uint32_t node) noexcept:

@@ -1,13 +1,11 @@
 """A hash table of buckets, each with a queue of runs. Keys are hashes already, and never zero."""
 
-cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.string cimport memset
 
-from toollatch.core.buffer cimport make_room, zeroed
+from toollatch.core.buffer cimport make_room, prefetch, zeroed
 
 
-@cython.final
 cdef class Table:
     """Open addressing with linear probing. `insert` and `remove` move other buckets."""
 
@@ -89,8 +87,13 @@ cdef class Table:
         self.free_node = node
         return following
 
-    cdef size_t footprint(self) noexcept:
+    cdef size_t table_bytes(self) noexcept:
         return self.capacity * sizeof(Bucket) + self.node_capacity * sizeof(Node)
+
+    cdef void fetch_table(self) noexcept:
+        if self.capacity <= 32:  # of a larger one, most would go unread
+            prefetch(self.buckets, self.capacity * sizeof(Bucket))
+            prefetch(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(Node))
 
 
 cdef inline bint in_use(const Bucket* bucket) noexcept:

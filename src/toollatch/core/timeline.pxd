@@ -77,6 +77,8 @@ cdef class Timeline:
     cdef str run_id(self, uint32_t number)
     cdef int64_t find_run(self, str run_id) except -2
     cdef size_t footprint(self) noexcept
+    cdef void shrink(self) noexcept
+    cdef void fetch_ends(self) noexcept
 
 
 cdef inline ArgumentList arguments_of(Timeline timeline, const Run* run) noexcept:

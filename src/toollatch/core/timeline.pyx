@@ -12,7 +12,7 @@ from libc.stdint cimport UINT16_MAX
 from libc.stdlib cimport strtoull
 from libc.string cimport memcpy
 
-from toollatch.core.buffer cimport append, make_room
+from toollatch.core.buffer cimport append, fit, make_room, prefetch
 
 from sys import intern
 
@@ -193,6 +193,17 @@ cdef class Timeline:
 
     cdef size_t footprint(self) noexcept:
         return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument)
+
+    cdef void shrink(self) noexcept:
+        fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(Run))
+        fit(<void**>&self.arguments, &self.argument_capacity, self.argument_count, sizeof(Argument))
+
+    cdef void fetch_ends(self) noexcept:
+        """Prefetches the last run, and where the next will go."""
+        if self.run_count:
+            prefetch(&self.runs[self.run_count - 1], 2 * sizeof(Run))
+        if self.argument_count:
+            prefetch(&self.arguments[self.argument_count], 4 * sizeof(Argument))
 
 
 cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:
