@@ -6,3 +6,5 @@ cdef Query read_query(Span message)
 cdef Admit read_admit(Span message)
 cdef Record read_record(Span message)
 cdef list read_batch(Span message)
+
+cdef Span glimpse_conversation(Span message, bint* writing) except *

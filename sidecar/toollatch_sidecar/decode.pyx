@@ -145,6 +145,19 @@ cdef object read_operation(Span message):
     return read_admit(chosen.body) if chosen.tag == OPERATION_ADMIT else read_record(chosen.body)
 
 
+cdef Span glimpse_conversation(Span message, bint* writing) except *:
+    """A guess from a request's first fields: its conversation's id, and whether it writes."""
+    cdef Span id = Span(NULL, NULL)
+    cdef Field field
+    for _ in range(3):
+        if not next_field(&message, &field):
+            break
+        if field.tag == CONVERSATION:
+            id = field.body
+        writing[0] |= field.tag in (ADMIT_CALL, RECORD_CALL)  # or RECORD_RUN, with the same tag
+    return id
+
+
 cdef bytes merged_choice(Span message, uint32_t first_tag, uint32_t last_tag):
     """The body of a oneof: its last member wins, and that member's parts join up."""
     cdef Field field

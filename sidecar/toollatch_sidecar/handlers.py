@@ -9,6 +9,9 @@ from typing import Final, TypeAlias
 Handler: TypeAlias = Callable[[bytes], "bytes | asyncio.Future[bytes]"]
 Methods: TypeAlias = Mapping[str, Handler]
 
+# Told of requests that are about to be handled, so that it can prefetch what they will need.
+Foresee: TypeAlias = Callable[[list[bytes]], None]
+
 # Given the `authorization` header (empty if there is none), raises `Unauthenticated` or returns.
 Authenticator: TypeAlias = Callable[[bytes], None]
 

@@ -62,7 +62,10 @@ async def serve(
         closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"
-            closers.append((await serve_lane(sockets.lane, methods, access.authenticate)).close)
+            lane = await serve_lane(
+                sockets.lane, methods, access.authenticate, foresee=service.foresee
+            )
+            closers.append(lane.close)
 
         gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
         log.info("Serving on %s", where)

@@ -6,13 +6,20 @@ from libc.stdint cimport int64_t
 from toollatch.core.buffer cimport Buffer
 from toollatch.core.listing cimport LiveListing
 from toollatch.core.requests cimport Admit, Record, Request
+from toollatch.directory cimport hash_of_utf8
 from toollatch.engine cimport NOT_YET, Engine
 from toollatch_sidecar.batch cimport Operation, Results, operation_of
 from toollatch_sidecar.committer cimport Committer, Job
-from toollatch_sidecar.decode cimport read_admit, read_batch, read_query, read_record
+from toollatch_sidecar.decode cimport (
+    glimpse_conversation,
+    read_admit,
+    read_batch,
+    read_query,
+    read_record,
+)
 from toollatch_sidecar.encode cimport write_answer
 from toollatch_sidecar.meters cimport Histogram, Meters, nanoseconds
-from toollatch_sidecar.wire cimport span_of
+from toollatch_sidecar.wire cimport Span, span_of
 
 import asyncio
 import logging
@@ -28,8 +35,12 @@ from toollatch_sidecar.handlers import SERVICE
 from toollatch_sidecar.status import as_status
 
 cdef Py_ssize_t MAX_REQUEST_BYTES = limits.MAX_REQUEST_BYTES
+cdef Py_ssize_t MAX_NAME_BYTES = limits.MAX_NAME_BYTES
 cdef size_t TOOLSET_WEIGHT = 64  # what a Register or Describe counts as, in waiting requests
 cdef double HEALTH_EVERY = 1.0
+
+cdef enum:
+    FORESEEN = 256
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +96,21 @@ cdef class Service:
     async def pin(self, name, rules):
         """Sets the rules of a toolset that comes from a file."""
         return await asyncio.to_thread(self.engine.register, name, rules, pinned=True)
+
+    def foresee(self, list messages):
+        cdef size_t[FORESEEN] hashes
+        cdef size_t count = 0
+        cdef bint writing = False
+        cdef Span id
+        try:
+            for message in messages[:FORESEEN]:
+                id = glimpse_conversation(span_of(message), &writing)
+                if 0 < id.end - id.at <= MAX_NAME_BYTES:
+                    hashes[count] = hash_of_utf8(<const char*>id.at, id.end - id.at)
+                    count += 1
+        except InvalidArgument:
+            pass  # its handler will say so
+        self.engine.directory.foresee(hashes, count, writing)
 
     def watch_health(self):
         """A store that hangs ends no round, so only a timer can notice it."""

@@ -1,11 +1,15 @@
 import asyncio
 
-from toollatch_sidecar.handlers import Authenticator, Methods
+from toollatch_sidecar.handlers import Authenticator, Foresee, Methods
 from toollatch_sidecar.lane.budget import Budget
 
 class Shared:
     def __init__(
-        self, methods: Methods, authenticate: Authenticator | None, memory_limit: int
+        self,
+        methods: Methods,
+        authenticate: Authenticator | None,
+        memory_limit: int,
+        foresee: Foresee | None = None,
     ) -> None: ...
     @property
     def budget(self) -> Budget: ...

@@ -34,14 +34,16 @@ cdef class Shared:
     """What the connections of one lane have in common."""
 
     cdef Router router
+    cdef object foresee
     cdef readonly Budget budget
     cdef bytearray inbox  # each read is used up before the next, so one buffer serves all
     cdef Outbox outbox
 
-    def __init__(self, methods, authenticate, memory_limit):
+    def __init__(self, methods, authenticate, memory_limit, foresee=None):
         if (why := library_missing()) is not None:
             raise OSError(why)
         self.router = Router(methods, authenticate)
+        self.foresee = foresee
         self.budget = Budget(memory_limit)
         self.inbox = bytearray(READ_BYTES)
         self.outbox = Outbox()
@@ -168,6 +170,8 @@ cdef class Connection:
         cdef list ready = self.session.ready
         cdef Py_ssize_t waiting = 0
         cdef Call call
+        if len(ready) > 1 and self.shared.foresee is not None:
+            self.shared.foresee([call.message for call in ready if call.message is not None])
         for entry in ready:
             call = <Call>entry
             if call.stage != Stage.READY:

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from typing import Final
 
-from toollatch_sidecar.handlers import Authenticator, Methods
+from toollatch_sidecar.handlers import Authenticator, Foresee, Methods
 from toollatch_sidecar.lane.connection import Connection, Shared
 
 MEMORY_LIMIT: Final = 256 << 20
@@ -74,11 +74,12 @@ async def serve_lane(
     methods: Methods,
     authenticate: Authenticator | None,
     *,
+    foresee: Foresee | None = None,
     memory_limit: int = MEMORY_LIMIT,
 ) -> Lane:
     """Serves `methods` on a bound TCP or Unix socket, which the lane closes when it does."""
     _keep_heap_warm()
-    lane = Lane(Shared(methods, authenticate, memory_limit))
+    lane = Lane(Shared(methods, authenticate, memory_limit, foresee))
     await lane._listen(sock)
     return lane
 
