@@ -49,13 +49,16 @@ class Script:
     def __init__(self):
         self.engine = Engine(clock=lambda: 1e9)
         self.engine.register("default", RULES)
-        methods = Service(self.engine, Meters()).methods | {
+        service = Service(self.engine, Meters())
+        methods = service.methods | {
             # The service runs these two on threads, which would make an input unrepeatable.
             f"/{SERVICE}/Register": functools.partial(toolsets.register, self.engine),
             f"/{SERVICE}/Describe": functools.partial(toolsets.describe, self.engine),
         }
         table = {path: self.checked(path, handler) for path, handler in methods.items()}
-        self.shared = Shared(table | {"/held": self.hold}, self.authenticate, 24 << 10)
+        self.shared = Shared(
+            table | {"/held": self.hold}, self.authenticate, 24 << 10, service.foresee
+        )
         self.connection = Connection(self.shared)
         self.output = bytearray()
         self.held = []
