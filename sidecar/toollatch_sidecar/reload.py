@@ -11,6 +11,7 @@ from pathlib import Path
 from toollatch.errors import LatchError
 from toollatch.manifest import Manifest, load
 from toollatch.rules import Rules
+from toollatch_sidecar.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +80,7 @@ class ManifestFile:
         await pin(self.toolset, rules)
         for warning in manifest.warnings:
             log.warning("%s: %s", self.path, warning)
-        summary = (
-            f"{len(rules.tools)} tool{'s' * (len(rules.tools) > 1)}, revision {rules.revision}"
-        )
+        summary = f"{counted(len(rules.tools), 'tool')}, revision {rules.revision}"
         if rules.shadow:
             summary += ", in shadow mode (nothing is refused)"
         log.info("%s toolset %r from %s: %s", verb, self.toolset, self.path, summary)

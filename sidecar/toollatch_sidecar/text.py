@@ -1,4 +1,4 @@
-"""Makes users' text safe to show on a terminal or in a log."""
+"""Text for a terminal or a log."""
 
 
 def printable(text: str) -> str:
@@ -6,3 +6,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

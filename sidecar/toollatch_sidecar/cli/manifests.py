@@ -28,7 +28,3 @@ def read_manifest(path: Path) -> Manifest:
     for warning in manifest.warnings:
         print_warning(warning)
     return manifest
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

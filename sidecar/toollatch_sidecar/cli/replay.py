@@ -7,13 +7,7 @@ from toollatch.authoring.replay import Summary, replay
 from toollatch.authoring.traces import TraceError, read_traces
 from toollatch.rules import Rules
 from toollatch_sidecar.cli.exits import REFUSED, Failure
-from toollatch_sidecar.cli.manifests import (
-    FILE_OR_STDIN,
-    STDIN,
-    counted,
-    manifest_argument,
-    read_manifest,
-)
+from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, STDIN, manifest_argument, read_manifest
 from toollatch_sidecar.cli.output import (
     json_option,
     print_json,
@@ -22,6 +16,7 @@ from toollatch_sidecar.cli.output import (
     print_warning,
 )
 from toollatch_sidecar.cli.progress import with_progress
+from toollatch_sidecar.text import counted
 
 
 @click.command("replay")

@@ -3,8 +3,8 @@
 from toollatch.authoring.phrases import all_phrases
 from toollatch.manifest.durations import format_duration
 from toollatch.rules import Rules
-from toollatch_sidecar.cli.manifests import counted
 from toollatch_sidecar.cli.output import print_line, print_table
+from toollatch_sidecar.text import counted
 
 
 def print_rules(rules: Rules) -> None:

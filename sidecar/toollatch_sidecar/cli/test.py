@@ -6,8 +6,9 @@ import click
 from toollatch.authoring.scenario_file import read_scenarios
 from toollatch.authoring.scenarios import Result, run_scenarios
 from toollatch_sidecar.cli.exits import REFUSED, Failure
-from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, counted, read_manifest
+from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
 from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
+from toollatch_sidecar.text import counted
 
 
 @click.command("test")

@@ -13,6 +13,7 @@ from toollatch.client.exchange import PATHS, Exchange
 from toollatch.client.tls import TLS
 from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
 from toollatch.interface import HasToolset
+from toollatch.limits import DEFAULT_TOOLSET
 from toollatch.messages import error_of
 
 DEFAULT_ADDRESS: Final = "127.0.0.1:50051"
@@ -43,7 +44,7 @@ class BaseClient(HasToolset):
         self,
         address: str = DEFAULT_ADDRESS,
         *,
-        toolset: str = "default",
+        toolset: str = DEFAULT_TOOLSET,
         token: str | None = None,
         tls: TLS | None = None,
         insecure: bool = False,
