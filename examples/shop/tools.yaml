@@ -3,10 +3,10 @@
 # A shop's support desk. The tool names and the policy are those of the retail domain of tau-bench,
 # by Sierra (MIT licence):
 #
-#   1. Sign the customer in first, by email or by name and zip code.
+#   1. Nothing happens until one of the two look-ups has identified the customer.
 #   2. Read an order before changing it.
 #   3. Exchange items, and modify items, once per order.
-#   4. Once its items are modified, an order can be neither modified nor cancelled.
+#   4. Modifying an order's items rules out any other modification of it, and cancelling it.
 #   5. Get a yes before each write.
 
 tools:

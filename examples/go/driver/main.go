@@ -39,12 +39,13 @@ func main() {
 }
 
 func answer(chat latch.Conversation, call *pb.Call) {
-	result, err := chat.Call(context.Background(), call, func(context.Context, string) (string, error) {
+	tool := func(context.Context, string) (string, error) {
 		if call.Tool == "crash" {
 			return "", errors.New("crashed")
 		}
 		return "ran", nil
-	})
+	}
+	result, err := chat.Call(context.Background(), call, tool)
 	if err != nil {
 		failure := status.Convert(err)
 		result = fmt.Sprintf("error %d: %s", failure.Code(), failure.Message())

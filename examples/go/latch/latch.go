@@ -83,7 +83,8 @@ func (c Conversation) Call(ctx context.Context, call *pb.Call, tool Tool) (strin
 // record never costs the caller the tool's result: a run left pending still counts.
 func (c Conversation) record(ctx context.Context, run string, outcome pb.Outcome) {
 	_, err := send(ctx, c.Timeout, c.Service.Record, &pb.RecordRequest{
-		Toolset: c.Toolset, Conversation: c.ID, Subject: &pb.RecordRequest_Run{Run: run}, Outcome: outcome,
+		Toolset: c.Toolset, Conversation: c.ID,
+		Subject: &pb.RecordRequest_Run{Run: run}, Outcome: outcome,
 	})
 	if err != nil {
 		log.Printf("run %s stays pending: %v", run, err)

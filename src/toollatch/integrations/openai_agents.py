@@ -57,8 +57,8 @@ class LatchedAgent(agents.Agent[_Context]):
         return await super().get_system_prompt(run_context)
 
     async def get_all_tools(self, run_context: RunContextWrapper[_Context]) -> list[agents.Tool]:
-        # Not `is_enabled`: it is asked once a tool, and again before execution, where a tool that
-        # has since been hidden ends the run.
+        # Not `is_enabled`: the SDK calls that for each tool, then rechecks it as a call starts,
+        # and aborts the run if the tool is hidden by then.
         tools = await super().get_all_tools(run_context)
         if (run := _run.get(None)) is None:  # a saved state is being read
             return [self._guarded.get(t, True) if isinstance(t, FunctionTool) else t for t in tools]

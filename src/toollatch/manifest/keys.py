@@ -134,7 +134,7 @@ TOOL_KEYS = (
         "blockedBy",
         "blocked_by",
         _REFERENCES,
-        "Refused while any of these has a run that has not failed.",
+        "Refused while one of these is running, done or of unknown outcome.",
     ),
     Key("rerun", "rerun", _RERUN, "Whether the tool may run again."),
     Key(
