@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from tests.support.sidecar import PATIENCE
+from tests.support.sidecar import PATIENCE, open_channel
 
 
 class Relay(grpc.GenericRpcHandler):
     def __init__(self, upstream):
         self.requests = []  # (method, bytes), as they came
         self._faults = {}
-        self._channel = grpc.insecure_channel(upstream)
+        self._channel = open_channel(upstream)
         self._server = grpc.server(ThreadPoolExecutor(8), handlers=[self])
         self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
 

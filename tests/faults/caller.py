@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import grpc
 import pytest
 
-from tests.support.sidecar import PATIENCE, Sidecar
+from tests.support.sidecar import PATIENCE, Sidecar, open_channel
 from toollatch import Client
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.latch_pb2_grpc import LatchServiceStub
@@ -24,11 +24,6 @@ def addresses(sidecar):
     if library_missing() and not os.environ.get("CI"):
         return [sidecar.address]
     return [sidecar.address, sidecar.fast_address]
-
-
-def connect(address):
-    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
-    return grpc.insecure_channel(address, options)
 
 
 def payment(conversation, request_id="", **arguments):
@@ -63,7 +58,7 @@ def serving(state, *serve_args, env=None):
         callers = [
             Caller(
                 address,
-                opened.enter_context(connect(address)),
+                opened.enter_context(open_channel(address)),
                 opened.enter_context(Client(address, timeout=PATIENCE)),
             )
             for address in addresses(sidecar)

@@ -1,13 +1,6 @@
 import pytest
 
 from tests.faults.relay import Relay
-from tests.support.redis_server import RedisServer
-
-
-@pytest.fixture
-def redis_server():
-    with RedisServer() as server:
-        yield server
 
 
 @pytest.fixture(params=["sqlite", "redis"])

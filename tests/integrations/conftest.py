@@ -1,7 +1,7 @@
 import pytest
 
-from tests.integrations.shop import PATIENCE, RULES, Shop, history
-from tests.support.sidecar import Sidecar
+from tests.integrations.shop import RULES, Shop, history
+from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import AsyncClient, Client, Latch
 
 

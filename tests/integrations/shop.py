@@ -10,7 +10,6 @@ RULES = [
     {"name": "refund", "needsApproval": True, "rerun": "allowedWithDifferentParameters"},
     {"name": "close", "rerun": "disabled"},
 ]
-PATIENCE = 60
 
 
 class BankDown(Exception):

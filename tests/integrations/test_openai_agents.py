@@ -19,7 +19,8 @@ from agents.mcp import MCPServerStdio
 from pydantic import BaseModel
 
 from tests.integrations.loops.agents_loop import scripted
-from tests.integrations.shop import PATIENCE, RULES, BankDown, Script, call, history
+from tests.integrations.shop import RULES, BankDown, Script, call, history
+from tests.support.sidecar import PATIENCE
 from toollatch import InvalidArgument
 from toollatch.integrations.openai_agents import LatchedAgent, LatchedRunner
 

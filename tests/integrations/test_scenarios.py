@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 
 from tests.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
-from tests.integrations.shop import PATIENCE, RULES, BankDown, CardDeclined, Script, call
-from tests.support.sidecar import Sidecar, eventually
+from tests.integrations.shop import RULES, BankDown, CardDeclined, Script, call
+from tests.support.sidecar import PATIENCE, Sidecar, eventually
 from toollatch import AsyncClient, Client, InvalidArgument, Unavailable
 from toollatch.core.requests import Admit, Query
 from toollatch.integrations.gate import resolved

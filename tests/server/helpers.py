@@ -5,7 +5,7 @@ import urllib.request
 import grpc
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.sidecar import PATIENCE, toollatch
+from tests.support.sidecar import PATIENCE, open_channel, toollatch
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.latch_pb2_grpc import LatchServiceStub
 
@@ -33,13 +33,6 @@ def available(address, toolset="", credentials=None, authorization=None):
             return list(LatchServiceStub(channel).Query(request, PATIENCE, metadata).available)
         except grpc.RpcError as error:
             return error.code()
-
-
-def open_channel(address, credentials=None):
-    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
-    if credentials:
-        return grpc.secure_channel(address, credentials, options)
-    return grpc.insecure_channel(address, options)
 
 
 def refusal_to_start(*args, env=None):

@@ -12,9 +12,9 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 
-from tests.server.helpers import available, open_channel, refusal_to_start, scrape, write_rules
+from tests.server.helpers import available, refusal_to_start, scrape, write_rules
 from tests.support.redis_server import RedisServer
-from tests.support.sidecar import PORTS, Sidecar, toollatch
+from tests.support.sidecar import PORTS, Sidecar, open_channel, toollatch
 from toollatch import Call, Client, InvalidArgument
 from toollatch_sidecar.access import ServerTls
 from toollatch_sidecar.tokens import read_tokens

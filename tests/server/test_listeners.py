@@ -11,10 +11,10 @@ import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from tests.server.helpers import open_channel, write_rules
+from tests.server.helpers import write_rules
 from tests.support.needs import require
 from tests.support.redis_server import RedisServer
-from tests.support.sidecar import PATIENCE, PORTS, Sidecar, eventually, toollatch
+from tests.support.sidecar import PATIENCE, PORTS, Sidecar, eventually, open_channel, toollatch
 from toollatch import Client
 from toollatch.limits import MAX_REQUEST_BYTES
 from toollatch.v1 import latch_pb2 as pb

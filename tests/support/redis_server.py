@@ -36,10 +36,7 @@ class RedisServer:
 
     @property
     def url(self):
-        return self.url_through(self.port)
-
-    def url_through(self, port):
-        return f"redis://{f':{self.password}@' if self.password else ''}127.0.0.1:{port}"
+        return f"redis://{f':{self.password}@' if self.password else ''}127.0.0.1:{self.port}"
 
     def client(self):
         return redis.Redis(

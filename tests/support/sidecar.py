@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import grpc
 import pytest
 
 from tests.support.needs import require
@@ -35,6 +36,14 @@ def toollatch(*args, env=None, **options):
         timeout=PATIENCE,
         **options,
     )
+
+
+def open_channel(address, credentials=None):
+    """A connection of its own, through no proxy."""
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    if credentials:
+        return grpc.secure_channel(address, credentials, options)
+    return grpc.insecure_channel(address, options)
 
 
 def eventually(condition, explain=lambda: ""):

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import grpc
 import pytest
 
-from tests.faults.caller import TOOLS, connect, payment, serving
+from tests.faults.caller import TOOLS, payment, serving
 from tests.faults.relay import READ
-from tests.support.sidecar import PATIENCE
+from tests.support.sidecar import PATIENCE, open_channel
 from toollatch import Call, Latch, Outcome
 from toollatch.core.requests import Record
 from toollatch.v1 import latch_pb2 as pb
@@ -41,7 +41,7 @@ def test_work_waiting_on_a_slow_store_is_bounded(relay, batches, operations, pad
                         for order in range(operations)
                     ]
                     # A connection each, or flow control would hold them back first.
-                    stub = LatchServiceStub(opened.enter_context(connect(caller.address)))
+                    stub = LatchServiceStub(opened.enter_context(open_channel(caller.address)))
                     future = stub.Batch.future(pb.BatchRequest(operations=admits))
                     future.add_done_callback(ended.put)
                     names[future] = name
