@@ -7,6 +7,7 @@ from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Request
 from toollatch.directory cimport Directory, Resident
+from toollatch.locks cimport StateLock
 
 
 @cython.final
@@ -22,7 +23,7 @@ cdef object NOT_YET  # in place of an answer: it needs the store
 
 
 cdef class Engine:
-    cdef cython.pymutex lock  # over everything in memory; never held while a store works
+    cdef StateLock lock
     cdef dict toolsets
     cdef Directory directory
     cdef Cache cache
@@ -35,6 +36,7 @@ cdef class Engine:
 
     cpdef object execute(self, Request request)
     cdef object try_now(self, Request request)
+    cdef object answer_from_memory(self, Request request, int64_t now)
     cdef list run_round(self, list requests)
     cdef int foresee(self, list requests) except -1
 

@@ -38,6 +38,7 @@ cdef class Engine:
             memory_limit = limits.DEFAULT_MEMORY_BYTES
         if memory_limit < 0:
             raise InvalidArgument("the memory limit is negative: give a number of bytes")
+        self.lock = StateLock()
         self.toolsets = {}
         self.directory = Directory()
         self.cache = Cache(memory_limit)
@@ -102,29 +103,33 @@ cdef class Engine:
     cdef object try_now(self, Request request):
         """The answer, or `NOT_YET` if it would mean waiting for a store."""
         cdef int64_t now = self.now()
-        cdef Toolset toolset
-        cdef Resident resident
-        with self.lock:
-            toolset = self.known_toolset(request.toolset)
-            resident = self.directory.find(toolset.name, request.conversation)
-            if resident is None:
-                if not request.creates:
-                    return self.apply(request, toolset.policy, toolset.blank, now)
-                self.expire_some(2, now)  # faster than they are made
-                if self.cache.used >= self.cache.limit:
-                    raise ResourceExhausted(
-                        "memory is full, and forgetting a conversation could re-arm its tools: "
-                        "delete finished ones, set a retention time, or raise the memory limit"
-                    )
-                resident = self.directory.add(toolset.name, request.conversation)
-            try:
-                return self.apply(request, toolset.policy, resident, now)
-            finally:
-                if not resident.prepared or resident.timeline.fact_count:
-                    self.cache.count(resident)
-                    self.cache.trim_folds()
-                else:
-                    self.evict(resident)
+        self.lock.acquire()
+        try:
+            return self.answer_from_memory(request, now)
+        finally:
+            self.lock.release()
+
+    cdef object answer_from_memory(self, Request request, int64_t now):
+        cdef Toolset toolset = self.known_toolset(request.toolset)
+        cdef Resident resident = self.directory.find(toolset.name, request.conversation)
+        if resident is None:
+            if not request.creates:
+                return self.apply(request, toolset.policy, toolset.blank, now)
+            self.expire_some(2, now)  # faster than they are made
+            if self.cache.used >= self.cache.limit:
+                raise ResourceExhausted(
+                    "memory is full, and forgetting a conversation could re-arm its tools: "
+                    "delete finished ones, set a retention time, or raise the memory limit"
+                )
+            resident = self.directory.add(toolset.name, request.conversation)
+        try:
+            return self.apply(request, toolset.policy, resident, now)
+        finally:
+            if not resident.prepared or resident.timeline.fact_count:
+                self.cache.count(resident)
+                self.cache.trim_folds()
+            else:
+                self.evict(resident)
 
     cdef list run_round(self, list requests):
         """For each request an answer, an error, or `NOT_YET`: send it again, in the same order."""

@@ -13,8 +13,9 @@ from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Request, toolset_name
 from toollatch.directory cimport Resident
 from toollatch.engine cimport NOT_YET, Engine, Toolset
+from toollatch.locks cimport StoreLock
 
-import threading
+import os
 from contextlib import suppress
 
 import msgspec
@@ -31,6 +32,17 @@ cdef object Conflict = base.Conflict
 cdef object Cursor = base.Cursor
 
 cdef int64_t SWEEP_EVERY = 1_000_000  # microseconds
+cdef Py_ssize_t HEAVY_BYTES = 32 << 10
+
+cdef long forks = 0  # in this process's line of descent
+
+
+def count_fork():
+    global forks
+    forks += 1
+
+
+os.register_at_fork(after_in_child=count_fork)
 
 
 @cython.final
@@ -48,6 +60,9 @@ cdef class Round:
         self.toolsets = {}
         self.setbacks = {}
 
+    cdef Policy policy_of(self, Resident resident):
+        return (<Toolset>self.toolsets[resident.toolset]).policy
+
     cdef int set_back(self, list residents, setback) except -1:
         for resident in residents:
             self.setbacks[resident] = setback
@@ -59,7 +74,7 @@ cdef class Round:
         deleted = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is Delete}
         kept = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is not Delete}
         for resident in deleted - kept:
-            if isinstance(self.setbacks.get(resident), DataLoss):
+            if isinstance(self.setbacks.get(resident), DataLoss) and self.policy_of(resident):
                 del self.setbacks[resident]
                 resident.erase()
                 resident.erased = resident.must_sync = resident.loaded = True
@@ -69,7 +84,8 @@ cdef class Round:
 @cython.final
 cdef class Journal(Engine):
     cdef object store
-    cdef object store_lock
+    cdef StoreLock store_lock
+    cdef long forks
     cdef bint shared
     cdef int64_t next_sweep
 
@@ -78,8 +94,9 @@ cdef class Journal(Engine):
             memory_limit = limits.DEFAULT_CACHE_BYTES
         Engine.__init__(self, retain=retain, memory_limit=memory_limit, clock=clock)
         self.store = store
-        self.store_lock = threading.Lock()
+        self.store_lock = StoreLock(self.lock)
         self.shared = store.shared
+        self.forks = forks
 
     def register(self, toolset, rules, *, bint pinned=False):
         if pinned:
@@ -102,7 +119,8 @@ cdef class Journal(Engine):
         cdef str name = toolset_name(toolset)
         with self.store_lock:
             self.check_open()
-            self.read(self.doubted([name]), [])
+            if damaged := self.read(self.doubted([name]), [])[0]:
+                raise damaged[name]
             return Engine.describe(self, name)
 
     def maintain(self):
@@ -119,25 +137,25 @@ cdef class Journal(Engine):
                 Engine.close(self)
                 self.store.close()
 
-    cdef object try_now(self, Request request):
+    cdef bint may_be_behind(self) noexcept:
+        """Whether another process can have written what is cached here."""
+        return self.shared or self.forks != forks
+
+    cdef object answer_from_memory(self, Request request, int64_t now):
         """Only a read, of a conversation that nobody else can have changed, needs no round."""
-        if self.shared or not request.reads_only:
+        if not request.reads_only or self.may_be_behind():
             return NOT_YET
-        cdef int64_t now = self.now()
-        cdef Toolset toolset
-        cdef Resident resident
-        with self.lock:
-            toolset = <Toolset>self.toolsets.get(request.toolset)
-            if toolset is None or toolset.policy is None:
-                return NOT_YET
-            resident = self.directory.find(toolset.name, request.conversation)
-            if resident is None or resident.busy or self.expired(resident, now):
-                return NOT_YET
-            try:
-                return self.apply(request, toolset.policy, resident, now)
-            finally:
-                self.cache.count(resident)
-                self.cache.trim_folds()
+        cdef Toolset toolset = <Toolset>self.toolsets.get(request.toolset)
+        if toolset is None or toolset.policy is None:
+            return NOT_YET
+        cdef Resident resident = self.directory.find(toolset.name, request.conversation)
+        if resident is None or resident.busy or self.expired(resident, now):
+            return NOT_YET
+        try:
+            return self.apply(request, toolset.policy, resident, now)
+        finally:
+            self.cache.count(resident)
+            self.cache.trim_folds()
 
     cdef list run_round(self, list requests):
         cdef Round round = Round(requests)
@@ -180,14 +198,36 @@ cdef class Journal(Engine):
 
     cdef int catch_up(self, Round round) except -1:
         cdef Resident resident
-        cdef list behind = [r for r in round.residents if self.shared or not (<Resident>r).loaded]
-        cursors = [Cursor(resident.toolset, resident.id, resident.position) for resident in behind]
+        cdef list behind = round.residents
+        if not self.may_be_behind():
+            behind = [resident for resident in behind if not resident.loaded]
+        behind = self.load_all(round, behind)
+        if self.shared and behind:
+            # Folding a long history takes long enough to lose a race in, so it is done between
+            # two reads rather than between a read and a commit.
+            with self.lock:
+                for resident in behind:
+                    resident.prepare(round.policy_of(resident), self.now())
+            self.load_all(round, behind)
+        if round.setbacks and not self.shared:
+            with self.lock:
+                round.let_damaged_be_deleted()
+        return 0
+
+    cdef list load_all(self, Round round, list residents):
+        """Brings them and the round's toolsets up to date. Gives those that had much to load."""
+        cdef Resident resident
+        cdef list heavy = []
+        cursors = [
+            Cursor(resident.toolset, resident.id, resident.position) for resident in residents
+        ]
         try:
-            pages = self.read(self.doubted(round.toolsets), cursors)
+            damaged, pages = self.read(self.doubted(round.toolsets), cursors)
         except LatchError as error:
-            return round.set_back(round.residents, error)
+            round.set_back(round.residents, error)
+            return heavy
         with self.lock:
-            for resident, page in zip(behind, pages):
+            for resident, page in zip(residents, pages):
                 if page is None or isinstance(page, Exception):
                     round.setbacks[resident] = page or NOT_YET
                     continue
@@ -195,9 +235,12 @@ cdef class Journal(Engine):
                     load(resident, page)
                 except DataLoss as error:
                     round.setbacks[resident] = error
-            if round.setbacks and not self.shared:
-                round.let_damaged_be_deleted()
-        return 0
+                    continue
+                if len(page.facts) > HEAVY_BYTES and round.policy_of(resident) is not None:
+                    heavy.append(resident)
+        for name, error in damaged.items():
+            round.set_back([r for r in round.residents if (<Resident>r).toolset == name], error)
+        return heavy
 
     cdef dict doubted(self, names):
         """Of these toolsets, those that the store may know better, each with our revision."""
@@ -211,14 +254,19 @@ cdef class Journal(Engine):
                 revisions[name] = toolset.policy.revision
         return revisions
 
-    cdef list read(self, dict revisions, list cursors):
-        """Adopts the toolsets that have changed, and gives the cursors' pages."""
+    cdef tuple read(self, dict revisions, list cursors):
+        """Adopts the toolsets that have changed. Gives the errors of damaged ones, and pages."""
+        cdef dict damaged = {}
         if not revisions and not cursors:
-            return []
+            return damaged, []
         changed, pages = self.ask(self.store.read, (revisions, cursors))
         for name, stored in changed.items():
-            self.adopt(name, None if stored is None else stored_policy(name, stored))
-        return pages
+            try:
+                self.adopt(name, stored_policy(name, stored))
+            except DataLoss as error:
+                self.adopt(name, None)
+                damaged[name] = error
+        return damaged, pages
 
     cdef int adopt(self, str name, Policy policy) except -1:
         """Takes on a toolset's stored rules, or None for none. Those of a file come first."""
@@ -284,8 +332,10 @@ cdef class Journal(Engine):
         cdef Toolset toolset
         with self.lock:
             for resident in round.residents:
-                toolset = round.toolsets[resident.toolset]
-                gone = toolset.policy is None or resident.erased and resident.position is None
+                policy = round.policy_of(resident)
+                if resident.fold is not None and resident.fold.policy is not policy:
+                    resident.drop_fold()  # a file's rules changed before the cache knew of it
+                gone = policy is None or resident.erased and resident.position is None
                 resident.busy = resident.erased = resident.must_sync = False
                 resident.timeline.unsaved = None
                 if gone or round.setbacks and resident in round.setbacks:
@@ -330,6 +380,10 @@ cdef class Journal(Engine):
 
 
 cdef Policy stored_policy(str name, stored):
+    if stored is None:
+        return None
+    if isinstance(stored, Exception):
+        raise stored
     try:
         # The revision is the one stored, which another version might not arrive at.
         return Policy(Rules.decode(stored.rules), stored.revision)

@@ -78,7 +78,7 @@ cdef class Record(Request):
         self.creates = type(subject) is Call
         if self.creates:
             check_calls((subject,))
-        elif subject is None or not checked_name(subject, "a run id"):
+        elif subject is None or not (subject := checked_name(subject, "a run id")):
             raise InvalidArgument("Record needs a run that Admit gave, or a call")
         self.subject = subject
 

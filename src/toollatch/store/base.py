@@ -50,11 +50,11 @@ class Store(Protocol):
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | None], list[Page | Exception | None]]:
+    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
         """The named toolsets that are not at these revisions, and one page for each cursor.
 
-        A toolset that is no longer stored is None. In place of a page, an exception fails that
-        conversation alone, and None means that a long history is partly read: ask again.
+        An exception in place of a toolset or a page fails that one alone. None means that a toolset
+        is no longer stored, or that a long history is partly read: ask again.
         """
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:

@@ -56,7 +56,7 @@ class RedisStore:
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | None], list[Page | Exception | None]]:
+    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
         readings = [self._resume(cursor) for cursor in cursors]
         keys = [_TOOLSET + name for name in revisions] + [reading.key for reading in readings]
         arguments: list[Any] = [len(revisions), _READ_BYTES]
@@ -65,7 +65,7 @@ class RedisStore:
             arguments += reading.position
         with self._server.explaining_errors():
             replies: Any = self._read(keys, arguments)
-        toolsets = {
+        toolsets: dict[str, StoredToolset | Exception | None] = {
             name: StoredToolset(reply[0].decode(), reply[1]) if all(reply) else None
             for name, reply in zip(revisions, replies, strict=False)
             if reply != _UNCHANGED

@@ -55,13 +55,10 @@ class SqliteStore:
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | None], list[Page | Exception | None]]:
+    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
         with self._settled():
-            toolsets = {
-                name: read_toolset(self._database, name) if self._revision(name) else None
-                for name, revision in revisions.items()
-                if revision != self._revision(name)
-            }
+            changed = [name for name in revisions if revisions[name] != self._revision(name)]
+        toolsets = {name: self._toolset(name) for name in changed}
         return toolsets, self._load([conversation_key(c.toolset, c.conversation) for c in cursors])
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
@@ -105,6 +102,13 @@ class SqliteStore:
             stored = select_json(self._database, _REVISIONS, (), list[tuple[str, str]])
             self._revisions = dict(stored)
         return self._revisions.get(name)
+
+    def _toolset(self, name: str) -> StoredToolset | Exception | None:
+        try:
+            with self._settled():
+                return read_toolset(self._database, name) if self._revision(name) else None
+        except DataLoss as error:
+            return error
 
     def _load(self, keys: list[str]) -> list[Page | Exception | None]:
         try:

@@ -1,0 +1,62 @@
+"""The engine's locks. Each raises, rather than hangs, if its own thread asks for it again.
+
+That happens when a signal handler makes a request, or when the garbage collector closes an
+abandoned guard in the middle of one.
+"""
+
+cimport cython
+from cpython.pythread cimport PyThread_get_thread_ident
+
+import threading
+
+from toollatch.errors import FailedPrecondition
+
+cdef str REENTERED = "this thread is in the middle of another request: make this one afterwards"
+
+
+@cython.final
+@cython.no_gc
+cdef class StateLock:
+    """Over everything in memory. It is never held while a store works."""
+
+    def __enter__(self):
+        self.acquire()
+
+    def __exit__(self, *exception):
+        self.release()
+
+    cdef int acquire(self) except -1:
+        self.refuse_owner()
+        self.mutex.acquire()
+        self.owner = PyThread_get_thread_ident()
+        return 0
+
+    cdef void release(self) noexcept:
+        self.owner = 0
+        self.mutex.release()
+
+    cdef int refuse_owner(self) except -1:
+        if self.owner and self.owner == <unsigned long>PyThread_get_thread_ident():
+            raise FailedPrecondition(REENTERED)
+        return 0
+
+
+@cython.final
+cdef class StoreLock:
+    """Over a store, and taken before `inner`. It is held across I/O, so gevent can replace it."""
+
+    def __init__(self, StateLock inner):
+        self.inner = inner
+        self.lock = threading.RLock()
+
+    def __enter__(self):
+        self.inner.refuse_owner()
+        self.lock.acquire()
+        if self.held:
+            self.lock.release()
+            raise FailedPrecondition(REENTERED)
+        self.held = True
+
+    def __exit__(self, *exception):
+        self.held = False
+        self.lock.release()
