@@ -12,7 +12,7 @@ extensions = [
     Extension(
         ".".join(source.relative_to(root).with_suffix("").parts),
         [str(source)],
-        extra_compile_args=["-O2", "-g0"],
+        extra_compile_args=["-O2", "-g0", "-fno-plt"],
     )
     for root in ROOTS
     for source in sorted(Path(root).rglob("*.pyx"))
@@ -23,7 +23,7 @@ setup(
         extensions,
         build_dir="build/cython",
         include_path=ROOTS,
-        compiler_directives={"language_level": 3, "auto_pickle": False},
+        compiler_directives={"language_level": 3, "auto_pickle": False, "cdivision": True},
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -36,14 +36,14 @@ cdef class Engine:
 
     cpdef object execute(self, Request request)
     cdef object try_now(self, Request request)
-    cdef object answer_from_memory(self, Request request, int64_t now)
+    cdef object answer_from_memory(self, Request request)
     cdef list run_round(self, list requests)
     cdef int foresee(self, list requests) except -1
 
-    cdef object apply(self, Request request, Policy policy, Conversation conversation, int64_t now)
+    cdef object apply(self, Request request, Policy policy, Conversation conversation)
     cdef int64_t now(self) except? -1
-    cdef bint expired(self, Conversation conversation, int64_t now) noexcept
-    cdef int expire_some(self, Py_ssize_t count, int64_t now) except -1
+    cdef bint expired(self, Conversation conversation) except -1
+    cdef int expire_some(self, Py_ssize_t count) except -1
 
     cdef int check_open(self) except -1
     cdef int check_replaceable(self, str name) except -1

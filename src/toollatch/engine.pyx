@@ -83,7 +83,7 @@ cdef class Engine:
     def maintain(self):
         """Does a bounded share of the upkeep."""
         with self.lock:
-            self.expire_some(SWEEP, self.now())
+            self.expire_some(SWEEP)
 
     def close(self):
         with self.lock:
@@ -102,20 +102,19 @@ cdef class Engine:
 
     cdef object try_now(self, Request request):
         """The answer, or `NOT_YET` if it would mean waiting for a store."""
-        cdef int64_t now = self.now()
         self.lock.acquire()
         try:
-            return self.answer_from_memory(request, now)
+            return self.answer_from_memory(request)
         finally:
             self.lock.release()
 
-    cdef object answer_from_memory(self, Request request, int64_t now):
+    cdef object answer_from_memory(self, Request request):
         cdef Toolset toolset = self.known_toolset(request.toolset)
         cdef Resident resident = self.directory.find(toolset.name, request.conversation)
         if resident is None:
             if not request.creates:
-                return self.apply(request, toolset.policy, toolset.blank, now)
-            self.expire_some(2, now)  # faster than they are made
+                return self.apply(request, toolset.policy, toolset.blank)
+            self.expire_some(2)  # faster than they are made
             if self.cache.used >= self.cache.limit:
                 raise ResourceExhausted(
                     "memory is full, and forgetting a conversation could re-arm its tools: "
@@ -123,7 +122,7 @@ cdef class Engine:
                 )
             resident = self.directory.add(toolset.name, request.conversation)
         try:
-            return self.apply(request, toolset.policy, resident, now)
+            return self.apply(request, toolset.policy, resident)
         finally:
             if not resident.prepared or resident.timeline.fact_count:
                 self.cache.count(resident)
@@ -155,9 +154,12 @@ cdef class Engine:
         self.directory.foresee(hashes, count, writing)
         return 0
 
-    cdef object apply(self, Request request, Policy policy, Conversation conversation, int64_t now):
-        if self.expired(conversation, now):
+    cdef object apply(self, Request request, Policy policy, Conversation conversation):
+        if self.expired(conversation):
             conversation.erase()
+        if request.lists_only and self.clock is None and conversation.lists_at_any_time():
+            return request.apply(conversation, self.arguments)
+        cdef int64_t now = self.now()
         try:
             if not (request.lists_only and conversation.still_lists(now)):
                 conversation.prepare(policy, now)
@@ -175,19 +177,19 @@ cdef class Engine:
         clock_gettime(CLOCK_REALTIME, &time)
         return time.tv_sec * <int64_t>1_000_000 + time.tv_nsec // 1000
 
-    cdef bint expired(self, Conversation conversation, int64_t now) noexcept:
+    cdef bint expired(self, Conversation conversation) except -1:
         if not self.retain or not conversation.timeline.fact_count:
             return False
-        return now >= conversation.timeline.written + self.retain
+        return self.now() >= conversation.timeline.written + self.retain
 
-    cdef int expire_some(self, Py_ssize_t count, int64_t now) except -1:
+    cdef int expire_some(self, Py_ssize_t count) except -1:
         cdef Resident resident
         if self.retain:
             for _ in range(min(count, 2 * len(self.cache.everyone.members))):
                 if not self.cache.everyone.members:
                     break
                 resident = self.cache.everyone.next()
-                if self.expired(resident, now):
+                if self.expired(resident):
                     self.evict(resident)
         return 0
 

@@ -141,7 +141,7 @@ cdef class Journal(Engine):
         """Whether another process can have written what is cached here."""
         return self.shared or self.forks != forks
 
-    cdef object answer_from_memory(self, Request request, int64_t now):
+    cdef object answer_from_memory(self, Request request):
         """Only a read, of a conversation that nobody else can have changed, needs no round."""
         if not request.reads_only or self.may_be_behind():
             return NOT_YET
@@ -149,10 +149,10 @@ cdef class Journal(Engine):
         if toolset is None or toolset.policy is None:
             return NOT_YET
         cdef Resident resident = self.directory.find(toolset.name, request.conversation)
-        if resident is None or resident.busy or self.expired(resident, now):
+        if resident is None or resident.busy or self.expired(resident):
             return NOT_YET
         try:
-            return self.apply(request, toolset.policy, resident, now)
+            return self.apply(request, toolset.policy, resident)
         finally:
             self.cache.count(resident)
             self.cache.trim_folds()
@@ -277,7 +277,6 @@ cdef class Journal(Engine):
 
     cdef list decide(self, Round round):
         cdef list answers = []
-        cdef int64_t now = self.now()
         cdef Request request
         cdef Resident resident
         with self.lock:
@@ -289,7 +288,7 @@ cdef class Journal(Engine):
                     resident.timeline.unsaved = Buffer.__new__(Buffer)
                 try:
                     policy = self.known_toolset(request.toolset).policy
-                    answers.append(self.apply(request, policy, resident, now))
+                    answers.append(self.apply(request, policy, resident))
                 except LatchError as error:
                     answers.append(error)
         return answers

@@ -4,7 +4,6 @@ cimport cython
 @cython.final
 @cython.no_gc
 cdef class StateLock:
-    cdef cython.pymutex mutex
     cdef unsigned long owner  # a thread's id, or 0
 
     cdef int acquire(self) except -1

@@ -6,6 +6,7 @@ abandoned guard in the middle of one.
 
 cimport cython
 from cpython.pythread cimport PyThread_get_thread_ident
+from posix.unistd cimport usleep
 
 import threading
 
@@ -17,7 +18,11 @@ cdef str REENTERED = "this thread is in the middle of another request: make this
 @cython.final
 @cython.no_gc
 cdef class StateLock:
-    """Over everything in memory. It is never held while a store works."""
+    """Over everything in memory. It is never held while a store works.
+
+    The GIL makes taking it atomic. Another thread finds it taken only if the owner lost the GIL
+    while wording a refusal, which is rare and brief, so that thread just sleeps and looks again.
+    """
 
     def __enter__(self):
         self.acquire()
@@ -27,13 +32,14 @@ cdef class StateLock:
 
     cdef int acquire(self) except -1:
         self.refuse_owner()
-        self.mutex.acquire()
+        while self.owner:
+            with nogil:
+                usleep(20)
         self.owner = PyThread_get_thread_ident()
         return 0
 
     cdef void release(self) noexcept:
         self.owner = 0
-        self.mutex.release()
 
     cdef int refuse_owner(self) except -1:
         if self.owner and self.owner == <unsigned long>PyThread_get_thread_ident():

@@ -17,6 +17,14 @@ from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch_sidecar.lane.nghttp2 import library_missing
 from toollatch_sidecar.lane.status import DeadlineExceeded
 
+cdef extern from *:
+    """
+    #ifndef CLOCK_MONOTONIC_COARSE
+    #define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
+    #endif
+    """
+    const int COARSE_CLOCK "CLOCK_MONOTONIC_COARSE"
+
 cdef enum:
     READ_BYTES = 256 << 10
     # A connection's next call waits while it has this much unsent, or in its handlers.
@@ -167,6 +175,7 @@ cdef class Connection:
 
     cdef int start_ready_calls(self, int64_t now) except -1:
         cdef int64_t turn_ends = now + TURN_NANOSECONDS
+        cdef long tick = coarse_tick()
         cdef list ready = self.session.ready
         cdef Py_ssize_t waiting = 0
         cdef Call call
@@ -178,7 +187,8 @@ cdef class Connection:
                 continue
             if now < turn_ends and self.may_start():
                 self.start(call, now)
-                now = monotonic()
+                if tick != coarse_tick():  # far cheaper to read than the clock
+                    tick, now = coarse_tick(), monotonic()
             else:
                 ready[waiting] = call
                 waiting += 1
@@ -293,6 +303,13 @@ cdef class Waiter:
 
 def _stream_id(Call call):
     return call.stream_id
+
+
+cdef inline long coarse_tick() noexcept:
+    """Changes every few milliseconds."""
+    cdef timespec time
+    clock_gettime(COARSE_CLOCK, &time)
+    return time.tv_nsec
 
 
 cdef inline int64_t monotonic() noexcept:

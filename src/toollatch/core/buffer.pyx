@@ -17,10 +17,10 @@ cdef void* zeroed(size_t count, size_t size) except NULL:
 
 
 cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1:
-    """Grows an array to hold `needed` items. It grows by little: there are millions of them."""
+    """Grows an array to hold `needed` items."""
     if needed <= capacity[0]:
         return 0
-    needed += needed // 8 + 1
+    needed += needed // 2 + 1
     cdef void* moved = PyMem_Realloc(items[0], needed * size) if needed < UINT32_MAX else NULL
     if moved == NULL:
         raise MemoryError

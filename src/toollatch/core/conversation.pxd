@@ -22,6 +22,7 @@ cdef class Conversation:
     cdef uint8_t erased  # since a store last heard of it
     cdef uint8_t must_sync  # it has new facts that must survive power loss
 
+    cdef bint lists_at_any_time(self) noexcept
     cdef bint still_lists(self, int64_t now) noexcept
     cdef int prepare(self, Policy policy, int64_t now) except -1
     cdef LiveListing query(self, bint explain)

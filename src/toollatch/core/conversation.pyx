@@ -1,7 +1,7 @@
 """What each request does to one conversation: it decides, and adds facts, in one step."""
 
 cimport cython
-from libc.stdint cimport INT64_MIN
+from libc.stdint cimport INT64_MAX, INT64_MIN
 
 from toollatch.core.bits cimport scramble
 from toollatch.core.buffer cimport prefetch
@@ -46,6 +46,10 @@ cdef tuple OUTCOMES = (None, *Outcome)
 cdef class Conversation:
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
+
+    cdef bint lists_at_any_time(self) noexcept:
+        """Whether the last listing holds, whatever the clock says."""
+        return self.listing is not None and self.listing.shared and self.listing_until == INT64_MAX
 
     cdef bint still_lists(self, int64_t now) noexcept:
         """Whether the last listing holds. If so, a plain Query needs no `prepare`."""
