@@ -18,6 +18,7 @@ LUA = Contender("Lua", lambda lab: lab.lua)
 CACHED_LUA = Contender("Lua, listings cached", lambda lab: lab.cached_lua)
 DURABLE_LUA = Contender("Lua, appendfsync always", lambda lab: lab.durable_lua)
 EMPTY_GO = Contender("empty grpc-go", lambda lab: lab.empty_go)
+EMPTY_LANE = Contender("empty fast lane", lambda lab: lab.empty_lane)
 EMPTY_AIO = Contender("empty grpc.aio", lambda lab: lab.empty_aio)
 
 QUERY = Work("Query", Mix(queries=1))
@@ -88,6 +89,7 @@ GROUPS = {
             versus(QUERY, DEEP, LANE, LUA, Target("≥", 5)),
             versus(QUERY, DEEP, LANE, EMPTY_GO, Target(">", 1)),
             versus(QUERY, DEEP, LANE, CACHED_LUA),
+            versus(QUERY, DEEP, EMPTY_LANE, LUA),
             versus(QUERY, WIDE, LANE, LUA),
             versus(QUERY, WIDE, LANE, EMPTY_GO),
         ],
@@ -98,7 +100,9 @@ GROUPS = {
             versus(QUERY, ALONE, LANE, LUA, Target("≤", 0.6, "mean")),
             versus(QUERY, ALONE, LANE, LUA, Target("<", 1, "p99")),
         ],
-        other_rows=[loaded(QUERY, ALONE, contender) for contender in (EMPTY_GO, GRPCIO)],
+        other_rows=[
+            loaded(QUERY, ALONE, contender) for contender in (EMPTY_LANE, EMPTY_GO, GRPCIO)
+        ],
     ),
     "batch": Group(
         "Query inside Batch",

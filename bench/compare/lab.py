@@ -119,6 +119,10 @@ class Lab(ExitStack):
         return self._empty(sys.executable, "-m", "bench.peers.empty_aio")
 
     @cached_property
+    def empty_lane(self) -> Server:
+        return self._empty(sys.executable, "-m", "bench.peers.empty_lane")
+
+    @cached_property
     def empty_go(self) -> Server:
         binary = str(self._output.resolve() / "empty_go")
         subprocess.run([program("go"), "build", "-C", empty.GO_SOURCE, "-o", binary], check=True)

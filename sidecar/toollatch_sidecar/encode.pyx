@@ -1,7 +1,7 @@
 """Answers, as the bytes of their messages in latch.proto."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint32_t, uint64_t
 
 from toollatch.core.bits cimport lowest_bit
@@ -136,7 +136,7 @@ cdef class EncodedNames:
             self.starts[index] = self.entries.length
 
     def __dealloc__(self):
-        PyMem_Free(self.starts)
+        PyMem_RawFree(self.starts)
 
     cdef int write(self, Buffer out, const uint64_t* tools, uint32_t words) except -1:
         cdef uint64_t left, carried

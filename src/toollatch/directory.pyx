@@ -5,7 +5,7 @@ wait three times over, and cannot be asked to fetch ahead.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
 from toollatch.core.buffer cimport prefetch, zeroed
@@ -46,7 +46,7 @@ cdef class Directory:
         if self.entries != NULL:
             for slot in range(self.mask + 1):
                 Py_XDECREF(self.entries[slot].resident)
-        PyMem_Free(self.entries)
+        PyMem_RawFree(self.entries)
 
     cdef Resident find(self, str toolset, str id):
         """`toolset` is the toolset's own string for its name."""
@@ -95,7 +95,7 @@ cdef class Directory:
         for slot in range(self.mask + 1):
             if self.entries[slot].resident != NULL:
                 place(entries, mask, self.entries[slot])
-        PyMem_Free(self.entries)
+        PyMem_RawFree(self.entries)
         self.entries = entries
         self.mask = mask
         return 0

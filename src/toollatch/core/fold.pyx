@@ -5,7 +5,7 @@ A fold holds nothing that the timeline does not, so it can be dropped and made a
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport INT64_MAX, UINT32_MAX
 
 from toollatch.core.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
@@ -34,7 +34,7 @@ cdef class Fold(Index):
             self.rebuild()
 
     def __dealloc__(self):
-        PyMem_Free(self.granting)
+        PyMem_RawFree(self.granting)
 
     cdef Gate gate_of(self, const Run* run):
         return <Gate>self.policy.by_name.get(<object>run.tool)
@@ -55,7 +55,7 @@ cdef class Fold(Index):
                     number = ending[place] - 1
                     self.ended(self.gate_of(&runs[number]), number, False)
         finally:
-            PyMem_Free(ending)
+            PyMem_RawFree(ending)
         return 0
 
     cdef int started(self, Gate gate, uint32_t number) except -1:

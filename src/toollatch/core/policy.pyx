@@ -5,7 +5,7 @@ views that some rule reads, so it pays for no rule that it does not have.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from libc.math cimport llround
 
 from toollatch.core.bits cimport mask_of, scramble, set_bit
@@ -91,8 +91,8 @@ cdef class Policy:
             compiler.add_latest_views(gate)
 
     def __dealloc__(self):
-        PyMem_Free(self.listable)
-        PyMem_Free(self.first_term)
+        PyMem_RawFree(self.listable)
+        PyMem_RawFree(self.first_term)
 
 
 @cython.final

@@ -1,7 +1,7 @@
 """From a call's fingerprints to the one key that a rule compares."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 
 from toollatch.core.bits cimport scramble
 from toollatch.core.buffer cimport zeroed
@@ -27,7 +27,7 @@ cdef class Projection:
             self.hashes[place] = hash_name(name)
 
     def __dealloc__(self):
-        PyMem_Free(self.hashes)
+        PyMem_RawFree(self.hashes)
 
     cdef Key key(self, ArgumentList arguments) noexcept:
         cdef Key key = Key(0, 0)

@@ -1,6 +1,6 @@
 """A hash table of buckets, each with a queue of runs. Keys are hashes already, and never zero."""
 
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memset
 
 from toollatch.core.buffer cimport make_room, prefetch, zeroed
@@ -10,8 +10,8 @@ cdef class Table:
     """Open addressing with linear probing. `insert` and `remove` move other buckets."""
 
     def __dealloc__(self):
-        PyMem_Free(self.buckets)
-        PyMem_Free(self.nodes)
+        PyMem_RawFree(self.buckets)
+        PyMem_RawFree(self.nodes)
 
     cdef Bucket* find(self, Key key) noexcept:
         if self.count == 0:
@@ -51,7 +51,7 @@ cdef class Table:
         for slot in range(self.capacity):
             if in_use(&self.buckets[slot]):
                 probe(buckets, capacity, self.buckets[slot].key)[0] = self.buckets[slot]
-        PyMem_Free(self.buckets)
+        PyMem_RawFree(self.buckets)
         self.buckets = buckets
         self.capacity = capacity
         return 0

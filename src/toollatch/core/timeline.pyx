@@ -5,7 +5,7 @@ request key and its arguments. Numbers are little-endian.
 """
 
 cimport cython
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
 from libc.stdint cimport UINT16_MAX
@@ -46,8 +46,8 @@ cdef class Timeline:
         cdef uint32_t number
         for number in range(self.run_count):
             Py_XDECREF(self.runs[number].tool)
-        PyMem_Free(self.runs)
-        PyMem_Free(self.arguments)
+        PyMem_RawFree(self.runs)
+        PyMem_RawFree(self.arguments)
 
     cdef int start(self, str tool, ArgumentList arguments, uint64_t request, int flags) except -1:
         """Adds a pending run, and gives its number."""
