@@ -49,4 +49,3 @@ cdef class Conversation:
     ) except -1
     cdef int settle(self, uint32_t number, int outcome) except -1
     cdef int end(self, uint32_t number, int outcome) except -1
-    cdef int fold_outcome(self, uint32_t number, bint late) except -1

@@ -292,16 +292,8 @@ cdef class Conversation:
         return number
 
     cdef int end(self, uint32_t number, int outcome) except -1:
-        return self.fold_outcome(number, self.timeline.end(number, outcome))
-
-    cdef int fold_outcome(self, uint32_t number, bint late) except -1:
-        cdef const Run* run = &self.timeline.runs[number]
-        cdef Gate gate = self.fold.gate_of(run)
-        if late and run.state == FAILED and gate is not None and gate.irreversible:
-            self.drop_fold()
-        else:
-            self.fold.ended(gate, number, late)
-        return 0
+        cdef bint late = self.timeline.end(number, outcome)
+        return self.fold.ended(self.fold.gate_of(&self.timeline.runs[number]), number, late)
 
     cdef int replay(self, bytes facts) except -1:
         """Adds facts from a store."""
@@ -314,10 +306,12 @@ cdef class Conversation:
             fact = self.timeline.replay(&reader)
             if self.fold is None:
                 continue
-            if fact.kind == STARTED:
-                self.fold.started(self.fold.gate_of(&self.timeline.runs[fact.run]), fact.run)
-            elif fact.kind == ENDED:
-                self.fold_outcome(fact.run, fact.late)
+            if fact.kind in (STARTED, ENDED):
+                gate = self.fold.gate_of(&self.timeline.runs[fact.run])
+                if fact.kind == STARTED:
+                    self.fold.started(gate, fact.run)
+                else:
+                    self.fold.ended(gate, fact.run, fact.late)
             elif fact.kind == RESET:
                 self.fold.was_reset()
         return 0

@@ -12,7 +12,7 @@ from toollatch.core.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_b
 from toollatch.core.buffer cimport prefetch, zeroed
 from toollatch.core.listing cimport shared_listing
 from toollatch.core.policy cimport Policy, View, terms_hold
-from toollatch.core.table cimport Bucket
+from toollatch.core.table cimport Bucket, Queue
 from toollatch.core.timeline cimport FAILED, PENDING, SUCCEEDED, Timeline
 
 cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
@@ -137,12 +137,13 @@ cdef class Fold(Index):
         if bucket.pending >= gate.limit:
             return True
         cdef uint32_t room = gate.limit - bucket.pending
-        if bucket.length >= room and has_bit(self.miscounted, gate.index):
-            if bucket.length > room and self.holder(gate.counting, bucket, room) != NULL:
+        cdef const Queue* ended = &bucket.has.queue
+        if ended.length >= room and has_bit(self.miscounted, gate.index):
+            if ended.length > room and self.holder(gate.counting, bucket, room) != NULL:
                 return True
             self.holder(gate.counting, bucket, UINT32_MAX)  # drops every run that is gone
             assign_bit(self.miscounted, gate.index, False)
-        return bucket.length >= room
+        return ended.length >= room
 
     cdef bint watch(self, const Run* run, int64_t duration) noexcept:
         """Whether there is such a run. If so, a bit rests on it until it expires."""
@@ -193,7 +194,7 @@ cdef class Fold(Index):
             return False
         for view in gate.required_after:
             runs = self.bucket_of_all(view)
-            if runs != NULL and (runs.pending or runs.last_end):
+            if runs != NULL and (runs.pending or self.has_effect_after(runs, 0)):
                 return True
         return not gate.required_after
 

@@ -4,7 +4,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from toollatch.core.fingerprint cimport ArgumentList
 from toollatch.core.policy cimport Gate, Link, Policy, Purpose, View
 from toollatch.core.projection cimport Projection
-from toollatch.core.table cimport Bucket, Table
+from toollatch.core.table cimport Bucket, Effects, Table
 from toollatch.core.timeline cimport Run, Timeline
 
 
@@ -12,6 +12,7 @@ cdef enum Standing:  # whether an ended run grants, counts or blocks
     HOLDS
     SUSPENDED  # by a pending run, which may yet fail
     ALL_SUSPENDED  # and so is every other run of its tool
+    DOUBTED  # by an unknown run, which may never be settled
     GONE  # for good
 
 
@@ -22,6 +23,7 @@ cdef class Index(Table):
 
     cdef int add_pending(self, Gate gate, uint32_t number) except -1
     cdef int add_outcome(self, Gate gate, uint32_t number, bint late) except -1
+    cdef int add_effect(self, Effects* effects, uint32_t number, bint late) except -1
     cdef int64_t run_of_request(self, uint64_t request) noexcept
 
     cdef Bucket* bucket(self, View view, Projection projection, ArgumentList arguments) noexcept
@@ -32,7 +34,9 @@ cdef class Index(Table):
     cdef Standing grants(self, Gate gate, const Run* run) noexcept
     cdef Standing counts(self, Gate gate, const Run* run) noexcept
     cdef Standing blocks(self, Gate gate, const Run* run) noexcept
+    cdef bint has_effect_after(self, Bucket* bucket, uint32_t place) noexcept
     cdef bint expired(self, const Run* run, int64_t duration) noexcept
     cdef bint superseded(self, View view, const Run* run) noexcept
 
+    cdef int park(self, View view, uint32_t number) except -1
     cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=*) except? NULL

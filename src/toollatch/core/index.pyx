@@ -1,16 +1,16 @@
 """Which runs grant, count and block, found without reading the history.
 
 `grants`, `counts` and `blocks` state the rules for one run. Buckets hold the runs that might still
-pass them, and a run that no longer can is dropped when a search meets it. So each run is passed
-over once, and a search costs the same however long the conversation is.
+pass them, and a run that no longer can is dropped when a search meets it. One that an unknown
+run may have undone is parked. So a search costs the same however long the conversation is.
 """
 
 cimport cython
 
 from toollatch.core.fingerprint cimport Key
 from toollatch.core.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
-from toollatch.core.table cimport node_at
-from toollatch.core.timeline cimport DIRECT, FAILED, SUCCEEDED, arguments_of
+from toollatch.core.table cimport Node, node_at
+from toollatch.core.timeline cimport DIRECT, FAILED, SUCCEEDED, UNKNOWN, arguments_of
 
 
 @cython.no_gc
@@ -40,16 +40,38 @@ cdef class Index(Table):
             bucket = self.insert(run_key(self.timeline, view, run))
             if not late:
                 bucket.pending -= 1
+            if view.purpose == EFFECTS:
+                self.add_effect(&bucket.has.effects, number, late)
             if run.state == FAILED:
                 if not (bucket.pending or bucket.latest):
                     self.remove(bucket)
-            elif view.purpose == EFFECTS:
-                note_effect(bucket, run)
+                continue
+            if run.state == SUCCEEDED if view.purpose in (GRANTS, LATEST) else not late:
                 bucket.latest = number + 1
-            elif run.state == SUCCEEDED if view.purpose in (GRANTS, LATEST) else not late:
-                bucket.latest = number + 1
-                if view.purpose != LATEST and self.standing(gate, view.purpose, run) != GONE:
-                    self.enqueue(bucket, number)
+                if view.purpose in (EFFECTS, LATEST):
+                    continue
+                if self.standing(gate, view.purpose, run) != GONE:
+                    self.enqueue(&bucket.has.queue, number)
+        return 0
+
+    cdef int add_effect(self, Effects* effects, uint32_t number, bint late) except -1:
+        cdef const Run* runs = self.timeline.runs
+        cdef Node parked
+        cdef Bucket* home
+        if runs[number].state == SUCCEEDED:
+            effects.last_success_start = max(effects.last_success_start, runs[number].started)
+            effects.last_success_end = max(effects.last_success_end, runs[number].ended)
+        elif runs[number].state == UNKNOWN:
+            self.push(&effects.unknown, number, 0)
+        if late:
+            while effects.unknown and runs[node_at(self, effects.unknown).run].state != UNKNOWN:
+                self.pop(&effects.unknown)
+            while effects.parked:
+                parked = self.pop(&effects.parked)
+                home = self.find(
+                    run_key(self.timeline, self.policy.views[parked.view], &runs[parked.run])
+                )
+                self.enqueue(&home.has.queue, parked.run)
         return 0
 
     cdef int64_t run_of_request(self, uint64_t request) noexcept:
@@ -85,10 +107,11 @@ cdef class Index(Table):
             undoers = self.matching(link, run)
             if undoers == NULL:
                 continue
-            # Gone even if the undoer's outcome is unknown: should it fail, the index is rebuilt.
-            if undoers.last_end > run.started:
+            if undoers.has.effects.last_success_end > run.started:
                 return GONE
-            if undoers.pending:
+            if self.has_effect_after(undoers, run.started):
+                standing = DOUBTED
+            elif undoers.pending:
                 standing = max(standing, ALL_SUSPENDED if link.own.name_only else SUSPENDED)
         return standing
 
@@ -97,7 +120,7 @@ cdef class Index(Table):
         cdef Link link
         for link in gate.rerun_after:
             others = self.matching(link, run)
-            if others != NULL and others.last_success_end > run.started:
+            if others != NULL and others.has.effects.last_success_end > run.started:
                 return GONE
         return GONE if self.expired(run, gate.rerun_window) else HOLDS
 
@@ -106,9 +129,16 @@ cdef class Index(Table):
         cdef Link link
         for link in gate.undone_by:
             undoers = self.matching(link, run)
-            if undoers != NULL and undoers.last_success_start > run.ended:
+            if undoers != NULL and undoers.has.effects.last_success_start > run.ended:
                 return GONE
         return GONE if self.expired(run, gate.valid_for) else HOLDS
+
+    cdef bint has_effect_after(self, Bucket* bucket, uint32_t place) noexcept:
+        """Whether a run that has not failed ended after that place in the timeline."""
+        cdef uint32_t unknown = bucket.has.effects.unknown
+        if bucket.has.effects.last_success_end > place:
+            return True
+        return unknown != 0 and self.timeline.runs[node_at(self, unknown).run].ended > place
 
     cdef bint expired(self, const Run* run, int64_t duration) noexcept:
         return duration != 0 and self.timeline.now >= run.time + duration
@@ -119,12 +149,23 @@ cdef class Index(Table):
         cdef const Run* latest = &self.timeline.runs[alike.latest - 1]
         return latest.started > run.started and latest.ended > run.ended
 
+    cdef int park(self, View view, uint32_t number) except -1:
+        """Leaves a doubted run with its undoers, until one of those is settled."""
+        cdef const Run* run = &self.timeline.runs[number]
+        cdef Bucket* undoers
+        cdef Link link
+        for link in (<Gate>self.policy.gates[view.tool]).undone_by:
+            undoers = self.matching(link, run)
+            if undoers != NULL and self.has_effect_after(undoers, run.started):
+                return self.push(&undoers.has.effects.parked, number, view.number)
+        return 0
+
     cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=1) except? NULL:
         """The nth oldest of the bucket's ended runs that serve the view's purpose, or NULL."""
         if bucket == NULL:
             return NULL
         cdef Gate gate = self.policy.gates[view.tool]
-        cdef uint32_t previous = 0, node = bucket.first
+        cdef uint32_t previous = 0, node = bucket.has.queue.first
         cdef const Run* run
         cdef Standing standing
         while node:
@@ -132,8 +173,12 @@ cdef class Index(Table):
             standing = self.standing(gate, view.purpose, run)
             if standing == ALL_SUSPENDED:
                 return NULL
-            if standing == GONE or standing == SUSPENDED and self.superseded(view, run):
-                node = self.unlink(bucket, previous, node)
+            if standing in (SUSPENDED, DOUBTED) and self.superseded(view, run):
+                standing = GONE
+            if standing == DOUBTED:
+                self.park(view, run - self.timeline.runs)
+            if standing in (DOUBTED, GONE):
+                node = self.unlink(&bucket.has.queue, previous, node)
                 continue
             if standing == HOLDS:
                 nth -= 1
@@ -141,13 +186,6 @@ cdef class Index(Table):
                     return run
             previous, node = node, node_at(self, node).next
         return NULL
-
-
-cdef inline void note_effect(Bucket* bucket, const Run* run) noexcept:
-    bucket.last_end = max(bucket.last_end, run.ended)
-    if run.state == SUCCEEDED:
-        bucket.last_success_start = max(bucket.last_success_start, run.started)
-        bucket.last_success_end = max(bucket.last_success_end, run.ended)
 
 
 cdef inline Key run_key(Timeline timeline, View view, const Run* run) noexcept:

@@ -41,7 +41,7 @@ cdef object judge_run_limit(Fold fold, Gate gate):
     cdef const Run* last_to_go = NULL  # the run whose expiry makes room for another
     cdef uint32_t excess
     if runs.pending < gate.limit:
-        excess = runs.pending + runs.length - gate.limit
+        excess = runs.pending + runs.has.queue.length - gate.limit
         last_to_go = fold.holder(gate.counting, runs, min(excess + 1, FURTHEST_WAIT))
         if last_to_go == NULL:
             last_to_go = fold.holder(gate.counting, runs)
@@ -170,7 +170,7 @@ cdef object need_of(Fold fold, Link link, const ArgumentList* arguments):
     need.expired = fold.expired(run, other.valid_for)
     for undoing in other.undone_by:
         undoers = fold.matching(undoing, run)
-        if undoers != NULL and (undoers.pending or undoers.last_end > run.started):
+        if undoers != NULL and (undoers.pending or fold.has_effect_after(undoers, run.started)):
             need.undone_by = (<Gate>fold.policy.gates[undoing.view.tool]).name
             need.undoer_running = undoers.pending > 0
     return need

@@ -27,11 +27,11 @@ cdef struct Term:
 @cython.final
 @cython.no_gc
 cdef class View:
-    cdef uint32_t tool
+    cdef uint32_t number, tool
     cdef uint64_t salt
     cdef Purpose purpose
     cdef Projection projection
-    cdef View latest  # for a GRANTS view whose runs can be undone by their arguments
+    cdef View latest  # for a GRANTS view whose runs can be undone
 
 
 @cython.final
@@ -50,7 +50,6 @@ cdef class Gate:
     cdef uint32_t index
     cdef bint event, needs_approval, leased
     cdef bint keyed  # it has a rule that looks at a call's arguments
-    cdef bint irreversible  # the index cannot take back what one of its unknown runs did
     cdef uint32_t limit  # of counting runs; 0 for none
     cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
 
@@ -69,6 +68,7 @@ cdef class Policy:
     cdef readonly str revision
     cdef list gates
     cdef dict by_name
+    cdef list views
     cdef list required  # the gates that are required before finishing
     cdef bint shadow, unlisted_allowed
     cdef bint open  # either of those: tools that it does not name may run

@@ -71,6 +71,7 @@ cdef class Policy:
         self.gates = [Gate(index, tool) for index, tool in enumerate(rules.tools)]
         self.by_name = {(<Gate>gate).name: gate for gate in self.gates}
         self.required = []
+        self.views = []
         self.listings = {}
         self.listing_bytes = 300 + sum([len(name.encode()) + 11 for name in self.by_name])
 
@@ -107,13 +108,10 @@ cdef class Compiler:
         self.projections = {(): NAME_ONLY}
 
     cdef void add_links(self, Gate gate, tool):
-        cdef Link link
         gate.prerequisites = [self.links(gate, any_of, GRANTS) for any_of in tool.prerequisites]
         gate.blocked_by = self.links(gate, tool.blocked_by, BLOCKS)
         gate.rerun_after = self.links(gate, tool.rerun_after, EFFECTS)
         gate.undone_by = self.links(gate, tool.undone_by, EFFECTS)
-        for link in gate.undone_by:
-            (<Gate>self.policy.gates[link.view.tool]).irreversible = True
 
         cdef size_t names = 0
         for references in (*tool.prerequisites, tool.blocked_by):
@@ -144,7 +142,6 @@ cdef class Compiler:
         return links
 
     cdef void add_own_views(self, Gate gate, tool):
-        cdef Gate other
         if gate.limit:
             gate.counting = self.view(gate, COUNTS, NAME_ONLY)
         if tool.rerun == Rerun.DIFFERENT_PARAMETERS:
@@ -157,19 +154,18 @@ cdef class Compiler:
             gate.keyed = True
         if tool.required_before_finish:
             gate.granting = self.view(gate, GRANTS, NAME_ONLY)
-            gate.required_after = []
-            for name in tool.required_after:
-                other = self.policy.by_name[name]
-                other.irreversible = True
-                gate.required_after.append(self.view(other, EFFECTS, NAME_ONLY))
+            gate.required_after = [
+                self.view(self.policy.by_name[name], EFFECTS, NAME_ONLY)
+                for name in tool.required_after
+            ]
             self.policy.required.append(gate)
 
     cdef void add_latest_views(self, Gate gate):
-        """Only runs that are undone by their arguments can pile up while they are suspended."""
+        """Runs that can be undone would otherwise pile up while that is in doubt."""
         cdef set names = {name for link in gate.undone_by for name in (<Link>link).own.names}
         cdef View view
         for view in gate.views[:]:
-            if names and view.purpose == GRANTS:
+            if gate.undone_by and view.purpose == GRANTS:
                 telling = tuple(sorted(names.union(view.projection.names)))
                 view.latest = self.view(gate, LATEST, self.projection(telling))
 
@@ -213,9 +209,11 @@ cdef class Compiler:
         cdef View view = self.views.get(identity)
         if view is None:
             view = self.views[identity] = View()
+            view.number = len(self.policy.views)
             view.tool = gate.index
-            view.salt = scramble(len(self.views))
+            view.salt = scramble(view.number + 1)
             view.purpose = purpose
             view.projection = projection
             gate.views.append(view)
+            self.policy.views.append(view)
         return view

@@ -3,19 +3,30 @@ from libc.stdint cimport uint32_t
 from toollatch.core.fingerprint cimport Key
 
 
+cdef struct Queue:
+    # Ended runs, oldest first. Nodes are numbered from 1, so that a zeroed queue is empty.
+    uint32_t first, last, length
+
+cdef struct Effects:
+    uint32_t last_success_start, last_success_end  # places in the timeline
+    uint32_t unknown  # a stack of the unknown runs, the last to end on top
+    uint32_t parked  # a stack of the runs of other tools that those may have undone
+
+cdef union Contents:  # the view's purpose says which
+    Queue queue
+    Effects effects
+
 cdef struct Bucket:
-    # The runs of one tool that share a key. Numbers of runs and nodes are stored plus one, so
-    # that a zeroed bucket is empty.
+    # The runs of one tool that share a key.
     Key key
     uint32_t pending
-    uint32_t latest  # the run added last
-    uint32_t first, last, length  # a queue of ended runs, oldest first
-    uint32_t last_end  # places in the timeline: of runs that have not failed,
-    uint32_t last_success_start, last_success_end  # and of those that succeeded
+    uint32_t latest  # the number of the run added last, plus one
+    Contents has
 
 cdef struct Node:
     uint32_t run
     uint32_t next
+    uint32_t view  # that a parked run goes back to
 
 
 cdef class Table:
@@ -29,8 +40,10 @@ cdef class Table:
     cdef void remove(self, Bucket* bucket) noexcept
     cdef int grow(self) except -1
 
-    cdef int enqueue(self, Bucket* bucket, uint32_t run) except -1
-    cdef uint32_t unlink(self, Bucket* bucket, uint32_t previous, uint32_t node) noexcept
+    cdef int enqueue(self, Queue* queue, uint32_t run) except -1
+    cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept
+    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t view) except -1
+    cdef Node pop(self, uint32_t* stack) noexcept
 
     cdef size_t table_bytes(self) noexcept
     cdef void fetch_table(self) noexcept

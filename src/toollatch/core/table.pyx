@@ -1,4 +1,4 @@
-"""A hash table of buckets, each with a queue of runs. Keys are hashes already, and never zero."""
+"""A hash table of buckets, each with lists of runs. Keys are hashes already, and never zero."""
 
 from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memset
@@ -30,7 +30,7 @@ cdef class Table:
         return bucket
 
     cdef void remove(self, Bucket* bucket) noexcept:
-        """Its queue must be empty. Later buckets close the gap, so no marker is left behind."""
+        """Its lists must be empty. Later buckets close the gap, so no marker is left behind."""
         cdef uint32_t mask = self.capacity - 1
         cdef uint32_t gap = bucket - self.buckets
         cdef uint32_t slot = (gap + 1) & mask
@@ -56,7 +56,27 @@ cdef class Table:
         self.capacity = capacity
         return 0
 
-    cdef int enqueue(self, Bucket* bucket, uint32_t run) except -1:
+    cdef int enqueue(self, Queue* queue, uint32_t run) except -1:
+        cdef uint32_t node = 0
+        self.push(&node, run, 0)
+        if queue.last:
+            node_at(self, queue.last).next = node
+        else:
+            queue.first = node
+        queue.last = node
+        queue.length += 1
+        return 0
+
+    cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept:
+        """Takes a node out of its queue, and gives the next."""
+        cdef uint32_t* link = &node_at(self, previous).next if previous else &queue.first
+        self.pop(link)
+        if node == queue.last:
+            queue.last = previous
+        queue.length -= 1
+        return link[0]
+
+    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t view) except -1:
         cdef uint32_t node = self.free_node
         if node:
             self.free_node = node_at(self, node).next
@@ -64,28 +84,17 @@ cdef class Table:
             make_room(<void**>&self.nodes, &self.node_capacity, self.node_count + 1, sizeof(Node))
             self.node_count += 1
             node = self.node_count
-        node_at(self, node)[0] = Node(run, 0)
-        if bucket.last:
-            node_at(self, bucket.last).next = node
-        else:
-            bucket.first = node
-        bucket.last = node
-        bucket.length += 1
+        node_at(self, node)[0] = Node(run, stack[0], view)
+        stack[0] = node
         return 0
 
-    cdef uint32_t unlink(self, Bucket* bucket, uint32_t previous, uint32_t node) noexcept:
-        """Takes a node out of its queue, and gives the next."""
-        cdef uint32_t following = node_at(self, node).next
-        if previous:
-            node_at(self, previous).next = following
-        else:
-            bucket.first = following
-        if not following:
-            bucket.last = previous
-        bucket.length -= 1
+    cdef Node pop(self, uint32_t* stack) noexcept:
+        cdef uint32_t node = stack[0]
+        cdef Node popped = node_at(self, node)[0]
+        stack[0] = popped.next
         node_at(self, node).next = self.free_node
         self.free_node = node
-        return following
+        return popped
 
     cdef size_t table_bytes(self) noexcept:
         return self.capacity * sizeof(Bucket) + self.node_capacity * sizeof(Node)
