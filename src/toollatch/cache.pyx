@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t
 cdef size_t OBJECT_BYTES = 400  # a conversation and its entry in the directory, without its arrays
 
 # A fold is quick to make again and larger than its timeline, so only the busiest keep theirs.
-cdef Py_ssize_t MOST_FOLDS = 1 << 17
+cdef Py_ssize_t MOST_FOLDS = 120_000
 cdef Py_ssize_t FEWEST_FOLDS = 1024
 
 

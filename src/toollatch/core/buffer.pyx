@@ -31,7 +31,7 @@ cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size)
     """Grows an array to hold `needed` items."""
     if needed <= capacity[0]:
         return 0
-    needed += needed // 2 + 1
+    needed += needed // 4 + 1
     cdef void* moved = PyMem_RawRealloc(items[0], needed * size) if needed < UINT32_MAX else NULL
     if moved == NULL:
         raise MemoryError
