@@ -86,7 +86,7 @@ class Conversation(_BaseConversation[Execute]):
     def admit_all(
         self, calls: Iterable[Call], *, dry_run: bool = False, request_id: str | None = None
     ) -> list[Verdict]:
-        """Judges the calls in order, each seeing the earlier admitted ones as pending."""
+        """Decides first to last: an admitted call is a pending run for those after it."""
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
         verdicts: list[Verdict] = self._execute(admit)
         return verdicts

@@ -19,7 +19,7 @@ _SUCCEEDED = Outcome.SUCCEEDED  # looking up an enum's member is slow
 
 
 class Refused(Exception):
-    """The call may not start. The text is fit to hand the model as the tool's result."""
+    """The call may not start. Give the model its text in place of a result."""
 
     def __init__(self, verdict: Verdict) -> None:
         super().__init__(verdict)

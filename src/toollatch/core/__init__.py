@@ -1,1 +1,1 @@
-"""The rules, in Cython. No I/O, no asyncio, no gRPC; time is an argument."""
+"""Every rule, in Cython. It only computes: its caller brings the time and stores the facts."""

@@ -13,7 +13,7 @@ class Verdict(msgspec.Struct, frozen=True, gc=False):
     run: str = ""  # what to record the outcome against
     reason: Reason | None = None  # in shadow mode, set on an allowed call too
     tools: tuple[str, ...] = ()  # the blockers, or the unmet prerequisites
-    message: str = ""  # fit to hand the model as the tool's result
+    message: str = ""  # for the model, in place of a result
     replayed: bool = False
 
     def __bool__(self) -> bool:

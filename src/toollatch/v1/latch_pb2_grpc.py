@@ -7,12 +7,12 @@ from toollatch.v1 import latch_pb2 as toollatch_dot_v1_dot_latch__pb2
 
 class LatchServiceStub(object):
     """An agent loop asks what the model may see (Query), whether its calls may start (Admit), and says
-    how each ended (Record). A toolset is a named list of tools with their rules. A conversation,
-    keyed by toolset and id, is a history of runs; it begins with its first write.
+    how each ended (Record). Tools and their rules are registered together, as a toolset. Each
+    conversation id has its own history in each toolset, from its first write on.
 
     A refusal is a normal reply. An error, or no reply, is never a yes. INVALID_ARGUMENT, NOT_FOUND,
-    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. After UNAVAILABLE or a deadline the
-    write may have happened: send an Admit or a Record again with the same request_id.
+    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. UNAVAILABLE or a timeout leaves a
+    write in doubt: send an Admit or a Record again with the same request_id.
 
     A request holds at most 16 MiB and 1,024 calls or operations; an id or a name, 512 bytes.
     """
@@ -72,12 +72,12 @@ class LatchServiceStub(object):
 
 class LatchServiceServicer(object):
     """An agent loop asks what the model may see (Query), whether its calls may start (Admit), and says
-    how each ended (Record). A toolset is a named list of tools with their rules. A conversation,
-    keyed by toolset and id, is a history of runs; it begins with its first write.
+    how each ended (Record). Tools and their rules are registered together, as a toolset. Each
+    conversation id has its own history in each toolset, from its first write on.
 
     A refusal is a normal reply. An error, or no reply, is never a yes. INVALID_ARGUMENT, NOT_FOUND,
-    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. After UNAVAILABLE or a deadline the
-    write may have happened: send an Admit or a Record again with the same request_id.
+    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. UNAVAILABLE or a timeout leaves a
+    write in doubt: send an Admit or a Record again with the same request_id.
 
     A request holds at most 16 MiB and 1,024 calls or operations; an id or a name, 512 bytes.
     """
@@ -104,7 +104,7 @@ class LatchServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Record(self, request, context):
-        """States how a run ended, or that a call happened without Admit.
+        """Gives a run its outcome, or adds a finished call that was never admitted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -202,12 +202,12 @@ def add_LatchServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class LatchService(object):
     """An agent loop asks what the model may see (Query), whether its calls may start (Admit), and says
-    how each ended (Record). A toolset is a named list of tools with their rules. A conversation,
-    keyed by toolset and id, is a history of runs; it begins with its first write.
+    how each ended (Record). Tools and their rules are registered together, as a toolset. Each
+    conversation id has its own history in each toolset, from its first write on.
 
     A refusal is a normal reply. An error, or no reply, is never a yes. INVALID_ARGUMENT, NOT_FOUND,
-    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. After UNAVAILABLE or a deadline the
-    write may have happened: send an Admit or a Record again with the same request_id.
+    FAILED_PRECONDITION and RESOURCE_EXHAUSTED change nothing. UNAVAILABLE or a timeout leaves a
+    write in doubt: send an Admit or a Record again with the same request_id.
 
     A request holds at most 16 MiB and 1,024 calls or operations; an id or a name, 512 bytes.
     """
