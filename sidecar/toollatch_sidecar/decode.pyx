@@ -1,6 +1,8 @@
 """Requests, from the bytes of their messages in latch.proto."""
 
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcmp
 
 from toollatch.core.call cimport Call
 from toollatch_sidecar.wire cimport NUMBER, SIZED, Field, next_field, span_of, text_of
@@ -35,13 +37,25 @@ cdef enum:
     OPERATION_ADMIT = 2 * 8 + SIZED
     OPERATION_RECORD = 3 * 8 + SIZED
 
+cdef str last_toolset = ""
+
+
+cdef inline str toolset_in(const Field* field):
+    """Most requests name the same toolset as the last, whose string is already made and hashed."""
+    global last_toolset
+    cdef Py_ssize_t length
+    cdef const char* last = PyUnicode_AsUTF8AndSize(last_toolset, &length)
+    if length != field.body.end - field.body.at or memcmp(last, field.body.at, length) != 0:
+        last_toolset = text_of(field)
+    return last_toolset
+
 
 cdef Query read_query(Span message):
     cdef Field field
     toolset, conversation, explain = "", "", False
     while next_field(&message, &field):
         if field.tag == TOOLSET:
-            toolset = text_of(&field)
+            toolset = toolset_in(&field)
         elif field.tag == CONVERSATION:
             conversation = text_of(&field)
         elif field.tag == QUERY_EXPLAIN:
@@ -55,7 +69,7 @@ cdef Admit read_admit(Span message):
     toolset, conversation, request_id, dry_run = "", "", "", False
     while next_field(&message, &field):
         if field.tag == TOOLSET:
-            toolset = text_of(&field)
+            toolset = toolset_in(&field)
         elif field.tag == CONVERSATION:
             conversation = text_of(&field)
         elif field.tag == ADMIT_CALL:
@@ -89,7 +103,7 @@ cdef Record read_record(Span message):
     toolset, conversation, request_id, subject = "", "", "", ""
     while next_field(&message, &field):
         if field.tag == TOOLSET:
-            toolset = text_of(&field)
+            toolset = toolset_in(&field)
         elif field.tag == CONVERSATION:
             conversation = text_of(&field)
         elif field.tag == RECORD_RUN:

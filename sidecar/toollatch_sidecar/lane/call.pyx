@@ -15,6 +15,7 @@ cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
 
 
 @cython.final
+@cython.freelist(256)
 @cython.no_gc  # it never refers back to its connection
 cdef class Call:
     cdef int receive(self, const uint8_t* data, size_t size) except -1:

@@ -1,9 +1,9 @@
 """How libnghttp2 is set up for a server that answers many small calls."""
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from libc.stdint cimport UINT32_MAX
 
 cimport toollatch_sidecar.lane.nghttp2 as h2
+from toollatch_sidecar.lane.allocator cimport ALLOCATOR
 from toollatch_sidecar.lane.head cimport MAX_HEADER_BYTES
 
 cdef enum:
@@ -11,9 +11,6 @@ cdef enum:
     # wide enough that a sender never waits.
     STREAM_WINDOW = 1 << 20
     CONNECTION_WINDOW = 16 << 20
-
-# The library makes several small blocks for each call, which Python's allocator serves faster.
-cdef h2.mem ALLOCATOR = h2.mem(NULL, allocate, release, allocate_zeroed, reallocate)
 
 
 cdef int new_session(h2.session** session, h2.session_callbacks* callbacks, void* owner) except -1:
@@ -42,19 +39,3 @@ cdef int new_session(h2.session** session, h2.session_callbacks* callbacks, void
     check(h2.submit_settings(made, h2.FLAG_NONE, settings, 4))
     check(h2.session_set_local_window_size(made, h2.FLAG_NONE, 0, CONNECTION_WINDOW))
     return 0
-
-
-cdef void* allocate(size_t size, void* unused) noexcept:
-    return PyMem_Malloc(size)
-
-
-cdef void release(void* block, void* unused) noexcept:
-    PyMem_Free(block)
-
-
-cdef void* allocate_zeroed(size_t count, size_t size, void* unused) noexcept:
-    return PyMem_Calloc(count, size)
-
-
-cdef void* reallocate(void* block, size_t size, void* unused) noexcept:
-    return PyMem_Realloc(block, size)
