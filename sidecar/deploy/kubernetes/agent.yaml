@@ -47,8 +47,8 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 5
           resources: # no CPU limit: throttling would add to every call's latency
-            requests: {cpu: "1", memory: 256Mi}
-            limits: {memory: 320Mi}
+            requests: {cpu: "1", memory: 320Mi}
+            limits: {memory: 384Mi}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
