@@ -29,7 +29,8 @@ $(BIN)/python:
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --group build
-	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	@echo "Compiling toollatch, which takes a minute or so"
+	$(BIN)/pip install --quiet --quiet --no-build-isolation --editable .
 	touch $@
 
 $(VENV)/.built: $(VENV)/.installed setup.py $(CYTHON_SOURCES)
