@@ -127,3 +127,17 @@ def test_a_run_id_may_be_a_subclass_of_str():
     chat = Latch(FREE, state="memory").conversation("c")
     run = chat.admit("pay").run
     assert chat.record(RunId(run)).run == run
+
+
+def test_rules_registered_while_a_long_history_loads_decide_that_round(redis_server):
+    store = Interrupted(RedisStore(redis_server.url))
+    with Latch(FREE, state=redis_server.url) as other, closing(Journal(store)) as journal:
+        other.conversation("c").admit_all([Call("pay")] * 1024)
+        other.conversation("c").admit_all([Call("pay")] * 1024)
+
+        def register_before_the_next_read():
+            store.before["read"] = lambda: other.register(ONCE)
+
+        store.before["read"] = register_before_the_next_read
+        verdict = Conversation(journal.execute, "", "c").admit("pay")
+        assert not store.before and verdict.reason == Reason.RUN_LIMIT

@@ -52,20 +52,20 @@ cdef class Conversation:
         return self.listing is not None and self.listing.shared and self.listing_until == INT64_MAX
 
     cdef bint still_lists(self, int64_t now) noexcept:
-        """Whether the last listing holds. If so, a plain Query needs no `prepare`."""
+        """Whether the last listing holds. Whoever changes the policy must `drop_fold`."""
         if self.listing is None or not self.listing.shared or now >= self.listing_until:
             return False
         self.latest = max(self.latest, now)
         return True
 
     cdef int prepare(self, Policy policy, int64_t now) except -1:
-        """Comes before each request. A change of policy must drop the fold."""
+        """Comes before each request, except one for which `still_lists`."""
         if self.timeline.fact_count:
             now = max(now, self.latest, self.timeline.now)
         self.timeline.now = self.latest = now
         self.listing = None
         self.prepared = True
-        if self.fold is None:
+        if self.fold is None or self.fold.policy is not policy:
             self.fold = Fold.__new__(Fold, policy, self.timeline)
         return 0
 
