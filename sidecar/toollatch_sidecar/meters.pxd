@@ -24,6 +24,3 @@ cdef class Meters:
 
     cdef Histogram histogram(self, str method)
     cdef int count(self, str toolset, object verdict) except -1
-
-
-cdef int64_t nanoseconds() noexcept

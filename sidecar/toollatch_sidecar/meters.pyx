@@ -1,9 +1,9 @@
 """Counters that cost a call almost nothing. They become metrics only when they are scraped."""
 
 cimport cython
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from toollatch.engine cimport Toolset
+from toollatch_sidecar.clock cimport monotonic
 
 from itertools import accumulate
 from math import inf
@@ -18,16 +18,10 @@ cdef enum:
     REASONS = 16  # room for each `Reason`, and for none
 
 
-cdef int64_t nanoseconds() noexcept:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return time.tv_sec * <int64_t>1_000_000_000 + time.tv_nsec
-
-
 @cython.final
 cdef class Histogram:
     cdef void observe(self, int64_t started) noexcept:
-        cdef int64_t elapsed = nanoseconds() - started
+        cdef int64_t elapsed = monotonic() - started
         cdef int bucket = 0
         while bucket < BOUNDS and elapsed > UPPER_MICROSECONDS[bucket] * 1000:
             bucket += 1

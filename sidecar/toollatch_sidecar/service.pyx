@@ -9,6 +9,7 @@ from toollatch.core.requests cimport Admit, Record, Request
 from toollatch.directory cimport hash_of_utf8
 from toollatch.engine cimport NOT_YET, Engine
 from toollatch_sidecar.batch cimport Operation, Results, operation_of
+from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.committer cimport Committer, Job
 from toollatch_sidecar.decode cimport (
     glimpse_conversation,
@@ -18,7 +19,7 @@ from toollatch_sidecar.decode cimport (
     read_record,
 )
 from toollatch_sidecar.encode cimport write_answer
-from toollatch_sidecar.meters cimport Histogram, Meters, nanoseconds
+from toollatch_sidecar.meters cimport Histogram, Meters
 from toollatch_sidecar.wire cimport Span, span_of
 
 import asyncio
@@ -168,7 +169,7 @@ cdef class Method:
             self.latency = service.meters.histogram(name)
 
     def __call__(self, bytes message not None):
-        cdef int64_t started = 0 if self.latency is None else nanoseconds()
+        cdef int64_t started = 0 if self.latency is None else monotonic()
         reply = b""
         try:
             if len(message) > MAX_REQUEST_BYTES:

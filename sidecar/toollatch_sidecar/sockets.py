@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Final, Literal
 
 from toollatch.errors import FailedPrecondition, InvalidArgument
+from toollatch.limits import DEFAULT_PORT
 from toollatch_sidecar.access import Access
 from toollatch_sidecar.addresses import Address, TcpAddress, UnixAddress, claim
 from toollatch_sidecar.lane import library_missing
 
 log = logging.getLogger(__name__)
 
-_USUAL_PORT: Final = 50051
 _USUAL_LANE: Final = TcpAddress("127.0.0.1", 50052)
 
 
@@ -74,7 +74,7 @@ def _default_lane(held: ExitStack, listen: Address, access: Access) -> socket.so
     except FailedPrecondition as error:
         # Clients of a sidecar at the usual port take the usual lane to be the same sidecar.
         # One that was moved is likely to be the machine's second, and can do without.
-        if isinstance(listen, TcpAddress) and listen.port == _USUAL_PORT:
+        if isinstance(listen, TcpAddress) and listen.port == DEFAULT_PORT:
             raise FailedPrecondition(f"{error}, or 'off'") from None
         log.warning("The fast lane is off: %s", error)
         return None

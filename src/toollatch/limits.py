@@ -1,4 +1,4 @@
-"""The limits that every interface shares."""
+"""The limits and defaults that every interface shares."""
 
 from typing import Final
 
@@ -13,6 +13,8 @@ MAX_HISTORY_PAGE: Final = 1000
 MAX_ARGUMENTS: Final = 1024  # top-level keys
 MAX_NESTING: Final = 128
 
+DEFAULT_PORT: Final = 50051
+DEFAULT_ADDRESS: Final = f"127.0.0.1:{DEFAULT_PORT}"
 DEFAULT_TOOLSET: Final = "default"
 DEFAULT_CACHE_BYTES: Final = 512 << 20  # conversations cached in front of a store
 DEFAULT_MEMORY_BYTES: Final = 2 << 30  # conversations that live only in memory

@@ -141,7 +141,7 @@ class TestTheDefaultLane:
         assert "The fast lane is off" in caplog.text
 
     def test_is_an_error_if_it_was_not(self, held, taken, listen, monkeypatch):
-        monkeypatch.setattr(sockets, "_USUAL_PORT", listen.port)
+        monkeypatch.setattr(sockets, "DEFAULT_PORT", listen.port)
         with pytest.raises(FailedPrecondition, match="--fast-listen another address, or 'off'"):
             sockets.claim_sockets(held, listen, None, None, OPEN)
 

@@ -10,7 +10,7 @@ from typing import Any
 import toollatch
 from toollatch.client.tls import TLS
 from toollatch.errors import InvalidArgument
-from toollatch.limits import DEFAULT_TOOLSET
+from toollatch.limits import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch_sidecar.cli.values import FILE, Parsed, option
 from toollatch_sidecar.tokens import TOKEN_VARIABLE, read_tokens
 
@@ -28,7 +28,7 @@ def _seconds(text: str) -> float:
 def with_endpoint(command: _Command) -> _Command:
     """Adds the options that say where the sidecar is: passes `address`, `timeout` and `tls`."""
 
-    @option("--address", default="127.0.0.1:50051", help="The sidecar's HOST:PORT or unix:PATH.")
+    @option("--address", default=DEFAULT_ADDRESS, help="The sidecar's HOST:PORT or unix:PATH.")
     @option("--timeout", type=Parsed("seconds", _seconds), default="5", help="How long to wait.")
     @option("--tls", is_flag=True, help="Use TLS. Each of the next three implies it.")
     @option("--tls-ca", type=FILE, help="Trust this authority, not the public ones.")

@@ -11,6 +11,7 @@ import uvloop
 
 from toollatch.core.requests import toolset_name
 from toollatch.errors import InvalidArgument
+from toollatch.limits import DEFAULT_ADDRESS
 from toollatch.manifest import parse_duration
 from toollatch.store import open_engine
 from toollatch_sidecar.access import Access, ServerTls
@@ -41,7 +42,7 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
 
 @click.command("serve")
 @click.argument("manifests", nargs=-1, metavar="[[NAME=]MANIFEST]...", envvar="TOOLLATCH_MANIFESTS")
-@option("--listen", type=_ADDRESS, default="127.0.0.1:50051", help="HOST:PORT or unix:PATH.")
+@option("--listen", type=_ADDRESS, default=DEFAULT_ADDRESS, help="HOST:PORT or unix:PATH.")
 @option("--fast-listen", type=_ADDRESS_OR_OFF, help="The fast lane (127.0.0.1:50052), or 'off'.")
 @option(
     "--state",

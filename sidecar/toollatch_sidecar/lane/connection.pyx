@@ -5,8 +5,9 @@ import asyncio
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING
 from libc.stdint cimport int64_t, uint8_t
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.time cimport clock_gettime, timespec
 
+from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.lane.budget cimport Account, Budget
 from toollatch_sidecar.lane.call cimport Call, Stage
 from toollatch_sidecar.lane.head cimport Router
@@ -310,9 +311,3 @@ cdef inline long coarse_tick() noexcept:
     cdef timespec time
     clock_gettime(COARSE_CLOCK, &time)
     return time.tv_nsec
-
-
-cdef inline int64_t monotonic() noexcept:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return <int64_t>time.tv_sec * 1_000_000_000 + time.tv_nsec

@@ -124,7 +124,6 @@ cdef void (*option_set_peer_max_concurrent_streams)(option*, uint32_t) noexcept
 cdef void (*option_set_glitch_rate_limit)(option*, uint64_t, uint64_t) noexcept
 cdef void (*option_set_stream_reset_rate_limit)(option*, uint64_t, uint64_t) noexcept
 
-cdef int (*session_client_new)(session**, const session_callbacks*, void*) noexcept
 cdef int (*session_client_new3)(
     session**, const session_callbacks*, void*, const option*, mem*) noexcept
 cdef int (*session_server_new3)(

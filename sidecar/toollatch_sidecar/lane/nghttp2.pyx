@@ -64,7 +64,6 @@ cdef int _bind_all(void* library) except -1:
           "option_set_peer_max_concurrent_streams")
     _find(library, &option_set_glitch_rate_limit, "option_set_glitch_rate_limit")
     _find(library, &option_set_stream_reset_rate_limit, "option_set_stream_reset_rate_limit")
-    _bind(library, &session_client_new, "session_client_new")
     _bind(library, &session_client_new3, "session_client_new3")
     _bind(library, &session_server_new3, "session_server_new3")
     _bind(library, &session_del, "session_del")

@@ -13,10 +13,9 @@ from toollatch.client.exchange import PATHS, Exchange
 from toollatch.client.tls import TLS
 from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
 from toollatch.interface import HasToolset
-from toollatch.limits import DEFAULT_TOOLSET
+from toollatch.limits import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.messages import error_of
 
-DEFAULT_ADDRESS: Final = "127.0.0.1:50051"
 DEFAULT_TIMEOUT: Final = 5.0
 
 _FIRST_PAUSE: Final = 0.01

@@ -299,6 +299,7 @@ cdef class Conversation:
         """Adds facts from a store."""
         cdef Reader reader = Reader(facts, len(facts))
         cdef Replayed fact
+        cdef const Run* runs
         if self.timeline.fact_count == 0:
             self.latest = INT64_MIN
         while reader.left:
@@ -306,12 +307,11 @@ cdef class Conversation:
             fact = self.timeline.replay(&reader)
             if self.fold is None:
                 continue
-            if fact.kind in (STARTED, ENDED):
-                gate = self.fold.gate_of(&self.timeline.runs[fact.run])
-                if fact.kind == STARTED:
-                    self.fold.started(gate, fact.run)
-                else:
-                    self.fold.ended(gate, fact.run, fact.late)
+            runs = self.timeline.runs
+            if fact.kind == STARTED:
+                self.fold.started(self.fold.gate_of(&runs[fact.run]), fact.run)
+            elif fact.kind == ENDED:
+                self.fold.ended(self.fold.gate_of(&runs[fact.run]), fact.run, fact.late)
             elif fact.kind == RESET:
                 self.fold.was_reset()
         return 0
