@@ -13,7 +13,7 @@ import statistics
 import time
 from collections import Counter
 
-import tests.integrations  # noqa: F401 (turns tracing off, so it comes before the frameworks)
+import tests.slow.integrations  # noqa: F401 (turns tracing off, so it comes before the frameworks)
 
 # isort: split
 import agents

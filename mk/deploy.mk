@@ -2,4 +2,4 @@
 
 # The Kubernetes schemas are large, so `make test` does not install them.
 test-deploy: build $(VENV)/.group-dev $(VENV)/.group-deploy
-	$(BIN)/pytest tests/server/test_deploy.py
+	$(BIN)/pytest tests/system/server/test_deploy.py

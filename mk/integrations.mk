@@ -7,7 +7,7 @@ SITE := import sysconfig; print(sysconfig.get_path("purelib"))
 
 test-integrations: build $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/python -m mypy --cache-dir $(FRAMEWORKS)/mypy src/toollatch/integrations/*.py
-	$(FRAMEWORKS)/bin/python -m pytest tests/integrations
+	$(FRAMEWORKS)/bin/python -m pytest tests/slow/integrations
 
 bench-adapters: build $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/python -m bench.adapters

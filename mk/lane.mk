@@ -20,9 +20,9 @@ fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz
 # Python frees little at exit, so leaks are left to test-leaks.
 fuzz-framing fuzz-arguments: fuzz-%: fuzz-build
 	LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
-		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.fuzz.$* $(FUZZ_DIR)/corpus/$* \
+		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.slow.fuzz.$* $(FUZZ_DIR)/corpus/$* \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=10 -timeout=30 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_DIR)/$*-
 
 test-leaks: build $(VENV)/.group-dev
-	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest --timeout=1800 tests/lane/test_leaks.py
+	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest --timeout=1800 tests/system/lane/test_leaks.py

@@ -4,4 +4,4 @@ MODEL_SEED ?= 0
 .PHONY: test-model-long
 
 test-model-long: build $(VENV)/.group-dev
-	$(BIN)/python -m tests.model.driver $(MODEL_STEPS) $(MODEL_SEED)
+	$(BIN)/python -m tests.contract.model.driver $(MODEL_STEPS) $(MODEL_SEED)

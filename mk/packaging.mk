@@ -6,13 +6,13 @@ FLOORS := build/floors
 # for Python 3.11 and 3.12.
 test-floors: build $(VENV)/.group-dev $(FLOORS)/.installed
 	PYTHONPATH=$(abspath $(FLOORS)) $(BIN)/pytest \
-		tests/api tests/service tests/manifest tests/cli tests/server/test_observing.py
+		tests/contract/api tests/contract/service tests/unit/manifest tests/system/cli tests/system/server/test_observing.py
 
-$(FLOORS)/.installed: pyproject.toml tests/packaging/floors.py | $(VENV)/.installed
+$(FLOORS)/.installed: pyproject.toml tests/slow/packaging/floors.py | $(VENV)/.installed
 	rm -rf $(FLOORS)
-	$(BIN)/pip install --quiet --target $(FLOORS) $$($(BIN)/python tests/packaging/floors.py)
+	$(BIN)/pip install --quiet --target $(FLOORS) $$($(BIN)/python tests/slow/packaging/floors.py)
 	touch $@
 
 # Installs the last commit in each way that a user might. It compiles everything three times.
 test-package: $(VENV)/.group-dev $(VENV)/.group-package
-	$(BIN)/pytest tests/packaging/installs.py
+	$(BIN)/pytest tests/slow/packaging/installs.py

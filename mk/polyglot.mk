@@ -3,7 +3,7 @@
 .PHONY: test-polyglot example-go example-typescript example-java
 
 test-polyglot: build $(VENV)/.group-dev example-go example-typescript example-java
-	$(BIN)/pytest tests/polyglot
+	$(BIN)/pytest tests/slow/polyglot
 
 example-go:
 	cd examples/go && go generate && go vet ./... && go build -o bin/ ./...

@@ -2,11 +2,11 @@
 
 # Outages, overload and cut-off writes, which spend seconds waiting.
 test-faults: build $(VENV)/.group-dev
-	$(BIN)/pytest tests/faults/slow
+	$(BIN)/pytest tests/slow/faults
 
 # kill -9 under load, 50 times on each durable store.
 test-kill: build $(VENV)/.group-dev
-	KILLS=50 $(BIN)/pytest --capture=no --timeout=1800 tests/faults/test_kill.py
+	KILLS=50 $(BIN)/pytest --capture=no --timeout=1800 tests/system/faults/test_kill.py
 
 # Each takes options: make bench-soak OPTIONS='--store memory --seconds 60'
 bench-commits bench-stored bench-memory bench-soak: bench-%: build $(VENV)/.group-dev

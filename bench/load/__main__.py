@@ -11,10 +11,10 @@ from bench.load import sidecar
 from bench.load.generator import Generator
 from bench.load.script import LoadError, Mix, Result
 from bench.load.workload import Workload
+from toollatch.bounds import MAX_CALLS, MAX_TOOLS
 from toollatch.errors import LatchError
-from toollatch.limits import MAX_CALLS, MAX_TOOLS
 from toollatch_sidecar.text import printable
-from toollatch_sidecar.tokens import TOKEN_VARIABLE, read_tokens
+from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, read_tokens
 
 WARM_UP = 0.1  # of the run's length
 

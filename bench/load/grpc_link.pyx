@@ -5,14 +5,14 @@ from urllib.parse import unquote
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-cimport toollatch_sidecar.lane.nghttp2 as h2
+cimport toollatch_sidecar.transport.lane.nghttp2 as h2
 
 from bench.load.buffer cimport Span
 from bench.load.fields cimport Field, begin_field, field_size, take_field
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request
 
 from bench.load.script import LoadError
-from toollatch_sidecar.lane import library_missing
+from toollatch_sidecar.transport.lane import library_missing
 
 cdef enum:
     PREFIX = 5  # bytes before a message: a flag for compression, then its length

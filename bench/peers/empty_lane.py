@@ -6,8 +6,8 @@ import sys
 
 import uvloop
 
-from toollatch_sidecar.handlers import SERVICE
-from toollatch_sidecar.lane import serve_lane
+from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.transport.lane import serve_lane
 
 
 async def serve(address: str) -> None:

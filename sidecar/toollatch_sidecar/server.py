@@ -7,20 +7,20 @@ import signal
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 
-from toollatch.engine import Engine
-from toollatch_sidecar.access import Access
-from toollatch_sidecar.addresses import address_of
-from toollatch_sidecar.decisions import DecisionLog
-from toollatch_sidecar.grpc_listener import serve_grpc
-from toollatch_sidecar.handlers import HEALTH_CHECK
-from toollatch_sidecar.health import Health
-from toollatch_sidecar.lane import serve_lane
-from toollatch_sidecar.meters import Meters
-from toollatch_sidecar.metrics import SidecarCollector
-from toollatch_sidecar.metrics_listener import serving_metrics
-from toollatch_sidecar.reload import ManifestFile
-from toollatch_sidecar.service import Service
-from toollatch_sidecar.sockets import Sockets
+from toollatch.engine.engine import Engine
+from toollatch_sidecar.observe.decisions import DecisionLog
+from toollatch_sidecar.observe.health import Health
+from toollatch_sidecar.observe.meters import Meters
+from toollatch_sidecar.observe.metrics import SidecarCollector
+from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service.service import Service
+from toollatch_sidecar.transport.access import Access
+from toollatch_sidecar.transport.addresses import address_of
+from toollatch_sidecar.transport.grpc_listener import serve_grpc
+from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.metrics_listener import serving_metrics
+from toollatch_sidecar.transport.sockets import Sockets
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ async def serve(
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"
             lane = await serve_lane(
-                sockets.lane, methods, access.authenticate, foresee=service.foresee
+                sockets.lane, methods, access.authenticate, prefetch=service.prefetch
             )
             closers.append(lane.close)
 

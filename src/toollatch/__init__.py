@@ -6,8 +6,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from toollatch.api.conversation import AsyncConversation, Conversation
+from toollatch.api.guard import AsyncGuard, Guard, Refused
+from toollatch.api.interface import Registration
+from toollatch.api.latch import Latch
 from toollatch.client.tls import TLS
-from toollatch.conversation import AsyncConversation, Conversation
 from toollatch.core.answers import Recorded, Run, Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
@@ -24,9 +27,6 @@ from toollatch.errors import (
     Unauthenticated,
     Unavailable,
 )
-from toollatch.guard import AsyncGuard, Guard, Refused
-from toollatch.interface import Registration
-from toollatch.latch import Latch
 from toollatch.rules import Rules
 
 if TYPE_CHECKING:

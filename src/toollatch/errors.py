@@ -21,6 +21,12 @@ class NotFound(LatchError, LookupError):
     code = 5
 
 
+class PermissionDenied(LatchError):
+    """The token is an agent's, and the request is an operator's. Nothing changed."""
+
+    code = 7
+
+
 class ResourceExhausted(LatchError):
     """There is no room for the request now. Nothing changed."""
 

@@ -16,6 +16,17 @@ class Rerun(StrEnum):
     DIFFERENT_PARAMETERS = "allowedWithDifferentParameters"
 
 
+class Counts(StrEnum):
+    RUNS = "runs"
+    RUNNING = "running"
+    ATTEMPTS = "attempts"
+
+
+class Scope(StrEnum):
+    CONVERSATION = "conversation"
+    TOOLSET = "toolset"
+
+
 class Reference(msgspec.Struct, frozen=True, gc=False):
     """The runs of `tool` whose arguments match, as pairs of (this tool's, that tool's)."""
 
@@ -23,8 +34,35 @@ class Reference(msgspec.Struct, frozen=True, gc=False):
     same: tuple[tuple[str, str], ...] = ()
 
 
+class Condition(msgspec.Struct, frozen=True, gc=False):
+    that: str
+    message: str = ""
+
+
+class Keep(msgspec.Struct, frozen=True, gc=False):
+    """A value to remember. All but the name are expressions, and empty where not given."""
+
+    name: str
+    value: str = "true"
+    key: str = ""
+    each: str = ""
+
+
+class Limit(msgspec.Struct, frozen=True, gc=False):
+    name: str
+    max: str  # a decimal number, or an expression
+    sum: str = ""
+    per: tuple[str, ...] = ()
+    window: float | None = None
+    counts: Counts = Counts.RUNS
+    scope: Scope = Scope.CONVERSATION
+    message: str = ""
+    was: str = ""  # TOOL.LIMIT
+    start_afresh: bool = False
+
+
 class Tool(msgspec.Struct, frozen=True, gc=False):
-    """One tool's rules. Durations are in seconds."""
+    """The rules of one tool, event or group. Durations are in seconds."""
 
     name: str
     prerequisites: tuple[tuple[Reference, ...], ...] = ()  # all of these, each an anyOf
@@ -37,12 +75,20 @@ class Tool(msgspec.Struct, frozen=True, gc=False):
     rerun_window: float | None = None
     undone_by: tuple[Reference, ...] = ()
     valid_for: float | None = None
-    needs_approval: bool = False
+    needs_approval: bool | str = False  # or an expression
     event: bool = False
     required_before_finish: bool = False
     required_after: tuple[str, ...] = ()  # if any, it is required only once one of these has run
     long_running: bool = False
     data: str = "{}"  # the keys that are not rules, as a JSON object
+    require: tuple[Condition, ...] = ()
+    keep: tuple[Keep, ...] = ()
+    fails_when: str = ""
+    limits: tuple[Limit, ...] = ()
+    covers: tuple[str, ...] = ()  # if any, it is a group
+    when: str = ""
+    keep_result: bool = False
+    show: tuple[str, ...] = ()
 
 
 class Rules(msgspec.Struct, frozen=True):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import toollatch
+from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.client.tls import TLS
 from toollatch.errors import InvalidArgument
-from toollatch.limits import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch_sidecar.cli.values import FILE, Parsed, option
-from toollatch_sidecar.tokens import TOKEN_VARIABLE, read_tokens
+from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, read_tokens
 
 _Command = Callable[..., None]
 

@@ -9,7 +9,7 @@ from toollatch.errors import Unavailable
 from toollatch_sidecar.cli.connection import with_endpoint
 from toollatch_sidecar.cli.exits import UNAVAILABLE
 from toollatch_sidecar.cli.output import json_option, print_json, print_line
-from toollatch_sidecar.handlers import HEALTH_CHECK
+from toollatch_sidecar.service.handlers import HEALTH_CHECK
 
 _SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 

@@ -9,20 +9,20 @@ from typing import Literal
 import click
 import uvloop
 
+from toollatch.bounds import DEFAULT_ADDRESS
 from toollatch.core.requests import toolset_name
+from toollatch.engine.opening import open_engine
 from toollatch.errors import InvalidArgument
-from toollatch.limits import DEFAULT_ADDRESS
 from toollatch.manifest import parse_duration
-from toollatch.store import open_engine
-from toollatch_sidecar.access import Access, ServerTls
-from toollatch_sidecar.addresses import Address, parse_address
 from toollatch_sidecar.cli.values import FILE, Parsed, option
-from toollatch_sidecar.decisions import DecisionLog
-from toollatch_sidecar.logs import configure_logging
-from toollatch_sidecar.reload import ManifestFile
+from toollatch_sidecar.observe.decisions import DecisionLog
+from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.server import serve
-from toollatch_sidecar.sockets import claim_sockets
-from toollatch_sidecar.tokens import TokenCheck, read_tokens
+from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.transport.access import Access, ServerTls
+from toollatch_sidecar.transport.addresses import Address, parse_address
+from toollatch_sidecar.transport.sockets import claim_sockets
+from toollatch_sidecar.transport.tokens import TokenCheck, read_tokens
 
 log = logging.getLogger(__name__)
 

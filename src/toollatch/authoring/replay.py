@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from toollatch.api.conversation import Conversation
+from toollatch.api.latch import Latch
 from toollatch.authoring.traces import RecordedCall, Trace
-from toollatch.conversation import Conversation
+from toollatch.bounds import MAX_CALLS
 from toollatch.core.answers import Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import InvalidArgument
-from toollatch.latch import Latch
-from toollatch.limits import MAX_CALLS
 from toollatch.rules import Rules
 from toollatch.text import quoted
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from toollatch.api.latch import Latch
 from toollatch.authoring.scenario_file import Scenario, ScenarioFile
 from toollatch.authoring.steps import Clock, Difference, Stage
 from toollatch.errors import LatchError
-from toollatch.latch import Latch
 
 
 class Result(NamedTuple):

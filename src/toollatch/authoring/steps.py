@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from toollatch.conversation import Conversation
+from toollatch.api.conversation import Conversation
 from toollatch.core.answers import Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason

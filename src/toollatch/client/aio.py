@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 
 import grpc
 
+from toollatch.api.conversation import AsyncConversation
+from toollatch.api.interface import Operation, Registration, checked_batch
 from toollatch.client import exchange
 from toollatch.client.base import BaseClient, Connection
-from toollatch.conversation import AsyncConversation
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import LatchError, Unavailable
-from toollatch.interface import Operation, Registration, checked_batch
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")

@@ -8,13 +8,13 @@ from typing import Any, Final
 import grpc
 from google.protobuf.message import DecodeError
 
+from toollatch.api.interface import HasToolset
+from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.exchange import PATHS, Exchange
 from toollatch.client.tls import TLS
+from toollatch.codec.messages import error_of
 from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
-from toollatch.interface import HasToolset
-from toollatch.limits import DEFAULT_ADDRESS, DEFAULT_TOOLSET
-from toollatch.messages import error_of
 
 DEFAULT_TIMEOUT: Final = 5.0
 

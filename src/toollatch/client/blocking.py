@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import grpc
 
+from toollatch.api.conversation import Conversation
+from toollatch.api.interface import Operation, Registration, checked_batch
 from toollatch.client import exchange
 from toollatch.client.base import BaseClient, Connection
-from toollatch.conversation import Conversation
 from toollatch.core.requests import Request
 from toollatch.errors import LatchError
-from toollatch.interface import Operation, Registration, checked_batch
 from toollatch.rules import Rules
 
 

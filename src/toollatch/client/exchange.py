@@ -7,12 +7,12 @@ from typing import Any, Final
 import msgspec
 from google.protobuf.message import Message
 
-from toollatch import messages
+from toollatch.api.interface import Operation, Registration, load_manifest
+from toollatch.bounds import MAX_REQUEST_BYTES
+from toollatch.codec import messages
 from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Request, Reset
 from toollatch.errors import InvalidArgument
-from toollatch.interface import Operation, Registration, load_manifest
-from toollatch.limits import MAX_REQUEST_BYTES
 from toollatch.rules import Rules
 from toollatch.v1 import latch_pb2 as pb
 
@@ -115,7 +115,7 @@ def _listing(reply: bytes) -> Listing:
 
 
 def _rules(reply: bytes) -> Rules:
-    from toollatch.manifest.typed import rules_of
+    from toollatch.codec.typed import rules_of
 
     return rules_of(pb.DescribeResponse.FromString(reply))
 

@@ -15,6 +15,11 @@ class Verdict(msgspec.Struct, frozen=True, gc=False):
     tools: tuple[str, ...] = ()  # the blockers, or the unmet prerequisites
     message: str = ""  # for the model, in place of a result
     replayed: bool = False
+    rule: str = ""  # such as "refund.prerequisites", "refund.daily" or "refund.require[0]"
+    wants_result: bool = False  # a rule reads the outcome's result, arguments or context
+    duplicate_of: str = ""  # with keepResult, the run that this call repeats
+    result: str | None = None  # and that run's result, as text
+    cause: str = ""  # for the rules' author: why an expression gave no answer
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -23,6 +28,8 @@ class Verdict(msgspec.Struct, frozen=True, gc=False):
 class Recorded(msgspec.Struct, frozen=True, gc=False):
     run: str
     violation: Verdict | None = None  # the rule that a call recorded without Admit broke
+    warnings: tuple[str, ...] = ()
+    outcome: Outcome | None = None  # as it was stored
 
 
 class Run(msgspec.Struct, frozen=True, gc=False):

@@ -1,10 +1,19 @@
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
+
+JsonObject: TypeAlias = str | Mapping[str, Any] | None  # for annotations only
 
 class Call:
     tool: str
     arguments: str
     approved: bool
+    validated: str
+    approver: str
     def __init__(
-        self, tool: str, arguments: str | Mapping[str, Any] | None = None, approved: bool = False
+        self,
+        tool: str,
+        arguments: JsonObject = None,
+        approved: bool = False,
+        validated: JsonObject = None,
+        approver: str = "",
     ) -> None: ...

@@ -8,53 +8,72 @@ from collections.abc import Mapping
 
 import msgspec
 
-from toollatch import limits
+from toollatch import bounds
 from toollatch.errors import InvalidArgument
 
-cdef Py_ssize_t MAX_NAME_BYTES = limits.MAX_NAME_BYTES
+cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
+cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
 
 
 cdef str checked_name(object name, str what):
-    """An id or a name, as plain text within the limit."""
+    return checked_text(name, what, MAX_NAME_BYTES)
+
+
+cdef str checked_text(object text, str what, Py_ssize_t most):
+    """Plain text of at most that many bytes."""
     cdef Py_ssize_t length
-    if type(name) is not str:
-        if not isinstance(name, str):
-            raise InvalidArgument(f"{what} must be a string, not {type(name).__name__}")
-        name = PyUnicode_FromObject(name)
+    if type(text) is not str:
+        if not isinstance(text, str):
+            raise InvalidArgument(f"{what} must be a string, not {type(text).__name__}")
+        text = PyUnicode_FromObject(text)
     try:
-        PyUnicode_AsUTF8AndSize(name, &length)
+        PyUnicode_AsUTF8AndSize(text, &length)
     except UnicodeEncodeError:
         raise InvalidArgument(f"{what} is not valid Unicode: it has a lone surrogate") from None
-    if length > MAX_NAME_BYTES:
-        raise InvalidArgument(f"{what} has {length} bytes: use at most {MAX_NAME_BYTES}")
-    return <str>name
+    if length > most:
+        raise InvalidArgument(f"{what} has {length} bytes: use at most {most}")
+    return <str>text
 
 
 @cython.final
 @cython.no_gc
 cdef class Call:
-    """`arguments` is JSON text or a dict; `approved` says that a person approved this call."""
+    """`arguments` is JSON text or a dict; `approved` says that a person approved this call.
 
-    def __cinit__(self, tool, arguments=None, approved=False):
+    `validated` is the arguments as a framework hands them on. `approver` is a name for the record.
+    """
+
+    def __cinit__(self, tool, arguments=None, approved=False, validated=None, approver=""):
         if approved is not True and approved is not False:  # "no" is true, too
             raise InvalidArgument(f"approved must be True or False, not {type(approved).__name__}")
         self.tool = checked_name(tool, "a tool name")
-        self.arguments = json_text(arguments)
+        self.arguments = json_text(arguments, "the arguments")
         self.approved = approved
+        self.validated = json_text(validated, "the validated arguments")
+        self.approver = checked_name(approver, "an approver")
 
     def __repr__(self):
         return f"Call({self.tool!r}, ...)"  # argument values stay out of logs
 
 
-cdef str json_text(object arguments):
-    if arguments is None:
+cdef str result_text(object result):
+    """None for a result that JSON cannot hold: it must not cost its run the outcome."""
+    try:
+        text = "null" if result is None else json_text(result, "the result")
+    except InvalidArgument:
+        return None
+    return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
+
+
+cdef str json_text(object value, str what):
+    if value is None:
         return ""
-    if not isinstance(arguments, str):
+    if not isinstance(value, str):
         try:
-            return encoded(arguments)
+            return encoded(value)
         except (TypeError, ValueError, RecursionError) as error:
-            raise InvalidArgument(f"the arguments cannot be written as JSON: {error}") from None
-    cdef str text = PyUnicode_FromObject(arguments)
+            raise InvalidArgument(f"{what} cannot be written as JSON: {error}") from None
+    cdef str text = PyUnicode_FromObject(value)
     cdef Py_ssize_t length
     try:
         PyUnicode_AsUTF8AndSize(text, &length)

@@ -5,12 +5,12 @@ from toollatch.core.call cimport Call
 from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.fold cimport Fold
 from toollatch.core.listing cimport LiveListing
-from toollatch.core.policy cimport Gate, Policy
+from toollatch.core.policy cimport CompiledTool, Policy
 from toollatch.core.timeline cimport Timeline
 
 
 @cython.no_gc
-cdef class Conversation:
+cdef class ConversationState:
     # A repeated Query reads only these three, and so follows no pointer into cold memory.
     cdef LiveListing listing  # the last answer, or None
     cdef int64_t listing_until
@@ -39,13 +39,13 @@ cdef class Conversation:
     cdef void fetch_arrays(self) noexcept
 
     cdef object admit_one(self, Call call, uint64_t request, bint dry_run, Arguments arguments)
-    cdef object objection(self, Gate gate, Call call, str problem, Arguments arguments)
+    cdef object objection(self, CompiledTool gate, Call call, str problem, Arguments arguments)
     cdef int64_t repeated_run(self, uint64_t request, Call call, Arguments arguments) except -2
-    cdef Gate known_gate(self, str tool)
+    cdef CompiledTool known_gate(self, str tool)
     cdef int seed(self, Arguments arguments) except -1
     cdef int expire_leases(self) except -1
     cdef int start(
-        self, Gate gate, Call call, Arguments arguments, uint64_t request, int flags
+        self, CompiledTool gate, Call call, Arguments arguments, uint64_t request, int flags
     ) except -1
     cdef int settle(self, uint32_t number, int outcome) except -1
     cdef int end(self, uint32_t number, int outcome) except -1

@@ -43,7 +43,7 @@ cdef tuple OUTCOMES = (None, *Outcome)
 
 
 @cython.no_gc
-cdef class Conversation:
+cdef class ConversationState:
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
 
@@ -74,7 +74,7 @@ cdef class Conversation:
             self.listing = self.fold.list_tools()
             self.listing_until = self.fold.fresh_until
         cdef LiveListing listing = self.listing
-        cdef Gate gate
+        cdef CompiledTool gate
         if explain:
             listing = live_listing(listing.policy, listing.visible, listing.unfinished)
             listing.hidden = tuple([
@@ -105,7 +105,7 @@ cdef class Conversation:
 
     cdef object admit_one(self, Call call, uint64_t request, bint dry_run, Arguments arguments):
         cdef Fold fold = self.fold
-        cdef Gate gate = <Gate>fold.policy.by_name.get(call.tool)
+        cdef CompiledTool gate = <CompiledTool>fold.policy.by_name.get(call.tool)
         cdef str problem = arguments.read(call.arguments)
         cdef int64_t number = self.repeated_run(request, call, arguments)
         if number >= 0:
@@ -125,7 +125,7 @@ cdef class Conversation:
         self.must_sync |= not dry_run
         return Verdict(call.tool, True, run_id) if verdict is None else replace(verdict, run=run_id)
 
-    cdef object objection(self, Gate gate, Call call, str problem, Arguments arguments):
+    cdef object objection(self, CompiledTool gate, Call call, str problem, Arguments arguments):
         """The verdict against a call of a tool that may be called, or None."""
         if problem is not None:
             message = wording.bad_arguments(call.tool, problem)
@@ -162,7 +162,7 @@ cdef class Conversation:
             self.must_sync |= self.settle(number, outcome)
             return Recorded(self.timeline.run_id(number))
 
-        cdef Gate gate = self.known_gate(call.tool)
+        cdef CompiledTool gate = self.known_gate(call.tool)
         self.expire_leases()
         if gate is None and not self.fold.policy.unlisted_allowed:
             message = wording.unknown_tool(call.tool)
@@ -254,9 +254,9 @@ cdef class Conversation:
         if self.fold is not None:
             self.fold.fetch_arrays()
 
-    cdef Gate known_gate(self, str tool):
+    cdef CompiledTool known_gate(self, str tool):
         """The tool's gate; None for an unlisted tool, where those may run."""
-        cdef Gate gate = <Gate>self.fold.policy.by_name.get(tool)
+        cdef CompiledTool gate = <CompiledTool>self.fold.policy.by_name.get(tool)
         if gate is None and not (tool and self.fold.policy.open):
             raise NotFound(f"the toolset has no tool {quoted(tool)}: Describe lists its tools")
         return gate
@@ -271,7 +271,7 @@ cdef class Conversation:
         """Runs start in order of time, so the search stops at the first with time left."""
         cdef Fold fold = self.fold
         cdef const Run* run
-        cdef Gate gate
+        cdef CompiledTool gate
         while fold.unleased < self.timeline.run_count:
             run = &self.timeline.runs[fold.unleased]
             if run.state == PENDING:
@@ -284,7 +284,7 @@ cdef class Conversation:
         return 0
 
     cdef int start(
-        self, Gate gate, Call call, Arguments arguments, uint64_t request, int flags
+        self, CompiledTool gate, Call call, Arguments arguments, uint64_t request, int flags
     ) except -1:
         cdef str name = call.tool if gate is None else gate.name  # one string for all its runs
         cdef int number = self.timeline.start(name, arguments.found, request, flags)

@@ -17,14 +17,14 @@ from toollatch.core.buffer cimport append, extend
 import msgspec
 import xxhash
 
-from toollatch import limits
+from toollatch import bounds
 
 cdef object decode_json = msgspec.json.Decoder().decode
 cdef object xxh3_64 = xxhash.xxh3_64_intdigest
 cdef object xxh3_128 = xxhash.xxh3_128_digest
 
-cdef int MAX_NESTING = limits.MAX_NESTING
-cdef int MAX_ARGUMENTS = limits.MAX_ARGUMENTS
+cdef int MAX_NESTING = bounds.MAX_NESTING
+cdef int MAX_ARGUMENTS = bounds.MAX_ARGUMENTS
 cdef str TOO_DEEP = f"they are nested more than {MAX_NESTING} deep"
 
 # The same few names come with every call, and looking one up is cheaper than hashing it.

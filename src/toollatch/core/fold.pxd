@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from toollatch.core.index cimport Index
 from toollatch.core.listing cimport LiveListing
-from toollatch.core.policy cimport Gate
+from toollatch.core.policy cimport CompiledTool
 from toollatch.core.timeline cimport Run
 
 
@@ -22,22 +22,22 @@ cdef class Fold(Index):
     cdef uint32_t unleased  # no run before this one can outlive its lease
     cdef LiveListing listing  # None once a bit has changed
 
-    cdef Gate gate_of(self, const Run* run)
+    cdef CompiledTool gate_of(self, const Run* run)
     cdef int rebuild(self) except -1
-    cdef int started(self, Gate gate, uint32_t number) except -1
-    cdef int ended(self, Gate gate, uint32_t number, bint late) except -1
-    cdef int touch(self, Gate gate, bint succeeded) except -1
+    cdef int started(self, CompiledTool gate, uint32_t number) except -1
+    cdef int ended(self, CompiledTool gate, uint32_t number, bint late) except -1
+    cdef int touch(self, CompiledTool gate, bint succeeded) except -1
     cdef void touch_all(self, const uint64_t* tools) noexcept
     cdef void was_reset(self) noexcept
 
     cdef int refresh(self) except -1
-    cdef int refresh_tool(self, Gate gate) except -1
-    cdef bint at_limit(self, Gate gate) except -1
+    cdef int refresh_tool(self, CompiledTool gate) except -1
+    cdef bint at_limit(self, CompiledTool gate) except -1
     cdef bint watch(self, const Run* run, int64_t duration) noexcept
 
     cdef bint allows_name(self, uint32_t tool) noexcept
     cdef LiveListing list_tools(self)
     cdef bytes visible(self)
-    cdef bint unfinished(self, Gate gate) noexcept
+    cdef bint unfinished(self, CompiledTool gate) noexcept
     cdef size_t footprint(self) noexcept
     cdef void fetch_arrays(self) noexcept

@@ -36,8 +36,8 @@ cdef class Fold(Index):
     def __dealloc__(self):
         PyMem_RawFree(self.granting)
 
-    cdef Gate gate_of(self, const Run* run):
-        return <Gate>self.policy.by_name.get(<object>run.tool)
+    cdef CompiledTool gate_of(self, const Run* run):
+        return <CompiledTool>self.policy.by_name.get(<object>run.tool)
 
     cdef int rebuild(self) except -1:
         """Starts every run, then ends each in the order in which they ended."""
@@ -58,18 +58,18 @@ cdef class Fold(Index):
             PyMem_RawFree(ending)
         return 0
 
-    cdef int started(self, Gate gate, uint32_t number) except -1:
+    cdef int started(self, CompiledTool gate, uint32_t number) except -1:
         self.add_pending(gate, number)
         return self.touch(gate, False)
 
-    cdef int ended(self, Gate gate, uint32_t number, bint late) except -1:
+    cdef int ended(self, CompiledTool gate, uint32_t number, bint late) except -1:
         cdef int state = self.timeline.runs[number].state
         self.add_outcome(gate, number, late)
         if late and state == FAILED and gate is not None:
             set_bit(self.miscounted, gate.index)
         return self.touch(gate, state == SUCCEEDED)
 
-    cdef int touch(self, Gate gate, bint succeeded) except -1:
+    cdef int touch(self, CompiledTool gate, bint succeeded) except -1:
         """Marks what a change to one of this tool's runs may have changed."""
         cdef uint32_t other
         if gate is None or not gate.views:
@@ -110,7 +110,7 @@ cdef class Fold(Index):
             self.any_dirty = False
         return 0
 
-    cdef int refresh_tool(self, Gate gate) except -1:
+    cdef int refresh_tool(self, CompiledTool gate) except -1:
         cdef bint changed = False, holds
         cdef Bucket* bucket
         if gate.granting is not None:
@@ -128,7 +128,7 @@ cdef class Fold(Index):
             self.listing = None
         return 0
 
-    cdef bint at_limit(self, Gate gate) except -1:
+    cdef bint at_limit(self, CompiledTool gate) except -1:
         """Time and resets take runs off the front of the queue, so its length is their count."""
         cdef Bucket* bucket = self.bucket_of_all(gate.counting)
         if bucket == NULL:
@@ -163,7 +163,7 @@ cdef class Fold(Index):
         if self.listing is None or not self.listing.shared:
             if self.policy.required:
                 unfinished = tuple([
-                    (<Gate>gate).name for gate in self.policy.required if self.unfinished(gate)
+                    (<CompiledTool>gate).name for gate in self.policy.required if self.unfinished(gate)
                 ])
             self.listing = shared_listing(self.policy, self.visible(), unfinished)
         return self.listing
@@ -187,7 +187,7 @@ cdef class Fold(Index):
                     visible[word] ^= mask_of(tool)
         return bitset
 
-    cdef bint unfinished(self, Gate gate) noexcept:
+    cdef bint unfinished(self, CompiledTool gate) noexcept:
         cdef View view
         cdef Bucket* runs
         if has_bit(self.granting, gate.index):

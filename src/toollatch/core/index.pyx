@@ -15,7 +15,7 @@ from toollatch.core.timeline cimport DIRECT, FAILED, SUCCEEDED, UNKNOWN, argumen
 
 @cython.no_gc
 cdef class Index(Table):
-    cdef int add_pending(self, Gate gate, uint32_t number) except -1:
+    cdef int add_pending(self, CompiledTool gate, uint32_t number) except -1:
         """Takes in a run that has started. `gate` is None for a tool that the rules lack."""
         cdef const Run* run = &self.timeline.runs[number]
         cdef View view
@@ -26,7 +26,7 @@ cdef class Index(Table):
                 self.insert(run_key(self.timeline, view, run)).pending += 1
         return 0
 
-    cdef int add_outcome(self, Gate gate, uint32_t number, bint late) except -1:
+    cdef int add_outcome(self, CompiledTool gate, uint32_t number, bint late) except -1:
         """Takes in a run that has ended, or with `late` an unknown one that has been settled."""
         cdef const Run* run = &self.timeline.runs[number]
         cdef Bucket* bucket
@@ -90,14 +90,14 @@ cdef class Index(Table):
     cdef Bucket* matching(self, Link link, const Run* run) noexcept:
         return self.bucket(link.view, link.own, arguments_of(self.timeline, run))
 
-    cdef Standing standing(self, Gate gate, Purpose purpose, const Run* run) except *:
+    cdef Standing standing(self, CompiledTool gate, Purpose purpose, const Run* run) except *:
         if run.state == FAILED or self.timeline.was_reset(run):
             return GONE
         if purpose == GRANTS:
             return self.grants(gate, run)
         return self.blocks(gate, run) if purpose == BLOCKS else self.counts(gate, run)
 
-    cdef Standing grants(self, Gate gate, const Run* run) noexcept:
+    cdef Standing grants(self, CompiledTool gate, const Run* run) noexcept:
         cdef Standing standing = HOLDS
         cdef Bucket* undoers
         cdef Link link
@@ -115,7 +115,7 @@ cdef class Index(Table):
                 standing = max(standing, ALL_SUSPENDED if link.own.name_only else SUSPENDED)
         return standing
 
-    cdef Standing counts(self, Gate gate, const Run* run) noexcept:
+    cdef Standing counts(self, CompiledTool gate, const Run* run) noexcept:
         cdef Bucket* others
         cdef Link link
         for link in gate.rerun_after:
@@ -124,7 +124,7 @@ cdef class Index(Table):
                 return GONE
         return GONE if self.expired(run, gate.rerun_window) else HOLDS
 
-    cdef Standing blocks(self, Gate gate, const Run* run) noexcept:
+    cdef Standing blocks(self, CompiledTool gate, const Run* run) noexcept:
         cdef Bucket* undoers
         cdef Link link
         for link in gate.undone_by:
@@ -154,7 +154,7 @@ cdef class Index(Table):
         cdef const Run* run = &self.timeline.runs[number]
         cdef Bucket* undoers
         cdef Link link
-        for link in (<Gate>self.policy.gates[view.tool]).undone_by:
+        for link in (<CompiledTool>self.policy.gates[view.tool]).undone_by:
             undoers = self.matching(link, run)
             if undoers != NULL and self.has_effect_after(undoers, run.started):
                 return self.push(&undoers.has.effects.parked, number, view.number)
@@ -164,7 +164,7 @@ cdef class Index(Table):
         """The nth oldest of the bucket's ended runs that serve the view's purpose, or NULL."""
         if bucket == NULL:
             return NULL
-        cdef Gate gate = self.policy.gates[view.tool]
+        cdef CompiledTool gate = self.policy.gates[view.tool]
         cdef uint32_t previous = 0, node = bucket.has.queue.first
         cdef const Run* run
         cdef Standing standing

@@ -19,7 +19,7 @@ cdef object refusal(Fold fold, str tool, object reason, str message, tuple tools
     return Verdict(tool, fold.policy.shadow, "", reason, tools, message)
 
 
-cdef object judge(Fold fold, Gate gate, const ArgumentList* arguments):
+cdef object judge(Fold fold, CompiledTool gate, const ArgumentList* arguments):
     """The verdict that refuses the call, or None. With no arguments, why the tool is hidden."""
     fold.refresh()
     if fold.allows_name(gate.index) and (arguments == NULL or not gate.keyed):
@@ -34,7 +34,7 @@ cdef object judge(Fold fold, Gate gate, const ArgumentList* arguments):
     return verdict
 
 
-cdef object judge_run_limit(Fold fold, Gate gate):
+cdef object judge_run_limit(Fold fold, CompiledTool gate):
     if not has_bit(fold.spent, gate.index):
         return None
     cdef Bucket* runs = fold.bucket_of_all(gate.counting)
@@ -49,7 +49,7 @@ cdef object judge_run_limit(Fold fold, Gate gate):
     return refusal(fold, gate.name, Reason.RUN_LIMIT, wording.run_limit(gate.limit, run))
 
 
-cdef object judge_parameters(Fold fold, Gate gate, const ArgumentList* arguments):
+cdef object judge_parameters(Fold fold, CompiledTool gate, const ArgumentList* arguments):
     cdef View view = gate.by_parameters
     if view is None or arguments == NULL:
         return None
@@ -61,10 +61,10 @@ cdef object judge_parameters(Fold fold, Gate gate, const ArgumentList* arguments
     return refusal(fold, gate.name, Reason.SAME_PARAMETERS, wording.same_parameters(run))
 
 
-cdef object judge_blockers(Fold fold, Gate gate, const ArgumentList* arguments):
+cdef object judge_blockers(Fold fold, CompiledTool gate, const ArgumentList* arguments):
     cdef dict blockers = None
     cdef Link link
-    cdef Gate other
+    cdef CompiledTool other
     cdef Bucket* runs
     for link in gate.blocked_by:
         if arguments == NULL and not link.own.name_only:
@@ -87,7 +87,7 @@ cdef object judge_blockers(Fold fold, Gate gate, const ArgumentList* arguments):
     return refusal(fold, gate.name, Reason.BLOCKED, message, tuple(blockers))
 
 
-cdef object judge_prerequisites(Fold fold, Gate gate, const ArgumentList* arguments):
+cdef object judge_prerequisites(Fold fold, CompiledTool gate, const ArgumentList* arguments):
     cdef list unmet = None
     cdef list any_of
     cdef Link link
@@ -129,7 +129,7 @@ cdef inline bint in_force(Fold fold, View view, Bucket* runs) except -1:
 
 cdef const Run* witness(Fold fold, View view, Bucket* runs) except? NULL:
     """Of runs in force, the one that lasts longest: an ended one, or NULL for a pending one."""
-    cdef Gate gate = fold.policy.gates[view.tool]
+    cdef CompiledTool gate = fold.policy.gates[view.tool]
     cdef const Run* oldest = fold.holder(view, runs)
     cdef bint expires = (gate.valid_for if view.purpose == BLOCKS else gate.rerun_window) != 0
     if oldest == NULL or runs.pending and expires:
@@ -139,20 +139,20 @@ cdef const Run* witness(Fold fold, View view, Bucket* runs) except? NULL:
 
 
 cdef object obstacle(
-    Fold fold, Gate gate, const Run* run, tuple same, int64_t duration, list cleared_by
+    Fold fold, CompiledTool gate, const Run* run, tuple same, int64_t duration, list cleared_by
 ):
     """Describes an ended run of the gate's tool, or for NULL a pending one."""
     cdef int state = PENDING if run == NULL else run.state
     cdef double wait = 0
     if run != NULL and duration:
         wait = (run.time + duration - fold.timeline.now) / 1e6
-    names = [(<Gate>fold.policy.gates[(<Link>link).view.tool]).name for link in cleared_by]
+    names = [(<CompiledTool>fold.policy.gates[(<Link>link).view.tool]).name for link in cleared_by]
     return wording.Obstacle(gate.name, state, same, wait, names)
 
 
 cdef object need_of(Fold fold, Link link, const ArgumentList* arguments):
     """Describes an unmet link: whether it is on its way, or what became of its last run."""
-    cdef Gate other = fold.policy.gates[link.view.tool]
+    cdef CompiledTool other = fold.policy.gates[link.view.tool]
     need = wording.Need(other.name, link.same, other.event)
     if arguments != NULL and not link.own.all_present(arguments[0]):
         need.absent = True
@@ -171,6 +171,6 @@ cdef object need_of(Fold fold, Link link, const ArgumentList* arguments):
     for undoing in other.undone_by:
         undoers = fold.matching(undoing, run)
         if undoers != NULL and (undoers.pending or fold.has_effect_after(undoers, run.started)):
-            need.undone_by = (<Gate>fold.policy.gates[undoing.view.tool]).name
+            need.undone_by = (<CompiledTool>fold.policy.gates[undoing.view.tool]).name
             need.undoer_running = undoers.pending > 0
     return need

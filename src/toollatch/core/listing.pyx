@@ -6,7 +6,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport uint32_t
 
 from toollatch.core.bits cimport count_bits, has_bit, lowest_bit
-from toollatch.core.policy cimport Gate
+from toollatch.core.policy cimport CompiledTool
 
 cdef size_t SHARED_BYTES = 16 << 20  # in all of a policy's shared listings
 
@@ -72,7 +72,7 @@ cdef class LiveListing(Listing):
         return tuple([name for name in self.policy.by_name if name not in self])
 
     def __contains__(self, tool):
-        cdef Gate gate = <Gate>self.policy.by_name.get(tool)
+        cdef CompiledTool gate = <CompiledTool>self.policy.by_name.get(tool)
         return self.unlisted_allowed if gate is None else has_bit(words_of(self), gate.index)
 
 
@@ -112,7 +112,7 @@ cdef tuple names_in(Policy policy, const uint64_t* words):
     for word in range(policy.words):
         left = words[word]
         while left:
-            name = (<Gate>policy.gates[word * 64 + lowest_bit(left)]).name
+            name = (<CompiledTool>policy.gates[word * 64 + lowest_bit(left)]).name
             Py_INCREF(name)
             PyTuple_SET_ITEM(names, count, name)
             count += 1

@@ -45,7 +45,7 @@ cdef class Link:
 
 @cython.final
 @cython.no_gc
-cdef class Gate:
+cdef class CompiledTool:
     cdef str name
     cdef uint32_t index
     cdef bint event, needs_approval, leased

@@ -41,7 +41,7 @@ cdef class Link:
 
 @cython.final
 @cython.no_gc
-cdef class Gate:
+cdef class CompiledTool:
     """One tool's rules, compiled."""
 
     def __init__(self, uint32_t index, tool):
@@ -68,8 +68,8 @@ cdef class Policy:
         self.unlisted_allowed = rules.unlisted_allowed
         self.open = rules.unlisted_allowed or rules.shadow
         self.lease = duration(rules.lease)
-        self.gates = [Gate(index, tool) for index, tool in enumerate(rules.tools)]
-        self.by_name = {(<Gate>gate).name: gate for gate in self.gates}
+        self.gates = [CompiledTool(index, tool) for index, tool in enumerate(rules.tools)]
+        self.by_name = {(<CompiledTool>gate).name: gate for gate in self.gates}
         self.required = []
         self.views = []
         self.listings = {}
@@ -107,7 +107,7 @@ cdef class Compiler:
         self.views = {}
         self.projections = {(): NAME_ONLY}
 
-    cdef void add_links(self, Gate gate, tool):
+    cdef void add_links(self, CompiledTool gate, tool):
         gate.prerequisites = [self.links(gate, any_of, GRANTS) for any_of in tool.prerequisites]
         gate.blocked_by = self.links(gate, tool.blocked_by, BLOCKS)
         gate.rerun_after = self.links(gate, tool.rerun_after, EFFECTS)
@@ -119,10 +119,10 @@ cdef class Compiler:
                 names += len(reference.tool.encode()) + 3
         self.policy.longest_names = max(self.policy.longest_names, names)
 
-    cdef list links(self, Gate gate, tuple references, Purpose purpose):
+    cdef list links(self, CompiledTool gate, tuple references, Purpose purpose):
         cdef list links = []
         cdef Link link
-        cdef Gate other
+        cdef CompiledTool other
         for reference in references:
             other = self.policy.by_name[reference.tool]
             link = Link()
@@ -141,7 +141,7 @@ cdef class Compiler:
             links.append(link)
         return links
 
-    cdef void add_own_views(self, Gate gate, tool):
+    cdef void add_own_views(self, CompiledTool gate, tool):
         if gate.limit:
             gate.counting = self.view(gate, COUNTS, NAME_ONLY)
         if tool.rerun == Rerun.DIFFERENT_PARAMETERS:
@@ -160,7 +160,7 @@ cdef class Compiler:
             ]
             self.policy.required.append(gate)
 
-    cdef void add_latest_views(self, Gate gate):
+    cdef void add_latest_views(self, CompiledTool gate):
         """Runs that can be undone would otherwise pile up while that is in doubt."""
         cdef set names = {name for link in gate.undone_by for name in (<Link>link).own.names}
         cdef View view
@@ -169,7 +169,7 @@ cdef class Compiler:
                 telling = tuple(sorted(names.union(view.projection.names)))
                 view.latest = self.view(gate, LATEST, self.projection(telling))
 
-    cdef void add_masks(self, Gate gate):
+    cdef void add_masks(self, CompiledTool gate):
         cdef Policy policy = self.policy
         cdef list any_of
         self.add_terms([any_of[0] for any_of in gate.prerequisites if len(any_of) == 1], ALL_GRANT)
@@ -204,7 +204,7 @@ cdef class Compiler:
             self.projections[names] = Projection(names)
         return self.projections[names]
 
-    cdef View view(self, Gate gate, Purpose purpose, Projection projection):
+    cdef View view(self, CompiledTool gate, Purpose purpose, Projection projection):
         identity = (gate.index, <int>purpose, projection)
         cdef View view = self.views.get(identity)
         if view is None:

@@ -1,6 +1,6 @@
 cimport cython
 
-from toollatch.core.conversation cimport Conversation
+from toollatch.core.conversation cimport ConversationState
 from toollatch.core.fingerprint cimport Arguments
 
 
@@ -10,12 +10,14 @@ cpdef str toolset_name(object name)
 cdef class Request:
     cdef readonly str toolset
     cdef readonly str conversation
+    cdef readonly str context
     cdef bint reads_only
     cdef bint lists_only  # a Query without `explain`
     cdef bint creates  # it may start a conversation
 
     cdef int address(self, toolset, conversation) except -1
-    cdef object apply(self, Conversation conversation, Arguments arguments)
+    cdef object apply(self, ConversationState conversation, Arguments arguments)
+    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1
 
 
 @cython.final
@@ -38,3 +40,5 @@ cdef class Record(Request):
     cdef readonly object subject
     cdef readonly object outcome
     cdef readonly str request_id
+    cdef readonly str result  # None for none
+    cdef readonly str arguments, validated

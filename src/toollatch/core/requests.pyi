@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.call import Call
+from toollatch.core.call import Call, JsonObject
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
 
@@ -13,10 +13,13 @@ def toolset_name(name: str) -> str: ...
 class Request(Generic[_Answer_co]):
     toolset: str
     conversation: str
+    context: str
 
 class Query(Request[Listing]):
     explain: bool
-    def __init__(self, toolset: str, conversation: str, explain: bool = False) -> None: ...
+    def __init__(
+        self, toolset: str, conversation: str, explain: bool = False, context: JsonObject = None
+    ) -> None: ...
 
 class Admit(Request[list[Verdict]]):
     calls: tuple[Call, ...]
@@ -29,12 +32,16 @@ class Admit(Request[list[Verdict]]):
         calls: Iterable[Call],
         request_id: str = "",
         dry_run: bool = False,
+        context: JsonObject = None,
     ) -> None: ...
 
 class Record(Request[Recorded]):
     subject: str | Call
     outcome: Outcome
     request_id: str
+    result: str | None
+    arguments: str
+    validated: str
     def __init__(
         self,
         toolset: str,
@@ -42,13 +49,25 @@ class Record(Request[Recorded]):
         subject: str | Call,
         outcome: Outcome | int,
         request_id: str = "",
+        context: JsonObject = None,
+        result: object = ...,  # `msgspec.UNSET` for none
+        arguments: JsonObject = None,
+        validated: JsonObject = None,
     ) -> None: ...
 
 class Reset(Request[None]):
     tools: tuple[str, ...]
     all: bool
+    by: str
+    note: str
     def __init__(
-        self, toolset: str, conversation: str, tools: Iterable[str] = (), all: bool = False
+        self,
+        toolset: str,
+        conversation: str,
+        tools: Iterable[str] = (),
+        all: bool = False,
+        by: str = "",
+        note: str = "",
     ) -> None: ...
 
 class Delete(Request[None]):

@@ -3,15 +3,18 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
-from toollatch.core.call cimport Call, checked_name
+from toollatch.core.call cimport Call, checked_name, checked_text, json_text, result_text
 
-from toollatch import limits
+from msgspec import UNSET
+
+from toollatch import bounds
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 
-cdef Py_ssize_t MAX_CALLS = limits.MAX_CALLS
-cdef Py_ssize_t MAX_REQUEST_BYTES = limits.MAX_REQUEST_BYTES
-cdef str DEFAULT_TOOLSET = limits.DEFAULT_TOOLSET
+cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
+cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
+cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
+cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
 cdef dict OUTCOMES = {outcome: outcome for outcome in Outcome}
 
 
@@ -27,8 +30,12 @@ cdef class Request:
             raise InvalidArgument("the conversation id is empty: give each conversation its own")
         return 0
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         raise NotImplementedError
+
+    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
+        """Asks for the toolset counts that `apply` will need, so that one read can load many."""
+        return 0
 
 
 @cython.final
@@ -36,13 +43,14 @@ cdef class Request:
 cdef class Query(Request):
     """Which tools may the model see now? With `explain`, why not the others?"""
 
-    def __cinit__(self, toolset, conversation, bint explain=False):
+    def __cinit__(self, toolset, conversation, bint explain=False, context=None):
         self.address(toolset, conversation)
+        self.context = context_text(context)
         self.explain = explain
         self.lists_only = not explain
         self.reads_only = True
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         return conversation.query(self.explain)
 
 
@@ -51,15 +59,18 @@ cdef class Query(Request):
 cdef class Admit(Request):
     """May these calls start? Those that may are reserved, unless it is a dry run."""
 
-    def __cinit__(self, toolset, conversation, calls, request_id="", bint dry_run=False):
+    def __cinit__(
+        self, toolset, conversation, calls, request_id="", bint dry_run=False, context=None
+    ):
         self.address(toolset, conversation)
+        self.context = context_text(context)
         self.calls = tuple(calls)
         self.request_id = checked_name(request_id, "a request id")
         self.dry_run = dry_run
         self.creates = not dry_run
         check_calls(self.calls)
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         return conversation.admit(self.calls, self.request_id, self.dry_run, arguments)
 
 
@@ -68,8 +79,23 @@ cdef class Admit(Request):
 cdef class Record(Request):
     """How a run ended. The subject is the run's id, or a call that happened without Admit."""
 
-    def __cinit__(self, toolset, conversation, subject, outcome, request_id=""):
+    def __cinit__(
+        self,
+        toolset,
+        conversation,
+        subject,
+        outcome,
+        request_id="",
+        context=None,
+        result=UNSET,
+        arguments=None,
+        validated=None,
+    ):
         self.address(toolset, conversation)
+        self.context = json_text(context, "the context")
+        self.result = None if result is UNSET else result_text(result)
+        self.arguments = json_text(arguments, "the arguments")
+        self.validated = json_text(validated, "the validated arguments")
         self.request_id = checked_name(request_id, "a request id")
         if isinstance(outcome, int) and not isinstance(outcome, bool):
             self.outcome = OUTCOMES.get(outcome)
@@ -82,7 +108,7 @@ cdef class Record(Request):
             raise InvalidArgument("Record needs a run that Admit gave, or a call")
         self.subject = subject
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         if self.creates:
             return conversation.record_call(self.subject, self.outcome, self.request_id, arguments)
         return conversation.record_run(self.subject, self.outcome)
@@ -94,17 +120,20 @@ cdef class Reset(Request):
 
     cdef readonly tuple tools
     cdef readonly bint all
+    cdef readonly str by, note
 
-    def __cinit__(self, toolset, conversation, tools=(), bint all=False):
+    def __cinit__(self, toolset, conversation, tools=(), bint all=False, by="", note=""):
         self.address(toolset, conversation)
+        self.by = checked_name(by, "a person's name")
+        self.note = checked_text(note, "a note", bounds.MAX_NOTE_BYTES)
         self.tools = tuple({checked_name(tool, "a tool name"): None for tool in tools})
         self.all = all
         if all == bool(self.tools):  # with both, clearing more than was meant would re-arm tools
             raise InvalidArgument("Reset needs either the tools to reset, or all")
-        if len(self.tools) > limits.MAX_TOOLS:
-            raise InvalidArgument(f"Reset can name at most {limits.MAX_TOOLS} tools")
+        if len(self.tools) > bounds.MAX_TOOLS:
+            raise InvalidArgument(f"Reset can name at most {bounds.MAX_TOOLS} tools")
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         conversation.reset(self.tools)
 
 
@@ -115,7 +144,7 @@ cdef class Delete(Request):
     def __cinit__(self, toolset, conversation):
         self.address(toolset, conversation)
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         conversation.erase()
 
 
@@ -130,12 +159,18 @@ cdef class History(Request):
         self.address(toolset, conversation)
         if page_size < 0:
             raise InvalidArgument("the page size is negative: use 0 for the largest page")
-        self.page_size = min(page_size or limits.MAX_HISTORY_PAGE, limits.MAX_HISTORY_PAGE)
+        self.page_size = min(page_size or bounds.MAX_HISTORY_PAGE, bounds.MAX_HISTORY_PAGE)
         self.page_token = checked_name(page_token, "a page token")
         self.reads_only = True
 
-    cdef object apply(self, Conversation conversation, Arguments arguments):
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
         return conversation.history(self.page_token, self.page_size)
+
+
+cdef inline str context_text(object context):
+    if context is None:
+        return ""
+    return checked_text(json_text(context, "the context"), "the context", MAX_CONTEXT_BYTES)
 
 
 cdef int check_calls(tuple calls) except -1:

@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 from typing import Self
 
-from toollatch.guard import AsyncGuard, ExceptionTypes, Guard
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard
 
 
 class Attempt:

@@ -4,13 +4,13 @@ import asyncio
 import inspect
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-from toollatch.conversation import AsyncConversation, Conversation
+from toollatch.api.conversation import AsyncConversation, Conversation
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
+from toollatch.api.latch import Latch
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import InvalidArgument
-from toollatch.guard import AsyncGuard, ExceptionTypes, Guard, Refused
 from toollatch.integrations.attempt import Attempt
-from toollatch.latch import Latch
 from toollatch.rules import Rules
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolInvocationError, T
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, ValidationError
 
-from toollatch.guard import Refused
+from toollatch.api.guard import Refused
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.gate import (
     AnyLatch,

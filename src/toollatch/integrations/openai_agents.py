@@ -12,8 +12,8 @@ import msgspec
 from agents import FunctionTool, RunConfig, RunContextWrapper
 from agents.run_config import ToolErrorFormatterArgs
 
-from toollatch.conversation import AsyncConversation
-from toollatch.guard import ExceptionTypes
+from toollatch.api.conversation import AsyncConversation
+from toollatch.api.guard import ExceptionTypes
 from toollatch.integrations.gate import AnyLatch, Gate, no_conversation, resolved
 from toollatch.integrations.openai_agents_tool import GuardedTools, watch_for_errors
 from toollatch.rules import Tool

@@ -14,8 +14,8 @@ from agents.tool import (
 )
 from agents.tool_context import ToolContext
 
+from toollatch.api.guard import Refused
 from toollatch.core.kinds import Reason
-from toollatch.guard import Refused
 from toollatch.integrations.attempt import current_attempt
 from toollatch.integrations.gate import resolved
 

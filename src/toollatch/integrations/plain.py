@@ -9,8 +9,8 @@ from typing import Any, Unpack
 
 import msgspec
 
+from toollatch.api.guard import Refused
 from toollatch.core.call import Call
-from toollatch.guard import Refused
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.formats import Message, Reply, answers, tool_uses
 from toollatch.integrations.gate import (

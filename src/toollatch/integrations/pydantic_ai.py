@@ -14,8 +14,8 @@ from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.models import ModelRequestContext
 
-from toollatch.conversation import AsyncConversation
-from toollatch.guard import Refused
+from toollatch.api.conversation import AsyncConversation
+from toollatch.api.guard import Refused
 from toollatch.integrations.attempt import current_attempt
 from toollatch.integrations.gate import AnyLatch, Gate, Options, needs_approval, no_conversation
 

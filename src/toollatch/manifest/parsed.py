@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
-from toollatch.limits import MAX_NESTING, MAX_REQUEST_BYTES
+from toollatch.bounds import MAX_NESTING, MAX_REQUEST_BYTES
 from toollatch.manifest.problems import Invalid
 
 TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"

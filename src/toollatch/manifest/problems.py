@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from toollatch.bounds import MAX_STATUS_BYTES
 from toollatch.errors import InvalidArgument
-from toollatch.limits import MAX_STATUS_BYTES
 from toollatch.text import clipped, quoted
 
 _KEPT_PROBLEMS = 1000

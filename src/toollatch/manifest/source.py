@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from toollatch.limits import MAX_REQUEST_BYTES
+from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Written, require_unicode
 from toollatch.manifest.problems import Invalid
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toollatch.limits import MAX_TOOLS
+from toollatch.bounds import MAX_TOOLS
 from toollatch.manifest.keys import TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written
 from toollatch.manifest.problems import Invalid, Report, listed, place, shown

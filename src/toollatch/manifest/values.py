@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from toollatch.limits import MAX_NAME_BYTES
+from toollatch.bounds import MAX_NAME_BYTES
 from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.spelling import Suggester, fold

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from toollatch.limits import MAX_NESTING, MAX_REQUEST_BYTES
+from toollatch.bounds import MAX_NESTING, MAX_REQUEST_BYTES
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Bare, Written
 from toollatch.manifest.problems import Invalid
 from toollatch.text import quoted

@@ -1,38 +1,16 @@
 """Where history is kept: in memory, in a SQLite file, or on a Valkey or Redis server."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-from toollatch.engine import Engine
 from toollatch.errors import FailedPrecondition, InvalidArgument
-from toollatch.journal import Journal
 from toollatch.store.base import Store
 
-_MEMORY = "memory"
-_NOT_FILE_NAMES = {"", _MEMORY, "mem", "in-memory", "none", "sqlite", "redis", "valkey"}
+MEMORY = "memory"
+_NOT_FILE_NAMES = {"", MEMORY, "mem", "in-memory", "none", "sqlite", "redis", "valkey"}
 
 
-def open_engine(
-    state: str | Path,
-    *,
-    retain: float | None = None,
-    memory_limit: int | None = None,
-    clock: Callable[[], float] | None = None,
-    accept_loss: bool = False,
-) -> Engine:
-    """An engine on `state`: "memory", a file's path, or a redis:// or rediss:// URL."""
-    if state == _MEMORY:
-        return Engine(retain=retain, memory_limit=memory_limit, clock=clock)
-    store = _open_store(state, retain, accept_loss)
-    try:
-        return Journal(store, retain=retain, memory_limit=memory_limit, clock=clock)
-    except BaseException:
-        store.close()
-        raise
-
-
-def _open_store(state: str | Path, retain: float | None, accept_loss: bool) -> Store:
+def open_store(state: str | Path, retain: float | None, accept_loss: bool) -> Store:
     if isinstance(state, str) and state.startswith(("redis://", "rediss://")):
         try:
             from toollatch.store.redis import RedisStore

@@ -1,37 +1,75 @@
-"""What the journal asks of a store. A store keeps bytes in order and knows nothing of rules."""
+"""What the journal asks of a store. A store keeps bytes in order and knows nothing of rules.
+
+The bytes belong to a subject: a conversation, or a count that a toolset's conversations share.
+Times are microseconds since 1970.
+"""
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import Any, Protocol
 
 import msgspec
 
 
+class Kind(IntEnum):
+    """Of a subject. Each has its own ids."""
+
+    CONVERSATION = 0
+    COUNT = 1
+
+
 class Cursor(msgspec.Struct, gc=False):
-    """How much of a conversation the caller holds."""
+    """How much of a subject the caller holds."""
 
     toolset: str
-    conversation: str
+    id: str
     position: Any  # as the store last gave it; None for nothing
+    kind: Kind = Kind.CONVERSATION
 
 
 class Page(msgspec.Struct, gc=False):
     """What brings a cursor up to date."""
 
-    position: Any  # None if the conversation is not stored
+    position: Any  # None if the subject is not stored
     facts: bytes
     whole: bool  # the facts replace what the caller holds, rather than follow it
 
 
 class Change(msgspec.Struct, gc=False):
-    """New facts for one conversation."""
+    """New facts for one subject."""
 
     toolset: str
-    conversation: str
+    id: str
     position: Any  # where the caller read up to
     revision: str | None  # of the registered rules that decided; None for the caller's own rules
     erase: bool  # remove the stored facts before adding these
     facts: bytes  # may be empty with `erase`
-    time: int  # microseconds since 1970
+    time: int
+    kind: Kind = Kind.CONVERSATION
+    open_since: int = 0  # when its oldest pending or unknown run started; 0 if it has none
+    together: bool = False  # a commit stores all of the changes that have this, or none of them
+
+
+class Order(IntEnum):
+    LATEST = 0  # the last written first
+    ID = 1  # by the UTF-8 bytes of the id
+    OPEN = 2  # only conversations with an `open_since`, the earliest first
+
+
+class Scan(msgspec.Struct, frozen=True):
+    """Asks for a page of a toolset's subjects. Counts are scanned by id only."""
+
+    toolset: str
+    order: Order
+    limit: int
+    token: str = ""  # from the page before
+    prefix: str = ""  # with `Order.ID`: how the ids start
+    kind: Kind = Kind.CONVERSATION
+
+
+class Head(msgspec.Struct, gc=False):
+    id: str
+    time: int  # of its last change
 
 
 class StoredToolset(msgspec.Struct, gc=False):
@@ -40,13 +78,14 @@ class StoredToolset(msgspec.Struct, gc=False):
 
 
 class Conflict:
-    """In place of a position: someone else changed the conversation or its rules first."""
+    """In place of a position: someone else changed the subject or its rules first."""
 
 
 class Store(Protocol):
     """Called by one thread at a time. Trouble is `Unavailable` or `DataLoss`, never a hang."""
 
     shared: bool  # others may write too, so a cached conversation is checked before every answer
+    now: int  # a shared store's own clock, taken no earlier than the data of the last `read`
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
@@ -58,18 +97,27 @@ class Store(Protocol):
         """
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
-        """Stores the changes, at most one a conversation; gives each one's new position.
+        """Stores the changes, at most one a subject; gives each one's new position.
 
         A shared store gives a `Conflict`, and leaves that change out, where the position or the
         revision is not current. With `sync`, the changes survive power loss.
         """
+
+    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+        """A page, in bounded time, and the token of the next, or "" at the end.
+
+        A page may be short, or empty, before the end. A bad token is `InvalidArgument`.
+        """
+
+    def toolset_names(self) -> list[str]:
+        """Those of the registered toolsets."""
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         """Stores a registered toolset, durably."""
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Some conversations last written before that time, in bounded time; each call goes on
-        from the last. A store that expires them by itself gives none."""
+        from the last. A store that expires them by itself gives none. Counts never expire."""
 
     def check(self) -> None:
         """Raises unless the store can be read and written."""

@@ -18,6 +18,8 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_PREREQUISITES_RUNNING: _ClassVar[Reason]
     REASON_PREREQUISITES_MISSING: _ClassVar[Reason]
     REASON_APPROVAL_NEEDED: _ClassVar[Reason]
+    REASON_LIMIT_REACHED: _ClassVar[Reason]
+    REASON_CONDITION_FAILED: _ClassVar[Reason]
 
 class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -25,6 +27,19 @@ class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OUTCOME_SUCCEEDED: _ClassVar[Outcome]
     OUTCOME_FAILED: _ClassVar[Outcome]
     OUTCOME_UNKNOWN: _ClassVar[Outcome]
+
+class Counts(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    COUNTS_UNSPECIFIED: _ClassVar[Counts]
+    COUNTS_RUNS: _ClassVar[Counts]
+    COUNTS_RUNNING: _ClassVar[Counts]
+    COUNTS_ATTEMPTS: _ClassVar[Counts]
+
+class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SCOPE_UNSPECIFIED: _ClassVar[Scope]
+    SCOPE_CONVERSATION: _ClassVar[Scope]
+    SCOPE_TOOLSET: _ClassVar[Scope]
 
 class Rerun(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -53,10 +68,19 @@ REASON_BLOCKED: Reason
 REASON_PREREQUISITES_RUNNING: Reason
 REASON_PREREQUISITES_MISSING: Reason
 REASON_APPROVAL_NEEDED: Reason
+REASON_LIMIT_REACHED: Reason
+REASON_CONDITION_FAILED: Reason
 OUTCOME_UNSPECIFIED: Outcome
 OUTCOME_SUCCEEDED: Outcome
 OUTCOME_FAILED: Outcome
 OUTCOME_UNKNOWN: Outcome
+COUNTS_UNSPECIFIED: Counts
+COUNTS_RUNS: Counts
+COUNTS_RUNNING: Counts
+COUNTS_ATTEMPTS: Counts
+SCOPE_UNSPECIFIED: Scope
+SCOPE_CONVERSATION: Scope
+SCOPE_TOOLSET: Scope
 RERUN_UNSPECIFIED: Rerun
 RERUN_ALLOWED: Rerun
 RERUN_DISABLED: Rerun
@@ -93,14 +117,16 @@ class RegisterResponse(_message.Message):
     def __init__(self, revision: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class QueryRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "explain")
+    __slots__ = ("toolset", "conversation", "explain", "context")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     EXPLAIN_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     explain: bool
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., explain: bool = ...) -> None: ...
+    context: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., explain: bool = ..., context: _Optional[str] = ...) -> None: ...
 
 class QueryResponse(_message.Message):
     __slots__ = ("available", "hidden", "unfinished", "revision", "unlisted_allowed", "withheld")
@@ -119,28 +145,34 @@ class QueryResponse(_message.Message):
     def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Call(_message.Message):
-    __slots__ = ("tool", "arguments", "approved")
+    __slots__ = ("tool", "arguments", "approved", "validated", "approver")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     APPROVED_FIELD_NUMBER: _ClassVar[int]
+    VALIDATED_FIELD_NUMBER: _ClassVar[int]
+    APPROVER_FIELD_NUMBER: _ClassVar[int]
     tool: str
     arguments: str
     approved: bool
-    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ...) -> None: ...
+    validated: str
+    approver: str
+    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ..., validated: _Optional[str] = ..., approver: _Optional[str] = ...) -> None: ...
 
 class AdmitRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "calls", "request_id", "dry_run")
+    __slots__ = ("toolset", "conversation", "calls", "request_id", "dry_run", "context")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     CALLS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     calls: _containers.RepeatedCompositeFieldContainer[Call]
     request_id: str
     dry_run: bool
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., request_id: _Optional[str] = ..., dry_run: bool = ...) -> None: ...
+    context: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., request_id: _Optional[str] = ..., dry_run: bool = ..., context: _Optional[str] = ...) -> None: ...
 
 class AdmitResponse(_message.Message):
     __slots__ = ("verdicts",)
@@ -149,7 +181,7 @@ class AdmitResponse(_message.Message):
     def __init__(self, verdicts: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("tool", "allowed", "run", "reason", "tools", "message", "replayed")
+    __slots__ = ("tool", "allowed", "run", "reason", "tools", "message", "replayed", "rule", "wants_result", "duplicate_of", "result", "cause")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     ALLOWED_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
@@ -157,6 +189,11 @@ class Verdict(_message.Message):
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    WANTS_RESULT_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_OF_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
     tool: str
     allowed: bool
     run: str
@@ -164,43 +201,64 @@ class Verdict(_message.Message):
     tools: _containers.RepeatedScalarFieldContainer[str]
     message: str
     replayed: bool
-    def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ...) -> None: ...
+    rule: str
+    wants_result: bool
+    duplicate_of: str
+    result: str
+    cause: str
+    def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ..., rule: _Optional[str] = ..., wants_result: bool = ..., duplicate_of: _Optional[str] = ..., result: _Optional[str] = ..., cause: _Optional[str] = ...) -> None: ...
 
 class RecordRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id")
+    __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id", "context", "result", "arguments", "validated")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    VALIDATED_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     run: str
     call: Call
     outcome: Outcome
     request_id: str
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    context: str
+    result: str
+    arguments: str
+    validated: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ..., context: _Optional[str] = ..., result: _Optional[str] = ..., arguments: _Optional[str] = ..., validated: _Optional[str] = ...) -> None: ...
 
 class RecordResponse(_message.Message):
-    __slots__ = ("run", "violation")
+    __slots__ = ("run", "violation", "warnings", "outcome")
     RUN_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
     run: str
     violation: Verdict
-    def __init__(self, run: _Optional[str] = ..., violation: _Optional[_Union[Verdict, _Mapping]] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    outcome: Outcome
+    def __init__(self, run: _Optional[str] = ..., violation: _Optional[_Union[Verdict, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ...) -> None: ...
 
 class ResetRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "tools", "all")
+    __slots__ = ("toolset", "conversation", "tools", "all", "by", "note")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     ALL_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     tools: _containers.RepeatedScalarFieldContainer[str]
     all: bool
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., tools: _Optional[_Iterable[str]] = ..., all: bool = ...) -> None: ...
+    by: str
+    note: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., tools: _Optional[_Iterable[str]] = ..., all: bool = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
 
 class ResetResponse(_message.Message):
     __slots__ = ()
@@ -215,6 +273,20 @@ class DeleteRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ...) -> None: ...
 
 class DeleteResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ForkRequest(_message.Message):
+    __slots__ = ("toolset", "conversation", "new_conversation")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    NEW_CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    conversation: str
+    new_conversation: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., new_conversation: _Optional[str] = ...) -> None: ...
+
+class ForkResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
@@ -281,7 +353,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...
 
 class Tool(_message.Message):
-    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data")
+    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREREQUISITES_FIELD_NUMBER: _ClassVar[int]
     RERUN_FIELD_NUMBER: _ClassVar[int]
@@ -299,6 +371,15 @@ class Tool(_message.Message):
     REQUIRED_AFTER_FIELD_NUMBER: _ClassVar[int]
     LONG_RUNNING_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    REQUIRE_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_APPROVAL_WHEN_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    FAILS_WHEN_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    COVERS_FIELD_NUMBER: _ClassVar[int]
+    WHEN_FIELD_NUMBER: _ClassVar[int]
+    KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
+    SHOW_FIELD_NUMBER: _ClassVar[int]
     name: str
     prerequisites: _containers.RepeatedCompositeFieldContainer[Prerequisite]
     rerun: Rerun
@@ -316,7 +397,60 @@ class Tool(_message.Message):
     required_after: _containers.RepeatedScalarFieldContainer[str]
     long_running: bool
     data: str
-    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ...) -> None: ...
+    require: _containers.RepeatedCompositeFieldContainer[Condition]
+    needs_approval_when: str
+    keep: _containers.RepeatedCompositeFieldContainer[Keep]
+    fails_when: str
+    limits: _containers.RepeatedCompositeFieldContainer[Limit]
+    covers: _containers.RepeatedScalarFieldContainer[str]
+    when: str
+    keep_result: bool
+    show: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Condition(_message.Message):
+    __slots__ = ("that", "message")
+    THAT_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    that: str
+    message: str
+    def __init__(self, that: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Keep(_message.Message):
+    __slots__ = ("name", "value", "key", "each")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    EACH_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: str
+    key: str
+    each: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ..., key: _Optional[str] = ..., each: _Optional[str] = ...) -> None: ...
+
+class Limit(_message.Message):
+    __slots__ = ("name", "max", "sum", "per", "window", "counts", "scope", "message", "was", "start_afresh")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    SUM_FIELD_NUMBER: _ClassVar[int]
+    PER_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    WAS_FIELD_NUMBER: _ClassVar[int]
+    START_AFRESH_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    max: str
+    sum: str
+    per: _containers.RepeatedScalarFieldContainer[str]
+    window: _duration_pb2.Duration
+    counts: Counts
+    scope: Scope
+    message: str
+    was: str
+    start_afresh: bool
+    def __init__(self, name: _Optional[str] = ..., max: _Optional[str] = ..., sum: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts: _Optional[_Union[Counts, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., message: _Optional[str] = ..., was: _Optional[str] = ..., start_afresh: bool = ...) -> None: ...
 
 class Prerequisite(_message.Message):
     __slots__ = ("any_of",)

@@ -53,6 +53,11 @@ class LatchServiceStub(object):
                 request_serializer=toollatch_dot_v1_dot_latch__pb2.DeleteRequest.SerializeToString,
                 response_deserializer=toollatch_dot_v1_dot_latch__pb2.DeleteResponse.FromString,
                 )
+        self.Fork = channel.unary_unary(
+                '/toollatch.v1.LatchService/Fork',
+                request_serializer=toollatch_dot_v1_dot_latch__pb2.ForkRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_latch__pb2.ForkResponse.FromString,
+                )
         self.Batch = channel.unary_unary(
                 '/toollatch.v1.LatchService/Batch',
                 request_serializer=toollatch_dot_v1_dot_latch__pb2.BatchRequest.SerializeToString,
@@ -124,6 +129,13 @@ class LatchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Fork(self, request, context):
+        """Copies a conversation's history and kept values to an id that is not in use.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Batch(self, request, context):
         """Runs independent operations in order, on any conversations. One's error stops no other.
         """
@@ -177,6 +189,11 @@ def add_LatchServiceServicer_to_server(servicer, server):
                     servicer.Delete,
                     request_deserializer=toollatch_dot_v1_dot_latch__pb2.DeleteRequest.FromString,
                     response_serializer=toollatch_dot_v1_dot_latch__pb2.DeleteResponse.SerializeToString,
+            ),
+            'Fork': grpc.unary_unary_rpc_method_handler(
+                    servicer.Fork,
+                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.ForkRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_latch__pb2.ForkResponse.SerializeToString,
             ),
             'Batch': grpc.unary_unary_rpc_method_handler(
                     servicer.Batch,
@@ -311,6 +328,23 @@ class LatchService(object):
         return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/Delete',
             toollatch_dot_v1_dot_latch__pb2.DeleteRequest.SerializeToString,
             toollatch_dot_v1_dot_latch__pb2.DeleteResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Fork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/Fork',
+            toollatch_dot_v1_dot_latch__pb2.ForkRequest.SerializeToString,
+            toollatch_dot_v1_dot_latch__pb2.ForkResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

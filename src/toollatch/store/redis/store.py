@@ -85,7 +85,7 @@ class RedisStore:
                 position = _advance(position, change.facts)
                 entry = position[1] + change.facts
             toolset = change.revision and toolsets.setdefault(change.toolset, len(toolsets) + 1)
-            keys.append(_CONVERSATION + conversation_key(change.toolset, change.conversation))
+            keys.append(_CONVERSATION + conversation_key(change.toolset, change.id))
             arguments += (*held, toolset or 0, change.revision or b"", int(change.erase), entry)
             positions.append(None if position == _START else position)
         retain = 0 if self._retain is None else math.ceil(min(self._retain, _AGES) * 1000)
@@ -115,7 +115,7 @@ class RedisStore:
         self._server.close()
 
     def _resume(self, cursor: Cursor) -> _Reading:
-        key = _CONVERSATION + conversation_key(cursor.toolset, cursor.conversation)
+        key = _CONVERSATION + conversation_key(cursor.toolset, cursor.id)
         origin = cursor.position or _START
         begun = self._unfinished.pop(key, None)
         if begun and begun.origin == origin:

@@ -59,11 +59,11 @@ class SqliteStore:
         with self._settled():
             changed = [name for name in revisions if revisions[name] != self._revision(name)]
         toolsets = {name: self._toolset(name) for name in changed}
-        return toolsets, self._load([conversation_key(c.toolset, c.conversation) for c in cursors])
+        return toolsets, self._load([conversation_key(c.toolset, c.id) for c in cursors])
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
         with self._writing(sync) as statements:
-            erased = [conversation_key(c.toolset, c.conversation) for c in changes if c.erase]
+            erased = [conversation_key(c.toolset, c.id) for c in changes if c.erase]
             if erased:
                 statements += self._erase(erased)
             values, positions = self._lay_out(changes)
@@ -156,7 +156,7 @@ class SqliteStore:
             position = None if change.erase else change.position
             if change.facts:
                 row_id += 1
-                key = conversation_key(change.toolset, change.conversation)
+                key = conversation_key(change.toolset, change.id)
                 row = row_id, key, position or 0, change.time, change.facts
                 values += row
                 values.append(checksum(row))

@@ -1,6 +1,0 @@
-"""The fast lane: unary gRPC as an asyncio protocol over libnghttp2."""
-
-from toollatch_sidecar.lane.listener import Lane, serve_lane
-from toollatch_sidecar.lane.nghttp2 import library_missing
-
-__all__ = ["Lane", "library_missing", "serve_lane"]

@@ -1,0 +1,59 @@
+"""The standard gRPC health service, as bytes in and bytes out so that both listeners serve it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from google.protobuf.message import DecodeError
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+
+from toollatch.errors import InvalidArgument, NotFound
+from toollatch_sidecar.service.handlers import SERVICE
+
+_SERVING = HealthCheckResponse(status="SERVING").SerializeToString()
+_NOT_SERVING = HealthCheckResponse(status="NOT_SERVING").SerializeToString()
+_SERVICE_UNKNOWN = HealthCheckResponse(status="SERVICE_UNKNOWN").SerializeToString()
+
+
+class Health:
+    def __init__(self, healthy: bool) -> None:
+        self._healthy = healthy
+        self._stopping = False
+        self._changed = asyncio.Event()
+
+    @property
+    def serving(self) -> bool:
+        return self._healthy and not self._stopping
+
+    def report(self, healthy: bool) -> None:
+        self._healthy = healthy
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.report(False)
+
+    def check(self, request: bytes) -> bytes:
+        if (status := self._status(request)) is _SERVICE_UNKNOWN:
+            raise NotFound(f"unknown service: ask about {SERVICE}, or leave the name empty")
+        return status
+
+    async def watch(self, request: bytes) -> AsyncIterator[bytes]:
+        """Ends after the last status, so that a watcher does not hold up a shutdown."""
+        sent = None
+        while True:
+            changed, last = self._changed, self._stopping
+            if (status := self._status(request)) is not sent:
+                yield (sent := status)
+            if last:
+                return
+            await changed.wait()
+
+    def _status(self, request: bytes) -> bytes:
+        try:
+            service = HealthCheckRequest.FromString(request).service
+        except DecodeError:
+            raise InvalidArgument("the request is not a HealthCheckRequest") from None
+        if service not in ("", SERVICE):
+            return _SERVICE_UNKNOWN
+        return _SERVING if self.serving else _NOT_SERVING

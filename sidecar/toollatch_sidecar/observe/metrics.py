@@ -1,0 +1,89 @@
+"""Prometheus metrics. The request path only counts; everything here runs when scraped."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+
+from toollatch.engine.engine import Engine
+from toollatch_sidecar.observe.decisions import DecisionLog
+from toollatch_sidecar.observe.health import Health
+from toollatch_sidecar.observe.meters import Meters
+from toollatch_sidecar.service.reload import ManifestFile
+
+
+@dataclass(eq=False)
+class SidecarCollector:
+    meters: Meters
+    engine: Engine
+    health: Health
+    manifests: Sequence[ManifestFile]
+    decisions: DecisionLog | None
+
+    def collect(self) -> Iterator[Metric]:
+        yield self._verdicts()
+        yield self._latencies()
+        yield from self._reloads()
+        yield GaugeMetricFamily(
+            "toollatch_serving", "1 while health checks say SERVING.", self.health.serving
+        )
+        yield CounterMetricFamily(
+            "toollatch_store_errors", "Failed calls to the store.", self.meters.store_errors
+        )
+        yield GaugeMetricFamily(
+            "toollatch_cached_conversations",
+            "Conversations held in memory.",
+            self.engine.cached_conversations,
+        )
+        yield GaugeMetricFamily(
+            "toollatch_cached_bytes",
+            "Their size, as --memory-limit counts it.",
+            self.engine.cached_bytes,
+        )
+        yield CounterMetricFamily(
+            "toollatch_decision_log_dropped",
+            "Verdicts that the decision log lacks.",
+            self.decisions.dropped if self.decisions else 0,
+        )
+
+    def _verdicts(self) -> Metric:
+        family = CounterMetricFamily(
+            "toollatch_verdicts",
+            "Verdicts on calls. The tool is empty if the rules do not name it.",
+            labels=["toolset", "tool", "reason", "allowed"],
+        )
+        for (toolset, tool, reason, allowed), count in self.meters.verdicts().items():
+            family.add_metric([toolset, tool, reason, "true" if allowed else "false"], count)
+        return family
+
+    def _latencies(self) -> Metric:
+        family = HistogramMetricFamily(
+            "toollatch_request_duration_seconds",
+            "Time from a request's arrival to its answer, without the transport.",
+            labels=["method"],
+        )
+        for method, (buckets, seconds) in self.meters.latencies().items():
+            bounds = [("+Inf" if bound == inf else str(bound), count) for bound, count in buckets]
+            family.add_metric([method], bounds, seconds)
+        return family
+
+    def _reloads(self) -> Iterator[Metric]:
+        reloads = CounterMetricFamily(
+            "toollatch_reloads", "Changes to manifest files.", labels=["toolset", "result"]
+        )
+        current = GaugeMetricFamily(
+            "toollatch_manifest_current",
+            "0 while a manifest file holds a change that is not in force.",
+            labels=["toolset"],
+        )
+        for manifest in self.manifests:
+            reloads.add_metric([manifest.toolset, "ok"], manifest.reloads)
+            reloads.add_metric([manifest.toolset, "failed"], manifest.failures)
+            current.add_metric([manifest.toolset], manifest.current)
+        yield from (reloads, current)

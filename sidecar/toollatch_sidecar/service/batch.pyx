@@ -1,0 +1,108 @@
+"""A Batch's operations, which share a cap on the size of their reply.
+
+A client drops a reply that is over its limit, along with any runs admitted in it. So an operation
+is executed only if its result is sure to fit, and once one does not, no later one is.
+"""
+
+cimport cython
+
+from toollatch.core.buffer cimport append
+from toollatch.core.conversation cimport ConversationState
+from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.requests cimport Admit
+from toollatch.codec.encode cimport write_error_result, write_result
+
+from toollatch import bounds
+from toollatch.core import wording
+from toollatch.errors import LatchError, ResourceExhausted
+from toollatch.text import clipped
+
+cdef size_t MAX_REPLY_BYTES = bounds.MAX_BATCH_REPLY_BYTES
+cdef size_t VERDICT_BYTES = wording.MAX_MESSAGE_BYTES + bounds.MAX_NAME_BYTES + 100
+cdef size_t ERROR_BYTES = 100  # kept for each operation until it has a result
+cdef size_t ERROR_FRAMING = 16
+
+
+@cython.final
+cdef class Results:
+    def __cinit__(self):
+        self.written = Buffer.__new__(Buffer)
+
+    cdef bytes reply(self, list operations, list answers):
+        cdef Operation operation
+        cdef size_t in_order = 0
+        for operation, answer in zip(operations, answers):
+            if isinstance(answer, LatchError) or operation.start != in_order:
+                break
+            in_order += operation.length
+        else:
+            if in_order == self.written.length:
+                return self.written.take()
+
+        cdef Buffer out = Buffer()
+        cdef size_t spare = MAX_REPLY_BYTES - self.promised, before
+        for operation, answer in zip(operations, answers):
+            if not isinstance(answer, LatchError):
+                append(out, self.written.data + operation.start, operation.length)
+                continue
+            spare += share(operation.length)
+            before = out.length
+            room = min(spare - ERROR_FRAMING, <size_t>bounds.MAX_STATUS_BYTES)
+            write_error_result(out, answer.code, clipped(str(answer), room))
+            spare -= out.length - before
+        return out.take()
+
+
+@cython.final
+cdef class Operation(Request):
+    """A request that writes its own result as it is decided."""
+
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
+        cdef Results results = self.results
+        if self.length:  # it lost a race on a shared store, and is being decided again
+            results.promised -= share(self.length) - ERROR_BYTES
+            self.length = 0
+        cdef size_t room = MAX_REPLY_BYTES - results.promised + ERROR_BYTES
+        cdef size_t verdicts = 0 if self.reads_only else 1
+        if type(self.request) is Admit:
+            verdicts = len((<Admit>self.request).calls)
+        if verdicts:
+            names = conversation.fold.policy.longest_names
+            results.full |= verdicts * (VERDICT_BYTES + names) > room
+        if not results.full:
+            answer = self.request.apply(conversation, arguments)
+            self.start = results.written.length
+            write_result(results.written, self.request, answer)
+            if results.written.length - self.start <= room:
+                self.length = results.written.length - self.start
+                results.promised += share(self.length) - ERROR_BYTES
+                return answer
+            results.written.length = self.start
+            results.full = True
+        raise ResourceExhausted("not executed: the reply would pass 4 MiB. Send it again")
+
+    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
+        return self.request.plan(conversation, arguments)
+
+
+cdef inline size_t share(size_t length) noexcept:
+    """Of the reply. A result may yet become an error, if its commit fails."""
+    return max(length, ERROR_BYTES)
+
+
+cdef Operation operation_of(object request, Results results):
+    """`request` may be the error of one that is not valid."""
+    cdef Operation operation = Operation.__new__(Operation)
+    operation.results = results
+    results.promised += ERROR_BYTES
+    if isinstance(request, Request):
+        operation.request = <Request>request
+        operation.toolset = operation.request.toolset
+        operation.conversation = operation.request.conversation
+        operation.context = operation.request.context
+        operation.reads_only = operation.request.reads_only
+        operation.lists_only = operation.request.lists_only
+        operation.creates = operation.request.creates
+    else:
+        operation.error = request
+    return operation

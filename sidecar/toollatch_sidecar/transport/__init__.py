@@ -1,0 +1,1 @@
+"""The listeners, their addresses, and who may use them."""

@@ -1,0 +1,125 @@
+"""The grpc.aio listener: the method table, health watches, reflection and TLS."""
+
+import socket
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, NoReturn, TypeAlias
+from urllib.parse import quote
+
+import grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from toollatch.bounds import MAX_REQUEST_BYTES
+from toollatch.errors import FailedPrecondition, LatchError, Unauthenticated
+from toollatch.v1 import latch_pb2
+from toollatch_sidecar.observe.health import Health
+from toollatch_sidecar.service.handlers import HEALTH_CHECK, Authenticator, Handler, Methods
+from toollatch_sidecar.transport.access import Access
+from toollatch_sidecar.transport.addresses import Address, UnixAddress, address_of
+
+_Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+_Route: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
+
+_HEALTH = "grpc.health.v1.Health"
+_HEALTH_WATCH = f"/{_HEALTH}/Watch"
+_REFLECTIONS = ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME)  # one wire format
+_STATUS_CODES = {status.value[0]: status for status in grpc.StatusCode}
+_OPTIONS = (
+    ("grpc.so_reuseport", 0),  # or two sidecars would share a port and split the state
+    ("grpc.enable_channelz", 0),  # bookkeeping on every call, for a service that we do not offer
+    # Past the limit, so that the service refuses such a request with a message that explains.
+    ("grpc.max_receive_message_length", 2 * MAX_REQUEST_BYTES),
+    # By default a burst of over 1,000 calls has some cancelled at random.
+    ("grpc.server.max_pending_requests", 16_384),
+    ("grpc.server.max_pending_requests_hard_limit", 32_768),
+    # By default a client that sends keepalive pings is disconnected.
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+)
+
+
+async def serve_grpc(
+    claimed: socket.socket, methods: Methods, health: Health, access: Access
+) -> grpc.aio.Server:
+    """Serves at the socket's address. grpcio cannot adopt a socket, so this one is closed."""
+    routes = {path: _unary(handler) for path, handler in methods.items()}
+    routes |= {_HEALTH_WATCH: _watch(health), **_reflection()}
+    server = grpc.aio.server(handlers=[_Router(routes, access.authenticate)], options=_OPTIONS)
+    address = address_of(claimed)
+    claimed.close()
+    try:
+        if access.tls:
+            server.add_secure_port(_target(address), access.tls.credentials)
+        else:
+            server.add_insecure_port(_target(address))
+    except RuntimeError:
+        raise FailedPrecondition(
+            f"cannot listen on {address}: another program just took it, or gRPC refused the "
+            "certificate. GRPC_VERBOSITY=error shows which"
+        ) from None
+    await server.start()
+    return server
+
+
+def _target(address: Address) -> str:
+    return f"unix:{quote(str(address.path))}" if isinstance(address, UnixAddress) else str(address)
+
+
+class _Router(grpc.GenericRpcHandler):
+    """Checks the token here, before the request is read and without an interceptor's cost."""
+
+    def __init__(self, routes: Mapping[str, _Route], authenticate: Authenticator | None) -> None:
+        self._routes = routes
+        self._authenticate = authenticate
+
+    def service(self, details: grpc.HandlerCallDetails) -> "_Route | None":
+        if self._authenticate and details.method not in (HEALTH_CHECK, _HEALTH_WATCH):
+            header = dict(details.invocation_metadata).get("authorization", "")
+            try:
+                self._authenticate(str(header).encode())
+            except Unauthenticated as error:
+                return _refusal(error)
+        return self._routes.get(details.method)
+
+
+def _unary(handler: Handler) -> _Route:
+    async def answer(request: bytes, context: _Context) -> bytes:
+        try:
+            reply = handler(request)
+            return reply if isinstance(reply, bytes) else await reply
+        except LatchError as error:
+            await _abort(context, error)
+
+    return grpc.unary_unary_rpc_method_handler(answer)
+
+
+def _watch(health: Health) -> _Route:
+    async def watch(request: bytes, context: _Context) -> AsyncIterator[bytes]:
+        try:
+            async for status in health.watch(request):
+                yield status
+        except LatchError as error:
+            await _abort(context, error)
+
+    return grpc.unary_stream_rpc_method_handler(watch)
+
+
+def _refusal(error: LatchError) -> _Route:
+    async def refuse(unread_requests: object, context: _Context) -> None:
+        await _abort(context, error)
+
+    return grpc.stream_stream_rpc_method_handler(refuse)
+
+
+def _reflection() -> dict[str, _Route]:
+    services = [service.full_name for service in latch_pb2.DESCRIPTOR.services_by_name.values()]
+    servicer = reflection.aio.ReflectionServicer([*services, _HEALTH, reflection.SERVICE_NAME])
+    route: _Route = grpc.stream_stream_rpc_method_handler(
+        servicer.ServerReflectionInfo,
+        request_deserializer=reflection_pb2.ServerReflectionRequest.FromString,
+        response_serializer=reflection_pb2.ServerReflectionResponse.SerializeToString,
+    )
+    return {f"/{service}/ServerReflectionInfo": route for service in _REFLECTIONS}
+
+
+async def _abort(context: _Context, error: LatchError) -> NoReturn:
+    await context.abort(_STATUS_CODES[error.code], str(error))

@@ -1,0 +1,115 @@
+"""One unary call, and gRPC's framing of its two messages."""
+
+import zlib
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
+
+from toollatch.errors import Internal, InvalidArgument
+from toollatch.bounds import MAX_REQUEST_BYTES
+from toollatch_sidecar.transport.lane.status import Unimplemented
+
+cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
+
+
+@cython.final
+@cython.freelist(256)
+@cython.no_gc  # it never refers back to its connection
+cdef class Call:
+    cdef int receive(self, const uint8_t* data, size_t size) except -1:
+        """Takes the next bytes of the request, however they were cut into frames."""
+        cdef size_t head
+        if self.position < PREFIX_BYTES:
+            head = min(size, PREFIX_BYTES - self.position)
+            memcpy(&self.prefix[self.position], data, head)
+            self.position += head
+            if self.position < PREFIX_BYTES:
+                return 0
+            self.read_prefix()
+            data += head
+            size -= head
+        if size > PREFIX_BYTES + self.length - self.position:
+            raise Unimplemented("a unary call takes one message, and more followed it")
+        self.position += size
+        if size == self.length:
+            self.message = data[:size]
+        elif self.pieces is None:
+            # Memory follows the bytes that came, not the length that was announced.
+            self.pieces = bytearray(data[:size])
+        else:
+            self.pieces += data[:size]
+        return 0
+
+    cdef int read_prefix(self) except -1:
+        cdef int i
+        for i in range(1, PREFIX_BYTES):
+            self.length = self.length << 8 | self.prefix[i]
+        if self.prefix[0] > 1:
+            raise Internal("the body is not a gRPC message: its first byte must be 0 or 1")
+        if self.prefix[0] and self.encoding == Encoding.IDENTITY:
+            raise Internal("the message is marked compressed, but grpc-encoding names no method")
+        if self.prefix[0] and self.encoding == Encoding.UNSUPPORTED:
+            raise Unimplemented("this grpc-encoding is not supported; use gzip, deflate or none")
+        if self.length > MAX_REQUEST:
+            raise too_large()
+        return 0
+
+    cdef int end_request(self) except -1:
+        if self.position == 0:
+            raise Unimplemented("a unary call takes one message, and none came")
+        if self.position != PREFIX_BYTES + self.length:
+            raise Internal("the request ended in the middle of its message")
+        return 0
+
+    cdef bytes take_request(self):
+        cdef bytes request = bytes(self.pieces) if self.message is None else self.message
+        self.drop_message()
+        return inflate(request, self.encoding) if self.prefix[0] else request
+
+    cdef void drop_message(self) noexcept:
+        self.message = None
+        self.pieces = None
+
+    cdef int set_reply(self, bytes reply) except -1:
+        cdef int i
+        self.length = len(reply)
+        self.message = reply
+        self.position = 0
+        self.prefix[0] = 0
+        for i in range(1, PREFIX_BYTES):
+            self.prefix[i] = <uint8_t>(self.length >> 8 * (PREFIX_BYTES - 1 - i))
+        return 0
+
+    cdef size_t unsent(self) noexcept:
+        return PREFIX_BYTES + self.length - self.position
+
+    cdef void send(self, uint8_t* target, size_t size) noexcept:
+        """Copies out the next `size` bytes of the reply; at most `unsent()`."""
+        cdef size_t head = 0
+        if self.position < PREFIX_BYTES:
+            head = min(size, PREFIX_BYTES - self.position)
+            memcpy(target, &self.prefix[self.position], head)
+        if size > head:
+            memcpy(target + head,
+                   PyBytes_AS_STRING(self.message) + (self.position + head - PREFIX_BYTES),
+                   size - head)
+        self.position += size
+
+
+cdef bytes inflate(bytes packed, Encoding encoding):
+    inflater = zlib.decompressobj(zlib.MAX_WBITS + (16 if encoding == Encoding.GZIP else 0))
+    try:
+        message = inflater.decompress(packed, MAX_REQUEST + 1)
+    except zlib.error as error:
+        raise Internal(f"the compressed message is damaged: {error}") from None
+    if len(message) > MAX_REQUEST_BYTES:
+        raise too_large()
+    if not inflater.eof or inflater.unused_data:
+        raise Internal("the compressed message is damaged: it ends too early or too late")
+    return message
+
+
+cdef object too_large():
+    return InvalidArgument(f"the request is over {MAX_REQUEST >> 20} MiB: send less at once")

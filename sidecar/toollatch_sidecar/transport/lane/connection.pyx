@@ -1,0 +1,313 @@
+"""One client's connection: runs its calls as fast as it takes the replies, and no faster."""
+
+import asyncio
+
+cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING
+from libc.stdint cimport int64_t, uint8_t
+from posix.time cimport clock_gettime, timespec
+
+from toollatch_sidecar.clock cimport monotonic
+from toollatch_sidecar.transport.lane.budget cimport Account, Budget
+from toollatch_sidecar.transport.lane.call cimport Call, Stage
+from toollatch_sidecar.transport.lane.head cimport Router
+from toollatch_sidecar.transport.lane.session cimport CALL_OVERHEAD, WRITE_BYTES, Outbox, Session
+from toollatch_sidecar.transport.lane.settings cimport MAX_STREAMS
+
+from toollatch.errors import ResourceExhausted, Unavailable
+from toollatch_sidecar.transport.lane.nghttp2 import library_missing
+from toollatch_sidecar.transport.lane.status import DeadlineExceeded
+
+cdef extern from *:
+    """
+    #ifndef CLOCK_MONOTONIC_COARSE
+    #define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
+    #endif
+    """
+    const int COARSE_CLOCK "CLOCK_MONOTONIC_COARSE"
+
+cdef enum:
+    READ_BYTES = 256 << 10
+    # A connection's next call waits while it has this much unsent, or in its handlers.
+    MAX_UNSENT_BYTES = 8 << 20
+    MAX_WORKING_BYTES = 32 << 20
+    TURN_NANOSECONDS = 5_000_000  # then other connections go first
+
+DEADLINE_CHECK_SECONDS = 0.25
+LINGER_SECONDS = 0.5
+NO_ROOM = "the fast lane holds too many unanswered requests; send fewer at once, and retry"
+
+
+@cython.final
+cdef class Shared:
+    """What the connections of one lane have in common."""
+
+    cdef Router router
+    cdef object prefetch
+    cdef readonly Budget budget
+    cdef bytearray inbox  # each read is used up before the next, so one buffer serves all
+    cdef Outbox outbox
+
+    def __init__(self, methods, authenticate, memory_limit, prefetch=None):
+        if (why := library_missing()) is not None:
+            raise OSError(why)
+        self.router = Router(methods, authenticate)
+        self.prefetch = prefetch
+        self.budget = Budget(memory_limit)
+        self.inbox = bytearray(READ_BYTES)
+        self.outbox = Outbox()
+
+
+cdef class Connection:
+    """The methods of `asyncio.BufferedProtocol`, which a compiled class cannot inherit."""
+
+    cdef Shared shared
+    cdef object loop
+    cdef object transport
+    cdef object write
+    cdef Account account
+    cdef Session session  # None before the connection is made, and once it has ended
+    cdef object timer  # for deadlines while the session lasts, then for closing
+    cdef size_t working_calls  # cancelled ones too: their work goes on
+    cdef size_t working_bytes
+    cdef size_t stuck_bytes  # in the transport, while it has paused us
+    cdef bint paused
+    cdef bint turn_booked
+
+    def __init__(self, Shared shared not None):
+        self.shared = shared
+        self.loop = asyncio.get_running_loop()
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self.write = transport.write
+        self.account = self.shared.budget.open(self.shed)
+        self.session = Session(self.shared.router, self.account, self.shared.outbox)
+        self.flush()
+
+    def get_buffer(self, size_hint):
+        return self.shared.inbox
+
+    def buffer_updated(self, size_t size):
+        cdef const uint8_t* data = <uint8_t*>PyByteArray_AS_STRING(self.shared.inbox)
+        cdef int64_t now = monotonic()
+        if self.session is None:
+            return
+        if not self.session.receive(data, min(size, <size_t>READ_BYTES), now):
+            self.abort()
+        elif self.turn_booked:
+            self.flush()
+        else:
+            self.serve(now)
+
+    def pause_writing(self):
+        self.paused = True
+        if self.session is not None:
+            self.transport.pause_reading()
+            self.stuck_bytes = self.transport.get_write_buffer_size()
+            self.account.add_replies(self.stuck_bytes)
+
+    def resume_writing(self):
+        self.paused = False
+        if self.session is not None:
+            self.account.add_replies(-<Py_ssize_t>self.stuck_bytes)
+            self.transport.resume_reading()
+            self.book_turn()
+
+    def connection_lost(self, error):
+        self.end_session()
+        self.transport = self.write = None
+
+    def go_away(self):
+        """Closes once the calls that have begun are answered."""
+        if self.session is not None:
+            self.session.go_away()
+            self.flush()
+
+    def abort(self):
+        self.end_session()
+        if self.transport is not None:
+            self.transport.abort()
+
+    def shed(self):
+        """Gives memory back. A reply may tell of a write, so it cannot become a refusal."""
+        cdef Budget budget = self.shared.budget
+        cdef Call call
+        if self.account.replies >= self.account.requests:
+            self.abort()
+            return
+        for call in sorted(self.session.calls, key=_stream_id, reverse=True):
+            if call.stage <= Stage.READY and budget.buffered > budget.limit:
+                self.session.fail(call, ResourceExhausted(NO_ROOM))
+        self.book_turn()
+
+    def check_deadlines(self):
+        """Clients time their own calls, so one coarse timer will do, where each would be dear."""
+        cdef int64_t now = monotonic()
+        cdef Call call
+        self.timer = None
+        for call in self.session.calls:
+            if call.stage <= Stage.WORKING and now >= call.deadline:
+                self.session.fail(call, DeadlineExceeded("the call's deadline passed"))
+        self.book_turn()
+
+    def take_turn(self):
+        self.turn_booked = False
+        try:
+            if self.session is not None:
+                self.serve(monotonic())
+        except BaseException:
+            self.abort()  # as the loop does when `buffer_updated` fails: no client is left waiting
+            raise
+
+    cdef int book_turn(self) except -1:
+        if not self.turn_booked:
+            self.turn_booked = True
+            self.loop.call_soon(self.take_turn)
+        return 0
+
+    cdef int serve(self, int64_t now) except -1:
+        if self.session.ready:
+            self.start_ready_calls(now)
+        self.flush()
+        if self.session is not None and self.session.ready and self.may_start():
+            self.book_turn()
+        return 0
+
+    cdef int start_ready_calls(self, int64_t now) except -1:
+        cdef int64_t turn_ends = now + TURN_NANOSECONDS
+        cdef long tick = coarse_tick()
+        cdef list ready = self.session.ready
+        cdef Py_ssize_t waiting = 0
+        cdef Call call
+        if len(ready) > 1 and self.shared.prefetch is not None:
+            self.shared.prefetch([call.message for call in ready if call.message is not None])
+        for entry in ready:
+            call = <Call>entry
+            if call.stage != Stage.READY:
+                continue
+            if now < turn_ends and self.may_start():
+                self.start(call, now)
+                if tick != coarse_tick():  # far cheaper to read than the clock
+                    tick, now = coarse_tick(), monotonic()
+            else:
+                ready[waiting] = call
+                waiting += 1
+        del ready[waiting:]
+        return 0
+
+    cdef bint may_start(self) noexcept:
+        return (
+            not self.paused
+            and self.account.replies < MAX_UNSENT_BYTES
+            and self.working_calls < MAX_STREAMS
+            and self.working_bytes < MAX_WORKING_BYTES
+        )
+
+    cdef int start(self, Call call, int64_t now) except -1:
+        cdef bytes request
+        try:
+            if now >= call.deadline:
+                raise DeadlineExceeded("the deadline passed before the call began")
+            if self.shared.budget.working >= self.shared.budget.limit:
+                raise ResourceExhausted(NO_ROOM)
+            request = call.take_request()
+            answer = call.handler(request)
+            if type(answer) is not bytes:
+                return self.wait_for(answer, call, CALL_OVERHEAD + len(request))
+        except Exception as error:
+            return self.session.fail(call, error)
+        return self.session.reply(call, <bytes>answer)
+
+    cdef int wait_for(self, future, Call call, size_t size) except -1:
+        cdef Waiter waiter = Waiter.__new__(Waiter)
+        waiter.connection = self
+        waiter.call = call
+        waiter.size = size
+        future.add_done_callback(waiter)
+        self.session.advance(call, Stage.WORKING, 0)
+        self.working_calls += 1
+        self.working_bytes += size
+        self.shared.budget.working += size
+        return 0
+
+    cdef int finish(self, future, Call call, size_t size) except -1:
+        self.working_calls -= 1
+        self.working_bytes -= size
+        self.shared.budget.working -= size
+        try:
+            # Asked even if the client has gone, or asyncio would log the error as overlooked.
+            reply = future.result()
+            if call.stage == Stage.WORKING:
+                self.session.reply(call, reply)
+        except asyncio.CancelledError:
+            if call.stage == Stage.WORKING:
+                self.session.fail(call, Unavailable("the sidecar is stopping; retry"))
+        except Exception as error:
+            if call.stage == Stage.WORKING:
+                self.session.fail(call, error)
+        if self.working_calls or self.turn_booked:
+            self.book_turn()  # the rest of this commit's futures come first, and share the write
+        else:
+            self.take_turn()
+        return 0
+
+    cdef int flush(self) except -1:
+        cdef bytes frames
+        while not self.paused:
+            if self.transport.is_closing():  # `connection_lost` is on its way
+                return self.end_session()
+            frames = self.session.output()
+            if frames:
+                self.write(frames)
+            if len(frames) < WRITE_BYTES:
+                break
+        if self.session.finished():
+            self.hang_up()
+        elif self.session.calls and self.timer is None:
+            self.timer = self.loop.call_later(DEADLINE_CHECK_SECONDS, self.check_deadlines)
+        return self.shared.budget.enforce()
+
+    cdef int hang_up(self) except -1:
+        """Closing while the client still sends would reset the socket, and lose the last reply."""
+        self.end_session()
+        if not self.transport.is_closing():
+            self.transport.write_eof()
+            self.transport.resume_reading()
+            self.timer = self.loop.call_later(LINGER_SECONDS, self.transport.close)
+        return 0
+
+    cdef int end_session(self) except -1:
+        if self.timer is not None:
+            self.timer.cancel()
+            self.timer = None
+        if self.session is not None:
+            self.session.close()
+            self.session = None
+        if self.account is not None:
+            self.shared.budget.close(self.account)
+            self.account = None
+        return 0
+
+
+@cython.final
+cdef class Waiter:
+    """The callback of a handler's future."""
+
+    cdef Connection connection
+    cdef Call call
+    cdef size_t size
+
+    def __call__(self, future):
+        self.connection.finish(future, self.call, self.size)
+
+
+def _stream_id(Call call):
+    return call.stream_id
+
+
+cdef inline long coarse_tick() noexcept:
+    """Changes every few milliseconds."""
+    cdef timespec time
+    clock_gettime(COARSE_CLOCK, &time)
+    return time.tv_nsec

@@ -1,0 +1,156 @@
+"""Reads a request's headers: which handler it is for, and whether it may reach it."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcmp, strlen
+
+from toollatch_sidecar.transport.lane.call cimport NEVER, Call, Encoding
+
+from toollatch.errors import Internal, ResourceExhausted
+from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemented
+
+cdef enum:
+    FIELD_OVERHEAD = 32  # as HTTP/2 counts the size of a header list
+    MALFORMED = -1
+
+
+@cython.final
+cdef class Route:
+    def __init__(self, str path, handler):
+        self.path = path.encode()
+        self.handler = handler
+        self.needs_token = path != HEALTH_CHECK
+
+
+@cython.final
+cdef class Router:
+    """A method table that is searched without making an object of the path."""
+
+    def __init__(self, methods, authenticate):
+        self.routes = tuple([Route(path, handler) for path, handler in methods.items()])
+        self.authenticate = authenticate
+
+    cdef Route find(self, const uint8_t* path, size_t length):
+        cdef Route route
+        for entry in self.routes:
+            route = <Route>entry
+            if (<size_t>PyBytes_GET_SIZE(route.path) == length
+                    and memcmp(PyBytes_AS_STRING(route.path), path, length) == 0):
+                return route
+        return None
+
+
+@cython.final
+cdef class Head:
+    """The header block now arriving. Blocks never interleave, so a connection needs one."""
+
+    def __init__(self, Router router not None):
+        self.router = router
+        self.clear()
+
+    cdef void clear(self) noexcept:
+        self.route = None
+        self.authorization = b""
+        self.size = 0
+        self.timeout = NEVER
+        self.encoding = Encoding.IDENTITY
+        self.is_post = False
+        self.is_grpc = False
+
+    cdef int add(self, const uint8_t* name, size_t name_length,
+                 const uint8_t* value, size_t length) except -1:
+        self.size += name_length + length + FIELD_OVERHEAD
+        if self.size > MAX_HEADER_BYTES:
+            return 0
+        if equals(name, name_length, ":path"):
+            self.route = self.router.find(value, length)
+        elif equals(name, name_length, ":method"):
+            self.is_post = equals(value, length, "POST")
+        elif equals(name, name_length, "content-type"):
+            self.is_grpc = is_grpc_type(value, length)
+        elif equals(name, name_length, "grpc-timeout"):
+            self.timeout = parse_timeout(value, length)
+        elif equals(name, name_length, "grpc-encoding"):
+            self.encoding = parse_encoding(value, length)
+        elif equals(name, name_length, "authorization"):
+            self.authorization = value[:length]
+        return 0
+
+    cdef int apply(self, Call call, int64_t now) except -1:
+        """Sets the call up from the finished block, or raises the error that answers it."""
+        if self.size > MAX_HEADER_BYTES:
+            raise ResourceExhausted(f"the request's metadata is over {MAX_HEADER_BYTES} bytes")
+        if not self.is_grpc:
+            raise NotGrpc("this port speaks only gRPC: content-type must be application/grpc")
+        if not self.is_post:
+            raise NotPost("a gRPC request must be a POST")
+        if self.router.authenticate is not None and (self.route is None or self.route.needs_token):
+            self.router.authenticate(self.authorization)
+        if self.route is None:
+            raise Unimplemented(
+                "no such method on the fast lane; reflection and streams are on the main port"
+            )
+        if self.timeout == MALFORMED:
+            raise Internal("grpc-timeout must be up to 8 digits and one of H, M, S, m, u, n")
+        call.handler = self.route.handler
+        call.encoding = self.encoding
+        call.deadline = now + min(self.timeout, NEVER - now)
+        return 0
+
+
+cdef inline bint equals(const uint8_t* text, size_t length, const char* literal) noexcept:
+    return length == strlen(literal) and memcmp(text, literal, length) == 0
+
+
+cdef bint is_grpc_type(const uint8_t* value, size_t length) noexcept:
+    cdef size_t end = 0
+    if equals(value, length, "application/grpc"):
+        return True
+    while end < length and value[end] not in b"; ":
+        end += 1
+    return equals(value, end, "application/grpc") or equals(value, end, "application/grpc+proto")
+
+
+cdef Encoding parse_encoding(const uint8_t* value, size_t length) noexcept:
+    if equals(value, length, "identity"):
+        return Encoding.IDENTITY
+    if equals(value, length, "gzip"):
+        return Encoding.GZIP
+    if equals(value, length, "deflate"):
+        return Encoding.DEFLATE
+    return Encoding.UNSUPPORTED
+
+
+@cython.cdivision(True)
+cdef int64_t parse_timeout(const uint8_t* value, size_t length) noexcept:
+    """Gives nanoseconds, or MALFORMED."""
+    cdef int64_t count = 0, unit
+    cdef size_t i
+    if not 2 <= length <= 9:
+        return MALFORMED
+    for i in range(length - 1):
+        if not c"0" <= value[i] <= c"9":
+            return MALFORMED
+        count = count * 10 + (value[i] - c"0")
+    unit = nanoseconds_in(value[length - 1])
+    if unit == MALFORMED:
+        return MALFORMED
+    return NEVER if count > NEVER // unit else count * unit
+
+
+cdef int64_t nanoseconds_in(uint8_t unit) noexcept:
+    if unit == c"n":
+        return 1
+    if unit == c"u":
+        return 1_000
+    if unit == c"m":
+        return 1_000_000
+    if unit == c"S":
+        return 1_000_000_000
+    if unit == c"M":
+        return 60_000_000_000LL
+    if unit == c"H":
+        return 3_600_000_000_000LL
+    return MALFORMED

@@ -1,0 +1,80 @@
+"""Which address each listener gets."""
+
+import logging
+import socket
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, Literal
+
+from toollatch.bounds import DEFAULT_PORT
+from toollatch.errors import FailedPrecondition, InvalidArgument
+from toollatch_sidecar.transport.access import Access
+from toollatch_sidecar.transport.addresses import Address, TcpAddress, UnixAddress, claim
+from toollatch_sidecar.transport.lane import library_missing
+
+log = logging.getLogger(__name__)
+
+_USUAL_LANE: Final = TcpAddress("127.0.0.1", 50052)
+
+
+@dataclass(frozen=True)
+class Sockets:
+    main: socket.socket
+    lane: socket.socket | None
+    metrics: socket.socket | None
+
+
+def claim_sockets(
+    held: ExitStack,
+    listen: Address,
+    fast_listen: Address | Literal["off"] | None,
+    metrics_listen: Address | None,
+    access: Access,
+) -> Sockets:
+    """Binds every address until `held` closes. A `fast_listen` of None asks for the default."""
+    access.permit(listen, "--listen")
+    if metrics_listen:
+        access.permit(metrics_listen, "--metrics-listen")
+    main = held.enter_context(claim(listen, "--listen"))
+    metrics = None
+    if metrics_listen:
+        metrics = held.enter_context(claim(metrics_listen, "--metrics-listen"))
+    if fast_listen is None:
+        return Sockets(main, _default_lane(held, listen, access), metrics)
+    return Sockets(main, None if fast_listen == "off" else _lane(held, fast_listen), metrics)
+
+
+def _lane(held: ExitStack, address: Address) -> socket.socket:
+    if not address.local:
+        raise InvalidArgument(
+            f"--fast-listen takes only a loopback or unix: address, not {address}. "
+            "Serve the network with --listen"
+        )
+    if why := library_missing():
+        raise FailedPrecondition(f"--fast-listen cannot be used: {why}")
+    return held.enter_context(claim(address, "--fast-listen"))
+
+
+def _default_lane(held: ExitStack, listen: Address, access: Access) -> socket.socket | None:
+    """A lane that nobody asked for must not let in callers whom `--listen` keeps out."""
+    if why := library_missing():
+        log.info("The fast lane is off: %s", why)
+        return None
+    if access.verifies_clients and not access.authenticate:
+        log.info("The fast lane is off: it checks no client certificates. --fast-listen opens it")
+        return None
+    address: Address
+    if isinstance(listen, UnixAddress):
+        address = UnixAddress(Path(f"{listen.path}.fast"))
+    else:
+        address = _USUAL_LANE if listen.port else TcpAddress(_USUAL_LANE.host, 0)
+    try:
+        return _lane(held, address)
+    except FailedPrecondition as error:
+        # Clients of a sidecar at the usual port take the usual lane to be the same sidecar.
+        # One that was moved is likely to be the machine's second, and can do without.
+        if isinstance(listen, TcpAddress) and listen.port == DEFAULT_PORT:
+            raise FailedPrecondition(f"{error}, or 'off'") from None
+        log.warning("The fast lane is off: %s", error)
+        return None

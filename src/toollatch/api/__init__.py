@@ -1,0 +1,1 @@
+"""`Latch`, and the conversations and guards that it shares with the clients."""

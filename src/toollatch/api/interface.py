@@ -1,0 +1,53 @@
+"""What `Latch`, `Client` and `AsyncClient` have in common."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import msgspec
+
+from toollatch.bounds import MAX_CALLS
+from toollatch.core.requests import Admit, Query, Record, toolset_name
+from toollatch.errors import InvalidArgument
+
+if TYPE_CHECKING:
+    from toollatch.manifest import Manifest
+
+Operation: TypeAlias = Query | Admit | Record
+
+
+class Registration(msgspec.Struct, frozen=True):
+    revision: str  # equal for equal rules
+    warnings: tuple[str, ...]
+
+
+class HasToolset:
+    """Keeps the toolset that is meant wherever none is named."""
+
+    def __init__(self, toolset: str) -> None:
+        self.toolset = toolset_name(toolset)
+
+    def _named(self, toolset: str | None) -> str:
+        return self.toolset if toolset is None else toolset_name(toolset)
+
+
+def load_manifest(tools: Any) -> "Manifest":
+    from toollatch.manifest import load  # slow to import, and most clients never register
+
+    return load(tools)
+
+
+def checked_batch(requests: Iterable[Operation]) -> list[Operation]:
+    batch = list(requests)
+    size = len(batch)
+    for request in batch:
+        if isinstance(request, Admit):
+            size += max(len(request.calls) - 1, 0)
+        elif not isinstance(request, (Query, Record)):
+            raise InvalidArgument(
+                f"a batch holds Query, Admit and Record requests, not {type(request).__name__}"
+            )
+    if size > MAX_CALLS:
+        raise InvalidArgument(
+            f"a batch holds at most {MAX_CALLS:,} operations and calls, not {size:,}: split it"
+        )
+    return batch

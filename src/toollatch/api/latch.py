@@ -1,0 +1,91 @@
+"""The rules and their store, inside your own process."""
+
+import logging
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from toollatch.api.conversation import Conversation
+from toollatch.api.interface import (
+    HasToolset,
+    Operation,
+    Registration,
+    checked_batch,
+    load_manifest,
+)
+from toollatch.rules import Rules
+
+_log = logging.getLogger("toollatch")
+
+
+class Latch(HasToolset):
+    """toollatch with no sidecar. Any number of threads may share one.
+
+    `tools` is registered as `toolset`: a list of dicts, JSON or YAML text, or a `Path`.
+    `state` is "memory", a SQLite file's path, or a redis:// URL. It has no default, since
+    forgetting a conversation lets its run-once tools run again.
+    """
+
+    def __init__(
+        self,
+        tools: Any = None,
+        *,
+        state: str | Path,
+        toolset: str = "default",
+        retain: float | str | None = None,
+        memory_limit: int | None = None,
+        clock: Callable[[], float] | None = None,
+        accept_loss: bool = False,
+    ) -> None:
+        # Imported here, so that a program with only a client does not wait for them.
+        from toollatch.engine.opening import open_engine
+        from toollatch.manifest import parse_duration
+
+        super().__init__(toolset)
+        manifest = None if tools is None else load_manifest(tools)  # before a store is made
+        self._engine = open_engine(
+            state,
+            retain=None if retain is None else parse_duration(retain),
+            memory_limit=memory_limit,
+            clock=clock,
+            accept_loss=accept_loss,
+        )
+        self._execute = self._engine.execute
+        self.in_memory = state == "memory"  # then no request waits for I/O
+        if manifest is not None:
+            try:
+                self._engine.register(self.toolset, manifest.rules)
+            except BaseException:
+                self._engine.close()
+                raise
+            for warning in manifest.warnings:
+                _log.warning("toolset %r: %s", self.toolset, warning)
+
+    def conversation(self, id: str, toolset: str | None = None) -> Conversation:
+        return Conversation(self._execute, self._named(toolset), id)
+
+    def register(self, tools: Any, toolset: str | None = None) -> Registration:
+        """Creates or replaces a toolset. Live conversations are judged under the new rules."""
+        manifest = load_manifest(tools)
+        revision = self._engine.register(self._named(toolset), manifest.rules)
+        return Registration(revision, manifest.warnings)
+
+    def describe(self, toolset: str | None = None) -> Rules:
+        """A toolset's rules as they were understood."""
+        return self._engine.describe(self._named(toolset))
+
+    def batch(self, requests: Iterable[Operation]) -> list[Any]:
+        """Runs the requests in order, and gives an answer or a `LatchError` for each."""
+        return self._engine.execute_all(checked_batch(requests))
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Latch(toolset={self.toolset!r})"  # `state` may hold a password

@@ -1,0 +1,1 @@
+"""Requests, answers and rules to and from protobuf, for both ends."""

@@ -1,0 +1,10 @@
+from toollatch.core.requests cimport Admit, Query, Record
+from toollatch.codec.wire cimport Span
+
+
+cdef Query read_query(Span message)
+cdef Admit read_admit(Span message)
+cdef Record read_record(Span message)
+cdef list read_batch(Span message)
+
+cdef Span peek_conversation_id(Span message, bint* writing) except *

@@ -1,0 +1,152 @@
+"""Answers, as the bytes of their messages in latch.proto."""
+
+cimport cython
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport uint32_t, uint64_t
+
+from toollatch.core.bits cimport lowest_bit
+from toollatch.core.buffer cimport append, zeroed
+from toollatch.core.listing cimport LiveListing, words_of
+from toollatch.core.policy cimport Policy
+from toollatch.core.requests cimport Admit, Query, Record
+from toollatch.codec.wire cimport close_message, open_message, write_number, write_text
+
+from toollatch.codec.messages import history_response
+
+cdef enum:
+    QUERY_AVAILABLE = 1
+    QUERY_HIDDEN = 2
+    QUERY_UNFINISHED = 3
+    QUERY_REVISION = 4
+    QUERY_UNLISTED_ALLOWED = 5
+    QUERY_WITHHELD = 6
+
+    ADMIT_VERDICT = 1
+
+    VERDICT_TOOL = 1
+    VERDICT_ALLOWED = 2
+    VERDICT_RUN = 3
+    VERDICT_REASON = 4
+    VERDICT_TOOLS = 5
+    VERDICT_MESSAGE = 6
+    VERDICT_REPLAYED = 7
+
+    RECORD_RUN = 1
+    RECORD_VIOLATION = 2
+
+    BATCH_RESULT = 1
+
+    RESULT_QUERY = 1
+    RESULT_ADMIT = 2
+    RESULT_RECORD = 3
+    RESULT_ERROR = 4
+
+    ERROR_CODE = 1
+    ERROR_MESSAGE = 2
+
+
+cdef int write_answer(Buffer out, Request request, object answer) except -1:
+    """The reply to the request. Those to Reset and Delete are empty."""
+    cdef bytes page
+    if type(request) is Query:
+        write_listing(out, answer)
+    elif type(request) is Admit:
+        for verdict in <list>answer:
+            write_verdict(out, ADMIT_VERDICT, verdict)
+    elif type(request) is Record:
+        write_text(out, RECORD_RUN, answer.run)
+        if answer.violation is not None:
+            write_verdict(out, RECORD_VIOLATION, answer.violation)
+    elif answer is not None:
+        page = history_response(answer).SerializeToString()
+        append(out, <const char*>page, len(page))
+    return 0
+
+
+cdef int write_result(Buffer out, Request request, object answer) except -1:
+    """One result of a batch."""
+    cdef int kind = RESULT_RECORD
+    if type(request) is not Record:
+        kind = RESULT_QUERY if type(request) is Query else RESULT_ADMIT
+    cdef size_t result = open_message(out, BATCH_RESULT)
+    cdef size_t reply = open_message(out, kind)
+    write_answer(out, request, answer)
+    close_message(out, reply)
+    return close_message(out, result)
+
+
+cdef int write_error_result(Buffer out, int code, str message) except -1:
+    cdef size_t result = open_message(out, BATCH_RESULT)
+    cdef size_t error = open_message(out, RESULT_ERROR)
+    write_number(out, ERROR_CODE, code)
+    write_text(out, ERROR_MESSAGE, message)
+    close_message(out, error)
+    return close_message(out, result)
+
+
+cdef int write_listing(Buffer out, LiveListing listing) except -1:
+    cdef Policy policy = listing.policy
+    cdef size_t start = out.length
+    if listing.encoded is not None:
+        return append(out, <const char*>listing.encoded, len(listing.encoded))
+    if policy.attachment is None:
+        policy.attachment = EncodedNames(policy)
+    (<EncodedNames>policy.attachment).write(out, words_of(listing), policy.words)
+    for verdict in listing.hidden:
+        write_verdict(out, QUERY_HIDDEN, verdict)
+    for name in listing.unfinished:
+        write_text(out, QUERY_UNFINISHED, name)
+    write_text(out, QUERY_REVISION, listing.revision)
+    if listing.unlisted_allowed:
+        write_number(out, QUERY_UNLISTED_ALLOWED, True)
+        for name in listing.withheld:
+            write_text(out, QUERY_WITHHELD, name)
+    if listing.shared:
+        listing.encoded = out.data[start:out.length]
+    return 0
+
+
+cdef int write_verdict(Buffer out, int field, object verdict) except -1:
+    cdef size_t start = open_message(out, field)
+    write_text(out, VERDICT_TOOL, verdict.tool)
+    write_number(out, VERDICT_ALLOWED, verdict.allowed is True)
+    write_text(out, VERDICT_RUN, verdict.run)
+    if verdict.reason is not None:
+        write_number(out, VERDICT_REASON, verdict.reason)
+        for name in <tuple>verdict.tools:
+            write_text(out, VERDICT_TOOLS, name)
+        write_text(out, VERDICT_MESSAGE, verdict.message)
+    write_number(out, VERDICT_REPLAYED, verdict.replayed is True)
+    return close_message(out, start)
+
+
+@cython.final
+@cython.no_gc
+cdef class EncodedNames:
+    """Every tool as an `available` entry, end to end: neighbours are listed with one copy."""
+
+    cdef Buffer entries
+    cdef uint32_t* starts
+
+    def __cinit__(self, Policy policy):
+        self.entries = Buffer()
+        self.starts = <uint32_t*>zeroed(len(policy.gates) + 1, sizeof(uint32_t))
+        for index, name in enumerate(policy.by_name, 1):
+            write_text(self.entries, QUERY_AVAILABLE, name)
+            self.starts[index] = self.entries.length
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.starts)
+
+    cdef int write(self, Buffer out, const uint64_t* tools, uint32_t words) except -1:
+        cdef uint64_t left, carried
+        cdef uint32_t word, first, end
+        for word in range(words):
+            left = tools[word]
+            while left:
+                carried = left + (left & -left)  # the lowest run of ones carries into the next bit
+                first = self.starts[word * 64 + lowest_bit(left)]
+                end = self.starts[word * 64 + (lowest_bit(carried) if carried else 64)]
+                append(out, self.entries.data + first, end - first)
+                left &= carried
+        return 0

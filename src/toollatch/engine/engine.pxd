@@ -1,0 +1,53 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from toollatch.engine.cache cimport Cache
+from toollatch.core.conversation cimport ConversationState
+from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.policy cimport Policy
+from toollatch.core.requests cimport Request
+from toollatch.engine.directory cimport Directory, Resident
+from toollatch.engine.locks cimport StateLock
+
+
+@cython.final
+cdef class Toolset:
+    cdef str name
+    cdef Policy policy  # None until a store has been asked for it
+    cdef bint ever_known  # it once had rules, so conversations may refer to it
+    cdef bint pinned  # its rules come from a file
+    cdef ConversationState blank  # answers for every conversation that does not exist
+
+
+cdef object NEEDS_STORE  # in place of an answer: it needs the store
+
+
+cdef class Engine:
+    cdef StateLock lock
+    cdef dict toolsets
+    cdef Directory directory
+    cdef Cache cache
+    cdef Arguments arguments
+    cdef object clock
+    cdef int64_t retain
+    cdef bint closed
+    cdef readonly size_t store_errors
+    cdef readonly object fault
+
+    cpdef object execute(self, Request request)
+    cdef object try_now(self, Request request)
+    cdef object answer_from_memory(self, Request request)
+    cdef list run_round(self, list requests)
+    cdef int prefetch(self, list requests) except -1
+
+    cdef object apply(self, Request request, Policy policy, ConversationState conversation)
+    cdef int64_t now(self) except? -1
+    cdef bint expired(self, ConversationState conversation) except -1
+    cdef int expire_some(self, Py_ssize_t count) except -1
+
+    cdef int check_open(self) except -1
+    cdef int check_replaceable(self, str name) except -1
+    cdef Toolset known_toolset(self, str name)
+    cdef Toolset toolset(self, str name)
+    cdef int install(self, Toolset toolset, Policy policy) except -1
+    cdef int evict(self, Resident resident) except -1

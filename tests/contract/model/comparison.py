@@ -1,0 +1,190 @@
+"""Gives each step to the model and to the real thing, and compares their answers."""
+
+from collections import Counter
+from itertools import count
+
+from msgspec.structs import replace
+
+from tests.contract.model.reference import Model
+from toollatch.core.answers import HistoryPage, Recorded
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome
+from toollatch.core.listing import Listing
+from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
+from toollatch.errors import LatchError
+
+_toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
+
+
+def attempt(execute, request):
+    try:
+        return execute(request)
+    except LatchError as error:
+        return error
+
+
+def plain(answer):
+    """An answer without its messages, which the model does not write."""
+    match answer:
+        case LatchError():
+            return type(answer)
+        case list():
+            return [replace(verdict, message="") for verdict in answer]
+        case Recorded(run, violation) if violation is not None:
+            return Recorded(run, replace(violation, message=""))
+        case Listing():
+            fields = ["available", "unfinished", "revision", "unlisted_allowed", "withheld"]
+            return {name: getattr(answer, name) for name in fields}, plain(list(answer.hidden))
+    return answer
+
+
+def verdicts_in(answer):
+    match answer:
+        case list():
+            return answer
+        case Recorded(_, violation) if violation is not None:
+            return [violation]
+        case Listing():
+            return answer.hidden
+    return []
+
+
+class Comparison:
+    """`seen` counts what happened, so that a test can tell that the steps reach every case."""
+
+    def __init__(self, system, rules, seen=None):
+        self.system = system
+        self.seen = Counter() if seen is None else seen
+        self.toolset = f"toolset-{next(_toolsets)}"
+        self.model = Model(rules, system.clock, system.retain)
+        self.run_ids = {}  # every one that was ever given, oldest first
+        self.writes = []
+        self.register(rules)
+
+    def play(self, steps):
+        for step in steps:
+            if request := self.request_for(step):
+                self.execute(request)
+        for chat in list(self.model.conversations):
+            self.history(chat, 0)
+            self.probe(chat, "")
+
+    def request_for(self, step):
+        """The step's request, or None once a step of another kind is done."""
+        self.seen["steps"] += 1
+        return getattr(self, step.action)(*step.arguments)
+
+    def execute(self, request):
+        return self.compare(request, attempt(self.system.execute, request))
+
+    def compare(self, request, answer):
+        expected = attempt(self.model.execute, request)
+        expected = self.with_real_run_ids(request, expected, answer)
+        assert plain(answer) == plain(expected), f"{type(request).__name__} answered {answer!r}"
+        for verdict in verdicts_in(answer):
+            assert bool(verdict.message) == bool(verdict.reason), verdict
+            self.seen[verdict.reason.name if verdict.reason else "allowed"] += 1
+            self.seen["replayed"] += verdict.replayed
+        if isinstance(answer, LatchError):
+            self.seen[type(answer).__name__] += 1
+        if isinstance(request, Admit | Record):
+            self.writes.append(request)
+        return answer
+
+    def with_real_run_ids(self, request, expected, answer):
+        """Run ids are opaque: the model takes each new one, as long as it was never used."""
+
+        def adopt(ours, theirs):
+            if not ours.run or ours.run in self.run_ids or not theirs.run:
+                return ours
+            assert theirs.run not in self.run_ids, "an old run was given for a new call"
+            self.run_ids[theirs.run] = None
+            for run in self.runs(request.conversation):
+                if run.id == ours.run:
+                    run.id = theirs.run
+            return replace(ours, run=theirs.run)
+
+        if isinstance(expected, Recorded) and isinstance(answer, Recorded):
+            return adopt(expected, answer)
+        if isinstance(expected, list) and isinstance(answer, list):
+            return list(map(adopt, expected, answer))
+        return expected
+
+    def runs(self, chat):
+        return self.model.conversations[chat].runs if chat in self.model.conversations else []
+
+    # Steps that are one request.
+
+    def query(self, chat, explain):
+        return Query(self.toolset, chat, explain)
+
+    def admit(self, chat, calls, request_id, dry_run):
+        return Admit(self.toolset, chat, [Call(*call) for call in calls], request_id, dry_run)
+
+    def finish(self, chat, which, choice, outcome, call):
+        """Records a run or, with none of that kind, the call."""
+        wanted = Outcome.UNKNOWN if which == "unknown" else None
+        ids = [run.id for run in self.runs(chat) if run.outcome == wanted and which != "any"]
+        if which != "any" and not ids:
+            return self.record(chat, call, outcome, "")
+        # Any run may be of another conversation, or of one that was deleted.
+        ids = ids or list(self.run_ids)[-16:] or ["no-such-run"]
+        return Record(self.toolset, chat, ids[choice % len(ids)], outcome)
+
+    def record(self, chat, call, outcome, request_id):
+        return Record(self.toolset, chat, Call(*call), outcome, request_id)
+
+    def retry(self, back):
+        return self.writes[-1 - back % len(self.writes)] if self.writes else None
+
+    def reset(self, chat, tools):
+        return Reset(self.toolset, chat, tools, all=not tools)
+
+    def delete(self, chat):
+        return Delete(self.toolset, chat)
+
+    # Other steps.
+
+    def batch(self, steps):
+        requests = [self.request_for(step) for step in steps]
+        for request, answer in zip(requests, self.system.execute_all(requests), strict=True):
+            self.compare(request, answer)
+
+    def probe(self, chat, arguments):
+        """Tries every tool, to find a wrong state at once. What is hidden must be refused."""
+        tools = [tool.name for tool in self.model.rules.tools if not tool.name.startswith("idle")]
+        verdicts = [
+            self.execute(self.admit(chat, [(tool, arguments, True)], "", True))[0] for tool in tools
+        ]
+        del self.writes[-len(tools) :]
+        listing = self.execute(self.query(chat, True))
+        for verdict in verdicts:
+            assert verdict.tool in listing or verdict.reason, (
+                f"{verdict.tool} is hidden, not refused"
+            )
+
+    def history(self, chat, page_size):
+        runs, token = [], ""
+        while True:
+            page = self.system.execute(History(self.toolset, chat, page_size, token))
+            assert not page_size or len(page.runs) <= page_size
+            runs += page.runs
+            if not (token := page.next_page_token):
+                break
+        expected = self.model.execute(History(self.toolset, chat))
+        assert self.with_ages(HistoryPage(runs, "")) == self.with_ages(expected)
+
+    def with_ages(self, page):
+        exact = self.system.follows_clock
+        return [replace(run, age=round(run.age, 6) if exact else 0) for run in page.runs]
+
+    def tick(self, seconds):
+        self.system.tick(seconds)
+
+    def register(self, rules):
+        assert self.system.register(self.toolset, rules) == rules.revision
+        self.model.rules = rules
+
+    def disturb(self):
+        """Whatever the system does here, it must come back from its facts to the same state."""
+        self.system.disturb(self.toolset, self.model.rules)

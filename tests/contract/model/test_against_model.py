@@ -1,0 +1,64 @@
+"""Random rules and histories give the same answers as the reference model, everywhere."""
+
+from itertools import count
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.contract.model.driver import play, play_seeds
+from tests.contract.model.random_rules import random_rules
+from tests.contract.model.scenarios import random_step
+from tests.contract.model.systems import Memory, Remote, Stored
+from tests.support.properties import seeded
+from tests.support.redis_server import RedisServer
+from tests.support.sidecar import PORTS, Sidecar
+from toollatch.core.kinds import Reason
+
+randoms = st.randoms(use_true_random=False)
+# No limit, room for about one conversation, and an eviction after every request.
+MEMORY_LIMITS = [None, 3000, 0]
+
+
+@seeded(40)
+@given(randoms.map(random_rules), st.lists(randoms.map(random_step), min_size=20, max_size=50))
+def test_in_memory_with_hypothesis(rules, steps):
+    play(Memory, rules, None, steps)
+
+
+def test_in_memory_with_every_answer_common():
+    seen = play_seeds(Memory, 40_000)
+    answers = [*Reason.__members__, "allowed", "replayed", "NotFound", "FailedPrecondition"]
+    assert {answer: seen[answer] for answer in answers if seen[answer] < 100} == {}
+
+
+@pytest.mark.parametrize("memory_limit", MEMORY_LIMITS)
+def test_on_sqlite_with_restarts(tmp_path, memory_limit):
+    files = (tmp_path / f"{i}.db" for i in count())
+    play_seeds(lambda retain: Stored(next(files), retain, memory_limit=memory_limit), 1000, 1000)
+
+
+@pytest.fixture(scope="module")
+def redis():
+    with RedisServer("--appendfsync", "no") as server:
+        yield server
+
+
+@pytest.mark.parametrize(("replicas", "memory_limit"), [(1, 0), (2, None), (2, 3000)])
+def test_on_redis_with_restarts(redis, replicas, memory_limit):
+    def open_system(retain):
+        return Stored(redis.url, retain, replicas=replicas, memory_limit=memory_limit)
+
+    play_seeds(open_system, 600, 2000)
+
+
+@pytest.fixture(scope="module")
+def sidecar(tmp_path_factory):
+    with Sidecar(state=tmp_path_factory.mktemp("model") / "state.db") as running:
+        yield running
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_through_a_sidecar(sidecar, port):
+    address = getattr(sidecar, port)
+    play_seeds(lambda retain: Remote(address), 400, 3000)

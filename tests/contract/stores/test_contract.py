@@ -1,0 +1,122 @@
+"""What the journal may expect of any store."""
+
+import random
+
+import pytest
+
+from tests.contract.stores.driver import append, change, read
+from toollatch.store.base import Change, Cursor, Page, StoredToolset
+from toollatch.store.redis import RedisStore
+from toollatch.store.sqlite import SqliteStore, heads
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def reopen(request, path):
+    """Each call closes the store that the last one gave, and opens it again."""
+    server = request.getfixturevalue("redis_server") if request.param == "redis" else None
+    opened = []
+
+    def reopen():
+        if opened:
+            opened.pop().close()
+        opened.append(RedisStore(server.url) if server else SqliteStore(path))
+        return opened[0]
+
+    yield reopen
+    opened.pop().close()
+
+
+def test_an_unknown_conversation_is_empty(reopen):
+    assert read(reopen(), "nobody") == Page(None, b"", True)
+
+
+def test_facts_come_back_in_order(reopen):
+    position = append(reopen(), "c", b"one", b"\0\xff", b"three")
+    assert read(reopen(), "c") == Page(position, b"one\0\xffthree", True)
+
+
+def test_erasing_removes_only_what_came_before(reopen):
+    store = reopen()
+    gone, renewed = append(store, "gone", b"a", b"b"), append(store, "renewed", b"c")
+    append(store, "kept", b"d")
+    erasures = [change("gone", b"", gone, erase=True), change("renewed", b"e", renewed, erase=True)]
+    assert store.commit(erasures, True)[0] is None
+    store = reopen()
+    assert [read(store, name).facts for name in ("gone", "renewed", "kept")] == [b"", b"e", b"d"]
+
+
+def test_names_that_look_alike_stay_apart(reopen):
+    names = [("a:b", "c"), ("a", "b:c"), ("a", "1"), ("a", "01"), ("a", "x"), ("a", "X")]
+    names += [("a", "x\0y"), ("a", "x\0z"), ("é", "'; --"), ("e\u0301", "'; --"), ("{a}", '*"\\')]
+    changes = [Change(*name, None, None, False, repr(name).encode(), 1) for name in names]
+    store = reopen()
+    store.commit(changes, True)
+    for opened in (lambda: store, reopen):
+        _, pages = opened().read({}, [Cursor(*name, None) for name in names])
+        assert [page.facts for page in pages] == [sent.facts for sent in changes]
+
+
+def test_only_changed_toolsets_are_sent(reopen):
+    store = reopen()
+    for name, revision in [("same", "r1"), ("changed", "r1"), ("changed", "r2"), ("new", "r3")]:
+        store.save_toolset(name, StoredToolset(revision, revision.encode()))
+    known = {"same": "r1", "changed": "r1", "new": None, "gone": "r1", "never": None}
+    expected = {
+        "changed": StoredToolset("r2", b"r2"),
+        "new": StoredToolset("r3", b"r3"),
+        "gone": None,
+    }
+    assert store.read(known, []) == (expected, [])
+    assert reopen().read(known, []) == (expected, [])
+
+
+def test_a_long_history_takes_several_rounds_and_a_short_one_does_not_wait(reopen):
+    store = reopen()
+    parts = [b"%0300d" % number for number in range(1100)]
+    append(store, "long", *parts)
+    append(store, "short", b"s")
+    store = reopen()
+    _, [long, short] = store.read({}, [Cursor("shop", name, None) for name in ("long", "short")])
+    assert (long, short.facts) == (None, b"s")
+    assert read(store, "long").facts == b"".join(parts)
+
+
+def test_a_history_that_is_replaced_while_it_is_read_is_not_mixed_with_the_old(reopen):
+    store = reopen()
+    position = append(store, "c", *[bytes(300)] * 1100)
+    assert store.read({}, [Cursor("shop", "c", None)]) == ({}, [None])
+    store.commit([change("c", b"new", position, erase=True)], False)
+    assert read(store, "c").facts == b"new"
+
+
+@pytest.mark.parametrize("size", [1, 9, 1023, 1025, 16384])
+def test_groups_of_any_size(reopen, size):
+    store = reopen()
+    names = [str(number) for number in range(size)]
+    positions = store.commit([change(name, name.encode()) for name in names], True)
+    store = reopen()
+    _, pages = store.read({}, [Cursor("shop", name, None) for name in names])
+    assert pages == [
+        Page(*page, True) for page in zip(positions, map(str.encode, names), strict=True)
+    ]
+
+
+def test_random_work_agrees_with_a_dict(reopen, monkeypatch):
+    monkeypatch.setattr(heads, "TAIL_ROWS", 30)
+    monkeypatch.setattr(heads, "SLICE_KEYS", 1)
+    chance, store, expected = random.Random(1), reopen(), {}
+    for _ in range(400):
+        names = [str(number) for number in chance.sample(range(40), chance.randint(1, 4))]
+        _, pages = store.read({}, [Cursor("shop", name, None) for name in names])
+        changes = []
+        for name, page in zip(names, pages, strict=True):
+            assert page.facts == expected.get(name, b"")
+            erase = chance.random() < 0.15
+            facts = chance.randbytes(chance.randint(0 if erase else 1, 3))
+            expected[name] = (b"" if erase else page.facts) + facts
+            changes.append(change(name, facts, page.position, erase=erase))
+        store.commit(changes, False)
+        if chance.random() < 0.1:
+            # Closing as a crash does, with the index left behind the log.
+            monkeypatch.setattr(heads.Heads, "finish", lambda _: [])
+            store = reopen()

@@ -1,0 +1,190 @@
+"""Positions between writers, expiry, and the servers that are refused."""
+
+import traceback
+from contextlib import closing
+
+import pytest
+import trustme
+import xxhash
+
+from tests.contract.stores.driver import append, change, read
+from tests.support.redis_server import RedisServer, free_port
+from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
+from toollatch.store.base import Conflict, Page, StoredToolset
+from toollatch.store.redis import RedisStore
+
+KEY = "toollatch:1:conversation:4:shop:c"
+NO_CONFIG = ("--rename-command", "CONFIG", "")
+UNFIT = [
+    (("--maxmemory-policy", "allkeys-lru"), "may evict"),
+    (("--maxmemory-policy", "volatile-lru"), "may evict"),
+    (("--appendonly", "no"), "no append-only file.*--accept-loss"),
+    (("--cluster-enabled", "yes"), "cluster"),
+]
+
+
+@pytest.fixture
+def store(redis_server):
+    with closing(RedisStore(redis_server.url)) as store:
+        yield store
+
+
+def refused(store, sent):
+    return isinstance(store.commit([sent], True)[0], Conflict)
+
+
+def test_a_reader_is_given_only_what_it_lacks(store):
+    held = append(store, "c", b"a")
+    assert read(store, "c", held) == Page(held, b"", False)
+    last = append(store, "c", b"b", b"c")
+    assert read(store, "c", held) == Page(last, b"bc", False)
+    store.commit([change("c", b"", last, erase=True)], True)
+    assert read(store, "c", held) == Page(None, b"", True)
+
+
+def test_a_stale_change_is_left_out_and_the_rest_are_stored(store):
+    stale = append(store, "c", b"a")
+    append(store, "c", b"b")
+    assert refused(store, change("c", b"x", None))
+    assert refused(store, change("c", b"", stale, erase=True))
+    first, second = store.commit([change("c", b"x", stale), change("other", b"y")], True)
+    assert isinstance(first, Conflict)
+    assert (read(store, "c").facts, read(store, "other")) == (b"ab", Page(second, b"y", True))
+
+
+def test_a_change_decided_under_old_rules_is_left_out(store):
+    assert refused(store, change("c", b"x", revision="r1"))
+    store.save_toolset("shop", StoredToolset("r2", b"rules"))
+    assert refused(store, change("c", b"x", revision="r1"))
+    assert not refused(store, change("c", b"x", revision="r2"))
+    assert not refused(store, change("from a file", b"x", revision=None))
+
+
+@pytest.mark.parametrize("lost", [3, 2], ids=["deleted", "tail lost"])
+def test_regrowth_to_the_same_length_and_ending_fools_nobody(store, redis_server, lost):
+    held = append(store, "c", b"a", b"b", b"z")
+    for _ in range(lost):
+        redis_server.client().rpop(KEY)
+    last = append(store, "c", *[b"a", b"B", b"z"][-lost:])
+    assert read(store, "c", held) == Page(last, b"aBz", True)
+    assert refused(store, change("c", b"x", held))
+
+
+@pytest.mark.parametrize("damage", [("LSET", KEY, 0, "other"), ("LPOP", KEY), ("SET", KEY, "x")])
+def test_damage_fails_one_conversation(store, redis_server, damage):
+    append(store, "c", b"a", b"b")
+    append(store, "other", b"y")
+    redis_server.client().execute_command(*damage)
+    assert isinstance(read(store, "c"), DataLoss)
+    assert read(store, "other").facts == b"y"
+
+
+def test_each_write_sets_the_expiry_or_removes_it(store, redis_server):
+    server = redis_server.client()
+    with closing(RedisStore(redis_server.url, retain=3600)) as retaining:
+        retaining.save_toolset("shop", StoredToolset("r1", b"rules"))
+        for _ in range(2):
+            append(retaining, "c", b"a")
+            assert 3000 < server.ttl(KEY) <= 3600
+            server.expire(KEY, 1000)
+    append(store, "c", b"b")
+    assert [server.ttl(key) for key in server.keys()] == [-1, -1]  # noqa: SIM118
+
+
+@pytest.mark.parametrize(("settings", "why"), UNFIT)
+def test_a_server_that_could_forget_is_refused(settings, why):
+    with RedisServer(*settings, *NO_CONFIG) as server, pytest.raises(FailedPrecondition, match=why):
+        RedisStore(server.url)
+
+
+def test_accepting_loss_does_not_accept_eviction():
+    with RedisServer("--appendonly", "no") as server:
+        RedisStore(server.url, accept_loss=True).close()
+        server.client().config_set("maxmemory-policy", "allkeys-lfu")
+        with pytest.raises(FailedPrecondition, match="may evict"):
+            RedisStore(server.url, accept_loss=True)
+
+
+def test_a_server_that_comes_back_unfit_is_not_used(store, redis_server):
+    append(store, "c", b"a")
+    redis_server.restart("--appendonly", "no")
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="no append-only file"):
+            read(store, "c")
+    redis_server.restart("--appendonly", "yes")
+    assert read(store, "c").facts == b"a"
+
+
+def test_a_setting_changed_in_place_is_noticed_by_the_check(store, redis_server):
+    redis_server.client().config_set("maxmemory-policy", "allkeys-lru")
+    for attempt in (store.check, lambda: read(store, "c")):
+        with pytest.raises(Unavailable, match="may evict"):
+            attempt()
+
+
+def test_a_primary_that_becomes_a_replica_answers_nothing(store, redis_server):
+    with RedisServer() as primary:
+        redis_server.client().replicaof("127.0.0.1", primary.port)
+        with pytest.raises(Unavailable, match="replica"):
+            read(store, "c")
+        with pytest.raises(FailedPrecondition, match="replica"):
+            RedisStore(redis_server.url)
+
+
+def test_a_server_out_of_memory_can_still_be_read_and_emptied(store, redis_server):
+    position = append(store, "c", b"a")
+    redis_server.client().config_set("maxmemory", 1)
+    for attempt in (store.check, lambda: append(store, "c", b"b")):
+        with pytest.raises(Unavailable, match="maxmemory"):
+            attempt()
+    assert read(store, "c").facts == b"a"
+    assert store.commit([change("c", b"", position, erase=True)], True) == [None]
+
+
+def test_databases_are_separate(store, redis_server):
+    append(store, "c", b"a")
+    with closing(RedisStore(f"{redis_server.url}/1")) as other:
+        assert read(other, "c").facts == b""
+
+
+@pytest.mark.parametrize(
+    ("url", "error"),
+    [
+        ("redis://:PLANTED@{}", Unavailable),
+        ("redis://PLANTED@{}", Unavailable),
+        ("redis://{}?password=PLANTED", Unavailable),
+        ("redis://:PLANTED/x@{}", InvalidArgument),
+        ("redis://:PLANTED#x@{}", InvalidArgument),
+        ("redis://:PLANTED?x@{}", InvalidArgument),
+        ("redis://:PLANTED@{}/history", InvalidArgument),
+        ("redis://:x@{}?PLANTED=1", InvalidArgument),
+        ("redis://:PLANTED@", InvalidArgument),
+    ],
+)
+def test_no_error_holds_the_password(url, error):
+    with RedisServer("--rename-command", "AUTH", "") as server:
+        url = url.format(f"127.0.0.1:{server.port}")
+        with pytest.raises(error) as raised:
+            RedisStore(url)
+    assert "planted" not in "".join(traceback.format_exception(raised.value)).lower()
+
+
+def test_tls_checks_the_authority_and_the_name(tmp_path):
+    authority, ca, pem = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    port = free_port()
+    settings = ["--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
+    with RedisServer(*settings) as server:
+        server.client().config_set("tls-port", port)
+        RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={ca}").close()
+        for url in (f"rediss://127.0.0.1:{port}", f"rediss://localhost:{port}?ssl_ca_certs={ca}"):
+            with pytest.raises(Unavailable, match="certificate verify failed"):
+                RedisStore(url)
+
+
+def test_the_stored_form_is_that_of_format_1(store, redis_server):
+    append(store, "c", b"a", b"b")
+    first = xxhash.xxh3_64_digest(b"a")
+    second = xxhash.xxh3_64_digest(b"b", seed=int(first.hex(), 16))
+    assert redis_server.client().lrange(KEY, 0, -1) == [first + b"a", second + b"b"]

@@ -1,0 +1,1 @@
+from tests.system.faults.conftest import relay, state  # noqa: F401

@@ -1,0 +1,100 @@
+"""What is particular to a loop of one's own."""
+
+import datetime
+
+import pytest
+
+from tests.slow.integrations.shop import RULES, BankDown, history
+from toollatch import InvalidArgument
+from toollatch.integrations.plain import Toolbox
+
+
+def toolbox(latch, functions, **options):
+    return Toolbox(latch, [], {function.__name__: function for function in functions}, **options)
+
+
+def use(name, arguments="{}"):
+    return {"type": "function_call", "call_id": "1", "name": name, "arguments": arguments}
+
+
+def test_a_dependent_call_follows_its_prerequisite_in_one_turn(latch, shop):
+    toolbox(latch, shop.tools).run("c", [use("sign_in", ""), use("pay", '{"invoice": 7}')])
+    assert shop.effects == ["sign_in", "pay 7"]
+
+
+def test_anthropic_is_told_which_results_are_errors(latch, shop):
+    close = {"type": "tool_use", "id": "1", "name": "close", "input": {}}
+    [message] = toolbox(latch, shop.tools).run("c", [close, close])
+    assert [block["is_error"] for block in message["content"]] == [False, True]
+
+
+@pytest.mark.parametrize("output", [None, [], "Hello.", [{"type": "text", "text": "Hello."}]])
+def test_a_turn_with_no_calls(latch, output):
+    assert toolbox(latch, []).run("c", output) == []
+
+
+def test_a_whole_message_in_place_of_its_calls(latch, shop):
+    with pytest.raises(InvalidArgument, match=r"message\.tool_calls"):
+        toolbox(latch, shop.tools).run("c", {"role": "assistant", "tool_calls": [use("close")]})
+
+
+@pytest.mark.parametrize("mode", ["enforce", "shadow"])
+@pytest.mark.parametrize("arguments", ['{"invoice": ', "[7]", "0"])
+def test_arguments_that_are_not_an_object(latch, shop, mode, arguments):
+    latch.register({"tools": RULES, "mode": mode})
+    [message] = toolbox(latch, shop.tools).run("c", [use("close", arguments)])
+    assert "close" in message["output"]
+    assert shop.effects == []
+
+
+def test_a_listed_tool_with_no_function(latch):
+    [message] = toolbox(latch, []).run("c", [use("close")])
+    assert "no such tool" in message["output"]
+    assert history(latch) == ["close failed"]
+
+
+def test_a_result_that_is_not_text(latch):
+    def close():
+        return {"on": datetime.date(2030, 1, 2), "número": 10**20}
+
+    [message] = toolbox(latch, [close]).run("c", [use("close")])
+    assert message["output"] == '{"on":"2030-01-02","número":100000000000000000000}'
+
+
+def test_an_exceptions_text_reaches_neither_the_model_nor_the_log(latch, shop, caplog):
+    shop.raise_once("close", BankDown("card 4242"))
+    [message] = toolbox(latch, shop.tools).run("c", [use("close")])
+    assert "BankDown" in message["output"]
+    assert "BankDown" in caplog.text
+    assert "4242" not in message["output"] + caplog.text
+
+
+def test_on_error_may_end_the_turn(latch, shop):
+    def give_up(call, error):
+        raise error
+
+    shop.raise_once("close", BankDown())
+    with pytest.raises(BankDown):
+        toolbox(latch, shop.tools, on_error=give_up).run("c", [use("close"), use("sign_in")])
+    assert history(latch) == ["close unknown"]
+
+
+def test_with_nobody_to_ask_a_call_is_not_approved(latch, shop):
+    [message] = toolbox(latch, shop.tools).run("c", [use("refund", '{"invoice": 7}')])
+    assert "approv" in message["output"]
+    assert shop.effects == []
+
+
+async def test_async_functions_need_arun(latch):
+    async def refund():
+        return "refunded"
+
+    async def approve(call):
+        return True
+
+    box = toolbox(latch, [refund])
+    with pytest.raises(TypeError, match="arun"):
+        box.run("c", [use("refund")], approve=lambda call: True)
+    [message] = await box.arun("c", [use("refund")], approve=approve)
+    assert message["output"] == "refunded"
+    assert history(latch) == ["refund failed", "refund succeeded"]

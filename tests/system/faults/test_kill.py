@@ -1,0 +1,70 @@
+"""kill -9 at random moments, under load."""
+
+import itertools
+import os
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.sidecar import eventually
+from tests.system.faults.caller import TOOLS, serving
+from toollatch import Call, Outcome, Reason
+from toollatch.core.requests import Admit, Record
+
+KILLS = int(os.environ.get("KILLS", "2"))
+
+
+def pay_until(stop, client, name, width, paid):
+    """Pays order after order in `width` conversations. The client retries across each kill."""
+    for order in itertools.count():
+        names = [f"{name}-{order // 10}-{number}" for number in range(width)]
+        call = Call("pay", {"order": order})
+        records = []
+        for conversation, [verdict] in zip(
+            names, client.batch(Admit("", each, [call]) for each in names), strict=True
+        ):
+            assert verdict.allowed, "a retry was taken for a second payment"
+            records.append(Record("", conversation, verdict.run, Outcome.SUCCEEDED))
+        assert [each.run for each in client.batch(records)] == [each.subject for each in records]
+        paid.append((names, order))
+        if stop.is_set():
+            return
+
+
+def assert_paid(client, names, order):
+    calls = [Call("pay", {"order": order}), Call("receipt", {"order": order})]
+    for again, receipt in client.batch(Admit("", name, calls, dry_run=True) for name in names):
+        assert (again.reason, receipt.allowed) == (Reason.SAME_PARAMETERS, True)
+
+
+def test_no_answered_write_is_lost(state):
+    chance, stop, paid, revisions = random.Random(1), threading.Event(), [], {}
+    with serving(state) as (sidecar, callers), ThreadPoolExecutor(4) as pool:
+        client = callers[0].client
+        loads = [
+            pool.submit(pay_until, stop, caller.client, f"{port}-{width}", width, paid)
+            for port, caller in enumerate(callers)
+            for width in (1, 200)
+        ]
+        try:
+            for kill in range(KILLS):
+                enough = len(paid) + 4
+                eventually(lambda n=enough: len(paid) >= n or any(load.done() for load in loads))
+                tools = [*TOOLS, {"name": f"added-{kill}"}]
+                revisions[str(kill)] = client.register(tools, str(kill)).revision
+                deleted = client.conversation("deleted")
+                assert deleted.admit("pay")
+                deleted.delete()
+                time.sleep(chance.uniform(0, 0.15))
+                sidecar.kill()
+                sidecar.start()
+        finally:
+            stop.set()
+        for load in loads:
+            load.result()
+        for names, order in paid:
+            assert_paid(client, names, order)
+        assert deleted.history() == []
+        assert {name: client.describe(name).revision for name in revisions} == revisions
+    print(f"{KILLS} kills, {sum(len(names) for names, _ in paid):,} payments, none lost")

@@ -1,0 +1,105 @@
+"""Many clients on two sidecars that share a store."""
+
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.sidecar import PATIENCE
+from tests.system.faults.caller import serving
+from tests.system.faults.relay import COMMIT
+from toollatch import Call, Latch, LatchError, Reason
+from toollatch.core.requests import Admit
+
+# Each of these allows one payment.
+RULES = [
+    [{"name": "pay", "rerun": "disabled"}],
+    [{"name": "other"}, {"name": "pay", "maxRuns": 1}],
+    [{"name": "pay", "rerun": "allowedWithDifferentParameters"}],
+]
+WITHOUT_THE_COMPARISON = """
+import re
+from toollatch.store.redis import scripts
+scripts.COMMIT, count = re.subn(r"if revisions.*?then", "if true then", scripts.COMMIT, flags=re.S)
+assert count == 1
+"""
+
+
+def race(pool, clients, heat):
+    """Everyone tries the same payments at once, during a rule change and a delete."""
+    kept, deleted = [f"{heat}-{number}" for number in range(20)], f"{heat}-deleted"
+    together = threading.Barrier(len(clients) + 2, timeout=PATIENCE)
+
+    def at_once(action, *arguments):
+        together.wait()
+        return action(*arguments)
+
+    requests = [Admit("", name, [Call("pay")]) for name in (*kept, deleted)]
+    one, other = clients[heat % len(clients)], clients[(heat + 2) % len(clients)]
+    changes = [
+        pool.submit(at_once, one.register, RULES[heat % len(RULES)]),
+        pool.submit(at_once, other.conversation(deleted).delete),
+    ]
+    batches = [pool.submit(at_once, client.batch, requests) for client in clients]
+    admitted, errors = Counter(), []
+    for batch in batches:
+        for request, answer in zip(requests, batch.result(), strict=True):
+            if isinstance(answer, LatchError):
+                errors.append(answer)
+            else:
+                admitted[request.conversation] += answer[0].allowed
+    assert admitted - Counter([*kept, deleted, deleted]) == {}, "paid twice"
+    assert not errors
+    assert all(admitted.values())
+    for change in changes:
+        change.result()
+    assert len(one.conversation(deleted).history()) <= 1
+
+
+def run_races(url, heats, env=None):
+    with serving(url, env=env) as (_, first), serving(url, env=env) as (_, second):
+        clients = [caller.client for caller in first + second] * 2
+        with ThreadPoolExecutor(len(clients) + 2) as pool:
+            for heat in range(heats):
+                race(pool, clients, heat)
+
+
+def test_no_more_is_admitted_than_the_rules_allow(redis_server):
+    run_races(redis_server.url, 40)
+
+
+def test_the_race_is_lost_without_the_stores_comparison(redis_server, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(WITHOUT_THE_COMPARISON)
+    with pytest.raises(AssertionError, match="paid twice"):
+        run_races(redis_server.url, 1000, env={"PYTHONPATH": tmp_path})
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "reason"),
+    [
+        ("payment", Reason.RUN_LIMIT),
+        ("delete and regrowth", Reason.PREREQUISITES_MISSING),
+        ("rule change", Reason.UNKNOWN_TOOL),
+    ],
+)
+def test_a_yes_that_is_overtaken_is_decided_again(redis_server, relay, meanwhile, reason):
+    tools = [{"name": "a"}, {"name": "b"}, {"name": "pay", "prerequisites": "a", "maxRuns": 1}]
+    with (
+        Latch(tools, state=relay.url) as slow,
+        Latch(state=redis_server.url) as quick,
+        ThreadPoolExecutor() as pool,
+    ):
+        slow.conversation("raced").record(Call("a"))
+        chat = quick.conversation("raced")
+        with relay.trap(COMMIT, "raced") as trap:
+            overtaken = pool.submit(slow.conversation("raced").admit, "pay")
+            trap.wait()
+            if meanwhile == "payment":
+                assert chat.admit("pay")
+            elif meanwhile == "rule change":
+                quick.register(tools[:2])
+            else:
+                chat.delete()
+                chat.record(Call("b"))
+        assert overtaken.result().reason == reason

@@ -1,0 +1,121 @@
+"""Metrics, the log and the decision log."""
+
+import json
+import logging
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from tests.support.sidecar import PORTS, Sidecar, eventually
+from tests.system.server.helpers import RULES, scrape, write_rules
+from toollatch import Call, Client, Verdict
+from toollatch_sidecar.observe import decisions
+from toollatch_sidecar.observe.logs import TextFormatter
+
+AWKWARD = 'a"b\\\n{"forged": 1}\u2028\x1b[2J'
+
+
+def entries(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_metrics_count_verdicts_and_ignore_invented_names(tmp_path, port):
+    with (
+        Sidecar(write_rules(tmp_path), "--metrics-listen", "127.0.0.1:0") as sidecar,
+        Client(getattr(sidecar, port)) as client,
+    ):
+        chat = client.conversation("c")
+        chat.admit("pay")
+        chat.admit_all([Call("sign_in"), Call("sign_in")])
+        chat.admit_all([Call(f"invented_{number}") for number in range(50)])
+        client.register([{"name": "tool"}], 'a"b\\c')
+        client.conversation("c", 'a"b\\c').admit("tool")
+        metric = scrape(sidecar)
+
+    verdicts = "toollatch_verdicts_total"
+    assert metric(verdicts, tool="pay", reason="PREREQUISITES_MISSING", allowed="false") == [1]
+    assert metric(verdicts, tool="sign_in", reason="", allowed="true") == [2]
+    assert metric(verdicts, tool="", reason="UNKNOWN_TOOL") == [50]
+    assert metric(verdicts, toolset='a"b\\c') == [1]
+    assert len(metric(verdicts)) == 4
+    assert metric("toollatch_request_duration_seconds_count", method="Admit") == [4]
+    assert metric("toollatch_request_duration_seconds_bucket", method="Admit", le="+Inf") == [4]
+    assert metric("toollatch_cached_conversations") == [2]
+    assert metric("toollatch_cached_bytes")[0] > 0
+    assert metric("toollatch_store_errors_total") == [0]
+
+
+def test_shadow_mode_with_json_logs_shows_what_would_be_refused(tmp_path):
+    rules = write_rules(tmp_path, f"mode: shadow\n{RULES}")
+    with (
+        Sidecar(rules, "--decision-log", "-", env={"TOOLLATCH_LOG_FORMAT": "json"}) as sidecar,
+        Client(sidecar.address) as client,
+    ):
+        client.conversation("c").admit("pay", dry_run=True)
+        verdict = client.conversation("c").admit("pay")
+    logged = entries(sidecar.log)
+    [decision] = [entry for entry in logged if "tool" in entry]
+    assert decision.pop("time").endswith("Z")
+    assert decision == {
+        "toolset": "default",
+        "conversation": "c",
+        "tool": "pay",
+        "allowed": True,
+        "reason": "PREREQUISITES_MISSING",
+        "tools": ["sign_in"],
+        "run": verdict.run,
+        "replayed": False,
+    }
+    assert any("shadow mode" in entry.get("message", "") for entry in logged)
+    assert "Metrics" not in sidecar.log
+
+
+def test_text_in_a_message_cannot_pass_for_a_record():
+    record = logging.makeLogRecord({"msg": f"x\r{AWKWARD}", "levelname": "INFO"})
+    first, *rest = TextFormatter().format(record).splitlines()
+    assert rest == ['    {"forged": 1}\\u2028\\x1b[2J']
+    assert first.endswith('INFO    x\\ra"b\\')
+
+
+def test_the_decision_log_is_private_and_follows_a_rotation(tmp_path):
+    path = tmp_path / "decisions"
+    log = decisions.DecisionLog(path)
+    log.add("default", AWKWARD, Verdict(AWKWARD, False))
+    eventually(path.read_text)
+    rotated = path.rename(tmp_path / "decisions.1")
+    log.add("default", "later", Verdict("pay", True))
+    log.close()
+    assert [entry["tool"] for entry in entries(rotated.read_text())] == [AWKWARD]
+    assert [entry["conversation"] for entry in entries(path.read_text())] == ["later"]
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_stalled_decision_log_drops_lines_and_counts_them(monkeypatch):
+    monkeypatch.setattr(decisions, "_MAX_WAITING", 1000)
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as reader:
+        log = decisions.DecisionLog(Path(f"/dev/fd/{writing}"))
+        for _ in range(20_000):  # far more than a pipe holds, and nobody is reading yet
+            log.add("default", "c", Verdict("pay", True))
+        assert log.dropped > 10_000
+        for _ in range(20_000 - log.dropped):
+            assert json.loads(reader.readline())["tool"] == "pay"
+        log.close()
+        os.close(writing)
+        assert reader.read() == ""
+
+
+def test_a_decision_log_that_cannot_be_written_recovers(tmp_path, caplog):
+    (tmp_path / "logs").mkdir()
+    log = decisions.DecisionLog(tmp_path / "logs/decisions")
+    (tmp_path / "logs").rename(tmp_path / "gone")
+    log.add("default", "lost", Verdict("pay", True))
+    eventually(lambda: log.dropped == 1)
+    assert "Cannot write the decision log" in caplog.text
+    (tmp_path / "logs").mkdir()
+    log.add("default", "kept", Verdict("pay", True))
+    log.close()
+    assert json.loads((tmp_path / "logs/decisions").read_text())["conversation"] == "kept"

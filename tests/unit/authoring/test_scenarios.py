@@ -1,0 +1,144 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+TOOLS = """\
+tools:
+  - {name: sign_in, rerun: disabled}
+  - {name: pay, prerequisites: sign_in, rerun: allowedWithDifferentParameters}
+  - {name: report, requiredBeforeFinish: true}
+"""
+
+
+def scenario(*steps):
+    """The first step is on line 8."""
+    head = f"{TOOLS}scenarios:\n  - name: trial\n    steps:\n"
+    return head + "".join(f"      - {step}\n" for step in steps)
+
+
+def examples_in(page):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    for section in text.split("\n## "):
+        for block in re.findall(r"```yaml\n(.*?)```", section, re.DOTALL):
+            yield pytest.param(block, id=section.partition("\n")[0])
+
+
+@pytest.mark.parametrize("example", [*examples_in("rules.md"), *examples_in("authoring.md")])
+def test_the_docs_examples_pass(run, example):
+    result = run("test", "example.yaml", example_yaml=example)
+    assert (result.exit_code, result.stderr) == (0, ""), result.output
+
+
+@pytest.mark.parametrize("recipe", ["shop", "coding", "payments"])
+def test_the_recipes_pass(run, recipe):
+    result = run("test", ROOT / "examples" / recipe)
+    assert (result.exit_code, result.stderr) == (0, ""), result.output
+
+
+@pytest.mark.parametrize(
+    ("step", "expected", "actual"),
+    [
+        ("call: pay", "allowed", "refused: PREREQUISITES_MISSING ("),
+        ("{call: sign_in, refused: run_limit}", "refused: RUN_LIMIT", "allowed"),
+        ("{call: pay, refused: BLOCKED}", "refused: BLOCKED", "refused: PREREQUISITES_MISSING"),
+        (
+            "{call: pay, refused: PREREQUISITES_MISSING, because: report}",
+            "because: [report]",
+            "because: [sign_in]",
+        ),
+        (
+            "{call: pay, refused: PREREQUISITES_MISSING, message: sorry}",
+            "a message with: sorry",
+            "sign_in",
+        ),
+        ("together: [call: sign_in, call: sign_in]", "allowed", "refused: RUN_LIMIT"),
+        ("record: pay", "allowed", "reported: PREREQUISITES_MISSING"),
+        ("record: nothing", "an answer", "an error: "),
+        (
+            "available: [pay, report]",
+            "available: [pay, report]",
+            "missing: [pay]; extra: [sign_in]",
+        ),
+        ("unfinished: []", "unfinished: []", "unfinished: [report]"),
+        ("listed: pay", "pay listed", "hidden ("),
+        ("hidden: report", "report hidden", "listed"),
+    ],
+)
+def test_each_expectation_can_fail(run, step, expected, actual):
+    result = run("test", "--json", "s.yaml", s_yaml=scenario(step))
+    (failure,) = json.loads(result.stdout)["scenarios"]
+    assert (result.exit_code, failure["where"], failure["expected"]) == (1, "s.yaml:8", expected)
+    assert actual in failure["actual"]
+
+
+def test_a_failure_is_shown_and_the_next_scenario_starts_afresh(run):
+    text = scenario("call: sign_in", "listed: sign_in") + "  - steps: [call: sign_in]"
+    lines = run("test", "s.yaml", s_yaml=text).stdout.splitlines()
+    assert lines[:4] == [
+        "s.yaml",
+        "  FAIL  trial",
+        "        s.yaml:9: query",
+        "        expected  sign_in listed",
+    ]
+    assert lines[5:] == ["  ok    scenario 2", "", "2 scenarios, 1 failed"]
+
+
+def test_labels_resets_and_unquoted_arguments(run):
+    text = scenario(
+        "{record: pay, reported: PREREQUISITES_MISSING}",
+        "call: sign_in",
+        "{call: pay, arguments: {zip: 01234, n: 1.0}, outcome: pending, as: first}",
+        "{call: pay, arguments: {zip: 1234, n: 1}, outcome: pending}",
+        """{call: pay, arguments: '{"zip": "01234", "n": 1}', refused: SAME_PARAMETERS}""",
+        "{end: first, outcome: failed}",
+        "{call: pay, arguments: {zip: '01234', n: 1}}",
+        "{call: pay, arguments: {zip: 1234, n: 1}, refused: SAME_PARAMETERS}",
+        "resetAll: true",
+        "{hidden: pay, listed: sign_in}",
+    )
+    result = run("test", "s.yaml", s_yaml=text)
+    assert result.exit_code == 0, result.output
+
+
+def test_other_rules_can_be_tested(run):
+    text = scenario("{call: pay, refused: PREREQUISITES_MISSING}")
+    assert run("test", "s.yaml", s_yaml=text).exit_code == 0
+    assert run("test", "s.yaml", "--manifest", "t.yaml", t_yaml="name: pay").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (scenario("{call: pay, refuse: BLOCKED}"), "s.yaml:8: unknown key 'refuse'; did you mean"),
+        (scenario("{call: pay, refused: true}"), "s.yaml:8: expected UNKNOWN_TOOL, "),
+        (scenario("{call: pay, refused: BLOCKED, outcome: failed}"), "leaves no run"),
+        (scenario("{call: pay, call: sign_in}"), "'call' is given twice"),
+        (scenario("{call: pay, hidden: pay}"), "'hidden' does not go with 'call'"),
+        (scenario("hidden: pya"), "there is no tool 'pya'; did you mean 'pay'?"),
+        (scenario("unfinished:"), "'unfinished' has no value"),
+        (scenario("outcome: failed"), "a step needs one of"),
+        (scenario("end: pay"), "no earlier step"),
+        (scenario("{record: pay, outcome: pending}"), "only a 'call'"),
+        (scenario("together: []"), "'together' is empty"),
+        (scenario("together: [approved: true]"), "needs 'call'"),
+        (scenario("wait: soon"), "expected a duration"),
+        (scenario("pay"), "s.yaml, scenario 1, step 1: expected a mapping"),
+        (scenario(), "s.yaml:6: 'steps' has no value"),
+        (TOOLS, "s.yaml: it has no 'scenarios'"),
+        ("scenarios: [steps: [call: a]]", "it has no rules"),
+        ("manifest: gone.yaml\nscenarios: [steps: [call: a]]", "cannot read 'gone.yaml'"),
+        ("manifest: a\nmode: shadow\nscenarios: [steps: [call: a]]", "belong in that file"),
+        ("", "expected a mapping with 'scenarios'"),
+    ],
+)
+def test_a_mistake_in_the_file_is_not_a_pass(run, text, expected):
+    result = run("test", "s.yaml", s_yaml=text)
+    assert result.exit_code == 2
+    assert expected in result.stderr
+
+
+def test_a_folder_without_scenarios_is_not_a_pass(run):
+    assert run("test", ".").exit_code == 2

@@ -1,0 +1,214 @@
+"""The service reads and writes protobuf by hand. The protobuf library says what is right.
+
+Each request goes as odd bytes to the service, and as the library read them to an engine of its own.
+"""
+
+import asyncio
+import re
+from random import Random
+
+import pytest
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from tests.contract.model.comparison import attempt
+from tests.unit.core.scrambling import BYTES, damaged, scrambled
+from toollatch.codec import messages
+from toollatch.core.call import Call
+from toollatch.core.requests import Admit, Query, Record
+from toollatch.engine.engine import Engine
+from toollatch.errors import InvalidArgument, LatchError
+from toollatch.manifest import load
+from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.service.service import Service
+
+LONG = "long " * 60  # so that lengths take two bytes
+TOOLS = [
+    {"name": "a", "rerun": "allowedWithDifferentParameters", "requiredBeforeFinish": True},
+    {"name": "é😀", "prerequisites": ["a", LONG.strip()], "needsApproval": True},
+    {"name": LONG.strip(), "maxRuns": 2},
+    {"name": "b", "needsApproval": True, "blockedBy": [LONG.strip()]},
+]
+TOOLSETS = {
+    "default": load(TOOLS).rules,
+    "shadow": load({"tools": TOOLS, "mode": "shadow"}).rules,
+    "open": load({"tools": TOOLS, "unlisted": "allow"}).rules,
+    # A reply over 16 KB has lengths of three bytes.
+    "wide": load(
+        [*TOOLS, *({"name": f"{i}{LONG}x", "prerequisites": "a"} for i in range(60))]
+    ).rules,
+}
+
+
+def random_message(random, kind, runs):
+    def call():
+        return pb.Call(
+            tool=random.choice([tool["name"] for tool in TOOLS] * 2 + ["other", ""]),
+            arguments=random.choice(["", '{"n": 1}', f'{{"é": "{LONG}"}}', "["]),
+            approved=random.random() < 0.5,
+        )
+
+    if kind == "Batch":
+        kinds = random.choices(["Query", "Admit", "Record"], k=random.randint(0, 4))
+        operations = [{kind.lower(): random_message(random, kind, runs)} for kind in kinds]
+        return pb.BatchRequest(operations=operations + [{}] * (random.random() < 0.1))
+    names = {
+        "toolset": random.choice([*TOOLSETS, "", "", "shadow", "missing"]),
+        "conversation": random.choice(["one", "two", "é" * 256] * 4 + ["", "é" * 256 + "x"]),
+    }
+    request_id = random.choice(["", "", "again"])
+    if kind == "Query":
+        return pb.QueryRequest(**names, explain=random.random() < 0.5)
+    if kind == "Admit":
+        calls = [call() for _ in range(random.randint(0, 3))]
+        dry_run = random.random() < 0.3
+        return pb.AdmitRequest(**names, calls=calls, request_id=request_id, dry_run=dry_run)
+    subject = random.choice([{"call": call()}] * 4 + [{"run": "no such run"}, {"run": ""}, {}])
+    if runs and random.random() < 0.4:
+        names["toolset"], names["conversation"], run = random.choice(runs[-8:])
+        subject = {"run": run}
+    outcome = random.choice([1, 1, 1, 2, 3] * 3 + [0, 4, -1, 257])
+    return pb.RecordRequest(**names, **subject, outcome=outcome, request_id=request_id)
+
+
+def parsed(message_type, encoded):
+    try:
+        return message_type.FromString(encoded)
+    except DecodeError:
+        return None
+
+
+class Twins:
+    """A service, and an engine that is to give the same answers but for its run ids."""
+
+    def __init__(self, service, engine):
+        self.service = service
+        self.engine = engine
+        self.twin_of = {"": ""}
+        self.runs = []
+
+    async def send(self, kind, request):
+        try:
+            reply = self.service.methods[f"/{SERVICE}/{kind}"](request)
+            reply = await reply if asyncio.isfuture(reply) else reply
+        except LatchError as error:
+            return error
+        response = getattr(pb, f"{kind}Response").FromString(reply)
+        size = response.ByteSize()
+        response.DiscardUnknownFields()
+        assert response.ByteSize() == size, "the reply has a field that the contract lacks"
+        return response
+
+    async def check(self, kind, encoded):
+        """Whether the library could read the request."""
+        response = await self.send(kind, encoded)
+        # A batch is read an operation at a time, so that a damaged one fails alone.
+        message = parsed(Empty if kind == "Batch" else getattr(pb, f"{kind}Request"), encoded)
+        if kind != "Batch" or message is None:
+            self.compare(message, response)
+            return message is not None
+        assert isinstance(response, pb.BatchResponse), encoded
+        operations = [
+            parsed(pb.Operation, field.data)
+            for field in UnknownFieldSet(message)
+            if (field.field_number, field.wire_type) == (1, BYTES)
+        ]
+        for operation, result in zip(operations, response.results, strict=True):
+            answer = getattr(result, result.WhichOneof("kind"))
+            if isinstance(answer, pb.Error):
+                answer = messages.error_of(answer.code, answer.message)
+            which = operation and operation.WhichOneof("kind")
+            self.compare(which and getattr(operation, which), answer)
+        return None not in operations
+
+    def compare(self, message, response):
+        expected = attempt(lambda m: self.engine.execute(self.request_of(m)), message)
+        if isinstance(expected, LatchError):
+            assert type(response) is type(expected), message
+            assert str(response)
+            return
+        assert not isinstance(response, LatchError), message
+        if isinstance(message, pb.QueryRequest):
+            assert messages.listing_of(response) == expected, message
+        elif isinstance(message, pb.AdmitRequest):
+            for verdict, twin in zip(response.verdicts, expected, strict=True):
+                self.swap_run(message, verdict, twin.run)
+            assert messages.verdicts_of(response, self.request_of(message)) == expected, message
+        else:
+            self.swap_run(message, response, expected.run)
+            assert messages.recorded_of(response) == expected, message
+
+    def swap_run(self, message, answer, twin):
+        if answer.run not in self.twin_of:
+            self.twin_of[answer.run] = twin
+            self.runs.append((message.toolset, message.conversation, answer.run))
+        answer.run = self.twin_of[answer.run]
+
+    def request_of(self, message):
+        def call(message):
+            return Call(message.tool, message.arguments, message.approved)
+
+        if message is None:
+            raise InvalidArgument("unreadable, or an empty operation")
+        names = message.toolset, message.conversation
+        if isinstance(message, pb.QueryRequest):
+            return Query(*names, message.explain)
+        if isinstance(message, pb.AdmitRequest):
+            return Admit(*names, map(call, message.calls), message.request_id, message.dry_run)
+        subject = self.twin_of.get(message.run, re.sub(r"\w", "x", message.run))
+        if message.HasField("call"):
+            subject = call(message.call)
+        return Record(*names, subject, message.outcome, message.request_id)
+
+
+@pytest.fixture
+async def twins():
+    engines = Engine(), Engine()
+    for engine in engines:
+        for name, rules in TOOLSETS.items():
+            engine.register(name, rules)
+    service = Service(engines[0])
+    await service.start()
+    yield Twins(service, engines[1])
+    await service.close()
+
+
+def messages_for(twins, count):
+    random = Random(0)
+    for _ in range(count):
+        kind = random.choice(["Query", "Admit", "Record", "Batch"])
+        yield random, kind, random_message(random, kind, twins.runs)
+
+
+async def test_messages_as_the_library_writes_them(twins):
+    for _, kind, message in messages_for(twins, 1000):
+        assert await twins.check(kind, message.SerializeToString())
+
+
+async def test_fields_reordered_repeated_padded_and_unknown(twins):
+    for random, kind, message in messages_for(twins, 1500):
+        assert await twins.check(kind, scrambled(message, random))
+
+
+async def test_two_messages_in_a_row_are_merged(twins):
+    for random, kind, message in messages_for(twins, 1000):
+        second = random_message(random, kind, twins.runs)
+        assert await twins.check(kind, message.SerializeToString() + second.SerializeToString())
+
+
+async def test_messages_cut_short_at_every_byte(twins):
+    readable = []
+    for _, kind, message in messages_for(twins, 20):
+        whole = message.SerializeToString()
+        readable += [await twins.check(kind, whole[:end]) for end in range(len(whole))]
+    assert 0 < sum(readable) < len(readable)
+
+
+async def test_damaged_messages(twins):
+    readable = [
+        await twins.check(kind, damaged(scrambled(message, random), random))
+        for random, kind, message in messages_for(twins, 3000)
+    ]
+    assert 100 < sum(readable) < len(readable) - 100
