@@ -4,10 +4,10 @@ from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
+from toollatch.codec import typed
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.manifest import typed
 from toollatch.v1 import latch_pb2 as pb
 
 _Message = TypeVar("_Message", bound=Message)
