@@ -1,0 +1,84 @@
+"""The JSON Schema of a tool's arguments, in standard spelling."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from toollatch.bounds import MAX_NESTING
+from toollatch.formats import gemini
+from toollatch.formats.fields import fold
+from toollatch.formats.tools import key_of, listed
+
+SCHEMA_KEYS = (
+    "parameters",
+    "jsonSchema",
+    "argumentSchema",
+    "inputSchema",
+    "input_schema",
+    "parametersJsonSchema",
+)
+_FOLDED_KEYS = tuple(dict.fromkeys(map(fold, SCHEMA_KEYS)))
+_BOXES = ("json", "jsonSchema")  # Bedrock's and the AI SDK's
+_MAPS_OF_SCHEMAS = frozenset(("properties", "patternProperties", "$defs", "definitions"))
+_SCHEMAS = frozenset(("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"))
+_MAY_BE_NULL = frozenset(("default", "const"))
+
+
+def argument_schema(tool: Mapping[Any, Any]) -> dict[str, Any] | None:
+    """Takes any provider's tool, or a manifest's data about one. The tool is not changed."""
+    for level in listed(tool).levels:
+        for folded in _FOLDED_KEYS:
+            schema = _unboxed(level.get(key_of(level, folded)))
+            if isinstance(schema, Mapping) and schema:
+                return _standard(schema, 0)
+    return None
+
+
+def _unboxed(schema: object) -> object:
+    if isinstance(schema, Mapping) and "properties" not in schema:
+        schema = next((schema[box] for box in _BOXES if box in schema), schema)
+    if isinstance(schema, str):  # as Bedrock's streaming API takes it
+        try:
+            return json.loads(schema)
+        except (ValueError, RecursionError):
+            return None
+    return schema
+
+
+def _standard(schema: Mapping[Any, Any], depth: int) -> dict[str, Any]:
+    # An SDK's dump has null for every field that is not set, `default` among them.
+    dumped = any(value is None and key not in _MAY_BE_NULL for key, value in schema.items())
+    standard: dict[str, Any] = {}
+    for key, value in schema.items():
+        key = gemini.SCHEMA_KEYWORDS.get(key, key)
+        if value is None and (dumped or key not in _MAY_BE_NULL):
+            continue
+        if key in _MAPS_OF_SCHEMAS and isinstance(value, Mapping):
+            value = {name: _nested(inner, depth) for name, inner in value.items()}
+        elif key in _SCHEMAS:
+            many = isinstance(value, list | tuple)
+            value = [_nested(inner, depth) for inner in value] if many else _nested(value, depth)
+        elif key == "$ref" and isinstance(value, str) and value.startswith("#/defs/"):
+            value = value.replace("defs", "$defs", 1)
+        standard[key] = value
+    _settle_type(standard)
+    return standard
+
+
+def _nested(schema: object, depth: int) -> object:
+    if isinstance(schema, Mapping) and depth < MAX_NESTING:
+        return _standard(schema, depth + 1)
+    return schema
+
+
+def _settle_type(schema: dict[str, Any]) -> None:
+    written = schema.pop("type", [])
+    given = written if isinstance(written, list | tuple) else [written]
+    types = [kind.lower() for kind in given if isinstance(kind, str) and kind != "TYPE_UNSPECIFIED"]
+    if schema.pop("nullable", False) is True:
+        if types and "null" not in types:
+            types.append("null")
+        if isinstance(schema.get("anyOf"), list):
+            schema["anyOf"].append({"type": "null"})
+    if types:
+        schema["type"] = types[0] if len(types) == 1 else types
