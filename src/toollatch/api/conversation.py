@@ -1,9 +1,10 @@
 """One conversation, on a `Latch` or a client. It holds no state: make one whenever it is handy."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeAlias, TypeVar
+import operator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
-from toollatch.api.guard import AsyncExecute, AsyncGuard, ExceptionTypes, Execute, Guard, checked
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked
 from toollatch.api.visible import visible
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.call import Call
@@ -12,15 +13,32 @@ from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 
 Arguments: TypeAlias = str | Mapping[str, Any] | None
-_Execute = TypeVar("_Execute", Execute, AsyncExecute)
-_Tool = TypeVar("_Tool")
+
+_T = TypeVar("_T")
+Awaited: TypeAlias = Coroutine[Any, Any, _T]
+
+# What each method gives: an answer in a `Conversation`, a coroutine in an `AsyncConversation`.
+_Listing = TypeVar("_Listing")
+_Verdict = TypeVar("_Verdict")
+_Verdicts = TypeVar("_Verdicts")
+_Guards = TypeVar("_Guards")
+_Recorded = TypeVar("_Recorded")
+_Nothing = TypeVar("_Nothing")
+_Guard = TypeVar("_Guard", Guard, AsyncGuard)
+
+_first = operator.itemgetter(0)
 
 
-class _BaseConversation(Generic[_Execute]):
+class _Conversation(Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Recorded, _Nothing]):
+    """Each method makes its request, and gives what `execute` gives: blocking, or to await."""
+
     __slots__ = ("_execute", "_id", "_query", "_toolset")
 
-    def __init__(self, execute: _Execute, toolset: str, id: str) -> None:
-        self._execute: _Execute = execute
+    _guard: type[_Guard]
+    _apply: ClassVar[Any]  # calls a function on what `execute` gave, once that is there
+
+    def __init__(self, execute: Execute, toolset: str, id: str) -> None:
+        self._execute = execute
         self._query = Query(toolset, id)  # checks both names
         self._toolset = self._query.toolset
         self._id = id
@@ -36,19 +54,11 @@ class _BaseConversation(Generic[_Execute]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._id!r}, toolset={self._toolset!r})"
 
-
-class Conversation(_BaseConversation[Execute]):
-    __slots__ = ()
-
-    def query(self, explain: bool = False) -> Listing:
+    def query(self, explain: bool = False) -> _Listing:
         """The tools that the model may see now; with `explain`, why each other one is hidden."""
         request = Query(self._toolset, self._id, True) if explain else self._query
-        listing: Listing = self._execute(request)
+        listing: _Listing = self._execute(request)
         return listing
-
-    def filter(self, tools: Iterable[_Tool]) -> list[_Tool]:
-        """Those of your own tool objects that the model may see now, in their order."""
-        return visible(tools, self._execute(self._query))
 
     def call(
         self,
@@ -57,16 +67,19 @@ class Conversation(_BaseConversation[Execute]):
         *,
         approved: bool = False,
         clean_failures: ExceptionTypes = (),
-    ) -> Guard:
+    ) -> _Guard:
         """A guard to run the call in. Entering it admits the call, or raises `Refused`."""
         admit = Admit(self._toolset, self._id, (Call(tool, arguments, approved),))
-        return Guard(self._execute, admit, checked(clean_failures))
+        return self._guard(self._execute, admit, checked(clean_failures))
 
-    def calls(self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()) -> list[Guard]:
+    def calls(self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()) -> _Guards:
         """Admits one turn's calls together, now. Enter or release each guard."""
         admit, clean = Admit(self._toolset, self._id, calls), checked(clean_failures)
-        verdicts = self._execute(admit)
-        return [Guard(self._execute, admit, clean, verdict) for verdict in verdicts]
+        guards: _Guards = self._apply(
+            lambda verdicts: [self._guard(self._execute, admit, clean, each) for each in verdicts],
+            self._execute(admit),
+        )
+        return guards
 
     def admit(
         self,
@@ -76,19 +89,19 @@ class Conversation(_BaseConversation[Execute]):
         approved: bool = False,
         dry_run: bool = False,
         request_id: str | None = None,
-    ) -> Verdict:
+    ) -> _Verdict:
         """Checks a call and, if it is allowed, reserves a run for you to `record`."""
         calls = (Call(tool, arguments, approved),)
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
-        verdict: Verdict = self._execute(admit)[0]
+        verdict: _Verdict = self._apply(_first, self._execute(admit))
         return verdict
 
     def admit_all(
         self, calls: Iterable[Call], *, dry_run: bool = False, request_id: str | None = None
-    ) -> list[Verdict]:
+    ) -> _Verdicts:
         """Decides first to last: an admitted call is a pending run for those after it."""
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
-        verdicts: list[Verdict] = self._execute(admit)
+        verdicts: _Verdicts = self._execute(admit)
         return verdicts
 
     def record(
@@ -97,111 +110,76 @@ class Conversation(_BaseConversation[Execute]):
         outcome: Outcome = Outcome.SUCCEEDED,
         *,
         request_id: str | None = None,
-    ) -> Recorded:
+    ) -> _Recorded:
         """States how a run ended, or that a `Call` or an event happened without `admit`."""
         record = Record(self._toolset, self._id, subject, outcome, request_id or "")
-        recorded: Recorded = self._execute(record)
+        recorded: _Recorded = self._execute(record)
         return recorded
 
-    def reset(self, *tools: str) -> None:
+    def reset(self, *tools: str) -> _Nothing:
         """Clears these tools' ended runs: they no longer grant, count or block."""
-        self._execute(Reset(self._toolset, self._id, tools))
+        done: _Nothing = self._execute(Reset(self._toolset, self._id, tools))
+        return done
 
-    def reset_all(self) -> None:
+    def reset_all(self) -> _Nothing:
         """Clears every ended run."""
-        self._execute(Reset(self._toolset, self._id, all=True))
+        done: _Nothing = self._execute(Reset(self._toolset, self._id, all=True))
+        return done
 
-    def delete(self) -> None:
+    def delete(self) -> _Nothing:
         """Removes the conversation, pending runs included."""
-        self._execute(Delete(self._toolset, self._id))
+        done: _Nothing = self._execute(Delete(self._toolset, self._id))
+        return done
+
+    def _page_after(self, pages: list[HistoryPage]) -> History | None:
+        token = pages[-1].next_page_token if pages else ""
+        return History(self._toolset, self._id, page_token=token) if token or not pages else None
+
+
+class Conversation(
+    _Conversation[Listing, Verdict, list[Verdict], Guard, list[Guard], Recorded, None]
+):
+    __slots__ = ()
+    _guard = Guard
+    _apply = operator.call
+
+    def filter(self, tools: Iterable[_T]) -> list[_T]:
+        """Those of your own tool objects that the model may see now, in their order."""
+        return visible(tools, self.query())
 
     def history(self) -> list[Run]:
         """Every run, oldest first."""
-        runs: list[Run] = []
-        token = ""
-        while True:
-            page: HistoryPage = self._execute(History(self._toolset, self._id, page_token=token))
-            runs += page.runs
-            if not (token := page.next_page_token):
-                return runs
+        pages: list[HistoryPage] = []
+        while request := self._page_after(pages):
+            pages.append(self._execute(request))
+        return [run for page in pages for run in page.runs]
 
 
-class AsyncConversation(_BaseConversation[AsyncExecute]):
+class AsyncConversation(
+    _Conversation[
+        Awaited[Listing],
+        Awaited[Verdict],
+        Awaited[list[Verdict]],
+        AsyncGuard,
+        Awaited[list[AsyncGuard]],
+        Awaited[Recorded],
+        Awaited[None],
+    ]
+):
     """`Conversation`, awaited."""
 
     __slots__ = ()
+    _guard = AsyncGuard
 
-    async def query(self, explain: bool = False) -> Listing:
-        request = Query(self._toolset, self._id, True) if explain else self._query
-        listing: Listing = await self._execute(request)
-        return listing
+    @staticmethod
+    async def _apply(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
+        return function(await answer)
 
-    async def filter(self, tools: Iterable[_Tool]) -> list[_Tool]:
-        return visible(tools, await self._execute(self._query))
-
-    def call(
-        self,
-        tool: str,
-        arguments: Arguments = None,
-        *,
-        approved: bool = False,
-        clean_failures: ExceptionTypes = (),
-    ) -> AsyncGuard:
-        admit = Admit(self._toolset, self._id, (Call(tool, arguments, approved),))
-        return AsyncGuard(self._execute, admit, checked(clean_failures))
-
-    async def calls(
-        self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()
-    ) -> list[AsyncGuard]:
-        admit, clean = Admit(self._toolset, self._id, calls), checked(clean_failures)
-        verdicts = await self._execute(admit)
-        return [AsyncGuard(self._execute, admit, clean, verdict) for verdict in verdicts]
-
-    async def admit(
-        self,
-        tool: str,
-        arguments: Arguments = None,
-        *,
-        approved: bool = False,
-        dry_run: bool = False,
-        request_id: str | None = None,
-    ) -> Verdict:
-        calls = (Call(tool, arguments, approved),)
-        return (await self.admit_all(calls, dry_run=dry_run, request_id=request_id))[0]
-
-    async def admit_all(
-        self, calls: Iterable[Call], *, dry_run: bool = False, request_id: str | None = None
-    ) -> list[Verdict]:
-        admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
-        verdicts: list[Verdict] = await self._execute(admit)
-        return verdicts
-
-    async def record(
-        self,
-        subject: str | Call,
-        outcome: Outcome = Outcome.SUCCEEDED,
-        *,
-        request_id: str | None = None,
-    ) -> Recorded:
-        record = Record(self._toolset, self._id, subject, outcome, request_id or "")
-        recorded: Recorded = await self._execute(record)
-        return recorded
-
-    async def reset(self, *tools: str) -> None:
-        await self._execute(Reset(self._toolset, self._id, tools))
-
-    async def reset_all(self) -> None:
-        await self._execute(Reset(self._toolset, self._id, all=True))
-
-    async def delete(self) -> None:
-        await self._execute(Delete(self._toolset, self._id))
+    async def filter(self, tools: Iterable[_T]) -> list[_T]:
+        return visible(tools, await self.query())
 
     async def history(self) -> list[Run]:
-        runs: list[Run] = []
-        token = ""
-        while True:
-            request = History(self._toolset, self._id, page_token=token)
-            page: HistoryPage = await self._execute(request)
-            runs += page.runs
-            if not (token := page.next_page_token):
-                return runs
+        pages: list[HistoryPage] = []
+        while request := self._page_after(pages):
+            pages.append(await self._execute(request))
+        return [run for page in pages for run in page.runs]

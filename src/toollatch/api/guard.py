@@ -1,18 +1,16 @@
 """A `with` block around one tool call: Admit on the way in, Record on the way out."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Generic, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
 
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 
 ExceptionTypes: TypeAlias = type[BaseException] | tuple[type[BaseException], ...]
-Execute: TypeAlias = Callable[["Request[Any]"], Any]
-AsyncExecute: TypeAlias = Callable[["Request[Any]"], Awaitable[Any]]
-_Execute = TypeVar("_Execute", Execute, AsyncExecute)
+Execute: TypeAlias = Callable[["Request[Any]"], Any]  # gives the answer, or a coroutine of it
 
 _log = logging.getLogger("toollatch")
 _SUCCEEDED = Outcome.SUCCEEDED  # looking up an enum's member is slow
@@ -38,17 +36,19 @@ def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
     return kinds
 
 
-class _BaseGuard(Generic[_Execute]):
+class _Guard:
+    """Decides what to ask and what to record. Its two subclasses only wait for the answers."""
+
     __slots__ = ("_admit", "_clean", "_execute", "_outcome", "_running", "_unused", "_verdict")
 
     def __init__(
         self,
-        execute: _Execute,
+        execute: Execute,
         admit: Admit,
         clean_failures: ExceptionTypes,
         verdict: Verdict | None = None,
     ) -> None:
-        self._execute: _Execute = execute
+        self._execute = execute
         self._admit = admit
         self._clean = clean_failures
         self._verdict = verdict
@@ -85,8 +85,14 @@ class _BaseGuard(Generic[_Execute]):
             return False
         return True
 
-    def _start(self, verdict: Verdict) -> Self:
-        self._verdict = verdict
+    def _known_verdicts(self) -> list[Verdict]:
+        """Claims the guard. The list is empty if the call has yet to be admitted."""
+        if not self._claim():
+            raise RuntimeError("a guard is good for one run: it was already entered or released")
+        return [] if self._verdict is None else [self._verdict]
+
+    def _start(self, verdicts: list[Verdict]) -> Self:
+        verdict = self._verdict = verdicts[0]
         if not verdict.allowed:
             raise Refused(verdict)
         self._running = True
@@ -117,10 +123,7 @@ class _BaseGuard(Generic[_Execute]):
         )
 
 
-_USED = "a guard is good for one run: it was already entered or released"
-
-
-class Guard(_BaseGuard[Execute]):
+class Guard(_Guard):
     """Entering raises `Refused` unless the call may start. Leaving records how it ended.
 
     An exception records *unknown*, unless it is one of `clean_failures`. If the outcome cannot be
@@ -130,11 +133,7 @@ class Guard(_BaseGuard[Execute]):
     __slots__ = ()
 
     def __enter__(self) -> Self:
-        if not self._claim():
-            raise RuntimeError(_USED)
-        if self._verdict is None:
-            return self._start(self._execute(self._admit)[0])
-        return self._start(self._verdict)
+        return self._start(self._known_verdicts() or self._execute(self._admit))
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
@@ -153,17 +152,13 @@ class Guard(_BaseGuard[Execute]):
             self._report_lost(outcome, error)
 
 
-class AsyncGuard(_BaseGuard[AsyncExecute]):
+class AsyncGuard(_Guard):
     """`Guard` for `async with`. A cancellation inside the block records *unknown*."""
 
     __slots__ = ()
 
     async def __aenter__(self) -> Self:
-        if not self._claim():
-            raise RuntimeError(_USED)
-        if self._verdict is None:
-            return self._start((await self._execute(self._admit))[0])
-        return self._start(self._verdict)
+        return self._start(self._known_verdicts() or await self._execute(self._admit))
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
