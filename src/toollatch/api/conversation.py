@@ -1,18 +1,21 @@
 """One conversation, on a `Latch` or a client. It holds no state: make one whenever it is handy."""
 
 import operator
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
+from msgspec import UNSET
+
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked
+from toollatch.api.interface import JsonObject
 from toollatch.api.visible import visible
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
-
-Arguments: TypeAlias = str | Mapping[str, Any] | None
+from toollatch.errors import InvalidArgument
 
 _T = TypeVar("_T")
 Awaited: TypeAlias = Coroutine[Any, Any, _T]
@@ -24,22 +27,34 @@ _Verdicts = TypeVar("_Verdicts")
 _Guards = TypeVar("_Guards")
 _Recorded = TypeVar("_Recorded")
 _Nothing = TypeVar("_Nothing")
+_Copy = TypeVar("_Copy")
 _Guard = TypeVar("_Guard", Guard, AsyncGuard)
 
 _first = operator.itemgetter(0)
 
 
-class _Conversation(Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Recorded, _Nothing]):
+class _Conversation(
+    Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Recorded, _Nothing, _Copy]
+):
     """Each method makes its request, and gives what `execute` gives: blocking, or to await."""
 
-    __slots__ = ("_execute", "_id", "_query", "_toolset")
+    __slots__ = ("_context", "_execute", "_fork", "_id", "_query", "_toolset")
 
     _guard: type[_Guard]
     _apply: ClassVar[Any]  # calls a function on what `execute` gave, once that is there
 
-    def __init__(self, execute: Execute, toolset: str, id: str) -> None:
+    def __init__(
+        self,
+        execute: Execute,
+        toolset: str,
+        id: str,
+        context: JsonObject = None,
+        fork: Callable[[str, str, str], Any] | None = None,
+    ) -> None:
         self._execute = execute
-        self._query = Query(toolset, id)  # checks both names
+        self._fork = fork
+        self._query = Query(toolset, id, False, context)  # checks all three
+        self._context = self._query.context or None  # as text, so later changes do not reach it
         self._toolset = self._query.toolset
         self._id = id
 
@@ -54,53 +69,78 @@ class _Conversation(Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Rec
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._id!r}, toolset={self._toolset!r})"
 
-    def query(self, explain: bool = False) -> _Listing:
+    def query(self, explain: bool = False, *, context: JsonObject = None) -> _Listing:
         """The tools that the model may see now; with `explain`, why each other one is hidden."""
-        request = Query(self._toolset, self._id, True) if explain else self._query
+        request = self._query
+        if explain or context is not None:
+            context = self._context if context is None else context
+            request = Query(self._toolset, self._id, explain, context)
         listing: _Listing = self._execute(request)
         return listing
 
     def call(
         self,
         tool: str,
-        arguments: Arguments = None,
+        arguments: JsonObject = None,
         *,
         approved: bool = False,
+        approver: str = "",
+        validated: JsonObject = None,
+        context: JsonObject = None,
         clean_failures: ExceptionTypes = (),
     ) -> _Guard:
         """A guard to run the call in. Entering it admits the call, or raises `Refused`."""
-        admit = Admit(self._toolset, self._id, (Call(tool, arguments, approved),))
+        calls = (Call(tool, arguments, approved, validated, approver),)
+        context = self._context if context is None else context
+        admit = Admit(self._toolset, self._id, calls, "", False, context)
         return self._guard(self._execute, admit, checked(clean_failures))
 
-    def calls(self, calls: Iterable[Call], *, clean_failures: ExceptionTypes = ()) -> _Guards:
+    def calls(
+        self,
+        calls: Iterable[Call],
+        *,
+        context: JsonObject = None,
+        clean_failures: ExceptionTypes = (),
+    ) -> _Guards:
         """Admits one turn's calls together, now. Enter or release each guard."""
-        admit, clean = Admit(self._toolset, self._id, calls), checked(clean_failures)
+        context = self._context if context is None else context
+        admit = Admit(self._toolset, self._id, calls, "", False, context)
+        guard = partial(self._guard, self._execute, admit, checked(clean_failures))
         guards: _Guards = self._apply(
-            lambda verdicts: [self._guard(self._execute, admit, clean, each) for each in verdicts],
-            self._execute(admit),
+            lambda verdicts: list(map(guard, verdicts, admit.calls)), self._execute(admit)
         )
         return guards
 
     def admit(
         self,
         tool: str,
-        arguments: Arguments = None,
+        arguments: JsonObject = None,
         *,
         approved: bool = False,
+        approver: str = "",
+        validated: JsonObject = None,
+        context: JsonObject = None,
         dry_run: bool = False,
         request_id: str | None = None,
     ) -> _Verdict:
         """Checks a call and, if it is allowed, reserves a run for you to `record`."""
-        calls = (Call(tool, arguments, approved),)
-        admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
+        calls = (Call(tool, arguments, approved, validated, approver),)
+        context = self._context if context is None else context
+        admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
         verdict: _Verdict = self._apply(_first, self._execute(admit))
         return verdict
 
     def admit_all(
-        self, calls: Iterable[Call], *, dry_run: bool = False, request_id: str | None = None
+        self,
+        calls: Iterable[Call],
+        *,
+        context: JsonObject = None,
+        dry_run: bool = False,
+        request_id: str | None = None,
     ) -> _Verdicts:
         """Decides first to last: an admitted call is a pending run for those after it."""
-        admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run)
+        context = self._context if context is None else context
+        admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
         verdicts: _Verdicts = self._execute(admit)
         return verdicts
 
@@ -109,22 +149,49 @@ class _Conversation(Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Rec
         subject: str | Call,
         outcome: Outcome = Outcome.SUCCEEDED,
         *,
+        result: object = UNSET,
+        arguments: JsonObject = None,
+        validated: JsonObject = None,
+        context: JsonObject = None,
         request_id: str | None = None,
     ) -> _Recorded:
-        """States how a run ended, or that a `Call` or an event happened without `admit`."""
-        record = Record(self._toolset, self._id, subject, outcome, request_id or "")
+        """States how a run ended, or that a `Call` or an event happened without `admit`.
+
+        Where the verdict `wants_result`, give the result, and the call's arguments again.
+        """
+        if (arguments is not None or validated is not None) and isinstance(subject, Call):
+            raise InvalidArgument("a Call holds its own arguments: give them again only for a run")
+        record = Record(
+            self._toolset,
+            self._id,
+            subject,
+            outcome,
+            request_id or "",
+            self._context if context is None else context,
+            result,
+            arguments,
+            validated,
+        )
         recorded: _Recorded = self._execute(record)
         return recorded
 
-    def reset(self, *tools: str) -> _Nothing:
+    def reset(self, *tools: str, by: str = "", note: str = "") -> _Nothing:
         """Clears these tools' ended runs: they no longer grant, count or block."""
-        done: _Nothing = self._execute(Reset(self._toolset, self._id, tools))
+        done: _Nothing = self._execute(Reset(self._toolset, self._id, tools, False, by, note))
         return done
 
-    def reset_all(self) -> _Nothing:
-        """Clears every ended run."""
-        done: _Nothing = self._execute(Reset(self._toolset, self._id, all=True))
+    def reset_all(self, *, by: str = "", note: str = "") -> _Nothing:
+        """Clears every ended run. `by` and `note` say who did so and why, for the record."""
+        done: _Nothing = self._execute(Reset(self._toolset, self._id, (), True, by, note))
         return done
+
+    def fork(self, new_id: str) -> _Copy:
+        """Copies the history and kept values to an id that is not in use, and gives the copy."""
+        if self._fork is None:
+            raise TypeError("only a conversation from a Latch or a client can be forked")
+        copy = type(self)(self._execute, self._toolset, new_id, self._context, self._fork)
+        forked: _Copy = self._apply(lambda _: copy, self._fork(self._toolset, self._id, new_id))
+        return forked
 
     def delete(self) -> _Nothing:
         """Removes the conversation, pending runs included."""
@@ -137,15 +204,17 @@ class _Conversation(Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Rec
 
 
 class Conversation(
-    _Conversation[Listing, Verdict, list[Verdict], Guard, list[Guard], Recorded, None]
+    _Conversation[
+        Listing, Verdict, list[Verdict], Guard, list[Guard], Recorded, None, "Conversation"
+    ]
 ):
     __slots__ = ()
     _guard = Guard
     _apply = operator.call
 
-    def filter(self, tools: Iterable[_T]) -> list[_T]:
+    def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]:
         """Those of your own tool objects that the model may see now, in their order."""
-        return visible(tools, self.query())
+        return visible(tools, self.query(context=context))
 
     def history(self) -> list[Run]:
         """Every run, oldest first."""
@@ -164,6 +233,7 @@ class AsyncConversation(
         Awaited[list[AsyncGuard]],
         Awaited[Recorded],
         Awaited[None],
+        Awaited["AsyncConversation"],
     ]
 ):
     """`Conversation`, awaited."""
@@ -175,8 +245,8 @@ class AsyncConversation(
     async def _apply(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
         return function(await answer)
 
-    async def filter(self, tools: Iterable[_T]) -> list[_T]:
-        return visible(tools, await self.query())
+    async def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]:
+        return visible(tools, await self.query(context=context))
 
     async def history(self) -> list[Run]:
         pages: list[HistoryPage] = []

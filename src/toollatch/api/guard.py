@@ -2,10 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeAlias
 
-from toollatch.core.answers import Verdict
+from msgspec import UNSET
+
+from toollatch.core.answers import Recorded, Verdict
+from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 
@@ -39,7 +43,18 @@ def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
 class _Guard:
     """Decides what to ask and what to record. Its two subclasses only wait for the answers."""
 
-    __slots__ = ("_admit", "_clean", "_execute", "_outcome", "_running", "_unused", "_verdict")
+    __slots__ = (
+        "_admit",
+        "_call",
+        "_clean",
+        "_execute",
+        "_outcome",
+        "_result",
+        "_running",
+        "_unused",
+        "_verdict",
+        "recorded",
+    )
 
     def __init__(
         self,
@@ -47,12 +62,16 @@ class _Guard:
         admit: Admit,
         clean_failures: ExceptionTypes,
         verdict: Verdict | None = None,
+        call: Call | None = None,
     ) -> None:
         self._execute = execute
         self._admit = admit
         self._clean = clean_failures
         self._verdict = verdict
+        self._call = call  # which of the request's calls, if it has several
         self._outcome: Outcome | None = None
+        self._result: object = UNSET
+        self.recorded: Recorded | None = None  # once the outcome is stored
         self._running = False
         self._unused = True
 
@@ -61,6 +80,17 @@ class _Guard:
         if self._verdict is None:
             raise RuntimeError("this guard has no verdict until it is entered")
         return self._verdict
+
+    @property
+    def result(self) -> Any:
+        """Set it, inside the block, to what the tool gave. It is sent only if a rule reads it."""
+        return None if self._result is UNSET else self._result
+
+    @result.setter
+    def result(self, value: object) -> None:
+        if not self._running:
+            raise RuntimeError("set the result inside the guard's block")
+        self._result = value
 
     def fail(self) -> None:
         """Declares, inside the block, that the call certainly had no effect."""
@@ -110,7 +140,22 @@ class _Guard:
         return self._claim() and bool(self._verdict)
 
     def _ending(self, outcome: Outcome) -> Record:
-        return Record(self._admit.toolset, self._admit.conversation, self.verdict.run, outcome)
+        admit, verdict = self._admit, self.verdict
+        if not verdict.wants_result:
+            return Record(admit.toolset, admit.conversation, verdict.run, outcome)
+        call = self._call or admit.calls[0]
+        ending = partial(
+            Record, admit.toolset, admit.conversation, verdict.run, outcome, "", admit.context
+        )
+        try:
+            return ending(self._result, call.arguments, call.validated)
+        except Exception:  # from the result's own code, as it was encoded
+            return ending(UNSET, call.arguments, call.validated)
+
+    def _report(self, recorded: Recorded) -> None:
+        self.recorded = recorded
+        for warning in recorded.warnings:
+            _log.warning("run %r of %r: %s", recorded.run, self.verdict.tool, warning)
 
     def _report_lost(self, outcome: Outcome, error: Exception) -> None:
         _log.warning(
@@ -147,7 +192,7 @@ class Guard(_Guard):
 
     def _record(self, outcome: Outcome) -> None:
         try:
-            self._execute(self._ending(outcome))
+            self._report(self._execute(self._ending(outcome)))
         except Exception as error:
             self._report_lost(outcome, error)
 
@@ -172,6 +217,6 @@ class AsyncGuard(_Guard):
 
     async def _record(self, outcome: Outcome) -> None:
         try:
-            await self._execute(self._ending(outcome))
+            self._report(await self._execute(self._ending(outcome)))
         except Exception as error:
             self._report_lost(outcome, error)

@@ -1,6 +1,6 @@
 """What `Latch`, `Client` and `AsyncClient` have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
@@ -12,6 +12,7 @@ from toollatch.errors import InvalidArgument
 if TYPE_CHECKING:
     from toollatch.manifest import Manifest
 
+JsonObject: TypeAlias = str | Mapping[str, Any] | None  # as JSON text, or as a dict
 Operation: TypeAlias = Query | Admit | Record
 
 

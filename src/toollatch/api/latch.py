@@ -8,6 +8,7 @@ from typing import Any, Self
 from toollatch.api.conversation import Conversation
 from toollatch.api.interface import (
     HasToolset,
+    JsonObject,
     Operation,
     Registration,
     checked_batch,
@@ -61,8 +62,11 @@ class Latch(HasToolset):
             for warning in manifest.warnings:
                 _log.warning("toolset %r: %s", self.toolset, warning)
 
-    def conversation(self, id: str, toolset: str | None = None) -> Conversation:
-        return Conversation(self._execute, self._named(toolset), id)
+    def conversation(
+        self, id: str, toolset: str | None = None, *, context: JsonObject = None
+    ) -> Conversation:
+        """`context` is what expressions read as `context`, unless a request gives its own."""
+        return Conversation(self._execute, self._named(toolset), id, context, self._fork)
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -80,6 +84,9 @@ class Latch(HasToolset):
 
     def close(self) -> None:
         self._engine.close()
+
+    def _fork(self, toolset: str, id: str, new_id: str) -> None:
+        self._engine.fork(toolset, id, new_id)
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import grpc
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.api.interface import Operation, Registration, checked_batch
+from toollatch.api.interface import JsonObject, Operation, Registration, checked_batch
 from toollatch.client import exchange
 from toollatch.client.base import BaseClient, Connection
 from toollatch.core.kinds import Outcome
@@ -31,8 +31,10 @@ class AsyncClient(BaseClient):
     back, since nobody will start them. `close` waits for both.
     """
 
-    def conversation(self, id: str, toolset: str | None = None) -> AsyncConversation:
-        return AsyncConversation(self._execute, self._named(toolset), id)
+    def conversation(
+        self, id: str, toolset: str | None = None, *, context: JsonObject = None
+    ) -> AsyncConversation:
+        return AsyncConversation(self._execute, self._named(toolset), id, context, self._fork)
 
     async def register(self, tools: Any, toolset: str | None = None) -> Registration:
         sent = await asyncio.to_thread(exchange.register, tools, self._named(toolset))
@@ -75,6 +77,9 @@ class AsyncClient(BaseClient):
         if isinstance(request, Admit):
             return self._admit(sent, (request,))
         return self._record(sent) if isinstance(request, Record) else self._send(sent)
+
+    def _fork(self, toolset: str, id: str, new_id: str) -> Any:
+        return self._send(exchange.fork(toolset, id, new_id))
 
     async def _admit(self, sent: exchange.Exchange, requests: Sequence[Operation]) -> Any:
         # Shielded, not sent again: a cancelled attempt might yet arrive after its run's release.

@@ -8,7 +8,7 @@ from typing import Any, Self
 import grpc
 
 from toollatch.api.conversation import Conversation
-from toollatch.api.interface import Operation, Registration, checked_batch
+from toollatch.api.interface import JsonObject, Operation, Registration, checked_batch
 from toollatch.client import exchange
 from toollatch.client.base import BaseClient, Connection
 from toollatch.core.requests import Request
@@ -19,8 +19,10 @@ from toollatch.rules import Rules
 class Client(BaseClient):
     """A sidecar, with the interface of `Latch`. Any number of threads may share one."""
 
-    def conversation(self, id: str, toolset: str | None = None) -> Conversation:
-        return Conversation(self._execute, self._named(toolset), id)
+    def conversation(
+        self, id: str, toolset: str | None = None, *, context: JsonObject = None
+    ) -> Conversation:
+        return Conversation(self._execute, self._named(toolset), id, context, self._fork)
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -57,6 +59,9 @@ class Client(BaseClient):
 
     def _execute(self, request: "Request[Any]") -> Any:
         return self._send(exchange.execute(request))
+
+    def _fork(self, toolset: str, id: str, new_id: str) -> Any:
+        return self._send(exchange.fork(toolset, id, new_id))
 
     def _send(self, sent: exchange.Exchange) -> Any:
         timeout = self._timeout

@@ -87,6 +87,13 @@ def describe(toolset: str) -> Exchange:
     return Exchange("Describe", _encoded(pb.DescribeRequest(toolset=toolset)), _rules)
 
 
+def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
+    message = pb.ForkRequest(
+        toolset=toolset, conversation=conversation, new_conversation=new_conversation
+    )
+    return _erasure("Fork", message)
+
+
 def health() -> Exchange:
     return Exchange("Check", b"", _serving, retried=False)
 

@@ -7,29 +7,40 @@ from libc.string cimport memcmp
 from toollatch.core.call cimport Call
 from toollatch.codec.wire cimport NUMBER, SIZED, Field, next_field, span_of, text_of
 
+import msgspec
+
 from toollatch import bounds
 from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
+cdef object UNSET = msgspec.UNSET
 
 cdef enum:
     TOOLSET = 1 * 8 + SIZED
     CONVERSATION = 2 * 8 + SIZED
 
     QUERY_EXPLAIN = 3 * 8 + NUMBER
+    QUERY_CONTEXT = 4 * 8 + SIZED
 
     ADMIT_CALL = 3 * 8 + SIZED
     ADMIT_REQUEST_ID = 4 * 8 + SIZED
     ADMIT_DRY_RUN = 5 * 8 + NUMBER
+    ADMIT_CONTEXT = 6 * 8 + SIZED
 
     CALL_TOOL = 1 * 8 + SIZED
     CALL_ARGUMENTS = 2 * 8 + SIZED
     CALL_APPROVED = 3 * 8 + NUMBER
+    CALL_VALIDATED = 4 * 8 + SIZED
+    CALL_APPROVER = 5 * 8 + SIZED
 
     RECORD_RUN = 3 * 8 + SIZED
     RECORD_CALL = 4 * 8 + SIZED
     RECORD_OUTCOME = 5 * 8 + NUMBER
     RECORD_REQUEST_ID = 6 * 8 + SIZED
+    RECORD_CONTEXT = 7 * 8 + SIZED
+    RECORD_RESULT = 8 * 8 + SIZED
+    RECORD_ARGUMENTS = 9 * 8 + SIZED
+    RECORD_VALIDATED = 10 * 8 + SIZED
 
     BATCH_OPERATION = 1 * 8 + SIZED
 
@@ -52,7 +63,7 @@ cdef inline str toolset_in(const Field* field):
 
 cdef Query read_query(Span message):
     cdef Field field
-    toolset, conversation, explain = "", "", False
+    toolset, conversation, explain, context = "", "", False, None
     while next_field(&message, &field):
         if field.tag == TOOLSET:
             toolset = toolset_in(&field)
@@ -60,13 +71,15 @@ cdef Query read_query(Span message):
             conversation = text_of(&field)
         elif field.tag == QUERY_EXPLAIN:
             explain = field.number != 0
-    return Query(toolset, conversation, explain)
+        elif field.tag == QUERY_CONTEXT:
+            context = text_of(&field)
+    return Query(toolset, conversation, explain, context)
 
 
 cdef Admit read_admit(Span message):
     cdef Field field
     cdef list calls = []
-    toolset, conversation, request_id, dry_run = "", "", "", False
+    toolset, conversation, request_id, dry_run, context = "", "", "", False, None
     while next_field(&message, &field):
         if field.tag == TOOLSET:
             toolset = toolset_in(&field)
@@ -79,12 +92,14 @@ cdef Admit read_admit(Span message):
             request_id = text_of(&field)
         elif field.tag == ADMIT_DRY_RUN:
             dry_run = field.number != 0
-    return Admit(toolset, conversation, calls, request_id, dry_run)
+        elif field.tag == ADMIT_CONTEXT:
+            context = text_of(&field)
+    return Admit(toolset, conversation, calls, request_id, dry_run, context)
 
 
 cdef Call read_call(Span message):
     cdef Field field
-    tool, arguments, approved = "", "", False
+    tool, arguments, approved, validated, approver = "", "", False, None, ""
     while next_field(&message, &field):
         if field.tag == CALL_TOOL:
             tool = text_of(&field)
@@ -92,7 +107,11 @@ cdef Call read_call(Span message):
             arguments = text_of(&field)
         elif field.tag == CALL_APPROVED:
             approved = field.number != 0
-    return Call(tool, arguments, approved)
+        elif field.tag == CALL_VALIDATED:
+            validated = text_of(&field)
+        elif field.tag == CALL_APPROVER:
+            approver = text_of(&field)
+    return Call(tool, arguments, approved, validated, approver)
 
 
 cdef Record read_record(Span message):
@@ -101,6 +120,7 @@ cdef Record read_record(Span message):
     cdef int32_t outcome = 0
     cdef bytes call
     toolset, conversation, request_id, subject = "", "", "", ""
+    context, result, arguments, validated = None, UNSET, None, None
     while next_field(&message, &field):
         if field.tag == TOOLSET:
             toolset = toolset_in(&field)
@@ -114,10 +134,20 @@ cdef Record read_record(Span message):
             outcome = <int32_t>field.number
         elif field.tag == RECORD_REQUEST_ID:
             request_id = text_of(&field)
+        elif field.tag == RECORD_CONTEXT:
+            context = text_of(&field)
+        elif field.tag == RECORD_RESULT:
+            result = text_of(&field)
+        elif field.tag == RECORD_ARGUMENTS:
+            arguments = text_of(&field)
+        elif field.tag == RECORD_VALIDATED:
+            validated = text_of(&field)
     if subject is None:
         call = merged_choice(whole, RECORD_RUN, RECORD_CALL)
         subject = read_call(span_of(call))
-    return Record(toolset, conversation, subject, outcome, request_id)
+    return Record(
+        toolset, conversation, subject, outcome, request_id, context, result, arguments, validated
+    )
 
 
 cdef list read_batch(Span message):

@@ -9,7 +9,13 @@ from toollatch.core.buffer cimport append, zeroed
 from toollatch.core.listing cimport LiveListing, words_of
 from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Admit, Query, Record
-from toollatch.codec.wire cimport close_message, open_message, write_number, write_text
+from toollatch.codec.wire cimport (
+    close_message,
+    open_message,
+    write_number,
+    write_optional_text,
+    write_text,
+)
 
 from toollatch.codec.messages import history_response
 
@@ -30,9 +36,16 @@ cdef enum:
     VERDICT_TOOLS = 5
     VERDICT_MESSAGE = 6
     VERDICT_REPLAYED = 7
+    VERDICT_RULE = 8
+    VERDICT_WANTS_RESULT = 9
+    VERDICT_DUPLICATE_OF = 10
+    VERDICT_RESULT = 11
+    VERDICT_CAUSE = 12
 
     RECORD_RUN = 1
     RECORD_VIOLATION = 2
+    RECORD_WARNINGS = 3
+    RECORD_OUTCOME = 4
 
     BATCH_RESULT = 1
 
@@ -57,6 +70,9 @@ cdef int write_answer(Buffer out, Request request, object answer) except -1:
         write_text(out, RECORD_RUN, answer.run)
         if answer.violation is not None:
             write_verdict(out, RECORD_VIOLATION, answer.violation)
+        for warning in <tuple>answer.warnings:
+            write_text(out, RECORD_WARNINGS, warning)
+        write_number(out, RECORD_OUTCOME, answer.outcome or 0)
     elif answer is not None:
         page = history_response(answer).SerializeToString()
         append(out, <const char*>page, len(page))
@@ -116,6 +132,11 @@ cdef int write_verdict(Buffer out, int field, object verdict) except -1:
         for name in <tuple>verdict.tools:
             write_text(out, VERDICT_TOOLS, name)
         write_text(out, VERDICT_MESSAGE, verdict.message)
+        write_text(out, VERDICT_RULE, verdict.rule)
+        write_text(out, VERDICT_DUPLICATE_OF, verdict.duplicate_of)
+        write_optional_text(out, VERDICT_RESULT, verdict.result)
+    write_text(out, VERDICT_CAUSE, verdict.cause)
+    write_number(out, VERDICT_WANTS_RESULT, verdict.wants_result is True)
     write_number(out, VERDICT_REPLAYED, verdict.replayed is True)
     return close_message(out, start)
 

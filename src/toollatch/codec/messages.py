@@ -20,7 +20,10 @@ _ERRORS: Final = {error.code: error for error in LatchError.__subclasses__()}
 
 def query_request(query: Query) -> pb.QueryRequest:
     return pb.QueryRequest(
-        toolset=query.toolset, conversation=query.conversation, explain=query.explain
+        toolset=query.toolset,
+        conversation=query.conversation,
+        explain=query.explain,
+        context=query.context,
     )
 
 
@@ -31,6 +34,7 @@ def admit_request(admit: Admit) -> pb.AdmitRequest:
         calls=[_call(call) for call in admit.calls],
         request_id=admit.request_id or _new_request_id(),
         dry_run=admit.dry_run,
+        context=admit.context,
     )
 
 
@@ -41,6 +45,10 @@ def record_request(record: Record) -> pb.RecordRequest:
         conversation=record.conversation,
         outcome=outcome,
         request_id=record.request_id,
+        context=record.context,
+        result=record.result,
+        arguments=record.arguments,
+        validated=record.validated,
     )
     if isinstance(record.subject, str):
         message.run = record.subject  # recording a run twice is harmless, so it needs no id
@@ -52,7 +60,12 @@ def record_request(record: Record) -> pb.RecordRequest:
 
 def reset_request(reset: Reset) -> pb.ResetRequest:
     return pb.ResetRequest(
-        toolset=reset.toolset, conversation=reset.conversation, tools=reset.tools, all=reset.all
+        toolset=reset.toolset,
+        conversation=reset.conversation,
+        tools=reset.tools,
+        all=reset.all,
+        by=reset.by,
+        note=reset.note,
     )
 
 
@@ -92,9 +105,10 @@ def verdicts_of(response: pb.AdmitResponse, admit: Admit) -> list[Verdict]:
 
 
 def recorded_of(response: pb.RecordResponse) -> Recorded:
-    if response.HasField("violation"):
-        return Recorded(response.run, _verdict_of(response.violation))
-    return Recorded(response.run)
+    violation = _verdict_of(response.violation) if response.HasField("violation") else None
+    return Recorded(
+        response.run, violation, tuple(response.warnings), _OUTCOMES.get(response.outcome)
+    )
 
 
 def results_of(response: pb.BatchResponse, requests: Sequence["Request[Any]"]) -> list[Any]:
@@ -129,7 +143,13 @@ def _new_request_id() -> str:
 
 
 def _call(call: Call) -> pb.Call:
-    return pb.Call(tool=call.tool, arguments=call.arguments, approved=call.approved)
+    return pb.Call(
+        tool=call.tool,
+        arguments=call.arguments,
+        approved=call.approved,
+        validated=call.validated,
+        approver=call.approver,
+    )
 
 
 def _operation(request: Query | Admit | Record) -> pb.Operation:
@@ -149,6 +169,11 @@ def _verdict_of(verdict: pb.Verdict) -> Verdict:
         tuple(verdict.tools),
         verdict.message,
         verdict.replayed,
+        verdict.rule,
+        verdict.wants_result,
+        verdict.duplicate_of,
+        verdict.result if verdict.HasField("result") else None,
+        verdict.cause,
     )
 
 

@@ -46,9 +46,15 @@ cdef inline int write_number(Buffer out, int field, uint64_t number) except -1:
 
 cdef inline int write_text(Buffer out, int field, str text) except -1:
     """Leaves out empty text, as proto3 does."""
+    return write_optional_text(out, field, text) if text else 0
+
+
+cdef inline int write_optional_text(Buffer out, int field, str text) except -1:
+    """Leaves out None, but not empty text."""
     cdef Py_ssize_t length
-    cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &length)
-    if length:
+    cdef const char* utf8
+    if text is not None:
+        utf8 = PyUnicode_AsUTF8AndSize(text, &length)
         extend(out, 1)[0] = field * 8 + SIZED
         write_varint(out, length)
         append(out, utf8, length)
