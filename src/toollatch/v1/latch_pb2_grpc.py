@@ -398,3 +398,108 @@ class LatchService(object):
             toollatch_dot_v1_dot_latch__pb2.HistoryResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+
+class LaneServiceStub(object):
+    """Lets a client on the sidecar's machine move to its fast lane. Call Locate at the main address,
+    connect to one of the addresses, and call Prove on that connection with no token. Send nothing
+    else on it unless the two proofs are equal. Do all of this again for each new connection.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.Locate = channel.unary_unary(
+                '/toollatch.v1.LaneService/Locate',
+                request_serializer=toollatch_dot_v1_dot_latch__pb2.LocateRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_latch__pb2.LocateResponse.FromString,
+                )
+        self.Prove = channel.unary_unary(
+                '/toollatch.v1.LaneService/Prove',
+                request_serializer=toollatch_dot_v1_dot_latch__pb2.ProveRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_latch__pb2.ProveResponse.FromString,
+                )
+
+
+class LaneServiceServicer(object):
+    """Lets a client on the sidecar's machine move to its fast lane. Call Locate at the main address,
+    connect to one of the addresses, and call Prove on that connection with no token. Send nothing
+    else on it unless the two proofs are equal. Do all of this again for each new connection.
+    """
+
+    def Locate(self, request, context):
+        """Says where the lane is. UNIMPLEMENTED means that there is none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Prove(self, request, context):
+        """Answers a challenge. Only the lane serves it, and it needs no token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_LaneServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'Locate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Locate,
+                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.LocateRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_latch__pb2.LocateResponse.SerializeToString,
+            ),
+            'Prove': grpc.unary_unary_rpc_method_handler(
+                    servicer.Prove,
+                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.ProveRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_latch__pb2.ProveResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'toollatch.v1.LaneService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+
+
+ # This class is part of an EXPERIMENTAL API.
+class LaneService(object):
+    """Lets a client on the sidecar's machine move to its fast lane. Call Locate at the main address,
+    connect to one of the addresses, and call Prove on that connection with no token. Send nothing
+    else on it unless the two proofs are equal. Do all of this again for each new connection.
+    """
+
+    @staticmethod
+    def Locate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LaneService/Locate',
+            toollatch_dot_v1_dot_latch__pb2.LocateRequest.SerializeToString,
+            toollatch_dot_v1_dot_latch__pb2.LocateResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Prove(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LaneService/Prove',
+            toollatch_dot_v1_dot_latch__pb2.ProveRequest.SerializeToString,
+            toollatch_dot_v1_dot_latch__pb2.ProveResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

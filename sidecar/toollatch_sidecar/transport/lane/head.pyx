@@ -7,8 +7,8 @@ from libc.string cimport memcmp, strlen
 
 from toollatch_sidecar.transport.lane.call cimport NEVER, Call, Encoding
 
+from toollatch.codec.paths import HEALTH_CHECK, PROVE
 from toollatch.errors import Internal, ResourceExhausted
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemented
 
 cdef enum:
@@ -21,7 +21,7 @@ cdef class Route:
     def __init__(self, str path, handler):
         self.path = path.encode()
         self.handler = handler
-        self.needs_token = path != HEALTH_CHECK
+        self.needs_token = path not in (HEALTH_CHECK, PROVE)
 
 
 @cython.final

@@ -4,8 +4,10 @@ import asyncio
 import socket
 from typing import Final
 
+from toollatch.codec.paths import LOCATE, PROVE
 from toollatch_sidecar.service.handlers import Authenticator, Methods, Prefetch
 from toollatch_sidecar.transport.lane.connection import Connection, Shared
+from toollatch_sidecar.transport.lane.discovery import Discovery, with_abstract_socket
 
 MEMORY_LIMIT: Final = 256 << 20
 
@@ -13,10 +15,10 @@ MEMORY_LIMIT: Final = 256 << 20
 class Lane:
     """A fast lane that is serving. `serve_lane` makes one."""
 
-    _server: asyncio.Server
-
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, main_methods: Methods) -> None:
+        self.main_methods = main_methods  # for the main address to serve, so that clients find us
         self._shared = shared
+        self._servers: list[asyncio.Server] = []
         self._connections: set[Connection] = set()
         self._idle = asyncio.Event()
         self._idle.set()
@@ -25,7 +27,8 @@ class Lane:
     async def close(self, grace: float) -> None:
         """Takes no more calls, gives those in flight `grace` seconds, and drops what is left."""
         self._closing = True
-        self._server.close()
+        for server in self._servers:
+            server.close()
         for connection in list(self._connections):
             connection.go_away()
         try:
@@ -39,9 +42,10 @@ class Lane:
         await self._idle.wait()
 
     async def _listen(self, sock: socket.socket) -> None:
-        self._server = await asyncio.get_running_loop().create_server(
+        server = await asyncio.get_running_loop().create_server(
             lambda: _Protocol(self), sock=sock, backlog=socket.SOMAXCONN
         )
+        self._servers.append(server)
 
     def _add(self, connection: Connection) -> None:
         self._connections.add(connection)
@@ -79,8 +83,12 @@ async def serve_lane(
 ) -> Lane:
     """Serves `methods` on a bound TCP or Unix socket, which the lane closes when it does."""
     _keep_heap_warm()
-    lane = Lane(Shared(methods, authenticate, memory_limit, prefetch))
-    await lane._listen(sock)
+    sockets = with_abstract_socket(sock)
+    discovery = Discovery(sockets)
+    methods = {**methods, LOCATE: discovery.locate, PROVE: discovery.prove}
+    lane = Lane(Shared(methods, authenticate, memory_limit, prefetch), {LOCATE: discovery.locate})
+    for each in sockets:
+        await lane._listen(each)
     return lane
 
 

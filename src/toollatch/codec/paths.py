@@ -1,0 +1,8 @@
+"""The paths of gRPC methods."""
+
+from typing import Final
+
+LATCH: Final = "/toollatch.v1.LatchService/"  # and the method's name
+LOCATE: Final = "/toollatch.v1.LaneService/Locate"
+PROVE: Final = "/toollatch.v1.LaneService/Prove"
+HEALTH_CHECK: Final = "/grpc.health.v1.Health/Check"
