@@ -28,6 +28,10 @@ cdef inline bint assign_bit(uint64_t* words, uint32_t bit, bint value) noexcept:
     return True
 
 
+cdef inline uint64_t nonzero(uint64_t hash) noexcept:
+    return hash | mask_of(63)
+
+
 cdef inline uint64_t scramble(uint64_t word) noexcept:
     """A one-to-one mix, with SplitMix64's constants. It only ever combines hashes."""
     word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9ULL

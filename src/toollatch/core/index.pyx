@@ -7,6 +7,7 @@ run may have undone is parked. So a search costs the same however long the conve
 
 cimport cython
 
+from toollatch.core.bits cimport nonzero
 from toollatch.core.fingerprint cimport Key
 from toollatch.core.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
 from toollatch.core.table cimport Node, node_at
@@ -194,7 +195,7 @@ cdef inline Key run_key(Timeline timeline, View view, const Run* run) noexcept:
 
 cdef inline Key salted(View view, Key key) noexcept:
     """Every view shares one table. Their keys are odd in the high word, and requests' are even."""
-    return Key(key.low ^ view.salt, key.high | 1)
+    return Key(nonzero(key.low ^ view.salt), key.high | 1)
 
 
 cdef inline Key request_key(uint64_t request) noexcept:

@@ -1,6 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from toollatch.core.fingerprint cimport Key
+from toollatch.core.slots cimport Slots
 
 
 cdef struct Queue:
@@ -30,15 +31,13 @@ cdef struct Node:
 
 
 cdef class Table:
-    cdef Bucket* buckets
-    cdef uint32_t count, capacity
+    cdef Slots buckets
     cdef Node* nodes
     cdef uint32_t node_count, node_capacity, free_node
 
     cdef Bucket* find(self, Key key) noexcept
     cdef Bucket* insert(self, Key key) except NULL
     cdef void remove(self, Bucket* bucket) noexcept
-    cdef int grow(self) except -1
 
     cdef int enqueue(self, Queue* queue, uint32_t run) except -1
     cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept

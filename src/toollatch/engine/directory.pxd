@@ -1,8 +1,9 @@
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from toollatch.core.conversation cimport ConversationState
+from toollatch.core.slots cimport Slots
 
 
 @cython.final
@@ -18,20 +19,18 @@ cdef class Resident(ConversationState):
 
 
 cdef struct Entry:
-    size_t hash
-    PyObject* resident  # owned; NULL in a free entry
+    uint64_t hash
+    PyObject* resident  # owned
     PyObject* id  # the resident's, so that both can be fetched from memory at once
 
 
 @cython.final
 cdef class Directory:
-    cdef Entry* entries
-    cdef size_t count, mask
+    cdef Slots slots
 
     cdef Resident find(self, str toolset, str id)
     cdef Resident add(self, str toolset, str id)
     cdef int remove(self, Resident resident) except -1
-    cdef int grow(self) except -1
     cdef void prefetch(self, const size_t* hashes, size_t count, bint writing) noexcept
 
 

@@ -8,7 +8,9 @@ cimport cython
 from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
-from toollatch.core.buffer cimport prefetch, zeroed
+from toollatch.core.bits cimport nonzero
+from toollatch.core.buffer cimport prefetch
+from toollatch.core.slots cimport add_slot, remove_slot, slot_at
 
 
 cdef extern from "Python.h":
@@ -35,69 +37,43 @@ cdef size_t hash_of_utf8(const char* id, size_t length) noexcept:
 
 @cython.final
 cdef class Directory:
-    """Open addressing with linear probing, on Python's keyed hash of the id."""
-
-    def __cinit__(self):
-        self.entries = <Entry*>zeroed(8, sizeof(Entry))
-        self.mask = 7
+    """Owns a reference to each resident, in a table on Python's keyed hash of the id."""
 
     def __dealloc__(self):
-        cdef size_t slot
-        if self.entries != NULL:
-            for slot in range(self.mask + 1):
-                Py_XDECREF(self.entries[slot].resident)
-        PyMem_RawFree(self.entries)
+        cdef size_t place
+        for place in range(self.slots.capacity):
+            Py_XDECREF(entry_at(self, place).resident)
+        PyMem_RawFree(self.slots.entries)
 
     cdef Resident find(self, str toolset, str id):
         """`toolset` is the toolset's own string for its name."""
-        cdef size_t wanted = hash(id)
-        cdef Entry* entry = &self.entries[wanted & self.mask]
-        while entry.resident != NULL:
+        cdef uint64_t wanted = nonzero(hash(id)), place = wanted
+        cdef Entry* entry
+        while self.slots.count and entry_at(self, place).hash:
+            entry = entry_at(self, place)
             if entry.hash == wanted:
                 prefetch(entry.resident, RESIDENT_BYTES)
                 if <str>entry.id == id and (<Resident>entry.resident).toolset is toolset:
                     return <Resident>entry.resident
-            entry = &self.entries[(entry - self.entries + 1) & self.mask]
+            place += 1
         return None
 
     cdef Resident add(self, str toolset, str id):
         cdef Resident resident = Resident.__new__(Resident)
-        resident.toolset = toolset
-        resident.id = id
-        if self.count >= self.mask - self.mask // 3:
-            self.grow()
-        place(self.entries, self.mask, Entry(hash(id), <PyObject*>resident, <PyObject*>id))
+        cdef Entry* entry = <Entry*>add_slot(&self.slots, sizeof(Entry), nonzero(hash(id)))
+        resident.toolset, resident.id = toolset, id
+        entry.resident, entry.id = <PyObject*>resident, <PyObject*>id
         Py_INCREF(resident)
-        self.count += 1
         return resident
 
     cdef int remove(self, Resident resident) except -1:
-        """Later entries close the gap, so no marker is left behind."""
-        cdef size_t gap = <size_t>hash(resident.id) & self.mask
-        while self.entries[gap].resident != <PyObject*>resident:
-            if self.entries[gap].resident == NULL:
+        cdef uint64_t place = hash(resident.id)
+        while entry_at(self, place).resident != <PyObject*>resident:
+            if not entry_at(self, place).hash:
                 raise KeyError(resident.id)
-            gap = (gap + 1) & self.mask
-        cdef size_t slot = (gap + 1) & self.mask
-        while self.entries[slot].resident != NULL:
-            if (slot - self.entries[slot].hash) & self.mask >= (slot - gap) & self.mask:
-                self.entries[gap] = self.entries[slot]
-                gap = slot
-            slot = (slot + 1) & self.mask
-        self.entries[gap].resident = NULL
-        self.count -= 1
+            place += 1
+        remove_slot(&self.slots, sizeof(Entry), entry_at(self, place))
         Py_XDECREF(<PyObject*>resident)
-        return 0
-
-    cdef int grow(self) except -1:
-        cdef size_t mask = 2 * self.mask + 1, slot
-        cdef Entry* entries = <Entry*>zeroed(mask + 1, sizeof(Entry))
-        for slot in range(self.mask + 1):
-            if self.entries[slot].resident != NULL:
-                place(entries, mask, self.entries[slot])
-        PyMem_RawFree(self.entries)
-        self.entries = entries
-        self.mask = mask
         return 0
 
     cdef void prefetch(self, const size_t* hashes, size_t count, bint writing) noexcept:
@@ -106,21 +82,23 @@ cdef class Directory:
         Each pass follows one pointer for all of them, so their waits for memory overlap.
         """
         cdef PyObject* found[AHEAD]
-        cdef size_t i, slot, known = 0
+        cdef size_t i, place, known = 0
         if count > AHEAD:
             self.prefetch(hashes, AHEAD, writing)
             self.prefetch(hashes + AHEAD, count - AHEAD, writing)
             return
+        if not self.slots.count:
+            return
         for i in range(count):
-            prefetch(&self.entries[hashes[i] & self.mask], 2 * sizeof(Entry))
+            prefetch(entry_at(self, hashes[i]), 2 * sizeof(Entry))
         for i in range(count):
-            slot = hashes[i] & self.mask
-            while self.entries[slot].resident != NULL and self.entries[slot].hash != hashes[i]:
-                slot = (slot + 1) & self.mask
-            if self.entries[slot].resident != NULL:
-                found[known] = self.entries[slot].resident
+            place = hashes[i]
+            while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
+                place += 1
+            if entry_at(self, place).hash:
+                found[known] = entry_at(self, place).resident
                 prefetch(found[known], RESIDENT_BYTES)
-                prefetch(self.entries[slot].id, ID_BYTES)
+                prefetch(entry_at(self, place).id, ID_BYTES)
                 known += 1
         for i in range(known):
             (<Resident>found[i]).fetch_parts(writing)
@@ -129,8 +107,5 @@ cdef class Directory:
                 (<Resident>found[i]).fetch_arrays()
 
 
-cdef inline void place(Entry* entries, size_t mask, Entry entry) noexcept:
-    cdef size_t slot = entry.hash & mask
-    while entries[slot].resident != NULL:
-        slot = (slot + 1) & mask
-    entries[slot] = entry
+cdef inline Entry* entry_at(Directory directory, uint64_t place) noexcept:
+    return <Entry*>slot_at(&directory.slots, sizeof(Entry), place)
