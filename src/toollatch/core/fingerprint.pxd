@@ -16,6 +16,7 @@ cdef struct ArgumentList:
     const Argument* items
     uint32_t count
     bint bad  # not a JSON object: the one item stands for the whole text
+    bint several  # other forms follow the one that was written, each after a separator
 
 
 cdef uint64_t hash_text(str text) except? 0

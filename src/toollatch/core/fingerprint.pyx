@@ -75,6 +75,7 @@ cdef class Arguments:
         self.found.items = <Argument*>self.items.data
         self.found.count = self.items.length // sizeof(Argument)
         self.found.bad = problem is not None
+        self.found.several = False
         return problem
 
     def fingerprints(self):
