@@ -6,19 +6,21 @@ import logging
 import signal
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.observe.meters import Meters
 from toollatch_sidecar.observe.metrics import SidecarCollector
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.service.service import Service
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.grpc_listener import serve_grpc
 from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.methods import method_table, prefetch
 from toollatch_sidecar.transport.metrics_listener import serving_metrics
 from toollatch_sidecar.transport.sockets import Sockets
 
@@ -43,12 +45,13 @@ async def serve(
         service = Service(engine, meters, decisions.add if decisions else None)
         await service.start()
         running.push_async_callback(service.close)
-        health = Health(service.healthy)
+        health = Health(SERVICE, service.healthy)
         service.on_health = health.report
 
+        pin = partial(asyncio.to_thread, engine.register, pinned=True)
         for manifest in manifests:
-            await manifest.apply(service.pin)
-            running.callback(asyncio.create_task(manifest.follow(service.pin)).cancel)
+            await manifest.apply(pin)
+            running.callback(asyncio.create_task(manifest.follow(pin)).cancel)
 
         if sockets.metrics and meters is not None:
             log.info("Metrics are on %s", address_of(sockets.metrics))
@@ -57,13 +60,13 @@ async def serve(
 
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
-        methods = {**service.methods, HEALTH_CHECK: health.check}
+        methods = {**method_table(service), HEALTH_CHECK: health.check}
         where = str(address_of(sockets.main))
         closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"
             lane = await serve_lane(
-                sockets.lane, methods, access.authenticate, prefetch=service.prefetch
+                sockets.lane, methods, access.authenticate, prefetch=partial(prefetch, service)
             )
             closers.append(lane.close)
 

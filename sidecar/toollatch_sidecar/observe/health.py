@@ -7,7 +7,6 @@ from google.protobuf.message import DecodeError
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from toollatch.errors import InvalidArgument, NotFound
-from toollatch_sidecar.service.handlers import SERVICE
 
 _SERVING = HealthCheckResponse(status="SERVING").SerializeToString()
 _NOT_SERVING = HealthCheckResponse(status="NOT_SERVING").SerializeToString()
@@ -15,7 +14,8 @@ _SERVICE_UNKNOWN = HealthCheckResponse(status="SERVICE_UNKNOWN").SerializeToStri
 
 
 class Health:
-    def __init__(self, healthy: bool) -> None:
+    def __init__(self, service: str, healthy: bool) -> None:
+        self._service = service
         self._healthy = healthy
         self._stopping = False
         self._changed = asyncio.Event()
@@ -35,7 +35,7 @@ class Health:
 
     def check(self, request: bytes) -> bytes:
         if (status := self._status(request)) is _SERVICE_UNKNOWN:
-            raise NotFound(f"unknown service: ask about {SERVICE}, or leave the name empty")
+            raise NotFound(f"unknown service: ask about {self._service}, or leave the name empty")
         return status
 
     async def watch(self, request: bytes) -> AsyncIterator[bytes]:
@@ -54,6 +54,6 @@ class Health:
             service = HealthCheckRequest.FromString(request).service
         except DecodeError:
             raise InvalidArgument("the request is not a HealthCheckRequest") from None
-        if service not in ("", SERVICE):
+        if service not in ("", self._service):
             return _SERVICE_UNKNOWN
         return _SERVING if self.serving else _NOT_SERVING

@@ -61,10 +61,6 @@ cdef class Meters:
             for method, histogram in self.histograms.items()
         }
 
-    @property
-    def store_errors(self):
-        return 0 if self.engine is None else self.engine.store_errors
-
     cdef Histogram histogram(self, str method):
         return self.histograms.setdefault(method, Histogram())
 

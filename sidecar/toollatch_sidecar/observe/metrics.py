@@ -1,7 +1,8 @@
 """Prometheus metrics. The request path only counts; everything here runs when scraped."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from prometheus_client.core import (
@@ -15,7 +16,15 @@ from toollatch.engine.engine import Engine
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.observe.meters import Meters
-from toollatch_sidecar.service.reload import ManifestFile
+
+
+@dataclass
+class Reloads:
+    """What became of the changes to a toolset's file."""
+
+    toolset: str
+    results: Counter[str] = field(default_factory=lambda: Counter(ok=0, failed=0))
+    current: bool = True  # the rules in force are the file's
 
 
 @dataclass(eq=False)
@@ -23,7 +32,7 @@ class SidecarCollector:
     meters: Meters
     engine: Engine
     health: Health
-    manifests: Sequence[ManifestFile]
+    manifests: Sequence[Reloads]
     decisions: DecisionLog | None
 
     def collect(self) -> Iterator[Metric]:
@@ -34,7 +43,7 @@ class SidecarCollector:
             "toollatch_serving", "1 while health checks say SERVING.", self.health.serving
         )
         yield CounterMetricFamily(
-            "toollatch_store_errors", "Failed calls to the store.", self.meters.store_errors
+            "toollatch_store_errors", "Failed calls to the store.", self.engine.store_errors
         )
         yield GaugeMetricFamily(
             "toollatch_cached_conversations",
@@ -83,7 +92,7 @@ class SidecarCollector:
             labels=["toolset"],
         )
         for manifest in self.manifests:
-            reloads.add_metric([manifest.toolset, "ok"], manifest.reloads)
-            reloads.add_metric([manifest.toolset, "failed"], manifest.failures)
+            for result, count in manifest.results.items():
+                reloads.add_metric([manifest.toolset, result], count)
             current.add_metric([manifest.toolset], manifest.current)
         yield from (reloads, current)

@@ -24,15 +24,13 @@ cdef double STUCK_AFTER = 5.0
 log = logging.getLogger(__name__)
 
 
+@cython.final
 cdef class Job:
     """One call's requests, and the future of its reply."""
 
-    cdef bytes reply(self):
-        raise NotImplementedError
-
     cdef void finish(self) noexcept:
         try:
-            reply = self.reply()  # even if nobody waits: it is counted and logged
+            reply = self.present(self.requests, self.answers)
         except Exception as error:
             if not self.future.done():
                 self.future.set_exception(as_status(error))
@@ -44,7 +42,7 @@ cdef class Job:
 @cython.final
 cdef class Committer:
     def __init__(self, Engine engine, on_round):
-        """`on_round` is called in the loop after each round and each check of the store."""
+        """`on_round` is called in the loop after each round, with the jobs that it finished."""
         self.engine = engine
         self.on_round = on_round
         self.loop = asyncio.get_running_loop()
@@ -66,13 +64,15 @@ cdef class Committer:
     def stuck(self):
         return self.round_started != 0 and time.monotonic() - self.round_started > STUCK_AFTER
 
-    cdef object submit(self, Job job):
-        self.reserve(len(job.requests), job.size)
+    cdef Job submit(self, list requests, list answers, size_t size):
+        self.reserve(len(requests), size)
+        cdef Job job = Job.__new__(Job)
+        job.requests, job.answers, job.size = requests, answers, size
         job.future = self.loop.create_future()
         if not self.arrived:
             self.loop.call_soon(self.hand_over)
         self.arrived.append(job)
-        return job.future
+        return job
 
     cdef int reserve(self, size_t requests, size_t size) except -1:
         if self.closing:
@@ -97,7 +97,7 @@ cdef class Committer:
         for job in jobs:
             self.release(len(job.requests), job.size)
             job.finish()
-        self.on_round()
+        self.on_round(jobs)
 
     def work(self):
         cdef list jobs = []

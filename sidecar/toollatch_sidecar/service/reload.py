@@ -11,6 +11,7 @@ from pathlib import Path
 from toollatch.errors import LatchError
 from toollatch.manifest import Manifest, load
 from toollatch.rules import Rules
+from toollatch_sidecar.observe.metrics import Reloads
 from toollatch_sidecar.text import counted
 
 log = logging.getLogger(__name__)
@@ -22,13 +23,10 @@ _LOOK_EVERY = 0.25  # seconds
 _SETTLE_FOR = 1.0  # seconds
 
 
-class ManifestFile:
+class ManifestFile(Reloads):
     def __init__(self, toolset: str, path: Path) -> None:
-        self.toolset = toolset
+        super().__init__(toolset)
         self.path = path
-        self.reloads = 0
-        self.failures = 0
-        self.current = True  # the rules in force are the file's
         self._version = _version_of(path)
         self._first = load(path)
 
@@ -49,7 +47,7 @@ class ManifestFile:
                     continue
                 await self._apply(manifest, pin, "Reloaded")
             except Exception as error:
-                self.failures += 1
+                self.results["failed"] += 1
                 self.current = False
                 log.error(
                     "Toolset %r keeps its last good rules: %s",
@@ -58,7 +56,7 @@ class ManifestFile:
                     exc_info=not isinstance(error, LatchError | OSError),
                 )
             else:
-                self.reloads += 1
+                self.results["ok"] += 1
                 self.current = True
             self._version = version
 

@@ -28,10 +28,7 @@ class TcpAddress:
 @dataclass(frozen=True)
 class UnixAddress:
     path: Path
-
-    @property
-    def local(self) -> bool:
-        return True
+    local = True
 
     def __str__(self) -> str:
         return f"unix:{self.path}"

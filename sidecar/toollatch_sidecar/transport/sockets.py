@@ -37,9 +37,7 @@ def claim_sockets(
     if metrics_listen:
         access.permit(metrics_listen, "--metrics-listen")
     main = held.enter_context(claim(listen, "--listen"))
-    metrics = None
-    if metrics_listen:
-        metrics = held.enter_context(claim(metrics_listen, "--metrics-listen"))
+    metrics = metrics_listen and held.enter_context(claim(metrics_listen, "--metrics-listen"))
     if fast_listen is None:
         return Sockets(main, _default_lane(held, listen, access), metrics)
     return Sockets(main, None if fast_listen == "off" else _lane(held, fast_listen), metrics)

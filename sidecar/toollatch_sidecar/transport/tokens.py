@@ -35,7 +35,7 @@ class TokenCheck:
     def __init__(self, tokens: Sequence[str]) -> None:
         self._tokens = [token.encode() for token in tokens]
 
-    def __call__(self, authorization: bytes) -> None:
+    def __call__(self, authorization: bytes, path: str = "") -> None:
         offered = authorization[7:].strip() if authorization[:7].lower() == b"bearer " else b""
         known = False
         for token in self._tokens:

@@ -108,7 +108,7 @@ class TestFollowing:
         if text is not None:
             file.path.write_text(text)
         await self.step(6)
-        assert (self.applied, file.failures, file.current) == ([], 1, False)
+        assert (self.applied, file.results["failed"], file.current) == ([], 1, False)
         file.path.write_text(RULES)
         await self.step(4)
-        assert (len(self.applied), file.reloads, file.current) == (1, 1, True)
+        assert (len(self.applied), file.results["ok"], file.current) == (1, 1, True)

@@ -10,8 +10,6 @@ cdef class Results:
     cdef size_t promised  # bytes that the reply needs so far
     cdef bint full
 
-    cdef bytes reply(self, list operations, list answers)
-
 
 @cython.final
 cdef class Operation(Request):

@@ -28,7 +28,7 @@ cdef class Results:
     def __cinit__(self):
         self.written = Buffer.__new__(Buffer)
 
-    cdef bytes reply(self, list operations, list answers):
+    def reply(self, list operations, list answers):
         cdef Operation operation
         cdef size_t in_order = 0
         for operation, answer in zip(operations, answers):

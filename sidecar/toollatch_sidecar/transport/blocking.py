@@ -1,0 +1,46 @@
+"""The methods that may take long. Each runs in a thread, from one message to another."""
+
+from collections.abc import Callable
+from typing import Any, Final
+
+from google.protobuf.message import DecodeError, Message
+
+from toollatch.codec import typed
+from toollatch.core.requests import toolset_name
+from toollatch.engine.engine import Engine
+from toollatch.errors import InvalidArgument
+from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.service.status import as_status
+
+
+def register(engine: Engine, request: pb.RegisterRequest) -> Message:
+    name = toolset_name(request.toolset)
+    manifest = typed.load_request(request)
+    revision = engine.register(name, manifest.rules)
+    return pb.RegisterResponse(revision=revision, warnings=manifest.warnings)
+
+
+def describe(engine: Engine, request: pb.DescribeRequest) -> Message:
+    return typed.describe_response(engine.describe(request.toolset))
+
+
+METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
+    f"/{SERVICE}/Register": (pb.RegisterRequest, register),
+    f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
+}
+
+
+def answer(engine: Engine, path: str, message: bytes) -> bytes:
+    kind, method = METHODS[path]
+    try:
+        return method(engine, parsed(kind, message)).SerializeToString()
+    except Exception as error:
+        raise as_status(error) from None
+
+
+def parsed(kind: type[Message], message: bytes) -> Message:
+    try:
+        return kind.FromString(message)
+    except DecodeError:
+        raise InvalidArgument(f"not a valid {kind.__name__}: use generated stubs") from None

@@ -1,0 +1,171 @@
+"""The table that every listener serves: each method decodes, asks the service, and encodes."""
+
+cimport cython
+from libc.stdint cimport int64_t
+
+from toollatch.codec cimport decode
+from toollatch.codec.encode cimport write_answer
+from toollatch.codec.wire cimport Span, span_of
+from toollatch.core.buffer cimport Buffer
+from toollatch.core.listing cimport LiveListing
+from toollatch.core.requests cimport Request
+from toollatch.engine.directory cimport hash_of_utf8
+from toollatch.engine.engine cimport NEEDS_STORE
+from toollatch_sidecar.clock cimport monotonic
+from toollatch_sidecar.observe.meters cimport Histogram
+from toollatch_sidecar.service.committer cimport Job
+from toollatch_sidecar.service.service cimport Service
+from toollatch_sidecar.transport.batch cimport Operation, Results, operation_of
+
+from functools import partial
+
+from toollatch import bounds
+from toollatch.core.requests import Delete, History, Reset
+from toollatch.errors import InvalidArgument, LatchError
+from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.service.status import as_status
+from toollatch_sidecar.transport import blocking
+
+cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
+cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
+
+cdef enum:
+    PREFETCHED = 256
+
+ctypedef Request (*Reader)(Span message)
+
+
+def method_table(Service service not None):
+    methods = [
+        single(service, "Query", <Reader>decode.read_query),
+        single(service, "Admit", <Reader>decode.read_admit),
+        single(service, "Record", <Reader>decode.read_record),
+        single(service, "Reset", read_reset),
+        single(service, "Delete", read_delete),
+        single(service, "History", read_history),
+        BatchMethod(service, f"/{SERVICE}/Batch"),
+        *[BlockingMethod(service, path) for path in blocking.METHODS],
+    ]
+    return {(<Method>method).path: method for method in methods}
+
+
+def prefetch(Service service not None, list messages):
+    cdef size_t[PREFETCHED] hashes
+    cdef size_t count = 0
+    cdef bint writing = False
+    cdef Span id
+    try:
+        for message in messages[:PREFETCHED]:
+            id = decode.peek_conversation_id(span_of(message), &writing)
+            if 0 < id.end - id.at <= MAX_NAME_BYTES:
+                hashes[count] = hash_of_utf8(<const char*>id.at, id.end - id.at)
+                count += 1
+    except InvalidArgument:
+        pass  # its handler will say so
+    service.engine.directory.prefetch(hashes, count, writing)
+
+
+cdef class Method:
+    """A `Handler`: what every method does around its own `handle`."""
+
+    cdef Service service
+    cdef str path
+    cdef Histogram latency
+
+    def __init__(self, Service service, str path):
+        self.service = service
+        self.path = path
+        if service.meters is not None:
+            self.latency = service.meters.histogram(path.rpartition("/")[2])
+
+    def __call__(self, bytes message not None):
+        cdef int64_t started = 0 if self.latency is None else monotonic()
+        reply = b""
+        try:
+            if len(message) > MAX_REQUEST_BYTES:
+                raise InvalidArgument("the request is over 16 MiB: send less at once")
+            reply = self.handle(message)
+            return reply
+        except Exception as error:
+            raise as_status(error) from None
+        finally:
+            if started and type(reply) is bytes:
+                self.latency.observe(started)
+            elif started:
+                reply.add_done_callback(partial(self.observe, started))
+
+    def observe(self, int64_t started, pending):
+        self.latency.observe(started)
+
+    cdef object handle(self, bytes message):
+        raise NotImplementedError
+
+
+@cython.final
+cdef class SingleMethod(Method):
+    """One request on one conversation."""
+
+    cdef Reader read
+    cdef Buffer out
+
+    cdef object handle(self, bytes message):
+        cdef Request request = self.read(span_of(message))
+        answer = self.service.ask(request, len(message))
+        if type(answer) is not Job:
+            return self.encode(request, answer)
+        (<Job>answer).present = self.present
+        return (<Job>answer).future
+
+    def present(self, list requests, list answers):
+        if isinstance(answers[0], LatchError):
+            raise answers[0]
+        return self.encode(requests[0], answers[0])
+
+    cdef bytes encode(self, Request request, object answer):
+        if request.lists_only and (<LiveListing>answer).encoded is not None:
+            return (<LiveListing>answer).encoded
+        self.out.clear()
+        write_answer(self.out, request, answer)
+        return self.out.take()
+
+
+cdef SingleMethod single(Service service, str name, Reader read):
+    cdef SingleMethod method = SingleMethod(service, f"/{SERVICE}/{name}")
+    method.read, method.out = read, Buffer()
+    return method
+
+
+@cython.final
+cdef class BatchMethod(Method):
+    cdef object handle(self, bytes message):
+        cdef Results results = Results()
+        operations = [operation_of(each, results) for each in decode.read_batch(span_of(message))]
+        answers = [(<Operation>operation).error or NEEDS_STORE for operation in operations]
+        cdef Job job = self.service.ask_all(operations, answers, len(message))
+        if job is None:
+            return results.reply(operations, answers)
+        job.present = results.reply
+        return job.future
+
+
+@cython.final
+cdef class BlockingMethod(Method):
+    cdef object handle(self, bytes message):
+        work = partial(blocking.answer, path=self.path, message=message)
+        return self.service.run_blocking(work, len(message))
+
+
+cdef Request read_reset(Span message):
+    request = blocking.parsed(pb.ResetRequest, message.at[:message.end - message.at])
+    return Reset(request.toolset, request.conversation, request.tools, request.all)
+
+
+cdef Request read_delete(Span message):
+    request = blocking.parsed(pb.DeleteRequest, message.at[:message.end - message.at])
+    return Delete(request.toolset, request.conversation)
+
+
+cdef Request read_history(Span message):
+    request = blocking.parsed(pb.HistoryRequest, message.at[:message.end - message.at])
+    return History(request.toolset, request.conversation, request.page_size, request.page_token)
