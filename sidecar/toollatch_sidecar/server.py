@@ -62,13 +62,14 @@ async def serve(
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
         where = str(address_of(sockets.main))
-        closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"
             lane = await serve_lane(
                 sockets.lane, methods, access.authenticate, prefetch=partial(prefetch, service)
             )
             closers.append(lane.close)
+            methods = {**methods, **lane.main_methods}
+        closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
 
         gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
         log.info("Serving on %s", where)

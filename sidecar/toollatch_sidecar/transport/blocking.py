@@ -25,9 +25,15 @@ def describe(engine: Engine, request: pb.DescribeRequest) -> Message:
     return typed.describe_response(engine.describe(request.toolset))
 
 
+def fork(engine: Engine, request: pb.ForkRequest) -> Message:
+    engine.fork(request.toolset, request.conversation, request.new_conversation)
+    return pb.ForkResponse()
+
+
 METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
     f"/{SERVICE}/Register": (pb.RegisterRequest, register),
     f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
+    f"/{SERVICE}/Fork": (pb.ForkRequest, fork),
 }
 
 

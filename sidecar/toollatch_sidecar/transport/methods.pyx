@@ -158,7 +158,9 @@ cdef class BlockingMethod(Method):
 
 cdef Request read_reset(Span message):
     request = blocking.parsed(pb.ResetRequest, message.at[:message.end - message.at])
-    return Reset(request.toolset, request.conversation, request.tools, request.all)
+    return Reset(
+        request.toolset, request.conversation, request.tools, request.all, request.by, request.note
+    )
 
 
 cdef Request read_delete(Span message):

@@ -16,6 +16,7 @@ from toollatch_sidecar.transport.lane import library_missing
 log = logging.getLogger(__name__)
 
 _USUAL_LANE: Final = TcpAddress("127.0.0.1", 50052)
+_ANY_LANE: Final = TcpAddress("127.0.0.1", 0)
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,15 @@ def _default_lane(held: ExitStack, listen: Address, access: Access) -> socket.so
     if isinstance(listen, UnixAddress):
         address = UnixAddress(Path(f"{listen.path}.fast"))
     else:
-        address = _USUAL_LANE if listen.port else TcpAddress(_USUAL_LANE.host, 0)
+        address = _USUAL_LANE if listen.port else _ANY_LANE
     try:
         return _lane(held, address)
     except FailedPrecondition as error:
         # Clients of a sidecar at the usual port take the usual lane to be the same sidecar.
-        # One that was moved is likely to be the machine's second, and can do without.
-        if isinstance(listen, TcpAddress) and listen.port == DEFAULT_PORT:
-            raise FailedPrecondition(f"{error}, or 'off'") from None
+        # One that was moved is likely to be the machine's second, and any port will do.
+        if isinstance(listen, TcpAddress):
+            if listen.port == DEFAULT_PORT:
+                raise FailedPrecondition(f"{error}, or 'off'") from None
+            return _lane(held, _ANY_LANE)
         log.warning("The fast lane is off: %s", error)
         return None

@@ -136,9 +136,8 @@ class TestTheDefaultLane:
         taken.close()
         assert address_of(sockets.claim_sockets(held, listen, None, None, OPEN).lane) == usual
 
-    def test_gives_way_if_listen_was_moved(self, held, taken, listen, caplog):
-        assert sockets.claim_sockets(held, listen, None, None, OPEN).lane is None
-        assert "The fast lane is off" in caplog.text
+    def test_takes_another_port_if_listen_was_moved(self, held, taken, listen):
+        assert address_of(sockets.claim_sockets(held, listen, None, None, OPEN).lane).local
 
     def test_is_an_error_if_it_was_not(self, held, taken, listen, monkeypatch):
         monkeypatch.setattr(sockets, "DEFAULT_PORT", listen.port)
