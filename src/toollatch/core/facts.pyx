@@ -42,6 +42,20 @@ def open_since(bytes facts):
     return min(open_runs.values(), default=0)
 
 
+def last_written(bytes facts):
+    """The time of a history's last fact, by its writer's clock."""
+    cdef Reader reader = Reader(facts, len(facts))
+    cdef Fact fact
+    cdef int64_t time = 0, offset = 0
+    while reader.left:
+        read_fact(&reader, &fact)
+        if fact.header.kind == OFFSET:
+            offset = fact.header.time
+        elif fact.header.kind not in (CREATED, REVISION):
+            time = fact.header.time
+    return time - offset
+
+
 cdef int write_header(Buffer out, Header header, str name) except -1:
     cdef Py_ssize_t length
     cdef const char* utf8 = PyUnicode_AsUTF8AndSize(name, &length)

@@ -27,10 +27,10 @@ cdef inline void* add_slot(Slots* slots, size_t size, uint64_t hash) except NULL
     """A zeroed entry with that hash. Others may move."""
     cdef Slots old = slots[0]
     cdef uint64_t* entry
-    cdef size_t place
+    cdef size_t place, capacity = 2 * old.capacity if old.capacity else 8
     if old.count >= old.capacity - old.capacity // 4:
-        slots.entries = <char*>zeroed(max(8, 2 * old.capacity), size)
-        slots.capacity = max(8, 2 * old.capacity)
+        slots.entries = <char*>zeroed(capacity, size)
+        slots.capacity = capacity
         for place in range(old.capacity):
             entry = slot_at(&old, size, place)
             if entry[0]:
