@@ -90,6 +90,11 @@ class Tool(msgspec.Struct, frozen=True, gc=False):
     keep_result: bool = False
     show: tuple[str, ...] = ()
 
+    @property
+    def duty(self) -> bool | tuple[str, ...]:
+        """Whether it is required before finishing, or the tools after which it is."""
+        return self.required_after or self.required_before_finish
+
 
 class Rules(msgspec.Struct, frozen=True):
     tools: tuple[Tool, ...]

@@ -1,6 +1,6 @@
 """A toolset's rules as a table."""
 
-from toollatch.authoring.phrases import all_phrases
+from toollatch.authoring.phrases import phrases
 from toollatch.manifest.durations import format_duration
 from toollatch.rules import Rules
 from toollatch_sidecar.cli.output import print_line, print_table
@@ -8,7 +8,7 @@ from toollatch_sidecar.text import counted
 
 
 def print_rules(rules: Rules) -> None:
-    print_table(["Tool", "Rules"], [(tool.name, all_phrases(tool) or "-") for tool in rules.tools])
+    print_table(["Tool", "Rules"], [(tool.name, [*phrases(tool)] or "-") for tool in rules.tools])
     print_line()
     print_line(
         f"{counted(len(rules.tools), 'tool')}, "

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from toollatch.authoring.phrases import own_phrases, same_phrase
+from toollatch.authoring.phrases import phrases
 from toollatch.errors import NotFound
+from toollatch.manifest.references import same_words
+from toollatch.manifest.relations import references_of
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Reference, Rules, Tool
 from toollatch.text import quoted
@@ -40,10 +42,10 @@ def draw(rules: Rules, only: Collection[str] = ()) -> Diagram:
             if group not in junctions:  # tools with the same choice share one
                 junctions[group] = f"any{len(junctions)}"
                 for one in group:
-                    arrows[nodes[one.tool], _OPENS, junctions[group]].append(same_phrase(one))
+                    arrows[nodes[one.tool], _OPENS, junctions[group]].append(same_words(one))
             arrows[junctions[group], _OPENS, target].append("")
         for reference, style, verb in _direct_arrows(tool):
-            label = ", ".join(filter(None, (verb, same_phrase(reference))))
+            label = ", ".join(filter(None, (verb, same_words(reference))))
             arrows[nodes[reference.tool], style, target].append(label)
     drawn.update(source for source, _, _ in arrows)
 
@@ -58,19 +60,16 @@ def draw(rules: Rules, only: Collection[str] = ()) -> Diagram:
 
 
 def _direct_arrows(tool: Tool) -> Iterator[tuple[Reference, str, str]]:
-    for references, style, verb in (
-        ((group[0] for group in tool.prerequisites if len(group) == 1), _OPENS, ""),
-        (tool.blocked_by, _BLOCKS, "blocks"),
-        (tool.undone_by, _AFFECTS, "undoes"),
-        (tool.rerun_after, _AFFECTS, "allows again"),
-        (map(Reference, tool.required_after), _AFFECTS, "makes required"),
-    ):
-        for reference in references:
-            yield reference, style, verb
+    yield from ((one[0], _OPENS, "") for one in tool.prerequisites if len(one) == 1)
+    for key, reference in references_of(tool):
+        if key.arrow:
+            yield reference, _BLOCKS if key.name == "blockedBy" else _AFFECTS, key.arrow
 
 
 def _shape(tool: Tool) -> str:
-    label = "<br>".join([f"<b>{_escaped(tool.name)}</b>", *map(_escaped, own_phrases(tool))])
+    label = "<br>".join(
+        [f"<b>{_escaped(tool.name)}</b>", *map(_escaped, phrases(tool, drawn=True))]
+    )
     return f'(["{label}"])' if tool.event else f'["{label}"]'
 
 

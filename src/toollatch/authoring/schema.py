@@ -1,24 +1,18 @@
 """A JSON Schema for manifests, for completion in editors."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from toollatch.manifest.keys import (
-    ARGUMENT_SCHEMA_KEYS,
-    SCHEMA_DEFINITIONS,
-    TOOL_KEYS,
-    TOOLSET_KEYS,
-    Key,
-    defined,
-)
+from toollatch.manifest.keys import ARGUMENT_SCHEMA_KEYS, TOOL_KEYS, TOOLSET_KEYS
+from toollatch.manifest.kinds import NAME, defined, properties
+from toollatch.manifest.references import REFERENCE
 
 
 def manifest_schema() -> dict[str, Any]:
     """Knows each key's usual spelling and its values, but not how tools refer to each other."""
     tool_properties = {
-        "name": {"description": "The name that the model calls the tool by.", **defined("name")},
+        "name": {"description": "The name that the model calls the tool by.", **NAME.schema},
         "description": {"description": "Kept as data, like every key that is not a rule."},
-        **_properties(TOOL_KEYS),
+        **properties(TOOL_KEYS),
         **{
             key: {"description": "The JSON Schema of the tool's arguments."}
             for key in ARGUMENT_SCHEMA_KEYS
@@ -31,7 +25,7 @@ def manifest_schema() -> dict[str, Any]:
     }
     tools = {"type": "array", "items": defined("tool"), "minItems": 1}
     toolset = {
-        "properties": {"tools": {"anyOf": [tools, defined("tool")]}, **_properties(TOOLSET_KEYS)}
+        "properties": {"tools": {"anyOf": [tools, defined("tool")]}, **properties(TOOLSET_KEYS)}
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -47,13 +41,6 @@ def manifest_schema() -> dict[str, Any]:
                 "properties": tool_properties,
                 "anyOf": [{"required": ["name"]}, {"required": ["function"]}],
             },
-            **SCHEMA_DEFINITIONS,
+            "reference": REFERENCE.schema,
         },
-    }
-
-
-def _properties(keys: Iterable[Key]) -> dict[str, Any]:
-    return {
-        key.name: {"description": key.meaning, "anyOf": [key.kind.schema, {"type": "null"}]}
-        for key in keys
     }

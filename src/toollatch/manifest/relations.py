@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from toollatch.manifest.keys import TOOL_KEYS
+from toollatch.manifest.kinds import Key, given
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.tool import Entry, is_limited
@@ -19,16 +21,10 @@ def check_relations(entries: Mapping[str, Entry], report: Report) -> None:
     _warn_of_dead_ends(tools, report)
 
 
-def references_of(tool: Tool) -> Iterator[tuple[str, Reference]]:
+def references_of(tool: Tool) -> Iterator[tuple[Key, Reference]]:
     """Each reference that a tool makes, with the key that it stands under."""
-    for key, references in (
-        *(("prerequisites", group) for group in tool.prerequisites),
-        ("blockedBy", tool.blocked_by),
-        ("rerunAfter", tool.rerun_after),
-        ("undoneBy", tool.undone_by),
-        ("requiredBeforeFinish", map(Reference, tool.required_after)),
-    ):
-        for reference in references:
+    for key, value in given(tool, TOOL_KEYS):
+        for reference in key.kind.references(value):
             yield key, reference
 
 
@@ -50,8 +46,8 @@ def _check_references(
         check_argument("compareParameters", entry, argument)
     for argument in tool.ignore_parameters:
         check_argument("ignoreParameters", entry, argument)
-    for key, reference in references_of(tool):
-        other = entries.get(reference.tool)
+    for rule, reference in references_of(tool):
+        key, other = rule.name, entries.get(reference.tool)
         if other is None:
             missing = f"there is no tool {quoted(reference.tool)}{names.hint(reference.tool)}"
             report.problem(place(tool.name, key), missing)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from toollatch.manifest.keys import ARGUMENT_SCHEMA_KEYS, TOOL_KEY_BY_FOLD, Key
+from toollatch.manifest.keys import ARGUMENT_SCHEMA_KEYS, TOOL_KEY_BY_FOLD
+from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
 from toollatch.manifest.spelling import fold
@@ -43,8 +44,8 @@ def read_tool(entry: object, position: int, writer: JsonWriter, report: Report) 
             if fold(key) != "function" and (key, value) != ("type", "function")
         }
     _settle_rerun(fields, name, report)
-    if isinstance(after := fields.get("required_before_finish"), tuple):
-        fields.update(required_before_finish=True, required_after=after)
+    if duty := fields.pop("duty", False):
+        fields.update(required_before_finish=True, required_after=() if duty is True else duty)
     for key, value in data.items():
         _check_data(key, value, fields, name, report)
     try:

@@ -8,7 +8,7 @@ from toollatch.bounds import MAX_NAME_BYTES
 from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.spelling import Suggester, fold
-from toollatch.rules import Reference, Rerun
+from toollatch.rules import Rerun
 from toollatch.text import quoted
 
 MAX_RUNS = 2**31 - 1
@@ -32,7 +32,7 @@ def read_name(value: object) -> str:
 
 
 def read_flag(value: object) -> bool:
-    flag = _as_flag(value)
+    flag = as_flag(value)
     if flag is None:
         raise Invalid(f"expected true or false, not {shown(value)}")
     return flag
@@ -58,7 +58,7 @@ def read_choice(value: object, choices: Sequence[str]) -> str:
 
 def read_rerun(value: object) -> Rerun | bool:
     """A boolean means something only together with `rerunWithDifferentParameters`."""
-    flag = _as_flag(value)
+    flag = as_flag(value)
     if flag is not None:
         return flag
     if isinstance(value, str) and fold(value) in _RERUNS:
@@ -76,26 +76,6 @@ def read_compared_arguments(value: object) -> tuple[str, ...]:
             "the list is empty: name the arguments to compare, or leave the key out to compare all"
         )
     return names
-
-
-def read_references(value: object) -> tuple[Reference, ...]:
-    return tuple(dict.fromkeys(map(_read_reference, as_list(value))))
-
-
-def read_prerequisites(value: object) -> tuple[tuple[Reference, ...], ...]:
-    return tuple(dict.fromkeys(map(_read_alternatives, as_list(value))))
-
-
-def read_requirement(value: object) -> bool | tuple[str, ...]:
-    """Whether the tool is required, or the tools after which it is."""
-    if not isinstance(value, Mapping):
-        if (flag := _as_flag(value)) is None:
-            raise Invalid(f"expected true, false or {{after: [tools]}}, not {shown(value)}")
-        return flag
-    after = read_fields(value, ("after",)).get("after", ())
-    if not (tools := tuple(dict.fromkeys(map(read_name, as_list(after))))):
-        raise Invalid("'after' names no tool; write true to require this tool always")
-    return tools
 
 
 def read_fields(mapping: Mapping[Any, Any], known: Sequence[str]) -> dict[str, Any]:
@@ -126,46 +106,7 @@ def _known_as(key: object, known: Sequence[str]) -> str:
     raise Invalid(f"unknown key {shown(key)}{hint}")
 
 
-def _as_flag(value: object) -> bool | None:
+def as_flag(value: object) -> bool | None:
     if isinstance(value, str):
         return (_BARE_FLAGS if isinstance(value, Bare) else _FLAGS).get(value.strip().lower())
     return value if isinstance(value, bool) else None
-
-
-def _read_alternatives(value: object) -> tuple[Reference, ...]:
-    if not isinstance(value, Mapping):
-        return (_read_reference(value),)
-    fields = read_fields(value, ("tool", "same", "anyOf"))
-    if "anyOf" not in fields:
-        return (_read_reference(fields),)
-    if len(fields) > 1:
-        raise Invalid("'anyOf' stands alone: put 'tool' and 'same' in the references that it lists")
-    if not (alternatives := read_references(fields["anyOf"])):
-        raise Invalid("'anyOf' is empty, so nothing could meet it")
-    return alternatives
-
-
-def _read_reference(value: object) -> Reference:
-    if isinstance(value, str):
-        return Reference(read_name(value))
-    if not isinstance(value, Mapping):
-        raise Invalid(f"expected a tool's name or {{tool, same}}, not {shown(value)}")
-    fields = read_fields(value, ("tool", "same"))
-    if "tool" not in fields:
-        raise Invalid("a reference needs 'tool'")
-    same = _read_same(fields["same"]) if "same" in fields else ()
-    return Reference(read_name(fields["tool"]), same)
-
-
-def _read_same(value: object) -> tuple[tuple[str, str], ...]:
-    pairs = set()
-    for item in as_list(value):
-        if not isinstance(item, Mapping):
-            pairs.add((read_name(item),) * 2)
-        elif repeated := repeated_keys(item):
-            raise Invalid(f"{quoted(repeated[0])} is given twice in 'same'")
-        else:
-            pairs.update((read_name(ours), read_name(theirs)) for ours, theirs in item.items())
-    if not pairs:
-        raise Invalid("'same' is empty: name the arguments that must be equal, or leave it out")
-    return tuple(sorted(pairs))
