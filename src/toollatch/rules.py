@@ -1,10 +1,15 @@
 """A toolset's validated rules: what a manifest is read into, and what the core compiles.
 
 The JSON form of these structs is how a store keeps a registered toolset, so their field names are
-part of the stored format.
+part of the stored format. A key that this version does not know is refused, never passed over.
 """
 
+import re
+from collections.abc import Callable
+from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
+from typing import Any, Literal
 
 import msgspec
 import xxhash
@@ -27,19 +32,19 @@ class Scope(StrEnum):
     TOOLSET = "toolset"
 
 
-class Reference(msgspec.Struct, frozen=True, gc=False):
+class Reference(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """The runs of `tool` whose arguments match, as pairs of (this tool's, that tool's)."""
 
     tool: str
     same: tuple[tuple[str, str], ...] = ()
 
 
-class Condition(msgspec.Struct, frozen=True, gc=False):
+class Condition(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     that: str
     message: str = ""
 
 
-class Keep(msgspec.Struct, frozen=True, gc=False):
+class Keep(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """A value to remember. All but the name are expressions, and empty where not given."""
 
     name: str
@@ -48,7 +53,7 @@ class Keep(msgspec.Struct, frozen=True, gc=False):
     each: str = ""
 
 
-class Limit(msgspec.Struct, frozen=True, gc=False):
+class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     name: str
     max: str  # a decimal number, or an expression
     sum: str = ""
@@ -60,8 +65,12 @@ class Limit(msgspec.Struct, frozen=True, gc=False):
     was: str = ""  # TOOL.LIMIT
     start_afresh: bool = False
 
+    @property
+    def fixed_max(self) -> Decimal | None:
+        return Decimal(self.max) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", self.max) else None
 
-class Tool(msgspec.Struct, frozen=True, gc=False):
+
+class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """The rules of one tool, event or group. Durations are in seconds."""
 
     name: str
@@ -95,21 +104,89 @@ class Tool(msgspec.Struct, frozen=True, gc=False):
         """Whether it is required before finishing, or the tools after which it is."""
         return self.required_after or self.required_before_finish
 
+    def covers_name(self, name: str) -> bool:
+        """Whether `covers` matches. The caller rules out the names of events and groups."""
+        return bool(self.covers and matcher(self.covers)(name))
 
-class Rules(msgspec.Struct, frozen=True):
+
+class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tools: tuple[Tool, ...]
     unlisted_allowed: bool = False
     shadow: bool = False
     lease: float = 900.0
 
     def encode(self) -> bytes:
-        return msgspec.json.encode(self)
+        """In the oldest format that holds them, so that a revision outlives an upgrade."""
+        rules = _without_defaults(self)
+        if not all(map(_fits_format_1, rules["tools"])):
+            return msgspec.json.encode({"format": 2, "rules": rules})
+        tools = [{name: getattr(tool, name) for name in _FORMAT_1_FIELDS} for tool in self.tools]
+        return msgspec.json.encode(msgspec.structs.asdict(self) | {"tools": tools})
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Rules":
+        if encoded.startswith(b'{"format":'):
+            return msgspec.json.decode(encoded, type=_Format2).rules
         return msgspec.json.decode(encoded, type=cls)
+
+    @property
+    def kept_names(self) -> dict[str, bool]:
+        """Each name that some tool keeps a value under, and whether it has keys."""
+        return {keep.name: bool(keep.key) for tool in self.tools for keep in tool.keep}
+
+    def groups_of(self) -> dict[str, list[str]]:
+        """For each tool that is neither an event nor a group, the groups that cover it."""
+        groups: dict[str, list[str]] = {t.name: [] for t in self.tools if not (t.covers or t.event)}
+        for group in (tool for tool in self.tools if tool.covers):
+            patterned = any("*" in name for name in group.covers)
+            for name in filter(matcher(group.covers), groups) if patterned else group.covers:
+                groups.get(name, []).append(group.name)
+        return groups
 
     @property
     def revision(self) -> str:
         """Equal for equal rules, on any machine."""
         return xxhash.xxh3_64_hexdigest(self.encode())
+
+
+class _Format2(msgspec.Struct, forbid_unknown_fields=True):
+    """Release 0.1.0 passes over keys that it does not know. Here it finds no `tools`, and stops."""
+
+    format: Literal[2]
+    rules: Rules
+
+
+_FORMAT_1_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("data") + 1]
+
+
+def _fits_format_1(tool: dict[str, Any]) -> bool:
+    return not (tool.keys() - _FORMAT_1_FIELDS or isinstance(tool.get("needs_approval"), str))
+
+
+def _without_defaults(value: Any) -> Any:
+    """msgspec's own omit_defaults goes by identity, so equal rules could differ in revision."""
+    if isinstance(value, tuple):
+        return list(map(_without_defaults, value))
+    if not isinstance(value, msgspec.Struct):
+        return value
+    return {name: _without_defaults(item) for name, item in set_fields(value).items()}
+
+
+def set_fields(struct: msgspec.Struct) -> dict[str, Any]:
+    """The fields that have no default, or differ from it."""
+    names, defaults = struct.__struct_fields__, struct.__struct_defaults__
+    defaults = (msgspec.NODEFAULT,) * (len(names) - len(defaults)) + defaults
+    fields = zip(names, msgspec.structs.astuple(struct), defaults, strict=True)
+    return {name: value for name, value, default in fields if value != default}
+
+
+@lru_cache(maxsize=1024)
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    """Tests a name against patterns in which * is any text, without backtracking."""
+
+    def expression(pattern: str) -> str:
+        first, *middle = map(re.escape, pattern.split("*"))
+        last = f".*{middle.pop()}" if middle else ""
+        return first + "".join(f"(?>.*?{part})" for part in middle) + last
+
+    return re.compile("|".join(map(expression, patterns)), re.DOTALL).fullmatch

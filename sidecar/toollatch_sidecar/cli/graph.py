@@ -14,7 +14,7 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_warning
 def command(manifest: Path, tools: tuple[str, ...], as_json: bool) -> None:
     """Draw a manifest's rules as a Mermaid flowchart.
 
-    With TOOLS, draw only those and the tools that their rules name.
+    With TOOLS, draw only those, their groups, and the tools that their rules name.
     """
     diagram = draw(read_manifest(manifest).rules, tools)
     if diagram.arrows > MERMAID_ARROWS or len(diagram.text) > MERMAID_CHARACTERS:

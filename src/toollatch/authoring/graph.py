@@ -28,22 +28,23 @@ class Diagram(NamedTuple):
 
 
 def draw(rules: Rules, only: Collection[str] = ()) -> Diagram:
-    """With `only`, draws those tools and the tools that their rules name."""
+    """With `only`, draws those tools, their groups, and the tools that their rules name."""
     nodes = {tool.name: f"t{number}" for number, tool in enumerate(rules.tools)}
     for name in only:
         if name not in nodes:
             raise NotFound(f"there is no tool {quoted(name)}{Suggester(nodes).hint(name)}")
-    drawn = {nodes[name] for name in only or nodes}
+    groups = rules.groups_of()
+    drawn = {nodes[one] for name in only or nodes for one in (name, *groups.get(name, ()))}
     junctions: dict[tuple[Reference, ...], str] = {}
     arrows: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for tool in (tool for tool in rules.tools if nodes[tool.name] in drawn):
         target = nodes[tool.name]
-        for group in (group for group in tool.prerequisites if len(group) > 1):
-            if group not in junctions:  # tools with the same choice share one
-                junctions[group] = f"any{len(junctions)}"
-                for one in group:
-                    arrows[nodes[one.tool], _OPENS, junctions[group]].append(same_words(one))
-            arrows[junctions[group], _OPENS, target].append("")
+        for any_of in (one for one in tool.prerequisites if len(one) > 1):
+            if any_of not in junctions:  # tools with the same choice share one
+                junctions[any_of] = f"any{len(junctions)}"
+                for one in any_of:
+                    arrows[nodes[one.tool], _OPENS, junctions[any_of]].append(same_words(one))
+            arrows[junctions[any_of], _OPENS, target].append("")
         for reference, style, verb in _direct_arrows(tool):
             label = ", ".join(filter(None, (verb, same_words(reference))))
             arrows[nodes[reference.tool], style, target].append(label)
@@ -70,6 +71,8 @@ def _shape(tool: Tool) -> str:
     label = "<br>".join(
         [f"<b>{_escaped(tool.name)}</b>", *map(_escaped, phrases(tool, drawn=True))]
     )
+    if tool.covers:
+        return f'[["{label}"]]'
     return f'(["{label}"])' if tool.event else f'["{label}"]'
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from toollatch.manifest.keys import ARGUMENT_SCHEMA_KEYS, TOOL_KEYS, TOOLSET_KEYS
+from toollatch.formats import SCHEMA_KEYS
+from toollatch.manifest.keys import TOOL_KEYS, TOOLSET_KEYS
 from toollatch.manifest.kinds import NAME, defined, properties
 from toollatch.manifest.references import REFERENCE
 
@@ -13,10 +14,7 @@ def manifest_schema() -> dict[str, Any]:
         "name": {"description": "The name that the model calls the tool by.", **NAME.schema},
         "description": {"description": "Kept as data, like every key that is not a rule."},
         **properties(TOOL_KEYS),
-        **{
-            key: {"description": "The JSON Schema of the tool's arguments."}
-            for key in ARGUMENT_SCHEMA_KEYS
-        },
+        **{key: {"description": "The JSON Schema of the tool's arguments."} for key in SCHEMA_KEYS},
         "function": {
             "description": "The tool itself, in OpenAI's form.",
             "if": {"type": "object"},

@@ -5,6 +5,7 @@ So a new rule key needs nothing here.
 """
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -15,19 +16,23 @@ from google.protobuf.message import Message
 
 from toollatch.manifest import Manifest, ManifestError, load
 from toollatch.manifest.parsed import Written
-from toollatch.manifest.problems import Invalid, place
+from toollatch.manifest.problems import Invalid, Report, place
 from toollatch.manifest.source import parse_json
-from toollatch.rules import Rules
+from toollatch.manifest.toolset import read_toolset
+from toollatch.rules import Rules, Tool
 from toollatch.v1 import latch_pb2 as pb
 
+_KEYS_OF_FIELDS = {"long_running": "isLongRunningTool", "needs_approval_when": "needsApproval"}
 
-def load_request(request: pb.RegisterRequest) -> Manifest:
+
+def load_request(request: pb.RegisterRequest, in_force: Rules | None = None) -> Manifest:
+    """What the rules `in_force` hold as data stays data, so that they can be registered again."""
     if _has_unknown_fields(request):
         raise ManifestError(
             ["the request has fields that may be rules of a later version; upgrade the sidecar"]
         )
     if not request.manifest:
-        return load({"tools": [], **_document(request)})
+        return load(_toolset(request, in_force.tools if in_force else ()))
     if request.tools or request.unlisted or request.mode or request.HasField("lease"):
         raise ManifestError(
             ["give either 'manifest' or the typed fields (tools, unlisted, mode, lease), not both"]
@@ -36,7 +41,11 @@ def load_request(request: pb.RegisterRequest) -> Manifest:
 
 
 def rules_of(response: pb.DescribeResponse) -> Rules:
-    return load(_document(response)).rules
+    """The sidecar has checked them, so their expressions are not compiled here."""
+    report = Report()
+    rules, _ = read_toolset(_toolset(response, response.tools), report)
+    report.raise_problems()
+    return rules
 
 
 def describe_response(rules: Rules) -> pb.DescribeResponse:
@@ -56,8 +65,37 @@ def _has_unknown_fields(request: pb.RegisterRequest) -> bool:
     return bool(known.ByteSize() != request.ByteSize())
 
 
-def _document(value: Any, enum: Any = None) -> Any:
-    """A message, or a field's value, as a manifest would have it."""
+def _toolset(
+    message: pb.RegisterRequest | pb.DescribeResponse, accepted: Iterable[Tool | pb.Tool]
+) -> dict[str, Any]:
+    known_data = {(tool.name, tool.data) for tool in accepted}
+    tools = [_entry(tool, (tool.name, tool.data) in known_data) for tool in message.tools]
+    return _fields(message, but="tools") | {"tools": tools}
+
+
+def _entry(tool: pb.Tool, only_data: bool) -> Written:
+    try:
+        data = parse_json(tool.data or "{}")
+    except Invalid as problem:
+        raise ManifestError([f"{place(tool.name, 'data')}: {problem}"]) from None
+    if not isinstance(data, Written):
+        raise ManifestError([f"{place(tool.name, 'data')}: expected a JSON object"])
+    fields = _fields(tool, but="data")
+    if after := fields.pop("required_after", None):
+        fields["required_before_finish"] = {"after": after}
+    rules = [(_KEYS_OF_FIELDS.get(name, name), value) for name, value in fields.items()]
+    entry = Written.of([*([("asData", data)] if only_data else data.items()), *rules])
+    entry.repeated += data.repeated
+    return entry
+
+
+def _fields(message: Message, but: str = "") -> dict[str, Any]:
+    given = message.ListFields()
+    return {f.name: _written(value, f.enum_type) for f, value in given if f.name != but}
+
+
+def _written(value: Any, enum: Any = None) -> Any:
+    """A field's value, as a manifest would have it."""
     match value:
         case int() if enum and value in enum.values_by_number:  # the validator refuses others
             return enum.values_by_number[value].name.partition("_")[2]
@@ -68,34 +106,22 @@ def _document(value: Any, enum: Any = None) -> Any:
         case pb.ArgumentPair():
             return {value.argument: value.other_argument or value.argument}
         case pb.Prerequisite():
-            return {"anyOf": _document(value.any_of)}
+            return {"anyOf": _written(value.any_of)}
         case Message():
-            fields = {f.name: _document(item, f.enum_type) for f, item in value.ListFields()}
-            return _entry(value, fields) if isinstance(value, pb.Tool) else fields
-    return list(map(_document, value))
-
-
-def _entry(tool: pb.Tool, fields: dict[str, Any]) -> Written:
-    if after := fields.pop("required_after", None):
-        fields["required_before_finish"] = {"after": after}
-    if fields.pop("long_running", None):
-        fields["isLongRunningTool"] = True
-    try:
-        data = parse_json(fields.pop("data", "{}"))
-    except Invalid as problem:
-        raise ManifestError([f"{place(tool.name, 'data')}: {problem}"]) from None
-    if not isinstance(data, Written):
-        raise ManifestError([f"{place(tool.name, 'data')}: expected a JSON object"])
-    entry = Written.of([*data.items(), *fields.items()])
-    entry.repeated += data.repeated
-    return entry
+            return _fields(value)
+    if value and hasattr(value[0], "name"):
+        return Written.of([(item.name, _fields(item, but="name")) for item in value])
+    return list(map(_written, value))
 
 
 def _message(value: Any, field: str = "") -> Any:
     """A struct, or a field's value, as protobuf's constructors take it."""
     match value:
         case msgspec.Struct():
-            return {name: _message(v, name) for name, v in msgspec.structs.asdict(value).items()}
+            fields = {name: _message(v, name) for name, v in msgspec.structs.asdict(value).items()}
+            if isinstance(fields.get("needs_approval"), str):
+                fields["needs_approval_when"] = fields.pop("needs_approval")
+            return fields
         case tuple() if field == "prerequisites":
             return [{"any_of": _message(one)} for one in value]
         case tuple() if field == "same":

@@ -1,7 +1,7 @@
 """Reads a manifest, in any form that people have one, into validated rules.
 
 `source` parses text, `toolset` and `tool` read what it holds against the definitions in `keys`,
-and `relations` checks the tools against each other. `typed` is the only part that needs protobuf.
+and `relations` checks the tools against each other.
 """
 
 import os
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from toollatch.manifest.document import as_document
 from toollatch.manifest.durations import parse_duration
 from toollatch.manifest.problems import Invalid, ManifestError, Report
+from toollatch.manifest.relations import check_relations
 from toollatch.manifest.source import parse
 from toollatch.manifest.toolset import read_toolset
 from toollatch.rules import Rules
@@ -32,7 +33,8 @@ def load(source: Source) -> Manifest:
     """
     report = Report()
     try:
-        rules = read_toolset(_document_of(source), report)
+        rules, entries = read_toolset(_document_of(source), report)
+        check_relations(rules, entries, report)
     except Invalid as problem:
         raise ManifestError([str(problem)]) from None
     report.raise_problems()

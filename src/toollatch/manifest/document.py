@@ -3,15 +3,27 @@
 import json
 from typing import Any
 
-from toollatch.manifest.keys import TOOL_KEYS, TOOLSET_KEYS
+from toollatch.formats import fold
+from toollatch.formats.tools import wrapper_keys
+from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOL_KEYS, TOOLSET_KEYS
 from toollatch.manifest.kinds import written
-from toollatch.rules import Rules
+from toollatch.manifest.strays import lost_rules
+from toollatch.rules import Rules, Tool
 
 
 def as_document(rules: Rules) -> dict[str, Any]:
     """The manifest in its usual spelling, without defaults. It loads back to equal rules."""
-    tools = [
-        {"name": tool.name, **written(tool, TOOL_KEYS), **json.loads(tool.data)}
-        for tool in rules.tools
-    ]
+    tools = [{"name": tool.name, **written(tool, TOOL_KEYS), **_data(tool)} for tool in rules.tools]
     return {**written(rules, TOOLSET_KEYS), "tools": tools}
+
+
+def _data(tool: Tool) -> dict[str, Any]:
+    """An earlier release may have stored, as data, a key that would now be read as a rule."""
+    data: dict[str, Any] = json.loads(tool.data)
+    wrappers = wrapper_keys(data)
+    like_rules = {
+        key: data.pop(key)
+        for key, value in list(data.items())
+        if fold(key) in TOOL_KEY_BY_FOLD or lost_rules(key, value) or key in wrappers
+    }
+    return data | {"asData": like_rules} if like_rules else data

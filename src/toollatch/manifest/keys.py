@@ -1,15 +1,28 @@
 """Every rule key, defined once, in the order in which a tool's rules are shown."""
 
+from toollatch.formats import fold
 from toollatch.manifest import values
 from toollatch.manifest.kinds import COUNT, DURATION, FLAG, NAME, Key, Kind, one_or_more, switch
 from toollatch.manifest.references import DUTY, PREREQUISITES, REFERENCES
-from toollatch.manifest.spelling import fold
+from toollatch.manifest.value_rules import (
+    APPROVAL,
+    CONDITIONS,
+    KEPT_VALUES,
+    LIMITS,
+    TEST,
+    expression,
+)
 from toollatch.rules import Rerun
 
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}
 )
 _ARGUMENTS = Kind(values.read_arguments, list, one_or_more(NAME.schema))
+_SHOWN = _ARGUMENTS._replace(
+    words=lambda names: [", ".join(names)], distinctive=lambda value: isinstance(value, list)
+)
+_COVERED = _SHOWN._replace(read=values.read_covered, schema=one_or_more(NAME.schema, least=1))
+_DATA = Kind(values.read_data, dict, {"type": "object"}, distinctive=lambda _: False)
 
 TOOL_KEYS = (
     Key(
@@ -18,6 +31,23 @@ TOOL_KEYS = (
         FLAG,
         "Something that the host records. It is never listed or admitted.",
         says="an event",
+        ordinary=True,
+    ),
+    Key(
+        "covers",
+        "covers",
+        _COVERED,
+        "Makes this entry a group of calls of these tools. A * matches any text.",
+        says="a group of {}",
+        ordinary=True,
+    ),
+    Key(
+        "when",
+        "when",
+        TEST,
+        "With covers: an expression that picks the calls that belong to the group.",
+        says="when {}",
+        ordinary=True,
     ),
     Key(
         "prerequisites",
@@ -56,6 +86,22 @@ TOOL_KEYS = (
     Key("maxRuns", "max_runs", COUNT, "Hidden and refused once this many runs count."),
     Key("rerunWindow", "rerun_window", DURATION, "A run stops counting this long after it ended."),
     Key(
+        "limits",
+        "limits",
+        LIMITS,
+        "Counts and sums that calls may not pass, each under a name.",
+        says="{}",
+        ordinary=True,
+    ),
+    Key(
+        "require",
+        "require",
+        CONDITIONS,
+        "Conditions on the call. It is refused unless all are true.",
+        says="only if {}",
+        ordinary=True,
+    ),
+    Key(
         "validFor",
         "valid_for",
         DURATION,
@@ -65,9 +111,39 @@ TOOL_KEYS = (
     Key(
         "needsApproval",
         "needs_approval",
+        APPROVAL,
+        "A person must approve each call, or those for which this expression is true.",
+        says="needs approval{}",
+    ),
+    Key(
+        "failsWhen",
+        "fails_when",
+        expression("bool", result=True),
+        "An expression on the result which says that nothing happened.",
+        says="fails when {}",
+    ),
+    Key(
+        "keep",
+        "keep",
+        KEPT_VALUES,
+        "Values to remember when a run succeeds, which expressions read as kept.NAME().",
+        says="keeps {}",
+        ordinary=True,
+    ),
+    Key(
+        "keepResult",
+        "keep_result",
         FLAG,
-        "Each call is refused unless the host marks it as approved by a person.",
-        says="needs approval",
+        "A call that is refused as a duplicate gets the earlier result.",
+        says="a duplicate gets the earlier result",
+    ),
+    Key(
+        "show",
+        "show",
+        _SHOWN,
+        "The arguments that are stored in clear, for operators.",
+        says="shows {} to operators",
+        ordinary=True,
     ),
     Key(
         "isLongRunningTool",
@@ -100,6 +176,13 @@ TOOL_KEYS = (
         says="required before finishing{}",
         arrow="makes required",
     ),
+    Key(
+        "asData",
+        "as_data",  # merged into `data`
+        _DATA,
+        "Keys that are data, although they look like rules.",
+        ordinary=True,
+    ),
 )
 
 TOOLSET_KEYS = (
@@ -108,16 +191,23 @@ TOOLSET_KEYS = (
         "unlisted_allowed",
         switch("deny", "allow"),
         "What happens to calls of tools that the manifest does not name.",
+        ordinary=True,
     ),
     Key(
         "mode",
         "shadow",
         switch("enforce", "shadow"),
         "In shadow mode everything is listed and admitted, and reasons are still reported.",
+        ordinary=True,
     ),
-    Key("lease", "lease", DURATION, "A run that is pending for this long becomes unknown."),
+    Key(
+        "lease",
+        "lease",
+        DURATION,
+        "A run that is pending for this long becomes unknown.",
+        ordinary=True,
+    ),
 )
 
 TOOL_KEY_BY_FOLD = {fold(key.name): key for key in TOOL_KEYS}
 TOOLSET_KEY_BY_FOLD = {fold(key.name): key for key in TOOLSET_KEYS}
-ARGUMENT_SCHEMA_KEYS = ("parameters", "jsonSchema", "argumentSchema", "inputSchema", "input_schema")

@@ -1,14 +1,27 @@
 """How a rule key is defined. One definition reads it, writes it back, and gives its JSON Schema,
 its words in `check`, and its arrows in `graph`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import msgspec
 
 from toollatch.manifest import durations, values
+from toollatch.manifest.parsed import repeated_keys
 from toollatch.manifest.problems import Invalid, shown
-from toollatch.rules import Reference
+from toollatch.rules import Reference, Tool, set_fields
+from toollatch.text import quoted
+
+
+class Site(NamedTuple):
+    """An expression in its place."""
+
+    path: str  # from the key down, as in `.daily.per[0]`
+    source: str
+    gives: str | None = None  # the type that its place asks for
+    result: bool = False  # whether it may read these
+    item: bool = False
 
 
 class Kind(NamedTuple):
@@ -19,6 +32,8 @@ class Kind(NamedTuple):
     schema: dict[str, Any]
     words: Callable[[Any], Iterable[str]] = lambda value: [str(value)]
     references: Callable[[Any], Iterable[Reference]] = lambda _: ()
+    sites: Callable[[Any], Iterable[Site]] = lambda _: ()
+    distinctive: Callable[[Any], bool] = lambda _: True  # as written, unlikely to be mere data
 
 
 class Key(NamedTuple):
@@ -28,21 +43,40 @@ class Key(NamedTuple):
     meaning: str
     says: str = ""  # in a table, with {} for the kind's words
     arrow: str = ""  # in a diagram, on the arrow from each tool that it refers to
+    ordinary: bool = False  # an everyday word, so the keys near it are often data
 
-    def accepts(self, value: object) -> bool:
+    def suggested_by(self, value: object) -> bool:
+        """Whether a value under a misspelt or misplaced key was meant for this rule."""
         try:
             self.kind.read(value)
         except Invalid:
             return False
-        return True
+        return self.kind.distinctive(value)
 
 
 def given(struct: msgspec.Struct, keys: Iterable[Key]) -> list[tuple[Key, Any]]:
     """The keys that differ from their defaults, with their values."""
-    fields = zip(struct.__struct_fields__[::-1], struct.__struct_defaults__[::-1], strict=False)
-    defaults = dict(fields)
-    pairs = ((key, getattr(struct, key.field, False)) for key in keys)
-    return [(key, value) for key, value in pairs if value != defaults.get(key.field, False)]
+    fields = set_fields(struct)
+    if isinstance(struct, Tool) and struct.duty:
+        fields["duty"] = struct.duty
+    return [(key, fields[key.field]) for key in keys if key.field in fields]
+
+
+def sites_of(struct: msgspec.Struct, keys: Iterable[Key]) -> Iterator[Site]:
+    for key, value in given(struct, keys):
+        yield from _under(f".{key.name}", key.kind.sites(value))
+
+
+def _under(step: str, sites: Iterable[Site]) -> Iterator[Site]:
+    return (site._replace(path=step + site.path) for site in sites)
+
+
+def _read_at(step: str, kind: Kind, value: object) -> Any:
+    try:
+        return kind.read(value)
+    except Invalid as problem:
+        problem.path = step + problem.path
+        raise
 
 
 def written(struct: msgspec.Struct, keys: Iterable[Key]) -> dict[str, Any]:
@@ -65,31 +99,89 @@ def one_or_more(item: dict[str, Any], least: int = 0) -> dict[str, Any]:
 
 
 def only(required: str, keys: dict[str, Any]) -> dict[str, Any]:
-    closed = {"required": [required], "additionalProperties": False}
+    closed = {"required": [required] if required else [], "additionalProperties": False}
     return {"type": "object", "properties": keys, **closed}
 
 
-def record(struct: type[msgspec.Struct], keys: Sequence[Key], words: Callable[[Any], str]) -> Kind:
-    """A mapping of these keys. The first is required, and its value may stand for the whole."""
-    by_name = {key.name: key for key in keys}
+def record(
+    struct: Callable[..., msgspec.Struct],
+    keys: Sequence[Key],
+    words: Callable[[Any], str],
+    *,
+    required: bool = True,
+    short: bool = True,
+) -> Kind:
+    """A mapping of these keys. The first may be `required`, and stand for the whole if `short`."""
+    known = {key.name: key for key in keys}
     first = keys[0]
+    unnamed = {"name": ""} if "name" in getattr(struct, "__struct_fields__", ()) else {}
 
     def read(value: object) -> msgspec.Struct:
-        if isinstance(value, str):
-            return struct(first.kind.read(value))
+        if short and not isinstance(value, Mapping):
+            return struct(**unnamed, **{first.field: first.kind.read(value)})
         if not isinstance(value, Mapping):
-            raise Invalid(f"expected text or {{{', '.join(by_name)}}}, not {shown(value)}")
-        fields = values.read_fields(value, list(by_name))
-        if first.name not in fields:
-            raise Invalid(f"a {struct.__name__.lower()} needs {first.name!r}")
-        return struct(**{by_name[n].field: by_name[n].kind.read(v) for n, v in fields.items()})
+            raise Invalid(f"expected a mapping with {first.name!r}, not {shown(value)}")
+        fields = values.read_fields(value, list(known))
+        if first.name not in fields and (required or not fields):
+            raise Invalid(f"it needs {first.name!r}")
+        read = {known[n].field: _read_at(f".{n}", known[n].kind, v) for n, v in fields.items()}
+        return struct(**unnamed, **read)
 
     def write(value: msgspec.Struct) -> object:
         fields = written(value, keys)
-        return fields if len(fields) > 1 else fields[first.name]
+        if short and fields.keys() <= {first.name}:
+            return first.kind.write(getattr(value, first.field))
+        return fields
 
-    schema = {"anyOf": [first.kind.schema, only(first.name, properties(keys))]}
-    return Kind(read, write, schema, lambda value: [words(value)])
+    def sites(value: msgspec.Struct) -> Iterable[Site]:
+        whole = short and written(value, keys).keys() <= {first.name, "message"}
+        return first.kind.sites(getattr(value, first.field)) if whole else sites_of(value, keys)
+
+    def distinctive(value: object) -> bool:
+        parts = value.values() if isinstance(value, Mapping) else [value]
+        return any(map(first.kind.distinctive, parts))
+
+    mapping = only(first.name if required else "", properties(keys))
+    schema = {"anyOf": [first.kind.schema, mapping]} if short else mapping
+    return Kind(
+        read, write, schema, lambda value: [words(value)], sites=sites, distinctive=distinctive
+    )
+
+
+def list_of(item: Kind) -> Kind:
+    """A list whose items are known by their places. One item may stand for a list."""
+    return set_of(item)._replace(
+        read=lambda value: tuple(
+            _read_at(f"[{at}]", item, one) for at, one in enumerate(values.as_list(value))
+        ),
+        sites=lambda items: [
+            site for at, one in enumerate(items) for site in _under(f"[{at}]", item.sites(one))
+        ],
+        distinctive=lambda value: any(map(item.distinctive, values.as_list(value))),
+    )
+
+
+def by_name(name: Kind, item: Kind) -> Kind:
+    """A mapping from names to records, which is read into a list of them, each with its name."""
+
+    def read(value: object) -> tuple[Any, ...]:
+        if not isinstance(value, Mapping):
+            raise Invalid(f"expected a mapping that gives each a name, not {shown(value)}")
+        for repeated in repeated_keys(value):
+            raise Invalid(f"{quoted(repeated)} is given twice")
+        named = ((name.read(key), one) for key, one in value.items())
+        return tuple(
+            msgspec.structs.replace(_read_at(f".{key}", item, one), name=key) for key, one in named
+        )
+
+    return Kind(
+        read,
+        lambda items: {one.name: item.write(one) for one in items},
+        {"type": "object", "propertyNames": name.schema, "additionalProperties": item.schema},
+        set_of(item).words,
+        sites=lambda items: [s for one in items for s in _under(f".{one.name}", item.sites(one))],
+        distinctive=lambda value: any(map(item.distinctive, value.values())),
+    )
 
 
 def set_of(item: Kind) -> Kind:
@@ -101,6 +193,11 @@ def set_of(item: Kind) -> Kind:
         lambda items: [words for one in items for words in item.words(one)],
         lambda items: [reference for one in items for reference in item.references(one)],
     )
+
+
+def choice(options: type[StrEnum]) -> Kind:
+    words = list(map(str, options))
+    return Kind(lambda value: options(values.read_choice(value, words)), str, {"enum": words})
 
 
 def switch(off: str, on: str) -> Kind:

@@ -15,6 +15,8 @@ _LISTED_NAMES = 12
 class Invalid(InvalidArgument):
     """One value is wrong. Whoever catches it knows where the value stood."""
 
+    path = ""  # from there down, as in `.daily.per[0]`
+
 
 class ManifestError(InvalidArgument):
     """A manifest was refused. `problems` has the first thousand, and `omitted` counts the rest."""

@@ -1,23 +1,30 @@
 """Checks what the tools say about each other, in time proportional to the manifest."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from toollatch.manifest.combinations import is_limited
+from toollatch.manifest.cycles import check_cycles
+from toollatch.manifest.groups import arguments_of, coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
-from toollatch.manifest.tool import Entry, is_limited
-from toollatch.rules import Reference, Tool
+from toollatch.manifest.tool import Entry, unlisted_argument
+from toollatch.rules import Keep, Reference, Rules, Tool
 from toollatch.text import quoted
 
 
-def check_relations(entries: Mapping[str, Entry], report: Report) -> None:
+def check_relations(rules: Rules, entries: dict[str, Entry], report: Report) -> None:
     tools = {name: entry.tool for name, entry in entries.items()}
+    coverage = coverage_of(entries, rules.unlisted_allowed, report)
+    for name, covered in coverage.items():
+        entries[name] = entries[name]._replace(arguments=arguments_of(covered))
     names = Suggester(tools)
     for entry in entries.values():
         _check_references(entry, entries, names, report)
-    _check_reachable(tools, report)
+    check_cycles(tools, coverage, report)
+    _check_kept_names(tools, report)
+    _check_former_names(tools, report)
     _warn_of_dead_ends(tools, report)
 
 
@@ -34,14 +41,11 @@ def _check_references(
     tool = entry.tool
 
     def check_argument(key: str, owner: Entry, argument: str) -> None:
-        if owner.arguments is not None and argument not in owner.arguments:
-            shown = report.problem_count < 50  # a hint costs a pass over the schema
-            report.problem(
-                place(tool.name, key),
-                f"the schema of {quoted(owner.tool.name)} has no argument {quoted(argument)}"
-                + (Suggester(owner.arguments).hint(argument) if shown else ""),
-            )
+        if unlisted := unlisted_argument(owner, argument, report):
+            report.problem(place(tool.name, key), unlisted)
 
+    for argument in tool.show:
+        check_argument("show", entry, argument)
     for argument in tool.compare_parameters:
         check_argument("compareParameters", entry, argument)
     for argument in tool.ignore_parameters:
@@ -60,40 +64,29 @@ def _check_references(
                     check_argument(key, other, theirs)
 
 
-def _check_reachable(tools: Mapping[str, Tool], report: Report) -> None:
-    """Names each cycle of prerequisites that no `anyOf` leads out of."""
-    stuck = _never_runnable(tools)
-    visited: set[str] = set()
-    for name in stuck:
-        # Every stuck tool waits for another, so a walk ends in a cycle or in an earlier walk.
-        path: list[str] = []
-        while name not in visited:
-            visited.add(name)
-            path.append(name)
-            name = stuck[name]
-        if name in path:
-            cycle = [*path[path.index(name) :], name]
-            report.problem(
-                place(name, "prerequisites"), f"it can never run: {listed(cycle, ' needs ')}"
-            )
+def _check_kept_names(tools: Mapping[str, Tool], report: Report) -> None:
+    first: dict[str, tuple[str, Keep]] = {}
+    for tool in tools.values():
+        for keep in tool.keep:
+            other, theirs = first.setdefault(keep.name, (tool.name, keep))
+            if bool(keep.key) != bool(theirs.key):
+                report.problem(
+                    place(tool.name, f"keep.{keep.name}"),
+                    f"{quoted(other)} keeps it {'with' if theirs.key else 'without'} a key; "
+                    "all that keep one name need a key, or none",
+                )
 
 
-def _never_runnable(tools: Mapping[str, Tool]) -> dict[str, str]:
-    """The tools that can never run, each with another such tool that it waits for."""
-    unmet: dict[str, dict[int, str]] = {name: {} for name in tools}
-    waiting: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-    for name, tool in tools.items():
-        for number, group in enumerate(tool.prerequisites):
-            if all(reference.tool in tools for reference in group):  # else it is reported already
-                unmet[name][number] = group[0].tool
-                for reference in group:
-                    waiting[reference.tool].append((name, number))
-    runnable = [name for name in tools if not unmet[name]]
-    while runnable:
-        for name, number in waiting[runnable.pop()]:
-            if unmet[name].pop(number, None) is not None and not unmet[name]:
-                runnable.append(name)
-    return {name: next(iter(groups.values())) for name, groups in unmet.items() if groups}
+def _check_former_names(tools: Mapping[str, Tool], report: Report) -> None:
+    """Each count belongs to one limit."""
+    limits = [(tool.name, limit) for tool in tools.values() for limit in tool.limits]
+    owners = {f"{tool}.{limit.name}": "is still there" for tool, limit in limits}
+    for tool, limit in limits:
+        if limit.was in owners:
+            where = place(tool, f"limits.{limit.name}.was")
+            report.problem(where, f"the limit {quoted(limit.was)} {owners[limit.was]}")
+        elif limit.was:
+            owners[limit.was] = f"is taken over by {quoted(f'{tool}.{limit.name}')} already"
 
 
 def _warn_of_dead_ends(tools: Mapping[str, Tool], report: Report) -> None:

@@ -1,18 +1,11 @@
-"""When two spellings are the same key, when one is a typo of the other, and "did you mean"."""
+"""When one spelling is a typo of another, and "did you mean"."""
 
-import re
 from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
 
+from toollatch.formats import fold
 from toollatch.text import quoted
-
-_IGNORED = re.compile(r"[\s_-]+")
-
-
-def fold(text: str) -> str:
-    """What is left of a key or a fixed value without its letter case and separators."""
-    return _IGNORED.sub("", text).lower()
 
 
 def within_edits(one: str, other: str, edits: int) -> bool:

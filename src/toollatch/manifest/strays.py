@@ -6,18 +6,19 @@ is a typo, and `model: gpt-5` is data.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from toollatch.formats import fold
+from toollatch.formats.tools import listed, wrapper_keys
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import Key
-from toollatch.manifest.spelling import fold, within_edits
+from toollatch.manifest.spelling import within_edits
 from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
 _LETTERS = {folded: frozenset(folded) for folded in _KEYS}
-_ORDINARY_WORDS = ("event", "mode", "lease", "unlisted")
 _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
 _IN_FULL = {"param": "parameter", "prereq": "prerequisite"}
@@ -34,6 +35,13 @@ _SYNONYMS = {
     "maxuses": "maxruns",
     "cooldown": "rerunwindow",
 }
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
+_READS_LIKE_A_RULE = re.compile(
+    r"^(max|min|only|must|never|once|unless|allow(ed)?|deny|denied|forbid(den)?|at most)\b"
+    r"|^(requires?|required|needs|blocked|depends) |^(if|after|before|requires|rules?|policy)$"
+    r"|\b(maximum|minimum|limits?|ratelimit|budget|quota|cap|threshold|cooldown|approval"
+    r"|confirm(ation)?|(pre)?conditions?|constraints?|allowlist|denylist|idempotent|max$)\b"
+)
 
 
 class _Likeness(NamedTuple):
@@ -48,7 +56,7 @@ def stray_rule(key: str, value: object, *, in_tool: bool) -> str | None:
         return None
     meant = likeness.key
     at_home = (meant in TOOLSET_KEYS) != in_tool
-    if not (likeness.certain and (at_home or value is not None)) and not meant.accepts(value):
+    if not (likeness.certain and (at_home or value is not None)) and not meant.suggested_by(value):
         return None
     if at_home:
         return f"unknown key; did you mean {meant.name!r}?"
@@ -63,13 +71,38 @@ def buried_rules(value: object, *, in_tool: bool) -> Iterator[str]:
         return
     keys = TOOL_KEY_BY_FOLD if in_tool else _KEYS
     for inner, item in value.items():
-        if isinstance(inner, str) and (key := keys.get(fold(inner))) and key.accepts(item):
+        if isinstance(inner, str) and (key := keys.get(fold(inner))) and key.suggested_by(item):
             yield f"the rule {quoted(inner)} has no effect in here; move it out"
 
 
-def synonym(key: str, value: object) -> Key | None:
-    meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
-    return meant if meant and value and meant.accepts(value) else None
+def lost_rules(key: str, value: object) -> list[str]:
+    """Why a key of a tool cannot be taken for data, if it cannot."""
+    if stray := stray_rule(key, value, in_tool=True):
+        return [stray]
+    if fold(key) == "tools" and holds_tools(value):
+        return ["a tool cannot hold other tools; move them into the top-level list"]
+    return list(buried_rules(value, in_tool=True))
+
+
+def holds_tools(value: object) -> bool:
+    return isinstance(value, list | tuple) and any(
+        isinstance(item, Mapping) and ("name" in item or wrapper_keys(item)) for item in value
+    )
+
+
+def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple[str, str]]:
+    """The keys of a tool that read like rules and are not, each with a warning."""
+    if listed({"type": data.get("type")}).name:
+        return  # a provider's built-in tool, whose settings the provider enforces
+    for key, value in data.items():
+        if not value or str(value).lower() == "false" or len(key) > 200:
+            continue
+        meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
+        if meant and meant.suggested_by(value):
+            if meant.field not in rules:
+                yield key, f"is kept as data; the rule is {meant.name!r}"
+        elif _READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()):
+            yield key, "is kept as data, and enforces nothing; see 'require' and 'limits'"
 
 
 @lru_cache(maxsize=1024)
@@ -78,14 +111,14 @@ def _likeness(key: str) -> _Likeness | None:
     # Each piece too, for a key with a stray quote, colon or comment stuck to it.
     for piece in _PUNCTUATION.split(text):
         if piece in _KEYS:
-            return _Likeness(_KEYS[piece], piece not in _ORDINARY_WORDS)
+            return _Likeness(_KEYS[piece], not _KEYS[piece].ordinary)
     text = _ABBREVIATION.sub(lambda short: _IN_FULL[short[0]], _PUNCTUATION.sub("", text))
     letters = frozenset(text)
     for folded, meant in _KEYS.items():
         if len(letters ^ _LETTERS[folded]) > 4:
             continue
         if within_edits(text, folded, 1):
-            return _Likeness(meant, folded not in ("event", "mode", "lease"))
+            return _Likeness(meant, len(folded) >= 8 or not meant.ordinary)
         if len(folded) >= 8 and within_edits(text, folded, 2):
             return _Likeness(meant, len(folded) >= 10)
     return None

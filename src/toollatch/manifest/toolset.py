@@ -1,67 +1,92 @@
 """Reads a whole manifest: its wrapper, the keys beside `tools`, and each tool."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from toollatch.bounds import MAX_TOOLS
-from toollatch.manifest.keys import TOOLSET_KEY_BY_FOLD
-from toollatch.manifest.parsed import JsonWriter, Written
+import msgspec
+
+from toollatch.bounds import MAX_NESTING, MAX_TOOLS
+from toollatch.formats import ToolList, fold, read_tools
+from toollatch.formats.tools import enclosed_key, is_keyed_by_name, members_key
+from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
+from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, listed, place, shown
-from toollatch.manifest.relations import check_relations
-from toollatch.manifest.spelling import fold, within_edits
-from toollatch.manifest.strays import buried_rules, stray_rule
-from toollatch.manifest.tool import Entry, holds_tools, read_rules, read_tool, values_of
+from toollatch.manifest.spelling import within_edits
+from toollatch.manifest.strays import buried_rules, holds_tools, lost_rules, stray_rule
+from toollatch.manifest.tool import Entry, read_rules, read_tool, values_of
 from toollatch.rules import Rules
 from toollatch.text import quoted
 
-_DEFAULTS = Rules(())
 _TOP = "top level"
-_FORMS = "a manifest is a list of tools, a mapping with 'tools', or one tool with a 'name'"
+_FORMS = (
+    "a manifest is a list of tools, a mapping with 'tools', a mapping from names to tools, "
+    "or one tool with a 'name'"
+)
 
 
-def read_toolset(document: object, report: Report) -> Rules:
-    settings: dict[str, Any] = {}
-    if isinstance(document, Mapping) and (lists := values_of(document, "tools")):
-        if len(lists) > 1:
-            raise Invalid("'tools' is given twice")
-        settings = _read_settings(document, report)
-        document = lists[0]
+def read_toolset(document: object, report: Report) -> tuple[Rules, dict[str, Entry]]:
+    """Each tool is valid by itself, unless the report says otherwise."""
+    found = _tools_in(document)
+    settings = _read_settings(found.envelopes, report)
+    for holder in found.holders:
+        _check_holder(holder, report)
     entries: dict[str, Entry] = {}
     writer = JsonWriter()
-    for position, item in enumerate(_tool_list(document), 1):
+    for position, item in enumerate(found.tools, 1):
         if (entry := read_tool(item, position, writer, report)) is None:
             continue
-        first = entries.setdefault(entry.tool.name, entry)
-        if first.tool != entry.tool:
-            report.problem(place(entry.tool.name), "two different tools have this name")
-        elif first is not entry:
-            report.warn(place(entry.tool.name), "it is listed twice, identically")
+        name = entry.tool.name
+        first = entries.setdefault(name, entry)
+        if first.tool == entry.tool:
+            if first is not entry and not item.may_repeat:
+                report.warn(place(name), "it is listed twice, identically")
+        elif item.may_repeat and (merged := _without_data(first)) == _without_data(entry):
+            entries[name] = merged
+        else:
+            report.problem(place(name), "two different tools have this name")
         if len(entries) > MAX_TOOLS:
             raise Invalid(f"it has more than the limit of {MAX_TOOLS:,} tools")
-    check_relations(entries, report)
-    return Rules(tuple(entry.tool for entry in entries.values()), **settings)
+    return Rules(tuple(entry.tool for entry in entries.values()), **settings), entries
 
 
-def _tool_list(tools: object) -> Sequence[object]:
-    if tools is None or (isinstance(tools, list | tuple | Mapping) and not tools):
-        raise Invalid(f"there are no tools; {_FORMS}")
-    if isinstance(tools, list | tuple):
-        return tools
-    if isinstance(tools, Mapping):
-        if values_of(tools, "name") or values_of(tools, "function"):
-            return [tools]
-        raise Invalid(f"there are no tools, only the keys {listed(map(str, tools))}; {_FORMS}")
-    if isinstance(tools, str) and tools.lower().endswith((".json", ".yaml", ".yml")):
-        raise Invalid(f"{quoted(tools)} is a file's name; give its text, or in Python a Path")
-    raise Invalid(f"there are no tools, only {shown(tools)}; {_FORMS}")
+def _without_data(entry: Entry) -> Entry:
+    return Entry(msgspec.structs.replace(entry.tool, data="{}"), None, None)
 
 
-def _read_settings(document: Mapping[Any, Any], report: Report) -> dict[str, Any]:
-    settings, others = read_rules(
-        [document], TOOLSET_KEY_BY_FOLD, frozenset({"tools"}), _TOP, report
-    )
+def _tools_in(document: object) -> ToolList:
+    found = read_tools(document)
+    for _ in range(MAX_NESTING):  # a Python mapping may hold itself
+        if not isinstance(document, Mapping) or (key := enclosed_key(document)) is None:
+            break
+        if len(values_of(document, fold(key))) > 1 or key in repeated_keys(document):
+            raise Invalid(f"{fold(key)!r} is given twice")
+        document = document[key]
+    if found is None or not found.tools:
+        raise Invalid(_no_tools(document))
+    if isinstance(document, Mapping) and is_keyed_by_name(document):
+        for name in repeated_keys(document):
+            raise Invalid(f"the tool {quoted(name)} is given twice")
+        for name, value in document.items():
+            if (rule := TOOL_KEY_BY_FOLD.get(fold(str(name)))) and rule.suggested_by(value):
+                raise Invalid(f"{rule.name!r} is a rule of one tool; move it into that tool")
+    return found
+
+
+def _no_tools(document: object) -> str:
+    if isinstance(document, str) and document.lower().endswith((".json", ".yaml", ".yml")):
+        return f"{quoted(document)} is a file's name; give its text, or in Python a Path"
+    if isinstance(document, Mapping) and document:
+        return f"there are no tools, only the keys {listed(map(str, document))}; {_FORMS}"
+    if document is None or isinstance(document, list | tuple | Mapping):
+        return f"there are no tools; {_FORMS}"
+    return f"there are no tools, only {shown(document)}; {_FORMS}"
+
+
+def _read_settings(envelopes: list[Mapping[Any, Any]], report: Report) -> dict[str, Any]:
+    inward = frozenset(map(enclosed_key, envelopes))
+    settings, others = read_rules(envelopes, TOOLSET_KEY_BY_FOLD, frozenset(), _TOP, report)
     for key, value in others.items():
-        if fold(key) == "tools":
+        if key in inward:
             continue
         where = f"{_TOP}, {quoted(key)}"
         if stray := stray_rule(key, value, in_tool=False):
@@ -72,5 +97,20 @@ def _read_settings(document: Mapping[Any, Any], report: Report) -> dict[str, Any
             # Only a warning: once parsed elsewhere, a YAML template looks the same as a mistake.
             for buried in buried_rules(value, in_tool=False):
                 report.warn(where, buried)
-    # msgspec leaves a default out of the revision only if it is that very object.
-    return {field: value for field, value in settings.items() if value != getattr(_DEFAULTS, field)}
+    return settings
+
+
+def _check_holder(holder: Mapping[Any, Any], report: Report) -> None:
+    """An entry that only holds tools, such as a namespace, can have no rules."""
+    name, members = holder.get("name"), members_key(holder)
+    where = f"the entry {shown(name)}" if name else "an entry that holds tools"
+    if members in repeated_keys(holder):
+        report.problem(where, f"{quoted(members)} is given twice")
+    for key, value in holder.items():
+        if not isinstance(key, str) or key == members or value is None:
+            continue
+        if fold(key) in TOOL_KEY_BY_FOLD or lost_rules(key, value):
+            report.problem(
+                f"{where}, {quoted(key)}",
+                "a rule has no effect here; move it into a tool, or write a group",
+            )

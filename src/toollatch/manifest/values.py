@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toollatch.bounds import MAX_NAME_BYTES
+from toollatch.formats import fold
 from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
 from toollatch.manifest.problems import Invalid, shown
-from toollatch.manifest.spelling import Suggester, fold
+from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Rerun
 from toollatch.text import quoted
 
@@ -78,6 +79,18 @@ def read_compared_arguments(value: object) -> tuple[str, ...]:
     return names
 
 
+def read_covered(value: object) -> tuple[str, ...]:
+    if not (names := tuple(dict.fromkeys(map(read_name, as_list(value))))):
+        raise Invalid("the list is empty: name the tools of the group, or write '*' for all")
+    return names
+
+
+def read_data(value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise Invalid(f"expected a mapping, not {shown(value)}")
+    return {str(key): item for key, item in value.items()}
+
+
 def read_fields(mapping: Mapping[Any, Any], known: Sequence[str]) -> dict[str, Any]:
     """A mapping in which every key must be known, by those keys' own spellings, without nulls."""
     fields = {}
@@ -103,6 +116,8 @@ def _known_as(key: object, known: Sequence[str]) -> str:
         if fold(field) == fold(str(key)):
             return field
     hint = Suggester(known).hint(str(key)) or f"; the keys here are {', '.join(known)}"
+    if re.search(r"[?(.]", str(key)):
+        hint = "; in YAML, put an expression that has a colon in quotes"
     raise Invalid(f"unknown key {shown(key)}{hint}")
 
 

@@ -146,8 +146,19 @@ def test_bad_keys_beside_tools(beside, expected):
     assert expected in problem
 
 
-@pytest.mark.parametrize("key", [key.name for key in TOOL_KEYS])
+TELLING_VALUES = {
+    "covers": ["b"],
+    "when": "args.sum > 5",
+    "limits": {"daily": {"max": 5}},
+    "require": [{"that": "context.paid"}],
+    "keep": {"total": "result.total"},
+    "show": ["sum"],
+}
+
+
+@pytest.mark.parametrize("key", [key.name for key in TOOL_KEYS if key.name != "asData"])
 def test_every_slip_of_one_letter_is_caught(key):
+    value = TELLING_VALUES.get(key, True)
     for at in range(len(key)):
         before, letter, after = key[:at], key[at], key[at + 1 :]
         slips = {"", "z", letter * 2}
@@ -156,7 +167,7 @@ def test_every_slip_of_one_letter_is_caught(key):
         }
         for typo in typos:
             if typo.lower() != key.lower():
-                assert f"did you mean {key!r}?" in str(refusal({"name": "a", typo: True}))
+                assert f"did you mean {key!r}?" in str(refusal({"name": "a", typo: value}))
 
 
 def test_a_cycle_is_named_without_the_tools_behind_it():

@@ -1,0 +1,225 @@
+"""The rules that hold expressions: conditions, kept values and limits."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from toollatch.manifest.durations import format_duration
+from toollatch.manifest.kinds import (
+    DURATION,
+    FLAG,
+    NAME,
+    Key,
+    Kind,
+    Site,
+    by_name,
+    choice,
+    list_of,
+    record,
+)
+from toollatch.manifest.parsed import Bare, require_unicode
+from toollatch.manifest.problems import Invalid, shown
+from toollatch.manifest.values import as_flag, read_name
+from toollatch.rules import Condition, Counts, Keep, Limit, Scope
+from toollatch.text import quoted
+
+MAX_MESSAGE_BYTES = 1 << 10
+_MAX_DIGITS = 30  # of a fixed `max`, on either side of the point
+
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
+_IDENTIFIER = "^[A-Za-z_][A-Za-z0-9_]*$"
+# Prose and other products' settings do not match.
+_READS_A_VARIABLE = re.compile(
+    r"\b(args|context|result|kept)(\.[\w?]|\[)|\b(tool|now|result) *([=!]=|[<>])|^result$"
+)
+
+
+def expression(gives: str | None = None, *, result: bool = False) -> Kind:
+    return Kind(
+        _read_expression,
+        str,
+        {"type": "string" if gives in ("bool", "list") else ["string", "number", "boolean"]},
+        lambda source: [one_line(source)],
+        sites=lambda source: [Site("", source, gives, result)],
+        distinctive=lambda value: bool(_READS_A_VARIABLE.search(str(value))),
+    )
+
+
+def one_line(source: str) -> str:
+    return re.sub(r"\s*\n\s*", " ", source)
+
+
+def _read_expression(value: object) -> str:
+    if isinstance(value, Bare):
+        value = value.typed()
+    if isinstance(value, bool | int | float | Decimal) and shown(value) != "a huge number":
+        return str(value).lower()
+    if not isinstance(value, str):
+        raise Invalid(f"expected an expression, not {shown(value)}; in YAML, put it in quotes")
+    if not value.strip():
+        raise Invalid("the expression is empty")
+    return require_unicode(value).decode().strip()
+
+
+def _read_message(value: object) -> str:
+    if not isinstance(value, str):
+        raise Invalid(f"expected text, not {shown(value)}")
+    if len(encoded := require_unicode(value.strip())) > MAX_MESSAGE_BYTES:
+        raise Invalid(f"it is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    return encoded.decode()
+
+
+TEST = expression("bool")
+_MESSAGE = Key(
+    "message",
+    "message",
+    Kind(_read_message, str, {"type": "string", "maxLength": MAX_MESSAGE_BYTES}),
+    "Fixed text that tells the model why it was refused, and what to do.",
+)
+
+CONDITIONS = list_of(
+    record(
+        Condition,
+        (Key("that", "that", TEST, "An expression that must be true."), _MESSAGE),
+        lambda condition: one_line(condition.that),
+    )
+)
+
+
+def _read_approval(value: object) -> bool | str:
+    if (flag := as_flag(value)) is not None:
+        return flag
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        raise Invalid(f"expected true or false, or an expression, not {shown(value)}")
+    return _read_expression(value)
+
+
+APPROVAL = Kind(
+    _read_approval,
+    lambda approval: approval,
+    {"type": ["boolean", "string"]},
+    lambda approval: ["" if approval is True else f" if {one_line(approval)}"],
+    sites=lambda approval: TEST.sites(approval) if isinstance(approval, str) else (),
+    distinctive=lambda value: as_flag(value) is not None or TEST.distinctive(value),
+)
+
+
+def _read_kept_name(value: object) -> str:
+    if not re.fullmatch(_IDENTIFIER, name := read_name(value)):
+        raise Invalid(f"kept.NAME() cannot read {quoted(name)}: use only A-Z, a-z, 0-9 and _")
+    return name
+
+
+def _kept_words(keep: Keep) -> str:
+    return f"{keep.name} by {one_line(keep.key)}" if keep.key else keep.name
+
+
+_OF_RESULT = expression(result=True)
+_KEEP = record(
+    Keep,
+    (
+        Key("value", "value", _OF_RESULT, "The value. With a key, it is true unless given."),
+        Key("key", "key", _OF_RESULT, "What kept.NAME(key) finds it by."),
+        Key("each", "each", expression("list", result=True), "A value is kept for each item."),
+    ),
+    _kept_words,
+    required=False,
+)
+
+
+def _read_keep(value: object) -> Keep:
+    keep: Keep = _KEEP.read(value)
+    if keep.each and not keep.key:
+        raise Invalid("'each' needs a 'key', such as item.id")
+    return keep
+
+
+def _sites_of_keep(keep: Keep) -> Iterator[Site]:
+    for site in _KEEP.sites(keep):
+        yield site._replace(item=bool(keep.each) and site.path != ".each")
+
+
+KEPT_VALUES = by_name(
+    Kind(_read_kept_name, str, {"pattern": _IDENTIFIER}),
+    _KEEP._replace(read=_read_keep, sites=_sites_of_keep),
+)
+
+
+def _read_max(value: object) -> str:
+    if not _NUMBER.fullmatch(source := _read_expression(value)):
+        if source in ("true", "false", "nan", "inf", "-inf"):
+            raise Invalid(f"expected a number above zero or an expression, not {source}")
+        return source
+    if isinstance(value, str):
+        source = value  # as a float, an unquoted YAML number has lost its later digits
+    whole, _, fraction = f"{Decimal(source):f}".partition(".")
+    fraction = fraction.rstrip("0")
+    if Decimal(source) <= 0 or max(len(whole), len(fraction)) > _MAX_DIGITS:
+        raise Invalid(
+            f"expected a number above zero, with at most {_MAX_DIGITS} digits on either side of "
+            f"the point, not {quoted(source)}"
+        )
+    return f"{whole}.{fraction}" if fraction else whole
+
+
+def _write_max(source: str) -> object:
+    """A number, if JSON holds it exactly."""
+    if not _NUMBER.fullmatch(source) or Decimal(repr(float(source))) != Decimal(source):
+        return source
+    return float(source) if "." in source else int(source)
+
+
+def _read_limit_name(value: object) -> str:
+    name = read_name(value)
+    if re.search(r"[.\[\]]", name) or not name.isprintable():
+        raise Invalid(f"a limit's name has no dot, bracket or control code, unlike {quoted(name)}")
+    return name
+
+
+def _read_former_name(value: object) -> str:
+    tool, _, limit = value.rpartition(".") if isinstance(value, str) else ("", "", "")
+    if not (tool and limit):
+        raise Invalid(f"expected the former name as TOOL.LIMIT, not {shown(value)}")
+    return f"{read_name(tool)}.{_read_limit_name(limit)}"
+
+
+def _limit_words(limit: Limit) -> str:
+    unit = "attempt" if limit.counts is Counts.ATTEMPTS else "run"
+    amount = f"of {limit.sum}" if limit.sum else unit if limit.max == "1" else f"{unit}s"
+    words = [
+        f"{limit.name}: at most {limit.max} {amount}",
+        limit.counts is Counts.RUNNING and " at a time",
+        limit.per and f" per {' and '.join(limit.per)}",
+        limit.window and f" in {format_duration(limit.window)}",
+        limit.sum and limit.counts is Counts.ATTEMPTS and ", failed attempts too",
+        limit.scope is Scope.TOOLSET and ", across conversations",
+    ]
+    return one_line("".join(part for part in words if isinstance(part, str)))
+
+
+_MAX = Kind(
+    _read_max,
+    _write_max,
+    {"type": ["number", "string"], "exclusiveMinimum": 0},
+    sites=lambda source: () if _NUMBER.fullmatch(source) else [Site("", source, "number")],
+)
+_LIMIT_KEYS = (
+    Key("max", "max", _MAX, "A number above zero, or an expression that gives a number."),
+    Key("sum", "sum", expression(), "An expression for the call's amount. Else a call is 1."),
+    Key("per", "per", list_of(expression()), "Each combination of these has its own count."),
+    Key("window", "window", DURATION, "A run stops counting this long after it ended."),
+    Key("counts", "counts", choice(Counts), "Runs that have not failed, pending ones, or all."),
+    Key("scope", "scope", choice(Scope), "With toolset, all conversations share the count."),
+    _MESSAGE,
+    Key(
+        "was",
+        "was",
+        NAME._replace(read=_read_former_name),
+        "The limit's former name, as TOOL.LIMIT, whose counts it takes over.",
+    ),
+    Key("startAfresh", "start_afresh", FLAG, "Lets go of the counts that a change would lose."),
+)
+LIMITS = by_name(
+    Kind(_read_limit_name, str, {"pattern": r"^[^.\[\]]+$"}),
+    record(Limit, _LIMIT_KEYS, _limit_words, short=False)._replace(distinctive=bool),
+)
