@@ -1,0 +1,1 @@
+"""What rules know of values: arguments as their schema converts them, and expressions."""

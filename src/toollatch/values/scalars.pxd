@@ -1,0 +1,29 @@
+from libc.math cimport floor
+
+cdef enum:  # JSON Schema's types, as bits
+    NULL_KIND = 1
+    BOOLEAN = 2
+    INTEGER = 4
+    NUMBER = 8
+    STRING = 16
+    ARRAY = 32
+    OBJECT = 64
+    ANY_KIND = 127
+
+
+cdef inline int kind_of(object value) noexcept:
+    """The types that a parsed JSON value has: 3 and 3.0 are both integers and numbers."""
+    if type(value) is str:
+        return STRING
+    if type(value) is int:
+        return INTEGER | NUMBER
+    if type(value) is float:
+        return INTEGER | NUMBER if floor(<double>value) == <double>value else NUMBER
+    if type(value) is dict:
+        return OBJECT
+    if type(value) is list:
+        return ARRAY
+    return BOOLEAN if type(value) is bool else NULL_KIND
+
+
+cpdef object read_as(object value, int kind)

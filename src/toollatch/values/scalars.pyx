@@ -1,0 +1,75 @@
+"""Reads a string, number or boolean as another of those, as lenient validators do.
+
+It accepts all that pydantic's lax mode does, with the same result, except that a long integer is
+never rounded and that there is no infinity or NaN.
+"""
+
+from libc.math cimport fabs, isfinite
+
+import re
+from decimal import Decimal
+
+cdef Py_ssize_t MAX_DIGITS = 4300  # where Python and pydantic stop too
+cdef dict BOOLEANS = {
+    **dict.fromkeys(["1", "on", "t", "true", "y", "yes", 1], True),
+    **dict.fromkeys(["0", "off", "f", "false", "n", "no", 0], False),
+}
+# pydantic drops leading zeros before it looks for a minus sign, so that "0-7" is -7.
+cdef object match_number = re.compile(
+    r"(?:\+?0++(?=-))?([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)"
+).fullmatch
+
+
+cpdef object read_as(object value, int kind):
+    """Gives the value as one `kind`, or None if it cannot be read so."""
+    cdef int has = kind_of(value)
+    if has & kind:
+        return value
+    if has & (NULL_KIND | ARRAY | OBJECT):
+        return None
+    if kind == BOOLEAN:
+        if has == STRING:
+            return BOOLEANS.get((<str>value).lower()) if len(<str>value) <= 5 else None
+        return BOOLEANS.get(value)
+    if kind == STRING:
+        return None if has == BOOLEAN else write_number(value)
+    if has == BOOLEAN:
+        return 1 if value else 0
+    return read_number(<str>value, kind == INTEGER) if has == STRING else None
+
+
+cdef str write_number(object number):
+    if type(number) is float and kind_of(number) & INTEGER and fabs(number) < 2.0 ** 63:
+        number = int(number)  # 7.0 and 7 are one JSON value
+    return repr(number)
+
+
+cdef object read_number(str text, bint whole):
+    cdef long long small = 0
+    cdef Py_UCS4 character
+    if 0 < len(text) <= 18:
+        for character in text:
+            if not "0" <= character <= "9":
+                break
+            small = small * 10 + (<int>character - 48)
+        else:
+            return small
+
+    text = text.strip()
+    if len(text) > MAX_DIGITS or text.startswith("_") or text.endswith("_"):
+        return None
+    found = match_number(text.replace("_", ""))
+    if found is None:
+        return None
+    text = found[1]
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    cdef double number = float(text)
+    if not isfinite(number):
+        return None
+    if not whole:
+        return number
+    if number == 0:  # its exponent may be past what Decimal takes
+        return None if text.lower().partition("e")[0].strip("+-.0") else 0
+    exact = Decimal(text)
+    return int(exact) if exact == exact.to_integral_value() else None

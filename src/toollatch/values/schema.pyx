@@ -1,0 +1,528 @@
+"""Converts a call's arguments as a lenient validator of their JSON Schema would hand them on.
+
+A schema is compiled once into a graph, which never changes and so serves any thread. A `Node` is
+what one place in the arguments may hold, and a `Shape` is one kind of object or array there.
+Converting never backtracks: a short look at a container chooses its shape.
+"""
+
+cimport cython
+
+from toollatch.values.scalars cimport (
+    ANY_KIND, ARRAY, BOOLEAN, INTEGER, NULL_KIND, NUMBER, OBJECT, STRING, kind_of, read_as,
+)
+
+from toollatch import bounds
+from toollatch.values.json_schema import Resolver, TooComplex, keyword_of, quick_pattern
+
+cdef int MAX_NESTING = bounds.MAX_NESTING
+cdef dict KINDS = {
+    "null": NULL_KIND, "boolean": BOOLEAN, "integer": INTEGER, "number": INTEGER | NUMBER,
+    "string": STRING, "array": ARRAY, "object": OBJECT,
+}
+cdef tuple CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies", "$dynamicRef")
+
+cdef enum:
+    MAX_PATTERN_KEY = 128  # characters; a longer key stays as it is
+    MAX_PATTERNS = 16
+    LOOKS = 256  # at values, to choose a container's shape
+    # Defaults must not turn small arguments into huge ones.
+    DEFAULTS_FOR_A_CALL = 4096
+    DEFAULTS_FOR_AN_OBJECT = 32
+
+cdef enum:  # how well a value fits
+    MISFIT
+    CONVERTS
+    EXACT
+
+cdef struct Trial:
+    int looks  # left
+    int matched  # keys that the shape lists
+
+cdef struct Conversion:
+    bint keep_unlisted
+    Py_ssize_t defaults  # the values that may still be filled in
+
+
+@cython.final
+cdef class Node:
+    def __init__(self):
+        self.kinds = self.settled = self.unlisted_kinds = ANY_KIND
+        self.listed = set()
+        self.targets = []
+        self.objects = []
+        self.arrays = []
+
+    cdef bint takes(self, object value, int kind) except -1:
+        return kind & self.unlisted_kinds or (kind, value) in self.listed
+
+    cdef object scalar(self, object value):
+        """Converts a string, number, boolean or null. What does not convert comes back."""
+        cdef int kind = kind_of(value)
+        if self.takes(value, kind):
+            return value
+        nearest = value if kind & self.kinds else None
+        for target in self.targets:
+            converted = read_as(value, target)
+            if converted is not None:
+                if self.takes(converted, kind_of(converted)):
+                    return converted
+                if nearest is None:
+                    nearest = converted
+        return value if nearest is None else nearest
+
+    cdef Shape shape(self, object container):
+        """The alternative that lists most of the container's keys, and then needs no converting."""
+        cdef list shapes = self.objects if type(container) is dict else self.arrays
+        cdef Shape best = None
+        cdef Trial trial
+        cdef int score, best_score = 0
+        if len(shapes) == 1:
+            return <Shape>shapes[0]
+        if self.tag is not None and shapes is self.objects:
+            tag = (<dict>container).get(self.tag)
+            if type(tag) is str:
+                return self.tagged.get(tag)
+        for shape in shapes:
+            trial = Trial(max(4, LOOKS // len(shapes)), 0)
+            score = fit_shape(<Shape>shape, container, &trial)
+            if score != MISFIT and score + 2 * trial.matched > best_score:
+                best, best_score = <Shape>shape, score + 2 * trial.matched
+        return best
+
+
+@cython.final
+cdef class Property:
+    pass
+
+
+cdef Node ANYTHING = Node()
+
+
+@cython.final
+cdef class Shape:
+    def __init__(self):
+        self.properties = {}
+        self.defaults = {}
+        self.required = []
+        self.patterns = []
+        self.prefix = []
+
+    cdef Node member(self, str name):
+        """None for a key that the schema says nothing of."""
+        listed = self.properties.get(name)
+        if listed is not None:
+            return (<Property>listed).node
+        for search, node in self.patterns:
+            if len(name) > MAX_PATTERN_KEY:
+                return ANYTHING
+            if search(name):
+                return node
+        return self.rest
+
+    cdef Node item(self, Py_ssize_t index):
+        return <Node>self.prefix[index] if index < len(self.prefix) else self.rest
+
+
+@cython.final
+cdef class Schema:
+    """In a path, a string is a key, and None is any item of an array or value of an object."""
+
+    def __init__(self, json_schema):
+        cdef Compiler compiler = Compiler(dict(json_schema))
+        self.root = compiler.compile()
+        self.too_complex = compiler.too_complex
+
+    cpdef dict convert(self, dict arguments, bint keep_unlisted=False):
+        """Leaves its input alone. Whatever does not change keeps its identity, the whole too."""
+        cdef Conversion conversion = Conversion(keep_unlisted, DEFAULTS_FOR_A_CALL)
+        return <dict>convert(self.root, arguments, &conversion, 1)
+
+    def names(self, path=()):
+        """The keys that are listed for the arguments, or for the object at `path` in them."""
+        return tuple({
+            name: None
+            for node in nodes_at(self.root, path)
+            for shape in (<Node>node).objects
+            for name in (<Shape>shape).properties
+        })
+
+    def lists(self, *path):
+        """False if an object on the way lists its keys, not this one, and allows no others."""
+        return bool(nodes_at(self.root, path))
+
+    def types(self, *path):
+        """The names of the declared types. Empty if anything goes."""
+        cdef int kinds = 0
+        for node in nodes_at(self.root, path):
+            kinds |= (<Node>node).kinds
+        if kinds == ANY_KIND:
+            return frozenset()
+        names = {name for name, bits in KINDS.items() if kinds & bits == bits}
+        return frozenset(names - {"integer"} if "number" in names else names)
+
+
+cdef set nodes_at(Node root, object path):
+    cdef Shape shape
+    cdef set nodes = {root}
+    for step in path:
+        found = []
+        for node in nodes:
+            if not (<Node>node).objects and not (<Node>node).arrays:
+                found.append(ANYTHING)
+            for shape in (<Node>node).objects:
+                if step is None:
+                    found += [(<Property>one).node for one in shape.properties.values()]
+                    found += [one for _, one in shape.patterns]
+                member = shape.rest if step is None else shape.member(step)
+                if member is not None or not shape.drops:
+                    found.append(member or ANYTHING)
+            for shape in (<Node>node).arrays if step is None else ():
+                found += [*shape.prefix, shape.rest or ANYTHING]
+        nodes = set(found)
+    return nodes
+
+
+cdef object convert(Node node, object value, Conversion* conversion, int depth):
+    cdef int kind = kind_of(value)
+    if kind & node.settled:
+        return value
+    if not kind & (ARRAY | OBJECT):
+        return node.scalar(value)
+    cdef Shape shape = node.shape(value)
+    if shape is None or depth > MAX_NESTING:
+        return value
+    if kind == OBJECT:
+        return convert_object(shape, <dict>value, conversion, depth + 1)
+    return convert_array(shape, <list>value, conversion, depth + 1)
+
+
+cdef dict convert_object(Shape shape, dict given, Conversion* conversion, int depth):
+    cdef dict converted = given
+    cdef Py_ssize_t absent = len(shape.defaults)
+    cdef Node node
+    cdef Property listed
+    for name, value in given.items():
+        listed = <Property>shape.properties.get(name)
+        if listed is not None:
+            node = listed.node
+            absent -= listed.default_size != 0
+        else:
+            node = shape.member(name)
+            if node is None:
+                if shape.drops and not conversion.keep_unlisted:
+                    if converted is given:
+                        converted = given.copy()
+                    del converted[name]
+                continue
+        if kind_of(value) & node.settled:
+            continue
+        changed = convert(node, value, conversion, depth)
+        if changed is not value:
+            if converted is given:
+                converted = given.copy()
+            converted[name] = changed
+    if absent:
+        conversion.defaults += DEFAULTS_FOR_AN_OBJECT
+        if converted is given:
+            converted = given.copy()
+        for name, value in shape.defaults.items():
+            if conversion.defaults <= 0 and depth > 2:
+                break
+            if name not in given:
+                converted[name] = (<Property>value).default
+                conversion.defaults -= (<Property>value).default_size
+    return converted
+
+
+cdef list convert_array(Shape shape, list given, Conversion* conversion, int depth):
+    cdef list converted = given
+    cdef Py_ssize_t index
+    cdef Node node
+    for index in range(len(given)):
+        node = shape.item(index)
+        if node is None:
+            break
+        value = given[index]
+        changed = convert(node, value, conversion, depth)
+        if changed is not value:
+            if converted is given:
+                converted = given[:]
+            converted[index] = changed
+    return converted
+
+
+cdef int fit(Node node, object value, Trial* trial) except -1:
+    """How well the value fits, as far as the trial looks."""
+    cdef int kind = kind_of(value)
+    cdef int best = MISFIT
+    trial.looks -= 1
+    if node is None or kind & node.settled & node.unlisted_kinds:
+        return EXACT
+    if not kind & (ARRAY | OBJECT):
+        converted = node.scalar(value)
+        if not node.takes(converted, kind_of(converted)):
+            return MISFIT
+        return EXACT if converted is value else CONVERTS
+    cdef int matched = trial.matched, most = matched
+    for shape in node.objects if kind == OBJECT else node.arrays:
+        if trial.looks <= 0:
+            best = max(best, CONVERTS)
+            break
+        trial.matched = matched
+        trial.looks -= 1
+        best = max(best, fit_shape(<Shape>shape, value, trial))
+        most = max(most, trial.matched)
+    trial.matched = most
+    return best
+
+
+cdef int fit_shape(Shape shape, object container, Trial* trial) except -1:
+    cdef int worst = EXACT
+    cdef Py_ssize_t index
+    if type(container) is list:
+        for index in range(len(<list>container)):
+            if worst == MISFIT or trial.looks <= 0:
+                break
+            worst = min(worst, fit(shape.item(index), (<list>container)[index], trial))
+        return worst
+    for name in shape.required:  # ends after as many steps as the container has keys
+        if name not in <dict>container:
+            return MISFIT
+    for name, value in (<dict>container).items():
+        if worst == MISFIT:
+            break
+        node = shape.member(name)
+        if node is None and shape.forbids:
+            return MISFIT
+        trial.matched += name in shape.properties
+        if trial.looks > 0 or not kind_of(value) & (ARRAY | OBJECT):
+            worst = min(worst, fit(node, value, trial))
+    return worst
+
+
+@cython.final
+cdef class Compiler:
+    """Makes one node for each set of schemas that apply together, the outermost first."""
+
+    cdef object resolver
+    cdef dict root
+    cdef dict nodes
+    cdef list queue
+    cdef list with_defaults
+    cdef bint too_complex
+
+    def __init__(self, dict root):
+        self.resolver = Resolver(root)
+        self.root = root
+        self.nodes = {}
+        self.queue = []
+        self.with_defaults = []
+
+    cdef Node compile(self):
+        cdef Node root = self.node([self.root])
+        cdef Conversion conversion
+        for node, schemas in self.queue:  # it grows meanwhile
+            try:
+                self.define(node, schemas, node is root)
+            except TooComplex:
+                node.__init__()
+                self.too_complex = True
+        # All are converted before any is replaced, or defaults within defaults would multiply.
+        converted = []
+        for listed in self.with_defaults:
+            conversion = Conversion(False, DEFAULTS_FOR_AN_OBJECT)
+            converted.append(
+                convert((<Property>listed).node, (<Property>listed).default, &conversion, 2)
+            )
+        for listed, default in zip(self.with_defaults, converted):
+            (<Property>listed).default = default
+            (<Property>listed).default_size = size_of(default)
+        return root
+
+    cdef Node node(self, list schemas):
+        key = frozenset([id(schema) for schema in schemas])
+        if key not in self.nodes:
+            self.nodes[key] = Node()
+            self.queue.append((self.nodes[key], schemas))
+        return self.nodes[key]
+
+    cdef int define(self, Node node, list schemas, bint outermost) except -1:
+        cdef int kinds, kind, open_containers = 0
+        node.kinds = node.unlisted_kinds = 0
+        constants = []
+        for parts in self.resolver.alternatives(schemas):
+            self.resolver.spend(len(parts))
+            kinds = declared_kinds(parts)
+            listed = self.listed_values(parts)
+            if listed is None:
+                node.unlisted_kinds |= kinds
+            else:
+                if kinds == ANY_KIND:
+                    kinds = kinds_of_listed(listed)
+                node.unlisted_kinds |= kinds & (ARRAY | OBJECT)
+                node.listed.update([
+                    (kind_of(one), one) for one in listed if not kind_of(one) & (ARRAY | OBJECT)
+                ])
+            node.kinds |= kinds
+            for kind in (NUMBER if kinds & NUMBER else INTEGER, BOOLEAN):
+                if kinds & kind and kind not in node.targets:
+                    node.targets.append(kind)
+            if kinds & OBJECT:
+                node.objects.append(self.object_shape(parts, outermost))
+                constants.append(self.text_constants(parts))
+            if kinds & ARRAY:
+                node.arrays.append(self.array_shape(parts))
+        if node.kinds & STRING:
+            node.targets.append(STRING)  # last, since any number can be read as text
+        for default in self.resolver.default(schemas):
+            if default is None:  # as in `note: str = None`
+                node.kinds |= NULL_KIND
+                node.unlisted_kinds |= NULL_KIND
+            break
+
+        if len(node.objects) == 1 and says_nothing(node.objects[0]):
+            open_containers |= OBJECT
+        if len(node.arrays) == 1 and says_nothing(node.arrays[0]):
+            open_containers |= ARRAY
+        node.settled = node.unlisted_kinds & ~(ARRAY | OBJECT) | open_containers
+        if len(node.targets) == 1:
+            node.settled |= node.kinds & ~(ARRAY | OBJECT)
+        for name in constants[0] if len(constants) > 1 else ():
+            self.resolver.spend(len(constants))
+            tagged = {texts.get(name): shape for texts, shape in zip(constants, node.objects)}
+            if None not in tagged and len(tagged) == len(constants):
+                node.tag, node.tagged = name, tagged
+                break
+        return 0
+
+    cdef list listed_values(self, list parts):
+        """The shortest `enum` or `const` among the parts, if there is one."""
+        found = [[part["const"]] for part in parts if "const" in part]
+        found += [part["enum"] for part in parts if keyword_of(part, "enum", list)]
+        if not found:
+            return None
+        self.resolver.spend(min(map(len, found)) // 8)
+        return min(found, key=len)
+
+    cdef dict text_constants(self, list parts):
+        """The properties that can hold just one text."""
+        constants = {}
+        for part in parts:
+            for name, schema in keyword_of(part, "properties", dict).items():
+                listed = self.listed_values([schema]) if isinstance(schema, dict) else None
+                if listed is not None and len(listed) == 1 and type(listed[0]) is str:
+                    constants[name] = listed[0]
+        return constants
+
+    cdef Shape object_shape(self, list parts, bint outermost):
+        cdef Shape shape = Shape()
+        cdef Property listed
+        cdef bint undecided = False  # it may list keys in ways that are not followed
+        members, others, required = {}, [], {}
+        for part in parts:
+            for name, schema in keyword_of(part, "properties", dict).items():
+                members.setdefault(name, []).append(schema)
+            names = keyword_of(part, "required", list)
+            required.update({name: None for name in names if type(name) is str})
+            patterns = keyword_of(part, "patternProperties", dict)
+            self.resolver.spend(len(members) + len(names) + 16 * len(patterns))
+            for source, schema in patterns.items():
+                pattern = quick_pattern(source) if len(shape.patterns) < MAX_PATTERNS else None
+                if pattern is None:
+                    undecided = True
+                else:
+                    shape.patterns.append((pattern.search, self.node([schema])))
+            for keyword in ("additionalProperties", "unevaluatedProperties"):
+                if part.get(keyword) is not None:
+                    others.append(part[keyword])
+            # Below the top, an empty list is how some generators write "any object".
+            shape.drops |= bool(members) or outermost and "properties" in part
+            for keyword in CONDITIONAL:
+                undecided |= keyword in part
+
+        if undecided:
+            shape.drops = False
+        elif any([other is False for other in others]):
+            shape.forbids = True
+        elif others:
+            shape.drops = False
+            if any([other is not True for other in others]):
+                shape.rest = self.node(others)
+
+        for name, schemas in members.items():
+            listed = shape.properties[name] = Property()
+            listed.node = self.node(schemas)
+            for listed.default in self.resolver.default(schemas):
+                listed.default_size = size_of(listed.default)
+                self.resolver.spend(listed.default_size // 8)
+                shape.defaults[name] = listed
+                self.with_defaults.append(listed)
+                break
+        for name in required:
+            if name not in members:
+                listed = Property()
+                listed.node = shape.member(name) or ANYTHING
+                shape.properties[name] = listed
+        shape.required = [name for name in required if name not in shape.defaults]
+        return shape
+
+    cdef Shape array_shape(self, list parts):
+        cdef Shape shape = Shape()
+        layouts = []
+        for part in parts:
+            if isinstance(part.get("items"), list):  # before draft 2020-12
+                layouts.append((part["items"], part.get("additionalItems")))
+            else:
+                layouts.append((keyword_of(part, "prefixItems", list), part.get("items")))
+        for index in range(max([len(prefix) for prefix, _ in layouts], default=0)):
+            self.resolver.spend(len(layouts))
+            shape.prefix.append(self.node([
+                prefix[index] if index < len(prefix) else rest for prefix, rest in layouts
+            ]))
+        rests = [rest for _, rest in layouts if isinstance(rest, dict)]
+        if rests:
+            shape.rest = self.node(rests)
+        return shape
+
+
+cdef int declared_kinds(list parts) except -1:
+    cdef int kinds = ANY_KIND, own
+    for part in parts:
+        names = part.get("type")
+        own = 0
+        for name in names if isinstance(names, list) else [names]:
+            own |= KINDS.get(name, ANY_KIND) if type(name) is str else ANY_KIND
+        if part.get("nullable") is True:
+            own |= NULL_KIND
+        kinds &= own or ANY_KIND
+    return kinds
+
+
+cdef int kinds_of_listed(list values) except -1:
+    cdef int kinds = 0
+    for value in values:
+        if type(value) is float:
+            kinds |= INTEGER | NUMBER
+        else:
+            kinds |= INTEGER if type(value) is int else kind_of(value)
+    return kinds
+
+
+cdef bint says_nothing(Shape shape) except -1:
+    return not (
+        shape.properties or shape.patterns or shape.prefix or shape.drops or shape.forbids
+        or shape.rest is not None
+    )
+
+
+cdef Py_ssize_t size_of(object value) except -1:
+    """In values, with long text as several."""
+    cdef Py_ssize_t size = 0
+    queue = [value]
+    for value in queue:
+        size += 1 + (len(<str>value) // 64 if type(value) is str else 0)
+        if type(value) is list:
+            queue += value
+        elif type(value) is dict:
+            queue += (<dict>value).values()
+    return size
