@@ -35,6 +35,7 @@ async def serve(
     sockets: Sockets,
     access: Access,
     decisions: DecisionLog | None,
+    http_hosts: Sequence[str],
 ) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -61,6 +62,11 @@ async def serve(
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
+        if sockets.http:
+            from toollatch_sidecar.transport.http.listener import serve_http  # slow to import
+
+            log.info("HTTP is on %s", address_of(sockets.http))
+            closers.append(await serve_http(sockets.http, methods, access, http_hosts))
         where = str(address_of(sockets.main))
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"

@@ -79,6 +79,11 @@ class Sidecar:
         return self._fast_address
 
     @property
+    def http_address(self):
+        """With `--http-listen`."""
+        return re.findall(r'HTTP is on ([^\s"]+)', self.log)[-1]
+
+    @property
     def log(self):
         return Path(self._output.name).read_text()
 

@@ -1,7 +1,6 @@
 """The options of every command that talks to a sidecar."""
 
 import functools
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -65,7 +64,7 @@ def with_client(command: _Command) -> _Command:
         insecure: bool,
         **rest: Any,
     ) -> None:
-        token = read_tokens(token_file)[0] if token_file or os.getenv(TOKEN_VARIABLE) else None
+        token = next(iter(read_tokens(token_file)), None)
         with toollatch.Client(
             address, toolset=toolset, token=token, tls=tls, insecure=insecure, timeout=timeout
         ) as client:

@@ -18,6 +18,7 @@ _CALLERS_MISTAKES = (
     errors.NotFound,
     errors.FailedPrecondition,
     errors.Unauthenticated,
+    errors.PermissionDenied,
 )
 
 

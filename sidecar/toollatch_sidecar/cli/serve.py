@@ -14,7 +14,7 @@ from toollatch.core.requests import toolset_name
 from toollatch.engine.opening import open_engine
 from toollatch.errors import InvalidArgument
 from toollatch.manifest import parse_duration
-from toollatch_sidecar.cli.values import FILE, Parsed, option
+from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, option
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.server import serve
@@ -22,7 +22,7 @@ from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.transport.access import Access, ServerTls
 from toollatch_sidecar.transport.addresses import Address, parse_address
 from toollatch_sidecar.transport.sockets import claim_sockets
-from toollatch_sidecar.transport.tokens import TokenCheck, read_tokens
+from toollatch_sidecar.transport.tokens import OPERATOR_TOKEN_VARIABLE, TokenCheck, read_tokens
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +41,22 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
 
 
 @click.command("serve")
-@click.argument("manifests", nargs=-1, metavar="[[NAME=]MANIFEST]...", envvar="TOOLLATCH_MANIFESTS")
+@click.argument(
+    "manifests",
+    nargs=-1,
+    metavar="[[NAME=]MANIFEST]...",
+    envvar="TOOLLATCH_MANIFESTS",
+    cls=NotEmptyArgument,
+)
 @option("--listen", type=_ADDRESS, default=DEFAULT_ADDRESS, help="HOST:PORT or unix:PATH.")
 @option("--fast-listen", type=_ADDRESS_OR_OFF, help="The fast lane (127.0.0.1:50052), or 'off'.")
+@option("--http-listen", type=_ADDRESS, help="Serve HTTP and JSON here.")
+@option("--http-host", "http_hosts", multiple=True, help="A name that HTTP callers know us by.")
 @option(
     "--state",
     metavar="memory|PATH|URL",
-    help="A SQLite file (one under $XDG_STATE_HOME/toollatch), a redis:// URL, or 'memory'.",
+    help="A SQLite file (one under $XDG_STATE_HOME/toollatch), a redis:// or postgresql:// URL, "
+    "or 'memory'.",
 )
 @option(
     "--retain",
@@ -55,8 +64,14 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
     help="Forget a conversation this long after its last write, such as 30d. By default, never.",
 )
 @option("--memory-limit", type=Parsed("size", parse_size), help="For conversations, as 512MiB.")
-@option("--accept-loss", is_flag=True, help="Use a Redis server that has no append-only file.")
+@option("--accept-loss", is_flag=True, help="Use a server that can lose an answered write.")
 @option("--token-file", type=FILE, help="Bearer tokens, one a line. Or set TOOLLATCH_TOKEN.")
+@option(
+    "--operator-token-file",
+    type=FILE,
+    help="Only these tokens may register, reset, delete, settle or list. "
+    f"Or set {OPERATOR_TOKEN_VARIABLE}.",
+)
 @option("--tls-cert", type=FILE, help="This server's certificate chain, as PEM.")
 @option("--tls-key", type=FILE, help="Its private key.")
 @option("--client-ca", type=FILE, help="Require client certificates that this authority signed.")
@@ -75,11 +90,14 @@ def command(
     manifests: tuple[str, ...],
     listen: Address,
     fast_listen: Address | Literal["off"] | None,
+    http_listen: Address | None,
+    http_hosts: tuple[str, ...],
     state: str | None,
     retain: float | None,
     memory_limit: int | None,
     accept_loss: bool,
     token_file: Path | None,
+    operator_token_file: Path | None,
     tls_cert: Path | None,
     tls_key: Path | None,
     client_ca: Path | None,
@@ -98,13 +116,13 @@ def command(
     if (tls_cert or tls_key or client_ca) and not (tls_cert and tls_key):
         raise click.UsageError("TLS needs both --tls-cert and --tls-key.")
     tls = ServerTls(tls_cert, tls_key, client_ca) if tls_cert and tls_key else None
-    tokens = read_tokens(token_file)
-    access = Access(tls, TokenCheck(tokens) if tokens else None, insecure)
+    tokens = read_tokens(token_file), read_tokens(operator_token_file, OPERATOR_TOKEN_VARIABLE)
+    access = Access(tls, TokenCheck(*tokens) if any(tokens) else None, insecure)
     files = [ManifestFile(name, path) for name, path in _toolsets(manifests).items()]
 
     with ExitStack() as held:
         # Addresses come first, so that a sidecar that cannot start touches no state.
-        sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access)
+        sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
         state = _default_state() if state is None else state
         engine = open_engine(
@@ -112,7 +130,7 @@ def command(
         )
         held.callback(engine.close)
         log.info("State is in %s", _describe_state(state))
-        uvloop.run(serve(engine, files, sockets, access, decisions))
+        uvloop.run(serve(engine, files, sockets, access, decisions, http_hosts))
 
 
 def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:
@@ -139,5 +157,6 @@ def _default_state() -> str:
 
 def _describe_state(state: str) -> str:
     if "://" in state:
-        return "Valkey or Redis"  # no part of the URL: it may hold a password
+        # No part of the URL: it may hold a password.
+        return "PostgreSQL" if state.startswith("postgres") else "Valkey or Redis"
     return "memory, and is lost when the sidecar stops" if state == "memory" else state

@@ -1,5 +1,6 @@
 """Options, and the kinds of value that they take."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,12 +14,35 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
+class _NotEmpty(click.Parameter):
+    """An empty value is most often a variable that was never set. The default is not what was
+    meant: it could be another history, another sidecar, or no protection."""
+
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        if isinstance(self.envvar, str) and not os.environ.get(self.envvar, "unset").strip():
+            raise click.UsageError(f"{self.envvar} is empty: give it a value, or unset it.", ctx)
+        return super().resolve_envvar_value(ctx)
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, str) and not each.strip():
+                raise click.BadParameter("it is empty: give it a value, or leave it out", ctx, self)
+        return super().type_cast_value(ctx, value)
+
+
+class NotEmptyOption(_NotEmpty, click.Option):
+    pass
+
+
+class NotEmptyArgument(_NotEmpty, click.Argument):
+    pass
+
+
 def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Command]:
     """An option that TOOLLATCH_<FLAG> also sets, whichever command it belongs to."""
     variable = "TOOLLATCH_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(
-        flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings
-    )
+    settings |= {"envvar": variable, "show_envvar": True, "show_default": True}
+    return click.option(flag, *names, cls=NotEmptyOption, **settings)
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument

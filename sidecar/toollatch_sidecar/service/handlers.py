@@ -1,19 +1,32 @@
 """What a listener serves: a table of method path -> bytes in, bytes out."""
 
-import asyncio
-from collections.abc import Callable, Mapping
-from typing import Final, TypeAlias
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, Final, Protocol, TypeAlias
 
-# Gives the reply at once if it can, and a future otherwise. Either way an error is a `LatchError`
-# whose text fits a trailer. Cancelling the future never cancels the work.
-Handler: TypeAlias = Callable[[bytes], "bytes | asyncio.Future[bytes]"]
+from toollatch.codec.paths import HEALTH_CHECK as HEALTH_CHECK
+from toollatch.codec.paths import PROVE
+
+
+class PendingReply(Protocol):
+    """The part of a future that listeners use. To stop waiting never cancels the work."""
+
+    def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
+    def result(self) -> bytes: ...
+    def __await__(self) -> Generator[Any, None, bytes]: ...
+
+
+# Gives the reply at once if it can. Now or later, an error is a `LatchError` that fits a trailer.
+Handler: TypeAlias = Callable[[bytes], bytes | PendingReply]
 Methods: TypeAlias = Mapping[str, Handler]
 
 # Told of requests that are about to be handled, so that it can prefetch what they will need.
 Prefetch: TypeAlias = Callable[[list[bytes]], None]
 
-# Given the `authorization` header (empty if there is none), raises `Unauthenticated` or returns.
-Authenticator: TypeAlias = Callable[[bytes], None]
+# Given the `authorization` header (empty if there is none) and the method's path, it returns, or
+# raises `Unauthenticated` or `PermissionDenied`.
+Authenticator: TypeAlias = Callable[[bytes, str], None]
 
 SERVICE: Final = "toollatch.v1.LatchService"
-HEALTH_CHECK: Final = "/grpc.health.v1.Health/Check"  # the one method that needs no token
+OPERATOR_SERVICE: Final = "toollatch.v1.OperatorService"
+HEALTH_WATCH: Final = "/grpc.health.v1.Health/Watch"
+OPEN: Final = frozenset({HEALTH_CHECK, HEALTH_WATCH, PROVE})  # these need no token

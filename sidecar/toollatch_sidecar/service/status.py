@@ -16,6 +16,10 @@ _UNESCAPED = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 _log = logging.getLogger(__name__)
 
 
+class DeadlineExceeded(LatchError):
+    code = 4
+
+
 def as_status(error: BaseException) -> LatchError:
     """A new error, whose text fits a trailer."""
     if isinstance(error, LatchError):

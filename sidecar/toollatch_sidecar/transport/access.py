@@ -8,9 +8,8 @@ from typing import NoReturn
 import grpc
 
 from toollatch.errors import InvalidArgument
-from toollatch_sidecar.service.handlers import Authenticator
 from toollatch_sidecar.transport.addresses import Address
-from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE
+from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, TokenCheck
 
 
 class ServerTls:
@@ -46,12 +45,17 @@ def _refuse_passphrase() -> NoReturn:
 @dataclass(frozen=True)
 class Access:
     tls: ServerTls | None
-    authenticate: Authenticator | None
+    authenticate: TokenCheck | None
     insecure: bool
 
     @property
     def verifies_clients(self) -> bool:
         return self.tls is not None and self.tls.verifies_clients
+
+    @property
+    def needs_token(self) -> bool:
+        """Whether agents do. An operator's token alone leaves their methods open."""
+        return self.authenticate is not None and self.authenticate.guards_agents
 
     def permit(self, address: Address, option: str) -> None:
         """Raises unless a listener at this address is protected enough."""
@@ -60,7 +64,7 @@ class Access:
         missing = []
         if not self.tls:
             missing.append("TLS (--tls-cert and --tls-key)")
-        if not (self.authenticate or self.verifies_clients):
+        if not (self.needs_token or self.verifies_clients):
             missing.append(
                 f"a token (--token-file or {TOKEN_VARIABLE}) or client certificates (--client-ca)"
             )

@@ -1,6 +1,7 @@
 """The methods that may take long. Each runs in a thread, from one message to another."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Final
 
 from google.protobuf.message import DecodeError, Message
@@ -8,7 +9,7 @@ from google.protobuf.message import DecodeError, Message
 from toollatch.codec import typed
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
-from toollatch.errors import InvalidArgument
+from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.status import as_status
@@ -16,7 +17,11 @@ from toollatch_sidecar.service.status import as_status
 
 def register(engine: Engine, request: pb.RegisterRequest) -> Message:
     name = toolset_name(request.toolset)
-    manifest = typed.load_request(request)
+    in_force = None
+    if request.tools:  # they may be a Describe's reply, in which the old rules' data stays data
+        with suppress(NotFound, DataLoss):
+            in_force = engine.describe(name)
+    manifest = typed.load_request(request, in_force)
     revision = engine.register(name, manifest.rules)
     return pb.RegisterResponse(revision=revision, warnings=manifest.warnings)
 

@@ -9,18 +9,15 @@ import grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch.errors import FailedPrecondition, LatchError, Unauthenticated
-from toollatch.v1 import latch_pb2
+from toollatch.errors import FailedPrecondition, LatchError
 from toollatch_sidecar.observe.health import Health
-from toollatch_sidecar.service.handlers import HEALTH_CHECK, Authenticator, Handler, Methods
+from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Handler, Methods
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import Address, UnixAddress, address_of
 
 _Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Route: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 
-_HEALTH = "grpc.health.v1.Health"
-_HEALTH_WATCH = f"/{_HEALTH}/Watch"
 _REFLECTIONS = ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME)  # one wire format
 _STATUS_CODES = {status.value[0]: status for status in grpc.StatusCode}
 _OPTIONS = (
@@ -42,7 +39,7 @@ async def serve_grpc(
 ) -> grpc.aio.Server:
     """Serves at the socket's address. grpcio cannot adopt a socket, so this one is closed."""
     routes = {path: _unary(handler) for path, handler in methods.items()}
-    routes |= {_HEALTH_WATCH: _watch(health), **_reflection()}
+    routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
     server = grpc.aio.server(handlers=[_Router(routes, access.authenticate)], options=_OPTIONS)
     address = address_of(claimed)
     claimed.close()
@@ -72,11 +69,11 @@ class _Router(grpc.GenericRpcHandler):
         self._authenticate = authenticate
 
     def service(self, details: grpc.HandlerCallDetails) -> "_Route | None":
-        if self._authenticate and details.method not in (HEALTH_CHECK, _HEALTH_WATCH):
+        if self._authenticate:
             header = dict(details.invocation_metadata).get("authorization", "")
             try:
-                self._authenticate(str(header).encode())
-            except Unauthenticated as error:
+                self._authenticate(str(header).encode(), details.method)
+            except LatchError as error:
                 return _refusal(error)
         return self._routes.get(details.method)
 
@@ -110,9 +107,9 @@ def _refusal(error: LatchError) -> _Route:
     return grpc.stream_stream_rpc_method_handler(refuse)
 
 
-def _reflection() -> dict[str, _Route]:
-    services = [service.full_name for service in latch_pb2.DESCRIPTOR.services_by_name.values()]
-    servicer = reflection.aio.ReflectionServicer([*services, _HEALTH, reflection.SERVICE_NAME])
+def _reflection(methods: Methods) -> dict[str, _Route]:
+    services = {path.split("/")[1] for path in methods}
+    servicer = reflection.aio.ReflectionServicer([*services, reflection.SERVICE_NAME])
     route: _Route = grpc.stream_stream_rpc_method_handler(
         servicer.ServerReflectionInfo,
         request_deserializer=reflection_pb2.ServerReflectionRequest.FromString,

@@ -43,7 +43,8 @@ class _Handler(MetricsHandler):
     def do_GET(self) -> None:
         try:
             if self.server.authenticate:
-                self.server.authenticate(self.headers.get("Authorization", "").encode())
+                header = self.headers.get("Authorization", "")
+                self.server.authenticate(header.encode(), "/metrics")
         except Unauthenticated as error:
             self.send_response(HTTPStatus.UNAUTHORIZED)
             self.send_header("WWW-Authenticate", "Bearer")

@@ -24,6 +24,7 @@ class Sockets:
     main: socket.socket
     lane: socket.socket | None
     metrics: socket.socket | None
+    http: socket.socket | None
 
 
 def claim_sockets(
@@ -32,16 +33,22 @@ def claim_sockets(
     fast_listen: Address | Literal["off"] | None,
     metrics_listen: Address | None,
     access: Access,
+    http_listen: Address | None = None,
 ) -> Sockets:
     """Binds every address until `held` closes. A `fast_listen` of None asks for the default."""
-    access.permit(listen, "--listen")
-    if metrics_listen:
-        access.permit(metrics_listen, "--metrics-listen")
-    main = held.enter_context(claim(listen, "--listen"))
-    metrics = metrics_listen and held.enter_context(claim(metrics_listen, "--metrics-listen"))
+
+    def permitted(address: Address, option: str) -> socket.socket:
+        access.permit(address, option)
+        return held.enter_context(claim(address, option))
+
+    main = permitted(listen, "--listen")
+    metrics = metrics_listen and permitted(metrics_listen, "--metrics-listen")
+    http = http_listen and permitted(http_listen, "--http-listen")
     if fast_listen is None:
-        return Sockets(main, _default_lane(held, listen, access), metrics)
-    return Sockets(main, None if fast_listen == "off" else _lane(held, fast_listen), metrics)
+        lane = _default_lane(held, listen, access)
+    else:
+        lane = None if fast_listen == "off" else _lane(held, fast_listen)
+    return Sockets(main, lane, metrics, http)
 
 
 def _lane(held: ExitStack, address: Address) -> socket.socket:
@@ -60,7 +67,7 @@ def _default_lane(held: ExitStack, listen: Address, access: Access) -> socket.so
     if why := library_missing():
         log.info("The fast lane is off: %s", why)
         return None
-    if access.verifies_clients and not access.authenticate:
+    if access.verifies_clients and not access.needs_token:
         log.info("The fast lane is off: it checks no client certificates. --fast-listen opens it")
         return None
     address: Address

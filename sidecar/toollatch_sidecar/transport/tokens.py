@@ -7,17 +7,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
-from toollatch.errors import InvalidArgument, Unauthenticated
+from toollatch.errors import InvalidArgument, PermissionDenied, Unauthenticated
+from toollatch_sidecar.service.handlers import OPEN, OPERATOR_SERVICE, SERVICE
 
 TOKEN_VARIABLE: Final = "TOOLLATCH_TOKEN"
+OPERATOR_TOKEN_VARIABLE: Final = "TOOLLATCH_OPERATOR_TOKEN"
+
+_OPERATORS_PATHS: Final = (
+    f"/{OPERATOR_SERVICE}/",
+    *(f"/{SERVICE}/{name}" for name in ("Register", "Reset", "Delete")),
+)
 
 
-def read_tokens(file: Path | None) -> tuple[str, ...]:
+def read_tokens(file: Path | None, variable: str = TOKEN_VARIABLE) -> tuple[str, ...]:
     """The tokens in the file or else the environment, one a line. No error quotes them."""
-    text = file.read_text("utf-8-sig", "replace") if file else os.environ.get(TOKEN_VARIABLE)
+    text = file.read_text("utf-8-sig", "replace") if file else os.environ.get(variable)
     if text is None:
         return ()
-    source = file or TOKEN_VARIABLE
+    source = file or variable
     lines = [line.strip() for line in text.split("\n")]
     for number, line in enumerate(lines, 1):
         if not re.fullmatch(r"[!-~]*", line):
@@ -30,16 +37,36 @@ def read_tokens(file: Path | None) -> tuple[str, ...]:
 
 
 class TokenCheck:
-    """An `Authenticator` that takes any of the tokens, in constant time."""
+    """An `Authenticator`. Without operators' tokens, an agent may make every request."""
 
-    def __init__(self, tokens: Sequence[str]) -> None:
-        self._tokens = [token.encode() for token in tokens]
+    def __init__(self, agents: Sequence[str], operators: Sequence[str] = ()) -> None:
+        if set(agents) & set(operators):
+            raise InvalidArgument("a token is both an agent's and an operator's: give each its own")
+        self.guards_agents = bool(agents)
+        self._operators = [token.encode() for token in operators]
+        self._all = [token.encode() for token in (*agents, *operators)]
 
     def __call__(self, authorization: bytes, path: str = "") -> None:
+        restricted = self._operators and path.startswith(_OPERATORS_PATHS)
+        if path in OPEN or not (restricted or self.guards_agents):
+            return
         offered = authorization[7:].strip() if authorization[:7].lower() == b"bearer " else b""
-        known = False
-        for token in self._tokens:
-            known |= hmac.compare_digest(offered, token)
-        if not known:
-            problem = "the token is wrong" if offered else "this sidecar needs a token"
-            raise Unauthenticated(f"{problem}: send the header 'authorization: Bearer TOKEN'")
+        if _is_among(offered, self._operators if restricted else self._all):
+            return
+        if _is_among(offered, self._all):
+            raise PermissionDenied("the token is an agent's, and this request needs an operator's")
+        if offered:
+            problem = "the token is wrong"
+        elif restricted:
+            problem = "this request needs an operator's token"
+        else:
+            problem = "this sidecar needs a token"
+        raise Unauthenticated(f"{problem}: send the header 'authorization: Bearer TOKEN'")
+
+
+def _is_among(offered: bytes, tokens: Sequence[bytes]) -> bool:
+    """In constant time."""
+    known = False
+    for token in tokens:
+        known |= hmac.compare_digest(offered, token)
+    return known

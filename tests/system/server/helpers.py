@@ -1,6 +1,9 @@
 """Plain gRPC calls and scrapes, so that these tests see what any client would."""
 
+import http.client
+import json
 import urllib.request
+from contextlib import closing
 
 import grpc
 from prometheus_client.parser import text_string_to_metric_families
@@ -33,6 +36,25 @@ def available(address, toolset="", credentials=None, authorization=None):
             return list(LatchServiceStub(channel).Query(request, PATIENCE, metadata).available)
         except grpc.RpcError as error:
             return error.code()
+
+
+def exchange(sidecar, path, body=None, headers=None, method="POST", tls=None):
+    """One HTTP request. The response has its `body` read. A header that is None is left out."""
+    kind = http.client.HTTPSConnection if tls else http.client.HTTPConnection
+    options = {"context": tls} if tls else {}
+    headers = {"content-type": "application/json", **(headers or {})}
+    with closing(kind(sidecar.http_address, timeout=PATIENCE, **options)) as connection:
+        connection.request(method, path, body, {k: v for k, v in headers.items() if v is not None})
+        response = connection.getresponse()
+        response.body = response.read()
+    return response
+
+
+def post(sidecar, name, document, headers=None, tls=None):
+    """Calls a method in JSON, given as a value or as bytes. Gives the status and the reply."""
+    body = document if isinstance(document, bytes) else json.dumps(document).encode()
+    response = exchange(sidecar, f"/toollatch.v1.LatchService/{name}", body, headers, tls=tls)
+    return response.status, json.loads(response.body)
 
 
 def refusal_to_start(*args, env=None):

@@ -1,6 +1,7 @@
 """TLS, tokens and client certificates. Every connection here goes through loopback."""
 
 import ssl
+from http.client import HTTPException
 from types import SimpleNamespace
 from urllib.error import HTTPError
 
@@ -14,7 +15,14 @@ from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PORTS, Sidecar, open_channel, toollatch
-from tests.system.server.helpers import available, refusal_to_start, scrape, write_rules
+from tests.system.server.helpers import (
+    available,
+    exchange,
+    post,
+    refusal_to_start,
+    scrape,
+    write_rules,
+)
 from toollatch import Call, Client, InvalidArgument
 from toollatch_sidecar.transport.access import ServerTls
 from toollatch_sidecar.transport.tokens import read_tokens
@@ -60,7 +68,7 @@ def through_loopback(sidecar):
 
 @pytest.fixture(scope="module")
 def sidecar(files):
-    access = ["--token-file", files.tokens, "--metrics-listen", "127.0.0.1:0"]
+    access = ["--token-file", files.tokens, "--metrics-listen", "0", "--http-listen", "0"]
     with Sidecar(files.rules, *access) as sidecar:
         yield sidecar
 
@@ -104,6 +112,26 @@ def test_tokens_guard_metrics(sidecar):
     for token in (None, "wrong"):
         with pytest.raises(HTTPError, match="401"):
             scrape(sidecar, token)
+
+
+def test_tokens_guard_http_but_not_its_health(sidecar):
+    chat = {"conversation": "c"}
+    assert post(sidecar, "Query", chat, {"authorization": f"Bearer {TOKEN}"})[0] == 200
+    for header in (None, "Bearer wrong"):
+        status, reply = post(sidecar, "Query", chat, {"authorization": header})
+        assert (status, reply["code"]) == (401, "unauthenticated")
+    health = exchange(sidecar, "/grpc.health.v1.Health/Check", b"{}")
+    assert health.body == b'{"status":"SERVING"}'
+
+
+def test_http_has_the_same_tls_and_client_certificates(files):
+    context = ssl.create_default_context(cafile=files.ca)
+    with Sidecar(files.rules, *files.tls, "--client-ca", files.ca, "--http-listen", "0") as sidecar:
+        for tls in (None, context):
+            with pytest.raises((OSError, HTTPException)):
+                post(sidecar, "Query", {"conversation": "c"}, tls=tls)
+        context.load_cert_chain(files.client_cert, files.client_key)
+        assert post(sidecar, "Query", {"conversation": "c"}, tls=context)[0] == 200
 
 
 def test_tls_and_a_token_may_face_the_network(files):
