@@ -16,16 +16,15 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolInvocationError, T
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel, ValidationError
 
-from toollatch.api.guard import Refused
-from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.gate import (
+from toollatch.core.call import Call
+from toollatch.integrations.adapter import (
+    AdapterContext,
     AnyLatch,
-    Gate,
     Options,
     declined,
-    needs_approval,
     no_conversation,
 )
+from toollatch.integrations.attempt import Attempt
 
 _Result: TypeAlias = ToolMessage | Command[Any]
 _Tool = TypeVar("_Tool")
@@ -38,16 +37,16 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     """
 
     def __init__(self, latch: AnyLatch, **options: Unpack[Options]) -> None:
-        self._gate = Gate(latch, **options)
+        self._adapter = AdapterContext(latch, **options)
 
     def visible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         """Inside a node: the tools that the model may see now."""
-        chat = self._gate.chat(_thread_id(get_config()))
-        return chat.filter(tools) if self._gate.hide else list(tools)
+        chat = self._adapter.chat(_thread_id(get_config()))
+        return chat.filter(tools) if self._adapter.hide else list(tools)
 
     async def avisible(self, tools: Sequence[_Tool]) -> list[_Tool]:
-        chat = self._gate.async_chat(_thread_id(get_config()))
-        return await chat.filter(tools) if self._gate.hide else list(tools)
+        chat = self._adapter.async_chat(_thread_id(get_config()))
+        return await chat.filter(tools) if self._adapter.hide else list(tools)
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any) -> ToolNode:
         """A `ToolNode` that runs only the calls that the rules allow."""
@@ -73,36 +72,30 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
     ) -> _Result:
-        chat = self._gate.chat(_thread_id(request.runtime.config))
+        chat = self._adapter.chat(_thread_id(request.runtime.config))
         call, approved = request.tool_call, False
         reply = _already_declined(request) or _invalid_arguments(request)
         while reply is None:
-            guard = chat.call(call["name"], call["args"], approved=approved)
-            try:
-                with guard, self._gate.attempt(guard) as attempt, _Watch(request, attempt) as watch:
-                    return watch.saw(handler(watch.request))
-            except Refused as refusal:
-                if guard.verdict:  # from a guard inside the tool
-                    raise
-                reply, approved = _reply_or_approve(request, refusal), True
+            with self._adapter.attempt(chat, Call(call["name"], call["args"], approved)) as attempt:
+                if attempt.admitted:
+                    with _Watch(request, attempt) as watch:
+                        return watch.saw(handler(watch.request))
+            reply, approved = _reply_or_approve(request, attempt), True
         return _error(request, reply)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
     ) -> _Result:
-        chat = self._gate.async_chat(_thread_id(request.runtime.config))
+        chat = self._adapter.async_chat(_thread_id(request.runtime.config))
         call, approved = request.tool_call, False
         reply = _already_declined(request) or _invalid_arguments(request)
         while reply is None:
-            guard = chat.call(call["name"], call["args"], approved=approved)
-            try:
-                async with guard:
-                    with self._gate.attempt(guard) as attempt, _Watch(request, attempt) as watch:
+            attempt = self._adapter.attempt(chat, Call(call["name"], call["args"], approved))
+            async with attempt:
+                if attempt.admitted:
+                    with _Watch(request, attempt) as watch:
                         return watch.saw(await handler(watch.request))
-            except Refused as refusal:
-                if guard.verdict:
-                    raise
-                reply, approved = _reply_or_approve(request, refusal), True
+            reply, approved = _reply_or_approve(request, attempt), True
         return _error(request, reply)
 
 
@@ -194,14 +187,14 @@ def _invalid_arguments(request: ToolCallRequest) -> str | None:
     return None
 
 
-def _reply_or_approve(request: ToolCallRequest, refusal: Refused) -> str | None:
+def _reply_or_approve(request: ToolCallRequest, attempt: Attempt) -> str | None:
     """What to tell the model, or None once a person has approved the call.
 
     The graph pauses here with no run reserved. Resuming starts the node again, and so judges the
     call again.
     """
-    if not needs_approval(refusal):
-        return str(refusal)
+    if not attempt.needs_approval:
+        return attempt.refusal()
     name = request.tool_call["name"]
     if _shares_its_node(request):
         return f"{name} was not run: it needs a person's approval. Call it again, on its own."

@@ -14,7 +14,7 @@ from agents.run_config import ToolErrorFormatterArgs
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import ExceptionTypes
-from toollatch.integrations.gate import AnyLatch, Gate, no_conversation, resolved
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, no_conversation, resolved
 from toollatch.integrations.openai_agents_tool import GuardedTools, watch_for_errors
 from toollatch.rules import Tool
 
@@ -47,7 +47,7 @@ class LatchedAgent(agents.Agent[_Context]):
 
     def __post_init__(self) -> None:
         super().__post_init__()  # type: ignore[no-untyped-call]
-        self.gate = Gate(
+        self.adapter = AdapterContext(
             self.latch, toolset=self.toolset, hide=self.hide, clean_failures=self.clean_failures
         )
         self._guarded = GuardedTools(self)
@@ -64,7 +64,7 @@ class LatchedAgent(agents.Agent[_Context]):
             return [self._guarded.get(t, True) if isinstance(t, FunctionTool) else t for t in tools]
         chat = self.chat()
         listing = await chat.query()
-        named = await _rules_by_tool(self.gate, listing.revision)
+        named = await _rules_by_tool(self.adapter, listing.revision)
         shown: list[agents.Tool] = []
         for tool in tools:
             rules = named.get(tool.name)
@@ -91,7 +91,7 @@ class LatchedAgent(agents.Agent[_Context]):
         """Inside a run: its conversation, as for recording an event from a hook."""
         if (run := _run.get(None)) is None:
             raise no_conversation(_REMEDY)
-        return self.gate.async_chat(run.conversation)
+        return self.adapter.async_chat(run.conversation)
 
 
 class LatchedRunner(agents.Runner):
@@ -146,10 +146,10 @@ async def _explain(run: _Run, otherwise: Any, error: ToolErrorFormatterArgs[Any]
     return verdict.message
 
 
-async def _rules_by_tool(gate: Gate, revision: str) -> dict[str, Tool]:
+async def _rules_by_tool(adapter: AdapterContext, revision: str) -> dict[str, Tool]:
     """Knowing which tools need approval spares the others a dry run for each call."""
     if (named := _rules_by_revision.get(revision)) is None:
-        rules = await gate.rules()
+        rules = await adapter.rules()
         if len(_rules_by_revision) >= _REVISIONS_KEPT:
             _rules_by_revision.clear()
         named = {tool.name: msgspec.structs.replace(tool, data="{}") for tool in rules.tools}

@@ -14,10 +14,10 @@ from agents.tool import (
 )
 from agents.tool_context import ToolContext
 
-from toollatch.api.guard import Refused
+from toollatch.core.call import Call
 from toollatch.core.kinds import Reason
+from toollatch.integrations.adapter import resolved
 from toollatch.integrations.attempt import current_attempt
-from toollatch.integrations.gate import resolved
 
 if TYPE_CHECKING:
     from toollatch.integrations.openai_agents import LatchedAgent
@@ -79,15 +79,11 @@ class _Hooks:
         if callable(tool.is_enabled) and not await resolved(tool.is_enabled(context, agent)):
             raise ModelBehaviorError(f"Tool {tool.name} is currently disabled")
         approved = self._needs_approval and self._approved(context)
-        guard = agent.chat().call(tool.name, arguments, approved=approved)
-        try:
-            async with guard:
-                with agent.gate.attempt(guard):
-                    return await _watched(tool).on_invoke_tool(context, arguments)
-        except Refused as refusal:
-            if guard.verdict:  # from a guard inside the tool
-                raise
-            return _Refusal(refusal) if tool.output_json_schema is not None else str(refusal)
+        call = Call(tool.name, arguments, approved)
+        async with agent.adapter.attempt(agent.chat(), call) as attempt:
+            if attempt.admitted:
+                return await _watched(tool).on_invoke_tool(context, arguments)
+        return (str if tool.output_json_schema is None else _Refusal)(attempt.refusal())
 
     def _approved(self, context: ToolContext[Any]) -> bool:
         if context.tool_call is None:

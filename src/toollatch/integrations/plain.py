@@ -9,19 +9,17 @@ from typing import Any, Unpack
 
 import msgspec
 
-from toollatch.api.guard import Refused
 from toollatch.core.call import Call
-from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.formats import Message, Reply, answers, tool_uses
-from toollatch.integrations.gate import (
+from toollatch.integrations.adapter import (
+    AdapterContext,
     AnyLatch,
-    Gate,
     Options,
     declined,
-    needs_approval,
     no_conversation,
     resolved,
 )
+from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.formats import Message, Reply, answers, tool_uses
 
 _log = logging.getLogger("toollatch")
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
@@ -49,20 +47,20 @@ class Toolbox:
         on_error: Callable[[Call, Exception], str] = _name_the_error,
         **options: Unpack[Options],
     ) -> None:
-        self._gate = Gate(latch, **options)
+        self._adapter = AdapterContext(latch, **options)
         self._tools = list(tools)
         self._functions = {name: (f, inspect.signature(f)) for name, f in functions.items()}
         self._on_error = on_error
 
     def offer(self, conversation: str) -> dict[str, Any]:
         """Keywords for the model request: `tools`, or none, as providers reject an empty list."""
-        chat = self._gate.chat(_required(conversation))
-        shown = chat.filter(self._tools) if self._gate.hide else self._tools
+        chat = self._adapter.chat(_required(conversation))
+        shown = chat.filter(self._tools) if self._adapter.hide else self._tools
         return {"tools": shown} if shown else {}
 
     async def aoffer(self, conversation: str) -> dict[str, Any]:
-        chat = self._gate.async_chat(_required(conversation))
-        shown = await chat.filter(self._tools) if self._gate.hide else self._tools
+        chat = self._adapter.async_chat(_required(conversation))
+        shown = await chat.filter(self._tools) if self._adapter.hide else self._tools
         return {"tools": shown} if shown else {}
 
     def run(
@@ -77,12 +75,11 @@ class Toolbox:
         `output` is `message.tool_calls` (Chat Completions), `response.output` (Responses) or
         `message.content` (Anthropic). `approve` asks a person about a call that needs it.
         """
-        chat = self._gate.chat(_required(conversation))
+        chat = self._adapter.chat(_required(conversation))
 
         def answer(call: Call, approved: bool = False) -> Reply:
-            guard = chat.call(call.tool, call.arguments, approved=approved)
-            try:
-                with guard, self._gate.attempt(guard) as attempt:
+            with self._adapter.attempt(chat, Call(call.tool, call.arguments, approved)) as attempt:
+                if attempt.admitted:
                     try:
                         result = self._bound(call)()
                     except Exception as error:
@@ -91,10 +88,9 @@ class Toolbox:
                         result.close()
                         attempt.had_no_effect()
                         raise TypeError(f"{call.tool} is async: await arun() in place of run()")
-                return Reply.of(result)
-            except Refused as refusal:
-                if not (approve and needs_approval(refusal)):
-                    return Reply(str(refusal), failed=True)
+                    return Reply.of(attempt.returned(result))
+            if not (approve and attempt.needs_approval):
+                return Reply(attempt.refusal(), failed=True)
             # Only True: an async `approve` would give a coroutine, which is true as well.
             return answer(call, True) if approve(call) is True else _declined(call)
 
@@ -108,21 +104,19 @@ class Toolbox:
         approve: Callable[[Call], bool | Awaitable[bool]] | None = None,
     ) -> list[Message]:
         """`run`, awaited. A function that is not async runs in a thread."""
-        chat = self._gate.async_chat(_required(conversation))
+        chat = self._adapter.async_chat(_required(conversation))
 
         async def answer(call: Call, approved: bool = False) -> Reply:
-            guard = chat.call(call.tool, call.arguments, approved=approved)
-            try:
-                async with guard:
-                    with self._gate.attempt(guard) as attempt:
-                        try:
-                            result = await _without_blocking(self._bound(call))
-                        except Exception as error:
-                            return self._failure(call, error, attempt)
-                return Reply.of(result)
-            except Refused as refusal:
-                if not (approve and needs_approval(refusal)):
-                    return Reply(str(refusal), failed=True)
+            attempt = self._adapter.attempt(chat, Call(call.tool, call.arguments, approved))
+            async with attempt:
+                if attempt.admitted:
+                    try:
+                        result = await _without_blocking(self._bound(call))
+                    except Exception as error:
+                        return self._failure(call, error, attempt)
+                    return Reply.of(attempt.returned(result))
+            if not (approve and attempt.needs_approval):
+                return Reply(attempt.refusal(), failed=True)
             given = await _without_blocking(partial(approve, call))
             return await answer(call, True) if given is True else _declined(call)
 

@@ -15,9 +15,9 @@ from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.models import ModelRequestContext
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.api.guard import Refused
+from toollatch.core.call import Call
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
 from toollatch.integrations.attempt import current_attempt
-from toollatch.integrations.gate import AnyLatch, Gate, Options, needs_approval, no_conversation
 
 # Stands in for the fresh id that the framework would make up, under which every tool is unused.
 _NO_ID: Final = "toollatch:no-conversation-id"
@@ -27,7 +27,7 @@ class LatchCapability(AbstractCapability[Any]):
     """Puts an agent's function tools, from every toolset, under toollatch's rules."""
 
     def __init__(self, latch: AnyLatch, **options: Unpack[Options]) -> None:
-        self._gate = Gate(latch, **options)
+        self._adapter = AdapterContext(latch, **options)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -46,7 +46,7 @@ class LatchCapability(AbstractCapability[Any]):
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
         chat = self._chat(ctx)
-        if not self._gate.hide:
+        if not self._adapter.hide:
             return request_context
         parameters = request_context.model_request_parameters
         shown = await chat.filter(parameters.function_tools)
@@ -63,24 +63,18 @@ class LatchCapability(AbstractCapability[Any]):
         args: ValidatedToolArgs,
         handler: WrapToolExecuteHandler,
     ) -> Any:
-        guard = self._chat(ctx).call(call.tool_name, call.args, approved=ctx.tool_call_approved)
-        try:
-            async with guard:
-                with self._gate.attempt(guard) as attempt:
-                    try:
-                        return await handler(args)
-                    except ApprovalRequired:  # the tool's own way to say that it has not started
-                        attempt.had_no_effect()
-                        raise
-                    except (ToolRetryError, ToolFailedError) as wrapper:
-                        attempt.raised(_unwrapped(wrapper))
-                        raise
-        except Refused as refusal:
-            if guard.verdict:  # from a guard inside the tool
+        judged = Call(call.tool_name, call.args, ctx.tool_call_approved)
+        async with self._adapter.attempt(self._chat(ctx), judged) as attempt:
+            if not attempt.admitted:
+                raise ApprovalRequired if attempt.needs_approval else ToolFailed(attempt.refusal())
+            try:
+                return await handler(args)
+            except ApprovalRequired:  # the tool's own way to say that it has not started
+                attempt.had_no_effect()
                 raise
-            if needs_approval(refusal):
-                raise ApprovalRequired from None
-            raise ToolFailed(str(refusal)) from None
+            except (ToolRetryError, ToolFailedError) as wrapper:
+                attempt.raised(_unwrapped(wrapper))
+                raise
 
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, error: Exception, **call: Any
@@ -89,8 +83,7 @@ class LatchCapability(AbstractCapability[Any]):
         raise error
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **call: Any) -> Any:
-        current_attempt.get().returned()
-        return result
+        return current_attempt.get().returned(result)
 
     async def after_tool_validate(
         self,
@@ -102,17 +95,17 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> ValidatedToolArgs:
         """Admits a call of an external tool, which leaves the run here and ends out of sight."""
         if tool_def.kind == "external":
-            try:
-                async with self._chat(ctx).call(call.tool_name, call.args) as guard:
-                    guard.doubt()
-            except Refused as refusal:
-                raise ToolFailed(str(refusal)) from None
+            attempt = self._adapter.attempt(self._chat(ctx), Call(call.tool_name, call.args))
+            async with attempt:
+                if not attempt.admitted:
+                    raise ToolFailed(attempt.refusal())
+                attempt.may_have_had_effect()
         return args
 
     def _chat(self, ctx: RunContext[Any]) -> AsyncConversation:
         if not ctx.conversation_id or ctx.conversation_id == _NO_ID:
             raise no_conversation("pass conversation_id= to the conversation's first run")
-        return self._gate.async_chat(ctx.conversation_id)
+        return self._adapter.async_chat(ctx.conversation_id)
 
 
 def _unwrapped(wrapper: Exception) -> BaseException:

@@ -9,7 +9,7 @@ from agents import function_tool
 
 from tests.slow.integrations.loops import agents_loop, langchain_loop, pydantic_loop
 from tests.slow.integrations.shop import Script, call
-from toollatch.integrations.gate import resolved
+from toollatch.integrations.adapter import resolved
 
 PAGE = Path(__file__).parents[3] / "docs/frameworks.md"
 SECTIONS = {

@@ -11,7 +11,7 @@ from tests.slow.integrations.shop import RULES, BankDown, CardDeclined, Script, 
 from tests.support.sidecar import PATIENCE, Sidecar, eventually
 from toollatch import AsyncClient, Client, InvalidArgument, Unavailable
 from toollatch.core.requests import Admit, Query
-from toollatch.integrations.gate import resolved
+from toollatch.integrations.adapter import resolved
 
 ASYNC_LOOPS = [
     pydantic_loop.PydanticLoop,

@@ -2,12 +2,14 @@
 
 import asyncio
 import inspect
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast
 
 from toollatch.api.conversation import AsyncConversation, Conversation
-from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
+from toollatch.api.guard import ExceptionTypes
 from toollatch.api.latch import Latch
-from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import InvalidArgument
 from toollatch.integrations.attempt import Attempt
@@ -25,7 +27,7 @@ class Options(TypedDict, total=False):
     clean_failures: ExceptionTypes  # the exceptions that mean a tool had no effect
 
 
-class Gate:
+class AdapterContext:
     def __init__(
         self,
         latch: AnyLatch,
@@ -40,7 +42,7 @@ class Gate:
         self.hide = hide
         self._latch: Any = latch
         self._toolset = latch.toolset if toolset is None else toolset
-        self._clean_failures = clean_failures
+        self._clean = clean_failures
         self._awaited = inspect.iscoroutinefunction(latch.describe)
         self._instant = isinstance(latch, Latch) and latch.in_memory
 
@@ -58,13 +60,11 @@ class Gate:
 
     async def rules(self) -> Rules:
         describe = self._latch.describe
-        rules: Rules = await (
-            describe(self._toolset) if self._awaited else asyncio.to_thread(describe, self._toolset)
-        )
-        return rules
+        describe = describe if self._awaited else partial(asyncio.to_thread, describe)
+        return cast(Rules, await describe(self._toolset))
 
-    def attempt(self, guard: Guard | AsyncGuard) -> Attempt:
-        return Attempt(guard, self._clean_failures)
+    def attempt(self, chat: Conversation | AsyncConversation, call: Call) -> Attempt:
+        return Attempt(chat.call(call.tool, call.arguments, approved=call.approved), self._clean)
 
     async def _execute_without_blocking(self, request: "Request[Any]") -> Any:
         if self._instant:
@@ -86,10 +86,6 @@ class Gate:
             if verdict.run:
                 ending = Record(admit.toolset, admit.conversation, verdict.run, Outcome.FAILED)
                 self._latch._execute(ending)
-
-
-def needs_approval(refusal: Refused) -> bool:
-    return refusal.verdict.reason is Reason.APPROVAL_NEEDED
 
 
 def declined(tool: str) -> str:
