@@ -1,5 +1,6 @@
 """Adapters for agent frameworks. Each module imports its own framework, and no other."""
 
 from toollatch.integrations.attempt import declare_failed
+from toollatch.integrations.refusals import TooManyRefusals
 
-__all__ = ["declare_failed"]
+__all__ = ["TooManyRefusals", "declare_failed"]

@@ -1,33 +1,49 @@
 """What every adapter holds: a `Latch` or a client, usable from blocking code and from a loop."""
 
 import asyncio
+import hashlib
 import inspect
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
 
 from toollatch.api.conversation import AsyncConversation, Conversation
-from toollatch.api.guard import ExceptionTypes
+from toollatch.api.guard import ExceptionTypes, checked
+from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import InvalidArgument
 from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.recent import Recent
+from toollatch.integrations.refusals import RefusalLimit
 from toollatch.rules import Rules
 
 if TYPE_CHECKING:
     from toollatch import AsyncClient, Client
 
 AnyLatch: TypeAlias = "Latch | Client | AsyncClient"
+# Each is a value, or a function of the framework's run context that gives one.
+Context: TypeAlias = JsonObject | Callable[[Any], JsonObject]
+Approver: TypeAlias = str | Callable[[Any], str | None]
+
+MAX_REFUSALS: Final = 5
+_coverage_by_revision: Final = Recent[Coverage](256)  # adapters are often made anew for each run
 
 
 class Options(TypedDict, total=False):
     toolset: str | None  # by default, the latch's own
     hide: bool  # False keeps the model's tool list fixed, and only refuses
     clean_failures: ExceptionTypes  # the exceptions that mean a tool had no effect
+    context: Context  # what expressions read as `context`
+    approver: Approver  # who approved a call, where the framework does not say
+    max_refusals: int  # the run ends when one call has been refused this often in a row
 
 
 class AdapterContext:
+    """A latch and an adapter's options. `host` is always the framework's own run context."""
+
     def __init__(
         self,
         latch: AnyLatch,
@@ -35,36 +51,67 @@ class AdapterContext:
         toolset: str | None = None,
         hide: bool = True,
         clean_failures: ExceptionTypes = (),
+        context: Context = None,
+        approver: Approver = "",
+        max_refusals: int = MAX_REFUSALS,
     ) -> None:
         if not hasattr(latch, "conversation"):
             raise TypeError(f"give a Latch, Client or AsyncClient, not {type(latch).__name__}")
-        isinstance(None, clean_failures)  # a wrong value raises now, not after a tool ran
         self.hide = hide
+        self.limit = RefusalLimit(max_refusals)
         self._latch: Any = latch
         self._toolset = latch.toolset if toolset is None else toolset
-        self._clean = clean_failures
+        self._clean_failures = checked(clean_failures)
+        self._context = context
+        self._approver = approver
         self._awaited = inspect.iscoroutinefunction(latch.describe)
         self._instant = isinstance(latch, Latch) and latch.in_memory
 
-    def chat(self, id: str) -> Conversation:
+    def chat(self, id: str, host: object = None) -> Conversation:
         if self._awaited:
             raise TypeError(
                 "an AsyncClient cannot serve a blocking run: await the agent, or give it a Client"
             )
-        return Conversation(self._latch._execute, self._toolset, id)
+        return Conversation(self._latch._execute, self._toolset, id, _value(self._context, host))
 
-    def async_chat(self, id: str) -> AsyncConversation:
+    def async_chat(self, id: str, host: object = None) -> AsyncConversation:
         """The conversation, on which no request blocks the event loop."""
         execute = self._latch._execute if self._awaited else self._execute_without_blocking
-        return AsyncConversation(execute, self._toolset, id)
+        return AsyncConversation(execute, self._toolset, id, _value(self._context, host))
 
-    async def rules(self) -> Rules:
-        describe = self._latch.describe
-        describe = describe if self._awaited else partial(asyncio.to_thread, describe)
-        return cast(Rules, await describe(self._toolset))
+    def begin_turn(self, id: str, run: object = None) -> None:
+        """Raises `TooManyRefusals` in place of asking the model again."""
+        self.limit.check(id, run)
 
-    def attempt(self, chat: Conversation | AsyncConversation, call: Call) -> Attempt:
-        return Attempt(chat.call(call.tool, call.arguments, approved=call.approved), self._clean)
+    def approver(self, host: object) -> str:
+        return _value(self._approver, host) or ""
+
+    def attempt(
+        self,
+        chat: Conversation | AsyncConversation,
+        call: Call,
+        approval: str = "",
+        paused: str = "",
+    ) -> Attempt:
+        """`approval` names the one decision that approved the call, which can be used once.
+
+        `paused` is the run that the call was admitted as before it paused, and goes on as.
+        """
+        request_id = ""
+        if call.approved and approval:
+            request_id = hashlib.sha256(ascii((chat.id, call.tool, approval)).encode()).hexdigest()
+        admit = Admit(self._toolset, chat.id, (call,), request_id, False, chat._context)
+        return Attempt(chat, admit, self._clean_failures, self.limit, paused)
+
+    def coverage(self, revision: str) -> Coverage:
+        return _coverage_by_revision.get(revision) or _covered(self._latch.describe(self._toolset))
+
+    async def async_coverage(self, revision: str) -> Coverage:
+        if known := _coverage_by_revision.get(revision):
+            return known
+        if self._awaited:
+            return _covered(await self._latch.describe(self._toolset))
+        return await asyncio.to_thread(self.coverage, revision)
 
     async def _execute_without_blocking(self, request: "Request[Any]") -> Any:
         if self._instant:
@@ -88,9 +135,15 @@ class AdapterContext:
                 self._latch._execute(ending)
 
 
-def declined(tool: str) -> str:
-    """What the model is told when a person says no."""
-    return f"{tool} was not run: a person declined this call. Do not repeat it unless they ask."
+def _covered(rules: Rules) -> Coverage:
+    return _coverage_by_revision.add(rules.revision, Coverage(rules))
+
+
+def _value(option: Any, host: object) -> Any:
+    """A function has nothing to go on outside a run, as when a hook asks for the conversation."""
+    if not callable(option):
+        return option
+    return None if host is None else option(host)
 
 
 def no_conversation(remedy: str) -> InvalidArgument:

@@ -3,12 +3,23 @@
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, Self, TypeVar
+from typing import Any, Final, Self, TypeVar
 
-from toollatch.api.guard import ExceptionTypes, Refused
-from toollatch.core.kinds import Reason
+from msgspec import UNSET
+
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
+from toollatch.core.answers import Verdict
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.requests import Admit
+from toollatch.integrations.recent import Recent
+from toollatch.integrations.refusals import RefusalLimit, approval_spent, explained
 
 _Result = TypeVar("_Result")
+
+# By each approval's id, which is its Admit's request id. A framework's saved state says that a
+# call is approved however often it is resumed or retried, and adapters are often made anew.
+_spent_approvals: Final = Recent[object](100_000)
 
 
 class Attempt:
@@ -18,20 +29,33 @@ class Attempt:
     the tool: the layers around that may turn an exception into a result, or into another one.
     """
 
-    def __init__(self, guard: Any, clean_failures: ExceptionTypes) -> None:
-        self._guard = guard
-        self._clean_failures = clean_failures
-        self._settled = self.admitted = False
+    verdict: Verdict
+
+    def __init__(
+        self, chat: Any, admit: Admit, clean: ExceptionTypes, limit: RefusalLimit, paused: str
+    ) -> None:
+        self.admitted = False
+        self._chat = chat
+        self._admit = admit
+        self._clean_failures = clean
+        self._limit = limit
+        self._paused_run = paused
+        self._outcome: Outcome | None = None
+        self._settled = False
+        self._result: object = UNSET
+        self._claim = object()  # on its approval; not itself, which holds the call's values
 
     def __enter__(self) -> Self:
+        self._guard: Any = self._guarded(Guard, self._paused_run and self._chat.history())
         with suppress(Refused):
-            self._start(self._guard.__enter__())
-        return self
+            self._guard.__enter__()
+        return self._start()
 
     async def __aenter__(self) -> Self:
+        self._guard = self._guarded(AsyncGuard, self._paused_run and await self._chat.history())
         with suppress(Refused):
-            self._start(await self._guard.__aenter__())
-        return self
+            await self._guard.__aenter__()
+        return self._start()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._end(error):
@@ -41,41 +65,81 @@ class Attempt:
         if self._end(error):
             await self._guard.__aexit__(None, None, None)
 
-    def _start(self, guard: object) -> None:
-        self.admitted, self._token = True, current_attempt.set(self)
-
-    def _end(self, error: BaseException | None) -> bool:
-        if self.admitted:
-            current_attempt.reset(self._token)
-            self.returned(None) if error is None else self.raised(error)
-        return self.admitted
-
     @property
     def needs_approval(self) -> bool:
-        return self._guard.verdict.reason is Reason.APPROVAL_NEEDED
+        return self.verdict.reason is Reason.APPROVAL_NEEDED
 
-    def refusal(self) -> str:
-        return str(self._guard.verdict.message)
+    def refusal(self, run: object = None) -> str:
+        """What to tell the model. `run` tells this run of the agent from others, where it can."""
+        self._limit.refused(self._admit.conversation, run, self._admit.calls[0], self.verdict)
+        if self.needs_approval and self._admit.request_id:
+            return approval_spent(self.verdict.tool)
+        return explained(self.verdict)
 
     def returned(self, result: _Result) -> _Result:
         """The tool ran, so no later exception can mean that it had no effect."""
-        self._settled = True
+        if self._result is UNSET:
+            self._result = result
+        self._settle(Outcome.SUCCEEDED)
         return result
 
     def raised(self, error: BaseException) -> None:
         clean = isinstance(error, self._clean_failures)
-        self._settle(self._guard.fail if clean else self._guard.doubt)
+        self._settle(Outcome.FAILED if clean else Outcome.UNKNOWN)
 
     def had_no_effect(self) -> None:
-        self._settle(self._guard.fail)
+        self._settle(Outcome.FAILED)
 
     def may_have_had_effect(self) -> None:
-        self._settle(self._guard.doubt)
+        self._settle(Outcome.UNKNOWN)
 
-    def _settle(self, declare: Callable[[], None]) -> None:
+    def paused(self) -> str:
+        """The tool is an agent that waits for a person. Gives its run, which stays pending."""
+        self._settle(None)
+        return self.verdict.run
+
+    @property
+    def used_its_approval(self) -> bool:
+        return self.admitted and self._outcome is not Outcome.FAILED
+
+    def _settle(self, outcome: Outcome | None) -> None:
         if not self._settled:
-            self._settled = True
-            declare()
+            self._settled, self._outcome = True, outcome
+
+    def _guarded(self, guard: Callable[..., Any], history: Any) -> Any:
+        admit, verdict = self._admit, None
+        call, approval = admit.calls[0], admit.request_id
+        for run in history:
+            if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
+                verdict = Verdict(call.tool, True, run.id, wants_result=True)
+        if approval and _spent_approvals.add(approval, self._claim) is not self._claim:
+            unapproved = (Call(call.tool, call.arguments, False, call.validated),)
+            admit = Admit(admit.toolset, admit.conversation, unapproved, "", False, admit.context)
+        return guard(self._chat._execute, admit, (), verdict)
+
+    def _start(self) -> Self:
+        verdict = self.verdict = self._guard.verdict
+        if verdict.replayed and self._admit.request_id:  # another process is using the approval
+            message = approval_spent(verdict.tool)
+            self.verdict = Verdict(verdict.tool, False, "", Reason.APPROVAL_NEEDED, (), message)
+        elif verdict.allowed:
+            self.admitted, self._token = True, current_attempt.set(self)
+            self._limit.admitted(self._admit.conversation)
+        return self
+
+    def _end(self, error: BaseException | None) -> bool:
+        """Tells the guard the outcome. False if there is none for it to record."""
+        if self.admitted:
+            current_attempt.reset(self._token)
+            self._settle(Outcome.SUCCEEDED) if error is None else self.raised(error)
+        approval = self._admit.request_id
+        if _spent_approvals.get(approval) is self._claim and not self.used_its_approval:
+            _spent_approvals.discard(approval)
+        if self._outcome is Outcome.SUCCEEDED:
+            self._guard.result = self._result
+        elif self._outcome is not None:
+            self._guard.fail() if self._outcome is Outcome.FAILED else self._guard.doubt()
+        return self._outcome is not None
 
 
 current_attempt: ContextVar[Attempt] = ContextVar("toollatch_attempt")

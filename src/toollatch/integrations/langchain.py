@@ -21,10 +21,10 @@ from toollatch.integrations.adapter import (
     AdapterContext,
     AnyLatch,
     Options,
-    declined,
     no_conversation,
 )
 from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.refusals import declined
 
 _Result: TypeAlias = ToolMessage | Command[Any]
 _Tool = TypeVar("_Tool")

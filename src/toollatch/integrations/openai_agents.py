@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Final, TypeVar
 
 import agents
-import msgspec
 from agents import FunctionTool, RunConfig, RunContextWrapper
 from agents.run_config import ToolErrorFormatterArgs
 
@@ -16,10 +15,8 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import ExceptionTypes
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, no_conversation, resolved
 from toollatch.integrations.openai_agents_tool import GuardedTools, watch_for_errors
-from toollatch.rules import Tool
 
 _Context = TypeVar("_Context")
-_REVISIONS_KEPT: Final = 256
 _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfig(group_id=)"
 
 
@@ -32,7 +29,6 @@ class _Run:
 
 
 _run: ContextVar[_Run] = ContextVar("toollatch_run")
-_rules_by_revision: dict[str, dict[str, Tool]] = {}  # agents are often made anew for each run
 
 
 @dataclass
@@ -64,12 +60,11 @@ class LatchedAgent(agents.Agent[_Context]):
             return [self._guarded.get(t, True) if isinstance(t, FunctionTool) else t for t in tools]
         chat = self.chat()
         listing = await chat.query()
-        named = await _rules_by_tool(self.adapter, listing.revision)
+        named = await self.adapter.async_coverage(listing.revision)
         shown: list[agents.Tool] = []
         for tool in tools:
-            rules = named.get(tool.name)
             if not isinstance(tool, FunctionTool):
-                if rules not in (None, Tool(tool.name)):
+                if named.has_rules(tool.name):
                     raise agents.UserError(
                         f"toollatch cannot judge calls of {tool.name!r}, which is not a function "
                         "tool: list it with no rules, or make it one"
@@ -77,7 +72,7 @@ class LatchedAgent(agents.Agent[_Context]):
                 if tool.name in listing:
                     shown.append(tool)
             elif not self.hide or tool.name in listing:
-                shown.append(self._guarded.get(tool, rules is not None and rules.needs_approval))
+                shown.append(self._guarded.get(tool, named.may_need_approval(tool.name)))
             else:
                 run.hidden[tool.name] = chat
         return shown
@@ -144,14 +139,3 @@ async def _explain(run: _Run, otherwise: Any, error: ToolErrorFormatterArgs[Any]
     if verdict:
         return f"{name} was not run: it was not available yet. It is now, so call it again."
     return verdict.message
-
-
-async def _rules_by_tool(adapter: AdapterContext, revision: str) -> dict[str, Tool]:
-    """Knowing which tools need approval spares the others a dry run for each call."""
-    if (named := _rules_by_revision.get(revision)) is None:
-        rules = await adapter.rules()
-        if len(_rules_by_revision) >= _REVISIONS_KEPT:
-            _rules_by_revision.clear()
-        named = {tool.name: msgspec.structs.replace(tool, data="{}") for tool in rules.tools}
-        _rules_by_revision[rules.revision] = named
-    return named

@@ -14,12 +14,12 @@ from toollatch.integrations.adapter import (
     AdapterContext,
     AnyLatch,
     Options,
-    declined,
     no_conversation,
     resolved,
 )
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.formats import Message, Reply, answers, tool_uses
+from toollatch.integrations.refusals import declined
 
 _log = logging.getLogger("toollatch")
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode

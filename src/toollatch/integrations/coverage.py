@@ -1,0 +1,56 @@
+"""Which tools a toolset's rules bear on, for an adapter to know before any call is made."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from toollatch.errors import FailedPrecondition
+from toollatch.rules import Rules, Tool
+
+
+class Coverage:
+    def __init__(self, rules: Rules) -> None:
+        self._tools = {tool.name: replace(tool, data="{}") for tool in rules.tools}
+        self._groups = [tool for tool in self._tools.values() if tool.covers]
+        # A run that is never recorded would fail to block or undo, which is a wrong yes.
+        self._obstacles = {
+            name
+            for tool in rules.tools
+            for name in (
+                *(other.tool for other in (*tool.blocked_by, *tool.undone_by)),
+                *tool.required_after,
+            )
+        }
+        self._asks: dict[str, bool] = {}
+
+    def lists(self, name: str) -> bool:
+        return name in self._tools
+
+    def has_rules(self, name: str) -> bool:
+        """A group of all calls does not count: it cannot leave out what an adapter cannot see."""
+        return (
+            self._tools.get(name, Tool(name)) != Tool(name)
+            or name in self._obstacles
+            or any("*" not in group.covers and group.covers_name(name) for group in self._groups)
+        )
+
+    def may_need_approval(self, name: str) -> bool:
+        if (asks := self._asks.get(name)) is None:
+            groups = (group for group in self._groups if group.covers_name(name))
+            asks = any(tool.needs_approval for tool in (self._tools.get(name, Tool(name)), *groups))
+            if name in self._tools:
+                self._asks[name] = asks
+        return asks
+
+    def reject_rules_on(self, names: Iterable[str], why: str) -> None:
+        """These tools run where no adapter can judge them, so a rule on one would do nothing."""
+        for name in names:
+            if self.has_rules(name):
+                raise cannot_judge(name, why)
+
+
+def cannot_judge(tool: str, why: str) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"toollatch cannot enforce the rules on {tool!r}: {why}. Take them off it, or make it a "
+        "function tool of an agent that has the adapter"
+    )

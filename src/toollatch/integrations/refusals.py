@@ -1,0 +1,97 @@
+"""What a model is told of a call that did not run, and when it has been told often enough."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Final
+
+from toollatch.core.answers import Verdict
+from toollatch.core.call import Call
+from toollatch.integrations.arguments import parsed
+from toollatch.integrations.recent import Recent
+
+_CONVERSATIONS_KEPT: Final = 10_000
+
+
+class TooManyRefusals(Exception):
+    """The model kept making a call that is refused, so the run was ended."""
+
+    def __init__(self, verdict: Verdict, count: int) -> None:
+        super().__init__(verdict, count)
+        self.verdict = verdict
+        self.count = count
+
+    def __str__(self) -> str:
+        return (
+            f"the model made the same refused call of {self.verdict.tool!r} {self.count} times, "
+            f"so the run was ended (max_refusals sets the number). {self.verdict.message}"
+        )
+
+
+def explained(verdict: Verdict) -> str:
+    if verdict.result is None:
+        return verdict.message
+    return (
+        f"{verdict.tool} was not run again: this same call is already done. "
+        f"The result of that earlier call was:\n{verdict.result}"
+    )
+
+
+def declined(tool: str) -> str:
+    return f"{tool} was not run: a person declined this call. Do not repeat it unless they ask."
+
+
+def approval_spent(tool: str) -> str:
+    return (
+        f"{tool} was not run again: its approval was for one call, which has been made. "
+        "Check whether that took effect. Another call needs another approval."
+    )
+
+
+@dataclass
+class _Streak:
+    run: object
+    counts: Counter[tuple[object, ...]] = field(default_factory=Counter)
+    last: Verdict | None = None  # once a call has been refused too often
+
+
+class RefusalLimit:
+    """Counts each refused call of a run, since the conversation's last admitted one.
+
+    The error comes as the next turn begins. By then the turn's other calls have ended, and no
+    framework takes it for a tool's error and hands it to the model.
+    """
+
+    def __init__(self, most: int) -> None:
+        if type(most) is not int or most < 1:
+            raise ValueError(f"max_refusals must be a whole number above zero, not {most!r}")
+        self._most = most
+        self._streaks = Recent[_Streak](_CONVERSATIONS_KEPT)
+
+    def admitted(self, conversation: str) -> None:
+        self._streaks.discard(conversation)
+
+    def refused(self, conversation: str, run: object, call: Call, verdict: Verdict) -> None:
+        streak = self._streak(conversation, run) or self._streaks.add(conversation, _Streak(run))
+        arguments = json.dumps(parsed(call.validated or call.arguments), sort_keys=True)
+        same = call.tool, hash(arguments), verdict.reason
+        streak.counts[same] += 1
+        if streak.counts[same] >= self._most:
+            streak.last = verdict
+        if streak.counts[same] > self._most:  # this loop does not say when its turns begin
+            self.check(conversation, run)
+
+    def check(self, conversation: str, run: object) -> None:
+        """A `run` of None is one that cannot be told from the next, which then starts afresh."""
+        streak = self._streak(conversation, run)
+        if streak and streak.last is not None:
+            if run is None:
+                self._streaks.discard(conversation)
+            raise TooManyRefusals(streak.last, self._most)
+
+    def _streak(self, conversation: str, run: object) -> _Streak | None:
+        streak = self._streaks.get(conversation)
+        if streak is None or run is None or streak.run == run:
+            return streak
+        self._streaks.discard(conversation)
+        return None
