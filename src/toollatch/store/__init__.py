@@ -1,28 +1,56 @@
-"""Where history is kept: in memory, in a SQLite file, or on a Valkey or Redis server."""
+"""Where history is kept: in memory, in a SQLite file, on Valkey or Redis, or in PostgreSQL."""
 
 import os
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Final
 
 from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.store.base import Store
 
-MEMORY = "memory"
-_NOT_FILE_NAMES = {"", MEMORY, "mem", "in-memory", "none", "sqlite", "redis", "valkey"}
+MEMORY: Final = "memory"
+
+# A URL's scheme -> the extra that installs its driver, and its store, imported only when used.
+_REDIS: Final = ("redis", "toollatch.store.redis:RedisStore")
+_POSTGRES: Final = ("postgres", "toollatch.store.postgres:PostgresStore")
+_SCHEMES: Final = {
+    "redis": _REDIS,
+    "rediss": _REDIS,
+    "redis+sentinel": _REDIS,
+    "rediss+sentinel": _REDIS,
+    "postgresql": _POSTGRES,
+    "postgres": _POSTGRES,
+}
+_NOT_FILE_NAMES: Final = {"", MEMORY, "mem", "in-memory", "none", "sqlite", "valkey", *_SCHEMES}
 
 
-def open_store(state: str | Path, retain: float | None, accept_loss: bool) -> Store:
-    if isinstance(state, str) and state.startswith(("redis://", "rediss://")):
+def open_store(
+    state: str | Path,
+    retain: float | None = None,
+    accept_loss: bool = False,
+    trust_server_settings: bool = False,
+) -> Store:
+    scheme, is_url, _ = state.partition("://") if isinstance(state, str) else ("", "", "")
+    if is_url and scheme in _SCHEMES:
+        extra, name = _SCHEMES[scheme]
         try:
-            from toollatch.store.redis import RedisStore
-        except ModuleNotFoundError as error:
+            opening = resolve_name(name)
+        except ImportError as error:
             raise FailedPrecondition(
-                "a Valkey or Redis store needs redis-py: pip install 'toollatch[redis]'"
+                f"a {scheme}:// store needs its driver: pip install 'toollatch[{extra}]'"
             ) from error
-        return RedisStore(state, retain=retain, accept_loss=accept_loss)
+        store: Store = opening(
+            state,
+            retain=retain,
+            accept_loss=accept_loss,
+            trust_server_settings=trust_server_settings,
+        )
+        return store
     if not _is_meant_as_a_file(state):
         # The text is not repeated: a mistyped URL may hold a password.
         raise InvalidArgument(
-            "the state must be memory, the path of a file, or a redis:// or rediss:// URL; "
+            "the state must be memory, the path of a file, or a URL that starts with one of "
+            f"{', '.join(f'{scheme}://' for scheme in _SCHEMES)}; "
             "if this is a file's name, start it with ./"
         )
     from toollatch.store.sqlite import SqliteStore
@@ -37,4 +65,6 @@ def _is_meant_as_a_file(state: object) -> bool:
     if isinstance(state, str) and state.strip().lower() in _NOT_FILE_NAMES:
         return False
     text = os.fspath(state)
-    return ":" not in text.partition("/")[0] and not text.startswith("$") and "\0" not in text
+    first = text.partition("/")[0]
+    is_libpq_form = first.startswith(("host=", "dbname=", "user=", "service="))
+    return not (":" in first or is_libpq_form or text.startswith("$") or "\0" in text)

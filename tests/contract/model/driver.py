@@ -56,7 +56,7 @@ def _cut_down(open_system, rules, retain, steps):
 
 def long_run(steps, first_seed=0):
     """That many steps in memory, and a twentieth as many on each kind of store."""
-    with tempfile.TemporaryDirectory() as folder, RedisServer("--appendfsync", "no") as redis:
+    with tempfile.TemporaryDirectory() as folder, RedisServer() as redis:
         files = (Path(folder, f"{i}.db") for i in count())
         runs = {
             "memory": (Memory, steps),

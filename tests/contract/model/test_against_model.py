@@ -40,7 +40,7 @@ def test_on_sqlite_with_restarts(tmp_path, memory_limit):
 
 @pytest.fixture(scope="module")
 def redis():
-    with RedisServer("--appendfsync", "no") as server:
+    with RedisServer() as server:
         yield server
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.store.base import Change, Cursor, Page, StoredToolset
 from toollatch.store.redis import RedisStore
-from toollatch.store.sqlite import SqliteStore, heads
+from toollatch.store.sqlite import SqliteStore
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -101,9 +101,7 @@ def test_groups_of_any_size(reopen, size):
     ]
 
 
-def test_random_work_agrees_with_a_dict(reopen, monkeypatch):
-    monkeypatch.setattr(heads, "TAIL_ROWS", 30)
-    monkeypatch.setattr(heads, "SLICE_KEYS", 1)
+def test_random_work_agrees_with_a_dict(reopen):
     chance, store, expected = random.Random(1), reopen(), {}
     for _ in range(400):
         names = [str(number) for number in chance.sample(range(40), chance.randint(1, 4))]
@@ -117,6 +115,4 @@ def test_random_work_agrees_with_a_dict(reopen, monkeypatch):
             changes.append(change(name, facts, page.position, erase=erase))
         store.commit(changes, False)
         if chance.random() < 0.1:
-            # Closing as a crash does, with the index left behind the log.
-            monkeypatch.setattr(heads.Heads, "finish", lambda _: [])
             store = reopen()

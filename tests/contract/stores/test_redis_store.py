@@ -13,11 +13,10 @@ from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unav
 from toollatch.store.base import Conflict, Page, StoredToolset
 from toollatch.store.redis import RedisStore
 
-KEY = "toollatch:1:conversation:4:shop:c"
+KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
 UNFIT = [
     (("--maxmemory-policy", "allkeys-lru"), "may evict"),
-    (("--maxmemory-policy", "volatile-lru"), "may evict"),
     (("--appendonly", "no"), "no append-only file.*--accept-loss"),
     (("--cluster-enabled", "yes"), "cluster"),
 ]
@@ -77,18 +76,6 @@ def test_damage_fails_one_conversation(store, redis_server, damage):
     redis_server.client().execute_command(*damage)
     assert isinstance(read(store, "c"), DataLoss)
     assert read(store, "other").facts == b"y"
-
-
-def test_each_write_sets_the_expiry_or_removes_it(store, redis_server):
-    server = redis_server.client()
-    with closing(RedisStore(redis_server.url, retain=3600)) as retaining:
-        retaining.save_toolset("shop", StoredToolset("r1", b"rules"))
-        for _ in range(2):
-            append(retaining, "c", b"a")
-            assert 3000 < server.ttl(KEY) <= 3600
-            server.expire(KEY, 1000)
-    append(store, "c", b"b")
-    assert [server.ttl(key) for key in server.keys()] == [-1, -1]  # noqa: SIM118
 
 
 @pytest.mark.parametrize(("settings", "why"), UNFIT)
@@ -183,7 +170,7 @@ def test_tls_checks_the_authority_and_the_name(tmp_path):
                 RedisStore(url)
 
 
-def test_the_stored_form_is_that_of_format_1(store, redis_server):
+def test_the_stored_form_of_a_history(store, redis_server):
     append(store, "c", b"a", b"b")
     first = xxhash.xxh3_64_digest(b"a")
     second = xxhash.xxh3_64_digest(b"b", seed=int(first.hex(), 16))

@@ -1,6 +1,5 @@
 """A TCP relay in front of a test's own store, which can hold or lose one message."""
 
-import hashlib
 import socket
 import threading
 from contextlib import contextmanager, suppress
@@ -8,9 +7,7 @@ from contextlib import contextmanager, suppress
 from tests.support.sidecar import PATIENCE
 from toollatch.store.redis import scripts
 
-READ, COMMIT = (
-    hashlib.sha1(script.encode()).hexdigest().encode() for script in (scripts.READ, scripts.COMMIT)
-)
+READ, COMMIT = scripts.READ.sha.encode(), scripts.COMMIT.sha.encode()
 
 
 class Trap:

@@ -1,83 +1,254 @@
-"""What runs on the server: comparing positions and appending bytes. No rule is judged there.
+"""What runs on the server. Each script declares every key that it touches.
 
-A conversation is a list. Each entry is an 8-byte mark and then facts; a position is the number of
-entries and the mark of the last one.
+A subject and a toolset each come as two keys: their own, and the one that format 1 gave them. Reads
+fall back to the second. The first write moves what is there, and leaves the marker.
 """
 
+import hashlib
 from typing import Final
 
-# KEYS: the toolsets, then the conversations.
-# ARGV: the number of toolsets, about how many bytes to give of a conversation, each toolset's
-#       known revision, then each conversation's position.
-# Gives 0 for a key that has not changed. Otherwise {revision, rules} for a toolset, and {length,
-# index of the first entry given, entries} for a conversation, or 1 if its key holds something else.
-READ: Final = """
--- Changes nothing, but fails on a server that has become a replica and so may be behind.
-redis.call('DEL', 'toollatch:1:probe')
-local toolsets, most, replies = tonumber(ARGV[1]), tonumber(ARGV[2]), {}
-local function page(key, from, length)
-    local entries, bytes = {}, 0
-    while from + #entries < length and bytes < most do
-        local first = from + #entries
+from toollatch.store.redis.keys import MOVED
+
+
+class Script:
+    def __init__(self, source: str) -> None:
+        self.source = _SHARED + source
+        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+
+_SHARED: Final = f"""
+local MOVED, replicated = '{MOVED}', table.remove(ARGV) == '1'
+local function microseconds()
+    local time = redis.call('TIME')
+    return time[1] * 1000000 + time[2]
+end
+-- A toolset's revision or '', and the key that has its rules.
+local function revision_of(key, old)
+    local revision = redis.call('HGET', key, 'revision')
+    if revision then return revision, key end
+    revision = redis.pcall('HGET', old, 'revision')
+    return type(revision) == 'string' and revision or '', old
+end
+-- A subject's last mark, '' if it has none or nil if it is damaged, and the key that has its list.
+local function mark_of(key, old)
+    local last = redis.pcall('LINDEX', key, -1)
+    if not last and old ~= key then
+        last = redis.pcall('LINDEX', old, -1)
+        if type(last) == 'table' and redis.pcall('GET', old) == MOVED then last = false end
+        if last then key = old end
+    end
+    if not last then return '', key end
+    return type(last) == 'string' and #last >= 8 and string.sub(last, 1, 8) or nil, key
+end
+"""
+
+# KEYS: the probe, the toolsets, the subjects.
+# ARGV: the number of toolsets, about how many bytes to give of a subject, each toolset's known
+#       revision, each subject's position.
+# Gives the time, {number, revision, rules} for each changed toolset, and {number, total, start,
+# entries} for each changed subject, or {number} if its key holds something else.
+READ: Final = Script("""
+redis.call('DEL', KEYS[1])  -- fails on a server that has become a replica, and so may be behind
+local count, most, toolsets, subjects = tonumber(ARGV[1]), tonumber(ARGV[2]), {}, {}
+local function excerpt(number, key, start, mark)
+    local total, entries, bytes = redis.call('LLEN', key), {}, 0
+    local held = start > 0 and redis.call('LINDEX', key, start - 1)
+    if not held or string.sub(held, 1, 8) ~= mark then start = 0 end
+    while start + #entries < total and bytes < most do
+        local first = start + #entries
         for _, entry in ipairs(redis.call('LRANGE', key, first, first + 15)) do
             entries[#entries + 1], bytes = entry, bytes + #entry + 128
         end
     end
-    return {length, from, entries}
+    return {number, total, start, entries}
 end
-for i = 1, toolsets do
-    local revision = redis.call('HGET', KEYS[i], 'revision') or ''
-    replies[i] = revision == ARGV[2 + i] and 0 or redis.call('HMGET', KEYS[i], 'revision', 'rules')
-end
-for i = toolsets + 1, #KEYS do
-    local key, at = KEYS[i], 2 * i - toolsets + 1
-    local from, length = tonumber(ARGV[at]), redis.pcall('LLEN', key)
-    if type(length) ~= 'number' then
-        replies[i] = 1
-    else
-        local held = from == 0 or from <= length
-            and string.sub(redis.call('LINDEX', key, from - 1), 1, 8) == ARGV[at + 1]
-        if held and from == length then
-            replies[i] = 0
-        else
-            replies[i] = page(key, held and from or 0, length)
-        end
+for i = 1, count do
+    local revision, key = revision_of(KEYS[2 * i], KEYS[2 * i + 1])
+    if revision ~= ARGV[2 + i] then
+        local rules = revision ~= '' and redis.call('HGET', key, 'rules')
+        toolsets[#toolsets + 1] = {i - 1, revision, rules}
     end
 end
-return replies
-"""
+for number = 0, (#KEYS - 1) / 2 - count - 1 do
+    local k, a = 2 + 2 * (count + number), 3 + count + 2 * number
+    local mark, key = mark_of(KEYS[k], KEYS[k + 1])
+    if mark ~= ARGV[a + 1] then
+        subjects[#subjects + 1] = mark and excerpt(number, key, tonumber(ARGV[a]), ARGV[a + 1])
+            or {number}
+    end
+end
+-- WAIT covers only what precedes this connection's last write, and these are others' writes.
+if replicated and #toolsets + #subjects > 0 then redis.call('SET', KEYS[1], '') end
+return {microseconds(), toolsets, subjects}
+""")
 
-# KEYS: the toolsets, then the conversations.
-# ARGV: the number of toolsets, the milliseconds to keep a conversation or 0 for ever, then for each
-#       conversation: its position, its toolset's index in KEYS or 0, the revision that decided,
-#       whether to erase, and the entry to add, if any.
-# Gives the numbers, from 0, of the changes that were left out.
-COMMIT: Final = """
-local toolsets, retain, revisions, conflicts = tonumber(ARGV[1]), ARGV[2], {[0] = ''}, {}
-for i = 1, toolsets do
-    revisions[i] = redis.call('HGET', KEYS[i], 'revision')
+# The changes come in sections, one for each toolset, kind and revision.
+# KEYS: the expiring toolsets; then for each section its toolset, turn, four indexes and subjects.
+# ARGV: the milliseconds to keep a conversation, or 0 for ever; since when the writer has waited;
+#       the milliseconds of turn to claim if it loses; then for each section its toolset's name,
+#       the revision that decided or '', whether it has counts, and how many changes. A change is
+#       its number, the id, the mark that was read, flags (1 erase, 2 together), the entry, the time
+#       and `open_since`. One that neither erases nor adds only moves and indexes its subject.
+# Gives a `Race`, and the numbers of the changes that were left out.
+COMMIT: Final = Script("""
+local retain, waiting_since, claim = tonumber(ARGV[1]), ARGV[2], ARGV[3]
+local sections, turns, race, left_out = {}, {}, 0, {}
+
+local k, a = 2, 4
+while a <= #ARGV do
+    local section = {k = k, name = ARGV[a], counts = ARGV[a + 2] == '1'}
+    local rules_hold = ARGV[a + 1] == '' or revision_of(KEYS[k], KEYS[k + 1]) == ARGV[a + 1]
+    local size, takes_turns = tonumber(ARGV[a + 3]), false
+    k, a = k + 7, a + 4
+    for i = 1, size do
+        local mark, key = mark_of(KEYS[k], KEYS[k + 1])
+        local current, together = rules_hold and mark == ARGV[a + 2], ARGV[a + 3] >= '2'
+        section[i] = {k, a, current, together, key}
+        if together and not current then race = 1 end
+        takes_turns = takes_turns or together and section.counts
+        k, a = k + 2, a + 7
+    end
+    if takes_turns then turns[KEYS[section.k + 2]] = redis.call('GET', KEYS[section.k + 2]) end
+    sections[#sections + 1] = section
 end
-for change = 0, #KEYS - toolsets - 1 do
-    local key, at = KEYS[toolsets + change + 1], 3 + 6 * change
-    local count, mark, toolset, revision, erase, entry = unpack(ARGV, at, at + 5)
-    local length = redis.pcall('LLEN', key)
-    if revisions[tonumber(toolset)] == revision and length == tonumber(count)
-        and (length == 0 or string.sub(redis.call('LINDEX', key, -1), 1, 8) == mark)
-    then
-        if erase == '1' then
-            redis.call('DEL', key)
-        end
-        if entry ~= '' then
-            redis.call('RPUSH', key, entry)
-            if retain == '0' then
-                redis.call('PERSIST', key)
-            else
-                redis.call('PEXPIRE', key, retain)
-            end
-        end
-    else
-        conflicts[#conflicts + 1] = change
+
+for _, holder in pairs(turns) do
+    if holder and tonumber(holder) < tonumber(waiting_since) then race = 2 end
+end
+for key, holder in pairs(turns) do
+    if race == 1 and claim ~= '0' then
+        redis.call('SET', key, waiting_since, 'PX', claim)
+    elseif race == 0 and holder == waiting_since then
+        redis.call('DEL', key)
     end
 end
-return conflicts
-"""
+
+-- Indexes are updated last, and in bulk: a call costs more than a member does.
+local ID, TIME, OPEN, EXPIRY = 1, 2, 3, 4
+local updates, now = {}, math.floor(microseconds() / 1000)
+local function bulk(command, key)
+    updates[#updates + 1] = {command = command, key = key}
+    return updates[#updates]
+end
+for _, section in ipairs(sections) do
+    local adding, removing = {}, {}
+    for order = ID, EXPIRY do
+        adding[order] = bulk('ZADD', KEYS[section.k + 2 + order])
+        removing[order] = bulk('ZREM', KEYS[section.k + 2 + order])
+    end
+    local function index(order, id, score)
+        local members = score and adding[order] or removing[order]
+        if score then members[#members + 1] = score end
+        members[#members + 1] = id
+    end
+    local deadline = retain > 0 and not section.counts and string.format('%.0f', now + retain)
+    for _, change in ipairs(section) do
+        local k, a, current, together, found = unpack(change)
+        local key, old = KEYS[k], KEYS[k + 1]
+        local number, id, mark, flags, entry, time, open_since = unpack(ARGV, a, a + 6)
+        local erase, expiry = flags == '1' or flags == '3', deadline
+        if not current or together and race ~= 0 then
+            left_out[#left_out + 1] = tonumber(number)
+        elseif entry == '' and (erase or mark == '') then
+            redis.call('DEL', key, old)
+            for order = ID, EXPIRY do index(order, id, false) end
+        elseif entry ~= '' or found ~= key then
+            if found ~= key then
+                local left = redis.call('PTTL', old)
+                if entry == '' then expiry = left >= 0 and string.format('%.0f', now + left) end
+                redis.call('RENAME', old, key)
+                redis.call('PERSIST', key)
+            end
+            if erase then redis.call('DEL', key) end
+            if entry ~= '' then redis.call('RPUSH', key, entry) end
+            if mark == '' or found ~= key then
+                if old ~= key then redis.call('SET', old, MOVED) end
+                index(ID, id, '0')
+            end
+            index(TIME, id, time)
+            index(OPEN, id, open_since ~= '0' and open_since)
+            index(EXPIRY, id, expiry)
+        end
+    end
+    if #adding[EXPIRY] > 0 then table.insert(bulk('SADD', KEYS[1]), section.name) end
+end
+for _, members in ipairs(updates) do
+    for first = 1, #members, 1000 do
+        local last = math.min(first + 999, #members)
+        redis.call(members.command, members.key, unpack(members, first, last))
+    end
+end
+return {race, left_out}
+""")
+
+# KEYS: the registered toolsets, the toolset. ARGV: its name, revision and rules.
+SAVE_TOOLSET: Final = Script("""
+redis.call('SADD', KEYS[1], ARGV[1])
+redis.call('HSET', KEYS[2], 'revision', ARGV[2], 'rules', ARGV[3])
+redis.call('SET', KEYS[3], MOVED)
+""")
+
+# KEYS: the registered toolsets, the toolset. ARGV: its name.
+MOVE_TOOLSET: Final = Script("""
+if redis.call('TYPE', KEYS[3]).ok == 'hash' and redis.call('RENAMENX', KEYS[3], KEYS[2]) == 1 then
+    redis.call('SADD', KEYS[1], ARGV[1])
+    redis.call('SET', KEYS[3], MOVED)
+end
+""")
+
+# KEYS: the expiring toolsets, four indexes, the conversations. ARGV: the toolset's name, their ids.
+# Gives the ids of those that were still due, and are now gone.
+EXPIRE: Final = Script("""
+local now, gone = microseconds() / 1000, {}
+for i = 2, #ARGV do
+    local deadline = redis.call('ZSCORE', KEYS[5], ARGV[i])
+    if deadline and tonumber(deadline) < now then
+        redis.call('DEL', KEYS[2 + 2 * i], KEYS[3 + 2 * i])
+        for index = 2, 5 do redis.call('ZREM', KEYS[index], ARGV[i]) end
+        gone[#gone + 1] = ARGV[i]
+    end
+end
+if redis.call('EXISTS', KEYS[5]) == 0 then redis.call('SREM', KEYS[1], ARGV[1]) end
+return gone
+""")
+
+# KEYS: the index to follow, the index by time.
+# ARGV: how many to give; 'down', 'up' or 'from', which is up and inclusive; the score and the id
+#       to go on from.
+# Gives {id, score, time} for each.
+LIST: Final = Script("""
+local index, limit, way, score, edge = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
+local function precedes(id)  -- Lua's own < follows the server's locale
+    for i = 1, math.min(#id, #edge) do
+        if id:byte(i) ~= edge:byte(i) then return id:byte(i) < edge:byte(i) end
+    end
+    return #id < #edge or #id == #edge and way == 'up'
+end
+-- Any number of ids may have that score, so they are bisected.
+local low = redis.call('ZCOUNT', index, '-inf', '(' .. score)
+local high = redis.call('ZCOUNT', index, '-inf', score)
+while low < high do
+    local middle = math.floor((low + high) / 2)
+    if precedes(redis.call('ZRANGE', index, middle, middle)[1]) then
+        low = middle + 1
+    else
+        high = middle
+    end
+end
+local range, first, heads = 'ZRANGE', low, {}
+if way == 'down' then range, first = 'ZREVRANGE', redis.call('ZCARD', index) - low end
+local found = redis.call(range, index, first, first + limit - 1, 'WITHSCORES')
+for i = 1, #found, 2 do
+    local time = redis.call('ZSCORE', KEYS[2], found[i]) or 0
+    heads[#heads + 1] = {found[i], tonumber(found[i + 1]), tonumber(time)}
+end
+return heads
+""")
+
+# KEYS: the probe. It stores nothing new, but a server that is full refuses it.
+TRY_WRITING: Final = Script("redis.call('SET', KEYS[1], '', 'XX')")
+
+# KEYS: a key. ARGV: the value that it must still have, the one to give it.
+REPLACE: Final = Script("""
+if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end
+""")

@@ -1,94 +1,136 @@
-"""The connection to the server, and whether that server can be trusted to remember."""
+"""The connection to a Valkey or Redis primary, and what is asked of its settings and replicas."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, Final
-from urllib.parse import urlsplit
 
 import redis
-from redis.backoff import NoBackoff
-from redis.connection import parse_url
-from redis.retry import Retry
+from redis.exceptions import NoScriptError
 
-from toollatch.errors import FailedPrecondition, InvalidArgument, Unavailable
+from toollatch.store.redis.address import Address, Primary, describe
+from toollatch.store.redis.keys import PROBE
+from toollatch.store.redis.scripts import TRY_WRITING, Script
+from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
 
-_DEFAULTS: Final = {"socket_timeout": 2.0, "socket_connect_timeout": 2.0, "socket_keepalive": True}
-_URL_FORM: Final = (
-    "the store's URL must look like redis://[[user]:password@]host[:port][/number][?option=value], "
-    "with redis-py's options, and with any of @ / ? # % in the password percent-encoded"
+# A volatile-* policy evicts only keys that have an expiry, and no key that holds history has one.
+_POLICIES: Final = (
+    "noeviction",
+    *(f"volatile-{choice}" for choice in ("lru", "lfu", "lrm", "random", "ttl")),
+)
+_CRASH: Final = "may lose answered writes in a crash"
+_REQUIREMENTS: Final = (
+    Requirement("maxmemory-policy", _POLICIES, "may evict keys", waived_by_accept_loss=False),
+    Requirement("appendonly", ["yes"], "has no append-only file"),
+    Requirement("appendfsync", ["always"], _CRASH),
+    Requirement("no-appendfsync-on-rewrite", ["no"], _CRASH),
 )
 
 
-class _Unfit(redis.RedisError):
-    """A `RedisError`, so that redis-py drops a new connection that raises it."""
+class RedisServer(Server[Any]):
+    driver_errors = (redis.RedisError, OSError)
 
+    def __init__(self, url: str, accept_loss: bool, trust_settings: bool) -> None:
+        self._address = Address(url)
+        super().__init__(self._address.password, accept_loss, trust_settings)
+        self.name = self._address.name
+        self.connections_made = 0
+        self._primary = Primary("", 0)
+        self._replication_id: str | None = None
+        self._waits_for_replica = False
 
-class Server:
-    """Every new connection is vetted, as a restart or a failover may have changed the settings."""
+    def call(self, *command: Any) -> Any:
+        return self._use(lambda connection: _call(connection, *command))
 
-    def __init__(self, url: str, *, accept_loss: bool) -> None:
-        self._accept_loss = accept_loss
-        try:
-            options = _options(url)
-            pool = redis.ConnectionPool(**options, redis_connect_func=self._greet)
-            pool.connection_class(**pool.connection_kwargs)  # only this checks the options' names
-        except (ValueError, TypeError, redis.RedisError):
-            raise InvalidArgument(_URL_FORM) from None  # the cause may quote the password
-        self.client = redis.Redis(connection_pool=pool)
-        self.name = f"the store at {options['host']}:{options.get('port', 6379)}"
-        self._password = options.get("password")
-        with self.explaining_errors(unfit=FailedPrecondition):
-            self.client.ping()
+    def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Any]) -> Any:
+        """Runs a script. Where a replica is needed, gives the result only once one has its writes.
 
-    @contextmanager
-    def explaining_errors(self, unfit: type[Exception] = Unavailable) -> Iterator[None]:
-        try:
-            yield
-        except _Unfit as error:
-            self.close()
-            raise unfit(f"{self.name} {error}") from None
-        except (redis.RedisError, OSError) as error:
-            # A server that does not know AUTH repeats its arguments.
-            cause = str(error).partition("with args beginning with")[0]
-            if self._password:
-                cause = cause.replace(self._password, "***")
-            raise Unavailable(f"cannot use {self.name}: {cause}") from None
+        The script's last argument says whether that is so.
+        """
 
-    def vet(self) -> None:
-        self._judge(self.client.execute_command("INFO"))  # type: ignore[no-untyped-call]
+        def run(connection: Any) -> Any:
+            tail = (len(keys), *keys, *arguments, int(self._waits_for_replica))
+            try:
+                result = _call(connection, "EVALSHA", script.sha, *tail)
+            except NoScriptError:
+                result = _call(connection, "EVAL", script.source, *tail)
+            if self._waits_for_replica:
+                self._wait_for_replica(connection)
+            return result
 
-    def close(self) -> None:
-        self.client.connection_pool.disconnect()
+        return self._use(run)
 
-    def _greet(self, connection: Any) -> None:
-        connection.on_connect()
-        connection.send_command("INFO")  # managed servers disable CONFIG, but not this
-        self._judge(self.client.response_callbacks["INFO"](connection.read_response()))
+    def check(self) -> None:
+        super().check()
+        self.run(TRY_WRITING, [PROBE], [])
 
-    def _judge(self, info: dict[str, Any]) -> None:
-        if info.get("cluster_enabled") or info.get("role") != "master":
-            raise _Unfit("is a replica, a sentinel or part of a cluster: name a single primary")
-        if (policy := info.get("maxmemory_policy")) != "noeviction":
-            raise _Unfit(
-                f"may evict keys (maxmemory-policy is {policy}), and a forgotten conversation "
-                "could run a tool twice: set maxmemory-policy to noeviction"
-            )
-        if not info.get("aof_enabled") and not self._accept_loss:
-            raise _Unfit(
-                "has no append-only file, so a restart would forget history: set appendonly to "
-                "yes, or pass --accept-loss (in Python, accept_loss=True)"
+    def _wait_for_replica(self, connection: Any) -> None:
+        if not _call(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):
+            raise UnfitServer(
+                "has no replica that confirms its writes, so a failover could lose them: bring "
+                f"one back, restart toollatch if it is meant to have none, or {ACCEPT_LOSS}"
             )
 
+    def _connect(self) -> Any:
+        primary = self._address.primary()
+        if primary[:2] != self._primary[:2]:
+            self._waits_for_replica = False
+        self._primary = primary
+        self.connections_made += 1
+        return self._address.connection(primary)
 
-def _options(url: str) -> dict[str, Any]:
-    parts = urlsplit(url)
-    # redis-py would take part of such a password for the host, and ignore a database's name.
-    if not parts.hostname or parts.fragment or not re.fullmatch(r"(/\d*)?", parts.path):
-        raise ValueError
-    if "@" in parts.query and "@" not in parts.netloc:
-        raise ValueError
-    tls = {"ssl_check_hostname": True} if parts.scheme == "rediss" else {}
-    # Only the journal may repeat a write, once it has read what became of the first.
-    fixed = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "decode_responses": False}
-    return _DEFAULTS | tls | parse_url(url) | fixed  # type: ignore[no-untyped-call,no-any-return]
+    def _disconnect(self, connection: Any) -> None:
+        connection.disconnect()
+
+    def _was_closed(self, connection: Any) -> bool:
+        try:
+            return bool(connection.can_read())
+        except self.driver_errors:
+            return True
+
+    def _describe(self, error: Exception) -> str:
+        return describe(error)
+
+    def _vet(self, connection: Any) -> None:
+        connection.connect()  # so that a refused login is not taken for a forbidden command
+        lines = (_ask(connection, "INFO") or b"").decode(errors="replace").splitlines()
+        info = dict(line.split(":", 1) for line in lines if ":" in line)
+        if info.get("cluster_enabled") == "1" or info.get("role", "") == "slave":
+            raise UnfitServer("is a replica or part of a cluster: name a single primary")
+        if "sentinel_masters" in info:
+            raise UnfitServer("is a sentinel: name it in a redis+sentinel:// URL")
+        settings = {
+            "maxmemory-policy": info.get("maxmemory_policy"),
+            "appendonly": {"0": "no", "1": "yes"}.get(info.get("aof_enabled", "")),
+        }
+        for setting, *_ in _REQUIREMENTS:
+            if not settings.get(setting) and (found := _ask(connection, "CONFIG", "GET", setting)):
+                settings[setting] = found[1].decode()
+        self._require(_REQUIREMENTS, settings)
+        if not self.accept_loss:
+            self._notice_replicas(connection, info)
+
+    def _notice_replicas(self, connection: Any, info: dict[str, str]) -> None:
+        """A primary whose replicas are gone may be cut off from them while one is promoted. So once
+        it has had one it needs one, until a promotion shows that the others have given way."""
+        if self._replication_id and info.get("master_replid2") == self._replication_id:
+            self._waits_for_replica = False
+        self._replication_id = info.get("master_replid")
+        if "connected_slaves" not in info or info["connected_slaves"] != "0":
+            # A backup that is being taken counts as connected, but confirms nothing.
+            online = any("state=online" in value for value in info.values())
+            self._waits_for_replica |= online or bool(_ask(connection, "WAIT", 0, 1))
+        self._waits_for_replica |= self._primary.replicas > 0
+
+
+def _call(connection: Any, *command: Any) -> Any:
+    connection.send_command(*command)
+    return connection.read_response()
+
+
+def _ask(connection: Any, *command: Any) -> Any:
+    """None if the server forbids the command, as managed ones often do."""
+    try:
+        return _call(connection, *command)
+    except redis.ResponseError as error:
+        if str(error).startswith("BUSY"):
+            raise
+        return None

@@ -1,148 +1,114 @@
-"""The `Store` operations on a server, each in one round trip."""
+"""The `Store` operations on Valkey or Redis. A read and a commit are one script each."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final
 
-import msgspec
-import xxhash
-
-from toollatch.errors import DataLoss
-from toollatch.store.base import Change, Conflict, Cursor, Page, StoredToolset
-from toollatch.store.keys import conversation_key
+from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
 from toollatch.store.redis import scripts
-from toollatch.store.redis.server import Server
+from toollatch.store.redis.keys import EXPIRING, PROBE, REGISTERED, keys_of
+from toollatch.store.redis.server import RedisServer
+from toollatch.store.shared.history import DAMAGED, Excerpt, Reading
+from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
 
-_READ_BYTES: Final = 256 << 10  # of one conversation in one round
-
-_PREFIX: Final = "toollatch:1:"  # the number is the format's version
-_TOOLSET: Final = _PREFIX + "toolset:"
-_CONVERSATION: Final = _PREFIX + "conversation:"
-_MARK_BYTES: Final = 8
-_AGES: Final = 1e12  # seconds; a longer expiry would overflow the server's clock
-_UNCHANGED: Final = 0
-_NOT_A_LIST: Final = 1
-
-_Position = tuple[int, bytes]
-_START: Final[_Position] = (0, b"")
+_SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
 
-def _advance(position: _Position, facts: bytes) -> _Position:
-    """A mark hashes the whole history, so one that was lost and has regrown does not match."""
-    count, mark = position
-    return count + 1, xxhash.xxh3_64_digest(facts, int.from_bytes(mark))
+class RedisStore(SharedStore):
+    _server: RedisServer
 
+    def __init__(
+        self,
+        url: str,
+        *,
+        retain: float | None = None,
+        accept_loss: bool = False,
+        trust_server_settings: bool = False,
+    ) -> None:
+        super().__init__(RedisServer(url, accept_loss, trust_server_settings), retain)
 
-class _Reading(msgspec.Struct, gc=False):
-    """The way from a cursor to the end of its conversation, as far as it is read."""
-
-    key: str
-    origin: _Position
-    position: _Position
-    whole: bool
-    parts: list[bytes] = []
-
-
-class RedisStore:
-    shared = True
-
-    def __init__(self, url: str, *, retain: float | None = None, accept_loss: bool = False) -> None:
-        self._server = Server(url, accept_loss=accept_loss)
-        self._client = self._server.client
-        self._read = self._client.register_script(scripts.READ)
-        self._commit = self._client.register_script(scripts.COMMIT)
-        self._retain = retain
-        self._unfinished: dict[str, _Reading] = {}
-
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
-        readings = [self._resume(cursor) for cursor in cursors]
-        keys = [_TOOLSET + name for name in revisions] + [reading.key for reading in readings]
-        arguments: list[Any] = [len(revisions), _READ_BYTES]
-        arguments += (revision or "" for revision in revisions.values())
-        for reading in readings:
-            arguments += reading.position
-        with self._server.explaining_errors():
-            replies: Any = self._read(keys, arguments)
-        toolsets: dict[str, StoredToolset | Exception | None] = {
-            name: StoredToolset(reply[0].decode(), reply[1]) if all(reply) else None
-            for name, reply in zip(revisions, replies, strict=False)
-            if reply != _UNCHANGED
-        }
-        return toolsets, list(map(self._read_on, readings, replies[len(revisions) :]))
-
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
-        """When the changes reach a disk is the server's `appendfsync`, whatever `sync` is."""
-        toolsets: dict[str, int] = {}
-        keys = []
-        arguments: list[Any] = []
-        positions: list[Any] = []
-        for change in changes:
-            held = change.position or _START
-            position, entry = _START if change.erase else held, b""
-            if change.facts:
-                position = _advance(position, change.facts)
-                entry = position[1] + change.facts
-            toolset = change.revision and toolsets.setdefault(change.toolset, len(toolsets) + 1)
-            keys.append(_CONVERSATION + conversation_key(change.toolset, change.id))
-            arguments += (*held, toolset or 0, change.revision or b"", int(change.erase), entry)
-            positions.append(None if position == _START else position)
-        retain = 0 if self._retain is None else math.ceil(min(self._retain, _AGES) * 1000)
-        with self._server.explaining_errors():
-            conflicts: Any = self._commit(
-                [_TOOLSET + name for name in toolsets] + keys, [len(toolsets), retain, *arguments]
-            )
-        for index in conflicts:
-            positions[index] = Conflict()
-        return positions
+    def toolset_names(self) -> list[str]:
+        return sorted(name.decode() for name in self._server.call("SMEMBERS", REGISTERED))
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        with self._server.explaining_errors():
-            self._client.hset(
-                _TOOLSET + name, mapping={"revision": toolset.revision, "rules": toolset.rules}
-            )
+        keys = [REGISTERED, *keys_of(name, Kind.CONVERSATION).rules]
+        self._server.run(scripts.SAVE_TOOLSET, keys, [name, toolset.revision, toolset.rules])
 
     def expired(self, before: int) -> list[tuple[str, str]]:
-        return []
+        """Removes some that are past the deadline which their last writer set, and names them.
 
-    def check(self) -> None:
-        with self._server.explaining_errors():
-            self._server.vet()
-            self._client.set(_PREFIX + "probe", "", xx=True)  # never stored, but refused when full
+        The server's own expiry is not used: a volatile-* policy would evict such keys early.
+        """
+        seconds, microseconds = self._server.call("TIME")
+        now_ms = int(seconds) * 1000 + int(microseconds) // 1000
+        gone: list[tuple[str, str]] = []
+        for name in map(bytes.decode, self._server.call("SRANDMEMBER", EXPIRING, _SWEPT_TOOLSETS)):
+            keys = keys_of(name, Kind.CONVERSATION)
+            room = ("LIMIT", 0, SWEEP - len(gone))
+            due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *room)
+            subjects = [key for id in due for key in keys.subject(id.decode())]
+            ids = self._server.run(
+                scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due]
+            )
+            gone += ((name, id.decode()) for id in ids)
+        return gone
 
-    def close(self) -> None:
-        self._server.close()
+    def _fetch(
+        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
+    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
+        keys = [PROBE]
+        arguments: list[Any] = [len(revisions), READ_BYTES]
+        for name, revision in revisions.items():
+            keys += keys_of(name, Kind.CONVERSATION).rules
+            arguments.append(revision or "")
+        for reading in readings:
+            cursor = reading.cursor
+            keys += keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
+            arguments += reading.position
+        now, changed, subjects = self._server.run(scripts.READ, keys, arguments)
+        names = list(revisions)
+        toolsets: Toolsets = {
+            names[number]: StoredToolset(revision.decode(), rules) if rules else None
+            for number, revision, rules in changed
+        }
+        excerpts = {number: Excerpt(*found) if found else DAMAGED for number, *found in subjects}
+        return now, toolsets, excerpts
 
-    def _resume(self, cursor: Cursor) -> _Reading:
-        key = _CONVERSATION + conversation_key(cursor.toolset, cursor.id)
-        origin = cursor.position or _START
-        begun = self._unfinished.pop(key, None)
-        if begun and begun.origin == origin:
-            return begun
-        return _Reading(key, origin, origin, whole=origin == _START)
+    def _append(
+        self, changes: Sequence[Change], entries: Sequence[bytes]
+    ) -> tuple[int, Iterable[int]]:
+        sections: dict[tuple[str, Kind, str | None], list[int]] = {}
+        for number, change in enumerate(changes):
+            sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
+        keys = [EXPIRING]
+        arguments: list[Any] = [self._retain_ms, self._turns.waiting_since, self._turns.claim_ms]
+        for (toolset, kind, revision), numbers in sections.items():
+            section = keys_of(toolset, kind)
+            keys += (*section.rules, section.turn, *section.indexes)
+            arguments += (toolset, revision or "", int(kind == Kind.COUNT), len(numbers))
+            for number in numbers:
+                change = changes[number]
+                mark = change.position[1] if change.position else b""
+                flags = change.erase + 2 * change.together
+                keys += section.subject(change.id)
+                arguments += (number, change.id, mark, flags, entries[number])
+                arguments += (change.time, change.open_since)
+        race, left_out = self._server.run(scripts.COMMIT, keys, arguments)
+        return race, left_out
 
-    def _read_on(self, reading: _Reading, reply: Any) -> Page | Exception | None:
-        if reply == _NOT_A_LIST:
-            return self._damaged(reading)
-        if reply != _UNCHANGED:
-            length, start, entries = reply
-            if start != reading.position[0]:
-                reading = _Reading(reading.key, reading.origin, _START, whole=True)
-            for entry in entries:
-                facts = entry[_MARK_BYTES:]
-                reading.position = _advance(reading.position, facts)
-                if reading.position[1] != entry[:_MARK_BYTES]:
-                    return self._damaged(reading)
-                reading.parts.append(facts)
-            if reading.position[0] < length:
-                self._unfinished[reading.key] = reading
-                return None
-        position = None if reading.position == _START else reading.position
-        return Page(position, b"".join(reading.parts), reading.whole)
+    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+        by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
+        index, way, start = {
+            Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
+            Order.LATEST: (by_time, "down", ("+inf", "")),
+            Order.OPEN: (by_open, "up", ("-inf", "")),
+        }[scan.order]
+        edge = (after.rank, after.id) if after else start
+        found = self._server.run(scripts.LIST, [index, by_time], [limit, way, *edge])
+        prefix = scan.prefix.encode() if scan.order == Order.ID else b""
+        return [
+            (Place(id.decode(), rank), time) for id, rank, time in found if id.startswith(prefix)
+        ]
 
-    def _damaged(self, reading: _Reading) -> DataLoss:
-        return DataLoss(
-            f"{self._server.name} holds a damaged conversation: "
-            f"restore the key {reading.key!r}, or remove it to forget that history"
-        )
+    def _locate(self, cursor: Cursor) -> str:
+        key, old = keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
+        return f"the key {key if self._server.call('EXISTS', key) else old!r}"

@@ -1,0 +1,118 @@
+"""Reads a URL, and finds the primary that it stands for."""
+
+import re
+from contextlib import ExitStack
+from typing import Any, Final, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.connection import parse_url
+from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
+
+from toollatch.errors import InvalidArgument
+from toollatch.store.shared.server import TIMEOUT
+
+_DEFAULTS: Final = {
+    "socket_timeout": TIMEOUT,
+    "socket_connect_timeout": TIMEOUT,
+    "socket_keepalive": True,
+}
+_SENTINEL_PORT: Final = 26379
+_URL_FORM: Final = (
+    "the store's URL must look like redis://[[user]:password@]host[:port][/number][?option=value] "
+    "or redis+sentinel://[[user]:password@]host[:port],host[:port]/name[/number][?option=value], "
+    "with redis-py's options, and with any of @ / ? # % in the password percent-encoded"
+)
+
+
+class Primary(NamedTuple):
+    host: str
+    port: int
+    replicas: int = 0  # that the sentinels could promote
+
+
+class Address:
+    def __init__(self, url: str) -> None:
+        self._sentinels: list[tuple[str, int]] = []
+        self._sentinel_login: dict[str, Any] = {}
+        try:
+            self._parse(url)
+            self.connection(self._primary)  # only this checks the options' names
+        except (ValueError, TypeError, redis.RedisError):
+            raise InvalidArgument(_URL_FORM) from None  # the cause may quote the password
+        self.password: str | None = self._options.get("password")
+        self.timeout: float = self._options["socket_timeout"]
+
+    def primary(self) -> Primary:
+        """Asks the sentinels, if there are any. The one that answers is asked first next time."""
+        causes = []
+        for _ in self._sentinels:
+            try:
+                return self._ask(*self._sentinels[0])
+            except (redis.RedisError, OSError) as error:
+                causes.append(describe(error))
+                self._sentinels.append(self._sentinels.pop(0))
+        if causes:
+            raise MasterNotFoundError(f"no sentinel names a primary: {'; '.join(causes)}")
+        return self._primary
+
+    def connection(self, primary: Primary, **overrides: Any) -> redis.Connection:
+        """It connects when it is first used."""
+        options = self._options | {"host": primary.host, "port": primary.port} | overrides
+        connection: redis.Connection = self._connection_class(**options)
+        return connection
+
+    def _ask(self, host: str, port: int) -> Primary:
+        sentinel: Any = self.connection(Primary(host, port), db=0, **self._sentinel_login)
+        with ExitStack() as opened:
+            opened.callback(sentinel.disconnect)
+            sentinel.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service)
+            if not (found := sentinel.read_response()):
+                raise MasterNotFoundError(f"{host}:{port} does not know that name")
+            sentinel.send_command("SENTINEL", "REPLICAS", self._service)
+            flags = [fields[fields.index(b"flags") + 1] for fields in sentinel.read_response()]
+        return Primary(found[0].decode(), int(found[1]), flags.count(b"slave"))
+
+    def _parse(self, url: str) -> None:
+        scheme, _, rest = url.partition("://")
+        scheme, _, through = scheme.partition("+")
+        if through:
+            found = re.fullmatch(r"([^/?#]*@)?([^/?#@]+)/([^/?#@]+)(.*)", rest)
+            if not found:
+                raise ValueError
+            login, hosts, service, tail = found.groups("")
+            for host in hosts.split(","):
+                parts = urlsplit(f"//{host}")
+                if not parts.hostname:
+                    raise ValueError
+                self._sentinels.append((parts.hostname, parts.port or _SENTINEL_PORT))
+            self._service, rest = unquote(service), f"{login}primary{tail}"
+        self._options = _options(f"{scheme}://{rest}")
+        self._connection_class = self._options.pop("connection_class", redis.Connection)
+        self._primary = Primary(self._options["host"], self._options.get("port", 6379))
+        self.name = f"the store at {self._primary.host}:{self._primary.port}"
+        if through:
+            self.name = f"the store {self._service} behind the sentinels at {hosts}"
+            for key in ("username", "password"):
+                self._sentinel_login[key] = self._options.pop(f"sentinel_{key}", None)
+
+
+def describe(error: Exception) -> str:
+    """A server that does not know a command, such as AUTH, repeats its arguments."""
+    return str(error).partition("with args beginning with")[0]
+
+
+def _options(url: str) -> dict[str, Any]:
+    parts = urlsplit(url)
+    # redis-py would take part of such a password for the host, and ignore a database's name.
+    if not parts.hostname or parts.fragment or not re.fullmatch(r"(/\d*)?", parts.path):
+        raise ValueError
+    if "@" in parts.query and "@" not in parts.netloc:
+        raise ValueError
+    tls = {"ssl_check_hostname": True} if parts.scheme == "rediss" else {}
+    fixed = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "decode_responses": False}
+    options: dict[str, Any] = _DEFAULTS | tls | parse_url(url) | fixed  # type: ignore[no-untyped-call]
+    options.pop("max_connections", None)  # there is no pool
+    return options

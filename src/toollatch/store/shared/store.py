@@ -1,0 +1,147 @@
+"""The `Store` operations, as far as they are the same on every server."""
+
+import base64
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Final
+
+import msgspec
+
+from toollatch.errors import DataLoss, InvalidArgument
+from toollatch.store.base import (
+    Change,
+    Conflict,
+    Cursor,
+    Head,
+    Kind,
+    Order,
+    Page,
+    Scan,
+    StoredToolset,
+)
+from toollatch.store.shared.history import START, Excerpt, Reading, entry_for
+from toollatch.store.shared.server import Server
+from toollatch.store.shared.turns import Turns
+
+READ_BYTES: Final = 256 << 10  # of one subject in one round
+SWEEP: Final = 256  # conversations that one call of `expired` removes
+_AGES: Final = 1e11  # seconds; a longer retention would overflow a server's numbers
+
+Toolsets = dict[str, StoredToolset | Exception | None]
+
+
+class Place(msgspec.Struct, array_like=True):
+    """Of a subject in the order of a scan."""
+
+    id: str
+    rank: Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)]  # the time that it is sorted by
+
+
+class SharedStore(ABC):
+    """A server compares positions and appends bytes. No rule is judged there."""
+
+    shared = True
+    now = 0
+
+    def __init__(self, server: Server[Any], retain: float | None) -> None:
+        self._server = server
+        self._retain_ms = 0 if retain is None else math.ceil(min(retain, _AGES) * 1000)
+        self._turns = Turns()
+        self._unfinished: dict[tuple[str, Kind, str], Reading] = {}
+        server.open()
+        self.read({}, [])  # sets the clock
+
+    def read(
+        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
+    ) -> tuple[Toolsets, list[Page | Exception | None]]:
+        readings = list(map(self._resume, cursors))
+        self.now, toolsets, excerpts = self._fetch(revisions, readings)
+        pages: list[Page | Exception | None] = [
+            self._read_on(reading, excerpts[number]) if number in excerpts else reading.page()
+            for number, reading in enumerate(readings)
+        ]
+        return toolsets, pages
+
+    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+        """The server's settings make every commit durable, whatever `sync` is."""
+        if not changes:
+            return []
+        entries, reached = zip(*map(entry_for, changes), strict=True)
+        race, left_out = self._append(changes, entries)
+        if any(change.together for change in changes):
+            self._turns.note(race, self.now)
+        positions: list[Any] = list(reached)
+        for number in left_out:
+            positions[number] = Conflict()
+        return positions
+
+    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+        found = self._list(scan, _decode_token(scan), scan.limit + 1)
+        page = found[: scan.limit]
+        token = encode_token(scan, page[-1][0]) if page and len(found) > len(page) else ""
+        return [Head(place.id, time) for place, time in page], token
+
+    def check(self) -> None:
+        self._server.check()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _resume(self, cursor: Cursor) -> Reading:
+        if self._unfinished:
+            begun = self._unfinished.pop((cursor.toolset, cursor.kind, cursor.id), None)
+            if begun and begun.cursor.position == cursor.position:
+                return begun
+        return Reading(cursor, cursor.position or START, cursor.position is None)
+
+    def _read_on(self, reading: Reading, excerpt: Excerpt) -> Page | Exception | None:
+        cursor = reading.cursor
+        if not reading.take(excerpt):
+            return DataLoss(
+                f"{self._server.name} holds a damaged {Kind(cursor.kind).name.lower()}: "
+                f"restore {self._locate(cursor)}, or remove it to forget that history"
+            )
+        if reading.position[0] < excerpt.total:
+            self._unfinished[cursor.toolset, cursor.kind, cursor.id] = reading
+            return None
+        return reading.page()
+
+    @abstractmethod
+    def _fetch(
+        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
+    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
+        """The server's time, and what has changed: toolsets, and subjects by their number."""
+
+    @abstractmethod
+    def _append(
+        self, changes: Sequence[Change], entries: Sequence[bytes]
+    ) -> tuple[int, Iterable[int]]:
+        """Gives a `Race`, and the numbers of the changes that were left out."""
+
+    @abstractmethod
+    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+        """The next subjects, each with the time of its last change."""
+
+    @abstractmethod
+    def _locate(self, cursor: Cursor) -> str:
+        """Where an operator finds this subject."""
+
+
+def encode_token(scan: Scan, after: Place | None) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode((scan.order, after))).decode()
+
+
+def _decode_token(scan: Scan) -> Place | None:
+    if not scan.token:
+        return None
+    try:
+        packed = base64.urlsafe_b64decode(scan.token)
+        order, after = msgspec.msgpack.decode(packed, type=tuple[Order, Place | None])
+    except (ValueError, msgspec.DecodeError):
+        order = after = None
+    if order != scan.order or (
+        after and order == Order.ID and not after.id.startswith(scan.prefix)
+    ):
+        raise InvalidArgument("the page token is not one that this listing gave")
+    return after
