@@ -1,10 +1,20 @@
 """How providers and frameworks write tools, calls and results: a file for each.
 
-`tools` and `schemas` read tool lists with what those files say. None imports a provider's library.
+The other files put those together. `tools`, `schemas`, `narrowing` and `choices` are for tool
+lists. `messages` reads a message into `events`, for `recordings` and for a model's `outputs`, and
+`unread` makes sure that no call is passed over. Nothing here imports a provider's library.
 """
 
 from toollatch.formats.fields import fold
 from toollatch.formats.schemas import SCHEMA_KEYS, argument_schema
-from toollatch.formats.tools import ListedTool, ToolList, read_tools
+from toollatch.formats.tools import ListedTool, ToolList, read_tools, run_by_provider
 
-__all__ = ["SCHEMA_KEYS", "ListedTool", "ToolList", "argument_schema", "fold", "read_tools"]
+__all__ = [
+    "SCHEMA_KEYS",
+    "ListedTool",
+    "ToolList",
+    "argument_schema",
+    "fold",
+    "read_tools",
+    "run_by_provider",
+]

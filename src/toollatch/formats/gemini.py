@@ -1,6 +1,19 @@
 """Google's Gemini API, in the REST spelling and in the Python SDK's."""
 
-from toollatch.formats.fields import fold
+from collections.abc import Container
+from typing import Any
+
+from toollatch.formats.events import (
+    Answering,
+    Events,
+    Message,
+    Reply,
+    ToolCall,
+    UserMessage,
+    tool_call,
+    tool_result,
+)
+from toollatch.formats.fields import Fields, first, fold, inner, key_of, word
 
 DECLARATIONS = fold("functionDeclarations")
 BUILT_IN_TOOLS = {
@@ -26,3 +39,110 @@ SCHEMA_KEYWORDS = {
     "defs": "$defs",
     "ref": "$ref",
 }
+CALLING_CONFIG = fold("functionCallingConfig")
+
+_BUILT_IN_STEPS = (
+    "code_execution",
+    "file_search",
+    "google_maps",
+    "google_search",
+    "mcp_server_tool",
+    "processing",
+    "retrieval",
+    "tool_search",
+    "url_context",
+)
+_STEP_CALLS = frozenset(f"{name}_call" for name in _BUILT_IN_STEPS)
+_STEP_RESULTS = frozenset(f"{name}_result" for name in ("function", *_BUILT_IN_STEPS))
+
+
+def _function_response(call: ToolCall, reply: Reply) -> Message:
+    response = {"name": call.name, "response": {"error" if reply.failed else "output": reply.text}}
+    return {"functionResponse": {"id": call.id, **response} if call.id else response}
+
+
+_CONTENT = Answering(_function_response, gather_in="parts")
+_STEP = Answering(
+    lambda call, reply: {
+        "type": "function_result",
+        "call_id": call.id,
+        "name": call.name,
+        "result": reply.text,
+        "is_error": reply.failed,
+    }
+)
+
+
+def read_part(part: Fields, kind: str) -> Events:
+    if kind:
+        return _read_step(part, kind)
+    if call := inner(part, "functionCall", "function_call"):
+        if first(call, ("partialArgs", "partial_args")):
+            return None  # a piece of a stream
+        return [tool_call(call.get("id"), call.get("name"), call.get("args"), _CONTENT)]
+    if result := inner(part, "functionResponse", "function_response"):
+        response = inner(result, "response")
+        content = first(response, ("output", "result")) if len(response) == 1 else None
+        content = result.get("response") if content is None else content
+        return [
+            tool_result(result.get("id"), content, not response.get("error"), result.get("name"))
+        ]
+    if code := inner(part, "executableCode", "executable_code"):
+        arguments = {"code": code.get("code")}
+        return [tool_call(code.get("id"), "code_execution", arguments, by_provider=True)]
+    if result := inner(part, "codeExecutionResult", "code_execution_result"):
+        ok = word(result, "outcome") == "outcome_ok"
+        return [tool_result(result.get("id"), result.get("output"), ok, "code_execution")]
+    if (call := inner(part, "toolCall", "tool_call")) and (name := _built_in_name(call)):
+        return [tool_call(call.get("id"), name, call.get("args"), by_provider=True)]
+    if result := inner(part, "toolResponse", "tool_response"):
+        return [tool_result(result.get("id"), result.get("response"), True, _built_in_name(result))]
+    return None
+
+
+def _read_step(step: Fields, kind: str) -> Events:
+    """The Interactions API. Its calls have OpenAI's types, but no `call_id` or `status`."""
+    if kind in _STEP_RESULTS and "call_id" in step:
+        ok = not step.get("is_error")
+        return [tool_result(step["call_id"], step.get("result"), ok, step.get("name"))]
+    if kind == "user_input":
+        return [UserMessage(step.get("content"))]
+    if "call_id" in step or "status" in step:
+        return None
+    id, arguments = step.get("id"), step.get("arguments")
+    if kind == "function_call" and isinstance(arguments, dict):
+        return [tool_call(id, step.get("name"), arguments, _STEP)]
+    if kind in _STEP_CALLS:
+        name = step.get("name") or kind.removesuffix("_call")
+        return [tool_call(id, name, arguments, by_provider=True)]
+    return None
+
+
+def _built_in_name(call: Fields) -> str:
+    kind = word(call, "toolType") or word(call, "tool_type")
+    return "google_search" if kind.startswith("google_search") else kind
+
+
+def unwrap(reply: Fields) -> list[Any] | None:
+    """The content of a whole reply, or of an event that the Agent Development Kit stored."""
+    if isinstance(candidates := reply.get("candidates"), list) and candidates:
+        return [candidates[0].get("content") or {"parts": []}] if _has_content(candidates) else None
+    if isinstance((content := inner(reply, "content")).get("parts"), list) and "role" not in reply:
+        return [{"timestamp": reply.get("timestamp"), **content}]
+    return None
+
+
+def _has_content(candidates: list[Any]) -> bool:
+    return isinstance(candidates[0], dict) and "content" in candidates[0]
+
+
+def narrowed_choice(config: Fields, shown: Container[str]) -> object:
+    """A `tool_config` whose allowed functions are all shown."""
+    key = key_of(config, CALLING_CONFIG)
+    calling = inner(config, key)
+    names = key_of(calling, fold("allowedFunctionNames"))
+    if not calling.get(names):
+        return config
+    if allowed := [name for name in calling[names] if name in shown]:
+        return {**config, key: {**calling, names: allowed}}
+    return {**config, key: {"mode": "NONE"}}

@@ -1,5 +1,169 @@
 """OpenAI's Chat Completions and Responses APIs."""
 
+from collections.abc import Container
+from typing import Any
+
+from toollatch.formats.events import (
+    Answering,
+    Event,
+    Events,
+    Message,
+    Reply,
+    ToolCall,
+    tool_call,
+    tool_result,
+)
+from toollatch.formats.fields import Fields, first, inner, word
+
 # Chat Completions nests a tool under the key that its type names. Responses does not.
 NAMED_TYPES = ("function", "custom")
 NAMESPACE = "namespace"
+_HOSTED_TOOLS = (  # what their types start with
+    "clock",
+    "code_interpreter",
+    "file_search",
+    "image_generation",
+    "mcp",
+    "programmatic_tool_calling",
+    "tool_search",
+    "video_",
+    "web_search",
+)
+
+_CHAT = Answering(
+    lambda call, reply: {"role": "tool", "tool_call_id": call.id, "content": reply.text}
+)
+
+
+def _output(kind: str, call: ToolCall, output: object, **more: object) -> Message:
+    return {"type": f"{kind}_call_output", "call_id": call.id, "output": output, **more}
+
+
+def _shell_output(call: ToolCall, reply: Reply) -> Message:
+    stdout, stderr = ("", reply.text) if reply.failed else (reply.text, "")
+    outcome = {"type": "exit", "exit_code": int(reply.failed)}
+    return _output("shell", call, [{"stdout": stdout, "stderr": stderr, "outcome": outcome}])
+
+
+def _patch_output(call: ToolCall, reply: Reply) -> Message:
+    return _output(
+        "apply_patch", call, reply.text, status="failed" if reply.failed else "completed"
+    )
+
+
+_FUNCTION = Answering(lambda call, reply: _output("function", call, reply.text))
+_CUSTOM = Answering(lambda call, reply: _output("custom_tool", call, reply.text))
+_RUN_BY_HOST = {
+    "apply_patch_call": Answering(_patch_output),
+    "computer_call": None,  # its answer must be a screenshot
+    "local_shell_call": Answering(
+        lambda call, reply: _output("local_shell", call, reply.text, id=call.id)
+    ),
+    "shell_call": Answering(_shell_output),
+}
+_ANSWERED_APART = ("clock_call", "tool_search_call", "video_metadata_call", "video_read_call")
+_HOLD_THEIR_RESULT = (
+    "code_interpreter_call",
+    "file_search_call",
+    "image_generation_call",
+    "web_search_call",
+)
+_OUTPUTS = frozenset(
+    f"{kind}_output"
+    for kind in ("function_call", "custom_tool_call", *_RUN_BY_HOST, *_ANSWERED_APART)
+) | {"tool_search_output"}
+_NO_CALLS = ("mcp_approval_request", "mcp_approval_response", "mcp_list_tools")
+_RESULT_KEYS = ("output", "outputs", "results", "result")
+_NO_ARGUMENTS = {"type", "id", "call_id", "status", "execution", "caller", *_RESULT_KEYS}
+
+
+def read_part(item: Fields, kind: str) -> Events:
+    """One of a Responses conversation's items, or of a chat message's `tool_calls`."""
+    id = first(item, ("call_id", "id"))
+    namespace = item.get("namespace") or ""
+    if kind in NAMED_TYPES and isinstance(item.get(kind), dict):
+        return [chat_call(item)]
+    if kind == "function_call":
+        name, arguments = item.get("name"), first(item, ("arguments", "input", "args"))
+        return [tool_call(id, name, arguments, _FUNCTION, namespace=namespace)]
+    if kind == "custom_tool_call":
+        return [_custom_call(id, item, _CUSTOM)._replace(namespace=namespace)]
+    if kind in _OUTPUTS:
+        return [tool_result(id, item.get("output"), _went_well(item), item.get("name"))]
+    if kind == "mcp_call":
+        approved = bool(item.get("approval_request_id"))
+        call = tool_call(id, item.get("name"), item.get("arguments"), by_provider=True)
+        return _with_result(call._replace(approved=approved), item)
+    if kind in _RUN_BY_HOST or kind in _ANSWERED_APART or kind in _HOLD_THEIR_RESULT:
+        call = _built_in_call(id, item, kind)
+        return _with_result(call, item) if kind in _HOLD_THEIR_RESULT else [call]
+    return () if kind in _NO_CALLS else None
+
+
+def is_hosted(tool_or_call: Fields) -> bool:
+    if word(inner(tool_or_call, "environment"), "type").startswith("container"):
+        return True
+    hosted = word(tool_or_call, "type").startswith(_HOSTED_TOOLS)
+    return hosted and tool_or_call.get("execution") != "client"
+
+
+def chat_call(call: Fields) -> ToolCall:
+    """One of `tool_calls`. Many libraries write it without the nesting, or with other keys."""
+    if custom := inner(call, "custom"):
+        return _custom_call(call.get("id"), custom, _CHAT)
+    function = inner(call, "function") or call
+    name = first(function, ("name", "function"))
+    arguments = first(function, ("arguments", "input", "args", "parameters"))
+    return tool_call(call.get("id"), name, arguments, _CHAT)
+
+
+def unwrap(reply: Fields) -> list[Any] | None:
+    """The messages in a whole reply. Of several choices, a program goes on with the first."""
+    if isinstance(choices := reply.get("choices"), list) and choices:
+        message = choices[0].get("message") if isinstance(choices[0], dict) else None
+        return [{"created": reply.get("created"), **message}] if isinstance(message, dict) else None
+    if isinstance(output := reply.get("output"), list) and not reply.keys() & {"type", "role"}:
+        return output if all(isinstance(item, dict) and "type" in item for item in output) else None
+    return None
+
+
+def narrowed_choice(choice: Fields, shown: Container[str]) -> object:
+    """A `tool_choice` without the tools that are not shown. None leaves the choice to the model."""
+    if choice.get("type") != "allowed_tools":
+        return choice if _chosen(choice) in shown else None
+    allowed = inner(choice, "allowed_tools") or choice
+    if not (tools := [tool for tool in allowed.get("tools", ()) if _chosen(tool) in shown]):
+        return "none"
+    narrowed = {**allowed, "tools": tools}
+    return narrowed if allowed is choice else {**choice, "allowed_tools": narrowed}
+
+
+def _chosen(choice: Fields) -> Any:
+    kind = choice.get("type")
+    return (inner(choice, kind) or choice).get("name") or kind if kind in NAMED_TYPES else kind
+
+
+def _custom_call(id: object, fields: Fields, answering: Answering) -> ToolCall:
+    arguments = {"input": fields.get("input") or ""}
+    return tool_call(id, fields.get("name"), arguments, answering, free_text=True)
+
+
+def _built_in_call(id: object, item: Fields, kind: str) -> ToolCall:
+    arguments = inner(item, "action", "operation", "arguments") or {
+        key: value for key, value in item.items() if key not in _NO_ARGUMENTS and value is not None
+    }
+    name, answering = kind.removesuffix("_call"), _RUN_BY_HOST.get(kind)
+    return tool_call(id, name, arguments, answering, by_provider=is_hosted(item), built_in=True)
+
+
+def _with_result(call: ToolCall, item: Fields) -> list[Event]:
+    if item.get("status") is None and first(item, (*_RESULT_KEYS, "error")) is None:
+        return [call]
+    return [call, tool_result(call.id, first(item, _RESULT_KEYS), _went_well(item), call.name)]
+
+
+def _went_well(item: Fields) -> bool | None:
+    status = word(item, "status")
+    if status in ("failed", "error") or item.get("error") or item.get("is_error"):
+        return False
+    return True if status in ("", "completed", "success") else None

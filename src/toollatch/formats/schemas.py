@@ -6,8 +6,8 @@ from typing import Any
 
 from toollatch.bounds import MAX_NESTING
 from toollatch.formats import gemini
-from toollatch.formats.fields import fold
-from toollatch.formats.tools import key_of, listed
+from toollatch.formats.fields import fold, key_of
+from toollatch.formats.tools import listed
 
 SCHEMA_KEYS = (
     "parameters",

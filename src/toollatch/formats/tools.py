@@ -1,12 +1,10 @@
 """Finds the tools in any provider's list. Nothing is copied, so rules written there survive."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from toollatch.formats import bedrock, gemini, openai
-from toollatch.formats.fields import fold
-
-Fields: TypeAlias = Mapping[Any, Any]
+from toollatch.formats import anthropic, bedrock, gemini, openai
+from toollatch.formats.fields import Fields, fold, key_of, word
 
 _ENVELOPES = ("result", bedrock.TOOL_CONFIG, "config")  # JSON-RPC, Bedrock, Gemini's SDKs
 _NOT_BUILT_IN = (*openai.NAMED_TYPES, openai.NAMESPACE, "object", "")
@@ -50,6 +48,17 @@ def read_tools(document: object) -> ToolList | None:
     return found
 
 
+def run_by_provider(tool: Fields) -> bool:
+    """Whether the provider runs this tool itself, so that no call of it ever reaches the host."""
+    if built_in := built_in_keys(tool):
+        return members_key(tool) is None and "computer_use" not in built_in.values()
+    return (
+        openai.is_hosted(tool)
+        or word(tool, "type").startswith(anthropic.SERVER_TOOLS)
+        or key_of(tool, bedrock.SYSTEM_TOOL) is not None
+    )
+
+
 def enclosed_key(document: Fields) -> Any:
     """The key under which a request or a reply has its tools, or None."""
     if document.get("type") == openai.NAMESPACE:
@@ -81,13 +90,12 @@ def members_key(entry: Fields) -> Any:
 
 def built_in_keys(entry: Fields) -> dict[Any, str]:
     """Gemini's built-in tools are keys of an entry. Gives each one's name."""
-    if _has_name(entry) or "type" in entry or wrapper_keys(entry):
-        return {}
-    return {
+    keys = {
         key: gemini.BUILT_IN_TOOLS[fold(key)]
         for key, value in entry.items()
         if isinstance(key, str) and value is not None and fold(key) in gemini.BUILT_IN_TOOLS
     }
+    return {} if keys and (_has_name(entry) or "type" in entry or wrapper_keys(entry)) else keys
 
 
 def wrapper_keys(entry: Fields) -> list[Any]:
@@ -116,10 +124,6 @@ def listed(entry: object) -> ListedTool:
     if isinstance(kind, str) and kind not in _NOT_BUILT_IN and not _has_name(entry):
         return ListedTool(entry, (entry,), name=str(kind), may_repeat=True)
     return ListedTool(entry, (entry,))
-
-
-def key_of(fields: Fields, folded: str) -> Any:
-    return next((key for key in fields if isinstance(key, str) and fold(key) == folded), None)
 
 
 def _tools_in(entry: object, holders: list[Fields]) -> Iterator[ListedTool]:

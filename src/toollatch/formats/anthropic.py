@@ -1,0 +1,45 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Container
+
+from toollatch.formats.events import Answering, Events, tool_call, tool_result
+from toollatch.formats.fields import Fields, first, inner, word
+
+SERVER_TOOLS = (  # what their types start with
+    "advisor",
+    "code_execution",
+    "mcp_toolset",
+    "tool_search_tool",
+    "web_fetch",
+    "web_search",
+)
+CHOICES = ("auto", "any", "none", "tool")
+
+_ANSWERING = Answering(
+    lambda call, reply: {
+        "type": "tool_result",
+        "tool_use_id": call.id,
+        "content": reply.text,
+        "is_error": reply.failed,
+    },
+    gather_in="content",
+)
+
+
+def read_part(block: Fields, kind: str) -> Events:
+    if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+        arguments = first(block, ("input", "arguments", "args"))
+        call = tool_call(block.get("id"), block.get("name"), arguments, _ANSWERING)
+        return [call if kind == "tool_use" else call._replace(by_provider=True)]
+    if kind == "tool_result" or (kind.endswith("_tool_result") and "tool_use_id" in block):
+        failed = block.get("is_error") or word(block, "status") == "error"
+        if kind != "tool_result":  # a server's tool reports its error as a block
+            failed = failed or word(inner(block, "content"), "type").endswith("_error")
+        return [tool_result(block.get("tool_use_id"), block.get("content"), not failed)]
+    return None
+
+
+def narrowed_choice(choice: Fields, shown: Container[str]) -> object:
+    if choice["type"] != "tool" or choice.get("name", "") in shown:
+        return choice
+    return {key: value for key, value in choice.items() if key != "name"} | {"type": "auto"}

@@ -1,0 +1,42 @@
+"""LangChain's messages, as `model_dump`, `messages_to_dict` or `dumpd` writes them."""
+
+from typing import Any
+
+from toollatch.formats.events import Events, tool_call, tool_result
+from toollatch.formats.fields import Fields, first, inner, word
+
+ROLES = {
+    spelling: role
+    for kind, role in (
+        ("ai", "assistant"),
+        ("human", "user"),
+        ("system", "system"),
+        ("tool", "tool"),
+        ("function", "function"),
+    )
+    for spelling in (kind, f"{kind}message", f"{kind}messagechunk")
+}
+
+
+def unwrap(stored: Fields) -> list[Any] | None:
+    if "lc" in stored and isinstance(path := stored.get("id"), list) and path:
+        return [{**inner(stored, "kwargs"), "type": path[-1]}]
+    kind = word(stored, "type")
+    if (kind in ROLES or kind == "chat") and (data := inner(stored, "data")):
+        return [{**data, "type": kind}]
+    return None
+
+
+def raw_calls(message: Fields) -> Fields:
+    """Where a message from before `tool_calls` has the provider's own."""
+    return {} if message.get("invalid_tool_calls") else inner(message, "additional_kwargs")
+
+
+def read_part(block: Fields, kind: str) -> Events:
+    """The standard content blocks. `tool_call` is also OpenTelemetry's, which reads it."""
+    if kind == "server_tool_call" and "server_tool_call" not in block:
+        return [tool_call(block.get("id"), block.get("name"), block.get("args"), by_provider=True)]
+    if kind == "server_tool_result":
+        id = first(block, ("tool_call_id", "id"))
+        return [tool_result(id, block.get("output"), word(block, "status") != "error")]
+    return () if kind == "invalid_tool_call" else None  # it never reached a tool

@@ -1,0 +1,155 @@
+"""Takes tools out of a list, wherever its provider nests them. What was given is not changed."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from copy import copy
+from typing import Any, TypeAlias
+
+from toollatch.errors import InvalidArgument
+from toollatch.formats.choices import with_choice_among
+from toollatch.formats.fields import Fields, key_of
+from toollatch.formats.tools import (
+    built_in_keys,
+    enclosed_key,
+    is_marker,
+    listed,
+    members_key,
+    wrapper_keys,
+)
+
+Names: TypeAlias = Container[str]
+
+_LISTS = ("tools", "function_declarations")
+
+
+def narrowed(tools: Any, names: Names) -> Any:
+    """Takes a list, a mapping from names to tools, or a request or reply that holds either."""
+    if isinstance(tools, Mapping):
+        return _narrowed_mapping(tools, names)
+    if isinstance(tools, str | bytes) or not isinstance(tools, Iterable):
+        raise InvalidArgument(f"give a list of tools, not one {type(tools).__name__}")
+    shown: list[Any] = []
+    for tool in tools:
+        add_narrowed(shown, tool, names)
+    return shown
+
+
+def add_narrowed(shown: list[Any], tool: Any, names: Names) -> None:
+    """Adds the entry, or a copy with fewer tools in it, unless none of them is named."""
+    if (fields := _as_holder(tool)) is None:
+        if isinstance(tool, Mapping) and is_marker(tool):
+            shown += [tool] if shown else []  # it caches the tools before it
+        elif tool_name(tool) in names:
+            shown.append(tool)
+        return
+    built_in = built_in_keys(fields)
+    changes: dict[Any, Any] = {key: None for key, name in built_in.items() if name not in names}
+    members = []
+    if (key := members_key(fields)) is not None:
+        given = _members(fields[key])
+        if len(members := narrowed(given, names)) < len(given):
+            changes[key] = members or None
+    if members or built_in.keys() - changes.keys():
+        shown.append(_changed(tool, changes) if changes else tool)
+
+
+def tool_name(tool: Any) -> str:
+    if isinstance(tool, str):
+        return tool
+    name = getattr(tool, "name", None)
+    if name is None and isinstance(tool, Mapping):
+        name = _name_in(tool)
+    elif name is None:
+        name = getattr(tool, "__name__", None) or _name_on(tool)
+    if not isinstance(name, str):
+        raise InvalidArgument(
+            f"a tool of type {type(tool).__name__} has no name: give a string, a function, "
+            "or a dict or an object with a name"
+        )
+    return name
+
+
+def may_hold_tools(kind: type) -> bool:
+    """False for most classes of tools, whose objects then need no look inside."""
+    if issubclass(kind, Mapping) or kind.__name__ == "SimpleNamespace":
+        return True
+    declared = (getattr(base, "__annotations__", ()) for base in kind.__mro__)
+    return any(key in fields for fields in declared for key in _LISTS)
+
+
+def _name_in(tool: Fields) -> object:
+    found = listed(tool)
+    given = (name for level in found.levels if (name := level.get("name")) is not None)
+    return next(given, found.name or next(iter(built_in_keys(tool).values()), None))
+
+
+def _name_on(tool: object) -> object:
+    kind = getattr(tool, "type", "function")
+    if kind in ("function", "custom"):
+        return getattr(getattr(tool, kind, None), "name", None)
+    return kind
+
+
+def _as_holder(tool: object) -> Fields | None:
+    """Its fields, if it is a namespace or one of Gemini's entries."""
+    if not isinstance(tool, Mapping):
+        if not may_hold_tools(type(tool)):
+            return None
+        tool = getattr(tool, "__dict__", {})
+    assert isinstance(tool, Mapping)
+    return tool if members_key(tool) is not None or built_in_keys(tool) else None
+
+
+def _members(given: Any) -> Any:
+    return [given] if isinstance(given, Mapping) else given
+
+
+def _changed(tool: Any, changes: dict[Any, Any]) -> Any:
+    if isinstance(tool, Mapping):
+        return {key: value for key, value in {**tool, **changes}.items() if value is not None}
+    tool = copy(tool)
+    for key, value in changes.items():
+        setattr(tool, key, value)
+    return tool
+
+
+def _narrowed_mapping(tools: Fields, names: Names) -> dict[Any, Any]:
+    key = enclosed_key(tools)
+    if key is not None and _holds_tools(tools[key]):
+        recorder = _Recorder(names.__contains__)
+        inside = narrowed(tools[key], recorder)
+        if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
+            return {**tools, key: inside}
+        return with_choice_among({**tools, key: inside}, recorder.shown)
+    if _is_one_tool(tools):
+        raise InvalidArgument(
+            "give a list of tools, or a mapping from names to tools, not one tool"
+        )
+    return {name: tool for name, tool in tools.items() if name in names}
+
+
+def _holds_tools(value: object) -> bool:
+    """As against the definition of a tool that is itself called `tools`."""
+    if isinstance(value, Mapping):
+        return enclosed_key(value) is not None or not any(
+            isinstance(v, str) for v in value.values()
+        )
+    return isinstance(value, list | tuple)
+
+
+def _is_one_tool(tools: Fields) -> bool:
+    levels = (tools, *(tools[key] for key in wrapper_keys(tools)))
+    named = any(isinstance(level.get(key_of(level, "name")), str) for level in levels)
+    return named or isinstance(tools.get("type"), str) or members_key(tools) is not None
+
+
+class _Recorder:
+    """Notes which names were shown."""
+
+    def __init__(self, is_shown: Callable[[str], bool]) -> None:
+        self._is_shown = is_shown
+        self.shown: set[str] = set()
+
+    def __contains__(self, name: Any) -> bool:
+        if shown := self._is_shown(name):
+            self.shown.add(name)
+        return shown

@@ -1,0 +1,58 @@
+"""The calls in a model's output that the host must run, and the messages that answer them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from toollatch.errors import InvalidArgument
+from toollatch.formats.events import Message, Reply, ToolCall
+from toollatch.formats.messages import read_part
+from toollatch.text import quoted
+
+_EXPECTED = (
+    "give message.tool_calls (Chat Completions), response.output (Responses), message.content "
+    "(Anthropic, Bedrock) or content.parts (Gemini)"
+)
+
+
+def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
+    """The items are dicts or a provider library's objects. Raises for a call that has no answer."""
+    if output is None or isinstance(output, str):
+        return []
+    calls = []
+    for item in output:
+        fields = item if type(item) is dict else msgspec.to_builtins(item, enc_hook=_fields)
+        if not isinstance(fields, dict):
+            raise InvalidArgument(f"an item of the model's output is no object: {_EXPECTED}")
+        try:
+            events = read_part(fields)
+        except InvalidArgument as error:
+            raise InvalidArgument(f"an item of the model's output: {error}; {_EXPECTED}") from None
+        calls += [e for e in events if isinstance(e, ToolCall) and not e.by_provider]
+    for call in calls:
+        if call.answering is None:
+            raise InvalidArgument(
+                f"Toolbox cannot answer a call of {quoted(call.name)}: take it out of the output, "
+                "and run it inside the conversation's call()"
+            )
+    return calls
+
+
+def answers(replies: Sequence[tuple[ToolCall, Reply]]) -> list[Message]:
+    """The messages that go after the model's own."""
+    messages: list[Message] = []
+    gathered: dict[str, list[Message]] = {}
+    for call, reply in replies:
+        assert call.answering
+        write, key = call.answering
+        (gathered.setdefault(key, []) if key else messages).append(write(call, reply))
+    return messages + [{"role": "user", key: parts} for key, parts in gathered.items()]
+
+
+def _fields(item: Any) -> object:
+    if isinstance(item, Mapping):
+        return dict(item)
+    if hasattr(item, "model_dump"):
+        return item.model_dump(exclude_none=True, warnings=False)
+    return vars(item) if hasattr(item, "__dict__") else str(item)
