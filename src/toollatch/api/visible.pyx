@@ -1,52 +1,67 @@
-"""Picks, from a caller's own tool objects, those that a listing shows."""
+"""Picks, from a caller's own tool objects, those that a listing shows.
 
-from collections.abc import Mapping
+A tool with a plain name is judged here. Whatever may hold other tools goes to `formats`.
+"""
 
-from toollatch.errors import InvalidArgument
+from collections.abc import Iterator, ValuesView
+
+cdef object _narrowing = None
+cdef dict plain_classes = {}  # whether each is a class of single tools
+cdef Py_ssize_t MAX_CLASSES = 1024
 
 
 def visible(tools, listing):
-    if type(tools) is not list and isinstance(tools, (str, bytes, Mapping)):
-        raise InvalidArgument(f"give a list of tools, not one {type(tools).__name__}")
-    return [tool for tool in tools if tool_name(tool) in listing]
+    if type(tools) is not list and not isinstance(tools, (tuple, Iterator, ValuesView)):
+        return narrowing().narrowed(tools, listing)
+    cdef list shown = []
+    for tool in tools:
+        name = plain_name(tool)
+        if type(name) is not str:
+            narrowing().add_narrowed(shown, tool, listing)
+        elif name in listing:
+            shown.append(tool)
+    return shown
 
 
-cpdef tool_name(tool):
+def tool_name(tool):
     """The name that the model calls this tool by."""
-    if isinstance(tool, dict):
-        name = _name_in(tool)
-    elif isinstance(tool, str):
+    name = plain_name(tool)
+    return name if type(name) is str else narrowing().tool_name(tool)
+
+
+cdef inline plain_name(tool):
+    if type(tool) is dict:
+        return name_in(<dict>tool)
+    if type(tool) is str:
         return tool
-    else:
-        name = getattr(tool, "name", None)
-        if name is None:
-            name = _name_in(tool) if isinstance(tool, Mapping) else _name_on(tool)
-    if not isinstance(name, str):
-        raise InvalidArgument(
-            f"a tool of type {type(tool).__name__} has no name: give a string, a function, "
-            "or a dict or an object with a name"
-        )
-    return name
+    if not is_plain(type(tool)):
+        return None
+    name = getattr(tool, "name", None)
+    return getattr(tool, "__name__", None) if name is None else name
 
 
-cdef _name_in(tool):
-    name = _get(tool, "name")
+cdef inline name_in(dict tool):
+    name = tool.get("name")
     if name is not None:
-        return name
-    # OpenAI nests a tool under the key that its type names. A provider's built-in tool, such as
-    # web_search, has only its type.
-    kind = _get(tool, "type") or "function"
-    nested = _get(tool, kind) if isinstance(kind, str) else None
-    if isinstance(nested, (dict, Mapping)):
-        return _get(nested, "name")
-    return None if kind == "function" else kind
+        return None if "tools" in tool else name
+    nested = tool.get("function") or tool.get("toolSpec")
+    return (<dict>nested).get("name") if type(nested) is dict else None
 
 
-cdef _name_on(tool):
-    return getattr(tool, "__name__", None) or getattr(getattr(tool, "function", None), "name", None)
+cdef bint is_plain(kind) except -1:
+    plain = plain_classes.get(kind)
+    if plain is None:
+        if len(plain_classes) >= MAX_CLASSES:
+            plain_classes.clear()
+        plain = not (issubclass(kind, str) or narrowing().may_hold_tools(kind))
+        plain_classes[kind] = plain
+    return plain
 
 
-cdef inline _get(mapping, key):
-    if type(mapping) is dict:
-        return (<dict>mapping).get(key)
-    return mapping.get(key)
+cdef narrowing():
+    """Imported when first needed, so that `import toollatch` does not wait for it."""
+    global _narrowing
+    if _narrowing is None:
+        from toollatch.formats import narrowing as module
+        _narrowing = module
+    return _narrowing

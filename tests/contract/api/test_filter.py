@@ -42,7 +42,7 @@ def test_the_callers_own_objects_come_back_in_their_order(embedded, shape):
 
 
 @pytest.mark.parametrize(
-    "given", ["pay", {"tools": []}, [{}], [{"type": "function"}], [{"name": 1}], [None]]
+    "given", ["pay", {"name": "pay"}, [{}], [{"type": "function"}], [{"name": 1}], [None]]
 )
 def test_what_is_not_a_list_of_named_tools_is_an_error(embedded, given):
     with pytest.raises(InvalidArgument):
