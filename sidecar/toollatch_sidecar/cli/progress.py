@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -10,20 +11,22 @@ _TERMINAL_SECONDS = 0.5
 _LOG_SECONDS = 2.0
 
 
-def with_progress(lines: Iterable[bytes], size: int) -> Iterator[bytes]:
-    """`size` is in bytes, or 0 if it is not known."""
+@contextmanager
+def progress(size: int) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to tell the line and the bytes reached. `size` is 0 if it is not known."""
     on_terminal = sys.stderr.isatty()
     interval = _TERMINAL_SECONDS if on_terminal else _LOG_SECONDS
     due = time.monotonic() + interval
-    done = 0
+
+    def reached(line: int, done: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + interval
+            text = f"line {line:,}" + (f", {done / size:.0%}" if size else "")
+            click.echo(f"\r{text}" if on_terminal else text, nl=not on_terminal, err=True)
+
     try:
-        for number, line in enumerate(lines, 1):
-            done += len(line)
-            if time.monotonic() >= due:
-                due = time.monotonic() + interval
-                text = f"line {number:,}" + (f", {done / size:.0%}" if size else "")
-                click.echo(f"\r{text}" if on_terminal else text, nl=not on_terminal, err=True)
-            yield line
+        yield reached
     finally:
         if on_terminal:
             click.echo("\r\x1b[K", nl=False, err=True)

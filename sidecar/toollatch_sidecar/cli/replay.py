@@ -1,11 +1,12 @@
+import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toollatch.authoring.replay import Summary, replay
+from toollatch.authoring.replay import Example, Summary, replay
 from toollatch.authoring.traces import TraceError, read_traces
-from toollatch.rules import Rules
+from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, STDIN, manifest_argument, read_manifest
 from toollatch_sidecar.cli.output import (
@@ -15,8 +16,19 @@ from toollatch_sidecar.cli.output import (
     print_table,
     print_warning,
 )
-from toollatch_sidecar.cli.progress import with_progress
+from toollatch_sidecar.cli.progress import progress
 from toollatch_sidecar.text import counted
+
+
+def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> object:
+    if text is None:
+        return None
+    try:
+        if isinstance(value := json.loads(text), dict):
+            return value
+    except (ValueError, RecursionError):
+        pass
+    raise click.BadParameter("it must be a JSON object")
 
 
 @click.command("replay")
@@ -24,6 +36,10 @@ from toollatch_sidecar.text import counted
 @click.argument("traces", type=FILE_OR_STDIN)
 @click.option("--approve", is_flag=True, help="Give every approval.")
 @click.option("--enforce", is_flag=True, help="Leave refused calls out of the later history.")
+@click.option("--independent", is_flag=True, help="Share no toolset count between conversations.")
+@click.option(
+    "--context", metavar="JSON", callback=_json_object, help="For calls recorded without one."
+)
 @click.option("--error-prefix", default="", help="A result that starts with this text failed.")
 @click.option("--user-event", metavar="EVENT", help="Record this event at each user message.")
 @click.option(
@@ -39,16 +55,16 @@ def command(
 ) -> None:
     """Show what a manifest's rules would have refused in recorded conversations.
 
-    TRACES is a JSON Lines file, or - for standard input, with one conversation a line: OpenAI or
-    Anthropic messages, or plain calls. Exits with 1 if any call would have been refused.
+    TRACES is a file of JSON or JSON Lines, or - for standard input, as a provider, a framework or
+    a coding agent writes it. Exits with 1 if any call would have been refused.
     """
     rules = read_manifest(manifest).rules
     summary = Summary(examples)
-    with click.open_file(str(traces), "rb") as file:
-        lines = with_progress(file, 0 if traces == STDIN else traces.stat().st_size)
+    size = 0 if traces == STDIN else traces.stat().st_size
+    with click.open_file(str(traces), "rb") as file, progress(size) as reached:
         try:
-            for trace, verdicts in replay(rules, read_traces(lines, error_prefix), **options):
-                summary.add(trace, verdicts)
+            for trace, calls in replay(rules, read_traces(file, error_prefix, reached), **options):
+                summary.add(trace, calls)
         except TraceError as error:
             raise Failure(f"{traces}: {error}") from None
     if not summary.calls:
@@ -65,13 +81,33 @@ def command(
 
 
 def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
-    if any(tool.valid_for or tool.rerun_window for tool in rules.tools):
-        print_warning("no time passes in a replay, so no validFor or rerunWindow ran out")
+    if summary.conversations_without_times and any(map(_runs_out, rules.tools)):
+        print_warning(
+            f"{counted(summary.conversations_without_times, 'conversation')} had no recorded "
+            "times, so no validFor, rerunWindow or window ran out there"
+        )
+    if summary.stray_results:
+        print_warning(
+            f"{counted(summary.stray_results, 'result')} answered no call that was recorded; "
+            "does a conversation lack its start?"
+        )
+    for error, count in summary.errors.most_common():
+        first = _place(summary.first_errors[error])
+        print_warning(f"{error} ({counted(count, 'call')}, first at {first})")
     if summary.calls_without_result:
         print_warning(
             f"{counted(summary.calls_without_result, 'call')} had no recorded result, and so "
             "ended as unknown, which meets no prerequisite"
         )
+
+
+def _runs_out(tool: Tool) -> bool:
+    return bool(tool.valid_for or tool.rerun_window or any(limit.window for limit in tool.limits))
+
+
+def _place(example: Example) -> str:
+    name = f" ({example.conversation})" if example.conversation else ""
+    return f"line {example.line}{name}, call {example.call}"
 
 
 def _document(summary: Summary) -> dict[str, Any]:
@@ -89,6 +125,10 @@ def _document(summary: Summary) -> dict[str, Any]:
                 "examples": [example._asdict() for example in summary.examples[tool, reason]],
             }
             for (tool, reason), count in summary.refusals.most_common()
+        ],
+        "expression_errors": [
+            {"error": error, "count": count, "first": summary.first_errors[error]._asdict()}
+            for error, count in summary.errors.most_common()
         ],
     }
 
@@ -108,5 +148,7 @@ def _print_summary(summary: Summary) -> None:
         print_line()
         print_line(f"{tool}, {reason.name}")
         for example in summary.examples[tool, reason]:
-            name = f" ({example.conversation})" if example.conversation else ""
-            print_line(f"  line {example.line}{name}, call {example.call}: {example.message}")
+            rule = f" [{example.rule}]" if example.rule else ""
+            print_line(f"  {_place(example)}: {example.message}{rule}")
+            if example.cause:
+                print_line(f"    because {example.cause}")

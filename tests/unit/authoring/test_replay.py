@@ -161,7 +161,7 @@ def test_a_slow_replay_shows_progress(replay, monkeypatch):
         (b'{"calls": [{"name": "secret"}]}', "no 'tool'"),
         (b'{"calls": [{"tool": "a", "ok": "secret"}]}', "true, false or null"),
         (b'[{"role": "secret"}]', "its 'role' is none of"),
-        (b'[{"secret": 1}]', "message 1: it has neither"),
+        (b'[{"secret": 1}]', "item 1: it has neither"),
         (b'[{"role": "assistant", "tool_calls": [{"function": {}}]}]', "no 'name'"),
         pytest.param(b"[" * 100_000, "nested", id="deep"),
     ],
@@ -175,6 +175,6 @@ def test_a_bad_record_is_named_by_its_line(run, line, expected):
 
 
 def test_a_file_without_calls_is_not_a_pass(replay):
-    result = replay([[{"type": "ai", "data": {}}]])
+    result = replay([[{"role": "user", "content": "Hello"}]])
     assert result.exit_code == 2
     assert "no tool calls in 1 conversation" in result.stderr
