@@ -7,6 +7,7 @@ from toollatch.api.latch import Latch
 from toollatch.authoring.scenario_file import Scenario, ScenarioFile
 from toollatch.authoring.steps import Clock, Difference, Stage
 from toollatch.errors import LatchError
+from toollatch.rules import Rules
 
 
 class Result(NamedTuple):
@@ -16,15 +17,16 @@ class Result(NamedTuple):
 
 
 def run_scenarios(file: ScenarioFile) -> Iterator[Result]:
-    """Each scenario is a new conversation."""
-    clock = Clock()
+    """Each has a latch of its own, so that none finds another's counts."""
+    for scenario in file.scenarios:
+        yield _run_afresh(scenario, file.manifest.rules)
+
+
+def _run_afresh(scenario: Scenario, rules: Rules) -> Result:
+    clock = Clock(scenario.start)
     with Latch(state="memory", clock=clock) as latch:
-        latch.register(file.manifest.rules)
-        for number, scenario in enumerate(file.scenarios):
-            clock.now = 0.0
-            chat = latch.conversation(str(number))
-            yield _run(scenario, Stage(chat, clock))
-            chat.delete()
+        latch.register(rules)
+        return _run(scenario, Stage(latch, clock, context=scenario.context))
 
 
 def _run(scenario: Scenario, stage: Stage) -> Result:

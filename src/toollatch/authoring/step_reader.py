@@ -1,0 +1,185 @@
+"""Reads the steps of one scenario."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from toollatch.authoring import steps
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome, Reason
+from toollatch.manifest import parse_duration
+from toollatch.manifest.parsed import Bare, JsonWriter
+from toollatch.manifest.problems import Invalid, shown
+from toollatch.manifest.spelling import Suggester
+from toollatch.manifest.values import as_list, read_choice, read_fields, read_flag, read_name
+from toollatch.text import quoted
+
+_ENDING_KEYS = ("outcome", "result", "stored", "warns")
+_VERDICT_KEYS = ("reported", "because", "message", "rule", "cause")
+_CALL_KEYS = ("arguments", "approved", "as", *_ENDING_KEYS, *_VERDICT_KEYS)
+_TURN_KEYS = ("call", "refused", "earlier", *_CALL_KEYS)
+_QUERY_KEYS = ("available", "unfinished", "listed", "hidden")
+_STEP_KEYS = {
+    "call": (*_TURN_KEYS, "context"),
+    "together": ("together", "context"),
+    "record": ("record", *_CALL_KEYS, "context"),
+    "end": ("end", *_ENDING_KEYS, "context"),
+    "wait": ("wait",),
+    "reset": ("reset",),
+    "resetAll": ("resetAll",),
+    **dict.fromkeys(_QUERY_KEYS, (*_QUERY_KEYS, "context")),
+    "fork": ("fork", "context"),
+    "conversation": ("conversation", "context"),
+    "context": ("context",),
+}
+_ANY_STEP_KEY = tuple(dict.fromkeys(key for keys in _STEP_KEYS.values() for key in keys))
+
+
+class StepReader:
+    def __init__(self, tools: Mapping[str, None]) -> None:
+        self._tools = tools
+        self._conversation = steps.FIRST_CONVERSATION
+        self._labels: dict[str, set[str]] = {self._conversation: set()}  # by conversation
+
+    def read(self, item: object) -> steps.Step:
+        fields = read_mapping(item, _ANY_STEP_KEY)
+        kind = next((kind for kind in _STEP_KEYS if kind in fields), None)
+        if kind is None:
+            raise Invalid(f"a step needs one of: {', '.join(_STEP_KEYS)}")
+        if stray := [key for key in fields if key not in _STEP_KEYS[kind]]:
+            raise Invalid(f"{stray[0]!r} does not go with {kind!r}; does it start a new step?")
+        value, context = fields[kind], read_context(fields)
+        match kind:
+            case "call":
+                return steps.Turn((self._call(fields, "call"),), context)
+            case "together":
+                calls = (read_mapping(call, _TURN_KEYS) for call in _some(value, kind))
+                return steps.Turn(tuple(self._call(call, "call") for call in calls), context)
+            case "record":
+                return steps.Happened(self._call(fields, "record"), _ending(fields), context)
+            case "end":
+                if (label := read_name(value)) not in self._labels[self._conversation]:
+                    raise Invalid(f"no earlier step starts a run called {quoted(label)} here")
+                return steps.End(label, _ending(fields), context)
+            case "wait":
+                return steps.Wait(parse_duration(value))
+            case "reset":
+                return steps.Clear(self._names(_some(value, kind)))
+            case "resetAll":
+                if not read_flag(value):
+                    raise Invalid("'resetAll' can only be true")
+                return steps.Clear(None)
+            case "fork" | "conversation":
+                return self._switch(read_name(value), context, fork=kind == "fork")
+            case "context":
+                return steps.Switch(self._conversation, context)
+        names = {key: self._names(fields[key]) for key in _QUERY_KEYS if key in fields}
+        return steps.Look(**names, context=context)
+
+    def _switch(self, name: str, context: str | None, fork: bool) -> steps.Switch:
+        if fork and name in self._labels:
+            raise Invalid(f"a fork needs a new name, and {quoted(name)} is in use")
+        self._conversation = name
+        self._labels.setdefault(name, set())
+        return steps.Switch(name, context, fork)
+
+    def _call(self, fields: dict[str, Any], kind: str) -> steps.PlannedCall:
+        if kind not in fields:
+            raise Invalid(f"each of the calls needs {kind!r}")
+        refused = "refused" in fields
+        pending = _optional(fields, "outcome", _outcome_word) == "pending"
+        if refused and (clash := {"reported", "as", *_ENDING_KEYS} & fields.keys()):
+            raise Invalid(f"a refused call leaves no run, so {min(clash)!r} does not go with it")
+        if pending and (clash := {"result", "stored", "warns"} & fields.keys()):
+            raise Invalid(f"a pending call has not ended: give {min(clash)!r} to its 'end'")
+        tool = read_name(fields[kind])
+        label = read_name(fields.get("as", tool))
+        if not refused:
+            self._labels[self._conversation].add(label)
+        expected = steps.Expected(
+            allowed=not refused,
+            reason=_optional(fields, "refused" if refused else "reported", _reason),
+            because=_optional(fields, "because", self._names),
+            message=_optional(fields, "message", read_name) or "",
+            rule=_optional(fields, "rule", read_name),
+            cause=_optional(fields, "cause", _error_text),
+            earlier=_optional(fields, "earlier", _earlier),
+        )
+        approved = bool(_optional(fields, "approved", read_flag))
+        call = Call(tool, _optional(fields, "arguments", _json_or_text), approved)
+        return steps.PlannedCall(call, label, expected, None if pending else _ending(fields))
+
+    def _names(self, value: object) -> tuple[str, ...]:
+        names = tuple(map(read_name, as_list(value)))
+        for name in names:
+            if name not in self._tools:
+                raise Invalid(f"there is no tool {quoted(name)}{Suggester(self._tools).hint(name)}")
+        return names
+
+
+def read_mapping(item: object, known: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(item, Mapping):
+        raise Invalid(f"expected a mapping, such as {{{known[0]}: ...}}, not {shown(item)}")
+    fields = read_fields(item, known)
+    for key, value in item.items():
+        if value is None and key != "arguments":
+            raise Invalid(f"{quoted(key)} has no value; an empty list is written []")
+    return fields
+
+
+def read_context(fields: dict[str, Any]) -> str | None:
+    if not isinstance(context := fields.get("context", {}), Mapping):
+        raise Invalid(f"'context' must be a mapping, not {shown(context)}")
+    return JsonWriter().write(context) if "context" in fields else None
+
+
+def _optional(fields: dict[str, Any], key: str, read: Callable[[object], Any]) -> Any:
+    return read(fields[key]) if key in fields else None
+
+
+def _some(value: object, key: str) -> list[object]:
+    if not (items := list(as_list(value))):
+        raise Invalid(f"{key!r} is empty")
+    return items
+
+
+def _typed(value: object) -> object:
+    return value.typed() if isinstance(value, Bare) else value
+
+
+def _json_or_text(value: object) -> str:
+    """Text stays as it is, so that a scenario can send bad arguments, or a plain result."""
+    return str(value) if isinstance(_typed(value), str) else JsonWriter().write(value)
+
+
+def _earlier(value: object) -> str | Literal[False]:
+    return False if _typed(value) is False else _json_or_text(value)
+
+
+def _error_text(value: object) -> str | None:
+    """Text that the error must hold: `true` takes any error, and `false` none."""
+    if isinstance(flag := _typed(value), bool):
+        return "" if flag else None
+    return read_name(value)
+
+
+def _reason(value: object) -> Reason:
+    return Reason[read_choice(value, [reason.name for reason in Reason])]
+
+
+def _outcome_word(value: object) -> str:
+    return read_choice(value, ("succeeded", "failed", "unknown", "pending"))
+
+
+def _outcome(value: object) -> Outcome:
+    if (word := _outcome_word(value)) == "pending":
+        raise Invalid("only a 'call' can be left pending")
+    return Outcome[word.upper()]
+
+
+def _ending(fields: dict[str, Any]) -> steps.Ending:
+    return steps.Ending(
+        outcome=_outcome(fields.get("outcome", "succeeded")),
+        result=_optional(fields, "result", _json_or_text),
+        stored=_optional(fields, "stored", _outcome),
+        warns=_optional(fields, "warns", _error_text),
+    )
