@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from toollatch import Call, Latch, Outcome, Reason
-from toollatch.store.sqlite.heads import Heads
 
 THEN = 1_800_000_000
 TOOLS = [
@@ -43,7 +42,6 @@ def write(path):
         chat.reset("mail")
         for paid, _, _ in PAYMENTS:
             chat.record(chat.admit("pay", paid).run)
-    Heads.finish = lambda _: []  # the rest stays in the tail, as after a crash
     with Latch(state=path, toolset="shop", clock=lambda: THEN) as latch:
         chat = latch.conversation("café")
         for outcome in (Outcome.FAILED, Outcome.UNKNOWN):

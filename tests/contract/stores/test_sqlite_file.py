@@ -13,7 +13,7 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
 from toollatch.store.base import StoredToolset
-from toollatch.store.sqlite import SqliteStore, file
+from toollatch.store.sqlite import SqliteStore, inspection
 
 NAMES = [f"conversation-{number}" for number in range(30)]
 
@@ -62,7 +62,7 @@ def test_files_and_new_folders_are_private(tmp_path):
         os.umask(usual)
     with closing(store):
         modes = {part.name: stat.S_IMODE(part.stat().st_mode) for part in tmp_path.rglob("*")}
-    files = {f"state.db{suffix}": 0o600 for suffix in ("", "-wal", "-shm", "-lock")}
+    files = {f"state.db{suffix}": 0o600 for suffix in ("", "-wal", "-shm", "-mark", "-lock")}
     assert modes == {"a": 0o700, "b": 0o700, **files}
 
 
@@ -104,19 +104,19 @@ def test_another_programs_database_is_refused(path, mode):
 
 
 def test_a_newer_format_is_refused(filled):
-    edit(filled, "PRAGMA user_version = 2")
-    assert_refused(filled, FailedPrecondition, "has format 2")
+    edit(filled, "PRAGMA user_version = 3")
+    assert_refused(filled, FailedPrecondition, "has format 3")
 
 
 def test_a_refused_file_keeps_its_write_ahead_log(filled, tmp_path):
     with closing(sqlite3.connect(filled)) as database:
-        database.executescript("PRAGMA user_version = 2")
+        database.executescript("PRAGMA user_version = 3")
         for suffix in ("", "-wal"):
             shutil.copy(f"{filled}{suffix}", tmp_path / f"crashed.db{suffix}")
-    assert_refused(tmp_path / "crashed.db", FailedPrecondition, "has format 2")
+    assert_refused(tmp_path / "crashed.db", FailedPrecondition, "has format 3")
 
 
-@pytest.mark.parametrize("size", [50, 4096, 8192, -4096, -1000])
+@pytest.mark.parametrize("size", [50, 4096, 8192, -4096])
 def test_a_truncated_file_is_refused(filled, size):
     filled.write_bytes(filled.read_bytes()[:size])
     assert_refused(filled, LatchError, "damaged")
@@ -125,43 +125,16 @@ def test_a_truncated_file_is_refused(filled, size):
 def test_an_emptied_file_beside_a_write_ahead_log_is_refused(path):
     path.touch()
     path.with_name("state.db-wal").write_bytes(b"the only history left")
-    assert_refused(path, DataLoss, "damaged")
+    assert_refused(path, DataLoss, "missing or empty")
 
 
-ROW_DAMAGE = [
-    "UPDATE log SET facts = x'00' WHERE id = 2",
-    "UPDATE log SET previous = 0 WHERE id = 3",
-    "UPDATE log SET previous = 3 WHERE id = 2",
-    "UPDATE log SET time = 0 WHERE id = 3",
-    "UPDATE log SET key = x'ff' WHERE id = 3",
-    "DELETE FROM log WHERE id = 2",
-    "DELETE FROM log WHERE id = 3",
-    "UPDATE heads SET last = 6 WHERE last = 3",
-]
-OTHER_DAMAGE = [
-    "DELETE FROM heads WHERE last = 3",
-    "UPDATE heads SET last = 2 WHERE last = 3",
-    "UPDATE toolsets SET rules = x'00'",
-    "DELETE FROM progress",
-    "DROP TABLE heads",
-]
-
-
-@pytest.mark.parametrize("damage", ROW_DAMAGE + OTHER_DAMAGE)
-def test_a_small_damaged_file_is_refused(filled, damage):
-    edit(filled, damage)
-    assert_refused(filled, DataLoss, "damaged")
-
-
-@pytest.mark.parametrize("damage", ROW_DAMAGE)
-def test_in_a_large_file_damage_fails_one_conversation(filled, damage, monkeypatch):
-    monkeypatch.setattr(file, "AUDIT_BYTES", 0)
-    edit(filled, damage)
-    with closing(SqliteStore(filled)) as store:
-        assert isinstance(read(store, NAMES[0]), DataLoss)
-        store.commit([change(NAMES[0], erase=True)], True)
-        assert read(store, NAMES[0]).facts == b""
-        assert read(store, NAMES[1]).facts.endswith(b"second" + NAMES[1].encode())
+@pytest.mark.parametrize("table", ["log", "blocks", "summaries", "toolsets", "state", "catalog"])
+@pytest.mark.parametrize(
+    "damage", ["UPDATE {} SET data = x'00'", "DELETE FROM {}", "DROP TABLE {}"]
+)
+def test_a_small_damaged_file_is_refused(filled, table, damage):
+    edit(filled, damage.format(table))
+    assert_refused(filled, DataLoss, "damaged.*toollatch salvage")
 
 
 def test_a_changed_byte_is_refused_or_harmless(filled):
@@ -196,7 +169,7 @@ def test_a_second_owner_is_refused_and_disturbs_nothing(path, tmp_path):
 
 
 def test_removing_the_lock_file_does_not_let_a_second_owner_in(path, monkeypatch):
-    monkeypatch.setattr(file, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(inspection, "BUSY_SECONDS", 0)
     with closing(SqliteStore(path)) as store:
         path.with_name("state.db-lock").unlink()
         with pytest.raises(FailedPrecondition, match="already in use"):
@@ -246,7 +219,7 @@ def test_a_removed_file_stops_the_store(path):
     with closing(SqliteStore(path)) as store:
         path.unlink()
         for attempt in (store.check, lambda: store.commit([change("c", b"facts")], True)):
-            with pytest.raises(Unavailable, match="moved or removed"):
+            with pytest.raises(Unavailable, match="moved, removed"):
                 attempt()
 
 

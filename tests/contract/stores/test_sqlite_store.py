@@ -1,5 +1,6 @@
-"""Indexing, expiry, space, syncing, and commits that go wrong."""
+"""Indexing, scanning, erasing, expiry, space, and commits that go wrong."""
 
+import random
 import sqlite3
 from contextlib import closing
 
@@ -7,15 +8,14 @@ import pytest
 
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
-from toollatch.store.base import Cursor
-from toollatch.store.sqlite import SqliteStore, file, heads, sweep
+from toollatch.store.base import Change, Cursor, Kind, Order, Scan
+from toollatch.store.sqlite import SqliteStore, index, inspection, scan
 
 
 @pytest.fixture
 def store(path, monkeypatch):
-    monkeypatch.setattr(heads, "TAIL_ROWS", 200)
-    monkeypatch.setattr(heads, "SLICE_KEYS", 8)
-    monkeypatch.setattr(file, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(index, "WAIT", 200)
+    monkeypatch.setattr(inspection, "BUSY_SECONDS", 0)
     with closing(SqliteStore(path)) as store:
         yield store
 
@@ -28,97 +28,145 @@ def create(store, names, time=1):
 
 
 def pragma(store, name):
-    return store._database.execute(f"PRAGMA {name}").fetchone()[0]
+    return store._file.database.execute(f"PRAGMA {name}").fetchone()[0]
 
 
-def test_the_tail_stays_short(store):
-    for batch in range(40):
-        create(store, [f"{batch}-{number}" for number in range(50)])
-        assert len(store._heads.tail) <= 2 * heads.TAIL_ROWS
+def pages_of(store, *request, **more):
+    token = ""
+    while True:
+        heads, token = store.scan(Scan(*request, token=token, **more))
+        yield [head.id for head in heads]
+        if not token:
+            return
 
 
-def test_loading_and_deleting_do_not_scan(store):
-    def steps(name):
-        counted = []
-        store._database.set_progress_handler(lambda: counted.append(1), 1)
+def listed(store, *request, **more):
+    return [name for page in pages_of(store, *request, **more) for name in page]
+
+
+def test_the_index_keeps_up_with_the_log(store):
+    for batch in range(60):
+        create(store, [f"{number}-{batch}" for number in range(50)])
+        contents = store._file.contents
+        assert contents.log.end - contents.state.indexed <= 2 * index.WAIT
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_work_agrees_with_a_dict(path, seed, monkeypatch):
+    monkeypatch.setattr(index, "WAIT", 150)
+    monkeypatch.setattr(scan, "MAX_BLOCKS", 2)
+    chance, store, expected = random.Random(seed), SqliteStore(path), {}
+    names = [f"{number:03}".ljust(chance.randint(3, 500), "é") for number in range(150)]
+    subjects = [(t, name, kind) for t in ("shop", "sho") for name in names for kind in Kind]
+    for step in range(300):
+        chosen = chance.sample(subjects, chance.choice([1, 3, 30]))
+        changes = []
+        for toolset, name, kind in chosen:
+            _, [page] = store.read({}, [Cursor(toolset, name, None, kind)])
+            before = expected.pop((toolset, name, kind), [b""])[0]
+            assert page.facts == before
+            erase = chance.random() < (0.1 if step < 200 else 0.9)
+            facts = chance.randbytes(chance.choice([1, 50, 50, 5000] + [0] * 9 * erase))
+            time, since = chance.randint(1, 40), chance.choice([0, 0, chance.randint(1, 9)])
+            if facts:
+                expected[toolset, name, kind] = [facts if erase else before + facts, time, since]
+            changes.append(
+                Change(toolset, name, page.position, None, erase, facts, time, kind, since)
+            )
+        store.commit(changes, False)
+        if chance.random() < 0.05:
+            store._file.close(settled=chance.random() < 0.3)  # as a crash does, mostly
+            store = SqliteStore(path)
+            mine = {n: head for (t, n, k), head in expected.items() if (t, k) == ("shop", 0)}
+            limit = chance.choice([1, 7, 1000])
+            latest = sorted(mine, key=lambda name: (-mine[name][1], name))
+            assert listed(store, "shop", Order.LATEST, limit) == latest
+            opened = sorted((since, name) for name, (_, _, since) in mine.items() if since)
+            assert listed(store, "shop", Order.OPEN, limit) == [name for _, name in opened]
+            by_id = sorted(name for name in mine if name.startswith("0"))
+            assert listed(store, "shop", Order.ID, limit, prefix="0") == by_id
+    store.close()
+
+
+def steps_of(store, work):
+    counted = []
+    store._file.database.set_progress_handler(lambda: counted.append(1), 1)
+    work()
+    store._file.database.set_progress_handler(None, 1)
+    return len(counted)
+
+
+def test_work_on_a_few_does_not_grow_with_the_rest(store):
+    def work():
         page = read(store, name)
         store.commit([change(name, b"", page.position, erase=True)], False)
-        store._database.set_progress_handler(None, 1)
-        assert page.facts
-        return len(counted)
+        for order in Order:
+            store.scan(Scan("shop", order, 3))
 
     create(store, [f"a{number}" for number in range(500)])
-    create_more = [f"b{number}" for number in range(5000)]
-    among_few = steps("a1")
-    create(store, create_more)
-    assert steps("a2") < among_few + 500
+    name = "a1"
+    among_few = steps_of(store, work)
+    create(store, [f"b{number}" for number in range(30_000)])
+    name = "a200"
+    assert steps_of(store, work) < among_few + 200
 
 
-def test_deleted_conversations_free_their_space(store):
+def test_deleted_conversations_free_their_space_around_those_that_stay(store):
     sizes = []
-    for batch in range(30):
-        names = [f"{batch}-{number}" for number in range(500)]
+    for batch in range(20):
+        names = [f"{batch:02}-{number}" for number in range(500)]
         create(store, names)
-        store.commit([change(name, erase=True) for name in names], False)
+        store.commit([change(name, erase=True) for name in names if name[-2:] != "00"], False)
         sizes.append(pragma(store, "page_count"))
-    assert sizes[-1] <= sizes[5] + 2
+    assert sizes[-1] <= sizes[5] + 8
 
 
-def test_expiry_finds_the_old_a_stretch_at_a_time(store, monkeypatch):
-    monkeypatch.setattr(sweep, "STRETCH_KEYS", 100)
-    old = [f"{number}-old" for number in range(300)]
+def test_erasing_leaves_no_byte_in_any_file(store, path):
+    chance = random.Random(1)
+    positions = dict.fromkeys(f"name{number:03}" for number in range(120))
+    for _ in range(60):
+        names = chance.sample(sorted(positions), 20)
+        changes = [
+            change(name, f"<{name}>".encode() * chance.choice([1, 9, 900]), positions[name])
+            for name in names
+        ]
+        positions.update(zip(names, store.commit(changes, False), strict=True))
+    left = chance.sample(sorted(positions), len(positions))
+    while left:
+        erased, left = left[:12], left[12:]
+        store.commit([change(name, erase=True) for name in erased], True)
+        stored = b"".join(file.read_bytes() for file in path.parent.iterdir())
+        assert not [name for name in erased if f"<{name}>".encode() in stored]
+        assert all(name.encode() in stored for name in left if positions[name])
+    assert b"name" not in stored
+
+
+def test_expiry_finds_the_old_a_stretch_at_a_time(store):
+    old = [f"{number}-old" for number in range(900)]
     create(store, ["renewed", *old], time=10)
-    create(store, [f"{number}-new" for number in range(300)], time=20)
-    create(store, ["old, in the tail"], time=10)
+    create(store, [f"{number}-new" for number in range(900)], time=20)
+    create(store, ["old, not yet indexed"], time=10)
     append(store, "renewed", b"again", time=20)
-    stretches = [store.expired(20) for _ in range(7)]
-    assert max(map(len, stretches)) <= 101
-    found = {name for stretch in stretches for name in stretch}
-    assert found == {("shop", name) for name in [*old, "old, in the tail"]}
+    store.commit([Change("shop", "a count", None, None, False, b"1", 10, Kind.COUNT)], False)
+    found = []
+    while stretch := store.expired(20):
+        assert len(stretch) <= scan.MAX_EXPIRED
+        found += stretch
+        store.commit([change(name, erase=True) for _, name in stretch], False)
+    assert sorted(found) == sorted(("shop", name) for name in [*old, "old, not yet indexed"])
+    assert steps_of(store, lambda: store.expired(20)) == 0
 
 
-def test_expiry_rests_between_passes_but_not_with_work_left(store, monkeypatch):
-    monkeypatch.setattr(sweep, "MAX_FOUND", 30)
-    create(store, [str(number) for number in range(400)], time=10)
-    while found := store.expired(20):
-        assert len(found) <= 60
-        store.commit([change(name, erase=True) for _, name in found], False)
-    assert store._database.execute("SELECT count(*) FROM log").fetchone() == (0,)
-    create(store, ["late"], time=20)
-    assert store.expired(21) == []
-    assert store.expired(2_000_000) == [("shop", "late")]
-
-
-def test_a_commit_is_synced_when_asked(store):
-    full, normal = 2, 1
-    for number, sync in enumerate([True, False, False, True, True, False]):
-        store.commit([change(str(number), b"facts")], sync)
-        assert pragma(store, "synchronous") == (full if sync else normal)
-
-
-class Interrupted:
-    """A connection whose nth statement is run, and then reported as interrupted."""
-
-    def __init__(self, database, count):
-        self.database, self.count, self.rollback = database, count, database.rollback
-
-    def execute(self, *statement):
-        rows = self.database.execute(*statement)
-        self.count -= 1
-        if not self.count:
-            raise KeyboardInterrupt
-        return rows
-
-
-@pytest.mark.parametrize("statement", range(1, 8))
+@pytest.mark.parametrize("statement", range(1, 12))
 def test_an_interrupted_commit_is_whole_or_absent(store, path, statement):
     gone, grown = append(store, "gone", b"a"), append(store, "grown", b"b")
     changes = [change("gone", b"", gone, erase=True), change("grown", b"c", grown)]
     create(store, [str(number) for number in range(200)])
-    store._database = Interrupted(store._database, statement)
-    with pytest.raises(KeyboardInterrupt):
+    database, seen = store._file.database, []
+    database.set_trace_callback(seen.append)
+    database.set_progress_handler(lambda: len(seen) == statement and not seen.append(""), 1)
+    with pytest.raises(Unavailable, match="interrupted"):
         store.commit(changes, True)
-    store._database = store._database.database
     cursors = [Cursor("shop", name, None) for name in ("gone", "grown")]
     _, pages = store.read({}, cursors)
     assert [page.facts for page in pages] in ([b"a", b"b"], [b"", b"bc"])

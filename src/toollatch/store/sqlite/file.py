@@ -1,222 +1,234 @@
-"""Owning the state file, and deciding whether it is fit to write to."""
+"""Owning the state: opening it, only if it is fit to write to, and closing it."""
 
 import fcntl
+import logging
 import os
 import sqlite3
 import weakref
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Final
 
-import msgspec
-
-from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
-from toollatch.store.base import StoredToolset
-from toollatch.store.sqlite.heads import Heads
-from toollatch.store.sqlite.layout import APPLICATION_ID, SCHEMA, VERSION, checksum
-from toollatch.store.sqlite.log import Damaged
-from toollatch.text import quoted
+from toollatch.errors import FailedPrecondition, Unavailable
+from toollatch.store.sqlite import draft, inspection, layout, locks
+from toollatch.store.sqlite.contents import Contents
+from toollatch.store.sqlite.mark import Mark, Marker, read_mark
+from toollatch.store.sqlite.paths import TROUBLE, Paths, open_private, size_of, sync_path
 
 AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before it is used
-BUSY_SECONDS: Final = 2.0
-_OLDEST_SQLITE: Final = (3, 32)  # the first to take more than 999 parameters
+_OLDEST_SQLITE: Final = (3, 32)
 
-_SETTINGS: Final = """
-PRAGMA page_size = 8192;
-PRAGMA synchronous = FULL;
+_SETTINGS: Final = f"""
+PRAGMA page_size = {layout.PAGE_BYTES};
+PRAGMA synchronous = NORMAL;  -- the marker syncs the commits that need it
 PRAGMA fullfsync = ON;  -- on macOS, a plain fsync stops at the drive's cache
-PRAGMA cache_size = -16384;
+PRAGMA cache_size = -8192;
 PRAGMA temp_store = MEMORY;
-PRAGMA secure_delete = FAST;
+PRAGMA secure_delete = ON;
 PRAGMA journal_size_limit = 16777216;
+PRAGMA journal_mode = WAL;
 """
 
+_log: Final = logging.getLogger("toollatch")
 _files: "weakref.WeakSet[StateFile]" = weakref.WeakSet()
 _inherited: list[object] = []  # closing a connection in a forked child can damage the file
 
 
 class StateFile:
-    """A locked, checked and open file. `heads` is its index as it was found."""
+    """Owns the lock, the connection and a descriptor of each file, which `marker` borrows."""
+
+    database: sqlite3.Connection
+    contents: Contents
+    marker: Marker
 
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise FailedPrecondition(
                 f"a state file needs SQLite 3.32 or later; this Python has {sqlite3.sqlite_version}"
             )
-        self.path = Path(os.path.realpath(path))
-        self._log_path = Path(f"{self.path}-wal")
-        self._unusable = ""
-        with self.explaining_errors():
-            if self.path.exists() and not self.path.is_file():
-                raise InvalidArgument(f"the state must be a file, and {self.path} is not one")
-            _make_private_folders(self.path.parent)
-            # A lock of its own: closing any descriptor of the file itself drops SQLite's locks.
-            self._lock = open(f"{self.path}-lock", "ab", opener=_private)  # noqa: SIM115
+        self.paths = Paths(path)
+        self.unusable = ""
+        self._connected = False
+        self._descriptors: list[int] = []  # of the state, its write-ahead log, its mark, its -shm
+        self._synced_mark = 0
+        with self.paths.explaining_errors():
+            self._lock = locks.take_ownership(self.paths)
             try:
-                self._take_lock()
-                heads = self._inspect()
-                self.database = self._connect(create=heads is None)
-                self.heads = heads or Heads(self.database)
-                self._identity = self.path.stat()
+                self._open()
             except BaseException:
-                self._lock.close()
+                locks.give_up_ownership(self._lock)
                 raise
         _files.add(self)
 
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        if self._unusable:
-            raise Unavailable(f"the state file {self.path} {self._unusable}")
+    def check_usable(self) -> None:
+        if self.unusable:
+            raise Unavailable(f"the state file {self.paths.state} {self.unusable}")
+
+    def recover(self, *, reopen: bool) -> None:
+        """After a write that did not end well, when only the file knows what it holds."""
+        if self._connected:
+            self.database.rollback()
+            if not self.marker.state_in_place:
+                self.unusable = (
+                    "was moved, removed or overwritten while in use: stop, put it back or run "
+                    "`toollatch restore`, and start again"
+                )
+                self.check_usable()
+        if self._connected and not reopen:
+            self.contents = Contents.load(self.database)
+            self.marker.confirm(self.contents.log, True)  # answers may rest on that write
+            return
+        if self._connected:
+            # The write-ahead log is still open here, even if it has been removed.
+            if not self.checkpoint():
+                raise self.paths.in_use()
+            self._mark_closed()
+            self._disconnect()
+        self._open()
+
+    def checkpoint(self) -> bool:
+        """Empties the write-ahead log into the file, unless another program is reading it."""
+        self.database.execute("PRAGMA busy_timeout = 0")
         try:
-            yield
-        except (Damaged, msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise self.damaged(error) from error
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-            if code == sqlite3.SQLITE_NOTADB:
-                raise self._foreign() from error
-            # Our statements are fixed, so a plain error means that the tables have changed.
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
-                raise self.damaged(error) from error
-            raise Unavailable(f"cannot use the state file {self.path}: {error}") from error
-        except OSError as error:
-            raise Unavailable(f"cannot use the state file {self.path}: {error}") from error
+            [(busy, _, _)] = self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.database.execute(f"PRAGMA busy_timeout = {inspection.BUSY_SECONDS * 1000:.0f}")
+        return not busy
 
-    def damaged(self, cause: Exception) -> DataLoss:
-        return DataLoss(f"the state file {self.path} is damaged ({cause}): restore it from a copy")
+    def sync_mark(self) -> None:
+        if self._synced_mark != self.marker.end:
+            os.fsync(self._descriptors[2])
+            self._synced_mark = self.marker.end
 
-    def check_in_place(self) -> None:
-        """What is written to a removed file would be gone at the next start."""
-        if not (self.path.exists() and os.path.samestat(self.path.stat(), self._identity)):
-            raise Unavailable(f"the state file {self.path} was moved or removed while in use")
+    def close(self, *, settled: bool) -> None:
+        if self._lock < 0:
+            return
+        if self._connected:
+            if settled and self.marker.state_in_place:
+                with suppress(*TROUBLE):  # the next start takes it for a crash
+                    self._mark_closed()
+            self._disconnect()
+        self.unusable = "is closed"
+        locks.give_up_ownership(self._lock)
+        self._lock = -1
 
-    def close(self) -> None:
-        if not self._unusable:
-            self._unusable = "is closed"
+    def _open(self) -> None:
+        paths = self.paths
+        version = self._inspect()
+        if version == 1:
+            _migrate(paths)
+        self._descriptors = [open_private(paths.state)]
+        try:
+            if not version:
+                paths.state.chmod(0o600)  # SQLite gives its other files the same mode
+            self.database = _connect(paths)
+            self._connected = True
+            self._start(Contents.load(self.database) if version else Contents.create(self.database))
+        except BaseException:
+            self._disconnect(fold=not size_of(paths.wal))
+            raise
+
+    def _inspect(self) -> int:
+        """Gives the file's format, or 0 if there is nothing in it yet."""
+        paths = self.paths
+        mark = read_mark(paths.mark)
+        if not inspection.check_files(paths, mark):
+            return 0
+        with inspection.snapshot(paths) as database:
+            version = inspection.format_of(paths, database, mark)
+            if version == layout.VERSION:
+                contents = Contents.load(database)
+                inspection.check_complete(paths, contents, mark)
+                if size_of(paths.state) + size_of(paths.wal) <= AUDIT_BYTES:
+                    inspection.audit(contents)
+        return version
+
+    def _start(self, contents: Contents) -> None:
+        """Says in the file itself that it is not whole without its write-ahead log."""
+        paths, database = self.paths, self.database
+        watched = [paths.state, paths.wal, paths.mark]
+        self._descriptors += map(open_private, [paths.wal, paths.mark, paths.shm])
+        locks.shadow_lock(self._descriptors[0], locks.IN_STATE)
+        locks.shadow_lock(self._descriptors[3], locks.IN_SHM)
+        sync_path(paths.state.parent)
+        # The mark comes first: without one, an empty write-ahead log would be taken for a loss.
+        self._mark(contents, watched)
+        contents.begin()
+        database.execute("DROP VIEW IF EXISTS in_use")
+        [(version,)] = database.execute("PRAGMA schema_version")
+        database.execute(f"CREATE VIEW in_use AS SELECT {version + 1} AS schema_version")
+        database.execute("COMMIT")
+        if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise paths.in_use()
+        self._mark(contents, watched, version + 1)
+        self.contents = contents
+
+    def _mark(self, contents: Contents, watched: list[Path], schema_version: int = 0) -> None:
+        mark = Mark(contents.state.identity, contents.log.end, contents.log.time, schema_version)
+        self.marker = Marker(watched, self._descriptors, mark)
+        self.marker.confirm(contents.log, True)
+        self.sync_mark()
+
+    def _mark_closed(self) -> None:
+        self.contents.begin()
+        self.contents.write_index()
+        self.database.execute("DROP VIEW in_use")
+        self.contents.save()
+
+    def _disconnect(self, *, fold: bool = True) -> None:
+        """While the shadow lock is held, SQLite does not fold the write-ahead log into the file."""
+        if self._connected:
+            if fold and (not hasattr(self, "marker") or self.marker.state_in_place):
+                locks.shadow_lock(self._descriptors[0], locks.IN_STATE, fcntl.F_UNLCK)
             self.database.close()
-            fcntl.flock(self._lock, fcntl.LOCK_UN)  # a child being started may still have a copy
-            self._lock.close()
+            self._connected = False
+        for descriptor in self._descriptors:
+            locks.shadow_lock(descriptor, (0, 0), fcntl.F_UNLCK)
+        self._close_descriptors()
+
+    def _close_descriptors(self) -> None:
+        while self._descriptors:
+            os.close(self._descriptors.pop())
 
     def _disown(self) -> None:
-        self._unusable = (
-            "belongs to the process that this one was forked from: "
-            "to share history between processes, run a sidecar or use Valkey or Redis"
-        )
-        _inherited.append(self.database)
-        self._lock.close()
-
-    def _take_lock(self) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise self._in_use() from None
-
-    def _in_use(self) -> FailedPrecondition:
-        return FailedPrecondition(
-            f"the state file {self.path} is already in use by another sidecar or program: "
-            "stop that one or choose another file; to share history, use Valkey or Redis"
-        )
-
-    def _foreign(self) -> FailedPrecondition:
-        return FailedPrecondition(
-            f"{self.path} is not a toollatch state file, or its header is damaged: "
-            "choose another path"
-        )
-
-    def _inspect(self) -> Heads | None:
-        """Reads the file without changing it. Gives None if there is nothing in it yet."""
-        if not self.path.exists():
-            os.close(_private(str(self.path), os.O_CREAT | os.O_WRONLY))
-            return None
-        size, log_size = _size(self.path), _size(self._log_path)
-        if not size:
-            if log_size:
-                raise Damaged("it is empty, but its write-ahead log is not")
-            return None
-        # Read-only, so that closing does not fold the write-ahead log into a file that we refuse.
-        uri = f"{self.path.as_uri()}?{'mode=ro' if log_size else 'immutable=1'}"
-        with closing(sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS)) as database:
-            [(application, version, tables)] = database.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_master)"
-                " FROM pragma_application_id, pragma_user_version"
+        if self._lock >= 0:
+            self.unusable = (
+                "belongs to the process that this one was forked from: to share history "
+                "between processes, run a sidecar or use PostgreSQL, Valkey or Redis"
             )
-            [(pages,)] = database.execute("PRAGMA page_count")
-            if (application, version, tables, pages) == (0, 0, 0, 1):
-                return None  # a start that was cut short
-            if application != APPLICATION_ID:
-                raise self._foreign()
-            if version != VERSION:
-                raise FailedPrecondition(
-                    f"the state file {self.path} has format {version}, and this toollatch reads "
-                    f"only format {VERSION}: use the newer toollatch that wrote it"
-                )
-            heads = Heads(database)
-            if size + log_size <= AUDIT_BYTES:
-                _audit(database, heads)
-            return heads
-
-    def _connect(self, *, create: bool) -> sqlite3.Connection:
-        database = sqlite3.connect(
-            self.path,
-            timeout=BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            cached_statements=256,
-        )
-        try:
-            if create:
-                self.path.chmod(0o600)  # SQLite gives its other files the same mode
-            database.executescript(_SETTINGS + "PRAGMA journal_mode = WAL;")
-            self._check_alone(database)
-            if create:
-                database.executescript(SCHEMA)
-        except BaseException:
-            database.close()
-            raise
-        return database
-
-    def _check_alone(self, database: sqlite3.Connection) -> None:
-        """Finds an owner that the lock misses, as when someone has removed the lock's file."""
-        try:
-            database.executescript(
-                "SELECT count(*) FROM sqlite_master; PRAGMA locking_mode = EXCLUSIVE;"
-                "BEGIN IMMEDIATE; PRAGMA locking_mode = NORMAL; COMMIT;"
-            )
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise self._in_use() from None
-            raise
+            _inherited.append(self)
+            self._close_descriptors()
+            os.close(self._lock)
+            self._lock = -1
 
 
-def read_toolset(database: sqlite3.Connection, name: str) -> StoredToolset:
-    row = database.execute("SELECT * FROM toolsets WHERE name = ?", (name,)).fetchone()
-    if row is None or checksum((name, row[1], row[3])) != row[2]:
-        raise Damaged(f"toolset {quoted(name)} fails its checksum")
-    return StoredToolset(revision=row[1], rules=row[3])
+def _connect(paths: Paths) -> sqlite3.Connection:
+    database = sqlite3.connect(
+        paths.state, timeout=inspection.BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    try:
+        database.executescript(_SETTINGS)
+        locks.check_alone(paths, database)
+    except BaseException:
+        database.close()
+        raise
+    return database
 
 
-def _audit(database: sqlite3.Connection, heads: Heads) -> None:
-    [(verdict,)] = database.execute("PRAGMA integrity_check(1)")
-    if verdict != "ok":
-        raise Damaged(" ".join(verdict.split()))
-    heads.audit(database)
-    for (name,) in database.execute("SELECT name FROM toolsets").fetchall():
-        read_toolset(database, name)
+def _migrate(paths: Paths) -> None:
+    """Until the last step, which is atomic, the file is whole in the old format."""
+    from toollatch.store.sqlite import format1
 
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def _make_private_folders(folder: Path) -> None:
-    for part in [*reversed(folder.parents), folder]:
-        if not part.exists():
-            part.mkdir(mode=0o700, exist_ok=True)
+    _log.info("converting the state file %s to format %d", paths.state, layout.VERSION)
+    with draft.scratch_file(paths.draft):
+        with inspection.snapshot(paths) as old, draft.writing(paths.draft) as new:
+            format1.convert(old, new, inspection.ignore_progress)
+        with closing(_connect(paths)):  # closing folds the write-ahead log in, and removes it
+            pass
+        if size_of(paths.wal):
+            raise paths.in_use()
+        sync_path(paths.state.parent)
+        draft.move_into_place(paths.draft, paths.state)
 
 
 def _disown_all() -> None:

@@ -1,41 +1,179 @@
-"""The stored format. A change to anything here needs a new `VERSION`."""
+"""The stored format, with records.pxd. A change to either needs a new `VERSION`.
 
-from typing import Final
+SQLite gives transactions and pages, but notices neither a changed byte nor a missing row. So each
+value is sealed with a checksum, and each is vouched for by another: the high-water mark names the
+end of the log, a row of the log the start of the next, and the state the catalog and the index.
+"""
+
+import sqlite3
+import struct
+from enum import IntEnum
+from typing import Any, Final, TypeVar
 
 import msgspec
-import xxhash
+from xxhash import xxh3_64_intdigest
 
 APPLICATION_ID: Final = int.from_bytes(b"ltch")
-VERSION: Final = 1
+VERSION: Final = 2
+PAGE_BYTES: Final = 4096
 
 SCHEMA: Final = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
-
--- Facts in arrival order and with no index, so that a group of writes shares its pages.
-CREATE TABLE log (
-    id INTEGER PRIMARY KEY,
-    key TEXT,
-    previous INTEGER,  -- the conversation's row before this one, or 0
-    time INTEGER,
-    facts BLOB,
-    checksum INTEGER
-);
-
--- Each conversation's last row, for the rows up to progress.indexed at least.
-CREATE TABLE heads (key TEXT PRIMARY KEY, last INTEGER, time INTEGER) WITHOUT ROWID;
-
-CREATE TABLE progress (indexed INTEGER, checks INTEGER);
-INSERT INTO progress VALUES (0, 0);
-
-CREATE TABLE toolsets (name TEXT PRIMARY KEY, revision TEXT, checksum INTEGER, rules BLOB);
-COMMIT;
+CREATE TABLE log (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE summaries (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE toolsets (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE state (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE catalog (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE checks (count INTEGER);
+INSERT INTO checks VALUES (0);
 """
 
-_pack = msgspec.msgpack.Encoder().encode
+UNVOUCHED: Final = -1  # as an entry's `previous`: a salvage could not vouch for its subject
+
+_SEAL: Final = struct.Struct("<QBI")  # checksum, table, length
+_FIRST_PAGE: Final = 4052  # the bytes of a value that fill its own page, and each overflow page
+_NEXT_PAGE: Final = PAGE_BYTES - 4
+
+_Value = TypeVar("_Value")
 
 
-def checksum(columns: tuple[int | str | bytes, ...]) -> int:
-    """Of a row's other columns. SQLite itself would not notice a changed byte."""
-    return xxhash.xxh32_intdigest(_pack(columns))
+class Damaged(Exception):
+    """The file contradicts itself."""
+
+
+def raise_unless_damage(error: Exception) -> None:
+    """For code that works around damage, and must not hide other trouble, such as a full disk."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG):
+        raise error
+
+
+class Table(IntEnum):
+    """Part of each seal, so that a salvage can tell what a value is without SQLite's help."""
+
+    log = 1
+    blocks = 2
+    summaries = 3
+    toolsets = 4
+    state = 5
+    catalog = 6
+
+
+class State(msgspec.Struct, array_like=True):
+    identity: int  # random; ties the file to its high-water mark
+    indexed: int  # the blocks account for all entries before this number
+    summaries: int  # the exclusive or of their checksums
+    catalog: int  # its checksum
+    salvaged: bool  # the catalog has doubts
+
+
+class Summary(msgspec.Struct, array_like=True, gc=False):
+    """What stays in memory of a block of the index. The times are of its conversations."""
+
+    id: int
+    low: bytes
+    through: int  # the block accounts for all entries before this number
+    checksum: int
+    newest: int
+    oldest: int
+    open_since: int
+
+
+BlockRow = tuple[bytes, bytes, int, bytes]  # low, high, through, and the heads in key order
+
+
+class Registration(msgspec.Struct, array_like=True):
+    id: int
+    revision: str
+    checksum: int
+
+
+class ToolsetRow(msgspec.Struct, array_like=True):
+    name: str
+    revision: str
+    rules: bytes
+
+
+class Catalog(msgspec.Struct, array_like=True):
+    toolsets: dict[str, Registration] = {}
+    # After a salvage: the subjects whose absence from the index proves nothing.
+    doubted_hashes: set[int] = set()
+    doubted_ranges: list[tuple[bytes, bytes]] = []
+
+
+END_KEY: Final = b"\xff"  # above every key
+
+
+def subject_key(kind: int, toolset: str, name: str) -> bytes:
+    """Keys sort by kind, toolset and the id's bytes. log.pyx builds the same ones in place."""
+    owner = toolset.encode()
+    return struct.pack(">BH", kind, len(owner)) + owner + name.encode()
+
+
+def split_key(key: bytes) -> tuple[int, str, str]:
+    end = 3 + int.from_bytes(key[1:3])
+    return key[0], key[3:end].decode(), key[end:].decode()
+
+
+def toolset_key(name: str) -> bytes:
+    """Stands for a registration in the list of recent writes."""
+    return END_KEY + name.encode()
+
+
+def capacity(pages: int) -> int:
+    """The longest body that a value of so many pages holds."""
+    return _FIRST_PAGE + (pages - 1) * _NEXT_PAGE - _SEAL.size
+
+
+def seal(table: int, body: Any, least_pages: int = 1) -> bytearray:
+    """With pages, the value is padded to fill them.
+
+    It is then rewritten in place, and never shares a page. When SQLite moves values between shared
+    pages it leaves stray copies behind, which a later erasure would miss.
+    """
+    length = len(body)
+    value = bytearray(_SEAL.pack(xxh3_64_intdigest(body, table), table, length))
+    value += body
+    if least_pages:
+        more = max(least_pages - 1, (len(value) - _FIRST_PAGE + _NEXT_PAGE - 1) // _NEXT_PAGE)
+        value += bytes(_FIRST_PAGE + more * _NEXT_PAGE - len(value))
+    return value
+
+
+def checksum_of(value: bytes | bytearray) -> int:
+    return int.from_bytes(value[:8], "little")
+
+
+def unseal(table: Table, value: object, checksum: int | None = None) -> bytes:
+    if isinstance(value, bytes) and len(value) >= _SEAL.size:
+        stored, tag, length = _SEAL.unpack_from(value)
+        body = value[_SEAL.size : _SEAL.size + length]
+        if (stored, tag, length) == (xxh3_64_intdigest(body, table), table, len(body)):
+            if checksum in (None, stored):
+                return body
+            raise Damaged(f"a row of table {table.name} is not the one that was last written")
+    raise Damaged(f"a row of table {table.name} fails its checksum")
+
+
+def get(database: sqlite3.Connection, table: Table, row: int, checksum: int | None = None) -> bytes:
+    found = database.execute(f"SELECT data FROM {table.name} WHERE id = ?", (row,)).fetchone()
+    if found is None:
+        raise Damaged(f"row {row} of table {table.name} is missing")
+    return unseal(table, found[0], checksum)
+
+
+def put(database: sqlite3.Connection, table: Table, row: int, body: Any, pages: int = 1) -> int:
+    """Gives the checksum."""
+    value = seal(table, body, pages)
+    database.execute(f"REPLACE INTO {table.name} VALUES (?, ?)", (row, value))
+    return checksum_of(value)
+
+
+encode: Final = msgspec.msgpack.Encoder().encode
+
+
+def decode(body: bytes, kind: type[_Value]) -> _Value:
+    return msgspec.msgpack.decode(body, type=kind)

@@ -1,0 +1,375 @@
+"""Which entry ends each subject.
+
+The index is a sorted run of blocks that together cover every key, so a block that passes its
+checksum also proves that a subject is absent. Writing a block for every change would cost more than
+all the rest. So a new head waits in memory, beside its block, until the block's turn comes; after a
+crash the heads that were waiting are read back from the log.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.store.sqlite.records cimport Head, compare, has_key, hash_bytes, head_size, key_of
+
+import os
+import sqlite3
+
+import msgspec
+
+from toollatch.store import base
+from toollatch.store.sqlite import layout
+from toollatch.store.sqlite.layout import END_KEY, Damaged, Summary, Table
+
+# How many numbers of the log a head waits. A longer wait writes fewer blocks, takes more memory,
+# and makes the start after a crash slower.
+WAIT = 320_000
+
+cdef int BLOCK_PAGES = 4
+cdef Py_ssize_t BLOCK_BYTES = layout.capacity(BLOCK_PAGES) - 256  # less the usual header
+cdef size_t CROWDED_BYTES = 4 * BLOCK_BYTES  # so many pending heads do not wait
+cdef int LATEST = base.Order.LATEST
+cdef char CONVERSATION = base.Kind.CONVERSATION
+cdef Times NO_TIMES = Times(-INT64_MAX, INT64_MAX, INT64_MAX)
+
+
+cdef struct Slot:
+    uint32_t hashed
+    uint32_t offset
+
+
+@cython.final
+cdef class Block:
+    """The keys from `low` up to the next block's. It owns its pending heads; the rest is read."""
+
+    def __init__(self, summary, summary_checksum):
+        self.id = summary.id
+        self.low = summary.low
+        self.through = summary.through
+        self.checksum = summary.checksum
+        self.times = Times(summary.newest, summary.oldest, summary.open_since)
+        self.summary_checksum = summary_checksum
+        self.pending = Buffer.__new__(Buffer)
+        self.slots = Buffer.__new__(Buffer)
+
+    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed) noexcept:
+        cdef Slot* slots = <Slot*>self.slots.data
+        cdef size_t number
+        for number in range(self.slots.length // sizeof(Slot)):
+            if slots[number].hashed == <uint32_t>hashed:
+                if has_key(<Head*>(self.pending.data + slots[number].offset), key, size):
+                    return <Head*>(self.pending.data + slots[number].offset)
+        return NULL
+
+    def least_rank(self, int order):
+        """No conversation in it has a lower `rank`. None if none has a rank."""
+        cdef Times times = widened(self.times, self.pending.data, self.pending.length)
+        cdef int64_t least = -times.newest if order == LATEST else times.open_since
+        return None if least == INT64_MAX else least
+
+
+@cython.final
+cdef class Index:
+    """Owns the blocks. It changes before a commit ends, so after a failed one it is made afresh."""
+
+    def __init__(self, database, checksum):
+        self.database = database
+        self.blocks = []
+        self.waiting = {}
+        self.crowded = []
+        self.waiting_since = self.stuck_since = INT64_MAX
+        self.checksum = 0
+        for (value,) in database.execute("SELECT data FROM summaries"):
+            summary = layout.decode(layout.unseal(Table.summaries, value), Summary)
+            self.blocks.append(Block(summary, layout.checksum_of(value)))
+            self.checksum ^= layout.checksum_of(value)
+            self.last_id = max(self.last_id, summary.id)
+        if self.checksum != checksum:
+            raise Damaged("part of its index is missing or out of date")
+        self.blocks.sort(key=lambda block: block.low)
+
+    def create(self):
+        """Writes the first block of a new file."""
+        self.last_id = 1
+        self.blocks.append(self.write(1, b"", END_KEY, b"", 1))
+
+    def find(self, bytes key):
+        """The number of the subject's last entry, or 0 if it is not stored."""
+        cdef Block block = self.blocks[self.locate(key, len(key))]
+        cdef const Head* head = block.find_pending(key, len(key), hash_bytes(key, len(key)))
+        if head == NULL:
+            stored = self.stored(block)
+            head = find_in(stored, key)
+        return 0 if head == NULL else head.number
+
+    def is_readable(self, bytes key):
+        """Whether the stored block that covers it is sound."""
+        try:
+            self.stored(self.blocks[self.locate(key, len(key))])
+        except (Damaged, sqlite3.DatabaseError) as error:
+            layout.raise_unless_damage(error)
+            return False
+        return True
+
+    def remove(self, keys, int64_t end):
+        """Takes these subjects out of the stored blocks at once, so that no trace of them stays."""
+        cdef Block block
+        cdef const Head* head
+        cdef bytes heads
+        cdef list left = sorted(keys, reverse=True)
+        while left:
+            place = self.locate(left[-1], len(left[-1]))
+            block, high = self.blocks[place], self.high(place)
+            heads = self.current(block)
+            while left and left[-1] < high:
+                head = find_in(heads, left.pop())
+                if head != NULL:
+                    offset = <const char*>head - <const char*>heads
+                    heads = heads[:offset] + heads[offset + head_size(head):]
+            self.rewrite(block, heads, end)
+
+    def is_due(self, int64_t end):
+        return len(self.crowded) > 0 or end - self.waiting_since > WAIT
+
+    def write_next(self, int64_t end):
+        """Writes the block whose turn it is. Gives False if none has pending heads."""
+        if not self.waiting:
+            self.crowded.clear()
+            return False
+        cdef Block block = self.crowded.pop() if self.crowded else next(iter(self.waiting))
+        if block in self.waiting:
+            try:
+                heads = self.current(block)
+            except (Damaged, sqlite3.DatabaseError) as error:
+                layout.raise_unless_damage(error)
+                self.stuck_since = min(self.stuck_since, block.since)  # they stay in memory
+                self.stop_waiting(block)
+            else:
+                self.rewrite(block, heads, end)
+        return True
+
+    def indexed(self, int64_t end):
+        """The number before which the stored blocks account for every entry."""
+        return min(end, self.waiting_since, self.stuck_since)
+
+    def places(self, bytes low, bytes high):
+        """Where in `blocks` the keys from `low` up to `high` are."""
+        return range(self.locate(low, len(low)), self.locate(high, len(high)) + 1)
+
+    def high(self, Py_ssize_t place):
+        return (<Block>self.blocks[place + 1]).low if place + 1 < len(self.blocks) else END_KEY
+
+    def heads(self, Block block):
+        """Its subjects in order: key, last entry, time and `open_since` of each."""
+        return unpack_heads(self.current(block))
+
+    def ranked(self, Block block, bytes prefix, int order, int64_t least, int64_t most):
+        """Rank, key and time of its subjects that have the prefix and a rank within the bounds;
+        and the lowest rank above them, or None. The latest, or the longest open, ranks lowest."""
+        cdef bytes heads = self.current(block)
+        cdef const char* at = heads
+        cdef const char* stop = at + len(heads)
+        cdef const Head* head
+        cdef int64_t rank, beyond = INT64_MAX
+        cdef size_t size = len(prefix)
+        cdef list found = []
+        while at < stop:
+            head = <const Head*>at
+            at += head_size(head)
+            rank = -head.time if order == LATEST else head.open_since or INT64_MAX
+            if rank < least or compare(key_of(head), min(head.key_length, size), prefix, size):
+                continue
+            if rank > most or rank == INT64_MAX:
+                beyond = min(beyond, rank)
+            else:
+                found.append((rank, key_of(head)[:head.key_length], head.time))
+        return found, None if beyond == INT64_MAX else beyond
+
+    def older_than(self, Block block, int64_t before):
+        """The keys of its conversations that were last written before that time."""
+        if widened(block.times, block.pending.data, block.pending.length).oldest >= before:
+            return None  # which took no reading
+        heads = self.heads(block)
+        return [key for key, _, time, _ in heads if time < before and key[0] == CONVERSATION]
+
+    cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept:
+        cdef Py_ssize_t low = 0, high = len(self.blocks), middle
+        cdef bytes bound
+        while high - low > 1:
+            middle = (low + high) // 2
+            bound = (<Block>self.blocks[middle]).low
+            if compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound)) < 0:
+                high = middle
+            else:
+                low = middle
+        return low
+
+    cdef int put(self, const Head* head, uint64_t hashed) except -1:
+        cdef Block block = self.blocks[self.locate(key_of(head), head.key_length)]
+        if head.number < block.through:
+            return 0
+        cdef Head* known = block.find_pending(key_of(head), head.key_length, hashed)
+        if known != NULL:
+            memcpy(known, head, sizeof(Head))
+            return 0
+        cdef size_t offset = block.pending.length
+        (<Slot*>extend(block.slots, sizeof(Slot)))[0] = Slot(<uint32_t>hashed, offset)
+        append(block.pending, head, head_size(head))
+        if not block.since:
+            block.since = head.number
+            self.waiting[block] = None
+            self.waiting_since = min(self.waiting_since, head.number)
+        if offset < CROWDED_BYTES <= block.pending.length:
+            self.crowded.append(block)
+        return 0
+
+    cdef bytes stored(self, Block block):
+        return unpack_block(layout.get(self.database, Table.blocks, block.id, block.checksum))[3]
+
+    cdef bytes current(self, Block block):
+        """Its stored heads, with the pending ones merged in."""
+        cdef bytes stored = self.stored(block)
+        cdef size_t number, count = block.slots.length // sizeof(Slot)
+        if not count:
+            return stored
+        cdef Buffer order = Buffer.__new__(Buffer), merged = Buffer.__new__(Buffer)
+        cdef const Head** pending = <const Head**>extend(order, count * sizeof(Head*))
+        for number in range(count):
+            pending[number] = <Head*>(block.pending.data + (<Slot*>block.slots.data)[number].offset)
+        qsort(pending, count, sizeof(Head*), by_key)
+        merged.grow(len(stored) + block.pending.length)
+        cdef const char* at = stored
+        cdef const char* stop = at + len(stored)
+        cdef int side
+        for number in range(count):
+            while at < stop:
+                side = by_key(&at, &pending[number])
+                if side > 0:
+                    break
+                if side < 0:
+                    append(merged, at, head_size(<const Head*>at))
+                at += head_size(<const Head*>at)
+            append(merged, pending[number], head_size(pending[number]))
+        append(merged, at, stop - at)
+        block.times = widened(NO_TIMES, merged.data, merged.length)  # replaced heads drop out
+        return merged.take()
+
+    cdef int rewrite(self, Block block, bytes heads, int64_t end) except -1:
+        """Stores these as all of its heads: split if they are too many, and joined to those of
+        the block before if they are few."""
+        cdef Py_ssize_t first = self.locate(block.low, len(block.low)), last = first
+        cdef bytes low = block.low, high = self.high(last)
+        cdef int64_t id = block.id
+        if first and len(heads) < BLOCK_BYTES // 4:
+            try:
+                heads = self.current(self.blocks[first - 1]) + heads
+            except (Damaged, sqlite3.DatabaseError) as error:
+                layout.raise_unless_damage(error)
+            else:
+                first -= 1
+                low, id = (<Block>self.blocks[first]).low, 0  # an id never gains keys
+        for block in self.blocks[first:last + 1]:
+            self.checksum ^= block.summary_checksum
+            self.stop_waiting(block)
+            if block.id != id:
+                self.database.execute("DELETE FROM blocks WHERE id = ?", (block.id,))
+                self.database.execute("DELETE FROM summaries WHERE id = ?", (block.id,))
+        written = []
+        for piece, bound in split(heads):
+            if not id:
+                id = self.last_id = self.last_id + 1
+            written.append(self.write(id, low, bound or high, piece, end))
+            low, id = bound, 0
+        self.blocks[first:last + 1] = written
+        return 0
+
+    cdef int stop_waiting(self, Block block) except -1:
+        self.waiting.pop(block, None)
+        self.waiting_since = (<Block>next(iter(self.waiting))).since if self.waiting else INT64_MAX
+        return 0
+
+    cdef Block write(self, int64_t id, bytes low, bytes high, bytes heads, int64_t end):
+        cdef Times times = widened(NO_TIMES, heads, len(heads))
+        body = layout.encode((low, high, end, heads))
+        checksum = layout.put(self.database, Table.blocks, id, body, BLOCK_PAGES)
+        summary = Summary(id, low, end, checksum, times.newest, times.oldest, times.open_since)
+        summary_checksum = layout.put(self.database, Table.summaries, id, layout.encode(summary), 0)
+        self.checksum ^= summary_checksum
+        return Block(summary, summary_checksum)
+
+
+cdef Times widened(Times times, const char* at, size_t size) noexcept:
+    cdef const char* stop = at + size
+    cdef const Head* head
+    while at < stop:
+        head = <const Head*>at
+        at += head_size(head)
+        if key_of(head)[0] == CONVERSATION:
+            times.newest = max(times.newest, head.time)
+            times.oldest = min(times.oldest, head.time)
+            times.open_since = min(times.open_since, head.open_since or INT64_MAX)
+    return times
+
+
+cdef int by_key(const void* left, const void* right) noexcept nogil:
+    cdef const Head* a = (<const Head**>left)[0]
+    cdef const Head* b = (<const Head**>right)[0]
+    return compare(key_of(a), a.key_length, key_of(b), b.key_length)
+
+
+cdef const Head* find_in(bytes heads, bytes key) noexcept:
+    cdef const char* at = PyBytes_AS_STRING(heads)
+    cdef const char* stop = at + PyBytes_GET_SIZE(heads)
+    while at < stop:
+        if has_key(<const Head*>at, PyBytes_AS_STRING(key), PyBytes_GET_SIZE(key)):
+            return <const Head*>at
+        at += head_size(<const Head*>at)
+    return NULL
+
+
+cdef list split(bytes heads):
+    """Even pieces that each fit a block, each with the shortest key that bounds it, or None."""
+    cdef const char* data = heads
+    cdef const Head* before
+    cdef const Head* after
+    cdef Py_ssize_t size = len(heads), start = 0, at = 0
+    cdef Py_ssize_t share = size // (size // (BLOCK_BYTES * 7 // 8) + 1)
+    cdef list pieces = []
+    while size > BLOCK_BYTES and at < size:
+        before = <const Head*>(data + at)
+        at += head_size(before)
+        if at < size and at >= share * (len(pieces) + 1):
+            after = <const Head*>(data + at)
+            key = key_of(after)[:after.key_length]
+            shared = len(os.path.commonprefix([key_of(before)[:before.key_length], key]))
+            pieces.append((heads[start:at], key[:shared + 1]))
+            start = at
+    pieces.append((heads[start:], None))
+    return pieces
+
+
+cdef object decode_block = msgspec.msgpack.Decoder(layout.BlockRow).decode
+
+
+cpdef tuple unpack_block(bytes body):
+    """The bounds of its keys, the number through which it holds, and its heads."""
+    return decode_block(body)
+
+
+cpdef list unpack_heads(bytes heads):
+    cdef const char* at = heads
+    cdef const char* stop = at + len(heads)
+    cdef const Head* head
+    cdef list found = []
+    while at < stop:
+        head = <const Head*>at
+        at += head_size(head)
+        found.append((key_of(head)[:head.key_length], head.number, head.time, head.open_since))
+    return found
+
+
+def hash_key(bytes key):
+    return hash_bytes(key, len(key))

@@ -1,0 +1,68 @@
+"""One owner for a state, and no other program that takes it for unused."""
+
+import fcntl
+import os
+import sqlite3
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Final
+
+from toollatch.store.sqlite.paths import Paths, make_private_folders, open_private
+
+# The bytes that each open SQLite connection holds a read lock on: start and length.
+IN_STATE: Final = (0x40000002, 510)
+IN_SHM: Final = (128, 1)
+
+
+def take_ownership(paths: Paths) -> int:
+    """Gives a descriptor that holds the lock."""
+    make_private_folders(paths.state.parent)
+    descriptor = open_private(paths.lock)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise paths.in_use() from None
+    return descriptor
+
+
+def give_up_ownership(descriptor: int) -> None:
+    fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child being started may still have a copy
+    os.close(descriptor)
+
+
+@contextmanager
+def owning(paths: Paths) -> Iterator[None]:
+    descriptor = take_ownership(paths)
+    try:
+        yield
+    finally:
+        give_up_ownership(descriptor)
+
+
+def check_alone(paths: Paths, database: sqlite3.Connection) -> None:
+    """Finds an owner that the lock misses, as when someone has removed the lock's file."""
+    try:
+        database.executescript(
+            "SELECT count(*) FROM sqlite_master; PRAGMA locking_mode = EXCLUSIVE;"
+            "BEGIN IMMEDIATE; PRAGMA locking_mode = NORMAL; COMMIT;"
+        )
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise paths.in_use() from None
+        raise
+
+
+def shadow_lock(descriptor: int, span: tuple[int, int], kind: int = fcntl.F_RDLCK) -> None:
+    """Repeats a lock of SQLite's on a descriptor of our own.
+
+    A process loses SQLite's locks as soon as any part of it closes the file, as a host that merely
+    reads its own folder does. The next program to open the state would then think itself alone,
+    and remove the write-ahead log. These locks belong to the descriptor, and stay. Where there are
+    none, the removal is noticed at the next commit.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", kind, 0, *span, 0))

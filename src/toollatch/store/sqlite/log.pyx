@@ -1,0 +1,337 @@
+"""Every change, in arrival order, and many to a row, since SQLite's cost is by the row.
+
+Each change takes the next number, and points to its subject's entry before. A row fills one page,
+and the last one is rewritten as it grows.
+"""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.store.sqlite.index cimport Index
+from toollatch.store.sqlite.records cimport (
+    Entry,
+    Row,
+    entry_size,
+    has_key,
+    hash_bytes,
+    key_of,
+    mix,
+)
+
+import sqlite3
+
+from toollatch.store.sqlite import layout
+from toollatch.store.sqlite.layout import Damaged, Table
+
+cdef size_t ROW_BYTES = layout.capacity(1)
+cdef size_t BYTES_A_NUMBER = 256  # a long entry takes more numbers, so that they bound bytes too
+cdef Py_ssize_t ROW_COST = 256  # what reading a row costs, as so many bytes of facts
+
+cdef object seal = layout.seal
+cdef object unseal = layout.unseal
+cdef object LOG = Table.log
+cdef str ROW_WITH = "SELECT data FROM log WHERE id <= ? ORDER BY id DESC LIMIT 1"
+cdef tuple SAVE = tuple([f"REPLACE INTO log VALUES {','.join(['(?,?)'] * n)}" for n in range(17)])
+
+
+@cython.final
+cdef class Chain:
+    """A subject's facts as far as they are read, from its last entry backwards."""
+
+    cdef readonly bytes key
+    cdef readonly int64_t last
+    cdef readonly int64_t unread  # the next entry to read; 0 at the end, or `UNVOUCHED`
+    cdef list parts
+
+    def __init__(self, bytes key, int64_t last):
+        self.key = key
+        self.last = self.unread = last
+        self.parts = []
+
+    def facts(self):
+        return b"".join(self.parts[::-1])
+
+
+@cython.final
+cdef class Log:
+    """Owns the last row. It changes before a commit ends, so after a failed one it is made afresh.
+    """
+
+    def __init__(self, database, Index index):
+        self.database = database
+        self.execute = database.execute
+        self.index = index
+        self.last = Buffer.__new__(Buffer)
+        self.hashes = Buffer.__new__(Buffer)
+        self.unsaved = []
+        (<Row*>extend(self.last, sizeof(Row)))[0] = Row(1, 1, 0)
+
+    @property
+    def end(self):
+        """The next number."""
+        return self.row().end
+
+    @property
+    def time(self):
+        return self.row().time
+
+    def replay(self, int64_t start):
+        """Reads to the end of the log, and gives the index the entries from this number on."""
+        cdef bytes body = None
+        cdef const Entry* entry
+        cdef size_t at
+        for body in bodies(self.database, start):
+            at = sizeof(Row)
+            while at < <size_t>len(body):
+                entry = entry_at(body, at)
+                at += entry_size(entry)
+                if entry.head.number >= start:
+                    self.index.put(&entry.head, hash_of(entry))
+        if body is None or row_of(body).end < start:
+            raise Damaged("the end of its log is missing")
+        self.last.clear()
+        append(self.last, <const char*>body, len(body))
+
+    def append(self, changes):
+        """Adds an entry for each change that has facts. Gives each one's new position."""
+        cdef list positions = []
+        cdef bytes facts
+        cdef Py_ssize_t toolset_size, id_size
+        cdef const char* toolset
+        cdef const char* id
+        cdef char* key
+        cdef Entry* entry
+        for change in changes:
+            position = None if change.erase else change.position
+            facts = change.facts
+            if facts:
+                toolset = PyUnicode_AsUTF8AndSize(change.toolset, &toolset_size)
+                id = PyUnicode_AsUTF8AndSize(change.id, &id_size)
+                entry = self.reserve(sizeof(Entry) + 3 + toolset_size + id_size + len(facts))
+                entry.previous = position or 0
+                entry.facts_length = len(facts)
+                entry.head.time = change.time
+                entry.head.open_since = change.open_since
+                entry.head.key_length = 3 + toolset_size + id_size
+                key = <char*>key_of(&entry.head)
+                key[0], key[1], key[2] = change.kind, <char>(toolset_size >> 8), <char>toolset_size
+                memcpy(key + 3, toolset, toolset_size)
+                memcpy(key + 3 + toolset_size, id, id_size)
+                memcpy(key + entry.head.key_length, <const char*>facts, len(facts))
+                position = self.enter(entry)
+            positions.append(position)
+        return positions
+
+    def add(self, bytes key, int64_t previous, bytes facts, int64_t time, int64_t open_since):
+        """Adds one entry, and gives its number."""
+        cdef bytes rest = key + facts
+        cdef Entry* entry = self.reserve(sizeof(Entry) + len(rest))
+        entry.previous = previous
+        entry.facts_length = len(facts)
+        entry.head.time = time
+        entry.head.open_since = open_since
+        entry.head.key_length = len(key)
+        memcpy(<char*>key_of(&entry.head), <const char*>rest, len(rest))
+        return self.enter(entry)
+
+    def note(self, bytes key):
+        """Takes a number for a write that has no entry, so that its loss would show too."""
+        self.reserve(0)
+        self.take_numbers(hash_bytes(key, len(key)), 1)
+
+    @property
+    def in_one_statement(self):
+        """Whether `save` needs no transaction around it."""
+        return len(self.unsaved) // 2 + 1 < len(SAVE)
+
+    def save(self):
+        """Writes the rows that have changed."""
+        cdef list values = self.unsaved
+        cdef Py_ssize_t start, most = 2 * (len(SAVE) - 1)
+        self.unsaved = []
+        values.append(self.row().first)
+        values.append(seal(LOG, self.last.data[:self.last.length]))
+        for start in range(0, len(values), most):
+            some = values[start:start + most]
+            self.execute(SAVE[len(some) // 2], some)
+
+    def read(self, Chain chain, Py_ssize_t budget):
+        """Reads on, for about so many bytes."""
+        cdef bytes body = None
+        cdef const Entry* entry
+        while chain.unread > 0 and budget > 0:
+            if body is None or chain.unread < row_of(body).first:
+                body = self.row_with(chain.unread)
+                budget -= ROW_COST
+            entry = find_entry(body, chain.unread, chain.key)
+            chain.parts.append(facts_of(entry))
+            chain.unread = entry.previous
+            budget -= entry.facts_length
+
+    def erase(self, bytes key, int64_t number):
+        """Removes the chain that ends at this number, as far as it can be read."""
+        cdef bytes body
+        cdef const Entry* entry
+        cdef Py_ssize_t at
+        while number > 0:
+            try:
+                body = self.row_with(number)
+                while number >= row_of(body).first:
+                    entry = find_entry(body, number, key)
+                    number, at = entry.previous, <const char*>entry - <const char*>body
+                    body = body[:at] + body[at + entry_size(entry):]
+            except (Damaged, sqlite3.DatabaseError) as error:
+                return layout.raise_unless_damage(error)
+            self.shrink(body)
+
+    cdef Row* row(self) noexcept:
+        return <Row*>self.last.data
+
+    cdef Entry* reserve(self, size_t size) except NULL:
+        if self.last.length + size > ROW_BYTES and self.row().end > self.row().first:
+            self.unsaved.append(self.row().first)
+            self.unsaved.append(seal(LOG, self.last.data[:self.last.length]))
+            self.row().first = self.row().end
+            self.last.length = sizeof(Row)
+        return <Entry*>extend(self.last, size)
+
+    cdef int64_t enter(self, Entry* entry) except -1:
+        cdef uint64_t hashed = hash_of(entry)
+        entry.head.number = self.row().end
+        self.row().time = max(self.row().time, entry.head.time)
+        self.take_numbers(hashed, 1 + entry.facts_length // BYTES_A_NUMBER)
+        self.index.put(&entry.head, hashed)
+        return entry.head.number
+
+    cdef int take_numbers(self, uint64_t hashed, size_t count) except -1:
+        self.row().end += count
+        for _ in range(count):
+            append(self.hashes, &hashed, sizeof(hashed))
+        return 0
+
+    cdef bytes row_with(self, int64_t number):
+        if number >= self.row().first:
+            return self.last.data[:self.last.length]
+        cdef list found = self.execute(ROW_WITH, (number,)).fetchall()
+        cdef bytes body = unseal(LOG, found[0][0]) if found else None
+        if body is None or not row_of(body).first <= number < row_of(body).end:
+            raise Damaged(f"the row of its log that holds entry {number} is missing")
+        return body
+
+    cdef int shrink(self, bytes body) except -1:
+        """Stores a row that has lost entries. One that has become small joins a neighbour."""
+        cdef bytes other
+        if row_of(body).first == self.row().first:
+            self.last.clear()
+            return append(self.last, <const char*>body, len(body))
+        if <size_t>len(body) < ROW_BYTES // 2:
+            for number in (row_of(body).first - 1, row_of(body).end):
+                other = self.neighbour(number)
+                if other is not None and len(other) + len(body) - sizeof(Row) <= ROW_BYTES:
+                    earlier, later = (other, body) if number < row_of(body).end else (body, other)
+                    self.execute("DELETE FROM log WHERE id = ?", (row_of(later).first,))
+                    body = joined(earlier, later)
+        self.execute(SAVE[1], (row_of(body).first, seal(LOG, body)))
+        return 0
+
+    cdef bytes neighbour(self, int64_t number):
+        """The row with this number, unless it is the last or cannot be read."""
+        try:
+            return self.row_with(number) if 0 < number < self.row().first else None
+        except (Damaged, sqlite3.DatabaseError) as error:
+            return layout.raise_unless_damage(error)
+
+
+def bodies(database, int64_t start):
+    """The rows from the one that holds this number, checked, and with none missing between."""
+    cdef bytes body
+    cdef int64_t reached = 0
+    for id, value in database.execute(
+        "SELECT * FROM log WHERE id >= (SELECT max(id) FROM log WHERE id <= ?)", (start,)
+    ):
+        body = unseal(LOG, value)
+        if id != row_of(body).first or (id != reached if reached else id > start):
+            raise Damaged(f"its log has a gap at entry {reached or start}")
+        reached = row_of(body).end
+        yield body
+
+
+def unpack_row(bytes body):
+    """The number of its first entry, that of the next row's, and the time of the latest change."""
+    return row_of(body).first, row_of(body).end, row_of(body).time
+
+
+def unpack_entries(bytes body):
+    """Of each: key, number, previous, facts, time and `open_since`."""
+    cdef const Entry* entry
+    cdef size_t at = sizeof(Row)
+    cdef list found = []
+    while at < <size_t>len(body):
+        entry = entry_at(body, at)
+        at += entry_size(entry)
+        found.append((
+            key_of(&entry.head)[:entry.head.key_length],
+            entry.head.number,
+            entry.previous,
+            facts_of(entry),
+            entry.head.time,
+            entry.head.open_since,
+        ))
+    return found
+
+
+def sum_links(bytes body):
+    """Adds a `link` to each entry, and takes away the link that it makes to the one before.
+
+    Over a whole log, only the links of the heads are left, if and only if every chain is whole.
+    """
+    cdef const Entry* entry
+    cdef size_t at = sizeof(Row)
+    cdef uint64_t total = 0, hashed
+    while at < <size_t>len(body):
+        entry = entry_at(body, at)
+        at += entry_size(entry)
+        hashed = hash_of(entry)
+        total += link(hashed, entry.head.number)
+        if entry.previous > 0:
+            total -= link(hashed, entry.previous)
+    return total
+
+
+cpdef uint64_t link(uint64_t hashed, int64_t number) noexcept:
+    return mix(mix(hashed) + number)
+
+
+cdef inline const Row* row_of(bytes body) noexcept:
+    return <const Row*><const char*>body
+
+
+cdef inline const Entry* entry_at(bytes body, size_t offset) noexcept:
+    return <const Entry*>(<const char*>body + offset)
+
+
+cdef inline uint64_t hash_of(const Entry* entry) noexcept:
+    return hash_bytes(key_of(&entry.head), entry.head.key_length)
+
+
+cdef inline bytes facts_of(const Entry* entry):
+    return (key_of(&entry.head) + entry.head.key_length)[:entry.facts_length]
+
+
+cdef const Entry* find_entry(bytes body, int64_t number, bytes key) except NULL:
+    cdef const Entry* entry
+    cdef size_t at = sizeof(Row)
+    while at < <size_t>len(body):
+        entry = entry_at(body, at)
+        if entry.head.number == number and has_key(&entry.head, key, len(key)):
+            return entry
+        at += entry_size(entry)
+    raise Damaged(f"entry {number} of its log is missing")
+
+
+cdef bytes joined(bytes earlier, bytes later):
+    cdef Row row = Row(row_of(earlier).first, row_of(later).end, row_of(later).time)
+    return (<char*>&row)[:sizeof(Row)] + earlier[sizeof(Row):] + later[sizeof(Row):]

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from toollatch.store.sqlite.log import Log
+
+class Mark(NamedTuple):
+    identity: int
+    end: int
+    time: int
+    schema_version: int
+
+class Displaced(Exception): ...
+
+class Marker:
+    end: int
+    state_in_place: bool
+    def __init__(self, paths: Sequence[Path], descriptors: Sequence[int], mark: Mark) -> None: ...
+    def confirm(self, log: Log, sync: bool) -> None: ...
+
+def read_mark(path: Path) -> Mark | None: ...
+def pack_mark(mark: Mark) -> bytes: ...
+def recent_hashes(data: bytes, first: int, end: int) -> set[int] | None: ...

@@ -1,0 +1,191 @@
+"""The high-water mark: a small file beside the state that says how far its log has come.
+
+SQLite takes a lost or damaged write-ahead log for writes that never ended, and an old file for the
+present one. The mark tells. It moves only after a sync, so it is never ahead of the disk, and it
+need not be synced itself: power loss can only leave it behind.
+
+After its header comes a ring with the hash of the key that took each of the latest numbers. From
+that, a salvage learns whose writes were lost.
+"""
+
+cimport cython
+from libc.errno cimport ENOSPC, errno
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcmp, memcpy
+from posix.stat cimport fstat, stat, struct_stat
+from posix.unistd cimport pread, pwrite
+
+from toollatch.store.sqlite.log cimport Log
+from toollatch.store.sqlite.records cimport hash_bytes, mix
+
+import os
+from collections import namedtuple
+
+cdef extern from *:
+    """
+    #include <fcntl.h>
+    #include <unistd.h>
+    #ifdef F_FULLFSYNC  /* on macOS, a plain fsync stops at the drive's cache */
+    #define sync_data(fd) (fcntl(fd, F_FULLFSYNC) && fsync(fd))
+    #else
+    #define sync_data fdatasync
+    #endif
+    """
+    int sync_data(int fd) nogil
+
+cdef enum:
+    RING_START = 4096
+    RING_SLOTS = 1 << 19
+    SIGNED_BYTES = 44  # of SQLite's header: up to the end of the schema's version
+
+Mark = namedtuple("Mark", "identity end time schema_version")
+
+
+class Displaced(Exception):
+    """One of the files is no longer the one that was opened. Its argument is the path."""
+
+
+cdef packed struct Header:
+    uint64_t identity
+    int64_t end
+    int64_t time
+    int64_t schema_version  # which the file itself has had since this owner opened it
+    uint64_t checksum
+
+
+def read_mark(path):
+    """None if it is missing or damaged."""
+    cdef Header header
+    for _ in range(3):  # its owner may be writing it
+        try:
+            with open(path, "rb") as file:
+                data = file.read(sizeof(Header))
+        except FileNotFoundError:
+            return None
+        if len(data) == sizeof(Header):
+            memcpy(&header, <const char*>data, sizeof(Header))
+            if header.checksum == checksum(&header):
+                return Mark(header.identity, header.end, header.time, header.schema_version)
+    return None
+
+
+def pack_mark(mark):
+    cdef Header header = Header(mark.identity, mark.end, mark.time, mark.schema_version, 0)
+    header.checksum = checksum(&header)
+    return (<char*>&header)[:sizeof(Header)]
+
+
+def recent_hashes(bytes data, int64_t first, int64_t end):
+    """Of the keys that took these numbers, from a mark's bytes. None if it lacks any of them."""
+    cdef set hashes = set()
+    cdef int64_t number, offset
+    cdef uint64_t found
+    for number in range(first, end):
+        offset = RING_START + number % RING_SLOTS * 8
+        if offset + 8 > len(data):
+            return None
+        memcpy(&found, <const char*>data + offset, 8)
+        if found != slot(found >> 16, number):
+            return None
+        hashes.add(found >> 16)
+    return hashes
+
+
+@cython.final
+cdef class Marker:
+    """Ends each commit, in one stretch without the GIL. It borrows the three descriptors."""
+
+    cdef list paths
+    cdef const char* names[3]
+    cdef int descriptors[3]
+    cdef struct_stat opened[3]
+    cdef char signature[SIGNED_BYTES]
+    cdef Header header
+
+    def __init__(self, paths, descriptors, mark):
+        """Both lists go: the state file, its write-ahead log, its mark."""
+        self.paths = [os.fsencode(path) for path in paths]
+        self.header = Header(mark.identity, mark.end, mark.time, mark.schema_version, 0)
+        for number in range(3):
+            self.names[number] = <bytes>self.paths[number]
+            self.descriptors[number] = descriptors[number]
+            fstat(self.descriptors[number], &self.opened[number])
+        pread(self.descriptors[0], self.signature, SIGNED_BYTES, 0)
+
+    @property
+    def end(self):
+        return self.header.end
+
+    def confirm(self, Log log, bint sync):
+        """Syncs and moves the mark, if asked, and raises unless the files are still in place."""
+        cdef uint64_t* slots = <uint64_t*>log.hashes.data
+        cdef int64_t count = log.hashes.length // 8, end = log.row().end, number
+        cdef int failure = 0, displaced
+        for number in range(count):
+            slots[number] = slot(slots[number], end - count + number)
+        log.hashes.length = 0
+        if sync:
+            self.header.end, self.header.time = end, log.row().time
+            self.header.checksum = checksum(&self.header)
+        with nogil:
+            if sync and sync_data(self.descriptors[1]):
+                failure = errno
+            failure = failure or self.write_ring(slots, end - count, end)
+            if sync and not failure:
+                failure = self.write(&self.header, sizeof(Header), 0)
+            displaced = self.find_displaced()
+        if displaced >= 0:
+            raise Displaced(os.fsdecode(self.paths[displaced]))
+        if failure:
+            raise OSError(failure, os.strerror(failure))
+
+    @property
+    def state_in_place(self):
+        return self.find_displaced() != 0
+
+    cdef int write_ring(self, const uint64_t* slots, int64_t first, int64_t end) noexcept nogil:
+        cdef int64_t count
+        cdef int failure = 0
+        while first < end and not failure:
+            count = min(end - first, RING_SLOTS - first % RING_SLOTS)
+            failure = self.write(slots, count * 8, RING_START + first % RING_SLOTS * 8)
+            slots += count
+            first += count
+        return failure
+
+    cdef int write(self, const void* data, ssize_t size, int64_t offset) noexcept nogil:
+        cdef ssize_t written = pwrite(self.descriptors[2], data, size, offset)
+        return errno if written < 0 else ENOSPC if written < size else 0
+
+    cdef int find_displaced(self) noexcept nogil:
+        """The first file that was moved, removed or overwritten, or -1."""
+        cdef struct_stat now
+        cdef char start[SIGNED_BYTES]
+        cdef int number
+        # The page size and the modes, and then the schema's version, which no copy shares.
+        if (
+            pread(self.descriptors[0], start, SIGNED_BYTES, 0) != SIGNED_BYTES
+            or memcmp(start, self.signature, 24)
+            or memcmp(start + 40, self.signature + 40, 4)
+        ):
+            return 0
+        for number in range(3):
+            if (
+                stat(self.names[number], &now)
+                or now.st_ino != self.opened[number].st_ino
+                or now.st_dev != self.opened[number].st_dev
+            ):
+                return number
+        # A write-ahead log that was emptied, and written to since, starts with a hole.
+        if pread(self.descriptors[1], start, 1, 0) == 1 and start[0] == 0:
+            return 0
+        return -1
+
+
+cdef inline uint64_t checksum(const Header* header) noexcept:
+    return hash_bytes(<const char*>header, sizeof(Header) - 8)
+
+
+cdef inline uint64_t slot(uint64_t hashed, int64_t number) noexcept:
+    """The low bits tell a slot from a damaged one, and from that of an earlier lap."""
+    return hashed << 16 | (mix(hashed) + number // RING_SLOTS + 1) & 0xFFFF

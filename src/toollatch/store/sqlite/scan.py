@@ -1,0 +1,129 @@
+"""Listing subjects and finding expired ones, with no index on time for every write to keep up.
+
+Each block's summary bounds the times in it, so only the blocks that can matter are read.
+"""
+
+import base64
+from typing import Final
+
+import msgspec
+
+from toollatch.errors import InvalidArgument
+from toollatch.store.base import Head, Kind, Order, Scan
+from toollatch.store.sqlite import layout
+from toollatch.store.sqlite.index import Index
+
+MAX_BLOCKS: Final = 512  # read for one page
+MAX_EXPIRED: Final = 128  # erasing one rewrites a row for each of its changes
+_SWEEP_BLOCKS: Final = 32
+_REMEMBERED_SCANS: Final = 8
+
+_Place = tuple[int, bytes]  # in a scan's order: a rank, and then the key
+_FIRST: Final = (-(2**63), b"")
+_LAST: Final = (2**63 - 1, layout.END_KEY)
+
+
+class Scanner:
+    """A token holds the place at which its page starts."""
+
+    def __init__(self) -> None:
+        # For a page that may be asked for next: by block, the first place that is still to come.
+        # Without that, each page would read again every block that the earlier ones drew from.
+        self._starts: dict[tuple[bytes, str], dict[int, _Place]] = {}
+        self._swept = b""
+
+    def scan(self, index: Index, scan: Scan) -> tuple[list[Head], str]:
+        start = _place_of(scan) if scan.token else _FIRST
+        owner = layout.subject_key(scan.kind, scan.toolset, "")
+        if scan.order == Order.ID:
+            found, end = _by_id(index, owner + scan.prefix.encode(), start, scan.limit)
+        else:
+            starts = self._starts.pop((owner, scan.token), {})
+            found, end = _by_rank(index, owner, scan, start, starts)
+            if end != _LAST:
+                self._starts[owner, _token(scan.order, end)] = starts
+                if len(self._starts) > _REMEMBERED_SCANS:
+                    del self._starts[next(iter(self._starts))]
+        heads = [Head(key[len(owner) :].decode(), time) for _, key, time in found]
+        return heads, "" if end == _LAST else _token(scan.order, end)
+
+    def expired(self, index: Index, before: int) -> list[bytes]:
+        found: list[bytes] = []
+        read = 0
+        places = index.places(self._swept, bytes([Kind.CONVERSATION + 1]))
+        for place in places:
+            self._swept = index.high(place) if place != places[-1] else b""  # even past damage
+            old = index.older_than(index.blocks[place], before)
+            read += old is not None
+            found += old or ()
+            if len(found) > MAX_EXPIRED:
+                self._swept = found[MAX_EXPIRED]
+            if len(found) >= MAX_EXPIRED or read == _SWEEP_BLOCKS:
+                break
+        return found[:MAX_EXPIRED]
+
+
+_Found = list[tuple[int, bytes, int]]  # a place, and the time of the last change
+
+
+def _by_id(index: Index, prefix: bytes, start: _Place, limit: int) -> tuple[_Found, _Place]:
+    low, high = max(prefix, start[1]), prefix + layout.END_KEY
+    found: _Found = []
+    for place in index.places(low, high):
+        heads = index.heads(index.blocks[place])
+        found += [(0, key, time) for key, _, time, _ in heads if low <= key < high]
+        if len(found) > limit:
+            return found[:limit], found[limit][:2]
+    return found, _LAST
+
+
+def _by_rank(
+    index: Index, prefix: bytes, scan: Scan, start: _Place, starts: dict[int, _Place]
+) -> tuple[_Found, _Place]:
+    """Reads the most promising blocks first, until no other can have a part in the page."""
+    candidates = []
+    for place in index.places(prefix, prefix + layout.END_KEY):
+        block = index.blocks[place]
+        if (least := block.least_rank(scan.order)) is not None:
+            candidates.append((starts.get(block.id) or (least, block.low), place))
+    candidates.sort()
+    found: _Found = []
+    end = _LAST
+    read = []
+    for first, place in candidates:
+        if len(found) > 2 * scan.limit:
+            found, end = _cut(found, end, scan.limit)
+        if first >= end or len(read) == MAX_BLOCKS:
+            end = max(start, min(end, first))
+            break
+        block = index.blocks[place]
+        ranked, beyond = index.ranked(block, prefix, scan.order, start[0], end[0])
+        found += [head for head in ranked if head >= start]
+        read.append((block, ranked, _LAST if beyond is None else (beyond, block.low)))
+    found, end = _cut(found, end, scan.limit)
+    for block, ranked, beyond in read:
+        starts[block.id] = min((head[:2] for head in ranked if head >= end), default=beyond)
+    return found, end
+
+
+def _cut(found: _Found, end: _Place, limit: int) -> tuple[_Found, _Place]:
+    found = sorted(head for head in found if head < end)
+    return found[:limit], found[limit][:2] if len(found) > limit else end
+
+
+def _token(order: Order, place: _Place) -> str:
+    return base64.urlsafe_b64encode(layout.encode((order, *place))).decode()
+
+
+def _place_of(scan: Scan) -> _Place:
+    try:
+        order, rank, key = layout.decode(
+            base64.urlsafe_b64decode(scan.token), tuple[int, int, bytes]
+        )
+        if order == scan.order and (rank, key) < _LAST:
+            return rank, key
+    except (ValueError, msgspec.DecodeError):
+        pass
+    raise InvalidArgument(
+        "the page token is not one that this listing gave: start again without it"
+    )

@@ -1,0 +1,22 @@
+"""Damage to one thing in a closed SQLite state. Only a file that is not audited opens with it."""
+
+import sqlite3
+from contextlib import closing
+
+from toollatch.store.base import Kind
+from toollatch.store.sqlite import layout
+
+
+def spoil_subject(path, toolset, name, kind=Kind.CONVERSATION):
+    """Makes its entries unfindable, and leaves those that share their rows readable."""
+    key = layout.subject_key(kind, toolset, name)
+    with closing(sqlite3.connect(path)) as database, database:
+        for row, value in database.execute("SELECT * FROM log").fetchall():
+            body = layout.unseal(layout.Table.log, value).replace(key, key[:-1] + b"\0")
+            layout.put(database, layout.Table.log, row, body)
+
+
+def spoil_toolset(path, name):
+    with closing(sqlite3.connect(path)) as database, database:
+        start = layout.encode([name, "", b""])[: 1 + len(layout.encode(name))]
+        database.execute("UPDATE toolsets SET data = x'00' WHERE instr(data, ?) = 14", (start,))
