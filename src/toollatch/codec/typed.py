@@ -43,7 +43,7 @@ def load_request(request: pb.RegisterRequest, in_force: Rules | None = None) -> 
 def rules_of(response: pb.DescribeResponse) -> Rules:
     """The sidecar has checked them, so their expressions are not compiled here."""
     report = Report()
-    rules, _ = read_toolset(_toolset(response, response.tools), report)
+    rules = read_toolset(_toolset(response, response.tools), report)
     report.raise_problems()
     return rules
 

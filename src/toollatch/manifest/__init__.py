@@ -33,8 +33,8 @@ def load(source: Source) -> Manifest:
     """
     report = Report()
     try:
-        rules, entries = read_toolset(_document_of(source), report)
-        check_relations(rules, entries, report)
+        rules = read_toolset(_document_of(source), report)
+        check_relations(rules, report)
     except Invalid as problem:
         raise ManifestError([str(problem)]) from None
     report.raise_problems()

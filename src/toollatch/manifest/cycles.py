@@ -56,7 +56,7 @@ def _needs(tools: Mapping[str, Tool], coverage: Mapping[str, Coverage]) -> _Need
         met = _Goal(name, run=False)
         needs[met] = prerequisites
         needs[_Goal(name)].append([met])
-        covered = [_Goal(entry.tool.name) for entry in coverage[name].tools]
+        covered = [_Goal(one.name) for one in coverage[name].tools]
         if covered and not coverage[name].others:
             needs[_Goal(name)].append(covered)
         if prerequisites and not tool.when:

@@ -1,12 +1,11 @@
-"""Which tools each group covers, and which arguments its calls can have."""
+"""Which tools each group covers."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from toollatch.manifest.problems import Invalid, Report, place
 from toollatch.manifest.spelling import Suggester
-from toollatch.manifest.tool import Entry
-from toollatch.rules import matcher
+from toollatch.rules import Tool, matcher
 from toollatch.text import quoted
 
 MAX_PATTERNS = 256  # each is tried on every name
@@ -14,15 +13,15 @@ MAX_COVERED = 200_000  # pairs of a group and a tool
 
 
 class Coverage(NamedTuple):
-    tools: list[Entry]
+    tools: list[Tool]
     others: bool  # it may also cover tools that the manifest does not list
 
 
 def coverage_of(
-    entries: Mapping[str, Entry], unlisted_allowed: bool, report: Report
+    entries: Mapping[str, Tool], unlisted_allowed: bool, report: Report
 ) -> dict[str, Coverage]:
-    groups = [entry.tool for entry in entries.values() if entry.tool.covers]
-    tools = {name: e for name, e in entries.items() if not (e.tool.covers or e.tool.event)}
+    groups = [entry for entry in entries.values() if entry.covers]
+    tools = {name: e for name, e in entries.items() if not (e.covers or e.event)}
     patterns = {pattern for group in groups for pattern in group.covers if "*" in pattern}
     if len(patterns) > MAX_PATTERNS:
         raise Invalid(f"its groups have more than the limit of {MAX_PATTERNS} patterns with *")
@@ -42,7 +41,7 @@ def coverage_of(
             elif name in tools:
                 covered.append(name)
             elif name in entries:
-                kind = "a group" if entries[name].tool.covers else "an event"
+                kind = "a group" if entries[name].covers else "an event"
                 report.problem(where, f"{quoted(name)} is {kind}, and a group covers only tools")
             else:
                 others |= unlisted_allowed
@@ -51,11 +50,3 @@ def coverage_of(
             raise Invalid(f"its groups cover more than the limit of {MAX_COVERED:,} tools in all")
         coverage[group.name] = Coverage([tools[name] for name in dict.fromkeys(covered)], others)
     return coverage
-
-
-def arguments_of(coverage: Coverage) -> frozenset[str] | None:
-    """What any covered tool lists, or None if a call could have others."""
-    listed = [entry.arguments for entry in coverage.tools if entry.arguments is not None]
-    if coverage.others or not listed or len(listed) < len(coverage.tools):
-        return None
-    return frozenset().union(*listed)

@@ -17,11 +17,16 @@ from toollatch.rules import Rerun
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}
 )
-_ARGUMENTS = Kind(values.read_arguments, list, one_or_more(NAME.schema))
-_SHOWN = _ARGUMENTS._replace(
-    words=lambda names: [", ".join(names)], distinctive=lambda value: isinstance(value, list)
+_ARGUMENTS = Kind(values.read_arguments, list, one_or_more(NAME.schema), arguments=list)
+_COVERED = Kind(
+    values.read_covered,
+    list,
+    one_or_more(NAME.schema, least=1),
+    lambda names: [", ".join(names)],
+    distinctive=lambda value: isinstance(value, list | tuple),
 )
-_COVERED = _SHOWN._replace(read=values.read_covered, schema=one_or_more(NAME.schema, least=1))
+_COMPARED = _ARGUMENTS._replace(read=values.read_compared_arguments, schema=_COVERED.schema)
+_SHOWN = _ARGUMENTS._replace(words=_COVERED.words, distinctive=_COVERED.distinctive)
 _DATA = Kind(values.read_data, dict, {"type": "object"}, distinctive=lambda _: False)
 
 TOOL_KEYS = (
@@ -74,7 +79,7 @@ TOOL_KEYS = (
     Key(
         "compareParameters",
         "compare_parameters",
-        Kind(values.read_compared_arguments, list, one_or_more(NAME.schema, least=1)),
+        _COMPARED,
         "The only arguments that allowedWithDifferentParameters looks at.",
     ),
     Key(

@@ -32,6 +32,7 @@ class Kind(NamedTuple):
     schema: dict[str, Any]
     words: Callable[[Any], Iterable[str]] = lambda value: [str(value)]
     references: Callable[[Any], Iterable[Reference]] = lambda _: ()
+    arguments: Callable[[Any], Iterable[str]] = lambda _: ()  # of the tool itself
     sites: Callable[[Any], Iterable[Site]] = lambda _: ()
     distinctive: Callable[[Any], bool] = lambda _: True  # as written, unlikely to be mere data
 

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 
+from toollatch.manifest.arguments import Arguments
 from toollatch.manifest.combinations import is_limited
 from toollatch.manifest.cycles import check_cycles
-from toollatch.manifest.groups import arguments_of, coverage_of
+from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
-from toollatch.manifest.tool import Entry, unlisted_argument
 from toollatch.rules import Keep, Reference, Rules, Tool
 from toollatch.text import quoted
 
 
-def check_relations(rules: Rules, entries: dict[str, Entry], report: Report) -> None:
-    tools = {name: entry.tool for name, entry in entries.items()}
-    coverage = coverage_of(entries, rules.unlisted_allowed, report)
-    for name, covered in coverage.items():
-        entries[name] = entries[name]._replace(arguments=arguments_of(covered))
+def check_relations(rules: Rules, report: Report) -> None:
+    tools = {tool.name: tool for tool in rules.tools}
+    coverage = coverage_of(tools, rules.unlisted_allowed, report)
+    arguments = Arguments(coverage, report)
     names = Suggester(tools)
-    for entry in entries.values():
-        _check_references(entry, entries, names, report)
+    for tool in rules.tools:
+        _check_references(tool, tools, names, arguments, report)
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
     _check_former_names(tools, report)
@@ -36,32 +35,23 @@ def references_of(tool: Tool) -> Iterator[tuple[Key, Reference]]:
 
 
 def _check_references(
-    entry: Entry, entries: Mapping[str, Entry], names: Suggester, report: Report
+    tool: Tool, tools: Mapping[str, Tool], names: Suggester, arguments: Arguments, report: Report
 ) -> None:
-    tool = entry.tool
-
-    def check_argument(key: str, owner: Entry, argument: str) -> None:
-        if unlisted := unlisted_argument(owner, argument, report):
-            report.problem(place(tool.name, key), unlisted)
-
-    for argument in tool.show:
-        check_argument("show", entry, argument)
-    for argument in tool.compare_parameters:
-        check_argument("compareParameters", entry, argument)
-    for argument in tool.ignore_parameters:
-        check_argument("ignoreParameters", entry, argument)
-    for rule, reference in references_of(tool):
-        key, other = rule.name, entries.get(reference.tool)
+    for key, value in given(tool, TOOL_KEYS):
+        for argument in key.kind.arguments(value):
+            arguments.check(place(tool.name, key.name), tool, argument, needed=False)
+    for key, reference in references_of(tool):
+        where, other = place(tool.name, key.name), tools.get(reference.tool)
         if other is None:
-            missing = f"there is no tool {quoted(reference.tool)}{names.hint(reference.tool)}"
-            report.problem(place(tool.name, key), missing)
-        elif other is entry and key in ("undoneBy", "rerunAfter"):
-            report.problem(place(tool.name, key), "it can name only other tools, not this one")
+            hint = names.hint(reference.tool)
+            report.problem(where, f"there is no tool {quoted(reference.tool)}{hint}")
+        elif other is tool and key.name in ("undoneBy", "rerunAfter"):
+            report.problem(where, "it can name only other tools, not this one")
         else:
             for ours, theirs in reference.same:
-                check_argument(key, entry, ours)
-                if other is not entry or theirs != ours:
-                    check_argument(key, other, theirs)
+                arguments.check(where, tool, ours)
+                if other is not tool or theirs != ours:
+                    arguments.check(where, other, theirs)
 
 
 def _check_kept_names(tools: Mapping[str, Tool], report: Report) -> None:

@@ -1,17 +1,15 @@
 """Reads one entry of a manifest's list of tools."""
 
-import json
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from toollatch.formats import SCHEMA_KEYS, ListedTool, argument_schema, fold
+from toollatch.formats import SCHEMA_KEYS, ListedTool, fold
 from toollatch.formats.tools import wrapper_keys
 from toollatch.manifest.combinations import check_combinations
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
-from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.strays import lookalikes, lost_rules
 from toollatch.manifest.values import read_name
 from toollatch.rules import Rerun, Tool
@@ -20,15 +18,7 @@ from toollatch.text import quoted
 _STRUCTURE = frozenset(map(fold, (*SCHEMA_KEYS, "name")))
 
 
-class Entry(NamedTuple):
-    tool: Tool
-    schema: dict[str, Any] | None
-    arguments: frozenset[str] | None  # None unless its schema lists them
-
-
-def read_tool(
-    listed: ListedTool, position: int, writer: JsonWriter, report: Report
-) -> Entry | None:
+def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Report) -> Tool | None:
     """Gives whatever could be read, so that one mistake does not hide the others."""
     try:
         name = _name(listed)
@@ -52,17 +42,15 @@ def read_tool(
             report.problem(place(name, quoted(key)), lost)
     for key, warning in lookalikes(data, fields):
         report.warn(place(name, quoted(key)), warning)
-    schema = None
     try:
         if data := data | fields.pop("as_data", {}):
             fields["data"] = writer.write(data)
-            schema = argument_schema(json.loads(fields["data"]))
     except Invalid as problem:
         report.problem(where, problem)
     tool = Tool(name, **fields)
     if report.problem_count == problems_before:
         check_combinations(tool, report)
-    return Entry(tool, schema, _arguments(schema or {}))
+    return tool
 
 
 def read_rules(
@@ -103,18 +91,6 @@ def values_of(mapping: Mapping[Any, Any], folded: str) -> list[Any]:
     return [value for key, value in mapping.items() if isinstance(key, str) and fold(key) == folded]
 
 
-def unlisted_argument(entry: Entry, argument: str, report: Report) -> str:
-    """What to say if the tool's calls cannot have this argument."""
-    if entry.arguments is None or argument in entry.arguments:
-        return ""
-    name, argument_name = quoted(entry.tool.name), quoted(argument)
-    # A hint costs a pass over the schema, and later problems are not shown.
-    hint = Suggester(entry.arguments).hint(argument) if report.problem_count < 50 else ""
-    if entry.tool.covers:
-        return f"no tool that {name} covers has an argument {argument_name}{hint}"
-    return f"the schema of {name} has no argument {argument_name}{hint}"
-
-
 def _name(listed: ListedTool) -> str:
     if isinstance(entry := listed.entry, str):
         raise Invalid(f"expected a mapping such as {{name: {quoted(entry)}}}, not a name alone")
@@ -150,11 +126,3 @@ def _settle_rerun(fields: dict[str, Any], name: str, report: Report) -> None:
             "true with rerunWithDifferentParameters false is read as 'allowed', which sets no "
             "limit; write 'allowed', 'disabled' or 'allowedWithDifferentParameters' to be clear",
         )
-
-
-def _arguments(schema: Mapping[str, Any]) -> frozenset[str] | None:
-    if any(part in schema for part in ("allOf", "anyOf", "oneOf", "$ref")):
-        return None  # more may be listed there
-    names = schema.get("properties")
-    closed = str(schema.get("additionalProperties")).lower() == "false"
-    return frozenset(names) if isinstance(names, Mapping) and (names or closed) else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from toollatch.bounds import MAX_NESTING, MAX_TOOLS
 from toollatch.formats import ToolList, fold, read_tools
@@ -13,8 +13,8 @@ from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, listed, place, shown
 from toollatch.manifest.spelling import within_edits
 from toollatch.manifest.strays import buried_rules, holds_tools, lost_rules, stray_rule
-from toollatch.manifest.tool import Entry, read_rules, read_tool, values_of
-from toollatch.rules import Rules
+from toollatch.manifest.tool import read_rules, read_tool, values_of
+from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
 
 _TOP = "top level"
@@ -24,33 +24,28 @@ _FORMS = (
 )
 
 
-def read_toolset(document: object, report: Report) -> tuple[Rules, dict[str, Entry]]:
+def read_toolset(document: object, report: Report) -> Rules:
     """Each tool is valid by itself, unless the report says otherwise."""
     found = _tools_in(document)
     settings = _read_settings(found.envelopes, report)
     for holder in found.holders:
         _check_holder(holder, report)
-    entries: dict[str, Entry] = {}
+    tools: dict[str, Tool] = {}
     writer = JsonWriter()
     for position, item in enumerate(found.tools, 1):
-        if (entry := read_tool(item, position, writer, report)) is None:
+        if (tool := read_tool(item, position, writer, report)) is None:
             continue
-        name = entry.tool.name
-        first = entries.setdefault(name, entry)
-        if first.tool == entry.tool:
-            if first is not entry and not item.may_repeat:
-                report.warn(place(name), "it is listed twice, identically")
-        elif item.may_repeat and (merged := _without_data(first)) == _without_data(entry):
-            entries[name] = merged
+        first = tools.setdefault(tool.name, tool)
+        if first == tool:
+            if first is not tool and not item.may_repeat:
+                report.warn(place(tool.name), "it is listed twice, identically")
+        elif item.may_repeat and replace(first, data="{}") == replace(tool, data="{}"):
+            tools[tool.name] = replace(tool, data="{}")  # neither schema holds for both
         else:
-            report.problem(place(name), "two different tools have this name")
-        if len(entries) > MAX_TOOLS:
+            report.problem(place(tool.name), "two different tools have this name")
+        if len(tools) > MAX_TOOLS:
             raise Invalid(f"it has more than the limit of {MAX_TOOLS:,} tools")
-    return Rules(tuple(entry.tool for entry in entries.values()), **settings), entries
-
-
-def _without_data(entry: Entry) -> Entry:
-    return Entry(msgspec.structs.replace(entry.tool, data="{}"), None, None)
+    return Rules(tuple(tools.values()), **settings)
 
 
 def _tools_in(document: object) -> ToolList:

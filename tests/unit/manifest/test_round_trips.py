@@ -13,6 +13,7 @@ from toollatch.authoring.schema import manifest_schema
 from toollatch.codec.typed import describe_response, load_request, rules_of
 from toollatch.manifest import ManifestError, as_document, load
 from toollatch.manifest.keys import TOOL_KEYS, TOOLSET_KEYS
+from toollatch.rules import Rules
 from toollatch.v1 import latch_pb2 as pb
 
 SCHEMA = Draft7Validator(manifest_schema())
@@ -25,21 +26,45 @@ pairs = st.lists(others | st.dictionaries(others, others, min_size=1), min_size=
 references = st.lists(
     others | st.fixed_dictionaries({"tool": others, "same": pairs}), min_size=1, max_size=2
 )
+tests = st.sampled_from(["args.n > 1", "context.role == 'a: b'"])
+texts = st.sampled_from(["No.", "é\n☃", "5"])
+limits = st.fixed_dictionaries(
+    {"max": st.integers(1, 2**70) | st.floats(0.01, 1e9) | st.just("context.most")},
+    optional={
+        "sum": st.sampled_from(["args.n", 2, 0.5]),
+        "per": st.lists(st.sampled_from(["args.id", "tool"]), max_size=2),
+        "window": durations,
+        "counts": st.sampled_from(["runs", "running", "attempts"]),
+        "scope": st.sampled_from(["conversation", "toolset"]),
+        "message": texts,
+        "startAfresh": st.booleans(),
+    },
+)
+keeps = st.sampled_from(
+    [True, 7, "result.n", {"key": "args.id"}, {"each": "result", "key": "item", "value": "item"}]
+)
 rules_of_one_tool = st.fixed_dictionaries(
     {"name": st.just("pay"), "rerun": st.just("allowedWithDifferentParameters")},
     optional={
         "prerequisites": references | st.fixed_dictionaries({"anyOf": references}),
         **dict.fromkeys(("blockedBy", "rerunAfter", "undoneBy"), references),
         **dict.fromkeys(("rerunWindow", "validFor"), durations),
-        **dict.fromkeys(("needsApproval", "event", "isLongRunningTool"), st.booleans()),
+        **dict.fromkeys(("keepResult", "event", "isLongRunningTool"), st.booleans()),
+        "needsApproval": st.booleans() | tests,
+        "require": st.lists(tests | st.fixed_dictionaries({"that": tests, "message": texts})),
+        "failsWhen": tests,
+        "keep": st.fixed_dictionaries({}, optional={"a": keeps, "b": keeps}),
+        "limits": st.fixed_dictionaries({}, optional={"a": limits, "b c": limits}),
+        "show": st.lists(others),
         "compareParameters": st.lists(others, min_size=1),
         "maxRuns": st.integers(1, 2**31 - 1),
         "requiredBeforeFinish": st.booleans() | st.fixed_dictionaries({"after": others}),
         "description": st.text("aé\n\"' #:"),
     },
 )
+GROUP = {"name": "group", "covers": ["p*", "no"], "when": "tool != 'no'"}
 manifests = st.fixed_dictionaries(
-    {"tools": rules_of_one_tool.map(lambda tool: [tool, *({"name": name} for name in OTHERS)])},
+    {"tools": rules_of_one_tool.map(lambda tool: [tool, GROUP, *({"name": n} for n in OTHERS)])},
     optional={"mode": st.just("shadow"), "unlisted": st.just("allow"), "lease": durations},
 )
 
@@ -57,11 +82,12 @@ def test_every_form_loads_to_the_same_revision(manifest):
     )
     assert {
         load(json.dumps(manifest)).rules.revision,
-        load(yaml.safe_dump(manifest)).rules.revision,
+        load(yaml.safe_dump(manifest, sort_keys=False)).rules.revision,
         load(as_document(rules)).rules.revision,
         load_request(pb.RegisterRequest(manifest=json.dumps(manifest))).rules.revision,
         load_request(typed).rules.revision,
         rules_of(described).revision,
+        Rules.decode(rules.encode()).revision,
     } == {described.revision}
     SCHEMA.validate(manifest)
     SCHEMA.validate(as_document(rules))
@@ -70,6 +96,7 @@ def test_every_form_loads_to_the_same_revision(manifest):
 keys = st.sampled_from(
     [key.name for key in TOOL_KEYS + TOOLSET_KEYS]
     + ["name", "tools", "function", "tool", "same", "anyOf", "after", "parameters", "properties", 1]
+    + ["max", "sum", "per", "was", "that", "message", "key", "value", "each", "type", "toolSpec"]
 )
 junk = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["a", "", "\ud800"]),
@@ -109,6 +136,12 @@ def test_typed_defaults_are_the_manifests():
         (typed(max_runs=0), "maxRuns"),
         (typed(valid_for=Duration()), "above zero"),
         (typed(prerequisites=[pb.Prerequisite()]), "'anyOf' is empty"),
+        (typed(limits=[pb.Limit(name="b", max="1")] * 2), "'b' is given twice"),
+        (typed(limits=[pb.Limit(max="1")]), "a name cannot be empty"),
+        (typed(limits=[pb.Limit(name="b", max="1", scope=9)]), "scope: expected"),
+        (typed(keep=[pb.Keep(name="b")]), "needs 'value'"),
+        (typed(require=[pb.Condition()]), "needs 'that'"),
+        (typed(needs_approval=True, needs_approval_when="args.n > 1"), "given twice"),
         (typed(data="{"), "data: line 1"),
         (typed(data="[]"), "expected a JSON object"),
         (typed(data='{"maxRun": 1}'), "did you mean 'maxRuns'"),

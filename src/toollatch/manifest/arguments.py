@@ -1,0 +1,56 @@
+"""What the tools' schemas say about the arguments that rules name."""
+
+import json
+from collections.abc import Mapping
+
+from toollatch.formats import argument_schema
+from toollatch.manifest.groups import Coverage
+from toollatch.manifest.problems import Report, listed
+from toollatch.manifest.spelling import Suggester
+from toollatch.rules import Tool
+from toollatch.text import quoted
+from toollatch.values.schema import Schema
+
+Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
+
+
+class Arguments:
+    """Compiles a schema only when a rule asks about it."""
+
+    def __init__(self, coverage: Mapping[str, Coverage], report: Report) -> None:
+        self._coverage = coverage
+        self._report = report
+        self._by_data: dict[str, Schema | None] = {}
+        self._by_name: dict[str, Schemas] = {}
+
+    def schemas(self, tool: Tool) -> Schemas:
+        """A tool's own schema, or those of the tools that a group covers."""
+        if tool.name not in self._by_name:
+            tools, others = self._coverage.get(tool.name, ([tool], False))
+            schemas: Schemas = {None: []} if others or not tools else {}
+            for one in tools:
+                schemas.setdefault(self._schema(one), []).append(one.name)
+            self._by_name[tool.name] = schemas
+        return self._by_name[tool.name]
+
+    def check(self, where: str, tool: Tool, argument: str, *, needed: bool = True) -> None:
+        """If `needed`, each call should have it, and not only some of a group's."""
+        schemas = self.schemas(tool)
+        lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
+        if len(lacking) == len(schemas):
+            # A hint costs a pass over the schemas, and later problems are not shown.
+            names = {n for one in lacking if self._report.problem_count < 50 for n in one.names()}
+            owner = f"the schema of {quoted(tool.name)} has no"
+            if tool.covers:
+                owner = f"no tool that {quoted(tool.name)} covers has an"
+            hint = Suggester(names).hint(argument)
+            self._report.problem(where, f"{owner} argument {quoted(argument)}{hint}")
+        elif lacking and needed and not tool.when:
+            tools = listed(name for schema in lacking for name in schemas[schema])
+            self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
+
+    def _schema(self, tool: Tool) -> Schema | None:
+        if tool.data not in self._by_data:
+            written = argument_schema(json.loads(tool.data))
+            self._by_data[tool.data] = Schema(written) if written else None
+        return self._by_data[tool.data]
