@@ -12,7 +12,6 @@ cimport cython
 from libc.errno cimport ENOSPC, errno
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
-from posix.stat cimport fstat, stat, struct_stat
 from posix.unistd cimport pread, pwrite
 
 from toollatch.store.sqlite.log cimport Log
@@ -24,14 +23,28 @@ from collections import namedtuple
 cdef extern from *:
     """
     #include <fcntl.h>
+    #include <sys/stat.h>
     #include <unistd.h>
+
     #ifdef F_FULLFSYNC  /* on macOS, a plain fsync stops at the drive's cache */
     #define sync_data(fd) (fcntl(fd, F_FULLFSYNC) && fsync(fd))
     #else
     #define sync_data fdatasync
     #endif
+
+    /* Once a file's times have been asked for, Linux stamps its next write exactly, and the next
+       sync has to write the inode too. */
+    static unsigned long long inode_at(const char* path) {
+        struct stat found;
+    #ifdef STATX_INO
+        struct statx just_inode;
+        if (!statx(AT_FDCWD, path, 0, STATX_INO, &just_inode)) return just_inode.stx_ino;
+    #endif
+        return stat(path, &found) ? 0 : found.st_ino;
+    }
     """
     int sync_data(int fd) nogil
+    unsigned long long inode_at(const char* path) nogil
 
 cdef enum:
     RING_START = 4096
@@ -98,7 +111,7 @@ cdef class Marker:
     cdef list paths
     cdef const char* names[3]
     cdef int descriptors[3]
-    cdef struct_stat opened[3]
+    cdef uint64_t inodes[3]
     cdef char signature[SIGNED_BYTES]
     cdef Header header
 
@@ -109,7 +122,7 @@ cdef class Marker:
         for number in range(3):
             self.names[number] = <bytes>self.paths[number]
             self.descriptors[number] = descriptors[number]
-            fstat(self.descriptors[number], &self.opened[number])
+            self.inodes[number] = os.fstat(descriptors[number]).st_ino
         pread(self.descriptors[0], self.signature, SIGNED_BYTES, 0)
 
     @property
@@ -159,7 +172,6 @@ cdef class Marker:
 
     cdef int find_displaced(self) noexcept nogil:
         """The first file that was moved, removed or overwritten, or -1."""
-        cdef struct_stat now
         cdef char start[SIGNED_BYTES]
         cdef int number
         # The page size and the modes, and then the schema's version, which no copy shares.
@@ -170,11 +182,7 @@ cdef class Marker:
         ):
             return 0
         for number in range(3):
-            if (
-                stat(self.names[number], &now)
-                or now.st_ino != self.opened[number].st_ino
-                or now.st_dev != self.opened[number].st_dev
-            ):
+            if inode_at(self.names[number]) != self.inodes[number]:
                 return number
         # A write-ahead log that was emptied, and written to since, starts with a hole.
         if pread(self.descriptors[1], start, 1, 0) == 1 and start[0] == 0:
