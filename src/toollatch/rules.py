@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import msgspec
 import xxhash
+from msgspec.structs import asdict, astuple
 
 
 class Rerun(StrEnum):
@@ -117,11 +118,10 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def encode(self) -> bytes:
         """In the oldest format that holds them, so that a revision outlives an upgrade."""
-        rules = _without_defaults(self)
-        if not all(map(_fits_format_1, rules["tools"])):
-            return msgspec.json.encode({"format": 2, "rules": rules})
-        tools = [{name: getattr(tool, name) for name in _FORMAT_1_FIELDS} for tool in self.tools]
-        return msgspec.json.encode(msgspec.structs.asdict(self) | {"tools": tools})
+        if not all(map(_fits_format_1, self.tools)):
+            return msgspec.json.encode({"format": 2, "rules": _without_defaults(self)})
+        tools = [dict(zip(_FORMAT_1_FIELDS, astuple(tool), strict=False)) for tool in self.tools]
+        return msgspec.json.encode(asdict(self) | {"tools": tools})
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Rules":
@@ -159,8 +159,9 @@ class _Format2(msgspec.Struct, forbid_unknown_fields=True):
 _FORMAT_1_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("data") + 1]
 
 
-def _fits_format_1(tool: dict[str, Any]) -> bool:
-    return not (tool.keys() - _FORMAT_1_FIELDS or isinstance(tool.get("needs_approval"), str))
+def _fits_format_1(tool: Tool) -> bool:
+    later = astuple(tool)[len(_FORMAT_1_FIELDS) :]
+    return not (any(later) or isinstance(tool.needs_approval, str))
 
 
 def _without_defaults(value: Any) -> Any:
@@ -176,7 +177,7 @@ def set_fields(struct: msgspec.Struct) -> dict[str, Any]:
     """The fields that have no default, or differ from it."""
     names, defaults = struct.__struct_fields__, struct.__struct_defaults__
     defaults = (msgspec.NODEFAULT,) * (len(names) - len(defaults)) + defaults
-    fields = zip(names, msgspec.structs.astuple(struct), defaults, strict=True)
+    fields = zip(names, astuple(struct), defaults, strict=True)
     return {name: value for name, value, default in fields if value != default}
 
 

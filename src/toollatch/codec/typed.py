@@ -10,9 +10,10 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-import msgspec
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from toollatch.manifest import Manifest, ManifestError, load
 from toollatch.manifest.parsed import Written
@@ -117,8 +118,8 @@ def _written(value: Any, enum: Any = None) -> Any:
 def _message(value: Any, field: str = "") -> Any:
     """A struct, or a field's value, as protobuf's constructors take it."""
     match value:
-        case msgspec.Struct():
-            fields = {name: _message(v, name) for name, v in msgspec.structs.asdict(value).items()}
+        case Struct():
+            fields = {name: _message(v, name) for name, v in asdict(value).items() if v}
             if isinstance(fields.get("needs_approval"), str):
                 fields["needs_approval_when"] = fields.pop("needs_approval")
             return fields

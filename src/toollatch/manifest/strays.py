@@ -15,9 +15,12 @@ from toollatch.formats.tools import listed, wrapper_keys
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.spelling import within_edits
+from toollatch.manifest.value_rules import LIMIT_KEYS
+from toollatch.manifest.values import as_flag
 from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
+_LIMIT_KEY_BY_FOLD = {fold(key.name): key for key in LIMIT_KEYS if key.name != "message"}
 _LETTERS = {folded: frozenset(folded) for folded in _KEYS}
 _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
@@ -35,6 +38,7 @@ _SYNONYMS = {
     "maxuses": "maxruns",
     "cooldown": "rerunwindow",
 }
+_EXPRESSION = re.compile(r"[!( ]*(args|context|kept|result)\.\w")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _READS_LIKE_A_RULE = re.compile(
     r"^(max|min|only|must|never|once|unless|allow(ed)?|deny|denied|forbid(den)?|at most)\b"
@@ -84,6 +88,12 @@ def lost_rules(key: str, value: object) -> list[str]:
     return list(buried_rules(value, in_tool=True))
 
 
+def is_part_of_a_limit(key: str, value: object) -> bool:
+    """As `scope: toolset` is, after a slip in indentation."""
+    part = _LIMIT_KEY_BY_FOLD.get(fold(key))
+    return part is not None and part.suggested_by(value)
+
+
 def holds_tools(value: object) -> bool:
     return isinstance(value, list | tuple) and any(
         isinstance(item, Mapping) and ("name" in item or wrapper_keys(item)) for item in value
@@ -95,14 +105,19 @@ def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple
     if listed({"type": data.get("type")}).name:
         return  # a provider's built-in tool, whose settings the provider enforces
     for key, value in data.items():
-        if not value or str(value).lower() == "false" or len(key) > 200:
+        if not value or as_flag(value) is False or len(key) > 200:
             continue
         meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
         if meant and meant.suggested_by(value):
             if meant.field not in rules:
                 yield key, f"is kept as data; the rule is {meant.name!r}"
-        elif _READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()):
+        elif _reads_like_a_rule(key) or (isinstance(value, str) and _EXPRESSION.match(value)):
             yield key, "is kept as data, and enforces nothing; see 'require' and 'limits'"
+
+
+@lru_cache(maxsize=1024)
+def _reads_like_a_rule(key: str) -> bool:
+    return bool(_READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()))
 
 
 @lru_cache(maxsize=1024)

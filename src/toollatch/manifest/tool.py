@@ -10,7 +10,7 @@ from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
-from toollatch.manifest.strays import lookalikes, lost_rules
+from toollatch.manifest.strays import is_part_of_a_limit, lookalikes, lost_rules
 from toollatch.manifest.values import read_name
 from toollatch.rules import Rerun, Tool
 from toollatch.text import quoted
@@ -40,6 +40,8 @@ def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Rep
     for key, value in data.items():
         for lost in lost_rules(key, value):
             report.problem(place(name, quoted(key)), lost)
+        if fields.get("limits") and is_part_of_a_limit(key, value):
+            report.problem(place(name, quoted(key)), "it has no effect here; move it into a limit")
     for key, warning in lookalikes(data, fields):
         report.warn(place(name, quoted(key)), warning)
     try:

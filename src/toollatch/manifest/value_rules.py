@@ -114,12 +114,26 @@ def _kept_words(keep: Keep) -> str:
     return f"{keep.name} by {one_line(keep.key)}" if keep.key else keep.name
 
 
-_OF_RESULT = expression(result=True)
+def _read_key(value: object) -> str:
+    """To YAML, an unquoted [args.a, args.b] is a list of two expressions."""
+    if isinstance(value, list | tuple) and value:
+        return f"[{', '.join(map(_read_expression, value))}]"
+    return _read_expression(value)
+
+
+_KEY = expression("key", result=True)._replace(
+    read=_read_key, schema={"type": ["string", "number", "array"]}
+)
 _KEEP = record(
     Keep,
     (
-        Key("value", "value", _OF_RESULT, "The value. With a key, it is true unless given."),
-        Key("key", "key", _OF_RESULT, "What kept.NAME(key) finds it by."),
+        Key(
+            "value",
+            "value",
+            expression(result=True),
+            "The value. With a key, it is true unless given.",
+        ),
+        Key("key", "key", _KEY, "What kept.NAME(key) finds it by."),
         Key("each", "each", expression("list", result=True), "A value is kept for each item."),
     ),
     _kept_words,
@@ -203,7 +217,7 @@ _MAX = Kind(
     {"type": ["number", "string"], "exclusiveMinimum": 0},
     sites=lambda source: () if _NUMBER.fullmatch(source) else [Site("", source, "number")],
 )
-_LIMIT_KEYS = (
+LIMIT_KEYS = (
     Key("max", "max", _MAX, "A number above zero, or an expression that gives a number."),
     Key("sum", "sum", expression(), "An expression for the call's amount. Else a call is 1."),
     Key("per", "per", list_of(expression()), "Each combination of these has its own count."),
@@ -221,5 +235,5 @@ _LIMIT_KEYS = (
 )
 LIMITS = by_name(
     Kind(_read_limit_name, str, {"pattern": r"^[^.\[\]]+$"}),
-    record(Limit, _LIMIT_KEYS, _limit_words, short=False)._replace(distinctive=bool),
+    record(Limit, LIMIT_KEYS, _limit_words, short=False)._replace(distinctive=bool),
 )

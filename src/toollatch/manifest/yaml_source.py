@@ -25,6 +25,7 @@ _TAGS = {None, *_TEXT_TAGS} | {
 _USUAL_CAUSES = (
     (r"^ *\t", "indent with spaces, not tabs"),
     ("\N{NO-BREAK SPACE}", "there is a no-break space here, which YAML does not take for a space"),
+    (r"\b(args|context|kept|result)\.", "try putting the whole expression in double quotes"),
     (r"^ *```", "remove the ``` lines around the text"),
 )
 
@@ -78,8 +79,13 @@ class _Builder:
 
     def take(self, event: Any) -> None:
         self.line = event.start_mark.line + 1
-        if (tag := getattr(event, "tag", None)) not in _TAGS:
-            raise Invalid(f"the YAML tag {quoted(str(tag))} is not supported")
+        tag = getattr(event, "tag", None)
+        # In `! args.paid`, YAML would take the negation for a tag, and drop it.
+        if tag not in _TAGS or (tag == "!" and not getattr(event, "style", True)):
+            raise Invalid(
+                f"the YAML tag {quoted(str(tag))} is not supported; "
+                "put an expression that starts with ! in quotes"
+            )
         if isinstance(event, yaml.ScalarEvent):
             size = len(event.value) + 1
             self._grow(size)

@@ -32,7 +32,7 @@ def test_every_key():
         keep:
           seen: true
           total: {value: result.total}
-          read: {key: args.id}
+          read: {key: [args.id, 1]}
           price: {each: result.items, key: item.id, value: item.price}
         limits:
           daily:
@@ -52,7 +52,7 @@ def test_every_key():
         keep=(
             Keep("seen"),
             Keep("total", "result.total"),
-            Keep("read", key="args.id"),
+            Keep("read", key="[args.id, 1]"),
             Keep("price", "item.price", "item.id", "result.items"),
         ),
         limits=(
@@ -116,6 +116,8 @@ def test_a_fixed_max_is_an_exact_decimal(written, expected):
         ("limits: {a: {max: 1, was: o.p}, b: {max: 1, was: o.p}}", "taken over by 'x.a'"),
         ("limits: {a: {max: 1, was: o.p, startAfresh: true}}", "give one"),
         ("when: args.n > 1", "when: it narrows a group, and needs 'covers'"),
+        ("limits: {a: {max: 1}}, scope: toolset", "'scope': it has no effect here"),
+        ("limits: {a: {max: 1}}, per: [args.id]", "'per': it has no effect here"),
         ("covers: []", "covers: the list is empty"),
         ("covers: turn", "'turn' is an event"),
         ("covers: money", "'money' is a group"),
@@ -159,10 +161,12 @@ def test_problems(keys, expected):
                 "onlyIf: paid",
                 "approvalThreshold: 500",
                 "MAX_PER_DAY: 3",
+                "guard: args.amount < 5",
             )
         ),
         ("required: [id], maximize: true, minutes: 5, capital: Oslo, maxAmount: null", None),
         ("type: web_search_20250305, max_uses: 5, allowed_domains: [example.com]", None),
+        ("limits: {a: {max: 1}}, scope: payments.write, per: page", None),
         ("asData: {maxAmount: 500, limits: 10}", None),
     ],
 )
