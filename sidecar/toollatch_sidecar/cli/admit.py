@@ -12,6 +12,8 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line
 @click.argument("tool")
 @calls.arguments_argument
 @calls.approved_option
+@calls.approver_option
+@calls.context_option
 @click.option("--dry-run", is_flag=True, help="Give the verdict, and reserve nothing.")
 @calls.request_id_option
 @json_option
@@ -22,6 +24,8 @@ def command(
     tool: str,
     arguments: str | None,
     approved: bool,
+    approver: str | None,
+    context: str | None,
     dry_run: bool,
     request_id: str | None,
     as_json: bool,
@@ -30,15 +34,19 @@ def command(
 
     ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
     """
-    verdict = client.conversation(conversation).admit(
-        tool, arguments, approved=approved, dry_run=dry_run, request_id=request_id
-    )
+    call = calls.call_of(tool, arguments, approved, approver)
+    chat = client.conversation(conversation, context=context)
+    [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
     if as_json:
         print_json(calls.verdict_document(verdict))
     elif verdict.allowed:
         run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
         print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
         calls.print_reason("Outside shadow mode, refused", verdict)
+        if verdict.wants_result:
+            print_line(
+                "A rule reads its outcome: record it with --result, --arguments and --context."
+            )
     else:
         calls.print_reason("Refused", verdict)
     if not verdict.allowed:

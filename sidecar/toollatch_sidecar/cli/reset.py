@@ -9,10 +9,18 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line
 @click.argument("conversation")
 @click.argument("tools", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Reset every tool.")
+@click.option("--by", default="", help="Who resets them, for the record.")
+@click.option("--note", default="", help="Why, for the record.")
 @json_option
 @with_client
 def command(
-    client: Client, conversation: str, tools: tuple[str, ...], everything: bool, as_json: bool
+    client: Client,
+    conversation: str,
+    tools: tuple[str, ...],
+    everything: bool,
+    by: str,
+    note: str,
+    as_json: bool,
 ) -> None:
     """Clear the ended runs of some tools.
 
@@ -22,9 +30,9 @@ def command(
         raise click.UsageError("Give either the tools to reset or --all.")
     chat = client.conversation(conversation)
     if everything:
-        chat.reset_all()
+        chat.reset_all(by=by, note=note)
     else:
-        chat.reset(*tools)
+        chat.reset(*tools, by=by, note=note)
     if as_json:
         print_json({"conversation": conversation, "tools": tools, "all": everything})
     else:

@@ -77,7 +77,7 @@ def test_a_conversation_for_scripts(run, tmp_path):
     first, again = (run("admit", "c", "sign_in", "--request-id", "r", "--json") for _ in range(2))
     assert again == first | {"replayed": True}
     recorded = run("record", "c", "--run", first["run"], "--outcome", "FAILED", "--json")
-    assert recorded == {"run": first["run"], "violation": None}
+    assert recorded == {"run": first["run"], "outcome": "failed", "violation": None, "warnings": []}
     assert run("record", "c", "pay", "--json", exits=1)["violation"]["tools"] == ["sign_in"]
     states = [(each["tool"], each["state"]) for each in run("history", "c", "--json")["runs"]]
     assert states == [("sign_in", "failed"), ("pay", "succeeded")]
