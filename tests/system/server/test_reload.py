@@ -1,13 +1,15 @@
 """Toolsets from files."""
 
 import asyncio
+import json
+import signal
 import sys
 
 import pytest
 
 from tests.support.sidecar import PATIENCE, Sidecar, eventually
 from tests.system.server.helpers import RULES, available, refusal_to_start, scrape, write_rules
-from toollatch import Client, FailedPrecondition
+from toollatch import Client, FailedPrecondition, Unavailable
 from toollatch_sidecar.service import reload
 
 HALF = RULES[: RULES.index("    prerequisites")]  # valid, and lets anyone pay twice
@@ -26,12 +28,12 @@ def test_each_file_follows_its_own_changes(tmp_path):
     with Sidecar(*manifests, "--metrics-listen", "127.0.0.1:0") as sidecar:
         with Client(sidecar.address) as client, pytest.raises(FailedPrecondition):
             client.register([{"name": "other"}])
-        edited.write_text("- name: edited")
+        edited.write_text(RULES.replace("tools:", "tools:\n  - name: edited"))
         (tmp_path / "..new").symlink_to("..v2")
         (tmp_path / "..new").rename(tmp_path / "..data")
         broken.write_text(RULES.replace("prerequisites", "prerequisite"))
 
-        eventually(lambda: available(sidecar.address) == ["edited"])
+        eventually(lambda: available(sidecar.address) == ["edited", "sign_in"])
         eventually(lambda: available(sidecar.address, "mounted") == ["swapped"])
         sidecar.wait_for_log(r"(?s)'broken' keeps its last good rules.*prerequisite")
         assert available(sidecar.address, "broken") == ["sign_in"]
@@ -40,6 +42,20 @@ def test_each_file_follows_its_own_changes(tmp_path):
         assert metric("toollatch_reloads_total", toolset="mounted", result="ok") == [1]
         assert metric("toollatch_reloads_total", toolset="broken", result="failed") == [1]
         assert metric("toollatch_manifest_current", toolset="broken") == [0]
+
+
+def test_a_file_that_may_be_cut_short_waits_for_sighup(tmp_path):
+    rules = write_rules(tmp_path)
+    with Sidecar(rules, "--metrics-listen", "127.0.0.1:0") as sidecar:
+        rules.write_text(HALF)
+        sidecar.wait_for_log("may be cut short.*'pay'.*SIGHUP")
+        metric = scrape(sidecar)
+        assert metric("toollatch_reloads_total", result="held") == [1]
+        assert metric("toollatch_manifest_current") == [0]
+        assert available(sidecar.address) == ["sign_in"]
+        sidecar.process.send_signal(signal.SIGHUP)
+        eventually(lambda: scrape(sidecar)("toollatch_manifest_current") == [1])
+        assert available(sidecar.address) == ["sign_in", "pay"]
 
 
 def test_a_bad_manifest_stops_the_start(tmp_path):
@@ -58,8 +74,8 @@ class TestFollowing:
 
     @pytest.fixture
     async def file(self, tmp_path, monkeypatch):
-        file = reload.ManifestFile("default", write_rules(tmp_path, "- name: old"))
-        self.applied = []
+        file = reload.ManifestFile("default", write_rules(tmp_path, "- name: sign_in"))
+        self.applied, self.errors = [], []
         self.turns = asyncio.Queue()
         self.asleep = asyncio.Queue()
 
@@ -68,6 +84,8 @@ class TestFollowing:
             await self.turns.get()
 
         async def pin(name, rules):
+            if self.errors:
+                raise self.errors.pop()
             self.applied.append(rules.tools[-1])
 
         monkeypatch.setattr(reload, "sleep", sleep)
@@ -76,30 +94,33 @@ class TestFollowing:
         yield file
         following.cancel()
 
+    async def settle(self):
+        await self.step(6)
+
     async def step(self, times=1):
         for _ in range(times):
             self.turns.put_nowait(None)
             await asyncio.wait_for(self.asleep.get(), PATIENCE)
 
     async def test_an_unchanged_file_is_left_alone(self, file):
-        await self.step(5)
+        await self.settle()
         assert self.applied == []
 
     async def test_a_file_that_is_still_growing_waits(self, file):
         file.path.write_text(HALF)
         await self.step()
         file.path.write_text(RULES)
-        await self.step(5)
+        await self.settle()
         assert [tool.rerun for tool in self.applied] == ["disabled"]
 
     @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who has a file open")
     async def test_a_writer_that_stalls_is_waited_for(self, file):
         with file.path.open("w") as writer:
             print(HALF, end="", file=writer, flush=True)
-            await self.step(6)
+            await self.settle()
             assert (self.applied, file.current) == ([], False)
             writer.write(RULES.removeprefix(HALF))
-        await self.step(4)
+        await self.settle()
         assert ([tool.rerun for tool in self.applied], file.current) == (["disabled"], True)
 
     @pytest.mark.parametrize("text", [None, "", '{"tools": [{"name": "pay"}'])
@@ -107,8 +128,54 @@ class TestFollowing:
         file.path.unlink()
         if text is not None:
             file.path.write_text(text)
-        await self.step(6)
+        await self.settle()
         assert (self.applied, file.results["failed"], file.current) == ([], 1, False)
         file.path.write_text(RULES)
-        await self.step(4)
+        await self.settle()
         assert (len(self.applied), file.results["ok"], file.current) == (1, 1, True)
+
+    @pytest.fixture
+    async def paying(self, file):
+        file.path.write_text(RULES)
+        await self.settle()
+        self.applied.clear()
+        return file
+
+    def rename_into_place(self, file, text):
+        write_rules(file.path.parent, text, "new").rename(file.path)
+
+    async def test_a_rename_applies_what_was_held(self, paying):
+        paying.path.write_text(HALF)
+        await self.settle()
+        assert (self.applied, paying.results["held"], paying.current) == ([], 1, False)
+        self.rename_into_place(paying, HALF)
+        await self.settle()
+        assert ([tool.rerun for tool in self.applied], paying.current) == (["allowed"], True)
+
+    @pytest.mark.parametrize("earlier", ["rename", "sighup", "removal"])
+    async def test_nothing_earlier_vouches_for_a_later_write(self, paying, earlier):
+        if earlier == "rename":
+            self.rename_into_place(paying, RULES)
+        elif earlier == "sighup":
+            paying.confirm()
+        else:
+            paying.path.rename(paying.path.with_name("old"))
+        await self.step()
+        paying.path.write_text(HALF)
+        await self.settle()
+        assert paying.results["held"] == 1
+        assert all(tool.rerun == "disabled" for tool in self.applied)
+
+    async def test_json_cannot_be_cut_short(self, paying):
+        paying.path.write_text(json.dumps([{"name": "sign_in"}]))
+        await self.settle()
+        assert [tool.name for tool in self.applied] == ["sign_in"]
+
+    @pytest.mark.parametrize(("error", "applied"), [(FailedPrecondition, 0), (Unavailable, 1)])
+    async def test_only_an_outage_is_tried_again(self, file, error, applied):
+        self.errors = [error("refused")] * 2
+        file.path.write_text(RULES)
+        await self.settle()
+        assert (self.applied, file.current) == ([], False)
+        await self.step(15)
+        assert (len(self.applied), file.results["failed"], file.current) == (applied, 1, applied)

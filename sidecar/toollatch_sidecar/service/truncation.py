@@ -1,0 +1,93 @@
+"""Tells when new rules could be the first part of a file whose writer died halfway.
+
+Such a file is often valid YAML. It lacks the last tools, or the end of the last tool that it has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Final, TypeAlias
+
+import msgspec
+from msgspec.structs import replace
+
+from toollatch.formats import argument_schema
+from toollatch.rules import Limit, Rerun, Rules, Tool
+from toollatch.text import quoted
+
+_AsStrict: TypeAlias = Callable[[Any, Any], bool]  # of a key's old value and its new one
+
+_RERUNS: Final = [Rerun.ALLOWED, Rerun.DIFFERENT_PARAMETERS, Rerun.DISABLED]
+
+
+def sign_of_truncation(old: Rules, new: Rules) -> str | None:
+    names = [tool.name for tool in old.tools]
+    places = {name: place for place, name in enumerate(names)}
+    kept = [places[tool.name] for tool in new.tools if tool.name in places]
+    if gone := set(range(kept[-1] if kept else 0, len(names))).difference(kept):
+        return f"it ends without the tool {quoted(names[min(gone)])}"
+    if new.tools and (last := new.tools[-1]).name in places:
+        blocks = any(ref.tool == last.name for tool in old.tools for ref in tool.blocked_by)
+        if not _as_strict(old.tools[places[last.name]], last, blocks):
+            return f"some rules of its last tool, {quoted(last.name)}, are gone or may be looser"
+    return None
+
+
+def _as_strict(old: Tool, new: Tool, blocks: bool) -> bool:
+    """A key that `_AS_STRICT` lacks must not have changed."""
+    keys = set(Tool.__struct_fields__)
+    if old.rerun != new.rerun:
+        keys -= {"compare_parameters", "ignore_parameters"}
+    if old.rerun == Rerun.ALLOWED and old.max_runs is None:  # there was nothing to loosen
+        keys -= {"rerun_after", "rerun_window"}
+    if blocks and old.valid_for != new.valid_for:  # to expire sooner is then to allow more
+        return False
+    changes = [(key, getattr(old, key), getattr(new, key)) for key in keys]
+    return all(a == b or _AS_STRICT.get(key, operator.eq)(a, b) for key, a, b in changes)
+
+
+def _no_higher(old: Any, new: Any) -> bool:
+    return old is None or (new is not None and new <= old)
+
+
+def _includes(old: Any, new: Any) -> bool:
+    return set(old) <= set(new)
+
+
+def _each(as_strict: _AsStrict) -> _AsStrict:
+    return lambda old, new: all(any(as_strict(a, b) for b in new) for a in old)
+
+
+def _limit_as_strict(old: Limit, new: Limit) -> bool:
+    fixed = old.fixed_max is not None
+    same = replace(new, max=old.max, window=old.window, message=old.message)
+    return (
+        (old.max == new.max or (fixed and _no_higher(old.fixed_max, new.fixed_max)))
+        and _no_higher(new.window, old.window)
+        and replace(same, was=old.was, start_afresh=old.start_afresh) == old
+    )
+
+
+def _keeps_keys(old: Any, new: Any) -> bool:
+    if not isinstance(old, dict):
+        return True
+    return isinstance(new, dict) and all(k in new and _keeps_keys(old[k], new[k]) for k in old)
+
+
+def _schema_in(data: str) -> object:
+    return argument_schema(msgspec.json.decode(data))
+
+
+_AS_STRICT: Final[dict[str, _AsStrict]] = {
+    **dict.fromkeys(("blocked_by", "undone_by", "keep", "covers", "show"), _includes),
+    **dict.fromkeys(("max_runs", "valid_for"), _no_higher),
+    **dict.fromkeys(("required_before_finish", "keep_result", "long_running"), operator.lt),
+    "required_after": _includes,
+    "prerequisites": _each(lambda old, new: _includes(new, old)),
+    "require": _each(lambda old, new: old.that == new.that),
+    "limits": _each(_limit_as_strict),
+    "rerun": lambda old, new: _RERUNS.index(old) < _RERUNS.index(new),
+    "rerun_window": lambda old, new: None not in (old, new) and old < new,
+    "needs_approval": lambda old, new: old is False or new is True,
+    "fails_when": lambda old, new: not old,
+    "data": lambda old, new: _keeps_keys(_schema_in(old), _schema_in(new)),
+}
