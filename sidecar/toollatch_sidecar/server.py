@@ -3,17 +3,25 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
+import sys
+import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from functools import partial
 
+import uvloop
+
 from toollatch.engine.engine import Engine
+from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.observe.meters import Meters
 from toollatch_sidecar.observe.metrics import SidecarCollector
 from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
+from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.service.service import Service
 from toollatch_sidecar.transport.access import Access
@@ -27,38 +35,66 @@ from toollatch_sidecar.transport.sockets import Sockets
 log = logging.getLogger(__name__)
 
 _GRACE = 10.0  # seconds that requests in flight get to finish
+_STOP_WITHIN = 20.0  # seconds, whatever the store does
 
 
-async def serve(
-    engine: Engine,
-    manifests: Sequence[ManifestFile],
-    sockets: Sockets,
-    access: Access,
-    decisions: DecisionLog | None,
-    http_hosts: Sequence[str],
-) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+@dataclass
+class Server:
+    engine: Engine
+    manifests: Sequence[ManifestFile]
+    sockets: Sockets
+    access: Access
+    decisions: DecisionLog | None
+    http_hosts: Sequence[str]
+    _stopping: asyncio.Event = field(default_factory=asyncio.Event, init=False)
 
-    async with AsyncExitStack() as running:
-        meters = Meters() if sockets.metrics else None
-        service = Service(engine, meters, decisions.add if decisions else None)
-        await service.start()
-        running.push_async_callback(service.close)
-        health = Health(SERVICE, service.healthy)
-        service.on_health = health.report
+    def run(self) -> None:
+        # The loop waits this long for the GIL after each system call, while a manifest is parsed.
+        sys.setswitchinterval(0.001)
+        with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+            loop = runner.get_loop()
 
-        pin = partial(asyncio.to_thread, engine.register, pinned=True)
-        for manifest in manifests:
-            await manifest.apply(pin)
-            running.callback(asyncio.create_task(manifest.follow(pin)).cancel)
+            def on_signal(number: int, frame: object) -> None:
+                if not loop.is_closed():
+                    loop.call_soon_threadsafe(
+                        self._reload if number == signal.SIGHUP else self._stop
+                    )
 
-        if sockets.metrics and meters is not None:
-            log.info("Metrics are on %s", address_of(sockets.metrics))
-            collector = SidecarCollector(meters, engine, health, manifests, decisions)
-            running.enter_context(serving_metrics(sockets.metrics, collector, access))
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                signal.signal(number, on_signal)
+            pausable = PausableLoop(loop)
+            pausable.run(self._serve(pausable))
 
+    async def _serve(self, loop: PausableLoop) -> None:
+        async with AsyncExitStack() as running:
+            meters = Meters() if self.sockets.metrics else None
+            on_verdict = self.decisions.add if self.decisions else None
+            service = Service(self.engine, meters, on_verdict, loop)
+            await service.start()
+            running.push_async_callback(service.close)
+            health = Health(SERVICE, service.healthy)
+            service.on_health = health.report
+
+            for manifest in self.manifests:
+                await manifest.apply(self._pin)
+                running.callback(asyncio.create_task(manifest.follow(self._pin)).cancel)
+
+            if self.sockets.metrics and meters is not None:
+                log.info("Metrics are on %s", address_of(self.sockets.metrics))
+                sources = meters, self.engine, health, self.manifests, self.decisions
+                collector = SidecarCollector(*sources)
+                running.enter_context(serving_metrics(self.sockets.metrics, collector, self.access))
+
+            where = await self._listen(service, health, running)
+            gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
+            log.info("Serving on %s", where)
+            await self._stopping.wait()
+            health.stop()
+            log.info("Stopping: requests in flight have %g s to finish", _GRACE)
+
+    async def _listen(self, service: Service, health: Health, running: AsyncExitStack) -> str:
+        """Starts the listeners, which stop together. Says where the gRPC ones are."""
+        sockets, access = self.sockets, self.access
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
@@ -66,7 +102,7 @@ async def serve(
             from toollatch_sidecar.transport.http.listener import serve_http  # slow to import
 
             log.info("HTTP is on %s", address_of(sockets.http))
-            closers.append(await serve_http(sockets.http, methods, access, http_hosts))
+            closers.append(await serve_http(sockets.http, methods, access, self.http_hosts))
         where = str(address_of(sockets.main))
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"
@@ -76,9 +112,23 @@ async def serve(
             closers.append(lane.close)
             methods = {**methods, **lane.main_methods}
         closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
+        return where
 
-        gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
-        log.info("Serving on %s", where)
-        await stop.wait()
-        health.stop()
-        log.info("Stopping: requests in flight have %g s to finish", _GRACE)
+    async def _pin(self, toolset: str, rules: Rules) -> None:
+        await asyncio.to_thread(self.engine.register, toolset, rules, pinned=True)
+
+    def _reload(self) -> None:
+        for manifest in self.manifests:
+            manifest.confirm()
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        deadline = threading.Timer(_STOP_WITHIN, _abandon)
+        deadline.daemon = True
+        deadline.start()
+
+
+def _abandon() -> None:
+    """A thread that hangs in the store cannot be ended, and no answer rests on its work."""
+    log.error("Stopping without the store, which does not answer")
+    os._exit(3)

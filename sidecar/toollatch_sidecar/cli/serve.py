@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 import click
-import uvloop
 
 from toollatch.bounds import DEFAULT_ADDRESS
 from toollatch.core.requests import toolset_name
@@ -17,7 +16,7 @@ from toollatch.manifest import parse_duration
 from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, option
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
-from toollatch_sidecar.server import serve
+from toollatch_sidecar.server import Server
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.transport.access import Access, ServerTls
 from toollatch_sidecar.transport.addresses import Address, parse_address
@@ -130,7 +129,7 @@ def command(
         )
         held.callback(engine.close)
         log.info("State is in %s", _describe_state(state))
-        uvloop.run(serve(engine, files, sockets, access, decisions, http_hosts))
+        Server(engine, files, sockets, access, decisions, http_hosts).run()
 
 
 def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:

@@ -101,6 +101,8 @@ def _line(seconds: float, toolset: str, conversation: str, verdict: Verdict) -> 
         "tool": verdict.tool,
         "allowed": verdict.allowed,
         "reason": verdict.reason and verdict.reason.name,
+        "rule": verdict.rule,
+        "cause": verdict.cause,
         "tools": verdict.tools,
         "run": verdict.run,
         "replayed": verdict.replayed,

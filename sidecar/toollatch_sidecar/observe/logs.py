@@ -2,9 +2,12 @@
 
 import json
 import logging
+import time
 from datetime import UTC, datetime
 
 from toollatch_sidecar.text import printable
+
+_WARNINGS_A_MINUTE = 20
 
 
 def timestamp(seconds: float) -> str:
@@ -29,6 +32,22 @@ class JsonFormatter(logging.Formatter):
                 "message": super().format(record),
             }
         )
+
+
+class Warnings:
+    """For what any request can cause: each text is logged once a minute, and few texts are."""
+
+    def __init__(self, log: logging.Logger) -> None:
+        self._log = log
+        self._logged: set[str] = set()
+        self._minute_ends = 0.0
+
+    def add(self, text: str) -> None:
+        if (now := time.monotonic()) >= self._minute_ends:
+            self._logged, self._minute_ends = set(), now + 60
+        if text not in self._logged and len(self._logged) < _WARNINGS_A_MINUTE:
+            self._logged.add(text)
+            self._log.warning("%s", text)
 
 
 def configure_logging(log_format: str, level: str) -> None:

@@ -21,6 +21,8 @@ cdef class Meters:
     cdef Engine engine
     cdef dict histograms
     cdef dict tallies
+    cdef readonly object broken_rules  # counts by toolset and rule
+    cdef readonly object warnings  # counts by toolset
 
     cdef Histogram histogram(self, str method)
     cdef int count(self, str toolset, object verdict) except -1

@@ -5,6 +5,7 @@ cimport cython
 from toollatch.engine.engine cimport Toolset
 from toollatch_sidecar.clock cimport monotonic
 
+from collections import Counter
 from itertools import accumulate
 from math import inf
 
@@ -13,6 +14,8 @@ from toollatch.core.kinds import Reason
 cdef int64_t[BOUNDS] UPPER_MICROSECONDS = [
     2, 5, 10, 25, 100, 250, 1_000, 2_500, 10_000, 50_000, 250_000, 1_000_000
 ]
+
+cdef tuple RULELESS = (Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS)  # a model can name any tool
 
 cdef enum:
     REASONS = 16  # room for each `Reason`, and for none
@@ -39,6 +42,8 @@ cdef class Meters:
     def __init__(self):
         self.histograms = {}
         self.tallies = {}
+        self.broken_rules = Counter()
+        self.warnings = Counter()
 
     def verdicts(self):
         """Counts by (toolset, tool, reason, allowed). A tool that the rules lack is ""."""
@@ -77,4 +82,6 @@ cdef class Meters:
             tally = tools[tool] = Tally()
         cdef int reason = verdict.reason or 0
         tally.counts[<bint>verdict.allowed][reason] += 1
+        if reason and reason not in RULELESS:
+            self.broken_rules[toolset, verdict.rule] += 1
         return 0

@@ -23,7 +23,7 @@ class Reloads:
     """What became of the changes to a toolset's file."""
 
     toolset: str
-    results: Counter[str] = field(default_factory=lambda: Counter(ok=0, failed=0))
+    results: Counter[str] = field(default_factory=lambda: Counter(ok=0, failed=0, held=0))
     current: bool = True  # the rules in force are the file's
 
 
@@ -37,6 +37,7 @@ class SidecarCollector:
 
     def collect(self) -> Iterator[Metric]:
         yield self._verdicts()
+        yield from self._rules()
         yield self._latencies()
         yield from self._reloads()
         yield GaugeMetricFamily(
@@ -70,6 +71,19 @@ class SidecarCollector:
         for (toolset, tool, reason, allowed), count in self.meters.verdicts().items():
             family.add_metric([toolset, tool, reason, "true" if allowed else "false"], count)
         return family
+
+    def _rules(self) -> Iterator[Metric]:
+        broken = CounterMetricFamily(
+            "toollatch_rules_broken", "Verdicts that name a rule.", labels=["toolset", "rule"]
+        )
+        errors = CounterMetricFamily(
+            "toollatch_expression_errors", "Expressions that gave no answer.", labels=["toolset"]
+        )
+        for labels, count in dict(self.meters.broken_rules).items():
+            broken.add_metric(labels, count)
+        for toolset, count in dict(self.meters.warnings).items():
+            errors.add_metric([toolset], count)
+        yield from (broken, errors)
 
     def _latencies(self) -> Metric:
         family = HistogramMetricFamily(

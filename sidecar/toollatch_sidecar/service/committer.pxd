@@ -1,29 +1,24 @@
 cimport cython
+from libc.stdint cimport int64_t
 
 from toollatch.engine.engine cimport Engine
-
-
-@cython.final
-cdef class Job:
-    cdef list requests
-    cdef list answers  # `NEEDS_STORE` where there is none yet
-    cdef size_t size  # bytes in its message
-    cdef object future
-    cdef object present  # set by the caller: makes the future's result from the two lists
-
-    cdef void finish(self) noexcept
+from toollatch_sidecar.service.job cimport Job
 
 
 @cython.final
 cdef class Committer:
     cdef Engine engine
-    cdef object loop, thread, inbox, on_round
-    cdef list arrived  # in this turn of the loop
-    cdef size_t waiting_requests, waiting_bytes
-    cdef double round_started  # 0 between rounds
-    cdef bint closing
+    cdef object loop, thread, pause_for, on_round
+    cdef list waiting  # jobs for the next round
+    cdef size_t held_requests, held_bytes  # of all unfinished jobs
+    cdef size_t rivals  # calls in other threads, which may hold the store
+    cdef int64_t round_started  # 0 between rounds
+    cdef int64_t usual_wait  # nanoseconds that recent rounds took, beyond their requests' own work
+    cdef bint busy  # a round is booked or running
+    cdef bint upkeep_due
+    cdef object drained  # once it is closing, the future of the last round's end
 
     cdef Job submit(self, list requests, list answers, size_t size)
-    cdef int reserve(self, size_t requests, size_t size) except -1
-    cdef void release(self, size_t requests, size_t size) noexcept
-    cdef list run_round(self, list jobs)
+    cdef int check_open(self) except -1
+    cdef int book_round(self) except -1
+    cdef list answer(self, list requests)

@@ -1,154 +1,148 @@
-"""Group commit: one thread takes all that waits for the store, and runs it as one round.
+"""Group commit: all that waits for the store runs as one round, and one round runs at a time.
 
-Its work belongs to no handler, so a cancelled call is still committed, and can be retried.
+While the store is quick, the event loop pauses for each round, which spares two thread switches
+and every tussle for the GIL. While it is slow, rounds run in a thread, and the loop goes on.
 """
 
 cimport cython
 
 from toollatch.engine.engine cimport NEEDS_STORE
+from toollatch_sidecar.clock cimport monotonic
 
 import asyncio
 import logging
-import queue
-import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 from toollatch.errors import LatchError, ResourceExhausted, Unavailable
 from toollatch_sidecar.service.status import as_status
 
 cdef size_t MOST_REQUESTS = 16_384
 cdef size_t MOST_BYTES = 64 << 20
-cdef double MAINTAIN_EVERY = 1.0
-cdef double STUCK_AFTER = 5.0
+
+# In nanoseconds.
+cdef int64_t STUCK_AFTER = 5_000_000_000
+cdef int64_t QUICK_WAIT = 1_000_000
+cdef int64_t REQUEST_WORK = 10_000
 
 log = logging.getLogger(__name__)
 
 
 @cython.final
-cdef class Job:
-    """One call's requests, and the future of its reply."""
-
-    cdef void finish(self) noexcept:
-        try:
-            reply = self.present(self.requests, self.answers)
-        except Exception as error:
-            if not self.future.done():
-                self.future.set_exception(as_status(error))
-        else:
-            if not self.future.done():
-                self.future.set_result(reply)
-
-
-@cython.final
 cdef class Committer:
-    def __init__(self, Engine engine, on_round):
-        """`on_round` is called in the loop after each round, with the jobs that it finished."""
+    """All but `run_round` runs in the loop. That owns the jobs that it takes, until `deliver`."""
+
+    def __init__(self, Engine engine, on_round, pause_for):
+        """`on_round` gets the jobs that each round finished. `pause_for` may be None."""
         self.engine = engine
         self.on_round = on_round
+        self.pause_for = pause_for
         self.loop = asyncio.get_running_loop()
-        self.arrived = []
-        self.inbox = queue.SimpleQueue()
-        self.thread = threading.Thread(target=self.work, name="toollatch-committer", daemon=True)
-
-    def start(self):
-        self.thread.start()
+        self.thread = ThreadPoolExecutor(1, "committer")
+        self.waiting = []
 
     async def close(self):
         """Finishes what has been submitted."""
-        self.closing = True
-        self.hand_over()
-        self.inbox.put(None)
-        await asyncio.to_thread(self.thread.join)
+        self.drained = self.loop.create_future()
+        if self.busy:
+            await self.drained
+        self.thread.shutdown()
 
     @property
     def stuck(self):
-        return self.round_started != 0 and time.monotonic() - self.round_started > STUCK_AFTER
+        return self.round_started != 0 and monotonic() - self.round_started > STUCK_AFTER
+
+    def ask_for_upkeep(self):
+        self.upkeep_due = True
+        self.book_round()
 
     cdef Job submit(self, list requests, list answers, size_t size):
-        self.reserve(len(requests), size)
+        self.check_open()
+        cdef bint too_many = self.held_requests + len(requests) > MOST_REQUESTS
+        if too_many or self.held_bytes + size > MOST_BYTES:
+            raise ResourceExhausted("too much is waiting for the store: retry in a moment")
+        self.held_requests += len(requests)
+        self.held_bytes += size
         cdef Job job = Job.__new__(Job)
         job.requests, job.answers, job.size = requests, answers, size
-        job.future = self.loop.create_future()
-        if not self.arrived:
-            self.loop.call_soon(self.hand_over)
-        self.arrived.append(job)
+        self.waiting.append(job)
+        self.book_round()
         return job
 
-    cdef int reserve(self, size_t requests, size_t size) except -1:
-        if self.closing:
+    cdef int check_open(self) except -1:
+        if self.drained is not None:
             raise Unavailable("the sidecar is shutting down: retry")
-        cdef bint too_many = self.waiting_requests + requests > MOST_REQUESTS
-        if too_many or self.waiting_bytes + size > MOST_BYTES:
-            raise ResourceExhausted("too much is waiting for the store: retry in a moment")
-        self.waiting_requests += requests
-        self.waiting_bytes += size
         return 0
 
-    cdef void release(self, size_t requests, size_t size) noexcept:
-        self.waiting_requests -= requests
-        self.waiting_bytes -= size
+    cdef int book_round(self) except -1:
+        """It starts after this turn of the loop, with all that has arrived by then."""
+        if self.busy:
+            return 0
+        self.busy = True
+        if self.pause_for is None or self.rivals or self.upkeep_due or self.usual_wait > QUICK_WAIT:
+            self.loop.call_soon(self.thread.submit, self.run_round_aside)
+        else:
+            self.pause_for(self.run_round, self.deliver)
+        return 0
 
-    def hand_over(self):
-        jobs, self.arrived = self.arrived, []
-        self.inbox.put(jobs)
-
-    def deliver(self, list jobs):
-        cdef Job job
-        for job in jobs:
-            self.release(len(job.requests), job.size)
-            job.finish()
-        self.on_round(jobs)
-
-    def work(self):
-        cdef list jobs = []
-        cdef double now, next_upkeep = 0
-        cdef bint stopping = False
-        while jobs or not stopping:
+    def run_round_aside(self):
+        if self.upkeep_due:
+            self.round_started = monotonic()
             try:
-                timeout = 0 if jobs else max(0, next_upkeep - time.monotonic())
-                while (arrivals := self.inbox.get(timeout=timeout)) is not None:
-                    jobs += arrivals
-                    timeout = 0
-                stopping = True
-            except queue.Empty:
-                pass
-            self.round_started = now = time.monotonic()
-            if now >= next_upkeep:
-                self.maintain()
-                next_upkeep = time.monotonic() + MAINTAIN_EVERY
-            jobs = self.run_round(jobs)
-            self.round_started = 0
+                self.engine.maintain()
+            except LatchError:
+                pass  # the engine's `fault` has it
+            except Exception:
+                log.exception("the store's upkeep failed")
+            self.upkeep_due = False
+        self.loop.call_soon_threadsafe(self.deliver, self.run_round())
 
-    def maintain(self):
-        try:
-            self.engine.maintain()
-        except LatchError:
-            pass  # the engine's `fault` has it
-        except Exception:
-            log.exception("the store's upkeep failed")
-
-    cdef list run_round(self, list jobs):
-        """Gives the jobs that need another."""
-        cdef list requests = [], answers = [], finished = [], unfinished = []
+    def run_round(self):
+        cdef list jobs, requests = [], answers
         cdef Py_ssize_t place, taken = 0
-        cdef bint complete
         cdef Job job
+        jobs, self.waiting = self.waiting, []
         for job in jobs:
             for place in range(len(job.requests)):
                 if job.answers[place] is NEEDS_STORE:
                     requests.append(job.requests[place])
-        try:
-            if requests:
-                answers = self.engine.run_round(requests)
-        except Exception as error:
-            answers = [as_status(error)] * len(requests)
+        answers = self.answer(requests) if requests else None
         for job in jobs:
-            complete = True
             for place in range(len(job.requests)):
                 if job.answers[place] is NEEDS_STORE:
                     job.answers[place] = answers[taken]
-                    complete &= answers[taken] is not NEEDS_STORE
                     taken += 1
-            (finished if complete else unfinished).append(job)
-        self.loop.call_soon_threadsafe(self.deliver, finished)
-        return unfinished
+        self.round_started = 0
+        return jobs
+
+    cdef list answer(self, list requests):
+        cdef int64_t wait
+        self.round_started = monotonic()
+        try:
+            return self.engine.run_round(requests)
+        except Exception as error:
+            return [as_status(error)] * len(requests)
+        finally:
+            wait = monotonic() - self.round_started - REQUEST_WORK * len(requests)
+            self.usual_wait += (min(max(wait, 0), 100 * QUICK_WAIT) - self.usual_wait) // 8
+
+    def deliver(self, list jobs):
+        cdef list finished = [], unfinished = []
+        cdef Job job
+        for job in jobs:
+            for answer in job.answers:
+                if answer is NEEDS_STORE:
+                    unfinished.append(job)
+                    break
+            else:
+                self.held_requests -= len(job.requests)
+                self.held_bytes -= job.size
+                finished.append(job)
+        self.waiting[:0] = unfinished
+        self.busy = False
+        if self.waiting:
+            self.book_round()
+        elif self.drained is not None:
+            self.drained.set_result(None)
+        for job in finished:
+            job.finish()
+        self.on_round(finished)

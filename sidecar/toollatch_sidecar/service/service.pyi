@@ -3,6 +3,7 @@ from collections.abc import Callable
 from toollatch.core.answers import Verdict
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.observe.meters import Meters
+from toollatch_sidecar.service.loop import PausableLoop
 
 class Service:
     on_health: Callable[[bool], None] | None
@@ -11,6 +12,7 @@ class Service:
         engine: Engine,
         meters: Meters | None = None,
         on_verdict: Callable[[str, str, Verdict], None] | None = None,
+        loop: PausableLoop | None = None,
     ) -> None: ...
     @property
     def healthy(self) -> bool: ...

@@ -3,43 +3,47 @@
 cimport cython
 
 from toollatch.engine.engine cimport NEEDS_STORE
-from toollatch_sidecar.service.committer cimport Job
+from toollatch_sidecar.service.job cimport Job
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from toollatch.core.answers import Recorded
 from toollatch.errors import LatchError
+from toollatch_sidecar.observe.logs import Warnings
+from toollatch_sidecar.service.workers import Workers
 
-cdef size_t BLOCKING_WEIGHT = 64  # what a blocking call counts as, in waiting requests
-cdef double HEALTH_EVERY = 1.0
+cdef double UPKEEP_EVERY = 1.0
 
 log = logging.getLogger(__name__)
 
 
 @cython.final
 cdef class Service:
-    def __init__(self, Engine engine, Meters meters=None, on_verdict=None):
+    """Used from the event loop only. It borrows the engine, which its owner closes afterwards."""
+
+    def __init__(self, Engine engine, Meters meters=None, on_verdict=None, loop=None):
         self.engine = engine
         self.meters = meters
         self.on_verdict = on_verdict
-        self.committer = Committer(engine, self.after_round)
-        self.threads = ThreadPoolExecutor(2, "toollatch-blocking")
+        self.committer = Committer(engine, self.after_round, loop and loop.pause_for)
+        self.workers = {}
+        self.warnings = Warnings(log)
         self.healthy = True
         if meters is not None:
             meters.engine = engine
 
     async def start(self):
-        self.committer.start()
-        self.watch_health()
+        self.keep_up()
 
     async def close(self):
         """Finishes the work that has been taken on, and takes no more."""
-        self.health_timer.cancel()
+        self.timer.cancel()
         self.on_health = None
         await self.committer.close()
-        await asyncio.to_thread(self.threads.shutdown)
+        for workers in self.workers.values():
+            await workers.close()
 
     cdef object ask(self, Request request, size_t size):
         """The answer or, if that must wait for the store, a `Job`."""
@@ -64,12 +68,18 @@ cdef class Service:
             self.report(request, answer)
         return None
 
-    def run_blocking(self, work, size_t size):
-        """The future of `work(engine)`, which runs in a thread."""
-        self.committer.reserve(BLOCKING_WEIGHT, size)
-        future = asyncio.wrap_future(self.threads.submit(work, self.engine))
-        future.add_done_callback(lambda _: self.committer.release(BLOCKING_WEIGHT, size))
+    def run_blocking(self, str kind, work, size_t size):
+        """The future of `work(engine)`, which runs in a thread of the workers of that kind."""
+        self.committer.check_open()
+        if kind not in self.workers:
+            self.workers[kind] = Workers(kind)
+        future = self.workers[kind].run(partial(work, self.engine), size)
+        self.committer.rivals += 1
+        future.add_done_callback(self.after_blocking)
         return asyncio.shield(future)
+
+    def after_blocking(self, future):
+        self.committer.rivals -= 1
 
     def after_round(self, list jobs):
         cdef Job job
@@ -78,10 +88,10 @@ cdef class Service:
                 self.report(request, answer)
         self.check_health()
 
-    def watch_health(self):
-        """A store that hangs ends no round, so only a timer can notice it."""
-        self.check_health()
-        self.health_timer = asyncio.get_running_loop().call_later(HEALTH_EVERY, self.watch_health)
+    def keep_up(self):
+        self.check_health()  # a store that hangs ends no round, so only a timer can notice it
+        self.committer.ask_for_upkeep()
+        self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.keep_up)
 
     def check_health(self):
         fault = "the store does not answer" if self.committer.stuck else self.engine.fault
@@ -96,15 +106,27 @@ cdef class Service:
             self.on_health(self.healthy)
 
     cdef int report(self, Request request, object answer) except -1:
-        """Passes on the verdicts of a request that has been stored."""
-        if not request.creates or self.meters is None and self.on_verdict is None:
-            return 0
-        verdicts = answer if type(answer) is list else ()
-        if type(answer) is Recorded and answer.violation is not None:
-            verdicts = (answer.violation,)
-        for verdict in verdicts:
-            if self.meters is not None:
-                self.meters.count(request.toolset, verdict)
-            if self.on_verdict is not None:
-                self.on_verdict(request.toolset, request.conversation, verdict)
+        """Passes on the verdicts and warnings of a request that has been stored."""
+        if type(answer) is Recorded:
+            for warning in answer.warnings:
+                self.warn(request.toolset, warning)
+            if answer.violation is not None:
+                self.report_verdict(request, answer.violation)
+        elif request.creates and type(answer) is list:
+            for verdict in <list>answer:
+                self.report_verdict(request, verdict)
         return 0
+
+    cdef int report_verdict(self, Request request, object verdict) except -1:
+        if verdict.cause:
+            self.warn(request.toolset, f"{verdict.rule}: {verdict.cause}")
+        if self.meters is not None:
+            self.meters.count(request.toolset, verdict)
+        if self.on_verdict is not None:
+            self.on_verdict(request.toolset, request.conversation, verdict)
+        return 0
+
+    def warn(self, str toolset, str text):
+        self.warnings.add(f"In toolset {toolset!r}, {text}")
+        if self.meters is not None:
+            self.meters.warnings[toolset] += 1

@@ -11,7 +11,7 @@ from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.v1 import latch_pb2 as pb
-from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
 
 
@@ -40,6 +40,11 @@ METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]
     f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
     f"/{SERVICE}/Fork": (pb.ForkRequest, fork),
 }
+
+
+def kind_of(path: str) -> str:
+    """Methods of one kind share their threads. All of the operators' service is one kind."""
+    return "operators" if path.startswith(f"/{OPERATOR_SERVICE}/") else path.rpartition("/")[2]
 
 
 def answer(engine: Engine, path: str, message: bytes) -> bytes:

@@ -13,7 +13,7 @@ from toollatch.engine.directory cimport hash_of_utf8
 from toollatch.engine.engine cimport NEEDS_STORE
 from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.observe.meters cimport Histogram
-from toollatch_sidecar.service.committer cimport Job
+from toollatch_sidecar.service.job cimport Job
 from toollatch_sidecar.service.service cimport Service
 from toollatch_sidecar.transport.batch cimport Operation, Results, operation_of
 
@@ -115,7 +115,7 @@ cdef class SingleMethod(Method):
         if type(answer) is not Job:
             return self.encode(request, answer)
         (<Job>answer).present = self.present
-        return (<Job>answer).future
+        return answer
 
     def present(self, list requests, list answers):
         if isinstance(answers[0], LatchError):
@@ -146,14 +146,14 @@ cdef class BatchMethod(Method):
         if job is None:
             return results.reply(operations, answers)
         job.present = results.reply
-        return job.future
+        return job
 
 
 @cython.final
 cdef class BlockingMethod(Method):
     cdef object handle(self, bytes message):
         work = partial(blocking.answer, path=self.path, message=message)
-        return self.service.run_blocking(work, len(message))
+        return self.service.run_blocking(blocking.kind_of(self.path), work, len(message))
 
 
 cdef Request read_reset(Span message):

@@ -42,8 +42,8 @@ def claim_sockets(
         return held.enter_context(claim(address, option))
 
     main = permitted(listen, "--listen")
-    metrics = metrics_listen and permitted(metrics_listen, "--metrics-listen")
-    http = http_listen and permitted(http_listen, "--http-listen")
+    metrics = permitted(metrics_listen, "--metrics-listen") if metrics_listen else None
+    http = permitted(http_listen, "--http-listen") if http_listen else None
     if fast_listen is None:
         lane = _default_lane(held, listen, access)
     else:

@@ -65,6 +65,8 @@ def test_shadow_mode_with_json_logs_shows_what_would_be_refused(tmp_path):
         "tool": "pay",
         "allowed": True,
         "reason": "PREREQUISITES_MISSING",
+        "rule": verdict.rule,
+        "cause": "",
         "tools": ["sign_in"],
         "run": verdict.run,
         "replayed": False,

@@ -137,7 +137,7 @@ def _is_plain(headers: _Headers) -> bool:
 
 async def _read(receive: Any) -> bytes | None:
     """None if the client has gone: half a request must not be run."""
-    body = b""
+    body: bytes = b""
     while (event := await receive())["type"] == "http.request":
         body += event["body"]
         if not event["more_body"]:

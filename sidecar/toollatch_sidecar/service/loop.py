@@ -1,0 +1,58 @@
+"""An event loop that can pause for a quick blocking call, and is not held up by a slow one.
+
+Handing a commit to another thread and back can cost as much as the commit. So the loop's own thread
+stops the loop, makes the call, and starts the loop again. The main thread watches: if the call
+turns out to be slow, a new thread takes the loop over, and the old one ends with its call.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, Final
+
+_WATCH_EVERY: Final = 0.04  # seconds
+_LONGEST_PAUSE: Final = 0.01
+
+
+class PausableLoop:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._turn = threading.Lock()  # whichever thread holds it runs the loop
+        self._call: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
+        self._paused_at = 0.0
+        self._ended = threading.Event()
+
+    def run(self, main: Coroutine[Any, Any, None]) -> None:
+        """Runs `main` to its end in other threads. This one stays free to handle signals."""
+        task = self._loop.create_task(main)
+        task.add_done_callback(lambda _: self._loop.stop())
+        while True:
+            if time.monotonic() > self._paused_at + _LONGEST_PAUSE and self._turn.acquire(False):
+                threading.Thread(target=self._lead, args=[task], name="loop", daemon=True).start()
+            if self._ended.wait(_WATCH_EVERY):
+                return task.result()
+
+    def pause_for(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
+        """Calls `work` after this turn of the loop, and `then(its result)` in the next.
+
+        There is one such call at a time, and `work` raises nothing.
+        """
+        self._call = work, then
+        self._loop.stop()
+
+    def _lead(self, task: "asyncio.Task[None]") -> None:
+        while True:
+            self._loop.run_forever()
+            if task.done():
+                return self._ended.set()
+            if self._call is None:
+                continue
+            (work, then), self._call = self._call, None
+            self._paused_at = time.monotonic()
+            self._turn.release()
+            result = work()
+            if not self._turn.acquire(False):
+                self._loop.call_soon_threadsafe(then, result)
+                return None
+            self._loop.call_soon(then, result)
