@@ -3,7 +3,9 @@
 A tool with a plain name is judged here. Whatever may hold other tools goes to `formats`.
 """
 
-from collections.abc import Iterator, ValuesView
+from collections.abc import Mapping
+
+from toollatch.errors import InvalidArgument
 
 cdef object _narrowing = None
 cdef dict plain_classes = {}  # whether each is a class of single tools
@@ -11,13 +13,16 @@ cdef Py_ssize_t MAX_CLASSES = 1024
 
 
 def visible(tools, listing):
-    if type(tools) is not list and not isinstance(tools, (tuple, Iterator, ValuesView)):
-        return narrowing().narrowed(tools, listing)
+    if type(tools) is not list:
+        if isinstance(tools, Mapping):
+            return narrowing().narrowed_mapping(tools, listing, visible)
+        if isinstance(tools, (str, bytes)):
+            raise InvalidArgument(f"give a list of tools, not one {type(tools).__name__}")
     cdef list shown = []
     for tool in tools:
         name = plain_name(tool)
         if type(name) is not str:
-            narrowing().add_narrowed(shown, tool, listing)
+            narrowing().add_narrowed(shown, tool, listing, visible)
         elif name in listing:
             shown.append(tool)
     return shown

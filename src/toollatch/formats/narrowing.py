@@ -1,6 +1,6 @@
 """Takes tools out of a list, wherever its provider nests them. What was given is not changed."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Mapping
 from copy import copy
 from typing import Any, TypeAlias
 
@@ -17,23 +17,12 @@ from toollatch.formats.tools import (
 )
 
 Names: TypeAlias = Container[str]
+Narrow: TypeAlias = Callable[[Any, Names], Any]  # the whole filter, for what is nested
 
 _LISTS = ("tools", "function_declarations")
 
 
-def narrowed(tools: Any, names: Names) -> Any:
-    """Takes a list, a mapping from names to tools, or a request or reply that holds either."""
-    if isinstance(tools, Mapping):
-        return _narrowed_mapping(tools, names)
-    if isinstance(tools, str | bytes) or not isinstance(tools, Iterable):
-        raise InvalidArgument(f"give a list of tools, not one {type(tools).__name__}")
-    shown: list[Any] = []
-    for tool in tools:
-        add_narrowed(shown, tool, names)
-    return shown
-
-
-def add_narrowed(shown: list[Any], tool: Any, names: Names) -> None:
+def add_narrowed(shown: list[Any], tool: Any, names: Names, narrow: Narrow) -> None:
     """Adds the entry, or a copy with fewer tools in it, unless none of them is named."""
     if (fields := _as_holder(tool)) is None:
         if isinstance(tool, Mapping) and is_marker(tool):
@@ -46,10 +35,26 @@ def add_narrowed(shown: list[Any], tool: Any, names: Names) -> None:
     members = []
     if (key := members_key(fields)) is not None:
         given = _members(fields[key])
-        if len(members := narrowed(given, names)) < len(given):
+        if len(members := narrow(given, names)) < len(given):
             changes[key] = members or None
     if members or built_in.keys() - changes.keys():
         shown.append(_changed(tool, changes) if changes else tool)
+
+
+def narrowed_mapping(tools: Fields, names: Names, narrow: Narrow) -> dict[Any, Any]:
+    """Takes a mapping from names to tools, or a request or reply that holds tools."""
+    key = enclosed_key(tools)
+    if key is not None and _holds_tools(tools[key]):
+        recorder = _Recorder(names)
+        inside = narrow(tools[key], recorder)
+        if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
+            return {**tools, key: inside}
+        return with_choice_among({**tools, key: inside}, recorder.shown)
+    if _is_one_tool(tools):
+        raise InvalidArgument(
+            "give a list of tools, or a mapping from names to tools, not one tool"
+        )
+    return {name: tool for name, tool in tools.items() if name in names}
 
 
 def tool_name(tool: Any) -> str:
@@ -112,21 +117,6 @@ def _changed(tool: Any, changes: dict[Any, Any]) -> Any:
     return tool
 
 
-def _narrowed_mapping(tools: Fields, names: Names) -> dict[Any, Any]:
-    key = enclosed_key(tools)
-    if key is not None and _holds_tools(tools[key]):
-        recorder = _Recorder(names.__contains__)
-        inside = narrowed(tools[key], recorder)
-        if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
-            return {**tools, key: inside}
-        return with_choice_among({**tools, key: inside}, recorder.shown)
-    if _is_one_tool(tools):
-        raise InvalidArgument(
-            "give a list of tools, or a mapping from names to tools, not one tool"
-        )
-    return {name: tool for name, tool in tools.items() if name in names}
-
-
 def _holds_tools(value: object) -> bool:
     """As against the definition of a tool that is itself called `tools`."""
     if isinstance(value, Mapping):
@@ -145,11 +135,11 @@ def _is_one_tool(tools: Fields) -> bool:
 class _Recorder:
     """Notes which names were shown."""
 
-    def __init__(self, is_shown: Callable[[str], bool]) -> None:
-        self._is_shown = is_shown
+    def __init__(self, names: Names) -> None:
+        self._names = names
         self.shown: set[str] = set()
 
     def __contains__(self, name: Any) -> bool:
-        if shown := self._is_shown(name):
+        if shown := name in self._names:
             self.shown.add(name)
         return shown

@@ -39,6 +39,12 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
     return calls
 
 
+def reply_of(result: object) -> Reply:
+    if isinstance(result, str):
+        return Reply(result)
+    return Reply(msgspec.json.encode(result, enc_hook=str).decode())
+
+
 def answers(replies: Sequence[tuple[ToolCall, Reply]]) -> list[Message]:
     """The messages that go after the model's own."""
     messages: list[Message] = []

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 from toollatch.formats import anthropic, bedrock, gemini, openai
 from toollatch.formats.fields import Fields, fold, key_of, word
 
+# The providers' own keys on an ordinary tool, however much they read like rules.
+PROVIDER_FIELDS = frozenset(map(fold, ("allowed_callers", "defer_loading", "strict")))
+
 _ENVELOPES = ("result", bedrock.TOOL_CONFIG, "config")  # JSON-RPC, Bedrock, Gemini's SDKs
 _NOT_BUILT_IN = (*openai.NAMED_TYPES, openai.NAMESPACE, "object", "")
 

@@ -1,4 +1,4 @@
-"""A loop of your own on OpenAI's or Anthropic's tool format. It needs neither's library."""
+"""A loop of your own, on any provider's tool format. It needs no provider's library."""
 
 import asyncio
 import inspect
@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Unpack
 
-import msgspec
-
 from toollatch.core.call import Call
+from toollatch.formats.events import Message, Reply, ToolCall
+from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.integrations.adapter import (
     AdapterContext,
     AnyLatch,
@@ -18,11 +18,10 @@ from toollatch.integrations.adapter import (
     resolved,
 )
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.formats import Message, Reply, answers, tool_uses
+from toollatch.integrations.functions import Functions, NotStarted
 from toollatch.integrations.refusals import declined
 
 _log = logging.getLogger("toollatch")
-_read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
 
 
 def _name_the_error(call: Call, error: Exception) -> str:
@@ -36,6 +35,7 @@ class Toolbox:
 
     `tools` are the definitions that the provider takes, and `functions` has what runs each.
     `on_error` makes the model's text from a tool's exception, or raises to end the turn.
+    A `context` or an `approver` that is a function is called with the conversation's id.
     """
 
     def __init__(
@@ -49,19 +49,26 @@ class Toolbox:
     ) -> None:
         self._adapter = AdapterContext(latch, **options)
         self._tools = list(tools)
-        self._functions = {name: (f, inspect.signature(f)) for name, f in functions.items()}
+        self._functions = Functions(functions, self._tools)
         self._on_error = on_error
 
-    def offer(self, conversation: str) -> dict[str, Any]:
-        """Keywords for the model request: `tools`, or none, as providers reject an empty list."""
-        chat = self._adapter.chat(_required(conversation))
-        shown = chat.filter(self._tools) if self._adapter.hide else self._tools
-        return {"tools": shown} if shown else {}
+    def offer(self, conversation: str, **choice: Any) -> dict[str, Any]:
+        """Keywords for the model request: `tools`, or none, as providers reject an empty list.
 
-    async def aoffer(self, conversation: str) -> dict[str, Any]:
-        chat = self._adapter.async_chat(_required(conversation))
-        shown = await chat.filter(self._tools) if self._adapter.hide else self._tools
-        return {"tools": shown} if shown else {}
+        Give it the request's `tool_choice`, which comes back without the tools that are hidden.
+        """
+        self._adapter.begin_turn(_required(conversation))
+        request = {"tools": self._tools, **choice}
+        if self._adapter.hide:
+            request = self._adapter.chat(conversation, conversation).filter(request)
+        return _without_empty_list(request)
+
+    async def aoffer(self, conversation: str, **choice: Any) -> dict[str, Any]:
+        self._adapter.begin_turn(_required(conversation))
+        request = {"tools": self._tools, **choice}
+        if self._adapter.hide:
+            request = await self._adapter.async_chat(conversation, conversation).filter(request)
+        return _without_empty_list(request)
 
     def run(
         self,
@@ -72,29 +79,32 @@ class Toolbox:
     ) -> list[Message]:
         """Runs the calls in a model's output, in order, and gives the messages that answer them.
 
-        `output` is `message.tool_calls` (Chat Completions), `response.output` (Responses) or
-        `message.content` (Anthropic). `approve` asks a person about a call that needs it.
+        `output` is `message.tool_calls` (Chat Completions), `response.output` (Responses),
+        `message.content` (Anthropic, Bedrock) or `content.parts` (Gemini). `approve` asks a person
+        about a call that needs it.
         """
-        chat = self._adapter.chat(_required(conversation))
+        chat = self._adapter.chat(_required(conversation), conversation)
 
-        def answer(call: Call, approved: bool = False) -> Reply:
-            with self._adapter.attempt(chat, Call(call.tool, call.arguments, approved)) as attempt:
+        def answer(use: ToolCall, call: Call) -> Reply:
+            with self._adapter.attempt(chat, call) as attempt:
                 if attempt.admitted:
                     try:
-                        result = self._bound(call)()
+                        result = self._functions.bound(use)()
                     except Exception as error:
                         return self._failure(call, error, attempt)
                     if inspect.iscoroutine(result):
                         result.close()
                         attempt.had_no_effect()
                         raise TypeError(f"{call.tool} is async: await arun() in place of run()")
-                    return Reply.of(attempt.returned(result))
+                    return reply_of(attempt.returned(result))
             if not (approve and attempt.needs_approval):
-                return Reply(attempt.refusal(), failed=True)
+                return _refusal(attempt)
             # Only True: an async `approve` would give a coroutine, which is true as well.
-            return answer(call, True) if approve(call) is True else _declined(call)
+            if approve(call) is not True:
+                return Reply(declined(call.tool), failed=True)
+            return answer(use, self._call(use, approved_in=conversation))
 
-        return answers([(use, answer(use.call)) for use in tool_uses(output)])
+        return answers([(use, answer(use, self._call(use))) for use in calls_to_run(output)])
 
     async def arun(
         self,
@@ -104,48 +114,35 @@ class Toolbox:
         approve: Callable[[Call], bool | Awaitable[bool]] | None = None,
     ) -> list[Message]:
         """`run`, awaited. A function that is not async runs in a thread."""
-        chat = self._adapter.async_chat(_required(conversation))
+        chat = self._adapter.async_chat(_required(conversation), conversation)
 
-        async def answer(call: Call, approved: bool = False) -> Reply:
-            attempt = self._adapter.attempt(chat, Call(call.tool, call.arguments, approved))
-            async with attempt:
+        async def answer(use: ToolCall, call: Call) -> Reply:
+            async with self._adapter.attempt(chat, call) as attempt:
                 if attempt.admitted:
                     try:
-                        result = await _without_blocking(self._bound(call))
+                        result = await _without_blocking(self._functions.bound(use))
                     except Exception as error:
                         return self._failure(call, error, attempt)
-                    return Reply.of(attempt.returned(result))
+                    return reply_of(attempt.returned(result))
             if not (approve and attempt.needs_approval):
-                return Reply(attempt.refusal(), failed=True)
-            given = await _without_blocking(partial(approve, call))
-            return await answer(call, True) if given is True else _declined(call)
+                return _refusal(attempt)
+            if await _without_blocking(partial(approve, call)) is not True:
+                return Reply(declined(call.tool), failed=True)
+            return await answer(use, self._call(use, approved_in=conversation))
 
-        return answers([(use, await answer(use.call)) for use in tool_uses(output)])
+        return answers([(use, await answer(use, self._call(use))) for use in calls_to_run(output)])
 
-    def _bound(self, call: Call) -> "partial[Any]":
-        if call.tool not in self._functions:
-            raise _NotStarted("there is no such tool")
-        try:
-            arguments = _read_arguments(call.arguments.strip() or "null") or {}
-        except msgspec.DecodeError as error:  # shadow mode admits any text
-            raise _NotStarted(f"its arguments are not a JSON object ({error})") from None
-        function, signature = self._functions[call.tool]
-        try:
-            signature.bind(**arguments)
-        except TypeError as error:
-            raise _NotStarted(str(error)) from None
-        return partial(function, **arguments)
+    def _call(self, use: ToolCall, approved_in: str = "") -> Call:
+        approver = self._adapter.approver(approved_in) if approved_in else ""
+        validated = self._functions.validated(use)
+        return Call(use.name, use.arguments, bool(approved_in), validated, approver)
 
     def _failure(self, call: Call, error: Exception, attempt: Attempt) -> Reply:
-        if isinstance(error, _NotStarted):
+        if isinstance(error, NotStarted):
             attempt.had_no_effect()
             return Reply(f"{call.tool} was not run: {error}.", failed=True)
         attempt.raised(error)
         return Reply(self._on_error(call, error), failed=True)
-
-
-class _NotStarted(Exception):
-    """The call does not fit its function."""
 
 
 def _required(conversation: str) -> str:
@@ -154,8 +151,13 @@ def _required(conversation: str) -> str:
     return conversation
 
 
-def _declined(call: Call) -> Reply:
-    return Reply(declined(call.tool), failed=True)
+def _without_empty_list(request: dict[str, Any]) -> dict[str, Any]:
+    return request if request["tools"] else {k: v for k, v in request.items() if k != "tools"}
+
+
+def _refusal(attempt: Attempt) -> Reply:
+    """A duplicate's earlier result is no error: the model can go on from it."""
+    return Reply(attempt.refusal(), failed=attempt.verdict.result is None)
 
 
 async def _without_blocking(function: "partial[Any]") -> Any:

@@ -1,0 +1,71 @@
+"""The functions of a loop of your own, and how a model's call becomes a call of one."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from toollatch.formats import argument_schema, read_tools
+from toollatch.formats.events import ToolCall
+from toollatch.integrations.arguments import parsed, validated
+from toollatch.values.schema import Schema
+
+_read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
+
+
+class NotStarted(Exception):
+    """The call does not fit its function."""
+
+
+class _Function:
+    def __init__(self, run: Callable[..., Any]) -> None:
+        self.run = run
+        self.signature = inspect.signature(run)
+        parameters = self.signature.parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        self.defaults = validated(defaults, {}, {})
+
+
+class Functions:
+    def __init__(self, functions: Mapping[str, Callable[..., Any]], tools: list[Any]) -> None:
+        self._functions = {name: _Function(function) for name, function in functions.items()}
+        self._schemas = dict(_schemas(tools))
+
+    def bound(self, call: ToolCall) -> "partial[Any]":
+        if (function := self._function(call)) is None:
+            raise NotStarted("there is no such tool")
+        try:
+            keywords = _read_arguments(call.arguments.strip() or "null") or {}
+        except msgspec.DecodeError as error:  # shadow mode admits any text
+            raise NotStarted(f"its arguments are not a JSON object ({error})") from None
+        positional = [keywords.pop("input")] if call.free_text else []
+        try:
+            function.signature.bind(*positional, **keywords)
+        except TypeError as error:
+            raise NotStarted(str(error)) from None
+        return partial(function.run, *positional, **keywords)
+
+    def validated(self, call: ToolCall) -> dict[str, Any] | None:
+        """The arguments in their schema's types, with the function's defaults.
+
+        Nothing validates them here, so the function gets every key, and not the schema's defaults.
+        """
+        function, schema = self._function(call), self._schemas.get(call.name)
+        if function is None or call.free_text or not (schema or function.defaults):
+            return None
+        written = dict(parsed(call.arguments))
+        typed = schema.convert(written, True) if schema else written
+        return function.defaults | {key: typed.get(key, value) for key, value in written.items()}
+
+    def _function(self, call: ToolCall) -> _Function | None:
+        qualified = self._functions.get(f"{call.namespace}.{call.name}") if call.namespace else None
+        return qualified or self._functions.get(call.name)
+
+
+def _schemas(tools: list[Any]) -> Iterable[tuple[str, Schema]]:
+    found = read_tools(tools)
+    for tool in found.tools if found else ():
+        if tool.levels and (schema := argument_schema(tool.levels[0])):
+            yield tool.levels[-1].get("name", ""), Schema(schema)
