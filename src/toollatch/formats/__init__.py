@@ -7,9 +7,16 @@ lists. `messages` reads a message into `events`, for `recordings` and for a mode
 
 from toollatch.formats.fields import fold
 from toollatch.formats.schemas import SCHEMA_KEYS, argument_schema
-from toollatch.formats.tools import PROVIDER_FIELDS, ListedTool, ToolList, read_tools, run_by_provider
+from toollatch.formats.tools import (
+    PROVIDER_FIELDS,
+    ListedTool,
+    ToolList,
+    read_tools,
+    run_by_provider,
+)
 
-__all__ = ["PROVIDER_FIELDS", 
+__all__ = [
+    "PROVIDER_FIELDS",
     "SCHEMA_KEYS",
     "ListedTool",
     "ToolList",

@@ -12,6 +12,8 @@ def entries(record: Fields) -> list[Entry] | None:
     session = first(record, ("sessionId", "session_id"))
     kind = word(record, "type")
     if kind == "progress" and (of_subagent := inner(inner(record, "data"), "message")):
+        if "role" in of_subagent:
+            of_subagent = {"type": of_subagent["role"], "message": of_subagent}
         return entries({**of_subagent, "sessionId": session, "isSidechain": True})
     if kind in ("user", "assistant") and (message := inner(record, "message")):
         message = _with_tools_result({"role": kind, **message}, record)

@@ -19,7 +19,7 @@ ROLES = {
 
 
 def unwrap(stored: Fields) -> list[Any] | None:
-    if "lc" in stored and isinstance(path := stored.get("id"), list) and path:
+    if "kwargs" in stored and isinstance(path := stored.get("id"), list) and path:
         return [{**inner(stored, "kwargs"), "type": path[-1]}]
     kind = word(stored, "type")
     if (kind in ROLES or kind == "chat") and (data := inner(stored, "data")):

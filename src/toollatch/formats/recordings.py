@@ -47,7 +47,7 @@ def read_record(record: object, listed: bool) -> WholeConversation | list[Entry]
                 return entries
         if whole := _whole(record):
             return whole
-        if listed or record.keys() & {"role", "type", "parts", "content", "lc", *_REPLIES}:
+        if listed or record.keys() & {"role", "type", "parts", "content", "kwargs", *_REPLIES}:
             # Each of Pydantic AI's runs may make up an id of its own.
             id = None if listed and "kind" in record else first(record, _IDS)
             return [Entry([record], None if id is None else str(id))]

@@ -1,22 +1,27 @@
 """Finds what looks like a call in something that no format has read. It must not be passed over."""
 
+import json
 import re
 from collections.abc import Container
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats.fields import Fields, fold
+from toollatch.formats.fields import Fields, fold, inner
 
 _CALL = r"(tool|function|func|mcp)(call|use|invocation|request|execution)s?"
 _CALL_KEY = re.compile(_CALL)
 _CALL_TYPE = re.compile(
-    rf".*{_CALL}(chunk|delta|start|begin|item|event)?|.*call|tool|commandexecution"
+    rf".*{_CALL}(chunk|delta|start|begin|item|event)?|.*call|(dynamic)?tool|commandexecution"
 )
 _TYPE_KEYS = ("type", "part_kind", "kind", "event", "hook_event_name")
 _NAME_KEYS = frozenset(("name", "tool", "toolname", "function", "functionname", "action"))
-_ARGUMENT_KEYS = frozenset(("arguments", "args", "input", "toolinput", "toolargs", "actioninput"))
+_ARGUMENT_KEYS = frozenset(
+    ("arguments", "args", "kwargs", "input", "parameters", "params", "toolinput", "actioninput")
+)
 _CALL_IN_TEXT = re.compile(
     r"^\s*(<tool_call>\s*[{<]|<function=|<function_calls>|<functioncall>|\[TOOL_CALLS\])", re.M
 )
+_BARE_CALLS = ({"name", "arguments"}, {"name", "parameters"}, {"action", "action_input"})
+_AS_TEXT = "it has a call written as text, which cannot be read"
 
 
 def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool = True) -> None:
@@ -37,7 +42,16 @@ def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool
 
 def require_no_call_in_text(text: str) -> None:
     if _CALL_IN_TEXT.search(text.partition("```")[0]):
-        raise InvalidArgument("it has a call written as text, which cannot be read")
+        raise InvalidArgument(_AS_TEXT)
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            value = json.loads(text)
+        except ValueError:
+            return
+        # A structured answer may have any other shape.
+        if isinstance(value, dict) and set(value) in _BARE_CALLS:
+            raise InvalidArgument(_AS_TEXT)
+        require_no_call({"content": value}, by_shape=False)
 
 
 def _sign(fields: Fields, by_shape: bool) -> str:
@@ -50,6 +64,8 @@ def _sign(fields: Fields, by_shape: bool) -> str:
     for folded, key in keys.items():
         if isinstance(fields[key], dict | list) and fields[key] and _CALL_KEY.fullmatch(folded):
             return f"it has {key!r}"
-    if by_shape and (names := _NAME_KEYS & keys.keys()) and (given := _ARGUMENT_KEYS & keys.keys()):
-        return f"it has {keys[min(names)]!r} and {keys[min(given)]!r}"
+    if by_shape and (names := _NAME_KEYS & keys.keys()):
+        for folded in sorted(_ARGUMENT_KEYS & keys.keys()):
+            if "properties" not in inner(fields, keys[folded]):  # then it defines a tool
+                return f"it has {keys[min(names)]!r} and {keys[folded]!r}"
     return ""

@@ -56,4 +56,5 @@ def _invocation(part: object) -> Fields:
     if not isinstance(part, dict):
         return {}
     invocation = inner(part, "toolInvocation") or part
-    return invocation if "toolCallId" in invocation and invocation.get("state") else {}
+    named = "toolCallId" in invocation or "toolName" in invocation
+    return invocation if named and invocation.get("state") else {}

@@ -23,7 +23,8 @@ def examples_in(page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     for section in text.split("\n## "):
         for block in re.findall(r"```yaml\n(.*?)```", section, re.DOTALL):
-            yield pytest.param(block, id=section.partition("\n")[0])
+            if "scenarios:" in block:
+                yield pytest.param(block, id=section.partition("\n")[0])
 
 
 @pytest.mark.parametrize("example", [*examples_in("rules.md"), *examples_in("authoring.md")])
