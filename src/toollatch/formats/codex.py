@@ -3,7 +3,12 @@
 from toollatch.formats.events import Entry, id_text
 from toollatch.formats.fields import Fields, first, inner, time_of
 
-_REPORTS = ("compacted", "event_msg", "turn_context", "world_state")  # they repeat what the items hold
+_REPORTS = (
+    "compacted",
+    "event_msg",
+    "turn_context",
+    "world_state",
+)  # they repeat what the items hold
 
 
 def entries(record: Fields) -> list[Entry] | None:

@@ -98,3 +98,48 @@ async def test_async_functions_need_arun(latch):
     [message] = await box.arun("c", [use("refund")], approve=approve)
     assert message["output"] == "refunded"
     assert history(latch) == ["refund failed", "refund succeeded"]
+
+
+def test_a_custom_tool_gets_its_text_and_keeps_its_rules(latch):
+    latch.register([{"name": "sql", "rerun": "allowedWithDifferentParameters"}])
+    box = Toolbox(latch, [], {"sql": lambda query: f"ran {query}"})
+    calls = [{"type": "custom_tool_call", "call_id": "1", "name": "sql", "input": q} for q in "aba"]
+    first, second, third = (answer["output"] for answer in box.run("c", calls))
+    assert (first, second) == ("ran a", "ran b")
+    assert "refused" in third
+
+
+def test_a_namespace_chooses_between_functions_of_one_name(latch):
+    box = Toolbox(latch, [], {"bank.sign_in": lambda: "bank", "sign_in": lambda: "shop"})
+    [answer] = box.run("c", [{**use("sign_in"), "namespace": "bank"}])
+    assert answer["output"] == "bank"
+
+
+@pytest.mark.parametrize("kind", ["computer_call", "teleport_call"])
+def test_a_call_that_cannot_be_answered_stops_the_turn_before_it_starts(latch, shop, kind):
+    with pytest.raises(InvalidArgument, match=kind.removesuffix("_call")):
+        toolbox(latch, shop.tools).run("c", [use("sign_in"), {"type": kind, "call_id": "2"}])
+    assert shop.effects == []
+
+
+def test_a_forced_tool_that_is_hidden_leaves_the_choice_to_the_model(latch, shop):
+    tools = [{"type": "function", "name": name} for name in ("sign_in", "pay")]
+    box = Toolbox(latch, tools, {"sign_in": lambda: ""})
+    assert box.offer("c", tool_choice=tools[1]) == {"tools": tools[:1]}
+    box.run("c", [use("sign_in")])
+    assert box.offer("c", tool_choice=tools[1])["tool_choice"] == tools[1]
+    assert Toolbox(latch, [], {}).offer("c", tool_choice="required") == {}
+
+
+def test_a_call_is_the_same_in_its_schemas_types_and_with_its_defaults(latch):
+    paid = []
+
+    def pay(order, currency="USD"):
+        paid.append((order, currency))
+
+    latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
+    schema = {"type": "object", "properties": {"order": {"type": "integer"}}}
+    box = Toolbox(latch, [{"name": "pay", "parameters": schema}], {"pay": pay})
+    spellings = ("7", '"7"', '7, "currency": "USD"', '7, "currency": "EUR"')
+    box.run("c", [use("pay", f'{{"order": {rest}}}') for rest in spellings])
+    assert paid == [(7, "USD"), (7, "EUR")]

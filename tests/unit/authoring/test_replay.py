@@ -64,9 +64,9 @@ def anthropic(turns):
 
 @pytest.fixture
 def replay(run):
-    def replay(records, *options):
+    def replay(records, *options, rules=TOOLS):
         text = "".join(json.dumps(record) + "\n" for record in records)
-        return run("replay", "t.yaml", "r.jsonl", *options, t_yaml=TOOLS, r_jsonl=text)
+        return run("replay", "t.yaml", "r.jsonl", *options, t_yaml=rules, r_jsonl=text)
 
     return replay
 
@@ -178,3 +178,62 @@ def test_a_file_without_calls_is_not_a_pass(replay):
     result = replay([[{"role": "user", "content": "Hello"}]])
     assert result.exit_code == 2
     assert "no tool calls in 1 conversation" in result.stderr
+
+
+VALUES = """
+- {name: look, keep: {total: result.total}, validFor: 30m}
+- name: pay
+  prerequisites: look
+  require: args.amount <= kept.total()
+  limits: {daily: {max: 1, per: [context.user], window: 1d, scope: toolset}}
+- {name: web_search_preview, rerun: disabled}
+"""
+
+
+def purchase(day=1, minute=0, amount=5, looked='{"total": 5}', user="ada"):
+    messages = []
+    for tool, arguments, result, at in (
+        ("look", {}, looked, 0),
+        ("pay", {"amount": amount}, "", minute),
+    ):
+        time = f"2030-01-{day:02}T09:{at:02}:00Z"
+        calls = [{"id": "c", "function": {"name": tool, "arguments": json.dumps(arguments)}}]
+        messages.append({"role": "assistant", "tool_calls": calls, "timestamp": time})
+        messages.append({"role": "tool", "tool_call_id": "c", "content": result, "timestamp": time})
+    return {"messages": messages, **({"context": {"user": user}} if user else {})}
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "expected"),
+    [
+        ([purchase(minute=29)], [], []),
+        ([purchase(minute=31)], [], ["PREREQUISITES_MISSING"]),
+        ([purchase(day=9, user="bo"), purchase(minute=31)], [], ["PREREQUISITES_MISSING"]),
+        ([purchase(amount=6)], [], ["CONDITION_FAILED"]),
+        ([purchase(), purchase()], [], ["LIMIT_REACHED"]),
+        ([purchase(), purchase()], ["--independent"], []),
+        ([purchase(), purchase(day=3), purchase(day=3, user="bo")], [], []),
+        ([purchase(user=None)], [], ["CONDITION_FAILED"]),
+        ([purchase(user=None)], ["--context", '{"user": "ada"}'], []),
+        ([[{"type": "web_search_call", "status": "completed"}] * 2], [], ["RUN_LIMIT"]),
+    ],
+)
+def test_results_context_and_times_reach_the_rules(replay, records, options, expected):
+    report = json.loads(replay(records, "--json", *options, rules=VALUES).stdout)
+    assert [refusal["reason"] for refusal in report["refusals"]] == expected
+
+
+def test_an_expression_that_fails_is_shown_once_with_its_cause(replay):
+    result = replay([purchase(looked='{"totl": "secret"}')] * 3, "--independent", rules=VALUES)
+    of_result, of_call = result.stderr.splitlines()
+    assert "total" in of_result
+    assert of_result.endswith("(3 calls, first at line 1, call 1)")
+    assert of_call.startswith("Warning: pay.require[0]: ")
+    assert "secret" not in result.output
+
+
+def test_gaps_in_a_recording_are_told(replay):
+    record = [{"role": "tool", "tool_call_id": "0"}, *anthropic([[("look", {}, False)]])]
+    warnings = replay([record], rules=VALUES).stderr
+    assert "1 conversation had no recorded times" in warnings
+    assert "1 result answered no call" in warnings

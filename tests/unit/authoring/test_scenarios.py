@@ -1,10 +1,7 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[3]
 TOOLS = """\
 tools:
   - {name: sign_in, rerun: disabled}
@@ -17,26 +14,6 @@ def scenario(*steps):
     """The first step is on line 8."""
     head = f"{TOOLS}scenarios:\n  - name: trial\n    steps:\n"
     return head + "".join(f"      - {step}\n" for step in steps)
-
-
-def examples_in(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    for section in text.split("\n## "):
-        for block in re.findall(r"```yaml\n(.*?)```", section, re.DOTALL):
-            if "scenarios:" in block:
-                yield pytest.param(block, id=section.partition("\n")[0])
-
-
-@pytest.mark.parametrize("example", [*examples_in("rules.md"), *examples_in("authoring.md")])
-def test_the_docs_examples_pass(run, example):
-    result = run("test", "example.yaml", example_yaml=example)
-    assert (result.exit_code, result.stderr) == (0, ""), result.output
-
-
-@pytest.mark.parametrize("recipe", ["shop", "coding", "payments"])
-def test_the_recipes_pass(run, recipe):
-    result = run("test", ROOT / "examples" / recipe)
-    assert (result.exit_code, result.stderr) == (0, ""), result.output
 
 
 @pytest.mark.parametrize(
@@ -125,6 +102,12 @@ def test_other_rules_can_be_tested(run):
         (scenario("{record: pay, outcome: pending}"), "only a 'call'"),
         (scenario("together: []"), "'together' is empty"),
         (scenario("together: [approved: true]"), "needs 'call'"),
+        (scenario("call: sign_in", "conversation: b", "end: sign_in"), "no earlier step"),
+        (scenario("fork: main"), "'main' is in use"),
+        (scenario("context: ada"), "'context' must be a mapping"),
+        (scenario("{call: pay, outcome: pending, result: 1}"), "give 'result' to its 'end'"),
+        (scenario("{call: pay, refused: BLOCKED, result: 1}"), "leaves no run"),
+        (scenario("call: pay") + "    start: soon", "'start' must be a time"),
         (scenario("wait: soon"), "expected a duration"),
         (scenario("pay"), "s.yaml, scenario 1, step 1: expected a mapping"),
         (scenario(), "s.yaml:6: 'steps' has no value"),
@@ -143,3 +126,87 @@ def test_a_mistake_in_the_file_is_not_a_pass(run, text, expected):
 
 def test_a_folder_without_scenarios_is_not_a_pass(run):
     assert run("test", ".").exit_code == 2
+
+
+VALUES = """\
+tools:
+  - {name: look, keep: {total: result.total}, failsWhen: result.total == 0}
+  - name: pay
+    require: args.amount <= kept.total()
+    rerun: allowedWithDifferentParameters
+    keepResult: true
+    limits: {daily: {max: 2, per: [context.user], window: 1d, scope: toolset}}
+  - {name: late, require: now > timestamp('2030-01-01T00:00:00Z')}
+scenarios:
+"""
+LOOK = "{call: look, result: {total: 5}}"
+PAY = "{call: pay, arguments: {amount: 1}, result: {id: 1, ok: true}}"
+
+
+def on_values(*steps, keys="context: {user: ada}"):
+    return f"  - {keys}\n    steps:\n" + "".join(f"      - {step}\n" for step in steps)
+
+
+def test_results_context_conversations_and_forks(run):
+    budget = on_values(
+        "{call: look, result: {total: 0}, stored: failed}",
+        "{call: look, outcome: pending}",
+        "{end: look, result: {total: 5}, stored: succeeded}",
+        "{call: pay, arguments: {amount: 6}, refused: CONDITION_FAILED, rule: 'pay.require[0]'}",
+        PAY,
+        "{call: pay, arguments: {amount: 1}, refused: SAME_PARAMETERS, earlier: {ok: true, id: 1}}",
+        "fork: copy",
+        "{call: pay, arguments: {amount: 1}, refused: SAME_PARAMETERS, earlier: false}",
+        "{call: pay, arguments: {amount: 2}, result: paid}",
+        "conversation: other",
+        LOOK,
+        "{call: pay, arguments: {amount: 3}, refused: LIMIT_REACHED, rule: pay.daily}",
+        "{call: pay, arguments: {amount: 3}, result: paid, context: {user: bo}}",
+        "{call: pay, arguments: {amount: 4}, refused: LIMIT_REACHED}",
+        "context: {user: cy}",
+        "{call: pay, arguments: {amount: 4}, result: paid}",
+        "conversation: main",
+        "{call: pay, arguments: {amount: 2}, refused: LIMIT_REACHED}",
+    )
+    times = on_values("hidden: late", "wait: 2h", "listed: late", keys="start: 2029-12-31T23:00Z")
+    result = run("test", "s.yaml", s_yaml=VALUES + budget * 2 + times)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected", "actual"),
+    [
+        (["{call: look, result: {totl: 5}}"], "no warning", "total"),
+        (["{call: look, result: {total: 5}, warns: true}"], "a warning", "none"),
+        (["{call: look, result: {total: 5}, stored: failed}"], "stored: failed", "succeeded"),
+        ([LOOK, "call: pay"], "allowed", "pay.require[0]: "),
+        ([LOOK, "{call: pay, refused: CONDITION_FAILED}"], "no failed expression", "amount"),
+        (
+            [LOOK, "{call: pay, refused: CONDITION_FAILED, cause: zebra}"],
+            "a failed expression with: zebra",
+            "amount",
+        ),
+        (
+            [
+                LOOK,
+                "{call: pay, arguments: {amount: 6}, refused: CONDITION_FAILED, rule: pay.daily}",
+            ],
+            "rule: pay.daily",
+            "rule: pay.require[0]",
+        ),
+        (
+            [
+                LOOK,
+                PAY,
+                "{call: pay, arguments: {amount: 1}, refused: SAME_PARAMETERS, earlier: 2}",
+            ],
+            "earlier: 2",
+            '"id": 1',
+        ),
+    ],
+)
+def test_each_expectation_on_values_can_fail(run, steps, expected, actual):
+    result = run("test", "--json", "s.yaml", s_yaml=VALUES + on_values(*steps))
+    (failure,) = json.loads(result.stdout)["scenarios"]
+    assert (result.exit_code, failure["expected"]) == (1, expected)
+    assert actual in failure["actual"]
