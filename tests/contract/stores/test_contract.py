@@ -4,22 +4,21 @@ import random
 
 import pytest
 
-from tests.contract.stores.driver import append, change, read
-from toollatch.store.base import Change, Cursor, Page, StoredToolset
-from toollatch.store.redis import RedisStore
-from toollatch.store.sqlite import SqliteStore
+from tests.contract.stores.driver import append, change, listed, read
+from toollatch.errors import InvalidArgument
+from toollatch.store import open_store
+from toollatch.store.base import Change, Cursor, Head, Kind, Order, Page, Scan, StoredToolset
 
 
-@pytest.fixture(params=["sqlite", "redis"])
-def reopen(request, path):
+@pytest.fixture(params=["sqlite", "redis", "postgres"])
+def reopen(request, state_of):
     """Each call closes the store that the last one gave, and opens it again."""
-    server = request.getfixturevalue("redis_server") if request.param == "redis" else None
-    opened = []
+    state, opened = state_of(request.param), []
 
     def reopen():
         if opened:
             opened.pop().close()
-        opened.append(RedisStore(server.url) if server else SqliteStore(path))
+        opened.append(open_store(state))
         return opened[0]
 
     yield reopen
@@ -48,6 +47,7 @@ def test_erasing_removes_only_what_came_before(reopen):
 def test_names_that_look_alike_stay_apart(reopen):
     names = [("a:b", "c"), ("a", "b:c"), ("a", "1"), ("a", "01"), ("a", "x"), ("a", "X")]
     names += [("a", "x\0y"), ("a", "x\0z"), ("é", "'; --"), ("e\u0301", "'; --"), ("{a}", '*"\\')]
+    names += [("a\0b", "😀"), ("a}", "😀" * 128), ("😀" * 128, "😀" * 128)]
     changes = [Change(*name, None, None, False, repr(name).encode(), 1) for name in names]
     store = reopen()
     store.commit(changes, True)
@@ -68,6 +68,7 @@ def test_only_changed_toolsets_are_sent(reopen):
     }
     assert store.read(known, []) == (expected, [])
     assert reopen().read(known, []) == (expected, [])
+    assert sorted(reopen().toolset_names()) == ["changed", "new", "same"]
 
 
 def test_a_long_history_takes_several_rounds_and_a_short_one_does_not_wait(reopen):
@@ -116,3 +117,48 @@ def test_random_work_agrees_with_a_dict(reopen):
         store.commit(changes, False)
         if chance.random() < 0.1:
             store = reopen()
+
+
+def test_a_count_and_a_conversation_of_one_name_stay_apart(reopen):
+    store = reopen()
+    store.commit([change("c", b"talk"), change("c", b"sum", time=2, kind=Kind.COUNT)], True)
+    store = reopen()
+    assert [read(store, "c", kind=kind).facts for kind in Kind] == [b"talk", b"sum"]
+    assert [listed(store, Order.ID, kind=kind) for kind in Kind] == [[Head("c", 1)], [Head("c", 2)]]
+    assert listed(store, Order.LATEST) == [Head("c", 1)]
+
+
+@pytest.mark.parametrize("limit", [1, 7, 1000])
+def test_scans_agree_with_a_dict(reopen, limit):
+    chance, store, now, expected = random.Random(limit), reopen(), 1_800_000_000_000_000, {}
+    letters = ["a", "B", "\0", "é", "\uffff", "😀", "*", "%"]
+    names = letters + [one + other for one in letters for other in letters]
+    store.commit([Change("shops", "a", None, None, False, b"other", now, open_since=1)], False)
+    for _ in range(30):
+        now += chance.randint(0, 1)  # so that many share a time
+        changes = []
+        for name in chance.sample(names, 5):
+            facts, since = chance.choice([b"", b"x", b"x", b"x"]), chance.choice([0, 5, now])
+            held = read(store, name).position
+            changes.append(change(name, facts, held, erase=not facts, time=now, open_since=since))
+            expected[name] = changes[-1]
+        store.commit(changes, False)
+    kept = sorted((each for each in expected.values() if each.facts), key=lambda c: c.id.encode())
+    heads = [Head(each.id, each.time) for each in kept]
+
+    for prefix in ("", "a", "\0", "\uffff", "😀", "*", "aa", "none"):
+        matching = [head for head in heads if head.id.startswith(prefix)]
+        assert listed(store, Order.ID, limit, prefix=prefix) == matching
+    latest = listed(store, Order.LATEST, limit)
+    assert sorted(latest, key=lambda head: head.id.encode()) == heads
+    assert [head.time for head in latest] == sorted((head.time for head in heads), reverse=True)
+    opened = [expected[head.id] for head in listed(store, Order.OPEN, limit)]
+    assert sorted(each.id for each in opened) == sorted(c.id for c in kept if c.open_since)
+    assert opened == sorted(opened, key=lambda each: each.open_since)
+
+
+@pytest.mark.parametrize("order", Order)
+@pytest.mark.parametrize("token", ["nonsense", "é", "\0", "kgGSoWHP__________8="])
+def test_a_bad_page_token_is_refused(reopen, order, token):
+    with pytest.raises(InvalidArgument):
+        reopen().scan(Scan("shop", order, 10, token))

@@ -1,13 +1,13 @@
-"""One suite for the three stores, embedded and behind a sidecar."""
+"""One suite for every store, embedded and behind a sidecar."""
 
 import json
-import sqlite3
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 
 from tests.support.sidecar import Sidecar, eventually
+from tests.support.spoil import spoil_subject
 from toollatch import Call, Client, DataLoss, Latch, NotFound, Outcome, Reason, ResourceExhausted
 from toollatch.core.requests import Admit
 
@@ -16,15 +16,13 @@ TOOLS = [
     {"name": "pay", "prerequisites": ["sign_in"], "rerun": "allowedWithDifferentParameters"},
     {"name": "mail"},
 ]
-DURABLE = ["sqlite", "redis"]
+DURABLE = ["sqlite", "redis", "postgres"]
 STORES = ["memory", *DURABLE]
 
 
 @pytest.fixture
-def state(request, path):
-    if request.param == "redis":
-        return request.getfixturevalue("redis_server").url
-    return str(path) if request.param == "sqlite" else "memory"
+def state(request, state_of):
+    return state_of(request.param)
 
 
 @pytest.fixture(params=["embedded", "sidecar"])
@@ -148,8 +146,8 @@ def test_a_files_toolset_is_not_stored_but_its_history_is(state, tmp_path):
         assert latch.conversation("c").admit("sign_in").reason == Reason.RUN_LIMIT
 
 
-def test_latches_that_share_a_store_see_each_others_writes_at_once(redis_server):
-    with Latch(TOOLS, state=redis_server.url) as one, Latch(state=redis_server.url) as other:
+def test_latches_that_share_a_store_see_each_others_writes_at_once(shared_url):
+    with Latch(TOOLS, state=shared_url) as one, Latch(state=shared_url) as other:
         here, there = one.conversation("c"), other.conversation("c")
         assert "pay" not in there.query()
         there.record(here.admit("sign_in").run)
@@ -165,8 +163,7 @@ def test_a_damaged_conversation_is_an_error_until_it_is_deleted(path, monkeypatc
     with Latch(TOOLS, state=path) as latch:
         for name in ("damaged", "whole"):
             latch.conversation(name).record(Call("sign_in"))
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE log SET facts = x'00' WHERE id = 1")
+    spoil_subject(path, "default", "damaged")
     monkeypatch.setattr("toollatch.store.sqlite.file.AUDIT_BYTES", 0)
     with Latch(state=path) as latch:
         damaged, [whole] = latch.batch(

@@ -10,7 +10,7 @@ import xxhash
 from tests.contract.stores.driver import append, change, read
 from tests.support.redis_server import RedisServer, free_port
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
-from toollatch.store.base import Conflict, Page, StoredToolset
+from toollatch.store.base import Conflict, Page
 from toollatch.store.redis import RedisStore
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
@@ -28,37 +28,6 @@ def store(redis_server):
         yield store
 
 
-def refused(store, sent):
-    return isinstance(store.commit([sent], True)[0], Conflict)
-
-
-def test_a_reader_is_given_only_what_it_lacks(store):
-    held = append(store, "c", b"a")
-    assert read(store, "c", held) == Page(held, b"", False)
-    last = append(store, "c", b"b", b"c")
-    assert read(store, "c", held) == Page(last, b"bc", False)
-    store.commit([change("c", b"", last, erase=True)], True)
-    assert read(store, "c", held) == Page(None, b"", True)
-
-
-def test_a_stale_change_is_left_out_and_the_rest_are_stored(store):
-    stale = append(store, "c", b"a")
-    append(store, "c", b"b")
-    assert refused(store, change("c", b"x", None))
-    assert refused(store, change("c", b"", stale, erase=True))
-    first, second = store.commit([change("c", b"x", stale), change("other", b"y")], True)
-    assert isinstance(first, Conflict)
-    assert (read(store, "c").facts, read(store, "other")) == (b"ab", Page(second, b"y", True))
-
-
-def test_a_change_decided_under_old_rules_is_left_out(store):
-    assert refused(store, change("c", b"x", revision="r1"))
-    store.save_toolset("shop", StoredToolset("r2", b"rules"))
-    assert refused(store, change("c", b"x", revision="r1"))
-    assert not refused(store, change("c", b"x", revision="r2"))
-    assert not refused(store, change("from a file", b"x", revision=None))
-
-
 @pytest.mark.parametrize("lost", [3, 2], ids=["deleted", "tail lost"])
 def test_regrowth_to_the_same_length_and_ending_fools_nobody(store, redis_server, lost):
     held = append(store, "c", b"a", b"b", b"z")
@@ -66,7 +35,7 @@ def test_regrowth_to_the_same_length_and_ending_fools_nobody(store, redis_server
         redis_server.client().rpop(KEY)
     last = append(store, "c", *[b"a", b"B", b"z"][-lost:])
     assert read(store, "c", held) == Page(last, b"aBz", True)
-    assert refused(store, change("c", b"x", held))
+    assert isinstance(store.commit([change("c", b"x", held)], True)[0], Conflict)
 
 
 @pytest.mark.parametrize("damage", [("LSET", KEY, 0, "other"), ("LPOP", KEY), ("SET", KEY, "x")])

@@ -1,14 +1,25 @@
 """The `Store` operations on Valkey or Redis. A read and a commit are one script each."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Final
 
-from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
+from toollatch.errors import Unavailable
+from toollatch.store.base import Change, Cursor, Head, Kind, Order, Scan, StoredToolset
 from toollatch.store.redis import scripts
 from toollatch.store.redis.keys import EXPIRING, PROBE, REGISTERED, keys_of
+from toollatch.store.redis.migration import Migration
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, Excerpt, Reading
-from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
+from toollatch.store.shared.store import (
+    READ_BYTES,
+    SWEEP,
+    Place,
+    SharedStore,
+    Toolsets,
+    decode_token,
+    encode_token,
+)
 
 _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
@@ -25,9 +36,23 @@ class RedisStore(SharedStore):
         trust_server_settings: bool = False,
     ) -> None:
         super().__init__(RedisServer(url, accept_loss, trust_server_settings), retain)
+        self._migration = Migration(self._server, self)
+        with suppress(Unavailable):  # a server that is full can still be read and emptied
+            self._migration.advance(urgent=False)
+
+    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+        starts = scan.kind == Kind.CONVERSATION and decode_token(scan) is None
+        if starts and not self._migration.advance(urgent=True):
+            return [], encode_token(scan, None)
+        return super().scan(scan)
+
+    def check(self) -> None:
+        super().check()
+        self._migration.advance(urgent=False)
 
     def toolset_names(self) -> list[str]:
-        return sorted(name.decode() for name in self._server.call("SMEMBERS", REGISTERED))
+        names = self._migration.toolsets_left()
+        return sorted(names.union(map(bytes.decode, self._server.call("SMEMBERS", REGISTERED))))
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         keys = [REGISTERED, *keys_of(name, Kind.CONVERSATION).rules]
@@ -38,8 +63,7 @@ class RedisStore(SharedStore):
 
         The server's own expiry is not used: a volatile-* policy would evict such keys early.
         """
-        seconds, microseconds = self._server.call("TIME")
-        now_ms = int(seconds) * 1000 + int(microseconds) // 1000
+        now_ms = self._server.time() // 1000
         gone: list[tuple[str, str]] = []
         for name in map(bytes.decode, self._server.call("SRANDMEMBER", EXPIRING, _SWEPT_TOOLSETS)):
             keys = keys_of(name, Kind.CONVERSATION)

@@ -4,7 +4,6 @@ A mark hashes the whole history up to its entry. So the last mark alone shows wh
 current, even of a history that was lost and has regrown, and each mark checks all before it.
 """
 
-from collections.abc import Sequence
 from typing import Final
 
 import msgspec
@@ -22,10 +21,10 @@ class Excerpt(msgspec.Struct, gc=False):
 
     total: int  # how many the subject has
     start: int
-    entries: Sequence[bytes]
+    entries: list[bytes]
 
 
-DAMAGED: Final = Excerpt(1, 0, ())  # for a server that finds no list where one should be
+DAMAGED: Final = Excerpt(1, 0, [])  # for a server that finds no list where one should be
 
 
 class Reading(msgspec.Struct, gc=False):

@@ -4,6 +4,7 @@ import base64
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Final
 
 import msgspec
@@ -77,7 +78,7 @@ class SharedStore(ABC):
         return positions
 
     def scan(self, scan: Scan) -> tuple[list[Head], str]:
-        found = self._list(scan, _decode_token(scan), scan.limit + 1)
+        found = self._list(scan, decode_token(scan), scan.limit + 1)
         page = found[: scan.limit]
         token = encode_token(scan, page[-1][0]) if page and len(found) > len(page) else ""
         return [Head(place.id, time) for place, time in page], token
@@ -132,16 +133,13 @@ def encode_token(scan: Scan, after: Place | None) -> str:
     return base64.urlsafe_b64encode(msgspec.msgpack.encode((scan.order, after))).decode()
 
 
-def _decode_token(scan: Scan) -> Place | None:
+def decode_token(scan: Scan) -> Place | None:
     if not scan.token:
         return None
-    try:
+    with suppress(ValueError, msgspec.DecodeError):
         packed = base64.urlsafe_b64decode(scan.token)
         order, after = msgspec.msgpack.decode(packed, type=tuple[Order, Place | None])
-    except (ValueError, msgspec.DecodeError):
-        order = after = None
-    if order != scan.order or (
-        after and order == Order.ID and not after.id.startswith(scan.prefix)
-    ):
-        raise InvalidArgument("the page token is not one that this listing gave")
-    return after
+        strays = after and order == Order.ID and not after.id.startswith(scan.prefix)
+        if order == scan.order and not strays:
+            return after
+    raise InvalidArgument("the page token is not one that this listing gave")

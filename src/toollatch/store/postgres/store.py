@@ -1,0 +1,133 @@
+"""The `Store` operations in PostgreSQL, each in one statement."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Final
+
+from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
+from toollatch.store.keys import conversation_key, split_key
+from toollatch.store.postgres.connection import byte_strings, integer, integers
+from toollatch.store.postgres.server import PostgresServer
+from toollatch.store.shared.history import START, Excerpt, Reading
+from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
+
+_FAR: Final = (1 << 63) - 1
+
+
+def _call(function: str, parameters: int) -> str:
+    return f"SELECT * FROM SCHEMA.{function}({','.join(f'${n + 1}' for n in range(parameters))})"
+
+
+_LOAD: Final = _call("load", 6)
+_STORE: Final = _call("store", 14)
+
+
+@lru_cache(maxsize=1024)
+def _key_prefix(toolset: str, kind: Kind) -> bytes:
+    return bytes([kind]) + conversation_key(toolset, "").encode()
+
+
+def _key(subject: Cursor | Change) -> bytes:
+    return _key_prefix(subject.toolset, subject.kind) + subject.id.encode()
+
+
+class PostgresStore(SharedStore):
+    _server: PostgresServer
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        retain: float | None = None,
+        accept_loss: bool = False,
+        trust_server_settings: bool = False,
+    ) -> None:
+        super().__init__(PostgresServer(url, accept_loss, trust_server_settings), retain)
+
+    def toolset_names(self) -> list[str]:
+        rows = self._server.query("SELECT name FROM SCHEMA.toolsets ORDER BY name")
+        return [name.decode() for (name,) in rows]
+
+    def save_toolset(self, name: str, toolset: StoredToolset) -> None:
+        row = name.encode(), toolset.revision.encode(), toolset.rules
+        self._server.query(_call("save_toolset", 3), *row)
+
+    def expired(self, before: int) -> list[tuple[str, str]]:
+        """Removes some that are past the deadline which their last writer set, and names them."""
+        rows = self._server.query(_call("expire", 1), SWEEP)
+        return [split_key(key[1:].decode()) for (key,) in rows]
+
+    def _fetch(
+        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
+    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
+        names = list(revisions)
+        *rows, (_, _, _, now) = self._server.query(
+            _LOAD,
+            byte_strings([name.encode() for name in names]),
+            byte_strings([(revision or "").encode() for revision in revisions.values()]),
+            byte_strings([_key(reading.cursor) for reading in readings]),
+            integers([reading.position[0] for reading in readings]),
+            byte_strings([reading.position[1] for reading in readings]),
+            READ_BYTES,
+        )
+        toolsets: Toolsets = {}
+        excerpts: dict[int, Excerpt] = {}
+        for slot, total, first, data in rows:
+            number = integer(slot)
+            if number < 0:
+                toolsets[names[-number - 1]] = (
+                    StoredToolset(first.decode(), data) if first else None
+                )
+                continue
+            if number - 1 not in excerpts:
+                excerpts[number - 1] = Excerpt(integer(total), integer(first), [])
+            if data is not None:
+                excerpts[number - 1].entries.append(data)
+        return integer(now), toolsets, excerpts
+
+    def _append(
+        self, changes: Sequence[Change], entries: Sequence[bytes]
+    ) -> tuple[int, Iterable[int]]:
+        held = [change.position or START for change in changes]
+        totals = [
+            (0 if change.erase else count) + bool(change.facts)
+            for change, (count, _) in zip(changes, held, strict=True)
+        ]
+        counted = {c.toolset for c in changes if c.together and c.kind == Kind.COUNT}
+        race, *left_out = self._server.query(
+            _STORE,
+            byte_strings(list(map(_key, changes))),
+            byte_strings([change.toolset.encode() for change in changes]),
+            byte_strings([mark for _, mark in held]),
+            byte_strings(entries),
+            integers(totals),
+            integers([change.time for change in changes]),
+            integers([change.open_since for change in changes]),
+            integers([slot for slot, c in enumerate(changes, 1) if c.erase]),
+            integers([slot for slot, c in enumerate(changes, 1) if c.together]),
+            byte_strings([name.encode() for name in counted]),
+            byte_strings([(change.revision or "").encode() for change in changes]),
+            self._retain_ms,
+            self._turns.waiting_since,
+            self._turns.claim_ms,
+        )
+        return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
+
+    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+        base = _key_prefix(scan.toolset, scan.kind)
+        first = base + scan.prefix.encode()
+        rank, edge = (_FAR if scan.order == Order.LATEST else -_FAR), first
+        if after:
+            rank, edge = after.rank, base + after.id.encode() + b"\0" * (scan.order == Order.ID)
+        bound = first + b"\xff"  # which is no byte of UTF-8
+        rows = self._server.query(
+            _call("list", 6), int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
+        )
+        return [
+            (Place(key[len(base) :].decode(), integer(rank)), integer(time))
+            for key, rank, time in rows
+        ]
+
+    def _locate(self, cursor: Cursor) -> str:
+        tables = " and ".join(f"{self._server.schema}.{name}" for name in ("subjects", "entries"))
+        return f"what {tables} have where key = '\\x{_key(cursor).hex()}'"
