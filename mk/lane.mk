@@ -9,20 +9,20 @@ FUZZ_FLAGS := -fno-omit-frame-pointer -DMOST_SPARE_BLOCKS=0 -DCYTHON_USE_FREELIS
 # atheris has one library that holds libFuzzer and the sanitizers' run-time support.
 FUZZ_RUNTIME = $$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
 
-.PHONY: fuzz fuzz-build fuzz-framing fuzz-arguments test-leaks
+.PHONY: fuzz fuzz-build fuzz-framing fuzz-replies fuzz-arguments test-leaks
 
-fuzz: fuzz-framing fuzz-arguments
+fuzz: fuzz-framing fuzz-replies fuzz-arguments
 
 fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz
 	CC=clang LDSHARED='clang -shared' CFLAGS='$(SANITIZE) $(FUZZ_FLAGS)' \
 		$(BIN)/python setup.py --quiet build --build-lib $(FUZZ_DIR)/lib --build-temp $(FUZZ_DIR)/temp
 
 # Python frees little at exit, so leaks are left to test-leaks.
-fuzz-framing fuzz-arguments: fuzz-%: fuzz-build
+fuzz-framing fuzz-replies fuzz-arguments: fuzz-%: fuzz-build
 	LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
 		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.slow.fuzz.$* $(FUZZ_DIR)/corpus/$* \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=10 -timeout=30 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_DIR)/$*-
 
 test-leaks: build $(VENV)/.group-dev
-	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest --timeout=1800 tests/system/lane/test_leaks.py
+	LEAK_CALLS=$(LEAK_CALLS) $(BIN)/pytest --timeout=1800 tests/system/lane -k test_nothing_leaks

@@ -15,7 +15,7 @@ setup(
     ext_modules=cythonize(
         extensions,
         build_dir="build/load",
-        include_path=[".", "sidecar"],
+        include_path=[".", "src"],
         compiler_directives={"language_level": 3, "auto_pickle": False},
         quiet=True,
     ),

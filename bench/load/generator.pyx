@@ -11,11 +11,19 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from bench.load.buffer cimport Span
-from bench.load.histogram cimport Histogram
-from bench.load.link cimport ADMIT, DELETE, QUERY, RECORD, REPEAT, Kind, Link, Request
+from toollatch.codec.wire cimport Span, span_of
 
-from bench.load.script import CONVERSATION_BLANK, SERIAL_BLANK, LoadError, Result, WrongAnswer
+from bench.load.histogram cimport Histogram
+from bench.load.link cimport ADMIT, DELETE, QUERY, RECORD, REPEAT, Kind, Link, Request, size_of
+
+from bench.load.script import (
+    CONVERSATION_BLANK,
+    KEY_BLANK,
+    SERIAL_BLANK,
+    LoadError,
+    Result,
+    WrongAnswer,
+)
 
 
 cdef extern from "<poll.h>":
@@ -39,16 +47,19 @@ cdef class Template:
     """An encoded call, with blanks for the conversation and for what makes the call unique."""
 
     cdef bytes text
-    cdef Py_ssize_t conversation, first_serial, last_serial
+    cdef Py_ssize_t conversation, key, first_serial, last_serial
 
     def __cinit__(self, bytes text):
         self.text = text
         self.conversation = text.index(CONVERSATION_BLANK.encode())
+        self.key = text.find(KEY_BLANK.encode())
         self.first_serial = text.find(SERIAL_BLANK.encode())
         self.last_serial = text.rfind(SERIAL_BLANK.encode())
 
-    cdef void fill(self, char* copy, uint32_t conversation, uint64_t serial) noexcept:
+    cdef void fill(self, char* copy, uint32_t conversation, uint32_t key, uint64_t serial) noexcept:
         _write_hex(copy + self.conversation, 8, conversation)
+        if self.key >= 0:
+            _write_hex(copy + self.key, 8, key)
         if self.first_serial >= 0:
             _write_hex(copy + self.first_serial, 16, serial)
             _write_hex(copy + self.last_serial, 16, serial)
@@ -63,7 +74,7 @@ cdef class Generator:
     cdef list right_answers  # to Query by history, then to a repeat; None until one is judged
     cdef object idle
     cdef pollfd* watched
-    cdef uint32_t conversations, histories
+    cdef uint32_t conversations, histories, keys
     cdef uint64_t random, serial, patience
 
     # The current run.
@@ -78,6 +89,7 @@ cdef class Generator:
         self.script = script
         self.templates = [Template(text) for text in script.templates]
         self.conversations, self.histories = script.conversations, script.histories
+        self.keys = script.keys
         self.right_answers = [None] * (self.histories + 1)
         self.links = list(links)
         self.requests = [Request(link, batch) for _ in range(depth) for link in self.links]
@@ -149,7 +161,7 @@ cdef class Generator:
         cdef Py_ssize_t i
         cdef int milliseconds = 100
         for i, link in enumerate(self.links):
-            self.watched[i] = pollfd(link.fd, POLLIN | (POLLOUT if link.outgoing.size else 0), 0)
+            self.watched[i] = pollfd(link.fd, POLLIN | (POLLOUT if link.outgoing.length else 0), 0)
         if self.interval and self.idle and self.next_due < self.end:
             # Rounded down, so the last millisecond is spun: a late start would count as latency.
             milliseconds = <int>min(100.0, max(0.0, self.next_due - now) / MILLISECOND)
@@ -201,13 +213,14 @@ cdef class Generator:
         cdef Template template = self.templates[request.kind]
         cdef int i
         request.due = due
-        request.body.size = request.reply.size = request.progress = 0
-        request.succeeded = False
+        request.begin()
+        request.progress = 0
         for i in range(request.count):
             self.serial += 1
             template.fill(
                 request.link.add_call(request, template.text, request.runs[i]),
                 request.conversations[i],
+                self._random_below(self.keys),
                 self.serial,
             )
         request.link.submit(request)
@@ -219,10 +232,8 @@ cdef class Generator:
             self.unflushed.append(link)
 
     cdef int _settle(self, Request request, uint64_t now) except -1:
-        cdef Span unread = Span(request.reply.data, request.reply.size)
+        cdef Span unread = request.link.answers(request)
         cdef int i
-        if not request.succeeded:
-            raise LoadError(f"a call failed: {request.problem or 'the server gave no reason'}")
         for i in range(request.count):
             self._check(request, i, request.link.next_answer(request, &unread))
         self.latencies.add(now - request.due)
@@ -243,17 +254,17 @@ cdef class Generator:
             self._check_fixed(self.histories, answer)
         elif kind == ADMIT:
             request.runs[call] = request.link.admitted_run(answer)
-            if not request.runs[call].size:
-                raise WrongAnswer(f"a new call was not admitted: {answer.data[:answer.size]}")
+            if not size_of(request.runs[call]):
+                raise WrongAnswer(f"a new call was not admitted: {answer.at[:size_of(answer)]}")
         elif kind == RECORD and not _equal(request.link.recorded_run(answer), request.runs[call]):
-            raise WrongAnswer(f"Record did not confirm its run: {answer.data[:answer.size]}")
+            raise WrongAnswer(f"Record did not confirm its run: {answer.at[:size_of(answer)]}")
 
     cdef int _check_fixed(self, uint32_t index, Span answer) except -1:
         """Python judges an answer once. After that, the same bytes need only a comparison."""
         cdef bytes right = self.right_answers[index]
-        if right is not None and _equal(answer, Span(right, len(right))):
+        if right is not None and _equal(answer, span_of(right)):
             return 0
-        right = answer.data[:answer.size]
+        right = answer.at[:size_of(answer)]
         if index == self.histories:
             self.script.check_repeat(right)
         else:
@@ -268,7 +279,7 @@ cdef class Generator:
 
 
 cdef inline bint _equal(Span a, Span b) noexcept:
-    return a.size == b.size and memcmp(a.data, b.data, a.size) == 0
+    return size_of(a) == size_of(b) and memcmp(a.at, b.at, size_of(a)) == 0
 
 
 cdef inline void _write_hex(char* out, int digits, uint64_t value) noexcept:

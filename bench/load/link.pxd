@@ -1,6 +1,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from bench.load.buffer cimport Buffer, Span
+from toollatch.client.session cimport ClientStream
+from toollatch.codec.wire cimport Span
+from toollatch.core.buffer cimport Buffer
 
 cdef enum Kind:  # in the order of a Script's templates
     QUERY
@@ -11,19 +13,15 @@ cdef enum Kind:  # in the order of a Script's templates
     KINDS
 
 
-cdef class Request:
+cdef class Request(ClientStream):
     cdef Link link
     cdef Kind kind
     cdef int count  # of calls; more than one makes it a batch
     cdef uint64_t due  # nanoseconds
     cdef uint32_t* conversations  # one a call
     cdef Span* runs  # one a call, inside `admitted`
-    cdef Buffer body
-    cdef Buffer reply
     cdef Buffer admitted  # the reply to the Admit that this Record follows
     cdef size_t progress  # the link's own count, zero when the request is submitted
-    cdef bint succeeded
-    cdef str problem
 
 
 cdef class Link:
@@ -42,6 +40,14 @@ cdef class Link:
     cdef int submit(self, Request request) except -1
     cdef int produce(self) except -1
     cdef int consume(self) except -1
+    cdef Span answers(self, Request request) except *
     cdef Span next_answer(self, Request request, Span* unread) except *
     cdef Span admitted_run(self, Span answer) except *
     cdef Span recorded_run(self, Span answer) except *
+
+
+cdef void discard(Buffer buffer, size_t count) noexcept
+
+
+cdef inline size_t size_of(Span span) noexcept:
+    return span.end - span.at

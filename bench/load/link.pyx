@@ -7,6 +7,9 @@ from contextlib import suppress
 
 from libc.errno cimport EAGAIN, EINTR, errno
 from libc.stdlib cimport calloc, free
+from libc.string cimport memmove
+
+from toollatch.core.buffer cimport extend
 
 from bench.load.script import LoadError
 
@@ -18,13 +21,13 @@ cdef extern from "<sys/socket.h>":
 cdef size_t READ_SIZE = 256 << 10
 
 
-cdef class Request:
-    """A place for one request in flight, used again and again."""
+cdef class Request(ClientStream):
+    """One request in flight, used again and again. The generator owns it; it owns its arrays."""
 
     def __cinit__(self, Link link, int count):
         self.link = link
         self.count = count
-        self.body, self.reply, self.admitted = Buffer(), Buffer(), Buffer()
+        self.admitted = Buffer()
         self.conversations = <uint32_t*>calloc(count, sizeof(uint32_t))
         self.runs = <Span*>calloc(count, sizeof(Span))
         if self.conversations == NULL or self.runs == NULL:
@@ -36,6 +39,8 @@ cdef class Request:
 
 
 cdef class Link:
+    """Owns its socket and its two buffers."""
+
     def __init__(self, connected):
         connected.setblocking(False)
         self.socket = connected
@@ -54,20 +59,21 @@ cdef class Link:
 
     cdef int receive(self) except -1:
         """Reads once, and adds the requests that are now complete to `answered`."""
-        cdef ssize_t count = recv(self.fd, self.incoming.reserve(READ_SIZE), READ_SIZE, 0)
+        cdef ssize_t count = recv(self.fd, extend(self.incoming, READ_SIZE), READ_SIZE, 0)
         if count == 0:
             raise LoadError("the server closed the connection")
-        self.incoming.size += _transferred(count)
+        self.incoming.length -= READ_SIZE - _transferred(count)
         self.consume()
 
     cdef int flush(self) except -1:
         """Writes once. What the socket does not take stays in `outgoing`."""
         self.needs_flush = False
         self.produce()
-        if self.outgoing.size:
-            self.outgoing.discard(
-                _transferred(send(self.fd, self.outgoing.data, self.outgoing.size, 0))
-            )
+        cdef size_t length = self.outgoing.length
+        if length:
+            discard(self.outgoing, _transferred(send(self.fd, self.outgoing.data, length, 0)))
+        if length >= READ_SIZE:  # a protocol may have stopped there
+            self.produce()
 
     cdef char* add_call(self, Request request, bytes template, Span run) except NULL:
         """Adds a call to the request's body. Gives the template's copy, for its blanks."""
@@ -82,6 +88,10 @@ cdef class Link:
     cdef int consume(self) except -1:
         raise NotImplementedError
 
+    cdef Span answers(self, Request request) except *:
+        """All of a reply's answers, or raises."""
+        raise NotImplementedError
+
     cdef Span next_answer(self, Request request, Span* unread) except *:
         """Takes one call's answer from the front of a reply."""
         raise NotImplementedError
@@ -92,6 +102,12 @@ cdef class Link:
 
     cdef Span recorded_run(self, Span answer) except *:
         raise NotImplementedError
+
+
+cdef void discard(Buffer buffer, size_t count) noexcept:
+    """Drops bytes from the front."""
+    buffer.length -= count
+    memmove(buffer.data, buffer.data + count, buffer.length)
 
 
 cdef ssize_t _transferred(ssize_t result) except -1:

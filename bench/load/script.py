@@ -8,6 +8,7 @@ from bench.load.histogram import Histogram
 
 # The generator writes hexadecimal digits over these.
 CONVERSATION_BLANK: Final = "@" * 8
+KEY_BLANK: Final = "%" * 8
 SERIAL_BLANK: Final = "#" * 16
 
 
@@ -46,6 +47,7 @@ class Script:
     histories: int
     check_query: Callable[[int, bytes], None]  # given the history; raises WrongAnswer
     check_repeat: Callable[[bytes], None]
+    keys: int = 0  # each call takes one of so many at random, for KEY_BLANK
 
 
 @dataclass(frozen=True)

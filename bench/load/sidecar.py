@@ -48,7 +48,14 @@ def script(workload: Workload) -> Script:
         delete=pb.DeleteRequest(toolset=toolset, conversation=conversation).SerializeToString(),
     )
     histories = len(workload.histories)
-    return Script(templates, workload.conversations, histories, check_query, check_repeat)
+    return Script(
+        templates,
+        workload.conversations,
+        histories,
+        check_query,
+        check_repeat,
+        workload.budget_keys,
+    )
 
 
 def link(address: str, token: str | None = None) -> GrpcLink:

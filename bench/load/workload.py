@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice, product
 from typing import Any, Final
 
-from bench.load.script import CONVERSATION_BLANK, SERIAL_BLANK, WrongAnswer
+from bench.load.script import CONVERSATION_BLANK, KEY_BLANK, SERIAL_BLANK, WrongAnswer
 
 DISABLED: Final = "disabled"
 DIFFERENT: Final = "allowedWithDifferentParameters"
@@ -18,6 +18,10 @@ SEND: Final = "send_message"
 FIRST_ARGUMENTS: Final = '{"to": "ada@example.com", "copies": 1}'
 REPEATED_ARGUMENTS: Final = '{"copies":1.0,"to":"\\u0061da@example.com"}'
 REQUEST_ID: Final = f"0123456789abcdef{SERIAL_BLANK}"
+
+# With a budget, each account's calls of SEND may add up to this, across all conversations.
+BUDGET: Final = 10**12
+_LIMIT: Final = {"max": BUDGET, "sum": "args.amount", "per": ["args.account"], "scope": "toolset"}
 
 MOST_HISTORIES: Final = 1000
 MOST_RUNS: Final = 12
@@ -36,13 +40,20 @@ class Tool:
 class Workload:
     """The same for the same sizes, except that no two share a conversation id."""
 
-    def __init__(self, tools: int = 64, conversations: int = 100_000, argument_bytes: int = 150):
+    def __init__(
+        self,
+        tools: int = 64,
+        conversations: int = 100_000,
+        argument_bytes: int = 150,
+        budget_keys: int = 0,
+    ):
         chance = random.Random(tools)
         self.toolset = f"toollatch-load-{tools}"
         self.conversations = conversations
+        self.budget_keys = budget_keys
         self.conversation_template = f"load-{secrets.token_hex(4)}-{CONVERSATION_BLANK}"
         self.tools = _make_tools(tools, chance)
-        self.arguments_template = _make_arguments(argument_bytes)
+        self.arguments_template = _make_arguments(argument_bytes, bool(budget_keys))
         self.histories = [
             self._make_history(chance) for _ in range(min(conversations, MOST_HISTORIES))
         ]
@@ -50,7 +61,10 @@ class Workload:
 
     @property
     def manifest(self) -> str:
-        return json.dumps([vars(tool) for tool in self.tools])
+        tools: list[dict[str, Any]] = [dict(vars(tool)) for tool in self.tools]
+        if self.budget_keys:
+            tools[-1]["limits"] = {"budget": _LIMIT}
+        return json.dumps(tools)
 
     def conversation(self, number: int) -> str:
         return self.conversation_template.replace(CONVERSATION_BLANK, f"{number:08x}")
@@ -75,6 +89,10 @@ class Workload:
         for number in range(chance.randrange(MOST_RUNS)):
             tool = chance.choice(self._available({tool for tool, _ in runs}))
             runs.append((tool, f'{{"id": {number}}}'))
+        if self.budget_keys:
+            return [
+                (tool, f'{text[:-1]}, "account": "early", "amount": 1}}') for tool, text in runs
+            ]
         return runs
 
 
@@ -89,7 +107,7 @@ def _make_tools(count: int, chance: random.Random) -> list[Tool]:
     return [*tools, Tool(SEND, (), DIFFERENT)]
 
 
-def _make_arguments(size: int) -> str:
+def _make_arguments(size: int, budgeted: bool) -> str:
     """JSON of `size` bytes, or of the least it can be. A large one is half records, half prose."""
     line = {"sku": "A-1042", "quantity": 2, "price": 19.95, "gift": False}
     arguments: dict[str, Any] = {
@@ -99,6 +117,9 @@ def _make_arguments(size: int) -> str:
         "lines": [line] * (size // 2 // len(json.dumps(line))) if size > 200 else [1042, 7],
         "body": "",
     }
+    if budgeted:
+        del arguments["priority"]
+        arguments |= {"account": KEY_BLANK, "amount": 25}
     room = max(0, size - len(json.dumps(arguments)))
     arguments["body"] = "".join(islice(cycle("Your order has left our warehouse. "), room))
     return json.dumps(arguments)

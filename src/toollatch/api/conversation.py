@@ -1,9 +1,9 @@
 """One conversation, on a `Latch` or a client. It holds no state: make one whenever it is handy."""
 
 import operator
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, overload
 
 from msgspec import UNSET
 
@@ -212,7 +212,11 @@ class Conversation(
     _guard = Guard
     _apply = operator.call
 
-    def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]:
+    @overload
+    def filter(self, tools: Mapping[str, _T], *, context: JsonObject = None) -> dict[str, _T]: ...  # type: ignore[overload-overlap]
+    @overload
+    def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]: ...
+    def filter(self, tools: Any, *, context: JsonObject = None) -> Any:
         """Those of your own tool objects that the model may see now, in their order."""
         return visible(tools, self.query(context=context))
 
@@ -245,7 +249,13 @@ class AsyncConversation(
     async def _apply(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
         return function(await answer)
 
-    async def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]:
+    @overload
+    async def filter(
+        self, tools: Mapping[str, _T], *, context: JsonObject = None
+    ) -> dict[str, _T]: ...  # type: ignore[overload-overlap]
+    @overload
+    async def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]: ...
+    async def filter(self, tools: Any, *, context: JsonObject = None) -> Any:
         return visible(tools, await self.query(context=context))
 
     async def history(self) -> list[Run]:

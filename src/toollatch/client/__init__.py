@@ -1,1 +1,1 @@
-"""The interface of `Latch`, over gRPC."""
+"""The interface of `Latch`, over gRPC: natively on this machine, and otherwise through grpcio."""

@@ -1,44 +1,46 @@
-"""What both clients decide alike: when to try again, and which error to give up with."""
+"""What both clients do alike: each method, when to try again, and which error to give up with."""
 
 import math
+import os
 import random
 import time
-from typing import Any, Final
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any, Final, Generic, TypeVar
 
-import grpc
 from google.protobuf.message import DecodeError
 
-from toollatch.api.interface import HasToolset
+from toollatch.api.conversation import AsyncConversation, Conversation
+from toollatch.api.interface import HasToolset, JsonObject, Operation, checked_batch
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
+from toollatch.client import exchange
 from toollatch.client.endpoint import Endpoint
-from toollatch.client.exchange import PATHS, Exchange
+from toollatch.client.exchange import Exchange
+from toollatch.client.failure import CallFailed, Status
 from toollatch.client.tls import TLS
 from toollatch.codec.messages import error_of
+from toollatch.codec.nghttp2 import library_missing
+from toollatch.core.requests import Request
 from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
 
 DEFAULT_TIMEOUT: Final = 5.0
 
 _FIRST_PAUSE: Final = 0.01
 _LONGEST_PAUSE: Final = 0.2
-_Status = grpc.StatusCode
-_NO_ANSWER: Final = {_Status.UNAVAILABLE, _Status.DEADLINE_EXCEEDED, _Status.CANCELLED}
-_ABOUT_THE_REQUEST: Final = {
-    _Status.INVALID_ARGUMENT,
-    _Status.NOT_FOUND,
-    _Status.FAILED_PRECONDITION,
-}
+_NO_ANSWER: Final = {Status.UNAVAILABLE, Status.DEADLINE_EXCEEDED, Status.CANCELLED}
+_ABOUT_THE_REQUEST: Final = {Status.INVALID_ARGUMENT, Status.NOT_FOUND, Status.FAILED_PRECONDITION}
 _jitter = random.SystemRandom()  # leaves the caller's seeded generator alone
 
-
-class Connection:
-    """A channel, and a callable from bytes to bytes for each method."""
-
-    def __init__(self, channel: Any) -> None:
-        self.channel = channel
-        self.methods = {name: channel.unary_unary(path) for name, path in PATHS.items()}
+# What each method gives: an answer from a `Client`, a coroutine from an `AsyncClient`.
+_Conversation = TypeVar("_Conversation", Conversation, AsyncConversation)
+_Rules = TypeVar("_Rules")
+_Results = TypeVar("_Results")
+_Bytes = TypeVar("_Bytes")
 
 
-class BaseClient(HasToolset):
+class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
+    _conversation: type[_Conversation]
+
     def __init__(
         self,
         address: str = DEFAULT_ADDRESS,
@@ -60,8 +62,10 @@ class BaseClient(HasToolset):
         self._endpoint = Endpoint(address, token, tls, insecure)
         self._timeout = timeout
         self._closed = False
-        # A channel works only in the process, or on the event loop, that opened it.
-        self._connections: dict[Any, Connection] = {}
+        native = self._endpoint.sockets and tls is None and library_missing() is None
+        self._transport = import_module(f"{__package__}.{'channels' if native else 'grpcio'}")
+        # A channel works only in the process, and on the event loop, that opened it.
+        self._channels: dict[tuple[int, Any], Any] = {}
 
     @property
     def address(self) -> str:
@@ -70,31 +74,66 @@ class BaseClient(HasToolset):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.address!r}, toolset={self.toolset!r})"
 
-    def _check_open(self) -> None:
+    def conversation(
+        self, id: str, toolset: str | None = None, *, context: JsonObject = None
+    ) -> _Conversation:
+        """`context` is what expressions read as `context`, unless a request gives its own."""
+        return self._conversation(self._execute, self._named(toolset), id, context, self._fork)
+
+    def describe(self, toolset: str | None = None) -> _Rules:
+        """A toolset's rules as they were understood."""
+        rules: _Rules = self._send(exchange.describe(self._named(toolset)))
+        return rules
+
+    def batch(self, requests: Iterable[Operation]) -> _Results:
+        """Runs the requests in one round trip, and gives an answer or a `LatchError` for each."""
+        results: _Results = self._send(exchange.batch(checked_batch(requests)))
+        return results
+
+    def unary(self, path: str, request: bytes, *, retry: bool = False) -> _Bytes:
+        """Calls any method, such as "/package.Service/Method", with this client's token and errors.
+
+        With `retry` it is sent again when there is no answer, so it must be safe to repeat.
+        """
+        reply: _Bytes = self._send(exchange.unary(path, request, retry))
+        return reply
+
+    def _execute(self, request: "Request[Any]") -> Any:
+        return self._send(exchange.execute(request))
+
+    def _fork(self, toolset: str, id: str, new_id: str) -> Any:
+        return self._send(exchange.fork(toolset, id, new_id))
+
+    def _send(self, sent: Exchange) -> Any:
+        raise NotImplementedError
+
+    def _open_channel(self, make: Any, loop: object = None) -> Any:
         if self._closed:
             raise Unavailable(f"this client of toollatch at {self.address} is closed")
+        return self._channels.setdefault((os.getpid(), loop), make(self._endpoint))
 
-    def _answer(self, exchange: Exchange, reply: bytes) -> Any:
+    def _answer(self, sent: Exchange, reply: bytes) -> Any:
         try:
-            return exchange.read(reply)
-        except (DecodeError, Internal) as error:
-            raise Internal(f"toollatch at {self.address} sent a bad reply: {error}") from None
+            return sent.read(reply)
+        except (DecodeError, InvalidArgument, Internal) as error:
+            why = error if isinstance(error, Internal) else "it is not a valid message"
+            raise Internal(f"toollatch at {self.address} sent a bad reply: {why}") from None
 
-    def _pause(self, exchange: Exchange, failure: Any, deadline: float) -> float:
+    def _pause(self, sent: Exchange, failure: CallFailed, deadline: float) -> float:
         """The seconds to wait before the next attempt. Raises if there is to be none."""
         left = deadline - time.monotonic()
         spent = self._timeout - left
         pause = min(max(spent, _FIRST_PAUSE), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
-        status = failure.code()
-        overloaded = status is _Status.RESOURCE_EXHAUSTED
-        passing = status in _NO_ANSWER or (overloaded and exchange.waits_for_room)
-        if passing and exchange.retried and left > 2 * pause:
+        overloaded = failure.code == Status.RESOURCE_EXHAUSTED
+        passing = failure.code in _NO_ANSWER or (overloaded and sent.waits_for_room)
+        safe = sent.retried or (sent.waits_for_connection and not failure.sent)
+        if passing and safe and left > 2 * pause:
             return pause
-        raise self._error(status, failure.details() or status.name) from None
+        raise self._error(failure) from None
 
-    def _error(self, status: grpc.StatusCode, details: str) -> LatchError:
-        if status in _NO_ANSWER:
-            return Unavailable(f"no answer from toollatch at {self.address}: {details}")
-        if status not in _ABOUT_THE_REQUEST:
-            details = f"toollatch at {self.address}: {details}"
-        return error_of(status.value[0], details)
+    def _error(self, failure: CallFailed) -> LatchError:
+        if failure.code in _NO_ANSWER:
+            return Unavailable(f"no answer from toollatch at {self.address}: {failure}")
+        if failure.code in _ABOUT_THE_REQUEST:
+            return error_of(failure.code, str(failure))
+        return error_of(failure.code, f"toollatch at {self.address}: {failure}")

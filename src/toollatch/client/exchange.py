@@ -1,7 +1,9 @@
 """Each operation as an exchange of bytes, which either client can send, and send again."""
 
-from collections.abc import Callable
-from functools import lru_cache
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Final
 
 import msgspec
@@ -10,73 +12,88 @@ from google.protobuf.message import Message
 from toollatch.api.interface import Operation, Registration, load_manifest
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.codec import messages
-from toollatch.core.listing import Listing
+from toollatch.codec.client_side import decode_answer, decode_results, encode_batch, encode_request
+from toollatch.codec.paths import HEALTH_CHECK, LATCH
+from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Request, Reset
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules
 from toollatch.v1 import latch_pb2 as pb
 
-_SERVICE: Final = pb.DESCRIPTOR.services_by_name["LatchService"]
-PATHS: Final = {
-    **{method.name: f"/{_SERVICE.full_name}/{method.name}" for method in _SERVICE.methods},
-    "Check": "/grpc.health.v1.Health/Check",
+_PATHS: Final = {
+    method.name: f"{LATCH}{method.name}".encode()
+    for method in pb.DESCRIPTOR.services_by_name["LatchService"].methods
 }
+_QUERY, _ADMIT, _RECORD = _PATHS["Query"], _PATHS["Admit"], _PATHS["Record"]
+_SERVING: Final = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
+
+# A fork waits for this: its child would hang on a module that another thread was importing.
+_importing = threading.RLock()
+os.register_at_fork(
+    before=_importing.acquire,
+    after_in_parent=_importing.release,
+    after_in_child=_importing.release,
+)
 
 
-class Exchange(msgspec.Struct, frozen=True):
-    method: str
+class Exchange(msgspec.Struct, frozen=True, gc=False):
+    path: bytes
     request: bytes  # with its request ids, so that every attempt is the same request
     read: Callable[[bytes], Any]
+    writes: Sequence[Operation] = ()  # its requests, if a cancelled caller must see them through
+    waits_for_room: bool = False  # tried again when the sidecar is overloaded, too
     retried: bool = True
     waits_for_connection: bool = False
-    waits_for_room: bool = False  # tried again when the sidecar is overloaded, too
 
 
 def execute(request: "Request[Any]") -> Exchange:
     if isinstance(request, Query):
-        return Exchange("Query", messages.query_request(request).SerializeToString(), _listing)
+        return Exchange(_QUERY, encode_request(request), partial(decode_answer, request))
     if isinstance(request, Admit):
-        return Exchange(
-            "Admit",
-            _encoded(messages.admit_request(request)),
-            lambda reply: messages.verdicts_of(pb.AdmitResponse.FromString(reply), request),
-        )
-    if isinstance(request, Record):
-        return Exchange(
-            "Record",
-            _encoded(messages.record_request(request)),
-            lambda reply: messages.recorded_of(pb.RecordResponse.FromString(reply)),
-            waits_for_room=True,  # the tool has run, and this is the only word of it
-        )
+        encoded = _checked(encode_request(request))
+        return Exchange(_ADMIT, encoded, partial(decode_answer, request), (request,))
+    if isinstance(request, Record):  # it waits for room: the tool has run, and this says so
+        encoded = _checked(encode_request(request))
+        return Exchange(_RECORD, encoded, partial(decode_answer, request), (request,), True)
     if isinstance(request, History):
         return Exchange(
-            "History",
-            _encoded(messages.history_request(request)),
+            _PATHS["History"],
+            messages.history_request(request).SerializeToString(),
             lambda reply: messages.page_of(pb.HistoryResponse.FromString(reply)),
         )
     if isinstance(request, Reset):
-        return _erasure("Reset", messages.reset_request(request))
+        return _once("Reset", messages.reset_request(request))
     assert isinstance(request, Delete)
-    return _erasure("Delete", messages.delete_request(request))
+    return _once("Delete", messages.delete_request(request))
 
 
 def batch(requests: list[Operation]) -> Exchange:
-    return Exchange(
-        "Batch",
-        _encoded(messages.batch_request(requests)),
-        lambda reply: messages.results_of(pb.BatchResponse.FromString(reply), requests),
-    )
+    encoded = _checked(encode_batch(requests))
+    return Exchange(_PATHS["Batch"], encoded, partial(decode_results, requests), requests)
+
+
+def releases(sent: Exchange, answer: Any) -> list[Operation]:
+    """Gives back the admitted runs, unless the caller chose the request id and so can ask again."""
+    answers = answer if sent.path == _PATHS["Batch"] else [answer]
+    return [
+        Record(request.toolset, request.conversation, verdict.run, Outcome.FAILED)
+        for request, verdicts in zip(sent.writes, answers, strict=True)
+        if isinstance(request, Admit) and not request.request_id and isinstance(verdicts, list)
+        for verdict in verdicts
+        if verdict.run
+    ]
 
 
 def register(tools: Any, toolset: str) -> Exchange:
     """Validates here, so that callables stay behind and errors are those of a `Latch`."""
-    from toollatch.manifest import as_document
+    with _importing:
+        from toollatch.manifest import as_document
 
-    manifest = load_manifest(tools)
-    text = msgspec.json.encode(as_document(manifest.rules)).decode()
+        manifest = load_manifest(tools)
+        text = msgspec.json.encode(as_document(manifest.rules)).decode()
     return Exchange(
-        "Register",
-        _encoded(pb.RegisterRequest(toolset=toolset, manifest=text)),
+        _PATHS["Register"],
+        _checked(pb.RegisterRequest(toolset=toolset, manifest=text).SerializeToString()),
         lambda reply: Registration(
             pb.RegisterResponse.FromString(reply).revision, manifest.warnings
         ),
@@ -84,50 +101,46 @@ def register(tools: Any, toolset: str) -> Exchange:
 
 
 def describe(toolset: str) -> Exchange:
-    return Exchange("Describe", _encoded(pb.DescribeRequest(toolset=toolset)), _rules)
+    request = pb.DescribeRequest(toolset=toolset).SerializeToString()
+    return Exchange(_PATHS["Describe"], request, _rules)
 
 
 def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
     message = pb.ForkRequest(
         toolset=toolset, conversation=conversation, new_conversation=new_conversation
     )
-    return _erasure("Fork", message)
+    return _once("Fork", message)
 
 
 def health() -> Exchange:
-    return Exchange("Check", b"", _serving, retried=False)
+    return Exchange(HEALTH_CHECK.encode(), b"", _SERVING.__eq__, retried=False)
 
 
-def _erasure(method: str, message: Message) -> Exchange:
-    """Sent once: a second attempt could erase a run that was made after the first."""
+def unary(path: str, request: bytes, retry: bool) -> Exchange:
     return Exchange(
-        method, _encoded(message), lambda reply: None, retried=False, waits_for_connection=True
+        path.encode(), _checked(request), bytes, retried=retry, waits_for_connection=not retry
     )
 
 
-def _encoded(message: Message) -> bytes:
-    encoded = message.SerializeToString()
-    if len(encoded) > MAX_REQUEST_BYTES:
+def _once(method: str, message: Message) -> Exchange:
+    """A second attempt could erase a run made after the first, or find its own copy in the way."""
+    request = _checked(message.SerializeToString())
+    return Exchange(
+        _PATHS[method], request, lambda reply: None, retried=False, waits_for_connection=True
+    )
+
+
+def _checked(request: bytes) -> bytes:
+    if len(request) > MAX_REQUEST_BYTES:
         raise InvalidArgument(
-            f"the request is {len(encoded):,} bytes, over the limit of "
+            f"the request is {len(request):,} bytes, over the limit of "
             f"{MAX_REQUEST_BYTES >> 20} MiB: send less at a time"
         )
-    return encoded
-
-
-@lru_cache(maxsize=32)
-def _listing(reply: bytes) -> Listing:
-    """Listings are immutable, and most replies repeat a recent one byte for byte."""
-    return messages.listing_of(pb.QueryResponse.FromString(reply))
+    return request
 
 
 def _rules(reply: bytes) -> Rules:
-    from toollatch.codec.typed import rules_of
+    with _importing:
+        from toollatch.codec.typed import rules_of
 
-    return rules_of(pb.DescribeResponse.FromString(reply))
-
-
-def _serving(reply: bytes) -> bool:
-    from grpc_health.v1.health_pb2 import HealthCheckResponse
-
-    return bool(HealthCheckResponse.FromString(reply).status == HealthCheckResponse.SERVING)
+        return rules_of(pb.DescribeResponse.FromString(reply))

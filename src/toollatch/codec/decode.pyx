@@ -4,8 +4,9 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcmp
 
+cimport toollatch.codec.fields as tag
 from toollatch.core.call cimport Call
-from toollatch.codec.wire cimport NUMBER, SIZED, Field, next_field, span_of, text_of
+from toollatch.codec.wire cimport SIZED, Field, next_field, span_of, text_of
 
 import msgspec
 
@@ -14,39 +15,6 @@ from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef object UNSET = msgspec.UNSET
-
-cdef enum:
-    TOOLSET = 1 * 8 + SIZED
-    CONVERSATION = 2 * 8 + SIZED
-
-    QUERY_EXPLAIN = 3 * 8 + NUMBER
-    QUERY_CONTEXT = 4 * 8 + SIZED
-
-    ADMIT_CALL = 3 * 8 + SIZED
-    ADMIT_REQUEST_ID = 4 * 8 + SIZED
-    ADMIT_DRY_RUN = 5 * 8 + NUMBER
-    ADMIT_CONTEXT = 6 * 8 + SIZED
-
-    CALL_TOOL = 1 * 8 + SIZED
-    CALL_ARGUMENTS = 2 * 8 + SIZED
-    CALL_APPROVED = 3 * 8 + NUMBER
-    CALL_VALIDATED = 4 * 8 + SIZED
-    CALL_APPROVER = 5 * 8 + SIZED
-
-    RECORD_RUN = 3 * 8 + SIZED
-    RECORD_CALL = 4 * 8 + SIZED
-    RECORD_OUTCOME = 5 * 8 + NUMBER
-    RECORD_REQUEST_ID = 6 * 8 + SIZED
-    RECORD_CONTEXT = 7 * 8 + SIZED
-    RECORD_RESULT = 8 * 8 + SIZED
-    RECORD_ARGUMENTS = 9 * 8 + SIZED
-    RECORD_VALIDATED = 10 * 8 + SIZED
-
-    BATCH_OPERATION = 1 * 8 + SIZED
-
-    OPERATION_QUERY = 1 * 8 + SIZED
-    OPERATION_ADMIT = 2 * 8 + SIZED
-    OPERATION_RECORD = 3 * 8 + SIZED
 
 cdef str last_toolset = ""
 
@@ -65,13 +33,13 @@ cdef Query read_query(Span message):
     cdef Field field
     toolset, conversation, explain, context = "", "", False, None
     while next_field(&message, &field):
-        if field.tag == TOOLSET:
+        if field.tag == tag.TOOLSET:
             toolset = toolset_in(&field)
-        elif field.tag == CONVERSATION:
+        elif field.tag == tag.CONVERSATION:
             conversation = text_of(&field)
-        elif field.tag == QUERY_EXPLAIN:
+        elif field.tag == tag.QUERY_EXPLAIN:
             explain = field.number != 0
-        elif field.tag == QUERY_CONTEXT:
+        elif field.tag == tag.QUERY_CONTEXT:
             context = text_of(&field)
     return Query(toolset, conversation, explain, context)
 
@@ -81,18 +49,18 @@ cdef Admit read_admit(Span message):
     cdef list calls = []
     toolset, conversation, request_id, dry_run, context = "", "", "", False, None
     while next_field(&message, &field):
-        if field.tag == TOOLSET:
+        if field.tag == tag.TOOLSET:
             toolset = toolset_in(&field)
-        elif field.tag == CONVERSATION:
+        elif field.tag == tag.CONVERSATION:
             conversation = text_of(&field)
-        elif field.tag == ADMIT_CALL:
+        elif field.tag == tag.ADMIT_CALL:
             check_count(len(calls) + 1)
             calls.append(read_call(field.body))
-        elif field.tag == ADMIT_REQUEST_ID:
+        elif field.tag == tag.ADMIT_REQUEST_ID:
             request_id = text_of(&field)
-        elif field.tag == ADMIT_DRY_RUN:
+        elif field.tag == tag.ADMIT_DRY_RUN:
             dry_run = field.number != 0
-        elif field.tag == ADMIT_CONTEXT:
+        elif field.tag == tag.ADMIT_CONTEXT:
             context = text_of(&field)
     return Admit(toolset, conversation, calls, request_id, dry_run, context)
 
@@ -101,15 +69,15 @@ cdef Call read_call(Span message):
     cdef Field field
     tool, arguments, approved, validated, approver = "", "", False, None, ""
     while next_field(&message, &field):
-        if field.tag == CALL_TOOL:
+        if field.tag == tag.CALL_TOOL:
             tool = text_of(&field)
-        elif field.tag == CALL_ARGUMENTS:
+        elif field.tag == tag.CALL_ARGUMENTS:
             arguments = text_of(&field)
-        elif field.tag == CALL_APPROVED:
+        elif field.tag == tag.CALL_APPROVED:
             approved = field.number != 0
-        elif field.tag == CALL_VALIDATED:
+        elif field.tag == tag.CALL_VALIDATED:
             validated = text_of(&field)
-        elif field.tag == CALL_APPROVER:
+        elif field.tag == tag.CALL_APPROVER:
             approver = text_of(&field)
     return Call(tool, arguments, approved, validated, approver)
 
@@ -122,28 +90,28 @@ cdef Record read_record(Span message):
     toolset, conversation, request_id, subject = "", "", "", ""
     context, result, arguments, validated = None, UNSET, None, None
     while next_field(&message, &field):
-        if field.tag == TOOLSET:
+        if field.tag == tag.TOOLSET:
             toolset = toolset_in(&field)
-        elif field.tag == CONVERSATION:
+        elif field.tag == tag.CONVERSATION:
             conversation = text_of(&field)
-        elif field.tag == RECORD_RUN:
+        elif field.tag == tag.RECORD_RUN:
             subject = text_of(&field)
-        elif field.tag == RECORD_CALL:
+        elif field.tag == tag.RECORD_CALL:
             subject = None
-        elif field.tag == RECORD_OUTCOME:
+        elif field.tag == tag.RECORD_OUTCOME:
             outcome = <int32_t>field.number
-        elif field.tag == RECORD_REQUEST_ID:
+        elif field.tag == tag.RECORD_REQUEST_ID:
             request_id = text_of(&field)
-        elif field.tag == RECORD_CONTEXT:
+        elif field.tag == tag.RECORD_CONTEXT:
             context = text_of(&field)
-        elif field.tag == RECORD_RESULT:
+        elif field.tag == tag.RECORD_RESULT:
             result = text_of(&field)
-        elif field.tag == RECORD_ARGUMENTS:
+        elif field.tag == tag.RECORD_ARGUMENTS:
             arguments = text_of(&field)
-        elif field.tag == RECORD_VALIDATED:
+        elif field.tag == tag.RECORD_VALIDATED:
             validated = text_of(&field)
     if subject is None:
-        call = merged_choice(whole, RECORD_RUN, RECORD_CALL)
+        call = merged_choice(whole, tag.RECORD_RUN, tag.RECORD_CALL)
         subject = read_call(span_of(call))
     return Record(
         toolset, conversation, subject, outcome, request_id, context, result, arguments, validated
@@ -156,7 +124,7 @@ cdef list read_batch(Span message):
     cdef list requests = []
     cdef Py_ssize_t count = 0
     while next_field(&message, &field):
-        if field.tag != BATCH_OPERATION:
+        if field.tag != tag.BATCH_ITEM:
             continue
         try:
             request = read_operation(field.body)
@@ -176,17 +144,17 @@ cdef object read_operation(Span message):
     cdef int parts = 0
     cdef bytes merged
     while next_field(&message, &field):
-        if field.tag in (OPERATION_QUERY, OPERATION_ADMIT, OPERATION_RECORD):
+        if field.tag in (tag.ITEM_QUERY, tag.ITEM_ADMIT, tag.ITEM_RECORD):
             chosen = field
             parts += 1
     if parts == 0:
         raise InvalidArgument("the operation is empty: give it a query, an admit or a record")
     if parts > 1:
-        merged = merged_choice(whole, OPERATION_QUERY, OPERATION_RECORD)
+        merged = merged_choice(whole, tag.ITEM_QUERY, tag.ITEM_RECORD)
         chosen.body = span_of(merged)
-    if chosen.tag == OPERATION_QUERY:
+    if chosen.tag == tag.ITEM_QUERY:
         return read_query(chosen.body)
-    return read_admit(chosen.body) if chosen.tag == OPERATION_ADMIT else read_record(chosen.body)
+    return read_admit(chosen.body) if chosen.tag == tag.ITEM_ADMIT else read_record(chosen.body)
 
 
 cdef Span peek_conversation_id(Span message, bint* writing) except *:
@@ -196,9 +164,9 @@ cdef Span peek_conversation_id(Span message, bint* writing) except *:
     for _ in range(3):
         if not next_field(&message, &field):
             break
-        if field.tag == CONVERSATION:
+        if field.tag == tag.CONVERSATION:
             id = field.body
-        writing[0] |= field.tag in (ADMIT_CALL, RECORD_CALL)  # or RECORD_RUN, with the same tag
+        writing[0] |= field.tag in (tag.ADMIT_CALL, tag.RECORD_CALL)  # or tag.RECORD_RUN, with the same tag
     return id
 
 

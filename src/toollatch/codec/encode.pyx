@@ -4,6 +4,7 @@ cimport cython
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint32_t, uint64_t
 
+cimport toollatch.codec.fields as tag
 from toollatch.core.bits cimport lowest_bit
 from toollatch.core.buffer cimport append, zeroed
 from toollatch.core.listing cimport LiveListing, words_of
@@ -19,44 +20,6 @@ from toollatch.codec.wire cimport (
 
 from toollatch.codec.messages import history_response
 
-cdef enum:
-    QUERY_AVAILABLE = 1
-    QUERY_HIDDEN = 2
-    QUERY_UNFINISHED = 3
-    QUERY_REVISION = 4
-    QUERY_UNLISTED_ALLOWED = 5
-    QUERY_WITHHELD = 6
-
-    ADMIT_VERDICT = 1
-
-    VERDICT_TOOL = 1
-    VERDICT_ALLOWED = 2
-    VERDICT_RUN = 3
-    VERDICT_REASON = 4
-    VERDICT_TOOLS = 5
-    VERDICT_MESSAGE = 6
-    VERDICT_REPLAYED = 7
-    VERDICT_RULE = 8
-    VERDICT_WANTS_RESULT = 9
-    VERDICT_DUPLICATE_OF = 10
-    VERDICT_RESULT = 11
-    VERDICT_CAUSE = 12
-
-    RECORD_RUN = 1
-    RECORD_VIOLATION = 2
-    RECORD_WARNINGS = 3
-    RECORD_OUTCOME = 4
-
-    BATCH_RESULT = 1
-
-    RESULT_QUERY = 1
-    RESULT_ADMIT = 2
-    RESULT_RECORD = 3
-    RESULT_ERROR = 4
-
-    ERROR_CODE = 1
-    ERROR_MESSAGE = 2
-
 
 cdef int write_answer(Buffer out, Request request, object answer) except -1:
     """The reply to the request. Those to Reset and Delete are empty."""
@@ -65,14 +28,14 @@ cdef int write_answer(Buffer out, Request request, object answer) except -1:
         write_listing(out, answer)
     elif type(request) is Admit:
         for verdict in <list>answer:
-            write_verdict(out, ADMIT_VERDICT, verdict)
+            write_verdict(out, tag.ADMITTED_VERDICT, verdict)
     elif type(request) is Record:
-        write_text(out, RECORD_RUN, answer.run)
+        write_text(out, tag.RECORDED_RUN, answer.run)
         if answer.violation is not None:
-            write_verdict(out, RECORD_VIOLATION, answer.violation)
+            write_verdict(out, tag.RECORDED_VIOLATION, answer.violation)
         for warning in <tuple>answer.warnings:
-            write_text(out, RECORD_WARNINGS, warning)
-        write_number(out, RECORD_OUTCOME, answer.outcome or 0)
+            write_text(out, tag.RECORDED_WARNINGS, warning)
+        write_number(out, tag.RECORDED_OUTCOME, answer.outcome or 0)
     elif answer is not None:
         page = history_response(answer).SerializeToString()
         append(out, <const char*>page, len(page))
@@ -81,10 +44,10 @@ cdef int write_answer(Buffer out, Request request, object answer) except -1:
 
 cdef int write_result(Buffer out, Request request, object answer) except -1:
     """One result of a batch."""
-    cdef int kind = RESULT_RECORD
+    cdef int kind = tag.ITEM_RECORD
     if type(request) is not Record:
-        kind = RESULT_QUERY if type(request) is Query else RESULT_ADMIT
-    cdef size_t result = open_message(out, BATCH_RESULT)
+        kind = tag.ITEM_QUERY if type(request) is Query else tag.ITEM_ADMIT
+    cdef size_t result = open_message(out, tag.BATCH_ITEM)
     cdef size_t reply = open_message(out, kind)
     write_answer(out, request, answer)
     close_message(out, reply)
@@ -92,10 +55,10 @@ cdef int write_result(Buffer out, Request request, object answer) except -1:
 
 
 cdef int write_error_result(Buffer out, int code, str message) except -1:
-    cdef size_t result = open_message(out, BATCH_RESULT)
-    cdef size_t error = open_message(out, RESULT_ERROR)
-    write_number(out, ERROR_CODE, code)
-    write_text(out, ERROR_MESSAGE, message)
+    cdef size_t result = open_message(out, tag.BATCH_ITEM)
+    cdef size_t error = open_message(out, tag.ITEM_ERROR)
+    write_number(out, tag.ERROR_CODE, code)
+    write_text(out, tag.ERROR_MESSAGE, message)
     close_message(out, error)
     return close_message(out, result)
 
@@ -109,14 +72,14 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
         policy.attachment = EncodedNames(policy)
     (<EncodedNames>policy.attachment).write(out, words_of(listing), policy.words)
     for verdict in listing.hidden:
-        write_verdict(out, QUERY_HIDDEN, verdict)
+        write_verdict(out, tag.LISTING_HIDDEN, verdict)
     for name in listing.unfinished:
-        write_text(out, QUERY_UNFINISHED, name)
-    write_text(out, QUERY_REVISION, listing.revision)
+        write_text(out, tag.LISTING_UNFINISHED, name)
+    write_text(out, tag.LISTING_REVISION, listing.revision)
     if listing.unlisted_allowed:
-        write_number(out, QUERY_UNLISTED_ALLOWED, True)
+        write_number(out, tag.LISTING_UNLISTED_ALLOWED, True)
         for name in listing.withheld:
-            write_text(out, QUERY_WITHHELD, name)
+            write_text(out, tag.LISTING_WITHHELD, name)
     if listing.shared:
         listing.encoded = out.data[start:out.length]
     return 0
@@ -124,27 +87,30 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
 
 cdef int write_verdict(Buffer out, int field, object verdict) except -1:
     cdef size_t start = open_message(out, field)
-    write_text(out, VERDICT_TOOL, verdict.tool)
-    write_number(out, VERDICT_ALLOWED, verdict.allowed is True)
-    write_text(out, VERDICT_RUN, verdict.run)
+    write_text(out, tag.VERDICT_TOOL, verdict.tool)
+    write_number(out, tag.VERDICT_ALLOWED, verdict.allowed is True)
+    write_text(out, tag.VERDICT_RUN, verdict.run)
     if verdict.reason is not None:
-        write_number(out, VERDICT_REASON, verdict.reason)
+        write_number(out, tag.VERDICT_REASON, verdict.reason)
         for name in <tuple>verdict.tools:
-            write_text(out, VERDICT_TOOLS, name)
-        write_text(out, VERDICT_MESSAGE, verdict.message)
-        write_text(out, VERDICT_RULE, verdict.rule)
-        write_text(out, VERDICT_DUPLICATE_OF, verdict.duplicate_of)
-        write_optional_text(out, VERDICT_RESULT, verdict.result)
-    write_text(out, VERDICT_CAUSE, verdict.cause)
-    write_number(out, VERDICT_WANTS_RESULT, verdict.wants_result is True)
-    write_number(out, VERDICT_REPLAYED, verdict.replayed is True)
+            write_text(out, tag.VERDICT_TOOLS, name)
+        write_text(out, tag.VERDICT_MESSAGE, verdict.message)
+        write_text(out, tag.VERDICT_RULE, verdict.rule)
+        write_text(out, tag.VERDICT_DUPLICATE_OF, verdict.duplicate_of)
+        write_optional_text(out, tag.VERDICT_RESULT, verdict.result)
+    write_text(out, tag.VERDICT_CAUSE, verdict.cause)
+    write_number(out, tag.VERDICT_WANTS_RESULT, verdict.wants_result is True)
+    write_number(out, tag.VERDICT_REPLAYED, verdict.replayed is True)
     return close_message(out, start)
 
 
 @cython.final
 @cython.no_gc
 cdef class EncodedNames:
-    """Every tool as an `available` entry, end to end: neighbours are listed with one copy."""
+    """Its policy owns it, and it owns its two arrays.
+
+    It is every tool as an `available` entry, end to end: neighbours are listed with one copy.
+    """
 
     cdef Buffer entries
     cdef uint32_t* starts
@@ -153,7 +119,7 @@ cdef class EncodedNames:
         self.entries = Buffer()
         self.starts = <uint32_t*>zeroed(len(policy.gates) + 1, sizeof(uint32_t))
         for index, name in enumerate(policy.by_name, 1):
-            write_text(self.entries, QUERY_AVAILABLE, name)
+            write_text(self.entries, tag.LISTING_AVAILABLE, name)
             self.starts[index] = self.entries.length
 
     def __dealloc__(self):

@@ -36,32 +36,32 @@ cdef inline Span span_of(bytes message) noexcept:
     return Span(at, at + len(message))
 
 
-cdef inline int write_number(Buffer out, int field, uint64_t number) except -1:
+cdef inline int write_number(Buffer out, uint8_t tag, uint64_t number) except -1:
     """Leaves out a zero, as proto3 does."""
     if number:
-        extend(out, 1)[0] = field * 8 + NUMBER
+        extend(out, 1)[0] = tag
         write_varint(out, number)
     return 0
 
 
-cdef inline int write_text(Buffer out, int field, str text) except -1:
+cdef inline int write_text(Buffer out, uint8_t tag, str text) except -1:
     """Leaves out empty text, as proto3 does."""
-    return write_optional_text(out, field, text) if text else 0
+    return write_optional_text(out, tag, text) if text else 0
 
 
-cdef inline int write_optional_text(Buffer out, int field, str text) except -1:
+cdef inline int write_optional_text(Buffer out, uint8_t tag, str text) except -1:
     """Leaves out None, but not empty text."""
     cdef Py_ssize_t length
     cdef const char* utf8
     if text is not None:
         utf8 = PyUnicode_AsUTF8AndSize(text, &length)
-        extend(out, 1)[0] = field * 8 + SIZED
+        extend(out, 1)[0] = tag
         write_varint(out, length)
         append(out, utf8, length)
     return 0
 
 
-cdef inline size_t open_message(Buffer out, int field) except 0:
+cdef inline size_t open_message(Buffer out, uint8_t tag) except 0:
     """Starts a nested message, and gives what `close_message` needs."""
-    extend(out, 3)[0] = field * 8 + SIZED  # and the usual two bytes for its length
+    extend(out, 3)[0] = tag  # and the usual two bytes for its length
     return out.length

@@ -29,7 +29,7 @@ cdef str text_of(const Field* field):
     try:
         return PyUnicode_DecodeUTF8(<const char*>text.at, text.end - text.at, NULL)
     except UnicodeDecodeError:
-        raise InvalidArgument("a string in the request is not UTF-8") from None
+        raise InvalidArgument("a string in the message is not UTF-8") from None
 
 
 cdef int read_field(Span* message, Field* field, int depth) except -1:

@@ -5,6 +5,7 @@ import pytest
 
 from tests.contract.api.awaited import Awaited, background_loop
 from tests.contract.api.relay import Relay
+from tests.contract.api.transports import using
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import AsyncClient, Client, Latch
@@ -16,7 +17,7 @@ TOOLS = [
     {"name": "receipt", "prerequisites": ["sign_in", "pay"]},
 ]
 EMBEDDED = ["memory", "sqlite", "redis"]
-REMOTE = ["blocking-grpcio", "blocking-lane", "async-grpcio", "async-lane"]
+REMOTE = ["blocking-grpcio", "blocking-native", "async-grpcio", "async-native"]
 _numbers = itertools.count()
 
 
@@ -42,10 +43,8 @@ def shared_latch(request, tmp_path_factory):
         elif request.param == "redis":
             latch = Latch(state=held.enter_context(RedisServer()).url)
         else:
-            kind, port = request.param.split("-")
-            sidecar = request.getfixturevalue("sidecar")
-            address = sidecar.fast_address if port == "lane" else sidecar.address
-            latch = _client(kind, request.getfixturevalue("loop"), address)
+            address = request.getfixturevalue("sidecar").address
+            latch = _client(request.param, request.getfixturevalue("loop"), address)
         yield held.enter_context(latch)
 
 
@@ -72,7 +71,7 @@ def chat(latch, toolset):
     return latch.conversation("chat", toolset)
 
 
-@pytest.fixture(params=["blocking", "async"])
+@pytest.fixture(params=REMOTE)
 def connect(request, loop):
     """Makes each kind of client in turn."""
     with ExitStack() as held:
@@ -96,6 +95,8 @@ def relay(sidecar, direct):
 
 
 def _client(kind, loop, address, timeout=PATIENCE, **options):
-    if kind == "blocking":
-        return Client(address, timeout=timeout, **options)
-    return Awaited(AsyncClient(address, timeout=timeout, **options), loop)
+    style, transport = kind.split("-")
+    with using(transport):
+        if style == "blocking":
+            return Client(address, timeout=timeout, **options)
+        return Awaited(AsyncClient(address, timeout=timeout, **options), loop)

@@ -33,6 +33,8 @@ class Relay(grpc.GenericRpcHandler):
 
     def service(self, details):
         method = details.method.rpartition("/")[2]
+        if method == "Locate" and not self._faults.get(method):
+            return None  # or the client would leave for the sidecar's lane
 
         def relay(request, context):
             def forward():
@@ -46,6 +48,10 @@ class Relay(grpc.GenericRpcHandler):
             return faults.pop(0)(forward, context) if faults else forward()
 
         return grpc.unary_unary_rpc_method_handler(relay)
+
+
+def pass_on(forward, context):
+    return forward()
 
 
 def lose_reply(forward, context):

@@ -5,15 +5,17 @@ import asyncio
 import pytest
 
 from tests.contract.api.relay import Hold
+from tests.contract.api.transports import TRANSPORTS, using
 from tests.support.sidecar import PATIENCE
 from toollatch import Admit, AsyncClient, Call, Outcome
 
 EITHER_SIDE = pytest.mark.parametrize("when", ["before", "after"])
 
 
-@pytest.fixture
-def client(relay, toolset):
-    return AsyncClient(relay.address, toolset=toolset, timeout=PATIENCE)
+@pytest.fixture(params=TRANSPORTS)
+def client(request, relay, toolset):
+    with using(request.param):
+        return AsyncClient(relay.address, toolset=toolset, timeout=PATIENCE)
 
 
 async def cancel_during(relay, method, when, work):

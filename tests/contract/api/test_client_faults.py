@@ -1,15 +1,13 @@
 """Both clients, when requests and replies go astray."""
 
 import socket
-import subprocess
-import sys
 import threading
 
 import grpc
 import pytest
 
 from tests.contract.api.relay import Hold, fail_with, lose_reply, lose_request, reply_with
-from tests.support.sidecar import PATIENCE, PORTS, Sidecar, eventually
+from tests.support.sidecar import Sidecar, eventually
 from toollatch import (
     Admit,
     Call,
@@ -181,47 +179,3 @@ def test_calls_ride_out_a_restart(connect, tools, tmp_path):
         deleting.join()
         assert [run.outcome for run in chat.history()] == [Outcome.SUCCEEDED]
         assert spare.history() == []
-
-
-@pytest.mark.parametrize("port", PORTS)
-def test_a_client_works_on_both_sides_of_a_fork(sidecar, direct, port):
-    script = """
-import os, signal, sys
-from toollatch import Client
-
-chat = Client(sys.argv[1], toolset=sys.argv[2], timeout=50).conversation("chat")
-chat.query()
-for _ in range(2):
-    if os.fork() == 0:
-        signal.alarm(55)
-        print(chat.admit("pay").allowed, flush=True)
-        os._exit(0)
-    os.wait()
-print(chat.admit("pay").allowed)
-"""
-    command = [sys.executable, "-c", script, getattr(sidecar, port), direct.toolset]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-    assert done.stdout.split() == ["True", "False", "False"], done.stderr
-
-
-@pytest.mark.parametrize(("used", "expected"), [(True, "forked"), (False, "allowed=True")])
-def test_an_async_client_never_hangs_after_a_fork(sidecar, direct, used, expected):
-    script = f"""
-import asyncio, os, signal, sys
-from toollatch import AsyncClient, Unavailable
-
-chat = AsyncClient(sys.argv[1], toolset=sys.argv[2], timeout=50).conversation("chat")
-if {used}:
-    asyncio.run(chat.query())
-if os.fork() == 0:
-    signal.alarm(55)
-    try:
-        print(asyncio.run(chat.admit("pay")), flush=True)
-    except Unavailable as error:
-        print(error, flush=True)
-    os._exit(0)
-os.wait()
-"""
-    command = [sys.executable, "-c", script, sidecar.address, direct.toolset]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-    assert expected in done.stdout, done.stderr

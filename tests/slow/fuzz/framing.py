@@ -18,11 +18,12 @@ from toollatch import manifest
 from toollatch.engine.engine import Engine
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.observe.meters import Meters
-from toollatch_sidecar.service import toolsets
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.service import Service
+from toollatch_sidecar.transport import blocking
 from toollatch_sidecar.transport.lane.connection import Connection, Shared
 from toollatch_sidecar.transport.lane.status import Unimplemented
+from toollatch_sidecar.transport.methods import method_table, prefetch
 
 SEPARATOR = b"\xfe\xfe"
 MANIFEST = """
@@ -50,14 +51,17 @@ class Script:
         self.engine = Engine(clock=lambda: 1e9)
         self.engine.register("default", RULES)
         service = Service(self.engine, Meters())
-        methods = service.methods | {
-            # The service runs these two on threads, which would make an input unrepeatable.
-            f"/{SERVICE}/Register": functools.partial(toolsets.register, self.engine),
-            f"/{SERVICE}/Describe": functools.partial(toolsets.describe, self.engine),
+        methods = method_table(service) | {
+            # The service runs these on threads, which would make an input unrepeatable.
+            path: functools.partial(blocking.answer, self.engine, path)
+            for path in blocking.METHODS
         }
         table = {path: self.checked(path, handler) for path, handler in methods.items()}
         self.shared = Shared(
-            table | {"/held": self.hold}, self.authenticate, 24 << 10, service.prefetch
+            table | {"/held": self.hold},
+            self.authenticate,
+            24 << 10,
+            functools.partial(prefetch, service),
         )
         self.connection = Connection(self.shared)
         self.output = bytearray()
@@ -87,7 +91,7 @@ class Script:
 
         return handle
 
-    def authenticate(self, header):
+    def authenticate(self, header, path):
         if header.startswith(b"x"):
             raise Unimplemented(header.decode(errors="replace") * 200)
 

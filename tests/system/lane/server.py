@@ -17,9 +17,10 @@ import uvloop
 from toollatch.engine.engine import Engine
 from toollatch.errors import NotFound, Unauthenticated
 from toollatch_sidecar.observe.meters import Meters
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPEN
 from toollatch_sidecar.service.service import Service
 from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.methods import method_table
 
 CONSTANT = b"the same object every time"
 
@@ -94,15 +95,15 @@ class Handlers:
 
 
 async def main(options):
-    def authenticate(header):
-        if header != f"Bearer {options.token}".encode():
+    def authenticate(header, path):
+        if path not in OPEN and header != f"Bearer {options.token}".encode():
             raise Unauthenticated("wrong token")
 
     handlers = Handlers()
     if options.service:
         service = Service(Engine(), Meters())
         await service.start()
-        handlers.table |= service.methods
+        handlers.table |= method_table(service)
     stopping = asyncio.Event()
     handlers.loop.add_signal_handler(signal.SIGTERM, stopping.set)
     handlers.loop.add_signal_handler(signal.SIGUSR1, handlers.release)

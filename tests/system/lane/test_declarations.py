@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.needs import require
-from toollatch_sidecar.transport.lane import nghttp2
+from toollatch.codec import nghttp2
 
 DECLARATIONS = Path(nghttp2.__file__).with_name("nghttp2.pxd").read_text()
 INCLUDES = "#include <stddef.h>\n#include <nghttp2/nghttp2.h>\n"
@@ -102,7 +102,8 @@ def test_every_function_is_bound_to_its_own_name():
 def test_a_missing_library_names_the_package(library, cause):
     script = f"""
 import asyncio, socket
-from toollatch_sidecar.transport.lane import nghttp2, serve_lane
+from toollatch.codec import nghttp2
+from toollatch_sidecar.transport.lane import serve_lane
 nghttp2.LIBRARY = {library!r}
 asyncio.run(serve_lane(socket.socket(), {{}}, None))
 """

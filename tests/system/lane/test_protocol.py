@@ -222,14 +222,16 @@ def test_bad_http2_ends_its_connection_and_no_other(server, peer, bad, error):
     assert server.call("/t/Echo", b"ok") == b"ok"
 
 
-@pytest.mark.parametrize("changes", [{":path": None}, {"content-length": "9"}], ids=str)
-def test_malformed_http_never_runs(server, peer, changes):
+@pytest.mark.parametrize(("header", "code"), [(":path", 12), (":method", 13), ("content-type", 13)])
+def test_a_request_that_lacks_a_header_never_runs(server, peer, header, code):
     before = server.stats()["counted"]
-    reply = peer.replies[peer.start("/t/Count", b"", changes)]
-    # Older versions of libnghttp2 reset the stream, and newer ones end the connection.
-    peer.read_until(lambda: reply.reset or peer.goaway)
-    assert (reply.reset or peer.goaway[1]) == frames.PROTOCOL_ERROR
+    assert peer.reply(peer.start("/t/Count", b"", {header: None})).code == code
     assert server.stats()["counted"] == before
+
+
+@pytest.mark.parametrize("authority", ["/run/toollatch.sock.fast", "/tmp/my agent/é.sock", ""])
+def test_a_sockets_path_may_be_the_authority(peer, authority):
+    assert peer.reply(peer.start("/t/Echo", b"", {":authority": authority})).code == 0
 
 
 def test_http1_is_hung_up_on(server):

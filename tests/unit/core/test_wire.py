@@ -3,7 +3,6 @@
 Each request goes as odd bytes to the service, and as the library read them to an engine of its own.
 """
 
-import asyncio
 import re
 from random import Random
 
@@ -11,11 +10,15 @@ import pytest
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
+from msgspec import UNSET
 
 from tests.contract.model.comparison import attempt
 from tests.unit.core.scrambling import BYTES, damaged, scrambled
 from toollatch.codec import messages
+from toollatch.codec.client_side import decode_answer, encode_batch, encode_request
+from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit, Query, Record
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument, LatchError
@@ -23,6 +26,7 @@ from toollatch.manifest import load
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.service import Service
+from toollatch_sidecar.transport.methods import method_table
 
 LONG = "long " * 60  # so that lengths take two bytes
 TOOLS = [
@@ -84,15 +88,15 @@ class Twins:
     """A service, and an engine that is to give the same answers but for its run ids."""
 
     def __init__(self, service, engine):
-        self.service = service
+        self.methods = method_table(service)
         self.engine = engine
         self.twin_of = {"": ""}
         self.runs = []
 
     async def send(self, kind, request):
         try:
-            reply = self.service.methods[f"/{SERVICE}/{kind}"](request)
-            reply = await reply if asyncio.isfuture(reply) else reply
+            reply = self.methods[f"/{SERVICE}/{kind}"](request)
+            reply = reply if isinstance(reply, bytes) else await reply
         except LatchError as error:
             return error
         response = getattr(pb, f"{kind}Response").FromString(reply)
@@ -130,15 +134,13 @@ class Twins:
             assert str(response)
             return
         assert not isinstance(response, LatchError), message
-        if isinstance(message, pb.QueryRequest):
-            assert messages.listing_of(response) == expected, message
-        elif isinstance(message, pb.AdmitRequest):
+        if isinstance(message, pb.AdmitRequest):
             for verdict, twin in zip(response.verdicts, expected, strict=True):
                 self.swap_run(message, verdict, twin.run)
-            assert messages.verdicts_of(response, self.request_of(message)) == expected, message
-        else:
+        elif isinstance(message, pb.RecordRequest):
             self.swap_run(message, response, expected.run)
-            assert messages.recorded_of(response) == expected, message
+        request = self.request_of(message)
+        assert decode_answer(request, response.SerializeToString()) == expected, message
 
     def swap_run(self, message, answer, twin):
         if answer.run not in self.twin_of:
@@ -148,19 +150,33 @@ class Twins:
 
     def request_of(self, message):
         def call(message):
-            return Call(message.tool, message.arguments, message.approved)
+            return Call(
+                message.tool,
+                message.arguments,
+                message.approved,
+                message.validated,
+                message.approver,
+            )
 
         if message is None:
             raise InvalidArgument("unreadable, or an empty operation")
         names = message.toolset, message.conversation
         if isinstance(message, pb.QueryRequest):
-            return Query(*names, message.explain)
+            return Query(*names, message.explain, message.context)
         if isinstance(message, pb.AdmitRequest):
-            return Admit(*names, map(call, message.calls), message.request_id, message.dry_run)
+            return Admit(
+                *names,
+                map(call, message.calls),
+                message.request_id,
+                message.dry_run,
+                message.context,
+            )
         subject = self.twin_of.get(message.run, re.sub(r"\w", "x", message.run))
         if message.HasField("call"):
             subject = call(message.call)
-        return Record(*names, subject, message.outcome, message.request_id)
+        result = message.result if message.HasField("result") else UNSET
+        about = message.context, result, message.arguments, message.validated
+        return Record(*names, subject, message.outcome, message.request_id, *about)
 
 
 @pytest.fixture
@@ -212,3 +228,40 @@ async def test_damaged_messages(twins):
         for random, kind, message in messages_for(twins, 3000)
     ]
     assert 100 < sum(readable) < len(readable) - 100
+
+
+def test_a_client_writes_every_field_of_its_requests():
+    call = {"tool": "é", "arguments": LONG, "approved": True, "validated": "{}", "approver": "ada"}
+    names = {"toolset": "t", "conversation": "c", "context": '{"user": 1}'}
+    admit = {**names, "request_id": "r", "dry_run": True}
+    record = {**names, "request_id": "r", "outcome": 2, "arguments": "a", "validated": "v"}
+    requests, operations = zip(
+        (Query(**names, explain=True), {"query": {**names, "explain": True}}),
+        (Admit(**admit, calls=[Call(**call)] * 2), {"admit": {**admit, "calls": [call] * 2}}),
+        (Record(**record, subject=Call(**call)), {"record": {**record, "call": call}}),
+        (
+            Record(**record, subject="1", result=""),
+            {"record": {**record, "run": "1", "result": ""}},
+        ),
+        strict=True,
+    )
+    assert pb.BatchRequest.FromString(encode_batch(requests)) == pb.BatchRequest(
+        operations=operations
+    )
+
+
+def test_a_client_reads_every_field_of_its_answers():
+    verdict = Verdict(
+        "t", True, "1", Reason.BLOCKED, ("a", "b"), "m", True, "r", True, "0", "", "c"
+    )
+    assert set(verdict.__struct_fields__) == set(pb.Verdict.DESCRIPTOR.fields_by_name)
+    fields = {name: getattr(verdict, name) for name in verdict.__struct_fields__}
+    reply = pb.RecordResponse(run="1", violation=fields, warnings=["w", "é"], outcome=3)
+    recorded = decode_answer(Record("", "c", "1", 1), reply.SerializeToString())
+    assert recorded == Recorded("1", verdict, ("w", "é"), Outcome.UNKNOWN)
+
+
+def test_an_outcome_is_sent_although_what_goes_with_it_is_too_large():
+    record = Record("t", "c", "1", 1, result="x" * (1 << 20), arguments="x" * (15 << 20))
+    expected = pb.RecordRequest(toolset="t", conversation="c", run="1", outcome=1)
+    assert pb.RecordRequest.FromString(encode_request(record)) == expected

@@ -1,3 +1,3 @@
-cimport toollatch_sidecar.transport.lane.nghttp2 as h2
+cimport toollatch.codec.nghttp2 as h2
 
 cdef h2.mem ALLOCATOR

@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.string cimport memcpy, memset
 
-cimport toollatch_sidecar.transport.lane.nghttp2 as h2
+cimport toollatch.codec.nghttp2 as h2
 
 
 cdef extern from *:

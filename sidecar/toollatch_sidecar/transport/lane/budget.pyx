@@ -5,7 +5,10 @@ cimport cython
 
 @cython.final
 cdef class Budget:
-    """Over the limit, whoever holds the most gives way, so one client cannot starve the rest."""
+    """The lane owns it, and it keeps each open account's connection alive.
+
+    Over the limit, whoever holds the most gives way, so one client cannot starve the rest.
+    """
 
     def __init__(self, size_t limit):
         self.limit = limit
@@ -32,7 +35,7 @@ cdef class Budget:
 
 @cython.final
 cdef class Account:
-    """What one connection holds: requests not yet handled, and replies not yet sent."""
+    """Its connection owns it. It counts requests not yet handled, and replies not yet sent."""
 
 
 def _total(Account account):

@@ -9,13 +9,18 @@ from posix.time cimport clock_gettime, timespec
 
 from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.transport.lane.budget cimport Account, Budget
-from toollatch_sidecar.transport.lane.call cimport Call, Stage
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Router
-from toollatch_sidecar.transport.lane.session cimport CALL_OVERHEAD, WRITE_BYTES, Outbox, Session
+from toollatch_sidecar.transport.lane.session cimport (
+    CALL_OVERHEAD,
+    WRITE_BYTES,
+    Outbox,
+    ServerSession,
+)
 from toollatch_sidecar.transport.lane.settings cimport MAX_STREAMS
 
 from toollatch.errors import ResourceExhausted, Unavailable
-from toollatch_sidecar.transport.lane.nghttp2 import library_missing
+from toollatch.codec.nghttp2 import library_missing
 from toollatch_sidecar.transport.lane.status import DeadlineExceeded
 
 cdef extern from *:
@@ -40,7 +45,7 @@ NO_ROOM = "the fast lane holds too many unanswered requests; send fewer at once,
 
 @cython.final
 cdef class Shared:
-    """What the connections of one lane have in common."""
+    """Owns what the connections of one lane have in common. Each of them keeps it alive."""
 
     cdef Router router
     cdef object prefetch
@@ -59,14 +64,17 @@ cdef class Shared:
 
 
 cdef class Connection:
-    """The methods of `asyncio.BufferedProtocol`, which a compiled class cannot inherit."""
+    """Owns its session, account and timer until `end_session`. Its transport owns it.
+
+    It has the methods of `asyncio.BufferedProtocol`, which a compiled class cannot inherit.
+    """
 
     cdef Shared shared
     cdef object loop
     cdef object transport
     cdef object write
     cdef Account account
-    cdef Session session  # None before the connection is made, and once it has ended
+    cdef ServerSession session  # None before the connection is made, and once it has ended
     cdef object timer  # for deadlines while the session lasts, then for closing
     cdef size_t working_calls  # cancelled ones too: their work goes on
     cdef size_t working_bytes
@@ -82,7 +90,7 @@ cdef class Connection:
         self.transport = transport
         self.write = transport.write
         self.account = self.shared.budget.open(self.shed)
-        self.session = Session(self.shared.router, self.account, self.shared.outbox)
+        self.session = ServerSession(self.shared.router, self.account, self.shared.outbox)
         self.flush()
 
     def get_buffer(self, size_hint):
@@ -132,7 +140,7 @@ cdef class Connection:
     def shed(self):
         """Gives memory back. A reply may tell of a write, so it cannot become a refusal."""
         cdef Budget budget = self.shared.budget
-        cdef Call call
+        cdef Stream call
         if self.account.replies >= self.account.requests:
             self.abort()
             return
@@ -142,9 +150,9 @@ cdef class Connection:
         self.book_turn()
 
     def check_deadlines(self):
-        """Clients time their own calls, so one coarse timer will do, where each would be dear."""
+        """One timer per connection: per-call timers cost too much, and clients have their own."""
         cdef int64_t now = monotonic()
-        cdef Call call
+        cdef Stream call
         self.timer = None
         for call in self.session.calls:
             if call.stage <= Stage.WORKING and now >= call.deadline:
@@ -179,11 +187,11 @@ cdef class Connection:
         cdef long tick = coarse_tick()
         cdef list ready = self.session.ready
         cdef Py_ssize_t waiting = 0
-        cdef Call call
+        cdef Stream call
         if len(ready) > 1 and self.shared.prefetch is not None:
             self.shared.prefetch([call.message for call in ready if call.message is not None])
         for entry in ready:
-            call = <Call>entry
+            call = <Stream>entry
             if call.stage != Stage.READY:
                 continue
             if now < turn_ends and self.may_start():
@@ -204,7 +212,7 @@ cdef class Connection:
             and self.working_bytes < MAX_WORKING_BYTES
         )
 
-    cdef int start(self, Call call, int64_t now) except -1:
+    cdef int start(self, Stream call, int64_t now) except -1:
         cdef bytes request
         try:
             if now >= call.deadline:
@@ -219,7 +227,7 @@ cdef class Connection:
             return self.session.fail(call, error)
         return self.session.reply(call, <bytes>answer)
 
-    cdef int wait_for(self, future, Call call, size_t size) except -1:
+    cdef int wait_for(self, future, Stream call, size_t size) except -1:
         cdef Waiter waiter = Waiter.__new__(Waiter)
         waiter.connection = self
         waiter.call = call
@@ -231,7 +239,7 @@ cdef class Connection:
         self.shared.budget.working += size
         return 0
 
-    cdef int finish(self, future, Call call, size_t size) except -1:
+    cdef int finish(self, future, Stream call, size_t size) except -1:
         self.working_calls -= 1
         self.working_bytes -= size
         self.shared.budget.working -= size
@@ -292,17 +300,17 @@ cdef class Connection:
 
 @cython.final
 cdef class Waiter:
-    """The callback of a handler's future."""
+    """The callback of a handler's future, which owns it. It keeps the connection alive."""
 
     cdef Connection connection
-    cdef Call call
+    cdef Stream call
     cdef size_t size
 
     def __call__(self, future):
         self.connection.finish(future, self.call, self.size)
 
 
-def _stream_id(Call call):
+def _stream_id(Stream call):
     return call.stream_id
 
 

@@ -9,6 +9,7 @@ import secrets
 import socket
 import sys
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from google.protobuf.message import DecodeError
 
@@ -50,5 +51,7 @@ def with_abstract_socket(sock: socket.socket) -> list[socket.socket]:
 def _address_of(sock: socket.socket) -> str:
     name = sock.getsockname()
     if sock.family == socket.AF_UNIX:
-        return f"unix:{name}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"
+        return (
+            f"unix:{quote(name)}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"
+        )
     return f"[{name[0]}]:{name[1]}" if sock.family == socket.AF_INET6 else f"{name[0]}:{name[1]}"

@@ -1,12 +1,12 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from toollatch_sidecar.transport.lane.call cimport Call, Encoding
+from toollatch_sidecar.transport.lane.stream cimport Stream, Encoding
 
 
 cdef class Route:
+    cdef str name
     cdef bytes path
     cdef object handler
-    cdef bint needs_token
 
 
 cdef class Router:
@@ -29,7 +29,7 @@ cdef class Head:
     cdef void clear(self) noexcept
     cdef int add(self, const uint8_t* name, size_t name_length,
                  const uint8_t* value, size_t length) except -1
-    cdef int apply(self, Call call, int64_t now) except -1
+    cdef int apply(self, Stream call, int64_t now) except -1
 
 
 cdef enum:

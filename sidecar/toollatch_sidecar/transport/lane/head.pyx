@@ -3,11 +3,11 @@
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp, strlen
+from libc.string cimport memcmp
 
-from toollatch_sidecar.transport.lane.call cimport NEVER, Call, Encoding
+from toollatch.codec.framing cimport equals
+from toollatch_sidecar.transport.lane.stream cimport NEVER, Stream, Encoding
 
-from toollatch.codec.paths import HEALTH_CHECK, PROVE
 from toollatch.errors import Internal, ResourceExhausted
 from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemented
 
@@ -18,15 +18,17 @@ cdef enum:
 
 @cython.final
 cdef class Route:
+    """One method. The router owns it."""
+
     def __init__(self, str path, handler):
+        self.name = path
         self.path = path.encode()
         self.handler = handler
-        self.needs_token = path not in (HEALTH_CHECK, PROVE)
 
 
 @cython.final
 cdef class Router:
-    """A method table that is searched without making an object of the path."""
+    """Owns the routes, and searches them without making an object of the path."""
 
     def __init__(self, methods, authenticate):
         self.routes = tuple([Route(path, handler) for path, handler in methods.items()])
@@ -44,7 +46,7 @@ cdef class Router:
 
 @cython.final
 cdef class Head:
-    """The header block now arriving. Blocks never interleave, so a connection needs one."""
+    """The header block now arriving. Blocks never interleave, so each session owns one."""
 
     def __init__(self, Router router not None):
         self.router = router
@@ -78,7 +80,7 @@ cdef class Head:
             self.authorization = value[:length]
         return 0
 
-    cdef int apply(self, Call call, int64_t now) except -1:
+    cdef int apply(self, Stream call, int64_t now) except -1:
         """Sets the call up from the finished block, or raises the error that answers it."""
         if self.size > MAX_HEADER_BYTES:
             raise ResourceExhausted(f"the request's metadata is over {MAX_HEADER_BYTES} bytes")
@@ -86,8 +88,9 @@ cdef class Head:
             raise NotGrpc("this port speaks only gRPC: content-type must be application/grpc")
         if not self.is_post:
             raise NotPost("a gRPC request must be a POST")
-        if self.router.authenticate is not None and (self.route is None or self.route.needs_token):
-            self.router.authenticate(self.authorization)
+        if self.router.authenticate is not None:
+            path = "" if self.route is None else self.route.name
+            self.router.authenticate(self.authorization, path)
         if self.route is None:
             raise Unimplemented(
                 "no such method on the fast lane; reflection and streams are on the main port"
@@ -98,10 +101,6 @@ cdef class Head:
         call.encoding = self.encoding
         call.deadline = now + min(self.timeout, NEVER - now)
         return 0
-
-
-cdef inline bint equals(const uint8_t* text, size_t length, const char* literal) noexcept:
-    return length == strlen(literal) and memcmp(text, literal, length) == 0
 
 
 cdef bint is_grpc_type(const uint8_t* value, size_t length) noexcept:

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-cimport toollatch_sidecar.transport.lane.nghttp2 as h2
+cimport toollatch.codec.nghttp2 as h2
 from toollatch_sidecar.transport.lane.budget cimport Account
-from toollatch_sidecar.transport.lane.call cimport Call, Stage
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Head
 
 cdef enum:
@@ -19,7 +19,7 @@ cdef class Outbox:
     cdef uint8_t* extend(self, size_t size) except NULL
 
 
-cdef class Session:
+cdef class ServerSession:
     cdef h2.session* session
     cdef Head head
     cdef Account account
@@ -31,14 +31,14 @@ cdef class Session:
 
     cdef bint receive(self, const uint8_t* data, size_t size, int64_t now) except -1
     cdef bytes output(self)
-    cdef int reply(self, Call call, bytes message) except -1
-    cdef int fail(self, Call call, error) except -1
+    cdef int reply(self, Stream call, bytes message) except -1
+    cdef int fail(self, Stream call, error) except -1
     cdef int go_away(self) except -1
     cdef bint finished(self) noexcept
     cdef void close(self) noexcept
 
-    cdef Call find(self, int32_t stream_id)
-    cdef Call begin(self, int32_t stream_id)
-    cdef int end_request(self, Call call) except -1
-    cdef int forget(self, Call call) except -1
-    cdef void advance(self, Call call, Stage stage, size_t held) noexcept
+    cdef Stream find(self, int32_t stream_id)
+    cdef Stream begin(self, int32_t stream_id)
+    cdef int end_request(self, Stream call) except -1
+    cdef int forget(self, Stream call) except -1
+    cdef void advance(self, Stream call, Stage stage, size_t held) noexcept

@@ -9,11 +9,12 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-cimport toollatch_sidecar.transport.lane.nghttp2 as h2
+cimport toollatch.codec.nghttp2 as h2
+from toollatch.codec.framing cimport check, constant_field, field
 from toollatch_sidecar.transport.lane.budget cimport Account
-from toollatch_sidecar.transport.lane.call cimport Call, Stage
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Head, Router
-from toollatch_sidecar.transport.lane.settings cimport check, constant_field, field, new_session
+from toollatch_sidecar.transport.lane.settings cimport new_session
 
 from toollatch_sidecar.transport.lane.status import error_headers
 
@@ -28,7 +29,7 @@ cdef h2.nv OK_TRAILER = constant_field("grpc-status", "0")
 
 @cython.final
 cdef class Outbox:
-    """Gathers frames into one write. It is empty between writes, so connections share it."""
+    """Gathers frames into one write. The lane owns one: it is empty between writes."""
 
     cdef uint8_t* extend(self, size_t size) except NULL:
         if size > OUTBOX_BYTES - self.used:
@@ -38,7 +39,12 @@ cdef class Outbox:
 
 
 @cython.final
-cdef class Session:
+cdef class ServerSession:
+    """Owns the library's session, and each open `Stream`, at which the library only points.
+
+    Its connection owns it, and the account. The outbox is the lane's.
+    """
+
     def __cinit__(self, Router router not None, Account account not None, Outbox outbox not None):
         cdef h2.session_callbacks* callbacks = NULL
         self.head = Head(router)
@@ -81,7 +87,7 @@ cdef class Session:
             memcpy(self.outbox.extend(size), frame, size)
         return self.outbox.data[:self.outbox.used]
 
-    cdef int reply(self, Call call, bytes message) except -1:
+    cdef int reply(self, Stream call, bytes message) except -1:
         cdef h2.data_provider body
         call.set_reply(message)
         self.advance(call, Stage.ANSWERED, CALL_OVERHEAD + call.length)
@@ -90,7 +96,7 @@ cdef class Session:
         check(h2.submit_response(self.session, call.stream_id, REPLY_HEADERS, 2, &body))
         return 0
 
-    cdef int fail(self, Call call, error) except -1:
+    cdef int fail(self, Stream call, error) except -1:
         cdef list headers = error_headers(error)
         cdef size_t i, held = CALL_OVERHEAD
         cdef h2.nv* fields = <h2.nv*>PyMem_Malloc(len(headers) * sizeof(h2.nv))
@@ -122,16 +128,16 @@ cdef class Session:
         h2.session_del(self.session)
         self.session = NULL
         for call in self.calls:
-            (<Call>call).drop_message()
-            self.advance(<Call>call, Stage.GONE, 0)
+            (<Stream>call).drop_message()
+            self.advance(<Stream>call, Stage.GONE, 0)
         self.calls = self.ready = None
 
-    cdef Call find(self, int32_t stream_id):
+    cdef Stream find(self, int32_t stream_id):
         cdef void* call = h2.session_get_stream_user_data(self.session, stream_id)
-        return None if call == NULL else <Call>call
+        return None if call == NULL else <Stream>call
 
-    cdef Call begin(self, int32_t stream_id):
-        cdef Call call = Call.__new__(Call)
+    cdef Stream begin(self, int32_t stream_id):
+        cdef Stream call = Stream.__new__(Stream)
         call.stream_id = stream_id
         call.slot = len(self.calls)
         self.calls.append(call)
@@ -143,7 +149,7 @@ cdef class Session:
             self.fail(call, error)
         return call
 
-    cdef int end_request(self, Call call) except -1:
+    cdef int end_request(self, Stream call) except -1:
         call.client_done = True
         if call.stage != Stage.RECEIVING:
             return 0
@@ -155,8 +161,8 @@ cdef class Session:
         self.ready.append(call)
         return 0
 
-    cdef int forget(self, Call call) except -1:
-        cdef Call last = <Call>self.calls.pop()
+    cdef int forget(self, Stream call) except -1:
+        cdef Stream last = <Stream>self.calls.pop()
         if last is not call:
             last.slot = call.slot
             self.calls[call.slot] = last
@@ -164,7 +170,7 @@ cdef class Session:
         self.advance(call, Stage.GONE, 0)
         return 0
 
-    cdef void advance(self, Call call, Stage stage, size_t held) noexcept:
+    cdef void advance(self, Stream call, Stage stage, size_t held) noexcept:
         """Moves a call to a stage in which it holds `held` bytes, and keeps the account."""
         if call.stage == Stage.ANSWERED:
             self.account.add_replies(-<Py_ssize_t>call.held)
@@ -179,20 +185,20 @@ cdef class Session:
 
 
 cdef int on_begin_headers(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    (<Session>owner).head.clear()
+    (<ServerSession>owner).head.clear()
     return 0
 
 
 cdef int on_header(h2.session* session, const h2.frame* frame,
                    const uint8_t* name, size_t name_length,
                    const uint8_t* value, size_t length, uint8_t flags, void* owner) except -902:
-    return (<Session>owner).head.add(name, name_length, value, length)
+    return (<ServerSession>owner).head.add(name, name_length, value, length)
 
 
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
                  const uint8_t* data, size_t size, void* owner) except -902:
-    cdef Session self = <Session>owner
-    cdef Call call = self.find(stream_id)
+    cdef ServerSession self = <ServerSession>owner
+    cdef Stream call = self.find(stream_id)
     if call is None or call.stage != Stage.RECEIVING:
         return 0
     try:
@@ -204,8 +210,8 @@ cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
 
 
 cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    cdef Session self = <Session>owner
-    cdef Call call
+    cdef ServerSession self = <ServerSession>owner
+    cdef Stream call
     if frame.hd.type != h2.HEADERS and frame.hd.type != h2.DATA:
         return 0
     call = self.find(frame.hd.stream_id)
@@ -219,7 +225,7 @@ cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* own
 
 cdef ssize_t measure_reply(h2.session* session, int32_t stream_id, uint8_t* unused, size_t room,
                            uint32_t* flags, h2.data_source* source, void* owner) except -902:
-    cdef size_t unsent = (<Call>source.ptr).unsent()
+    cdef size_t unsent = (<Stream>source.ptr).unsent()
     flags[0] |= h2.DATA_FLAG_NO_COPY
     if unsent > room:
         return room
@@ -230,18 +236,18 @@ cdef ssize_t measure_reply(h2.session* session, int32_t stream_id, uint8_t* unus
 
 cdef int send_reply(h2.session* session, h2.frame* frame, const uint8_t* header, size_t size,
                     h2.data_source* source, void* owner) except -902:
-    cdef Outbox outbox = (<Session>owner).outbox
+    cdef Outbox outbox = (<ServerSession>owner).outbox
     cdef uint8_t* target = outbox.extend(FRAME_HEADER_BYTES + size)
     memcpy(target, header, FRAME_HEADER_BYTES)
-    (<Call>source.ptr).send(target + FRAME_HEADER_BYTES, size)
+    (<Stream>source.ptr).send(target + FRAME_HEADER_BYTES, size)
     return h2.ERR_PAUSE if outbox.used >= WRITE_BYTES else 0
 
 
 cdef int on_frame_sent(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    cdef Call call
+    cdef Stream call
     if frame.hd.type != h2.HEADERS or not frame.hd.flags & h2.FLAG_END_STREAM:
         return 0
-    call = (<Session>owner).find(frame.hd.stream_id)
+    call = (<ServerSession>owner).find(frame.hd.stream_id)
     # Stops a client that is still sending. Queued any sooner, it would displace the status.
     if call is not None and not call.client_done:
         check(h2.submit_rst_stream(session, h2.FLAG_NONE, call.stream_id, h2.NO_ERROR))
@@ -250,5 +256,5 @@ cdef int on_frame_sent(h2.session* session, const h2.frame* frame, void* owner) 
 
 cdef int on_stream_close(h2.session* session, int32_t stream_id, uint32_t error_code,
                          void* owner) except -902:
-    cdef Call call = (<Session>owner).find(stream_id)
-    return 0 if call is None else (<Session>owner).forget(call)
+    cdef Stream call = (<ServerSession>owner).find(stream_id)
+    return 0 if call is None else (<ServerSession>owner).forget(call)

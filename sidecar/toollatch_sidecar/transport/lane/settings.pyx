@@ -2,7 +2,8 @@
 
 from libc.stdint cimport UINT32_MAX
 
-cimport toollatch_sidecar.transport.lane.nghttp2 as h2
+cimport toollatch.codec.nghttp2 as h2
+from toollatch.codec.framing cimport check
 from toollatch_sidecar.transport.lane.allocator cimport ALLOCATOR
 from toollatch_sidecar.transport.lane.head cimport MAX_HEADER_BYTES
 
@@ -26,6 +27,9 @@ cdef int new_session(h2.session** session, h2.session_callbacks* callbacks, void
     check(h2.option_new(&options))
     try:
         h2.option_set_no_closed_streams(options, True)
+        # `Head` checks the headers that matter. The library's own checks would refuse a socket's
+        # path as :authority, which grpc-java sends.
+        h2.option_set_no_http_messaging(options, True)
         # An honest client trips these guards when a burst of its calls time out or are refused.
         # A cancelled call is bounded here like any other, so they protect nothing.
         if h2.option_set_stream_reset_rate_limit != NULL:

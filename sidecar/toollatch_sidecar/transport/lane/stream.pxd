@@ -1,10 +1,9 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from toollatch.codec.framing cimport PREFIX_BYTES
+
 cdef extern from "<stdint.h>":
     const int64_t NEVER "INT64_MAX"
-
-cdef enum:
-    PREFIX_BYTES = 5  # before each message: a "compressed" flag and a big-endian length
 
 cdef enum Encoding:
     IDENTITY
@@ -20,7 +19,7 @@ cdef enum Stage:
     GONE  # the stream has closed
 
 
-cdef class Call:
+cdef class Stream:
     cdef int32_t stream_id
     cdef Py_ssize_t slot  # its place among the session's open calls
     cdef Stage stage

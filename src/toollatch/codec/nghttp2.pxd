@@ -30,6 +30,8 @@ cdef enum:
     SETTINGS_NO_RFC7540_PRIORITIES = 0x09
 
     NO_ERROR = 0x00
+    REFUSED_STREAM = 0x07
+    CANCEL = 0x08
 
     MAX_WINDOW_SIZE = 0x7fffffff
 

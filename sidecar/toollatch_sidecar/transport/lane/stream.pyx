@@ -7,8 +7,10 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from toollatch.errors import Internal, InvalidArgument
+from toollatch.codec.framing cimport length_in, write_prefix
+
 from toollatch.bounds import MAX_REQUEST_BYTES
+from toollatch.errors import Internal, InvalidArgument
 from toollatch_sidecar.transport.lane.status import Unimplemented
 
 cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
@@ -17,7 +19,9 @@ cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
 @cython.final
 @cython.freelist(256)
 @cython.no_gc  # it never refers back to its connection
-cdef class Call:
+cdef class Stream:
+    """Its session owns it until the stream closes; a `Waiter` may keep it longer, as GONE."""
+
     cdef int receive(self, const uint8_t* data, size_t size) except -1:
         """Takes the next bytes of the request, however they were cut into frames."""
         cdef size_t head
@@ -43,9 +47,7 @@ cdef class Call:
         return 0
 
     cdef int read_prefix(self) except -1:
-        cdef int i
-        for i in range(1, PREFIX_BYTES):
-            self.length = self.length << 8 | self.prefix[i]
+        self.length = length_in(self.prefix)
         if self.prefix[0] > 1:
             raise Internal("the body is not a gRPC message: its first byte must be 0 or 1")
         if self.prefix[0] and self.encoding == Encoding.IDENTITY:
@@ -73,13 +75,10 @@ cdef class Call:
         self.pieces = None
 
     cdef int set_reply(self, bytes reply) except -1:
-        cdef int i
         self.length = len(reply)
         self.message = reply
         self.position = 0
-        self.prefix[0] = 0
-        for i in range(1, PREFIX_BYTES):
-            self.prefix[i] = <uint8_t>(self.length >> 8 * (PREFIX_BYTES - 1 - i))
+        write_prefix(self.prefix, self.length)
         return 0
 
     cdef size_t unsent(self) noexcept:

@@ -1,0 +1,380 @@
+"""Calls over a socket and libnghttp2: from threads that block, or from an event loop."""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.errno cimport EAGAIN, EINTR, errno
+from libc.math cimport INFINITY, ceil
+from libc.stdint cimport int64_t, uint8_t
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.unistd cimport close
+
+from toollatch.client.session cimport ClientSession, ClientStream
+from toollatch.codec.wire cimport Span
+from toollatch.core.buffer cimport Buffer, append
+
+import os
+import queue
+
+from toollatch.client.failure import CallFailed, Status
+
+
+cdef extern from "<sys/socket.h>" nogil:
+    """
+    #ifndef MSG_NOSIGNAL
+    #define MSG_NOSIGNAL 0
+    #endif
+    """
+    const int MSG_NOSIGNAL
+    ssize_t recv(int fd, void* data, size_t size, int flags)
+    ssize_t send(int fd, const void* data, size_t size, int flags)
+
+cdef extern from "<poll.h>" nogil:
+    const short POLLIN, POLLOUT
+
+    struct pollfd:
+        int fd
+        short events
+        short revents
+
+    int poll(pollfd* watched, unsigned long count, int milliseconds)
+
+cdef enum:
+    READ_BYTES = 64 << 10
+    MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn
+
+cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
+cdef double LONGEST_WAIT = 0.25  # a signal that lands on another thread does not end a wait
+cdef double LONGEST_TIMEOUT = 1e9
+
+
+@cython.final
+cdef class Link:
+    """Owns one connection: its socket, which it closes when it is dropped, and its session.
+
+    It takes no lock, so it belongs to one thread at a time. It closes itself on any failure.
+    """
+
+    cdef int fd  # -1 once it is closed
+    cdef ClientSession session
+    cdef Buffer outgoing
+    cdef size_t written  # of `outgoing`
+    cdef double last_used
+    cdef uint8_t[READ_BYTES] incoming
+
+    def __cinit__(self, connected):
+        self.fd = -1
+        self.session = ClientSession()
+        self.outgoing = Buffer()
+        self.last_used = INFINITY
+        connected.setblocking(False)
+        self.fd = connected.detach()
+
+    def __dealloc__(self):
+        if self.fd >= 0:
+            close(self.fd)
+
+    def authorize(self, bytes authorization):
+        """Every later call carries this header."""
+        self.session.authorization = authorization
+
+    cpdef void close(self) noexcept:
+        if self.fd >= 0:
+            close(self.fd)
+        self.fd = -1
+
+    cpdef bint usable(self) except -1:
+        """Whether a call may start. The server may have left while nobody was reading."""
+        if self.fd >= 0 and monotonic() - self.last_used > IDLE_SECONDS:
+            try:
+                self.read()
+            except CallFailed:
+                self.close()
+        return self.fd >= 0 and self.session.takes_calls
+
+    cpdef bytes call(self, bytes path, bytes request, double timeout):
+        """Blocks, without the GIL. An exception from a signal's handler ends the wait."""
+        cdef ClientStream stream = ClientStream.__new__(ClientStream)
+        cdef double deadline = monotonic() + timeout
+        try:
+            self.submit(stream, path, request, timeout)
+            while True:
+                self.fill()
+                if self.session.ended:
+                    break
+                self.exchange(deadline)
+            self.session.ended.clear()
+            self.write()  # acknowledgements, if any
+        except BaseException:
+            self.close()
+            raise
+        self.last_used = monotonic()
+        return reply_of(stream)
+
+    cdef int submit(self, ClientStream stream, bytes path, bytes request, double timeout) except -1:
+        stream.begin()
+        append(stream.request, <const char*>request, len(request))
+        timeout = min(max(timeout, 0.001), LONGEST_TIMEOUT)
+        return self.session.submit(stream, path, <int64_t>ceil(timeout * 1000))
+
+    cdef int fill(self) except -1:
+        if self.written == self.outgoing.length:
+            self.outgoing.length = self.written = 0
+            self.session.output(self.outgoing)
+        return 0
+
+    cdef int exchange(self, double deadline) except -1:
+        """Sends what it can, waits, and takes what came, giving up the GIL only once."""
+        cdef double left = deadline - monotonic()
+        cdef pollfd watched = pollfd(self.fd, POLLIN, 0)
+        cdef ssize_t received = 0
+        cdef bint readable
+        if left <= 0:
+            raise past_deadline()
+        with nogil:
+            self.send_some()
+            if self.outgoing.length > READ_BYTES or self.written < self.outgoing.length:
+                watched.events |= POLLOUT  # there is more to send, or may be
+            poll(&watched, 1, <int>ceil(min(left, LONGEST_WAIT) * 1000))
+            readable = watched.revents & ~POLLOUT
+            if readable:
+                received = self.receive_some()
+        if readable:
+            return self.take(received)
+        return PyErr_CheckSignals()
+
+    cdef bint write(self) except -1:
+        """Sends until the socket is full. Gives whether something is left."""
+        while True:
+            self.fill()
+            if self.written == self.outgoing.length:
+                return False
+            self.send_some()
+            if self.written < self.outgoing.length:
+                return True
+
+    cdef int read(self) except -1:
+        self.last_used = monotonic()
+        return self.take(self.receive_some())
+
+    cdef void send_some(self) noexcept nogil:
+        cdef size_t unsent = self.outgoing.length - self.written
+        cdef ssize_t count = 0
+        if unsent:
+            count = send(self.fd, self.outgoing.data + self.written, unsent, MSG_NOSIGNAL)
+        if count >= 0:
+            self.written += count
+        elif errno != EAGAIN and errno != EINTR:
+            self.written += unsent  # reading says why, after any reply that came before
+
+    cdef ssize_t receive_some(self) noexcept nogil:
+        """Gives a count, or the negative of an errno."""
+        cdef ssize_t count = recv(self.fd, self.incoming, READ_BYTES, 0)
+        return count if count >= 0 else -errno
+
+    cdef int take(self, ssize_t received) except -1:
+        if received > 0:
+            return self.session.receive(self.incoming, received)
+        if received != -EAGAIN and received != -EINTR:
+            raise CallFailed(os.strerror(-received) if received else "it closed the connection")
+        return 0
+
+
+@cython.final
+cdef class Pool:
+    """Owns the idle links, and lends one to each thread that calls, so none waits for another."""
+
+    cdef object connect
+    cdef list idle
+    cdef object permits
+    cdef bint closed
+
+    def __cinit__(self, connect):
+        """`connect` takes a timeout, and gives a `Link`."""
+        self.connect = connect
+        self.idle = []
+        self.permits = queue.SimpleQueue()
+        for _ in range(MOST_CONNECTIONS):
+            self.permits.put(None)
+
+    def call(self, bytes path, bytes request, double timeout, bint patient):
+        cdef double started = monotonic()
+        cdef Link link = None
+        try:
+            self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))
+        except queue.Empty:
+            raise past_deadline() from None
+        try:
+            while link is None or not link.usable():
+                if not self.idle:
+                    link = self.connect(timeout - (monotonic() - started))
+                    break
+                link = self.idle.pop()
+            return link.call(path, request, timeout - (monotonic() - started))
+        finally:
+            if link is not None and link.fd >= 0 and not self.closed:
+                self.idle.append(link)
+            self.permits.put(None)
+
+    def close(self):
+        """A link that is lent out closes when its call ends."""
+        self.closed = True
+        while self.idle:
+            (<Link>self.idle.pop()).close()
+
+
+@cython.final
+cdef class AwaitedStream(ClientStream):
+    """Its session owns it. It owns the future of its reply."""
+
+    cdef object future
+    cdef double deadline
+
+
+@cython.final
+cdef class Multiplexer:
+    """Owns a link, and carries all of one event loop's calls on it.
+
+    The loop owns it, as a reader, until it closes: on a failure, or once it is retired and idle.
+    """
+
+    cdef Link link
+    cdef object loop
+    cdef object timer  # one for all calls, set for the earliest deadline
+    cdef double timer_due
+    cdef bint flush_booked, waiting_to_write
+    cdef readonly object closed  # a future
+
+    def __cinit__(self, Link link not None, loop):
+        self.link, self.loop = link, loop
+        self.timer_due = INFINITY
+        self.closed = loop.create_future()
+        loop.add_reader(link.fd, self.on_readable)
+
+    def usable(self):
+        if self.link.fd >= 0 and monotonic() - self.link.last_used > IDLE_SECONDS:
+            self.on_readable()  # the loop may not have run since the server left
+        return self.link.fd >= 0 and self.link.session.takes_calls
+
+    def call(self, bytes path, bytes request, double timeout):
+        """Gives a future. Cancelling that does not stop the call."""
+        cdef AwaitedStream stream = AwaitedStream.__new__(AwaitedStream)
+        cdef bint alone = not self.link.session.open
+        stream.future = self.loop.create_future()
+        stream.deadline = monotonic() + timeout
+        self.link.submit(stream, path, request, timeout)
+        self.wake_by(stream.deadline)
+        if alone:
+            self.flush()
+        elif not self.flush_booked:  # the other tasks of this turn share the write
+            self.flush_booked = True
+            self.loop.call_soon(self.flush)
+        return stream.future
+
+    def retire(self):
+        """Takes no more calls, and closes when those in flight have ended."""
+        self.link.session.takes_calls = False
+        self.flush()
+
+    def on_readable(self):
+        if self.link.fd < 0:
+            return
+        try:
+            self.link.read()
+        except CallFailed as failure:
+            self.close(str(failure))
+        self.flush()
+
+    def flush(self):
+        cdef bint unsent
+        self.flush_booked = False
+        if self.link.fd < 0:
+            return
+        try:
+            unsent = self.link.write()
+        except CallFailed as failure:
+            self.close(str(failure))
+            return
+        self.deliver()
+        if not self.link.session.takes_calls and not self.awaited():
+            self.close("the connection is closed")
+        elif unsent != self.waiting_to_write:
+            self.waiting_to_write = unsent
+            if unsent:
+                self.loop.add_writer(self.link.fd, self.flush)
+            else:
+                self.loop.remove_writer(self.link.fd)
+
+    def check_deadlines(self):
+        cdef double now = monotonic(), earliest = INFINITY
+        cdef AwaitedStream stream
+        self.timer, self.timer_due = None, INFINITY
+        self.on_readable()  # a reply that came while the loop was held up is in time
+        if self.link.fd < 0:
+            return
+        for stream in self.link.session.open:
+            if stream.deadline > now:
+                earliest = min(earliest, stream.deadline)
+            else:
+                stream.deadline = INFINITY
+                fail(stream, past_deadline())
+                self.link.session.cancel(stream)
+        self.wake_by(earliest)
+        self.flush()
+
+    cdef bint awaited(self) except -1:
+        for stream in self.link.session.open:
+            if (<AwaitedStream>stream).deadline != INFINITY:
+                return True
+        return False
+
+    cdef int wake_by(self, double deadline) except -1:
+        if deadline < self.timer_due:
+            if self.timer is not None:
+                self.timer.cancel()
+            self.timer_due = deadline
+            self.timer = self.loop.call_later(deadline - monotonic(), self.check_deadlines)
+        return 0
+
+    cdef int deliver(self) except -1:
+        cdef AwaitedStream stream
+        for stream in self.link.session.ended:
+            if not stream.future.done():
+                try:
+                    stream.future.set_result(reply_of(stream))
+                except CallFailed as failure:
+                    fail(stream, failure)
+        self.link.session.ended.clear()
+        return 0
+
+    cdef int close(self, str why) except -1:
+        self.deliver()
+        for stream in self.link.session.open:
+            fail(stream, CallFailed(why))
+        if self.timer is not None:
+            self.timer.cancel()
+        self.loop.remove_reader(self.link.fd)
+        self.loop.remove_writer(self.link.fd)
+        self.link.close()
+        self.closed.set_result(None)
+        return 0
+
+
+cdef int fail(AwaitedStream stream, failure) except -1:
+    if not stream.future.done():
+        stream.future.set_exception(failure)
+    return 0
+
+
+cdef bytes reply_of(ClientStream stream):
+    cdef Span message = stream.message()
+    return message.at[:message.end - message.at]
+
+
+cdef object past_deadline():
+    return CallFailed("the deadline passed", Status.DEADLINE_EXCEEDED)
+
+
+cdef inline double monotonic() noexcept:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec + now.tv_nsec * 1e-9

@@ -1,0 +1,267 @@
+"""The client's side of unary gRPC on one libnghttp2 session: calls in, bytes out, and back.
+
+It does no I/O. The library's callbacks only note what happened, because the library must not be
+entered again from inside one.
+"""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+cimport toollatch.codec.nghttp2 as h2
+from toollatch.codec.framing cimport (
+    PREFIX_BYTES,
+    check,
+    constant_field,
+    equals,
+    length_in,
+    write_prefix,
+)
+from toollatch.codec.wire cimport Span
+from toollatch.core.buffer cimport Buffer, append, extend
+
+from urllib.parse import unquote
+
+from toollatch.client.failure import CallFailed, Status
+from toollatch.codec.nghttp2 import library_missing
+
+cdef enum:
+    WINDOW = 1 << 30  # replies are read as they come, so flow control need hold nothing back
+    WRITE_BYTES = 256 << 10
+    MOST_MILLISECONDS = 99_999_999  # grpc-timeout has eight digits
+
+# What gRPC makes of a reply that has no status of its own, as from a proxy.
+HTTP_STATUSES = {
+    400: Status.INTERNAL,
+    401: Status.UNAUTHENTICATED,
+    403: Status.PERMISSION_DENIED,
+    404: Status.UNIMPLEMENTED,
+    **dict.fromkeys((429, 502, 503, 504), Status.UNAVAILABLE),
+}
+
+
+cdef class ClientStream:
+    """Owns one call's two messages. Once the call has ended, it can be used for another."""
+
+    def __cinit__(self):
+        self.request, self.reply = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
+
+    cdef int begin(self) except -1:
+        """Makes it ready for a request to be written to `request`."""
+        self.request.clear()
+        self.reply.clear()
+        extend(self.request, PREFIX_BYTES)
+        self.sent = self.http_status = self.reset_code = 0
+        self.status = -1
+        self.details = b""
+        return 0
+
+    cdef Span message(self) except *:
+        """The reply of a call that has ended, or raises `CallFailed`."""
+        cdef const uint8_t* data = <uint8_t*>self.reply.data
+        cdef size_t length = self.reply.length
+        if self.status != 0:
+            raise failure_of(self)
+        if length < PREFIX_BYTES or data[0] or length_in(data) != length - PREFIX_BYTES:
+            raise CallFailed("its reply was not one uncompressed message", Status.INTERNAL)
+        return Span(data + PREFIX_BYTES, data + length)
+
+
+cdef object failure_of(ClientStream stream):
+    if stream.status > 0:
+        text = unquote(stream.details.decode(errors="replace"))
+        return CallFailed(text or f"status {stream.status}", stream.status)
+    if stream.reset_code == h2.REFUSED_STREAM:
+        return CallFailed("it takes no more calls on this connection", sent=False)
+    if stream.reset_code == h2.CANCEL:
+        return CallFailed("it cancelled the call", Status.CANCELLED)
+    if stream.reset_code or not stream.http_status:
+        return CallFailed(f"it reset the call, with code {stream.reset_code}", Status.INTERNAL)
+    code = HTTP_STATUSES.get(stream.http_status, Status.UNKNOWN)
+    return CallFailed(f"it answered HTTP {stream.http_status}, with no gRPC status", code)
+
+
+@cython.final
+cdef class ClientSession:
+    """Owns the library's session, and each stream from `submit` until it is in `ended`.
+
+    After an error from `receive` or `output`, it can only be dropped.
+    """
+
+    def __cinit__(self):
+        if (why := library_missing()) is not None:
+            raise OSError(why)
+        self.open, self.ended = set(), []
+        self.takes_calls = True
+        new_session(&self.session, <void*>self)
+
+    def __dealloc__(self):
+        if self.session != NULL:
+            h2.session_del(self.session)
+
+    cdef int submit(self, ClientStream stream, bytes path, int64_t milliseconds) except -1:
+        """With 0 milliseconds, the server is told of no deadline."""
+        cdef char[10] timeout
+        cdef size_t count = 6
+        cdef h2.nv[8] fields
+        cdef h2.data_provider body
+        fields[0] = constant_field(":method", "POST")
+        fields[1] = constant_field(":scheme", "http")
+        fields[2] = copied(constant_field(":path", path))
+        fields[3] = constant_field(":authority", "localhost")
+        fields[4] = constant_field("content-type", "application/grpc")
+        fields[5] = constant_field("te", "trailers")
+        if 0 < milliseconds <= MOST_MILLISECONDS:
+            fields[count] = copied(constant_field("grpc-timeout", spelled(milliseconds, timeout)))
+            count += 1
+        if self.authorization is not None:
+            fields[count] = copied(constant_field("authorization", self.authorization))
+            count += 1
+        write_prefix(<uint8_t*>stream.request.data, stream.request.length - PREFIX_BYTES)
+        body.source.ptr = <void*>stream
+        body.read_callback = read_request
+        self.open.add(stream)
+        stream.id = check(h2.submit_request(self.session, NULL, fields, count, &body, <void*>stream))
+        if stream.id == INT32_MAX:
+            self.takes_calls = False
+        return 0
+
+    cdef int cancel(self, ClientStream stream) except -1:
+        check(h2.submit_rst_stream(self.session, h2.FLAG_NONE, stream.id, h2.CANCEL))
+        return 0
+
+    cdef int receive(self, const uint8_t* data, size_t size) except -1:
+        if h2.session_mem_recv(self.session, data, size) < 0:
+            raise CallFailed("it does not speak HTTP/2")
+        return 0
+
+    cdef int output(self, Buffer out) except -1:
+        """Adds the frames that may be sent now, up to about WRITE_BYTES of them."""
+        cdef const uint8_t* frame = NULL
+        cdef ssize_t size
+        while out.length < WRITE_BYTES:
+            size = h2.session_mem_send(self.session, &frame)
+            if size < 0:
+                raise CallFailed(f"HTTP/2 failed: {h2.strerror(<int>size).decode()}")
+            if size == 0:
+                break
+            append(out, frame, size)
+        if not h2.session_want_read(self.session):  # it has given up on the server
+            self.takes_calls = False
+            if self.open:
+                raise CallFailed("it does not speak HTTP/2 in clear text: does it want TLS?")
+        return 0
+
+
+cdef inline h2.nv copied(h2.nv field) noexcept:
+    field.flags = h2.NV_FLAG_NO_COPY_NAME
+    return field
+
+
+cdef inline const char* spelled(int64_t milliseconds, char* room) noexcept:
+    """Writes at the end of ten bytes."""
+    cdef char* at = room + 8
+    at[0], at[1] = c"m", 0
+    while milliseconds:
+        at -= 1
+        at[0] = c"0" + milliseconds % 10
+        milliseconds //= 10
+    return at
+
+
+cdef int new_session(h2.session** session, void* owner) except -1:
+    """Makes a session, which the caller owns even if this fails, and queues its SETTINGS."""
+    cdef h2.session_callbacks* callbacks = NULL
+    cdef h2.option* options = NULL
+    cdef h2.session* made = NULL
+    cdef h2.settings_entry[3] settings = [
+        h2.settings_entry(h2.SETTINGS_ENABLE_PUSH, 0),
+        h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, WINDOW),
+        h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, 1),
+    ]
+    try:
+        check(h2.session_callbacks_new(&callbacks))
+        check(h2.option_new(&options))
+        h2.session_callbacks_set_on_header_callback(callbacks, on_header)
+        h2.session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data)
+        h2.session_callbacks_set_on_frame_recv_callback(callbacks, on_frame_received)
+        h2.session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close)
+        h2.option_set_no_closed_streams(options, True)
+        h2.option_set_no_http_messaging(options, True)  # `message` checks all that matters
+        check(h2.session_client_new3(&made, callbacks, owner, options, NULL))
+    finally:
+        h2.session_callbacks_del(callbacks)
+        h2.option_del(options)
+    session[0] = made
+    check(h2.submit_settings(made, h2.FLAG_NONE, settings, 3))
+    check(h2.session_set_local_window_size(made, h2.FLAG_NONE, 0, WINDOW))
+    return 0
+
+
+cdef inline ClientStream find(h2.session* session, int32_t stream_id):
+    cdef void* stream = h2.session_get_stream_user_data(session, stream_id)
+    return None if stream == NULL else <ClientStream>stream
+
+
+cdef ssize_t read_request(h2.session* session, int32_t stream_id, uint8_t* target, size_t room,
+                          uint32_t* flags, h2.data_source* source, void* owner) except -902:
+    cdef ClientStream stream = <ClientStream>source.ptr
+    cdef size_t size = min(room, stream.request.length - stream.sent)
+    memcpy(target, stream.request.data + stream.sent, size)
+    stream.sent += size
+    if stream.sent == stream.request.length:
+        flags[0] |= h2.DATA_FLAG_EOF
+    return size
+
+
+cdef int on_header(h2.session* session, const h2.frame* frame,
+                   const uint8_t* name, size_t name_length,
+                   const uint8_t* value, size_t length, uint8_t flags, void* owner) except -902:
+    cdef ClientStream stream = find(session, frame.hd.stream_id)
+    if stream is None:
+        return 0
+    if equals(name, name_length, "grpc-status"):
+        stream.status = small_number(value, length)
+    elif equals(name, name_length, ":status"):
+        stream.http_status = small_number(value, length)
+    elif equals(name, name_length, "grpc-message"):
+        stream.details = value[:length]
+    return 0
+
+
+cdef int small_number(const uint8_t* digits, size_t length) noexcept:
+    """Gives -1 for anything but one to three digits."""
+    cdef int number = 0
+    cdef size_t i
+    for i in range(length):
+        if i == 3 or not c"0" <= digits[i] <= c"9":
+            return -1
+        number = number * 10 + (digits[i] - c"0")
+    return number if length else -1
+
+
+cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
+                 const uint8_t* data, size_t size, void* owner) except -902:
+    cdef ClientStream stream = find(session, stream_id)
+    return 0 if stream is None else append(stream.reply, data, size)
+
+
+cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* owner) except -902:
+    cdef ClientStream stream
+    if frame.hd.type == h2.GOAWAY:
+        (<ClientSession>owner).takes_calls = False
+    elif frame.hd.type == h2.HEADERS and frame.hd.flags & h2.FLAG_END_STREAM:
+        stream = find(session, frame.hd.stream_id)
+        if stream is not None and stream.sent < stream.request.length:
+            (<ClientSession>owner).cancel(stream)  # it is answered, so the rest is not wanted
+    return 0
+
+
+cdef int on_stream_close(h2.session* session, int32_t stream_id, uint32_t error_code,
+                         void* owner) except -902:
+    cdef ClientStream stream = find(session, stream_id)
+    if stream is not None:
+        stream.reset_code = error_code
+        (<ClientSession>owner).ended.append(stream)
+        (<ClientSession>owner).open.remove(stream)
+    return 0

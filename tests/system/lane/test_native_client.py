@@ -1,0 +1,126 @@
+"""The native channels against a lane whose handlers do as a test asks."""
+
+import asyncio
+import gc
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import uvloop
+
+from tests.support.sidecar import PATIENCE, eventually
+from toollatch import AsyncClient, Client, LatchError, NotFound, Unavailable
+
+CALLS = int(os.environ.get("LEAK_CALLS", 30_000)) // 10
+LOOPS = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
+
+
+def address_of(server):
+    return f"127.0.0.1:{server.port}"
+
+
+@pytest.fixture
+def client(server):
+    with Client(address_of(server), timeout=PATIENCE) as client:
+        yield client
+
+
+@pytest.mark.parametrize("size", [0, 1, 16_379, 16_380, 65_536, 300_000, 16 << 20])
+def test_a_message_of_any_size_goes_both_ways(server, client, size):
+    async def awaited():
+        async with AsyncClient(address_of(server), timeout=PATIENCE) as client:
+            return await client.unary("/t/Echo", message)
+
+    message = os.urandom(size)
+    assert client.unary("/t/Echo", message) == message
+    assert asyncio.run(awaited()) == message
+
+
+def test_an_error_keeps_its_text_and_a_large_request_can_be_refused_early(client):
+    with pytest.raises(NotFound, match=r"^100% é\nlost$"):
+        client.unary("/t/Fail", "100% é\nlost".encode())
+    with pytest.raises(LatchError, match="no such method"):
+        client.unary("/t/Unknown", bytes(16 << 20))
+    assert client.unary("/t/Echo", b"next") == b"next"
+
+
+def test_each_thread_gets_its_own_reply_and_connections_are_bounded(start_server):
+    server = start_server()
+    requests = [b"%d" % number for number in range(80)]
+    with Client(address_of(server), timeout=PATIENCE) as client, ThreadPoolExecutor(80) as threads:
+        replies = [threads.submit(client.unary, "/t/Hold", request) for request in requests]
+        eventually(lambda: server.stats()["held"] == 64)
+        eventually(lambda: server.stats()["connections"] == 64 + 1)
+        eventually(lambda: server.call("/t/Release") or all(reply.done() for reply in replies))
+    assert [reply.result() for reply in replies] == requests
+
+
+@LOOPS
+def test_more_tasks_than_streams_share_one_connection(start_server, run):
+    server = start_server()
+    requests = [b"%d" % number for number in range(3000)]
+
+    async def main():
+        async with AsyncClient(address_of(server), timeout=PATIENCE) as client:
+            replies = await asyncio.gather(*(client.unary("/t/Later", each) for each in requests))
+            eventually(lambda: server.stats()["connections"] == 1 + 1)
+            return replies
+
+    assert run(main()) == requests
+
+
+@LOOPS
+def test_a_call_past_its_deadline_leaves_the_others_alone(start_server, run):
+    server = start_server()
+
+    async def main():
+        async with AsyncClient(address_of(server), timeout=0.3) as client:
+            with pytest.raises(Unavailable, match="deadline"):
+                await client.unary("/t/Hold", b"late")
+            server.call("/t/Release")
+            client._timeout = PATIENCE
+            return await client.unary("/t/Echo", b"next")
+
+    assert run(main()) == b"next"
+
+
+@LOOPS
+def test_a_client_that_is_dropped_closes_its_connection(start_server, run):
+    server = start_server()
+
+    async def main():
+        Client(address_of(server), timeout=PATIENCE).unary("/t/Echo", b"")
+        await AsyncClient(address_of(server), timeout=PATIENCE).unary("/t/Echo", b"")
+        await asyncio.to_thread(eventually, lambda: server.stats()["connections"] == 1)
+
+    run(main())
+
+
+def test_nothing_leaks(server):
+    paths = ["/t/Echo", "/t/Later", "/t/Fail", "/t/Unknown", "/t/CancelLater"] * 20
+
+    async def calls_on_new_connections():
+        with Client(address_of(server), timeout=PATIENCE) as blocking:
+            for path in paths:
+                with suppress(LatchError):
+                    blocking.unary(path, b"hello")
+        async with AsyncClient(address_of(server), timeout=PATIENCE) as client:
+            await client.health()
+            tasks = [asyncio.create_task(client.unary(path, b"hello")) for path in paths]
+            await asyncio.sleep(0)
+            tasks[1].cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def held_after(calls):
+        for _ in range(calls // len(paths)):
+            asyncio.run(calls_on_new_connections())
+        gc.collect()
+        return sys.getallocatedblocks(), len(os.listdir("/dev/fd"))  # noqa: PTH208
+
+    blocks, files = held_after(CALLS // 3)
+    blocks_after, files_after = held_after(CALLS)
+    # One kind of call that leaked one object would add CALLS / 5.
+    assert blocks_after - blocks < 200
+    assert files_after <= files
