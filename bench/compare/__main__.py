@@ -25,7 +25,7 @@ WARM_UP = 0.5  # of a round
     epilog="\b\nGroups:\n" + "\n".join(f"{name:13}{group.title}" for name, group in GROUPS.items()),
 )
 @click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)), metavar="[GROUP]...")
-@click.option("--seconds", type=click.FloatRange(0.01, 600), default=1, help="A row, each round.")
+@click.option("--seconds", type=click.FloatRange(0.01, 600), default=0.5, help="A row, each round.")
 @click.option("--rounds", type=click.IntRange(1, 100), default=5, help="Their median is reported.")
 @click.option(
     "--conversations", type=click.IntRange(1), help="At most this many, for a quick look."
@@ -84,7 +84,8 @@ def run_group(
     conversations = min(group.conversations, most or group.conversations)
     rows = [r for r in group.rows if (only or "").lower() in f"{r.work} {r.server}".lower()]
     measured = {_key(row): Measured(row.work, row.server, []) for row in rows}
-    with Lab(Workload(group.tools, conversations, group.argument_bytes), output) as lab:
+    workload = Workload(group.tools, conversations, group.argument_bytes, group.budget_keys)
+    with Lab(workload, output) as lab:
         turns = [(measured[_key(row)], row.prepare(lab)) for row in rows]
         for _, measure in turns:
             measure(seconds * WARM_UP)

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from bench.compare.results import GroupResult, Measured
 from bench.compare.tables import mark, number
 
-_GROUPS = ("query", "latency", "batch", "pairs", "durable")
+_GROUPS = ("step", "durable-step", "query", "pairs", "durable")
+_SHAPES = ("one at a time", "50 tasks", "4 x 32")
 _OURS, _PEERS = "#1f6feb", "#9aa4af"
 _KEY = (
     "One server core. 4 x 32 is 4 connections with 32 requests in flight on each.\n"
@@ -21,7 +22,8 @@ def draw(results: list[GroupResult], path: Path) -> None:
     panels: dict[tuple[str, str], list[Measured]] = {}
     for result in results:
         for row in result.rows if result.name in _GROUPS else ():
-            panels.setdefault((result.name, row.work), []).append(row)
+            if row.work.endswith(_SHAPES) and not row.server.startswith(("embedded", "empty")):
+                panels.setdefault((result.name, row.work), []).append(row)
     if not panels:
         path.unlink(missing_ok=True)
         return
@@ -29,19 +31,17 @@ def draw(results: list[GroupResult], path: Path) -> None:
     figure = Figure(figsize=(8, 0.24 * sum(heights) + 0.4 * len(panels)), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
     for axes, ((group, work), rows) in zip(grid[:, 0], panels.items(), strict=True):
-        if group == "latency":
-            _draw_panel(axes, f"{work}: mean µs (lower is better)", rows, "mean")
-        else:
-            unit = "pairs" if "+" in work else "calls"
-            _draw_panel(axes, f"{work}: {unit} a second", rows, "rate")
+        unit = "steps" if "step" in work else "pairs" if "+" in work else "calls"
+        store = ", durable" if "durable" in group else ""
+        _draw_panel(axes, f"{work}{store}: {unit} a second", rows)
     figure.supxlabel(_KEY, fontsize=8, color="#57606a")
     with matplotlib.rc_context({"svg.hashsalt": "toollatch"}):  # the same file for the same figures
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
-def _draw_panel(axes: Axes, title: str, rows: list[Measured], metric: str) -> None:
-    values = [row.figure(metric) for row in rows]
-    ours = [not row.server.startswith(("Lua", "empty")) for row in rows]
+def _draw_panel(axes: Axes, title: str, rows: list[Measured]) -> None:
+    values = [row.figure("rate") for row in rows]
+    ours = ["Lua" not in row.server for row in rows]
     names = [f"toollatch {r.server}" if o else r.server for r, o in zip(rows, ours, strict=True)]
     bars = axes.barh(names, values, height=0.75, color=[_OURS if o else _PEERS for o in ours])
     labels = [number(value) + mark(row) for value, row in zip(values, rows, strict=True)]

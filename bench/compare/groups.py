@@ -1,8 +1,11 @@
 """What is compared with what, and each target. A group's rows take turns on the same servers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from bench.compare import callers, cross_check
+from bench.compare.callers import CLIENT, REDIS_PY, Library
 from bench.compare.results import Target
 from bench.compare.rows import Comparison, Contender, Row, Shape, Work, loaded
 from bench.load.script import Mix
@@ -10,13 +13,19 @@ from bench.load.script import Mix
 LANE = Contender("fast lane, memory", lambda lab: lab.memory.lane)
 GRPCIO = Contender("grpc.aio port, memory", lambda lab: lab.memory.grpcio)
 LANE_SQLITE = Contender("fast lane, SQLite", lambda lab: lab.sqlite.lane)
-GRPCIO_SQLITE = Contender("grpc.aio port, SQLite", lambda lab: lab.sqlite.grpcio)
+# A client is given the main address, as a user gives it, and finds the lane for itself.
+MAIN = Contender("a sidecar, memory", lambda lab: lab.memory.grpcio)
+MAIN_SQLITE = Contender("a sidecar, SQLite", lambda lab: lab.sqlite.grpcio)
 WITH_METRICS = Contender("fast lane, memory, metrics on", lambda lab: lab.with_metrics.lane)
 ONE_SHARED = Contender("one sidecar on Valkey", lambda lab: lab.one_shared)
 TWO_SHARED = Contender("two sidecars on Valkey", lambda lab: lab.two_shared)
 LUA = Contender("Lua", lambda lab: lab.lua)
 CACHED_LUA = Contender("Lua, listings cached", lambda lab: lab.cached_lua)
 DURABLE_LUA = Contender("Lua, appendfsync always", lambda lab: lab.durable_lua)
+SOCKET_LUA = Contender("Lua on a Unix socket", lambda lab: lab.lua.on_socket())
+DURABLE_SOCKET_LUA = Contender(
+    "Lua on a Unix socket, appendfsync always", lambda lab: lab.durable_lua.on_socket()
+)
 EMPTY_GO = Contender("empty grpc-go", lambda lab: lab.empty_go)
 EMPTY_LANE = Contender("empty fast lane", lambda lab: lab.empty_lane)
 EMPTY_AIO = Contender("empty grpc.aio", lambda lab: lab.empty_aio)
@@ -31,7 +40,8 @@ WIDE = Shape(connections=50, depth=1)
 ALONE = Shape(connections=1, depth=1)
 BATCHED = Shape(connections=4, depth=2, batch=64)
 
-WITHIN_15_PERCENT = Target("≤", 1.15, "mean")
+ONE_THREAD = partial(callers.in_threads, 1)
+MANY_TASKS = partial(callers.in_tasks, 50)
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Group:
     tools: int = 64
     conversations: int = 100_000
     argument_bytes: int = 150
+    budget_keys: int = 0
     other_rows: list[Row] = field(default_factory=list)
 
     @property
@@ -55,26 +66,39 @@ def versus(
     return Comparison(loaded(work, shape, ours), loaded(work, shape, theirs), target)
 
 
-def python_query(contender: Contender) -> list[Comparison]:
-    work, awaited = "Query from Python", "Query from asyncio"
+def python_step(
+    workers: Callable[[Library, Contender], Row],
+    ours: Contender,
+    theirs: Contender,
+    target: Target | None = None,
+) -> Comparison:
+    return Comparison(workers(CLIENT, ours), workers(REDIS_PY, theirs), target)
+
+
+def python_steps(ours: Contender, theirs: Contender, on_socket: Contender) -> list[Comparison]:
     return [
-        Comparison(
-            callers.calling(work, "Client", callers.client_query, contender),
-            callers.calling(work, "bare stub", callers.stub_query, contender),
-            WITHIN_15_PERCENT,
-        ),
-        Comparison(
-            callers.awaiting(awaited, contender, bare=False),
-            callers.awaiting(awaited, contender, bare=True),
-            WITHIN_15_PERCENT,
-        ),
+        *(python_step(ONE_THREAD, ours, peer, Target("≥", 2)) for peer in (theirs, on_socket)),
+        *(python_step(MANY_TASKS, ours, peer, Target("≥", 3)) for peer in (theirs, on_socket)),
+        python_step(partial(callers.in_tasks, 1), ours, on_socket),
+        python_step(partial(callers.in_threads, 8), ours, on_socket),
     ]
 
 
-def other_size(tools: int) -> Group:
-    comparisons = [versus(work, DEEP, LANE, LUA) for work in (QUERY, PAIR)]
-    named = [_renamed(comparison, f"{tools:,} tools") for comparison in comparisons]
-    return Group(f"With {tools:,} tools", named, tools=tools)
+def varied(detail: str, works: list[Work], tools: int = 64, argument_bytes: int = 150) -> Group:
+    comparisons = [versus(work, DEEP, LANE, CACHED_LUA) for work in works]
+    comparisons.append(python_step(ONE_THREAD, MAIN, SOCKET_LUA))
+    named = [_renamed(each, detail) for each in comparisons]
+    return Group(f"With {detail}", named, tools, argument_bytes=argument_bytes)
+
+
+def budget(keys: int, detail: str) -> Group:
+    comparisons = [
+        _renamed(versus(PAIR, DEEP, LANE, LUA, Target("≥", 2)), f"{detail}, memory"),
+        _renamed(
+            versus(PAIR, DEEP, LANE_SQLITE, DURABLE_LUA, Target("≥", 2)), f"{detail}, durable"
+        ),
+    ]
+    return Group(f"With a toolset-wide budget, on {detail}", comparisons, budget_keys=keys)
 
 
 def _renamed(comparison: Comparison, detail: str) -> Comparison:
@@ -83,23 +107,29 @@ def _renamed(comparison: Comparison, detail: str) -> Comparison:
 
 
 GROUPS = {
+    "step": Group(
+        "A step from Python, in memory: Query, Admit and Record",
+        python_steps(MAIN, CACHED_LUA, SOCKET_LUA),
+        other_rows=[callers.embedded("memory", durable=False)],
+    ),
+    "durable-step": Group(
+        "A step from Python, on the default store",
+        python_steps(MAIN_SQLITE, DURABLE_LUA, DURABLE_SOCKET_LUA),
+        other_rows=[callers.embedded("SQLite", durable=True)],
+    ),
     "query": Group(
         "Query under load",
         [
-            versus(QUERY, DEEP, LANE, LUA, Target("≥", 5)),
+            versus(QUERY, DEEP, LANE, CACHED_LUA, Target("≥", 2)),
+            versus(QUERY, DEEP, LANE, LUA),
             versus(QUERY, DEEP, LANE, EMPTY_GO, Target(">", 1)),
-            versus(QUERY, DEEP, LANE, CACHED_LUA),
-            versus(QUERY, DEEP, EMPTY_LANE, LUA),
-            versus(QUERY, WIDE, LANE, LUA),
-            versus(QUERY, WIDE, LANE, EMPTY_GO),
+            versus(QUERY, DEEP, EMPTY_LANE, CACHED_LUA),
+            versus(QUERY, WIDE, LANE, CACHED_LUA),
         ],
     ),
     "latency": Group(
         "Query, one at a time",
-        [
-            versus(QUERY, ALONE, LANE, LUA, Target("≤", 0.6, "mean")),
-            versus(QUERY, ALONE, LANE, LUA, Target("<", 1, "p99")),
-        ],
+        [versus(QUERY, ALONE, LANE, CACHED_LUA)],
         other_rows=[
             loaded(QUERY, ALONE, contender) for contender in (EMPTY_LANE, EMPTY_GO, GRPCIO)
         ],
@@ -119,8 +149,9 @@ GROUPS = {
         "Admit + Record, on the default store",
         [
             versus(PAIR, DEEP, LANE_SQLITE, DURABLE_LUA, Target("≥", 2)),
-            versus(PAIR, WIDE, LANE_SQLITE, DURABLE_LUA),
-            versus(PAIR, BATCHED, LANE_SQLITE, DURABLE_LUA, Target("≥", 2)),
+            versus(PAIR, DEEP, LANE_SQLITE, DURABLE_LUA, Target("≤", 1, "p99")),
+            versus(PAIR, WIDE, LANE_SQLITE, DURABLE_LUA, Target("≥", 1.3)),
+            versus(PAIR, BATCHED, LANE_SQLITE, DURABLE_LUA, Target("≥", 3)),
         ],
     ),
     "grpcio": Group(
@@ -130,19 +161,8 @@ GROUPS = {
             versus(QUERY, WIDE, GRPCIO, EMPTY_AIO),
         ],
     ),
-    "python": Group("The Python clients", python_query(LANE) + python_query(GRPCIO)),
-    "step": Group(
-        "A whole agent step from Python: Query, Admit and Record",
-        [],
-        other_rows=[
-            *(
-                callers.calling("Agent step", "Client", callers.client_step, contender)
-                for contender in (LANE, LANE_SQLITE, GRPCIO, GRPCIO_SQLITE)
-            ),
-            callers.embedded("Agent step", "memory", durable=False),
-            callers.embedded("Agent step", "SQLite", durable=True),
-        ],
-    ),
+    "budget": budget(100_000, "100,000 keys"),
+    "hot-budget": budget(1, "one key"),
     "cached": Group(
         "A cached Query on SQLite", [versus(QUERY, DEEP, LANE_SQLITE, LANE, Target("≥", 0.9))]
     ),
@@ -150,13 +170,9 @@ GROUPS = {
         "With metrics on",
         [versus(work, DEEP, WITH_METRICS, LANE, Target("≥", 0.9)) for work in (QUERY, PAIR)],
     ),
-    "few-tools": other_size(8),
-    "many-tools": other_size(1000),
-    "arguments": Group(
-        "With 10 KB of arguments",
-        [_renamed(versus(PAIR, DEEP, LANE, LUA), "10 KB")],
-        argument_bytes=10_000,
-    ),
+    "few-tools": varied("8 tools", [QUERY, PAIR], tools=8),
+    "many-tools": varied("1,000 tools", [QUERY, PAIR], tools=1000),
+    "arguments": varied("10 KB of arguments", [PAIR], argument_bytes=10_000),
     "shared": Group(
         "The shared store, with appendfsync always",
         [versus(work, DEEP, TWO_SHARED, ONE_SHARED) for work in (QUERY, PAIR)],

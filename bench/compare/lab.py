@@ -60,6 +60,10 @@ class Server:
     dialect: Dialect
     addresses: list[str]
     processes: list[int]
+    socket: str = ""  # where Valkey also listens
+
+    def on_socket(self) -> "Server":
+        return replace(self, addresses=[f"unix:{self.socket}"])
 
     def cpu_seconds(self) -> float:
         return sum(map(_cpu_seconds, self.processes))
@@ -148,11 +152,12 @@ class Lab(ExitStack):
         address = _free_address()
         host, port = address.split(":")
         command = [valkey_program(), "--bind", host, "--port", port]
-        command += ["--dir", tempfile.mkdtemp(dir=self.folder)]
+        path = f"{self.enter_context(tempfile.TemporaryDirectory())}/valkey"  # it must be short
+        command += ["--dir", tempfile.mkdtemp(dir=self.folder), "--unixsocket", path]
         # No snapshots and no rewrites of the log, which would share the server's core.
         command += ["--save", "", "--auto-aof-rewrite-percentage", "0"]
         command += ["--appendonly", append_only, "--appendfsync", "always"]
-        return Server(_LUA, [address], [self._start(command, [address], core)])
+        return Server(_LUA, [address], [self._start(command, [address], core)], path)
 
     def _lua(self, valkey: Server) -> Server:
         lua.register(self.workload, valkey.addresses[0])

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 from bench.load.script import WrongAnswer
-from bench.load.workload import SEND, Workload
+from bench.load.workload import BUDGET, SEND, Workload
 from bench.peers import lua
 from toollatch import Client, Outcome, Verdict
 
@@ -24,6 +24,10 @@ ARGUMENTS = [
     '{"a": ["bc"]}',
     *("[1]", "3", '{"a":'),  # bad
 ]
+# Two of these fit in an account's budget.
+PAYMENTS = [
+    f'{{"account": "agreed-{n % 5}", "amount": {BUDGET // 2}, "n": {n}}}' for n in range(40)
+]
 
 
 def check_agreement(
@@ -32,6 +36,7 @@ def check_agreement(
     """Plays random conversations on both. Counts the kinds of verdict that they agreed on."""
     chance = random.Random(1)
     names = [*(tool.name for tool in workload.tools[:8]), SEND, SEND, SEND, "no_such_tool"]
+    choices = ARGUMENTS + PAYMENTS if workload.budget_keys else ARGUMENTS
     agreed: Counter[str] = Counter()
     with (
         Client(sidecar_address, toolset=workload.toolset) as client,
@@ -46,7 +51,7 @@ def check_agreement(
                 if calls and chance.random() < 0.1:
                     calls.append(calls[-1])  # a retry
                 else:
-                    calls.append((chance.choice(names), chance.choice(ARGUMENTS), str(step)))
+                    calls.append((chance.choice(names), chance.choice(choices), str(step)))
                 tool, arguments, request_id = calls[-1]
                 verdict = chat.admit(tool, arguments, request_id=request_id)
                 answer = str(peer.fcall("admit", 1, key, *calls[-1]))

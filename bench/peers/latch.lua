@@ -1,13 +1,16 @@
 -- CMND's rules as Valkey functions. lua.py puts the compiled rules above this text:
 --   NAMES[i], NEEDS[i] (tool numbers, or false), ONCE[i], DIFFERENT[i], NUMBERS[name], NOTHING_RAN
+--   BUDGETS[i], the most that the amounts of one account may add up to, in all conversations
 --
 -- A conversation is one hash:
 --   state      a byte a tool: NONE, COUNTS or GRANTS. It is all that a query reads.
 --   runs       how many were admitted
 --   p<tool>    how many runs of the tool are pending
 --   a<sha1>    a run with these arguments counts
---   r<run>     the run's outcome (or 'P', pending), then the SHA-1 of its tool and arguments
+--   r<run>     the run's outcome (or 'P', pending), then the SHA-1 of its tool and arguments,
+--              then with a budget its amount, a colon and its account
 --   q<id>      the run that this request id was given
+-- The hash `budget` has what each account has used.
 -- Each answer is one string, which Valkey sends faster than an array.
 
 local NONE, COUNTS, GRANTS = 0, 1, 2
@@ -97,7 +100,7 @@ local function fingerprint(name, text)
   end
   local parts = { name }
   canonical(value, parts, 1)
-  return redis.sha1hex(table.concat(parts))
+  return redis.sha1hex(table.concat(parts)), value
 end
 
 local function with_state(state, tool, value)
@@ -122,12 +125,12 @@ local function admit(keys, args)
   local key, name = keys[1], args[1]
   local tool = NUMBERS[name]
   if not tool then return '-UNKNOWN_TOOL' end
-  local sha = fingerprint(name, args[2])
+  local sha, arguments = fingerprint(name, args[2])
   if not sha then return '-BAD_ARGUMENTS' end
 
   local pending, seen, request = 'p' .. name, 'a' .. sha, 'q' .. args[3]
   local held = redis.call('HMGET', key, 'state', 'runs', pending, seen, request)
-  if held[5] and redis.call('HGET', key, 'r' .. held[5]) == 'P' .. sha then
+  if held[5] and string.sub(redis.call('HGET', key, 'r' .. held[5]), 1, 41) == 'P' .. sha then
     return '=' .. held[5]
   end
   local state = held[1] or NOTHING_RAN
@@ -139,10 +142,23 @@ local function admit(keys, args)
 
   local runs = string.format('%d', (held[2] or 0) + 1)
   local run = runs .. ':' .. name
+  local taken = '' -- what a failure must give back
+  if BUDGETS[tool] then
+    local account, amount = arguments.account, arguments.amount
+    if type(account) ~= 'string' or type(amount) ~= 'number' or amount < 0 then
+      return '-CONDITION_FAILED'
+    end
+    amount = string.format('%d', amount)
+    if redis.call('HINCRBY', 'budget', account, amount) > BUDGETS[tool] then
+      redis.call('HINCRBY', 'budget', account, '-' .. amount)
+      return '-LIMIT_REACHED'
+    end
+    taken = amount .. ':' .. account
+  end
   redis.call(
     'HSET', key, 'state', before == NONE and with_state(state, tool, COUNTS) or state,
     'runs', runs, pending, string.format('%d', (held[3] or 0) + 1),
-    seen, '', 'r' .. run, 'P' .. sha, request, run
+    seen, '', 'r' .. run, 'P' .. sha .. taken, request, run
   )
   return '+' .. run
 end
@@ -154,7 +170,7 @@ local function record(keys, args)
   local pending, field = 'p' .. name, 'r' .. run
   local held = redis.call('HMGET', key, 'state', pending, field)
   if not held[3] then return redis.error_reply('NOT_FOUND no such run') end
-  local before, sha = string.sub(held[3], 1, 1), string.sub(held[3], 2)
+  local before, rest = string.sub(held[3], 1, 1), string.sub(held[3], 2)
   if before == outcome then return run end
   if before ~= 'P' and before ~= 'U' then
     return redis.error_reply('FAILED_PRECONDITION the run has ended')
@@ -166,10 +182,14 @@ local function record(keys, args)
     state = with_state(state, tool, GRANTS)
   elseif outcome == 'F' then
     if not granted then state = with_state(state, tool, NONE) end
-    redis.call('HDEL', key, 'a' .. sha)
+    redis.call('HDEL', key, 'a' .. string.sub(rest, 1, 40))
+    if #rest > 40 then
+      local amount, account = string.match(rest, '(%d+):(.*)', 41)
+      redis.call('HINCRBY', 'budget', account, '-' .. amount)
+    end
   end
   redis.call(
-    'HSET', key, 'state', state, field, outcome .. sha,
+    'HSET', key, 'state', state, field, outcome .. rest,
     pending, before == 'P' and string.format('%d', held[2] - 1) or held[2]
   )
   return run

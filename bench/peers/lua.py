@@ -10,6 +10,7 @@ from bench.load import sockets
 from bench.load.resp_link import RespLink
 from bench.load.script import CONVERSATION_BLANK, Script, Templates, WrongAnswer
 from bench.load.workload import (
+    BUDGET,
     DIFFERENT,
     DISABLED,
     REPEATED_ARGUMENTS,
@@ -44,7 +45,14 @@ def script(workload: Workload, query: str = "query") -> Script:
         delete=_command("DEL", key),
     )
     histories = len(workload.histories)
-    return Script(templates, workload.conversations, histories, check_query, check_repeat)
+    return Script(
+        templates,
+        workload.conversations,
+        histories,
+        check_query,
+        check_repeat,
+        workload.budget_keys,
+    )
 
 
 def link(address: str) -> RespLink:
@@ -65,6 +73,7 @@ def register(workload: Workload, address: str) -> None:
         "ONCE": _table(json.dumps(tool.rerun == DISABLED) for tool in tools),
         "DIFFERENT": _table(json.dumps(tool.rerun == DIFFERENT) for tool in tools),
         "NUMBERS": _table(f"[{json.dumps(name)}] = {number}" for name, number in numbers.items()),
+        "BUDGETS": _table([f"[{numbers[SEND]}] = {BUDGET}"] if workload.budget_keys else []),
         "NOTHING_RAN": "'" + r"\0" * len(tools) + "'",
     }
     lines = ["#!lua name=latch", *(f"local {name} = {value}" for name, value in rules.items())]

@@ -6,7 +6,7 @@ from libc.errno cimport EAGAIN, EINTR, errno
 from libc.math cimport INFINITY, ceil
 from libc.stdint cimport int64_t, uint8_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
-from posix.unistd cimport close
+from posix.unistd cimport close as close_socket
 
 from toollatch.client.session cimport ClientSession, ClientStream
 from toollatch.codec.wire cimport Span
@@ -71,7 +71,7 @@ cdef class Link:
 
     def __dealloc__(self):
         if self.fd >= 0:
-            close(self.fd)
+            close_socket(self.fd)
 
     def authorize(self, bytes authorization):
         """Every later call carries this header."""
@@ -79,7 +79,7 @@ cdef class Link:
 
     cpdef void close(self) noexcept:
         if self.fd >= 0:
-            close(self.fd)
+            close_socket(self.fd)
         self.fd = -1
 
     cpdef bint usable(self) except -1:

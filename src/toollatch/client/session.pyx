@@ -121,7 +121,8 @@ cdef class ClientSession:
         body.source.ptr = <void*>stream
         body.read_callback = read_request
         self.open.add(stream)
-        stream.id = check(h2.submit_request(self.session, NULL, fields, count, &body, <void*>stream))
+        stream.id = h2.submit_request(self.session, NULL, fields, count, &body, <void*>stream)
+        check(stream.id)
         if stream.id == INT32_MAX:
             self.takes_calls = False
         return 0

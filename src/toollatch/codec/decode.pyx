@@ -166,7 +166,7 @@ cdef Span peek_conversation_id(Span message, bint* writing) except *:
             break
         if field.tag == tag.CONVERSATION:
             id = field.body
-        writing[0] |= field.tag in (tag.ADMIT_CALL, tag.RECORD_CALL)  # or tag.RECORD_RUN, with the same tag
+        writing[0] |= field.tag in (tag.ADMIT_CALL, tag.RECORD_CALL)  # or a run
     return id
 
 
