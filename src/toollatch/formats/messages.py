@@ -30,13 +30,15 @@ _ROLES = {role: role for role in ("assistant", "user", "system", "tool", "functi
     "developer": "system",
     **langchain.ROLES,
 }
+_PLAIN_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "name", "function_call"))
 _READ_KEYS = frozenset(("role", "type", "content", "parts", "tools", "invalid_tool_calls"))
 
 
 def read_message(message: Fields, time: float | None = None) -> list[Event]:
     """Takes a message, one of the Responses API's items, or a provider's whole reply."""
-    time = time_of(message) or time
-    for unwrap in _UNWRAPPERS:
+    plain = "role" in message and message.keys() <= _PLAIN_KEYS  # most are, and need no unwrapping
+    time = time if plain else time_of(message) or time
+    for unwrap in () if plain else _UNWRAPPERS:
         if (messages := unwrap(message)) is not None:
             return [e for inner in objects(messages, "messages") for e in read_message(inner, time)]
     role = _role(message)

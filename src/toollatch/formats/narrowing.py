@@ -5,9 +5,12 @@ from copy import copy
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
+from toollatch.formats import bedrock, gemini
 from toollatch.formats.choices import with_choice_among
-from toollatch.formats.fields import Fields, key_of
+from toollatch.formats.fields import Fields, fold, key_of
+from toollatch.formats.schemas import argument_schema
 from toollatch.formats.tools import (
+    ENVELOPES,
     built_in_keys,
     enclosed_key,
     is_marker,
@@ -19,6 +22,7 @@ from toollatch.formats.tools import (
 Names: TypeAlias = Container[str]
 Narrow: TypeAlias = Callable[[Any, Names], Any]  # the whole filter, for what is nested
 
+_STRUCTURE = frozenset(("name", "type", "tools", "function", gemini.DECLARATIONS, *bedrock.WRAPPERS, *ENVELOPES))
 _LISTS = ("tools", "function_declarations")
 
 
@@ -43,17 +47,18 @@ def add_narrowed(shown: list[Any], tool: Any, names: Names, narrow: Narrow) -> N
 
 def narrowed_mapping(tools: Fields, names: Names, narrow: Narrow) -> dict[Any, Any]:
     """Takes a mapping from names to tools, or a request or reply that holds tools."""
-    key = enclosed_key(tools)
-    if key is not None and _holds_tools(tools[key]):
-        recorder = _Recorder(names)
-        inside = narrow(tools[key], recorder)
-        if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
-            return {**tools, key: inside}
-        return with_choice_among({**tools, key: inside}, recorder.shown)
-    if _is_one_tool(tools):
-        raise InvalidArgument(
-            "give a list of tools, or a mapping from names to tools, not one tool"
-        )
+    if not _STRUCTURE.isdisjoint(map(fold, map(str, tools))):
+        key = enclosed_key(tools)
+        if key is not None and _holds_tools(tools[key]):
+            recorder = _Recorder(names)
+            inside = narrow(tools[key], recorder)
+            if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
+                return {**tools, key: inside}
+            return with_choice_among({**tools, key: inside}, recorder.shown)
+        if _is_one_tool(tools):
+            raise InvalidArgument(
+                "give a list of tools, or a mapping from names to tools, not one tool"
+            )
     return {name: tool for name, tool in tools.items() if name in names}
 
 
@@ -119,11 +124,10 @@ def _changed(tool: Any, changes: dict[Any, Any]) -> Any:
 
 def _holds_tools(value: object) -> bool:
     """As against the definition of a tool that is itself called `tools`."""
-    if isinstance(value, Mapping):
-        return enclosed_key(value) is not None or not any(
-            isinstance(v, str) for v in value.values()
-        )
-    return isinstance(value, list | tuple)
+    if not isinstance(value, Mapping):
+        return isinstance(value, list | tuple)
+    described = any(isinstance(field, str) for field in value.values()) or argument_schema(value)
+    return enclosed_key(value) is not None or bool(value and not described)
 
 
 def _is_one_tool(tools: Fields) -> bool:

@@ -9,7 +9,7 @@ from toollatch.formats.fields import Fields, fold, key_of, word
 # The providers' own keys on an ordinary tool, however much they read like rules.
 PROVIDER_FIELDS = frozenset(map(fold, ("allowed_callers", "defer_loading", "strict")))
 
-_ENVELOPES = ("result", bedrock.TOOL_CONFIG, "config")  # JSON-RPC, Bedrock, Gemini's SDKs
+ENVELOPES = ("result", bedrock.TOOL_CONFIG, "config")  # JSON-RPC, Bedrock, Gemini's SDKs
 _NOT_BUILT_IN = (*openai.NAMED_TYPES, openai.NAMESPACE, "object", "")
 
 
@@ -68,7 +68,7 @@ def enclosed_key(document: Fields) -> Any:
         return None
     if (key := key_of(document, "tools")) is not None:
         return key
-    for envelope in _ENVELOPES:
+    for envelope in ENVELOPES:
         key = key_of(document, envelope)
         inner = document.get(key)
         if isinstance(inner, Mapping) and key_of(inner, "tools") is not None:

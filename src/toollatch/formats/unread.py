@@ -18,7 +18,7 @@ _ARGUMENT_KEYS = frozenset(
     ("arguments", "args", "kwargs", "input", "parameters", "params", "toolinput", "actioninput")
 )
 _CALL_IN_TEXT = re.compile(
-    r"^\s*(<tool_call>\s*[{<]|<function=|<function_calls>|<functioncall>|\[TOOL_CALLS\])", re.M
+    r"^[ \t]*(<tool_call>\s*[{<]|<function=|<function_calls>|<functioncall>|\[TOOL_CALLS\])", re.M
 )
 _BARE_CALLS = ({"name", "arguments"}, {"name", "parameters"}, {"action", "action_input"})
 _AS_TEXT = "it has a call written as text, which cannot be read"
@@ -27,7 +27,7 @@ _AS_TEXT = "it has a call written as text, which cannot be read"
 def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool = True) -> None:
     """Leaves out the keys in `read`. With `by_shape`, any name beside arguments is a call."""
     rest = {key: value for key, value in fields.items() if value is not None and key not in read}
-    pending: list[object] = [rest]
+    pending: list[object] = [rest] if rest else []
     while pending:
         value = pending.pop()
         if isinstance(value, list):
@@ -41,7 +41,7 @@ def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool
 
 
 def require_no_call_in_text(text: str) -> None:
-    if _CALL_IN_TEXT.search(text.partition("```")[0]):
+    if ("<" in text or "[T" in text) and _CALL_IN_TEXT.search(text.partition("```")[0]):
         raise InvalidArgument(_AS_TEXT)
     if text.lstrip().startswith(("{", "[")):
         try:

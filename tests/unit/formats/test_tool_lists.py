@@ -88,9 +88,10 @@ def test_what_is_left_with_no_tools_goes(chat):
     assert chat.filter(tools) == [{"urlContext": {}}]
 
 
-def test_tools_may_be_named_like_an_envelope():
+@pytest.mark.parametrize("definition", [{"description": "x"}, {"parameters": SCHEMA}, {}, print])
+def test_tools_may_be_named_like_an_envelope(definition):
     with Latch([{"name": "tools"}, {"name": "name"}], state="memory") as latch:
-        given = {"tools": {"description": "x"}, "name": print, "pay": print}
+        given = {"tools": definition, "name": print, "pay": print}
         assert list(latch.conversation("c").filter(given)) == ["tools", "name"]
 
 
