@@ -81,7 +81,7 @@ def json_text(value: object) -> str | None:
     """Text stays as it is."""
     if value is None or isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _result_text(content: object) -> str | None:

@@ -70,9 +70,7 @@ def _role(message: Fields) -> str | None:
             )
         return None if word(message, "type").endswith(("_call", "_output")) else _ROLES[role]
     if kind := word(message, "type"):
-        return (
-            langchain.ROLES.get(kind) if "content" in message or "tool_calls" in message else None
-        )
+        return _ROLES.get(kind) if "content" in message or "tool_calls" in message else None
     if isinstance(first(message, ("parts", "content")), list):
         return pydantic_ai.ROLES.get(word(message, "kind"), "user")
     require_no_call(message)

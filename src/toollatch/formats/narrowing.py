@@ -22,7 +22,9 @@ from toollatch.formats.tools import (
 Names: TypeAlias = Container[str]
 Narrow: TypeAlias = Callable[[Any, Names], Any]  # the whole filter, for what is nested
 
-_STRUCTURE = frozenset(("name", "type", "tools", "function", gemini.DECLARATIONS, *bedrock.WRAPPERS, *ENVELOPES))
+_STRUCTURE = frozenset(
+    ("name", "type", "tools", "function", gemini.DECLARATIONS, *bedrock.WRAPPERS, *ENVELOPES)
+)
 _LISTS = ("tools", "function_declarations")
 
 

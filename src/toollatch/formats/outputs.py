@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Message, Reply, ToolCall
+from toollatch.formats.events import Event, Message, Reply, ToolCall, ToolResult
 from toollatch.formats.messages import read_part
 from toollatch.text import quoted
 
@@ -20,16 +20,18 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
     """The items are dicts or a provider library's objects. Raises for a call that has no answer."""
     if output is None or isinstance(output, str):
         return []
-    calls = []
+    events: list[Event] = []
     for item in output:
         fields = item if type(item) is dict else msgspec.to_builtins(item, enc_hook=_fields)
         if not isinstance(fields, dict):
             raise InvalidArgument(f"an item of the model's output is no object: {_EXPECTED}")
         try:
-            events = read_part(fields)
+            events += read_part(fields)
         except InvalidArgument as error:
             raise InvalidArgument(f"an item of the model's output: {error}; {_EXPECTED}") from None
-        calls += [e for e in events if isinstance(e, ToolCall) and not e.by_provider]
+    answered = {event.id for event in events if isinstance(event, ToolResult) and event.id}
+    made = (event for event in events if isinstance(event, ToolCall))
+    calls = [call for call in made if not call.by_provider and call.id not in answered]
     for call in calls:
         if call.answering is None:
             raise InvalidArgument(

@@ -143,3 +143,9 @@ def test_a_call_is_the_same_in_its_schemas_types_and_with_its_defaults(latch):
     spellings = ("7", '"7"', '7, "currency": "USD"', '7, "currency": "EUR"')
     box.run("c", [use("pay", f'{{"order": {rest}}}') for rest in spellings])
     assert paid == [(7, "USD"), (7, "EUR")]
+
+
+def test_a_call_that_comes_with_its_answer_is_not_run_again(latch, shop):
+    answer = {"type": "function_call_output", "call_id": "1", "output": "closed"}
+    assert toolbox(latch, shop.tools).run("c", [use("close"), answer]) == []
+    assert shop.effects == []
