@@ -1,1 +1,21 @@
-"""What rules know of values: arguments as their schema converts them, and expressions."""
+"""What rules know of values: arguments as their schema converts them, and CEL expressions.
+
+compiler     source -> Expression, by way of library (parse), reads (rewrite) and cost
+expression   runs one, on the Bindings of a call, within the Budget of a request
+projection   copies out the parts of a value that an expression reads
+diagnosis    finds the part that failed;  lint   holds an expression against a schema
+"""
+
+from toollatch.values.bindings import Bindings, Budget
+from toollatch.values.compiler import RESERVED_WORDS, compile_expression
+from toollatch.values.errors import ExpressionError
+from toollatch.values.expression import Expression
+
+__all__ = [
+    "RESERVED_WORDS",
+    "Bindings",
+    "Budget",
+    "Expression",
+    "ExpressionError",
+    "compile_expression",
+]

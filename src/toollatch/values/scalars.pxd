@@ -1,4 +1,4 @@
-from libc.math cimport floor
+from libc.math cimport fabs, floor
 
 cdef enum:  # JSON Schema's types, as bits
     NULL_KIND = 1
@@ -24,6 +24,13 @@ cdef inline int kind_of(object value) noexcept:
     if type(value) is list:
         return ARRAY
     return BOOLEAN if type(value) is bool else NULL_KIND
+
+
+cdef inline object whole_as_int(double number):
+    """3.0 and 3 are one JSON value. Past 64 bits it stays a float."""
+    if floor(number) == number and fabs(number) < 2.0 ** 63:
+        return <long long>number
+    return number
 
 
 cpdef object read_as(object value, int kind)

@@ -4,7 +4,7 @@ It accepts all that pydantic's lax mode does, with the same result, except that 
 never rounded and that there is no infinity or NaN.
 """
 
-from libc.math cimport fabs, isfinite
+from libc.math cimport isfinite
 
 import re
 from decimal import Decimal
@@ -32,16 +32,12 @@ cpdef object read_as(object value, int kind):
             return BOOLEANS.get((<str>value).lower()) if len(<str>value) <= 5 else None
         return BOOLEANS.get(value)
     if kind == STRING:
-        return None if has == BOOLEAN else write_number(value)
+        if has == BOOLEAN:
+            return None
+        return repr(whole_as_int(value) if type(value) is float else value)
     if has == BOOLEAN:
         return 1 if value else 0
     return read_number(<str>value, kind == INTEGER) if has == STRING else None
-
-
-cdef str write_number(object number):
-    if type(number) is float and kind_of(number) & INTEGER and fabs(number) < 2.0 ** 63:
-        number = int(number)  # 7.0 and 7 are one JSON value
-    return repr(number)
 
 
 cdef object read_number(str text, bint whole):

@@ -46,3 +46,6 @@ cdef class Schema:
     cdef readonly bint too_complex
 
     cpdef dict convert(self, dict arguments, bint keep_unlisted=*)
+
+
+cdef Node node_for_literals(list literals)

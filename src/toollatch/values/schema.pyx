@@ -161,6 +161,18 @@ cdef class Schema:
         return frozenset(names - {"integer"} if "number" in names else names)
 
 
+cdef Node node_for_literals(list literals):
+    """What a value may be that is compared with these: any value of one of their kinds."""
+    cdef Node node = Node()
+    node.kinds = node.unlisted_kinds = 0
+    for literal in literals:
+        node.kinds |= INTEGER | NUMBER if kind_of(literal) & NUMBER else kind_of(literal)
+        node.listed.add((kind_of(literal), literal))
+    node.targets = [kind for kind in (NUMBER, BOOLEAN, STRING) if node.kinds & kind]
+    node.settled = node.kinds if len(node.targets) == 1 else 0
+    return node
+
+
 cdef set nodes_at(Node root, object path):
     cdef Shape shape
     cdef set nodes = {root}

@@ -252,7 +252,22 @@ VALUES = st.recursive(
     max_leaves=8,
 )
 KEYWORDS = st.sampled_from(
-    ["type", "enum", "const", "default", "$ref", "anyOf", "oneOf", "allOf", "items", "prefixItems", "properties", "required", "additionalProperties", "patternProperties"]
+    [
+        "type",
+        "enum",
+        "const",
+        "default",
+        "$ref",
+        "anyOf",
+        "oneOf",
+        "allOf",
+        "items",
+        "prefixItems",
+        "properties",
+        "required",
+        "additionalProperties",
+        "patternProperties",
+    ]
 )
 SCHEMAS = st.recursive(
     VALUES | st.sampled_from([INTEGER, NUMBER, STRING, BOOLEAN]),

@@ -1,0 +1,28 @@
+cimport cython
+
+from toollatch.values.schema cimport Schema
+
+
+@cython.final
+@cython.no_gc
+cdef class Budget:
+    cdef long long spent  # nanoseconds
+
+
+@cython.final
+cdef class Bindings:
+    cdef readonly str tool
+    cdef dict arguments
+    cdef Schema schema
+    cdef str context_text
+    cdef long long now
+    cdef object kept
+    cdef str result_text
+    cdef Budget budget
+    cdef public object item
+    cdef object context  # parsed, or why it cannot be; None until it is read
+    cdef object result  # the same, but in a tuple once parsed
+
+    cdef object variable(self, str name)
+    cdef Budget request_budget(self)
+    cdef object parse(self, str text, Py_ssize_t limit)

@@ -1,0 +1,119 @@
+"""What expressions can read of one call, and the time that those of one request may take."""
+
+cimport cython
+from cpython.time cimport monotonic_ns
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from toollatch import bounds
+from toollatch.values.errors import ExpressionError
+
+cdef object decode_json = msgspec.json.Decoder().decode
+cdef object EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
+cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
+
+cdef enum:
+    PARSING_COST = 60  # nanoseconds a byte, at worst
+    CACHED_CONTEXT_BYTES = 1 << 20
+
+# A host sends the same context with request after request. Nothing changes a parsed one.
+cdef dict contexts = {}
+cdef Py_ssize_t cached_bytes = 0
+
+
+@cython.final
+@cython.no_gc
+cdef class Budget:
+    """The time that one request's expressions have taken. It belongs to that request's thread."""
+
+
+@cython.final
+cdef class Bindings:
+    """It belongs to one thread, and changes nothing that it is given. Text is parsed when read."""
+
+    def __init__(
+        self, str tool, dict arguments, Schema schema, str context, long long now, kept,
+        str result, Budget budget=None,
+    ):
+        self.tool = tool
+        self.arguments = arguments
+        self.schema = schema
+        self.context_text = context
+        self.now = now
+        self.kept = kept
+        self.result_text = result
+        self.budget = budget
+
+    cdef Budget request_budget(self):
+        if self.budget is None:
+            self.budget = Budget.__new__(Budget)
+        return self.budget
+
+    cdef object variable(self, str name):
+        if name == "args":
+            if self.arguments is None:
+                raise ExpressionError("the call's arguments are not known")
+            return self.arguments
+        if name == "context":
+            if self.context is None:
+                self.context = read_context(self)
+            if type(self.context) is str:
+                raise ExpressionError(f"the context {self.context}")
+            return self.context
+        if name == "result":
+            if self.result is None:
+                self.result = read_result(self)
+            if type(self.result) is str:
+                raise ExpressionError(f"the result {self.result}")
+            return (<tuple>self.result)[0]
+        if name == "now":
+            return EPOCH + timedelta(0, 0, self.now)
+        return self.tool if name == "tool" else self.item
+
+    cdef object parse(self, str text, Py_ssize_t limit):
+        """Gives the value in a tuple, None if the text is not JSON, or what else is wrong."""
+        cdef Budget budget = self.request_budget() if len(text) > 1024 else None
+        cdef long long start = 0 if budget is None else monotonic_ns()
+        try:
+            if len(text) > limit or (len(text) > limit // 4 and len(text.encode()) > limit):
+                return f"is larger than {limit >> 10} KiB"
+            return (decode_json(text),)
+        except RecursionError:
+            return "is nested too deeply"
+        except msgspec.ValidationError:
+            return "holds a number that is too large"
+        except UnicodeError:
+            return "is not valid Unicode"
+        except msgspec.DecodeError:
+            return None
+        finally:
+            if budget is not None:
+                budget.spent += min(monotonic_ns() - start, PARSING_COST * len(text))
+
+
+cdef object read_context(Bindings scope):
+    global cached_bytes
+    cdef str text = scope.context_text or "{}"
+    context = contexts.get(text)
+    if context is not None:
+        return context
+    parsed = scope.parse(text, MAX_CONTEXT_BYTES)
+    if type(parsed) is str:
+        return parsed
+    if parsed is None or type(parsed[0]) is not dict:
+        return "is not a JSON object"
+    if cached_bytes > CACHED_CONTEXT_BYTES:
+        contexts.clear()
+        cached_bytes = 0
+    cached_bytes += len(text) + 64
+    contexts[text] = parsed[0]
+    return parsed[0]
+
+
+cdef object read_result(Bindings scope):
+    if scope.result_text is None:
+        return "was not given"
+    return scope.parse(scope.result_text, MAX_RESULT_BYTES) or (scope.result_text,)

@@ -1,0 +1,70 @@
+"""Turns an expression's source into an `Expression`."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Final, Literal
+
+from toollatch.values.errors import ExpressionError
+from toollatch.values.expression import Expression
+from toollatch.values.reads import Rewriting
+
+MAX_EXPRESSION_LENGTH: Final = 8192  # characters
+
+# CEL does not take these as the name of a kept value.
+RESERVED_WORDS: Final = frozenset({"true", "false", "null", "in"})
+
+Gives = Literal["bool", "number", "list", "key"]
+_WANTED = {
+    "bool": ("true or false", {"bool"}),
+    "number": ("a number", {"int", "uint", "double", "string"}),
+    "list": ("a list", {"list"}),
+    "key": ("a string, a number or a list of those", {"int", "uint", "double", "string", "list"}),
+}
+
+
+def compile_expression(
+    source: str,
+    kept: Mapping[str, bool],
+    *,
+    result: bool = False,
+    item: bool = False,
+    gives: Gives | None = None,
+) -> Expression:
+    """`kept` says of each kept name whether it has keys. `gives` is what the value is used as."""
+    if len(source) > MAX_EXPRESSION_LENGTH:
+        raise ExpressionError(f"it is longer than {MAX_EXPRESSION_LENGTH:,} characters")
+    if re.search("[\0\ud800-\udfff]", source):
+        raise ExpressionError("it holds a NUL character, or text that is not valid Unicode")
+    named = frozenset((word, kept[word]) for word in re.findall(r"\w+", source) if word in kept)
+    variables = {"args", "context", "tool", "now", *["result"] * result, *["item"] * item}
+    expression = _compile(source, named, frozenset(variables))
+    given = expression.rewriting.term.type
+    if given in ("optional", "type", "bytes"):
+        raise ExpressionError(f"it gives {_a(given)}, which JSON cannot hold", 1)
+    if gives and given != "dyn" and given not in _WANTED[gives][1]:
+        raise ExpressionError(f"it gives {_a(given)}, not {_WANTED[gives][0]}", 1)
+    return expression
+
+
+def _a(type_name: str) -> str:
+    if type_name in ("null", "bytes"):
+        return type_name
+    return f"{'an' if type_name[0] in 'io' else 'a'} {type_name}"
+
+
+@lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
+def _compile(
+    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str]
+) -> Expression:
+    try:
+        from toollatch.values import library
+    except ImportError as error:
+        raise ExpressionError(
+            "expressions need the package cel-expr-python, which has builds for Linux with glibc "
+            f"and for macOS: {error}"
+        ) from None
+    rewriting = Rewriting(library.parse(source, dict(kept), variables))
+    expression = Expression(source, rewriting, library.program)
+    library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
+    return expression

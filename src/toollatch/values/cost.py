@@ -1,0 +1,261 @@
+"""An upper bound on the time that the library takes for an expression, from its inputs' sizes.
+
+The library cannot be interrupted, and its limit on iterations bounds neither time nor memory. The
+prices here are in nanoseconds, and are at least what the worst cases took on a slow core.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Final
+
+from toollatch.values import terms
+from toollatch.values.errors import ExpressionError
+from toollatch.values.terms import Term
+
+MAX_COST: Final = 120_000_000  # of one evaluation
+MAX_ITERATIONS: Final = 10_000  # the library's own limit, for all loops together
+_MAX_RANGE = 1_000_000  # and its limit for lists.range
+
+_RUN = 5000
+_TERM = 60
+_CALLBACK = 5000
+_VALUE = 32  # a value's weight, to which text adds its bytes
+_COPY = 5  # for each unit of weight that crosses between Python and the library
+_SCAN = 6  # for each unit of weight that the library goes through
+_APPEND = 45  # `map` and `filter` copy their list for each item, at this much an item
+
+_GIVE_SCALARS = re.compile(
+    r"_[-*/%]_|[-!]_|_&&_|_\|\|_|@not_strictly_false|math\..*|int|uint|double|bool|type|hasValue"
+    r"|timestamp|duration|startsWith|endsWith|size|charAt"
+)
+_GIVE_NO_MORE = {"lowerAscii", "upperAscii", "trim", "substring", "reverse", "slice"}
+_PASS_ON = {"dyn", "value", "or", "orValue", "optional.of", "optional.ofNonZeroValue"}
+_TAKE_A_PART = {terms.SELECT, terms.INDEX, "_[?_]", "_?._", "first", "last"}
+_SEARCH = {"contains", "indexOf", "lastIndexOf", "split", "replace"}
+
+
+@dataclass(slots=True, frozen=True)
+class Size:
+    """The most that a value can be."""
+
+    count: int = 0  # items or entries
+    text: int = 0  # bytes
+    weight: int = _VALUE
+    parts: "Size | None" = None  # of each item, key and value; None if this size serves for them
+
+    @property
+    def part(self) -> "Size":
+        return self.parts or self
+
+    def __or__(self, other: "Size") -> "Size":
+        return Size(
+            max(self.count, other.count),
+            max(self.text, other.text),
+            max(self.weight, other.weight),
+            self.part | other.part if self.parts or other.parts else None,
+        )
+
+
+_SCALAR = Size()
+
+
+def _text(length: int) -> Size:
+    return Size(0, length, _VALUE + length, _SCALAR)
+
+
+def _container(count: int, part: Size) -> Size:
+    return Size(count, 0, _VALUE + count * part.weight, part)
+
+
+def _any_of(sizes: Sequence[Size]) -> Size:
+    return reduce(Size.__or__, sizes, _SCALAR)
+
+
+class _Exceeded(Exception):
+    def __init__(self, term: Term) -> None:
+        self.term = term
+
+
+def estimate(term: Term, extents: bytes, levels: int) -> tuple[int, Term | None]:
+    """The cost, and the term at which it passes MAX_COST, if it does.
+
+    `extents` has a count, a text length and a weight for each level of each input, as powers of 2.
+    """
+    inputs = []
+    for start in range(0, len(extents), 3 * levels):
+        size = None
+        for at in range(start + 3 * (levels - 1), start - 1, -3):
+            count, text, weight = (1 << power for power in extents[at : at + 3])
+            size = Size(count, text, weight, size)
+        inputs.append(size or _SCALAR)
+    pricing = _Pricing(inputs)
+    try:
+        pricing.pay(term, _RUN + 2 * _COPY * sum(size.weight for size in inputs))
+        pricing.pay(term, 3 * _COPY * pricing.visit(term, {}, 1).weight)
+    except _Exceeded as exceeded:
+        return pricing.cost, exceeded.term
+    return pricing.cost, None
+
+
+class _Pricing:
+    def __init__(self, inputs: list[Size]) -> None:
+        self._inputs = inputs
+        self.cost = 0
+
+    def pay(self, term: Term, price: int) -> None:
+        self.cost += price
+        if self.cost > MAX_COST:
+            raise _Exceeded(term)
+
+    def visit(self, term: Term, scope: dict[str, Size], times: int) -> Size:
+        """Pays for running the term so many times, and gives the size of its value."""
+        if term.op == terms.BIND:
+            value = self.visit(term.args[0], scope, times)
+            return self.visit(term.args[1], {**scope, term.value: value}, times)
+        if term.op == terms.LOOP:
+            return self._loop(term, scope, times)
+        if term.op == "lists.range":
+            size = _container(self._largest(term.args[0], scope, times), _SCALAR)
+            self.pay(term, times * (_TERM + size.weight))
+            return size
+        args = [self.visit(arg, scope, times) for arg in term.args]
+        if term.op == terms.NAME:
+            price, size = 0, scope.get(term.value, _SCALAR)
+        elif term.op == terms.INPUT:
+            price, size = 0, self._inputs[term.value.index]
+        elif term.op == terms.FETCH:
+            size = self._inputs[term.value.index]
+            price = _CALLBACK + 2 * _COPY * (size.weight + sum(arg.weight for arg in args))
+        else:
+            price, size = _call(term, args)
+        self.pay(term, times * (_TERM + price))
+        return size
+
+    def _loop(self, term: Term, scope: dict[str, Size], times: int) -> Size:
+        over, start, condition, step, result = term.args
+        item, accumulator = term.value
+        items = self.visit(over, scope, times)
+        count = min(items.count, MAX_ITERATIONS)
+        rounds = min(times * count, MAX_ITERATIONS)
+        inner = {**scope, item: items.part, accumulator: _SCALAR}
+        self.visit(condition, inner, rounds)
+        gathered = self.visit(step, inner, rounds)
+        self.pay(term, times * (_TERM + _APPEND * items.count))
+        if start.op == terms.LIST:
+            self.pay(term, rounds * count * _APPEND)
+            gathered = _container(count, gathered.part)
+        return self.visit(result, {**scope, accumulator: gathered}, times)
+
+    def _largest(self, term: Term, scope: dict[str, Size], times: int) -> int:
+        """The most that the argument of `lists.range` can be."""
+        if term.op == terms.LITERAL:
+            return max(0, min(int(term.value), _MAX_RANGE))
+        if term.op == "size":
+            size = self.visit(term.args[0], scope, times)
+            self.pay(term, times * _SCAN * size.text)
+            return max(size.count, size.text)
+        if term.op in ("_+_", "_-_") and term.args[1].type == "int":
+            left, right = term.args
+            if right.op == terms.LITERAL:
+                return self._largest(left, scope, times) + abs(int(right.value))
+        self.visit(term, scope, times)
+        return _MAX_RANGE
+
+
+def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
+    """The price of one operation, and the size of its value."""
+    op = term.op
+    first, last = (args[0], args[-1]) if args else (_SCALAR, _SCALAR)
+    weight = sum(arg.weight for arg in args)
+    text = sum(arg.text for arg in args)
+    if op == terms.LITERAL:
+        value = term.value.encode() if isinstance(term.value, str) else term.value
+        return 0, _text(len(value)) if isinstance(value, bytes) else _SCALAR
+    if op in (terms.LIST, terms.MAP):
+        keys = sum(key.text for key in args[::2]) if op == terms.MAP else 0
+        return 4 * _TERM + _SCAN * keys, Size(len(args), 0, _VALUE + weight, _any_of(args))
+    if op in _TAKE_A_PART or op == terms.HAS:
+        return 2 * _TERM + _SCAN * sum(key.weight for key in args[1:]), first.part
+    if op in _PASS_ON or op == "optional.none" or op == terms.TERNARY:
+        return 0, _any_of(args)
+    if op == terms.NOT_NAN:
+        return 4 * _TERM + _SCAN * first.weight, first
+    if op in terms.COMPARISONS:
+        return _SCAN * min(first.weight, last.weight), _SCALAR
+    if op == "@in":  # a short item ends each comparison early, and a key is hashed
+        return _SCAN * first.text + min(_SCAN * last.weight, last.count * first.weight), _SCALAR
+    if op == "_+_":
+        count = first.count + last.count
+        return 2 * _APPEND * count + _SCAN * text, Size(count, text, weight, first.part | last.part)
+    if op in _SEARCH:
+        price = _SCAN * text + first.text * args[1].text // 16
+        if op == "split":
+            pieces = first.text + 1
+            return price + 30 * pieces, Size(pieces, 0, 0, first)  # FETCH measures them
+        grown = first.text + (first.text + 1) * args[2].text if op == "replace" else 0
+        return price + 5 * _SCAN * grown, _text(grown)
+    if op == "matches":
+        return _match_price(term.args[1], first.text), _SCALAR
+    if op in ("string", "bytes", "strings.quote", "join", "format"):
+        length = {
+            "join": first.weight + first.count * last.text,
+            "format": first.text + 12 * last.weight + 1400 * last.count,
+        }.get(op, 64 + (2 if op == "strings.quote" else 1) * text)
+        return 10 * _TERM + _SCAN * length, _text(length)
+    if op == "flatten":
+        deepest, parts = first, [first]
+        while deepest.parts:
+            deepest = deepest.parts
+            parts.append(deepest)
+        return _SCAN * weight, Size(weight // _VALUE, 0, weight, _any_of(parts[1:] or parts))
+    if op == "distinct":
+        return first.count * first.weight * (_SCAN if first.part.count > 2 else 1) // 2, first
+    if op in ("sort", "@sortByAssociatedKeys"):
+        return _SCAN * weight * (1 + first.count.bit_length()) // 4, first
+    if op == "sum":
+        return _CALLBACK + 2000 * first.count + 3 * _COPY * weight, _SCALAR
+    if op in _GIVE_NO_MORE or op in ("optional.unwrap", "unwrapOpt"):
+        return _SCAN * weight, first
+    if op.startswith("get"):  # a part of a date, for which it may have to find a time zone
+        return 20_000 * (len(args) - 1) + 10 * _TERM + _SCAN * text, _SCALAR
+    if _GIVE_SCALARS.fullmatch(op):
+        price = _SCAN * (weight if op.startswith("math.") else min(first.text, last.text))
+        return price + (20 * _TERM if op in ("timestamp", "duration") else 0), _text(4)
+    raise ExpressionError(f"`{op}` is not supported", term.offsets[0] + 1)
+
+
+def _match_price(pattern: Term, length: int) -> int:
+    if pattern.op != terms.LITERAL:  # ten characters of one can take a fifth of a second to compile
+        raise ExpressionError("the pattern of `matches` must be a literal", pattern.offsets[0] + 1)
+    states, compiling = _pattern_size(pattern.value)
+    return 20_000 + compiling + _SCAN * length * states
+
+
+_PATTERN_TOKEN = re.compile(
+    r"(?s)\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
+    r"|\{(\d+)(?:,(\d*))?\}|."
+)
+
+
+@lru_cache(256)
+def _pattern_size(pattern: str) -> tuple[int, int]:
+    """The states of a regular expression, and the price of compiling it, as each call does."""
+    groups: list[list[tuple[int, int]]] = [[(1, 0)]]
+    for token in _PATTERN_TOKEN.finditer(pattern + ")" * pattern.count("(")):
+        text, atoms = token[0], groups[-1]
+        if text == "(":
+            groups.append([(0, 0)])
+        elif text == ")":
+            if len(groups) > 1:
+                groups.pop()
+                groups[-1].append((sum(one[0] for one in atoms), sum(one[1] for one in atoms)))
+        elif token[1]:
+            repeats = 1 + int(token[2] or token[1])
+            atoms[-1] = (atoms[-1][0] * repeats, atoms[-1][1] * repeats)
+        else:
+            states = len(text) if text.startswith("\\Q") else 1
+            unicode_classes = text.lower().count("\\p")
+            atoms.append((states, 2000 * len(text.encode()) + 1_200_000 * unicode_classes))
+    return sum(one[0] for one in groups[0]), sum(one[1] for one in groups[0])

@@ -1,0 +1,6 @@
+class ExpressionError(Exception):
+    """An expression does not compile, or gave no answer. Its text never holds a value."""
+
+    def __init__(self, message: str, column: int | None = None) -> None:
+        super().__init__(message)
+        self.column = column  # from 1, in characters from the start of the expression

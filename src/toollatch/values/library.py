@@ -1,0 +1,125 @@
+"""The CEL library: it parses and checks an author's source, and runs the rewritten tree."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+from google.protobuf.message import DecodeError
+
+from toollatch.values import expression, wire
+from toollatch.values.errors import ExpressionError
+from toollatch.values.reads import MAX_INPUTS, variable_name
+from toollatch.values.terms import LITERAL, Term
+
+_Type = cel.Type
+_OBJECT = _Type.Map(_Type.STRING, _Type.DYN)
+_VARIABLES = {
+    "args": _OBJECT,
+    "context": _OBJECT,
+    "tool": _Type.STRING,
+    "now": _Type.TIMESTAMP,
+    "result": _Type.DYN,
+    "item": _Type.DYN,
+}
+_ONLY_IN = {"result": "`keep` and `failsWhen`", "item": "the `key` and `value` beside an `each`"}
+_TOO_DEEP = "it is nested too deeply"
+
+
+def parse(source: str, kept: Mapping[str, bool], variables: frozenset[str]) -> Term:
+    try:
+        return wire.decode(_checker(frozenset(kept.items()), variables).compile(source).serialize())
+    except RuntimeError as error:
+        raise _problem(source, str(error), kept) from None
+    except DecodeError:
+        raise ExpressionError(_TOO_DEEP) from None
+
+
+def program(term: Term) -> Callable[..., Any]:
+    """Gives the function that runs a rewritten tree."""
+    try:
+        return _runner().deserialize(wire.encode(term)).eval
+    except (RuntimeError, DecodeError):
+        raise ExpressionError(_TOO_DEEP) from None
+
+
+def check_patterns(root: Term) -> None:
+    """The library itself finds a bad regular expression only when it runs it."""
+    for term in root.walk():
+        if term.op == "matches":
+            pattern = term.args[1]
+            trial = Term("matches", [Term(LITERAL, value="", type="string"), pattern])
+            if not isinstance(program(trial)().plain_value(), bool):
+                raise ExpressionError(
+                    "it is not a valid regular expression", pattern.offsets[0] + 1
+                )
+
+
+def _environment(variables: Mapping[str, cel.Type], functions: list[cel.FunctionDecl]) -> cel.Env:
+    extensions = [
+        ext_bindings.ExtBindings(),
+        ext_lists.ExtLists(),
+        ext_math.ExtMath(),
+        ext_optional.ExtOptional(),
+        ext_strings.ExtStrings(),
+    ]
+    functions = [*functions, _function("sum", [_Type.LIST], impl=expression.exact_sum)]
+    return cel.NewEnv(variables=variables, extensions=extensions, functions=functions)
+
+
+def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.FunctionDecl:
+    return cel.FunctionDecl(name, [cel.Overload(name, _Type.DYN, parameters, **impl)])
+
+
+@lru_cache(64)
+def _checker(kept: frozenset[tuple[str, bool]], variables: frozenset[str]) -> cel.Env:
+    return _environment(
+        {name: _VARIABLES[name] for name in variables},
+        [_function(f"kept.{name}", [_Type.DYN] if keyed else []) for name, keyed in kept],
+    )
+
+
+@cache
+def _runner() -> cel.Env:
+    return _environment(
+        {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
+        [
+            _function("@fetch", [_Type.LIST], impl=expression.fetch),
+            _function("@mark", [], impl=expression.mark),
+        ],
+    )
+
+
+def _problem(source: str, report: str, kept: Mapping[str, bool]) -> ExpressionError:
+    """The first problem in the library's report, in an author's terms."""
+    found = re.search(r"<input>:(\d+):(\d+): (.*)", report)
+    if found is None or "recursion" in found[3]:
+        return ExpressionError(_TOO_DEEP if "recursion" in report else "it is not valid CEL")
+    offset = sum(len(line) + 1 for line in source.split("\n")[: int(found[1]) - 1])
+    offset += max(int(found[2]), 1) - 1
+    message = found[3].removesuffix(" [INVALID_ARGUMENT]").replace("Syntax error", "syntax error")
+    if unknown := re.match(r"undeclared reference to '(\w+)(?:\.(\w+))?", message):
+        name = unknown[1]
+        if unknown[2]:  # it points at the last dot of a qualified name
+            offset = max(0, source.rfind(name, 0, offset))
+        message = f"there is no `{name}`"
+        if name in _ONLY_IN:
+            message = f"`{name}` can be read only in {_ONLY_IN[name]}"
+        elif used := re.match(r"kept\s*\.\s*(\w+)", source[offset:]):
+            message = _how_to_read(used[1], kept)
+    elif overload := re.match(r"found no matching overload for '(.*)' applied to '(.*)'", message):
+        function = overload[1]
+        message = f"`{function.replace('_', '').lstrip('@')}` does not apply to {overload[2]}"
+        if overload[2] in ("(double, int)", "(int, double)"):
+            message += ": write 2.0 for 2, or double() around the int"
+        if function.startswith("kept."):
+            message = _how_to_read(function.removeprefix("kept."), kept)
+    return ExpressionError(message, offset + 1)
+
+
+def _how_to_read(name: str, kept: Mapping[str, bool]) -> str:
+    if name not in kept:
+        return f"no tool keeps `{name}`"
+    return f"`{name}` is read as `kept.{name}({'KEY' if kept[name] else ''})`"

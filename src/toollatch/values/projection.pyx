@@ -1,0 +1,279 @@
+"""Copies out the parts of a JSON value that an expression reads, as CEL is to see them.
+
+On the way it converts arguments, refuses what the library would get wrong, and measures the copy,
+so that the cost of the run is known before it starts.
+"""
+
+cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.math cimport fabs, isfinite
+from libc.string cimport memchr
+
+from toollatch.values.scalars cimport (
+    ANY_KIND, ARRAY, NUMBER, OBJECT, kind_of, whole_as_int,
+)
+from toollatch.values.schema cimport Property, Shape, node_for_literals
+
+import sys
+
+from toollatch import bounds
+from toollatch.values.errors import ExpressionError
+
+cdef int MAX_NESTING = bounds.MAX_NESTING
+cdef object ABSENT = object()
+
+
+@cython.final
+cdef class Parts:
+    """A tree over a value. It is built while an expression compiles, and fixed by `finish`.
+
+    One such tree says what is read of each input. Another holds the `literals` that each place in
+    the arguments is compared with.
+    """
+
+    def __init__(self):
+        self.fields = {}  # by key or index
+        self.literals = []
+
+    def field(self, key):
+        self.read = True
+        return self.fields.setdefault(key, Parts())
+
+    def item(self):
+        """Any item of a list. For an object, this reads its keys."""
+        self.read = True
+        self.items = self.items or Parts()
+        return self.items
+
+    def value(self):
+        """Any value of an object."""
+        self.read = True
+        self.values = self.values or Parts()
+        return self.values
+
+    def finish(self):
+        """Gives what is equal for equal trees."""
+        for key, field in self.fields.items():
+            (<Parts>field).absorb(self.values if type(key) is str else self.items)
+        if any([literal is not None for literal in self.literals]):
+            self.kinds = node_for_literals(self.literals)
+        return (
+            self.read,
+            self.whole,
+            self.items and self.items.finish(),
+            self.values and self.values.finish(),
+            frozenset([(key, field.finish()) for key, field in self.fields.items()]),
+        )
+
+    cdef int absorb(self, Parts other) except -1:
+        if other is None:
+            return 0
+        self.read |= other.read
+        self.whole |= other.whole
+        self.literals += other.literals
+        for key, field in other.fields.items():
+            (<Parts>self.field(key)).absorb(field)
+        if other.items is not None:
+            (<Parts>self.item()).absorb(other.items)
+        if other.values is not None:
+            (<Parts>self.value()).absorb(other.values)
+        return 0
+
+    cdef Parts below(self, object key):
+        field = self.fields.get(key) if self.fields else None
+        if field is not None:
+            return <Parts>field
+        return self.values if type(key) is str else self.items
+
+
+cdef Parts WHOLE = Parts()
+WHOLE.whole = True
+
+
+@cython.final
+cdef class Input:
+    """One value that an expression takes in: a fixed path below a variable, or a kept value."""
+
+    def __init__(self, str root, tuple path, bint test, Parts compared):
+        self.root = sys.intern(root)
+        self.fetched = root == "split" or root.startswith("kept.")
+        self.path = path
+        self.test = test  # it is `has(path)`
+        self.parts = Parts()
+        self.compared = compared
+
+    cdef object read(self, object value, Node node, Meter* meter):
+        """`value` is that of the root, and `node` its schema, or None."""
+        cdef Parts compared = self.compared
+        cdef Shape shape
+        cdef Py_ssize_t left = len(self.path)
+        for key in self.path:
+            left -= 1
+            if type(value) is not (dict if type(key) is str else list):
+                wanted = "an object" if type(key) is str else "a list"
+                raise ExpressionError(f"it looks into something that is not {wanted}")
+            shape = shape_of(value, node)
+            if type(key) is str:
+                value = member(<dict>value, key, shape)
+                node = None if shape is None else shape.member(<str>key)
+            else:
+                value = (<list>value)[key] if key < len(<list>value) else ABSENT
+                node = None if shape is None else shape.item(key)
+            if self.test and not left:
+                return value is not ABSENT
+            if value is ABSENT:
+                raise ExpressionError("it is missing")
+            if compared is not None:
+                compared = compared.below(key)
+        return project(value, self.parts, False, node, compared, meter, 0)
+
+
+cdef Shape shape_of(object container, Node node):
+    if node is None or kind_of(container) & node.settled:
+        return None
+    cdef Shape shape = node.shape(container)
+    if shape is None:
+        raise ExpressionError("it does not convert to the type that its schema declares")
+    return shape
+
+
+cdef inline object member(dict container, object name, Shape shape):
+    value = container.get(name, ABSENT)
+    if value is ABSENT and shape is not None and name in shape.defaults:
+        return (<Property>shape.defaults[name]).default
+    return value
+
+
+cdef object project(
+    object value, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
+):
+    cdef Extent* extent = &meter.extents[min(depth, LEVELS - 1)]
+    cdef Py_ssize_t before = meter.weight
+    cdef int kind = kind_of(value)
+    cdef bint declared = node is not None and node.kinds != ANY_KIND
+    cdef Node literals = None if compared is None else compared.kinds
+    add_weight(meter, VALUE_WEIGHT)
+    if parts is None:
+        parts = WHOLE if whole else None
+    if parts is None or not (whole or parts.whole or parts.read):
+        return None  # it only has to be there
+    whole |= parts.whole
+
+    if not kind & (ARRAY | OBJECT):
+        if declared:
+            value = as_declared(value, node, literals)
+        elif literals is not None and not kind & literals.settled:
+            value = literals.scalar(value)
+            if not kind_of(value) & literals.kinds:
+                raise ExpressionError("it does not convert to the type that it is compared with")
+        if type(value) is str:
+            add_text(<str>value, meter, extent)
+        elif kind_of(value) & NUMBER:
+            value = as_number(value, declared and node.kinds & NUMBER)
+    elif literals is not None and not declared and not (compared.read or parts.read):
+        raise ExpressionError("it does not convert to the type that it is compared with")
+    elif depth == MAX_NESTING:
+        raise ExpressionError(f"it is nested more than {MAX_NESTING} deep")
+    elif kind == ARRAY:
+        value = project_list(<list>value, parts, whole, node, compared, meter, depth + 1)
+        widen(&extent.count, len(<list>value))
+    else:
+        value = project_object(<dict>value, parts, whole, node, compared, meter, depth + 1)
+        widen(&extent.count, len(<dict>value))
+    widen(&extent.weight, meter.weight - before)
+    return value
+
+
+cdef list project_list(
+    list given, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
+):
+    cdef Shape shape = shape_of(given, node)
+    cdef list copy = []
+    cdef Py_ssize_t index
+    for index in range(len(given)):
+        key = index
+        copy.append(project(
+            given[index], parts.below(key), whole, None if shape is None else shape.item(index),
+            None if compared is None else compared.below(key), meter, depth,
+        ))
+    return copy
+
+
+cdef dict project_object(
+    dict given, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
+):
+    cdef Shape shape = shape_of(given, node)
+    cdef dict copy = {}
+    cdef dict names = parts.fields
+    if whole or parts.items is not None or parts.values is not None:
+        names = given if shape is None or not shape.defaults else {**given, **shape.defaults}
+    for name in names:
+        value = member(given, name, shape)
+        if value is ABSENT:
+            add_weight(meter, 2)
+            continue
+        add_weight(meter, VALUE_WEIGHT)
+        add_text(<str?>name, meter, &meter.extents[min(depth, LEVELS - 1)])
+        copy[name] = project(
+            value, parts.below(name), whole, None if shape is None else shape.member(<str>name),
+            None if compared is None else compared.below(name), meter, depth,
+        )
+    return copy
+
+
+cdef object as_declared(object value, Node node, Node literals):
+    if not kind_of(value) & node.settled:
+        value = node.scalar(value)
+        if not kind_of(value) & node.kinds:
+            raise ExpressionError("it does not convert to the type that its schema declares")
+    if literals is None or kind_of(value) & literals.settled:
+        return value
+    # A schema that allows both 7 and "7" must not let one slip past a comparison with the other.
+    other = literals.scalar(value)
+    cdef int kind = kind_of(other)
+    return other if kind & NUMBER or literals.takes(other, kind) else value
+
+
+cdef object as_number(object number, bint as_double):
+    cdef int overflow
+    cdef long long small
+    if type(number) is float:
+        if not isfinite(<double>number):
+            raise ExpressionError("it holds a number that is not finite")
+        return number if as_double else whole_as_int(number)
+    small = PyLong_AsLongLongAndOverflow(number, &overflow)
+    if as_double and not overflow and fabs(small) < 2.0 ** 53:
+        return <double>small
+    if as_double and number.bit_length() < 1024 and float(number) == number:
+        return float(number)
+    if overflow:
+        raise ExpressionError("it holds an integer that does not fit in 64 bits")
+    return number  # even for a `number`, if a double would round it
+
+
+cdef int add_text(str text, Meter* meter, Extent* extent) except -1:
+    cdef Py_ssize_t length
+    cdef const char* utf8
+    try:
+        utf8 = PyUnicode_AsUTF8AndSize(text, &length)
+    except UnicodeEncodeError:
+        raise ExpressionError("it holds text that is not valid Unicode") from None
+    add_weight(meter, length)
+    if memchr(utf8, 0, length):  # the library would cut the text there
+        raise ExpressionError("it holds a NUL character")
+    widen(&extent.text, length)
+    widen(&extent.weight, VALUE_WEIGHT + length)
+    return 0
+
+
+cdef inline int add_weight(Meter* meter, Py_ssize_t weight) except -1:
+    meter.weight += weight
+    if meter.weight > MAX_WEIGHT:
+        raise ExpressionError("it is too large for an expression to read")
+    return 0
+
+
+cdef inline void widen(uint8_t* power, Py_ssize_t size) noexcept:
+    while (<Py_ssize_t>1 << power[0]) < size:
+        power[0] += 1

@@ -1,0 +1,85 @@
+"""An expression's syntax tree, and the way back from a part of it to its text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+# A term's `op` is one of these, or the name of a CEL function. Beside each is its `value`.
+LITERAL: Final = "#literal"  # the value
+NAME: Final = "#name"  # the name
+SELECT: Final = "#select"  # the field
+HAS: Final = "#has"  # the field
+LIST: Final = "#list"  # the indexes of its optional items
+MAP: Final = "#map"  # the indexes of its optional entries; keys and values alternate in `args`
+LOOP: Final = "#loop"  # (item's name, accumulator's name); range, start, condition, step, result
+BIND: Final = "#bind"  # the name; its value, and the body
+# Rewriting adds these.
+INPUT: Final = "#input"  # an Input that is bound before the run
+FETCH: Final = "#fetch"  # an Input that is fetched during the run, for the term in `args`
+NOT_NAN: Final = "#not_nan"
+
+INDEX: Final = "_[_]"
+TERNARY: Final = "_?_:_"
+ARITHMETIC: Final = frozenset({"_+_", "_-_", "_*_", "_/_", "_%_"})
+COMPARISONS: Final = frozenset({"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_"})
+
+Path = tuple[str | int | None, ...]  # None is any item or value
+
+
+@dataclass(slots=True, eq=False)
+class Term:
+    op: str
+    args: list["Term"] = field(default_factory=list)
+    value: Any = None  # of a call: whether its first argument is written before it
+    type: str = "dyn"
+    offsets: tuple[int, ...] = ()  # in the source, within its first and its last token
+    argument: Path | None = None  # the place in `args` that it gives, if it is just one
+
+    def walk(self) -> Iterator["Term"]:
+        yield self
+        for term in self.args:
+            yield from term.walk()
+
+
+_TOKEN = re.compile(
+    r"""(?isx)
+    //[^\n]* | b?r b? (?P<raw>'''|\"\"\"|'|") .*? (?P=raw)
+    | b? (?P<quote>'''|\"\"\"|'|") (?:\\.|[^\\])*? (?P=quote)
+    | `[^`]*` | \d*\.?\d+(?:e[+-]?\d+)?\w* | \w+ | \.\?? | \S
+    """
+)
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_MAX_QUOTE = 160
+
+
+def locate(source: str, term: Term) -> tuple[int, str]:
+    """The term's column and text. The library marks one token of each node, not its extent."""
+    tokens = [token for token in _TOKEN.finditer(source) if not token[0].startswith("//")]
+    texts = [token[0] for token in tokens]
+    starts = [token.start() for token in tokens]
+    offsets = term.offsets or (0, len(source))
+    first, last = (max(0, bisect_right(starts, end(offsets)) - 1) for end in (min, max))
+    if texts[last] in (".", ".?", "-"):
+        last += 1
+    depth = 0
+    for text in texts[first : last + 1]:
+        depth += _DEPTH.get(text, 0)
+        while depth < 0 and first:  # it closes a bracket that opened earlier
+            first -= 1
+            depth += _DEPTH.get(texts[first], 0)
+    while depth > 0 and last + 1 < len(texts):
+        last += 1
+        depth += _DEPTH.get(texts[last], 0)
+    if (
+        first
+        and texts[first] == "("
+        and texts[first - 1].isidentifier()
+        and texts[first - 1] != "in"
+    ):
+        first -= 1
+    while first and "." in texts[first - 1 : first + 1]:  # a qualified function's name
+        first -= 1
+    text = " ".join(source[starts[first] : tokens[last].end()].split())
+    return starts[first] + 1, text if len(text) <= _MAX_QUOTE else text[: _MAX_QUOTE - 3] + "..."

@@ -1,0 +1,175 @@
+"""Terms to and from the protobuf form in which the CEL library gives and takes a syntax tree."""
+
+from itertools import count
+from typing import Any
+
+from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, message_factory
+
+from toollatch.values import terms
+from toollatch.values.errors import ExpressionError
+from toollatch.values.terms import Term
+
+# The library ships no Python classes for cel/expr/{syntax,checked}.proto. These are the fields that
+# we use, as number, name and type; a star marks a repeated one.
+_MESSAGES = {
+    "Checked": "3 types *TypeEntry, 4 expr Expr, 5 source Source",
+    "Parsed": "2 expr Expr",
+    "TypeEntry": "1 id int64, 2 type Type",
+    "Type": "2 null int32, 3 primitive int32, 5 well_known int32, 6 list bytes, 7 map bytes, "
+    "11 type bytes, 14 optional bytes",
+    "Source": "4 offsets *Offset",
+    "Offset": "1 id int64, 2 offset int32",
+    "Expr": "2 id int64, 3 literal Literal, 4 name Name, 5 select Select, 6 call Call, "
+    "7 list List, 8 map Map, 9 loop Loop",
+    "Literal": "1 null int32, 2 bool bool, 3 int int64, 4 uint uint64, 5 double double, "
+    "6 string string, 7 bytes bytes",
+    "Name": "1 name string",
+    "Select": "1 operand Expr, 2 field string, 3 test_only bool",
+    "Call": "1 target Expr, 2 function string, 3 args *Expr",
+    "List": "1 items *Expr, 2 optional *int32",
+    "Map": "1 message string, 2 entries *Entry",
+    "Entry": "1 id int64, 3 key Expr, 4 value Expr, 5 optional bool",
+    "Loop": "1 item string, 2 range Expr, 3 accumulator string, 4 start Expr, 5 condition Expr, "
+    "6 step Expr, 7 result Expr",
+}
+_LOOP_PARTS = ("range", "start", "condition", "step", "result")
+_NAMED_TYPES = {
+    "primitive": ("dyn", "bool", "int", "uint", "double", "string", "bytes"),
+    "well_known": ("dyn", "dyn", "timestamp", "duration"),
+}
+
+
+def _message_classes(*names: str) -> list[Any]:
+    file: Any = descriptor_pb2.FileDescriptorProto(name="cel.proto")
+    for message_name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for number, name, written in map(str.split, fields.split(",")):
+            kind = written.lstrip("*")
+            message.field.add(
+                name=name,
+                number=int(number),
+                label="LABEL_OPTIONAL" if kind == written else "LABEL_REPEATED",
+                **({"type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}),
+            )
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
+
+
+_Checked, _Parsed = _message_classes("Checked", "Parsed")
+
+
+def decode(serialized: bytes) -> Term:
+    checked = _Checked.FromString(any_pb2.Any.FromString(serialized).value)
+    offsets = {entry.id: entry.offset for entry in checked.source.offsets}
+    types = {
+        entry.id: _NAMED_TYPES[field.name][value] if field.name in _NAMED_TYPES else field.name
+        for entry in checked.types
+        for field, value in entry.type.ListFields()
+    }
+
+    def read(expr: Any) -> Term:
+        field, body = expr.ListFields()[-1]
+        op, children, value = _take_apart(field.name, body)
+        term = Term(op, [read(child) for child in children], value, types.get(expr.id, "dyn"))
+        marks = [offset for child in term.args for offset in child.offsets]
+        marks += [offsets[expr.id]] if expr.id in offsets else []
+        term.offsets = (min(marks), max(marks)) if marks else ()
+        if op == terms.LITERAL:
+            term.type = body.ListFields()[0][0].name
+        return term
+
+    return read(checked.expr)
+
+
+def _take_apart(kind: str, body: Any) -> tuple[str, list[Any], Any]:
+    match kind:
+        case "literal":
+            field, value = body.ListFields()[0]
+            return terms.LITERAL, [], None if field.name == "null" else value
+        case "name":
+            return terms.NAME, [], body.name
+        case "select":
+            return terms.HAS if body.test_only else terms.SELECT, [body.operand], body.field
+        case "call" if body.HasField("target"):
+            return body.function, [body.target, *body.args], True
+        case "call":
+            return body.function, list(body.args), False
+        case "list":
+            return terms.LIST, list(body.items), list(body.optional)
+        case "map" if body.message:
+            raise ExpressionError("it makes a protobuf message, and only JSON values are supported")
+        case "map":
+            optional = [index for index, entry in enumerate(body.entries) if entry.optional]
+            return terms.MAP, [x for one in body.entries for x in (one.key, one.value)], optional
+    if body.item == "#unused":
+        return terms.BIND, [body.start, body.result], body.accumulator
+    return terms.LOOP, [getattr(body, part) for part in _LOOP_PARTS], (body.item, body.accumulator)
+
+
+def encode(root: Term) -> bytes:
+    ids = count(1)
+
+    def write(term: Term) -> dict[str, Any]:
+        return {"id": next(ids), **_put_together(term, list(map(write, _children(term))))}
+
+    parsed = _Parsed(expr=write(root)).SerializeToString()
+    url = "type.googleapis.com/cel.expr.ParsedExpr"
+    return any_pb2.Any(type_url=url, value=parsed).SerializeToString()
+
+
+def _children(term: Term) -> list[Term]:
+    """Its arguments, and for the terms that CEL lacks, the CEL that stands for them."""
+    match term.op:
+        case terms.BIND:
+            return _binding(term.value, *term.args)
+        case terms.NOT_NAN:
+            number = Term(terms.NAME, value="@number")
+            test = Term("_==_", [number, number])
+            checked = Term(terms.TERNARY, [test, number, Term(terms.NAME, value="@nan")])
+            return _binding("@number", term.args[0], checked)
+        case terms.FETCH:  # in a list, since a function on `dyn` never matches
+            index = Term(terms.LITERAL, value=term.value.index, type="int")
+            return [Term(terms.LIST, [index, *term.args], ())]
+    return term.args
+
+
+def _binding(name: str, value: Term, body: Term) -> list[Term]:
+    never = Term(terms.LITERAL, value=False, type="bool")
+    return [Term(terms.LIST, value=()), value, never, Term(terms.NAME, value=name), body]
+
+
+def _put_together(term: Term, args: list[dict[str, Any]]) -> dict[str, Any]:
+    def loop(item: str, accumulator: str) -> dict[str, Any]:
+        parts = dict(zip(_LOOP_PARTS, args, strict=True))
+        return {"loop": {"item": item, "accumulator": accumulator, **parts}}
+
+    match term.op:
+        case terms.LITERAL:
+            return {"literal": {term.type: 0 if term.value is None else term.value}}
+        case terms.NAME:
+            return {"name": {"name": term.value}}
+        case terms.INPUT:
+            return {"name": {"name": term.value.variable}}
+        case terms.SELECT | terms.HAS:
+            test = term.op == terms.HAS
+            return {"select": {"operand": args[0], "field": term.value, "test_only": test}}
+        case terms.LIST:
+            return {"list": {"items": args, "optional": term.value}}
+        case terms.MAP:
+            entries = [
+                {"id": -key["id"], "key": key, "value": value, "optional": index in term.value}
+                for index, (key, value) in enumerate(zip(args[::2], args[1::2], strict=True))
+            ]
+            return {"map": {"entries": entries}}
+        case terms.LOOP:
+            return loop(*term.value)
+        case terms.BIND:
+            return loop("#unused", term.value)
+        case terms.NOT_NAN:
+            return loop("#unused", "@number")
+        case terms.FETCH:
+            return {"call": {"function": "@fetch", "args": args}}
+    if term.value:
+        return {"call": {"function": term.op, "target": args[0], "args": args[1:]}}
+    return {"call": {"function": term.op, "args": args}}
