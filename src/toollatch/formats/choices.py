@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from toollatch.errors import InvalidArgument
 from toollatch.formats import anthropic, bedrock, gemini, openai
 from toollatch.formats.fields import Fields, fold, key_of
 
@@ -28,4 +29,7 @@ def _narrowed(choice: Any, shown: Collection[str]) -> object:
         provider = anthropic if choice["type"] in anthropic.CHOICES else openai
     else:
         provider = bedrock if key_of(choice, gemini.CALLING_CONFIG) is None else gemini
-    return provider.narrowed_choice(choice, shown)
+    try:
+        return provider.narrowed_choice(choice, shown)
+    except (AttributeError, TypeError):
+        raise InvalidArgument("the choice of tool is in no provider's form") from None

@@ -40,8 +40,9 @@ def add_narrowed(shown: list[Any], tool: Any, names: Names, narrow: Narrow) -> N
     changes: dict[Any, Any] = {key: None for key, name in built_in.items() if name not in names}
     members = []
     if (key := members_key(fields)) is not None:
-        given = _members(fields[key])
-        if len(members := narrow(given, names)) < len(given):
+        given = fields[key]
+        members = narrow([given] if isinstance(given, Mapping) else given, names)
+        if not _are_the_same(given, members):
             changes[key] = members or None
     if members or built_in.keys() - changes.keys():
         shown.append(_changed(tool, changes) if changes else tool)
@@ -111,8 +112,8 @@ def _as_holder(tool: object) -> Fields | None:
     return tool if members_key(tool) is not None or built_in_keys(tool) else None
 
 
-def _members(given: Any) -> Any:
-    return [given] if isinstance(given, Mapping) else given
+def _are_the_same(given: object, shown: list[Any]) -> bool:
+    return isinstance(given, list | tuple) and list(map(id, given)) == list(map(id, shown))
 
 
 def _changed(tool: Any, changes: dict[Any, Any]) -> Any:

@@ -67,15 +67,18 @@ def _whole(record: Fields) -> WholeConversation | None:
     for holder in (None, *_REQUESTS):
         request = record if holder is None else inner(record, holder)
         if key := _messages_key(request):
-            messages, read = _parsed(request[key]), {holder or key}
-            for key in ("response", *_REPLIES):  # a log of requests has the last turn apart
-                reply = inner(record, key) if key == "response" else {key: record.get(key)}
-                if "role" in reply or is_reply(reply):
-                    messages.append(reply)
-                    read.add(key)
-            require_no_call(record, _KNOWN | read, by_shape=False)
+            replies = _replies(record)
+            require_no_call(record, {*_KNOWN, holder or key, *replies}, by_shape=False)
+            messages = [*_parsed(request[key]), *replies.values()]
             return WholeConversation(id, messages, None, context, time)
     return None
+
+
+def _replies(record: Fields) -> dict[str, Message]:
+    """A log of requests has the last turn apart. Gives it, by the key that it stands under."""
+    found = {key: {key: record[key]} for key in _REPLIES if key in record}
+    found["response"] = inner(record, "response")
+    return {key: reply for key, reply in found.items() if "role" in reply or is_reply(reply)}
 
 
 def _messages_key(request: Fields) -> str | None:

@@ -1,6 +1,6 @@
 """Finds the tools in any provider's list. Nothing is copied, so rules written there survive."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from toollatch.formats import anthropic, bedrock, gemini, openai
@@ -88,7 +88,8 @@ def is_keyed_by_name(document: Fields) -> bool:
 def members_key(entry: Fields) -> Any:
     """The key under which a namespace, or one of Gemini's entries, lists tools, or None."""
     key = key_of(entry, "tools" if entry.get("type") == openai.NAMESPACE else gemini.DECLARATIONS)
-    return key if isinstance(entry.get(key), list | tuple | Mapping) else None
+    members = entry.get(key)
+    return key if isinstance(members, Iterable) and not isinstance(members, str) else None
 
 
 def built_in_keys(entry: Fields) -> dict[Any, str]:

@@ -95,6 +95,14 @@ def test_tools_may_be_named_like_an_envelope(definition):
         assert list(latch.conversation("c").filter(given)) == ["tools", "name"]
 
 
+def test_no_nesting_keeps_a_hidden_tool(chat):
+    def namespace(tools):
+        return {"type": "namespace", "name": "look", "tools": tools}
+
+    assert chat.filter([namespace([namespace(TOOLS)])]) == [namespace([namespace(TOOLS[:1])])]
+    assert chat.filter([namespace(iter(TOOLS))]) == [namespace(TOOLS[:1])]
+
+
 def allowed(*names):
     return {"mode": "required", "tools": [{"type": "function", "name": name} for name in names]}
 
