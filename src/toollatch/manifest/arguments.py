@@ -38,16 +38,21 @@ class Arguments:
         schemas = self.schemas(tool)
         lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
         if len(lacking) == len(schemas):
-            # A hint costs a pass over the schemas, and later problems are not shown.
-            names = {n for one in lacking if self._report.problem_count < 50 for n in one.names()}
             owner = f"the schema of {quoted(tool.name)} has no"
             if tool.covers:
                 owner = f"no tool that {quoted(tool.name)} covers has an"
-            hint = Suggester(names).hint(argument)
+            hint = self.hint(tool, argument)
             self._report.problem(where, f"{owner} argument {quoted(argument)}{hint}")
         elif lacking and needed and not tool.when:
             tools = listed(name for schema in lacking for name in schemas[schema])
             self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
+
+    def hint(self, tool: Tool, argument: str) -> str:
+        """A clause to append to a message, if the tool lists an argument like this one."""
+        if self._report.problem_count >= 50:  # it costs a pass over the schemas, and is not shown
+            return ""
+        names = {name for schema in self.schemas(tool) if schema for name in schema.names()}
+        return "" if argument in names else Suggester(names).hint(argument)
 
     def _schema(self, tool: Tool) -> Schema | None:
         if tool.data not in self._by_data:

@@ -12,6 +12,7 @@ from toollatch.manifest.parsed import repeated_keys
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.rules import Reference, Tool, set_fields
 from toollatch.text import quoted
+from toollatch.values.compiler import Gives
 
 
 class Site(NamedTuple):
@@ -19,7 +20,7 @@ class Site(NamedTuple):
 
     path: str  # from the key down, as in `.daily.per[0]`
     source: str
-    gives: str | None = None  # the type that its place asks for
+    gives: Gives | None = None  # the type that its place asks for
     result: bool = False  # whether it may read these
     item: bool = False
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from toollatch.manifest.arguments import Arguments
 from toollatch.manifest.combinations import is_limited
 from toollatch.manifest.cycles import check_cycles
+from toollatch.manifest.expressions import check_expressions
 from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given
@@ -18,9 +19,10 @@ def check_relations(rules: Rules, report: Report) -> None:
     tools = {tool.name: tool for tool in rules.tools}
     coverage = coverage_of(tools, rules.unlisted_allowed, report)
     arguments = Arguments(coverage, report)
-    names = Suggester(tools)
+    names, kept = Suggester(tools), rules.kept_names
     for tool in rules.tools:
         _check_references(tool, tools, names, arguments, report)
+        check_expressions(tool, kept, arguments, report)
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
     _check_former_names(tools, report)

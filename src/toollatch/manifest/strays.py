@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toollatch.formats import fold
+from toollatch.formats import PROVIDER_FIELDS, fold
 from toollatch.formats.tools import listed, wrapper_keys
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import Key
@@ -105,7 +105,7 @@ def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple
     if listed({"type": data.get("type")}).name:
         return  # a provider's built-in tool, whose settings the provider enforces
     for key, value in data.items():
-        if not value or as_flag(value) is False or len(key) > 200:
+        if not value or as_flag(value) is False or len(key) > 200 or fold(key) in PROVIDER_FIELDS:
             continue
         meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
         if meant and meant.suggested_by(value):

@@ -22,6 +22,8 @@ from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.values import as_flag, read_name
 from toollatch.rules import Condition, Counts, Keep, Limit, Scope
 from toollatch.text import quoted
+from toollatch.values import RESERVED_WORDS
+from toollatch.values.compiler import Gives
 
 MAX_MESSAGE_BYTES = 1 << 10
 _MAX_DIGITS = 30  # of a fixed `max`, on either side of the point
@@ -34,7 +36,7 @@ _READS_A_VARIABLE = re.compile(
 )
 
 
-def expression(gives: str | None = None, *, result: bool = False) -> Kind:
+def expression(gives: Gives | None = None, *, result: bool = False) -> Kind:
     return Kind(
         _read_expression,
         str,
@@ -107,6 +109,8 @@ APPROVAL = Kind(
 def _read_kept_name(value: object) -> str:
     if not re.fullmatch(_IDENTIFIER, name := read_name(value)):
         raise Invalid(f"kept.NAME() cannot read {quoted(name)}: use only A-Z, a-z, 0-9 and _")
+    if name in RESERVED_WORDS:
+        raise Invalid(f"{quoted(name)} is a word of CEL's own; give the value another name")
     return name
 
 
@@ -219,7 +223,9 @@ _MAX = Kind(
 )
 LIMIT_KEYS = (
     Key("max", "max", _MAX, "A number above zero, or an expression that gives a number."),
-    Key("sum", "sum", expression(), "An expression for the call's amount. Else a call is 1."),
+    Key(
+        "sum", "sum", expression("number"), "An expression for the call's amount. Else a call is 1."
+    ),
     Key("per", "per", list_of(expression()), "Each combination of these has its own count."),
     Key("window", "window", DURATION, "A run stops counting this long after it ended."),
     Key("counts", "counts", choice(Counts), "Runs that have not failed, pending ones, or all."),

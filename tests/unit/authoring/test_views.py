@@ -98,8 +98,53 @@ def test_a_name_is_only_text_in_a_graph(run):
 
 
 def test_the_docs_graph_is_current(run):
-    graph = run("graph", ROOT / "examples/coding/tools.yaml").stdout
-    assert f"```mermaid\n{graph}```" in (ROOT / "docs/authoring.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/authoring.md").read_text(encoding="utf-8")
+    [(rules, graph)] = re.findall(r"```yaml\n([^`]*)```\s*```mermaid\n([^`]*)```", page)
+    assert run("graph", "-", stdin=rules).stdout == graph
+
+
+VALUE_RULES = """
+- {name: read, keep: {total: {key: args.id, value: result.total}}, failsWhen: result.failed}
+- name: pay
+  require: [{that: "args.n <=\\n  kept.total(args.id)", message: Too much.}]
+  needsApproval: args.n > 500
+  limits: {once: {max: 1, per: args.id, scope: toolset}, tries: {max: 5, counts: attempts}}
+  keepResult: true
+  show: [id, n]
+- name: large
+  covers: "p*"
+  when: args.n > 9
+  prerequisites: read
+  limits: {daily: {max: 20, sum: args.n, window: 1d}, alone: {max: 1, counts: running}}
+"""
+
+
+def test_check_shows_rules_on_values(run):
+    *rows, _, summary = run("check", "-", stdin=VALUE_RULES).stdout.splitlines()
+    assert [" ".join(row.split()) for row in rows[1:]] == [
+        "read fails when result.failed",
+        "keeps total by args.id",
+        "pay once: at most 1 run per args.id, across conversations",
+        "tries: at most 5 attempts",
+        "only if args.n <= kept.total(args.id)",
+        "needs approval if args.n > 500",
+        "a duplicate gets the earlier result",
+        "shows id, n to operators",
+        "covered by large",
+        "large a group of p*",
+        "when args.n > 9",
+        "needs read",
+        "daily: at most 20 of args.n in 1d",
+        "alone: at most 1 run at a time",
+    ]
+    assert summary.startswith("2 tools, 1 group, mode enforce")
+
+
+def test_the_graph_of_a_tool_has_its_groups(run):
+    text = run("graph", "-", "pay", stdin=VALUE_RULES).stdout
+    assert re.findall("<b>(.*)</b>", text) == ["read", "pay", "large"]
+    assert 't2[["<b>large</b><br>a group of p#42;<br>when args#46;n #62; 9<br>' in text
+    assert text.endswith("t0 --> t2\n")
 
 
 def test_the_committed_schema_is_current(run):
@@ -114,6 +159,11 @@ def test_the_committed_schema_is_current(run):
         (TOOLS, True),
         ((ROOT / "examples/shop/tools.yaml").read_text(encoding="utf-8"), True),
         ("{type: function, function: {name: a, rerun: false}, prerequisites: null}", True),
+        (VALUE_RULES, True),
+        ("{name: a, limits: {b: {sum: args.n}}}", False),
+        ("{name: a, limits: {b: {max: 0}}}", False),
+        ("{name: a, keep: {b-c: result}}", False),
+        ("{name: a, require: [{that: 'true', mesage: No.}]}", False),
         ("[]", False),
         ("{name: a, tools: [{name: b, rerun: sometimes}]}", False),
         ("{mode: loud, tools: [{name: a}]}", False),
@@ -121,7 +171,7 @@ def test_the_committed_schema_is_current(run):
         ("{name: a, validFor: soon}", False),
         ("{name: a, blockedBy: {tool: a, smae: x}}", False),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_the_schema_agrees_with_the_validator(run, text, valid):
     assert Draft7Validator(manifest_schema()).is_valid(yaml.safe_load(text)) == valid
