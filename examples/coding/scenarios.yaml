@@ -1,57 +1,67 @@
 manifest: tools.yaml
 
 scenarios:
-  - name: A file is read before it is edited
+  - name: "1. A push needs tests that passed after the last edit"
     steps:
-      - available: [read_file, run_tests]
-      - &read {call: read_file, arguments: {path: app.py}}
-      - {call: edit_file, arguments: {path: setup.py}, refused: PREREQUISITES_MISSING}
-      - &edit {call: edit_file, arguments: {path: app.py}}
+      - &early-push {call: Bash, arguments: {command: git push origin main}, refused: PREREQUISITES_MISSING}
+      - &test
+        call: Bash
+        arguments: {command: pytest -q}
+        result: &passed {stdout: 12 passed in 0.31s, stderr: "", interrupted: false}
+      - &edit {call: Edit, arguments: {file_path: /app/cart.py}}
+      - *early-push
+      - *test
+      - {call: Read, arguments: {file_path: /app/cart.py}}
+      - {call: Bash, arguments: {command: git commit -am 'Fix the push button'}}
+      - &push {call: Bash, arguments: {command: git push origin main}}
+      - {call: Write, arguments: {file_path: /app/new.py}}
+      - {<<: *early-push, arguments: {command: git add -A && git commit -m New && git -C /app push}}
 
-  - name: A file that changed on disk is read again
+  - name: "1. Tests that failed, were interrupted or are still running open nothing"
     steps:
-      - *read
-      - {record: file_changed, arguments: {path: notes.txt}}
-      - *edit
-      - {record: file_changed, arguments: {path: app.py}}
-      - {<<: *edit, refused: PREREQUISITES_MISSING, message: file_changed}
-      - *read
-      - *edit
+      - {<<: *test, outcome: failed, result: &failed "Exit code 1\n1 failed, 11 passed"}
+      - {<<: *test, result: *failed}
+      - {<<: *test, result: {<<: *passed, interrupted: true}}
+      - {<<: *test, result: {<<: *passed, stdout: "", backgroundTaskId: b1}}
+      - *early-push
 
-  - name: A commit needs tests that passed since the last edit
+  - name: "1. A command that hides the tests' exit code, or runs none, is not a test run"
     steps:
-      - *read
-      - call: run_tests
-      - *edit
-      - {call: commit, refused: PREREQUISITES_MISSING, because: [run_tests]}
-      - {call: run_tests, outcome: failed}
-      - {call: commit, refused: PREREQUISITES_MISSING}
-      - call: run_tests
-      - call: commit
+      - {<<: *test, arguments: {command: pytest 2>&1 | tail -5}}
+      - {<<: *test, arguments: {command: pytest; echo done}}
+      - {<<: *test, arguments: {command: pytest --collect-only}}
+      - {<<: *early-push, arguments: {command: pytest; git push}}
+      - *early-push
+      - {<<: *test, arguments: {command: cd /app && python -m pytest tests 2>&1}}
+      - *push
 
-  - name: Tests that ran during an edit prove nothing
+  - name: "1. Tests that ran during an edit prove nothing"
     steps:
-      - *read
-      - {call: run_tests, outcome: pending}
+      - {call: Bash, arguments: {command: pytest}, outcome: pending, as: slow tests}
       - *edit
-      - end: run_tests
-      - hidden: [commit]
+      - {end: slow tests, result: *passed}
+      - *early-push
 
-  - name: There is one commit for each round of edits
+  - name: "1. An edit from the shell counts too"
     steps:
-      - *read
-      - call: run_tests
-      - call: commit
-      - {call: commit, refused: RUN_LIMIT}
-      - *edit
-      - call: run_tests
-      - call: commit
+      - *test
+      - {call: Bash, arguments: {command: git pull && git push}, refused: CONDITION_FAILED}
+      - {call: Bash, arguments: {command: sed -i s/1/2/ cart.py}}
+      - *early-push
 
-  - name: The agent does not finish on untested edits
+  - name: "2. A forced push needs approval"
     steps:
-      - *read
+      - *test
+      - {call: Bash, arguments: {command: git push --force-with-lease}, refused: APPROVAL_NEEDED}
+      - {call: Bash, arguments: {command: git push -f}, refused: APPROVAL_NEEDED}
+      - {call: Bash, arguments: {command: git push origin +main}, refused: APPROVAL_NEEDED}
+      - {call: Bash, arguments: {command: git push -f}, approved: true}
+      - {call: Bash, arguments: {command: git push -u origin fix-form}}
+
+  - name: "3. The work is not finished on untested edits"
+    steps:
       - unfinished: []
       - *edit
-      - unfinished: [run_tests]
-      - call: run_tests
+      - unfinished: [tests]
+      - *test
       - unfinished: []

@@ -1,77 +1,68 @@
 manifest: tools.yaml
 
 scenarios:
-  - name: An invoice is paid once, however the call is worded and however late
+  - name: "1. A refund is at most the order's total"
+    context: &ada {customer: ada}
     steps:
-      - &check {call: check_invoice, arguments: {invoice_id: 71}}
-      - &pay {call: pay_invoice, arguments: {invoice_id: 71, note: Rent}, approved: true}
-      - &pay-again
-        call: pay_invoice
-        arguments: {invoice_id: 71, note: Rent for May}
-        approved: true
-        refused: SAME_PARAMETERS
+      - {call: refund, arguments: {order_id: A, amount: 20}, refused: PREREQUISITES_MISSING}
+      - &read {call: get_order, arguments: {order_id: A}, result: {total: 899.99}}
+      - {call: refund, arguments: {order_id: A, amount: 900}, approved: true, refused: CONDITION_FAILED}
+      - {call: refund, arguments: {order_id: A, amount: 899.99}, approved: true}
+
+  - name: "2. More than 500 needs approval, however the amount is written"
+    context: *ada
+    steps:
+      - *read
+      - {call: refund, arguments: {order_id: A, amount: 500.01}, refused: APPROVAL_NEEDED}
+      - {call: credit, arguments: {amount: "600"}, refused: APPROVAL_NEEDED}
+      - &refund {call: refund, arguments: {order_id: A, amount: 500}}
+
+  - name: "3. A customer gets at most 2,000 a day, over all tools and chats"
+    context: *ada
+    steps:
+      - {call: credit, arguments: {amount: 1500}, approved: true}
+      - conversation: an hour later
+      - wait: 1h
+      - *read
+      - *refund
+      - &one-cent {call: credit, arguments: {amount: 0.01}, refused: LIMIT_REACHED, rule: money_out.daily}
+      - {call: credit, arguments: {amount: 100}, context: {customer: bo}}
+      - wait: 22h
+      - *one-cent
+      - wait: 61m
+      - {call: credit, arguments: {amount: 1500}, approved: true}
+      - *one-cent
+
+  - name: "3. A negative amount cannot win room back, and an unknown customer gets nothing"
+    steps:
+      - {call: credit, arguments: {amount: -900}, context: *ada, refused: CONDITION_FAILED, cause: true}
+      - {call: credit, arguments: {amount: 5}, refused: CONDITION_FAILED, cause: true}
+
+  - name: "4. An order is refunded once, even in a new chat a year later"
+    context: *ada
+    steps:
+      - *read
+      - *refund
+      - conversation: next year
       - wait: 365d
-      - *check
-      - *pay-again
+      - *read
+      - &refund-again
+        call: refund
+        arguments: {order_id: A, amount: 20, note: Once more}
+        refused: LIMIT_REACHED
+        rule: refund.once_an_order
 
-  - name: Of two payments in one turn, one goes through
+  - name: "4. Of two refunds in one turn, one goes through"
+    context: *ada
     steps:
-      - *check
-      - together: [*pay, *pay-again]
+      - *read
+      - together: [*refund, *refund-again]
 
-  - name: A payment that timed out is retried only once it is known to have failed
+  - name: "4. A refund that timed out is retried only once it is known to have failed"
+    context: *ada
     steps:
-      - *check
-      - {<<: *pay, outcome: unknown}
-      - *pay-again
-      - {end: pay_invoice, outcome: failed}
-      - *pay
-
-  - name: A person is asked only about a payment that could go through
-    steps:
-      - {<<: *pay, approved: false, refused: PREREQUISITES_MISSING}
-      - *check
-      - {<<: *pay, approved: false, refused: APPROVAL_NEEDED}
-      - *pay
-
-  - name: Three invoices are taken up in any hour
-    steps:
-      - {call: check_invoice, arguments: {invoice_id: 68}}
-      - wait: 10m
-      - {call: check_invoice, arguments: {invoice_id: 69}}
-      - {call: check_invoice, arguments: {invoice_id: 70}}
-      - {<<: *check, refused: RUN_LIMIT}
-      - {<<: *pay, refused: PREREQUISITES_MISSING}
-      - wait: 51m
-      - *check
-      - *pay
-      - {call: check_invoice, arguments: {invoice_id: 72}, refused: RUN_LIMIT}
-
-  - name: Checks cannot be saved up
-    steps:
-      - *check
-      - wait: 6m
-      - {<<: *pay, refused: PREREQUISITES_MISSING, because: [check_invoice]}
-
-  - name: Only a paid invoice is refunded, and only once
-    steps:
-      - &refund
-        call: refund_invoice
-        arguments: {invoice_id: 71}
-        approved: true
-        refused: PREREQUISITES_MISSING
-      - *check
-      - *pay
-      - {call: refund_invoice, arguments: {invoice_id: 71}, approved: true}
-      - {<<: *refund, refused: SAME_PARAMETERS}
-
-  - name: A statement follows the last movement of money
-    steps:
-      - *check
-      - unfinished: []
-      - *pay
-      - unfinished: [send_statement]
-      - call: send_statement
-      - unfinished: []
-      - {call: refund_invoice, arguments: {invoice_id: 71}, approved: true}
-      - unfinished: [send_statement]
+      - *read
+      - {<<: *refund, outcome: unknown}
+      - *refund-again
+      - {end: refund, outcome: failed}
+      - *refund

@@ -1,27 +1,55 @@
 # yaml-language-server: $schema=../../docs/manifest.schema.json
 #
-# Paying invoices: each at most once, each with a person's approval, and three taken up in any hour.
+# Refunds and goodwill credits:
 #
-# A rerunWindow lifts all of a tool's limits, so on pay_invoice it would let an invoice be paid
-# again an hour later. The rate limit is therefore on check_invoice, which each payment must follow
-# within five minutes, so at most three are paid in any 55 minutes. Limits hold within a
-# conversation: to hold them for an account, use the account's id as the conversation's.
+#   1. A refund is at most the order's total.
+#   2. More than 500 at once needs a person's approval.
+#   3. A customer gets at most 2,000 a day, in refunds and credits together.
+#   4. An order is refunded once, even in a new chat.
+#
+# The host sends the signed-in customer with each request, as the context {"customer": "..."}.
 
 tools:
-  - name: check_invoice
-    maxRuns: 3
-    rerunWindow: 1h
-    validFor: 5m
-  - name: pay_invoice
-    prerequisites: [{tool: check_invoice, same: [invoice_id]}]
-    rerun: allowedWithDifferentParameters
-    compareParameters: [invoice_id]
-    needsApproval: true
-  - name: refund_invoice
-    prerequisites: [{tool: pay_invoice, same: [invoice_id]}]
-    rerun: allowedWithDifferentParameters
-    compareParameters: [invoice_id]
-    needsApproval: true
-  - name: send_statement
-    undoneBy: [pay_invoice, refund_invoice]
-    requiredBeforeFinish: {after: [pay_invoice, refund_invoice]}
+  - name: get_order
+    parameters:
+      properties:
+        order_id: {type: string}
+    keep:
+      total: {key: args.order_id, value: result.total}
+
+  - name: refund
+    parameters:
+      properties:
+        order_id: {type: string}
+        amount: {type: number}
+        note: {type: string}
+    prerequisites: [{tool: get_order, same: [order_id]}]
+    require: # 1
+      - that: args.amount <= kept.total(args.order_id)
+        message: A refund cannot be more than the order's total.
+    limits:
+      once_an_order: # 4
+        max: 1
+        per: [args.order_id]
+        scope: toolset
+        message: This order has been refunded, or its refund is under way. Tell the customer.
+    show: [order_id, amount]
+
+  - name: credit
+    parameters:
+      properties:
+        amount: {type: number}
+        note: {type: string}
+    show: [amount]
+
+  - name: money_out
+    covers: [refund, credit]
+    needsApproval: args.amount > 500 # 2
+    limits:
+      daily: # 3
+        max: 2000
+        sum: args.amount
+        per: [context.customer]
+        window: 1d
+        scope: toolset
+        message: That would pass this customer's daily limit. Offer to continue tomorrow.

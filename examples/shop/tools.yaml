@@ -1,62 +1,167 @@
 # yaml-language-server: $schema=../../docs/manifest.schema.json
 #
 # A shop's support desk. The tool names and the policy are those of the retail domain of tau-bench,
-# by Sierra (MIT licence):
-#
-#   1. Nothing happens until one of the two look-ups has identified the customer.
-#   2. Read an order before changing it.
-#   3. Exchange items, and modify items, once per order.
-#   4. Modifying an order's items rules out any other modification of it, and cancelling it.
-#   5. Get a yes before each write.
+# by Sierra (MIT licence). The numbers are the clauses that README.md lists.
 
 tools:
+  # The tools, and what is remembered of their results.
+
   - name: find_user_id_by_email
   - name: find_user_id_by_name_zip
-
-  - name: get_user_details
-    prerequisites:
-      - &signed-in {anyOf: [find_user_id_by_email, find_user_id_by_name_zip]}
-  - name: get_order_details
-    prerequisites: [*signed-in]
-  - name: get_product_details
-    prerequisites: [*signed-in]
-  - name: list_all_product_types
-    prerequisites: [*signed-in]
-
-  - name: modify_user_address
-    prerequisites: [*signed-in]
-    needsApproval: true
-
-  - name: cancel_pending_order
-    prerequisites:
-      - *signed-in
-      - &order-read {tool: get_order_details, same: [order_id]}
-    blockedBy:
-      - &items-modified {tool: modify_pending_order_items, same: [order_id]}
-    needsApproval: true
-  - name: modify_pending_order_address
-    prerequisites: [*signed-in, *order-read]
-    blockedBy: [*items-modified]
-    needsApproval: true
-  - name: modify_pending_order_payment
-    prerequisites: [*signed-in, *order-read]
-    blockedBy: [*items-modified]
-    needsApproval: true
-  - name: modify_pending_order_items
-    prerequisites: [*signed-in, *order-read]
-    rerun: allowedWithDifferentParameters
-    compareParameters: [order_id]
-    needsApproval: true
-
-  - name: exchange_delivered_order_items
-    prerequisites: [*signed-in, *order-read]
-    rerun: allowedWithDifferentParameters
-    compareParameters: [order_id]
-    needsApproval: true
-  - name: return_delivered_order_items
-    prerequisites: [*signed-in, *order-read]
-    needsApproval: true
-
   - name: calculate
   - name: think
   - name: transfer_to_human_agents
+  - name: list_all_product_types
+
+  - name: get_user_details
+    keep:
+      own_orders: result.orders
+      gift_card_balance:
+        each: result.payment_methods.filter(id, result.payment_methods[id].source == 'gift_card')
+        key: item
+        value: result.payment_methods[item].balance
+
+  - name: get_product_details
+    keep:
+      variant:
+        each: result.variants.map(id, result.variants[id])
+        key: item.item_id
+        value: "{'product': result.product_id, 'available': item.available, 'price': item.price}"
+
+  - name: get_order_details
+    require: # 2
+      - that: kept.own_orders() == null || args.order_id in kept.own_orders()
+        message: That is not one of this customer's orders. Check its number with them.
+    keep:
+      bought:
+        each: result.items
+        key: [result.order_id, item.item_id]
+        value: "{'product': item.product_id, 'price': item.price}"
+
+  - name: modify_user_address
+  - name: modify_pending_order_address
+
+  - name: cancel_pending_order
+    require: # 11
+      - that: args.reason in ['no longer needed', 'ordered by mistake']
+        message: An order can be cancelled only as 'no longer needed' or 'ordered by mistake'.
+
+  - name: modify_pending_order_payment
+    require:
+      - that: args.payment_method_id != kept.order(args.order_id).paid_with # 13
+        message: The order was paid with that method already.
+      - that: >- # 14
+          !args.payment_method_id.startsWith('gift_card')
+          || kept.gift_card_balance(args.payment_method_id) >= kept.order(args.order_id).total
+        message: A gift card must cover the total. Check its balance with get_user_details.
+
+  - name: modify_pending_order_items
+    rerun: allowedWithDifferentParameters # 7
+    compareParameters: [order_id]
+
+  - name: exchange_delivered_order_items
+    rerun: allowedWithDifferentParameters # 6
+    compareParameters: [order_id]
+
+  - name: return_delivered_order_items
+    require: # 19
+      - that: >-
+          args.payment_method_id == kept.order(args.order_id).paid_with
+          || kept.gift_card_balance(args.payment_method_id) != null
+        message: >-
+          A refund goes to the original payment method, or to a gift card that get_user_details
+          lists for this customer.
+
+  # The rules that several tools share.
+
+  - name: any_call
+    covers: ["*"]
+    failsWhen: type(result) == string && result.startsWith('Error')
+    limits:
+      one_at_a_time: {max: 1, counts: running, message: Make one call at a time.} # 4
+
+  - name: sign_in
+    covers: [find_user_id_by_*]
+    keep:
+      customer: "kept.customer() == null ? result : kept.customer()" # 2: the first one found
+
+  - name: shop_data
+    covers: [get_*, list_*, modify_*, cancel_*, return_*, exchange_*]
+    prerequisites: [{anyOf: [find_user_id_by_email, find_user_id_by_name_zip]}] # 1
+
+  - name: profile
+    covers: [get_user_details, modify_user_address]
+    require: # 2
+      - that: args.user_id == kept.customer()
+        message: You can help only the customer who signed in first.
+
+  - name: write
+    covers: [modify_*, cancel_*, return_*, exchange_*]
+    needsApproval: true # 3
+
+  - name: order_change
+    covers: [modify_pending_*, cancel_*, return_*, exchange_*]
+    prerequisites: [{tool: get_order_details, same: [order_id]}] # 9
+    require: # 2
+      - that: kept.order(args.order_id).customer == kept.customer()
+        message: That order is another customer's. Deny the request.
+    show: [order_id]
+
+  - name: change_before_shipping
+    covers: [modify_pending_*, cancel_*]
+    blockedBy: [{tool: modify_pending_order_items, same: [order_id]}] # 8
+    require: # 10, 12
+      - that: kept.order(args.order_id).status == 'pending'
+        message: Only a pending order can be modified or cancelled.
+
+  - name: change_after_delivery
+    covers: [return_*, exchange_*]
+    require: # 18, 20
+      - that: kept.order(args.order_id).status == 'delivered'
+        message: Only a delivered order can be returned or exchanged.
+
+  - name: item_swap
+    covers: [modify_pending_order_items, exchange_delivered_order_items]
+    require:
+      - that: >- # 15, 21
+          args.item_ids.map(id, kept.bought([args.order_id, id]).product)
+          == args.new_item_ids.map(id, kept.variant(id).product)
+        message: >-
+          Each new item must be of the same product as the item in the order that it replaces.
+          Look the product up with get_product_details.
+      - that: args.new_item_ids.all(id, kept.variant(id).available) # 16, 22
+        message: A new item is not available.
+      - that: lists.range(size(args.item_ids)).all(n, args.item_ids[n] != args.new_item_ids[n]) # 16, 22
+        message: An item cannot replace itself. Leave out the items that stay.
+      - that: >- # 17, 23
+          !args.payment_method_id.startsWith('gift_card')
+          || sum(args.new_item_ids.map(id, kept.variant(id).price)
+                 + args.item_ids.map(id, -kept.bought([args.order_id, id]).price))
+             <= kept.gift_card_balance(args.payment_method_id)
+        message: A gift card must cover the price difference. Check its balance with get_user_details.
+
+  # A change answers with the order as it now is, which keeps what is remembered up to date.
+
+  - name: card_charge_or_refund
+    covers: [modify_pending_*, cancel_*]
+    keep:
+      gift_card_balance:
+        each: >-
+          result.payment_history
+          .slice(kept.order(args.order_id).payments, size(result.payment_history))
+          .filter(payment, kept.gift_card_balance(payment.payment_method_id) != null)
+        key: item.payment_method_id
+        value: >-
+          sum([kept.gift_card_balance(item.payment_method_id),
+               item.transaction_type == 'refund' ? item.amount : -item.amount])
+
+  - name: order_seen
+    covers: [get_order_details, modify_pending_*, cancel_*, return_*, exchange_*]
+    keep:
+      order:
+        key: result.order_id
+        value: >-
+          {'customer': result.user_id, 'status': result.status,
+           'total': result.payment_history[0].amount,
+           'paid_with': result.payment_history[0].payment_method_id,
+           'payments': size(result.payment_history)}
