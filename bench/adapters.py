@@ -1,9 +1,8 @@
-"""What each adapter adds to the gRPC calls that it makes: `make bench-adapters`.
+"""What an adapter and its calls add to a framework's own time: `make bench-adapters`.
 
-A turn is one Query, one Admit and one Record. Each framework's own loop runs it with the adapter,
-and with those three calls written by hand inside the tool. "In all" is the difference, against the
-time that the calls take there. Some of it is what the framework spends on any hook, so a third run
-has the calls by hand and hooks that do nothing: "its own" is the adapter's time beyond that.
+A turn is one request to a scripted model, and one call of a tool that does nothing. Each framework
+runs it with no toollatch at all, and with the adapter and a client that was given the sidecar's
+main address. The two take turns, so that both meet the same noise, and the medians are compared.
 """
 
 import argparse
@@ -11,7 +10,6 @@ import asyncio
 import itertools
 import statistics
 import time
-from collections import Counter
 
 import tests.slow.integrations  # noqa: F401 (turns tracing off, so it comes before the frameworks)
 
@@ -20,63 +18,60 @@ import agents
 import pydantic_ai
 from agents.testing import assistant_message, function_call
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool
-from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models.function import FunctionModel
 
 from tests.support.sidecar import Sidecar
-from toollatch import AsyncClient
+from toollatch import AsyncClient, Client
+from toollatch.integrations.adapter import resolved
 from toollatch.integrations.langchain import LatchMiddleware
 from toollatch.integrations.openai_agents import LatchedAgent, LatchedRunner
-from toollatch.integrations.plain import Toolbox
 from toollatch.integrations.pydantic_ai import LatchCapability
 
-TARGET = 0.20
+TARGET = 0.15
 TURNS = 4  # a run; the frameworks slow down as its history grows
-ARGUMENTS = '{"invoice": 7, "memo": "for January"}'
+ARGUMENTS = {"invoice": 7, "memo": "for January"}
 IDS = (f"call_{number}" for number in itertools.count())
+STARTS = []  # of the tool, in this run
 
 
-class IdleCapability(AbstractCapability):
-    async def prepare_model_request(self, ctx, request_context):
-        return request_context
-
-    async def wrap_tool_execute(self, ctx, *, args, handler, **call):
-        return await handler(args)
+def pay(invoice: int, memo: str) -> str:
+    """Pays an invoice."""
+    STARTS.append(time.perf_counter())
+    return "paid"
 
 
-class IdleMiddleware(AgentMiddleware):
-    async def awrap_model_call(self, request, handler):
-        return await handler(request)
-
-    async def awrap_tool_call(self, request, handler):
-        return await handler(request)
+async def apay(invoice: int, memo: str) -> str:
+    """Pays an invoice."""
+    return pay(invoice, memo)
 
 
-def pydantic_agent(names, tool, client, hooked):
-    calls = iter(())
+def script(call, answer):
+    while True:
+        yield from (call(next(IDS)) for _ in range(TURNS))
+        yield answer()
+
+
+def pydantic_agent(names, client):
+    parts = script(
+        lambda id: pydantic_ai.ToolCallPart(names[0], ARGUMENTS, id),
+        lambda: pydantic_ai.TextPart("done"),
+    )
 
     async def respond(messages, info):
-        return pydantic_ai.ModelResponse([next(calls, None) or pydantic_ai.TextPart("done")])
+        return pydantic_ai.ModelResponse([next(parts)])
 
     agent = pydantic_ai.Agent(
         FunctionModel(respond),
-        tools=[pydantic_ai.Tool(tool, name=name) for name in names],
-        capabilities=[LatchCapability(client) if client else IdleCapability()] * hooked,
+        tools=[pydantic_ai.Tool(apay, name=name) for name in names],
+        capabilities=[LatchCapability(client)] if client else [],
     )
-
-    async def run():
-        nonlocal calls
-        calls = (pydantic_ai.ToolCallPart(names[0], ARGUMENTS, next(IDS)) for _ in range(TURNS))
-        await agent.run("go", conversation_id="c")
-
-    return run
+    return lambda: agent.run("go", conversation_id="c")
 
 
-def langchain_agent(names, tool, client, hooked):
+def langchain_graph(names, client):
     class Model(GenericFakeChatModel):
         def bind_tools(self, tools, **options):
             return self
@@ -84,31 +79,38 @@ def langchain_agent(names, tool, client, hooked):
         async def _agenerate(self, messages, stop=None, run_manager=None):
             return self._generate(messages)  # with no thread, whose wake-up would be noise
 
-    def script():
-        call = {"name": names[0], "args": {"invoice": 7, "memo": "for January"}}
-        while True:
-            yield from (AIMessage("", tool_calls=[{**call, "id": next(IDS)}]) for _ in range(TURNS))
-            yield AIMessage("done")
-
-    tools = [StructuredTool.from_function(coroutine=tool, name=name) for name in names]
-    middleware = [LatchMiddleware(client) if client else IdleMiddleware()] * hooked
-    graph = create_agent(Model(messages=script()), tools, middleware=middleware)
-    config = {"configurable": {"thread_id": "c"}}
-    return lambda: graph.ainvoke({"messages": [("user", "go")]}, config)
+    messages = script(
+        lambda id: AIMessage("", tool_calls=[{"name": names[0], "args": ARGUMENTS, "id": id}]),
+        lambda: AIMessage("done"),
+    )
+    tools = [StructuredTool.from_function(pay, apay, name=name) for name in names]
+    middleware = [LatchMiddleware(client)] if client else []
+    graph = create_agent(Model(messages=messages), tools, middleware=middleware)
+    return graph.with_config(configurable={"thread_id": "c"})
 
 
-def openai_agent(names, tool, client, hooked):
-    turns = itertools.cycle([True] * TURNS + [False])
+def langchain_agent(names, client):
+    graph = langchain_graph(names, client)
+    return lambda: graph.ainvoke({"messages": [("user", "go")]})
+
+
+def blocking_langchain_agent(names, client):
+    graph = langchain_graph(names, client)
+    return lambda: graph.invoke({"messages": [("user", "go")]})
+
+
+def openai_agent(names, client):
+    items = script(
+        lambda id: function_call(names[0], ARGUMENTS, call_id=id), lambda: assistant_message("done")
+    )
 
     class Model(agents.Model):
         stream_response = None
 
         async def get_response(self, *request, **options):
-            call = function_call(names[0], ARGUMENTS, call_id=next(IDS))
-            output = call if next(turns) else assistant_message("done")
-            return agents.ModelResponse([output], agents.Usage(), None)
+            return agents.ModelResponse([next(items)], agents.Usage(), None)
 
-    tools = [agents.function_tool(tool, name_override=name) for name in names]
+    tools = [agents.function_tool(apay, name_override=name) for name in names]
     config = agents.RunConfig(group_id="c")
     if client:
         agent = LatchedAgent("agent", model=Model(), tools=tools, latch=client)
@@ -117,79 +119,52 @@ def openai_agent(names, tool, client, hooked):
     return lambda: agents.Runner.run(agent, "go", run_config=config)
 
 
-def plain_agent(names, tool, client, hooked):
-    call = {"type": "function_call", "call_id": "1", "name": names[0], "arguments": ARGUMENTS}
-    definitions = [{"type": "function", "name": name} for name in names]
-    box = client and Toolbox(client, definitions, dict.fromkeys(names, tool))
-
-    async def run():
-        for _ in range(TURNS):
-            if box:
-                await box.aoffer("c")
-                await box.arun("c", [call])
-            else:
-                await tool(7, "for January")
-
-    return run
+ROWS = [
+    ("Pydantic AI", pydantic_agent, AsyncClient),
+    ("Pydantic AI", pydantic_agent, Client),
+    ("LangChain `ainvoke`", langchain_agent, AsyncClient),
+    ("LangChain `ainvoke`", langchain_agent, Client),
+    ("LangChain `invoke`", blocking_langchain_agent, Client),
+    ("OpenAI Agents SDK", openai_agent, AsyncClient),
+    ("OpenAI Agents SDK", openai_agent, Client),
+]
 
 
-AGENTS = {
-    "Pydantic AI": pydantic_agent,
-    "LangChain": langchain_agent,
-    "OpenAI Agents SDK": openai_agent,
-    "plain loop": plain_agent,
-}
-
-
-async def measure(make_agent, names, client, rounds):
-    """Seconds a turn: of the calls, that the adapter adds in all, and its own part of that."""
-    calls, starts = [], []
-
-    async def tool(invoice: int, memo: str) -> str:
-        """Pays an invoice."""
-        starts.append(time.perf_counter())
-        return "paid"
-
-    async def tool_by_hand(invoice: int, memo: str) -> str:
-        """Pays an invoice."""
-        starts.append(time.perf_counter())
-        chat = client.conversation("c")
-        await chat.query()
-        await chat.record((await chat.admit(names[0], ARGUMENTS)).run)
-        calls.append(time.perf_counter() - starts[-1])
-        return "paid"
-
-    variants = [(tool, client, True), (tool_by_hand, None, False), (tool_by_hand, None, True)]
-    turns = {make_agent(names, *variant): [] for variant in variants}
+async def measure(make_agent, size, client, rounds):
+    """Seconds a turn, without the adapter and with it. No tool is hidden: that would save time."""
+    names = [f"tool_{number}" for number in range(size)]
+    rules = [{"name": name, "blockedBy": [names[-1]]} for name in names[:-1]]
+    await resolved(client.register([*rules, {"name": names[-1]}]))
+    turns = {make_agent(names, None): [], make_agent(names, client): []}
     for _ in range(rounds):
-        for run, times in turns.items():  # by turns, so that all meet the same noise
-            starts.clear()
-            await run()
-            assert len(starts) == TURNS
-            times += (later - earlier for earlier, later in itertools.pairwise(starts))
-    adapted, by_hand, idly_hooked = map(statistics.median, turns.values())
-    return statistics.median(calls), adapted - by_hand, adapted - idly_hooked
+        for run, times in turns.items():
+            STARTS.clear()
+            await resolved(run())
+            assert len(STARTS) == TURNS
+            times += (later - earlier for earlier, later in itertools.pairwise(STARTS))
+    return map(statistics.median, turns.values())
 
 
 async def main(options):
-    print("| Adapter | Tools | Port | Calls, µs | In all | Its own |\n|---|--:|---|--:|--:|--:|")
-    missed = Counter()
+    print("| Framework | Client | Tools | Its own, µs | Added, µs | Added |")
+    print("|---|---|--:|--:|--:|--:|")
+    rows = [row for row in ROWS if options.only.lower() in f"{row[0]} {row[2].__name__}".lower()]
+    missed = 0
     with Sidecar() as sidecar:
-        ports = {"grpc.aio": sidecar.address, "fast": sidecar.fast_address}
-        for (agent, make), size, port in itertools.product(AGENTS.items(), options.tools, ports):
-            names = [f"tool_{number}" for number in range(size)]
-            async with AsyncClient(ports[port]) as client:
-                await client.register([{"name": name} for name in names])
-                calls, in_all, own = await measure(make, names, client, options.rounds)
-            missed["in all"] += in_all > TARGET * calls
-            missed["its own"] += own > TARGET * calls
-            figures = f"{calls * 1e6:,.0f} | {in_all / calls:+.0%} | {own / calls:+.0%}"
-            print(f"| {agent} | {size} | {port} | {figures} |", flush=True)
-    print(f"\nRows over {TARGET:.0%}: {missed['in all']} in all, {missed['its own']} of its own")
+        for (title, make_agent, kind), size in itertools.product(rows, options.tools):
+            client = kind(sidecar.address)
+            own, adapted = await measure(make_agent, size, client, options.rounds)
+            await resolved(client.close())
+            added = adapted - own
+            missed += added > TARGET * own
+            figures = f"{size} | {own * 1e6:,.0f} | {added * 1e6:,.0f} | {added / own:.0%}"
+            print(f"| {title} | `{kind.__name__}` | {figures} |", flush=True)
+    print(f"\nRows over {TARGET:.0%}: {missed}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--tools", type=int, nargs="+", default=[8, 80])
+    parser.add_argument("--only", default="", help="the rows whose framework and client have this")
     asyncio.run(main(parser.parse_args()))
