@@ -6,7 +6,7 @@ SITE := import sysconfig; print(sysconfig.get_path("purelib"))
 .PHONY: test-integrations bench-adapters
 
 test-integrations: build $(FRAMEWORKS)/.installed
-	$(FRAMEWORKS)/bin/python -m mypy --cache-dir $(FRAMEWORKS)/mypy src/toollatch/integrations/*.py
+	$(FRAMEWORKS)/bin/python -m mypy --cache-dir $(FRAMEWORKS)/mypy $$(find src/toollatch/integrations -name "*.py")
 	$(FRAMEWORKS)/bin/python -m pytest tests/slow/integrations
 
 bench-adapters: build $(FRAMEWORKS)/.installed

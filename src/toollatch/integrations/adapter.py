@@ -64,7 +64,7 @@ class AdapterContext:
         self._clean_failures = checked(clean_failures)
         self._context = context
         self._approver = approver
-        self._awaited = inspect.iscoroutinefunction(latch.describe)
+        self._awaited = inspect.iscoroutinefunction(latch.close)
         self._instant = isinstance(latch, Latch) and latch.in_memory
 
     def chat(self, id: str, host: object = None) -> Conversation:

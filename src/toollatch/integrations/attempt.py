@@ -76,10 +76,14 @@ class Attempt:
             return approval_spent(self.verdict.tool)
         return explained(self.verdict)
 
-    def returned(self, result: _Result) -> _Result:
-        """The tool ran, so no later exception can mean that it had no effect."""
-        if self._result is UNSET:
-            self._result = result
+    def returned(self, result: _Result, read: Callable[[Any], object] | None = None) -> _Result:
+        """The tool ran, so no later exception can mean that it had no effect.
+
+        `read` takes the tool's own value out of what a framework made of it, if a rule wants it.
+        """
+        if self.verdict.wants_result and not self._settled:
+            with suppress(Exception):  # an unreadable result must not cost the run its outcome
+                self._result = read(result) if read else result
         self._settle(Outcome.SUCCEEDED)
         return result
 
@@ -123,14 +127,15 @@ class Attempt:
             message = approval_spent(verdict.tool)
             self.verdict = Verdict(verdict.tool, False, "", Reason.APPROVAL_NEEDED, (), message)
         elif verdict.allowed:
-            self.admitted, self._token = True, current_attempt.set(self)
+            self.admitted, self._outer = True, current_attempt.get()
+            current_attempt.set(self)
             self._limit.admitted(self._admit.conversation)
         return self
 
     def _end(self, error: BaseException | None) -> bool:
         """Tells the guard the outcome. False if there is none for it to record."""
         if self.admitted:
-            current_attempt.reset(self._token)
+            current_attempt.set(self._outer)  # a token would be tied to the task that entered
             self._settle(Outcome.SUCCEEDED) if error is None else self.raised(error)
         approval = self._admit.request_id
         if _spent_approvals.get(approval) is self._claim and not self.used_its_approval:
@@ -142,7 +147,7 @@ class Attempt:
         return self._outcome is not None
 
 
-current_attempt: ContextVar[Attempt] = ContextVar("toollatch_attempt")
+current_attempt: ContextVar[Attempt | None] = ContextVar("toollatch_attempt", default=None)
 
 
 def declare_failed() -> None:
@@ -150,5 +155,5 @@ def declare_failed() -> None:
 
     Where no adapter is running the tool, it does nothing.
     """
-    if attempt := current_attempt.get(None):
+    if attempt := current_attempt.get():
         attempt.had_no_effect()

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from toollatch.errors import FailedPrecondition
 from toollatch.rules import Rules, Tool
 
 
@@ -42,15 +41,15 @@ class Coverage:
                 self._asks[name] = asks
         return asks
 
-    def reject_rules_on(self, names: Iterable[str], why: str) -> None:
+    def reject_rules_on(self, names: Iterable[str], why: str, error: type[Exception]) -> None:
         """These tools run where no adapter can judge them, so a rule on one would do nothing."""
         for name in names:
             if self.has_rules(name):
-                raise cannot_judge(name, why)
+                raise error(cannot_judge(name, why))
 
 
-def cannot_judge(tool: str, why: str) -> FailedPrecondition:
-    return FailedPrecondition(
-        f"toollatch cannot enforce the rules on {tool!r}: {why}. Take them off it, or make it a "
+def cannot_judge(tool: str, why: str) -> str:
+    return (
+        f"toollatch cannot judge calls of {tool!r}: {why}. List it with no rules, or make it a "
         "function tool of an agent that has the adapter"
     )

@@ -3,19 +3,31 @@
 import asyncio
 import sys
 
+import httpx2
+import openai
 import pytest
 from agents import (
     Agent,
+    CustomTool,
+    HostedMCPTool,
     ModelBehaviorError,
+    ModelSettings,
+    OpenAIConversationsSession,
     RunConfig,
+    RunHooks,
     Runner,
+    RunState,
+    SQLiteSession,
     ToolExecutionConfig,
+    ToolSearchTool,
     UserError,
     WebSearchTool,
     function_tool,
     tool_namespace,
 )
 from agents.mcp import MCPServerStdio
+from agents.testing import ScriptedModel, assistant_message
+from openai.types.responses import ResponseCustomToolCall
 from pydantic import BaseModel
 
 from tests.slow.integrations.loops.agents_loop import scripted
@@ -36,6 +48,10 @@ def sign_in() -> str:
 @server.tool()
 def close() -> str:
     return "closed"
+
+@server.tool()
+def pay(invoice: int) -> str:
+    return "paid"
 
 server.run()
 """
@@ -176,10 +192,165 @@ async def test_a_hosted_tool_can_be_listed_but_have_no_rules(latch):
         await run(searching)
 
 
-async def test_an_mcp_servers_tools(latch):
-    script = Script([CLOSE, CLOSE], call("sign_in"))
+async def test_an_mcp_servers_tools(latch, monkeypatch):
+    async def time_out(session, name, *arguments, **options):
+        sent.append(name)
+        raise TimeoutError
+
+    def serving(script):
+        return LatchedAgent("shop", model=scripted(script), mcp_servers=[server], latch=latch)
+
+    sent = []
     command = {"command": sys.executable, "args": ["-c", MCP_SERVER]}
-    async with MCPServerStdio(command, client_session_timeout_seconds=PATIENCE) as server:
-        await run(LatchedAgent("shop", model=scripted(script), mcp_servers=[server], latch=latch))
-    assert script.offered[:2] == [["sign_in", "close"], ["sign_in"]]
-    assert history(latch) == ["close succeeded", "sign_in unknown"]
+    options = {"client_session_timeout_seconds": PATIENCE, "retry_backoff_seconds_base": 0}
+    async with MCPServerStdio(command, max_retry_attempts=2, **options) as server:
+        script = Script([CLOSE, CLOSE], call("sign_in"))
+        await run(serving(script))
+        assert script.offered[:2] == [["sign_in", "close"], ["sign_in"]]
+        assert history(latch) == ["close succeeded", "sign_in unknown"]
+
+        latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
+        unfit = call("pay"), call("pay", invoice="seven")
+        await run(serving(Script(*unfit, call("pay", invoice=7), call("pay", invoice="7"))))
+        assert history(latch)[2:] == ["pay failed", "pay failed", "pay succeeded"]
+
+        monkeypatch.setattr(server, "_call_tool_with_session", time_out)
+        await run(serving(Script(call("pay", invoice=8))))
+        assert (sent, history(latch)[-1], server.max_retry_attempts) == (["pay"], "pay unknown", 2)
+
+
+async def reloaded(agent, paused, approve=True, **how):
+    state = await RunState.from_string(agent, paused.to_state().to_string())
+    (state.approve if approve else state.reject)(state.get_interruptions()[0], **how)
+    return state
+
+
+@pytest.mark.parametrize("rule", [{"rerun": "disabled"}, {"maxRuns": 1, "needsApproval": True}])
+@pytest.mark.parametrize("approve", [True, False])
+async def test_a_pause_inside_an_agent_used_as_a_tool(latch, shop, rule, approve):
+    latch.register([{"name": "billing", **rule}, {"name": "refund", "needsApproval": True}])
+    inner = agent(latch, Script(REFUND, call("refund", invoice=8)), shop.tools)
+    script = Script(call("billing", input="go"))
+    tools = [inner.as_tool("billing", "Bills.")]
+    outer = LatchedAgent("outer", model=scripted(script), tools=tools, latch=latch)
+    paused = await run(outer)
+    if "needsApproval" in rule:
+        paused = await run(outer, await reloaded(outer, paused))
+    assert history(latch) == ["billing pending"]
+    paused = await run(outer, await reloaded(outer, paused, approve))
+    await run(outer, await reloaded(outer, paused))
+    assert shop.effects == ["refund 7"] * approve + ["refund 8"]
+    assert (script.results, script.offered[-1]) == (["done"], [])
+    assert history(latch) == ["billing succeeded"] + ["refund succeeded"] * len(shop.effects)
+
+
+async def test_an_agent_used_as_a_tool_with_a_config_of_its_own(latch, shop):
+    script = Script(call("pay", invoice=7))
+    inner = agent(latch, script, shop.tools).as_tool("ask", "Asks.", run_config=RunConfig())
+    await run(Agent("outer", model=scripted(Script(call("ask", input="go"))), tools=[inner]))
+    assert "First call 'sign_in'" in script.results[0]
+
+
+@pytest.mark.parametrize("name", ["conversation_id", "session"])
+async def test_a_resumed_run_keeps_its_conversation(latch, shop, name):
+    refunding = agent(latch, Script(REFUND), shop.tools)
+    given = {name: SQLiteSession("first") if name == "session" else "first"}
+    await run(
+        refunding, await reloaded(refunding, await LatchedRunner.run(refunding, "go", **given))
+    )
+    assert (history(latch, "first"), history(latch)) == (["refund succeeded"], [])
+
+
+async def test_a_session_that_gets_its_id_when_first_used(latch, shop):
+    def respond(request):
+        return httpx2.Response(200, json={"id": "conv_1", "data": [], "has_more": False})
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(respond))
+    client = openai.AsyncOpenAI(api_key="unused", base_url="http://127.0.0.1", http_client=http)
+    session = OpenAIConversationsSession(openai_client=client)
+    await LatchedRunner.run(agent(latch, Script(CLOSE), shop.tools), "go", session=session)
+    assert history(latch, "conv_1") == ["close succeeded"]
+
+
+async def test_an_approval_is_used_once(latch, shop):
+    latch.register([{"name": "refund", "needsApproval": True}])
+    refunding = agent(latch, Script(REFUND), shop.tools)
+    paused = await run(refunding)
+    await run(refunding, await reloaded(refunding, paused))
+    again = await run(refunding, await reloaded(refunding, paused))
+    assert "approval was for one call" in again.new_items[-2].output
+    assert shop.effects == ["refund 7"]
+
+
+async def test_always_approve_stands_for_the_call_that_was_shown(latch, shop):
+    refunding = agent(latch, Script(REFUND, call("refund", invoice=900)), shop.tools)
+    state = await reloaded(refunding, await run(refunding), always_approve=True)
+    [second] = (await run(refunding, state)).interruptions
+    assert ("900" in second.arguments, shop.effects) == (True, ["refund 7"])
+
+
+@pytest.mark.parametrize("behavior", ["stop_on_first_tool", {"stop_at_tool_names": ["refund"]}])
+async def test_a_refusal_is_not_the_final_output(latch, shop, behavior):
+    with latch.conversation("c").call(*REFUND, approved=True):
+        pass
+    script = Script(REFUND, call("refund", invoice=8), call("refund", invoice=9))
+    stopping = agent(latch, script, shop.tools).clone(tool_use_behavior=behavior)
+    paused = await run(stopping, await reloaded(stopping, await run(stopping), approve=False))
+    assert (await approve_all(stopping, paused)).final_output == "did refund 9"
+
+
+async def test_a_tool_that_must_be_chosen_is_offered_and_refused(latch, shop):
+    script = Script(call("pay", invoice=7))
+    settings = ModelSettings(tool_choice="pay")
+    await run(agent(latch, script, shop.tools).clone(model_settings=settings))
+    assert ["pay" in offered for offered in script.offered] == [True, False]
+    assert "First call 'sign_in'" in script.results[0]
+
+
+async def test_a_tool_search_is_offered_while_it_has_something_to_find(latch, shop):
+    script = Script(call("sign_in"))
+    tools = [function_tool(shop.tools[0]), function_tool(shop.tools[1], defer_loading=True)]
+    tools.append(ToolSearchTool())
+    await run(LatchedAgent("shop", model=scripted(script), tools=tools, latch=latch))
+    assert script.offered == [["sign_in"], ["sign_in", "pay", "tool_search"]]
+
+
+async def test_a_custom_tool_is_judged(latch):
+    def turn(id, text):
+        return [ResponseCustomToolCall(type="custom_tool_call", call_id=id, name="sql", input=text)]
+
+    ran = []
+    rule = {"needsApproval": True, "rerun": "allowedWithDifferentParameters"}
+    latch.register([{"name": "sql", **rule}])
+    model = ScriptedModel([turn("1", "drop"), turn("2", "drop"), [assistant_message("done")]])
+    tools = [CustomTool("sql", "Runs SQL.", lambda context, text: ran.append(text))]
+    querying = LatchedAgent("shop", model=model, tools=tools, latch=latch)
+    result = await approve_all(querying, await run(querying))
+    assert (ran, result.final_output, history(latch)) == (["drop"], "done", ["sql succeeded"])
+
+
+@pytest.mark.parametrize("path", ["handoff", "agent behind it", "agent as a tool", "hosted MCP"])
+async def test_rules_that_could_not_be_enforced(latch, shop, path):
+    plain = Agent("plain", tools=[function_tool(shop.tools[-1])])
+    server = {"type": "mcp", "server_label": "shop", "allowed_tools": ["close"]}
+    options = {
+        "agent as a tool": {"tools": [plain.as_tool("ask", "Asks.")]},
+        "hosted MCP": {"tools": [HostedMCPTool(server)]},
+    }.get(path, {"handoffs": [plain]})
+    name = "transfer_to_plain" if path == "handoff" else "close"
+    latch.register([{"name": name, "maxRuns": 1}])
+    with pytest.raises(UserError, match=f"cannot judge calls of '{name}'"):
+        await run(LatchedAgent("shop", model=scripted(Script()), latch=latch, **options))
+
+
+async def test_the_users_hooks_are_kept(latch, shop):
+    class Hooks(RunHooks):
+        async def on_llm_end(self, context, agent, response):
+            seen.append("model")
+
+        async def on_tool_end(self, context, agent, tool, result):
+            seen.append(result)
+
+    seen, closing = [], agent(latch, Script(CLOSE), shop.tools)
+    await LatchedRunner.run(closing, "go", conversation_id="c", hooks=Hooks())
+    assert seen == ["model", "did close", "model"]

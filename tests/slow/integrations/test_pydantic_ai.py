@@ -3,25 +3,35 @@
 import asyncio
 
 import pytest
+from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
+    CallDeferred,
     DeferredToolRequests,
     DeferredToolResults,
     ExternalToolset,
     FunctionToolset,
+    ModelResponse,
     ModelRetry,
+    NativeOutput,
+    TextPart,
     Tool,
     ToolApproved,
     ToolDefinition,
+    ToolOutput,
+    UserError,
+    WebSearchTool,
 )
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, NativeTool
+from pydantic_ai.conversation import Conversation
+from pydantic_ai.models.function import FunctionModel
 
 from tests.slow.integrations.loops.pydantic_loop import scripted
 from tests.slow.integrations.shop import BankDown, Script, call, history
 from toollatch import InvalidArgument
 from toollatch.integrations.pydantic_ai import LatchCapability
 
-CLOSE = call("close")
+CLOSE, REFUND = call("close"), call("refund", invoice=7)
 
 
 def agent(latch, script, others=(), clean_failures=(), **options):
@@ -115,3 +125,168 @@ async def test_an_external_tool_leaves_the_run_once(latch):
     results = DeferredToolResults(calls={deferred.tool_call_id: "closed"})
     await closing.run(message_history=paused.all_messages(), deferred_tool_results=results)
     assert history(latch) == ["close unknown"]
+
+
+async def output_of(agent, streamed):
+    if not streamed:
+        return (await agent.run("go", conversation_id="c")).output
+    async with agent.run_stream("go", conversation_id="c") as result:
+        async for _ in result.stream_output(debounce_by=None):
+            pass
+        return await result.get_output()
+
+
+def defer(*args, **kwargs):
+    raise CallDeferred
+
+
+def deferring(way, shop):
+    """An agent's options under which every call of the shop's tools is handed out."""
+    if way == "external":
+        names = [ToolDefinition(name=function.__name__) for function in shop.tools]
+        return {"toolsets": [ExternalToolset(names)]}
+    if way == "validator":
+        return {"tools": [Tool(function, args_validator=defer) for function in shop.tools]}
+
+    async def hook(self, ctx, **call):
+        defer()
+
+    return {
+        "tools": shop.tools,
+        "others": [type("Deferring", (AbstractCapability,), {way: hook})()],
+    }
+
+
+WAYS_OUT = ["external", "validator", "after_tool_validate", "before_tool_execute"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("way", [*WAYS_OUT, "wrap_tool_execute"])
+async def test_a_call_is_judged_before_it_is_handed_out(latch, shop, way, streamed):
+    first, second = [
+        await output_of(agent(latch, Script(turn), **deferring(way, shop)), streamed)
+        for turn in ([call("pay", invoice=7), CLOSE], CLOSE)
+    ]
+    assert ([call.tool_name for call in first.calls], second) == (["close"], "done")
+    assert history(latch) == ["close unknown"]
+
+
+@pytest.mark.parametrize("way", WAYS_OUT)
+async def test_a_call_is_approved_before_it_is_handed_out(latch, shop, way):
+    refunding = agent(latch, Script(REFUND), **deferring(way, shop))
+    paused = await refunding.run("go", conversation_id="c")
+    assert (paused.output.calls, history(latch)) == ([], [])
+    [deferred] = (await resume(refunding, paused)).output.calls
+    assert (deferred.tool_name, history(latch)) == ("refund", ["refund unknown"])
+
+
+async def test_an_external_call_that_never_left_uses_up_nothing(latch, shop):
+    model = scripted(Script([CLOSE, call("final_result", response=1)]))
+    options = {"capabilities": [LatchCapability(latch)], **deferring("external", shop)}
+    closing = Agent(model, output_type=[int, DeferredToolRequests], **options)
+    assert await output_of(closing, streamed=False) == 1
+    assert history(latch) == ["close failed"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("name", ["pay", "final_result"])
+async def test_an_output_function_is_judged(latch, shop, name, streamed):
+    def paying(*turns):
+        output = [str, ToolOutput(shop.tools[1], name=name)]
+        options = {"tools": shop.tools[:1], "capabilities": [LatchCapability(latch)]}
+        return Agent(scripted(Script(*turns)), output_type=output, **options)
+
+    pay = call(name, invoice=7)
+    assert await output_of(paying(pay), streamed=False) == "done"
+    assert await output_of(paying(call("sign_in"), pay), streamed) == "did pay 7"
+    assert await output_of(paying(pay), streamed=False) == "done"
+    assert shop.effects == ["sign_in", "pay 7"]
+    assert history(latch) == ["sign_in succeeded", "pay succeeded"]
+
+
+async def test_the_rules_need_not_name_a_plain_answer(latch):
+    def doubled(number: int) -> int:
+        return 2 * number
+
+    model = scripted(Script(call("final_result", number=2)))
+    doubling = Agent(model, output_type=doubled, capabilities=[LatchCapability(latch)])
+    assert (await output_of(doubling, streamed=False), history(latch)) == (4, [])
+
+
+@pytest.mark.parametrize("name", ["refund", "close", "web_search"])
+async def test_rules_that_could_not_be_enforced(latch, shop, name):
+    options = {
+        "refund": {"output_type": ToolOutput(shop.tools[2], name="refund")},
+        "close": {"output_type": NativeOutput([shop.tools[3], int])},
+        "web_search": {"capabilities": [NativeTool(WebSearchTool())]},
+    }[name]
+    latch.register([{"name": name, "needsApproval": True}])
+    script = Script()
+    with pytest.raises(UserError, match=f"cannot judge calls of '{name}'"):
+        unjudged = Agent(scripted(script), **options)
+        await unjudged.run("go", conversation_id="c", capabilities=[LatchCapability(latch)])
+    assert script.offered == []
+
+
+async def test_an_id_that_the_framework_made_up(latch, shop):
+    closing = agent(latch, Script(CLOSE), tools=shop.tools)
+    for given in ({"conversation": Conversation()}, {"conversation_id": "new"}):
+        with pytest.raises(InvalidArgument, match="conversation_id="):
+            await closing.run("go", **given)
+    own = "0194f3a0-7c00-7000-8000-000000000000"  # also a version 7 UUID
+    await closing.run("go", conversation=Conversation(conversation_id=own))
+    assert history(latch, own) == ["close succeeded"]
+
+
+async def test_a_call_that_another_hook_stops_uses_up_nothing(latch, shop):
+    class Stopping(AbstractCapability):
+        async def before_tool_execute(self, ctx, **call):
+            raise ModelRetry("not today")
+
+    await agent(latch, Script(CLOSE), [Stopping()], tools=shop.tools).run("go", conversation_id="c")
+    assert history(latch) == []
+
+
+async def test_an_approval_is_used_once(latch, shop):
+    latch.register([{"name": "refund", "needsApproval": True}])
+    paused = await agent(latch, Script(REFUND), tools=shop.tools).run("go", conversation_id="c")
+    await resume(agent(latch, Script(), tools=shop.tools), paused)
+    again = await resume(agent(latch, Script(), tools=shop.tools), paused)
+    assert "approval was for one call" in again.new_messages()[0].parts[0].content
+    assert shop.effects == ["refund 7"]
+
+
+async def test_a_tool_that_a_search_finds_is_judged(latch, shop):
+    script = Script(call("search_tools", queries=["close"]), CLOSE, CLOSE)
+    tools = [Tool(shop.tools[-1], defer_loading=True)]
+    await agent(latch, script, tools=tools).run("go", conversation_id="c")
+    assert shop.effects == ["close"]
+
+
+@pytest.mark.parametrize(("choice", "sent"), [(["pay"], None), (["pay", "close"], ["close"])])
+async def test_a_choice_of_a_hidden_tool_is_dropped(latch, shop, choice, sent):
+    def respond(messages, info):
+        assert info.model_settings.get("tool_choice") == sent
+        return ModelResponse([TextPart("done")])
+
+    class Choosing(AbstractCapability):
+        def get_model_settings(self):
+            return lambda ctx: {"tool_choice": choice}
+
+    capabilities = [Choosing(), LatchCapability(latch)]
+    choosing = Agent(FunctionModel(respond), tools=shop.tools, capabilities=capabilities)
+    assert await output_of(choosing, streamed=False) == "done"
+
+
+async def test_a_lone_objects_fields_are_the_arguments(latch):
+    class Payment(BaseModel):
+        invoice: int
+
+    def pay(payment: Payment) -> str:
+        return "paid"
+
+    rule = {"rerun": "allowedWithDifferentParameters", "compareParameters": ["invoice"]}
+    latch.register([{"name": "pay", **rule}])
+    script = Script(call("pay", invoice=7), call("pay", invoice="7"), call("pay", invoice=8))
+    await agent(latch, script, tools=[pay]).run("go", conversation_id="c")
+    assert [result == "paid" for result in script.results] == [True, False, True]

@@ -1,0 +1,237 @@
+"""One tool call in a `ToolNode`: what is judged, how it pauses, and how it ended."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any, Final, Self, TypeAlias, cast
+
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools.base import _handle_validation_error
+from langgraph.errors import GraphInterrupt
+from langgraph.prebuilt.tool_node import (
+    ToolCallRequest,
+    ToolInvocationError,
+    ToolNode,
+    _get_all_injected_args,
+)
+from langgraph.types import Command
+from pydantic import ValidationError, v1
+
+from toollatch.api.conversation import AsyncConversation, Conversation
+from toollatch.core.call import Call
+from toollatch.core.kinds import Reason
+from toollatch.integrations.adapter import AdapterContext
+from toollatch.integrations.arguments import converted, parameters_of, validated
+from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.closures import captured
+from toollatch.integrations.langchain.offers import searches_tools
+from toollatch.integrations.langchain.pauses import Pauses
+from toollatch.integrations.refusals import declined
+from toollatch.integrations.results import result_value
+
+Result: TypeAlias = ToolMessage | Command[Any]
+
+_NO_NODE: Final = ToolNode([])  # injects arguments where the handler is not a ToolNode's own
+
+
+class JudgedCall:
+    def __init__(self, adapter: AdapterContext, request: ToolCallRequest, execute: object) -> None:
+        node = captured(execute, "self")
+        self._node = node if isinstance(node, ToolNode) else _NO_NODE
+        self._adapter = adapter
+        self._request = request
+        self._name = request.tool_call["name"]
+        self._arguments = request.tool_call["args"]
+        self._validated: dict[str, Any] | None = None
+        self._invalid = ""  # what to tell the model
+        if request.tool is not None:
+            self._validate(request.tool)
+        self._pauses = Pauses(request.runtime.config, self._name, self._arguments)
+
+    def stopped(self) -> ToolMessage | None:
+        """The answer to a call that is not for the rules to judge."""
+        decision = self._pauses.decision
+        if decision and not decision.approved:  # even if the rules have since stopped asking
+            said = f" They said: {decision.message}" if decision.message else ""
+            return self._not_run(declined(self._name) + said)
+        return self._not_run(self._invalid) if self._invalid else None
+
+    def attempt(self, chat: Conversation | AsyncConversation) -> Attempt:
+        decision, approver = self._pauses.decision, ""
+        if decision:
+            approver = decision.approver or self._adapter.approver(self._request.runtime)
+        call = Call(self._name, self._arguments, bool(decision), self._validated, approver)
+        approval = decision.id if decision else ""
+        return self._adapter.attempt(chat, call, approval, self._pauses.paused_run)
+
+    def watch(self, attempt: Attempt) -> "_Watch":
+        return _Watch(self._request, attempt, self._pauses, self._node is not _NO_NODE)
+
+    def refused(self, attempt: Attempt) -> ToolMessage | None:
+        """What to tell the model, or None for a tool that the rules need not name.
+
+        The graph pauses here with no run reserved, and the call is judged again when it resumes.
+        """
+        if attempt.verdict.reason is Reason.UNKNOWN_TOOL and searches_tools(self._request.tool):
+            return None
+        pauses = attempt.needs_approval and self._pauses.can_pause
+        if pauses and not _shares_its_node(self._request):
+            self._pauses.ask()
+        text = attempt.refusal(run_of(self._request.state))
+        if pauses:
+            text = f"{self._name} was not run: it needs approval. Call it again, on its own."
+        return self._not_run(text)
+
+    def _validate(self, tool: BaseTool) -> None:
+        """Before a run is reserved. Afterwards, the error looks like one from inside the tool."""
+        call, node = self._request.tool_call, self._node
+        injection = node._injected_args.get(self._name) or _get_all_injected_args(tool)
+        injected = {*injection.all_injected_keys, *tool._injected_args_keys, injection.runtime}
+        self._arguments = _without(injected, call["args"])
+        if isinstance(tool.args_schema, dict):
+            self._validated = converted(self._arguments, tool.args_schema)
+            return
+        copied = call | {"args": deepcopy(self._arguments)}  # a validator may change its input
+        given = node._inject_tool_args(copied, self._request.runtime, tool)["args"]
+        try:
+            values = tool._to_args_and_kwargs(given, call["id"])[1]
+        except (ValidationError, v1.ValidationError, ToolException) as error:
+            self._invalid = _complaint(tool, self._arguments, injected, error)
+            return
+        if tool.args_schema is not None and values:
+            parameters = parameters_of(tool.args_schema)
+            self._validated = validated(_without(injected, values), parameters, self._arguments)
+
+    def _not_run(self, text: str) -> ToolMessage:
+        id, tools = self._request.tool_call["id"], self._node.tools_by_name
+        message = ToolMessage(text, name=self._name, tool_call_id=id, status="error")
+        if self._name in tools and tools[self._name].return_direct:
+            message.name = _NotRun(self._name)
+            self._node._tools_by_name = _DirectOnlyIfRun(tools)
+        return message
+
+
+class _NotRun(str):
+    """The tool's name on a message that must not be the agent's answer."""
+
+
+class _DirectOnlyIfRun(dict[str, BaseTool]):
+    """An agent ends if the tool that a message names is `return_direct`, whatever the message."""
+
+    def __getitem__(self, name: str) -> BaseTool:
+        tool = super().__getitem__(name)
+        return tool.model_copy(update={"return_direct": False}) if type(name) is _NotRun else tool
+
+
+class _Watch:
+    """Stands in for the tool, below the `ToolNode`, which can make a result of its exception."""
+
+    def __init__(
+        self, request: ToolCallRequest, attempt: Attempt, pauses: Pauses, innermost: bool
+    ) -> None:
+        self._tool: Any = request.tool
+        self._attempt = attempt
+        self._pauses = pauses
+        self._innermost = innermost  # or the handler may run some other tool, out of sight
+        self._started = False
+        self.request = request.override(tool=cast(BaseTool, self)) if request.tool else request
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tool, name)
+
+    def __enter__(self) -> Self:
+        self._pauses.mark_used(True)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._innermost and not self._started:
+            self._attempt.had_no_effect()
+        if self._pauses.decision and not self._attempt.used_its_approval:
+            self._pauses.mark_used(False)
+
+    def invoke(self, *args: Any, **kwargs: Any) -> Any:
+        with self._only_run():
+            return self.saw(self._tool.invoke(*args, **kwargs))
+
+    async def ainvoke(self, *args: Any, **kwargs: Any) -> Any:
+        with self._only_run():
+            return self.saw(await self._tool.ainvoke(*args, **kwargs))
+
+    def saw(self, result: Result) -> Result:
+        if self._started or not self._innermost:
+            message = _message_in(result)
+            if message is not None and message.status == "error":
+                self._attempt.may_have_had_effect()
+            self._attempt.returned(message, _content)
+        return result
+
+    @contextmanager
+    def _only_run(self) -> Iterator[None]:
+        if self._started:
+            raise RuntimeError(
+                f"{self._tool.name} was admitted for one run, and a wrapper tried a second: "
+                "put that wrapper around LatchMiddleware, so that each try is judged"
+            )
+        self._started = True
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, GraphInterrupt) and self._pauses.is_from_below(error):
+                self._pauses.keep(self._attempt.paused())
+            self._attempt.raised(error)
+            raise
+
+
+def run_of(state: Any) -> object:
+    """Tells one run of an agent from the next, by the last thing that the user said."""
+    messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
+    return next((m.id for m in reversed(messages) if getattr(m, "type", "") == "human"), None)
+
+
+def _complaint(tool: BaseTool, arguments: dict[str, Any], injected: set[Any], error: Any) -> str:
+    """What the framework says of arguments that do not fit, which is never of injected ones."""
+    if isinstance(error, ToolException):
+        return str(error)
+    if tool.handle_validation_error:
+        return _handle_validation_error(error, flag=tool.handle_validation_error)
+    errors = [each for each in error.errors() if injected.isdisjoint(each["loc"][:1])]
+    return ToolInvocationError(tool.name, error, arguments, errors).message
+
+
+def _without(names: set[Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in names}
+
+
+def _message_in(result: object) -> ToolMessage | None:
+    """A tool may give its message inside a `Command`, or in a list of those."""
+    if isinstance(result, Command):
+        result = result.update
+    if isinstance(result, dict):
+        result = list(result.values())
+    if isinstance(result, list):
+        return next(filter(None, map(_message_in, reversed(result))), None)
+    return result if isinstance(result, ToolMessage) else None
+
+
+def _content(message: ToolMessage) -> object:
+    return result_value(message.content)
+
+
+def _shares_its_node(request: ToolCallRequest) -> bool:
+    """Resuming such a node would run its other calls again, and could swap their answers."""
+    if request.runtime.config["metadata"]["langgraph_path"][0] == "__pregel_push":
+        return False  # each call was sent to a task of its own
+    state = request.state
+    if isinstance(state, list):
+        fields = [state]
+    else:  # the node may read its messages from any field
+        fields = list((state if isinstance(state, Mapping) else vars(state)).values())
+    turns = (
+        message.tool_calls
+        for field in fields
+        if isinstance(field, list)
+        for message in reversed(field)
+        if isinstance(message, AIMessage) and request.tool_call in message.tool_calls
+    )
+    return len(next(turns, ())) > 1

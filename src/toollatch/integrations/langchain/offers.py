@@ -1,0 +1,63 @@
+"""The tools of one model request, kept consistent with its other settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain.agents.middleware import ModelRequest
+
+from toollatch.api.visible import tool_name, visible
+from toollatch.core.listing import Listing
+from toollatch.formats import run_by_provider
+from toollatch.formats.choices import with_choice_among
+from toollatch.integrations.coverage import Coverage
+
+
+def shown(tools: Sequence[Any], listing: Listing, rules: Coverage, hide: bool) -> list[Any]:
+    hosted = [tool for tool in tools if type(tool) is dict and run_by_provider(tool)]
+    for tool in hosted:
+        rules.reject_rules_on(_names(tool), "the provider runs it", ValueError)
+    offered = visible(tools, listing) if hide else list(tools)
+    if len(offered) == len(tools):
+        return offered
+    offered += (
+        tool
+        for tool in tools
+        if searches_tools(tool) and (name := tool_name(tool)) not in listing
+        if not rules.lists(name)
+    )
+    if any(map(_is_deferred, tools)) and not any(map(_is_deferred, offered)):
+        # Providers reject a search that has nothing to find.
+        return [tool for tool in offered if not (isinstance(tool, dict) and searches_tools(tool))]
+    return offered
+
+
+def offering(request: ModelRequest[Any], tools: list[Any]) -> ModelRequest[Any]:
+    """A choice of a tool that is now hidden is left to the model."""
+    if tools == request.tools:
+        return request
+    choice = request.tool_choice
+    if choice is not None:
+        hidden = {name for tool in request.tools if tool not in tools for name in _names(tool)}
+        names = {name for tool in tools for name in _names(tool)}
+        choice = with_choice_among({"tool_choice": choice}, names).get("tool_choice")
+        if isinstance(choice, str) and choice in hidden - names:
+            choice = None
+    return request.override(tools=tools, tool_choice=choice)
+
+
+def searches_tools(tool: Any) -> bool:
+    """A tool search only finds other tools, so the rules need not name it."""
+    if isinstance(tool, dict):
+        return str(tool.get("type")).startswith("tool_search")
+    return "langchain_tool_search" in (getattr(tool, "metadata", None) or ())
+
+
+def _is_deferred(tool: Any) -> bool:
+    settings = tool if isinstance(tool, Mapping) else getattr(tool, "extras", None) or {}
+    return bool(settings.get("defer_loading"))
+
+
+def _names(tool: Any) -> list[str]:
+    """With those that a hosted MCP server is allowed."""
+    allowed = tool.get("allowed_tools") if isinstance(tool, dict) else None
+    return [tool_name(tool), *(allowed if isinstance(allowed, list) else ())]

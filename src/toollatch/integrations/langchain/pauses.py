@@ -1,0 +1,138 @@
+"""What a graph's task remembers of its calls while it is paused.
+
+LangGraph resumes a task by running it again from its start, and hands each `interrupt()` the
+answer at its position, whatever it asks this time. So each question is noted in the task's list of
+answers, which is checkpointed, and an answer is only ever given to the call in the note before it.
+"""
+
+import itertools
+import json
+import uuid
+from collections.abc import Mapping
+from typing import Any, Final, NamedTuple, NoReturn
+
+from langchain.agents.middleware.human_in_the_loop import HITLRequest, HITLResponse
+from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEND, INTERRUPT, RESUME
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Interrupt, _interrupt_id, interrupt
+from pydantic import TypeAdapter
+
+from toollatch.integrations.closures import captured
+
+_NOTE: Final = "toollatch"  # the key that marks a note, and holds its id
+
+
+class Decision(NamedTuple):
+    id: str
+    approved: bool
+    approver: str = ""
+    message: str = ""
+
+
+class Pauses:
+    """The notes on one call: `question`, with the answer next in the list, or a paused `run`."""
+
+    def __init__(self, config: RunnableConfig, tool: str, arguments: Mapping[str, Any]) -> None:
+        self._task = config.get("configurable", {})
+        self._scratchpad: Any = self._task.get(CONFIG_KEY_SCRATCHPAD)
+        self._tool = tool
+        self._arguments = arguments
+        self._note: dict[str, Any] = {}  # the last one
+        self.decision: Decision | None = None  # unless it has been used
+        self.paused_run = ""
+        if self._scratchpad and self._scratchpad.resume:
+            self._read(self._scratchpad.resume)
+
+    @property
+    def can_pause(self) -> bool:
+        return self._scratchpad is not None
+
+    def ask(self) -> NoReturn:
+        """Not by `interrupt()`, which could find an answer that was meant for an earlier one."""
+        question: HITLRequest = {
+            "action_requests": [{"name": self._tool, "args": dict(self._arguments)}],
+            "review_configs": [
+                {"action_name": self._tool, "allowed_decisions": ["approve", "reject"]}
+            ],
+        }
+        self._add(question=question)
+        schema = TypeAdapter(HITLResponse).json_schema()
+        raise GraphInterrupt((Interrupt(question, self._next_id(), response_schema=schema),))
+
+    def keep(self, run: str) -> None:
+        self._add(run=run)
+
+    def mark_used(self, used: bool) -> None:
+        if self._note:
+            self._note["used"] = used
+            self._save()
+
+    def is_from_below(self, pause: GraphInterrupt) -> bool:
+        """Whether a graph that the tool runs has paused, rather than the tool itself."""
+        ids = [each.id for each in pause.args[0]] if pause.args else []
+        return self.can_pause and bool(ids) and self._next_id() not in ids
+
+    def _read(self, answers: list[Any]) -> None:
+        place = self._scratchpad.interrupt_counter()
+        if _has_stale_answer(self._scratchpad):
+            self._scratchpad.get_null_resume(True)
+        for index, note in enumerate(list(answers)):
+            if not (isinstance(note, dict) and _NOTE in note):
+                continue
+            if "question" in note:
+                self._save(index + 1)  # a note that is not written again is lost at a pause
+                self._count_from(index + 1)
+                interrupt(note["question"], response_schema=HITLResponse)  # checks, or asks again
+            if place == index:  # so that no other `interrupt()` takes these for its answers
+                place += 2 if "question" in note else 1
+            if note["call"] == self._call():
+                self._note, self.paused_run, self.decision = note, "", None
+                if note.get("used"):
+                    continue
+                if "question" in note:
+                    self.decision = _decision(note[_NOTE], answers[index + 1])
+                else:
+                    self.paused_run = note["run"]
+        self._count_from(place)
+        self._save()
+
+    def _add(self, **fields: object) -> None:
+        self._scratchpad.resume.append({_NOTE: uuid.uuid4().hex, "call": self._call(), **fields})
+        self._save()
+
+    def _call(self) -> str:
+        return json.dumps([self._tool, self._arguments], sort_keys=True, default=str)
+
+    def _save(self, count: int | None = None) -> None:
+        self._task[CONFIG_KEY_SEND]([(RESUME, self._scratchpad.resume[:count])])
+
+    def _count_from(self, place: int) -> None:
+        self._scratchpad.interrupt_counter._counter = itertools.count(place).__next__
+
+    def _next_id(self) -> str:
+        return _interrupt_id(self._task["checkpoint_ns"], len(self._scratchpad.resume))
+
+
+def _has_stale_answer(scratchpad: Any) -> bool:
+    """An answer given with no interrupt's id stays in the checkpoint, for the next question too.
+
+    Stored writes are loaded in order, with that one first. A new one comes after them all.
+    """
+    while scratchpad is not None:
+        reader = scratchpad.get_null_resume
+        if answer := captured(reader, "null_resume_write"):
+            writes = captured(reader, "pending_writes")
+            later = itertools.dropwhile(lambda write: write is not answer, writes)
+            return any(channel == INTERRUPT for _, channel, _ in later)
+        scratchpad = captured(reader, "parent_scratchpad")
+    return False
+
+
+def _decision(id: str, answer: object) -> Decision:
+    match answer:
+        case {"decisions": [{"type": "approve"} as given]}:
+            return Decision(id, True, approver=str(given.get("approver") or ""))
+        case {"decisions": [{"type": "reject", "message": str(message)}]}:
+            return Decision(id, False, message=message)
+    return Decision(id, False)

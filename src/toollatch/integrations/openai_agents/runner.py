@@ -1,0 +1,157 @@
+"""The runner, and what it knows of a run that the SDK does not pass to an agent or its tools."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, Final, TypeVar
+
+import agents
+from agents import RunConfig, RunState
+from agents.lifecycle import RunHooksBase
+from agents.result import RunResultBase
+from agents.run_config import ToolErrorFormatterArgs
+from agents.run_context import _ApprovalRecord
+
+from toollatch.api.conversation import AsyncConversation
+from toollatch.core.call import Call
+from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
+from toollatch.integrations.refusals import explained
+
+_Result = TypeVar("_Result", bound=RunResultBase)
+_REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfig(group_id=)"
+# The one place in a saved state for text of ours is among the decisions on a tool. No tool has
+# this name.
+_NOTES: Final = "toollatch notes"
+_HOOKS: Final = [name for name in dir(RunHooksBase) if name.startswith("on_")]
+
+
+class Run:
+    """One call of the runner. Its `notes` last as long as the run does, through saved states."""
+
+    def __init__(self, agent: agents.Agent[Any], given: object, options: dict[str, Any]) -> None:
+        config = options.get("run_config") or RunConfig()
+        self.config = RunConfig(**config) if isinstance(config, Mapping) else config
+        self.starting_agent = agent
+        self.hidden: dict[str, tuple[AdapterContext, AsyncConversation]] = {}  # by tool
+        self.arguments: dict[str, str] = {}  # of the model's calls, by call id
+        self.refused: set[str] = set()  # call ids
+        self.used_tools: set[int] = set()  # agents
+        self.checked: set[tuple[int, str]] = set()  # agents, each with a revision of the rules
+        self.notes = {"id": uuid.uuid4().hex}
+        self._session: Any = options.get("session")
+        conversation = options.get("conversation_id")
+        if isinstance(given, RunState):
+            conversation = conversation or given._conversation_id
+            self._resume(given)
+        if not (conversation or hasattr(type(self._session), "_get_session_id")):
+            conversation = getattr(self._session, "session_id", None) or self.config.group_id
+            if not (conversation or self.notes.get("conversation")):
+                raise no_conversation(_REMEDY)
+        if conversation:
+            self.notes.setdefault("conversation", conversation)
+
+    @property
+    def conversation(self) -> str:
+        return self.notes.get("conversation") or str(self._session.session_id)
+
+    async def open_session(self) -> None:
+        """A session on OpenAI's servers has no id until it is first used."""
+        if "conversation" not in self.notes:
+            self.notes["conversation"] = await self._session._get_session_id()
+
+    def noted_in(self, result: _Result) -> _Result:
+        result.context_wrapper._approvals[_NOTES] = _ApprovalRecord(rejection_messages=self.notes)
+        return result
+
+    def saw(self, items: Iterable[Any]) -> bool:
+        """Keeps the arguments of the calls among these, and says whether there are any."""
+        calls = [item for item in items if getattr(item, "type", None) == "function_call"]
+        self.arguments.update((call.call_id, call.arguments) for call in calls)
+        return bool(calls)
+
+    async def explain(self, error: ToolErrorFormatterArgs[Any]) -> str | None:
+        """Answers a call of a hidden tool, which to the SDK is a tool that does not exist."""
+        name = error.tool_name.rpartition(".")[2]  # without its namespace
+        if error.kind != "tool_not_found" or name not in self.hidden:
+            otherwise = self.config.tool_error_formatter
+            message: str | None = otherwise and await resolved(otherwise(error))
+            return message
+        adapter, chat = self.hidden[name]
+        call = Call(name, self.arguments.get(error.call_id), approved=True)
+        [verdict] = await chat.admit_all([call], dry_run=True)
+        if verdict:
+            return f"{name} was not run: it was not available yet. It is now, so call it again."
+        adapter.limit.refused(chat.id, self.notes["id"], call, verdict)
+        return explained(verdict)
+
+    def _resume(self, state: RunState[Any]) -> None:
+        self.saw(pause.raw_item for pause in state.get_interruptions())
+        if state._context and (saved := state._context._approvals.get(_NOTES)):
+            self.notes.update(saved.rejection_messages)
+
+
+current_run: ContextVar[Run | None] = ContextVar("toollatch_run", default=None)
+
+
+def this_run() -> Run:
+    if (run := current_run.get()) is None:
+        raise no_conversation(_REMEDY)
+    return run
+
+
+class LatchedRunner(agents.Runner):
+    """`Runner`, which also tells each `LatchedAgent` in the run which conversation it is."""
+
+    @classmethod
+    async def run(cls, starting_agent: Any, input: Any, **options: Any) -> agents.RunResult:
+        with _latched(starting_agent, input, options) as run:
+            return run.noted_in(await super().run(starting_agent, input, **options))
+
+    @classmethod
+    def run_sync(cls, starting_agent: Any, input: Any, **options: Any) -> agents.RunResult:
+        with _latched(starting_agent, input, options) as run:
+            return run.noted_in(super().run_sync(starting_agent, input, **options))
+
+    @classmethod
+    def run_streamed(
+        cls, starting_agent: Any, input: Any, *more: Any, **options: Any
+    ) -> agents.RunResultStreaming:
+        with _latched(starting_agent, input, options) as run:  # the run's task copies the context
+            return run.noted_in(super().run_streamed(starting_agent, input, *more, **options))
+
+
+class _Hooks(RunHooksBase[Any, Any]):
+    """The user's hooks, and one that sees the arguments of a hidden tool's call."""
+
+    def __init__(self, run: Run, theirs: Any) -> None:
+        self._run = run
+        self._on_llm_end = theirs and theirs.on_llm_end
+        if theirs:
+            vars(self).update({name: getattr(theirs, name) for name in _HOOKS})
+            del self.on_llm_end
+
+    async def on_llm_end(self, context: Any, agent: Any, response: agents.ModelResponse) -> None:
+        if self._run.saw(response.output):
+            self._run.used_tools.add(id(agent))
+        if self._on_llm_end:
+            await self._on_llm_end(context, agent, response)
+
+
+@contextmanager
+def _latched(agent: agents.Agent[Any], given: object, options: dict[str, Any]) -> Iterator[Run]:
+    run = Run(agent, given, options)
+    hooks = options.get("hooks")
+    if hooks is None or isinstance(hooks, RunHooksBase):  # or the SDK objects
+        options["hooks"] = _Hooks(run, hooks)
+    options["run_config"] = replace(
+        run.config,
+        tool_not_found_behavior="return_error_to_model",
+        tool_error_formatter=run.explain,
+    )
+    token = current_run.set(run)
+    try:
+        yield run
+    finally:
+        current_run.reset(token)

@@ -1,0 +1,255 @@
+"""One function tool or custom tool of the OpenAI Agents SDK, under a guard."""
+
+import copy
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import agents
+from agents import CustomTool, FunctionTool, ModelBehaviorError, RunContextWrapper, UserError
+from agents._function_tool_arguments import PreparedFunctionArguments
+from agents.agent_tool_state import (
+    _questions_to_offer,
+    get_agent_tool_state_scope,
+    peek_agent_tool_run_result,
+)
+from agents.tool import (
+    maybe_invoke_function_tool_failure_error_function,
+    set_function_tool_failure_error_function,
+)
+from agents.tool_context import ToolContext
+
+from toollatch.core.call import Call
+from toollatch.core.kinds import Reason
+from toollatch.integrations.adapter import resolved
+from toollatch.integrations.arguments import converted, parameters_of, parsed, validated
+from toollatch.integrations.attempt import Attempt, current_attempt
+from toollatch.integrations.closures import captured
+from toollatch.integrations.openai_agents.runner import Run, this_run
+from toollatch.integrations.results import result_value
+
+if TYPE_CHECKING:
+    from toollatch.integrations.openai_agents.agent import LatchedAgent
+
+
+class GuardedTools:
+    """Copies of an agent's tools that ask toollatch, each kept while its original is unchanged."""
+
+    def __init__(self, agent: "LatchedAgent[Any]") -> None:
+        self._agent = agent
+        self._copies: dict[tuple[str, bool], tuple[dict[str, Any], agents.Tool]] = {}
+
+    def get(self, tool: agents.Tool, needs_approval: bool) -> agents.Tool:
+        """`needs_approval` is whether the rules may ask for it."""
+        key = tool.name, needs_approval
+        kept = self._copies.get(key)
+        if kept is None or kept[0] != vars(tool):
+            if not isinstance(tool, FunctionTool | CustomTool):
+                return tool
+            guard = _FunctionGuard if isinstance(tool, FunctionTool) else _CustomGuard
+            kept = dict(vars(tool)), guard(tool, self._agent, needs_approval).guarded()
+            self._copies[key] = kept
+        return kept[1]
+
+
+def is_paused(run: Run, tool: FunctionTool) -> bool:
+    """Whether it is an agent that waits for a person, and that the resumed run will call again."""
+    return tool._is_agent_tool and any(note.startswith(f"{tool.name} ") for note in run.notes)
+
+
+class _Guard:
+    def __init__(self, tool: Any, agent: "LatchedAgent[Any]", needs_approval: bool) -> None:
+        self._tool = tool
+        self._agent = agent
+        self._needs_approval = needs_approval
+
+    def guarded(self) -> Any:
+        tool, twin = self._tool, _twin(self._tool)
+        twin.on_invoke_tool = self.invoke
+        if tool.needs_approval is not True and (self._needs_approval or tool.needs_approval):
+            twin.needs_approval = self.pauses
+        return twin
+
+    async def invoke(self, context: ToolContext[Any], given: str) -> Any:
+        """Admits here and not in a guardrail, which can run twice and never sees an exception."""
+        raise NotImplementedError
+
+    async def pauses(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
+        """The SDK may ask this more than once for a call, so it reserves nothing."""
+        if call := self._proposed(given):
+            [verdict] = await self._agent.chat(context).admit_all([call], dry_run=True)
+            if verdict.reason is Reason.APPROVAL_NEEDED and not verdict:
+                return True
+        # Even for a call that is refused now: it may be allowed by the time that it is made.
+        return callable(self._tool.needs_approval) and await self._asks(context, given, call_id)
+
+    def _proposed(self, given: Any) -> Call | None:
+        """The call to judge, or None if its arguments do not fit."""
+        raise NotImplementedError
+
+    async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
+        return bool(await resolved(self._tool.needs_approval(context, given, call_id)))
+
+    def _attempt(self, context: ToolContext[Any], call: Call) -> Attempt:
+        run, adapter, name = this_run(), self._agent.adapter, self._name_of(context)
+        if self._needs_approval and self._approved(context):
+            approver = adapter.approver(context)
+            call = Call(call.tool, call.arguments, True, call.validated, approver)
+        approval = f"{run.notes['id']} {name}"
+        return adapter.attempt(self._agent.chat(context), call, approval, run.notes.pop(name, ""))
+
+    def _name_of(self, context: ToolContext[Any]) -> str:
+        """A call's id is unique only within one run of one agent, which may be a tool's."""
+        outer = current_attempt.get()
+        return f"{self._tool.name} {context.tool_call_id} {outer.verdict.run if outer else ''}"
+
+    def _approved(self, context: ToolContext[Any]) -> bool:
+        return context.is_tool_approved(self._tool.name, context.tool_call_id) is True
+
+    def _refusal(self, context: ToolContext[Any], attempt: Attempt) -> str:
+        run = this_run()
+        run.refused.add(context.tool_call_id)
+        return attempt.refusal(run.notes["id"])
+
+
+class _CustomGuard(_Guard):
+    """The rules see its free text as the argument `input`."""
+
+    async def invoke(self, context: ToolContext[Any], given: str) -> Any:
+        async with self._attempt(context, self._proposed(given)) as attempt:
+            if attempt.admitted:
+                result = await resolved(self._tool.on_invoke_tool(context, given))
+                return attempt.returned(result, result_value)
+        return self._refusal(context, attempt)
+
+    def _proposed(self, given: str) -> Call:
+        return Call(self._tool.name, {"input": given})
+
+
+class _FunctionGuard(_Guard):
+    def guarded(self) -> Any:
+        tool, twin = self._tool, super().guarded()
+        if tool.output_json_schema is not None:
+            twin.tool_output_guardrails = [_as_rejection, *(tool.tool_output_guardrails or ())]
+        return twin
+
+    async def invoke(self, context: ToolContext[Any], given: str) -> Any:
+        tool = self._tool
+        # The SDK checks this just before a call, but only for the objects in the agent's `tools`.
+        if callable(tool.is_enabled) and not await resolved(tool.is_enabled(context, self._agent)):
+            raise ModelBehaviorError(f"Tool {tool.name} is currently disabled")
+        try:
+            call, context._function_tool_arguments = self._validated(given)
+        except Exception as error:
+            if (answer := await self._answer(context, error)) is None:
+                raise
+            return answer
+        name = self._name_of(context)
+        async with self._attempt(context, call) as attempt:
+            if attempt.admitted:
+                result = await self._watched.on_invoke_tool(context, given)
+                if tool._is_agent_tool and _waits_for_a_person(context):
+                    this_run().notes[name] = attempt.paused()
+                return attempt.returned(result, result_value)
+        refusal = self._refusal(context, attempt)
+        return refusal if tool.output_json_schema is None else _Refusal(refusal)
+
+    def _validated(self, given: str) -> tuple[Call, PreparedFunctionArguments | None]:
+        """The call, and the very values in it for the SDK to hand to the function."""
+        tool = self._tool
+        if self._prepare is None:
+            source = tool._mcp_server_ref
+            arguments = source.normalize_arguments(given) if source else given
+            return Call(
+                tool.name, given, False, converted(arguments, tool.params_json_schema)
+            ), None
+        prepared = self._prepare(given, tool.name)
+        schema = captured(self._prepare, "schema")
+        context = [None] * schema.takes_context
+        values = schema.signature.bind(*context, *prepared.args, **prepared.kwargs).arguments
+        parameters = parameters_of(schema.params_pydantic_model)
+        values = {name: value for name, value in values.items() if name in parameters}
+        return Call(tool.name, given, False, validated(values, parameters, parsed(given))), prepared
+
+    @cached_property
+    def _prepare(self) -> Any:
+        """What validates the arguments of a `function_tool`. Other tools have only a schema."""
+        body = getattr(self._tool.on_invoke_tool, "_invoke_tool_impl", None)
+        return captured(body, "_prepare_arguments")
+
+    @cached_property
+    def _watched(self) -> FunctionTool:
+        """The tool, reporting its exception before the SDK makes a result of it."""
+
+        async def report(context: RunContextWrapper[Any], error: Exception) -> Any:
+            if attempt := current_attempt.get():
+                attempt.had_no_effect() if _never_sent(self._tool, error) else attempt.raised(error)
+            return await self._answer(context, error)
+
+        twin = _twin(self._tool)
+        twin.strict_json_schema = False  # or the copy would rebuild the schema
+        return set_function_tool_failure_error_function(copy.copy(twin), report)
+
+    async def _answer(self, context: RunContextWrapper[Any], error: Exception) -> Any:
+        return await maybe_invoke_function_tool_failure_error_function(
+            function_tool=self._tool, context=context, error=error
+        )
+
+    def _proposed(self, given: Any) -> Call | None:
+        try:
+            return self._validated(json.dumps(given))[0]
+        except Exception:  # the model is told when the call is made
+            return None
+
+    async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
+        # Like the SDK, do not trust the tool's own test with arguments that validation changes.
+        prepare = getattr(self._tool.on_invoke_tool, "prepare_arguments", None)
+        prepared = prepare and prepare(json.dumps(given), self._tool.name)
+        return bool(prepared and not prepared.unchanged) or await super()._asks(
+            context, given, call_id
+        )
+
+    def _approved(self, context: ToolContext[Any]) -> bool:
+        if context.tool_call is None:
+            return False
+        call = agents.ToolApprovalItem(self._agent, context.tool_call)
+        status = context.get_approval_status(
+            self._tool.name,
+            context.tool_call_id,
+            tool_namespace=call.tool_namespace,
+            tool_lookup_key=call.tool_lookup_key,
+            current_invocation=call,
+        )
+        return status is True
+
+
+def _never_sent(tool: FunctionTool, error: Exception) -> bool:
+    """The SDK's own objections to the arguments of an agent's or an MCP server's tool."""
+    if isinstance(error, ModelBehaviorError):
+        return error.message.split(":")[0] == f"Invalid JSON input for tool {tool.name}"
+    from_mcp = isinstance(error, UserError) and tool._mcp_server_ref is not None
+    return from_mcp and "': missing required parameters: " in str(error)
+
+
+def _waits_for_a_person(context: ToolContext[Any]) -> bool:
+    scope = get_agent_tool_state_scope(context)
+    nested = context.tool_call and peek_agent_tool_run_result(context.tool_call, scope_id=scope)
+    return bool(_questions_to_offer(nested))
+
+
+def _twin(tool: Any) -> Any:
+    """A shallow copy. `copy.copy` also ties the invoker to the copy, and is far slower."""
+    twin = object.__new__(type(tool))
+    twin.__dict__.update(tool.__dict__)
+    return twin
+
+
+class _Refusal(str):
+    """A refusal from a tool whose results must fit a schema, as a guardrail's need not."""
+
+
+@agents.tool_output_guardrail
+def _as_rejection(data: agents.ToolOutputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
+    if isinstance(data.output, _Refusal):
+        return agents.ToolGuardrailFunctionOutput.reject_content(str(data.output))
+    return agents.ToolGuardrailFunctionOutput.allow()

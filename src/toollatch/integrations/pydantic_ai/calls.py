@@ -1,0 +1,70 @@
+"""A call as the rules take it, and its result, from what the framework's hooks are given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_ai import ModelResponse, RunContext, ToolReturn
+from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
+
+from toollatch.integrations.arguments import (
+    Parameter,
+    converted,
+    fields_of,
+    parameters_of,
+    parsed,
+    validated,
+)
+from toollatch.integrations.pydantic_ai.offers import tool_named
+from toollatch.integrations.results import result_value
+
+
+def validated_arguments(
+    values: Any, written: str | Mapping[str, Any] | None, schema: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`values` are by the function's names, and `schema` has the model's, in the same order."""
+    given, properties = parsed(written), schema.get("properties", {})
+    if isinstance(values, dict) and len(values) == 1:
+        [(name, only)] = values.items()
+        if name not in properties and (isinstance(only, dict) or fields_of(only) is not None):
+            values = only  # a lone object's fields are the tool's arguments
+    if (fields := fields_of(values)) is not None:
+        return validated(fields, parameters_of(type(values)), given)  # type: ignore[arg-type]
+    if not isinstance(values, dict):  # an output function's lone argument
+        values = dict.fromkeys(properties, values)
+    aliased = len(values) == len(properties) and values.keys() != properties.keys()
+    parameters = {
+        name: Parameter(argument, _has_no_default(properties.get(argument)))
+        for name, argument in zip(values, properties if aliased else values, strict=True)
+    }
+    return validated(values, parameters, given)
+
+
+def tool_arguments(ctx: RunContext[Any], call: Any, values: Any) -> dict[str, Any] | None:
+    if (tool := tool_named(ctx, call.tool_name)) is None:
+        return None
+    schema = tool.tool_def.parameters_json_schema
+    arguments = validated_arguments(values, call.args, schema)
+    if getattr(tool.args_validator, "title", "") == "any":  # MCP, external: nothing was validated
+        return converted(arguments, schema) or arguments
+    return arguments
+
+
+def approval_id(ctx: RunContext[Any]) -> str:
+    """Providers repeat call ids, so it also has the time of the response with the call."""
+    response = next((m for m in reversed(ctx.messages) if isinstance(m, ModelResponse)), None)
+    return f"{ctx.tool_call_id} {response.timestamp.timestamp() if response else ctx.run_id}"
+
+
+def returned_value(result: Any) -> object:
+    return result_value(result.return_value if isinstance(result, ToolReturn) else result)
+
+
+def raised_by_the_tool(error: BaseException) -> BaseException:
+    """The `ModelRetry` or `ToolFailed` under a wrapper, or the timeout that one stands for."""
+    if isinstance(error, ToolRetryError | ToolFailedError):
+        error = error.__cause__ or error
+    return error.__context__ if isinstance(error.__context__, TimeoutError) else error
+
+
+def _has_no_default(argument: object) -> bool:
+    return isinstance(argument, dict) and "default" not in argument

@@ -1,0 +1,295 @@
+"""The capability: a hook on each way in which a tool's call can run, or leave the run."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Final, Unpack
+
+from pydantic_ai import (
+    AbstractToolset,
+    AgentRunResult,
+    ApprovalRequired,
+    CallDeferred,
+    DeferredToolRequests,
+    DeferredToolResults,
+    ModelRetry,
+    RunContext,
+    ToolCallPart,
+    ToolDefinition,
+    ToolFailed,
+    ToolReturnPart,
+    UserError,
+)
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputContext
+from pydantic_ai.tool_manager import _ValidationDeferral
+
+from toollatch.api.conversation import AsyncConversation
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome, Reason
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
+from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.coverage import Coverage, cannot_judge
+from toollatch.integrations.pydantic_ai import calls, offers
+from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
+from toollatch.integrations.recent import Recent
+
+_Handler = Callable[[Any], Awaitable[Any]]
+_RUNS_KEPT: Final = 10_000
+
+
+@dataclass
+class _Execution:
+    """Opened by a `wrap_` hook. The `before_` hook admits it, after other capabilities'."""
+
+    exits: AsyncExitStack = field(default_factory=AsyncExitStack)
+    attempt: Attempt | None = None
+
+
+class LatchCapability(AbstractCapability[Any]):
+    """Puts an agent's tools, from every toolset, and its output functions under the rules."""
+
+    def __init__(self, latch: AnyLatch, **options: Unpack[Options]) -> None:
+        self._adapter = AdapterContext(latch, **options)
+        self._executions: dict[tuple[str | None, str | None], _Execution] = {}
+        self._deferred = Recent[list[tuple[ToolCallPart, str]]](_RUNS_KEPT)  # with each one's run
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        return None  # a spec file cannot hold a client
+
+    def get_ordering(self) -> CapabilityOrdering:
+        # Nearest the tool, so that another capability's retry is judged as a new call.
+        return CapabilityOrdering(position="innermost")
+
+    def get_default_conversation_id(self, run_id: str) -> str:
+        return NO_ID
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return offers.DeferringToolset(toolset)
+
+    @property
+    def _has_prepare_model_request(self) -> bool:
+        return False  # True only has every tool's schema copied, in case the hook changes one
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
+        # which spends the retry budget and does not tell the model why.
+        chat = self._chat(ctx)
+        self._adapter.begin_turn(chat.id, ctx.run_id)
+        listing = await chat.query()
+        rules = await self._adapter.async_coverage(listing.revision)
+        offers.check_coverage(request_context.model_request_parameters, rules)
+        if self._adapter.hide:
+            offers.hide(request_context, listing, rules)
+        return request_context
+
+    # Function tools
+
+    async def wrap_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, handler: _Handler, **_: Any
+    ) -> Any:
+        execution = _Execution()
+        try:
+            return await self._execute(ctx, execution, handler, args)
+        except CallDeferred:
+            if execution.attempt is None:  # by another capability's hook
+                await self._admit_deferred(ctx, call, args)
+            else:
+                self._note_deferred(ctx, call, execution.attempt)
+            raise
+
+    async def before_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any
+    ) -> Any:
+        attempt = await self._enter(ctx, self._attempt(ctx, call, args))
+        unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
+        if not (attempt.admitted or (unnamed and offers.finds_tools(tool_def))):
+            raise _refusal(ctx, attempt)
+        return args
+
+    async def on_tool_execute_error(
+        self, ctx: RunContext[Any], *, error: Exception, **_: Any
+    ) -> Any:
+        if attempt := self._admitted(ctx):  # before another capability makes a result of it
+            attempt.raised(error)
+        raise error
+
+    async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
+        attempt = self._admitted(ctx)
+        return attempt.returned(result, calls.returned_value) if attempt else result
+
+    # Output functions
+
+    async def wrap_output_process(
+        self, ctx: RunContext[Any], *, output: Any, handler: _Handler, **_: Any
+    ) -> Any:
+        return await self._execute(ctx, _Execution(), handler, output)
+
+    async def before_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
+    ) -> Any:
+        if not output_context.has_function and _has_the_default_name(output_context):
+            return output
+        chat = self._chat(ctx)
+        rules = await self._adapter.async_coverage((await chat.query()).revision)
+        if (name := _output_name(output_context, rules)) is None:
+            return output
+        if ctx.partial_output:  # a stream calls the function again for each part that arrives
+            if rules.has_rules(name):
+                raise ModelRetry("the output is not complete")
+            return output
+        written = output_context.tool_call.args if output_context.tool_call else None
+        schema = output_context.object_def.json_schema if output_context.object_def else {}
+        arguments = calls.validated_arguments(output, written, schema)
+        call = Call(name, written or arguments, validated=arguments)
+        attempt = await self._enter(ctx, self._adapter.attempt(chat, call))
+        if attempt.admitted:
+            return output
+        if attempt.needs_approval:
+            raise UserError(cannot_judge(name, offers.OUTPUT_CANNOT_PAUSE))
+        raise ModelRetry(attempt.refusal(ctx.run_id))
+
+    async def on_output_process_error(
+        self, ctx: RunContext[Any], *, error: Exception, **_: Any
+    ) -> Any:
+        return await self.on_tool_execute_error(ctx, error=error)
+
+    async def after_output_process(self, ctx: RunContext[Any], *, output: Any, **_: Any) -> Any:
+        return await self.after_tool_execute(ctx, result=output)
+
+    # Calls that leave the run, and end out of sight
+
+    async def wrap_tool_validate(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, handler: _Handler, **_: Any
+    ) -> Any:
+        try:
+            return await handler(args)
+        except _ValidationDeferral as deferred:
+            if isinstance(deferred.deferral, CallDeferred):
+                try:
+                    await self._admit_deferred(ctx, call, deferred.validated_args)
+                except ApprovalRequired as pause:
+                    deferred.deferral = pause
+            raise
+
+    async def handle_deferred_tool_calls(
+        self, ctx: RunContext[Any], *, requests: DeferredToolRequests
+    ) -> DeferredToolResults | None:
+        """Judges the calls that a `wrap_` hook outside ours deferred, which none of ours saw."""
+        seen = [call for call, _ in self._deferred.get(str(ctx.run_id)) or ()]
+        refused: dict[str, Any] = {}
+        for call in requests.calls:
+            if not any(_is_same(call, other) for other in seen):
+                values = requests.validated_args.get(call.tool_call_id, {})
+                async with self._attempt(ctx, call, values) as attempt:
+                    if attempt.admitted:
+                        attempt.may_have_had_effect()
+                    else:
+                        refused[call.tool_call_id] = ToolFailed(attempt.refusal(ctx.run_id))
+        return DeferredToolResults(calls=refused) if refused else None
+
+    async def after_run(
+        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    ) -> AgentRunResult[Any]:
+        """Gives back the deferred calls that never left, since the same turn had the answer."""
+        if deferred := self._deferred.get(str(ctx.run_id)):
+            self._deferred.discard(str(ctx.run_id))
+            runs = {call.tool_call_id: run for call, run in deferred}
+            for part in result.all_messages()[-1].parts:
+                skipped = isinstance(part, ToolReturnPart) and part.outcome == "skipped"
+                if skipped and (run := runs.get(getattr(part, "tool_call_id", ""))):
+                    await self._chat(ctx).record(run, Outcome.FAILED)
+        return result
+
+    async def _admit_deferred(self, ctx: RunContext[Any], call: ToolCallPart, args: Any) -> None:
+        async with self._attempt(ctx, call, args) as attempt:
+            if not attempt.admitted:
+                raise _refusal(ctx, attempt) from None
+            attempt.may_have_had_effect()
+        self._note_deferred(ctx, call, attempt, unstarted=True)
+
+    def _note_deferred(
+        self, ctx: RunContext[Any], call: ToolCallPart, attempt: Attempt, unstarted: bool = False
+    ) -> None:
+        """A function that defers may have started the work, so its run is never given back."""
+        unstarted = unstarted or offers.is_external(ctx, call.tool_name)
+        run = attempt.verdict.run if unstarted else ""
+        self._deferred.add(str(ctx.run_id), []).append((call, run))
+
+    # Shared by those
+
+    async def _execute(
+        self, ctx: RunContext[Any], execution: _Execution, handler: _Handler, given: Any
+    ) -> Any:
+        key = ctx.run_id, ctx.tool_call_id
+        outer = self._executions.get(key)  # a function tool may submit the run's output
+        self._executions[key] = execution
+        async with execution.exits:
+            try:
+                return await handler(given)
+            except BaseException as error:
+                if attempt := self._admitted(ctx):
+                    if isinstance(error, ApprovalRequired):  # its way to say it has not started
+                        attempt.had_no_effect()
+                    attempt.raised(calls.raised_by_the_tool(error))
+                raise
+            finally:
+                del self._executions[key]
+                if outer:
+                    self._executions[key] = outer
+
+    async def _enter(self, ctx: RunContext[Any], attempt: Attempt) -> Attempt:
+        execution = self._executions[ctx.run_id, ctx.tool_call_id]
+        if earlier := self._admitted(ctx):  # a capability inside ours is trying again
+            earlier.may_have_had_effect()
+            await execution.exits.aclose()
+        execution.attempt = await execution.exits.enter_async_context(attempt)
+        return attempt
+
+    def _admitted(self, ctx: RunContext[Any]) -> Attempt | None:
+        execution = self._executions.get((ctx.run_id, ctx.tool_call_id))
+        attempt = execution.attempt if execution else None
+        return attempt if attempt and attempt.admitted else None
+
+    def _attempt(self, ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Attempt:
+        approved, approval, approver = ctx.tool_call_approved, "", ""
+        if approved:
+            approval = calls.approval_id(ctx)
+            approver = ctx._answered_by or self._adapter.approver(ctx)
+        arguments = calls.tool_arguments(ctx, part, values)
+        call = Call(part.tool_name, part.args, approved, arguments, approver)
+        return self._adapter.attempt(self._chat(ctx), call, approval)
+
+    def _chat(self, ctx: RunContext[Any]) -> AsyncConversation:
+        return self._adapter.async_chat(conversation_id(ctx), ctx)
+
+
+def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
+    if attempt.needs_approval and not ctx.tool_call_approved:
+        return ApprovalRequired()
+    return ToolFailed(attempt.refusal(ctx.run_id))
+
+
+def _is_same(call: ToolCallPart, other: ToolCallPart) -> bool:
+    """A call made through a gate tool leaves under the id of the gate's."""
+    return call.tool_call_id == other.tool_call_id or (
+        call.tool_name == other.tool_name and call.args_as_dict() == other.args_as_dict()
+    )
+
+
+def _has_the_default_name(output: OutputContext) -> bool:
+    return output.tool_def is None or output.tool_def.name.startswith("final_result")
+
+
+def _output_name(output: OutputContext, rules: Coverage) -> str | None:
+    """What the rules call it. None for an agent's plain answer, which they need not name."""
+    tool = output.tool_def.name if output.tool_def else None
+    names = [name for name in (tool, output.function_name) if name]
+    for is_named in (rules.has_rules, rules.lists):
+        if name := next(filter(is_named, names), None):
+            return name
+    return tool if output.has_function and not _has_the_default_name(output) else None

@@ -1,0 +1,161 @@
+"""What each adapter sends of a call and of its result, and what it does with the answer."""
+
+import uuid
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated
+
+import pytest
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
+
+from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
+from tests.slow.integrations.shop import Script, call, history
+from toollatch.core.requests import Admit, Record
+from toollatch.integrations import TooManyRefusals
+
+FRAMEWORKS = [pydantic_loop.PydanticLoop, langchain_loop.LangChainLoop, agents_loop.AgentsLoop]
+LOOPS = [*FRAMEWORKS, langchain_loop.BlockingLangGraphLoop, plain_loop.ResponsesLoop]
+ONCE = {"rerun": "allowedWithDifferentParameters"}
+SIGN_IN, PAY = call("sign_in"), call("pay", invoice=7)
+on_each_framework = pytest.mark.parametrize("loop", FRAMEWORKS)
+on_each_loop = pytest.mark.parametrize("loop", LOOPS)
+
+
+async def play(loop, latch, tools, *turns, decide=None, **options):
+    script = Script(*turns)
+    await loop(latch, tools, **options).run("c", script, decide)
+    return script
+
+
+def sent_to(latch, kind):
+    sent, execute = [], latch._execute
+    latch._execute = lambda request: (
+        (type(request) is kind and sent.append(request)) or execute(request)
+    )
+    return sent
+
+
+class Speed(Enum):
+    FAST = "fast"
+    SLOW = "slow"
+
+
+class Card(BaseModel):
+    number: SecretStr = Field(alias="no", exclude=True)
+    key: uuid.UUID = Field(default_factory=uuid.uuid4)
+    tags: list[str] = Field(default_factory=list)
+
+
+class Row:
+    def __init__(self, id):
+        self.id = id
+
+
+# A type; two ways to write one value of it; and another value.
+SPELLINGS = {
+    "integer": (int, 7, "7", 8),
+    "secret": (SecretStr, "hunter2", "hunter2", "hunter3"),
+    "decimal": (Decimal, "1.50", 1.5, "1.51"),
+    "long decimal": (Decimal, f"0.{'1' * 40}", f"0.{'1' * 40}0", f"0.{'1' * 39}2"),
+    "time": (datetime, "2030-01-01T12:00:00Z", "2030-01-01T13:00+01:00", "2030-01-01T12:00+01:00"),
+    "id": (uuid.UUID, "A" * 32, str(uuid.UUID("a" * 32)), "b" * 32),
+    "set": (set[Speed], ["fast", "slow"], ["slow", "fast", "slow"], ["fast"]),
+    "object": (Card, {"no": "1"}, {"no": "1", "tags": [], "extra": 1}, {"no": "2"}),
+    "looked up": (Annotated[int, AfterValidator(Row)], 7, 7, 8),
+}
+
+
+@on_each_framework
+@pytest.mark.parametrize("spelling", SPELLINGS)
+async def test_the_same_call_however_it_is_spelled(loop, latch, spelling):
+    kind, first, same, other = SPELLINGS[spelling]
+
+    def pay(value: kind, currency: str = "USD") -> str:
+        """Pays."""
+        return "paid"
+
+    latch.register([{"name": "pay", **ONCE}])
+    turns = call("pay", value=first), call("pay", value=same, currency="USD")
+    script = await play(loop, latch, [pay], *turns, call("pay", value=other))
+    assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+@on_each_framework
+@pytest.mark.parametrize("compared", [{}, {"compareParameters": ["from"]}])
+async def test_an_alias_and_a_generated_default(loop, latch, compared):
+    def pay(
+        source: Annotated[int, Field(alias="from")],
+        key: Annotated[str, Field(default_factory=lambda: uuid.uuid4().hex)],
+    ) -> str:
+        """Pays."""
+        return "paid"
+
+    latch.register([{"name": "pay", **ONCE, **compared}])
+    script = await play(loop, latch, [pay], *(("pay", {"from": value}) for value in (7, "7", 8)))
+    assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+@on_each_loop
+@pytest.mark.parametrize("context", [{"staff": True}, lambda host: {"staff": host is not None}])
+async def test_the_rules_read_the_context(loop, latch, shop, context):
+    latch.register([{"name": "pay", "require": ["context.staff"]}])
+    without = await play(loop, latch, shop.tools, PAY, context={"staff": False})
+    assert (without.offered[0], shop.effects) == ([], [])
+    script = await play(loop, latch, shop.tools, PAY, context=context)
+    assert (script.offered[0], shop.effects) == (["pay"], ["pay 7"])
+
+
+@on_each_loop
+async def test_a_result_is_sent_only_where_a_rule_reads_it(loop, latch, shop):
+    def look_up(invoice: int) -> dict:
+        """Finds an invoice."""
+        return {"open": invoice == 7}
+
+    keep = {"open": {"key": "args.invoice", "value": "result.open"}}
+    pay = {"name": "pay", "require": ["kept.open(args.invoice)"]}
+    latch.register([{"name": "look_up", "keep": keep}, pay])
+    records = sent_to(latch, Record)
+    turns = [call(tool, invoice=invoice) for invoice in (7, 8) for tool in ("look_up", "pay")]
+    await play(loop, latch, [look_up, *shop.tools], *turns)
+    assert shop.effects == ["pay 7"]
+    assert [record.result is not None for record in records] == [True, False, True]
+
+
+@on_each_loop
+@pytest.mark.parametrize("rerun", ["disabled", "allowedWithDifferentParameters"])
+async def test_a_duplicate_gets_the_earlier_result(loop, latch, shop, rerun):
+    latch.register([{"name": "pay", "rerun": rerun, "keepResult": True}])
+    script = await play(loop, latch, shop.tools, PAY, PAY)
+    assert script.results[1].endswith("earlier call was:\ndid pay 7")
+    assert shop.effects == ["pay 7"]
+
+
+@on_each_loop
+async def test_a_group_asks_for_approval_of_some_calls(loop, latch, shop):
+    large = {"name": "large", "covers": ["p*"], "needsApproval": "args.invoice > 500"}
+    latch.register([{"name": "pay"}, large])
+    asked, admits = [], sent_to(latch, Admit)
+    options = {"decide": lambda *call: not asked.append(call), "approver": "ana"}
+    await play(loop, latch, shop.tools, PAY, call("pay", invoice=900), **options)
+    assert (asked, shop.effects) == ([call("pay", invoice=900)], ["pay 7", "pay 900"])
+    assert [admit.calls[0].approver for admit in admits if admit.calls[0].approved] == ["ana"]
+
+
+@on_each_loop
+@pytest.mark.parametrize("hide", [True, False])
+@pytest.mark.parametrize(("options", "most"), [({}, 5), ({"max_refusals": 2}, 2)])
+async def test_a_model_that_repeats_a_refused_call_is_stopped(
+    loop, latch, shop, hide, options, most
+):
+    script = Script(*[PAY] * 9)
+    with pytest.raises(TooManyRefusals, match=f"'pay' {most} times.*First call 'sign_in'"):
+        await loop(latch, shop.tools, hide=hide, **options).run("c", script)
+    assert len(script.offered) == most
+
+
+@on_each_loop
+async def test_refusals_count_only_if_identical_and_in_a_row(loop, latch, shop):
+    turns = PAY, call("pay", invoice=8), call("close"), PAY, SIGN_IN
+    await play(loop, latch, shop.tools, *turns, max_refusals=2)
+    assert history(latch) == ["close succeeded", "sign_in succeeded"]
