@@ -11,6 +11,7 @@ cdef class Committer:
     cdef object loop, thread, pause_for, on_round
     cdef list waiting  # jobs for the next round
     cdef size_t held_requests, held_bytes  # of all unfinished jobs
+    cdef Py_ssize_t callers  # jobs in the last round, or waiting as it ended
     cdef size_t rivals  # calls in other threads, which may hold the store
     cdef int64_t round_started  # 0 between rounds
     cdef int64_t usual_wait  # nanoseconds that recent rounds took, beyond their requests' own work
@@ -21,4 +22,5 @@ cdef class Committer:
     cdef Job submit(self, list requests, list answers, size_t size)
     cdef int check_open(self) except -1
     cdef int book_round(self) except -1
+    cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came)
     cdef list answer(self, list requests)

@@ -23,6 +23,8 @@ cdef size_t MOST_BYTES = 64 << 20
 cdef int64_t STUCK_AFTER = 5_000_000_000
 cdef int64_t QUICK_WAIT = 1_000_000
 cdef int64_t REQUEST_WORK = 10_000
+cdef int64_t LONGEST_GAP = 30_000
+cdef int64_t LONGEST_GATHER = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +83,18 @@ cdef class Committer:
         if self.pause_for is None or self.rivals or self.upkeep_due or self.usual_wait > QUICK_WAIT:
             self.loop.call_soon(self.thread.submit, self.run_round_aside)
         else:
-            self.pause_for(self.run_round, self.deliver)
+            self.gather(len(self.waiting), monotonic(), monotonic())
         return 0
+
+    cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came):
+        """Callers that were just answered are on their way back, and can share this sync."""
+        cdef int64_t now = monotonic()
+        if len(self.waiting) > count:
+            count, last_came = len(self.waiting), now
+        if count < self.callers and now - last_came < LONGEST_GAP and now - began < LONGEST_GATHER:
+            self.loop.call_soon(self.gather, count, began, last_came)
+        else:
+            self.pause_for(self.run_round, self.deliver)
 
     def run_round_aside(self):
         if self.upkeep_due:
@@ -137,6 +149,7 @@ cdef class Committer:
                 self.held_requests -= len(job.requests)
                 self.held_bytes -= job.size
                 finished.append(job)
+        self.callers = len(jobs) + len(self.waiting)
         self.waiting[:0] = unfinished
         self.busy = False
         if self.waiting:
