@@ -18,6 +18,7 @@ from toollatch_sidecar.service.status import as_status
 
 cdef size_t MOST_REQUESTS = 16_384
 cdef size_t MOST_BYTES = 64 << 20
+cdef Py_ssize_t MOST_OF_A_JOB = 256  # in one round, so that others get a turn during a large Batch
 
 # In nanoseconds.
 cdef int64_t STUCK_AFTER = 5_000_000_000
@@ -110,19 +111,23 @@ cdef class Committer:
 
     def run_round(self):
         cdef list jobs, requests = [], answers
-        cdef Py_ssize_t place, taken = 0
+        cdef Py_ssize_t place, count, taken = 0
         cdef Job job
         jobs, self.waiting = self.waiting, []
         for job in jobs:
+            count = 0
             for place in range(len(job.requests)):
-                if job.answers[place] is NEEDS_STORE:
+                if job.answers[place] is NEEDS_STORE and count < MOST_OF_A_JOB:
                     requests.append(job.requests[place])
+                    count += 1
         answers = self.answer(requests) if requests else None
         for job in jobs:
+            count = 0
             for place in range(len(job.requests)):
-                if job.answers[place] is NEEDS_STORE:
-                    job.answers[place] = answers[taken]
-                    taken += 1
+                if job.answers[place] is NEEDS_STORE and count < MOST_OF_A_JOB:
+                    job.answers[place] = answers[taken + count]
+                    count += 1
+            taken += count
         self.round_started = 0
         return jobs
 

@@ -1,12 +1,15 @@
 """The service: requests in, answers out. It knows nothing of bytes, or of who carries them."""
 
 cimport cython
+from libc.stdint cimport int64_t
 
 from toollatch.engine.engine cimport NEEDS_STORE
+from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.service.job cimport Job
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 
 from toollatch.core.answers import Recorded
@@ -15,6 +18,7 @@ from toollatch_sidecar.observe.logs import Warnings
 from toollatch_sidecar.service.workers import Workers
 
 cdef double UPKEEP_EVERY = 1.0
+cdef int64_t LONGEST_TURN = 20_000_000  # nanoseconds; the rest of a Batch then goes in rounds
 
 log = logging.getLogger(__name__)
 
@@ -55,15 +59,21 @@ cdef class Service:
 
     cdef object ask_all(self, list requests, list answers, size_t size):
         """Replaces each `NEEDS_STORE` in `answers`. Gives a `Job` if some must wait, or None."""
+        cdef int64_t turn_ends = monotonic() + LONGEST_TURN
+        cdef Py_ssize_t place
         self.engine.prefetch(requests)
-        for place, request in enumerate(requests):
-            if answers[place] is NEEDS_STORE:
-                try:
-                    answers[place] = self.engine.try_now(request)
-                except LatchError as error:
-                    answers[place] = error
-                if answers[place] is NEEDS_STORE:  # so must all after it, to keep their order
+        for place in range(len(requests)):
+            if answers[place] is not NEEDS_STORE:
+                continue
+            if place % 16 == 15 and monotonic() > turn_ends:
+                with suppress(LatchError):  # some may have been written, so it cannot fail whole
                     return self.committer.submit(requests, answers, size)
+            try:
+                answers[place] = self.engine.try_now(requests[place])
+            except LatchError as error:
+                answers[place] = error
+            if answers[place] is NEEDS_STORE:  # so must all after it, to keep their order
+                return self.committer.submit(requests, answers, size)
         for request, answer in zip(requests, answers):
             self.report(request, answer)
         return None

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Final
 
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 
 from toollatch.codec import typed
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
-from toollatch.errors import DataLoss, InvalidArgument, NotFound
+from toollatch.errors import DataLoss, NotFound
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
+from toollatch_sidecar.transport.parsing import parsed
 
 
 def register(engine: Engine, request: pb.RegisterRequest) -> Message:
@@ -53,10 +54,3 @@ def answer(engine: Engine, path: str, message: bytes) -> bytes:
         return method(engine, parsed(kind, message)).SerializeToString()
     except Exception as error:
         raise as_status(error) from None
-
-
-def parsed(kind: type[Message], message: bytes) -> Message:
-    try:
-        return kind.FromString(message)
-    except DecodeError:
-        raise InvalidArgument(f"not a valid {kind.__name__}: use generated stubs") from None

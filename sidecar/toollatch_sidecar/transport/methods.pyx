@@ -26,6 +26,7 @@ from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.status import as_status
 from toollatch_sidecar.transport import blocking
+from toollatch_sidecar.transport.parsing import parsed
 
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
@@ -157,17 +158,17 @@ cdef class BlockingMethod(Method):
 
 
 cdef Request read_reset(Span message):
-    request = blocking.parsed(pb.ResetRequest, message.at[:message.end - message.at])
+    request = parsed(pb.ResetRequest, message.at[:message.end - message.at])
     return Reset(
         request.toolset, request.conversation, request.tools, request.all, request.by, request.note
     )
 
 
 cdef Request read_delete(Span message):
-    request = blocking.parsed(pb.DeleteRequest, message.at[:message.end - message.at])
+    request = parsed(pb.DeleteRequest, message.at[:message.end - message.at])
     return Delete(request.toolset, request.conversation)
 
 
 cdef Request read_history(Span message):
-    request = blocking.parsed(pb.HistoryRequest, message.at[:message.end - message.at])
+    request = parsed(pb.HistoryRequest, message.at[:message.end - message.at])
     return History(request.toolset, request.conversation, request.page_size, request.page_token)

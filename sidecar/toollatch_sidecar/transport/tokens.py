@@ -46,7 +46,7 @@ class TokenCheck:
         self._operators = [token.encode() for token in operators]
         self._all = [token.encode() for token in (*agents, *operators)]
 
-    def __call__(self, authorization: bytes, path: str = "") -> None:
+    def __call__(self, authorization: bytes, path: str) -> None:
         restricted = self._operators and path.startswith(_OPERATORS_PATHS)
         if path in OPEN or not (restricted or self.guards_agents):
             return

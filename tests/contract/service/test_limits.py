@@ -75,6 +75,27 @@ def test_millions_of_empty_items_are_refused_within_the_memory_cap(stub, method,
     assert status_of(stub.send_bytes, method, names + (field + b"\x00") * 8_000_000)[0] == INVALID
 
 
+def test_millions_of_values_are_refused_unparsed(stub):
+    def holding(count):
+        return json.dumps([{"name": "a", "data": [0] * count}])
+
+    stub.Register(manifest=holding(499_000))
+    for method, request in [
+        ("Register", stub.request("Register", manifest=holding(501_000)).SerializeToString()),
+        ("Register", stub.request("Register", manifest="- 0\n" * 501_000).SerializeToString()),
+        ("Register", b"\x1a\x80\x80\x80\x04" + b"\x12\x00" * (4 * MIB)),  # one tool's prerequisites
+        ("Reset", b"\x1a\x00" * 8_000_000),
+    ]:
+        code, text = status_of(stub.send_bytes, method, request)
+        assert (code, "500,000 values" in text) == (INVALID, True)
+
+
+def test_a_batch_keeps_its_order_across_rounds(stub):
+    calls = [pb.Call(tool="find", arguments=f'{{"n": {number % 700}}}') for number in range(1024)]
+    reply = stub.Batch(operations=[stub.operation("Admit", calls=[call]) for call in calls])
+    assert [r.admit.verdicts[0].allowed for r in reply.results] == [True] * 700 + [False] * 324
+
+
 def test_operations_past_the_reply_cap_are_not_run(stub):
     names = [f"{number:0500}" for number in range(200)]  # about 100 KB a Query
     stub.Register(manifest=manifest(["pay", *names], rerun="disabled"))

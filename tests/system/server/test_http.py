@@ -145,6 +145,7 @@ def test_a_bad_body_is_refused_with_its_cause(sidecar, body, cause):
         ("Record", {"run": "r", "outcome": "succeeded"}, "OUTCOME_SUCCEEDED"),
         ("Record", {"run": "r", "outcome": 2**40}, "RecordRequest"),
         ("Record", {"run": "r", "call": {"tool": "pay"}, "outcome": 1}, "only one of run, call"),
+        ("Reset", {"tools": [""] * 500_001}, "500,000 values"),
         ("History", {"pageSize": 2**40}, "HistoryRequest"),
     ],
 )

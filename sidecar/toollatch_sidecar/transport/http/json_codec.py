@@ -19,6 +19,7 @@ from toollatch import bounds
 from toollatch.errors import InvalidArgument
 from toollatch_sidecar.transport.http import contract
 from toollatch_sidecar.transport.http.contract import Field, MessageType
+from toollatch_sidecar.transport.parsing import MAX_VALUES
 
 _Convert: TypeAlias = Callable[[Any], Any]
 
@@ -42,6 +43,7 @@ class JsonCodec:
     def __init__(self, method: contract.Method) -> None:
         shape, self._fields_of = _reader(method.input_type)
         self._decode = msgspec.json.Decoder(shape).decode
+        self._counts_values = _lists_scalars(method.input_type)
         self._request = GetMessageClass(method.input_type)
         self._parse_reply = GetMessageClass(method.output_type).FromString
         self._document_of = _writer(method.output_type)
@@ -49,6 +51,8 @@ class JsonCodec:
     def request(self, body: bytes) -> bytes:
         _reading.messages = 0
         try:
+            if self._counts_values and body.count(b",") > MAX_VALUES:
+                raise ValueError(f"it has over {MAX_VALUES:,} values")
             fields = self._fields_of(self._decode(body.removeprefix(codecs.BOM_UTF8)))
             return self._request(**fields).SerializeToString()
         except UnicodeError:
@@ -70,6 +74,14 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
         _reading.messages += 1
         if _reading.messages > MAX_MESSAGES:
             raise ValueError(f"it has over {MAX_MESSAGES:,} messages")
+
+
+def _lists_scalars(message: MessageType) -> bool:
+    """Such a list is decoded whole before its length is checked, with the GIL held."""
+    return any(
+        _lists_scalars(field.message_type) if field.message_type else contract.is_repeated(field)
+        for field in message.fields
+    )
 
 
 @cache
