@@ -15,13 +15,14 @@ spec:
     spec:
       initContainers:
         - name: toollatch
-          image: registry.example.com/toollatch:0.1.0
+          image: registry.example.com/toollatch:0.2.0
           restartPolicy: Always # starts before the agent, and stops after it
           args:
             - serve
             - /etc/toollatch/tools.yaml
             - --listen=127.0.0.1:50051
             - --fast-listen=127.0.0.1:50052
+            - --operator-token-file=/etc/toollatch-operator/token
             - --memory-limit=128MiB
             - --log-format=json
           env:
@@ -58,6 +59,8 @@ spec:
           volumeMounts:
             # The whole ConfigMap: a subPath mount never sees an update.
             - {name: rules, mountPath: /etc/toollatch, readOnly: true}
+            # Only this container has it, so the agent cannot replace rules or delete history.
+            - {name: operator, mountPath: /etc/toollatch-operator, readOnly: true}
       containers:
         - name: agent
           image: registry.example.com/agent:1.0.0
@@ -67,3 +70,5 @@ spec:
       volumes:
         - name: rules
           configMap: {name: toollatch-rules}
+        - name: operator
+          secret: {secretName: toollatch-operator}

@@ -52,9 +52,13 @@ def test_the_pods_commands_work_together(tmp_path):
     for name, text in RESOURCES["ConfigMap"]["data"].items():
         (tmp_path / name).write_text(text)
 
+    (tmp_path / "token").write_text("operator")
+    mounts = {mount["name"]: mount["mountPath"] for mount in container["volumeMounts"]}
+
     stand_ins = {
         "$(VALKEY_PASSWORD)": "secret",
-        container["volumeMounts"][0]["mountPath"]: str(tmp_path),
+        mounts["operator"]: str(tmp_path),
+        mounts["rules"]: str(tmp_path),
         ":50051": ":0",
         ":50052": ":0",
     }
@@ -78,4 +82,7 @@ def test_the_pods_commands_work_together(tmp_path):
                 _, *args = container[probe]["exec"]["command"]
                 assert toollatch(*args, env=env).stdout == "SERVING\n"
             assert toollatch("admit", "c", "get_invoice", env=env).returncode == 0
+            assert "operator's token" in toollatch("delete", "c", env=env).stderr
+            as_operator = ["--token-file", tmp_path / "token"]
+            assert toollatch("reset", "c", "--all", *as_operator, env=env).returncode == 0
         assert store.client().dbsize() > 0
