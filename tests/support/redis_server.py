@@ -5,6 +5,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import redis
@@ -53,6 +54,20 @@ class RedisServer:
                 return self
         raise RuntimeError((self.folder / "log").read_text())
 
+    @contextmanager
+    def replica(self):
+        """Once it is in step."""
+        self.client().config_set("repl-diskless-sync-delay", 0)
+        with RedisServer("--replicaof", "127.0.0.1", str(self.port)) as replica:
+            with self.client() as client:
+                client.publish("replica", "")
+                while not client.wait(1, 100):
+                    pass
+            yield replica
+
+    def send_signal(self, number):
+        self.process.send_signal(number)
+
     def kill(self):
         if self.process:
             self.process.kill()
@@ -76,12 +91,27 @@ class RedisServer:
             try:
                 with self.client() as client:
                     info = client.info()
-                if info["process_id"] == self.process.pid and not info["loading"]:
+                if info["process_id"] == self.process.pid and not info.get("loading"):
                     return True
             except redis.ConnectionError:
                 pass
             time.sleep(0.005)
         return False
+
+
+class Sentinel(RedisServer):
+    """One of three that watch `primary` under the name "main"."""
+
+    def __init__(self, primary):
+        super().__init__()
+        (self.folder / "conf").write_text(
+            f"sentinel monitor main 127.0.0.1 {primary.port} 2\n"
+            "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 5000\n"
+        )
+
+    def _command(self):
+        address = ("--bind", "127.0.0.1", "--port", str(self.port))
+        return [PROGRAM, "conf", "--sentinel", *address, "--logfile", "log"]
 
 
 def free_port():

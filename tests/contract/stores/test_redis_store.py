@@ -1,5 +1,6 @@
-"""Positions between writers, expiry, and the servers that are refused."""
+"""The keys on Valkey or Redis, replicas, and the servers that are refused."""
 
+import signal
 import traceback
 from contextlib import closing
 
@@ -7,17 +8,25 @@ import pytest
 import trustme
 import xxhash
 
-from tests.contract.stores.driver import append, change, read
+from tests.contract.stores.driver import append, change, listed, read
 from tests.support.redis_server import RedisServer, free_port
+from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
-from toollatch.store.base import Conflict, Page
+from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
+NO_INFO = ("--user", "managed", "on", ">managed", "~*", "+@all", "-info", "-config")
+LOSSY = [
+    (("--appendonly", "no"), "no append-only file"),
+    (("--appendfsync", "everysec"), "appendfsync is everysec"),
+    (("--appendfsync", "no"), "appendfsync is no"),
+    (("--no-appendfsync-on-rewrite", "yes"), "no-appendfsync-on-rewrite is yes"),
+]
 UNFIT = [
     (("--maxmemory-policy", "allkeys-lru"), "may evict"),
-    (("--appendonly", "no"), "no append-only file.*--accept-loss"),
+    (("--maxmemory-policy", "allkeys-lfu", *NO_CONFIG), "may evict"),
     (("--cluster-enabled", "yes"), "cluster"),
 ]
 
@@ -48,17 +57,98 @@ def test_damage_fails_one_conversation(store, redis_server, damage):
 
 
 @pytest.mark.parametrize(("settings", "why"), UNFIT)
-def test_a_server_that_could_forget_is_refused(settings, why):
-    with RedisServer(*settings, *NO_CONFIG) as server, pytest.raises(FailedPrecondition, match=why):
-        RedisStore(server.url)
+def test_no_option_accepts_eviction_or_a_cluster(settings, why):
+    with RedisServer(*settings) as server, pytest.raises(FailedPrecondition, match=why):
+        RedisStore(server.url, accept_loss=True, trust_server_settings=True)
 
 
-def test_accepting_loss_does_not_accept_eviction():
-    with RedisServer("--appendonly", "no") as server:
+@pytest.mark.parametrize(("settings", "why"), LOSSY)
+def test_a_server_that_a_crash_could_set_back_needs_the_loss_accepted(settings, why):
+    with RedisServer(*settings) as server:
+        with pytest.raises(FailedPrecondition, match=f"{why}.*--accept-loss"):
+            RedisStore(server.url, trust_server_settings=True)
         RedisStore(server.url, accept_loss=True).close()
-        server.client().config_set("maxmemory-policy", "allkeys-lfu")
-        with pytest.raises(FailedPrecondition, match="may evict"):
-            RedisStore(server.url, accept_loss=True)
+
+
+def test_what_a_managed_server_hides_is_named_and_can_be_vouched_for():
+    with RedisServer(*NO_INFO) as server:
+        url = server.url.replace("//", "//managed:managed@")
+        with pytest.raises(FailedPrecondition, match=r"policy.*appendonly.*appendfsync.*--trust"):
+            RedisStore(url)
+        with pytest.raises(FailedPrecondition, match="whether maxmemory-policy is noeviction: "):
+            RedisStore(url, accept_loss=True)
+        with closing(RedisStore(url, trust_server_settings=True)) as store:
+            assert append(store, "c", b"a") == read(store, "c").position
+
+
+def test_trust_does_not_overrule_what_a_managed_server_shows():
+    with RedisServer(*NO_CONFIG) as server:
+        with pytest.raises(FailedPrecondition, match="whether appendfsync is always"):
+            RedisStore(server.url)
+        server.restart("--appendonly", "no")
+        with pytest.raises(FailedPrecondition, match="no append-only file"):
+            RedisStore(server.url, trust_server_settings=True)
+
+
+def test_a_volatile_policy_finds_nothing_to_evict():
+    with (
+        RedisServer("--maxmemory-policy", "volatile-lru") as server,
+        closing(RedisStore(server.url, retain=3600)) as store,
+    ):
+        append(store, "c", b"a")
+        server.client().config_set("maxmemory", 1)
+        with pytest.raises(Unavailable, match="maxmemory"):
+            append(store, "c", b"b")
+        assert server.client().info()["evicted_keys"] == 0
+        assert read(store, "c").facts == b"a"
+
+
+def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server):
+    with redis_server.client().monitor() as monitor:
+        with closing(RedisStore(redis_server.url, retain=0.001)) as store:
+            store.save_toolset("shop", StoredToolset("r", b"r"))
+            both = [change("c", b"x", revision="r", kind=kind, together=True) for kind in Kind]
+            for _ in range(3):  # the last of these claims a turn
+                store.commit(both, True)
+            assert listed(store, Order.ID) == listed(store, Order.LATEST)
+            assert read(store, "c").facts == b"x"
+            eventually(lambda: store.expired(0))
+        redis_server.client().echo("end")
+        declared, touched = [], set()
+        while (seen := monitor.next_command())["command"] != "ECHO end":
+            _, *words = seen["command"].split(" ")
+            if seen["client_type"] != "lua":
+                declared = words
+            elif words:
+                assert words[0] in declared
+                touched.add(words[0])
+    own = {key for key in touched if not key.startswith(("toollatch:1:", "toollatch:2:{server}"))}
+    assert {key[: key.index("}")] for key in own} == {"toollatch:2:{4:shop"}
+    assert {KEY, "toollatch:2:{4:shop}:turn"} < own
+
+
+def test_nothing_is_answered_that_the_replica_lacks(redis_server):
+    url = f"{redis_server.url}?socket_timeout=1"
+    with (
+        redis_server.replica() as replica,
+        closing(RedisStore(url)) as store,
+        closing(RedisStore(url, accept_loss=True)) as careless,
+    ):
+        held = append(store, "c", b"a")
+        assert replica.client().llen(KEY) == 1
+        replica.send_signal(signal.SIGSTOP)
+        with pytest.raises(Unavailable, match="no replica that confirms"):
+            store.commit([change("c", b"b", held)], True)
+        assert read(careless, "c").facts == b"ab"
+        with pytest.raises(Unavailable, match="no replica that confirms"):
+            read(store, "c", held)  # or a retry would be given its yes
+        replica.kill()
+        eventually(lambda: not redis_server.client().info()["connected_slaves"])
+        with pytest.raises(Unavailable, match="no replica that confirms"):
+            read(store, "c", held)  # the replica may be taking over, out of sight
+        redis_server.restart()
+        with pytest.raises(Unavailable, match="no replica that confirms"):
+            read(store, "c", held)
 
 
 def test_a_server_that_comes_back_unfit_is_not_used(store, redis_server):
@@ -115,6 +205,10 @@ def test_databases_are_separate(store, redis_server):
         ("redis://:PLANTED@{}/history", InvalidArgument),
         ("redis://:x@{}?PLANTED=1", InvalidArgument),
         ("redis://:PLANTED@", InvalidArgument),
+        ("redis+sentinel://:PLANTED@{}/main?sentinel_password=PLANTED", Unavailable),
+        ("redis+sentinel://:PLANTED@{}", InvalidArgument),
+        ("redis+sentinel://:PLANTED/x@{}/main", InvalidArgument),
+        ("redis+sentinel://PLANTED/x@{}/main", InvalidArgument),
     ],
 )
 def test_no_error_holds_the_password(url, error):

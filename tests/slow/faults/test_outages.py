@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.support.needs import require
+from tests.support.postgres_server import PostgresServer
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, eventually
 from tests.system.faults.caller import TOOLS, fails_with, serving
@@ -52,9 +53,9 @@ def killed(server):
 
 @contextmanager
 def frozen(server):
-    server.process.send_signal(signal.SIGSTOP)
+    server.send_signal(signal.SIGSTOP)
     yield
-    server.process.send_signal(signal.SIGCONT)
+    server.send_signal(signal.SIGCONT)
 
 
 @contextmanager
@@ -77,6 +78,23 @@ def test_redis(redis_server, outage):
     url = redis_server.url + ("?socket_timeout=1" if outage is frozen else "")
     with serving(url) as (_, callers):
         assert_outage_is_weathered(callers, outage(redis_server), reads_fail=True)
+
+
+@contextmanager
+def without_fsync(server):
+    server.set("fsync", "off")
+    server.kill()
+    server.start()
+    yield
+    server.set("fsync", "on")
+
+
+@pytest.mark.parametrize("outage", [killed, frozen, without_fsync])
+def test_postgres(outage):
+    with PostgresServer() as server:
+        url = server.url + ("?socket_timeout=1" if outage is frozen else "")
+        with serving(url) as (_, callers):
+            assert_outage_is_weathered(callers, outage(server), reads_fail=True)
 
 
 def test_sqlite_on_a_full_disk(tmp_path):

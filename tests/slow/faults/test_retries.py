@@ -42,9 +42,9 @@ def test_at_each_point_of_a_write(relay, ending):
             (c, point, *write) for c in callers for point in POINTS for write in writes(c, point)
         ]
         for caller, point, method, request in cases:
-            script, on_reply = POINTS[point]
+            operation, on_reply = POINTS[point]
             lose = ending == "lost by the store"
-            with relay.trap(script, request.conversation, on_reply=on_reply, lose=lose) as trap:
+            with relay.trap(operation, request.conversation, on_reply=on_reply, lose=lose) as trap:
                 if lose:
                     with fails_with("UNAVAILABLE"):
                         method(request, PATIENCE)

@@ -3,16 +3,21 @@
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 from tests.support.sidecar import PATIENCE
 from toollatch.store.redis import scripts
 
-READ, COMMIT = scripts.READ.sha.encode(), scripts.COMMIT.sha.encode()
+READ, COMMIT = "read", "commit"
+_SIGNS = {
+    "redis": {READ: scripts.READ.sha.encode(), COMMIT: scripts.COMMIT.sha.encode()},
+    "postgresql": {READ: b".load(", COMMIT: b".store("},
+}
 
 
 class Trap:
-    def __init__(self, script, conversation, on_reply, lose):
-        self.words = script, conversation.encode()
+    def __init__(self, sign, conversation, on_reply, lose):
+        self.words = sign, conversation.encode()
         self.on_reply, self.lose = on_reply, lose
         self.sprung, self.released = threading.Event(), threading.Event()
 
@@ -27,11 +32,14 @@ class Trap:
 
 
 class Relay:
-    def __init__(self, store_port):
-        self._store_port = store_port
+    def __init__(self, store_url):
+        parts = urlsplit(store_url)
+        self._store_port, self._signs = parts.port, _SIGNS[parts.scheme]
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._trap = None
-        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}?socket_timeout={PATIENCE}"
+        netloc = parts.netloc.replace(f":{parts.port}", f":{self._listener.getsockname()[1]}")
+        query = "&".join(filter(None, [parts.query, f"socket_timeout={PATIENCE}"]))
+        self.url = parts._replace(netloc=netloc, query=query).geturl()
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -43,9 +51,9 @@ class Relay:
         self._listener.close()
 
     @contextmanager
-    def trap(self, script, conversation, *, on_reply=False, lose=False):
-        """Catches the next run of that script on that conversation, or the reply to it."""
-        trap = self._trap = Trap(script, conversation, on_reply, lose)
+    def trap(self, operation, conversation, *, on_reply=False, lose=False):
+        """Catches the next such operation on that conversation, or the reply to it."""
+        trap = self._trap = Trap(self._signs[operation], conversation, on_reply, lose)
         try:
             yield trap
         finally:

@@ -9,10 +9,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.sidecar import eventually
 from tests.system.faults.caller import TOOLS, serving
-from toollatch import Call, Outcome, Reason
+from toollatch import Call, Outcome, Reason, Unavailable
 from toollatch.core.requests import Admit, Record
 
 KILLS = int(os.environ.get("KILLS", "2"))
+
+
+def persist(client, requests):
+    """Sends a batch again for as long as the store is away."""
+
+    def attempt():
+        answers = client.batch(requests)
+        return None if any(isinstance(each, Unavailable) for each in answers) else answers
+
+    return eventually(attempt)
 
 
 def pay_until(stop, client, name, width, paid):
@@ -20,13 +30,11 @@ def pay_until(stop, client, name, width, paid):
     for order in itertools.count():
         names = [f"{name}-{order // 10}-{number}" for number in range(width)]
         call = Call("pay", {"order": order})
-        records = []
-        for conversation, [verdict] in zip(
-            names, client.batch(Admit("", each, [call]) for each in names), strict=True
-        ):
+        admits, records = [Admit("", each, [call], f"order {order}") for each in names], []
+        for conversation, [verdict] in zip(names, persist(client, admits), strict=True):
             assert verdict.allowed, "a retry was taken for a second payment"
             records.append(Record("", conversation, verdict.run, Outcome.SUCCEEDED))
-        assert [each.run for each in client.batch(records)] == [each.subject for each in records]
+        assert [each.run for each in persist(client, records)] == [r.subject for r in records]
         paid.append((names, order))
         if stop.is_set():
             return

@@ -18,12 +18,6 @@ RULES = [
     [{"name": "other"}, {"name": "pay", "maxRuns": 1}],
     [{"name": "pay", "rerun": "allowedWithDifferentParameters"}],
 ]
-WITHOUT_THE_COMPARISON = """
-import re
-from toollatch.store.redis import scripts
-scripts.COMMIT, count = re.subn(r"if revisions.*?then", "if true then", scripts.COMMIT, flags=re.S)
-assert count == 1
-"""
 
 
 def race(pool, clients, heat):
@@ -65,14 +59,13 @@ def run_races(url, heats, env=None):
                 race(pool, clients, heat)
 
 
-def test_no_more_is_admitted_than_the_rules_allow(redis_server):
-    run_races(redis_server.url, 40)
+def test_no_more_is_admitted_than_the_rules_allow(shared_url):
+    run_races(shared_url, 40)
 
 
-def test_the_race_is_lost_without_the_stores_comparison(redis_server, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(WITHOUT_THE_COMPARISON)
+def test_the_race_is_lost_without_the_stores_comparison(shared_url, unprotected):
     with pytest.raises(AssertionError, match="paid twice"):
-        run_races(redis_server.url, 1000, env={"PYTHONPATH": tmp_path})
+        run_races(shared_url, 1000, env=unprotected)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +76,11 @@ def test_the_race_is_lost_without_the_stores_comparison(redis_server, tmp_path):
         ("rule change", Reason.UNKNOWN_TOOL),
     ],
 )
-def test_a_yes_that_is_overtaken_is_decided_again(redis_server, relay, meanwhile, reason):
+def test_a_yes_that_is_overtaken_is_decided_again(shared_url, relay, meanwhile, reason):
     tools = [{"name": "a"}, {"name": "b"}, {"name": "pay", "prerequisites": "a", "maxRuns": 1}]
     with (
         Latch(tools, state=relay.url) as slow,
-        Latch(state=redis_server.url) as quick,
+        Latch(state=shared_url) as quick,
         ThreadPoolExecutor() as pool,
     ):
         slow.conversation("raced").record(Call("a"))

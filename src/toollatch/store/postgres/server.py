@@ -73,6 +73,8 @@ class PostgresServer(Server[Connection]):
 
     def _describe(self, error: Exception) -> str:
         """Without the server's details, which may quote a row."""
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return "another session holds a lock; it may be waiting for a synchronous standby"
         primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
         return " ".join((primary or str(error)).split())
 

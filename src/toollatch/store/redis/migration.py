@@ -52,7 +52,7 @@ class Migration:
         if not self._cursor:
             self._note = note
         deadline = time.monotonic() + _SLICE
-        while time.monotonic() < deadline:
+        while True:
             if self._connection != self._server.connections_made:
                 self._cursor, self._connection = 0, self._server.connections_made
             cursor, keys = self._search(self._cursor, "toollatch:1:*", _KEYS)
@@ -64,7 +64,8 @@ class Migration:
                 if not cursor:
                     self._server.run(scripts.REPLACE, [OLD_PROBE], [self._note, _DONE])
                     return True
-        return False
+            if time.monotonic() > deadline:
+                return False
 
     def toolsets_left(self) -> set[str]:
         names: set[str] = set()

@@ -1,0 +1,181 @@
+"""The schema in PostgreSQL, poolers, damage, and the servers that are refused."""
+
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.contract.stores.driver import append, change, listed, read
+from tests.support.postgres_server import PgBouncer, PostgresServer
+from tests.support.sidecar import eventually
+from toollatch import Latch
+from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
+from toollatch.store.base import Order
+from toollatch.store.postgres import PostgresStore
+
+
+@pytest.fixture
+def store(postgres_url):
+    with closing(PostgresStore(postgres_url)) as store:
+        yield store
+
+
+@pytest.fixture
+def schema(postgres_url):
+    return postgres_url.rpartition("=")[2]
+
+
+@pytest.fixture(scope="module")
+def own_server():
+    with PostgresServer() as server:
+        yield server
+
+
+def pay_at_once(url):
+    """Gives how often each of some run-once payments was allowed."""
+
+    def pay(_):
+        with Latch([{"name": "pay", "rerun": "disabled"}], state=url) as latch:
+            return [bool(latch.conversation(str(number)).admit("pay")) for number in range(30)]
+
+    with ThreadPoolExecutor(4) as pool:
+        return set(map(sum, zip(*pool.map(pay, range(4)), strict=True)))
+
+
+def test_it_works_through_pgbouncer_in_transaction_mode(postgres_server, schema):
+    with PgBouncer(postgres_server) as pooler:
+        assert pay_at_once(f"{pooler.url}?schema={schema}") == {1}
+
+
+def test_a_stricter_default_isolation_changes_nothing(postgres_url):
+    assert pay_at_once(
+        f"{postgres_url}&options=-cdefault_transaction_isolation%3Dserializable"
+    ) == {1}
+
+
+def test_all_that_it_makes_is_in_its_own_schema(postgres_server):
+    PostgresStore(postgres_server.url).close()
+    made = postgres_server.sql(
+        "SELECT relnamespace::regnamespace::text FROM pg_class WHERE relowner = 'agent'::regrole "
+        "UNION "
+        "SELECT pronamespace::regnamespace::text FROM pg_proc WHERE proowner = 'agent'::regrole"
+    )
+    assert {name for (name,) in made if not name.startswith(("test_", "pg_toast"))} == {"toollatch"}
+
+
+def test_a_role_that_cannot_make_a_schema_can_be_given_one(postgres_server, postgres_url, schema):
+    postgres_server.sql(f"CREATE ROLE {schema} LOGIN")
+    url = postgres_url.replace("//agent", f"//{schema}")
+    with pytest.raises(FailedPrecondition, match=f"owner of a schema {schema}"):
+        PostgresStore(url)
+    postgres_server.sql(f"CREATE SCHEMA {schema} AUTHORIZATION {schema}")
+    with closing(PostgresStore(url)) as store:
+        assert append(store, "c", b"a") == read(store, "c").position
+
+
+def test_tables_that_vanish_are_not_made_again(store, postgres_server, schema):
+    append(store, "c", b"a")
+    postgres_server.sql(f"DROP SCHEMA {schema} CASCADE")
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="does not exist"):
+            read(store, "c")
+
+
+def test_a_newer_format_is_refused(store, postgres_server, postgres_url, schema):
+    postgres_server.sql(f"UPDATE {schema}.format SET version = 3")
+    with pytest.raises(FailedPrecondition, match="format 3"):
+        PostgresStore(postgres_url)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE {}.entries SET entry = entry || 'x' WHERE number = 1",
+        "DELETE FROM {}.entries WHERE number = 1",
+        "DELETE FROM {}.entries WHERE number = 2",
+    ],
+)
+def test_damage_fails_one_conversation(store, postgres_server, schema, damage):
+    append(store, "c", b"a", b"b", b"c")
+    append(store, "other", b"y")
+    postgres_server.sql(damage.format(schema))
+    error = read(store, "c")
+    assert isinstance(error, DataLoss)
+    assert read(store, "other").facts == b"y"
+    for table in ("subjects", "entries"):  # as the error says
+        where = str(error).partition(" have ")[2].partition(",")[0]
+        postgres_server.sql(f"DELETE FROM {schema}.{table} {where}")
+    assert [head.id for head in listed(store, Order.ID)] == ["other"]
+
+
+def test_a_connection_that_was_closed_while_idle_costs_no_error(store, postgres_server):
+    append(store, "c", b"a")
+    ours = "FROM pg_stat_activity WHERE application_name = 'toollatch'"
+    assert postgres_server.sql(f"SELECT pg_terminate_backend(pid) {ours}")
+    eventually(lambda: not postgres_server.sql(f"SELECT pid {ours}"))
+    assert read(store, "c").facts == b"a"
+
+
+@pytest.mark.parametrize("setting", ["fsync", "synchronous_commit"])
+def test_a_server_that_a_crash_could_set_back_needs_the_loss_accepted(own_server, setting):
+    with closing(PostgresStore(own_server.url)) as running:
+        own_server.set(setting, "off")
+        with pytest.raises(Unavailable, match=f"{setting} is off"):
+            eventually(running.check)
+        with pytest.raises(FailedPrecondition, match=f"{setting} is off.*--accept-loss"):
+            PostgresStore(own_server.url, trust_server_settings=True)
+        PostgresStore(own_server.url, accept_loss=True).close()
+        own_server.set(setting, "on")
+        running.check()
+
+
+def test_a_disk_that_tears_no_page_must_be_vouched_for(own_server):
+    own_server.set("full_page_writes", "off")
+    with pytest.raises(FailedPrecondition, match=r"full_page_writes.*--trust-server-settings"):
+        PostgresStore(own_server.url)
+    PostgresStore(own_server.url, trust_server_settings=True).close()
+    own_server.set("full_page_writes", "on")
+
+
+def test_a_commit_that_no_standby_confirmed_is_neither_answered_nor_read():
+    with (
+        PostgresServer() as server,
+        closing(PostgresStore(f"{server.url}?socket_timeout=2")) as store,
+        ThreadPoolExecutor() as pool,
+    ):
+        server.set("synchronous_standby_names", "absent")
+        waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        for attempt in range(100):  # the setting takes a moment to reach every process
+            commit = pool.submit(store.commit, [change(str(attempt), b"a")], True)
+            while not commit.done():
+                server.sql(f"SELECT pg_cancel_backend(pid) {waiting}")
+            if commit.exception():
+                break
+        with pytest.raises(Unavailable, match="wait for synchronous replication"):
+            commit.result()
+        with pytest.raises(Unavailable, match="synchronous standby"):
+            read(store, str(attempt))
+        with pytest.raises(FailedPrecondition, match="does not wait for its synchronous standbys"):
+            PostgresStore(f"{server.url}?options=-csynchronous_commit%3Dlocal")
+
+
+@pytest.mark.parametrize(
+    ("url", "error"),
+    [
+        ("postgresql://nobody:PLANTED@{}/agent", Unavailable),
+        ("postgres://nobody@{}/agent?password=PLANTED", Unavailable),
+        ("postgresql://agent:PLANTED/x@{}/agent", InvalidArgument),
+        ("postgresql://agent:x@PLANTED@{}/agent", InvalidArgument),
+        ("postgresql://agent:PLANTED?x@{}/agent", InvalidArgument),
+        ("postgresql://agent:PLANTED%zz@{}/agent", InvalidArgument),
+        ("postgresql://agent@{}/agent?PLANTED=1", InvalidArgument),
+        ("postgresql://agent@{}/agent?schema=PLANTED'", InvalidArgument),
+        ("postgresql://agent@{}/agent?socket_timeout=PLANTED", InvalidArgument),
+    ],
+)
+def test_no_error_holds_the_password(postgres_server, url, error):
+    url = url.format(f"127.0.0.1:{postgres_server.port}")
+    with pytest.raises(error) as raised:
+        PostgresStore(url)
+    assert "planted" not in "".join(traceback.format_exception(raised.value)).lower()

@@ -1,0 +1,82 @@
+"""The primary is killed under load, and a replica takes over."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from tests.support.postgres_server import ROLE, PostgresServer
+from tests.support.redis_server import RedisServer, Sentinel, free_port
+from tests.support.sidecar import eventually
+from tests.system.faults.caller import serving
+from tests.system.faults.test_kill import assert_paid, pay_until
+from toollatch import FailedPrecondition, Latch
+
+
+@contextmanager
+def under_load(url):
+    """Two sidecars take payments before, during and after the block. None is lost or doubled."""
+    stop, paid = threading.Event(), {"one": [], "other": []}
+
+    def more_payments():
+        enough = {name: len(made) + 6 for name, made in paid.items()}
+        eventually(
+            lambda: (
+                all(len(paid[name]) >= count for name, count in enough.items())
+                or any(load.done() for load in loads)
+            )
+        )
+
+    with serving(url) as (_, one), serving(url) as (_, other), ThreadPoolExecutor(4) as pool:
+        loads = [
+            pool.submit(pay_until, stop, callers[-1].client, f"{name}-{width}", width, paid[name])
+            for name, callers in {"one": one, "other": other}.items()
+            for width in (1, 50)
+        ]
+        try:
+            more_payments()
+            yield
+            more_payments()
+        finally:
+            stop.set()
+        for load in loads:
+            load.result()
+        for names, order in paid["one"] + paid["other"]:
+            assert_paid(one[0].client, names, order)
+
+
+def test_postgres_promotes_a_synchronous_standby():
+    with PostgresServer() as primary, PostgresServer(standby_of=primary) as standby:
+        primary.set("synchronous_standby_names", "*")
+        eventually(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == [("sync",)])
+        with pytest.raises(FailedPrecondition, match="is a standby"):
+            Latch(state=standby.url)
+        hosts = f"127.0.0.1:{primary.port},127.0.0.1:{standby.port}"
+        with under_load(f"postgresql://{ROLE}@{hosts}/{ROLE}"):
+            primary.kill()
+            assert standby.sql("SELECT pg_promote()") == [(True,)]
+
+
+def test_sentinels_promote_a_replica():
+    with RedisServer() as primary, primary.replica() as replica, ExitStack() as running:
+        sentinels = [running.enter_context(Sentinel(primary)) for _ in range(3)]
+
+        def is_ready(sentinel):
+            known = sentinel.client().sentinel_master("main")
+            return (known["num-slaves"], known["num-other-sentinels"]) == (1, 2)
+
+        eventually(lambda: all(map(is_ready, sentinels)))
+        with pytest.raises(FailedPrecondition, match="is a sentinel"):
+            Latch(state=sentinels[0].url)
+        ports = [free_port(), *(sentinel.port for sentinel in sentinels)]  # the first is down
+        with under_load(f"redis+sentinel://{','.join(f'127.0.0.1:{n}' for n in ports)}/main/1"):
+            primary.kill()
+        assert replica.client().info()["role"] == "master"
+
+
+def test_a_replica_takes_over_the_primarys_address():
+    with RedisServer() as primary, primary.replica() as replica, under_load(primary.url):
+        primary.kill()
+        replica.client().replicaof("NO", "ONE")
+        replica.client().config_set("port", primary.port)
