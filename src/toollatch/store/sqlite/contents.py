@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any
 
 from toollatch.store.base import Change, StoredToolset
 from toollatch.store.sqlite import layout
@@ -19,8 +19,6 @@ from toollatch.store.sqlite.layout import (
 )
 from toollatch.store.sqlite.log import Log
 from toollatch.text import quoted
-
-_NUMBERS_A_BLOCK: Final = 32  # a commit writes a block that is due for each so many that it takes
 
 
 class Contents:
@@ -74,9 +72,7 @@ class Contents:
             log.save()
             return positions
         self.begin()
-        for _ in range(1 + (end - start) // _NUMBERS_A_BLOCK):
-            if self.index.is_due(end):
-                self.index.write_next(end)
+        self.index.write_due(start, end)
         self.save()
         return positions
 

@@ -23,9 +23,10 @@ PRAGMA page_size = {layout.PAGE_BYTES};
 PRAGMA synchronous = NORMAL;  -- the marker syncs the commits that need it
 PRAGMA fullfsync = ON;  -- on macOS, a plain fsync stops at the drive's cache
 PRAGMA cache_size = -8192;
+PRAGMA wal_autocheckpoint = 4000;
 PRAGMA temp_store = MEMORY;
 PRAGMA secure_delete = ON;
-PRAGMA journal_size_limit = 16777216;
+PRAGMA journal_size_limit = 20000000;
 PRAGMA journal_mode = WAL;
 """
 
@@ -80,13 +81,18 @@ class StateFile:
             return
         if self._connected:
             # The write-ahead log is still open here, even if it has been removed.
-            if not self.checkpoint():
+            if not self.empty_wal():
                 raise self.paths.in_use()
             self._mark_closed()
             self._disconnect()
         self._open()
 
-    def checkpoint(self) -> bool:
+    def checkpoint(self) -> None:
+        """Lets the write-ahead log start again. A sync is quicker when the file need not grow."""
+        with suppress(*TROUBLE):  # the commit before it stands
+            self.database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def empty_wal(self) -> bool:
         """Empties the write-ahead log into the file, unless another program is reading it."""
         self.database.execute("PRAGMA busy_timeout = 0")
         try:
@@ -139,7 +145,8 @@ class StateFile:
             if version == layout.VERSION:
                 contents = Contents.load(database)
                 inspection.check_complete(paths, contents, mark)
-                if size_of(paths.state) + size_of(paths.wal) <= AUDIT_BYTES:
+                [(pages,)] = database.execute("PRAGMA page_count")
+                if pages * layout.PAGE_BYTES <= AUDIT_BYTES:
                     inspection.audit(contents)
         return version
 

@@ -20,16 +20,17 @@ cdef class Block:
     cdef int64_t through
     cdef Times times  # with those of the pending heads, they bound its conversations'
     cdef int64_t since  # the number of the first entry that is pending; 0 for none
-    cdef Buffer pending  # heads, one a subject
+    cdef Buffer pending  # heads; of a subject's, the last counts
     cdef Buffer slots  # for each of them, its key's hash and its offset
 
-    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed) noexcept
+    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed, int most) noexcept
 
 
 @cython.final
 cdef class Index:
     cdef object database
     cdef readonly list blocks
+    cdef bytearray starts  # of their `low`s, side by side, so that a search stays in the cache
     cdef readonly object checksum
     cdef dict waiting  # the blocks with pending heads, as keys, the longest waiting first
     cdef list crowded
@@ -38,6 +39,7 @@ cdef class Index:
     cdef int64_t last_id
 
     cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept
+    cdef int place(self, Py_ssize_t first, Py_ssize_t end, list blocks) except -1
     cdef int put(self, const Head* head, uint64_t hashed) except -1
     cdef bytes stored(self, Block block)
     cdef bytes current(self, Block block)

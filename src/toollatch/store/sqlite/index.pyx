@@ -7,10 +7,12 @@ crash the heads that were waiting are read back from the log.
 """
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from libc.limits cimport INT_MAX
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from toollatch.core.buffer cimport Buffer, append, extend
 from toollatch.store.sqlite.records cimport Head, compare, has_key, hash_bytes, head_size, key_of
@@ -35,6 +37,9 @@ cdef int LATEST = base.Order.LATEST
 cdef char CONVERSATION = base.Kind.CONVERSATION
 cdef Times NO_TIMES = Times(-INT64_MAX, INT64_MAX, INT64_MAX)
 
+cdef enum:
+    START_BYTES = 64
+
 
 cdef struct Slot:
     uint32_t hashed
@@ -55,10 +60,11 @@ cdef class Block:
         self.pending = Buffer.__new__(Buffer)
         self.slots = Buffer.__new__(Buffer)
 
-    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed) noexcept:
+    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed, int most) noexcept:
+        """The subject's newest pending head, among the last so many."""
         cdef Slot* slots = <Slot*>self.slots.data
-        cdef size_t number
-        for number in range(self.slots.length // sizeof(Slot)):
+        cdef Py_ssize_t number, count = self.slots.length // sizeof(Slot)
+        for number in range(count - 1, max(count - most, 0) - 1, -1):
             if slots[number].hashed == <uint32_t>hashed:
                 if has_key(<Head*>(self.pending.data + slots[number].offset), key, size):
                     return <Head*>(self.pending.data + slots[number].offset)
@@ -78,28 +84,31 @@ cdef class Index:
     def __init__(self, database, checksum):
         self.database = database
         self.blocks = []
+        self.starts = bytearray()
         self.waiting = {}
         self.crowded = []
         self.waiting_since = self.stuck_since = INT64_MAX
         self.checksum = 0
+        blocks = []
         for (value,) in database.execute("SELECT data FROM summaries"):
             summary = layout.decode(layout.unseal(Table.summaries, value), Summary)
-            self.blocks.append(Block(summary, layout.checksum_of(value)))
+            blocks.append(Block(summary, layout.checksum_of(value)))
             self.checksum ^= layout.checksum_of(value)
             self.last_id = max(self.last_id, summary.id)
         if self.checksum != checksum:
             raise Damaged("part of its index is missing or out of date")
-        self.blocks.sort(key=lambda block: block.low)
+        self.place(0, 0, sorted(blocks, key=lambda block: block.low))
 
     def create(self):
         """Writes the first block of a new file."""
         self.last_id = 1
-        self.blocks.append(self.write(1, b"", END_KEY, b"", 1))
+        self.place(0, 0, [self.write(1, b"", END_KEY, b"", 1)])
 
     def find(self, bytes key):
         """The number of the subject's last entry, or 0 if it is not stored."""
         cdef Block block = self.blocks[self.locate(key, len(key))]
-        cdef const Head* head = block.find_pending(key, len(key), hash_bytes(key, len(key)))
+        cdef uint64_t hashed = hash_bytes(key, len(key))
+        cdef const Head* head = block.find_pending(key, len(key), hashed, INT_MAX)
         if head == NULL:
             stored = self.stored(block)
             head = find_in(stored, key)
@@ -133,6 +142,14 @@ cdef class Index:
 
     def is_due(self, int64_t end):
         return len(self.crowded) > 0 or end - self.waiting_since > WAIT
+
+    def write_due(self, int64_t start, int64_t end):
+        """Writes the share of the blocks that are due that falls to a commit of these numbers:
+        few, so that it stays quick, but enough for a turn of all of them in half the wait."""
+        for _ in range(1 + (end - start) // 256 + (end - start) * len(self.blocks) * 2 // WAIT):
+            if not self.is_due(end):
+                break
+            self.write_next(end)
 
     def write_next(self, int64_t end):
         """Writes the block whose turn it is. Gives False if none has pending heads."""
@@ -197,21 +214,36 @@ cdef class Index:
 
     cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept:
         cdef Py_ssize_t low = 0, high = len(self.blocks), middle
-        cdef bytes bound
+        cdef const char* starts = PyByteArray_AS_STRING(self.starts)
+        cdef char start[START_BYTES]
+        cdef int side
+        memset(start, 0, START_BYTES)
+        memcpy(start, key, min(size, <size_t>START_BYTES))
         while high - low > 1:
             middle = (low + high) // 2
-            bound = (<Block>self.blocks[middle]).low
-            if compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound)) < 0:
+            side = memcmp(start, starts + middle * START_BYTES, START_BYTES)
+            if side == 0:
+                bound = (<Block>self.blocks[middle]).low
+                side = compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound))
+            if side < 0:
                 high = middle
             else:
                 low = middle
         return low
 
+    cdef int place(self, Py_ssize_t first, Py_ssize_t end, list blocks) except -1:
+        """Puts these in the stead of those from `first` up to `end`."""
+        starts = [(<Block>block).low[:START_BYTES].ljust(START_BYTES, b"\0") for block in blocks]
+        self.starts[first * START_BYTES:end * START_BYTES] = b"".join(starts)
+        self.blocks[first:end] = blocks
+        return 0
+
     cdef int put(self, const Head* head, uint64_t hashed) except -1:
         cdef Block block = self.blocks[self.locate(key_of(head), head.key_length)]
         if head.number < block.through:
             return 0
-        cdef Head* known = block.find_pending(key_of(head), head.key_length, hashed)
+        # An outcome soon follows its admission. To look further back costs more than it saves.
+        cdef Head* known = block.find_pending(key_of(head), head.key_length, hashed, 16)
         if known != NULL:
             memcpy(known, head, sizeof(Head))
             return 0
@@ -239,12 +271,14 @@ cdef class Index:
         cdef const Head** pending = <const Head**>extend(order, count * sizeof(Head*))
         for number in range(count):
             pending[number] = <Head*>(block.pending.data + (<Slot*>block.slots.data)[number].offset)
-        qsort(pending, count, sizeof(Head*), by_key)
+        qsort(pending, count, sizeof(Head*), by_key_and_age)
         merged.grow(len(stored) + block.pending.length)
         cdef const char* at = stored
         cdef const char* stop = at + len(stored)
         cdef int side
         for number in range(count):
+            if number + 1 < count and by_key(&pending[number], &pending[number + 1]) == 0:
+                continue
             while at < stop:
                 side = by_key(&at, &pending[number])
                 if side > 0:
@@ -283,8 +317,7 @@ cdef class Index:
                 id = self.last_id = self.last_id + 1
             written.append(self.write(id, low, bound or high, piece, end))
             low, id = bound, 0
-        self.blocks[first:last + 1] = written
-        return 0
+        return self.place(first, last + 1, written)
 
     cdef int stop_waiting(self, Block block) except -1:
         self.waiting.pop(block, None)
@@ -318,6 +351,11 @@ cdef int by_key(const void* left, const void* right) noexcept nogil:
     cdef const Head* a = (<const Head**>left)[0]
     cdef const Head* b = (<const Head**>right)[0]
     return compare(key_of(a), a.key_length, key_of(b), b.key_length)
+
+
+cdef int by_key_and_age(const void* left, const void* right) noexcept nogil:
+    cdef bint is_newer = (<const Head**>left)[0].number > (<const Head**>right)[0].number
+    return by_key(left, right) or (1 if is_newer else -1)
 
 
 cdef const Head* find_in(bytes heads, bytes key) noexcept:

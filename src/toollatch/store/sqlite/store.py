@@ -19,6 +19,8 @@ from toollatch.store.sqlite.scan import Scanner
 _READ_BYTES: Final = 256 << 10  # in one round, shared among the subjects being loaded
 _LEAST_READ_BYTES: Final = 16 << 10  # for each of them, so that a usual one takes a single round
 
+_CHECKPOINT_COMMITS: Final = 1000  # so that few requests wait for one; SQLite bounds the pages
+
 # Emptying the write-ahead log takes several syncs, so after a burst it is done only this often.
 _SCRUB_SECONDS: Final = 1.0
 _SCRUB_BURST: Final = 16
@@ -39,6 +41,7 @@ class SqliteStore:
         self._scanner = Scanner()
         self._loading: dict[bytes, Chain] = {}
         self._in_doubt = False  # a write did not end well, so only the file knows what it holds
+        self._commits = 0
         self._must_reopen = False
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
@@ -151,6 +154,9 @@ class SqliteStore:
                 self._settled()  # at once, while what it held can still be saved
             raise failure from error
         self._in_doubt = False
+        self._commits += 1
+        if not self._commits % _CHECKPOINT_COMMITS:
+            self._file.checkpoint()
         return result
 
     def _failed(self, error: Exception) -> LatchError:
@@ -168,4 +174,4 @@ class SqliteStore:
             earliest = now - _SCRUB_BURST * _SCRUB_SECONDS
             self._next_scrub = max(self._next_scrub, earliest) + _SCRUB_SECONDS
             with suppress(*TROUBLE):  # the commit stands, and this is tried again
-                self._must_scrub = not self._file.checkpoint()
+                self._must_scrub = not self._file.empty_wal()
