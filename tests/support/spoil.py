@@ -17,6 +17,4 @@ def spoil_subject(path, toolset, name, kind=Kind.CONVERSATION):
 
 
 def spoil_toolset(path, name):
-    with closing(sqlite3.connect(path)) as database, database:
-        start = layout.encode([name, "", b""])[: 1 + len(layout.encode(name))]
-        database.execute("UPDATE toolsets SET data = x'00' WHERE instr(data, ?) = 14", (start,))
+    spoil_subject(path, name, "", layout.TOOLSET)

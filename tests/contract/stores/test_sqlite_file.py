@@ -13,7 +13,7 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
 from toollatch.store.base import StoredToolset
-from toollatch.store.sqlite import SqliteStore, inspection
+from toollatch.store.sqlite import SqliteStore, locks
 
 NAMES = [f"conversation-{number}" for number in range(30)]
 
@@ -128,7 +128,7 @@ def test_an_emptied_file_beside_a_write_ahead_log_is_refused(path):
     assert_refused(path, DataLoss, "missing or empty")
 
 
-@pytest.mark.parametrize("table", ["log", "blocks", "summaries", "toolsets", "state", "catalog"])
+@pytest.mark.parametrize("table", ["log", "blocks", "summaries", "state"])
 @pytest.mark.parametrize(
     "damage", ["UPDATE {} SET data = x'00'", "DELETE FROM {}", "DROP TABLE {}"]
 )
@@ -169,7 +169,7 @@ def test_a_second_owner_is_refused_and_disturbs_nothing(path, tmp_path):
 
 
 def test_removing_the_lock_file_does_not_let_a_second_owner_in(path, monkeypatch):
-    monkeypatch.setattr(inspection, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(locks, "BUSY_SECONDS", 0)
     with closing(SqliteStore(path)) as store:
         path.with_name("state.db-lock").unlink()
         with pytest.raises(FailedPrecondition, match="already in use"):

@@ -9,13 +9,13 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan
-from toollatch.store.sqlite import SqliteStore, index, inspection, scan
+from toollatch.store.sqlite import SqliteStore, index, locks, scan
 
 
 @pytest.fixture
 def store(path, monkeypatch):
     monkeypatch.setattr(index, "WAIT", 200)
-    monkeypatch.setattr(inspection, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(locks, "BUSY_SECONDS", 0)
     with closing(SqliteStore(path)) as store:
         yield store
 

@@ -5,61 +5,46 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-from toollatch.store.base import Change, StoredToolset
+from toollatch.store.base import Change
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.index import Index, hash_key
-from toollatch.store.sqlite.layout import (
-    UNVOUCHED,
-    Catalog,
-    Damaged,
-    Registration,
-    State,
-    Table,
-    ToolsetRow,
-)
+from toollatch.store.sqlite.layout import UNVOUCHED, Damaged, Doubts, State, Table
 from toollatch.store.sqlite.log import Log
-from toollatch.text import quoted
 
 
 class Contents:
     """Changed before a commit ends, so one that fails leaves this to be made afresh."""
 
-    def __init__(self, database: sqlite3.Connection, state: State, catalog: Catalog) -> None:
+    def __init__(self, database: sqlite3.Connection, state: State) -> None:
         self.database = database
         self.state = state
-        self.catalog = catalog
         self.index = Index(database, state.summaries)
         self.log = Log(database, self.index)
+        self.doubts: Doubts | None = None
+        if state.doubts:
+            self.doubts = layout.decode(layout.get(database, Table.doubts, 1, state.doubts), Doubts)
 
     @classmethod
     def load(cls, database: sqlite3.Connection) -> "Contents":
-        state = layout.decode(layout.get(database, Table.state, 1), State)
-        catalog = layout.decode(layout.get(database, Table.catalog, 1, state.catalog), Catalog)
-        contents = cls(database, state, catalog)
-        contents.log.replay(state.indexed)
+        contents = cls(database, layout.decode(layout.get(database, Table.state, 1), State))
+        contents.log.replay(contents.state.indexed)
         return contents
 
     @classmethod
     def create(cls, database: sqlite3.Connection) -> "Contents":
         database.executescript(layout.SCHEMA)
-        contents = cls(database, State(secrets.randbits(64), 1, 0, 0, salvaged=False), Catalog())
+        contents = cls(database, State(secrets.randbits(64), 1, 0, 0))
         contents.index.create()
-        contents.save_catalog()
+        contents.save()
         return contents
+
+    def move_to(self, database: sqlite3.Connection) -> None:
+        """Goes on with another connection to the same, unchanged file."""
+        self.database = self.index.database = self.log.database = database
 
     def find(self, key: bytes) -> int:
         """The number of the subject's last entry, 0 if it is surely absent, or `UNVOUCHED`."""
         return self.index.find(key) or (UNVOUCHED if self._is_doubted(key) else 0)
-
-    def toolset(self, name: str) -> StoredToolset | None:
-        entry = self.catalog.toolsets.get(name)
-        if entry is None:
-            return None
-        try:
-            body = layout.get(self.database, Table.toolsets, entry.id, entry.checksum)
-        except Damaged as error:
-            raise Damaged(f"the rules of toolset {quoted(name)} are lost") from error
-        return StoredToolset(entry.revision, layout.decode(body, ToolsetRow).rules)
 
     def commit(self, changes: Sequence[Change], erasing: list[Change]) -> list[Any]:
         """`erasing` are those of the changes that have `erase`."""
@@ -76,23 +61,6 @@ class Contents:
         self.save()
         return positions
 
-    def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        self.begin()
-        self.put_toolset(name, toolset)
-        self.log.note(layout.toolset_key(name))
-        self.save_catalog()
-
-    def put_toolset(self, name: str, toolset: StoredToolset | None) -> None:
-        """None registers rules that cannot be read, in the place of some that were lost."""
-        toolsets = self.catalog.toolsets
-        row = toolsets[name].id if name in toolsets else len(toolsets) + 1
-        if toolset is None:
-            toolsets[name] = Registration(row, "lost", 0)
-        else:
-            body = layout.encode(ToolsetRow(name, toolset.revision, toolset.rules))
-            checksum = layout.put(self.database, Table.toolsets, row, body)
-            toolsets[name] = Registration(row, toolset.revision, checksum)
-
     def touch(self) -> None:
         self.database.execute("UPDATE checks SET count = count + 1")
 
@@ -104,12 +72,6 @@ class Contents:
         """Writes every pending head, which leaves nothing to read back at the next start."""
         while self.index.write_next(self.log.end):
             pass
-
-    def save_catalog(self) -> None:
-        catalog = self.catalog
-        self.state.catalog = layout.put(self.database, Table.catalog, 1, layout.encode(catalog))
-        self.state.salvaged = bool(catalog.doubted_hashes or catalog.doubted_ranges)
-        self.save()
 
     def save(self) -> None:
         """Ends the transaction."""
@@ -146,7 +108,7 @@ class Contents:
         return not self._is_doubted(key) and self.index.is_readable(key)
 
     def _is_doubted(self, key: bytes) -> bool:
-        return self.state.salvaged and (
-            hash_key(key) in self.catalog.doubted_hashes
-            or any(low <= key < high for low, high in self.catalog.doubted_ranges)
+        return self.doubts is not None and (
+            hash_key(key) in self.doubts.hashes
+            or any(low <= key < high for low, high in self.doubts.ranges)
         )

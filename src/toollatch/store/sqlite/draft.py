@@ -1,16 +1,20 @@
 """A new state file, written aside, so that a kill at any point leaves the old one as it was."""
 
 import os
+import secrets
+import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
-from toollatch.store.base import StoredToolset
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.contents import Contents
-from toollatch.store.sqlite.paths import open_private, sync_path
+from toollatch.store.sqlite.layout import Doubts
+from toollatch.store.sqlite.mark import Mark, pack_mark
+from toollatch.store.sqlite.paths import Paths, open_private, size_of, sync_path
 
 _ENTRY_BYTES: Final = 64 << 10  # a longer history is cut up, so that it can be loaded in parts
 _SETTINGS: Final = f"""
@@ -25,6 +29,10 @@ class Draft:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
 
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.contents.state.identity, self.contents.log.end, self.contents.log.time, 0)
+
     def add(self, key: bytes, facts: bytes, time: int, open_since: int, previous: int = 0) -> None:
         log, index = self.contents.log, self.contents.index
         for start in range(0, len(facts) or 1, _ENTRY_BYTES):
@@ -34,11 +42,14 @@ class Draft:
         while index.is_due(log.end):
             index.write_next(log.end)
 
-    def refuse(self, key: bytes, time: int) -> None:
-        self.add(key, b"", time, 0, layout.UNVOUCHED)
+    def refuse(self, key: bytes) -> None:
+        """Its time is the present, so that it expires no sooner than the real one would."""
+        self.add(key, b"", time.time_ns() // 1000, 0, layout.UNVOUCHED)
 
-    def add_toolset(self, name: str, toolset: StoredToolset | None) -> None:
-        self.contents.put_toolset(name, toolset)
+    def doubt(self, doubts: Doubts) -> None:
+        if doubts.hashes or doubts.ranges:
+            database, body = self.contents.database, layout.encode(doubts)
+            self.contents.state.doubts = layout.put(database, layout.Table.doubts, 1, body)
 
 
 @contextmanager
@@ -61,15 +72,58 @@ def writing(path: Path) -> Iterator[Draft]:
         contents = Contents.create(database) if is_new else Contents.load(database)
         contents.begin()
         database.execute("DROP VIEW IF EXISTS in_use")
+        contents.state.identity = secrets.randbits(64)  # from here on, its history is its own
         yield Draft(contents)
         contents.write_index()
-        contents.save_catalog()
+        contents.save()
     sync_path(path)
 
 
-def move_into_place(draft: Path, target: Path) -> None:
-    with suppress(FileNotFoundError, PermissionError):  # root may be at work for the sidecar's user
-        owner = target.stat()
-        os.chown(draft, owner.st_uid, owner.st_gid)
-    draft.replace(target)
+def move(source: Path, target: Path) -> None:
+    source.replace(target)
     sync_path(target.parent)
+
+
+def give_to_owner(paths: Paths, *files: Path) -> None:
+    """Root may be at work for the sidecar's user."""
+    owner = (paths.state if paths.state.exists() else paths.state.parent).stat()
+    for file in files:
+        with suppress(PermissionError):
+            os.chown(file, owner.st_uid, owner.st_gid)
+
+
+def install(paths: Paths, mark: Mark) -> Path | None:
+    """Puts the draft in the place of a state that may be damaged, and says where that is kept.
+
+    Between the steps, the mark is already the draft's, so a start is refused.
+    """
+    kept = _keep(paths)
+    new_mark = Path(f"{paths.draft}-mark")
+    with scratch_file(new_mark):
+        new_mark.write_bytes(pack_mark(mark))
+        sync_path(new_mark)
+        give_to_owner(paths, new_mark, paths.draft, paths.lock)
+        move(new_mark, paths.mark)
+    for path in (paths.wal, paths.shm):
+        path.unlink(missing_ok=True)
+    sync_path(paths.state.parent)
+    move(paths.draft, paths.state)
+    return kept
+
+
+def _keep(paths: Paths) -> Path | None:
+    if not size_of(paths.state) and not size_of(paths.wal):
+        return None
+    name = f"{paths.state}.replaced-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+    while any(Path(name + suffix).exists() for suffix in ("", "-wal")):
+        name += "+"
+    kept = Paths(Path(name))
+    for old, new in ((paths.state, kept.state), (paths.wal, kept.wal), (paths.mark, kept.mark)):
+        if old.exists():
+            try:
+                os.link(old, new)
+            except OSError:  # a file system without hard links
+                shutil.copy2(old, new)
+                sync_path(new)
+    sync_path(paths.state.parent)
+    return kept.state

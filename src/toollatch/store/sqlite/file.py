@@ -98,7 +98,7 @@ class StateFile:
         try:
             [(busy, _, _)] = self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
-            self.database.execute(f"PRAGMA busy_timeout = {inspection.BUSY_SECONDS * 1000:.0f}")
+            self.database.execute(f"PRAGMA busy_timeout = {locks.BUSY_SECONDS * 1000:.0f}")
         return not busy
 
     def sync_mark(self) -> None:
@@ -120,7 +120,7 @@ class StateFile:
 
     def _open(self) -> None:
         paths = self.paths
-        version = self._inspect()
+        version, contents = self._inspect()
         if version == 1:
             _migrate(paths)
         self._descriptors = [open_private(paths.state)]
@@ -129,26 +129,25 @@ class StateFile:
                 paths.state.chmod(0o600)  # SQLite gives its other files the same mode
             self.database = _connect(paths)
             self._connected = True
-            self._start(Contents.load(self.database) if version else Contents.create(self.database))
+            if contents:
+                contents.move_to(self.database)
+            self._start(contents or (Contents.load if version else Contents.create)(self.database))
         except BaseException:
             self._disconnect(fold=not size_of(paths.wal))
             raise
 
-    def _inspect(self) -> int:
-        """Gives the file's format, or 0 if there is nothing in it yet."""
+    def _inspect(self) -> tuple[int, Contents | None]:
+        """Gives the file's format, or 0 if there is nothing in it yet, and what was read of it."""
         paths = self.paths
         mark = read_mark(paths.mark)
         if not inspection.check_files(paths, mark):
-            return 0
+            return 0, None
         with inspection.snapshot(paths) as database:
-            version = inspection.format_of(paths, database, mark)
-            if version == layout.VERSION:
-                contents = Contents.load(database)
-                inspection.check_complete(paths, contents, mark)
-                [(pages,)] = database.execute("PRAGMA page_count")
-                if pages * layout.PAGE_BYTES <= AUDIT_BYTES:
-                    inspection.audit(contents)
-        return version
+            contents = inspection.complete_contents(paths, database, mark)
+            [(pages,)] = database.execute("PRAGMA page_count")
+            if contents and pages * layout.PAGE_BYTES <= AUDIT_BYTES:
+                inspection.audit(contents)
+            return inspection.format_of(paths, database, mark), contents
 
     def _start(self, contents: Contents) -> None:
         """Says in the file itself that it is not whole without its write-ahead log."""
@@ -211,11 +210,10 @@ class StateFile:
 
 def _connect(paths: Paths) -> sqlite3.Connection:
     database = sqlite3.connect(
-        paths.state, timeout=inspection.BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        paths.state, timeout=locks.BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
     try:
         database.executescript(_SETTINGS)
-        locks.check_alone(paths, database)
     except BaseException:
         database.close()
         raise
@@ -229,13 +227,15 @@ def _migrate(paths: Paths) -> None:
     _log.info("converting the state file %s to format %d", paths.state, layout.VERSION)
     with draft.scratch_file(paths.draft):
         with inspection.snapshot(paths) as old, draft.writing(paths.draft) as new:
-            format1.convert(old, new, inspection.ignore_progress)
+            for subject in format1.subjects(old):
+                new.add(*subject)
         with closing(_connect(paths)):  # closing folds the write-ahead log in, and removes it
             pass
         if size_of(paths.wal):
             raise paths.in_use()
         sync_path(paths.state.parent)
-        draft.move_into_place(paths.draft, paths.state)
+        draft.give_to_owner(paths, paths.draft)
+        draft.move(paths.draft, paths.state)
 
 
 def _disown_all() -> None:

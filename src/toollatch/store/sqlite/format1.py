@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from xxhash import xxh32_intdigest
 
@@ -12,7 +13,7 @@ from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, StoredToolset
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.draft import Draft
-from toollatch.store.sqlite.inspection import Progress, check_pages
+from toollatch.store.sqlite.inspection import Progress, check_pages, ignore_progress
 from toollatch.store.sqlite.layout import Damaged
 
 _CHAIN: Final = """
@@ -24,60 +25,106 @@ WITH RECURSIVE chain AS (
 )
 SELECT * FROM chain
 """
+_UNREADABLE: Final = (Damaged, sqlite3.DatabaseError)
 
 
-def convert(database: sqlite3.Connection, draft: Draft, progress: Progress) -> None:
-    """Copies everything, and raises if anything is damaged or unaccounted for."""
+class Subject(NamedTuple):
+    key: bytes
+    facts: bytes
+    time: int
+    open_since: int
+
+
+def subjects(
+    database: sqlite3.Connection, progress: Progress = ignore_progress
+) -> Iterator[Subject]:
+    """Everything. It raises if anything is damaged or unaccounted for."""
     check_pages(database)
     [(total,)] = database.execute("SELECT count(*) FROM log")
-    done = 0
-    for key, last in heads(database):
-        done += copy_conversation(database, draft, key, last)
+    tail, done = _tail(database), 0
+    indexed = database.execute("SELECT key, last FROM heads")
+    for key, last in chain((head for head in indexed if head[0] not in tail), tail.items()):
+        rows = _rows(database, key, last)
+        yield _conversation(rows)
+        done += len(rows)
         progress(done, total)
     if done != total:
         raise Damaged("its index does not match its log")
-    for row in database.execute("SELECT * FROM toolsets"):
-        draft.add_toolset(row[0], checked_toolset(row))
+    yield from map(_toolset, database.execute("SELECT * FROM toolsets").fetchall())
 
 
-def heads(database: sqlite3.Connection) -> Iterator[tuple[str, int]]:
-    """Each conversation's last row. The index runs behind the log."""
+def salvage(database: sqlite3.Connection, draft: Draft, progress: Progress) -> bool:
+    """Copies what is whole, and refuses the rest. Gives whether each last row is known for sure."""
+    lasts: dict[str, int] = {}
+    certain = False
+    for source in ("key, last FROM heads", "key, id FROM log"):
+        with suppress(*_UNREADABLE):
+            for key, last in database.execute(f"SELECT {source}"):
+                with suppress(TypeError):
+                    lasts[key] = max(last, lasts.get(key, 0))
+            certain = True
+    try:
+        lasts.update(_tail(database))
+    except _UNREADABLE:
+        certain = False
+    for done, (key, last) in enumerate(lasts.items()):
+        try:
+            draft.add(*_conversation(_rows(database, key, last)))
+        except _UNREADABLE:
+            with suppress(Damaged):  # a garbled key, of which the other table has the true one
+                draft.refuse(_subject_key(key))
+        progress(done, len(lasts))
+    with suppress(*_UNREADABLE):  # an unknown toolset allows nothing
+        for row in database.execute("SELECT * FROM toolsets"):
+            with suppress(Damaged):
+                draft.add(*_toolset(row))
+    return certain
+
+
+def _tail(database: sqlite3.Connection) -> dict[str, int]:
+    """The last rows that the index does not have yet."""
     indexed = database.execute("SELECT indexed FROM progress").fetchall()
     if len(indexed) != 1:
         raise Damaged("it does not say how far it is indexed")
-    tail = dict(database.execute("SELECT key, id FROM log WHERE id > ? ORDER BY id", indexed[0]))
-    stored = database.execute("SELECT key, last FROM heads")
-    return chain((head for head in stored if head[0] not in tail), tail.items())
+    rows = database.execute("SELECT * FROM log WHERE id > ? ORDER BY id", indexed[0]).fetchall()
+    return {row[1]: row[0] for row in map(_checked, rows)}
 
 
-def copy_conversation(database: sqlite3.Connection, draft: Draft, key: str, last: int) -> int:
-    """Gives the number of its rows."""
-    rows = database.execute(_CHAIN, (last,)).fetchall()
-    if not rows or rows[-1][2] != 0:
-        raise Damaged(f"a row before row {last} is missing")
-    for row in rows:
-        if row[1] != key or not is_sound(row):
-            raise Damaged(f"row {row[0]} fails its checksum")
+def _rows(database: sqlite3.Connection, key: str, last: int) -> list[tuple[Any, ...]]:
+    """A conversation's, from the last backwards."""
+    rows = [_checked(row) for row in database.execute(_CHAIN, (last,)).fetchall()]
+    if not rows or rows[-1][2] != 0 or any(row[1] != key for row in rows):
+        raise Damaged(f"a row up to row {last} is missing")
+    return rows
+
+
+def _checked(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    if xxh32_intdigest(layout.encode(row[:5])) != row[5]:
+        raise Damaged(f"row {row[0]} fails its checksum")
+    return row
+
+
+def _conversation(rows: list[tuple[Any, ...]]) -> Subject:
+    last, key, _, time, *_ = rows[0]
     facts = b"".join([row[4] for row in reversed(rows)])
     try:
-        draft.add(subject_key(key), facts, rows[0][3], open_since(facts))
+        return Subject(_subject_key(key), facts, time, open_since(facts))
     except DataLoss:
         raise Damaged(f"the facts up to row {last} make no sense") from None
-    return len(rows)
 
 
-def is_sound(row: tuple[Any, ...]) -> bool:
-    return bool(xxh32_intdigest(layout.encode(row[:5])) == row[5])
-
-
-def checked_toolset(row: tuple[Any, ...]) -> StoredToolset:
+def _toolset(row: tuple[Any, ...]) -> Subject:
     name, revision, checksum, rules = row
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
-    return StoredToolset(revision, rules)
+    return Subject(
+        layout.toolset_key(name), layout.toolset_facts(StoredToolset(revision, rules)), 0, 0
+    )
 
 
-def subject_key(key: str) -> bytes:
+def _subject_key(key: object) -> bytes:
     """From `LENGTH:TOOLSET:ID`."""
-    length, _, names = key.partition(":")
+    length, _, names = str(key).partition(":")
+    if not length.isdecimal():
+        raise Damaged("a key is garbled")
     return layout.subject_key(Kind.CONVERSATION, names[: int(length)], names[int(length) + 1 :])

@@ -28,7 +28,7 @@ cdef class Block:
 
 @cython.final
 cdef class Index:
-    cdef object database
+    cdef public object database
     cdef readonly list blocks
     cdef bytearray starts  # of their `low`s, side by side, so that a search stays in the cache
     cdef readonly object checksum

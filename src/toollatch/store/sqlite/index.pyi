@@ -11,6 +11,7 @@ class Block:
     def least_rank(self, order: int) -> int | None: ...
 
 class Index:
+    database: sqlite3.Connection
     blocks: list[Block]
     checksum: int
     def __init__(self, database: sqlite3.Connection, checksum: int) -> None: ...

@@ -28,9 +28,9 @@ from toollatch.store.sqlite.layout import END_KEY, Damaged, Summary, Table
 
 # How many numbers of the log a head waits. A longer wait writes fewer blocks, takes more memory,
 # and makes the start after a crash slower.
-WAIT = 320_000
+WAIT = 256_000
 
-cdef int BLOCK_PAGES = 4
+cdef int BLOCK_PAGES = layout.BLOCK_PAGES
 cdef Py_ssize_t BLOCK_BYTES = layout.capacity(BLOCK_PAGES) - 256  # less the usual header
 cdef size_t CROWDED_BYTES = 4 * BLOCK_BYTES  # so many pending heads do not wait
 cdef int LATEST = base.Order.LATEST

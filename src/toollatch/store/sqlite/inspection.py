@@ -4,28 +4,34 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from shlex import quote
-from typing import Final
 
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition
-from toollatch.store.sqlite import layout, log, pages
+from toollatch.store.base import Kind
+from toollatch.store.sqlite import layout, locks, log, pages
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.index import hash_key
 from toollatch.store.sqlite.layout import Damaged
 from toollatch.store.sqlite.mark import Mark
 from toollatch.store.sqlite.paths import Paths, size_of
 
-BUSY_SECONDS: Final = 2.0
-
 Progress = Callable[[int, int], None]  # is told how much is done, and of how much
 
 
 class Inventory(msgspec.Struct):
+    format: int = layout.VERSION
     conversations: int = 0
     counts: int = 0
     toolsets: int = 0
     last_write: int = 0  # microseconds since 1970; 0 if there has been none
+    refused: list[tuple[str, str, str]] = []  # since a salvage: kind, toolset and id
+    refuses_others: bool = False  # whose ids were lost too
+
+    def add(self, key: bytes) -> None:
+        self.conversations += key[0] == Kind.CONVERSATION
+        self.counts += key[0] == Kind.COUNT
+        self.toolsets += key[0] == layout.TOOLSET
 
 
 def ignore_progress(done: int, total: int) -> None:
@@ -35,8 +41,10 @@ def ignore_progress(done: int, total: int) -> None:
 @contextmanager
 def snapshot(paths: Paths) -> Iterator[sqlite3.Connection]:
     """Read-only, so that closing does not fold the write-ahead log into a file that is refused."""
-    uri = f"{paths.state.as_uri()}?{'mode=ro' if paths.wal.exists() else 'immutable=1'}"
-    database = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
+    header = pages.read_header(paths.state)
+    with_wal = header and header.has_wal and paths.wal.exists()
+    uri = f"{paths.state.as_uri()}?{'mode=ro' if with_wal else 'immutable=1'}"
+    database = sqlite3.connect(uri, uri=True, timeout=locks.BUSY_SECONDS, isolation_level=None)
     with closing(database):
         database.execute("BEGIN")
         yield database
@@ -88,13 +96,28 @@ def format_of(paths: Paths, database: sqlite3.Connection, mark: Mark | None) -> 
     return int(version)
 
 
-def was_left_open(database: sqlite3.Connection) -> bool:
+def has_in_use_view(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'in_use'").fetchall())
+
+
+def _was_left_open(database: sqlite3.Connection) -> bool:
     """Whether this is the very file that an owner had open. Any copy that SQLite makes is whole
     by itself, and is told apart by its new schema version."""
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'in_use'").fetchall():
+    if not has_in_use_view(database):
         return False
     [(marked, present)] = database.execute("SELECT * FROM in_use, pragma_schema_version")
     return bool(marked == present)
+
+
+def complete_contents(
+    paths: Paths, database: sqlite3.Connection, mark: Mark | None
+) -> Contents | None:
+    """None unless the file is in the present format."""
+    if format_of(paths, database, mark) < layout.VERSION:
+        return None
+    contents = Contents.load(database)
+    check_complete(paths, contents, mark)
+    return contents
 
 
 def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
@@ -103,7 +126,7 @@ def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
         raise _replaced(paths)
     if mark and mark.end <= contents.log.end:
         return
-    if not was_left_open(contents.database):
+    if not _was_left_open(contents.database):
         if mark:
             raise paths.lost(
                 f"lacks writes that were answered: it is older than {paths.mark.name} says, "
@@ -134,23 +157,26 @@ def check_pages(database: sqlite3.Connection) -> None:
 def audit(contents: Contents, progress: Progress = ignore_progress) -> Inventory:
     """Reads everything, and raises unless every chain is whole and has its head."""
     database, index = contents.database, contents.index
-    check_pages(database)
-    [(rows,)] = database.execute("SELECT count(*) FROM log")
-    total = rows + len(index.blocks)
-    links = 0
-    for done, body in enumerate(log.bodies(database, 1)):
-        links += log.sum_links(body)
+    [(total,)] = database.execute(
+        "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
+    )
+    inventory = Inventory(last_write=contents.log.time, refuses_others=bool(contents.doubts))
+    done = links = 0
+    refused: list[bytes] = []
+    for body in log.bodies(database, 1):
+        links += log.sum_links(body, refused)
+        done += 1 + len(body) // layout.PAGE_BYTES
         progress(done, total)
-    subjects = [0, 0]
-    for done, block in enumerate(index.blocks, rows + 1):
+    for block in index.blocks:
         for key, number, _, _ in index.heads(block):
             links -= log.link(hash_key(key), number)
-            subjects[key[0]] += 1
+            inventory.add(key)
+        done += layout.BLOCK_PAGES
         progress(done, total)
     if links % 2**64:
         raise Damaged("its index does not match its log")
-    toolsets = contents.catalog.toolsets
-    for name, registration in toolsets.items():
-        if registration.checksum:
-            contents.toolset(name)
-    return Inventory(*subjects, len(toolsets), contents.log.time)
+    check_pages(database)
+    for kind, toolset, name in map(layout.split_key, sorted(refused)):
+        word = "toolset" if kind == layout.TOOLSET else Kind(kind).name.lower()
+        inventory.refused.append((word, toolset, name))
+    return inventory

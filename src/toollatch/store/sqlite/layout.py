@@ -2,7 +2,7 @@
 
 SQLite gives transactions and pages, but notices neither a changed byte nor a missing row. So each
 value is sealed with a checksum, and each is vouched for by another: the high-water mark names the
-end of the log, a row of the log the start of the next, and the state the catalog and the index.
+end of the log, a row of the log the start of the next, and the state the index and the doubts.
 """
 
 import sqlite3
@@ -13,9 +13,12 @@ from typing import Any, Final, TypeVar
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from toollatch.store.base import StoredToolset
+
 APPLICATION_ID: Final = int.from_bytes(b"ltch")
 VERSION: Final = 2
 PAGE_BYTES: Final = 4096
+BLOCK_PAGES: Final = 4
 
 SCHEMA: Final = f"""
 BEGIN;
@@ -24,9 +27,8 @@ PRAGMA user_version = {VERSION};
 CREATE TABLE log (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE summaries (id INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE toolsets (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE state (id INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE catalog (id INTEGER PRIMARY KEY, data BLOB);
+CREATE TABLE doubts (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE checks (count INTEGER);
 INSERT INTO checks VALUES (0);
 """
@@ -57,17 +59,15 @@ class Table(IntEnum):
     log = 1
     blocks = 2
     summaries = 3
-    toolsets = 4
-    state = 5
-    catalog = 6
+    state = 4
+    doubts = 5
 
 
 class State(msgspec.Struct, array_like=True):
     identity: int  # random; ties the file to its high-water mark
     indexed: int  # the blocks account for all entries before this number
     summaries: int  # the exclusive or of their checksums
-    catalog: int  # its checksum
-    salvaged: bool  # the catalog has doubts
+    doubts: int  # their checksum; 0 for none
 
 
 class Summary(msgspec.Struct, array_like=True, gc=False):
@@ -85,25 +85,14 @@ class Summary(msgspec.Struct, array_like=True, gc=False):
 BlockRow = tuple[bytes, bytes, int, bytes]  # low, high, through, and the heads in key order
 
 
-class Registration(msgspec.Struct, array_like=True):
-    id: int
-    revision: str
-    checksum: int
+class Doubts(msgspec.Struct, array_like=True):
+    """Left by a salvage: the keys whose absence from the index proves nothing."""
+
+    hashes: set[int] = set()
+    ranges: list[tuple[bytes, bytes]] = []
 
 
-class ToolsetRow(msgspec.Struct, array_like=True):
-    name: str
-    revision: str
-    rules: bytes
-
-
-class Catalog(msgspec.Struct, array_like=True):
-    toolsets: dict[str, Registration] = {}
-    # After a salvage: the subjects whose absence from the index proves nothing.
-    doubted_hashes: set[int] = set()
-    doubted_ranges: list[tuple[bytes, bytes]] = []
-
-
+TOOLSET: Final = 0xFE  # a third kind of subject, whose facts are a revision and its rules
 END_KEY: Final = b"\xff"  # above every key
 
 
@@ -119,8 +108,11 @@ def split_key(key: bytes) -> tuple[int, str, str]:
 
 
 def toolset_key(name: str) -> bytes:
-    """Stands for a registration in the list of recent writes."""
-    return END_KEY + name.encode()
+    return subject_key(TOOLSET, name, "")
+
+
+def toolset_facts(toolset: StoredToolset) -> bytes:
+    return encode((toolset.revision, toolset.rules))
 
 
 def capacity(pages: int) -> int:
@@ -145,6 +137,10 @@ def seal(table: int, body: Any, least_pages: int = 1) -> bytearray:
 
 def checksum_of(value: bytes | bytearray) -> int:
     return int.from_bytes(value[:8], "little")
+
+
+def table_of(value: bytes) -> Table:
+    return Table(int.from_bytes(value[8:9]))
 
 
 def unseal(table: Table, value: object, checksum: int | None = None) -> bytes:

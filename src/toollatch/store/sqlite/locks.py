@@ -2,14 +2,16 @@
 
 import fcntl
 import os
-import sqlite3
 import struct
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Final
 
 from toollatch.store.sqlite.paths import Paths, make_private_folders, open_private
+
+BUSY_SECONDS: Final = 2.0  # how long another program's lock is waited for
 
 # The bytes that each open SQLite connection holds a read lock on: start and length.
 IN_STATE: Final = (0x40000002, 510)
@@ -22,9 +24,12 @@ def take_ownership(paths: Paths) -> int:
     descriptor = open_private(paths.lock)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        _wait_until_unopened(paths)
+    except BaseException as error:
         os.close(descriptor)
-        raise paths.in_use() from None
+        if isinstance(error, BlockingIOError):
+            raise paths.in_use() from None
+        raise
     return descriptor
 
 
@@ -42,17 +47,18 @@ def owning(paths: Paths) -> Iterator[None]:
         give_up_ownership(descriptor)
 
 
-def check_alone(paths: Paths, database: sqlite3.Connection) -> None:
-    """Finds an owner that the lock misses, as when someone has removed the lock's file."""
-    try:
-        database.executescript(
-            "SELECT count(*) FROM sqlite_master; PRAGMA locking_mode = EXCLUSIVE;"
-            "BEGIN IMMEDIATE; PRAGMA locking_mode = NORMAL; COMMIT;"
-        )
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise paths.in_use() from None
-        raise
+def _wait_until_unopened(paths: Paths) -> None:
+    """Finds a reader, or an owner that the lock misses because someone has removed its file."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    with suppress(FileNotFoundError), paths.state.open("r+b") as file:
+        while True:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, IN_STATE[1], IN_STATE[0])
+                return
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() >= deadline:
+                    raise paths.in_use() from None
+                time.sleep(0.02)
 
 
 def shadow_lock(descriptor: int, span: tuple[int, int], kind: int = fcntl.F_RDLCK) -> None:

@@ -8,8 +8,7 @@ from toollatch.store.sqlite.records cimport Entry, Row
 
 @cython.final
 cdef class Log:
-    cdef object database
-    cdef object execute
+    cdef public object database
     cdef Index index
     cdef Buffer last  # the body of the last row
     cdef list unsaved  # the id and value of each row that was filled since `save`

@@ -62,7 +62,6 @@ cdef class Log:
 
     def __init__(self, database, Index index):
         self.database = database
-        self.execute = database.execute
         self.index = index
         self.last = Buffer.__new__(Buffer)
         self.hashes = Buffer.__new__(Buffer)
@@ -117,7 +116,8 @@ cdef class Log:
                 entry.head.open_since = change.open_since
                 entry.head.key_length = 3 + toolset_size + id_size
                 key = <char*>key_of(&entry.head)
-                key[0], key[1], key[2] = change.kind, <char>(toolset_size >> 8), <char>toolset_size
+                key[0] = <char><int>change.kind
+                key[1], key[2] = <char>(toolset_size >> 8), <char>toolset_size
                 memcpy(key + 3, toolset, toolset_size)
                 memcpy(key + 3 + toolset_size, id, id_size)
                 memcpy(key + entry.head.key_length, <const char*>facts, len(facts))
@@ -156,7 +156,7 @@ cdef class Log:
         values.append(seal(LOG, self.last.data[:self.last.length]))
         for start in range(0, len(values), most):
             some = values[start:start + most]
-            self.execute(SAVE[len(some) // 2], some)
+            self.database.execute(SAVE[len(some) // 2], some)
 
     def read(self, Chain chain, Py_ssize_t budget):
         """Reads on, for about so many bytes."""
@@ -215,7 +215,7 @@ cdef class Log:
     cdef bytes row_with(self, int64_t number):
         if number >= self.row().first:
             return self.last.data[:self.last.length]
-        cdef list found = self.execute(ROW_WITH, (number,)).fetchall()
+        cdef list found = self.database.execute(ROW_WITH, (number,)).fetchall()
         cdef bytes body = unseal(LOG, found[0][0]) if found else None
         if body is None or not row_of(body).first <= number < row_of(body).end:
             raise Damaged(f"the row of its log that holds entry {number} is missing")
@@ -232,9 +232,9 @@ cdef class Log:
                 other = self.neighbour(number)
                 if other is not None and len(other) + len(body) - sizeof(Row) <= ROW_BYTES:
                     earlier, later = (other, body) if number < row_of(body).end else (body, other)
-                    self.execute("DELETE FROM log WHERE id = ?", (row_of(later).first,))
+                    self.database.execute("DELETE FROM log WHERE id = ?", (row_of(later).first,))
                     body = joined(earlier, later)
-        self.execute(SAVE[1], (row_of(body).first, seal(LOG, body)))
+        self.database.execute(SAVE[1], (row_of(body).first, seal(LOG, body)))
         return 0
 
     cdef bytes neighbour(self, int64_t number):
@@ -283,10 +283,11 @@ def unpack_entries(bytes body):
     return found
 
 
-def sum_links(bytes body):
+def sum_links(bytes body, list unvouched):
     """Adds a `link` to each entry, and takes away the link that it makes to the one before.
 
     Over a whole log, only the links of the heads are left, if and only if every chain is whole.
+    The keys that a salvage refused are added to the list.
     """
     cdef const Entry* entry
     cdef size_t at = sizeof(Row)
@@ -298,6 +299,8 @@ def sum_links(bytes body):
         total += link(hashed, entry.head.number)
         if entry.previous > 0:
             total -= link(hashed, entry.previous)
+        elif entry.previous:
+            unvouched.append(key_of(&entry.head)[:entry.head.key_length])
     return total
 
 

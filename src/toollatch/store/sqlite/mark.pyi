@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from toollatch.store.sqlite.log import Log
 
+RING: int
+
 class Mark(NamedTuple):
     identity: int
     end: int
@@ -20,4 +22,4 @@ class Marker:
 
 def read_mark(path: Path) -> Mark | None: ...
 def pack_mark(mark: Mark) -> bytes: ...
-def recent_hashes(data: bytes, first: int, end: int) -> set[int] | None: ...
+def hash_in_ring(data: bytes, number: int) -> int | None: ...

@@ -51,6 +51,7 @@ cdef enum:
     RING_SLOTS = 1 << 19
     SIGNED_BYTES = 44  # of SQLite's header: up to the end of the schema's version
 
+RING = RING_SLOTS
 Mark = namedtuple("Mark", "identity end time schema_version")
 
 
@@ -88,20 +89,14 @@ def pack_mark(mark):
     return (<char*>&header)[:sizeof(Header)]
 
 
-def recent_hashes(bytes data, int64_t first, int64_t end):
-    """Of the keys that took these numbers, from a mark's bytes. None if it lacks any of them."""
-    cdef set hashes = set()
-    cdef int64_t number, offset
+def hash_in_ring(bytes data, int64_t number):
+    """Of the key that took this number, from a mark's bytes. None if they do not have it."""
+    cdef int64_t offset = RING_START + number % RING_SLOTS * 8
     cdef uint64_t found
-    for number in range(first, end):
-        offset = RING_START + number % RING_SLOTS * 8
-        if offset + 8 > len(data):
-            return None
-        memcpy(&found, <const char*>data + offset, 8)
-        if found != slot(found >> 16, number):
-            return None
-        hashes.add(found >> 16)
-    return hashes
+    if offset + 8 > len(data):
+        return None
+    memcpy(&found, <const char*>data + offset, 8)
+    return found >> 16 if found == slot(found >> 16, number) else None
 
 
 @cython.final

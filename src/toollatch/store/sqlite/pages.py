@@ -1,13 +1,21 @@
 """SQLite's files, read without SQLite: https://www.sqlite.org/fileformat2.html"""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from toollatch.store.sqlite.layout import PAGE_BYTES
+
 _MAGIC: Final = b"SQLite format 3\0"
+_TABLE_LEAF: Final = 0x0D
+_MOST_LOCAL: Final = PAGE_BYTES - 35  # of a cell's payload, the bytes that stay on its own page
+_LEAST_LOCAL: Final = (PAGE_BYTES - 12) * 32 // 255 - 23
+_LONGEST_VALUE: Final = 1 << 30
+
 _WAL_HEADER: Final = struct.Struct(">4I8s2I")
 _FRAME_HEADER: Final = struct.Struct(">2I8s2I")
+_FRAME_BYTES: Final = _FRAME_HEADER.size + PAGE_BYTES
 
 
 class Header(NamedTuple):
@@ -23,39 +31,78 @@ def read_header(path: Path) -> Header | None:
     return Header(data[18] == 2, int.from_bytes(data[40:44]))
 
 
-class Frame(NamedTuple):
-    page: int
-    offset: int  # of the page's bytes
-    commits: bool
-    salted: bool  # as the header is; a frame left from before the log was last restarted is not
-    summed: bool  # its checksum follows from that of the frame before
-
-
-def frames(wal: bytes) -> Iterator[Frame]:
-    if len(wal) < _WAL_HEADER.size:
-        return
-    magic, _, page_bytes, _, salt, *sums = _WAL_HEADER.unpack_from(wal)
-    order = ">" if magic & 1 else "<"
-    if _checksum(order, wal[:24], [0, 0]) != sums:
-        yield Frame(0, 0, commits=False, salted=True, summed=False)
-        return
-    size = _FRAME_HEADER.size + page_bytes
-    for start in range(_WAL_HEADER.size, len(wal) - size + 1, size):
-        page, pages, frame_salt, *stored = _FRAME_HEADER.unpack_from(wal, start)
-        offset = start + _FRAME_HEADER.size
-        summed = _checksum(order, wal[start : start + 8] + wal[offset : start + size], sums)
-        yield Frame(page, offset, pages > 0, frame_salt == salt, summed == stored)
-        sums = stored
-
-
 def wal_is_broken(wal: bytes) -> bool:
     """Whether SQLite would drop frames that were written whole."""
+    if len(wal) < _WAL_HEADER.size:
+        return True
+    magic, _, _, _, salt, *sums = _WAL_HEADER.unpack_from(wal)
+    order = ">" if magic & 1 else "<"
+    if _checksum(order, wal[:24], [0, 0]) != sums:
+        return True
     ended = False
-    for frame in frames(wal):
-        ended |= not (frame.salted and frame.summed)
-        if ended and frame.salted:
+    for start in _frame_starts(wal):
+        _, _, frame_salt, *stored = _FRAME_HEADER.unpack_from(wal, start)
+        summed = wal[start : start + 8] + wal[start + _FRAME_HEADER.size : start + _FRAME_BYTES]
+        follows = _checksum(order, summed, sums) == stored
+        # A frame with another salt is left from before the log last started again.
+        if frame_salt == salt and (ended or not follows):
             return True
+        if frame_salt != salt and follows and not ended:
+            return True
+        ended |= frame_salt != salt
+        sums = stored
     return False
+
+
+def transactions(wal: bytes) -> Iterator[dict[int, bytes]]:
+    """The pages of each, unchecked, and also those that follow damage."""
+    salts = {wal[16:24], wal[40:48]}  # the header's, or should that be damaged, the first frame's
+    pages = {}
+    for start in _frame_starts(wal):
+        page, commits, salt, _, _ = _FRAME_HEADER.unpack_from(wal, start)
+        if salt in salts:
+            pages[page] = wal[start + _FRAME_HEADER.size : start + _FRAME_BYTES]
+            if commits:
+                yield pages
+                pages = {}
+
+
+def values(page: bytes, page_at: Callable[[int], bytes]) -> Iterator[bytes]:
+    """The last column of each row on a page, as far as it looks like a table's leaf."""
+    if len(page) < PAGE_BYTES or page[0] != _TABLE_LEAF:
+        return
+    cells = min(int.from_bytes(page[3:5]), PAGE_BYTES // 16)
+    for at in struct.unpack_from(f">{cells}H", page, 8):
+        size, at = _varint(page, at)
+        _, at = _varint(page, at)
+        local = size
+        if size > _MOST_LOCAL:
+            local = _LEAST_LOCAL + (size - _LEAST_LOCAL) % (PAGE_BYTES - 4)
+            local = local if local <= _MOST_LOCAL else _LEAST_LOCAL
+        payload = bytearray(page[at : at + local])
+        following = int.from_bytes(page[at + local : at + local + 4])
+        seen = set()
+        while len(payload) < size <= _LONGEST_VALUE and following and following not in seen:
+            seen.add(following)
+            overflow = page_at(following)
+            payload += overflow[4:]
+            following = int.from_bytes(overflow[:4])
+        yield bytes(payload[_varint(payload[:9], 0)[0] : size])
+
+
+def _frame_starts(wal: bytes) -> range:
+    return range(_WAL_HEADER.size, len(wal) - _FRAME_BYTES + 1, _FRAME_BYTES)
+
+
+def _varint(data: bytes | bytearray, at: int) -> tuple[int, int]:
+    """Its value, and where it ends. Ours never need the ninth byte."""
+    value = 0
+    for byte in data[at : at + 8]:
+        value = value << 7 | byte & 0x7F
+        at += 1
+        if byte < 0x80:
+            break
+    return value, at
 
 
 def _checksum(order: str, data: bytes, sums: list[int]) -> list[int]:

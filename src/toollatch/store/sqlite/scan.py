@@ -4,6 +4,7 @@ Each block's summary bounds the times in it, so only the blocks that can matter 
 """
 
 import base64
+import sys
 from typing import Final
 
 import msgspec
@@ -63,11 +64,15 @@ class Scanner:
         return found[:MAX_EXPIRED]
 
 
+def keys_of_kind(index: Index, kind: int) -> list[bytes]:
+    return [key for _, key, _ in _by_id(index, bytes([kind]), _FIRST, sys.maxsize)[0]]
+
+
 _Found = list[tuple[int, bytes, int]]  # a place, and the time of the last change
 
 
 def _by_id(index: Index, prefix: bytes, start: _Place, limit: int) -> tuple[_Found, _Place]:
-    low, high = max(prefix, start[1]), prefix + layout.END_KEY
+    low, high = max(prefix, start[1]), prefix + layout.END_KEY  # which UTF-8 never holds
     found: _Found = []
     for place in index.places(low, high):
         heads = index.heads(index.blocks[place])
@@ -89,7 +94,7 @@ def _by_rank(
     candidates.sort()
     found: _Found = []
     end = _LAST
-    read = []
+    read: list[tuple[int, _Found, _Place]] = []  # by block: its heads in range, and the next place
     for first, place in candidates:
         if len(found) > 2 * scan.limit:
             found, end = _cut(found, end, scan.limit)
@@ -99,10 +104,10 @@ def _by_rank(
         block = index.blocks[place]
         ranked, beyond = index.ranked(block, prefix, scan.order, start[0], end[0])
         found += [head for head in ranked if head >= start]
-        read.append((block, ranked, _LAST if beyond is None else (beyond, block.low)))
+        read.append((block.id, ranked, _LAST if beyond is None else (beyond, block.low)))
     found, end = _cut(found, end, scan.limit)
-    for block, ranked, beyond in read:
-        starts[block.id] = min((head[:2] for head in ranked if head >= end), default=beyond)
+    for block_id, ranked, rest in read:
+        starts[block_id] = min((head[:2] for head in ranked if head >= end), default=rest)
     return found, end
 
 

@@ -1,5 +1,6 @@
 """The `Store` operations on a state file."""
 
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +15,8 @@ from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.log import Chain
 from toollatch.store.sqlite.mark import Displaced
 from toollatch.store.sqlite.paths import TROUBLE
-from toollatch.store.sqlite.scan import Scanner
+from toollatch.store.sqlite.scan import Scanner, keys_of_kind
+from toollatch.text import quoted
 
 _READ_BYTES: Final = 256 << 10  # in one round, shared among the subjects being loaded
 _LEAST_READ_BYTES: Final = 16 << 10  # for each of them, so that a usual one takes a single round
@@ -49,21 +51,22 @@ class SqliteStore:
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
     ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
-        known = self._settled().catalog.toolsets
-        toolsets = {
-            name: self._failing_alone(Contents.toolset, name)
-            for name, revision in revisions.items()
-            if revision != (known[name].revision if name in known else None)
-        }
+        self._settled()
+        toolsets: dict[str, StoredToolset | Exception | None] = {}
+        for name, revision in revisions.items():
+            stored = self._failing_alone(self._toolset, name)
+            if isinstance(stored, DataLoss) or revision != (stored and stored.revision):
+                toolsets[name] = stored
         budget = max(_READ_BYTES // (len(cursors) or 1), _LEAST_READ_BYTES)
-        return toolsets, [self._failing_alone(self._load, cursor, budget) for cursor in cursors]
+        keys = [layout.subject_key(cursor.kind, cursor.toolset, cursor.id) for cursor in cursors]
+        return toolsets, [self._failing_alone(self._load, key, budget) for key in keys]
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
         erasing = [change for change in changes if change.erase]
         positions = self._write(sync, Contents.commit, changes, erasing)
         for change in erasing:
             self._loading.pop(layout.subject_key(change.kind, change.toolset, change.id), None)
-            # A count that is rewritten has nothing to hide.
+            # Counts and rules that are rewritten have nothing to hide.
             self._must_scrub |= change.kind == Kind.CONVERSATION or not change.facts
         if self._must_scrub:
             self._scrub()
@@ -74,10 +77,14 @@ class SqliteStore:
             return self._scanner.scan(self._settled().index, scan)
 
     def toolset_names(self) -> list[str]:
-        return sorted(self._settled().catalog.toolsets)
+        with self._file.paths.explaining_errors():
+            keys = keys_of_kind(self._settled().index, layout.TOOLSET)
+        return sorted(layout.split_key(key)[1] for key in keys)
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        self._write(True, Contents.save_toolset, name, toolset)
+        kind: Any = layout.TOOLSET
+        facts, now = layout.toolset_facts(toolset), time.time_ns() // 1000
+        self.commit([Change(name, "", None, None, True, facts, now, kind)], True)
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         with self._file.paths.explaining_errors():
@@ -99,8 +106,14 @@ class SqliteStore:
             self._settled()
         self._file.close(settled=not self._in_doubt)
 
-    def _load(self, contents: Contents, cursor: Cursor, budget: int) -> Page | None:
-        key = layout.subject_key(cursor.kind, cursor.toolset, cursor.id)
+    def _toolset(self, name: str) -> StoredToolset | None:
+        page = self._load(layout.toolset_key(name), sys.maxsize)
+        if page is None or page.position is None:
+            return None
+        return StoredToolset(*layout.decode(page.facts, tuple[str, bytes]))
+
+    def _load(self, key: bytes, budget: int) -> Page | None:
+        contents = self._file.contents
         last = contents.find(key)
         if not last:
             return _ABSENT
@@ -109,10 +122,7 @@ class SqliteStore:
             chain = Chain(key, last)
         contents.log.read(chain, budget)
         if chain.unread == layout.UNVOUCHED:
-            raise DataLoss(
-                f"the salvage of {self._file.paths.state} could not vouch for this "
-                f"{Kind(cursor.kind).name.lower()}: find out what it did, and then delete it"
-            )
+            raise _unvouched(self._file.paths.state, key)
         if chain.unread:
             self._loading[key] = chain
             return None
@@ -120,7 +130,7 @@ class SqliteStore:
 
     def _failing_alone(self, read: Callable[..., _Result], *arguments: Any) -> _Result | DataLoss:
         try:
-            return read(self._file.contents, *arguments)
+            return read(*arguments)
         except DataLoss as error:
             return error
         except TROUBLE as error:
@@ -175,3 +185,12 @@ class SqliteStore:
             self._next_scrub = max(self._next_scrub, earliest) + _SCRUB_SECONDS
             with suppress(*TROUBLE):  # the commit stands, and this is tried again
                 self._must_scrub = not self._file.empty_wal()
+
+
+def _unvouched(path: Path, key: bytes) -> DataLoss:
+    kind, toolset, _ = layout.split_key(key)
+    if kind == layout.TOOLSET:
+        what = f"the rules of toolset {quoted(toolset)}: register them again"
+    else:
+        what = f"this {Kind(kind).name.lower()}: find out what was done, and then delete it"
+    return DataLoss(f"the salvage of {path} could not vouch for {what}")
