@@ -5,7 +5,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/toollatch \
-    && python -m pip --python /opt/toollatch/bin/python install --no-cache-dir '.[redis]'
+    && python -m pip --python /opt/toollatch/bin/python install --no-cache-dir '.[postgres,redis]'
 
 FROM python:3.11-slim-bookworm
 # libnghttp2 is for the fast lane.

@@ -66,7 +66,7 @@ spec:
           image: registry.example.com/agent:1.0.0
           env:
             - name: TOOLLATCH_ADDRESS # for the agent to pass to its client
-              value: 127.0.0.1:50052
+              value: 127.0.0.1:50051
       volumes:
         - name: rules
           configMap: {name: toollatch-rules}

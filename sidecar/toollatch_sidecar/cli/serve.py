@@ -1,5 +1,4 @@
 import logging
-import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -13,6 +12,7 @@ from toollatch.core.requests import toolset_name
 from toollatch.engine.opening import open_engine
 from toollatch.errors import InvalidArgument
 from toollatch.manifest import parse_duration
+from toollatch_sidecar.cli.state_file import default_state
 from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, option
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
@@ -123,7 +123,7 @@ def command(
         # Addresses come first, so that a sidecar that cannot start touches no state.
         sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
-        state = _default_state() if state is None else state
+        state = str(default_state()) if state is None else state
         engine = open_engine(
             state, retain=retain, memory_limit=memory_limit, accept_loss=accept_loss
         )
@@ -145,13 +145,6 @@ def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:
             )
         paths[name] = Path(path).expanduser()  # a shell leaves the ~ in my-tools=~/tools.yaml
     return paths
-
-
-def _default_state() -> str:
-    home = Path(os.environ.get("XDG_STATE_HOME", ""))
-    folder = (home if home.is_absolute() else Path.home() / ".local/state") / "toollatch"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return str(folder / "state.db")
 
 
 def _describe_state(state: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from toollatch.errors import LatchError, Unavailable
+from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 from toollatch.manifest import Manifest, load
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.metrics import Reloads
@@ -34,7 +34,7 @@ class _Version(NamedTuple):
     changed: int
 
 
-class _MayBeCutShort(LatchError):
+class _MayBeCutShort(FailedPrecondition):
     pass
 
 

@@ -155,12 +155,13 @@ def test_a_bad_field_is_refused_with_its_cause(sidecar, chat, name, fields, caus
     assert cause in reply["message"]
 
 
-def test_a_body_may_be_marked_compressed_or_chunked(sidecar, chat):
+def test_a_body_may_come_as_any_client_sends_it(sidecar, chat):
     body = json.dumps(chat).encode()
     plain = exchange(sidecar, f"{LATCH}Query", body).body
     for sent, headers in [
         (b"\xef\xbb\xbf" + body + b"\r\n", {"content-type": "Application/JSON; charset=utf-8"}),
         (gzip.compress(body), {"content-encoding": "gzip", "accept-encoding": "gzip"}),
+        (body, {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}),
         (iter([body[:5], body[5:]]), {}),
     ]:
         assert exchange(sidecar, f"{LATCH}Query", sent, headers).body == plain

@@ -5,14 +5,15 @@ import logging
 import os
 import stat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.sidecar import PORTS, Sidecar, eventually
 from tests.system.server.helpers import RULES, scrape, write_rules
 from toollatch import Call, Client, Verdict
-from toollatch_sidecar.observe import decisions
-from toollatch_sidecar.observe.logs import TextFormatter
+from toollatch_sidecar.observe import decisions, logs
+from toollatch_sidecar.observe.logs import TextFormatter, Warnings
 
 AWKWARD = 'a"b\\\n{"forged": 1}\u2028\x1b[2J'
 
@@ -80,6 +81,18 @@ def test_text_in_a_message_cannot_pass_for_a_record():
     first, *rest = TextFormatter().format(record).splitlines()
     assert rest == ['    {"forged": 1}\\u2028\\x1b[2J']
     assert first.endswith('INFO    x\\ra"b\\')
+
+
+def test_warnings_are_few_however_many_requests_cause_them(caplog, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 1)
+    monkeypatch.setattr(logs, "time", clock)
+    warnings = Warnings(logging.getLogger(__name__))
+    for text in ["same"] * 100 + [f"other {number}" for number in range(100)]:
+        warnings.add(text)
+    assert (len(caplog.messages), caplog.messages.count("same")) == (20, 1)
+    clock.monotonic = lambda: 61
+    warnings.add("same")
+    assert caplog.messages.count("same") == 2
 
 
 def test_the_decision_log_is_private_and_follows_a_rotation(tmp_path):

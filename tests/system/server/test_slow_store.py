@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 import uvloop
 
-from tests.support.sidecar import PATIENCE
+from tests.support.sidecar import PATIENCE, Sidecar, toollatch
 from toollatch import ResourceExhausted
 from toollatch.engine.engine import Engine
 from toollatch.engine.journal import Journal
@@ -113,3 +113,18 @@ async def test_one_kind_of_blocking_call_cannot_starve_another():
     assert not any(each.done() for each in searches)
     release.set()
     await service.close()
+
+
+def test_a_store_that_hangs_for_good_does_not_keep_the_sidecar_from_stopping(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "from toollatch.store.sqlite import SqliteStore\n"
+        "from toollatch_sidecar import server\n"
+        "server._STOP_WITHIN = 0.5\n"
+        "SqliteStore.check = lambda self: print('hanging', file=sys.stderr) or time.sleep(3600)\n"
+    )
+    with Sidecar(state=tmp_path / "state.db", env={"PYTHONPATH": tmp_path}) as sidecar:
+        sidecar.wait_for_log("hanging")
+        assert toollatch("health", "--live", "--address", sidecar.address).returncode == 0
+        assert sidecar.stop() == 3
+    assert "Stopping without the store" in sidecar.log

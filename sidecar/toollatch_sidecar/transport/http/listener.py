@@ -1,6 +1,7 @@
 """Runs the application under uvicorn, on the sidecar's own loop, socket and TLS."""
 
 import logging
+import re
 import socket
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Final
@@ -17,11 +18,16 @@ from toollatch_sidecar.transport.http.openapi import describe_methods
 from toollatch_sidecar.transport.http.origins import Origins
 
 _MAX_HEAD_BYTES: Final = 64 << 10
+_H2C_OFFER: Final = re.compile(rb"\r\nupgrade: *h2c(?=\r\n|$)", re.IGNORECASE)
 _KEEP_ALIVE: Final = 120  # seconds: longer than clients keep one, so that they close it first
 
 
 class _Connection(HttpToolsProtocol):
-    """uvicorn sets no limit on headers, which are read before any token is checked."""
+    """Mends two things in uvicorn.
+
+    It sets no limit on headers, which are read before any token is checked. And it drops the body
+    of a request that offers to move to HTTP/2, as those of Java's own client do.
+    """
 
     _head_bytes = 0  # received since the last reply, or the last piece of a body
 
@@ -29,6 +35,9 @@ class _Connection(HttpToolsProtocol):
         if self._head_bytes > _MAX_HEAD_BYTES:
             return self.send_400_response("The request's headers are over 64 KiB.")
         self._head_bytes += len(data)
+        if b"h2c" in data and not (self.cycle and self.cycle.more_body):
+            head, end, body = data.partition(b"\r\n\r\n")
+            data = _H2C_OFFER.sub(b"", head) + end + body
         super().data_received(data)
 
     def on_body(self, body: bytes) -> None:
