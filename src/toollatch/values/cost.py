@@ -20,10 +20,11 @@ _MAX_RANGE = 1_000_000  # and its limit for lists.range
 
 _RUN = 5000
 _TERM = 60
-_CALLBACK = 5000
+_CALLBACK = 3000
 _VALUE = 32  # a value's weight, to which text adds its bytes
 _COPY = 5  # for each unit of weight that crosses between Python and the library
 _SCAN = 6  # for each unit of weight that the library goes through
+_COMPARE = 2  # and that it compares
 _APPEND = 45  # `map` and `filter` copy their list for each item, at this much an item
 
 _GIVE_SCALARS = re.compile(
@@ -126,8 +127,8 @@ class _Pricing:
         elif term.op == terms.INPUT:
             price, size = 0, self._inputs[term.value.index]
         elif term.op == terms.FETCH:
-            size = self._inputs[term.value.index]
-            price = _CALLBACK + 2 * _COPY * (size.weight + sum(arg.weight for arg in args))
+            size = self._inputs[term.value.index]  # the run pays for each as it fetches it
+            price = _CALLBACK + 2 * _COPY * sum(arg.weight for arg in args)
         else:
             price, size = _call(term, args)
         self.pay(term, times * (_TERM + price))
@@ -181,11 +182,11 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
     if op in _PASS_ON or op == "optional.none" or op == terms.TERNARY:
         return 0, _any_of(args)
     if op == terms.NOT_NAN:
-        return 4 * _TERM + _SCAN * first.weight, first
+        return 4 * _TERM + _COMPARE * first.weight, first
     if op in terms.COMPARISONS:
-        return _SCAN * min(first.weight, last.weight), _SCALAR
+        return _COMPARE * min(first.weight, last.weight), _SCALAR
     if op == "@in":  # a short item ends each comparison early, and a key is hashed
-        return _SCAN * first.text + min(_SCAN * last.weight, last.count * first.weight), _SCALAR
+        return _SCAN * first.text + _COMPARE * min(last.weight, last.count * first.weight), _SCALAR
     if op == "_+_":
         count = first.count + last.count
         return 2 * _APPEND * count + _SCAN * text, Size(count, text, weight, first.part | last.part)
@@ -193,7 +194,7 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
         price = _SCAN * text + first.text * args[1].text // 16
         if op == "split":
             pieces = first.text + 1
-            return price + 30 * pieces, Size(pieces, 0, 0, first)  # FETCH measures them
+            return price + 100 * pieces, Size(pieces, 0, 0, first)  # FETCH measures them
         grown = first.text + (first.text + 1) * args[2].text if op == "replace" else 0
         return price + 5 * _SCAN * grown, _text(grown)
     if op == "matches":
@@ -234,7 +235,7 @@ def _match_price(pattern: Term, length: int) -> int:
 
 
 _PATTERN_TOKEN = re.compile(
-    r"(?s)\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
+    r"(?s)\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\[pP]?.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
     r"|\{(\d+)(?:,(\d*))?\}|."
 )
 

@@ -24,7 +24,7 @@ cdef enum:  # nanoseconds
     DIAGNOSING_COST = 50_000_000  # once a request has spent this, errors are no longer traced
     ESTIMATING_COST = 8000  # for each term
     COMPILING_COST = 20_000  # for each term
-    READING_COST = 4  # for each unit of weight
+    READING_COST = 10  # for each unit of weight, into the library or back to the caller
 
 cdef enum:
     SMALL_WEIGHT = 4096  # a path to no more than this is not worth timing
@@ -156,6 +156,7 @@ cdef object read_path(Input path, Bindings scope):
     cdef Extent[LEVELS] extents
     cdef Meter meter = Meter(&extents[0], 0)
     cdef Budget budget
+    cdef long long began = monotonic_ns()
     memset(extents, 0, sizeof(extents))
     if scope.budget is not None and scope.budget.spent > REQUEST_COST:
         raise ExpressionError(OVER_BUDGET)
@@ -164,7 +165,8 @@ cdef object read_path(Input path, Bindings scope):
     finally:
         if meter.weight > SMALL_WEIGHT:
             budget = scope.request_budget()
-            budget.spent += READING_COST * meter.weight
+            # As long again goes into the caller's copy.
+            budget.spent += min(2 * (monotonic_ns() - began), READING_COST * meter.weight)
 
 
 @cython.final
@@ -184,7 +186,7 @@ cdef class Run:
     cdef int factor
     cdef long long began
     cdef long long worst
-    cdef long long overhead
+    cdef long long overhead  # the worst case of what is done outside the library
     cdef dict kept  # by name and key
     cdef dict unreadable  # why, by the index of the input
     cdef str failure  # the library's words, which may hold values; ours if `costly` is set
@@ -259,7 +261,9 @@ cdef class Run:
             self.costly, self.failure = costly, TOO_COSTLY
             return False
         self.worst = self.factor * <long long>worst
-        if self.scope.budget.spent + self.overhead + self.worst > REQUEST_COST:
+        if self.overhead + self.worst > REQUEST_COST:
+            self.costly, self.failure = expression.rewriting.term, TOO_COSTLY
+        elif self.scope.budget.spent + self.overhead + self.worst > REQUEST_COST:
             self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
         return self.costly is None
 
@@ -283,9 +287,13 @@ cdef class Run:
                 value = request[1]
             else:
                 value = self.read_kept(input.root, as_key(request[1]) if len(request) > 1 else None)
-            self.meter.weight = 0  # the estimate counts every fetch
-            value = self.read(input, value)
-            if self.afford():
+            self.meter.weight = 0
+            try:
+                value = self.read(input, value)
+            finally:
+                self.overhead += READING_COST * self.meter.weight
+                self.afford()
+            if self.costly is None:
                 return value
         except ExpressionError as error:
             self.note(input, error)

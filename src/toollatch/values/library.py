@@ -1,12 +1,18 @@
 """The CEL library: it parses and checks an author's source, and runs the rewritten tree."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+from cel_expr_python import cel  # type: ignore[import-untyped]
+from cel_expr_python.ext import (  # type: ignore[import-untyped]
+    ext_bindings,
+    ext_lists,
+    ext_math,
+    ext_optional,
+    ext_strings,
+)
 from google.protobuf.message import DecodeError
 
 from toollatch.values import expression, wire
@@ -37,7 +43,7 @@ def parse(source: str, kept: Mapping[str, bool], variables: frozenset[str]) -> T
         raise ExpressionError(_TOO_DEEP) from None
 
 
-def program(term: Term) -> Callable[..., Any]:
+def program(term: Term) -> Any:
     """Gives the function that runs a rewritten tree."""
     try:
         return _runner().deserialize(wire.encode(term)).eval

@@ -1,7 +1,9 @@
 """What an author is told: when an expression is compiled, when it fails, and when it is false."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -173,3 +175,19 @@ def test_explain_names_the_part_that_is_false(source, part):
 def test_explain_for_a_yes_and_for_an_error():
     assert compiled("args.n > 5").explain(scope(ARGUMENTS)) == ""
     assert compiled("args.x > 5").explain(scope(ARGUMENTS)) == "`args.x`: it is missing"
+
+
+def test_the_manuals_recipes_hold():
+    manual = (Path(__file__).parents[3] / "docs" / "expressions.md").read_text()
+    table = manual.partition("|---|---|\n| One of")[2].partition("\n\n")[0]
+    recipes = re.findall(r"`([^`]+)`", table.replace("\\|", "|"))
+    arguments = {
+        "currency": "EUR", "to": "Ada@Example.com", "id": "#W1234567", "old": [1], "new": [2],
+        "price": 2.5, "quantity": 3, "discount": 1,
+        "lines": [{"quantity": 1, "gift": True, "price": 0.1}],
+    }
+    order = {"status": "pending", "delivered_at": "2023-11-01T00:00:00Z"}
+    kept = {("order", "#W1234567"): order}
+    false = [recipe for recipe in recipes if value_of(recipe, arguments, kept=kept) is not True]
+    assert len(recipes) > 10
+    assert false == [recipe for recipe in recipes if "getHours" in recipe]  # it is near midnight

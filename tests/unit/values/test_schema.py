@@ -253,20 +253,8 @@ VALUES = st.recursive(
 )
 KEYWORDS = st.sampled_from(
     [
-        "type",
-        "enum",
-        "const",
-        "default",
-        "$ref",
-        "anyOf",
-        "oneOf",
-        "allOf",
-        "items",
-        "prefixItems",
-        "properties",
-        "required",
-        "additionalProperties",
-        "patternProperties",
+        *("type", "enum", "const", "default", "$ref", "anyOf", "oneOf", "allOf", "items"),
+        *("prefixItems", "properties", "required", "additionalProperties", "patternProperties"),
     ]
 )
 SCHEMAS = st.recursive(

@@ -1,0 +1,50 @@
+"""What expressions cost, against the CEL library on its own."""
+
+import json
+
+import msgspec
+import pytest
+from cel_expr_python import cel
+
+from bench.embedded.ratios import OURS, SIDES, Comparison
+from bench.samples import cmnd_tools
+from toollatch import Latch
+
+CONDITIONS = ["args.amount <= 500", "args.currency in ['USD', 'EUR']"]
+CALLS = [  # of 150 bytes
+    json.dumps(
+        {
+            "order_id": f"#W{order:07}",
+            "amount": 120.5,
+            "currency": "USD",
+            "reason": "it is no longer needed",
+            "items": ["1151293680", "49839014"],
+            "notify": True,
+        }
+    )
+    for order in range(200)
+]
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_admit_with_two_conditions(measure, side):
+    tools = [*cmnd_tools(63), {"name": "refund", "require": CONDITIONS}]
+    chat = Latch(tools, state="memory").conversation("chat")
+    library = cel.NewEnv(variables={"args": cel.Type.Map(cel.Type.STRING, cel.Type.DYN)})
+    first, second = map(library.compile, CONDITIONS)
+    decode = msgspec.json.Decoder().decode
+
+    def ours():
+        for text in CALLS:
+            verdict = chat.admit("refund", text)
+        return verdict.allowed
+
+    def theirs():
+        for text in CALLS:
+            variables = library.Activation({"args": decode(text)})
+            allowed = first.eval(variables).value() is second.eval(variables).value() is True
+        return allowed
+
+    comparison = Comparison("Admit with two conditions, 150 B", "the CEL library alone", cost=1.5)
+    work = ours if side == OURS else theirs
+    assert measure(comparison, side, work, operations=len(CALLS), setup=chat.delete, rounds=100)

@@ -1,0 +1,108 @@
+"""The short cuts change no meaning: paths read without the library, and values read in part."""
+
+import json
+from random import Random
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.properties import seeded
+from tests.unit.values.scopes import outcome_of
+from toollatch.values import ExpressionError
+from toollatch.values.schema import Schema
+
+NAMES = st.sampled_from("ab")
+SCALARS = st.sampled_from(
+    [None, True, 0, 3, 3.0, -0.0, 0.1, 1e30, 2**53 + 1, 2**63, -(2**63), "", "3", "3.5", "é", "x\0"]
+)
+VALUES = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, min_size=1),
+    max_leaves=5,
+)
+SCHEMAS = st.recursive(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "type": st.sampled_from(["integer", "number", "string", "boolean", ["number", "null"]]),
+            "default": SCALARS,
+        },
+    ),
+    lambda inner: st.fixed_dictionaries(
+        {}, optional={"items": inner, "properties": st.dictionaries(NAMES, inner)}
+    ),
+    max_leaves=3,
+)
+
+
+@seeded(150)
+@given(st.dictionaries(NAMES, VALUES, min_size=1), st.dictionaries(NAMES, SCHEMAS))
+def test_a_path_means_the_same_in_the_library(value, properties):
+    bound = {
+        "schema": Schema({"properties": properties}),
+        "context": value,
+        "result": json.dumps(value),
+        "item": value,
+    }
+    for root in ("args", "context", "result", "item"):
+        for steps in ("", ".a", "['b']", ".a.b", ".a[0]", ".b[1].a"):
+            path = root + steps
+            assert outcome_of(path, value, **bound) == outcome_of(f"[{path}][0]", value, **bound)
+
+
+@seeded(100)
+@given(st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_means_the_same_in_the_library(number):
+    assert outcome_of(repr(number)) == outcome_of(f"[{number!r}][0]") is not None
+
+
+FORMS = [
+    *("{0}.a", "{0}.b", "{0}[0]", "{0}[1]", "{0}[{1}]", "has({0}.a)", "size({0})", "{0} in {1}"),
+    *("{0} == {1}", "{0} + {1}", "[{0}, {1}]", "{{'a': {0}}}", "type({0}) == list"),
+    *("({0} == {1} ? {0} : {1})", "({0} == 1 || {1} != 1)", "{0}.?a.orValue({1})"),
+    *("{0}[?0].orValue({1})", "{0}.?b.hasValue()", "[?{0}.?a, {1}]", "{0}.first().value()"),
+    *("{0}.?a.or({1}.?b).value()", "{0}.?a.optMap(x, {x}).orValue(1)", "cel.bind(x, {0}, {x})"),
+    *("{0}.exists(x, {x} == {1})", "({0} + []).map(x, {x})", "({0} + []).filter(x, {x} != 1)"),
+    *("{0}.reverse()", "{0}.flatten()", "{0}.split('')", "{0}.all(x, x in {1})"),
+]
+
+
+def random_source(random, depth, names):
+    if depth == 0:
+        return random.choice([*names * 4, "dyn(1)", "dyn('a')"])
+    parts = [random_source(random, random.randrange(depth), names) for _ in range(2)]
+    inner = random_source(random, random.randrange(depth), ("x",))
+    return f"dyn({random.choice(FORMS).format(*parts, x=inner)})"
+
+
+def random_value(random, depth):
+    if depth == 0:
+        return random.choice([0, 1, 1.5, "a", "b", None, True])
+    parts = [random_value(random, depth - random.choice([1, 1, depth])) for _ in range(3)]
+    return random.choice([parts[: random.randrange(4)], dict(zip("abc", parts, strict=True))])
+
+
+def test_rewriting_changes_no_answer():
+    extensions = [ext_bindings.ExtBindings(), ext_lists.ExtLists(), ext_optional.ExtOptional()]
+    library = cel.NewEnv(
+        variables={"context": cel.Type.DYN}, extensions=[*extensions, ext_strings.ExtStrings()]
+    )
+    random, answered = Random(0), 0
+    for _ in range(600):
+        source = random_source(random, 3, ("context.a", "context.b"))
+        unchanged = library.compile(source)
+        for _ in range(6):
+            context = {name: random_value(random, 3) for name in "ab"}
+            try:
+                found = outcome_of(source, context=context)
+            except ExpressionError as error:
+                assert "nested too deeply" in str(error), source
+                break
+            outcome = unchanged.eval(data={"context": context})
+            failed = outcome.type().name() == "ERROR"
+            expected = None if failed else json.dumps(outcome.plain_value(), sort_keys=True)
+            assert found == expected, (source, context)
+            answered += not failed
+    assert answered > 800
