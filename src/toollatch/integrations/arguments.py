@@ -8,6 +8,7 @@ and renames or leaves out fields.
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -24,6 +25,11 @@ _TEXTUAL: Final = frozenset(
     {"datetime", "fractions", "ipaddress", "pathlib", "pydantic", "pydantic_core", "uuid"}
 )
 _MOST_DIGITS: Final = 400
+# How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
+_REJECTION: Final = re.compile(
+    r"Error executing tool (\S+): \d+ validation errors? for \1Arguments\b"
+    r"|MCP error -32602: (Input validation error: )?Invalid arguments for tool "
+)
 _read_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
@@ -45,6 +51,11 @@ def converted(arguments: str | Mapping[str, Any] | None, schema: Any) -> dict[st
     if not (isinstance(schema, Mapping) and schema.get("properties")):
         return None  # it says nothing of the arguments, and every call would come out the same
     return Schema(schema).convert(dict(parsed(arguments)))
+
+
+def rejected_out_of_sight(error: object) -> bool:
+    """Whether such a tool's error, or its text, says that its arguments kept it from running."""
+    return bool(_REJECTION.match(str(error)))
 
 
 def validated(

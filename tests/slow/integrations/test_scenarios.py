@@ -35,7 +35,7 @@ SIGN_IN, CLOSE = call("sign_in"), call("close")
 PAY, REFUND = call("pay", invoice=7), call("refund", invoice=7)
 
 
-def on(loops=LOOPS, kinds=KINDS):
+def on(loops=LOOPS, kinds=("Client", "memory")):
     pairs = [
         (loop, kind)
         for loop in loops
@@ -71,7 +71,7 @@ def refusal(setting, tool, arguments, conversation="c"):
     return verdict.message
 
 
-@on()
+@on(kinds=KINDS)
 async def test_a_prerequisite_unlocks(play, setting):
     script = await play(SIGN_IN, PAY, CLOSE)
     assert script.offered == [["sign_in", "refund", "close"], ALL, ALL, ALL[:3]]
@@ -99,7 +99,7 @@ async def test_a_tool_that_the_rules_do_not_name(play, setting, shop):
     assert (script.offered[0], shop.effects) == (["sign_in", "refund", "close"], ["close"])
 
 
-@on()
+@on(kinds=KINDS)
 async def test_identical_payments_in_one_turn_pay_once(play, setting, shop):
     script = await play(SIGN_IN, [PAY, PAY, call("pay", invoice=8)], [CLOSE, CLOSE])
     assert sorted(shop.effects) == ["close", "pay 7", "pay 8", "sign_in"]
@@ -120,7 +120,7 @@ async def test_a_dependent_call_in_the_same_turn_waits(play, shop, hide):
     assert all(script.results)
 
 
-@on()
+@on(kinds=KINDS)
 async def test_a_payment_that_raises_is_then_refused(play, setting, shop):
     shop.raise_once("pay", BankDown())
     with suppress(BankDown):  # some loops make a result of it
@@ -227,7 +227,7 @@ async def test_shadow_mode_pauses_and_refuses_nothing(play, setting, shop):
     assert (script.offered, shop.effects) == ([ALL] * 3, ["pay 7", "refund 7"])
 
 
-@on()
+@on(kinds=KINDS)
 async def test_two_conversations_at_once(play, setting, shop):
     both_paying = threading.Barrier(2, timeout=PATIENCE)
     shop.before["pay"] = both_paying.wait
@@ -288,7 +288,7 @@ async def test_a_blocking_latch_stays_off_the_event_loop(play, setting):
     assert threading.current_thread() not in threads
 
 
-@on([loop for loop in ASYNC_LOOPS if loop is not agents_loop.StreamedAgentsLoop])
+@on([loop for loop in ASYNC_LOOPS if loop is not agents_loop.StreamedAgentsLoop], KINDS)
 async def test_a_cancelled_tool_may_have_had_an_effect(loop, setting):
     async def close() -> str:
         """Closes the account."""

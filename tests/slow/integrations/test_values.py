@@ -7,7 +7,9 @@ from enum import Enum
 from typing import Annotated
 
 import pytest
+from langchain_core.tools import StructuredTool, ToolException
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
+from pydantic_ai import ModelRetry, Tool
 
 from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
 from tests.slow.integrations.shop import Script, call, history
@@ -17,6 +19,7 @@ from toollatch.integrations import TooManyRefusals
 FRAMEWORKS = [pydantic_loop.PydanticLoop, langchain_loop.LangChainLoop, agents_loop.AgentsLoop]
 LOOPS = [*FRAMEWORKS, langchain_loop.BlockingLangGraphLoop, plain_loop.ResponsesLoop]
 ONCE = {"rerun": "allowedWithDifferentParameters"}
+REJECTED = "Error executing tool close: 1 validation error for closeArguments"
 SIGN_IN, PAY = call("sign_in"), call("pay", invoice=7)
 on_each_framework = pytest.mark.parametrize("loop", FRAMEWORKS)
 on_each_loop = pytest.mark.parametrize("loop", LOOPS)
@@ -30,9 +33,13 @@ async def play(loop, latch, tools, *turns, decide=None, **options):
 
 def sent_to(latch, kind):
     sent, execute = [], latch._execute
-    latch._execute = lambda request: (
-        (type(request) is kind and sent.append(request)) or execute(request)
-    )
+
+    def watched(request):
+        if type(request) is kind:
+            sent.append(request)
+        return execute(request)
+
+    latch._execute = watched
     return sent
 
 
@@ -159,3 +166,19 @@ async def test_refusals_count_only_if_identical_and_in_a_row(loop, latch, shop):
     turns = PAY, call("pay", invoice=8), call("close"), PAY, SIGN_IN
     await play(loop, latch, shop.tools, *turns, max_refusals=2)
     assert history(latch) == ["close succeeded", "sign_in succeeded"]
+
+
+@pytest.mark.parametrize("loop", FRAMEWORKS[:2])
+@pytest.mark.parametrize(("error", "outcome"), [(REJECTED, "failed"), ("Declined.", "unknown")])
+async def test_arguments_that_a_remote_server_rejects_use_up_nothing(loop, latch, error, outcome):
+    def remote(**arguments):
+        raise (ModelRetry if loop is pydantic_loop.PydanticLoop else ToolException)(error)
+
+    agents = loop(latch, [])
+    agents.tools = [
+        Tool.from_schema(remote, "close", "Closes.", {"type": "object"})
+        if loop is pydantic_loop.PydanticLoop
+        else StructuredTool(name="close", args_schema={}, func=remote, handle_tool_error=True)
+    ]
+    await agents.run("c", Script(call("close")))
+    assert history(latch) == [f"close {outcome}"]

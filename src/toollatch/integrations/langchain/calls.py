@@ -22,7 +22,12 @@ from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.core.call import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext
-from toollatch.integrations.arguments import converted, parameters_of, validated
+from toollatch.integrations.arguments import (
+    converted,
+    parameters_of,
+    rejected_out_of_sight,
+    validated,
+)
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.closures import captured
 from toollatch.integrations.langchain.offers import searches_tools
@@ -162,6 +167,7 @@ class _Watch:
         if self._started or not self._innermost:
             message = _message_in(result)
             if message is not None and message.status == "error":
+                self._check_started(message.text)
                 self._attempt.may_have_had_effect()
             self._attempt.returned(message, _content)
         return result
@@ -179,8 +185,14 @@ class _Watch:
         except BaseException as error:
             if isinstance(error, GraphInterrupt) and self._pauses.is_from_below(error):
                 self._pauses.keep(self._attempt.paused())
+            self._check_started(error)
             self._attempt.raised(error)
             raise
+
+    def _check_started(self, error: object) -> None:
+        schema = getattr(self._tool, "args_schema", None)
+        if isinstance(schema, dict) and rejected_out_of_sight(error):
+            self._attempt.had_no_effect()
 
 
 def run_of(state: Any) -> object:

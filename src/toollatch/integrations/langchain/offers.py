@@ -7,7 +7,7 @@ from langchain.agents.middleware import ModelRequest
 
 from toollatch.api.visible import tool_name, visible
 from toollatch.core.listing import Listing
-from toollatch.formats import run_by_provider
+from toollatch.formats import read_tools, run_by_provider
 from toollatch.formats.choices import with_choice_among
 from toollatch.integrations.coverage import Coverage
 
@@ -37,10 +37,11 @@ def offering(request: ModelRequest[Any], tools: list[Any]) -> ModelRequest[Any]:
         return request
     choice = request.tool_choice
     if choice is not None:
-        hidden = {name for tool in request.tools if tool not in tools for name in _names(tool)}
-        names = {name for tool in tools for name in _names(tool)}
-        choice = with_choice_among({"tool_choice": choice}, names).get("tool_choice")
-        if isinstance(choice, str) and choice in hidden - names:
+        before, now = (
+            {name for t in each for name in _names(t)} for each in (request.tools, tools)
+        )
+        choice = with_choice_among({"tool_choice": choice}, now).get("tool_choice")
+        if isinstance(choice, str) and choice in before - now:
             choice = None
     return request.override(tools=tools, tool_choice=choice)
 
@@ -58,6 +59,10 @@ def _is_deferred(tool: Any) -> bool:
 
 
 def _names(tool: Any) -> list[str]:
-    """With those that a hosted MCP server is allowed."""
-    allowed = tool.get("allowed_tools") if isinstance(tool, dict) else None
-    return [tool_name(tool), *(allowed if isinstance(allowed, list) else ())]
+    """A dict may hold several tools, and a hosted MCP server's may say which it is allowed."""
+    if not isinstance(tool, dict):
+        return [tool_name(tool)]
+    allowed = tool.get("allowed_tools")
+    found = read_tools([tool])
+    names = [each.name or tool_name(each.entry) for each in found.tools] if found else []
+    return names + allowed if isinstance(allowed, list) else names

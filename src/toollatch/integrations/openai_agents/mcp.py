@@ -1,18 +1,12 @@
 """An MCP server's tools: a call is sent once, and an error that comes as a result is seen."""
 
-import re
 from functools import cache, partial
-from typing import Any, Final
+from typing import Any
 
 from agents.mcp import MCPServer, MCPToolCustomDataContext
 
+from toollatch.integrations.arguments import rejected_out_of_sight
 from toollatch.integrations.attempt import current_attempt
-
-# How the official Python and TypeScript servers begin their answer to arguments that do not fit.
-_INVALID: Final = re.compile(
-    r"Error executing tool (\S+): \d+ validation errors? for \1Arguments\b"
-    r"|(MCP error -32602: )?Input validation error"
-)
 
 
 def watch(server: MCPServer) -> None:
@@ -27,7 +21,7 @@ def watch(server: MCPServer) -> None:
 def _report_error(extractor: Any, result: MCPToolCustomDataContext) -> Any:
     if result.is_error and (attempt := current_attempt.get()):
         output: Any = result.tool_output
-        if isinstance(output, dict) and _INVALID.match(output.get("text", "")):
+        if isinstance(output, dict) and rejected_out_of_sight(output.get("text", "")):
             attempt.had_no_effect()
         attempt.may_have_had_effect()
     return extractor and extractor(result)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_ai import ModelResponse, RunContext, ToolReturn
+from pydantic_ai import ApprovalRequired, ModelResponse, RunContext, ToolReturn, ToolsetTool
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
 from toollatch.integrations.arguments import (
@@ -12,6 +12,7 @@ from toollatch.integrations.arguments import (
     fields_of,
     parameters_of,
     parsed,
+    rejected_out_of_sight,
     validated,
 )
 from toollatch.integrations.pydantic_ai.offers import tool_named
@@ -44,9 +45,14 @@ def tool_arguments(ctx: RunContext[Any], call: Any, values: Any) -> dict[str, An
         return None
     schema = tool.tool_def.parameters_json_schema
     arguments = validated_arguments(values, call.args, schema)
-    if getattr(tool.args_validator, "title", "") == "any":  # MCP, external: nothing was validated
-        return converted(arguments, schema) or arguments
-    return arguments
+    return (converted(arguments, schema) or arguments) if _has_only_a_schema(tool) else arguments
+
+
+def never_started(ctx: RunContext[Any], error: BaseException) -> bool:
+    """`ApprovalRequired` is a tool's own way to say so."""
+    tool = tool_named(ctx, ctx.tool_name or "")
+    rejected = tool is not None and _has_only_a_schema(tool) and rejected_out_of_sight(error)
+    return rejected or isinstance(error, ApprovalRequired)
 
 
 def approval_id(ctx: RunContext[Any]) -> str:
@@ -64,6 +70,11 @@ def raised_by_the_tool(error: BaseException) -> BaseException:
     if isinstance(error, ToolRetryError | ToolFailedError):
         error = error.__cause__ or error
     return error.__context__ if isinstance(error.__context__, TimeoutError) else error
+
+
+def _has_only_a_schema(tool: ToolsetTool[Any]) -> bool:
+    """The framework does not validate for MCP servers' tools, or external ones."""
+    return getattr(tool.args_validator, "title", "") == "any"
 
 
 def _has_no_default(argument: object) -> bool:

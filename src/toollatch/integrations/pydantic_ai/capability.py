@@ -233,9 +233,10 @@ class LatchCapability(AbstractCapability[Any]):
                 return await handler(given)
             except BaseException as error:
                 if attempt := self._admitted(ctx):
-                    if isinstance(error, ApprovalRequired):  # its way to say it has not started
+                    cause = calls.raised_by_the_tool(error)
+                    if calls.never_started(ctx, cause):
                         attempt.had_no_effect()
-                    attempt.raised(calls.raised_by_the_tool(error))
+                    attempt.raised(cause)
                 raise
             finally:
                 del self._executions[key]
