@@ -4,12 +4,12 @@ import asyncio
 import logging
 import os
 import time
-from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.interface import Registration
 from toollatch.client import exchange
+from toollatch.client.background import Attempt
 from toollatch.client.base import BaseClient
 from toollatch.client.exchange import Exchange
 from toollatch.client.failure import CallFailed
@@ -17,8 +17,6 @@ from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")
-
-_Attempt: TypeAlias = "asyncio.Future[bytes]"
 
 
 class AsyncClient(
@@ -44,12 +42,9 @@ class AsyncClient(
             return False
 
     async def close(self) -> None:
-        loop = asyncio.get_running_loop()
-        while unfinished := [task for task in tuple(self._tasks) if task.get_loop() is loop]:
-            await asyncio.wait(unfinished)
-        self._closed = True
-        channel = self._channels.get((os.getpid(), loop))
-        self._channels.clear()
+        await self._background.join()
+        channel = self._channels.get((os.getpid(), asyncio.get_running_loop()))
+        self._drop_channels()
         if channel is not None:
             await channel.close()
 
@@ -59,30 +54,26 @@ class AsyncClient(
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    async def _send(self, sent: Exchange, inherited: "_Attempt | None" = None) -> Any:
+    async def _send(self, sent: Exchange, inherited: Attempt | None = None) -> Any:
         """`inherited` is the last attempt of a caller that was cancelled."""
-        timeout = self._timeout
-        deadline = time.monotonic() + timeout
-        attempt = inherited or self._attempt(sent, timeout)
-        # Shielded, not sent again: a cancelled attempt might yet arrive after its run's release.
-        shielded = sent.writes and inherited is None
+        deadline = time.monotonic() + self._timeout
+        attempt = inherited or self._attempt(sent, self._timeout)
         try:
             while True:
                 try:
-                    reply = await (asyncio.shield(attempt) if shielded else attempt)
+                    reply = await attempt()
                 except CallFailed as failure:
                     await asyncio.sleep(self._pause(sent, failure, deadline))
                     attempt = self._attempt(sent, deadline - time.monotonic())
                 else:
                     return self._answer(sent, reply)
         except asyncio.CancelledError:
-            if shielded:
-                task = asyncio.create_task(self._finish(sent, attempt))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
+            # Seen through, not sent again: the attempt might yet arrive after its run's release.
+            if sent.writes and inherited is None:
+                self._background.start(self._finish(sent, attempt))
             raise
 
-    def _attempt(self, sent: Exchange, timeout: float) -> _Attempt:
+    def _attempt(self, sent: Exchange, timeout: float) -> Attempt:
         loop = asyncio.get_running_loop()
         channel = self._channels.get((os.getpid(), loop))
         if channel is None:
@@ -90,12 +81,10 @@ class AsyncClient(
                 if process == os.getpid() and other.is_closed():
                     self._channels.pop((process, other), None)
             channel = self._open_channel(self._transport.LoopChannel, loop)
-        attempt: _Attempt = channel.call(
-            sent.path, sent.request, timeout, sent.waits_for_connection
-        )
+        attempt: Attempt = channel.call(sent.path, sent.request, timeout, sent.waits_for_connection)
         return attempt
 
-    async def _finish(self, sent: Exchange, attempt: _Attempt) -> None:
+    async def _finish(self, sent: Exchange, attempt: Attempt) -> None:
         try:
             if releases := exchange.releases(sent, await self._send(sent, attempt)):
                 for result in await self._send(exchange.batch(releases)):
@@ -103,7 +92,3 @@ class AsyncClient(
                         raise result
         except LatchError as error:
             _log.warning("a cancelled request may have left a run pending: %s", error)
-
-    @cached_property
-    def _tasks(self) -> "set[asyncio.Task[None]]":
-        return set()

@@ -14,6 +14,7 @@ from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.api.interface import HasToolset, JsonObject, Operation, checked_batch
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.client import exchange
+from toollatch.client.background import Background
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.exchange import Exchange
 from toollatch.client.failure import CallFailed, Status
@@ -66,6 +67,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         self._transport = import_module(f"{__package__}.{'channels' if native else 'grpcio'}")
         # A channel works only in the process, and on the event loop, that opened it.
         self._channels: dict[tuple[int, Any], Any] = {}
+        self._background = Background()
 
     @property
     def address(self) -> str:
@@ -111,6 +113,13 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         if self._closed:
             raise Unavailable(f"this client of toollatch at {self.address} is closed")
         return self._channels.setdefault((os.getpid(), loop), make(self._endpoint))
+
+    def _drop_channels(self) -> None:
+        """A channel that is dropped closes once its calls have ended. A parent's are left be."""
+        self._closed = True
+        for key in tuple(self._channels):
+            if key[0] == os.getpid():
+                self._channels.pop(key, None)
 
     def _answer(self, sent: Exchange, reply: bytes) -> Any:
         try:

@@ -7,8 +7,10 @@ from typing import Any, Self
 from toollatch.api.conversation import Conversation
 from toollatch.api.interface import Registration
 from toollatch.client import exchange
+from toollatch.client.aio import AsyncClient
 from toollatch.client.base import BaseClient
 from toollatch.client.failure import CallFailed
+from toollatch.core.requests import Request
 from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
@@ -17,6 +19,7 @@ class Client(BaseClient[Conversation, Rules, list[Any], bytes]):
     """A sidecar, with the interface of `Latch`. Any number of threads may share one."""
 
     _conversation = Conversation
+    _awaited: AsyncClient | None = None
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -31,8 +34,11 @@ class Client(BaseClient[Conversation, Rules, list[Any], bytes]):
             return False
 
     def close(self) -> None:
-        self._closed = True
-        if channel := self._channels.pop((os.getpid(), None), None):
+        channel = self._channels.get((os.getpid(), None))
+        self._drop_channels()
+        if self._awaited is not None:
+            self._awaited._drop_channels()
+        if channel is not None:
             channel.close()
 
     def __enter__(self) -> Self:
@@ -40,6 +46,14 @@ class Client(BaseClient[Conversation, Rules, list[Any], bytes]):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _execute_awaited(self, request: "Request[Any]") -> Any:
+        """For adapters: `_execute` on the running event loop, with no thread to hand over to."""
+        if self._awaited is None:
+            awaited = AsyncClient.__new__(AsyncClient)
+            vars(awaited).update(vars(self), _channels={})
+            self._awaited = awaited
+        return self._awaited._execute(request)
 
     def _send(self, sent: exchange.Exchange) -> Any:
         timeout = self._timeout

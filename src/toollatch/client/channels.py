@@ -1,7 +1,7 @@
 """A channel carries calls, as bytes, for one process or one event loop. These are the native ones.
 
 Each `call` takes a path, a request, a timeout, and whether to wait for a connection. It gives the
-reply, or a future of it, and fails with `CallFailed`. `grpcio.py` has the same two names.
+reply, or an `Attempt`, and fails with `CallFailed`. `grpcio.py` has the same two names.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
+from toollatch.client.background import Attempt, Background
 from toollatch.client.discovery import connect
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.failure import CallFailed
@@ -28,21 +29,15 @@ class LoopChannel:
         self._loop = asyncio.get_running_loop()
         self._current: Multiplexer | None = None
         self._connecting: asyncio.Task[str | None] | None = None
-        self._waiting: set[asyncio.Task[bytes]] = set()  # calls that began with no connection
+        self._waiting = Background()  # calls that began with no connection
 
-    def call(
-        self, path: bytes, request: bytes, timeout: float, patient: bool
-    ) -> "asyncio.Future[bytes]":
+    def call(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Attempt:
         if self._current is not None and self._current.usable():
             return self._current.call(path, request, timeout)
-        call = self._loop.create_task(self._call_once_connected(path, request, timeout))
-        self._waiting.add(call)
-        call.add_done_callback(self._waiting.discard)
-        return call
+        return self._waiting.start(self._call_once_connected(path, request, timeout))
 
     async def close(self) -> None:
-        if self._waiting:
-            await asyncio.wait(self._waiting)
+        await self._waiting.join()
         if self._current is not None:
             self._current.retire()
             await asyncio.shield(self._current.closed)
@@ -65,7 +60,7 @@ class LoopChannel:
                 raise CallFailed(why, sent=False)
         if self._current is None or not self._current.usable():
             raise CallFailed("it closed the connection", sent=False)
-        return await self._current.call(path, request, deadline - self._loop.time())
+        return await self._current.call(path, request, deadline - self._loop.time())()
 
     async def _connect(self, timeout: float) -> str | None:
         """Gives why it failed. It has a thread of its own, as tools may fill the loop's pool."""

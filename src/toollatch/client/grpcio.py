@@ -1,6 +1,5 @@
 """Channels through grpcio: for TLS, for other machines, and where there is no libnghttp2."""
 
-import asyncio
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import grpc
 
+from toollatch.client.background import Attempt, Background
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.failure import CallFailed
 from toollatch.errors import Unavailable
@@ -62,19 +62,13 @@ class LoopChannel(_Channel):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, grpc.aio, [*_calling, *_polling.copy().values()])
         _polling[self] = os.getpid()
-        self._calls: set[asyncio.Task[bytes]] = set()
+        self._calls = Background()
 
-    def call(
-        self, path: bytes, request: bytes, timeout: float, patient: bool
-    ) -> "asyncio.Future[bytes]":
-        call = asyncio.create_task(self._reply(path, request, timeout, patient))
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
-        return call
+    def call(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Attempt:
+        return self._calls.start(self._reply(path, request, timeout, patient))
 
     async def close(self) -> None:
-        if self._calls:
-            await asyncio.wait(self._calls)
+        await self._calls.join()
         await self._channel.close()
 
     async def _reply(self, path: bytes, request: bytes, timeout: float, patient: bool) -> bytes:

@@ -41,7 +41,10 @@ cdef extern from "<poll.h>" nogil:
 cdef enum:
     READ_BYTES = 64 << 10
     MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn
+    MOST_MISSES = 3
+    RETRY_EVERY = 64
 
+cdef double SPIN_SECONDS = 50e-6
 cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
 cdef double LONGEST_WAIT = 0.25  # a signal that lands on another thread does not end a wait
 cdef double LONGEST_TIMEOUT = 1e9
@@ -59,6 +62,7 @@ cdef class Link:
     cdef Buffer outgoing
     cdef size_t written  # of `outgoing`
     cdef double last_used
+    cdef size_t misses  # waits since the last that `spin` was enough for
     cdef uint8_t[READ_BYTES] incoming
 
     def __cinit__(self, connected):
@@ -91,8 +95,11 @@ cdef class Link:
                 self.close()
         return self.fd >= 0 and self.session.takes_calls
 
-    cpdef bytes call(self, bytes path, bytes request, double timeout):
-        """Blocks, without the GIL. An exception from a signal's handler ends the wait."""
+    cpdef bytes call(self, bytes path, bytes request, double timeout, bint eager=False):
+        """Blocks, without the GIL. An exception from a signal's handler ends the wait.
+
+        `eager` says that no other thread is calling, so that this one may poll before it sleeps.
+        """
         cdef ClientStream stream = ClientStream.__new__(ClientStream)
         cdef double deadline = monotonic() + timeout
         try:
@@ -101,7 +108,8 @@ cdef class Link:
                 self.fill()
                 if self.session.ended:
                     break
-                self.exchange(deadline)
+                self.exchange(deadline, eager)
+                eager = False
             self.session.ended.clear()
             self.write()  # acknowledgements, if any
         except BaseException:
@@ -122,7 +130,7 @@ cdef class Link:
             self.session.output(self.outgoing)
         return 0
 
-    cdef int exchange(self, double deadline) except -1:
+    cdef int exchange(self, double deadline, bint eager) except -1:
         """Sends what it can, waits, and takes what came, giving up the GIL only once."""
         cdef double left = deadline - monotonic()
         cdef pollfd watched = pollfd(self.fd, POLLIN, 0)
@@ -134,13 +142,30 @@ cdef class Link:
             self.send_some()
             if self.outgoing.length > READ_BYTES or self.written < self.outgoing.length:
                 watched.events |= POLLOUT  # there is more to send, or may be
-            poll(&watched, 1, <int>ceil(min(left, LONGEST_WAIT) * 1000))
+            if not (eager and self.spin(&watched)):
+                poll(&watched, 1, <int>ceil(min(left, LONGEST_WAIT) * 1000))
             readable = watched.revents & ~POLLOUT
             if readable:
                 received = self.receive_some()
         if readable:
             return self.take(received)
         return PyErr_CheckSignals()
+
+    cdef bint spin(self, pollfd* watched) noexcept nogil:
+        """Polls for a moment, since sleeping and being woken take longer than most replies do.
+
+        Where that keeps failing, as with a slow store or one shared core, it is seldom tried.
+        """
+        cdef double until = monotonic() + SPIN_SECONDS
+        if self.misses >= MOST_MISSES and self.misses % RETRY_EVERY:
+            self.misses += 1
+            return False
+        while poll(watched, 1, 0) == 0:
+            if monotonic() > until:
+                self.misses += 1
+                return False
+        self.misses = 0
+        return True
 
     cdef bint write(self) except -1:
         """Sends until the socket is full. Gives whether something is left."""
@@ -186,6 +211,7 @@ cdef class Pool:
     cdef object connect
     cdef list idle
     cdef object permits
+    cdef int callers
     cdef bint closed
 
     def __cinit__(self, connect):
@@ -203,14 +229,16 @@ cdef class Pool:
             self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))
         except queue.Empty:
             raise past_deadline() from None
+        self.callers += 1
         try:
             while link is None or not link.usable():
                 if not self.idle:
                     link = self.connect(timeout - (monotonic() - started))
                     break
                 link = self.idle.pop()
-            return link.call(path, request, timeout - (monotonic() - started))
+            return link.call(path, request, timeout - (monotonic() - started), self.callers == 1)
         finally:
+            self.callers -= 1
             if link is not None and link.fd >= 0 and not self.closed:
                 self.idle.append(link)
             self.permits.put(None)
@@ -224,10 +252,31 @@ cdef class Pool:
 
 @cython.final
 cdef class AwaitedStream(ClientStream):
-    """Its session owns it. It owns the future of its reply."""
+    """An `Attempt`, which its caller and its session own. It keeps its outcome for any waiter."""
 
-    cdef object future
+    cdef object loop
     cdef double deadline
+    cdef object outcome  # the reply or a `CallFailed`, once there is one
+    cdef object waiter
+
+    def __call__(self):
+        self.waiter = waiter = self.loop.create_future()
+        if self.outcome is not None:
+            self.settle(None)
+        return waiter
+
+    cdef int settle(self, outcome) except -1:
+        """The first outcome stands."""
+        if self.outcome is None:
+            self.outcome = outcome
+        waiter, self.waiter = self.waiter, None
+        if waiter is None or waiter.cancelled():
+            return 0
+        if type(self.outcome) is bytes:
+            waiter.set_result(self.outcome)
+        else:
+            waiter.set_exception(self.outcome)
+        return 0
 
 
 @cython.final
@@ -256,10 +305,9 @@ cdef class Multiplexer:
         return self.link.fd >= 0 and self.link.session.takes_calls
 
     def call(self, bytes path, bytes request, double timeout):
-        """Gives a future. Cancelling that does not stop the call."""
         cdef AwaitedStream stream = AwaitedStream.__new__(AwaitedStream)
         cdef bint alone = not self.link.session.open
-        stream.future = self.loop.create_future()
+        stream.loop = self.loop
         stream.deadline = monotonic() + timeout
         self.link.submit(stream, path, request, timeout)
         self.wake_by(stream.deadline)
@@ -268,7 +316,7 @@ cdef class Multiplexer:
         elif not self.flush_booked:  # the other tasks of this turn share the write
             self.flush_booked = True
             self.loop.call_soon(self.flush)
-        return stream.future
+        return stream
 
     def retire(self):
         """Takes no more calls, and closes when those in flight have ended."""
@@ -316,14 +364,14 @@ cdef class Multiplexer:
                 earliest = min(earliest, stream.deadline)
             else:
                 stream.deadline = INFINITY
-                fail(stream, past_deadline())
+                stream.settle(past_deadline())
                 self.link.session.cancel(stream)
         self.wake_by(earliest)
         self.flush()
 
     cdef bint awaited(self) except -1:
         for stream in self.link.session.open:
-            if (<AwaitedStream>stream).deadline != INFINITY:
+            if (<AwaitedStream>stream).outcome is None:
                 return True
         return False
 
@@ -338,18 +386,17 @@ cdef class Multiplexer:
     cdef int deliver(self) except -1:
         cdef AwaitedStream stream
         for stream in self.link.session.ended:
-            if not stream.future.done():
-                try:
-                    stream.future.set_result(reply_of(stream))
-                except CallFailed as failure:
-                    fail(stream, failure)
+            try:
+                stream.settle(reply_of(stream))
+            except CallFailed as failure:
+                stream.settle(failure)
         self.link.session.ended.clear()
         return 0
 
     cdef int close(self, str why) except -1:
         self.deliver()
         for stream in self.link.session.open:
-            fail(stream, CallFailed(why))
+            (<AwaitedStream>stream).settle(CallFailed(why))
         if self.timer is not None:
             self.timer.cancel()
         self.loop.remove_reader(self.link.fd)
@@ -357,12 +404,6 @@ cdef class Multiplexer:
         self.link.close()
         self.closed.set_result(None)
         return 0
-
-
-cdef int fail(AwaitedStream stream, failure) except -1:
-    if not stream.future.done():
-        stream.future.set_exception(failure)
-    return 0
 
 
 cdef bytes reply_of(ClientStream stream):
@@ -374,7 +415,7 @@ cdef object past_deadline():
     return CallFailed("the deadline passed", Status.DEADLINE_EXCEEDED)
 
 
-cdef inline double monotonic() noexcept:
+cdef inline double monotonic() noexcept nogil:
     cdef timespec now
     clock_gettime(CLOCK_MONOTONIC, &now)
     return now.tv_sec + now.tv_nsec * 1e-9

@@ -9,6 +9,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 cimport toollatch.codec.nghttp2 as h2
+from toollatch.codec.allocator cimport ALLOCATOR
 from toollatch.codec.framing cimport (
     PREFIX_BYTES,
     check,
@@ -189,7 +190,7 @@ cdef int new_session(h2.session** session, void* owner) except -1:
         h2.session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close)
         h2.option_set_no_closed_streams(options, True)
         h2.option_set_no_http_messaging(options, True)  # `message` checks all that matters
-        check(h2.session_client_new3(&made, callbacks, owner, options, NULL))
+        check(h2.session_client_new3(&made, callbacks, owner, options, &ALLOCATOR))
     finally:
         h2.session_callbacks_del(callbacks)
         h2.option_del(options)

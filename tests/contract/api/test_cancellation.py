@@ -7,7 +7,7 @@ import pytest
 from tests.contract.api.relay import Hold
 from tests.contract.api.transports import TRANSPORTS, using
 from tests.support.sidecar import PATIENCE
-from toollatch import Admit, AsyncClient, Call, Outcome
+from toollatch import Admit, AsyncClient, AsyncConversation, Call, Client, Outcome, Unavailable
 
 EITHER_SIDE = pytest.mark.parametrize("when", ["before", "after"])
 
@@ -111,3 +111,13 @@ def test_one_client_serves_one_event_loop_after_another(client):
     chat = client.conversation("chat")
     assert [asyncio.run(chat.admit("pay")).allowed for _ in range(2)] == [True, False]
     asyncio.run(client.close())
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+async def test_a_blocking_client_can_be_awaited_by_adapters(relay, direct, transport):
+    with using(transport), Client(relay.address, timeout=PATIENCE) as client:
+        chat = AsyncConversation(client._execute_awaited, direct.toolset, "chat")
+        assert await chat.admit("pay")
+        assert not client.conversation("chat", direct.toolset).admit("pay")
+    with pytest.raises(Unavailable, match="closed"):
+        await chat.query()

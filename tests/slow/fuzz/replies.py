@@ -51,7 +51,7 @@ class Script:
     def call(self, number, payload):
         if self.multiplexer.usable():
             timeout = 60 if number % 4 else -1
-            self.replies.append(self.multiplexer.call(b"/a/b", payload * number, timeout))
+            self.replies.append(self.multiplexer.call(b"/a/b", payload * number, timeout)())
             self.multiplexer.flush()
 
     def send_header(self, number, payload):

@@ -1,4 +1,7 @@
-"""libnghttp2's memory. It takes and returns a dozen small blocks a call, so they are reused."""
+"""libnghttp2's memory. It takes and returns a dozen small blocks a call, so they are reused.
+
+The GIL guards the spare blocks: the library is only ever called with it held.
+"""
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.string cimport memcpy, memset
