@@ -21,7 +21,7 @@ from toollatch_sidecar.transport.lane.settings cimport MAX_STREAMS
 
 from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch.codec.nghttp2 import library_missing
-from toollatch_sidecar.transport.lane.status import DeadlineExceeded
+from toollatch_sidecar.service.status import DeadlineExceeded
 
 cdef extern from *:
     """

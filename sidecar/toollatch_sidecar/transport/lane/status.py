@@ -6,10 +6,6 @@ from toollatch.errors import Internal, LatchError
 from toollatch_sidecar.service.status import as_status, percent_encoded
 
 
-class DeadlineExceeded(LatchError):
-    code = 4
-
-
 class Unimplemented(LatchError):
     code = 12
 
