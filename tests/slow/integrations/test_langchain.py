@@ -1,5 +1,6 @@
 """What is particular to LangChain and LangGraph."""
 
+import uuid
 from contextlib import suppress
 from typing import Annotated
 
@@ -20,7 +21,15 @@ from langgraph.errors import GraphInterrupt
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, RetryPolicy, interrupt
-from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator, model_validator, v1
+from pydantic import (
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+    v1,
+)
 
 from tests.slow.integrations.loops.langchain_loop import ScriptedModel
 from tests.slow.integrations.shop import BankDown, Script, call, history
@@ -356,5 +365,20 @@ def test_a_tool_with_only_a_json_schema(latch):
     pay = StructuredTool(name="pay", args_schema=schema, func=lambda **given: "paid")
     latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
     script = Script(call("pay", invoice=7), call("pay", invoice="7"), call("pay", invoice=8))
+    agent(script, [pay], LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+@pytest.mark.parametrize("name", ["from", "source"])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_an_alias_and_a_generated_default(latch, name, by_name):
+    class Payment(BaseModel, validate_by_name=name == "source"):
+        source: int = Field(alias="from")
+        key: uuid.UUID = Field(default_factory=uuid.uuid4)
+
+    pay = tool("pay", args_schema=Payment, description="Pays.")(lambda source, key: "paid")
+    compared = {"compareParameters": [name]} if by_name else {}
+    latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters", **compared}])
+    script = Script(*(("pay", {name: value}) for value in (7, "7", 8)))
     agent(script, [pay], LatchMiddleware(latch)).invoke(GO, THREAD)
     assert [result == "paid" for result in script.results] == [True, False, True]

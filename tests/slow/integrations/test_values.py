@@ -88,7 +88,7 @@ async def test_the_same_call_however_it_is_spelled(loop, latch, spelling):
     assert [result == "paid" for result in script.results] == [True, False, True]
 
 
-@on_each_framework
+@pytest.mark.parametrize("loop", [pydantic_loop.PydanticLoop, agents_loop.AgentsLoop])
 @pytest.mark.parametrize("compared", [{}, {"compareParameters": ["from"]}])
 async def test_an_alias_and_a_generated_default(loop, latch, compared):
     def pay(

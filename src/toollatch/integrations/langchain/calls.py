@@ -23,6 +23,7 @@ from toollatch.core.call import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext
 from toollatch.integrations.arguments import (
+    Parameter,
     converted,
     parameters_of,
     rejected_out_of_sight,
@@ -105,7 +106,7 @@ class JudgedCall:
             self._invalid = _complaint(tool, self._arguments, injected, error)
             return
         if tool.args_schema is not None and values:
-            parameters = parameters_of(tool.args_schema)
+            parameters = _parameters(tool.args_schema)
             self._validated = validated(_without(injected, values), parameters, self._arguments)
 
     def _not_run(self, text: str) -> ToolMessage:
@@ -199,6 +200,14 @@ def run_of(state: Any) -> object:
     """Tells one run of an agent from the next, by the last thing that the user said."""
     messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
     return next((m.id for m in reversed(messages) if getattr(m, "type", "") == "human"), None)
+
+
+def _parameters(schema: Any) -> dict[str, Parameter]:
+    """LangChain shows the model a field's own name, so an alias counts only if it is required."""
+    config, parameters = getattr(schema, "model_config", {}), parameters_of(schema)
+    if config.get("validate_by_name") or config.get("populate_by_name"):
+        return {name: Parameter(name, each.generated) for name, each in parameters.items()}
+    return parameters
 
 
 def _complaint(tool: BaseTool, arguments: dict[str, Any], injected: set[Any], error: Any) -> str:
