@@ -1,5 +1,6 @@
 """The primary is killed under load, and a replica takes over."""
 
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -58,7 +59,8 @@ def test_postgres_promotes_a_synchronous_standby():
             assert standby.sql("SELECT pg_promote()") == [(True,)]
 
 
-def test_sentinels_promote_a_replica():
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_sentinels_promote_a_replica(blow):
     with RedisServer() as primary, primary.replica() as replica, ExitStack() as running:
         sentinels = [running.enter_context(Sentinel(primary)) for _ in range(3)]
 
@@ -71,7 +73,7 @@ def test_sentinels_promote_a_replica():
             Latch(state=sentinels[0].url)
         ports = [free_port(), *(sentinel.port for sentinel in sentinels)]  # the first is down
         with under_load(f"redis+sentinel://{','.join(f'127.0.0.1:{n}' for n in ports)}/main/1"):
-            primary.kill()
+            primary.send_signal(blow)
         assert replica.client().info()["role"] == "master"
 
 

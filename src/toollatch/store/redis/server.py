@@ -35,7 +35,11 @@ class RedisServer(Server[Any]):
         self.connections_made = 0
         self._primary = Primary("", 0)
         self._replication_id: str | None = None
-        self._waits_for_replica = False
+        self._had_replica = False
+
+    @property
+    def _waits_for_replica(self) -> bool:
+        return not self.accept_loss and (self._had_replica or self._primary.replicas > 0)
 
     def call(self, *command: Any) -> Any:
         return self._use(lambda connection: _call(connection, *command))
@@ -76,7 +80,7 @@ class RedisServer(Server[Any]):
     def _connect(self) -> Any:
         primary = self._address.primary()
         if primary[:2] != self._primary[:2]:
-            self._waits_for_replica = False
+            self._had_replica = False
         self._primary = primary
         self.connections_made += 1
         return self._address.connection(primary)
@@ -97,7 +101,7 @@ class RedisServer(Server[Any]):
         connection.connect()  # so that a refused login is not taken for a forbidden command
         lines = (_ask(connection, "INFO") or b"").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
-        if info.get("cluster_enabled") == "1" or info.get("role", "") == "slave":
+        if info.get("cluster_enabled") == "1" or info.get("role") == "slave":
             raise UnfitServer("is a replica or part of a cluster: name a single primary")
         if "sentinel_masters" in info:
             raise UnfitServer("is a sentinel: name it in a redis+sentinel:// URL")
@@ -109,20 +113,18 @@ class RedisServer(Server[Any]):
             if not settings.get(setting) and (found := _ask(connection, "CONFIG", "GET", setting)):
                 settings[setting] = found[1].decode()
         self._require(_REQUIREMENTS, settings)
-        if not self.accept_loss:
-            self._notice_replicas(connection, info)
+        self._notice_replicas(connection, info)
 
     def _notice_replicas(self, connection: Any, info: dict[str, str]) -> None:
         """A primary whose replicas are gone may be cut off from them while one is promoted. So once
         it has had one it needs one, until a promotion shows that the others have given way."""
         if self._replication_id and info.get("master_replid2") == self._replication_id:
-            self._waits_for_replica = False
+            self._had_replica = False
         self._replication_id = info.get("master_replid")
-        if "connected_slaves" not in info or info["connected_slaves"] != "0":
+        if info.get("connected_slaves") != "0" and not self._had_replica:
             # A backup that is being taken counts as connected, but confirms nothing.
             online = any("state=online" in value for value in info.values())
-            self._waits_for_replica |= online or bool(_ask(connection, "WAIT", 0, 1))
-        self._waits_for_replica |= self._primary.replicas > 0
+            self._had_replica = online or bool(_ask(connection, "WAIT", 0, 1))
 
 
 def _call(connection: Any, *command: Any) -> Any:
