@@ -117,6 +117,8 @@ cdef class Service:
 
     cdef int report(self, Request request, object answer) except -1:
         """Passes on the verdicts and warnings of a request that has been stored."""
+        if request.reads_only:
+            return 0
         if type(answer) is Recorded:
             for warning in answer.warnings:
                 self.warn(request.toolset, warning)

@@ -1,7 +1,7 @@
 """The ASGI application: who may ask, and whether a method or a page answers."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Final, TypeAlias
@@ -21,7 +21,7 @@ _Headers: TypeAlias = dict[bytes, bytes]
 
 _JSON: Final = b"application/json"
 _PROTO: Final = b"application/proto"
-_SMALL_BYTES: Final = 64 << 10  # a larger body is converted in a thread, so that others go on
+_SMALL_BYTES: Final = 64 << 10
 _PAGE_HEADERS: Final = (
     (
         b"content-security-policy",
@@ -96,34 +96,30 @@ class _Route:
         self._json = JsonCodec(method_at(path))
 
     async def answer(self, content_type: bytes, body: bytes, timeout: bytes | None = None) -> bytes:
-        read, write = self._json.request, self._json.reply
         try:
             if len(body) > MAX_REQUEST_BYTES:
                 raise InvalidArgument("the request is over 16 MiB: send less at once")
             if content_type == _JSON:
-                body = (
-                    read(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(read, body)
-                )
+                body = await _converted(self._json.request, body)
             reply = self._handler(body)
             if not isinstance(reply, bytes):
-                reply = (
-                    await asyncio.wait_for(reply, int(timeout) / 1000) if timeout else await reply
-                )
-            if content_type != _JSON:
-                return reply
-            return (
-                write(reply) if len(reply) < _SMALL_BYTES else await asyncio.to_thread(write, reply)
-            )
+                reply = await asyncio.wait_for(reply, int(timeout) / 1000 if timeout else None)
+            return await _converted(self._json.reply, reply) if content_type == _JSON else reply
         except TimeoutError:
             raise DeadlineExceeded("the call's deadline passed") from None
         except Exception as error:
             raise as_status(error) from None
 
 
+async def _converted(convert: Callable[[bytes], bytes], body: bytes) -> bytes:
+    """A large body is converted in a thread, so that other requests go on."""
+    return convert(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(convert, body)
+
+
 def _is_plain(headers: _Headers) -> bool:
     """Whether the protocol comes down to a small body in and a body out.
 
-    Nearly every request is such, and is answered in half the time without the library's layers.
+    Nearly every request is such, and is answered much sooner without the library's layers.
     """
     timeout = headers.get(b"connect-timeout-ms", b"1")
     return (
