@@ -236,6 +236,17 @@ def test_no_write_is_answered_into_a_file_that_is_gone(path, mishap):
         SqliteStore(path)
 
 
+def test_a_file_that_is_removed_in_use_is_rescued(path, tmp_path):
+    with closing(SqliteStore(path)) as store:
+        store.commit([change("before", b"facts")], True)
+        path.unlink()
+        with pytest.raises(Unavailable, match=r"toollatch restore \S+rescued"):
+            store.check()
+    upkeep.restore(*tmp_path.glob("*.rescued-*"), path)
+    with closing(SqliteStore(path)) as store:
+        assert read(store, "before").facts == b"facts"
+
+
 @pytest.mark.parametrize("suffix", ["-wal", "-mark"])
 def test_a_file_beside_it_that_is_removed_is_made_anew_with_nothing_lost(path, tmp_path, suffix):
     with closing(SqliteStore(path)) as store:

@@ -223,6 +223,12 @@ def test_a_removed_file_stops_the_store(path):
                 attempt()
 
 
+def test_a_store_that_is_dropped_is_closed(path, tmp_path):
+    append(SqliteStore(path), "c", b"facts")
+    for name in (shutil.copy(path, tmp_path / "copy.db"), path):
+        assert read(SqliteStore(name), "c").facts == b"facts"
+
+
 def test_a_closed_store_says_so(path):
     store = SqliteStore(path)
     store.close()

@@ -8,7 +8,7 @@ from typing import Any
 from toollatch.store.base import Change
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.index import Index, hash_key
-from toollatch.store.sqlite.layout import UNVOUCHED, Damaged, Doubts, State, Table
+from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
 from toollatch.store.sqlite.log import Log
 
 
@@ -86,16 +86,15 @@ class Contents:
         keys = [layout.subject_key(change.kind, change.toolset, change.id) for change in changes]
         removed, emptied = [], []
         for key, change in zip(keys, changes, strict=True):
-            try:
+            last = change.position or 0
+            with layout.passing_over_damage():
                 last = self.index.find(key)
-                provable = change.facts or self._can_prove_absence(key)
-            except (Damaged, sqlite3.DatabaseError) as error:
-                layout.raise_unless_damage(error)
-                last, provable = 0, False
             self.log.erase(key, last)
-            if not change.facts and not provable:
-                emptied.append((key, change.time))
-            elif not change.facts and last:
+            if change.facts:
+                continue
+            if self._is_doubted(key) or not self.index.is_readable(key):
+                emptied.append((key, change.time))  # since its absence would prove nothing
+            elif last:
                 removed.append(key)
         # Only now does the log grow, since erasing reads rows back from the database.
         for key, time in emptied:
@@ -103,9 +102,6 @@ class Contents:
         for key in removed:
             self.log.note(key)
         self.index.remove(removed, self.log.end)
-
-    def _can_prove_absence(self, key: bytes) -> bool:
-        return not self._is_doubted(key) and self.index.is_readable(key)
 
     def _is_doubted(self, key: bytes) -> bool:
         return self.doubts is not None and (

@@ -79,6 +79,12 @@ def writing(path: Path) -> Iterator[Draft]:
     sync_path(path)
 
 
+def vacuum_into(database: sqlite3.Connection, path: Path) -> None:
+    database.rollback()
+    database.execute("VACUUM INTO CAST(? AS TEXT)", (bytes(path),))
+    sync_path(path)
+
+
 def move(source: Path, target: Path) -> None:
     source.replace(target)
     sync_path(target.parent)
@@ -114,10 +120,7 @@ def install(paths: Paths, mark: Mark) -> Path | None:
 def _keep(paths: Paths) -> Path | None:
     if not size_of(paths.state) and not size_of(paths.wal):
         return None
-    name = f"{paths.state}.replaced-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
-    while any(Path(name + suffix).exists() for suffix in ("", "-wal")):
-        name += "+"
-    kept = Paths(Path(name))
+    kept = Paths(paths.dated("replaced"))
     for old, new in ((paths.state, kept.state), (paths.wal, kept.wal), (paths.mark, kept.mark)):
         if old.exists():
             try:

@@ -51,11 +51,11 @@ class StateFile:
         self.unusable = ""
         self._connected = False
         self._descriptors: list[int] = []  # of the state, its write-ahead log, its mark, its -shm
-        self._synced_mark = 0
+        self._synced_mark: Mark | None = None
         with self.paths.explaining_errors():
             self._lock = locks.take_ownership(self.paths)
             try:
-                self._open()
+                self._open(read_mark(self.paths.mark))
             except BaseException:
                 locks.give_up_ownership(self._lock)
                 raise
@@ -65,27 +65,22 @@ class StateFile:
         if self.unusable:
             raise Unavailable(f"the state file {self.paths.state} {self.unusable}")
 
-    def recover(self, *, reopen: bool) -> None:
+    def recover(self) -> None:
         """After a write that did not end well, when only the file knows what it holds."""
         if self._connected:
             self.database.rollback()
             if not self.marker.state_in_place:
-                self.unusable = (
-                    "was moved, removed or overwritten while in use: stop, put it back or run "
-                    "`toollatch restore`, and start again"
-                )
+                self.unusable = f"was moved, removed or overwritten while in use: {self._rescue()}"
                 self.check_usable()
-        if self._connected and not reopen:
             self.contents = Contents.load(self.database)
-            self.marker.confirm(self.contents.log, True)  # answers may rest on that write
-            return
-        if self._connected:
-            # The write-ahead log is still open here, even if it has been removed.
-            if not self.empty_wal():
-                raise self.paths.in_use()
+            if not self.marker.must_reopen:
+                self.marker.confirm(self.contents.log, True)  # answers may rest on that write
+                return
             self._mark_closed()
+            if not self.empty_wal():  # which is still open here, even if it has been removed
+                raise self.paths.in_use()
             self._disconnect()
-        self._open()
+        self._open(self.marker.mark)
 
     def checkpoint(self) -> None:
         """Lets the write-ahead log start again. A sync is quicker when the file need not grow."""
@@ -102,25 +97,26 @@ class StateFile:
         return not busy
 
     def sync_mark(self) -> None:
-        if self._synced_mark != self.marker.end:
+        if self._synced_mark != self.marker.mark:
             os.fsync(self._descriptors[2])
-            self._synced_mark = self.marker.end
+            self._synced_mark = self.marker.mark
 
     def close(self, *, settled: bool) -> None:
         if self._lock < 0:
             return
         if self._connected:
-            if settled and self.marker.state_in_place:
+            in_place = self.marker.state_in_place
+            if settled and in_place:
                 with suppress(*TROUBLE):  # the next start takes it for a crash
                     self._mark_closed()
-            self._disconnect()
+            self._disconnect(fold=in_place)
         self.unusable = "is closed"
         locks.give_up_ownership(self._lock)
         self._lock = -1
 
-    def _open(self) -> None:
+    def _open(self, mark: Mark | None) -> None:
         paths = self.paths
-        version, contents = self._inspect()
+        version, contents = _inspect(paths, mark)
         if version == 1:
             _migrate(paths)
         self._descriptors = [open_private(paths.state)]
@@ -131,23 +127,12 @@ class StateFile:
             self._connected = True
             if contents:
                 contents.move_to(self.database)
-            self._start(contents or (Contents.load if version else Contents.create)(self.database))
+            else:
+                contents = (Contents.load if version else Contents.create)(self.database)
+            self._start(contents)
         except BaseException:
-            self._disconnect(fold=not size_of(paths.wal))
+            self._disconnect()
             raise
-
-    def _inspect(self) -> tuple[int, Contents | None]:
-        """Gives the file's format, or 0 if there is nothing in it yet, and what was read of it."""
-        paths = self.paths
-        mark = read_mark(paths.mark)
-        if not inspection.check_files(paths, mark):
-            return 0, None
-        with inspection.snapshot(paths) as database:
-            contents = inspection.complete_contents(paths, database, mark)
-            [(pages,)] = database.execute("PRAGMA page_count")
-            if contents and pages * layout.PAGE_BYTES <= AUDIT_BYTES:
-                inspection.audit(contents)
-            return inspection.format_of(paths, database, mark), contents
 
     def _start(self, contents: Contents) -> None:
         """Says in the file itself that it is not whole without its write-ahead log."""
@@ -178,13 +163,26 @@ class StateFile:
     def _mark_closed(self) -> None:
         self.contents.begin()
         self.contents.write_index()
-        self.database.execute("DROP VIEW in_use")
+        self.database.execute("DROP VIEW IF EXISTS in_use")
         self.contents.save()
+
+    def _rescue(self) -> str:
+        """A file that was removed can still be read here. Gives what the operator should do."""
+        copy = self.paths.dated("rescued")
+        with suppress(*TROUBLE):
+            if not os.fstat(self._descriptors[0]).st_nlink:
+                with draft.scratch_file(self.paths.draft):
+                    draft.vacuum_into(self.database, self.paths.draft)
+                    draft.move(self.paths.draft, copy)
+                return f"stop, run `{self.paths.command('restore', str(copy))}`, and start again"
+        return (
+            f"stop, put it back or run `{self.paths.command('restore', 'BACKUP')}`, and start again"
+        )
 
     def _disconnect(self, *, fold: bool = True) -> None:
         """While the shadow lock is held, SQLite does not fold the write-ahead log into the file."""
         if self._connected:
-            if fold and (not hasattr(self, "marker") or self.marker.state_in_place):
+            if fold:
                 locks.shadow_lock(self._descriptors[0], locks.IN_STATE, fcntl.F_UNLCK)
             self.database.close()
             self._connected = False
@@ -206,6 +204,18 @@ class StateFile:
             self._close_descriptors()
             os.close(self._lock)
             self._lock = -1
+
+
+def _inspect(paths: Paths, mark: Mark | None) -> tuple[int, Contents | None]:
+    """Gives the file's format, or 0 if there is nothing in it yet, and what was read of it."""
+    if not inspection.check_files(paths, mark):
+        return 0, None
+    with inspection.snapshot(paths) as database:
+        contents = inspection.complete_contents(paths, database, mark)
+        [(pages,)] = database.execute("PRAGMA page_count")
+        if contents and pages * layout.PAGE_BYTES <= AUDIT_BYTES:
+            inspection.audit(contents)
+        return inspection.format_of(paths, database, mark), contents
 
 
 def _connect(paths: Paths) -> sqlite3.Connection:

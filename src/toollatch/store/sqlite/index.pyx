@@ -18,7 +18,6 @@ from toollatch.core.buffer cimport Buffer, append, extend
 from toollatch.store.sqlite.records cimport Head, compare, has_key, hash_bytes, head_size, key_of
 
 import os
-import sqlite3
 
 import msgspec
 
@@ -116,12 +115,10 @@ cdef class Index:
 
     def is_readable(self, bytes key):
         """Whether the stored block that covers it is sound."""
-        try:
+        with layout.passing_over_damage():
             self.stored(self.blocks[self.locate(key, len(key))])
-        except (Damaged, sqlite3.DatabaseError) as error:
-            layout.raise_unless_damage(error)
-            return False
-        return True
+            return True
+        return False
 
     def remove(self, keys, int64_t end):
         """Takes these subjects out of the stored blocks at once, so that no trace of them stays."""
@@ -158,10 +155,10 @@ cdef class Index:
             return False
         cdef Block block = self.crowded.pop() if self.crowded else next(iter(self.waiting))
         if block in self.waiting:
-            try:
+            heads = None
+            with layout.passing_over_damage():
                 heads = self.current(block)
-            except (Damaged, sqlite3.DatabaseError) as error:
-                layout.raise_unless_damage(error)
+            if heads is None:
                 self.stuck_since = min(self.stuck_since, block.since)  # they stay in memory
                 self.stop_waiting(block)
             else:
@@ -298,11 +295,8 @@ cdef class Index:
         cdef bytes low = block.low, high = self.high(last)
         cdef int64_t id = block.id
         if first and len(heads) < BLOCK_BYTES // 4:
-            try:
+            with layout.passing_over_damage():
                 heads = self.current(self.blocks[first - 1]) + heads
-            except (Damaged, sqlite3.DatabaseError) as error:
-                layout.raise_unless_damage(error)
-            else:
                 first -= 1
                 low, id = (<Block>self.blocks[first]).low, 0  # an id never gains keys
         for block in self.blocks[first:last + 1]:

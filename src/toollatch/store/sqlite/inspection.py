@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from shlex import quote
 
 import msgspec
 
@@ -55,12 +54,10 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
     has_wal = size_of(paths.wal) > 0
     if not size_of(paths.state):
         if mark or has_wal:
-            left = [path for path in (paths.wal, paths.mark) if path.exists()]
             raise DataLoss(
-                f"the state file {paths.state} is missing or empty, but {left[0].name} shows that "
-                "it has been used. Put it back, or run "
-                f"`toollatch restore BACKUP --state {quote(str(paths.state))}`; "
-                f"to start with no history, remove {' and '.join(map(str, left))}"
+                f"the state file {paths.state} is missing or empty, but the files beside it show "
+                f"that it has been used. Put it back, or run `{paths.command('restore', 'BACKUP')}`"
+                f"; to start with no history, remove {paths.wal.name} and {paths.mark.name}"
             )
         return False
     header = pages.read_header(paths.state)

@@ -7,6 +7,8 @@ end of the log, a row of the log the start of the next, and the state the index 
 
 import sqlite3
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any, Final, TypeVar
 
@@ -35,8 +37,11 @@ INSERT INTO checks VALUES (0);
 
 UNVOUCHED: Final = -1  # as an entry's `previous`: a salvage could not vouch for its subject
 
+DAMAGE_CODES: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG)
+
 _SEAL: Final = struct.Struct("<QBI")  # checksum, table, length
-_FIRST_PAGE: Final = 4052  # the bytes of a value that fill its own page, and each overflow page
+# The bytes of a value that fill its own page, also where SQLite reserves 12, and an overflow page.
+_FIRST_PAGE: Final = 4040
 _NEXT_PAGE: Final = PAGE_BYTES - 4
 
 _Value = TypeVar("_Value")
@@ -46,11 +51,16 @@ class Damaged(Exception):
     """The file contradicts itself."""
 
 
-def raise_unless_damage(error: Exception) -> None:
+@contextmanager
+def passing_over_damage() -> Iterator[None]:
     """For code that works around damage, and must not hide other trouble, such as a full disk."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG):
-        raise error
+    try:
+        yield
+    except Damaged:
+        pass
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in DAMAGE_CODES:
+            raise
 
 
 class Table(IntEnum):

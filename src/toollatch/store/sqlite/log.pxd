@@ -20,4 +20,4 @@ cdef class Log:
     cdef int take_numbers(self, uint64_t hashed, size_t count) except -1
     cdef bytes row_with(self, int64_t number)
     cdef int shrink(self, bytes body) except -1
-    cdef bytes neighbour(self, int64_t number)
+    cdef bytes sound_row_with(self, int64_t number)

@@ -21,8 +21,6 @@ from toollatch.store.sqlite.records cimport (
     mix,
 )
 
-import sqlite3
-
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.layout import Damaged, Table
 
@@ -121,6 +119,7 @@ cdef class Log:
                 memcpy(key + 3, toolset, toolset_size)
                 memcpy(key + 3 + toolset_size, id, id_size)
                 memcpy(key + entry.head.key_length, <const char*>facts, len(facts))
+                self.row().time = entry.head.time
                 position = self.enter(entry)
             positions.append(position)
         return positions
@@ -135,6 +134,7 @@ cdef class Log:
         entry.head.open_since = open_since
         entry.head.key_length = len(key)
         memcpy(<char*>key_of(&entry.head), <const char*>rest, len(rest))
+        self.row().time = max(self.row().time, time)  # these come in any order
         return self.enter(entry)
 
     def note(self, bytes key):
@@ -167,6 +167,8 @@ cdef class Log:
                 body = self.row_with(chain.unread)
                 budget -= ROW_COST
             entry = find_entry(body, chain.unread, chain.key)
+            if entry == NULL:
+                raise Damaged(f"entry {chain.unread} of its log is missing")
             chain.parts.append(facts_of(entry))
             chain.unread = entry.previous
             budget -= entry.facts_length
@@ -177,14 +179,16 @@ cdef class Log:
         cdef const Entry* entry
         cdef Py_ssize_t at
         while number > 0:
-            try:
-                body = self.row_with(number)
-                while number >= row_of(body).first:
-                    entry = find_entry(body, number, key)
+            body = self.sound_row_with(number)
+            if body is None:
+                return
+            while number >= row_of(body).first:
+                entry = find_entry(body, number, key)
+                if entry == NULL:
+                    number = 0
+                else:
                     number, at = entry.previous, <const char*>entry - <const char*>body
                     body = body[:at] + body[at + entry_size(entry):]
-            except (Damaged, sqlite3.DatabaseError) as error:
-                return layout.raise_unless_damage(error)
             self.shrink(body)
 
     cdef Row* row(self) noexcept:
@@ -201,7 +205,6 @@ cdef class Log:
     cdef int64_t enter(self, Entry* entry) except -1:
         cdef uint64_t hashed = hash_of(entry)
         entry.head.number = self.row().end
-        self.row().time = max(self.row().time, entry.head.time)
         self.take_numbers(hashed, 1 + entry.facts_length // BYTES_A_NUMBER)
         self.index.put(&entry.head, hashed)
         return entry.head.number
@@ -229,7 +232,7 @@ cdef class Log:
             return append(self.last, <const char*>body, len(body))
         if <size_t>len(body) < ROW_BYTES // 2:
             for number in (row_of(body).first - 1, row_of(body).end):
-                other = self.neighbour(number)
+                other = self.sound_row_with(number) if 0 < number < self.row().first else None
                 if other is not None and len(other) + len(body) - sizeof(Row) <= ROW_BYTES:
                     earlier, later = (other, body) if number < row_of(body).end else (body, other)
                     self.database.execute("DELETE FROM log WHERE id = ?", (row_of(later).first,))
@@ -237,12 +240,10 @@ cdef class Log:
         self.database.execute(SAVE[1], (row_of(body).first, seal(LOG, body)))
         return 0
 
-    cdef bytes neighbour(self, int64_t number):
-        """The row with this number, unless it is the last or cannot be read."""
-        try:
-            return self.row_with(number) if 0 < number < self.row().first else None
-        except (Damaged, sqlite3.DatabaseError) as error:
-            return layout.raise_unless_damage(error)
+    cdef bytes sound_row_with(self, int64_t number):
+        with layout.passing_over_damage():
+            return self.row_with(number)
+        return None
 
 
 def bodies(database, int64_t start):
@@ -324,7 +325,7 @@ cdef inline bytes facts_of(const Entry* entry):
     return (key_of(&entry.head) + entry.head.key_length)[:entry.facts_length]
 
 
-cdef const Entry* find_entry(bytes body, int64_t number, bytes key) except NULL:
+cdef const Entry* find_entry(bytes body, int64_t number, bytes key):
     cdef const Entry* entry
     cdef size_t at = sizeof(Row)
     while at < <size_t>len(body):
@@ -332,7 +333,7 @@ cdef const Entry* find_entry(bytes body, int64_t number, bytes key) except NULL:
         if entry.head.number == number and has_key(&entry.head, key, len(key)):
             return entry
         at += entry_size(entry)
-    raise Damaged(f"entry {number} of its log is missing")
+    return NULL
 
 
 cdef bytes joined(bytes earlier, bytes later):

@@ -55,8 +55,11 @@ RING = RING_SLOTS
 Mark = namedtuple("Mark", "identity end time schema_version")
 
 
-class Displaced(Exception):
-    """One of the files is no longer the one that was opened. Its argument is the path."""
+class Displaced(OSError):
+    """One of the files is no longer the one that was opened."""
+
+    def __str__(self):
+        return f"{self.args[0]} was moved or removed while in use; it is made anew, so try again"
 
 
 cdef packed struct Header:
@@ -79,7 +82,7 @@ def read_mark(path):
         if len(data) == sizeof(Header):
             memcpy(&header, <const char*>data, sizeof(Header))
             if header.checksum == checksum(&header):
-                return Mark(header.identity, header.end, header.time, header.schema_version)
+                return unpacked(&header)
     return None
 
 
@@ -109,6 +112,7 @@ cdef class Marker:
     cdef uint64_t inodes[3]
     cdef char signature[SIGNED_BYTES]
     cdef Header header
+    cdef readonly bint must_reopen
 
     def __init__(self, paths, descriptors, mark):
         """Both lists go: the state file, its write-ahead log, its mark."""
@@ -121,35 +125,45 @@ cdef class Marker:
         pread(self.descriptors[0], self.signature, SIGNED_BYTES, 0)
 
     @property
-    def end(self):
-        return self.header.end
-
-    def confirm(self, Log log, bint sync):
-        """Syncs and moves the mark, if asked, and raises unless the files are still in place."""
-        cdef uint64_t* slots = <uint64_t*>log.hashes.data
-        cdef int64_t count = log.hashes.length // 8, end = log.row().end, number
-        cdef int failure = 0, displaced
-        for number in range(count):
-            slots[number] = slot(slots[number], end - count + number)
-        log.hashes.length = 0
-        if sync:
-            self.header.end, self.header.time = end, log.row().time
-            self.header.checksum = checksum(&self.header)
-        with nogil:
-            if sync and sync_data(self.descriptors[1]):
-                failure = errno
-            failure = failure or self.write_ring(slots, end - count, end)
-            if sync and not failure:
-                failure = self.write(&self.header, sizeof(Header), 0)
-            displaced = self.find_displaced()
-        if displaced >= 0:
-            raise Displaced(os.fsdecode(self.paths[displaced]))
-        if failure:
-            raise OSError(failure, os.strerror(failure))
+    def mark(self):
+        return unpacked(&self.header)
 
     @property
     def state_in_place(self):
         return self.find_displaced() != 0
+
+    def is_current(self, Log log):
+        """Whether a sync would change nothing, and find nothing amiss."""
+        return self.header.end == log.row().end and self.find_displaced() < 0
+
+    def confirm(self, Log log, bint sync):
+        """Notes whose writes the latest were. With `sync`, which every yes has, it syncs them,
+        moves the mark, and raises unless the files are still in place."""
+        cdef uint64_t* slots = <uint64_t*>log.hashes.data
+        cdef int64_t count = log.hashes.length // 8, end = log.row().end, number
+        cdef int failure = 0, displaced = -1
+        for number in range(count):
+            slots[number] = slot(slots[number], end - count + number)
+        log.hashes.length = 0
+        cdef Header header = self.header
+        header.end, header.time = end, log.row().time
+        header.checksum = checksum(&header)
+        with nogil:
+            failure = self.write_ring(slots, end - count, end)
+            if sync and not failure:
+                if sync_data(self.descriptors[1]):
+                    failure = errno
+                    self.must_reopen = True  # only writing the pages anew puts them on the disk
+                else:
+                    failure = self.write(&header, sizeof(Header), 0)
+                displaced = self.find_displaced()
+        if displaced >= 0:
+            self.must_reopen = True
+            raise Displaced(os.fsdecode(self.paths[displaced]))
+        if failure:
+            raise OSError(failure, os.strerror(failure))
+        if sync:
+            self.header = header
 
     cdef int write_ring(self, const uint64_t* slots, int64_t first, int64_t end) noexcept nogil:
         cdef int64_t count
@@ -183,6 +197,10 @@ cdef class Marker:
         if pread(self.descriptors[1], start, 1, 0) == 1 and start[0] == 0:
             return 0
         return -1
+
+
+cdef object unpacked(const Header* header):
+    return Mark(header.identity, header.end, header.time, header.schema_version)
 
 
 cdef inline uint64_t checksum(const Header* header) noexcept:

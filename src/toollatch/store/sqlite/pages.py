@@ -9,8 +9,6 @@ from toollatch.store.sqlite.layout import PAGE_BYTES
 
 _MAGIC: Final = b"SQLite format 3\0"
 _TABLE_LEAF: Final = 0x0D
-_MOST_LOCAL: Final = PAGE_BYTES - 35  # of a cell's payload, the bytes that stay on its own page
-_LEAST_LOCAL: Final = (PAGE_BYTES - 12) * 32 // 255 - 23
 _LONGEST_VALUE: Final = 1 << 30
 
 _WAL_HEADER: Final = struct.Struct(">4I8s2I")
@@ -20,6 +18,7 @@ _FRAME_BYTES: Final = _FRAME_HEADER.size + PAGE_BYTES
 
 class Header(NamedTuple):
     has_wal: bool  # `VACUUM INTO` makes a file that has none
+    reserved: int  # bytes at the end of each page; Apple's SQLite takes 12
     schema_version: int
 
 
@@ -28,7 +27,7 @@ def read_header(path: Path) -> Header | None:
         data = file.read(100)
     if len(data) < 100 or not data.startswith(_MAGIC):
         return None
-    return Header(data[18] == 2, int.from_bytes(data[40:44]))
+    return Header(data[18] == 2, data[20], int.from_bytes(data[40:44]))
 
 
 def wal_is_broken(wal: bytes) -> bool:
@@ -67,25 +66,27 @@ def transactions(wal: bytes) -> Iterator[dict[int, bytes]]:
                 pages = {}
 
 
-def values(page: bytes, page_at: Callable[[int], bytes]) -> Iterator[bytes]:
+def values(page: bytes, page_at: Callable[[int], bytes], reserved: int) -> Iterator[bytes]:
     """The last column of each row on a page, as far as it looks like a table's leaf."""
     if len(page) < PAGE_BYTES or page[0] != _TABLE_LEAF:
         return
+    usable = PAGE_BYTES - reserved
+    most, least = usable - 35, (usable - 12) * 32 // 255 - 23  # of a cell, on its own page
     cells = min(int.from_bytes(page[3:5]), PAGE_BYTES // 16)
     for at in struct.unpack_from(f">{cells}H", page, 8):
         size, at = _varint(page, at)
         _, at = _varint(page, at)
         local = size
-        if size > _MOST_LOCAL:
-            local = _LEAST_LOCAL + (size - _LEAST_LOCAL) % (PAGE_BYTES - 4)
-            local = local if local <= _MOST_LOCAL else _LEAST_LOCAL
+        if size > most:
+            local = least + (size - least) % (usable - 4)
+            local = local if local <= most else least
         payload = bytearray(page[at : at + local])
         following = int.from_bytes(page[at + local : at + local + 4])
         seen = set()
         while len(payload) < size <= _LONGEST_VALUE and following and following not in seen:
             seen.add(following)
             overflow = page_at(following)
-            payload += overflow[4:]
+            payload += overflow[4:usable]
             following = int.from_bytes(overflow[:4])
         yield bytes(payload[_varint(payload[:9], 0)[0] : size])
 

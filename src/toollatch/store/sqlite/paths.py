@@ -1,16 +1,17 @@
 """The files of one state, and the errors that name them."""
 
 import os
+import shlex
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shlex import quote
 
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
-from toollatch.store.sqlite.layout import Damaged
+from toollatch.store.sqlite.layout import DAMAGE_CODES, Damaged
 
 TROUBLE = (Damaged, msgspec.DecodeError, UnicodeDecodeError, sqlite3.Error, OSError)
 
@@ -27,6 +28,16 @@ class Paths:
             if self.state.exists() and not self.state.is_file():
                 raise InvalidArgument(f"the state must be a file, and {self.state} is not one")
 
+    def dated(self, label: str) -> Path:
+        """A name beside the state that is not in use."""
+        name = f"{self.state}.{label}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+        while any(Path(name + suffix).exists() for suffix in ("", "-wal")):
+            name += "+"
+        return Path(name)
+
+    def command(self, *words: str) -> str:
+        return shlex.join(["toollatch", *words, "--state", str(self.state)])
+
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
         try:
@@ -40,7 +51,7 @@ class Paths:
             if code == sqlite3.SQLITE_NOTADB:
                 return self.foreign()
             # Our statements are fixed, so a plain error means that the tables have changed.
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG):
+            if code in (*DAMAGE_CODES, sqlite3.SQLITE_ERROR):
                 return self.damaged(error)
         if isinstance(error, sqlite3.Error | OSError):
             return Unavailable(f"cannot use the state file {self.state}: {error}")
@@ -50,11 +61,10 @@ class Paths:
         return self.lost(f"is damaged ({cause})")
 
     def lost(self, what: str, first_way_out: str = "") -> DataLoss:
-        state = quote(str(self.state))
         return DataLoss(
             f"the state file {self.state} {what}. {first_way_out}"
-            f"To keep what can be vouched for, run `toollatch salvage --state {state}`; "
-            f"to go back to a backup, `toollatch restore BACKUP --state {state}`"
+            f"To keep what can be vouched for, run `{self.command('salvage')}`; "
+            f"to go back to a backup, `{self.command('restore', 'BACKUP')}`"
         )
 
     def foreign(self) -> FailedPrecondition:

@@ -36,6 +36,8 @@ class Remains:
         self._blocks: dict[int, tuple[bytes, bytes, int]] = {}  # by checksum: low, high, through
         self._summaries: dict[int, Summary] = {}
         self._newer: dict[int, bytes] = {}
+        header = pages.read_header(paths.state)
+        self._reserved = 12 if header and header.reserved == 12 else 0  # any other is damage
         scratch.executescript(_SCRATCH)
         with paths.state.open("rb") as file:
             self._descriptor = file.fileno()
@@ -103,7 +105,7 @@ class Remains:
             self.doubts[checksum] = layout.decode(body, Doubts)
 
     def _values(self, page: bytes) -> Iterator[tuple[Table, int, bytes]]:
-        for value in pages.values(page, self._page):
+        for value in pages.values(page, self._page, self._reserved):
             with suppress(Damaged, ValueError):
                 table = layout.table_of(value)
                 yield table, layout.checksum_of(value), layout.unseal(table, value)

@@ -53,8 +53,10 @@ class Scanner:
         read = 0
         places = index.places(self._swept, bytes([Kind.CONVERSATION + 1]))
         for place in places:
-            self._swept = index.high(place) if place != places[-1] else b""  # even past damage
-            old = index.older_than(index.blocks[place], before)
+            self._swept = index.high(place) if place != places[-1] else b""
+            old: list[bytes] | None = []
+            with layout.passing_over_damage():
+                old = index.older_than(index.blocks[place], before)
             read += old is not None
             found += old or ()
             if len(found) > MAX_EXPIRED:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
-from toollatch.errors import DataLoss, LatchError, Unavailable
+from toollatch.errors import DataLoss, LatchError
 from toollatch.store.base import Change, Cursor, Head, Kind, Page, Scan, StoredToolset
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.contents import Contents
@@ -23,9 +23,9 @@ _LEAST_READ_BYTES: Final = 16 << 10  # for each of them, so that a usual one tak
 
 _CHECKPOINT_COMMITS: Final = 1000  # so that few requests wait for one; SQLite bounds the pages
 
-# Emptying the write-ahead log takes several syncs, so after a burst it is done only this often.
-_SCRUB_SECONDS: Final = 1.0
-_SCRUB_BURST: Final = 16
+# Emptying the write-ahead log takes several syncs. Past a burst, it gets only a share of the time.
+_SCRUB_BURST_SECONDS: Final = 0.5
+_SCRUB_SHARE: Final = 0.02
 
 _ABSENT: Final = Page(None, b"", True)
 
@@ -44,9 +44,12 @@ class SqliteStore:
         self._loading: dict[bytes, Chain] = {}
         self._in_doubt = False  # a write did not end well, so only the file knows what it holds
         self._commits = 0
-        self._must_reopen = False
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self.close()
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
@@ -93,7 +96,8 @@ class SqliteStore:
 
     def check(self) -> None:
         """Also bounds how long an outcome, or the mark, stays unsynced."""
-        self._write(self._settled().log.end != self._file.marker.end, Contents.touch)
+        log = self._settled().log
+        self._write(not self._file.marker.is_current(log), Contents.touch)
         with self._file.paths.explaining_errors():
             self._file.sync_mark()
         if self._must_scrub:
@@ -102,8 +106,6 @@ class SqliteStore:
     def close(self) -> None:
         with suppress(LatchError):
             self.check()
-        with suppress(LatchError):  # which saves a write-ahead log that has been removed
-            self._settled()
         self._file.close(settled=not self._in_doubt)
 
     def _toolset(self, name: str) -> StoredToolset | None:
@@ -144,11 +146,9 @@ class SqliteStore:
         file = self._file
         if self._in_doubt or file.unusable:
             file.check_usable()
-            try:
-                file.recover(reopen=self._must_reopen)
-            except (Displaced, *TROUBLE) as error:
-                raise self._failed(error) from error
-            self._in_doubt = self._must_reopen = False
+            with file.paths.explaining_errors():
+                file.recover()
+            self._in_doubt = False
             self._loading.clear()
         return file.contents
 
@@ -158,33 +158,24 @@ class SqliteStore:
         try:
             result = write(contents, *arguments)
             self._file.marker.confirm(contents.log, sync)
-        except (Displaced, *TROUBLE) as error:
-            failure = self._failed(error)
+        except TROUBLE as error:
             if isinstance(error, Displaced):
                 self._settled()  # at once, while what it held can still be saved
-            raise failure from error
+            raise self._file.paths.explained(error) from error
         self._in_doubt = False
         self._commits += 1
         if not self._commits % _CHECKPOINT_COMMITS:
             self._file.checkpoint()
         return result
 
-    def _failed(self, error: Exception) -> LatchError:
-        # After a failed sync, only writing the pages anew puts them on the disk.
-        self._must_reopen |= isinstance(error, Displaced | OSError)
-        if isinstance(error, Displaced):
-            return Unavailable(
-                f"{error} was moved or removed while in use; it is made anew, so try again"
-            )
-        return self._file.paths.explained(error)
-
     def _scrub(self) -> None:
-        now = time.monotonic()
-        if now >= self._next_scrub:
-            earliest = now - _SCRUB_BURST * _SCRUB_SECONDS
-            self._next_scrub = max(self._next_scrub, earliest) + _SCRUB_SECONDS
+        began = time.monotonic()
+        if began >= self._next_scrub:
             with suppress(*TROUBLE):  # the commit stands, and this is tried again
                 self._must_scrub = not self._file.empty_wal()
+            earliest = began - _SCRUB_BURST_SECONDS / _SCRUB_SHARE
+            rest = (time.monotonic() - began) / _SCRUB_SHARE
+            self._next_scrub = max(self._next_scrub, earliest) + rest
 
 
 def _unvouched(path: Path, key: bytes) -> DataLoss:

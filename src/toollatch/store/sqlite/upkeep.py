@@ -12,7 +12,7 @@ from toollatch.store.sqlite import draft, format1, inspection, layout, locks
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.inspection import Inventory, Progress, ignore_progress
 from toollatch.store.sqlite.mark import read_mark
-from toollatch.store.sqlite.paths import Paths, size_of, sync_path
+from toollatch.store.sqlite.paths import Paths, size_of
 from toollatch.store.sqlite.salvage import rescue
 
 
@@ -37,12 +37,11 @@ def back_up(state: Path, target: Path, progress: Progress = ignore_progress) -> 
         raise NotFound(f"there is no folder {copy.state.parent}")
     with copy.explaining_errors(), draft.scratch_file(copy.draft):
         with _complete(paths) as (database, contents):
-            _vacuum_into(database, copy.draft)
+            draft.vacuum_into(database, copy.draft)
             if contents:
                 with draft.writing(copy.draft):
                     pass
             inventory = _audit_file(copy.draft, progress)
-        sync_path(copy.draft)
         draft.move(copy.draft, copy.state)
     return inventory
 
@@ -57,7 +56,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
             if not version:
                 raise source.foreign()
             if version == layout.VERSION:
-                _vacuum_into(database, paths.draft)
+                draft.vacuum_into(database, paths.draft)
             with draft.writing(paths.draft) as new:
                 for subject in format1.subjects(database) if version == 1 else ():
                     new.add(*subject)
@@ -107,11 +106,6 @@ def _audit_file(path: Path, progress: Progress) -> Inventory:
     paths = Paths(path)
     with inspection.snapshot(paths) as database:
         return _audit(database, inspection.complete_contents(paths, database, None), progress)
-
-
-def _vacuum_into(database: sqlite3.Connection, target: Path) -> None:
-    database.rollback()
-    database.execute("VACUUM INTO CAST(? AS TEXT)", (bytes(target),))
 
 
 def _check_exists(paths: Paths) -> None:
