@@ -41,10 +41,10 @@ cdef extern from "<poll.h>" nogil:
 cdef enum:
     READ_BYTES = 64 << 10
     MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn
-    MOST_MISSES = 3
+    MOST_MISSES = 4
     RETRY_EVERY = 64
 
-cdef double SPIN_SECONDS = 50e-6
+cdef double SPIN_SECONDS = 250e-6  # enough for a commit to a local SSD
 cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
 cdef double LONGEST_WAIT = 0.25  # a signal that lands on another thread does not end a wait
 cdef double LONGEST_TIMEOUT = 1e9
