@@ -65,7 +65,13 @@ class AdapterContext:
         self._context = context
         self._approver = approver
         self._awaited = inspect.iscoroutinefunction(latch.close)
-        self._instant = isinstance(latch, Latch) and latch.in_memory
+        self._execute_awaited: Any
+        if isinstance(latch, Latch):
+            self._execute_awaited = (
+                self._execute_now if latch.in_memory else self._execute_in_thread
+            )
+        else:
+            self._execute_awaited = getattr(latch, "_execute_awaited", latch._execute)
 
     def chat(self, id: str, host: object = None) -> Conversation:
         if self._awaited:
@@ -76,8 +82,8 @@ class AdapterContext:
 
     def async_chat(self, id: str, host: object = None) -> AsyncConversation:
         """The conversation, on which no request blocks the event loop."""
-        execute = self._latch._execute if self._awaited else self._execute_without_blocking
-        return AsyncConversation(execute, self._toolset, id, _value(self._context, host))
+        context = _value(self._context, host)
+        return AsyncConversation(self._execute_awaited, self._toolset, id, context)
 
     def begin_turn(self, id: str, run: object = None) -> None:
         """Raises `TooManyRefusals` in place of asking the model again."""
@@ -113,9 +119,10 @@ class AdapterContext:
             return _covered(await self._latch.describe(self._toolset))
         return await asyncio.to_thread(self.coverage, revision)
 
-    async def _execute_without_blocking(self, request: "Request[Any]") -> Any:
-        if self._instant:
-            return self._latch._execute(request)
+    async def _execute_now(self, request: "Request[Any]") -> Any:
+        return self._latch._execute(request)
+
+    async def _execute_in_thread(self, request: "Request[Any]") -> Any:
         loop = asyncio.get_running_loop()
         answer = loop.run_in_executor(None, self._latch._execute, request)
         try:

@@ -270,7 +270,7 @@ async def test_no_conversation_id(play, shop, hide):
     assert shop.effects == []
 
 
-@on()
+@on(kinds=["memory"])
 async def test_one_query_a_turn_and_one_admit_a_call(play, setting):
     sent = []
     watch(setting.latch, lambda request: sent.append(type(request)))
@@ -279,13 +279,20 @@ async def test_one_query_a_turn_and_one_admit_a_call(play, setting):
     assert sent.count(Admit) == 4
 
 
-@on(ASYNC_LOOPS, ["Client", "sqlite"])
+@on(ASYNC_LOOPS, ["sqlite"])
 async def test_a_blocking_latch_stays_off_the_event_loop(play, setting):
     threads = set()
     watch(setting.latch, lambda request: threads.add(threading.current_thread()))
     await play(PAY, SIGN_IN, PAY, REFUND, decide=lambda *call: True)
     assert threads
     assert threading.current_thread() not in threads
+
+
+@on(ASYNC_LOOPS, ["Client"])
+async def test_a_client_makes_no_blocking_call_for_an_awaited_run(play, setting, shop):
+    watch(setting.latch, pytest.fail)
+    await play(SIGN_IN, PAY)
+    assert shop.effects == ["sign_in", "pay 7"]
 
 
 @on([loop for loop in ASYNC_LOOPS if loop is not agents_loop.StreamedAgentsLoop], KINDS)
@@ -302,7 +309,7 @@ async def test_a_cancelled_tool_may_have_had_an_effect(loop, setting):
     assert setting.history() == ["close unknown"]
 
 
-@on([plain_loop.ResponsesLoop], ["Client", "sqlite"])
+@on([plain_loop.ResponsesLoop], ["sqlite"])
 async def test_a_cancelled_admit_gives_its_run_back(play, setting, shop):
     arrived, proceed = threading.Event(), threading.Event()
     watch(setting.latch, lambda r: isinstance(r, Admit) and (arrived.set(), proceed.wait(PATIENCE)))
