@@ -10,6 +10,7 @@ import asyncio
 import itertools
 import statistics
 import time
+from functools import partial
 
 import tests.slow.integrations  # noqa: F401 (turns tracing off, so it comes before the frameworks)
 
@@ -21,6 +22,7 @@ from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic_ai.models.function import FunctionModel
 
 from tests.support.sidecar import Sidecar
@@ -71,12 +73,12 @@ def pydantic_agent(names, client):
     return lambda: agent.run("go", conversation_id="c")
 
 
-def langchain_graph(names, client):
+def langchain_graph(names, client, binds=False):
     class Model(GenericFakeChatModel):
         def bind_tools(self, tools, **options):
-            return self
+            return self.bind(tools=list(map(convert_to_openai_tool, tools))) if binds else self
 
-        async def _agenerate(self, messages, stop=None, run_manager=None):
+        async def _agenerate(self, messages, stop=None, run_manager=None, **options):
             return self._generate(messages)  # with no thread, whose wake-up would be noise
 
     messages = script(
@@ -89,8 +91,9 @@ def langchain_graph(names, client):
     return graph.with_config(configurable={"thread_id": "c"})
 
 
-def langchain_agent(names, client):
-    graph = langchain_graph(names, client)
+def langchain_agent(names, client, binds=False):
+    """`binds` has the model convert its tools on each turn, as every provider's class does."""
+    graph = langchain_graph(names, client, binds)
     return lambda: graph.ainvoke({"messages": [("user", "go")]})
 
 
@@ -124,6 +127,7 @@ ROWS = [
     ("Pydantic AI", pydantic_agent, Client),
     ("LangChain `ainvoke`", langchain_agent, AsyncClient),
     ("LangChain `ainvoke`", langchain_agent, Client),
+    ("LangChain `ainvoke`, binding tools", partial(langchain_agent, binds=True), AsyncClient),
     ("LangChain `invoke`", blocking_langchain_agent, Client),
     ("OpenAI Agents SDK", openai_agent, AsyncClient),
     ("OpenAI Agents SDK", openai_agent, Client),

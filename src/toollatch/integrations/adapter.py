@@ -87,7 +87,7 @@ class AdapterContext:
 
     def begin_turn(self, id: str, run: object = None) -> None:
         """Raises `TooManyRefusals` in place of asking the model again."""
-        self.limit.check(id, run)
+        self.limit.begin_turn(id, run)
 
     def approver(self, host: object) -> str:
         return _value(self._approver, host) or ""
@@ -105,7 +105,8 @@ class AdapterContext:
         """
         request_id = ""
         if call.approved and approval:
-            request_id = hashlib.sha256(ascii((chat.id, call.tool, approval)).encode()).hexdigest()
+            named = ascii((self._toolset, chat.id, call.tool, approval))
+            request_id = hashlib.sha256(named.encode()).hexdigest()
         admit = Admit(self._toolset, chat.id, (call,), request_id, False, chat._context)
         return Attempt(chat, admit, self._clean_failures, self.limit, paused)
 

@@ -59,13 +59,15 @@ class RefusalLimit:
     """Counts each refused call of a run, since the conversation's last admitted one.
 
     The error comes as the next turn begins. By then the turn's other calls have ended, and no
-    framework takes it for a tool's error and hands it to the model.
+    framework takes it for a tool's error and hands it to the model. Only a loop that never asks
+    for its tools gets it from the call.
     """
 
     def __init__(self, most: int) -> None:
         if type(most) is not int or most < 1:
             raise ValueError(f"max_refusals must be a whole number above zero, not {most!r}")
         self._most = most
+        self._sees_turns = False
         self._streaks = Recent[_Streak](_CONVERSATIONS_KEPT)
 
     def admitted(self, conversation: str) -> None:
@@ -78,10 +80,14 @@ class RefusalLimit:
         streak.counts[same] += 1
         if streak.counts[same] >= self._most:
             streak.last = verdict
-        if streak.counts[same] > self._most:  # this loop does not say when its turns begin
-            self.check(conversation, run)
+            if not self._sees_turns:
+                self._check(conversation, run)
 
-    def check(self, conversation: str, run: object) -> None:
+    def begin_turn(self, conversation: str, run: object) -> None:
+        self._sees_turns = True
+        self._check(conversation, run)
+
+    def _check(self, conversation: str, run: object) -> None:
         """A `run` of None is one that cannot be told from the next, which then starts afresh."""
         streak = self._streak(conversation, run)
         if streak and streak.last is not None:

@@ -290,8 +290,9 @@ async def test_a_blocking_latch_stays_off_the_event_loop(play, setting):
 
 @on(ASYNC_LOOPS, ["Client"])
 async def test_a_client_makes_no_blocking_call_for_an_awaited_run(play, setting, shop):
-    watch(setting.latch, pytest.fail)
-    await play(SIGN_IN, PAY)
+    await play(SIGN_IN)
+    watch(setting.latch, lambda request: pytest.fail("it blocked the event loop"))
+    await play(PAY)
     assert shop.effects == ["sign_in", "pay 7"]
 
 

@@ -182,3 +182,10 @@ async def test_arguments_that_a_remote_server_rejects_use_up_nothing(loop, latch
     ]
     await agents.run("c", Script(call("close")))
     assert history(latch) == [f"close {outcome}"]
+
+
+@on_each_loop
+async def test_too_many_refusals_let_the_turn_finish(loop, latch, shop):
+    with pytest.raises(TooManyRefusals):
+        await play(loop, latch, shop.tools, [call("close")] * 9)
+    assert history(latch) == ["close succeeded"]
