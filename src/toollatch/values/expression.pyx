@@ -22,8 +22,8 @@ from toollatch.values.errors import ExpressionError
 cdef enum:  # nanoseconds
     REQUEST_COST = 200_000_000
     DIAGNOSING_COST = 50_000_000  # once a request has spent this, errors are no longer traced
-    ESTIMATING_COST = 8000  # for each term
-    COMPILING_COST = 20_000  # for each term
+    ESTIMATING_COST = 4000  # for each term
+    COMPILING_COST = 50_000  # for each term
     READING_COST = 10  # for each unit of weight, into the library or back to the caller
 
 cdef enum:
@@ -132,17 +132,16 @@ cdef class Expression:
 def probe(Expression expression, Bindings scope, bint for_false, term):
     """Runs the expression again, to see whether `term` is ever false, or ever an error."""
     cdef Run run = Run.__new__(Run)
-    if scope.request_budget().spent > DIAGNOSING_COST:
+    run.began, run.overhead = monotonic_ns(), COMPILING_COST * expression.terms
+    if scope.request_budget().spent + run.overhead > DIAGNOSING_COST:
         return False
-    program = expression.probes.get((term, for_false))
-    if program is None:
-        run.began = monotonic_ns()
-        run.overhead = COMPILING_COST * expression.terms
+    if (term, for_false) not in expression.probes:
+        watched = diagnosis.watching(expression.rewriting.term, term, for_false)
         try:
-            watched = diagnosis.watching(expression.rewriting.term, term, for_false)
-            program = expression.probes[term, for_false] = expression.compile_program(watched)
+            expression.probes[term, for_false] = expression.compile_program(watched)
         except ExpressionError:  # with the probe it is nested too deeply
-            return False
+            expression.probes[term, for_false] = expression.program
+    program = expression.probes[term, for_false]
     run.probing = True
     run.start(expression, scope, program, 2)
     return run.marked

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
@@ -46,9 +47,12 @@ def parse(source: str, kept: Mapping[str, bool], variables: frozenset[str]) -> T
 def program(term: Term) -> Any:
     """Gives the function that runs a rewritten tree."""
     try:
-        return _runner().deserialize(wire.encode(term)).eval
+        run = _runner().deserialize(wire.encode(term)).eval
     except (RuntimeError, DecodeError):
         raise ExpressionError(_TOO_DEEP) from None
+    with suppress(RuntimeError):  # the first run plans the program, which threads must not race for
+        run()
+    return run
 
 
 def check_patterns(root: Term) -> None:

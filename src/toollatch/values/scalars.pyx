@@ -4,10 +4,9 @@ It accepts all that pydantic's lax mode does, with the same result, except that 
 never rounded and that there is no infinity or NaN.
 """
 
-from libc.math cimport isfinite
+from libc.math cimport fabs, floor, isfinite
 
 import re
-from decimal import Decimal
 
 cdef Py_ssize_t MAX_DIGITS = 4300  # where Python and pydantic stop too
 cdef dict BOOLEANS = {
@@ -16,7 +15,7 @@ cdef dict BOOLEANS = {
 }
 # pydantic drops leading zeros before it looks for a minus sign, so that "0-7" is -7.
 cdef object match_number = re.compile(
-    r"(?:\+?0++(?=-))?([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)"
+    r"(?:\+?0++(?=-))?([+-]?(?=\.?[0-9])[0-9]*+)(\.[0-9]*+)?([eE][+-]?[0-9]++)?"
 ).fullmatch
 
 
@@ -57,15 +56,13 @@ cdef object read_number(str text, bint whole):
     found = match_number(text.replace("_", ""))
     if found is None:
         return None
-    text = found[1]
-    if text.lstrip("+-").isdigit():
-        return int(text)
-    cdef double number = float(text)
-    if not isfinite(number):
-        return None
+    signed, fraction, exponent = found.groups("")
+    if not exponent and (not fraction or whole and not fraction.strip(".0")):
+        return int(signed + "0" * (not signed.strip("+-")))
+    cdef double number = float(signed + fraction + exponent)
     if not whole:
-        return number
-    if number == 0:  # its exponent may be past what Decimal takes
-        return None if text.lower().partition("e")[0].strip("+-.0") else 0
-    exact = Decimal(text)
-    return int(exact) if exact == exact.to_integral_value() else None
+        return number if isfinite(number) else None
+    # With few digits, a double tells exactly whether it is whole.
+    if len(signed) + len(fraction) <= 15 and 1 <= fabs(number) < 1e15 and floor(number) == number:
+        return <long long>number
+    return None

@@ -24,6 +24,7 @@ cdef tuple CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies", "$
 cdef enum:
     MAX_PATTERN_KEY = 128  # characters; a longer key stays as it is
     MAX_PATTERNS = 16
+    MAX_SHAPES = 64  # to choose among, unless a tag tells them apart
     LOOKS = 256  # at values, to choose a container's shape
     # Defaults must not turn small arguments into huge ones.
     DEFAULTS_FOR_A_CALL = 4096
@@ -82,8 +83,10 @@ cdef class Node:
             tag = (<dict>container).get(self.tag)
             if type(tag) is str:
                 return self.tagged.get(tag)
+        if len(shapes) > MAX_SHAPES:
+            return None
         for shape in shapes:
-            trial = Trial(max(4, LOOKS // len(shapes)), 0)
+            trial = Trial(LOOKS // len(shapes), 0)
             score = fit_shape(<Shape>shape, container, &trial)
             if score != MISFIT and score + 2 * trial.matched > best_score:
                 best, best_score = <Shape>shape, score + 2 * trial.matched
@@ -277,7 +280,7 @@ cdef int fit(Node node, object value, Trial* trial) except -1:
         return EXACT if converted is value else CONVERTS
     cdef int matched = trial.matched, most = matched
     for shape in node.objects if kind == OBJECT else node.arrays:
-        if trial.looks <= 0:
+        if trial.looks <= 0 or (kind == OBJECT and len(<dict>value) > LOOKS):
             best = max(best, CONVERTS)
             break
         trial.matched = matched
@@ -405,6 +408,8 @@ cdef class Compiler:
             if None not in tagged and len(tagged) == len(constants):
                 node.tag, node.tagged = name, tagged
                 break
+        if max(len(node.arrays), 0 if node.tagged else len(node.objects)) > MAX_SHAPES:
+            self.too_complex = True
         return 0
 
     cdef list listed_values(self, list parts):

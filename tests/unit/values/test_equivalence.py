@@ -1,15 +1,17 @@
 """The short cuts change no meaning: paths read without the library, and values read in part."""
 
 import json
+from functools import cache
 from random import Random
 
+import pytest
 from cel_expr_python import cel
-from cel_expr_python.ext import ext_bindings, ext_lists, ext_optional, ext_strings
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.properties import seeded
-from tests.unit.values.scopes import outcome_of
+from tests.unit.values.scopes import outcome_of, value_of
 from toollatch.values import ExpressionError
 from toollatch.values.schema import Schema
 
@@ -84,15 +86,18 @@ def random_value(random, depth):
     return random.choice([parts[: random.randrange(4)], dict(zip("abc", parts, strict=True))])
 
 
+@cache
+def unchanged_library():
+    extensions = [ext_bindings.ExtBindings(), ext_lists.ExtLists(), ext_math.ExtMath()]
+    extensions += [ext_optional.ExtOptional(), ext_strings.ExtStrings()]
+    return cel.NewEnv(variables={"context": cel.Type.DYN}, extensions=extensions)
+
+
 def test_rewriting_changes_no_answer():
-    extensions = [ext_bindings.ExtBindings(), ext_lists.ExtLists(), ext_optional.ExtOptional()]
-    library = cel.NewEnv(
-        variables={"context": cel.Type.DYN}, extensions=[*extensions, ext_strings.ExtStrings()]
-    )
     random, answered = Random(0), 0
     for _ in range(600):
         source = random_source(random, 3, ("context.a", "context.b"))
-        unchanged = library.compile(source)
+        unchanged = unchanged_library().compile(source)
         for _ in range(6):
             context = {name: random_value(random, 3) for name in "ab"}
             try:
@@ -106,3 +111,29 @@ def test_rewriting_changes_no_answer():
             assert found == expected, (source, context)
             answered += not failed
     assert answered > 800
+
+
+EVERY_FUNCTION = """
+    [1 + 2 - 3 * 4 / 5 % 6, -(1 + 1), !true, 1 < 2 || 1 <= 2 && 1 > 2, 1 >= 2, 1 != 2, 1 in [1]]
+    [int('1'), uint(1), double(1), string(1), bool('true'), string(bytes('a')), dyn(1), size('a')]
+    [type(1) == int, 'a'.contains('a'), 'a'.startsWith('a'), 'a'.endsWith('a'), matches('a', 'a')]
+    [[1].all(x, x > 0), [1].exists(x, x > 0), [1].exists_one(x, x > 0), [1].map(x, x > 0, x)]
+    cel.bind(t, timestamp(0), [t.getFullYear(), t.getMonth(), t.getDate(), t.getDayOfMonth()])
+    cel.bind(t, timestamp(0), [t.getDayOfWeek(), t.getDayOfYear(), t.getMilliseconds('UTC')])
+    cel.bind(d, duration('1h'), [d.getHours(), d.getMinutes(), d.getSeconds()])
+    ['ab'.charAt(1), 'ab'.indexOf('b'), 'ab'.lastIndexOf('b', 1), 'A'.lowerAscii(), ' a'.trim()]
+    ['a'.upperAscii(), 'ab'.replace('a', 'c', 1), 'a,b'.split(',', 1), 'ab'.substring(0, 1)]
+    [['a'].join(), ['a'].join(','), '%d'.format([1]), strings.quote('a'), 'ab'.reverse()]
+    [[1, 1].distinct(), [[1]].flatten(1), lists.range(2), [1].slice(0, 1), [2, 1].sort()]
+    [[1, 2].sortBy(x, -x), [1].first().value(), [1].last().hasValue(), [1, 2].reverse()]
+    [math.least(1, 2), math.greatest([1, 2]), math.abs(-1), math.sign(2), math.sqrt(2)]
+    [math.floor(1.5) > 0.0, math.round(1.5) > 0.0, math.trunc(1.5) > 0.0, math.ceil(0.5)]
+    [math.isFinite(1.0), math.isNaN(1.0), math.bitAnd(1, 3), math.bitShiftLeft(1, 2)]
+    [optional.of(1).or(optional.none()).orValue(2), optional.ofNonZeroValue(0).hasValue()]
+    [optional.of(1).optFlatMap(x, optional.of(x)).value(), [?optional.none()], {?1: [][?0]}.size()]
+"""
+
+
+@pytest.mark.parametrize("source", EVERY_FUNCTION.strip().splitlines())
+def test_every_function_is_priced_and_runs(source):
+    assert value_of(source) == unchanged_library().compile(source).eval().plain_value()

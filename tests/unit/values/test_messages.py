@@ -182,8 +182,14 @@ def test_the_manuals_recipes_hold():
     table = manual.partition("|---|---|\n| One of")[2].partition("\n\n")[0]
     recipes = re.findall(r"`([^`]+)`", table.replace("\\|", "|"))
     arguments = {
-        "currency": "EUR", "to": "Ada@Example.com", "id": "#W1234567", "old": [1], "new": [2],
-        "price": 2.5, "quantity": 3, "discount": 1,
+        "currency": "EUR",
+        "to": "Ada@Example.com",
+        "id": "#W1234567",
+        "old": [1],
+        "new": [2],
+        "price": 2.5,
+        "quantity": 3,
+        "discount": 1,
         "lines": [{"quantity": 1, "gift": True, "price": 0.1}],
     }
     order = {"status": "pending", "delivered_at": "2023-11-01T00:00:00Z"}

@@ -45,7 +45,7 @@ def test_spellings_of_an_integer(spelling):
         (INTEGER, "1_000", 1000),
         (INTEGER, "-007", -7),
         (INTEGER, "0-7", -7),
-        (INTEGER, "0e" + "9" * 30, 0),
+        (INTEGER, "-.0", 0),
         (INTEGER, True, 1),
         (INTEGER, "9007199254740993.0", 2**53 + 1),
         (INTEGER, "9" * 30, 10**30 - 1),
