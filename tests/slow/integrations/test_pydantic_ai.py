@@ -24,7 +24,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import AbstractCapability, NativeTool
 from pydantic_ai.conversation import Conversation
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from tests.slow.integrations.loops.pydantic_loop import scripted
 from tests.slow.integrations.shop import BankDown, Script, call, history
@@ -180,11 +180,23 @@ async def test_a_call_is_approved_before_it_is_handed_out(latch, shop, way):
     assert (deferred.tool_name, history(latch)) == ("refund", ["refund unknown"])
 
 
-async def test_an_external_call_that_never_left_uses_up_nothing(latch, shop):
-    model = scripted(Script([CLOSE, call("final_result", response=1)]))
+async def test_text_before_an_external_call_in_a_stream(latch, shop):
+    async def stream(messages, info):
+        yield "Sure."
+        yield {1: DeltaToolCall("pay", "{}"), 2: DeltaToolCall("close", "{}")}
+
+    closing = agent(latch, Script(), **deferring("external", shop))
+    with closing.override(model=FunctionModel(stream_function=stream)):
+        first, second = [await output_of(closing, streamed=True) for _ in range(2)]
+    assert ([call.tool_name for call in first.calls], second) == (["close"], "Sure.")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_an_external_call_that_never_left_uses_up_nothing(latch, shop, streamed):
+    model = scripted(Script([call("final_result", response=1), CLOSE]))
     options = {"capabilities": [LatchCapability(latch)], **deferring("external", shop)}
     closing = Agent(model, output_type=[int, DeferredToolRequests], **options)
-    assert await output_of(closing, streamed=False) == 1
+    assert await output_of(closing, streamed) == 1
     assert history(latch) == ["close failed"]
 
 

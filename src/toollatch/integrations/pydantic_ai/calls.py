@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_ai import ApprovalRequired, ModelResponse, RunContext, ToolReturn, ToolsetTool
+from pydantic_ai import (
+    AgentRunResult,
+    ApprovalRequired,
+    DeferredToolRequests,
+    ModelResponse,
+    RunContext,
+    ToolReturn,
+    ToolReturnPart,
+    ToolsetTool,
+)
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
 from toollatch.integrations.arguments import (
@@ -59,6 +68,18 @@ def approval_id(ctx: RunContext[Any]) -> str:
     """Providers repeat call ids, so it also has the time of the response with the call."""
     response = next((m for m in reversed(ctx.messages) if isinstance(m, ModelResponse)), None)
     return f"{ctx.tool_call_id} {response.timestamp.timestamp() if response else ctx.run_id}"
+
+
+def skipped_calls(result: AgentRunResult[Any]) -> set[str]:
+    """The ids of the last turn's calls that were neither answered nor handed out."""
+    if isinstance(result.output, DeferredToolRequests):
+        return set()
+    answered = {
+        part.tool_call_id
+        for part in result.all_messages()[-1].parts
+        if isinstance(part, ToolReturnPart) and part.outcome != "skipped"
+    }
+    return {call.tool_call_id for call in result.response.tool_calls} - answered
 
 
 def returned_value(result: Any) -> object:

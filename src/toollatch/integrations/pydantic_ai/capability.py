@@ -13,11 +13,11 @@ from pydantic_ai import (
     DeferredToolRequests,
     DeferredToolResults,
     ModelRetry,
+    PartEndEvent,
     RunContext,
     ToolCallPart,
     ToolDefinition,
     ToolFailed,
-    ToolReturnPart,
     UserError,
 )
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
@@ -54,6 +54,7 @@ class LatchCapability(AbstractCapability[Any]):
         self._adapter = AdapterContext(latch, **options)
         self._executions: dict[tuple[str | None, str | None], _Execution] = {}
         self._deferred = Recent[list[tuple[ToolCallPart, str]]](_RUNS_KEPT)  # with each one's run
+        self._streams_external = Recent[bool](_RUNS_KEPT)  # by step
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -125,8 +126,15 @@ class LatchCapability(AbstractCapability[Any]):
     # Output functions
 
     async def wrap_output_process(
-        self, ctx: RunContext[Any], *, output: Any, handler: _Handler, **_: Any
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any, handler: _Handler
     ) -> Any:
+        is_text = output_context.tool_def is None and not ctx.partial_output
+        if (
+            is_text
+            and output_context.allows_deferred_tools
+            and self._streams_external.get(_step(ctx))
+        ):
+            return DeferredToolRequests()  # which the framework fills, as each call is admitted
         return await self._execute(ctx, _Execution(), handler, output)
 
     async def before_output_process(
@@ -176,6 +184,22 @@ class LatchCapability(AbstractCapability[Any]):
                     deferred.deferral = pause
             raise
 
+    @property
+    def has_on_event(self) -> bool:
+        return False  # True would make every run stream
+
+    def listens_to(self, event: Any) -> bool:
+        return isinstance(event, PartEndEvent) and isinstance(event.part, ToolCallPart)
+
+    async def on_event(self, ctx: RunContext[Any], *, event: Any) -> None:
+        """`run_stream` takes text for the answer, unless an external call comes after it."""
+        part = event.part
+        skips_calls = ctx.agent is not None and ctx.agent.end_strategy == "early"
+        if skips_calls or not offers.is_external(ctx, part.tool_name):
+            return
+        if await self._chat(ctx).admit(part.tool_name, part.args, approved=True, dry_run=True):
+            self._streams_external.add(_step(ctx), True)
+
     async def handle_deferred_tool_calls(
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults | None:
@@ -198,10 +222,9 @@ class LatchCapability(AbstractCapability[Any]):
         """Gives back the deferred calls that never left, since the same turn had the answer."""
         if deferred := self._deferred.get(str(ctx.run_id)):
             self._deferred.discard(str(ctx.run_id))
-            runs = {call.tool_call_id: run for call, run in deferred}
-            for part in result.all_messages()[-1].parts:
-                skipped = isinstance(part, ToolReturnPart) and part.outcome == "skipped"
-                if skipped and (run := runs.get(getattr(part, "tool_call_id", ""))):
+            skipped = calls.skipped_calls(result)
+            for call, run in deferred:
+                if run and call.tool_call_id in skipped:
                     await self._chat(ctx).record(run, Outcome.FAILED)
         return result
 
@@ -273,6 +296,10 @@ def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
     if attempt.needs_approval and not ctx.tool_call_approved:
         return ApprovalRequired()
     return ToolFailed(attempt.refusal(ctx.run_id))
+
+
+def _step(ctx: RunContext[Any]) -> str:
+    return f"{ctx.run_id} {ctx.run_step}"
 
 
 def _is_same(call: ToolCallPart, other: ToolCallPart) -> bool:
