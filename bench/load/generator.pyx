@@ -11,6 +11,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
+from toollatch.codec.sockets cimport POLLIN, POLLOUT, poll, pollfd
 from toollatch.codec.wire cimport Span, span_of
 
 from bench.load.histogram cimport Histogram
@@ -24,19 +25,6 @@ from bench.load.script import (
     Result,
     WrongAnswer,
 )
-
-
-cdef extern from "<poll.h>":
-    enum:
-        POLLIN
-        POLLOUT
-
-    struct pollfd:
-        int fd
-        short events
-        short revents
-
-    int poll(pollfd* watched, unsigned long count, int milliseconds)
 
 cdef uint64_t SECOND = 1_000_000_000
 cdef uint64_t MILLISECOND = 1_000_000

@@ -9,14 +9,10 @@ from libc.errno cimport EAGAIN, EINTR, errno
 from libc.stdlib cimport calloc, free
 from libc.string cimport memmove
 
+from toollatch.codec.sockets cimport recv, send
 from toollatch.core.buffer cimport extend
 
 from bench.load.script import LoadError
-
-
-cdef extern from "<sys/socket.h>":
-    ssize_t recv(int fd, void* data, size_t size, int flags)
-    ssize_t send(int fd, const void* data, size_t size, int flags)
 
 cdef size_t READ_SIZE = 256 << 10
 

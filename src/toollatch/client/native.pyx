@@ -9,6 +9,7 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport close as close_socket
 
 from toollatch.client.session cimport ClientSession, ClientStream
+from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
 from toollatch.codec.wire cimport Span
 from toollatch.core.buffer cimport Buffer, append
 
@@ -16,27 +17,6 @@ import os
 import queue
 
 from toollatch.client.failure import CallFailed, Status
-
-
-cdef extern from "<sys/socket.h>" nogil:
-    """
-    #ifndef MSG_NOSIGNAL
-    #define MSG_NOSIGNAL 0
-    #endif
-    """
-    const int MSG_NOSIGNAL
-    ssize_t recv(int fd, void* data, size_t size, int flags)
-    ssize_t send(int fd, const void* data, size_t size, int flags)
-
-cdef extern from "<poll.h>" nogil:
-    const short POLLIN, POLLOUT
-
-    struct pollfd:
-        int fd
-        short events
-        short revents
-
-    int poll(pollfd* watched, unsigned long count, int milliseconds)
 
 cdef enum:
     READ_BYTES = 64 << 10

@@ -23,8 +23,10 @@ def background_loop():
 
 class Awaited:
     def __init__(self, target, loop):
-        self._target = target
-        self._loop = loop
+        vars(self).update(_target=target, _loop=loop)
+
+    def __setattr__(self, name, value):
+        setattr(self._target, name, value)
 
     def __getattr__(self, name):
         value = getattr(self._target, name)

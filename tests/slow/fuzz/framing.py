@@ -105,6 +105,9 @@ class Script:
         assert not self.closing and not self.paused
         self.output += data
 
+    def get_extra_info(self, name):
+        return None
+
     def is_closing(self):
         return self.closing
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,6 +13,7 @@ import uvloop
 
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch import AsyncClient, Client, LatchError, NotFound, Unavailable
+from toollatch.client.native import Link, Multiplexer
 
 CALLS = int(os.environ.get("LEAK_CALLS", 30_000)) // 10
 LOOPS = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
@@ -96,6 +98,19 @@ def test_a_client_that_is_dropped_closes_its_connection(start_server, run):
         await asyncio.to_thread(eventually, lambda: server.stats()["connections"] == 1)
 
     run(main())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sockets that keep each write apart")
+async def test_a_lone_call_goes_at_once_and_the_rest_of_a_turn_share_a_write(server):
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    multiplexer = Multiplexer(Link(ours), asyncio.get_running_loop())
+    with theirs:
+        for _ in range(20):
+            multiplexer.call(b"/t/Echo", b"a request", PATIENCE)
+        assert theirs.recv(1 << 16, socket.MSG_DONTWAIT).count(b"a request") == 1
+        await asyncio.sleep(0)
+        assert theirs.recv(1 << 16, socket.MSG_DONTWAIT).count(b"a request") == 19
+    await multiplexer.closed
 
 
 def test_nothing_leaks(server):

@@ -7,6 +7,7 @@ from cpython.bytearray cimport PyByteArray_AS_STRING
 from libc.stdint cimport int64_t, uint8_t
 from posix.time cimport clock_gettime, timespec
 
+from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
 from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.transport.lane.budget cimport Account, Budget
 from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
@@ -72,7 +73,7 @@ cdef class Connection:
     cdef Shared shared
     cdef object loop
     cdef object transport
-    cdef object write
+    cdef int fd  # the transport's, or -1
     cdef Account account
     cdef ServerSession session  # None before the connection is made, and once it has ended
     cdef object timer  # for deadlines while the session lasts, then for closing
@@ -88,7 +89,8 @@ cdef class Connection:
 
     def connection_made(self, transport):
         self.transport = transport
-        self.write = transport.write
+        sock = transport.get_extra_info("socket")
+        self.fd = -1 if sock is None else sock.fileno()
         self.account = self.shared.budget.open(self.shed)
         self.session = ServerSession(self.shared.router, self.account, self.shared.outbox)
         self.flush()
@@ -124,7 +126,7 @@ cdef class Connection:
 
     def connection_lost(self, error):
         self.end_session()
-        self.transport = self.write = None
+        self.transport = None
 
     def go_away(self):
         """Closes once the calls that have begun are answered."""
@@ -261,20 +263,29 @@ cdef class Connection:
         return 0
 
     cdef int flush(self) except -1:
-        cdef bytes frames
+        cdef size_t size
         while not self.paused:
             if self.transport.is_closing():  # `connection_lost` is on its way
                 return self.end_session()
-            frames = self.session.output()
-            if frames:
-                self.write(frames)
-            if len(frames) < WRITE_BYTES:
+            size = self.session.output()
+            if size:
+                self.write(self.shared.outbox.data, size)
+            if size < WRITE_BYTES:
                 break
         if self.session.finished():
             self.hang_up()
         elif self.session.calls and self.timer is None:
             self.timer = self.loop.call_later(DEADLINE_CHECK_SECONDS, self.check_deadlines)
         return self.shared.budget.enforce()
+
+    cdef int write(self, const uint8_t* data, size_t size) except -1:
+        """The transport would copy the bytes and send them later, so it gets only the rest."""
+        cdef ssize_t sent = 0
+        if self.fd >= 0 and not self.transport.get_write_buffer_size():
+            sent = max(send(self.fd, data, size, MSG_NOSIGNAL), 0)
+        if <size_t>sent < size:
+            self.transport.write(data[sent:size])
+        return 0
 
     cdef int hang_up(self) except -1:
         """Closing while the client still sends would reset the socket, and lose the last reply."""

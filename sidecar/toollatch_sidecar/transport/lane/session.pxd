@@ -30,7 +30,7 @@ cdef class ServerSession:
     cdef int32_t last_stream_id  # the last that may become a call
 
     cdef bint receive(self, const uint8_t* data, size_t size, int64_t now) except -1
-    cdef bytes output(self)
+    cdef size_t output(self) except? 0
     cdef int reply(self, Stream call, bytes message) except -1
     cdef int fail(self, Stream call, error) except -1
     cdef int go_away(self) except -1

@@ -75,8 +75,8 @@ cdef class ServerSession:
         self.now = now
         return h2.session_mem_recv(self.session, data, size) >= 0
 
-    cdef bytes output(self):
-        """Gives the frames that may be sent now, up to about WRITE_BYTES of them."""
+    cdef size_t output(self) except? 0:
+        """Puts up to about WRITE_BYTES of frames in the outbox, and gives their size."""
         cdef const uint8_t* frame = NULL
         cdef ssize_t size
         self.outbox.used = 0
@@ -85,7 +85,7 @@ cdef class ServerSession:
             if size == 0:
                 break
             memcpy(self.outbox.extend(size), frame, size)
-        return self.outbox.data[:self.outbox.used]
+        return self.outbox.used
 
     cdef int reply(self, Stream call, bytes message) except -1:
         cdef h2.data_provider body
