@@ -3,49 +3,62 @@
 `Latch` does so in your process; `Client` and `AsyncClient` ask a sidecar. All have one interface.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from toollatch.api.conversation import AsyncConversation, Conversation
-from toollatch.api.guard import AsyncGuard, Guard, Refused
-from toollatch.api.interface import Registration
-from toollatch.api.latch import Latch
-from toollatch.client.tls import TLS
-from toollatch.core.answers import Recorded, Run, Verdict
-from toollatch.core.call import Call
-from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.listing import Listing
-from toollatch.core.requests import Admit, Query, Record
-from toollatch.errors import (
-    DataLoss,
-    FailedPrecondition,
-    Internal,
-    InvalidArgument,
-    LatchError,
-    NotFound,
-    PermissionDenied,
-    ResourceExhausted,
-    Unauthenticated,
-    Unavailable,
-)
-from toollatch.rules import Rules
-
+TYPE_CHECKING = False  # `typing` alone takes longer to import than a hook may
 if TYPE_CHECKING:
+    from toollatch.api.conversation import AsyncConversation, Conversation
+    from toollatch.api.guard import AsyncGuard, Guard, Refused
+    from toollatch.api.interface import Registration
+    from toollatch.api.latch import Latch
     from toollatch.client.aio import AsyncClient
     from toollatch.client.blocking import Client
+    from toollatch.client.tls import TLS
+    from toollatch.core.answers import Recorded, Run, Verdict
+    from toollatch.core.call import Call
+    from toollatch.core.kinds import Outcome, Reason
+    from toollatch.core.listing import Listing
+    from toollatch.core.requests import Admit, Query, Record
+    from toollatch.errors import (
+        DataLoss,
+        FailedPrecondition,
+        Internal,
+        InvalidArgument,
+        LatchError,
+        NotFound,
+        PermissionDenied,
+        ResourceExhausted,
+        Unauthenticated,
+        Unavailable,
+    )
     from toollatch.manifest import ManifestError
+    from toollatch.rules import Rules
 else:
-    # These bring in grpc or the manifest reader, so they load when they are first named.
-    _LAZY = {
-        "AsyncClient": "toollatch.client.aio",
-        "Client": "toollatch.client.blocking",
-        "ManifestError": "toollatch.manifest",
+    # Each name loads when it is first used, so that a short program pays only for what it needs.
+    _MODULES = {
+        "api.conversation": "AsyncConversation Conversation",
+        "api.guard": "AsyncGuard Guard Refused",
+        "api.interface": "Registration",
+        "api.latch": "Latch",
+        "client.aio": "AsyncClient",
+        "client.blocking": "Client",
+        "client.tls": "TLS",
+        "core.answers": "Recorded Run Verdict",
+        "core.call": "Call",
+        "core.kinds": "Outcome Reason",
+        "core.listing": "Listing",
+        "core.requests": "Admit Query Record",
+        "manifest": "ManifestError",
+        "rules": "Rules",
     }
 
-    def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+    def __getattr__(name):
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name]), name)
+        homes = (module for module, names in _MODULES.items() if name in names.split())
+        module = __import__(f"{__name__}.{next(homes, 'errors')}", fromlist=[name])
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

@@ -250,9 +250,9 @@ class AsyncConversation(
         return function(await answer)
 
     @overload
-    async def filter(
+    async def filter(  # type: ignore[overload-overlap]
         self, tools: Mapping[str, _T], *, context: JsonObject = None
-    ) -> dict[str, _T]: ...  # type: ignore[overload-overlap]
+    ) -> dict[str, _T]: ...
     @overload
     async def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]: ...
     async def filter(self, tools: Any, *, context: JsonObject = None) -> Any:

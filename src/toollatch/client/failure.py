@@ -1,10 +1,8 @@
 """How either transport says that one attempt at a call got no reply."""
 
-from enum import IntEnum
 
-
-class Status(IntEnum):
-    """The gRPC status codes that a client itself gives, or acts on."""
+class Status:
+    """The gRPC status codes that a client itself gives, or acts on. `enum` is slow to import."""
 
     CANCELLED = 1
     UNKNOWN = 2

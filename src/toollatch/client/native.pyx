@@ -10,11 +10,11 @@ from posix.unistd cimport close as close_socket
 
 from toollatch.client.session cimport ClientSession, ClientStream
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
-from toollatch.codec.wire cimport Span
+from toollatch.codec.span cimport Span
 from toollatch.core.buffer cimport Buffer, append
 
 import os
-import queue
+from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
 
 from toollatch.client.failure import CallFailed, Status
 
@@ -198,7 +198,7 @@ cdef class Pool:
         """`connect` takes a timeout, and gives a `Link`."""
         self.connect = connect
         self.idle = []
-        self.permits = queue.SimpleQueue()
+        self.permits = SimpleQueue()
         for _ in range(MOST_CONNECTIONS):
             self.permits.put(None)
 
@@ -207,7 +207,7 @@ cdef class Pool:
         cdef Link link = None
         try:
             self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))
-        except queue.Empty:
+        except Empty:
             raise past_deadline() from None
         self.callers += 1
         try:

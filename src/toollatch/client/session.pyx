@@ -18,10 +18,10 @@ from toollatch.codec.framing cimport (
     length_in,
     write_prefix,
 )
-from toollatch.codec.wire cimport Span
+from toollatch.codec.span cimport Span
 from toollatch.core.buffer cimport Buffer, append, extend
 
-from urllib.parse import unquote
+import binascii
 
 from toollatch.client.failure import CallFailed, Status
 from toollatch.codec.nghttp2 import library_missing
@@ -70,7 +70,7 @@ cdef class ClientStream:
 
 cdef object failure_of(ClientStream stream):
     if stream.status > 0:
-        text = unquote(stream.details.decode(errors="replace"))
+        text = percent_decoded(stream.details)
         return CallFailed(text or f"status {stream.status}", stream.status)
     if stream.reset_code == h2.REFUSED_STREAM:
         return CallFailed("it takes no more calls on this connection", sent=False)
@@ -80,6 +80,12 @@ cdef object failure_of(ClientStream stream):
         return CallFailed(f"it reset the call, with code {stream.reset_code}", Status.INTERNAL)
     code = HTTP_STATUSES.get(stream.http_status, Status.UNKNOWN)
     return CallFailed(f"it answered HTTP {stream.http_status}, with no gRPC status", code)
+
+
+cdef str percent_decoded(bytes text):
+    """`urllib.parse` would take longer to import than all of this client."""
+    escaped = text.replace(b"=", b"=3D").replace(b"%", b"=")
+    return binascii.a2b_qp(escaped).decode(errors="replace")
 
 
 @cython.final

@@ -1,6 +1,5 @@
 """Loads libnghttp2 at run time, so that installing toollatch does not need its headers."""
 
-import functools
 import sys
 
 from posix.dlfcn cimport RTLD_NOW, dlerror, dlopen, dlsym
@@ -8,11 +7,11 @@ from posix.dlfcn cimport RTLD_NOW, dlerror, dlopen, dlsym
 LIBRARY = "libnghttp2.14.dylib" if sys.platform == "darwin" else "libnghttp2.so.14"
 
 
-@functools.cache
 def library_missing():
-    """Loads the library, once. Gives None, or why the fast lane cannot run here."""
+    """Loads the library, if need be. Gives None, or why HTTP/2 cannot be spoken natively here."""
     try:
-        _bind_all(_open(LIBRARY))
+        if strerror == NULL:  # the last to be bound
+            _bind_all(_open(LIBRARY))
     except OSError as error:
         return (
             f"cannot load libnghttp2 ({error}); "

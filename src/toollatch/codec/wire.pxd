@@ -3,6 +3,7 @@
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
+from toollatch.codec.span cimport Span
 from toollatch.core.buffer cimport Buffer, append, extend
 
 
@@ -13,10 +14,6 @@ cdef enum:  # a tag is a field's number times eight, plus one of these
     GROUP_START = 3
     GROUP_END = 4
     FIXED_32 = 5
-
-cdef struct Span:
-    const uint8_t* at
-    const uint8_t* end
 
 cdef struct Field:
     uint32_t tag

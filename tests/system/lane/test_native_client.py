@@ -41,8 +41,8 @@ def test_a_message_of_any_size_goes_both_ways(server, client, size):
 
 
 def test_an_error_keeps_its_text_and_a_large_request_can_be_refused_early(client):
-    with pytest.raises(NotFound, match=r"^100% é\nlost$"):
-        client.unary("/t/Fail", "100% é\nlost".encode())
+    with pytest.raises(NotFound, match=r"^100% é =41\nlost$"):
+        client.unary("/t/Fail", "100% é =41\nlost".encode())
     with pytest.raises(LatchError, match="no such method"):
         client.unary("/t/Unknown", bytes(16 << 20))
     assert client.unary("/t/Echo", b"next") == b"next"

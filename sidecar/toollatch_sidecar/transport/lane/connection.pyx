@@ -1,6 +1,7 @@
 """One client's connection: runs its calls as fast as it takes the replies, and no faster."""
 
 import asyncio
+import socket
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING
@@ -80,6 +81,7 @@ cdef class Connection:
     cdef size_t working_calls  # cancelled ones too: their work goes on
     cdef size_t working_bytes
     cdef size_t stuck_bytes  # in the transport, while it has paused us
+    cdef bint is_unix
     cdef bint paused
     cdef bint turn_booked
 
@@ -91,6 +93,7 @@ cdef class Connection:
         self.transport = transport
         sock = transport.get_extra_info("socket")
         self.fd = -1 if sock is None else sock.fileno()
+        self.is_unix = sock is not None and sock.family == socket.AF_UNIX
         self.account = self.shared.budget.open(self.shed)
         self.session = ServerSession(self.shared.router, self.account, self.shared.outbox)
         self.flush()
@@ -290,7 +293,9 @@ cdef class Connection:
     cdef int hang_up(self) except -1:
         """Closing while the client still sends would reset the socket, and lose the last reply."""
         self.end_session()
-        if not self.transport.is_closing():
+        if self.is_unix:  # there the client can still read what was sent
+            self.transport.close()
+        elif not self.transport.is_closing():
             self.transport.write_eof()
             self.transport.resume_reading()
             self.timer = self.loop.call_later(LINGER_SECONDS, self.transport.close)
