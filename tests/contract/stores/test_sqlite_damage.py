@@ -236,6 +236,21 @@ def test_no_write_is_answered_into_a_file_that_is_gone(path, mishap):
         SqliteStore(path)
 
 
+def test_a_log_that_is_damaged_in_use_does_not_move_the_mark_back(path):
+    with closing(SqliteStore(path)) as store:
+        for name in "abc":
+            store.commit([change(name, b"facts")], True)
+        for suffix, offset in [("-wal", 2 * FRAME), ("-shm", 0)]:  # so that SQLite reads it again
+            with beside(path, suffix).open("r+b") as damaged:
+                damaged.seek(offset)
+                damaged.write(b"damage" * 20)
+        store._in_doubt = True
+        with pytest.raises(DataLoss, match="-wal is damaged"):
+            store.commit([change("d", b"facts")], True)
+    with pytest.raises(DataLoss):
+        SqliteStore(path)
+
+
 def test_a_file_that_is_removed_in_use_is_rescued(path, tmp_path):
     with closing(SqliteStore(path)) as store:
         store.commit([change("before", b"facts")], True)

@@ -155,7 +155,7 @@ def test_a_restore_that_is_killed_leaves_one_or_the_other_or_an_error(backed_up,
             found.append(facts_in(path))
         except DataLoss:
             found.append(None)
-            upkeep.restore(backup, path)
+            assert upkeep.restore(backup, path).lost_until == 5000
             assert facts_in(path) == b"old"
         if found[-1] != b"oldnew":
             assert facts_in(min(path.parent.glob("*.replaced-*"))) == b"oldnew"

@@ -110,7 +110,7 @@ def install(paths: Paths, mark: Mark) -> Path | None:
         sync_path(new_mark)
         give_to_owner(paths, new_mark, paths.draft, paths.lock)
         move(new_mark, paths.mark)
-    for path in (paths.wal, paths.shm):
+    for path in (paths.wal, paths.shm, paths.journal):
         path.unlink(missing_ok=True)
     sync_path(paths.state.parent)
     move(paths.draft, paths.state)

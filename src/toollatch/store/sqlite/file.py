@@ -73,6 +73,7 @@ class StateFile:
                 self.unusable = f"was moved, removed or overwritten while in use: {self._rescue()}"
                 self.check_usable()
             self.contents = Contents.load(self.database)
+            inspection.check_complete(self.paths, self.contents, self.marker.mark)
             if not self.marker.must_reopen:
                 self.marker.confirm(self.contents.log, True)  # answers may rest on that write
                 return

@@ -21,6 +21,7 @@ class Paths:
         self.state = Path(os.path.realpath(path))
         self.wal = Path(f"{self.state}-wal")
         self.shm = Path(f"{self.state}-shm")
+        self.journal = Path(f"{self.state}-journal")  # only while a copy gets a write-ahead log
         self.mark = Path(f"{self.state}-mark")
         self.lock = Path(f"{self.state}-lock")
         self.draft = Path(f"{self.state}-draft")  # of a file that is to take the state's place

@@ -61,8 +61,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
                 for subject in format1.subjects(database) if version == 1 else ():
                     new.add(*subject)
             inventory = _audit_file(paths.draft, progress)
-        lost_until = _last_write(paths)
-        return Replacement(inventory, draft.install(paths, new.mark), lost_until)
+        return _replace(paths, new, inventory)
 
 
 def salvage(
@@ -74,9 +73,7 @@ def salvage(
     with paths.explaining_errors(), locks.owning(paths), draft.scratch_file(paths.draft):
         with draft.writing(paths.draft) as new:
             rescue(paths, new, accept_loss, progress)
-        inventory = _audit_file(paths.draft, ignore_progress)
-        lost_until = _last_write(paths)
-        return Replacement(inventory, draft.install(paths, new.mark), lost_until)
+        return _replace(paths, new, _audit_file(paths.draft, ignore_progress))
 
 
 @contextmanager
@@ -111,6 +108,13 @@ def _audit_file(path: Path, progress: Progress) -> Inventory:
 def _check_exists(paths: Paths) -> None:
     if not size_of(paths.state):
         raise NotFound(f"there is no state file at {paths.state}, or it is empty")
+
+
+def _replace(paths: Paths, new: draft.Draft, inventory: Inventory) -> Replacement:
+    lost_until = _last_write(paths)
+    # The old time stays in the mark, for a second try should this one be killed.
+    mark = new.mark._replace(time=max(new.mark.time, lost_until or 0))
+    return Replacement(inventory, draft.install(paths, mark), lost_until)
 
 
 def _last_write(paths: Paths) -> int | None:
