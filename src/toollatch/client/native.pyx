@@ -21,7 +21,7 @@ from toollatch.client.failure import CallFailed, Status
 cdef enum:
     READ_BYTES = 64 << 10
     MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn
-    MOST_MISSES = 4
+    MOST_MISSES = 4  # of `spin`, in a row; then it is tried on one wait in RETRY_EVERY
     RETRY_EVERY = 64
 
 cdef double SPIN_SECONDS = 250e-6  # enough for a commit to a local SSD

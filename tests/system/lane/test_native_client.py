@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -86,6 +87,27 @@ def test_a_call_past_its_deadline_leaves_the_others_alone(start_server, run):
             return await client.unary("/t/Echo", b"next")
 
     assert run(main()) == b"next"
+
+
+@LOOPS
+def test_calls_fail_when_the_server_dies_with_their_requests_unread(start_server, run, caplog):
+    server = start_server()
+
+    async def main():
+        async with AsyncClient(address_of(server), timeout=PATIENCE) as client:
+            await client.health()
+            server.process.send_signal(signal.SIGSTOP)
+            calls = asyncio.gather(
+                *(client.unary("/t/Hold", bytes(size)) for size in (1, 1 << 20)),
+                return_exceptions=True,
+            )
+            asyncio.get_running_loop().call_later(0.05, server.process.kill)
+            return await calls
+
+    for error in run(main()):
+        assert isinstance(error, Unavailable)
+        assert "deadline" not in str(error)
+    assert not caplog.text
 
 
 @LOOPS
