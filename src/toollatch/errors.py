@@ -1,12 +1,10 @@
 """Errors, each with the gRPC status code that carries it. A refusal is a verdict, not an error."""
 
-from typing import ClassVar
-
 
 class LatchError(Exception):
     """A request was not answered. It is never a yes."""
 
-    code: ClassVar[int] = 2
+    code = 2
 
 
 class InvalidArgument(LatchError, ValueError):

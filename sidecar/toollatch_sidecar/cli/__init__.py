@@ -10,8 +10,9 @@ from toollatch_sidecar.cli.exits import reporting_errors
 
 COMMANDS = (
     *("serve", "health"),
+    *("backup", "verify", "restore", "salvage"),
     *("check", "test", "replay", "graph", "schema"),
-    *("register", "describe", "query", "admit", "record", "history", "reset", "delete"),
+    *("register", "describe", "query", "admit", "record", "history", "fork", "reset", "delete"),
 )
 
 
