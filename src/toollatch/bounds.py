@@ -12,9 +12,15 @@ MAX_HISTORY_PAGE: Final = 1000
 
 MAX_ARGUMENTS: Final = 1024  # top-level keys
 MAX_NESTING: Final = 128
+MAX_VALUES: Final = 250_000  # keys and values, in one call's arguments and in a request's
 
 MAX_CONTEXT_BYTES: Final = 64 << 10
 MAX_RESULT_BYTES: Final = 1 << 20
+MAX_KEPT_BYTES: Final = 1 << 20  # what one `keep` or `keepResult` stores for one run
+MAX_KEPT_ITEMS: Final = 10_000  # in the list that `each` gives
+MAX_SHOWN_BYTES: Final = 1 << 10  # of one argument
+MAX_REFUSALS: Final = 1000  # on record for one conversation
+MAX_REFUSALS_IN_A_ROW: Final = 20  # on record between one run and the next
 MAX_NOTE_BYTES: Final = 2 << 10  # an operator's note
 
 DEFAULT_PORT: Final = 50051

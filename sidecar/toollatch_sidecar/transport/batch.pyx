@@ -67,8 +67,8 @@ cdef class Operation(Request):
         if type(self.request) is Admit:
             verdicts = len((<Admit>self.request).calls)
         if verdicts:
-            names = conversation.fold.policy.longest_names
-            results.full |= verdicts * (VERDICT_BYTES + names) > room
+            details = conversation.fold.policy.verdict_bytes(verdicts)
+            results.full |= verdicts * VERDICT_BYTES + details > room
         if not results.full:
             answer = self.request.apply(conversation, arguments)
             self.start = results.written.length

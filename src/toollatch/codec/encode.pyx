@@ -117,7 +117,7 @@ cdef class EncodedNames:
 
     def __cinit__(self, Policy policy):
         self.entries = Buffer()
-        self.starts = <uint32_t*>zeroed(len(policy.gates) + 1, sizeof(uint32_t))
+        self.starts = <uint32_t*>zeroed(len(policy.tools) + 1, sizeof(uint32_t))
         for index, name in enumerate(policy.by_name, 1):
             write_text(self.entries, tag.LISTING_AVAILABLE, name)
             self.starts[index] = self.entries.length

@@ -23,7 +23,7 @@ cdef class Buffer:
     cdef bytes take(self)
 
 
-cdef inline void prefetch(const void* start, size_t size) noexcept:
+cdef inline void fetch_bytes(const void* start, size_t size) noexcept:
     """Starts to bring these bytes into the processor's cache. They need not exist."""
     cdef size_t line = <size_t>start & ~<size_t>63
     while line < <size_t>start + size:

@@ -2,37 +2,37 @@
 
 Each top-level argument becomes XXH3-64 of its name and XXH3-128 of its value's canonical form,
 seeded by the conversation. The canonical form is part of the stored format.
+
+A call is fingerprinted as it was written, and again in each other form that its tool may receive
+it in. So what is equal as written stays equal, whatever becomes of the schema.
 """
 
 cimport cython
+from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
-from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_FromDouble
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.math cimport floor
-from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+from libc.math cimport fabs, floor, frexp, ldexp
+from libc.stdint cimport UINT16_MAX, int64_t
+from libc.stdio cimport snprintf
+from libc.string cimport memcpy, memset
 
 from toollatch.core.buffer cimport append, extend
+from toollatch.core.parsing cimport parse
 
-import msgspec
 import xxhash
 
 from toollatch import bounds
+from toollatch.core.parsing import TOO_DEEP, BadArguments
 
-cdef object decode_json = msgspec.json.Decoder().decode
 cdef object xxh3_64 = xxhash.xxh3_64_intdigest
 cdef object xxh3_128 = xxhash.xxh3_128_digest
 
 cdef int MAX_NESTING = bounds.MAX_NESTING
-cdef int MAX_ARGUMENTS = bounds.MAX_ARGUMENTS
-cdef str TOO_DEEP = f"they are nested more than {MAX_NESTING} deep"
 
 # The same few names come with every call, and looking one up is cheaper than hashing it.
 cdef dict name_hashes = {}
-
-
-class BadArguments(Exception):
-    """Its text says why, and holds nothing of the arguments."""
 
 
 cdef uint64_t hash_text(str text) except? 0:
@@ -52,30 +52,32 @@ cdef uint64_t hash_name(str name) except? 0:
 
 @cython.final
 cdef class Arguments:
-    """Reads one call's arguments after another into the same memory."""
+    """Reads one call's arguments after another. `found` points into its own reused buffer."""
 
     def __init__(self, seed=0):
         self.seed = seed
         self.items = Buffer()
         self.canonical = Buffer()
 
-    cpdef str read(self, str text):
+    cpdef str read(self, str text, Schema schema=None, str validated=""):
         """Fingerprints the JSON text. Gives None, or why it is not a valid object."""
         cdef str problem = None
         self.items.clear()
         self.canonical.clear()
+        self.found.bad = self.found.several = False
+        self.validated = None
         try:
-            self.add_all(text)
+            self.add_forms(text, schema, validated)
         except BadArguments as bad:
             problem = str(bad)
             self.items.clear()
             self.canonical.clear()
+            self.written = self.validated = None
+            self.found.bad, self.found.several = True, False
             write_text(self.canonical, c"!", text)
             self.add(0)
         self.found.items = <Argument*>self.items.data
         self.found.count = self.items.length // sizeof(Argument)
-        self.found.bad = problem is not None
-        self.found.several = False
         return problem
 
     def fingerprints(self):
@@ -85,10 +87,57 @@ cdef class Arguments:
             for i in range(self.found.count)
         ])
 
-    cdef int add_all(self, str text) except -1:
-        for name, value in parse(text).items():
+    cdef Key key_of(self, dict values) except *:
+        """One fingerprint of a whole object."""
+        cdef Key key
+        self.canonical.clear()
+        write_value(self.canonical, values, 0)
+        cdef bytes digest = xxh3_128(self.canonical, self.seed)
+        memcpy(&key, <const char*>digest, sizeof(Key))
+        return key
+
+    cdef int add_forms(self, str text, Schema schema, str validated) except -1:
+        cdef dict values = parse(text)
+        self.written = values
+        for name, value in values.items():
             write_value(self.canonical, value, 2)
             self.add(hash_name(name))
+        if schema is not None and (converted := schema.convert(values)) is not values:
+            self.add_form(converted, values)
+        if validated and validated != text:
+            values = self.validated = parse(validated)
+            self.add_form(values if schema is None else schema.convert(values), {})
+        return 0
+
+    cdef int add_form(self, dict values, dict written) except -1:
+        """Adds a form, unless it is there. What it shares with `written` is not hashed again."""
+        cdef uint32_t before = self.items.length // sizeof(Argument), twin = 0
+        cdef Py_ssize_t cursor = 0
+        cdef PyObject* written_name = NULL
+        cdef PyObject* written_value = NULL
+        cdef Argument* argument
+        if before + 1 + len(values) > UINT16_MAX:
+            raise BadArguments("their schema gives them too many defaults")
+        memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
+        for name, value in values.items():
+            if name in written:  # converting keeps the order, so its twin is not far ahead
+                while PyDict_Next(written, &cursor, &written_name, &written_value):
+                    twin += 1
+                    if <str>written_name == name:
+                        break
+            if written_value == <PyObject*>value and <str>written_name == name:
+                argument = <Argument*>extend(self.items, sizeof(Argument))
+                argument[0] = (<Argument*>self.items.data)[twin - 1]
+            else:
+                write_value(self.canonical, value, 2)
+                self.add(hash_name(name))
+
+        argument = <Argument*>self.items.data
+        cdef Key key = whole_key(ArgumentList(argument + before + 1, len(values), False, False))
+        if has_form(ArgumentList(argument, before, False, self.found.several), key):
+            self.items.length = before * sizeof(Argument)
+        else:
+            self.found.several = True
         return 0
 
     cdef int add(self, uint64_t name) except -1:
@@ -99,26 +148,6 @@ cdef class Arguments:
         memcpy(&argument.value, <const char*>digest, sizeof(Key))
         self.canonical.clear()
         return 0
-
-
-cdef dict parse(str text):
-    try:
-        value = decode_json(text)
-    except RecursionError:
-        raise BadArguments(TOO_DEEP) from None
-    except msgspec.ValidationError:
-        raise BadArguments("a number in them is too large") from None
-    except msgspec.DecodeError:
-        if text.strip():
-            raise BadArguments("they are not valid JSON") from None
-        value = None
-    if value is None:
-        return {}
-    if type(value) is not dict:
-        raise BadArguments("they are not a JSON object")
-    if len(<dict>value) > MAX_ARGUMENTS:
-        raise BadArguments(f"they have more than {MAX_ARGUMENTS} keys")
-    return <dict>value
 
 
 cdef int write_value(Buffer out, object value, int depth) except -1:
@@ -171,8 +200,25 @@ cdef int write_integer(Buffer out, object integer) except -1:
 
 
 cdef int write_float(Buffer out, double number) except -1:
+    """A whole one is written as the integer that it equals: 3.0 is 3, and -0.0 is 0."""
     cdef int64_t bits
-    if floor(number) == number:  # 3.0 is 3, and -0.0 is 0
-        return write_integer(out, PyLong_FromDouble(number))
-    memcpy(&bits, &number, 8)
-    return write_head(out, c"d", bits)
+    if floor(number) != number:
+        memcpy(&bits, &number, 8)
+        return write_head(out, c"d", bits)
+    if -9223372036854775808.0 <= number < 9223372036854775808.0:
+        return write_head(out, c"i", <int64_t>number)
+
+    # The text that `hex` would give, without making an integer of up to 1,024 bits.
+    cdef char[24] leading
+    cdef int exponent
+    frexp(number, &exponent)
+    cdef int zeroes = (exponent - 53) // 4
+    cdef unsigned long long digits = <unsigned long long>ldexp(fabs(number), -4 * zeroes)
+    cdef const char* form = b"0x%llx"
+    if number < 0:
+        form = b"-0x%llx"
+    cdef int length = snprintf(leading, sizeof(leading), form, digits)
+    write_head(out, c"I", length + zeroes)
+    append(out, leading, length)
+    memset(extend(out, zeroes), c"0", zeroes)
+    return 0

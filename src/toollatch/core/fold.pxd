@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from toollatch.core.count cimport Count
 from toollatch.core.index cimport Index
 from toollatch.core.listing cimport LiveListing
 from toollatch.core.policy cimport CompiledTool
@@ -21,23 +22,28 @@ cdef class Fold(Index):
     cdef int64_t fresh_until  # when the clock alone may next change a bit
     cdef uint32_t unleased  # no run before this one can outlive its lease
     cdef LiveListing listing  # None once a bit has changed
+    cdef dict counts_by_id  # those of the conversation's own limits; None until they are needed
 
-    cdef CompiledTool gate_of(self, const Run* run)
+    cdef tuple tools_of(self, uint32_t number)
+    cdef int64_t lease_of(self, tuple tools) noexcept
     cdef int rebuild(self) except -1
-    cdef int started(self, CompiledTool gate, uint32_t number) except -1
-    cdef int ended(self, CompiledTool gate, uint32_t number, bint late) except -1
-    cdef int touch(self, CompiledTool gate, bint succeeded) except -1
+    cdef int started(self, tuple tools, uint32_t number) except -1
+    cdef int ended(self, tuple tools, uint32_t number, bint late) except -1
+    cdef int touch(self, CompiledTool tool, bint succeeded) except -1
     cdef void touch_all(self, const uint64_t* tools) noexcept
     cdef void was_reset(self) noexcept
 
+    cdef Count count(self, str id)
+    cdef int add_to_counts(self, uint32_t number, bint ending) except -1
+
     cdef int refresh(self) except -1
-    cdef int refresh_tool(self, CompiledTool gate) except -1
-    cdef bint at_limit(self, CompiledTool gate) except -1
+    cdef int refresh_tool(self, CompiledTool tool) except -1
+    cdef bint at_limit(self, CompiledTool tool) except -1
     cdef bint watch(self, const Run* run, int64_t duration) noexcept
 
-    cdef bint allows_name(self, uint32_t tool) noexcept
+    cdef bint allows_name(self, uint32_t index) noexcept
     cdef LiveListing list_tools(self)
     cdef bytes visible(self)
-    cdef bint unfinished(self, CompiledTool gate) noexcept
+    cdef bint unfinished(self, CompiledTool tool) noexcept
     cdef size_t footprint(self) noexcept
     cdef void fetch_arrays(self) noexcept

@@ -9,11 +9,12 @@ from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport INT64_MAX, UINT32_MAX
 
 from toollatch.core.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
-from toollatch.core.buffer cimport prefetch, zeroed
+from toollatch.core.buffer cimport fetch_bytes, zeroed
+from toollatch.core.facts cimport FAILED, PENDING, SUCCEEDED
 from toollatch.core.listing cimport shared_listing
-from toollatch.core.policy cimport Policy, View, terms_hold
-from toollatch.core.table cimport Bucket, Queue
-from toollatch.core.timeline cimport FAILED, PENDING, SUCCEEDED, Timeline
+from toollatch.core.policy cimport Policy, View, hide, terms_hold
+from toollatch.core.table cimport Bucket, Effects, Queue
+from toollatch.core.timeline cimport Timeline
 
 cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
 
@@ -21,6 +22,8 @@ cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
 @cython.final
 @cython.no_gc
 cdef class Fold(Index):
+    """Owned by one conversation. It owns its bitsets and its counts."""
+
     def __cinit__(self, Policy policy, Timeline timeline):
         self.policy = policy
         self.timeline = timeline
@@ -36,8 +39,21 @@ cdef class Fold(Index):
     def __dealloc__(self):
         PyMem_RawFree(self.granting)
 
-    cdef CompiledTool gate_of(self, const Run* run):
-        return <CompiledTool>self.policy.by_name.get(<object>run.tool)
+    cdef tuple tools_of(self, uint32_t number):
+        """Those that a run is filed under: the groups of its time, and those that cover it now."""
+        cdef tuple tools = self.policy.coverage_of(<str>self.timeline.runs[number].tool).certain
+        if self.policy.groups and (captured := self.timeline.captured(number)) is not None:
+            for name in captured.groups:
+                if (group := self.policy.by_name.get(name)) is not None and group not in tools:
+                    tools += (group,)
+        return tools
+
+    cdef int64_t lease_of(self, tuple tools) noexcept:
+        """0 for none."""
+        for tool in tools:
+            if not (<CompiledTool>tool).leased:
+                return 0
+        return self.policy.lease
 
     cdef int rebuild(self) except -1:
         """Starts every run, then ends each in the order in which they ended."""
@@ -47,36 +63,44 @@ cdef class Fold(Index):
         cdef uint32_t number, place
         try:
             for number in range(self.timeline.run_count):
-                self.started(self.gate_of(&runs[number]), number)
+                self.started(self.tools_of(number), number)
                 if runs[number].state != PENDING:
                     ending[runs[number].ended] = number + 1
             for place in range(places):
                 if ending[place]:
                     number = ending[place] - 1
-                    self.ended(self.gate_of(&runs[number]), number, False)
+                    self.ended(self.tools_of(number), number, False)
         finally:
             PyMem_RawFree(ending)
         return 0
 
-    cdef int started(self, CompiledTool gate, uint32_t number) except -1:
-        self.add_pending(gate, number)
-        return self.touch(gate, False)
+    cdef int started(self, tuple tools, uint32_t number) except -1:
+        self.add_request(number)
+        for tool in tools:
+            self.add_pending(<CompiledTool>tool, number)
+            self.touch(<CompiledTool>tool, False)
+        return 0 if self.counts_by_id is None else self.add_to_counts(number, False)
 
-    cdef int ended(self, CompiledTool gate, uint32_t number, bint late) except -1:
-        cdef int state = self.timeline.runs[number].state
-        self.add_outcome(gate, number, late)
-        if late and state == FAILED and gate is not None:
-            set_bit(self.miscounted, gate.index)
-        return self.touch(gate, state == SUCCEEDED)
+    cdef int ended(self, tuple tools, uint32_t number, bint late) except -1:
+        cdef CompiledTool tool
+        cdef int state
+        self.end_request(number)
+        for tool in tools:
+            state = self.state(tool, &self.timeline.runs[number])
+            self.add_outcome(tool, number, late)
+            if late and state == FAILED:
+                set_bit(self.miscounted, tool.index)
+            self.touch(tool, state == SUCCEEDED)
+        return 0 if self.counts_by_id is None else self.add_to_counts(number, True)
 
-    cdef int touch(self, CompiledTool gate, bint succeeded) except -1:
+    cdef int touch(self, CompiledTool tool, bint succeeded) except -1:
         """Marks what a change to one of this tool's runs may have changed."""
         cdef uint32_t other
-        if gate is None or not gate.views:
+        if not tool.views:
             return 0
         self.any_dirty = True
-        set_bit(self.dirty, gate.index)
-        for other in gate.affects:
+        set_bit(self.dirty, tool.index)
+        for other in tool.affects:
             set_bit(self.dirty, other)
             if succeeded:
                 set_bit(self.miscounted, other)
@@ -95,6 +119,38 @@ cdef class Fold(Index):
         self.touch_all(self.granting)
         self.touch_all(self.blocking)
         self.touch_all(self.spent)
+        self.counts_by_id = None
+
+    cdef Count count(self, str id):
+        """One of the conversation's own counts. It is empty, and not kept, until a run takes."""
+        cdef uint32_t number
+        if self.counts_by_id is None:
+            self.counts_by_id = {}
+            if self.timeline.notebook is not None:
+                for number in self.timeline.notebook.captured:
+                    self.add_to_counts(number, self.timeline.runs[number].state != PENDING)
+        return self.counts_by_id.get(id) or Count.__new__(Count)
+
+    cdef int add_to_counts(self, uint32_t number, bint ending) except -1:
+        cdef const Run* run = &self.timeline.runs[number]
+        cdef int64_t lease
+        cdef Count count
+        captured = self.timeline.captured(number)
+        for take in () if captured is None else captured.takes:
+            if take.shared or (limit := self.policy.limits_by_id.get(take.count[:16])) is None:
+                continue
+            if self.timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
+                continue
+            if any([self.timeline.was_reset(run, owner) for owner in (take.owner, limit.owner)]):
+                continue
+            if (count := self.counts_by_id.get(take.count)) is None:
+                count = self.counts_by_id[take.count] = Count.__new__(Count)
+            if ending:
+                count.end(number, take.amount, self.timeline.outcome(number, take.owner), run.time)
+            else:
+                lease = self.lease_of(self.tools_of(number))
+                count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
+        return 0
 
     cdef int refresh(self) except -1:
         """Brings the bitsets up to the timeline's last fact and its clock."""
@@ -105,44 +161,44 @@ cdef class Fold(Index):
         if self.any_dirty:
             for word in range(self.policy.words):
                 while self.dirty[word]:
-                    self.refresh_tool(self.policy.gates[word * 64 + lowest_bit(self.dirty[word])])
+                    self.refresh_tool(self.policy.tools[word * 64 + lowest_bit(self.dirty[word])])
                     self.dirty[word] &= self.dirty[word] - 1
             self.any_dirty = False
         return 0
 
-    cdef int refresh_tool(self, CompiledTool gate) except -1:
+    cdef int refresh_tool(self, CompiledTool tool) except -1:
         cdef bint changed = False, holds
         cdef Bucket* bucket
-        if gate.granting is not None:
-            bucket = self.bucket_of_all(gate.granting)
-            holds = self.watch(self.holder(gate.granting, bucket), gate.valid_for)
-            changed |= assign_bit(self.granting, gate.index, holds)
-        if gate.blocking is not None:
-            bucket = self.bucket_of_all(gate.blocking)
-            holds = self.watch(self.holder(gate.blocking, bucket), gate.valid_for)
+        if tool.granting is not None:
+            bucket = self.bucket_of_all(tool.granting)
+            holds = self.watch(self.holder(tool.granting, bucket), tool.valid_for)
+            changed |= assign_bit(self.granting, tool.index, holds)
+        if tool.blocking is not None:
+            bucket = self.bucket_of_all(tool.blocking)
+            holds = self.watch(self.holder(tool.blocking, bucket), tool.valid_for)
             holds = holds or bucket != NULL and bucket.pending > 0
-            changed |= assign_bit(self.blocking, gate.index, holds)
-        if gate.counting is not None:
-            changed |= assign_bit(self.spent, gate.index, self.at_limit(gate))
+            changed |= assign_bit(self.blocking, tool.index, holds)
+        if tool.counting is not None:
+            changed |= assign_bit(self.spent, tool.index, self.at_limit(tool))
         if changed:
             self.listing = None
         return 0
 
-    cdef bint at_limit(self, CompiledTool gate) except -1:
+    cdef bint at_limit(self, CompiledTool tool) except -1:
         """Time and resets take runs off the front of the queue, so its length is their count."""
-        cdef Bucket* bucket = self.bucket_of_all(gate.counting)
+        cdef Bucket* bucket = self.bucket_of_all(tool.counting)
         if bucket == NULL:
             return False
-        self.watch(self.holder(gate.counting, bucket), gate.rerun_window)
-        if bucket.pending >= gate.limit:
+        self.watch(self.holder(tool.counting, bucket), tool.rerun_window)
+        if bucket.pending >= tool.limit:
             return True
-        cdef uint32_t room = gate.limit - bucket.pending
+        cdef uint32_t room = tool.limit - bucket.pending
         cdef const Queue* ended = &bucket.has.queue
-        if ended.length >= room and has_bit(self.miscounted, gate.index):
-            if ended.length > room and self.holder(gate.counting, bucket, room) != NULL:
+        if ended.length >= room and has_bit(self.miscounted, tool.index):
+            if ended.length > room and self.holder(tool.counting, bucket, room) != NULL:
                 return True
-            self.holder(gate.counting, bucket, UINT32_MAX)  # drops every run that is gone
-            assign_bit(self.miscounted, gate.index, False)
+            self.holder(tool.counting, bucket, UINT32_MAX)  # drops every run that is gone
+            assign_bit(self.miscounted, tool.index, False)
         return ended.length >= room
 
     cdef bint watch(self, const Run* run, int64_t duration) noexcept:
@@ -151,11 +207,11 @@ cdef class Fold(Index):
             self.fresh_until = min(self.fresh_until, run.time + duration)
         return run != NULL
 
-    cdef bint allows_name(self, uint32_t tool) noexcept:
+    cdef bint allows_name(self, uint32_t index) noexcept:
         """Whether the rules that look at no arguments allow the tool. Refresh first."""
-        if has_bit(self.spent, tool):
+        if has_bit(self.spent, index):
             return False
-        return terms_hold(self.policy, tool, self.granting, self.blocking)
+        return terms_hold(self.policy, index, self.granting, self.blocking)
 
     cdef LiveListing list_tools(self):
         cdef tuple unfinished = ()
@@ -163,7 +219,9 @@ cdef class Fold(Index):
         if self.listing is None or not self.listing.shared:
             if self.policy.required:
                 unfinished = tuple([
-                    (<CompiledTool>gate).name for gate in self.policy.required if self.unfinished(gate)
+                    (<CompiledTool>tool).name
+                    for tool in self.policy.required
+                    if self.unfinished(tool)
                 ])
             self.listing = shared_listing(self.policy, self.visible(), unfinished)
         return self.listing
@@ -173,7 +231,7 @@ cdef class Fold(Index):
         cdef bytes bitset = PyBytes_FromStringAndSize(NULL, policy.words * sizeof(uint64_t))
         cdef uint64_t* visible = <uint64_t*>PyBytes_AS_STRING(bitset)
         cdef uint64_t untested
-        cdef uint32_t word, tool
+        cdef uint32_t word, index
         for word in range(policy.words):
             visible[word] = policy.listable[word]
             if policy.shadow:
@@ -181,26 +239,34 @@ cdef class Fold(Index):
             visible[word] &= ~self.spent[word]
             untested = visible[word] & policy.conditional[word]
             while untested:
-                tool = word * 64 + lowest_bit(untested)
+                index = word * 64 + lowest_bit(untested)
                 untested &= untested - 1
-                if not terms_hold(policy, tool, self.granting, self.blocking):
-                    visible[word] ^= mask_of(tool)
+                if not terms_hold(policy, index, self.granting, self.blocking):
+                    visible[word] ^= mask_of(index)
+        for group in () if policy.shadow else policy.groups:
+            if not self.allows_name((<CompiledTool>group).index):
+                hide(group, visible, policy.words)
         return bitset
 
-    cdef bint unfinished(self, CompiledTool gate) noexcept:
+    cdef bint unfinished(self, CompiledTool tool) noexcept:
         cdef View view
         cdef Bucket* runs
-        if has_bit(self.granting, gate.index):
+        if has_bit(self.granting, tool.index):
             return False
-        for view in gate.required_after:
+        for view in tool.required_after:
             runs = self.bucket_of_all(view)
-            if runs != NULL and (runs.pending or self.has_effect_after(runs, 0)):
+            if runs != NULL and (runs.pending or has_effect(&runs.has.effects)):
                 return True
-        return not gate.required_after
+        return not tool.required_after
 
     cdef size_t footprint(self) noexcept:
         return OBJECT_BYTES + 6 * self.policy.words * sizeof(uint64_t) + self.table_bytes()
 
     cdef void fetch_arrays(self) noexcept:
-        prefetch(self.granting, 64)
+        fetch_bytes(self.granting, 64)
         self.fetch_table()
+
+
+cdef inline bint has_effect(const Effects* effects) noexcept:
+    """Whether a run has ended, and has not failed."""
+    return effects.last_success_end or effects.unknown

@@ -1,7 +1,6 @@
-from toollatch.core.fingerprint cimport ArgumentList
-from toollatch.core.fold cimport Fold
-from toollatch.core.policy cimport CompiledTool
+from toollatch.core.attempt cimport Attempt
 
 
-cdef object refusal(Fold fold, str tool, object reason, str message, tuple tools=*)
-cdef object judge(Fold fold, CompiledTool gate, const ArgumentList* arguments)
+cdef object judge(Attempt attempt)
+cdef object judge_all_but_repeats(Attempt attempt)
+cdef object judge_approval(Attempt attempt, bint approved)

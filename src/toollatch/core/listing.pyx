@@ -71,9 +71,9 @@ cdef class LiveListing(Listing):
             return ()
         return tuple([name for name in self.policy.by_name if name not in self])
 
-    def __contains__(self, tool):
-        cdef CompiledTool gate = <CompiledTool>self.policy.by_name.get(tool)
-        return self.unlisted_allowed if gate is None else has_bit(words_of(self), gate.index)
+    def __contains__(self, name):
+        cdef CompiledTool tool = <CompiledTool>self.policy.by_name.get(name)
+        return self.unlisted_allowed if tool is None else has_bit(words_of(self), tool.index)
 
 
 cdef LiveListing shared_listing(Policy policy, bytes visible, tuple unfinished):
@@ -112,7 +112,7 @@ cdef tuple names_in(Policy policy, const uint64_t* words):
     for word in range(policy.words):
         left = words[word]
         while left:
-            name = (<CompiledTool>policy.gates[word * 64 + lowest_bit(left)]).name
+            name = (<CompiledTool>policy.tools[word * 64 + lowest_bit(left)]).name
             Py_INCREF(name)
             PyTuple_SET_ITEM(names, count, name)
             count += 1

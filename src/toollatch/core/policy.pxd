@@ -1,8 +1,11 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from toollatch.core.bits cimport mask_of
 from toollatch.core.buffer cimport Buffer
+from toollatch.core.count cimport SharedCounts
 from toollatch.core.projection cimport Projection
+from toollatch.values.schema cimport Schema
 
 
 cdef enum Purpose:  # what a view's buckets keep
@@ -43,12 +46,15 @@ cdef class Link:
     cdef tuple same  # the names of both, in pairs
 
 
+cdef class Coverage
+
+
 @cython.final
-@cython.no_gc
 cdef class CompiledTool:
     cdef str name
     cdef uint32_t index
-    cdef bint event, needs_approval, leased
+    cdef bint callable  # it is neither an event nor a group
+    cdef bint event, is_group, needs_approval, leased, once
     cdef bint keyed  # it has a rule that looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
     cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
@@ -61,19 +67,45 @@ cdef class CompiledTool:
     cdef View granting, blocking, counting, by_parameters
     cdef list affects  # the indexes of the tools that its runs undo or allow again
 
+    cdef object rules  # as they were written
+    cdef object values  # its `ValueRules`, or None
+    cdef object when  # a group's expression, or None
+    cdef Coverage coverage
+    cdef Schema schema
+    cdef bint schema_read
+    cdef uint64_t* members  # of a group: the tools that it hides with itself
+
+
+@cython.final
+cdef class Coverage:
+    cdef tuple certain  # the tool, if it is listed, and its groups that have no `when`
+    cdef tuple possible  # the same with its other groups too, in the manifest's order
+    cdef bint reads_values  # one of them has a rule on values, or a `when`
+
 
 @cython.final
 cdef class Policy:
     cdef readonly object rules
     cdef readonly str revision
-    cdef list gates
+    cdef list tools  # events and groups too
     cdef dict by_name
     cdef list views
-    cdef list required  # the gates that are required before finishing
+    cdef list required  # the tools that are required before finishing
     cdef bint shadow, unlisted_allowed
     cdef bint open  # either of those: tools that it does not name may run
     cdef int64_t lease
     cdef size_t longest_names  # bytes in the most tool names that one verdict can list
+    cdef uint64_t revision_number
+
+    cdef list groups
+    cdef dict unlisted  # name -> its coverage
+    cdef list hiding  # the tools and groups with a condition or a limit that can hide them
+    cdef bint reads_values, keeps_results
+    cdef readonly list limits
+    cdef dict limits_by_id
+    cdef bint shares_counts
+    cdef str toolset
+    cdef SharedCounts counts
 
     cdef uint32_t words  # in a bitset of its tools
     cdef uint64_t* listable
@@ -86,8 +118,21 @@ cdef class Policy:
     cdef size_t listing_bytes  # the most that one of those can hold
     cdef object attachment  # for an interface: what it has prepared from these rules
 
+    cdef Coverage coverage_of(self, str name)
+    cdef Schema schema_of(self, CompiledTool tool)
+    cdef size_t verdict_bytes(self, size_t verdicts) noexcept
+
 
 cdef int64_t microseconds(double seconds) except? -1
+
+
+cdef inline void hide(CompiledTool tool, uint64_t* visible, uint32_t words) noexcept:
+    """Takes a tool out of a bitset, or a group's members."""
+    cdef uint32_t word
+    visible[tool.index >> 6] &= ~mask_of(tool.index)
+    if tool.members != NULL:
+        for word in range(words):
+            visible[word] &= ~tool.members[word]
 
 
 cdef inline bint terms_hold(

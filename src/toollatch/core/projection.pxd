@@ -1,20 +1,22 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
-from toollatch.core.fingerprint cimport ArgumentList, Key
+from toollatch.core.fingerprint cimport MOST_FORMS, ArgumentList, Key
+
+
+cdef struct Keys:
+    Key[MOST_FORMS] each
+    int count
 
 
 @cython.final
 @cython.no_gc
 cdef class Projection:
     cdef tuple names
+    cdef bint all_but  # it looks at every argument but these
+    cdef bint name_only  # it looks at none
     cdef uint64_t* hashes
     cdef uint32_t count
-    cdef bint all_but  # every argument except the named ones
-    cdef bint name_only  # no argument at all
 
-    cdef Key key(self, ArgumentList arguments) noexcept
-    cdef bint all_present(self, ArgumentList arguments) noexcept
-
-
-cdef Key whole_key(ArgumentList arguments) noexcept
+    cdef void keys(self, ArgumentList arguments, Keys* keys, bint complete) noexcept
+    cdef uint32_t project(self, ArgumentList form, Key* key) noexcept

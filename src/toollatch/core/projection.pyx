@@ -1,17 +1,17 @@
-"""From a call's fingerprints to the one key that a rule compares."""
+"""From a call's fingerprints to the keys that a rule compares: one for each form."""
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree
 
 from toollatch.core.bits cimport scramble
 from toollatch.core.buffer cimport zeroed
-from toollatch.core.fingerprint cimport Argument, hash_name
+from toollatch.core.fingerprint cimport Argument, hash_name, next_form, same_key, toggle, whole_key
 
 
 @cython.final
 @cython.no_gc
 cdef class Projection:
-    """The arguments that a rule looks at.
+    """The arguments that a rule looks at. It owns `hashes`.
 
     Named arguments enter the key by their place in `names`, so that one tool's `order_id` can
     equal another's `id`. An absent one adds nothing, and so equals only another absent one.
@@ -29,43 +29,44 @@ cdef class Projection:
     def __dealloc__(self):
         PyMem_RawFree(self.hashes)
 
-    cdef Key key(self, ArgumentList arguments) noexcept:
-        cdef Key key = Key(0, 0)
+    cdef void keys(self, ArgumentList arguments, Keys* keys, bint complete) noexcept:
+        """The distinct keys. With `complete`, only of the forms that have every named argument."""
+        cdef uint32_t present, written = 0
+        cdef Key key
+        cdef int form, i
+        cdef bint renamed
+        keys.count = 0
+        for form in range(MOST_FORMS):
+            present = self.project(next_form(&arguments), &key)
+            if form == 0:
+                written = present
+            # A form that renames them all would otherwise make every call the same call.
+            renamed = present == 0 and written > 0 and not self.all_but
+            if not renamed and (present == self.count or not complete):
+                for i in range(keys.count):
+                    if same_key(keys.each[i], key):
+                        break
+                else:
+                    keys.each[keys.count] = key
+                    keys.count += 1
+            if not arguments.several:
+                break
+
+    cdef uint32_t project(self, ArgumentList form, Key* key) noexcept:
+        """Sets one form's key, and gives how many of the named arguments it has."""
         cdef const Argument* argument
-        cdef uint32_t place
-        if self.name_only:
-            return key
-        if arguments.bad:
-            return arguments.items[0].value
-        if self.all_but:
-            key = whole_key(arguments)
+        cdef uint32_t place, present = 0
+        if form.bad and not self.name_only:
+            key[0] = form.items[0].value
+            return 0
+        key[0] = whole_key(form) if self.all_but else Key(0, 0)
         for place in range(self.count):
-            argument = find(arguments, self.hashes[place])
+            argument = find(form, self.hashes[place])
             if argument != NULL:
                 # Toggling an argument by its name takes it out of the whole key again.
-                toggle(&key, argument, argument.name if self.all_but else scramble(place + 1))
-        return key
-
-    cdef bint all_present(self, ArgumentList arguments) noexcept:
-        cdef uint32_t place
-        for place in range(self.count):
-            if find(arguments, self.hashes[place]) == NULL:
-                return False
-        return True
-
-
-cdef Key whole_key(ArgumentList arguments) noexcept:
-    """Equal for the same arguments in any order."""
-    cdef Key key = Key(0, 0)
-    cdef uint32_t i
-    for i in range(arguments.count):
-        toggle(&key, &arguments.items[i], arguments.items[i].name)
-    return key
-
-
-cdef inline void toggle(Key* key, const Argument* argument, uint64_t role) noexcept:
-    key.low ^= scramble(argument.value.low + role)
-    key.high ^= scramble(argument.value.high + role)
+                toggle(key, argument, argument.name if self.all_but else scramble(place + 1))
+                present += 1
+        return present
 
 
 cdef inline const Argument* find(ArgumentList arguments, uint64_t name) noexcept:

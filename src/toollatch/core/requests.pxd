@@ -5,6 +5,7 @@ from toollatch.core.fingerprint cimport Arguments
 
 
 cpdef str toolset_name(object name)
+cpdef int check_calls(tuple calls) except -1
 
 
 cdef class Request:
@@ -14,6 +15,7 @@ cdef class Request:
     cdef bint reads_only
     cdef bint lists_only  # a Query without `explain`
     cdef bint creates  # it may start a conversation
+    cdef bint passing  # its conversation is not worth caching for it
 
     cdef int address(self, toolset, conversation) except -1
     cdef object apply(self, ConversationState conversation, Arguments arguments)

@@ -9,6 +9,7 @@ from toollatch.core.listing import Listing
 _Answer_co = TypeVar("_Answer_co", covariant=True)
 
 def toolset_name(name: str) -> str: ...
+def check_calls(calls: tuple[Call, ...]) -> int: ...
 
 class Request(Generic[_Answer_co]):
     toolset: str

@@ -2,18 +2,26 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int64_t, uint32_t
 
+from toollatch.core.admission cimport admit, attempts_of, rehearse
 from toollatch.core.call cimport Call, checked_name, checked_text, json_text, result_text
+from toollatch.core.outcomes cimport Report, record_call, record_run, shared_counts_of
+from toollatch.core.parsing cimport weight
+from toollatch.core.timeline cimport Run, Timeline
+from toollatch.core.visibility cimport query
 
 from msgspec import UNSET
 
 from toollatch import bounds
+from toollatch.core import answers
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
+cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
 cdef dict OUTCOMES = {outcome: outcome for outcome in Outcome}
 
@@ -51,7 +59,7 @@ cdef class Query(Request):
         self.reads_only = True
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        return conversation.query(self.explain)
+        return query(conversation, self.context, self.explain)
 
 
 @cython.final
@@ -71,7 +79,14 @@ cdef class Admit(Request):
         check_calls(self.calls)
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        return conversation.admit(self.calls, self.request_id, self.dry_run, arguments)
+        cdef list attempts = attempts_of(conversation, self.calls, self.context, arguments)
+        if self.dry_run:
+            return rehearse(conversation, attempts, arguments)
+        return admit(conversation, attempts, self.request_id, arguments)
+
+    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
+        attempts_of(conversation, self.calls, self.context, arguments)
+        return 0
 
 
 @cython.final
@@ -109,9 +124,19 @@ cdef class Record(Request):
         self.subject = subject
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
+        cdef Report report = Report.__new__(Report)
+        report.outcome, report.context, report.result = self.outcome, self.context, self.result
         if self.creates:
-            return conversation.record_call(self.subject, self.outcome, self.request_id, arguments)
-        return conversation.record_run(self.subject, self.outcome)
+            return record_call(conversation, self.subject, self.request_id, report, arguments)
+        report.arguments, report.validated = self.arguments, self.validated
+        return record_run(conversation, conversation.known_run(self.subject), report, arguments)
+
+    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
+        if self.creates:
+            attempts_of(conversation, (self.subject,), self.context, arguments)
+        else:
+            shared_counts_of(conversation, conversation.known_run(self.subject))
+        return 0
 
 
 @cython.final
@@ -134,7 +159,7 @@ cdef class Reset(Request):
             raise InvalidArgument(f"Reset can name at most {bounds.MAX_TOOLS} tools")
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        conversation.reset(self.tools)
+        conversation.reset(self.tools, self.by, self.note)
 
 
 @cython.final
@@ -145,7 +170,7 @@ cdef class Delete(Request):
         self.address(toolset, conversation)
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        conversation.erase()
+        conversation.delete()
 
 
 @cython.final
@@ -164,7 +189,24 @@ cdef class History(Request):
         self.reads_only = True
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        return conversation.history(self.page_token, self.page_size)
+        cdef Timeline timeline = conversation.timeline
+        cdef int64_t first = timeline.find_run(self.page_token) if self.page_token else 0
+        if first < 0:
+            raise InvalidArgument("the page token is not this conversation's: start with none")
+        cdef uint32_t end = min(first + self.page_size, timeline.run_count), number
+        cdef const Run* run
+        cdef list runs = []
+        for number in range(first, end):
+            run = &timeline.runs[number]
+            runs.append(answers.Run(
+                timeline.run_id(number),
+                <str>run.tool,
+                OUTCOMES.get(run.state),
+                (timeline.now - run.time) / 1e6,
+                timeline.was_reset(run, <str>run.tool),
+            ))
+        next_token = timeline.run_id(end) if end < timeline.run_count else ""
+        return answers.HistoryPage(tuple(runs), next_token)
 
 
 cdef inline str context_text(object context):
@@ -173,7 +215,8 @@ cdef inline str context_text(object context):
     return checked_text(json_text(context, "the context"), "the context", MAX_CONTEXT_BYTES)
 
 
-cdef int check_calls(tuple calls) except -1:
+cpdef int check_calls(tuple calls) except -1:
+    """That one request, or one batch, may hold them all."""
     cdef Py_ssize_t total = 0, length
     if len(calls) > MAX_CALLS:
         raise InvalidArgument(f"the request has {len(calls)} calls: send at most {MAX_CALLS}")
@@ -181,7 +224,14 @@ cdef int check_calls(tuple calls) except -1:
         if type(call) is not Call:
             raise InvalidArgument(f"each call must be a Call, not {type(call).__name__}")
         PyUnicode_AsUTF8AndSize((<Call>call).arguments, &length)
-        total += length
+        total += length + len((<Call>call).validated)
     if total > MAX_REQUEST_BYTES:
         raise InvalidArgument(f"the arguments have {total} bytes: send at most {MAX_REQUEST_BYTES}")
+    if total > MAX_VALUES and len(calls) > 1:
+        # Arguments that are over the limit by themselves are refused unread, with a verdict.
+        weights = [max(weight((<Call>c).arguments), weight((<Call>c).validated)) for c in calls]
+        if sum([each for each in weights if each <= MAX_VALUES]) > MAX_VALUES:
+            raise InvalidArgument(
+                f"the arguments hold over {MAX_VALUES:,} keys and values: send fewer calls at once"
+            )
     return 0

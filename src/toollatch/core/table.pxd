@@ -10,6 +10,7 @@ cdef struct Queue:
 
 cdef struct Effects:
     uint32_t last_success_start, last_success_end  # places in the timeline
+    uint32_t earlier_success_end  # the last but one
     uint32_t unknown  # a stack of the unknown runs, the last to end on top
     uint32_t parked  # a stack of the runs of other tools that those may have undone
 
@@ -27,7 +28,7 @@ cdef struct Bucket:
 cdef struct Node:
     uint32_t run
     uint32_t next
-    uint32_t view  # that a parked run goes back to
+    uint32_t home  # of a parked run: its view's number, times four, plus which of its keys
 
 
 cdef class Table:
@@ -41,7 +42,7 @@ cdef class Table:
 
     cdef int enqueue(self, Queue* queue, uint32_t run) except -1
     cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept
-    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t view) except -1
+    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t home) except -1
     cdef Node pop(self, uint32_t* stack) noexcept
 
     cdef size_t table_bytes(self) noexcept

@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint64_t
 
-from toollatch.core.buffer cimport make_room, prefetch
+from toollatch.core.buffer cimport make_room, fetch_bytes
 from toollatch.core.slots cimport add_slot, remove_slot, slot_at
 
 
@@ -58,7 +58,7 @@ cdef class Table:
         queue.length -= 1
         return link[0]
 
-    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t view) except -1:
+    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t home) except -1:
         cdef uint32_t node = self.free_node
         if node:
             self.free_node = node_at(self, node).next
@@ -66,7 +66,7 @@ cdef class Table:
             make_room(<void**>&self.nodes, &self.node_capacity, self.node_count + 1, sizeof(Node))
             self.node_count += 1
             node = self.node_count
-        node_at(self, node)[0] = Node(run, stack[0], view)
+        node_at(self, node)[0] = Node(run, stack[0], home)
         stack[0] = node
         return 0
 
@@ -83,5 +83,5 @@ cdef class Table:
 
     cdef void fetch_table(self) noexcept:
         if self.buckets.capacity <= 32:  # of a larger one, most would go unread
-            prefetch(self.buckets.entries, self.buckets.capacity * sizeof(Bucket))
-            prefetch(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(Node))
+            fetch_bytes(self.buckets.entries, self.buckets.capacity * sizeof(Bucket))
+            fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(Node))

@@ -1,37 +1,45 @@
-"""A conversation's facts, which never depend on the rules, and their stored form.
-
-Stored, a fact is a `Header`, then a tool's name in UTF-8 if it has one. A start goes on with its
-request key and its arguments. Numbers are little-endian.
-"""
+"""A conversation's facts. They say what happened, and never depend on the rules' logic."""
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
-from libc.stdint cimport UINT16_MAX
 from libc.stdlib cimport strtoull
 from libc.string cimport memcpy
 
-from toollatch.core.buffer cimport append, fit, make_room, prefetch
+from toollatch.core.buffer cimport append, fit, make_room, fetch_bytes
+from toollatch.core.facts cimport (
+    COPIED,
+    CREATED,
+    ENDED,
+    FAILED,
+    NOTE,
+    OFFSET,
+    PENDING,
+    RESET,
+    REVISION,
+    STARTED,
+    SUCCEEDED,
+    UNKNOWN,
+    Fact,
+    Header,
+    check_sound,
+    read_fact,
+    write_header,
+)
+from toollatch.core.notebook cimport EVERY_KEY
 
+import os
+from bisect import bisect_right
+from operator import itemgetter
 from sys import intern
 
-from toollatch.errors import DataLoss
+from msgspec import DecodeError
 
+from toollatch.core import notes
+from toollatch.values import ExpressionError
 
-cdef extern from *:
-    """
-    #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-    #error "toollatch's stored format needs a little-endian machine"
-    #endif
-    """
-
-cdef struct Header:
-    uint8_t kind
-    uint8_t detail  # a start's flags, or an end's state
-    uint16_t name_length
-    uint32_t number  # how many arguments a start has, or which run ends
-    int64_t time
+cdef object encode_note = notes.encode
 
 cdef enum:
     EPOCH_DIGITS = 16
@@ -42,6 +50,8 @@ cdef const char* HEX = b"0123456789abcdef"
 @cython.final
 @cython.no_gc
 cdef class Timeline:
+    """Owns its arrays, and each run's name. A pointer to a run lasts until the next `start`."""
+
     def __dealloc__(self):
         cdef uint32_t number
         for number in range(self.run_count):
@@ -54,6 +64,8 @@ cdef class Timeline:
         cdef size_t size = arguments.count * sizeof(Argument)
         if arguments.bad:
             flags |= BAD_ARGUMENTS
+        if arguments.several:
+            flags |= SEVERAL_FORMS
         make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(Run))
         make_room(
             <void**>&self.arguments,
@@ -69,6 +81,7 @@ cdef class Timeline:
         Py_INCREF(tool)
         self.runs[self.run_count] = Run(
             tool=<PyObject*>tool,
+            start_time=self.now,
             time=self.now,
             request=request,
             started=self.fact_count,
@@ -93,82 +106,155 @@ cdef class Timeline:
             run.ended = self.fact_count
             run.time = self.now
         run.state = state
+        if number == self.first_open:
+            self.open_since()  # moves on while these runs are in the processor's cache
         return late
 
     cdef int reset(self, str tool) except -1:
         """Clears the ended runs of that tool, or for "" of every tool."""
         self.add_fact(RESET, 0, 0, tool)
-        if self.resets is None:
-            self.resets = {}
-        self.resets[tool] = self.fact_count
+        self.open_notebook().resets[tool] = self.fact_count
         return 0
 
-    cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
-        cdef Header header
-        cdef Py_ssize_t length
-        cdef const char* name
+    cdef int note(self, object note) except -1:
+        return self.add_note(note, encode_note(note))
+
+    cdef int add_note(self, object note, bytes encoded) except -1:
+        self.add_fact(NOTE, 0, len(encoded), "")
         if self.unsaved is not None:
-            if self.fact_count == 0:
-                header = Header(CREATED, 0, 0, 0, <int64_t>self.epoch)
-                append(self.unsaved, &header, sizeof(header))
-            name = PyUnicode_AsUTF8AndSize(tool, &length)
-            header = Header(kind, detail, length, number, self.now)
-            append(self.unsaved, &header, sizeof(header))
-            append(self.unsaved, name, length)
+            append(self.unsaved, <const char*>encoded, len(encoded))
+        return self.open_notebook().add(
+            note, len(encoded), self.fact_count, self.now, self.run_count
+        )
+
+    cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
+        if self.unsaved is not None and self.fact_count == 0:
+            self.seed()
+            write_header(self.unsaved, Header(CREATED, 0, 0, 0, <int64_t>self.epoch), "")
+        self.restamp()
+        if self.unsaved is not None:
+            write_header(self.unsaved, Header(kind, detail, 0, number, self.now), tool)
         self.fact_count += 1
         self.written = self.now
         return 0
 
+    cdef int restamp(self) except -1:
+        cdef Stamp stamp = self.next_stamp
+        if stamp.revision != self.stamp.revision:
+            if self.run_count:
+                self.open_notebook().revisions.append((self.run_count, self.stamp.revision))
+            if self.unsaved is not None:
+                write_header(self.unsaved, Header(REVISION, 0, 0, 0, stamp.revision), "")
+        if stamp.offset != self.stamp.offset and self.unsaved is not None:
+            write_header(self.unsaved, Header(OFFSET, 0, 0, 0, stamp.offset), "")
+        self.stamp = stamp
+        return 0
+
+    cdef Notebook open_notebook(self):
+        if self.notebook is None:
+            self.notebook = Notebook.__new__(Notebook)
+        return self.notebook
+
     cdef Replayed replay(self, Reader* facts) except *:
         """Adds the next stored fact, as it was added when it happened."""
-        cdef Header header
-        cdef ArgumentList arguments
-        cdef uint64_t request
-        memcpy(&header, take(facts, sizeof(header)), sizeof(header))
-        cdef Replayed fact = Replayed(header.kind, header.number, False)
-        tool = take(facts, header.name_length)[:header.name_length].decode("utf-8", "replace")
-        if header.kind == CREATED and self.fact_count == 0:
+        cdef Fact fact
+        read_fact(facts, &fact)
+        cdef Header header = fact.header
+        cdef Replayed replayed = Replayed(header.kind, header.number, False)
+        if header.kind == CREATED:
+            check_sound(self.fact_count == 0)
             self.epoch = <uint64_t>header.time
-            return fact
+            return replayed
 
-        check(self.epoch != 0)
-        self.now = header.time
-        if header.kind == STARTED:
-            arguments.count = header.number
-            arguments.bad = header.detail & BAD_ARGUMENTS
-            check(arguments.count == 1 if arguments.bad else arguments.count <= UINT16_MAX)
-            memcpy(&request, take(facts, sizeof(request)), sizeof(request))
-            arguments.items = <const Argument*>take(facts, arguments.count * sizeof(Argument))
-            fact.run = self.start(intern(tool), arguments, request, header.detail)
-        elif header.kind == ENDED:
-            check(fact.run < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
-            check(self.runs[fact.run].state in (PENDING, UNKNOWN))
-            fact.late = self.end(fact.run, header.detail)
+        check_sound(self.epoch != 0)
+        self.next_stamp = self.stamp
+        if header.kind == REVISION:
+            self.next_stamp.revision = header.time
+        elif header.kind == OFFSET:
+            self.next_stamp.offset = header.time
         else:
-            check(header.kind == RESET)
+            self.now = header.time
+        self.restamp()
+
+        tool = fact.name[:header.name_length].decode("utf-8", "replace")
+        if header.kind == STARTED:
+            replayed.run = self.start(intern(tool), fact.arguments, fact.request, header.detail)
+        elif header.kind == ENDED:
+            check_sound(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
+            check_sound(self.runs[header.number].state in (PENDING, UNKNOWN))
+            replayed.late = self.end(header.number, header.detail)
+        elif header.kind == RESET:
             self.reset(tool)
-        return fact
+        elif header.kind == NOTE:
+            encoded = fact.note[:header.number]
+            try:
+                note = notes.decode(encoded)
+            except (DecodeError, UnicodeError):
+                check_sound(False)
+            if hasattr(note, "run"):
+                check_sound(0 <= note.run < self.run_count + (type(note) is notes.Captured))
+            self.add_note(note, encoded)
+        return replayed
 
-    cdef Mark mark(self) noexcept:
-        cdef size_t length = 0 if self.unsaved is None else self.unsaved.length
-        return Mark(self.fact_count, self.run_count, self.argument_count, length, self.written)
+    cdef int drop_last_run(self) except -1:
+        """For a dry run, whose facts were never for a store."""
+        self.run_count -= 1
+        self.first_open = min(self.first_open, self.run_count)
+        self.argument_count -= self.runs[self.run_count].argument_count
+        Py_XDECREF(self.runs[self.run_count].tool)
+        return 0
 
-    cdef void rewind(self, Mark mark) noexcept:
-        """Takes back the runs started since the mark. No other run may have changed since."""
-        while self.run_count > mark.run_count:
-            self.run_count -= 1
-            Py_XDECREF(self.runs[self.run_count].tool)
-        self.fact_count = mark.fact_count
-        self.argument_count = mark.argument_count
-        self.written = mark.written
-        if self.unsaved is not None:
-            self.unsaved.length = mark.unsaved_length
+    cdef uint64_t seed(self) except? 0:
+        while self.epoch == 0:
+            self.epoch = int.from_bytes(os.urandom(8))
+        if self.notebook is not None and self.notebook.seed:
+            return self.notebook.seed
+        return self.epoch
 
-    cdef bint was_reset(self, const Run* run) except -1:
-        if self.resets is None or run.state == PENDING:
+    cdef int64_t open_since(self) noexcept:
+        """When its oldest pending or unknown run started; 0 if it has none. Copies do not count."""
+        cdef const Run* run
+        while self.first_open < self.run_count:
+            run = &self.runs[self.first_open]
+            if run.state not in (SUCCEEDED, FAILED) and not run.flags & COPIED:
+                return max(1, run.start_time)
+            self.first_open += 1
+        return 0
+
+    cdef uint64_t revision_of(self, uint32_t number) except? 0:
+        cdef list replaced = [] if self.notebook is None else self.notebook.revisions
+        place = bisect_right(replaced, number, key=itemgetter(0))
+        return replaced[place][1] if place < len(replaced) else self.stamp.revision
+
+    cdef object captured(self, uint32_t number):
+        return None if self.notebook is None else self.notebook.captured.get(number)
+
+    cdef int outcome(self, uint32_t number, str tool) except -1:
+        """Its state as a run of that tool or group."""
+        cdef int state = self.runs[number].state
+        if state != SUCCEEDED or self.notebook is None or not self.notebook.group_outcomes:
+            return state
+        return self.notebook.group_outcomes.get((number, tool), state)
+
+    def kept(self, str name, key):
+        """For expressions: a kept value, or None."""
+        cdef dict values = None if self.notebook is None else self.notebook.kept.get(name)
+        for place in (key, EVERY_KEY) if values else ():
+            if (found := values.get(place)) is not None:
+                run, owner, entry = found
+                if self.was_reset(&self.runs[<uint32_t>run], owner):
+                    continue
+                if len(entry) == 1:
+                    raise ExpressionError(f"kept.{name} is unreadable: keeping it gave an error")
+                return entry[1]
+        return None
+
+    cdef bint was_reset(self, const Run* run, str tool) except -1:
+        """Whether it is cleared as a run of that tool, or group."""
+        if self.notebook is None or not self.notebook.resets or run.state == PENDING:
             return False
-        cdef uint32_t own = self.resets.get(<object>run.tool, 0)
-        cdef uint32_t everyone = self.resets.get("", 0)
+        cdef uint32_t own = self.notebook.resets.get(tool, 0)
+        cdef uint32_t everyone = self.notebook.resets.get("", 0)
         return run.ended < max(own, everyone)
 
     cdef str run_id(self, uint32_t number):
@@ -192,7 +278,8 @@ cdef class Timeline:
         return -1
 
     cdef size_t footprint(self) noexcept:
-        return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument)
+        cdef size_t noted = 0 if self.notebook is None else self.notebook.size
+        return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument) + noted
 
     cdef void shrink(self) noexcept:
         fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(Run))
@@ -201,9 +288,9 @@ cdef class Timeline:
     cdef void fetch_ends(self) noexcept:
         """Prefetches the last run, and where the next will go."""
         if self.run_count:
-            prefetch(&self.runs[self.run_count - 1], 2 * sizeof(Run))
+            fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(Run))
         if self.argument_count:
-            prefetch(&self.arguments[self.argument_count], 4 * sizeof(Argument))
+            fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
 
 
 cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:
@@ -214,16 +301,3 @@ cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:
         number >>= 4
         digits -= 1
     return end
-
-
-cdef const char* take(Reader* reader, size_t count) except NULL:
-    check(count <= reader.left)
-    reader.at += count
-    reader.left -= count
-    return reader.at - count
-
-
-cdef int check(bint sound) except -1:
-    if not sound:
-        raise DataLoss("the stored history is damaged, or was written by a newer toollatch")
-    return 0

@@ -10,6 +10,8 @@ from toollatch.core.kinds import Outcome
 from toollatch.text import clipped, quoted
 
 MAX_MESSAGE_BYTES: Final = 2048
+MAX_CAUSE_BYTES: Final = 512  # also of a warning
+MAX_WARNINGS: Final = 8
 _MOST_NAMED: Final = 6
 
 Same: TypeAlias = Sequence[tuple[str, str]]  # arguments that match: (this call's, the other's)
@@ -31,6 +33,7 @@ class Need(msgspec.Struct, gc=False):
     tool: str
     same: Same
     event: bool
+    covers: Sequence[str]  # if it is a group
     absent: bool = False  # the call lacks an argument in `same`
     running: bool = False
     expired: bool = False
@@ -46,19 +49,43 @@ def bad_arguments(tool: str, problem: str) -> str:
     return _refusal(tool, f"its arguments are bad: {problem}. Send them as one JSON object.")
 
 
-def run_limit(limit: int, run: Obstacle) -> str:
+def run_limit(tool: str, limit: int, run: Obstacle) -> str:
+    it = "it" if run.tool == tool else f"it counts as {quoted(run.tool)}, which"
     if limit == 1:
-        why = f"it {_happened(run)}, and may not run twice"
+        why = f"{it} {_happened(run)}, and may not run twice"
     else:
-        why = f"it has reached its limit of {limit} runs"
+        why = f"{it} has reached its limit of {limit} runs"
         if run.outcome != Outcome.SUCCEEDED:
             why += f", one of which {_happened(run)}"
-    return _refusal(run.tool, f"{why}. {_remedy(run)}")
+    return _refusal(tool, f"{why}. {_remedy(run)}")
 
 
-def same_parameters(run: Obstacle) -> str:
+def same_parameters(tool: str, run: Obstacle) -> str:
     same = _the_same(run.same) or " with the same arguments"
-    return _refusal(run.tool, f"a call{same} {_happened(run)}. {_remedy(run)}")
+    call = "a call" if run.tool == tool else f"a call that counts as {quoted(run.tool)}"
+    return _refusal(tool, f"{call}{same} {_happened(run)}. {_remedy(run)}")
+
+
+def limit_reached(tool: str, limit: str, wait: float, running: bool) -> str:
+    """`wait` is 0 unless time is known to make room; `running` says that pending runs may."""
+    remedy = "Do not try this call again."
+    if wait:
+        remedy = f"It can be tried again in {_span(wait)}."
+    elif running:
+        remedy = "Wait for the calls that are still running."
+    return _refusal(tool, f"it would pass the limit {quoted(limit)}. {remedy}")
+
+
+def condition_failed(tool: str) -> str:
+    return _refusal(tool, "it does not meet a condition of this tool. Do not repeat it unchanged.")
+
+
+def not_judged(tool: str) -> str:
+    return _refusal(
+        tool,
+        "a rule could not be checked, since a value that it needs is missing or of the wrong type. "
+        "Check the arguments, and look up first what the call refers to.",
+    )
 
 
 def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
@@ -114,7 +141,11 @@ def _remedy(run: Obstacle) -> str:
 
 def _step(need: Need) -> str:
     verb = "wait for" if need.event or need.running else "call"
-    step = f"{verb} {quoted(need.tool)}{_the_same(need.same)}"
+    step = f"{verb} {quoted(need.tool)}"
+    if need.covers and not need.running:
+        tools = _series([quoted(name) for name in need.covers], "or")
+        step = f"make a call of {tools} that counts as {quoted(need.tool)}"
+    step += _the_same(need.same)
     if need.absent:
         return f"{step} (an argument that this call leaves out)"
     if need.running:

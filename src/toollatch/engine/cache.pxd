@@ -4,6 +4,13 @@ from toollatch.engine.directory cimport Resident
 
 
 @cython.final
+cdef class Room:
+    cdef size_t used, limit
+
+    cdef int check(self) except -1
+
+
+@cython.final
 cdef class Ring:
     cdef list members
     cdef int which
@@ -18,7 +25,7 @@ cdef class Ring:
 @cython.final
 cdef class Cache:
     cdef Ring everyone, folded
-    cdef size_t used, limit
+    cdef Room room
 
     cdef int count(self, Resident resident) except -1
     cdef int forget(self, Resident resident) except -1

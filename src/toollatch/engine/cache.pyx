@@ -3,11 +3,27 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-cdef size_t OBJECT_BYTES = 400  # a conversation and its entry in the directory, without its arrays
+from toollatch.errors import ResourceExhausted
+
+cdef size_t OBJECT_BYTES = 450  # a conversation and its entry in the directory, without its arrays
 
 # A fold is quick to make again and larger than its timeline, so only the busiest keep theirs.
 cdef Py_ssize_t MOST_FOLDS = 120_000
 cdef Py_ssize_t FEWEST_FOLDS = 1024
+
+
+@cython.final
+cdef class Room:
+    """The bytes that an engine's conversations and counts take, and may take."""
+
+    cdef int check(self) except -1:
+        """For one more of either, where there is no store to keep the others."""
+        if self.used >= self.limit:
+            raise ResourceExhausted(
+                "memory is full, and forgetting a conversation could re-arm its tools: "
+                "delete finished ones, set a retention time, or raise the memory limit"
+            )
+        return 0
 
 
 @cython.final
@@ -50,10 +66,13 @@ cdef class Ring:
 
 @cython.final
 cdef class Cache:
+    """Its rings share the residents with the directory. Its engine's lock guards it."""
+
     def __init__(self, size_t limit):
         self.everyone = Ring(0)
         self.folded = Ring(1)
-        self.limit = limit
+        self.room = Room()
+        self.room.limit = limit
 
     cdef int count(self, Resident resident) except -1:
         """Notes that it was just used, and may have grown."""
@@ -69,7 +88,7 @@ cdef class Cache:
     cdef int forget(self, Resident resident) except -1:
         self.everyone.discard(resident)
         self.folded.discard(resident)
-        self.used -= resident.footprint
+        self.room.used -= resident.footprint
         resident.footprint = 0
         return 0
 
@@ -81,15 +100,17 @@ cdef class Cache:
         return 0
 
     cdef int trim_folds(self) except -1:
-        while len(self.folded.members) > (FEWEST_FOLDS if self.used > self.limit else MOST_FOLDS):
+        while len(self.folded.members) > (
+            FEWEST_FOLDS if self.room.used > self.room.limit else MOST_FOLDS
+        ):
             self.drop_fold(self.folded.coldest())
         return 0
 
 
 cdef inline void measure(Cache cache, Resident resident) noexcept:
-    cache.used -= resident.footprint
+    cache.room.used -= resident.footprint
     resident.footprint = OBJECT_BYTES + len(resident.id) + resident.timeline.footprint()
     if resident.fold is not None:
         resident.footprint += resident.fold.footprint()
-    cache.used += resident.footprint
+    cache.room.used += resident.footprint
     resident.prepared = False

@@ -13,6 +13,7 @@ cdef class Resident(ConversationState):
     cdef uint8_t[2] recent  # used since each of the cache's hands last passed
     cdef uint8_t loaded  # from the store
     cdef uint8_t busy  # in a round, so it may hold facts that are not stored yet
+    cdef uint8_t passing  # it was loaded only for an operator to look at
     cdef uint32_t[2] slots  # in each of the cache's rings, plus one; 0 if it is not in it
     cdef size_t footprint  # as last counted
     cdef object position  # in the store

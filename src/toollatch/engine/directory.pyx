@@ -9,7 +9,7 @@ from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
 from toollatch.core.bits cimport nonzero
-from toollatch.core.buffer cimport prefetch
+from toollatch.core.buffer cimport fetch_bytes
 from toollatch.core.slots cimport add_slot, remove_slot, slot_at
 
 
@@ -20,7 +20,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     AHEAD = 32  # conversations fetched at once
-    RESIDENT_BYTES = 112
+    RESIDENT_BYTES = 128
     ID_BYTES = 88  # a string that holds a UUID
 
 
@@ -52,7 +52,7 @@ cdef class Directory:
         while self.slots.count and entry_at(self, place).hash:
             entry = entry_at(self, place)
             if entry.hash == wanted:
-                prefetch(entry.resident, RESIDENT_BYTES)
+                fetch_bytes(entry.resident, RESIDENT_BYTES)
                 if <str>entry.id == id and (<Resident>entry.resident).toolset is toolset:
                     return <Resident>entry.resident
             place += 1
@@ -90,15 +90,15 @@ cdef class Directory:
         if not self.slots.count:
             return
         for i in range(count):
-            prefetch(entry_at(self, hashes[i]), 2 * sizeof(Entry))
+            fetch_bytes(entry_at(self, hashes[i]), 2 * sizeof(Entry))
         for i in range(count):
             place = hashes[i]
             while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
                 place += 1
             if entry_at(self, place).hash:
                 found[known] = entry_at(self, place).resident
-                prefetch(found[known], RESIDENT_BYTES)
-                prefetch(entry_at(self, place).id, ID_BYTES)
+                fetch_bytes(found[known], RESIDENT_BYTES)
+                fetch_bytes(entry_at(self, place).id, ID_BYTES)
                 known += 1
         for i in range(known):
             (<Resident>found[i]).fetch_parts(writing)

@@ -1,11 +1,12 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.engine.cache cimport Cache
 from toollatch.core.conversation cimport ConversationState
 from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.policy cimport Policy
 from toollatch.core.requests cimport Request
+from toollatch.engine.cache cimport Cache
+from toollatch.engine.counts cimport CountCache
 from toollatch.engine.directory cimport Directory, Resident
 from toollatch.engine.locks cimport StateLock
 
@@ -17,19 +18,27 @@ cdef class Toolset:
     cdef bint ever_known  # it once had rules, so conversations may refer to it
     cdef bint pinned  # its rules come from a file
     cdef ConversationState blank  # answers for every conversation that does not exist
+    cdef object limit_ids  # where there is no store to keep them
+    cdef str upkeep_token
 
 
-cdef object NEEDS_STORE  # in place of an answer: it needs the store
+cdef object NEEDS_STORE  # in place of an answer
 
 
 cdef class Engine:
     cdef StateLock lock
+    cdef object registering
     cdef dict toolsets
     cdef Directory directory
     cdef Cache cache
+    cdef CountCache counts
+    cdef object deleted  # where there is no store: the conversations that were deleted last
     cdef Arguments arguments
     cdef object clock
+    cdef int64_t booted  # the time at which the steady clock read zero
+    cdef int64_t round_time  # a shared store's, while a round is under way; otherwise 0
     cdef int64_t retain
+    cdef int64_t next_count_upkeep
     cdef bint closed
     cdef readonly size_t store_errors
     cdef readonly object fault
@@ -44,10 +53,17 @@ cdef class Engine:
     cdef int64_t now(self) except? -1
     cdef bint expired(self, ConversationState conversation) except -1
     cdef int expire_some(self, Py_ssize_t count) except -1
+    cdef int forget_deleted(self, Py_ssize_t most) except -1
+    cdef int keep_up_counts(self) except -1
 
+    cdef int put_in_force(self, str name, Policy policy, bint pinned) except -1
+    cdef int settle_limit_ids(self, str name, Policy policy) except -1
     cdef int check_open(self) except -1
     cdef int check_replaceable(self, str name) except -1
     cdef Toolset known_toolset(self, str name)
     cdef Toolset toolset(self, str name)
     cdef int install(self, Toolset toolset, Policy policy) except -1
     cdef int evict(self, Resident resident) except -1
+
+
+cdef int64_t steady_clock() noexcept

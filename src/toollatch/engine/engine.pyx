@@ -1,21 +1,45 @@
 """Toolsets and their conversations, in memory. `Journal` puts a store behind it."""
 
 cimport cython
-from posix.time cimport CLOCK_REALTIME, clock_gettime, timespec
+from libc.stdint cimport INT64_MAX
+from posix.time cimport clock_gettime, timespec
 
+from toollatch.core.count cimport NotLoaded
 from toollatch.core.policy cimport microseconds
 from toollatch.core.requests cimport toolset_name
+from toollatch.engine.scanning cimport scan_conversations, scan_counts
+
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from functools import partial
 
 from toollatch import bounds
+from toollatch.core.forking import Copy
+from toollatch.engine.count_upkeep import has_live_counts, remove_empty_counts
+from toollatch.engine.limit_ids import LimitIds
 from toollatch.errors import (
+    DataLoss,
     FailedPrecondition,
     InvalidArgument,
     LatchError,
     NotFound,
-    ResourceExhausted,
     Unavailable,
 )
+from toollatch.store.base import Kind
 from toollatch.text import quoted
+
+
+cdef extern from *:
+    """
+    #ifdef CLOCK_BOOTTIME
+    #define STEADY_CLOCK CLOCK_BOOTTIME
+    #else
+    #define STEADY_CLOCK CLOCK_MONOTONIC
+    #endif
+    """
+    int STEADY_CLOCK
 
 NEEDS_STORE = object()
 
@@ -23,15 +47,24 @@ cdef enum:
     PREFETCHED = 1024
 
 cdef Py_ssize_t SWEEP = 20_000  # conversations that one `maintain` looks at
+cdef Py_ssize_t MOST_DELETED = 1000  # that stay on record where there is no store
+cdef int64_t COUNT_UPKEEP_EVERY = 30_000_000  # microseconds
+
+
+cdef int64_t steady_clock() noexcept:
+    """Microseconds. It runs on while the machine sleeps, and nobody can set it."""
+    cdef timespec now
+    clock_gettime(STEADY_CLOCK, &now)
+    return now.tv_sec * <int64_t>1_000_000 + now.tv_nsec // 1000
 
 
 @cython.final
 cdef class Toolset:
-    pass
+    """One name's rules, as they are now."""
 
 
 cdef class Engine:
-    """Answers requests, from any number of threads."""
+    """Answers requests, from any number of threads. It owns all state, under `lock`."""
 
     def __init__(self, *, retain=None, memory_limit=None, clock=None):
         if memory_limit is None:
@@ -42,8 +75,13 @@ cdef class Engine:
         self.toolsets = {}
         self.directory = Directory()
         self.cache = Cache(memory_limit)
+        self.counts = CountCache(self.cache.room)
+        self.deleted = deque()
+        self.registering = threading.Lock()
         self.arguments = Arguments()
         self.clock = clock
+        self.booted = time.time_ns() // 1000 - steady_clock()
+        self.next_count_upkeep = steady_clock() + COUNT_UPKEEP_EVERY
         self.retain = 0 if retain is None else max(1, microseconds(retain))
 
     def register(self, toolset, rules, *, bint pinned=False):
@@ -54,15 +92,31 @@ cdef class Engine:
             self.check_open()
             if not pinned:
                 self.check_replaceable(name)
-            self.install(self.toolset(name), policy)
-            self.toolset(name).pinned = pinned
+            # Rules from a file that never had limits reload even while the store is down.
+            old = <Toolset>self.toolsets.get(name)
+            had_limits = old is None or not old.pinned or old.policy.limits
+        with self.registering:
+            if policy.limits or had_limits:
+                self.settle_limit_ids(name, policy)
+            self.put_in_force(name, policy, pinned)
         return policy.revision
 
     def describe(self, toolset):
         with self.lock:
             return self.known_toolset(toolset_name(toolset)).policy.rules
 
+    def limits(self, toolset):
+        self.describe(toolset)
+        with self.lock:
+            return list(self.known_toolset(toolset_name(toolset)).policy.limits)
+
+    def toolset_names(self):
+        with self.lock:
+            return sorted([n for n, t in self.toolsets.items() if (<Toolset>t).policy is not None])
+
     cpdef object execute(self, Request request):
+        if not request.reads_only and self.counts.by_id:
+            self.keep_up_counts()  # an embedded engine has no thread to call `maintain`
         answer = self.try_now(request)
         while answer is NEEDS_STORE:
             answer = self.run_round([request])[0]
@@ -80,17 +134,54 @@ cdef class Engine:
             waiting = [place for place in waiting if answers[place] is NEEDS_STORE]
         return answers
 
+    def fork(self, toolset, conversation, new_conversation):
+        self.execute(self.execute(Copy(toolset, conversation, new_conversation)))
+
+    def scan(self, scan):
+        """As `Store.scan`."""
+        with self.lock:
+            if scan.kind == Kind.COUNT:
+                return scan_counts(self.counts, scan)
+            return scan_conversations(self.cache.everyone.members, scan)
+
+    def with_counts(self, str toolset, ids, action, bint empty_if_damaged=False):
+        """What `action` gives for each of these toolset counts. Its changes are stored as one."""
+        with self.lock:
+            self.counts.reading = self.now()
+            try:
+                return [action(self.counts.find(toolset, id)) for id in ids]
+            finally:
+                self.counts.release()
+
+    def read_limit_ids(self, str name):
+        """Gives them after their position, which `write_limit_ids` needs."""
+        with self.lock:
+            return None, self.toolset(name).limit_ids or LimitIds()
+
+    def write_limit_ids(self, str name, position, ids):
+        """False if someone else wrote them first."""
+        with self.lock:
+            self.toolset(name).limit_ids = ids
+        return True
+
+    def time(self):
+        """Microseconds since 1970."""
+        return self.now()
+
     def maintain(self):
         """Does a bounded share of the upkeep."""
         with self.lock:
             self.expire_some(SWEEP)
+        self.keep_up_counts()
 
     def close(self):
         with self.lock:
             self.closed = True
             self.toolsets = {}
             self.directory = Directory()
-            self.cache = Cache(self.cache.limit)
+            self.cache = Cache(self.cache.room.limit)
+            self.counts = CountCache(self.cache.room)
+            self.deleted.clear()
 
     @property
     def cached_conversations(self):
@@ -98,7 +189,7 @@ cdef class Engine:
 
     @property
     def cached_bytes(self):
-        return self.cache.used
+        return self.cache.room.used
 
     cdef object try_now(self, Request request):
         """The answer, or `NEEDS_STORE` if it would mean waiting for a store."""
@@ -111,27 +202,33 @@ cdef class Engine:
     cdef object answer_from_memory(self, Request request):
         cdef Toolset toolset = self.known_toolset(request.toolset)
         cdef Resident resident = self.directory.find(toolset.name, request.conversation)
-        if resident is None:
-            if not request.creates:
-                return self.apply(request, toolset.policy, toolset.blank)
+        if resident is None and request.creates:
             self.expire_some(2)  # faster than they are made
-            if self.cache.used >= self.cache.limit:
-                raise ResourceExhausted(
-                    "memory is full, and forgetting a conversation could re-arm its tools: "
-                    "delete finished ones, set a retention time, or raise the memory limit"
-                )
+            if self.cache.room.used >= self.cache.room.limit:
+                self.forget_deleted(0)
+                self.cache.room.check()
             resident = self.directory.add(toolset.name, request.conversation)
         try:
+            if resident is None:
+                return self.apply(request, toolset.policy, toolset.blank)
             return self.apply(request, toolset.policy, resident)
         finally:
-            if not resident.prepared or resident.timeline.fact_count:
+            if self.counts.busy:
+                self.counts.release()
+            if resident is None:
+                pass
+            elif resident.prepared and not resident.timeline.fact_count:
+                self.evict(resident)
+            else:
                 self.cache.count(resident)
                 self.cache.trim_folds()
-            else:
-                self.evict(resident)
+                if resident.erased:
+                    resident.erased = False
+                    self.deleted.append(resident)
+                    self.forget_deleted(MOST_DELETED)
 
     cdef list run_round(self, list requests):
-        """For each request an answer, an error, or `NEEDS_STORE`: send it again, in the same order."""
+        """For each request an answer, an error, or `NEEDS_STORE`: send it again, in order."""
         cdef list answers = []
         self.prefetch(requests)
         for request in requests:
@@ -157,30 +254,32 @@ cdef class Engine:
     cdef object apply(self, Request request, Policy policy, ConversationState conversation):
         if self.expired(conversation):
             conversation.erase()
-        if request.lists_only and self.clock is None and conversation.lists_at_any_time():
+        cdef bint listed = request.lists_only and conversation.lists_for(request.context)
+        if listed and conversation.listing_until == INT64_MAX and self.clock is None:
             return request.apply(conversation, self.arguments)
         cdef int64_t now = self.now()
         try:
-            if not (request.lists_only and conversation.still_lists(now)):
+            if not (listed and conversation.still_lists(now)):
                 conversation.prepare(policy, now)
+            self.counts.reading = now
             return request.apply(conversation, self.arguments)
-        except LatchError:
+        except (LatchError, NotLoaded):
             raise
         except BaseException:  # such as an interrupt: the fold may be half updated
             conversation.drop_fold()
             raise
 
     cdef int64_t now(self) except? -1:
-        cdef timespec time
+        """The system's clock is read once, at the start, so no jump of it frees anything."""
         if self.clock is not None:
             return microseconds(self.clock())
-        clock_gettime(CLOCK_REALTIME, &time)
-        return time.tv_sec * <int64_t>1_000_000 + time.tv_nsec // 1000
+        return self.round_time or self.booted + steady_clock()
 
     cdef bint expired(self, ConversationState conversation) except -1:
         if not self.retain or not conversation.timeline.fact_count:
             return False
-        return self.now() >= conversation.timeline.written + self.retain
+        cdef int64_t written = conversation.timeline.written - conversation.timeline.stamp.offset
+        return self.now() >= written + self.retain
 
     cdef int expire_some(self, Py_ssize_t count) except -1:
         cdef Resident resident
@@ -192,6 +291,47 @@ cdef class Engine:
                 if self.expired(resident):
                     self.evict(resident)
         return 0
+
+    cdef int forget_deleted(self, Py_ssize_t most) except -1:
+        cdef Resident resident
+        while len(self.deleted) > most:
+            resident = self.deleted.popleft()
+            if resident.slots[0] and not resident.in_use():
+                self.evict(resident)
+        return 0
+
+    cdef int keep_up_counts(self) except -1:
+        cdef Toolset toolset
+        if steady_clock() < self.next_count_upkeep:
+            return 0
+        self.next_count_upkeep = steady_clock() + COUNT_UPKEEP_EVERY
+        for toolset in list(self.toolsets.values()):
+            if (policy := toolset.policy) is not None and toolset.policy.shares_counts:
+                token, toolset.upkeep_token = toolset.upkeep_token or "", ""
+                with suppress(LatchError):  # the request in hand will meet it too, if it matters
+                    token = remove_empty_counts(self, toolset.name, policy.limits, token)
+                    toolset.upkeep_token = token
+        return 0
+
+    cdef int put_in_force(self, str name, Policy policy, bint pinned) except -1:
+        with self.lock:
+            self.install(self.toolset(name), policy)
+            self.toolset(name).pinned = pinned
+        return 0
+
+    cdef int settle_limit_ids(self, str name, Policy policy) except -1:
+        """Gives the new limits their ids, or raises if that would lose live counts."""
+        while True:
+            try:
+                position, old = self.read_limit_ids(name)
+            except DataLoss:
+                if not all([limit.written.start_afresh for limit in policy.limits]):
+                    raise
+                position, old = None, LimitIds()
+            new = old.changed_to(policy.limits, partial(has_live_counts, self, name))
+            if new == old or self.write_limit_ids(name, position, new):
+                new.name(name, policy.limits)
+                return 0
 
     cdef int check_open(self) except -1:
         if self.closed:
@@ -231,6 +371,9 @@ cdef class Engine:
                 if resident.toolset is toolset.name:
                     self.cache.drop_fold(resident)
             toolset.ever_known = True
+        if policy is not None:
+            policy.toolset, policy.counts = toolset.name, self.counts
+            policy.limits_by_id = {limit.id: limit for limit in policy.limits}
         toolset.policy = policy
         toolset.blank = ConversationState()
         return 0

@@ -15,11 +15,12 @@ def open_engine(
     memory_limit: int | None = None,
     clock: Callable[[], float] | None = None,
     accept_loss: bool = False,
+    trust_server_settings: bool = False,
 ) -> Engine:
-    """An engine on `state`: "memory", a file's path, or a redis:// or rediss:// URL."""
+    """An engine on `state`: "memory", a file's path, or a server's URL."""
     if state == MEMORY:
         return Engine(retain=retain, memory_limit=memory_limit, clock=clock)
-    store = open_store(state, retain, accept_loss)
+    store = open_store(state, retain, accept_loss, trust_server_settings)
     try:
         return Journal(store, retain=retain, memory_limit=memory_limit, clock=clock)
     except BaseException:

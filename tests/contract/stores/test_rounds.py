@@ -1,11 +1,11 @@
 """What may happen in the middle of a round, or to only a part of one."""
 
 import os
-import sqlite3
 from contextlib import closing
 
 import pytest
 
+from tests.support.spoil import spoil_subject, spoil_toolset
 from toollatch import (
     Admit,
     Call,
@@ -45,9 +45,10 @@ def store(request, path):
     return Interrupted(RedisStore(request.getfixturevalue("redis_server").url))
 
 
-def spoil(path, statement):
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute(statement)
+@pytest.fixture
+def checked_as_it_is_read(monkeypatch):
+    """As a large file is."""
+    monkeypatch.setattr("toollatch.store.sqlite.file.AUDIT_BYTES", 0)
 
 
 @pytest.mark.parametrize("step", ["read", "commit"])
@@ -82,11 +83,11 @@ def test_a_request_from_inside_a_decision_is_an_error_not_a_hang(monkeypatch):
     assert chat.admit("pay")
 
 
-def test_a_damaged_toolset_fails_only_its_own_requests(path):
+def test_a_damaged_toolset_fails_only_its_own_requests(path, checked_as_it_is_read):
     with Latch(FREE, state=path) as latch:
         latch.register(ONCE, "bad")
+    spoil_toolset(path, "bad")
     with Latch(state=path) as latch:
-        spoil(path, "UPDATE toolsets SET checksum = 0 WHERE name = 'bad'")
         [verdict], error = latch.batch([Admit("", "c", [Call("pay")]), Query("bad", "c")])
         assert verdict.allowed and isinstance(error, DataLoss)
         with pytest.raises(DataLoss):
@@ -95,14 +96,13 @@ def test_a_damaged_toolset_fails_only_its_own_requests(path):
         assert latch.conversation("c", "bad").admit("pay")
 
 
-def test_a_damaged_conversation_of_an_unknown_toolset_is_left_alone(path):
+def test_a_damaged_conversation_of_an_unknown_toolset_is_left_alone(path, checked_as_it_is_read):
     with closing(Journal(SqliteStore(path))) as journal:
         journal.register("", FREE, pinned=True)
         Conversation(journal.execute, "", "c").admit("pay")
-    with Latch(state=path) as latch:
-        spoil(path, "UPDATE log SET checksum = 0")
-        with pytest.raises(DataLoss):
-            latch.conversation("c").delete()
+    spoil_subject(path, "default", "c")
+    with Latch(state=path) as latch, pytest.raises(DataLoss):
+        latch.conversation("c").delete()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

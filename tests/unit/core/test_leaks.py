@@ -60,6 +60,10 @@ def converse(latch, name):
     chat.delete()
 
 
+# SQLite's store holds its latest writes in memory, up to a bound of its own.
+NOT_THE_CORES = [tracemalloc.Filter(False, "*/store/sqlite/*")]
+
+
 def growth(work):
     """The bytes that stay allocated for each round. A leak, unlike a cache, grows in every lap."""
     tracemalloc.start()
@@ -69,7 +73,9 @@ def growth(work):
             for i in range(ROUNDS):
                 work(f"round {lap} {i:02}")
             gc.collect()
-            sizes.append(tracemalloc.get_traced_memory()[0])
+            snapshot = tracemalloc.take_snapshot().filter_traces(NOT_THE_CORES)
+            sizes.append(sum(trace.size for trace in snapshot.traces))
+            del snapshot
     finally:
         tracemalloc.stop()
     return min(after - before for before, after in pairwise(sizes)) / ROUNDS
@@ -82,7 +88,10 @@ def test_the_measure_sees_the_cores_own_buffers():
 
 def test_a_deleted_conversation_leaves_nothing():
     latch = Latch(TOOLS, state="memory")
-    assert growth(lambda name: converse(latch, name)) < 16
+    for _ in range(1000):  # so many stay on record as deleted
+        latch.conversation("chat").record(Call("sign_in"))
+        latch.conversation("chat").delete()
+    assert growth(lambda name: converse(latch, "chat")) < 16
 
 
 def test_an_evicted_conversation_leaves_nothing(tmp_path):
@@ -103,7 +112,7 @@ def test_a_dropped_latch_leaves_nothing():
     assert growth(work) < 16
 
 
-def test_queries_refusals_and_dry_runs_leave_nothing():
+def test_queries_dry_runs_and_endless_refusals_leave_nothing():
     latch = Latch(TOOLS, state="memory")
     old = latch.conversation("old")
     old.record(Call("sign_in"))
@@ -111,9 +120,9 @@ def test_queries_refusals_and_dry_runs_leave_nothing():
     def work(name):
         for chat in (latch.conversation(name), old):
             chat.query()
-            assert not chat.admit("write", {"id": name}, request_id=name)
             assert chat.admit("lock", {"id": name}, request_id=name, dry_run=True)
-            assert chat.admit(name, dry_run=True)
+            assert chat.admit("anything", dry_run=True)
+        assert not old.admit("write", {"id": name}, request_id=name)
 
     assert growth(work) < 16
 

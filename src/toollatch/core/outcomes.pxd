@@ -1,0 +1,25 @@
+cimport cython
+from libc.stdint cimport uint32_t
+
+from toollatch.core.call cimport Call
+from toollatch.core.conversation cimport ConversationState
+from toollatch.core.fingerprint cimport Arguments
+
+
+@cython.final
+@cython.no_gc
+cdef class Report:
+    cdef int outcome
+    cdef str context, result  # the second is None if there is none
+    cdef str arguments, validated  # the first is None if they are not known
+    cdef object settlement  # an operator's `Revised` note, or None
+    cdef list warnings
+
+
+cdef object record_call(
+    ConversationState conversation, Call call, str request_id, Report report, Arguments arguments
+)
+cdef object record_run(
+    ConversationState conversation, uint32_t number, Report report, Arguments arguments
+)
+cdef list shared_counts_of(ConversationState conversation, uint32_t number)

@@ -1,0 +1,227 @@
+"""Record: ends a run, with what its rules make of the result, and brings its counts into line."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+
+from toollatch.core.admission cimport attempts_of, earlier_run, objection, start_run
+from toollatch.core.attempt cimport Attempt, new_budget, values_in, written_key_text
+from toollatch.core.bits cimport scramble
+from toollatch.core.count cimport NotLoaded
+from toollatch.core.facts cimport DIRECT, FAILED, PENDING, SUCCEEDED, UNKNOWN
+from toollatch.core.fingerprint cimport (
+    ArgumentList,
+    has_form,
+    hash_name,
+    hash_text,
+    next_form,
+    whole_key,
+    written_key,
+)
+from toollatch.core.fold cimport Fold
+from toollatch.core.keeping cimport keep
+from toollatch.core.policy cimport CompiledTool
+from toollatch.core.shared_count cimport SharedCount
+from toollatch.core.timeline cimport Run, Timeline, arguments_of
+
+from msgspec.structs import replace
+
+from toollatch import bounds
+from toollatch.core import answers, notes
+from toollatch.core.kinds import Outcome
+from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
+from toollatch.errors import FailedPrecondition, NotFound
+from toollatch.text import clipped, quoted
+from toollatch.values import Bindings, ExpressionError
+
+cdef object Recorded = answers.Recorded
+cdef tuple OUTCOMES = (None, *Outcome)
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Report:
+    """What a host or an operator says of how a run ended. It lasts for one request."""
+
+
+cdef object record_call(
+    ConversationState conversation, Call call, str request_id, Report report, Arguments arguments
+):
+    """A call that was never admitted. It is kept even if it broke a rule."""
+    cdef CompiledTool tool = conversation.fold.policy.by_name.get(call.tool)
+    if tool is not None and tool.is_group:
+        raise NotFound(f"{quoted(call.tool)} is a group: record a call of a tool that it covers")
+    cdef Attempt attempt = attempts_of(conversation, (call,), report.context, arguments)[0]
+    cdef uint64_t request = 0
+    if request_id:  # one id may come with several calls, and each is remembered
+        request = scramble(hash_text(request_id)) + written_key(attempt.found).low
+        request = scramble(request) + hash_name(call.tool)
+    report.arguments, report.validated = call.arguments, call.validated
+    cdef int64_t number = earlier_run(attempt, request)
+    if number >= 0:
+        return record_run(conversation, number, report, arguments)
+
+    conversation.known_tool(call.tool)
+    conversation.expire_leases()
+    violation = objection(attempt, call.approved)
+    if attempt.fault is not None:
+        warn(report, attempt.fault_rule, attempt.fault, "the call could not be counted exactly")
+    number = start_run(conversation, attempt, request, DIRECT, violation, arguments)
+    recorded = record_run(conversation, number, report, arguments)
+    return recorded if violation is None else replace(recorded, violation=violation)
+
+
+cdef object record_run(
+    ConversationState conversation, uint32_t number, Report report, Arguments arguments
+):
+    cdef Fold fold = conversation.fold
+    cdef Timeline timeline = conversation.timeline
+    cdef const Run* run = &timeline.runs[number]
+    cdef int outcome = report.outcome
+    cdef list counts = shared_counts_of(conversation, number)
+    cdef list judges = None
+    cdef bint has_result = outcome == SUCCEEDED or outcome == UNKNOWN and report.result is not None
+    if fold.policy.reads_values and run.state != SUCCEEDED and has_result:
+        judges = [t for t in fold.tools_of(number) if wants_result(t)]
+    if judges:
+        bindings = bindings_of(fold, number, report, arguments)
+        if report.settlement is None:
+            judged = judge_result([t for t in judges if not has_when(t)], report, bindings)
+            outcome = outcome if judged == SUCCEEDED else judged
+    if run.state != outcome and run.state not in (PENDING, UNKNOWN):
+        raise FailedPrecondition(
+            f"run {timeline.run_id(number)} is already recorded as "
+            f"{OUTCOMES[run.state].name.lower()}: only an unknown outcome can be changed"
+        )
+
+    conversation.expire_leases()
+    if run.state != outcome:
+        if run.state == UNKNOWN or report.settlement is not None:
+            timeline.note(report.settlement or notes.Revised(number, outcome))
+        if judges and outcome == SUCCEEDED:
+            add_what_succeeded(conversation, number, judges, report, bindings)
+        conversation.end(number, outcome)
+        conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
+        for take, count in counts or ():
+            (<SharedCount>count).add_end(
+                timeline.run_id(number),
+                take.amount,
+                timeline.outcome(number, take.owner),
+                timeline.now - run.time,
+            )
+    warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
+    return Recorded(timeline.run_id(number), None, warnings, OUTCOMES[outcome])
+
+
+cdef list shared_counts_of(ConversationState conversation, uint32_t number):
+    """Those that an open run took from, as (take, count). It may raise `NotLoaded`."""
+    captured = conversation.timeline.captured(number)
+    if captured is None or conversation.timeline.runs[number].state not in (PENDING, UNKNOWN):
+        return None
+    policy = conversation.fold.policy
+    cdef list counts = [
+        (take, policy.counts.find(policy.toolset, take.count))
+        for take in captured.takes
+        if take.shared
+    ]
+    for _, count in counts:
+        if count is None:
+            raise NotLoaded
+    return counts
+
+
+cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arguments):
+    """`args` is unreadable unless the arguments that came with the outcome are the run's."""
+    cdef const Run* run = &fold.timeline.runs[number]
+    cdef ArgumentList stored = arguments_of(fold.timeline, run)
+    cdef dict values = None
+    schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
+    arguments.seed = fold.timeline.seed()
+    if report.arguments is not None and arguments.read(report.arguments) is None:
+        if has_form(stored, whole_key(arguments.found)):
+            values = arguments.written
+    if values is not None and report.validated:
+        arguments.read(report.arguments, schema, report.validated)
+        values = values_in(arguments)
+        while arguments.found.several and values is not None:
+            next_form(&arguments.found)
+            if not has_form(stored, written_key(arguments.found)):
+                values = None
+    return Bindings(
+        <str>run.tool,
+        values,
+        schema,
+        report.context,
+        fold.timeline.now,
+        fold.timeline.kept,
+        report.result,
+        new_budget(fold),
+    )
+
+
+cdef int judge_result(list tools, Report report, object bindings) except -1:
+    """What `failsWhen` makes of the result: succeeded if nothing. Doubt outweighs a failure."""
+    cdef int outcome = SUCCEEDED
+    cdef CompiledTool tool
+    for tool in tools:
+        if (fails_when := tool.values.fails_when) is not None:
+            try:
+                if report.result is None:
+                    raise ExpressionError("no result came with the outcome")
+                if fails_when.test(bindings):
+                    outcome = max(outcome, FAILED)
+            except ExpressionError as error:
+                warn(report, f"{tool.name}.failsWhen", error, "the outcome is unknown")
+                outcome = UNKNOWN
+    return outcome
+
+
+cdef int add_what_succeeded(
+    ConversationState conversation, uint32_t number, list tools, Report report, object bindings
+) except -1:
+    """The outcomes of groups with a `when`, then kept values, then the result."""
+    cdef Timeline timeline = conversation.timeline
+    cdef dict outcomes = timeline.open_notebook().group_outcomes
+    cdef bint keep_result = False
+    cdef CompiledTool tool
+    tools.sort(key=lambda each: ((<CompiledTool>each).is_group, (<CompiledTool>each).index))
+    for tool in tools:
+        if has_when(tool) and report.settlement is None and (number, tool.name) not in outcomes:
+            if (outcome := judge_result([tool], report, bindings)) != SUCCEEDED:
+                timeline.note(notes.GroupOutcome(number, tool.name, outcome))
+    for tool in tools:
+        if (number, tool.name) in outcomes:
+            continue
+        keep_result |= tool.values.keep_result
+        for rule in tool.values.keeps:
+            conversation.must_sync = True  # or an older value would be read in its place
+            if (problem := keep(timeline, number, tool.name, rule, bindings)) is not None:
+                warn(report, f"{tool.name}.keep.{rule.name}", problem, "the value is unreadable")
+    if keep_result and report.result is not None:
+        add_result(timeline, number, report)
+    return 0
+
+
+cdef int add_result(Timeline timeline, uint32_t number, Report report) except -1:
+    cdef const Run* run = &timeline.runs[number]
+    if len(report.result.encode()) > bounds.MAX_KEPT_BYTES:
+        cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
+        return warn(report, f"{<str>run.tool}.keepResult", cause, "it is not kept")
+    key = written_key_text(<str>run.tool, arguments_of(timeline, run))
+    captured = timeline.captured(number)
+    call_key = captured.call_key if captured is not None and captured.call_key else key
+    return timeline.note(notes.Result(number, report.result, key, call_key))
+
+
+cdef inline bint wants_result(CompiledTool tool) except -1:
+    return tool.values is not None and tool.values.wants_result
+
+
+cdef inline bint has_when(CompiledTool tool) noexcept:
+    return tool.when is not None
+
+
+cdef int warn(Report report, str rule, object cause, str effect) except -1:
+    report.warnings = report.warnings or []
+    report.warnings.append(clipped(f"{rule}: {effect}: {cause}", MAX_CAUSE_BYTES))
+    return 0

@@ -1,0 +1,2 @@
+cdef dict parse(str text)
+cdef Py_ssize_t weight(str text) except -1

@@ -1,0 +1,47 @@
+"""Work on many of a toolset's counts, a page at a time, so that requests go on in between."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final
+
+from toollatch.core.shared_count import SharedCount
+from toollatch.core.value_rules import CompiledLimit
+from toollatch.engine.limit_ids import InForce
+from toollatch.errors import DataLoss
+from toollatch.store.base import Kind, Order, Scan
+
+if TYPE_CHECKING:
+    from toollatch.engine.engine import Engine
+
+_PAGE: Final = 500
+_GRACE: Final = 30 * 86_400_000_000  # an empty count stays this long, in case its window grows
+
+
+def has_live_counts(engine: "Engine", toolset: str, limit: InForce) -> bool:
+    token = ""
+    while True:
+        heads, token = engine.scan(Scan(toolset, Order.ID, _PAGE, token, limit.id, Kind.COUNT))
+        try:
+            if any(engine.with_counts(toolset, [h.id for h in heads], lambda c: c.use(limit))):
+                return True
+        except DataLoss:
+            return True
+        if not token:
+            return False
+
+
+def remove_empty_counts(
+    engine: "Engine", toolset: str, limits: Sequence[CompiledLimit], token: str
+) -> str:
+    """Looks at one page, and gives the token of the next."""
+    by_id = {limit.id: limit for limit in limits if limit.shared}
+    heads, token = engine.scan(Scan(toolset, Order.ID, _PAGE, token, kind=Kind.COUNT))
+    before = engine.time() - _GRACE
+    for id, limit in by_id.items():
+        idle = [h.id for h in heads if h.id.startswith(id) and h.time + limit.window < before]
+
+        def remove(count: SharedCount, limit: CompiledLimit = limit) -> None:
+            if not (count.use(limit) or count.frees):  # an operator's act stays on record
+                count.erase()
+
+        engine.with_counts(toolset, idle, remove)
+    return token
