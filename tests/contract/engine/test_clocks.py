@@ -1,0 +1,50 @@
+"""Time keeps running, and is not pushed ahead, whatever happens to the clocks."""
+
+import pytest
+
+from toollatch import Call, Latch
+
+MINUTE, YEAR = 60, 365 * 86400
+TOOLS = [
+    {"name": "sign_in", "validFor": "30m"},
+    {"name": "read", "prerequisites": ["sign_in"]},
+    {"name": "text", "rerun": "disabled", "rerunWindow": "1h"},
+]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_sign_in_expires_after_the_clock_was_put_right(start, clock, restart):
+    chat = start(TOOLS).conversation("c")
+    clock.now += YEAR
+    chat.record(Call("text"))
+    clock.now -= YEAR
+    chat.record(Call("sign_in"))
+    for minutes, signed_in in [(29, True), (2, False)]:
+        clock.now += minutes * MINUTE
+        chat = start().conversation("c") if restart else chat
+        assert ("read" in chat.query()) == signed_in
+
+
+def test_a_clock_that_is_set_back_and_put_right_frees_nothing(start, clock):
+    chat = start(TOOLS).conversation("c")
+    chat.record(Call("text"))
+    clock.now -= YEAR
+    chat.record(Call("sign_in"))
+    clock.now += YEAR + MINUTE
+    assert not start().conversation("c").admit("text")
+
+
+@pytest.mark.parametrize("after_a_jump", [False, True])
+def test_clocks_that_differ_do_not_push_time_ahead(shared_url, clock, after_a_jump):
+    with (
+        Latch(TOOLS, state=shared_url, clock=clock) as slow,
+        Latch(state=shared_url, clock=lambda: clock.now + 5 * MINUTE) as fast,
+    ):
+        clock.now += YEAR * after_a_jump
+        slow.conversation("c").record(Call("sign_in"))
+        clock.now -= YEAR * after_a_jump
+        for latch in [slow, fast] * 20:
+            clock.now += 1
+            assert latch.conversation("c").admit("read")
+        clock.now += 30 * MINUTE
+        assert not slow.conversation("c").admit("read")

@@ -1,0 +1,163 @@
+"""Toolset counts over time: as the rules change, as they grow old, and as races are lost."""
+
+from contextlib import closing
+
+import pytest
+
+from toollatch import Admit, Call, Conversation, FailedPrecondition, Latch, Outcome, Reason, Record
+from toollatch.engine.count_upkeep import remove_empty_counts
+from toollatch.engine.journal import Journal
+from toollatch.store import open_store
+from toollatch.store.base import Cursor, Kind, Order, Scan
+
+HOUR, DAY = 3600, 86400
+BUDGET = {"max": 10, "sum": "args.n", "scope": "toolset"}
+
+
+def rules(name="budget", tool="pay", **changes):
+    return [{"name": tool, "limits": {name: BUDGET | changes}}]
+
+
+def pay(latch, n, chat="c", outcome=Outcome.SUCCEEDED):
+    verdict = latch.conversation(chat).admit("pay", {"n": n, "who": "a"})
+    if verdict and outcome:
+        latch.conversation(chat).record(verdict.run, outcome)
+    return verdict
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        rules(per=["args.who"]),
+        rules(sum="args.n * 2"),
+        rules(scope="conversation"),
+        rules(counts="attempts"),
+        rules("renamed"),
+        rules("renamed", was="pay.budget", per=["args.who"]),
+    ],
+)
+def test_a_change_that_would_lose_live_counts_is_refused(start, changed):
+    assert pay(start(rules()), 10)
+    with pytest.raises(FailedPrecondition, match=r"'pay\.budget' has live counts.*startAfresh"):
+        start(changed)
+    assert not pay(start(), 1)
+
+
+def test_counts_follow_a_rename_and_stay_once_was_is_gone(start):
+    assert pay(start(rules()), 10)
+    assert not pay(start(rules("renamed", was="pay.budget")), 1)
+    assert not pay(start(rules("renamed")), 1)
+
+
+def test_starting_afresh_happens_once(start):
+    assert pay(start(rules()), 10)
+    afresh = rules(per=["args.who"], startAfresh=True)
+    assert pay(start(afresh), 10)
+    assert not pay(start(afresh), 1)
+
+
+def test_counts_that_are_over_do_not_hold_up_a_change(start, clock):
+    assert pay(start(rules(window="1h")), 10)
+    clock.now += HOUR
+    assert pay(start(rules("renamed")), 10)
+
+
+def test_a_new_max_or_window_keeps_the_count(start, clock):
+    assert pay(start(rules(window="1h")), 10)
+    clock.now += 2 * HOUR
+    latch = start(rules(window="1d", max=11))
+    assert not pay(latch, 2) and pay(latch, 1)
+
+
+def test_a_limit_that_goes_and_comes_back_has_its_counts(start):
+    assert pay(start(rules()), 10)
+    assert pay(start([{"name": "pay"}]), 1)
+    assert not pay(start(rules()), 1)
+
+
+def test_a_count_outlives_reset_and_delete(start):
+    latch = start(rules())
+    assert pay(latch, 10)
+    latch.conversation("c").reset_all()
+    latch.conversation("c").delete()
+    assert pay(start(), 1).reason == Reason.LIMIT_REACHED
+
+
+def test_an_abandoned_run_leaves_the_window_after_its_lease(start, clock):
+    assert pay(start(rules(window="1h")), 10, "crashed", outcome=None)
+    clock.now += HOUR + 14 * 60
+    assert not pay(start(), 1)
+    clock.now += 60
+    assert pay(start(), 10)
+
+
+@pytest.mark.parametrize("window", [{}, {"window": "100s"}])
+def test_old_entries_are_folded_and_no_decision_changes(start, clock, state, window):
+    latch = start(rules(max=1000, **window))
+    doubtful = pay(latch, 100, "doubt", Outcome.UNKNOWN)
+    for _ in range(12):
+        clock.now += 60
+        admitted = latch.batch([Admit("", "c", [Call("pay", {"n": "0.1"})] * 100)])[0]
+        latch.batch([Record("", "c", verdict.run, Outcome.SUCCEEDED) for verdict in admitted])
+    latch = start()
+    latch.conversation("doubt").record(doubtful.run, Outcome.FAILED)
+    room = 980 if window else 880
+    assert not pay(latch, f"{room}.01") and pay(latch, room)
+    if state != "memory":
+        id = latch._engine.limits("")[0].id
+        latch.close()
+        with closing(open_store(state)) as store:
+            [page] = store.read({}, [Cursor("default", id, None, Kind.COUNT)])[1]
+        assert page.facts.count(b'"0.1"') < 1000  # of 2,400
+
+
+def test_an_empty_count_is_removed_in_the_end(start, clock):
+    latch = start(rules(window="1d", per=["args.n"]))
+    engine, limits = latch._engine, latch._engine.limits("")
+    assert pay(latch, 1)
+    clock.now += 32 * DAY
+    assert pay(latch, 2)
+    remove_empty_counts(engine, "default", limits, "")
+    scan = Scan("default", Order.ID, 10, prefix=limits[0].id, kind=Kind.COUNT)
+    [left] = engine.scan(scan)[0]
+    assert engine.with_counts("default", [left.id], lambda count: count.use(limits[0])) == [2]
+
+
+class Overtaken:
+    """A real store whose next commit comes just after somebody else's."""
+
+    def __init__(self, store):
+        self.store, self.first = store, None
+
+    def __getattr__(self, name):
+        if name == "commit" and (first := self.first):
+            self.first = None
+            first()
+        return getattr(self.store, name)
+
+
+@pytest.mark.parametrize("earlier", [None, Outcome.UNKNOWN])
+@pytest.mark.parametrize("outcome, room", [(Outcome.FAILED, 6), (Outcome.SUCCEEDED, 3)])
+def test_a_lost_race_leaves_nothing_in_the_cached_count(shared_url, earlier, outcome, room):
+    store = Overtaken(open_store(shared_url))
+    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+        chat = Conversation(journal.execute, "", "mine")
+        store.first = lambda: pay(other, 2)
+        run = chat.admit("pay", {"n": 3}).run
+        if earlier:
+            chat.record(run, earlier)
+        store.first = lambda: pay(other, 2)
+        chat.record(run, outcome)
+        assert store.first is None
+        assert not chat.admit("pay", {"n": room + 1}) and chat.admit("pay", {"n": room})
+
+
+def test_a_yes_that_lost_its_race_is_decided_again(shared_url):
+    store = Overtaken(open_store(shared_url))
+    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+        store.first = lambda: pay(other, 6)
+        [large], [small] = journal.execute_all(
+            [Admit("", "a", [Call("pay", {"n": 8})]), Admit("", "b", [Call("pay", {"n": 4})])]
+        )
+        assert not large and small  # at first it was the other way round
+        assert not Conversation(journal.execute, "", "a").history()

@@ -1,0 +1,119 @@
+"""What the engine keeps for operators, and what they can change."""
+
+import pytest
+
+from toollatch import Call, FailedPrecondition, Outcome, Reason, bounds
+from toollatch.core import notes
+from toollatch.core.inspection import Inspect, Settle, Usage
+from toollatch.store.base import Order, Scan
+
+PAY = {
+    "name": "pay",
+    "show": ["order"],
+    "needsApproval": True,
+    "failsWhen": "result.declined",
+    "limits": {"once": {"max": 1, "per": ["args.order"], "scope": "toolset"}},
+}
+
+
+def entries(latch, **options):
+    return latch._engine.execute(Inspect("", "c", **options)).entries
+
+
+def scan(latch, order):
+    ids, token = [], ""
+    while True:
+        heads, token = latch._engine.scan(Scan("default", order, 2, token))
+        ids += [head.id for head in heads]
+        if not token:
+            return ids
+
+
+def test_a_run_is_on_record_with_what_became_of_it(start, clock):
+    latch = start([PAY])
+    revision, began = latch.describe().revision, clock.now
+    arguments = {"order": 7, "card": "secret"}
+    assert not latch.conversation("c").admit("pay", arguments)
+    run = latch.conversation("c").admit("pay", arguments, approved=True, approver="desk 4").run
+    clock.now += 3600
+    latch = start([PAY, {"name": "new"}])
+    assert entries(latch)[1].doubtful  # though nobody has touched it
+    latch._engine.execute(Settle("", "c", run, Outcome.SUCCEEDED, "support", "on the statement"))
+
+    refusal, record = entries(start())
+    assert (refusal.what.reason, refusal.what.rule) == (Reason.APPROVAL_NEEDED, "pay.needsApproval")
+    assert (record.id, record.outcome, record.revision) == (run, Outcome.SUCCEEDED, revision)
+    assert (record.started, record.approver, record.shown) == (began * 1e6, "desk 4", {"order": 7})
+    assert record.revised.what == notes.Revised(0, 1, True, "support", "on the statement")
+
+
+def test_counts_follow_a_settlement_and_no_agent_overrules_it(start, clock):
+    chat = start([PAY]).conversation("c")
+    run = chat.admit("pay", {"order": 7}, approved=True).run
+    with pytest.raises(FailedPrecondition, match="within its lease"):
+        start()._engine.execute(Settle("", "c", run, Outcome.FAILED))
+    clock.now += 3600
+    start()._engine.execute(Settle("", "c", run, Outcome.FAILED))
+    latch = start()
+    with pytest.raises(FailedPrecondition):
+        latch.conversation("c").record(run, result={"declined": False})
+    assert latch.conversation("other").admit("pay", {"order": 7}, approved=True)
+
+
+def test_refusals_on_record_are_bounded(start):
+    tools = [{"name": "free"}]
+    for _ in range(2):
+        start(tools).conversation("c").admit_all([Call("nothing")] * 30)
+    assert len(entries(start())) == bounds.MAX_REFUSALS_IN_A_ROW
+    latch = start()
+    for _ in range(2):
+        latch.conversation("c").admit_all([Call("free"), *[Call("nothing")] * 20] * 40)
+    assert latch._engine.execute(Inspect("", "c")).refusals == bounds.MAX_REFUSALS
+
+
+def test_the_record_comes_in_pages(start):
+    latch = start([{"name": "free"}])
+    latch.conversation("c").admit_all([Call("free"), Call("nothing"), Call("nothing")] * 3)
+    latch.conversation("c").reset_all(by="support", note="a new start")
+    paged, place = [], 0
+    while True:
+        page = latch._engine.execute(Inspect("", "c", place, limit=2))
+        paged += page.entries
+        if not (place := page.next_start):
+            break
+    assert tuple(paged) == entries(latch) and len(paged) == 10
+    assert paged[-1].what == notes.Cleared((), "support", "a new start")
+
+
+def test_delete_leaves_only_that_it_happened(start):
+    latch = start([PAY])
+    latch.conversation("c").admit("pay", {"order": 7}, approved=True)
+    latch.conversation("c").delete()
+    latch = start()
+    assert [entry.what for entry in entries(latch)] == [notes.Deleted()]
+    assert scan(latch, Order.OPEN) == []
+
+
+def test_conversations_are_found_in_each_order(start, clock):
+    latch = start([{"name": "free"}])
+    for id, outcome in zip("cadbe", [3, 1, 3, 2, 3], strict=True):
+        clock.now += 1
+        latch.conversation(id).record(Call("free"), outcome)
+    clock.now += 1
+    latch.conversation("c").fork("f")
+    latch = start()
+    assert scan(latch, Order.LATEST) == list("febdac")
+    assert scan(latch, Order.ID) == list("abcdef")
+    assert scan(latch, Order.OPEN) == list("cde")
+
+
+def test_a_conversations_own_count_can_be_freed(start):
+    latch = start([{"name": "text", "limits": {"few": {"max": 2}}}])
+    for _ in range(2):
+        latch.conversation("c").record(Call("text"))
+    assert "text" not in latch.conversation("c").query()
+    [limit] = latch._engine.limits("")
+    assert latch._engine.execute(Usage("", "c", limit, [], True, "support", "a mistake")) == 2
+    latch = start()
+    assert "text" in latch.conversation("c").query()
+    assert entries(latch)[-1].what == notes.Freed(limit.id, "text.few", 2, "support", "a mistake")
