@@ -99,7 +99,8 @@ class AdapterContext:
         approval: str = "",
         paused: str = "",
     ) -> Attempt:
-        """`approval` names the one decision that approved the call, which can be used once.
+        """`approval` names the one decision that approved the call, and makes its request id: the
+        core lets an approved request run once, however often a saved state is resumed.
 
         `paused` is the run that the call was admitted as before it paused, and goes on as.
         """

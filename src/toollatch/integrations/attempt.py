@@ -3,23 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import UNSET
 
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
 from toollatch.core.answers import Verdict
-from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit
-from toollatch.integrations.recent import Recent
 from toollatch.integrations.refusals import RefusalLimit, approval_spent, explained
 
 _Result = TypeVar("_Result")
-
-# By each approval's id, which is its Admit's request id. A framework's saved state says that a
-# call is approved however often it is resumed or retried, and adapters are often made anew.
-_spent_approvals: Final = Recent[object](100_000)
 
 
 class Attempt:
@@ -43,7 +37,6 @@ class Attempt:
         self._outcome: Outcome | None = None
         self._settled = False
         self._result: object = UNSET
-        self._claim = object()  # on its approval; not itself, which holds the call's values
 
     def __enter__(self) -> Self:
         self._guard: Any = self._guarded(Guard, self._paused_run and self._chat.history())
@@ -102,28 +95,21 @@ class Attempt:
         self._settle(None)
         return self.verdict.run
 
-    @property
-    def used_its_approval(self) -> bool:
-        return self.admitted and self._outcome is not Outcome.FAILED
-
     def _settle(self, outcome: Outcome | None) -> None:
         if not self._settled:
             self._settled, self._outcome = True, outcome
 
     def _guarded(self, guard: Callable[..., Any], history: Any) -> Any:
-        admit, verdict = self._admit, None
-        call, approval = admit.calls[0], admit.request_id
+        """A paused run goes on with no new admission, unless it has ended since."""
+        verdict = None
         for run in history:
             if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
-                verdict = Verdict(call.tool, True, run.id, wants_result=True)
-        if approval and _spent_approvals.add(approval, self._claim) is not self._claim:
-            unapproved = (Call(call.tool, call.arguments, False, call.validated),)
-            admit = Admit(admit.toolset, admit.conversation, unapproved, "", False, admit.context)
-        return guard(self._chat._execute, admit, (), verdict)
+                verdict = Verdict(self._admit.calls[0].tool, True, run.id, wants_result=True)
+        return guard(self._chat._execute, self._admit, (), verdict)
 
     def _start(self) -> Self:
         verdict = self.verdict = self._guard.verdict
-        if verdict.replayed and self._admit.request_id:  # another process is using the approval
+        if verdict.replayed and self._admit.request_id:  # the approval's one run is under way
             message = approval_spent(verdict.tool)
             self.verdict = Verdict(verdict.tool, False, "", Reason.APPROVAL_NEEDED, (), message)
         elif verdict.allowed:
@@ -137,9 +123,6 @@ class Attempt:
         if self.admitted:
             current_attempt.set(self._outer)  # a token would be tied to the task that entered
             self._settle(Outcome.SUCCEEDED) if error is None else self.raised(error)
-        approval = self._admit.request_id
-        if _spent_approvals.get(approval) is self._claim and not self.used_its_approval:
-            _spent_approvals.discard(approval)
         if self._outcome is Outcome.SUCCEEDED:
             self._guard.result = self._result
         elif self._outcome is not None:

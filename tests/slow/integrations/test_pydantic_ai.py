@@ -302,3 +302,16 @@ async def test_a_lone_objects_fields_are_the_arguments(latch):
     script = Script(call("pay", invoice=7), call("pay", invoice="7"), call("pay", invoice=8))
     await agent(latch, script, tools=[pay]).run("go", conversation_id="c")
     assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+async def test_an_approval_that_is_resumed_twice_at_once(latch):
+    async def refund(invoice: int) -> str:
+        started.append(invoice)
+        await resume(agent(latch, Script(), tools=[refund]), paused)
+        return "refunded"
+
+    started = []
+    latch.register([{"name": "refund", "needsApproval": True}])
+    paused = await agent(latch, Script(REFUND), tools=[refund]).run("go", conversation_id="c")
+    await resume(agent(latch, Script(), tools=[refund]), paused)
+    assert (started, history(latch)) == ([7], ["refund succeeded"])

@@ -147,14 +147,12 @@ class _Watch:
         return getattr(self._tool, name)
 
     def __enter__(self) -> Self:
-        self._pauses.mark_used(True)
+        self._pauses.go_on()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._innermost and not self._started:
             self._attempt.had_no_effect()
-        if self._pauses.decision and not self._attempt.used_its_approval:
-            self._pauses.mark_used(False)
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any:
         with self._only_run():

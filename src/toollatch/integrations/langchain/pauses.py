@@ -39,7 +39,7 @@ class Pauses:
         self._tool = tool
         self._arguments = arguments
         self._note: dict[str, Any] = {}  # the last one
-        self.decision: Decision | None = None  # unless it has been used
+        self.decision: Decision | None = None
         self.paused_run = ""
         if self._scratchpad and self._scratchpad.resume:
             self._read(self._scratchpad.resume)
@@ -63,9 +63,10 @@ class Pauses:
     def keep(self, run: str) -> None:
         self._add(run=run)
 
-    def mark_used(self, used: bool) -> None:
-        if self._note:
-            self._note["used"] = used
+    def go_on(self) -> None:
+        """A paused run goes on once. A retry after that is a new call."""
+        if self.paused_run:
+            self._note["run"] = ""
             self._save()
 
     def is_from_below(self, pause: GraphInterrupt) -> bool:
@@ -87,13 +88,9 @@ class Pauses:
             if place == index:  # so that no other `interrupt()` takes these for its answers
                 place += 2 if "question" in note else 1
             if note["call"] == self._call():
-                self._note, self.paused_run, self.decision = note, "", None
-                if note.get("used"):
-                    continue
+                self._note, self.paused_run, self.decision = note, note.get("run", ""), None
                 if "question" in note:
                     self.decision = _decision(note[_NOTE], answers[index + 1])
-                else:
-                    self.paused_run = note["run"]
         self._count_from(place)
         self._save()
 
