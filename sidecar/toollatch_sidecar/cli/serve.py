@@ -64,6 +64,11 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
 )
 @option("--memory-limit", type=Parsed("size", parse_size), help="For conversations, as 512MiB.")
 @option("--accept-loss", is_flag=True, help="Use a server that can lose an answered write.")
+@option(
+    "--trust-server-settings",
+    is_flag=True,
+    help="Vouch for the settings that a managed server does not let us read.",
+)
 @option("--token-file", type=FILE, help="Bearer tokens, one a line. Or set TOOLLATCH_TOKEN.")
 @option(
     "--operator-token-file",
@@ -95,6 +100,7 @@ def command(
     retain: float | None,
     memory_limit: int | None,
     accept_loss: bool,
+    trust_server_settings: bool,
     token_file: Path | None,
     operator_token_file: Path | None,
     tls_cert: Path | None,
@@ -125,7 +131,11 @@ def command(
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
         state = str(default_state()) if state is None else state
         engine = open_engine(
-            state, retain=retain, memory_limit=memory_limit, accept_loss=accept_loss
+            state,
+            retain=retain,
+            memory_limit=memory_limit,
+            accept_loss=accept_loss,
+            trust_server_settings=trust_server_settings,
         )
         held.callback(engine.close)
         log.info("State is in %s", _describe_state(state))

@@ -191,3 +191,45 @@ def test_help_and_version(run):
 )
 def test_sizes(text, size):
     assert parse_size(text) == size
+
+
+ON_VALUES = """\
+- name: look
+  keep: {total: result.total}
+  failsWhen: result.code != 0
+- name: pay
+  require: [context.user == 'ann', args.amount <= kept.total()]
+  needsApproval: true
+  rerun: disabled
+  keepResult: true
+"""
+
+
+def test_context_results_and_forks(run):
+    run("register", "-", stdin=ON_VALUES)
+    ann = ["--context", '{"user": "ann"}']
+    assert "pay.require[0]" in run("query", "c")
+    assert run("query", "c", *ann, "--json")["available"] == ["look", "pay"]
+    assert "Cause: " in run("admit", "c", "pay", '{"amount": 5}', exits=1)
+
+    assert ", failed" in run("record", "c", "look", "--result", '{"code": 1}')
+    assert "Warning: " in run("record", "c", "look", "--result", '{"code": 0}')
+    run("record", "c", "look", "--result", "-", stdin='{"code": 0, "total": 7}')
+    assert "Rule: pay.require[1]" in run("admit", "c", "pay", '{"amount": 8}', *ann, exits=1)
+
+    assert run("fork", "c", "copy") == "Forked c to copy\n"
+    run("fork", "c", "copy", exits=2)
+    pay = ["pay", '{"amount": 7}', *ann, "--approved", "--approver", "Ann"]
+    paid = run("admit", "c", *pay, "--json")["run"]
+    run("record", "c", "--run", paid, "--arguments", '{"amount": 7}', "--result", "receipt 1")
+    assert f"Result of run {paid}: receipt 1" in run("admit", "c", *pay, exits=1)
+    run("admit", "copy", *pay)
+    run("reset", "c", "pay", "--by", "Ann", "--note", "It was refunded.")
+    run("admit", "c", *pay)
+
+
+def test_options_that_do_not_go_together(run):
+    assert "--approved" in run("admit", "c", "pay", "--approver", "Ann", exits=2)
+    assert "--run" in run("record", "c", "pay", "--arguments", "{}", exits=2)
+    assert "only one" in run("record", "c", "pay", "-", "--result", "-", stdin="{}", exits=2)
+    assert "empty" in run("admit", "c", "pay", "--context", "", exits=2)

@@ -256,3 +256,18 @@ def test_a_store_password_reaches_no_log():
             output += result.stderr
     assert "planted" not in output
     assert "Traceback" not in output
+
+
+def test_a_server_that_hides_its_settings_must_be_vouched_for(files):
+    with RedisServer("--rename-command", "CONFIG", "") as store:
+        url = f"redis://127.0.0.1:{store.port}"
+        assert "--trust-server-settings" in refusal_to_start("--state", url)
+        with Sidecar(files.rules, "--trust-server-settings", state=url) as sidecar:
+            assert available(sidecar.address) == ["sign_in"]
+
+
+def test_the_log_names_postgresql_without_its_url(files, postgres_url):
+    with Sidecar(files.rules, state=postgres_url) as sidecar:
+        assert available(sidecar.address) == ["sign_in"]
+    assert "State is in PostgreSQL" in sidecar.log
+    assert "://" not in sidecar.log

@@ -76,6 +76,32 @@ def test_shadow_mode_with_json_logs_shows_what_would_be_refused(tmp_path):
     assert "Metrics" not in sidecar.log
 
 
+def test_rules_and_their_errors_are_counted_and_logged_without_values(tmp_path):
+    rules = """\
+- {name: look, keep: {total: result.total}}
+- {name: pay, require: [args.amount < 9], limits: {once: {max: 1}}}
+"""
+    options = ["--metrics-listen", "0", "--decision-log", "-"]
+    with (
+        Sidecar(write_rules(tmp_path, rules), *options) as sidecar,
+        Client(sidecar.address) as client,
+    ):
+        chat = client.conversation("c")
+        for arguments in [{"amount": "planted"}] * 3 + [{"amount": 1}] * 2:
+            chat.admit("pay", arguments)
+        [warning] = chat.record(Call("look"), result={"other": "planted"}).warnings
+        metric = scrape(sidecar)
+    assert metric("toollatch_verdicts_total", reason="CONDITION_FAILED") == [3]
+    assert metric("toollatch_verdicts_total", reason="LIMIT_REACHED") == [1]
+    assert metric("toollatch_rules_broken_total", rule="pay.require[0]") == [3]
+    assert metric("toollatch_rules_broken_total", rule="pay.once") == [1]
+    assert metric("toollatch_expression_errors_total") == [4]
+    assert sidecar.log.count("In toolset 'default', pay.require[0]") == 1
+    assert sidecar.log.count('"rule": "pay.require[0]"') == 3
+    assert warning in sidecar.log
+    assert "planted" not in sidecar.log
+
+
 def test_text_in_a_message_cannot_pass_for_a_record():
     record = logging.makeLogRecord({"msg": f"x\r{AWKWARD}", "levelname": "INFO"})
     first, *rest = TextFormatter().format(record).splitlines()

@@ -58,6 +58,17 @@ def test_a_file_that_may_be_cut_short_waits_for_sighup(tmp_path):
         assert available(sidecar.address) == ["sign_in", "pay"]
 
 
+def test_a_change_that_would_lose_counts_is_handled_as_a_bad_file(tmp_path):
+    text = "[{name: pay, limits: {once: {max: 1, scope: toolset, per: [args.order]}}}]"
+    rules, state = write_rules(tmp_path, text), tmp_path / "state.db"
+    with Sidecar(rules, state=state) as sidecar, Client(sidecar.address) as client:
+        assert client.conversation("a").admit("pay", {"order": 1})
+        rules.write_text(text.replace("once", "renamed"))
+        sidecar.wait_for_log(r"(?s)keeps its last good rules.*startAfresh")
+        assert not client.conversation("b").admit("pay", {"order": 1})
+    assert "startAfresh" in refusal_to_start(rules, "--state", state)
+
+
 def test_a_bad_manifest_stops_the_start(tmp_path):
     assert "missing.yaml" in refusal_to_start(tmp_path / "missing.yaml")
     assert "names no manifest" in refusal_to_start("shop=")

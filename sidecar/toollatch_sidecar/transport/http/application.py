@@ -133,9 +133,9 @@ def _is_plain(headers: _Headers) -> bool:
 
 async def _read(receive: Any) -> bytes | None:
     """None if the client has gone: half a request must not be run."""
-    body: bytes = b""
+    body = b""
     while (event := await receive())["type"] == "http.request":
-        body += event["body"]
+        body += bytes(event["body"])
         if not event["more_body"]:
             return body
     return None
