@@ -125,6 +125,9 @@ class Turn(NamedTuple):
         for number, (planned, verdict) in enumerate(zip(self.calls, verdicts, strict=True), 1):
             call, label, expected, ending = planned
             what = f"call {number}, {call.tool}" if len(self.calls) > 1 else f"call {call.tool}"
+            if verdict.reason == Reason.CONDITION_FAILED != expected.reason and not verdict.cause:
+                [again] = chat.admit_all([call], dry_run=True)  # says which part is false
+                verdict = again if again.rule == verdict.rule else verdict
             difference = expected.compare(what, verdict.allowed, verdict)
             if verdict.allowed and not difference:
                 stage.runs[stage.conversation, label] = verdict.run, call

@@ -1,5 +1,5 @@
+from toollatch.core.limit import CompiledLimit
 from toollatch.core.notes import Amount
-from toollatch.core.value_rules import CompiledLimit
 
 def plus(one: Amount, other: Amount) -> Amount: ...
 def count_id(limit: CompiledLimit, values: list[object]) -> str: ...

@@ -37,7 +37,7 @@ cdef object amount_of(object value):
     raise ExpressionError("it gave neither a number nor a decimal string")
 
 
-cpdef str count_id(object limit, list values):
+cpdef str count_id(CompiledLimit limit, list values):
     """The limit's id, and a fingerprint of the `per` values. It is part of the stored format."""
     if not values:
         return limit.id

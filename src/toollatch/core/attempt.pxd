@@ -4,6 +4,7 @@ from toollatch.core.call cimport Call
 from toollatch.core.count cimport Count
 from toollatch.core.fingerprint cimport ArgumentList, Arguments
 from toollatch.core.fold cimport Fold
+from toollatch.core.limit cimport CompiledLimit
 from toollatch.core.policy cimport CompiledTool
 from toollatch.values.schema cimport Schema
 
@@ -11,7 +12,7 @@ from toollatch.values.schema cimport Schema
 @cython.final
 @cython.no_gc
 cdef class Claim:
-    cdef object limit
+    cdef CompiledLimit limit
     cdef str id
     cdef object amount
     cdef object max  # None if it is not known, or need not be checked
@@ -42,7 +43,7 @@ cdef class Attempt:
     cdef int read(self, Call call, Arguments arguments) except -1
     cdef int detach(self) except -1
     cdef int bind(self, str context, object budget) except -1
-    cdef int claim(self, object limit, bint checked) except -1
+    cdef int claim(self, CompiledLimit limit, bint checked) except -1
     cdef object evaluate(self, object expression)
     cdef int note_fault(self, str rule, object error) except -1
     cdef bint counts_are_loaded(self) except -1

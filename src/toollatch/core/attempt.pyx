@@ -49,6 +49,7 @@ cdef class Attempt:
     cdef int bind(self, str context, object budget) except -1:
         """Works out its groups and its claims. It changes nothing."""
         cdef CompiledTool tool
+        cdef CompiledLimit limit
         coverage = self.fold.policy.coverage_of(self.name)
         if not coverage.reads_values:
             return 0
@@ -72,7 +73,7 @@ cdef class Attempt:
                     self.claim(limit, tool not in self.unsure)
         return 0
 
-    cdef int claim(self, object limit, bint checked) except -1:
+    cdef int claim(self, CompiledLimit limit, bint checked) except -1:
         cdef Claim claim = Claim.__new__(Claim)
         claim.limit = limit
         try:

@@ -13,6 +13,7 @@ from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
+cdef str EMPTY = ""
 
 
 cdef str checked_name(object name, str what):
@@ -22,6 +23,8 @@ cdef str checked_name(object name, str what):
 cdef str checked_text(object text, str what, Py_ssize_t most):
     """Plain text of at most that many bytes."""
     cdef Py_ssize_t length
+    if text is EMPTY:
+        return EMPTY
     if type(text) is not str:
         if not isinstance(text, str):
             raise InvalidArgument(f"{what} must be a string, not {type(text).__name__}")
@@ -66,8 +69,8 @@ cdef str result_text(object result):
 
 
 cdef str json_text(object value, str what):
-    if value is None:
-        return ""
+    if value is None or value is EMPTY:
+        return EMPTY
     if not isinstance(value, str):
         try:
             return encoded(value)

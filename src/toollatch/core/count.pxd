@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from toollatch.core.limit cimport Counting
+
 
 @cython.final
 @cython.no_gc
@@ -25,9 +27,9 @@ cdef class Count:
     cdef int withdraw(self, object run) except -1
     cdef int withdraw_ended(self, object amount, bint failed, int64_t time) except -1
     cdef int clear(self) except -1
-    cdef object used(self, object limit, int64_t now)
-    cdef int64_t next_change(self, object limit) except? -1
-    cdef int64_t when_freed(self, object limit, object amount) except? -1
+    cdef object used(self, Counting limit, int64_t now)
+    cdef int64_t next_change(self, Counting limit) except? -1
+    cdef int64_t when_freed(self, Counting limit, object amount) except? -1
 
     cdef int insert(self, Entry entry) except -1
     cdef int remove(self, Entry entry) except -1

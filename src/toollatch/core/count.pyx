@@ -82,7 +82,7 @@ cdef class Count:
                 return self.remove(entry)
         return 0
 
-    cdef object used(self, object limit, int64_t now):
+    cdef object used(self, Counting limit, int64_t now):
         cdef int64_t window = limit.window
         if now >= self.next_lapse:
             self.lapse(now)
@@ -92,14 +92,14 @@ cdef class Count:
         used = plus(self.running, self.in_window)
         return plus(used, self.failed) if limit.counts is ATTEMPTS else used
 
-    cdef int64_t next_change(self, object limit) except? -1:
+    cdef int64_t next_change(self, Counting limit) except? -1:
         """After `used`: when time alone may next change it."""
         cdef int64_t window = limit.window
         if window and self.first < len(self.ended):
             return min(self.next_lapse, (<Entry>self.ended[self.first]).time + window)
         return self.next_lapse
 
-    cdef int64_t when_freed(self, object limit, object amount) except? -1:
+    cdef int64_t when_freed(self, Counting limit, object amount) except? -1:
         """After `used`: when the window will have freed that much, or 0 if that is not in sight."""
         cdef Entry entry
         if limit.window and limit.counts is not RUNNING:
@@ -107,7 +107,7 @@ cdef class Count:
                 if not entry.failed or limit.counts is ATTEMPTS:
                     amount = plus(amount, negated(entry.amount))
                     if amount <= 0:
-                        return entry.time + <int64_t>limit.window
+                        return entry.time + limit.window
         return 0
 
     cdef int insert(self, Entry entry) except -1:

@@ -19,7 +19,7 @@ from libc.stdio cimport snprintf
 from libc.string cimport memcpy, memset
 
 from toollatch.core.buffer cimport append, extend
-from toollatch.core.parsing cimport parse
+from toollatch.core.parsing cimport check_weight, parse
 
 import xxhash
 
@@ -97,6 +97,7 @@ cdef class Arguments:
         return key
 
     cdef int add_forms(self, str text, Schema schema, str validated) except -1:
+        check_weight(text, validated)
         cdef dict values = parse(text)
         self.written = values
         for name, value in values.items():

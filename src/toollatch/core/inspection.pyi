@@ -1,9 +1,9 @@
 from toollatch.core.answers import Recorded
 from toollatch.core.kinds import Outcome
+from toollatch.core.limit import CompiledLimit
 from toollatch.core.notes import Amount
 from toollatch.core.record import RecordPage
 from toollatch.core.requests import Request
-from toollatch.core.value_rules import CompiledLimit
 
 class Inspect(Request[RecordPage]):
     def __init__(

@@ -9,6 +9,7 @@ from toollatch.core.fingerprint cimport Arguments
 @cython.final
 @cython.no_gc
 cdef class Report:
+    cdef str run_id  # None until it is known
     cdef int outcome
     cdef str context, result  # the second is None if there is none
     cdef str arguments, validated  # the first is None if they are not known

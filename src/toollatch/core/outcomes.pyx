@@ -80,6 +80,7 @@ cdef object record_run(
     cdef int outcome = report.outcome
     cdef list counts = shared_counts_of(conversation, number)
     cdef list judges = None
+    cdef str run_id = report.run_id or timeline.run_id(number)
     cdef bint has_result = outcome == SUCCEEDED or outcome == UNKNOWN and report.result is not None
     if fold.policy.reads_values and run.state != SUCCEEDED and has_result:
         judges = [t for t in fold.tools_of(number) if wants_result(t)]
@@ -90,7 +91,7 @@ cdef object record_run(
             outcome = outcome if judged == SUCCEEDED else judged
     if run.state != outcome and run.state not in (PENDING, UNKNOWN):
         raise FailedPrecondition(
-            f"run {timeline.run_id(number)} is already recorded as "
+            f"run {run_id} is already recorded as "
             f"{OUTCOMES[run.state].name.lower()}: only an unknown outcome can be changed"
         )
 
@@ -104,13 +105,10 @@ cdef object record_run(
         conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
         for take, count in counts or ():
             (<SharedCount>count).add_end(
-                timeline.run_id(number),
-                take.amount,
-                timeline.outcome(number, take.owner),
-                timeline.now - run.time,
+                run_id, take.amount, timeline.outcome(number, take.owner), timeline.now - run.time
             )
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
-    return Recorded(timeline.run_id(number), None, warnings, OUTCOMES[outcome])
+    return Recorded(run_id, None, warnings, OUTCOMES[outcome])
 
 
 cdef list shared_counts_of(ConversationState conversation, uint32_t number):

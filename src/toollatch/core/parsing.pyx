@@ -5,8 +5,9 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 import msgspec
 
 from toollatch import bounds
+from toollatch.values import decoding
 
-cdef object decode_json = msgspec.json.Decoder().decode
+cdef object decode_json = decoding.decode_json
 cdef Py_ssize_t MAX_ARGUMENTS = bounds.MAX_ARGUMENTS
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 
@@ -17,9 +18,13 @@ class BadArguments(Exception):
     """Its text says why, and holds nothing of the arguments."""
 
 
-cdef dict parse(str text):
-    if len(text) > MAX_VALUES and weight(text) > MAX_VALUES:
+cdef int check_weight(str text, str validated) except -1:
+    if len(text) + len(validated) > MAX_VALUES and weight(text) + weight(validated) > MAX_VALUES:
         raise BadArguments(f"they hold more than {MAX_VALUES:,} keys and values")
+    return 0
+
+
+cdef dict parse(str text):
     try:
         value = decode_json(text)
     except RecursionError:
@@ -42,7 +47,7 @@ cdef dict parse(str text):
 cdef Py_ssize_t weight(str text) except -1:
     """About how many keys and values JSON text holds, and never more than its length.
 
-    A long number is slow to read, so each 20 digits in a row count as one more.
+    A long number is slow to read, so each ten digits in a row count as one more.
     """
     cdef Py_ssize_t length, count = 0, digits = 0
     cdef const char* at = PyUnicode_AsUTF8AndSize(text, &length)
@@ -53,7 +58,7 @@ cdef Py_ssize_t weight(str text) except -1:
             at += 1
             while at < end and at[0] != c'"':
                 at += 2 if at[0] == c"\\" and at + 1 < end else 1
-        elif at[0] in b",:[" or digits == 20:
+        elif at[0] in b",:[" or digits == 10:
             count += 1
             digits = 0
         at += 1

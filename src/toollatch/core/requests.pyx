@@ -23,6 +23,7 @@ cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
+cdef object NO_RESULT = UNSET
 cdef dict OUTCOMES = {outcome: outcome for outcome in Outcome}
 
 
@@ -108,7 +109,7 @@ cdef class Record(Request):
     ):
         self.address(toolset, conversation)
         self.context = json_text(context, "the context")
-        self.result = None if result is UNSET else result_text(result)
+        self.result = None if result is NO_RESULT else result_text(result)
         self.arguments = json_text(arguments, "the arguments")
         self.validated = json_text(validated, "the validated arguments")
         self.request_id = checked_name(request_id, "a request id")
@@ -128,7 +129,8 @@ cdef class Record(Request):
         report.outcome, report.context, report.result = self.outcome, self.context, self.result
         if self.creates:
             return record_call(conversation, self.subject, self.request_id, report, arguments)
-        report.arguments, report.validated = self.arguments, self.validated
+        report.run_id, report.arguments = self.subject, self.arguments
+        report.validated = self.validated
         return record_run(conversation, conversation.known_run(self.subject), report, arguments)
 
     cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
@@ -229,7 +231,7 @@ cpdef int check_calls(tuple calls) except -1:
         raise InvalidArgument(f"the arguments have {total} bytes: send at most {MAX_REQUEST_BYTES}")
     if total > MAX_VALUES and len(calls) > 1:
         # Arguments that are over the limit by themselves are refused unread, with a verdict.
-        weights = [max(weight((<Call>c).arguments), weight((<Call>c).validated)) for c in calls]
+        weights = [weight((<Call>c).arguments) + weight((<Call>c).validated) for c in calls]
         if sum([each for each in weights if each <= MAX_VALUES]) > MAX_VALUES:
             raise InvalidArgument(
                 f"the arguments hold over {MAX_VALUES:,} keys and values: send fewer calls at once"

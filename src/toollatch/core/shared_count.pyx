@@ -28,10 +28,10 @@ cdef class SharedCount(Count):
     """Its holder sets its clock before each use."""
 
     def __cinit__(self):
-        self.frees = []
+        self.frees = ()
         self.fold_at = FEWEST_TO_FOLD
 
-    def use(self, limit):
+    def use(self, Counting limit not None):
         return self.used(limit, self.clock.now)
 
     def free(self, note):
@@ -39,11 +39,11 @@ cdef class SharedCount(Count):
 
     def erase(self):
         self.clear()
-        self.frees, self.facts_held, self.rewritten = [], 0, True
+        self.frees, self.facts_held, self.rewritten = (), 0, True
         if self.unsaved is not None:
             self.begin()
 
-    cdef int add_take(self, object limit, str run, object amount, int64_t lease) except -1:
+    cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1:
         if self.facts_held >= self.fold_at:
             self.fold_old_entries(limit)
         return self.add(Took(run, amount, self.clock.now + lease if lease else INT64_MAX))
@@ -61,11 +61,11 @@ cdef class SharedCount(Count):
             self.end(fact.run, fact.amount, fact.outcome, fact.time)
         else:
             self.clear()
-            self.frees.append((fact.time, fact.note))
+            self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         return 0
 
-    cdef int fold_old_entries(self, object limit) except -1:
+    cdef int fold_old_entries(self, Counting limit) except -1:
         """Starts again from few facts, so that a count of any age loads in bounded time.
 
         Entries are merged where that changes no decision: one sum for each doubling of their age.

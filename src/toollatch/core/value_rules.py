@@ -1,12 +1,11 @@
 """One tool's rules on values, with their expressions compiled."""
 
 from collections.abc import Mapping
-from decimal import Decimal
 
 import msgspec
 
-from toollatch.core.notes import Amount
-from toollatch.rules import Condition, Counts, Keep, Limit, Scope, Tool
+from toollatch.core.limit import CompiledLimit
+from toollatch.rules import Condition, Keep, Tool
 from toollatch.values import Expression, compile_expression
 
 
@@ -21,22 +20,6 @@ class CompiledKeep(msgspec.Struct, gc=False):
     value: Expression
     key: Expression | None
     each: Expression | None
-
-
-class CompiledLimit(msgspec.Struct, gc=False):
-    written: Limit
-    owner: str
-    rule: str  # TOOL.LIMIT
-    fixed_max: Amount | None
-    max: Expression | None
-    sum: Expression | None
-    per: tuple[Expression, ...]
-    window: int  # microseconds; 0 for none
-    counts: Counts
-    shared: bool
-    hides: bool
-    id: str = ""  # starts the ids of its counts, and outlives a rename; the engine sets it
-    seed: int = 0  # of their fingerprints
 
 
 class ValueRules(msgspec.Struct, gc=False):
@@ -65,7 +48,7 @@ def compile_value_rules(tool: Tool, kept: Mapping[str, bool]) -> ValueRules | No
         conditions=conditions,
         hiding=tuple(condition for condition in conditions if "args" not in condition.that.reads),
         approval=compiled(approval, kept),
-        limits=tuple(_limit(tool.name, limit, kept) for limit in tool.limits),
+        limits=tuple(CompiledLimit(tool.name, limit, kept) for limit in tool.limits),
         keeps=tuple(_keep(keep, kept) for keep in tool.keep),
         fails_when=compiled(tool.fails_when, kept, result=True),
         keep_result=tool.keep_result,
@@ -89,22 +72,4 @@ def _keep(keep: Keep, kept: Mapping[str, bool]) -> CompiledKeep:
         compile_expression(keep.value, kept, result=True, item=item),
         compiled(keep.key, kept, result=True, item=item),
         compiled(keep.each, kept, result=True),
-    )
-
-
-def _limit(owner: str, limit: Limit, kept: Mapping[str, bool]) -> CompiledLimit:
-    fixed: Decimal | int | None = limit.fixed_max
-    shared = limit.scope == Scope.TOOLSET
-    return CompiledLimit(
-        written=limit,
-        owner=owner,
-        rule=f"{owner}.{limit.name}",
-        fixed_max=int(fixed) if fixed is not None and fixed == int(fixed) else fixed,
-        max=compile_expression(limit.max, kept) if fixed is None else None,
-        sum=compiled(limit.sum, kept),
-        per=tuple(compile_expression(source, kept) for source in limit.per),
-        window=0 if limit.window is None else max(1, round(limit.window * 1e6)),
-        counts=Counts(limit.counts),
-        shared=shared,
-        hides=fixed is not None and not (shared or limit.per or limit.sum),
     )

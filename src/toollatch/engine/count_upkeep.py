@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
+from toollatch.core.limit import CompiledLimit, Counting
 from toollatch.core.shared_count import SharedCount
-from toollatch.core.value_rules import CompiledLimit
 from toollatch.engine.limit_ids import InForce
 from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, Order, Scan
@@ -17,11 +17,12 @@ _GRACE: Final = 30 * 86_400_000_000  # an empty count stays this long, in case i
 
 
 def has_live_counts(engine: "Engine", toolset: str, limit: InForce) -> bool:
-    token = ""
+    token, counting = "", Counting(limit.window, limit.counts)
     while True:
         heads, token = engine.scan(Scan(toolset, Order.ID, _PAGE, token, limit.id, Kind.COUNT))
         try:
-            if any(engine.with_counts(toolset, [h.id for h in heads], lambda c: c.use(limit))):
+            ids = [head.id for head in heads]
+            if any(engine.with_counts(toolset, ids, lambda count: count.use(counting))):
                 return True
         except DataLoss:
             return True

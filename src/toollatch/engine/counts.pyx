@@ -60,7 +60,7 @@ cdef class CountCache(SharedCounts):
             count.measured = size
             if self.stored:  # the least recently used come first
                 self.by_id[count.id] = self.by_id.pop(count.id)
-        self.busy, self.missing = [], []
+        del self.busy[:], self.missing[:]
         return 0
 
     cdef int evict(self, CachedCount count) except -1:
