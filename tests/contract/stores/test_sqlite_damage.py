@@ -21,6 +21,7 @@ from tests.support.damage import (
     refused_subjects,
 )
 from toollatch.errors import DataLoss, FailedPrecondition, Unavailable
+from toollatch.store.base import Change
 from toollatch.store.sqlite import SqliteStore, file, upkeep
 
 FRAME = 4120
@@ -93,11 +94,13 @@ def test_salvage_refuses_just_those_whose_writes_went_with_the_log(states, path)
     assert any(not earlier[subject] for subject in written)  # of which not even the id is left
     with closing(SqliteStore(path)) as store:
         assert read(store, "a new one").position is None
-        erasures = [change(cursor.id, erase=True) for cursor in refused]
-        for erasure, cursor in zip(erasures, refused, strict=True):
-            erasure.kind = cursor.kind
-        store.commit(erasures, True)
-    assert refused_subjects(path, expected | dict.fromkeys(written, b"")) == []
+        changes = [Change("shop", c.id, None, None, True, b"", 1, c.kind) for c in refused]
+        for anew, position in zip(changes, store.commit(changes, True), strict=True):
+            anew.position, anew.erase, anew.facts = position, False, b"anew"
+        store.commit(changes[::2], True)
+    expected = expected | dict.fromkeys(written, b"")
+    expected |= {(anew.id, anew.kind): b"anew" for anew in changes[::2]}
+    assert refused_subjects(path, expected) == []
     assert upkeep.verify(path).refused == []
 
 

@@ -9,7 +9,8 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan
-from toollatch.store.sqlite import SqliteStore, index, locks, scan
+from toollatch.store.sqlite import SqliteStore, index, layout, locks, scan
+from toollatch.store.sqlite.mark import RING, hash_in_ring, read_mark
 
 
 @pytest.fixture
@@ -155,6 +156,27 @@ def test_expiry_finds_the_old_a_stretch_at_a_time(store):
         store.commit([change(name, erase=True) for _, name in stretch], False)
     assert sorted(found) == sorted(("shop", name) for name in [*old, "old, not yet indexed"])
     assert steps_of(store, lambda: store.expired(20)) == 0
+
+
+def test_the_mark_moves_with_a_sync_which_a_check_makes_up_for(store, path):
+    marked = 0
+    for number, sync in enumerate([True, False, False, True, False]):
+        [position] = store.commit([change(str(number), b"facts")], sync)
+        marked = position if sync else marked
+        assert read_mark(f"{path}-mark").end == marked + 1
+    store.check()
+    assert read_mark(f"{path}-mark").end == position + 1
+
+
+def test_the_ring_of_recent_writes_goes_round(store, path):
+    first = append(store, "first", b"facts")
+    for _ in range(RING - 5):
+        store._file.contents.log.note(b"other")
+    last = append(store, "last", bytes(10 * 256))  # it takes a number for each 256 bytes
+    ring = path.with_name("state.db-mark").read_bytes()
+    assert hash_in_ring(ring, first) is None
+    for number in (last, last + 10):
+        assert hash_in_ring(ring, number) == index.hash_key(layout.key_of(change("last")))
 
 
 @pytest.mark.parametrize("statement", range(1, 12))

@@ -46,18 +46,19 @@ class Contents:
         """The number of the subject's last entry, 0 if it is surely absent, or `UNVOUCHED`."""
         return self.index.find(key) or (UNVOUCHED if self._is_doubted(key) else 0)
 
-    def commit(self, changes: Sequence[Change], erasing: list[Change]) -> list[Any]:
-        """`erasing` are those of the changes that have `erase`."""
+    def commit(self, changes: Sequence[Change], erasing: bool) -> list[Any]:
+        """`erasing` says whether any of them has `erase`."""
         log, start = self.log, self.log.end
-        if erasing:
-            self._erase(erasing)
+        emptied = self._erase(changes) if erasing else None
         positions = log.append(changes)
-        end = log.end
-        if not erasing and log.in_one_statement and not self.index.is_due(end):
+        if emptied is None and log.in_one_statement and not self.index.is_due(log.end):
             log.save()
             return positions
+        for place in emptied or ():
+            key, time = layout.key_of(changes[place]), changes[place].time
+            positions[place] = log.add(key, 0, b"", time, 0)
         self.begin()
-        self.index.write_due(start, end)
+        self.index.write_due(start, log.end)
         self.save()
         return positions
 
@@ -81,27 +82,28 @@ class Contents:
         layout.put(self.database, Table.state, 1, layout.encode(self.state))
         self.database.execute("COMMIT")
 
-    def _erase(self, changes: list[Change]) -> None:
+    def _erase(self, changes: Sequence[Change]) -> list[int]:
+        """Gives the places of those that need an empty entry, as their absence proves nothing."""
         self.begin()
-        keys = [layout.subject_key(change.kind, change.toolset, change.id) for change in changes]
         removed, emptied = [], []
-        for key, change in zip(keys, changes, strict=True):
-            last = change.position or 0
+        for place, change in enumerate(changes):
+            if not change.erase:
+                continue
+            key, last = layout.key_of(change), change.position or 0
             with layout.passing_over_damage():
                 last = self.index.find(key)
             self.log.erase(key, last)
             if change.facts:
                 continue
             if self._is_doubted(key) or not self.index.is_readable(key):
-                emptied.append((key, change.time))  # since its absence would prove nothing
+                emptied.append(place)
             elif last:
                 removed.append(key)
         # Only now does the log grow, since erasing reads rows back from the database.
-        for key, time in emptied:
-            self.log.add(key, 0, b"", time, 0)
         for key in removed:
             self.log.note(key)
         self.index.remove(removed, self.log.end)
+        return emptied
 
     def _is_doubted(self, key: bytes) -> bool:
         return self.doubts is not None and (

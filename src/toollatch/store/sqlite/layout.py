@@ -15,7 +15,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from toollatch.store.base import StoredToolset
+from toollatch.store.base import Change, Cursor, StoredToolset
 
 APPLICATION_ID: Final = int.from_bytes(b"ltch")
 VERSION: Final = 2
@@ -110,6 +110,10 @@ def subject_key(kind: int, toolset: str, name: str) -> bytes:
     """Keys sort by kind, toolset and the id's bytes. log.pyx builds the same ones in place."""
     owner = toolset.encode()
     return struct.pack(">BH", kind, len(owner)) + owner + name.encode()
+
+
+def key_of(subject: Change | Cursor) -> bytes:
+    return subject_key(subject.kind, subject.toolset, subject.id)
 
 
 def split_key(key: bytes) -> tuple[int, str, str]:

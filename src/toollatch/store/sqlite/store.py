@@ -61,14 +61,14 @@ class SqliteStore:
             if isinstance(stored, DataLoss) or revision != (stored and stored.revision):
                 toolsets[name] = stored
         budget = max(_READ_BYTES // (len(cursors) or 1), _LEAST_READ_BYTES)
-        keys = [layout.subject_key(cursor.kind, cursor.toolset, cursor.id) for cursor in cursors]
+        keys = map(layout.key_of, cursors)
         return toolsets, [self._failing_alone(self._load, key, budget) for key in keys]
 
     def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
         erasing = [change for change in changes if change.erase]
-        positions = self._write(sync, Contents.commit, changes, erasing)
+        positions = self._write(sync, Contents.commit, changes, bool(erasing))
         for change in erasing:
-            self._loading.pop(layout.subject_key(change.kind, change.toolset, change.id), None)
+            self._loading.pop(layout.key_of(change), None)
             # Counts and rules that are rewritten have nothing to hide.
             self._must_scrub |= change.kind == Kind.CONVERSATION or not change.facts
         if self._must_scrub:
