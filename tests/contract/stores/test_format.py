@@ -1,4 +1,4 @@
-"""History that format 1 stored must mean the same for ever, fingerprints included.
+"""History that a format stored must mean the same for ever, fingerprints included.
 
 If this fails, users' files would be misread: bring the format back, or give it a new version and
 a way to read this one. A new version's file is made by
@@ -6,12 +6,20 @@ a way to read this one. A new version's file is made by
 """
 
 import shutil
+import sqlite3
 import sys
+import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from toollatch import Call, Latch, Outcome, Reason
+from toollatch.core import notes
+from toollatch.core.amounts import count_id
+from toollatch.core.inspection import Inspect, Settle
+from toollatch.errors import DataLoss
+from toollatch.store.sqlite import upkeep
 
 THEN = 1_800_000_000
 TOOLS = [
@@ -32,21 +40,89 @@ PAYMENTS = [
     ('{"a": [1, {"x": null, "y": false}]}', '{"a":[1,{"y":false,"x":null}]}', '{"a": [1, {}]}'),
     (f'{{"a": "{"long" * 500}"}}', f'{{"a":"{"long" * 500}"}}', f'{{"a": "{"long" * 499}"}}'),
 ]
+# Since format 2.
+VALUE_TOOLS = [
+    {
+        "name": "order",
+        "keep": {"total": {"key": "args.id", "value": "result.total"}, "lost": "result.missing"},
+    },
+    {
+        "name": "refund",
+        "require": ["args.amount <= kept.total(args.id)"],
+        "needsApproval": "args.amount > 5",
+        "rerun": "allowedWithDifferentParameters",
+        "keepResult": True,
+        "show": ["id"],
+        "limits": {"few": {"max": 4}},
+    },
+    {
+        "name": "money",
+        "covers": ["refund"],
+        "when": "args.amount > 0",
+        "failsWhen": "result == 'declined'",
+        "limits": {
+            "daily": {
+                "max": 10,
+                "sum": "args.amount",
+                "per": ["context.user"],
+                "window": "1d",
+                "scope": "toolset",
+            }
+        },
+    },
+    {"name": "peek", "require": ["kept.lost() == null"]},
+]
+ANN, BOB = {"user": "ann"}, {"user": "bob"}
 
 
-def write(path):
-    with Latch(TOOLS, state=path, toolset="shop", clock=lambda: THEN) as latch:
-        chat = latch.conversation("café")
-        for call in (Call("sign_in"), Call("read", {"order": 7}), Call("mail")):
-            chat.record(call, request_id=call.tool)
-        chat.reset("mail")
-        for paid, _, _ in PAYMENTS:
-            chat.record(chat.admit("pay", paid).run)
-    with Latch(state=path, toolset="shop", clock=lambda: THEN) as latch:
-        chat = latch.conversation("café")
-        for outcome in (Outcome.FAILED, Outcome.UNKNOWN):
-            chat.record(chat.admit("pay", {"ends": outcome.name}).run, outcome)
-        chat.admit("pay", {"ends": "later"}, request_id="retried")
+def write(target):
+    """A copy of a state in use, with its mark. Its second half is not yet in the index."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "state.db")
+        with Latch(TOOLS, state=path, toolset="shop", clock=lambda: THEN) as latch:
+            chat = latch.conversation("café")
+            for call in (Call("sign_in"), Call("read", {"order": 7}), Call("mail")):
+                chat.record(call, request_id=call.tool)
+            chat.reset("mail")
+            for paid, _, _ in PAYMENTS:
+                chat.record(chat.admit("pay", paid).run)
+            write_values(latch)
+        with Latch(state=path, toolset="shop", clock=lambda: THEN) as latch:
+            chat = latch.conversation("café")
+            for outcome in (Outcome.FAILED, Outcome.UNKNOWN):
+                chat.record(chat.admit("pay", {"ends": outcome.name}).run, outcome)
+            chat.admit("pay", {"ends": "later"}, request_id="retried")
+            with closing(sqlite3.connect(path)) as database:
+                database.execute("VACUUM INTO ?", (target,))
+            shutil.copy(f"{path}-mark", f"{target}-mark")
+
+
+def write_values(latch):
+    latch.register(VALUE_TOOLS, "bank")
+    chat = latch.conversation("c", "bank", context=ANN)
+    chat.record(Call("order", {"id": 7}), result={"total": 8})
+    assert not chat.admit("refund", {"id": 7, "amount": 9})
+    approved = chat.admit("refund", {"id": 7, "amount": 6}, approved=True, approver="eve")
+    chat.record(approved.run, result="refunded")
+    chat.record(chat.admit("refund", {"id": 7, "amount": 4}).run, result="declined")
+    doubtful = chat.admit("refund", {"id": 7, "amount": 0.5}).run
+    chat.record(doubtful, Outcome.UNKNOWN)
+    latch._engine.execute(Settle("bank", "c", doubtful, Outcome.SUCCEEDED, "olga", "it went out"))
+    chat.fork("copy").reset("refund", by="olga")
+    gone = latch.conversation("gone", "bank", context=BOB)
+    gone.record(Call("refund", {"id": 1, "amount": 10}), result="refunded")
+    [daily] = (limit for limit in latch._engine.limits("bank") if limit.shared)
+    bobs = count_id(daily, ["bob"])
+    freed = notes.Freed(bobs, "money.daily", 10, "olga")
+    latch._engine.with_counts("bank", [bobs], lambda count: count.free(freed))
+    gone.record(Call("refund", {"id": 2, "amount": 7}), result="refunded")
+    gone.delete()
+
+
+def copy_of(version, path):
+    for stored in Path(__file__).parent.glob(f"format-{version}.db*"):
+        shutil.copy(stored, f"{path}{stored.suffix.removeprefix('.db')}")
+    return path
 
 
 @pytest.fixture
@@ -54,11 +130,16 @@ def now():
     return [THEN + 60]
 
 
-@pytest.fixture
-def chat(path, now):
-    shutil.copy(Path(__file__).with_name("format-1.db"), path)
-    with Latch(state=path, toolset="shop", clock=lambda: now[0]) as latch:
+@pytest.fixture(params=[1, 2])
+def chat(request, path, now):
+    with Latch(state=copy_of(request.param, path), toolset="shop", clock=lambda: now[0]) as latch:
         yield latch.conversation("café")
+
+
+@pytest.fixture
+def bank(path, now):
+    with Latch(state=copy_of(2, path), toolset="bank", clock=lambda: now[0]) as latch:
+        yield latch
 
 
 @pytest.mark.parametrize(("same", "different"), [row[1:] for row in PAYMENTS], ids=lambda t: t[:20])
@@ -81,6 +162,47 @@ def test_stored_rules_arguments_and_times_still_apply(chat, now):
     assert chat.query().available == ("read", "pay", "refund", "mail")
     now[0] = THEN + 3601
     assert "read" not in chat.query()
+
+
+def refund(bank, name, context, amount, order=7):
+    arguments = {"id": order, "amount": amount}
+    return bank.conversation(name, context=context).admit("refund", arguments, approved=True)
+
+
+def test_kept_values_and_results_still_apply(bank):
+    assert refund(bank, "c", {"user": "new"}, 6).result == "refunded"
+    assert [refund(bank, "c", ANN, amount).rule for amount in (1, 2)] == ["", "refund.few"]
+    assert refund(bank, "copy", {"user": "new"}, 9).rule == "refund.require[0]"
+    assert refund(bank, "copy", {"user": "new"}, 8)
+    assert bank.conversation("c").admit("peek").reason == Reason.CONDITION_FAILED
+
+
+def test_stored_counts_still_apply(bank, now):
+    bank.conversation("new").record(Call("order", {"id": 7}), result={"total": 8})
+    for context, left in [(ANN, 3.5), (BOB, 3)]:
+        assert refund(bank, "new", context, left + 0.1).rule == "money.daily"
+        assert refund(bank, "new", context, left)
+    now[0] = THEN + 86_401
+    assert refund(bank, "new", ANN, 6.5)
+
+
+def test_the_operators_record_still_reads(bank):
+    record = bank._engine.execute(Inspect("bank", "c")).entries
+    refusal, approved, settled = record[1].what, record[2], record[4]
+    assert (refusal.rule, refusal.shown) == ("refund.require[0]", {"id": 7})
+    assert (approved.approver, approved.groups) == ("eve", ("money",))
+    assert (settled.revised.what.by, settled.revised.what.note) == ("olga", "it went out")
+    events = [entry.what for entry in bank._engine.execute(Inspect("bank", "copy")).entries[-2:]]
+    assert (events[0].parent, events[1]) == ("c", notes.Cleared(("refund",), "olga"))
+    assert bank._engine.execute(Inspect("bank", "gone")).deleted
+
+
+def test_the_mark_still_tells_whose_writes_were_lost(path):
+    with closing(sqlite3.connect(copy_of(2, path))) as database, database:
+        database.execute("DELETE FROM log WHERE id = (SELECT max(id) FROM log)")
+    with pytest.raises(DataLoss):
+        upkeep.verify(path)
+    assert ("conversation", "shop", "café") in upkeep.salvage(path).inventory.refused
 
 
 if __name__ == "__main__":
