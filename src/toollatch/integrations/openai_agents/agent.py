@@ -68,7 +68,7 @@ class LatchedAgent(agents.Agent[_Context]):
         # and aborts the run if the tool is hidden by then.
         tools = await super().get_all_tools(run_context)
         if (run := current_run.get()) is None:  # a saved state is being read
-            return [self._guarded.get(tool, True) for tool in tools]
+            return self._guarded.of(tools, None)
         await run.open_session()
         chat = self.chat(run_context)
         listing = await chat.query()
@@ -84,7 +84,7 @@ class LatchedAgent(agents.Agent[_Context]):
             shown = self._shown(tools, listing, rules, run, run_context)
             hidden = {tool.name for tool in tools} - {tool.name for tool in shown}
             run.hidden.update(dict.fromkeys(hidden, (self.adapter, chat)))
-        return [self._guarded.get(tool, rules.may_need_approval(tool.name)) for tool in shown]
+        return self._guarded.of(shown, rules)
 
     async def get_mcp_tools(self, run_context: RunContextWrapper[_Context]) -> list[agents.Tool]:
         for server in self.mcp_servers:

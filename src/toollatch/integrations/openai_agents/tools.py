@@ -25,6 +25,7 @@ from toollatch.integrations.adapter import resolved
 from toollatch.integrations.arguments import converted, parameters_of, parsed, validated
 from toollatch.integrations.attempt import Attempt, current_attempt
 from toollatch.integrations.closures import captured
+from toollatch.integrations.coverage import Coverage
 from toollatch.integrations.openai_agents.runner import Run, this_run
 from toollatch.integrations.results import result_value
 
@@ -38,18 +39,27 @@ class GuardedTools:
     def __init__(self, agent: "LatchedAgent[Any]") -> None:
         self._agent = agent
         self._copies: dict[tuple[str, bool], tuple[dict[str, Any], agents.Tool]] = {}
+        self._last: tuple[Coverage | None, list[dict[str, Any]], list[agents.Tool]] = None, [], []
 
-    def get(self, tool: agents.Tool, needs_approval: bool) -> agents.Tool:
-        """`needs_approval` is whether the rules may ask for it."""
+    def of(self, tools: list[agents.Tool], rules: Coverage | None) -> list[agents.Tool]:
+        """Without the rules, any tool may need approval."""
+        last_rules, states, guarded = self._last
+        if rules is not last_rules or list(map(vars, tools)) != states:  # most turns skip this
+            copies = [self._copy(t, not rules or rules.may_need_approval(t.name)) for t in tools]
+            states, guarded = [state for state, _ in copies], [twin for _, twin in copies]
+            self._last = rules, states, guarded
+        return list(guarded)
+
+    def _copy(self, tool: agents.Tool, needs_approval: bool) -> tuple[dict[str, Any], agents.Tool]:
+        if not isinstance(tool, FunctionTool | CustomTool):
+            return dict(vars(tool)), tool
         key = tool.name, needs_approval
         kept = self._copies.get(key)
         if kept is None or kept[0] != vars(tool):
-            if not isinstance(tool, FunctionTool | CustomTool):
-                return tool
             guard = _FunctionGuard if isinstance(tool, FunctionTool) else _CustomGuard
             kept = dict(vars(tool)), guard(tool, self._agent, needs_approval).guarded()
             self._copies[key] = kept
-        return kept[1]
+        return kept
 
 
 def is_paused(run: Run, tool: FunctionTool) -> bool:
