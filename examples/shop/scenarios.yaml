@@ -49,10 +49,11 @@ scenarios:
       - call: cancel_pending_order
         arguments: {order_id: Q, reason: no longer needed}
         refused: PREREQUISITES_MISSING
-      - &cancel
-        call: cancel_pending_order
-        arguments: {order_id: P, reason: no longer needed}
-        approved: true
+      - &cancelled
+        <<: &cancel
+          call: cancel_pending_order
+          arguments: {order_id: P, reason: no longer needed}
+          approved: true
         result: {<<: *pending, status: cancelled}
 
   - name: "2. Another customer's order cannot be changed"
@@ -65,7 +66,8 @@ scenarios:
     steps:
       - *sign-in
       - *read-pending
-      - &move {call: modify_pending_order_address, arguments: {order_id: P}, approved: true, result: *pending}
+      - <<: &move {call: modify_pending_order_address, arguments: {order_id: P}, approved: true}
+        result: *pending
       - {<<: *move, approved: false, refused: APPROVAL_NEEDED}
       - {<<: *cancel, approved: false, refused: APPROVAL_NEEDED}
       - {call: modify_user_address, arguments: {user_id: ada}, refused: APPROVAL_NEEDED}
@@ -75,7 +77,7 @@ scenarios:
       - *sign-in
       - together:
           - *read-profile
-          - {<<: *read-pending, refused: LIMIT_REACHED, rule: any_call.one_at_a_time}
+          - {call: list_all_product_types, refused: LIMIT_REACHED, rule: any_call.one_at_a_time}
       - *read-pending
 
   - name: "7. Items are modified once an order, and a try that failed does not count"
@@ -91,11 +93,11 @@ scenarios:
             lamp_blue: {item_id: lamp_blue, available: true, price: 40.3}
             lamp_gold: {item_id: lamp_gold, available: true, price: 90}
             lamp_green: {item_id: lamp_green, available: false, price: 40.1}
-      - &modify
-        call: modify_pending_order_items
-        arguments: &to-blue
-          {order_id: P, item_ids: [lamp_red], new_item_ids: [lamp_blue], payment_method_id: paypal_1}
-        approved: true
+      - <<: &modify
+          call: modify_pending_order_items
+          arguments: &to-blue
+            {order_id: P, item_ids: [lamp_red], new_item_ids: [lamp_blue], payment_method_id: paypal_1}
+          approved: true
         result: "Error: Payment method not found"
       - &modified {<<: *modify, result: {<<: *pending, status: pending (item modified)}}
       - {<<: *modify, arguments: {<<: *to-blue, new_item_ids: [lamp_gold]}, refused: SAME_PARAMETERS}
@@ -122,7 +124,7 @@ scenarios:
     steps:
       - *sign-in
       - *read-pending
-      - *cancel
+      - *cancelled
       - {<<: *cancel, refused: CONDITION_FAILED}
       - {<<: *move, refused: CONDITION_FAILED}
 
@@ -131,7 +133,7 @@ scenarios:
       - *sign-in
       - *read-pending
       - {<<: *cancel, arguments: {order_id: P, reason: too slow}, refused: CONDITION_FAILED}
-      - {<<: *cancel, arguments: {order_id: P, reason: ordered by mistake}}
+      - {<<: *cancelled, arguments: {order_id: P, reason: ordered by mistake}}
 
   - name: "13. A new payment method differs from the first"
     steps:
@@ -142,7 +144,10 @@ scenarios:
         arguments: {order_id: P, payment_method_id: paypal_1}
         approved: true
         refused: CONDITION_FAILED
-      - {<<: *repay, arguments: {order_id: P, payment_method_id: credit_card_1}, refused: null, result: *pending}
+      - call: modify_pending_order_payment
+        arguments: {order_id: P, payment_method_id: credit_card_1}
+        approved: true
+        result: *pending
 
   - name: "14. A gift card covers the total, with what is left on it"
     steps:
@@ -203,10 +208,11 @@ scenarios:
         call: get_order_details
         arguments: {order_id: D}
         result: &delivered {<<: *pending, order_id: D, status: delivered}
-      - &return
-        call: return_delivered_order_items
-        arguments: {order_id: D, payment_method_id: paypal_1}
-        approved: true
+      - &returned
+        <<: &return
+          call: return_delivered_order_items
+          arguments: {order_id: D, payment_method_id: paypal_1}
+          approved: true
         result: {<<: *delivered, status: return requested}
       - {<<: *return, refused: CONDITION_FAILED, message: Only a delivered order}
       - {<<: *return, arguments: {order_id: P, payment_method_id: paypal_1}, refused: CONDITION_FAILED}
@@ -218,17 +224,18 @@ scenarios:
       - *read-delivered
       - {<<: *return, arguments: {order_id: D, payment_method_id: credit_card_1}, refused: CONDITION_FAILED}
       - {<<: *return, arguments: {order_id: D, payment_method_id: gift_card_of_bo}, refused: CONDITION_FAILED}
-      - {<<: *return, arguments: {order_id: D, payment_method_id: gift_card_small}}
+      - {<<: *returned, arguments: {order_id: D, payment_method_id: gift_card_small}}
 
   - name: "6. Items are exchanged once an order"
     steps:
       - *sign-in
       - *read-delivered
       - *read-lamps
-      - &exchange
-        call: exchange_delivered_order_items
-        arguments: &for-blue {<<: *to-blue, order_id: D}
-        approved: true
+      - &exchanged
+        <<: &exchange
+          call: exchange_delivered_order_items
+          arguments: &for-blue {<<: *to-blue, order_id: D}
+          approved: true
         result: {<<: *delivered, status: exchange requested}
       - {<<: *exchange, arguments: {<<: *for-blue, new_item_ids: [lamp_gold]}, refused: SAME_PARAMETERS}
 
@@ -254,6 +261,24 @@ scenarios:
       - {<<: *bad-exchange, arguments: {<<: *for-blue, new_item_ids: [lamp_green]}, message: not available}
       - {<<: *bad-exchange, arguments: {<<: *for-blue, new_item_ids: [lamp_red]}, message: replace itself}
 
+  - name: "21, 23. What was not read is not assumed, and a cheaper item needs no balance"
+    steps:
+      - *sign-in
+      - *read-delivered
+      - {<<: *bad-exchange, arguments: *for-blue, message: get_product_details, cause: true}
+      - <<: *read-other
+        result:
+          <<: *other
+          items:
+            - {item_id: lamp_blue, product_id: lamp, price: 40.3}
+            - {item_id: lamp_plain, product_id: lamp, price: 20}
+      - <<: *bad-exchange
+        arguments: {<<: *for-blue, payment_method_id: gift_card_small}
+        message: get_user_details
+        cause: true
+      - <<: *exchanged
+        arguments: {<<: *for-blue, new_item_ids: [lamp_plain], payment_method_id: gift_card_small}
+
   - name: "23. A gift card covers an exchange's difference"
     steps:
       - *sign-in
@@ -263,5 +288,5 @@ scenarios:
       - <<: *bad-exchange
         arguments: {<<: *for-blue, new_item_ids: [lamp_gold], payment_method_id: gift_card_small}
         message: must cover
-      - <<: *exchange
+      - <<: *exchanged
         arguments: {<<: *for-blue, new_item_ids: [lamp_gold], payment_method_id: gift_card_large}

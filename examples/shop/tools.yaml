@@ -37,6 +37,10 @@ tools:
         each: result.items
         key: [result.order_id, item.item_id]
         value: "{'product': item.product_id, 'price': item.price}"
+      variant: # an item in an order is taken to be on sale, until its product says otherwise
+        each: result.items.filter(line, kept.variant(line.item_id) == null)
+        key: item.item_id
+        value: "{'product': item.product_id, 'available': true, 'price': item.price}"
 
   - name: modify_user_address
   - name: modify_pending_order_address
@@ -131,14 +135,16 @@ tools:
           Look the product up with get_product_details.
       - that: args.new_item_ids.all(id, kept.variant(id).available) # 16, 22
         message: A new item is not available.
-      - that: lists.range(size(args.item_ids)).all(n, args.item_ids[n] != args.new_item_ids[n]) # 16, 22
+      - that: >- # 16, 22
+          lists.range(size(args.item_ids)).all(n, args.item_ids[n] != args.new_item_ids[n])
         message: An item cannot replace itself. Leave out the items that stay.
       - that: >- # 17, 23
           !args.payment_method_id.startsWith('gift_card')
-          || sum(args.new_item_ids.map(id, kept.variant(id).price)
-                 + args.item_ids.map(id, -kept.bought([args.order_id, id]).price))
-             <= kept.gift_card_balance(args.payment_method_id)
-        message: A gift card must cover the price difference. Check its balance with get_user_details.
+          || cel.bind(difference,
+               sum(args.new_item_ids.map(id, kept.variant(id).price)
+                   + args.item_ids.map(id, -kept.bought([args.order_id, id]).price)),
+               difference <= 0 || difference <= kept.gift_card_balance(args.payment_method_id))
+        message: A gift card must cover the difference. Check its balance with get_user_details.
 
   # A change answers with the order as it now is, which keeps what is remembered up to date.
 
