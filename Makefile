@@ -3,24 +3,35 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CYTHON_SOURCES := $(shell find src sidecar -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: build run test lint clean
+.PHONY: help build run test lint debug clean
+
+.DEFAULT_GOAL := build
+
+help:
+	@grep -hE '^[a-z-]+:.* ## ' $(MAKEFILE_LIST) | sed 's/:.* ## /\t/' | expand -t 20
 
 build: $(VENV)/.built
 
-run: build
+run: build ## Serve the example's rules on 127.0.0.1:50051
 	$(BIN)/toollatch serve examples/cmnd/tools.json --state .state/toollatch.db
 
-test: build $(VENV)/.group-dev
-	$(BIN)/pytest
+test: build $(VENV)/.group-dev ## Run the tests; ARGS='-k refund' picks some
+	$(BIN)/pytest $(ARGS)
 
-lint: $(VENV)/.group-dev $(VENV)/.group-lint
+lint: $(VENV)/.group-dev $(VENV)/.group-lint ## Check style, types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $$(git ls-files '*.pyx' '*.pxd')
 	$(BIN)/mypy
+	$(BIN)/python .ci/layers.py
 
-clean:
-	rm -rf $(VENV) build dist
+debug: build $(VENV)/.group-dev ## Run the tests on a build with index checks and symbols
+	DEBUG_BUILD=1 $(BIN)/python setup.py --quiet build \
+		--build-lib build/debug/lib --build-temp build/debug/temp
+	PYTHONPATH=$(abspath build/debug/lib) $(BIN)/python -X dev -m pytest $(ARGS)
+
+clean: ## Remove what was built
+	rm -rf $(VENV) $(VENV)-* build dist
 	find src sidecar bench -name '*.so' -delete
 
 $(BIN)/python:
@@ -29,7 +40,7 @@ $(BIN)/python:
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --group build
-	@echo "Compiling toollatch, which takes a minute or so"
+	@echo "Compiling toollatch, which takes a minute or two"
 	$(BIN)/pip install --quiet --quiet --no-build-isolation --editable .
 	touch $@
 

@@ -15,7 +15,7 @@ from toollatch.core.index cimport HOLDS
 from toollatch.core.judge cimport judge, judge_all_but_repeats, judge_approval
 from toollatch.core.policy cimport COUNTS, CompiledTool
 from toollatch.core.shared_count cimport SharedCount
-from toollatch.core.timeline cimport Run, Timeline, arguments_of
+from toollatch.core.timeline cimport Run, Timeline, arguments_of, run_at
 
 from msgspec.structs import replace
 
@@ -66,7 +66,7 @@ cdef list admit(
         if first:
             request = scramble(first + len(verdicts))
         number = earlier_run(attempt, request)
-        if number >= 0 and timeline.runs[number].state == PENDING:
+        if number >= 0 and run_at(timeline, number).state == PENDING:
             verdicts.append(allowed(attempt, timeline.run_id(number), True))
             continue
         # Only a request whose approval made a run is remembered once that has ended.
@@ -164,7 +164,7 @@ cdef object with_earlier_result(Attempt attempt, verdict, list earlier, Argument
     tool = fold.policy.by_name[owner]
     if number < 0 or tool not in fold.tools_of(number):
         return verdict
-    if fold.standing(tool, COUNTS, &timeline.runs[<uint32_t>number]) != HOLDS:
+    if fold.standing(tool, COUNTS, run_at(timeline, number)) != HOLDS:
         return verdict
     if judge_all_but_repeats(attempt) is not None or judge_approval(attempt, True) is not None:
         return verdict
@@ -186,7 +186,7 @@ cdef int64_t earlier_run(Attempt attempt, uint64_t request) except -2:
     cdef int64_t number = attempt.fold.run_of_request(request)
     if number < 0:
         return -1
-    cdef const Run* run = &attempt.fold.timeline.runs[number]
+    cdef const Run* run = run_at(attempt.fold.timeline, number)
     then = written_key(arguments_of(attempt.fold.timeline, run))
     if <str>run.tool == attempt.name and same_key(then, written_key(attempt.found)):
         return number

@@ -5,7 +5,7 @@ cimport cython
 from toollatch.core.buffer cimport fetch_bytes
 from toollatch.core.clock cimport tick
 from toollatch.core.facts cimport ENDED, NOTE, PENDING, RESET, STARTED, UNKNOWN, Reader
-from toollatch.core.timeline cimport Replayed, Run, Stamp
+from toollatch.core.timeline cimport Replayed, Run, Stamp, run_at
 
 from toollatch.core.notes import Cleared, Deleted, Freed
 from toollatch.errors import NotFound
@@ -62,7 +62,7 @@ cdef class ConversationState:
         cdef Fold fold = self.fold
         cdef const Run* run
         while fold.unleased < self.timeline.run_count:
-            run = &self.timeline.runs[fold.unleased]
+            run = run_at(self.timeline, fold.unleased)
             if run.state == PENDING:
                 if not fold.expired(run, fold.policy.lease):
                     break
@@ -72,7 +72,7 @@ cdef class ConversationState:
         return 0
 
     cdef bint outlived_lease(self, uint32_t number) except -1:
-        cdef const Run* run = &self.timeline.runs[number]
+        cdef const Run* run = run_at(self.timeline, number)
         if run.state != PENDING:
             return False
         return self.fold.expired(run, self.fold.lease_of(self.fold.tools_of(number)))

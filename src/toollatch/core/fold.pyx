@@ -14,7 +14,7 @@ from toollatch.core.facts cimport FAILED, PENDING, SUCCEEDED
 from toollatch.core.listing cimport shared_listing
 from toollatch.core.policy cimport Policy, View, hide, terms_hold
 from toollatch.core.table cimport Bucket, Effects, Queue
-from toollatch.core.timeline cimport Timeline
+from toollatch.core.timeline cimport Timeline, run_at
 
 cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
 
@@ -41,7 +41,7 @@ cdef class Fold(Index):
 
     cdef tuple tools_of(self, uint32_t number):
         """Those that a run is filed under: the groups of its time, and those that cover it now."""
-        cdef tuple tools = self.policy.coverage_of(<str>self.timeline.runs[number].tool).certain
+        cdef tuple tools = self.policy.coverage_of(<str>run_at(self.timeline, number).tool).certain
         if self.policy.groups and (captured := self.timeline.captured(number)) is not None:
             for name in captured.groups:
                 if (group := self.policy.by_name.get(name)) is not None and group not in tools:
@@ -57,15 +57,14 @@ cdef class Fold(Index):
 
     cdef int rebuild(self) except -1:
         """Starts every run, then ends each in the order in which they ended."""
-        cdef Run* runs = self.timeline.runs
         cdef uint32_t places = self.timeline.fact_count + 1
         cdef uint32_t* ending = <uint32_t*>zeroed(places, sizeof(uint32_t))
         cdef uint32_t number, place
         try:
             for number in range(self.timeline.run_count):
                 self.started(self.tools_of(number), number)
-                if runs[number].state != PENDING:
-                    ending[runs[number].ended] = number + 1
+                if run_at(self.timeline, number).state != PENDING:
+                    ending[run_at(self.timeline, number).ended] = number + 1
             for place in range(places):
                 if ending[place]:
                     number = ending[place] - 1
@@ -86,7 +85,7 @@ cdef class Fold(Index):
         cdef int state
         self.end_request(number)
         for tool in tools:
-            state = self.state(tool, &self.timeline.runs[number])
+            state = self.state(tool, run_at(self.timeline, number))
             self.add_outcome(tool, number, late)
             if late and state == FAILED:
                 set_bit(self.miscounted, tool.index)
@@ -128,11 +127,11 @@ cdef class Fold(Index):
             self.counts_by_id = {}
             if self.timeline.notebook is not None:
                 for number in self.timeline.notebook.captured:
-                    self.add_to_counts(number, self.timeline.runs[number].state != PENDING)
+                    self.add_to_counts(number, run_at(self.timeline, number).state != PENDING)
         return self.counts_by_id.get(id) or Count.__new__(Count)
 
     cdef int add_to_counts(self, uint32_t number, bint ending) except -1:
-        cdef const Run* run = &self.timeline.runs[number]
+        cdef const Run* run = run_at(self.timeline, number)
         cdef int64_t lease
         cdef Count count
         captured = self.timeline.captured(number)

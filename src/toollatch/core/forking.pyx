@@ -18,7 +18,7 @@ from toollatch.core.facts cimport (
 )
 from toollatch.core.fingerprint cimport Argument, ArgumentList, Arguments
 from toollatch.core.requests cimport Request
-from toollatch.core.timeline cimport Run, Stamp, Timeline
+from toollatch.core.timeline cimport Run, Stamp, Timeline, run_at
 
 from msgspec.structs import replace
 
@@ -73,7 +73,7 @@ cdef class Paste(Request):
         conversation.clock = self.clock
         timeline.now, timeline.next_stamp = self.clock.now, stamp
         for number in range(timeline.run_count):
-            if timeline.runs[number].state == PENDING:
+            if run_at(timeline, number).state == PENDING:
                 timeline.end(number, UNKNOWN)
         timeline.note(self.origin)
         conversation.must_sync = True
@@ -86,7 +86,7 @@ cdef list facts_of(Timeline timeline):
     cdef tuple start
     cdef uint32_t number
     for number in range(timeline.run_count):
-        run = &timeline.runs[number]
+        run = run_at(timeline, number)
         items = b""
         if run.argument_count:
             first = <const char*>(timeline.arguments + run.first_argument)

@@ -15,7 +15,7 @@ from toollatch.core.fingerprint cimport Key, same_key
 from toollatch.core.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
 from toollatch.core.projection cimport Keys
 from toollatch.core.table cimport Node, node_at
-from toollatch.core.timeline cimport arguments_of
+from toollatch.core.timeline cimport arguments_of, run_at
 
 
 @cython.no_gc
@@ -23,14 +23,14 @@ cdef class Index(Table):
     """It shares its policy and its timeline, and names runs by number."""
 
     cdef int add_request(self, uint32_t number) except -1:
-        cdef uint64_t request = self.timeline.runs[number].request
+        cdef uint64_t request = run_at(self.timeline, number).request
         if request:
             self.insert(request_key(request)).latest = number + 1
         return 0
 
     cdef void end_request(self, uint32_t number) noexcept:
         """An Admit is remembered only while its run is pending, unless it spent an approval."""
-        cdef const Run* run = &self.timeline.runs[number]
+        cdef const Run* run = run_at(self.timeline, number)
         if run.flags & DIRECT or run.flags & APPROVED and run.state != FAILED:
             return
         if self.run_of_request(run.request) == number:
@@ -46,14 +46,14 @@ cdef class Index(Table):
         cdef Keys keys
         cdef int i
         for view in tool.views:
-            run_keys(self.timeline, view, &self.timeline.runs[number], &keys)
+            run_keys(self.timeline, view, run_at(self.timeline, number), &keys)
             for i in range(keys.count):
                 self.insert(keys.each[i]).pending += 1
         return 0
 
     cdef int add_outcome(self, CompiledTool tool, uint32_t number, bint late) except -1:
         """Takes in a run that has ended, or with `late` an unknown one that has been settled."""
-        cdef const Run* run = &self.timeline.runs[number]
+        cdef const Run* run = run_at(self.timeline, number)
         cdef int state = self.state(tool, run), i
         cdef Bucket* bucket
         cdef View view
@@ -82,28 +82,28 @@ cdef class Index(Table):
     cdef int add_effect(
         self, CompiledTool tool, Effects* effects, uint32_t number, bint late
     ) except -1:
-        cdef const Run* runs = self.timeline.runs
-        cdef uint32_t ended = runs[number].ended
-        cdef int state = self.state(tool, &runs[number])
+        cdef const Run* run = run_at(self.timeline, number)
+        cdef int state = self.state(tool, run)
         cdef Node parked
         cdef Keys keys
         if state == SUCCEEDED:
-            effects.last_success_start = max(effects.last_success_start, runs[number].started)
+            effects.last_success_start = max(effects.last_success_start, run.started)
             effects.earlier_success_end = max(
-                effects.earlier_success_end, min(effects.last_success_end, ended)
+                effects.earlier_success_end, min(effects.last_success_end, run.ended)
             )
-            effects.last_success_end = max(effects.last_success_end, ended)
+            effects.last_success_end = max(effects.last_success_end, run.ended)
         elif state == UNKNOWN:
             self.push(&effects.unknown, number, 0)
         if late:
             while effects.unknown:
-                if self.state(tool, &runs[node_at(self, effects.unknown).run]) == UNKNOWN:
+                run = run_at(self.timeline, node_at(self, effects.unknown).run)
+                if self.state(tool, run) == UNKNOWN:
                     break
                 self.pop(&effects.unknown)
             while effects.parked:
                 parked = self.pop(&effects.parked)
                 view = self.policy.views[parked.home >> 2]
-                run_keys(self.timeline, view, &runs[parked.run], &keys)
+                run_keys(self.timeline, view, run_at(self.timeline, parked.run), &keys)
                 self.enqueue(&self.find(keys.each[parked.home & 3]).has.queue, parked.run)
         return 0
 
@@ -189,7 +189,7 @@ cdef class Index(Table):
         for i in range(others.count):
             node = others.each[i].has.effects.unknown
             while node:
-                other = &self.timeline.runs[node_at(self, node).run]
+                other = run_at(self.timeline, node_at(self, node).run)
                 if other.ended < run.started:
                     break
                 if other != run and self.state(self.policy.tools[link.view.tool], other) == UNKNOWN:
@@ -204,7 +204,7 @@ cdef class Index(Table):
         """Whether a later run in this view grants whenever this one would."""
         cdef Keys keys
         run_keys(self.timeline, view.latest, run, &keys)
-        return self.timeline.runs[self.find(keys.each[0]).latest - 1].started > run.ended
+        return run_at(self.timeline, self.find(keys.each[0]).latest - 1).started > run.ended
 
     cdef int park(self, View view, const Bucket* home, const Run* run) except -1:
         """Leaves a doubted run with its undoers, until one of those is settled."""
@@ -234,7 +234,7 @@ cdef class Index(Table):
         cdef const Run* run
         cdef Standing standing
         while node:
-            run = &self.timeline.runs[node_at(self, node).run]
+            run = run_at(self.timeline, node_at(self, node).run)
             standing = self.standing(tool, view.purpose, run)
             if standing == ALL_SUSPENDED:
                 return NULL

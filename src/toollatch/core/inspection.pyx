@@ -10,7 +10,7 @@ from toollatch.core.facts cimport APPROVED, COPIED, DIRECT, PENDING, UNKNOWN
 from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.outcomes cimport Report, record_run
 from toollatch.core.requests cimport Request
-from toollatch.core.timeline cimport Run, Timeline
+from toollatch.core.timeline cimport Run, Timeline, run_at
 
 from bisect import bisect_left
 
@@ -45,7 +45,7 @@ cdef class Inspect(Request):
         cdef uint32_t number = first_run_from(timeline, self.start), place = 0
         cdef list entries = []
         while number < timeline.run_count or note < len(notes):
-            place = timeline.runs[number].started if number < timeline.run_count else ~0u
+            place = run_at(timeline, number).started if number < timeline.run_count else ~0u
             if note < len(notes) and notes[note][0] < place:
                 place, time, what = notes[note]
                 if len(entries) == self.limit:
@@ -82,7 +82,7 @@ cdef class Settle(Request):
     cdef object apply(self, ConversationState conversation, Arguments arguments):
         cdef uint32_t number = conversation.known_run(self.run)
         cdef Report report = Report.__new__(Report)
-        if conversation.timeline.runs[number].state == PENDING:
+        if run_at(conversation.timeline, number).state == PENDING:
             leased = conversation.fold.lease_of(conversation.fold.tools_of(number))
             if leased and not conversation.outlived_lease(number):
                 raise FailedPrecondition(
@@ -124,7 +124,7 @@ cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
     cdef uint32_t low = 0, high = timeline.run_count, middle
     while low < high:
         middle = low + (high - low) // 2
-        if timeline.runs[middle].started < place:
+        if run_at(timeline, middle).started < place:
             low = middle + 1
         else:
             high = middle
@@ -132,13 +132,13 @@ cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
 
 
 cdef bint is_doubtful(ConversationState conversation, uint32_t number) except -1:
-    cdef const Run* run = &conversation.timeline.runs[number]
+    cdef const Run* run = run_at(conversation.timeline, number)
     return not run.flags & COPIED and (run.state == UNKNOWN or conversation.outlived_lease(number))
 
 
 cdef object run_record(ConversationState conversation, uint32_t number):
     cdef Timeline timeline = conversation.timeline
-    cdef const Run* run = &timeline.runs[number]
+    cdef const Run* run = run_at(timeline, number)
     cdef int64_t offset = timeline.next_stamp.offset
     outcome, ended = OUTCOMES[run.state], None if run.state == PENDING else run.time - offset
     if conversation.outlived_lease(number):

@@ -9,7 +9,7 @@ from toollatch.core.index cimport HOLDS, Matches, succeeded_since
 from toollatch.core.policy cimport BLOCKS, Link, View
 from toollatch.core.projection cimport Keys, Projection
 from toollatch.core.table cimport Bucket
-from toollatch.core.timeline cimport Run
+from toollatch.core.timeline cimport Run, run_at
 
 from toollatch.core import wording
 from toollatch.core.kinds import Reason
@@ -123,7 +123,7 @@ cdef const Run* witness(Fold fold, View view, Bucket* runs) except? NULL:
     cdef bint expires = (tool.valid_for if view.purpose == BLOCKS else tool.rerun_window) != 0
     if oldest == NULL or runs.pending and expires:
         return NULL
-    cdef const Run* latest = &fold.timeline.runs[runs.latest - 1]
+    cdef const Run* latest = run_at(fold.timeline, runs.latest - 1)
     return latest if fold.standing(tool, view.purpose, latest) == HOLDS else oldest
 
 
@@ -155,7 +155,7 @@ cdef object need_of(Attempt attempt, Link link):
     if not runs.count or not runs.each[0].latest:
         return need
 
-    cdef const Run* run = &fold.timeline.runs[runs.each[0].latest - 1]
+    cdef const Run* run = run_at(fold.timeline, runs.each[0].latest - 1)
     cdef Link undoing
     need.expired = fold.expired(run, other.valid_for)
     for undoing in other.undone_by:

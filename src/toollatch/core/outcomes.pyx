@@ -21,7 +21,7 @@ from toollatch.core.fold cimport Fold
 from toollatch.core.keeping cimport keep
 from toollatch.core.policy cimport CompiledTool
 from toollatch.core.shared_count cimport SharedCount
-from toollatch.core.timeline cimport Run, Timeline, arguments_of
+from toollatch.core.timeline cimport Run, Timeline, arguments_of, run_at
 
 from msgspec.structs import replace
 
@@ -76,7 +76,7 @@ cdef object record_run(
 ):
     cdef Fold fold = conversation.fold
     cdef Timeline timeline = conversation.timeline
-    cdef const Run* run = &timeline.runs[number]
+    cdef const Run* run = run_at(timeline, number)
     cdef int outcome = report.outcome
     cdef list counts = shared_counts_of(conversation, number)
     cdef list judges = None
@@ -114,7 +114,7 @@ cdef object record_run(
 cdef list shared_counts_of(ConversationState conversation, uint32_t number):
     """Those that an open run took from, as (take, count). It may raise `NotLoaded`."""
     captured = conversation.timeline.captured(number)
-    if captured is None or conversation.timeline.runs[number].state not in (PENDING, UNKNOWN):
+    if captured is None or run_at(conversation.timeline, number).state not in (PENDING, UNKNOWN):
         return None
     policy = conversation.fold.policy
     cdef list counts = [
@@ -130,7 +130,7 @@ cdef list shared_counts_of(ConversationState conversation, uint32_t number):
 
 cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arguments):
     """`args` is unreadable unless the arguments that came with the outcome are the run's."""
-    cdef const Run* run = &fold.timeline.runs[number]
+    cdef const Run* run = run_at(fold.timeline, number)
     cdef ArgumentList stored = arguments_of(fold.timeline, run)
     cdef dict values = None
     schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
@@ -201,7 +201,7 @@ cdef int add_what_succeeded(
 
 
 cdef int add_result(Timeline timeline, uint32_t number, Report report) except -1:
-    cdef const Run* run = &timeline.runs[number]
+    cdef const Run* run = run_at(timeline, number)
     if len(report.result.encode()) > bounds.MAX_KEPT_BYTES:
         cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
         return warn(report, f"{<str>run.tool}.keepResult", cause, "it is not kept")

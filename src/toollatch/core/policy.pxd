@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from toollatch.core.bits cimport mask_of
+from toollatch.core.bits cimport check_index, mask_of
 from toollatch.core.buffer cimport Buffer
 from toollatch.core.count cimport SharedCounts
 from toollatch.core.projection cimport Projection
@@ -139,6 +139,7 @@ cdef inline bint terms_hold(
     Policy policy, uint32_t tool, const uint64_t* granting, const uint64_t* blocking
 ) noexcept:
     """Whether the tool's prerequisites and blockers allow it, leaving `same` aside."""
+    check_index(tool < 64 * policy.words)
     cdef const Term* term = <Term*>policy.terms.data + policy.first_term[tool]
     cdef const Term* end = <Term*>policy.terms.data + policy.first_term[tool + 1]
     cdef uint64_t alternatives = 0

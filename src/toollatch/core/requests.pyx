@@ -8,7 +8,7 @@ from toollatch.core.admission cimport admit, attempts_of, rehearse
 from toollatch.core.call cimport Call, checked_name, checked_text, json_text, result_text
 from toollatch.core.outcomes cimport Report, record_call, record_run, shared_counts_of
 from toollatch.core.parsing cimport weight
-from toollatch.core.timeline cimport Run, Timeline
+from toollatch.core.timeline cimport Run, Timeline, run_at
 from toollatch.core.visibility cimport query
 
 from msgspec import UNSET
@@ -199,7 +199,7 @@ cdef class History(Request):
         cdef const Run* run
         cdef list runs = []
         for number in range(first, end):
-            run = &timeline.runs[number]
+            run = run_at(timeline, number)
             runs.append(answers.Run(
                 timeline.run_id(number),
                 <str>run.tool,

@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from toollatch.core.bits cimport check_index
 from toollatch.core.fingerprint cimport Key
 from toollatch.core.slots cimport Slots
 
@@ -50,4 +51,5 @@ cdef class Table:
 
 
 cdef inline Node* node_at(Table table, uint32_t node) noexcept:
+    check_index(0 < node <= table.node_count)
     return &table.nodes[node - 1]

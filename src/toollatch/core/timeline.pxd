@@ -2,6 +2,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from toollatch.core.bits cimport check_index
 from toollatch.core.buffer cimport Buffer
 from toollatch.core.facts cimport BAD_ARGUMENTS, SEVERAL_FORMS, Reader
 from toollatch.core.fingerprint cimport Argument, ArgumentList
@@ -70,8 +71,14 @@ cdef class Timeline:
     cdef void fetch_ends(self) noexcept
 
 
+cdef inline Run* run_at(Timeline timeline, uint32_t number) noexcept:
+    check_index(number < timeline.run_count)
+    return &timeline.runs[number]
+
+
 cdef inline ArgumentList arguments_of(Timeline timeline, const Run* run) noexcept:
     cdef ArgumentList arguments
+    check_index(run.first_argument + run.argument_count <= timeline.argument_count)
     arguments.items = timeline.arguments + run.first_argument if run.argument_count else NULL
     arguments.count = run.argument_count
     arguments.bad = run.flags & BAD_ARGUMENTS

@@ -99,7 +99,7 @@ cdef class Timeline:
 
     cdef bint end(self, uint32_t number, int state) except -1:
         """True if the outcome is late: the run then keeps the moment when it became unknown."""
-        cdef Run* run = &self.runs[number]
+        cdef Run* run = run_at(self, number)
         cdef bint late = run.state != PENDING
         self.add_fact(ENDED, state, number, "")
         if not late:
@@ -181,7 +181,7 @@ cdef class Timeline:
             replayed.run = self.start(intern(tool), fact.arguments, fact.request, header.detail)
         elif header.kind == ENDED:
             check_sound(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
-            check_sound(self.runs[header.number].state in (PENDING, UNKNOWN))
+            check_sound(run_at(self, header.number).state in (PENDING, UNKNOWN))
             replayed.late = self.end(header.number, header.detail)
         elif header.kind == RESET:
             self.reset(tool)
@@ -231,7 +231,7 @@ cdef class Timeline:
 
     cdef int outcome(self, uint32_t number, str tool) except -1:
         """Its state as a run of that tool or group."""
-        cdef int state = self.runs[number].state
+        cdef int state = run_at(self, number).state
         if state != SUCCEEDED or self.notebook is None or not self.notebook.group_outcomes:
             return state
         return self.notebook.group_outcomes.get((number, tool), state)
@@ -242,7 +242,7 @@ cdef class Timeline:
         for place in (key, EVERY_KEY) if values else ():
             if (found := values.get(place)) is not None:
                 run, owner, entry = found
-                if self.was_reset(&self.runs[<uint32_t>run], owner):
+                if self.was_reset(run_at(self, run), owner):
                     continue
                 if len(entry) == 1:
                     raise ExpressionError(f"kept.{name} is unreadable: keeping it gave an error")

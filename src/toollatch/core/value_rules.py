@@ -57,8 +57,10 @@ def compile_value_rules(tool: Tool, kept: Mapping[str, bool]) -> ValueRules | No
     )
 
 
-def compiled(source: str, kept: Mapping[str, bool], **names: bool) -> Expression | None:
-    return compile_expression(source, kept, **names) if source else None
+def compiled(
+    source: str, kept: Mapping[str, bool], result: bool = False, item: bool = False
+) -> Expression | None:
+    return compile_expression(source, kept, result=result, item=item) if source else None
 
 
 def _condition(rule: str, condition: Condition, kept: Mapping[str, bool]) -> CompiledCondition:
