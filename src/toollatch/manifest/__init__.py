@@ -1,7 +1,8 @@
 """Reads a manifest, in any form that people have one, into validated rules.
 
 `source` parses text, `toolset` and `tool` read what it holds against the definitions in `keys`,
-and `relations` checks the tools against each other.
+and `relations` checks the tools against each other. A key is made of the kinds of value in `kinds`,
+`references` and `value_rules`.
 """
 
 import os
