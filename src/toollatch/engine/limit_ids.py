@@ -75,9 +75,8 @@ class LimitIds(msgspec.Struct):
         own = self.ids.get(_key(limit.rule, limit))
         if own and limit.rule in self.in_force and self.in_force[limit.rule].id == own:
             return own
-        if inherited := self.ids.get(_key(limit.written.was, limit)):
-            return inherited
-        return own if own and not limit.written.start_afresh else secrets.token_hex(8)
+        # A limit that comes back gets its old id, which another sidecar may still be using.
+        return self.ids.get(_key(limit.written.was, limit)) or own or secrets.token_hex(8)
 
 
 def damaged(toolset: str) -> DataLoss:
