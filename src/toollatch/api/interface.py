@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from toollatch.bounds import MAX_CALLS
-from toollatch.core.requests import Admit, Query, Record, toolset_name
+from toollatch.core.call import Call
+from toollatch.core.requests import Admit, Query, Record, check_calls, toolset_name
 from toollatch.errors import InvalidArgument
 
 if TYPE_CHECKING:
@@ -40,9 +41,13 @@ def load_manifest(tools: Any) -> "Manifest":
 def checked_batch(requests: Iterable[Operation]) -> list[Operation]:
     batch = list(requests)
     size = len(batch)
+    calls: list[Call] = []
     for request in batch:
         if isinstance(request, Admit):
             size += max(len(request.calls) - 1, 0)
+            calls += request.calls
+        elif isinstance(request, Record) and isinstance(request.subject, Call):
+            calls.append(request.subject)
         elif not isinstance(request, (Query, Record)):
             raise InvalidArgument(
                 f"a batch holds Query, Admit and Record requests, not {type(request).__name__}"
@@ -51,4 +56,5 @@ def checked_batch(requests: Iterable[Operation]) -> list[Operation]:
         raise InvalidArgument(
             f"a batch holds at most {MAX_CALLS:,} operations and calls, not {size:,}: split it"
         )
+    check_calls(tuple(calls))
     return batch

@@ -23,7 +23,7 @@ class Latch(HasToolset):
     """toollatch with no sidecar. Any number of threads may share one.
 
     `tools` is registered as `toolset`: a list of dicts, JSON or YAML text, or a `Path`.
-    `state` is "memory", a SQLite file's path, or a redis:// URL. It has no default, since
+    `state` is "memory", a SQLite file's path, or a server's URL. It has no default, since
     forgetting a conversation lets its run-once tools run again.
     """
 
@@ -37,6 +37,7 @@ class Latch(HasToolset):
         memory_limit: int | None = None,
         clock: Callable[[], float] | None = None,
         accept_loss: bool = False,
+        trust_server_settings: bool = False,
     ) -> None:
         # Imported here, so that a program with only a client does not wait for them.
         from toollatch.engine.opening import open_engine
@@ -50,6 +51,7 @@ class Latch(HasToolset):
             memory_limit=memory_limit,
             clock=clock,
             accept_loss=accept_loss,
+            trust_server_settings=trust_server_settings,
         )
         self._execute = self._engine.execute
         self.in_memory = state == "memory"  # then no request waits for I/O
@@ -66,7 +68,7 @@ class Latch(HasToolset):
         self, id: str, toolset: str | None = None, *, context: JsonObject = None
     ) -> Conversation:
         """`context` is what expressions read as `context`, unless a request gives its own."""
-        return Conversation(self._execute, self._named(toolset), id, context, self._fork)
+        return Conversation(self._execute, self._named(toolset), id, context, self._engine.fork)
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -84,9 +86,6 @@ class Latch(HasToolset):
 
     def close(self) -> None:
         self._engine.close()
-
-    def _fork(self, toolset: str, id: str, new_id: str) -> None:
-        self._engine.fork(toolset, id, new_id)
 
     def __enter__(self) -> Self:
         return self

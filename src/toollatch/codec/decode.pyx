@@ -6,6 +6,7 @@ from libc.string cimport memcmp
 
 cimport toollatch.codec.fields as tag
 from toollatch.core.call cimport Call
+from toollatch.core.requests cimport check_calls
 from toollatch.codec.wire cimport SIZED, Field, next_field, span_of, text_of
 
 import msgspec
@@ -135,7 +136,18 @@ cdef list read_batch(Span message):
         count += max(1, len((<Admit>request).calls)) if type(request) is Admit else 1
         check_count(count)
         requests.append(request)
+    check_calls(calls_in(requests))
     return requests
+
+
+cdef tuple calls_in(list requests):
+    cdef list calls = []
+    for request in requests:
+        if type(request) is Admit:
+            calls += (<Admit>request).calls
+        elif type(request) is Record and type((<Record>request).subject) is Call:
+            calls.append((<Record>request).subject)
+    return tuple(calls)
 
 
 cdef object read_operation(Span message):

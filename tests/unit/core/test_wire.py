@@ -14,6 +14,8 @@ from msgspec import UNSET
 
 from tests.contract.model.comparison import attempt
 from tests.unit.core.scrambling import BYTES, damaged, scrambled
+from toollatch.api.interface import checked_batch
+from toollatch.bounds import MAX_VALUES
 from toollatch.codec import messages
 from toollatch.codec.client_side import decode_answer, encode_batch, encode_request
 from toollatch.core.answers import Recorded, Verdict
@@ -265,3 +267,12 @@ def test_an_outcome_is_sent_although_what_goes_with_it_is_too_large():
     record = Record("t", "c", "1", 1, result="x" * (1 << 20), arguments="x" * (15 << 20))
     expected = pb.RecordRequest(toolset="t", conversation="c", run="1", outcome=1)
     assert pb.RecordRequest.FromString(encode_request(record)) == expected
+
+
+async def test_a_batch_is_held_to_one_requests_limit_on_values(twins):
+    call = Call("a", {"n": [0] * (MAX_VALUES // 2)})
+    batch = [Admit("", "c", [call]), Record("", "c", call, 1)] * 2
+    assert isinstance(await twins.send("Batch", encode_batch(batch[:1])), pb.BatchResponse)
+    assert "fewer calls" in str(await twins.send("Batch", encode_batch(batch)))
+    with pytest.raises(InvalidArgument, match="fewer calls"):
+        checked_batch(batch)
