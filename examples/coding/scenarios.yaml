@@ -49,6 +49,17 @@ scenarios:
       - {call: Bash, arguments: {command: sed -i s/1/2/ cart.py}}
       - *early-push
 
+  - name: "1. Codex and Gemini CLI have their own tools"
+    steps:
+      - {call: Bash, arguments: {command: pytest}, result: "12 passed in 0.31s\n"}
+      - *push
+      - {call: apply_patch, arguments: {command: "*** Begin Patch"}}
+      - {<<: *early-push, call: run_shell_command}
+      - {call: run_shell_command, arguments: {command: pytest}, result: {llmContent: 12 passed}}
+      - {<<: *push, call: run_shell_command}
+      - {call: replace, arguments: {file_path: cart.py}}
+      - *early-push
+
   - name: "2. A forced push needs approval"
     steps:
       - *test

@@ -1,0 +1,72 @@
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from toollatch import Client
+from toollatch.errors import InvalidArgument
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.values import Parsed, option
+from toollatch_sidecar.hosts.hooks import process
+from toollatch_sidecar.hosts.hooks.events import HOSTS, is_json_object
+from toollatch_sidecar.hosts.hooks.hook import Hook
+from toollatch_sidecar.hosts.hooks.settings import host_settings
+
+
+def _context(text: str) -> str:
+    """The sidecar reads it only when an expression does, which may be long after the set-up."""
+    if not is_json_object(text):
+        raise InvalidArgument('write a JSON object, such as {"user": "ada"}')
+    return text
+
+
+context_option = option(
+    "--context", type=Parsed("json", _context), help="An object for expressions to read."
+)
+
+
+@click.command("hook")
+@click.option("--print-config", type=click.Choice(HOSTS), help="Print this host's settings.")
+@click.option("--host", type=click.Choice(HOSTS), help="By default, the event's fields tell.")
+@option("--conversation", help="By default, the host's session id.")
+@context_option
+@with_client
+def command(
+    client: Client,
+    print_config: str | None,
+    host: str | None,
+    conversation: str | None,
+    context: str | None,
+) -> None:
+    """Answer a Claude Code, Codex or Gemini CLI hook.
+
+    It reads one event from standard input: before a tool it admits the call, and after it records
+    the outcome. A refusal, or any fault before a tool, exits with 2, which blocks the call.
+    """
+    invocation = click.get_current_context()
+    if print_config:
+        line = shlex.join(_command_line(invocation, print_config))
+        click.echo(json.dumps(host_settings(print_config, line), indent=2))
+        return
+
+    def send(path: str, request: bytes) -> bytes:
+        return client.unary(path, request, retry=True)
+
+    process.allow_for(invocation.params["timeout"])
+    hook = Hook(invocation.obj, send, client.address, client.toolset, conversation, context, host)
+    invocation.meta["answer"] = hook.answer()  # for quick_hook, which read the event
+
+
+def _command_line(invocation: click.Context, host: str) -> list[str]:
+    """This command with the options in force, since a host has its own folder and environment."""
+    line = [str(Path(sys.argv[0]).absolute()), "hook", "--host", host]
+    for parameter in invocation.command.params:
+        name = str(parameter.name)
+        value = invocation.params[name]
+        given = invocation.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
+        if given and value and name not in ("print_config", "host"):
+            value = value.absolute() if isinstance(value, Path) else value
+            line += [parameter.opts[0]] if value is True else [parameter.opts[0], str(value)]
+    return line

@@ -1,0 +1,100 @@
+"""What Claude Code, Codex and Gemini CLI send to a hook, in one form."""
+
+import json
+import os
+
+CLAUDE_CODE, CODEX, GEMINI_CLI = HOSTS = "claude-code", "codex", "gemini-cli"
+
+BEFORE_TOOL = "before a tool"
+AFTER_TOOL = "after a tool"
+NEVER_RAN = "the host denied a call"
+PROMPT = "a prompt"
+STOP = "the agent means to stop"
+SUBAGENT_STOP = "a sub-agent stops"
+SESSION_END = "the session ends"
+
+_CODEX_EVENTS = {
+    "PreToolUse": BEFORE_TOOL,
+    "PostToolUse": AFTER_TOOL,
+    "UserPromptSubmit": PROMPT,
+    "Stop": STOP,
+    "SubagentStop": SUBAGENT_STOP,
+    "SessionEnd": SESSION_END,
+}
+EVENTS = {
+    CLAUDE_CODE: {**_CODEX_EVENTS, "PostToolUseFailure": AFTER_TOOL, "PermissionDenied": NEVER_RAN},
+    CODEX: _CODEX_EVENTS,
+    GEMINI_CLI: {
+        "BeforeTool": BEFORE_TOOL,
+        "AfterTool": AFTER_TOOL,
+        "BeforeAgent": PROMPT,
+        "AfterAgent": STOP,
+        "SessionEnd": SESSION_END,
+    },
+}
+_KINDS = EVENTS[CLAUDE_CODE] | EVENTS[GEMINI_CLI]
+_ABOUT_OTHER_TOOL_STAGES = ("PermissionRequest",)
+
+
+class BadEvent(Exception):
+    pass
+
+
+class Event:
+    """`kind` is None for an event that is none of our business."""
+
+    def __init__(self, data: bytes) -> None:
+        try:
+            fields = json.loads(data)
+        except (ValueError, RecursionError):
+            raise BadEvent("standard input is not a hook event in JSON") from None
+        if not isinstance(fields, dict):
+            raise BadEvent("standard input is not a hook event: it is not a JSON object")
+        self.fields: dict[str, object] = fields
+        self.name = self.required("hook_event_name")
+        self.kind = _KINDS.get(self.name)
+        self.nonce = os.urandom(16).hex()  # makes the request ids, so that a retry adds nothing
+        if not self.kind and "tool_name" in fields and self.name not in _ABOUT_OTHER_TOOL_STAGES:
+            raise BadEvent(f"{self.name[:50]!r} is not an event that toollatch knows")
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        return value if isinstance(value, str) else ""
+
+    def required(self, key: str) -> str:
+        if not (value := self.text(key)):
+            raise BadEvent(f"the hook event has no {key}")
+        return value
+
+    @property
+    def host(self) -> str:
+        if self.name not in EVENTS[CLAUDE_CODE]:
+            return GEMINI_CLI
+        return CODEX if "turn_id" in self.fields else CLAUDE_CODE
+
+    @property
+    def tool(self) -> str:
+        return self.required("tool_name")
+
+    @property
+    def arguments(self) -> str:
+        if "tool_input" not in self.fields:
+            raise BadEvent("the hook event has no tool_input")
+        return as_json(self.fields["tool_input"])
+
+    @property
+    def call_key(self) -> str:
+        """What a call's two events have in common. Gemini CLI sends no id."""
+        id = self.text("tool_use_id")
+        return json.dumps([self.tool, id or self.fields.get("tool_input")], sort_keys=True)
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False

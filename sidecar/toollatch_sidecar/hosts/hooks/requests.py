@@ -1,0 +1,110 @@
+"""The requests that a hook makes. They are encoded here, as protobuf takes 20 ms to import."""
+
+from collections.abc import Callable
+
+from toollatch.bounds import MAX_RESULT_BYTES
+
+Send = Callable[[str, bytes], bytes]  # a method's path and a request, to the reply
+
+# As numbered in latch.proto.
+SUCCEEDED, FAILED, UNKNOWN = 1, 2, 3
+_APPROVAL_NEEDED = 8
+_SHADOW = 2
+_VARINT, _BYTES = 0, 2
+
+
+class Verdict:
+    def __init__(self, message: bytes) -> None:
+        fields = dict(_fields(message))
+        self.allowed = fields.get(2) == 1
+        self.run = _text(fields.get(3))
+        self.needs_approval = not self.allowed and fields.get(4) == _APPROVAL_NEEDED
+        self.message = _text(fields.get(6))
+        self.wants_result = fields.get(9) == 1
+        self.result = _text(fields[11]) if 11 in fields else None
+
+
+class Requests:
+    """One conversation. With the same `request_id`, a request is safe to send again."""
+
+    def __init__(self, send: Send, toolset: str, conversation: str, context: str) -> None:
+        self._send = send
+        self._toolset = _field(1, toolset)
+        self._conversation = self._toolset + _field(2, conversation)
+        self._context = context
+
+    def admit(self, tool: str, arguments: str, request_id: str, approver: str = "") -> Verdict:
+        call = _field(1, tool) + _field(2, arguments)
+        if approver:
+            call += _field(3, True) + _field(5, approver)
+        request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
+        verdict = dict(self._call("Admit", self._conversation + request))[1]
+        assert isinstance(verdict, bytes)
+        return Verdict(verdict)
+
+    def record_run(
+        self, run: str, outcome: int, arguments: str = "", result: str | None = None
+    ) -> list[str]:
+        """Gives the warnings."""
+        return self._record(_field(3, run) + _field(9, arguments), outcome, result)
+
+    def record_call(
+        self, tool: str, arguments: str, request_id: str, outcome: int, result: str | None
+    ) -> list[str]:
+        call = _field(1, tool) + _field(2, arguments)
+        return self._record(_field(4, call) + _field(6, request_id), outcome, result)
+
+    def unfinished(self) -> list[str]:
+        """What must still succeed before the agent stops. In shadow mode, nothing must."""
+        listing = self._call("Query", self._conversation + _field(4, self._context))
+        names = [_text(value) for number, value in listing if number == 3]
+        return names if names and (3, _SHADOW) not in self._call("Describe", self._toolset) else []
+
+    def _record(self, subject: bytes, outcome: int, result: str | None) -> list[str]:
+        request = self._conversation + subject + _field(5, outcome) + _field(7, self._context)
+        if result is not None:
+            request += _field(8, result[: MAX_RESULT_BYTES + 1])  # enough to show it is too large
+        return [_text(value) for number, value in self._call("Record", request) if number == 3]
+
+    def _call(self, method: str, request: bytes) -> list[tuple[int, int | bytes]]:
+        return _fields(self._send(f"/toollatch.v1.LatchService/{method}", request))
+
+
+def _field(number: int, value: int | str | bytes) -> bytes:
+    if isinstance(value, int):
+        return _varint(number << 3 | _VARINT) + _varint(value)
+    # A lone surrogate becomes the escape that JSON has for it.
+    data = value.encode(errors="backslashreplace") if isinstance(value, str) else value
+    return _varint(number << 3 | _BYTES) + _varint(len(data)) + data
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+
+
+def _fields(message: bytes) -> list[tuple[int, int | bytes]]:
+    fields: list[tuple[int, int | bytes]] = []
+    at = 0
+    while at < len(message):
+        tag, at = _read_varint(message, at)
+        value, at = _read_varint(message, at)
+        if tag & 7 == _VARINT:
+            fields.append((tag >> 3, value))
+        elif tag & 7 == _BYTES and at + value <= len(message):
+            fields.append((tag >> 3, message[at : at + value]))
+            at += value
+        else:
+            raise ValueError("the reply is not a valid message")
+    return fields
+
+
+def _read_varint(message: bytes, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while message[at] & 0x80:
+        value |= (message[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+    return value | message[at] << shift, at + 1
+
+
+def _text(value: int | bytes | None) -> str:
+    return value.decode() if isinstance(value, bytes) else ""

@@ -1,0 +1,75 @@
+"""The hook inside the real Claude Code, Codex and Gemini CLI."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.slow.hosts.agents import ClaudeCode, Codex, GeminiCli
+from tests.support.sidecar import Sidecar, toollatch
+
+CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
+
+
+@pytest.fixture(params=[ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
+def agent(request, tmp_path):
+    """In a repository whose remote is beside it, and whose tests pass once a file is there."""
+    agent = request.param(tmp_path)
+    setup = """git init -q --bare ../remote && git init -q -b main
+        git remote add origin ../remote
+        git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m First"""
+    subprocess.run(setup, shell=True, check=True, cwd=agent.project)
+    (agent.bin / "pytest").write_text("#!/bin/sh\necho tested\ntest -e fix.txt\n")
+    (agent.bin / "pytest").chmod(0o755)
+    return agent
+
+
+def settings(agent, address, *options):
+    return json.loads(
+        toollatch("hook", "--print-config", agent.name, "--address", address, *options).stdout
+    )
+
+
+def push(agent, branch, *options):
+    return agent.shell(" ".join(["git push", *options, "origin", f"main:{branch}"]))
+
+
+def pushed(agent):
+    return sorted(path.name for path in (agent.project.parent / "remote/refs/heads").iterdir())
+
+
+def test_a_push_is_refused_until_the_tests_have_passed_after_the_last_edit(agent):
+    tests = agent.shell("pytest")
+    calls = [
+        *(push(agent, "untested"), tests, push(agent, "failing")),
+        *(agent.write("fix.txt"), tests, push(agent, "passing")),
+        push(agent, "forced", "--force"),  # nobody is there to approve it
+        *(agent.write("more.txt"), push(agent, "edited")),
+    ]
+    with Sidecar(CODING) as sidecar:
+        model = agent.run(settings(agent, sidecar.address, "--timeout", "20"), calls)
+    assert pushed(agent) == ["passing"], model.results
+    assert "toollatch: " in model.results[0]
+    assert "tests" in model.results[0]
+    assert "approval" in model.results[6]
+    assert "before you finish" in model.last_request
+
+
+def test_with_no_sidecar_no_tool_runs(agent):
+    with Sidecar(CODING) as sidecar:
+        hooks = settings(agent, sidecar.address, "--timeout", "1")
+    model = agent.run(hooks, [agent.shell("touch ran")])
+    assert not (agent.project / "ran").exists()
+    assert "could not be checked" in model.results[0]
+
+
+def test_a_yes_does_not_skip_the_hosts_own_permissions(tmp_path):
+    agent = ClaudeCode(tmp_path)
+    with Sidecar(CODING) as sidecar:
+        hooks = settings(agent, sidecar.address, "--timeout", "20", "--conversation", "c")
+        model = agent.run(hooks, [agent.write("a.txt")], "--permission-mode", "default")
+        history = toollatch("history", "c", "--address", sidecar.address).stdout
+    assert not (agent.project / "a.txt").exists()
+    assert "toollatch" not in model.results[0].replace(str(tmp_path), "")
+    assert "unknown" in history

@@ -1,0 +1,324 @@
+"""`toollatch hook`, given events as each host sends them."""
+
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import trustme
+
+from tests.support.needs import require
+from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
+from toollatch import Outcome
+from toollatch.codec.nghttp2 import library_missing
+
+CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
+RULES = [
+    {"name": "pay", "rerun": "allowedWithDifferentParameters", "keepResult": True},
+    {"name": "charge", "rerun": "disabled", "failsWhen": "result == 'declined'"},
+    {"name": "wire", "needsApproval": True, "require": ["args.amount < context.most"]},
+]
+SUCCEEDED, FAILED, UNKNOWN = Outcome
+
+
+class Session:
+    """Claude Code's events. The other two hosts differ as their subclasses say."""
+
+    names = "PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"
+    shell, edit = "Bash", "Edit"
+
+    def __init__(self, folder, latch, *options):
+        self.folder = folder
+        self.chat = latch.conversation("s")
+        self.options = ["--address", latch.address, "--toolset", latch.toolset, *options]
+        self.env = {"XDG_STATE_HOME": folder / "state", "TOOLLATCH_TIMEOUT": "60"}
+
+    def send(self, name, **fields):
+        event = {"session_id": "s", "hook_event_name": name, **self.own(fields)}
+        return toollatch("hook", *self.options, input=json.dumps(event), env=self.env)
+
+    def own(self, fields):
+        return fields
+
+    def before(self, tool, arguments, id="1", **fields):
+        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": id}
+        return self.send(self.names[0], **call, **fields)
+
+    def after(self, tool, arguments, id="1", name=None, **fields):
+        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": id}
+        ended = self.send(name or self.names[1], **call, **fields)
+        assert (ended.returncode, ended.stdout) == (0, ""), ended.stderr
+
+    def runs(self, command, code=0):
+        """Whether the command was let through."""
+        started = self.before(self.shell, {"command": command})
+        if started.returncode == 0:
+            assert started.stdout == started.stderr == ""  # so the host's own prompt still applies
+            self.after(self.shell, {"command": command}, **self.ending(code))
+        else:
+            assert (started.returncode, started.stderr[:11]) == (2, "toollatch: ")
+        return started.returncode == 0
+
+    def ending(self, code):
+        """A code of None is for a command that is still running."""
+        if code:
+            return {"name": "PostToolUseFailure", "error": f"Exit code {code}\nout"}
+        background = {"backgroundTaskId": "b"} if code is None else {}
+        return {"tool_response": {"stdout": "out", "interrupted": False, **background}}
+
+    def outcomes(self):
+        return [run.outcome for run in self.chat.history()]
+
+
+class CodexSession(Session):
+    edit = "apply_patch"
+
+    def own(self, fields):
+        return fields | {"turn_id": "t", "transcript_path": str(self.folder / "rollout")}
+
+    def ending(self, code):
+        entries = [{"type": "function_call", "call_id": "1"}]
+        if code is not None:
+            item = {"type": "CommandExecution", "id": "1", "exit_code": code}
+            entries.append({"type": "item_completed", "item": item | {"output": "x" * 100_000}})
+        with (self.folder / "rollout").open("a") as transcript:
+            transcript.writelines(json.dumps({"payload": entry}) + "\n" for entry in entries)
+        return {"tool_response": "out\n"}
+
+
+class GeminiSession(Session):
+    names = "BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"
+    shell, edit = "run_shell_command", "replace"
+
+    def own(self, fields):
+        return {key: value for key, value in fields.items() if key != "tool_use_id"}
+
+    def ending(self, code):
+        report = (
+            "Output: out\n" + (f"Exit Code: {code}\n" if code else "") + "Process Group PGID: 9"
+        )
+        report = "Command moved to background (PID: 9)." if code is None else report
+        return {
+            "tool_response": {"llmContent": f"<untrusted_context>\n{report}\n</untrusted_context>"}
+        }
+
+
+each_host = pytest.mark.parametrize("host", [Session, CodexSession, GeminiSession])
+
+
+@pytest.fixture
+def session(tmp_path, register):
+    return Session(tmp_path, register(RULES), "--context", '{"most": 100}')
+
+
+@each_host
+def test_a_push_waits_for_tests_that_passed_after_the_last_edit(tmp_path, register, host):
+    session = host(tmp_path, register(CODING))
+    assert not session.runs("git push")
+    for code in (1, None):
+        assert session.runs("pytest", code)
+        assert not session.runs("git push")
+    assert session.runs("pytest")
+    assert session.runs("git push")
+    assert session.send(host.names[3]).stdout == ""
+
+    assert session.before(host.edit, {"file": "a"}).returncode == 0
+    session.after(host.edit, {"file": "a"}, tool_response={})
+    assert not session.runs("git push")
+    stop = json.loads(session.send(host.names[3], stop_hook_active=False).stdout)
+    assert (stop["decision"], "tests" in stop["reason"]) == ("block", True)
+    assert session.send(host.names[3], stop_hook_active=True).stdout == ""
+
+
+def test_shadow_mode_holds_nothing_back(tmp_path, register):
+    session = Session(tmp_path, register("mode: shadow\n" + CODING.read_text()))
+    assert session.runs("sed -i s/a/b/ file && git push")
+    assert session.send("Stop").stdout == ""
+
+
+@each_host
+def test_only_claude_code_is_trusted_to_ask(tmp_path, register, host):
+    session = host(tmp_path, register(RULES), "--context", '{"most": 100}')
+    assert session.before("wire", {"amount": 100}).returncode == 2
+    asked = session.before("wire", {"amount": 99})
+    if host is Session:
+        assert json.loads(asked.stdout)["hookSpecificOutput"]["permissionDecision"] == "ask"
+        assert (asked.returncode, session.outcomes()) == (0, [None])
+    else:
+        assert (asked.returncode, asked.stdout, session.outcomes()) == (2, "", [])
+        assert "cannot ask" in asked.stderr
+
+
+def test_results_reach_the_rules_and_no_value_reaches_the_disk(session):
+    arguments = {"order": 12345678901234567890123, "note": "sécret \U0001f600" * 10_000}
+    assert session.before("pay", arguments).returncode == 0
+    [kept] = (session.folder / "state/toollatch/hooks").iterdir()
+    assert "cret" not in kept.name + kept.read_text()
+    session.after("pay", arguments, tool_response={"receipt": "é7"})
+    assert not kept.exists()
+    assert session.before("pay", arguments).stderr.endswith('was:\n{"receipt":"é7"}\n')
+    assert session.before("pay", arguments | {"order": 12345678901234567890124}).returncode == 0
+
+
+def test_an_error_is_unknown_unless_fails_when_says_more(session):
+    for error in ("declined", "timed out"):
+        assert session.before("charge", {}).returncode == 0
+        session.after("charge", {}, name="PostToolUseFailure", error=error)
+    assert session.outcomes() == [FAILED, UNKNOWN]
+    assert session.before("charge", {}).returncode == 2
+
+
+def test_a_call_with_no_second_event(session):
+    for id in "123":
+        session.before("pay", {"order": id}, id, **({"agent_id": "a"} if id == "3" else {}))
+    session.after("pay", {"order": "1"}, "1", name="PermissionDenied")
+    assert session.outcomes() == [FAILED, None, None]
+    assert session.send("UserPromptSubmit").returncode == 0
+    assert session.outcomes() == [FAILED, UNKNOWN, None]  # the sub-agent is still at work
+    session.after("pay", {"order": "2"}, "2", tool_response="late")
+    session.send("SessionEnd")
+    assert session.outcomes() == [FAILED, SUCCEEDED, UNKNOWN]
+
+
+def test_with_no_id_a_call_is_known_by_its_tool_and_arguments(tmp_path, register):
+    session = GeminiSession(tmp_path, register([{"name": "read"}]))
+    for arguments in ({"a": 1, "b": 2}, {"a": 2}, {"a": 1, "b": 2}):
+        session.before("read", arguments)
+    session.after("read", {"b": 2, "a": 1}, tool_response={})
+    session.after("read", {"a": 2}, tool_response={"error": {"message": "no"}})
+    session.after("read", {"a": "changed by the person"}, tool_response={})
+    assert session.outcomes() == [None, UNKNOWN, SUCCEEDED, SUCCEEDED]
+    session.send("AfterAgent")
+    assert session.outcomes()[0] == UNKNOWN
+
+
+def test_equal_calls_at_once_each_end_one_run(tmp_path, register):
+    session = GeminiSession(tmp_path, register([{"name": "read", "maxRuns": 4}]))
+    with ThreadPoolExecutor(6) as pool:
+        codes = pool.map(lambda _: session.before("read", {}).returncode, range(6))
+        assert sorted(codes) == [0, 0, 0, 0, 2, 2]
+        list(pool.map(lambda _: session.after("read", {}, tool_response={}), range(4)))
+    assert session.outcomes() == [SUCCEEDED] * 4
+
+
+CALL = {"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "pay", "tool_input": {}}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        "",
+        "[]",
+        "[" * 100_000,
+        json.dumps(CALL)[:-1],
+        *(json.dumps({k: v for k, v in CALL.items() if k != gone}) for gone in CALL),
+        json.dumps(CALL | {"hook_event_name": "preToolUse"}),
+        json.dumps(CALL | {"tool_input": "text"}),
+        json.dumps(CALL | {"tool_name": "unlisted"}),
+    ],
+    ids=lambda event: str(len(event)),
+)
+def test_bad_input_blocks(session, event):
+    ended = toollatch("hook", *session.options, input=event, env=session.env)
+    assert (ended.returncode, ended.stdout, ended.stderr[:11]) == (2, "", "toollatch: ")
+    assert "a fault" not in ended.stderr
+    assert session.outcomes() == []
+
+
+@pytest.mark.parametrize(
+    ("options", "env", "cause"),
+    [
+        (["--adress", "x"], {}, "--adress"),
+        (["--toolset", "other"], {}, "other"),
+        (["--context", "[]"], {}, "context"),
+        ([], {"TOOLLATCH_TOKEN": ""}, "is empty"),
+        ([], {"TOOLLATCH_CONVERSATION": " "}, "is empty"),
+        ([], {"XDG_STATE_HOME": __file__}, "Not a directory"),
+    ],
+)
+def test_a_bad_setting_blocks_a_tool_but_no_prompt(session, options, env, cause):
+    session.options += options
+    session.env |= env
+    ended = session.before("pay", {})
+    assert (ended.returncode, cause in ended.stderr) == (2, True), ended.stderr
+    assert session.send("Stop").returncode == 1
+    assert session.outcomes() == []
+
+
+@pytest.mark.parametrize("listens", [False, True])
+def test_no_answer_blocks(session, listens):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        session.options += ["--address", f"127.0.0.1:{silent.getsockname()[1]}", "--timeout", "1"]
+        ended = session.before("pay", {})
+    assert ended.returncode == 2
+    assert "no answer" in ended.stderr or "out of time" in ended.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGALRM, signal.SIGTERM])
+def test_a_hook_that_is_out_of_time_or_stopped_blocks(session, number):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        command = [TOOLLATCH, "hook", "--address", f"127.0.0.1:{silent.getsockname()[1]}"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment(session.env)) as hook:
+            threading.Thread(target=hook.communicate, args=[json.dumps(CALL).encode()]).start()
+            with silent.accept()[0]:
+                hook.send_signal(number)
+                assert hook.wait(PATIENCE) == 2
+
+
+def test_the_usual_case_imports_nothing_slow(session):
+    require(library_missing() is None, "the native client needs libnghttp2")
+    session.env |= {"PYTHONPROFILEIMPORTTIME": "1", "TOOLLATCH_TOKEN": "token"}
+    bare = [sys.executable, "-c", "pass"]
+    started = subprocess.run(bare, env=environment(session.env), capture_output=True, text=True)
+    ended = session.before("pay", {})
+    before, after = (
+        {line.rpartition("|")[2].strip() for line in each.stderr.splitlines()}
+        for each in (started, ended)
+    )
+    assert (ended.returncode, "toollatch.client.native" in after) == (0, True)
+    slow = {"asyncio", "click", "google", "grpc", "msgspec", "pathlib", "socket", "typing"}
+    assert not slow & (after - before)
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_the_printed_settings_work_from_anywhere(tmp_path, tls):
+    folder = tmp_path / "it's $HOME"
+    folder.mkdir()
+    (folder / "token").write_text("secret\n")
+    serve = options = ["--token-file", folder / "token"]
+    if tls:
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(folder / "ca")
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+            folder / "pem"
+        )
+        serve = [*serve, "--tls-cert", folder / "pem", "--tls-key", folder / "pem"]
+        options = ["--token-file", "token", "--tls-ca", "ca"]
+    with Sidecar(CODING, *serve) as sidecar:
+        env = {"TOOLLATCH_ADDRESS": sidecar.address, "TOOLLATCH_TIMEOUT": "60"}
+        printed = toollatch("hook", "--print-config", "codex", *options, env=env, cwd=folder).stdout
+        [[hook]] = (each["hooks"] for each in json.loads(printed)["hooks"]["PreToolUse"])
+
+        def code(command, line=hook["command"]):
+            event = json.dumps(CALL | {"tool_name": "Bash", "tool_input": {"command": command}})
+            env = {"HOME": str(tmp_path), "PATH": os.defpath}
+            return subprocess.run(
+                line, shell=True, input=event.encode(), env=env, cwd="/"
+            ).returncode
+
+        assert "secret" not in printed
+        assert (code("ls"), code("git push")) == (0, 2)
+        assert code("ls", hook["command"].replace(shlex.quote(TOOLLATCH), "uninstalled")) == 2
+        (folder / "token").write_text("wrong\n")
+        assert code("ls") == 2
