@@ -1,0 +1,1 @@
+"""A proxy in front of an MCP server. It relays messages, and steps in only for tools."""

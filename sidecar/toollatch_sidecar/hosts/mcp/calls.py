@@ -1,0 +1,208 @@
+"""A tool call, from its admission to its outcome."""
+
+import asyncio
+import logging
+import secrets
+import time
+from dataclasses import dataclass, field
+from typing import Final
+
+from mcp.types import (
+    HEADER_MISMATCH,
+    INVALID_PARAMS,
+    UNSUPPORTED_PROTOCOL_VERSION,
+    JSONRPCError,
+    JSONRPCRequest,
+    JSONRPCResponse,
+)
+from msgspec import UNSET
+
+from toollatch.api.conversation import AsyncConversation
+from toollatch.core.answers import Verdict
+from toollatch.core.call import Call
+from toollatch.core.kinds import Outcome, Reason
+from toollatch.errors import LatchError
+from toollatch.integrations.refusals import declined, explained
+from toollatch_sidecar.hosts.mcp import approval, messages
+from toollatch_sidecar.hosts.mcp.downstream import Downstream
+from toollatch_sidecar.hosts.mcp.messages import Json, Reply, object_at
+from toollatch_sidecar.hosts.mcp.upstream import Upstream
+
+log = logging.getLogger(__name__)
+
+_APPROVAL_KEY: Final = "toollatch-approval"
+_APPROVER: Final = "MCP elicitation"
+_STATE_PREFIX: Final = "toollatch:"
+_RETRY_KEYS: Final = ("requestState", "inputResponses")
+_RETRY_SECONDS: Final = 15 * 60
+_MOST_PAUSED: Final = 10_000
+_NEVER_STARTED: Final = (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
+
+
+@dataclass
+class _ToolCall:
+    chat: AsyncConversation
+    call: Call
+    verdict: Verdict | None = None  # once it is admitted
+    server_params: Json = field(default_factory=dict)  # what the server is due on a retry
+    paused_at: float = 0.0
+
+    def is_repeated_by(self, other: "_ToolCall") -> bool:
+        mine, theirs = ((it.chat.id, it.call.tool, it.call.arguments) for it in (self, other))
+        return mine == theirs and time.monotonic() - self.paused_at < _RETRY_SECONDS
+
+
+class ToolCalls:
+    """One connection's calls.
+
+    A call is paused while the client gets input for it, or while it runs as a task. What resumes it
+    is good once, and for that very call: anything else is a new call, which is judged afresh.
+    """
+
+    def __init__(self, client: Downstream, server: Upstream) -> None:
+        self._client = client
+        self._server = server
+        self._paused: dict[str, _ToolCall] = {}  # by the state that the client has, or by task
+
+    async def run(self, request: JSONRPCRequest, chat: AsyncConversation) -> Reply:
+        """Raises `LatchError` only if the call was not sent."""
+        params = request.params or {}
+        if not _is_plain(params):
+            problem = "tools/call takes one name, and one object of arguments"
+            return messages.error(request.id, INVALID_PARAMS, problem)
+        name, arguments = params["name"], object_at(params, "arguments")
+        tool = await self._server.tool(name, request)
+        validated = tool.schema.convert(arguments) if tool else None
+        current = _ToolCall(chat, Call(name, arguments, False, validated))
+
+        state, approved = params.get("requestState"), None
+        if not (isinstance(state, str) and state.startswith(_STATE_PREFIX)):
+            current.server_params = {key: params[key] for key in _RETRY_KEYS if key in params}
+        elif state in self._paused and self._paused[state].is_repeated_by(current):
+            current = self._paused.pop(state)
+            answers = object_at(params, "inputResponses")
+            if current.verdict is None:
+                approved = approval.is_yes(object_at(answers, _APPROVAL_KEY))
+            elif answers:
+                current.server_params["inputResponses"] = answers
+        if current.verdict is None and (reply := await self._admit(request, current, approved)):
+            return reply
+        return await self._send(request, current)
+
+    async def see_task(self, request: JSONRPCRequest, reply: Reply) -> None:
+        """Ends the run of a task whose result has come."""
+        key = f"task {(request.params or {}).get('taskId')}"
+        if key not in self._paused or isinstance(reply, JSONRPCError):
+            return
+        status = reply.result.get("status")
+        if request.method == "tasks/result":
+            await _record_result(self._paused.pop(key), reply.result)
+        elif status == "completed" and (result := object_at(reply.result, "result")):
+            await _record_result(self._paused.pop(key), result)
+        elif status in ("failed", "cancelled"):
+            await _record(self._paused[key], Outcome.UNKNOWN)  # its result may say more
+
+    async def close(self) -> None:
+        paused, self._paused = self._paused, {}
+        await asyncio.gather(*(_record(each, Outcome.UNKNOWN) for each in paused.values()))
+
+    async def _admit(
+        self, request: JSONRPCRequest, current: _ToolCall, approved: bool | None
+    ) -> Reply | None:
+        """Gives the reply, unless the call may start. `approved` is a person's answer, if any."""
+        call = current.call
+        if approved is False:
+            return messages.refusal(request, declined(call.tool))
+        if approved:
+            call = Call(call.tool, call.arguments, True, call.validated, _APPROVER)
+        [verdict] = await current.chat.admit_all([call])
+        if verdict.allowed:
+            current.verdict = verdict
+            return None
+        if verdict.cause:
+            log.warning("%r refused a call: %s", verdict.rule, verdict.cause)
+        if verdict.reason is not Reason.APPROVAL_NEEDED or approved:
+            return messages.refusal(request, explained(verdict))
+        if not self._client.shows_forms(request):
+            return messages.refusal(request, approval.unavailable(verdict.message))
+        question = approval.question(call.tool, object_at(request.params, "arguments"))
+        if messages.is_stateless(request):
+            asked = {_APPROVAL_KEY: {"method": "elicitation/create", "params": question}}
+            result = {"resultType": "input_required", "inputRequests": asked}
+            return messages.response(request.id, result | {"requestState": self._pause(current)})
+        answer = await self._client.ask("elicitation/create", question)
+        if isinstance(answer, JSONRPCError):
+            return messages.refusal(request, approval.unavailable(verdict.message))
+        return await self._admit(request, current, approval.is_yes(answer.result))
+
+    async def _send(self, request: JSONRPCRequest, current: _ToolCall) -> Reply:
+        params = {k: v for k, v in (request.params or {}).items() if k not in _RETRY_KEYS}
+        request.params = params | current.server_params
+        try:
+            reply = await self._server.forward(request)
+        except BaseException:
+            await _record(current, Outcome.UNKNOWN)
+            raise
+        if not isinstance(reply, JSONRPCResponse):
+            # It may be a broken stream's error, so it is no result for failsWhen to judge.
+            clean = reply.error.code in _NEVER_STARTED and not current.paused_at
+            await _record(current, Outcome.FAILED if clean else Outcome.UNKNOWN)
+            return reply
+        result = reply.result
+        kind = result.get("resultType", "complete")
+        if kind == "input_required":
+            current.server_params = {k: v for k, v in result.items() if k == "requestState"}
+            result["requestState"] = self._pause(current)
+        elif task := (result if kind == "task" else object_at(result, "task")).get("taskId"):
+            self._pause(current, f"task {task}")
+        elif kind == "complete":
+            await _record_result(current, result)
+        else:
+            await _record(current, Outcome.UNKNOWN)
+        return reply
+
+    def _pause(self, current: _ToolCall, key: str = "") -> str:
+        key = key or _STATE_PREFIX + secrets.token_urlsafe(16)
+        current.paused_at = time.monotonic()
+        self._paused[key] = current
+        if len(self._paused) > _MOST_PAUSED:
+            del self._paused[next(iter(self._paused))]  # its lease will end its run
+        return key
+
+
+def _is_plain(params: Json) -> bool:
+    """Some servers read keys in any case, and would run another call than the one judged."""
+    read = ("name", "arguments")
+    return (
+        isinstance(params.get("name"), str)
+        and isinstance(params.get("arguments"), dict | None)
+        and not any(key.casefold() in read and key not in read for key in params)
+    )
+
+
+async def _record_result(current: _ToolCall, result: Json) -> None:
+    outcome = Outcome.UNKNOWN if result.get("isError") else Outcome.SUCCEEDED
+    await _record(current, outcome, result)
+
+
+async def _record(current: _ToolCall, outcome: Outcome, result: Json | None = None) -> None:
+    """The tool's own reply stands, even if this fails. Its run then stays counted."""
+    if (verdict := current.verdict) is None:
+        return
+    call = current.call
+    try:
+        if verdict.wants_result:
+            recorded = await current.chat.record(
+                verdict.run,
+                outcome,
+                result=UNSET if result is None else messages.tool_value(result),
+                arguments=call.arguments,
+                validated=call.validated,
+            )
+        else:
+            recorded = await current.chat.record(verdict.run, outcome)
+    except LatchError as error:
+        log.warning("could not record run %r of %r: %s", verdict.run, call.tool, error)
+    else:
+        for warning in recorded.warnings:
+            log.warning("run %r of %r: %s", verdict.run, call.tool, warning)

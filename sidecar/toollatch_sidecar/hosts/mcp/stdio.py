@@ -1,0 +1,66 @@
+"""Serves one client on standard input and output."""
+
+import asyncio
+import os
+import stat
+import sys
+from collections.abc import AsyncIterator
+from typing import Any
+
+from mcp.server.stdio import stdio_server
+
+from toollatch_sidecar.hosts.mcp.conversations import Conversations
+from toollatch_sidecar.hosts.mcp.relay import Relay
+from toollatch_sidecar.hosts.mcp.upstream import Connect
+
+
+async def serve_stdio(connect: Connect, conversations: Conversations) -> bool:
+    """Gives False if the server ended before the client did."""
+    pipes: Any = await _Pipes.open() if _is_pipe(0) and _is_pipe(1) else None
+    async with connect() as server, stdio_server(pipes, pipes) as client:
+        relay = Relay(client, server, conversations)
+        async with client[0], client[1]:
+            await relay.run()
+        if pipes:
+            pipes.stop_reading()
+    return not relay.server_left
+
+
+def _is_pipe(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+
+class _Pipes:
+    """The SDK's own files read and write in a thread, which is slow and cannot be ended."""
+
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        reading: asyncio.ReadTransport,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self._reader = reader
+        self._writer = writer
+        self.stop_reading = reading.close
+        self.flush = writer.drain
+
+    @classmethod
+    async def open(cls) -> "_Pipes":
+        loop = asyncio.get_running_loop()
+        reader = asyncio.StreamReader(limit=sys.maxsize)
+        reading, _ = await loop.connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb")
+        )
+        writing, protocol = await loop.connect_write_pipe(
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), os.fdopen(os.dup(1), "wb")
+        )
+        writing.set_write_buffer_limits(0)  # so that a flush leaves nothing behind
+        return cls(reader, reading, asyncio.StreamWriter(writing, protocol, None, loop))
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self._reader:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())

@@ -1,0 +1,226 @@
+"""The proxy between the official SDK's client and server, on each transport and in each era."""
+
+import asyncio
+import json
+import re
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import ElicitResult
+
+from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, eventually
+from toollatch import Outcome
+
+BANK = [sys.executable, str(Path(__file__).with_name("bank.py"))]
+DIFFERENT = "allowedWithDifferentParameters"
+RULES = [
+    {"name": "sign_in"},
+    {"name": "balance", "prerequisites": ["sign_in"], "keep": {"funds": "result.amount"}},
+    {"name": "pay", "rerun": DIFFERENT, "keepResult": True},
+    {
+        "name": "wire",
+        "require": ["args.amount <= kept.funds()", "context.user == 'ada'"],
+        "needsApproval": True,
+    },
+    {"name": "charge", "rerun": DIFFERENT, "failsWhen": "result.endsWith('declined')"},
+    {"name": "slow", "rerun": "disabled"},
+    {"name": "close_account", "rerun": "disabled", "needsApproval": True},
+    {"name": "change_rates"},
+]
+MODERN = "2026-07-28"
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, env=environment(), **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+
+
+@contextmanager
+def listening(log, *arguments):
+    """A proxy on HTTP. Gives its URL."""
+    command = [TOOLLATCH, "mcp", "--listen", "127.0.0.1:0", *arguments]
+    with log.open("w") as output, running(command, stderr=output) as process:
+        found = eventually(lambda: re.search(r"on (\S+) at", log.read_text()), log.read_text)
+        yield f"http://{found[1]}/mcp"
+    assert process.returncode == 0, log.read_text()
+    assert "Traceback" not in log.read_text()
+
+
+class Person:
+    def __init__(self):
+        self.approves = True
+        self.questions = []
+
+    async def __call__(self, context, question):
+        self.questions.append(question.message)
+        if "pin" in question.requested_schema["properties"]:
+            return ElicitResult(action="accept", content={"pin": 1234})
+        return ElicitResult(action="accept", content={"approve": self.approves})
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    (tmp_path / "ledger").touch()
+    return tmp_path / "ledger"
+
+
+@pytest.fixture
+def proxy(tmp_path, ledger, register):
+    """Gives what a client connects to."""
+    latch = register(RULES)
+    options = ["--address", latch.address, "--toolset", latch.toolset, "--timeout", "60"]
+    options += ["--context", '{"user": "ada"}', "--conversation", "c"]
+
+    def start(front, back):
+        server = [*BANK, str(ledger)]
+        if back == "http":
+            sock = held.enter_context(socket.create_server(("127.0.0.1", 0)))
+            held.enter_context(running([*server, str(sock.fileno())], pass_fds=[sock.fileno()]))
+            server = [f"http://127.0.0.1:{sock.getsockname()[1]}/mcp"]
+        if front == "http":
+            return held.enter_context(listening(tmp_path / "log", *options, "--", *server))
+        arguments = ["mcp", *options, "--", *server]
+        return StdioServerParameters(
+            command=TOOLLATCH, args=arguments, env={"TOOLLATCH_TOKEN": "t"}
+        )
+
+    with ExitStack() as held:
+        start.chat = latch.conversation("c")
+        yield start
+
+
+async def said(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    return ("error: " if result.is_error else "") + result.content[0].text
+
+
+async def soon(condition):
+    await asyncio.to_thread(eventually, condition)
+
+
+def outcomes(chat, tool):
+    return [run.outcome for run in chat.history() if run.tool == tool]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_a_whole_session(proxy, ledger, transport, mode):
+    person, heard = Person(), []
+
+    async def hear(message):
+        heard.append(getattr(message, "method", message))
+
+    target = proxy(transport, transport)
+    options = {"elicitation_callback": person, "message_handler": hear}
+    async with Client(target, mode=mode, **options) as client:
+        assert (client.protocol_version == MODERN) == (mode == "auto")
+
+        # The client has listed nothing, and the manifest has no schema: it is the server's.
+        assert await said(client, "pay", order=7) == "paid 7"
+        for again in ({"order": "7"}, {"order": 7, "currency": "USD"}):
+            assert re.fullmatch(r"(?s)error: pay .*", await said(client, "pay", **again))
+        assert (await said(client, "pay", order=7)).endswith("call was:\npaid 7")
+
+        listed = {tool.name for tool in (await client.list_tools()).tools}
+        assert {"sign_in", "pay"} <= listed
+        assert ("balance" in listed) == ("crash" in listed) == (mode == "auto")
+        assert "sign_in" in await said(client, "balance", account="é")
+        assert await said(client, "sign_in") == "welcome"
+        if mode == "legacy":
+            await soon(lambda: "notifications/tools/list_changed" in heard)
+        assert "balance" in {tool.name for tool in (await client.list_tools()).tools}
+        balance = json.loads(await said(client, "balance", account="é"))
+        assert balance == {"amount": 50, "variables": []}
+
+        assert (await said(client, "wire", amount=51)).startswith("error")
+        assert not person.questions
+        assert await said(client, "wire", amount=20) == "sent"
+        person.approves = False
+        assert "declined" in await said(client, "wire", amount=20)
+        assert person.questions == ['Approve this call of wire?\n{\n  "amount": 20\n}'] * 2
+
+        person.approves = True  # and then the server has a question of its own
+        assert await said(client, "close_account") == "closed"
+        assert outcomes(proxy.chat, "close_account") == [Outcome.SUCCEEDED]
+
+        for error in ("declined", "declined", "timeout", "timeout"):
+            assert (await said(client, "charge", error=error)).startswith("error")
+        assert outcomes(proxy.chat, "charge") == [Outcome.FAILED, Outcome.FAILED, Outcome.UNKNOWN]
+
+        assert (await client.read_resource("bank://rates")).contents[0].text == "3%"
+        prompt = await client.get_prompt("greeting", {"name": "Ada"})
+        assert prompt.messages[0].content.text == "Hello, Ada"
+        if mode == "auto":
+            async with client.listen(resource_subscriptions=["bank://rates"]) as changes:
+                await said(client, "change_rates")
+                assert (await anext(aiter(changes))).uri == "bank://rates"
+
+        started = asyncio.Event()
+
+        async def progressed(*_):
+            started.set()
+
+        call = asyncio.create_task(client.call_tool("slow", progress_callback=progressed))
+        await started.wait()
+        call.cancel()
+        await soon(lambda: "cancelled" in ledger.read_text())
+        await soon(lambda: outcomes(proxy.chat, "slow") == [Outcome.UNKNOWN])
+        assert (await said(client, "slow")).startswith("error")
+
+    ran = ["pay 7 USD", "wire 20", "close 1234", *["charge"] * 3, "slow", "cancelled"]
+    assert ledger.read_text().splitlines() == ran
+
+
+async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path, ledger):
+    manifest = tmp_path / "tools.json"
+    manifest.write_text(json.dumps(RULES))
+    options = ["--manifest", manifest, "--state", "memory", "--conversation-header", "X-Chat"]
+
+    @asynccontextmanager
+    async def connected(**headers):
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=PATIENCE) as http,
+            Client(streamable_http_client(url, http_client=http)) as client,
+        ):
+            yield client
+
+    async def pays(chat, order):
+        async with connected(**{"x-chat": chat}) as client:
+            return [await said(client, "pay", order=order) for _ in range(2)]
+
+    with listening(tmp_path / "log", *options, "--", *BANK, ledger) as url:
+        chats = {"a": 1, "b": 1, "c": 2, "d": 3}
+        replies = await asyncio.gather(*(pays(*each) for each in chats.items()))
+        assert [first for first, _ in replies] == [f"paid {order}" for order in chats.values()]
+        assert all(second.startswith("error") for _, second in replies)
+        async with connected() as client:
+            assert "names no conversation in its header X-Chat" in await said(client, "sign_in")
+        async with connected(**{"x-chat": "a"}) as client:
+            assert "cannot ask" in await said(client, "close_account")
+
+        for headers, status in [
+            ({"origin": "https://example.com"}, 403),
+            ({"host": "example.com"}, 403),
+            ({"content-type": "text/plain"}, 415),
+            ({"mcp-session-id": "gone"}, 404),
+            ({"mcp-protocol-version": MODERN}, 400),
+            ({"accept": "application/json, text/event-stream"}, 400),  # no session
+        ]:
+            call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay"}}
+            assert httpx2.post(url, json=call, headers=headers).status_code == status
+    assert len(ledger.read_text().splitlines()) == 4
