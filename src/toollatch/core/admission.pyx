@@ -157,18 +157,19 @@ cdef object with_earlier_result(Attempt attempt, verdict, list earlier, Argument
     owner, _, key = verdict.rule.rpartition(".")
     if key != "rerun" or timeline.notebook is None or not (call_key := attempt.call_key(arguments)):
         return verdict
-    cdef dict results = timeline.notebook.results_by_call
-    number = max(
-        results.get(call_key, -1), results.get(written_key_text(attempt.name, attempt.found), -1)
-    )
+    cdef dict results = timeline.notebook.results
+    written = written_key_text(attempt.name, attempt.found)
+    if (index := max(results.get(call_key, -1), results.get(written, -1))) < 0:
+        return verdict
+    kept = timeline.notebook.note(index)
+    number, result = kept.run, kept.text
     tool = fold.policy.by_name[owner]
-    if number < 0 or tool not in fold.tools_of(number):
+    if tool not in fold.tools_of(number):
         return verdict
     if fold.standing(tool, COUNTS, run_at(timeline, number)) != HOLDS:
         return verdict
     if judge_all_but_repeats(attempt) is not None or judge_approval(attempt, True) is not None:
         return verdict
-    result = timeline.notebook.results[number]
     if size_of(result) + sum([size_of(v.result) for v in earlier]) > bounds.MAX_KEPT_BYTES:
         result = None  # the reply must stay small enough for any client
     return replace(verdict, duplicate_of=timeline.run_id(number), result=result)

@@ -7,7 +7,7 @@ from toollatch.core.clock cimport tick
 from toollatch.core.facts cimport ENDED, NOTE, PENDING, RESET, STARTED, UNKNOWN, Reader
 from toollatch.core.timeline cimport Replayed, Run, Stamp, run_at
 
-from toollatch.core.notes import Cleared, Deleted, Freed
+from toollatch.core.notes import Cleared, Deleted
 from toollatch.errors import NotFound
 from toollatch.text import quoted
 
@@ -128,7 +128,7 @@ cdef class ConversationState:
                 self.fold.ended(self.fold.tools_of(fact.run), fact.run, fact.late)
             elif fact.kind == RESET:
                 self.fold.was_reset()
-            elif fact.kind == NOTE and type(self.timeline.notebook.entries[-1][2]) is Freed:
+            elif fact.kind == NOTE and has_just_freed(self.timeline):
                 self.fold.counts_by_id = None
         if loading:
             self.clock = Clock(self.timeline.now, self.timeline.now - self.timeline.stamp.offset)
@@ -139,7 +139,7 @@ cdef class ConversationState:
         cdef Timeline timeline = self.timeline
         if timeline.fact_count != 1 or timeline.run_count:
             return timeline.fact_count > 0
-        return type(timeline.notebook.entries[0][2]) is not Deleted
+        return type(timeline.notebook.note(0)) is not Deleted
 
     cdef uint32_t known_run(self, str run_id) except? 0:
         cdef int64_t number = self.timeline.find_run(run_id)
@@ -169,3 +169,7 @@ cdef class ConversationState:
         self.timeline.fetch_ends()
         if self.fold is not None:
             self.fold.fetch_arrays()
+
+
+cdef bint has_just_freed(Timeline timeline) except -1:
+    return timeline.fact_count in timeline.notebook.freed.values()

@@ -5,18 +5,20 @@ kind of runs that count are given when it is asked, so either may change.
 """
 
 cimport cython
+from cpython.mem cimport PyMem_RawFree
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport INT64_MAX, INT64_MIN
+from libc.string cimport memmove
 
 from toollatch.core.amounts cimport negated, plus
-from toollatch.core.facts cimport FAILED, UNKNOWN
-
-from bisect import bisect_right
+from toollatch.core.buffer cimport make_room
+from toollatch.core.facts cimport FAILED, PENDING, UNKNOWN
 
 from toollatch.rules import Counts
 
 cdef object RUNNING = Counts.RUNNING
 cdef object ATTEMPTS = Counts.ATTEMPTS
-cdef Py_ssize_t FURTHEST_WAIT = 64  # entries to look through for how long to wait
+cdef uint32_t FURTHEST_WAIT = 64  # entries to look through for how long to wait
 
 
 class CountsNotLoaded(Exception):
@@ -26,143 +28,192 @@ class CountsNotLoaded(Exception):
 NotLoaded = CountsNotLoaded
 
 
-@cython.final
-@cython.no_gc
-cdef class Entry:
-    """One run's amount, or the sum of many old ones."""
-
-
-def time_of(Entry entry):
-    return entry.time
-
-
 @cython.no_gc
 cdef class Count:
-    """A pending run whose lease has passed is taken to have ended then, until it really does."""
+    """It owns its arrays, and a reference to each entry's amount and run.
+
+    A pending run whose lease has passed is taken to have ended then, until it really does.
+    """
 
     def __cinit__(self):
         self.clear()
 
-    cdef int clear(self) except -1:
-        self.pending, self.unknown, self.ended, self.first = {}, None, [], 0
+    def __dealloc__(self):
+        free_all(&self.pending)
+        free_all(&self.ended)
+
+    cdef void clear(self) noexcept:
+        free_all(&self.pending)
+        free_all(&self.ended)
+        self.unknown, self.first = None, 0
         self.horizon, self.next_lapse = INT64_MIN, INT64_MAX
         self.running = self.in_window = self.failed = 0
-        return 0
 
     cdef int take(self, object run, object amount, int64_t lease_end) except -1:
-        cdef Entry entry = Entry.__new__(Entry)
-        entry.run, entry.amount, entry.time = run, amount, lease_end
-        self.pending[run] = entry
+        insert(&self.pending, self.pending.count, run, amount, PENDING, lease_end)
         self.running = plus(self.running, amount)
         self.next_lapse = min(self.next_lapse, lease_end)
         return 0
 
     cdef int end(self, object run, object amount, int outcome, int64_t time) except -1:
         """It replaces whatever the run had here, which an operator may have freed."""
-        cdef Entry entry = Entry.__new__(Entry)
-        self.withdraw(run)
-        entry.run = run if outcome == UNKNOWN else None
-        entry.amount, entry.time, entry.failed = amount, time, outcome == FAILED
-        return self.insert(entry)
+        if run is not None:
+            self.withdraw(run)
+        return self.add_ended(run, amount, outcome, time)
 
-    cdef int withdraw(self, object run) except -1:
-        """Takes out a pending or unknown run, if it is here."""
-        cdef Entry entry = self.pending.pop(run, None)
-        if entry is not None:
-            self.running = plus(self.running, negated(entry.amount))
-        elif self.unknown and (entry := self.unknown.pop(run, None)) is not None:
-            self.remove(entry)
+    cdef int add_ended(self, object run, object amount, int outcome, int64_t time) except -1:
+        if outcome == UNKNOWN:
+            self.unknown = self.unknown or {}
+            self.unknown[run] = time
+        cdef uint32_t place = self.after(time)
+        insert(&self.ended, place, run if outcome == UNKNOWN else None, amount, outcome, time)
+        if time > self.horizon:
+            return self.tally(&self.ended.items[place], True)
+        self.first += 1
         return 0
 
-    cdef int withdraw_ended(self, object amount, bint failed, int64_t time) except -1:
-        """Takes out a recent run with a final outcome. Those that are alike are interchangeable."""
-        cdef Entry entry
-        for entry in reversed(self.ended):
-            if (entry.time, entry.failed, entry.amount, entry.run) == (time, failed, amount, None):
-                return self.remove(entry)
+    cdef tuple withdraw(self, object run):
+        """Takes out a pending or unknown run. Gives its (amount, outcome, time), or None."""
+        cdef uint32_t wanted = hash(run), place
+        cdef Entry* entry
+        if self.unknown and (time := self.unknown.pop(run, None)) is not None:
+            return self.withdraw_ended(run, None, UNKNOWN, time), UNKNOWN, time
+        for place in reversed(range(self.pending.count)):
+            entry = &self.pending.items[place]
+            if entry.run_hash == wanted and <object>entry.run == run:
+                withdrawn = <object>entry.amount, PENDING, entry.time
+                self.running = plus(self.running, negated(<object>entry.amount))
+                remove(&self.pending, place)
+                return withdrawn
+        return None
+
+    cdef object withdraw_ended(self, object run, object amount, int outcome, int64_t time):
+        """Gives its amount. With no run, entries that are alike are interchangeable."""
+        cdef uint32_t place = self.after(time)
+        cdef Entry* entry
+        while place:
+            place -= 1
+            entry = &self.ended.items[place]
+            if entry.outcome == outcome and <object>entry.run == run:
+                if run is not None or <object>entry.amount == amount:
+                    amount = <object>entry.amount
+                    if place >= self.first:
+                        self.tally(entry, False)
+                    else:
+                        self.first -= 1
+                    remove(&self.ended, place)
+                    return amount
         return 0
 
     cdef object used(self, Counting limit, int64_t now):
-        cdef int64_t window = limit.window
         if now >= self.next_lapse:
             self.lapse(now)
-        self.slide(now - window if window else INT64_MIN)
+        self.slide(now - limit.window if limit.window else INT64_MIN)
         if limit.counts is RUNNING:
             return self.running
         used = plus(self.running, self.in_window)
         return plus(used, self.failed) if limit.counts is ATTEMPTS else used
 
-    cdef int64_t next_change(self, Counting limit) except? -1:
+    cdef int64_t next_change(self, Counting limit) noexcept:
         """After `used`: when time alone may next change it."""
-        cdef int64_t window = limit.window
-        if window and self.first < len(self.ended):
-            return min(self.next_lapse, (<Entry>self.ended[self.first]).time + window)
+        if limit.window and self.first < self.ended.count:
+            return min(self.next_lapse, self.ended.items[self.first].time + limit.window)
         return self.next_lapse
 
     cdef int64_t when_freed(self, Counting limit, object amount) except? -1:
         """After `used`: when the window will have freed that much, or 0 if that is not in sight."""
-        cdef Entry entry
+        cdef const Entry* entry
+        cdef uint32_t place
         if limit.window and limit.counts is not RUNNING:
-            for entry in self.ended[self.first:self.first + FURTHEST_WAIT]:
-                if not entry.failed or limit.counts is ATTEMPTS:
-                    amount = plus(amount, negated(entry.amount))
+            for place in range(self.first, min(self.ended.count, self.first + FURTHEST_WAIT)):
+                entry = &self.ended.items[place]
+                if entry.outcome != FAILED or limit.counts is ATTEMPTS:
+                    amount = plus(amount, negated(<object>entry.amount))
                     if amount <= 0:
                         return entry.time + limit.window
         return 0
 
-    cdef int insert(self, Entry entry) except -1:
-        if not self.ended or (<Entry>self.ended[-1]).time <= entry.time:
-            self.ended.append(entry)
-        else:
-            self.ended.insert(bisect_right(self.ended, entry.time, key=time_of), entry)
-        if entry.run is not None:
-            self.unknown = self.unknown or {}
-            self.unknown[entry.run] = entry
-        if entry.time > self.horizon:
-            return self.tally(entry, True)
-        self.first += 1
-        return 0
+    cdef uint32_t after(self, int64_t time) noexcept:
+        """The place after the last ended entry of that time or earlier."""
+        cdef uint32_t low = 0, high = self.ended.count, middle
+        if high and self.ended.items[high - 1].time <= time:
+            return high
+        while low < high:
+            middle = low + (high - low) // 2
+            if self.ended.items[middle].time <= time:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
-    cdef int remove(self, Entry entry) except -1:
-        """Its place stays, with nothing in it."""
-        if entry.time > self.horizon:
-            self.tally(entry, False)
-        entry.run, entry.amount = None, 0
-        return 0
-
-    cdef int tally(self, Entry entry, bint adding) except -1:
-        amount = entry.amount if adding else negated(entry.amount)
-        if entry.failed:
+    cdef int tally(self, const Entry* entry, bint adding) except -1:
+        amount = <object>entry.amount if adding else negated(<object>entry.amount)
+        if entry.outcome == FAILED:
             self.failed = plus(self.failed, amount)
         else:
             self.in_window = plus(self.in_window, amount)
         return 0
 
     cdef int lapse(self, int64_t now) except -1:
-        """Leases end in the order in which they began, or else a little late."""
-        cdef list lapsed = []
+        cdef uint32_t place, left = 0
         cdef Entry entry
+        cdef list lapsed = []
         self.next_lapse = INT64_MAX
-        for entry in self.pending.values():
-            if entry.time <= now:
-                lapsed.append(entry)
-            elif entry.time != INT64_MAX:
-                self.next_lapse = entry.time
-                break
-        for entry in lapsed:
-            self.end(entry.run, entry.amount, UNKNOWN, entry.time)
+        for place in range(self.pending.count):
+            entry = self.pending.items[place]
+            if entry.time > now:
+                self.next_lapse = min(self.next_lapse, entry.time)
+                self.pending.items[place] = self.pending.items[left]
+                self.pending.items[left] = entry
+                left += 1
+        while self.pending.count > left:  # those that have lapsed are now last
+            entry = self.pending.items[self.pending.count - 1]
+            lapsed.append((entry.time, <object>entry.run, <object>entry.amount))
+            self.running = plus(self.running, negated(<object>entry.amount))
+            remove(&self.pending, self.pending.count - 1)
+        for time, run, amount in sorted(lapsed):
+            self.add_ended(run, amount, UNKNOWN, time)
         return 0
 
     cdef int slide(self, int64_t horizon) except -1:
-        while self.first < len(self.ended) and (<Entry>self.ended[self.first]).time <= horizon:
-            self.tally(self.ended[self.first], False)
+        while self.first < self.ended.count and self.ended.items[self.first].time <= horizon:
+            self.tally(&self.ended.items[self.first], False)
             self.first += 1
         if horizon < self.horizon:  # the window has been made longer
-            while self.first and (<Entry>self.ended[self.first - 1]).time > horizon:
+            while self.first and self.ended.items[self.first - 1].time > horizon:
                 self.first -= 1
-                self.tally(self.ended[self.first], True)
+                self.tally(&self.ended.items[self.first], True)
         self.horizon = horizon
         return 0
+
+
+cdef int insert(
+    Entries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
+) except -1:
+    cdef uint32_t run_hash = hash(run)
+    make_room(<void**>&entries.items, &entries.capacity, entries.count + 1, sizeof(Entry))
+    cdef Entry* entry = &entries.items[place]
+    memmove(entry + 1, entry, (entries.count - place) * sizeof(Entry))
+    Py_INCREF(amount)
+    Py_INCREF(run)
+    entry[0] = Entry(time, <PyObject*>amount, <PyObject*>run, run_hash, outcome)
+    entries.count += 1
+    return 0
+
+
+cdef void remove(Entries* entries, uint32_t place) noexcept:
+    cdef Entry* entry = &entries.items[place]
+    Py_XDECREF(entry.amount)
+    Py_XDECREF(entry.run)
+    entries.count -= 1
+    memmove(entry, entry + 1, (entries.count - place) * sizeof(Entry))
+
+
+cdef void free_all(Entries* entries) noexcept:
+    while entries.count:
+        remove(entries, entries.count - 1)
+    PyMem_RawFree(entries.items)
+    entries[0] = Entries(NULL, 0, 0)
 
 
 cdef class SharedCounts:

@@ -126,7 +126,7 @@ cdef class Fold(Index):
         if self.counts_by_id is None:
             self.counts_by_id = {}
             if self.timeline.notebook is not None:
-                for number in self.timeline.notebook.captured:
+                for number in range(self.timeline.run_count):
                     self.add_to_counts(number, run_at(self.timeline, number).state != PENDING)
         return self.counts_by_id.get(id) or Count.__new__(Count)
 

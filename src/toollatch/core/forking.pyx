@@ -17,6 +17,7 @@ from toollatch.core.facts cimport (
     UNKNOWN,
 )
 from toollatch.core.fingerprint cimport Argument, ArgumentList, Arguments
+from toollatch.core.notebook cimport Slot
 from toollatch.core.requests cimport Request
 from toollatch.core.timeline cimport Run, Stamp, Timeline, run_at
 
@@ -84,6 +85,7 @@ cdef list facts_of(Timeline timeline):
     cdef const Run* run
     cdef const char* first
     cdef tuple start
+    cdef Slot slot
     cdef uint32_t number
     for number in range(timeline.run_count):
         run = run_at(timeline, number)
@@ -97,11 +99,12 @@ cdef list facts_of(Timeline timeline):
             facts.append((run.ended, ENDED, run.time, (number, run.state)))
     if timeline.notebook is not None:
         facts += [(place, RESET, None, tool) for tool, place in timeline.notebook.resets.items()]
-        for place, time, note in timeline.notebook.entries:
+        for number in range(timeline.notebook.count):
+            slot, note = timeline.notebook.slots[number], timeline.notebook.note(number)
             if type(note) is Captured:
                 note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
             if type(note) not in NOT_COPIED:
-                facts.append((place, NOTE, time, note))
+                facts.append((slot.place, NOTE, slot.time, note))
     facts.sort()
     return facts
 

@@ -1,18 +1,17 @@
 """The requests of operators: reading a conversation's record, and settling what is in doubt."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 
 from toollatch.core.amounts cimport count_id
 from toollatch.core.call cimport checked_name, checked_text
 from toollatch.core.conversation cimport ConversationState
 from toollatch.core.facts cimport APPROVED, COPIED, DIRECT, PENDING, UNKNOWN
 from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.notebook cimport Notebook
 from toollatch.core.outcomes cimport Report, record_run
 from toollatch.core.requests cimport Request
 from toollatch.core.timeline cimport Run, Timeline, run_at
-
-from bisect import bisect_left
 
 from toollatch import bounds
 from toollatch.core.kinds import Outcome
@@ -38,31 +37,30 @@ cdef class Inspect(Request):
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
         cdef Timeline timeline = conversation.timeline
-        cdef list notes = [] if timeline.notebook is None else timeline.notebook.entries
-        if self.doubtful_only:
-            notes = []
-        cdef Py_ssize_t note = bisect_left(notes, (self.start,))
-        cdef uint32_t number = first_run_from(timeline, self.start), place = 0
+        cdef Notebook notes = timeline.notebook
+        if notes is None or self.doubtful_only:
+            notes = Notebook()
+        cdef uint32_t note = notes.first_from(self.start)
+        cdef uint32_t run = first_run_from(timeline, self.start)
+        cdef uint32_t run_place, note_place, next_start = 0
         cdef list entries = []
-        while number < timeline.run_count or note < len(notes):
-            place = run_at(timeline, number).started if number < timeline.run_count else ~0u
-            if note < len(notes) and notes[note][0] < place:
-                place, time, what = notes[note]
-                if len(entries) == self.limit:
-                    break
-                if type(what) in EVENTS:
-                    entries.append(Event(time - timeline.next_stamp.offset, what))
-                note += 1
-            elif len(entries) == self.limit:
+        while run < timeline.run_count or note < notes.count:
+            run_place = run_at(timeline, run).started if run < timeline.run_count else UINT32_MAX
+            note_place = notes.slots[note].place if note < notes.count else UINT32_MAX
+            if len(entries) == self.limit:
+                next_start = min(run_place, note_place)
                 break
+            if note_place < run_place:
+                if type(notes.note(note)) in EVENTS:
+                    entries.append(event(timeline, note))
+                note += 1
             else:
-                if not self.doubtful_only or is_doubtful(conversation, number):
-                    entries.append(run_record(conversation, number))
-                number += 1
-            place = 0
+                if not self.doubtful_only or is_doubtful(conversation, run):
+                    entries.append(run_record(conversation, run))
+                run += 1
         refusals = 0 if timeline.notebook is None else timeline.notebook.refusals
         deleted = timeline.fact_count > 0 and not conversation.in_use()
-        return RecordPage(tuple(entries), place, timeline.run_count, refusals, deleted)
+        return RecordPage(tuple(entries), next_start, timeline.run_count, refusals, deleted)
 
 
 @cython.final
@@ -131,6 +129,11 @@ cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
     return low
 
 
+cdef object event(Timeline timeline, uint32_t index):
+    time = timeline.notebook.slots[index].time - timeline.next_stamp.offset
+    return Event(time, timeline.notebook.note(index))
+
+
 cdef bint is_doubtful(ConversationState conversation, uint32_t number) except -1:
     cdef const Run* run = run_at(conversation.timeline, number)
     return not run.flags & COPIED and (run.state == UNKNOWN or conversation.outlived_lease(number))
@@ -159,6 +162,6 @@ cdef object run_record(ConversationState conversation, uint32_t number):
         not run.flags & DIRECT,
         run.flags & COPIED != 0,
         timeline.was_reset(run, <str>run.tool),
-        None if revised is None else Event(revised[0] - offset, revised[1]),
+        None if revised is None else event(timeline, revised),
         *details,
     )

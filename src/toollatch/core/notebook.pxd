@@ -2,27 +2,42 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 
-@cython.final
-cdef class Notebook:
-    cdef list entries  # every note, as (place, time, note)
-    cdef size_t size
+cdef struct Slot:
+    int64_t time
+    uint32_t place  # in the timeline
+    uint32_t end  # of its JSON in `text`
 
+
+@cython.final
+@cython.no_gc
+cdef class Notebook:
+    cdef Slot* slots
+    cdef char* text
+    cdef uint32_t count, slot_capacity, text_capacity
+    cdef uint32_t last_index
+    cdef object last  # the note that was added or read last
+
+    cdef uint32_t refusals, refusals_in_a_row, runs_at_last_refusal
+    cdef uint64_t seed  # of a copy; otherwise 0
+
+    # Until `open_indexes`, these are empty and shared.
     cdef dict resets  # tool name, or "" for all -> the place of its last reset
     cdef list revisions  # those that were replaced, as (the runs made by then, revision)
-    cdef dict captured  # run -> its `Captured`
     cdef dict group_outcomes  # (run, group) -> outcome
     cdef dict kept  # name -> key -> (run, owner, [key, value] or [key])
-    cdef dict results  # run -> text
-    cdef dict results_by_call  # call key -> the last run that has a result
-    cdef dict revised  # run -> (time, note)
+    cdef dict results  # call key -> the index of the last `Result`
+    cdef dict revised  # run -> the index of its `Revised`
     cdef dict freed  # count -> the place at which it was last freed
-    cdef uint64_t seed  # of a copy; otherwise 0
-    cdef uint32_t refusals, refusals_in_a_row, runs_at_last_refusal
+    cdef size_t index_bytes
 
     cdef int add(
-        self, object note, size_t size, uint32_t place, int64_t time, uint32_t runs
+        self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1
+    cdef Notebook open_indexes(self)
+    cdef object note(self, uint32_t index)
+    cdef uint32_t first_from(self, uint32_t place) noexcept
     cdef bint has_room_for_refusal(self, uint32_t runs) noexcept
+    cdef size_t footprint(self) noexcept
 
 
 cdef object EVERY_KEY  # in `kept`: stands for the keys that have no entry of their own

@@ -1,80 +1,125 @@
-"""What few timelines need: their notes and resets, indexed. None of it depends on the rules."""
+"""What not every timeline needs: its notes and resets, indexed. None of it depends on the rules.
+
+Notes stay in their stored form, which is small and gives the garbage collector nothing to visit.
+"""
 
 cimport cython
+from cpython.mem cimport PyMem_RawFree
+from libc.string cimport memcpy
+
+from toollatch.core.bits cimport check_index
+from toollatch.core.buffer cimport make_room
 
 from toollatch import bounds
-from toollatch.core.notes import (
-    Captured,
-    Forked,
-    Freed,
-    GroupOutcome,
-    Kept,
-    Refusal,
-    Result,
-    Revised,
-)
+from toollatch.core import notes
 
 EVERY_KEY = object()
+
+cdef object Captured = notes.Captured
+cdef dict NOTHING = {}
+cdef list NONE = []
 
 cdef uint32_t MOST_REFUSALS = bounds.MAX_REFUSALS
 cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
-cdef size_t OBJECT_BYTES = 900
-cdef size_t NOTE_BYTES = 250  # its objects, beyond three times its JSON
-cdef size_t ENTRY_BYTES = 200  # of one kept value, likewise
+cdef size_t OBJECT_BYTES = 450  # with its last note
+cdef size_t INDEXES_BYTES = 600  # while they are empty
+cdef size_t ENTRY_BYTES = 200  # in one of them
 
 
 @cython.final
+@cython.no_gc
 cdef class Notebook:
-    """Owned by one timeline."""
+    """Its timeline owns it, and it owns its arrays."""
 
     def __cinit__(self):
-        self.entries, self.revisions = [], []
-        self.resets, self.captured, self.group_outcomes, self.kept = {}, {}, {}, {}
-        self.results, self.results_by_call, self.revised, self.freed = {}, {}, {}, {}
-        self.size = OBJECT_BYTES
+        self.resets = self.group_outcomes = self.kept = NOTHING
+        self.results = self.revised = self.freed = NOTHING
+        self.revisions = NONE
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.slots)
+        PyMem_RawFree(self.text)
 
     cdef int add(
-        self, object note, size_t size, uint32_t place, int64_t time, uint32_t runs
+        self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
-        cdef type kind = type(note)
-        self.entries.append((place, time, note))
-        self.size += NOTE_BYTES + 3 * size
-        if kind is Captured:
-            self.captured[note.run] = note
-        elif kind is Refusal:
-            self.refusals += 1
+        cdef size_t start = self.slots[self.count - 1].end if self.count else 0
+        make_room(<void**>&self.slots, &self.slot_capacity, self.count + 1, sizeof(Slot))
+        make_room(<void**>&self.text, &self.text_capacity, start + len(encoded), 1)
+        memcpy(self.text + start, <const char*>encoded, len(encoded))
+        self.slots[self.count] = Slot(time, place, start + len(encoded))
+        self.count += 1
+        if type(note) is Captured:
+            self.last, self.last_index = note, self.count - 1
+        elif type(note) is notes.Refusal:
             if runs != self.runs_at_last_refusal:
                 self.runs_at_last_refusal, self.refusals_in_a_row = runs, 0
+            self.refusals += 1
             self.refusals_in_a_row += 1
-        elif kind is Kept:
-            add_kept(self, note)
-        elif kind is GroupOutcome:
-            self.group_outcomes[note.run, note.group] = note.outcome
-        elif kind is Result:
-            self.results[note.run] = note.text
-            self.results_by_call[note.call_key] = self.results_by_call[note.written_key] = note.run
-        elif kind is Revised:
-            self.revised[note.run] = time, note
-        elif kind is Freed:
-            self.freed[note.count] = place
-        elif kind is Forked:
+        elif type(note) is notes.Forked:
             self.seed = note.seed
+        elif type(note) not in (notes.Cleared, notes.Deleted):
+            add_to_indexes(self.open_indexes(), note, place, len(encoded))
         return 0
+
+    cdef Notebook open_indexes(self):
+        if self.resets is NOTHING:
+            self.resets, self.group_outcomes, self.kept = {}, {}, {}
+            self.results, self.revised, self.freed, self.revisions = {}, {}, {}, []
+            self.index_bytes = INDEXES_BYTES
+        return self
+
+    cdef object note(self, uint32_t index):
+        check_index(index < self.count)
+        if self.last is not None and index == self.last_index:
+            return self.last
+        cdef uint32_t start = self.slots[index - 1].end if index else 0
+        note = notes.decode(self.text[start:self.slots[index].end])
+        if type(note) is Captured:  # ending a run reads it several times
+            self.last, self.last_index = note, index
+        return note
+
+    cdef uint32_t first_from(self, uint32_t place) noexcept:
+        """The index of the first note at or after that place, or `count`."""
+        cdef uint32_t low = 0, high = self.count, middle
+        if high and self.slots[high - 1].place <= place:
+            low = high - 1
+        while low < high:
+            middle = low + (high - low) // 2
+            if self.slots[middle].place < place:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     cdef bint has_room_for_refusal(self, uint32_t runs) noexcept:
         if self.refusals >= MOST_REFUSALS:
             return False
         return runs != self.runs_at_last_refusal or self.refusals_in_a_row < MOST_IN_A_ROW
 
+    cdef size_t footprint(self) noexcept:
+        cdef size_t arrays = self.slot_capacity * sizeof(Slot) + self.text_capacity
+        return OBJECT_BYTES + arrays + self.index_bytes
 
-cdef int add_kept(Notebook notebook, object note) except -1:
-    if note.entries is None:
+
+cdef int add_to_indexes(Notebook notebook, object note, uint32_t place, size_t size) except -1:
+    cdef type kind = type(note)
+    notebook.index_bytes += ENTRY_BYTES
+    if kind is notes.GroupOutcome:
+        notebook.group_outcomes[note.run, note.group] = note.outcome
+    elif kind is notes.Result:
+        notebook.results[note.call_key] = notebook.results[note.written_key] = notebook.count - 1
+    elif kind is notes.Revised:
+        notebook.revised[note.run] = notebook.count - 1
+    elif kind is notes.Freed:
+        notebook.freed[note.count] = place
+    elif note.entries is None:
         notebook.kept[note.name] = {EVERY_KEY: (note.run, note.owner, [None])}
-        return 0
-    cdef dict values = notebook.kept.setdefault(note.name, {})
-    for entry in note.entries:
-        key = entry[0]
-        values[tuple(key) if type(key) is list else key] = (note.run, note.owner, entry)
-    notebook.size += ENTRY_BYTES * len(note.entries)
+    else:
+        values = notebook.kept.setdefault(note.name, {})
+        for entry in note.entries:
+            key = entry[0]
+            values[tuple(key) if type(key) is list else key] = (note.run, note.owner, entry)
+        notebook.index_bytes += ENTRY_BYTES * len(note.entries) + 3 * size
     return 0

@@ -179,7 +179,7 @@ cdef int add_what_succeeded(
 ) except -1:
     """The outcomes of groups with a `when`, then kept values, then the result."""
     cdef Timeline timeline = conversation.timeline
-    cdef dict outcomes = timeline.open_notebook().group_outcomes
+    cdef dict outcomes = timeline.open_notebook().open_indexes().group_outcomes
     cdef bint keep_result = False
     cdef CompiledTool tool
     tools.sort(key=lambda each: ((<CompiledTool>each).is_group, (<CompiledTool>each).index))

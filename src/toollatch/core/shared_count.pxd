@@ -22,7 +22,6 @@ cdef class SharedCount(Count):
     cdef int fold_old_entries(self, Counting limit) except -1
     cdef int begin(self) except -1
     cdef bint roll_back(self) except -1
-    cdef object held_by(self, object run)
     cdef bytes encode_unsaved(self)
     cdef int replay(self, bytes facts) except -1
     cdef size_t footprint(self) except 0

@@ -1,11 +1,11 @@
 """A count that all of a toolset's conversations share. It has facts and a clock of its own."""
 
 cimport cython
-from libc.stdint cimport INT64_MAX
+from libc.stdint cimport INT64_MAX, uint32_t
 
 from toollatch.core.amounts cimport plus
 from toollatch.core.count cimport Entry
-from toollatch.core.facts cimport FAILED, SUCCEEDED, UNKNOWN, check_sound
+from toollatch.core.facts cimport FAILED, PENDING, SUCCEEDED, UNKNOWN, check_sound
 
 from msgspec import DecodeError
 
@@ -19,8 +19,8 @@ cdef object encode = count_facts.encode
 
 cdef Py_ssize_t FEWEST_TO_FOLD = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
-cdef size_t OBJECT_BYTES = 700
-cdef size_t ENTRY_BYTES = 100
+cdef size_t OBJECT_BYTES = 450
+cdef size_t ENTRY_BYTES = 80  # with its amount
 
 
 @cython.no_gc
@@ -52,17 +52,19 @@ cdef class SharedCount(Count):
         return self.add(Ended(run, amount, outcome, self.clock.now - ago))
 
     cdef int add(self, object fact) except -1:
-        if self.unsaved is not None:
-            self.unsaved.append(fact)
-            self.undo.append(self.held_by(fact.run) if type(fact) is Ended else None)
+        before = None
         if type(fact) is Took:
             self.take(fact.run, fact.amount, fact.lease_end)
         elif type(fact) is Ended:
-            self.end(fact.run, fact.amount, fact.outcome, fact.time)
+            before = None if fact.run is None else self.withdraw(fact.run)
+            self.add_ended(fact.run, fact.amount, fact.outcome, fact.time)
         else:
             self.clear()
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
+        if self.unsaved is not None:
+            self.unsaved.append(fact)
+            self.undo.append(before)
         return 0
 
     cdef int fold_old_entries(self, Counting limit) except -1:
@@ -72,35 +74,37 @@ cdef class SharedCount(Count):
         A sum dates from its latest run, so under a longer window it counts too long, if anything.
         """
         cdef int64_t now = self.clock.now, window = limit.window, bucket
-        cdef Py_ssize_t place
+        cdef uint32_t place
         cdef Entry entry
         cdef dict sums = {}
         self.used(limit, now)
-        cdef bint running = limit.counts is Counts.RUNNING
-        cdef Py_ssize_t first = len(self.ended) if running else self.first
-        cdef bint crowded = len(self.ended) - first > MOST_EXACT
-        if window and not crowded and first < len(self.ended) // 2:
-            self.fold_at = self.facts_held + max(FEWEST_TO_FOLD, len(self.ended) // 2)
+        cdef uint32_t count = self.ended.count
+        cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.first
+        cdef bint crowded = count - first > MOST_EXACT
+        if window and not crowded and first < count // 2:
+            self.fold_at = self.facts_held + max(FEWEST_TO_FOLD, <Py_ssize_t>count // 2)
             return 0
 
         cdef list exact = []
-        for place, entry in enumerate(self.ended):
-            outcome = FAILED if entry.failed else SUCCEEDED if entry.run is None else UNKNOWN
-            if place >= first and (outcome == UNKNOWN or window and not crowded):
-                exact.append(Ended(entry.run, entry.amount, outcome, entry.time))
+        for place in range(count):
+            entry = self.ended.items[place]
+            if place >= first and (entry.outcome == UNKNOWN or window and not crowded):
+                run, amount = <object>entry.run, <object>entry.amount
+                exact.append(Ended(run, amount, entry.outcome, entry.time))
                 continue
             if window and place >= first:
                 bucket = -1 - (now - entry.time) // max(1, window >> 16)
             else:
                 bucket = int(now - entry.time).bit_length()
-            amount = sums[bucket, entry.failed].amount if (bucket, entry.failed) in sums else 0
-            sums[bucket, entry.failed] = Ended(
-                None, plus(amount, entry.amount), FAILED if entry.failed else SUCCEEDED, entry.time
-            )
+            outcome = FAILED if entry.outcome == FAILED else SUCCEEDED
+            amount = sums[bucket, outcome].amount if (bucket, outcome) in sums else 0
+            amount = plus(amount, <object>entry.amount)
+            sums[bucket, outcome] = Ended(None, amount, outcome, entry.time)
         facts = [count_facts.Emptied(*free) for free in self.frees]
         facts += sorted([*sums.values(), *exact], key=lambda ended: ended.time)
-        for entry in self.pending.values():
-            facts.append(Took(entry.run, entry.amount, entry.time))
+        for place in range(self.pending.count):
+            entry = self.pending.items[place]
+            facts.append(Took(<object>entry.run, <object>entry.amount, entry.time))
         self.erase()
         for fact in facts:
             self.add(fact)
@@ -120,20 +124,14 @@ cdef class SharedCount(Count):
             self.facts_held -= 1
             self.withdraw(fact.run)
             if type(fact) is Ended and fact.outcome != UNKNOWN:
-                self.withdraw_ended(fact.amount, fact.outcome == FAILED, fact.time)
-            if type(before) is Took:
-                self.take(before.run, before.amount, before.lease_end)
-            elif before is not None:
-                self.end(before.run, before.amount, UNKNOWN, before.time)
+                self.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
+            if before is not None:
+                amount, outcome, time = before
+                if outcome == PENDING:
+                    self.take(fact.run, amount, time)
+                else:
+                    self.add_ended(fact.run, amount, outcome, time)
         return True
-
-    cdef object held_by(self, object run):
-        """What an open run has here, as a fact; or None."""
-        cdef Entry entry = self.pending.get(run)
-        if entry is not None:
-            return Took(run, entry.amount, entry.time)
-        entry = self.unknown.get(run) if self.unknown else None
-        return None if entry is None else Ended(run, entry.amount, UNKNOWN, entry.time)
 
     cdef bytes encode_unsaved(self):
         line = Line(self.clock.now, self.clock.reading, self.unsaved)
@@ -153,4 +151,4 @@ cdef class SharedCount(Count):
         return 0
 
     cdef size_t footprint(self) except 0:
-        return OBJECT_BYTES + ENTRY_BYTES * (len(self.ended) + 2 * len(self.pending))
+        return OBJECT_BYTES + ENTRY_BYTES * (self.ended.count + 2 * self.pending.count)

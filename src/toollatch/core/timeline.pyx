@@ -39,6 +39,7 @@ from msgspec import DecodeError
 from toollatch.core import notes
 from toollatch.values import ExpressionError
 
+cdef object Captured = notes.Captured
 cdef object encode_note = notes.encode
 
 cdef enum:
@@ -113,7 +114,7 @@ cdef class Timeline:
     cdef int reset(self, str tool) except -1:
         """Clears the ended runs of that tool, or for "" of every tool."""
         self.add_fact(RESET, 0, 0, tool)
-        self.open_notebook().resets[tool] = self.fact_count
+        self.open_notebook().open_indexes().resets[tool] = self.fact_count
         return 0
 
     cdef int note(self, object note) except -1:
@@ -123,9 +124,7 @@ cdef class Timeline:
         self.add_fact(NOTE, 0, len(encoded), "")
         if self.unsaved is not None:
             append(self.unsaved, <const char*>encoded, len(encoded))
-        return self.open_notebook().add(
-            note, len(encoded), self.fact_count, self.now, self.run_count
-        )
+        return self.open_notebook().add(note, encoded, self.fact_count, self.now, self.run_count)
 
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
         if self.unsaved is not None and self.fact_count == 0:
@@ -142,7 +141,8 @@ cdef class Timeline:
         cdef Stamp stamp = self.next_stamp
         if stamp.revision != self.stamp.revision:
             if self.run_count:
-                self.open_notebook().revisions.append((self.run_count, self.stamp.revision))
+                notebook = self.open_notebook().open_indexes()
+                notebook.revisions.append((self.run_count, self.stamp.revision))
             if self.unsaved is not None:
                 write_header(self.unsaved, Header(REVISION, 0, 0, 0, stamp.revision), "")
         if stamp.offset != self.stamp.offset and self.unsaved is not None:
@@ -192,7 +192,7 @@ cdef class Timeline:
             except (DecodeError, UnicodeError):
                 check_sound(False)
             if hasattr(note, "run"):
-                check_sound(0 <= note.run < self.run_count + (type(note) is notes.Captured))
+                check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
             self.add_note(note, encoded)
         return replayed
 
@@ -227,7 +227,15 @@ cdef class Timeline:
         return replaced[place][1] if place < len(replaced) else self.stamp.revision
 
     cdef object captured(self, uint32_t number):
-        return None if self.notebook is None else self.notebook.captured.get(number)
+        """The run's `Captured` note, or None."""
+        if self.notebook is None:
+            return None
+        cdef uint32_t place = run_at(self, number).started - 1
+        cdef uint32_t index = self.notebook.first_from(place)
+        if index == self.notebook.count or self.notebook.slots[index].place != place:
+            return None
+        note = self.notebook.note(index)
+        return note if type(note) is Captured else None
 
     cdef int outcome(self, uint32_t number, str tool) except -1:
         """Its state as a run of that tool or group."""
@@ -278,7 +286,7 @@ cdef class Timeline:
         return -1
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t noted = 0 if self.notebook is None else self.notebook.size
+        cdef size_t noted = 0 if self.notebook is None else self.notebook.footprint()
         return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument) + noted
 
     cdef void shrink(self) noexcept:
