@@ -1,4 +1,4 @@
-.PHONY: test-faults test-kill bench-commits bench-stored bench-memory bench-soak
+.PHONY: test-faults test-kill bench-commits bench-stored bench-memory bench-soak bench-shared
 
 # Release 0.1.0, built from the repository's history, to share a server with.
 OLD_TOOLLATCH ?= $(CURDIR)/build/0.1.0/venv/bin/toollatch
@@ -14,8 +14,13 @@ test-faults: build $(VENV)/.group-dev $(OLD_TOOLLATCH)
 
 # kill -9 under load, 50 times on each durable store.
 test-kill: build $(VENV)/.group-dev
-	KILLS=50 $(BIN)/pytest --capture=no --timeout=1800 tests/system/faults/test_kill.py
+	KILLS=50 $(BIN)/pytest --capture=no --timeout=1800 tests/system/faults -k kill
 
 # Each takes options: make bench-soak OPTIONS='--store memory --seconds 60'
 bench-commits bench-stored bench-memory bench-soak: bench-%: build $(VENV)/.group-dev
 	$(BIN)/python -m bench.scale.$* $(OPTIONS)
+
+# PostgreSQL beside a plain SQL function; then each shared store with a million conversations.
+bench-shared: load $(VENV)/.group-dev
+	$(BIN)/python -m bench.shared.postgres
+	$(BIN)/python -m bench.shared.stores

@@ -29,7 +29,9 @@ def play_round(store, positions, subjects, together=False):
     ]
     reached = store.commit(changes, True)
     lost = isinstance(reached[0], Conflict)
-    positions.update(zip(subjects, [page.position for page in pages] if lost else reached, strict=True))
+    positions.update(
+        zip(subjects, [page.position for page in pages] if lost else reached, strict=True)
+    )
     return not lost
 
 
@@ -79,7 +81,9 @@ def main(names, conversations, seconds):
                 print(f"  a round of {width:3} {passed * 1e6:8,.0f} µs")
             with multiprocessing.Pool(2) as pool:
                 writers = [(server.url, "quick", 1, seconds), (server.url, "slow", 128, seconds)]
-                for writer, (won, lost, wait) in zip(writers, pool.starmap(race, writers), strict=True):
+                for writer, (won, lost, wait) in zip(
+                    writers, pool.starmap(race, writers), strict=True
+                ):
                     print(
                         f"  busy count, rounds of {writer[2]:3}: {won} won, {lost} lost, "
                         f"longest wait {wait * 1e3:.0f} ms"
