@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.needs import require
-from tests.support.redis_server import free_port
+from tests.support.server_process import ServerProcess
 
 _DEBIAN = sorted(
     Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name)
@@ -27,55 +26,26 @@ _USER = {"user": "nobody", "group": 65534, "extra_groups": []} if os.geteuid() =
 ROLE = "agent"  # no superuser; it owns the database of the same name
 
 
-class _Service:
+class _Service(ServerProcess):
     def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="toollatch-postgres-"))
-        if _USER:
-            shutil.chown(self.folder, _USER["user"])
-        self.port = None
-        self.process = None
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.kill()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        super().__init__(**_USER)
 
     @property
     def url(self):
         return f"postgresql://{ROLE}@127.0.0.1:{self.port}/{ROLE}"
 
-    def start(self):
-        """After the first time, on the same port and with the same files."""
-        first = self.port is None
-        for _ in range(50):  # a port may be taken, and killed processes take a moment to go
-            self.port = free_port() if first else self.port
-            with (self.folder / "log").open("ab") as log:
-                self.process = subprocess.Popen(
-                    self._command(), cwd=self.folder, stdout=log, stderr=log, **_USER
-                )
-            while self.process.poll() is None:
-                with suppress(psycopg.OperationalError):
-                    self._connect().close()
-                    return self
-                time.sleep(0.02)
-        raise RuntimeError((self.folder / "log").read_text())
-
     def send_signal(self, number):
         """To the server and all of its children, each of which has a process group of its own."""
-        if self.process is None or self.process.poll() is not None:
-            return
         self.process.send_signal(signal.SIGSTOP)
         listing = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True)
         for pid in (*map(int, listing.stdout.split()), self.process.pid):
             with suppress(ProcessLookupError):
                 os.kill(pid, number)
 
-    def kill(self):
-        self.send_signal(signal.SIGKILL)
-        if self.process:
-            self.process.wait()
+    def _is_ready(self):
+        with suppress(psycopg.OperationalError), self._connect():
+            return True
+        return False
 
 
 class PostgresServer(_Service):

@@ -9,7 +9,8 @@ import trustme
 import xxhash
 
 from tests.contract.stores.driver import append, change, listed, read
-from tests.support.redis_server import RedisServer, free_port
+from tests.support.redis_server import RedisServer
+from tests.support.server_process import free_port
 from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset

@@ -1,48 +1,34 @@
 """The primary is killed under load, and a replica takes over."""
 
 import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import pytest
 
 from tests.support.postgres_server import ROLE, PostgresServer
-from tests.support.redis_server import RedisServer, Sentinel, free_port
+from tests.support.redis_server import RedisServer, Sentinel
+from tests.support.server_process import free_port
 from tests.support.sidecar import eventually
 from tests.system.faults.caller import serving
-from tests.system.faults.test_kill import assert_paid, pay_until
+from tests.system.faults.test_kill import assert_paid, in_threads, pay_until
 from toollatch import FailedPrecondition, Latch
 
 
 @contextmanager
 def under_load(url):
     """Two sidecars take payments before, during and after the block. None is lost or doubled."""
-    stop, paid = threading.Event(), {"one": [], "other": []}
-
-    def more_payments():
-        enough = {name: len(made) + 6 for name, made in paid.items()}
-        eventually(
-            lambda: (
-                all(len(paid[name]) >= count for name, count in enough.items())
-                or any(load.done() for load in loads)
-            )
-        )
-
-    with serving(url) as (_, one), serving(url) as (_, other), ThreadPoolExecutor(4) as pool:
+    paid = {"one": [], "other": []}
+    with serving(url) as (_, one), serving(url) as (_, other):
         loads = [
-            pool.submit(pay_until, stop, callers[-1].client, f"{name}-{width}", width, paid[name])
+            partial(pay_until, callers[-1].client, f"{name}-{width}", width, paid[name])
             for name, callers in {"one": one, "other": other}.items()
             for width in (1, 50)
         ]
-        try:
-            more_payments()
+        with in_threads(loads) as wait_for_more:
+            wait_for_more(6, *paid.values())
             yield
-            more_payments()
-        finally:
-            stop.set()
-        for load in loads:
-            load.result()
+            wait_for_more(6, *paid.values())
         for names, order in paid["one"] + paid["other"]:
             assert_paid(one[0].client, names, order)
 

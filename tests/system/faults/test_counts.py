@@ -6,13 +6,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import grpc
 import pytest
 
-from tests.support.sidecar import PATIENCE, eventually
+from tests.support.sidecar import PATIENCE
 from tests.system.faults.caller import payment, serving
-from tests.system.faults.test_kill import KILLS
+from tests.system.faults.test_kill import KILLS, in_threads
 from toollatch import Call, Outcome, Reason
 from toollatch.core.requests import Admit, History, Record
 from toollatch.v1 import latch_pb2 as pb
@@ -58,7 +59,7 @@ class Race:
         return answers
 
     def pay(self, payments):
-        """Each in a new conversation. Gives the payments that were allowed, and how to fail them."""
+        """Each in a new conversation. Gives those that were allowed, and how to fail them."""
         admits = [Admit("", next(self.conversations), [Call("pay", each)]) for each in payments]
         allowed, failures = [], []
         for each, admit, [verdict] in zip(payments, admits, self.at_once(admits), strict=True):
@@ -111,7 +112,7 @@ def test_one_too_many_without_the_stores_comparison(shared_url, unprotected):
         run_races(shared_url, 1000, unprotected, for_one_order)
 
 
-def pay_and_fail_some(stop, caller, name, tried):
+def pay_and_fail_some(caller, name, tried, stop):
     """Nothing is sent twice, as a retry might mend what a kill had left half done."""
     for number in itertools.count():
         names = [f"{name} {number} {each}" for each in range(20)]
@@ -131,25 +132,20 @@ def pay_and_fail_some(stop, caller, name, tried):
 
 
 def test_a_kill_never_parts_a_run_from_its_counts(state):
-    budget, chance, stop, tried = 10**9, random.Random(1), threading.Event(), []
-    with serving(state) as (sidecar, callers), ThreadPoolExecutor(4) as pool:
+    budget, chance, tried = 10**9, random.Random(1), []
+    with serving(state) as (sidecar, callers):
         client = callers[0].client
         client.register(rules(budget))
         loads = [
-            pool.submit(pay_and_fail_some, stop, caller, number, tried)
+            partial(pay_and_fail_some, caller, number, tried)
             for number, caller in enumerate(callers * 2)
         ]
-        try:
+        with in_threads(loads) as wait_for_more:
             for _ in range(KILLS):
-                enough = len(tried) + 12
-                eventually(lambda n=enough: len(tried) >= n or any(load.done() for load in loads))
+                wait_for_more(12, tried)
                 time.sleep(chance.uniform(0, 0.05))
                 sidecar.kill()
                 sidecar.start()
-        finally:
-            stop.set()
-        for load in loads:
-            load.result()
         spent = 0
         for names in tried:
             histories = client.batch(History("", name) for name in names)

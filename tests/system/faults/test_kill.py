@@ -6,6 +6,8 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
 from tests.support.sidecar import eventually
 from tests.system.faults.caller import TOOLS, serving
@@ -25,7 +27,7 @@ def persist(client, requests):
     return eventually(attempt)
 
 
-def pay_until(stop, client, name, width, paid):
+def pay_until(client, name, width, paid, stop):
     """Pays order after order in `width` conversations. The client retries across each kill."""
     for order in itertools.count():
         names = [f"{name}-{order // 10}-{number}" for number in range(width)]
@@ -40,6 +42,28 @@ def pay_until(stop, client, name, width, paid):
             return
 
 
+@contextmanager
+def in_threads(loads):
+    """Calls each load with an event that is set when the block ends, and raises what they raised.
+
+    Gives a function that waits until each of some lists has grown by a number of items.
+    """
+    stop = threading.Event()
+
+    def wait_for_more(count, *lists):
+        for done, enough in [(done, len(done) + count) for done in lists]:
+            eventually(lambda d=done, n=enough: len(d) >= n or any(f.done() for f in futures))
+
+    with ThreadPoolExecutor(len(loads)) as pool:
+        futures = [pool.submit(load, stop) for load in loads]
+        try:
+            yield wait_for_more
+        finally:
+            stop.set()
+        for future in futures:
+            future.result()
+
+
 def assert_paid(client, names, order):
     calls = [Call("pay", {"order": order}), Call("receipt", {"order": order})]
     for again, receipt in client.batch(Admit("", name, calls, dry_run=True) for name in names):
@@ -47,18 +71,17 @@ def assert_paid(client, names, order):
 
 
 def test_no_answered_write_is_lost(state):
-    chance, stop, paid, revisions = random.Random(1), threading.Event(), [], {}
-    with serving(state) as (sidecar, callers), ThreadPoolExecutor(4) as pool:
+    chance, paid, revisions = random.Random(1), [], {}
+    with serving(state) as (sidecar, callers):
         client = callers[0].client
         loads = [
-            pool.submit(pay_until, stop, caller.client, f"{port}-{width}", width, paid)
+            partial(pay_until, caller.client, f"{port}-{width}", width, paid)
             for port, caller in enumerate(callers)
             for width in (1, 200)
         ]
-        try:
+        with in_threads(loads) as wait_for_more:
             for kill in range(KILLS):
-                enough = len(paid) + 4
-                eventually(lambda n=enough: len(paid) >= n or any(load.done() for load in loads))
+                wait_for_more(4, paid)
                 tools = [*TOOLS, {"name": f"added-{kill}"}]
                 revisions[str(kill)] = client.register(tools, str(kill)).revision
                 deleted = client.conversation("deleted")
@@ -67,10 +90,6 @@ def test_no_answered_write_is_lost(state):
                 time.sleep(chance.uniform(0, 0.15))
                 sidecar.kill()
                 sidecar.start()
-        finally:
-            stop.set()
-        for load in loads:
-            load.result()
         for names, order in paid:
             assert_paid(client, names, order)
         assert deleted.history() == []

@@ -7,7 +7,8 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from tests.support.postgres_server import PostgresServer
-from tests.support.redis_server import RedisServer, free_port
+from tests.support.redis_server import RedisServer
+from tests.support.server_process import free_port
 from tests.support.sidecar import PATIENCE, Sidecar, eventually, toollatch
 from tests.system.faults.caller import TOOLS, addresses
 from toollatch import Call, Client, LatchError, Outcome, Reason

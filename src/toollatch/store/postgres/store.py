@@ -32,17 +32,8 @@ def _key(subject: Cursor | Change) -> bytes:
 
 
 class PostgresStore(SharedStore):
+    server_class = PostgresServer
     _server: PostgresServer
-
-    def __init__(
-        self,
-        url: str,
-        *,
-        retain: float | None = None,
-        accept_loss: bool = False,
-        trust_server_settings: bool = False,
-    ) -> None:
-        super().__init__(PostgresServer(url, accept_loss, trust_server_settings), retain)
 
     def toolset_names(self) -> list[str]:
         rows = self._server.query("SELECT name FROM SCHEMA.toolsets ORDER BY name")

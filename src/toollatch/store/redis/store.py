@@ -25,17 +25,11 @@ _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
 
 class RedisStore(SharedStore):
+    server_class = RedisServer
     _server: RedisServer
 
-    def __init__(
-        self,
-        url: str,
-        *,
-        retain: float | None = None,
-        accept_loss: bool = False,
-        trust_server_settings: bool = False,
-    ) -> None:
-        super().__init__(RedisServer(url, accept_loss, trust_server_settings), retain)
+    def __init__(self, url: str, **options: Any) -> None:
+        super().__init__(url, **options)
         self._migration = Migration(self._server, self)
         with suppress(Unavailable):  # a server that is full can still be read and emptied
             self._migration.advance(urgent=False)

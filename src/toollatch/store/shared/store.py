@@ -3,7 +3,7 @@
 import base64
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Final
 
@@ -44,13 +44,21 @@ class SharedStore(ABC):
 
     shared = True
     now = 0
+    server_class: Callable[[str, bool, bool], Server[Any]]
 
-    def __init__(self, server: Server[Any], retain: float | None) -> None:
-        self._server = server
+    def __init__(
+        self,
+        url: str,
+        *,
+        retain: float | None = None,
+        accept_loss: bool = False,
+        trust_server_settings: bool = False,
+    ) -> None:
+        self._server = self.server_class(url, accept_loss, trust_server_settings)
         self._retain_ms = 0 if retain is None else math.ceil(min(retain, _AGES) * 1000)
         self._turns = Turns()
         self._unfinished: dict[tuple[str, Kind, str], Reading] = {}
-        server.open()
+        self._server.open()
         self.read({}, [])  # sets the clock
 
     def read(
