@@ -18,7 +18,7 @@ from toollatch.store.redis import RedisStore
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
-NO_INFO = ("--user", "managed", "on", ">managed", "~*", "+@all", "-info", "-config")
+NO_INFO = ("--user", "managed", "on", ">managed", "~*", "+@all", "-info", "-config", "-role")
 LOSSY = [
     (("--appendonly", "no"), "no append-only file"),
     (("--appendfsync", "everysec"), "appendfsync is everysec"),
@@ -150,6 +150,15 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
         redis_server.restart()
         with pytest.raises(Unavailable, match="no replica that confirms"):
             read(store, "c", held)
+
+
+def test_a_replica_that_joins_is_waited_for_at_once(redis_server, monkeypatch):
+    monkeypatch.setattr("toollatch.store.shared.server._VET_EVERY", 1000)
+    url = f"{redis_server.url}?socket_timeout=1"
+    with closing(RedisStore(url)) as store, redis_server.replica() as replica:
+        replica.send_signal(signal.SIGSTOP)
+        with pytest.raises(Unavailable, match="no replica that confirms"):
+            store.commit([change("c", b"a")], True)
 
 
 def test_a_server_that_comes_back_unfit_is_not_used(store, redis_server):

@@ -7,6 +7,7 @@ Release 0.1.0 deletes its probe key before every answer. We keep a note there: w
 and then `_DONE`. A note that is still there shows that 0.1.0 has stored nothing since.
 """
 
+import re
 import time
 from typing import Final
 
@@ -90,7 +91,7 @@ class Migration:
                 name = key.removeprefix(OLD_TOOLSET)
                 rules = keys_of(name, Kind.CONVERSATION).rules
                 self._server.run(scripts.MOVE_TOOLSET, [REGISTERED, *rules], [name])
-            elif key.startswith(OLD_CONVERSATION):
+            elif re.match(rf"{OLD_CONVERSATION}[0-9]+:", key):
                 cursors.append(Cursor(*split_key(key.removeprefix(OLD_CONVERSATION)), None))
         while cursors:
             pages = list(zip(cursors, self._store.read({}, cursors)[1], strict=True))

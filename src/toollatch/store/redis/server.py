@@ -35,6 +35,7 @@ class RedisServer(Server[Any]):
         self.connections_made = 0
         self._primary = Primary("", 0)
         self._replication_id: str | None = None
+        self._shows_role = True
         self._had_replica = False
 
     @property
@@ -56,11 +57,22 @@ class RedisServer(Server[Any]):
 
         def run(connection: Any) -> Any:
             tail = (len(keys), *keys, *arguments, int(self._waits_for_replica))
+            commands = [("EVALSHA", script.sha, *tail)]
+            watching = self._shows_role and not (self._waits_for_replica or self.accept_loss)
+            connection.send_packed_command(
+                connection.pack_commands([("ROLE",)] * watching + commands)
+            )
+            if watching:  # a replica counts from the moment that it is in step
+                role = _reply_if_allowed(connection)
+                self._shows_role = role is not None
+                self._had_replica = bool(role and role[0] == b"master" and role[2])
             try:
-                result = _call(connection, "EVALSHA", script.sha, *tail)
+                result = connection.read_response()
             except NoScriptError:
                 result = _call(connection, "EVAL", script.source, *tail)
             if self._waits_for_replica:
+                if watching:
+                    _call(connection, "SET", PROBE, "")  # as the script would have, had it known
                 self._wait_for_replica(connection)
             return result
 
@@ -71,7 +83,7 @@ class RedisServer(Server[Any]):
         self.run(TRY_WRITING, [PROBE], [])
 
     def _wait_for_replica(self, connection: Any) -> None:
-        if not _call(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):
+        if not _ask(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):
             raise UnfitServer(
                 "has no replica that confirms its writes, so a failover could lose them: bring "
                 f"one back, restart toollatch if it is meant to have none, or {ACCEPT_LOSS}"
@@ -133,9 +145,14 @@ def _call(connection: Any, *command: Any) -> Any:
 
 
 def _ask(connection: Any, *command: Any) -> Any:
+    connection.send_command(*command)
+    return _reply_if_allowed(connection)
+
+
+def _reply_if_allowed(connection: Any) -> Any:
     """None if the server forbids the command, as managed ones often do."""
     try:
-        return _call(connection, *command)
+        return connection.read_response()
     except redis.ResponseError as error:
         if str(error).startswith("BUSY"):
             raise
