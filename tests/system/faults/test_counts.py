@@ -15,7 +15,7 @@ from tests.support.sidecar import PATIENCE
 from tests.system.faults.caller import payment, serving
 from tests.system.faults.test_kill import KILLS, in_threads
 from toollatch import Call, Outcome, Reason
-from toollatch.core.requests import Admit, History, Record
+from toollatch.core.requests import Admit, Record
 from toollatch.v1 import latch_pb2 as pb
 
 
@@ -148,8 +148,8 @@ def test_a_kill_never_parts_a_run_from_its_counts(state):
                 sidecar.start()
         spent = 0
         for names in tried:
-            histories = client.batch(History("", name) for name in names)
-            counting = [any(run.outcome != Outcome.FAILED for run in h.runs) for h in histories]
+            histories = [client.conversation(name).history() for name in names]
+            counting = [any(run.outcome != Outcome.FAILED for run in h) for h in histories]
             free = fits(client, [{"order": name, "payer": "other", "amount": 1} for name in names])
             assert free == [not each for each in counting]
             spent += sum(counting)

@@ -22,16 +22,16 @@ RESULTS = [{"total": 5, "card": VALUE, "error": False}, {"error": VALUE}, VALUE]
 PER = ["args.order", "context.user"]
 FAILING = [
     *("int(args.order) > 0", "context[args.order + '!'] == 1", "timestamp(context.user) < now"),
-    *("args.order.matches(context.user + '(')", "kept.total(args.order).x", "context.user"),
+    *("duration(args.order) > duration('1s')", "kept.total(args.order).x", "context.user"),
     *("sum([args.order]) > 0", "{args.order: 1, context.user: 2}.size() > 0"),
 ]
 READING = [
     {
         "name": "look",
         "keep": {
-            "total": {"key": "args.order", "value": "result.total"},
+            "total": {"key": "size(args.order)", "value": "result.total"},
             "broken": "int(result.card)",
-            "each": {"each": "[result.card]", "key": "item"},
+            "each": {"each": "[result.card]", "key": "int(item)"},
         },
         "failsWhen": "result.error",
         "limits": {
@@ -66,7 +66,7 @@ def store(request, tmp_path):
     if request.param == "sqlite":
         yield Store(tmp_path / "store/state.db", lambda: contents(tmp_path / "store"))
     elif request.param == "redis":
-        with RedisServer(password=PASSWORD) as server:
+        with RedisServer("--rdbcompression", "no", password=PASSWORD) as server:
 
             def rewrite():
                 server.client().bgrewriteaof()
