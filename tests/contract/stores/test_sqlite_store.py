@@ -155,7 +155,8 @@ def test_expiry_finds_the_old_a_stretch_at_a_time(store):
         found += stretch
         store.commit([change(name, erase=True) for _, name in stretch], False)
     assert sorted(found) == sorted(("shop", name) for name in [*old, "old, not yet indexed"])
-    assert steps_of(store, lambda: store.expired(20)) == 0
+    assert store.expired(21) == []  # between passes
+    assert store.expired(2_000_000)
 
 
 def test_the_mark_moves_with_a_sync_which_a_check_makes_up_for(store, path):

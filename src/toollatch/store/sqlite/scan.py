@@ -17,6 +17,8 @@ from toollatch.store.sqlite.index import Index
 MAX_BLOCKS: Final = 512  # read for one page
 MAX_EXPIRED: Final = 128  # erasing one rewrites a row for each of its changes
 _SWEEP_BLOCKS: Final = 32
+_LEAST_REST: Final = 1_000_000  # microseconds between passes, so that each block's work gathers
+_REST_A_BLOCK: Final = 2000
 _REMEMBERED_SCANS: Final = 8
 
 _Place = tuple[int, bytes]  # in a scan's order: a rank, and then the key
@@ -32,6 +34,7 @@ class Scanner:
         # Without that, each page would read again every block that the earlier ones drew from.
         self._starts: dict[tuple[bytes, str], dict[int, _Place]] = {}
         self._swept = b""
+        self._resting = range(0)
 
     def scan(self, index: Index, scan: Scan) -> tuple[list[Head], str]:
         start = _place_of(scan) if scan.token else _FIRST
@@ -49,6 +52,9 @@ class Scanner:
         return heads, "" if end == _LAST else _token(scan.order, end)
 
     def expired(self, index: Index, before: int) -> list[bytes]:
+        """Passes over the conversations a stretch at a time, and then rests."""
+        if before in self._resting:
+            return []
         found: list[bytes] = []
         read = 0
         places = index.places(self._swept, bytes([Kind.CONVERSATION + 1]))
@@ -63,6 +69,9 @@ class Scanner:
                 self._swept = found[MAX_EXPIRED]
             if len(found) >= MAX_EXPIRED or read == _SWEEP_BLOCKS:
                 break
+        if not self._swept:
+            rest = max(_LEAST_REST, len(index.blocks) * _REST_A_BLOCK)
+            self._resting = range(before, before + rest)
         return found[:MAX_EXPIRED]
 
 
