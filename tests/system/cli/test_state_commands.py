@@ -9,13 +9,14 @@ from tests.support.sidecar import PATIENCE, Sidecar
 from tests.support.spoil import spoil_subject
 from toollatch import Client, Latch
 from toollatch.errors import DataLoss
-from toollatch_sidecar.cli import main, state_file
+from toollatch_sidecar.cli import state_file
+from toollatch_sidecar.cli.group import group
 
 TOOLS = [{"name": "pay", "rerun": "disabled"}]
 
 
 def run(*words, code=0):
-    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    result = CliRunner().invoke(group, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result
 
