@@ -1,5 +1,6 @@
 """Whether a tool succeeded. Each host reports a shell command that did not in its own way."""
-# ruff: noqa: PTH (pathlib is slow to import)
+# pathlib is slow to import.
+# ruff: noqa: PTH113, PTH123
 
 import json
 import os

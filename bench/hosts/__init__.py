@@ -1,0 +1,1 @@
+"""What the hook and the MCP proxy add to a tool call."""
