@@ -8,7 +8,9 @@ from toollatch.core.fingerprint cimport Arguments
 cdef list admit(
     ConversationState conversation, list attempts, str request_id, Arguments arguments
 )
-cdef list rehearse(ConversationState conversation, list attempts, Arguments arguments)
+cdef list rehearse(
+    ConversationState conversation, list attempts, str request_id, Arguments arguments
+)
 cdef list attempts_of(
     ConversationState conversation, tuple calls, str context, Arguments arguments
 )

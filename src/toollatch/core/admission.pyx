@@ -57,30 +57,25 @@ cdef list admit(
     ConversationState conversation, list attempts, str request_id, Arguments arguments
 ):
     cdef Timeline timeline = conversation.timeline
-    cdef uint64_t first = hash_text(request_id) if request_id else 0, request = 0
     cdef list verdicts = []
-    cdef int64_t number
+    cdef uint64_t request
     cdef Attempt attempt
     conversation.expire_leases()
     for attempt in attempts:
-        if first:
-            request = scramble(first + len(verdicts))
-        number = earlier_run(attempt, request)
-        if number >= 0 and run_at(timeline, number).state == PENDING:
-            verdicts.append(allowed(attempt, timeline.run_id(number), True))
-            continue
-        # Only a request whose approval made a run is remembered once that has ended.
-        verdict = decide(attempt, attempt.call.approved and number < 0, verdicts, arguments)
-        if verdict is not None and not verdict.allowed:
-            note_refusal(timeline, attempt, verdict)
-        else:
+        request = request_key(request_id, len(verdicts))
+        verdict = decide(attempt, request, verdicts, arguments)
+        if verdict is None or verdict.allowed and not verdict.replayed:
             number = start_run(conversation, attempt, request, 0, verdict, arguments)
             verdict = allowed(attempt, timeline.run_id(number), False, verdict)
+        elif not verdict.allowed:
+            note_refusal(timeline, attempt, verdict)
         verdicts.append(verdict)
     return verdicts
 
 
-cdef list rehearse(ConversationState conversation, list attempts, Arguments arguments):
+cdef list rehearse(
+    ConversationState conversation, list attempts, str request_id, Arguments arguments
+):
     """A dry run. Its runs are started only for its later calls to see, and then taken back."""
     cdef Timeline timeline = conversation.timeline
     cdef list verdicts = [], started = []
@@ -94,8 +89,8 @@ cdef list rehearse(ConversationState conversation, list attempts, Arguments argu
     try:
         for attempt in attempts:
             attempt.reserved = reserved
-            verdict = decide(attempt, attempt.call.approved, verdicts, arguments)
-            if verdict is None or verdict.allowed:
+            verdict = decide(attempt, request_key(request_id, len(verdicts)), verdicts, arguments)
+            if verdict is None or verdict.allowed and not verdict.replayed:
                 tools = attempt.tools + attempt.unsure
                 conversation.start(tools, attempt.name, attempt.found, 0, 0)
                 started.append(tools)
@@ -112,12 +107,21 @@ cdef list rehearse(ConversationState conversation, list attempts, Arguments argu
         timeline.unsaved, timeline.fact_count, timeline.written = unsaved, fact_count, written
 
 
-cdef object decide(Attempt attempt, bint approved, list earlier, Arguments arguments):
-    """The refusal, or None."""
+cdef inline uint64_t request_key(str request_id, uint64_t place) except? 0:
+    return scramble(hash_text(request_id) + place) if request_id else 0
+
+
+cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments arguments):
+    """A refusal, the verdict that a retried call had before, or None."""
+    cdef Timeline timeline = attempt.fold.timeline
+    cdef int64_t number = earlier_run(attempt, request)
+    if number >= 0 and run_at(timeline, number).state == PENDING:
+        return allowed(attempt, timeline.run_id(number), True)
     if attempt.own is not None and not attempt.own.callable or not attempt.name:
         verdict = unknown_tool(attempt)
         return verdict if attempt.name else replace(verdict, allowed=False)  # even in shadow mode
-    verdict = objection(attempt, approved)
+    # Only a request whose approval made a run is remembered once that has ended.
+    verdict = objection(attempt, attempt.call.approved and number < 0)
     if verdict is not None and attempt.fold.policy.keeps_results and not verdict.allowed:
         return with_earlier_result(attempt, verdict, earlier, arguments)
     return verdict

@@ -45,3 +45,4 @@ cdef class ConversationState:
     cdef void drop_fold(self) noexcept
     cdef void fetch_parts(self, bint writing) noexcept
     cdef void fetch_arrays(self) noexcept
+    cdef void fetch_notes(self) noexcept

@@ -55,7 +55,10 @@ cdef class ConversationState:
 
     cdef int end(self, uint32_t number, int outcome) except -1:
         cdef bint late = self.timeline.end(number, outcome)
-        return self.fold.ended(self.fold.tools_of(number), number, late)
+        self.fold.ended(self.fold.tools_of(number), number, late)
+        if self.timeline.notebook is not None:
+            self.timeline.notebook.last = None
+        return 0
 
     cdef int expire_leases(self) except -1:
         """Runs start in order of time, so the search stops at the first with time left."""
@@ -169,6 +172,10 @@ cdef class ConversationState:
         self.timeline.fetch_ends()
         if self.fold is not None:
             self.fold.fetch_arrays()
+
+    cdef void fetch_notes(self) noexcept:
+        if self.timeline.notebook is not None:
+            self.timeline.notebook.fetch_ends()
 
 
 cdef bint has_just_freed(Timeline timeline) except -1:

@@ -176,6 +176,8 @@ cdef class Count:
         return 0
 
     cdef int slide(self, int64_t horizon) except -1:
+        if horizon == self.horizon:
+            return 0
         while self.first < self.ended.count and self.ended.items[self.first].time <= horizon:
             self.tally(&self.ended.items[self.first], False)
             self.first += 1
@@ -191,7 +193,8 @@ cdef int insert(
     Entries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
 ) except -1:
     cdef uint32_t run_hash = hash(run)
-    make_room(<void**>&entries.items, &entries.capacity, entries.count + 1, sizeof(Entry))
+    if entries.count == entries.capacity:
+        make_room(<void**>&entries.items, &entries.capacity, 2 * entries.count + 1, sizeof(Entry))
     cdef Entry* entry = &entries.items[place]
     memmove(entry + 1, entry, (entries.count - place) * sizeof(Entry))
     Py_INCREF(amount)

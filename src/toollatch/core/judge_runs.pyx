@@ -144,7 +144,7 @@ cdef object need_of(Attempt attempt, Link link):
     cdef CompiledTool other = fold.policy.tools[link.view.tool]
     cdef Matches runs, undoers
     cdef Keys keys
-    need = wording.Need(other.name, link.same, other.event, other.rules.covers)
+    need = wording.Need(other.name, link.same, other.event, other.rules.covers, other.rules.data)
     if attempt.call is None:
         runs = fold.matches(link.any_run, link.any_run.projection, attempt.found, False)
     else:

@@ -13,9 +13,9 @@ cdef struct Slot:
 cdef class Notebook:
     cdef Slot* slots
     cdef char* text
-    cdef uint32_t count, slot_capacity, text_capacity
+    cdef uint32_t count, slot_capacity, text_length, text_capacity
     cdef uint32_t last_index
-    cdef object last  # the note that was added or read last
+    cdef object last  # the `Captured` note that was added or read last, until its run ends
 
     cdef uint32_t refusals, refusals_in_a_row, runs_at_last_refusal
     cdef uint64_t seed  # of a copy; otherwise 0
@@ -37,6 +37,7 @@ cdef class Notebook:
     cdef object note(self, uint32_t index)
     cdef uint32_t first_from(self, uint32_t place) noexcept
     cdef bint has_room_for_refusal(self, uint32_t runs) noexcept
+    cdef void fetch_ends(self) noexcept
     cdef size_t footprint(self) noexcept
 
 

@@ -8,7 +8,7 @@ from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memcpy
 
 from toollatch.core.bits cimport check_index
-from toollatch.core.buffer cimport make_room
+from toollatch.core.buffer cimport fetch_bytes, make_room
 
 from toollatch import bounds
 from toollatch.core import notes
@@ -22,7 +22,8 @@ cdef list NONE = []
 cdef uint32_t MOST_REFUSALS = bounds.MAX_REFUSALS
 cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
-cdef size_t OBJECT_BYTES = 450  # with its last note
+cdef size_t SPARE = 4  # notes to make room for at a time
+cdef size_t OBJECT_BYTES = 200
 cdef size_t INDEXES_BYTES = 600  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
 
@@ -44,11 +45,14 @@ cdef class Notebook:
     cdef int add(
         self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
-        cdef size_t start = self.slots[self.count - 1].end if self.count else 0
-        make_room(<void**>&self.slots, &self.slot_capacity, self.count + 1, sizeof(Slot))
-        make_room(<void**>&self.text, &self.text_capacity, start + len(encoded), 1)
+        cdef size_t start = self.text_length
+        if self.count == self.slot_capacity:
+            make_room(<void**>&self.slots, &self.slot_capacity, self.count + SPARE, sizeof(Slot))
+        if start + len(encoded) > self.text_capacity:
+            make_room(<void**>&self.text, &self.text_capacity, start + len(encoded) + 80 * SPARE, 1)
         memcpy(self.text + start, <const char*>encoded, len(encoded))
-        self.slots[self.count] = Slot(time, place, start + len(encoded))
+        self.text_length += len(encoded)
+        self.slots[self.count] = Slot(time, place, self.text_length)
         self.count += 1
         if type(note) is Captured:
             self.last, self.last_index = note, self.count - 1
@@ -97,6 +101,12 @@ cdef class Notebook:
         if self.refusals >= MOST_REFUSALS:
             return False
         return runs != self.runs_at_last_refusal or self.refusals_in_a_row < MOST_IN_A_ROW
+
+    cdef void fetch_ends(self) noexcept:
+        """Prefetches where the next note will go."""
+        if self.count:
+            fetch_bytes(&self.slots[self.count - 1], 2 * sizeof(Slot))
+            fetch_bytes(self.text + self.text_length, 128)
 
     cdef size_t footprint(self) noexcept:
         cdef size_t arrays = self.slot_capacity * sizeof(Slot) + self.text_capacity

@@ -82,7 +82,7 @@ cdef class Admit(Request):
     cdef object apply(self, ConversationState conversation, Arguments arguments):
         cdef list attempts = attempts_of(conversation, self.calls, self.context, arguments)
         if self.dry_run:
-            return rehearse(conversation, attempts, arguments)
+            return rehearse(conversation, attempts, self.request_id, arguments)
         return admit(conversation, attempts, self.request_id, arguments)
 
     cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:

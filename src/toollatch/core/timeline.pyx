@@ -299,6 +299,8 @@ cdef class Timeline:
             fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(Run))
         if self.argument_count:
             fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
+        if self.notebook is not None:
+            fetch_bytes(<void*>self.notebook, 192)
 
 
 cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:

@@ -34,6 +34,7 @@ class Need(msgspec.Struct, gc=False):
     same: Same
     event: bool
     covers: Sequence[str]  # if it is a group
+    data: str  # the JSON that may hold a group's description
     absent: bool = False  # the call lacks an argument in `same`
     running: bool = False
     expired: bool = False
@@ -145,6 +146,8 @@ def _step(need: Need) -> str:
     if need.covers and not need.running:
         tools = _series([quoted(name) for name in need.covers], "or")
         step = f"make a call of {tools} that counts as {quoted(need.tool)}"
+        if isinstance(description := msgspec.json.decode(need.data).get("description"), str):
+            step += f" ({clipped(description.rstrip('. '), 300)})"
     step += _the_same(need.same)
     if need.absent:
         return f"{step} (an argument that this call leaves out)"

@@ -105,6 +105,8 @@ cdef class Directory:
         if writing:
             for i in range(known):
                 (<Resident>found[i]).fetch_arrays()
+            for i in range(known):
+                (<Resident>found[i]).fetch_notes()
 
 
 cdef inline Entry* entry_at(Directory directory, uint64_t place) noexcept:

@@ -25,6 +25,8 @@ cdef object CONVERSATION = base.Kind.CONVERSATION
 cdef object COUNT = base.Kind.COUNT
 
 cdef Py_ssize_t HEAVY_BYTES = 32 << 10
+cdef Py_ssize_t MOST_SPARE = 1024  # buffers kept for later rounds
+cdef size_t SPARE_BYTES = 2 << 10  # the largest of them
 
 
 @cython.final
@@ -184,6 +186,7 @@ cdef class Round:
     cdef int decide(self, list answers) except -1:
         """Goes on until a request needs a count from the store. Gives how many are decided."""
         cdef Storage engine = self.engine
+        cdef list spare = self.engine.spare_buffers
         cdef Py_ssize_t place
         cdef Request request
         cdef Resident resident
@@ -194,7 +197,7 @@ cdef class Round:
                     answers.append(None)
                     continue
                 if resident.timeline.unsaved is None:
-                    resident.timeline.unsaved = Buffer.__new__(Buffer)
+                    resident.timeline.unsaved = spare.pop() if spare else Buffer.__new__(Buffer)
                 engine.counts.touched = False
                 try:
                     policy = engine.known_toolset(request.toolset).policy
@@ -292,6 +295,7 @@ cdef class Round:
         cdef Resident resident
         cdef CachedCount count
         cdef Toolset toolset
+        cdef Buffer unsaved
         with engine.lock:
             engine.round_time = 0
             for resident in self.residents:
@@ -300,7 +304,11 @@ cdef class Round:
                     resident.drop_fold()  # a file's rules changed before the cache knew of it
                 gone = policy is None or resident.erased and not resident.in_use()
                 resident.busy = resident.erased = resident.must_sync = False
-                resident.timeline.unsaved = None
+                unsaved, resident.timeline.unsaved = resident.timeline.unsaved, None
+                if unsaved is not None and unsaved.capacity <= SPARE_BYTES:
+                    if len(engine.spare_buffers) < MOST_SPARE:
+                        unsaved.clear()
+                        engine.spare_buffers.append(unsaved)
                 if gone or resident.passing or self.failures and resident in self.failures:
                     engine.evict(resident)
                 else:

@@ -6,6 +6,7 @@ cdef class Storage(Engine):
     cdef object store
     cdef bint shared
     cdef long forks
+    cdef list spare_buffers
 
     cdef bint may_be_behind(self) noexcept
     cdef object call_store(self, method, tuple arguments)

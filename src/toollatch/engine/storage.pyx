@@ -29,6 +29,7 @@ cdef class Storage(Engine):
     def __init__(self, store, **settings):
         Engine.__init__(self, **settings)
         self.store, self.shared, self.forks = store, store.shared, forks
+        self.spare_buffers = []
         self.counts.stored = True
 
     cdef bint may_be_behind(self) noexcept:

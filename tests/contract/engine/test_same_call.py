@@ -91,5 +91,6 @@ def test_an_approval_is_spent_by_its_run(start):
     chat = start([{"name": "wire", "needsApproval": True}]).conversation("c")
     chat.record(chat.admit("wire", approved=True, request_id="yes").run)
     chat = start().conversation("c")
+    assert not chat.admit("wire", approved=True, request_id="yes", dry_run=True)
     assert chat.admit("wire", approved=True, request_id="yes").reason == Reason.APPROVAL_NEEDED
     assert chat.admit("wire", approved=True, request_id="another yes")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from toollatch_sidecar.cli import main
+from toollatch_sidecar.cli.group import group
 
 ROOT = Path(__file__).parents[3]
 
@@ -20,7 +20,7 @@ def scenarios_in_the_manual():
 
 
 def assert_passes(path):
-    result = CliRunner().invoke(main, ["test", str(path)])
+    result = CliRunner().invoke(group, ["test", str(path)])
     assert (result.exit_code, result.stderr) == (0, ""), result.output
 
 

@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from toollatch_sidecar.cli import main
+from toollatch_sidecar.cli.group import group
 
 
 @pytest.fixture
@@ -13,6 +13,6 @@ def run(tmp_path, monkeypatch):
         for name, content in files.items():
             path = tmp_path / name.replace("_", ".")
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return CliRunner().invoke(main, list(map(str, args)), stdin, catch_exceptions=False)
+        return CliRunner().invoke(group, list(map(str, args)), stdin, catch_exceptions=False)
 
     return run

@@ -178,3 +178,13 @@ def test_waiting_as_long_as_a_message_says_is_enough():
                 assert after.reason != before.reason, (seed, before.message, after.message)
                 waits += 1
     assert waits > 25
+
+
+def test_a_group_is_explained_by_its_tools_and_its_description():
+    tools = [
+        {"name": "Bash"},
+        {"name": "tests", "covers": ["Bash"], "when": "false", "description": "Run pytest."},
+        {"name": "push", "prerequisites": ["tests"]},
+    ]
+    message = Latch(tools, state="memory").conversation("c").admit("push").message
+    assert "make a call of 'Bash' that counts as 'tests' (Run pytest)" in message
