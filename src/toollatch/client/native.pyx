@@ -23,6 +23,7 @@ cdef enum:
     MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn
     MOST_MISSES = 4  # of `spin`, in a row; then it is tried on one wait in RETRY_EVERY
     RETRY_EVERY = 64
+    CALLS_A_WRITE = 24  # at most, so that the sidecar works on some while tasks make the next
 
 cdef double SPIN_SECONDS = 250e-6  # enough for a commit to a local SSD
 cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
@@ -270,6 +271,7 @@ cdef class Multiplexer:
     cdef object loop
     cdef object timer  # one for all calls, set for the earliest deadline
     cdef double timer_due
+    cdef int unflushed  # calls
     cdef bint flush_booked, waiting_to_write
     cdef readonly object closed  # a future
 
@@ -291,7 +293,8 @@ cdef class Multiplexer:
         stream.deadline = monotonic() + timeout
         self.link.submit(stream, path, request, timeout)
         self.wake_by(stream.deadline)
-        if alone:
+        self.unflushed += 1
+        if alone or self.unflushed >= CALLS_A_WRITE:
             self.flush()
         elif not self.flush_booked:  # the other tasks of this turn share the write
             self.flush_booked = True
@@ -314,7 +317,7 @@ cdef class Multiplexer:
 
     def flush(self):
         cdef bint unsent
-        self.flush_booked = False
+        self.flush_booked, self.unflushed = False, 0
         if self.link.fd < 0:
             return
         try:
