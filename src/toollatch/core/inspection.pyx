@@ -150,7 +150,8 @@ cdef object run_record(ConversationState conversation, uint32_t number):
     revision = timeline.revision_of(number)
     details = ()
     if (captured := timeline.captured(number)) is not None:
-        details = captured.approver, captured.shown or {}, captured.groups, captured.violation
+        shown = captured.shown or {}
+        details = captured.approver, shown, captured.groups, captured.violation, captured.takes
     return RunRecord(
         timeline.run_id(number),
         <str>run.tool,

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from toollatch.core.kinds import Outcome
-from toollatch.core.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised
+from toollatch.core.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised, Take
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -29,6 +29,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     shown: dict[str, Any] = {}
     groups: tuple[str, ...] = ()
     violation: Refusal | None = None
+    takes: tuple[Take, ...] = ()
 
     @property
     def doubtful(self) -> bool:
