@@ -1,4 +1,4 @@
-"""One text key for each conversation. Part of every store's format."""
+"""One text key for each conversation. Part of the format of the stores on a server."""
 
 
 def conversation_key(toolset: str, conversation: str) -> str:
