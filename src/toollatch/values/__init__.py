@@ -8,7 +8,7 @@ diagnosis    finds the part that failed;  lint   holds an expression against a s
 
 from toollatch.values.bindings import Bindings, Budget
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
-from toollatch.values.errors import ExpressionError
+from toollatch.values.errors import ExpressionError, OutOfTime
 from toollatch.values.expression import Expression
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "Budget",
     "Expression",
     "ExpressionError",
+    "OutOfTime",
     "compile_expression",
 ]

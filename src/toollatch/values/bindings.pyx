@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from toollatch import bounds
+from toollatch.values import decoding
 from toollatch.values.errors import ExpressionError
 
-cdef object decode_json = msgspec.json.Decoder().decode
+cdef object decode_json = decoding.decode_json
 cdef object EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES

@@ -4,3 +4,7 @@ class ExpressionError(Exception):
     def __init__(self, message: str, column: int | None = None) -> None:
         super().__init__(message)
         self.column = column  # from 1, in characters from the start of the expression
+
+
+class OutOfTime(ExpressionError):
+    """It was not run, since the other expressions of its request had used up their time."""

@@ -17,7 +17,7 @@ from decimal import Context, Decimal
 from functools import partial
 
 from toollatch.values import cost, diagnosis, lint, terms
-from toollatch.values.errors import ExpressionError
+from toollatch.values.errors import ExpressionError, OutOfTime
 
 cdef enum:  # nanoseconds
     REQUEST_COST = 200_000_000
@@ -126,7 +126,7 @@ cdef class Expression:
         if term not in self.places:
             self.places[term] = terms.locate(self.source, term)
         column, text = self.places[term]
-        return ExpressionError(f"`{text}`: {why}", column)
+        return (OutOfTime if why == OVER_BUDGET else ExpressionError)(f"`{text}`: {why}", column)
 
 
 def probe(Expression expression, Bindings scope, bint for_false, term):

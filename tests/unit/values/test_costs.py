@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.unit.values.scopes import compiled, scope, value_of
-from toollatch.values import Budget, ExpressionError
+from toollatch.values import Budget, ExpressionError, OutOfTime
 
 
 def doubling(start, step, times):
@@ -102,7 +102,7 @@ def test_a_shops_clause_fits_at_many_times_its_real_size():
 )
 def test_the_calls_of_one_request_share_a_budget(source, bound):
     expression, budget = compiled(source), Budget()
-    with pytest.raises(ExpressionError, match="used up their time"):
+    with pytest.raises(OutOfTime, match="used up their time"):
         for _ in range(1024):
             expression.evaluate(scope(**bound, budget=budget))
     expression.evaluate(scope(**bound, budget=Budget()))
