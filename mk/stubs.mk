@@ -1,9 +1,10 @@
 # Generated stubs set the lowest grpcio and protobuf that users can have, so an old generator makes
 # them, from a venv of its own. It has wheels for Python 3.11 and 3.12.
 STUB_VENV ?= $(VENV)-stubs
-STUB_FILES := latch_pb2.py latch_pb2.pyi latch_pb2_grpc.py
+PROTOS := latch operator
+STUB_FILES := $(foreach name,$(PROTOS),$(name)_pb2.py $(name)_pb2.pyi $(name)_pb2_grpc.py)
 generate_stubs = $(STUB_VENV)/bin/python -m grpc_tools.protoc --proto_path=proto \
-	--python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) toollatch/v1/latch.proto
+	--python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) $(PROTOS:%=toollatch/v1/%.proto)
 
 .PHONY: stubs check-stubs lint-proto
 

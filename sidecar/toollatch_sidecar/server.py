@@ -87,6 +87,7 @@ class Server:
 
             where = await self._listen(service, health, running)
             gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
+            gc.set_threshold(50_000)  # frequent young collections cost a twentieth of each write
             log.info("Serving on %s", where)
             await self._stopping.wait()
             health.stop()

@@ -13,6 +13,7 @@ from toollatch.errors import DataLoss, NotFound
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
+from toollatch_sidecar.transport.operators import methods as operators
 from toollatch_sidecar.transport.parsing import parsed
 
 
@@ -40,6 +41,7 @@ METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]
     f"/{SERVICE}/Register": (pb.RegisterRequest, register),
     f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
     f"/{SERVICE}/Fork": (pb.ForkRequest, fork),
+    **operators.METHODS,
 }
 
 

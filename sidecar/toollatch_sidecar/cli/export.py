@@ -1,0 +1,82 @@
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, Final
+
+import click
+
+from toollatch import Client
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.entries import FIELDS, document
+from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
+from toollatch_sidecar.cli.operators import entry_filter, pages, text_option, time_options
+from toollatch_sidecar.cli.output import json_option
+from toollatch_sidecar.text import counted
+
+# A spreadsheet would run it as a formula, or read it as a number and lose digits.
+_NOT_TEXT: Final = re.compile(
+    r"\s*[-=+@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n]|(0\d+|\d{12,}|[\d.]+[eE][-+]?\d+)$"
+)
+
+
+@click.command("export")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    show_default=True,
+    help="JSON Lines, which --json gives too, or CSV.",
+)
+@text_option("--conversation", help="Only this conversation's record.")
+@time_options
+@click.option("--limit", type=click.IntRange(min=1), help="Stop after this many entries.")
+@text_option("--page-token", help="Go on from where an earlier export stopped.")
+@json_option
+@with_client
+def command(
+    client: Client,
+    form: str,
+    limit: int | None,
+    page_token: str | None,
+    as_json: bool,
+    **wanted: Any,
+) -> None:
+    """Stream the record to standard output.
+
+    It has runs, refusals, resets, forks, deletions and freed counts. If part of it cannot be
+    read, the rest is still written, and the exit code is 3.
+    """
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    write = _csv_writer(header=not page_token) if form == "csv" else _write_json
+    damaged, token = 0, page_token or ""
+    try:
+        for page in pages(client, "Export", "entries", limit, token, filter=entry_filter(**wanted)):
+            for entry in page.entries:
+                write(document(entry))
+            sys.stdout.flush()
+            damaged, token = damaged + len(page.damaged), page.next_page_token
+    finally:
+        if token:
+            click.echo(f"The export is not complete: go on with --page-token {token}", err=True)
+    if damaged:
+        raise Failure(f"the export lacks {counted(damaged, 'damaged subject')}", UNAVAILABLE)
+
+
+def _write_json(fields: dict[str, Any]) -> None:
+    sys.stdout.write(json.dumps(fields) + "\n")
+
+
+def _csv_writer(header: bool) -> Callable[[dict[str, Any]], object]:
+    writer = csv.DictWriter(sys.stdout, FIELDS, quoting=csv.QUOTE_ALL)
+    if header:
+        writer.writeheader()
+    return lambda fields: writer.writerow({name: _cell(value) for name, value in fields.items()})
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _NOT_TEXT.match(value) else value
+    return "" if value in (None, [], {}) else json.dumps(value, ensure_ascii=False)

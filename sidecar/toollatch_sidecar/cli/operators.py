@@ -1,0 +1,111 @@
+"""What the operators' commands share: the service, paging, and their options."""
+
+import getpass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, TypeVar
+
+import click
+
+from toollatch import Client
+from toollatch.errors import InvalidArgument
+from toollatch.manifest.durations import parse_duration
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.cli.output import print_warning
+from toollatch_sidecar.cli.values import NotEmptyOption, Parsed
+from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+LARGEST_PAGE: Final = 1000
+
+
+def ask(client: Client, method: str, *, changes: bool = False, **fields: Any) -> Any:
+    request = getattr(pb, f"{method}Request")(toolset=client.toolset, **fields)
+    path = f"/{OPERATOR_SERVICE}/{method}"
+    reply = client.unary(path, request.SerializeToString(), retry=not changes)
+    return getattr(pb, f"{method}Response").FromString(reply)
+
+
+def pages(
+    client: Client, method: str, items: str, limit: int | None, token: str, **fields: Any
+) -> Iterator[Any]:
+    """The replies, until they have held `limit` items or there are no more."""
+    while True:
+        size = min(limit or LARGEST_PAGE, LARGEST_PAGE)
+        page = ask(client, method, page_size=size, page_token=token, **fields)
+        for damage in getattr(page, "damaged", ()):
+            print_warning(f"{damage.id} was passed over: {damage.message}")
+        yield page
+        if limit is not None:
+            limit -= len(getattr(page, items))
+        if not (token := page.next_page_token) or limit == 0:
+            return
+
+
+def gather(
+    client: Client, method: str, items: str, limit: int, token: str | None, **fields: Any
+) -> tuple[list[Any], str]:
+    """That many items, where 0 is all, and the token of the rest."""
+    replies = list(pages(client, method, items, limit or None, token or "", **fields))
+    return [item for page in replies for item in getattr(page, items)], replies[-1].next_page_token
+
+
+def print_more(token: str) -> None:
+    if token:
+        click.echo(f"There may be more: raise --limit, or add --page-token {token}", err=True)
+
+
+def paging_options(command: _Command) -> _Command:
+    command = text_option("--page-token", help="Go on from where an earlier listing ended.")(
+        command
+    )
+    return click.option(
+        "--limit",
+        type=click.IntRange(min=0),
+        default=50,
+        show_default=True,
+        help="The most to list; 0 for all.",
+    )(command)
+
+
+def time_options(command: _Command) -> _Command:
+    moment = Parsed("time", _moment)
+    command = click.option("--until", type=moment, help="Only before this time.")(command)
+    since = "Only from this time on: an age such as 2h, or a date or time in ISO 8601."
+    return click.option("--since", type=moment, help=since)(command)
+
+
+def text_option(*names: str, **settings: Any) -> Callable[[_Command], _Command]:
+    """An empty filter would find everything, so it is an error."""
+    return click.option(*names, cls=NotEmptyOption, **settings)
+
+
+def by_option(command: _Command) -> _Command:
+    help = "Who does it, for the record.  [default: your login name]"
+    return click.option("--by", default=_login_name, help=help)(command)
+
+
+def entry_filter(since: datetime | None, until: datetime | None, **fields: Any) -> pb.EntryFilter:
+    wanted = pb.EntryFilter(**fields)
+    if since:
+        wanted.since.FromDatetime(since)
+    if until:
+        wanted.until.FromDatetime(until)
+    return wanted
+
+
+def _moment(text: str) -> datetime:
+    """A time with no zone is local."""
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(text).astimezone(UTC)
+    with suppress(ValueError, OverflowError, InvalidArgument):
+        return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+    raise InvalidArgument("write an age such as 90m or 2d, or a time such as 2027-01-31T09:00Z")
+
+
+def _login_name() -> str:
+    with suppress(KeyError, OSError):  # a container's user may have none
+        return getpass.getuser()
+    return ""

@@ -1,0 +1,79 @@
+from typing import Any
+
+import click
+
+from toollatch import Client, Outcome
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.entries import document, local_time, outcome_name
+from toollatch_sidecar.cli.operators import (
+    entry_filter,
+    gather,
+    paging_options,
+    print_more,
+    text_option,
+    time_options,
+)
+from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+
+_OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
+
+
+@click.command("runs")
+@click.option(
+    "--outcome",
+    type=click.Choice([*_OUTCOMES, "pending"], case_sensitive=False),
+    help="A pending run whose lease has passed is unknown.",
+)
+@text_option("--tool", help="Only runs of this tool or group.")
+@text_option(
+    "--shown", multiple=True, metavar="[NAME=]VALUE", help="Only runs that show this argument."
+)
+@text_option("--conversation", help="Only this conversation's.")
+@time_options
+@paging_options
+@json_option
+@with_client
+def command(
+    client: Client,
+    outcome: str | None,
+    limit: int,
+    page_token: str | None,
+    as_json: bool,
+    **wanted: Any,
+) -> None:
+    """Find runs across conversations.
+
+    The latest conversation comes first; for unknown or pending runs, the one that has waited
+    longest.
+    """
+    runs = entry_filter(
+        selection=pb.SELECTION_RUNS,
+        outcome=_OUTCOMES.get(outcome or ""),
+        pending=outcome == "pending",
+        **wanted,
+    )
+    found, token = gather(client, "Search", "entries", limit, page_token, filter=runs)
+    if as_json:
+        print_json({"runs": list(map(document, found)), "next_page_token": token})
+        return
+    if found:
+        headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
+        print_table(headers, map(_row, found))
+    else:
+        print_line("No runs found.")
+    print_more(token)
+
+
+def _row(entry: pb.Entry) -> tuple[str, ...]:
+    run = entry.run
+    details = [f"{argument.name}={argument.value}" for argument in run.shown]
+    if run.approved:
+        details.append(f"approved by {run.approver}" if run.approver else "approved")
+    if (how := run.resolution).settled:
+        details.append(f"settled by {how.by or 'an operator'}: {how.note}")
+    if run.HasField("violation"):
+        details.append(f"broke {run.violation.rule or 'a rule'}")
+    details += ["reset"] * run.reset + ["copied"] * run.copied
+    started = local_time(entry.time)
+    return entry.conversation, run.id, run.tool, outcome_name(run), started, ", ".join(details)

@@ -1,0 +1,74 @@
+import click
+
+from toollatch import Client
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.operators import (
+    ask,
+    by_option,
+    gather,
+    paging_options,
+    print_more,
+    text_option,
+)
+from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+
+
+@click.command("usage")
+@click.argument("name", metavar="[TOOL.LIMIT]", default="")
+@click.argument("values", metavar="[VALUE]...", nargs=-1)
+@text_option("--conversation", help="Whose count, for a limit with conversation scope.")
+@text_option("--count", help="In place of the values: a count's id, from a list.")
+@click.option("--free", is_flag=True, help="Empty the count. It needs --note.")
+@text_option("--note", help="Why it is freed, for the record.")
+@by_option
+@paging_options
+@json_option
+@with_client
+def command(
+    client: Client,
+    name: str,
+    values: tuple[str, ...],
+    conversation: str | None,
+    count: str | None,
+    free: bool,
+    note: str | None,
+    by: str,
+    limit: int,
+    page_token: str | None,
+    as_json: bool,
+) -> None:
+    """Show what is used of a limit, or free it.
+
+    Give a VALUE for each of the limit's `per` expressions. Without them, it lists the toolset's
+    counts that are in use.
+    """
+    if free != (note is not None):
+        raise click.UsageError("--free and --note go together.")
+    key = pb.CountKey(limit=name, per=values, id=count, conversation=conversation)
+    if free:
+        freed = ask(client, "Free", changes=True, count=key, by=by, note=note).freed
+        if as_json:
+            print_json({"freed": _document(freed)})
+        elif freed.damage:
+            print_line(f"Emptied a count of {name} that could not be read")
+        elif freed.used == "0":
+            print_line(f"Nothing was freed: that count of {name} is not in use")
+        else:
+            print_line(f"Freed {freed.used} of {name}")
+        return
+    found, token = gather(client, "Usage", "counts", limit, page_token, count=key)
+    if as_json:
+        print_json({"counts": list(map(_document, found)), "next_page_token": token})
+        return
+    if found:
+        rows = ((use.limit, use.damage or use.used, use.max, use.id) for use in found)
+        print_table(["Limit", "Used", "Max", "Count"], rows)
+    else:
+        print_line("No toolset count is in use.")
+    print_more(token)
+
+
+def _document(use: pb.CountUse) -> dict[str, object]:
+    used = None if use.damage else use.used
+    return {"limit": use.limit, "count": use.id, "used": used, "max": use.max, "damage": use.damage}

@@ -1,0 +1,1 @@
+"""What operators read of the record and change in it, in steps that leave room for agents."""

@@ -1,0 +1,147 @@
+"""Reads and frees the counts of a toolset's limits."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from toollatch.core.amounts import count_id
+from toollatch.core.inspection import Usage
+from toollatch.core.limit import CompiledLimit
+from toollatch.core.notes import Amount, Freed
+from toollatch.core.shared_count import SharedCount
+from toollatch.engine import limit_ids
+from toollatch.engine.engine import Engine
+from toollatch.errors import DataLoss, InvalidArgument, NotFound
+from toollatch.manifest.spelling import Suggester
+from toollatch.store.base import Kind, Order, Scan
+from toollatch.text import quoted
+from toollatch_sidecar.service.record.steps import Pace
+from toollatch_sidecar.text import counted
+
+_Answer = TypeVar("_Answer")
+
+
+class Key(NamedTuple):
+    """As `CountKey` in the contract."""
+
+    limit: str = ""
+    per: Sequence[str] = ()
+    id: str = ""
+    conversation: str = ""
+
+
+class Use(NamedTuple):
+    limit: CompiledLimit
+    id: str
+    used: Amount
+    damage: str = ""
+
+
+def usage(engine: Engine, toolset: str, key: Key, size: int, token: str) -> tuple[list[Use], str]:
+    if not any(key):
+        return in_use(engine, toolset, engine.limits(toolset), size, token)
+    limit = _limit_of(engine, toolset, key)
+    if not limit.shared:
+        used = engine.execute(Usage(toolset, key.conversation, limit, _values(limit, key)))
+        return [Use(limit, _id_of(limit, key), used)], ""
+    if limit.per and not (key.per or key.id):
+        return in_use(engine, toolset, [limit], size, token)
+    return uses(engine, toolset, limit, [_id_of(limit, key)], Pace()), ""
+
+
+def free(engine: Engine, toolset: str, key: Key, by: str, note: str) -> Use:
+    """Gives the count as it was."""
+    limit = _limit_of(engine, toolset, key)
+    id = _id_of(limit, key)
+    if not limit.shared:
+        request = Usage(toolset, key.conversation, limit, _values(limit, key), True, by, note)
+        return Use(limit, id, engine.execute(request))
+    damage = ""
+
+    def empty(count: SharedCount) -> Use:
+        if (used := count.use(limit)) or damage:
+            count.free(Freed(id, limit.rule, used, by, note))
+        return Use(limit, id, used, damage)
+
+    try:
+        return engine.with_counts(toolset, [id], empty)[0]
+    except DataLoss as error:
+        damage = str(error)
+        return engine.with_counts(toolset, [id], empty, empty_if_damaged=True)[0]
+
+
+def in_use(
+    engine: Engine, toolset: str, limits: Sequence[CompiledLimit], size: int, token: str = ""
+) -> tuple[list[Use], str]:
+    """Those of one page of toolset counts that belong to these limits, and hold something."""
+    prefix = limits[0].id if len(limits) == 1 else ""
+    ids, token = scan_counts(engine, toolset, size, token, prefix)
+    pace, found = Pace(), []
+    for limit in sorted((limit for limit in limits if limit.shared), key=lambda limit: limit.id):
+        found += uses(engine, toolset, limit, [id for id in ids if id.startswith(limit.id)], pace)
+    return [use for use in found if use.used or use.damage], token
+
+
+def uses(
+    engine: Engine, toolset: str, limit: CompiledLimit, ids: Sequence[str], pace: Pace
+) -> list[Use]:
+    return [
+        Use(limit, id, 0, str(used)) if isinstance(used, DataLoss) else Use(limit, id, used)
+        for step in pace.steps(ids)
+        for id, used in zip(
+            step, read_counts(engine, toolset, step, lambda count: count.use(limit)), strict=True
+        )
+    ]
+
+
+def scan_counts(
+    engine: Engine, toolset: str, size: int, token: str, prefix: str = ""
+) -> tuple[list[str], str]:
+    heads, token = engine.scan(Scan(toolset, Order.ID, size, token, prefix, Kind.COUNT))
+    return [head.id for head in heads if head.id != limit_ids.SUBJECT], token
+
+
+def read_counts(
+    engine: Engine, toolset: str, ids: Sequence[str], read: Callable[[SharedCount], _Answer]
+) -> Sequence[_Answer | DataLoss]:
+    """One damaged count must not hide the others."""
+    try:
+        return engine.with_counts(toolset, ids, read)
+    except DataLoss as error:
+        if len(ids) == 1:
+            return [error]
+        return [read_counts(engine, toolset, [id], read)[0] for id in ids]
+
+
+def _limit_of(engine: Engine, toolset: str, key: Key) -> CompiledLimit:
+    limits = {limit.rule: limit for limit in engine.limits(toolset)}
+    name = quoted(key.limit)
+    if not key.limit:
+        raise InvalidArgument("name the limit, as TOOL.LIMIT")
+    if (limit := limits.get(key.limit)) is None:
+        hint = Suggester(limits).hint(key.limit) or ": name it as TOOL.LIMIT"
+        raise NotFound(f"there is no limit {name}{hint}")
+    if limit.shared and key.conversation:
+        raise InvalidArgument(f"all conversations share the counts of {name}: name none")
+    if not limit.shared and (key.id or not key.conversation):
+        raise InvalidArgument(
+            f"each conversation has its own counts of {name}: name one, and give no count's id"
+        )
+    return limit
+
+
+def _values(limit: CompiledLimit, key: Key) -> list[object]:
+    if len(key.per) != len(per := limit.written.per):
+        wanted = f"{counted(len(per), 'value')}, for {', '.join(per)}" if per else "no values"
+        raise InvalidArgument(f"the limit {quoted(limit.rule)} takes {wanted}")
+    return list(key.per)
+
+
+def _id_of(limit: CompiledLimit, key: Key) -> str:
+    if not key.id:
+        return count_id(limit, _values(limit, key))
+    if key.per:
+        raise InvalidArgument("give a count's id or its values, not both")
+    if not re.fullmatch(limit.id + ("[0-9a-f]{32}" if limit.per else ""), key.id):
+        raise NotFound(f"{quoted(key.id)} is not the id of a count of {quoted(limit.rule)}")
+    return key.id

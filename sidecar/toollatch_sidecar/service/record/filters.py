@@ -1,0 +1,83 @@
+"""Which entries of the record a search wants."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from toollatch.core.kinds import Outcome
+from toollatch.core.notes import Refusal
+from toollatch.core.record import Event, RunRecord
+
+
+@dataclass(frozen=True)
+class Filter:
+    """As `EntryFilter` in the contract. Times are microseconds since 1970."""
+
+    conversation: str = ""
+    runs_only: bool = False
+    broken_only: bool = False
+    outcome: int = 0
+    pending: bool = False
+    tool: str = ""
+    rule: str = ""
+    reason: int = 0
+    shown: tuple[str, ...] = ()
+    since: int = -(2**63)
+    until: int = 2**63
+
+    @property
+    def doubtful_only(self) -> bool:
+        return self.outcome == Outcome.UNKNOWN
+
+    def matches(self, entry: RunRecord | Event) -> bool:
+        if isinstance(entry, RunRecord):
+            times = entry.started, entry.ended, entry.revised and entry.revised.time
+            return (
+                self._has_outcome(entry)
+                and self._is_call((entry.tool, *entry.groups), entry.shown, entry.violation)
+                and any(time is not None and self.since <= time < self.until for time in times)
+            )
+        if self.runs_only or self.outcome or self.pending:
+            return False
+        if not self.since <= entry.time < self.until:
+            return False
+        if isinstance(refusal := entry.what, Refusal):
+            return self._is_call((refusal.tool,), refusal.shown or {}, refusal)
+        return self._is_call((), {}, None)
+
+    def _has_outcome(self, run: RunRecord) -> bool:
+        if self.pending and run.outcome is not None:
+            return False
+        return run.doubtful if self.doubtful_only else self.outcome in (0, run.outcome)
+
+    def _is_call(
+        self, names: tuple[str, ...], shown: Mapping[str, Any], broken: Refusal | None
+    ) -> bool:
+        if broken is None:
+            if self.broken_only or self.rule or self.reason:
+                return False
+        elif self.rule not in ("", broken.rule) or self.reason not in (0, broken.reason):
+            return False
+        return self.tool in ("", *names) and all(_shows(shown, term) for term in self.shown)
+
+
+def _shows(shown: Mapping[str, Any], term: str) -> bool:
+    """A value may hold `=` itself, so the term is tried both whole and after each name."""
+    return any(
+        _reads_as(value, term) or _reads_as(value, term.removeprefix(f"{name}="))
+        for name, value in shown.items()
+    )
+
+
+def _reads_as(value: Any, text: str) -> bool:
+    if isinstance(value, str):
+        return value == text
+    if isinstance(value, list) and any(_reads_as(item, text) for item in value):
+        return True
+    with suppress(msgspec.DecodeError, RecursionError):  # so that 19.90 finds 19.9
+        written = msgspec.json.decode(text)
+        return bool(written == value and isinstance(written, bool) == isinstance(value, bool))
+    return False

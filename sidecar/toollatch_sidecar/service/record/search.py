@@ -1,0 +1,184 @@
+"""Goes through a toolset's record, a page of entries at a time."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Final, NamedTuple
+
+import msgspec
+
+from toollatch.core.inspection import Inspect
+from toollatch.core.record import Event, RecordPage, RunRecord
+from toollatch.engine.engine import Engine
+from toollatch.errors import DataLoss, InvalidArgument, LatchError
+from toollatch.store.base import Kind, Order, Scan
+from toollatch_sidecar.service.record.counts import read_counts, scan_counts
+from toollatch_sidecar.service.record.filters import Filter
+from toollatch_sidecar.service.record.steps import STEP, Pace
+
+_MOST_SCANNED: Final = 256  # ids at a time, all of which a page token may have to hold
+_MOST_READ: Final = 200  # entries of one conversation in one step
+_MOST_BYTES: Final = 2 << 20  # in a page: most gRPC clients drop a reply of twice that
+
+_Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+
+
+class Found(NamedTuple):
+    conversation: str
+    entry: RunRecord | Event
+
+
+@dataclass
+class Results:
+    found: list[Found] = field(default_factory=list)
+    damaged: dict[str, str] = field(default_factory=dict)  # why, by id
+    conversations: int = 0  # read to their ends
+    next_token: str = ""
+
+
+class _Place(msgspec.Struct, array_like=True):
+    """What a page token holds. It names the ids in hand: to scan again might give others."""
+
+    order: Order
+    kind: Kind = Kind.CONVERSATION
+    scan: str | None = ""  # the token of the next scan; None after the last
+    ids: Annotated[list[str], msgspec.Meta(max_length=_MOST_SCANNED)] = []
+    start: _Index = 0  # within the first of them
+
+
+def search(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
+    order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
+    return Walk(engine, toolset, wanted, order, token).page(size, Pace())
+
+
+def export(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
+    return Walk(engine, toolset, wanted, Order.ID, token).page(size, Pace())
+
+
+def inspect_all(engine: Engine, requests: list[Inspect]) -> list[RecordPage | DataLoss]:
+    """One damaged conversation must not hide the others."""
+    pages = engine.execute_all(requests)
+    for page in pages:
+        if isinstance(page, LatchError) and not isinstance(page, DataLoss):
+            raise page
+    return pages
+
+
+class Walk:
+    """Gives one page. In the order of ids, it goes on to the toolset's counts."""
+
+    def __init__(
+        self, engine: Engine, toolset: str, wanted: Filter, order: Order, token: str = ""
+    ) -> None:
+        self._engine, self._toolset, self._wanted = engine, toolset, wanted
+        # A lease ends with no write, so a conversation has entries up to that long after its last.
+        self._written_since = wanted.since - round(engine.describe(toolset).lease * 1e6)
+        if token:
+            self._place = _place_in(token, order)
+        elif wanted.conversation:
+            self._place = _Place(order, scan=None, ids=[wanted.conversation])
+        else:
+            self._place = _Place(order)
+        self._results = Results()
+        self._room = _MOST_BYTES
+
+    def page(self, size: int, pace: Pace) -> Results:
+        place, results = self._place, self._results
+        while True:
+            if not place.ids and place.scan is not None:
+                self._scan(size)
+                pace.give_way()
+            if place.ids:
+                read = self._read_counts if place.kind == Kind.COUNT else self._read_conversations
+                read(size)
+            if not place.ids and place.scan is None and not self._turn_to_counts():
+                return results
+            if self._is_full(size) or pace.spent:
+                results.next_token = base64.urlsafe_b64encode(
+                    msgspec.msgpack.encode(place)
+                ).decode()
+                return results
+            pace.give_way()
+
+    def _scan(self, size: int) -> None:
+        """Takes about as many ids as will fill the page, going by its yield so far."""
+        place, results = self._place, self._results
+        lacking = size - len(results.found)
+        likely = lacking * (results.conversations + 1) // (len(results.found) + 1)
+        limit = max(1, min(likely, _MOST_SCANNED))
+        if place.kind == Kind.COUNT:
+            place.ids, token = scan_counts(self._engine, self._toolset, limit, place.scan or "")
+        else:
+            scan = Scan(self._toolset, place.order, limit, place.scan or "")
+            heads, token = self._engine.scan(scan)
+            place.ids = [head.id for head in heads if head.time >= self._written_since]
+            if place.order == Order.LATEST and len(place.ids) < len(heads):
+                token = ""
+        place.scan = token or None
+
+    def _turn_to_counts(self) -> bool:
+        place = self._place
+        if place.order != Order.ID or place.kind == Kind.COUNT or self._wanted.conversation:
+            return False
+        place.kind, place.scan = Kind.COUNT, ""
+        return True
+
+    def _read_conversations(self, size: int) -> None:
+        place = self._place
+        ids = place.ids[: 1 if place.start else STEP]
+        pages = inspect_all(self._engine, [self._inspect(id, _MOST_READ) for id in ids])
+        for id, page in zip(ids, pages, strict=True):
+            if isinstance(page, DataLoss):
+                self._results.damaged[id] = str(page)
+                place.start = 0
+            else:
+                taken = self._take(id, page.entries, size)
+                if taken < len(page.entries):  # only the engine knows where the next one stands
+                    page = self._engine.execute(self._inspect(id, taken))
+                place.start = page.next_start
+            if place.start:
+                return
+            del place.ids[0]
+            self._results.conversations += 1
+            if self._is_full(size):
+                return
+
+    def _inspect(self, id: str, limit: int) -> Inspect:
+        return Inspect(self._toolset, id, self._place.start, limit, self._wanted.doubtful_only)
+
+    def _read_counts(self, size: int) -> None:
+        place = self._place
+        ids = place.ids[:STEP]
+        all_frees = read_counts(self._engine, self._toolset, ids, lambda count: count.frees)
+        for id, frees in zip(ids, all_frees, strict=True):
+            if isinstance(frees, DataLoss):
+                self._results.damaged[id] = str(frees)
+            else:
+                place.start += self._take("", [Event(*free) for free in frees[place.start :]], size)
+                if place.start < len(frees):
+                    return
+            del place.ids[0]
+            place.start = 0
+
+    def _take(self, id: str, entries: Sequence[RunRecord | Event], size: int) -> int:
+        """Adds those that are wanted, until the page is full. Gives how many it has dealt with."""
+        for taken, entry in enumerate(entries):
+            if self._wanted.matches(entry):
+                if self._is_full(size):
+                    return taken
+                self._results.found.append(Found(id, entry))
+                self._room -= len(id.encode()) + len(msgspec.json.encode(entry))
+        return len(entries)
+
+    def _is_full(self, size: int) -> bool:
+        return len(self._results.found) >= size or self._room <= 0
+
+
+def _place_in(token: str, order: Order) -> _Place:
+    try:
+        place = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=_Place)
+    except (ValueError, msgspec.DecodeError):
+        place = None
+    if place is None or place.order != order:
+        raise InvalidArgument("the page token is not from this search: start again without it")
+    return place

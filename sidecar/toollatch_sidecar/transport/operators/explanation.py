@@ -1,0 +1,54 @@
+"""A toolset's rules as the console shows them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from toollatch.authoring.phrases import phrases
+from toollatch.codec import typed
+from toollatch.formats import argument_schema
+from toollatch.manifest.references import same_words
+from toollatch.manifest.relations import references_of
+from toollatch.rules import Rules, Tool
+from toollatch.v1 import operator_pb2 as pb
+
+
+def explanation(rules: Rules) -> pb.ExplainResponse:
+    described, groups = typed.describe_response(rules), rules.groups_of()
+    return pb.ExplainResponse(
+        tools=[
+            pb.ExplainedTool(
+                name=tool.name,
+                rules=phrases(tool),
+                event=tool.event,
+                group=bool(tool.covers),
+                groups=groups.get(tool.name),
+                parameters=_parameters(tool),
+            )
+            for tool in rules.tools
+        ],
+        relations=[relation for tool in rules.tools for relation in _relations(tool)],
+        limits=[
+            pb.NamedLimit(name=f"{tool.name}.{limit.name}", limit=limit)
+            for tool in described.tools
+            for limit in tool.limits
+        ],
+        unlisted=described.unlisted,
+        mode=described.mode,
+        lease=described.lease,
+        revision=described.revision,
+    )
+
+
+def _parameters(tool: Tool) -> list[str]:
+    listed: Any = (argument_schema(msgspec.json.decode(tool.data)) or {}).get("properties")
+    return list(listed) if isinstance(listed, dict) else []
+
+
+def _relations(tool: Tool) -> Iterator[pb.Relation]:
+    choices = {one for any_of in tool.prerequisites if len(any_of) > 1 for one in any_of}
+    for key, reference in references_of(tool):
+        verb = key.arrow or ("any of" if reference in choices else "")
+        words = ", ".join(filter(None, (verb, same_words(reference))))
+        yield pb.Relation(source=reference.tool, target=tool.name, key=key.name, words=words)

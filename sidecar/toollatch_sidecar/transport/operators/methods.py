@@ -1,0 +1,142 @@
+"""Each method, from its request to its reply. All of them block."""
+
+from collections.abc import Callable
+from typing import Any, Final
+
+from google.protobuf.message import Message
+
+from toollatch import bounds
+from toollatch.core.inspection import Settle
+from toollatch.core.requests import toolset_name
+from toollatch.engine.engine import Engine
+from toollatch.errors import InvalidArgument
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
+from toollatch_sidecar.service.record import conversations, counts, search, summary
+from toollatch_sidecar.transport.operators.entries import (
+    entry_message,
+    filter_of,
+    timestamp,
+    use_message,
+)
+from toollatch_sidecar.transport.operators.explanation import explanation
+
+_DEFAULT_PAGE: Final = 50
+
+
+def list_toolsets(engine: Engine, request: pb.ListToolsetsRequest) -> Message:
+    return pb.ListToolsetsResponse(toolsets=engine.toolset_names())
+
+
+def explain(engine: Engine, request: pb.ExplainRequest) -> Message:
+    return explanation(engine.describe(request.toolset))
+
+
+def summarize(engine: Engine, request: pb.SummarizeRequest) -> Message:
+    found = summary.summarize(engine, toolset_name(request.toolset))
+    return pb.SummarizeResponse(
+        conversations=found.conversations,
+        complete=found.complete,
+        runs=found.runs,
+        refusals=found.refusals,
+        violations=found.violations,
+        rules=[
+            {
+                "rule": tally.example.rule,
+                "reason": tally.example.reason,
+                "refusals": tally.refusals,
+                "violations": tally.violations,
+                "message": tally.example.message,
+            }
+            for tally in found.rules
+        ],
+        budgets=[use_message(*budget) for budget in found.budgets],
+    )
+
+
+def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> Message:
+    _check_length(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
+    listed, token = conversations.list_conversations(
+        engine, toolset_name(request.toolset), request.prefix, *_page(request)
+    )
+    return pb.ListConversationsResponse(
+        conversations=[one._asdict() | {"changed": timestamp(one.changed)} for one in listed],
+        next_page_token=token,
+    )
+
+
+def search_record(engine: Engine, request: pb.SearchRequest) -> Message:
+    return pb.SearchResponse(**_entries(search.search, engine, request))
+
+
+def export_record(engine: Engine, request: pb.ExportRequest) -> Message:
+    return pb.ExportResponse(**_entries(search.export, engine, request))
+
+
+def settle(engine: Engine, request: pb.SettleRequest) -> Message:
+    run = request.toolset, request.conversation, request.run
+    recorded = engine.execute(Settle(*run, request.outcome, *_signature(request)))
+    return pb.SettleResponse(warnings=recorded.warnings)
+
+
+def usage(engine: Engine, request: pb.UsageRequest) -> Message:
+    toolset = toolset_name(request.toolset)
+    uses, token = counts.usage(engine, toolset, _key(request.count), *_page(request))
+    return pb.UsageResponse(counts=map(use_message, uses), next_page_token=token)
+
+
+def free(engine: Engine, request: pb.FreeRequest) -> Message:
+    toolset = toolset_name(request.toolset)
+    freed = counts.free(engine, toolset, _key(request.count), *_signature(request))
+    return pb.FreeResponse(freed=use_message(freed))
+
+
+def _entries(
+    find: Callable[..., search.Results],
+    engine: Engine,
+    request: pb.SearchRequest | pb.ExportRequest,
+) -> dict[str, Any]:
+    results = find(
+        engine, toolset_name(request.toolset), filter_of(request.filter), *_page(request)
+    )
+    return {
+        "entries": map(entry_message, results.found),
+        "next_page_token": results.next_token,
+        "damaged": [pb.Damage(id=id, message=why) for id, why in results.damaged.items()],
+    }
+
+
+def _page(request: Any) -> tuple[int, str]:
+    if request.page_size < 0:
+        raise InvalidArgument("the page size is negative: give 1 to 1,000, or leave it out")
+    return min(request.page_size or _DEFAULT_PAGE, bounds.MAX_HISTORY_PAGE), request.page_token
+
+
+def _key(count: pb.CountKey) -> counts.Key:
+    return counts.Key(count.limit, tuple(count.per), count.id, count.conversation)
+
+
+def _signature(request: pb.SettleRequest | pb.FreeRequest) -> tuple[str, str]:
+    if not request.note.strip():
+        raise InvalidArgument("the note is empty: say why, for the record")
+    _check_length(request.by, "a person's name", bounds.MAX_NAME_BYTES)
+    _check_length(request.note, "a note", bounds.MAX_NOTE_BYTES)
+    return request.by, request.note
+
+
+def _check_length(text: str, what: str, most: int) -> None:
+    if len(text.encode()) > most:
+        raise InvalidArgument(f"{what} is over {most:,} bytes: shorten it")
+
+
+METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
+    f"/{OPERATOR_SERVICE}/ListToolsets": (pb.ListToolsetsRequest, list_toolsets),
+    f"/{OPERATOR_SERVICE}/Explain": (pb.ExplainRequest, explain),
+    f"/{OPERATOR_SERVICE}/Summarize": (pb.SummarizeRequest, summarize),
+    f"/{OPERATOR_SERVICE}/ListConversations": (pb.ListConversationsRequest, list_conversations),
+    f"/{OPERATOR_SERVICE}/Search": (pb.SearchRequest, search_record),
+    f"/{OPERATOR_SERVICE}/Export": (pb.ExportRequest, export_record),
+    f"/{OPERATOR_SERVICE}/Settle": (pb.SettleRequest, settle),
+    f"/{OPERATOR_SERVICE}/Usage": (pb.UsageRequest, usage),
+    f"/{OPERATOR_SERVICE}/Free": (pb.FreeRequest, free),
+}

@@ -1,0 +1,274 @@
+"""The operators' methods, from request to reply, on every store."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.spoil import spoil_subject
+from toollatch import (
+    Call,
+    DataLoss,
+    FailedPrecondition,
+    InvalidArgument,
+    Latch,
+    NotFound,
+    Outcome,
+    Reason,
+)
+from toollatch.store.base import Kind
+from toollatch.store.sqlite.upkeep import salvage
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.service.record import search, summary
+from toollatch_sidecar.service.record.steps import Pace
+from toollatch_sidecar.transport import blocking
+
+TOOLS = [
+    {"name": "look", "show": ["order"], "limits": {"few": {"max": 500}}},
+    {"name": "pay", "show": ["order", "amount"], "prerequisites": ["look"]},
+    {
+        "name": "money",
+        "covers": ["pay"],
+        "limits": {
+            "daily": {"max": 100, "sum": "args.amount", "per": ["args.user"], "scope": "toolset"},
+            "once": {"max": 1, "per": ["args.order"], "scope": "toolset"},
+        },
+    },
+]
+ADA = {"limit": "money.daily", "per": ["ada"]}
+
+
+def ask(latch, method, **fields):
+    request = getattr(pb, f"{method}Request")(**fields).SerializeToString()
+    reply = blocking.answer(latch._engine, f"/toollatch.v1.OperatorService/{method}", request)
+    return getattr(pb, f"{method}Response").FromString(reply)
+
+
+def every(latch, method, items="entries", page_size=50, token="", **fields):
+    found = []
+    while True:
+        page = ask(latch, method, page_size=page_size, page_token=token, **fields)
+        assert len(getattr(page, items)) <= page_size
+        found += getattr(page, items)
+        if not (token := page.next_page_token):
+            return found
+
+
+def pay(latch, id, order, amount=10, user="ada", outcome=Outcome.SUCCEEDED):
+    chat = latch.conversation(id)
+    chat.record(Call("look", {"order": order}))
+    verdict = chat.admit("pay", {"order": order, "amount": amount, "user": user})
+    if verdict and outcome:
+        chat.record(verdict.run, outcome)
+    return verdict
+
+
+def kinds(entries):
+    return [(entry.conversation, entry.WhichOneof("kind")) for entry in entries]
+
+
+def test_conversations_are_listed_latest_first_or_by_prefix(start, clock):
+    latch = start(TOOLS)
+    for order, id in enumerate(["b-2", "a", "b-1", "gone"]):
+        clock.now += 1
+        pay(latch, id, order, outcome=Outcome.UNKNOWN if id == "a" else Outcome.SUCCEEDED)
+        latch.conversation(id).admit("nothing")
+    latch.conversation("gone").delete()
+    latch = start()
+    listed = every(latch, "ListConversations", "conversations", 2)
+    assert [(c.id, c.runs, c.doubtful, c.refusals, c.deleted) for c in listed] == [
+        ("gone", 0, 0, 0, True),
+        ("b-1", 2, 0, 1, False),
+        ("a", 2, 1, 1, False),
+        ("b-2", 2, 0, 1, False),
+    ]
+    assert listed[1].changed.seconds == clock.now - 1
+    by_prefix = every(latch, "ListConversations", "conversations", 1, prefix="b-")
+    assert [c.id for c in by_prefix] == ["b-1", "b-2"]
+
+
+def test_runs_are_found_by_each_filter(start, clock):
+    latch, began = start(TOOLS), int(clock.now)
+    pay(latch, "lost", "A=1", outcome=None)
+    clock.now += 3600
+    pay(latch, "done", 7, amount=19.9)
+    clock.now += 1
+    pay(latch, "busy", ["x", "y"], outcome=None)
+    latch.conversation("lost").fork("copy")
+    latch = start()
+
+    def found(**wanted):
+        entries = every(latch, "Search", filter={"selection": pb.SELECTION_RUNS, **wanted})
+        return sorted(entry.conversation for entry in entries)
+
+    assert found(outcome=Outcome.UNKNOWN) == ["lost"]
+    assert found(pending=True) == ["busy"]
+    assert found(outcome=Outcome.SUCCEEDED, tool="money") == ["done"]
+    assert found(shown=["amount=19.90", "7"]) == ["done"]
+    assert found(shown=["amount=7"]) == found(shown=["ada"]) == []
+    assert found(shown=["A=1"], conversation="lost") == ["lost", "lost"]
+    assert found(shown=["order=y"], tool="pay") == ["busy"]
+    assert found(since={"seconds": began + 3600}, until={"seconds": began + 3601}) == ["done"] * 2
+    assert found(since={"seconds": began + 600}, until={"seconds": began + 1000}) == ["lost"]
+
+
+@pytest.mark.parametrize("method", ["Search", "Export"])
+def test_pages_of_any_size_add_up_to_the_same(start, clock, method, monkeypatch):
+    latch = start(TOOLS)
+    for number in range(20):
+        clock.now += 1
+        calls = [Call("look", {"order": n}) for n in range(230 if number == 9 else number % 3)]
+        latch.conversation(f"c{number}").admit_all([*calls, Call("nothing")])
+    whole = every(latch, method, page_size=1000)
+    assert len(whole) == 230 + 19 + 20
+    assert every(latch, method, page_size=7) == whole
+    monkeypatch.setattr(Pace, "spent", True)
+    refusals = every(latch, method, page_size=3, filter={"reason": Reason.UNKNOWN_TOOL})
+    assert refusals == [entry for entry in whole if entry.HasField("refusal")]
+    monkeypatch.setattr(search, "_MOST_BYTES", 20_000)
+    assert len(ask(latch, method, page_size=1000, filter={"conversation": "c9"}).entries) < 200
+    assert every(latch, method, page_size=1000) == whole
+
+
+def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
+    latch = start(TOOLS)
+    for order, id in enumerate("abc"):
+        pay(latch, id, order)
+        ask(latch, "Free", count=ADA, by="kim", note=f"goodwill {order}")
+    latch.conversation("a").reset("look", by="kim", note="again")
+    latch.conversation("b").delete()
+    latch.conversation("c").fork("d")
+    ask(latch, "Free", count={"limit": "look.few", "conversation": "c"}, note="more")
+    latch = start()
+    first = ask(latch, "Export", page_size=2)
+    clock.now += 1
+    latch.conversation("c").admit("nothing")
+    entries = [*first.entries, *every(latch, "Export", page_size=2, token=first.next_page_token)]
+    assert kinds(entries) == [
+        *[("a", "run"), ("a", "run"), ("a", "reset"), ("b", "delete")],
+        *[("c", "run"), ("c", "run"), ("c", "free"), ("c", "refusal")],
+        *[("d", "run"), ("d", "run"), ("d", "fork")],
+        *[("", "free")] * 3,
+    ]
+    freed = entries[-1].free
+    assert (freed.limit, freed.amount, freed.by) == ("money.daily", "10", "kim")
+    assert [entry.free.note for entry in entries[-3:]] == [f"goodwill {n}" for n in range(3)]
+
+
+def test_counts_follow_a_settlement(start, clock):
+    run = pay(start(TOOLS), "c", 1, amount=0.3, outcome=None).run
+    clock.now += 3600
+    latch = start()
+    assert ask(latch, "Usage", count=ADA).counts[0].used == "0.3"
+    settled = {"conversation": "c", "run": run, "by": "kim", "note": "not on the statement"}
+    ask(latch, "Settle", outcome=Outcome.FAILED, **settled)
+    latch = start()
+    assert ask(latch, "Usage", count=ADA).counts[0].used == "0"
+    [entry] = every(latch, "Search", filter={"outcome": Outcome.FAILED})
+    how = entry.run.resolution
+    assert (how.settled, how.by, how.note) == (True, "kim", "not on the statement")
+    assert every(latch, "Search", filter={"outcome": Outcome.UNKNOWN}) == []
+    with pytest.raises(FailedPrecondition):
+        ask(latch, "Settle", outcome=Outcome.SUCCEEDED, **settled)
+
+
+def test_a_count_is_freed_by_its_values_or_its_id(start):
+    latch = start(TOOLS)
+    pay(latch, "a", 1, 100)
+    pay(latch, "b", 2, 60, user=7)
+    assert pay(latch, "c", 3).reason == Reason.LIMIT_REACHED
+    assert len(every(latch, "Usage", "counts", 1)) == 4
+    daily = every(latch, "Usage", "counts", 1, count={"limit": "money.daily"})
+    assert sorted((use.used, use.max) for use in daily) == [("100", "100"), ("60", "100")]
+    [use] = ask(latch, "Usage", count={"limit": "money.daily", "per": ["7"]}).counts
+    assert use in daily and use.used == "60"
+    assert ask(latch, "Free", count={"limit": use.limit, "id": use.id}, note="x").freed == use
+    assert ask(latch, "Free", count=ADA, note="x").freed.used == "100"
+    latch = start()
+    assert every(latch, "Usage", "counts", count={"limit": "money.daily"}) == []
+    assert pay(latch, "c", 3)
+
+
+def test_the_summary_names_the_rules_that_refuse_and_the_budgets_near_their_ends(
+    start, monkeypatch
+):
+    latch = start(TOOLS)
+    pay(latch, "a", 1, 80)
+    pay(latch, "b", 2, 74, user="bo")
+    pay(latch, "c", 3, 100, user="cy")
+    for order in (4, 5):
+        pay(latch, "a", order, 30)
+    latch.conversation("d").record(Call("pay", {"order": 6, "amount": 1, "user": "bo2"}))
+    found = ask(start(), "Summarize")
+    assert (found.conversations, found.complete, found.runs) == (4, True, 9)
+    assert [(rule.rule, rule.refusals, rule.violations) for rule in found.rules] == [
+        ("money.daily", 2, 0),
+        ("pay.prerequisites", 0, 1),
+    ]
+    budgets = [(use.used, use.example.conversation) for use in found.budgets]
+    assert budgets == [("100", "c"), ("80", "a")]
+
+    monkeypatch.setattr(summary, "_MOST_ENTRIES", 3)
+    assert not ask(start(), "Summarize").complete
+
+
+@pytest.mark.parametrize("state", ["memory"])
+@pytest.mark.parametrize(
+    ("method", "fields", "error", "says"),
+    [
+        ("Search", {"page_token": "nonsense"}, InvalidArgument, "page token"),
+        ("Search", {"page_size": -1}, InvalidArgument, "negative"),
+        ("Search", {"filter": {"outcome": 9}}, InvalidArgument, "does not exist"),
+        ("Export", {"toolset": "other"}, NotFound, "no toolset"),
+        ("ListConversations", {"toolset": "other"}, NotFound, "no toolset"),
+        ("ListConversations", {"page_token": "é"}, InvalidArgument, "page token"),
+        ("Settle", {"conversation": "c", "run": "r", "outcome": 1}, InvalidArgument, "note"),
+        ("Settle", {"conversation": "c", "run": "r", "outcome": 1, "note": "x"}, NotFound, "run"),
+        ("Usage", {"count": {"limit": "money.dayly"}}, NotFound, "money.daily"),
+        ("Usage", {"count": {"limit": "look.few"}}, InvalidArgument, "its own counts"),
+        ("Usage", {"count": {"per": ["ada"]}}, InvalidArgument, "name the limit"),
+        ("Free", {"count": {"limit": "money.daily"}, "note": "x"}, InvalidArgument, "args.user"),
+        ("Free", {"count": ADA | {"conversation": "c"}, "note": "x"}, InvalidArgument, "share"),
+        ("Free", {"count": {"limit": "money.once", "id": "limits"}, "note": "x"}, NotFound, "id"),
+        ("Free", {"count": ADA, "note": "x" * 3000}, InvalidArgument, "over 2,048"),
+    ],
+)
+def test_a_bad_request_says_what_is_wrong(start, method, fields, error, says):
+    with pytest.raises(error, match=says):
+        ask(start(TOOLS), method, **fields)
+
+
+def test_damage_hides_nothing_else_and_a_free_mends_a_count(tmp_path):
+    path = tmp_path / "state.db"
+    with Latch(TOOLS, state=path) as latch:
+        pay(latch, "a", 1)
+        pay(latch, "b", 2)
+        count = ask(latch, "Usage", count=ADA).counts[0].id
+    spoil_subject(path, "default", "a")
+    spoil_subject(path, "default", count, Kind.COUNT)
+    salvage(path)
+    with Latch(TOOLS, state=path) as latch:
+        listed = ask(latch, "ListConversations").conversations
+        assert {c.id: bool(c.damage) for c in listed} == {"a": True, "b": False}
+        page = ask(latch, "Export")
+        assert kinds(page.entries) == [("b", "run")] * 2
+        assert [damage.id for damage in page.damaged] == ["a", count]
+        assert [use.id for use in ask(latch, "Usage").counts if use.damage] == [count]
+        with pytest.raises(DataLoss):
+            pay(latch, "b", 3)
+        assert ask(latch, "Free", count=ADA, note="salvaged").freed.damage
+        assert pay(latch, "b", 3)
+        assert ask(latch, "Export").entries[-1].free.note == "salvaged"
+
+
+def test_what_format_1_stored_is_listed(tmp_path):
+    path = shutil.copy(Path(__file__).parents[1] / "stores/format-1.db", tmp_path)
+    with Latch(state=path) as latch:
+        [toolset, *_] = ask(latch, "ListToolsets").toolsets
+        listed = every(latch, "ListConversations", "conversations", toolset=toolset)
+        runs = [run for c in listed for run in latch.conversation(c.id, toolset).history()]
+        entries = every(latch, "Export", toolset=toolset, filter={"selection": "SELECTION_RUNS"})
+        assert runs and sorted(e.run.id for e in entries) == sorted(run.id for run in runs)
+        doubtful = every(latch, "Search", toolset=toolset, filter={"outcome": Outcome.UNKNOWN})
+        unknown = {run.id for run in runs if run.outcome == Outcome.UNKNOWN}
+        assert unknown and {entry.run.id for entry in doubtful} == unknown

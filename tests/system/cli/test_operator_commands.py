@@ -1,0 +1,126 @@
+"""The operators' commands, against a real sidecar that has an operator's token."""
+
+import csv
+import io
+import json
+
+import grpc
+import pytest
+from click.testing import CliRunner
+
+from tests.support.sidecar import PORTS, Sidecar, open_channel
+from toollatch import Call, Client, Outcome
+from toollatch.v1 import operator_pb2
+from toollatch_sidecar.cli.group import group
+
+TOOLS = [
+    {
+        "name": "pay",
+        "show": ["order", "amount"],
+        "needsApproval": True,
+        "limits": {
+            "daily": {"max": 100, "sum": "args.amount", "per": ["args.user"], "scope": "toolset"}
+        },
+    }
+]
+ORDER = 2**64 + 1
+
+
+@pytest.fixture(scope="module")
+def sidecar():
+    tokens = {"TOOLLATCH_TOKEN": "agent", "TOOLLATCH_OPERATOR_TOKEN": "operator"}
+    with Sidecar(env=tokens) as sidecar:
+        yield sidecar
+
+
+@pytest.fixture
+def client(sidecar, request):
+    with Client(sidecar.address, toolset=request.node.name, token="operator", timeout=60) as client:
+        client.register(TOOLS)
+        yield client
+
+
+@pytest.fixture
+def run(client):
+    def run(*args, code=0, token="operator"):
+        where = ["--address", client.address, "--toolset", client.toolset, "--timeout", "60"]
+        result = CliRunner().invoke(group, [*args, *where], env={"TOOLLATCH_TOKEN": token})
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout) if "--json" in args else result
+
+    return run
+
+
+def pay(client, id, outcome=Outcome.UNKNOWN, approver="desk 4"):
+    chat = client.conversation(id)
+    arguments = {"order": ORDER, "amount": 12.5, "user": "ada", "card": "4111"}
+    verdict = chat.admit("pay", arguments, approved=True, approver=approver)
+    return chat.record(verdict.run, outcome).run
+
+
+def test_a_doubtful_run_is_found_and_settled(client, run):
+    pay(client, "fine", Outcome.SUCCEEDED)
+    doubtful = pay(client, "c")
+    [found] = run("runs", "--outcome", "unknown", "--since", "1h", "--json")["runs"]
+    assert (found["conversation"], found["run"], found["approver"]) == ("c", doubtful, "desk 4")
+    assert found["shown"] == {"order": ORDER, "amount": 12.5}
+    assert run("usage", "pay.daily", "ada", "--json")["counts"][0]["used"] == "25"
+
+    assert "--note" in run("settle", "c", doubtful, "failed", code=2).stderr
+    run("settle", "c", doubtful, "failed", "--note", "no charge\x1b[2J", "--by", "kim")
+    assert "No runs" in run("runs", "--outcome", "unknown").stdout
+    listed = run("runs", "--shown", f"order={ORDER}", "--outcome", "failed").stdout
+    assert "approved by desk 4, settled by kim: no charge\\x1b[2J" in listed
+    assert "12.5  100" in run("usage").stdout
+    assert "already" in run("settle", "c", doubtful, "succeeded", "--note", "x", code=2).stderr
+
+
+def test_a_count_is_freed_only_with_a_note(client, run):
+    pay(client, "c")
+    run("usage", "pay.daily", "ada", "--free", code=2)
+    assert "Freed 12.5" in run("usage", "pay.daily", "ada", "--free", "--note", "goodwill").stdout
+    assert "Nothing" in run("usage", "pay.daily", "ada", "--free", "--note", "again").stdout
+    *_, freed = map(json.loads, run("export").stdout.splitlines())
+    assert (freed["kind"], freed["amount"], freed["note"]) == ("free", "12.5", "goodwill")
+
+
+def test_listings_go_on_from_a_token(client, run):
+    for id in "abc":
+        pay(client, id)
+    for command, key in ("conversations", "id"), ("runs", "conversation"):
+        first = run(command, "--limit", "2", "--json")
+        rest = run(command, "--page-token", first["next_page_token"], "--json")
+        assert [item[key] for item in first[command] + rest[command]] == list("cba")
+        assert rest["next_page_token"] == ""
+    assert "--page-token" in run("conversations", "--limit", "1").stderr
+    first = run("export", "--format", "csv", "--limit", "2")
+    rest = run("export", "--format", "csv", "--page-token", first.stderr.split()[-1])
+    assert first.stdout + rest.stdout == run("export", "--format", "csv").stdout
+
+
+def test_csv_cells_stay_text(client, run):
+    risky = ["=1+1", " @SUM(A1)", "-2", "+3", "\tx", "'quoted", "007", "1234567890123456789", "1e5"]
+    plain = ['a,"b"\nc', "é", "42"]
+    for id in risky + plain:
+        client.conversation(id).admit_all([Call("pay", {"card": "4111"})])
+    exported = run("export", "--format", "csv").stdout
+    rows = list(csv.DictReader(io.StringIO(exported, newline="")))
+    assert {row["conversation"] for row in rows} == {*(f"'{id}" for id in risky), *plain}
+    assert {row["kind"] for row in rows} == {"refusal"} and "card" not in exported
+
+
+@pytest.mark.parametrize("option", [("--since", "soon"), ("--tool", ""), ("--limit", "-1")])
+def test_a_bad_filter_is_an_error(run, option):
+    assert option[0] in run("runs", *option, code=2).stderr
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_an_agent_may_call_no_method(sidecar, port, run):
+    service = operator_pb2.DESCRIPTOR.services_by_name["OperatorService"]
+    with open_channel(getattr(sidecar, port)) as channel:
+        for method in service.methods:
+            call = channel.unary_unary(f"/{service.full_name}/{method.name}")
+            with pytest.raises(grpc.RpcError) as refused:
+                call(b"", metadata=[("authorization", "Bearer agent")])
+            assert refused.value.code() == grpc.StatusCode.PERMISSION_DENIED
+    assert "operator" in run("export", token="agent", code=2).stderr
