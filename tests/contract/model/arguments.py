@@ -1,6 +1,7 @@
 """What "the same arguments" means, in terms of the standard library."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 ABSENT = object()
@@ -44,3 +45,58 @@ def compared(tool, arguments):
     if tool.compare_parameters:
         return {name: arguments[name] for name in tool.compare_parameters if name in arguments}
     return {name: value for name, value in arguments.items() if name not in tool.ignore_parameters}
+
+
+def converted(schema, arguments, *, keep_unlisted=False):
+    """For the flat schemas of the random rules. `arguments` and the result are plain JSON."""
+    if schema is None:
+        return arguments
+    listed = schema["properties"]
+    given = {name: one["default"] for name, one in listed.items() if "default" in one} | arguments
+    return {
+        name: as_type(value, listed[name].get("type")) if name in listed else value
+        for name, value in given.items()
+        if name in listed or keep_unlisted or schema.get("additionalProperties")
+    }
+
+
+def as_type(value, kind):
+    if kind in ("integer", "number") and isinstance(value, bool):
+        return int(value)
+    if kind in ("integer", "number") and isinstance(value, str):
+        with suppress(ValueError):
+            return int(value) if kind == "integer" else float(value)
+    if kind == "string" and type(value) in (int, float):
+        return f"{value:g}"
+    return value
+
+
+class Arguments:
+    """One call's arguments in each of its forms: as written, as converted, and as validated."""
+
+    def __init__(self, text, validated="", schema=None):
+        self.text = text
+        self.schema = schema
+        self.written = parse(text)
+        self.bad = isinstance(self.written, Unreadable)
+        self.derived = []
+        if not self.bad:
+            plain, checked = json.loads(text.strip() or "null") or {}, json.loads(validated or "{}")
+            given = [plain, checked] if validated else [plain]
+            self.derived = [_comparable(converted(schema, one)) for one in given]
+            self.args = converted(schema, plain | checked, keep_unlisted=True)
+
+    def wholly_equal(self, other):
+        """With the keys that the schema does not list."""
+        return self.written == other.written or (
+            not (self.bad or other.bad) and _comparable(self.args) == _comparable(other.args)
+        )
+
+    def forms(self, names=()):
+        """A form that lost all the arguments that a rule names says nothing about them."""
+
+        def has_some(form):
+            return any(argument(form, name) is not ABSENT for name in names)
+
+        derived = [form for form in self.derived if has_some(form) or not has_some(self.written)]
+        return [self.written, *derived]

@@ -1,12 +1,16 @@
 """Gives each step to the model and to the real thing, and compares their answers."""
 
 from collections import Counter
+from functools import partial
 from itertools import count
+from random import Random
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from tests.contract.model.reference import Model
-from toollatch.core.answers import HistoryPage, Recorded
+from tests.contract.model.reference import WARNED, Model
+from tests.contract.model.value_rules import edited
+from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.listing import Listing
@@ -29,9 +33,12 @@ def plain(answer):
         case LatchError():
             return type(answer)
         case list():
-            return [replace(verdict, message="") for verdict in answer]
-        case Recorded(run, violation) if violation is not None:
-            return Recorded(run, replace(violation, message=""))
+            return list(map(plain, answer))
+        case Verdict():
+            wants_result = answer.wants_result and not answer.replayed  # open if its groups changed
+            return replace(answer, message="", cause="", wants_result=wants_result)
+        case Recorded(run, violation, warnings, outcome):
+            return Recorded(run, plain(violation), warnings and WARNED, outcome)
         case Listing():
             fields = ["available", "unfinished", "revision", "unlisted_allowed", "withheld"]
             return {name: getattr(answer, name) for name in fields}, plain(list(answer.hidden))
@@ -80,11 +87,17 @@ class Comparison:
     def compare(self, request, answer):
         expected = attempt(self.model.execute, request)
         expected = self.with_real_run_ids(request, expected, answer)
-        assert plain(answer) == plain(expected), f"{type(request).__name__} answered {answer!r}"
+        assert plain(answer) == plain(expected), (
+            f"{type(request).__name__} answered {plain(answer)}\nand not {plain(expected)}"
+        )
         for verdict in verdicts_in(answer):
             assert bool(verdict.message) == bool(verdict.reason), verdict
             self.seen[verdict.reason.name if verdict.reason else "allowed"] += 1
             self.seen["replayed"] += verdict.replayed
+            self.seen["duplicate"] += bool(verdict.duplicate_of)
+        if isinstance(answer, Recorded):
+            self.seen["warned"] += bool(answer.warnings)
+            self.seen["overruled"] += answer.outcome != request.outcome
         if isinstance(answer, LatchError):
             self.seen[type(answer).__name__] += 1
         if isinstance(request, Admit | Record):
@@ -111,28 +124,37 @@ class Comparison:
         return expected
 
     def runs(self, chat):
-        return self.model.conversations[chat].runs if chat in self.model.conversations else []
+        return self.model.conversations[chat].calls if chat in self.model.conversations else []
 
     # Steps that are one request.
 
-    def query(self, chat, explain):
-        return Query(self.toolset, chat, explain)
+    def query(self, chat, explain, context=""):
+        return Query(self.toolset, chat, explain, context)
 
-    def admit(self, chat, calls, request_id, dry_run):
-        return Admit(self.toolset, chat, [Call(*call) for call in calls], request_id, dry_run)
+    def admit(self, chat, calls, request_id, dry_run, context=""):
+        rules = self.model.rules
+        # It is left open what shadow mode makes of a call that has a group's name.
+        groups = [tool.name for tool in rules.tools if tool.covers and rules.shadow]
+        calls = [Call("unlisted" if tool in groups else tool, *rest) for tool, *rest in calls]
+        return Admit(self.toolset, chat, calls, request_id, dry_run, context)
 
-    def finish(self, chat, which, choice, outcome, call):
-        """Records a run or, with none of that kind, the call."""
+    def finish(self, chat, which, choice, outcome, call, context="", result=None, mix_up=False):
+        """Records a run or, with none of that kind, the call. A mix-up sends its arguments."""
         wanted = Outcome.UNKNOWN if which == "unknown" else None
-        ids = [run.id for run in self.runs(chat) if run.outcome == wanted and which != "any"]
+        runs = {run.id: run for run in self.runs(chat)}
+        ids = [run.id for run in runs.values() if run.outcome == wanted and which != "any"]
         if which != "any" and not ids:
-            return self.record(chat, call, outcome, "")
+            return self.record(chat, call, outcome, "", context, result)
         # Any run may be of another conversation, or of one that was deleted.
         ids = ids or list(self.run_ids)[-16:] or ["no-such-run"]
-        return Record(self.toolset, chat, ids[choice % len(ids)], outcome)
+        run = ids[choice % len(ids)]
+        arguments = call[1] if mix_up or run not in runs else runs[run].arguments.text
+        result = UNSET if result is None else result
+        return Record(self.toolset, chat, run, outcome, "", context, result, arguments)
 
-    def record(self, chat, call, outcome, request_id):
-        return Record(self.toolset, chat, Call(*call), outcome, request_id)
+    def record(self, chat, call, outcome, request_id, context="", result=None):
+        result = UNSET if result is None else result
+        return Record(self.toolset, chat, Call(*call), outcome, request_id, context, result)
 
     def retry(self, back):
         return self.writes[-1 - back % len(self.writes)] if self.writes else None
@@ -150,14 +172,15 @@ class Comparison:
         for request, answer in zip(requests, self.system.execute_all(requests), strict=True):
             self.compare(request, answer)
 
-    def probe(self, chat, arguments):
+    def probe(self, chat, arguments, context=""):
         """Tries every tool, to find a wrong state at once. What is hidden must be refused."""
         tools = [tool.name for tool in self.model.rules.tools if not tool.name.startswith("idle")]
         verdicts = [
-            self.execute(self.admit(chat, [(tool, arguments, True)], "", True))[0] for tool in tools
+            self.execute(self.admit(chat, [(tool, arguments, True)], "", True, context))[0]
+            for tool in tools
         ]
         del self.writes[-len(tools) :]
-        listing = self.execute(self.query(chat, True))
+        listing = self.execute(self.query(chat, True, context))
         for verdict in verdicts:
             assert verdict.tool in listing or verdict.reason, (
                 f"{verdict.tool} is hidden, not refused"
@@ -172,7 +195,8 @@ class Comparison:
             if not (token := page.next_page_token):
                 break
         expected = self.model.execute(History(self.toolset, chat))
-        assert self.with_ages(HistoryPage(runs, "")) == self.with_ages(expected)
+        found, expected = self.with_ages(HistoryPage(runs, "")), self.with_ages(expected)
+        assert found == expected, f"History answered {found}\nand not {expected}"
 
     def with_ages(self, page):
         exact = self.system.follows_clock
@@ -182,8 +206,24 @@ class Comparison:
         self.system.tick(seconds)
 
     def register(self, rules):
-        assert self.system.register(self.toolset, rules) == rules.revision
-        self.model.rules = rules
+        answer = attempt(partial(self.system.register, self.toolset), rules)
+        assert plain(answer) == plain(attempt(self.model.register, rules)), f"Register: {answer!r}"
+        self.seen["counts at stake"] += isinstance(answer, LatchError)
+
+    def edit(self, seed):
+        self.register(edited(Random(seed), self.model.rules))
+
+    def fork(self, chat, new):
+        answer = attempt(partial(self.system.fork, self.toolset, chat), new)
+        expected = attempt(partial(self.model.fork, chat), new)
+        assert plain(answer) == plain(expected), f"Fork answered {answer!r}"
+        if answer is None:
+            self.seen["forked"] += 1
+            copies = self.system.execute(History(self.toolset, new, 1000)).runs
+            assert len(copies) == len(self.runs(new))
+            for ours, theirs in zip(self.runs(new), copies, strict=True):
+                assert theirs.id not in self.run_ids, "a copy has the id of another run"
+                ours.id, self.run_ids[theirs.id] = theirs.id, None
 
     def disturb(self):
         """Whatever the system does here, it must come back from its facts to the same state."""

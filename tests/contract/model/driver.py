@@ -14,6 +14,7 @@ from tests.contract.model.comparison import Comparison
 from tests.contract.model.random_rules import simpler_rules
 from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory, Stored
+from tests.support.postgres_server import PostgresServer
 from tests.support.redis_server import RedisServer
 from toollatch.manifest import as_document
 
@@ -29,7 +30,7 @@ def play_seeds(open_system, steps, first_seed=0):
     for seed in count(first_seed):
         if seen["steps"] >= steps:
             return seen
-        scenario = random_scenario(Random(seed))
+        scenario = random_scenario(Random(seed), on_values=seed % 3 > 0)
         try:
             play(open_system, *scenario, seen)
         except AssertionError as error:
@@ -45,9 +46,10 @@ def _cut_down(open_system, rules, retain, steps):
             return error
 
     for _ in range(2):
-        for i in reversed(range(len(steps))):
-            if failure(rules, fewer := steps[:i] + steps[i + 1 :]):
-                steps = fewer
+        for size in (64, 16, 4, 1):
+            for i in reversed(range(0, len(steps), size)):
+                if failure(rules, fewer := steps[:i] + steps[i + size :]):
+                    steps = fewer
         while simpler := next((r for r in simpler_rules(rules) if failure(r, steps)), None):
             rules = simpler
     lines = [as_document(rules), f"retain={retain}", *steps, failure(rules, steps)]
@@ -56,7 +58,12 @@ def _cut_down(open_system, rules, retain, steps):
 
 def long_run(steps, first_seed=0):
     """That many steps in memory, and a twentieth as many on each kind of store."""
-    with tempfile.TemporaryDirectory() as folder, RedisServer() as redis:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RedisServer() as redis,
+        PostgresServer() as postgres,
+    ):
+        database = postgres.new_url()
         files = (Path(folder, f"{i}.db") for i in count())
         runs = {
             "memory": (Memory, steps),
@@ -67,6 +74,10 @@ def long_run(steps, first_seed=0):
             ),
             "Redis, two engines": (
                 lambda retain: Stored(redis.url, retain, replicas=2),
+                steps // 20,
+            ),
+            "PostgreSQL, two engines": (
+                lambda retain: Stored(database, retain, replicas=2),
                 steps // 20,
             ),
         }

@@ -1,173 +1,347 @@
 """The rules as the manual states them. Every question scans the history: nothing is cached."""
 
-from dataclasses import dataclass
+import json
+from fnmatch import fnmatchcase
+from itertools import product
+from typing import NamedTuple
 
-from tests.contract.model.arguments import ABSENT, Unreadable, argument, compared
-from toollatch.core.kinds import Outcome, Reason
-from toollatch.rules import Rerun, Tool
+from tests.contract.model.arguments import ABSENT, argument, compared
+from tests.contract.model.expressions import ERROR, Scope, as_amount, boolean, evaluate
+from tests.contract.model.history import FAILED, SUCCEEDED, Run, Take
+from toollatch.core.kinds import Reason
+from toollatch.rules import Counts, Rerun, Tool
+from toollatch.rules import Scope as LimitScope
 
-SUCCEEDED, FAILED, UNKNOWN = Outcome.SUCCEEDED, Outcome.FAILED, Outcome.UNKNOWN
 ANY_CALL = None  # in place of arguments: a Query asks about a tool, not about one call
-NO_REASON = (None, ())
+REASONS = [
+    *(Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS, Reason.RUN_LIMIT, Reason.SAME_PARAMETERS),
+    *(Reason.LIMIT_REACHED, Reason.BLOCKED, Reason.PREREQUISITES_RUNNING),
+    *(Reason.PREREQUISITES_MISSING, Reason.CONDITION_FAILED, Reason.APPROVAL_NEEDED),
+]
+
+
+class Obstacle(NamedTuple):
+    reason: Reason | None = None
+    rule: str = ""
+    tools: tuple[str, ...] = ()
 
 
 def microseconds(seconds):
     return round(seconds * 1_000_000)
 
 
-@dataclass
-class Run:
-    id: str
-    tool: str
-    arguments: dict | Unreadable
-    request: tuple | None  # what a retry would know it by
-    started: int  # before and after go by the order of facts, not by the clock
-    time: int  # of its end or, while it is pending, of its start
-    ended: int | None = None
-    outcome: Outcome | None = None
-    reset: bool = False
-
-    @property
-    def pending(self):
-        return self.outcome is None
-
-
 def names(references):
     return tuple(dict.fromkeys(reference.tool for reference in references))
 
 
-class Judge:
-    """One history, under one set of rules, at one time."""
+def first(obstacles):
+    return min(obstacles, key=lambda one: REASONS.index(one.reason), default=Obstacle())
 
-    def __init__(self, rules, runs, now):
+
+def per_value(value):
+    """7 and "7" are one value."""
+    return (
+        value if type(value) is str else f"{value:g}" if type(value) is float else json.dumps(value)
+    )
+
+
+def counts_of(entry, limit):
+    """A conversation's counts go by name. A toolset's are others once the limit's meaning is."""
+    name = limit.was or f"{entry.name}.{limit.name}"
+    return (
+        (name, limit.per, limit.sum, limit.counts) if limit.scope == LimitScope.TOOLSET else (name,)
+    )
+
+
+class Judge:
+    """One conversation, under one set of rules, with one context."""
+
+    def __init__(self, rules, chat, context, everyones_calls):
         self.rules = rules
         self.tools = {tool.name: tool for tool in rules.tools}
-        self.runs = runs
-        self.now = now
+        self.chat = chat
+        self.now = chat.now
+        self.context = context
+        self.everyones_calls = everyones_calls
 
     def tool(self, name):
         return self.tools.get(name) or Tool(name)
 
-    def runs_of(self, name):
-        return [run for run in self.runs if run.tool == name]
+    def scope(self, name, arguments, result=None):
+        known = None if arguments is ANY_CALL or arguments.bad else arguments
+        return Scope(name, known, self.context, self.now, self.chat.read, result)
 
-    def matching(self, references, arguments):
+    # Groups.
+
+    def covers(self, group, name):
+        tool = self.tool(name)
+        matches = any(fnmatchcase(name, pattern) for pattern in group.covers)
+        return matches and not tool.event and not tool.covers
+
+    def groups(self, name):
+        return [group for group in self.rules.tools if self.covers(group, name)]
+
+    def doubtful_groups(self, name, arguments):
+        scope = self.scope(name, arguments)
+        groups = [group for group in self.groups(name) if group.when]
+        return [group for group in groups if evaluate(group.when, scope, boolean) is ERROR]
+
+    def entries(self, name, arguments):
+        """The tool, and each group that covers this call of it, or may."""
+        scope = self.scope(name, arguments)
+        return [self.tool(name)] + [
+            group
+            for group in self.groups(name)
+            if not group.when
+            or (arguments is not ANY_CALL and evaluate(group.when, scope, boolean))
+        ]
+
+    def entries_of(self, call):
+        groups = [
+            one for one in self.rules.tools if one.name != call.tool and self.is_run_of(call, one)
+        ]
+        return [self.tool(call.tool), *groups]
+
+    def is_run_of(self, call, entry):
+        covered_now = not entry.when and self.covers(entry, call.tool)
+        return entry.name in (call.tool, *call.groups) or covered_now
+
+    def runs_of(self, name):
+        entry = self.tool(name)
+        return [Run(call, name) for call in self.chat.calls if self.is_run_of(call, entry)]
+
+    # What a run does.
+
+    def matching(self, references, arguments, *, present=False):
+        def same(pairs, run):
+            ours, theirs = [our for our, _ in pairs], [their for _, their in pairs]
+            return any(
+                all(
+                    argument(one, our) == argument(other, their)
+                    and not (present and argument(one, our) is ABSENT)
+                    for our, their in pairs
+                )
+                for one, other in product(arguments.forms(ours), run.arguments.forms(theirs))
+            )
+
         return [
             run
             for reference in references
             for run in self.runs_of(reference.tool)
-            if arguments is ANY_CALL
-            or all(
-                argument(arguments, ours) == argument(run.arguments, theirs)
-                for ours, theirs in reference.same
-            )
+            if arguments is ANY_CALL or same(reference.same, run)
         ]
+
+    def acting_on(self, run, references):
+        return [one for one in self.matching(references, run.arguments) if one.call is not run.call]
 
     def outlived(self, run, duration):
         return duration is not None and self.now >= run.time + microseconds(duration)
 
-    # What a run does.
-
     def grants(self, run):
-        tool = self.tool(run.tool)
+        tool = self.tool(run.name)
         if run.outcome != SUCCEEDED or run.reset or self.outlived(run, tool.valid_for):
             return False
         return not any(
             other.outcome != FAILED and (other.pending or other.ended > run.started)
-            for other in self.matching(tool.undone_by, run.arguments)
+            for other in self.acting_on(run, tool.undone_by)
         )
 
     def counts(self, run):
         if run.pending:
             return True
-        tool = self.tool(run.tool)
+        tool = self.tool(run.name)
         if run.outcome == FAILED or run.reset or self.outlived(run, tool.rerun_window):
             return False
         return not any(
             other.outcome == SUCCEEDED and other.ended > run.started
-            for other in self.matching(tool.rerun_after, run.arguments)
+            for other in self.acting_on(run, tool.rerun_after)
         )
 
     def blocks(self, run):
         if run.pending:
             return True
-        tool = self.tool(run.tool)
+        tool = self.tool(run.name)
         if run.outcome == FAILED or run.reset or self.outlived(run, tool.valid_for):
             return False
         return not any(
             other.outcome == SUCCEEDED and other.started > run.ended
-            for other in self.matching(tool.undone_by, run.arguments)
+            for other in self.acting_on(run, tool.undone_by)
         )
 
-    def lease_is_over(self, run):
-        leased = run.pending and not self.tool(run.tool).long_running
-        return leased and self.outlived(run, self.rules.lease)
+    def has_lease(self, call):
+        return not any(entry.long_running for entry in self.entries_of(call))
+
+    def lease_is_over(self, call):
+        return call.pending and self.has_lease(call) and self.outlived(call, self.rules.lease)
+
+    # Limits.
+
+    def take(self, entry, limit, scope):
+        """What the call would take, or None if an expression gives an error."""
+        amount = evaluate(limit.sum or "1", scope, as_amount)
+        per = tuple(evaluate(source, scope, per_value) for source in limit.per)
+        return (
+            None
+            if ERROR in (amount, *per)
+            else Take(entry.name, counts_of(entry, limit), per, amount)
+        )
+
+    def takes(self, name, arguments):
+        scope = self.scope(name, arguments)
+        entries = self.entries(name, arguments)
+        takes = [self.take(entry, limit, scope) for entry in entries for limit in entry.limits]
+        return tuple(filter(None, takes))
+
+    def is_unsure(self, name, arguments):
+        """Whether an error leaves open which groups a call is in, or what its limits allow."""
+        scope = self.scope(name, arguments)
+        return bool(self.doubtful_groups(name, arguments)) or any(
+            obstacle.reason == Reason.CONDITION_FAILED
+            for entry in self.entries(name, arguments)
+            for obstacle in self.limit_obstacles(entry, scope, querying=False)
+        )
+
+    def used(self, limit, wanted):
+        shared = limit.scope == LimitScope.TOOLSET
+        return sum(
+            take.amount
+            for call in (self.everyones_calls if shared else self.chat.calls)
+            for take in call.takes
+            if take[1:3] == wanted[1:3] and self.holds(Run(call, take.entry), limit, shared)
+        )
+
+    def has_live_counts(self, entry, limit):
+        takes = [take for call in self.everyones_calls for take in call.takes]
+        ours = [take for take in takes if take.counts == counts_of(entry, limit)]
+        return limit.scope == LimitScope.TOOLSET and any(self.used(limit, take) for take in ours)
+
+    def holds(self, run, limit, shared):
+        """To a count, a run whose lease is over ended then, until a Record says how."""
+        ended = None if run.pending else run.time
+        if run.lease_ends is not None and (shared or run.pending):
+            ended = run.lease_ends if run.lease_ends <= self.now else None
+        if ended is None:
+            return True
+        if limit.counts == Counts.RUNNING or (run.reset and not shared):
+            return False
+        if limit.window is not None and self.now >= ended + microseconds(limit.window):
+            return False
+        return run.outcome != FAILED or limit.counts == Counts.ATTEMPTS
 
     # What stands in a call's way.
 
-    def at_run_limit(self, tool):
-        limit = 1 if tool.rerun == Rerun.DISABLED else tool.max_runs
-        return limit is not None and sum(map(self.counts, self.runs_of(tool.name))) >= limit
+    def repeats(self, entry, arguments, run):
+        forms = [one.forms(entry.compare_parameters) for one in (arguments, run.arguments)]
+        return any(compared(entry, a) == compared(entry, b) for a, b in product(*forms))
 
-    def repeats(self, tool, arguments):
-        return tool.rerun == Rerun.DIFFERENT_PARAMETERS and any(
-            compared(tool, run.arguments) == compared(tool, arguments) and self.counts(run)
-            for run in self.runs_of(tool.name)
-        )
+    def run_obstacles(self, entry, arguments):
+        limit = 1 if entry.rerun == Rerun.DISABLED else entry.max_runs
+        counting = list(filter(self.counts, self.runs_of(entry.name)))
+        if limit is not None and len(counting) >= limit:
+            key = "rerun" if entry.rerun == Rerun.DISABLED else "maxRuns"
+            yield Obstacle(Reason.RUN_LIMIT, f"{entry.name}.{key}")
+        compares = entry.rerun == Rerun.DIFFERENT_PARAMETERS and arguments is not ANY_CALL
+        if compares and any(self.repeats(entry, arguments, run) for run in counting):
+            yield Obstacle(Reason.SAME_PARAMETERS, f"{entry.name}.rerun")
 
-    def blockers(self, tool, arguments):
-        return [
+        blockers = [
             reference
-            for reference in tool.blocked_by
+            for reference in entry.blocked_by
             if not (arguments is ANY_CALL and reference.same)
             and any(map(self.blocks, self.matching([reference], arguments)))
         ]
+        if blockers:
+            yield Obstacle(Reason.BLOCKED, f"{entry.name}.blockedBy", names(blockers))
 
-    def candidates(self, alternatives, arguments):
-        """The runs that could meet a prerequisite. An absent argument never meets one."""
-        usable = [
-            reference
-            for reference in alternatives
-            if arguments is ANY_CALL
-            or all(argument(arguments, ours) is not ABSENT for ours, _ in reference.same)
-        ]
-        return self.matching(usable, arguments)
-
-    def obstacle(self, tool, arguments, approved=True):
-        """The first reason that applies, and the tools that it names."""
-        if isinstance(arguments, Unreadable):
-            return Reason.BAD_ARGUMENTS, ()
-        if self.at_run_limit(tool):
-            return Reason.RUN_LIMIT, ()
-        if arguments is not ANY_CALL and self.repeats(tool, arguments):
-            return Reason.SAME_PARAMETERS, ()
-        if blockers := self.blockers(tool, arguments):
-            return Reason.BLOCKED, names(blockers)
-        unmet = [
-            alternatives
-            for alternatives in tool.prerequisites
-            if not any(map(self.grants, self.candidates(alternatives, arguments)))
-        ]
+        candidates = {
+            any_of: self.matching(any_of, arguments, present=True) for any_of in entry.prerequisites
+        }
+        unmet = [any_of for any_of, runs in candidates.items() if not any(map(self.grants, runs))]
         if unmet:
-            running = all(
-                any(run.pending for run in self.candidates(alternatives, arguments))
-                for alternatives in unmet
+            running = all(any(run.pending for run in candidates[any_of]) for any_of in unmet)
+            yield Obstacle(
+                Reason.PREREQUISITES_RUNNING if running else Reason.PREREQUISITES_MISSING,
+                f"{entry.name}.prerequisites",
+                names(reference for any_of in unmet for reference in any_of),
             )
-            reason = Reason.PREREQUISITES_RUNNING if running else Reason.PREREQUISITES_MISSING
-            return reason, names(reference for alternatives in unmet for reference in alternatives)
-        if tool.needs_approval and not approved:
-            return Reason.APPROVAL_NEEDED, ()
-        return NO_REASON
+
+    def limit_obstacles(self, entry, scope, querying):
+        for limit in entry.limits:
+            plain = limit.max[0].isdigit() and not limit.per and not limit.sum
+            if querying and not (plain and limit.scope == LimitScope.CONVERSATION):
+                continue
+            take, most = self.take(entry, limit, scope), evaluate(limit.max, scope, as_amount)
+            if take is None or most is ERROR:
+                yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.{limit.name}")
+            elif self.used(limit, take) + take.amount > most:
+                yield Obstacle(Reason.LIMIT_REACHED, f"{entry.name}.{limit.name}")
+
+    def condition_obstacles(self, entry, scope, querying):
+        for index, condition in enumerate(entry.require):
+            judged = not (querying and "args" in condition.that)
+            if judged and evaluate(condition.that, scope, boolean) is not True:
+                yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.require[{index}]")
+
+    def approval_obstacles(self, entry, scope, approved):
+        asks = entry.needs_approval
+        if asks and isinstance(entry.needs_approval, str):
+            asks = evaluate(entry.needs_approval, scope, boolean)
+        if asks is ERROR:
+            yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.needsApproval")
+        elif asks and not approved:
+            yield Obstacle(Reason.APPROVAL_NEEDED, f"{entry.name}.needsApproval")
+
+    def obstacles(self, name, arguments, approved=True):
+        querying, scope = arguments is ANY_CALL, self.scope(name, arguments)
+        if not querying and arguments.bad:
+            yield Obstacle(Reason.BAD_ARGUMENTS)
+            return
+        doubtful = [] if querying else self.doubtful_groups(name, arguments)
+        for group in doubtful:
+            yield Obstacle(Reason.CONDITION_FAILED, f"{group.name}.when")
+        entries = [entry for entry in self.entries(name, arguments) if entry not in doubtful]
+        for entry in entries:
+            yield from self.run_obstacles(entry, arguments)
+            yield from self.limit_obstacles(entry, scope, querying)
+        for entry in entries:
+            yield from self.condition_obstacles(entry, scope, querying)
+        for entry in () if querying else entries:
+            yield from self.approval_obstacles(entry, scope, approved)
 
     def on_call(self, name, arguments, approved, *, recorded=False):
         known = name in self.tools or (name and self.rules.unlisted_allowed)
-        if not known or (self.tool(name).event and not recorded):
-            return Reason.UNKNOWN_TOOL, ()
-        return self.obstacle(self.tool(name), arguments, approved)
+        if not known or self.tool(name).covers or (self.tool(name).event and not recorded):
+            return [Obstacle(Reason.UNKNOWN_TOOL)]
+        return list(self.obstacles(name, arguments, approved))
+
+    def duplicate(self, name, arguments, obstacles):
+        """The call whose stored result answers this one, if there is one."""
+        standing = [one for one in obstacles if one.reason != Reason.APPROVAL_NEEDED]
+        entries = self.entries(name, arguments)
+        rules = {f"{entry.name}.rerun": entry for entry in entries}
+        if not standing or any(one.rule not in rules for one in standing):
+            return None
+        earlier = [
+            call
+            for call in self.chat.calls
+            if call.tool == name and call.result is not None
+            if arguments.wholly_equal(call.arguments)
+        ]
+        if not earlier or not any(entry.keep_result for entry in entries):
+            return None
+        latest = max(earlier, key=lambda call: call.result_kept)
+        refusing = rules[first(standing).rule]
+        counts = self.is_run_of(latest, refusing) and self.counts(Run(latest, refusing.name))
+        return latest if counts else None
+
+    def reads_outcome(self, call):
+        return any(one.keep or one.fails_when or one.keep_result for one in self.entries_of(call))
 
     def unfinished(self, tool):
         due = tool.required_before_finish and (
             not tool.required_after
-            or any(run.tool in tool.required_after and run.outcome != FAILED for run in self.runs)
+            or any(
+                run.outcome != FAILED for name in tool.required_after for run in self.runs_of(name)
+            )
         )
         return due and not any(map(self.grants, self.runs_of(tool.name)))

@@ -126,9 +126,9 @@ def focused_rules(random):
 def simpler_rules(rules):
     """The same rules with one key fewer, in every way."""
     for i, tool in enumerate(rules.tools):
-        bare = Tool(tool.name)
+        bare = Tool(tool.name, covers=tool.covers)
         for key in tool.__struct_fields__:
-            if getattr(tool, key) != getattr(bare, key):
+            if getattr(tool, key) != getattr(bare, key) and tool.name != "idle":
                 tools = list(rules.tools)
                 tools[i] = replace(tool, **{key: getattr(bare, key)})
                 yield replace(rules, tools=tuple(tools))

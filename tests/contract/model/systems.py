@@ -12,7 +12,7 @@ from toollatch.rules import Tool
 class System:
     follows_clock = True
     retain = None
-    microseconds = 1_800_000_000_000_000
+    microseconds = 1_000_000_000_000_000
 
     def clock(self):
         return self.microseconds / 1e6
@@ -28,8 +28,12 @@ class System:
 
     def disturb(self, toolset, rules):
         """Other rules and back again, which folds the facts twice."""
-        other = replace(rules, tools=(Tool("passing"), *(Tool(t.name) for t in rules.tools[1:])))
-        self.register(toolset, other)
+        bare = [
+            tool if tool.limits or tool.keep else Tool(tool.name, covers=tool.covers)
+            for index, tool in enumerate(rules.tools)
+            if index or len(rules.kept_names)
+        ]
+        self.register(toolset, replace(rules, tools=(Tool("passing"), *bare)))
         self.register(toolset, rules)
 
 
@@ -38,7 +42,7 @@ class Memory(System):
         self.retain = retain
         engine = open_engine("memory", retain=retain, clock=self.clock)
         self.execute, self.execute_all = engine.execute, engine.execute_all
-        self.register, self.close = engine.register, engine.close
+        self.register, self.fork, self.close = engine.register, engine.fork, engine.close
 
     def tick(self, seconds):
         # Going back would show whether an expired conversation had been swept yet, which is open.
@@ -72,6 +76,9 @@ class Stored(System):
     def register(self, toolset, rules):
         return self.random.choice(self.engines).register(toolset, rules)
 
+    def fork(self, toolset, chat, new):
+        self.random.choice(self.engines).fork(toolset, chat, new)
+
     def disturb(self, toolset, rules):
         self.engines.pop(0).close()
         self.engines.append(self.open())
@@ -96,3 +103,6 @@ class Remote(System):
 
     def register(self, toolset, rules):
         return self.client.register(rules, toolset).revision
+
+    def fork(self, toolset, chat, new):
+        self.client.conversation(chat, toolset).fork(new)

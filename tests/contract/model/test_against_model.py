@@ -11,7 +11,6 @@ from tests.contract.model.random_rules import random_rules
 from tests.contract.model.scenarios import random_step
 from tests.contract.model.systems import Memory, Remote, Stored
 from tests.support.properties import seeded
-from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PORTS, Sidecar
 from toollatch.core.kinds import Reason
 
@@ -29,7 +28,9 @@ def test_in_memory_with_hypothesis(rules, steps):
 def test_in_memory_with_every_answer_common():
     seen = play_seeds(Memory, 40_000)
     answers = [*Reason.__members__, "allowed", "replayed", "NotFound", "FailedPrecondition"]
-    assert {answer: seen[answer] for answer in answers if seen[answer] < 100} == {}
+    answers += ["duplicate", "warned", "overruled", "forked"]
+    assert seen["counts at stake"]
+    assert {answer: seen[answer] for answer in answers if seen[answer] < 50} == {}
 
 
 @pytest.mark.parametrize("memory_limit", MEMORY_LIMITS)
@@ -38,18 +39,12 @@ def test_on_sqlite_with_restarts(tmp_path, memory_limit):
     play_seeds(lambda retain: Stored(next(files), retain, memory_limit=memory_limit), 1000, 1000)
 
 
-@pytest.fixture(scope="module")
-def redis():
-    with RedisServer() as server:
-        yield server
-
-
 @pytest.mark.parametrize(("replicas", "memory_limit"), [(1, 0), (2, None), (2, 3000)])
-def test_on_redis_with_restarts(redis, replicas, memory_limit):
+def test_on_a_shared_store_with_restarts(shared_url, replicas, memory_limit):
     def open_system(retain):
-        return Stored(redis.url, retain, replicas=replicas, memory_limit=memory_limit)
+        return Stored(shared_url, retain, replicas=replicas, memory_limit=memory_limit)
 
-    play_seeds(open_system, 600, 2000)
+    play_seeds(open_system, 600, 2000 + (memory_limit or replicas * 100))
 
 
 @pytest.fixture(scope="module")

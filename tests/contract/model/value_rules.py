@@ -1,0 +1,156 @@
+"""Random rules on values, laid over a few of the other rules."""
+
+import json
+
+from msgspec.structs import replace
+
+from tests.contract.model import expressions
+from tests.contract.model.random_rules import DURATIONS, HOUR, random_tool, some, sometimes
+from toollatch.manifest import ManifestError, load
+from toollatch.rules import Condition, Counts, Keep, Limit, Rerun, Rules, Scope, Tool
+
+TOOLS = ["a", "b", "c"]
+GROUPS = ["g", "h"]
+COVERS = [("a",), ("a", "b"), ("b", "c"), ("*",), ("a", "un*")]
+SCHEMAS = [
+    {"properties": {"p": {"type": "integer"}, "q": {"default": 1}, "n": {"type": "number"}}},
+    {"properties": {"p": {"type": "number", "default": 2}, "q": {"type": "string"}, "n": {}}},
+    {"properties": {"q": {"type": "integer"}}, "additionalProperties": True},
+]
+CONDITIONS = [*expressions.ON_ARGUMENTS, *expressions.ON_CONTEXT]
+FEATURES = ["schema", "require", "approval", "keep", "failsWhen", "limits", "keepResult", "runs"]
+
+
+def random_schema(random):
+    return json.dumps({"parameters": random.choice(SCHEMAS)}) if sometimes(random, 2) else "{}"
+
+
+def random_keep(random):
+    value = random.choice(list(expressions.VALUES))
+    return random.choice(
+        [
+            Keep("last", value),
+            Keep("seen", value, random.choice(list(expressions.KEYS))),
+            Keep("seen", random.choice([value, "item"]), "item", "result.all"),
+        ]
+    )
+
+
+def random_limit(random, name):
+    amount = "args.n" if sometimes(random, 3) else ""
+    counts = random.choice([Counts.RUNS, *Counts])
+    return Limit(
+        name,
+        random_max(random, amount),
+        amount,
+        some(random, 2, lambda: random.choice(list(expressions.PER))),
+        random.choice(DURATIONS) if counts != Counts.RUNNING and sometimes(random, 2) else None,
+        counts,
+        random.choice(list(Scope)),
+    )
+
+
+def random_max(random, amount):
+    return random.choice([*(["0.3", "1.2"] if amount else ["1", "2", "3", "5"]), "context.max"])
+
+
+def with_values(random, tool, features):
+    def uses(feature):
+        return feature in features and sometimes(random, 2)
+
+    conditions = CONDITIONS + list(expressions.ON_KEPT) * 3 * ("keep" in features)
+    rules = {}
+    if "schema" in features and not tool.covers:
+        rules["data"] = random_schema(random)
+    if uses("require") or uses("keep"):
+        rules["require"] = some(random, 1, lambda: Condition(random.choice(conditions)))
+    if uses("approval"):
+        rules["needs_approval"] = random.choice(conditions)
+    if uses("keep"):
+        rules["keep"] = tuple(
+            {one.name: one for one in some(random, 1, lambda: random_keep(random))}.values()
+        )
+    if uses("failsWhen"):
+        rules["fails_when"] = random.choice(list(expressions.FAILURES))
+    if uses("limits"):
+        rules["limits"] = tuple(random_limit(random, name) for name in "xy"[: random.randint(1, 2)])
+    if uses("keepResult") or ("schema" in features and sometimes(random, 3)):
+        rerun = random.choice([Rerun.DIFFERENT_PARAMETERS] * 2 + [Rerun.DISABLED])
+        rules["rerun"] = rerun if tool.rerun == Rerun.ALLOWED and not tool.max_runs else tool.rerun
+        rules["keep_result"] = "keepResult" in features and rules["rerun"] != Rerun.ALLOWED
+    return replace(tool, **rules)
+
+
+def valid(rules):
+    """As the loader gives them, or None: groups can close a circle of prerequisites."""
+    try:
+        return load(rules).rules
+    except ManifestError:
+        return None
+
+
+def value_rules(random):
+    return valid(any_value_rules(random)) or value_rules(random)
+
+
+def any_value_rules(random):
+    """Each has only a few kinds of rule, so that one reason does not always mask the others."""
+    features = random.sample(FEATURES, random.choice([1, 2, 2, 3, 3, 8]))
+    groups = GROUPS[: random.choice([0, 1, 2])]
+    names = random.sample(TOOLS + groups, len(TOOLS + groups))
+    tools = []
+    for index, name in enumerate(names):
+        tool = Tool(name)
+        if sometimes(random, 1 if "runs" in features else 4):
+            tool = random_tool(random, name, names[:index], names)
+        if name in groups:
+            when = random.choice(CONDITIONS) if sometimes(random, 2) else ""
+            tool = replace(tool, covers=random.choice(COVERS), when=when)
+            tool = replace(tool, event=False, long_running=False)
+        tools.append(tool if tool.event else with_values(random, tool, features))
+    # It is never called, and lets any expression read both names.
+    tools.append(Tool("idle", keep=(Keep("last"), Keep("seen", key="args.p"))))
+    return Rules(
+        tuple(tools),
+        unlisted_allowed=sometimes(random, 4),
+        shadow=sometimes(random, 10),
+        lease=random.choice([*DURATIONS, 100 * HOUR]),
+    )
+
+
+def edited(random, rules):
+    edit = random.choice([with_other_rules, with_late_group, with_other_limits, with_other_limits])
+    return valid(replace(rules, tools=tuple(edit(random, rules.tools)))) or rules
+
+
+def with_other_rules(random, tools):
+    donors = {tool.name: tool for tool in any_value_rules(random).tools if tool.name != "idle"}
+    keys = random.sample(["data", "require", "keep", "fails_when", "when", "covers"], 2)
+    for tool in tools:
+        donor = donors.get(tool.name, tool)
+        yield replace(tool, **{key: getattr(donor, key) for key in keys})
+
+
+def with_late_group(random, tools):
+    """It sees the runs from before it was written, but its limit does not count them."""
+    late = Tool("late", covers=random.choice(COVERS), max_runs=random.randint(2, 9))
+    return [*tools, replace(late, limits=(random_limit(random, "z"),) * random.randrange(2))]
+
+
+def with_other_limits(random, tools):
+    tool = random.choice([tool for tool in tools if tool.limits] or tools)
+    limit, *others = random.sample(tool.limits, len(tool.limits)) or [random_limit(random, "x")]
+    other = replace(random_limit(random, limit.name), start_afresh=sometimes(random, 2))
+    renamed = replace(limit, name="renamed", was=limit.was or f"{tool.name}.{limit.name}")
+    changes = [
+        [replace(limit, max=random_max(random, limit.sum))],
+        [replace(limit, window=other.window)],
+        [replace(limit, per=other.per, start_afresh=other.start_afresh)],
+        [replace(limit, scope=other.scope, start_afresh=other.start_afresh)],
+        [replace(limit, counts=other.counts, start_afresh=other.start_afresh)],
+        [replace(other, name="w")],
+        [renamed],
+        [],
+    ]
+    limits = (*others, *random.choice(changes))
+    return [replace(tool, limits=limits) if one is tool else one for one in tools]
