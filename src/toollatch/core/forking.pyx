@@ -17,7 +17,7 @@ from toollatch.core.facts cimport (
     UNKNOWN,
 )
 from toollatch.core.fingerprint cimport Argument, ArgumentList, Arguments
-from toollatch.core.notebook cimport Slot
+from toollatch.core.notebook cimport NotePlace
 from toollatch.core.requests cimport Request
 from toollatch.core.timeline cimport Run, Stamp, Timeline, run_at
 
@@ -85,7 +85,7 @@ cdef list facts_of(Timeline timeline):
     cdef const Run* run
     cdef const char* first
     cdef tuple start
-    cdef Slot slot
+    cdef NotePlace where
     cdef uint32_t number
     for number in range(timeline.run_count):
         run = run_at(timeline, number)
@@ -100,11 +100,11 @@ cdef list facts_of(Timeline timeline):
     if timeline.notebook is not None:
         facts += [(place, RESET, None, tool) for tool, place in timeline.notebook.resets.items()]
         for number in range(timeline.notebook.count):
-            slot, note = timeline.notebook.slots[number], timeline.notebook.note(number)
+            where, note = timeline.notebook.places[number], timeline.notebook.note(number)
             if type(note) is Captured:
                 note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
             if type(note) not in NOT_COPIED:
-                facts.append((slot.place, NOTE, slot.time, note))
+                facts.append((where.place, NOTE, where.time, note))
     facts.sort()
     return facts
 

@@ -46,7 +46,7 @@ cdef class Inspect(Request):
         cdef list entries = []
         while run < timeline.run_count or note < notes.count:
             run_place = run_at(timeline, run).started if run < timeline.run_count else UINT32_MAX
-            note_place = notes.slots[note].place if note < notes.count else UINT32_MAX
+            note_place = notes.places[note].place if note < notes.count else UINT32_MAX
             if len(entries) == self.limit:
                 next_start = min(run_place, note_place)
                 break
@@ -130,7 +130,7 @@ cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
 
 
 cdef object event(Timeline timeline, uint32_t index):
-    time = timeline.notebook.slots[index].time - timeline.next_stamp.offset
+    time = timeline.notebook.places[index].time - timeline.next_stamp.offset
     return Event(time, timeline.notebook.note(index))
 
 

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 
-cdef struct Slot:
+cdef struct NotePlace:
     int64_t time
     uint32_t place  # in the timeline
     uint32_t end  # of its JSON in `text`
@@ -11,9 +11,9 @@ cdef struct Slot:
 @cython.final
 @cython.no_gc
 cdef class Notebook:
-    cdef Slot* slots
+    cdef NotePlace* places
     cdef char* text
-    cdef uint32_t count, slot_capacity, text_length, text_capacity
+    cdef uint32_t count, place_capacity, text_length, text_capacity
     cdef uint32_t last_index
     cdef object last  # the `Captured` note that was added or read last, until its run ends
 

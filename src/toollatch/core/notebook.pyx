@@ -39,20 +39,22 @@ cdef class Notebook:
         self.revisions = NONE
 
     def __dealloc__(self):
-        PyMem_RawFree(self.slots)
+        PyMem_RawFree(self.places)
         PyMem_RawFree(self.text)
 
     cdef int add(
         self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
         cdef size_t start = self.text_length
-        if self.count == self.slot_capacity:
-            make_room(<void**>&self.slots, &self.slot_capacity, self.count + SPARE, sizeof(Slot))
+        if self.count == self.place_capacity:
+            make_room(
+                <void**>&self.places, &self.place_capacity, self.count + SPARE, sizeof(NotePlace)
+            )
         if start + len(encoded) > self.text_capacity:
             make_room(<void**>&self.text, &self.text_capacity, start + len(encoded) + 80 * SPARE, 1)
         memcpy(self.text + start, <const char*>encoded, len(encoded))
         self.text_length += len(encoded)
-        self.slots[self.count] = Slot(time, place, self.text_length)
+        self.places[self.count] = NotePlace(time, place, self.text_length)
         self.count += 1
         if type(note) is Captured:
             self.last, self.last_index = note, self.count - 1
@@ -78,8 +80,8 @@ cdef class Notebook:
         check_index(index < self.count)
         if self.last is not None and index == self.last_index:
             return self.last
-        cdef uint32_t start = self.slots[index - 1].end if index else 0
-        note = notes.decode(self.text[start:self.slots[index].end])
+        cdef uint32_t start = self.places[index - 1].end if index else 0
+        note = notes.decode(self.text[start:self.places[index].end])
         if type(note) is Captured:  # ending a run reads it several times
             self.last, self.last_index = note, index
         return note
@@ -87,11 +89,11 @@ cdef class Notebook:
     cdef uint32_t first_from(self, uint32_t place) noexcept:
         """The index of the first note at or after that place, or `count`."""
         cdef uint32_t low = 0, high = self.count, middle
-        if high and self.slots[high - 1].place <= place:
+        if high and self.places[high - 1].place <= place:
             low = high - 1
         while low < high:
             middle = low + (high - low) // 2
-            if self.slots[middle].place < place:
+            if self.places[middle].place < place:
                 low = middle + 1
             else:
                 high = middle
@@ -105,11 +107,11 @@ cdef class Notebook:
     cdef void fetch_ends(self) noexcept:
         """Prefetches where the next note will go."""
         if self.count:
-            fetch_bytes(&self.slots[self.count - 1], 2 * sizeof(Slot))
+            fetch_bytes(&self.places[self.count - 1], 2 * sizeof(NotePlace))
             fetch_bytes(self.text + self.text_length, 128)
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t arrays = self.slot_capacity * sizeof(Slot) + self.text_capacity
+        cdef size_t arrays = self.place_capacity * sizeof(NotePlace) + self.text_capacity
         return OBJECT_BYTES + arrays + self.index_bytes
 
 

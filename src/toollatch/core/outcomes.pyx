@@ -22,6 +22,7 @@ from toollatch.core.keeping cimport keep
 from toollatch.core.policy cimport CompiledTool
 from toollatch.core.shared_count cimport SharedCount
 from toollatch.core.timeline cimport Run, Timeline, arguments_of, run_at
+from toollatch.values.bindings cimport Bindings
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ from toollatch.core.kinds import Outcome
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.text import clipped, quoted
-from toollatch.values import Bindings, ExpressionError
+from toollatch.values import ExpressionError
 
 cdef object Recorded = answers.Recorded
 cdef tuple OUTCOMES = (None, *Outcome)

@@ -232,7 +232,7 @@ cdef class Timeline:
             return None
         cdef uint32_t place = run_at(self, number).started - 1
         cdef uint32_t index = self.notebook.first_from(place)
-        if index == self.notebook.count or self.notebook.slots[index].place != place:
+        if index == self.notebook.count or self.notebook.places[index].place != place:
             return None
         note = self.notebook.note(index)
         return note if type(note) is Captured else None

@@ -10,8 +10,9 @@ from toollatch.core.fold cimport Fold
 from toollatch.core.judge cimport judge
 from toollatch.core.listing cimport live_listing, shared_listing
 from toollatch.core.policy cimport CompiledTool, Policy, hide
+from toollatch.values.bindings cimport Bindings
 
-from toollatch.values import Bindings, ExpressionError
+from toollatch.values import ExpressionError
 
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):

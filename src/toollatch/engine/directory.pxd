@@ -19,7 +19,7 @@ cdef class Resident(ConversationState):
     cdef object position  # in the store
 
 
-cdef struct Entry:
+cdef struct Lookup:
     uint64_t hash
     PyObject* resident  # owned
     PyObject* id  # the resident's, so that both can be fetched from memory at once

@@ -48,7 +48,7 @@ cdef class Directory:
     cdef Resident find(self, str toolset, str id):
         """`toolset` is the toolset's own string for its name."""
         cdef uint64_t wanted = nonzero(hash(id)), place = wanted
-        cdef Entry* entry
+        cdef Lookup* entry
         while self.slots.count and entry_at(self, place).hash:
             entry = entry_at(self, place)
             if entry.hash == wanted:
@@ -60,7 +60,7 @@ cdef class Directory:
 
     cdef Resident add(self, str toolset, str id):
         cdef Resident resident = Resident.__new__(Resident)
-        cdef Entry* entry = <Entry*>add_slot(&self.slots, sizeof(Entry), nonzero(hash(id)))
+        cdef Lookup* entry = <Lookup*>add_slot(&self.slots, sizeof(Lookup), nonzero(hash(id)))
         resident.toolset, resident.id = toolset, id
         entry.resident, entry.id = <PyObject*>resident, <PyObject*>id
         Py_INCREF(resident)
@@ -72,7 +72,7 @@ cdef class Directory:
             if not entry_at(self, place).hash:
                 raise KeyError(resident.id)
             place += 1
-        remove_slot(&self.slots, sizeof(Entry), entry_at(self, place))
+        remove_slot(&self.slots, sizeof(Lookup), entry_at(self, place))
         Py_XDECREF(<PyObject*>resident)
         return 0
 
@@ -90,7 +90,7 @@ cdef class Directory:
         if not self.slots.count:
             return
         for i in range(count):
-            fetch_bytes(entry_at(self, hashes[i]), 2 * sizeof(Entry))
+            fetch_bytes(entry_at(self, hashes[i]), 2 * sizeof(Lookup))
         for i in range(count):
             place = hashes[i]
             while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
@@ -109,5 +109,5 @@ cdef class Directory:
                 (<Resident>found[i]).fetch_notes()
 
 
-cdef inline Entry* entry_at(Directory directory, uint64_t place) noexcept:
-    return <Entry*>slot_at(&directory.slots, sizeof(Entry), place)
+cdef inline Lookup* entry_at(Directory directory, uint64_t place) noexcept:
+    return <Lookup*>slot_at(&directory.slots, sizeof(Lookup), place)
