@@ -110,7 +110,7 @@ cdef class Committer:
         self.loop.call_soon_threadsafe(self.deliver, self.run_round())
 
     def run_round(self):
-        cdef list jobs, requests = [], answers
+        cdef list jobs, requests = [], answers, served = [], unserved = []
         cdef Py_ssize_t place, count, taken = 0
         cdef Job job
         jobs, self.waiting = self.waiting, []
@@ -127,9 +127,11 @@ cdef class Committer:
                 if job.answers[place] is NEEDS_STORE and count < MOST_OF_A_JOB:
                     job.answers[place] = answers[taken + count]
                     count += 1
+            # If the round ran out of time, those that got no turn go first in the next.
+            (unserved if count and answers[taken] is NEEDS_STORE else served).append(job)
             taken += count
         self.round_started = 0
-        return jobs
+        return unserved + served
 
     cdef list answer(self, list requests):
         cdef int64_t wait

@@ -65,7 +65,7 @@ cdef class Service:
         for place in range(len(requests)):
             if answers[place] is not NEEDS_STORE:
                 continue
-            if place % 16 == 15 and monotonic() > turn_ends:
+            if place and (place % 16 == 0 or self.engine.reads_values) and monotonic() > turn_ends:
                 with suppress(LatchError):  # some may have been written, so it cannot fail whole
                     return self.committer.submit(requests, answers, size)
             try:

@@ -152,12 +152,14 @@ class _Conversation(
         result: object = UNSET,
         arguments: JsonObject = None,
         validated: JsonObject = None,
+        tool_error: bool = False,
         context: JsonObject = None,
         request_id: str | None = None,
     ) -> _Recorded:
         """States how a run ended, or that a `Call` or an event happened without `admit`.
 
         Where the verdict `wants_result`, give the result, and the call's arguments again.
+        `tool_error` lets `failsWhen` judge an unknown outcome whose result is the tool's own error.
         """
         if (arguments is not None or validated is not None) and isinstance(subject, Call):
             raise InvalidArgument("a Call holds its own arguments: give them again only for a run")
@@ -171,6 +173,7 @@ class _Conversation(
             result,
             arguments,
             validated,
+            tool_error,
         )
         recorded: _Recorded = self._execute(record)
         return recorded

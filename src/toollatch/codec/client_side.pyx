@@ -125,6 +125,7 @@ cdef int write_record(Buffer out, Record record, size_t start) except -1:
     write_text(out, tag.RECORD_CONTEXT, record.context)
     write_text(out, tag.RECORD_ARGUMENTS, record.arguments)
     write_text(out, tag.RECORD_VALIDATED, record.validated)
+    write_number(out, tag.RECORD_TOOL_ERROR, record.tool_error)
     write_optional_text(out, tag.RECORD_RESULT, record.result)
     if out.length - start > MAX_REQUEST_BYTES:
         out.length = outcome_only  # it must arrive; a rule that reads the rest then gives an error

@@ -87,6 +87,7 @@ cdef Record read_record(Span message):
     cdef Span whole = message
     cdef Field field
     cdef int32_t outcome = 0
+    cdef bint tool_error = False
     cdef bytes call
     toolset, conversation, request_id, subject = "", "", "", ""
     context, result, arguments, validated = None, UNSET, None, None
@@ -111,11 +112,14 @@ cdef Record read_record(Span message):
             arguments = text_of(&field)
         elif field.tag == tag.RECORD_VALIDATED:
             validated = text_of(&field)
+        elif field.tag == tag.RECORD_TOOL_ERROR:
+            tool_error = field.number != 0
     if subject is None:
         call = merged_choice(whole, tag.RECORD_RUN, tag.RECORD_CALL)
         subject = read_call(span_of(call))
     return Record(
-        toolset, conversation, subject, outcome, request_id, context, result, arguments, validated
+        toolset, conversation, subject, outcome, request_id,
+        context, result, arguments, validated, tool_error,
     )
 
 

@@ -7,7 +7,6 @@ from toollatch.core.amounts cimport plus
 from toollatch.core.attempt cimport Claim, attempt_of, new_budget, written_key_text
 from toollatch.core.bits cimport scramble
 from toollatch.core.call cimport Call
-from toollatch.core.count cimport NotLoaded
 from toollatch.core.facts cimport APPROVED, FAILED, PENDING, UNKNOWN
 from toollatch.core.fingerprint cimport hash_text, same_key, written_key
 from toollatch.core.fold cimport Fold
@@ -21,6 +20,7 @@ from msgspec.structs import replace
 
 from toollatch import bounds
 from toollatch.core import answers, notes, wording
+from toollatch.core.count import CountsNotLoaded
 from toollatch.core.kinds import Reason
 
 cdef object Verdict = answers.Verdict
@@ -31,7 +31,7 @@ cdef object Take = notes.Take
 cdef list attempts_of(
     ConversationState conversation, tuple calls, str context, Arguments arguments
 ):
-    """All that comes before a change. It raises `NotLoaded` if a store has counts to give first."""
+    """All that comes before a change. It may raise `CountsNotLoaded`."""
     cdef Fold fold = conversation.fold
     cdef list attempts = []
     cdef bint loaded = True
@@ -49,7 +49,7 @@ cdef list attempts_of(
             loaded &= attempt.counts_are_loaded()
         attempts.append(attempt)
     if not loaded:
-        raise NotLoaded
+        raise CountsNotLoaded
     return attempts
 
 
@@ -116,6 +116,7 @@ cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments ar
     cdef Timeline timeline = attempt.fold.timeline
     cdef int64_t number = earlier_run(attempt, request)
     if number >= 0 and run_at(timeline, number).state == PENDING:
+        attempt.tools = attempt.fold.tools_of(number)  # a `when` may have changed its mind
         return allowed(attempt, timeline.run_id(number), True)
     if attempt.own is not None and not attempt.own.callable or not attempt.name:
         verdict = unknown_tool(attempt)

@@ -13,6 +13,7 @@ from toollatch.values import ExpressionError
 cdef object add_exactly = decimal.Context(prec=2000, traps=[decimal.Inexact]).add
 cdef object is_decimal = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?").fullmatch
 cdef object LARGEST = 10**310
+cdef Py_ssize_t MOST_ITEMS = 100
 
 cdef object encode_json = msgspec.json.Encoder(order="sorted").encode
 cdef object xxh3_128 = xxhash.xxh3_128_hexdigest
@@ -41,18 +42,22 @@ cpdef str count_id(CompiledLimit limit, list values):
     """The limit's id, and a fingerprint of the `per` values. It is part of the stored format."""
     if not values:
         return limit.id
-    return limit.id + xxh3_128(encode_json([as_text(value) for value in values]), limit.seed)
+    cdef Py_ssize_t room = MOST_ITEMS + len(values) + 1
+    return limit.id + xxh3_128(encode_json(as_text(values, &room)), limit.seed)
 
 
-cdef object as_text(object value):
+cdef object as_text(object value, Py_ssize_t* room):
     """So that 7, 7.0 and "7" are one value."""
     cdef type kind = type(value)
+    room[0] -= 1
+    if room[0] < 0:
+        raise ExpressionError(f"its `per` values hold over {MOST_ITEMS} items")
     if kind is str or value is None:
         return value
     if kind is list:
-        return [as_text(item) for item in <list>value]
+        return [as_text(item, room) for item in <list>value]
     if kind is dict:
-        return {name: as_text(item) for name, item in (<dict>value).items()}
+        return {name: as_text(item, room) for name, item in (<dict>value).items()}
     if kind is bool:
         return "true" if value else "false"
     return str(int(value) if kind is float and value.is_integer() else value)

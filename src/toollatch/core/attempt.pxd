@@ -32,7 +32,7 @@ cdef class Attempt:
     cdef ArgumentList found
     cdef bytes held  # what `found` points into, once it is detached
     cdef str problem  # why its arguments are bad, or None
-    cdef dict values
+    cdef dict values, converted_values
     cdef Schema schema
 
     cdef object bindings  # None unless a rule reads values

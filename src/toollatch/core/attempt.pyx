@@ -115,15 +115,17 @@ cdef class Attempt:
         return Verdict(self.name, allowed, "", reason, tools, message, rule=rule, cause=cause)
 
     cdef dict converted(self):
-        return self.values if self.schema is None else self.schema.convert(self.values, True)
+        if self.converted_values is None and self.schema is not None:
+            self.converted_values = self.schema.convert(self.values, True)
+        return self.converted_values or self.values
 
     cdef dict shown(self):
         """The arguments that `show` names, or None."""
         cdef CompiledTool tool
-        cdef dict shown = None, values = None
+        cdef dict shown = None
         for tool in () if self.values is None else self.tools:
             for name in () if tool.values is None else tool.values.show:
-                values = values or self.converted()
+                values = self.converted()
                 if name in values:
                     shown = shown or {}
                     shown[name] = within_bounds(values[name])

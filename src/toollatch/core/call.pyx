@@ -62,8 +62,8 @@ cdef class Call:
 cdef str result_text(object result):
     """None for a result that JSON cannot hold: it must not cost its run the outcome."""
     try:
-        text = "null" if result is None else json_text(result, "the result")
-    except InvalidArgument:
+        text = json_text(result, "the result") if isinstance(result, str) else encode_result(result)
+    except (TypeError, ValueError, RecursionError):
         return None
     return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
 
@@ -97,6 +97,11 @@ cdef str encoded(object arguments):
     return encode_exactly(arguments)
 
 
+cdef str encode_result(object result):
+    """Here NaN becomes null: the rest of the result must stay readable."""
+    return encode_leniently(result).decode()
+
+
 def plain_value(value):
     if isinstance(value, Mapping):
         return dict(value)
@@ -104,4 +109,5 @@ def plain_value(value):
 
 
 cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
+cdef object encode_leniently = msgspec.json.Encoder(enc_hook=plain_value).encode
 cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode

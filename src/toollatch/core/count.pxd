@@ -31,6 +31,7 @@ cdef class Count:
     cdef int end(self, object run, object amount, int outcome, int64_t time) except -1
     cdef int add_ended(self, object run, object amount, int outcome, int64_t time) except -1
     cdef tuple withdraw(self, object run)
+    cdef tuple withdraw_pending(self, object run)
     cdef object withdraw_ended(self, object run, object amount, int outcome, int64_t time)
     cdef void clear(self) noexcept
     cdef object used(self, Counting limit, int64_t now)
@@ -45,6 +46,3 @@ cdef class Count:
 
 cdef class SharedCounts:
     cdef Count find(self, str toolset, str id)
-
-
-cdef object NotLoaded

@@ -25,9 +25,6 @@ class CountsNotLoaded(Exception):
     """The request has changed nothing. It can be decided once its counts have been read."""
 
 
-NotLoaded = CountsNotLoaded
-
-
 @cython.no_gc
 cdef class Count:
     """It owns its arrays, and a reference to each entry's amount and run.
@@ -74,10 +71,16 @@ cdef class Count:
 
     cdef tuple withdraw(self, object run):
         """Takes out a pending or unknown run. Gives its (amount, outcome, time), or None."""
-        cdef uint32_t wanted = hash(run), place
-        cdef Entry* entry
+        if (withdrawn := self.withdraw_pending(run)) is not None:
+            return withdrawn
         if self.unknown and (time := self.unknown.pop(run, None)) is not None:
             return self.withdraw_ended(run, None, UNKNOWN, time), UNKNOWN, time
+        return None
+
+    cdef tuple withdraw_pending(self, object run):
+        """The latest first: until it is rolled back, a race's loser has the winner's run id."""
+        cdef uint32_t wanted = hash(run), place
+        cdef Entry* entry
         for place in reversed(range(self.pending.count)):
             entry = &self.pending.items[place]
             if entry.run_hash == wanted and <object>entry.run == run:

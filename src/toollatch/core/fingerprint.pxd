@@ -71,6 +71,12 @@ cdef inline Key written_key(ArgumentList arguments) noexcept:
     return whole_key(next_form(&arguments))
 
 
+cdef inline Key last_key(ArgumentList arguments) noexcept:
+    while arguments.several:
+        next_form(&arguments)
+    return whole_key(arguments)
+
+
 cdef inline bint has_form(ArgumentList arguments, Key key) noexcept:
     while not same_key(whole_key(next_form(&arguments)), key):
         if not arguments.several:

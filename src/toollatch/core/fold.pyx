@@ -44,7 +44,8 @@ cdef class Fold(Index):
         cdef tuple tools = self.policy.coverage_of(<str>run_at(self.timeline, number).tool).certain
         if self.policy.groups and (captured := self.timeline.captured(number)) is not None:
             for name in captured.groups:
-                if (group := self.policy.by_name.get(name)) is not None and group not in tools:
+                group = <CompiledTool>self.policy.by_name.get(name)
+                if group is not None and group.is_group and group not in tools:
                     tools += (group,)
         return tools
 
@@ -136,7 +137,8 @@ cdef class Fold(Index):
         cdef Count count
         captured = self.timeline.captured(number)
         for take in () if captured is None else captured.takes:
-            if take.shared or (limit := self.policy.limits_by_id.get(take.count[:16])) is None:
+            limit = None if take.shared else self.policy.limit_of(take.count)
+            if limit is None:
                 continue
             if self.timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
                 continue

@@ -6,8 +6,10 @@ from libc.stdint cimport uint32_t
 from toollatch.core.clock cimport Clock
 from toollatch.core.conversation cimport ConversationState
 from toollatch.core.facts cimport (
+    APPROVED,
     BAD_ARGUMENTS,
     COPIED,
+    DIRECT,
     ENDED,
     NOTE,
     PENDING,
@@ -93,7 +95,8 @@ cdef list facts_of(Timeline timeline):
         if run.argument_count:
             first = <const char*>(timeline.arguments + run.first_argument)
             items = first[:run.argument_count * sizeof(Argument)]
-        start = <str>run.tool, items, run.flags, timeline.revision_of(number)
+        spent = run.request if run.flags & APPROVED and not run.flags & DIRECT else 0
+        start = <str>run.tool, items, spent, run.flags, timeline.revision_of(number)
         facts.append((run.started, STARTED, run.start_time, start))
         if run.state != PENDING:
             facts.append((run.ended, ENDED, run.time, (number, run.state)))
@@ -116,14 +119,14 @@ cdef int add(Timeline timeline, tuple fact) except -1:
     if time is not None:
         timeline.now = time
     if kind == STARTED:
-        tool, items, flags, timeline.next_stamp.revision = details
+        tool, items, request, flags, timeline.next_stamp.revision = details
         arguments = ArgumentList(
             <const Argument*><const char*>items,
             len(items) // sizeof(Argument),
             flags & BAD_ARGUMENTS,
             flags & SEVERAL_FORMS,
         )
-        timeline.start(tool, arguments, 0, flags | COPIED)
+        timeline.start(tool, arguments, request, flags | COPIED)
     elif kind == ENDED:
         timeline.end(details[0], details[1])
     elif kind == RESET:

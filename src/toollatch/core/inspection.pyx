@@ -4,22 +4,20 @@ cimport cython
 from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 
 from toollatch.core.amounts cimport count_id
-from toollatch.core.call cimport checked_name, checked_text
+from toollatch.core.call cimport checked_name
 from toollatch.core.conversation cimport ConversationState
 from toollatch.core.facts cimport APPROVED, COPIED, DIRECT, PENDING, UNKNOWN
 from toollatch.core.fingerprint cimport Arguments
 from toollatch.core.notebook cimport Notebook
 from toollatch.core.outcomes cimport Report, record_run
-from toollatch.core.requests cimport Request
+from toollatch.core.requests cimport Request, signature
 from toollatch.core.timeline cimport Run, Timeline, run_at
 
-from toollatch import bounds
-from toollatch.core.kinds import Outcome
+from toollatch.core.kinds import OUTCOMES, Outcome
 from toollatch.core.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised
 from toollatch.core.record import Event, RecordPage, RunRecord
 from toollatch.errors import FailedPrecondition, InvalidArgument
 
-cdef tuple OUTCOMES = (None, *Outcome)
 cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted)
 
 
@@ -114,10 +112,6 @@ cdef class Usage(Request):
         return used
 
 
-cdef tuple signature(by, note):
-    return checked_name(by, "a person's name"), checked_text(note, "a note", bounds.MAX_NOTE_BYTES)
-
-
 cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
     cdef uint32_t low = 0, high = timeline.run_count, middle
     while low < high:
@@ -143,7 +137,8 @@ cdef object run_record(ConversationState conversation, uint32_t number):
     cdef Timeline timeline = conversation.timeline
     cdef const Run* run = run_at(timeline, number)
     cdef int64_t offset = timeline.next_stamp.offset
-    outcome, ended = OUTCOMES[run.state], None if run.state == PENDING else run.time - offset
+    outcome = OUTCOMES.get(run.state)
+    ended = None if run.state == PENDING else run.time - offset
     if conversation.outlived_lease(number):
         outcome, ended = Outcome.UNKNOWN, run.time + conversation.fold.policy.lease - offset
     revised = None if timeline.notebook is None else timeline.notebook.revised.get(number)

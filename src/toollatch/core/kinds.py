@@ -9,6 +9,9 @@ class Outcome(IntEnum):
     UNKNOWN = 3  # it may have had an effect
 
 
+OUTCOMES = {int(outcome): outcome for outcome in Outcome}  # quicker than calling the class
+
+
 class Reason(IntEnum):
     """Why a call is refused. A verdict gives the first that applies."""
 

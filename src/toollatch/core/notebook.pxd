@@ -24,7 +24,7 @@ cdef class Notebook:
     cdef dict resets  # tool name, or "" for all -> the place of its last reset
     cdef list revisions  # those that were replaced, as (the runs made by then, revision)
     cdef dict group_outcomes  # (run, group) -> outcome
-    cdef dict kept  # name -> key -> (run, owner, [key, value] or [key])
+    cdef dict kept  # name -> key -> (run, owner, [key, value] or [key], its bytes)
     cdef dict results  # call key -> the index of the last `Result`
     cdef dict revised  # run -> the index of its `Revised`
     cdef dict freed  # count -> the place at which it was last freed

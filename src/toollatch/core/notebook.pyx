@@ -127,11 +127,13 @@ cdef int add_to_indexes(Notebook notebook, object note, uint32_t place, size_t s
     elif kind is notes.Freed:
         notebook.freed[note.count] = place
     elif note.entries is None:
-        notebook.kept[note.name] = {EVERY_KEY: (note.run, note.owner, [None])}
+        notebook.kept[note.name] = {EVERY_KEY: (note.run, note.owner, [None], 0)}
     else:
         values = notebook.kept.setdefault(note.name, {})
+        share = ENTRY_BYTES + 3 * size // max(1, len(note.entries))
         for entry in note.entries:
             key = entry[0]
-            values[tuple(key) if type(key) is list else key] = (note.run, note.owner, entry)
-        notebook.index_bytes += ENTRY_BYTES * len(note.entries) + 3 * size
+            key = tuple(key) if type(key) is list else key
+            notebook.index_bytes += share - (values[key][3] if key in values else 0)
+            values[key] = (note.run, note.owner, entry, share)
     return 0

@@ -11,6 +11,7 @@ from toollatch.core.fingerprint cimport Arguments
 cdef class Report:
     cdef str run_id  # None until it is known
     cdef int outcome
+    cdef bint tool_error
     cdef str context, result  # the second is None if there is none
     cdef str arguments, validated  # the first is None if they are not known
     cdef object settlement  # an operator's `Revised` note, or None

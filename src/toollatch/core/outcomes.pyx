@@ -6,15 +6,14 @@ from libc.stdint cimport int64_t, uint64_t
 from toollatch.core.admission cimport attempts_of, earlier_run, objection, start_run
 from toollatch.core.attempt cimport Attempt, new_budget, values_in, written_key_text
 from toollatch.core.bits cimport scramble
-from toollatch.core.count cimport NotLoaded
 from toollatch.core.facts cimport DIRECT, FAILED, PENDING, SUCCEEDED, UNKNOWN
 from toollatch.core.fingerprint cimport (
     ArgumentList,
     has_form,
     hash_name,
     hash_text,
-    next_form,
-    whole_key,
+    last_key,
+    same_key,
     written_key,
 )
 from toollatch.core.fold cimport Fold
@@ -27,15 +26,15 @@ from toollatch.values.bindings cimport Bindings
 from msgspec.structs import replace
 
 from toollatch import bounds
-from toollatch.core import answers, notes
-from toollatch.core.kinds import Outcome
+from toollatch.core import answers, kinds, notes
+from toollatch.core.count import CountsNotLoaded
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.text import clipped, quoted
 from toollatch.values import ExpressionError
 
 cdef object Recorded = answers.Recorded
-cdef tuple OUTCOMES = (None, *Outcome)
+cdef dict OUTCOMES = kinds.OUTCOMES
 
 
 @cython.final
@@ -82,7 +81,7 @@ cdef object record_run(
     cdef list counts = shared_counts_of(conversation, number)
     cdef list judges = None
     cdef str run_id = report.run_id or timeline.run_id(number)
-    cdef bint has_result = outcome == SUCCEEDED or outcome == UNKNOWN and report.result is not None
+    cdef bint has_result = outcome == SUCCEEDED or outcome == UNKNOWN and report.tool_error
     if fold.policy.reads_values and run.state != SUCCEEDED and has_result:
         judges = [t for t in fold.tools_of(number) if wants_result(t)]
     if judges:
@@ -113,7 +112,7 @@ cdef object record_run(
 
 
 cdef list shared_counts_of(ConversationState conversation, uint32_t number):
-    """Those that an open run took from, as (take, count). It may raise `NotLoaded`."""
+    """Those that an open run took from, as (take, count). It may raise `CountsNotLoaded`."""
     captured = conversation.timeline.captured(number)
     if captured is None or run_at(conversation.timeline, number).state not in (PENDING, UNKNOWN):
         return None
@@ -125,7 +124,7 @@ cdef list shared_counts_of(ConversationState conversation, uint32_t number):
     ]
     for _, count in counts:
         if count is None:
-            raise NotLoaded
+            raise CountsNotLoaded
     return counts
 
 
@@ -136,16 +135,10 @@ cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arg
     cdef dict values = None
     schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
     arguments.seed = fold.timeline.seed()
-    if report.arguments is not None and arguments.read(report.arguments) is None:
-        if has_form(stored, whole_key(arguments.found)):
-            values = arguments.written
-    if values is not None and report.validated:
-        arguments.read(report.arguments, schema, report.validated)
-        values = values_in(arguments)
-        while arguments.found.several and values is not None:
-            next_form(&arguments.found)
-            if not has_form(stored, written_key(arguments.found)):
-                values = None
+    if report.arguments is not None:
+        if arguments.read(report.arguments, schema, report.validated) is None:
+            if is_the_same_call(stored, arguments.found, len(report.validated) > 0):
+                values = values_in(arguments)
     return Bindings(
         <str>run.tool,
         values,
@@ -156,6 +149,15 @@ cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arg
         report.result,
         new_budget(fold),
     )
+
+
+cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validated) noexcept:
+    """The last form is the one that the tool got, and so what a rule has read of the call."""
+    if not has_form(stored, written_key(given)):
+        return False
+    if given.count == 0 and not same_key(written_key(stored), written_key(given)):
+        return False  # none came, though a schema may have dropped them all
+    return not (stored.several or validated) or same_key(last_key(stored), last_key(given))
 
 
 cdef int judge_result(list tools, Report report, object bindings) except -1:
@@ -191,6 +193,8 @@ cdef int add_what_succeeded(
     for tool in tools:
         if (number, tool.name) in outcomes:
             continue
+        if timeline.was_reset(run_at(timeline, number), tool.name):
+            continue  # it would only wipe out the values of later runs
         keep_result |= tool.values.keep_result
         for rule in tool.values.keeps:
             conversation.must_sync = True  # or an older value would be read in its place

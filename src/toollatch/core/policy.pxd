@@ -119,6 +119,7 @@ cdef class Policy:
     cdef object attachment  # for an interface: what it has prepared from these rules
 
     cdef Coverage coverage_of(self, str name)
+    cdef object limit_of(self, str count)
     cdef Schema schema_of(self, CompiledTool tool)
     cdef size_t verdict_bytes(self, size_t verdicts) noexcept
 

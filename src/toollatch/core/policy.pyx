@@ -150,6 +150,10 @@ cdef class Policy:
             coverage = self.unlisted[name] = Coverage(self, name)
         return coverage
 
+    cdef object limit_of(self, str count):
+        """None if it is gone. A count's id starts with its limit's, which has 16 digits."""
+        return self.limits_by_id.get(count[:16])
+
     cdef Schema schema_of(self, CompiledTool tool):
         """Compiled at the tool's first call, since most of a large toolset are never called."""
         if tool is None:

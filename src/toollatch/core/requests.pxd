@@ -5,6 +5,7 @@ from toollatch.core.fingerprint cimport Arguments
 
 
 cpdef str toolset_name(object name)
+cdef tuple signature(by, note)
 cpdef int check_calls(tuple calls) except -1
 
 
@@ -44,3 +45,4 @@ cdef class Record(Request):
     cdef readonly str request_id
     cdef readonly str result  # None for none
     cdef readonly str arguments, validated
+    cdef readonly bint tool_error

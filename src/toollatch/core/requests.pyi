@@ -43,6 +43,7 @@ class Record(Request[Recorded]):
     result: str | None
     arguments: str
     validated: str
+    tool_error: bool
     def __init__(
         self,
         toolset: str,
@@ -54,6 +55,7 @@ class Record(Request[Recorded]):
         result: object = ...,  # `msgspec.UNSET` for none
         arguments: JsonObject = None,
         validated: JsonObject = None,
+        tool_error: bool = False,
     ) -> None: ...
 
 class Reset(Request[None]):

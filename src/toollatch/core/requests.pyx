@@ -14,8 +14,7 @@ from toollatch.core.visibility cimport query
 from msgspec import UNSET
 
 from toollatch import bounds
-from toollatch.core import answers
-from toollatch.core.kinds import Outcome
+from toollatch.core import answers, kinds
 from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
@@ -24,7 +23,7 @@ cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
 cdef object NO_RESULT = UNSET
-cdef dict OUTCOMES = {outcome: outcome for outcome in Outcome}
+cdef dict OUTCOMES = kinds.OUTCOMES
 
 
 cpdef str toolset_name(object name):
@@ -106,7 +105,9 @@ cdef class Record(Request):
         result=UNSET,
         arguments=None,
         validated=None,
+        bint tool_error=False,
     ):
+        self.tool_error = tool_error
         self.address(toolset, conversation)
         self.context = json_text(context, "the context")
         self.result = None if result is NO_RESULT else result_text(result)
@@ -127,6 +128,7 @@ cdef class Record(Request):
     cdef object apply(self, ConversationState conversation, Arguments arguments):
         cdef Report report = Report.__new__(Report)
         report.outcome, report.context, report.result = self.outcome, self.context, self.result
+        report.tool_error = self.tool_error
         if self.creates:
             return record_call(conversation, self.subject, self.request_id, report, arguments)
         report.run_id, report.arguments = self.subject, self.arguments
@@ -151,8 +153,7 @@ cdef class Reset(Request):
 
     def __cinit__(self, toolset, conversation, tools=(), bint all=False, by="", note=""):
         self.address(toolset, conversation)
-        self.by = checked_name(by, "a person's name")
-        self.note = checked_text(note, "a note", bounds.MAX_NOTE_BYTES)
+        self.by, self.note = signature(by, note)
         self.tools = tuple({checked_name(tool, "a tool name"): None for tool in tools})
         self.all = all
         if all == bool(self.tools):  # with both, clearing more than was meant would re-arm tools
@@ -209,6 +210,10 @@ cdef class History(Request):
             ))
         next_token = timeline.run_id(end) if end < timeline.run_count else ""
         return answers.HistoryPage(tuple(runs), next_token)
+
+
+cdef tuple signature(by, note):
+    return checked_name(by, "a person's name"), checked_text(note, "a note", bounds.MAX_NOTE_BYTES)
 
 
 cdef inline str context_text(object context):

@@ -119,11 +119,14 @@ cdef class SharedCount(Count):
         """Takes back the unsaved facts. False if it cannot, and so must be read again."""
         if self.rewritten or any([type(f) is count_facts.Emptied for f in self.unsaved or ()]):
             return False
+        if self.unknown and any([fact.run in self.unknown for fact in self.unsaved or ()]):
+            return False  # it may be the winner's run, of the same id
         while self.unsaved:
             fact, before = self.unsaved.pop(), self.undo.pop()
             self.facts_held -= 1
-            self.withdraw(fact.run)
-            if type(fact) is Ended and fact.outcome != UNKNOWN:
+            if type(fact) is Took:
+                self.withdraw_pending(fact.run)
+            else:
                 self.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
             if before is not None:
                 amount, outcome, time = before

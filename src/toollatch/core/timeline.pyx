@@ -249,7 +249,7 @@ cdef class Timeline:
         cdef dict values = None if self.notebook is None else self.notebook.kept.get(name)
         for place in (key, EVERY_KEY) if values else ():
             if (found := values.get(place)) is not None:
-                run, owner, entry = found
+                run, owner, entry, _ = found
                 if self.was_reset(run_at(self, run), owner):
                     continue
                 if len(entry) == 1:

@@ -12,7 +12,7 @@ from toollatch.core.listing cimport live_listing, shared_listing
 from toollatch.core.policy cimport CompiledTool, Policy, hide
 from toollatch.values.bindings cimport Bindings
 
-from toollatch.values import ExpressionError
+from toollatch.values import ExpressionError, OutOfTime
 
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):
@@ -69,6 +69,8 @@ cdef bint holds(Fold fold, object that, str name, str context, object budget) ex
         return that.test(
             Bindings(name, None, None, context, timeline.now, timeline.kept, None, budget)
         )
+    except OutOfTime:  # it may well be true, and Admit will judge it alone
+        return True
     except ExpressionError:
         return False
 

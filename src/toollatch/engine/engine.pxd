@@ -39,6 +39,8 @@ cdef class Engine:
     cdef int64_t round_time  # a shared store's, while a round is under way; otherwise 0
     cdef int64_t retain
     cdef int64_t next_count_upkeep
+    cdef int64_t next_count_purge
+    cdef bint reads_values  # some rules do, so one request may take long
     cdef bint closed
     cdef readonly size_t store_errors
     cdef readonly object fault
@@ -51,8 +53,10 @@ cdef class Engine:
 
     cdef object apply(self, Request request, Policy policy, ConversationState conversation)
     cdef int64_t now(self) except? -1
+    cdef int64_t turn_ends(self) noexcept
     cdef bint expired(self, ConversationState conversation) except -1
     cdef int expire_some(self, Py_ssize_t count) except -1
+    cdef int make_room(self) except -1
     cdef int forget_deleted(self, Py_ssize_t most) except -1
     cdef int keep_up_counts(self) except -1
 

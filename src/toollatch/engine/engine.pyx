@@ -4,9 +4,10 @@ cimport cython
 from libc.stdint cimport INT64_MAX
 from posix.time cimport clock_gettime, timespec
 
-from toollatch.core.count cimport NotLoaded
+from toollatch.core.clock cimport tick
 from toollatch.core.policy cimport microseconds
 from toollatch.core.requests cimport toolset_name
+from toollatch.engine.counts cimport CachedCount
 from toollatch.engine.scanning cimport scan_conversations, scan_counts
 
 import threading
@@ -16,6 +17,7 @@ from contextlib import suppress
 from functools import partial
 
 from toollatch import bounds
+from toollatch.core.count import CountsNotLoaded
 from toollatch.core.forking import Copy
 from toollatch.engine.count_upkeep import has_live_counts, remove_empty_counts
 from toollatch.engine.limit_ids import LimitIds
@@ -49,6 +51,7 @@ cdef enum:
 cdef Py_ssize_t SWEEP = 20_000  # conversations that one `maintain` looks at
 cdef Py_ssize_t MOST_DELETED = 1000  # that stay on record where there is no store
 cdef int64_t COUNT_UPKEEP_EVERY = 30_000_000  # microseconds
+cdef int64_t LONGEST_TURN = 20_000
 
 
 cdef int64_t steady_clock() noexcept:
@@ -106,7 +109,7 @@ cdef class Engine:
             return self.known_toolset(toolset_name(toolset)).policy.rules
 
     def limits(self, toolset):
-        self.describe(toolset)
+        self.describe(toolset)  # which takes the rules from a store, if need be
         with self.lock:
             return list(self.known_toolset(toolset_name(toolset)).policy.limits)
 
@@ -202,11 +205,12 @@ cdef class Engine:
     cdef object answer_from_memory(self, Request request):
         cdef Toolset toolset = self.known_toolset(request.toolset)
         cdef Resident resident = self.directory.find(toolset.name, request.conversation)
+        if request.creates and self.cache.room.used >= self.cache.room.limit:
+            self.make_room()
+            resident = self.directory.find(toolset.name, request.conversation)
         if resident is None and request.creates:
             self.expire_some(2)  # faster than they are made
-            if self.cache.room.used >= self.cache.room.limit:
-                self.forget_deleted(0)
-                self.cache.room.check()
+            self.cache.room.check()
             resident = self.directory.add(toolset.name, request.conversation)
         try:
             if resident is None:
@@ -230,8 +234,11 @@ cdef class Engine:
     cdef list run_round(self, list requests):
         """For each request an answer, an error, or `NEEDS_STORE`: send it again, in order."""
         cdef list answers = []
+        cdef int64_t turn_ends = self.turn_ends()
         self.prefetch(requests)
         for request in requests:
+            if turn_ends and answers and steady_clock() > turn_ends:
+                return answers + [NEEDS_STORE] * (len(requests) - len(answers))
             try:
                 answers.append(self.try_now(request))
             except LatchError as error:
@@ -263,7 +270,7 @@ cdef class Engine:
                 conversation.prepare(policy, now)
             self.counts.reading = now
             return request.apply(conversation, self.arguments)
-        except (LatchError, NotLoaded):
+        except (LatchError, CountsNotLoaded):
             raise
         except BaseException:  # such as an interrupt: the fold may be half updated
             conversation.drop_fold()
@@ -274,6 +281,10 @@ cdef class Engine:
         if self.clock is not None:
             return microseconds(self.clock())
         return self.round_time or self.booted + steady_clock()
+
+    cdef int64_t turn_ends(self) noexcept:
+        """When a round that begins now leaves its other requests to the next; 0 for never."""
+        return steady_clock() + LONGEST_TURN if self.reads_values else 0
 
     cdef bint expired(self, ConversationState conversation) except -1:
         if not self.retain or not conversation.timeline.fact_count:
@@ -290,6 +301,20 @@ cdef class Engine:
                 resident = self.cache.everyone.next()
                 if self.expired(resident):
                     self.evict(resident)
+        return 0
+
+    cdef int make_room(self) except -1:
+        """Drops what no decision rests on: the fact of a deletion, and counts that are empty."""
+        cdef CachedCount count
+        cdef Policy policy
+        self.forget_deleted(0)
+        if self.now() >= self.next_count_purge:
+            self.next_count_purge = self.now() + 1_000_000
+            for count in list(self.counts.by_id.values()):
+                policy = (<Toolset>self.toolsets[count.toolset]).policy
+                limit = policy.limit_of(count.id)
+                if limit is not None and not count.used(limit, tick(&count.clock, self.now())):
+                    self.counts.evict(count)
         return 0
 
     cdef int forget_deleted(self, Py_ssize_t most) except -1:
@@ -372,6 +397,7 @@ cdef class Engine:
                     self.cache.drop_fold(resident)
             toolset.ever_known = True
         if policy is not None:
+            self.reads_values |= policy.reads_values
             policy.toolset, policy.counts = toolset.name, self.counts
             policy.limits_by_id = {limit.id: limit for limit in policy.limits}
         toolset.policy = policy

@@ -54,12 +54,16 @@ class LimitIds(msgspec.Struct):
         self, limits: Sequence[CompiledLimit], is_live: Callable[[InForce], bool]
     ) -> "LimitIds":
         """The ids under new rules. Raises if those would lose live toolset counts unasked."""
-        new = LimitIds(dict(self.ids))
-        for limit in limits:
-            id = new.ids[_key(limit.rule, limit)] = self._id_for(limit)
+        new, carried = LimitIds(dict(self.ids)), set()
+        # Of two with a claim to one id, it goes to the limit that has it now, or its heir.
+        for limit in sorted(limits, key=lambda limit: not self._continues(limit)):
+            id = self._id_for(limit)
+            if id in carried:
+                id = secrets.token_hex(8)
+            carried.add(id)
+            new.ids[_key(limit.rule, limit)] = id
             new.in_force[limit.rule] = InForce(id, limit.shared, limit.window, limit.counts)
 
-        carried = {limit.id for limit in new.in_force.values()}
         known = {limit.id for limit in self.in_force.values()}
         come = [limit for limit in limits if new.in_force[limit.rule].id not in known]
         for rule, old in self.in_force.items():
@@ -67,9 +71,13 @@ class LimitIds(msgspec.Struct):
                 continue
             changed = [limit for limit in come if rule in (limit.rule, limit.written.was)]
             heirs = changed or [limit for limit in come if limit.rule not in self.in_force]
-            if heirs and not any(limit.written.start_afresh for limit in heirs) and is_live(old):
-                raise FailedPrecondition(_loss(rule, heirs[0].rule, bool(changed)))
+            unasked = [limit.rule for limit in heirs if not limit.written.start_afresh]
+            if unasked and is_live(old):
+                raise FailedPrecondition(_loss(rule, unasked[0], bool(changed)))
         return new
+
+    def _continues(self, limit: CompiledLimit) -> bool:
+        return limit.rule in self.in_force or limit.written.was in self.in_force
 
     def _id_for(self, limit: CompiledLimit) -> str:
         own = self.ids.get(_key(limit.rule, limit))

@@ -21,7 +21,7 @@ cdef class StateLock:
     """Over everything in memory. It is never held while a store works.
 
     The GIL makes taking it atomic. Another thread finds it taken only if the owner lost the GIL
-    while wording a refusal, which is rare and brief, so that thread just sleeps and looks again.
+    in a refusal or an expression, which is rare, so that thread just sleeps and looks again.
     """
 
     def __enter__(self):

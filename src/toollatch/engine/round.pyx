@@ -6,14 +6,15 @@ all. What fails to commit is dropped from the cache.
 """
 
 cimport cython
+from libc.stdint cimport int64_t
 
 from toollatch.core.buffer cimport Buffer
-from toollatch.core.count cimport NotLoaded
 from toollatch.core.requests cimport Request
 from toollatch.core.timeline cimport Timeline
 from toollatch.engine.counts cimport CachedCount, CountCache
-from toollatch.engine.engine cimport NEEDS_STORE, Toolset
+from toollatch.engine.engine cimport NEEDS_STORE, Toolset, steady_clock
 
+from toollatch.core.count import CountsNotLoaded
 from toollatch.core.requests import Delete
 from toollatch.errors import DataLoss, LatchError
 from toollatch.store import base
@@ -145,6 +146,9 @@ cdef class Round:
                 except DataLoss as error:
                     self.failures[resident] = error
                     continue
+                if self.engine.started and resident.clock.reading > self.engine.now():
+                    # A clock that was ahead wrote it, before this engine started.
+                    resident.clock.reading = self.engine.started
                 if len(page.facts) > HEAVY_BYTES and self.policy_of(resident) is not None:
                     heavy.append(resident)
         for name, error in damaged.items():
@@ -186,6 +190,8 @@ cdef class Round:
     cdef int decide(self, list answers) except -1:
         """Goes on until a request needs a count from the store. Gives how many are decided."""
         cdef Storage engine = self.engine
+        cdef Timeline timeline
+        cdef int64_t turn_ends = engine.turn_ends()
         cdef list spare = self.engine.spare_buffers
         cdef Py_ssize_t place
         cdef Request request
@@ -196,6 +202,9 @@ cdef class Round:
                 if self.failures and resident in self.failures:
                     answers.append(None)
                     continue
+                if turn_ends and place and steady_clock() > turn_ends:
+                    answers += [NEEDS_STORE] * (len(self.requests) - place)
+                    break
                 if resident.timeline.unsaved is None:
                     resident.timeline.unsaved = spare.pop() if spare else Buffer.__new__(Buffer)
                 engine.counts.touched = False
@@ -204,10 +213,13 @@ cdef class Round:
                     answers.append(engine.apply(request, policy, resident))
                 except LatchError as error:
                     answers.append(error)
-                except NotLoaded:
+                except CountsNotLoaded:
                     if not self.planned:
                         self.plan(place + 1)
                     break
+                timeline = resident.timeline
+                if timeline.fact_count and timeline.next_stamp.offset > timeline.stamp.offset:
+                    timeline.restamp()  # or its time would stand still again after each restart
                 if engine.counts.touched:
                     self.counting = self.counting or set()
                     self.counting.add(resident)
@@ -218,7 +230,10 @@ cdef class Round:
         cdef Request request
         cdef Resident resident
         cdef Policy policy
+        cdef int64_t turn_ends = self.engine.turn_ends()
         for request, resident in zip(self.requests[first:], self.subjects[first:]):
+            if steady_clock() > turn_ends:
+                break
             policy = self.policy_of(resident)
             if request.reads_only or policy is None:
                 continue
@@ -226,7 +241,7 @@ cdef class Round:
                 resident.prepare(policy, self.engine.now())
                 try:
                     request.plan(resident, self.engine.arguments)
-                except (NotLoaded, LatchError):
+                except (CountsNotLoaded, LatchError):
                     pass
         self.planned = True
         return 0

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from toollatch.core.policy cimport Policy
 from toollatch.engine.engine cimport Engine
 
@@ -6,6 +8,7 @@ cdef class Storage(Engine):
     cdef object store
     cdef bint shared
     cdef long forks
+    cdef int64_t started  # by its own clock; 0 where the clock is a store's or a test's
     cdef list spare_buffers
 
     cdef bint may_be_behind(self) noexcept

@@ -29,6 +29,7 @@ cdef class Storage(Engine):
     def __init__(self, store, **settings):
         Engine.__init__(self, **settings)
         self.store, self.shared, self.forks = store, store.shared, forks
+        self.started = 0 if self.shared or self.clock is not None else self.now()
         self.spare_buffers = []
         self.counts.stored = True
 

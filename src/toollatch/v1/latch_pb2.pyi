@@ -209,7 +209,7 @@ class Verdict(_message.Message):
     def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ..., rule: _Optional[str] = ..., wants_result: bool = ..., duplicate_of: _Optional[str] = ..., result: _Optional[str] = ..., cause: _Optional[str] = ...) -> None: ...
 
 class RecordRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id", "context", "result", "arguments", "validated")
+    __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id", "context", "result", "arguments", "validated", "tool_error")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
@@ -220,6 +220,7 @@ class RecordRequest(_message.Message):
     RESULT_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     VALIDATED_FIELD_NUMBER: _ClassVar[int]
+    TOOL_ERROR_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     run: str
@@ -230,7 +231,8 @@ class RecordRequest(_message.Message):
     result: str
     arguments: str
     validated: str
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ..., context: _Optional[str] = ..., result: _Optional[str] = ..., arguments: _Optional[str] = ..., validated: _Optional[str] = ...) -> None: ...
+    tool_error: bool
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ..., context: _Optional[str] = ..., result: _Optional[str] = ..., arguments: _Optional[str] = ..., validated: _Optional[str] = ..., tool_error: bool = ...) -> None: ...
 
 class RecordResponse(_message.Message):
     __slots__ = ("run", "violation", "warnings", "outcome")

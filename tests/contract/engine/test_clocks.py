@@ -1,5 +1,7 @@
 """Time keeps running, and is not pushed ahead, whatever happens to the clocks."""
 
+import time
+
 import pytest
 
 from toollatch import Call, Latch
@@ -48,3 +50,21 @@ def test_clocks_that_differ_do_not_push_time_ahead(shared_url, clock, after_a_ju
             assert latch.conversation("c").admit("read")
         clock.now += 30 * MINUTE
         assert not slow.conversation("c").admit("read")
+
+
+def test_time_runs_on_for_a_conversation_that_is_only_read(start, clock):
+    clock.now += YEAR
+    start(TOOLS).conversation("c").record(Call("sign_in"))
+    clock.now -= YEAR
+    for signed_in in (True, True, False):
+        assert ("read" in start().conversation("c").query()) == signed_in
+        clock.now += 20 * MINUTE
+
+
+def test_what_a_clock_that_was_ahead_wrote_is_as_old_as_the_engine(tmp_path):
+    brief = [TOOLS[0] | {"validFor": 0.05}, TOOLS[1]]
+    with Latch(brief, state=tmp_path / "state.db", clock=lambda: time.time() + YEAR) as latch:
+        latch.conversation("c").record(Call("sign_in"))
+    with Latch(state=tmp_path / "state.db") as latch:
+        time.sleep(0.05)
+        assert not latch.conversation("c").admit("read")

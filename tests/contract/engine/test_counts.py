@@ -161,3 +161,43 @@ def test_a_yes_that_lost_its_race_is_decided_again(shared_url):
         )
         assert not large and small  # at first it was the other way round
         assert not Conversation(journal.execute, "", "a").history()
+
+
+@pytest.mark.parametrize("theirs", [None, Outcome.UNKNOWN, Outcome.SUCCEEDED])
+def test_a_race_for_one_run_id_leaves_the_winners_amount(shared_url, theirs):
+    store = Overtaken(open_store(shared_url))
+    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+        assert pay(other, 1)
+        chat, read = Conversation(journal.execute, "", "c"), store.store.read
+
+        def overtaken_between_the_reads(revisions, cursors):
+            if cursors and cursors[0].kind == Kind.COUNT and cursors[0].id != "limits":
+                del store.read
+                assert pay(other, 5, outcome=theirs)
+            return read(revisions, cursors)
+
+        store.read = overtaken_between_the_reads
+        chat.record(chat.admit("pay", {"n": 3}).run, Outcome.FAILED)
+        assert "read" not in vars(store)
+        assert not chat.admit("pay", {"n": 5}) and chat.admit("pay", {"n": 4})
+
+
+def test_a_name_that_is_used_again_does_not_share_its_heirs_counts(start):
+    assert pay(start(rules()), 6)
+    start(rules("renamed", was="pay.budget"))
+    latch = start([{"name": "pay", "limits": {"budget": BUDGET | {"max": 4}, "renamed": BUDGET}}])
+    assert not pay(latch, 5) and pay(latch, 4)
+
+
+def test_one_fresh_start_does_not_excuse_another_limits_loss(start):
+    assert pay(start(rules()), 10)
+    with pytest.raises(FailedPrecondition, match=r"'pay\.renamed'"):
+        start(rules("renamed") + rules(tool="mail", startAfresh=True))
+
+
+def test_empty_counts_make_way_when_memory_is_full(clock):
+    limited = rules(window="1m", per=["args.n"], max=10**6)
+    latch = Latch(limited, state="memory", clock=clock, retain="1h", memory_limit=200_000)
+    for n in range(2000):
+        clock.now += 120
+        assert pay(latch, n + 1, f"chat {n}")
