@@ -100,10 +100,12 @@ class Server:
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
         if sockets.http:
-            from toollatch_sidecar.transport.http.listener import serve_http  # slow to import
+            from toollatch_sidecar.console import console_pages  # these two are slow to import
+            from toollatch_sidecar.transport.http.listener import serve_http
 
             log.info("HTTP is on %s", address_of(sockets.http))
-            closers.append(await serve_http(sockets.http, methods, access, self.http_hosts))
+            pages = console_pages()
+            closers.append(await serve_http(sockets.http, methods, access, self.http_hosts, pages))
         where = str(address_of(sockets.main))
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"

@@ -1,0 +1,12 @@
+.PHONY: demo test-console
+
+demo: build
+	$(BIN)/python -m examples.demo
+
+# Needs chromium and npm on PATH.
+test-console: build $(VENV)/.group-dev $(VENV)/.group-console sidecar/node_modules/.package-lock.json
+	npm --prefix sidecar run check
+	$(BIN)/pytest tests/slow/console
+
+sidecar/node_modules/.package-lock.json: sidecar/package-lock.json
+	npm --prefix sidecar ci

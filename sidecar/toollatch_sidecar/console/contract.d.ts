@@ -1,0 +1,115 @@
+// The messages that the console reads, in their JSON form. proto/toollatch/v1 explains each field.
+
+type Outcome = `OUTCOME_${"UNSPECIFIED" | "SUCCEEDED" | "FAILED" | "UNKNOWN"}`;
+type Shown = { name: string; value: string };
+type Signed = { by: string; note: string };
+type Paged = { nextPageToken: string };
+type Damage = { id: string; message: string };
+
+type Broken = { tool: string; reason: string; rule: string; message: string; cause: string };
+type Verdict = Broken & { allowed: boolean; duplicateOf: string };
+
+type Run = {
+  id: string;
+  tool: string;
+  outcome: Outcome;
+  ended?: string;
+  revision: string;
+  approved: boolean;
+  approver: string;
+  shown: Shown[];
+  groups: string[];
+  admitted: boolean;
+  copied: boolean;
+  reset: boolean;
+  violation?: Broken;
+  resolution?: Signed & { time: string; settled: boolean };
+};
+
+type Entry = {
+  conversation: string;
+  time: string;
+  run?: Run;
+  refusal?: Broken & { shown: Shown[] };
+  reset?: Signed & { tools: string[] };
+  free?: Signed & { limit: string; amount: string };
+  fork?: { parent: string };
+  delete?: object;
+};
+
+type CountUse = {
+  limit: string;
+  id: string;
+  used: string;
+  max: string;
+  example?: Entry;
+  damage: string;
+};
+
+type NamedLimit = {
+  name: string;
+  limit: { max: string; sum: string; per: string[]; window?: string; scope: string };
+};
+
+type Tool = {
+  name: string;
+  rules: string[];
+  event: boolean;
+  group: boolean;
+  groups: string[];
+  parameters: string[];
+};
+
+type Relation = { source: string; target: string; key: string; words: string };
+
+type Rules = {
+  tools: Tool[];
+  relations: Relation[];
+  limits: NamedLimit[];
+  unlisted: string;
+  mode: string;
+  lease: string;
+  revision: string;
+};
+
+type RuleTally = {
+  rule: string;
+  reason: string;
+  refusals: number;
+  violations: number;
+  message: string;
+};
+
+type Summary = {
+  conversations: number;
+  complete: boolean;
+  runs: number;
+  refusals: number;
+  violations: number;
+  rules: RuleTally[];
+  budgets: CountUse[];
+};
+
+type ConversationSummary = {
+  id: string;
+  changed: string;
+  runs: number;
+  doubtful: number;
+  refusals: number;
+  deleted: boolean;
+  damage: string;
+};
+
+type Replies = {
+  "LatchService/Admit": { verdicts: [Verdict] };
+  "LatchService/Query": { available: string[]; hidden: Verdict[]; unfinished: string[] };
+  "LatchService/Reset": object;
+  "OperatorService/Explain": Rules;
+  "OperatorService/Free": { freed: CountUse };
+  "OperatorService/ListConversations": Paged & { conversations: ConversationSummary[] };
+  "OperatorService/ListToolsets": { toolsets: string[] };
+  "OperatorService/Search": Paged & { entries: Entry[]; damaged: Damage[] };
+  "OperatorService/Settle": { warnings: string[] };
+  "OperatorService/Summarize": Summary;
+  "OperatorService/Usage": Paged & { counts: CountUse[] };
+};

@@ -1,0 +1,58 @@
+// Calls the sidecar. The token lasts as long as the tab, and travels only in a header.
+
+const TOKEN = "toollatch.token";
+const PATIENCE = 30_000; // milliseconds
+
+export class CallError extends Error {
+  /**
+   * @param {string} code as the Connect protocol spells it
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * @template {keyof Replies} Method
+ * @param {Method} method
+ * @param {object} request
+ * @returns {Promise<Replies[Method]>}
+ */
+export async function call(method, request) {
+  const token = sessionStorage.getItem(TOKEN);
+  let response;
+  let reply;
+  try {
+    response = await fetch(`toollatch.v1.${method}`, {
+      method: "POST",
+      headers: {
+        "content-type": "application/json",
+        ...(token && { authorization: `Bearer ${token}` }),
+      },
+      body: JSON.stringify(request),
+      signal: AbortSignal.timeout(PATIENCE),
+    });
+    reply = await response.json();
+  } catch {
+    throw new CallError("unavailable", "the sidecar did not answer: check that it is running");
+  }
+  if (!response.ok) throw new CallError(reply.code, reply.message ?? `HTTP ${response.status}`);
+  return reply;
+}
+
+/** @param {unknown} error */
+export function needsToken(error) {
+  return error instanceof CallError && /^(unauthenticated|permission_denied)$/.test(error.code);
+}
+
+export function hasToken() {
+  return sessionStorage.getItem(TOKEN) !== null;
+}
+
+/** @param {string | null} token */
+export function setToken(token) {
+  if (token === null) sessionStorage.removeItem(TOKEN);
+  else sessionStorage.setItem(TOKEN, token);
+}

@@ -1,0 +1,37 @@
+// Each view has an address of the form #/VIEW?toolset=NAME&..., which never reaches a server.
+
+/** @typedef {Record<string, string | undefined>} Params */
+/** @typedef {{ view: string, toolset: string, params: Params }} Place */
+
+export const REFRESH = "toollatch:refresh";
+
+/** @returns {Place} its toolset is empty if the address names none */
+export function addressed() {
+  const [, view, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  const { toolset = "", ...params } = Object.fromEntries(new URLSearchParams(query));
+  return { view: view || "overview", toolset, params };
+}
+
+/**
+ * @param {string} toolset
+ * @param {string} view
+ * @param {Params} params
+ */
+export function href(toolset, view, params = {}) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries({ toolset, ...params })) {
+    if (value) query.set(name, value);
+  }
+  return `#/${view}?${query}`;
+}
+
+/** @param {string} address */
+export function go(address) {
+  if (address === location.hash) refresh();
+  else location.hash = address;
+}
+
+/** Has the view loaded again. */
+export function refresh() {
+  dispatchEvent(new Event(REFRESH));
+}

@@ -1,0 +1,109 @@
+// What every view is put together from.
+
+import { h } from "../lib/dom.js";
+import { refresh } from "../lib/route.js";
+import { ago, exactly, sentence } from "../lib/words.js";
+import { icon } from "./icons.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { IconName } from "./icons.js" */
+/** @typedef {"good" | "bad" | "doubt" | "accent" | "plain"} Tone */
+
+/**
+ * @param {string} title
+ * @param {Child | Child[]} about
+ * @param {Child[]} actions
+ */
+export function heading(title, about, ...actions) {
+  return h(
+    "header",
+    "heading",
+    h("div", {}, h("h1", { tabindex: -1 }, title), h("p", "muted", about)),
+    h(
+      "div",
+      "actions",
+      actions,
+      h("button", { id: "refresh", onclick: refresh }, icon("refresh"), "Refresh"),
+    ),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Child} aside
+ * @param {(Child | Child[])[]} body
+ */
+export function card(title, aside, ...body) {
+  const head = h("header", {}, h("h2", {}, title), aside && h("span", "aside", aside));
+  return h("section", { class: "card", "aria-label": title }, head, ...body);
+}
+
+/**
+ * @param {string} text
+ * @param {Tone} tone
+ */
+export function badge(text, tone = "plain") {
+  return h("span", `badge ${tone}`, text);
+}
+
+/** @param {string} time */
+export function when(time) {
+  return h("time", { class: "muted", datetime: time, title: exactly(time) }, ago(time));
+}
+
+/**
+ * @param {Tone} tone
+ * @param {Child[]} text
+ */
+export function notice(tone, ...text) {
+  const role = tone === "bad" && "alert";
+  return h("p", { class: `notice ${tone}`, role }, icon("warning"), h("span", {}, text));
+}
+
+/**
+ * @param {IconName} name
+ * @param {string} title
+ * @param {string} explanation
+ * @param {Child[]} more
+ */
+export function empty(name, title, explanation, ...more) {
+  const mark = h("span", `mark ${name === "check" ? "good" : "plain"}`, icon(name));
+  return h("div", "empty", mark, h("strong", {}, title), h("p", "muted", explanation), more);
+}
+
+/** @param {unknown} error */
+export function failure(error) {
+  const again = h("button", { onclick: refresh }, "Try again");
+  const body = empty("warning", "This could not be loaded", sentence(error), again);
+  return h("div", { class: "card", role: "alert" }, body);
+}
+
+export function loading() {
+  const bars = Array.from({ length: 4 }, () => h("div"));
+  return h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, bars);
+}
+
+/**
+ * @param {string[]} headers
+ * @param {HTMLElement} body
+ */
+export function table(headers, body) {
+  const cells = headers.map((header) => h("th", { scope: "col" }, header));
+  return h("table", {}, h("thead", {}, h("tr", {}, cells)), body);
+}
+
+/** @param {Record<string, Child | Child[]>} cells by header, which a narrow window shows beside */
+export function row(cells) {
+  const all = Object.entries(cells).map(([label, cell]) => h("td", { "data-label": label }, cell));
+  return h("tr", {}, all);
+}
+
+/**
+ * @param {number} share from 0 to 1
+ * @param {Tone} tone
+ */
+export function bar(share, tone) {
+  const fill = h("span");
+  fill.style.width = `${Math.min(share, 1) * 100}%`;
+  return h("span", { class: `bar ${tone}`, "aria-hidden": "true" }, fill);
+}

@@ -1,0 +1,170 @@
+// Draws how tools depend on one another. An arrow runs from a tool to the one that it affects.
+
+import { h, svg } from "../lib/dom.js";
+import { box, layOut } from "../lib/layers.js";
+import { href } from "../lib/route.js";
+import { empty } from "./blocks.js";
+
+/** @import { Box } from "../lib/layers.js" */
+
+const MOST_ARROWS = 150;
+const MOST_CHARACTERS = 40;
+const CHARACTER = 7.3; // pixels, of 12px monospaced type
+const HEIGHT = 34;
+const ROW = 46;
+const MARGIN = 6;
+
+/** @type {Record<string, string>} */
+const STYLES = { prerequisites: "opens", blockedBy: "blocks", covers: "covers" };
+const LEGEND = {
+  opens: "must succeed first",
+  blocks: "blocks",
+  affects: "undoes, allows again or makes required",
+  covers: "covers",
+};
+
+/**
+ * @param {string} toolset
+ * @param {Rules} rules
+ * @param {Tool | undefined} focus if given, only what bears on this tool is drawn
+ */
+export function diagram(toolset, rules, focus) {
+  const arrows = arrowsOf(rules, focus);
+  if (!arrows.length) return empty("rules", "Nothing to draw", "No rule ties one tool to another.");
+  if (arrows.length > MOST_ARROWS) {
+    return empty("rules", "Too much for one picture", "Choose a tool to see what bears on it.");
+  }
+  const names = new Set(arrows.flatMap(({ source, target }) => [source, target]));
+  const nodes = rules.tools
+    .filter((tool) => names.has(tool.name))
+    .map((tool) => ({ tool, ...box(widthOf(tool.name) + 26) }));
+  const named = (/** @type {string} */ name) =>
+    nodes.find(({ tool }) => tool.name === name) ?? box(0);
+  const edges = arrows.map((arrow) => ({
+    arrow,
+    from: named(arrow.source),
+    to: named(arrow.target),
+    labelWidth: widthOf(arrow.words),
+  }));
+  const { routes, width, rows } = layOut(nodes, edges);
+  const size = { width: width + 2 * MARGIN, height: (rows - 1) * ROW + HEIGHT + 2 * MARGIN };
+  const drawing = svg(
+    "svg",
+    { ...size, viewBox: `${-MARGIN} ${-MARGIN - HEIGHT / 2} ${size.width} ${size.height}` },
+    edges.map(({ arrow, from }, n) => drawnArrow(arrow, routes[n] ?? [], routes[n]?.[0] !== from)),
+    edges.map(({ arrow }, n) => drawnLabel(arrow.words, routes[n]?.[1])),
+    nodes.map((node) => drawnNode(toolset, node, node.tool === focus)),
+  );
+  const used = Object.entries(LEGEND).filter(([style]) => arrows.some((a) => styleOf(a) === style));
+  const legend = used.map(([style, text]) => h("span", style, h("i"), text));
+  const scrolled = { class: "drawing", tabindex: 0, role: "group", "aria-label": "The diagram" };
+  return h(
+    "figure",
+    "diagram",
+    h("div", scrolled, drawing),
+    h("figcaption", "muted small", legend),
+  );
+}
+
+/**
+ * @param {Rules} rules
+ * @param {Tool | undefined} focus
+ * @returns {Relation[]} prerequisites first, so that they are the ones that run downward
+ */
+function arrowsOf({ tools, relations }, focus) {
+  const near = new Set(focus && [focus.name, ...focus.groups]);
+  const ties = relations.filter(
+    ({ source, target }) => source !== target && (!focus || near.has(source) || near.has(target)),
+  );
+  const drawn = new Set([focus?.name, ...ties.flatMap(({ source, target }) => [source, target])]);
+  const covers = tools.flatMap(({ name, groups }) =>
+    groups
+      .filter((group) =>
+        focus ? [name, group].includes(focus.name) : drawn.has(name) && drawn.has(group),
+      )
+      .map((group) => ({ source: group, target: name, key: "covers", words: "" })),
+  );
+  const opens = (/** @type {Relation} */ arrow) => Number(styleOf(arrow) === "opens");
+  return [...ties, ...covers].sort((one, other) => opens(other) - opens(one));
+}
+
+/**
+ * @param {Relation} arrow
+ * @param {Box[]} route from the top down
+ * @param {boolean} upward
+ */
+function drawnArrow(arrow, route, upward) {
+  const points = route.map((one, n) => {
+    const side = n === 0 ? 1 : n === route.length - 1 ? -1 : 0;
+    // Arrows at one node leave it apart, each leaning toward where it goes.
+    const lean = side && ((route[n + side]?.x ?? one.x) - one.x) / 3;
+    const reach = one.width / 2 - 14;
+    const x = one.x + (side && Math.max(-reach, Math.min(reach, lean)));
+    return { x, y: one.row * ROW + side * (HEIGHT / 2 + 1) };
+  });
+  if (upward) points.reverse();
+  const back = upward ? 7 : -7;
+  const tip = points.pop() ?? { x: 0, y: 0 };
+  points.push({ x: tip.x, y: tip.y + back });
+  const line = points.map(({ x, y }, n) => {
+    const last = points[n - 1];
+    return last
+      ? `C${last.x} ${(last.y + y) / 2} ${x} ${(last.y + y) / 2} ${x} ${y}`
+      : `M${x} ${y}`;
+  });
+  return svg(
+    "g",
+    `arrow ${styleOf(arrow)}`,
+    svg("path", { d: line.join("") }),
+    svg("path", { class: "tip", d: `M${tip.x} ${tip.y}l4 ${back}h-8z` }),
+  );
+}
+
+/**
+ * @param {string} words
+ * @param {Box | undefined} place
+ */
+function drawnLabel(words, place) {
+  if (!(words && place)) return null;
+  return svg("text", { class: "label", x: place.x, y: place.row * ROW }, clipped(words));
+}
+
+/**
+ * @param {string} toolset
+ * @param {Box & { tool: Tool }} node
+ * @param {boolean} chosen
+ */
+function drawnNode(toolset, { tool, x, row, width }, chosen) {
+  const kind = tool.group ? "group" : tool.event ? "event" : "tool";
+  const y = row * ROW;
+  const rx = tool.event ? HEIGHT / 2 : 7;
+  return svg(
+    "a",
+    {
+      class: `node ${kind}`,
+      href: href(toolset, "rules", { tool: tool.name }),
+      "aria-current": chosen && "true",
+    },
+    svg("title", {}, [`${tool.name} (${kind})`, ...tool.rules].join("\n")),
+    svg("rect", { x: x - width / 2, y: y - HEIGHT / 2, width, height: HEIGHT, rx }),
+    svg("text", { x, y }, clipped(tool.name)),
+  );
+}
+
+/** @param {Relation} arrow */
+function styleOf({ key }) {
+  return STYLES[key] ?? "affects";
+}
+
+/** @param {string} text */
+function clipped(text) {
+  const characters = [...text];
+  if (characters.length <= MOST_CHARACTERS) return text;
+  return `${characters.slice(0, MOST_CHARACTERS - 1).join("")}…`;
+}
+
+/** @param {string} text */
+function widthOf(text) {
+  const cells = [...clipped(text)].reduce((sum, one) => sum + (one > "\u2e7f" ? 2 : 1), 0);
+  return cells * CHARACTER;
+}

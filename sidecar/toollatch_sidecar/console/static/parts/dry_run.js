@@ -1,0 +1,80 @@
+// Tells what a call would get. Nothing is reserved or recorded.
+
+import { call } from "../lib/api.js";
+import { h, replace } from "../lib/dom.js";
+import { card } from "./blocks.js";
+import { why } from "./calls.js";
+import { field, form, input } from "./forms.js";
+import { icon } from "./icons.js";
+
+/** @import { Params, Place } from "../lib/route.js" */
+
+/**
+ * @param {Place} place
+ * @param {Rules} rules
+ */
+export function dryRun({ toolset, params }, rules) {
+  const callable = rules.tools.filter((tool) => !(tool.group || tool.event));
+  const chosen = callable.find(({ name }) => name === params.tool);
+  const outline = Object.fromEntries(chosen?.parameters.map((name) => [name, ""]) ?? []);
+  const answer = h("div", { role: "status" });
+
+  /** @param {Params} values */
+  async function send({ tool, conversation, context, approved, arguments: text }) {
+    replace(answer);
+    const { verdicts } = await call("LatchService/Admit", {
+      toolset,
+      conversation: conversation || `dry-run-${crypto.getRandomValues(new BigUint64Array(1))}`,
+      calls: [{ tool, arguments: text, approved: Boolean(approved) }],
+      context,
+      dryRun: true,
+    });
+    replace(answer, verdictBox(toolset, verdicts[0]));
+  }
+
+  const json = { class: "id", spellcheck: "false", placeholder: "{}" };
+  const element = form(
+    send,
+    field("Tool", input("tool", { required: true, list: "tools", value: chosen?.name })),
+    h(
+      "datalist",
+      { id: "tools" },
+      callable.map(({ name }) => h("option", { value: name })),
+    ),
+    field(
+      "Conversation",
+      input("conversation", { placeholder: "A new one", value: params.conversation }),
+    ),
+    field(
+      "Arguments, as JSON",
+      h(
+        "textarea",
+        { ...json, name: "arguments", rows: 4 },
+        Boolean(chosen?.parameters.length) && JSON.stringify(outline, null, 2),
+      ),
+    ),
+    field("Context, as JSON", h("textarea", { ...json, name: "context", rows: 1 })),
+    h("label", "line", h("input", { type: "checkbox", name: "approved" }), "A person approved it"),
+    h("button", "primary", "Try the call"),
+  );
+  element.addEventListener("input", () => replace(answer));
+  return card("Dry run", "Changes nothing", h("div", "padded", element, answer));
+}
+
+/**
+ * @param {string} toolset
+ * @param {Verdict} verdict
+ */
+function verdictBox(toolset, verdict) {
+  const broken = verdict.reason !== "REASON_UNSPECIFIED";
+  const shadow = verdict.allowed && broken;
+  const title = shadow ? "Allowed only by shadow mode" : broken ? "Refused" : "Allowed";
+  return h(
+    "div",
+    `verdict ${shadow ? "doubt" : broken ? "bad" : "good"}`,
+    h("p", "line", icon(broken ? "refusals" : "check"), h("strong", {}, title)),
+    broken ? why(toolset, verdict) : h("p", "muted", "It passes every rule."),
+    verdict.duplicateOf &&
+      h("p", "muted", `It would get the result of run ${verdict.duplicateOf}.`),
+  );
+}

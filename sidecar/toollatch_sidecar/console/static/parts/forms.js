@@ -1,0 +1,78 @@
+import { h, replace } from "../lib/dom.js";
+import { go, href } from "../lib/route.js";
+import { sentence } from "../lib/words.js";
+import { notice } from "./blocks.js";
+
+/** @import { Attributes, Child } from "../lib/dom.js" */
+/** @import { Params, Place } from "../lib/route.js" */
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ */
+export function field(label, control) {
+  return h("label", "field", h("span", {}, label), control);
+}
+
+/**
+ * @param {string} name
+ * @param {Attributes} more
+ */
+export function input(name, more = {}) {
+  return h("input", { name, id: name, autocomplete: "off", spellcheck: "false", ...more });
+}
+
+/**
+ * @param {string} name
+ * @param {[string, string][]} options each a value and its label
+ * @param {string | undefined} chosen
+ */
+export function select(name, options, chosen) {
+  const all = options.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
+  return h("select", { name, id: name }, all);
+}
+
+/**
+ * A form that is sent once at a time, and shows its own failure.
+ * @param {(values: Params) => Promise<void> | void} send
+ * @param {(Child | Child[])[]} children
+ */
+export function form(send, ...children) {
+  const problem = h("div", "problem");
+  const element = h("form", { onsubmit }, ...children, problem);
+
+  /** @param {Event} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (element.ariaBusy === "true") return;
+    element.ariaBusy = "true";
+    replace(problem);
+    try {
+      await send(Object.fromEntries([...new FormData(element)].map(([k, v]) => [k, String(v)])));
+    } catch (error) {
+      replace(problem, notice("bad", sentence(error)));
+    } finally {
+      element.ariaBusy = "false";
+    }
+  }
+  return element;
+}
+
+/**
+ * Fields whose values become the view's address.
+ * @param {Place} place
+ * @param {Child[]} fields
+ */
+export function filters({ toolset, view, params }, ...fields) {
+  const element = form(
+    (values) => go(href(toolset, view, values)),
+    fields,
+    h("button", { id: "search", class: "primary" }, "Search"),
+    Object.keys(params).length > 0 && h("a", { href: href(toolset, view) }, "Clear"),
+  );
+  element.className = "filters";
+  element.role = "search";
+  return element;
+}

@@ -1,0 +1,74 @@
+import { hasToken, setToken } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { go, href, refresh } from "../lib/route.js";
+import { field, select } from "./forms.js";
+import { icon } from "./icons.js";
+
+/** @import { Place } from "../lib/route.js" */
+/** @import { IconName } from "./icons.js" */
+
+const THEME = "toollatch.theme";
+
+/** @type {[IconName, string][]} */
+const SECTIONS = [
+  ["overview", "Overview"],
+  ["conversations", "Conversations"],
+  ["runs", "Runs"],
+  ["refusals", "Refusals"],
+  ["budgets", "Budgets"],
+  ["rules", "Rules"],
+];
+
+/**
+ * @param {Place} place
+ * @param {string[]} toolsets
+ */
+export function sidebar({ toolset, view }, toolsets) {
+  const section = view === "conversation" ? "conversations" : view;
+  const names = [...new Set([...toolsets, toolset])];
+  const chooser = select(
+    "toolset",
+    names.map((name) => [name, name]),
+    toolset,
+  );
+  chooser.addEventListener("change", () => go(href(chooser.value, section)));
+  const links = SECTIONS.map(([name, title]) => {
+    const link = { href: href(toolset, name), "aria-current": name === section && "page" };
+    return h("a", link, icon(name), title);
+  });
+  return [
+    h("p", "brand", h("img", { src: "console/icon.svg", alt: "" }), "toollatch"),
+    toolsets.length > 0 && field("Toolset", chooser),
+    toolsets.length > 0 && h("nav", { "aria-label": "Views" }, links),
+    h(
+      "footer",
+      {},
+      h(
+        "button",
+        { id: "theme", onclick: switchTheme },
+        icon("theme"),
+        h("span", {}, "Light or dark"),
+      ),
+      hasToken() && h("button", { onclick: signOut }, icon("lock"), h("span", {}, "Sign out")),
+    ),
+  ];
+}
+
+export function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
+}
+
+/** Switches to the theme that the system does not have, or back to following the system. */
+function switchTheme() {
+  const [system, other] = matchMedia("(prefers-color-scheme: dark)").matches
+    ? ["dark", "light"]
+    : ["light", "dark"];
+  if ((localStorage.getItem(THEME) ?? system) === system) localStorage.setItem(THEME, other);
+  else localStorage.removeItem(THEME);
+  applyTheme();
+}
+
+function signOut() {
+  setToken(null);
+  refresh();
+}

@@ -1,0 +1,51 @@
+import { call } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { badge, empty, heading, row, table, when } from "../parts/blocks.js";
+import { conversationLink } from "../parts/calls.js";
+import { field, filters, input } from "../parts/forms.js";
+import { paged } from "../parts/paging.js";
+
+/** @import { Place } from "../lib/route.js" */
+/** @import { Pages } from "../parts/paging.js" */
+
+/** @param {Place} place */
+export async function conversations(place) {
+  const { toolset } = place;
+  const { prefix } = place.params;
+  /** @type {Pages} */
+  const pages = async (pageToken) => {
+    const page = await call("OperatorService/ListConversations", { toolset, prefix, pageToken });
+    const items = page.conversations.map((one) => conversationRow(toolset, one));
+    return { items, token: page.nextPageToken };
+  };
+  const nothing = prefix
+    ? empty("search", "No id starts like that", "Capitals matter. Try a shorter start.")
+    : empty("conversations", "No conversations yet", "One appears with an agent's first call.");
+  const body = h("tbody");
+  const whole = table(["Conversation", "Runs", "Refusals", "Last written"], body);
+  return [
+    heading("Conversations", prefix ? "In the order of their ids" : "The latest first"),
+    filters(place, field("Start of an id", input("prefix", { type: "search", value: prefix }))),
+    h("div", "card", await paged(pages, nothing, body, whole)),
+  ];
+}
+
+/**
+ * @param {string} toolset
+ * @param {ConversationSummary} one
+ */
+function conversationRow(toolset, one) {
+  return row({
+    Conversation: h(
+      "span",
+      "line",
+      conversationLink(toolset, one.id),
+      one.doubtful > 0 && badge(`${one.doubtful} in doubt`, "doubt"),
+      one.deleted && badge("Deleted"),
+      one.damage && badge("Damaged", "bad"),
+    ),
+    Runs: one.runs.toLocaleString("en"),
+    Refusals: one.refusals.toLocaleString("en"),
+    "Last written": when(one.changed),
+  });
+}
