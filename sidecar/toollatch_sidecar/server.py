@@ -114,7 +114,7 @@ class Server:
             )
             closers.append(lane.close)
             methods = {**methods, **lane.main_methods}
-        closers.append((await serve_grpc(sockets.main, methods, health, access)).stop)
+        closers.append(await serve_grpc(sockets.main, methods, health, access))
         return where
 
     async def _pin(self, toolset: str, rules: Rules) -> None:

@@ -1,7 +1,9 @@
 """The grpc.aio listener: the method table, health watches, reflection and TLS."""
 
+import asyncio
 import socket
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 from urllib.parse import quote
 
@@ -20,6 +22,7 @@ _Route: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 
 _REFLECTIONS = ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME)  # one wire format
 _STATUS_CODES = {status.value[0]: status for status in grpc.StatusCode}
+_QUIET_SECONDS = 0.25  # with no call at work, for the last replies to be sent
 _OPTIONS = (
     ("grpc.so_reuseport", 0),  # or two sidecars would share a port and split the state
     ("grpc.enable_channelz", 0),  # bookkeeping on every call, for a service that we do not offer
@@ -36,9 +39,13 @@ _OPTIONS = (
 
 async def serve_grpc(
     claimed: socket.socket, methods: Methods, health: Health, access: Access
-) -> grpc.aio.Server:
-    """Serves at the socket's address. grpcio cannot adopt a socket, so this one is closed."""
-    routes = {path: _unary(handler) for path, handler in methods.items()}
+) -> Callable[[float], Awaitable[None]]:
+    """Serves at the socket's address, and gives the function that stops, given a grace period.
+
+    grpcio cannot adopt a socket, so this one is closed.
+    """
+    working: set[object] = set()
+    routes = {path: _unary(handler, working) for path, handler in methods.items()}
     routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
     server = grpc.aio.server(handlers=[_Router(routes, access.authenticate)], options=_OPTIONS)
     address = address_of(claimed)
@@ -54,7 +61,18 @@ async def serve_grpc(
             "certificate. GRPC_VERBOSITY=error shows which"
         ) from None
     await server.start()
-    return server
+    return partial(_stop, server, working)
+
+
+async def _stop(server: grpc.aio.Server, working: set[object], grace: float) -> None:
+    """grpcio would also wait for each idle connection to answer a ping, which some never do."""
+    stopping = asyncio.create_task(server.stop(grace))
+    while not stopping.done():
+        was_working = bool(working)
+        await asyncio.wait([stopping], timeout=_QUIET_SECONDS)
+        if not (was_working or working):
+            await server.stop(None)
+    await stopping
 
 
 def _target(address: Address) -> str:
@@ -78,13 +96,16 @@ class _Router(grpc.GenericRpcHandler):
         return self._routes.get(details.method)
 
 
-def _unary(handler: Handler) -> _Route:
+def _unary(handler: Handler, working: set[object]) -> _Route:
     async def answer(request: bytes, context: _Context) -> bytes:
+        working.add(context)
         try:
             reply = handler(request)
             return reply if isinstance(reply, bytes) else await reply
         except LatchError as error:
             await _abort(context, error)
+        finally:
+            working.discard(context)
 
     return grpc.unary_unary_rpc_method_handler(answer)
 
