@@ -45,9 +45,11 @@ class Model:
         self.order = count()
 
     def execute(self, request):
-        chat = self.conversation(request.conversation)
-        judge = Judge(self.rules, chat, request.context, self.everyones_calls)
+        judge = self.judge(request.conversation, request.context)
         return getattr(self, type(request).__name__.lower())(judge, request)
+
+    def judge(self, name, context=""):
+        return Judge(self.rules, self.conversation(name), context, self.everyones_calls)
 
     def conversation(self, name):
         now = microseconds(self.clock())

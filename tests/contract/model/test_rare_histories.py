@@ -1,13 +1,19 @@
 """Histories that random steps take too long to find, also checked against the model."""
 
+from random import Random
+
 import pytest
 
+from tests.contract.model.comparison import Comparison
 from tests.contract.model.driver import play
+from tests.contract.model.history import Take
+from tests.contract.model.judge import counts_of
 from tests.contract.model.random_rules import HOUR
-from tests.contract.model.scenarios import Step
-from tests.contract.model.systems import Memory
+from tests.contract.model.scenarios import Mix, Step, random_step, weighted
+from tests.contract.model.systems import Memory, Stored
 from toollatch import Outcome
 from toollatch.manifest import load
+from toollatch.rules import Counts, Limit, Rules, Scope, Tool
 
 ARGUMENTS = '{"p": 1}'
 RULES = load("""
@@ -50,3 +56,28 @@ HISTORIES = {
 def test_history(name):
     probe = Step("probe", ("one", ARGUMENTS))
     play(Memory, RULES, 2 * HOUR, [each for step in HISTORIES[name] for each in (step, probe)])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_count_with_enough_facts_to_be_folded(seed, tmp_path):
+    random = Random(seed)
+    counts, window = list(Counts)[seed % 3], [None, 5 * HOUR][seed % 2]
+    limit = Limit("x", "context.max", "args.n", (), window, counts, Scope.TOOLSET)
+    rules = Rules((Tool("a", limits=(limit,)),), lease=2 * HOUR)
+    mix = Mix(
+        actions=weighted({"admit": 8, "finish": 12, "record": 2, "tick": 1}),
+        tools=["a"],
+        arguments=['{"n": 1}', '{"n": 0.1}'],
+        contexts=['{"max": 1000}'],
+        ticks=[HOUR, 1e-6],
+    )
+    with Stored(tmp_path / "state.db") if seed == 1 else Memory() as system:
+        comparison = Comparison(system, rules)
+        for _ in range(14):
+            comparison.play([*(random_step(random, mix) for _ in range(50)), Step("disturb")])
+            # The edge shows what is used: a max of just that takes nothing more.
+            judge = comparison.model.judge("one")
+            used = judge.used(limit, Take("a", counts_of(rules.tools[0], limit), (), 0))
+            for amount, fits in [(0, True), (0.1, False)]:
+                probe = [("a", f'{{"n": {amount}}}')], "", True, f'{{"max": {float(used)}}}'
+                assert comparison.execute(comparison.admit("one", *probe))[0].allowed == fits
