@@ -75,7 +75,7 @@ class Arguments:
     """One call's arguments in each of its forms: as written, as converted, and as validated."""
 
     def __init__(self, text, validated="", schema=None):
-        self.text = text
+        self.text, self.validated = text, validated
         self.schema = schema
         self.written = parse(text)
         self.bad = isinstance(self.written, Unreadable)
@@ -91,6 +91,11 @@ class Arguments:
         return self.written == other.written or (
             not (self.bad or other.bad) and _comparable(self.args) == _comparable(other.args)
         )
+
+    def are_those_of(self, run):
+        """Whether, sent again with an outcome, they are surely what the tool ran with."""
+        forms = run.forms()
+        return all(form in forms for form in self.forms()) and self.forms()[-1] == forms[-1]
 
     def forms(self, names=()):
         """A form that lost all the arguments that a rule names says nothing about them."""

@@ -56,6 +56,12 @@ def verdicts_in(answer):
     return []
 
 
+def reported(outcome, result, arguments=("", "")):
+    """The rest of a Record. Of unknown outcomes, all but one result stand for a tool's error."""
+    tool_error = outcome == Outcome.UNKNOWN and result is not None and "null" not in result
+    return UNSET if result is None else result, *arguments, tool_error
+
+
 class Comparison:
     """`seen` counts what happened, so that a test can tell that the steps reach every case."""
 
@@ -148,13 +154,16 @@ class Comparison:
         # Any run may be of another conversation, or of one that was deleted.
         ids = ids or list(self.run_ids)[-16:] or ["no-such-run"]
         run = ids[choice % len(ids)]
-        arguments = call[1] if mix_up or run not in runs else runs[run].arguments.text
-        result = UNSET if result is None else result
-        return Record(self.toolset, chat, run, outcome, "", context, result, arguments)
+        again = call[1], ""
+        if run in runs and not mix_up:
+            again = runs[run].arguments.text, runs[run].arguments.validated
+        return Record(
+            self.toolset, chat, run, outcome, "", context, *reported(outcome, result, again)
+        )
 
     def record(self, chat, call, outcome, request_id, context="", result=None):
-        result = UNSET if result is None else result
-        return Record(self.toolset, chat, Call(*call), outcome, request_id, context, result)
+        said = reported(outcome, result)
+        return Record(self.toolset, chat, Call(*call), outcome, request_id, context, *said)
 
     def retry(self, back):
         return self.writes[-1 - back % len(self.writes)] if self.writes else None

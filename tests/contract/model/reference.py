@@ -111,7 +111,7 @@ class Model:
         scope = judge.scope(call.tool, arguments, request.result)
         entries = judge.entries_of(call)
         outcome = request.outcome
-        judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.result is not None)
+        judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)
         failures = {
             entry: evaluate(entry.fails_when, scope, boolean)
             if request.result is not None
@@ -138,9 +138,8 @@ class Model:
                     warned |= failed is ERROR
             for entry in entries:
                 run = Run(call, entry.name)
-                for keep in entry.keep if run.outcome == SUCCEEDED else ():
+                for keep in entry.keep if run.outcome == SUCCEEDED and not run.reset else ():
                     warned |= self.keep(judge.chat, run, keep, scope)
-                judge.chat.drop_cleared_values()  # it may have been reset while it was unknown
                 if entry.keep_result and run.outcome == SUCCEEDED:
                     call.result, call.result_kept = request.result, next(self.order)
         return {"outcome": outcome, "warnings": WARNED if warned else ()}
@@ -219,8 +218,8 @@ class Model:
         if isinstance(request.subject, str):
             for call in judge.chat.calls:
                 if call.id == request.subject:
-                    given = self.arguments(judge, call.tool, request.arguments)
-                    arguments = given if given.written in call.arguments.forms() else ANY_CALL
+                    given = self.arguments(judge, call.tool, request.arguments, request.validated)
+                    arguments = given if given.are_those_of(call.arguments) else ANY_CALL
                     return Recorded(call.id, **self.finish(judge, call, request, arguments))
             raise NotFound(request.subject)
 
@@ -276,7 +275,7 @@ class Model:
                 id=f"run {next(self.order)}",
                 group_outcomes=dict(call.group_outcomes),
                 result=None,
-                request=None,
+                request=call.request if call.approved else None,  # an approval stays spent
             )
             for call in chat.calls
         }
