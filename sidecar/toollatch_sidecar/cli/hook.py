@@ -50,13 +50,15 @@ def command(
         line = shlex.join(_command_line(invocation, print_config))
         click.echo(json.dumps(host_settings(print_config, line), indent=2))
         return
+    if invocation.obj is None:  # quick_hook gives the event, and makes every fault a refusal
+        raise click.UsageError("To answer an event, 'hook' must be the first argument.")
 
     def send(path: str, request: bytes) -> bytes:
         return client.unary(path, request, retry=True)
 
     process.allow_for(invocation.params["timeout"])
     hook = Hook(invocation.obj, send, client.address, client.toolset, conversation, context, host)
-    invocation.meta["answer"] = hook.answer()  # for quick_hook, which read the event
+    invocation.meta["answer"] = hook.answer()
 
 
 def _command_line(invocation: click.Context, host: str) -> list[str]:

@@ -6,7 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class MockModel(ThreadingHTTPServer):
-    """`calls` are (tool, arguments), one a turn. `results` is what it was told of each."""
+    """`calls` are (tool, arguments), or functions of the last result that give one.
+
+    It makes one a turn. `results` is what it was told of each.
+    """
 
     def __init__(self, calls):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -30,7 +33,10 @@ class MockModel(ThreadingHTTPServer):
         self.results = [json.dumps(result) for result in results]
         self.last_request = json.dumps(request)
         done = len(results)
-        return (f"call_{done}", *self.calls[done]) if done < len(self.calls) else None
+        if done >= len(self.calls):
+            return None
+        call = self.calls[done]
+        return f"call_{done}", *(call(self.results[-1]) if callable(call) else call)
 
 
 class _Handler(BaseHTTPRequestHandler):

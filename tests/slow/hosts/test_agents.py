@@ -1,15 +1,18 @@
-"""The hook inside the real Claude Code, Codex and Gemini CLI."""
+"""The hook and the proxy inside the real Claude Code, Codex and Gemini CLI."""
 
 import json
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.slow.hosts.agents import ClaudeCode, Codex, GeminiCli
-from tests.support.sidecar import Sidecar, toollatch
+from tests.support.sidecar import TOOLLATCH, Sidecar, toollatch
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
+BANK = Path(__file__).parents[2] / "system/hosts/bank.py"
 
 
 @pytest.fixture(params=[ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
@@ -73,3 +76,51 @@ def test_a_yes_does_not_skip_the_hosts_own_permissions(tmp_path):
     assert not (agent.project / "a.txt").exists()
     assert "toollatch" not in model.results[0].replace(str(tmp_path), "")
     assert "unknown" in history
+
+
+@pytest.mark.parametrize("agent", [Codex], indirect=True)
+def test_codex_may_wait_for_slow_tests_in_a_later_call(agent):
+    (agent.bin / "pytest").write_text("#!/bin/sh\nread line\ntest $line = pass\n")
+    start = "exec_command", {"cmd": "pytest", "tty": True, "yield_time_ms": 250}
+
+    def end(line):
+        def call(started):
+            session = int(re.search(r"session ID (\d+)", started)[1])
+            return "write_stdin", {"session_id": session, "chars": line, "yield_time_ms": 30_000}
+
+        return call
+
+    calls = [
+        start,
+        end("fail\n"),
+        push(agent, "failing"),
+        start,
+        end("pass\n"),
+        push(agent, "passing"),
+    ]
+    with Sidecar(CODING) as sidecar:
+        model = agent.run(settings(agent, sidecar.address, "--timeout", "20"), calls)
+    assert pushed(agent) == ["passing"], model.results
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, GeminiCli], ids=lambda kind: kind.name)
+def test_the_proxy_serves_a_real_client(tmp_path, kind):
+    agent, manifest, ledger = kind(tmp_path), tmp_path / "tools.json", tmp_path / "ledger"
+    pay = {"name": "pay", "rerun": "allowedWithDifferentParameters"}
+    manifest.write_text(json.dumps([pay, {"name": "wire", "needsApproval": True}]))
+    arguments = ["mcp", "--conversation", "c", "--manifest", manifest, "--state", "memory", "--"]
+    arguments += [sys.executable, BANK, ledger]
+    servers = {"mcpServers": {"bank": {"command": TOOLLATCH, "args": [*map(str, arguments)]}}}
+    calls = [
+        ("pay", {"order": 7}),
+        ("pay", {"order": 7, "currency": "USD"}),
+        ("wire", {"amount": 1}),
+    ]
+    if kind is ClaudeCode:
+        options = ["--permission-mode", "default", "--allowedTools", "mcp__bank"]
+        calls = [(f"mcp__bank__{tool}", values) for tool, values in calls]
+        model = agent.run({}, calls, *options, "--mcp-config", json.dumps(servers))
+    else:
+        model = agent.run(servers, [(f"mcp_bank_{tool}", values) for tool, values in calls])
+    assert ledger.read_text() == "pay 7 USD\n"
+    assert "the same arguments" in model.results[1]

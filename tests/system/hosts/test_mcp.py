@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import ElicitResult
+from mcp.types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, ElicitResult
 
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, eventually
 from toollatch import Outcome
@@ -33,6 +33,7 @@ RULES = [
     {"name": "slow", "rerun": "disabled"},
     {"name": "close_account", "rerun": "disabled", "needsApproval": True},
     {"name": "change_rates"},
+    {"name": "crash", "rerun": "disabled"},
 ]
 MODERN = "2026-07-28"
 
@@ -138,7 +139,7 @@ async def test_a_whole_session(proxy, ledger, transport, mode):
 
         listed = {tool.name for tool in (await client.list_tools()).tools}
         assert {"sign_in", "pay"} <= listed
-        assert ("balance" in listed) == ("crash" in listed) == (mode == "auto")
+        assert ("balance" in listed) == (mode == "auto")
         assert "sign_in" in await said(client, "balance", account="é")
         assert await said(client, "sign_in") == "welcome"
         if mode == "legacy":
@@ -223,4 +224,42 @@ async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path
         ]:
             call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay"}}
             assert httpx2.post(url, json=call, headers=headers).status_code == status
+
+        meta = {PROTOCOL_VERSION_META_KEY: MODERN, CLIENT_CAPABILITIES_META_KEY: {}}
+        call["params"] = {"name": "balance", "arguments": {"account": "mine"}, "_meta": meta}
+        headers = {"mcp-protocol-version": MODERN, "mcp-method": "tools/call", "x-chat": "a"}
+        for name, account, status in [
+            ("balance", "mine", 200),
+            ("balance", "other", 400),
+            ("pay", "mine", 400),
+        ]:
+            mirrored = headers | {"mcp-name": name, "mcp-param-account": account}
+            assert httpx2.post(url, json=call, headers=mirrored).status_code == status
     assert len(ledger.read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize("back", ["stdio", "http"])
+async def test_a_call_whose_stream_broke_does_not_run_again(proxy, ledger, back):
+    async with Client(proxy("http", back)) as client:
+        with pytest.raises(MCPError):
+            await client.call_tool("crash")
+        assert (await said(client, "crash")).startswith("error")
+        if back == "stdio":  # the server is started again
+            assert await said(client, "sign_in") == "welcome"
+    assert outcomes(proxy.chat, "crash") == [Outcome.UNKNOWN]
+    assert ledger.read_text() == "crash\n"
+
+
+def test_a_signal_ends_the_server_and_leaves_open_calls_unknown(proxy, ledger):
+    started = proxy("stdio", "stdio")
+    meta = {PROTOCOL_VERSION_META_KEY: MODERN, CLIENT_CAPABILITIES_META_KEY: {}}
+    params = {"name": "slow", "_meta": meta}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with running([started.command, *started.args], text=True, **pipes) as process:
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        print(json.dumps(call), file=process.stdin, flush=True)
+        eventually(ledger.read_text)
+        process.terminate()
+        assert process.stderr.read() == ""  # it ends once the server, which shares it, has
+        assert process.wait(PATIENCE) == 0
+    assert outcomes(proxy.chat, "slow") == [Outcome.UNKNOWN]

@@ -38,11 +38,12 @@ def succeeded(event: Event, host: str) -> bool:
 
 
 def _exited_cleanly(report: str) -> bool:
-    """Gemini CLI says how a command ended only in the last lines of its report to the model."""
+    """Gemini CLI says how a command ended only in its report to the model."""
     lines = report.split("\n")
     if lines[0].startswith("<untrusted_context") and "\nOutput: " not in "\n".join(lines[:2]):
         return False  # cancelled, in the background, or summarised by a model
-    return not any(line.startswith(("Exit Code: ", "Signal: ")) for line in lines[-5:])
+    endings = {line for line in lines if line.startswith(("Exit Code: ", "Signal: "))}
+    return endings <= {"Exit Code: 0", "Signal: (none)"}
 
 
 def _codex_exit_code(event: Event) -> object:

@@ -4,9 +4,11 @@ import asyncio
 import logging
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
+from mcp.shared.inbound import validate_mcp_param_headers
 from mcp.types import (
     HEADER_MISMATCH,
     INVALID_PARAMS,
@@ -64,7 +66,9 @@ class ToolCalls:
         self._server = server
         self._paused: dict[str, _ToolCall] = {}  # by the state that the client has, or by task
 
-    async def run(self, request: JSONRPCRequest, chat: AsyncConversation) -> Reply:
+    async def run(
+        self, request: JSONRPCRequest, chat: AsyncConversation, headers: Mapping[str, str]
+    ) -> Reply:
         """Raises `LatchError` only if the call was not sent."""
         params = request.params or {}
         if not _is_plain(params):
@@ -72,6 +76,11 @@ class ToolCalls:
             return messages.error(request.id, INVALID_PARAMS, problem)
         name, arguments = params["name"], object_at(params, "arguments")
         tool = await self._server.tool(name, request)
+        # A gateway may have judged by these headers, and the server will get them made anew.
+        if tool and headers and messages.is_stateless(request):
+            wrong = validate_mcp_param_headers(tool.input_schema, arguments, headers)
+            if wrong is not None:
+                return messages.error(request.id, wrong.code, wrong.message)
         validated = tool.schema.convert(arguments) if tool else None
         current = _ToolCall(chat, Call(name, arguments, False, validated))
 

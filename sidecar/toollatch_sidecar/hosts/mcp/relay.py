@@ -141,7 +141,8 @@ class Relay:
 
     async def _call(self, request: JSONRPCRequest, headers: Mapping[str, str]) -> Reply:
         try:
-            reply = await self._calls.run(request, self._conversations.of(request, headers))
+            chat = self._conversations.of(request, headers)
+            reply = await self._calls.run(request, chat, headers)
         except LatchError as error:
             text = f"The call was not run, since toollatch could not check it: {error}"
             log.warning("%s", text)

@@ -55,15 +55,15 @@ def by_url(url: str, headers: Mapping[str, str]) -> Connect:
 
 class ServerTool:
     def __init__(self, input_schema: Json) -> None:
-        self._input_schema = input_schema
+        self.input_schema = input_schema
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self._input_schema)
+        return Schema(self.input_schema)
 
     @cached_property
     def header_names(self) -> Mapping[tuple[str, ...], str]:
-        return inbound.x_mcp_header_map(self._input_schema)
+        return inbound.x_mcp_header_map(self.input_schema)
 
 
 class Upstream(Peer):
