@@ -45,7 +45,7 @@ async def compare(commands: dict[str, list[str]], mode: str, calls: int) -> None
     for label, figure in medians.items():
         added = figure - medians["no proxy"]
         share = added / (medians["FastMCP"] - medians["no proxy"])
-        print(f"{mode:6} {label:28} {figure:5.2f} ms {added:+6.2f} ms {share:5.2f}x")
+        print(f"{mode:6} {label:28} {figure:5.2f} ms {added:+6.2f} ms {share:5.2f}x", flush=True)
 
 
 def main(fastmcp_python: str, calls: int, folder: Path) -> None:

@@ -38,12 +38,13 @@ tools:
   # Put your own test command here. It must come last, with no pipe: `pytest | tail` succeeds even
   # when the tests fail.
   - name: tests
+    description: Run pytest as a command of its own, in the foreground and with no pipe.
     covers: [Bash, run_shell_command]
     when: >-
       args.command.matches(r'^(cd \S+ && )?(uv run |python3? -m )?pytest( [^|;&\n]*)?(2>&1)?$')
       && !args.command.matches(r' (-h|--help|--version|--co|--collect-only)\b')
-    # The hook records a command that did not exit with 0 as unknown, which opens nothing. This reads
-    # Claude Code's results, to say that such tests failed, were interrupted or are still running.
+    # The hook takes only exit code 0 for a success. This says the same of Claude Code's results,
+    # for a recording that is replayed, or a host of your own.
     failsWhen: >-
       type(result) == map
       ? result.?interrupted.orValue(false) || has(result.backgroundTaskId)

@@ -87,9 +87,9 @@ def command(
 
     import uvloop
 
-    from toollatch.integrations.adapter import AdapterContext
-    from toollatch_sidecar.hosts.mcp import http, stdio, upstream
-    from toollatch_sidecar.hosts.mcp.conversations import Conversations
+    from toollatch_sidecar.hosts.mcp import upstream
+    from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
+    from toollatch_sidecar.hosts.mcp.stdio import serve_stdio
 
     configure_logging("text", "warning")
     logging.getLogger("toollatch_sidecar").setLevel(logging.INFO)
@@ -99,15 +99,19 @@ def command(
     )
     with ExitStack() as held:
         sock = held.enter_context(claim(listen, "--listen")) if listen else None
-        latch: Client | Latch = client
         if manifest and state:
             latch = held.enter_context(Latch(manifest, state=state, toolset=client.toolset))
+            chats = opener(latch, context, blocking=not listen and "://" not in state)
+        else:
+            chats = opener(client, context)
         conversations = Conversations(
-            AdapterContext(latch, hide=not no_hide, context=context), *sources
+            chats, conversation, conversation_meta, conversation_header, not no_hide
         )
         if sock:
-            uvloop.run(_until_signalled(http.serve_http(sock, connect, conversations)))
-        elif uvloop.run(_until_signalled(stdio.serve_stdio(connect, conversations))) is False:
+            from toollatch_sidecar.hosts.mcp.http import serve_http
+
+            uvloop.run(_until_signalled(serve_http(sock, connect, conversations)))
+        elif uvloop.run(_until_signalled(serve_stdio(connect, conversations))) is False:
             raise Failure("the server ended", UNAVAILABLE)
 
 

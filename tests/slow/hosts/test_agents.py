@@ -54,7 +54,7 @@ def test_a_push_is_refused_until_the_tests_have_passed_after_the_last_edit(agent
         model = agent.run(settings(agent, sidecar.address, "--timeout", "20"), calls)
     assert pushed(agent) == ["passing"], model.results
     assert "toollatch: " in model.results[0]
-    assert "tests" in model.results[0]
+    assert "Run pytest as a command of its own" in model.results[0]
     assert "approval" in model.results[6]
     assert "before you finish" in model.last_request
 

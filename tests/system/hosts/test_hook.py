@@ -175,6 +175,12 @@ def test_an_error_is_unknown_unless_fails_when_says_more(session):
     assert session.before("charge", {}).returncode == 2
 
 
+def test_fails_when_does_not_judge_a_call_that_was_cut_short(session):
+    session.before("charge", {})
+    session.after("charge", {}, name="PostToolUseFailure", error="declined", is_interrupt=True)
+    assert session.outcomes() == [UNKNOWN]
+
+
 def test_a_call_with_no_second_event(session):
     for id in "123":
         session.before("pay", {"order": id}, id, **({"agent_id": "a"} if id == "3" else {}))

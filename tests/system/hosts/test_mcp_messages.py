@@ -13,8 +13,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, toollatch
 from toollatch import Call, Client, Latch, Outcome
-from toollatch.integrations.adapter import AdapterContext
-from toollatch_sidecar.hosts.mcp.conversations import Conversations
+from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
 from toollatch_sidecar.hosts.mcp.messages import tool_value
 from toollatch_sidecar.hosts.mcp.relay import Relay
 
@@ -67,9 +66,11 @@ async def connect():
     async def connected(latch=None, **source):
         latch = latch or Latch(RULES, state="memory")
         client, server = End(), End()
-        conversations = Conversations(AdapterContext(latch), **(source or {"id": "c"}))
+        conversations = Conversations(opener(latch, None), **(source or {"id": "c"}))
         relays.append(
-            asyncio.create_task(Relay(client.streams, server.streams, conversations).run())
+            asyncio.create_task(
+                Relay(client.streams, server.streams, conversations).run(asyncio.Event())
+            )
         )
         client.say(id="list", method="tools/list")
         await server.answer(TOOLS)

@@ -1,4 +1,4 @@
-"""Whether a tool succeeded. Each host reports a shell command that did not in its own way."""
+"""How a call ended. Each host reports a shell command's failure in its own way."""
 # pathlib is slow to import.
 # ruff: noqa: PTH113, PTH123
 
@@ -7,43 +7,44 @@ import os
 import time
 
 from toollatch_sidecar.hosts.hooks.events import CODEX, Event, as_json
+from toollatch_sidecar.hosts.hooks.requests import DOUBT, ERROR, SUCCESS, Ending
 
 _TRANSCRIPT_TAIL_BYTES = 8 << 20  # an entry holds the command's output
 _TRANSCRIPT_PAUSES = (0, 0.01, 0.05, 0.2, 0.5)  # Codex writes it from another thread
 
 
-def result_of(event: Event) -> str | None:
-    if event.fields.get("is_interrupt"):  # the error is the host's, and says nothing of the tool
-        return None
+def result_of(event: Event) -> str:
     result = event.fields.get("tool_response", event.fields.get("error"))
     return result if isinstance(result, str) else as_json(result)
 
 
-def succeeded(event: Event, host: str) -> bool:
-    """False for an error, and for a command that was cut short or is still running."""
+def ending_of(event: Event, host: str) -> Ending:
     response = event.fields.get("tool_response")
     if event.name == "PostToolUseFailure":
-        return False
+        return DOUBT if event.fields.get("is_interrupt") else ERROR
     if host == CODEX and event.tool == "Bash":
-        return _codex_exit_code(event) == 0
+        code = _codex_exit_code(event)
+        return DOUBT if code is None else SUCCESS if code == 0 else ERROR
     if not isinstance(response, dict):
-        return True
-    if event.name == "AfterTool":
-        return not response.get("error") and (
-            event.tool != "run_shell_command" or _exited_cleanly(str(response.get("llmContent")))
-        )
+        return SUCCESS
+    if event.name == "AfterTool" and response.get("error"):
+        return ERROR
+    if event.tool == "run_shell_command":
+        return _gemini_command(str(response.get("llmContent")))
     if event.tool in ("Bash", "PowerShell"):
-        return not (response.get("interrupted") or response.get("backgroundTaskId"))
-    return response.get("isError") is not True  # an MCP server's
+        return DOUBT if response.get("interrupted") or response.get("backgroundTaskId") else SUCCESS
+    return ERROR if response.get("isError") is True else SUCCESS  # an MCP server's
 
 
-def _exited_cleanly(report: str) -> bool:
+def _gemini_command(report: str) -> Ending:
     """Gemini CLI says how a command ended only in its report to the model."""
     lines = report.split("\n")
     if lines[0].startswith("<untrusted_context") and "\nOutput: " not in "\n".join(lines[:2]):
-        return False  # cancelled, in the background, or summarised by a model
-    endings = {line for line in lines if line.startswith(("Exit Code: ", "Signal: "))}
-    return endings <= {"Exit Code: 0", "Signal: (none)"}
+        return DOUBT  # cancelled, in the background, or summarised by a model
+    if any(line.startswith("Signal: ") and line != "Signal: (none)" for line in lines):
+        return DOUBT
+    failed = any(line.startswith("Exit Code: ") and line != "Exit Code: 0" for line in lines)
+    return ERROR if failed else SUCCESS
 
 
 def _codex_exit_code(event: Event) -> object:

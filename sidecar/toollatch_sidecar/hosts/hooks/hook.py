@@ -8,9 +8,9 @@ from toollatch_sidecar.hosts.hooks import endings, events
 from toollatch_sidecar.hosts.hooks.events import Event
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
 from toollatch_sidecar.hosts.hooks.requests import (
-    FAILED,
-    SUCCEEDED,
-    UNKNOWN,
+    DOUBT,
+    NOT_STARTED,
+    Ending,
     Requests,
     Send,
     Verdict,
@@ -59,12 +59,12 @@ class Hook:
         if event.kind == events.NEVER_RAN:
             with self._open_runs.taking(event.call_key) as run:
                 if run:
-                    self._end(run, FAILED)
+                    self._end(run, NOT_STARTED)
             return Answer()
         # A call that a person declined gets no second event, and nor does one that was cut short.
         agent = None if event.kind == events.SESSION_END else event.text("agent_id")
         for run in self._open_runs.overdue(agent):
-            self._end(run, UNKNOWN)
+            self._end(run, DOUBT)
         return self._stop() if event.kind == events.STOP else Answer()
 
     def _admit(self) -> Answer:
@@ -81,7 +81,7 @@ class Hook:
         try:
             self._open_runs.add(event.call_key, run)
         except OSError:
-            self._end(run, FAILED)
+            self._end(run, NOT_STARTED)
             raise
         if not asks:
             return Answer()
@@ -95,21 +95,21 @@ class Hook:
     def _record(self) -> Answer:
         event = self._event
         with self._open_runs.taking(event.call_key) as run:
-            outcome = SUCCEEDED if endings.succeeded(event, self._host) else UNKNOWN
+            ending = endings.ending_of(event, self._host)
             warnings = None
             if run:
                 read = (event.arguments, endings.result_of(event)) if run.wants_result else ()
                 with suppress(NotFound):  # its conversation was deleted meanwhile
-                    warnings = self._requests.record_run(run.id, outcome, *read)
+                    warnings = self._requests.record_run(run.id, ending, *read)
             if warnings is None:  # it has run all the same, so it counts
                 warnings = self._requests.record_call(
-                    event.tool, event.arguments, event.nonce, outcome, endings.result_of(event)
+                    event.tool, event.arguments, event.nonce, ending, endings.result_of(event)
                 )
         return Answer(error="; ".join(warnings))
 
-    def _end(self, run: OpenRun, outcome: int) -> None:
+    def _end(self, run: OpenRun, ending: Ending) -> None:
         with suppress(NotFound, FailedPrecondition):  # it is gone, or has its outcome
-            self._requests.record_run(run.id, outcome)
+            self._requests.record_run(run.id, ending)
 
     def _stop(self) -> Answer:
         """Sends the agent back to work once. It may be unable to finish, so it may then stop."""

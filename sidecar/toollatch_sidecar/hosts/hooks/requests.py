@@ -7,10 +7,24 @@ from toollatch.bounds import MAX_RESULT_BYTES
 Send = Callable[[str, bytes], bytes]  # a method's path and a request, to the reply
 
 # As numbered in latch.proto.
-SUCCEEDED, FAILED, UNKNOWN = 1, 2, 3
+_SUCCEEDED, _FAILED, _UNKNOWN = 1, 2, 3
 _APPROVAL_NEEDED = 8
 _SHADOW = 2
 _VARINT, _BYTES = 0, 2
+
+
+class Ending:
+    """`tool_error` is for the tool's own, definite error, which a `failsWhen` may judge."""
+
+    def __init__(self, outcome: int, tool_error: bool = False) -> None:
+        self.outcome = outcome
+        self.tool_error = tool_error
+
+
+SUCCESS = Ending(_SUCCEEDED)
+NOT_STARTED = Ending(_FAILED)
+DOUBT = Ending(_UNKNOWN)  # it was cut short, is still running, or the host does not say
+ERROR = Ending(_UNKNOWN, tool_error=True)
 
 
 class Verdict:
@@ -43,16 +57,16 @@ class Requests:
         return Verdict(verdict)
 
     def record_run(
-        self, run: str, outcome: int, arguments: str = "", result: str | None = None
+        self, run: str, ending: Ending, arguments: str = "", result: str | None = None
     ) -> list[str]:
         """Gives the warnings."""
-        return self._record(_field(3, run) + _field(9, arguments), outcome, result)
+        return self._record(_field(3, run) + _field(9, arguments), ending, result)
 
     def record_call(
-        self, tool: str, arguments: str, request_id: str, outcome: int, result: str | None
+        self, tool: str, arguments: str, request_id: str, ending: Ending, result: str
     ) -> list[str]:
         call = _field(1, tool) + _field(2, arguments)
-        return self._record(_field(4, call) + _field(6, request_id), outcome, result)
+        return self._record(_field(4, call) + _field(6, request_id), ending, result)
 
     def unfinished(self) -> list[str]:
         """What must still succeed before the agent stops. In shadow mode, nothing must."""
@@ -60,8 +74,9 @@ class Requests:
         names = [_text(value) for number, value in listing if number == 3]
         return names if names and (3, _SHADOW) not in self._call("Describe", self._toolset) else []
 
-    def _record(self, subject: bytes, outcome: int, result: str | None) -> list[str]:
-        request = self._conversation + subject + _field(5, outcome) + _field(7, self._context)
+    def _record(self, subject: bytes, ending: Ending, result: str | None) -> list[str]:
+        request = self._conversation + subject + _field(7, self._context)
+        request += _field(5, ending.outcome) + _field(11, ending.tool_error)
         if result is not None:
             request += _field(8, result[: MAX_RESULT_BYTES + 1])  # enough to show it is too large
         return [_text(value) for number, value in self._call("Record", request) if number == 3]

@@ -147,6 +147,7 @@ class ToolCalls:
     async def _send(self, request: JSONRPCRequest, current: _ToolCall) -> Reply:
         params = {k: v for k, v in (request.params or {}).items() if k not in _RETRY_KEYS}
         request.params = params | current.server_params
+        unsent = self._server.closed
         try:
             reply = await self._server.forward(request)
         except BaseException:
@@ -154,7 +155,7 @@ class ToolCalls:
             raise
         if not isinstance(reply, JSONRPCResponse):
             # It may be a broken stream's error, so it is no result for failsWhen to judge.
-            clean = reply.error.code in _NEVER_STARTED and not current.paused_at
+            clean = (unsent or reply.error.code in _NEVER_STARTED) and not current.paused_at
             await _record(current, Outcome.FAILED if clean else Outcome.UNKNOWN)
             return reply
         result = reply.result
@@ -207,6 +208,7 @@ async def _record(current: _ToolCall, outcome: Outcome, result: Json | None = No
                 result=UNSET if result is None else messages.tool_value(result),
                 arguments=call.arguments,
                 validated=call.validated,
+                tool_error=result is not None and outcome is Outcome.UNKNOWN,
             )
         else:
             recorded = await current.chat.record(verdict.run, outcome)

@@ -71,8 +71,8 @@ class _Front:
         if refusal := self._objection(http):
             await refusal(scope, receive, send)
         elif version not in (None, *HANDSHAKE_PROTOCOL_VERSIONS):
-            if self._exchanges is None or self._exchanges.relay.done():
-                self._exchanges = Exchanges(lambda client: self._start(self._relay(client)))
+            if self._exchanges is None or self._exchanges.server_left.is_set():
+                self._exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
             await self._exchanges.serve(http, send)
         elif session in self._sessions:
             await self._sessions[session].handle_request(scope, receive, send)
@@ -113,7 +113,7 @@ class _Front:
                     connected.set()
                     await accepted.wait()  # a stray request starts no server
                     with transport.idle_scope or anyio.CancelScope():
-                        await self._relay(client)
+                        await self._relay(client, asyncio.Event())
                 finally:
                     del self._sessions[id]
                     await transport.terminate()
@@ -137,16 +137,14 @@ class _Front:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _relay(self, client: Streams) -> None:
+    async def _relay(self, client: Streams, server_left: asyncio.Event) -> None:
         try:
             async with self._connect() as server:
-                relay = Relay(client, server, self._conversations)
-                await relay.run()
+                await Relay(client, server, self._conversations).run(server_left)
         except OSError as error:
             log.error("cannot start the server: %s", error)
-        else:
-            if relay.server_left:
-                log.warning("the server ended")
+        if server_left.is_set():
+            log.warning("the server ended")
 
 
 def _refusal(status: int, why: str) -> Response:

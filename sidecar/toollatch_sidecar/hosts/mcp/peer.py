@@ -30,7 +30,7 @@ class Peer:
         self._waiting: dict[RequestId | None, asyncio.Future[Reply]] = {}
         prefix = f"toollatch-{secrets.token_hex(4)}-"  # apart from the ids that are relayed
         self._ids = (f"{prefix}{number}" for number in itertools.count())
-        self._closed = False
+        self.closed = False
 
     async def incoming(self) -> AsyncIterator[SessionMessage]:
         """Until it leaves. The transport itself reports whatever was no message."""
@@ -48,7 +48,7 @@ class Peer:
         await self.send(JSONRPCNotification(jsonrpc="2.0", method=method, params=params))
 
     async def forward(self, request: JSONRPCRequest) -> Reply:
-        if self._closed:
+        if self.closed:
             return _closed(request.id)
         reply = self._waiting[request.id] = asyncio.Future[Reply]()
         try:
@@ -74,7 +74,7 @@ class Peer:
         return waiter is not None
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         for id in self._waiting:
             self.deliver(_closed(id))
 

@@ -35,7 +35,6 @@ _LAST_REPLIES_SECONDS: Final = 1.0  # clients wait two seconds for a server to e
 
 class Relay:
     def __init__(self, client: Streams, server: Streams, conversations: Conversations) -> None:
-        self.server_left = False
         self._client = Downstream(client)
         self._server = Upstream(server)
         self._conversations = conversations
@@ -43,14 +42,17 @@ class Relay:
         self._hiding = Hiding(self._client)
         self._serving: dict[RequestId, asyncio.Task[None]] = {}
 
-    async def run(self) -> None:
+    async def run(self, server_left: asyncio.Event) -> None:
         """Until either end leaves. Every call that is still open then becomes unknown."""
         loops = (self._read_client(), self._read_server(), self._hiding.watch())
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            self.server_left = tasks[0] not in ended
-            (self._server if self.server_left else self._client).close()
+            if tasks[0] in ended:
+                self._client.close()
+            else:
+                server_left.set()  # before its client hears so, and tries again
+                self._server.close()
             if self._serving:
                 await asyncio.wait(self._serving.values(), timeout=_LAST_REPLIES_SECONDS)
             ended.pop().result()

@@ -51,12 +51,13 @@ class _Exchange:
 class Exchanges:
     """Plays the client for a relay, which `start` runs until its server ends."""
 
-    def __init__(self, start: Callable[[Streams], "asyncio.Task[None]"]) -> None:
+    def __init__(self, start: Callable[[Streams, asyncio.Event], "asyncio.Task[None]"]) -> None:
         self._open: dict[object, _Exchange] = {}
         self._ids = itertools.count(1)
         self._to_relay, incoming = anyio.create_memory_object_stream[SessionMessage](float("inf"))
-        self.relay = start((incoming, self))
-        self.relay.add_done_callback(self._fail_all)
+        self.server_left = asyncio.Event()
+        self._relay = start((incoming, self), self.server_left)
+        self._relay.add_done_callback(self._fail_all)
 
     async def serve(self, http: Request, send: Send) -> None:
         request = await _checked(http)
@@ -64,8 +65,8 @@ class Exchanges:
             return await request(http.scope, http.receive, send)
         id = next(self._ids)
         exchange = self._open[id] = _Exchange(request, id)
-        if self.relay.done():
-            self._fail_all(self.relay)
+        if self._relay.done():
+            self._fail_all(self._relay)
         metadata = ServerMessageMetadata(request_context=http)
         self._to_relay.send_nowait(SessionMessage(request, metadata))
         try:
@@ -99,6 +100,7 @@ class Exchanges:
                 exchange.queue.put_nowait(message)
 
     def _fail_all(self, _relay: object) -> None:
+        self.server_left.set()
         while self._open:
             _, exchange = self._open.popitem()
             problem = "the server behind toollatch has ended"

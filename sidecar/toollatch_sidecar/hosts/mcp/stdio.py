@@ -16,14 +16,14 @@ from toollatch_sidecar.hosts.mcp.upstream import Connect
 
 async def serve_stdio(connect: Connect, conversations: Conversations) -> bool:
     """Gives False if the server ended before the client did."""
+    server_left = asyncio.Event()
     pipes: Any = await _Pipes.open() if _is_pipe(0) and _is_pipe(1) else None
     async with connect() as server, stdio_server(pipes, pipes) as client:
-        relay = Relay(client, server, conversations)
         async with client[0], client[1]:
-            await relay.run()
+            await Relay(client, server, conversations).run(server_left)
         if pipes:
             pipes.stop_reading()
-    return not relay.server_left
+    return not server_left.is_set()
 
 
 def _is_pipe(descriptor: int) -> bool:
