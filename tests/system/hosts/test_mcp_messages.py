@@ -279,14 +279,18 @@ def test_wrong_usage(options, error):
     assert (ended.returncode, error in ended.stderr) == (2, True), ended.stderr
 
 
-def test_the_proxy_ends_with_its_server(tmp_path):
+@pytest.mark.parametrize("client_reads", [True, False])
+def test_the_proxy_ends_with_its_server(tmp_path, client_reads):
     manifest = tmp_path / "tools.json"
     manifest.write_text(json.dumps(RULES))
     options = ["--manifest", manifest, "--state", tmp_path / "state.db", "--conversation", "c"]
     command = [TOOLLATCH, "mcp", *options, "--", sys.executable, "-c", "input()"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, env=environment(), text=True, **pipes) as proxy:
+        if not client_reads:
+            proxy.stdout.close()
         print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=proxy.stdin, flush=True)
-        assert json.loads(proxy.stdout.readline())["error"]["code"] == -32000
+        if client_reads:
+            assert json.loads(proxy.stdout.readline())["error"]["code"] == -32000
         assert proxy.wait(PATIENCE) == 3
         assert proxy.stderr.read() == "Error: the server ended\n"

@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from mcp.server.stdio import stdio_server
@@ -43,7 +44,6 @@ class _Pipes:
         self._reader = reader
         self._writer = writer
         self.stop_reading = reading.close
-        self.flush = writer.drain
 
     @classmethod
     async def open(cls) -> "_Pipes":
@@ -63,4 +63,9 @@ class _Pipes:
             yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
-        self._writer.write(text.encode())
+        if not self._writer.is_closing():
+            self._writer.write(text.encode())
+
+    async def flush(self) -> None:
+        with suppress(ConnectionError):  # the client has left, which the end of input will show
+            await self._writer.drain()
