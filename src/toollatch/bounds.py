@@ -10,7 +10,7 @@ MAX_HISTORY_PAGE = 1000
 
 MAX_ARGUMENTS = 1024  # top-level keys
 MAX_NESTING = 128
-MAX_VALUES = 250_000  # keys and values, in one call's arguments and in a request's
+MAX_VALUES = 120_000  # keys and values, in one call's arguments and in a request's
 
 MAX_CONTEXT_BYTES = 64 << 10
 MAX_RESULT_BYTES = 1 << 20

@@ -1,6 +1,10 @@
 cimport cython
 
 
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+
+
 @cython.final
 @cython.no_gc
 cdef class Call:
@@ -11,7 +15,20 @@ cdef class Call:
     cdef readonly str approver
 
 
-cdef str checked_name(object name, str what)
 cdef str checked_text(object text, str what, Py_ssize_t most)
-cdef str json_text(object value, str what)
+cdef str as_json(object value, str what)
 cdef str result_text(object result)
+
+cdef Py_ssize_t MAX_NAME_BYTES
+
+
+cdef inline str checked_name(object name, str what):
+    if type(name) is str and PyUnicode_IS_ASCII(name) and len(<str>name) <= MAX_NAME_BYTES:
+        return <str>name
+    return checked_text(name, what, MAX_NAME_BYTES)
+
+
+cdef inline str json_text(object value, str what):
+    if type(value) is str and PyUnicode_IS_ASCII(value):
+        return <str>value
+    return "" if value is None else as_json(value, what)

@@ -11,20 +11,13 @@ import msgspec
 from toollatch import bounds
 from toollatch.errors import InvalidArgument
 
-cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
+MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
-cdef str EMPTY = ""
-
-
-cdef str checked_name(object name, str what):
-    return checked_text(name, what, MAX_NAME_BYTES)
 
 
 cdef str checked_text(object text, str what, Py_ssize_t most):
     """Plain text of at most that many bytes."""
     cdef Py_ssize_t length
-    if text is EMPTY:
-        return EMPTY
     if type(text) is not str:
         if not isinstance(text, str):
             raise InvalidArgument(f"{what} must be a string, not {type(text).__name__}")
@@ -68,9 +61,7 @@ cdef str result_text(object result):
     return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
 
 
-cdef str json_text(object value, str what):
-    if value is None or value is EMPTY:
-        return EMPTY
+cdef str as_json(object value, str what):
     if not isinstance(value, str):
         try:
             return encoded(value)

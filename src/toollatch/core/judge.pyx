@@ -25,17 +25,17 @@ ctypedef object (*Rule)(Attempt attempt, CompiledTool tool)
 cdef object judge(Attempt attempt):
     """The refusal, approval aside, or None. With no call, why the tool is hidden."""
     cdef CompiledTool tool
+    cdef bint by_name = True, keyed = False
     attempt.fold.refresh()
     for tool in attempt.tools:
-        if tool.keyed or not attempt.fold.allows_name(tool.index):
-            break
-    else:
-        if attempt.bindings is None:
-            return None
-    if (verdict := first_broken(attempt, judge_run_limit)) is not None:
+        by_name &= attempt.fold.allows_name(tool.index)
+        keyed |= tool.keyed
+    if not by_name and (verdict := first_broken(attempt, judge_run_limit)) is not None:
         return verdict
     if (verdict := first_broken(attempt, judge_parameters)) is not None:
         return verdict
+    if by_name and not keyed and attempt.bindings is None:
+        return None
     return judge_later_rules(attempt)
 
 

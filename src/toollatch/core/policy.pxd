@@ -55,7 +55,7 @@ cdef class CompiledTool:
     cdef uint32_t index
     cdef bint callable  # it is neither an event nor a group
     cdef bint event, is_group, needs_approval, leased, once
-    cdef bint keyed  # it has a rule that looks at a call's arguments
+    cdef bint keyed  # a prerequisite or a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
     cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
 

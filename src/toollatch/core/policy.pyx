@@ -226,7 +226,6 @@ cdef class Compiler:
             elif written.ignore_parameters:
                 compared = Projection(tuple(set(written.ignore_parameters)), all_but=True)
             tool.by_parameters = self.view(tool, COUNTS, compared)
-            tool.keyed = True
         if written.required_before_finish:
             tool.granting = self.view(tool, GRANTS, NAME_ONLY)
             tool.required_after = [

@@ -35,6 +35,9 @@ cdef class Projection:
         cdef Key key
         cdef int form, i
         cdef bint renamed
+        if self.name_only:
+            keys.each[0], keys.count = Key(0, 0), 1
+            return
         keys.count = 0
         for form in range(MOST_FORMS):
             present = self.project(next_form(&arguments), &key)
@@ -56,7 +59,7 @@ cdef class Projection:
         """Sets one form's key, and gives how many of the named arguments it has."""
         cdef const Argument* argument
         cdef uint32_t place, present = 0
-        if form.bad and not self.name_only:
+        if form.bad:
             key[0] = form.items[0].value
             return 0
         key[0] = whole_key(form) if self.all_but else Key(0, 0)

@@ -66,5 +66,5 @@ def test_an_approval_stays_spent_in_a_fork():
 def test_a_batch_that_takes_many_turns_keeps_its_order(start):
     slow = {"require": ["args.items.all(n, n >= 0)"], "limits": {"few": {"max": 30}}}
     latch = start([{"name": "pay", **slow}])
-    verdicts = latch.batch([Admit("", "c", [Call("pay", {"items": [1] * 4000})])] * 40)
+    verdicts = latch.batch([Admit("", "c", [Call("pay", {"items": [1] * 2500})])] * 40)
     assert [verdict.allowed for [verdict] in verdicts] == [True] * 30 + [False] * 10

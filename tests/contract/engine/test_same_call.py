@@ -74,7 +74,7 @@ def test_a_large_double_is_the_integer_that_it_equals(number):
 @pytest.mark.parametrize("item, count", [("[]", 200_000), ("0", 260_000), ("9" * 4000, 1300)])
 def test_too_many_values_are_refused_unread(item, count):
     verdict = chat_on(PAY).admit("pay", f'{{"a": [{",".join([item] * count)}]}}')
-    assert verdict.reason == Reason.BAD_ARGUMENTS and "250,000" in verdict.message
+    assert verdict.reason == Reason.BAD_ARGUMENTS and "120,000" in verdict.message
 
 
 def test_long_text_is_one_value():
@@ -82,7 +82,7 @@ def test_long_text_is_one_value():
 
 
 def test_the_limit_on_values_holds_for_a_request_as_a_whole():
-    call = Call("pay", json.dumps({"a": [0] * 100_000}))
+    call = Call("pay", json.dumps({"a": [0] * 50_000}))
     with pytest.raises(InvalidArgument, match="fewer calls"):
         chat_on(PAY).admit_all([call] * 3)
 
