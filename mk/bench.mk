@@ -7,7 +7,7 @@ load: $(VENV)/.load-built
 
 test: load
 
-bench: load $(VENV)/.group-bench
+bench: load $(VENV)/.group-bench ## Measure the sidecar beside its peers
 	$(BIN)/python -m bench.compare $(ARGS)
 
 $(VENV)/.load-built: $(VENV)/.built $(LOAD_SOURCES)

@@ -5,7 +5,7 @@ SITE := import sysconfig; print(sysconfig.get_path("purelib"))
 
 .PHONY: test-integrations bench-adapters
 
-test-integrations: build $(FRAMEWORKS)/.installed
+test-integrations: build $(FRAMEWORKS)/.installed ## Test the adapters in their frameworks
 	$(FRAMEWORKS)/bin/python -m mypy --cache-dir $(FRAMEWORKS)/mypy $$(find src/toollatch/integrations -name "*.py")
 	$(FRAMEWORKS)/bin/python -m pytest tests/slow/integrations
 

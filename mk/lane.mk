@@ -8,19 +8,25 @@ SANITIZE := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-ov
 FUZZ_FLAGS := -fno-omit-frame-pointer -DMOST_SPARE_BLOCKS=0 -DCYTHON_USE_FREELISTS=0
 # atheris has one library that holds libFuzzer and the sanitizers' run-time support.
 FUZZ_RUNTIME = $$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
+# Python frees little at exit, so leaks are left to test-leaks.
+SANITIZED = LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+	PYTHONPATH=$(abspath $(FUZZ_DIR))/lib
 
-.PHONY: fuzz fuzz-build fuzz-framing fuzz-replies fuzz-arguments test-leaks
+.PHONY: fuzz fuzz-build fuzz-framing fuzz-replies fuzz-arguments test-leaks test-sanitized
 
-fuzz: fuzz-framing fuzz-replies fuzz-arguments
+fuzz: fuzz-framing fuzz-replies fuzz-arguments ## Fuzz under sanitizers, for FUZZ_SECONDS each
+
+# The core's tests, then a short round of each fuzzer.
+test-sanitized: fuzz-build
+	$(SANITIZED) $(BIN)/pytest tests/contract/engine tests/contract/model -k 'not redis and not postgres and not sidecar'
+	$(MAKE) fuzz FUZZ_SECONDS=10
 
 fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz
-	CC=clang LDSHARED='clang -shared' CFLAGS='$(SANITIZE) $(FUZZ_FLAGS)' \
+	DEBUG_BUILD=1 CC=clang LDSHARED='clang -shared' CFLAGS='$(SANITIZE) $(FUZZ_FLAGS)' \
 		$(BIN)/python setup.py --quiet build --build-lib $(FUZZ_DIR)/lib --build-temp $(FUZZ_DIR)/temp
 
-# Python frees little at exit, so leaks are left to test-leaks.
 fuzz-framing fuzz-replies fuzz-arguments: fuzz-%: fuzz-build
-	LD_PRELOAD=$(FUZZ_RUNTIME) ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
-		PYTHONPATH=$(FUZZ_DIR)/lib $(BIN)/python -m tests.slow.fuzz.$* $(FUZZ_DIR)/corpus/$* \
+	$(SANITIZED) $(BIN)/python -m tests.slow.fuzz.$* $(FUZZ_DIR)/corpus/$* \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=8192 -len_control=10 -timeout=30 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ_DIR)/$*-
 

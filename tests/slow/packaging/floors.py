@@ -4,5 +4,6 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
-for requirement in [*project["dependencies"], *project["optional-dependencies"]["redis"]]:
-    print(requirement.replace(">=", "=="))
+extras = project["optional-dependencies"]
+for requirement in [*project["dependencies"], *extras["redis"], *extras["postgres"]]:
+    print(requirement.partition(";")[0].replace(">=", "=="))

@@ -18,6 +18,7 @@ assert pathlib.Path(toollatch.__file__).is_relative_to(sys.prefix)
 assert files("toollatch").joinpath("py.typed").is_file()
 assert files("toollatch_sidecar").joinpath("py.typed").is_file()
 assert files("toollatch.core").joinpath("requests.pyi").is_file()
+assert files("toollatch_sidecar.console").joinpath("static/index.html").is_file()
 assert "service LatchService" in files("toollatch.v1").joinpath("latch.proto").read_text()
 
 command = pathlib.Path(sys.executable).with_name("toollatch")
