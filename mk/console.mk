@@ -1,4 +1,4 @@
-.PHONY: demo test-console
+.PHONY: demo test-console bench-operators
 
 demo: build
 	$(BIN)/python -m examples.demo
@@ -10,3 +10,7 @@ test-console: build $(VENV)/.group-dev $(VENV)/.group-console sidecar/node_modul
 
 sidecar/node_modules/.package-lock.json: sidecar/package-lock.json
 	npm --prefix sidecar ci
+
+# It takes options: make bench-operators OPTIONS='--store memory'
+bench-operators: build $(VENV)/.group-dev
+	$(BIN)/python -m bench.scale.operators $(OPTIONS)

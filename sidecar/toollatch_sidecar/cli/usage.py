@@ -62,13 +62,22 @@ def command(
         print_json({"counts": list(map(_document, found)), "next_page_token": token})
         return
     if found:
-        rows = ((use.limit, use.damage or use.used, use.max, use.id) for use in found)
-        print_table(["Limit", "Used", "Max", "Count"], rows)
+        print_table(["Limit", "Used", "Max", "Count", "Used in"], map(_row, found))
     else:
         print_line("No toolset count is in use.")
     print_more(token)
 
 
+def _row(use: pb.CountUse) -> tuple[str, ...]:
+    return use.limit, use.damage or use.used, use.max, use.id, use.example.conversation
+
+
 def _document(use: pb.CountUse) -> dict[str, object]:
-    used = None if use.damage else use.used
-    return {"limit": use.limit, "count": use.id, "used": used, "max": use.max, "damage": use.damage}
+    return {
+        "limit": use.limit,
+        "count": use.id,
+        "used": None if use.damage else use.used,
+        "max": use.max,
+        "used_in": use.example.conversation,
+        "damage": use.damage,
+    }

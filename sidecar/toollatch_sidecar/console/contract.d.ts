@@ -7,7 +7,7 @@ type Paged = { nextPageToken: string };
 type Damage = { id: string; message: string };
 
 type Broken = { tool: string; reason: string; rule: string; message: string; cause: string };
-type Verdict = Broken & { allowed: boolean; duplicateOf: string };
+type Verdict = Broken & { allowed: boolean; tools: string[]; duplicateOf: string };
 
 type Run = {
   id: string;
@@ -48,7 +48,14 @@ type CountUse = {
 
 type NamedLimit = {
   name: string;
-  limit: { max: string; sum: string; per: string[]; window?: string; scope: string };
+  limit: {
+    max: string;
+    sum: string;
+    per: string[];
+    window?: string;
+    scope: string;
+    counts: string;
+  };
 };
 
 type Tool = {

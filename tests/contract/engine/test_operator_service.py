@@ -38,6 +38,12 @@ TOOLS = [
 ADA = {"limit": "money.daily", "per": ["ada"]}
 
 
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """So that a busy machine cuts no page short."""
+    monkeypatch.setattr(Pace, "spent", False)
+
+
 def ask(latch, method, **fields):
     request = getattr(pb, f"{method}Request")(**fields).SerializeToString()
     reply = blocking.answer(latch._engine, f"/toollatch.v1.OperatorService/{method}", request)
@@ -179,9 +185,10 @@ def test_a_count_is_freed_by_its_values_or_its_id(start):
     assert pay(latch, "c", 3).reason == Reason.LIMIT_REACHED
     assert len(every(latch, "Usage", "counts", 1)) == 4
     daily = every(latch, "Usage", "counts", 1, count={"limit": "money.daily"})
-    assert sorted((use.used, use.max) for use in daily) == [("100", "100"), ("60", "100")]
+    listed = {(use.example.conversation, use.used, use.max): use.id for use in daily}
+    assert listed.keys() == {("a", "100", "100"), ("b", "60", "100")}
     [use] = ask(latch, "Usage", count={"limit": "money.daily", "per": ["7"]}).counts
-    assert use in daily and use.used == "60"
+    assert (use.id, use.used) == (listed["b", "60", "100"], "60")
     assert ask(latch, "Free", count={"limit": use.limit, "id": use.id}, note="x").freed == use
     assert ask(latch, "Free", count=ADA, note="x").freed.used == "100"
     latch = start()

@@ -43,7 +43,6 @@ def summarize(engine: Engine, toolset: str) -> Summary:
     results = Walk(engine, toolset, Filter(), Order.LATEST).page(_MOST_ENTRIES, Pace(0.5))
     summary = Summary(results.conversations, complete=not results.next_token)
     tallies: dict[tuple[str, int], Tally] = {}
-    takers: dict[str, Found] = {}  # by count
 
     def tally(refusal: Refusal) -> Tally:
         return tallies.setdefault((refusal.rule, refusal.reason), Tally(refusal))
@@ -53,8 +52,6 @@ def summarize(engine: Engine, toolset: str) -> Summary:
             summary.runs += 1
             if entry.violation and not entry.copied:
                 tally(entry.violation).violations += 1
-            for take in entry.takes:
-                takers.setdefault(take.count, found)
         elif isinstance(entry.what, Refusal):
             tally(entry.what).refusals += 1
     rules = sorted(tallies.values(), key=lambda rule: -rule.refusals - rule.violations)
@@ -63,10 +60,27 @@ def summarize(engine: Engine, toolset: str) -> Summary:
     summary.violations = sum(rule.violations for rule in rules)
 
     if limits := list(filter(_is_budget, engine.limits(toolset))):
+        takers = _takers(results.found)
         budgets, more = _fullest(engine, toolset, limits, list(takers))
         summary.budgets = [(use, takers.get(use.id)) for use in budgets]
         summary.complete &= not more
     return summary
+
+
+def recent_takers(engine: Engine, toolset: str) -> dict[str, Found]:
+    """By count, a run that took from it. Only that can tell whose count it is."""
+    walk = Walk(engine, toolset, Filter(runs_only=True), Order.LATEST)
+    return _takers(walk.page(_MOST_ENTRIES, Pace(0.1)).found)
+
+
+def _takers(entries: list[Found]) -> dict[str, Found]:
+    takers: dict[str, Found] = {}
+    for found in entries:
+        if isinstance(found.entry, RunRecord) and not found.entry.copied:
+            for take in found.entry.takes:
+                if take.shared:
+                    takers.setdefault(take.count, found)
+    return takers
 
 
 def _is_budget(limit: CompiledLimit) -> bool:

@@ -82,7 +82,11 @@ def settle(engine: Engine, request: pb.SettleRequest) -> Message:
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
     toolset = toolset_name(request.toolset)
     uses, token = counts.usage(engine, toolset, _key(request.count), *_page(request))
-    return pb.UsageResponse(counts=map(use_message, uses), next_page_token=token)
+    anonymous = not request.count.per and any(use.limit.shared and use.limit.per for use in uses)
+    takers = summary.recent_takers(engine, toolset) if anonymous else {}
+    return pb.UsageResponse(
+        counts=[use_message(use, takers.get(use.id)) for use in uses], next_page_token=token
+    )
 
 
 def free(engine: Engine, request: pb.FreeRequest) -> Message:

@@ -50,6 +50,8 @@ export function limitInWords({ limit }) {
   return [
     `At most ${amount(limit.max)}`,
     limit.sum && `of ${limit.sum}`,
+    limit.counts === "COUNTS_RUNNING" && "at a time",
+    limit.counts === "COUNTS_ATTEMPTS" && "(failures too)",
     limit.per.length > 0 && `for each ${limit.per.join(" and ")}`,
     limit.window && `in ${duration(limit.window)}`,
     limit.scope === "SCOPE_TOOLSET" ? "across conversations" : "in a conversation",

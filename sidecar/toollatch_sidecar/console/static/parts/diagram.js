@@ -11,8 +11,9 @@ const MOST_ARROWS = 150;
 const MOST_CHARACTERS = 40;
 const CHARACTER = 7.3; // pixels, of 12px monospaced type
 const HEIGHT = 34;
-const ROW = 46;
+const ROW = 50;
 const MARGIN = 6;
+const SMALLEST = 0.7; // of its size, below which it scrolls instead of shrinking
 
 /** @type {Record<string, string>} */
 const STYLES = { prerequisites: "opens", blockedBy: "blocks", covers: "covers" };
@@ -44,7 +45,7 @@ export function diagram(toolset, rules, focus) {
     arrow,
     from: named(arrow.source),
     to: named(arrow.target),
-    labelWidth: widthOf(arrow.words),
+    labelWidth: widthOf(arrow.words) + 8,
   }));
   const { routes, width, rows } = layOut(nodes, edges);
   const size = { width: width + 2 * MARGIN, height: (rows - 1) * ROW + HEIGHT + 2 * MARGIN };
@@ -55,6 +56,7 @@ export function diagram(toolset, rules, focus) {
     edges.map(({ arrow }, n) => drawnLabel(arrow.words, routes[n]?.[1])),
     nodes.map((node) => drawnNode(toolset, node, node.tool === focus)),
   );
+  drawing.style.minWidth = `${size.width * SMALLEST}px`;
   const used = Object.entries(LEGEND).filter(([style]) => arrows.some((a) => styleOf(a) === style));
   const legend = used.map(([style, text]) => h("span", style, h("i"), text));
   const scrolled = { class: "drawing", tabindex: 0, role: "group", "aria-label": "The diagram" };
@@ -73,19 +75,35 @@ export function diagram(toolset, rules, focus) {
  */
 function arrowsOf({ tools, relations }, focus) {
   const near = new Set(focus && [focus.name, ...focus.groups]);
-  const ties = relations.filter(
-    ({ source, target }) => source !== target && (!focus || near.has(source) || near.has(target)),
+  const ties = merged(
+    relations.filter(({ source, target }) => !focus || near.has(source) || near.has(target)),
   );
   const drawn = new Set([focus?.name, ...ties.flatMap(({ source, target }) => [source, target])]);
   const covers = tools.flatMap(({ name, groups }) =>
     groups
-      .filter((group) =>
-        focus ? [name, group].includes(focus.name) : drawn.has(name) && drawn.has(group),
+      .filter(
+        (group) =>
+          drawn.has(name) && drawn.has(group) && (!focus || [name, group].includes(focus.name)),
       )
       .map((group) => ({ source: group, target: name, key: "covers", words: "" })),
   );
   const opens = (/** @type {Relation} */ arrow) => Number(styleOf(arrow) === "opens");
   return [...ties, ...covers].sort((one, other) => opens(other) - opens(one));
+}
+
+/**
+ * One arrow for all of a style that join the same two tools.
+ * @param {Relation[]} relations
+ */
+function merged(relations) {
+  /** @type {Map<string, Relation>} */
+  const arrows = new Map();
+  for (const one of relations.filter(({ source, target }) => source !== target)) {
+    const key = JSON.stringify([one.source, one.target, styleOf(one)]);
+    const words = [arrows.get(key)?.words, one.words].filter(Boolean).join("; ");
+    arrows.set(key, { ...one, words });
+  }
+  return [...arrows.values()];
 }
 
 /**
@@ -126,7 +144,14 @@ function drawnArrow(arrow, route, upward) {
  */
 function drawnLabel(words, place) {
   if (!(words && place)) return null;
-  return svg("text", { class: "label", x: place.x, y: place.row * ROW }, clipped(words));
+  const { x, width } = place;
+  const y = place.row * ROW;
+  return svg(
+    "g",
+    "label",
+    svg("rect", { x: x - width / 2, y: y - 9, width, height: 18, rx: 9 }),
+    svg("text", { x, y }, clipped(words)),
+  );
 }
 
 /**

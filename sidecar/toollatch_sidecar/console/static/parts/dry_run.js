@@ -35,7 +35,15 @@ export function dryRun({ toolset, params }, rules) {
   const json = { class: "id", spellcheck: "false", placeholder: "{}" };
   const element = form(
     send,
-    field("Tool", input("tool", { required: true, list: "tools", value: chosen?.name })),
+    field(
+      "Tool",
+      input("tool", {
+        required: true,
+        list: "tools",
+        placeholder: "Its name",
+        value: chosen?.name,
+      }),
+    ),
     h(
       "datalist",
       { id: "tools" },
@@ -58,7 +66,11 @@ export function dryRun({ toolset, params }, rules) {
     h("button", "primary", "Try the call"),
   );
   element.addEventListener("input", () => replace(answer));
-  return card("Dry run", "Changes nothing", h("div", "padded", element, answer));
+  return h(
+    "div",
+    "dry-run",
+    card("Dry run", "Changes nothing", h("div", "padded", element, answer)),
+  );
 }
 
 /**

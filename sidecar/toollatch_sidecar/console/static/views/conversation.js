@@ -66,25 +66,45 @@ async function toolsNow(toolset, conversation, context = "") {
   /** @param {string} tool */
   const link = (tool) =>
     h("a", { class: "id", href: href(toolset, "rules", { tool, conversation }) }, tool);
-  /**
-   * @param {string} title
-   * @param {string} style
-   * @param {HTMLElement[]} items
-   */
-  const part = (title, style, items) =>
+  const chips = (/** @type {string[]} */ tools) =>
     h(
-      "div",
-      "padded",
-      h("h3", {}, title, h("span", "muted", ` ${items.length}`)),
-      h("ul", style, items),
+      "ul",
+      "chips",
+      tools.map((tool) => h("li", {}, link(tool))),
     );
-  const chips = (/** @type {string[]} */ tools) => tools.map((tool) => h("li", {}, link(tool)));
-  const reasons = hidden.map((one) => h("li", {}, h("strong", "id", one.tool), why(toolset, one)));
+  const reasons = byCause(hidden).map(({ verdict, tools }) =>
+    h("li", {}, why(toolset, verdict), chips(tools)),
+  );
   return [
-    unfinished.length > 0 && part("Required before finishing", "chips", chips(unfinished)),
-    part("Available", "chips", chips(available)),
-    part("Hidden", "hidden-tools", reasons),
+    unfinished.length > 0 && part("Required before finishing", unfinished, chips(unfinished)),
+    part("Available", available, chips(available)),
+    part("Hidden", hidden, h("ul", "hidden-tools", reasons)),
   ];
+}
+
+/**
+ * @param {string} title
+ * @param {unknown[]} tools
+ * @param {HTMLElement} list
+ */
+function part(title, tools, list) {
+  return h("div", "padded", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), list);
+}
+
+/**
+ * One rule of a group often hides many tools, and is explained once.
+ * @param {Verdict[]} hidden
+ */
+function byCause(hidden) {
+  /** @type {Map<string, { verdict: Verdict, tools: string[] }>} */
+  const causes = new Map();
+  for (const one of hidden) {
+    const message = one.tools.length ? `Because of ${one.tools.join(", ")}` : one.message;
+    const key = JSON.stringify([one.rule, one.reason, message]);
+    if (!causes.has(key)) causes.set(key, { verdict: { ...one, message }, tools: [] });
+    causes.get(key)?.tools.push(one.tool);
+  }
+  return [...causes.values()];
 }
 
 /**

@@ -32,23 +32,26 @@ export async function overview({ toolset }) {
     call("OperatorService/Summarize", { toolset }),
     call("OperatorService/Explain", { toolset }),
   ]);
+  const shadow = mode === "MODE_SHADOW";
   const scope = `${summary.complete ? "" : "the latest "}${counted(summary.conversations, "conversation")}`;
-  const totals = [
-    counted(summary.runs, "run"),
-    summary.violations > 0 && `${summary.violations} of them against a rule`,
-    `${counted(summary.refusals, "refusal")} in ${scope}`,
-  ];
+  const broke = summary.violations
+    ? ` (${summary.violations.toLocaleString("en")} against a rule)`
+    : "";
+  const totals = `${counted(summary.runs, "run")}${broke} and ${counted(summary.refusals, "refusal")}`;
   const link = (/** @type {string} */ view) => h("a", { href: href(toolset, view) }, `All ${view}`);
   return [
-    heading("Needs attention", totals.filter(Boolean).join(", ")),
-    mode === "MODE_SHADOW" &&
-      notice("doubt", "Shadow mode: calls that break a rule are noted, and not refused."),
+    heading("Needs attention", `${totals} in ${scope}`),
+    shadow && notice("doubt", "Shadow mode: calls that break a rule are noted, and not refused."),
     card("Runs in doubt", "Each counts as if it happened, until it is settled", doubtful),
     h(
       "div",
       "columns",
       card("Budgets near their limits", link("budgets"), budgets(toolset, summary)),
-      card("Rules that refuse most", link("refusals"), tallies(toolset, summary)),
+      card(
+        shadow ? "Rules that would refuse most" : "Rules that refuse most",
+        link("refusals"),
+        tallies(toolset, summary),
+      ),
     ),
   ];
 }

@@ -19,7 +19,7 @@ export async function rules(place) {
   const focus = all.tools.find(({ name }) => name === params.tool);
   const listed = focus
     ? [focus, ...all.tools.filter(({ name }) => focus.groups.includes(name))]
-    : all.tools;
+    : all.tools.toSorted((one, other) => Number(!one.rules.length) - Number(!other.rules.length));
   const groups = all.tools.filter((tool) => tool.group).length;
   const facts = [
     counted(all.tools.length - groups, "tool"),
@@ -93,7 +93,7 @@ function inWords({ toolset, params: { conversation } }, { name, rules, groups, g
         h(
           "ul",
           "phrases",
-          rules.map((rule) => h("li", {}, rule)),
+          rules.map((rule) => h("li", {}, phrase(rule))),
         ),
       groups.length > 0 &&
         h(
@@ -104,4 +104,14 @@ function inWords({ toolset, params: { conversation } }, { name, rules, groups, g
         ),
     ),
   );
+}
+
+/**
+ * Sets an expression apart from the words before it.
+ * @param {string} text
+ */
+function phrase(text) {
+  const [, words, expression] =
+    /^(only if |(?:fails |needs approval )?when )(.*)/s.exec(text) ?? [];
+  return words ? [words, h("code", {}, expression)] : text;
 }
