@@ -31,7 +31,7 @@ def start(tool, dry_run=False):
 
 def end(outcome, which="pending"):
     """The oldest such run."""
-    return Step("finish", ("one", which, 0, outcome, None))
+    return Step("finish", ("one", which, 0, outcome, ("a", ARGUMENTS)))
 
 
 def ran(tool, outcome=Outcome.SUCCEEDED):
@@ -56,6 +56,81 @@ HISTORIES = {
 def test_history(name):
     probe = Step("probe", ("one", ARGUMENTS))
     play(Memory, RULES, 2 * HOUR, [each for step in HISTORIES[name] for each in (step, probe)])
+
+
+def limited(rest, most=1):
+    return f"[{{name: a, limits: {{x: {{max: {most}, {rest}}}}}}}]"
+
+
+def rules_of(tools):
+    return load(f"{{lease: 2h, tools: {tools}}}").rules
+
+
+def wait(hours):
+    return Step("tick", (hours * HOUR,))
+
+
+def change_to(tools):
+    return Step("register", (rules_of(tools),))
+
+
+QUERY = Step("query", ("one", False))
+ON_VALUES = {
+    "a dry run's calls add up": (
+        limited("scope: toolset", 2),
+        [Step("admit", ("one", [("a", ARGUMENTS)] * 3, "", True))],
+    ),
+    "a lease ends on the dot": (
+        limited("counts: running, scope: toolset"),
+        [start("a"), wait(2), start("a")],
+    ),
+    "a longer window takes runs back": (
+        limited("window: 1h"),
+        [ran("a"), wait(2), start("a", dry_run=True), change_to(limited("window: 5h")), start("a")],
+    ),
+    "a longer window takes a toolset's runs back": (
+        limited("window: 1h, scope: toolset"),
+        [
+            *(ran("a"), wait(2), start("a", dry_run=True)),
+            *(change_to(limited("window: 5h, scope: toolset")), start("a")),
+        ],
+    ),
+    "a window shows a hidden tool again": (
+        limited("window: 1h"),
+        [ran("a"), QUERY, wait(1), QUERY],
+    ),
+    "a run fails once it has left the window": (
+        limited("window: 1h, scope: toolset"),
+        [ran("a", Outcome.UNKNOWN), wait(1), ran("a"), end(Outcome.FAILED, "unknown"), start("a")],
+    ),
+    "another per is another count": (
+        limited("per: [args.p], scope: toolset"),
+        [ran("a"), change_to(limited("per: [tool], scope: toolset")), start("a")],
+    ),
+    "time alone hides a tool": (
+        "[{name: a, require: int(now) / 7200 != 138890}, {name: b}]",
+        [ran("b"), QUERY, wait(3), QUERY],
+    ),
+    "no result is unknown, even if failsWhen does not read it": (
+        "[{name: a, failsWhen: has(context.user)}]",
+        [ran("a")],
+    ),
+    "a group's failure frees the group's count alone": (
+        """[{name: a, limits: {x: {max: 2, scope: toolset}}},
+            {name: g, covers: [a], when: args.p == 1, failsWhen: result == 'Error',
+             limits: {x: {max: 1, scope: toolset}}}]""",
+        [
+            Step("record", ("one", ("a", ARGUMENTS), Outcome.SUCCEEDED, "", "", "Error")),
+            *[start("a")] * 2,
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ON_VALUES)
+def test_history_on_values(name):
+    tools, steps = ON_VALUES[name]
+    play(Memory, rules_of(tools), None, steps)
 
 
 @pytest.mark.parametrize("seed", range(6))
