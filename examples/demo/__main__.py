@@ -49,7 +49,9 @@ def main():
                 client.register(manifest())
                 play(client)
             print(f"The console is at http://{http}/")
-            print(f"Or try: toollatch runs --outcome unknown --toolset {TOOLSET} --address {address}")
+            print(
+                f"Or try: toollatch runs --outcome unknown --toolset {TOOLSET} --address {address}"
+            )
             print("Ctrl-C stops it, and removes its state.", flush=True)
             sys.stderr.writelines(sidecar.stderr)
         finally:

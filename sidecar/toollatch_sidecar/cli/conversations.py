@@ -4,8 +4,8 @@ from toollatch import Client
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import with_client
 from toollatch_sidecar.cli.entries import iso_time, local_time
-from toollatch_sidecar.cli.operators import gather, paging_options, print_more
-from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+from toollatch_sidecar.cli.operators import gather, paging_options, print_listing
+from toollatch_sidecar.cli.output import json_option, print_json
 
 
 @click.command("conversations")
@@ -23,13 +23,9 @@ def command(client: Client, prefix: str, limit: int, page_token: str | None, as_
     )
     if as_json:
         print_json({"conversations": list(map(_document, found)), "next_page_token": token})
-        return
-    if found:
-        headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
-        print_table(headers, map(_row, found))
     else:
-        print_line("No conversations found.")
-    print_more(token)
+        headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
+        print_listing("conversations", headers, list(map(_row, found)), token)
 
 
 def _document(listed: pb.ConversationSummary) -> dict[str, object]:

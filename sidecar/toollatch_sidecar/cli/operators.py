@@ -12,7 +12,7 @@ from toollatch import Client
 from toollatch.errors import InvalidArgument
 from toollatch.manifest.durations import parse_duration
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.cli.output import print_warning
+from toollatch_sidecar.cli.output import print_line, print_table, print_warning
 from toollatch_sidecar.cli.values import NotEmptyOption, Parsed
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
 
@@ -52,7 +52,11 @@ def gather(
     return [item for page in replies for item in getattr(page, items)], replies[-1].next_page_token
 
 
-def print_more(token: str) -> None:
+def print_listing(what: str, headers: list[str], rows: list[tuple[str, ...]], token: str) -> None:
+    if rows:
+        print_table(headers, rows)
+    else:
+        print_line(f"No {what} found.")
     if token:
         click.echo(f"There may be more: raise --limit, or add --page-token {token}", err=True)
 

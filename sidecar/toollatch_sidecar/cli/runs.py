@@ -10,11 +10,11 @@ from toollatch_sidecar.cli.operators import (
     entry_filter,
     gather,
     paging_options,
-    print_more,
+    print_listing,
     text_option,
     time_options,
 )
-from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+from toollatch_sidecar.cli.output import json_option, print_json
 
 _OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
 
@@ -56,13 +56,9 @@ def command(
     found, token = gather(client, "Search", "entries", limit, page_token, filter=runs)
     if as_json:
         print_json({"runs": list(map(document, found)), "next_page_token": token})
-        return
-    if found:
-        headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
-        print_table(headers, map(_row, found))
     else:
-        print_line("No runs found.")
-    print_more(token)
+        headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
+        print_listing("runs", headers, list(map(_row, found)), token)
 
 
 def _row(entry: pb.Entry) -> tuple[str, ...]:

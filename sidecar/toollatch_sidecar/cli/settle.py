@@ -23,7 +23,7 @@ def command(
     call may be made again.
     """
     settled = {"conversation": conversation, "run": run, "by": by, "note": note}
-    reply = ask(client, "Settle", outcome=Outcome[outcome.upper()], **settled)
+    reply = ask(client, "Settle", changes=True, outcome=Outcome[outcome.upper()], **settled)
     for warning in reply.warnings:
         print_warning(warning)
     if as_json:

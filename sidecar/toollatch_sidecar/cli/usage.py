@@ -8,10 +8,10 @@ from toollatch_sidecar.cli.operators import (
     by_option,
     gather,
     paging_options,
-    print_more,
+    print_listing,
     text_option,
 )
-from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_table
+from toollatch_sidecar.cli.output import json_option, print_json, print_line
 
 
 @click.command("usage")
@@ -60,12 +60,9 @@ def command(
     found, token = gather(client, "Usage", "counts", limit, page_token, count=key)
     if as_json:
         print_json({"counts": list(map(_document, found)), "next_page_token": token})
-        return
-    if found:
-        print_table(["Limit", "Used", "Max", "Count", "Used in"], map(_row, found))
     else:
-        print_line("No toolset count is in use.")
-    print_more(token)
+        headers = ["Limit", "Used", "Max", "Count", "Used in"]
+        print_listing("counts in use", headers, list(map(_row, found)), token)
 
 
 def _row(use: pb.CountUse) -> tuple[str, ...]:

@@ -161,6 +161,14 @@ def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
     assert [entry.free.note for entry in entries[-3:]] == [f"goodwill {n}" for n in range(3)]
 
 
+def test_doubtful_runs_of_one_conversation_come_in_pages(start):
+    latch = start(TOOLS)
+    chat = latch.conversation("c")
+    runs = [chat.record(Call("look"), Outcome(1 + number % 3)).run for number in range(15)]
+    doubtful = every(latch, "Search", page_size=2, filter={"outcome": Outcome.UNKNOWN})
+    assert [entry.run.id for entry in doubtful] == runs[2::3]
+
+
 def test_counts_follow_a_settlement(start, clock):
     run = pay(start(TOOLS), "c", 1, amount=0.3, outcome=None).run
     clock.now += 3600
@@ -279,3 +287,15 @@ def test_what_format_1_stored_is_listed(tmp_path):
         doubtful = every(latch, "Search", toolset=toolset, filter={"outcome": Outcome.UNKNOWN})
         unknown = {run.id for run in runs if run.outcome == Outcome.UNKNOWN}
         assert unknown and {entry.run.id for entry in doubtful} == unknown
+
+
+def test_an_export_from_memory_has_each_of_many_conversations_once():
+    ids = [f"c{number}" for number in range(20_000)]
+    with Latch(TOOLS, state="memory") as latch:
+        for id in ids:
+            latch.conversation(id).admit("nothing")
+        first = ask(latch, "Export", page_size=1000)  # it leaves what it read ahead
+        assert first.next_page_token
+        latch.conversation("c10900+").admit("nothing")
+        exported = every(latch, "Export", page_size=1000)
+        assert [entry.conversation for entry in exported] == sorted([*ids, "c10900+"])

@@ -3,10 +3,16 @@
 import csv
 import io
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 
 import grpc
 import pytest
 from click.testing import CliRunner
+from google.protobuf.descriptor_pool import DescriptorPool
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
 
 from tests.support.sidecar import PORTS, Sidecar, open_channel
 from toollatch import Call, Client, Outcome
@@ -23,13 +29,14 @@ TOOLS = [
         },
     }
 ]
+SERVICE = operator_pb2.DESCRIPTOR.services_by_name["OperatorService"]
 ORDER = 2**64 + 1
 
 
 @pytest.fixture(scope="module")
 def sidecar():
     tokens = {"TOOLLATCH_TOKEN": "agent", "TOOLLATCH_OPERATOR_TOKEN": "operator"}
-    with Sidecar(env=tokens) as sidecar:
+    with Sidecar("--http-listen", "127.0.0.1:0", env=tokens) as sidecar:
         yield sidecar
 
 
@@ -116,11 +123,35 @@ def test_a_bad_filter_is_an_error(run, option):
 
 @pytest.mark.parametrize("port", PORTS)
 def test_an_agent_may_call_no_method(sidecar, port, run):
-    service = operator_pb2.DESCRIPTOR.services_by_name["OperatorService"]
     with open_channel(getattr(sidecar, port)) as channel:
-        for method in service.methods:
-            call = channel.unary_unary(f"/{service.full_name}/{method.name}")
+        for method in SERVICE.methods:
+            call = channel.unary_unary(f"/{SERVICE.full_name}/{method.name}")
             with pytest.raises(grpc.RpcError) as refused:
                 call(b"", metadata=[("authorization", "Bearer agent")])
             assert refused.value.code() == grpc.StatusCode.PERMISSION_DENIED
     assert "operator" in run("export", token="agent", code=2).stderr
+
+
+def test_http_describes_each_method_and_keeps_it_for_operators(sidecar):
+    def send(method, path, token=""):
+        connection = HTTPConnection(sidecar.http_address)
+        headers = {"content-type": "application/json", "authorization": f"Bearer {token}"}
+        with closing(connection):
+            connection.request(method, path, "{}", headers)
+            return (response := connection.getresponse()).status, response.read()
+
+    described = json.loads(send("GET", "/openapi.json")[1])["paths"]
+    for method in SERVICE.methods:
+        path = f"/{SERVICE.full_name}/{method.name}"
+        assert described[path]["post"]["description"]
+        assert send("POST", path, "agent")[0] == 403
+    assert send("POST", f"/{SERVICE.full_name}/ListToolsets", "operator")[0] == 200
+    assert send("GET", "/")[0] == send("GET", "/console/main.js")[0] == 200
+
+
+def test_reflection_describes_the_service():
+    with Sidecar() as sidecar, open_channel(sidecar.address) as channel:
+        database = ProtoReflectionDescriptorDatabase(channel)
+        assert SERVICE.full_name in database.get_services()
+        reflected = DescriptorPool(database).FindServiceByName(SERVICE.full_name)
+        assert [m.name for m in reflected.methods] == [m.name for m in SERVICE.methods]

@@ -34,7 +34,7 @@ class Filter:
 
     def matches(self, entry: RunRecord | Event) -> bool:
         if isinstance(entry, RunRecord):
-            times = entry.started, entry.ended, entry.revised and entry.revised.time
+            times = entry.started, entry.ended, entry.revised.time if entry.revised else None
             return (
                 self._has_outcome(entry)
                 and self._is_call((entry.tool, *entry.groups), entry.shown, entry.violation)

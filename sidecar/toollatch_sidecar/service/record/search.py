@@ -16,7 +16,7 @@ from toollatch_sidecar.service.record.counts import read_counts, scan_counts
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.steps import STEP, Pace
 
-_MOST_SCANNED: Final = 256  # ids at a time, all of which a page token may have to hold
+_MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
 _MOST_READ: Final = 200  # entries of one conversation in one step
 _MOST_BYTES: Final = 2 << 20  # in a page: most gRPC clients drop a reply of twice that
 
@@ -130,18 +130,25 @@ class Walk:
         for id, page in zip(ids, pages, strict=True):
             if isinstance(page, DataLoss):
                 self._results.damaged[id] = str(page)
-                place.start = 0
-            else:
-                taken = self._take(id, page.entries, size)
-                if taken < len(page.entries):  # only the engine knows where the next one stands
-                    page = self._engine.execute(self._inspect(id, taken))
-                place.start = page.next_start
-            if place.start:
+            elif not self._take_page(id, page, size):
                 return
             del place.ids[0]
+            place.start = 0
             self._results.conversations += 1
             if self._is_full(size):
                 return
+
+    def _take_page(self, id: str, page: RecordPage, size: int) -> bool:
+        """Moves past what it takes. Says whether that is the conversation's end."""
+        before = len(self._results.found)
+        taken = self._take(id, page.entries, size)
+        if taken < len(page.entries):  # only the engine knows where the next entry stands
+            first, page = page, self._engine.execute(self._inspect(id, taken))
+            if self._wanted.doubtful_only and page.entries != first.entries[:taken]:
+                del self._results.found[before:]  # one was settled meanwhile, so read them again
+                return False
+        self._place.start = page.next_start
+        return not page.next_start
 
     def _inspect(self, id: str, limit: int) -> Inspect:
         return Inspect(self._toolset, id, self._place.start, limit, self._wanted.doubtful_only)

@@ -7,7 +7,7 @@ from typing import Final, TypeVar
 _Item = TypeVar("_Item")
 
 STEP: Final = 16  # conversations or counts that are read under one hold of the engine's locks
-_LONGEST_PAUSE: Final = 0.005
+_LONGEST_PAUSE: Final = 0.01
 
 
 class Pace:
