@@ -33,6 +33,7 @@ cdef class Engine:
     cdef Cache cache
     cdef CountCache counts
     cdef object deleted  # where there is no store: the conversations that were deleted last
+    cdef dict later_pages  # likewise: of scans
     cdef Arguments arguments
     cdef object clock
     cdef int64_t booted  # the time at which the steady clock read zero

@@ -8,7 +8,7 @@ from toollatch.core.clock cimport tick
 from toollatch.core.policy cimport microseconds
 from toollatch.core.requests cimport toolset_name
 from toollatch.engine.counts cimport CachedCount
-from toollatch.engine.scanning cimport scan_conversations, scan_counts
+from toollatch.engine.scanning cimport scan_memory
 
 import threading
 import time
@@ -29,7 +29,6 @@ from toollatch.errors import (
     NotFound,
     Unavailable,
 )
-from toollatch.store.base import Kind
 from toollatch.text import quoted
 
 
@@ -80,6 +79,7 @@ cdef class Engine:
         self.cache = Cache(memory_limit)
         self.counts = CountCache(self.cache.room)
         self.deleted = deque()
+        self.later_pages = {}
         self.registering = threading.Lock()
         self.arguments = Arguments()
         self.clock = clock
@@ -142,10 +142,8 @@ cdef class Engine:
 
     def scan(self, scan):
         """As `Store.scan`."""
-        with self.lock:
-            if scan.kind == Kind.COUNT:
-                return scan_counts(self.counts, scan)
-            return scan_conversations(self.cache.everyone.members, scan)
+        residents = self.cache.everyone.members
+        return scan_memory(self.lock, residents, self.counts, self.later_pages, scan)
 
     def with_counts(self, str toolset, ids, action, bint empty_if_damaged=False):
         """What `action` gives for each of these toolset counts. Its changes are stored as one."""

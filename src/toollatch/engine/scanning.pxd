@@ -1,5 +1,5 @@
 from toollatch.engine.counts cimport CountCache
+from toollatch.engine.locks cimport StateLock
 
 
-cdef tuple scan_conversations(list residents, object scan)
-cdef tuple scan_counts(CountCache counts, object scan)
+cdef tuple scan_memory(StateLock lock, list residents, CountCache counts, dict later, object scan)

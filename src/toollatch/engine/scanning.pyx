@@ -1,4 +1,4 @@
-"""`Store.scan` for an engine that has no store: one pass over memory for each page."""
+"""`Store.scan` for an engine that has no store: a pass over memory, with requests in between."""
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -8,32 +8,40 @@ from toollatch.core.timeline cimport Timeline
 from toollatch.engine.counts cimport CachedCount
 from toollatch.engine.directory cimport Resident
 
+import secrets
+from time import monotonic
+
 import msgspec
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.base import Head, Order
+from toollatch.store.base import Head, Kind, Order
 
-cdef object decode_token = msgspec.json.Decoder(tuple[int, str]).decode
+cdef object decode_token = msgspec.json.Decoder(tuple[int, str, str]).decode
 
 cdef enum:
     AHEAD = 16
+    SLICE = 16_384  # subjects for one hold of the lock: about a millisecond
+
+cdef Py_ssize_t READ_AHEAD = 4096  # subjects that a pass for any page but the first selects
+cdef Py_ssize_t MOST_SCANS = 8  # whose later pages are kept
+cdef double FRESH_FOR = 5  # seconds
 
 
 @cython.final
 cdef class Selection:
     """The first few of the subjects that it is offered, in order of (rank, id)."""
 
-    cdef list rows
+    cdef dict rows  # by id, since one may be offered twice
     cdef Py_ssize_t limit
     cdef bint after, full
     cdef int64_t after_rank, last_rank
     cdef str after_id, last_id
 
-    def __init__(self, scan):
-        self.rows, self.limit, self.after = [], scan.limit, bool(scan.token)
-        if scan.token:
+    def __init__(self, str token, Py_ssize_t limit):
+        self.rows, self.limit, self.after = {}, limit, bool(token)
+        if token:
             try:
-                self.after_rank, self.after_id = decode_token(scan.token)
+                self.after_rank, self.after_id, _ = decode_token(token)
             except (msgspec.DecodeError, OverflowError):
                 raise InvalidArgument("the page token is not valid: start with none") from None
 
@@ -43,33 +51,72 @@ cdef class Selection:
         if self.after and rank <= self.after_rank:
             if rank < self.after_rank or id <= self.after_id:
                 return 0
-        self.rows.append((rank, id, time))
-        return self.trim() if len(self.rows) > 2 * self.limit else 0
-
-    cdef int trim(self) except -1:
-        self.rows.sort()
-        if len(self.rows) > self.limit:
-            del self.rows[self.limit:]
-            self.last_rank, self.last_id, _ = self.rows[-1]
-            self.full = True
+        self.rows[id] = rank, id, time
+        if len(self.rows) > 2 * self.limit:
+            self.rows = {row[1]: row for row in self.best()}
         return 0
 
-    cdef tuple page(self):
-        self.trim()
-        token = msgspec.json.encode(self.rows[-1][:2]).decode() if self.full else ""
-        return [Head(id, time) for _, id, time in self.rows], token
+    cdef list best(self):
+        cdef list rows = sorted(self.rows.values())
+        if len(rows) > self.limit:
+            del rows[self.limit:]
+            self.last_rank, self.last_id, _ = rows[-1]
+            self.full = True
+        return rows
 
 
-cdef tuple scan_conversations(list residents, object scan):
-    cdef Selection selection = Selection(scan)
+cdef tuple scan_memory(StateLock lock, list residents, CountCache counts, dict later, object scan):
+    """`later` keeps, by token, what a pass found beyond its page, so most pages need no pass."""
+    cdef Selection selection
+    rows, more, found_at = later.pop((scan.toolset, scan.token), ((), False, 0))
+    if not rows or monotonic() > found_at + FRESH_FOR:
+        selection = Selection(scan.token, max(scan.limit, READ_AHEAD if scan.token else 0))
+        if scan.kind == Kind.COUNT:
+            with lock:
+                subjects = list(counts.by_id.values())
+            offer_all(lock, subjects, selection, scan, offer_counts)
+        else:
+            offer_all(lock, residents, selection, scan, offer_conversations)
+        rows, more, found_at = selection.best(), selection.full, monotonic()
+    page, rest, token = rows[:scan.limit], rows[scan.limit:], ""
+    if rest or more:  # the random part keeps one scan from being given another's older rows
+        token = msgspec.json.encode((*page[-1][:2], secrets.token_hex(4))).decode()
+    if rest:
+        later[scan.toolset, token] = rest, more, found_at
+        for key in list(later)[:-MOST_SCANS]:
+            later.pop(key, None)
+    return [Head(id, time) for _, id, time in page], token
+
+
+ctypedef int (*Offer)(list, Py_ssize_t, Py_ssize_t, Selection, object) except -1
+
+
+cdef int offer_all(
+    StateLock lock, list subjects, Selection selection, object scan, Offer offer
+) except -1:
+    """Starts at the end: a removal moves the last subject down, so none is ever missed."""
+    cdef Py_ssize_t start = len(subjects), end
+    while start:
+        with lock:
+            end = min(start, len(subjects))
+            start = max(0, end - SLICE)
+            offer(subjects, start, end, selection, scan)
+        with nogil:
+            pass
+    return 0
+
+
+cdef int offer_conversations(
+    list residents, Py_ssize_t start, Py_ssize_t end, Selection selection, object scan
+) except -1:
     cdef str toolset = scan.toolset, prefix = scan.prefix
     cdef bint latest = scan.order == Order.LATEST, by_id = scan.order == Order.ID
-    cdef Py_ssize_t count = len(residents), step = -1 if latest else 1, i, place
+    cdef Py_ssize_t count = end - start, step = -1 if latest else 1, i, place
     cdef int64_t time, rank
     cdef Resident resident
     cdef Timeline timeline
     for i in range(count):
-        place = count - 1 - i if latest else i  # so that the best tend to come first
+        place = end - 1 - i if latest else start + i  # so that the best tend to come first
         if i + 2 * AHEAD < count:
             fetch_bytes(<void*>residents[place + 2 * AHEAD * step], 128)
             resident = <Resident>residents[place + AHEAD * step]
@@ -83,14 +130,15 @@ cdef tuple scan_conversations(list residents, object scan):
         rank = 0 if by_id else -time if latest else timeline.open_since()
         if rank or by_id or latest:
             selection.offer(rank, resident.id, time)
-    return selection.page()
+    return 0
 
 
-cdef tuple scan_counts(CountCache counts, object scan):
-    cdef Selection selection = Selection(scan)
+cdef int offer_counts(
+    list counts, Py_ssize_t start, Py_ssize_t end, Selection selection, object scan
+) except -1:
     cdef str toolset = scan.toolset, prefix = scan.prefix
     cdef CachedCount count
-    for count in counts.by_id.values():
+    for count in counts[start:end]:
         if count.toolset == toolset and count.id.startswith(prefix):
             selection.offer(0, count.id, count.written)
-    return selection.page()
+    return 0
