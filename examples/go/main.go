@@ -1,20 +1,17 @@
 // An agent loop under toollatch, with a scripted model.
 //
-//	go generate && go run . [ADDRESS]
+//	go run . [ADDRESS]
 package main
-
-//go:generate sh generate.sh
 
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log"
 	"os"
-	"time"
 
-	pb "example.com/agent/gen/toollatch/v1"
-	"example.com/agent/latch"
+	"toollatch"
 )
 
 const manifest = `
@@ -23,20 +20,20 @@ const manifest = `
 `
 
 // What a model might ask for, one call a turn.
-var script = []*pb.Call{
+var script = []*toollatch.Call{
 	{Tool: "pay", Arguments: `{"invoice": 7}`},
 	{Tool: "sign_in", Arguments: `{}`},
 	{Tool: "pay", Arguments: `{"invoice": 7}`},
 	{Tool: "pay", Arguments: `{"invoice": 7}`},
 }
 
-var tools = map[string]latch.Tool{
+var tools = map[string]toollatch.Tool{
 	"sign_in": func(context.Context, string) (string, error) { return "signed in", nil },
 	"pay":     func(context.Context, string) (string, error) { return "paid", nil },
 }
 
 func main() {
-	address := "127.0.0.1:50051"
+	address := toollatch.DefaultAddress
 	if len(os.Args) > 1 {
 		address = os.Args[1]
 	}
@@ -46,30 +43,27 @@ func main() {
 }
 
 func run(ctx context.Context, address string) error {
-	conn, err := latch.Dial(address)
+	client, err := toollatch.NewClient(address, toollatch.Options{Toolset: "billing"})
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-
-	chat := latch.Conversation{
-		Service: pb.NewLatchServiceClient(conn),
-		Toolset: "billing",
-		ID:      rand.Text(),
-		Timeout: 5 * time.Second,
-	}
-	if err := chat.Register(ctx, manifest); err != nil {
+	defer client.Close()
+	if _, err := client.Register(ctx, manifest); err != nil {
 		return err
 	}
+
+	chat := client.Conversation(rand.Text())
 	for _, call := range script {
-		available, err := chat.Available(ctx)
+		listing, err := chat.Query(ctx)
 		if err != nil {
 			return err
 		}
-		fmt.Println("model sees:", available)
+		fmt.Println("model sees:", listing.Available)
 
 		result, err := chat.Call(ctx, call, tools[call.Tool])
-		if err != nil {
+		if refused, ok := errors.AsType[*toollatch.Refused](err); ok {
+			result = refused.Error()
+		} else if err != nil {
 			return err
 		}
 		fmt.Printf("%s: %s\n", call.Tool, result)

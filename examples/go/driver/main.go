@@ -1,4 +1,4 @@
-// Makes the calls that tests/polyglot asks for. The line format is described there.
+// Makes the calls that tests/slow/polyglot asks for. The line format is described there.
 package main
 
 import (
@@ -8,37 +8,42 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc/status"
 
-	pb "example.com/agent/gen/toollatch/v1"
-	"example.com/agent/latch"
+	"toollatch"
 )
 
 func main() {
-	conn, err := latch.Dial(os.Args[1])
-	if err != nil {
-		log.Fatal(err)
-	}
-	service := pb.NewLatchServiceClient(conn)
+	clients := map[string]*toollatch.Client{} // by timeout
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
 		field := strings.Split(lines.Text(), "\t")
-		milliseconds, err := strconv.Atoi(field[2])
-		if err != nil {
-			log.Fatal(err)
+		if clients[field[2]] == nil {
+			clients[field[2]] = connect(field[2])
 		}
-		timeout := time.Duration(milliseconds) * time.Millisecond
-		chat := latch.Conversation{Service: service, Toolset: field[0], ID: field[1], Timeout: timeout}
-		go answer(chat, &pb.Call{Tool: field[3], Arguments: field[4]})
+		chat := clients[field[2]].Conversation(field[1])
+		chat.Toolset = field[0]
+		go answer(chat, &toollatch.Call{Tool: field[3], Arguments: field[4]})
 	}
 }
 
-func answer(chat latch.Conversation, call *pb.Call) {
+func connect(milliseconds string) *toollatch.Client {
+	timeout, err := time.ParseDuration(milliseconds + "ms")
+	if err != nil {
+		log.Fatal(err)
+	}
+	client, err := toollatch.NewClient(os.Args[1], toollatch.Options{Timeout: timeout})
+	if err != nil {
+		log.Fatal(err)
+	}
+	return client
+}
+
+func answer(chat toollatch.Conversation, call *toollatch.Call) {
 	tool := func(context.Context, string) (string, error) {
 		if call.Tool == "crash" {
 			return "", errors.New("crashed")
@@ -46,9 +51,10 @@ func answer(chat latch.Conversation, call *pb.Call) {
 		return "ran", nil
 	}
 	result, err := chat.Call(context.Background(), call, tool)
-	if err != nil {
-		failure := status.Convert(err)
-		result = fmt.Sprintf("error %d: %s", failure.Code(), failure.Message())
+	if refused, ok := errors.AsType[*toollatch.Refused](err); ok {
+		result = refused.Error()
+	} else if err != nil {
+		result = fmt.Sprintf("error %d: %s", status.Code(err), err)
 	}
 	fmt.Println(result)
 }

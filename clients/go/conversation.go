@@ -1,0 +1,147 @@
+package toollatch
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+
+	pb "toollatch/v1"
+)
+
+type (
+	// A Call names a tool, with its arguments as the JSON text that the model wrote.
+	Call = pb.Call
+	// A Verdict is the answer to one call.
+	Verdict = pb.Verdict
+	// An Outcome is how a run ended.
+	Outcome = pb.Outcome
+)
+
+// The outcomes of a run.
+const (
+	Succeeded = pb.Outcome_OUTCOME_SUCCEEDED
+	Failed    = pb.Outcome_OUTCOME_FAILED  // it certainly had no effect, so it uses up nothing
+	Unknown   = pb.Outcome_OUTCOME_UNKNOWN // it may have had an effect, so it still counts
+)
+
+// A Conversation comes from Client.Conversation. It holds no state: copy it, and change the copy.
+type Conversation struct {
+	Toolset string
+	ID      string
+	Context string // a JSON object, which expressions read as `context`; never from the model
+
+	client *Client
+}
+
+// A Listing has the tools that the model may see. Hiding is not enforcement: admit every call.
+type Listing struct {
+	*pb.QueryResponse
+}
+
+// Has says whether the model may see a tool. It allows for tools that the toolset does not name.
+func (l Listing) Has(name string) bool {
+	if l.GetUnlistedAllowed() {
+		return !slices.Contains(l.Withheld, name)
+	}
+	return slices.Contains(l.GetAvailable(), name)
+}
+
+// Query lists the tools that the model may see now.
+func (c Conversation) Query(ctx context.Context) (Listing, error) {
+	request := &pb.QueryRequest{Toolset: c.Toolset, Conversation: c.ID, Context: c.Context}
+	reply, err := c.client.Service.Query(ctx, request)
+	return Listing{reply}, err
+}
+
+// Filter gives those of your own tools that the model may see now, in their order.
+func Filter[T any](ctx context.Context, c Conversation, tools []T, name func(T) string) ([]T, error) {
+	listing, err := c.Query(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(tools), func(tool T) bool { return !listing.Has(name(tool)) }), nil
+}
+
+// Call admits the call, runs the tool, and records how it ended. See Guard.Run.
+func (c Conversation) Call(ctx context.Context, call *Call, tool Tool) (string, error) {
+	guards, err := c.Calls(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	return guards[0].Run(ctx, tool)
+}
+
+// Calls admits one turn's calls together, first to last. Run or Release each guard.
+//
+// If ctx ends while the request is under way, Calls still waits for the answer, so that it can give
+// the runs back.
+func (c Conversation) Calls(ctx context.Context, calls ...*Call) ([]*Guard, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	verdicts, err := c.admit(context.WithoutCancel(ctx), calls, false)
+	if err != nil {
+		return nil, err
+	}
+	guards := make([]*Guard, len(calls))
+	for i, call := range calls {
+		guards[i] = &Guard{Verdict: verdicts[i], chat: c, arguments: call.GetArguments(), validated: call.GetValidated()}
+	}
+	if err := ctx.Err(); err != nil {
+		for _, guard := range guards {
+			guard.Release(ctx)
+		}
+		return nil, err
+	}
+	return guards, nil
+}
+
+// DryRun gives the verdicts that Calls would, and reserves nothing.
+func (c Conversation) DryRun(ctx context.Context, calls ...*Call) ([]*Verdict, error) {
+	return c.admit(ctx, calls, true)
+}
+
+// Record states that an event, or a call that was never admitted, has happened. The result is JSON
+// or other text, or empty if there is none.
+func (c Conversation) Record(ctx context.Context, call *Call, outcome Outcome, result string) (*pb.RecordResponse, error) {
+	request := &pb.RecordRequest{
+		Toolset: c.Toolset, Conversation: c.ID, Context: c.Context,
+		Subject: &pb.RecordRequest_Call{Call: call}, Outcome: outcome, RequestId: rand.Text(),
+	}
+	if result != "" {
+		request.Result = sendable(result)
+	}
+	return c.client.Service.Record(ctx, request)
+}
+
+// History gives every run, oldest first.
+func (c Conversation) History(ctx context.Context) ([]*pb.Run, error) {
+	var runs []*pb.Run
+	request := &pb.HistoryRequest{Toolset: c.Toolset, Conversation: c.ID}
+	for {
+		page, err := c.client.Service.History(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, page.Runs...)
+		if request.PageToken = page.NextPageToken; request.PageToken == "" {
+			return runs, nil
+		}
+	}
+}
+
+func (c Conversation) admit(ctx context.Context, calls []*Call, dryRun bool) ([]*Verdict, error) {
+	reply, err := c.client.Service.Admit(ctx, &pb.AdmitRequest{
+		Toolset: c.Toolset, Conversation: c.ID, Context: c.Context,
+		Calls: calls, RequestId: rand.Text(), DryRun: dryRun,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Verdicts) != len(calls) {
+		return nil, &Error{Code: codes.Internal, Message: "the reply does not have one verdict for each call"}
+	}
+	return reply.Verdicts, nil
+}
