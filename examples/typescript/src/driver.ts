@@ -1,18 +1,20 @@
-// Makes the calls that tests/polyglot asks for. The line format is described there.
+// Makes the calls that tests/slow/polyglot asks for. The line format is described there.
 
 import { createInterface } from "node:readline";
-import { status } from "@grpc/grpc-js";
-import { connect, Conversation } from "./latch.js";
+import { Client, Refused } from "toollatch";
 
-const service = connect(process.argv[2]);
+const clients: Record<string, Client> = {}; // by timeout
 for await (const line of createInterface({ input: process.stdin })) {
   const [toolset, conversation, timeoutMs, name, args] = line.split("\t");
-  new Conversation(service, { toolset, conversation }, Number(timeoutMs))
-    .call(name, args, async () => {
+  clients[timeoutMs] ??= new Client(process.argv[2], { timeoutMs: Number(timeoutMs) });
+  clients[timeoutMs]
+    .conversation(conversation, { toolset })
+    .call(name, args, () => {
       if (name === "crash") throw new Error("crashed");
       return "ran";
     })
-    .catch((error) => `error ${error.code ?? status.UNKNOWN}: ${error.details ?? error.message}`)
+    .catch((error) =>
+      error instanceof Refused ? error.message : `error ${error.code ?? 2}: ${error.message}`,
+    )
     .then(console.log);
 }
-service.close();

@@ -1,9 +1,10 @@
 // An agent loop under toollatch, with a scripted model.
 //
+//   (cd ../../clients/typescript && npm ci && npm run build)
 //   npm ci && npm run build && npm start [ADDRESS]
 
 import { randomUUID } from "node:crypto";
-import { connect, Conversation, type Tool } from "./latch.js";
+import { Client, Refused } from "toollatch";
 
 const manifest = `
 - {name: sign_in}
@@ -18,19 +19,22 @@ const script = [
   { name: "pay", args: '{"invoice": 7}' },
 ];
 
-const tools: Record<string, Tool> = {
+const tools: Record<string, () => Promise<string>> = {
   sign_in: async () => "signed in",
   pay: async () => "paid",
 };
 
-const service = connect(process.argv[2] ?? "127.0.0.1:50051");
-try {
-  const chat = new Conversation(service, { toolset: "billing", conversation: randomUUID() });
-  await chat.register(manifest);
-  for (const { name, args } of script) {
-    console.log(`model sees: [${(await chat.available()).join(" ")}]`);
+const client = new Client(process.argv[2], { toolset: "billing" });
+await client.register(manifest);
+
+const chat = client.conversation(randomUUID());
+for (const { name, args } of script) {
+  const visible = await chat.filter(Object.keys(tools));
+  console.log(`model sees: [${visible.join(" ")}]`);
+  try {
     console.log(`${name}: ${await chat.call(name, args, tools[name])}`);
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    console.log(`${name}: ${error.message}`);
   }
-} finally {
-  service.close();
 }

@@ -1,0 +1,64 @@
+// What a model is told of a call that did not run, and when it has been told often enough.
+
+import type { Call } from "../conversation.js";
+import type { Verdict } from "../gen/toollatch/v1/latch.js";
+import { jsonText, objectText } from "../json.js";
+
+/** The model kept making a call that is refused, so the run was ended. */
+export class TooManyRefusals extends Error {
+  override readonly name = "TooManyRefusals";
+
+  constructor(
+    readonly verdict: Verdict,
+    readonly count: number,
+  ) {
+    super(
+      `the model made the same refused call of '${verdict.tool}' ${count} times, so the run was ` +
+        `ended (maxRefusals sets the number). ${verdict.message}`,
+    );
+  }
+}
+
+export function explained({ tool, message, result }: Verdict): string {
+  if (result === undefined) return message;
+  return (
+    `${tool} was not run again: this same call is already done. ` +
+    `The result of that earlier call was:\n${result}`
+  );
+}
+
+export function approvalSpent(tool: string): string {
+  return (
+    `${tool} was not run again: its approval was for one call, which has been made. ` +
+    "Check whether that took effect. Another call needs another approval."
+  );
+}
+
+/** Counts each refused call since the last admitted one. */
+export class RefusalLimit {
+  readonly #counts = new Map<string, number>();
+  #repeated: Verdict | undefined;
+
+  constructor(private readonly most: number) {
+    if (!Number.isInteger(most) || most < 1) {
+      throw new RangeError(`maxRefusals must be a whole number above zero, not ${most}`);
+    }
+  }
+
+  count(call: Call, verdict: Verdict): void {
+    const values: unknown = JSON.parse(objectText(call.validated ?? call.arguments) || "{}");
+    const key = jsonText([call.tool, values, verdict.reason], true);
+    const count = (this.#counts.get(key) ?? 0) + 1;
+    this.#counts.set(key, count);
+    if (count >= this.most) this.#repeated = verdict;
+  }
+
+  clear(): void {
+    this.#counts.clear();
+    this.#repeated = undefined;
+  }
+
+  check(): void {
+    if (this.#repeated) throw new TooManyRefusals(this.#repeated, this.most);
+  }
+}

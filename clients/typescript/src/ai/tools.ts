@@ -1,0 +1,103 @@
+// Puts a guard around a tool's `execute`, which every path to the tool goes through.
+
+import { types } from "node:util";
+import type { Guard } from "../guard.js";
+import { isObject } from "../json.js";
+import type { Run } from "./run.js";
+import type { Execution, Tool } from "./types.js";
+
+// How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
+const REJECTION =
+  /^(Error executing tool (\S+): \d+ validation errors? for \2Arguments\b|MCP error -32602: (Input validation error: )?Invalid arguments for tool )/;
+
+const guards = new WeakMap<object, Guard>();
+
+/**
+ * Declares that this call had no effect, whatever the tool then returns or throws. It takes the
+ * second argument of the tool's `execute`. Where no adapter is running the tool, it does nothing.
+ */
+export function declareFailed(execution: { toolCallId: string }): void {
+  guards.get(execution)?.fail();
+}
+
+export function isToolSearch(tool: Tool): boolean {
+  return Symbol.for("vercel.ai.toolSearch") in tool;
+}
+
+/** Whether each call of the tool passes through this process's `execute`. */
+export function isJudged(tool: Tool): boolean {
+  const runsHere = tool.execute ?? tool.experimental_toolCaller?.bind;
+  return runsHere !== undefined && !tool.isProviderExecuted && !isToolSearch(tool);
+}
+
+export function guarded(run: Run, name: string, tool: Tool): Tool {
+  if (!isJudged(tool)) return tool;
+  const { needsApproval: own, experimental_toolCaller: caller } = tool;
+  const bind = caller?.bind?.bind(caller);
+  const changes: Tool = {
+    execute: tool.execute && executor(run, name, tool),
+    needsApproval: async (input, execution) =>
+      (typeof own === "function" ? await own.call(tool, input, execution) : own) ||
+      run.needsApproval(name, input, execution),
+    // The SDK replaces a tool that calls other tools, as in code mode, with what `bind` gives.
+    ...(bind && {
+      experimental_toolCaller: { ...caller, bind: (tools) => guarded(run, name, bind(tools)) },
+    }),
+  };
+  // A spread would lose what the SDK keeps in properties that are not enumerable.
+  return Object.create(Object.getPrototypeOf(tool) as object | null, {
+    ...Object.getOwnPropertyDescriptors(tool),
+    ...Object.getOwnPropertyDescriptors(changes),
+  }) as Tool;
+}
+
+function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
+  function execute(guard: Guard, input: unknown, execution: Execution): unknown {
+    const own = { ...execution }; // a caller may give several calls the same object
+    guards.set(own, guard);
+    return tool.execute!(input, own);
+  }
+
+  // The SDK must know whether a tool streams before the call is admitted.
+  if (types.isGeneratorFunction(tool.execute) && types.isAsyncFunction(tool.execute)) {
+    return async function* (input, execution) {
+      const guard = await run.admit(name, input, execution);
+      yield* guard.stream(() => execute(guard, input, execution) as AsyncIterable<unknown>);
+    };
+  }
+  return async (input, execution) => {
+    const guard = await run.admit(name, input, execution);
+    return guard.run(async () => {
+      const output = await finalValue(execute(guard, input, execution));
+      if (isObject(output) && Array.isArray(output.content))
+        readMcpResult(guard, output, output.content);
+      return output;
+    });
+  };
+}
+
+async function finalValue(output: unknown): Promise<unknown> {
+  if (!isObject(output) || !(Symbol.asyncIterator in output)) return output;
+  let last: unknown;
+  for await (const value of output as AsyncIterable<unknown>) last = value;
+  return last;
+}
+
+/** An MCP server's tool returns its errors, and wraps its result in content blocks. */
+function readMcpResult(guard: Guard, output: Record<string, unknown>, blocks: unknown[]): void {
+  const texts = blocks.map((block) => isObject(block) && block.type === "text" && block.text);
+  const text =
+    texts.length > 0 && texts.every((each) => typeof each === "string")
+      ? texts.join("\n")
+      : undefined;
+  guard.result = unwrapped(output.structuredContent, text) ?? text;
+  if (output.isError !== true) return;
+  if (REJECTION.test(text ?? "")) guard.fail();
+  else guard.doubt({ toolError: true });
+}
+
+/** MCP's Python SDK puts what is not an object into one, but not in the text. */
+function unwrapped(structured: unknown, text = ""): unknown {
+  const wrapped = isObject(structured) && Object.keys(structured).join() === "result";
+  return wrapped && !/^\s*\{\s*"result"\s*:/.test(text) ? structured.result : structured;
+}
