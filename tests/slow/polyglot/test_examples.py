@@ -3,7 +3,7 @@
 `make test-polyglot` builds the examples first. Each has a driver: a process with one channel, which
 starts a guarded call for each line that it reads, without waiting for earlier ones.
 
-    in:   toolset TAB conversation TAB milliseconds an attempt TAB tool TAB arguments
+    in:   toolset TAB conversation TAB timeout in milliseconds TAB tool TAB arguments
     out:  "ran", the refusal's message, or "error CODE: TEXT"
 
 Its tool "crash" throws, which it reports as code 2.
@@ -139,7 +139,7 @@ def test_a_deadline_is_not_a_yes(driver, sidecar):
         answer = driver.call("refund", timeout=0.2)
     finally:
         sidecar.process.send_signal(signal.SIGCONT)
-    assert answer.startswith("error 4: ")
+    assert answer.startswith(("error 4: ", "error 14: "))  # the packages call it Unavailable
     assert driver.call("sign_in") == "ran"
     # Its attempts shared a request id, so those that arrived reserved one run between them.
     assert [run.outcome for run in driver.chat.history() if run.tool == "refund"] in ([], [None])
