@@ -138,9 +138,11 @@ class Model:
                     warned |= failed is ERROR
             for entry in entries:
                 run = Run(call, entry.name)
-                for keep in entry.keep if run.outcome == SUCCEEDED and not run.reset else ():
+                if run.outcome != SUCCEEDED or run.reset:
+                    continue
+                for keep in entry.keep:
                     warned |= self.keep(judge.chat, run, keep, scope)
-                if entry.keep_result and run.outcome == SUCCEEDED:
+                if entry.keep_result:
                     call.result, call.result_kept = request.result, next(self.order)
         return {"outcome": outcome, "warnings": WARNED if warned else ()}
 

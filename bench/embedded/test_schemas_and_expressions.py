@@ -1,4 +1,4 @@
-"""What expressions cost, against the CEL library on its own."""
+"""What a schema adds to a fingerprint, and what expressions cost beside the CEL library alone."""
 
 import json
 
@@ -9,6 +9,8 @@ from cel_expr_python import cel
 from bench.embedded.ratios import OURS, SIDES, Comparison
 from bench.samples import cmnd_tools
 from toollatch import Latch
+from toollatch.core.fingerprint import Arguments
+from toollatch.values.schema import Schema
 
 CONDITIONS = ["args.amount <= 500", "args.currency in ['USD', 'EUR']"]
 CALLS = [  # of 150 bytes
@@ -48,3 +50,27 @@ def test_admit_with_two_conditions(measure, side):
     comparison = Comparison("Admit with two conditions, 150 B", "the CEL library alone", cost=1.5)
     work = ours if side == OURS else theirs
     assert measure(comparison, side, work, operations=len(CALLS), setup=chat.delete, rounds=100)
+
+
+@pytest.mark.parametrize("side", SIDES)
+@pytest.mark.parametrize("default", [False, True])
+def test_fingerprint_with_a_schema(measure, default, side):
+    """The calls fit the schema. With a default to fill in, each also has a second form."""
+    text = {"type": "string"}
+    properties = dict.fromkeys(["order_id", "currency", "reason"], text) | {
+        "amount": {"type": "number"},
+        "items": {"type": "array", "items": text},
+        "notify": {"type": "boolean"},
+        "speed": text | {"default": "normal"} if default else text,
+    }
+    schema = Schema({"type": "object", "properties": properties}) if side == OURS else None
+    arguments = Arguments(1)
+
+    def work():
+        for call in CALLS:
+            problem = arguments.read(call, schema)
+        return problem is None
+
+    name = f"fingerprint with a schema{' and a default' * default}, 150 B"
+    comparison = Comparison(name, "no schema", cost=1.3)
+    assert measure(comparison, side, work, operations=len(CALLS), rounds=300)
