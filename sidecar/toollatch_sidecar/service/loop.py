@@ -22,6 +22,7 @@ class PausableLoop:
         self._call: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
         self._paused_at = 0.0
         self._ended = threading.Event()
+        self._failure: BaseException | None = None
 
     def run(self, main: Coroutine[Any, Any, None]) -> None:
         """Runs `main` to its end in other threads. This one stays free to handle signals."""
@@ -31,17 +32,26 @@ class PausableLoop:
             if time.monotonic() > self._paused_at + _LONGEST_PAUSE and self._turn.acquire(False):
                 threading.Thread(target=self._lead, args=[task], name="loop", daemon=True).start()
             if self._ended.wait(_WATCH_EVERY):
+                if self._failure:
+                    raise self._failure
                 return task.result()
 
     def pause_for(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
         """Calls `work` after this turn of the loop, and `then(its result)` in the next.
 
-        There is one such call at a time, and `work` raises nothing.
+        There is one such call at a time. If `work` raises, so does `run`.
         """
         self._call = work, then
         self._loop.stop()
 
     def _lead(self, task: "asyncio.Task[None]") -> None:
+        try:
+            self._take_turns(task)
+        except BaseException as error:  # with no loop running, not even a signal would end us
+            self._failure = error
+            self._ended.set()
+
+    def _take_turns(self, task: "asyncio.Task[None]") -> None:
         while True:
             self._loop.run_forever()
             if task.done():
