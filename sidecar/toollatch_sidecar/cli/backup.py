@@ -4,6 +4,7 @@ import click
 
 from toollatch_sidecar.cli.output import json_option, print_json, print_line
 from toollatch_sidecar.cli.state_file import (
+    FileName,
     inventory_json,
     print_inventory,
     progress_bar,
@@ -12,7 +13,7 @@ from toollatch_sidecar.cli.state_file import (
 
 
 @click.command("backup")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=FileName())
 @state_option
 @json_option
 def command(file: Path, state: Path, as_json: bool) -> None:

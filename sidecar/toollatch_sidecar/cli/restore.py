@@ -5,6 +5,7 @@ import click
 
 from toollatch_sidecar.cli.output import json_option, print_json, print_line
 from toollatch_sidecar.cli.state_file import (
+    FileName,
     inventory_json,
     moment,
     print_inventory,
@@ -14,7 +15,7 @@ from toollatch_sidecar.cli.state_file import (
 
 
 @click.command("restore")
-@click.argument("backup", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("backup", type=FileName())
 @state_option
 @json_option
 def command(backup: Path, state: Path, as_json: bool) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toollatch.store import is_meant_as_a_file
 from toollatch_sidecar.cli.exits import Failure
 from toollatch_sidecar.cli.output import print_line, print_table
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 0.3  # a job that is done by then shows no progress
 _LOG_SECONDS = 2.0
 _BAR_STEPS = 1000
+# It does not repeat the text: a URL may hold a password.
+_NOT_A_FILE = "this command is for a SQLite state file; a server has tools of its own"
 
 
 def default_state() -> Path:
@@ -27,12 +30,23 @@ def default_state() -> Path:
     return (home if home.is_absolute() else Path.home() / ".local/state") / "toollatch/state.db"
 
 
+class FileName(click.Path):
+    """A backup's name may hold a time, with colons, but it is no URL."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, path_type=Path)
+
+    def convert(self, value: Any, *arguments: Any, **options: Any) -> Any:
+        if "://" in str(value):
+            raise Failure(_NOT_A_FILE)
+        return super().convert(value, *arguments, **options)
+
+
 def _as_file(_context: click.Context, _option: click.Parameter, state: str | None) -> Path:
     if state is None:
         return default_state()
-    if state in ("", "memory") or ":" in state.partition("/")[0]:
-        # The text is not repeated: a URL may hold a password.
-        raise Failure("this command is for a SQLite state file; a server has tools of its own")
+    if not is_meant_as_a_file(state):
+        raise Failure(_NOT_A_FILE)
     return Path(state).expanduser()
 
 
@@ -100,7 +114,7 @@ def print_inventory(inventory: "Inventory") -> None:
         f"Toolsets: {inventory.toolsets:,}. Last write: {moment(inventory.last_write) or 'none'}."
     )
     if inventory.refused:
-        print_line("Refused until deleted, or for a toolset registered again:", color="yellow")
+        print_line("Refused until deleted, freed (a count) or registered again:", color="yellow")
         print_table(["kind", "toolset", "id"], inventory.refused)
     if inventory.refuses_others:
         print_line(

@@ -6,6 +6,7 @@ from toollatch.errors import DataLoss
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.output import json_option, print_json, print_line
 from toollatch_sidecar.cli.state_file import (
+    FileName,
     inventory_json,
     print_inventory,
     progress_bar,
@@ -14,7 +15,7 @@ from toollatch_sidecar.cli.state_file import (
 
 
 @click.command("verify")
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=FileName())
 @state_option
 @json_option
 def command(file: Path | None, state: Path, as_json: bool) -> None:

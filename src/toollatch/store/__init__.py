@@ -46,7 +46,7 @@ def open_store(
             trust_server_settings=trust_server_settings,
         )
         return store
-    if not _is_meant_as_a_file(state):
+    if not is_meant_as_a_file(state):
         # The text is not repeated: a mistyped URL may hold a password.
         raise InvalidArgument(
             "the state must be memory, the path of a file, or a URL that starts with one of "
@@ -58,7 +58,7 @@ def open_store(
     return SqliteStore(Path(state).expanduser())
 
 
-def _is_meant_as_a_file(state: object) -> bool:
+def is_meant_as_a_file(state: object) -> bool:
     """A mistyped URL or an unset variable must not become a new, empty, unshared history."""
     if not isinstance(state, str | os.PathLike):
         return False

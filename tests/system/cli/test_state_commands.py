@@ -73,7 +73,15 @@ def test_a_long_job_shows_its_progress_and_the_default_state_is_serves(tmp_path,
     assert "Verifying: " in run("verify").stderr
 
 
-@pytest.mark.parametrize("state", ["memory", "redis://:secret@host"])
-def test_another_kind_of_store_is_refused_without_being_quoted(state):
-    said = run("salvage", "--state", state, code=2).stderr
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("salvage", "--state", "memory"),
+        ("salvage", "--state", "redis://:secret@host"),
+        ("verify", "--state", "host=db password=secret"),
+        *((command, "redis://:secret@host") for command in ("verify", "backup", "restore")),
+    ],
+)
+def test_another_kind_of_store_is_refused_without_being_quoted(words):
+    said = run(*words, code=2).stderr
     assert "SQLite" in said and "secret" not in said
