@@ -254,12 +254,16 @@ def test_a_log_that_is_damaged_in_use_does_not_move_the_mark_back(path):
         SqliteStore(path)
 
 
-def test_a_file_that_is_removed_in_use_is_rescued(path, tmp_path):
+@pytest.mark.parametrize("removed", ["state.db", "state.db*"])
+def test_a_file_that_is_removed_in_use_is_rescued_and_not_begun_anew(path, tmp_path, removed):
     with closing(SqliteStore(path)) as store:
         store.commit([change("before", b"facts")], True)
-        path.unlink()
+        for part in list(tmp_path.glob(removed)):
+            part.unlink()
         with pytest.raises(Unavailable, match=r"toollatch restore \S+rescued"):
             store.check()
+    with pytest.raises(DataLoss, match=r"toollatch restore \S+rescued"):
+        SqliteStore(path)
     upkeep.restore(*tmp_path.glob("*.rescued-*"), path)
     with closing(SqliteStore(path)) as store:
         assert read(store, "before").facts == b"facts"

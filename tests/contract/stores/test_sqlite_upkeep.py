@@ -86,6 +86,58 @@ def test_a_migration_survives_a_kill_at_any_point(crashed_format_1, old_facts, t
         assert {part.name[8:] for part in path.parent.iterdir()} == {"", "-lock", "-mark"}
 
 
+def flip_a_bit_of_the_log(path):
+    wal = bytearray(Path(f"{path}-wal").read_bytes())
+    wal[500] ^= 1
+    Path(f"{path}-wal").write_bytes(wal)
+
+
+def copy_a_backup_over(path):
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+        database.execute("VACUUM INTO ?", (f"{path}.backup",))
+    shutil.copyfile(f"{path}.backup", path)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "cause"),
+    [
+        (flip_a_bit_of_the_log, "-wal is damaged"),
+        (lambda path: Path(f"{path}-wal").unlink(), "-wal, which holds .* is missing"),
+        (copy_a_backup_over, "a backup is copied over the file"),
+    ],
+)
+def test_an_old_file_that_lost_its_last_writes_serves_only_by_consent(
+    crashed_format_1, old_facts, mishap, cause
+):
+    path = crashed_format_1
+    mishap(path)
+    for work in (SqliteStore, upkeep.verify, lambda _: upkeep.back_up(path, path.with_name("b"))):
+        with pytest.raises(DataLoss, match=cause):
+            work(path)
+    with pytest.raises(FailedPrecondition, match="--accept-loss"):
+        upkeep.salvage(path)
+    upkeep.salvage(path, accept_loss=True)
+    assert old_facts.startswith(facts_in(path)) and 0 < len(facts_in(path)) < len(old_facts)
+
+
+def test_an_old_file_whose_owner_was_killed_within_a_frame_opens(crashed_format_1, old_facts):
+    """The frame has its new header, and still the page of the log's last lap."""
+    wal = Path(f"{crashed_format_1}-wal")
+    whole = wal.read_bytes()
+    size = 24 + int.from_bytes(whole[8:12])
+    wal.write_bytes(whole + whole[-size:][:24] + b"old lap!" * (size // 4))
+    assert facts_in(crashed_format_1) == old_facts
+
+
+def test_what_a_first_start_of_the_old_release_left_is_made_anew(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")
+    with closing(SqliteStore(path)) as store:
+        append(store, "café", b"facts")
+    upkeep.salvage(path)
+    assert facts_in(path) == b"facts"
+
+
 def test_a_first_start_survives_a_kill_at_any_point(path, tmp_path):
     for killed in after_each_kill(path, tmp_path, lambda path: SqliteStore(path).close()):
         assert facts_in(killed) == b""
@@ -160,6 +212,38 @@ def test_a_restore_that_is_killed_leaves_one_or_the_other_or_an_error(backed_up,
         if found[-1] != b"oldnew":
             assert facts_in(min(path.parent.glob("*.replaced-*"))) == b"oldnew"
     assert [facts for facts, _ in itertools.groupby(found)] == [b"oldnew", None, b"old"]
+
+
+def test_a_salvage_that_is_killed_loses_nothing_and_leaves_no_stray_copy(backed_up, tmp_path):
+    for path in after_each_kill(backed_up[0], tmp_path, upkeep.salvage):
+        try:
+            assert facts_in(path) == b"oldnew"
+        except DataLoss:
+            with pytest.raises(DataLoss, match="or with this file"):
+                upkeep.salvage(path)
+            upkeep.restore(path, path)
+            assert facts_in(path) == b"oldnew"
+        assert {part.name[8:] for part in path.parent.glob("state.db-*")} == {"-lock", "-mark"}
+
+
+@pytest.mark.parametrize("suffixes", [("", "-wal", "-mark"), ("", "-wal")])
+def test_a_backup_of_an_earlier_history_is_not_salvaged_as_the_present_one(
+    path, tmp_path, suffixes
+):
+    """A salvage numbers the entries anew, so the backup's would fill the gap that it makes."""
+    with closing(SqliteStore(path)) as store:
+        append(store, "busy", *[b"facts"] * 500)
+    upkeep.back_up(path, tmp_path / "backup.db")
+    upkeep.salvage(path)
+    with closing(SqliteStore(path)) as store:
+        append(store, "café", b"paid", bytes(5000))
+    with closing(SqliteStore(path)) as store:
+        # So large a commit also puts the page with the file's identity in the write-ahead log.
+        store.commit([change(str(number), bytes(3000)) for number in range(20)], True)
+        crashed = copy_state(path, tmp_path / "crashed" / "state.db", suffixes)
+    shutil.copyfile(tmp_path / "backup.db", crashed)
+    with pytest.raises(DataLoss, match="does not hold the history"):
+        upkeep.salvage(crashed, accept_loss=True)
 
 
 def test_a_backup_that_was_copied_over_the_file_can_be_taken_as_it_is(backed_up):

@@ -33,6 +33,10 @@ class Draft:
     def mark(self) -> Mark:
         return Mark(self.contents.state.identity, self.contents.log.end, self.contents.log.time, 0)
 
+    def diverge(self) -> None:
+        """For a copy that goes on by itself, and must never be taken for the original."""
+        self.contents.state.identity = secrets.randbits(64)
+
     def add(self, key: bytes, facts: bytes, time: int, open_since: int, previous: int = 0) -> None:
         log, index = self.contents.log, self.contents.index
         for start in range(0, len(facts) or 1, _ENTRY_BYTES):
@@ -72,7 +76,6 @@ def writing(path: Path) -> Iterator[Draft]:
         contents = Contents.create(database) if is_new else Contents.load(database)
         contents.begin()
         database.execute("DROP VIEW IF EXISTS in_use")
-        contents.state.identity = secrets.randbits(64)  # from here on, its history is its own
         yield Draft(contents)
         contents.write_index()
         contents.save()
@@ -101,20 +104,24 @@ def give_to_owner(paths: Paths, *files: Path) -> None:
 def install(paths: Paths, mark: Mark) -> Path | None:
     """Puts the draft in the place of a state that may be damaged, and says where that is kept.
 
-    Between the steps, the mark is already the draft's, so a start is refused.
+    The mark comes last: until then a start is refused, and the new file can be restored as it is.
     """
     kept = _keep(paths)
-    new_mark = Path(f"{paths.draft}-mark")
-    with scratch_file(new_mark):
-        new_mark.write_bytes(pack_mark(mark))
-        sync_path(new_mark)
-        give_to_owner(paths, new_mark, paths.draft, paths.lock)
-        move(new_mark, paths.mark)
+    give_to_owner(paths, paths.draft, paths.lock)
+    move(paths.draft, paths.state)
     for path in (paths.wal, paths.shm, paths.journal):
         path.unlink(missing_ok=True)
     sync_path(paths.state.parent)
-    move(paths.draft, paths.state)
+    write_mark(paths, mark)
     return kept
+
+
+def write_mark(paths: Paths, mark: Mark) -> None:
+    with scratch_file(paths.draft):
+        paths.draft.write_bytes(pack_mark(mark))
+        sync_path(paths.draft)
+        give_to_owner(paths, paths.draft)
+        move(paths.draft, paths.mark)
 
 
 def _keep(paths: Paths) -> Path | None:

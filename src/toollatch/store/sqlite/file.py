@@ -55,6 +55,8 @@ class StateFile:
         with self.paths.explaining_errors():
             self._lock = locks.take_ownership(self.paths)
             try:
+                for leftover in (self.paths.draft, self.paths.remains):  # a later erasure misses it
+                    leftover.unlink(missing_ok=True)
                 self._open(read_mark(self.paths.mark))
             except BaseException:
                 locks.give_up_ownership(self._lock)
@@ -122,7 +124,10 @@ class StateFile:
             _migrate(paths)
         self._descriptors = [open_private(paths.state)]
         try:
-            if not version:
+            if not version:  # what a first start left may have another size of page
+                for path in (paths.shm, paths.wal):
+                    path.unlink(missing_ok=True)
+                os.ftruncate(self._descriptors[0], 0)
                 paths.state.chmod(0o600)  # SQLite gives its other files the same mode
             self.database = _connect(paths)
             self._connected = True
@@ -170,6 +175,9 @@ class StateFile:
     def _rescue(self) -> str:
         """A file that was removed can still be read here. Gives what the operator should do."""
         copy = self.paths.dated("rescued")
+        with suppress(OSError):
+            if not self.paths.mark.exists():  # without it, a restart would begin with no history
+                draft.write_mark(self.paths, self.marker.mark)
         with suppress(*TROUBLE):
             if not os.fstat(self._descriptors[0]).st_nlink:
                 with draft.scratch_file(self.paths.draft):

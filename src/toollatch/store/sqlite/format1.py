@@ -11,6 +11,7 @@ from xxhash import xxh32_intdigest
 from toollatch.core.facts import open_since
 from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, StoredToolset
+from toollatch.store.keys import split_key
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.draft import Draft
 from toollatch.store.sqlite.inspection import Progress, check_pages, ignore_progress
@@ -123,8 +124,7 @@ def _toolset(row: tuple[Any, ...]) -> Subject:
 
 
 def _subject_key(key: object) -> bytes:
-    """From `LENGTH:TOOLSET:ID`."""
-    length, _, names = str(key).partition(":")
-    if not length.isdecimal():
-        raise Damaged("a key is garbled")
-    return layout.subject_key(Kind.CONVERSATION, names[: int(length)], names[int(length) + 1 :])
+    try:
+        return layout.subject_key(Kind.CONVERSATION, *split_key(str(key)))
+    except ValueError:
+        raise Damaged("a key is garbled") from None

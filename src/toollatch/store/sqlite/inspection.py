@@ -1,5 +1,6 @@
 """Whether a state is whole, found out without changing it."""
 
+import glob
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -54,10 +55,12 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
     has_wal = size_of(paths.wal) > 0
     if not size_of(paths.state):
         if mark or has_wal:
+            rescued = paths.state.parent.glob(f"{glob.escape(paths.state.name)}.rescued-*")
+            restore = paths.command("restore", max(map(str, rescued), default="BACKUP"))
             raise DataLoss(
                 f"the state file {paths.state} is missing or empty, but the files beside it show "
-                f"that it has been used. Put it back, or run `{paths.command('restore', 'BACKUP')}`"
-                f"; to start with no history, remove {paths.wal.name} and {paths.mark.name}"
+                f"that it has been used. Put it back, or run `{restore}`; "
+                f"to start with no history, remove {paths.wal.name} and {paths.mark.name}"
             )
         return False
     header = pages.read_header(paths.state)
@@ -111,6 +114,11 @@ def complete_contents(
 ) -> Contents | None:
     """None unless the file is in the present format."""
     if format_of(paths, database, mark) < layout.VERSION:
+        # Release 0.1 kept no mark, so only SQLite's own files can show a loss.
+        if paths.shm.exists() and not paths.wal.exists():
+            raise _wal_missing(paths)
+        if size_of(paths.wal) and _wal_is_broken(paths):
+            raise _wal_damaged(paths)
         return None
     contents = Contents.load(database)
     check_complete(paths, contents, mark)
@@ -130,12 +138,25 @@ def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
                 "as when a backup is copied over the file"
             )
     elif not size_of(paths.wal):
-        raise paths.lost(
-            f"was not closed, and {paths.wal.name}, which holds its latest writes, is missing",
-            f"Put back the {paths.wal.name} and {paths.mark.name} that were beside it. ",
-        )
-    elif mark or pages.wal_is_broken(paths.wal.read_bytes()):
-        raise paths.lost(f"lacks writes that were answered: {paths.wal.name} is damaged")
+        raise _wal_missing(paths)
+    elif mark or _wal_is_broken(paths):
+        raise _wal_damaged(paths)
+
+
+def _wal_is_broken(paths: Paths) -> bool:
+    wal = paths.wal.read_bytes()
+    return pages.wal_is_broken(wal) and wal == paths.wal.read_bytes()  # or an owner is writing it
+
+
+def _wal_missing(paths: Paths) -> DataLoss:
+    return paths.lost(
+        f"was not closed, and {paths.wal.name}, which holds its latest writes, is missing",
+        "Put back the files that were beside it. ",
+    )
+
+
+def _wal_damaged(paths: Paths) -> DataLoss:
+    return paths.lost(f"lacks writes that were answered: {paths.wal.name} is damaged")
 
 
 def _replaced(paths: Paths) -> DataLoss:

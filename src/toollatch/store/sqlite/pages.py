@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from toollatch.store.sqlite.layout import PAGE_BYTES
 
@@ -13,7 +13,6 @@ _LONGEST_VALUE: Final = 1 << 30
 
 _WAL_HEADER: Final = struct.Struct(">4I8s2I")
 _FRAME_HEADER: Final = struct.Struct(">2I8s2I")
-_FRAME_BYTES: Final = _FRAME_HEADER.size + PAGE_BYTES
 
 
 class Header(NamedTuple):
@@ -31,25 +30,27 @@ def read_header(path: Path) -> Header | None:
 
 
 def wal_is_broken(wal: bytes) -> bool:
-    """Whether SQLite would drop frames that were written whole."""
+    """Whether SQLite would drop a commit that was written whole.
+
+    A log is written over its earlier laps, whose frames have another salt. So a bad frame shows
+    damage only if it cannot be one that a kill left half overwritten.
+    """
     if len(wal) < _WAL_HEADER.size:
         return True
-    magic, _, _, _, salt, *sums = _WAL_HEADER.unpack_from(wal)
+    magic, _, page_bytes, _, salt, *sums = _WAL_HEADER.unpack_from(wal)
     order = ">" if magic & 1 else "<"
     if _checksum(order, wal[:24], [0, 0]) != sums:
         return True
-    ended = False
-    for start in _frame_starts(wal):
-        _, _, frame_salt, *stored = _FRAME_HEADER.unpack_from(wal, start)
-        summed = wal[start : start + 8] + wal[start + _FRAME_HEADER.size : start + _FRAME_BYTES]
-        follows = _checksum(order, summed, sums) == stored
-        # A frame with another salt is left from before the log last started again.
-        if frame_salt == salt and (ended or not follows):
+    frames = _frames(wal, page_bytes)
+    for start, (_, commits, frame_salt, *stored), page in frames:
+        follows = _checksum(order, wal[start : start + 8] + page, sums) == stored
+        if follows and frame_salt == salt:
+            sums = stored
+            continue
+        ends_file = start + _FRAME_HEADER.size + page_bytes == len(wal)
+        if commits and (follows or (frame_salt == salt and ends_file)):
             return True
-        if frame_salt != salt and follows and not ended:
-            return True
-        ended |= frame_salt != salt
-        sums = stored
+        return any(commits and later == salt for _, (_, commits, later, *_), _ in frames)
     return False
 
 
@@ -57,10 +58,9 @@ def transactions(wal: bytes) -> Iterator[dict[int, bytes]]:
     """The pages of each, unchecked, and also those that follow damage."""
     salts = {wal[16:24], wal[40:48]}  # the header's, or should that be damaged, the first frame's
     pages = {}
-    for start in _frame_starts(wal):
-        page, commits, salt, _, _ = _FRAME_HEADER.unpack_from(wal, start)
+    for _, (number, commits, salt, _, _), page in _frames(wal, PAGE_BYTES):
         if salt in salts:
-            pages[page] = wal[start + _FRAME_HEADER.size : start + _FRAME_BYTES]
+            pages[number] = page
             if commits:
                 yield pages
                 pages = {}
@@ -91,8 +91,12 @@ def values(page: bytes, page_at: Callable[[int], bytes], reserved: int) -> Itera
         yield bytes(payload[_varint(payload[:9], 0)[0] : size])
 
 
-def _frame_starts(wal: bytes) -> range:
-    return range(_WAL_HEADER.size, len(wal) - _FRAME_BYTES + 1, _FRAME_BYTES)
+def _frames(wal: bytes, page_bytes: int) -> Iterator[tuple[int, tuple[Any, ...], bytes]]:
+    """Of each whole frame: where it starts, its header and its page."""
+    size = _FRAME_HEADER.size + page_bytes
+    for start in range(_WAL_HEADER.size, len(wal) - size + 1, size):
+        page = wal[start + _FRAME_HEADER.size : start + size]
+        yield start, _FRAME_HEADER.unpack_from(wal, start), page
 
 
 def _varint(data: bytes | bytearray, at: int) -> tuple[int, int]:

@@ -25,6 +25,7 @@ class Paths:
         self.mark = Path(f"{self.state}-mark")
         self.lock = Path(f"{self.state}-lock")
         self.draft = Path(f"{self.state}-draft")  # of a file that is to take the state's place
+        self.remains = Path(f"{self.state}-remains")  # what a salvage has found so far
         with self.explaining_errors():
             if self.state.exists() and not self.state.is_file():
                 raise InvalidArgument(f"the state must be a file, and {self.state} is not one")

@@ -32,6 +32,7 @@ class Remains:
         self.scratch = scratch
         self.rows: list[tuple[int, int]] = []  # the first number and the end of each
         self.states: list[State] = []
+        self.identities: set[int] = set()  # also on pages that the write-ahead log replaces
         self.doubts: dict[int, Doubts] = {}  # by checksum
         self._blocks: dict[int, tuple[bytes, bytes, int]] = {}  # by checksum: low, high, through
         self._summaries: dict[int, Summary] = {}
@@ -89,6 +90,8 @@ class Remains:
                     "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", log.unpack_entries(body)
                 )
                 found = True
+            elif table == Table.state:
+                self.identities.add(layout.decode(body, State).identity)
         return found
 
     def _take_other(self, table: Table, checksum: int, body: bytes) -> None:

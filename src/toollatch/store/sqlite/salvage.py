@@ -12,12 +12,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import Any, Final
 
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.sqlite import draft, format1, inspection
-from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.draft import Draft
 from toollatch.store.sqlite.index import hash_key
 from toollatch.store.sqlite.inspection import Progress
@@ -39,20 +37,22 @@ def rescue(paths: Paths, new: Draft, accept_loss: bool, progress: Progress) -> N
     mark = read_mark(paths.mark)
     if mark is None and _has_format_1(paths):
         with inspection.snapshot(paths) as database:
-            if not format1.salvage(database, new, progress) and not accept_loss:
-                raise _nothing_is_certain(paths)
+            certain = format1.salvage(database, new, progress) and _end_is_known(paths)
+        if not certain and not accept_loss:
+            raise _nothing_is_certain(paths)
         return
-    scratch_path = Path(f"{paths.draft}-remains")
     with (
-        draft.scratch_file(scratch_path),
-        closing(sqlite3.connect(scratch_path, isolation_level=None)) as scratch,
+        draft.scratch_file(paths.remains),
+        closing(sqlite3.connect(paths.remains, isolation_level=None)) as scratch,
     ):
         remains = Remains(paths, scratch, lambda done, total: progress(done, 2 * total))
-        is_another = mark and any(state.identity != mark.identity for state in remains.states)
-        if is_another or not (remains.rows or remains.states):
+        # Entries of two histories share numbers, and would hide each other's gaps.
+        is_mixed = len(remains.identities | ({mark.identity} if mark else set())) > 1
+        if is_mixed or not (remains.rows or remains.states):
             raise DataLoss(
-                f"nothing in {paths.state} is the history that was kept there: "
-                "run `toollatch restore` with a backup, or with this file if it is one"
+                f"{paths.state} does not hold the history that was kept there: run `toollatch "
+                "restore` with a backup, or with this file if it is one; to start with no history, "
+                f"remove {paths.state.name}*"
             )
         losses = _Losses(paths, remains, mark, accept_loss)
         _copy(scratch, losses, new, progress)
@@ -78,7 +78,7 @@ class _Losses:
                 else:
                     self._lost[hashed] = number
         doubts_lost = any(s.doubts and s.doubts not in remains.doubts for s in remains.states)
-        if doubts_lost or not (mark or _end_is_known(paths, remains)):
+        if doubts_lost or not (mark or _end_is_known(paths, has_state=bool(remains.states))):
             self._blind = _ENDLESS
         if self._blind >= max(self._throughs) and not accepted:
             raise _nothing_is_certain(paths)
@@ -151,13 +151,13 @@ def _gaps(rows: list[tuple[int, int]], end: int) -> Iterator[range]:
         reached = max(reached, row_end)
 
 
-def _end_is_known(paths: Paths, remains: Remains) -> bool:
-    """Without a mark."""
+def _end_is_known(paths: Paths, has_state: bool = False) -> bool:
+    """Without a mark. A file that was closed, and says how far it came, need not be readable."""
     with suppress(LatchError, *TROUBLE):
         inspection.check_files(paths, None)
         with inspection.snapshot(paths) as database:
-            if inspection.has_in_use_view(database) or not remains.states:
-                inspection.check_complete(paths, Contents.load(database), None)
+            if not has_state or inspection.has_in_use_view(database):
+                inspection.complete_contents(paths, database, None)
             return True
     return False
 

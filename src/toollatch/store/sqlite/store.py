@@ -182,6 +182,8 @@ def _unvouched(path: Path, key: bytes) -> DataLoss:
     kind, toolset, _ = layout.split_key(key)
     if kind == layout.TOOLSET:
         what = f"the rules of toolset {quoted(toolset)}: register them again"
+    elif kind == Kind.COUNT:
+        what = "this count: find out what was used, and then run `toollatch usage --free`"
     else:
-        what = f"this {Kind(kind).name.lower()}: find out what was done, and then delete it"
+        what = "this conversation: find out what was done, and then delete it"
     return DataLoss(f"the salvage of {path} could not vouch for {what}")

@@ -58,6 +58,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
             if version == layout.VERSION:
                 draft.vacuum_into(database, paths.draft)
             with draft.writing(paths.draft) as new:
+                new.diverge()
                 for subject in format1.subjects(database) if version == 1 else ():
                     new.add(*subject)
             inventory = _audit_file(paths.draft, progress)
@@ -81,8 +82,8 @@ def _complete(paths: Paths) -> Iterator[tuple[sqlite3.Connection, Contents | Non
     """A snapshot that has every answered write, and unless it is in format 1, its contents."""
     with paths.explaining_errors():
         mark = read_mark(paths.mark)  # first, since an owner may be moving it on
-        if not inspection.check_files(paths, mark):
-            raise NotFound(f"there is no state file at {paths.state}, or it is empty")
+        inspection.check_files(paths, mark)
+        _check_exists(paths)
         with inspection.snapshot(paths) as database:
             yield database, inspection.complete_contents(paths, database, mark)
 
@@ -112,9 +113,7 @@ def _check_exists(paths: Paths) -> None:
 
 def _replace(paths: Paths, new: draft.Draft, inventory: Inventory) -> Replacement:
     lost_until = _last_write(paths)
-    # The old time stays in the mark, for a second try should this one be killed.
-    mark = new.mark._replace(time=max(new.mark.time, lost_until or 0))
-    return Replacement(inventory, draft.install(paths, mark), lost_until)
+    return Replacement(inventory, draft.install(paths, new.mark), lost_until)
 
 
 def _last_write(paths: Paths) -> int | None:
