@@ -62,7 +62,7 @@ cdef list admit(
     cdef Attempt attempt
     conversation.expire_leases()
     for attempt in attempts:
-        request = request_key(request_id, len(verdicts))
+        request = request_key(request_id, len(verdicts), attempt.call)
         verdict = decide(attempt, request, verdicts, arguments)
         if verdict is None or verdict.allowed and not verdict.replayed:
             number = start_run(conversation, attempt, request, 0, verdict, arguments)
@@ -80,6 +80,7 @@ cdef list rehearse(
     cdef Timeline timeline = conversation.timeline
     cdef list verdicts = [], started = []
     cdef dict reserved = {}
+    cdef uint64_t request
     cdef Attempt attempt
     cdef Claim claim
     conversation.expire_leases()
@@ -89,7 +90,8 @@ cdef list rehearse(
     try:
         for attempt in attempts:
             attempt.reserved = reserved
-            verdict = decide(attempt, request_key(request_id, len(verdicts)), verdicts, arguments)
+            request = request_key(request_id, len(verdicts), attempt.call)
+            verdict = decide(attempt, request, verdicts, arguments)
             if verdict is None or verdict.allowed and not verdict.replayed:
                 tools = attempt.tools + attempt.unsure
                 conversation.start(tools, attempt.name, attempt.found, 0, 0)
@@ -107,8 +109,12 @@ cdef list rehearse(
         timeline.unsaved, timeline.fact_count, timeline.written = unsaved, fact_count, written
 
 
-cdef inline uint64_t request_key(str request_id, uint64_t place) except? 0:
-    return scramble(hash_text(request_id) + place) if request_id else 0
+cdef inline uint64_t request_key(str request_id, uint64_t place, Call call) except? 0:
+    """Its upper half stands for the approval, which an id may name as `approval:NAME:RANDOM`."""
+    cdef uint64_t key = scramble(hash_text(request_id) + place) if request_id else 0
+    if call.approved and request_id.startswith("approval:"):
+        return scramble(hash_text(request_id.rpartition(":")[0]) + place) << 32 | key >> 32
+    return key
 
 
 cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments arguments):
@@ -122,7 +128,9 @@ cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments ar
         verdict = unknown_tool(attempt)
         return verdict if attempt.name else replace(verdict, allowed=False)  # even in shadow mode
     # Only a request whose approval made a run is remembered once that has ended.
-    verdict = objection(attempt, attempt.call.approved and number < 0)
+    verdict = objection(
+        attempt, attempt.call.approved and number < 0 and earlier_run(attempt, request >> 32) < 0
+    )
     if verdict is not None and attempt.fold.policy.keeps_results and not verdict.allowed:
         return with_earlier_result(attempt, verdict, earlier, arguments)
     return verdict

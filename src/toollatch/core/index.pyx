@@ -23,9 +23,12 @@ cdef class Index(Table):
     """It shares its policy and its timeline, and names runs by number."""
 
     cdef int add_request(self, uint32_t number) except -1:
-        cdef uint64_t request = run_at(self.timeline, number).request
-        if request:
-            self.insert(request_key(request)).latest = number + 1
+        """An approved Admit is also filed under its approval, which is its key's upper half."""
+        cdef const Run* run = run_at(self.timeline, number)
+        if run.request:
+            self.insert(request_key(run.request)).latest = number + 1
+            if run.flags & APPROVED and not run.flags & DIRECT:
+                self.insert(request_key(run.request >> 32)).latest = number + 1
         return 0
 
     cdef void end_request(self, uint32_t number) noexcept:
@@ -35,6 +38,8 @@ cdef class Index(Table):
             return
         if self.run_of_request(run.request) == number:
             self.remove(self.find(request_key(run.request)))
+        if run.flags & APPROVED and self.run_of_request(run.request >> 32) == number:
+            self.remove(self.find(request_key(run.request >> 32)))
 
     cdef int64_t run_of_request(self, uint64_t request) noexcept:
         """The number of the run that the request made, or -1."""

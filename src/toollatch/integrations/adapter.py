@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import inspect
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
 
@@ -99,15 +100,16 @@ class AdapterContext:
         approval: str = "",
         paused: str = "",
     ) -> Attempt:
-        """`approval` names the one decision that approved the call, and makes its request id: the
-        core lets an approved request run once, however often a saved state is resumed.
+        """`approval` names the one decision that approved the call. It goes in the request id: the
+        core lets a named approval run once, however often a saved state is resumed.
 
         `paused` is the run that the call was admitted as before it paused, and goes on as.
         """
         request_id = ""
         if call.approved and approval:
             named = ascii((self._toolset, chat.id, call.tool, approval))
-            request_id = hashlib.sha256(named.encode()).hexdigest()
+            digest = hashlib.sha256(named.encode()).hexdigest()
+            request_id = f"approval:{digest}:{os.urandom(16).hex()}"
         admit = Admit(self._toolset, chat.id, (call,), request_id, False, chat._context)
         return Attempt(chat, admit, self._clean_failures, self.limit, paused)
 

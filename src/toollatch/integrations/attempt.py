@@ -29,6 +29,7 @@ class Attempt:
         self, chat: Any, admit: Admit, clean: ExceptionTypes, limit: RefusalLimit, paused: str
     ) -> None:
         self.admitted = False
+        [self.call] = admit.calls
         self._chat = chat
         self._admit = admit
         self._clean_failures = clean
@@ -64,7 +65,7 @@ class Attempt:
 
     def refusal(self, run: object = None) -> str:
         """What to tell the model. `run` tells this run of the agent from others, where it can."""
-        self._limit.refused(self._admit.conversation, run, self._admit.calls[0], self.verdict)
+        self._limit.refused(self._admit.conversation, run, self.call, self.verdict)
         if self.needs_approval and self._admit.request_id:
             return approval_spent(self.verdict.tool)
         return explained(self.verdict)
@@ -104,15 +105,12 @@ class Attempt:
         verdict = None
         for run in history:
             if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
-                verdict = Verdict(self._admit.calls[0].tool, True, run.id, wants_result=True)
+                verdict = Verdict(self.call.tool, True, run.id, wants_result=True)
         return guard(self._chat._execute, self._admit, (), verdict)
 
     def _start(self) -> Self:
-        verdict = self.verdict = self._guard.verdict
-        if verdict.replayed and self._admit.request_id:  # the approval's one run is under way
-            message = approval_spent(verdict.tool)
-            self.verdict = Verdict(verdict.tool, False, "", Reason.APPROVAL_NEEDED, (), message)
-        elif verdict.allowed:
+        self.verdict = self._guard.verdict
+        if self.verdict.allowed:
             self.admitted, self._outer = True, current_attempt.get()
             current_attempt.set(self)
             self._limit.admitted(self._admit.conversation)

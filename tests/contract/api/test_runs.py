@@ -138,3 +138,18 @@ def test_history_gives_every_run_in_order(chat):
     history = chat.history()
     assert [run.id for run in history] == runs
     assert all(0 <= run.age < 180 for run in history)
+
+
+def test_a_named_approval_runs_once_and_only_its_own_retry_gets_the_run(latch, toolset, chat):
+    def admit(request_id, on=chat):
+        return on.admit("send", approved=True, request_id=f"approval:{request_id}")
+
+    latch.register([{"name": "send", "needsApproval": True}], toolset)
+    first = admit("yes:1")
+    assert (admit("yes:1").run, admit("yes:1").replayed) == (first.run, True)
+    assert admit("yes:2").reason is Reason.APPROVAL_NEEDED
+    chat.record(first.run, Outcome.FAILED)
+    chat.record(admit("yes:3").run)
+    for spent in (admit("yes:3"), admit("yes:4"), admit("yes:4", chat.fork("copy"))):
+        assert spent.reason is Reason.APPROVAL_NEEDED
+    assert admit("another:1")
