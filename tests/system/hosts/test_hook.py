@@ -18,6 +18,9 @@ from tests.support.needs import require
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
 from toollatch import Outcome
 from toollatch.codec.nghttp2 import library_missing
+from toollatch_sidecar.hosts.hooks.endings import ending_of
+from toollatch_sidecar.hosts.hooks.events import Event
+from toollatch_sidecar.hosts.hooks.requests import DOUBT, ERROR, SUCCESS
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
 RULES = [
@@ -179,6 +182,46 @@ def test_fails_when_does_not_judge_a_call_that_was_cut_short(session):
     session.before("charge", {})
     session.after("charge", {}, name="PostToolUseFailure", error="declined", is_interrupt=True)
     assert session.outcomes() == [UNKNOWN]
+
+
+@each_host
+def test_fails_when_does_not_judge_a_command_that_was_killed(tmp_path, register, host):
+    session = host(tmp_path, register([{"name": host.shell, "failsWhen": "result != null"}]))
+    for code in (1, 124, 137):
+        session.runs("deploy", code)
+    assert session.outcomes() == [FAILED, UNKNOWN, UNKNOWN]
+
+
+def claude_error(text, tool="mcp__bank__pay"):
+    return {"hook_event_name": "PostToolUseFailure", "tool_name": tool, "error": text}
+
+
+def gemini_reply(tool="mcp_bank_pay", **response):
+    return {"hook_event_name": "AfterTool", "tool_name": tool, "tool_response": response}
+
+
+def gemini_error(response):
+    parts = json.dumps([{"functionResponse": {"response": response}}], separators=(",", ":"))
+    return gemini_reply(error={"message": f"with response: {parts}", "type": "mcp_tool_error"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "ending"),
+    [
+        (claude_error("The card was declined."), ERROR),
+        (claude_error('MCP server "bank" tool "pay" timed out after 60s'), DOUBT),
+        (claude_error("Connection closed"), DOUBT),
+        (claude_error("Exit code 7\nno socket", "Bash"), ERROR),
+        (claude_error("Command timed out after 2m 0s", "Bash"), DOUBT),
+        (gemini_error({"content": [], "isError": True}), ERROR),
+        (gemini_error({"error": {"message": "Not connected", "isError": True}}), DOUBT),
+        (gemini_reply("run_shell_command", llmContent="Output: passed"), SUCCESS),
+        (gemini_reply("run_shell_command", llmContent="Command was cancelled by user"), DOUBT),
+    ],
+)
+def test_only_a_tools_own_answer_is_its_result_or_its_error(fields, ending):
+    event = Event(json.dumps(fields).encode())
+    assert ending_of(event, event.host) is ending
 
 
 def test_a_call_with_no_second_event(session):

@@ -4,6 +4,7 @@
 
 import json
 import os
+import re
 import time
 
 from toollatch_sidecar.hosts.hooks.events import CODEX, Event, as_json
@@ -11,6 +12,14 @@ from toollatch_sidecar.hosts.hooks.requests import DOUBT, ERROR, SUCCESS, Ending
 
 _TRANSCRIPT_TAIL_BYTES = 8 << 20  # an entry holds the command's output
 _TRANSCRIPT_PAUSES = (0, 0.01, 0.05, 0.2, 0.5)  # Codex writes it from another thread
+_CLAUDE_SHELLS = "Bash", "PowerShell"
+_TIMED_OUT, _SIGNALLED = 124, 128  # exit codes: the first, and those above the second
+# A host reports a call that got no answer as it does a tool's own error. Only the words differ.
+_NO_ANSWER = (
+    r"(?i)^MCP (server|error -32)|timed out|timeout|connection (closed|lost|reset)|ECONNRESET"
+    r"|socket|transport|fetch failed|HTTP error|aborted|interrupted|killed"
+    r'|"response":\{"error":'  # Gemini CLI's, for whatever its MCP client threw
+)
 
 
 def result_of(event: Event) -> str:
@@ -21,30 +30,48 @@ def result_of(event: Event) -> str:
 def ending_of(event: Event, host: str) -> Ending:
     response = event.fields.get("tool_response")
     if event.name == "PostToolUseFailure":
-        return DOUBT if event.fields.get("is_interrupt") else ERROR
+        return DOUBT if event.fields.get("is_interrupt") else _claude_error(event)
     if host == CODEX and event.tool == "Bash":
-        code = _codex_exit_code(event)
-        return DOUBT if code is None else SUCCESS if code == 0 else ERROR
+        return _exited(_codex_exit_code(event))
+    if event.tool == "run_shell_command":
+        return _gemini_command(response if isinstance(response, dict) else {})
     if not isinstance(response, dict):
         return SUCCESS
-    if event.name == "AfterTool" and response.get("error"):
-        return ERROR
-    if event.tool == "run_shell_command":
-        return _gemini_command(str(response.get("llmContent")))
-    if event.tool in ("Bash", "PowerShell"):
+    if event.name == "AfterTool" and (error := response.get("error")):
+        return _reported(str(error))
+    if event.tool in _CLAUDE_SHELLS:
         return DOUBT if response.get("interrupted") or response.get("backgroundTaskId") else SUCCESS
     return ERROR if response.get("isError") is True else SUCCESS  # an MCP server's
 
 
-def _gemini_command(report: str) -> Ending:
-    """Gemini CLI says how a command ended only in its report to the model."""
-    lines = report.split("\n")
-    if lines[0].startswith("<untrusted_context") and "\nOutput: " not in "\n".join(lines[:2]):
-        return DOUBT  # cancelled, in the background, or summarised by a model
-    if any(line.startswith("Signal: ") and line != "Signal: (none)" for line in lines):
+def _exited(code: object) -> Ending:
+    if not isinstance(code, int) or code == _TIMED_OUT or not 0 <= code <= _SIGNALLED:
         return DOUBT
-    failed = any(line.startswith("Exit Code: ") and line != "Exit Code: 0" for line in lines)
-    return ERROR if failed else SUCCESS
+    return ERROR if code else SUCCESS
+
+
+def _reported(error: str) -> Ending:
+    return DOUBT if re.search(_NO_ANSWER, error) else ERROR
+
+
+def _claude_error(event: Event) -> Ending:
+    error = event.text("error")
+    if event.tool not in _CLAUDE_SHELLS:
+        return _reported(error)
+    code = re.match(r"Exit code ([1-9]\d{0,9})", error)
+    return _exited(int(code[1])) if code and "Command timed out" not in error else DOUBT
+
+
+def _gemini_command(response: dict[str, object]) -> Ending:
+    """Gemini CLI says how a command ended only in its report to the model."""
+    report = str(response.get("llmContent"))
+    # With no output first, it was cancelled, is in the background, or was summarised by a model.
+    if response.get("error") or not re.match(r"(<untrusted_context.*\n)?Output: ", report):
+        return DOUBT
+    if re.search(r"(?m)^Signal: (?!\(none\))", report):
+        return DOUBT
+    codes = re.findall(r"(?m)^Exit Code: (?!0$)(.{0,9})", report)  # the output may hold one too
+    return _exited(int(codes[-1]) if codes[-1].isdecimal() else None) if codes else SUCCESS
 
 
 def _codex_exit_code(event: Event) -> object:
