@@ -44,7 +44,7 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
 def reply_of(result: object) -> Reply:
     if isinstance(result, str):
         return Reply(result)
-    return Reply(msgspec.json.encode(result, enc_hook=str).decode())
+    return Reply(msgspec.json.encode(result, enc_hook=_as_data).decode())
 
 
 def answers(replies: Sequence[tuple[ToolCall, Reply]]) -> list[Message]:
@@ -64,3 +64,7 @@ def _fields(item: Any) -> object:
     if hasattr(item, "model_dump"):
         return item.model_dump(exclude_none=True, warnings=False)
     return vars(item) if hasattr(item, "__dict__") else str(item)
+
+
+def _as_data(value: Any) -> object:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)

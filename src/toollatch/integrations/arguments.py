@@ -6,10 +6,11 @@ and renames or leaves out fields.
 """
 
 import dataclasses
+import inspect
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from enum import Enum
@@ -28,7 +29,7 @@ _MOST_DIGITS: Final = 400
 # How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
 _REJECTION: Final = re.compile(
     r"Error executing tool (\S+): \d+ validation errors? for \1Arguments\b"
-    r"|MCP error -32602: (Input validation error: )?Invalid arguments for tool "
+    r"|MCP error -32602: (?:Input validation error: )?Invalid arguments for tool ([^\s:]+)"
 )
 _read_object = msgspec.json.Decoder(dict[str, Any]).decode
 
@@ -48,14 +49,20 @@ def parsed(arguments: str | Mapping[str, Any] | None) -> Mapping[str, Any]:
 
 def converted(arguments: str | Mapping[str, Any] | None, schema: Any) -> dict[str, Any] | None:
     """For a tool that is validated out of sight, such as an MCP server's: by its JSON Schema."""
-    if not (isinstance(schema, Mapping) and schema.get("properties")):
-        return None  # it says nothing of the arguments, and every call would come out the same
+    if not isinstance(schema, Mapping):
+        return None
+    if not schema.get("properties"):  # frameworks write an empty list where they were given none
+        schema = {keyword: value for keyword, value in schema.items() if keyword != "properties"}
     return Schema(schema).convert(dict(parsed(arguments)))
 
 
-def rejected_out_of_sight(error: object) -> bool:
-    """Whether such a tool's error, or its text, says that its arguments kept it from running."""
-    return bool(_REJECTION.match(str(error)))
+def rejected_out_of_sight(tool: str, error: object) -> bool:
+    """Whether such a tool's error, or its text, says that its arguments kept it from running.
+
+    The error must name it, since a tool that has run may pass on another's. `tool` may be prefixed.
+    """
+    found = _REJECTION.match(str(error))
+    return found is not None and tool.endswith(found[1] or found[2])
 
 
 def validated(
@@ -73,6 +80,12 @@ def validated(
             # Such as a database row that a validator looked up: the model's words stand for it.
             arguments[argument] = written.get(argument, written.get(name))
     return arguments
+
+
+def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """For a function that gets its arguments with no validation."""
+    parameters = inspect.signature(function).parameters.values()
+    return validated({p.name: p.default for p in parameters if p.default is not p.empty}, {}, {})
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ import msgspec
 
 from toollatch.formats import argument_schema, read_tools
 from toollatch.formats.events import ToolCall
-from toollatch.integrations.arguments import parsed, validated
+from toollatch.integrations.arguments import defaults_of, parsed
 from toollatch.values.schema import Schema
 
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
@@ -23,9 +23,7 @@ class _Function:
     def __init__(self, run: Callable[..., Any]) -> None:
         self.run = run
         self.signature = inspect.signature(run)
-        parameters = self.signature.parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-        self.defaults = validated(defaults, {}, {})
+        self.defaults = defaults_of(run)
 
 
 class Functions:

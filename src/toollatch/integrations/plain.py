@@ -104,7 +104,7 @@ class Toolbox:
                 return Reply(declined(call.tool), failed=True)
             return answer(use, self._call(use, approved_in=conversation))
 
-        return answers([(use, answer(use, self._call(use))) for use in calls_to_run(output)])
+        return answers([(use, answer(use, call)) for use, call in self._calls(output)])
 
     async def arun(
         self,
@@ -130,7 +130,11 @@ class Toolbox:
                 return Reply(declined(call.tool), failed=True)
             return await answer(use, self._call(use, approved_in=conversation))
 
-        return answers([(use, await answer(use, self._call(use))) for use in calls_to_run(output)])
+        return answers([(use, await answer(use, call)) for use, call in self._calls(output)])
+
+    def _calls(self, output: Iterable[Any] | None) -> list[tuple[ToolCall, Call]]:
+        """All at once: an error after one call has run would cost the model its result."""
+        return [(use, self._call(use)) for use in calls_to_run(output)]
 
     def _call(self, use: ToolCall, approved_in: str = "") -> Call:
         approver = self._adapter.approver(approved_in) if approved_in else ""

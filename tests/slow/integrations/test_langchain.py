@@ -15,7 +15,14 @@ from langchain.agents.middleware import (
 from langchain.agents.middleware.tool_search import ToolSearchMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import InjectedToolCallId, StructuredTool, ToolException, tool
+from langchain_core.tools import (
+    BaseTool,
+    InjectedToolCallId,
+    StructuredTool,
+    Tool,
+    ToolException,
+    tool,
+)
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphInterrupt
 from langgraph.graph import START, MessagesState, StateGraph
@@ -382,3 +389,37 @@ def test_an_alias_and_a_generated_default(latch, name, by_name):
     script = Script(*(("pay", {name: value}) for value in (7, "7", 8)))
     agent(script, [pay], LatchMiddleware(latch)).invoke(GO, THREAD)
     assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+class Pay(BaseTool):
+    name: str = "pay"
+    description: str = "Pays."
+
+    def _run(self, order, currency="USD", run_manager=None):
+        return "paid"
+
+
+def with_schema(schema):
+    return StructuredTool(name="pay", args_schema=schema, func=lambda **_: "paid")
+
+
+ORDER = {"type": "object", "properties": {"order": {"type": "integer"}}}
+ORDERS = {"order": 7}, {"order": "7"}, {"order": 8}
+# A tool; two ways to write one call of it; and another call, if there is one.
+KINDS = {
+    "no arguments": (tool("pay", description="Pays.")(lambda: "paid"), {}, {"again": True}),
+    "one input": (Tool("pay", lambda _: "paid", "Pays."), {"a": "7"}, {"b": "7"}, {"a": "8"}),
+    "subclass": (Pay(), {"order": 7}, {"order": 7, "currency": "USD"}, {"order": 8}),
+    "reference": (with_schema({"$ref": "#/$defs/o", "$defs": {"o": ORDER}}), *ORDERS),
+    "union": (with_schema({"properties": {}, "anyOf": [ORDER]}), *ORDERS),
+    "any object": (with_schema({"properties": {}}), {"order": 7}, {"order": 7}, {"order": 8}),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_tool_knows_the_same_call(latch, kind):
+    pay, *calls = KINDS[kind]
+    latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
+    script = Script(*(("pay", arguments) for arguments in calls))
+    agent(script, [pay], LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert [result == "paid" for result in script.results] == [True, False, True][: len(calls)]

@@ -3,6 +3,7 @@
 import datetime
 
 import pytest
+from pydantic import BaseModel
 
 from tests.slow.integrations.shop import RULES, BankDown, history
 from toollatch import InvalidArgument
@@ -59,6 +60,20 @@ def test_a_result_that_is_not_text(latch):
 
     [message] = toolbox(latch, [close]).run("c", [use("close")])
     assert message["output"] == '{"on":"2030-01-02","número":100000000000000000000}'
+
+
+def test_a_result_that_is_a_pydantic_model(latch):
+    class Receipt(BaseModel):
+        number: int
+
+    [message] = Toolbox(latch, [], {"close": lambda: Receipt(number=7)}).run("c", [use("close")])
+    assert message["output"] == '{"number":7}'
+
+
+def test_a_name_that_cannot_be_sent_stops_the_turn_before_it_starts(latch, shop):
+    with pytest.raises(InvalidArgument, match="tool name"):
+        toolbox(latch, shop.tools).run("c", [use("close"), use("close" * 200)])
+    assert shop.effects == []
 
 
 def test_an_exceptions_text_reaches_neither_the_model_nor_the_log(latch, shop, caplog):

@@ -28,7 +28,8 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from tests.slow.integrations.loops.pydantic_loop import scripted
 from tests.slow.integrations.shop import BankDown, Script, call, history
-from toollatch import InvalidArgument
+from toollatch import Admit, InvalidArgument
+from toollatch.integrations import TooManyRefusals
 from toollatch.integrations.pydantic_ai import LatchCapability
 
 CLOSE, REFUND = call("close"), call("refund", invoice=7)
@@ -315,3 +316,48 @@ async def test_an_approval_that_is_resumed_twice_at_once(latch):
     paused = await agent(latch, Script(REFUND), tools=[refund]).run("go", conversation_id="c")
     await resume(agent(latch, Script(), tools=[refund]), paused)
     assert (started, history(latch)) == ([7], ["refund succeeded"])
+
+
+async def test_an_approved_call_runs_although_its_verdict_was_lost(latch, shop, monkeypatch):
+    def sent_twice(request):
+        if isinstance(request, Admit):
+            execute(request)
+        return execute(request)
+
+    paused = await agent(latch, Script(REFUND), tools=shop.tools).run("go", conversation_id="c")
+    execute = latch._execute
+    monkeypatch.setattr(latch, "_execute", sent_twice)
+    await resume(agent(latch, Script(), tools=shop.tools), paused)
+    assert (shop.effects, history(latch)) == (["refund 7"], ["refund succeeded"])
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+async def test_an_output_functions_refusals_are_no_retries(latch, shop, retries):
+    pay = call("pay", invoice=7)
+    script = Script(pay, [pay, pay], pay, call("sign_in"), pay)
+    options = {"tools": shop.tools[:1], "capabilities": [LatchCapability(latch)]}
+    output = ToolOutput(shop.tools[1], name="pay")
+    paying = Agent(scripted(script), output_type=output, retries=retries, **options)
+    assert await output_of(paying, streamed=False) == "did pay 7"
+    assert shop.effects == ["sign_in", "pay 7"]
+
+
+async def test_a_model_that_repeats_a_refused_output_is_stopped(latch, shop):
+    model = scripted(Script(*[call("pay", invoice=7)] * 9))
+    output = ToolOutput(shop.tools[1], name="pay")
+    paying = Agent(model, output_type=output, capabilities=[LatchCapability(latch)])
+    with pytest.raises(TooManyRefusals, match="sign_in"):
+        await paying.run("go", conversation_id="c")
+
+
+@pytest.mark.parametrize("way", [*WAYS_OUT, "wrap_tool_execute"])
+async def test_a_deferred_call_says_how_to_record_it(latch, shop, way):
+    latch.register([{"name": "refund", "failsWhen": "result.invoice != args.invoice"}])
+    refunding = agent(latch, Script(call("refund", invoice="7")), **deferring(way, shop))
+    requests = await output_of(refunding, streamed=False)
+    [deferred] = requests.calls
+    note = requests.metadata[deferred.tool_call_id]["toollatch"]
+    recorded = latch.conversation("c").record(
+        note["run"], result=note["validated"], arguments=deferred.args, validated=note["validated"]
+    )
+    assert (recorded.warnings, history(latch)) == ((), ["refund succeeded"])

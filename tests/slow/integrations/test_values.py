@@ -169,7 +169,15 @@ async def test_refusals_count_only_if_identical_and_in_a_row(loop, latch, shop):
 
 
 @pytest.mark.parametrize("loop", FRAMEWORKS[:2])
-@pytest.mark.parametrize(("error", "outcome"), [(REJECTED, "failed"), ("Declined.", "unknown")])
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [
+        (REJECTED, "failed"),
+        ("MCP error -32602: Invalid arguments for tool close: why", "failed"),
+        ("MCP error -32602: Invalid arguments for tool notify: why", "unknown"),
+        ("Declined.", "unknown"),
+    ],
+)
 async def test_arguments_that_a_remote_server_rejects_use_up_nothing(loop, latch, error, outcome):
     def remote(**arguments):
         raise (ModelRetry if loop is pydantic_loop.PydanticLoop else ToolException)(error)

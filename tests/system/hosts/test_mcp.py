@@ -250,6 +250,12 @@ async def test_a_call_whose_stream_broke_does_not_run_again(proxy, ledger, back)
     assert ledger.read_text() == "crash\n"
 
 
+async def test_arguments_that_the_server_rejects_use_up_nothing(proxy, ledger):
+    async with Client(proxy("stdio", "stdio")) as client:
+        assert "validation error" in await said(client, "pay", order="seven")
+    assert (outcomes(proxy.chat, "pay"), ledger.read_text()) == ([Outcome.FAILED], "")
+
+
 def test_a_signal_ends_the_server_and_leaves_open_calls_unknown(proxy, ledger):
     started = proxy("stdio", "stdio")
     meta = {PROTOCOL_VERSION_META_KEY: MODERN, CLIENT_CAPABILITIES_META_KEY: {}}

@@ -24,6 +24,7 @@ from toollatch.core.answers import Verdict
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
+from toollatch.integrations.arguments import rejected_out_of_sight
 from toollatch.integrations.refusals import declined, explained
 from toollatch_sidecar.hosts.mcp import approval, messages
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
@@ -191,7 +192,10 @@ def _is_plain(params: Json) -> bool:
 
 
 async def _record_result(current: _ToolCall, result: Json) -> None:
-    outcome = Outcome.UNKNOWN if result.get("isError") else Outcome.SUCCEEDED
+    outcome = Outcome.SUCCEEDED
+    if result.get("isError"):
+        rejected = rejected_out_of_sight(current.call.tool, messages.tool_value(result))
+        outcome = Outcome.FAILED if rejected and not current.paused_at else Outcome.UNKNOWN
     await _record(current, outcome, result)
 
 

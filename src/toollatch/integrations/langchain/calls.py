@@ -7,7 +7,7 @@ from typing import Any, Final, Self, TypeAlias, cast
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
-from langchain_core.tools.base import _handle_validation_error
+from langchain_core.tools.base import FILTERED_ARGS, _handle_validation_error
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import (
     ToolCallRequest,
@@ -25,6 +25,7 @@ from toollatch.integrations.adapter import AdapterContext
 from toollatch.integrations.arguments import (
     Parameter,
     converted,
+    defaults_of,
     parameters_of,
     rejected_out_of_sight,
     validated,
@@ -101,13 +102,16 @@ class JudgedCall:
         copied = call | {"args": deepcopy(self._arguments)}  # a validator may change its input
         given = node._inject_tool_args(copied, self._request.runtime, tool)["args"]
         try:
-            values = tool._to_args_and_kwargs(given, call["id"])[1]
+            positional, values = tool._to_args_and_kwargs(given, call["id"])
         except (ValidationError, v1.ValidationError, ToolException) as error:
             self._invalid = _complaint(tool, self._arguments, injected, error)
             return
-        if tool.args_schema is not None and values:
-            parameters = _parameters(tool.args_schema)
-            self._validated = validated(_without(injected, values), parameters, self._arguments)
+        parameters = _parameters(tool.args_schema) if tool.args_schema else {}
+        if positional:  # a plain `Tool` takes one value, whatever the model calls it
+            values = {next(iter(parameters), "__arg1"): positional[0]}
+        elif tool.args_schema is None:
+            values = _without(set(FILTERED_ARGS), defaults_of(tool._run)) | values
+        self._validated = validated(_without(injected, values), parameters, self._arguments)
 
     def _not_run(self, text: str) -> ToolMessage:
         id, tools = self._request.tool_call["id"], self._node.tools_by_name
@@ -190,7 +194,7 @@ class _Watch:
 
     def _check_started(self, error: object) -> None:
         schema = getattr(self._tool, "args_schema", None)
-        if isinstance(schema, dict) and rejected_out_of_sight(error):
+        if isinstance(schema, dict) and rejected_out_of_sight(self._tool.name, error):
             self._attempt.had_no_effect()
 
 

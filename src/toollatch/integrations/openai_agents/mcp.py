@@ -21,7 +21,8 @@ def watch(server: MCPServer) -> None:
 def _report_error(extractor: Any, result: MCPToolCustomDataContext) -> Any:
     if result.is_error and (attempt := current_attempt.get()):
         output: Any = result.tool_output
-        if isinstance(output, dict) and rejected_out_of_sight(output.get("text", "")):
+        text = output.get("text", "") if isinstance(output, dict) else ""
+        if rejected_out_of_sight(attempt.call.tool, text):
             attempt.had_no_effect()
         attempt.may_have_had_effect()
     return extractor and extractor(result)

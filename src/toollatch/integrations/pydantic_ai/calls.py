@@ -59,8 +59,8 @@ def tool_arguments(ctx: RunContext[Any], call: Any, values: Any) -> dict[str, An
 
 def never_started(ctx: RunContext[Any], error: BaseException) -> bool:
     """`ApprovalRequired` is a tool's own way to say so."""
-    tool = tool_named(ctx, ctx.tool_name or "")
-    rejected = tool is not None and _has_only_a_schema(tool) and rejected_out_of_sight(error)
+    tool = tool_named(ctx, name := ctx.tool_name or "")
+    rejected = tool is not None and _has_only_a_schema(tool) and rejected_out_of_sight(name, error)
     return rejected or isinstance(error, ApprovalRequired)
 
 

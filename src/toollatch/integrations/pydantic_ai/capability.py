@@ -29,6 +29,7 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.core.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
+from toollatch.integrations.arguments import parsed
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import Coverage, cannot_judge
 from toollatch.integrations.pydantic_ai import calls, offers
@@ -96,11 +97,12 @@ class LatchCapability(AbstractCapability[Any]):
         execution = _Execution()
         try:
             return await self._execute(ctx, execution, handler, args)
-        except CallDeferred:
-            if execution.attempt is None:  # by another capability's hook
-                await self._admit_deferred(ctx, call, args)
+        except CallDeferred as deferral:
+            if (attempt := execution.attempt) is None:  # by another capability's hook
+                attempt = await self._admit_deferred(ctx, call, args)
             else:
-                self._note_deferred(ctx, call, execution.attempt)
+                self._note_deferred(ctx, call, attempt)
+            deferral.metadata = _with_run(deferral.metadata, attempt)
             raise
 
     async def before_tool_execute(
@@ -159,6 +161,7 @@ class LatchCapability(AbstractCapability[Any]):
             return output
         if attempt.needs_approval:
             raise UserError(cannot_judge(name, offers.OUTPUT_CANNOT_PAUSE))
+        _spare_the_retry(ctx, output_context)
         raise ModelRetry(attempt.refusal(ctx.run_id))
 
     async def on_output_process_error(
@@ -177,9 +180,10 @@ class LatchCapability(AbstractCapability[Any]):
         try:
             return await handler(args)
         except _ValidationDeferral as deferred:
-            if isinstance(deferred.deferral, CallDeferred):
+            if isinstance(deferral := deferred.deferral, CallDeferred):
                 try:
-                    await self._admit_deferred(ctx, call, deferred.validated_args)
+                    attempt = await self._admit_deferred(ctx, call, deferred.validated_args)
+                    deferral.metadata = _with_run(deferral.metadata, attempt)
                 except ApprovalRequired as pause:
                     deferred.deferral = pause
             raise
@@ -208,12 +212,13 @@ class LatchCapability(AbstractCapability[Any]):
         refused: dict[str, Any] = {}
         for call in requests.calls:
             if not any(_is_same(call, other) for other in seen):
-                values = requests.validated_args.get(call.tool_call_id, {})
-                async with self._attempt(ctx, call, values) as attempt:
+                id = call.tool_call_id
+                async with self._attempt(ctx, call, requests.validated_args.get(id, {})) as attempt:
                     if attempt.admitted:
                         attempt.may_have_had_effect()
+                        requests.metadata[id] = _with_run(requests.metadata.get(id), attempt)
                     else:
-                        refused[call.tool_call_id] = ToolFailed(attempt.refusal(ctx.run_id))
+                        refused[id] = ToolFailed(attempt.refusal(ctx.run_id))
         return DeferredToolResults(calls=refused) if refused else None
 
     async def after_run(
@@ -228,12 +233,13 @@ class LatchCapability(AbstractCapability[Any]):
                     await self._chat(ctx).record(run, Outcome.FAILED)
         return result
 
-    async def _admit_deferred(self, ctx: RunContext[Any], call: ToolCallPart, args: Any) -> None:
+    async def _admit_deferred(self, ctx: RunContext[Any], call: ToolCallPart, args: Any) -> Attempt:
         async with self._attempt(ctx, call, args) as attempt:
             if not attempt.admitted:
                 raise _refusal(ctx, attempt) from None
             attempt.may_have_had_effect()
         self._note_deferred(ctx, call, attempt, unstarted=True)
+        return attempt
 
     def _note_deferred(
         self, ctx: RunContext[Any], call: ToolCallPart, attempt: Attempt, unstarted: bool = False
@@ -296,6 +302,21 @@ def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
     if attempt.needs_approval and not ctx.tool_call_approved:
         return ApprovalRequired()
     return ToolFailed(attempt.refusal(ctx.run_id))
+
+
+def _spare_the_retry(ctx: RunContext[Any], output: OutputContext) -> None:
+    """An output can only be refused as a retry. `max_refusals` limits those, not the agent's."""
+    run: Any = ctx._output_submitter
+    run.state().output_retries_used -= 1
+    tools = run.deps().tool_manager
+    if output.tool_def and (name := output.tool_def.name) not in tools.failed_tools:
+        tools.ctx.retries[name] = tools.ctx.retries.get(name, 0) - 1  # it counts one a step
+
+
+def _with_run(metadata: dict[str, Any] | None, attempt: Attempt) -> dict[str, Any]:
+    """A deferred call's metadata, with what its host needs to record how it ended."""
+    note = {"run": attempt.verdict.run, "validated": parsed(attempt.call.validated)}
+    return {**(metadata or {}), "toollatch": note}
 
 
 def _step(ctx: RunContext[Any]) -> str:
