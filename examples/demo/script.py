@@ -3,12 +3,12 @@
 from toollatch import Client, Outcome, Reason
 
 TOTALS = {
-    "ada": {"W1042": 320, "W1057": 180, "W1063": 74.5},
-    "bo": {"W2210": 129.9},
-    "cleo": {"W3381": 412.75},
-    "dev": {"W4120": 58},
-    "eli": {"W5503": 89, "W5517": 240},
-    "fay": {"W6674": 385},
+    "customer_1": {"W1042": 320, "W1057": 180, "W1063": 74.5},
+    "customer_2": {"W2210": 129.9},
+    "customer_3": {"W3381": 412.75},
+    "customer_4": {"W4120": 58},
+    "customer_5": {"W5503": 89, "W5517": 240},
+    "customer_6": {"W6674": 385},
 }
 DELIVERED = {"W3381", "W4120", "W5517"}
 NOT_NEEDED = "no longer needed"
@@ -17,13 +17,14 @@ NOT_NEEDED = "no longer needed"
 class Chat:
     """One customer's conversation."""
 
-    def __init__(self, client: Client, id: str, customer: str) -> None:
+    def __init__(self, client: Client, id: str, customer: str, approver: str = "desk-2") -> None:
         self._conversation, self._customer = client.conversation(id), customer
+        self._approver = approver
 
     def call(self, tool, result=None, outcome=Outcome.SUCCEEDED, refused=None, **arguments):
-        """Asks the customer's approval where the rules want it. `refused` is what is expected."""
+        """Gets approval where the rules want it. `refused` is what is expected."""
         verdict = self._conversation.admit(tool, arguments, dry_run=True)
-        approval = {"approved": True, "approver": self._customer}
+        approval = {"approved": True, "approver": self._approver}
         asks = verdict.reason == Reason.APPROVAL_NEEDED and refused != Reason.APPROVAL_NEEDED
         verdict = self._conversation.admit(tool, arguments, **(approval if asks else {}))
         assert verdict.reason == refused, verdict
@@ -68,23 +69,25 @@ def play(client: Client) -> None:
     used_up, unapproved = Reason.LIMIT_REACHED, Reason.APPROVAL_NEEDED
 
     # Refusals: the model acts before it knows who is asking, or against the shop's policy.
-    chat = Chat(client, "chat-4801", "dev").read("W4120", refused=missing).sign_in()
+    chat = Chat(client, "chat-4801", "customer_4").read("W4120", refused=missing).sign_in()
     chat.read("W4120").cancel("W4120", refused=failed).send_back("W4120")
-    chat = Chat(client, "chat-4807", "fay").read("W6674", refused=missing).sign_in()
+    chat = Chat(client, "chat-4807", "customer_6").read("W6674", refused=missing).sign_in()
     chat.read("W6674").cancel("W6674", "found it cheaper", refused=failed)
     chat.cancel("W6674", refused=unapproved).cancel("W6674")
-    Chat(client, "chat-4809", "eli").read("W5503", refused=missing).read("W5517", refused=missing)
+    Chat(client, "chat-4809", "customer_5").read("W5503", refused=missing).read(
+        "W5517", refused=missing
+    )
 
     # A budget runs out, across one customer's conversations.
-    Chat(client, "chat-4812", "ada").sign_in().read("W1042").cancel("W1042")
-    chat = Chat(client, "chat-4815", "ada").read("W1057", refused=missing).sign_in()
+    Chat(client, "chat-4812", "customer_1").sign_in().read("W1042").cancel("W1042")
+    chat = Chat(client, "chat-4815", "customer_1").read("W1057", refused=missing).sign_in()
     chat.read("W1057").cancel("W1057", refused=unapproved).cancel("W1057")
     chat.read("W1063").cancel("W1063", refused=used_up).cancel("W1063", refused=used_up)
     chat.call("transfer_to_human_agents", "Transfer successful")
 
     # The payment provider times out, twice. The model's second try is refused.
-    chat = Chat(client, "chat-4820", "bo").sign_in().read("W2210")
+    chat = Chat(client, "chat-4820", "customer_2").sign_in().read("W2210")
     chat.pay_by_card("W2210", refused=unapproved).pay_by_card("W2210", outcome=Outcome.UNKNOWN)
     chat.pay_by_card("W2210", refused=used_up)
-    chat = Chat(client, "chat-4826", "cleo").sign_in().read("W3381")
+    chat = Chat(client, "chat-4826", "customer_3", "night-shift").sign_in().read("W3381")
     chat.send_back("W3381", outcome=Outcome.UNKNOWN)

@@ -35,7 +35,7 @@ TOOLS = [
         },
     },
 ]
-ADA = {"limit": "money.daily", "per": ["ada"]}
+DAILY = {"limit": "money.daily", "per": ["u1"]}
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +60,7 @@ def every(latch, method, items="entries", page_size=50, token="", **fields):
             return found
 
 
-def pay(latch, id, order, amount=10, user="ada", outcome=Outcome.SUCCEEDED):
+def pay(latch, id, order, amount=10, user="u1", outcome=Outcome.SUCCEEDED):
     chat = latch.conversation(id)
     chat.record(Call("look", {"order": order}))
     verdict = chat.admit("pay", {"order": order, "amount": amount, "user": user})
@@ -111,7 +111,7 @@ def test_runs_are_found_by_each_filter(start, clock):
     assert found(pending=True) == ["busy"]
     assert found(outcome=Outcome.SUCCEEDED, tool="money") == ["done"]
     assert found(shown=["amount=19.90", "7"]) == ["done"]
-    assert found(shown=["amount=7"]) == found(shown=["ada"]) == []
+    assert found(shown=["amount=7"]) == found(shown=["u1"]) == []
     assert found(shown=["A=1"], conversation="lost") == ["lost", "lost"]
     assert found(shown=["order=y"], tool="pay") == ["busy"]
     assert found(since={"seconds": began + 3600}, until={"seconds": began + 3601}) == ["done"] * 2
@@ -140,8 +140,8 @@ def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
     latch = start(TOOLS)
     for order, id in enumerate("abc"):
         pay(latch, id, order)
-        ask(latch, "Free", count=ADA, by="kim", note=f"goodwill {order}")
-    latch.conversation("a").reset("look", by="kim", note="again")
+        ask(latch, "Free", count=DAILY, by="support", note=f"goodwill {order}")
+    latch.conversation("a").reset("look", by="support", note="again")
     latch.conversation("b").delete()
     latch.conversation("c").fork("d")
     ask(latch, "Free", count={"limit": "look.few", "conversation": "c"}, note="more")
@@ -157,7 +157,7 @@ def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
         *[("", "free")] * 3,
     ]
     freed = entries[-1].free
-    assert (freed.limit, freed.amount, freed.by) == ("money.daily", "10", "kim")
+    assert (freed.limit, freed.amount, freed.by) == ("money.daily", "10", "support")
     assert [entry.free.note for entry in entries[-3:]] == [f"goodwill {n}" for n in range(3)]
 
 
@@ -173,14 +173,14 @@ def test_counts_follow_a_settlement(start, clock):
     run = pay(start(TOOLS), "c", 1, amount=0.3, outcome=None).run
     clock.now += 3600
     latch = start()
-    assert ask(latch, "Usage", count=ADA).counts[0].used == "0.3"
-    settled = {"conversation": "c", "run": run, "by": "kim", "note": "not on the statement"}
+    assert ask(latch, "Usage", count=DAILY).counts[0].used == "0.3"
+    settled = {"conversation": "c", "run": run, "by": "support", "note": "not on the statement"}
     ask(latch, "Settle", outcome=Outcome.FAILED, **settled)
     latch = start()
-    assert ask(latch, "Usage", count=ADA).counts[0].used == "0"
+    assert ask(latch, "Usage", count=DAILY).counts[0].used == "0"
     [entry] = every(latch, "Search", filter={"outcome": Outcome.FAILED})
     how = entry.run.resolution
-    assert (how.settled, how.by, how.note) == (True, "kim", "not on the statement")
+    assert (how.settled, how.by, how.note) == (True, "support", "not on the statement")
     assert every(latch, "Search", filter={"outcome": Outcome.UNKNOWN}) == []
     with pytest.raises(FailedPrecondition):
         ask(latch, "Settle", outcome=Outcome.SUCCEEDED, **settled)
@@ -198,7 +198,7 @@ def test_a_count_is_freed_by_its_values_or_its_id(start):
     [use] = ask(latch, "Usage", count={"limit": "money.daily", "per": ["7"]}).counts
     assert (use.id, use.used) == (listed["b", "60", "100"], "60")
     assert ask(latch, "Free", count={"limit": use.limit, "id": use.id}, note="x").freed == use
-    assert ask(latch, "Free", count=ADA, note="x").freed.used == "100"
+    assert ask(latch, "Free", count=DAILY, note="x").freed.used == "100"
     latch = start()
     assert every(latch, "Usage", "counts", count={"limit": "money.daily"}) == []
     assert pay(latch, "c", 3)
@@ -209,11 +209,11 @@ def test_the_summary_names_the_rules_that_refuse_and_the_budgets_near_their_ends
 ):
     latch = start(TOOLS)
     pay(latch, "a", 1, 80)
-    pay(latch, "b", 2, 74, user="bo")
-    pay(latch, "c", 3, 100, user="cy")
+    pay(latch, "b", 2, 74, user="u2")
+    pay(latch, "c", 3, 100, user="u3")
     for order in (4, 5):
         pay(latch, "a", order, 30)
-    latch.conversation("d").record(Call("pay", {"order": 6, "amount": 1, "user": "bo2"}))
+    latch.conversation("d").record(Call("pay", {"order": 6, "amount": 1, "user": "u4"}))
     found = ask(start(), "Summarize")
     assert (found.conversations, found.complete, found.runs) == (4, True, 9)
     assert [(rule.rule, rule.refusals, rule.violations) for rule in found.rules] == [
@@ -241,11 +241,11 @@ def test_the_summary_names_the_rules_that_refuse_and_the_budgets_near_their_ends
         ("Settle", {"conversation": "c", "run": "r", "outcome": 1, "note": "x"}, NotFound, "run"),
         ("Usage", {"count": {"limit": "money.dayly"}}, NotFound, "money.daily"),
         ("Usage", {"count": {"limit": "look.few"}}, InvalidArgument, "its own counts"),
-        ("Usage", {"count": {"per": ["ada"]}}, InvalidArgument, "name the limit"),
+        ("Usage", {"count": {"per": ["u1"]}}, InvalidArgument, "name the limit"),
         ("Free", {"count": {"limit": "money.daily"}, "note": "x"}, InvalidArgument, "args.user"),
-        ("Free", {"count": ADA | {"conversation": "c"}, "note": "x"}, InvalidArgument, "share"),
+        ("Free", {"count": DAILY | {"conversation": "c"}, "note": "x"}, InvalidArgument, "share"),
         ("Free", {"count": {"limit": "money.once", "id": "limits"}, "note": "x"}, NotFound, "id"),
-        ("Free", {"count": ADA, "note": "x" * 3000}, InvalidArgument, "over 2,048"),
+        ("Free", {"count": DAILY, "note": "x" * 3000}, InvalidArgument, "over 2,048"),
     ],
 )
 def test_a_bad_request_says_what_is_wrong(start, method, fields, error, says):
@@ -258,7 +258,7 @@ def test_damage_hides_nothing_else_and_a_free_mends_a_count(tmp_path):
     with Latch(TOOLS, state=path) as latch:
         pay(latch, "a", 1)
         pay(latch, "b", 2)
-        count = ask(latch, "Usage", count=ADA).counts[0].id
+        count = ask(latch, "Usage", count=DAILY).counts[0].id
     spoil_subject(path, "default", "a")
     spoil_subject(path, "default", count, Kind.COUNT)
     salvage(path)
@@ -271,7 +271,7 @@ def test_damage_hides_nothing_else_and_a_free_mends_a_count(tmp_path):
         assert [use.id for use in ask(latch, "Usage").counts if use.damage] == [count]
         with pytest.raises(DataLoss):
             pay(latch, "b", 3)
-        assert ask(latch, "Free", count=ADA, note="salvaged").freed.damage
+        assert ask(latch, "Free", count=DAILY, note="salvaged").freed.damage
         assert pay(latch, "b", 3)
         assert ask(latch, "Export").entries[-1].free.note == "salvaged"
 

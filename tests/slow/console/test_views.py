@@ -15,7 +15,7 @@ def card(page, name):
 def confirm(page, action, note):
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Note").fill(note)
-    dialog.get_by_label("Your name").fill("kim")
+    dialog.get_by_label("Your name").fill("support")
     dialog.get_by_role("button", name=action).click()
 
 
@@ -32,7 +32,7 @@ def test_a_doubtful_payment_is_settled_by_keyboard(page, visit, shop):
     page.keyboard.press("Escape")
     expect(settle).to_be_focused()
 
-    for key in "Enter", "ArrowDown", "Tab", "Tab", *"kim", "Enter":
+    for key in "Enter", "ArrowDown", "Tab", "Tab", *"support", "Enter":
         page.keyboard.press(key)
     expect(page.get_by_label("Note")).to_be_focused()  # nothing is sent without one
     assert shop.conversation("chat-4820").history()[-1].outcome == Outcome.UNKNOWN
@@ -48,7 +48,7 @@ def test_a_doubtful_payment_is_settled_by_keyboard(page, visit, shop):
             "find_user_id_by_email",
             "get_order_details",
             "write.needsApproval",
-            re.compile("Failed.*Approved by bo.*Settled on .* by kimnot on the statement"),
+            re.compile("Failed.*Approved by desk-2.*Settled on .* by supportnot on the statement"),
             "payment.once_an_order",
         ]
     )
@@ -73,10 +73,10 @@ def test_a_budget_is_found_and_freed(page, visit, shop):
     expect(budgets).to_have_count(2)
 
     page.get_by_role("link", name="All budgets").click()
-    page.get_by_label("kept.customer()").fill("cleo")
+    page.get_by_label("kept.customer()").fill("customer_3")
     page.get_by_role("button", name="Look up").click()
     expect(card(page, "Find a count")).to_contain_text("412.75 of 500")
-    assert "cleo" not in page.url
+    assert "customer_3" not in page.url
     card(page, "Find a count").get_by_role("button", name="Free").click()
     confirm(page, "Free count", "goodwill")
     expect(page.get_by_text("Freed 412.75 of refunds.daily")).to_be_visible()
@@ -101,7 +101,7 @@ def test_a_reset_is_on_the_timeline(page, visit, shop):
     page.get_by_role("button", name="Reset").click()
     page.get_by_label("Whose runs").select_option("find_user_id_by_email")
     confirm(page, "Reset runs", "another caller")
-    expect(card(page, "Timeline")).to_contain_text("Reset by kimanother caller")
+    expect(card(page, "Timeline")).to_contain_text("Reset by supportanother caller")
     assert "get_order_details" not in shop.conversation("chat-4812").query()
 
 

@@ -60,7 +60,7 @@ def run(client):
 
 def pay(client, id, outcome=Outcome.UNKNOWN, approver="desk 4"):
     chat = client.conversation(id)
-    arguments = {"order": ORDER, "amount": 12.5, "user": "ada", "card": "4111"}
+    arguments = {"order": ORDER, "amount": 12.5, "user": "u1", "card": "4111"}
     verdict = chat.admit("pay", arguments, approved=True, approver=approver)
     return chat.record(verdict.run, outcome).run
 
@@ -71,22 +71,22 @@ def test_a_doubtful_run_is_found_and_settled(client, run):
     [found] = run("runs", "--outcome", "unknown", "--since", "1h", "--json")["runs"]
     assert (found["conversation"], found["run"], found["approver"]) == ("c", doubtful, "desk 4")
     assert found["shown"] == {"order": ORDER, "amount": 12.5}
-    assert run("usage", "pay.daily", "ada", "--json")["counts"][0]["used"] == "25"
+    assert run("usage", "pay.daily", "u1", "--json")["counts"][0]["used"] == "25"
 
     assert "--note" in run("settle", "c", doubtful, "failed", code=2).stderr
-    run("settle", "c", doubtful, "failed", "--note", "no charge\x1b[2J", "--by", "kim")
+    run("settle", "c", doubtful, "failed", "--note", "no charge\x1b[2J", "--by", "support")
     assert "No runs" in run("runs", "--outcome", "unknown").stdout
     listed = run("runs", "--shown", f"order={ORDER}", "--outcome", "failed").stdout
-    assert "approved by desk 4, settled by kim: no charge\\x1b[2J" in listed
+    assert "approved by desk 4, settled by support: no charge\\x1b[2J" in listed
     assert "12.5  100" in run("usage").stdout
     assert "already" in run("settle", "c", doubtful, "succeeded", "--note", "x", code=2).stderr
 
 
 def test_a_count_is_freed_only_with_a_note(client, run):
     pay(client, "c")
-    run("usage", "pay.daily", "ada", "--free", code=2)
-    assert "Freed 12.5" in run("usage", "pay.daily", "ada", "--free", "--note", "goodwill").stdout
-    assert "Nothing" in run("usage", "pay.daily", "ada", "--free", "--note", "again").stdout
+    run("usage", "pay.daily", "u1", "--free", code=2)
+    assert "Freed 12.5" in run("usage", "pay.daily", "u1", "--free", "--note", "goodwill").stdout
+    assert "Nothing" in run("usage", "pay.daily", "u1", "--free", "--note", "again").stdout
     *_, freed = map(json.loads, run("export").stdout.splitlines())
     assert (freed["kind"], freed["amount"], freed["note"]) == ("free", "12.5", "goodwill")
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from tests.support.sidecar import PORTS, Sidecar, environment
 from tests.system.server.helpers import RULES, write_rules
 from toollatch.manifest import load
-from toollatch_sidecar.cli import COMMANDS, main
+from toollatch_sidecar.cli.group import COMMANDS, group
 from toollatch_sidecar.cli.output import print_table
 from toollatch_sidecar.cli.serve import parse_size
 
@@ -32,7 +32,7 @@ def run(sidecar, request):
     def run(*args, exits=0, stdin=None):
         settings = {"TOOLLATCH_ADDRESS": sidecar.address, "TOOLLATCH_TOOLSET": request.node.name}
         result = CliRunner().invoke(
-            main, list(map(str, args)), stdin, settings, catch_exceptions=False
+            group, list(map(str, args)), stdin, settings, catch_exceptions=False
         )
         assert result.exit_code == exits, result.output
         return json.loads(result.stdout) if "--json" in args else result.output
@@ -164,7 +164,9 @@ def test_health(run, sidecar, port):
 
 
 def test_health_imports_little(sidecar):
-    probe = "from toollatch_sidecar.cli import main; main(['health'], standalone_mode=False)"
+    probe = (
+        "from toollatch_sidecar.cli.group import group; group(['health'], standalone_mode=False)"
+    )
     output = subprocess.check_output(
         [sys.executable, "-c", f"{probe}; import sys; print(*sys.modules)"],
         env=environment({"TOOLLATCH_ADDRESS": sidecar.address}),

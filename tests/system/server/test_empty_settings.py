@@ -4,7 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from tests.system.server.helpers import refusal_to_start
-from toollatch_sidecar.cli import main, query, serve
+from toollatch_sidecar.cli import query, serve
+from toollatch_sidecar.cli.group import group
 
 
 def settings(command):
@@ -19,7 +20,7 @@ def invoke(monkeypatch):
 
     def invoke(command, *args, env=None):
         first = ["c"] if command is query.command else []
-        return CliRunner().invoke(main, [command.name, *first, *args], env=env)
+        return CliRunner().invoke(group, [command.name, *first, *args], env=env)
 
     return invoke
 
@@ -47,5 +48,5 @@ def test_an_empty_token_stops_the_start(variable):
 
 def test_an_empty_token_stops_a_client(tmp_path):
     arguments = ["query", "c", "--address", f"unix:{tmp_path}/absent"]
-    result = CliRunner().invoke(main, arguments, env={"TOOLLATCH_TOKEN": ""})
+    result = CliRunner().invoke(group, arguments, env={"TOOLLATCH_TOKEN": ""})
     assert (result.exit_code, "TOOLLATCH_TOKEN is empty" in result.output) == (2, True)
