@@ -139,9 +139,10 @@ def test_a_disk_that_tears_no_page_must_be_vouched_for(own_server):
 
 
 def test_a_commit_that_no_standby_confirmed_is_neither_answered_nor_read():
+    options = "socket_timeout=2&options=-cclient_min_messages%3Derror"  # a role may hide warnings
     with (
         PostgresServer() as server,
-        closing(PostgresStore(f"{server.url}?socket_timeout=2")) as store,
+        closing(PostgresStore(f"{server.url}?{options}")) as store,
         ThreadPoolExecutor() as pool,
     ):
         server.set("synchronous_standby_names", "absent")

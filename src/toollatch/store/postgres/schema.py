@@ -48,6 +48,9 @@ SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bit
 SET enable_hashjoin = off SET enable_mergejoin = off
 """
 
+# Only a warning tells of a cancelled wait for the standby, and a role may have turned those off.
+_WARN: Final = "SET LOCAL client_min_messages = warning"
+
 _FUNCTIONS: Final = f"""
 -- Gives a row for each changed toolset (a negative slot, the revision as `first`, the rules), for
 -- each entry that a subject's reader lacks, and last for the time (slot 0). Slots count from 1.
@@ -97,6 +100,7 @@ DECLARE
     erased bytea[];
     deadline timestamptz := now() + nullif(retain_ms, 0) * interval '1 ms';
 BEGIN
+    {_WARN};
     PERFORM pg_advisory_xact_lock_shared({LOCKS}, hashtext(current_schema()));
     missed := ARRAY(
         SELECT slot FROM unnest(names, revisions) WITH ORDINALITY c (name, revision, slot)
@@ -184,6 +188,7 @@ END $$;
 -- It waits for the commits that checked the old revision, so none of those lands after it.
 CREATE FUNCTION save_toolset(bytea, bytea, bytea) RETURNS void {_SETTINGS} AS $$
 BEGIN
+    {_WARN};
     PERFORM pg_advisory_xact_lock({LOCKS}, hashtext(current_schema()));
     INSERT INTO toolsets VALUES ($1, $2, $3)
     ON CONFLICT (name) DO UPDATE SET (revision, rules) = ($2, $3);
@@ -222,6 +227,7 @@ END $$;
 -- A write of no consequence. Once it is committed, a synchronous standby has all that came before.
 CREATE FUNCTION touch() RETURNS SETOF int {_SETTINGS} AS $$
 BEGIN
+    {_WARN};
     RETURN QUERY UPDATE format SET version = version RETURNING version;
 END $$;
 """
