@@ -120,6 +120,21 @@ def test_an_old_file_that_lost_its_last_writes_serves_only_by_consent(
     assert old_facts.startswith(facts_in(path)) and 0 < len(facts_in(path)) < len(old_facts)
 
 
+def test_a_plain_copy_of_an_old_file_is_not_taken_for_the_one_that_has_grown_since(path, tmp_path):
+    """Nothing in the copy leads to the log's pages, so SQLite finds no fault."""
+    live = shutil.copy(FORMAT_1, tmp_path / "live.db")
+    with closing(sqlite3.connect(live, isolation_level=None)) as database:
+        database.executescript(
+            "CREATE TABLE later AS SELECT zeroblob(50000) a UNION ALL SELECT 1;"
+            "PRAGMA wal_checkpoint(TRUNCATE); UPDATE later SET a = 2 WHERE a = 1"
+        )
+        shutil.copyfile(FORMAT_1, copy_state(live, path))
+    with pytest.raises(DataLoss, match="a backup is copied over the file"):
+        SqliteStore(path)
+    with pytest.raises(FailedPrecondition, match="--accept-loss"):
+        upkeep.salvage(path)
+
+
 def test_an_old_file_whose_owner_was_killed_within_a_frame_opens(crashed_format_1, old_facts):
     """The frame has its new header, and still the page of the log's last lap."""
     wal = Path(f"{crashed_format_1}-wal")

@@ -67,10 +67,7 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
     if header is None:
         raise paths.damaged("its header is not SQLite's") if mark else paths.foreign()
     if has_wal and (not header.has_wal or (mark and header.schema_version < mark.schema_version)):
-        raise paths.lost(
-            f"does not belong with the {paths.wal.name} beside it, "
-            "as when a backup is copied over the file"
-        )
+        raise _wal_is_anothers(paths)
     return True
 
 
@@ -115,10 +112,10 @@ def complete_contents(
     """None unless the file is in the present format."""
     if format_of(paths, database, mark) < layout.VERSION:
         # Release 0.1 kept no mark, so only SQLite's own files can show a loss.
-        if paths.shm.exists() and not paths.wal.exists():
+        if size_of(paths.wal):
+            _check_wal(paths)
+        elif paths.shm.exists() and not paths.wal.exists():
             raise _wal_missing(paths)
-        if size_of(paths.wal) and _wal_is_broken(paths):
-            raise _wal_damaged(paths)
         return None
     contents = Contents.load(database)
     check_complete(paths, contents, mark)
@@ -139,13 +136,27 @@ def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
             )
     elif not size_of(paths.wal):
         raise _wal_missing(paths)
-    elif mark or _wal_is_broken(paths):
+    elif mark:
         raise _wal_damaged(paths)
+    else:
+        _check_wal(paths)
 
 
-def _wal_is_broken(paths: Paths) -> bool:
+def _check_wal(paths: Paths) -> None:
+    """As far as that can be done without a mark."""
     wal = paths.wal.read_bytes()
-    return pages.wal_is_broken(wal) and wal == paths.wal.read_bytes()  # or an owner is writing it
+    if pages.wal_is_broken(wal):
+        if wal == paths.wal.read_bytes():  # or an owner is writing it
+            raise _wal_damaged(paths)
+    elif pages.wal_leaves_a_hole(wal, size_of(paths.state)):
+        raise _wal_is_anothers(paths)
+
+
+def _wal_is_anothers(paths: Paths) -> DataLoss:
+    return paths.lost(
+        f"does not belong with the {paths.wal.name} beside it, "
+        "as when a backup is copied over the file"
+    )
 
 
 def _wal_missing(paths: Paths) -> DataLoss:

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Final
 
+from toollatch.store.sqlite.pages import LOCK_BYTE
 from toollatch.store.sqlite.paths import Paths, make_private_folders, open_private
 
 BUSY_SECONDS: Final = 2.0  # how long another program's lock is waited for
 
 # The bytes that each open SQLite connection holds a read lock on: start and length.
-IN_STATE: Final = (0x40000002, 510)
+IN_STATE: Final = (LOCK_BYTE + 2, 510)
 IN_SHM: Final = (128, 1)
 
 

@@ -7,6 +7,8 @@ from typing import Any, Final, NamedTuple
 
 from toollatch.store.sqlite.layout import PAGE_BYTES
 
+LOCK_BYTE: Final = 0x40000000
+
 _MAGIC: Final = b"SQLite format 3\0"
 _TABLE_LEAF: Final = 0x0D
 _LONGEST_VALUE: Final = 1 << 30
@@ -52,6 +54,17 @@ def wal_is_broken(wal: bytes) -> bool:
             return True
         return any(commits and later == salt for _, (_, commits, later, *_), _ in frames)
     return False
+
+
+def wal_leaves_a_hole(wal: bytes, file_bytes: int) -> bool:
+    """Whether a sound log rests on pages that a file of this size does not have."""
+    _, _, page_bytes, _, salt, _, _ = _WAL_HEADER.unpack_from(wal)
+    present, page_count = {LOCK_BYTE // page_bytes + 1}, 0  # SQLite never writes that one
+    for _, (number, commits, frame_salt, _, _), _ in _frames(wal, page_bytes):
+        if frame_salt == salt:
+            present.add(number)
+            page_count = commits or page_count
+    return not present.issuperset(range(file_bytes // page_bytes + 1, page_count + 1))
 
 
 def transactions(wal: bytes) -> Iterator[dict[int, bytes]]:
