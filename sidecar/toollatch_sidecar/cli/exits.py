@@ -37,6 +37,8 @@ def reporting_errors() -> Iterator[None]:
     except errors.LatchError as error:
         code = BAD_INPUT if isinstance(error, _CALLERS_MISTAKES) else UNAVAILABLE
         raise Failure(str(error), code) from None
+    except UnicodeEncodeError as error:  # Python keeps an argument's stray bytes as surrogates
+        raise Failure(f"some text is not valid {error.encoding}: check the arguments") from None
     except BrokenPipeError:
         raise  # click ends quietly, as a pipe into `head` expects
     except OSError as error:

@@ -155,3 +155,7 @@ def test_reflection_describes_the_service():
         assert SERVICE.full_name in database.get_services()
         reflected = DescriptorPool(database).FindServiceByName(SERVICE.full_name)
         assert [m.name for m in reflected.methods] == [m.name for m in SERVICE.methods]
+
+
+def test_an_argument_that_is_not_utf8_is_an_error(run):
+    assert "not valid utf-8" in run("runs", "--shown", "\udcff", code=2).stderr
