@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from toollatch.formats import anthropic, bedrock, gemini, openai
-from toollatch.formats.fields import Fields, fold, key_of, word
+from toollatch.formats.fields import Fields, fold, inner, key_of, word
 
 # The providers' own keys on an ordinary tool, however much they read like rules.
 PROVIDER_FIELDS = frozenset(map(fold, ("allowed_callers", "defer_loading", "strict")))
@@ -51,15 +51,21 @@ def read_tools(document: object) -> ToolList | None:
     return found
 
 
-def run_by_provider(tool: Fields) -> bool:
-    """Whether the provider runs this tool itself, so that no call of it ever reaches the host."""
-    if built_in := built_in_keys(tool):
-        return members_key(tool) is None and "computer_use" not in built_in.values()
-    return (
-        openai.is_hosted(tool)
-        or word(tool, "type").startswith(anthropic.SERVER_TOOLS)
-        or key_of(tool, bedrock.SYSTEM_TOOL) is not None
-    )
+def run_by_provider(entry: Fields) -> list[str]:
+    """The entry's tools that the provider runs itself, so that no call of them reaches the host."""
+    if built_in := built_in_keys(entry):
+        return [name for name in built_in.values() if name != "computer_use"]
+    if not (
+        openai.is_hosted(entry)
+        or word(entry, "type").startswith(anthropic.SERVER_TOOLS)
+        or key_of(entry, bedrock.SYSTEM_TOOL) is not None
+    ):
+        return []
+    tool = listed(entry)
+    on_its_server = entry.get("allowed_tools") or ()  # a hosted MCP server's
+    if isinstance(on_its_server, Mapping):
+        on_its_server = on_its_server.get("tool_names") or ()
+    return [tool.levels[-1].get("name") or tool.name, *on_its_server, *inner(entry, "configs")]
 
 
 def enclosed_key(document: Fields) -> Any:

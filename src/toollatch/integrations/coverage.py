@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from toollatch.formats import run_by_provider
 from toollatch.rules import Rules, Tool
 
 
@@ -46,6 +47,10 @@ class Coverage:
         for name in names:
             if self.has_rules(name):
                 raise error(cannot_judge(name, why))
+
+
+def hosted_names(tools: Iterable[object]) -> list[str]:
+    return [name for tool in tools if type(tool) is dict for name in run_by_provider(tool)]
 
 
 def cannot_judge(tool: str, why: str) -> str:

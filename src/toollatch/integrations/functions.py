@@ -27,7 +27,7 @@ class _Function:
 
 
 class Functions:
-    def __init__(self, functions: Mapping[str, Callable[..., Any]], tools: list[Any]) -> None:
+    def __init__(self, functions: Mapping[str, Callable[..., Any]], tools: object) -> None:
         self._functions = {name: _Function(function) for name, function in functions.items()}
         self._schemas = dict(_schemas(tools))
 
@@ -62,8 +62,8 @@ class Functions:
         return qualified or self._functions.get(call.name)
 
 
-def _schemas(tools: list[Any]) -> Iterable[tuple[str, Schema]]:
+def _schemas(tools: object) -> Iterable[tuple[str, Schema]]:
     found = read_tools(tools)
     for tool in found.tools if found else ():
         if tool.levels and (schema := argument_schema(tool.levels[0])):
-            yield tool.levels[-1].get("name", ""), Schema(schema)
+            yield tool.levels[-1].get("name", tool.name), Schema(schema)

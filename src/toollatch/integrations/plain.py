@@ -7,9 +7,12 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Unpack
 
+from toollatch.api.visible import visible
 from toollatch.core.call import Call
+from toollatch.core.listing import Listing
 from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
+from toollatch.formats.tools import enclosed_key
 from toollatch.integrations.adapter import (
     AdapterContext,
     AnyLatch,
@@ -18,6 +21,7 @@ from toollatch.integrations.adapter import (
     resolved,
 )
 from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.coverage import Coverage, hosted_names
 from toollatch.integrations.functions import Functions, NotStarted
 from toollatch.integrations.refusals import declined
 
@@ -48,8 +52,9 @@ class Toolbox:
         **options: Unpack[Options],
     ) -> None:
         self._adapter = AdapterContext(latch, **options)
-        self._tools = list(tools)
-        self._functions = Functions(functions, self._tools)
+        self._tools, definitions = _read(tools)
+        self._hosted = hosted_names(definitions)
+        self._functions = Functions(functions, definitions)
         self._on_error = on_error
 
     def offer(self, conversation: str, **choice: Any) -> dict[str, Any]:
@@ -58,17 +63,13 @@ class Toolbox:
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
         """
         self._adapter.begin_turn(_required(conversation))
-        request = {"tools": self._tools, **choice}
-        if self._adapter.hide:
-            request = self._adapter.chat(conversation, conversation).filter(request)
-        return _without_empty_list(request)
+        listing = self._adapter.chat(conversation, conversation).query()
+        return self._request(listing, self._adapter.coverage(listing.revision), choice)
 
     async def aoffer(self, conversation: str, **choice: Any) -> dict[str, Any]:
         self._adapter.begin_turn(_required(conversation))
-        request = {"tools": self._tools, **choice}
-        if self._adapter.hide:
-            request = await self._adapter.async_chat(conversation, conversation).filter(request)
-        return _without_empty_list(request)
+        listing = await self._adapter.async_chat(conversation, conversation).query()
+        return self._request(listing, await self._adapter.async_coverage(listing.revision), choice)
 
     def run(
         self,
@@ -132,6 +133,13 @@ class Toolbox:
 
         return answers([(use, await answer(use, call)) for use, call in self._calls(output)])
 
+    def _request(self, listing: Listing, rules: Coverage, choice: dict[str, Any]) -> dict[str, Any]:
+        rules.reject_rules_on(self._hosted, "the provider runs it", ValueError)
+        request = {"tools": self._tools, **choice}
+        if self._adapter.hide:
+            request = visible(request, listing)
+        return request if request["tools"] else {k: v for k, v in request.items() if k != "tools"}
+
     def _calls(self, output: Iterable[Any] | None) -> list[tuple[ToolCall, Call]]:
         """All at once: an error after one call has run would cost the model its result."""
         return [(use, self._call(use)) for use in calls_to_run(output)]
@@ -155,8 +163,16 @@ def _required(conversation: str) -> str:
     return conversation
 
 
-def _without_empty_list(request: dict[str, Any]) -> dict[str, Any]:
-    return request if request["tools"] else {k: v for k, v in request.items() if k != "tools"}
+def _read(tools: Any) -> tuple[Any, Any]:
+    """The tools to offer, out of any request that holds them, and the same as plain data."""
+    if not isinstance(tools, Mapping):
+        tools = list(tools)
+        return tools, [
+            tool.model_dump(exclude_none=True) if hasattr(tool, "model_dump") else tool
+            for tool in tools
+        ]
+    key = enclosed_key(tools)
+    return (tools, tools) if key is None else _read(tools[key])
 
 
 def _refusal(attempt: Attempt) -> Reply:

@@ -3,6 +3,7 @@
 import datetime
 
 import pytest
+from google.genai import types
 from pydantic import BaseModel
 
 from tests.slow.integrations.shop import RULES, BankDown, history
@@ -164,3 +165,41 @@ def test_a_call_that_comes_with_its_answer_is_not_run_again(latch, shop):
     answer = {"type": "function_call_output", "call_id": "1", "output": "closed"}
     assert toolbox(latch, shop.tools).run("c", [use("close"), answer]) == []
     assert shop.effects == []
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"),
+    [
+        ("web_search", {"type": "web_search"}),
+        ("web_search", {"type": "web_search_20250305", "name": "web_search"}),
+        ("google_search", {"functionDeclarations": [{"name": "close"}], "googleSearch": {}}),
+        ("google_search", types.Tool(google_search=types.GoogleSearch())),
+        ("pay", {"type": "mcp", "allowed_tools": ["pay"]}),
+        ("pay", {"type": "mcp", "allowed_tools": {"tool_names": ["pay"]}}),
+        ("pay", {"type": "mcp_toolset", "configs": {"pay": {"enabled": True}}}),
+    ],
+)
+def test_a_rule_on_a_tool_that_the_provider_runs(latch, name, tool):
+    latch.register({"tools": [{"name": name}], "unlisted": "allow"})
+    assert Toolbox(latch, [tool], {}).offer("c") == {"tools": [tool]}
+    latch.register([{"name": name, "rerun": "disabled"}])
+    with pytest.raises(ValueError, match=f"cannot judge calls of '{name}'"):
+        Toolbox(latch, [tool], {}).offer("c")
+
+
+def test_tools_in_a_request_or_by_name(latch):
+    close, pay = ({"toolSpec": {"name": name}} for name in ("close", "pay"))
+    assert Toolbox(latch, {"toolConfig": {"tools": [close, pay]}}, {}).offer("c") == {
+        "tools": [close]
+    }
+    by_name = {"close": {"description": "Closes."}, "pay": {"description": "Pays."}}
+    assert Toolbox(latch, by_name, {}).offer("c") == {"tools": {"close": by_name["close"]}}
+
+
+def test_a_schema_is_read_from_a_providers_own_object(latch):
+    schema = types.Schema(type="OBJECT", properties={"order": types.Schema(type="INTEGER")})
+    declared = types.Tool(function_declarations=[{"name": "pay", "parameters": schema}])
+    latch.register([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
+    box = Toolbox(latch, [declared], {"pay": lambda order: "paid"})
+    box.run("c", [use("pay", '{"order": 7}'), use("pay", '{"order": "7"}')])
+    assert history(latch) == ["pay succeeded"]

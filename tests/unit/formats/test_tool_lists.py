@@ -151,17 +151,17 @@ def test_geminis_schemas_get_the_standard_spelling():
 @pytest.mark.parametrize(
     ("tool", "expected"),
     [
-        ({"type": "web_search_preview"}, True),
-        ({"type": "web_fetch_20250910", "name": "web_fetch"}, True),
-        ({"google_search": {}}, True),
-        ({"systemTool": {"name": "nova_grounding"}}, True),
-        ({"type": "shell", "environment": {"type": "container_auto"}}, True),
-        ({"type": "shell"}, False),
-        ({"type": "tool_search", "execution": "client"}, False),
-        ({"type": "bash_20250124", "name": "bash"}, False),
-        ({"type": "function", "name": "web_search"}, False),
-        ({"google_search": {}, "function_declarations": [{"name": "pay"}]}, False),
+        ({"type": "web_search_preview"}, ["web_search_preview"]),
+        ({"type": "web_fetch_20250910", "name": "web_fetch"}, ["web_fetch"]),
+        ({"google_search": {}}, ["google_search"]),
+        ({"systemTool": {"name": "nova_grounding"}}, ["nova_grounding"]),
+        ({"type": "shell", "environment": {"type": "container_auto"}}, ["shell"]),
+        ({"type": "shell"}, []),
+        ({"type": "tool_search", "execution": "client"}, []),
+        ({"type": "bash_20250124", "name": "bash"}, []),
+        ({"type": "function", "name": "web_search"}, []),
+        ({"google_search": {}, "function_declarations": [{"name": "pay"}]}, ["google_search"]),
     ],
 )
 def test_who_runs_a_tool(tool, expected):
-    assert run_by_provider(tool) is expected
+    assert run_by_provider(tool) == expected

@@ -7,15 +7,13 @@ from langchain.agents.middleware import ModelRequest
 
 from toollatch.api.visible import tool_name, visible
 from toollatch.core.listing import Listing
-from toollatch.formats import read_tools, run_by_provider
+from toollatch.formats import read_tools
 from toollatch.formats.choices import with_choice_among
-from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.coverage import Coverage, hosted_names
 
 
 def shown(tools: Sequence[Any], listing: Listing, rules: Coverage, hide: bool) -> list[Any]:
-    hosted = [tool for tool in tools if type(tool) is dict and run_by_provider(tool)]
-    for tool in hosted:
-        rules.reject_rules_on(_names(tool), "the provider runs it", ValueError)
+    rules.reject_rules_on(hosted_names(tools), "the provider runs it", ValueError)
     offered = visible(tools, listing) if hide else list(tools)
     if len(offered) == len(tools):
         return offered
@@ -59,10 +57,8 @@ def _is_deferred(tool: Any) -> bool:
 
 
 def _names(tool: Any) -> list[str]:
-    """A dict may hold several tools, and a hosted MCP server's may say which it is allowed."""
+    """A dict may hold several tools."""
     if not isinstance(tool, dict):
         return [tool_name(tool)]
-    allowed = tool.get("allowed_tools")
     found = read_tools([tool])
-    names = [each.name or tool_name(each.entry) for each in found.tools] if found else []
-    return names + allowed if isinstance(allowed, list) else names
+    return [each.name or tool_name(each.entry) for each in found.tools] if found else []
