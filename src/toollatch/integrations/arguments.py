@@ -128,10 +128,10 @@ def _plain(value: Any) -> Any:
         return str.__str__(value)
     if isinstance(value, int):
         return int(value)
-    if isinstance(value, float) and math.isfinite(value):
-        return float(value)
-    if isinstance(value, Decimal) and value.is_finite():
-        return _number(value)
+    if isinstance(value, float):  # JSON has no infinity and no NaN
+        return float(value) if math.isfinite(value) else str(float(value))
+    if isinstance(value, Decimal):
+        return _number(value) if value.is_finite() else str(value)
     if isinstance(value, bytes | bytearray):
         return value.decode()
     if isinstance(value, datetime):

@@ -62,6 +62,7 @@ class Row:
 # A type; two ways to write one value of it; and another value.
 SPELLINGS = {
     "integer": (int, 7, "7", 8),
+    "infinity": (float, "inf", "Infinity", "-inf"),
     "secret": (SecretStr, "hunter2", "hunter2", "hunter3"),
     "decimal": (Decimal, "1.50", 1.5, "1.51"),
     "long decimal": (Decimal, f"0.{'1' * 40}", f"0.{'1' * 40}0", f"0.{'1' * 39}2"),
@@ -127,6 +128,25 @@ async def test_a_result_is_sent_only_where_a_rule_reads_it(loop, latch, shop):
     await play(loop, latch, [look_up, *shop.tools], *turns)
     assert shop.effects == ["pay 7"]
     assert [record.result is not None for record in records] == [True, False, True]
+
+
+class Receipt(BaseModel):
+    paid: bool
+
+
+@pytest.mark.parametrize("loop", LOOPS[:-1])
+@pytest.mark.parametrize(
+    "result",
+    [Receipt(paid=True), {"paid": True, "at": datetime.max}, {"paid": True, "fee": float("nan")}],
+)
+async def test_a_result_that_is_no_plain_json_is_still_an_object(loop, latch, result):
+    def pay():
+        """Pays."""
+        return result
+
+    latch.register([{"name": "pay", "failsWhen": "type(result) == string || !result.paid"}])
+    await play(loop, latch, [pay], call("pay"))
+    assert history(latch) == ["pay succeeded"]
 
 
 @on_each_loop

@@ -34,8 +34,8 @@ from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.closures import captured
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
+from toollatch.integrations.langchain.results import Results, message_in
 from toollatch.integrations.refusals import declined
-from toollatch.integrations.results import result_value
 
 Result: TypeAlias = ToolMessage | Command[Any]
 
@@ -145,6 +145,7 @@ class _Watch:
         self._pauses = pauses
         self._innermost = innermost  # or the handler may run some other tool, out of sight
         self._started = False
+        self._results = Results()
         self.request = request.override(tool=cast(BaseTool, self)) if request.tool else request
 
     def __getattr__(self, name: str) -> Any:
@@ -168,11 +169,11 @@ class _Watch:
 
     def saw(self, result: Result) -> Result:
         if self._started or not self._innermost:
-            message = _message_in(result)
+            message = message_in(result)
             if message is not None and message.status == "error":
                 self._check_started(message.text)
                 self._attempt.may_have_had_effect()
-            self._attempt.returned(message, _content)
+            self._attempt.returned(message, self._results.value_of)
         return result
 
     @contextmanager
@@ -184,7 +185,8 @@ class _Watch:
             )
         self._started = True
         try:
-            yield
+            with self._results.noting():
+                yield
         except BaseException as error:
             if isinstance(error, GraphInterrupt) and self._pauses.is_from_below(error):
                 self._pauses.keep(self._attempt.paused())
@@ -224,21 +226,6 @@ def _complaint(tool: BaseTool, arguments: dict[str, Any], injected: set[Any], er
 
 def _without(names: set[Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in names}
-
-
-def _message_in(result: object) -> ToolMessage | None:
-    """A tool may give its message inside a `Command`, or in a list of those."""
-    if isinstance(result, Command):
-        result = result.update
-    if isinstance(result, dict):
-        result = list(result.values())
-    if isinstance(result, list):
-        return next(filter(None, map(_message_in, reversed(result))), None)
-    return result if isinstance(result, ToolMessage) else None
-
-
-def _content(message: ToolMessage) -> object:
-    return result_value(message.content)
 
 
 def _shares_its_node(request: ToolCallRequest) -> bool:

@@ -1,0 +1,54 @@
+"""What a tool returned. Its message has only text, which for a date or a model is not even JSON."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import langchain_core.tools.base
+from langchain_core.messages import ToolMessage
+from langchain_core.tools.base import _stringify
+from langgraph.types import Command
+
+from toollatch.integrations.results import result_value
+
+_values_by_text: ContextVar[dict[str, object]] = ContextVar("toollatch_results")
+
+
+class Results:
+    def __init__(self) -> None:
+        self._by_text: dict[str, object] = {}
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        token = _values_by_text.set(self._by_text)
+        try:
+            yield
+        finally:
+            _values_by_text.reset(token)
+
+    def value_of(self, message: ToolMessage) -> object:
+        content = message.content
+        return result_value(
+            self._by_text.get(content, content) if type(content) is str else content
+        )
+
+
+def message_in(result: object) -> ToolMessage | None:
+    """A tool may give its message inside a `Command`, or in a list of those."""
+    if isinstance(result, Command):
+        result = result.update
+    if isinstance(result, dict):
+        result = list(result.values())
+    if isinstance(result, list):
+        return next(filter(None, map(message_in, reversed(result))), None)
+    return result if isinstance(result, ToolMessage) else None
+
+
+def _noted_stringify(content: object) -> str:
+    text = _stringify(content)
+    _values_by_text.get({})[text] = content
+    return text
+
+
+# No hook or callback is given the value itself.
+vars(langchain_core.tools.base)["_stringify"] = _noted_stringify
