@@ -57,6 +57,51 @@ test("a client at the main address moves to the fast lane", async (t) => {
   assert.ok(await client.health());
 });
 
+test("an error's text arrives whole on the lane, whatever its characters", async () => {
+  const client = new Client(shared.address, { timeoutMs: PATIENCE_MS });
+  for (let code = 32; code < 127; code++) {
+    // Among common letters, even the rarest character is sent in Huffman's code.
+    const toolset = `${"e".repeat(200)}${String.fromCharCode(code)}道具`;
+    const [alone, batched] = await Promise.allSettled([
+      client.describe(toolset),
+      client.conversation("c", { toolset }).query(),
+    ]);
+    assert.ok(alone.status === "rejected" && batched.status === "rejected");
+    assert.equal(String(alone.reason), String(batched.reason));
+  }
+});
+
+test("more calls, and larger ones, than the lane takes at once", async () => {
+  const client = await shared.client([{ name: "pay", rerun: "allowedWithDifferentParameters" }]);
+  const chat = client.conversation("c");
+  const histories = await Promise.all(Array.from({ length: 3000 }, () => chat.history()));
+  assert.ok(histories.every((runs) => runs.length === 0));
+  const memo = "x".repeat(7 << 20);
+  const verdicts = await Promise.all(
+    [1, 2, 3, 1].map((id) => chat.admit("pay", `{"memo": "${memo}", "id": ${id}}`)),
+  );
+  assert.equal(verdicts.filter((verdict) => verdict.allowed).length, 3);
+});
+
+test("a lane that stops answering, or shuts down, is found again", async (t) => {
+  const sidecar = await ownSidecar(t).start();
+  const { toolset } = await sidecar.client(RULES);
+  const chat = new Client(sidecar.address, { toolset, timeoutMs: 1000 }).conversation("c");
+  const answers = async () => {
+    for (const end = Date.now() + PATIENCE_MS; !(await chat.query().catch(() => false));)
+      assert.ok(Date.now() < end);
+  };
+  await answers();
+  sidecar.process.kill("SIGSTOP");
+  await assert.rejects(chat.query(), /deadline/);
+  sidecar.process.kill("SIGCONT");
+  await answers();
+  sidecar.process.kill("SIGTERM");
+  await once(sidecar.process, "exit");
+  await sidecar.start("--fast-listen", "127.0.0.1:0");
+  await answers();
+});
+
 test("a lane that cannot prove itself gets no token and no request", async (t) => {
   const seen: string[] = [];
   const serve = (name: string, reply: () => Buffer) =>
@@ -127,7 +172,7 @@ test("no answer is a no, a lost outcome is a warning, and a restart forgets noth
 test("a token, on a Unix socket", async (t) => {
   const sidecar = ownSidecar(t);
   const file = join(sidecar.folder, "token");
-  const token = "0123456789abcdef0123456789abcdef";
+  const token = "0123456789abcdef".repeat(20);
   writeFileSync(file, token);
   sidecar.address = `unix:${sidecar.folder}/socket`;
   await sidecar.start("--token-file", file);

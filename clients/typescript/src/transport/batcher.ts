@@ -1,4 +1,4 @@
-// An HTTP/2 stream costs Node far more than an operation costs the sidecar. So the Query, Admit and
+// A round trip costs far more than an operation does. So the Query, Admit and
 // Record requests of one turn of the event loop travel together, in a Batch.
 
 import { errorOf, Internal, InvalidArgument, ResourceExhausted, Unavailable } from "../errors.js";

@@ -1,107 +1,29 @@
-// Unary gRPC on node:http2. A gRPC library would reconnect unseen, and the fast lane must be
-// proved anew on each connection.
-
-import * as http2 from "node:http2";
-import type { Socket } from "node:net";
 import { unescape } from "node:querystring";
-import { errorOf, Internal, messageOf, Unavailable } from "../errors.js";
-import type { Endpoint } from "./endpoint.js";
+import { errorOf, Internal, type LatchError } from "../errors.js";
 import { FRAME_HEADER } from "./wire.js";
 
-const WINDOW = 4 << 20;
-// For a proxy's own answers, as gRPC maps them.
-const STATUS_OF_HTTP: Partial<Record<number, number>> = {
-  401: 16,
-  403: 7,
-  429: 14,
-  502: 14,
-  503: 14,
-  504: 14,
-};
-
-/** One HTTP/2 connection. It never reconnects, and an idle one does not keep the process alive. */
-export class Connection {
+/**
+ * Unary gRPC on one socket. It never reconnects, since the fast lane must be proved anew on each
+ * connection. An idle one does not keep the process alive.
+ */
+export interface Connection {
   authorization: string | undefined;
-  readonly #socket: Socket;
-  readonly #session: http2.ClientHttp2Session;
-  #replies = 0;
-
-  constructor(endpoint: Endpoint) {
-    this.#socket = endpoint.dial().unref();
-    this.#session = http2.connect(`${endpoint.tls ? "https" : "http"}://${endpoint.authority}`, {
-      createConnection: () => this.#socket,
-      settings: { enablePush: false, initialWindowSize: WINDOW },
-    });
-    this.#session.on("error", () => this.#socket.destroy()); // its streams report it
-  }
-
-  get usable(): boolean {
-    return !this.#session.closed && !this.#session.destroyed;
-  }
-
+  readonly usable: boolean;
   /** Gives the reply's message. `deadline` is on the clock of `performance.now`. */
-  call(path: string, frame: Buffer, deadline: number): Promise<Buffer> {
-    return new Promise((resolve, reject) => {
-      const left = Math.max(1, Math.ceil(deadline - performance.now()));
-      const stream = this.#open(path, left);
-      const replies = this.#replies;
-      const timer = setTimeout(() => {
-        reject(new Unavailable("the deadline passed"));
-        stream.close(http2.constants.NGHTTP2_CANCEL);
-        if (replies === this.#replies) this.close(); // its peer may have vanished
-      }, left);
-
-      const chunks: Buffer[] = [];
-      let ending: http2.IncomingHttpHeaders = {};
-      let cause = "the connection closed";
-      stream.on("response", (headers) => (ending = headers));
-      stream.on("trailers", (trailers: http2.IncomingHttpHeaders) => (ending = trailers));
-      stream.on("data", (chunk: Buffer) => chunks.push(chunk));
-      stream.on("error", (error: Error) => (cause = messageOf(error.cause ?? error)));
-      stream.on("close", () => {
-        clearTimeout(timer);
-        const status = ending["grpc-status"];
-        if (status === undefined) return reject(withoutStatus(Number(ending[":status"]), cause));
-        this.#replies++;
-        if (status !== "0") {
-          return reject(errorOf(Number(status), unescape(String(ending["grpc-message"] ?? ""))));
-        }
-        const body = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
-        const length = body.length - FRAME_HEADER;
-        if (length >= 0 && body[0] === 0 && body.readUInt32BE(1) === length) {
-          resolve(body.subarray(FRAME_HEADER));
-        } else {
-          reject(new Internal("the reply is not one gRPC message"));
-        }
-      });
-      stream.end(frame);
-    });
-  }
-
+  call(path: string, frame: Buffer, deadline: number): Promise<Buffer>;
   /** Calls that are under way end first. */
-  close(): void {
-    if (this.#session.connecting) this.#session.destroy();
-    else this.#session.close();
-  }
-
-  #open(path: string, milliseconds: number): http2.ClientHttp2Stream {
-    try {
-      return this.#session.request({
-        ":method": "POST",
-        ":path": path,
-        "content-type": "application/grpc",
-        "grpc-timeout": `${milliseconds}m`,
-        te: "trailers",
-        authorization: this.authorization,
-      });
-    } catch (error) {
-      this.close(); // as when it has run out of stream ids
-      throw new Unavailable(messageOf(error));
-    }
-  }
+  close(): void;
 }
 
-function withoutStatus(httpStatus: number, cause: string): Error {
-  if (!httpStatus || httpStatus === 200) return new Unavailable(cause);
-  return errorOf(STATUS_OF_HTTP[httpStatus] ?? 13, `it answered with HTTP status ${httpStatus}`);
+export function millisecondsTo(deadline: number): number {
+  return Math.max(1, Math.ceil(deadline - performance.now()));
+}
+
+/** The message in a call's body, or the error that its grpc-status and grpc-message stand for. */
+export function replyOf(status: string, text: string, chunks: Buffer[]): Buffer | LatchError {
+  if (status !== "0") return errorOf(Number(status), unescape(text));
+  const body = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+  const length = body.length - FRAME_HEADER;
+  const whole = length >= 0 && body[0] === 0 && body.readUInt32BE(1) === length;
+  return whole ? body.subarray(FRAME_HEADER) : new Internal("the reply is not one gRPC message");
 }

@@ -3,8 +3,10 @@
 import { timingSafeEqual } from "node:crypto";
 import { Unavailable } from "../errors.js";
 import * as pb from "../gen/toollatch/v1/latch.js";
-import { Connection } from "./connection.js";
+import type { Connection } from "./connection.js";
 import { Endpoint } from "./endpoint.js";
+import { Http2Connection } from "./http2.js";
+import { LaneConnection } from "./lane/connection.js";
 import { decoded, framed } from "./wire.js";
 
 const LOCATE = "/toollatch.v1.LaneService/Locate";
@@ -19,7 +21,7 @@ export async function connect(
   authorization: string | undefined,
   deadline: number,
 ): Promise<Connection> {
-  const main = new Connection(endpoint);
+  const main = new Http2Connection(endpoint);
   main.authorization = authorization;
   let located: pb.LocateResponse;
   try {
@@ -52,7 +54,7 @@ async function proved(
   try {
     const endpoint = new Endpoint(address);
     if (!endpoint.local) return undefined;
-    lane = new Connection(endpoint);
+    lane = new LaneConnection(endpoint);
     const reply = await lane.call(PROVE, framed(pb.ProveRequest, { challenge }), deadline);
     if (timingSafeEqual(decoded(pb.ProveResponse, reply).proof, proof)) {
       lane.authorization = authorization;

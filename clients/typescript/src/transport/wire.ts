@@ -8,8 +8,14 @@ export type Codec<T> = Pick<MessageFns<T>, "encode" | "decode">;
 
 export const FRAME_HEADER = 5; // a flag for compression, and the length
 
+const LONGEST_KEPT = 1 << 20;
+let spare: Writer | undefined; // growing a new one would cost more than filling it
+
 export function framed<T>(codec: Codec<T>, message: T): Buffer {
-  const bytes = codec.encode(message, new Writer().bool(false).fixed32(0)).finish();
+  const writer = spare ?? new Writer();
+  spare = undefined; // one that throws is left half full
+  const bytes = codec.encode(message, writer.bool(false).fixed32(0)).finish();
+  if (bytes.length < LONGEST_KEPT) spare = writer;
   const frame = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   frame.writeUInt32BE(frame.length - FRAME_HEADER, 1);
   return frame;
