@@ -3,9 +3,12 @@ package toollatch_test
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"log/slog"
 	"net"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -183,6 +186,18 @@ func TestTokens(t *testing.T) {
 	must(connect(t, s.address, Options{Token: token + "\n"}).Register(t.Context(), rules))
 	_, err := connect(t, s.address, Options{Token: "wrong"}).Register(t.Context(), rules)
 	wantError(t, err, ErrUnauthenticated)
+}
+
+func TestTLSChecksTheServersCertificate(t *testing.T) {
+	cert, key := filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key")
+	request := "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+	must(exec.Command("openssl", append(strings.Fields(request), "-out", cert, "-keyout", key)...).Output())
+	s := startSidecar(t, "--tls-cert", cert, "--tls-key", key)
+	authorities := x509.NewCertPool()
+	authorities.AppendCertsFromPEM(must(os.ReadFile(cert)))
+	must(connect(t, s.address, Options{TLS: &tls.Config{RootCAs: authorities}}).Register(t.Context(), rules))
+	_, err := connect(t, s.address, Options{TLS: &tls.Config{}, Timeout: 300 * time.Millisecond}).Register(t.Context(), rules)
+	wantError(t, err, ErrUnavailable)
 }
 
 func TestSettingsThatCannotWorkAreRefusedBeforeAnythingConnects(t *testing.T) {

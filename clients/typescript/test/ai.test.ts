@@ -7,7 +7,16 @@ import * as ai from "ai";
 import { Client, InvalidArgument, Unavailable } from "toollatch";
 import { declareFailed, latched, TooManyRefusals } from "toollatch/ai";
 import { z } from "zod";
-import { Agent, answered, type Call, LOOPS, Script, type Settings, type Turn } from "./agent.js";
+import {
+  Agent,
+  answered,
+  type Call,
+  LOOPS,
+  Script,
+  type Settings,
+  Shop,
+  type Turn,
+} from "./agent.js";
 import { history, PATIENCE_MS, Sidecar } from "./sidecar.js";
 
 const ONCE = { rerun: "allowedWithDifferentParameters" };
@@ -234,6 +243,12 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const spellings: [z.ZodType, ...string[]][] = [
         [z.coerce.number(), "7", '"7"', "8"],
         [
+          z.array(z.object({ id: z.coerce.number(), key: z.number().default(Math.random) })),
+          '[{"id":7}]',
+          '[{"id":"7"}]',
+          '[{"id":8}]',
+        ],
+        [
           z.coerce.bigint().transform(String),
           '"9007199254740993"',
           '"09007199254740993"',
@@ -271,9 +286,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
           "pay",
           `{"value": ${text}${n === 1 ? ', "currency": "USD"' : ""}}`,
         ]);
-        const script = await play(turns, {
-          settings: { prepareStep: ({ messages }) => ({ messages }) },
-        });
+        const script = await play(turns);
         assert.deepEqual(
           script.results.map((result) => result === "paid"),
           [true, false, true],
@@ -282,7 +295,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       }
     });
 
-    test("the model's own text is sent, so a generated default makes no new call", async () => {
+    test("the model's own text is sent, although the SDK rounds its long integers", async () => {
       const { play, agent, chat, effects } = await setUp([{ name: "pay", ...ONCE }]);
       agent.shop.tools.pay = agent.shop.tool(
         "pay",
@@ -294,7 +307,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const allowed = async (text: string) =>
         (await chat.admit("pay", text, { dryRun: true })).allowed;
       assert.deepEqual(
-        [await allowed('{"id": 9007199254740993}'), await allowed('{"id": 9007199254740992}')],
+        [await allowed('{"id": 9007199254740993}'), await allowed('{"id": 9007199254740994}')],
         [false, true],
       );
     });
@@ -658,4 +671,24 @@ test("the options keep their types, and a tool still streams", async () => {
   }
   assert.deepEqual(seen, [false, true, true]);
   assert.deepEqual(await history(chat), ["close succeeded"]);
+});
+
+test("one agent serves many conversations, with a model that is given by name", async (t) => {
+  const client = await sidecar.client(RULES);
+  const { tools, effects } = new Shop();
+  const script = new Script(CLOSE, [], CLOSE, [], CLOSE);
+  globalThis.AI_SDK_DEFAULT_PROVIDER = ai.customProvider({ languageModels: { script } });
+  t.after(() => (globalThis.AI_SDK_DEFAULT_PROVIDER = undefined));
+  const agent = new ai.ToolLoopAgent({
+    model: script,
+    tools,
+    callOptionsSchema: z.object({ id: z.string() }),
+    prepareCall: ({ options, ...call }) =>
+      latched(client.conversation(options.id), {
+        ...call,
+        prepareStep: () => ({ model: "script" }),
+      }),
+  });
+  for (const id of ["c", "d", "c"]) await agent.generate({ prompt: "Go.", options: { id } });
+  assert.deepEqual(effects, ["close", "close"]);
 });

@@ -23,7 +23,7 @@ export function latched<const T extends { tools?: ToolSet }>(
   options: LatchOptions = {},
 ): T {
   const given = settings as Settings;
-  const run = new Run(chat, options);
+  const run = new Run(chat, given.tools ?? {}, options);
   const tools = Object.entries(given.tools ?? {}).map(
     ([name, tool]) => [name, guarded(run, name, tool)] as const,
   );

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import type { Conversation } from "../conversation.js";
+import { createHash, randomUUID } from "node:crypto";
+import type { Call, Conversation } from "../conversation.js";
 import { Refused } from "../errors.js";
 import { Reason } from "../gen/toollatch/v1/latch.js";
 import type { Guard } from "../guard.js";
@@ -8,7 +8,7 @@ import { approvalOf } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
 import { approvalSpent, explained, RefusalLimit } from "./refusals.js";
-import type { Execution } from "./types.js";
+import type { Execution, Tool } from "./types.js";
 
 export interface LatchOptions {
   /** False keeps the model's tool list fixed, and only refuses. */
@@ -31,6 +31,7 @@ export class Run {
 
   constructor(
     readonly chat: Conversation,
+    private readonly tools: Record<string, Tool>,
     readonly options: LatchOptions,
   ) {
     if (typeof chat?.calls !== "function") {
@@ -56,7 +57,7 @@ export class Run {
   async needsApproval(tool: string, input: unknown, execution: Execution): Promise<boolean> {
     if (approvalOf(tool, input, execution)) return true; // the SDK asks again as it resumes
     if (this.#coverage?.mayNeedApproval(tool) === false) return false;
-    const call = callOf(tool, input, this.written.of(tool, execution.toolCallId));
+    const call = await this.#callOf(tool, input, this.written.of(tool, execution.toolCallId));
     const [verdict] = await this.chat.admitAll([call], { dryRun: true });
     return !verdict!.allowed && verdict!.reason === Reason.APPROVAL_NEEDED;
   }
@@ -66,9 +67,9 @@ export class Run {
     const { approver, isCleanFailure } = this.options;
     const approval = approvalOf(tool, input, execution);
     const call = approval
-      ? { ...callOf(tool, input, approval.written), approved: true, approver }
-      : callOf(tool, input, this.written.of(tool, execution.toolCallId));
-    // The sidecar lets an approved request run once, however often its messages are sent.
+      ? { ...(await this.#callOf(tool, input, approval.written)), approved: true, approver }
+      : await this.#callOf(tool, input, this.written.of(tool, execution.toolCallId));
+    // The sidecar lets a named approval run once, however often its messages are sent.
     const requestId = approval && this.#requestId(tool, approval.id);
     const signal = execution.abortSignal;
     let guard: Guard;
@@ -80,23 +81,21 @@ export class Run {
     }
 
     const { verdict } = guard;
-    if (
-      approval &&
-      (verdict.allowed ? verdict.replayed : verdict.reason === Reason.APPROVAL_NEEDED)
-    ) {
-      const spent = { ...verdict, allowed: false, run: "", reason: Reason.APPROVAL_NEEDED };
-      throw new Refused(spent, approvalSpent(tool));
-    }
     if (!verdict.allowed) {
       this.#refusals.count(call, verdict);
-      throw new Refused(verdict, explained(verdict));
+      const spent = approval && verdict.reason === Reason.APPROVAL_NEEDED;
+      throw new Refused(verdict, spent ? approvalSpent(tool) : explained(verdict));
     }
     this.#refusals.clear();
     return guard;
   }
 
+  #callOf(tool: string, input: unknown, written: string | undefined): Promise<Call> {
+    return callOf(tool, this.tools[tool]?.inputSchema, input, written);
+  }
+
   #requestId(tool: string, approval: string): string {
     const named = JSON.stringify([this.chat.toolset, this.chat.id, tool, approval]);
-    return createHash("sha256").update(named).digest("hex");
+    return `approval:${createHash("sha256").update(named).digest("hex")}:${randomUUID()}`;
   }
 }

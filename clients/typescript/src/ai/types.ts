@@ -1,6 +1,6 @@
 // The parts of the SDK's options that the adapter reads, in a form that fits versions 6 and 7.
 
-import type { LanguageModel, ModelMessage, ToolChoice, ToolSet } from "ai";
+import type { FlexibleSchema, LanguageModel, ModelMessage, ToolChoice, ToolSet } from "ai";
 
 export interface Execution {
   toolCallId: string;
@@ -10,6 +10,7 @@ export interface Execution {
 
 export interface Tool {
   type?: string;
+  inputSchema?: FlexibleSchema;
   isProviderExecuted?: boolean;
   execute?: (input: unknown, execution: Execution) => unknown;
   needsApproval?: boolean | ((input: unknown, execution: Execution) => boolean | Promise<boolean>);
