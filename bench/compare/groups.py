@@ -6,6 +6,7 @@ from functools import partial
 
 from bench.compare import callers, cross_check
 from bench.compare.callers import CLIENT, REDIS_PY, Library
+from bench.compare.node import node_steps
 from bench.compare.results import Target
 from bench.compare.rows import Comparison, Contender, Row, Shape, Work, loaded
 from bench.load.script import Mix
@@ -116,6 +117,11 @@ GROUPS = {
         "A step from Python, on the default store",
         python_steps(MAIN_SQLITE, DURABLE_LUA, DURABLE_SOCKET_LUA),
         other_rows=[callers.embedded("SQLite", durable=True)],
+    ),
+    "node": Group("A step from Node, in memory", node_steps(MAIN, CACHED_LUA, SOCKET_LUA)),
+    "durable-node": Group(
+        "A step from Node, on the default store",
+        node_steps(MAIN_SQLITE, DURABLE_LUA, DURABLE_SOCKET_LUA),
     ),
     "query": Group(
         "Query under load",
