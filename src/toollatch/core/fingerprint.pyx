@@ -121,7 +121,7 @@ cdef class Arguments:
             raise BadArguments("their schema gives them too many defaults")
         memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
         for name, value in values.items():
-            if name in written:  # converting keeps the order, so its twin is not far ahead
+            if twin < len(written) and name in written:  # converting keeps the order, so its twin is not far ahead
                 while PyDict_Next(written, &cursor, &written_name, &written_value):
                     twin += 1
                     if <str>written_name == name:
@@ -134,8 +134,9 @@ cdef class Arguments:
                 self.add(hash_name(name))
 
         argument = <Argument*>self.items.data
-        cdef Key key = whole_key(ArgumentList(argument + before + 1, len(values), False, False))
-        if has_form(ArgumentList(argument, before, False, self.found.several), key):
+        cdef ArgumentList added = ArgumentList(argument + before + 1, len(values), False, False)
+        cdef ArgumentList earlier = ArgumentList(argument, before, False, self.found.several)
+        if (earlier.several or before == added.count) and has_form(earlier, whole_key(added)):
             self.items.length = before * sizeof(Argument)
         else:
             self.found.several = True

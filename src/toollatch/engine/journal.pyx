@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from toollatch import bounds
 from toollatch.engine import limit_ids
 from toollatch.errors import LatchError
-from toollatch.store.base import Change, Conflict, Cursor, Kind, StoredToolset
+from toollatch.store.base import Change, Conflict, Kind, StoredToolset
 
 cdef int64_t SWEEP_EVERY = 1_000_000  # microseconds
 
@@ -59,8 +59,7 @@ cdef class Journal(Storage):
 
     def read_limit_ids(self, str name):
         with self.using_store():
-            page = self.whole_page(Cursor(name, limit_ids.SUBJECT, None, Kind.COUNT))
-        return page.position, limit_ids.LimitIds.decode(name, page.facts)
+            return self.stored_limit_ids(name)
 
     def write_limit_ids(self, str name, position, ids):
         change = Change(

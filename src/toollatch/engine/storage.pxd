@@ -16,4 +16,4 @@ cdef class Storage(Engine):
     cdef tuple read(self, object toolsets, list cursors)
     cdef int adopt(self, str name, Policy policy) except -1
     cdef Policy stored_policy(self, str name, object stored)
-    cdef object whole_page(self, object cursor)
+    cdef tuple stored_limit_ids(self, str name)

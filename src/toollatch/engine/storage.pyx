@@ -94,13 +94,15 @@ cdef class Storage(Engine):
                 "toollatch: register them again"
             ) from None
         if policy.limits:
-            page = self.whole_page(Cursor(name, limit_ids.SUBJECT, None, Kind.COUNT))
-            limit_ids.LimitIds.decode(name, page.facts).name(name, policy.limits)
+            self.stored_limit_ids(name)[1].name(name, policy.limits)
         return policy
 
-    cdef object whole_page(self, object cursor):
+    cdef tuple stored_limit_ids(self, str name):
+        cursor = Cursor(name, limit_ids.SUBJECT, None, Kind.COUNT)
         while (page := self.read((), [cursor])[1][0]) is None:
             pass
+        if isinstance(page, DataLoss) and not self.shared:  # a server's error names its own way out
+            raise limit_ids.damaged(name) from page
         if isinstance(page, Exception):
             raise page
-        return page
+        return page.position, limit_ids.LimitIds.decode(name, page.facts)
