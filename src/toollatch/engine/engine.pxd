@@ -32,7 +32,7 @@ cdef class Engine:
     cdef Directory directory
     cdef Cache cache
     cdef CountCache counts
-    cdef object deleted  # where there is no store: the conversations that were deleted last
+    cdef dict deleted  # where there is no store: the conversations that were deleted last
     cdef dict later_pages  # likewise: of scans
     cdef Arguments arguments
     cdef object clock

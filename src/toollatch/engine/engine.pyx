@@ -12,7 +12,6 @@ from toollatch.engine.scanning cimport scan_memory
 
 import threading
 import time
-from collections import deque
 from contextlib import suppress
 from functools import partial
 
@@ -78,7 +77,7 @@ cdef class Engine:
         self.directory = Directory()
         self.cache = Cache(memory_limit)
         self.counts = CountCache(self.cache.room)
-        self.deleted = deque()
+        self.deleted = {}
         self.later_pages = {}
         self.registering = threading.Lock()
         self.arguments = Arguments()
@@ -226,7 +225,7 @@ cdef class Engine:
                 self.cache.trim_folds()
                 if resident.erased:
                     resident.erased = False
-                    self.deleted.append(resident)
+                    self.deleted[resident] = None
                     self.forget_deleted(MOST_DELETED)
 
     cdef list run_round(self, list requests):
@@ -318,7 +317,8 @@ cdef class Engine:
     cdef int forget_deleted(self, Py_ssize_t most) except -1:
         cdef Resident resident
         while len(self.deleted) > most:
-            resident = self.deleted.popleft()
+            resident = next(iter(self.deleted))
+            del self.deleted[resident]
             if resident.slots[0] and not resident.in_use():
                 self.evict(resident)
         return 0

@@ -1,5 +1,7 @@
 """Context, results, validated arguments and forks reach the rules, on every kind of latch."""
 
+from collections import UserDict
+
 import pytest
 
 from toollatch import Call, FailedPrecondition, InvalidArgument, Outcome, Reason
@@ -76,8 +78,8 @@ def test_a_result_can_fail_a_run_and_comes_back_to_a_duplicate(chat):
     assert again.result == '{"declined":false}'
 
 
-class Explosive(dict):
-    def items(self):
+class Explosive(UserDict):
+    def keys(self):
         raise ZeroDivisionError
 
 
@@ -100,8 +102,8 @@ def test_a_result_that_cannot_be_sent_does_not_lose_the_outcome(chat, result, ca
 
 
 def test_a_result_that_no_rule_reads_is_not_even_encoded(chat):
-    class Watched(dict):
-        def items(self):
+    class Watched(UserDict):
+        def keys(self):
             pytest.fail("it was read")
 
     guard = run(chat.call("mail"), Watched(to=None))

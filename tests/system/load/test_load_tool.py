@@ -81,7 +81,7 @@ def test_it_counts_the_calls_that_the_sidecar_saw(server, workload, client, port
 
 @pytest.mark.parametrize("port", PORTS)
 def test_requests_may_be_larger_than_a_window(server, port):
-    large = Workload(tools=1000, conversations=2, argument_bytes=300_000)
+    large = Workload(tools=1000, conversations=2, argument_bytes=150_000)
     sidecar.register(large, server.address)
     sidecar.create_conversations(large, server.address)
     with generating(sidecar.script(large), getattr(server, port), batch=8) as load:

@@ -88,10 +88,15 @@ def test_the_measure_sees_the_cores_own_buffers():
 
 def test_a_deleted_conversation_leaves_nothing():
     latch = Latch(TOOLS, state="memory")
-    for _ in range(1000):  # so many stay on record as deleted
-        latch.conversation("chat").record(Call("sign_in"))
-        latch.conversation("chat").delete()
     assert growth(lambda name: converse(latch, "chat")) < 16
+
+
+def test_only_the_latest_deletions_stay_in_memory():
+    latch = Latch(TOOLS, state="memory")
+    for number in range(1100):
+        latch.conversation(str(number)).record(Call("sign_in"))
+        latch.conversation(str(number)).delete()
+    assert latch._engine.cached_conversations == 1000
 
 
 def test_an_evicted_conversation_leaves_nothing(tmp_path):
