@@ -99,6 +99,10 @@ def plain_value(value):
     return msgspec.to_builtins(value, order="deterministic")
 
 
+def plain_result(value):
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else plain_value(value)
+
+
 cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
-cdef object encode_leniently = msgspec.json.Encoder(enc_hook=plain_value).encode
+cdef object encode_leniently = msgspec.json.Encoder(enc_hook=plain_result).encode
 cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode

@@ -121,7 +121,8 @@ cdef class Arguments:
             raise BadArguments("their schema gives them too many defaults")
         memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
         for name, value in values.items():
-            if twin < len(written) and name in written:  # converting keeps the order, so its twin is not far ahead
+            # Converting keeps the order, so its twin is not far ahead.
+            if twin < len(written) and name in written:
                 while PyDict_Next(written, &cursor, &written_name, &written_value):
                     twin += 1
                     if <str>written_name == name:

@@ -1,5 +1,6 @@
 """What Record makes of results and arguments that are not quite what it expects."""
 
+import pydantic
 import pytest
 
 from toollatch import Admit, Call, Latch, Outcome, Reason
@@ -28,6 +29,12 @@ def test_a_result_that_holds_nan_is_still_an_object():
     chat = chat_on(PAY)
     result = {"status": "paid", "fee": float("nan")}
     assert chat.record(chat.admit("pay").run, result=result).outcome == Outcome.SUCCEEDED
+
+
+def test_a_pydantic_model_is_a_result():
+    receipt = pydantic.create_model("Receipt", status=(str, "paid"))()
+    chat = chat_on(PAY)
+    assert chat.record(chat.admit("pay").run, result=receipt).outcome == Outcome.SUCCEEDED
 
 
 @pytest.mark.parametrize(
