@@ -8,7 +8,7 @@ import pytest
 from bench.embedded.ratios import OURS, SIDES, Comparison
 from bench.samples import cmnd_tools, order_arguments
 from toollatch import Call, Latch
-from toollatch.core.fingerprint import Arguments
+from toollatch.core.arguments.fingerprint import Arguments
 
 SIZES = {"150 B": 150, "10 KB": 10_000, "1 MB": 1_000_000}
 SHOP = [

@@ -9,7 +9,7 @@ from cel_expr_python import cel
 from bench.embedded.ratios import OURS, SIDES, Comparison
 from bench.samples import cmnd_tools
 from toollatch import Latch
-from toollatch.core.fingerprint import Arguments
+from toollatch.core.arguments.fingerprint import Arguments
 from toollatch.values.schema import Schema
 
 CONDITIONS = ["args.amount <= 500", "args.currency in ['USD', 'EUR']"]

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from toollatch.client.session cimport ClientStream
 from toollatch.codec.wire cimport Span
-from toollatch.core.buffer cimport Buffer
+from toollatch.core.native.buffer cimport Buffer
 
 cdef enum Kind:  # in the order of a Script's templates
     QUERY

@@ -8,7 +8,7 @@ from libc.stdlib cimport strtoul
 from libc.string cimport memchr
 
 from toollatch.codec.wire cimport Span
-from toollatch.core.buffer cimport Buffer, append
+from toollatch.core.native.buffer cimport Buffer, append
 
 from bench.load.link cimport RECORD, Link, Request, discard, size_of
 

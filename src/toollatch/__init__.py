@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from toollatch.client.blocking import Client
     from toollatch.client.tls import TLS
     from toollatch.core.answers import Recorded, Run, Verdict
-    from toollatch.core.call import Call
+    from toollatch.core.arguments.call import Call
+    from toollatch.core.compiled.listing import Listing
     from toollatch.core.kinds import Outcome, Reason
-    from toollatch.core.listing import Listing
     from toollatch.core.requests import Admit, Query, Record
     from toollatch.errors import (
         DataLoss,
@@ -42,9 +42,9 @@ else:
         "client.blocking": "Client",
         "client.tls": "TLS",
         "core.answers": "Recorded Run Verdict",
-        "core.call": "Call",
+        "core.arguments.call": "Call",
+        "core.compiled.listing": "Listing",
         "core.kinds": "Outcome Reason",
-        "core.listing": "Listing",
         "core.requests": "Admit Query Record",
         "manifest": "ManifestError",
         "rules": "Rules",

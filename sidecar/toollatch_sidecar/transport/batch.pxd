@@ -1,6 +1,6 @@
 cimport cython
 
-from toollatch.core.buffer cimport Buffer
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Request
 
 

@@ -6,11 +6,11 @@ is executed only if its result is sure to fit, and once one does not, no later o
 
 cimport cython
 
-from toollatch.core.buffer cimport append
-from toollatch.core.conversation cimport ConversationState
-from toollatch.core.fingerprint cimport Arguments
-from toollatch.core.requests cimport Admit
 from toollatch.codec.encode cimport write_error_result, write_result
+from toollatch.core.arguments.fingerprint cimport Arguments
+from toollatch.core.folding.conversation cimport ConversationState
+from toollatch.core.native.buffer cimport append
+from toollatch.core.requests cimport Admit
 
 from toollatch import bounds
 from toollatch.core import wording

@@ -6,8 +6,8 @@ from libc.stdint cimport int64_t
 from toollatch.codec cimport decode
 from toollatch.codec.encode cimport write_answer
 from toollatch.codec.wire cimport Span, span_of
-from toollatch.core.buffer cimport Buffer
-from toollatch.core.listing cimport LiveListing
+from toollatch.core.compiled.listing cimport LiveListing
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Request
 from toollatch.engine.directory cimport hash_of_utf8
 from toollatch.engine.engine cimport NEEDS_STORE

@@ -11,9 +11,9 @@ from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, chec
 from toollatch.api.interface import JsonObject
 from toollatch.api.visible import visible
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
+from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
-from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import InvalidArgument
 

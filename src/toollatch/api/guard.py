@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from msgspec import UNSET
 
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 

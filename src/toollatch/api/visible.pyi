@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar, overload
 
-from toollatch.core.listing import Listing
+from toollatch.core.compiled.listing import Listing
 
 _Tool = TypeVar("_Tool")
 

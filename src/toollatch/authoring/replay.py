@@ -13,7 +13,7 @@ from toollatch.authoring.traces import TraceError
 from toollatch.authoring.turns import RecordedCall, Trace, Turn
 from toollatch.bounds import MAX_CALLS
 from toollatch.core.answers import Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules, Scope

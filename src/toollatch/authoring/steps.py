@@ -10,7 +10,7 @@ from msgspec import UNSET
 from toollatch.api.conversation import Conversation
 from toollatch.api.latch import Latch
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 
 FIRST_CONVERSATION = "main"

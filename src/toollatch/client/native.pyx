@@ -11,7 +11,7 @@ from posix.unistd cimport close as close_socket
 from toollatch.client.session cimport ClientSession, ClientStream
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
 from toollatch.codec.span cimport Span
-from toollatch.core.buffer cimport Buffer, append
+from toollatch.core.native.buffer cimport Buffer, append
 
 import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait

@@ -19,7 +19,7 @@ from toollatch.codec.framing cimport (
     write_prefix,
 )
 from toollatch.codec.span cimport Span
-from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.core.native.buffer cimport Buffer, append, extend
 
 import binascii
 

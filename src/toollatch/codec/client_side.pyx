@@ -15,8 +15,8 @@ from toollatch.codec.wire cimport (
     write_optional_text,
     write_text,
 )
-from toollatch.core.buffer cimport Buffer
-from toollatch.core.call cimport Call
+from toollatch.core.arguments.call cimport Call
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Admit, Query, Record, Request
 
 from os import urandom
@@ -24,7 +24,7 @@ from os import urandom
 from toollatch import bounds
 from toollatch.codec.messages import OUTCOMES, REASONS, error_of
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.listing import Listing
+from toollatch.core.compiled.listing import Listing
 from toollatch.errors import Internal
 
 cdef size_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES

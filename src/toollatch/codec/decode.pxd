@@ -1,5 +1,5 @@
-from toollatch.core.requests cimport Admit, Query, Record
 from toollatch.codec.wire cimport Span
+from toollatch.core.requests cimport Admit, Query, Record
 
 
 cdef Query read_query(Span message)

@@ -5,9 +5,9 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcmp
 
 cimport toollatch.codec.fields as tag
-from toollatch.core.call cimport Call
-from toollatch.core.requests cimport check_calls
 from toollatch.codec.wire cimport SIZED, Field, next_field, span_of, text_of
+from toollatch.core.arguments.call cimport Call
+from toollatch.core.requests cimport check_calls
 
 import msgspec
 

@@ -1,4 +1,4 @@
-from toollatch.core.buffer cimport Buffer
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Request
 
 

@@ -5,11 +5,6 @@ from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport uint32_t, uint64_t
 
 cimport toollatch.codec.fields as tag
-from toollatch.core.bits cimport lowest_bit
-from toollatch.core.buffer cimport append, zeroed
-from toollatch.core.listing cimport LiveListing, words_of
-from toollatch.core.policy cimport Policy
-from toollatch.core.requests cimport Admit, Query, Record
 from toollatch.codec.wire cimport (
     close_message,
     open_message,
@@ -17,6 +12,11 @@ from toollatch.codec.wire cimport (
     write_optional_text,
     write_text,
 )
+from toollatch.core.compiled.listing cimport LiveListing, words_of
+from toollatch.core.compiled.policy cimport Policy
+from toollatch.core.native.bits cimport lowest_bit
+from toollatch.core.native.buffer cimport append, zeroed
+from toollatch.core.requests cimport Admit, Query, Record
 
 from toollatch.codec.messages import history_response
 

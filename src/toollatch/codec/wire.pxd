@@ -4,7 +4,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from toollatch.codec.span cimport Span
-from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.core.native.buffer cimport Buffer, append, extend
 
 
 cdef enum:  # a tag is a field's number times eight, plus one of these

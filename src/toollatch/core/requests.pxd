@@ -1,7 +1,7 @@
 cimport cython
 
-from toollatch.core.conversation cimport ConversationState
-from toollatch.core.fingerprint cimport Arguments
+from toollatch.core.arguments.fingerprint cimport Arguments
+from toollatch.core.folding.conversation cimport ConversationState
 
 
 cpdef str toolset_name(object name)

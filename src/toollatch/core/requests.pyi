@@ -2,9 +2,9 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.call import Call, JsonObject
+from toollatch.core.arguments.call import Call, JsonObject
+from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
-from toollatch.core.listing import Listing
 
 _Answer_co = TypeVar("_Answer_co", covariant=True)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
-from toollatch.core.limit import CompiledLimit, Counting
-from toollatch.core.shared_count import SharedCount
+from toollatch.core.counts.limit import CompiledLimit, Counting
+from toollatch.core.counts.shared_count import SharedCount
 from toollatch.engine.limit_ids import InForce
 from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, Order, Scan

@@ -1,8 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.core.count cimport SharedCounts
-from toollatch.core.shared_count cimport SharedCount
+from toollatch.core.counts.count cimport SharedCounts
+from toollatch.core.counts.shared_count cimport SharedCount
 from toollatch.engine.cache cimport Room
 
 

@@ -2,8 +2,8 @@
 
 cimport cython
 
-from toollatch.core.clock cimport Clock, tick
-from toollatch.core.count cimport Count
+from toollatch.core.counts.count cimport Count
+from toollatch.core.history.clock cimport Clock, tick
 
 
 @cython.final

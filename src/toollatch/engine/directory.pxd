@@ -2,8 +2,8 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from toollatch.core.conversation cimport ConversationState
-from toollatch.core.slots cimport Slots
+from toollatch.core.folding.conversation cimport ConversationState
+from toollatch.core.native.slots cimport Slots
 
 
 @cython.final

@@ -8,9 +8,9 @@ cimport cython
 from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
-from toollatch.core.bits cimport nonzero
-from toollatch.core.buffer cimport fetch_bytes
-from toollatch.core.slots cimport add_slot, remove_slot, slot_at
+from toollatch.core.native.bits cimport nonzero
+from toollatch.core.native.buffer cimport fetch_bytes
+from toollatch.core.native.slots cimport add_slot, remove_slot, slot_at
 
 
 cdef extern from "Python.h":

@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.core.conversation cimport ConversationState
-from toollatch.core.fingerprint cimport Arguments
-from toollatch.core.policy cimport Policy
+from toollatch.core.arguments.fingerprint cimport Arguments
+from toollatch.core.compiled.policy cimport Policy
+from toollatch.core.folding.conversation cimport ConversationState
 from toollatch.core.requests cimport Request
 from toollatch.engine.cache cimport Cache
 from toollatch.engine.counts cimport CountCache

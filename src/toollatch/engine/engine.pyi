@@ -1,9 +1,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from toollatch.core.limit import CompiledLimit
+from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core.counts.shared_count import SharedCount
 from toollatch.core.requests import Request
-from toollatch.core.shared_count import SharedCount
 from toollatch.rules import Rules
 from toollatch.store.base import Head, Scan
 

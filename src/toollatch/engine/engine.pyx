@@ -4,8 +4,8 @@ cimport cython
 from libc.stdint cimport INT64_MAX
 from posix.time cimport clock_gettime, timespec
 
-from toollatch.core.clock cimport tick
-from toollatch.core.policy cimport microseconds
+from toollatch.core.compiled.policy cimport microseconds
+from toollatch.core.history.clock cimport tick
 from toollatch.core.requests cimport toolset_name
 from toollatch.engine.counts cimport CachedCount
 from toollatch.engine.scanning cimport scan_memory
@@ -16,8 +16,8 @@ from contextlib import suppress
 from functools import partial
 
 from toollatch import bounds
-from toollatch.core.count import CountsNotLoaded
-from toollatch.core.forking import Copy
+from toollatch.core.counts.count import CountsNotLoaded
+from toollatch.core.operations.forking import Copy
 from toollatch.engine.count_upkeep import has_live_counts, remove_empty_counts
 from toollatch.engine.limit_ids import LimitIds
 from toollatch.errors import (

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.core.policy cimport Policy
+from toollatch.core.compiled.policy cimport Policy
 from toollatch.core.requests cimport Request, toolset_name
 from toollatch.engine.directory cimport Resident
 from toollatch.engine.engine cimport NEEDS_STORE, Engine, Toolset

@@ -10,7 +10,7 @@ from typing import Final
 
 import msgspec
 
-from toollatch.core.limit import CompiledLimit
+from toollatch.core.counts.limit import CompiledLimit
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.rules import Counts
 from toollatch.text import quoted

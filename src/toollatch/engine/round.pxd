@@ -1,6 +1,6 @@
 cimport cython
 
-from toollatch.core.policy cimport Policy
+from toollatch.core.compiled.policy cimport Policy
 from toollatch.engine.directory cimport Resident
 from toollatch.engine.storage cimport Storage
 

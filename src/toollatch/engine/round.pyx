@@ -8,13 +8,13 @@ all. What fails to commit is dropped from the cache.
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.core.buffer cimport Buffer
+from toollatch.core.history.timeline cimport Timeline
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Request
-from toollatch.core.timeline cimport Timeline
 from toollatch.engine.counts cimport CachedCount, CountCache
 from toollatch.engine.engine cimport NEEDS_STORE, Toolset, steady_clock
 
-from toollatch.core.count import CountsNotLoaded
+from toollatch.core.counts.count import CountsNotLoaded
 from toollatch.core.requests import Delete
 from toollatch.errors import DataLoss, LatchError
 from toollatch.store import base

@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.core.buffer cimport fetch_bytes
-from toollatch.core.timeline cimport Timeline
+from toollatch.core.history.timeline cimport Timeline
+from toollatch.core.native.buffer cimport fetch_bytes
 from toollatch.engine.counts cimport CachedCount
 from toollatch.engine.directory cimport Resident
 

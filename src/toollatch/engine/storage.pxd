@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from toollatch.core.policy cimport Policy
+from toollatch.core.compiled.policy cimport Policy
 from toollatch.engine.engine cimport Engine
 
 

@@ -11,7 +11,7 @@ from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.api.guard import ExceptionTypes, checked
 from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import InvalidArgument

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, Unpack
 
 from toollatch.api.visible import visible
-from toollatch.core.call import Call
-from toollatch.core.listing import Listing
+from toollatch.core.arguments.call import Call
+from toollatch.core.compiled.listing import Listing
 from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from toollatch.core.answers import Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.integrations.arguments import parsed
 from toollatch.integrations.recent import Recent
 

@@ -10,9 +10,7 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport fabs, isfinite
 from libc.string cimport memchr
 
-from toollatch.values.scalars cimport (
-    ANY_KIND, ARRAY, NUMBER, OBJECT, kind_of, whole_as_int,
-)
+from toollatch.values.scalars cimport ANY_KIND, ARRAY, NUMBER, OBJECT, kind_of, whole_as_int
 from toollatch.values.schema cimport Property, Shape, node_for_literals
 
 import sys

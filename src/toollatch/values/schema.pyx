@@ -8,7 +8,16 @@ Converting never backtracks: a short look at a container chooses its shape.
 cimport cython
 
 from toollatch.values.scalars cimport (
-    ANY_KIND, ARRAY, BOOLEAN, INTEGER, NULL_KIND, NUMBER, OBJECT, STRING, kind_of, read_as,
+    ANY_KIND,
+    ARRAY,
+    BOOLEAN,
+    INTEGER,
+    NULL_KIND,
+    NUMBER,
+    OBJECT,
+    STRING,
+    kind_of,
+    read_as,
 )
 
 from toollatch import bounds

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from tests.contract.model.reference import WARNED, Model
 from tests.contract.model.value_rules import edited
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
+from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
-from toollatch.core.listing import Listing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import LatchError
 

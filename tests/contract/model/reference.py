@@ -24,7 +24,7 @@ from tests.contract.model.history import (
 from tests.contract.model.judge import ANY_CALL, Judge, counts_of, first, microseconds
 from toollatch.core import answers
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.listing import Listing
+from toollatch.core.compiled.listing import Listing
 from toollatch.errors import FailedPrecondition, NotFound
 
 REFUSALS_ON_RECORD = 20  # between two runs

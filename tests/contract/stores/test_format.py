@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 
 from toollatch import Call, Latch, Outcome, Reason
-from toollatch.core import notes
-from toollatch.core.amounts import count_id
-from toollatch.core.inspection import Inspect, Settle
+from toollatch.core.counts.amounts import count_id
+from toollatch.core.history import notes
+from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.errors import DataLoss
 from toollatch.store.sqlite import upkeep
 

@@ -8,7 +8,7 @@ import xxhash
 
 from tests.contract.stores.driver import listed, read
 from toollatch import Latch, Reason
-from toollatch.core.facts import last_written
+from toollatch.core.history.facts import last_written
 from toollatch.errors import DataLoss
 from toollatch.store import open_store
 from toollatch.store.base import Order

@@ -7,7 +7,7 @@ import json
 
 from tests.contract.model.arguments import Unreadable, parse
 from tests.slow.fuzz.harness import fuzz
-from toollatch.core.fingerprint import Arguments
+from toollatch.core.arguments.fingerprint import Arguments
 
 SEEDS = [
     b'{"a": 1, "b": [true, null, "x"]}\0{"b":[true,null,"\\u0078"],"a":1.0}',
@@ -63,4 +63,4 @@ def check(data):
 
 
 if __name__ == "__main__":
-    fuzz(check, SEEDS, "toollatch.core.fingerprint")
+    fuzz(check, SEEDS, "toollatch.core.arguments.fingerprint")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.contract.model.arguments import parse
 from tests.support.properties import seeded
 from toollatch import Call
-from toollatch.core.fingerprint import Arguments
+from toollatch.core.arguments.fingerprint import Arguments
 
 
 def fingerprints(text, seed=0):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from toollatch import Call, Latch, LatchError, Outcome
-from toollatch.core.fingerprint import Arguments
+from toollatch.core.arguments.fingerprint import Arguments
 from toollatch.core.requests import Admit, History, Query, Record
 from toollatch.manifest import load
 

@@ -19,7 +19,7 @@ from toollatch.bounds import MAX_VALUES
 from toollatch.codec import messages
 from toollatch.codec.client_side import decode_answer, encode_batch, encode_request
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit, Query, Record
 from toollatch.engine.engine import Engine

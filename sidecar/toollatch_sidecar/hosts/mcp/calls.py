@@ -21,7 +21,7 @@ from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core.answers import Verdict
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
 from toollatch.integrations.arguments import rejected_out_of_sight

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from toollatch.core.amounts import count_id
-from toollatch.core.inspection import Usage
-from toollatch.core.limit import CompiledLimit
-from toollatch.core.notes import Amount, Freed
-from toollatch.core.shared_count import SharedCount
+from toollatch.core.counts.amounts import count_id
+from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core.counts.shared_count import SharedCount
+from toollatch.core.history.notes import Amount, Freed
+from toollatch.core.operations.inspection import Usage
 from toollatch.engine import limit_ids
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound

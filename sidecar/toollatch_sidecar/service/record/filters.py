@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from toollatch.core.history.notes import Refusal
 from toollatch.core.kinds import Outcome
-from toollatch.core.notes import Refusal
-from toollatch.core.record import Event, RunRecord
+from toollatch.core.operations.record import Event, RunRecord
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Annotated, Final, NamedTuple
 
 import msgspec
 
-from toollatch.core.inspection import Inspect
-from toollatch.core.record import Event, RecordPage, RunRecord
+from toollatch.core.operations.inspection import Inspect
+from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, LatchError
 from toollatch.store.base import Kind, Order, Scan

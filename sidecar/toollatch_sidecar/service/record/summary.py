@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Final
 
-from toollatch.core.limit import CompiledLimit
-from toollatch.core.notes import Refusal
-from toollatch.core.record import RunRecord
+from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core.history.notes import Refusal
+from toollatch.core.operations.record import RunRecord
 from toollatch.engine.engine import Engine
 from toollatch.rules import Counts
 from toollatch.store.base import Order

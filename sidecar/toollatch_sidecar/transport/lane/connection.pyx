@@ -11,7 +11,6 @@ from posix.time cimport clock_gettime, timespec
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
 from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.transport.lane.budget cimport Account, Budget
-from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Router
 from toollatch_sidecar.transport.lane.session cimport (
     CALL_OVERHEAD,
@@ -20,9 +19,10 @@ from toollatch_sidecar.transport.lane.session cimport (
     ServerSession,
 )
 from toollatch_sidecar.transport.lane.settings cimport MAX_STREAMS
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 
-from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch.codec.nghttp2 import library_missing
+from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch_sidecar.service.status import DeadlineExceeded
 
 cdef extern from *:

@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cimport toollatch.codec.nghttp2 as h2
 from toollatch_sidecar.transport.lane.budget cimport Account
-from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Head
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 
 cdef enum:
     CALL_OVERHEAD = 1024  # what a call costs beside its message, here and in the library

@@ -12,9 +12,9 @@ from libc.string cimport memcpy
 cimport toollatch.codec.nghttp2 as h2
 from toollatch.codec.framing cimport check, constant_field, field
 from toollatch_sidecar.transport.lane.budget cimport Account
-from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 from toollatch_sidecar.transport.lane.head cimport Head, Router
 from toollatch_sidecar.transport.lane.settings cimport new_session
+from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
 
 from toollatch_sidecar.transport.lane.status import error_headers
 

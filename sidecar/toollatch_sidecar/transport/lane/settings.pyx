@@ -3,8 +3,8 @@
 from libc.stdint cimport UINT32_MAX
 
 cimport toollatch.codec.nghttp2 as h2
-from toollatch.codec.framing cimport check
 from toollatch.codec.allocator cimport ALLOCATOR
+from toollatch.codec.framing cimport check
 from toollatch_sidecar.transport.lane.head cimport MAX_HEADER_BYTES
 
 cdef enum:

@@ -8,9 +8,9 @@ import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch.bounds import MAX_ARGUMENTS
-from toollatch.core import notes
+from toollatch.core.history import notes
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.record import RunRecord
+from toollatch.core.operations.record import RunRecord
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.record.counts import Use

@@ -6,7 +6,7 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch import bounds
-from toollatch.core.inspection import Settle
+from toollatch.core.operations.inspection import Settle
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument

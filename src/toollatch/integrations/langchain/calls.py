@@ -19,7 +19,7 @@ from langgraph.types import Command
 from pydantic import ValidationError, v1
 
 from toollatch.api.conversation import AsyncConversation, Conversation
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext
 from toollatch.integrations.arguments import (

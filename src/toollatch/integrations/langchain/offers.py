@@ -6,7 +6,7 @@ from typing import Any
 from langchain.agents.middleware import ModelRequest
 
 from toollatch.api.visible import tool_name, visible
-from toollatch.core.listing import Listing
+from toollatch.core.compiled.listing import Listing
 from toollatch.formats import read_tools
 from toollatch.formats.choices import with_choice_among
 from toollatch.integrations.coverage import Coverage, hosted_names

@@ -26,7 +26,7 @@ from pydantic_ai.output import OutputContext
 from pydantic_ai.tool_manager import _ValidationDeferral
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core.call import Call
+from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
 from toollatch.integrations.arguments import parsed

@@ -11,7 +11,7 @@ import re
 import time
 from typing import Final
 
-from toollatch.core.facts import last_written, open_since
+from toollatch.core.history.facts import last_written, open_since
 from toollatch.errors import DataLoss
 from toollatch.store.base import Change, Cursor, Kind, Page
 from toollatch.store.keys import split_key

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from toollatch.core.buffer cimport Buffer
+from toollatch.core.native.buffer cimport Buffer
 from toollatch.store.sqlite.records cimport Head
 
 

@@ -14,7 +14,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcmp, memcpy, memset
 
-from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.core.native.buffer cimport Buffer, append, extend
 from toollatch.store.sqlite.records cimport Head, compare, has_key, hash_bytes, head_size, key_of
 
 import os

@@ -9,17 +9,9 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from toollatch.core.buffer cimport Buffer, append, extend
+from toollatch.core.native.buffer cimport Buffer, append, extend
 from toollatch.store.sqlite.index cimport Index
-from toollatch.store.sqlite.records cimport (
-    Entry,
-    Row,
-    entry_size,
-    has_key,
-    hash_bytes,
-    key_of,
-    mix,
-)
+from toollatch.store.sqlite.records cimport Entry, Row, entry_size, has_key, hash_bytes, key_of, mix
 
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.layout import Damaged, Table

@@ -1,0 +1,1 @@
+"""A call, its fingerprints, and the keys that a rule compares."""

@@ -1,0 +1,227 @@
+"""Argument fingerprints: equal JSON values get equal fingerprints, and nothing else is kept.
+
+Each top-level argument becomes XXH3-64 of its name and XXH3-128 of its value's canonical form,
+seeded by the conversation. The canonical form is part of the stored format.
+
+A call is fingerprinted as it was written, and again in each other form that its tool may receive
+it in. So what is equal as written stays equal, whatever becomes of the schema.
+"""
+
+cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.math cimport fabs, floor, frexp, ldexp
+from libc.stdint cimport UINT16_MAX, int64_t
+from libc.stdio cimport snprintf
+from libc.string cimport memcpy, memset
+
+from toollatch.core.arguments.parsing cimport check_weight, parse
+from toollatch.core.native.buffer cimport append, extend
+
+import xxhash
+
+from toollatch import bounds
+from toollatch.core.arguments.parsing import TOO_DEEP, BadArguments
+
+cdef object xxh3_64 = xxhash.xxh3_64_intdigest
+cdef object xxh3_128 = xxhash.xxh3_128_digest
+
+cdef int MAX_NESTING = bounds.MAX_NESTING
+
+# The same few names come with every call, and looking one up is cheaper than hashing it.
+cdef dict name_hashes = {}
+
+
+cdef uint64_t hash_text(str text) except? 0:
+    return xxh3_64(text.encode())
+
+
+cdef uint64_t hash_name(str name) except? 0:
+    known = name_hashes.get(name)
+    if known is None:
+        known = hash_text(name)
+        if len(name_hashes) == 16384:
+            name_hashes.clear()
+        if len(name) <= 64:
+            name_hashes[name] = known
+    return known
+
+
+@cython.final
+cdef class Arguments:
+    """Reads one call's arguments after another. `found` points into its own reused buffer."""
+
+    def __init__(self, seed=0):
+        self.seed = seed
+        self.items = Buffer()
+        self.canonical = Buffer()
+
+    cpdef str read(self, str text, Schema schema=None, str validated=""):
+        """Fingerprints the JSON text. Gives None, or why it is not a valid object."""
+        cdef str problem = None
+        self.items.clear()
+        self.canonical.clear()
+        self.found.bad = self.found.several = False
+        self.validated = None
+        try:
+            self.add_forms(text, schema, validated)
+        except BadArguments as bad:
+            problem = str(bad)
+            self.items.clear()
+            self.canonical.clear()
+            self.written = self.validated = None
+            self.found.bad, self.found.several = True, False
+            write_text(self.canonical, c"!", text)
+            self.add(0)
+        self.found.items = <Argument*>self.items.data
+        self.found.count = self.items.length // sizeof(Argument)
+        return problem
+
+    def fingerprints(self):
+        """Those of the last text read."""
+        return frozenset([
+            (<const char*>&self.found.items[i])[:sizeof(Argument)]
+            for i in range(self.found.count)
+        ])
+
+    cdef Key key_of(self, dict values) except *:
+        """One fingerprint of a whole object."""
+        cdef Key key
+        self.canonical.clear()
+        write_value(self.canonical, values, 0)
+        cdef bytes digest = xxh3_128(self.canonical, self.seed)
+        memcpy(&key, <const char*>digest, sizeof(Key))
+        return key
+
+    cdef int add_forms(self, str text, Schema schema, str validated) except -1:
+        check_weight(text, validated)
+        cdef dict values = parse(text)
+        self.written = values
+        for name, value in values.items():
+            write_value(self.canonical, value, 2)
+            self.add(hash_name(name))
+        if schema is not None and (converted := schema.convert(values)) is not values:
+            self.add_form(converted, values)
+        if validated and validated != text:
+            values = self.validated = parse(validated)
+            self.add_form(values if schema is None else schema.convert(values), {})
+        return 0
+
+    cdef int add_form(self, dict values, dict written) except -1:
+        """Adds a form, unless it is there. What it shares with `written` is not hashed again."""
+        cdef uint32_t before = self.items.length // sizeof(Argument), twin = 0
+        cdef Py_ssize_t cursor = 0
+        cdef PyObject* written_name = NULL
+        cdef PyObject* written_value = NULL
+        cdef Argument* argument
+        if before + 1 + len(values) > UINT16_MAX:
+            raise BadArguments("their schema gives them too many defaults")
+        memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
+        for name, value in values.items():
+            # Converting keeps the order, so its twin is not far ahead.
+            if twin < len(written) and name in written:
+                while PyDict_Next(written, &cursor, &written_name, &written_value):
+                    twin += 1
+                    if <str>written_name == name:
+                        break
+            if written_value == <PyObject*>value and <str>written_name == name:
+                argument = <Argument*>extend(self.items, sizeof(Argument))
+                argument[0] = (<Argument*>self.items.data)[twin - 1]
+            else:
+                write_value(self.canonical, value, 2)
+                self.add(hash_name(name))
+
+        argument = <Argument*>self.items.data
+        cdef ArgumentList added = ArgumentList(argument + before + 1, len(values), False, False)
+        cdef ArgumentList earlier = ArgumentList(argument, before, False, self.found.several)
+        if (earlier.several or before == added.count) and has_form(earlier, whole_key(added)):
+            self.items.length = before * sizeof(Argument)
+        else:
+            self.found.several = True
+        return 0
+
+    cdef int add(self, uint64_t name) except -1:
+        """Adds the argument whose value is in `canonical`."""
+        cdef bytes digest = xxh3_128(self.canonical, self.seed)
+        cdef Argument* argument = <Argument*>extend(self.items, sizeof(Argument))
+        argument.name = name
+        memcpy(&argument.value, <const char*>digest, sizeof(Key))
+        self.canonical.clear()
+        return 0
+
+
+cdef int write_value(Buffer out, object value, int depth) except -1:
+    cdef type kind = type(value)
+    if kind is str:
+        return write_text(out, c"s", <str>value)
+    if kind is int:
+        return write_integer(out, value)
+    if kind is float:
+        return write_float(out, PyFloat_AS_DOUBLE(value))
+    if value is None:
+        return write_head(out, c"n", 0)
+    if kind is bool:
+        return write_head(out, c"b", value is True)
+    if depth > MAX_NESTING:
+        raise BadArguments(TOO_DEEP)
+    if kind is list:
+        write_head(out, c"[", len(<list>value))
+        for item in <list>value:
+            write_value(out, item, depth + 1)
+    else:
+        write_head(out, c"{", len(<dict>value))
+        for name in sorted(<dict>value):
+            write_text(out, c"s", <str>name)
+            write_value(out, (<dict>value)[name], depth + 1)
+    return 0
+
+
+cdef inline int write_head(Buffer out, char tag, int64_t number) except -1:
+    """Every value starts with its kind and eight bytes: itself, or its length."""
+    cdef char* head = extend(out, 9)
+    head[0] = tag
+    memcpy(head + 1, &number, 8)
+    return 0
+
+
+cdef int write_text(Buffer out, char tag, str text) except -1:
+    cdef Py_ssize_t length
+    cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &length)
+    write_head(out, tag, length)
+    return append(out, utf8, length)
+
+
+cdef int write_integer(Buffer out, object integer) except -1:
+    cdef int overflow
+    cdef int64_t small = PyLong_AsLongLongAndOverflow(integer, &overflow)
+    if overflow:
+        return write_text(out, c"I", hex(integer))
+    return write_head(out, c"i", small)
+
+
+cdef int write_float(Buffer out, double number) except -1:
+    """A whole one is written as the integer that it equals: 3.0 is 3, and -0.0 is 0."""
+    cdef int64_t bits
+    if floor(number) != number:
+        memcpy(&bits, &number, 8)
+        return write_head(out, c"d", bits)
+    if -9223372036854775808.0 <= number < 9223372036854775808.0:
+        return write_head(out, c"i", <int64_t>number)
+
+    # The text that `hex` would give, without making an integer of up to 1,024 bits.
+    cdef char[24] leading
+    cdef int exponent
+    frexp(number, &exponent)
+    cdef int zeroes = (exponent - 53) // 4
+    cdef unsigned long long digits = <unsigned long long>ldexp(fabs(number), -4 * zeroes)
+    cdef const char* form = b"0x%llx"
+    if number < 0:
+        form = b"-0x%llx"
+    cdef int length = snprintf(leading, sizeof(leading), form, digits)
+    write_head(out, c"I", length + zeroes)
+    append(out, leading, length)
+    memset(extend(out, zeroes), c"0", zeroes)
+    return 0

@@ -1,0 +1,311 @@
+"""Validated rules, compiled: masks for what a tool's name decides, and views for the rest.
+
+A view groups one tool's runs by some of their arguments, for one purpose. A tool gets only the
+views that some rule reads, so it pays for no rule that it does not have.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_RawFree
+from libc.math cimport llround
+
+from toollatch.core.native.bits cimport mask_of, scramble, set_bit
+from toollatch.core.native.buffer cimport append, zeroed
+
+import msgspec
+
+from toollatch import bounds
+from toollatch.core.compiled.value_rules import compile_value_rules, compiled
+from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
+from toollatch.formats import argument_schema
+from toollatch.rules import Rerun
+
+cdef Py_ssize_t MOST_UNLISTED = 4096  # names whose coverage is remembered
+cdef size_t MAX_KEPT_BYTES = bounds.MAX_KEPT_BYTES
+cdef size_t RULE_BYTES = 2 * bounds.MAX_NAME_BYTES + MAX_CAUSE_BYTES + 100  # with its cause
+cdef size_t WARNINGS_BYTES = MAX_WARNINGS * (MAX_CAUSE_BYTES + 4)
+
+cdef Projection NAME_ONLY = Projection(())
+cdef Projection EVERY_ARGUMENT = Projection((), all_but=True)
+
+
+cdef int64_t microseconds(double seconds) except? -1:
+    if not -1e12 < seconds < 1e12:
+        raise ValueError(f"{seconds} is not a usable number of seconds")
+    return llround(seconds * 1e6)
+
+
+cdef int64_t duration(object seconds) except -1:
+    return 0 if seconds is None else max(1, microseconds(seconds))
+
+
+@cython.final
+@cython.no_gc
+cdef class View:
+    """One tool's runs, in buckets by their key under a projection."""
+
+
+@cython.final
+@cython.no_gc
+cdef class Link:
+    """A reference, compiled."""
+
+
+@cython.final
+cdef class CompiledTool:
+    """The rules of one tool, event or group. Its policy owns it, and it owns `members`."""
+
+    def __init__(self, uint32_t index, written, kept):
+        self.rules = written
+        self.name = written.name
+        self.index = index
+        self.event = written.event
+        self.is_group = bool(written.covers)
+        self.callable = not (self.event or self.is_group)
+        self.needs_approval = written.needs_approval is True
+        self.once = written.rerun == Rerun.DISABLED
+        self.leased = not written.long_running
+        self.limit = 1 if self.once else written.max_runs or 0
+        self.rerun_window = duration(written.rerun_window)
+        self.valid_for = duration(written.valid_for)
+        self.views = []
+        self.affects = []
+        self.values = compile_value_rules(written, kept)
+        self.when = compiled(written.when, kept)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.members)
+
+
+@cython.final
+cdef class Coverage:
+    """Whose rules apply to the calls of one name."""
+
+    def __cinit__(self, Policy policy, str name):
+        cdef CompiledTool own = policy.by_name.get(name), tool
+        cdef list tools = [] if own is None else [own]
+        if own is None or not own.event:
+            tools += [t for t in policy.groups if t is not own and covers(t, name)]
+        self.possible = self.certain = tuple(tools)
+        for tool in tools:
+            self.reads_values |= tool.values is not None or tool.when is not None
+        if self.reads_values:
+            self.certain = tuple([tool for tool in tools if tool is own or tool.when is None])
+
+
+cdef bint covers(CompiledTool group, str name) except -1:
+    return group.rules.covers_name(name)
+
+
+@cython.final
+cdef class Policy:
+    """A toolset's rules, compiled. It owns its bitsets, and never changes once it is in force."""
+
+    def __cinit__(self, rules, revision=None):
+        self.rules = rules
+        self.revision = revision or rules.revision
+        self.shadow = rules.shadow
+        self.unlisted_allowed = rules.unlisted_allowed
+        self.open = rules.unlisted_allowed or rules.shadow
+        self.lease = duration(rules.lease)
+        self.revision_number = int(self.revision, 16)
+        kept = rules.kept_names
+        self.tools = [CompiledTool(*numbered, kept) for numbered in enumerate(rules.tools)]
+        self.groups = [tool for tool in self.tools if (<CompiledTool>tool).is_group]
+        self.unlisted, self.hiding, self.limits = {}, [], []
+        self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
+        self.required = []
+        self.views = []
+        self.listings = {}
+        self.listing_bytes = 300 + sum([len(name.encode()) + 11 for name in self.by_name])
+
+        self.words = (len(self.tools) + 63) // 64
+        self.listable = <uint64_t*>zeroed(3 * self.words, sizeof(uint64_t))
+        self.conditional = self.listable + self.words
+        self.timed = self.conditional + self.words
+        self.first_term = <uint32_t*>zeroed(len(self.tools) + 1, sizeof(uint32_t))
+        self.terms = Buffer()
+        self.terms.grow(0)
+
+        cdef Compiler compiler = Compiler(self)
+        for tool, written in zip(self.tools, rules.tools):
+            compiler.add_links(tool, written)
+            compiler.add_own_views(tool, written)
+            compiler.add_masks(tool)
+            compiler.add_value_rules(tool)
+        for tool in self.tools:
+            compiler.add_latest_views(tool)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.listable)
+        PyMem_RawFree(self.first_term)
+
+    cdef Coverage coverage_of(self, str name):
+        cdef CompiledTool tool = <CompiledTool>self.by_name.get(name)
+        if tool is not None:
+            return tool.coverage
+        cdef Coverage coverage = self.unlisted.get(name)
+        if coverage is None:
+            if len(self.unlisted) == MOST_UNLISTED:
+                self.unlisted.clear()
+            coverage = self.unlisted[name] = Coverage(self, name)
+        return coverage
+
+    cdef object limit_of(self, str count):
+        """None if it is gone. A count's id starts with its limit's, which has 16 digits."""
+        return self.limits_by_id.get(count[:16])
+
+    cdef Schema schema_of(self, CompiledTool tool):
+        """Compiled at the tool's first call, since most of a large toolset are never called."""
+        if tool is None:
+            return None
+        if not tool.schema_read:
+            schema = argument_schema(msgspec.json.decode(tool.rules.data))
+            tool.schema = None if schema is None else Schema(schema)
+            tool.schema_read = True
+        return tool.schema
+
+    cdef size_t verdict_bytes(self, size_t verdicts) noexcept:
+        """The most that one request's verdicts take, beyond their tools and their messages."""
+        cdef size_t results = MAX_KEPT_BYTES if self.keeps_results else 0
+        cdef size_t warnings = WARNINGS_BYTES if self.reads_values else 0
+        return verdicts * (self.longest_names + RULE_BYTES) + results + warnings
+
+
+@cython.final
+cdef class Compiler:
+    cdef Policy policy
+    cdef dict views
+    cdef dict projections
+
+    def __init__(self, Policy policy):
+        self.policy = policy
+        self.views = {}
+        self.projections = {(): NAME_ONLY}
+
+    cdef void add_links(self, CompiledTool tool, written):
+        tool.prerequisites = [self.links(tool, any_of, GRANTS) for any_of in written.prerequisites]
+        tool.blocked_by = self.links(tool, written.blocked_by, BLOCKS)
+        tool.rerun_after = self.links(tool, written.rerun_after, EFFECTS)
+        tool.undone_by = self.links(tool, written.undone_by, EFFECTS)
+
+        cdef size_t names = 0
+        for references in (*written.prerequisites, written.blocked_by):
+            for reference in references:
+                names += len(reference.tool.encode()) + 3
+        self.policy.longest_names = max(self.policy.longest_names, names)
+
+    cdef list links(self, CompiledTool tool, tuple references, Purpose purpose):
+        cdef list links = []
+        cdef Link link
+        cdef CompiledTool other
+        for reference in references:
+            other = self.policy.by_name[reference.tool]
+            link = Link()
+            link.same = reference.same
+            link.own = self.projection(tuple([pair[0] for pair in reference.same]))
+            theirs = self.projection(tuple([pair[1] for pair in reference.same]))
+            link.view = self.view(other, purpose, theirs)
+            if purpose == EFFECTS:
+                other.affects.append(tool.index)
+            elif reference.same:
+                tool.keyed = True
+            if purpose == GRANTS:
+                link.any_run = other.granting = self.view(other, GRANTS, NAME_ONLY)
+            elif purpose == BLOCKS and not reference.same:
+                link.any_run = other.blocking = link.view
+            links.append(link)
+        return links
+
+    cdef void add_own_views(self, CompiledTool tool, written):
+        if tool.limit:
+            tool.counting = self.view(tool, COUNTS, NAME_ONLY)
+        if written.rerun == Rerun.DIFFERENT_PARAMETERS:
+            compared = EVERY_ARGUMENT
+            if written.compare_parameters:
+                compared = self.projection(written.compare_parameters)
+            elif written.ignore_parameters:
+                compared = Projection(tuple(set(written.ignore_parameters)), all_but=True)
+            tool.by_parameters = self.view(tool, COUNTS, compared)
+        if written.required_before_finish:
+            tool.granting = self.view(tool, GRANTS, NAME_ONLY)
+            tool.required_after = [
+                self.view(self.policy.by_name[name], EFFECTS, NAME_ONLY)
+                for name in written.required_after
+            ]
+            self.policy.required.append(tool)
+
+    cdef void add_latest_views(self, CompiledTool tool):
+        """Runs that can be undone would otherwise pile up while that is in doubt."""
+        cdef set names = {name for link in tool.undone_by for name in (<Link>link).own.names}
+        cdef View view
+        for view in tool.views[:]:
+            if tool.undone_by and view.purpose == GRANTS:
+                telling = tuple(sorted(names.union(view.projection.names)))
+                view.latest = self.view(tool, LATEST, self.projection(telling))
+
+    cdef void add_masks(self, CompiledTool tool):
+        cdef Policy policy = self.policy
+        cdef list any_of
+        self.add_terms([any_of[0] for any_of in tool.prerequisites if len(any_of) == 1], ALL_GRANT)
+        for any_of in tool.prerequisites:
+            if len(any_of) > 1:
+                self.add_terms(any_of, ANY_GRANT)
+        self.add_terms([link for link in tool.blocked_by if (<Link>link).own.name_only], NONE_BLOCK)
+
+        policy.first_term[tool.index + 1] = policy.terms.length // sizeof(Term)
+        if policy.first_term[tool.index + 1] > policy.first_term[tool.index]:
+            set_bit(policy.conditional, tool.index)
+        if tool.callable:
+            set_bit(policy.listable, tool.index)
+        if tool.rerun_window or tool.valid_for:
+            set_bit(policy.timed, tool.index)
+
+    cdef void add_value_rules(self, CompiledTool tool):
+        cdef Policy policy = self.policy
+        cdef CompiledTool group
+        tool.coverage = Coverage(policy, tool.name)
+        policy.reads_values |= tool.coverage.reads_values
+        for group in tool.coverage.certain if tool.callable else ():
+            if group.is_group:
+                if group.members == NULL:
+                    group.members = <uint64_t*>zeroed(policy.words, sizeof(uint64_t))
+                set_bit(group.members, tool.index)
+        if (values := tool.values) is not None:
+            policy.limits += values.limits
+            policy.keeps_results |= values.keep_result
+            policy.shares_counts |= any([limit.shared for limit in values.limits])
+            hides = values.hiding or any([limit.hides for limit in values.limits])
+            if hides and tool.when is None and not tool.event:
+                policy.hiding.append(tool)
+
+    cdef void add_terms(self, list links, Test test):
+        """One term for each word that has any of these tools in it."""
+        cdef dict masks = {}
+        cdef Link link
+        cdef Term term
+        for link in links:
+            word = link.view.tool >> 6
+            masks[word] = masks.get(word, 0) | mask_of(link.view.tool)
+        while masks:
+            term.word, term.mask = masks.popitem()
+            term.test = OR_NEXT if test == ANY_GRANT and masks else test
+            append(self.policy.terms, &term, sizeof(term))
+
+    cdef Projection projection(self, tuple names):
+        if names not in self.projections:
+            self.projections[names] = Projection(names)
+        return self.projections[names]
+
+    cdef View view(self, CompiledTool tool, Purpose purpose, Projection projection):
+        identity = (tool.index, <int>purpose, projection)
+        cdef View view = self.views.get(identity)
+        if view is None:
+            view = self.views[identity] = View()
+            view.number = len(self.policy.views)
+            view.tool = tool.index
+            view.salt = scramble(view.number + 1)
+            view.purpose = purpose
+            view.projection = projection
+            tool.views.append(view)
+            self.policy.views.append(view)
+        return view

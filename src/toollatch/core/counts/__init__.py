@@ -1,0 +1,1 @@
+"""Limits, exact amounts, and how much of a limit is used."""

@@ -1,0 +1,230 @@
+"""How much of a limit is used, for one combination of its `per` values.
+
+It keeps running sums, so a decision costs the same however many runs count. The window and the
+kind of runs that count are given when it is asked, so either may change.
+"""
+
+cimport cython
+from cpython.mem cimport PyMem_RawFree
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.stdint cimport INT64_MAX, INT64_MIN
+from libc.string cimport memmove
+
+from toollatch.core.counts.amounts cimport negated, plus
+from toollatch.core.history.facts cimport FAILED, PENDING, UNKNOWN
+from toollatch.core.native.buffer cimport make_room
+
+from toollatch.rules import Counts
+
+cdef object RUNNING = Counts.RUNNING
+cdef object ATTEMPTS = Counts.ATTEMPTS
+cdef uint32_t FURTHEST_WAIT = 64  # entries to look through for how long to wait
+
+
+class CountsNotLoaded(Exception):
+    """The request has changed nothing. It can be decided once its counts have been read."""
+
+
+@cython.no_gc
+cdef class Count:
+    """It owns its arrays, and a reference to each entry's amount and run.
+
+    A pending run whose lease has passed is taken to have ended then, until it really does.
+    """
+
+    def __cinit__(self):
+        self.clear()
+
+    def __dealloc__(self):
+        free_all(&self.pending)
+        free_all(&self.ended)
+
+    cdef void clear(self) noexcept:
+        free_all(&self.pending)
+        free_all(&self.ended)
+        self.unknown, self.first = None, 0
+        self.horizon, self.next_lapse = INT64_MIN, INT64_MAX
+        self.running = self.in_window = self.failed = 0
+
+    cdef int take(self, object run, object amount, int64_t lease_end) except -1:
+        insert(&self.pending, self.pending.count, run, amount, PENDING, lease_end)
+        self.running = plus(self.running, amount)
+        self.next_lapse = min(self.next_lapse, lease_end)
+        return 0
+
+    cdef int end(self, object run, object amount, int outcome, int64_t time) except -1:
+        """It replaces whatever the run had here, which an operator may have freed."""
+        if run is not None:
+            self.withdraw(run)
+        return self.add_ended(run, amount, outcome, time)
+
+    cdef int add_ended(self, object run, object amount, int outcome, int64_t time) except -1:
+        if outcome == UNKNOWN:
+            self.unknown = self.unknown or {}
+            self.unknown[run] = time
+        cdef uint32_t place = self.after(time)
+        insert(&self.ended, place, run if outcome == UNKNOWN else None, amount, outcome, time)
+        if time > self.horizon:
+            return self.tally(&self.ended.items[place], True)
+        self.first += 1
+        return 0
+
+    cdef tuple withdraw(self, object run):
+        """Takes out a pending or unknown run. Gives its (amount, outcome, time), or None."""
+        if (withdrawn := self.withdraw_pending(run)) is not None:
+            return withdrawn
+        if self.unknown and (time := self.unknown.pop(run, None)) is not None:
+            return self.withdraw_ended(run, None, UNKNOWN, time), UNKNOWN, time
+        return None
+
+    cdef tuple withdraw_pending(self, object run):
+        """The latest first: until it is rolled back, a race's loser has the winner's run id."""
+        cdef uint32_t wanted = hash(run), place
+        cdef Entry* entry
+        for place in reversed(range(self.pending.count)):
+            entry = &self.pending.items[place]
+            if entry.run_hash == wanted and <object>entry.run == run:
+                withdrawn = <object>entry.amount, PENDING, entry.time
+                self.running = plus(self.running, negated(<object>entry.amount))
+                remove(&self.pending, place)
+                return withdrawn
+        return None
+
+    cdef object withdraw_ended(self, object run, object amount, int outcome, int64_t time):
+        """Gives its amount. With no run, entries that are alike are interchangeable."""
+        cdef uint32_t place = self.after(time)
+        cdef Entry* entry
+        while place:
+            place -= 1
+            entry = &self.ended.items[place]
+            if entry.outcome == outcome and <object>entry.run == run:
+                if run is not None or <object>entry.amount == amount:
+                    amount = <object>entry.amount
+                    if place >= self.first:
+                        self.tally(entry, False)
+                    else:
+                        self.first -= 1
+                    remove(&self.ended, place)
+                    return amount
+        return 0
+
+    cdef object used(self, Counting limit, int64_t now):
+        if now >= self.next_lapse:
+            self.lapse(now)
+        self.slide(now - limit.window if limit.window else INT64_MIN)
+        if limit.counts is RUNNING:
+            return self.running
+        used = plus(self.running, self.in_window)
+        return plus(used, self.failed) if limit.counts is ATTEMPTS else used
+
+    cdef int64_t next_change(self, Counting limit) noexcept:
+        """After `used`: when time alone may next change it."""
+        if limit.window and self.first < self.ended.count:
+            return min(self.next_lapse, self.ended.items[self.first].time + limit.window)
+        return self.next_lapse
+
+    cdef int64_t when_freed(self, Counting limit, object amount) except? -1:
+        """After `used`: when the window will have freed that much, or 0 if that is not in sight."""
+        cdef const Entry* entry
+        cdef uint32_t place
+        if limit.window and limit.counts is not RUNNING:
+            for place in range(self.first, min(self.ended.count, self.first + FURTHEST_WAIT)):
+                entry = &self.ended.items[place]
+                if entry.outcome != FAILED or limit.counts is ATTEMPTS:
+                    amount = plus(amount, negated(<object>entry.amount))
+                    if amount <= 0:
+                        return entry.time + limit.window
+        return 0
+
+    cdef uint32_t after(self, int64_t time) noexcept:
+        """The place after the last ended entry of that time or earlier."""
+        cdef uint32_t low = 0, high = self.ended.count, middle
+        if high and self.ended.items[high - 1].time <= time:
+            return high
+        while low < high:
+            middle = low + (high - low) // 2
+            if self.ended.items[middle].time <= time:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    cdef int tally(self, const Entry* entry, bint adding) except -1:
+        amount = <object>entry.amount if adding else negated(<object>entry.amount)
+        if entry.outcome == FAILED:
+            self.failed = plus(self.failed, amount)
+        else:
+            self.in_window = plus(self.in_window, amount)
+        return 0
+
+    cdef int lapse(self, int64_t now) except -1:
+        cdef uint32_t place, left = 0
+        cdef Entry entry
+        cdef list lapsed = []
+        self.next_lapse = INT64_MAX
+        for place in range(self.pending.count):
+            entry = self.pending.items[place]
+            if entry.time > now:
+                self.next_lapse = min(self.next_lapse, entry.time)
+                self.pending.items[place] = self.pending.items[left]
+                self.pending.items[left] = entry
+                left += 1
+        while self.pending.count > left:  # those that have lapsed are now last
+            entry = self.pending.items[self.pending.count - 1]
+            lapsed.append((entry.time, <object>entry.run, <object>entry.amount))
+            self.running = plus(self.running, negated(<object>entry.amount))
+            remove(&self.pending, self.pending.count - 1)
+        for time, run, amount in sorted(lapsed):
+            self.add_ended(run, amount, UNKNOWN, time)
+        return 0
+
+    cdef int slide(self, int64_t horizon) except -1:
+        if horizon == self.horizon:
+            return 0
+        while self.first < self.ended.count and self.ended.items[self.first].time <= horizon:
+            self.tally(&self.ended.items[self.first], False)
+            self.first += 1
+        if horizon < self.horizon:  # the window has been made longer
+            while self.first and self.ended.items[self.first - 1].time > horizon:
+                self.first -= 1
+                self.tally(&self.ended.items[self.first], True)
+        self.horizon = horizon
+        return 0
+
+
+cdef int insert(
+    Entries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
+) except -1:
+    cdef uint32_t run_hash = hash(run)
+    if entries.count == entries.capacity:
+        make_room(<void**>&entries.items, &entries.capacity, 2 * entries.count + 1, sizeof(Entry))
+    cdef Entry* entry = &entries.items[place]
+    memmove(entry + 1, entry, (entries.count - place) * sizeof(Entry))
+    Py_INCREF(amount)
+    Py_INCREF(run)
+    entry[0] = Entry(time, <PyObject*>amount, <PyObject*>run, run_hash, outcome)
+    entries.count += 1
+    return 0
+
+
+cdef void remove(Entries* entries, uint32_t place) noexcept:
+    cdef Entry* entry = &entries.items[place]
+    Py_XDECREF(entry.amount)
+    Py_XDECREF(entry.run)
+    entries.count -= 1
+    memmove(entry, entry + 1, (entries.count - place) * sizeof(Entry))
+
+
+cdef void free_all(Entries* entries) noexcept:
+    while entries.count:
+        remove(entries, entries.count - 1)
+    PyMem_RawFree(entries.items)
+    entries[0] = Entries(NULL, 0, 0)
+
+
+cdef class SharedCounts:
+    """Where the core finds the counts that a toolset's conversations share."""
+
+    cdef Count find(self, str toolset, str id):
+        """A `SharedCount`, or None if it has yet to be read from a store."""
+        raise NotImplementedError

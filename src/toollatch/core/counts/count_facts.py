@@ -1,0 +1,37 @@
+"""The stored form of a toolset's count: for each commit, a line of JSON."""
+
+import msgspec
+
+from toollatch.core.history.notes import Amount, Freed
+
+
+class _Fact(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    pass
+
+
+class Took(_Fact, tag=1, frozen=True):
+    run: str
+    amount: Amount
+    lease_end: int
+
+
+class Ended(_Fact, tag=2, frozen=True):
+    run: str | None  # None for the sum of runs whose outcomes are final
+    amount: Amount
+    outcome: int
+    time: int
+
+
+class Emptied(_Fact, tag=3, frozen=True):
+    time: int
+    note: Freed
+
+
+class Line(_Fact, frozen=True):
+    now: int  # the count's own time
+    reading: int  # and its writer's clock
+    facts: list[Took | Ended | Emptied]
+
+
+encode = msgspec.json.Encoder().encode
+decode_lines = msgspec.json.Decoder(Line).decode_lines

@@ -1,0 +1,157 @@
+"""A count that all of a toolset's conversations share. It has facts and a clock of its own."""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, uint32_t
+
+from toollatch.core.counts.amounts cimport plus
+from toollatch.core.counts.count cimport Entry
+from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED, UNKNOWN, check_sound
+
+from msgspec import DecodeError
+
+from toollatch.core.counts import count_facts
+from toollatch.rules import Counts
+
+cdef object Took = count_facts.Took
+cdef object Ended = count_facts.Ended
+cdef object Line = count_facts.Line
+cdef object encode = count_facts.encode
+
+cdef Py_ssize_t FEWEST_TO_FOLD = 256  # facts
+cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
+cdef size_t OBJECT_BYTES = 450
+cdef size_t ENTRY_BYTES = 80  # with its amount
+
+
+@cython.no_gc
+cdef class SharedCount(Count):
+    """Its holder sets its clock before each use."""
+
+    def __cinit__(self):
+        self.frees = ()
+        self.fold_at = FEWEST_TO_FOLD
+
+    def use(self, Counting limit not None):
+        return self.used(limit, self.clock.now)
+
+    def free(self, note):
+        self.add(count_facts.Emptied(self.clock.now, note))
+
+    def erase(self):
+        self.clear()
+        self.frees, self.facts_held, self.rewritten = (), 0, True
+        if self.unsaved is not None:
+            self.begin()
+
+    cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1:
+        if self.facts_held >= self.fold_at:
+            self.fold_old_entries(limit)
+        return self.add(Took(run, amount, self.clock.now + lease if lease else INT64_MAX))
+
+    cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1:
+        return self.add(Ended(run, amount, outcome, self.clock.now - ago))
+
+    cdef int add(self, object fact) except -1:
+        before = None
+        if type(fact) is Took:
+            self.take(fact.run, fact.amount, fact.lease_end)
+        elif type(fact) is Ended:
+            before = None if fact.run is None else self.withdraw(fact.run)
+            self.add_ended(fact.run, fact.amount, fact.outcome, fact.time)
+        else:
+            self.clear()
+            self.frees += ((fact.time, fact.note),)
+        self.facts_held += 1
+        if self.unsaved is not None:
+            self.unsaved.append(fact)
+            self.undo.append(before)
+        return 0
+
+    cdef int fold_old_entries(self, Counting limit) except -1:
+        """Starts again from few facts, so that a count of any age loads in bounded time.
+
+        Entries are merged where that changes no decision: one sum for each doubling of their age.
+        A sum dates from its latest run, so under a longer window it counts too long, if anything.
+        """
+        cdef int64_t now = self.clock.now, window = limit.window, bucket
+        cdef uint32_t place
+        cdef Entry entry
+        cdef dict sums = {}
+        self.used(limit, now)
+        cdef uint32_t count = self.ended.count
+        cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.first
+        cdef bint crowded = count - first > MOST_EXACT
+        if window and not crowded and first < count // 2:
+            self.fold_at = self.facts_held + max(FEWEST_TO_FOLD, <Py_ssize_t>count // 2)
+            return 0
+
+        cdef list exact = []
+        for place in range(count):
+            entry = self.ended.items[place]
+            if place >= first and (entry.outcome == UNKNOWN or window and not crowded):
+                run, amount = <object>entry.run, <object>entry.amount
+                exact.append(Ended(run, amount, entry.outcome, entry.time))
+                continue
+            if window and place >= first:
+                bucket = -1 - (now - entry.time) // max(1, window >> 16)
+            else:
+                bucket = int(now - entry.time).bit_length()
+            outcome = FAILED if entry.outcome == FAILED else SUCCEEDED
+            amount = sums[bucket, outcome].amount if (bucket, outcome) in sums else 0
+            amount = plus(amount, <object>entry.amount)
+            sums[bucket, outcome] = Ended(None, amount, outcome, entry.time)
+        facts = [count_facts.Emptied(*free) for free in self.frees]
+        facts += sorted([*sums.values(), *exact], key=lambda ended: ended.time)
+        for place in range(self.pending.count):
+            entry = self.pending.items[place]
+            facts.append(Took(<object>entry.run, <object>entry.amount, entry.time))
+        self.erase()
+        for fact in facts:
+            self.add(fact)
+        self.fold_at = FEWEST_TO_FOLD + 2 * len(facts)
+        return 0
+
+    cdef int begin(self) except -1:
+        self.unsaved, self.undo = [], []
+        return 0
+
+    cdef bint roll_back(self) except -1:
+        """Takes back the unsaved facts. False if it cannot, and so must be read again."""
+        if self.rewritten or any([type(f) is count_facts.Emptied for f in self.unsaved or ()]):
+            return False
+        if self.unknown and any([fact.run in self.unknown for fact in self.unsaved or ()]):
+            return False  # it may be the winner's run, of the same id
+        while self.unsaved:
+            fact, before = self.unsaved.pop(), self.undo.pop()
+            self.facts_held -= 1
+            if type(fact) is Took:
+                self.withdraw_pending(fact.run)
+            else:
+                self.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
+            if before is not None:
+                amount, outcome, time = before
+                if outcome == PENDING:
+                    self.take(fact.run, amount, time)
+                else:
+                    self.add_ended(fact.run, amount, outcome, time)
+        return True
+
+    cdef bytes encode_unsaved(self):
+        line = Line(self.clock.now, self.clock.reading, self.unsaved)
+        return encode(line) + b"\n" if self.unsaved else b""
+
+    cdef int replay(self, bytes facts) except -1:
+        try:
+            lines = count_facts.decode_lines(facts)
+        except (DecodeError, UnicodeError):
+            check_sound(False)
+        if lines and not self.facts_held:
+            self.clock = Clock(lines[-1].now, lines[-1].reading)
+        for line in lines:
+            self.clock.now = max(self.clock.now, <int64_t>line.now)
+            for fact in line.facts:
+                self.add(fact)
+        return 0
+
+    cdef size_t footprint(self) except 0:
+        return OBJECT_BYTES + ENTRY_BYTES * (self.ended.count + 2 * self.pending.count)

@@ -1,0 +1,1 @@
+"""A history read under some rules, so that a decision need not read it again."""

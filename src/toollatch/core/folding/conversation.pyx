@@ -1,0 +1,182 @@
+"""One conversation in memory: its timeline, and a fold that every new fact is passed on to."""
+
+cimport cython
+
+from toollatch.core.history.clock cimport tick
+from toollatch.core.history.facts cimport ENDED, NOTE, PENDING, RESET, STARTED, UNKNOWN, Reader
+from toollatch.core.history.timeline cimport Replayed, Run, Stamp, run_at
+from toollatch.core.native.buffer cimport fetch_bytes
+
+from toollatch.core.history.notes import Cleared, Deleted
+from toollatch.errors import NotFound
+from toollatch.text import quoted
+
+cdef enum:  # the sizes of their objects, roughly
+    TIMELINE_BYTES = 136
+    FOLD_BYTES = 160
+
+
+@cython.no_gc
+cdef class ConversationState:
+    """Owns its timeline and its fold. Its engine's lock guards all three."""
+
+    def __cinit__(self):
+        self.timeline = Timeline.__new__(Timeline)
+
+    cdef bint lists_for(self, str context) noexcept:
+        """Whether the last listing holds, time aside. Who changes the policy must `drop_fold`."""
+        if self.listing is None or not self.listing.shared:
+            return False
+        return self.listing_context is None or self.listing_context == context
+
+    cdef bint still_lists(self, int64_t reading) noexcept:
+        return tick(&self.clock, reading) < self.listing_until
+
+    cdef int prepare(self, Policy policy, int64_t reading) except -1:
+        """Comes before each request, except a Query that the last listing answers."""
+        if self.timeline.fact_count:
+            self.clock.now = max(tick(&self.clock, reading), self.timeline.now)
+        else:
+            self.clock = Clock(reading, reading)
+        self.timeline.now = self.clock.now
+        self.timeline.next_stamp = Stamp(policy.revision_number, self.clock.now - reading)
+        self.listing = None
+        self.prepared = True
+        if self.fold is None or self.fold.policy is not policy:
+            self.fold = Fold.__new__(Fold, policy, self.timeline)
+        return 0
+
+    cdef int start(
+        self, tuple tools, str name, ArgumentList arguments, uint64_t request, int flags
+    ) except -1:
+        cdef int number = self.timeline.start(name, arguments, request, flags)
+        self.fold.started(tools, number)
+        return number
+
+    cdef int end(self, uint32_t number, int outcome) except -1:
+        cdef bint late = self.timeline.end(number, outcome)
+        self.fold.ended(self.fold.tools_of(number), number, late)
+        if self.timeline.notebook is not None:
+            self.timeline.notebook.last = None
+        return 0
+
+    cdef int expire_leases(self) except -1:
+        """Runs start in order of time, so the search stops at the first with time left."""
+        cdef Fold fold = self.fold
+        cdef const Run* run
+        while fold.unleased < self.timeline.run_count:
+            run = run_at(self.timeline, fold.unleased)
+            if run.state == PENDING:
+                if not fold.expired(run, fold.policy.lease):
+                    break
+                if self.outlived_lease(fold.unleased):
+                    self.end(fold.unleased, UNKNOWN)
+            fold.unleased += 1
+        return 0
+
+    cdef bint outlived_lease(self, uint32_t number) except -1:
+        cdef const Run* run = run_at(self.timeline, number)
+        if run.state != PENDING:
+            return False
+        return self.fold.expired(run, self.fold.lease_of(self.fold.tools_of(number)))
+
+    cdef int reset(self, tuple tools, str by, str note) except -1:
+        """With no tools, resets them all."""
+        for tool in tools:
+            self.known_tool(tool)
+        if self.timeline.run_count:
+            self.timeline.note(Cleared(tools, by, note))
+            for tool in tools or ("",):
+                self.timeline.reset(tool)
+            self.fold.was_reset()
+            self.must_sync = True
+        return 0
+
+    cdef int delete(self) except -1:
+        """Leaves only the fact that it was deleted."""
+        cdef Timeline old = self.timeline
+        if self.in_use() or self.erased and not old.fact_count:
+            self.erase()
+            self.clock.now = self.timeline.now = self.clock.reading
+            self.timeline.next_stamp.revision = old.next_stamp.revision
+            self.timeline.note(Deleted())
+        return 0
+
+    cdef int erase(self) except -1:
+        cdef Timeline old = self.timeline
+        if old.fact_count:
+            self.timeline = Timeline.__new__(Timeline)
+            self.timeline.unsaved = old.unsaved
+            if old.unsaved is not None:
+                old.unsaved.clear()
+            self.drop_fold()
+            self.erased = self.must_sync = True
+        return 0
+
+    cdef int replay(self, bytes facts) except -1:
+        """Adds facts from a store."""
+        cdef Reader reader = Reader(facts, len(facts))
+        cdef bint loading = reader.left and not self.timeline.fact_count
+        cdef Replayed fact
+        if loading:
+            self.drop_fold()
+        while reader.left:
+            self.listing = None
+            fact = self.timeline.replay(&reader)
+            if self.fold is None:
+                continue
+            if fact.kind == STARTED:
+                self.fold.started(self.fold.tools_of(fact.run), fact.run)
+            elif fact.kind == ENDED:
+                self.fold.ended(self.fold.tools_of(fact.run), fact.run, fact.late)
+            elif fact.kind == RESET:
+                self.fold.was_reset()
+            elif fact.kind == NOTE and has_just_freed(self.timeline):
+                self.fold.counts_by_id = None
+        if loading:
+            self.clock = Clock(self.timeline.now, self.timeline.now - self.timeline.stamp.offset)
+        return 0
+
+    cdef bint in_use(self) except -1:
+        """Whether it has any fact but that of being deleted."""
+        cdef Timeline timeline = self.timeline
+        if timeline.fact_count != 1 or timeline.run_count:
+            return timeline.fact_count > 0
+        return type(timeline.notebook.note(0)) is not Deleted
+
+    cdef uint32_t known_run(self, str run_id) except? 0:
+        cdef int64_t number = self.timeline.find_run(run_id)
+        if number < 0:
+            raise NotFound(
+                f"this conversation has no run {quoted(run_id)}: use the run that Admit gave, "
+                "with the same toolset and conversation"
+            )
+        return number
+
+    cdef CompiledTool known_tool(self, str name):
+        """None for an unlisted tool, where those may run."""
+        cdef CompiledTool tool = <CompiledTool>self.fold.policy.by_name.get(name)
+        if tool is None and not (name and self.fold.policy.open):
+            raise NotFound(f"the toolset has no tool {quoted(name)}: Describe lists its tools")
+        return tool
+
+    cdef void drop_fold(self) noexcept:
+        self.fold = self.listing = None
+
+    cdef void fetch_parts(self, bint writing) noexcept:
+        if writing or self.listing is None:
+            fetch_bytes(<void*>self.timeline, TIMELINE_BYTES)
+            fetch_bytes(<void*>self.fold, FOLD_BYTES)
+
+    cdef void fetch_arrays(self) noexcept:
+        self.timeline.fetch_ends()
+        if self.fold is not None:
+            self.fold.fetch_arrays()
+
+    cdef void fetch_notes(self) noexcept:
+        if self.timeline.notebook is not None:
+            self.timeline.notebook.fetch_ends()
+
+
+cdef bint has_just_freed(Timeline timeline) except -1:
+    return timeline.fact_count in timeline.notebook.freed.values()

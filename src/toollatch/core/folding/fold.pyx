@@ -1,0 +1,273 @@
+"""A timeline folded under a policy: the index, and over it a bit a tool for each name-only rule.
+
+A fold holds nothing that the timeline does not, so it can be dropped and made again at any time.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport INT64_MAX, UINT32_MAX
+
+from toollatch.core.compiled.listing cimport shared_listing
+from toollatch.core.compiled.policy cimport Policy, View, hide, terms_hold
+from toollatch.core.folding.table cimport Bucket, Effects, Queue
+from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED
+from toollatch.core.history.timeline cimport Timeline, run_at
+from toollatch.core.native.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
+from toollatch.core.native.buffer cimport fetch_bytes, zeroed
+
+cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
+
+
+@cython.final
+@cython.no_gc
+cdef class Fold(Index):
+    """Owned by one conversation. It owns its bitsets and its counts."""
+
+    def __cinit__(self, Policy policy, Timeline timeline):
+        self.policy = policy
+        self.timeline = timeline
+        self.granting = <uint64_t*>zeroed(5 * policy.words, sizeof(uint64_t))
+        self.blocking = self.granting + policy.words
+        self.spent = self.blocking + policy.words
+        self.dirty = self.spent + policy.words
+        self.miscounted = self.dirty + policy.words
+        self.fresh_until = INT64_MAX
+        if timeline.run_count:
+            self.rebuild()
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.granting)
+
+    cdef tuple tools_of(self, uint32_t number):
+        """Those that a run is filed under: the groups of its time, and those that cover it now."""
+        cdef tuple tools = self.policy.coverage_of(<str>run_at(self.timeline, number).tool).certain
+        if self.policy.groups and (captured := self.timeline.captured(number)) is not None:
+            for name in captured.groups:
+                group = <CompiledTool>self.policy.by_name.get(name)
+                if group is not None and group.is_group and group not in tools:
+                    tools += (group,)
+        return tools
+
+    cdef int64_t lease_of(self, tuple tools) noexcept:
+        """0 for none."""
+        for tool in tools:
+            if not (<CompiledTool>tool).leased:
+                return 0
+        return self.policy.lease
+
+    cdef int rebuild(self) except -1:
+        """Starts every run, then ends each in the order in which they ended."""
+        cdef uint32_t places = self.timeline.fact_count + 1
+        cdef uint32_t* ending = <uint32_t*>zeroed(places, sizeof(uint32_t))
+        cdef uint32_t number, place
+        try:
+            for number in range(self.timeline.run_count):
+                self.started(self.tools_of(number), number)
+                if run_at(self.timeline, number).state != PENDING:
+                    ending[run_at(self.timeline, number).ended] = number + 1
+            for place in range(places):
+                if ending[place]:
+                    number = ending[place] - 1
+                    self.ended(self.tools_of(number), number, False)
+        finally:
+            PyMem_RawFree(ending)
+        return 0
+
+    cdef int started(self, tuple tools, uint32_t number) except -1:
+        self.add_request(number)
+        for tool in tools:
+            self.add_pending(<CompiledTool>tool, number)
+            self.touch(<CompiledTool>tool, False)
+        return 0 if self.counts_by_id is None else self.add_to_counts(number, False)
+
+    cdef int ended(self, tuple tools, uint32_t number, bint late) except -1:
+        cdef CompiledTool tool
+        cdef int state
+        self.end_request(number)
+        for tool in tools:
+            state = self.state(tool, run_at(self.timeline, number))
+            self.add_outcome(tool, number, late)
+            if late and state == FAILED:
+                set_bit(self.miscounted, tool.index)
+            self.touch(tool, state == SUCCEEDED)
+        return 0 if self.counts_by_id is None else self.add_to_counts(number, True)
+
+    cdef int touch(self, CompiledTool tool, bint succeeded) except -1:
+        """Marks what a change to one of this tool's runs may have changed."""
+        cdef uint32_t other
+        if not tool.views:
+            return 0
+        self.any_dirty = True
+        set_bit(self.dirty, tool.index)
+        for other in tool.affects:
+            set_bit(self.dirty, other)
+            if succeeded:
+                set_bit(self.miscounted, other)
+        if self.policy.required:
+            self.listing = None
+        return 0
+
+    cdef void touch_all(self, const uint64_t* tools) noexcept:
+        cdef uint32_t word
+        self.any_dirty = True
+        for word in range(self.policy.words):
+            self.dirty[word] |= tools[word]
+
+    cdef void was_reset(self) noexcept:
+        """A reset can only clear bits."""
+        self.touch_all(self.granting)
+        self.touch_all(self.blocking)
+        self.touch_all(self.spent)
+        self.counts_by_id = None
+
+    cdef Count count(self, str id):
+        """One of the conversation's own counts. It is empty, and not kept, until a run takes."""
+        cdef uint32_t number
+        if self.counts_by_id is None:
+            self.counts_by_id = {}
+            if self.timeline.notebook is not None:
+                for number in range(self.timeline.run_count):
+                    self.add_to_counts(number, run_at(self.timeline, number).state != PENDING)
+        return self.counts_by_id.get(id) or Count.__new__(Count)
+
+    cdef int add_to_counts(self, uint32_t number, bint ending) except -1:
+        cdef const Run* run = run_at(self.timeline, number)
+        cdef int64_t lease
+        cdef Count count
+        captured = self.timeline.captured(number)
+        for take in () if captured is None else captured.takes:
+            limit = None if take.shared else self.policy.limit_of(take.count)
+            if limit is None:
+                continue
+            if self.timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
+                continue
+            if any([self.timeline.was_reset(run, owner) for owner in (take.owner, limit.owner)]):
+                continue
+            if (count := self.counts_by_id.get(take.count)) is None:
+                count = self.counts_by_id[take.count] = Count.__new__(Count)
+            if ending:
+                count.end(number, take.amount, self.timeline.outcome(number, take.owner), run.time)
+            else:
+                lease = self.lease_of(self.tools_of(number))
+                count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
+        return 0
+
+    cdef int refresh(self) except -1:
+        """Brings the bitsets up to the timeline's last fact and its clock."""
+        cdef uint32_t word
+        if self.timeline.now >= self.fresh_until:
+            self.fresh_until = INT64_MAX
+            self.touch_all(self.policy.timed)
+        if self.any_dirty:
+            for word in range(self.policy.words):
+                while self.dirty[word]:
+                    self.refresh_tool(self.policy.tools[word * 64 + lowest_bit(self.dirty[word])])
+                    self.dirty[word] &= self.dirty[word] - 1
+            self.any_dirty = False
+        return 0
+
+    cdef int refresh_tool(self, CompiledTool tool) except -1:
+        cdef bint changed = False, holds
+        cdef Bucket* bucket
+        if tool.granting is not None:
+            bucket = self.bucket_of_all(tool.granting)
+            holds = self.watch(self.holder(tool.granting, bucket), tool.valid_for)
+            changed |= assign_bit(self.granting, tool.index, holds)
+        if tool.blocking is not None:
+            bucket = self.bucket_of_all(tool.blocking)
+            holds = self.watch(self.holder(tool.blocking, bucket), tool.valid_for)
+            holds = holds or bucket != NULL and bucket.pending > 0
+            changed |= assign_bit(self.blocking, tool.index, holds)
+        if tool.counting is not None:
+            changed |= assign_bit(self.spent, tool.index, self.at_limit(tool))
+        if changed:
+            self.listing = None
+        return 0
+
+    cdef bint at_limit(self, CompiledTool tool) except -1:
+        """Time and resets take runs off the front of the queue, so its length is their count."""
+        cdef Bucket* bucket = self.bucket_of_all(tool.counting)
+        if bucket == NULL:
+            return False
+        self.watch(self.holder(tool.counting, bucket), tool.rerun_window)
+        if bucket.pending >= tool.limit:
+            return True
+        cdef uint32_t room = tool.limit - bucket.pending
+        cdef const Queue* ended = &bucket.has.queue
+        if ended.length >= room and has_bit(self.miscounted, tool.index):
+            if ended.length > room and self.holder(tool.counting, bucket, room) != NULL:
+                return True
+            self.holder(tool.counting, bucket, UINT32_MAX)  # drops every run that is gone
+            assign_bit(self.miscounted, tool.index, False)
+        return ended.length >= room
+
+    cdef bint watch(self, const Run* run, int64_t duration) noexcept:
+        """Whether there is such a run. If so, a bit rests on it until it expires."""
+        if run != NULL and duration:
+            self.fresh_until = min(self.fresh_until, run.time + duration)
+        return run != NULL
+
+    cdef bint allows_name(self, uint32_t index) noexcept:
+        """Whether the rules that look at no arguments allow the tool. Refresh first."""
+        if has_bit(self.spent, index):
+            return False
+        return terms_hold(self.policy, index, self.granting, self.blocking)
+
+    cdef LiveListing list_tools(self):
+        cdef tuple unfinished = ()
+        self.refresh()
+        if self.listing is None or not self.listing.shared:
+            if self.policy.required:
+                unfinished = tuple([
+                    (<CompiledTool>tool).name
+                    for tool in self.policy.required
+                    if self.unfinished(tool)
+                ])
+            self.listing = shared_listing(self.policy, self.visible(), unfinished)
+        return self.listing
+
+    cdef bytes visible(self):
+        cdef Policy policy = self.policy
+        cdef bytes bitset = PyBytes_FromStringAndSize(NULL, policy.words * sizeof(uint64_t))
+        cdef uint64_t* visible = <uint64_t*>PyBytes_AS_STRING(bitset)
+        cdef uint64_t untested
+        cdef uint32_t word, index
+        for word in range(policy.words):
+            visible[word] = policy.listable[word]
+            if policy.shadow:
+                continue
+            visible[word] &= ~self.spent[word]
+            untested = visible[word] & policy.conditional[word]
+            while untested:
+                index = word * 64 + lowest_bit(untested)
+                untested &= untested - 1
+                if not terms_hold(policy, index, self.granting, self.blocking):
+                    visible[word] ^= mask_of(index)
+        for group in () if policy.shadow else policy.groups:
+            if not self.allows_name((<CompiledTool>group).index):
+                hide(group, visible, policy.words)
+        return bitset
+
+    cdef bint unfinished(self, CompiledTool tool) noexcept:
+        cdef View view
+        cdef Bucket* runs
+        if has_bit(self.granting, tool.index):
+            return False
+        for view in tool.required_after:
+            runs = self.bucket_of_all(view)
+            if runs != NULL and (runs.pending or has_effect(&runs.has.effects)):
+                return True
+        return not tool.required_after
+
+    cdef size_t footprint(self) noexcept:
+        return OBJECT_BYTES + 6 * self.policy.words * sizeof(uint64_t) + self.table_bytes()
+
+    cdef void fetch_arrays(self) noexcept:
+        fetch_bytes(self.granting, 64)
+        self.fetch_table()
+
+
+cdef inline bint has_effect(const Effects* effects) noexcept:
+    """Whether a run has ended, and has not failed."""
+    return effects.last_success_end or effects.unknown

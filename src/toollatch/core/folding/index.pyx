@@ -1,0 +1,279 @@
+"""Which runs grant, count and block, found without reading the history.
+
+`grants`, `counts` and `blocks` state the rules for one run. Buckets hold the runs that might still
+pass them, and a run that no longer can is dropped when a search meets it. One that an unknown
+run may have undone is parked. So a search costs the same however long the conversation is.
+
+A call is one `Run`, which is filed under its tool and under each of its groups.
+"""
+
+cimport cython
+
+from toollatch.core.arguments.fingerprint cimport Key, same_key
+from toollatch.core.arguments.projection cimport Keys
+from toollatch.core.compiled.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
+from toollatch.core.folding.table cimport Node, node_at
+from toollatch.core.history.facts cimport APPROVED, DIRECT, FAILED, SUCCEEDED, UNKNOWN
+from toollatch.core.history.timeline cimport arguments_of, run_at
+from toollatch.core.native.bits cimport nonzero, scramble
+
+
+@cython.no_gc
+cdef class Index(Table):
+    """It shares its policy and its timeline, and names runs by number."""
+
+    cdef int add_request(self, uint32_t number) except -1:
+        """An approved Admit is also filed under its approval, which is its key's upper half."""
+        cdef const Run* run = run_at(self.timeline, number)
+        if run.request:
+            self.insert(request_key(run.request)).latest = number + 1
+            if run.flags & APPROVED and not run.flags & DIRECT:
+                self.insert(request_key(run.request >> 32)).latest = number + 1
+        return 0
+
+    cdef void end_request(self, uint32_t number) noexcept:
+        """An Admit is remembered only while its run is pending, unless it spent an approval."""
+        cdef const Run* run = run_at(self.timeline, number)
+        if run.flags & DIRECT or run.flags & APPROVED and run.state != FAILED:
+            return
+        if self.run_of_request(run.request) == number:
+            self.remove(self.find(request_key(run.request)))
+        if run.flags & APPROVED and self.run_of_request(run.request >> 32) == number:
+            self.remove(self.find(request_key(run.request >> 32)))
+
+    cdef int64_t run_of_request(self, uint64_t request) noexcept:
+        """The number of the run that the request made, or -1."""
+        cdef Bucket* bucket = self.find(request_key(request)) if request else NULL
+        return -1 if bucket == NULL else <int64_t>bucket.latest - 1
+
+    cdef int add_pending(self, CompiledTool tool, uint32_t number) except -1:
+        cdef View view
+        cdef Keys keys
+        cdef int i
+        for view in tool.views:
+            run_keys(self.timeline, view, run_at(self.timeline, number), &keys)
+            for i in range(keys.count):
+                self.insert(keys.each[i]).pending += 1
+        return 0
+
+    cdef int add_outcome(self, CompiledTool tool, uint32_t number, bint late) except -1:
+        """Takes in a run that has ended, or with `late` an unknown one that has been settled."""
+        cdef const Run* run = run_at(self.timeline, number)
+        cdef int state = self.state(tool, run), i
+        cdef Bucket* bucket
+        cdef View view
+        cdef Keys keys
+        if late and state == UNKNOWN:
+            return 0
+        for view in tool.views:
+            run_keys(self.timeline, view, run, &keys)
+            for i in range(keys.count):
+                bucket = self.insert(keys.each[i])
+                if not late:
+                    bucket.pending -= 1
+                if view.purpose == EFFECTS:
+                    self.add_effect(tool, &bucket.has.effects, number, late)
+                if state == FAILED:
+                    if not (bucket.pending or bucket.latest):
+                        self.remove(bucket)
+                elif state == SUCCEEDED if view.purpose in (GRANTS, LATEST) else not late:
+                    bucket.latest = number + 1
+                    if view.purpose in (EFFECTS, LATEST):
+                        continue
+                    if self.standing(tool, view.purpose, run) != GONE:
+                        self.enqueue(&bucket.has.queue, number)
+        return 0
+
+    cdef int add_effect(
+        self, CompiledTool tool, Effects* effects, uint32_t number, bint late
+    ) except -1:
+        cdef const Run* run = run_at(self.timeline, number)
+        cdef int state = self.state(tool, run)
+        cdef Node parked
+        cdef Keys keys
+        if state == SUCCEEDED:
+            effects.last_success_start = max(effects.last_success_start, run.started)
+            effects.earlier_success_end = max(
+                effects.earlier_success_end, min(effects.last_success_end, run.ended)
+            )
+            effects.last_success_end = max(effects.last_success_end, run.ended)
+        elif state == UNKNOWN:
+            self.push(&effects.unknown, number, 0)
+        if late:
+            while effects.unknown:
+                run = run_at(self.timeline, node_at(self, effects.unknown).run)
+                if self.state(tool, run) == UNKNOWN:
+                    break
+                self.pop(&effects.unknown)
+            while effects.parked:
+                parked = self.pop(&effects.parked)
+                view = self.policy.views[parked.home >> 2]
+                run_keys(self.timeline, view, run_at(self.timeline, parked.run), &keys)
+                self.enqueue(&self.find(keys.each[parked.home & 3]).has.queue, parked.run)
+        return 0
+
+    cdef int state(self, CompiledTool tool, const Run* run) except -1:
+        """As a run of that tool. A group's run can fail though its call succeeded."""
+        if tool.is_group:
+            return self.timeline.outcome(run - self.timeline.runs, tool.name)
+        return run.state
+
+    cdef Matches matches(
+        self, View view, Projection projection, ArgumentList arguments, bint complete
+    ) noexcept:
+        """The view's runs that match these arguments, in any form of either."""
+        cdef Matches found
+        cdef Bucket* bucket
+        cdef Keys keys
+        cdef int i
+        found.count, found.pending = 0, False
+        projection.keys(arguments, &keys, complete)
+        for i in range(keys.count):
+            bucket = self.find(salted(view, keys.each[i]))
+            if bucket != NULL:
+                found.each[found.count] = bucket
+                found.count += 1
+                found.pending |= bucket.pending > 0
+        return found
+
+    cdef Matches matching(self, Link link, const Run* run) noexcept:
+        return self.matches(link.view, link.own, arguments_of(self.timeline, run), False)
+
+    cdef Bucket* bucket_of_all(self, View view) noexcept:
+        """The one bucket of a view that looks at no arguments, or NULL."""
+        return self.find(salted(view, Key(0, 0)))
+
+    cdef Standing standing(self, CompiledTool tool, Purpose purpose, const Run* run) except *:
+        if self.state(tool, run) == FAILED or self.timeline.was_reset(run, tool.name):
+            return GONE
+        if purpose == GRANTS:
+            return self.grants(tool, run)
+        return self.blocks(tool, run) if purpose == BLOCKS else self.counts(tool, run)
+
+    cdef Standing grants(self, CompiledTool tool, const Run* run) except *:
+        cdef Standing standing = HOLDS
+        cdef Matches undoers
+        cdef Link link
+        if self.expired(run, tool.valid_for):
+            return GONE
+        for link in tool.undone_by:
+            undoers = self.matching(link, run)
+            if succeeded_since(&undoers, run):
+                return GONE
+            if self.unknown_since(link, &undoers, run) != NULL:
+                standing = DOUBTED
+            elif undoers.pending:
+                standing = max(standing, ALL_SUSPENDED if link.own.name_only else SUSPENDED)
+        return standing
+
+    cdef Standing counts(self, CompiledTool tool, const Run* run) noexcept:
+        cdef Matches others
+        cdef Link link
+        for link in tool.rerun_after:
+            others = self.matching(link, run)
+            if succeeded_since(&others, run):
+                return GONE
+        return GONE if self.expired(run, tool.rerun_window) else HOLDS
+
+    cdef Standing blocks(self, CompiledTool tool, const Run* run) noexcept:
+        cdef Matches undoers
+        cdef Link link
+        cdef int i
+        for link in tool.undone_by:
+            undoers = self.matching(link, run)
+            for i in range(undoers.count):
+                if undoers.each[i].has.effects.last_success_start > run.ended:
+                    return GONE
+        return GONE if self.expired(run, tool.valid_for) else HOLDS
+
+    cdef Bucket* unknown_since(self, Link link, Matches* others, const Run* run) except? NULL:
+        """Where one of them, of another call, became unknown after the run started; or NULL."""
+        cdef const Run* other
+        cdef uint32_t node
+        cdef int i
+        for i in range(others.count):
+            node = others.each[i].has.effects.unknown
+            while node:
+                other = run_at(self.timeline, node_at(self, node).run)
+                if other.ended < run.started:
+                    break
+                if other != run and self.state(self.policy.tools[link.view.tool], other) == UNKNOWN:
+                    return others.each[i]
+                node = node_at(self, node).next
+        return NULL
+
+    cdef bint expired(self, const Run* run, int64_t duration) noexcept:
+        return duration != 0 and self.timeline.now >= run.time + duration
+
+    cdef bint superseded(self, View view, const Run* run) noexcept:
+        """Whether a later run in this view grants whenever this one would."""
+        cdef Keys keys
+        run_keys(self.timeline, view.latest, run, &keys)
+        return run_at(self.timeline, self.find(keys.each[0]).latest - 1).started > run.ended
+
+    cdef int park(self, View view, const Bucket* home, const Run* run) except -1:
+        """Leaves a doubted run with its undoers, until one of those is settled."""
+        cdef uint32_t which = 0
+        cdef Matches undoers
+        cdef Bucket* doubt
+        cdef Link link
+        cdef Keys keys
+        run_keys(self.timeline, view, run, &keys)
+        while not same_key(keys.each[which], home.key):
+            which += 1
+        for link in (<CompiledTool>self.policy.tools[view.tool]).undone_by:
+            undoers = self.matching(link, run)
+            doubt = self.unknown_since(link, &undoers, run)
+            if doubt != NULL:
+                return self.push(
+                    &doubt.has.effects.parked, run - self.timeline.runs, 4 * view.number + which
+                )
+        return 0
+
+    cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=1) except? NULL:
+        """The nth oldest of the bucket's ended runs that serve the view's purpose, or NULL."""
+        if bucket == NULL:
+            return NULL
+        cdef CompiledTool tool = self.policy.tools[view.tool]
+        cdef uint32_t previous = 0, node = bucket.has.queue.first
+        cdef const Run* run
+        cdef Standing standing
+        while node:
+            run = run_at(self.timeline, node_at(self, node).run)
+            standing = self.standing(tool, view.purpose, run)
+            if standing == ALL_SUSPENDED:
+                return NULL
+            if standing in (SUSPENDED, DOUBTED) and self.superseded(view, run):
+                standing = GONE
+            if standing == DOUBTED:
+                self.park(view, bucket, run)
+            if standing in (DOUBTED, GONE):
+                node = self.unlink(&bucket.has.queue, previous, node)
+                continue
+            if standing == HOLDS:
+                nth -= 1
+                if nth == 0:
+                    return run
+            previous, node = node, node_at(self, node).next
+        return NULL
+
+
+cdef inline void run_keys(Timeline timeline, View view, const Run* run, Keys* keys) noexcept:
+    cdef int i
+    view.projection.keys(arguments_of(timeline, run), keys, False)
+    if view.purpose == LATEST:  # runs are alike only if they are so in every form
+        for i in range(1, keys.count):
+            keys.each[0].low = scramble(keys.each[0].low) ^ keys.each[i].low
+            keys.each[0].high = scramble(keys.each[0].high) ^ keys.each[i].high
+        keys.count = 1
+    for i in range(keys.count):
+        keys.each[i] = salted(view, keys.each[i])
+
+
+cdef inline Key salted(View view, Key key) noexcept:
+    """Every view shares one table. Their keys are odd in the high word, and requests' are even."""
+    return Key(nonzero(key.low ^ view.salt), key.high | 1)
+
+
+cdef inline Key request_key(uint64_t request) noexcept:
+    return Key(request, 2)

@@ -1,0 +1,87 @@
+"""A hash table of buckets, each with lists of runs. Keys are hashes already, with `low` never 0."""
+
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport uint64_t
+
+from toollatch.core.native.buffer cimport make_room, fetch_bytes
+from toollatch.core.native.slots cimport add_slot, remove_slot, slot_at
+
+
+cdef class Table:
+    """Owns its buckets and nodes. A pointer to a bucket lasts until `insert` or `remove`."""
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.buckets.entries)
+        PyMem_RawFree(self.nodes)
+
+    cdef Bucket* find(self, Key key) noexcept:
+        cdef uint64_t place = key.low
+        cdef Bucket* bucket
+        while self.buckets.count:
+            bucket = <Bucket*>slot_at(&self.buckets, sizeof(Bucket), place)
+            if bucket.key.low == key.low and bucket.key.high == key.high:
+                return bucket
+            if not bucket.key.low:
+                break
+            place += 1
+        return NULL
+
+    cdef Bucket* insert(self, Key key) except NULL:
+        """The bucket with that key, made if need be."""
+        cdef Bucket* bucket = self.find(key)
+        if bucket == NULL:
+            bucket = <Bucket*>add_slot(&self.buckets, sizeof(Bucket), key.low)
+            bucket.key = key
+        return bucket
+
+    cdef void remove(self, Bucket* bucket) noexcept:
+        """Its lists must be empty."""
+        remove_slot(&self.buckets, sizeof(Bucket), bucket)
+
+    cdef int enqueue(self, Queue* queue, uint32_t run) except -1:
+        cdef uint32_t node = 0
+        self.push(&node, run, 0)
+        if queue.last:
+            node_at(self, queue.last).next = node
+        else:
+            queue.first = node
+        queue.last = node
+        queue.length += 1
+        return 0
+
+    cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept:
+        """Takes a node out of its queue, and gives the next."""
+        cdef uint32_t* link = &node_at(self, previous).next if previous else &queue.first
+        self.pop(link)
+        if node == queue.last:
+            queue.last = previous
+        queue.length -= 1
+        return link[0]
+
+    cdef int push(self, uint32_t* stack, uint32_t run, uint32_t home) except -1:
+        cdef uint32_t node = self.free_node
+        if node:
+            self.free_node = node_at(self, node).next
+        else:
+            make_room(<void**>&self.nodes, &self.node_capacity, self.node_count + 1, sizeof(Node))
+            self.node_count += 1
+            node = self.node_count
+        node_at(self, node)[0] = Node(run, stack[0], home)
+        stack[0] = node
+        return 0
+
+    cdef Node pop(self, uint32_t* stack) noexcept:
+        cdef uint32_t node = stack[0]
+        cdef Node popped = node_at(self, node)[0]
+        stack[0] = popped.next
+        node_at(self, node).next = self.free_node
+        self.free_node = node
+        return popped
+
+    cdef size_t table_bytes(self) noexcept:
+        return self.buckets.capacity * sizeof(Bucket) + self.node_capacity * sizeof(Node)
+
+    cdef void fetch_table(self) noexcept:
+        if self.buckets.capacity <= 32:  # of a larger one, most would go unread
+            fetch_bytes(self.buckets.entries, self.buckets.capacity * sizeof(Bucket))
+            fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(Node))

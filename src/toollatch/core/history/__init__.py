@@ -1,0 +1,1 @@
+"""What happened in a conversation, and its stored form."""

@@ -1,0 +1,95 @@
+"""The stored form of a conversation's facts.
+
+A fact is a `Header`, then a tool's name in UTF-8 if it has one. A start goes on with its request
+key and its arguments, and a note with its JSON. Numbers are little-endian.
+
+Format 1 has only the first four kinds, and its reader refuses any other. A `REVISION` comes before
+all that format 2 adds to a history, so that reader never judges by half of one.
+"""
+
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport UINT16_MAX
+from libc.string cimport memcpy
+
+from toollatch.core.arguments.fingerprint cimport Argument
+from toollatch.core.native.buffer cimport append
+
+from toollatch.errors import DataLoss
+
+
+cdef extern from *:
+    """
+    #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+    #error "toollatch's stored format needs a little-endian machine"
+    #endif
+    """
+
+
+def open_since(bytes facts):
+    """When the oldest pending or unknown run of a whole history started; 0 if there is none."""
+    cdef Reader reader = Reader(facts, len(facts))
+    cdef Fact fact
+    cdef dict open_runs = {}
+    cdef uint32_t number = 0
+    while reader.left:
+        read_fact(&reader, &fact)
+        if fact.header.kind == STARTED:
+            if not fact.header.detail & COPIED:
+                open_runs[number] = max(1, fact.header.time)
+            number += 1
+        elif fact.header.kind == ENDED and fact.header.detail != UNKNOWN:
+            open_runs.pop(fact.header.number, None)
+    return min(open_runs.values(), default=0)
+
+
+def last_written(bytes facts):
+    """The time of a history's last fact, by its writer's clock."""
+    cdef Reader reader = Reader(facts, len(facts))
+    cdef Fact fact
+    cdef int64_t time = 0, offset = 0
+    while reader.left:
+        read_fact(&reader, &fact)
+        if fact.header.kind == OFFSET:
+            offset = fact.header.time
+        elif fact.header.kind not in (CREATED, REVISION):
+            time = fact.header.time
+    return time - offset
+
+
+cdef int write_header(Buffer out, Header header, str name) except -1:
+    cdef Py_ssize_t length
+    cdef const char* utf8 = PyUnicode_AsUTF8AndSize(name, &length)
+    header.name_length = length
+    append(out, &header, sizeof(header))
+    return append(out, utf8, length)
+
+
+cdef int read_fact(Reader* facts, Fact* fact) except -1:
+    """The fact points into the reader's bytes."""
+    cdef Header* header = &fact.header
+    memcpy(header, take(facts, sizeof(Header)), sizeof(Header))
+    check_sound(CREATED <= header.kind <= NOTE)
+    fact.name = take(facts, header.name_length)
+    if header.kind == STARTED:
+        fact.arguments.count = header.number
+        fact.arguments.bad = header.detail & BAD_ARGUMENTS
+        fact.arguments.several = header.detail & SEVERAL_FORMS
+        check_sound(header.number == 1 if fact.arguments.bad else header.number <= UINT16_MAX)
+        memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
+        fact.arguments.items = <const Argument*>take(facts, header.number * sizeof(Argument))
+    elif header.kind == NOTE:
+        fact.note = take(facts, header.number)
+    return 0
+
+
+cdef const char* take(Reader* reader, size_t count) except NULL:
+    check_sound(count <= reader.left)
+    reader.at += count
+    reader.left -= count
+    return reader.at - count
+
+
+cdef int check_sound(bint sound) except -1:
+    if not sound:
+        raise DataLoss("the stored history is damaged, or was written by a newer toollatch")
+    return 0

@@ -1,0 +1,313 @@
+"""A conversation's facts. They say what happened, and never depend on the rules' logic."""
+
+cimport cython
+from cpython.mem cimport PyMem_RawFree
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
+from libc.stdlib cimport strtoull
+from libc.string cimport memcpy
+
+from toollatch.core.history.facts cimport (
+    COPIED,
+    CREATED,
+    ENDED,
+    FAILED,
+    NOTE,
+    OFFSET,
+    PENDING,
+    RESET,
+    REVISION,
+    STARTED,
+    SUCCEEDED,
+    UNKNOWN,
+    Fact,
+    Header,
+    check_sound,
+    read_fact,
+    write_header,
+)
+from toollatch.core.history.notebook cimport EVERY_KEY
+from toollatch.core.native.buffer cimport append, fit, make_room, fetch_bytes
+
+import os
+from bisect import bisect_right
+from operator import itemgetter
+from sys import intern
+
+from msgspec import DecodeError
+
+from toollatch.core.history import notes
+from toollatch.values import ExpressionError
+
+cdef object Captured = notes.Captured
+cdef object encode_note = notes.encode
+
+cdef enum:
+    EPOCH_DIGITS = 16
+
+cdef const char* HEX = b"0123456789abcdef"
+
+
+@cython.final
+@cython.no_gc
+cdef class Timeline:
+    """Owns its arrays, and each run's name. A pointer to a run lasts until the next `start`."""
+
+    def __dealloc__(self):
+        cdef uint32_t number
+        for number in range(self.run_count):
+            Py_XDECREF(self.runs[number].tool)
+        PyMem_RawFree(self.runs)
+        PyMem_RawFree(self.arguments)
+
+    cdef int start(self, str tool, ArgumentList arguments, uint64_t request, int flags) except -1:
+        """Adds a pending run, and gives its number."""
+        cdef size_t size = arguments.count * sizeof(Argument)
+        if arguments.bad:
+            flags |= BAD_ARGUMENTS
+        if arguments.several:
+            flags |= SEVERAL_FORMS
+        make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(Run))
+        make_room(
+            <void**>&self.arguments,
+            &self.argument_capacity,
+            <size_t>self.argument_count + arguments.count,
+            sizeof(Argument),
+        )
+        self.add_fact(STARTED, flags, arguments.count, tool)
+        if self.unsaved is not None:
+            append(self.unsaved, &request, sizeof(request))
+            append(self.unsaved, arguments.items, size)
+
+        Py_INCREF(tool)
+        self.runs[self.run_count] = Run(
+            tool=<PyObject*>tool,
+            start_time=self.now,
+            time=self.now,
+            request=request,
+            started=self.fact_count,
+            ended=0,
+            first_argument=self.argument_count,
+            argument_count=arguments.count,
+            state=PENDING,
+            flags=flags,
+        )
+        if size:
+            memcpy(self.arguments + self.argument_count, <const void*>arguments.items, size)
+        self.argument_count += arguments.count
+        self.run_count += 1
+        return self.run_count - 1
+
+    cdef bint end(self, uint32_t number, int state) except -1:
+        """True if the outcome is late: the run then keeps the moment when it became unknown."""
+        cdef Run* run = run_at(self, number)
+        cdef bint late = run.state != PENDING
+        self.add_fact(ENDED, state, number, "")
+        if not late:
+            run.ended = self.fact_count
+            run.time = self.now
+        run.state = state
+        if number == self.first_open:
+            self.open_since()  # moves on while these runs are in the processor's cache
+        return late
+
+    cdef int reset(self, str tool) except -1:
+        """Clears the ended runs of that tool, or for "" of every tool."""
+        self.add_fact(RESET, 0, 0, tool)
+        self.open_notebook().open_indexes().resets[tool] = self.fact_count
+        return 0
+
+    cdef int note(self, object note) except -1:
+        return self.add_note(note, encode_note(note))
+
+    cdef int add_note(self, object note, bytes encoded) except -1:
+        self.add_fact(NOTE, 0, len(encoded), "")
+        if self.unsaved is not None:
+            append(self.unsaved, <const char*>encoded, len(encoded))
+        return self.open_notebook().add(note, encoded, self.fact_count, self.now, self.run_count)
+
+    cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
+        if self.unsaved is not None and self.fact_count == 0:
+            self.seed()
+            write_header(self.unsaved, Header(CREATED, 0, 0, 0, <int64_t>self.epoch), "")
+        self.restamp()
+        if self.unsaved is not None:
+            write_header(self.unsaved, Header(kind, detail, 0, number, self.now), tool)
+        self.fact_count += 1
+        self.written = self.now
+        return 0
+
+    cdef int restamp(self) except -1:
+        cdef Stamp stamp = self.next_stamp
+        if stamp.revision != self.stamp.revision:
+            if self.run_count:
+                notebook = self.open_notebook().open_indexes()
+                notebook.revisions.append((self.run_count, self.stamp.revision))
+            if self.unsaved is not None:
+                write_header(self.unsaved, Header(REVISION, 0, 0, 0, stamp.revision), "")
+        if stamp.offset != self.stamp.offset and self.unsaved is not None:
+            write_header(self.unsaved, Header(OFFSET, 0, 0, 0, stamp.offset), "")
+        self.stamp = stamp
+        return 0
+
+    cdef Notebook open_notebook(self):
+        if self.notebook is None:
+            self.notebook = Notebook.__new__(Notebook)
+        return self.notebook
+
+    cdef Replayed replay(self, Reader* facts) except *:
+        """Adds the next stored fact, as it was added when it happened."""
+        cdef Fact fact
+        read_fact(facts, &fact)
+        cdef Header header = fact.header
+        cdef Replayed replayed = Replayed(header.kind, header.number, False)
+        if header.kind == CREATED:
+            check_sound(self.fact_count == 0)
+            self.epoch = <uint64_t>header.time
+            return replayed
+
+        check_sound(self.epoch != 0)
+        self.next_stamp = self.stamp
+        if header.kind == REVISION:
+            self.next_stamp.revision = header.time
+        elif header.kind == OFFSET:
+            self.next_stamp.offset = header.time
+        else:
+            self.now = header.time
+        self.restamp()
+
+        tool = fact.name[:header.name_length].decode("utf-8", "replace")
+        if header.kind == STARTED:
+            replayed.run = self.start(intern(tool), fact.arguments, fact.request, header.detail)
+        elif header.kind == ENDED:
+            check_sound(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
+            check_sound(run_at(self, header.number).state in (PENDING, UNKNOWN))
+            replayed.late = self.end(header.number, header.detail)
+        elif header.kind == RESET:
+            self.reset(tool)
+        elif header.kind == NOTE:
+            encoded = fact.note[:header.number]
+            try:
+                note = notes.decode(encoded)
+            except (DecodeError, UnicodeError):
+                check_sound(False)
+            if hasattr(note, "run"):
+                check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
+            self.add_note(note, encoded)
+        return replayed
+
+    cdef int drop_last_run(self) except -1:
+        """For a dry run, whose facts were never for a store."""
+        self.run_count -= 1
+        self.first_open = min(self.first_open, self.run_count)
+        self.argument_count -= self.runs[self.run_count].argument_count
+        Py_XDECREF(self.runs[self.run_count].tool)
+        return 0
+
+    cdef uint64_t seed(self) except? 0:
+        while self.epoch == 0:
+            self.epoch = int.from_bytes(os.urandom(8))
+        if self.notebook is not None and self.notebook.seed:
+            return self.notebook.seed
+        return self.epoch
+
+    cdef int64_t open_since(self) noexcept:
+        """When its oldest pending or unknown run started; 0 if it has none. Copies do not count."""
+        cdef const Run* run
+        while self.first_open < self.run_count:
+            run = &self.runs[self.first_open]
+            if run.state not in (SUCCEEDED, FAILED) and not run.flags & COPIED:
+                return max(1, run.start_time)
+            self.first_open += 1
+        return 0
+
+    cdef uint64_t revision_of(self, uint32_t number) except? 0:
+        cdef list replaced = [] if self.notebook is None else self.notebook.revisions
+        place = bisect_right(replaced, number, key=itemgetter(0))
+        return replaced[place][1] if place < len(replaced) else self.stamp.revision
+
+    cdef object captured(self, uint32_t number):
+        """The run's `Captured` note, or None."""
+        if self.notebook is None:
+            return None
+        cdef uint32_t place = run_at(self, number).started - 1
+        cdef uint32_t index = self.notebook.first_from(place)
+        if index == self.notebook.count or self.notebook.places[index].place != place:
+            return None
+        note = self.notebook.note(index)
+        return note if type(note) is Captured else None
+
+    cdef int outcome(self, uint32_t number, str tool) except -1:
+        """Its state as a run of that tool or group."""
+        cdef int state = run_at(self, number).state
+        if state != SUCCEEDED or self.notebook is None or not self.notebook.group_outcomes:
+            return state
+        return self.notebook.group_outcomes.get((number, tool), state)
+
+    def kept(self, str name, key):
+        """For expressions: a kept value, or None."""
+        cdef dict values = None if self.notebook is None else self.notebook.kept.get(name)
+        for place in (key, EVERY_KEY) if values else ():
+            if (found := values.get(place)) is not None:
+                run, owner, entry, _ = found
+                if self.was_reset(run_at(self, run), owner):
+                    continue
+                if len(entry) == 1:
+                    raise ExpressionError(f"kept.{name} is unreadable: keeping it gave an error")
+                return entry[1]
+        return None
+
+    cdef bint was_reset(self, const Run* run, str tool) except -1:
+        """Whether it is cleared as a run of that tool, or group."""
+        if self.notebook is None or not self.notebook.resets or run.state == PENDING:
+            return False
+        cdef uint32_t own = self.notebook.resets.get(tool, 0)
+        cdef uint32_t everyone = self.notebook.resets.get("", 0)
+        return run.ended < max(own, everyone)
+
+    cdef str run_id(self, uint32_t number):
+        """The epoch, a hyphen and the run's number, in hexadecimal."""
+        cdef char[32] text
+        cdef char* end = text + sizeof(text)
+        cdef char* first = write_hex(end, number, 1) - 1
+        first[0] = c"-"
+        first = write_hex(first, self.epoch, EPOCH_DIGITS)
+        return PyUnicode_DecodeASCII(first, end - first, NULL)
+
+    cdef int64_t find_run(self, str run_id) except -2:
+        """The number of the run with that id, or -1."""
+        cdef Py_ssize_t length
+        cdef const char* text = PyUnicode_AsUTF8AndSize(run_id, &length)
+        if length <= EPOCH_DIGITS + 1:
+            return -1
+        cdef uint64_t number = strtoull(text + EPOCH_DIGITS + 1, NULL, 16)
+        if number < self.run_count and self.run_id(number) == run_id:
+            return number
+        return -1
+
+    cdef size_t footprint(self) noexcept:
+        cdef size_t noted = 0 if self.notebook is None else self.notebook.footprint()
+        return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument) + noted
+
+    cdef void shrink(self) noexcept:
+        fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(Run))
+        fit(<void**>&self.arguments, &self.argument_capacity, self.argument_count, sizeof(Argument))
+
+    cdef void fetch_ends(self) noexcept:
+        """Prefetches the last run, and where the next will go."""
+        if self.run_count:
+            fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(Run))
+        if self.argument_count:
+            fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
+        if self.notebook is not None:
+            fetch_bytes(<void*>self.notebook, 192)
+
+
+cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:
+    """Writes at least that many digits before `end`, and gives the first."""
+    while number or digits > 0:
+        end -= 1
+        end[0] = HEX[number & 15]
+        number >>= 4
+        digits -= 1
+    return end

@@ -1,6 +1,0 @@
-from toollatch.core.attempt cimport Attempt
-
-
-cdef object judge(Attempt attempt)
-cdef object judge_all_but_repeats(Attempt attempt)
-cdef object judge_approval(Attempt attempt, bint approved)

@@ -1,0 +1,1 @@
+"""What Query, Admit and Record do."""

@@ -1,0 +1,59 @@
+cimport cython
+
+from toollatch.core.arguments.call cimport Call
+from toollatch.core.arguments.fingerprint cimport ArgumentList, Arguments
+from toollatch.core.compiled.policy cimport CompiledTool
+from toollatch.core.counts.count cimport Count
+from toollatch.core.counts.limit cimport CompiledLimit
+from toollatch.core.folding.fold cimport Fold
+from toollatch.values.schema cimport Schema
+
+
+@cython.final
+@cython.no_gc
+cdef class Claim:
+    cdef CompiledLimit limit
+    cdef str id
+    cdef object amount
+    cdef object max  # None if it is not known, or need not be checked
+    cdef Count count
+
+
+@cython.final
+@cython.no_gc
+cdef class Attempt:
+    cdef Fold fold
+    cdef str name
+    cdef CompiledTool own  # None for an unlisted tool
+    cdef tuple tools  # whose rules apply: its own, then its groups
+    cdef tuple unsure  # the groups whose `when` gave an error
+
+    cdef Call call  # None when the question is whether the tool is hidden
+    cdef ArgumentList found
+    cdef bytes held  # what `found` points into, once it is detached
+    cdef str problem  # why its arguments are bad, or None
+    cdef dict values, converted_values
+    cdef Schema schema
+
+    cdef object bindings  # None unless a rule reads values
+    cdef list claims
+    cdef dict reserved  # in a dry run: count -> what the calls before this one would have taken
+    cdef str fault_rule, fault  # the first of its groups' and limits' expressions to give an error
+
+    cdef int read(self, Call call, Arguments arguments) except -1
+    cdef int detach(self) except -1
+    cdef int bind(self, str context, object budget) except -1
+    cdef int claim(self, CompiledLimit limit, bint checked) except -1
+    cdef object evaluate(self, object expression)
+    cdef int note_fault(self, str rule, object error) except -1
+    cdef bint counts_are_loaded(self) except -1
+    cdef object refusal(self, object reason, str rule, str message, tuple tools=*, str cause=*)
+    cdef dict converted(self)
+    cdef dict shown(self)
+    cdef str call_key(self, Arguments arguments)
+
+
+cdef Attempt attempt_of(Fold fold, str name)
+cdef dict values_in(Arguments arguments)
+cdef str written_key_text(str name, ArgumentList arguments)
+cdef object new_budget(Fold fold)

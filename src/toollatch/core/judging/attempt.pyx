@@ -1,0 +1,178 @@
+"""One call that is about to be judged: whose rules apply to it, and what it would take."""
+
+cimport cython
+
+from toollatch.core.arguments.fingerprint cimport Argument, Key, written_key
+from toollatch.core.counts.amounts cimport amount_of, count_id
+from toollatch.values.bindings cimport Bindings, Budget
+from toollatch.values.expression cimport Expression
+
+import msgspec
+
+from toollatch import bounds
+from toollatch.core.answers import Verdict
+from toollatch.core.wording import MAX_CAUSE_BYTES
+from toollatch.text import clipped
+from toollatch.values import ExpressionError
+
+cdef object encode_json = msgspec.json.Encoder().encode
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Claim:
+    """The amount that a call would take from one count."""
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Attempt:
+    """It lasts for one request. Until `detach`, its fingerprints belong to their reader."""
+
+    cdef int read(self, Call call, Arguments arguments) except -1:
+        self.call = call
+        self.schema = self.fold.policy.schema_of(self.own)
+        self.problem = arguments.read(call.arguments, self.schema, call.validated)
+        self.found = arguments.found
+        if self.fold.policy.reads_values:
+            self.values = values_in(arguments)
+        return 0
+
+    cdef int detach(self) except -1:
+        if self.found.count:
+            self.held = (<const char*>self.found.items)[:self.found.count * sizeof(Argument)]
+            self.found.items = <const Argument*><const char*>self.held
+        return 0
+
+    cdef int bind(self, str context, object budget) except -1:
+        """Works out its groups and its claims. It changes nothing."""
+        cdef CompiledTool tool
+        cdef CompiledLimit limit
+        coverage = self.fold.policy.coverage_of(self.name)
+        if not coverage.reads_values:
+            return 0
+        timeline = self.fold.timeline
+        self.bindings = Bindings(
+            self.name, self.values, self.schema, context, timeline.now, timeline.kept, None, budget
+        )
+        if self.call is not None and len(coverage.possible) > len(coverage.certain):
+            self.tools = ()
+            for tool in coverage.possible:
+                try:
+                    if tool is self.own or tool.when is None or tool.when.test(self.bindings):
+                        self.tools += (tool,)
+                except ExpressionError as error:
+                    self.note_fault(f"{tool.name}.when", error)
+                    self.unsure += (tool,)
+        self.claims = []
+        for tool in self.tools + self.unsure:
+            for limit in () if tool.values is None else tool.values.limits:
+                if self.call is not None or limit.hides:
+                    self.claim(limit, tool not in self.unsure)
+        return 0
+
+    cdef int claim(self, CompiledLimit limit, bint checked) except -1:
+        cdef Claim claim = Claim.__new__(Claim)
+        claim.limit = limit
+        try:
+            claim.amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
+            if claim.amount < 0:
+                raise ExpressionError("its sum is below zero")
+            claim.id = count_id(limit, [self.evaluate(per) for per in limit.per])
+            self.claims.append(claim)
+            if checked and limit.max is None:
+                claim.max = limit.fixed_max
+            elif checked:
+                claim.max = amount_of(self.evaluate(limit.max))
+        except ExpressionError as error:
+            self.note_fault(limit.rule, error)
+        return 0
+
+    cdef object evaluate(self, object expression):
+        return (<Expression>expression).evaluate(<Bindings>self.bindings)
+
+    cdef int note_fault(self, str rule, object error) except -1:
+        if self.fault is None:
+            self.fault_rule, self.fault = rule, str(error)
+        return 0
+
+    cdef bint counts_are_loaded(self) except -1:
+        """Finds its toolset counts, or asks for every one that is missing."""
+        cdef bint loaded = True
+        cdef Claim claim
+        for claim in self.claims or ():
+            if claim.limit.shared:
+                claim.count = self.fold.policy.counts.find(self.fold.policy.toolset, claim.id)
+                loaded &= claim.count is not None
+        return loaded
+
+    cdef object refusal(self, object reason, str rule, str message, tuple tools=(), str cause=""):
+        """In shadow mode it allows the call all the same."""
+        cause = cause and clipped(cause, MAX_CAUSE_BYTES)
+        allowed = self.fold.policy.shadow
+        return Verdict(self.name, allowed, "", reason, tools, message, rule=rule, cause=cause)
+
+    cdef dict converted(self):
+        if self.converted_values is None and self.schema is not None:
+            self.converted_values = self.schema.convert(self.values, True)
+        return self.converted_values or self.values
+
+    cdef dict shown(self):
+        """The arguments that `show` names, or None."""
+        cdef CompiledTool tool
+        cdef dict shown = None
+        for tool in () if self.values is None else self.tools:
+            for name in () if tool.values is None else tool.values.show:
+                values = self.converted()
+                if name in values:
+                    shown = shown or {}
+                    shown[name] = within_bounds(values[name])
+        return shown
+
+    cdef str call_key(self, Arguments arguments):
+        """For keepResult; empty if that does not apply."""
+        cdef CompiledTool tool
+        for tool in () if self.values is None else self.tools:
+            if tool.values is not None and tool.values.keep_result:
+                return key_text(self.name, arguments.key_of(self.converted()))
+        return ""
+
+
+cdef Attempt attempt_of(Fold fold, str name):
+    cdef Attempt attempt = Attempt.__new__(Attempt)
+    attempt.fold = fold
+    attempt.own = <CompiledTool>fold.policy.by_name.get(name)
+    if attempt.own is None:
+        attempt.name, attempt.tools = name, fold.policy.coverage_of(name).certain
+    else:  # one string for all its runs
+        attempt.name, attempt.tools = attempt.own.name, attempt.own.coverage.certain
+    attempt.unsure = ()
+    return attempt
+
+
+cdef dict values_in(Arguments arguments):
+    """What expressions read: the tool gets the validated values, so those come first."""
+    if arguments.validated is None:
+        return arguments.written
+    return {**arguments.written, **arguments.validated}
+
+
+cdef str written_key_text(str name, ArgumentList arguments):
+    return key_text(name, written_key(arguments))
+
+
+cdef object new_budget(Fold fold):
+    return Budget.__new__(Budget) if fold.policy.reads_values else None
+
+
+cdef str key_text(str name, Key key):
+    return f"{name}:{key.low:x}:{key.high:x}"
+
+
+cdef object within_bounds(object value):
+    cdef bytes text = encode_json(value)
+    if len(text) <= bounds.MAX_SHOWN_BYTES:
+        return value
+    return clipped(value if type(value) is str else text.decode(), bounds.MAX_SHOWN_BYTES)

@@ -1,0 +1,1 @@
+"""Buffers, bitsets and open addressing."""

@@ -1,0 +1,1 @@
+"""Fork, and the requests of operators."""

@@ -1,0 +1,136 @@
+"""Fork, as two requests: one reads the parent's history, and the other gives it to the copy."""
+
+cimport cython
+from libc.stdint cimport uint32_t
+
+from toollatch.core.arguments.fingerprint cimport Argument, ArgumentList, Arguments
+from toollatch.core.folding.conversation cimport ConversationState
+from toollatch.core.history.clock cimport Clock
+from toollatch.core.history.facts cimport (
+    APPROVED,
+    BAD_ARGUMENTS,
+    COPIED,
+    DIRECT,
+    ENDED,
+    NOTE,
+    PENDING,
+    RESET,
+    SEVERAL_FORMS,
+    STARTED,
+    UNKNOWN,
+)
+from toollatch.core.history.notebook cimport NotePlace
+from toollatch.core.history.timeline cimport Run, Stamp, Timeline, run_at
+from toollatch.core.requests cimport Request
+
+from msgspec.structs import replace
+
+from toollatch.core.history.notes import Captured, Deleted, Forked, Refusal, Result
+from toollatch.errors import FailedPrecondition
+from toollatch.text import quoted
+
+cdef tuple NOT_COPIED = (Deleted, Forked, Refusal, Result)
+
+
+@cython.final
+cdef class Copy(Request):
+    """Gives the request that writes the copy."""
+
+    cdef Paste paste
+
+    def __cinit__(self, toolset, conversation, new_conversation):
+        self.address(toolset, conversation)
+        self.reads_only = True
+        self.paste = Paste(toolset, new_conversation)
+
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
+        self.paste.facts = facts_of(conversation.timeline)
+        self.paste.clock = conversation.clock
+        self.paste.origin = Forked(self.conversation, conversation.timeline.seed())
+        return self.paste
+
+
+@cython.final
+cdef class Paste(Request):
+    cdef list facts  # as (place, kind, time, ...), in order
+    cdef Clock clock
+    cdef object origin
+
+    def __cinit__(self, toolset, conversation):
+        self.address(toolset, conversation)
+        self.creates = True
+
+    cdef object apply(self, ConversationState conversation, Arguments arguments):
+        cdef Timeline timeline = conversation.timeline
+        cdef Stamp stamp = Stamp(timeline.next_stamp.revision, self.clock.now - self.clock.reading)
+        cdef uint32_t number
+        if conversation.in_use():
+            raise FailedPrecondition(
+                f"the conversation {quoted(self.conversation)} exists: fork to an id that is new"
+            )
+        conversation.drop_fold()
+        timeline.seed()
+        timeline.next_stamp = stamp
+        for fact in self.facts:
+            add(timeline, fact)
+        conversation.clock = self.clock
+        timeline.now, timeline.next_stamp = self.clock.now, stamp
+        for number in range(timeline.run_count):
+            if run_at(timeline, number).state == PENDING:
+                timeline.end(number, UNKNOWN)
+        timeline.note(self.origin)
+        conversation.must_sync = True
+
+
+cdef list facts_of(Timeline timeline):
+    cdef list facts = []
+    cdef const Run* run
+    cdef const char* first
+    cdef tuple start
+    cdef NotePlace where
+    cdef uint32_t number
+    for number in range(timeline.run_count):
+        run = run_at(timeline, number)
+        items = b""
+        if run.argument_count:
+            first = <const char*>(timeline.arguments + run.first_argument)
+            items = first[:run.argument_count * sizeof(Argument)]
+        spent = run.request if run.flags & APPROVED and not run.flags & DIRECT else 0
+        start = <str>run.tool, items, spent, run.flags, timeline.revision_of(number)
+        facts.append((run.started, STARTED, run.start_time, start))
+        if run.state != PENDING:
+            facts.append((run.ended, ENDED, run.time, (number, run.state)))
+    if timeline.notebook is not None:
+        facts += [(place, RESET, None, tool) for tool, place in timeline.notebook.resets.items()]
+        for number in range(timeline.notebook.count):
+            where, note = timeline.notebook.places[number], timeline.notebook.note(number)
+            if type(note) is Captured:
+                note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
+            if type(note) not in NOT_COPIED:
+                facts.append((where.place, NOTE, where.time, note))
+    facts.sort()
+    return facts
+
+
+cdef int add(Timeline timeline, tuple fact) except -1:
+    cdef bytes items
+    cdef int flags
+    _, kind, time, details = fact
+    if time is not None:
+        timeline.now = time
+    if kind == STARTED:
+        tool, items, request, flags, timeline.next_stamp.revision = details
+        arguments = ArgumentList(
+            <const Argument*><const char*>items,
+            len(items) // sizeof(Argument),
+            flags & BAD_ARGUMENTS,
+            flags & SEVERAL_FORMS,
+        )
+        timeline.start(tool, arguments, request, flags | COPIED)
+    elif kind == ENDED:
+        timeline.end(details[0], details[1])
+    elif kind == RESET:
+        timeline.reset(details)
+    else:
+        timeline.note(details)
+    return 0

@@ -1,0 +1,44 @@
+"""A conversation's record, as operators read it. Times are microseconds since 1970."""
+
+from typing import Any
+
+import msgspec
+
+from toollatch.core.history.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised, Take
+from toollatch.core.kinds import Outcome
+
+
+class Event(msgspec.Struct, frozen=True):
+    time: int
+    what: Refusal | Revised | Cleared | Freed | Forked | Deleted
+
+
+class RunRecord(msgspec.Struct, frozen=True):
+    id: str
+    tool: str
+    outcome: Outcome | None  # None while it is pending and within its lease
+    started: int
+    ended: int | None
+    revision: str  # of the rules that judged it; empty for a run that 0.1.0 stored
+    approved: bool
+    admitted: bool  # rather than recorded with no Admit
+    copied: bool  # by Fork
+    reset: bool
+    revised: Event | None  # how it got its outcome, if it was unknown before
+    approver: str = ""
+    shown: dict[str, Any] = {}
+    groups: tuple[str, ...] = ()
+    violation: Refusal | None = None
+    takes: tuple[Take, ...] = ()
+
+    @property
+    def doubtful(self) -> bool:
+        return self.outcome == Outcome.UNKNOWN and not self.copied
+
+
+class RecordPage(msgspec.Struct, frozen=True):
+    entries: tuple[RunRecord | Event, ...]  # oldest first
+    next_start: int  # 0 on the last page
+    runs: int  # in the whole conversation
+    refusals: int
+    deleted: bool  # and not used since
