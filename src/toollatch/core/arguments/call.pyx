@@ -55,7 +55,10 @@ cdef class Call:
 cdef str result_text(object result):
     """None for a result that JSON cannot hold: it must not cost its run the outcome."""
     try:
-        text = json_text(result, "the result") if isinstance(result, str) else encode_result(result)
+        if isinstance(result, str):
+            text = json_text(result, "the result")
+        elif "null" in (text := encode_result(result).decode()):
+            refuse_nan(result)
     except (TypeError, ValueError, RecursionError):
         return None
     return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
@@ -88,11 +91,6 @@ cdef str encoded(object arguments):
     return encode_exactly(arguments)
 
 
-cdef str encode_result(object result):
-    """Here NaN becomes null: the rest of the result must stay readable."""
-    return encode_leniently(result).decode()
-
-
 def plain_value(value):
     if isinstance(value, Mapping):
         return dict(value)
@@ -104,5 +102,8 @@ def plain_result(value):
 
 
 cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
-cdef object encode_leniently = msgspec.json.Encoder(enc_hook=plain_result).encode
+cdef object refuse_nan = json.JSONEncoder(
+    default=plain_result, allow_nan=False, skipkeys=True
+).encode
+cdef object encode_result = msgspec.json.Encoder(enc_hook=plain_result).encode
 cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode
