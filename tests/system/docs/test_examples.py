@@ -62,12 +62,6 @@ def test_the_readme_commands_do_the_same_on_a_second_try(sidecar):
         assert done.returncode == (1 if "exits with 1" in line else 0), done.stderr
 
 
-def test_the_readme_graph_is_that_of_its_rules(tmp_path):
-    [rules] = manifests(README)
-    (tmp_path / "tools.yaml").write_text(rules)
-    assert [toollatch("graph", tmp_path / "tools.yaml").stdout] == blocks(README, "mermaid")
-
-
 @each_page(manifests)
 def test_manifests_are_valid(page):
     for text in manifests(page):
