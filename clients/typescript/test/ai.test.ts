@@ -35,6 +35,17 @@ const GO: ai.ModelMessage[] = [{ role: "user", content: "Go." }];
 const FROM_VERSION_7 = { skip: !("toolSearch" in ai) };
 const yes = () => true;
 
+/** Like a database row, it shows nothing of itself to JSON. */
+class Row {
+  readonly #id: number;
+  constructor(id: number) {
+    this.#id = id;
+  }
+  get id() {
+    return this.#id;
+  }
+}
+
 class CardDeclined extends Error {}
 const isCleanFailure = (error: unknown) => error instanceof CardDeclined;
 
@@ -272,7 +283,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
           '{"no":"1","tags":[],"x":1}',
           '{"no":"2"}',
         ],
-        [z.number().transform((id) => new WeakRef({ id })), "7", "7", "8"],
+        [z.number().transform((id) => new Row(id)), "7", "7", "8"],
       ];
       for (const [value, ...texts] of spellings) {
         const { play, agent } = await setUp([{ name: "pay", ...ONCE }]);

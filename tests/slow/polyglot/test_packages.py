@@ -101,8 +101,8 @@ def test_the_typescript_page_compiles_pays_and_refunds(with_sdk):
 
 
 def test_the_adapter_passes_its_scenarios_on_the_oldest_sdk(with_sdk):
-    report = run(with_sdk, "node --test --test-reporter tap ai.test.js")
-    assert int(re.search(r"^# pass (\d+)", report, re.M)[1]) > 100
+    report = run(with_sdk, "node --test --test-reporter spec ai.test.js")
+    assert int(re.search(r" pass (\d+)$", report, re.M)[1]) > 100
 
 
 def test_the_go_page_runs_in_a_new_module(tmp_path):
