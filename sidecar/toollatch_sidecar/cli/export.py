@@ -49,6 +49,8 @@ def command(
     It has runs, refusals, resets, forks, deletions and freed counts. If part of it cannot be
     read, the rest is still written, and the exit code is 3.
     """
+    if as_json and form == "csv":
+        raise click.UsageError("Give --json or --format csv, not both.")
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     write = _csv_writer(header=not page_token) if form == "csv" else _write_json
     damaged, token = 0, page_token or ""

@@ -54,6 +54,8 @@ def command(
         **wanted,
     )
     found, token = gather(client, "Search", "entries", limit, page_token, filter=runs)
+    # A long search may give a conversation again, if it was written meanwhile.
+    found = list({(entry.conversation, entry.run.id): entry for entry in found}.values())
     if as_json:
         print_json({"runs": list(map(document, found)), "next_page_token": token})
     else:

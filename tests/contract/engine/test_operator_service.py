@@ -161,6 +161,38 @@ def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
     assert [entry.free.note for entry in entries[-3:]] == [f"goodwill {n}" for n in range(3)]
 
 
+@pytest.mark.parametrize("wanted", [{"tool": "pay"}, {"shown": ["amount=10"]}])
+def test_a_search_has_each_run_once_though_agents_write_meanwhile(start, clock, wanted):
+    latch = start(TOOLS)
+    for order, id in enumerate("abcdef"):
+        clock.now += 1
+        pay(latch, id, order)
+    first = ask(latch, "Search", page_size=1, filter=wanted)
+    for id in "fb":  # one that it has given, and one that it has yet to reach
+        clock.now += 1
+        latch.conversation(id).record(Call("look"))
+    rest = every(latch, "Search", page_size=1, token=first.next_page_token, filter=wanted)
+    assert sorted(entry.conversation for entry in [*first.entries, *rest]) == list("abcdef")
+
+
+def test_a_settlement_says_when_its_note_is_not_recorded(start):
+    latch = start(TOOLS)
+    reported = pay(latch, "c", 1).run
+    doubtful = pay(latch, "c", 2, outcome=Outcome.UNKNOWN).run
+
+    def warnings(run, by):
+        settled = {"conversation": "c", "run": run, "by": by, "note": " on the statement\n"}
+        return ask(latch, "Settle", outcome=Outcome.SUCCEEDED, **settled).warnings
+
+    assert warnings(doubtful, "desk 1") == warnings(doubtful, "desk 1") == []
+    assert warnings(doubtful, "desk 2") == [
+        "your note was not recorded: 'desk 1' had already settled the run so"
+    ]
+    assert warnings(reported, "desk 1") == [
+        "your note was not recorded: the agent had already reported this outcome"
+    ]
+
+
 def test_doubtful_runs_of_one_conversation_come_in_pages(start):
     latch = start(TOOLS)
     chat = latch.conversation("c")

@@ -53,7 +53,7 @@ def run(client):
         where = ["--address", client.address, "--toolset", client.toolset, "--timeout", "60"]
         result = CliRunner().invoke(group, [*args, *where], env={"TOOLLATCH_TOKEN": token})
         assert result.exit_code == code, result.output
-        return json.loads(result.stdout) if "--json" in args else result
+        return json.loads(result.stdout) if "--json" in args and not code else result
 
     return run
 
@@ -80,6 +80,7 @@ def test_a_doubtful_run_is_found_and_settled(client, run):
     assert "approved by desk 4, settled by support: no charge\\x1b[2J" in listed
     assert "12.5  100" in run("usage").stdout
     assert "already" in run("settle", "c", doubtful, "succeeded", "--note", "x", code=2).stderr
+    assert "not recorded" in run("settle", "c", doubtful, "failed", "--note", "x").stderr
 
 
 def test_a_count_is_freed_only_with_a_note(client, run):
@@ -114,6 +115,10 @@ def test_csv_cells_stay_text(client, run):
     rows = list(csv.DictReader(io.StringIO(exported, newline="")))
     assert {row["conversation"] for row in rows} == {*(f"'{id}" for id in risky), *plain}
     assert {row["kind"] for row in rows} == {"refusal"} and "card" not in exported
+
+
+def test_an_export_has_one_format(run):
+    assert "not both" in run("export", "--json", "--format", "csv", code=2).stderr
 
 
 @pytest.mark.parametrize("option", [("--since", "soon"), ("--tool", ""), ("--limit", "-1")])

@@ -35,7 +35,8 @@ def list_conversations(
         pages = inspect_all(engine, firsts + doubts)
         for head, first, page in zip(step, pages, pages[len(step) :], strict=False):
             if isinstance(first, DataLoss) or isinstance(page, DataLoss):
-                listed.append(Listed(head.id, head.time, damage=str(first)))
+                damage = first if isinstance(first, DataLoss) else page
+                listed.append(Listed(head.id, head.time, damage=str(damage)))
             elif first.entries:  # or it has expired, and is yet to be removed
                 counts = page.runs, len(page.entries), page.refusals
                 listed.append(Listed(head.id, head.time, *counts, page.deleted))

@@ -27,6 +27,7 @@ class Filter:
     shown: tuple[str, ...] = ()
     since: int = -(2**63)
     until: int = 2**63
+    run: str = ""  # not in the contract
 
     @property
     def doubtful_only(self) -> bool:
@@ -36,7 +37,8 @@ class Filter:
         if isinstance(entry, RunRecord):
             times = entry.started, entry.ended, entry.revised.time if entry.revised else None
             return (
-                self._has_outcome(entry)
+                self.run in ("", entry.id)
+                and self._has_outcome(entry)
                 and self._is_call((entry.tool, *entry.groups), entry.shown, entry.violation)
                 and any(time is not None and self.since <= time < self.until for time in times)
             )

@@ -1,6 +1,7 @@
 """Goes through a toolset's record, a page of entries at a time."""
 
 import base64
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Final, NamedTuple
@@ -19,6 +20,8 @@ from toollatch_sidecar.service.record.steps import STEP, Pace
 _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
 _MOST_READ: Final = 200  # entries of one conversation in one step
 _MOST_BYTES: Final = 2 << 20  # in a page: most gRPC clients drop a reply of twice that
+_MOST_PASSES: Final = 8  # so that a search ends, however fast agents write
+_MOST_REMEMBERED: Final = 128  # conversations in a token; any others may be given twice
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
@@ -44,11 +47,18 @@ class _Place(msgspec.Struct, array_like=True):
     scan: str | None = ""  # the token of the next scan; None after the last
     ids: Annotated[list[str], msgspec.Meta(max_length=_MOST_SCANNED)] = []
     start: _Index = 0  # within the first of them
+    # A write moves a conversation to the front of `Order.LATEST`, which a pass has left behind. So
+    # each pass is followed by one over what was written meanwhile.
+    passes_left: Annotated[int, msgspec.Meta(ge=0, le=_MOST_PASSES)] = 0
+    newest: int = 0  # the latest write that any pass has met
+    passed: int = 0  # and that the earlier passes met
+    given: Annotated[set[bytes], msgspec.Meta(max_length=_MOST_REMEMBERED)] = set()  # ids' digests
 
 
 def search(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
     order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
-    return Walk(engine, toolset, wanted, order, token).page(size, Pace())
+    passes = _MOST_PASSES if order == Order.LATEST else 1
+    return Walk(engine, toolset, wanted, order, token, passes).page(size, Pace())
 
 
 def export(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
@@ -68,7 +78,13 @@ class Walk:
     """Gives one page. In the order of ids, it goes on to the toolset's counts."""
 
     def __init__(
-        self, engine: Engine, toolset: str, wanted: Filter, order: Order, token: str = ""
+        self,
+        engine: Engine,
+        toolset: str,
+        wanted: Filter,
+        order: Order,
+        token: str = "",
+        passes: int = 1,
     ) -> None:
         self._engine, self._toolset, self._wanted = engine, toolset, wanted
         # A lease ends with no write, so a conversation has entries up to that long after its last.
@@ -78,7 +94,7 @@ class Walk:
         elif wanted.conversation:
             self._place = _Place(order, scan=None, ids=[wanted.conversation])
         else:
-            self._place = _Place(order)
+            self._place = _Place(order, passes_left=passes - 1)
         self._results = Results()
         self._room = _MOST_BYTES
 
@@ -105,16 +121,27 @@ class Walk:
         place, results = self._place, self._results
         lacking = size - len(results.found)
         likely = lacking * (results.conversations + 1) // (len(results.found) + 1)
-        limit = max(1, min(likely, _MOST_SCANNED))
+        limit = _MOST_SCANNED if place.passed else max(1, min(likely, _MOST_SCANNED))
         if place.kind == Kind.COUNT:
             place.ids, token = scan_counts(self._engine, self._toolset, limit, place.scan or "")
+            place.scan = token or None
         else:
-            scan = Scan(self._toolset, place.order, limit, place.scan or "")
-            heads, token = self._engine.scan(scan)
-            place.ids = [head.id for head in heads if head.time >= self._written_since]
-            if place.order == Order.LATEST and len(place.ids) < len(heads):
-                token = ""
-        place.scan = token or None
+            self._scan_conversations(limit)
+
+    def _scan_conversations(self, limit: int) -> None:
+        place = self._place
+        heads, token = self._engine.scan(Scan(self._toolset, place.order, limit, place.scan or ""))
+        since = max(self._written_since, place.passed + 1) if place.passed else self._written_since
+        ids = [head.id for head in heads if head.time >= since]
+        if place.order == Order.LATEST and len(ids) < len(heads):
+            token = ""
+        place.ids = [id for id in ids if not place.passed or _digest(id) not in place.given]
+        place.newest = max([place.newest, *(head.time for head in heads)])
+        if not token and place.scan and place.passes_left:  # a pass of one scan misses nothing
+            place.scan, place.passed = "", place.newest
+            place.passes_left -= 1
+        else:
+            place.scan = token or None
 
     def _turn_to_counts(self) -> bool:
         place = self._place
@@ -147,8 +174,15 @@ class Walk:
             if self._wanted.doubtful_only and page.entries != first.entries[:taken]:
                 del self._results.found[before:]  # one was settled meanwhile, so read them again
                 return False
+        if len(self._results.found) > before:
+            self._remember(id)
         self._place.start = page.next_start
         return not page.next_start
+
+    def _remember(self, id: str) -> None:
+        place = self._place
+        if (place.passes_left or place.passed) and len(place.given) < _MOST_REMEMBERED:
+            place.given.add(_digest(id))
 
     def _inspect(self, id: str, limit: int) -> Inspect:
         return Inspect(self._toolset, id, self._place.start, limit, self._wanted.doubtful_only)
@@ -179,6 +213,10 @@ class Walk:
 
     def _is_full(self, size: int) -> bool:
         return len(self._results.found) >= size or self._room <= 0
+
+
+def _digest(id: str) -> bytes:
+    return hashlib.blake2b(id.encode(), digest_size=6).digest()
 
 
 def _place_in(token: str, order: Order) -> _Place:

@@ -6,13 +6,12 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch import bounds
-from toollatch.core.operations.inspection import Settle
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
-from toollatch_sidecar.service.record import conversations, counts, search, summary
+from toollatch_sidecar.service.record import conversations, counts, search, settlement, summary
 from toollatch_sidecar.transport.operators.entries import (
     entry_message,
     filter_of,
@@ -74,9 +73,9 @@ def export_record(engine: Engine, request: pb.ExportRequest) -> Message:
 
 
 def settle(engine: Engine, request: pb.SettleRequest) -> Message:
-    run = request.toolset, request.conversation, request.run
-    recorded = engine.execute(Settle(*run, request.outcome, *_signature(request)))
-    return pb.SettleResponse(warnings=recorded.warnings)
+    run = toolset_name(request.toolset), request.conversation, request.run
+    warnings = settlement.settle(engine, *run, request.outcome, *_signature(request))
+    return pb.SettleResponse(warnings=warnings)
 
 
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
