@@ -1,6 +1,6 @@
 .PHONY: demo test-console bench-operators
 
-demo: build
+demo: build ## Open the console on a scripted shop
 	$(BIN)/python -m examples.demo
 
 # Needs chromium and npm on PATH.

@@ -5,7 +5,8 @@
 
 with_sidecar = PATH="$(abspath $(BIN)):$$PATH"
 
-test-polyglot: test-typescript test-go example-go example-typescript example-java $(VENV)/.group-dev
+test-polyglot: example-go example-typescript example-java $(VENV)/.group-dev
+test-polyglot: test-typescript test-go ## Test the TypeScript, Go and Java clients
 	$(BIN)/pytest tests/slow/polyglot
 
 client-typescript: clients/typescript/node_modules

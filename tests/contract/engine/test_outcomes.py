@@ -25,10 +25,11 @@ def test_only_a_tools_own_error_turns_doubt_into_failure(tool_error, status, sto
     assert recorded.outcome.name == stored
 
 
-def test_a_result_that_holds_nan_is_not_taken_for_text():
-    chat = chat_on(PAY | {"failsWhen": "type(result) == string"})
+@pytest.mark.parametrize("field, stored", [("status", "SUCCEEDED"), ("fee", "UNKNOWN")])
+def test_a_result_that_holds_nan_is_unreadable_only_there(field, stored):
+    chat = chat_on(PAY | {"failsWhen": f"result.{field} == null"})
     result = {"status": "paid", "fee": float("nan")}
-    assert chat.record(chat.admit("pay").run, result=result).outcome == Outcome.UNKNOWN
+    assert chat.record(chat.admit("pay").run, result=result).outcome.name == stored
 
 
 def test_a_pydantic_model_is_a_result():

@@ -58,7 +58,9 @@ cdef str result_text(object result):
         if isinstance(result, str):
             text = json_text(result, "the result")
         elif "null" in (text := encode_result(result).decode()):
-            refuse_nan(result)
+            # That may have been NaN. As text with a NUL, it is an error to whatever reads it.
+            exact = json.dumps(result, default=plain_result)
+            text = encode_result(json.loads(exact, parse_constant="\0{}".format)).decode()
     except (TypeError, ValueError, RecursionError):
         return None
     return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
@@ -102,8 +104,5 @@ def plain_result(value):
 
 
 cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
-cdef object refuse_nan = json.JSONEncoder(
-    default=plain_result, allow_nan=False, skipkeys=True
-).encode
 cdef object encode_result = msgspec.json.Encoder(enc_hook=plain_result).encode
 cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode
