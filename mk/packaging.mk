@@ -6,7 +6,9 @@ FLOORS := build/floors
 # for Python 3.11 and 3.12.
 test-floors: build $(VENV)/.group-dev $(FLOORS)/.installed
 	PYTHONPATH=$(abspath $(FLOORS)) $(BIN)/pytest \
-		tests/contract/api tests/contract/service tests/unit/manifest tests/system/cli tests/system/server/test_observing.py
+		tests/contract/api tests/contract/service tests/contract/stores/test_contract.py \
+		tests/unit/manifest tests/system/cli tests/system/server/test_observing.py \
+		tests/system/server/test_http*.py
 
 $(FLOORS)/.installed: pyproject.toml tests/slow/packaging/floors.py | $(VENV)/.installed
 	rm -rf $(FLOORS)

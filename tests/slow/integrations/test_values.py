@@ -136,17 +136,21 @@ class Receipt(BaseModel):
 
 @pytest.mark.parametrize("loop", LOOPS[:-1])
 @pytest.mark.parametrize(
-    "result",
-    [Receipt(paid=True), {"paid": True, "at": datetime.max}, {"paid": True, "fee": float("nan")}],
+    "result, outcome",
+    [
+        (Receipt(paid=True), "succeeded"),
+        ({"paid": True, "at": datetime.max}, "succeeded"),
+        ({"paid": True, "fee": float("nan")}, "unknown"),  # `type` reads all of it
+    ],
 )
-async def test_a_result_that_is_no_plain_json_is_still_an_object(loop, latch, result):
+async def test_a_result_that_is_no_plain_json_is_not_taken_for_text(loop, latch, result, outcome):
     def pay():
         """Pays."""
         return result
 
     latch.register([{"name": "pay", "failsWhen": "type(result) == string || !result.paid"}])
     await play(loop, latch, [pay], call("pay"))
-    assert history(latch) == ["pay succeeded"]
+    assert history(latch) == [f"pay {outcome}"]
 
 
 @on_each_loop
