@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,13 +21,6 @@ const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 200 * time.Millisecond
 )
-
-// A second attempt could erase a run made after the first, or find its own copy in the way.
-var sentOnce = map[string]bool{
-	pb.LatchService_Reset_FullMethodName:  true,
-	pb.LatchService_Delete_FullMethodName: true,
-	pb.LatchService_Fork_FullMethodName:   true,
-}
 
 var errClosed = status.Error(codes.Unavailable, "this client is closed")
 
@@ -60,13 +54,30 @@ func (ch *channel) Invoke(caller context.Context, method string, request, reply 
 		if err == nil {
 			return nil
 		}
-		again := unanswered(err) && err != errClosed && (conn == nil || !sentOnce[method])
+		again := unanswered(err) && err != errClosed && (conn == nil || repeatable(request))
 		// An outcome waits for room: the tool has run, and this says so.
 		crowded := status.Code(err) == codes.ResourceExhausted && method == pb.LatchService_Record_FullMethodName
 		if !(again || crowded) || !sleep(ctx, pause/2+rand.N(pause/2)) {
 			return ch.explained(caller, err)
 		}
 	}
+}
+
+// repeatable says whether a request that may have been carried out can be sent again.
+func repeatable(request any) bool {
+	switch request := request.(type) {
+	case *pb.ResetRequest, *pb.DeleteRequest, *pb.ForkRequest:
+		return false // it could erase a run made after the first, or find its own copy in the way
+	case *pb.AdmitRequest:
+		return request.GetRequestId() != "" || request.GetDryRun() || len(request.GetCalls()) == 0
+	case *pb.RecordRequest:
+		return request.GetRequestId() != "" || request.GetCall() == nil
+	case *pb.BatchRequest:
+		return !slices.ContainsFunc(request.GetOperations(), func(operation *pb.Operation) bool {
+			return !repeatable(operation.GetAdmit()) || !repeatable(operation.GetRecord())
+		})
+	}
+	return true
 }
 
 // NewStream completes grpc.ClientConnInterface.

@@ -127,6 +127,21 @@ func TestConnections(t *testing.T) {
 		wantOutcomes(t, chat, Succeeded)
 	})
 
+	t.Run("a write with no request id is sent once", func(t *testing.T) {
+		lossy := startProxy(t, s.address, func(method string, _ proto.Message) (proto.Message, error) {
+			if method == "Locate" {
+				return noLane, nil
+			}
+			return nil, status.Error(codes.Unavailable, "lost")
+		})
+		service, call := connect(t, lossy.address, Options{}).Service, &Call{Tool: "sign_in"}
+		admit := &pb.AdmitRequest{Conversation: t.Name(), Calls: []*Call{call}}
+		service.Admit(ctx, admit)
+		service.Record(ctx, &pb.RecordRequest{Conversation: t.Name(), Subject: &pb.RecordRequest_Call{Call: call}, Outcome: Succeeded})
+		service.Batch(ctx, &pb.BatchRequest{Operations: []*pb.Operation{{Kind: &pb.Operation_Admit{Admit: admit}}}})
+		lossy.want(t, "Locate", "Admit", "Record", "Batch")
+	})
+
 	t.Run("a call that is cancelled while it is admitted gives its run back", func(t *testing.T) {
 		cancelled, cancel := context.WithCancel(ctx)
 		defer cancel()

@@ -34,7 +34,7 @@ type Options struct {
 // A Client is safe for concurrent use. Keep one for the life of the program.
 type Client struct {
 	// Service has every method of the contract, with this client's token, retries and errors. Give
-	// each Admit, and each Record of a call, a random request id.
+	// each Admit, and each Record of a call, a random request id: without one it is sent only once.
 	Service pb.LatchServiceClient
 
 	toolset string

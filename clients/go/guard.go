@@ -2,9 +2,11 @@ package toollatch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -12,6 +14,10 @@ import (
 )
 
 const maxResultBytes = 1 << 20
+
+// An error that was wrapped with %v, or came from another process, has only its words left.
+var noAnswer = regexp.MustCompile(`(?i)timed out|timeout|deadline.exceeded|context canceled|signal: |` +
+	`connection (closed|lost|reset)|(broken|closed) pipe|stream error|\bEOF\b`)
 
 // ErrGuardUsed is the error of a guard that has already been run or released.
 var ErrGuardUsed = errors.New("a guard is good for one run: it was already run or released")
@@ -22,8 +28,8 @@ type Tool func(ctx context.Context, arguments string) (string, error)
 // NoEffect marks a tool's error as meaning that nothing happened, so the call may be made again.
 // The tool must return it as it is: an error that wraps it may come from a later step.
 func NoEffect(err error) error {
-	if err == nil {
-		return nil
+	if _, marked := err.(noEffect); marked || err == nil {
+		return err // Run takes off one mark
 	}
 	return noEffect{err}
 }
@@ -77,11 +83,14 @@ func (g *Guard) Run(ctx context.Context, tool Tool) (string, error) {
 	return result, err
 }
 
-// A timeout or a broken connection is no word from the tool, so no failsWhen may judge it.
+// A timeout, a broken connection, a killed command or an answer that cannot be read is no word from
+// the tool, so no failsWhen may judge it.
 func interruption(err error) bool {
 	_, network := errors.AsType[net.Error](err) // context.DeadlineExceeded is one
-	return network || unanswered(err) || errors.Is(err, context.Canceled) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	_, unreadable := errors.AsType[*json.SyntaxError](err)
+	_, misread := errors.AsType[*json.UnmarshalTypeError](err)
+	return network || unreadable || misread || unanswered(err) || errors.Is(err, context.Canceled) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || noAnswer.MatchString(err.Error())
 }
 
 // Release gives back an admitted run that was never started. Otherwise it does nothing.

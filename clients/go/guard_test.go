@@ -2,9 +2,11 @@ package toollatch_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -97,16 +99,22 @@ func TestGuards(t *testing.T) {
 
 	t.Run("failsWhen never judges a timeout or a broken connection", func(t *testing.T) {
 		chat := s.chat(t, `[{name: t, failsWhen: "result != 'paid'"}]`)
-		for _, err := range []error{context.DeadlineExceeded, io.EOF, ErrUnavailable} {
+		errs := []error{
+			context.DeadlineExceeded, io.EOF, ErrUnavailable, io.ErrClosedPipe,
+			errors.New(context.DeadlineExceeded.Error()),
+			exec.Command("sh", "-c", "kill $$").Run(),
+			json.Unmarshal([]byte(`{"paid": tr`), new(any)),
+		}
+		for _, err := range errs {
 			chat.Call(ctx, &Call{Tool: "t"}, giving("", fmt.Errorf("paying: %w", err)))
 		}
-		wantOutcomes(t, chat, Unknown, Unknown, Unknown)
+		wantOutcomes(t, chat, slices.Repeat([]Outcome{Unknown}, len(errs))...)
 	})
 
 	t.Run("an inner call that had no effect says nothing of the outer one", func(t *testing.T) {
 		chat := s.chat(t, rules)
 		chat.Call(ctx, &Call{Tool: "pay"}, func(ctx context.Context, _ string) (string, error) {
-			return chat.Call(ctx, &Call{Tool: "sign_in"}, giving("", NoEffect(errors.New("no"))))
+			return chat.Call(ctx, &Call{Tool: "sign_in"}, giving("", NoEffect(NoEffect(errors.New("no")))))
 		})
 		wantOutcomes(t, chat, Unknown, Failed)
 	})
