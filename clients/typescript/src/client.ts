@@ -33,7 +33,7 @@ export class Client {
     readonly address = "127.0.0.1:50051",
     options: ClientOptions = {},
   ) {
-    const { toolset, timeoutMs = 5000, onWarning = warn } = options;
+    const { toolset, timeoutMs = 5000, onWarning } = options;
     if (!(typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= LONGEST_TIMEOUT_MS)) {
       throw new InvalidArgument(
         "timeoutMs is a number of milliseconds, above zero and at most a day",
@@ -41,7 +41,7 @@ export class Client {
     }
     const endpoint = new Endpoint(address, options.tls);
     const channel = new Channel(endpoint, authorization(endpoint, options), timeoutMs);
-    this.#service = new Service(channel, onWarning);
+    this.#service = new Service(channel, (message) => void warn(message, onWarning));
     this.toolset = toolset || "default";
   }
 
@@ -90,6 +90,12 @@ function authorization(endpoint: Endpoint, { token, insecure }: ClientOptions): 
   return `Bearer ${token}`;
 }
 
-function warn(message: string): void {
+/** A handler that throws or rejects must cost neither the warning nor a tool's result. */
+async function warn(message: string, handler?: (message: string) => unknown): Promise<void> {
+  try {
+    if (handler) return void (await handler(message));
+  } catch {
+    // Node gets it instead.
+  }
   process.emitWarning(message, "ToollatchWarning");
 }

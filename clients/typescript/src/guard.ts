@@ -1,11 +1,11 @@
+import { types } from "node:util";
 import { messageOf, Refused } from "./errors.js";
 import * as pb from "./gen/toollatch/v1/latch.js";
-import { isObject, jsonText } from "./json.js";
+import { isInterruption } from "./interruption.js";
+import { jsonText } from "./json.js";
 import type { Service } from "./transport/service.js";
 
 const MAX_RESULT_BYTES = 1 << 20;
-const MAX_CAUSES = 8;
-const INTERRUPTION = /abort|cancel|timed?_?out|conn|socket|unavailable/i;
 
 export interface GuardOptions {
   /** Whether an error of the tool's means that it certainly had no effect. */
@@ -42,6 +42,9 @@ export class Guard {
     let result: T;
     try {
       result = await tool(this);
+      if (types.isGeneratorObject(result)) {
+        throw new TypeError("a generator has yet to do its work: give it to a guard's stream");
+      }
     } catch (error) {
       await this.#threw(error);
       throw error;
@@ -53,12 +56,17 @@ export class Guard {
   /** `run`, for a tool that gives many values. The last is its result; one cut short is unknown. */
   async *stream<T>(tool: (guard: Guard) => AsyncIterable<T>): AsyncGenerator<T, void> {
     if (!this.#start()) await this.#abandon();
+    let withReader = false; // whose error, thrown in at the yield, says nothing of the tool
     try {
       let last: T | undefined;
-      for await (last of tool(this)) yield last;
+      for await (last of tool(this)) {
+        withReader = true;
+        yield last;
+        withReader = false;
+      }
       await this.#end(pb.Outcome.SUCCEEDED, last);
     } catch (error) {
-      await this.#threw(error);
+      if (!withReader) await this.#threw(error);
       throw error;
     } finally {
       if (this.#state === "running") await this.#end(pb.Outcome.UNKNOWN, undefined);
@@ -150,13 +158,6 @@ export class Guard {
     const { run, tool } = this.verdict;
     this.service.warn(`run '${run}' of '${tool}' in '${this.admit.conversation}': ${text}`);
   }
-}
-
-/** A timeout or a broken connection is no word from the tool, so no `failsWhen` may judge it. */
-function isInterruption(error: unknown, depth = 0): boolean {
-  if (!isObject(error) || depth > MAX_CAUSES) return false;
-  const kind = [error.name, error.code, error.constructor?.name].join(" ");
-  return "syscall" in error || INTERRUPTION.test(kind) || isInterruption(error.cause, depth + 1);
 }
 
 /** A result that is too long, or that JSON cannot hold, is missing: the outcome still counts. */

@@ -372,6 +372,25 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       }
     });
 
+    test("an MCP error about another tool, or about no answer, frees nothing", async () => {
+      const { play, tools, chat, client } = await setUp();
+      await client.register({
+        tools: [{ name: "close", failsWhen: "result.contains('MCP')" }],
+        unlisted: "allow",
+      });
+      const errors = [
+        "Error executing tool audit: 1 validation error for auditArguments",
+        "MCP error -32001: Request timed out",
+        "MCP says no",
+      ];
+      tools.close = ai.dynamicTool({
+        inputSchema: ai.jsonSchema({ type: "object" }),
+        execute: () => ({ isError: true, content: [{ type: "text", text: errors.shift() }] }),
+      });
+      await play([CLOSE, CLOSE, CLOSE]);
+      assert.deepEqual(await history(chat), ["close unknown", "close unknown", "close failed"]);
+    });
+
     test("an MCP server's error is unknown, unless it rejected the arguments", async () => {
       const { play, tools, chat } = await setUp();
       const errors = [

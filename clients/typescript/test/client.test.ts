@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { Readable } from "node:stream";
 import { after, test } from "node:test";
 import { FailedPrecondition, InvalidArgument, NotFound, Outcome, Reason, Refused } from "toollatch";
 import { history, Sidecar } from "./sidecar.js";
@@ -62,17 +64,52 @@ test("failsWhen reads a result, and an error's text", async () => {
   assert.deepEqual(await history(chat), ["t failed", "t succeeded", "t failed", "t unknown"]);
 });
 
-test("failsWhen never judges a timeout or a broken connection", async () => {
+test("failsWhen never judges a timeout, a broken connection or a bug", async () => {
   const chat = await conversation([{ name: "t", failsWhen: "result != 'paid'" }]);
   const reset = Object.assign(new Error("socket hang up"), { code: "ECONNRESET" });
-  for (const error of [
+  const errors = [
     new DOMException("late", "TimeoutError"),
     new Error("no", { cause: reset }),
-  ]) {
+    new AggregateError([new Error("no"), reset]),
+    Array.from({ length: 20 }).reduce<Error>((cause) => new Error("no", { cause }), reset),
+    new Error("Connection closed"),
+    new Error("MCP error -32001: Request timed out"),
+    new Error("4 DEADLINE_EXCEEDED: after 5s"),
+    Object.assign(new Error("Command failed: pay"), { signal: "SIGTERM" }),
+    new SyntaxError("Unexpected end of JSON input"),
+    new TypeError("Cannot read properties of undefined"),
+  ];
+  for (const error of errors) {
     await assert.rejects(chat.call("t", {}, () => Promise.reject(error)));
   }
   await assert.rejects(chat.call("t", {}, (guard) => (guard.doubt(), fail("no"))));
-  assert.deepEqual(await history(chat), Array(3).fill("t unknown"));
+  assert.deepEqual(await history(chat), Array(errors.length + 1).fill("t unknown"));
+});
+
+test("an error of a stream's reader says nothing of the tool", async () => {
+  const chat = await conversation([{ name: "t", failsWhen: "result != 'paid'" }]);
+  const [guard] = await chat.calls([{ tool: "t" }], { isCleanFailure: () => true });
+  const stream = guard!.stream(() => Readable.from(["paying", "paid"]));
+  await stream.next();
+  await assert.rejects(stream.throw(new Error("the page has gone")), /page/);
+  assert.deepEqual(await history(chat), ["t unknown"]);
+});
+
+test("a generator that has not started is no success", async () => {
+  const chat = await conversation();
+  const signIn = async function* () {
+    yield await Promise.reject(new Error("wrong password"));
+  };
+  await assert.rejects(chat.call("sign_in", {}, signIn), /stream/);
+  assert.ok(!(await chat.query()).has("refund"));
+});
+
+test("an onWarning that throws does not cost a tool its result", async () => {
+  const rules = [{ name: "t", keep: { total: "result.total" } }];
+  const chat = (await sidecar.client(rules, { onWarning: fail })).conversation("c");
+  const warned = once(process, "warning");
+  assert.equal(await chat.call("t", {}, () => "paid"), "paid");
+  assert.match(String(await warned), /of 't' in 'c'/);
 });
 
 test("a result that cannot be sent costs neither the outcome nor the caller", async () => {

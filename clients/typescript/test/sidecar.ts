@@ -4,8 +4,10 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import type { AddressInfo, Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { TestContext } from "node:test";
 import { Client, type ClientOptions, type Conversation } from "toollatch";
 
 export const PATIENCE_MS = 60_000; // only a hang takes this long, even on a busy machine
@@ -54,6 +56,12 @@ export class Sidecar {
     await client.register(rules);
     return client;
   }
+}
+
+export async function listening(t: TestContext, server: Server): Promise<string> {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 export async function history(chat: Conversation): Promise<string[]> {

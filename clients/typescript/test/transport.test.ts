@@ -3,13 +3,13 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import * as http2 from "node:http2";
-import { type AddressInfo, connect, createServer, type Server } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { after, test, type TestContext } from "node:test";
 import { Client, InvalidArgument, Unauthenticated, Unavailable } from "toollatch";
 import * as pb from "../src/gen/toollatch/v1/latch.js";
 import { framed } from "../src/transport/wire.js";
-import { history, PATIENCE_MS, Sidecar } from "./sidecar.js";
+import { history, listening, PATIENCE_MS, Sidecar } from "./sidecar.js";
 
 const RULES = [{ name: "pay", rerun: "disabled" }];
 const shared = await new Sidecar().start();
@@ -19,12 +19,6 @@ function ownSidecar(t: TestContext): Sidecar {
   const sidecar = new Sidecar();
   t.after(() => sidecar.remove());
   return sidecar;
-}
-
-async function listening(t: TestContext, server: Server): Promise<string> {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close());
-  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 /** Forwards to a sidecar, but hangs up at the next `losses` replies that name `pay`. */

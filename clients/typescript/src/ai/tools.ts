@@ -2,13 +2,14 @@
 
 import { types } from "node:util";
 import type { Guard } from "../guard.js";
+import { saysNoAnswer } from "../interruption.js";
 import { isObject } from "../json.js";
 import type { Run } from "./run.js";
 import type { Execution, Tool } from "./types.js";
 
 // How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
 const REJECTION =
-  /^(Error executing tool (\S+): \d+ validation errors? for \2Arguments\b|MCP error -32602: (Input validation error: )?Invalid arguments for tool )/;
+  /^(?:Error executing tool (\S+): \d+ validation errors? for \1Arguments\b|MCP error -32602: (?:Input validation error: )?Invalid arguments for tool ([^\s:]+))/;
 
 const guards = new WeakMap<object, Guard>();
 
@@ -69,8 +70,7 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
     const guard = await run.admit(name, input, execution);
     return guard.run(async () => {
       const output = await finalValue(execute(guard, input, execution));
-      if (isObject(output) && Array.isArray(output.content))
-        readMcpResult(guard, output, output.content);
+      readMcpResult(guard, name, output);
       return output;
     });
   };
@@ -84,16 +84,21 @@ async function finalValue(output: unknown): Promise<unknown> {
 }
 
 /** An MCP server's tool returns its errors, and wraps its result in content blocks. */
-function readMcpResult(guard: Guard, output: Record<string, unknown>, blocks: unknown[]): void {
-  const texts = blocks.map((block) => isObject(block) && block.type === "text" && block.text);
+function readMcpResult(guard: Guard, name: string, output: unknown): void {
+  if (!isObject(output) || !Array.isArray(output.content)) return;
+  const texts = output.content.map(
+    (block) => isObject(block) && block.type === "text" && block.text,
+  );
   const text =
     texts.length > 0 && texts.every((each) => typeof each === "string")
       ? texts.join("\n")
       : undefined;
   guard.result = unwrapped(output.structuredContent, text) ?? text;
   if (output.isError !== true) return;
-  if (REJECTION.test(text ?? "")) guard.fail();
-  else guard.doubt({ toolError: true });
+  // A rejection that names another tool comes from a call that this one made as it ran.
+  const [, byPython, byTypeScript] = REJECTION.exec(text ?? "") ?? [];
+  if ((byPython ?? byTypeScript) === name) guard.fail();
+  else guard.doubt({ toolError: !saysNoAnswer(text) });
 }
 
 /** MCP's Python SDK puts what is not an object into one, but not in the text. */

@@ -21,7 +21,7 @@ export function millisecondsTo(deadline: number): number {
 
 /** The message in a call's body, or the error that its grpc-status and grpc-message stand for. */
 export function replyOf(status: string, text: string, chunks: Buffer[]): Buffer | LatchError {
-  if (status !== "0") return errorOf(Number(status), unescape(text));
+  if (status !== "0") return errorOf(Number(status), unescape(text) || `gRPC status ${status}`);
   const body = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
   const length = body.length - FRAME_HEADER;
   const whole = length >= 0 && body[0] === 0 && body.readUInt32BE(1) === length;

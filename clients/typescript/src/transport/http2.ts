@@ -21,6 +21,7 @@ export class Http2Connection implements Connection {
   authorization: string | undefined;
   readonly #socket: Socket;
   readonly #session: http2.ClientHttp2Session;
+  #calls = 0; // under way
   #replies = 0;
 
   constructor(endpoint: Endpoint) {
@@ -37,6 +38,19 @@ export class Http2Connection implements Connection {
   }
 
   call(path: string, frame: Buffer, deadline: number): Promise<Buffer> {
+    this.#calls++;
+    return this.#exchange(path, frame, deadline).finally(() => {
+      this.#calls--;
+      if (!this.usable) this.close();
+    });
+  }
+
+  close(): void {
+    this.#session.close();
+    if (this.#calls === 0) this.#socket.destroy(); // the session would wait for its peer to hang up
+  }
+
+  #exchange(path: string, frame: Buffer, deadline: number): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const left = millisecondsTo(deadline);
       const stream = this.#open(path, left);
@@ -65,11 +79,6 @@ export class Http2Connection implements Connection {
       });
       stream.end(frame);
     });
-  }
-
-  close(): void {
-    if (this.#session.connecting) this.#session.destroy();
-    else this.#session.close();
   }
 
   #open(path: string, milliseconds: number): http2.ClientHttp2Stream {

@@ -197,16 +197,12 @@ export class LaneConnection implements Connection {
   }
 
   #finish(call: Call, trailers: Map<string, string>): void {
+    const status = trailers.get("grpc-status");
+    if (!status) throw new RangeError("a reply has no status");
     this.#replies++;
     // An error can come before the whole request has gone.
     if (call.unsent.length > 0) this.#queue(Type.RST_STREAM, 0, call.stream, uint32(CANCEL));
-    call.settle(
-      replyOf(
-        trailers.get("grpc-status") ?? "none",
-        trailers.get("grpc-message") ?? "",
-        call.reply,
-      ),
-    );
+    call.settle(replyOf(status, trailers.get("grpc-message") ?? "", call.reply));
   }
 
   #applySettings(payload: Buffer): void {
