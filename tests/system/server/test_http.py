@@ -126,7 +126,7 @@ def test_json_is_as_the_protobuf_library_has_it(sidecar, chat):
         (b'{"conversation": "\xff"}', "UTF-8"),
         (b'{"context": {"a": "\xff"}}', "UTF-8"),
         (b'{"context": {"a": NaN}}', "malformed"),
-        (b'{"context": ' + b"[" * 50_000, "nested"),
+        (b'{"context": ' + b"[" * 2_000_000, "nested"),
         (b'{"calls": [' + b"{}," * MAX_MESSAGES + b"{}]}", "messages"),
         (b"{}" + b" " * (16 << 20), "16 MiB"),
         (b"{}", "conversation id is empty"),

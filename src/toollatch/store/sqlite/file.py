@@ -189,15 +189,18 @@ class StateFile:
         )
 
     def _disconnect(self, *, fold: bool = True) -> None:
-        """While the shadow lock is held, SQLite does not fold the write-ahead log into the file."""
+        """While a shadow lock is held, SQLite does not fold the write-ahead log into the file."""
         if self._connected:
             if fold:
-                locks.shadow_lock(self._descriptors[0], locks.IN_STATE, fcntl.F_UNLCK)
+                self._drop_shadow_locks()
             self.database.close()
             self._connected = False
+        self._drop_shadow_locks()
+        self._close_descriptors()
+
+    def _drop_shadow_locks(self) -> None:
         for descriptor in self._descriptors:
             locks.shadow_lock(descriptor, (0, 0), fcntl.F_UNLCK)
-        self._close_descriptors()
 
     def _close_descriptors(self) -> None:
         while self._descriptors:

@@ -37,7 +37,6 @@ INSERT INTO checks VALUES (0);
 
 UNVOUCHED: Final = -1  # as an entry's `previous`: a salvage could not vouch for its subject
 
-DAMAGE_CODES: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG)
 
 _SEAL: Final = struct.Struct("<QBI")  # checksum, table, length
 # The bytes of a value that fill its own page, also where SQLite reserves 12, and an overflow page.
@@ -59,7 +58,7 @@ def passing_over_damage() -> Iterator[None]:
     except Damaged:
         pass
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in DAMAGE_CODES:
+        if not is_damage(error):
             raise
 
 
@@ -187,3 +186,9 @@ encode: Final = msgspec.msgpack.Encoder().encode
 
 def decode(body: bytes, kind: type[_Value]) -> _Value:
     return msgspec.msgpack.decode(body, type=kind)
+
+
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0)
+    cut_short = code == sqlite3.SQLITE_IOERR_SHORT_READ
+    return cut_short or code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_TOOBIG)

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
-from toollatch.store.sqlite.layout import DAMAGE_CODES, Damaged
+from toollatch.store.sqlite.layout import Damaged, is_damage
 
 TROUBLE = (Damaged, msgspec.DecodeError, UnicodeDecodeError, sqlite3.Error, OSError)
 
@@ -53,7 +53,7 @@ class Paths:
             if code == sqlite3.SQLITE_NOTADB:
                 return self.foreign()
             # Our statements are fixed, so a plain error means that the tables have changed.
-            if code in (*DAMAGE_CODES, sqlite3.SQLITE_ERROR):
+            if code == sqlite3.SQLITE_ERROR or is_damage(error):
                 return self.damaged(error)
         if isinstance(error, sqlite3.Error | OSError):
             return Unavailable(f"cannot use the state file {self.state}: {error}")
