@@ -196,8 +196,7 @@ cdef int insert(
     Entries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
 ) except -1:
     cdef uint32_t run_hash = hash(run)
-    if entries.count == entries.capacity:
-        make_room(<void**>&entries.items, &entries.capacity, 2 * entries.count + 1, sizeof(Entry))
+    make_room(<void**>&entries.items, &entries.capacity, entries.count + 1, sizeof(Entry))
     cdef Entry* entry = &entries.items[place]
     memmove(entry + 1, entry, (entries.count - place) * sizeof(Entry))
     Py_INCREF(amount)

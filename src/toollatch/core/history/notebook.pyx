@@ -22,7 +22,7 @@ cdef list NONE = []
 cdef uint32_t MOST_REFUSALS = bounds.MAX_REFUSALS
 cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
-cdef size_t SPARE = 4  # notes to make room for at a time
+cdef size_t SPARE_BYTES = 400  # of text, so that not every note moves it
 cdef size_t OBJECT_BYTES = 200
 cdef size_t INDEXES_BYTES = 600  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
@@ -46,12 +46,9 @@ cdef class Notebook:
         self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
         cdef size_t start = self.text_length
-        if self.count == self.place_capacity:
-            make_room(
-                <void**>&self.places, &self.place_capacity, self.count + SPARE, sizeof(NotePlace)
-            )
+        make_room(<void**>&self.places, &self.place_capacity, self.count + 1, sizeof(NotePlace))
         if start + len(encoded) > self.text_capacity:
-            make_room(<void**>&self.text, &self.text_capacity, start + len(encoded) + 80 * SPARE, 1)
+            make_room(<void**>&self.text, &self.text_capacity, start + len(encoded) + SPARE_BYTES, 1)
         memcpy(self.text + start, <const char*>encoded, len(encoded))
         self.text_length += len(encoded)
         self.places[self.count] = NotePlace(time, place, self.text_length)

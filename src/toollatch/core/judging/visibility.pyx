@@ -16,15 +16,18 @@ from toollatch.values import ExpressionError, OutOfTime
 
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):
-    cdef Fold fold = conversation.fold
-    if conversation.listing is None:
+    cdef Fold fold
+    if conversation.listing is None:  # or else the fold, which is in cold memory, is left alone
+        fold = conversation.fold
         listing = fold.list_tools()
         conversation.listing_until = fold.fresh_until
         conversation.listing_context = None
         if fold.policy.hiding and not fold.policy.shadow:
             listing = narrowed(conversation, listing, context)
         conversation.listing = listing
-    return explained(fold, conversation.listing, context) if explain else conversation.listing
+    if explain:
+        return explained(conversation.fold, conversation.listing, context)
+    return conversation.listing
 
 
 cdef LiveListing narrowed(ConversationState conversation, LiveListing listing, str context):
