@@ -10,7 +10,7 @@ from libc.stdint cimport INT64_MAX, UINT32_MAX
 
 from toollatch.core.compiled.listing cimport shared_listing
 from toollatch.core.compiled.policy cimport Policy, View, hide, terms_hold
-from toollatch.core.folding.table cimport Bucket, Effects, Queue
+from toollatch.core.folding.table cimport Bucket, Queue, has_effect
 from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED
 from toollatch.core.history.timeline cimport Timeline, run_at
 from toollatch.core.native.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
@@ -266,8 +266,3 @@ cdef class Fold(Index):
     cdef void fetch_arrays(self) noexcept:
         fetch_bytes(self.granting, 64)
         self.fetch_table()
-
-
-cdef inline bint has_effect(const Effects* effects) noexcept:
-    """Whether a run has ended, and has not failed."""
-    return effects.last_success_end or effects.unknown

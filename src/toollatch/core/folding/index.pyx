@@ -12,7 +12,7 @@ cimport cython
 from toollatch.core.arguments.fingerprint cimport Key, same_key
 from toollatch.core.arguments.projection cimport Keys
 from toollatch.core.compiled.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
-from toollatch.core.folding.table cimport Node, node_at
+from toollatch.core.folding.table cimport Node, has_effect, node_at
 from toollatch.core.history.facts cimport APPROVED, DIRECT, FAILED, SUCCEEDED, UNKNOWN
 from toollatch.core.history.timeline cimport arguments_of, run_at
 from toollatch.core.native.bits cimport nonzero, scramble
@@ -26,9 +26,9 @@ cdef class Index(Table):
         """An approved Admit is also filed under its approval, which is its key's upper half."""
         cdef const Run* run = run_at(self.timeline, number)
         if run.request:
-            self.insert(request_key(run.request)).latest = number + 1
+            self.insert(request_key(run.request)).has.queue.latest = number + 1
             if run.flags & APPROVED and not run.flags & DIRECT:
-                self.insert(request_key(run.request >> 32)).latest = number + 1
+                self.insert(request_key(run.request >> 32)).has.queue.latest = number + 1
         return 0
 
     cdef void end_request(self, uint32_t number) noexcept:
@@ -44,7 +44,7 @@ cdef class Index(Table):
     cdef int64_t run_of_request(self, uint64_t request) noexcept:
         """The number of the run that the request made, or -1."""
         cdef Bucket* bucket = self.find(request_key(request)) if request else NULL
-        return -1 if bucket == NULL else <int64_t>bucket.latest - 1
+        return -1 if bucket == NULL else <int64_t>bucket.has.queue.latest - 1
 
     cdef int add_pending(self, CompiledTool tool, uint32_t number) except -1:
         cdef View view
@@ -73,12 +73,14 @@ cdef class Index(Table):
                     bucket.pending -= 1
                 if view.purpose == EFFECTS:
                     self.add_effect(tool, &bucket.has.effects, number, late)
-                if state == FAILED:
-                    if not (bucket.pending or bucket.latest):
+                    if not (bucket.pending or has_effect(&bucket.has.effects)):
+                        self.remove(bucket)
+                elif state == FAILED:
+                    if not (bucket.pending or bucket.has.queue.latest):
                         self.remove(bucket)
                 elif state == SUCCEEDED if view.purpose in (GRANTS, LATEST) else not late:
-                    bucket.latest = number + 1
-                    if view.purpose in (EFFECTS, LATEST):
+                    bucket.has.queue.latest = number + 1
+                    if view.purpose == LATEST:
                         continue
                     if self.standing(tool, view.purpose, run) != GONE:
                         self.enqueue(&bucket.has.queue, number)
@@ -209,7 +211,8 @@ cdef class Index(Table):
         """Whether a later run in this view grants whenever this one would."""
         cdef Keys keys
         run_keys(self.timeline, view.latest, run, &keys)
-        return run_at(self.timeline, self.find(keys.each[0]).latest - 1).started > run.ended
+        cdef uint32_t latest = self.find(keys.each[0]).has.queue.latest - 1
+        return run_at(self.timeline, latest).started > run.ended
 
     cdef int park(self, View view, const Bucket* home, const Run* run) except -1:
         """Leaves a doubted run with its undoers, until one of those is settled."""

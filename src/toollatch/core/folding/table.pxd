@@ -8,6 +8,7 @@ from toollatch.core.native.slots cimport Slots
 cdef struct Queue:
     # Ended runs, oldest first. Nodes are numbered from 1, so that a zeroed queue is empty.
     uint32_t first, last, length
+    uint32_t latest  # the number of the run that ended last, plus one; it may have left the queue
 
 cdef struct Effects:
     uint32_t last_success_start, last_success_end  # places in the timeline
@@ -23,7 +24,6 @@ cdef struct Bucket:
     # The runs of one tool that share a key.
     Key key
     uint32_t pending
-    uint32_t latest  # the number of the run added last, plus one
     Contents has
 
 cdef struct Node:
@@ -53,3 +53,8 @@ cdef class Table:
 cdef inline Node* node_at(Table table, uint32_t node) noexcept:
     check_index(0 < node <= table.node_count)
     return &table.nodes[node - 1]
+
+
+cdef inline bint has_effect(const Effects* effects) noexcept:
+    """Whether a run has ended, and has not failed."""
+    return effects.last_success_end or effects.unknown

@@ -48,7 +48,8 @@ cdef class Notebook:
         cdef size_t start = self.text_length
         make_room(<void**>&self.places, &self.place_capacity, self.count + 1, sizeof(NotePlace))
         if start + len(encoded) > self.text_capacity:
-            make_room(<void**>&self.text, &self.text_capacity, start + len(encoded) + SPARE_BYTES, 1)
+            needed = start + len(encoded) + SPARE_BYTES
+            make_room(<void**>&self.text, &self.text_capacity, needed, 1)
         memcpy(self.text + start, <const char*>encoded, len(encoded))
         self.text_length += len(encoded)
         self.places[self.count] = NotePlace(time, place, self.text_length)

@@ -123,7 +123,7 @@ cdef const Run* witness(Fold fold, View view, Bucket* runs) except? NULL:
     cdef bint expires = (tool.valid_for if view.purpose == BLOCKS else tool.rerun_window) != 0
     if oldest == NULL or runs.pending and expires:
         return NULL
-    cdef const Run* latest = run_at(fold.timeline, runs.latest - 1)
+    cdef const Run* latest = run_at(fold.timeline, runs.has.queue.latest - 1)
     return latest if fold.standing(tool, view.purpose, latest) == HOLDS else oldest
 
 
@@ -152,10 +152,10 @@ cdef object need_of(Attempt attempt, Link link):
         link.own.keys(attempt.found, &keys, True)
         need.absent = keys.count == 0
     need.running = runs.pending
-    if not runs.count or not runs.each[0].latest:
+    if not runs.count or not runs.each[0].has.queue.latest:
         return need
 
-    cdef const Run* run = run_at(fold.timeline, runs.each[0].latest - 1)
+    cdef const Run* run = run_at(fold.timeline, runs.each[0].has.queue.latest - 1)
     cdef Link undoing
     need.expired = fold.expired(run, other.valid_for)
     for undoing in other.undone_by:
