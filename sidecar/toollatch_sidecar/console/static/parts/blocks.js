@@ -39,6 +39,15 @@ export function card(title, aside, ...body) {
 }
 
 /**
+ * The part of a list's item that takes the free width.
+ * @param {(Child | Child[])[]} firstLine
+ * @param {(Child | Child[])[]} below
+ */
+export function itemBody(firstLine, ...below) {
+  return h("div", "grow", h("div", "line", ...firstLine), ...below);
+}
+
+/**
  * @param {string} text
  * @param {Tone} tone
  */

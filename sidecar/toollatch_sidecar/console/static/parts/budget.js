@@ -3,7 +3,7 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { amount, duration } from "../lib/words.js";
-import { badge, bar, notice } from "./blocks.js";
+import { badge, bar, itemBody, notice } from "./blocks.js";
 import { conversationLink, shownArguments } from "./calls.js";
 import { confirmChange } from "./confirm.js";
 
@@ -27,16 +27,12 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }) {
   return h(
     "li",
     {},
-    h(
-      "div",
-      "grow",
-      h(
-        "p",
-        "line",
+    itemBody(
+      [
         h("strong", "id", use.limit),
         share >= 1 && badge("Used up", "bad"),
         !use.damage && figures(use),
-      ),
+      ],
       use.damage ? notice("bad", use.damage) : share >= 0 && bar(share, tone),
       whose(toolset, use),
     ),

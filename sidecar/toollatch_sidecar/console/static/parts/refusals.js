@@ -1,7 +1,7 @@
 // A list of the calls that broke a rule.
 
 import { h } from "../lib/dom.js";
-import { badge, empty, when } from "./blocks.js";
+import { badge, empty, itemBody, when } from "./blocks.js";
 import { conversationLink, shownArguments, why } from "./calls.js";
 import { paged, searched } from "./paging.js";
 
@@ -26,16 +26,12 @@ function item(toolset, { conversation, time, run, refusal }) {
   return h(
     "li",
     {},
-    h(
-      "div",
-      "grow",
-      h(
-        "div",
-        "line",
+    itemBody(
+      [
         h("strong", "id", broken?.tool),
         run ? badge(state, "doubt") : badge("Refused", "bad"),
         shownArguments((refusal ?? run)?.shown ?? []),
-      ),
+      ],
       broken && why(toolset, broken),
     ),
     h("div", "where", conversationLink(toolset, conversation), when(time)),

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
-import { badge } from "./blocks.js";
+import { badge, itemBody } from "./blocks.js";
 import { conversationLink, OUTCOMES, outcomeBadge, shownArguments, why } from "./calls.js";
 import { icon } from "./icons.js";
 import { settleButton } from "./settle.js";
@@ -23,13 +23,7 @@ export function timelineItem(toolset, entry) {
     "li",
     {},
     h("span", `mark ${content.tone}`, icon(content.icon)),
-    h(
-      "div",
-      "grow",
-      h("p", "line", content.title, time),
-      content.details,
-      settleButton(toolset, entry),
-    ),
+    itemBody([content.title, time], content.details, settleButton(toolset, entry)),
   );
 }
 

@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/route.js";
 import { counted, reasonName } from "../lib/words.js";
-import { bar, card, empty, heading, notice, when } from "../parts/blocks.js";
+import { bar, card, empty, heading, itemBody, notice, when } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
 import { conversationLink, shownArguments } from "../parts/calls.js";
 import { icon } from "../parts/icons.js";
@@ -66,10 +66,8 @@ function doubtfulRun(toolset, entry) {
     "li",
     {},
     h("span", "mark doubt", icon("doubt")),
-    h(
-      "div",
-      "grow",
-      h("div", "line", h("strong", "id", run?.tool), shownArguments(run?.shown ?? [])),
+    itemBody(
+      [h("strong", "id", run?.tool), shownArguments(run?.shown ?? [])],
       h(
         "p",
         "muted",
@@ -118,16 +116,12 @@ function tallies(toolset, { rules }) {
       return h(
         "li",
         {},
-        h(
-          "div",
-          "grow",
-          h(
-            "p",
-            "line",
+        itemBody(
+          [
             h("a", link, rule || reasonName(reason)),
             rule && h("span", "muted small", reasonName(reason)),
             h("span", "figures", figures),
-          ),
+          ],
           bar((refusals + violations) / most, "accent"),
         ),
       );

@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/route.js";
 import { counted, duration } from "../lib/words.js";
-import { badge, card, heading } from "../parts/blocks.js";
+import { badge, card, heading, itemBody } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
 import { refusalList } from "../parts/refusals.js";
@@ -78,17 +78,13 @@ function inWords({ toolset, params: { conversation } }, { name, rules, groups, g
   return h(
     "li",
     {},
-    h(
-      "div",
-      "grow",
-      h(
-        "p",
-        "line",
+    itemBody(
+      [
         h("strong", {}, link(name)),
         group && badge("Group", "accent"),
         event && badge("Event"),
         rules.length + groups.length === 0 && h("span", "muted", "Always allowed"),
-      ),
+      ],
       rules.length > 0 &&
         h(
           "ul",
