@@ -47,15 +47,7 @@ def script(workload: Workload) -> Script:
         ).SerializeToString(),
         delete=pb.DeleteRequest(toolset=toolset, conversation=conversation).SerializeToString(),
     )
-    histories = len(workload.histories)
-    return Script(
-        templates,
-        workload.conversations,
-        histories,
-        check_query,
-        check_repeat,
-        workload.budget_keys,
-    )
+    return workload.script(templates, check_query, check_repeat)
 
 
 def link(address: str, token: str | None = None) -> GrpcLink:

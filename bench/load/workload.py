@@ -3,11 +3,19 @@
 import json
 import random
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle, islice, product
 from typing import Any, Final
 
-from bench.load.script import CONVERSATION_BLANK, KEY_BLANK, SERIAL_BLANK, WrongAnswer
+from bench.load.script import (
+    CONVERSATION_BLANK,
+    KEY_BLANK,
+    SERIAL_BLANK,
+    Script,
+    Templates,
+    WrongAnswer,
+)
 
 DISABLED: Final = "disabled"
 DIFFERENT: Final = "allowedWithDifferentParameters"
@@ -68,6 +76,17 @@ class Workload:
 
     def conversation(self, number: int) -> str:
         return self.conversation_template.replace(CONVERSATION_BLANK, f"{number:08x}")
+
+    def script(
+        self,
+        templates: Templates,
+        check_query: Callable[[int, bytes], None],
+        check_repeat: Callable[[bytes], None],
+    ) -> Script:
+        histories = len(self.histories)
+        return Script(
+            templates, self.conversations, histories, check_query, check_repeat, self.budget_keys
+        )
 
     def check_listing(self, history: int, available: list[str]) -> None:
         right = self.listings[history]

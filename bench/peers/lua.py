@@ -44,15 +44,7 @@ def script(workload: Workload, query: str = "query") -> Script:
         record=_command("FCALL", "record", "1", key, "S", words_to_come=1),
         delete=_command("DEL", key),
     )
-    histories = len(workload.histories)
-    return Script(
-        templates,
-        workload.conversations,
-        histories,
-        check_query,
-        check_repeat,
-        workload.budget_keys,
-    )
+    return workload.script(templates, check_query, check_repeat)
 
 
 def link(address: str) -> RespLink:
