@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	google.golang.org/grpc v1.85.0
-	toollatch v0.2.0
+	toollatch v0.3.0
 )
 
 require (

@@ -99,6 +99,7 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     when: str = ""
     keep_result: bool = False
     show: tuple[str, ...] = ()
+    read_only: bool = False
 
     @property
     def duty(self) -> bool | tuple[str, ...]:

@@ -50,6 +50,8 @@ const (
 	Reason_REASON_LIMIT_REACHED Reason = 9
 	// A condition is not true, or an expression gave an error.
 	Reason_REASON_CONDITION_FAILED Reason = 10
+	// A person said no to the call.
+	Reason_REASON_APPROVAL_DENIED Reason = 11
 )
 
 // Enum value maps for Reason.
@@ -66,6 +68,7 @@ var (
 		8:  "REASON_APPROVAL_NEEDED",
 		9:  "REASON_LIMIT_REACHED",
 		10: "REASON_CONDITION_FAILED",
+		11: "REASON_APPROVAL_DENIED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":           0,
@@ -79,6 +82,7 @@ var (
 		"REASON_APPROVAL_NEEDED":       8,
 		"REASON_LIMIT_REACHED":         9,
 		"REASON_CONDITION_FAILED":      10,
+		"REASON_APPROVAL_DENIED":       11,
 	}
 )
 
@@ -764,8 +768,14 @@ type Call struct {
 	// The arguments as the host's framework validated them, if it did. A rule that compares calls
 	// takes a match in either form.
 	Validated string `protobuf:"bytes,4,opt,name=validated,proto3" json:"validated,omitempty"`
-	// With `approved`: who approved it, for the record.
-	Approver      string `protobuf:"bytes,5,opt,name=approver,proto3" json:"approver,omitempty"`
+	// Who approved or denied it, for the record.
+	Approver string `protobuf:"bytes,5,opt,name=approver,proto3" json:"approver,omitempty"`
+	// The host's name for one person's one decision, which `approved` gives. A yes starts one run,
+	// and a no is final for the name.
+	Approval string `protobuf:"bytes,6,opt,name=approval,proto3" json:"approval,omitempty"`
+	// The JSON Schema that the host's framework has for the arguments. Where the manifest has none,
+	// it says which text is declared as a string, and so is never taken for a number.
+	Schema        string `protobuf:"bytes,7,opt,name=schema,proto3" json:"schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -831,6 +841,20 @@ func (x *Call) GetValidated() string {
 func (x *Call) GetApprover() string {
 	if x != nil {
 		return x.Approver
+	}
+	return ""
+}
+
+func (x *Call) GetApproval() string {
+	if x != nil {
+		return x.Approval
+	}
+	return ""
+}
+
+func (x *Call) GetSchema() string {
+	if x != nil {
+		return x.Schema
 	}
 	return ""
 }
@@ -2241,7 +2265,9 @@ type Tool struct {
 	// A call that is refused as a duplicate gets the earlier result.
 	KeepResult bool `protobuf:"varint,25,opt,name=keep_result,json=keepResult,proto3" json:"keep_result,omitempty"`
 	// The arguments that are kept in clear, for operators.
-	Show          []string `protobuf:"bytes,26,rep,name=show,proto3" json:"show,omitempty"`
+	Show []string `protobuf:"bytes,26,rep,name=show,proto3" json:"show,omitempty"`
+	// Its runs change nothing.
+	ReadOnly      bool `protobuf:"varint,27,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2458,6 +2484,13 @@ func (x *Tool) GetShow() []string {
 	return nil
 }
 
+func (x *Tool) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
 // Something that must be true of a call.
 type Condition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2607,10 +2640,12 @@ type Limit struct {
 	Message string `protobuf:"bytes,8,opt,name=message,proto3" json:"message,omitempty"`
 	// The limit's former name, as TOOL.LIMIT, whose counts it takes over.
 	Was string `protobuf:"bytes,9,opt,name=was,proto3" json:"was,omitempty"`
-	// Lets go of the toolset counts that this limit's change would otherwise be refused for.
-	StartAfresh   bool `protobuf:"varint,10,opt,name=start_afresh,json=startAfresh,proto3" json:"start_afresh,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Lets go of the counts that the change which it arrives with would otherwise be refused for.
+	StartAfresh bool `protobuf:"varint,10,opt,name=start_afresh,json=startAfresh,proto3" json:"start_afresh,omitempty"`
+	// In place of `start_afresh`: text, such as a date. Each new value licenses one more change.
+	StartAfreshLabel string `protobuf:"bytes,11,opt,name=start_afresh_label,json=startAfreshLabel,proto3" json:"start_afresh_label,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Limit) Reset() {
@@ -2711,6 +2746,13 @@ func (x *Limit) GetStartAfresh() bool {
 		return x.StartAfresh
 	}
 	return false
+}
+
+func (x *Limit) GetStartAfreshLabel() string {
+	if x != nil {
+		return x.StartAfreshLabel
+	}
+	return ""
 }
 
 // One condition that must hold before a tool may start.
@@ -3300,13 +3342,15 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"unfinished\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\tR\brevision\x12)\n" +
 	"\x10unlisted_allowed\x18\x05 \x01(\bR\x0funlistedAllowed\x12\x1a\n" +
-	"\bwithheld\x18\x06 \x03(\tR\bwithheld\"\x8e\x01\n" +
+	"\bwithheld\x18\x06 \x03(\tR\bwithheld\"\xc2\x01\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x1a\n" +
 	"\bapproved\x18\x03 \x01(\bR\bapproved\x12\x1c\n" +
 	"\tvalidated\x18\x04 \x01(\tR\tvalidated\x12\x1a\n" +
-	"\bapprover\x18\x05 \x01(\tR\bapprover\"\xc8\x01\n" +
+	"\bapprover\x18\x05 \x01(\tR\bapprover\x12\x1a\n" +
+	"\bapproval\x18\x06 \x01(\tR\bapproval\x12\x16\n" +
+	"\x06schema\x18\a \x01(\tR\x06schema\"\xc8\x01\n" +
 	"\fAdmitRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\"\n" +
 	"\fconversation\x18\x02 \x01(\tR\fconversation\x12(\n" +
@@ -3398,7 +3442,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\bunlisted\x18\x02 \x01(\x0e2\x16.toollatch.v1.UnlistedR\bunlisted\x12&\n" +
 	"\x04mode\x18\x03 \x01(\x0e2\x12.toollatch.v1.ModeR\x04mode\x12/\n" +
 	"\x05lease\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\"\xb7\b\n" +
+	"\brevision\x18\x05 \x01(\tR\brevision\"\xd4\b\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\rprerequisites\x18\x02 \x03(\v2\x1a.toollatch.v1.PrerequisiteR\rprerequisites\x12)\n" +
@@ -3430,7 +3474,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04when\x18\x18 \x01(\tR\x04when\x12\x1f\n" +
 	"\vkeep_result\x18\x19 \x01(\bR\n" +
 	"keepResult\x12\x12\n" +
-	"\x04show\x18\x1a \x03(\tR\x04showB\v\n" +
+	"\x04show\x18\x1a \x03(\tR\x04show\x12\x1b\n" +
+	"\tread_only\x18\x1b \x01(\bR\breadOnlyB\v\n" +
 	"\t_max_runs\"9\n" +
 	"\tCondition\x12\x12\n" +
 	"\x04that\x18\x01 \x01(\tR\x04that\x12\x18\n" +
@@ -3439,7 +3484,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12\x12\n" +
-	"\x04each\x18\x04 \x01(\tR\x04each\"\xac\x02\n" +
+	"\x04each\x18\x04 \x01(\tR\x04each\"\xda\x02\n" +
 	"\x05Limit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\tR\x03max\x12\x10\n" +
@@ -3451,7 +3496,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\amessage\x18\b \x01(\tR\amessage\x12\x10\n" +
 	"\x03was\x18\t \x01(\tR\x03was\x12!\n" +
 	"\fstart_afresh\x18\n" +
-	" \x01(\bR\vstartAfresh\">\n" +
+	" \x01(\bR\vstartAfresh\x12,\n" +
+	"\x12start_afresh_label\x18\v \x01(\tR\x10startAfreshLabel\">\n" +
 	"\fPrerequisite\x12.\n" +
 	"\x06any_of\x18\x01 \x03(\v2\x17.toollatch.v1.ReferenceR\x05anyOf\"O\n" +
 	"\tReference\x12\x12\n" +
@@ -3483,7 +3529,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\fProveRequest\x12\x1c\n" +
 	"\tchallenge\x18\x01 \x01(\fR\tchallenge\"%\n" +
 	"\rProveResponse\x12\x14\n" +
-	"\x05proof\x18\x01 \x01(\fR\x05proof*\xb0\x02\n" +
+	"\x05proof\x18\x01 \x01(\fR\x05proof*\xcc\x02\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13REASON_UNKNOWN_TOOL\x10\x01\x12\x18\n" +
@@ -3496,7 +3542,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x16REASON_APPROVAL_NEEDED\x10\b\x12\x18\n" +
 	"\x14REASON_LIMIT_REACHED\x10\t\x12\x1b\n" +
 	"\x17REASON_CONDITION_FAILED\x10\n" +
-	"*b\n" +
+	"\x12\x1a\n" +
+	"\x16REASON_APPROVAL_DENIED\x10\v*b\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +

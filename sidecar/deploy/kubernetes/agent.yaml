@@ -15,7 +15,7 @@ spec:
     spec:
       initContainers:
         - name: toollatch
-          image: registry.example.com/toollatch:0.2.0
+          image: registry.example.com/toollatch:0.3.0
           restartPolicy: Always # starts before the agent, and stops after it
           args:
             - serve

@@ -139,6 +139,8 @@ cdef int write_call(Buffer out, uint8_t field, Call call) except -1:
     write_number(out, tag.CALL_APPROVED, call.approved)
     write_text(out, tag.CALL_VALIDATED, call.validated)
     write_text(out, tag.CALL_APPROVER, call.approver)
+    write_text(out, tag.CALL_APPROVAL, call.approval)
+    write_text(out, tag.CALL_SCHEMA, call.schema)
     return close_message(out, start)
 
 

@@ -68,7 +68,8 @@ cdef Admit read_admit(Span message):
 
 cdef Call read_call(Span message):
     cdef Field field
-    tool, arguments, approved, validated, approver = "", "", False, None, ""
+    tool, arguments, approved, validated = "", "", False, None
+    approver, approval, schema = "", "", None
     while next_field(&message, &field):
         if field.tag == tag.CALL_TOOL:
             tool = text_of(&field)
@@ -80,7 +81,11 @@ cdef Call read_call(Span message):
             validated = text_of(&field)
         elif field.tag == tag.CALL_APPROVER:
             approver = text_of(&field)
-    return Call(tool, arguments, approved, validated, approver)
+        elif field.tag == tag.CALL_APPROVAL:
+            approval = text_of(&field)
+        elif field.tag == tag.CALL_SCHEMA:
+            schema = text_of(&field)
+    return Call(tool, arguments, approved, validated, approver, approval, schema)
 
 
 cdef Record read_record(Span message):

@@ -27,6 +27,8 @@ cdef enum:
     CALL_APPROVED = 3 * 8 + NUMBER
     CALL_VALIDATED = 4 * 8 + SIZED
     CALL_APPROVER = 5 * 8 + SIZED
+    CALL_APPROVAL = 6 * 8 + SIZED
+    CALL_SCHEMA = 7 * 8 + SIZED
 
     ADMITTED_VERDICT = 1 * 8 + SIZED
 

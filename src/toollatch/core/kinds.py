@@ -25,3 +25,4 @@ class Reason(IntEnum):
     APPROVAL_NEEDED = 8
     LIMIT_REACHED = 9
     CONDITION_FAILED = 10
+    APPROVAL_DENIED = 11

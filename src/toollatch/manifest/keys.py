@@ -121,6 +121,13 @@ TOOL_KEYS = (
         says="needs approval{}",
     ),
     Key(
+        "readOnly",
+        "read_only",
+        FLAG,
+        "Its runs change nothing, so one that has no outcome puts no looked-up value in doubt.",
+        says="changes nothing",
+    ),
+    Key(
         "failsWhen",
         "fails_when",
         expression("bool", result=True),

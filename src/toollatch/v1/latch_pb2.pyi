@@ -20,6 +20,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_APPROVAL_NEEDED: _ClassVar[Reason]
     REASON_LIMIT_REACHED: _ClassVar[Reason]
     REASON_CONDITION_FAILED: _ClassVar[Reason]
+    REASON_APPROVAL_DENIED: _ClassVar[Reason]
 
 class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -70,6 +71,7 @@ REASON_PREREQUISITES_MISSING: Reason
 REASON_APPROVAL_NEEDED: Reason
 REASON_LIMIT_REACHED: Reason
 REASON_CONDITION_FAILED: Reason
+REASON_APPROVAL_DENIED: Reason
 OUTCOME_UNSPECIFIED: Outcome
 OUTCOME_SUCCEEDED: Outcome
 OUTCOME_FAILED: Outcome
@@ -145,18 +147,22 @@ class QueryResponse(_message.Message):
     def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Call(_message.Message):
-    __slots__ = ("tool", "arguments", "approved", "validated", "approver")
+    __slots__ = ("tool", "arguments", "approved", "validated", "approver", "approval", "schema")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     APPROVED_FIELD_NUMBER: _ClassVar[int]
     VALIDATED_FIELD_NUMBER: _ClassVar[int]
     APPROVER_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
     tool: str
     arguments: str
     approved: bool
     validated: str
     approver: str
-    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ..., validated: _Optional[str] = ..., approver: _Optional[str] = ...) -> None: ...
+    approval: str
+    schema: str
+    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ..., validated: _Optional[str] = ..., approver: _Optional[str] = ..., approval: _Optional[str] = ..., schema: _Optional[str] = ...) -> None: ...
 
 class AdmitRequest(_message.Message):
     __slots__ = ("toolset", "conversation", "calls", "request_id", "dry_run", "context")
@@ -355,7 +361,7 @@ class DescribeResponse(_message.Message):
     def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...
 
 class Tool(_message.Message):
-    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show")
+    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show", "read_only")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREREQUISITES_FIELD_NUMBER: _ClassVar[int]
     RERUN_FIELD_NUMBER: _ClassVar[int]
@@ -382,6 +388,7 @@ class Tool(_message.Message):
     WHEN_FIELD_NUMBER: _ClassVar[int]
     KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
     SHOW_FIELD_NUMBER: _ClassVar[int]
+    READ_ONLY_FIELD_NUMBER: _ClassVar[int]
     name: str
     prerequisites: _containers.RepeatedCompositeFieldContainer[Prerequisite]
     rerun: Rerun
@@ -408,7 +415,8 @@ class Tool(_message.Message):
     when: str
     keep_result: bool
     show: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ...) -> None: ...
+    read_only: bool
+    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ..., read_only: bool = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("that", "message")
@@ -431,7 +439,7 @@ class Keep(_message.Message):
     def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ..., key: _Optional[str] = ..., each: _Optional[str] = ...) -> None: ...
 
 class Limit(_message.Message):
-    __slots__ = ("name", "max", "sum", "per", "window", "counts", "scope", "message", "was", "start_afresh")
+    __slots__ = ("name", "max", "sum", "per", "window", "counts", "scope", "message", "was", "start_afresh", "start_afresh_label")
     NAME_FIELD_NUMBER: _ClassVar[int]
     MAX_FIELD_NUMBER: _ClassVar[int]
     SUM_FIELD_NUMBER: _ClassVar[int]
@@ -442,6 +450,7 @@ class Limit(_message.Message):
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     WAS_FIELD_NUMBER: _ClassVar[int]
     START_AFRESH_FIELD_NUMBER: _ClassVar[int]
+    START_AFRESH_LABEL_FIELD_NUMBER: _ClassVar[int]
     name: str
     max: str
     sum: str
@@ -452,7 +461,8 @@ class Limit(_message.Message):
     message: str
     was: str
     start_afresh: bool
-    def __init__(self, name: _Optional[str] = ..., max: _Optional[str] = ..., sum: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts: _Optional[_Union[Counts, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., message: _Optional[str] = ..., was: _Optional[str] = ..., start_afresh: bool = ...) -> None: ...
+    start_afresh_label: str
+    def __init__(self, name: _Optional[str] = ..., max: _Optional[str] = ..., sum: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts: _Optional[_Union[Counts, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., message: _Optional[str] = ..., was: _Optional[str] = ..., start_afresh: bool = ..., start_afresh_label: _Optional[str] = ...) -> None: ...
 
 class Prerequisite(_message.Message):
     __slots__ = ("any_of",)

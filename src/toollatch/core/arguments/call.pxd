@@ -13,6 +13,8 @@ cdef class Call:
     cdef readonly bint approved
     cdef readonly str validated
     cdef readonly str approver
+    cdef readonly str approval
+    cdef readonly str schema
 
 
 cdef str checked_text(object text, str what, Py_ssize_t most)

@@ -9,6 +9,8 @@ class Call:
     approved: bool
     validated: str
     approver: str
+    approval: str
+    schema: str
     def __init__(
         self,
         tool: str,
@@ -16,4 +18,6 @@ class Call:
         approved: bool = False,
         validated: JsonObject = None,
         approver: str = "",
+        approval: str = "",
+        schema: JsonObject = None,
     ) -> None: ...

@@ -36,10 +36,21 @@ cdef str checked_text(object text, str what, Py_ssize_t most):
 cdef class Call:
     """`arguments` is JSON text or a dict; `approved` says that a person approved this call.
 
-    `validated` is the arguments as a framework hands them on. `approver` is a name for the record.
+    `approval` names that person's one decision: a yes with `approved`, and otherwise a no.
+    `approver` says who it was, for the record. `validated` is the arguments as a framework hands
+    them on, and `schema` is the framework's JSON Schema for them.
     """
 
-    def __cinit__(self, tool, arguments=None, approved=False, validated=None, approver=""):
+    def __cinit__(
+        self,
+        tool,
+        arguments=None,
+        approved=False,
+        validated=None,
+        approver="",
+        approval="",
+        schema=None,
+    ):
         if approved is not True and approved is not False:  # "no" is true, too
             raise InvalidArgument(f"approved must be True or False, not {type(approved).__name__}")
         self.tool = checked_name(tool, "a tool name")
@@ -47,6 +58,8 @@ cdef class Call:
         self.approved = approved
         self.validated = json_text(validated, "the validated arguments")
         self.approver = checked_name(approver, "an approver")
+        self.approval = checked_name(approval, "an approval's name")
+        self.schema = json_text(schema, "the schema")
 
     def __repr__(self):
         return f"Call({self.tool!r}, ...)"  # argument values stay out of logs
