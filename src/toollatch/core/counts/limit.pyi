@@ -21,4 +21,5 @@ class CompiledLimit(Counting):
     hides: bool
     id: str
     seed: int
+    inherits_runs: bool
     def __init__(self, owner: str, written: Limit, kept: Mapping[str, bool]) -> None: ...
