@@ -10,10 +10,14 @@ import type { Service } from "./transport/service.js";
 export interface CallDetails {
   /** A person approved this very call. */
   approved?: boolean;
-  /** Their name, for the record. */
+  /** Your name for that one decision. A yes starts one run. Without `approved`, it is a no. */
+  approval?: string;
+  /** Who decided, for the record. */
   approver?: string;
   /** The arguments as your validator hands them to the tool. */
   validated?: JsonObject;
+  /** The tool's JSON Schema, if the manifest has none. Text that it declares stays text. */
+  schema?: JsonObject;
 }
 
 export interface Call extends CallDetails {
@@ -229,6 +233,8 @@ function message(tool: string, args: JsonObject | undefined, details: CallDetail
     approved: details.approved === true, // a promise, or "no", is no approval
     validated: objectText(details.validated),
     approver: details.approver ?? "",
+    approval: details.approval ?? "",
+    schema: objectText(details.schema),
   };
 }
 
