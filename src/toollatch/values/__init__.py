@@ -8,8 +8,10 @@ diagnosis    finds the part that failed;  lint   holds an expression against a s
 
 from toollatch.values.bindings import Bindings, Budget
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
-from toollatch.values.errors import ExpressionError, OutOfTime
+from toollatch.values.errors import ExpressionError, InDoubt, OutOfTime
 from toollatch.values.expression import Expression
+from toollatch.values.meaning import meaning_of
+from toollatch.values.sameness import kept_key, loose_key
 
 __all__ = [
     "RESERVED_WORDS",
@@ -17,6 +19,10 @@ __all__ = [
     "Budget",
     "Expression",
     "ExpressionError",
+    "InDoubt",
     "OutOfTime",
     "compile_expression",
+    "kept_key",
+    "loose_key",
+    "meaning_of",
 ]

@@ -19,10 +19,18 @@ cdef class Bindings:
     cdef object kept
     cdef str result_text
     cdef Budget budget
+    cdef dict written
+    cdef str call_schema
     cdef public object item
     cdef object context  # parsed, or why it cannot be; None until it is read
     cdef object result  # the same, but in a tuple once parsed
+    cdef bint loose  # it reads the context and kept values in their loose form
+    cdef Bindings loose_twin  # once it is made
 
     cdef object variable(self, str name)
+    cdef Bindings as_written(self)
+    cdef Bindings loosened(self)
+    cdef Bindings with_arguments(self, dict arguments, Schema schema)
+    cdef frozenset declared_types(self, tuple path)
     cdef Budget request_budget(self)
     cdef object parse(self, str text, Py_ssize_t limit)

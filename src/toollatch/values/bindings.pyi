@@ -12,11 +12,13 @@ class Bindings:
         tool: str,
         arguments: dict[str, Any] | None,
         schema: Schema | None,
-        context: str,
+        context: str | None,
         now: int,
         kept: Callable[[str, Any], Any],
         result: str | None,
         budget: Budget | None = None,
+        written: dict[str, Any] | None = None,
+        call_schema: str = "",
     ) -> None: ...
     @property
     def tool(self) -> str: ...

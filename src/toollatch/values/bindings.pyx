@@ -3,6 +3,9 @@
 cimport cython
 from cpython.time cimport monotonic_ns
 
+from toollatch.values.sameness cimport loose_arguments
+from toollatch.values.schema cimport schema_in
+
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -33,11 +36,15 @@ cdef class Budget:
 
 @cython.final
 cdef class Bindings:
-    """It belongs to one thread, and changes nothing that it is given. Text is parsed when read."""
+    """It belongs to one thread, and changes nothing that it is given. Text is parsed when read.
+
+    `arguments`, `context` and `result` are None where they are not known. `written` is the
+    arguments as the model wrote them, if the tool gets others. `call_schema` is `Call.schema`.
+    """
 
     def __init__(
         self, str tool, dict arguments, Schema schema, str context, long long now, kept,
-        str result, Budget budget=None,
+        str result, Budget budget=None, dict written=None, str call_schema="",
     ):
         self.tool = tool
         self.arguments = arguments
@@ -47,6 +54,35 @@ cdef class Bindings:
         self.kept = kept
         self.result_text = result
         self.budget = budget
+        self.written = written
+        self.call_schema = call_schema
+
+    cdef Bindings as_written(self):
+        """The same call with no conversions, or None if that is how the tool gets it."""
+        return None if self.written is None else self.with_arguments(self.written, None)
+
+    cdef Bindings loosened(self):
+        """The same call in its loose form. Its `arguments` are these if no text spells a number."""
+        if self.loose_twin is None:
+            arguments = self.arguments
+            if arguments is not None:
+                given = arguments if self.schema is None else self.schema.convert(arguments, True)
+                if (loose := loose_arguments(given, self.schema, self.call_schema)) is not given:
+                    arguments = loose
+            self.loose_twin = self.with_arguments(arguments, self.schema)
+            self.loose_twin.loose = True
+        return self.loose_twin
+
+    cdef Bindings with_arguments(self, dict arguments, Schema schema):
+        return Bindings(
+            self.tool, arguments, schema, self.context_text, self.now, self.kept, self.result_text,
+            self.request_budget(),
+        )
+
+    cdef frozenset declared_types(self, tuple path):
+        """Of a place in the arguments, by the manifest's schema or else the call's."""
+        schema = self.schema or schema_in(self.call_schema)
+        return frozenset() if schema is None else schema.types(*path)
 
     cdef Budget request_budget(self):
         if self.budget is None:
@@ -97,6 +133,8 @@ cdef class Bindings:
 
 cdef object read_context(Bindings scope):
     global cached_bytes
+    if scope.context_text is None:
+        return "is not known"
     cdef str text = scope.context_text or "{}"
     context = contexts.get(text)
     if context is not None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from types import ModuleType
 from typing import Final, Literal
 
 from toollatch.values.errors import ExpressionError
@@ -53,10 +54,8 @@ def _a(type_name: str) -> str:
     return f"{'an' if type_name[0] in 'io' else 'a'} {type_name}"
 
 
-@lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
-def _compile(
-    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str]
-) -> Expression:
+def load_library() -> ModuleType:
+    """It is slow to import and missing on some systems, so only an expression loads it."""
     try:
         from toollatch.values import library
     except ImportError as error:
@@ -64,6 +63,14 @@ def _compile(
             "expressions need the package cel-expr-python, which has builds for Linux with glibc "
             f"and for macOS: {error}"
         ) from None
+    return library
+
+
+@lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
+def _compile(
+    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str]
+) -> Expression:
+    library = load_library()
     rewriting = Rewriting(library.parse(source, dict(kept), variables))
     expression = Expression(source, rewriting, library.program)
     library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile

@@ -30,14 +30,21 @@ _CAUSES = {
 }
 
 
-def failed_part(
-    root: Term, report: str, unreadable: Mapping[int, str], fails: Probe
-) -> tuple[Term, str]:
-    """`report` is the library's, and `unreadable` says why inputs could not be read."""
-    report = re.sub(r"(?s)(Key not found).*", r"\1", report)  # a key could pose as anything
-    for term in root.walk() if unreadable else ():
-        if term.op in (terms.INPUT, terms.FETCH) and f'"{term.value.variable}"' in report:
-            return term, unreadable.get(term.value.index, "it cannot be read")
+def cause_among(
+    report: str, errors: Mapping[str, tuple[object, Exception]]
+) -> tuple[object, Exception | None]:
+    """Of the errors that the library was given, each under a name, the one that it ended with."""
+    name = re.search(r'"(@\w+)"', _without_key(report))
+    return errors.get(name[1] if name else "", (None, None))
+
+
+def _without_key(report: str) -> str:
+    return re.sub(r"(?s)(Key not found).*", r"\1", report)  # a key could pose as anything
+
+
+def failed_part(root: Term, report: str, fails: Probe) -> tuple[Term, str]:
+    """For an error of the library's own, whose text is `report`."""
+    report = _without_key(report)
     part = _descend(root, lambda term: [arg for arg in _written(term) if arg.args], fails)
     if found := re.search(rf"No matching overloads found : \S+\(({_TYPE}(?:, {_TYPE})*)\)", report):
         types = found[1].replace("64", "").replace("_type", "").split(", ")

@@ -8,6 +8,8 @@ from toollatch.values.projection cimport Input
 cdef class Expression:
     cdef readonly str source
     cdef readonly frozenset reads
+    cdef readonly frozenset kept_names
+    cdef readonly bint is_true  # it is the literal `true`
     cdef readonly object rewriting
     cdef object compile_program
     cdef object program
@@ -23,5 +25,6 @@ cdef class Expression:
 
     cpdef bint test(self, Bindings scope) except -1
     cpdef object evaluate(self, Bindings scope)
+    cdef bint reads_declared_text(self, Bindings scope) except -1
     cdef object run(self, Bindings scope)
     cdef object error(self, object term, str why)

@@ -8,8 +8,8 @@ from libc.string cimport memcpy, memset
 
 from toollatch.values.bindings cimport Budget
 from toollatch.values.projection cimport LEVELS, Extent, Meter
+from toollatch.values.sameness cimport loosened
 from toollatch.values.scalars cimport whole_as_int
-from toollatch.values.schema cimport Node
 
 import threading
 from datetime import datetime, timedelta
@@ -48,6 +48,10 @@ cdef class Expression:
         self.rewriting = rewriting
         self.inputs = rewriting.inputs
         self.reads = frozenset([one.root.partition(".")[0] for one in self.inputs]) - {"split"}
+        self.kept_names = frozenset([
+            one.root.removeprefix("kept.") for one in self.inputs if one.root.startswith("kept.")
+        ])
+        self.is_true = term.op == terms.LITERAL and term.value is True
         self.fetches = any([(<Input>one).fetched for one in self.inputs])
         self.smallest = SMALLEST * len(self.inputs)
         self.terms = len(list(term.walk()))
@@ -102,6 +106,13 @@ cdef class Expression:
         term = diagnosis.false_part(self.rewriting.term, partial(probe, self, scope, True))
         return f"`{terms.locate(self.source, term)[1]}` is false"
 
+    cdef bint reads_declared_text(self, Bindings scope) except -1:
+        """Whether it reads an argument that is declared as a string, or may hold one."""
+        for path, _ in self.rewriting.arguments:
+            if path and scope.declared_types(lint.keys_of(path)) & {"string", "array", "object"}:
+                return True
+        return False
+
     cdef object run(self, Bindings scope):
         if self.constant is not None:
             return self.constant[0]
@@ -116,11 +127,15 @@ cdef class Expression:
             return value
         if run.costly is not None:
             raise self.error(run.costly, run.failure)
-        term, why = diagnosis.failed_part(
-            self.rewriting.term, run.failure, run.unreadable or {},
-            partial(probe, self, scope, False),
-        )
-        raise self.error(term, why)
+        source, error = diagnosis.cause_among(run.failure, run.errors or {})
+        if error is None:
+            fails = partial(probe, self, scope, False)
+            term, why = diagnosis.failed_part(self.rewriting.term, run.failure, fails)
+            raise self.error(term, why)
+        if type(error) is not ExpressionError:
+            raise error
+        reading = [term for term in self.rewriting.term.walk() if term.value is source]
+        raise self.error(reading[0], str(error))
 
     cdef object error(self, object term, str why):
         if term not in self.places:
@@ -147,8 +162,11 @@ def probe(Expression expression, Bindings scope, bint for_false, term):
     return run.marked
 
 
-cdef inline Node schema_of(Input input, Bindings scope):
-    return None if input.compared is None or scope.schema is None else scope.schema.root
+cdef object read_input(Input input, object value, Bindings scope, Meter* meter):
+    if input.compared is not None:
+        return input.read(value, None if scope.schema is None else scope.schema.root, meter)
+    value = input.read(value, None, meter)
+    return loosened(value) if scope.loose and input.root != "split" else value
 
 
 cdef object read_path(Input path, Bindings scope):
@@ -160,7 +178,7 @@ cdef object read_path(Input path, Bindings scope):
     if scope.budget is not None and scope.budget.spent > REQUEST_COST:
         raise ExpressionError(OVER_BUDGET)
     try:
-        return path.read(scope.variable(path.root), schema_of(path, scope), &meter)
+        return read_input(path, scope.variable(path.root), scope, &meter)
     finally:
         if meter.weight > SMALL_WEIGHT:
             budget = scope.request_budget()
@@ -187,7 +205,7 @@ cdef class Run:
     cdef long long worst
     cdef long long overhead  # the worst case of what is done outside the library
     cdef dict kept  # by name and key
-    cdef dict unreadable  # why, by the index of the input
+    cdef dict errors  # of ours, each with its input, by the name that the library reports it under
     cdef str failure  # the library's words, which may hold values; ours if `costly` is set
     cdef object costly  # the term at which it became too costly
     cdef object interruption  # an exception that the library must not turn into a value
@@ -233,17 +251,18 @@ cdef class Run:
                     value = self.read(input, value)
                 variables[input.variable] = value
             except ExpressionError as error:
-                self.note(input, error)
+                self.note(input.variable, input, error)
         return variables
 
     cdef object read(self, Input input, object value):
         self.meter.extents = <Extent*><char*>self.extents + LEVELS * input.index
-        return input.read(value, schema_of(input, self.scope), &self.meter)
+        return read_input(input, value, self.scope, &self.meter)
 
-    cdef int note(self, Input input, object error) except -1:
-        self.unreadable = self.unreadable or {}
-        self.unreadable.setdefault(input.index, str(error))
-        return 0
+    cdef str note(self, str name, object source, object error):
+        self.errors = self.errors or {}
+        name = name or f"@error{len(self.errors)}"
+        self.errors[name] = source, error.with_traceback(None)
+        return name
 
     cdef bint afford(self) except -1:
         cdef Expression expression = self.expression
@@ -295,10 +314,11 @@ cdef class Run:
             if self.costly is None:
                 return value
         except ExpressionError as error:
-            self.note(input, error)
+            name = self.note("", input, error)
+            raise ValueError(f'"{name}"') from None
         except BaseException as error:
             self.interruption = error
-        raise ValueError(f'"{input.variable}"')
+        raise ValueError
 
     cdef object read_kept(self, str root, object key):
         self.kept = self.kept or {}

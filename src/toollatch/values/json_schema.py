@@ -20,14 +20,14 @@ class TooComplex(Exception):
 class Resolver:
     """Follows one schema, in a bounded number of steps however its parts multiply."""
 
-    def __init__(self, root: Part) -> None:
+    def __init__(self, root: Part, steps: int = MAX_STEPS) -> None:
         self._root = root
-        self._steps = 0
+        self._steps = min(steps, MAX_STEPS)  # that are left
         self._anchors: dict[str, Part] | None = None
 
     def spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
+        self._steps -= steps
+        if self._steps < 0:
             raise TooComplex
 
     def alternatives(

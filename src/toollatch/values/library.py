@@ -35,9 +35,12 @@ _ONLY_IN = {"result": "`keep` and `failsWhen`", "item": "the `key` and `value` b
 _TOO_DEEP = "it is nested too deeply"
 
 
-def parse(source: str, kept: Mapping[str, bool], variables: frozenset[str]) -> Term:
+def parse(
+    source: str, kept: Mapping[str, bool], variables: frozenset[str], *, check: bool = True
+) -> Term:
+    checker = _checker(frozenset(kept.items()), variables)
     try:
-        return wire.decode(_checker(frozenset(kept.items()), variables).compile(source).serialize())
+        return wire.decode(checker.compile(source, disable_check=not check).serialize())
     except RuntimeError as error:
         raise _problem(source, str(error), kept) from None
     except DecodeError:

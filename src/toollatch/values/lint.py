@@ -33,7 +33,7 @@ def problems(source: str, rewriting: Rewriting, schema: Schema | None) -> list[F
     found: dict[Path, Finding] = {}
     for path, term in rewriting.arguments if schema else ():
         for length in range(1, len(path) + 1):
-            start = _keys(path[:length])
+            start = keys_of(path[:length])
             if schema and start[-1] is not None and not schema.lists(*start):
                 name = ".".join(key or "*" for key in start)
                 if start not in found:
@@ -77,11 +77,11 @@ def _type_of(term: Term, schema: Schema | None) -> str:
         types = {_type_of(arg, schema) for arg in term.args}
         return types.pop() if len(types) == 1 and "timestamp" not in types else "dyn"
     if schema and term.argument:
-        declared = schema.types(*_keys(term.argument)) - {"null"}
+        declared = schema.types(*keys_of(term.argument)) - {"null"}
         if len(declared) == 1:
             return next(_CEL_TYPES.get(name, name) for name in declared)
     return "dyn"
 
 
-def _keys(path: Path) -> tuple[str | None, ...]:
+def keys_of(path: Path) -> tuple[str | None, ...]:
     return tuple(key if isinstance(key, str) else None for key in path)

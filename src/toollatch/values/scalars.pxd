@@ -1,3 +1,4 @@
+from cpython.unicode cimport Py_UNICODE_ISSPACE
 from libc.math cimport fabs, floor
 
 cdef enum:  # JSON Schema's types, as bits
@@ -33,4 +34,13 @@ cdef inline object whole_as_int(double number):
     return number
 
 
+cdef inline bint may_be_number(str text) noexcept:
+    """False for most text that is no number, by its first character."""
+    if not text:
+        return False
+    cdef Py_UCS4 first = text[0]
+    return "0" <= first <= "9" or first in "+-." or Py_UNICODE_ISSPACE(first)
+
+
 cpdef object read_as(object value, int kind)
+cdef bint looks_like_number(str text) noexcept

@@ -9,6 +9,7 @@ from libc.math cimport fabs, floor, isfinite
 import re
 
 cdef Py_ssize_t MAX_DIGITS = 4300  # where Python and pydantic stop too
+cdef Py_ssize_t MAX_NUMBER_LENGTH = 500  # where no schema asks for one: a long one is slow to read
 cdef dict BOOLEANS = {
     **dict.fromkeys(["1", "on", "t", "true", "y", "yes", 1], True),
     **dict.fromkeys(["0", "off", "f", "false", "n", "no", 0], False),
@@ -37,6 +38,20 @@ cpdef object read_as(object value, int kind):
     if has == BOOLEAN:
         return 1 if value else 0
     return read_number(<str>value, kind == INTEGER) if has == STRING else None
+
+
+cdef bint looks_like_number(str text) noexcept:
+    """A quick test that rules out prose, dates and most ids, and no text that is a number."""
+    cdef Py_UCS4 character, before = " "
+    if len(text) > MAX_NUMBER_LENGTH or not may_be_number(text):
+        return False
+    for character in text:
+        if character == "-" and "1" <= before <= "9":
+            return False
+        if not ("0" <= character <= "9" or character in "+-._eE" or character.isspace()):
+            return False
+        before = character
+    return True
 
 
 cdef object read_number(str text, bint whole):

@@ -48,4 +48,5 @@ cdef class Schema:
     cpdef dict convert(self, dict arguments, bint keep_unlisted=*)
 
 
+cdef Schema schema_in(str text)
 cdef Node node_for_literals(list literals)

@@ -13,7 +13,7 @@ from toollatch.values.terms import Term
 # we use, as number, name and type; a star marks a repeated one.
 _MESSAGES = {
     "Checked": "3 types *TypeEntry, 4 expr Expr, 5 source Source",
-    "Parsed": "2 expr Expr",
+    "Parsed": "2 expr Expr, 3 source Source",
     "TypeEntry": "1 id int64, 2 type Type",
     "Type": "2 null int32, 3 primitive int32, 5 well_known int32, 6 list bytes, 7 map bytes, "
     "11 type bytes, 14 optional bytes",
@@ -32,6 +32,7 @@ _MESSAGES = {
     "Loop": "1 item string, 2 range Expr, 3 accumulator string, 4 start Expr, 5 condition Expr, "
     "6 step Expr, 7 result Expr",
 }
+_PARSED = "type.googleapis.com/cel.expr.ParsedExpr"
 _LOOP_PARTS = ("range", "start", "condition", "step", "result")
 _NAMED_TYPES = {
     "primitive": ("dyn", "bool", "int", "uint", "double", "string", "bytes"),
@@ -60,11 +61,13 @@ _Checked, _Parsed = _message_classes("Checked", "Parsed")
 
 
 def decode(serialized: bytes) -> Term:
-    checked = _Checked.FromString(any_pb2.Any.FromString(serialized).value)
-    offsets = {entry.id: entry.offset for entry in checked.source.offsets}
+    """In a tree that was only parsed, every term but a literal is `dyn`."""
+    packed = any_pb2.Any.FromString(serialized)
+    tree = (_Parsed if packed.type_url == _PARSED else _Checked).FromString(packed.value)
+    offsets = {entry.id: entry.offset for entry in tree.source.offsets}
     types = {
         entry.id: _NAMED_TYPES[field.name][value] if field.name in _NAMED_TYPES else field.name
-        for entry in checked.types
+        for entry in getattr(tree, "types", ())
         for field, value in entry.type.ListFields()
     }
 
@@ -79,7 +82,7 @@ def decode(serialized: bytes) -> Term:
             term.type = body.ListFields()[0][0].name
         return term
 
-    return read(checked.expr)
+    return read(tree.expr)
 
 
 def _take_apart(kind: str, body: Any) -> tuple[str, list[Any], Any]:
@@ -114,8 +117,7 @@ def encode(root: Term) -> bytes:
         return {"id": next(ids), **_put_together(term, list(map(write, _children(term))))}
 
     parsed = _Parsed(expr=write(root)).SerializeToString()
-    url = "type.googleapis.com/cel.expr.ParsedExpr"
-    return any_pb2.Any(type_url=url, value=parsed).SerializeToString()
+    return any_pb2.Any(type_url=_PARSED, value=parsed).SerializeToString()
 
 
 def _children(term: Term) -> list[Term]:

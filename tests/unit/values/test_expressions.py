@@ -7,7 +7,7 @@ import pytest
 
 from tests.unit.values.scopes import compiled, outcome_of, schema_of, scope, value_of
 from toollatch.errors import DataLoss
-from toollatch.values import ExpressionError
+from toollatch.values import ExpressionError, InDoubt
 
 INTEGER, NUMBER, STRING = {"type": "integer"}, {"type": "number"}, {"type": "string"}
 
@@ -70,6 +70,10 @@ class TestVariables:
         assert outcome_of("has(context.user)", context=context) is None
         assert value_of("tool != ''", context=context) is True
 
+    def test_a_context_that_is_not_known_is_not_an_empty_one(self):
+        with pytest.raises(ExpressionError, match="the context is not known"):
+            value_of("has(context.user)", context=None)
+
     def test_changing_a_value_does_not_change_the_next(self):
         value_of("context.roles", context={"roles": ["a"]}).append("admin")
         assert value_of("context.roles", context={"roles": ["a"]}) == ["a"]
@@ -96,6 +100,11 @@ class TestVariables:
     def test_reads(self):
         assert compiled("args.a == kept.user() && now > now").reads == {"args", "kept", "now"}
         assert compiled("[1].all(args, args > 0) && tool.split('_') != []").reads == {"tool"}
+        assert compiled("kept.order(kept.user()) != null").kept_names == {"order", "user"}
+
+    def test_is_true(self):
+        found = [compiled(source).is_true for source in ("(true)", "false", "1", "args.a")]
+        assert found == [True, False, False, False]
 
 
 BAD_VALUES = ["USD\0x", "\ud800", 2**63, -(2**63) - 1, float("nan"), float("inf")]
@@ -265,6 +274,26 @@ class TestKept:
         with pytest.raises(ExpressionError, match=r"`kept.user\(\)`: it is unreadable"):
             value_of("kept.user() == null", kept=kept)
         assert value_of("kept.user() == null || true", kept=kept) is True
+
+    @pytest.mark.parametrize(
+        "source",
+        [
+            "kept.order(2)",
+            "kept.order(2) > 5 && true",
+            "(kept.order(1) == null || true) && kept.order(2).total > 5",
+            "[2].all(id, kept.order(id) != null)",
+            "kept.order(kept.order(2))",
+        ],
+    )
+    def test_doubt_reaches_the_caller_as_it_was_raised(self, source):
+        kept = {("order", 1): InDoubt("passed over"), ("order", 2): InDoubt("wait")}
+        with pytest.raises(InDoubt) as caught:
+            value_of(source, kept=kept)
+        assert caught.value is kept["order", 2]
+
+    def test_doubt_that_was_passed_over_is_not_the_cause_of_another_error(self):
+        with pytest.raises(ExpressionError, match="it is missing"):
+            value_of("(kept.user() || true) && args.a", {}, kept={("user", None): InDoubt("wait")})
 
     def test_any_other_exception_comes_through(self):
         with pytest.raises(DataLoss):

@@ -19,9 +19,10 @@ cdef struct ArgumentList:
     uint32_t count
     bint bad  # not a JSON object: the one item stands for the whole text
     bint several  # other forms follow the one that was written, each after an item of zeroes
+    bint loose  # the last of those is the loose form, which only rules that refuse look at
 
 cdef enum:
-    MOST_FORMS = 3  # as written, as a schema converts it, and as a framework validated it
+    MOST_FORMS = 4  # as written, as a schema converts it, as a framework validated it, and loose
 
 
 cdef uint64_t hash_text(str text) except? 0
@@ -32,20 +33,22 @@ cdef uint64_t hash_name(str name) except? 0
 cdef class Arguments:
     cdef ArgumentList found
     cdef dict written, validated  # the values last read; None if bad, or not given
+    cdef dict respelled  # `written`, if the tool gets other values; else None
     cdef object seed
     cdef Buffer items
     cdef Buffer canonical
+    cdef bint may_spell_numbers  # some text in the forms so far starts like a number
 
-    cpdef str read(self, str text, Schema schema=*, str validated=*)
+    cpdef str read(self, str text, Schema schema=*, str validated=*, str call_schema=*)
     cdef Key key_of(self, dict values) except *
-    cdef int add_forms(self, str text, Schema schema, str validated) except -1
-    cdef int add_form(self, dict values, dict written) except -1
+    cdef int add_forms(self, str text, Schema schema, str validated, str call_schema) except -1
+    cdef bint add_form(self, dict values, dict written) except -1
     cdef int add(self, uint64_t name) except -1
 
 
 cdef inline ArgumentList next_form(ArgumentList* rest) noexcept:
     """Takes the first form off the list. More remain if `rest.several` is then still set."""
-    cdef ArgumentList form = ArgumentList(rest.items, rest.count, rest.bad, False)
+    cdef ArgumentList form = ArgumentList(rest.items, rest.count, rest.bad, False, False)
     cdef uint32_t i
     if rest.several:
         for i in range(rest.count):
@@ -56,6 +59,21 @@ cdef inline ArgumentList next_form(ArgumentList* rest) noexcept:
                 return form
         rest.several = False
     return form
+
+
+cdef inline ArgumentList without_loose(ArgumentList arguments) noexcept:
+    """The forms that the tool may have got. `several` is set if there is more than one."""
+    cdef ArgumentList rest = arguments
+    cdef ArgumentList exact = ArgumentList(arguments.items, 0, arguments.bad, False, False)
+    cdef ArgumentList form
+    if not arguments.loose:
+        return arguments
+    form = next_form(&rest)
+    while rest.several:
+        exact.several = form.items != arguments.items
+        exact.count = form.items + form.count - arguments.items
+        form = next_form(&rest)
+    return exact
 
 
 cdef inline Key whole_key(ArgumentList form) noexcept:
@@ -72,12 +90,14 @@ cdef inline Key written_key(ArgumentList arguments) noexcept:
 
 
 cdef inline Key last_key(ArgumentList arguments) noexcept:
+    arguments = without_loose(arguments)
     while arguments.several:
         next_form(&arguments)
     return whole_key(arguments)
 
 
 cdef inline bint has_form(ArgumentList arguments, Key key) noexcept:
+    arguments = without_loose(arguments)
     while not same_key(whole_key(next_form(&arguments)), key):
         if not arguments.several:
             return False

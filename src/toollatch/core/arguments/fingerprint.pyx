@@ -4,7 +4,8 @@ Each top-level argument becomes XXH3-64 of its name and XXH3-128 of its value's 
 seeded by the conversation. The canonical form is part of the stored format.
 
 A call is fingerprinted as it was written, and again in each other form that its tool may receive
-it in. So what is equal as written stays equal, whatever becomes of the schema.
+it in. So what is equal as written stays equal, whatever becomes of the schema. Last comes
+its loose form, if it has text that spells a number where no type is declared.
 """
 
 cimport cython
@@ -20,6 +21,8 @@ from libc.string cimport memcpy, memset
 
 from toollatch.core.arguments.parsing cimport check_weight, parse
 from toollatch.core.native.buffer cimport append, extend
+from toollatch.values.sameness cimport loose_arguments
+from toollatch.values.scalars cimport may_be_number
 
 import xxhash
 
@@ -59,20 +62,23 @@ cdef class Arguments:
         self.items = Buffer()
         self.canonical = Buffer()
 
-    cpdef str read(self, str text, Schema schema=None, str validated=""):
-        """Fingerprints the JSON text. Gives None, or why it is not a valid object."""
+    cpdef str read(self, str text, Schema schema=None, str validated="", str call_schema=""):
+        """Fingerprints the JSON text. Gives None, or why it is not a valid object.
+
+        `schema` is the manifest's, and `call_schema` is `Call.schema`.
+        """
         cdef str problem = None
         self.items.clear()
         self.canonical.clear()
-        self.found.bad = self.found.several = False
-        self.validated = None
+        self.found.bad = self.found.several = self.found.loose = self.may_spell_numbers = False
+        self.validated = self.respelled = None
         try:
-            self.add_forms(text, schema, validated)
+            self.add_forms(text, schema, validated, call_schema)
         except BadArguments as bad:
             problem = str(bad)
             self.items.clear()
             self.canonical.clear()
-            self.written = self.validated = None
+            self.written = self.validated = self.respelled = None
             self.found.bad, self.found.several = True, False
             write_text(self.canonical, c"!", text)
             self.add(0)
@@ -96,22 +102,28 @@ cdef class Arguments:
         memcpy(&key, <const char*>digest, sizeof(Key))
         return key
 
-    cdef int add_forms(self, str text, Schema schema, str validated) except -1:
+    cdef int add_forms(self, str text, Schema schema, str validated, str call_schema) except -1:
         check_weight(text, validated)
-        cdef dict values = parse(text)
-        self.written = values
-        for name, value in values.items():
-            write_value(self.canonical, value, 2)
+        cdef dict written = parse(text), last = written
+        self.written = written
+        for name, value in written.items():
+            self.may_spell_numbers |= write_value(self.canonical, value, 2)
             self.add(hash_name(name))
-        if schema is not None and (converted := schema.convert(values)) is not values:
-            self.add_form(converted, values)
+        if schema is not None and (last := schema.convert(written)) is not written:
+            self.add_form(last, written)
         if validated and validated != text:
-            values = self.validated = parse(validated)
-            self.add_form(values if schema is None else schema.convert(values), {})
+            self.validated = parse(validated)
+            last = self.validated if schema is None else schema.convert(self.validated)
+            self.add_form(last, {})
+        if self.found.several:
+            self.respelled = written
+        loose = loose_arguments(last, schema, call_schema) if self.may_spell_numbers else last
+        if loose is not last:
+            self.found.loose = self.add_form(loose, written if self.validated is None else {})
         return 0
 
-    cdef int add_form(self, dict values, dict written) except -1:
-        """Adds a form, unless it is there. What it shares with `written` is not hashed again."""
+    cdef bint add_form(self, dict values, dict written) except -1:
+        """False if it was there already. What it shares with `written` is not hashed again."""
         cdef uint32_t before = self.items.length // sizeof(Argument), twin = 0
         cdef Py_ssize_t cursor = 0
         cdef PyObject* written_name = NULL
@@ -131,17 +143,18 @@ cdef class Arguments:
                 argument = <Argument*>extend(self.items, sizeof(Argument))
                 argument[0] = (<Argument*>self.items.data)[twin - 1]
             else:
-                write_value(self.canonical, value, 2)
+                self.may_spell_numbers |= write_value(self.canonical, value, 2)
                 self.add(hash_name(name))
 
         argument = <Argument*>self.items.data
-        cdef ArgumentList added = ArgumentList(argument + before + 1, len(values), False, False)
-        cdef ArgumentList earlier = ArgumentList(argument, before, False, self.found.several)
+        cdef uint32_t count = len(values)
+        cdef ArgumentList added = ArgumentList(argument + before + 1, count, False, False, False)
+        cdef ArgumentList earlier = ArgumentList(argument, before, False, self.found.several, False)
         if (earlier.several or before == added.count) and has_form(earlier, whole_key(added)):
             self.items.length = before * sizeof(Argument)
-        else:
-            self.found.several = True
-        return 0
+            return False
+        self.found.several = True
+        return True
 
     cdef int add(self, uint64_t name) except -1:
         """Adds the argument whose value is in `canonical`."""
@@ -154,9 +167,12 @@ cdef class Arguments:
 
 
 cdef int write_value(Buffer out, object value, int depth) except -1:
+    """Gives 1 if some text in the value starts like a number, and otherwise 0."""
     cdef type kind = type(value)
+    cdef int numeric = 0
     if kind is str:
-        return write_text(out, c"s", <str>value)
+        write_text(out, c"s", <str>value)
+        return may_be_number(<str>value)
     if kind is int:
         return write_integer(out, value)
     if kind is float:
@@ -170,13 +186,13 @@ cdef int write_value(Buffer out, object value, int depth) except -1:
     if kind is list:
         write_head(out, c"[", len(<list>value))
         for item in <list>value:
-            write_value(out, item, depth + 1)
+            numeric |= write_value(out, item, depth + 1)
     else:
         write_head(out, c"{", len(<dict>value))
         for name in sorted(<dict>value):
             write_text(out, c"s", <str>name)
-            write_value(out, (<dict>value)[name], depth + 1)
-    return 0
+            numeric |= write_value(out, (<dict>value)[name], depth + 1)
+    return numeric
 
 
 cdef inline int write_head(Buffer out, char tag, int64_t number) except -1:

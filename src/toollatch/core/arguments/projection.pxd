@@ -14,6 +14,7 @@ cdef struct Keys:
 cdef class Projection:
     cdef tuple names
     cdef bint all_but  # it looks at every argument but these
+    cdef bint loose  # it looks at the loose form too
     cdef bint name_only  # it looks at none
     cdef uint64_t* hashes
     cdef uint32_t count

@@ -10,6 +10,7 @@ from toollatch.core.arguments.fingerprint cimport (
     same_key,
     toggle,
     whole_key,
+    without_loose,
 )
 from toollatch.core.native.bits cimport scramble
 from toollatch.core.native.buffer cimport zeroed
@@ -24,9 +25,10 @@ cdef class Projection:
     equal another's `id`. An absent one adds nothing, and so equals only another absent one.
     """
 
-    def __cinit__(self, tuple names, bint all_but=False):
+    def __cinit__(self, tuple names, bint all_but=False, bint loose=False):
         self.names = names
         self.all_but = all_but
+        self.loose = loose
         self.name_only = not names and not all_but
         self.count = len(names)
         self.hashes = <uint64_t*>zeroed(self.count, sizeof(uint64_t))
@@ -46,6 +48,8 @@ cdef class Projection:
             keys.each[0], keys.count = Key(0, 0), 1
             return
         keys.count = 0
+        if not self.loose:
+            arguments = without_loose(arguments)
         for form in range(MOST_FORMS):
             present = self.project(next_form(&arguments), &key)
             if form == 0:

@@ -1,5 +1,8 @@
 """What a limit makes of its expressions' values: exact amounts, and the ids of counts."""
 
+from toollatch.values.expression cimport Expression
+from toollatch.values.sameness cimport counted_as, loosened
+
 import decimal
 import re
 from decimal import Decimal
@@ -7,13 +10,12 @@ from decimal import Decimal
 import msgspec
 import xxhash
 
-from toollatch.values import ExpressionError
+from toollatch.values import ExpressionError, OutOfTime
 
 # Every amount lies within a double's range and has few digits, so no sum needs this many.
 cdef object add_exactly = decimal.Context(prec=2000, traps=[decimal.Inexact]).add
 cdef object is_decimal = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?").fullmatch
 cdef object LARGEST = 10**310
-cdef Py_ssize_t MOST_ITEMS = 100
 
 cdef object encode_json = msgspec.json.Encoder(order="sorted").encode
 cdef object xxh3_128 = xxhash.xxh3_128_hexdigest
@@ -42,22 +44,68 @@ cpdef str count_id(CompiledLimit limit, list values):
     """The limit's id, and a fingerprint of the `per` values. It is part of the stored format."""
     if not values:
         return limit.id
-    cdef Py_ssize_t room = MOST_ITEMS + len(values) + 1
-    return limit.id + xxh3_128(encode_json(as_text(values, &room)), limit.seed)
+    return limit.id + xxh3_128(encode_json(counted_as(values)), limit.seed)
 
 
-cdef object as_text(object value, Py_ssize_t* room):
-    """So that 7, 7.0 and "7" are one value."""
-    cdef type kind = type(value)
-    room[0] -= 1
-    if room[0] < 0:
-        raise ExpressionError(f"its `per` values hold over {MOST_ITEMS} items")
-    if kind is str or value is None:
-        return value
-    if kind is list:
-        return [as_text(item, room) for item in <list>value]
-    if kind is dict:
-        return {name: as_text(item, room) for name, item in (<dict>value).items()}
-    if kind is bool:
-        return "true" if value else "false"
-    return str(int(value) if kind is float and value.is_integer() else value)
+cpdef list count_ids(CompiledLimit limit, Bindings scope):
+    """The distinct ids of a call's counts: as its tool gets it, as written, and in its loose form.
+
+    An error in the first form is raised. Another form that gives an error has no count.
+    """
+    cdef list values = values_of(limit, scope)
+    cdef list ids = [count_id(limit, values)]
+    cdef Py_ssize_t place
+    if values and scope.written is not None:
+        try:
+            add_id(ids, count_id(limit, values_of(limit, scope.as_written())))
+        except ExpressionError as error:
+            raise_if_out_of_time(error)
+    cdef bint differs = False
+    for place in range(len(values)):
+        loose = loose_value(<Expression>limit.per[place], values[place], scope)
+        differs |= loose is not values[place]
+        values[place] = loose
+    if differs:
+        try:
+            add_id(ids, count_id(limit, values))
+        except ExpressionError:  # it has too many items in this form
+            pass
+    return ids
+
+
+cpdef list count_ids_of(CompiledLimit limit, list values):
+    """For an operator, who gives the `per` values themselves: the exact id, then the loose one."""
+    return add_id([count_id(limit, values)], count_id(limit, loosened(values)))
+
+
+cdef inline list values_of(CompiledLimit limit, Bindings scope):
+    return [(<Expression>per).evaluate(scope) for per in limit.per]
+
+
+cdef inline list add_id(list ids, str id):
+    if id not in ids:
+        ids.append(id)
+    return ids
+
+
+cdef object loose_value(Expression per, object value, Bindings scope):
+    """What `per` gives for the call's loose form, where it gave `value` for the call itself."""
+    loose = loosened(value)
+    if loose is value or counted_as([loose]) == counted_as([value]):
+        if per.path is not None or "args" not in per.reads:
+            return value
+        if scope.loosened().arguments is scope.arguments:
+            return value
+    try:
+        value = per.evaluate(scope.loosened())
+    except ExpressionError as error:  # such as `trim()`, on what has become a number
+        raise_if_out_of_time(error)
+    # Text that the expression itself makes is loosened too, unless it may come from a declared one.
+    return value if per.path is not None or per.reads_declared_text(scope) else loosened(value)
+
+
+cdef int raise_if_out_of_time(object error) except -1:
+    """A count that was skipped only for lack of time would let a call through."""
+    if isinstance(error, OutOfTime):
+        raise error
+    return 0

@@ -25,6 +25,7 @@ cdef enum:  # a run's flags
     SEVERAL_FORMS = 4  # of its arguments
     APPROVED = 8
     COPIED = 16  # by Fork
+    LOOSE_FORM = 32  # the last of those forms has numbers in place of text that spells them
 
 cdef struct Header:
     uint8_t kind

@@ -74,6 +74,7 @@ cdef int read_fact(Reader* facts, Fact* fact) except -1:
         fact.arguments.count = header.number
         fact.arguments.bad = header.detail & BAD_ARGUMENTS
         fact.arguments.several = header.detail & SEVERAL_FORMS
+        fact.arguments.loose = header.detail & LOOSE_FORM
         check_sound(header.number == 1 if fact.arguments.bad else header.number <= UINT16_MAX)
         memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
         fact.arguments.items = <const Argument*>take(facts, header.number * sizeof(Argument))

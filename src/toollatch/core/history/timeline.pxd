@@ -3,7 +3,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from toollatch.core.arguments.fingerprint cimport Argument, ArgumentList
-from toollatch.core.history.facts cimport BAD_ARGUMENTS, SEVERAL_FORMS, Reader
+from toollatch.core.history.facts cimport BAD_ARGUMENTS, LOOSE_FORM, SEVERAL_FORMS, Reader
 from toollatch.core.history.notebook cimport Notebook
 from toollatch.core.native.bits cimport check_index
 from toollatch.core.native.buffer cimport Buffer
@@ -83,4 +83,5 @@ cdef inline ArgumentList arguments_of(Timeline timeline, const Run* run) noexcep
     arguments.count = run.argument_count
     arguments.bad = run.flags & BAD_ARGUMENTS
     arguments.several = run.flags & SEVERAL_FORMS
+    arguments.loose = run.flags & LOOSE_FORM
     return arguments

@@ -67,6 +67,8 @@ cdef class Timeline:
             flags |= BAD_ARGUMENTS
         if arguments.several:
             flags |= SEVERAL_FORMS
+        if arguments.loose:
+            flags |= LOOSE_FORM
         make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(Run))
         make_room(
             <void**>&self.arguments,

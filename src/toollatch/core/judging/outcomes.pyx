@@ -10,6 +10,7 @@ from toollatch.core.arguments.fingerprint cimport (
     hash_text,
     last_key,
     same_key,
+    without_loose,
     written_key,
 )
 from toollatch.core.compiled.policy cimport CompiledTool
@@ -154,6 +155,7 @@ cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arg
 
 cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validated) noexcept:
     """The last form is the one that the tool got, and so what a rule has read of the call."""
+    stored = without_loose(stored)
     if not has_form(stored, written_key(given)):
         return False
     if given.count == 0 and not same_key(written_key(stored), written_key(given)):

@@ -12,6 +12,7 @@ from toollatch.core.history.facts cimport (
     COPIED,
     DIRECT,
     ENDED,
+    LOOSE_FORM,
     NOTE,
     PENDING,
     RESET,
@@ -125,6 +126,7 @@ cdef int add(Timeline timeline, tuple fact) except -1:
             len(items) // sizeof(Argument),
             flags & BAD_ARGUMENTS,
             flags & SEVERAL_FORMS,
+            flags & LOOSE_FORM,
         )
         timeline.start(tool, arguments, request, flags | COPIED)
     elif kind == ENDED:

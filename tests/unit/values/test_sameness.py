@@ -1,0 +1,148 @@
+"""Which spellings are one value: in kept keys, in fingerprints and in a limit's counts."""
+
+import json
+
+import pytest
+
+from tests.unit.values.scopes import KEPT, NOW, schema_of
+from toollatch.core.arguments.fingerprint import Arguments
+from toollatch.core.counts.amounts import count_id, count_ids, count_ids_of
+from toollatch.core.counts.limit import CompiledLimit
+from toollatch.rules import Limit
+from toollatch.values import Bindings, ExpressionError, kept_key, loose_key
+from toollatch.values.sameness import spelled_number
+
+INTEGER, STRING = {"type": "integer"}, {"type": "string"}
+SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        *((text, 7) for text in ["7", *SEVENS]),
+        ("-0", 0),
+        ("-12", -12),
+        ("1_000", 1000),
+        ("9007199254740993", 2**53 + 1),
+        ("9" * 80, 10**80 - 1),
+        ("19.5", 19.5),
+        ("-0.00001", -1e-5),
+        ("1e-7", 1e-7),
+    ],
+)
+def test_text_that_spells_a_number(text, number):
+    assert repr(spelled_number(text)) == repr(number)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", " ", "-", ".", "e", "seven", "7 7", "7,0", "0x7", "\u0667", "nan", "1e999", "1e-999"),
+        *("1.10", "01.5", ".5", "1.2.3", "2024-01-02", "0.1000000000000000000001", "9" * 501),
+    ],
+    ids=lambda text: ascii(text[:24]),
+)
+def test_text_that_does_not(text):
+    assert spelled_number(text) is None
+
+
+def test_kept_keys():
+    assert len({kept_key(key) for key in (7, 7.0, "7")}) == 1
+    assert len({kept_key(key) for key in (7, [7], *SEVENS)}) == 2 + len(SEVENS)
+    assert {loose_key(key) for key in (7, 7.0, "7", *SEVENS)} == {7}
+    assert (
+        kept_key(["7", "19.5", "a"]) == kept_key((7.0, 19.5, "a")) == loose_key(["07", 19.5, "a"])
+    )
+    assert loose_key("1.1") != loose_key("1.10")
+    assert kept_key(None) is loose_key(None) is None
+
+
+def fingerprints(values, schema=None, validated=None, call_schema=""):
+    arguments = Arguments()
+    text = "" if validated is None else json.dumps(validated)
+    assert arguments.read(json.dumps(values), schema, text, call_schema) is None
+    return arguments.fingerprints()
+
+
+class TestTheLooseForm:
+    NUMBERS = fingerprints({"a": 7, "b": [{"c": 19.5}]})
+
+    def test_it_has_numbers_at_any_depth(self):
+        assert fingerprints({"a": "07", "b": [{"c": "19.5"}]}) > self.NUMBERS
+
+    def test_it_is_made_from_what_the_tool_gets(self):
+        validated = {"a": "07", "b": [{"c": "19.5"}]}
+        assert fingerprints({"x": 1}, validated=validated) > self.NUMBERS
+
+    def test_other_text_adds_no_form(self):
+        assert len(fingerprints({"a": "7 days", "b": ["1.10"]})) == 2
+
+    def test_a_declared_string_stays_text(self):
+        properties = {"a": STRING, "b": {"items": {"properties": {"c": {}}}}}
+        values = {"a": "07", "b": [{"c": "19.5"}]}
+        loose = fingerprints({"b": [{"c": 19.5}]})
+        for found in (
+            fingerprints(values, schema_of(**properties)),
+            fingerprints(values, call_schema=json.dumps({"properties": properties})),
+        ):
+            assert found & self.NUMBERS == loose
+
+    def test_a_calls_schema_says_nothing_else(self):
+        schema = json.dumps({"properties": {"a": INTEGER, "b": {"default": 1}}})
+        assert fingerprints({"a": "07"}, call_schema=schema) == fingerprints({"a": "07"})
+
+    @pytest.mark.parametrize("rest", [",", ',"allOf":[' + '{"anyOf":[{},{}]},' * 12 + "{}]}"])
+    def test_a_bad_or_too_complex_one_declares_nothing(self, rest):
+        schema = '{"properties":{"a":{"type":"string"}}' + rest
+        assert fingerprints({"a": "07"}, call_schema=schema) == fingerprints({"a": "07"})
+
+
+def limit_per(*per):
+    limit = CompiledLimit("refund", Limit(name="once", max="1", per=per), KEPT)
+    limit.id, limit.seed = "id", 1
+    return limit
+
+
+class TestCounts:
+    @pytest.mark.parametrize(
+        ("per", "a", "declared", "values"),
+        [
+            ("args.a", 7, None, [7]),
+            ("args.a", "7", None, [7]),
+            ("args.a", "007", None, ["007", 7]),
+            ("args.a", "007", INTEGER, [7, "007"]),
+            ("args.a", "007", STRING, ["007"]),
+            ("args.a", {"b": ["7.0"]}, None, [{"b": ["7.0"]}, {"b": [7]}]),
+            ("args.a", {"b": "07"}, {"properties": {"b": STRING}}, [{"b": "07"}]),
+            ("args.a.trim()", " 07", None, ["07", 7]),
+            ("args.a.trim()", " 07", STRING, ["07"]),
+            ("'#' + string(args.a)", "07", None, ["#07", "#7"]),
+            ("args.a + 1", "7", INTEGER, [8]),
+            ("context.user", "", None, ["042", 42]),
+            ("kept.order(args.a)", "01", STRING, ["05", 5]),
+            ("[args.a, context.user]", "01", STRING, [["01", "042"], ["01", 42]]),
+        ],
+    )
+    def test_each_form_has_its_count(self, per, a, declared, values):
+        limit, written = limit_per(per), {"a": a}
+        bound = ('{"user": "042"}', NOW, lambda name, key: "05", None)
+        scope = Bindings(
+            "refund", written, declared and schema_of(a=declared), *bound, None, written
+        )
+        assert count_ids(limit, scope) == [count_id(limit, [value]) for value in values]
+
+    def test_a_calls_schema_keeps_a_string_as_text(self):
+        limit, schema = limit_per("args.a", "args.b"), json.dumps({"properties": {"a": STRING}})
+        scope = Bindings("", {"a": "01", "b": "02"}, None, "", NOW, None, None, call_schema=schema)
+        assert count_ids(limit, scope) == [count_id(limit, ["01", b]) for b in ("02", 2)]
+
+    def test_an_error_in_the_form_that_the_tool_gets_is_raised(self):
+        written = {"a": "seven"}
+        scope = Bindings("", written, schema_of(a=INTEGER), "", NOW, None, None, None, written)
+        with pytest.raises(ExpressionError, match="does not convert"):
+            count_ids(limit_per("args.a"), scope)
+
+    def test_an_operators_values(self):
+        limit = limit_per("args.a")
+        assert count_ids_of(limit, ["7"]) == [count_id(limit, [7])]
+        assert count_ids_of(limit, ["07"]) == [count_id(limit, ["07"]), count_id(limit, [7])]
