@@ -13,6 +13,8 @@ from tests.support.sidecar import PATIENCE
 from tests.system.lane.peer import Peer
 from toollatch_sidecar.transport.lane import library_missing
 
+ROOT = Path(__file__).parents[3]
+
 
 class Server:
     """Runs server.py, and fails the test if the server logs what the test has not read."""
@@ -23,9 +25,9 @@ class Server:
         self._stack = stack
         self._log = stack.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
         stack.callback(self._check_log)
-        command = [sys.executable, Path(__file__).with_name("server.py"), *map(str, options)]
+        command = [sys.executable, "-m", "tests.system.lane.server", *map(str, options)]
         self.process = stack.enter_context(
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self._log)
+            subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=self._log)
         )
         stack.callback(self.process.kill)
         self.port = int(self.process.stdout.readline())

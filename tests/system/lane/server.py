@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import json
 import re
 import resource
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import uvloop
 
+from tests.support.leaks import allocated_blocks
 from toollatch.engine.engine import Engine
 from toollatch.errors import NotFound, Unauthenticated
 from toollatch_sidecar.observe.meters import Meters
@@ -38,6 +38,7 @@ class Handlers:
         self.lane = None
         self.held = []
         self.counted = 0
+        self.leaked = []
         self.table = {
             "/t/Echo": lambda request: request,
             "/t/Constant": lambda request: CONSTANT,
@@ -51,6 +52,7 @@ class Handlers:
             "/t/CancelLater": lambda request: self.soon(lambda future: future.cancel()),
             "/t/Hold": self.hold,
             "/t/Release": self.release,
+            "/t/Leak": lambda request: self.leaked.append(object() if request else CONSTANT) or b"",
             "/t/Stats": self.stats,
             HEALTH_CHECK: lambda request: b"\x08\x01",
         }
@@ -78,7 +80,7 @@ class Handlers:
         return b""
 
     def stats(self, request):
-        gc.collect()
+        blocks = allocated_blocks()
         budget = self.lane._shared.budget
         watched = [CONSTANT, b"", None, NotFound, self.loop, *self.table.values()]
         figures = {
@@ -88,7 +90,7 @@ class Handlers:
             "buffered": budget.buffered,
             "working": budget.working,
             "peak": peak_memory(),
-            "blocks": sys.getallocatedblocks(),
+            "blocks": blocks,
             "references": [sys.getrefcount(each) for each in watched],
         }
         return json.dumps(figures).encode()

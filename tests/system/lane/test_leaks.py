@@ -7,6 +7,9 @@ import gzip
 import itertools
 import os
 
+import pytest
+
+from tests.support.leaks import steady_growth
 from tests.support.sidecar import eventually
 from tests.system.lane import frames
 from tests.system.lane.frames import data, message
@@ -16,7 +19,9 @@ from toollatch_sidecar.service.handlers import SERVICE
 CALLS = int(os.environ.get("LEAK_CALLS", 30_000))
 TOKEN = {"authorization": "Bearer sesame"}
 MANIFEST = "tools: [{name: a, rerun: allowedWithDifferentParameters}, {name: b, prerequisites: a}]"
-REPEATS = 40  # of each kind of call, on each connection
+LAPS = 12
+LEAST_CONNECTIONS = 8  # in a lap
+REPEATS = 20  # of each kind of call, on each connection
 
 
 def kinds_of_call():
@@ -66,30 +71,46 @@ def connection_bytes():
     return sent, codes
 
 
-def test_nothing_leaks(start_server):
+def run_laps(start_server, calls, *extra):
+    """The server's figures after each lap. `extra` is one more call for each connection to make."""
     server = start_server("--service", "--token", "sesame")
     server.metadata = tuple(TOKEN.items())
     server.call(f"/{SERVICE}/Register", pb.RegisterRequest(manifest=MANIFEST).SerializeToString())
     sent, codes = connection_bytes()
-
-    def settled_after(calls):
-        for _ in range(calls // (len(kinds_of_call()) * REPEATS) + 1):
+    figures = []
+    for _ in range(LAPS):
+        for _ in range(max(LEAST_CONNECTIONS, calls // LAPS // len(codes))):
             peer = server.peer()
             peer.send(sent)
             assert {stream: peer.reply(stream).code for stream in codes} == codes
             peer.streams = itertools.count(1_000_001, 2)
+            if extra:
+                assert peer.call(*extra, TOKEN).code == 0
             peer.send(data(peer.open("/t/Echo", TOKEN), message(b"left open"), end=False))
             peer.close()
             peer.replies.clear()
         eventually(lambda: server.stats()["connections"] == 1)
-        return server.stats()
+        figures.append(server.stats())
+    return figures
 
-    before = settled_after(CALLS // 5)
-    after = settled_after(CALLS)
-    # One kind of call that leaked one object would add CALLS / 19, and a connection CALLS / 760.
-    assert after["blocks"] - before["blocks"] < 30 + CALLS // 5000
-    assert (
-        max(abs(a - b) for a, b in zip(after["references"], before["references"], strict=True)) < 30
-    )
-    assert after["peak"] - before["peak"] < 4 << 20
-    assert (after["buffered"], after["working"]) == (before["buffered"], 0)
+
+def leaks(figures):
+    """What changes steadily, by over half of what one for each connection would add."""
+    changes = {"blocks": steady_growth(lap["blocks"] for lap in figures)}
+    counts = list(zip(*(lap["references"] for lap in figures), strict=True))
+    changes["references"] = max(map(steady_growth, counts))
+    changes["dropped references"] = max(steady_growth(reversed(each)) for each in counts)
+    return [what for what, change in changes.items() if change > LEAST_CONNECTIONS / 2]
+
+
+def test_nothing_leaks(start_server):
+    figures = run_laps(start_server, CALLS)
+    assert leaks(figures) == []
+    first, last = figures[0], figures[-1]
+    assert last["peak"] - first["peak"] < 4 << 20
+    assert (last["buffered"], last["working"]) == (first["buffered"], 0)
+
+
+@pytest.mark.parametrize(("asked", "found"), [(b"an object", "blocks"), (b"", "references")])
+def test_the_measure_sees_a_leak_of_one_for_each_connection(start_server, asked, found):
+    assert leaks(run_laps(start_server, 0, "/t/Leak", asked)) == [found]

@@ -1,7 +1,6 @@
 """The native channels against a lane whose handlers do as a test asks."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -12,11 +11,13 @@ from contextlib import suppress
 import pytest
 import uvloop
 
+from tests.support.leaks import allocated_blocks, steady_growth
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch import AsyncClient, Client, LatchError, NotFound, Unavailable
 from toollatch.client.native import Link, Multiplexer
 
 CALLS = int(os.environ.get("LEAK_CALLS", 30_000)) // 10
+LAPS = 6
 LOOPS = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
 
 
@@ -153,11 +154,8 @@ def test_nothing_leaks(server):
     def held_after(calls):
         for _ in range(calls // len(paths)):
             asyncio.run(calls_on_new_connections())
-        gc.collect()
-        return sys.getallocatedblocks(), len(os.listdir("/dev/fd"))  # noqa: PTH208
+        return allocated_blocks(), len(os.listdir("/dev/fd"))  # noqa: PTH208
 
-    blocks, files = held_after(CALLS // 3)
-    blocks_after, files_after = held_after(CALLS)
-    # One kind of call that leaked one object would add CALLS / 5.
-    assert blocks_after - blocks < 200
-    assert files_after <= files
+    blocks, files = zip(*(held_after(CALLS // LAPS) for _ in range(LAPS)), strict=True)
+    assert steady_growth(blocks) < 20  # one kind of call that leaked one object would add 100
+    assert steady_growth(files) <= 0

@@ -4,8 +4,8 @@ import gc
 import sys
 import tracemalloc
 from contextlib import suppress
-from itertools import pairwise
 
+from tests.support.leaks import steady_growth
 from toollatch import Call, Latch, LatchError, Outcome
 from toollatch.core.arguments.fingerprint import Arguments
 from toollatch.core.requests import Admit, History, Query, Record
@@ -65,7 +65,7 @@ NOT_THE_CORES = [tracemalloc.Filter(False, "*/store/sqlite/*")]
 
 
 def growth(work):
-    """The bytes that stay allocated for each round. A leak, unlike a cache, grows in every lap."""
+    """The bytes that stay allocated for each round."""
     tracemalloc.start()
     try:
         sizes = []
@@ -78,7 +78,7 @@ def growth(work):
             del snapshot
     finally:
         tracemalloc.stop()
-    return min(after - before for before, after in pairwise(sizes)) / ROUNDS
+    return steady_growth(sizes) / ROUNDS
 
 
 def test_the_measure_sees_the_cores_own_buffers():
