@@ -14,6 +14,9 @@ def phrases(tool: Tool, *, drawn: bool = False) -> Iterator[str]:
     for key in TOOL_KEYS:
         if key.name == "rerun":
             yield from _run_limits(tool)
+        if key.name == "readOnly" and tool.covers and tool.read_only:
+            yield "its keep is a look-up"
+            continue
         if not key.says or (value := rules.get(key.name)) is None:
             continue
         if not (drawn and (key.name == "event" or any(key.kind.references(value)))):

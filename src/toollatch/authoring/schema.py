@@ -15,6 +15,7 @@ def manifest_schema() -> dict[str, Any]:
         "description": {"description": "Kept as data, like every key that is not a rule."},
         **properties(TOOL_KEYS),
         **{key: {"description": "The JSON Schema of the tool's arguments."} for key in SCHEMA_KEYS},
+        "annotations": {"description": "MCP's hints. Without readOnly, readOnlyHint counts as it."},
         "function": {
             "description": "The tool itself, in OpenAI's form.",
             "if": {"type": "object"},

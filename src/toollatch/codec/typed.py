@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from toollatch.formats.fields import key_of
 from toollatch.manifest import Manifest, ManifestError, load
 from toollatch.manifest.parsed import Written
 from toollatch.manifest.problems import Invalid, Report, place
@@ -84,6 +85,8 @@ def _entry(tool: pb.Tool, only_data: bool) -> Written:
     fields = _fields(tool, but="data")
     if after := fields.pop("required_after", None):
         fields["required_before_finish"] = {"after": after}
+    if only_data or key_of(data, "readonly") is None:
+        fields["read_only"] = tool.read_only  # false too, so that it wins over a hint in `data`
     rules = [(_KEYS_OF_FIELDS.get(name, name), value) for name, value in fields.items()]
     entry = Written.of([*([("asData", data)] if only_data else data.items()), *rules])
     entry.repeated += data.repeated

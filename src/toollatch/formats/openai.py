@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions and Responses APIs."""
 
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -29,6 +30,7 @@ _HOSTED_TOOLS = (  # what their types start with
     "video_",
     "web_search",
 )
+_INCLUDABLE = re.compile(r"(reasoning|message|item|\w+_call(_output)?)(\.(?!json$|ya?ml$)\w+)+")
 
 _CHAT = Answering(
     lambda call, reply: {"role": "tool", "tool_call_id": call.id, "content": reply.text}
@@ -98,6 +100,11 @@ def read_part(item: Fields, kind: str) -> Events:
         call = _built_in_call(id, item, kind)
         return _with_result(call, item) if kind in _HOLD_THEIR_RESULT else [call]
     return () if kind in _NO_CALLS else None
+
+
+def is_includable(value: object) -> bool:
+    """Whether a Responses request could have it in `include`, as `reasoning.encrypted_content`."""
+    return isinstance(value, str) and bool(_INCLUDABLE.fullmatch(value))
 
 
 def is_hosted(tool_or_call: Fields) -> bool:

@@ -37,12 +37,15 @@ class Arguments:
         """If `needed`, each call should have it, and not only some of a group's."""
         schemas = self.schemas(tool)
         lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
+        dotted = "." in argument and not any(s and argument in s.names() for s in schemas)
         if len(lacking) == len(schemas):
             owner = f"the schema of {quoted(tool.name)} has no"
             if tool.covers:
                 owner = f"no tool that {quoted(tool.name)} covers has an"
-            hint = self.hint(tool, argument)
+            hint = f"; {_no_path(argument)}" if dotted else self.hint(tool, argument)
             self._report.problem(where, f"{owner} argument {quoted(argument)}{hint}")
+        elif dotted:
+            self._report.warn(where, _no_path(argument))
         elif lacking and needed and not tool.when:
             tools = listed(name for schema in lacking for name in schemas[schema])
             self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
@@ -59,3 +62,10 @@ class Arguments:
             written = argument_schema(json.loads(tool.data))
             self._by_data[tool.data] = Schema(written) if written else None
         return self._by_data[tool.data]
+
+
+def _no_path(argument: str) -> str:
+    return (
+        f"{quoted(argument)} is no path, but one top-level argument with a dot in its name; "
+        f"name {quoted(argument.partition('.')[0])}, or read the nested value in an expression"
+    )

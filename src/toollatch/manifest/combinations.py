@@ -17,6 +17,13 @@ def check_combinations(tool: Tool, report: Report) -> None:
         )
     if tool.covers and tool.event:
         report.problem(place(tool.name), "it can be an event or a group, not both")
+    if tool.read_only and tool.event:
+        report.problem(place(tool.name, "readOnly"), "an event is no call that could change things")
+    if tool.read_only and tool.covers and not tool.keep:
+        report.warn(
+            place(tool.name, "readOnly"),
+            "on a group it says only that the group's own 'keep' is a look-up; put it on each tool",
+        )
 
 
 def is_limited(tool: Tool) -> bool:

@@ -8,6 +8,7 @@ from toollatch.formats.tools import wrapper_keys
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOL_KEYS, TOOLSET_KEYS
 from toollatch.manifest.kinds import written
 from toollatch.manifest.strays import lost_rules
+from toollatch.manifest.tool import hints_read_only
 from toollatch.rules import Rules, Tool
 
 
@@ -24,6 +25,9 @@ def _data(tool: Tool) -> dict[str, Any]:
     like_rules = {
         key: data.pop(key)
         for key, value in list(data.items())
-        if fold(key) in TOOL_KEY_BY_FOLD or lost_rules(key, value) or key in wrappers
+        if fold(key) in TOOL_KEY_BY_FOLD
+        or lost_rules(key, value)
+        or key in wrappers
+        or (hints_read_only({key: value}) and not tool.read_only)
     }
     return data | {"asData": like_rules} if like_rules else data

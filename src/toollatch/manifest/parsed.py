@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from enum import Enum
 from typing import Any
 
@@ -34,7 +34,7 @@ class Written(dict[str, Any]):
 
     repeated: tuple[str, ...] = ()
     line = 0  # known for YAML only
-    anchored = False
+    aliased: Container[str] = ()  # the keys whose values hold a YAML anchor that is used
 
     @classmethod
     def of(cls, pairs: list[tuple[str, Any]]) -> "Written":

@@ -21,6 +21,7 @@ def check_relations(rules: Rules, report: Report) -> None:
     arguments = Arguments(coverage, report)
     names, kept = Suggester(tools), rules.kept_names
     for tool in rules.tools:
+        _check_pattern(tool, report)
         _check_references(tool, tools, names, arguments, report)
         check_expressions(tool, kept, arguments, report)
     check_cycles(tools, coverage, report)
@@ -34,6 +35,15 @@ def references_of(tool: Tool) -> Iterator[tuple[Key, Reference]]:
     for key, value in given(tool, TOOL_KEYS):
         for reference in key.kind.references(value):
             yield key, reference
+
+
+def _check_pattern(tool: Tool, report: Report) -> None:
+    if "*" in tool.name and not (tool.covers or tool.event) and given(tool, TOOL_KEYS):
+        report.problem(
+            place(tool.name),
+            "a name is no pattern, so these rules would hold for no call; "
+            f"write a group, with covers: [{quoted(tool.name)}]",
+        )
 
 
 def _check_references(

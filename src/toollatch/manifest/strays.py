@@ -10,8 +10,9 @@ from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toollatch.formats import PROVIDER_FIELDS, fold
+from toollatch.formats import PROVIDER_FIELDS, SCHEMA_KEYS, fold
 from toollatch.formats.tools import listed, wrapper_keys
+from toollatch.manifest.foreign import WHERE_RULES_GO, foreign_key
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.spelling import within_edits
@@ -21,6 +22,9 @@ from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
 _LIMIT_KEY_BY_FOLD = {fold(key.name): key for key in LIMIT_KEYS if key.name != "message"}
+_FOLDED_SCHEMA_KEYS = frozenset(map(fold, SCHEMA_KEYS))
+# JSON Schema has a `readOnly` of its own, and the keys of its `properties` are argument names.
+_SCHEMA_KEYWORDS = ("properties", "readonly")
 _LETTERS = {folded: frozenset(folded) for folded in _KEYS}
 _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
@@ -69,14 +73,23 @@ def stray_rule(key: str, value: object, *, in_tool: bool) -> str | None:
     return f"{meant.name!r} is a rule of one tool; move it into that tool"
 
 
-def buried_rules(value: object, *, in_tool: bool) -> Iterator[str]:
-    """The rules that stand one level too deep, as after a slip in indentation."""
+def buried_rules(value: object, depth: int, *, in_tool: bool) -> Iterator[str]:
+    """The keys of the rules inside a value, down to so many levels of mappings and lists."""
+    if not depth:
+        return
+    if isinstance(value, list | tuple) and not in_tool:  # a tool's lists hold example arguments
+        for item in value:
+            yield from buried_rules(item, depth - 1, in_tool=in_tool)
     if not isinstance(value, Mapping):
         return
-    keys = TOOL_KEY_BY_FOLD if in_tool else _KEYS
     for inner, item in value.items():
-        if isinstance(inner, str) and (key := keys.get(fold(inner))) and key.suggested_by(item):
-            yield f"the rule {quoted(inner)} has no effect in here; move it out"
+        if not isinstance(inner, str) or fold(inner) in _SCHEMA_KEYWORDS:
+            continue
+        key = (TOOL_KEY_BY_FOLD if in_tool else _KEYS).get(fold(inner))
+        if key and key.suggested_by(item):
+            yield inner
+        else:
+            yield from buried_rules(item, depth - 1, in_tool=in_tool)
 
 
 def lost_rules(key: str, value: object) -> list[str]:
@@ -85,7 +98,25 @@ def lost_rules(key: str, value: object) -> list[str]:
         return [stray]
     if fold(key) == "tools" and holds_tools(value):
         return ["a tool cannot hold other tools; move them into the top-level list"]
-    return list(buried_rules(value, in_tool=True))
+    depth = 1 if fold(key) in _FOLDED_SCHEMA_KEYS else 2
+    if buried := list(buried_rules(value, depth, in_tool=True)):
+        return [f"the rule {quoted(rule)} has no effect in here; move it out" for rule in buried]
+    return [foreign] if (foreign := foreign_key(key, value, in_tool=True)) else []
+
+
+def lost_beside_tools(key: str, value: object, *, is_template: bool) -> str | None:
+    """Why a key beside `tools` cannot be passed over, if it cannot."""
+    if stray := stray_rule(key, value, in_tool=False):
+        return stray
+    if within_edits(fold(key), "tools", 1) and holds_tools(value):
+        return "unknown key; did you mean 'tools'?"
+    if is_template or fold(key) == "asdata":
+        return None
+    # No deeper, since a request's messages hold the arguments of earlier calls from there on.
+    for rule in buried_rules(value, 3, in_tool=False):
+        cure = "move it beside 'tools'" if fold(rule) in TOOLSET_KEY_BY_FOLD else WHERE_RULES_GO
+        return f"the rule {quoted(rule)} has no effect in here; {cure}"
+    return foreign_key(key, value, in_tool=False)
 
 
 def is_part_of_a_limit(key: str, value: object) -> bool:

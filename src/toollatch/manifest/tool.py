@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from toollatch.formats import SCHEMA_KEYS, ListedTool, fold
+from toollatch.formats import SCHEMA_KEYS, ListedTool, fold, openai
 from toollatch.formats.tools import wrapper_keys
 from toollatch.manifest.combinations import check_combinations
+from toollatch.manifest.foreign import ONE_FILE
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
 from toollatch.manifest.strays import is_part_of_a_limit, lookalikes, lost_rules
-from toollatch.manifest.values import read_name
+from toollatch.manifest.values import as_flag, read_name
 from toollatch.rules import Rerun, Tool
 from toollatch.text import quoted
 
@@ -35,9 +36,13 @@ def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Rep
     wrapping = [(key, listed.levels[0][key]) for key in listed.wrapping]
     data = {k: v for k, v in others.items() if fold(k) != "name" and (k, v) not in wrapping}
     _settle_rerun(fields, name, report)
+    if hints_read_only(data) and not (fields.get("event") or fields.get("covers")):
+        fields.setdefault("read_only", True)
     if duty := fields.pop("duty", False):
         fields.update(required_before_finish=True, required_after=() if duty is True else duty)
     for key, value in data.items():
+        if key == "enabled" and openai.is_hosted(data):
+            continue  # OpenAI's own switch, for a tool that it runs itself
         for lost in lost_rules(key, value):
             report.problem(place(name, quoted(key)), lost)
         if fields.get("limits") and is_part_of_a_limit(key, value):
@@ -93,6 +98,13 @@ def values_of(mapping: Mapping[Any, Any], folded: str) -> list[Any]:
     return [value for key, value in mapping.items() if isinstance(key, str) and fold(key) == folded]
 
 
+def hints_read_only(data: Mapping[Any, Any]) -> bool:
+    """Whether it has MCP's `annotations: {readOnlyHint: true}`."""
+    annotations = [one for one in values_of(data, "annotations") if isinstance(one, Mapping)]
+    hints = [hint for one in annotations for hint in values_of(one, "readonlyhint")]
+    return bool(hints) and all(map(as_flag, hints))
+
+
 def _name(listed: ListedTool) -> str:
     if isinstance(entry := listed.entry, str):
         raise Invalid(f"expected a mapping such as {{name: {quoted(entry)}}}, not a name alone")
@@ -102,6 +114,8 @@ def _name(listed: ListedTool) -> str:
     given.append(listed.name or None)
     names = list(dict.fromkeys(read_name(name) for name in given if name is not None))
     if not names:
+        if "$ref" in listed.levels[-1]:
+            raise Invalid(f"'$ref' is not followed: {ONE_FILE}")
         keys = ", ".join(shown(key) for key in list(listed.levels[-1])[:5])
         raise Invalid("it has no 'name'" + (f", only {keys}" if keys else ""))
     if len(names) > 1:

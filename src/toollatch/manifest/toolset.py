@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from toollatch.bounds import MAX_NESTING, MAX_TOOLS
 from toollatch.formats import ToolList, fold, read_tools
 from toollatch.formats.tools import enclosed_key, is_keyed_by_name, members_key
+from toollatch.manifest.foreign import ONE_FILE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, listed, place, shown
-from toollatch.manifest.spelling import within_edits
-from toollatch.manifest.strays import buried_rules, holds_tools, lost_rules, stray_rule
+from toollatch.manifest.strays import lost_beside_tools, lost_rules
 from toollatch.manifest.tool import read_rules, read_tool, values_of
 from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
@@ -39,13 +39,19 @@ def read_toolset(document: object, report: Report) -> Rules:
         if first == tool:
             if first is not tool and not item.may_repeat:
                 report.warn(place(tool.name), "it is listed twice, identically")
-        elif item.may_repeat and replace(first, data="{}") == replace(tool, data="{}"):
-            tools[tool.name] = replace(tool, data="{}")  # neither schema holds for both
+        elif item.may_repeat and _undescribed(first) == _undescribed(tool):
+            read_only = first.read_only and tool.read_only
+            tools[tool.name] = replace(_undescribed(tool), read_only=read_only)
         else:
             report.problem(place(tool.name), "two different tools have this name")
         if len(tools) > MAX_TOOLS:
             raise Invalid(f"it has more than the limit of {MAX_TOOLS:,} tools")
     return Rules(tuple(tools.values()), **settings)
+
+
+def _undescribed(tool: Tool) -> Tool:
+    """Without what may not hold for a provider's other tool of that name, such as its schema."""
+    return replace(tool, data="{}", read_only=False)
 
 
 def _tools_in(document: object) -> ToolList:
@@ -64,14 +70,18 @@ def _tools_in(document: object) -> ToolList:
         for name, value in document.items():
             if (rule := TOOL_KEY_BY_FOLD.get(fold(str(name)))) and rule.suggested_by(value):
                 raise Invalid(f"{rule.name!r} is a rule of one tool; move it into that tool")
+            if fold(str(name)) == "defaults":
+                raise Invalid(f"{quoted(name)} would be read as a tool; {WHERE_RULES_GO}")
     return found
 
 
 def _no_tools(document: object) -> str:
-    if isinstance(document, str) and document.lower().endswith((".json", ".yaml", ".yml")):
-        return f"{quoted(document)} is a file's name; give its text, or in Python a Path"
+    if is_file_name(document):
+        return f"{shown(document)} is a file's name; give its text, or in Python a Path"
     if isinstance(document, Mapping) and document:
-        return f"there are no tools, only the keys {listed(map(str, document))}; {_FORMS}"
+        elsewhere = any(refers_elsewhere(fold(str(key)), item) for key, item in document.items())
+        cure = ONE_FILE if elsewhere else _FORMS
+        return f"there are no tools, only the keys {listed(map(str, document))}; {cure}"
     if document is None or isinstance(document, list | tuple | Mapping):
         return f"there are no tools; {_FORMS}"
     return f"there are no tools, only {shown(document)}; {_FORMS}"
@@ -80,18 +90,11 @@ def _no_tools(document: object) -> str:
 def _read_settings(envelopes: list[Mapping[Any, Any]], report: Report) -> dict[str, Any]:
     inward = frozenset(map(enclosed_key, envelopes))
     settings, others = read_rules(envelopes, TOOLSET_KEY_BY_FOLD, frozenset(), _TOP, report)
+    templates = [envelope.aliased for envelope in envelopes if isinstance(envelope, Written)]
     for key, value in others.items():
-        if key in inward:
-            continue
-        where = f"{_TOP}, {quoted(key)}"
-        if stray := stray_rule(key, value, in_tool=False):
-            report.problem(where, stray)
-        elif within_edits(fold(key), "tools", 1) and holds_tools(value):
-            report.problem(where, "unknown key; did you mean 'tools'?")
-        elif not (isinstance(value, Written) and value.anchored):
-            # Only a warning: once parsed elsewhere, a YAML template looks the same as a mistake.
-            for buried in buried_rules(value, in_tool=False):
-                report.warn(where, buried)
+        is_template = any(key in keys for keys in templates)
+        if key not in inward and (lost := lost_beside_tools(key, value, is_template=is_template)):
+            report.problem(f"{_TOP}, {quoted(key)}", lost)
     return settings
 
 

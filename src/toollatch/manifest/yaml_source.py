@@ -7,11 +7,12 @@ aliases free to expand without limit.
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from toollatch.bounds import MAX_NESTING, MAX_REQUEST_BYTES
+from toollatch.manifest.foreign import ONE_FILE
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Bare, Written
 from toollatch.manifest.problems import Invalid
 from toollatch.text import quoted
@@ -66,6 +67,13 @@ class _Open:
     size_before: int
     is_mapping: bool
     items: list[Any] = field(default_factory=list)
+    aliased: set[str] = field(default_factory=set)
+
+
+class _Anchor(NamedTuple):
+    value: object
+    size: int
+    under: list[tuple[_Open, str]]  # each mapping around it, with the key that leads to it
 
 
 class _Builder:
@@ -75,17 +83,17 @@ class _Builder:
         self._text = text
         self._size = 0  # of everything so far, with aliases expanded
         self._open: list[_Open] = []
-        self._anchors: dict[str, tuple[object, int]] = {}
+        self._anchors: dict[str, _Anchor] = {}
 
     def take(self, event: Any) -> None:
         self.line = event.start_mark.line + 1
         tag = getattr(event, "tag", None)
         # In `! args.paid`, YAML would take the negation for a tag, and drop it.
         if tag not in _TAGS or (tag == "!" and not getattr(event, "style", True)):
-            raise Invalid(
-                f"the YAML tag {quoted(str(tag))} is not supported; "
-                "put an expression that starts with ! in quotes"
-            )
+            cure = "put an expression that starts with ! in quotes"
+            if str(tag).lower().startswith(("!include", "!import", "!ref")):
+                cure = ONE_FILE
+            raise Invalid(f"the YAML tag {quoted(str(tag))} is not supported; {cure}")
         if isinstance(event, yaml.ScalarEvent):
             size = len(event.value) + 1
             self._grow(size)
@@ -103,7 +111,9 @@ class _Builder:
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise Invalid(f"the alias {quoted(str(event.anchor))} has no anchor before it")
-            aliased, size = self._anchors[event.anchor]
+            aliased, size, under = self._anchors[event.anchor]
+            for mapping, key in under:
+                mapping.aliased.add(key)
             self._grow(size)
             self._add(aliased, None, size)
 
@@ -140,7 +150,9 @@ class _Builder:
 
     def _add(self, value: object, anchor: str | None, size: int) -> None:
         if anchor:
-            self._anchors[anchor] = (value, size)
+            keyed = (one for one in self._open if one.is_mapping and len(one.items) % 2)
+            under = [(one, one.items[-1]) for one in keyed if isinstance(one.items[-1], str)]
+            self._anchors[anchor] = _Anchor(value, size, under)
         if self._open:
             self._open[-1].items.append(value)
         elif value is not None:
@@ -160,7 +172,7 @@ class _Builder:
                 pairs.append((str(key), value))
         mapping = Written.of(pairs)
         mapping.line = self.line
-        mapping.anchored = bool(ended.start.anchor)
+        mapping.aliased = ended.aliased
         for defaults in merged:
             if not isinstance(defaults, Written):
                 raise Invalid("<< takes a mapping or a list of mappings")

@@ -218,6 +218,22 @@ def test_warnings(keys, expected):
     assert [expected in warning for warning in warnings] == ([True] if expected else [])
 
 
-def test_rules_under_an_unknown_top_level_key_are_warned_of():
-    (warning,) = load("defaults: {rerun: disabled}\ntools: [{name: a}]").warnings
-    assert "'defaults': the rule 'rerun' has no effect" in warning
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "rerun: allowedWithDifferentParameters, compareParameters: order.id",
+        "rerun: allowedWithDifferentParameters, ignoreParameters: order.id",
+        "blockedBy: {tool: a, same: order.id}",
+        "blockedBy: {tool: b, same: {order.id: id}}",
+        "show: order.id",
+    ],
+)
+def test_a_name_with_a_dot_is_no_path(rule):
+    def manifest(schema):
+        return f"[{{name: a, {rule}, parameters: {schema}}}, {{name: b}}]"
+
+    for open_schema in ("null", "{properties: {order: {}}, additionalProperties: true}"):
+        (warning,) = load(manifest(open_schema)).warnings
+        assert "'order.id' is no path" in warning
+    assert "'order.id' is no path" in str(refusal(manifest("{properties: {order: {}}}")))
+    assert load(manifest("{properties: {order.id: {}}}")).warnings == ()

@@ -49,7 +49,7 @@ rules_of_one_tool = st.fixed_dictionaries(
         "prerequisites": references | st.fixed_dictionaries({"anyOf": references}),
         **dict.fromkeys(("blockedBy", "rerunAfter", "undoneBy"), references),
         **dict.fromkeys(("rerunWindow", "validFor"), durations),
-        **dict.fromkeys(("keepResult", "event", "isLongRunningTool"), st.booleans()),
+        **dict.fromkeys(("keepResult", "readOnly", "isLongRunningTool"), st.booleans()),
         "needsApproval": st.booleans() | tests,
         "require": st.lists(tests | st.fixed_dictionaries({"that": tests, "message": texts})),
         "failsWhen": tests,
@@ -59,12 +59,18 @@ rules_of_one_tool = st.fixed_dictionaries(
         "compareParameters": st.lists(others, min_size=1),
         "maxRuns": st.integers(1, 2**31 - 1),
         "requiredBeforeFinish": st.booleans() | st.fixed_dictionaries({"after": others}),
+        "annotations": st.fixed_dictionaries({"readOnlyHint": st.booleans()}),
         "description": st.text("aé\n\"' #:"),
     },
 )
 GROUP = {"name": "group", "covers": ["p*", "no"], "when": "tool != 'no'"}
+EVENT = {"name": "turn", "event": True}
 manifests = st.fixed_dictionaries(
-    {"tools": rules_of_one_tool.map(lambda tool: [tool, GROUP, *({"name": n} for n in OTHERS)])},
+    {
+        "tools": rules_of_one_tool.map(
+            lambda tool: [tool, GROUP, EVENT, *({"name": n} for n in OTHERS)]
+        )
+    },
     optional={"mode": st.just("shadow"), "unlisted": st.just("allow"), "lease": durations},
 )
 
