@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toollatch.errors import FailedPrecondition, LatchError, Unavailable
+from toollatch.formats import fold
 from toollatch.manifest import Manifest, load
+from toollatch.manifest.source import parse
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.metrics import Reloads
 from toollatch_sidecar.service.truncation import sign_of_truncation
@@ -110,9 +112,11 @@ class ManifestFile(Reloads):
             self.current = False
             return None
         manifest, whole = load(self.path), self._whole or _is_bracketed(self.path)
+        old, new = self._in_force.rules, manifest.rules
+        sign = None if whole else sign_of_truncation(old, new, _closed_keys(self.path))
         if _version_of(self.path) != self._version:
             return None
-        if not whole and (sign := sign_of_truncation(self._in_force.rules, manifest.rules)):
+        if sign:
             raise _MayBeCutShort(
                 f"{self.path} was rewritten in place and may be cut short: {sign}. "
                 "If that is meant, send SIGHUP, or write a new file and rename it over this one"
@@ -144,6 +148,11 @@ def _version_of(path: Path) -> _Version | None:
 def _is_bracketed(path: Path) -> bool:
     """As JSON is. Such a file does not load without its end."""
     return path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
+
+
+def _closed_keys(path: Path) -> list[str]:
+    document = parse(path)
+    return [fold(key) for key in document][:-1] if isinstance(document, dict) else []
 
 
 def _is_open_for_writing(path: Path) -> bool:

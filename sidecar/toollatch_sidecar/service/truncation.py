@@ -1,93 +1,54 @@
-"""Tells when new rules could be the first part of a file whose writer died halfway.
+"""Tells when new rules could be looser because their file's writer died halfway.
 
 Such a file is often valid YAML. It lacks the last tools, or the end of the last tool that it has.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any, Final, TypeAlias
+from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
-from toollatch.formats import argument_schema
-from toollatch.rules import Limit, Rerun, Rules, Tool
+from toollatch.manifest.keys import TOOL_KEYS
+from toollatch.manifest.kinds import sites_of
+from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
-
-_AsStrict: TypeAlias = Callable[[Any, Any], bool]  # of a key's old value and its new one
-
-_RERUNS: Final = [Rerun.ALLOWED, Rerun.DIFFERENT_PARAMETERS, Rerun.DISABLED]
+from toollatch.values import compile_expression
+from toollatch_sidecar.service.strictness import as_strict, switched_off
 
 
-def sign_of_truncation(old: Rules, new: Rules) -> str | None:
-    names = [tool.name for tool in old.tools]
-    places = {name: place for place, name in enumerate(names)}
-    kept = [places[tool.name] for tool in new.tools if tool.name in places]
-    if gone := set(range(kept[-1] if kept else 0, len(names))).difference(kept):
-        return f"it ends without the tool {quoted(names[min(gone)])}"
-    if new.tools and (last := new.tools[-1]).name in places:
-        blocks = any(ref.tool == last.name for tool in old.tools for ref in tool.blocked_by)
-        if not _as_strict(old.tools[places[last.name]], last, blocks):
-            return f"some rules of its last tool, {quoted(last.name)}, are gone or may be looser"
+def sign_of_truncation(old: Rules, new: Rules, closed_keys: Sequence[str] = ()) -> str | None:
+    """`closed_keys` are the top-level keys that another follows, and whose values are so whole."""
+    if new.lease < old.lease and "lease" not in closed_keys:
+        return "its lease is gone or shorter, which ends pending runs sooner"
+    if "tools" in closed_keys:
+        return None
+    places = {tool.name: place for place, tool in enumerate(old.tools)}
+    kept = {tool.name: places[tool.name] for tool in new.tools if tool.name in places}
+    gone = [tool for tool in old.tools[[0, *kept.values()][-1] :] if tool.name not in kept]
+    read, last = _kept_names_read(new), new.tools[-1]
+    for tool in gone:
+        if not as_strict(tool, _left_of(tool, new), old, read):
+            return f"it ends without {quoted(tool.name)}, and may allow more for that"
+    if last.name in places:
+        whole = as_strict(old.tools[places[last.name]], last, old, read)
+    else:  # it may be the first of those that are gone, under a new name or a part of its own
+        whole = not gone or (
+            as_strict(gone[0], last, old, read) and not gone[0].name.startswith(last.name)
+        )
+    if not whole:
+        return f"some rules of its last tool, {quoted(last.name)}, are gone or may be looser"
     return None
 
 
-def _as_strict(old: Tool, new: Tool, blocks: bool) -> bool:
-    """A key that `_AS_STRICT` lacks must not have changed."""
-    keys = set(Tool.__struct_fields__)
-    if old.rerun != new.rerun:
-        keys -= {"compare_parameters", "ignore_parameters"}
-    if old.rerun == Rerun.ALLOWED and old.max_runs is None:  # there was nothing to loosen
-        keys -= {"rerun_after", "rerun_window"}
-    if blocks and old.valid_for != new.valid_for:  # to expire sooner is then to allow more
-        return False
-    changes = [(key, getattr(old, key), getattr(new, key)) for key in keys]
-    return all(a == b or _AS_STRICT.get(key, operator.eq)(a, b) for key, a, b in changes)
+def _left_of(tool: Tool, rules: Rules) -> Tool:
+    """What an entry amounts to once `rules` no longer list it."""
+    listed = (other.name for other in rules.tools if not (other.covers or other.event))
+    if rules.unlisted_allowed or any(map(tool.covers_name, listed)):
+        return Tool(tool.name, covers=tool.covers, when=tool.when)
+    return switched_off(replace(tool, keep=(), required_before_finish=False))
 
 
-def _no_higher(old: Any, new: Any) -> bool:
-    return old is None or (new is not None and new <= old)
-
-
-def _includes(old: Any, new: Any) -> bool:
-    return set(old) <= set(new)
-
-
-def _each(as_strict: _AsStrict) -> _AsStrict:
-    return lambda old, new: all(any(as_strict(a, b) for b in new) for a in old)
-
-
-def _limit_as_strict(old: Limit, new: Limit) -> bool:
-    fixed = old.fixed_max is not None
-    same = replace(new, max=old.max, window=old.window, message=old.message)
-    return (
-        (old.max == new.max or (fixed and _no_higher(old.fixed_max, new.fixed_max)))
-        and _no_higher(new.window, old.window)
-        and replace(same, was=old.was, start_afresh=old.start_afresh) == old
-    )
-
-
-def _keeps_keys(old: Any, new: Any) -> bool:
-    if not isinstance(old, dict):
-        return True
-    return isinstance(new, dict) and all(k in new and _keeps_keys(old[k], new[k]) for k in old)
-
-
-def _schema_in(data: str) -> object:
-    return argument_schema(msgspec.json.decode(data))
-
-
-_AS_STRICT: Final[dict[str, _AsStrict]] = {
-    **dict.fromkeys(("blocked_by", "undone_by", "keep", "covers", "show"), _includes),
-    **dict.fromkeys(("max_runs", "valid_for"), _no_higher),
-    **dict.fromkeys(("required_before_finish", "keep_result", "long_running"), operator.lt),
-    "required_after": _includes,
-    "prerequisites": _each(lambda old, new: _includes(new, old)),
-    "require": _each(lambda old, new: old.that == new.that),
-    "limits": _each(_limit_as_strict),
-    "rerun": lambda old, new: _RERUNS.index(old) < _RERUNS.index(new),
-    "rerun_window": lambda old, new: None not in (old, new) and old < new,
-    "needs_approval": lambda old, new: old is False or new is True,
-    "fails_when": lambda old, new: not old,
-    "data": lambda old, new: _keeps_keys(_schema_in(old), _schema_in(new)),
-}
+def _kept_names_read(rules: Rules) -> set[str]:
+    kept = rules.kept_names
+    sites = (site for tool in rules.tools for site in sites_of(tool, TOOL_KEYS) if kept)
+    expressions = (compile_expression(s.source, kept, result=s.result, item=s.item) for s in sites)
+    return {name for expression in expressions for name in expression.kept_names}

@@ -10,6 +10,7 @@ import pytest
 from tests.support.sidecar import PATIENCE, Sidecar, eventually
 from tests.system.server.helpers import RULES, available, refusal_to_start, scrape, write_rules
 from toollatch import Client, FailedPrecondition, Unavailable
+from toollatch.manifest import load
 from toollatch_sidecar.service import reload
 
 HALF = RULES[: RULES.index("    prerequisites")]  # valid, and lets anyone pay twice
@@ -177,10 +178,21 @@ class TestFollowing:
         assert paying.results["held"] == 1
         assert all(tool.rerun == "disabled" for tool in self.applied)
 
-    async def test_json_cannot_be_cut_short(self, paying):
-        paying.path.write_text(json.dumps([{"name": "sign_in"}]))
+    @pytest.mark.parametrize(
+        "text", [json.dumps([{"name": "sign_in"}, {"name": "pay"}]), f"{HALF}mode: enforce"]
+    )
+    async def test_a_list_that_is_seen_to_end_is_not_cut_short(self, paying, text):
+        paying.path.write_text(text)
         await self.settle()
-        assert [tool.name for tool in self.applied] == ["sign_in"]
+        assert [(tool.name, tool.rerun) for tool in self.applied] == [("pay", "allowed")]
+
+    @pytest.mark.parametrize(
+        "text", [RULES[: RULES.index("  - name: pay")], f"{HALF}    require: false"]
+    )
+    async def test_taking_out_or_switching_off_the_last_tool_applies_at_once(self, paying, text):
+        paying.path.write_text(text)
+        await self.settle()
+        assert (self.applied, paying.results["held"]) == ([load(text).rules.tools[-1]], 0)
 
     @pytest.mark.parametrize(("error", "applied"), [(FailedPrecondition, 0), (Unavailable, 1)])
     async def test_only_an_outage_is_tried_again(self, file, error, applied):

@@ -1,22 +1,26 @@
 """Which edits could be a file that is cut short."""
 
+from contextlib import suppress
+from random import Random
+
 import pytest
 
+from toollatch import Latch, Outcome
+from toollatch.authoring.steps import Clock
 from toollatch.manifest import ManifestError, load
 from toollatch_sidecar.service.truncation import sign_of_truncation
 
 EVERY_KEY = """\
-unlisted: allow
 tools:
+  - name: refund
   - name: look
     keep:
       total: result.total
     failsWhen: result.code != 10
     undoneBy:
       - refund
-  - name: refund
     validFor: 30m
-  - name: pay
+  - name: pay_out
     parameters:
       type: object
       properties:
@@ -26,16 +30,15 @@ tools:
       - tool: look
         same:
           - amount
-    blockedBy:
-      - refund
     rerun: allowedWithDifferentParameters
     rerunWindow: 30d
     require:
       - args.amount > 10 && args.amount < 1000
+      - args.amount <= kept.total()
     needsApproval: args.amount > 500 || context.new
     limits:
       daily:
-        max: 2
+        max: 2000
         sum: args.amount
         per:
           - context.customer
@@ -43,36 +46,52 @@ tools:
     keepResult: true
   - name: money
     covers:
-      - pay
+      - pay_out
       - refund
     when: args.amount > 0
+    maxRuns: 4
+  - name: close
     rerun: disabled
 """
+DIFFERENT = "rerun: allowedWithDifferentParameters"
 
 
 def sign(old, new):
     return sign_of_truncation(load(old).rules, load(new).rules)
 
 
-def test_every_cut_that_loads_is_noticed():
-    whole, noticed = load(EVERY_KEY).rules, 0
-    for length in range(len(EVERY_KEY)):
-        try:
-            cut = load(EVERY_KEY[:length]).rules
-        except ManifestError:
-            continue
-        if cut != whole:
-            assert sign_of_truncation(whole, cut), EVERY_KEY[:length]
-            # Also where the tool that was cut was the last.
-            rest = type(whole)(whole.tools[: len(cut.tools)])
-            assert cut.tools == rest.tools or sign_of_truncation(rest, cut) or stricter(cut, rest)
-            noticed += 1
-    assert noticed > 50
+def allows_more(whole, cut):
+    """Gives both the same seeded histories, and asks both about each call."""
+    chance, clock = Random(0), Clock(1e9)
+    latches = [Latch(rules, state="memory", clock=clock) for rules in (whole, cut)]
+    for conversation in map(str, range(15)):
+        context = {"customer": conversation, "new": chance.random() < 0.3}
+        chats = [latch.conversation(conversation, context=context) for latch in latches]
+        for _ in range(12):
+            clock.now += chance.choice([1, 60, 2000])
+            tool = chance.choice(["look", "look", "pay_out", "pay_out", "refund", "close", "pay"])
+            arguments = {"amount": chance.choice([5, 20, 20, 600, 1500])}
+            result = {"total": chance.choice([10, 2000]), "code": chance.choice([1, 10, 10])}
+            verdicts = [chat.admit(tool, arguments) for chat in chats]
+            if verdicts[1] and not verdicts[0]:
+                return True
+            for chat, verdict in zip(chats, verdicts, strict=True):
+                if verdict:  # a call that only one allows has not happened in either
+                    outcome = Outcome.SUCCEEDED if all(verdicts) else Outcome.FAILED
+                    chat.record(verdict.run, outcome, result=result, arguments=arguments)
+    return False
 
 
-def stricter(cut, rest):
-    """Only what would have expired later, and blocks nothing yet."""
-    return cut.tools[-1].name == "refund" and cut.tools[-1].valid_for < rest.tools[-1].valid_for
+@pytest.mark.parametrize("unlisted", ["allow", "deny"])
+def test_no_cut_that_is_applied_allows_more(unlisted):
+    text = f"unlisted: {unlisted}\n{EVERY_KEY}"
+    whole, cuts = load(text).rules, set()
+    for length in range(len(text)):
+        with suppress(ManifestError):
+            cuts.add(load(text[:length]).rules)
+    held = {cut for cut in cuts if sign_of_truncation(whole, cut)}
+    assert [cut for cut in cuts - held if allows_more(whole, cut)] == []
+    assert sum(allows_more(whole, cut) for cut in held) > 30  # so the histories can tell
 
 
 @pytest.mark.parametrize(
@@ -90,6 +109,21 @@ def stricter(cut, rest):
         ("limits: {n: {max: 10}}", "limits: {n: {max: 9.5, message: Enough.}}"),
         ("limits: {n: {max: 1, window: 1d}}", "limits: {n: {max: 1}}"),
         ("", "requiredBeforeFinish: true"),
+        ("maxRuns: 1, rerunWindow: 1h", "maxRuns: 1"),
+        ("blockedBy: {tool: a, same: id}", "blockedBy: a"),
+        ("prerequisites: a", "prerequisites: {tool: a, same: id}"),
+        (f"{DIFFERENT}, compareParameters: [id, n]", f"{DIFFERENT}, compareParameters: id"),
+        (DIFFERENT, f"{DIFFERENT}, ignoreParameters: note"),
+        ("require: args.n > 1, maxRuns: 1, limits: {n: {max: 1}}", "require: false"),
+        ("require: args.n <= 500", "require: args.n<=100"),
+        ("require: args.n > -1.5 && args.ok", "require: args.ok && args.n > 2"),
+        ("require: args.n > 1", "require: args.n > 1 && args.n < 9"),
+        ("require: args.n > 1 || args.ok", "require: args.ok"),
+        ("require: 'args.n in [1, 2]'", "require: 'args.n in [2]'"),
+        ("needsApproval: args.n > 500", "needsApproval: args.n > 100 || args.new"),
+        ("covers: a, when: args.n > 5, maxRuns: 1", "covers: a, maxRuns: 1"),
+        ("validFor: 1m, blockedBy: c", "validFor: 1h, blockedBy: c"),
+        ("undoneBy: a, blockedBy: c", "undoneBy: {tool: a, same: id}, blockedBy: c"),
     ],
 )
 def test_only_the_last_tools_loosening_is_held(looser, stricter):
@@ -101,15 +135,48 @@ def test_only_the_last_tools_loosening_is_held(looser, stricter):
     assert sign(manifest(stricter, "{name: d}"), manifest(looser, "{name: d}")) is None
 
 
+READER = "{name: b, keep: {n: args.n}, require: kept.n() == null}"
+
+
 @pytest.mark.parametrize(
-    ("new", "missing"),
-    [("abcd", ""), ("ac", ""), ("bc", ""), ("cab", ""), ("ab", "c"), ("ca", "b"), ("ax", "b")],
+    ("before", "last", "held_if_unlisted"),
+    [
+        ("", "{name: c}", ""),
+        ("", "{name: c, maxRuns: 1, prerequisites: a}", "allow"),
+        ("", "{name: c, event: true}", "allow"),
+        ("", "{name: c, keep: {n: args.n}, require: kept.n() == null}", "allow"),
+        ("{name: all, covers: '*', maxRuns: 9},", "{name: c, maxRuns: 1}", "allow"),
+        ("", "{name: c}, {name: g, covers: c, maxRuns: 1}", "allow"),
+        ("", "{name: g, covers: a}", ""),
+        ("", "{name: g, covers: a, maxRuns: 1}", "allow deny"),
+        ("", "{name: c, requiredBeforeFinish: true}", "allow deny"),
+        (f"{READER},", "{name: c, keep: {n: args.n}}", "allow deny"),
+    ],
 )
-def test_only_the_last_tools_going_is_held(new, missing):
-    found = sign(*([{"name": name} for name in names] for names in ("abc", new)))
-    assert found == (f"it ends without the tool '{missing}'" if missing else None)
+def test_the_last_entries_going_is_held_only_where_it_allows_more(before, last, held_if_unlisted):
+    for unlisted in ("allow", "deny"):
+        text = f"{{unlisted: {unlisted}, tools: [{{name: a}}, {before} %s]}}"
+        assert bool(sign(text % last, text % "")) == (unlisted in held_if_unlisted)
+        assert sign(text % f"{last}, {{name: z}}", text % "{name: z}") is None
+
+
+@pytest.mark.parametrize(
+    ("last", "held"),
+    [("name: repay, maxRuns: 1", False), ("name: repay", True), ("name: pay, maxRuns: 1", True)],
+)
+def test_a_last_tool_with_a_new_name_is_compared_with_the_one_that_is_gone(last, held):
+    assert (
+        bool(sign("[{name: a}, {name: pay_out, maxRuns: 1}]", f"[{{name: a}}, {{{last}}}]")) == held
+    )
+
+
+def test_a_lease_may_be_cut_too():
+    old, new = (load(f"{{lease: {lease}, tools: [{{name: a}}]}}").rules for lease in ("30m", "30"))
+    assert "lease" in sign_of_truncation(old, new, ["tools"])
+    assert sign_of_truncation(old, new, ["lease"]) is None
+    assert sign_of_truncation(new, old, ["tools"]) is None
 
 
 def test_other_edits_load():
-    old = "{mode: shadow, tools: [{name: a, description: Old words., maxRuns: 1}]}"
+    old = "{mode: shadow, tools: [{name: a, description: Old words., maxRuns: 1, show: id}]}"
     assert sign(old, "[{name: a, description: New., maxRuns: 1}]") is None
