@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from toollatch.authoring.scenario_file import read_scenarios
-from toollatch.authoring.scenarios import Result, run_scenarios
+from toollatch.authoring.scenarios import Result, misspelt_tools, run_scenarios
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
 from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
@@ -27,6 +27,8 @@ def command(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> No
     for file in files:
         for warning in () if rules else file.manifest.warnings:
             print_warning(f"{file.path}: {warning}")
+        for warning in misspelt_tools(file):
+            print_warning(warning)
         if not as_json:
             print_line(str(file.path))
         for result in run_scenarios(file):

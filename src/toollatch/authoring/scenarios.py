@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from toollatch.api.latch import Latch
 from toollatch.authoring.scenario_file import Scenario, ScenarioFile
-from toollatch.authoring.steps import Clock, Difference, Stage
+from toollatch.authoring.steps import Clock, Difference, Stage, planned_calls
+from toollatch.core.kinds import Reason
 from toollatch.errors import LatchError
+from toollatch.manifest.spelling import is_near
 from toollatch.rules import Rules
+from toollatch.text import quoted
 
 
 class Result(NamedTuple):
@@ -20,6 +23,21 @@ def run_scenarios(file: ScenarioFile) -> Iterator[Result]:
     """Each has a latch of its own, so that none finds another's counts."""
     for scenario in file.scenarios:
         yield _run_afresh(scenario, file.manifest.rules)
+
+
+def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
+    """An unlisted name has no rules, so under `unlisted: allow` a typo would pass as a test."""
+    rules = file.manifest.rules
+    known = {name for tool in rules.tools for name in (tool.name, *tool.covers)}
+    tools = [tool.name for tool in rules.tools if not tool.covers]
+    for where, step in (step for scenario in file.scenarios for step in scenario.steps):
+        for planned in planned_calls(step):
+            name = planned.call.tool
+            if name in known or planned.expected.reason is Reason.UNKNOWN_TOOL:
+                continue
+            known.add(name)  # one warning for each name
+            if meant := next((tool for tool in tools if is_near(name, tool)), None):
+                yield f"{where}: no tool {quoted(name)} is listed; did you mean {quoted(meant)}?"
 
 
 def _run_afresh(scenario: Scenario, rules: Rules) -> Result:

@@ -15,7 +15,7 @@ from toollatch.text import quoted
 
 _ENDING_KEYS = ("outcome", "result", "stored", "warns")
 _VERDICT_KEYS = ("reported", "because", "message", "rule", "cause")
-_CALL_KEYS = ("arguments", "approved", "as", *_ENDING_KEYS, *_VERDICT_KEYS)
+_CALL_KEYS = ("arguments", "approved", "approval", "as", *_ENDING_KEYS, *_VERDICT_KEYS)
 _TURN_KEYS = ("call", "refused", "earlier", *_CALL_KEYS)
 _QUERY_KEYS = ("available", "unfinished", "listed", "hidden")
 _STEP_KEYS = {
@@ -23,6 +23,7 @@ _STEP_KEYS = {
     "together": ("together", "context"),
     "record": ("record", *_CALL_KEYS, "context"),
     "end": ("end", *_ENDING_KEYS, "context"),
+    "settle": ("settle", "outcome", "warns"),
     "wait": ("wait",),
     "reset": ("reset",),
     "resetAll": ("resetAll",),
@@ -57,9 +58,11 @@ class StepReader:
             case "record":
                 return steps.Happened(self._call(fields, "record"), _ending(fields), context)
             case "end":
-                if (label := read_name(value)) not in self._labels[self._conversation]:
-                    raise Invalid(f"no earlier step starts a run called {quoted(label)} here")
-                return steps.End(label, _ending(fields), context)
+                return steps.End(self._label(value), _ending(fields), context)
+            case "settle":
+                if _optional(fields, "outcome", _outcome_word) not in ("succeeded", "failed"):
+                    raise Invalid("'settle' needs 'outcome: succeeded' or 'outcome: failed'")
+                return steps.Settlement(self._label(value), _ending(fields))
             case "wait":
                 return steps.Wait(parse_duration(value))
             case "reset":
@@ -75,11 +78,16 @@ class StepReader:
         names = {key: self._names(fields[key]) for key in _QUERY_KEYS if key in fields}
         return steps.Look(**names, context=context)
 
+    def _label(self, value: object) -> str:
+        if (label := read_name(value)) not in self._labels[self._conversation]:
+            raise Invalid(f"no earlier step starts a run called {quoted(label)} here")
+        return label
+
     def _switch(self, name: str, context: str | None, fork: bool) -> steps.Switch:
         if fork and name in self._labels:
             raise Invalid(f"a fork needs a new name, and {quoted(name)} is in use")
+        self._labels.setdefault(name, set(self._labels[self._conversation] if fork else ()))
         self._conversation = name
-        self._labels.setdefault(name, set())
         return steps.Switch(name, context, fork)
 
     def _call(self, fields: dict[str, Any], kind: str) -> steps.PlannedCall:
@@ -105,7 +113,9 @@ class StepReader:
             earlier=_optional(fields, "earlier", _earlier),
         )
         approved = bool(_optional(fields, "approved", read_flag))
-        call = Call(tool, _optional(fields, "arguments", _json_or_text), approved)
+        approval = _optional(fields, "approval", read_name) or ""
+        arguments = _optional(fields, "arguments", _json_or_text)
+        call = Call(tool, arguments, approved, approval=approval)
         return steps.PlannedCall(call, label, expected, None if pending else _ending(fields))
 
     def _names(self, value: object) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from toollatch.api.latch import Latch
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.operations.inspection import Settle
 
 FIRST_CONVERSATION = "main"
 
@@ -44,6 +45,15 @@ class Stage:
     def chat(self, context: str | None = None) -> Conversation:
         context = context or self.contexts.get(self.conversation, self.context)
         return self.latch.conversation(self.conversation, context=context)
+
+    def fork(self, name: str) -> None:
+        """The copy's runs have new ids, and keep their labels."""
+        chat = self.chat()
+        pairs = zip(chat.history(), chat.fork(name).history(), strict=True)
+        copies = {original.id: copy.id for original, copy in pairs}
+        for (conversation, label), (run, call) in list(self.runs.items()):
+            if conversation == self.conversation:
+                self.runs[name, label] = copies[run], call
 
 
 class Step(Protocol):
@@ -164,6 +174,18 @@ class End(NamedTuple):
         return self.ending.compare(f"end {self.label}", recorded)
 
 
+class Settlement(NamedTuple):
+    """An operator says how a run ended. There is no result, and `failsWhen` has no say."""
+
+    label: str
+    ending: Ending
+
+    def play(self, stage: Stage) -> Difference | None:
+        run, _ = stage.runs[stage.conversation, self.label]
+        request = Settle(stage.latch.toolset, stage.conversation, run, self.ending.outcome)
+        return self.ending.compare(f"settle {self.label}", stage.latch._execute(request))
+
+
 class Switch(NamedTuple):
     """Goes on in this conversation, which is new or, with `fork`, a copy of the current one."""
 
@@ -174,7 +196,7 @@ class Switch(NamedTuple):
     def play(self, stage: Stage) -> None:
         context = self.context
         if self.fork:
-            stage.chat().fork(self.conversation)
+            stage.fork(self.conversation)
             context = context or stage.contexts.get(stage.conversation)
         stage.conversation = self.conversation
         if context:
@@ -229,6 +251,12 @@ class Look(NamedTuple):
             if name in listing:
                 return Difference("query", f"{name} hidden", "listed")
         return None
+
+
+def planned_calls(step: Step) -> tuple[PlannedCall, ...]:
+    if isinstance(step, Happened):
+        return (step.planned,)
+    return step.calls if isinstance(step, Turn) else ()
 
 
 def _compare_errors(what: str, kind: str, expected: str | None, actual: str) -> Difference | None:

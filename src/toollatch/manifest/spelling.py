@@ -1,11 +1,14 @@
 """When one spelling is a typo of another, and "did you mean"."""
 
+import re
 from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
 
 from toollatch.formats import fold
 from toollatch.text import quoted
+
+_NAMESPACE = re.compile(r"^.*(__|[./:])(?=.)")
 
 
 def within_edits(one: str, other: str, edits: int) -> bool:
@@ -24,6 +27,13 @@ def within_edits(one: str, other: str, edits: int) -> bool:
         or within_edits(one, other[1:], edits)
         or (one[:2] == other[1::-1] and within_edits(one[2:], other[2:], edits))
     )
+
+
+def is_near(one: str, other: str) -> bool:
+    """Whether two tools' names differ only by a slip, by case, or by a server's prefix."""
+    one, other = (fold(_NAMESPACE.sub("", name)) for name in (one, other))
+    shorter = min(len(one), len(other))
+    return within_edits(one, other, 0 if shorter < 3 else 1 if shorter < 10 else 2)
 
 
 class Suggester:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -81,6 +82,42 @@ def test_labels_resets_and_unquoted_arguments(run):
     assert result.exit_code == 0, result.output
 
 
+def test_an_operator_settles_a_run_in_a_fork_and_not_in_its_parent(run):
+    text = scenario(
+        "{call: sign_in, outcome: pending}",
+        "fork: copy",
+        "{settle: sign_in, outcome: succeeded}",
+        "listed: pay",
+        "conversation: main",
+        "hidden: [sign_in, pay]",
+        "wait: 1h",
+        "{settle: sign_in, outcome: failed}",
+        "{listed: sign_in, hidden: pay}",
+    )
+    result = run("test", "s.yaml", s_yaml=text)
+    assert result.exit_code == 0, result.output
+    result = run("test", "s.yaml", s_yaml=text.replace("1h", "1m"))
+    assert (result.exit_code, "still within its lease" in result.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("step", "meant"),
+    [
+        ("call: Pay", "pay"),
+        ("record: signIn", "sign_in"),
+        ("together: [call: weather, call: reprot, call: reprot]", "report"),
+        ("call: mcp__shop__pay", "pay"),
+        ("call: sign_out", None),
+        ("call: sign_in", None),
+    ],
+)
+def test_an_unlisted_name_close_to_a_listed_one_draws_a_warning(run, step, meant):
+    result = run("test", "s.yaml", s_yaml=f"{scenario(step)}unlisted: allow")
+    assert result.exit_code == 0
+    found = re.findall(r"s\.yaml:8: no tool .* did you mean '(.*)'", result.stderr)
+    assert found == ([meant] if meant else [])
+
+
 def test_other_rules_can_be_tested(run):
     text = scenario("{call: pay, refused: PREREQUISITES_MISSING}")
     assert run("test", "s.yaml", s_yaml=text).exit_code == 0
@@ -103,6 +140,8 @@ def test_other_rules_can_be_tested(run):
         (scenario("together: []"), "'together' is empty"),
         (scenario("together: [approved: true]"), "needs 'call'"),
         (scenario("call: sign_in", "conversation: b", "end: sign_in"), "no earlier step"),
+        (scenario("{settle: pay, outcome: failed}"), "no earlier step"),
+        (scenario("call: sign_in", "settle: sign_in"), "'settle' needs 'outcome: succeeded' or"),
         (scenario("fork: main"), "'main' is in use"),
         (scenario("context: ada"), "'context' must be a mapping"),
         (scenario("{call: pay, outcome: pending, result: 1}"), "give 'result' to its 'end'"),
