@@ -16,6 +16,7 @@ FIELDS: Final = (
     *("reason", "rule", "message", "cause"),
     *("resolved", "settled", "by", "note"),
     *("tools", "limit", "count", "amount", "parent"),
+    *("approval", "unknown_groups", "conflict", "unrecorded"),
 )
 
 
@@ -32,6 +33,7 @@ def document(entry: pb.Entry) -> dict[str, Any]:
         case "refusal":
             refusal = entry.refusal
             fields |= {"tool": refusal.tool, "shown": _shown(refusal.shown), **_broken(refusal)}
+            fields |= _picked(refusal, "approval", "approver", "unrecorded")
         case "reset":
             fields |= {"tools": list(entry.reset.tools), **_picked(entry.reset, "by", "note")}
         case "free":
@@ -62,7 +64,11 @@ def _run(run: pb.RunEntry) -> dict[str, Any]:
         "shown": _shown(run.shown),
         "groups": list(run.groups),
         **_picked(run, "approved", "approver", "revision", "admitted", "copied", "reset"),
+        "approval": run.approval,
+        "unknown_groups": list(run.unknown_groups),
     }
+    if run.HasField("conflict"):
+        fields["conflict"] = iso_time(run.conflict)
     if run.HasField("violation"):
         fields |= _broken(run.violation)
     if run.HasField("resolution"):

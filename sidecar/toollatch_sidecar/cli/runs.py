@@ -70,6 +70,10 @@ def _row(entry: pb.Entry) -> tuple[str, ...]:
         details.append(f"approved by {run.approver}" if run.approver else "approved")
     if (how := run.resolution).settled:
         details.append(f"settled by {how.by or 'an operator'}: {how.note}")
+    if run.HasField("conflict"):
+        details.append("conflict: the agent has since reported success")
+    if run.unknown_groups:
+        details.append(f"unknown as {', '.join(run.unknown_groups)}")
     if run.HasField("violation"):
         details.append(f"broke {run.violation.rule or 'a rule'}")
     details += ["reset"] * run.reset + ["copied"] * run.copied

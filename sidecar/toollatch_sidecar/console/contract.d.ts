@@ -22,6 +22,9 @@ type Run = {
   admitted: boolean;
   copied: boolean;
   reset: boolean;
+  doubtful: boolean;
+  unknownGroups: string[];
+  conflict?: string;
   violation?: Broken;
   resolution?: Signed & { time: string; settled: boolean };
 };

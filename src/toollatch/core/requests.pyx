@@ -8,7 +8,8 @@ from toollatch.core.arguments.call cimport Call, checked_name, checked_text, jso
 from toollatch.core.arguments.parsing cimport weight
 from toollatch.core.history.timeline cimport Run, Timeline, run_at
 from toollatch.core.judging.admission cimport admit, attempts_of, rehearse
-from toollatch.core.judging.outcomes cimport Report, record_call, record_run, shared_counts_of
+from toollatch.core.judging.outcomes cimport record_call, record_run, shared_counts_of
+from toollatch.core.judging.results cimport Report
 from toollatch.core.judging.visibility cimport query
 
 from msgspec import UNSET
@@ -79,10 +80,9 @@ cdef class Admit(Request):
         check_calls(self.calls)
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        cdef list attempts = attempts_of(conversation, self.calls, self.context, arguments)
         if self.dry_run:
-            return rehearse(conversation, attempts, self.request_id, arguments)
-        return admit(conversation, attempts, self.request_id, arguments)
+            return rehearse(conversation, self.calls, self.context, self.request_id, arguments)
+        return admit(conversation, self.calls, self.context, self.request_id, arguments)
 
     cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
         attempts_of(conversation, self.calls, self.context, arguments)
@@ -192,7 +192,7 @@ cdef class History(Request):
         self.reads_only = True
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        cdef Timeline timeline = conversation.timeline
+        cdef Timeline timeline = conversation.as_of_now().timeline
         cdef int64_t first = timeline.find_run(self.page_token) if self.page_token else 0
         if first < 0:
             raise InvalidArgument("the page token is not this conversation's: start with none")

@@ -89,6 +89,13 @@ def not_judged(tool: str) -> str:
     )
 
 
+def in_doubt(tool: str, name: str, writer: str, pending: bool) -> str:
+    why = f"it depends on {quoted(name)}, which a call of {quoted(writer)} may have changed"
+    if pending:
+        return _refusal(tool, f"{why}. That call is still running: wait for it, then try again.")
+    return _refusal(tool, f"{why}. Its outcome is unknown: look the value up again, then retry.")
+
+
 def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
     causes = [f"{quoted(b.tool)}{_the_same(b.same)}, which {_happened(b)}" for b in blockers]
     # The advice must clear them all, so it is that of the blocker that lasts longest.
@@ -114,6 +121,14 @@ def prerequisites_missing(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
 
 def approval_needed(tool: str) -> str:
     return _refusal(tool, "a person must approve this exact call. Ask for approval first.")
+
+
+def approval_spent(tool: str) -> str:
+    return _refusal(tool, "its approval has been used. Another call needs a new approval.")
+
+
+def approval_denied(tool: str) -> str:
+    return _refusal(tool, "a person declined it. Do not try this call again.")
 
 
 def _refusal(tool: str, why: str) -> str:

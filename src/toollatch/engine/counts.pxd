@@ -9,7 +9,7 @@ from toollatch.engine.cache cimport Room
 @cython.final
 @cython.no_gc
 cdef class CachedCount(SharedCount):
-    cdef str toolset, id
+    cdef str toolset
     cdef object position  # in the store
     cdef object error  # of reading it
     cdef bint current  # it holds all that the store has

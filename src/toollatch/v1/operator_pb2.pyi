@@ -261,7 +261,7 @@ class Entry(_message.Message):
     def __init__(self, conversation: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., run: _Optional[_Union[RunEntry, _Mapping]] = ..., refusal: _Optional[_Union[RefusalEntry, _Mapping]] = ..., reset: _Optional[_Union[ResetEntry, _Mapping]] = ..., free: _Optional[_Union[FreeEntry, _Mapping]] = ..., fork: _Optional[_Union[ForkEntry, _Mapping]] = ..., delete: _Optional[_Union[DeleteEntry, _Mapping]] = ...) -> None: ...
 
 class RunEntry(_message.Message):
-    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution")
+    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution", "doubtful", "unknown_groups", "conflict", "approval")
     ID_FIELD_NUMBER: _ClassVar[int]
     TOOL_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -276,6 +276,10 @@ class RunEntry(_message.Message):
     RESET_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
     RESOLUTION_FIELD_NUMBER: _ClassVar[int]
+    DOUBTFUL_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    CONFLICT_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
     id: str
     tool: str
     outcome: _latch_pb2.Outcome
@@ -290,7 +294,11 @@ class RunEntry(_message.Message):
     reset: bool
     violation: RefusalEntry
     resolution: Resolution
-    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ...) -> None: ...
+    doubtful: bool
+    unknown_groups: _containers.RepeatedScalarFieldContainer[str]
+    conflict: _timestamp_pb2.Timestamp
+    approval: str
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ..., doubtful: bool = ..., unknown_groups: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., approval: _Optional[str] = ...) -> None: ...
 
 class Resolution(_message.Message):
     __slots__ = ("time", "settled", "by", "note")
@@ -313,20 +321,26 @@ class ShownArgument(_message.Message):
     def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
 
 class RefusalEntry(_message.Message):
-    __slots__ = ("tool", "reason", "rule", "message", "cause", "shown")
+    __slots__ = ("tool", "reason", "rule", "message", "cause", "shown", "approval", "approver", "unrecorded")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
     SHOWN_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    APPROVER_FIELD_NUMBER: _ClassVar[int]
+    UNRECORDED_FIELD_NUMBER: _ClassVar[int]
     tool: str
     reason: _latch_pb2.Reason
     rule: str
     message: str
     cause: str
     shown: _containers.RepeatedCompositeFieldContainer[ShownArgument]
-    def __init__(self, tool: _Optional[str] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ..., rule: _Optional[str] = ..., message: _Optional[str] = ..., cause: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ...) -> None: ...
+    approval: str
+    approver: str
+    unrecorded: int
+    def __init__(self, tool: _Optional[str] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ..., rule: _Optional[str] = ..., message: _Optional[str] = ..., cause: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., approval: _Optional[str] = ..., approver: _Optional[str] = ..., unrecorded: _Optional[int] = ...) -> None: ...
 
 class ResetEntry(_message.Message):
     __slots__ = ("tools", "by", "note")

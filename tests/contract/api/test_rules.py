@@ -7,6 +7,7 @@ import pytest
 from toollatch import Admit, Call, InvalidArgument, NotFound, Outcome, Query, Reason, Record
 
 SAME = [
+    ({"a": "1"}, {"a": 1}),
     ('{"a": 1, "b": 2}', '{"b":2,\n"a":1}'),
     ('{"a": "é"}', r'{"\u0061": "\u00e9"}'),
     ('{"a": 3}', '{"a": 3e0}'),
@@ -22,7 +23,6 @@ DIFFERENT = [
     ('{"a": "é"}', '{"a": "e\u0301"}'),
     ('{"a": null}', "{}"),
     ({"a": True}, {"a": 1}),
-    ({"a": "1"}, {"a": 1}),
     ({"id": 1234567890123456789}, {"id": 1234567890123456788}),
 ]
 BAD = [

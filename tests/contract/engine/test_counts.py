@@ -9,6 +9,7 @@ from toollatch.engine.count_upkeep import remove_empty_counts
 from toollatch.engine.journal import Journal
 from toollatch.store import open_store
 from toollatch.store.base import Cursor, Kind, Order, Scan
+from toollatch_sidecar.service.record import counts
 
 HOUR, DAY = 3600, 86400
 BUDGET = {"max": 10, "sum": "args.n", "scope": "toolset"}
@@ -201,3 +202,28 @@ def test_empty_counts_make_way_when_memory_is_full(clock):
     for n in range(2000):
         clock.now += 120
         assert pay(latch, n + 1, f"chat {n}")
+
+
+@pytest.mark.parametrize("scope", ["conversation", "toolset"])
+def test_a_call_takes_from_the_count_of_each_form_and_a_free_empties_them_all(start, scope):
+    limit = {"max": 2, "per": ["args.order"], "scope": scope}
+    latch = start([{"name": "pay", "limits": {"few": limit}}])
+
+    def allowed(*orders):
+        calls = [Call("pay", {"order": order}) for order in orders]
+        return list(map(bool, latch.conversation("c").admit_all(calls)))
+
+    assert allowed("07", "07", 7, "007", 8) == [True, True, False, False, True]
+    latch = start()
+    key = counts.Key("pay.few", ["7"], conversation="c" if scope == "conversation" else "")
+    assert counts.free(latch._engine, "default", key, "", "").used == 2
+    assert allowed("07", "07", "07") == [True, True, False]
+
+
+def test_a_reset_leaves_pending_runs_and_other_tools_in_their_counts(start):
+    limit = {"limits": {"two": {"max": 2}}}
+    chat = start([{"name": "a", **limit}, {"name": "b", **limit}]).conversation("c")
+    for tool in "ab":
+        chat.admit(tool), chat.record(Call(tool))
+    chat.reset("a")
+    assert list(map(bool, chat.admit_all(map(Call, "aab")))) == [True, False, False]

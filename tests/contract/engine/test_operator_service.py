@@ -115,7 +115,10 @@ def test_runs_are_found_by_each_filter(start, clock):
     assert found(shown=["A=1"], conversation="lost") == ["lost", "lost"]
     assert found(shown=["order=y"], tool="pay") == ["busy"]
     assert found(since={"seconds": began + 3600}, until={"seconds": began + 3601}) == ["done"] * 2
-    assert found(since={"seconds": began + 600}, until={"seconds": began + 1000}) == ["lost"]
+    assert found(since={"seconds": began + 600}, until={"seconds": began + 1000}) == [
+        "copy",
+        "lost",
+    ]
 
 
 @pytest.mark.parametrize("method", ["Search", "Export"])

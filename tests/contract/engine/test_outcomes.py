@@ -49,7 +49,7 @@ def test_a_pydantic_model_is_a_result():
     ],
 )
 def test_keep_reads_the_arguments_that_admit_did_or_none(again, readable):
-    chat = chat_on(LOOK, USE)
+    chat = chat_on(LOOK | {"keep": {"seen": {"key": "args.id", "value": "args.id"}}}, USE)
     run = chat.admit("look", {"id": "7"}, validated={"id": 7}).run
     assert bool(chat.record(run, result=1, **again).warnings) != readable
     assert not chat.admit("use", {"id": 7})

@@ -94,3 +94,34 @@ def test_an_approval_is_spent_by_its_run(start):
     assert not chat.admit("wire", approved=True, request_id="yes", dry_run=True)
     assert chat.admit("wire", approved=True, request_id="yes").reason == Reason.APPROVAL_NEEDED
     assert chat.admit("wire", approved=True, request_id="another yes")
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        "{name: pay, rerun: allowedWithDifferentParameters, compareParameters: [order.id]}",
+        "{name: ship}, {name: pay, blockedBy: [{tool: ship, same: [order.id]}]}",
+        "{name: pay}, {name: cancel, blockedBy: [{tool: pay, same: {id: order.id}}]}",
+    ],
+)
+def test_a_name_with_a_dot_is_no_path(tools):
+    chat = Latch(f"tools: [{tools}]", state="memory").conversation("c")
+    verdict = chat.admit("pay", {"order": {"id": 1}})
+    assert verdict.reason == Reason.CONDITION_FAILED and "no path" in verdict.cause
+    assert chat.admit("pay", {"order.id": 1})
+
+
+def test_text_is_its_number_for_the_rules_that_refuse_and_not_for_those_that_free():
+    rules = """
+    tools:
+      - {name: check, undoneBy: [{tool: edit, same: [id]}]}
+      - {name: hold, undoneBy: [{tool: edit, same: [id]}]}
+      - {name: edit}
+      - {name: pay, prerequisites: [{tool: check, same: [id]}]}
+      - {name: ship, blockedBy: [{tool: hold, same: [id]}]}
+    """
+    chat = Latch(rules, state="memory").conversation("c")
+    chat.record(Call("check", {"id": 7})), chat.record(Call("hold", {"id": 7}))
+    assert chat.admit("pay", {"id": 7}) and not chat.admit("pay", {"id": "7"})
+    chat.record(Call("edit", {"id": "07"}))
+    assert not chat.admit("pay", {"id": 7}) and not chat.admit("ship", {"id": "7"})

@@ -70,11 +70,11 @@ def test_labels_resets_and_unquoted_arguments(run):
         "{record: pay, reported: PREREQUISITES_MISSING}",
         "call: sign_in",
         "{call: pay, arguments: {zip: 01234, n: 1.0}, outcome: pending, as: first}",
-        "{call: pay, arguments: {zip: 1234, n: 1}, outcome: pending}",
+        "{call: pay, arguments: {zip: 668, n: 1}, outcome: pending}",
         """{call: pay, arguments: '{"zip": "01234", "n": 1}', refused: SAME_PARAMETERS}""",
         "{end: first, outcome: failed}",
         "{call: pay, arguments: {zip: '01234', n: 1}}",
-        "{call: pay, arguments: {zip: 1234, n: 1}, refused: SAME_PARAMETERS}",
+        "{call: pay, arguments: {zip: 668, n: 1}, refused: SAME_PARAMETERS}",
         "resetAll: true",
         "{hidden: pay, listed: sign_in}",
     )

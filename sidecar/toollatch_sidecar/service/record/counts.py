@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from toollatch.core.counts.amounts import count_id
+from toollatch.core.counts.amounts import count_ids_of
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.counts.shared_count import SharedCount
 from toollatch.core.history.notes import Amount, Freed
@@ -43,31 +43,40 @@ def usage(engine: Engine, toolset: str, key: Key, size: int, token: str) -> tupl
     limit = _limit_of(engine, toolset, key)
     if not limit.shared:
         used = engine.execute(Usage(toolset, key.conversation, limit, _values(limit, key)))
-        return [Use(limit, _id_of(limit, key), used)], ""
+        return [Use(limit, _ids_of(limit, key)[0], used)], ""
     if limit.per and not (key.per or key.id):
         return in_use(engine, toolset, [limit], size, token)
-    return uses(engine, toolset, limit, [_id_of(limit, key)], Pace()), ""
+    return [_fullest(uses(engine, toolset, limit, _ids_of(limit, key), Pace()))], ""
 
 
 def free(engine: Engine, toolset: str, key: Key, by: str, note: str) -> Use:
-    """Gives the count as it was."""
+    """Also frees the counts that its runs took from in other forms. Gives the count as it was."""
     limit = _limit_of(engine, toolset, key)
-    id = _id_of(limit, key)
+    ids = _ids_of(limit, key)
     if not limit.shared:
         request = Usage(toolset, key.conversation, limit, _values(limit, key), True, by, note)
-        return Use(limit, id, engine.execute(request))
-    damage = ""
+        return Use(limit, ids[0], engine.execute(request))
+
+    damage: dict[str, str] = {}
+    for id in ids:  # which grows
+        [linked] = read_counts(engine, toolset, [id], lambda count: count.linked)
+        if isinstance(linked, DataLoss):
+            damage[id] = str(linked)
+        else:
+            ids += sorted(linked.difference(ids))
 
     def empty(count: SharedCount) -> Use:
-        if (used := count.use(limit)) or damage:
-            count.free(Freed(id, limit.rule, used, by, note))
-        return Use(limit, id, used, damage)
+        use = Use(limit, count.id, count.use(limit), damage.get(count.id, ""))
+        if use.used or use.damage:
+            count.free(Freed(use.id, limit.rule, use.used, by, note))
+        return use
 
-    try:
-        return engine.with_counts(toolset, [id], empty)[0]
-    except DataLoss as error:
-        damage = str(error)
-        return engine.with_counts(toolset, [id], empty, empty_if_damaged=True)[0]
+    return _fullest(engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage)))
+
+
+def _fullest(forms: Sequence[Use]) -> Use:
+    """Of the counts of one value's forms, the one that refuses a call first."""
+    return max(forms, key=lambda use: (bool(use.damage), use.used))
 
 
 def in_use(
@@ -137,11 +146,11 @@ def _values(limit: CompiledLimit, key: Key) -> list[object]:
     return list(key.per)
 
 
-def _id_of(limit: CompiledLimit, key: Key) -> str:
+def _ids_of(limit: CompiledLimit, key: Key) -> list[str]:
     if not key.id:
-        return count_id(limit, _values(limit, key))
+        return count_ids_of(limit, _values(limit, key))
     if key.per:
         raise InvalidArgument("give a count's id or its values, not both")
     if not re.fullmatch(limit.id + ("[0-9a-f]{32}" if limit.per else ""), key.id):
         raise NotFound(f"{quoted(key.id)} is not the id of a count of {quoted(limit.rule)}")
-    return key.id
+    return [key.id]

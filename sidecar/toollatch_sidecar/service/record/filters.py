@@ -35,7 +35,8 @@ class Filter:
 
     def matches(self, entry: RunRecord | Event) -> bool:
         if isinstance(entry, RunRecord):
-            times = entry.started, entry.ended, entry.revised.time if entry.revised else None
+            revised = entry.revised.time if entry.revised else None
+            times = entry.started, entry.ended, revised, entry.conflict
             return (
                 self.run in ("", entry.id)
                 and self._has_outcome(entry)

@@ -10,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from toollatch.bounds import MAX_ARGUMENTS
 from toollatch.core.history import notes
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.operations.record import RunRecord
+from toollatch.core.operations.record import Event, RunRecord
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.record.counts import Use
@@ -49,7 +49,7 @@ def entry_message(found: Found) -> pb.Entry:
     conversation, entry = found
     if isinstance(entry, RunRecord):
         return pb.Entry(conversation=conversation, time=timestamp(entry.started), run=_run(entry))
-    return pb.Entry(conversation=conversation, time=timestamp(entry.time), **_event(entry.what))
+    return pb.Entry(conversation=conversation, time=timestamp(entry.time), **_event(entry))
 
 
 def use_message(use: Use, example: Found | None = None) -> pb.CountUse:
@@ -80,7 +80,11 @@ def _run(run: RunRecord) -> _Fields:
         "ended": None if run.ended is None else timestamp(run.ended),
         "revision": run.revision,
         "approved": run.approved,
+        "approval": run.approval,
         "approver": run.approver,
+        "doubtful": run.doubtful,
+        "unknown_groups": run.unknown_groups,
+        "conflict": None if run.conflict is None else timestamp(run.conflict),
         "shown": _shown(run.shown),
         "groups": run.groups,
         "admitted": run.admitted,
@@ -99,10 +103,10 @@ def _run(run: RunRecord) -> _Fields:
     return fields
 
 
-def _event(what: object) -> _Fields:
-    match what:
+def _event(event: Event) -> _Fields:
+    match what := event.what:
         case notes.Refusal():
-            return {"refusal": _refusal(what)}
+            return {"refusal": _refusal(what) | {"unrecorded": event.unrecorded}}
         case notes.Cleared(tools, by, note):
             return {"reset": pb.ResetEntry(tools=tools, by=by, note=note)}
         case notes.Freed(count, limit, amount, by, note):

@@ -54,13 +54,15 @@ cdef class CompiledTool:
     cdef str name
     cdef uint32_t index
     cdef bint callable  # it is neither an event nor a group
-    cdef bint event, is_group, needs_approval, leased, once
+    cdef bint event, is_group, needs_approval, leased, once, read_only
+    cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a prerequisite or a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
     cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
 
     cdef list prerequisites  # of lists of alternative links
-    cdef list blocked_by, rerun_after, undone_by  # of links
+    cdef list blocked_by, rerun_after  # of links
+    cdef list grants_undone_by, blocks_undone_by  # `undoneBy`, where it refuses and where it frees
     cdef list required_after  # of views
 
     cdef list views  # every view of this tool's runs, among them these, each None unless needed:
@@ -70,6 +72,8 @@ cdef class CompiledTool:
     cdef object rules  # as they were written
     cdef object values  # its `ValueRules`, or None
     cdef object when  # a group's expression, or None
+    cdef frozenset checked_names  # the kept names that its calls are judged by
+    cdef dict dotted  # each compared argument with a dot in its name -> the rule that compares it
     cdef Coverage coverage
     cdef Schema schema
     cdef bint schema_read
@@ -101,6 +105,7 @@ cdef class Policy:
     cdef dict unlisted  # name -> its coverage
     cdef list hiding  # the tools and groups with a condition or a limit that can hide them
     cdef bint reads_values, keeps_results
+    cdef bint compares_dotted  # a tool has a `dotted` argument
     cdef readonly list limits
     cdef dict limits_by_id
     cdef bint shares_counts

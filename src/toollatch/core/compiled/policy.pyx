@@ -1,5 +1,7 @@
 """Validated rules, compiled: masks for what a tool's name decides, and views for the rest.
 
+Rules that refuse compare arguments in their loose form too, and rules that grant or free do not.
+
 A view groups one tool's runs by some of their arguments, for one purpose. A tool gets only the
 views that some rule reads, so it pays for no rule that it does not have.
 """
@@ -25,7 +27,7 @@ cdef size_t RULE_BYTES = 2 * bounds.MAX_NAME_BYTES + MAX_CAUSE_BYTES + 100  # wi
 cdef size_t WARNINGS_BYTES = MAX_WARNINGS * (MAX_CAUSE_BYTES + 4)
 
 cdef Projection NAME_ONLY = Projection(())
-cdef Projection EVERY_ARGUMENT = Projection((), all_but=True)
+cdef Projection EVERY_ARGUMENT = Projection((), all_but=True, loose=True)
 
 
 cdef int64_t microseconds(double seconds) except? -1:
@@ -63,6 +65,7 @@ cdef class CompiledTool:
         self.callable = not (self.event or self.is_group)
         self.needs_approval = written.needs_approval is True
         self.once = written.rerun == Rerun.DISABLED
+        self.read_only = written.read_only
         self.leased = not written.long_running
         self.limit = 1 if self.once else written.max_runs or 0
         self.rerun_window = duration(written.rerun_window)
@@ -71,6 +74,9 @@ cdef class CompiledTool:
         self.affects = []
         self.values = compile_value_rules(written, kept)
         self.when = compiled(written.when, kept)
+        checks = [self.when, *(() if self.values is None else self.values.checks())]
+        self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])
+        self.dotted = {}
 
     def __dealloc__(self):
         PyMem_RawFree(self.members)
@@ -133,7 +139,7 @@ cdef class Policy:
             compiler.add_masks(tool)
             compiler.add_value_rules(tool)
         for tool in self.tools:
-            compiler.add_latest_views(tool)
+            compiler.add_undoers(tool)
 
     def __dealloc__(self):
         PyMem_RawFree(self.listable)
@@ -180,13 +186,15 @@ cdef class Compiler:
     def __init__(self, Policy policy):
         self.policy = policy
         self.views = {}
-        self.projections = {(): NAME_ONLY}
+        self.projections = {}
 
     cdef void add_links(self, CompiledTool tool, written):
-        tool.prerequisites = [self.links(tool, any_of, GRANTS) for any_of in written.prerequisites]
-        tool.blocked_by = self.links(tool, written.blocked_by, BLOCKS)
-        tool.rerun_after = self.links(tool, written.rerun_after, EFFECTS)
-        tool.undone_by = self.links(tool, written.undone_by, EFFECTS)
+        tool.prerequisites = [
+            self.links(tool, "prerequisites", any_of, GRANTS, False)
+            for any_of in written.prerequisites
+        ]
+        tool.blocked_by = self.links(tool, "blockedBy", written.blocked_by, BLOCKS, True)
+        tool.rerun_after = self.links(tool, "rerunAfter", written.rerun_after, EFFECTS, False)
 
         cdef size_t names = 0
         for references in (*written.prerequisites, written.blocked_by):
@@ -194,7 +202,9 @@ cdef class Compiler:
                 names += len(reference.tool.encode()) + 3
         self.policy.longest_names = max(self.policy.longest_names, names)
 
-    cdef list links(self, CompiledTool tool, tuple references, Purpose purpose):
+    cdef list links(
+        self, CompiledTool tool, str key, tuple references, Purpose purpose, bint loose
+    ):
         cdef list links = []
         cdef Link link
         cdef CompiledTool other
@@ -202,9 +212,11 @@ cdef class Compiler:
             other = self.policy.by_name[reference.tool]
             link = Link()
             link.same = reference.same
-            link.own = self.projection(tuple([pair[0] for pair in reference.same]))
-            theirs = self.projection(tuple([pair[1] for pair in reference.same]))
+            link.own = self.projection(tuple([pair[0] for pair in reference.same]), loose)
+            theirs = self.projection(tuple([pair[1] for pair in reference.same]), loose)
             link.view = self.view(other, purpose, theirs)
+            self.note_dotted(tool, link.own, f"{tool.name}.{key}")
+            self.note_dotted(other, theirs, f"{tool.name}.{key}")
             if purpose == EFFECTS:
                 other.affects.append(tool.index)
             elif reference.same:
@@ -222,9 +234,11 @@ cdef class Compiler:
         if written.rerun == Rerun.DIFFERENT_PARAMETERS:
             compared = EVERY_ARGUMENT
             if written.compare_parameters:
-                compared = self.projection(written.compare_parameters)
+                compared = self.projection(written.compare_parameters, True)
+                self.note_dotted(tool, compared, f"{tool.name}.compareParameters")
             elif written.ignore_parameters:
-                compared = Projection(tuple(set(written.ignore_parameters)), all_but=True)
+                ignored = tuple(set(written.ignore_parameters))
+                compared = Projection(ignored, all_but=True, loose=True)
             tool.by_parameters = self.view(tool, COUNTS, compared)
         if written.required_before_finish:
             tool.granting = self.view(tool, GRANTS, NAME_ONLY)
@@ -234,14 +248,30 @@ cdef class Compiler:
             ]
             self.policy.required.append(tool)
 
-    cdef void add_latest_views(self, CompiledTool tool):
-        """Runs that can be undone would otherwise pile up while that is in doubt."""
-        cdef set names = {name for link in tool.undone_by for name in (<Link>link).own.names}
-        cdef View view
-        for view in tool.views[:]:
-            if tool.undone_by and view.purpose == GRANTS:
-                telling = tuple(sorted(names.union(view.projection.names)))
-                view.latest = self.view(tool, LATEST, self.projection(telling))
+    cdef void add_undoers(self, CompiledTool tool):
+        """Comes last, since it needs to know whether the tool's runs grant or block anything."""
+        cdef tuple undone_by = tool.rules.undone_by
+        cdef list granting = [view for view in tool.views if (<View>view).purpose == GRANTS]
+        cdef bint blocks = any([(<View>view).purpose == BLOCKS for view in tool.views])
+        tool.grants_undone_by, tool.blocks_undone_by = [], []
+        if blocks:
+            tool.blocks_undone_by = self.links(tool, "undoneBy", undone_by, EFFECTS, False)
+        if not (granting and undone_by):
+            return
+        tool.grants_undone_by = self.links(tool, "undoneBy", undone_by, EFFECTS, True)
+        for reference in undone_by:
+            (<CompiledTool>self.policy.by_name[reference.tool]).undoes_grants = True
+        # Runs that can be undone would pile up while that is in doubt, so only the latest stays.
+        cdef set names = {pair[0] for reference in undone_by for pair in reference.same}
+        for view in granting:
+            telling = tuple(sorted(names.union((<View>view).projection.names)))
+            (<View>view).latest = self.view(tool, LATEST, self.projection(telling, True))
+
+    cdef void note_dotted(self, CompiledTool tool, Projection projection, str rule):
+        for name in projection.names:
+            if "." in name:
+                tool.dotted.setdefault(name, rule)
+                self.policy.compares_dotted = True
 
     cdef void add_masks(self, CompiledTool tool):
         cdef Policy policy = self.policy
@@ -291,10 +321,10 @@ cdef class Compiler:
             term.test = OR_NEXT if test == ANY_GRANT and masks else test
             append(self.policy.terms, &term, sizeof(term))
 
-    cdef Projection projection(self, tuple names):
-        if names not in self.projections:
-            self.projections[names] = Projection(names)
-        return self.projections[names]
+    cdef Projection projection(self, tuple names, bint loose):
+        if names and (names, loose) not in self.projections:
+            self.projections[names, loose] = Projection(names, loose=loose)
+        return self.projections.get((names, loose), NAME_ONLY)
 
     cdef View view(self, CompiledTool tool, Purpose purpose, Projection projection):
         identity = (tool.index, <int>purpose, projection)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 import msgspec
+import xxhash
 
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.rules import Condition, Keep, Tool
-from toollatch.values import Expression, compile_expression
+from toollatch.values import Expression, compile_expression, meaning_of
 
 
 class CompiledCondition(msgspec.Struct, gc=False):
@@ -20,6 +21,9 @@ class CompiledKeep(msgspec.Struct, gc=False):
     value: Expression
     key: Expression | None
     each: Expression | None
+    key_rule: str  # a fingerprint of the key's expression, if a call alone decides the key
+    reads_result: bool
+    only_true: bool
 
 
 class ValueRules(msgspec.Struct, gc=False):
@@ -32,6 +36,11 @@ class ValueRules(msgspec.Struct, gc=False):
     keep_result: bool
     show: tuple[str, ...]
     wants_result: bool
+
+    def checks(self) -> list[Expression | None]:
+        """The expressions that a call is judged by."""
+        limits = [part for limit in self.limits for part in (limit.max, limit.sum, *limit.per)]
+        return [*(condition.that for condition in self.conditions), self.approval, *limits]
 
 
 def compile_value_rules(tool: Tool, kept: Mapping[str, bool]) -> ValueRules | None:
@@ -69,9 +78,11 @@ def _condition(rule: str, condition: Condition, kept: Mapping[str, bool]) -> Com
 
 def _keep(keep: Keep, kept: Mapping[str, bool]) -> CompiledKeep:
     item = bool(keep.each)
-    return CompiledKeep(
-        keep.name,
-        compile_expression(keep.value, kept, result=True, item=item),
-        compiled(keep.key, kept, result=True, item=item),
-        compiled(keep.each, kept, result=True),
-    )
+    value = compile_expression(keep.value, kept, result=True, item=item)
+    key = compiled(keep.key, kept, result=True, item=item)
+    each = compiled(keep.each, kept, result=True)
+    key_rule = ""
+    if key is not None and key.reads <= {"args", "context", "tool"}:
+        key_rule = xxhash.xxh32_hexdigest(meaning_of(keep.key).encode())
+    reads_result = any("result" in part.reads for part in (value, key, each) if part is not None)
+    return CompiledKeep(keep.name, value, key, each, key_rule, reads_result, value.is_true)

@@ -34,6 +34,7 @@ cdef class Count:
     cdef tuple withdraw_pending(self, object run)
     cdef object withdraw_ended(self, object run, object amount, int outcome, int64_t time)
     cdef void clear(self) noexcept
+    cdef void clear_ended(self) noexcept
     cdef object used(self, Counting limit, int64_t now)
     cdef int64_t next_change(self, Counting limit) noexcept
     cdef int64_t when_freed(self, Counting limit, object amount) except? -1

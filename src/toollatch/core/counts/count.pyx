@@ -41,10 +41,13 @@ cdef class Count:
 
     cdef void clear(self) noexcept:
         free_all(&self.pending)
+        self.next_lapse, self.running = INT64_MAX, 0
+        self.clear_ended()
+
+    cdef void clear_ended(self) noexcept:
         free_all(&self.ended)
-        self.unknown, self.first = None, 0
-        self.horizon, self.next_lapse = INT64_MIN, INT64_MAX
-        self.running = self.in_window = self.failed = 0
+        self.unknown, self.first, self.horizon = None, 0, INT64_MIN
+        self.in_window = self.failed = 0
 
     cdef int take(self, object run, object amount, int64_t lease_end) except -1:
         insert(&self.pending, self.pending.count, run, amount, PENDING, lease_end)
@@ -78,7 +81,7 @@ cdef class Count:
         return None
 
     cdef tuple withdraw_pending(self, object run):
-        """The latest first: until it is rolled back, a race's loser has the winner's run id."""
+        """It looks at the latest first, since most runs end soon."""
         cdef uint32_t wanted = hash(run), place
         cdef Entry* entry
         for place in reversed(range(self.pending.count)):

@@ -27,10 +27,24 @@ class Emptied(_Fact, tag=3, frozen=True):
     note: Freed
 
 
+class Reopened(_Fact, tag=4, frozen=True):
+    """A run that had failed is unknown again."""
+
+    run: str
+    amount: Amount
+    time: int
+
+
+class Linked(_Fact, tag=5, frozen=True):
+    """A run took from these counts too, under other forms of the same values."""
+
+    ids: tuple[str, ...]
+
+
 class Line(_Fact, frozen=True):
     now: int  # the count's own time
     reading: int  # and its writer's clock
-    facts: list[Took | Ended | Emptied]
+    facts: list[Took | Ended | Emptied | Reopened | Linked]
 
 
 encode = msgspec.json.Encoder().encode

@@ -8,8 +8,10 @@ from toollatch.core.history.clock cimport Clock
 
 @cython.no_gc
 cdef class SharedCount(Count):
+    cdef readonly str id
     cdef Clock clock
     cdef readonly tuple frees  # as (time, `Freed` note)
+    cdef readonly frozenset linked  # the ids of the counts of its runs' other forms
     cdef list unsaved  # facts for a store; None if they need not be kept
     cdef list undo  # for each of those, what its run had here before
     cdef bint rewritten  # those facts replace all that the store has
@@ -18,6 +20,8 @@ cdef class SharedCount(Count):
 
     cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1
     cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1
+    cdef int add_conflict(self, str run, object amount, int64_t ago) except -1
+    cdef int link(self, tuple ids) except -1
     cdef int add(self, object fact) except -1
     cdef int fold_old_entries(self, Counting limit) except -1
     cdef int begin(self) except -1

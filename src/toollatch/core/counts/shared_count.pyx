@@ -17,6 +17,7 @@ cdef object Ended = count_facts.Ended
 cdef object Line = count_facts.Line
 cdef object encode = count_facts.encode
 
+cdef frozenset NO_IDS = frozenset()
 cdef Py_ssize_t FEWEST_TO_FOLD = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
 cdef size_t OBJECT_BYTES = 450
@@ -28,7 +29,7 @@ cdef class SharedCount(Count):
     """Its holder sets its clock before each use."""
 
     def __cinit__(self):
-        self.frees = ()
+        self.frees, self.linked = (), NO_IDS
         self.fold_at = FEWEST_TO_FOLD
 
     def use(self, Counting limit not None):
@@ -39,7 +40,7 @@ cdef class SharedCount(Count):
 
     def erase(self):
         self.clear()
-        self.frees, self.facts_held, self.rewritten = (), 0, True
+        self.frees, self.linked, self.facts_held, self.rewritten = (), NO_IDS, 0, True
         if self.unsaved is not None:
             self.begin()
 
@@ -51,6 +52,12 @@ cdef class SharedCount(Count):
     cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1:
         return self.add(Ended(run, amount, outcome, self.clock.now - ago))
 
+    cdef int add_conflict(self, str run, object amount, int64_t ago) except -1:
+        return self.add(count_facts.Reopened(run, amount, self.clock.now - ago))
+
+    cdef int link(self, tuple ids) except -1:
+        return 0 if self.linked.issuperset(ids) else self.add(count_facts.Linked(ids))
+
     cdef int add(self, object fact) except -1:
         before = None
         if type(fact) is Took:
@@ -58,8 +65,14 @@ cdef class SharedCount(Count):
         elif type(fact) is Ended:
             before = None if fact.run is None else self.withdraw(fact.run)
             self.add_ended(fact.run, fact.amount, fact.outcome, fact.time)
+        elif type(fact) is count_facts.Reopened:
+            self.withdraw_ended(None, fact.amount, FAILED, fact.time)
+            self.add_ended(fact.run, fact.amount, UNKNOWN, fact.time)
+        elif type(fact) is count_facts.Linked:
+            self.linked = self.linked.union(fact.ids)
         else:
             self.clear()
+            self.linked = NO_IDS
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         if self.unsaved is not None:
@@ -101,6 +114,8 @@ cdef class SharedCount(Count):
             amount = plus(amount, <object>entry.amount)
             sums[bucket, outcome] = Ended(None, amount, outcome, entry.time)
         facts = [count_facts.Emptied(*free) for free in self.frees]
+        if self.linked:
+            facts.append(count_facts.Linked(tuple(sorted(self.linked))))
         facts += sorted([*sums.values(), *exact], key=lambda ended: ended.time)
         for place in range(self.pending.count):
             entry = self.pending.items[place]
@@ -117,10 +132,10 @@ cdef class SharedCount(Count):
 
     cdef bint roll_back(self) except -1:
         """Takes back the unsaved facts. False if it cannot, and so must be read again."""
-        if self.rewritten or any([type(f) is count_facts.Emptied for f in self.unsaved or ()]):
+        if self.rewritten or any([type(f) not in (Took, Ended) for f in self.unsaved or ()]):
             return False
         if self.unknown and any([fact.run in self.unknown for fact in self.unsaved or ()]):
-            return False  # it may be the winner's run, of the same id
+            return False  # the race's winner may have ended that same run
         while self.unsaved:
             fact, before = self.unsaved.pop(), self.undo.pop()
             self.facts_held -= 1

@@ -32,7 +32,9 @@ cdef class ConversationState:
     ) except -1
     cdef int end(self, uint32_t number, int outcome) except -1
     cdef int expire_leases(self) except -1
-    cdef bint outlived_lease(self, uint32_t number) except -1
+    cdef ConversationState as_of_now(self)
+    cdef ConversationState scratch_copy(self)
+    cdef int refold(self) except -1
     cdef int reset(self, tuple tools, str by, str note) except -1
     cdef int delete(self) except -1
     cdef int erase(self) except -1

@@ -3,8 +3,8 @@
 cimport cython
 
 from toollatch.core.history.clock cimport tick
-from toollatch.core.history.facts cimport ENDED, NOTE, PENDING, RESET, STARTED, UNKNOWN, Reader
-from toollatch.core.history.timeline cimport Replayed, Run, Stamp, run_at
+from toollatch.core.history.facts cimport ENDED, RESET, STARTED, UNKNOWN, Reader
+from toollatch.core.history.timeline cimport Replayed, Stamp, new_tag
 from toollatch.core.native.buffer cimport fetch_bytes
 
 from toollatch.core.history.notes import Cleared, Deleted
@@ -13,7 +13,7 @@ from toollatch.text import quoted
 
 cdef enum:  # the sizes of their objects, roughly
     TIMELINE_BYTES = 136
-    FOLD_BYTES = 160
+    FOLD_BYTES = 168
 
 
 @cython.no_gc
@@ -49,7 +49,7 @@ cdef class ConversationState:
     cdef int start(
         self, tuple tools, str name, ArgumentList arguments, uint64_t request, int flags
     ) except -1:
-        cdef int number = self.timeline.start(name, arguments, request, flags)
+        cdef int number = self.timeline.start(name, arguments, request, flags, new_tag())
         self.fold.started(tools, number)
         return number
 
@@ -61,30 +61,38 @@ cdef class ConversationState:
         return 0
 
     cdef int expire_leases(self) except -1:
-        """Runs start in order of time, so the search stops at the first with time left."""
-        cdef Fold fold = self.fold
-        cdef const Run* run
-        while fold.unleased < self.timeline.run_count:
-            run = run_at(self.timeline, fold.unleased)
-            if run.state == PENDING:
-                if not fold.expired(run, fold.policy.lease):
-                    break
-                if self.outlived_lease(fold.unleased):
-                    self.end(fold.unleased, UNKNOWN)
-            fold.unleased += 1
+        """Comes before every change. Each run is dated from when its lease ended."""
+        cdef Timeline timeline = self.timeline
+        cdef int64_t now = timeline.now, lease_end
+        while (lease_end := self.fold.next_lease_end()) <= now:
+            timeline.now = max(lease_end, timeline.written)  # new rules may have shortened it
+            self.end(self.fold.unleased, UNKNOWN)
+            timeline.now = now
         return 0
 
-    cdef bint outlived_lease(self, uint32_t number) except -1:
-        cdef const Run* run = run_at(self.timeline, number)
-        if run.state != PENDING:
-            return False
-        return self.fold.expired(run, self.fold.lease_of(self.fold.tools_of(number)))
+    cdef ConversationState as_of_now(self):
+        """For a request that must store nothing: itself or, if a lease has ended, a copy."""
+        return self.scratch_copy() if self.fold.next_lease_end() <= self.timeline.now else self
+
+    cdef ConversationState scratch_copy(self):
+        """One that is thrown away after the request. It takes time in proportion to its length."""
+        cdef ConversationState copy = ConversationState()
+        copy.timeline, copy.clock = self.timeline.copy(), self.clock
+        copy.fold = Fold.__new__(Fold, self.fold.policy, copy.timeline)
+        copy.expire_leases()
+        return copy
+
+    cdef int refold(self) except -1:
+        """After a fact that changes what earlier ones add up to."""
+        self.fold = Fold.__new__(Fold, self.fold.policy, self.timeline)
+        return 0
 
     cdef int reset(self, tuple tools, str by, str note) except -1:
         """With no tools, resets them all."""
         for tool in tools:
             self.known_tool(tool)
         if self.timeline.run_count:
+            self.expire_leases()
             self.timeline.note(Cleared(tools, by, note))
             for tool in tools or ("",):
                 self.timeline.reset(tool)
@@ -123,6 +131,8 @@ cdef class ConversationState:
         while reader.left:
             self.listing = None
             fact = self.timeline.replay(&reader)
+            if fact.rewrites:
+                self.drop_fold()
             if self.fold is None:
                 continue
             if fact.kind == STARTED:
@@ -131,8 +141,6 @@ cdef class ConversationState:
                 self.fold.ended(self.fold.tools_of(fact.run), fact.run, fact.late)
             elif fact.kind == RESET:
                 self.fold.was_reset()
-            elif fact.kind == NOTE and has_just_freed(self.timeline):
-                self.fold.counts_by_id = None
         if loading:
             self.clock = Clock(self.timeline.now, self.timeline.now - self.timeline.stamp.offset)
         return 0
@@ -176,7 +184,3 @@ cdef class ConversationState:
     cdef void fetch_notes(self) noexcept:
         if self.timeline.notebook is not None:
             self.timeline.notebook.fetch_ends()
-
-
-cdef bint has_just_freed(Timeline timeline) except -1:
-    return timeline.fact_count in timeline.notebook.freed.values()

@@ -4,7 +4,10 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from toollatch.core.compiled.listing cimport LiveListing
 from toollatch.core.compiled.policy cimport CompiledTool
 from toollatch.core.counts.count cimport Count
+from toollatch.core.counts.limit cimport CompiledLimit
 from toollatch.core.folding.index cimport Index
+from toollatch.core.folding.own_counts cimport OwnCounts
+from toollatch.core.folding.writers cimport Writers
 from toollatch.core.history.timeline cimport Run
 
 
@@ -22,19 +25,21 @@ cdef class Fold(Index):
     cdef int64_t fresh_until  # when the clock alone may next change a bit
     cdef uint32_t unleased  # no run before this one can outlive its lease
     cdef LiveListing listing  # None once a bit has changed
-    cdef dict counts_by_id  # those of the conversation's own limits; None until they are needed
+    cdef OwnCounts own_counts  # None until it is needed
+    cdef Writers writers  # likewise
 
     cdef tuple tools_of(self, uint32_t number)
     cdef int64_t lease_of(self, tuple tools) noexcept
+    cdef int64_t next_lease_end(self) except -1
     cdef int rebuild(self) except -1
     cdef int started(self, tuple tools, uint32_t number) except -1
     cdef int ended(self, tuple tools, uint32_t number, bint late) except -1
     cdef int touch(self, CompiledTool tool, bint succeeded) except -1
     cdef void touch_all(self, const uint64_t* tools) noexcept
-    cdef void was_reset(self) noexcept
+    cdef int was_reset(self) except -1
 
-    cdef Count count(self, str id)
-    cdef int add_to_counts(self, uint32_t number, bint ending) except -1
+    cdef Count count(self, CompiledLimit limit, str id)
+    cdef Writers open_writers(self)
 
     cdef int refresh(self) except -1
     cdef int refresh_tool(self, CompiledTool tool) except -1

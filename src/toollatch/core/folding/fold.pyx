@@ -12,7 +12,7 @@ from toollatch.core.compiled.listing cimport shared_listing
 from toollatch.core.compiled.policy cimport Policy, View, hide, terms_hold
 from toollatch.core.folding.table cimport Bucket, Queue, has_effect
 from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED
-from toollatch.core.history.timeline cimport Timeline, run_at
+from toollatch.core.history.timeline cimport Timeline, is_open, run_at
 from toollatch.core.native.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
 from toollatch.core.native.buffer cimport fetch_bytes, zeroed
 
@@ -56,6 +56,19 @@ cdef class Fold(Index):
                 return 0
         return self.policy.lease
 
+    cdef int64_t next_lease_end(self) except -1:
+        """That of the run `unleased`, which it moves on; or INT64_MAX. Runs start in order."""
+        cdef const Run* run
+        while self.unleased < self.timeline.run_count:
+            run = run_at(self.timeline, self.unleased)
+            if run.state == PENDING:
+                if not self.expired(run, self.policy.lease):
+                    return run.time + self.policy.lease
+                if self.lease_of(self.tools_of(self.unleased)):
+                    return run.time + self.policy.lease
+            self.unleased += 1
+        return INT64_MAX
+
     cdef int rebuild(self) except -1:
         """Starts every run, then ends each in the order in which they ended."""
         cdef uint32_t places = self.timeline.fact_count + 1
@@ -79,7 +92,11 @@ cdef class Fold(Index):
         for tool in tools:
             self.add_pending(<CompiledTool>tool, number)
             self.touch(<CompiledTool>tool, False)
-        return 0 if self.counts_by_id is None else self.add_to_counts(number, False)
+        if self.own_counts is not None:
+            self.own_counts.update(number, tools, self.lease_of(tools))
+        if self.writers is not None:
+            self.writers.add(number, tools)
+        return 0
 
     cdef int ended(self, tuple tools, uint32_t number, bint late) except -1:
         cdef CompiledTool tool
@@ -91,7 +108,11 @@ cdef class Fold(Index):
             if late and state == FAILED:
                 set_bit(self.miscounted, tool.index)
             self.touch(tool, state == SUCCEEDED)
-        return 0 if self.counts_by_id is None else self.add_to_counts(number, True)
+        if self.own_counts is not None:
+            self.own_counts.update(number, tools, 0)
+        if self.writers is not None and not is_open(run_at(self.timeline, number)):
+            self.writers.remove(number)
+        return 0
 
     cdef int touch(self, CompiledTool tool, bint succeeded) except -1:
         """Marks what a change to one of this tool's runs may have changed."""
@@ -114,44 +135,33 @@ cdef class Fold(Index):
         for word in range(self.policy.words):
             self.dirty[word] |= tools[word]
 
-    cdef void was_reset(self) noexcept:
+    cdef int was_reset(self) except -1:
         """A reset can only clear bits."""
         self.touch_all(self.granting)
         self.touch_all(self.blocking)
         self.touch_all(self.spent)
-        self.counts_by_id = None
-
-    cdef Count count(self, str id):
-        """One of the conversation's own counts. It is empty, and not kept, until a run takes."""
-        cdef uint32_t number
-        if self.counts_by_id is None:
-            self.counts_by_id = {}
-            if self.timeline.notebook is not None:
-                for number in range(self.timeline.run_count):
-                    self.add_to_counts(number, run_at(self.timeline, number).state != PENDING)
-        return self.counts_by_id.get(id) or Count.__new__(Count)
-
-    cdef int add_to_counts(self, uint32_t number, bint ending) except -1:
-        cdef const Run* run = run_at(self.timeline, number)
-        cdef int64_t lease
-        cdef Count count
-        captured = self.timeline.captured(number)
-        for take in () if captured is None else captured.takes:
-            limit = None if take.shared else self.policy.limit_of(take.count)
-            if limit is None:
-                continue
-            if self.timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
-                continue
-            if any([self.timeline.was_reset(run, owner) for owner in (take.owner, limit.owner)]):
-                continue
-            if (count := self.counts_by_id.get(take.count)) is None:
-                count = self.counts_by_id[take.count] = Count.__new__(Count)
-            if ending:
-                count.end(number, take.amount, self.timeline.outcome(number, take.owner), run.time)
-            else:
-                lease = self.lease_of(self.tools_of(number))
-                count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
+        if self.own_counts is not None and not self.own_counts.follow_reset():
+            self.own_counts = None
         return 0
+
+    cdef Count count(self, CompiledLimit limit, str id):
+        """One of the conversation's own counts."""
+        cdef uint32_t number
+        if self.own_counts is None:
+            self.own_counts = OwnCounts(self.policy, self.timeline)
+            for number in range(self.timeline.run_count):
+                tools = self.tools_of(number)
+                self.own_counts.update(number, tools, self.lease_of(tools))
+        return self.own_counts.find(limit, id)
+
+    cdef Writers open_writers(self):
+        cdef uint32_t number
+        if self.writers is None:
+            self.writers = Writers(self.timeline)
+            for number in range(self.timeline.run_count):
+                if is_open(run_at(self.timeline, number)):
+                    self.writers.add(number, self.tools_of(number))
+        return self.writers
 
     cdef int refresh(self) except -1:
         """Brings the bitsets up to the timeline's last fact and its clock."""

@@ -13,7 +13,15 @@ from toollatch.core.arguments.fingerprint cimport Key, same_key
 from toollatch.core.arguments.projection cimport Keys
 from toollatch.core.compiled.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
 from toollatch.core.folding.table cimport Node, has_effect, node_at
-from toollatch.core.history.facts cimport APPROVED, DIRECT, FAILED, SUCCEEDED, UNKNOWN
+from toollatch.core.history.facts cimport (
+    APPROVED,
+    DIRECT,
+    FAILED,
+    LOOSE_FORM,
+    SUCCEEDED,
+    TAGGED,
+    UNKNOWN,
+)
 from toollatch.core.history.timeline cimport arguments_of, run_at
 from toollatch.core.native.bits cimport nonzero, scramble
 
@@ -23,11 +31,11 @@ cdef class Index(Table):
     """It shares its policy and its timeline, and names runs by number."""
 
     cdef int add_request(self, uint32_t number) except -1:
-        """An approved Admit is also filed under its approval, which is its key's upper half."""
+        """Format 2 named an approval by the upper half of the key, so that is filed too."""
         cdef const Run* run = run_at(self.timeline, number)
         if run.request:
             self.insert(request_key(run.request)).has.queue.latest = number + 1
-            if run.flags & APPROVED and not run.flags & DIRECT:
+            if run.flags & APPROVED and not run.flags & (DIRECT | TAGGED):
                 self.insert(request_key(run.request >> 32)).has.queue.latest = number + 1
         return 0
 
@@ -158,7 +166,7 @@ cdef class Index(Table):
         cdef Link link
         if self.expired(run, tool.valid_for):
             return GONE
-        for link in tool.undone_by:
+        for link in tool.grants_undone_by:
             undoers = self.matching(link, run)
             if succeeded_since(&undoers, run):
                 return GONE
@@ -181,7 +189,7 @@ cdef class Index(Table):
         cdef Matches undoers
         cdef Link link
         cdef int i
-        for link in tool.undone_by:
+        for link in tool.blocks_undone_by:
             undoers = self.matching(link, run)
             for i in range(undoers.count):
                 if undoers.each[i].has.effects.last_success_start > run.ended:
@@ -224,7 +232,7 @@ cdef class Index(Table):
         run_keys(self.timeline, view, run, &keys)
         while not same_key(keys.each[which], home.key):
             which += 1
-        for link in (<CompiledTool>self.policy.tools[view.tool]).undone_by:
+        for link in (<CompiledTool>self.policy.tools[view.tool]).grants_undone_by:
             undoers = self.matching(link, run)
             doubt = self.unknown_since(link, &undoers, run)
             if doubt != NULL:
@@ -265,6 +273,7 @@ cdef inline void run_keys(Timeline timeline, View view, const Run* run, Keys* ke
     cdef int i
     view.projection.keys(arguments_of(timeline, run), keys, False)
     if view.purpose == LATEST:  # runs are alike only if they are so in every form
+        keys.each[0].low += run.flags & LOOSE_FORM
         for i in range(1, keys.count):
             keys.each[0].low = scramble(keys.each[0].low) ^ keys.each[i].low
             keys.each[0].high = scramble(keys.each[0].high) ^ keys.each[i].high

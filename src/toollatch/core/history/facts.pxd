@@ -12,6 +12,7 @@ cdef enum:  # the kinds of fact
     REVISION = 5  # its `time` is the revision of the rules that judged the runs after it
     OFFSET = 6  # its `time` is how far the facts after it are ahead of their writer's clock
     NOTE = 7
+    REFUSED = 8  # a refusal that there was no room to keep on record
 
 cdef enum:  # a run's state: `Outcome`, or none yet
     PENDING = 0
@@ -26,6 +27,8 @@ cdef enum:  # a run's flags
     APPROVED = 8
     COPIED = 16  # by Fork
     LOOSE_FORM = 32  # the last of those forms has numbers in place of text that spells them
+    TAGGED = 64  # its id starts with a tag of its own, and not with the epoch
+    GROUP_UNKNOWN = 128  # in memory only: the outcome of one of its groups is unknown
 
 cdef struct Header:
     uint8_t kind
@@ -38,6 +41,7 @@ cdef struct Fact:
     Header header
     const char* name
     uint64_t request
+    uint64_t tag
     ArgumentList arguments
     const char* note
 

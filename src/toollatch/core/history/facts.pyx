@@ -1,10 +1,10 @@
 """The stored form of a conversation's facts.
 
 A fact is a `Header`, then a tool's name in UTF-8 if it has one. A start goes on with its request
-key and its arguments, and a note with its JSON. Numbers are little-endian.
+key, its tag if it has one, and its arguments. A note goes on with its JSON. Numbers are
+little-endian.
 
-Format 1 has only the first four kinds, and its reader refuses any other. A `REVISION` comes before
-all that format 2 adds to a history, so that reader never judges by half of one.
+Format 1 has only the first four kinds. Format 3 adds `REFUSED`, tags and the loose form.
 """
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
@@ -68,7 +68,7 @@ cdef int read_fact(Reader* facts, Fact* fact) except -1:
     """The fact points into the reader's bytes."""
     cdef Header* header = &fact.header
     memcpy(header, take(facts, sizeof(Header)), sizeof(Header))
-    check_sound(CREATED <= header.kind <= NOTE)
+    check_sound(CREATED <= header.kind <= REFUSED)
     fact.name = take(facts, header.name_length)
     if header.kind == STARTED:
         fact.arguments.count = header.number
@@ -77,6 +77,9 @@ cdef int read_fact(Reader* facts, Fact* fact) except -1:
         fact.arguments.loose = header.detail & LOOSE_FORM
         check_sound(header.number == 1 if fact.arguments.bad else header.number <= UINT16_MAX)
         memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
+        fact.tag = 0
+        if header.detail & TAGGED:
+            memcpy(&fact.tag, take(facts, sizeof(fact.tag)), sizeof(fact.tag))
         fact.arguments.items = <const Argument*>take(facts, header.number * sizeof(Argument))
     elif header.kind == NOTE:
         fact.note = take(facts, header.number)

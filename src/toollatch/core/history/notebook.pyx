@@ -1,21 +1,24 @@
 """What not every timeline needs: its notes and resets, indexed. None of it depends on the rules.
 
 Notes stay in their stored form, which is small and gives the garbage collector nothing to visit.
+Of kept values and results, which can be large, only the latest stay at all.
 """
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree
 from libc.string cimport memcpy
 
+from toollatch.core.history.kept cimport KeptValues
 from toollatch.core.native.bits cimport check_index
-from toollatch.core.native.buffer cimport fetch_bytes, make_room
+from toollatch.core.native.buffer cimport duplicate, fetch_bytes, make_room
 
 from toollatch import bounds
 from toollatch.core.history import notes
 
-EVERY_KEY = object()
-
 cdef object Captured = notes.Captured
+cdef object Kept = notes.Kept
+cdef object KeptCopy = notes.KeptCopy
+cdef object Result = notes.Result
 cdef dict NOTHING = {}
 cdef list NONE = []
 
@@ -24,8 +27,14 @@ cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
 cdef size_t SPARE_BYTES = 400  # of text, so that not every note moves it
 cdef size_t OBJECT_BYTES = 200
-cdef size_t INDEXES_BYTES = 600  # while they are empty
+cdef size_t INDEXES_BYTES = 800  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
+
+
+@cython.final
+@cython.no_gc
+cdef class Approval:
+    """What has happened under the name of one person's one decision."""
 
 
 @cython.final
@@ -34,8 +43,8 @@ cdef class Notebook:
     """Its timeline owns it, and it owns its arrays."""
 
     def __cinit__(self):
-        self.resets = self.group_outcomes = self.kept = NOTHING
-        self.results = self.revised = self.freed = NOTHING
+        self.resets = self.group_outcomes = self.kept = self.results = self.revised = NOTHING
+        self.conflicts = self.freed = self.approvals = self.unrecorded = NOTHING
         self.revisions = NONE
 
     def __dealloc__(self):
@@ -46,6 +55,13 @@ cdef class Notebook:
         self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
         cdef size_t start = self.text_length
+        cdef Approval approval
+        cdef type kind = type(note)
+        if kind is Kept or kind is KeptCopy:
+            return add_kept(self, note, runs, len(encoded))
+        if kind is Result:
+            return add_result(self, note)
+
         make_room(<void**>&self.places, &self.place_capacity, self.count + 1, sizeof(NotePlace))
         if start + len(encoded) > self.text_capacity:
             needed = start + len(encoded) + SPARE_BYTES
@@ -54,25 +70,57 @@ cdef class Notebook:
         self.text_length += len(encoded)
         self.places[self.count] = NotePlace(time, place, self.text_length)
         self.count += 1
-        if type(note) is Captured:
+
+        if kind is Captured:
             self.last, self.last_index = note, self.count - 1
-        elif type(note) is notes.Refusal:
+            if note.approval:
+                approval = changed_approval(self, note.approval)
+                approval.runs += (note.run,)
+        elif kind is notes.Refusal:
             if runs != self.runs_at_last_refusal:
                 self.runs_at_last_refusal, self.refusals_in_a_row = runs, 0
             self.refusals += 1
             self.refusals_in_a_row += 1
-        elif type(note) is notes.Forked:
+            self.last_refusal = self.count - 1
+            if note.approval:
+                changed_approval(self, note.approval).denied = True
+        elif kind is notes.Covered:
+            changed_approval(self, note.approval).calls = note.calls
+        elif kind is notes.Forked:
             self.seed = note.seed
-        elif type(note) not in (notes.Cleared, notes.Deleted):
-            add_to_indexes(self.open_indexes(), note, place, len(encoded))
+            for name in note.approvals:
+                changed_approval(self, name).inherited = True
+        elif kind not in (notes.Cleared, notes.Deleted):
+            add_to_indexes(self, note, place)
+        return 0
+
+    cdef int add_unrecorded_refusal(self) except -1:
+        cdef dict unrecorded = self.open_indexes().unrecorded
+        unrecorded[self.last_refusal] = unrecorded.get(self.last_refusal, 0) + 1
         return 0
 
     cdef Notebook open_indexes(self):
         if self.resets is NOTHING:
-            self.resets, self.group_outcomes, self.kept = {}, {}, {}
-            self.results, self.revised, self.freed, self.revisions = {}, {}, {}, []
+            self.resets, self.group_outcomes, self.kept, self.results = {}, {}, {}, {}
+            self.revised, self.conflicts, self.freed, self.approvals = {}, {}, {}, {}
+            self.unrecorded, self.revisions = {}, []
             self.index_bytes = INDEXES_BYTES
         return self
+
+    cdef Notebook copy(self):
+        """Runs may start in the copy. It shares the indexes that no start adds to."""
+        cdef Notebook copy = Notebook.__new__(Notebook)
+        copy.places = <NotePlace*>duplicate(self.places, self.count, sizeof(NotePlace))
+        copy.text = <char*>duplicate(self.text, self.text_length, 1)
+        copy.count = copy.place_capacity = self.count
+        copy.text_length = copy.text_capacity = self.text_length
+        copy.seed = self.seed
+        if self.resets is not NOTHING:
+            copy.resets, copy.kept, copy.results = self.resets, self.kept, self.results
+            copy.revised, copy.conflicts, copy.freed = self.revised, self.conflicts, self.freed
+            copy.unrecorded, copy.revisions = self.unrecorded.copy(), self.revisions.copy()
+            copy.group_outcomes, copy.approvals = self.group_outcomes.copy(), self.approvals.copy()
+        return copy
 
     cdef object note(self, uint32_t index):
         check_index(index < self.count)
@@ -113,25 +161,52 @@ cdef class Notebook:
         return OBJECT_BYTES + arrays + self.index_bytes
 
 
-cdef int add_to_indexes(Notebook notebook, object note, uint32_t place, size_t size) except -1:
+cdef int add_to_indexes(Notebook notebook, object note, uint32_t place) except -1:
     cdef type kind = type(note)
+    notebook.open_indexes()
     notebook.index_bytes += ENTRY_BYTES
     if kind is notes.GroupOutcome:
-        notebook.group_outcomes[note.run, note.group] = note.outcome
-    elif kind is notes.Result:
-        notebook.results[note.call_key] = notebook.results[note.written_key] = notebook.count - 1
+        outcomes = notebook.group_outcomes.get(note.run, NOTHING)
+        notebook.group_outcomes[note.run] = outcomes | {note.group: note.outcome}
     elif kind is notes.Revised:
         notebook.revised[note.run] = notebook.count - 1
+    elif kind is notes.Conflict:
+        notebook.conflicts[note.run] = notebook.count - 1
     elif kind is notes.Freed:
         notebook.freed[note.count] = place
-    elif note.entries is None:
-        notebook.kept[note.name] = {EVERY_KEY: (note.run, note.owner, [None], 0)}
-    else:
-        values = notebook.kept.setdefault(note.name, {})
-        share = ENTRY_BYTES + 3 * size // max(1, len(note.entries))
-        for entry in note.entries:
-            key = entry[0]
-            key = tuple(key) if type(key) is list else key
-            notebook.index_bytes += share - (values[key][3] if key in values else 0)
-            values[key] = (note.run, note.owner, entry, share)
     return 0
+
+
+cdef int add_kept(Notebook notebook, object note, uint32_t runs, size_t size) except -1:
+    cdef KeptValues values = notebook.open_indexes().kept.get(note.name)
+    if values is None:
+        values = notebook.kept[note.name] = KeptValues()
+    notebook.index_bytes -= values.size
+    if type(note) is Kept:
+        values.write(note, runs, size)
+    else:
+        values.restore(note.values, note.others)
+    notebook.index_bytes += values.size
+    return 0
+
+
+cdef int add_result(Notebook notebook, object note) except -1:
+    if (old := notebook.open_indexes().results.get(note.written_key)) is not None:
+        notebook.index_bytes -= ENTRY_BYTES + len(old.text)
+    notebook.results[note.call_key] = notebook.results[note.written_key] = note
+    notebook.index_bytes += ENTRY_BYTES + len(note.text)
+    return 0
+
+
+cdef Approval changed_approval(Notebook notebook, str name):
+    """A new object each time, since a copy of the notebook shares the old one."""
+    cdef Approval old = notebook.open_indexes().approvals.get(name)
+    cdef Approval new = Approval.__new__(Approval)
+    if old is None:
+        new.runs = ()
+        notebook.index_bytes += ENTRY_BYTES + len(name)
+    else:
+        new.calls, new.runs = old.calls, old.runs
+        new.denied, new.inherited = old.denied, old.inherited
+    notebook.approvals[name] = new
+    return new

@@ -1,10 +1,11 @@
 """What a history holds besides starts, ends and resets. Their JSON is part of the stored format.
 
 A note about a run names it by number. `Captured` comes just before the run's start, and the others
-before the end that they describe.
+before the end that they describe. Only a group's settlement comes after it.
 """
 
 from decimal import Decimal
+from enum import IntEnum
 from typing import Any, TypeAlias
 
 import msgspec
@@ -25,6 +26,25 @@ class Take(msgspec.Struct, frozen=True, gc=False, array_like=True):
     shared: bool  # the count is the toolset's
 
 
+class Doubt(IntEnum):
+    """What a `keep` puts in doubt while its run is pending or unknown."""
+
+    NOTHING = 0
+    KEPT = 1  # a value that is already kept
+    ALL = 2  # an absent one too
+
+
+class Write(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """What one `keep` will write if its run succeeds, as far as that is known at the start."""
+
+    owner: str  # the tool or group that has the `keep`
+    name: str
+    key: list[Any] | None  # [key], or None if it could be any
+    key_rule: str  # a fingerprint of the expression that gives the key
+    doubt: Doubt
+    only_true: bool  # it never writes anything else
+
+
 class Refusal(_Note, tag="refusal", frozen=True):
     tool: str
     reason: int
@@ -32,6 +52,8 @@ class Refusal(_Note, tag="refusal", frozen=True):
     message: str
     cause: str = ""
     shown: dict[str, Any] | None = None
+    approval: str = ""  # the name under which a person said no
+    approver: str = ""
 
 
 class Captured(_Note, tag="captured", frozen=True):
@@ -44,6 +66,15 @@ class Captured(_Note, tag="captured", frozen=True):
     approver: str = ""
     call_key: str = ""  # for keepResult: equal for calls whose every argument is the same
     violation: Refusal | None = None  # it ran all the same: in shadow mode, or without Admit
+    writes: tuple[Write, ...] = ()
+    approval: str = ""  # the name of the yes that it spent
+
+
+class Covered(_Note, tag="covered", frozen=True):
+    """The calls that one yes covers, where a request's id names it."""
+
+    approval: str
+    calls: tuple[tuple[str, ...], ...]  # the keys of each one's forms
 
 
 class GroupOutcome(_Note, tag="group", frozen=True):
@@ -60,6 +91,33 @@ class Kept(_Note, tag="kept", frozen=True):
     name: str
     # Each is [key, value], or [key] for an unreadable one. None makes every key unreadable.
     entries: list[list[Any]] | None
+    reads_result: bool = False
+    reads_itself: bool = False  # it was worked out from the earlier value
+    read_only: bool = False
+    only_true: bool = False
+    rests_on: tuple[tuple[int, str], ...] = ()  # unknown (run, owner)s; it stands if they failed
+
+
+class KeptValue(msgspec.Struct, gc=False, array_like=True):
+    """What a key holds now. Moments are given as the number of runs that had started by then."""
+
+    entry: list[Any]  # as in `Kept`
+    run: int
+    owner: str
+    written: int
+    replaced: int  # when it was last written without regard to its earlier value
+    changed: int  # when it was last written by a run that is not read-only
+    reads_result: bool
+    rests_on: tuple[tuple[int, str], ...]
+    size: int  # in memory
+
+
+class KeptCopy(_Note, tag="kept copy", frozen=True):
+    """All that one name held when a conversation was forked."""
+
+    name: str
+    values: list[KeptValue]
+    others: KeptValue | None
 
 
 class Result(_Note, tag="result", frozen=True):
@@ -77,6 +135,13 @@ class Revised(_Note, tag="revised", frozen=True):
     settled: bool = False  # by an operator
     by: str = ""
     note: str = ""
+    groups: tuple[str, ...] = ()  # if any, the call had succeeded, and only these were unknown
+
+
+class Conflict(_Note, tag="conflict", frozen=True):
+    """An agent reported the success of a run that was settled as failed. It is unknown again."""
+
+    run: int
 
 
 class Cleared(_Note, tag="reset", frozen=True):
@@ -96,6 +161,7 @@ class Freed(_Note, tag="freed", frozen=True):
 class Forked(_Note, tag="forked", frozen=True):
     parent: str
     seed: int  # of the parent's fingerprints, and so of the copy's
+    approvals: tuple[str, ...] = ()  # the names that the parent had seen: none is good here
 
 
 class Deleted(_Note, tag="deleted", frozen=True):
@@ -103,7 +169,19 @@ class Deleted(_Note, tag="deleted", frozen=True):
 
 
 Note: TypeAlias = (
-    Refusal | Captured | GroupOutcome | Kept | Result | Revised | Cleared | Freed | Forked | Deleted
+    Refusal
+    | Captured
+    | Covered
+    | GroupOutcome
+    | Kept
+    | KeptCopy
+    | Result
+    | Revised
+    | Conflict
+    | Cleared
+    | Freed
+    | Forked
+    | Deleted
 )
 
 encode = msgspec.json.Encoder().encode

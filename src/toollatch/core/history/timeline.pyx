@@ -14,20 +14,19 @@ from toollatch.core.history.facts cimport (
     FAILED,
     NOTE,
     OFFSET,
-    PENDING,
+    REFUSED,
     RESET,
     REVISION,
     STARTED,
-    SUCCEEDED,
-    UNKNOWN,
+    TAGGED,
     Fact,
     Header,
     check_sound,
     read_fact,
     write_header,
 )
-from toollatch.core.history.notebook cimport EVERY_KEY
-from toollatch.core.native.buffer cimport append, fit, make_room, fetch_bytes
+from toollatch.core.native.bits cimport nonzero, scramble
+from toollatch.core.native.buffer cimport append, duplicate, fetch_bytes, fit, make_room
 
 import os
 from bisect import bisect_right
@@ -37,15 +36,32 @@ from sys import intern
 from msgspec import DecodeError
 
 from toollatch.core.history import notes
-from toollatch.values import ExpressionError
 
 cdef object Captured = notes.Captured
+cdef object GroupOutcome = notes.GroupOutcome
 cdef object encode_note = notes.encode
 
 cdef enum:
-    EPOCH_DIGITS = 16
+    TAG_DIGITS = 16
 
 cdef const char* HEX = b"0123456789abcdef"
+cdef uint64_t tags_made
+
+
+def shuffle_tags():
+    global tags_made
+    tags_made = int.from_bytes(os.urandom(8))
+
+
+shuffle_tags()
+os.register_at_fork(after_in_child=shuffle_tags)
+
+
+cdef uint64_t new_tag() noexcept:
+    """As good as random, without a system call for each run."""
+    global tags_made
+    tags_made += 1
+    return nonzero(scramble(tags_made))
 
 
 @cython.final
@@ -60,8 +76,10 @@ cdef class Timeline:
         PyMem_RawFree(self.runs)
         PyMem_RawFree(self.arguments)
 
-    cdef int start(self, str tool, ArgumentList arguments, uint64_t request, int flags) except -1:
-        """Adds a pending run, and gives its number."""
+    cdef int start(
+        self, str tool, ArgumentList arguments, uint64_t request, int flags, uint64_t tag
+    ) except -1:
+        """Adds a pending run, and gives its number. A run of format 1 or 2 has the tag 0."""
         cdef size_t size = arguments.count * sizeof(Argument)
         if arguments.bad:
             flags |= BAD_ARGUMENTS
@@ -69,6 +87,8 @@ cdef class Timeline:
             flags |= SEVERAL_FORMS
         if arguments.loose:
             flags |= LOOSE_FORM
+        if tag:
+            flags |= TAGGED
         make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(Run))
         make_room(
             <void**>&self.arguments,
@@ -79,6 +99,7 @@ cdef class Timeline:
         self.add_fact(STARTED, flags, arguments.count, tool)
         if self.unsaved is not None:
             append(self.unsaved, &request, sizeof(request))
+            append(self.unsaved, &tag, sizeof(tag) if tag else 0)
             append(self.unsaved, arguments.items, size)
 
         Py_INCREF(tool)
@@ -87,6 +108,7 @@ cdef class Timeline:
             start_time=self.now,
             time=self.now,
             request=request,
+            tag=tag or self.epoch,
             started=self.fact_count,
             ended=0,
             first_argument=self.argument_count,
@@ -109,7 +131,8 @@ cdef class Timeline:
             run.ended = self.fact_count
             run.time = self.now
         run.state = state
-        if number == self.first_open:
+        if number <= self.first_open:
+            self.first_open = number
             self.open_since()  # moves on while these runs are in the processor's cache
         return late
 
@@ -126,7 +149,16 @@ cdef class Timeline:
         self.add_fact(NOTE, 0, len(encoded), "")
         if self.unsaved is not None:
             append(self.unsaved, <const char*>encoded, len(encoded))
-        return self.open_notebook().add(note, encoded, self.fact_count, self.now, self.run_count)
+        self.open_notebook().add(note, encoded, self.fact_count, self.now, self.run_count)
+        if type(note) is GroupOutcome:
+            run_at(self, note.run).flags &= ~GROUP_UNKNOWN
+            if self.unknown_groups(note.run):
+                run_at(self, note.run).flags |= GROUP_UNKNOWN
+        return 0
+
+    cdef int add_unrecorded_refusal(self) except -1:
+        self.add_fact(REFUSED, 0, 0, "")
+        return self.open_notebook().add_unrecorded_refusal()
 
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
         if self.unsaved is not None and self.fact_count == 0:
@@ -162,7 +194,7 @@ cdef class Timeline:
         cdef Fact fact
         read_fact(facts, &fact)
         cdef Header header = fact.header
-        cdef Replayed replayed = Replayed(header.kind, header.number, False)
+        cdef Replayed replayed = Replayed(header.kind, header.number, False, False)
         if header.kind == CREATED:
             check_sound(self.fact_count == 0)
             self.epoch = <uint64_t>header.time
@@ -180,13 +212,19 @@ cdef class Timeline:
 
         tool = fact.name[:header.name_length].decode("utf-8", "replace")
         if header.kind == STARTED:
-            replayed.run = self.start(intern(tool), fact.arguments, fact.request, header.detail)
+            check_sound(not header.detail & GROUP_UNKNOWN)
+            replayed.run = self.start(
+                intern(tool), fact.arguments, fact.request, header.detail, fact.tag
+            )
         elif header.kind == ENDED:
             check_sound(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
-            check_sound(run_at(self, header.number).state in (PENDING, UNKNOWN))
+            state = run_at(self, header.number).state
+            check_sound(state != SUCCEEDED and (state != FAILED or self.in_conflict(header.number)))
             replayed.late = self.end(header.number, header.detail)
         elif header.kind == RESET:
             self.reset(tool)
+        elif header.kind == REFUSED:
+            self.add_unrecorded_refusal()
         elif header.kind == NOTE:
             encoded = fact.note[:header.number]
             try:
@@ -196,15 +234,27 @@ cdef class Timeline:
             if hasattr(note, "run"):
                 check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
             self.add_note(note, encoded)
+            replayed.rewrites = type(note) in (notes.Conflict, notes.Freed) or (
+                type(note) is GroupOutcome and run_at(self, note.run).state == SUCCEEDED
+            )
         return replayed
 
-    cdef int drop_last_run(self) except -1:
-        """For a dry run, whose facts were never for a store."""
-        self.run_count -= 1
-        self.first_open = min(self.first_open, self.run_count)
-        self.argument_count -= self.runs[self.run_count].argument_count
-        Py_XDECREF(self.runs[self.run_count].tool)
-        return 0
+    cdef Timeline copy(self):
+        """One that is never stored, in which runs can start and leases can end."""
+        cdef Timeline copy = Timeline.__new__(Timeline)
+        cdef uint32_t number
+        self.seed()
+        copy.epoch, copy.now, copy.written = self.epoch, self.now, self.written
+        copy.stamp, copy.next_stamp, copy.fact_count = self.stamp, self.next_stamp, self.fact_count
+        copy.arguments = <Argument*>duplicate(self.arguments, self.argument_count, sizeof(Argument))
+        copy.argument_count = copy.argument_capacity = self.argument_count
+        copy.runs = <Run*>duplicate(self.runs, self.run_count, sizeof(Run))
+        copy.run_count = copy.run_capacity = self.run_count
+        for number in range(self.run_count):
+            Py_INCREF(<object>self.runs[number].tool)
+        if self.notebook is not None:
+            copy.notebook = self.notebook.copy()
+        return copy
 
     cdef uint64_t seed(self) except? 0:
         while self.epoch == 0:
@@ -214,11 +264,11 @@ cdef class Timeline:
         return self.epoch
 
     cdef int64_t open_since(self) noexcept:
-        """When its oldest pending or unknown run started; 0 if it has none. Copies do not count."""
+        """When its oldest open run started; 0 if it has none. Copies do not count."""
         cdef const Run* run
         while self.first_open < self.run_count:
             run = &self.runs[self.first_open]
-            if run.state not in (SUCCEEDED, FAILED) and not run.flags & COPIED:
+            if is_open(run) and not run.flags & COPIED:
                 return max(1, run.start_time)
             self.first_open += 1
         return 0
@@ -244,45 +294,57 @@ cdef class Timeline:
         cdef int state = run_at(self, number).state
         if state != SUCCEEDED or self.notebook is None or not self.notebook.group_outcomes:
             return state
-        return self.notebook.group_outcomes.get((number, tool), state)
+        outcomes = self.notebook.group_outcomes.get(number)
+        return state if outcomes is None else outcomes.get(tool, state)
 
-    def kept(self, str name, key):
-        """For expressions: a kept value, or None."""
-        cdef dict values = None if self.notebook is None else self.notebook.kept.get(name)
-        for place in (key, EVERY_KEY) if values else ():
-            if (found := values.get(place)) is not None:
-                run, owner, entry, _ = found
-                if self.was_reset(run_at(self, run), owner):
-                    continue
-                if len(entry) == 1:
-                    raise ExpressionError(f"kept.{name} is unreadable: keeping it gave an error")
-                return entry[1]
-        return None
+    cdef tuple unknown_groups(self, uint32_t number):
+        """The groups whose run is unknown even if the call succeeds."""
+        outcomes = None if self.notebook is None else self.notebook.group_outcomes.get(number)
+        return tuple([group for group in outcomes or () if outcomes[group] == UNKNOWN])
+
+    cdef uint32_t unknown_since(self, uint32_t number) except 0:
+        """The place at which an unknown run last became so."""
+        index = None if self.notebook is None else self.notebook.conflicts.get(number)
+        return run_at(self, number).ended if index is None else self.notebook.places[index].place
+
+    cdef bint was_settled(self, uint32_t number) except -1:
+        index = None if self.notebook is None else self.notebook.revised.get(number)
+        return index is not None and self.notebook.note(index).settled
+
+    cdef bint in_conflict(self, uint32_t number) except -1:
+        """Whether an agent has contradicted its settlement, and nobody has settled it since."""
+        if self.notebook is None or not self.notebook.conflicts:
+            return False
+        return self.notebook.conflicts.get(number, -1) > self.notebook.revised.get(number, -1)
+
+    cdef uint32_t last_reset(self, str tool) except? 0:
+        """The place of the last Reset that cleared that tool, or group; 0 if there is none."""
+        if self.notebook is None or not self.notebook.resets:
+            return 0
+        cdef uint32_t own = self.notebook.resets.get(tool, 0)
+        cdef uint32_t everyone = self.notebook.resets.get("", 0)
+        return max(own, everyone)
 
     cdef bint was_reset(self, const Run* run, str tool) except -1:
         """Whether it is cleared as a run of that tool, or group."""
-        if self.notebook is None or not self.notebook.resets or run.state == PENDING:
-            return False
-        cdef uint32_t own = self.notebook.resets.get(tool, 0)
-        cdef uint32_t everyone = self.notebook.resets.get("", 0)
-        return run.ended < max(own, everyone)
+        return run.state != PENDING and run.ended < self.last_reset(tool)
 
     cdef str run_id(self, uint32_t number):
-        """The epoch, a hyphen and the run's number, in hexadecimal."""
+        """The run's tag, a hyphen and its number, in hexadecimal."""
         cdef char[32] text
         cdef char* end = text + sizeof(text)
         cdef char* first = write_hex(end, number, 1) - 1
         first[0] = c"-"
-        first = write_hex(first, self.epoch, EPOCH_DIGITS)
+        first = write_hex(first, run_at(self, number).tag, TAG_DIGITS)
         return PyUnicode_DecodeASCII(first, end - first, NULL)
 
     cdef int64_t find_run(self, str run_id) except -2:
         """The number of the run with that id, or -1."""
         cdef Py_ssize_t length
         cdef const char* text = PyUnicode_AsUTF8AndSize(run_id, &length)
-        if length <= EPOCH_DIGITS + 1:
+        if length <= TAG_DIGITS + 1:
             return -1
-        cdef uint64_t number = strtoull(text + EPOCH_DIGITS + 1, NULL, 16)
+        cdef uint64_t number = strtoull(text + TAG_DIGITS + 1, NULL, 16)
         if number < self.run_count and self.run_id(number) == run_id:
             return number
         return -1

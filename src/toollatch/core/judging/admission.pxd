@@ -6,10 +6,10 @@ from toollatch.core.judging.attempt cimport Attempt
 
 
 cdef list admit(
-    ConversationState conversation, list attempts, str request_id, Arguments arguments
+    ConversationState conversation, tuple calls, str context, str request_id, Arguments arguments
 )
 cdef list rehearse(
-    ConversationState conversation, list attempts, str request_id, Arguments arguments
+    ConversationState conversation, tuple calls, str context, str request_id, Arguments arguments
 )
 cdef list attempts_of(
     ConversationState conversation, tuple calls, str context, Arguments arguments

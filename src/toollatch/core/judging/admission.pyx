@@ -1,19 +1,25 @@
 """Admit: judges each call and, in the same step, starts its run and takes from its counts."""
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport uint32_t
 
 from toollatch.core.arguments.call cimport Call
 from toollatch.core.arguments.fingerprint cimport hash_text, same_key, written_key
 from toollatch.core.compiled.policy cimport COUNTS, CompiledTool
 from toollatch.core.counts.amounts cimport plus
-from toollatch.core.counts.shared_count cimport SharedCount
 from toollatch.core.folding.fold cimport Fold
 from toollatch.core.folding.index cimport HOLDS
-from toollatch.core.history.facts cimport APPROVED, FAILED, PENDING, UNKNOWN
+from toollatch.core.history.facts cimport APPROVED, PENDING, UNKNOWN
+from toollatch.core.history.notebook cimport Approval, Notebook
 from toollatch.core.history.timeline cimport Run, Timeline, arguments_of, run_at
+from toollatch.core.judging.approvals cimport is_denied, is_spent, name_by_request
 from toollatch.core.judging.attempt cimport Claim, attempt_of, new_budget, written_key_text
-from toollatch.core.judging.judge cimport judge, judge_all_but_repeats, judge_approval
+from toollatch.core.judging.judge cimport (
+    judge,
+    judge_all_but_repeats,
+    judge_approval,
+    judge_dotted_names,
+)
+from toollatch.core.judging.keeping cimport writes_at_start
 from toollatch.core.native.bits cimport scramble
 
 from msgspec.structs import replace
@@ -55,83 +61,80 @@ cdef list attempts_of(
 
 
 cdef list admit(
-    ConversationState conversation, list attempts, str request_id, Arguments arguments
+    ConversationState conversation, tuple calls, str context, str request_id, Arguments arguments
 ):
-    cdef Timeline timeline = conversation.timeline
-    cdef list verdicts = []
+    conversation.expire_leases()
+    cdef list attempts = attempts_of(conversation, calls, context, arguments), verdicts = []
     cdef uint64_t request
     cdef Attempt attempt
-    conversation.expire_leases()
+    name_by_request(attempts, request_id, True)
     for attempt in attempts:
-        request = request_key(request_id, len(verdicts), attempt.call)
-        verdict = decide(attempt, request, verdicts, arguments)
-        if verdict is None or verdict.allowed and not verdict.replayed:
+        request = request_key(request_id, len(verdicts))
+        verdict = decide(attempt, request, context, verdicts, arguments)
+        if starts_run(verdict):
             number = start_run(conversation, attempt, request, 0, verdict, arguments)
-            verdict = allowed(attempt, timeline.run_id(number), False, verdict)
+            attempt.take_from_shared_counts(number)
+            verdict = allowed(attempt, conversation.timeline.run_id(number), False, verdict)
         elif not verdict.allowed:
-            note_refusal(timeline, attempt, verdict)
+            note_refusal(conversation, attempt, verdict)
         verdicts.append(verdict)
     return verdicts
 
 
 cdef list rehearse(
-    ConversationState conversation, list attempts, str request_id, Arguments arguments
+    ConversationState conversation, tuple calls, str context, str request_id, Arguments arguments
 ):
-    """A dry run. Its runs are started only for its later calls to see, and then taken back."""
-    cdef Timeline timeline = conversation.timeline
-    cdef list verdicts = [], started = []
+    """A dry run. Later calls must see the runs of earlier ones, so those start in a copy."""
+    cdef bint several = len(calls) > 1
+    conversation = conversation.scratch_copy() if several else conversation.as_of_now()
+    cdef list attempts = attempts_of(conversation, calls, context, arguments), verdicts = []
     cdef dict reserved = {}
-    cdef uint64_t request
     cdef Attempt attempt
     cdef Claim claim
-    conversation.expire_leases()
-    cdef uint32_t fact_count = timeline.fact_count
-    cdef int64_t written = timeline.written
-    unsaved, timeline.unsaved, timeline.next_stamp = timeline.unsaved, None, timeline.stamp
-    try:
-        for attempt in attempts:
-            attempt.reserved = reserved
-            request = request_key(request_id, len(verdicts), attempt.call)
-            verdict = decide(attempt, request, verdicts, arguments)
-            if verdict is None or verdict.allowed and not verdict.replayed:
-                tools = attempt.tools + attempt.unsure
-                conversation.start(tools, attempt.name, attempt.found, 0, 0)
-                started.append(tools)
-                for claim in attempt.claims or ():
+    name_by_request(attempts, request_id, several)
+    for attempt in attempts:
+        attempt.reserved = reserved
+        request = request_key(request_id, len(verdicts))
+        verdict = decide(attempt, request, context, verdicts, arguments)
+        if starts_run(verdict):
+            if several:
+                start_run(conversation, attempt, 0, 0, verdict, arguments)
+            for claim in attempt.claims or ():
+                if claim.count is not None:
                     reserved[claim.id] = plus(reserved.get(claim.id, 0), claim.amount)
-                verdict = allowed(attempt, "", False, verdict)
-            verdicts.append(verdict)
-        return verdicts
-    finally:
-        for tools in reversed(started):
-            timeline.end(timeline.run_count - 1, FAILED)
-            conversation.fold.ended(tools, timeline.run_count - 1, False)
-            timeline.drop_last_run()
-        timeline.unsaved, timeline.fact_count, timeline.written = unsaved, fact_count, written
+            verdict = allowed(attempt, "", False, verdict)
+        elif several and not verdict.allowed:
+            note_refusal(conversation, attempt, verdict)
+        verdicts.append(verdict)
+    return verdicts
 
 
-cdef inline uint64_t request_key(str request_id, uint64_t place, Call call) except? 0:
-    """Its upper half stands for the approval, which an id may name as `approval:NAME:RANDOM`."""
-    cdef uint64_t key = scramble(hash_text(request_id) + place) if request_id else 0
-    if call.approved and request_id.startswith("approval:"):
-        return scramble(hash_text(request_id.rpartition(":")[0]) + place) << 32 | key >> 32
-    return key
+cdef inline uint64_t request_key(str request_id, uint64_t place) except? 0:
+    return scramble(hash_text(request_id) + place) if request_id else 0
 
 
-cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments arguments):
-    """A refusal, the verdict that a retried call had before, or None."""
+cdef inline bint starts_run(object verdict) except -1:
+    return verdict is None or verdict.allowed and not verdict.replayed
+
+
+cdef object decide(
+    Attempt attempt, uint64_t request, str context, list earlier, Arguments arguments
+):
+    """A refusal, the verdict that a retried call had before, or None. It changes nothing."""
     cdef Timeline timeline = attempt.fold.timeline
     cdef int64_t number = earlier_run(attempt, request)
     if number >= 0 and run_at(timeline, number).state == PENDING:
         attempt.tools = attempt.fold.tools_of(number)  # a `when` may have changed its mind
         return allowed(attempt, timeline.run_id(number), True)
+    if attempt.approval and is_denied(attempt):
+        return replace(denial(attempt), allowed=False)  # even in shadow mode
     if attempt.own is not None and not attempt.own.callable or not attempt.name:
         verdict = unknown_tool(attempt)
-        return verdict if attempt.name else replace(verdict, allowed=False)  # even in shadow mode
-    # Only a request whose approval made a run is remembered once that has ended.
-    verdict = objection(
-        attempt, attempt.call.approved and number < 0 and earlier_run(attempt, request >> 32) < 0
-    )
+        return verdict if attempt.name else replace(verdict, allowed=False)  # likewise
+    if earlier:
+        attempt.recheck(context)
+    # An approved request is remembered after its run has ended, so that a retry cannot run again.
+    verdict = objection(attempt, attempt.call.approved and number < 0)
     if verdict is not None and attempt.fold.policy.keeps_results and not verdict.allowed:
         return with_earlier_result(attempt, verdict, earlier, arguments)
     return verdict
@@ -139,13 +142,22 @@ cdef object decide(Attempt attempt, uint64_t request, list earlier, Arguments ar
 
 cdef object objection(Attempt attempt, bint approved):
     """The first rule that a call of a tool or an event breaks, or None."""
+    if attempt.approval and is_denied(attempt):
+        return denial(attempt)
     if attempt.own is None and not attempt.fold.policy.unlisted_allowed:
         return unknown_tool(attempt)
     if attempt.problem is not None:
         message = wording.bad_arguments(attempt.name, attempt.problem)
         return attempt.refusal(Reason.BAD_ARGUMENTS, "", message)
-    verdict = judge(attempt)
-    return judge_approval(attempt, approved) if verdict is None else verdict
+    if attempt.fold.policy.compares_dotted and (verdict := judge_dotted_names(attempt)) is not None:
+        return verdict
+    if (verdict := judge(attempt)) is not None:
+        return verdict
+    return judge_approval(attempt, approved, attempt.approval and is_spent(attempt))
+
+
+cdef object denial(Attempt attempt):
+    return attempt.refusal(Reason.APPROVAL_DENIED, "", wording.approval_denied(attempt.name))
 
 
 cdef object unknown_tool(Attempt attempt):
@@ -172,17 +184,21 @@ cdef object with_earlier_result(Attempt attempt, verdict, list earlier, Argument
     if key != "rerun" or timeline.notebook is None or not (call_key := attempt.call_key(arguments)):
         return verdict
     cdef dict results = timeline.notebook.results
-    written = written_key_text(attempt.name, attempt.found)
-    if (index := max(results.get(call_key, -1), results.get(written, -1))) < 0:
+    kept = results.get(call_key)
+    as_written = results.get(written_key_text(attempt.name, attempt.found))
+    if kept is None or as_written is not None and as_written.run > kept.run:
+        kept = as_written
+    if kept is None:
         return verdict
-    kept = timeline.notebook.note(index)
     number, result = kept.run, kept.text
     tool = fold.policy.by_name[owner]
     if tool not in fold.tools_of(number):
         return verdict
     if fold.standing(tool, COUNTS, run_at(timeline, number)) != HOLDS:
         return verdict
-    if judge_all_but_repeats(attempt) is not None or judge_approval(attempt, True) is not None:
+    if judge_all_but_repeats(attempt) is not None:
+        return verdict
+    if judge_approval(attempt, True, False) is not None:
         return verdict
     if size_of(result) + sum([size_of(v.result) for v in earlier]) > bounds.MAX_KEPT_BYTES:
         result = None  # the reply must stay small enough for any client
@@ -216,34 +232,16 @@ cdef int start_run(
     object violation,
     Arguments arguments,
 ) except -1:
-    """Gives the run's number."""
+    """Gives the run's number. It leaves the toolset's counts to the caller."""
     cdef Timeline timeline = conversation.timeline
     cdef tuple tools = attempt.tools + attempt.unsure if attempt.unsure else attempt.tools
-    cdef Call call = attempt.call
     cdef CompiledTool tool
-    cdef Claim claim
-    cdef list groups, takes
     cdef bint grouped = len(tools) > (attempt.own is not None)
-    approver = call.approver if call.approved else ""
-    if grouped or approver or violation is not None or attempt.bindings is not None:
-        groups = [tool.name for tool in tools if tool is not attempt.own]
-        takes = []
-        for claim in attempt.claims or ():
-            takes.append(Take(claim.id, claim.amount, claim.limit.owner, claim.count is not None))
-            if claim.count is not None:
-                (<SharedCount>claim.count).add_take(
-                    claim.limit,
-                    timeline.run_id(timeline.run_count),
-                    claim.amount,
-                    attempt.fold.lease_of(tools),
-                )
-        shown, call_key = attempt.shown(), attempt.call_key(arguments)
-        if groups or takes or shown or approver or call_key or violation is not None:
-            broken = None if violation is None else refusal_note(violation, None)
-            timeline.note(Captured(
-                timeline.run_count, tuple(groups), tuple(takes), shown, approver, call_key, broken
-            ))
-    flags |= APPROVED if call.approved else 0
+    if grouped or attempt.call.approved or violation is not None or attempt.bindings is not None:
+        captured = capture(attempt, tools, violation, arguments)
+        if captured != Captured(timeline.run_count):
+            timeline.note(captured)
+    flags |= APPROVED if attempt.call.approved else 0
     cdef int number = conversation.start(tools, attempt.name, attempt.found, request, flags)
     for tool in attempt.unsure:  # it counts and blocks, and meets no prerequisite
         timeline.note(notes.GroupOutcome(number, tool.name, UNKNOWN))
@@ -251,10 +249,38 @@ cdef int start_run(
     return number
 
 
-cdef int note_refusal(Timeline timeline, Attempt attempt, object verdict) except -1:
-    if timeline.open_notebook().has_room_for_refusal(timeline.run_count):
-        timeline.note(refusal_note(verdict, attempt.shown()))
-    return 0
+cdef object capture(Attempt attempt, tuple tools, object violation, Arguments arguments):
+    cdef Call call = attempt.call
+    cdef list takes = []
+    cdef Claim claim
+    for claim in attempt.claims or ():
+        takes.append(Take(claim.id, claim.amount, claim.limit.owner, claim.count is not None))
+    return Captured(
+        attempt.fold.timeline.run_count,
+        tuple([(<CompiledTool>tool).name for tool in tools if tool is not attempt.own]),
+        tuple(takes),
+        attempt.shown(),
+        call.approver if call.approved else "",
+        attempt.call_key(arguments),
+        None if violation is None else refusal_note(violation, None),
+        () if attempt.bindings is None else writes_at_start(tools, attempt.bindings),
+        attempt.approval if call.approved else "",
+    )
+
+
+cdef int note_refusal(ConversationState conversation, Attempt attempt, object verdict) except -1:
+    """Past the record's bounds it is only counted, which still keeps its conversation alive."""
+    cdef Timeline timeline = conversation.timeline
+    cdef Notebook notebook = timeline.open_notebook()
+    cdef Approval approval = notebook.approvals.get(attempt.approval)
+    if verdict.reason is Reason.APPROVAL_DENIED and (approval is None or not approval.denied):
+        note = refusal_note(verdict, attempt.shown())
+        note = replace(note, approval=attempt.approval, approver=attempt.call.approver)
+        conversation.must_sync = True
+        return timeline.note(note)
+    if notebook.has_room_for_refusal(timeline.run_count):
+        return timeline.note(refusal_note(verdict, attempt.shown()))
+    return timeline.add_unrecorded_refusal()
 
 
 cdef object refusal_note(object verdict, dict shown):

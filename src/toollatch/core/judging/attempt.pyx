@@ -2,8 +2,10 @@
 
 cimport cython
 
-from toollatch.core.arguments.fingerprint cimport Argument, Key, written_key
-from toollatch.core.counts.amounts cimport amount_of, count_id
+from toollatch.core.arguments.fingerprint cimport Argument, written_key
+from toollatch.core.counts.amounts cimport amount_of, count_ids
+from toollatch.core.counts.shared_count cimport SharedCount
+from toollatch.core.judging.kept_reader cimport kept_reader
 from toollatch.values.bindings cimport Bindings, Budget
 from toollatch.values.expression cimport Expression
 
@@ -32,12 +34,12 @@ cdef class Attempt:
     """It lasts for one request. Until `detach`, its fingerprints belong to their reader."""
 
     cdef int read(self, Call call, Arguments arguments) except -1:
-        self.call = call
+        self.call, self.approval = call, call.approval
         self.schema = self.fold.policy.schema_of(self.own)
-        self.problem = arguments.read(call.arguments, self.schema, call.validated)
+        self.problem = arguments.read(call.arguments, self.schema, call.validated, call.schema)
         self.found = arguments.found
         if self.fold.policy.reads_values:
-            self.values = values_in(arguments)
+            self.values, self.respelled = values_in(arguments), arguments.respelled
         return 0
 
     cdef int detach(self) except -1:
@@ -53,9 +55,18 @@ cdef class Attempt:
         coverage = self.fold.policy.coverage_of(self.name)
         if not coverage.reads_values:
             return 0
-        timeline = self.fold.timeline
+        now, self.reader = self.fold.timeline.now, kept_reader(self.fold)
         self.bindings = Bindings(
-            self.name, self.values, self.schema, context, timeline.now, timeline.kept, None, budget
+            self.name,
+            self.values,
+            self.schema,
+            context,
+            now,
+            self.reader,
+            None,
+            budget,
+            self.respelled,
+            "" if self.call is None else self.call.schema,
         )
         if self.call is not None and len(coverage.possible) > len(coverage.certain):
             self.tools = ()
@@ -73,21 +84,38 @@ cdef class Attempt:
                     self.claim(limit, tool not in self.unsure)
         return 0
 
+    cdef int recheck(self, str context) except -1:
+        """After earlier calls of its request have started, and may have put in doubt what it read.
+
+        Doubt only ever turns a value into an error, so its groups and its claims stand otherwise.
+        """
+        if self.reader is None or not self.reader.names:
+            return 0
+        cdef Attempt again = attempt_of(self.fold, self.name)
+        again.call, again.values, again.schema = self.call, self.values, self.schema
+        again.bind(context, (<Bindings>self.bindings).budget)
+        return 0 if again.fault is None else self.note_fault(again.fault_rule, again.fault)
+
     cdef int claim(self, CompiledLimit limit, bint checked) except -1:
-        cdef Claim claim = Claim.__new__(Claim)
-        claim.limit = limit
+        """One claim for each form of the call's `per` values."""
+        cdef Claim claim
+        cdef list ids = []
+        most = None
         try:
-            claim.amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
-            if claim.amount < 0:
+            amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
+            if amount < 0:
                 raise ExpressionError("its sum is below zero")
-            claim.id = count_id(limit, [self.evaluate(per) for per in limit.per])
-            self.claims.append(claim)
-            if checked and limit.max is None:
-                claim.max = limit.fixed_max
-            elif checked:
-                claim.max = amount_of(self.evaluate(limit.max))
+            ids = count_ids(limit, <Bindings>self.bindings)
+            if checked:
+                most = limit.fixed_max if limit.max is None else amount_of(self.evaluate(limit.max))
         except ExpressionError as error:
             self.note_fault(limit.rule, error)
+        for id in ids:
+            claim = Claim.__new__(Claim)
+            claim.limit, claim.id, claim.amount, claim.max = limit, id, amount, most
+            if len(ids) > 1:
+                claim.linked = tuple([other for other in ids if other != id])
+            self.claims.append(claim)
         return 0
 
     cdef object evaluate(self, object expression):
@@ -95,7 +123,7 @@ cdef class Attempt:
 
     cdef int note_fault(self, str rule, object error) except -1:
         if self.fault is None:
-            self.fault_rule, self.fault = rule, str(error)
+            self.fault_rule, self.fault = rule, error.with_traceback(None)
         return 0
 
     cdef bint counts_are_loaded(self) except -1:
@@ -107,6 +135,18 @@ cdef class Attempt:
                 claim.count = self.fold.policy.counts.find(self.fold.policy.toolset, claim.id)
                 loaded &= claim.count is not None
         return loaded
+
+    cdef int take_from_shared_counts(self, uint32_t number) except -1:
+        """For the run that it has become."""
+        cdef Claim claim
+        for claim in self.claims or ():
+            if claim.count is not None:
+                run = self.fold.timeline.run_id(number)
+                lease = self.fold.lease_of(self.tools + self.unsure)
+                (<SharedCount>claim.count).add_take(claim.limit, run, claim.amount, lease)
+                if claim.linked:
+                    (<SharedCount>claim.count).link(claim.linked)
+        return 0
 
     cdef object refusal(self, object reason, str rule, str message, tuple tools=(), str cause=""):
         """In shadow mode it allows the call all the same."""

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t
 
+from toollatch.core.arguments.projection cimport Keys, Projection
 from toollatch.core.compiled.policy cimport CompiledTool
 from toollatch.core.counts.amounts cimport negated, plus
 from toollatch.core.counts.count cimport Count
@@ -16,6 +17,7 @@ from toollatch.core.judging.judge_runs cimport (
 from toollatch.values.expression cimport Expression
 
 from toollatch.core import wording
+from toollatch.core.judging.kept_reader import KeptInDoubt
 from toollatch.core.kinds import Reason
 from toollatch.values import ExpressionError
 
@@ -46,7 +48,8 @@ cdef object judge_all_but_repeats(Attempt attempt):
     return judge_later_rules(attempt)
 
 
-cdef object judge_approval(Attempt attempt, bint approved):
+cdef object judge_approval(Attempt attempt, bint approved, bint spent):
+    """A yes that is `spent` is refused even where no rule asks for one: it is a repeat."""
     cdef CompiledTool tool
     cdef str asking = None
     for tool in attempt.tools:
@@ -55,13 +58,27 @@ cdef object judge_approval(Attempt attempt, bint approved):
             try:
                 needed = tool.values.approval.test(attempt.bindings)
             except ExpressionError as error:
-                return not_judged(attempt, f"{tool.name}.needsApproval", str(error))
+                return not_judged(attempt, f"{tool.name}.needsApproval", error)
         if needed and asking is None:
             asking = tool.name
-    if asking is None or approved:
+    if not spent and (asking is None or approved):
         return None
-    message = wording.approval_needed(attempt.name)
-    return attempt.refusal(Reason.APPROVAL_NEEDED, f"{asking}.needsApproval", message)
+    rule = "" if asking is None else f"{asking}.needsApproval"
+    words = wording.approval_spent if spent else wording.approval_needed
+    return attempt.refusal(Reason.APPROVAL_NEEDED, rule, words(attempt.name))
+
+
+cdef object judge_dotted_names(Attempt attempt):
+    """A name such as `order.id` was surely meant as a path, unless a schema lists it."""
+    cdef CompiledTool tool
+    cdef Keys keys
+    for tool in attempt.tools:
+        for name, rule in tool.dotted.items():
+            Projection((name,)).keys(attempt.found, &keys, True)
+            if not (keys.count or attempt.schema is not None and attempt.schema.lists(name)):
+                cause = f"the call has no argument {name!r}: a name with a dot in it is no path"
+                return not_judged(attempt, rule, ExpressionError(cause))
+    return None
 
 
 cdef object judge_later_rules(Attempt attempt):
@@ -99,7 +116,7 @@ cdef object judge_limit(Attempt attempt, Claim claim):
     cdef int64_t now = attempt.fold.timeline.now, freed
     limit = claim.limit
     if count is None:
-        count = attempt.fold.count(claim.id)
+        count = attempt.fold.count(limit, claim.id)
     else:
         now = (<SharedCount>count).clock.now
     wanted = plus(count.used(limit, now), claim.amount)
@@ -124,7 +141,7 @@ cdef object judge_conditions(Attempt attempt, CompiledTool tool):
             if (<Expression>condition.that).test(attempt.bindings):
                 continue
         except ExpressionError as error:
-            return not_judged(attempt, condition.rule, str(error), condition.message)
+            return not_judged(attempt, condition.rule, error)
         message = condition.message or wording.condition_failed(attempt.name)
         asks_why = attempt.call is None or attempt.reserved is not None  # so no agent waits for it
         cause = condition.that.explain(attempt.bindings) if asks_why else ""
@@ -132,6 +149,10 @@ cdef object judge_conditions(Attempt attempt, CompiledTool tool):
     return None
 
 
-cdef object not_judged(Attempt attempt, str rule, str cause, str message=""):
-    message = message or wording.not_judged(attempt.name)
-    return attempt.refusal(Reason.CONDITION_FAILED, rule, message, (), cause)
+cdef object not_judged(Attempt attempt, str rule, object error):
+    """The author's message is for a condition that is false, so it is not given here."""
+    if isinstance(error, KeptInDoubt):
+        message = wording.in_doubt(attempt.name, error.name, error.tool, error.pending)
+        return attempt.refusal(Reason.CONDITION_FAILED, rule, message)
+    message = wording.not_judged(attempt.name)
+    return attempt.refusal(Reason.CONDITION_FAILED, rule, message, (), str(error))

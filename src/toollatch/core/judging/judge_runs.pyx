@@ -67,7 +67,7 @@ cdef object judge_blockers(Attempt attempt, CompiledTool tool):
                 witness(fold, link.view, runs),
                 link.same,
                 other.valid_for,
-                other.undone_by,
+                other.blocks_undone_by,
             )
     if blockers is None:
         return None
@@ -158,7 +158,7 @@ cdef object need_of(Attempt attempt, Link link):
     cdef const Run* run = run_at(fold.timeline, runs.each[0].has.queue.latest - 1)
     cdef Link undoing
     need.expired = fold.expired(run, other.valid_for)
-    for undoing in other.undone_by:
+    for undoing in other.grants_undone_by:
         undoers = fold.matching(undoing, run)
         if (
             undoers.pending

@@ -1,6 +1,7 @@
-from libc.stdint cimport uint32_t
+from toollatch.core.compiled.policy cimport CompiledTool
+from toollatch.core.judging.kept_reader cimport KeptReader
+from toollatch.values.bindings cimport Bindings
 
-from toollatch.core.history.timeline cimport Timeline
 
-
-cdef str keep(Timeline timeline, uint32_t run, str owner, object rule, object bindings)
+cdef tuple writes_at_start(tuple tools, Bindings bindings)
+cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindings, bint typed)

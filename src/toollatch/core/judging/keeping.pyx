@@ -1,6 +1,15 @@
 """`keep`: the values that a succeeded run leaves with its conversation."""
 
+from libc.stdint cimport uint32_t
+
+from toollatch.core.folding.writers cimport is_read_only, planned_writes
+from toollatch.core.history.facts cimport PENDING
+from toollatch.core.history.kept cimport KeptValues
+from toollatch.core.history.timeline cimport Timeline, run_at
+from toollatch.core.judging.kept_reader cimport current_value, kept_under, other_spellings
+
 import msgspec
+from msgspec.structs import replace
 
 from toollatch import bounds
 from toollatch.core.history.notes import Kept
@@ -8,36 +17,133 @@ from toollatch.values import ExpressionError
 
 cdef object encode_json = msgspec.json.Encoder().encode
 cdef tuple SIMPLE_KEYS = (str, int, float)
+cdef Py_ssize_t MAX_KEY_BYTES = 1 << 10  # of one that is stored when its run starts
+
+cdef str LOOKED_UP = "it was looked up after this run started, which may have seen its effect"
+cdef str OVERLAPPED = (
+    "another run kept another value meanwhile, and either may be the later one "
+    "(give a look-up readOnly: true)"
+)
 
 
-cdef str keep(Timeline timeline, uint32_t run, str owner, object rule, object bindings):
-    """Adds the fact. Gives None, or the first error, which has left something unreadable."""
+cdef tuple writes_at_start(tuple tools, Bindings bindings):
+    """The `Write`s of a call, each with its key if the call alone decides that."""
+    cdef list writes = []
+    for rule, write in planned_writes(tools):
+        if rule.key_rule:
+            try:
+                key = checked_key(rule.key.evaluate(bindings))
+                if len(encode_json(key)) <= MAX_KEY_BYTES:
+                    write = replace(write, key=[key])
+            except ExpressionError:
+                pass  # it could then be any key, and Record will warn of the error
+        writes.append(write)
+    return tuple(writes)
+
+
+cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindings, bint typed):
+    """Adds the fact. Gives None, or the first problem, which has left something unreadable.
+
+    `typed` says that a schema or a framework has settled which arguments are text.
+    """
+    cdef Timeline timeline = reader.fold.timeline
+    cdef list problems = []
+    reader.names, reader.rests_on = set(), {}
+    entries = entries_of(rule, bindings, stored_key(reader, owner, rule), problems)
+    note = Kept(
+        reader.writer,
+        owner.name,
+        rule.name,
+        entries,
+        rule.reads_result,
+        rule.name in reader.names,
+        is_read_only(reader.fold.tools_of(reader.writer), owner),
+        rule.only_true,
+        tuple(reader.rests_on),
+    )
+    cdef KeptValues values = kept_under(timeline, rule.name)
+    if entries and values is not None:
+        entries = [] if note.read_only else stale_spellings(timeline, values, note.entries, typed)
+        for entry in note.entries:
+            if (entry := reconciled(timeline, values, note, entry, problems)) is not None:
+                entries.append(entry)
+        note = replace(note, entries=entries)
+    if entries == []:
+        return None
+    timeline.note(note)
+    return problems[0] if problems else None
+
+
+cdef list stored_key(KeptReader reader, CompiledTool owner, object rule):
+    """[key] if it was worked out when the run started, and by this same expression; or None."""
+    captured = reader.fold.timeline.captured(reader.writer) if rule.key_rule else None
+    for write in () if captured is None else captured.writes:
+        if (write.owner, write.name, write.key_rule) == (owner.name, rule.name, rule.key_rule):
+            return write.key
+    return None
+
+
+cdef list entries_of(object rule, Bindings bindings, list known_key, list problems):
+    """As in a `Kept` note."""
     cdef list entries = []
     cdef Py_ssize_t room = bounds.MAX_KEPT_BYTES
-    cdef str problem = None
     try:
         for item in items_of(rule, bindings):
             bindings.item = item
-            entry = [None if rule.key is None else checked_key(rule.key.evaluate(bindings))]
+            if known_key is not None:
+                entry = known_key.copy()
+            else:
+                entry = [None if rule.key is None else checked_key(rule.key.evaluate(bindings))]
+            try:
+                entry.append(rule.value.evaluate(bindings))
+            except ExpressionError as error:
+                problems.append(str(error))
             entries.append(entry)
             room -= len(encode_json(entry))
-            try:
-                value = rule.value.evaluate(bindings)
-            except ExpressionError as error:
-                problem = problem or str(error)
-            else:
-                entry.append(value)
-                room -= len(encode_json(value))
             if room < 0:
                 raise ExpressionError(f"it would keep over {bounds.MAX_KEPT_BYTES:,} bytes")
     except ExpressionError as error:
-        entries, problem = None, str(error)
-    if entries != []:
-        timeline.note(Kept(run, owner, rule.name, entries))
-    return problem
+        problems.insert(0, str(error))
+        return None if known_key is None or rule.only_true else [known_key]
+    return entries
 
 
-cdef list items_of(object rule, object bindings):
+cdef list reconciled(Timeline timeline, KeptValues values, object note, list entry, list problems):
+    """What to write of an entry, where another run may have written its key since this started."""
+    cdef uint32_t run = note.run
+    cdef bint late = run_at(timeline, run).state != PENDING
+    old = current_value(timeline, values, entry[0])
+    if old is None or old.written <= run or old.run == run:
+        return entry
+    cdef bint differs = old.entry[1:] != entry[1:]
+    if note.reads_itself:
+        problem = LOOKED_UP if old.replaced > run else None
+    elif note.read_only:
+        if not (note.only_true and differs):  # a flag that it would raise must not be lost
+            return None
+        problem = OVERLAPPED
+    elif differs and old.changed > run and (note.reads_result or late and not old.reads_result):
+        problem = OVERLAPPED
+    else:
+        problem = None
+    if problem is None:
+        return entry
+    problems.append(problem)
+    return entry[:1]
+
+
+cdef list stale_spellings(Timeline timeline, KeptValues values, list entries, bint typed):
+    """A change to "07" may be a change to 7 too, so another value under that is unreadable."""
+    cdef list stale = []
+    for entry in entries:
+        if not (typed and type(entry[0]) is str):
+            for other in other_spellings(timeline, values, entry[0]):
+                if other.entry[1:] != entry[1:]:
+                    stale.append(other.entry[:1])
+    return stale
+
+
+cdef list items_of(object rule, Bindings bindings):
     items = [None] if rule.each is None else rule.each.evaluate(bindings)
     if type(items) is not list:
         raise ExpressionError("its `each` did not give a list")

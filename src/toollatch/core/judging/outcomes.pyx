@@ -1,49 +1,28 @@
-"""Record: ends a run, with what its rules make of the result, and brings its counts into line."""
+"""Record and Settle: which outcome may follow which, and the counts that must follow it."""
 
-cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from toollatch.core.arguments.fingerprint cimport (
-    ArgumentList,
-    has_form,
-    hash_name,
-    hash_text,
-    last_key,
-    same_key,
-    without_loose,
-    written_key,
-)
+from toollatch.core.arguments.fingerprint cimport hash_name, hash_text, written_key
 from toollatch.core.compiled.policy cimport CompiledTool
 from toollatch.core.counts.shared_count cimport SharedCount
-from toollatch.core.folding.fold cimport Fold
-from toollatch.core.history.facts cimport DIRECT, FAILED, PENDING, SUCCEEDED, UNKNOWN
-from toollatch.core.history.timeline cimport Run, Timeline, arguments_of, run_at
+from toollatch.core.history.facts cimport DIRECT, FAILED, SUCCEEDED, UNKNOWN
+from toollatch.core.history.timeline cimport Run, Timeline, is_open, run_at
 from toollatch.core.judging.admission cimport attempts_of, earlier_run, objection, start_run
-from toollatch.core.judging.attempt cimport Attempt, new_budget, values_in, written_key_text
-from toollatch.core.judging.keeping cimport keep
+from toollatch.core.judging.attempt cimport Attempt
+from toollatch.core.judging.results cimport ResultRules, result_rules
 from toollatch.core.native.bits cimport scramble
-from toollatch.values.bindings cimport Bindings
 
 from msgspec.structs import replace
 
-from toollatch import bounds
 from toollatch.core import answers, kinds
 from toollatch.core.counts.count import CountsNotLoaded
 from toollatch.core.history import notes
-from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
+from toollatch.core.wording import MAX_WARNINGS
 from toollatch.errors import FailedPrecondition, NotFound
-from toollatch.text import clipped, quoted
-from toollatch.values import ExpressionError
+from toollatch.text import quoted
 
 cdef object Recorded = answers.Recorded
 cdef dict OUTCOMES = kinds.OUTCOMES
-
-
-@cython.final
-@cython.no_gc
-@cython.freelist(4)
-cdef class Report:
-    """What a host or an operator says of how a run ended. It lasts for one request."""
 
 
 cdef object record_call(
@@ -53,6 +32,7 @@ cdef object record_call(
     cdef CompiledTool tool = conversation.fold.policy.by_name.get(call.tool)
     if tool is not None and tool.is_group:
         raise NotFound(f"{quoted(call.tool)} is a group: record a call of a tool that it covers")
+    conversation.expire_leases()
     cdef Attempt attempt = attempts_of(conversation, (call,), report.context, arguments)[0]
     cdef uint64_t request = 0
     if request_id:  # one id may come with several calls, and each is remembered
@@ -64,11 +44,11 @@ cdef object record_call(
         return record_run(conversation, number, report, arguments)
 
     conversation.known_tool(call.tool)
-    conversation.expire_leases()
     violation = objection(attempt, call.approved)
     if attempt.fault is not None:
-        warn(report, attempt.fault_rule, attempt.fault, "the call could not be counted exactly")
+        report.warn(attempt.fault_rule, attempt.fault, "the call could not be counted exactly")
     number = start_run(conversation, attempt, request, DIRECT, violation, arguments)
+    attempt.take_from_shared_counts(number)
     recorded = record_run(conversation, number, report, arguments)
     return recorded if violation is None else replace(recorded, violation=violation)
 
@@ -76,47 +56,40 @@ cdef object record_call(
 cdef object record_run(
     ConversationState conversation, uint32_t number, Report report, Arguments arguments
 ):
-    cdef Fold fold = conversation.fold
     cdef Timeline timeline = conversation.timeline
-    cdef const Run* run = run_at(timeline, number)
-    cdef int outcome = report.outcome
     cdef list counts = shared_counts_of(conversation, number)
-    cdef list judges = None
-    cdef str run_id = report.run_id or timeline.run_id(number)
-    cdef bint has_result = outcome == SUCCEEDED or outcome == UNKNOWN and report.tool_error
-    if fold.policy.reads_values and run.state != SUCCEEDED and has_result:
-        judges = [t for t in fold.tools_of(number) if wants_result(t)]
-    if judges:
-        bindings = bindings_of(fold, number, report, arguments)
-        if report.settlement is None:
-            judged = judge_result([t for t in judges if not has_when(t)], report, bindings)
-            outcome = outcome if judged == SUCCEEDED else judged
-    if run.state != outcome and run.state not in (PENDING, UNKNOWN):
-        raise FailedPrecondition(
-            f"run {run_id} is already recorded as "
-            f"{OUTCOMES[run.state].name.lower()}: only an unknown outcome can be changed"
-        )
-
     conversation.expire_leases()
-    if run.state != outcome:
-        if run.state == UNKNOWN or report.settlement is not None:
-            timeline.note(report.settlement or notes.Revised(number, outcome))
-        if judges and outcome == SUCCEEDED:
-            add_what_succeeded(conversation, number, judges, report, bindings)
-        conversation.end(number, outcome)
-        conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
-        for take, count in counts or ():
-            (<SharedCount>count).add_end(
-                run_id, take.amount, timeline.outcome(number, take.owner), timeline.now - run.time
-            )
+    cdef const Run* run = run_at(timeline, number)
+    cdef bint by_agent = report.settlement is None
+    cdef int outcome = report.outcome
+    cdef ResultRules rules = None
+    if conversation.fold.policy.reads_values and (run.state != SUCCEEDED or not by_agent):
+        if outcome == SUCCEEDED or outcome == UNKNOWN and report.tool_error:
+            rules = result_rules(conversation, number, report, arguments)
+            outcome = outcome if rules is None else rules.outcome()
+    report.run_id = report.run_id or timeline.run_id(number)
+
+    if run.state == SUCCEEDED and not by_agent and is_open(run):
+        settle_groups(conversation, number, report, rules, counts)
+    elif by_agent and timeline.in_conflict(number):
+        outcome = stay_in_conflict(report)
+    elif by_agent and outcome == SUCCEEDED and is_settled_as_failed(timeline, number):
+        reopen(conversation, number, report, counts)
+        outcome = stay_in_conflict(report)
+    elif run.state in (SUCCEEDED, FAILED):
+        check_repeat(timeline, number, report, outcome)
+    elif run.state != outcome:
+        end_run(conversation, number, report, outcome, rules, counts)
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
-    return Recorded(run_id, None, warnings, OUTCOMES[outcome])
+    return Recorded(report.run_id, None, warnings, OUTCOMES[outcome])
 
 
 cdef list shared_counts_of(ConversationState conversation, uint32_t number):
-    """Those that an open run took from, as (take, count). It may raise `CountsNotLoaded`."""
-    captured = conversation.timeline.captured(number)
-    if captured is None or run_at(conversation.timeline, number).state not in (PENDING, UNKNOWN):
+    """Those that its outcome can still change, as (take, count). It may raise `CountsNotLoaded`."""
+    cdef Timeline timeline = conversation.timeline
+    if (captured := timeline.captured(number)) is None:
+        return None
+    if not (is_open(run_at(timeline, number)) or is_settled_as_failed(timeline, number)):
         return None
     policy = conversation.fold.policy
     cdef list counts = [
@@ -130,104 +103,88 @@ cdef list shared_counts_of(ConversationState conversation, uint32_t number):
     return counts
 
 
-cdef object bindings_of(Fold fold, uint32_t number, Report report, Arguments arguments):
-    """`args` is unreadable unless the arguments that came with the outcome are the run's."""
-    cdef const Run* run = run_at(fold.timeline, number)
-    cdef ArgumentList stored = arguments_of(fold.timeline, run)
-    cdef dict values = None
-    schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
-    arguments.seed = fold.timeline.seed()
-    if report.arguments is not None:
-        if arguments.read(report.arguments, schema, report.validated) is None:
-            if is_the_same_call(stored, arguments.found, len(report.validated) > 0):
-                values = values_in(arguments)
-    return Bindings(
-        <str>run.tool,
-        values,
-        schema,
-        report.context,
-        fold.timeline.now,
-        fold.timeline.kept,
-        report.result,
-        new_budget(fold),
-    )
-
-
-cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validated) noexcept:
-    """The last form is the one that the tool got, and so what a rule has read of the call."""
-    stored = without_loose(stored)
-    if not has_form(stored, written_key(given)):
-        return False
-    if given.count == 0 and not same_key(written_key(stored), written_key(given)):
-        return False  # none came, though a schema may have dropped them all
-    return not (stored.several or validated) or same_key(last_key(stored), last_key(given))
-
-
-cdef int judge_result(list tools, Report report, object bindings) except -1:
-    """What `failsWhen` makes of the result: succeeded if nothing. Doubt outweighs a failure."""
-    cdef int outcome = SUCCEEDED
-    cdef CompiledTool tool
-    for tool in tools:
-        if (fails_when := tool.values.fails_when) is not None:
-            try:
-                if report.result is None:
-                    raise ExpressionError("no result came with the outcome")
-                if fails_when.test(bindings):
-                    outcome = max(outcome, FAILED)
-            except ExpressionError as error:
-                warn(report, f"{tool.name}.failsWhen", error, "the outcome is unknown")
-                outcome = UNKNOWN
-    return outcome
-
-
-cdef int add_what_succeeded(
-    ConversationState conversation, uint32_t number, list tools, Report report, object bindings
+cdef int end_run(
+    ConversationState conversation,
+    uint32_t number,
+    Report report,
+    int outcome,
+    ResultRules rules,
+    list counts,
 ) except -1:
-    """The outcomes of groups with a `when`, then kept values, then the result."""
+    """Gives a pending or unknown run its outcome."""
     cdef Timeline timeline = conversation.timeline
-    cdef dict outcomes = timeline.open_notebook().open_indexes().group_outcomes
-    cdef bint keep_result = False
-    cdef CompiledTool tool
-    tools.sort(key=lambda each: ((<CompiledTool>each).is_group, (<CompiledTool>each).index))
-    for tool in tools:
-        if has_when(tool) and report.settlement is None and (number, tool.name) not in outcomes:
-            if (outcome := judge_result([tool], report, bindings)) != SUCCEEDED:
-                timeline.note(notes.GroupOutcome(number, tool.name, outcome))
-    for tool in tools:
-        if (number, tool.name) in outcomes:
-            continue
-        if timeline.was_reset(run_at(timeline, number), tool.name):
-            continue  # it would only wipe out the values of later runs
-        keep_result |= tool.values.keep_result
-        for rule in tool.values.keeps:
-            conversation.must_sync = True  # or an older value would be read in its place
-            if (problem := keep(timeline, number, tool.name, rule, bindings)) is not None:
-                warn(report, f"{tool.name}.keep.{rule.name}", problem, "the value is unreadable")
-    if keep_result and report.result is not None:
-        add_result(timeline, number, report)
+    cdef const Run* run = run_at(timeline, number)
+    if run.state == UNKNOWN or report.settlement is not None:
+        timeline.note(report.settlement or notes.Revised(number, outcome))
+    if rules is not None and outcome == SUCCEEDED:
+        rules.judge_groups()
+        unsuccessful = timeline.open_notebook().group_outcomes.get(number, ())
+        rules.keep_values([t for t in rules.tools if (<CompiledTool>t).name not in unsuccessful])
+    conversation.end(number, outcome)
+    conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
+    return end_in_counts(timeline, number, report, counts)
+
+
+cdef int settle_groups(
+    ConversationState conversation, uint32_t number, Report report, ResultRules rules, list counts
+) except -1:
+    """The call has succeeded, so the settlement is about its groups whose run is unknown."""
+    cdef Timeline timeline = conversation.timeline
+    cdef tuple groups = timeline.unknown_groups(number)
+    timeline.note(replace(report.settlement, groups=groups))
+    if rules is not None:
+        rules.keep_values([tool for tool in rules.tools if (<CompiledTool>tool).name in groups])
+    for group in groups:
+        timeline.note(notes.GroupOutcome(number, group, report.outcome))
+    conversation.refold()
+    conversation.must_sync = True
+    counts = [(take, count) for take, count in counts or () if take.owner in groups]
+    return end_in_counts(timeline, number, report, counts)
+
+
+cdef int end_in_counts(Timeline timeline, uint32_t number, Report report, list counts) except -1:
+    cdef int64_t ago = timeline.now - run_at(timeline, number).time
+    cdef SharedCount count
+    for take, count in counts or ():
+        count.add_end(report.run_id, take.amount, timeline.outcome(number, take.owner), ago)
     return 0
 
 
-cdef int add_result(Timeline timeline, uint32_t number, Report report) except -1:
-    cdef const Run* run = run_at(timeline, number)
-    if len(report.result.encode()) > bounds.MAX_KEPT_BYTES:
-        cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
-        return warn(report, f"{<str>run.tool}.keepResult", cause, "it is not kept")
-    key = written_key_text(<str>run.tool, arguments_of(timeline, run))
-    captured = timeline.captured(number)
-    call_key = captured.call_key if captured is not None and captured.call_key else key
-    return timeline.note(notes.Result(number, report.result, key, call_key))
+cdef int reopen(
+    ConversationState conversation, uint32_t number, Report report, list counts
+) except -1:
+    """A conflict: the run is unknown again, and takes back what its settlement had freed."""
+    cdef Timeline timeline = conversation.timeline
+    cdef int64_t ago = timeline.now - run_at(timeline, number).time
+    cdef SharedCount count
+    timeline.note(notes.Conflict(number))
+    timeline.end(number, UNKNOWN)
+    conversation.refold()
+    conversation.must_sync = True
+    for take, count in counts or ():
+        count.add_conflict(report.run_id, take.amount, ago)
+    return 0
 
 
-cdef inline bint wants_result(CompiledTool tool) except -1:
-    return tool.values is not None and tool.values.wants_result
+cdef int stay_in_conflict(Report report) except -1:
+    """No agent's report ends a conflict, since a retry of the first would do so unseen."""
+    cause = "it was settled as failed and then reported as succeeded, so an operator must settle it"
+    report.warn(f"run {report.run_id}", cause, "conflict")
+    return UNKNOWN
 
 
-cdef inline bint has_when(CompiledTool tool) noexcept:
-    return tool.when is not None
+cdef inline bint is_settled_as_failed(Timeline timeline, uint32_t number) except -1:
+    return run_at(timeline, number).state == FAILED and timeline.was_settled(number)
 
 
-cdef int warn(Report report, str rule, object cause, str effect) except -1:
-    report.warnings = report.warnings or []
-    report.warnings.append(clipped(f"{rule}: {effect}: {cause}", MAX_CAUSE_BYTES))
+cdef int check_repeat(Timeline timeline, uint32_t number, Report report, int outcome) except -1:
+    """A final outcome can only be given again."""
+    cdef int state = run_at(timeline, number).state
+    if report.settlement is not None and timeline.was_settled(number):
+        state = timeline.notebook.note(timeline.notebook.revised[number]).outcome  # or a group's
+    if outcome != state:
+        raise FailedPrecondition(
+            f"run {report.run_id} is already recorded as "
+            f"{OUTCOMES[state].name.lower()}: only an unknown outcome can be changed"
+        )
     return 0

@@ -9,6 +9,7 @@ from toollatch.core.counts.count cimport Count
 from toollatch.core.folding.fold cimport Fold
 from toollatch.core.judging.attempt cimport Attempt, attempt_of, new_budget
 from toollatch.core.judging.judge cimport judge
+from toollatch.core.judging.kept_reader cimport kept_reader
 from toollatch.core.native.bits cimport has_bit
 from toollatch.values.bindings cimport Bindings
 
@@ -16,23 +17,24 @@ from toollatch.values import ExpressionError, OutOfTime
 
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):
-    cdef Fold fold
+    cdef Fold fold = None
     if conversation.listing is None:  # or else the fold, which is in cold memory, is left alone
-        fold = conversation.fold
+        fold = conversation.as_of_now().fold
         listing = fold.list_tools()
-        conversation.listing_until = fold.fresh_until
+        conversation.listing_until = min(fold.fresh_until, fold.next_lease_end())
         conversation.listing_context = None
         if fold.policy.hiding and not fold.policy.shadow:
-            listing = narrowed(conversation, listing, context)
+            listing = narrowed(conversation, fold, listing, context)
         conversation.listing = listing
     if explain:
-        return explained(conversation.fold, conversation.listing, context)
+        return explained(fold, conversation.listing, context)
     return conversation.listing
 
 
-cdef LiveListing narrowed(ConversationState conversation, LiveListing listing, str context):
+cdef LiveListing narrowed(
+    ConversationState conversation, Fold fold, LiveListing listing, str context
+):
     """It also notes what the answer depends on, so that the next Query can reuse it."""
-    cdef Fold fold = conversation.fold
     cdef Policy policy = fold.policy
     cdef bytes bitset = PyBytes_FromStringAndSize(listing.visible, len(listing.visible))
     cdef uint64_t* visible = <uint64_t*>PyBytes_AS_STRING(bitset)
@@ -44,7 +46,7 @@ cdef LiveListing narrowed(ConversationState conversation, LiveListing listing, s
             continue
         for limit in tool.values.limits:
             if limit.hides:
-                count = fold.count(limit.id)
+                count = fold.count(limit, limit.id)
                 if count.used(limit, fold.timeline.now) + 1 > limit.fixed_max:
                     hide(tool, visible, policy.words)
                 until = count.next_change(limit)
@@ -67,11 +69,9 @@ cdef LiveListing narrowed(ConversationState conversation, LiveListing listing, s
 
 
 cdef bint holds(Fold fold, object that, str name, str context, object budget) except -1:
-    timeline = fold.timeline
+    now, kept = fold.timeline.now, kept_reader(fold)
     try:
-        return that.test(
-            Bindings(name, None, None, context, timeline.now, timeline.kept, None, budget)
-        )
+        return that.test(Bindings(name, None, None, context, now, kept, None, budget))
     except OutOfTime:  # it may well be true, and Admit will judge it alone
         return True
     except ExpressionError:

@@ -8,6 +8,7 @@ cdef extern from *:
 
 
 cdef void* zeroed(size_t count, size_t size) except NULL
+cdef void* duplicate(const void* items, size_t count, size_t size) except NULL
 cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1
 cdef void fit(void** items, uint32_t* capacity, uint32_t count, size_t size) noexcept
 

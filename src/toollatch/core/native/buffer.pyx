@@ -27,6 +27,13 @@ cdef void* zeroed(size_t count, size_t size) except NULL:
     return items
 
 
+cdef void* duplicate(const void* items, size_t count, size_t size) except NULL:
+    cdef void* copy = zeroed(count, size)
+    if count:
+        memcpy(copy, items, count * size)
+    return copy
+
+
 cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1:
     """Grows an array to hold `needed` items."""
     if needed <= capacity[0]:

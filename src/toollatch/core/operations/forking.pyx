@@ -12,25 +12,28 @@ from toollatch.core.history.facts cimport (
     COPIED,
     DIRECT,
     ENDED,
+    GROUP_UNKNOWN,
     LOOSE_FORM,
     NOTE,
     PENDING,
     RESET,
     SEVERAL_FORMS,
     STARTED,
+    TAGGED,
     UNKNOWN,
 )
+from toollatch.core.history.kept cimport KeptValues
 from toollatch.core.history.notebook cimport NotePlace
-from toollatch.core.history.timeline cimport Run, Stamp, Timeline, run_at
+from toollatch.core.history.timeline cimport Run, Stamp, Timeline, new_tag, run_at
 from toollatch.core.requests cimport Request
 
 from msgspec.structs import replace
 
-from toollatch.core.history.notes import Captured, Deleted, Forked, Refusal, Result
+from toollatch.core.history.notes import Captured, Covered, Deleted, Forked, KeptCopy, Refusal
 from toollatch.errors import FailedPrecondition
 from toollatch.text import quoted
 
-cdef tuple NOT_COPIED = (Deleted, Forked, Refusal, Result)
+cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal)
 
 
 @cython.final
@@ -45,9 +48,11 @@ cdef class Copy(Request):
         self.paste = Paste(toolset, new_conversation)
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        self.paste.facts = facts_of(conversation.timeline)
+        cdef Timeline timeline = conversation.as_of_now().timeline
+        approvals = () if timeline.notebook is None else tuple(timeline.notebook.approvals)
+        self.paste.facts = facts_of(timeline)
         self.paste.clock = conversation.clock
-        self.paste.origin = Forked(self.conversation, conversation.timeline.seed())
+        self.paste.origin = Forked(self.conversation, timeline.seed(), approvals)
         return self.paste
 
 
@@ -89,6 +94,7 @@ cdef list facts_of(Timeline timeline):
     cdef const char* first
     cdef tuple start
     cdef NotePlace where
+    cdef KeptValues kept
     cdef uint32_t number
     for number in range(timeline.run_count):
         run = run_at(timeline, number)
@@ -110,6 +116,8 @@ cdef list facts_of(Timeline timeline):
             if type(note) not in NOT_COPIED:
                 facts.append((where.place, NOTE, where.time, note))
     facts.sort()
+    for name, kept in () if timeline.notebook is None else timeline.notebook.kept.items():
+        facts.append((0, NOTE, None, KeptCopy(name, list(kept.by_key.values()), kept.others)))
     return facts
 
 
@@ -128,7 +136,8 @@ cdef int add(Timeline timeline, tuple fact) except -1:
             flags & SEVERAL_FORMS,
             flags & LOOSE_FORM,
         )
-        timeline.start(tool, arguments, request, flags | COPIED)
+        tag = new_tag() if flags & TAGGED else 0
+        timeline.start(tool, arguments, request, flags & ~GROUP_UNKNOWN | COPIED, tag)
     elif kind == ENDED:
         timeline.end(details[0], details[1])
     elif kind == RESET:

@@ -5,18 +5,24 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 
 from toollatch.core.arguments.call cimport checked_name
 from toollatch.core.arguments.fingerprint cimport Arguments
-from toollatch.core.counts.amounts cimport count_id
+from toollatch.core.compiled.policy cimport BLOCKS, COUNTS, CompiledTool, View
+from toollatch.core.counts.amounts cimport count_ids_of
 from toollatch.core.folding.conversation cimport ConversationState
-from toollatch.core.history.facts cimport APPROVED, COPIED, DIRECT, PENDING, UNKNOWN
+from toollatch.core.folding.fold cimport Fold
+from toollatch.core.folding.index cimport HOLDS
+from toollatch.core.folding.writers cimport writes_of
+from toollatch.core.history.facts cimport APPROVED, COPIED, DIRECT, PENDING, SUCCEEDED
 from toollatch.core.history.notebook cimport Notebook
-from toollatch.core.history.timeline cimport Run, Timeline, run_at
-from toollatch.core.judging.outcomes cimport Report, record_run
+from toollatch.core.history.timeline cimport Run, Timeline, is_open, run_at
+from toollatch.core.judging.outcomes cimport record_run
+from toollatch.core.judging.results cimport Report
 from toollatch.core.requests cimport Request, signature
 
-from toollatch.core.history.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised
+from toollatch.core.history.notes import Captured, Cleared, Deleted, Forked, Freed, Refusal, Revised
 from toollatch.core.kinds import OUTCOMES, Outcome
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.errors import FailedPrecondition, InvalidArgument
+from toollatch.rules import Counts
 
 cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted)
 
@@ -34,7 +40,8 @@ cdef class Inspect(Request):
         self.reads_only = self.passing = True
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        cdef Timeline timeline = conversation.timeline
+        cdef Fold fold = conversation.as_of_now().fold
+        cdef Timeline timeline = fold.timeline
         cdef Notebook notes = timeline.notebook
         if notes is None or self.doubtful_only:
             notes = Notebook()
@@ -53,8 +60,8 @@ cdef class Inspect(Request):
                     entries.append(event(timeline, note))
                 note += 1
             else:
-                if not self.doubtful_only or is_doubtful(conversation, run):
-                    entries.append(run_record(conversation, run))
+                if not self.doubtful_only or is_doubtful(fold, run):
+                    entries.append(run_record(fold, run))
                 run += 1
         refusals = 0 if timeline.notebook is None else timeline.notebook.refusals
         deleted = timeline.fact_count > 0 and not conversation.in_use()
@@ -63,7 +70,7 @@ cdef class Inspect(Request):
 
 @cython.final
 cdef class Settle(Request):
-    """Says how a doubtful run really ended. No `failsWhen` and no agent can overrule it."""
+    """Says how a doubtful run really ended. No `failsWhen` can overrule it."""
 
     cdef str run, by, note
     cdef int outcome
@@ -78,14 +85,14 @@ cdef class Settle(Request):
     cdef object apply(self, ConversationState conversation, Arguments arguments):
         cdef uint32_t number = conversation.known_run(self.run)
         cdef Report report = Report.__new__(Report)
+        conversation.expire_leases()
         if run_at(conversation.timeline, number).state == PENDING:
-            leased = conversation.fold.lease_of(conversation.fold.tools_of(number))
-            if leased and not conversation.outlived_lease(number):
+            if conversation.fold.lease_of(conversation.fold.tools_of(number)):
                 raise FailedPrecondition(
                     f"run {self.run} is still within its lease, so its tool may be running: "
                     "wait for its outcome, or for the lease to end"
                 )
-        report.outcome, report.context = self.outcome, ""
+        report.outcome = self.outcome
         report.settlement = Revised(number, self.outcome, True, self.by, self.note)
         return record_run(conversation, number, report, arguments)
 
@@ -95,21 +102,42 @@ cdef class Usage(Request):
     """What is used of one of a conversation's own counts. With `free`, it is then emptied."""
 
     cdef object limit
-    cdef str count, by, note
+    cdef list ids
+    cdef str by, note
 
     def __cinit__(self, toolset, conversation, limit, list values, free=False, by="", note=""):
         self.address(toolset, conversation)
-        self.limit, self.count = limit, count_id(limit, values)
+        self.limit, self.ids = limit, count_ids_of(limit, values)
         self.by, self.note = signature(by, note)
         self.reads_only = not free
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        used = conversation.fold.count(self.count).used(self.limit, conversation.timeline.now)
-        if used and not self.reads_only:
-            conversation.timeline.note(Freed(self.count, self.limit.rule, used, self.by, self.note))
-            conversation.fold.counts_by_id = None
-            conversation.must_sync = True
-        return used
+        if not self.reads_only:
+            conversation.expire_leases()
+        cdef Fold fold = conversation.as_of_now().fold
+        cdef Timeline timeline = fold.timeline
+        ids = self.ids if self.reads_only else with_other_forms(timeline, self.limit, self.ids)
+        uses = {id: fold.count(self.limit, id).used(self.limit, timeline.now) for id in ids}
+        for id, used in () if self.reads_only else uses.items():
+            if used:
+                timeline.note(Freed(id, self.limit.rule, used, self.by, self.note))
+                fold.own_counts = None
+                conversation.must_sync = True
+        return max(uses.values())
+
+
+cdef list with_other_forms(Timeline timeline, object limit, list ids):
+    """Those counts, and each that one of their runs took from under another form of its values."""
+    cdef dict found = dict.fromkeys(ids)
+    cdef set linked = set()
+    cdef uint32_t number
+    for number in range(timeline.run_count):
+        if (captured := timeline.captured(number)) is not None:
+            linked.add(frozenset([t.count for t in captured.takes if t.count.startswith(limit.id)]))
+    while touching := [forms for forms in linked if not forms.isdisjoint(found)]:
+        linked.difference_update(touching)
+        found.update(dict.fromkeys(sorted(frozenset().union(*touching))))
+    return list(found)
 
 
 cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
@@ -124,40 +152,69 @@ cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
 
 
 cdef object event(Timeline timeline, uint32_t index):
-    time = timeline.notebook.places[index].time - timeline.next_stamp.offset
-    return Event(time, timeline.notebook.note(index))
+    unrecorded = timeline.notebook.unrecorded.get(index, 0)
+    return Event(time_of_note(timeline, index), timeline.notebook.note(index), unrecorded)
 
 
-cdef bint is_doubtful(ConversationState conversation, uint32_t number) except -1:
-    cdef const Run* run = run_at(conversation.timeline, number)
-    return not run.flags & COPIED and (run.state == UNKNOWN or conversation.outlived_lease(number))
+cdef int64_t time_of_note(Timeline timeline, uint32_t index) noexcept:
+    return timeline.notebook.places[index].time - timeline.next_stamp.offset
 
 
-cdef object run_record(ConversationState conversation, uint32_t number):
-    cdef Timeline timeline = conversation.timeline
+cdef bint is_doubtful(Fold fold, uint32_t number) except -1:
+    cdef const Run* run = run_at(fold.timeline, number)
+    if run.state == PENDING or run.flags & COPIED or not is_open(run):
+        return False
+    cdef CompiledTool own = fold.policy.by_name.get(<str>run.tool)
+    return own is None or not own.read_only or holds_something_up(fold, number)
+
+
+cdef bint holds_something_up(Fold fold, uint32_t number) except -1:
+    """Whether some call could be refused only because this run is unknown."""
+    cdef const Run* run = run_at(fold.timeline, number)
+    cdef tuple tools = fold.tools_of(number)
+    cdef CompiledTool tool
+    cdef View view
+    for tool in tools:
+        if tool.undoes_grants:
+            return True
+        for view in tool.views:
+            if view.purpose in (COUNTS, BLOCKS) and fold.standing(tool, view.purpose, run) == HOLDS:
+                return True
+        for limit in () if tool.values is None else tool.values.limits:
+            if limit.counts is Counts.RUNS:
+                return True
+    return len(writes_of(fold.timeline, number, tools)) > 0
+
+
+cdef object run_record(Fold fold, uint32_t number):
+    cdef Timeline timeline = fold.timeline
     cdef const Run* run = run_at(timeline, number)
     cdef int64_t offset = timeline.next_stamp.offset
-    outcome = OUTCOMES.get(run.state)
-    ended = None if run.state == PENDING else run.time - offset
-    if conversation.outlived_lease(number):
-        outcome, ended = Outcome.UNKNOWN, run.time + conversation.fold.policy.lease - offset
     revised = None if timeline.notebook is None else timeline.notebook.revised.get(number)
     revision = timeline.revision_of(number)
-    details = ()
-    if (captured := timeline.captured(number)) is not None:
-        shown = captured.shown or {}
-        details = captured.approver, shown, captured.groups, captured.violation, captured.takes
+    conflict = None
+    if timeline.in_conflict(number):
+        conflict = time_of_note(timeline, timeline.notebook.conflicts[number])
+    captured = timeline.captured(number) or Captured(number)
     return RunRecord(
-        timeline.run_id(number),
-        <str>run.tool,
-        outcome,
-        run.start_time - offset,
-        ended,
-        f"{revision:016x}" if revision else "",
-        run.flags & APPROVED != 0,
-        not run.flags & DIRECT,
-        run.flags & COPIED != 0,
-        timeline.was_reset(run, <str>run.tool),
-        None if revised is None else event(timeline, revised),
-        *details,
+        id=timeline.run_id(number),
+        tool=<str>run.tool,
+        outcome=OUTCOMES.get(run.state),
+        started=run.start_time - offset,
+        ended=None if run.state == PENDING else run.time - offset,
+        revision=f"{revision:016x}" if revision else "",
+        approved=run.flags & APPROVED != 0,
+        admitted=not run.flags & DIRECT,
+        copied=run.flags & COPIED != 0,
+        reset=timeline.was_reset(run, <str>run.tool),
+        revised=None if revised is None else event(timeline, revised),
+        doubtful=is_doubtful(fold, number),
+        unknown_groups=timeline.unknown_groups(number) if run.state == SUCCEEDED else (),
+        conflict=conflict,
+        approval=captured.approval,
+        approver=captured.approver,
+        shown=captured.shown or {},
+        groups=captured.groups,
+        violation=captured.violation,
+        takes=captured.takes,
     )

@@ -11,6 +11,7 @@ from toollatch.core.kinds import Outcome
 class Event(msgspec.Struct, frozen=True):
     time: int
     what: Refusal | Revised | Cleared | Freed | Forked | Deleted
+    unrecorded: int = 0  # of a refusal: how many after it there was no room for
 
 
 class RunRecord(msgspec.Struct, frozen=True):
@@ -25,15 +26,15 @@ class RunRecord(msgspec.Struct, frozen=True):
     copied: bool  # by Fork
     reset: bool
     revised: Event | None  # how it got its outcome, if it was unknown before
+    doubtful: bool  # an operator should find out how it ended
+    unknown_groups: tuple[str, ...]  # whose run is unknown, though the call succeeded
+    conflict: int | None  # when an agent contradicted its settlement, if that still stands
+    approval: str = ""
     approver: str = ""
     shown: dict[str, Any] = {}
     groups: tuple[str, ...] = ()
     violation: Refusal | None = None
     takes: tuple[Take, ...] = ()
-
-    @property
-    def doubtful(self) -> bool:
-        return self.outcome == Outcome.UNKNOWN and not self.copied
 
 
 class RecordPage(msgspec.Struct, frozen=True):

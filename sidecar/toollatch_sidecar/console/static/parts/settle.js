@@ -10,7 +10,7 @@ import { confirmChange } from "./confirm.js";
  * @param {Entry} entry
  */
 export function settleButton(toolset, { conversation, time, run }) {
-  if (run?.outcome !== "OUTCOME_UNKNOWN" || run.copied) return null;
+  if (!run?.doubtful) return null;
 
   const body = () => [
     h(
@@ -23,7 +23,7 @@ export function settleButton(toolset, { conversation, time, run }) {
     h(
       "fieldset",
       {},
-      h("legend", {}, "How did it really end? This cannot be changed afterwards."),
+      h("legend", {}, "How did it really end? You cannot change this afterwards."),
       choice("OUTCOME_SUCCEEDED", "It succeeded", "It took effect, and goes on counting."),
       choice("OUTCOME_FAILED", "It failed", "Nothing happened, so the call may be made again."),
     ),

@@ -48,6 +48,8 @@ function ofRun(toolset, run, started) {
       outcomeBadge(run),
       violation && badge(run.admitted ? "Would have been refused" : "Broke a rule", "bad"),
       !run.admitted && badge("Recorded"),
+      run.conflict && badge("Conflict: the agent has since reported success", "bad"),
+      run.unknownGroups.length > 0 && badge(`Unknown as ${run.unknownGroups.join(", ")}`, "doubt"),
       run.copied && badge("Copied"),
       run.reset && badge("Reset"),
     ],

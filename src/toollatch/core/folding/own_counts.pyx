@@ -1,0 +1,72 @@
+"""The counts of a conversation's own limits, added up from what its runs took."""
+
+cimport cython
+from libc.stdint cimport INT64_MAX
+
+from toollatch.core.compiled.policy cimport CompiledTool
+from toollatch.core.history.facts cimport PENDING
+from toollatch.core.history.timeline cimport Run, run_at
+
+from toollatch.core.history.notes import Take
+
+
+@cython.final
+@cython.no_gc
+cdef class OwnCounts:
+    """Its fold owns it, and gives it each run as that starts and as it ends."""
+
+    def __cinit__(self, Policy policy, Timeline timeline):
+        self.policy, self.timeline = policy, timeline
+        self.by_limit, self.last_cleared = {}, timeline.fact_count
+
+    cdef Count find(self, CompiledLimit limit, str id):
+        """It is empty, and not kept, until a run takes from it."""
+        cdef dict counts = self.by_limit.get(limit.id)
+        return counts and counts.get(id) or Count.__new__(Count)
+
+    cdef int update(self, uint32_t number, tuple tools, int64_t lease) except -1:
+        cdef CompiledLimit limit
+        cdef CompiledTool tool
+        captured = self.timeline.captured(number)
+        takes = () if captured is None else captured.takes
+        for take in takes:
+            if not take.shared and (limit := self.policy.limit_of(take.count)) is not None:
+                self.add(number, limit, take, lease)
+        for tool in tools:
+            for limit in () if tool.values is None else tool.values.limits:
+                if limit.inherits_runs and not any([take.count == limit.id for take in takes]):
+                    self.add(number, limit, Take(limit.id, 1, limit.owner, False), lease)
+        return 0
+
+    cdef int add(self, uint32_t number, CompiledLimit limit, object take, int64_t lease) except -1:
+        cdef Timeline timeline = self.timeline
+        cdef const Run* run = run_at(timeline, number)
+        if timeline.was_reset(run, take.owner) or timeline.was_reset(run, limit.owner):
+            return 0
+        if timeline.notebook is not None:
+            if timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
+                return 0
+        self.inherited |= take.owner != limit.owner
+        cdef dict counts = self.by_limit.setdefault(limit.id, {})
+        cdef Count count = counts.get(take.count)
+        if count is None:
+            count = counts[take.count] = Count.__new__(Count)
+        if run.state == PENDING:
+            return count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
+        return count.end(number, take.amount, timeline.outcome(number, take.owner), run.time)
+
+    cdef bint follow_reset(self) except -1:
+        """Takes out the runs that were just cleared. False if it must be made again instead."""
+        cdef CompiledLimit limit
+        cdef Count count
+        cdef dict counts
+        if self.inherited:
+            return False
+        for id, counts in self.by_limit.items():
+            limit = self.policy.limit_of(id)
+            if self.timeline.last_reset(limit.owner) > self.last_cleared:
+                for count in counts.values():
+                    count.clear_ended()
+                self.by_limit[id] = {k: c for k, c in counts.items() if (<Count>c).pending.count}
+        self.last_cleared = self.timeline.fact_count
+        return True

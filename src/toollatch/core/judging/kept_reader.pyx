@@ -1,0 +1,87 @@
+"""`kept.NAME(key)` in an expression: the value, unless it is in doubt or unreadable."""
+
+cimport cython
+
+from toollatch.core.history.facts cimport PENDING, SUCCEEDED, UNKNOWN
+from toollatch.core.history.timeline cimport Run, run_at
+
+from toollatch.values import ExpressionError, InDoubt
+
+
+class KeptInDoubt(InDoubt):
+    """A run that would write the value is pending, or else unknown. Nobody has made an error."""
+
+    def __init__(self, name, tool, pending):
+        state = "is still running" if pending else "has an unknown outcome"
+        super().__init__(f"kept.{name} is in doubt: a run of {tool} {state}")
+        self.name, self.tool, self.pending = name, tool, pending
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class KeptReader:
+    """What expressions call for a kept value. It lasts for one request."""
+
+    def __call__(self, str name, key):
+        cdef Timeline timeline = self.fold.timeline
+        cdef KeptValues values = kept_under(timeline, name)
+        if self.names is None:
+            self.names = set()
+        self.names.add(name)
+
+        value = current_value(timeline, values, key)
+        for number, owner in self.fold.open_writers().doubting(name, key, value):
+            self.meet_doubt(name, number, owner)
+        if value is None:
+            if other_spellings(timeline, values, key):
+                raise ExpressionError(f"kept.{name} has that number as a key in another spelling")
+            return None
+        if len(value.entry) == 1:
+            raise ExpressionError(f"kept.{name} is unreadable until it is kept again")
+        for number, owner in value.rests_on:
+            state = timeline.outcome(number, owner)
+            if state == SUCCEEDED:
+                raise ExpressionError(f"kept.{name} left out a run of {owner} that has succeeded")
+            if state == UNKNOWN and not timeline.was_reset(run_at(timeline, number), owner):
+                self.meet_doubt(name, number, owner)
+        return value.entry[1]
+
+    cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:
+        """It refuses a call. A `keep` goes on: a pending run will have its turn after it."""
+        cdef const Run* run = run_at(self.fold.timeline, number)
+        if self.writer < 0:
+            raise KeptInDoubt(name, <str>run.tool, run.state == PENDING)
+        if run.state != PENDING and number != self.writer:
+            self.rests_on[number, owner] = None
+        return 0
+
+
+cdef KeptReader kept_reader(Fold fold, int64_t writer=-1):
+    cdef KeptReader reader = KeptReader.__new__(KeptReader)
+    reader.fold, reader.writer = fold, writer
+    return reader
+
+
+cdef KeptValues kept_under(Timeline timeline, str name):
+    return None if timeline.notebook is None else timeline.notebook.kept.get(name)
+
+
+cdef object current_value(Timeline timeline, KeptValues values, object key):
+    """The key's `KeptValue`, or None if it has none that has outlasted Reset."""
+    if values is None:
+        return None
+    for value in values.find(key), values.others:
+        if value is not None and not is_cleared(timeline, value):
+            return value
+    return None
+
+
+cdef list other_spellings(Timeline timeline, KeptValues values, object key):
+    if values is None:
+        return []
+    return [value for value in values.other_spellings(key) if not is_cleared(timeline, value)]
+
+
+cdef inline bint is_cleared(Timeline timeline, object value) except -1:
+    return timeline.was_reset(run_at(timeline, value.run), value.owner)

@@ -1,0 +1,161 @@
+"""What a run's rules make of its result: `failsWhen`, `keep` and `keepResult`."""
+
+cimport cython
+
+from toollatch.core.arguments.fingerprint cimport (
+    ArgumentList,
+    has_form,
+    last_key,
+    same_key,
+    without_loose,
+    written_key,
+)
+from toollatch.core.compiled.policy cimport CompiledTool
+from toollatch.core.folding.fold cimport Fold
+from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED, UNKNOWN
+from toollatch.core.history.timeline cimport Run, Timeline, arguments_of, run_at
+from toollatch.core.judging.attempt cimport new_budget, values_in, written_key_text
+from toollatch.core.judging.keeping cimport keep
+from toollatch.core.judging.kept_reader cimport kept_reader
+
+from toollatch import bounds
+from toollatch.core.history import notes
+from toollatch.core.wording import MAX_CAUSE_BYTES
+from toollatch.text import clipped
+from toollatch.values import ExpressionError
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Report:
+    """What a host or an operator says of how a run ended. It lasts for one request."""
+
+    cdef int warn(self, str rule, object cause, str effect) except -1:
+        self.warnings = self.warnings or []
+        self.warnings.append(clipped(f"{rule}: {effect}: {cause}", MAX_CAUSE_BYTES))
+        return 0
+
+
+cdef ResultRules result_rules(
+    ConversationState conversation, uint32_t number, Report report, Arguments arguments
+):
+    """None if no rule of the run reads its result."""
+    cdef Fold fold = conversation.fold
+    cdef list tools = [tool for tool in fold.tools_of(number) if wants_result(tool)]
+    if not tools:
+        return None
+    tools.sort(key=lambda tool: ((<CompiledTool>tool).is_group, (<CompiledTool>tool).index))
+    cdef ResultRules rules = ResultRules.__new__(ResultRules)
+    rules.conversation, rules.number, rules.report = conversation, number, report
+    rules.tools, rules.reader = tools, kept_reader(fold, number)
+
+    # `args` is unreadable unless the arguments that came with the outcome are the run's.
+    cdef const Run* run = run_at(fold.timeline, number)
+    cdef dict values = None
+    schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
+    arguments.seed = fold.timeline.seed()
+    if report.arguments is not None:
+        if arguments.read(report.arguments, schema, report.validated) is None:
+            stored = arguments_of(fold.timeline, run)
+            if is_the_same_call(stored, arguments.found, len(report.validated) > 0):
+                values = values_in(arguments)
+    rules.typed = schema is not None or bool(report.validated)
+    ended = fold.timeline.now if run.state == PENDING else run.time
+    rules.bindings = Bindings(
+        <str>run.tool,
+        values,
+        schema,
+        report.context,
+        ended,
+        rules.reader,
+        report.result,
+        new_budget(fold),
+    )
+    return rules
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(2)
+cdef class ResultRules:
+    """The rules of one run, bound to one report. It lasts for one request."""
+
+    cdef int outcome(self) except -1:
+        """Of the whole call. No `failsWhen` judges a settlement."""
+        if self.report.settlement is not None:
+            return self.report.outcome
+        judged = self.judge([tool for tool in self.tools if (<CompiledTool>tool).when is None])
+        return self.report.outcome if judged == SUCCEEDED else judged
+
+    cdef int judge_groups(self) except -1:
+        """Once the call has succeeded: notes each group with a `when` whose run has not."""
+        cdef Timeline timeline = self.conversation.timeline
+        cdef CompiledTool tool
+        for tool in self.tools if self.report.settlement is None else ():
+            if tool.when is not None and tool.name not in timeline.unknown_groups(self.number):
+                if (outcome := self.judge([tool])) != SUCCEEDED:
+                    timeline.note(notes.GroupOutcome(self.number, tool.name, outcome))
+        return 0
+
+    cdef int judge(self, list tools) except -1:
+        """What `failsWhen` makes of the result: succeeded if nothing. Doubt outweighs a failure."""
+        cdef int outcome = SUCCEEDED
+        cdef CompiledTool tool
+        for tool in tools:
+            if (fails_when := tool.values.fails_when) is not None:
+                try:
+                    if self.report.result is None:
+                        raise ExpressionError("no result came with the outcome")
+                    self.reader.rests_on = {}
+                    failed = fails_when.test(self.bindings)
+                    if self.reader.rests_on:
+                        raise ExpressionError("it reads a kept value that is in doubt")
+                    outcome = max(outcome, FAILED if failed else SUCCEEDED)
+                except ExpressionError as error:
+                    self.report.warn(f"{tool.name}.failsWhen", error, "the outcome is unknown")
+                    outcome = UNKNOWN
+        return outcome
+
+    cdef int keep_values(self, list tools) except -1:
+        """For those of its tools whose run has succeeded."""
+        cdef Timeline timeline = self.conversation.timeline
+        cdef bint keeps_result = False
+        cdef CompiledTool tool
+        for tool in tools:
+            if timeline.was_reset(run_at(timeline, self.number), tool.name):
+                continue  # it would only wipe out the values of later runs
+            keeps_result |= tool.values.keep_result
+            for rule in tool.values.keeps:
+                self.conversation.must_sync = True  # or an older value would be read in its place
+                if problem := keep(self.reader, tool, rule, self.bindings, self.typed):
+                    rule_name = f"{tool.name}.keep.{rule.name}"
+                    self.report.warn(rule_name, problem, "the value is unreadable")
+        if keeps_result and self.report.result is not None:
+            self.keep_result()
+        return 0
+
+    cdef int keep_result(self) except -1:
+        cdef Timeline timeline = self.conversation.timeline
+        cdef const Run* run = run_at(timeline, self.number)
+        if len(self.report.result.encode()) > bounds.MAX_KEPT_BYTES:
+            cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
+            return self.report.warn(f"{<str>run.tool}.keepResult", cause, "it is not kept")
+        key = written_key_text(<str>run.tool, arguments_of(timeline, run))
+        captured = timeline.captured(self.number)
+        call_key = captured.call_key if captured is not None and captured.call_key else key
+        return timeline.note(notes.Result(self.number, self.report.result, key, call_key))
+
+
+cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validated) noexcept:
+    """The last form is the one that the tool got, and so what a rule has read of the call."""
+    stored = without_loose(stored)
+    if not has_form(stored, written_key(given)):
+        return False
+    if given.count == 0 and not same_key(written_key(stored), written_key(given)):
+        return False  # none came, though a schema may have dropped them all
+    return not (stored.several or validated) or same_key(last_key(stored), last_key(given))
+
+
+cdef inline bint wants_result(CompiledTool tool) except -1:
+    return tool.values is not None and tool.values.wants_result
