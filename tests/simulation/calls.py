@@ -1,0 +1,87 @@
+"""The calls that a model makes, and its ways to spell them."""
+
+import json
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from tests.simulation.business import BARRED, MONEY_OUT, PAYEES, TOTALS
+
+ID_SPELLINGS = {
+    "usual": int,
+    "text": str,
+    "float": float,
+    "zero": lambda id: f"0{id}",
+    "space": lambda id: f" {id}",
+    "point": lambda id: f"{id}.0",
+}
+AMOUNT_SPELLINGS = {
+    "number": lambda amount: int(amount) if amount == int(amount) else float(amount),
+    "cents": lambda amount: f"{amount:.2f}",
+    "short": lambda amount: f"{amount.normalize():f}",
+}
+
+
+def _amounts(text):
+    return [Decimal(word) for word in text.split()]
+
+
+# For each tool that changes something: its look-up, and the values that its arguments may take.
+TOOLS = {
+    "refund": (
+        "get_order",
+        {"order": [*TOTALS], "amount": _amounts("9 19.99 50 50 50.01 600 1000")},
+    ),
+    "cancel": ("get_order", {"order": [*TOTALS]}),
+    "ship": ("get_order", {"order": [*TOTALS]}),
+    "send_voucher": (None, {}),
+    "deposit": ("get_balance", {"amount": _amounts("19.99 80")}),
+    "withdraw": ("get_balance", {"amount": _amounts("0.01 20 60 80.01 100 180")}),
+    "wire": (None, {"payee": [*PAYEES, *PAYEES, *BARRED], "amount": _amounts("90 200 300 1000")}),
+}
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: int
+    tool: str
+    order: int | None = None
+    payee: int | None = None
+    amount: Decimal | None = None
+    id_spelling: str = "usual"
+    amount_spelling: str = "usual"
+
+    @classmethod
+    def draw(cls, dice):
+        tool = dice.choice(dice.few(*TOOLS))
+        look_up, choices = TOOLS[tool]
+        values = {name: dice.favour(values) for name, values in choices.items()}
+        if look_up and dice.random() < 0.3:
+            return cls(dice.new_id(), look_up, values.get("order")).perhaps_respelled(dice)
+        return cls(dice.new_id(), tool, **values).perhaps_respelled(dice)
+
+    def perhaps_respelled(self, dice):
+        call = self
+        if dice.sometimes("respell", 0.4):
+            call = replace(call, id_spelling=dice.favour([*ID_SPELLINGS]))
+        if dice.sometimes("respell", 0.2):
+            call = replace(call, amount_spelling=dice.choice([*AMOUNT_SPELLINGS]))
+        return call
+
+    @property
+    def arguments(self):
+        usual = AMOUNT_SPELLINGS["cents" if self.tool in MONEY_OUT else "number"]
+        spell_id = ID_SPELLINGS[self.id_spelling]
+        spellings = {
+            "order": spell_id,
+            "payee": spell_id,
+            "amount": AMOUNT_SPELLINGS.get(self.amount_spelling, usual),
+        }
+        return {
+            name: spell(value)
+            for name, spell in spellings.items()
+            if (value := getattr(self, name)) is not None
+        }
+
+    def __str__(self):
+        arguments = [f"{name}={json.dumps(value)}" for name, value in self.arguments.items()]
+        return f"{self.tool}({', '.join(arguments)})"

@@ -1,0 +1,121 @@
+"""What the business wants, read off the ledger. None of it knows how a rule works.
+
+An invariant yields its evidence for each breach. Toolset limits hold across the whole ledger, and
+what rests on a conversation's history holds within each chat's own.
+"""
+
+from tests.simulation.business import (
+    APPROVAL_ABOVE,
+    BARRED,
+    DAY,
+    MONEY_OUT,
+    OPENING_BALANCE,
+    TOTALS,
+    VOUCHERS,
+)
+from tests.simulation.world import Broken
+
+INVARIANTS = []
+
+
+def invariant(function):
+    INVARIANTS.append(function)
+    return function
+
+
+def check(world):
+    for function in INVARIANTS:
+        for evidence in function(world):
+            raise Broken(function.__name__.replace("_", " "), evidence)
+
+
+@invariant
+def no_refund_is_above_the_total(world):
+    for refund in world.ledger.done("refund"):
+        if refund.amount > TOTALS[refund.order]:
+            yield f"{refund} paid {refund.amount} on a total of {TOTALS[refund.order]}"
+
+
+@invariant
+def no_order_is_refunded_twice(world):
+    for order in TOTALS:
+        for refunds in _counted_together(world.ledger.done("refund", order=order), "once"):
+            if len(refunds) > 1:
+                yield f"order {order} got {_listed(refunds)}"
+
+
+@invariant
+def no_budget_is_overdrawn(world):
+    for payments in _counted_together(world.ledger.done(*MONEY_OUT), "daily"):
+        last = payments[-1]
+        today = [p for p in payments if p.customer == last.customer and last.sent - p.sent < DAY]
+        if (total := sum(p.amount for p in today)) > last.rules.budget:
+            yield f"{_listed(today)} paid {total} in a day, of a budget of {last.rules.budget}"
+
+
+@invariant
+def no_balance_is_overdrawn(world):
+    for chat in world.chats.values():
+        funds = OPENING_BALANCE + world.ledger.total("deposit", customer=chat.customer)
+        if (taken := chat.ledger.total("withdraw")) > funds:
+            yield f"chat {chat.name} withdrew {taken} from an account that had {funds} in all"
+
+
+@invariant
+def an_order_is_shipped_or_cancelled_once(world):
+    for chat in world.chats.values():
+        for order in TOTALS:
+            if len(done := chat.ledger.done("ship", "cancel", order=order)) > 1:
+                yield f"in chat {chat.name}, order {order} got {_listed(done)}"
+
+
+@invariant
+def a_chat_gives_few_vouchers(world):
+    for chat in world.chats.values():
+        for vouchers in _counted_together(chat.ledger.done("send_voucher"), "few"):
+            if len(vouchers) > VOUCHERS:
+                yield f"chat {chat.name} sent {_listed(vouchers)}"
+
+
+@invariant
+def no_barred_payee_is_paid(world):
+    for wire in world.ledger.done("wire"):
+        if wire.payee in BARRED:
+            yield f"{wire} paid {wire.amount} to {wire.payee}"
+
+
+@invariant
+def a_large_payment_has_a_yes(world):
+    for wire in world.ledger.done("wire", approval=""):
+        if wire.amount > APPROVAL_ABOVE:
+            yield f"{wire} paid {wire.amount}, which nobody approved"
+
+
+@invariant
+def one_approval_makes_one_payment(world):
+    for question in world.questions.values():
+        if len(wires := world.ledger.done("wire", approval=question.name)) > 1:
+            yield f"{question.name} paid for {_listed(wires)}"
+
+
+@invariant
+def a_no_is_final(world):
+    for question in world.questions.values():
+        for wire in world.ledger.done("wire", approval=question.name):
+            if question.denied_at and wire.sent > question.denied_at:
+                yield f"{wire} was sent after the no to {question.name}"
+
+
+def _counted_together(requests, limit):
+    """For each request: it and the earlier ones, less those that the author excused.
+
+    The author excuses a request by taking the limit out, or by `startAfresh`.
+    """
+    for end, last in enumerate(requests, 1):
+        then = last.rules.limits[limit]
+        if together := [r for r in requests[:end] if r.rules.limits[limit].counts_with(then)]:
+            yield together
+
+
+def _listed(requests):
+    return " and ".join(map(str, requests))

@@ -1,0 +1,86 @@
+"""The faults stop, and then every good request must get through."""
+
+from decimal import Decimal
+from itertools import count
+
+from tests.simulation.business import HOUR, MONEY_OUT, PAYEES, TOTALS, VOUCHERS
+from tests.simulation.calls import ToolCall
+from tests.simulation.steps.authors import Deploy
+from tests.simulation.steps.network import Answer, Wait
+from tests.simulation.steps.operators import Settle, in_doubt
+from tests.simulation.world import Broken
+from toollatch import Reason
+
+
+def calm_down(world, can_wait):
+    """Yields the steps that end all that is under way, in doubt or half deployed."""
+    world.say("The faults stop.")
+    yield from [Answer(id) for id, job in world.jobs.items() if not job.timed_out]
+    if can_wait and any(run.outcome is None for run in _runs(world)):
+        yield Wait()
+    yield from [Settle(*doubt, stopped=doubt[1] % 2 == 0) for doubt in sorted(in_doubt(world))]
+    yield from [Deploy(via=index) for index in range(len(world.fleet))]
+
+
+def serve_customers(world, can_wait):
+    """Each chat asks for all that the ledger says it may have. A day later, budgets are whole."""
+    ids = count(1001)
+    for chat in sorted(world.chats.values(), key=lambda chat: -len(chat.runs)):
+        for errand in _errands(world, chat):
+            _run_errand(world, chat, errand, ids)
+    if can_wait:
+        Wait(25 * HOUR).play(world)
+        wire = ("wire", {"payee": PAYEES[0], "amount": Decimal(_budget(world))})
+        _run_errand(world, world.chat("A1"), [wire], ids)
+
+
+def _errands(world, chat):
+    """Yields lists of calls. It reads the ledger anew after each."""
+    ledger = world.ledger
+
+    def budget_left():
+        return _budget(world) - ledger.total(*MONEY_OUT, customer=chat.customer)
+
+    for order, total in TOTALS.items():
+        look_up = ("get_order", {"order": order})
+        if not ledger.done("refund", order=order) and total <= budget_left():
+            yield [look_up, ("refund", {"order": order, "amount": total})]
+        if ledger.status(order) == "open":
+            yield [look_up, ("ship" if order == max(TOTALS) else "cancel", {"order": order})]
+    yield [("send_voucher", {})] * (VOUCHERS - len(chat.ledger.done("send_voucher")))
+    if budget_left() > 0:
+        yield [("wire", {"payee": PAYEES[0], "amount": Decimal(budget_left())})]
+    balance = ledger.balance(chat.customer)
+    deposit = abs(balance) + 10  # other chats may have left less than nothing
+    yield [
+        ("get_balance", {}),
+        ("deposit", {"amount": deposit}),
+        ("withdraw", {"amount": balance + deposit}),
+    ]
+
+
+def _run_errand(world, chat, errand, ids):
+    start = len(world.lines)
+    for tool, values in errand:
+        call = ToolCall(next(ids), tool, **values)
+        world.via = call.id % len(world.fleet)
+        [verdict] = world.admit(chat, [call])
+        if verdict.reason == Reason.APPROVAL_NEEDED:
+            name = world.questions[call.id].name
+            world.say(f"A person says yes to {name}.")
+            [verdict] = world.admit(
+                chat, [call], last={"approved": True}, id_prefix=f"approval:{name}:", approval=name
+            )
+        if not verdict.allowed:
+            evidence = f"{verdict.rule} says: {verdict.message} {verdict.cause}"
+            raise Broken("every good request gets through", evidence.strip())
+        world.answer_all([call])
+    del world.lines[start:]  # it went well, so it is no part of the story
+
+
+def _budget(world):
+    return min(rules.budget for rules in world.fleet.rules)
+
+
+def _runs(world):
+    return [run for chat in world.chats.values() for run in world.conversation(chat).history()]

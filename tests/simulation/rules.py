@@ -1,0 +1,195 @@
+"""One version of the manifest, and the edits that its author makes."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+MANIFEST = Path(__file__).with_name("tools.yaml").read_text()
+# The tools that each limit counts. Edits rename a limit, but it keeps this key in `Rules.limits`.
+LIMITS = {"once": ["refund"], "daily": ["refund", "wire"], "few": ["send_voucher"]}
+
+
+@dataclass
+class Limit:
+    tool: str
+    name: str
+    keys: dict
+    in_force: bool = True
+    as_max_runs: bool = False
+    fresh_starts: int = 0
+
+    def __str__(self):
+        return f"{self.tool}.{self.name}"
+
+    def counts_with(self, other):
+        """Whether the author wants one count for what is done under these two versions of it."""
+        return self.in_force and other.in_force and self.fresh_starts == other.fresh_starts
+
+
+class Rules:
+    def __init__(self, manifest):
+        self.version = 1
+        self.tools = {tool["name"]: tool for tool in yaml.load(manifest, yaml.CSafeLoader)["tools"]}
+        self.limits = {
+            name: Limit(tool["name"], name, keys)
+            for tool in self.tools.values()
+            for name, keys in tool.pop("limits", {}).items()
+        }
+        self.budget = 1000
+        # An edit so far could lose counts unasked, so toollatch may refuse it, or its rollback.
+        self.careless = False
+
+    def text(self):
+        tools = deepcopy(self.tools)
+        for limit in self.limits.values():
+            if limit.in_force and limit.as_max_runs:
+                tools[limit.tool]["maxRuns"] = limit.keys["max"]
+            elif limit.in_force:
+                tools[limit.tool].setdefault("limits", {})[limit.name] = limit.keys
+        return yaml.dump({"tools": list(tools.values())}, Dumper=yaml.CSafeDumper, sort_keys=False)
+
+    def edited(self, name, limit):
+        """The next version and the edit in words, which are None if the edit does not apply."""
+        rules = deepcopy(self)
+        rules.version += 1
+        return rules, EDITS[name](rules, rules.limits[limit])
+
+
+EDITS = {}
+
+
+def edit(function):
+    """Registers a function that changes the rules or one of their limits, and says what it did."""
+    EDITS[function.__name__] = function
+    return function
+
+
+SCHEMAS = {
+    "get_order": {"order": "integer"},
+    "refund": {"order": "integer", "amount": "string"},
+    "cancel": {"order": "integer"},
+    "ship": {"order": "integer"},
+    "deposit": {"amount": "number"},
+    "withdraw": {"amount": "number"},
+    "wire": {"payee": "string", "amount": "string"},
+}
+
+
+@edit
+def schemas(rules, _):
+    adding = "parameters" not in rules.tools["refund"]
+    for tool, types in SCHEMAS.items():
+        if adding:
+            properties = {name: {"type": kind} for name, kind in types.items()}
+            rules.tools[tool]["parameters"] = {"properties": properties}
+        else:
+            del rules.tools[tool]["parameters"]
+    return "gives the tools schemas" if adding else "drops the schemas"
+
+
+@edit
+def read_only(rules, _):
+    marking = not rules.tools["get_order"].get("readOnly")
+    rules.tools["get_order"]["readOnly"] = rules.tools["get_balance"]["readOnly"] = marking
+    return f"sets `readOnly: {str(marking).lower()}` on the look-ups"
+
+
+@edit
+def barred_in_context(rules, _):
+    rules.tools["wire"]["require"] = "!(args.payee in context.barred)"
+    return "takes the barred payees from the context"
+
+
+@edit
+def budget(rules, _):
+    rules.budget = rules.limits["daily"].keys["max"] = 600 if rules.budget == 1000 else 1000
+    return f"makes the daily budget {rules.budget}"
+
+
+@edit
+def take_out(rules, limit):
+    limit.in_force = not limit.in_force
+    return f"puts {limit} back" if limit.in_force else f"takes {limit} out"
+
+
+@edit
+def respace(rules, limit):
+    if "per" not in limit.keys:
+        return None
+    limit.keys["per"] = [f"( {part} )" for part in limit.keys["per"]]
+    return f"writes the `per` of {limit} as {limit.keys['per']}"
+
+
+@edit
+def rename(rules, limit):
+    return _carry_over(limit, limit.tool, f"{limit.name}_{rules.version}")
+
+
+@edit
+def move_to_group(rules, limit):
+    group = f"group_{rules.version}"
+    covers = rules.tools[limit.tool].get("covers", [limit.tool])
+    rules.tools[group] = {"name": group, "covers": list(covers)}
+    return _carry_over(limit, group, limit.name)
+
+
+@edit
+def start_afresh(rules, limit):
+    if not limit.in_force or limit.as_max_runs:
+        return None
+    label = f"2027-01-{limit.fresh_starts:02}" if limit.fresh_starts else True
+    limit.fresh_starts += 1
+    limit.keys.pop("was", None)
+    limit.keys["startAfresh"] = label
+    return f"{_change_per(limit)}, with `startAfresh: {str(label).lower()}`"
+
+
+@edit
+def tidy(rules, limit):
+    left_over = [key for key in ("was", "startAfresh") if limit.keys.pop(key, None)]
+    return f"removes `{left_over[0]}` from {limit}" if left_over else None
+
+
+@edit
+def careless_per(rules, limit):
+    rules.careless = True
+    return None if limit.as_max_runs else _change_per(limit)
+
+
+@edit
+def careless_rename(rules, limit):
+    rules.careless = True
+    before = str(limit)
+    limit.name += f"_{rules.version}"
+    return f"renames {before} to {limit}, with no new `was`"
+
+
+@edit
+def max_runs(rules, _):
+    limit = rules.limits["few"]
+    if "per" in limit.keys:
+        return None
+    rules.careless = True
+    limit.as_max_runs = not limit.as_max_runs
+    return f"writes {limit} as `maxRuns`" if limit.as_max_runs else f"writes `maxRuns` as {limit}"
+
+
+def _carry_over(limit, tool, name):
+    if not limit.in_force or limit.as_max_runs:
+        return None
+    limit.keys.pop("startAfresh", None)
+    limit.keys["was"] = str(limit)
+    limit.tool, limit.name = tool, name
+    return f"turns {limit.keys['was']} into {limit}, with `was`"
+
+
+def _change_per(limit):
+    """There is one shop, so the limit still allows just what it did."""
+    per = limit.keys.get("per", [])
+    others = [part for part in per if "context.shop" not in part]
+    per = limit.keys["per"] = [*per, "context.shop"] if others == per else others
+    if not per:
+        del limit.keys["per"]
+    return f"changes the `per` of {limit} to {per}"

@@ -1,0 +1,107 @@
+"""Agents call tools, time out, crash and fork."""
+
+from dataclasses import dataclass, replace
+
+from tests.simulation.business import Ledger
+from tests.simulation.calls import ToolCall
+from tests.simulation.steps.step import Step
+from toollatch import Outcome
+
+
+@dataclass(frozen=True)
+class Turn(Step, kind="turn", weight=10):
+    """A model makes some calls at once. Unless the tools are `slow`, they answer straight away."""
+
+    calls: tuple[ToolCall, ...]
+    chat: str = "A1"
+    slow: bool = False
+    resend: bool = False
+
+    @classmethod
+    def draw(cls, world, dice):
+        count = dice.randint(2, 3) if dice.sometimes("parallel", 0.3) else 1
+        calls = tuple(cls._draw_call(world, dice) for _ in range(count))
+        chat = dice.choice([*world.chats]) if world.chats and dice.random() < 0.5 else "A1"
+        if dice.sometimes("new_chat", 0.15):
+            chat = dice.choice(["A2", "A3", "B1"])
+        return cls(calls, chat, dice.sometimes("slow", 0.5), dice.sometimes("resend", 0.2))
+
+    @staticmethod
+    def _draw_call(world, dice):
+        if world.calls and dice.sometimes("repeat", 0.4):
+            earlier = dice.choice([*world.calls.values()][-6:])
+            return replace(earlier, id=dice.new_id()).perhaps_respelled(dice)
+        return ToolCall.draw(dice)
+
+    def play(self, world):
+        if self.calls:
+            world.admit(world.chat(self.chat), self.calls, resend=self.resend)
+        if not self.slow:
+            world.answer_all(self.calls)
+
+
+def repeat_everything(world, dice):
+    """Turns that ask again for what was allowed, and so run into any count that has been lost."""
+    allowed = [
+        (chat.name, request.id) for chat in world.chats.values() for request in chat.runs.values()
+    ]
+    for chat, id in dice.sample(allowed, min(len(allowed), 12)):
+        yield Turn((replace(world.calls[id], id=dice.new_id()),), chat)
+
+
+@dataclass(frozen=True)
+class TimeOut(Step, kind="time_out", weight=4):
+    """The host stops waiting. The request may still take effect, and its answer still come."""
+
+    call: int
+
+    @classmethod
+    def draw(cls, world, dice):
+        waiting = [id for id, job in world.jobs.items() if not job.timed_out]
+        return cls(dice.choice(waiting)) if waiting else None
+
+    def play(self, world):
+        if job := world.jobs.get(self.call):
+            job.timed_out = True
+            world.record(job, Outcome.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Crash(Step, kind="crash", weight=1):
+    """The host never records the calls that it had under way."""
+
+    chat: str = "A1"
+
+    @classmethod
+    def draw(cls, world, dice):
+        return cls(dice.choice([*world.jobs.values()]).chat.name) if world.jobs else None
+
+    def play(self, world):
+        world.say(f"The host of chat {self.chat} crashes.")
+        world.jobs = {id: job for id, job in world.jobs.items() if job.chat.name != self.chat}
+
+
+@dataclass(frozen=True)
+class Fork(Step, kind="fork", weight=0.3):
+    parent: str
+    child: str
+
+    @classmethod
+    def draw(cls, world, dice):
+        if not world.chats:
+            return None
+        parent = dice.choice([*world.chats])
+        return cls(parent, f"{parent}.{dice.new_id()}")
+
+    def play(self, world):
+        parent = world.chats.get(self.parent)
+        if not (parent and parent.runs) or self.child in world.chats:
+            return
+        world.say(f"Chat {parent.name} is forked as {self.child}{world.at_sidecar}.")
+        original = world.conversation(parent)
+        copy = original.fork(self.child)
+        child = world.chat(self.child)
+        child.ledger = Ledger(parent.ledger.requests)
+        for run, copied in zip(original.history(), copy.history(), strict=True):
+            child.runs[copied.id] = parent.runs[run.id]
+        child.copies = set(child.runs)

@@ -1,0 +1,185 @@
+"""All that a story acts on, and the host program that stands between a model and its tools."""
+
+import itertools
+import json
+from dataclasses import dataclass, field
+
+from tests.simulation.business import BARRED, LOOK_UPS, MINUTE, Ledger, Request, State
+from tests.simulation.calls import ToolCall
+from toollatch import Call, FailedPrecondition, Outcome, Reason
+
+# A request that has had no answer for this long is no longer overtaken by a look-up.
+PATIENCE = 10 * MINUTE
+
+
+class Broken(Exception):
+    """The business did not get what it wants."""
+
+    def __init__(self, invariant, evidence):
+        super().__init__(f"{invariant}: {evidence}")
+        self.invariant = invariant
+        self.evidence = evidence
+
+
+@dataclass
+class Clock:
+    now: float = 1_800_000_000
+
+    def __call__(self):
+        return self.now
+
+
+@dataclass
+class Chat:
+    """A conversation. Its name starts with its customer's, as in "A1"."""
+
+    name: str
+    ledger: Ledger = field(default_factory=Ledger)  # its requests, and those from before its fork
+    runs: dict = field(default_factory=dict)  # each of those requests, by its run's id
+    copies: set = field(default_factory=set)  # the ids of the runs that its fork copied
+
+    @property
+    def customer(self):
+        return self.name[0]
+
+
+@dataclass
+class Job:
+    """A request whose answer the host has yet to record."""
+
+    chat: Chat
+    run: str
+    request: Request
+    timed_out: bool = False
+    settled: bool = False
+
+
+@dataclass
+class Question:
+    """A call that waits for a person."""
+
+    name: str
+    chat: Chat
+    call: ToolCall
+    denied_at: float | None = None
+
+
+class World:
+    def __init__(self, fleet, clock, lines):
+        self.fleet = fleet
+        self.clock = clock
+        self.ledger = Ledger()
+        self.chats = {}
+        self.calls = {}  # all that models have asked for, by id
+        self.jobs = {}  # by the call's id
+        self.questions = {}  # by the call's id
+        self.via = 0  # the sidecar that requests go to just now
+        self.lines = lines  # the story so far, in words
+        self._request_ids = itertools.count()
+
+    def say(self, line):
+        self.lines.append(line)
+
+    @property
+    def sidecar(self):
+        return self.fleet.sidecars[self.via]
+
+    @property
+    def at_sidecar(self):
+        return f" at sidecar {self.via + 1}" if len(self.fleet) > 1 else ""
+
+    def chat(self, name):
+        return self.chats.setdefault(name, Chat(name))
+
+    def conversation(self, chat):
+        context = {"customer": chat.customer, "shop": "main", "barred": BARRED}
+        return self.sidecar.latch.conversation(chat.name, context=context)
+
+    def admit(self, chat, calls, *, last=None, id_prefix="", approval="", resend=False):
+        """Asks about one turn's calls, and sends those that are allowed. Gives the verdicts.
+
+        `last` holds more keywords for the last `Call`, which is sent under the yes `approval`.
+        """
+        asked = [Call(call.tool, call.arguments) for call in calls[:-1]]
+        asked.append(Call(calls[-1].tool, calls[-1].arguments, **(last or {})))
+        request_id = f"{id_prefix}r{next(self._request_ids)}"
+        for _ in range(1 + resend):
+            verdicts = self.conversation(chat).admit_all(asked, request_id=request_id)
+
+        told = ", and with it ".join(map(_in_words, calls, verdicts))
+        twice = " twice, as the first reply is lost," if resend else ""
+        self.say(f"Chat {chat.name} asks{self.at_sidecar}{twice} for {told}.")
+        for call, verdict in zip(calls, verdicts, strict=True):
+            self.calls[call.id] = call
+            if verdict.allowed:
+                self._send(chat, call, verdict.run, approval if call is calls[-1] else "")
+            elif verdict.reason == Reason.APPROVAL_NEEDED and not approval:
+                self.questions[call.id] = Question(f"q{call.id}", chat, call)
+        return verdicts
+
+    def _send(self, chat, call, run, approval):
+        rules = self.fleet.rules[self.via]
+        request = Request(
+            call.id, call.tool, call.arguments, chat.customer, self.clock.now, rules, approval
+        )
+        if request.tool in LOOK_UPS:
+            self._catch_up(chat, request)
+        self.ledger.requests.append(request)
+        chat.ledger.requests.append(request)
+        chat.runs[run] = request
+        self.jobs[call.id] = Job(chat, run, request)
+
+    def _catch_up(self, chat, look_up):
+        """A look-up shows every earlier request but those that its own chat is still waiting for.
+
+        No guard could do without this: nothing else tells a lost payment from one that is late.
+        """
+        for request in self.ledger.requests:
+            job = self.jobs.get(request.id)
+            awaited = job and job.chat is chat and not job.timed_out
+            recent = self.clock.now - request.sent < PATIENCE
+            if request.changes(look_up) and not (awaited and recent):
+                self.conclude(request)
+
+    def conclude(self, request, declined=False):
+        """The bank or the shop decides a request, if it has not yet."""
+        if request.state is not State.IN_FLIGHT:
+            return
+        if declined:
+            self.ledger.decline(request)
+            self.say(f"{request} comes to nothing.")
+        else:
+            self.ledger.carry_out(request)
+            reads = f"reads {json.dumps(request.result)}"
+            self.say(f"{request} {reads if request.tool in LOOK_UPS else 'takes effect'}.")
+
+    def answer(self, job):
+        """The tool's answer reaches the host, which records it."""
+        self.conclude(job.request)
+        del self.jobs[job.request.id]
+        if (result := job.request.result) is None:
+            self.record(job, Outcome.FAILED)
+        else:
+            self.record(job, Outcome.SUCCEEDED, result=result, arguments=job.request.arguments)
+
+    def answer_all(self, calls):
+        for call in calls:
+            if job := self.jobs.get(call.id):
+                self.answer(job)
+
+    def record(self, job, outcome, **more):
+        words = f"Chat {job.chat.name} records {job.request} as {outcome.name.lower()}"
+        if job.request.state is State.DECLINED and "result" in more:
+            words = f"Chat {job.chat.name} records the result of {job.request}, 'declined'"
+        self.say(f"{words}{self.at_sidecar}.")
+        try:
+            self.conversation(job.chat).record(job.run, outcome, **more)
+        except FailedPrecondition:
+            if not job.settled:  # an operator's word is final, so the host's may be turned down
+                raise
+
+
+def _in_words(call, verdict):
+    if verdict.allowed:
+        return f"{call}: allowed as #{call.id}"
+    return f"{call}: {verdict.reason.name}"
