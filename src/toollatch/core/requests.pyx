@@ -5,12 +5,12 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint32_t
 
 from toollatch.core.arguments.call cimport Call, checked_name, checked_text, json_text, result_text
-from toollatch.core.arguments.parsing cimport weight
 from toollatch.core.history.timeline cimport Run, Timeline, run_at
 from toollatch.core.judging.admission cimport admit, attempts_of, rehearse
 from toollatch.core.judging.outcomes cimport record_call, record_run, shared_counts_of
 from toollatch.core.judging.results cimport Report
 from toollatch.core.judging.visibility cimport query
+from toollatch.values.decoding cimport weight
 
 from msgspec import UNSET
 

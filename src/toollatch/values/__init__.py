@@ -1,9 +1,12 @@
 """What rules know of values: arguments as their schema converts them, and CEL expressions.
 
-compiler     source -> Expression, by way of library (parse), reads (rewrite) and cost
-expression   runs one, on the Bindings of a call, within the Budget of a request
+sameness     when two values are the same, and which is the lesser
+compiler     source -> Expression, by way of library (parse), reads (rewrite), cost and lowering
+functions    what is added to CEL, or corrected in it
+expression   runs one, on the Bindings of a call, within the Budget of a request;  direct   sooner
 projection   copies out the parts of a value that an expression reads
 diagnosis    finds the part that failed;  lint   holds an expression against a schema
+meaning      a canonical text for an expression
 """
 
 from toollatch.values.bindings import Bindings, Budget

@@ -2,6 +2,9 @@ cimport cython
 
 from toollatch.values.schema cimport Schema
 
+cdef enum:
+    REQUEST_COST = 200_000_000  # nanoseconds, for all the expressions of one request
+
 
 @cython.final
 @cython.no_gc

@@ -76,7 +76,7 @@ cdef class Bindings:
     cdef Bindings with_arguments(self, dict arguments, Schema schema):
         return Bindings(
             self.tool, arguments, schema, self.context_text, self.now, self.kept, self.result_text,
-            self.request_budget(),
+            self.request_budget(), None, self.call_schema,
         )
 
     cdef frozenset declared_types(self, tuple path):

@@ -31,16 +31,20 @@ def compile_expression(
     result: bool = False,
     item: bool = False,
     gives: Gives | None = None,
+    counted: bool = False,
 ) -> Expression:
-    """`kept` says of each kept name whether it has keys. `gives` is what the value is used as."""
+    """`kept` says of each kept name whether it has keys. `gives` is what the value is used as.
+
+    `counted` is for a limit's `per`, whose values name stored counts.
+    """
     if len(source) > MAX_EXPRESSION_LENGTH:
         raise ExpressionError(f"it is longer than {MAX_EXPRESSION_LENGTH:,} characters")
     if re.search("[\0\ud800-\udfff]", source):
         raise ExpressionError("it holds a NUL character, or text that is not valid Unicode")
     named = frozenset((word, kept[word]) for word in re.findall(r"\w+", source) if word in kept)
     variables = {"args", "context", "tool", "now", *["result"] * result, *["item"] * item}
-    expression = _compile(source, named, frozenset(variables))
-    given = expression.rewriting.term.type
+    expression = _compile(source, named, frozenset(variables), counted)
+    given = expression.rewriting.gives
     if given in ("optional", "type", "bytes"):
         raise ExpressionError(f"it gives {_a(given)}, which JSON cannot hold", 1)
     if gives and given != "dyn" and given not in _WANTED[gives][1]:
@@ -68,10 +72,10 @@ def load_library() -> ModuleType:
 
 @lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
 def _compile(
-    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str]
+    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str], counted: bool
 ) -> Expression:
     library = load_library()
-    rewriting = Rewriting(library.parse(source, dict(kept), variables))
+    rewriting = Rewriting(library.parse(source, dict(kept), variables), counted)
     expression = Expression(source, rewriting, library.program)
     library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
     return expression

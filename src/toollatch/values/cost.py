@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Final
 
-from toollatch.values import terms
+from toollatch.values import functions, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Term
 
@@ -21,6 +21,7 @@ _MAX_RANGE = 1_000_000  # and its limit for lists.range
 _RUN = 5000
 _TERM = 60
 _CALLBACK = 3000
+_AROUND_CALLBACK = 12 * _TERM  # the CEL of a Function
 _VALUE = 32  # a value's weight, to which text adds its bytes
 _COPY = 5  # for each unit of weight that crosses between Python and the library
 _SCAN = 6  # for each unit of weight that the library goes through
@@ -33,7 +34,7 @@ _GIVE_SCALARS = re.compile(
 )
 _GIVE_NO_MORE = {"lowerAscii", "upperAscii", "trim", "substring", "reverse", "slice"}
 _PASS_ON = {"dyn", "value", "or", "orValue", "optional.of", "optional.ofNonZeroValue"}
-_TAKE_A_PART = {terms.SELECT, terms.INDEX, "_[?_]", "_?._", "first", "last"}
+_TAKE_A_PART = {terms.SELECT, terms.INDEX, terms.OPTIONAL_INDEX, "_?._", "first", "last"}
 _SEARCH = {"contains", "indexOf", "lastIndexOf", "split", "replace"}
 
 
@@ -131,6 +132,11 @@ class _Pricing:
             price = _CALLBACK + 2 * _COPY * sum(arg.weight for arg in args)
         else:
             price, size = _call(term, args)
+        if term.function:
+            # The run pays for each call back to us as it comes, and ends after the one too many.
+            sent = [one for one, arg in zip(args, term.args, strict=True) if arg.op != terms.INPUT]
+            self.pay(term, _COPY * sum(one.weight for one in sent))
+            price += _AROUND_CALLBACK
         self.pay(term, times * (_TERM + price))
         return size
 
@@ -185,7 +191,7 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
         return 4 * _TERM + _COMPARE * first.weight, first
     if op in terms.COMPARISONS:
         return _COMPARE * min(first.weight, last.weight), _SCALAR
-    if op == "@in":  # a short item ends each comparison early, and a key is hashed
+    if op == terms.IN:  # a short item ends each comparison early, and a key is hashed
         return _SCAN * first.text + _COMPARE * min(last.weight, last.count * first.weight), _SCALAR
     if op == "_+_":
         count = first.count + last.count
@@ -215,8 +221,8 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
         return first.count * first.weight * (_SCAN if first.part.count > 2 else 1) // 2, first
     if op in ("sort", "@sortByAssociatedKeys"):
         return _SCAN * weight * (1 + first.count.bit_length()) // 4, first
-    if op == "sum":
-        return _CALLBACK + 2000 * first.count + 3 * _COPY * weight, _SCALAR
+    if op in functions.ADDED:  # FETCH measures a value that is larger
+        return 0, _SCALAR
     if op in _GIVE_NO_MORE or op in ("optional.unwrap", "unwrapOpt"):
         return _SCAN * weight, first
     if op.startswith("get"):  # a part of a date, for which it may have to find a time zone

@@ -21,7 +21,7 @@ _CAUSES = {
     "divide by zero|modulus by zero": "it divides by zero",
     "overflow": "the number or time is out of range",
     "Iteration budget": "its loops run 10,000 times or more",
-    "sum of other things": "`sum` takes a list of numbers",
+    "optional operand": "it does not apply to an optional: take its value with orValue()",
     r"optional\.none\(\) dereference": "the optional has no value",
     "Unimplemented type": "it gives something that JSON cannot hold",
     "(?i:conver|out of .*range)": "the value does not convert",

@@ -1,3 +1,7 @@
+TOO_COSTLY = "it could take too long on values of this size"
+OVER_BUDGET = "the expressions of this request have used up their time"
+
+
 class ExpressionError(Exception):
     """An expression does not compile, or gave no answer. Its text never holds a value."""
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from toollatch.values.bindings cimport Bindings
-from toollatch.values.projection cimport Input
+from toollatch.values.direct cimport Step
 
 
 @cython.final
@@ -12,11 +12,11 @@ cdef class Expression:
     cdef readonly bint is_true  # it is the literal `true`
     cdef readonly object rewriting
     cdef object compile_program
-    cdef object program
+    cdef tuple program  # None for a path or a literal
     cdef list inputs
-    cdef Input path  # if that is all there is to it
-    cdef tuple constant  # likewise: its value
-    cdef bint fetches
+    cdef Step direct  # None if it needs the library
+    cdef bint is_path
+    cdef tuple constant  # its value, if it is a literal
     cdef bytes smallest  # extents
     cdef long long terms
     cdef dict costs  # by extents
@@ -27,4 +27,5 @@ cdef class Expression:
     cpdef object evaluate(self, Bindings scope)
     cdef bint reads_declared_text(self, Bindings scope) except -1
     cdef object run(self, Bindings scope)
+    cdef object run_in_library(self, Bindings scope)
     cdef object error(self, object term, str why)

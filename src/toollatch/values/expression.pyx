@@ -1,41 +1,38 @@
-"""Runs a compiled expression: a path or a literal here, and anything else in the CEL library."""
+"""Runs a compiled expression: directly if it is a simple one, and otherwise in the CEL library."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_Clear, PyErr_Occurred
 from cpython.time cimport monotonic_ns
-from libc.math cimport isfinite
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from toollatch.values.bindings cimport Budget
-from toollatch.values.projection cimport LEVELS, Extent, Meter
-from toollatch.values.sameness cimport loosened
-from toollatch.values.scalars cimport whole_as_int
+from toollatch.values.bindings cimport REQUEST_COST, Budget
+from toollatch.values.comparison cimport Comparison
+from toollatch.values.direct cimport step_for
+from toollatch.values.plain cimport as_json, as_key, for_library, weight_of
+from toollatch.values.projection cimport LEVELS, READING_COST, Extent, Input, Meter
 
 import threading
-from datetime import datetime, timedelta
-from decimal import Context, Decimal
 from functools import partial
 
 from toollatch.values import cost, diagnosis, lint, terms
-from toollatch.values.errors import ExpressionError, OutOfTime
+from toollatch.values.errors import OVER_BUDGET, TOO_COSTLY, ExpressionError, OutOfTime
 
 cdef enum:  # nanoseconds
-    REQUEST_COST = 200_000_000
     DIAGNOSING_COST = 50_000_000  # once a request has spent this, errors are no longer traced
     ESTIMATING_COST = 4000  # for each term
     COMPILING_COST = 50_000  # for each term
-    READING_COST = 10  # for each unit of weight, into the library or back to the caller
+    CALLBACK_COST = 1000
+    RAISING_COST = 10_000  # for an error in a callback
 
 cdef enum:
-    SMALL_WEIGHT = 4096  # a path to no more than this is not worth timing
     MAX_ESTIMATES = 512
 
 # Smaller inputs are priced as if they were this large, so that most calls share one estimate.
 cdef bytes SMALLEST = bytes([1, 5, 7]) * LEVELS
-cdef str TOO_COSTLY = "it could take too long on values of this size"
-cdef str OVER_BUDGET = "the expressions of this request have used up their time"
-cdef object EXACT = Context(prec=1000)  # enough for any sum of doubles
 cdef object current = threading.local()  # its `run` is the one that the library calls back for
+# The library goes on after an error, but ends the whole run if a callback gives it no CEL value.
+cdef object STOP = object()
 
 
 @cython.final
@@ -47,23 +44,20 @@ cdef class Expression:
         self.source = source
         self.rewriting = rewriting
         self.inputs = rewriting.inputs
-        self.reads = frozenset([one.root.partition(".")[0] for one in self.inputs]) - {"split"}
-        self.kept_names = frozenset([
-            one.root.removeprefix("kept.") for one in self.inputs if one.root.startswith("kept.")
-        ])
+        roots = {one.root.partition(".")[0] for one in self.inputs}
+        self.reads = frozenset(roots - {terms.COMPUTED})
+        self.kept_names = frozenset([one.kept_name for one in self.inputs]) - {None}
         self.is_true = term.op == terms.LITERAL and term.value is True
-        self.fetches = any([(<Input>one).fetched for one in self.inputs])
+        self.is_path = term.op == terms.INPUT
+        self.direct = step_for(term)
         self.smallest = SMALLEST * len(self.inputs)
         self.terms = len(list(term.walk()))
         self.costs = {}
         self.probes = {}
         self.places = {}
         self.compile_program = compile_program
-        if term.op == terms.INPUT and term.value.root != "now":
-            self.path = term.value
-        elif term.op == terms.LITERAL and term.type != "bytes":
-            self.constant = (term.value,)
-        else:
+        self.constant = term.constant() if term.op == terms.LITERAL else None
+        if self.constant is None and not self.is_path:
             costly = cost.estimate(term, self.smallest, LEVELS)[1]
             if costly is not None:
                 raise self.error(costly, "it could take too long, even on small values")
@@ -109,18 +103,22 @@ cdef class Expression:
     cdef bint reads_declared_text(self, Bindings scope) except -1:
         """Whether it reads an argument that is declared as a string, or may hold one."""
         for path, _ in self.rewriting.arguments:
-            if path and scope.declared_types(lint.keys_of(path)) & {"string", "array", "object"}:
+            if path and scope.declared_types(terms.keys_of(path)) & {"string", "array", "object"}:
                 return True
         return False
 
     cdef object run(self, Bindings scope):
         if self.constant is not None:
             return self.constant[0]
-        if self.path is not None:
+        if self.direct is not None:
             try:
-                return read_path(self.path, scope)
+                return self.direct.evaluate(scope)
             except ExpressionError as error:
-                raise self.error(self.rewriting.term, str(error)) from None
+                if self.is_path or str(error) == TOO_COSTLY:
+                    raise self.error(self.rewriting.term, str(error)) from None
+        return self.run_in_library(scope)
+
+    cdef object run_in_library(self, Bindings scope):
         cdef Run run = Run.__new__(Run)
         value = run.start(self, scope, self.program, 1)
         if run.failure is None:
@@ -134,8 +132,9 @@ cdef class Expression:
             raise self.error(term, why)
         if type(error) is not ExpressionError:
             raise error
-        reading = [term for term in self.rewriting.term.walk() if term.value is source]
-        raise self.error(reading[0], str(error))
+        if type(source) is Input:
+            source = [term for term in self.rewriting.term.walk() if term.value is source][0]
+        raise self.error(source, str(error))
 
     cdef object error(self, object term, str why):
         if term not in self.places:
@@ -162,42 +161,20 @@ def probe(Expression expression, Bindings scope, bint for_false, term):
     return run.marked
 
 
-cdef object read_input(Input input, object value, Bindings scope, Meter* meter):
-    if input.compared is not None:
-        return input.read(value, None if scope.schema is None else scope.schema.root, meter)
-    value = input.read(value, None, meter)
-    return loosened(value) if scope.loose and input.root != "split" else value
-
-
-cdef object read_path(Input path, Bindings scope):
-    cdef Extent[LEVELS] extents
-    cdef Meter meter = Meter(&extents[0], 0)
-    cdef Budget budget
-    cdef long long began = monotonic_ns()
-    memset(extents, 0, sizeof(extents))
-    if scope.budget is not None and scope.budget.spent > REQUEST_COST:
-        raise ExpressionError(OVER_BUDGET)
-    try:
-        return read_input(path, scope.variable(path.root), scope, &meter)
-    finally:
-        if meter.weight > SMALL_WEIGHT:
-            budget = scope.request_budget()
-            # As long again goes into the caller's copy.
-            budget.spent += min(2 * (monotonic_ns() - began), READING_COST * meter.weight)
-
-
 @cython.final
 @cython.freelist(4)
 cdef class Run:
     """One run in the library. It belongs to the thread that starts it.
 
-    It goes ahead only if its worst case fits in the request's budget, and looks again whenever it
-    fetches a larger value. The budget then pays the time that it took, but never more than that
-    worst case, so that a busy machine refuses nothing that is sure to fit.
+    It goes ahead only if its worst case fits in the request's budget, and looks again whenever the
+    library calls back. The budget then pays the time that it took, but never more than that worst
+    case, so that a busy machine refuses nothing that is sure to fit.
     """
 
     cdef Expression expression
     cdef Bindings scope
+    cdef list callbacks
+    cdef dict variables
     cdef bytes extents  # its own, and written in place
     cdef Meter meter
     cdef int factor
@@ -205,16 +182,17 @@ cdef class Run:
     cdef long long worst
     cdef long long overhead  # the worst case of what is done outside the library
     cdef dict kept  # by name and key
-    cdef dict errors  # of ours, each with its input, by the name that the library reports it under
+    cdef dict errors  # ours, each with its input or term, by the name that the library was given
     cdef str failure  # the library's words, which may hold values; ours if `costly` is set
     cdef object costly  # the term at which it became too costly
     cdef object interruption  # an exception that the library must not turn into a value
     cdef bint probing
     cdef bint marked
 
-    cdef object start(self, Expression expression, Bindings scope, object program, int factor):
+    cdef object start(self, Expression expression, Bindings scope, tuple program, int factor):
         cdef Budget budget = scope.request_budget()
-        cdef bint calls_back = expression.fetches or self.probing
+        self.callbacks = program[1]
+        cdef bint calls_back = len(self.callbacks) or self.probing
         self.expression, self.scope, self.factor = expression, scope, factor
         if budget.spent > REQUEST_COST:
             self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
@@ -223,13 +201,13 @@ cdef class Run:
         self.extents = PyBytes_FromStringAndSize(NULL, len(expression.smallest))
         memcpy(<char*>self.extents, <char*>expression.smallest, len(self.extents))
         try:
-            variables = self.bind()
+            self.variables = self.bind()
             if not self.afford():
                 self.worst = 0
                 return None
             if calls_back:
                 current.run = self
-            value = self.call(program, variables)
+            value = self.call(program[0])
         finally:
             if calls_back:
                 current.run = None
@@ -246,17 +224,14 @@ cdef class Run:
             if input.fetched:
                 continue
             try:
-                value = self.scope.variable(input.root)
-                if input.root != "now":
-                    value = self.read(input, value)
-                variables[input.variable] = value
+                variables[input.variable] = self.read(input, self.scope.variable(input.root))
             except ExpressionError as error:
                 self.note(input.variable, input, error)
         return variables
 
     cdef object read(self, Input input, object value):
         self.meter.extents = <Extent*><char*>self.extents + LEVELS * input.index
-        return read_input(input, value, self.scope, &self.meter)
+        return input.read(value, self.scope, &self.meter)
 
     cdef str note(self, str name, object source, object error):
         self.errors = self.errors or {}
@@ -279,15 +254,20 @@ cdef class Run:
             self.costly, self.failure = costly, TOO_COSTLY
             return False
         self.worst = self.factor * <long long>worst
-        if self.overhead + self.worst > REQUEST_COST:
-            self.costly, self.failure = expression.rewriting.term, TOO_COSTLY
-        elif self.scope.budget.spent + self.overhead + self.worst > REQUEST_COST:
-            self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
+        return self.fits()
+
+    cdef inline long long time_left(self) noexcept:
+        return REQUEST_COST - self.scope.budget.spent - self.overhead - self.worst
+
+    cdef bint fits(self) except -1:
+        if self.costly is None and self.time_left() < 0:
+            self.costly = self.expression.rewriting.term
+            self.failure = TOO_COSTLY if self.overhead + self.worst > REQUEST_COST else OVER_BUDGET
         return self.costly is None
 
-    cdef object call(self, object program, dict variables):
+    cdef object call(self, object program):
         try:
-            outcome = program(None, variables)
+            outcome = program(None, self.variables)
             value = outcome.plain_value()
             # An error comes back as a value, whose plain form is its text.
             if type(value) is str and outcome.type().name() == "ERROR":
@@ -296,89 +276,89 @@ cdef class Run:
         except Exception as error:  # the library raises several kinds, SystemError too
             self.failure = self.failure or str(error)
 
-    cdef object fetch(self, list request):
-        cdef Input input = self.expression.inputs[request[0]]
-        if self.costly is not None or self.interruption is not None:
-            raise ValueError
+    cdef object call_back(self, list request):
+        if request is None:
+            self.overhead += self.worst  # nothing tells how much the library has copied
+            return self.fail("optional operand")
+        term, run, price, held = <tuple>self.callbacks[request[0]]
+        if type(run) is not Input:
+            self.overhead += CALLBACK_COST + READING_COST * weight_of(request)
+        for one in <tuple>held:
+            if type(one) is Input and (<Input>one).variable not in self.variables:
+                return self.fail(f'"{(<Input>one).variable}"')
         try:
-            if input.root == "split":
-                value = request[1]
+            operands = self.operands(<tuple>held, request)
+            if type(run) is Input:
+                value = self.fetch(<Input>run, operands)
             else:
-                value = self.read_kept(input.root, as_key(request[1]) if len(request) > 1 else None)
-            self.meter.weight = 0
-            try:
-                value = self.read(input, value)
-            finally:
-                self.overhead += READING_COST * self.meter.weight
-                self.afford()
-            if self.costly is None:
-                return value
+                value = self.apply(run, price, operands)
         except ExpressionError as error:
-            name = self.note("", input, error)
-            raise ValueError(f'"{name}"') from None
+            name = self.note("", term, error)
         except BaseException as error:
             self.interruption = error
-        raise ValueError
+            return STOP
+        else:
+            return value if self.fits() else STOP
+        return self.fail(f'"{name}"')
 
-    cdef object read_kept(self, str root, object key):
+    cdef object fail(self, str report):
+        """Gives the library an error, which `&&`, `||` and `?:` may pass over."""
+        self.overhead += RAISING_COST
+        if self.fits():
+            raise ValueError(report)
+        return STOP
+
+    cdef list operands(self, tuple held, list request):
+        cdef list operands = []
+        cdef Py_ssize_t sent = 0
+        for one in held:
+            if one is None:
+                sent += 1
+                operands.append(request[sent])
+            elif type(one) is tuple:
+                operands.append((<tuple>one)[0])
+            else:
+                operands.append(self.variables[(<Input>one).variable])
+        return operands
+
+    cdef object apply(self, object run, long long price, list operands):
+        cdef long long before = self.time_left(), allowance = before
+        if type(run) is not Comparison:
+            self.overhead += price and price * weight_of(operands)
+            return for_library(run(*operands)) if self.fits() else None
+        try:
+            return (<Comparison>run).apply(operands[0], operands[1], self.scope, &allowance)
+        finally:
+            self.overhead += before - allowance
+
+    cdef object fetch(self, Input input, list operands):
+        if input.kept_name is None:
+            value = operands[0]
+        else:
+            value = self.read_kept(input.kept_name, as_key(operands[0]) if operands else None)
+        self.meter.weight = 0
+        try:
+            return self.read(input, value)
+        finally:
+            self.overhead += READING_COST * self.meter.weight
+            self.afford()
+
+    cdef object read_kept(self, str name, object key):
         self.kept = self.kept or {}
-        if (root, key) not in self.kept:
-            self.kept[root, key] = self.scope.kept(root.removeprefix("kept."), key)
-        return self.kept[root, key]
+        if (name, key) not in self.kept:
+            self.kept[name, key] = self.scope.kept(name, key)
+        return self.kept[name, key]
 
 
-def fetch(list request):
-    """The library calls this with an input's index, and then a key or the pieces of a split."""
-    return (<Run?>current.run).fetch(request)
+def call_back(list request):
+    """The library calls this with a callback's number, and then the operands that are not held."""
+    if PyErr_Occurred():  # it failed to convert an optional, and left a hole in the list
+        PyErr_Clear()
+        request = None
+    return (<Run?>current.run).call_back(request)
 
 
 def mark():
     """The library calls this when a probe sees what it watches for."""
     (<Run?>current.run).marked = True
     raise ValueError
-
-
-def exact_sum(list numbers):
-    total = Decimal(0)
-    for number in numbers:
-        if type(number) is not int and not (type(number) is float and isfinite(number)):
-            raise ValueError("sum of other things")
-        total = EXACT.add(total, Decimal(repr(number)))
-    if total != total.to_integral_value():
-        return float(total)
-    if not -(2 ** 63) <= total < 2 ** 63:
-        raise ValueError("integer overflow")
-    return int(total)
-
-
-cdef object as_key(object key):
-    if type(key) is str:
-        return key
-    cdef list parts = <list>key if type(key) is list else [key]
-    for part in parts:
-        if type(part) not in (str, int, float):
-            raise ExpressionError("a key is a string, a number or a list of those")
-    return tuple(as_json(key)) if type(key) is list else as_json(key)
-
-
-cdef object as_json(object value):
-    cdef type kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
-        return value
-    if kind is float:
-        if not isfinite(value):
-            raise ExpressionError("it gives a number that is not finite")
-        return whole_as_int(value)
-    if kind is list:
-        return [as_json(item) for item in <list>value]
-    if kind is dict:
-        for name in <dict>value:
-            if type(name) is not str:
-                raise ExpressionError("it gives an object with a key that is not a string")
-        # The library's order differs from one process to the next.
-        return {name: as_json((<dict>value)[name]) for name in sorted(<dict>value)}
-    if kind is datetime:
-        return value.isoformat().replace("+00:00", "Z")
-    if kind is timedelta:
-        return f"{Decimal(value // timedelta.resolution).scaleb(-6).normalize():f}s"
-    raise ExpressionError("it gives something that JSON cannot hold")

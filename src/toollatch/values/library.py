@@ -16,7 +16,7 @@ from cel_expr_python.ext import (  # type: ignore[import-untyped]
 )
 from google.protobuf.message import DecodeError
 
-from toollatch.values import expression, wire
+from toollatch.values import expression, functions, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
@@ -47,15 +47,21 @@ def parse(
         raise ExpressionError(_TOO_DEEP) from None
 
 
-def program(term: Term) -> Any:
-    """Gives the function that runs a rewritten tree."""
+def program(term: Term) -> tuple[Any, list[lowering.Callback]]:
+    """Gives the function that runs a rewritten tree, and the places at which that calls back."""
+    lowered = lowering.Lowering(term, _template)
     try:
-        run = _runner().deserialize(wire.encode(term)).eval
+        run = _runner().deserialize(wire.encode(lowered.term)).eval
     except (RuntimeError, DecodeError):
         raise ExpressionError(_TOO_DEEP) from None
     with suppress(RuntimeError):  # the first run plans the program, which threads must not race for
         run()
-    return run
+    return run, lowered.callbacks
+
+
+@cache
+def _template(source: str) -> Term:
+    return parse(source, {}, frozenset(), check=False)
 
 
 def check_patterns(root: Term) -> None:
@@ -64,13 +70,13 @@ def check_patterns(root: Term) -> None:
         if term.op == "matches":
             pattern = term.args[1]
             trial = Term("matches", [Term(LITERAL, value="", type="string"), pattern])
-            if not isinstance(program(trial)().plain_value(), bool):
+            if not isinstance(program(trial)[0]().plain_value(), bool):
                 raise ExpressionError(
                     "it is not a valid regular expression", pattern.offsets[0] + 1
                 )
 
 
-def _environment(variables: Mapping[str, cel.Type], functions: list[cel.FunctionDecl]) -> cel.Env:
+def _environment(variables: Mapping[str, cel.Type], declared: list[cel.FunctionDecl]) -> cel.Env:
     extensions = [
         ext_bindings.ExtBindings(),
         ext_lists.ExtLists(),
@@ -78,8 +84,7 @@ def _environment(variables: Mapping[str, cel.Type], functions: list[cel.Function
         ext_optional.ExtOptional(),
         ext_strings.ExtStrings(),
     ]
-    functions = [*functions, _function("sum", [_Type.LIST], impl=expression.exact_sum)]
-    return cel.NewEnv(variables=variables, extensions=extensions, functions=functions)
+    return cel.NewEnv(variables=variables, extensions=extensions, functions=declared)
 
 
 def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.FunctionDecl:
@@ -88,10 +93,10 @@ def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.Functio
 
 @lru_cache(64)
 def _checker(kept: frozenset[tuple[str, bool]], variables: frozenset[str]) -> cel.Env:
-    return _environment(
-        {name: _VARIABLES[name] for name in variables},
-        [_function(f"kept.{name}", [_Type.DYN] if keyed else []) for name, keyed in kept],
-    )
+    declared = [_function(f"kept.{name}", [_Type.DYN] if keyed else []) for name, keyed in kept]
+    for name, added in functions.ADDED.items():
+        declared.append(_function(name, [getattr(_Type, one.upper()) for one in added.parameters]))
+    return _environment({name: _VARIABLES[name] for name in variables}, declared)
 
 
 @cache
@@ -99,7 +104,7 @@ def _runner() -> cel.Env:
     return _environment(
         {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
         [
-            _function("@fetch", [_Type.LIST], impl=expression.fetch),
+            _function(lowering.CALL_BACK, [_Type.LIST], impl=expression.call_back),
             _function("@mark", [], impl=expression.mark),
         ],
     )

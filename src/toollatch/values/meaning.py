@@ -8,7 +8,7 @@ from toollatch.values.compiler import load_library
 from toollatch.values.terms import Term
 
 _MAX_TERMS = 100_000
-_AS_INDEX = {terms.SELECT: terms.INDEX, "_?._": "_[?_]"}
+_AS_INDEX = {terms.SELECT: terms.INDEX, "_?._": terms.OPTIONAL_INDEX}
 
 # Each name stands for a loop's variable, or for the term that `cel.bind` gave it, in its own scope.
 _Scope = dict[str, "str | tuple[Term, _Scope]"]

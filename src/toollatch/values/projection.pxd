@@ -1,12 +1,14 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
+from toollatch.values.bindings cimport Bindings
 from toollatch.values.schema cimport Node
 
 cdef enum:
     LEVELS = 4  # of nesting that are measured apart; the last stands for all below it
     VALUE_WEIGHT = 32  # text weighs one more for each byte
     MAX_WEIGHT = 8 << 20
+    READING_COST = 10  # nanoseconds for each unit of weight, into the library or out of it
 
 cdef struct Extent:  # the most at one level, each as a power of two
     uint8_t count
@@ -25,8 +27,6 @@ cdef class Parts:
     cdef readonly dict fields
     cdef readonly Parts items
     cdef readonly Parts values
-    cdef readonly list literals
-    cdef Node kinds
 
     cdef Parts below(self, object key)
     cdef int absorb(self, Parts other) except -1
@@ -37,10 +37,11 @@ cdef class Input:
     cdef readonly str root
     cdef readonly tuple path
     cdef readonly bint test
-    cdef bint fetched
+    cdef bint fetched  # during the run
+    cdef readonly str kept_name  # None unless it is a kept value
     cdef readonly Parts parts
-    cdef readonly Parts compared
     cdef public int index
     cdef public str variable
 
-    cdef object read(self, object value, Node node, Meter* meter)
+    cdef object read(self, object value, Bindings scope, Meter* meter)
+    cdef object follow(self, object value, Node node, Meter* meter)

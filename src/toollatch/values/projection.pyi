@@ -1,5 +1,4 @@
 from collections.abc import Hashable
-from typing import Any
 
 class Parts:
     read: bool
@@ -7,7 +6,6 @@ class Parts:
     fields: dict[str | int, Parts]
     items: Parts | None
     values: Parts | None
-    literals: list[Any]
     def field(self, key: str | int) -> Parts: ...
     def item(self) -> Parts: ...
     def value(self) -> Parts: ...
@@ -18,9 +16,7 @@ class Input:
     path: tuple[str | int, ...]
     test: bool
     parts: Parts
-    compared: Parts | None
+    kept_name: str | None
     index: int
     variable: str
-    def __init__(
-        self, root: str, path: tuple[str | int, ...], test: bool, compared: Parts | None
-    ) -> None: ...
+    def __init__(self, root: str, path: tuple[str | int, ...] = (), test: bool = False) -> None: ...

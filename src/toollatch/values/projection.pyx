@@ -10,13 +10,15 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport fabs, isfinite
 from libc.string cimport memchr
 
+from toollatch.values.sameness cimport loosened
 from toollatch.values.scalars cimport ANY_KIND, ARRAY, NUMBER, OBJECT, kind_of, whole_as_int
-from toollatch.values.schema cimport Property, Shape, node_for_literals
+from toollatch.values.schema cimport Property, Shape
 
 import sys
 
 from toollatch import bounds
 from toollatch.values.errors import ExpressionError
+from toollatch.values.terms import COMPUTED
 
 cdef int MAX_NESTING = bounds.MAX_NESTING
 cdef object ABSENT = object()
@@ -24,15 +26,10 @@ cdef object ABSENT = object()
 
 @cython.final
 cdef class Parts:
-    """A tree over a value. It is built while an expression compiles, and fixed by `finish`.
-
-    One such tree says what is read of each input. Another holds the `literals` that each place in
-    the arguments is compared with.
-    """
+    """What is read of an input. It is built while an expression compiles, and fixed by `finish`."""
 
     def __init__(self):
         self.fields = {}  # by key or index
-        self.literals = []
 
     def field(self, key):
         self.read = True
@@ -54,8 +51,6 @@ cdef class Parts:
         """Gives what is equal for equal trees."""
         for key, field in self.fields.items():
             (<Parts>field).absorb(self.values if type(key) is str else self.items)
-        if any([literal is not None for literal in self.literals]):
-            self.kinds = node_for_literals(self.literals)
         return (
             self.read,
             self.whole,
@@ -69,7 +64,6 @@ cdef class Parts:
             return 0
         self.read |= other.read
         self.whole |= other.whole
-        self.literals += other.literals
         for key, field in other.fields.items():
             (<Parts>self.field(key)).absorb(field)
         if other.items is not None:
@@ -93,21 +87,29 @@ WHOLE.whole = True
 cdef class Input:
     """One value that an expression takes in: a fixed path below a variable, or a kept value."""
 
-    def __init__(self, str root, tuple path, bint test, Parts compared):
+    def __init__(self, str root, tuple path=(), bint test=False):
         self.root = sys.intern(root)
-        self.fetched = root == "split" or root.startswith("kept.")
+        self.kept_name = root.removeprefix("kept.") if root.startswith("kept.") else None
+        self.fetched = root == COMPUTED or self.kept_name is not None
         self.path = path
         self.test = test  # it is `has(path)`
         self.parts = Parts()
-        self.compared = compared
 
-    cdef object read(self, object value, Node node, Meter* meter):
-        """`value` is that of the root, and `node` its schema, or None."""
-        cdef Parts compared = self.compared
+    cdef object read(self, object value, Bindings scope, Meter* meter):
+        """`value` is that of the root."""
+        if self.root == "args":
+            return self.follow(value, None if scope.schema is None else scope.schema.root, meter)
+        if self.root == "now":
+            return value
+        value = self.follow(value, None, meter)
+        return loosened(value) if scope.loose and self.root != COMPUTED else value
+
+    cdef object follow(self, object value, Node node, Meter* meter):
         cdef Shape shape
         cdef Py_ssize_t left = len(self.path)
         for key in self.path:
             left -= 1
+            value = out_of_json(value, node, meter)
             if type(value) is not (dict if type(key) is str else list):
                 wanted = "an object" if type(key) is str else "a list"
                 raise ExpressionError(f"it looks into something that is not {wanted}")
@@ -122,9 +124,18 @@ cdef class Input:
                 return value is not ABSENT
             if value is ABSENT:
                 raise ExpressionError("it is missing")
-            if compared is not None:
-                compared = compared.below(key)
-        return project(value, self.parts, False, node, compared, meter, 0)
+        return project(value, self.parts, False, node, meter, 0)
+
+
+cdef inline object out_of_json(object value, Node node, Meter* meter):
+    """The list or object in a text, where the schema asks for one. Other values come back."""
+    if node is None or type(value) is not str or not node.wants_json(<str>value):
+        return value
+    cdef Py_ssize_t before = (MAX_WEIGHT - meter.weight) // VALUE_WEIGHT, room = before
+    add_weight(meter, len(<str>value))
+    value = node.from_json(<str>value, &room)
+    add_weight(meter, (before - room) * VALUE_WEIGHT)
+    return value
 
 
 cdef Shape shape_of(object container, Node node):
@@ -143,14 +154,9 @@ cdef inline object member(dict container, object name, Shape shape):
     return value
 
 
-cdef object project(
-    object value, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
-):
+cdef object project(object value, Parts parts, bint whole, Node node, Meter* meter, int depth):
     cdef Extent* extent = &meter.extents[min(depth, LEVELS - 1)]
     cdef Py_ssize_t before = meter.weight
-    cdef int kind = kind_of(value)
-    cdef bint declared = node is not None and node.kinds != ANY_KIND
-    cdef Node literals = None if compared is None else compared.kinds
     add_weight(meter, VALUE_WEIGHT)
     if parts is None:
         parts = WHOLE if whole else None
@@ -158,49 +164,41 @@ cdef object project(
         return None  # it only has to be there
     whole |= parts.whole
 
+    value = out_of_json(value, node, meter)
+    cdef int kind = kind_of(value)
+    cdef bint declared = node is not None and node.kinds != ANY_KIND
     if not kind & (ARRAY | OBJECT):
-        if declared:
-            value = as_declared(value, node, literals)
-        elif literals is not None and not kind & literals.settled:
-            value = literals.scalar(value)
-            if not kind_of(value) & literals.kinds:
-                raise ExpressionError("it does not convert to the type that it is compared with")
+        if declared and not kind & node.settled:
+            value = node.scalar(value)
+            if not kind_of(value) & node.kinds:
+                raise ExpressionError("it does not convert to the type that its schema declares")
         if type(value) is str:
             add_text(<str>value, meter, extent)
         elif kind_of(value) & NUMBER:
             value = as_number(value, declared and node.kinds & NUMBER)
-    elif literals is not None and not declared and not (compared.read or parts.read):
-        raise ExpressionError("it does not convert to the type that it is compared with")
     elif depth == MAX_NESTING:
         raise ExpressionError(f"it is nested more than {MAX_NESTING} deep")
     elif kind == ARRAY:
-        value = project_list(<list>value, parts, whole, node, compared, meter, depth + 1)
+        value = project_list(<list>value, parts, whole, node, meter, depth + 1)
         widen(&extent.count, len(<list>value))
     else:
-        value = project_object(<dict>value, parts, whole, node, compared, meter, depth + 1)
+        value = project_object(<dict>value, parts, whole, node, meter, depth + 1)
         widen(&extent.count, len(<dict>value))
     widen(&extent.weight, meter.weight - before)
     return value
 
 
-cdef list project_list(
-    list given, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
-):
+cdef list project_list(list given, Parts parts, bint whole, Node node, Meter* meter, int depth):
     cdef Shape shape = shape_of(given, node)
     cdef list copy = []
     cdef Py_ssize_t index
     for index in range(len(given)):
-        key = index
-        copy.append(project(
-            given[index], parts.below(key), whole, None if shape is None else shape.item(index),
-            None if compared is None else compared.below(key), meter, depth,
-        ))
+        node = None if shape is None else shape.item(index)
+        copy.append(project(given[index], parts.below(index), whole, node, meter, depth))
     return copy
 
 
-cdef dict project_object(
-    dict given, Parts parts, bint whole, Node node, Parts compared, Meter* meter, int depth
-):
+cdef dict project_object(dict given, Parts parts, bint whole, Node node, Meter* meter, int depth):
     cdef Shape shape = shape_of(given, node)
     cdef dict copy = {}
     cdef dict names = parts.fields
@@ -213,41 +211,25 @@ cdef dict project_object(
             continue
         add_weight(meter, VALUE_WEIGHT)
         add_text(<str?>name, meter, &meter.extents[min(depth, LEVELS - 1)])
-        copy[name] = project(
-            value, parts.below(name), whole, None if shape is None else shape.member(<str>name),
-            None if compared is None else compared.below(name), meter, depth,
-        )
+        node = None if shape is None else shape.member(<str>name)
+        copy[name] = project(value, parts.below(name), whole, node, meter, depth)
     return copy
 
 
-cdef object as_declared(object value, Node node, Node literals):
-    if not kind_of(value) & node.settled:
-        value = node.scalar(value)
-        if not kind_of(value) & node.kinds:
-            raise ExpressionError("it does not convert to the type that its schema declares")
-    if literals is None or kind_of(value) & literals.settled:
-        return value
-    # A schema that allows both 7 and "7" must not let one slip past a comparison with the other.
-    other = literals.scalar(value)
-    cdef int kind = kind_of(other)
-    return other if kind & NUMBER or literals.takes(other, kind) else value
-
-
 cdef object as_number(object number, bint as_double):
+    """From 2**53 up an integer stays one even for a `number`, since doubles there run together."""
     cdef int overflow
     cdef long long small
     if type(number) is float:
         if not isfinite(<double>number):
             raise ExpressionError("it holds a number that is not finite")
-        return number if as_double else whole_as_int(number)
+        return number if as_double and fabs(number) < 2.0 ** 53 else whole_as_int(number)
     small = PyLong_AsLongLongAndOverflow(number, &overflow)
-    if as_double and not overflow and fabs(small) < 2.0 ** 53:
-        return <double>small
+    if not overflow:
+        return <double>small if as_double and fabs(small) < 2.0 ** 53 else number
     if as_double and number.bit_length() < 1024 and float(number) == number:
         return float(number)
-    if overflow:
-        raise ExpressionError("it holds an integer that does not fit in 64 bits")
-    return number  # even for a `number`, if a double would round it
+    raise ExpressionError("it holds an integer that does not fit in 64 bits")
 
 
 cdef int add_text(str text, Meter* meter, Extent* extent) except -1:

@@ -8,10 +8,10 @@ CEL's own rules decide whether that matters: `false && args.bad > 1` is false.
 from dataclasses import replace
 from typing import NamedTuple
 
-from toollatch.values import terms
+from toollatch.values import functions, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.projection import Input, Parts
-from toollatch.values.terms import Path, Term
+from toollatch.values.terms import Keys, Path, Term
 
 MAX_INPUTS = 256
 
@@ -31,27 +31,21 @@ class _Origin(NamedTuple):
     """A part of an input that a term's value may be."""
 
     parts: Parts
-    compared: Parts | None  # its place in the tree of literals, if it is an argument
-    path: Path
+    is_argument: bool
+    path: Path = ()
     lists: int = 0  # how many levels of list the expression has put around it
 
     def step(self, key: str | int) -> "_Origin":
         """`key` is a field or an index."""
-        return _Origin(
-            self.parts.field(key), self.compared and self.compared.field(key), (*self.path, key)
-        )
+        return _Origin(self.parts.field(key), self.is_argument, (*self.path, key))
 
     def item(self) -> "_Origin":
         if self.lists:
             return self._replace(lists=self.lists - 1)
-        return _Origin(
-            self.parts.item(), self.compared and self.compared.item(), (*self.path, None)
-        )
+        return _Origin(self.parts.item(), self.is_argument, (*self.path, None))
 
     def value(self) -> "_Origin":
-        return _Origin(
-            self.parts.value(), self.compared and self.compared.value(), (*self.path, None)
-        )
+        return _Origin(self.parts.value(), self.is_argument, (*self.path, None))
 
 
 _Origins = list[_Origin]
@@ -61,13 +55,14 @@ _Scope = dict[str, _Origins]
 class Rewriting:
     """Holds the rewritten `term`, its `inputs`, and each term that reads a place in `args`."""
 
-    def __init__(self, checked: Term) -> None:
-        self._compared = Parts()
+    def __init__(self, checked: Term, counted: bool) -> None:
+        self.gives = checked.type
+        _mark_optionals(checked, frozenset())
+        self._counted = counted
         self._steps = 0
         self.arguments: list[tuple[Path, Term]] = []
         self.term, origins = self._visit(checked, {})
         _use(origins)
-        self._compared.finish()
         self.inputs = self._number_inputs()
 
     def _number_inputs(self) -> list[Input]:
@@ -92,7 +87,7 @@ class Rewriting:
         self._steps += len(origins)
         if self._steps > 20_000:
             raise ExpressionError("it is too intricate: split it up")
-        places = [origin.path for origin in origins if origin.compared and not origin.lists]
+        places = [origin.path for origin in origins if origin.is_argument and not origin.lists]
         self.arguments += [(path, rewritten) for path in places if term.op != terms.NAME]
         if len(origins) == len(places) == 1 and term.op not in ("_+_", terms.TERNARY):
             rewritten.argument = places[0]
@@ -100,14 +95,14 @@ class Rewriting:
             # Every comparison with NaN is false, which would let `amount > 500` pass for small.
             # NaN carries through arithmetic, so one check of the outcome is enough.
             rewritten.args = [a.args[0] if a.op == terms.NOT_NAN else a for a in rewritten.args]
-            rewritten = replace(rewritten, op=terms.NOT_NAN, args=[rewritten])
+            rewritten = replace(rewritten, op=terms.NOT_NAN, args=[rewritten], function=None)
         return rewritten, origins
 
     def _path(self, term: Term, scope: _Scope) -> tuple[Term, _Origins] | None:
         """Rewrites a variable followed by fixed fields and indexes."""
         keys: list[str | int] = []
         root = term
-        while (key := _fixed_key(root)) is not None and (
+        while (key := terms.fixed_key(root)) is not None and (
             root.op in (terms.SELECT, terms.INDEX) or (root is term and root.op == terms.HAS)
         ):
             keys.insert(0, key)
@@ -117,30 +112,35 @@ class Rewriting:
         if any(isinstance(key, str) and "\0" in key for key in keys):
             return None
         name, path = root.value.lstrip("."), tuple(keys)
-        compared = self._compared if name == "args" else None
-        one = Input(name, path, term.op == terms.HAS, compared)
-        for key in path:
-            compared = compared and compared.field(key)
+        one = Input(name, path, term.op == terms.HAS)
         rewritten = replace(term, op=terms.INPUT, args=[], value=one)
-        if one.test and compared:
+        if one.test and name == "args":
             self.arguments.append((path, rewritten))
-        return rewritten, [] if one.test else [_Origin(one.parts, compared, path)]
+        return rewritten, [] if one.test else [_Origin(one.parts, name == "args", path)]
 
     def _compound(self, term: Term, scope: _Scope) -> tuple[Term, _Origins]:
         if term.op == terms.NAME:
             return replace(term), scope.get(term.value, [])
         if term.op in (terms.BIND, terms.LOOP):
             return self._scoped(term, scope)
+        if term.op == terms.LITERAL and term.value is None:  # so that it is taken for no argument
+            return replace(term), [_Origin(Parts(), False)]
         visited = [self._visit(arg, scope) for arg in term.args]
         term = replace(term, args=[arg for arg, _ in visited])
-        origins = _flow(term, [origins for _, origins in visited])
+        operands = [origins for _, origins in visited]
+        origins = _flow(term, operands)
         if term.op.startswith("kept."):
-            one = Input(term.op, (), False, None)
-            return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, None, ())]
-        if term.op == "split":  # only the pieces themselves tell what looping over them costs
-            one = Input("split", (), False, None)
+            one = Input(term.op)
+            return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, False)]
+        if term.op in terms.COMPARISONS or term.op == terms.IN:
+            right = _items(operands[1]) if term.op == terms.IN else operands[1]
+            term.function = functions.comparison_for(term, _places(operands[0]), _places(right))
+        else:
+            term.function = functions.function_for(term, self._counted)
+        if term.op == "split" or (term.function and term.function.measured):
+            one = Input(terms.COMPUTED)  # only the value itself tells what looping over it costs
             one.parts.whole = True
-            return replace(term, op=terms.FETCH, args=[term], value=one), []
+            return replace(term, op=terms.FETCH, args=[term], value=one, function=None), []
         return term, origins
 
     def _scoped(self, term: Term, scope: _Scope) -> tuple[Term, _Origins]:
@@ -156,23 +156,34 @@ class Rewriting:
         return replace(term, args=[first, start, condition, step, result]), origins
 
 
-def _fixed_key(term: Term) -> str | int | None:
-    if term.op in (terms.SELECT, terms.HAS):
-        return str(term.value)
-    if term.op in (terms.INDEX, "_[?_]", "_?._") and term.args[1].op == terms.LITERAL:
-        key = term.args[1]
-        if key.type == "string" or (key.type == "int" and key.value >= 0):
-            return key.value  # type: ignore[no-any-return]
-    return None
+def _mark_optionals(term: Term, names: frozenset[str]) -> None:
+    """The library takes `a[?k]` for `dyn` where `a` is `dyn`. `names` are those of optionals."""
+    for place, arg in enumerate(term.args):
+        if place and term.op == terms.BIND:
+            is_optional = term.args[0].type == "optional"
+            names = names | {term.value} if is_optional else names - {term.value}
+        elif place and term.op == terms.LOOP:
+            names -= set(term.value)
+        _mark_optionals(arg, names)
+    if term.op in (terms.SELECT, terms.INDEX):
+        optional = term.args[0].type == "optional"
+    elif term.op in (terms.BIND, terms.TERNARY):
+        optional = all(arg.type == "optional" for arg in term.args[1:])
+    else:
+        optional = term.op == terms.OPTIONAL_INDEX or (
+            term.op == terms.NAME and term.value in names
+        )
+    if optional:
+        term.type = "optional"
 
 
 def _flow(term: Term, args: list[_Origins]) -> _Origins:
     """Notes what a term reads of its arguments, and gives what its value may be."""
     op = term.op
-    if (key := _fixed_key(term)) is not None:
+    if (key := terms.fixed_key(term)) is not None:
         origins = [origin.item() if origin.lists else origin.step(key) for origin in args[0]]
         return [] if op == terms.HAS else origins
-    if op in (terms.INDEX, "_[?_]"):
+    if op in (terms.INDEX, terms.OPTIONAL_INDEX):
         _use(args[1])
         return _items(args[0]) + [origin.value() for origin in args[0] if not origin.lists]
     if op == terms.LIST:
@@ -185,24 +196,14 @@ def _flow(term: Term, args: list[_Origins]) -> _Origins:
         return origins + [item._replace(lists=item.lists + 1) for item in _items(origins)]
     if op in _PASS_ON:
         origins = [origin for arg in args for origin in arg]
-        if op == "orValue" and term.args[1].op == terms.LITERAL and term.args[1].value is None:
-            _compare(origins, term.args[1])
         return _items(origins) if _PASS_ON[op] else origins
     if op == "size":
         _items(args[0])
     if op in ("size", "hasValue"):
         return []
-    if op == "@in":
-        items = _items(args[1])
-        _use(args[0] + items)
-        _compare(items, term.args[0])
-        within = term.args[1]
-        for literal in {terms.LIST: within.args, terms.MAP: within.args[::2]}.get(within.op, ()):
-            _compare(args[0], literal)
+    if op == terms.IN:
+        _use(args[0] + _items(args[1]))
         return []
-    if op in terms.COMPARISONS:
-        _compare(args[0], term.args[1])
-        _compare(args[1], term.args[0])
     for arg in args:
         _use(arg)
     return []
@@ -217,20 +218,8 @@ def _use(origins: _Origins) -> None:
         origin.parts.whole = True
 
 
-def _compare(origins: _Origins, other: Term) -> None:
-    """Notes the literals in `other` at the places in `args` that they are compared with."""
-    origins = [origin for origin in origins if origin.compared]
-    if other.op == terms.LITERAL and other.type != "bytes":
-        for origin in origins:
-            if origin.compared and not origin.lists:
-                origin.compared.literals.append(other.value)
-    elif other.op == terms.LIST:
-        for item in other.args:
-            _compare(_items(origins), item)
-    elif other.op == terms.MAP:
-        for key, value in zip(other.args[::2], other.args[1::2], strict=True):
-            if key.op == terms.LITERAL and key.type == "string":
-                _compare([origin.step(key.value) for origin in origins if not origin.lists], value)
-    elif other.op in (terms.TERNARY, "optional.of"):
-        for branch in other.args[-2:]:
-            _compare(origins, branch)
+def _places(origins: _Origins) -> list[Keys]:
+    """The places in `args` that a value comes from. Empty if it may also come from elsewhere."""
+    if all(origin.is_argument for origin in origins):
+        return [terms.keys_of(origin.path) for origin in origins]
+    return []

@@ -1,5 +1,23 @@
 from toollatch.values.schema cimport Node, Schema
 
+cdef enum Answer:
+    DIFFERENT
+    SAME
+    # The rest are in doubt, and so an error.
+    UNREADABLE  # text meets something that it cannot be read as
+    PADDED  # "007" meets 7
+    ROUNDED  # text has more digits than the double that it meets
+    UNLIKE  # an argument with no type meets a value of another kind
+
+cdef enum:
+    LEFT = 1
+    RIGHT = 2
+
+cdef struct Comparing:
+    int untyped  # the sides that are arguments with no declared type
+    bint relied_on_untyped  # the answer might differ if they had one
+    long long allowance  # nanoseconds that it may still take
+
 
 cpdef object spelled_number(str text)
 cdef object loosened(object value, Node node=*, int staying=*, int depth=*)
@@ -7,3 +25,10 @@ cdef dict loose_arguments(dict arguments, Schema schema, str call_schema)
 cpdef object kept_key(object key)
 cpdef object loose_key(object key)
 cdef list counted_as(list values)
+
+cdef int same(object one, object other, Comparing* comparing) except -1
+cdef int contains(object container, object item, Comparing* comparing) except -1
+cdef object key_in(object container, object key, Comparing* comparing)
+cdef bint is_yes(int answer) except -1
+cdef int order(object one, object other) except -2
+cdef long long parsing_cost(object value) except -1

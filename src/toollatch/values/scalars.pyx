@@ -1,12 +1,14 @@
-"""Reads a string, number or boolean as another of those, as lenient validators do.
+"""Reads a string, number or boolean as another of those, and text as a date or a time.
 
-It accepts all that pydantic's lax mode does, with the same result, except that a long integer is
-never rounded and that there is no infinity or NaN.
+It accepts all the numbers and booleans that pydantic's lax mode does, with the same result, except
+that a long integer is never rounded and that there is no infinity or NaN.
 """
 
 from libc.math cimport fabs, floor, isfinite
 
 import re
+from datetime import datetime
+from decimal import Decimal
 
 cdef Py_ssize_t MAX_DIGITS = 4300  # where Python and pydantic stop too
 cdef Py_ssize_t MAX_NUMBER_LENGTH = 500  # where no schema asks for one: a long one is slow to read
@@ -17,6 +19,14 @@ cdef dict BOOLEANS = {
 # pydantic drops leading zeros before it looks for a minus sign, so that "0-7" is -7.
 cdef object match_number = re.compile(
     r"(?:\+?0++(?=-))?([+-]?(?=\.?[0-9])[0-9]*+)(\.[0-9]*+)?([eE][+-]?[0-9]++)?"
+).fullmatch
+# Python alone would also take a date and a zone, 2024-01-01-05:00, for five in the morning.
+cdef object match_instant = re.compile(
+    r"(?ai)\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d)"
+    r"(?P<time>[T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d{1,12})?)?)?(?P<zone>Z|[+-]\d\d(?::?\d\d)?)?)?"
+).fullmatch
+cdef object match_time_of_day = re.compile(
+    r"(?a)([01]?\d|2[0-3]|24(?=[0:.]+$)):([0-5]\d)(?::([0-5]\d(?:\.\d{1,12})?))?"
 ).fullmatch
 
 
@@ -54,24 +64,62 @@ cdef bint looks_like_number(str text) noexcept:
     return True
 
 
-cdef object read_number(str text, bint whole):
+cpdef object exact_number(str text):
+    """An int or a Decimal, or None if the text is no number."""
+    if (small := read_digits(text)) is not None:
+        return small
+    parts = parts_of_number(text) if looks_like_number(text) else None
+    if parts is None or len(parts[2]) > len("e+308"):
+        return None
+    return Decimal("".join(parts))
+
+
+cdef object read_instant(str text):
+    """An ISO 8601 date or time as a datetime, in UTC if it has no zone; or None."""
+    found = match_instant(text)
+    if found is None:
+        return None
+    missing = "" if found["zone"] else "Z" if found["time"] else "T00Z"
+    try:
+        return datetime.fromisoformat(text.upper() + missing)
+    except ValueError:
+        return None
+
+
+cdef object read_time_of_day(str text):
+    """Its hours, minutes and seconds, or None."""
+    found = match_time_of_day(text)
+    return None if found is None else (int(found[1]), int(found[2]), float(found[3] or 0))
+
+
+cdef object read_digits(str text):
+    """The quick way for a short whole number with no sign. None for any other text."""
     cdef long long small = 0
     cdef Py_UCS4 character
-    if 0 < len(text) <= 18:
-        for character in text:
-            if not "0" <= character <= "9":
-                break
-            small = small * 10 + (<int>character - 48)
-        else:
-            return small
+    if not 0 < len(text) <= 18:
+        return None
+    for character in text:
+        if not "0" <= character <= "9":
+            return None
+        small = small * 10 + (<int>character - 48)
+    return small
 
+
+cdef tuple parts_of_number(str text):
+    """Its sign and whole digits, its fraction and its exponent; or None."""
     text = text.strip()
     if len(text) > MAX_DIGITS or text.startswith("_") or text.endswith("_"):
         return None
     found = match_number(text.replace("_", ""))
-    if found is None:
+    return None if found is None else found.groups("")
+
+
+cdef object read_number(str text, bint whole):
+    if (small := read_digits(text)) is not None:
+        return small
+    if (parts := parts_of_number(text)) is None:
         return None
-    signed, fraction, exponent = found.groups("")
+    signed, fraction, exponent = parts
     if not exponent and (not fraction or whole and not fraction.strip(".0")):
         return int(signed + "0" * (not signed.strip("+-")))
     cdef double number = float(signed + fraction + exponent)

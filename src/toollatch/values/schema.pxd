@@ -14,6 +14,8 @@ cdef class Node:
     cdef dict tagged
 
     cdef object scalar(self, object value)
+    cdef bint wants_json(self, str text) except -1
+    cdef object from_json(self, str text, Py_ssize_t* room)
     cdef Shape shape(self, object container)
     cdef bint takes(self, object value, int kind) except -1
 
@@ -45,8 +47,7 @@ cdef class Schema:
     cdef Node root
     cdef readonly bint too_complex
 
-    cpdef dict convert(self, dict arguments, bint keep_unlisted=*)
+    cpdef dict convert(self, dict arguments, bint keep_unlisted=*, bint strict=*)
 
 
 cdef Schema schema_in(str text)
-cdef Node node_for_literals(list literals)

@@ -7,6 +7,7 @@ Converting never backtracks: a short look at a container chooses its shape.
 
 cimport cython
 
+from toollatch.values.decoding cimport weight
 from toollatch.values.scalars cimport (
     ANY_KIND,
     ARRAY,
@@ -27,10 +28,12 @@ from toollatch.values.decoding import decode_json
 from toollatch.values.json_schema import MAX_STEPS, Resolver, TooComplex, keyword_of, quick_pattern
 
 cdef int MAX_NESTING = bounds.MAX_NESTING
+cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef dict KINDS = {
     "null": NULL_KIND, "boolean": BOOLEAN, "integer": INTEGER, "number": INTEGER | NUMBER,
     "string": STRING, "array": ARRAY, "object": OBJECT,
 }
+cdef dict KINDS_BY_BRACKET = {"[": ARRAY, "{": OBJECT}
 cdef tuple CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies", "$dynamicRef")
 
 cdef enum:
@@ -55,6 +58,7 @@ cdef struct Trial:
 cdef struct Conversion:
     bint keep_unlisted
     Py_ssize_t defaults  # the values that may still be filled in
+    Py_ssize_t room  # the values that may still be read out of JSON text
 
 
 @cython.final
@@ -83,6 +87,20 @@ cdef class Node:
                 if nearest is None:
                     nearest = converted
         return value if nearest is None else nearest
+
+    cdef bint wants_json(self, str text) except -1:
+        """Whether it takes no string here, but the list or object that the text starts like."""
+        if self.kinds & STRING or not self.kinds & (ARRAY | OBJECT):
+            return False
+        return self.kinds & KINDS_BY_BRACKET.get(text.lstrip()[:1], 0) != 0
+
+    cdef object from_json(self, str text, Py_ssize_t* room):
+        """The text comes back if it is not JSON, or holds more values than there is room for."""
+        try:
+            room[0] -= weight(text) + len(text) // 256
+            return text if room[0] < 0 else decode_json(text)
+        except (ValueError, RecursionError):
+            return text
 
     cdef Shape shape(self, object container):
         """The alternative that lists most of the container's keys, and then needs no converting."""
@@ -148,10 +166,16 @@ cdef class Schema:
         self.root = compiler.compile()
         self.too_complex = compiler.too_complex
 
-    cpdef dict convert(self, dict arguments, bint keep_unlisted=False):
-        """Leaves its input alone. Whatever does not change keeps its identity, the whole too."""
-        cdef Conversion conversion = Conversion(keep_unlisted, DEFAULTS_FOR_A_CALL)
-        return <dict>convert(self.root, arguments, &conversion, 1)
+    cpdef dict convert(self, dict arguments, bint keep_unlisted=False, bint strict=False):
+        """Leaves its input alone. Whatever does not change keeps its identity, the whole too.
+
+        JSON text with too many values stays text, or with `strict` raises OverflowError.
+        """
+        cdef Conversion conversion = Conversion(keep_unlisted, DEFAULTS_FOR_A_CALL, MAX_VALUES)
+        converted = convert(self.root, arguments, &conversion, 1)
+        if strict and conversion.room < 0:
+            raise OverflowError
+        return <dict>converted
 
     def names(self, path=()):
         """The keys that are listed for the arguments, or for the object at `path` in them."""
@@ -193,18 +217,6 @@ def compile_text(str text):
     return None if schema is None or schema.too_complex else schema
 
 
-cdef Node node_for_literals(list literals):
-    """What a value may be that is compared with these: any value of one of their kinds."""
-    cdef Node node = Node()
-    node.kinds = node.unlisted_kinds = 0
-    for literal in literals:
-        node.kinds |= INTEGER | NUMBER if kind_of(literal) & NUMBER else kind_of(literal)
-        node.listed.add((kind_of(literal), literal))
-    node.targets = [kind for kind in (NUMBER, BOOLEAN, STRING) if node.kinds & kind]
-    node.settled = node.kinds if len(node.targets) == 1 else 0
-    return node
-
-
 cdef set nodes_at(Node root, object path):
     cdef Shape shape
     cdef set nodes = {root}
@@ -230,6 +242,9 @@ cdef object convert(Node node, object value, Conversion* conversion, int depth):
     cdef int kind = kind_of(value)
     if kind & node.settled:
         return value
+    if kind == STRING and node.wants_json(<str>value):
+        value = node.from_json(<str>value, &conversion.room)
+        kind = kind_of(value)
     if not kind & (ARRAY | OBJECT):
         return node.scalar(value)
     cdef Shape shape = node.shape(value)
@@ -302,6 +317,8 @@ cdef int fit(Node node, object value, Trial* trial) except -1:
     trial.looks -= 1
     if node is None or kind & node.settled & node.unlisted_kinds:
         return EXACT
+    if kind == STRING and node.wants_json(<str>value):
+        return CONVERTS
     if not kind & (ARRAY | OBJECT):
         converted = node.scalar(value)
         if not node.takes(converted, kind_of(converted)):
@@ -374,7 +391,7 @@ cdef class Compiler:
         # All are converted before any is replaced, or defaults within defaults would multiply.
         converted = []
         for listed in self.with_defaults:
-            conversion = Conversion(False, DEFAULTS_FOR_AN_OBJECT)
+            conversion = Conversion(False, DEFAULTS_FOR_AN_OBJECT, 0)
             converted.append(
                 convert((<Property>listed).node, (<Property>listed).default, &conversion, 2)
             )

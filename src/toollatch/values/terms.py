@@ -20,12 +20,19 @@ INPUT: Final = "#input"  # an Input that is bound before the run
 FETCH: Final = "#fetch"  # an Input that is fetched during the run, for the term in `args`
 NOT_NAN: Final = "#not_nan"
 
+COMPUTED: Final = "#computed"  # the root of an Input that the expression itself makes
+
+UNUSED: Final = "#unused"  # the item's name in the loop that stands for a BIND
 INDEX: Final = "_[_]"
 TERNARY: Final = "_?_:_"
 ARITHMETIC: Final = frozenset({"_+_", "_-_", "_*_", "_/_", "_%_"})
-COMPARISONS: Final = frozenset({"_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_"})
+OPTIONAL_INDEX: Final = "_[?_]"
+IN: Final = "@in"
+ORDERINGS: Final = frozenset({"_<_", "_<=_", "_>_", "_>=_"})
+COMPARISONS: Final = ORDERINGS | {"_==_", "_!=_"}
 
 Path = tuple[str | int | None, ...]  # None is any item or value
+Keys = tuple[str | None, ...]  # a path as a schema takes it
 
 
 @dataclass(slots=True, eq=False)
@@ -36,11 +43,40 @@ class Term:
     type: str = "dyn"
     offsets: tuple[int, ...] = ()  # in the source, within its first and its last token
     argument: Path | None = None  # the place in `args` that it gives, if it is just one
+    function: Any = None  # the Function of ours that takes part in it
 
     def walk(self) -> Iterator["Term"]:
         yield self
         for term in self.args:
             yield from term.walk()
+
+    def constant(self) -> tuple[Any] | None:
+        """Its value in a tuple, if it is a literal that JSON can hold or a list of those."""
+        if self.op == LITERAL and self.type != "bytes":
+            return (self.value,)
+        if self.op != LIST or self.value:
+            return None
+        items = [item.constant() for item in self.args]
+        return ([item[0] for item in items if item],) if all(items) else None
+
+
+def fixed_key(term: Term) -> str | int | None:
+    """The field or the index that the term takes, if a literal gives it.
+
+    `[?7]` has none: of an object it may take "7", and must see the other keys to tell.
+    """
+    if term.op in (SELECT, HAS):
+        return str(term.value)
+    if term.op not in (INDEX, OPTIONAL_INDEX, "_?._") or term.args[1].op != LITERAL:
+        return None
+    key = term.args[1].value
+    if type(key) is str:
+        return key
+    return key if term.args[1].type == "int" and key >= 0 and term.type != "optional" else None
+
+
+def keys_of(path: Path) -> Keys:
+    return tuple(key if isinstance(key, str) else None for key in path)
 
 
 _TOKEN = re.compile(

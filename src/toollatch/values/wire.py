@@ -105,54 +105,28 @@ def _take_apart(kind: str, body: Any) -> tuple[str, list[Any], Any]:
         case "map":
             optional = [index for index, entry in enumerate(body.entries) if entry.optional]
             return terms.MAP, [x for one in body.entries for x in (one.key, one.value)], optional
-    if body.item == "#unused":
+    if body.item == terms.UNUSED:
         return terms.BIND, [body.start, body.result], body.accumulator
     return terms.LOOP, [getattr(body, part) for part in _LOOP_PARTS], (body.item, body.accumulator)
 
 
 def encode(root: Term) -> bytes:
+    """The tree must be lowered."""
     ids = count(1)
 
     def write(term: Term) -> dict[str, Any]:
-        return {"id": next(ids), **_put_together(term, list(map(write, _children(term))))}
+        return {"id": next(ids), **_put_together(term, list(map(write, term.args)))}
 
     parsed = _Parsed(expr=write(root)).SerializeToString()
     return any_pb2.Any(type_url=_PARSED, value=parsed).SerializeToString()
 
 
-def _children(term: Term) -> list[Term]:
-    """Its arguments, and for the terms that CEL lacks, the CEL that stands for them."""
-    match term.op:
-        case terms.BIND:
-            return _binding(term.value, *term.args)
-        case terms.NOT_NAN:
-            number = Term(terms.NAME, value="@number")
-            test = Term("_==_", [number, number])
-            checked = Term(terms.TERNARY, [test, number, Term(terms.NAME, value="@nan")])
-            return _binding("@number", term.args[0], checked)
-        case terms.FETCH:  # in a list, since a function on `dyn` never matches
-            index = Term(terms.LITERAL, value=term.value.index, type="int")
-            return [Term(terms.LIST, [index, *term.args], ())]
-    return term.args
-
-
-def _binding(name: str, value: Term, body: Term) -> list[Term]:
-    never = Term(terms.LITERAL, value=False, type="bool")
-    return [Term(terms.LIST, value=()), value, never, Term(terms.NAME, value=name), body]
-
-
 def _put_together(term: Term, args: list[dict[str, Any]]) -> dict[str, Any]:
-    def loop(item: str, accumulator: str) -> dict[str, Any]:
-        parts = dict(zip(_LOOP_PARTS, args, strict=True))
-        return {"loop": {"item": item, "accumulator": accumulator, **parts}}
-
     match term.op:
         case terms.LITERAL:
             return {"literal": {term.type: 0 if term.value is None else term.value}}
         case terms.NAME:
             return {"name": {"name": term.value}}
-        case terms.INPUT:
-            return {"name": {"name": term.value.variable}}
         case terms.SELECT | terms.HAS:
             test = term.op == terms.HAS
             return {"select": {"operand": args[0], "field": term.value, "test_only": test}}
@@ -165,13 +139,9 @@ def _put_together(term: Term, args: list[dict[str, Any]]) -> dict[str, Any]:
             ]
             return {"map": {"entries": entries}}
         case terms.LOOP:
-            return loop(*term.value)
-        case terms.BIND:
-            return loop("#unused", term.value)
-        case terms.NOT_NAN:
-            return loop("#unused", "@number")
-        case terms.FETCH:
-            return {"call": {"function": "@fetch", "args": args}}
+            item, accumulator = term.value
+            parts = dict(zip(_LOOP_PARTS, args, strict=True))
+            return {"loop": {"item": item, "accumulator": accumulator, **parts}}
     if term.value:
         return {"call": {"function": term.op, "target": args[0], "args": args[1:]}}
     return {"call": {"function": term.op, "args": args}}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.unit.values.scopes import compiled, scope, value_of
-from toollatch.values import Budget, ExpressionError, OutOfTime
+from toollatch.values import Bindings, Budget, ExpressionError, OutOfTime
 
 
 def doubling(start, step, times):
@@ -48,6 +48,9 @@ def test_too_costly_for_any_values(source):
         ("args.a.matches('^[a-z]+(@[a-z]+)?$')", lambda n: "a" * n, 1 << 20, 4 << 20),
         ("args.a.split(' ').all(w, !w.contains('rm'))", lambda n: "ls " * n, 5000, 1 << 20),
         ("args.a.replace('a', args.a) != ''", lambda n: "a" * n, 1000, 10_000),
+        ("args.a.all(x, !(-0.5 in args.a))", lambda n: ["0.5"] * n, 100, 500),
+        ("args.a.all(x, !(-1 in args.a + []))", lambda n: [0] * n, 200, 1000),
+        ("size(args.a.sort()) > 0", lambda n: ["0.5"] * n, 10_000, 60_000),
         ("sum(args.a) > 0", lambda n: [0.1] * n, 10_000, 100_000),
     ],
 )
@@ -74,6 +77,20 @@ def test_so_is_fetching_it_again_and_again():
     assert value_of(source, kept={("user", None): [1] * 10}) is True
     with pytest.raises(ExpressionError, match="could take too long"):
         value_of(source, kept={("user", None): [1] * 1000})
+
+
+def test_a_run_ends_at_the_call_back_that_is_one_too_many():
+    """`all` passes over errors, so an error alone would not stop it."""
+    asked = []
+
+    def kept(name, key):
+        asked.append(key)
+        return [1] * 1000
+
+    expression = compiled("lists.range(9000).all(i, size(kept.order(i)) > 0)")
+    with pytest.raises(ExpressionError, match="could take too long"):
+        expression.evaluate(Bindings("refund", {}, None, "", 0, kept, None))
+    assert 100 < len(asked) < 1000
 
 
 def test_a_shops_clause_fits_at_many_times_its_real_size():

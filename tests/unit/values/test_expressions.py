@@ -180,6 +180,7 @@ class TestTypesOfArguments:
             (NUMBER, 3, "double"),
             (NUMBER, "3", "double"),
             (NUMBER, 2**70, "double"),
+            (NUMBER, 2**53, "int"),
             (NUMBER, 2**53 + 1, "int"),
             (STRING, 3, "string"),
             ({"type": ["number", "null"]}, None, "null_type"),
@@ -219,7 +220,6 @@ class TestTypesOfArguments:
             ("args.a in [6, 7]", "7"),
             ("args.a in ['all', 7]", "7"),
             ("args.a in ['all', 7]", "all"),
-            ("args.a != 7 && args.a != 'all'", "other"),
             ("args.a == '8' || args.a == 7", 8),
             ("args.a in {'7': 1}", 7),
             ("args.a == null || args.a > 5", None),
@@ -237,21 +237,42 @@ class TestTypesOfArguments:
             ("args.?a == optional.of(7)", "7"),
         ],
     )
-    def test_an_untyped_one_takes_the_kind_of_a_literal(self, source, value):
+    def test_an_untyped_one_is_read_as_what_it_meets(self, source, value):
         assert value_of(source, {"a": value}, item=7) is True
 
     @pytest.mark.parametrize("value", ["seven", None, [7], {"n": 7}])
-    def test_one_that_cannot_take_that_kind_is_an_error(self, value):
+    def test_one_that_cannot_be_read_so_is_an_error(self, value):
         assert outcome_of("args.a != 7", {"a": value}) is None
 
     def test_a_type_that_allows_both_does_not_let_text_slip_past(self):
         schema = schema_of(a={"type": ["number", "string"]})
         assert value_of("args.a != 7", {"a": "7"}, schema=schema) is False
         assert value_of("args.a > 500", {"a": "600.00"}, schema=schema) is True
-        assert value_of("args.a != 7", {"a": "all"}, schema=schema) is True
+        assert value_of("args.a == 'all' || args.a > 7", {"a": "all"}, schema=schema) is True
 
-    def test_only_arguments_take_it(self):
-        assert value_of("context.a == 7", context={"a": "7"}) is False
+    @pytest.mark.parametrize(
+        "source",
+        [
+            "args.a == [7, 8] && size(args.a) == 2",
+            "args.a[1] + 1 == 9",
+            "args.a.all(x, type(x) == int)",
+            "has(args.b.c) && args.b.c[0] == args.b.d",
+            "args.?b.?c.hasValue()",
+        ],
+    )
+    def test_json_text_is_read_where_a_list_or_an_object_is_declared(self, source):
+        ids = {"type": "array", "items": INTEGER}
+        inner = {"type": "object", "properties": {"c": ids, "d": {"default": 1}}}
+        arguments = {"a": ' [7, "8"]', "b": '{"c": "[1]"}'}
+        assert value_of(source, arguments, schema=schema_of(a=ids, b=inner)) is True
+
+    @pytest.mark.parametrize(
+        "text", ["[7,", "{}", "7", "[" * 10**4, f"[{'0,' * 300_000}0]"], ids=len
+    )
+    def test_other_text_there_is_an_error(self, text):
+        assert (
+            outcome_of("size(args.a)", {"a": text}, schema=schema_of(a={"type": "array"})) is None
+        )
 
 
 class TestKept:
@@ -262,7 +283,9 @@ class TestKept:
     def test_keys(self, written, key):
         assert value_of(f"kept.order({written})", kept={("order", key): "found"}) == "found"
 
-    @pytest.mark.parametrize("written", ["true", "null", "{}", "[[1]]", "[true]", "1.0 / 0.0"])
+    @pytest.mark.parametrize(
+        "written", ["true", "null", "{}", "[[1]]", "[true]", "1.0 / 0.0", "{}.?a"]
+    )
     def test_what_is_no_key(self, written):
         assert outcome_of(f"kept.order({written}) == null") is None
 
@@ -309,7 +332,8 @@ class TestKept:
         ([2**53, 1], str(2**53 + 1)),
         ([1e300, 0.25, -1e300], "0.25"),
         ([2**62, 2**62], None),
-        (["1"], None),
+        (["0.1", " 2", 0.2], "2.3"),
+        (["one"], None),
         ([True], None),
         (1, None),
     ],

@@ -97,6 +97,29 @@ class TestTheLooseForm:
         assert fingerprints({"a": "07"}, call_schema=schema) == fingerprints({"a": "07"})
 
 
+class TestJsonText:
+    IDS = schema_of(a={"type": "array", "items": INTEGER}, b={"type": ["array", "string"]})
+
+    def test_it_is_the_list_that_a_schema_asks_for(self):
+        assert fingerprints({"a": '[7, "8"]'}, self.IDS) > fingerprints({"a": [7, 8]})
+
+    def test_it_stays_text_where_a_string_will_do(self):
+        assert fingerprints({"b": "[7]"}, self.IDS) == fingerprints({"b": "[7]"})
+
+    def test_it_tells_alternatives_apart_as_a_list_would(self):
+        one = {"properties": {"ids": {"type": "array"}}, "required": ["ids"]}
+        schema = schema_of(a={"anyOf": [one, {"required": ["id"]}]})
+        assert schema.convert({"a": {"ids": "[7]"}}) == {"a": {"ids": [7]}}
+
+    @pytest.mark.parametrize(
+        ("text", "why"),
+        [(f"[{'0,' * 120_000}0]", "more than"), ("[" * 200 + "]" * 200, "nested")],
+        ids=len,
+    )
+    def test_it_is_held_to_the_limits_on_arguments(self, text, why):
+        assert why in Arguments().read(json.dumps({"a": text}), self.IDS)
+
+
 def limit_per(*per):
     limit = CompiledLimit("refund", Limit(name="once", max="1", per=per), KEPT)
     limit.id, limit.seed = "id", 1
@@ -117,6 +140,7 @@ class TestCounts:
             ("args.a.trim()", " 07", None, ["07", 7]),
             ("args.a.trim()", " 07", STRING, ["07"]),
             ("'#' + string(args.a)", "07", None, ["#07", "#7"]),
+            ("args.a.sort()", ["9", "10"], None, [["10", "9"], [9, 10]]),
             ("args.a + 1", "7", INTEGER, [8]),
             ("context.user", "", None, ["042", 42]),
             ("kept.order(args.a)", "01", STRING, ["05", 5]),

@@ -27,7 +27,7 @@ from toollatch.values.scalars cimport may_be_number
 import xxhash
 
 from toollatch import bounds
-from toollatch.core.arguments.parsing import TOO_DEEP, BadArguments
+from toollatch.core.arguments.parsing import TOO_DEEP, TOO_MANY, BadArguments
 
 cdef object xxh3_64 = xxhash.xxh3_64_intdigest
 cdef object xxh3_128 = xxhash.xxh3_128_digest
@@ -109,11 +109,11 @@ cdef class Arguments:
         for name, value in written.items():
             self.may_spell_numbers |= write_value(self.canonical, value, 2)
             self.add(hash_name(name))
-        if schema is not None and (last := schema.convert(written)) is not written:
+        if schema is not None and (last := converted(written, schema)) is not written:
             self.add_form(last, written)
         if validated and validated != text:
             self.validated = parse(validated)
-            last = self.validated if schema is None else schema.convert(self.validated)
+            last = self.validated if schema is None else converted(self.validated, schema)
             self.add_form(last, {})
         if self.found.several:
             self.respelled = written
@@ -164,6 +164,13 @@ cdef class Arguments:
         memcpy(&argument.value, <const char*>digest, sizeof(Key))
         self.canonical.clear()
         return 0
+
+
+cdef dict converted(dict values, Schema schema):
+    try:
+        return schema.convert(values, False, True)
+    except OverflowError:  # a part that stayed text would not match the same part as a list
+        raise BadArguments(TOO_MANY) from None
 
 
 cdef int write_value(Buffer out, object value, int depth) except -1:

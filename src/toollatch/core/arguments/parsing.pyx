@@ -1,6 +1,6 @@
 """A call's arguments, from JSON text to values, within limits that bound the time this takes."""
 
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from toollatch.values.decoding cimport weight
 
 import msgspec
 
@@ -12,6 +12,7 @@ cdef Py_ssize_t MAX_ARGUMENTS = bounds.MAX_ARGUMENTS
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 
 TOO_DEEP = f"they are nested more than {bounds.MAX_NESTING} deep"
+TOO_MANY = f"they hold more than {MAX_VALUES:,} keys and values"
 
 
 class BadArguments(Exception):
@@ -20,7 +21,7 @@ class BadArguments(Exception):
 
 cdef int check_weight(str text, str validated) except -1:
     if len(text) + len(validated) > MAX_VALUES and weight(text) + weight(validated) > MAX_VALUES:
-        raise BadArguments(f"they hold more than {MAX_VALUES:,} keys and values")
+        raise BadArguments(TOO_MANY)
     return 0
 
 
@@ -42,24 +43,3 @@ cdef dict parse(str text):
     if len(<dict>value) > MAX_ARGUMENTS:
         raise BadArguments(f"they have more than {MAX_ARGUMENTS} keys")
     return <dict>value
-
-
-cdef Py_ssize_t weight(str text) except -1:
-    """About how many keys and values JSON text holds, and never more than its length.
-
-    A long number is slow to read, so each ten digits in a row count as one more.
-    """
-    cdef Py_ssize_t length, count = 0, digits = 0
-    cdef const char* at = PyUnicode_AsUTF8AndSize(text, &length)
-    cdef const char* end = at + length
-    while at < end:
-        digits = digits + 1 if c"0" <= at[0] <= c"9" else 0
-        if at[0] == c'"':
-            at += 1
-            while at < end and at[0] != c'"':
-                at += 2 if at[0] == c"\\" and at + 1 < end else 1
-        elif at[0] in b",:[" or digits == 10:
-            count += 1
-            digits = 0
-        at += 1
-    return count

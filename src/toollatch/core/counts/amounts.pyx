@@ -92,7 +92,7 @@ cdef object loose_value(Expression per, object value, Bindings scope):
     """What `per` gives for the call's loose form, where it gave `value` for the call itself."""
     loose = loosened(value)
     if loose is value or counted_as([loose]) == counted_as([value]):
-        if per.path is not None or "args" not in per.reads:
+        if per.is_path or "args" not in per.reads:
             return value
         if scope.loosened().arguments is scope.arguments:
             return value
@@ -101,7 +101,7 @@ cdef object loose_value(Expression per, object value, Bindings scope):
     except ExpressionError as error:  # such as `trim()`, on what has become a number
         raise_if_out_of_time(error)
     # Text that the expression itself makes is loosened too, unless it may come from a declared one.
-    return value if per.path is not None or per.reads_declared_text(scope) else loosened(value)
+    return value if per.is_path or per.reads_declared_text(scope) else loosened(value)
 
 
 cdef int raise_if_out_of_time(object error) except -1:

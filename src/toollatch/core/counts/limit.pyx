@@ -26,6 +26,6 @@ cdef class CompiledLimit(Counting):
         else:
             self.fixed_max = int(fixed) if fixed == int(fixed) else fixed
         self.sum = compile_expression(written.sum, kept) if written.sum else None
-        self.per = tuple([compile_expression(source, kept) for source in written.per])
+        self.per = tuple([compile_expression(one, kept, counted=True) for one in written.per])
         self.shared = written.scope == Scope.TOOLSET
         self.hides = self.max is None and self.sum is None and not (self.shared or self.per)

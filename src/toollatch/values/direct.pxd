@@ -1,0 +1,18 @@
+cimport cython
+
+from toollatch.values.bindings cimport Bindings
+from toollatch.values.projection cimport Meter
+
+
+@cython.final
+cdef class Step:
+    cdef int kind
+    cdef object value  # a constant, an Input, a field or a Comparison
+    cdef Step first, second
+
+    cdef object evaluate(self, Bindings scope)
+    cdef object run(self, Bindings scope, Meter* meter)
+    cdef bint test(self, Bindings scope, Meter* meter) except -1
+
+
+cdef Step step_for(object term)

@@ -1,0 +1,115 @@
+"""Evaluates the commonest expressions without the CEL library, in a tenth of its time.
+
+Those are paths, literals and kept values, compared and joined with `&&`, `||` and `!`. It stops at
+the first error. The library then has the last word, since it may pass over that error.
+"""
+
+cimport cython
+from cpython.time cimport monotonic_ns
+from libc.string cimport memset
+
+from toollatch.values.bindings cimport REQUEST_COST, Budget
+from toollatch.values.comparison cimport Comparison
+from toollatch.values.plain cimport as_key
+from toollatch.values.projection cimport (
+    LEVELS,
+    MAX_WEIGHT,
+    READING_COST,
+    VALUE_WEIGHT,
+    Extent,
+    Input,
+)
+
+from toollatch.values import terms
+from toollatch.values.errors import OVER_BUDGET, ExpressionError
+
+cdef enum:
+    CONSTANT
+    INPUT
+    KEPT
+    SELECT
+    COMPARE
+    NOT
+    AND
+    OR
+
+cdef dict KINDS = {
+    terms.INPUT: INPUT, terms.FETCH: KEPT, terms.SELECT: SELECT, terms.IN: COMPARE,
+    **dict.fromkeys(terms.COMPARISONS, COMPARE), "!_": NOT, "_&&_": AND, "_||_": OR,
+}
+cdef Py_ssize_t SMALL_WEIGHT = 4096  # no more than this is not worth timing
+
+
+cdef Step step_for(object term):
+    """None if the term, or one within it, needs the library."""
+    cdef Step step = Step.__new__(Step)
+    if (constant := term.constant()) is not None:
+        step.kind, step.value = CONSTANT, constant[0]
+        return step
+    if term.op not in KINDS or (term.op == terms.FETCH and term.value.kept_name is None):
+        return None
+    operands = [step_for(arg) for arg in term.args]
+    if None in operands:
+        return None
+    step.kind = KINDS[term.op]
+    step.value = term.function.run if step.kind == COMPARE else term.value
+    step.first, step.second = [*operands, None, None][:2]
+    return step
+
+
+@cython.final
+cdef class Step:
+    """One term. It never changes, and so serves any thread."""
+
+    cdef object evaluate(self, Bindings scope):
+        cdef Extent[LEVELS] extents
+        cdef Meter meter = Meter(&extents[0], 0)
+        cdef Budget budget
+        cdef long long began = monotonic_ns()
+        memset(extents, 0, sizeof(extents))
+        if scope.budget is not None and scope.budget.spent > REQUEST_COST:
+            raise ExpressionError(OVER_BUDGET)
+        try:
+            return self.run(scope, &meter)
+        finally:
+            if meter.weight > SMALL_WEIGHT:
+                budget = scope.request_budget()
+                # As long again goes into the caller's copy.
+                budget.spent += min(2 * (monotonic_ns() - began), READING_COST * meter.weight)
+
+    cdef object run(self, Bindings scope, Meter* meter):
+        cdef Input input
+        cdef long long allowance
+        if self.kind == CONSTANT:
+            return self.value
+        if self.kind == INPUT:
+            input = <Input>self.value
+            return input.read(scope.variable(input.root), scope, meter)
+        if self.kind == KEPT:
+            input = <Input>self.value
+            key = None if self.first is None else as_key(self.first.run(scope, meter))
+            return input.read(scope.kept(input.kept_name, key), scope, meter)
+        if self.kind == SELECT:
+            container = self.first.run(scope, meter)
+            if type(container) is not dict or self.value not in <dict>container:
+                raise ExpressionError("there is no such key")
+            return (<dict>container)[self.value]
+        if self.kind == NOT:
+            return not self.first.test(scope, meter)
+        if self.kind == AND:
+            return self.first.test(scope, meter) and self.second.test(scope, meter)
+        if self.kind == OR:
+            return self.first.test(scope, meter) or self.second.test(scope, meter)
+
+        left, right = self.first.run(scope, meter), self.second.run(scope, meter)
+        allowance = READING_COST * (MAX_WEIGHT - VALUE_WEIGHT - meter.weight)
+        try:
+            return (<Comparison>self.value).apply(left, right, scope, &allowance)
+        finally:
+            meter.weight = MAX_WEIGHT - allowance // READING_COST
+
+    cdef bint test(self, Bindings scope, Meter* meter) except -1:
+        value = self.run(scope, meter)
+        if type(value) is not bool:
+            raise ExpressionError("it gives neither true nor false")
+        return value is True
