@@ -39,7 +39,7 @@ def _sum(numbers: object) -> int | float:
             number = exact_number(number)
         elif type(number) is float and isfinite(number):
             number = Decimal(repr(number))
-        if type(number) not in (int, Decimal):
+        if type(number) is not int and not isinstance(number, Decimal):
             raise ExpressionError("`sum` takes a list of numbers")
         total = _EXACT.add(total, number)
     if total != total.to_integral_value():
