@@ -7,6 +7,7 @@ import pytest
 from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
 from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.store.base import Order, Scan
+from toollatch_sidecar.service.record import counts
 
 REFUND = """
 lease: 1m
@@ -174,3 +175,18 @@ def test_every_refusal_keeps_a_conversation_alive(clock):
         clock.now += 60
         assert not chat.admit("pay")
     assert latch._engine.execute(Inspect("default", "c")).entries[-1].unrecorded == 10
+
+
+@pytest.mark.parametrize("scope", ["conversation", "toolset"])
+def test_a_freed_run_counts_again_in_every_form_once_it_has_succeeded(start, scope):
+    limit = {"max": 1, "per": ["args.order"], "scope": scope}
+    latch = start([{"name": "refund", "limits": {"once": limit}}])
+    chat = latch.conversation("c")
+    key = counts.Key("refund.once", ["7"], "", "c" if scope == "conversation" else "")
+    run = chat.admit("refund", {"order": "07"}).run
+    chat.record(run, Outcome.UNKNOWN)
+    for _ in range(2):
+        assert not chat.admit("refund", {"order": "07"})
+        counts.free(latch._engine, "default", key, "", "")
+        assert chat.admit("refund", {"order": "07"}, dry_run=True)
+        chat.record(run)

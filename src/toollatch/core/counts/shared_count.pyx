@@ -72,7 +72,6 @@ cdef class SharedCount(Count):
             self.linked = self.linked.union(fact.ids)
         else:
             self.clear()
-            self.linked = NO_IDS
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         if self.unsaved is not None:

@@ -5,6 +5,7 @@ from libc.stdint cimport INT64_MAX
 
 from toollatch.core.compiled.policy cimport CompiledTool
 from toollatch.core.history.facts cimport PENDING
+from toollatch.core.history.notebook cimport Notebook
 from toollatch.core.history.timeline cimport Run, run_at
 
 from toollatch.core.history.notes import Take
@@ -43,8 +44,8 @@ cdef class OwnCounts:
         cdef const Run* run = run_at(timeline, number)
         if timeline.was_reset(run, take.owner) or timeline.was_reset(run, limit.owner):
             return 0
-        if timeline.notebook is not None:
-            if timeline.notebook.freed.get(take.count, 0) > max(run.started, run.ended):
+        if timeline.notebook is not None and take.count in timeline.notebook.freed:
+            if timeline.notebook.freed[take.count] > last_change(timeline, number):
                 return 0
         self.inherited |= take.owner != limit.owner
         cdef dict counts = self.by_limit.setdefault(limit.id, {})
@@ -70,3 +71,11 @@ cdef class OwnCounts:
                 self.by_limit[id] = {k: c for k, c in counts.items() if (<Count>c).pending.count}
         self.last_cleared = self.timeline.fact_count
         return True
+
+
+cdef uint32_t last_change(Timeline timeline, uint32_t number) except? 0:
+    """The place of the run's start, or of the latest outcome that it was given."""
+    cdef const Run* run = run_at(timeline, number)
+    cdef Notebook notebook = timeline.notebook
+    index = max(notebook.revised.get(number, -1), notebook.conflicts.get(number, -1))
+    return max(run.started, run.ended, 0 if index < 0 else notebook.places[index].place)
