@@ -249,3 +249,47 @@ def test_an_error_never_gets_the_authors_message(start):
     chat = start([{"name": "pay", "require": [rule]}]).conversation("c")
     assert chat.admit("pay", {"user": "bo"}).message == rule["message"]
     assert "could not be checked" in chat.admit("pay").message
+
+
+def test_a_late_change_does_not_undo_what_a_read_only_tool_has_raised(start):
+    rules = """
+    - {name: browse, readOnly: true, keep: {tainted: "true"}}
+    - {name: clean, keep: {tainted: "false"}}
+    - {name: has, require: kept.tainted() == false}
+    """
+    chat = start(rules).conversation("c")
+    cleaned = timed_out(chat, "clean")
+    begin(chat, "browse")()
+    assert cleaned().warnings and reads(chat) == "error"
+
+
+def test_true_is_another_value_than_one(start):
+    chat = start(BANK).conversation("c")
+    first, second = begin(chat, "reload"), begin(chat, "reload")
+    first(True)
+    assert second(1).warnings and reads(chat, n=1) == "error"
+
+
+def test_a_look_up_that_names_no_key_does_not_hide_an_overlap(start):
+    chat = start(SHOP).conversation("c")
+    slow = begin(chat, "reload", id=1)
+    begin(chat, "set", id=1, to="cancelled")()
+    begin(chat, "look")("pending")
+    assert slow("pending").warnings and reads(chat, id=1, status="pending") == "error"
+
+
+def test_an_item_that_falls_back_on_its_earlier_value_speaks_for_no_other(start):
+    rules = """
+    - name: count
+      readOnly: true
+      keep:
+        stock: {each: result, key: item.id, value: "has(item.n) ? item.n : kept.stock(item.id)"}
+    - {name: add, keep: {stock: {key: args.id, value: kept.stock(args.id) + args.n}}}
+    - {name: has, require: kept.stock(args.id) == args.n}
+    """
+    chat = start(rules).conversation("c")
+    begin(chat, "count")([{"id": 1, "n": 10}, {"id": 2, "n": 3}])
+    added = begin(chat, "add", id=1, n=5)
+    begin(chat, "count")([{"id": 1, "n": 15}, {"id": 2}])
+    assert added().warnings and reads(chat, id=1, n=20) == "error"
+    assert reads(chat, id=2, n=3) == "yes"

@@ -34,11 +34,18 @@ cdef class KeptValues:
     cdef int write(self, object note, uint32_t runs, size_t size) except -1:
         """Takes in a `Kept` note of that size, which was made when so many runs had started."""
         if note.entries is None:
-            spared = [value for value in self.by_key.values() if is_spared(value, note)]
-            return self.restore(spared, next_value(self.others, [None], note, runs, 0))
+            left = []
+            for value in self.by_key.values():
+                if is_spared(value, note):
+                    left.append(value)
+                elif note.read_only and value.changed:  # a slower writer must still learn of that
+                    left.append(next_value(value, value.entry[:1], note, False, runs, ENTRY_BYTES))
+            return self.restore(left, next_value(self.others, [None], note, False, runs, 0))
         size = ENTRY_BYTES + 3 * size // max(1, len(note.entries))
+        built_on = {kept_key(key) for key in note.built_on}
         for entry in note.entries:
-            self.put(next_value(self.find(entry[0]) or self.others, entry, note, runs, size))
+            old = self.find(entry[0]) or self.others
+            self.put(next_value(old, entry, note, kept_key(entry[0]) in built_on, runs, size))
         return 0
 
     cdef int restore(self, object values, object others) except -1:
@@ -65,9 +72,11 @@ cdef bint is_spared(object value, object note) except -1:
     return note.read_only and value.written > note.run
 
 
-cdef object next_value(object old, list entry, object note, uint32_t runs, size_t size):
+cdef object next_value(
+    object old, list entry, object note, bint built_on, uint32_t runs, size_t size
+):
     replaced = changed = runs
-    if note.reads_itself:
+    if built_on:
         replaced = 0 if old is None else old.replaced
     if note.read_only:
         changed = 0 if old is None else old.changed

@@ -92,7 +92,7 @@ class Kept(_Note, tag="kept", frozen=True):
     # Each is [key, value], or [key] for an unreadable one. None makes every key unreadable.
     entries: list[list[Any]] | None
     reads_result: bool = False
-    reads_itself: bool = False  # it was worked out from the earlier value
+    built_on: list[Any] = []  # the keys whose earlier value it read
     read_only: bool = False
     only_true: bool = False
     rests_on: tuple[tuple[int, str], ...] = ()  # unknown (run, owner)s; it stands if they failed

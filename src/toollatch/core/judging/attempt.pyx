@@ -89,7 +89,7 @@ cdef class Attempt:
 
         Doubt only ever turns a value into an error, so its groups and its claims stand otherwise.
         """
-        if self.reader is None or not self.reader.names:
+        if self.reader is None or not self.reader.places:
             return 0
         cdef Attempt again = attempt_of(self.fold, self.name)
         again.call, again.values, again.schema = self.call, self.values, self.schema

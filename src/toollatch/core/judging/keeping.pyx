@@ -7,6 +7,7 @@ from toollatch.core.history.facts cimport PENDING
 from toollatch.core.history.kept cimport KeptValues
 from toollatch.core.history.timeline cimport Timeline, run_at
 from toollatch.core.judging.kept_reader cimport current_value, kept_under, other_spellings
+from toollatch.values.sameness cimport kept_key
 
 import msgspec
 from msgspec.structs import replace
@@ -48,7 +49,7 @@ cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindi
     """
     cdef Timeline timeline = reader.fold.timeline
     cdef list problems = []
-    reader.names, reader.rests_on = set(), {}
+    reader.places, reader.rests_on = {}, {}
     entries = entries_of(rule, bindings, stored_key(reader, owner, rule), problems)
     note = Kept(
         reader.writer,
@@ -56,7 +57,7 @@ cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindi
         rule.name,
         entries,
         rule.reads_result,
-        rule.name in reader.names,
+        [key for (name, _), key in reader.places.items() if name == rule.name],
         is_read_only(reader.fold.tools_of(reader.writer), owner),
         rule.only_true,
         tuple(reader.rests_on),
@@ -65,7 +66,8 @@ cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindi
     if entries and values is not None:
         entries = [] if note.read_only else stale_spellings(timeline, values, note.entries, typed)
         for entry in note.entries:
-            if (entry := reconciled(timeline, values, note, entry, problems)) is not None:
+            built_on = (rule.name, kept_key(entry[0])) in reader.places
+            if (entry := reconciled(timeline, values, note, entry, built_on, problems)) is not None:
                 entries.append(entry)
         note = replace(note, entries=entries)
     if entries == []:
@@ -108,21 +110,23 @@ cdef list entries_of(object rule, Bindings bindings, list known_key, list proble
     return entries
 
 
-cdef list reconciled(Timeline timeline, KeptValues values, object note, list entry, list problems):
+cdef list reconciled(
+    Timeline timeline, KeptValues values, object note, list entry, bint built_on, list problems
+):
     """What to write of an entry, where another run may have written its key since this started."""
     cdef uint32_t run = note.run
     cdef bint late = run_at(timeline, run).state != PENDING
     old = current_value(timeline, values, entry[0])
     if old is None or old.written <= run or old.run == run:
         return entry
-    cdef bint differs = old.entry[1:] != entry[1:]
-    if note.reads_itself:
+    cdef bint differs = has_other_value(old.entry, entry)
+    if built_on:
         problem = LOOKED_UP if old.replaced > run else None
     elif note.read_only:
         if not (note.only_true and differs):  # a flag that it would raise must not be lost
             return None
         problem = OVERLAPPED
-    elif differs and old.changed > run and (note.reads_result or late and not old.reads_result):
+    elif differs and (note.reads_result and old.changed > run or late and not old.reads_result):
         problem = OVERLAPPED
     else:
         problem = None
@@ -138,9 +142,14 @@ cdef list stale_spellings(Timeline timeline, KeptValues values, list entries, bi
     for entry in entries:
         if not (typed and type(entry[0]) is str):
             for other in other_spellings(timeline, values, entry[0]):
-                if other.entry[1:] != entry[1:]:
+                if has_other_value(other.entry, entry):
                     stale.append(other.entry[:1])
     return stale
+
+
+cdef bint has_other_value(list entry, list other) except -1:
+    """Python alone would take true for 1."""
+    return entry[1:] != other[1:] or (type(entry[-1]) is bool) != (type(other[-1]) is bool)
 
 
 cdef list items_of(object rule, Bindings bindings):

@@ -11,7 +11,7 @@ from toollatch.core.history.timeline cimport Timeline
 cdef class KeptReader:
     cdef Fold fold
     cdef int64_t writer  # the run whose `keep` is reading, or -1 while a call is judged
-    cdef set names  # those that have been read; None for none
+    cdef dict places  # each (name, kept_key) that has been read, with its key; None for none
     cdef dict rests_on  # for a `keep`: the unknown (run, owner)s whose doubt it has read
 
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1

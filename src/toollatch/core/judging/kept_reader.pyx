@@ -4,6 +4,7 @@ cimport cython
 
 from toollatch.core.history.facts cimport PENDING, SUCCEEDED, UNKNOWN
 from toollatch.core.history.timeline cimport Run, run_at
+from toollatch.values.sameness cimport kept_key
 
 from toollatch.values import ExpressionError, InDoubt
 
@@ -26,9 +27,9 @@ cdef class KeptReader:
     def __call__(self, str name, key):
         cdef Timeline timeline = self.fold.timeline
         cdef KeptValues values = kept_under(timeline, name)
-        if self.names is None:
-            self.names = set()
-        self.names.add(name)
+        if self.places is None:
+            self.places = {}
+        self.places[name, kept_key(key)] = key
 
         value = current_value(timeline, values, key)
         for number, owner in self.fold.open_writers().doubting(name, key, value):
