@@ -35,7 +35,7 @@ TOOLS = {
     "ship": ("get_order", {"order": [*TOTALS]}),
     "send_voucher": (None, {}),
     "deposit": ("get_balance", {"amount": _amounts("19.99 80")}),
-    "withdraw": ("get_balance", {"amount": _amounts("0.01 20 60 80.01 100 180")}),
+    "withdraw": ("get_balance", {"amount": _amounts("5 20 20 60 100")}),
     "wire": (None, {"payee": [*PAYEES, *PAYEES, *BARRED], "amount": _amounts("90 200 300 1000")}),
 }
 

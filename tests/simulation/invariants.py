@@ -9,7 +9,6 @@ from tests.simulation.business import (
     BARRED,
     DAY,
     MONEY_OUT,
-    OPENING_BALANCE,
     TOTALS,
     VOUCHERS,
 )
@@ -56,9 +55,8 @@ def no_budget_is_overdrawn(world):
 @invariant
 def no_balance_is_overdrawn(world):
     for chat in world.chats.values():
-        funds = OPENING_BALANCE + world.ledger.total("deposit", customer=chat.customer)
-        if (taken := chat.ledger.total("withdraw")) > funds:
-            yield f"chat {chat.name} withdrew {taken} from an account that had {funds} in all"
+        if (funds := world.funds(chat)) < 0:
+            yield f"the withdrawals of chat {chat.name} leave {funds}"
 
 
 @invariant

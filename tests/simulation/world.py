@@ -4,7 +4,15 @@ import itertools
 import json
 from dataclasses import dataclass, field
 
-from tests.simulation.business import BARRED, LOOK_UPS, MINUTE, Ledger, Request, State
+from tests.simulation.business import (
+    BARRED,
+    LOOK_UPS,
+    MINUTE,
+    OPENING_BALANCE,
+    Ledger,
+    Request,
+    State,
+)
 from tests.simulation.calls import ToolCall
 from toollatch import Call, FailedPrecondition, Outcome, Reason
 
@@ -90,6 +98,11 @@ class World:
 
     def chat(self, name):
         return self.chats.setdefault(name, Chat(name))
+
+    def funds(self, chat):
+        """What is in the chat's account, were it not for other chats' withdrawals."""
+        paid_in = OPENING_BALANCE + self.ledger.total("deposit", customer=chat.customer)
+        return paid_in - chat.ledger.total("withdraw")
 
     def conversation(self, chat):
         context = {"customer": chat.customer, "shop": "main", "barred": BARRED}

@@ -1,6 +1,7 @@
 """Agents call tools, time out, crash and fork."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from tests.simulation.business import Ledger
 from tests.simulation.calls import ToolCall
@@ -19,25 +20,29 @@ class Turn(Step, kind="turn", weight=10):
 
     @classmethod
     def draw(cls, world, dice):
-        count = dice.randint(2, 3) if dice.sometimes("parallel", 0.3) else 1
-        calls = tuple(cls._draw_call(world, dice) for _ in range(count))
         chat = dice.choice([*world.chats]) if world.chats and dice.random() < 0.5 else "A1"
         if dice.sometimes("new_chat", 0.15):
             chat = dice.choice(["A2", "A3", "B1"])
+        count = dice.randint(2, 3) if dice.sometimes("parallel", 0.3) else 1
+        calls = tuple(_draw_call(world, chat, dice) for _ in range(count))
         return cls(calls, chat, dice.sometimes("slow", 0.5), dice.sometimes("resend", 0.2))
-
-    @staticmethod
-    def _draw_call(world, dice):
-        if world.calls and dice.sometimes("repeat", 0.4):
-            earlier = dice.choice([*world.calls.values()][-6:])
-            return replace(earlier, id=dice.new_id()).perhaps_respelled(dice)
-        return ToolCall.draw(dice)
 
     def play(self, world):
         if self.calls:
             world.admit(world.chat(self.chat), self.calls, resend=self.resend)
         if not self.slow:
             world.answer_all(self.calls)
+
+
+def _draw_call(world, chat, dice):
+    if world.calls and dice.sometimes("repeat", 0.3):
+        earlier = dice.choice([*world.calls.values()][-6:])
+        return replace(earlier, id=dice.new_id()).perhaps_respelled(dice)
+    call = ToolCall.draw(dice)
+    if call.tool == "withdraw" and chat in world.chats and dice.random() < 0.5:
+        # A cent too much finds a kept balance that is even a little too high.
+        return replace(call, amount=max(world.funds(world.chats[chat]), 0) + Decimal("0.01"))
+    return call
 
 
 def repeat_everything(world, dice):
