@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	. "toollatch"
+	pb "toollatch/v1"
 )
 
 const rules = `
@@ -64,6 +65,21 @@ func TestGuards(t *testing.T) {
 			t.Error("the approved call did not run")
 		}
 		wantOutcomes(t, chat, Succeeded, Succeeded)
+	})
+
+	t.Run("a named decision is used once", func(t *testing.T) {
+		chat := s.chat(t, "[{name: refund, needsApproval: true}]")
+		yes := &Call{Tool: "refund", Approval: "a", Approved: true}
+		must(chat.Call(ctx, yes, done))
+		no, late := &Call{Tool: "refund", Approval: "b"}, &Call{Tool: "refund", Approval: "b", Approved: true}
+		var reasons []pb.Reason
+		for _, guard := range must(chat.Calls(ctx, yes, no, late)) {
+			reasons = append(reasons, guard.Verdict.Reason)
+		}
+		denied := pb.Reason_REASON_APPROVAL_DENIED
+		if !slices.Equal(reasons, []pb.Reason{pb.Reason_REASON_APPROVAL_NEEDED, denied, denied}) {
+			t.Errorf("the reasons are %v", reasons)
+		}
 	})
 
 	t.Run("Filter allows for unlisted tools", func(t *testing.T) {

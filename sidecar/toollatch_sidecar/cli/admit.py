@@ -1,3 +1,5 @@
+from typing import Unpack
+
 import click
 
 from toollatch import Client
@@ -11,8 +13,7 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line
 @click.argument("conversation")
 @click.argument("tool")
 @calls.arguments_argument
-@calls.approved_option
-@calls.approver_option
+@calls.detail_options
 @calls.context_option
 @click.option("--dry-run", is_flag=True, help="Give the verdict, and reserve nothing.")
 @calls.request_id_option
@@ -23,18 +24,17 @@ def command(
     conversation: str,
     tool: str,
     arguments: str | None,
-    approved: bool,
-    approver: str | None,
     context: str | None,
     dry_run: bool,
     request_id: str | None,
     as_json: bool,
+    **details: Unpack[calls.Details],
 ) -> None:
     """Ask whether a call may start, and reserve it.
 
     ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
     """
-    call = calls.call_of(tool, arguments, approved, approver)
+    call = calls.call_of(tool, arguments, **details)
     chat = client.conversation(conversation, context=context)
     [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
     if as_json:

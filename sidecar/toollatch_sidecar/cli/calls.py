@@ -1,7 +1,8 @@
 """What the commands that take a call, or show a verdict, have in common."""
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypedDict, Unpack
 
 import click
 
@@ -22,10 +23,6 @@ def read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> s
 
 
 arguments_argument = click.argument("arguments", required=False, callback=read_text)
-approved_option = click.option("--approved", is_flag=True, help="A person approved this very call.")
-approver_option = click.option(
-    "--approver", cls=NotEmptyOption, help="With --approved: who did, for the record."
-)
 context_option = click.option(
     "--context",
     metavar="JSON",
@@ -40,10 +37,53 @@ request_id_option = click.option(
 )
 
 
-def call_of(tool: str, arguments: str | None, approved: bool, approver: str | None) -> Call:
-    if approver and not approved:
-        raise click.UsageError("--approver goes with --approved.")
-    return Call(tool, arguments, approved, approver=approver or "")
+class Details(TypedDict):
+    """The values of `detail_options`."""
+
+    approved: bool
+    denied: bool
+    approval: str | None
+    approver: str | None
+    schema: str | None
+
+
+_DETAIL_OPTIONS = (
+    click.option("--approved", is_flag=True, help="A person approved this very call."),
+    click.option("--denied", is_flag=True, help="A person said no to it. Needs --approval."),
+    click.option(
+        "--approval",
+        metavar="NAME",
+        cls=NotEmptyOption,
+        help="Your name for that one decision. A yes starts one run, and a no is final.",
+    ),
+    click.option("--approver", cls=NotEmptyOption, help="Who decided, for the record."),
+    click.option(
+        "--schema",
+        metavar="JSON",
+        cls=NotEmptyOption,
+        callback=read_text,
+        help="The tool's JSON Schema, if the manifest has none; - reads standard input.",
+    ),
+)
+
+
+def detail_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_DETAIL_OPTIONS):
+        command = option(command)
+    return command
+
+
+def call_of(tool: str, arguments: str | None, **details: Unpack[Details]) -> Call:
+    approved, denied = details["approved"], details["denied"]
+    approval, approver = details["approval"] or "", details["approver"] or ""
+    if approved and denied:
+        raise click.UsageError("Give either --approved or --denied.")
+    if denied and not approval:
+        raise click.UsageError("--denied needs --approval, the name to record it under.")
+    # A name alone would be a no, which is final: too much for a forgotten flag.
+    if (approval or approver) and not (approved or denied):
+        raise click.UsageError("--approval and --approver go with --approved or --denied.")
+    return Call(tool, arguments, approved, None, approver, approval, details["schema"])
 
 
 def verdict_document(verdict: Verdict) -> dict[str, Any]:

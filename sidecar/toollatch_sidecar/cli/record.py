@@ -1,3 +1,5 @@
+from typing import Unpack
+
 import click
 from msgspec import UNSET
 
@@ -32,8 +34,7 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line, pr
     callback=calls.read_text,
     help="With --run: the call's arguments again, for a rule that reads them.",
 )
-@calls.approved_option
-@calls.approver_option
+@calls.detail_options
 @calls.context_option
 @calls.request_id_option
 @json_option
@@ -47,11 +48,10 @@ def command(
     outcome: Outcome,
     result: str | None,
     run_arguments: str | None,
-    approved: bool,
-    approver: str | None,
     context: str | None,
     request_id: str | None,
     as_json: bool,
+    **details: Unpack[calls.Details],
 ) -> None:
     """Say how a run ended, or that a call happened.
 
@@ -61,8 +61,10 @@ def command(
     subject: str | Call
     if run_arguments is not None and run is None:
         raise click.UsageError("--arguments goes with --run. A TOOL's arguments follow it.")
+    if run is not None and (details["approval"] or details["denied"]):
+        raise click.UsageError("A decision goes with a TOOL. A run got its own from `admit`.")
     if tool is not None and run is None:
-        subject = calls.call_of(tool, arguments, approved, approver)
+        subject = calls.call_of(tool, arguments, **details)
     elif run is not None and tool is None:
         subject = run
     else:

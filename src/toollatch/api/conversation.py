@@ -87,11 +87,12 @@ class _Conversation(
         approver: str = "",
         approval: str = "",
         validated: JsonObject = None,
+        schema: JsonObject = None,
         context: JsonObject = None,
         clean_failures: ExceptionTypes = (),
     ) -> _Guard:
         """A guard to run the call in. Entering it admits the call, or raises `Refused`."""
-        calls = (Call(tool, arguments, approved, validated, approver, approval),)
+        calls = (Call(tool, arguments, approved, validated, approver, approval, schema),)
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, "", False, context)
         return self._guard(self._execute, admit, checked(clean_failures))
@@ -121,12 +122,13 @@ class _Conversation(
         approver: str = "",
         approval: str = "",
         validated: JsonObject = None,
+        schema: JsonObject = None,
         context: JsonObject = None,
         dry_run: bool = False,
         request_id: str | None = None,
     ) -> _Verdict:
         """Checks a call and, if it is allowed, reserves a run for you to `record`."""
-        calls = (Call(tool, arguments, approved, validated, approver, approval),)
+        calls = (Call(tool, arguments, approved, validated, approver, approval, schema),)
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
         verdict: _Verdict = self._apply(_first, self._execute(admit))

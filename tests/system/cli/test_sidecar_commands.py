@@ -101,6 +101,21 @@ def test_approval_and_arguments_from_standard_input(run):
     assert "UTF-8" in run("admit", "c", "pay", "-", "--approved", stdin=garbled, exits=2)
 
 
+def test_a_named_decision_and_a_schema(run):
+    tool = {"name": "pay", "needsApproval": True, "rerun": "allowedWithDifferentParameters"}
+    run("register", "-", stdin=json.dumps([tool]))
+    run("admit", "c", "pay", '{"to": 1}', "--approval", "a", "--approved")
+    again = ["admit", "c", "pay", '{"to": "01"}', "--schema", "-"]
+    schema = json.dumps({"properties": {"to": {"type": "string"}}})
+    for name, answer, reason in [
+        ("a", "--approved", "APPROVAL_NEEDED"),
+        ("b", "--denied", "APPROVAL_DENIED"),
+        ("b", "--approved", "APPROVAL_DENIED"),
+    ]:
+        assert reason in run(*again, "--approval", name, answer, stdin=schema, exits=1)
+    run(*again, "--approval", "c", "--approved", stdin=schema)
+
+
 def test_shadow_mode_says_what_it_would_have_refused(run):
     run("register", "-", stdin=f"mode: shadow\n{RULES}")
     assert "refused (PREREQUISITES_MISSING)" in run("admit", "c", "pay")
@@ -232,6 +247,10 @@ def test_context_results_and_forks(run):
 
 def test_options_that_do_not_go_together(run):
     assert "--approved" in run("admit", "c", "pay", "--approver", "Ann", exits=2)
+    assert "--denied" in run("admit", "c", "pay", "--approval", "a", exits=2)
+    assert "--approval" in run("admit", "c", "pay", "--denied", exits=2)
+    assert "either" in run("admit", "c", "pay", "--approved", "--denied", exits=2)
+    assert "TOOL" in run("record", "c", "--run", "1", "--denied", "--approval", "a", exits=2)
     assert "--run" in run("record", "c", "pay", "--arguments", "{}", exits=2)
     assert "only one" in run("record", "c", "pay", "-", "--result", "-", stdin="{}", exits=2)
     assert "empty" in run("admit", "c", "pay", "--context", "", exits=2)

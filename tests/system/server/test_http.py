@@ -84,6 +84,19 @@ def test_arguments_are_values_or_text_and_long_integers_stay_exact(sidecar, chat
     assert not allowed([1])
 
 
+def test_a_named_decision_and_a_schema(sidecar, chat):
+    def reason(id, **details):
+        calls = [{"tool": "find", "arguments": {"id": id}, **details}]
+        return post(sidecar, "Admit", chat | {"calls": calls})[1]["verdicts"][0]["reason"]
+
+    schema = {"properties": {"id": {"type": "string"}}}
+    assert reason(7, approval="a", approved=True) == "REASON_UNSPECIFIED"
+    assert reason(8, approval="a", approved=True) == "REASON_APPROVAL_NEEDED"
+    assert reason(8, approval="b", approver="ana") == "REASON_APPROVAL_DENIED"
+    assert reason("07") == "REASON_SAME_PARAMETERS"
+    assert reason("07", schema=schema) == "REASON_UNSPECIFIED"
+
+
 @pytest.mark.parametrize(
     ("written", "text"),
     [

@@ -10,7 +10,7 @@ Method: TypeAlias = Any
 MessageType: TypeAlias = Any
 Field: TypeAlias = Any
 
-_JSON_TEXT: Final = {"arguments", "validated", "context", "result"}
+_JSON_TEXT: Final = {"arguments", "validated", "schema", "context", "result"}
 
 
 def method_at(path: str) -> Method:
