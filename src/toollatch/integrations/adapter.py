@@ -1,9 +1,7 @@
 """What every adapter holds: a `Latch` or a client, usable from blocking code and from a loop."""
 
 import asyncio
-import hashlib
 import inspect
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
 
@@ -38,7 +36,7 @@ class Options(TypedDict, total=False):
     hide: bool  # False keeps the model's tool list fixed, and only refuses
     clean_failures: ExceptionTypes  # the exceptions that mean a tool had no effect
     context: Context  # what expressions read as `context`
-    approver: Approver  # who approved a call, where the framework does not say
+    approver: Approver  # who answered a pause, where the framework does not say
     max_refusals: int  # the run ends when one call has been refused this often in a row
 
 
@@ -94,23 +92,10 @@ class AdapterContext:
         return _value(self._approver, host) or ""
 
     def attempt(
-        self,
-        chat: Conversation | AsyncConversation,
-        call: Call,
-        approval: str = "",
-        paused: str = "",
+        self, chat: Conversation | AsyncConversation, call: Call, paused: str = ""
     ) -> Attempt:
-        """`approval` names the one decision that approved the call. It goes in the request id: the
-        core lets a named approval run once, however often a saved state is resumed.
-
-        `paused` is the run that the call was admitted as before it paused, and goes on as.
-        """
-        request_id = ""
-        if call.approved and approval:
-            named = ascii((self._toolset, chat.id, call.tool, approval))
-            digest = hashlib.sha256(named.encode()).hexdigest()
-            request_id = f"approval:{digest}:{os.urandom(16).hex()}"
-        admit = Admit(self._toolset, chat.id, (call,), request_id, False, chat._context)
+        """`paused` is the run that the call was admitted as before it paused, and goes on as."""
+        admit = Admit(self._toolset, chat.id, (call,), "", False, chat._context)
         return Attempt(chat, admit, self._clean_failures, self.limit, paused)
 
     def coverage(self, revision: str) -> Coverage:

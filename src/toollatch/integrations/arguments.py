@@ -32,6 +32,7 @@ _REJECTION: Final = re.compile(
     r"|MCP error -32602: (?:Input validation error: )?Invalid arguments for tool ([^\s:]+)"
 )
 _read_object = msgspec.json.Decoder(dict[str, Any]).decode
+_write_schema = msgspec.json.Encoder(enc_hook=str).encode  # a default may be any Python value
 
 
 class Parameter(NamedTuple):
@@ -47,13 +48,22 @@ def parsed(arguments: str | Mapping[str, Any] | None) -> Mapping[str, Any]:
         return {}
 
 
-def converted(arguments: str | Mapping[str, Any] | None, schema: Any) -> dict[str, Any] | None:
+def schema_text(schema: object) -> str:
+    """A tool's JSON Schema, for `Call.schema`. Empty if it has none."""
+    return _write_schema(dict(schema)).decode() if isinstance(schema, Mapping) else ""
+
+
+def converted(arguments: str | Mapping[str, Any] | None, schema: str) -> dict[str, Any] | None:
     """For a tool that is validated out of sight, such as an MCP server's: by its JSON Schema."""
-    if not isinstance(schema, Mapping):
-        return None
+    return _compiled(schema).convert(dict(parsed(arguments))) if schema else None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(text: str) -> Schema:
+    schema = _read_object(text)
     if not schema.get("properties"):  # frameworks write an empty list where they were given none
-        schema = {keyword: value for keyword, value in schema.items() if keyword != "properties"}
-    return Schema(schema).convert(dict(parsed(arguments)))
+        schema.pop("properties", None)
+    return Schema(schema)
 
 
 def rejected_out_of_sight(tool: str, error: object) -> bool:

@@ -11,7 +11,7 @@ from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit
-from toollatch.integrations.refusals import RefusalLimit, approval_spent, explained
+from toollatch.integrations.refusals import RefusalLimit, explained
 
 _Result = TypeVar("_Result")
 
@@ -63,11 +63,9 @@ class Attempt:
     def needs_approval(self) -> bool:
         return self.verdict.reason is Reason.APPROVAL_NEEDED
 
-    def refusal(self, run: object = None) -> str:
-        """What to tell the model. `run` tells this run of the agent from others, where it can."""
-        self._limit.refused(self._admit.conversation, run, self.call, self.verdict)
-        if self.needs_approval and self._admit.request_id:
-            return approval_spent(self.verdict.tool)
+    def refusal(self, run: object = None, times: int = 0) -> str:
+        """What to tell the model. `run` and `times` are as for `RefusalLimit.refused`."""
+        self._limit.refused(self._admit.conversation, run, self.call, self.verdict, times)
         return explained(self.verdict)
 
     def returned(self, result: _Result, read: Callable[[Any], object] | None = None) -> _Result:

@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
+from toollatch.core.arguments.call import Call
 from toollatch.formats import argument_schema, read_tools
 from toollatch.formats.events import ToolCall
-from toollatch.integrations.arguments import defaults_of, parsed
+from toollatch.integrations.arguments import defaults_of, parsed, schema_text
 from toollatch.values.schema import Schema
 
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
@@ -29,7 +30,13 @@ class _Function:
 class Functions:
     def __init__(self, functions: Mapping[str, Callable[..., Any]], tools: object) -> None:
         self._functions = {name: _Function(function) for name, function in functions.items()}
-        self._schemas = dict(_schemas(tools))
+        schemas = dict(_schemas(tools))
+        self._schemas = {name: Schema(schema) for name, schema in schemas.items()}
+        self._schema_texts = {name: schema_text(schema) for name, schema in schemas.items()}
+
+    def judged(self, call: ToolCall) -> Call:
+        schema = self._schema_texts.get(call.name)
+        return Call(call.name, call.arguments, validated=self._validated(call), schema=schema)
 
     def bound(self, call: ToolCall) -> "partial[Any]":
         if (function := self._function(call)) is None:
@@ -45,7 +52,7 @@ class Functions:
             raise NotStarted(str(error)) from None
         return partial(function.run, *positional, **keywords)
 
-    def validated(self, call: ToolCall) -> dict[str, Any] | None:
+    def _validated(self, call: ToolCall) -> dict[str, Any] | None:
         """The arguments in their schema's types, with the function's defaults.
 
         Nothing validates them here, so the function gets every key, and not the schema's defaults.
@@ -62,8 +69,8 @@ class Functions:
         return qualified or self._functions.get(call.name)
 
 
-def _schemas(tools: object) -> Iterable[tuple[str, Schema]]:
+def _schemas(tools: object) -> Iterable[tuple[str, Mapping[str, Any]]]:
     found = read_tools(tools)
     for tool in found.tools if found else ():
         if tool.levels and (schema := argument_schema(tool.levels[0])):
-            yield tool.levels[-1].get("name", tool.name), Schema(schema)
+            yield tool.levels[-1].get("name", tool.name), schema

@@ -20,10 +20,10 @@ from toollatch.integrations.adapter import (
     no_conversation,
     resolved,
 )
+from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import Coverage, hosted_names
 from toollatch.integrations.functions import Functions, NotStarted
-from toollatch.integrations.refusals import declined
 
 _log = logging.getLogger("toollatch")
 
@@ -98,12 +98,9 @@ class Toolbox:
                         attempt.had_no_effect()
                         raise TypeError(f"{call.tool} is async: await arun() in place of run()")
                     return reply_of(attempt.returned(result))
-            if not (approve and attempt.needs_approval):
+            if call.approval or not (approve and attempt.needs_approval):
                 return _refusal(attempt)
-            # Only True: an async `approve` would give a coroutine, which is true as well.
-            if approve(call) is not True:
-                return Reply(declined(call.tool), failed=True)
-            return answer(use, self._call(use, approved_in=conversation))
+            return answer(use, self._answered(conversation, call, approve(call)))
 
         return answers([(use, answer(use, call)) for use, call in self._calls(output)])
 
@@ -125,11 +122,10 @@ class Toolbox:
                     except Exception as error:
                         return self._failure(call, error, attempt)
                     return reply_of(attempt.returned(result))
-            if not (approve and attempt.needs_approval):
+            if call.approval or not (approve and attempt.needs_approval):
                 return _refusal(attempt)
-            if await _without_blocking(partial(approve, call)) is not True:
-                return Reply(declined(call.tool), failed=True)
-            return await answer(use, self._call(use, approved_in=conversation))
+            decision = await _without_blocking(partial(approve, call))
+            return await answer(use, self._answered(conversation, call, decision))
 
         return answers([(use, await answer(use, call)) for use, call in self._calls(output)])
 
@@ -142,12 +138,11 @@ class Toolbox:
 
     def _calls(self, output: Iterable[Any] | None) -> list[tuple[ToolCall, Call]]:
         """All at once: an error after one call has run would cost the model its result."""
-        return [(use, self._call(use)) for use in calls_to_run(output)]
+        return [(use, self._functions.judged(use)) for use in calls_to_run(output)]
 
-    def _call(self, use: ToolCall, approved_in: str = "") -> Call:
-        approver = self._adapter.approver(approved_in) if approved_in else ""
-        validated = self._functions.validated(use)
-        return Call(use.name, use.arguments, bool(approved_in), validated, approver)
+    def _answered(self, conversation: str, call: Call, decision: object) -> Call:
+        # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
+        return answered(call, decision is True, self._adapter.approver(conversation))
 
     def _failure(self, call: Call, error: Exception, attempt: Attempt) -> Reply:
         if isinstance(error, NotStarted):

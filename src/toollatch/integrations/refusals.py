@@ -37,17 +37,6 @@ def explained(verdict: Verdict) -> str:
     )
 
 
-def declined(tool: str) -> str:
-    return f"{tool} was not run: a person declined this call. Do not repeat it unless they ask."
-
-
-def approval_spent(tool: str) -> str:
-    return (
-        f"{tool} was not run again: its approval was for one call, which has been made. "
-        "Check whether that took effect. Another call needs another approval."
-    )
-
-
 @dataclass
 class _Streak:
     run: object
@@ -73,14 +62,22 @@ class RefusalLimit:
     def admitted(self, conversation: str) -> None:
         self._streaks.discard(conversation)
 
-    def refused(self, conversation: str, run: object, call: Call, verdict: Verdict) -> None:
+    def refused(
+        self, conversation: str, run: object, call: Call, verdict: Verdict, times: int = 0
+    ) -> None:
+        """`run` tells this run of the agent from others, where it can.
+
+        A person's no comes as a run resumes, often in another process. So `times` gives its count,
+        this one included, from the framework's saved state.
+        """
         streak = self._streak(conversation, run) or self._streaks.add(conversation, _Streak(run))
         arguments = json.dumps(parsed(call.validated or call.arguments), sort_keys=True)
         same = call.tool, hash(arguments), verdict.reason
-        streak.counts[same] += 1
+        streak.counts[same] = times or streak.counts[same] + 1
         if streak.counts[same] >= self._most:
             streak.last = verdict
-            if not self._sees_turns:
+            # An adapter that was made for a resumed run has yet to see its first turn.
+            if not self._sees_turns and times != self._most:
                 self._check(conversation, run)
 
     def begin_turn(self, conversation: str, run: object) -> None:

@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import suppress
+from copy import deepcopy
 from typing import Annotated
 
 import pytest
@@ -40,6 +41,7 @@ from pydantic import (
 
 from tests.slow.integrations.loops.langchain_loop import ScriptedModel
 from tests.slow.integrations.shop import BankDown, Script, call, history
+from tests.support.record import denials
 from toollatch.integrations.langchain import LatchMiddleware
 
 CLOSE, REFUND = call("close"), call("refund", invoice=7)
@@ -59,6 +61,10 @@ def decision(**fields):
 def answer(paused, kind, by_id=True):
     given = {"decisions": [{"type": kind}]}
     return Command(resume={paused["__interrupt__"][0].id: given} if by_id else given)
+
+
+def edit(tool, **arguments):
+    return decision(type="edit", edited_action={"name": tool, "args": arguments})
 
 
 def asked(paused):
@@ -168,9 +174,84 @@ def test_only_an_approval_approves(latch, shop):
     graph.invoke(GO, THREAD)
     with pytest.raises(ValidationError):
         graph.invoke(Command(resume="no"), THREAD)
-    graph.invoke(decision(type="reject", message="Too large."), THREAD)
+    graph.invoke(decision(type="reject", message="Too large.", approver="ana"), THREAD)
     assert script.results[0].endswith("They said: Too large.")
+    assert (shop.effects, denials(latch)) == ([], [("refund", "ana")])
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "effects", "said"),
+    [
+        ("refund", {"invoice": 8}, ["refund 8"], "did refund 8"),
+        ("close", {}, ["close"], "did close"),
+        ("pay", {"invoice": 8}, [], "First call 'sign_in'"),
+        ("refund", {"invoice": "eight"}, [], "valid integer"),
+        ("invented", {}, [], "invented"),
+    ],
+)
+def test_the_edited_call_is_the_one_that_is_judged(latch, shop, tool, arguments, effects, said):
+    script = Script(REFUND)
+    graph = agent(script, shop.tools, LatchMiddleware(latch))
+    graph.invoke(GO, THREAD)
+    graph.invoke(edit(tool, **arguments), THREAD)
+    note, _, result = script.results[0].partition("\n")
+    assert note.startswith(f"A person changed this call to {tool}(")
+    assert said in result
+    assert (shop.effects, len(history(latch))) == (effects, len(effects))
+
+
+def paused_twice(latch, shop, thread):
+    """Two graphs with copies of one pause, as two workers that read it at the same time have."""
+    latch.register([{"name": "refund", "needsApproval": "args.invoice > 100"}])
+    first = agent(Script(call("refund", invoice=900)), shop.tools, LatchMiddleware(latch))
+    first.invoke(GO, THREAD)
+    second = agent(Script(), shop.tools, LatchMiddleware(latch))
+    saved, copy = first.checkpointer, second.checkpointer
+    copy.storage[thread] = deepcopy(saved.storage["c"])
+    for table in ("writes", "blobs"):
+        rows = getattr(saved, table).items()
+        getattr(copy, table).update({(thread, *key[1:]): deepcopy(row) for key, row in rows})
+    return first, second
+
+
+def test_one_pause_answered_with_two_edits_makes_one_call(latch, shop):
+    first, second = paused_twice(latch, shop, "c")
+    first.invoke(edit("refund", invoice=40), THREAD)
+    assert asked(second.invoke(edit("refund", invoice=50), THREAD)) == [{"invoice": 900}]
+    assert shop.effects == ["refund 40"]
+
+
+def test_a_no_is_final(latch, shop):
+    first, second = paused_twice(latch, shop, "c")
+    first.invoke(decision(type="reject"), THREAD)
+    late = second.invoke(decision(type="approve"), THREAD)
+    assert "declined" in late["messages"][-2].content
     assert shop.effects == []
+
+
+@pytest.mark.parametrize("yes", [decision(type="approve"), edit("refund", invoice=40)])
+def test_a_fork_asks_again(latch, shop, yes):
+    _, forked = paused_twice(latch, shop, "fork")
+    fork = {"configurable": {"thread_id": latch.conversation("c").fork("fork").id}}
+    assert (asked(forked.invoke(yes, fork)), shop.effects) == ([{"invoice": 900}], [])
+    forked.invoke(yes, fork)
+    assert history(latch, "fork") == ["refund succeeded"]
+
+
+def test_an_edit_lasts_while_its_sub_agent_is_paused(latch, shop):
+    def billing(customer: str) -> str:
+        """Asks the billing agent."""
+        inner.invoke(GO)
+        return f"billed {customer}"
+
+    latch.register([{"name": name, "needsApproval": True} for name in ("billing", "refund")])
+    model = ScriptedModel(script=Script(REFUND))
+    inner = create_agent(model, shop.tools, middleware=[LatchMiddleware(latch)])
+    script = Script(call("billing", customer="al"))
+    graph = agent(script, [billing], LatchMiddleware(latch))
+    graph.invoke(GO, THREAD)
+    graph.invoke(answer(graph.invoke(edit("billing", customer="bo"), THREAD), "approve"), THREAD)
+    assert script.results[0].endswith("billed bo")
 
 
 def test_replaying_a_checkpoint_does_not_run_a_tool_again(latch, shop):

@@ -32,6 +32,7 @@ from pydantic import BaseModel
 
 from tests.slow.integrations.loops.agents_loop import scripted
 from tests.slow.integrations.shop import RULES, BankDown, Script, call, history
+from tests.support.record import denials
 from tests.support.sidecar import PATIENCE
 from toollatch import InvalidArgument
 from toollatch.integrations.openai_agents import LatchedAgent, LatchedRunner
@@ -240,6 +241,7 @@ async def test_a_pause_inside_an_agent_used_as_a_tool(latch, shop, rule, approve
     paused = await run(outer, await reloaded(outer, paused, approve))
     await run(outer, await reloaded(outer, paused))
     assert shop.effects == ["refund 7"] * approve + ["refund 8"]
+    assert denials(latch) == [("refund", "")] * (not approve)
     assert (script.results, script.offered[-1]) == (["done"], [])
     assert history(latch) == ["billing succeeded"] + ["refund succeeded"] * len(shop.effects)
 
@@ -278,8 +280,54 @@ async def test_an_approval_is_used_once(latch, shop):
     paused = await run(refunding)
     await run(refunding, await reloaded(refunding, paused))
     again = await run(refunding, await reloaded(refunding, paused))
-    assert "approval was for one call" in again.new_items[-2].output
+    assert "approval has been used" in again.new_items[-2].output
     assert shop.effects == ["refund 7"]
+
+
+async def test_an_approval_is_used_once_although_the_rules_stop_asking(latch, shop):
+    refunding = agent(latch, Script(REFUND), shop.tools)
+    paused = await run(refunding)
+    latch.register([{"name": "refund"}])
+    for _ in range(2):
+        await run(refunding, await reloaded(refunding, paused))
+    assert shop.effects == ["refund 7"]
+
+
+@pytest.mark.parametrize("how", [{}, {"rejection_message": "Too large."}, {"always_reject": True}])
+@pytest.mark.parametrize("namespace", ["", "shop."])
+async def test_a_no_is_final(latch, shop, how, namespace):
+    refunding = agent(latch, Script(call(f"{namespace}refund", invoice=7)), shop.tools)
+    if namespace:
+        refunding.tools = tool_namespace(name="shop", description="Shop.", tools=refunding.tools)
+    paused = await run(refunding)
+    await run(refunding, await reloaded(refunding, paused, approve=False, **how))
+    assert denials(latch) == [("refund", "")]
+    late = await run(refunding, await reloaded(refunding, paused))
+    assert "declined" in late.new_items[-2].output
+    assert shop.effects == []
+
+
+@pytest.mark.parametrize("first", [True, False])
+async def test_a_pause_inside_an_agent_used_as_a_tool_is_answered_once(latch, shop, first):
+    latch.register([{"name": "billing"}, {"name": "refund", "needsApproval": True}])
+    tools = [agent(latch, Script(REFUND), shop.tools).as_tool("billing", "Bills.")]
+    model = scripted(Script(call("billing", input="go")))
+    outer = LatchedAgent("outer", model=model, tools=tools, latch=latch)
+    paused = await run(outer)
+    for state in [await reloaded(outer, paused, approve) for approve in (first, True)]:
+        await run(outer, state)
+    assert shop.effects == ["refund 7"] * first
+
+
+async def test_a_state_that_is_resumed_in_a_fork_spends_its_own_conversations_approval(latch, shop):
+    latch.register([{"name": "refund", "needsApproval": True}])
+    refunding = agent(latch, Script(REFUND), shop.tools)
+    paused = await run(refunding)
+    latch.conversation("c").fork("fork")
+    for id in ("fork", "c"):
+        state = await reloaded(refunding, paused)
+        await LatchedRunner.run(refunding, state, run_config=RunConfig(group_id=id))
+    assert (shop.effects, history(latch, "fork")) == (["refund 7"], [])
 
 
 async def test_always_approve_stands_for_the_call_that_was_shown(latch, shop):
@@ -327,6 +375,9 @@ async def test_a_custom_tool_is_judged(latch):
     querying = LatchedAgent("shop", model=model, tools=tools, latch=latch)
     result = await approve_all(querying, await run(querying))
     assert (ran, result.final_output, history(latch)) == (["drop"], "done", ["sql succeeded"])
+    querying.model = ScriptedModel([turn("3", "alter"), [assistant_message("done")]])
+    await run(querying, await reloaded(querying, await run(querying), approve=False))
+    assert (ran, denials(latch)) == (["drop"], [("sql", "")])
 
 
 @pytest.mark.parametrize("path", ["handoff", "agent behind it", "agent as a tool", "hosted MCP"])

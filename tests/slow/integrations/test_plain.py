@@ -101,6 +101,15 @@ def test_with_nobody_to_ask_a_call_is_not_approved(latch, shop):
     assert shop.effects == []
 
 
+@pytest.mark.parametrize(("declared", "calls"), [({"type": "string"}, 2), ({}, 1)])
+def test_only_a_declared_string_is_not_a_number(latch, declared, calls):
+    latch.register([{"name": "ship", "rerun": "allowedWithDifferentParameters"}])
+    definition = {"name": "ship", "input_schema": {"properties": {"zip": declared}}}
+    box = Toolbox(latch, [definition], {"ship": lambda zip: "shipped"})
+    box.run("c", [use("ship", '{"zip": "01234"}'), use("ship", '{"zip": "1234"}')])
+    assert history(latch) == ["ship succeeded"] * calls
+
+
 async def test_async_functions_need_arun(latch):
     async def refund():
         return "refunded"

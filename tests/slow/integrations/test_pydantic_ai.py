@@ -17,18 +17,21 @@ from pydantic_ai import (
     TextPart,
     Tool,
     ToolApproved,
+    ToolCallPart,
     ToolDefinition,
     ToolOutput,
     UserError,
     WebSearchTool,
 )
-from pydantic_ai.capabilities import AbstractCapability, NativeTool
+from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls, NativeTool
 from pydantic_ai.conversation import Conversation
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
 from tests.slow.integrations.loops.pydantic_loop import scripted
 from tests.slow.integrations.shop import BankDown, Script, call, history
-from toollatch import Admit, InvalidArgument
+from tests.support.record import denials
+from toollatch import InvalidArgument
 from toollatch.integrations import TooManyRefusals
 from toollatch.integrations.pydantic_ai import LatchCapability
 
@@ -41,10 +44,11 @@ def agent(latch, script, others=(), clean_failures=(), **options):
     return Agent(scripted(script), capabilities=capabilities, output_type=outputs, **options)
 
 
-async def resume(agent, paused, decision=True):
+async def resume(agent, paused, decision=True, **options):
     decisions = {call.tool_call_id: decision for call in paused.output.approvals}
-    results = DeferredToolResults(approvals=decisions)
-    return await agent.run(message_history=paused.all_messages(), deferred_tool_results=results)
+    results = DeferredToolResults(approvals=decisions, answered_by=dict.fromkeys(decisions, "ana"))
+    options = {"message_history": paused.all_messages(), **options}
+    return await agent.run(deferred_tool_results=results, **options)
 
 
 def test_run_sync(latch, shop):
@@ -265,7 +269,7 @@ async def test_an_approval_is_used_once(latch, shop):
     paused = await agent(latch, Script(REFUND), tools=shop.tools).run("go", conversation_id="c")
     await resume(agent(latch, Script(), tools=shop.tools), paused)
     again = await resume(agent(latch, Script(), tools=shop.tools), paused)
-    assert "approval was for one call" in again.new_messages()[0].parts[0].content
+    assert "approval has been used" in again.new_messages()[0].parts[0].content
     assert shop.effects == ["refund 7"]
 
 
@@ -318,17 +322,85 @@ async def test_an_approval_that_is_resumed_twice_at_once(latch):
     assert (started, history(latch)) == ([7], ["refund succeeded"])
 
 
-async def test_an_approved_call_runs_although_its_verdict_was_lost(latch, shop, monkeypatch):
-    def sent_twice(request):
-        if isinstance(request, Admit):
-            execute(request)
-        return execute(request)
+@pytest.mark.parametrize("needed", [True, "args.invoice > 100"])
+async def test_one_request_answered_with_two_edits_makes_one_call(latch, shop, needed):
+    latch.register([{"name": "refund", "needsApproval": needed}])
+    refunding = agent(latch, Script(call("refund", invoice=900)), tools=shop.tools)
+    paused = await refunding.run("go", conversation_id="c")
+    for invoice in (40, 50):
+        await resume(refunding, paused, ToolApproved(override_args={"invoice": invoice}))
+    assert shop.effects == ["refund 40"]
 
+
+async def test_a_no_is_final(latch, shop):
+    refunding = agent(latch, Script(REFUND), tools=shop.tools)
+    paused = await refunding.run("go", conversation_id="c")
+    await resume(refunding, paused, False)
+    assert denials(latch) == [("refund", "ana")]
+    late = await resume(refunding, paused)
+    assert "declined" in late.new_messages()[0].parts[0].content
+    assert shop.effects == []
+
+
+async def test_a_no_is_recorded_although_the_run_then_fails(latch, shop):
+    script = Script([REFUND, call("refund", invoice=8)])
+    refunding = agent(latch, script, tools=shop.tools)
+    paused = await refunding.run("go", conversation_id="c")
+    no, yes = (call.tool_call_id for call in paused.output.approvals)
+    shop.raise_once("refund", BankDown())
+    with pytest.raises(BankDown):
+        results = DeferredToolResults(approvals={no: False, yes: True})
+        await refunding.run(message_history=paused.all_messages(), deferred_tool_results=results)
+    assert denials(latch) == [("refund", "")]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_handlers_no_is_recorded_and_counts(latch, shop, streamed):
+    def decline(ctx, requests):
+        ids = [call.tool_call_id for call in requests.approvals]
+        return DeferredToolResults(
+            approvals=dict.fromkeys(ids, False), answered_by=dict.fromkeys(ids, "bo")
+        )
+
+    handler = HandleDeferredToolCalls(decline)
+    with pytest.raises(TooManyRefusals):
+        await output_of(agent(latch, Script(*[REFUND] * 9), [handler], tools=shop.tools), streamed)
+    assert denials(latch) == [("refund", "bo")] * 5
+
+
+@pytest.mark.parametrize("answered_first", [False, True])
+async def test_a_fork_asks_again(latch, shop, answered_first):
+    latch.register([{"name": "refund", "needsApproval": True}])
     paused = await agent(latch, Script(REFUND), tools=shop.tools).run("go", conversation_id="c")
-    execute = latch._execute
-    monkeypatch.setattr(latch, "_execute", sent_twice)
-    await resume(agent(latch, Script(), tools=shop.tools), paused)
-    assert (shop.effects, history(latch)) == (["refund 7"], ["refund succeeded"])
+    if answered_first:
+        await resume(agent(latch, Script(), tools=shop.tools), paused)
+    latch.conversation("c").fork("fork")
+    forked = agent(latch, Script(REFUND), tools=shop.tools)
+    again = await resume(forked, paused, conversation_id="fork")
+    assert "another conversation" in again.new_messages()[0].parts[0].content
+    assert len(shop.effects) == answered_first
+    await resume(forked, again)
+    assert len(shop.effects) == answered_first + 1
+
+
+async def test_a_browsers_messages_that_are_sent_again_make_one_call(latch, shop):
+    """They lose their timestamps on the way. This provider also repeats its call ids."""
+
+    def respond(messages, info):
+        return ModelResponse([ToolCallPart(*REFUND, "call_0")])
+
+    def sent_back(paused):
+        messages = VercelAIAdapter.dump_messages(paused.all_messages(), sdk_version=6)
+        return {"message_history": VercelAIAdapter.load_messages(messages), "conversation_id": "c"}
+
+    latch.register([{"name": "refund", "needsApproval": True}])
+    refunding = agent(latch, Script(), tools=shop.tools)
+    with refunding.override(model=FunctionModel(respond)):
+        first = await refunding.run("go", conversation_id="c")
+        second, _ = [await resume(refunding, first, **sent_back(first)) for _ in range(2)]
+        assert shop.effects == ["refund 7"]
+        await resume(refunding, second, **sent_back(second))
+    assert shop.effects == ["refund 7"] * 2
 
 
 @pytest.mark.parametrize("retries", [0, 1])

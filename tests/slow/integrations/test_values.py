@@ -4,7 +4,7 @@ import uuid
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, Any
 
 import pytest
 from langchain_core.tools import StructuredTool, ToolException
@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr
 from pydantic_ai import ModelRetry, Tool
 
 from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
-from tests.slow.integrations.shop import Script, call, history
+from tests.slow.integrations.shop import RULES, Script, call, history
+from tests.support.record import denials
 from toollatch.core.requests import Admit, Record
 from toollatch.integrations import TooManyRefusals
 
@@ -20,7 +21,7 @@ FRAMEWORKS = [pydantic_loop.PydanticLoop, langchain_loop.LangChainLoop, agents_l
 LOOPS = [*FRAMEWORKS, langchain_loop.BlockingLangGraphLoop, plain_loop.ResponsesLoop]
 ONCE = {"rerun": "allowedWithDifferentParameters"}
 REJECTED = "Error executing tool close: 1 validation error for closeArguments"
-SIGN_IN, PAY = call("sign_in"), call("pay", invoice=7)
+SIGN_IN, PAY, REFUND = call("sign_in"), call("pay", invoice=7), call("refund", invoice=7)
 on_each_framework = pytest.mark.parametrize("loop", FRAMEWORKS)
 on_each_loop = pytest.mark.parametrize("loop", LOOPS)
 
@@ -87,6 +88,18 @@ async def test_the_same_call_however_it_is_spelled(loop, latch, spelling):
     turns = call("pay", value=first), call("pay", value=same, currency="USD")
     script = await play(loop, latch, [pay], *turns, call("pay", value=other))
     assert [result == "paid" for result in script.results] == [True, False, True]
+
+
+@on_each_framework
+@pytest.mark.parametrize(("kind", "calls"), [(str, 2), (Any, 1)])
+async def test_only_a_declared_string_is_not_a_number(loop, latch, kind, calls):
+    def ship(zip: kind) -> str:
+        """Ships."""
+        return "shipped"
+
+    latch.register([{"name": "ship", **ONCE}])
+    await play(loop, latch, [ship], call("ship", zip="01234"), call("ship", zip="1234"))
+    assert history(latch) == ["ship succeeded"] * calls
 
 
 @pytest.mark.parametrize("loop", [pydantic_loop.PydanticLoop, agents_loop.AgentsLoop])
@@ -183,6 +196,34 @@ async def test_a_model_that_repeats_a_refused_call_is_stopped(
     with pytest.raises(TooManyRefusals, match=f"'pay' {most} times.*First call 'sign_in'"):
         await loop(latch, shop.tools, hide=hide, **options).run("c", script)
     assert len(script.offered) == most
+
+
+@on_each_loop
+async def test_each_no_is_recorded_and_a_model_that_keeps_asking_is_stopped(loop, latch, shop):
+    """Each pause is resumed by a new adapter, as it would be in another process."""
+    script, asked = Script(*[REFUND] * 9), []
+    with pytest.raises(TooManyRefusals, match="'refund' 3 times"):
+        agents = loop(latch, shop.tools, max_refusals=3, approver="ana")
+        await agents.run("c", script, lambda *call: bool(asked.append(call)))
+    assert (len(asked), len(script.offered)) == (3, 3)
+    assert (denials(latch), history(latch)) == ([("refund", "ana")] * 3, [])
+
+
+@on_each_loop
+async def test_denials_count_only_if_identical_and_in_a_row(loop, latch, shop):
+    turns = REFUND, call("refund", invoice=8), call("close"), REFUND
+    await play(loop, latch, shop.tools, *turns, max_refusals=2, decide=lambda *call: False)
+    assert (len(denials(latch)), shop.effects) == (3, ["close"])
+
+
+@on_each_loop
+async def test_a_no_stands_in_shadow_mode(loop, latch, shop):
+    def decline_in_shadow_mode(*call):
+        latch.register({"tools": RULES, "mode": "shadow"})
+        return False
+
+    await play(loop, latch, shop.tools, REFUND, decide=decline_in_shadow_mode)
+    assert (shop.effects, history(latch), denials(latch)) == ([], [], [("refund", "")])
 
 
 @on_each_loop

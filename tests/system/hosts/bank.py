@@ -4,7 +4,7 @@ import os
 import socket
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 import uvicorn
@@ -40,6 +40,18 @@ def pay(order: int, currency: str = "USD") -> str:
 def wire(amount: int) -> str:
     note(f"wire {amount}")
     return "sent"
+
+
+@server.tool()
+def settle(orders: list[int], signers: list[str]) -> str:
+    note(f"settle {orders} {signers}")
+    return "settled"
+
+
+@server.tool()
+def ship(zip: str, parcel: Any = None) -> str:
+    note(f"ship {zip} {parcel}")
+    return "shipped"
 
 
 @server.tool()

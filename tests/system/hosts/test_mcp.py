@@ -30,6 +30,8 @@ RULES = [
         "needsApproval": True,
     },
     {"name": "charge", "rerun": DIFFERENT, "failsWhen": "result.endsWith('declined')"},
+    {"name": "settle", "rerun": DIFFERENT, "require": ["size(args.signers) >= 2"]},
+    {"name": "ship", "rerun": DIFFERENT},
     {"name": "slow", "rerun": "disabled"},
     {"name": "close_account", "rerun": "disabled", "needsApproval": True},
     {"name": "change_rates"},
@@ -248,6 +250,18 @@ async def test_a_call_whose_stream_broke_does_not_run_again(proxy, ledger, back)
             assert await said(client, "sign_in") == "welcome"
     assert outcomes(proxy.chat, "crash") == [Outcome.UNKNOWN]
     assert ledger.read_text() == "crash\n"
+
+
+async def test_arguments_are_read_as_the_server_will_read_them(proxy, ledger):
+    """Nothing has listed the tools. The server parses JSON text where it wants a list."""
+    async with Client(proxy("stdio", "stdio")) as client:
+        for orders in ([7, 8], "[7, 8]", '["7",8]'):
+            await said(client, "settle", orders=orders, signers='["al", "bo"]')
+        await said(client, "settle", orders=[9], signers='["bo"]')
+        for zip, parcel in (("01234", 7), ("1234", 7), ("1234", "07")):
+            await said(client, "ship", zip=zip, parcel=parcel)
+    expected = ["settle [7, 8] ['al', 'bo']", "ship 01234 7", "ship 1234 7"]
+    assert ledger.read_text().splitlines() == expected
 
 
 async def test_arguments_that_the_server_rejects_use_up_nothing(proxy, ledger):

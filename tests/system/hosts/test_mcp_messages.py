@@ -11,6 +11,7 @@ import pytest
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from tests.support.record import denials
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, toollatch
 from toollatch import Call, Client, Latch, Outcome
 from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
@@ -143,7 +144,8 @@ async def test_a_call_stays_counted_when_either_end_leaves(connect, who):
 
 
 async def test_one_approval_runs_the_one_call_that_was_shown(connect):
-    client, server = await connect()
+    latch = Latch(RULES, state="memory")
+    client, server = await connect(latch)
 
     async def asked(amount, **retry):
         client.call(1, "wire", arguments={"amount": amount}, _meta=MODERN, **retry)
@@ -166,6 +168,7 @@ async def test_one_approval_runs_the_one_call_that_was_shown(connect):
         client.call(3, "wire", arguments={"amount": 20}, _meta=MODERN, **no)
         assert await refused(client)
         approval = await asked(20, **approval)  # a no cannot be turned into a yes
+    assert denials(latch) == [("wire", "MCP elicitation")] * 2
 
 
 async def test_a_yes_after_a_cancellation_runs_nothing(connect):

@@ -24,8 +24,9 @@ from toollatch.core.answers import Verdict
 from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
+from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import rejected_out_of_sight
-from toollatch.integrations.refusals import declined, explained
+from toollatch.integrations.refusals import explained
 from toollatch_sidecar.hosts.mcp import approval, messages
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
 from toollatch_sidecar.hosts.mcp.messages import Json, Reply, object_at
@@ -82,8 +83,8 @@ class ToolCalls:
             wrong = validate_mcp_param_headers(tool.input_schema, arguments, headers)
             if wrong is not None:
                 return messages.error(request.id, wrong.code, wrong.message)
-        validated = tool.schema.convert(arguments) if tool else None
-        current = _ToolCall(chat, Call(name, arguments, False, validated))
+        validated, schema = (tool.schema.convert(arguments), tool.schema_text) if tool else ("", "")
+        current = _ToolCall(chat, Call(name, arguments, validated=validated, schema=schema))
 
         state, approved = params.get("requestState"), None
         if not (isinstance(state, str) and state.startswith(_STATE_PREFIX)):
@@ -120,11 +121,7 @@ class ToolCalls:
         self, request: JSONRPCRequest, current: _ToolCall, approved: bool | None
     ) -> Reply | None:
         """Gives the reply, unless the call may start. `approved` is a person's answer, if any."""
-        call = current.call
-        if approved is False:
-            return messages.refusal(request, declined(call.tool))
-        if approved:
-            call = Call(call.tool, call.arguments, True, call.validated, _APPROVER)
+        call = current.call if approved is None else answered(current.call, approved, _APPROVER)
         [verdict] = await current.chat.admit_all([call])
         if verdict.allowed:
             current.verdict = verdict

@@ -20,6 +20,7 @@ from mcp.types import (
 )
 
 from toollatch.errors import Unavailable
+from toollatch.integrations.arguments import schema_text
 from toollatch.values.schema import Schema
 from toollatch_sidecar.hosts.mcp.messages import Json, is_stateless, object_at
 from toollatch_sidecar.hosts.mcp.peer import Peer, Streams
@@ -60,6 +61,10 @@ class ServerTool:
     @cached_property
     def schema(self) -> Schema:
         return Schema(self.input_schema)
+
+    @cached_property
+    def schema_text(self) -> str:
+        return schema_text(self.input_schema)
 
     @cached_property
     def header_names(self) -> Mapping[tuple[str, ...], str]:

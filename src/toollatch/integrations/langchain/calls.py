@@ -1,13 +1,16 @@
 """One tool call in a `ToolNode`: what is judged, how it pauses, and how it ended."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any, Final, Self, TypeAlias, cast
+from weakref import WeakKeyDictionary
 
+from langchain.agents.middleware.human_in_the_loop import Action
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException
 from langchain_core.tools.base import FILTERED_ARGS, _handle_validation_error
+from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import (
     ToolCallRequest,
@@ -22,24 +25,27 @@ from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext
+from toollatch.integrations.approvals import answered, approval_name
 from toollatch.integrations.arguments import (
     Parameter,
     converted,
     defaults_of,
     parameters_of,
     rejected_out_of_sight,
+    schema_text,
     validated,
 )
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.closures import captured
+from toollatch.integrations.langchain.messages import note_the_edit, run_of, times_denied
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
 from toollatch.integrations.langchain.results import Results, message_in
-from toollatch.integrations.refusals import declined
 
 Result: TypeAlias = ToolMessage | Command[Any]
 
 _NO_NODE: Final = ToolNode([])  # injects arguments where the handler is not a ToolNode's own
+_schemas: Final = WeakKeyDictionary[type, str]()  # by the class that each is made from
 
 
 class JudgedCall:
@@ -47,30 +53,30 @@ class JudgedCall:
         node = captured(execute, "self")
         self._node = node if isinstance(node, ToolNode) else _NO_NODE
         self._adapter = adapter
-        self._request = request
-        self._name = request.tool_call["name"]
-        self._arguments = request.tool_call["args"]
-        self._validated: dict[str, Any] | None = None
-        self._invalid = ""  # what to tell the model
-        if request.tool is not None:
-            self._validate(request.tool)
+        self._read(request)
+        self._shown = self._name  # a person may name another tool
         self._pauses = Pauses(request.runtime.config, self._name, self._arguments)
+        if self._pauses.edited:
+            self._read(_edited(request, self._pauses.edited))
 
     def stopped(self) -> ToolMessage | None:
-        """The answer to a call that is not for the rules to judge."""
+        """The answer to a call whose arguments do not fit. A no to it is still sent."""
         decision = self._pauses.decision
-        if decision and not decision.approved:  # even if the rules have since stopped asking
-            said = f" They said: {decision.message}" if decision.message else ""
-            return self._not_run(declined(self._name) + said)
-        return self._not_run(self._invalid) if self._invalid else None
+        denied = decision is not None and not decision.approved
+        return self._not_run(self._invalid) if self._invalid and not denied else None
 
     def attempt(self, chat: Conversation | AsyncConversation) -> Attempt:
-        decision, approver = self._pauses.decision, ""
-        if decision:
+        call = Call(self._name, self._arguments, validated=self._validated, schema=self._schema)
+        if decision := self._pauses.decision:
             approver = decision.approver or self._adapter.approver(self._request.runtime)
-        call = Call(self._name, self._arguments, bool(decision), self._validated, approver)
-        approval = decision.id if decision else ""
-        return self._adapter.attempt(chat, call, approval, self._pauses.paused_run)
+            name = approval_name(chat.toolset, chat.id, self._shown, decision.id)
+            call = answered(call, decision.approved, approver, name)
+        return self._adapter.attempt(chat, call, self._pauses.paused_run)
+
+    def for_the_model(self, result: Result) -> Result:
+        if self._pauses.edited and (message := message_in(result)):
+            note_the_edit(message, self._pauses.edited)
+        return result
 
     def watch(self, attempt: Attempt) -> "_Watch":
         return _Watch(self._request, attempt, self._pauses, self._node is not _NO_NODE)
@@ -80,15 +86,33 @@ class JudgedCall:
 
         The graph pauses here with no run reserved, and the call is judged again when it resumes.
         """
-        if attempt.verdict.reason is Reason.UNKNOWN_TOOL and searches_tools(self._request.tool):
+        state, decision = self._request.state, self._pauses.decision
+        if decision and not decision.approved:
+            times = times_denied(state, self._request.tool_call, attempt.verdict.message)
+            text = attempt.refusal(run_of(state), times)
+            said = f" They said: {decision.message}" if decision.message else ""
+            return self._not_run(text + said)
+        unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
+        if unnamed and searches_tools(self._request.tool) and not decision:
             return None
         pauses = attempt.needs_approval and self._pauses.can_pause
         if pauses and not _shares_its_node(self._request):
             self._pauses.ask()
-        text = attempt.refusal(run_of(self._request.state))
+        text = attempt.refusal(run_of(state))
         if pauses:
             text = f"{self._name} was not run: it needs approval. Call it again, on its own."
         return self._not_run(text)
+
+    def _read(self, request: ToolCallRequest) -> None:
+        self._request = request
+        self._name = request.tool_call["name"]
+        self._arguments = request.tool_call["args"]
+        self._validated: dict[str, Any] | None = None
+        self._invalid = ""  # what to tell the model
+        self._schema = ""
+        if request.tool is not None:
+            self._schema = _schema_of(request.tool)
+            self._validate(request.tool)
 
     def _validate(self, tool: BaseTool) -> None:
         """Before a run is reserved. Afterwards, the error looks like one from inside the tool."""
@@ -97,7 +121,7 @@ class JudgedCall:
         injected = {*injection.all_injected_keys, *tool._injected_args_keys, injection.runtime}
         self._arguments = _without(injected, call["args"])
         if isinstance(tool.args_schema, dict):
-            self._validated = converted(self._arguments, tool.args_schema)
+            self._validated = converted(self._arguments, self._schema)
             return
         copied = call | {"args": deepcopy(self._arguments)}  # a validator may change its input
         given = node._inject_tool_args(copied, self._request.runtime, tool)["args"]
@@ -200,10 +224,23 @@ class _Watch:
             self._attempt.had_no_effect()
 
 
-def run_of(state: Any) -> object:
-    """Tells one run of an agent from the next, by the last thing that the user said."""
-    messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
-    return next((m.id for m in reversed(messages) if getattr(m, "type", "") == "human"), None)
+def _edited(request: ToolCallRequest, action: Action) -> ToolCallRequest:
+    tools = (request.tool, *request.runtime.tools)
+    tool: Any = next((each for each in tools if each and each.name == action["name"]), None)
+    call = request.tool_call | {"name": action["name"], "args": action["args"]}
+    return request.override(tool_call=call, tool=tool)
+
+
+def _schema_of(tool: BaseTool) -> str:
+    if isinstance(tool.args_schema, dict):
+        return schema_text(tool.args_schema)
+    source = tool.args_schema or type(tool)
+    if source not in _schemas:
+        schema = None
+        with suppress(Exception):  # a tool that no model is shown may have types that JSON lacks
+            schema = convert_to_openai_function(tool).get("parameters")
+        _schemas[source] = schema_text(schema)
+    return _schemas[source]
 
 
 def _parameters(schema: Any) -> dict[str, Parameter]:

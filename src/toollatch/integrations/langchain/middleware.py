@@ -14,7 +14,8 @@ from langgraph.types import TracePolicy, omit_payload
 
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
 from toollatch.integrations.closures import captured
-from toollatch.integrations.langchain.calls import JudgedCall, Result, run_of
+from toollatch.integrations.langchain.calls import JudgedCall, Result
+from toollatch.integrations.langchain.messages import run_of
 from toollatch.integrations.langchain.offers import offering, shown
 
 _Tool = TypeVar("_Tool")
@@ -91,12 +92,12 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
         chat = self._adapter.chat(_thread_id(request.runtime.config), request.runtime)
         call = JudgedCall(self._adapter, request, execute)
         if answer := call.stopped():
-            return answer
+            return call.for_the_model(answer)
         with call.attempt(chat) as attempt:
             if attempt.admitted:
                 with call.watch(attempt) as watch:
-                    return watch.saw(execute(watch.request))
-        return call.refused(attempt) or execute(request)
+                    return call.for_the_model(watch.saw(execute(watch.request)))
+        return call.for_the_model(call.refused(attempt) or execute(request))
 
     async def _arun(
         self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Result]]
@@ -104,12 +105,12 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
         chat = self._adapter.async_chat(_thread_id(request.runtime.config), request.runtime)
         call = JudgedCall(self._adapter, request, execute)
         if answer := call.stopped():
-            return answer
+            return call.for_the_model(answer)
         async with call.attempt(chat) as attempt:
             if attempt.admitted:
                 with call.watch(attempt) as watch:
-                    return watch.saw(await execute(watch.request))
-        return call.refused(attempt) or await execute(request)
+                    return call.for_the_model(watch.saw(await execute(watch.request)))
+        return call.for_the_model(call.refused(attempt) or await execute(request))
 
 
 def _innermost(run: Callable[..., Any], request: ToolCallRequest, handler: Any) -> Any:

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple, NoReturn
 
-from langchain.agents.middleware.human_in_the_loop import HITLRequest, HITLResponse
+from langchain.agents.middleware.human_in_the_loop import Action, HITLRequest, HITLResponse
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEND, INTERRUPT, RESUME
 from langgraph.errors import GraphInterrupt
@@ -28,6 +28,7 @@ class Decision(NamedTuple):
     approved: bool
     approver: str = ""
     message: str = ""
+    edited: Action | None = None
 
 
 class Pauses:
@@ -40,6 +41,7 @@ class Pauses:
         self._arguments = arguments
         self._note: dict[str, Any] = {}  # the last one
         self.decision: Decision | None = None
+        self.edited: Action | None = None  # the call that a person put in place of the model's
         self.paused_run = ""
         if self._scratchpad and self._scratchpad.resume:
             self._read(self._scratchpad.resume)
@@ -53,15 +55,15 @@ class Pauses:
         question: HITLRequest = {
             "action_requests": [{"name": self._tool, "args": dict(self._arguments)}],
             "review_configs": [
-                {"action_name": self._tool, "allowed_decisions": ["approve", "reject"]}
+                {"action_name": self._tool, "allowed_decisions": ["approve", "edit", "reject"]}
             ],
         }
-        self._add(question=question)
+        self._add(question=question, thread=self._thread())
         schema = TypeAdapter(HITLResponse).json_schema()
         raise GraphInterrupt((Interrupt(question, self._next_id(), response_schema=schema),))
 
     def keep(self, run: str) -> None:
-        self._add(run=run)
+        self._add(run=run, edited=self.edited)
 
     def go_on(self) -> None:
         """A paused run goes on once. A retry after that is a new call."""
@@ -88,11 +90,24 @@ class Pauses:
             if place == index:  # so that no other `interrupt()` takes these for its answers
                 place += 2 if "question" in note else 1
             if note["call"] == self._call():
-                self._note, self.paused_run, self.decision = note, note.get("run", ""), None
+                self._note, self.paused_run = note, note.get("run", "")
                 if "question" in note:
-                    self.decision = _decision(note[_NOTE], answers[index + 1])
+                    self._take(note, answers[index + 1])
+                else:
+                    self.edited = note.get("edited")
         self._count_from(place)
         self._save()
+
+    def _take(self, question: dict[str, Any], answer: object) -> None:
+        """A copy of a thread has its questions too. A yes counts only in the one that asked."""
+        decision = _decision(question[_NOTE], answer)
+        if decision.approved and question.get("thread", self._thread()) != self._thread():
+            self.decision = self.edited = None
+        else:
+            self.decision, self.edited = decision, decision.edited
+
+    def _thread(self) -> str:
+        return str(self._task["thread_id"])
 
     def _add(self, **fields: object) -> None:
         self._scratchpad.resume.append({_NOTE: uuid.uuid4().hex, "call": self._call(), **fields})
@@ -128,8 +143,10 @@ def _has_stale_answer(scratchpad: Any) -> bool:
 
 def _decision(id: str, answer: object) -> Decision:
     match answer:
-        case {"decisions": [{"type": "approve"} as given]}:
-            return Decision(id, True, approver=str(given.get("approver") or ""))
-        case {"decisions": [{"type": "reject", "message": str(message)}]}:
-            return Decision(id, False, message=message)
+        case {"decisions": [{"type": kind} as given]}:
+            approver = str(given.get("approver") or "")
+            if kind in ("approve", "edit"):
+                edited = given["edited_action"] if kind == "edit" else None
+                return Decision(id, True, approver, edited=edited)
+            return Decision(id, False, approver, given.get("message") or "")
     return Decision(id, False)

@@ -21,6 +21,7 @@ from toollatch.integrations.adapter import (
     Context,
 )
 from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.openai_agents.approvals import send_denials
 from toollatch.integrations.openai_agents.mcp import watch
 from toollatch.integrations.openai_agents.runner import Run, current_run, this_run
 from toollatch.integrations.openai_agents.tools import GuardedTools, is_paused
@@ -70,6 +71,8 @@ class LatchedAgent(agents.Agent[_Context]):
         if (run := current_run.get()) is None:  # a saved state is being read
             return self._guarded.of(tools, None)
         await run.open_session()
+        if run.pauses:
+            await send_denials(self, run_context, run)
         chat = self.chat(run_context)
         listing = await chat.query()
         rules = await self.adapter.async_coverage(listing.revision)

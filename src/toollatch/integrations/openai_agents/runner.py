@@ -1,5 +1,7 @@
 """The runner, and what it knows of a run that the SDK does not pass to an agent or its tools."""
 
+import hashlib
+import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +19,9 @@ from agents.run_context import _ApprovalRecord
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core.arguments.call import Call
 from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
+from toollatch.integrations.approvals import approval_name
+from toollatch.integrations.arguments import parsed
+from toollatch.integrations.attempt import current_attempt
 from toollatch.integrations.refusals import explained
 
 _Result = TypeVar("_Result", bound=RunResultBase)
@@ -24,6 +29,7 @@ _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfi
 # The one place in a saved state for text of ours is among the decisions on a tool. No tool has
 # this name.
 _NOTES: Final = "toollatch notes"
+_DENIED: Final = "denied:"  # begins the key of a note that counts the denials of one call
 _HOOKS: Final = [name for name in dir(RunHooksBase) if name.startswith("on_")]
 
 
@@ -37,6 +43,8 @@ class Run:
         self.hidden: dict[str, tuple[AdapterContext, AsyncConversation]] = {}  # by tool
         self.arguments: dict[str, str] = {}  # of the model's calls, by call id
         self.refused: set[str] = set()  # call ids
+        self.pauses: list[agents.ToolApprovalItem] = []  # those of the state that is resumed
+        self._names: dict[str, str] = {}  # of admitted calls, by run id
         self.used_tools: set[int] = set()  # agents
         self.checked: set[tuple[int, str]] = set()  # agents, each with a revision of the rules
         self.notes = {"id": uuid.uuid4().hex}
@@ -60,6 +68,31 @@ class Run:
         """A session on OpenAI's servers has no id until it is first used."""
         if "conversation" not in self.notes:
             self.notes["conversation"] = await self._session._get_session_id()
+
+    def name_of(self, tool: str, call_id: str) -> str:
+        """A call's id is unique only within one run of one agent, which may be a tool's.
+
+        The name is the same each time that one saved state is resumed, unlike that tool's run id.
+        """
+        outer = current_attempt.get()
+        return f"{tool} {call_id} {self._names.get(outer.verdict.run, '') if outer else ''}"
+
+    def approval_for(self, chat: AsyncConversation, tool: str, call_id: str) -> str:
+        pause = f"{self.notes['id']} {self.name_of(tool, call_id)}"
+        return approval_name(chat.toolset, chat.id, tool, pause)
+
+    def admitted(self, run: str, name: str) -> None:
+        self._names[run] = name
+        for key in [key for key in self.notes if key.startswith(_DENIED)]:
+            del self.notes[key]
+
+    def count_denial(self, call: Call) -> int:
+        """How often a person has denied this call since the last admitted one."""
+        same = json.dumps([call.tool, parsed(call.arguments)], sort_keys=True)
+        key = _DENIED + hashlib.sha256(same.encode()).hexdigest()
+        times = int(self.notes.get(key, 0)) + 1
+        self.notes[key] = str(times)
+        return times
 
     def noted_in(self, result: _Result) -> _Result:
         result.context_wrapper._approvals[_NOTES] = _ApprovalRecord(rejection_messages=self.notes)
@@ -87,7 +120,8 @@ class Run:
         return explained(verdict)
 
     def _resume(self, state: RunState[Any]) -> None:
-        self.saw(pause.raw_item for pause in state.get_interruptions())
+        self.pauses = state.get_interruptions()
+        self.saw(pause.raw_item for pause in self.pauses)
         if state._context and (saved := state._context._approvals.get(_NOTES)):
             self.notes.update(saved.rejection_messages)
 

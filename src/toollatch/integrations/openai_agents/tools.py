@@ -22,10 +22,18 @@ from agents.tool_context import ToolContext
 from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import resolved
-from toollatch.integrations.arguments import converted, parameters_of, parsed, validated
+from toollatch.integrations.approvals import answered
+from toollatch.integrations.arguments import (
+    converted,
+    parameters_of,
+    parsed,
+    schema_text,
+    validated,
+)
 from toollatch.integrations.attempt import Attempt, current_attempt
 from toollatch.integrations.closures import captured
 from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.openai_agents.approvals import answer_to
 from toollatch.integrations.openai_agents.runner import Run, this_run
 from toollatch.integrations.results import result_value
 
@@ -100,18 +108,15 @@ class _Guard:
     async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
         return bool(await resolved(self._tool.needs_approval(context, given, call_id)))
 
-    def _attempt(self, context: ToolContext[Any], call: Call) -> Attempt:
-        run, adapter, name = this_run(), self._agent.adapter, self._name_of(context)
-        if self._needs_approval and self._approved(context):
-            approver = adapter.approver(context)
-            call = Call(call.tool, call.arguments, True, call.validated, approver)
-        approval = f"{run.notes['id']} {name}"
-        return adapter.attempt(self._agent.chat(context), call, approval, run.notes.pop(name, ""))
-
-    def _name_of(self, context: ToolContext[Any]) -> str:
-        """A call's id is unique only within one run of one agent, which may be a tool's."""
-        outer = current_attempt.get()
-        return f"{self._tool.name} {context.tool_call_id} {outer.verdict.run if outer else ''}"
+    def _attempt(self, context: ToolContext[Any], call: Call, name: str) -> Attempt:
+        run, adapter, id = this_run(), self._agent.adapter, context.tool_call_id
+        chat = self._agent.chat(context)
+        # A pause may be the tool's own, or the rules may have stopped asking since.
+        asked = self._needs_approval or any(pause.call_id == id for pause in run.pauses)
+        if asked and self._approved(context):
+            approval = run.approval_for(chat, call.tool, id)
+            call = answered(call, True, adapter.approver(context), approval)
+        return adapter.attempt(chat, call, run.notes.pop(name, ""))
 
     def _approved(self, context: ToolContext[Any]) -> bool:
         return context.is_tool_approved(self._tool.name, context.tool_call_id) is True
@@ -126,8 +131,11 @@ class _CustomGuard(_Guard):
     """The rules see its free text as the argument `input`."""
 
     async def invoke(self, context: ToolContext[Any], given: str) -> Any:
-        async with self._attempt(context, self._proposed(given)) as attempt:
+        run = this_run()
+        name = run.name_of(self._tool.name, context.tool_call_id)
+        async with self._attempt(context, self._proposed(given), name) as attempt:
             if attempt.admitted:
+                run.admitted(attempt.verdict.run, name)
                 result = await resolved(self._tool.on_invoke_tool(context, given))
                 return attempt.returned(result, result_value)
         return self._refusal(context, attempt)
@@ -154,12 +162,14 @@ class _FunctionGuard(_Guard):
             if (answer := await self._answer(context, error)) is None:
                 raise
             return answer
-        name = self._name_of(context)
-        async with self._attempt(context, call) as attempt:
+        run = this_run()
+        name = run.name_of(tool.name, context.tool_call_id)
+        async with self._attempt(context, call, name) as attempt:
             if attempt.admitted:
+                run.admitted(attempt.verdict.run, name)
                 result = await self._watched.on_invoke_tool(context, given)
                 if tool._is_agent_tool and _waits_for_a_person(context):
-                    this_run().notes[name] = attempt.paused()
+                    run.notes[name] = attempt.paused()
                 return attempt.returned(result, result_value)
         refusal = self._refusal(context, attempt)
         return refusal if tool.output_json_schema is None else _Refusal(refusal)
@@ -170,16 +180,21 @@ class _FunctionGuard(_Guard):
         if self._prepare is None:
             source = tool._mcp_server_ref
             arguments = source.normalize_arguments(given) if source else given
-            return Call(
-                tool.name, given, False, converted(arguments, tool.params_json_schema)
-            ), None
+            return self._call(given, converted(arguments, self._schema)), None
         prepared = self._prepare(given, tool.name)
         schema = captured(self._prepare, "schema")
         context = [None] * schema.takes_context
         values = schema.signature.bind(*context, *prepared.args, **prepared.kwargs).arguments
         parameters = parameters_of(schema.params_pydantic_model)
         values = {name: value for name, value in values.items() if name in parameters}
-        return Call(tool.name, given, False, validated(values, parameters, parsed(given))), prepared
+        return self._call(given, validated(values, parameters, parsed(given))), prepared
+
+    def _call(self, given: str, values: dict[str, Any] | None) -> Call:
+        return Call(self._tool.name, given, validated=values, schema=self._schema)
+
+    @cached_property
+    def _schema(self) -> str:
+        return schema_text(self._tool.params_json_schema)
 
     @cached_property
     def _prepare(self) -> Any:
@@ -222,15 +237,7 @@ class _FunctionGuard(_Guard):
     def _approved(self, context: ToolContext[Any]) -> bool:
         if context.tool_call is None:
             return False
-        call = agents.ToolApprovalItem(self._agent, context.tool_call)
-        status = context.get_approval_status(
-            self._tool.name,
-            context.tool_call_id,
-            tool_namespace=call.tool_namespace,
-            tool_lookup_key=call.tool_lookup_key,
-            current_invocation=call,
-        )
-        return status is True
+        return answer_to(context, agents.ToolApprovalItem(self._agent, context.tool_call)) is True
 
 
 def _never_sent(tool: FunctionTool, error: Exception) -> bool:

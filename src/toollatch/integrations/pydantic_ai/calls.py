@@ -7,14 +7,15 @@ from pydantic_ai import (
     AgentRunResult,
     ApprovalRequired,
     DeferredToolRequests,
-    ModelResponse,
     RunContext,
+    ToolCallPart,
     ToolReturn,
     ToolReturnPart,
     ToolsetTool,
 )
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
+from toollatch.core.arguments.call import Call
 from toollatch.integrations.arguments import (
     Parameter,
     converted,
@@ -22,6 +23,7 @@ from toollatch.integrations.arguments import (
     parameters_of,
     parsed,
     rejected_out_of_sight,
+    schema_text,
     validated,
 )
 from toollatch.integrations.pydantic_ai.offers import tool_named
@@ -49,12 +51,15 @@ def validated_arguments(
     return validated(values, parameters, given)
 
 
-def tool_arguments(ctx: RunContext[Any], call: Any, values: Any) -> dict[str, Any] | None:
-    if (tool := tool_named(ctx, call.tool_name)) is None:
-        return None
+def judged(ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Call:
+    if (tool := tool_named(ctx, part.tool_name)) is None:
+        return Call(part.tool_name, part.args)
     schema = tool.tool_def.parameters_json_schema
-    arguments = validated_arguments(values, call.args, schema)
-    return (converted(arguments, schema) or arguments) if _has_only_a_schema(tool) else arguments
+    arguments = validated_arguments(values, part.args, schema)
+    text = schema_text(schema)  # not kept: a tool's `prepare` may give another on each step
+    if _has_only_a_schema(tool):
+        arguments = converted(arguments, text) or arguments
+    return Call(part.tool_name, part.args, validated=arguments, schema=text)
 
 
 def never_started(ctx: RunContext[Any], error: BaseException) -> bool:
@@ -62,12 +67,6 @@ def never_started(ctx: RunContext[Any], error: BaseException) -> bool:
     tool = tool_named(ctx, name := ctx.tool_name or "")
     rejected = tool is not None and _has_only_a_schema(tool) and rejected_out_of_sight(name, error)
     return rejected or isinstance(error, ApprovalRequired)
-
-
-def approval_id(ctx: RunContext[Any]) -> str:
-    """Providers repeat call ids, so it also has the time of the response with the call."""
-    response = next((m for m in reversed(ctx.messages) if isinstance(m, ModelResponse)), None)
-    return f"{ctx.tool_call_id} {response.timestamp.timestamp() if response else ctx.run_id}"
 
 
 def skipped_calls(result: AgentRunResult[Any]) -> set[str]:

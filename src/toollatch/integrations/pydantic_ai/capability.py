@@ -1,6 +1,6 @@
 """The capability: a hook on each way in which a tool's call can run, or leave the run."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Final, Unpack
@@ -10,8 +10,10 @@ from pydantic_ai import (
     AgentRunResult,
     ApprovalRequired,
     CallDeferred,
+    CallToolsNode,
     DeferredToolRequests,
     DeferredToolResults,
+    ModelRequestNode,
     ModelRetry,
     PartEndEvent,
     RunContext,
@@ -29,10 +31,11 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
-from toollatch.integrations.arguments import parsed
+from toollatch.integrations.approvals import answered
+from toollatch.integrations.arguments import parsed, schema_text
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import Coverage, cannot_judge
-from toollatch.integrations.pydantic_ai import calls, offers
+from toollatch.integrations.pydantic_ai import approvals, calls, offers
 from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
 from toollatch.integrations.recent import Recent
 
@@ -88,6 +91,31 @@ class LatchCapability(AbstractCapability[Any]):
         if self._adapter.hide:
             offers.hide(request_context, listing, rules)
         return request_context
+
+    # Calls that a person denied
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        if isinstance(node, CallToolsNode):
+            await self._deny(ctx, node, approvals.denied_on_resuming(node))
+        return node
+
+    async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        if isinstance(node, CallToolsNode):
+            results = result.request if isinstance(result, ModelRequestNode) else ctx.messages[-1]
+            await self._deny(ctx, node, approvals.denied_by_a_handler(node, results))
+        return result
+
+    async def _deny(
+        self, ctx: RunContext[Any], node: CallToolsNode[Any, Any], by: Mapping[str, str | None]
+    ) -> None:
+        for part in node.model_response.tool_calls if by else ():
+            if part.tool_call_id in by:
+                approver = by[part.tool_call_id] or self._adapter.approver(ctx)
+                chat = self._chat(ctx)
+                name = approvals.name_for(ctx, chat.toolset, part)
+                call = answered(Call(part.tool_name, part.args), False, approver, name)
+                async with self._adapter.attempt(chat, call) as attempt:
+                    attempt.refusal(ctx.run_id, approvals.times_denied(ctx.messages, part))
 
     # Function tools
 
@@ -155,7 +183,7 @@ class LatchCapability(AbstractCapability[Any]):
         written = output_context.tool_call.args if output_context.tool_call else None
         schema = output_context.object_def.json_schema if output_context.object_def else {}
         arguments = calls.validated_arguments(output, written, schema)
-        call = Call(name, written or arguments, validated=arguments)
+        call = Call(name, written or arguments, validated=arguments, schema=schema_text(schema))
         attempt = await self._enter(ctx, self._adapter.attempt(chat, call))
         if attempt.admitted:
             return output
@@ -201,7 +229,8 @@ class LatchCapability(AbstractCapability[Any]):
         skips_calls = ctx.agent is not None and ctx.agent.end_strategy == "early"
         if skips_calls or not offers.is_external(ctx, part.tool_name):
             return
-        if await self._chat(ctx).admit(part.tool_name, part.args, approved=True, dry_run=True):
+        call = answered(calls.judged(ctx, part, parsed(part.args)), True, "")
+        if all(await self._chat(ctx).admit_all([call], dry_run=True)):
             self._streams_external.add(_step(ctx), True)
 
     async def handle_deferred_tool_calls(
@@ -286,13 +315,11 @@ class LatchCapability(AbstractCapability[Any]):
         return attempt if attempt and attempt.admitted else None
 
     def _attempt(self, ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Attempt:
-        approved, approval, approver = ctx.tool_call_approved, "", ""
-        if approved:
-            approval = calls.approval_id(ctx)
+        chat, call = self._chat(ctx), calls.judged(ctx, part, values)
+        if ctx.tool_call_approved and not approvals.was_asked_elsewhere(ctx):
             approver = ctx._answered_by or self._adapter.approver(ctx)
-        arguments = calls.tool_arguments(ctx, part, values)
-        call = Call(part.tool_name, part.args, approved, arguments, approver)
-        return self._adapter.attempt(self._chat(ctx), call, approval)
+            call = answered(call, True, approver, approvals.name_for(ctx, chat.toolset, part))
+        return self._adapter.attempt(chat, call)
 
     def _chat(self, ctx: RunContext[Any]) -> AsyncConversation:
         return self._adapter.async_chat(conversation_id(ctx), ctx)
@@ -301,7 +328,11 @@ class LatchCapability(AbstractCapability[Any]):
 def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
     if attempt.needs_approval and not ctx.tool_call_approved:
         return ApprovalRequired()
-    return ToolFailed(attempt.refusal(ctx.run_id))
+    text, tool = attempt.refusal(ctx.run_id), attempt.call.tool
+    if attempt.needs_approval and not attempt.call.approval:
+        # Pausing again would not help: the response that is resumed would still be the other's.
+        text = f"{tool} was not run: it was approved in another conversation. Call it again."
+    return ToolFailed(text)
 
 
 def _spare_the_retry(ctx: RunContext[Any], output: OutputContext) -> None:
