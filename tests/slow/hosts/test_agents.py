@@ -67,6 +67,18 @@ def test_with_no_sidecar_no_tool_runs(agent):
     assert "could not be checked" in model.results[0]
 
 
+def test_a_call_that_is_not_approved_is_recorded_as_denied(tmp_path):
+    agent, manifest = ClaudeCode(tmp_path), tmp_path / "tools.json"
+    manifest.write_text(json.dumps([{"name": "Write", "needsApproval": True}]))
+    with Sidecar(manifest) as sidecar:
+        hooks = settings(agent, sidecar.address, "--timeout", "20", "--conversation", "c")
+        agent.run(hooks, [agent.write("a.txt")])
+        record = toollatch("export", "--address", sidecar.address).stdout
+    assert not (agent.project / "a.txt").exists()
+    assert "failed" in record.lower()
+    assert "APPROVAL_DENIED" in record
+
+
 def test_a_yes_does_not_skip_the_hosts_own_permissions(tmp_path):
     agent = ClaudeCode(tmp_path)
     with Sidecar(CODING) as sidecar:

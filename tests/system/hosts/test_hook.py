@@ -16,7 +16,7 @@ import trustme
 
 from tests.support.needs import require
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
-from toollatch import Outcome
+from toollatch import Outcome, Reason
 from toollatch.codec.nghttp2 import library_missing
 from toollatch_sidecar.hosts.hooks.endings import ending_of
 from toollatch_sidecar.hosts.hooks.events import Event
@@ -157,6 +157,29 @@ def test_only_claude_code_is_trusted_to_ask(tmp_path, register, host):
     else:
         assert (asked.returncode, asked.stdout, session.outcomes()) == (2, "", [])
         assert "cannot ask" in asked.stderr
+
+
+@pytest.mark.parametrize(
+    ("decision", "outcome", "reason"),
+    [("reject", FAILED, Reason.APPROVAL_DENIED), ("accept", UNKNOWN, Reason.APPROVAL_NEEDED)],
+)
+def test_a_persons_no_is_read_from_the_transcript(tmp_path, register, decision, outcome, reason):
+    session = Session(tmp_path, register(RULES), "--context", '{"most": 100}')
+    session.before("wire", {"amount": 99})
+    [kept] = (tmp_path / "state/toollatch/hooks").iterdir()
+    name = json.loads(kept.read_text())["question"]["approval"]
+    entries = [
+        {
+            "message": {"content": [{"type": "tool_result", "tool_use_id": id}]},
+            "permissionDecision": {"decision": each},
+        }
+        for id, each in (("1", decision), ("11", "reject"))
+    ]
+    (tmp_path / "transcript").write_text("\n".join(map(json.dumps, entries)))
+    assert session.send("Stop", transcript_path=str(tmp_path / "transcript")).returncode == 0
+    assert session.outcomes() == [outcome]
+    yes = {"approved": True, "approval": name, "context": {"most": 100}}
+    assert session.chat.admit("wire", {"amount": 99}, **yes).reason is reason
 
 
 def test_results_reach_the_rules_and_no_value_reaches_the_disk(session):

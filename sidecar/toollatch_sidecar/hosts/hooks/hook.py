@@ -59,12 +59,15 @@ class Hook:
         if event.kind == events.NEVER_RAN:
             with self._open_runs.taking(event.call_key) as run:
                 if run:
-                    self._end(run, NOT_STARTED)
+                    self._deny(run)
             return Answer()
         # A call that a person declined gets no second event, and nor does one that was cut short.
         agent = None if event.kind == events.SESSION_END else event.text("agent_id")
         for run in self._open_runs.overdue(agent):
-            self._end(run, DOUBT)
+            if run.question and endings.was_rejected(event, run.question["call"]):
+                self._deny(run)
+            else:
+                self._end(run, DOUBT)
         return self._stop() if event.kind == events.STOP else Answer()
 
     def _admit(self) -> Answer:
@@ -73,11 +76,13 @@ class Hook:
         verdict = self._requests.admit(*call, event.nonce)
         # Asked to ask, Codex runs the tool, and Gemini CLI does so for some tools.
         asks = verdict.needs_approval and self._host == events.CLAUDE_CODE
+        asked = None
         if asks:  # the host runs it on a yes with no further event, so its run starts now
-            verdict = self._requests.admit(*call, f"{event.nonce}-approved", "Claude Code's prompt")
+            verdict = self._requests.admit(*call, f"{event.nonce}-approved", event.nonce, True)
+            asked = {"approval": event.nonce, "tool": event.tool, "call": event.text("tool_use_id")}
         if not verdict.allowed:
             return Answer(BLOCK, _refusal(event.tool, verdict))
-        run = OpenRun(verdict.run, verdict.wants_result, event.text("agent_id"))
+        run = OpenRun(verdict.run, verdict.wants_result, event.text("agent_id"), asked)
         try:
             self._open_runs.add(event.call_key, run)
         except OSError:
@@ -106,6 +111,13 @@ class Hook:
                     event.tool, event.arguments, event.nonce, ending, endings.result_of(event)
                 )
         return Answer(error="; ".join(warnings))
+
+    def _deny(self, run: OpenRun) -> None:
+        """The call never ran. If a person was asked, that is their no."""
+        self._end(run, NOT_STARTED)
+        if run.question:
+            tool, approval = run.question["tool"], run.question["approval"]
+            self._requests.admit(tool, "", f"{approval}-denied", approval)
 
     def _end(self, run: OpenRun, ending: Ending) -> None:
         with suppress(NotFound, FailedPrecondition):  # it is gone, or has its outcome

@@ -17,10 +17,13 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 
 class OpenRun:
-    def __init__(self, id: str, wants_result: bool, agent: str) -> None:
+    def __init__(
+        self, id: str, wants_result: bool, agent: str, question: dict[str, str] | None = None
+    ) -> None:
         self.id = id
         self.wants_result = wants_result
         self.agent = agent  # a sub-agent's id, or empty
+        self.question = question  # if a person is asked: its `approval`, `tool` and `call` id
 
 
 class OpenRuns:

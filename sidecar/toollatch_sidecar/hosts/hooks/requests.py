@@ -12,6 +12,8 @@ _APPROVAL_NEEDED = 8
 _SHADOW = 2
 _VARINT, _BYTES = 0, 2
 
+_APPROVER = "Claude Code's prompt"  # no other host can ask
+
 
 class Ending:
     """`tool_error` is for the tool's own, definite error, which a `failsWhen` may judge."""
@@ -47,10 +49,12 @@ class Requests:
         self._conversation = self._toolset + _field(2, conversation)
         self._context = context
 
-    def admit(self, tool: str, arguments: str, request_id: str, approver: str = "") -> Verdict:
+    def admit(
+        self, tool: str, arguments: str, request_id: str, approval: str = "", approved: bool = False
+    ) -> Verdict:
         call = _field(1, tool) + _field(2, arguments)
-        if approver:
-            call += _field(3, True) + _field(5, approver)
+        if approval:
+            call += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
         request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
         verdict = dict(self._call("Admit", self._conversation + request))[1]
         assert isinstance(verdict, bytes)
