@@ -406,6 +406,45 @@ for (const [name, loop] of Object.entries(LOOPS)) {
     });
   });
 
+  describe(`${name}: schemas`, () => {
+    test("a bare JSON Schema is read as a server would read it", async () => {
+      const rule = { name: "settle", require: ["size(args.signers) >= 2"], ...ONCE };
+      const { play, tools } = await setUp([rule]);
+      const inputSchema = ai.jsonSchema({
+        type: "object",
+        properties: {
+          signers: { anyOf: [{ type: "array" }, { type: "null" }] },
+          order: { type: "integer" },
+          currency: { type: "string", default: "USD" },
+        },
+      });
+      tools.settle = ai.tool({ inputSchema, execute: () => "settled" });
+      const calls = [
+        { signers: '["bo"]', order: 7 },
+        { signers: '["al", "bo"]', order: 7 },
+        { signers: ["al", "bo"], order: "7", currency: "USD" },
+        { signers: ["al", "bo"], order: 7, currency: "EUR" },
+      ];
+      const { results } = await play(calls.map((args): Call => ["settle", args]));
+      assert.deepEqual(
+        results.map((result) => result === "settled"),
+        [false, true, false, true],
+      );
+    });
+
+    for (const [kind, zip, calls] of [
+      ["string", z.string(), 2],
+      ["any", z.any(), 1],
+    ] as const) {
+      test(`"01234" and "1234" make ${calls} as ${kind}`, async () => {
+        const { agent, play, tools, effects } = await setUp([{ name: "ship", ...ONCE }]);
+        tools.ship = agent.shop.tool("ship", z.object({ zip }));
+        await play(["01234", "1234"].map((zip): Call => ["ship", { zip }]));
+        assert.equal(effects.length, calls);
+      });
+    }
+  });
+
   describe(`${name}: approval`, () => {
     for (const approved of [true, false]) {
       test(`nothing is reserved until a person says ${approved}`, async () => {
@@ -493,7 +532,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       await Promise.all([agent.run(new Script(), messages), agent.run(new Script(), messages)]);
       const script = new Script();
       await agent.run(script, messages);
-      assert.match(script.results[0]!, /approval was for one call/);
+      assert.match(script.results[0]!, /approval has been used/);
       assert.deepEqual(effects, ["refund 7"]);
     });
 
@@ -507,6 +546,36 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       agent.chat = client.conversation("d");
       await assert.rejects(agent.run(new Script(), messages), /signature/i);
       assert.deepEqual(effects, []);
+    });
+
+    test("a secret of the host's own covers no other conversation either", async () => {
+      const { agent, chat, effects } = await setUp();
+      const options = { settings: { experimental_toolApprovalSecret: "secret" } };
+      const paused = await agent.run(new Script(REFUND), GO, options);
+      const messages = [...paused, await answered(paused, yes)];
+      agent.chat = await chat.fork("fork");
+      await assert.rejects(agent.run(new Script(), messages, options), /signature/i);
+      agent.chat = chat;
+      await assert.rejects(agent.run(new Script(), messages), /signature/i);
+      await agent.run(new Script(), messages, options);
+      assert.deepEqual(effects, ["refund 7"]);
+    });
+
+    test("a no is final", async () => {
+      const { agent, effects, messages } = await approved(REFUND, () => false);
+      await agent.run(new Script(), messages);
+      const [paused, script] = [messages.slice(0, -1), new Script()];
+      await agent.run(script, [...paused, await answered(paused, yes)]);
+      assert.match(script.results[0]!, /declined/);
+      assert.deepEqual(effects, []);
+    });
+
+    test("a model that keeps asking is stopped, if it is the same call in a row", async (t) => {
+      const { play } = await setUp();
+      const decide = t.mock.fn(() => false);
+      const turns: Turn[] = [REFUND, CLOSE, REFUND, ["refund", { invoice: 8 }], REFUND, REFUND];
+      await assert.rejects(play(turns, { decide, maxRefusals: 2 }), TooManyRefusals);
+      assert.equal(decide.mock.callCount(), 4);
     });
 
     test("a later call with the same id needs its own approval", async () => {

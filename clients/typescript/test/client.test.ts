@@ -144,6 +144,21 @@ test("rules read the context, the arguments and kept results", async () => {
   );
 });
 
+test("a named decision is used once", async () => {
+  const chat = await conversation([{ name: "t", needsApproval: true }]);
+  const reasons = [];
+  for (const [approval, approved] of [
+    ["a", true],
+    ["a", true],
+    ["b", false],
+    ["b", true],
+  ] as const) {
+    reasons.push((await chat.admit("t", {}, { approval, approved })).reason);
+  }
+  const { UNSPECIFIED, APPROVAL_NEEDED, APPROVAL_DENIED } = Reason;
+  assert.deepEqual(reasons, [UNSPECIFIED, APPROVAL_NEEDED, APPROVAL_DENIED, APPROVAL_DENIED]);
+});
+
 test("only true is an approval", async () => {
   const chat = await conversation([{ name: "t", needsApproval: true }]);
   assert.ok(!(await chat.admit("t", {}, { approved: Promise.resolve(false) as never })).allowed);

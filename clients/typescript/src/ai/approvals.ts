@@ -1,5 +1,6 @@
+import { createHmac } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { ModelMessage } from "ai";
+import type { ModelMessage, ToolApprovalResponse } from "ai";
 import { jsonText } from "../json.js";
 import type { Run } from "./run.js";
 import type { ApprovalStatus, Execution, Settings, ToolApproval } from "./types.js";
@@ -49,16 +50,66 @@ export function approvalOf(
   return { id: request.approvalId, written };
 }
 
+export interface Denial {
+  id: string;
+  tool: string;
+  input: unknown;
+  /** How often this call was denied, back to the user's last message or a call that ran. */
+  times: number;
+}
+
+/** The no's that answer the model's last turn. The SDK calls nothing of a tool's for them. */
+export function denialsIn(messages: ModelMessage[]): Denial[] {
+  const answers = messages.slice(messages.findLastIndex(({ role }) => role !== "tool") + 1);
+  if (!answers.flatMap(toolParts).some(isNo)) return [];
+
+  const calls = new Map<string, { tool: string; input: unknown }>(); // by the call's latest id
+  const shown = new Map<string, { tool: string; input: unknown }>(); // by the approval's id
+  const counts = new Map<string, number>();
+  const denials: Denial[] = [];
+  for (const message of messages) {
+    if (message.role === "user") counts.clear();
+    for (const part of [...assistantParts(message), ...toolParts(message)]) {
+      if (part.type === "tool-call" && !part.providerExecuted) {
+        calls.set(part.toolCallId, { tool: part.toolName, input: part.input });
+      } else if (part.type === "tool-approval-request" && calls.has(part.toolCallId)) {
+        shown.set(part.approvalId, calls.get(part.toolCallId)!);
+      } else if (part.type === "tool-result" && !/^error|denied$/.test(part.output.type)) {
+        counts.clear();
+      } else if (isNo(part) && shown.has(part.approvalId)) {
+        const call = shown.get(part.approvalId)!;
+        const key = jsonText(call, true);
+        const times = (counts.get(key) ?? 0) + 1;
+        counts.set(key, times);
+        if (answers.includes(message)) denials.push({ id: part.approvalId, ...call, times });
+      }
+    }
+  }
+  return denials;
+}
+
+function isNo(part: { type: string; approved?: boolean }): part is ToolApprovalResponse {
+  return part.type === "tool-approval-response" && !part.approved;
+}
+
+function toolParts({ role, content }: ModelMessage) {
+  return role === "tool" ? content : [];
+}
+
 function assistantParts({ role, content }: ModelMessage) {
   return role === "assistant" && typeof content !== "string" ? content : [];
 }
 
 /** The options that make the SDK ask where the rules do, whatever the host's own policy says. */
 export function withApprovals(run: Run, given: Settings): Settings {
+  // With any secret, the SDK signs the call that it shows, and will not resume with another.
+  // Each conversation has a secret of its own, so that a fork cannot use its parent's yes.
+  const conversation = JSON.stringify([run.chat.toolset, run.chat.id]);
+  const own = given.experimental_toolApprovalSecret;
   return {
-    // With any secret, the SDK signs the call that it shows, and will not resume with another.
-    experimental_toolApprovalSecret:
-      given.experimental_toolApprovalSecret ?? JSON.stringify([run.chat.toolset, run.chat.id]),
+    experimental_toolApprovalSecret: own
+      ? createHmac("sha256", own).update(conversation).digest("hex")
+      : conversation,
     ...(given.toolApproval && { toolApproval: askingToo(run, given.toolApproval) }),
   };
 }

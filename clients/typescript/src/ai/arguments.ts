@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { asSchema, type FlexibleSchema } from "ai";
 import type { Call } from "../conversation.js";
 import { isObject, jsonText } from "../json.js";
+import { convert, toolSchema } from "./schemas.js";
 import type { Repair, WrittenCall } from "./types.js";
 
 type Fields = Record<string, unknown>;
@@ -45,10 +46,22 @@ export async function callOf(
   input: unknown,
   text: string | undefined,
 ): Promise<Call> {
+  const call = { tool, ...(await formsOf(schema, input, text)) };
+  if (!schema) return call;
+  const known = await toolSchema(schema);
+  const converted = !known.validates && isPlain(input) && { validated: convert(input, known) };
+  return { ...call, ...converted, schema: known.text };
+}
+
+async function formsOf(
+  schema: FlexibleSchema | undefined,
+  input: unknown,
+  text: string | undefined,
+): Promise<Pick<Call, "arguments" | "validated">> {
   // The rules take an object, and a custom tool takes free text.
-  if (text === undefined) return { tool, arguments: jsonText(isObject(input) ? input : { input }) };
-  if (text && !text.startsWith("{")) return { tool, arguments: `{"input":${text}}` };
-  if (!isPlain(input)) return { tool, arguments: text };
+  if (text === undefined) return { arguments: jsonText(isObject(input) ? input : { input }) };
+  if (text && !text.startsWith("{")) return { arguments: `{"input":${text}}` };
+  if (!isPlain(input)) return { arguments: text };
 
   const written = JSON.parse(text || "{}") as Fields;
   const second = fillsIn(input, written)
@@ -64,7 +77,7 @@ export async function callOf(
       return [name, written[name]];
     }
   });
-  return { tool, arguments: text, validated: jsonText(Object.fromEntries(fields)) };
+  return { arguments: text, validated: jsonText(Object.fromEntries(fields)) };
 }
 
 /** Whether the schema added a key, at any depth. */

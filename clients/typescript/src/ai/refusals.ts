@@ -27,13 +27,6 @@ export function explained({ tool, message, result }: Verdict): string {
   );
 }
 
-export function approvalSpent(tool: string): string {
-  return (
-    `${tool} was not run again: its approval was for one call, which has been made. ` +
-    "Check whether that took effect. Another call needs another approval."
-  );
-}
-
 /** Counts each refused call since the last admitted one. */
 export class RefusalLimit {
   readonly #counts = new Map<string, number>();
@@ -45,10 +38,11 @@ export class RefusalLimit {
     }
   }
 
-  count(call: Call, verdict: Verdict): void {
+  /** Each no comes in a run of its own, so `times` gives its count from the messages. */
+  count(call: Call, verdict: Verdict, times?: number): void {
     const values: unknown = JSON.parse(objectText(call.validated ?? call.arguments) || "{}");
     const key = jsonText([call.tool, values, verdict.reason], true);
-    const count = (this.#counts.get(key) ?? 0) + 1;
+    const count = times ?? (this.#counts.get(key) ?? 0) + 1;
     this.#counts.set(key, count);
     if (count >= this.most) this.#repeated = verdict;
   }

@@ -1,19 +1,20 @@
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
+import type { ModelMessage } from "ai";
 import type { Call, Conversation } from "../conversation.js";
 import { Refused } from "../errors.js";
 import { Reason } from "../gen/toollatch/v1/latch.js";
 import type { Guard } from "../guard.js";
 import type { Listing } from "../listing.js";
-import { approvalOf } from "./approvals.js";
+import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
-import { approvalSpent, explained, RefusalLimit } from "./refusals.js";
+import { explained, RefusalLimit } from "./refusals.js";
 import type { Execution, Tool } from "./types.js";
 
 export interface LatchOptions {
   /** False keeps the model's tool list fixed, and only refuses. */
   hide?: boolean;
-  /** The name to record with an approval. */
+  /** The name to record with a person's answer. */
   approver?: string;
   /** Whether an error of a tool's means that it certainly had no effect. */
   isCleanFailure?: (error: unknown) => boolean;
@@ -41,11 +42,12 @@ export class Run {
   }
 
   /** Throws, in place of asking the model again, if the run must end. */
-  async beginStep(first: boolean): Promise<[Listing, Coverage]> {
+  async beginStep(first: boolean, messages: ModelMessage[]): Promise<[Listing, Coverage]> {
     const fault = this.#fault;
     this.#fault = undefined;
     if (fault) throw fault.error;
     if (first) this.#refusals.clear();
+    for (const denial of denialsIn(messages)) await this.#deny(denial);
     this.#refusals.check();
     this.written.clear();
     const listing = await this.chat.query();
@@ -64,17 +66,15 @@ export class Run {
 
   /** Gives the guard of an admitted call, or throws what the model is to be told. */
   async admit(tool: string, input: unknown, execution: Execution): Promise<Guard> {
-    const { approver, isCleanFailure } = this.options;
+    const { isCleanFailure } = this.options;
     const approval = approvalOf(tool, input, execution);
     const call = approval
-      ? { ...(await this.#callOf(tool, input, approval.written)), approved: true, approver }
+      ? this.#answered(await this.#callOf(tool, input, approval.written), approval.id, true)
       : await this.#callOf(tool, input, this.written.of(tool, execution.toolCallId));
-    // The sidecar lets a named approval run once, however often its messages are sent.
-    const requestId = approval && this.#requestId(tool, approval.id);
     const signal = execution.abortSignal;
     let guard: Guard;
     try {
-      guard = (await this.chat.calls([call], { requestId, isCleanFailure, signal }))[0]!;
+      guard = (await this.chat.calls([call], { isCleanFailure, signal }))[0]!;
     } catch (error) {
       if (!signal?.aborted) this.#fault = { error };
       throw error;
@@ -83,8 +83,7 @@ export class Run {
     const { verdict } = guard;
     if (!verdict.allowed) {
       this.#refusals.count(call, verdict);
-      const spent = approval && verdict.reason === Reason.APPROVAL_NEEDED;
-      throw new Refused(verdict, spent ? approvalSpent(tool) : explained(verdict));
+      throw new Refused(verdict, explained(verdict));
     }
     this.#refusals.clear();
     return guard;
@@ -94,8 +93,19 @@ export class Run {
     return callOf(tool, this.tools[tool]?.inputSchema, input, written);
   }
 
-  #requestId(tool: string, approval: string): string {
-    const named = JSON.stringify([this.chat.toolset, this.chat.id, tool, approval]);
-    return `approval:${createHash("sha256").update(named).digest("hex")}:${randomUUID()}`;
+  async #deny({ id, tool, input, times }: Denial): Promise<void> {
+    const call = this.#answered(await this.#callOf(tool, input, undefined), id, false);
+    const [verdict] = await this.chat.admitAll([call]);
+    this.#refusals.count(call, verdict!, times);
+  }
+
+  /**
+   * Every answer to one request has the same name, which starts one run at most. Names are stored,
+   * so a change to this formula would make spent approvals good again.
+   */
+  #answered(call: Call, request: string, approved: boolean): Call {
+    const named = JSON.stringify([this.chat.toolset, this.chat.id, call.tool, request]);
+    const approval = createHash("sha256").update(named).digest("hex");
+    return { ...call, approved, approval, approver: this.options.approver };
   }
 }

@@ -14,7 +14,7 @@ export function preparedStep(run: Run, given: Settings): PrepareStep {
   const unjudged = tools.filter(([, tool]) => !isJudged(tool));
   return async (step) => {
     const own = await (given.prepareStep ?? given.experimental_prepareStep)?.(step);
-    const [listing, coverage] = await run.beginStep(step.stepNumber === 0);
+    const [listing, coverage] = await run.beginStep(step.stepNumber === 0, step.messages);
     for (const [name, tool] of unjudged) rejectRules(coverage, name, tool);
 
     // Nothing could refuse a call of a tool that is not judged, so the SDK must not know of it.

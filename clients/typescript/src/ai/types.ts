@@ -26,6 +26,7 @@ export interface Step {
 export type PrepareStep = (step: {
   model: LanguageModel;
   stepNumber: number;
+  messages: ModelMessage[];
 }) => Step | undefined | Promise<Step | undefined>;
 
 export interface WrittenCall {
