@@ -253,6 +253,7 @@ def test_a_deadline_ends_a_call_that_is_still_arriving_or_still_working(server, 
     patient = peer.start("/t/Hold", b"", {"grpc-timeout": "1H"})
     assert peer.reply(arriving).code == peer.reply(working).code == DEADLINE_EXCEEDED
     assert time.monotonic() - began >= 0.3
+    peer.sync()  # so that the patient call is held before it is released
     server.call("/t/Release")
     assert peer.reply(patient).code == 0
 

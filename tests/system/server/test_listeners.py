@@ -100,6 +100,12 @@ def test_grpcurl_needs_no_proto_file(sidecar):
 )
 def test_stopping_lets_a_request_in_flight_finish(tmp_path, port, stop):
     may_finish = threading.Event()
+    # A request that has not all come gets only a moment, which a busy machine can miss.
+    (tmp_path / "sitecustomize.py").write_text(
+        "from toollatch_sidecar.transport import grpc_listener\n"
+        f"grpc_listener._QUIET_SECONDS = {PATIENCE}\n"
+    )
+    patient = {"PYTHONPATH": tmp_path}
 
     def slow_request():
         may_finish.wait(PATIENCE)
@@ -107,7 +113,7 @@ def test_stopping_lets_a_request_in_flight_finish(tmp_path, port, stop):
         yield pb.AdmitRequest(conversation="c", calls=[call]).SerializeToString()
 
     with (
-        Sidecar(write_rules(tmp_path), state=tmp_path / "state.db") as sidecar,
+        Sidecar(write_rules(tmp_path), state=tmp_path / "state.db", env=patient) as sidecar,
         open_channel(sidecar.address) as watched,
         open_channel(getattr(sidecar, port)) as channel,
     ):

@@ -82,6 +82,26 @@ def test_labels_resets_and_unquoted_arguments(run):
     assert result.exit_code == 0, result.output
 
 
+def test_named_approvals_and_values_in_doubt(run):
+    text = """
+tools:
+  - {name: pay, needsApproval: true, require: kept.paid() == null, keep: {paid: true}}
+  - {name: mail, needsApproval: true}
+scenarios:
+  - steps:
+      - {call: mail, approval: first, approved: true}
+      - {call: mail, approval: first, approved: true, refused: APPROVAL_NEEDED}
+      - {call: mail, approval: second, refused: APPROVAL_DENIED}
+      - {call: mail, approval: second, approved: true, refused: APPROVAL_DENIED}
+      - {call: pay, approval: third, approved: true, outcome: unknown}
+      - {call: pay, approval: fourth, approved: true, refused: CONDITION_FAILED}
+      - {settle: pay, outcome: failed}
+      - {call: pay, approval: fourth, approved: true}
+"""
+    result = run("test", "s.yaml", s_yaml=text)
+    assert result.exit_code == 0, result.output
+
+
 def test_an_operator_settles_a_run_in_a_fork_and_not_in_its_parent(run):
     text = scenario(
         "{call: sign_in, outcome: pending}",
