@@ -43,7 +43,8 @@ LAYOUTS = {
 def timed(text):
     file, summary = io.BytesIO(text.encode()), Summary(3)
     started = time.process_time()
-    for trace, calls in replay(SHOP.manifest.rules, read_traces(file), approve=True):
+    traces = read_traces(file)
+    for trace, calls in replay(SHOP.manifest.rules, traces, approve=True, independent=True):
         summary.add(trace, calls)
     return time.process_time() - started, summary.calls
 

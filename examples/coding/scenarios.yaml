@@ -46,7 +46,22 @@ scenarios:
     steps:
       - *test
       - {call: Bash, arguments: {command: git pull && git push}, refused: CONDITION_FAILED}
+      - {call: Bash, arguments: {command: git -C /app pull && git -C /app push}, refused: CONDITION_FAILED}
+      - {call: Bash, arguments: {command: git checkout -b fix-form}}
+      - *push
       - {call: Bash, arguments: {command: sed -i s/1/2/ cart.py}}
+      - *early-push
+      - *test
+      - {call: Bash, arguments: {command: echo 'TAX = 0' >> cart.py}}
+      - {<<: *early-push, arguments: {command: git --no-pager push}}
+      - *test
+      - {call: Bash, arguments: {command: git switch main}}
+      - *early-push
+
+  - name: "1. An edit in the same turn, or one that timed out, comes before the push"
+    steps:
+      - *test
+      - together: [{<<: *edit, outcome: unknown}, *early-push]
       - *early-push
 
   - name: "1. Codex and Gemini CLI have their own tools"
@@ -66,6 +81,7 @@ scenarios:
       - {call: Bash, arguments: {command: git push --force-with-lease}, refused: APPROVAL_NEEDED}
       - {call: Bash, arguments: {command: git push -f}, refused: APPROVAL_NEEDED}
       - {call: Bash, arguments: {command: git push origin +main}, refused: APPROVAL_NEEDED}
+      - {call: Bash, arguments: {command: git push --mirror}, refused: APPROVAL_NEEDED}
       - {call: Bash, arguments: {command: git push -f}, approved: true}
       - {call: Bash, arguments: {command: git push -u origin fix-form}}
 

@@ -30,9 +30,12 @@ tools:
     covers: [Bash, run_shell_command]
     when: >-
       args.command.matches(r'\b(sed|perl) +(-\w+ +)*-\w*i')
-      || args.command.matches(r'\bgit +(apply|cherry-pick|merge|pull|rebase|restore|revert)( |$)')
+      || args.command.matches(r'\b(cat|echo|printf)( [^|;&\n]*)? >>? *[^&\s]')
+      || args.command.matches(r'\bgit +(-[Cc] +\S+ +)*(am|apply|cherry-pick|merge|pull|rebase|restore|revert|stash)\b([^-]|$)')
+      || args.command.matches(r'\bgit +(-[Cc] +\S+ +)*(reset +--hard|(checkout|switch) +([^-]|--? ))')
     require:
-      - that: "!args.command.contains('git push')"
+      - that: >-
+          !args.command.matches(r'\bgit +(-[Cc] +\S+ +|--\S+ +)*push\b')
         message: Change the files, run the tests, and push, as three separate commands.
 
   # Put your own test command here. It must come last, with no pipe: `pytest | tail` succeeds even
@@ -54,6 +57,6 @@ tools:
 
   - name: push
     covers: [Bash, run_shell_command]
-    when: args.command.matches(r'\bgit +(-[Cc] +\S+ +)*push\b')
+    when: args.command.matches(r'\bgit +(-[Cc] +\S+ +|--\S+ +)*push\b')
     prerequisites: [tests] # 1
-    needsApproval: args.command.matches(r'\bpush\b[^|;&\n]* (--force|-[a-z]*f[a-z]*\b|\+)') # 2
+    needsApproval: args.command.matches(r'\bpush\b[^|;&\n]* (--force|--mirror|-[a-z]*f[a-z]*\b|\+)') # 2

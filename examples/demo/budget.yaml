@@ -14,9 +14,3 @@ tools:
   - name: payment
     covers: [modify_pending_order_payment, return_delivered_order_items]
     show: [order_id, payment_method_id]
-    limits:
-      once_an_order:
-        max: 1
-        per: [args.order_id]
-        scope: toolset
-        message: Money may have moved for this order already. Do not try again.

@@ -5,7 +5,7 @@ scenarios:
     context: &ada {customer: ada}
     steps:
       - {call: refund, arguments: {order_id: A, amount: 20}, refused: PREREQUISITES_MISSING}
-      - &read {call: get_order, arguments: {order_id: A}, result: {total: 899.99}}
+      - &read {call: get_order, arguments: {order_id: A}, result: {order_id: A, total: 899.99}}
       - {call: refund, arguments: {order_id: A, amount: 900}, approved: true, refused: CONDITION_FAILED}
       - {call: refund, arguments: {order_id: A, amount: 899.99}, approved: true}
 
@@ -38,6 +38,16 @@ scenarios:
       - {call: credit, arguments: {amount: -900}, context: *ada, refused: CONDITION_FAILED, cause: true}
       - {call: credit, arguments: {amount: 5}, refused: CONDITION_FAILED, cause: true}
 
+  - name: "3. What is no amount pays nothing, and does not use up the order's refund"
+    context: *ada
+    steps:
+      - *read
+      - {call: refund, arguments: {order_id: A, amount: 0}, refused: CONDITION_FAILED, message: above zero}
+      - {call: refund, arguments: {order_id: A, amount: NaN}, refused: CONDITION_FAILED, cause: true}
+      - {call: refund, arguments: {order_id: A, amount: "1,000"}, refused: CONDITION_FAILED, cause: true}
+      - {call: credit, arguments: {amount: Infinity}, approved: true, refused: CONDITION_FAILED, cause: true}
+      - *refund
+
   - name: "4. An order is refunded once, even in a new chat a year later"
     context: *ada
     steps:
@@ -51,6 +61,14 @@ scenarios:
         arguments: {order_id: A, amount: 20, note: Once more}
         refused: LIMIT_REACHED
         rule: refund.once_an_order
+
+  - name: "4. Another spelling that the shop accepts is no second order"
+    context: *ada
+    steps:
+      - *read
+      - *refund
+      - {<<: *read, arguments: {order_id: a}}
+      - {call: refund, arguments: {order_id: a, amount: 20}, refused: CONDITION_FAILED, cause: true}
 
   - name: "4. Of two refunds in one turn, one goes through"
     context: *ada
@@ -66,3 +84,15 @@ scenarios:
       - *refund-again
       - {end: refund, outcome: failed}
       - *refund
+
+  - name: "5. A credit is given once: in one turn, after a timeout, and in another chat"
+    context: *ada
+    steps:
+      - together:
+          - {call: credit, arguments: {amount: 25, note: Late parcel}, outcome: unknown}
+          - &credit-again {call: credit, arguments: {amount: "25.00"}, refused: LIMIT_REACHED, rule: credit.no_repeat}
+      - *credit-again
+      - conversation: another chat
+      - *credit-again
+      - wait: 25h
+      - {call: credit, arguments: {amount: 25}}

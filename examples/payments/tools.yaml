@@ -6,16 +6,20 @@
 #   2. More than 500 at once needs a person's approval.
 #   3. A customer gets at most 2,000 a day, in refunds and credits together.
 #   4. An order is refunded once, even in a new chat.
+#   5. The same credit is not given twice in a day, as it would be by a retry after a timeout.
 #
-# The host sends the signed-in customer with each request, as the context {"customer": "..."}.
+# The host sends the signed-in customer with each request, as the context {"customer": "..."},
+# and its get_order finds only that customer's orders.
 
 tools:
   - name: get_order
+    readOnly: true
     parameters:
       properties:
         order_id: {type: string}
     keep:
-      total: {key: args.order_id, value: result.total}
+      # Under the id as the shop spells it, so that no other spelling counts as a second order.
+      total: {key: result.order_id, value: result.total}
 
   - name: refund
     parameters:
@@ -40,10 +44,20 @@ tools:
       properties:
         amount: {type: number}
         note: {type: string}
+    limits:
+      no_repeat: # 5
+        max: 1
+        per: [context.customer, args.amount]
+        window: 1d
+        scope: toolset
+        message: This customer has had that credit today, or it is under way. Do not try again.
     show: [amount]
 
   - name: money_out
     covers: [refund, credit]
+    require:
+      - that: args.amount > 0
+        message: The amount must be above zero.
     needsApproval: args.amount > 500 # 2
     limits:
       daily: # 3

@@ -108,7 +108,7 @@ scenarios:
       - *read-pending
       - *read-lamps
       - *modified
-      - {<<: *cancel, refused: BLOCKED}
+      - {<<: *cancel, refused: LIMIT_REACHED}
       - {<<: *move, refused: BLOCKED}
       - &read-other {call: get_order_details, arguments: {order_id: Q}, result: &other {<<: *pending, order_id: Q}}
       - {<<: *move, arguments: {order_id: Q}, result: *other}
@@ -125,8 +125,43 @@ scenarios:
       - *sign-in
       - *read-pending
       - *cancelled
-      - {<<: *cancel, refused: CONDITION_FAILED}
+      - &cancel-again {<<: *cancel, refused: LIMIT_REACHED, rule: last_change_before_shipping.once_an_order}
       - {<<: *move, refused: CONDITION_FAILED}
+
+  - name: "10. An order is cancelled once: in one turn, after a timeout, and in another chat"
+    steps:
+      - *sign-in
+      - *read-pending
+      - together:
+          - {<<: *cancel, outcome: unknown}
+          - {<<: *cancel, refused: LIMIT_REACHED}
+      - *cancel-again
+      - {<<: *move, refused: CONDITION_FAILED, message: look the value up}
+      - *read-pending # the shop has not caught up yet
+      - *cancel-again
+      - conversation: another chat
+      - *sign-in
+      - *read-pending
+      - *cancel-again
+      - conversation: main
+      - {settle: cancel_pending_order, outcome: failed}
+      - *cancelled
+
+  - name: "10. Only the shop's own refusal frees a cancellation"
+    steps:
+      - *sign-in
+      - *read-pending
+      - {<<: *cancel, result: "Error: Non-pending order cannot be cancelled", stored: failed}
+      - {<<: *cancel, result: "Error: the request timed out", warns: true}
+      - *cancel-again
+
+  - name: "10. Another spelling that the shop accepts is no second order"
+    steps:
+      - *sign-in
+      - *read-pending
+      - *cancelled
+      - {<<: *read-pending, arguments: {order_id: p}}
+      - {<<: *cancel, arguments: {order_id: p, reason: no longer needed}, refused: CONDITION_FAILED, cause: true}
 
   - name: "11. There are two reasons for cancelling"
     steps:
@@ -148,6 +183,7 @@ scenarios:
         arguments: {order_id: P, payment_method_id: credit_card_1}
         approved: true
         result: *pending
+      - {<<: *repay, arguments: {order_id: P, payment_method_id: credit_card_1}, refused: LIMIT_REACHED}
 
   - name: "14. A gift card covers the total, with what is left on it"
     steps:
@@ -214,8 +250,19 @@ scenarios:
           arguments: {order_id: D, payment_method_id: paypal_1}
           approved: true
         result: {<<: *delivered, status: return requested}
-      - {<<: *return, refused: CONDITION_FAILED, message: Only a delivered order}
-      - {<<: *return, arguments: {order_id: P, payment_method_id: paypal_1}, refused: CONDITION_FAILED}
+      - <<: *return
+        arguments: {order_id: P, payment_method_id: paypal_1}
+        refused: CONDITION_FAILED
+        message: Only a delivered order
+
+  - name: "18. Two chats that both saw an order as delivered return it once"
+    steps:
+      - *sign-in
+      - *read-delivered
+      - fork: another chat
+      - *returned
+      - conversation: main
+      - {<<: *return, refused: LIMIT_REACHED}
 
   - name: "19. A refund goes to the first payment method, or to the customer's gift card"
     steps:
@@ -265,7 +312,7 @@ scenarios:
     steps:
       - *sign-in
       - *read-delivered
-      - {<<: *bad-exchange, arguments: *for-blue, message: get_product_details, cause: true}
+      - {<<: *bad-exchange, arguments: *for-blue, message: get_product_details}
       - <<: *read-other
         result:
           <<: *other
@@ -275,7 +322,6 @@ scenarios:
       - <<: *bad-exchange
         arguments: {<<: *for-blue, payment_method_id: gift_card_small}
         message: get_user_details
-        cause: true
       - <<: *exchanged
         arguments: {<<: *for-blue, new_item_ids: [lamp_plain], payment_method_id: gift_card_small}
 

@@ -7,13 +7,19 @@ tools:
   # The tools, and what is remembered of their results.
 
   - name: find_user_id_by_email
+    readOnly: true
   - name: find_user_id_by_name_zip
+    readOnly: true
   - name: calculate
+    readOnly: true
   - name: think
+    readOnly: true
   - name: transfer_to_human_agents
   - name: list_all_product_types
+    readOnly: true
 
   - name: get_user_details
+    readOnly: true
     keep:
       own_orders: result.orders
       gift_card_balance:
@@ -22,6 +28,7 @@ tools:
         value: result.payment_methods[item].balance
 
   - name: get_product_details
+    readOnly: true
     keep:
       variant:
         each: result.variants.map(id, result.variants[id])
@@ -29,6 +36,7 @@ tools:
         value: "{'product': result.product_id, 'available': item.available, 'price': item.price}"
 
   - name: get_order_details
+    readOnly: true
     require: # 2
       - that: kept.own_orders() == null || args.order_id in kept.own_orders()
         message: That is not one of this customer's orders. Check its number with them.
@@ -56,8 +64,15 @@ tools:
         message: The order was paid with that method already.
       - that: >- # 14
           !args.payment_method_id.startsWith('gift_card')
-          || kept.gift_card_balance(args.payment_method_id) >= kept.order(args.order_id).total
+          || cel.bind(balance, kept.gift_card_balance(args.payment_method_id),
+               balance != null && balance >= kept.order(args.order_id).total)
         message: A gift card must cover the total. Check its balance with get_user_details.
+    limits:
+      once_an_order: &once_an_order
+        max: 1
+        per: [args.order_id]
+        scope: toolset
+        message: This order has had such a change, or one is under way. Do not try again.
 
   - name: modify_pending_order_items
     rerun: allowedWithDifferentParameters # 7
@@ -80,9 +95,12 @@ tools:
 
   - name: any_call
     covers: ["*"]
-    failsWhen: type(result) == string && result.startsWith('Error')
     limits:
       one_at_a_time: {max: 1, counts: running, message: Make one call at a time.} # 4
+
+  - name: look_up
+    covers: [find_*, get_*, list_*]
+    failsWhen: type(result) == string && result.startsWith('Error')
 
   - name: sign_in
     covers: [find_user_id_by_*]
@@ -102,6 +120,10 @@ tools:
   - name: write
     covers: [modify_*, cancel_*, return_*, exchange_*]
     needsApproval: true # 3
+    # Only the shop's own refusals free a write. After any other error it may have happened.
+    failsWhen: >-
+      type(result) == string && result.matches(
+        r'(?i)^Error: (.* not found( or available)?$|(the new|the number|there|payment) .*should |non-\w+ order|insufficient gift|invalid reason)')
 
   - name: order_change
     covers: [modify_pending_*, cancel_*, return_*, exchange_*]
@@ -118,8 +140,15 @@ tools:
       - that: kept.order(args.order_id).status == 'pending'
         message: Only a pending order can be modified or cancelled.
 
+  # A status is only what this conversation last saw. These limits hold in all conversations.
+
+  - name: last_change_before_shipping
+    covers: [modify_pending_order_items, cancel_*]
+    limits: {once_an_order: *once_an_order}
+
   - name: change_after_delivery
     covers: [return_*, exchange_*]
+    limits: {once_an_order: *once_an_order}
     require: # 18, 20
       - that: kept.order(args.order_id).status == 'delivered'
         message: Only a delivered order can be returned or exchanged.
@@ -127,12 +156,14 @@ tools:
   - name: item_swap
     covers: [modify_pending_order_items, exchange_delivered_order_items]
     require:
+      - that: args.item_ids.all(id, kept.bought([args.order_id, id]) != null)
+        message: An item to replace is not in that order.
+      - that: args.new_item_ids.all(id, kept.variant(id) != null)
+        message: Look each new item's product up with get_product_details first.
       - that: >- # 15, 21
           args.item_ids.map(id, kept.bought([args.order_id, id]).product)
           == args.new_item_ids.map(id, kept.variant(id).product)
-        message: >-
-          Each new item must be of the same product as the item in the order that it replaces.
-          Look the product up with get_product_details.
+        message: Each new item must be of the same product as the item that it replaces.
       - that: args.new_item_ids.all(id, kept.variant(id).available) # 16, 22
         message: A new item is not available.
       - that: >- # 16, 22
@@ -143,7 +174,8 @@ tools:
           || cel.bind(difference,
                sum(args.new_item_ids.map(id, kept.variant(id).price)
                    + args.item_ids.map(id, -kept.bought([args.order_id, id]).price)),
-               difference <= 0 || difference <= kept.gift_card_balance(args.payment_method_id))
+               cel.bind(balance, kept.gift_card_balance(args.payment_method_id),
+                 difference <= 0 || (balance != null && difference <= balance)))
         message: A gift card must cover the difference. Check its balance with get_user_details.
 
   # A change answers with the order as it now is, which keeps what is remembered up to date.
@@ -165,7 +197,7 @@ tools:
     covers: [get_order_details, modify_pending_*, cancel_*, return_*, exchange_*]
     keep:
       order:
-        key: result.order_id
+        key: result.order_id # as the shop spells it, so no other spelling is a second order
         value: >-
           {'customer': result.user_id, 'status': result.status,
            'total': result.payment_history[0].amount,

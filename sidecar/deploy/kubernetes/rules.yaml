@@ -9,5 +9,5 @@ data:
       - name: get_invoice
       - name: pay_invoice
         prerequisites: [{tool: get_invoice, same: [invoice_id]}]
-        rerun: allowedWithDifferentParameters
-        compareParameters: [invoice_id]
+        limits:
+          once: {max: 1, per: [args.invoice_id], scope: toolset} # in all conversations

@@ -49,7 +49,7 @@ def test_a_doubtful_payment_is_settled_by_keyboard(page, visit, shop):
             "get_order_details",
             "write.needsApproval",
             re.compile("Failed.*Approved by desk-2.*Settled on .* by supportnot on the statement"),
-            "payment.once_an_order",
+            "modify_pending_order_payment.once_an_order",
         ]
     )
 
