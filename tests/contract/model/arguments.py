@@ -4,6 +4,8 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
+from tests.contract.model.values import as_text, is_number, loose
+
 ABSENT = object()
 
 
@@ -63,45 +65,66 @@ def converted(schema, arguments, *, keep_unlisted=False):
 def as_type(value, kind):
     if kind in ("integer", "number") and isinstance(value, bool):
         return int(value)
-    if kind in ("integer", "number") and isinstance(value, str):
+    if kind in ("integer", "number", "array") and isinstance(value, str):
         with suppress(ValueError):
-            return int(value) if kind == "integer" else float(value)
-    if kind == "string" and type(value) in (int, float):
-        return f"{value:g}"
+            read = json.loads(value) if kind == "array" else float(value)
+            if type(read) is list or kind == "number":
+                return read
+            if kind == "integer" and read == int(read):
+                return int(read)
+    if kind == "string" and is_number(value):
+        return as_text(value)
     return value
 
 
-class Arguments:
-    """One call's arguments in each of its forms: as written, as converted, and as validated."""
+def declared_type(schema, name):
+    return (schema or {}).get("properties", {}).get(name, {}).get("type")
 
-    def __init__(self, text, validated="", schema=None):
+
+class Arguments:
+    """One call's arguments in each of its forms: as written, converted, validated, and loose."""
+
+    def __init__(self, text, validated="", schema=None, frameworks_schema=""):
         self.text, self.validated = text, validated
         self.schema = schema
+        self.types = schema or json.loads(frameworks_schema or "null")
         self.written = parse(text)
         self.bad = isinstance(self.written, Unreadable)
-        self.derived = []
+        self.derived, self.loose = [], []
         if not self.bad:
             plain, checked = json.loads(text.strip() or "null") or {}, json.loads(validated or "{}")
-            given = [plain, checked] if validated else [plain]
-            self.derived = [_comparable(converted(schema, one)) for one in given]
+            given = [converted(schema, one) for one in ([plain, checked] if validated else [plain])]
+            self.derived = list(map(_comparable, given))
+            self.loose = [_comparable(self.loosened(given[-1]))]
+            self.plain = plain
             self.args = converted(schema, plain | checked, keep_unlisted=True)
 
-    def wholly_equal(self, other):
-        """With the keys that the schema does not list."""
-        return self.written == other.written or (
-            not (self.bad or other.bad) and _comparable(self.args) == _comparable(other.args)
-        )
+    def loosened(self, arguments):
+        return {name: self.loosened_value(name, value) for name, value in arguments.items()}
+
+    def loosened_value(self, name, value):
+        return value if self.is_declared(name, value) else loose(value)
+
+    def is_declared(self, name, value):
+        """Whether its type is known. A framework's schema only says which text is a string."""
+        kind = declared_type(self.types, name)
+        return type(value) is str and (kind == "string" or (self.schema and kind))
+
+    def whole_forms(self):
+        """As written, and as the tool gets it, with the keys that the schema does not list."""
+        return [self.written, self.written if self.bad else _comparable(self.args)]
 
     def are_those_of(self, run):
         """Whether, sent again with an outcome, they are surely what the tool ran with."""
         forms = run.forms()
         return all(form in forms for form in self.forms()) and self.forms()[-1] == forms[-1]
 
-    def forms(self, names=()):
+    def forms(self, names=(), *, refusing=False):
         """A form that lost all the arguments that a rule names says nothing about them."""
 
         def has_some(form):
             return any(argument(form, name) is not ABSENT for name in names)
 
-        derived = [form for form in self.derived if has_some(form) or not has_some(self.written)]
-        return [self.written, *derived]
+        derived = self.derived + self.loose if refusing else self.derived
+        says_nothing = not has_some(self.written)
+        return [self.written, *(form for form in derived if says_nothing or has_some(form))]

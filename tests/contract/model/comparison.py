@@ -8,14 +8,21 @@ from random import Random
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from tests.contract.model import inspection
+from tests.contract.model.expressions import ERROR
+from tests.contract.model.history import EVERY_KEY
 from tests.contract.model.reference import WARNED, Model
 from tests.contract.model.value_rules import edited
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.arguments.call import Call
 from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
+from toollatch.core.operations.inspection import Inspect, Settle
+from toollatch.core.operations.record import RunRecord
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import LatchError
+from toollatch.rules import Scope
+from toollatch_sidecar.service.record import counts
 
 _toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
 
@@ -69,7 +76,7 @@ class Comparison:
         self.system = system
         self.seen = Counter() if seen is None else seen
         self.toolset = f"toolset-{next(_toolsets)}"
-        self.model = Model(rules, system.clock, system.retain)
+        self.model = Model(rules, system.clock, system.retain, self.seen)
         self.run_ids = {}  # every one that was ever given, oldest first
         self.writes = []
         self.register(rules)
@@ -80,6 +87,7 @@ class Comparison:
                 self.execute(request)
         for chat in list(self.model.conversations):
             self.history(chat, 0)
+            self.inspect(chat)
             self.probe(chat, "")
 
     def request_for(self, step):
@@ -132,6 +140,19 @@ class Comparison:
     def runs(self, chat):
         return self.model.conversations[chat].calls if chat in self.model.conversations else []
 
+    def pick(self, chat, which, choice):
+        """The id of a run of that kind, if there is one."""
+        kinds = {
+            "pending": lambda call: call.pending,
+            "unknown": lambda call: call.outcome == Outcome.UNKNOWN or call.unknown_groups,
+            "settled": lambda call: call.settled,
+        }
+        if which == "any":  # of another conversation too, or of one that was deleted
+            ids = list(self.run_ids)[-16:] or ["no-such-run"]
+        else:
+            ids = [call.id for call in self.runs(chat) if kinds[which](call)]
+        return ids[choice % len(ids)] if ids else None
+
     # Steps that are one request.
 
     def query(self, chat, explain, context=""):
@@ -146,14 +167,9 @@ class Comparison:
 
     def finish(self, chat, which, choice, outcome, call, context="", result=None, mix_up=False):
         """Records a run or, with none of that kind, the call. A mix-up sends its arguments."""
-        wanted = Outcome.UNKNOWN if which == "unknown" else None
-        runs = {run.id: run for run in self.runs(chat)}
-        ids = [run.id for run in runs.values() if run.outcome == wanted and which != "any"]
-        if which != "any" and not ids:
+        if not (run := self.pick(chat, which, choice)):
             return self.record(chat, call, outcome, "", context, result)
-        # Any run may be of another conversation, or of one that was deleted.
-        ids = ids or list(self.run_ids)[-16:] or ["no-such-run"]
-        run = ids[choice % len(ids)]
+        runs = {run.id: run for run in self.runs(chat)}
         again = call[1], ""
         if run in runs and not mix_up:
             again = runs[run].arguments.text, runs[run].arguments.validated
@@ -195,6 +211,17 @@ class Comparison:
                 f"{verdict.tool} is hidden, not refused"
             )
 
+    def audit(self, chat, key):
+        """Asks whether each kept value, and that of one more key, is what the model holds."""
+        judge = self.model.judge(chat)
+        places = dict.fromkeys([("last", None), ("seen", key), *judge.chat.kept])
+        places = [place for place in places if place[1] is not EVERY_KEY]
+        held = [judge.kept.held(*place) for place in places]
+        values = [write.value if write and write.value is not ERROR else None for write in held]
+        calls = [(f"idle_{name}", {"p": key, "i": i}) for i, (name, key) in enumerate(places)]
+        self.execute(self.admit(chat, calls, "", True, {"v": values}))
+        self.writes.pop()
+
     def history(self, chat, page_size):
         runs, token = [], ""
         while True:
@@ -211,6 +238,49 @@ class Comparison:
         exact = self.system.follows_clock
         return [replace(run, age=round(run.age, 6) if exact else 0) for run in page.runs]
 
+    # What operators do, where the system has an engine to do it on.
+
+    def settle(self, chat, which, choice, outcome):
+        if self.system.engine and (run := self.pick(chat, which, choice)):
+            request = Settle(self.toolset, chat, run, outcome)
+            answer = attempt(self.system.execute, request)
+            expected = attempt(partial(self.model.settle, chat, run), outcome)
+            assert plain(answer) == plain(expected), (
+                f"Settle answered {answer!r}\nand not {expected!r}"
+            )
+
+    def inspect(self, chat):
+        if not self.system.engine:
+            return
+        judge = self.model.judge(chat)
+        entries = self.system.execute(Inspect(self.toolset, chat, limit=10_000)).entries
+        runs = [entry for entry in entries if isinstance(entry, RunRecord)]
+        for call, run in zip(judge.chat.calls, runs, strict=True):
+            found, expected = inspection.facts_in(run), inspection.facts_of(call)
+            assert found == expected, f"Inspect answered {found}\nand not {expected}"
+            assert run.doubtful in inspection.may_be_listed(judge, call), f"Inspect listed {run}"
+        listed = self.system.execute(Inspect(self.toolset, chat, doubtful_only=True)).entries
+        assert [run.id for run in listed if run.doubtful] == [
+            run.id for run in runs if run.doubtful
+        ]
+
+    def usage(self, chat, choice, values, free):
+        limits = [(tool, limit) for tool in self.model.rules.tools for limit in tool.limits]
+        if not (self.system.engine and limits):
+            return
+        tool, limit = limits[choice % len(limits)]
+        per = [tool.name if one == "tool" else values[one] for one in limit.per]
+        whose = chat if limit.scope == Scope.CONVERSATION else ""
+        key = counts.Key(f"{tool.name}.{limit.name}", per, "", whose)
+        if free:
+            use = counts.free(self.system.engine, self.toolset, key, "", "")
+        else:
+            [use], _ = counts.usage(self.system.engine, self.toolset, key, 1, "")
+        expected = self.model.usage(chat, tool, limit, per, free)
+        assert use.used == expected, f"Usage answered {use.used} and not {expected}"
+
+    # What happens to the system.
+
     def tick(self, seconds):
         self.system.tick(seconds)
 
@@ -219,8 +289,8 @@ class Comparison:
         assert plain(answer) == plain(attempt(self.model.register, rules)), f"Register: {answer!r}"
         self.seen["counts at stake"] += isinstance(answer, LatchError)
 
-    def edit(self, seed):
-        self.register(edited(Random(seed), self.model.rules))
+    def edit(self, seed, what="anything"):
+        self.register(edited(Random(seed), self.model.rules, what))
 
     def fork(self, chat, new):
         answer = attempt(partial(self.system.fork, self.toolset, chat), new)

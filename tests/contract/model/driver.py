@@ -12,7 +12,7 @@ from random import Random
 
 from tests.contract.model.comparison import Comparison
 from tests.contract.model.random_rules import simpler_rules
-from tests.contract.model.scenarios import random_scenario
+from tests.contract.model.scenarios import MIXES, random_scenario
 from tests.contract.model.systems import Memory, Stored
 from tests.support.postgres_server import PostgresServer
 from tests.support.redis_server import RedisServer
@@ -30,7 +30,7 @@ def play_seeds(open_system, steps, first_seed=0):
     for seed in count(first_seed):
         if seen["steps"] >= steps:
             return seen
-        scenario = random_scenario(Random(seed), on_values=seed % 3 > 0)
+        scenario = random_scenario(Random(seed), MIXES[seed % len(MIXES)])
         try:
             play(open_system, *scenario, seen)
         except AssertionError as error:

@@ -4,38 +4,56 @@ So the model owes nothing to the CEL library or to the code around it. Any excep
 """
 
 import json
+import re
 from dataclasses import dataclass
-from fractions import Fraction
 
-from tests.contract.model.arguments import Arguments, as_type
+from tests.contract.model.arguments import Arguments, declared_type
+from tests.contract.model.values import Untyped, among, as_key, equal, exact, is_number, less
 
 ERROR = object()
+KINDS = {"integer": (int,), "number": (int, float), "string": (str,), "array": (list,)}
 
 
 @dataclass
 class Scope:
     tool: str
     arguments: Arguments | None  # None where they are not known
-    context_text: str
+    context_text: str | None
     now: int
     kept: object  # (name, key) -> value
     result_text: str | None = None
     item: object = None
+    as_written: bool = False
 
-    def arg(self, name, compared_with=None):
-        schema = self.arguments.schema
-        value = self.arguments.args[name]
-        kind = (schema or {}).get("properties", {}).get(name, {}).get("type")
-        if kind is None and compared_with:
-            kind, value = compared_with, as_type(value, compared_with)
-        return value if kind is None else text(value) if kind == "string" else number(value)
+    def arg(self, name):
+        if self.as_written:
+            return self.arguments.plain[name]
+        value, kind = self.arguments.args[name], declared_type(self.arguments.schema, name)
+        assert kind is None or type(whole(value) if kind == "integer" else value) in KINDS[kind]
+        return value
+
+    def operand(self, name):
+        """An argument, as `==` meets it."""
+        value = self.arg(name)
+        return value if declared_type(self.arguments.schema, name) else Untyped(value)
 
     def has(self, name):
         return name in self.arguments.args
 
+    def seen(self, key):
+        return self.kept("seen", as_key(key))
+
+    @property
+    def last(self):
+        return self.kept("last", None)
+
+    @property
+    def is_typed(self):
+        return bool(self.arguments and (self.arguments.schema or self.arguments.validated))
+
     @property
     def context(self):
-        return json.loads(self.context_text or "{}")
+        return json.loads("{}" if self.context_text == "" else self.context_text)
 
     @property
     def result(self):
@@ -45,14 +63,9 @@ class Scope:
             return self.result_text
 
 
-def number(value):
-    assert type(value) in (int, float)
-    return value
-
-
-def text(value):
-    assert type(value) is str
-    return value
+def whole(value):
+    assert is_number(value) and value == int(value)
+    return int(value)
 
 
 def boolean(value):
@@ -60,18 +73,9 @@ def boolean(value):
     return value
 
 
-def as_key(value):
-    """A string, a number or a list of those."""
-    for part in value if type(value) is list else [value]:
-        assert type(part) in (str, int, float)
-    return tuple(value) if type(value) is list else value
-
-
 def as_amount(value):
-    assert type(value) in (str, int, float)
-    amount = Fraction(str(value))
-    assert amount >= 0
-    return amount
+    assert exact(value) >= 0
+    return exact(value)
 
 
 def as_list(value):
@@ -79,39 +83,72 @@ def as_list(value):
     return value
 
 
+def one_more(value):
+    return 1 if value is None else whole(value) + 1
+
+
+def reads_result(source):
+    return "result" in source
+
+
+def kept_names_in(source):
+    return set(re.findall(r"kept\.(\w+)", source))
+
+
 ON_ARGUMENTS = {
-    "args.p == 1": lambda s: s.arg("p", "number") == 1,
-    "args.p > 1": lambda s: s.arg("p", "number") > 1,
+    "args.p == 1": lambda s: equal(s.operand("p"), 1),
+    "args.p > 1": lambda s: less(1, s.arg("p")),
     "has(args.q)": lambda s: s.has("q"),
-    "has(args.n) && args.n > 0.15": lambda s: s.has("n") and s.arg("n", "number") > 0.15,
+    "has(args.n) && args.n > 0.15": lambda s: s.has("n") and less(0.15, s.arg("n")),
+    "args.p != args.q": lambda s: not equal(s.operand("p"), s.operand("q")),
+    "args.q == true": lambda s: equal(s.operand("q"), True),
+    "args.n < '10:00'": lambda s: less(s.arg("n"), "10:00"),
+    "args.n <= context.max": lambda s: not less(s.context["max"], s.arg("n")),
+    "args.p in context.ids": lambda s: among(s.operand("p"), s.context["ids"]),
+    "cel.bind(ids, [1, 3], !(args.p in ids))": lambda s: not among(s.operand("p"), [1, 3]),
+    "[args.p, 2] == context.ids": lambda s: equal([s.operand("p"), 2], s.context["ids"]),
 }
 ON_CONTEXT = {
-    "context.user == 'ada'": lambda s: s.context["user"] == "ada",
+    "context.user == 'ada'": lambda s: equal(s.context["user"], "ada"),
     "has(context.user)": lambda s: "user" in s.context,
     "tool != 'b'": lambda s: s.tool != "b",
     # False for two hours soon after a scenario starts, and so never on a sidecar's own clock.
     "int(now) / 7200 != 138890": lambda s: s.now // 7_200_000_000 != 138890,
 }
 ON_KEPT = {
-    "kept.last() != null": lambda s: s.kept("last", None) is not None,
-    "kept.last() != 2": lambda s: s.kept("last", None) != 2,
-    "kept.seen(1) == null": lambda s: s.kept("seen", 1) is None,
-    "kept.seen(args.p) != null": lambda s: s.kept("seen", as_key(s.arg("p"))) is not None,
-    "kept.seen(args.p) != 2": lambda s: s.kept("seen", as_key(s.arg("p"))) != 2,
-    "kept.seen([1, 'ada']) == null": lambda s: s.kept("seen", (1, "ada")) is None,
+    "kept.last() != null": lambda s: s.last is not None,
+    "kept.last() != 2": lambda s: not equal(s.last, 2),
+    "kept.seen(1) == null": lambda s: s.seen(1) is None,
+    "kept.seen(args.p) != null": lambda s: s.seen(s.arg("p")) is not None,
+    "kept.seen(args.p) != 2": lambda s: not equal(s.seen(s.arg("p")), 2),
+    "kept.seen([1, 'ada']) == null": lambda s: s.seen([1, "ada"]) is None,
+}
+# As a `needsApproval`, each tells apart the value that is expected, another, and an error.
+AUDITS = {
+    "last": "kept.last() != context.v[args.i]",
+    "seen": "kept.seen(args.p) != context.v[args.i]",
 }
 FAILURES = {
-    "result.v == 2": lambda s: s.result["v"] == 2,
-    "result == 'Error'": lambda s: s.result == "Error",
+    "result.v == 2": lambda s: equal(s.result["v"], 2),
+    "result == 'Error'": lambda s: equal(s.result, "Error"),
     "result.bad": lambda s: s.result["bad"],
 }
 VALUES = {
     "true": lambda s: True,
+    "2": lambda s: 2,
     "result.v": lambda s: s.result["v"],
     "args.p": lambda s: s.arg("p"),
     "context.max": lambda s: s.context["max"],
-    "kept.last()": lambda s: s.kept("last", None),
-    "kept.last() == null ? 1 : 2": lambda s: 1 if s.kept("last", None) is None else 2,
+    "kept.last()": lambda s: s.last,
+    "result.bad ? kept.last() : result.v": lambda s: (
+        s.last if boolean(s.result["bad"]) else s.result["v"]
+    ),
+    "kept.last() == null ? 1 : kept.last() + 1": lambda s: one_more(s.last),
+    "cel.bind(n, kept.seen(args.p), n == null ? 1 : n + 1)": lambda s: one_more(s.seen(s.arg("p"))),
+}
+ON_ITEMS = {
+    "item": lambda s: s.item,
+    "item == 2 ? kept.seen(2) : 3": lambda s: s.seen(2) if equal(s.item, 2) else 3,
 }
 KEYS = {
     "args.p": VALUES["args.p"],
@@ -128,19 +165,22 @@ MEANINGS = {
     **ON_ARGUMENTS,
     **ON_CONTEXT,
     **ON_KEPT,
+    AUDITS["last"]: lambda s: not equal(s.last, s.context["v"][s.arg("i")]),
+    AUDITS["seen"]: lambda s: not equal(s.seen(s.arg("p")), s.context["v"][s.arg("i")]),
     **FAILURES,
     **VALUES,
     **KEYS,
     **PER,
     "args.n": lambda s: s.arg("n"),
     "result.all": lambda s: s.result["all"],
-    "item": lambda s: s.item,
+    **ON_ITEMS,
 }
 
 
 def evaluate(source, scope, check=lambda value: value):
     """The value after `check`, or ERROR."""
-    meaning = (lambda s: source) if source[0].isdigit() else MEANINGS[source]
+    assert source in MEANINGS or source[0].isdigit(), source
+    meaning = MEANINGS.get(source) or (lambda s: json.loads(source))
     try:
         return check(meaning(scope))
     except (AssertionError, AttributeError, LookupError, TypeError, ValueError):

@@ -5,12 +5,16 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from tests.contract.model.arguments import Arguments
-from tests.contract.model.expressions import ERROR
 from toollatch.core.kinds import Outcome
 
 SUCCEEDED, FAILED, UNKNOWN = Outcome.SUCCEEDED, Outcome.FAILED, Outcome.UNKNOWN
 EVERY_NAME = object()
 EVERY_KEY = object()
+RECORDED = "recorded"  # in place of a call's place in an Admit
+
+
+def microseconds(seconds):
+    return round(seconds * 1_000_000)
 
 
 class Take(NamedTuple):
@@ -18,8 +22,9 @@ class Take(NamedTuple):
 
     entry: str  # the tool or group that has the limit
     counts: tuple  # which limit's, as `counts_of` names them
-    per: tuple
+    forms: frozenset  # of its `per` values
     amount: Fraction
+    shared: bool  # the count is the toolset's
 
 
 @dataclass(eq=False)
@@ -31,9 +36,11 @@ class Invocation:
     arguments: Arguments
     request: tuple | None  # what a retry would know it by
     started: int  # before and after go by the order of facts, not by the clock
+    start_time: int
     time: int  # of its end or, while it is pending, of its start
     groups: tuple[str, ...] = ()  # that covered it when it started
     takes: tuple[Take, ...] = ()
+    freed: set = field(default_factory=set)  # by an operator, as (take, form)
     ended: int | None = None
     outcome: Outcome | None = None
     group_outcomes: dict = field(default_factory=dict)  # where a group's differs from a success
@@ -41,11 +48,27 @@ class Invocation:
     result: str | None = None
     result_kept: int = 0  # when, in the order of facts
     approved: bool = False
-    lease_ends: int | None = None  # until a Record ends it
+    approval: str = ""  # the name that it spent
+    plans: tuple = ()  # what it would keep, by the rules of its start
+    lease_ends: int | None = None  # as toolset counts know it
+    unknown_since: int | None = None  # in the order of facts
+    settled: Outcome | None = None  # as an operator last settled it, or its groups
+    conflict: bool = False
+    copied: bool = False
 
     @property
     def pending(self):
         return self.outcome is None
+
+    @property
+    def unknown_groups(self):
+        """Those whose run is unknown, though the call has succeeded."""
+        groups = self.group_outcomes.items() if self.outcome == SUCCEEDED else ()
+        return sorted(name for name, outcome in groups if outcome == UNKNOWN)
+
+    @property
+    def is_open(self):
+        return self.outcome in (None, UNKNOWN) or bool(self.unknown_groups)
 
 
 class Run(NamedTuple):
@@ -66,31 +89,43 @@ class Run(NamedTuple):
     def reset(self):
         return not self.call.cleared.isdisjoint([self.name, EVERY_NAME])
 
+    @property
+    def in_doubt(self):
+        return self.outcome in (None, UNKNOWN) and not self.reset
+
+
+@dataclass(frozen=True, eq=False)
+class Write:
+    """A value that a run kept."""
+
+    name: str
+    key: object  # None for a name without keys, or EVERY_KEY
+    value: object  # ERROR if it is unreadable
+    run: Run
+    order: int
+    looked_up: bool  # it came from a result
+    builds_on: bool  # it read the earlier value
+    read_only: bool
+    inherited: frozenset  # the unknown runs whose doubt it read
+    earlier: "Write | None"  # that it wrote over
+
 
 class Conversation:
     def __init__(self):
         self.calls = []
-        self.kept = {}  # (name, key): (value or ERROR, the run that wrote it)
+        self.kept = {}  # (name, key): the last write
+        self.decisions = {}  # each approval, by its name
+        self.overdue = []  # the calls whose lease has ended since the last write
         self.now = self.reading = 0
         self.last_write = None  # None if it does not exist
         self.deleted = False  # then only its clock is left
-        self.refusals = 0  # since the last run
 
     def see_clock(self, reading):
         """Its time never goes back, and never stands still while the clock runs."""
         self.now = reading if reading >= self.now else self.now + max(0, reading - self.reading)
         self.reading = reading
 
-    def keep(self, name, key, value, run):
-        if key is EVERY_KEY:
-            self.kept = {place: held for place, held in self.kept.items() if place[0] != name}
-        self.kept[name, key] = value, run
-
-    def read(self, name, key):
-        value, _ = self.kept.get((name, key)) or self.kept.get((name, EVERY_KEY)) or (None, None)
-        if value is ERROR:
-            raise LookupError(name)
-        return value
-
-    def drop_cleared_values(self):
-        self.kept = {place: held for place, held in self.kept.items() if not held[1].reset}
+    def store_overdue(self):
+        """A request that writes stores the ends of leases first, and they are then for good."""
+        if self.overdue:
+            self.last_write, self.overdue = self.overdue[-1].time, []

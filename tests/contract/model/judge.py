@@ -1,19 +1,29 @@
 """The rules as the manual states them. Every question scans the history: nothing is cached."""
 
-import json
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
+from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import ABSENT, argument, compared
-from tests.contract.model.expressions import ERROR, Scope, as_amount, boolean, evaluate
-from tests.contract.model.history import FAILED, SUCCEEDED, Run, Take
+from tests.contract.model.counts import Counting
+from tests.contract.model.expressions import (
+    ERROR,
+    Scope,
+    as_amount,
+    boolean,
+    evaluate,
+    kept_names_in,
+)
+from tests.contract.model.history import FAILED, SUCCEEDED, Run, microseconds
+from tests.contract.model.kept import Kept
 from toollatch.core.kinds import Reason
-from toollatch.rules import Counts, Rerun, Tool
+from toollatch.rules import Rerun, Tool
 from toollatch.rules import Scope as LimitScope
 
 ANY_CALL = None  # in place of arguments: a Query asks about a tool, not about one call
 REASONS = [
+    Reason.APPROVAL_DENIED,
     *(Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS, Reason.RUN_LIMIT, Reason.SAME_PARAMETERS),
     *(Reason.LIMIT_REACHED, Reason.BLOCKED, Reason.PREREQUISITES_RUNNING),
     *(Reason.PREREQUISITES_MISSING, Reason.CONDITION_FAILED, Reason.APPROVAL_NEEDED),
@@ -26,10 +36,6 @@ class Obstacle(NamedTuple):
     tools: tuple[str, ...] = ()
 
 
-def microseconds(seconds):
-    return round(seconds * 1_000_000)
-
-
 def names(references):
     return tuple(dict.fromkeys(reference.tool for reference in references))
 
@@ -38,48 +44,36 @@ def first(obstacles):
     return min(obstacles, key=lambda one: REASONS.index(one.reason), default=Obstacle())
 
 
-def per_value(value):
-    """7 and "7" are one value."""
-    return (
-        value if type(value) is str else f"{value:g}" if type(value) is float else json.dumps(value)
-    )
-
-
-def counts_of(entry, limit):
-    """A conversation's counts go by name. A toolset's are others once the limit's meaning is."""
-    name = limit.was or f"{entry.name}.{limit.name}"
-    return (
-        (name, limit.per, limit.sum, limit.counts) if limit.scope == LimitScope.TOOLSET else (name,)
-    )
-
-
 class Judge:
     """One conversation, under one set of rules, with one context."""
 
-    def __init__(self, rules, chat, context, everyones_calls):
-        self.rules = rules
-        self.tools = {tool.name: tool for tool in rules.tools}
+    def __init__(self, model, chat, context):
+        self.rules = model.rules
+        self.tools = {tool.name: tool for tool in self.rules.tools}
         self.chat = chat
         self.now = chat.now
         self.context = context
-        self.everyones_calls = everyones_calls
+        self.seen = model.seen
+        self.next_order = model.order.__next__
+        self.kept = Kept(self)
+        self.counting = Counting(model, chat)
 
     def tool(self, name):
         return self.tools.get(name) or Tool(name)
 
     def scope(self, name, arguments, result=None):
         known = None if arguments is ANY_CALL or arguments.bad else arguments
-        return Scope(name, known, self.context, self.now, self.chat.read, result)
+        return Scope(name, known, self.context, self.now, self.kept.read, result)
 
     # Groups.
 
     def covers(self, group, name):
-        tool = self.tool(name)
-        matches = any(fnmatchcase(name, pattern) for pattern in group.covers)
-        return matches and not tool.event and not tool.covers
+        if not group.covers or self.tool(name).event or self.tool(name).covers:
+            return False
+        return any(fnmatchcase(name, pattern) for pattern in group.covers)
 
     def groups(self, name):
-        return [group for group in self.rules.tools if self.covers(group, name)]
+        return [group for group in self.rules.tools if group.covers and self.covers(group, name)]
 
     def doubtful_groups(self, name, arguments):
         scope = self.scope(name, arguments)
@@ -103,16 +97,32 @@ class Judge:
         return [self.tool(call.tool), *groups]
 
     def is_run_of(self, call, entry):
-        covered_now = not entry.when and self.covers(entry, call.tool)
-        return entry.name in (call.tool, *call.groups) or covered_now
+        if entry.name == call.tool or entry.name in call.groups:
+            return True
+        return bool(entry.covers) and not entry.when and self.covers(entry, call.tool)
 
     def runs_of(self, name):
         entry = self.tool(name)
         return [Run(call, name) for call in self.chat.calls if self.is_run_of(call, entry)]
 
+    def is_read_only(self, run):
+        return self.tool(run.tool).read_only
+
+    def names_read_by(self, entries):
+        """The kept names that a call is judged by."""
+        sources = [
+            source
+            for entry in entries
+            for source in [
+                *(entry.when, str(entry.needs_approval), *(one.that for one in entry.require)),
+                *(part for one in entry.limits for part in (one.max, one.sum, *one.per)),
+            ]
+        ]
+        return kept_names_in(" ".join(sources))
+
     # What a run does.
 
-    def matching(self, references, arguments, *, present=False):
+    def matching(self, references, arguments, *, present=False, refusing=False):
         def same(pairs, run):
             ours, theirs = [our for our, _ in pairs], [their for _, their in pairs]
             return any(
@@ -121,7 +131,10 @@ class Judge:
                     and not (present and argument(one, our) is ABSENT)
                     for our, their in pairs
                 )
-                for one, other in product(arguments.forms(ours), run.arguments.forms(theirs))
+                for one, other in product(
+                    arguments.forms(ours, refusing=refusing),
+                    run.arguments.forms(theirs, refusing=refusing),
+                )
             )
 
         return [
@@ -131,8 +144,9 @@ class Judge:
             if arguments is ANY_CALL or same(reference.same, run)
         ]
 
-    def acting_on(self, run, references):
-        return [one for one in self.matching(references, run.arguments) if one.call is not run.call]
+    def acting_on(self, run, references, *, refusing=False):
+        others = self.matching(references, run.arguments, refusing=refusing)
+        return [one for one in others if one.call is not run.call]
 
     def outlived(self, run, duration):
         return duration is not None and self.now >= run.time + microseconds(duration)
@@ -143,7 +157,7 @@ class Judge:
             return False
         return not any(
             other.outcome != FAILED and (other.pending or other.ended > run.started)
-            for other in self.acting_on(run, tool.undone_by)
+            for other in self.acting_on(run, tool.undone_by, refusing=True)
         )
 
     def counts(self, run):
@@ -176,20 +190,12 @@ class Judge:
 
     # Limits.
 
-    def take(self, entry, limit, scope):
-        """What the call would take, or None if an expression gives an error."""
-        amount = evaluate(limit.sum or "1", scope, as_amount)
-        per = tuple(evaluate(source, scope, per_value) for source in limit.per)
-        return (
-            None
-            if ERROR in (amount, *per)
-            else Take(entry.name, counts_of(entry, limit), per, amount)
-        )
-
     def takes(self, name, arguments):
         scope = self.scope(name, arguments)
         entries = self.entries(name, arguments)
-        takes = [self.take(entry, limit, scope) for entry in entries for limit in entry.limits]
+        takes = [
+            self.counting.take(entry, limit, scope) for entry in entries for limit in entry.limits
+        ]
         return tuple(filter(None, takes))
 
     def is_unsure(self, name, arguments):
@@ -201,37 +207,12 @@ class Judge:
             for obstacle in self.limit_obstacles(entry, scope, querying=False)
         )
 
-    def used(self, limit, wanted):
-        shared = limit.scope == LimitScope.TOOLSET
-        return sum(
-            take.amount
-            for call in (self.everyones_calls if shared else self.chat.calls)
-            for take in call.takes
-            if take[1:3] == wanted[1:3] and self.holds(Run(call, take.entry), limit, shared)
-        )
-
-    def has_live_counts(self, entry, limit):
-        takes = [take for call in self.everyones_calls for take in call.takes]
-        ours = [take for take in takes if take.counts == counts_of(entry, limit)]
-        return limit.scope == LimitScope.TOOLSET and any(self.used(limit, take) for take in ours)
-
-    def holds(self, run, limit, shared):
-        """To a count, a run whose lease is over ended then, until a Record says how."""
-        ended = None if run.pending else run.time
-        if run.lease_ends is not None and (shared or run.pending):
-            ended = run.lease_ends if run.lease_ends <= self.now else None
-        if ended is None:
-            return True
-        if limit.counts == Counts.RUNNING or (run.reset and not shared):
-            return False
-        if limit.window is not None and self.now >= ended + microseconds(limit.window):
-            return False
-        return run.outcome != FAILED or limit.counts == Counts.ATTEMPTS
-
     # What stands in a call's way.
 
     def repeats(self, entry, arguments, run):
-        forms = [one.forms(entry.compare_parameters) for one in (arguments, run.arguments)]
+        forms = [
+            one.forms(entry.compare_parameters, refusing=True) for one in (arguments, run.arguments)
+        ]
         return any(compared(entry, a) == compared(entry, b) for a, b in product(*forms))
 
     def run_obstacles(self, entry, arguments):
@@ -248,7 +229,7 @@ class Judge:
             reference
             for reference in entry.blocked_by
             if not (arguments is ANY_CALL and reference.same)
-            and any(map(self.blocks, self.matching([reference], arguments)))
+            and any(map(self.blocks, self.matching([reference], arguments, refusing=True)))
         ]
         if blockers:
             yield Obstacle(Reason.BLOCKED, f"{entry.name}.blockedBy", names(blockers))
@@ -270,10 +251,13 @@ class Judge:
             plain = limit.max[0].isdigit() and not limit.per and not limit.sum
             if querying and not (plain and limit.scope == LimitScope.CONVERSATION):
                 continue
-            take, most = self.take(entry, limit, scope), evaluate(limit.max, scope, as_amount)
+            take, most = (
+                self.counting.take(entry, limit, scope),
+                evaluate(limit.max, scope, as_amount),
+            )
             if take is None or most is ERROR:
                 yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.{limit.name}")
-            elif self.used(limit, take) + take.amount > most:
+            elif self.counting.used(limit, take) + take.amount > most:
                 yield Obstacle(Reason.LIMIT_REACHED, f"{entry.name}.{limit.name}")
 
     def condition_obstacles(self, entry, scope, querying):
@@ -291,7 +275,7 @@ class Judge:
         elif asks and not approved:
             yield Obstacle(Reason.APPROVAL_NEEDED, f"{entry.name}.needsApproval")
 
-    def obstacles(self, name, arguments, approved=True):
+    def obstacles(self, name, arguments, standing=Standing.APPROVED):
         querying, scope = arguments is ANY_CALL, self.scope(name, arguments)
         if not querying and arguments.bad:
             yield Obstacle(Reason.BAD_ARGUMENTS)
@@ -306,13 +290,17 @@ class Judge:
         for entry in entries:
             yield from self.condition_obstacles(entry, scope, querying)
         for entry in () if querying else entries:
-            yield from self.approval_obstacles(entry, scope, approved)
+            yield from self.approval_obstacles(entry, scope, standing == Standing.APPROVED)
+        if standing == Standing.SPENT:
+            yield Obstacle(Reason.APPROVAL_NEEDED)
 
-    def on_call(self, name, arguments, approved, *, recorded=False):
+    def on_call(self, name, arguments, standing, *, recorded=False):
+        if standing == Standing.DENIED:
+            return [Obstacle(Reason.APPROVAL_DENIED)]
         known = name in self.tools or (name and self.rules.unlisted_allowed)
         if not known or self.tool(name).covers or (self.tool(name).event and not recorded):
             return [Obstacle(Reason.UNKNOWN_TOOL)]
-        return list(self.obstacles(name, arguments, approved))
+        return list(self.obstacles(name, arguments, standing))
 
     def duplicate(self, name, arguments, obstacles):
         """The call whose stored result answers this one, if there is one."""
@@ -321,15 +309,16 @@ class Judge:
         rules = {f"{entry.name}.rerun": entry for entry in entries}
         if not standing or any(one.rule not in rules for one in standing):
             return None
+        kept = [call for call in self.chat.calls if call.tool == name and call.result is not None]
+        kept.sort(key=lambda call: call.result_kept)
         earlier = [
             call
-            for call in self.chat.calls
-            if call.tool == name and call.result is not None
-            if arguments.wholly_equal(call.arguments)
+            for place, form in enumerate(arguments.whole_forms())
+            for call in [one for one in kept if one.arguments.whole_forms()[place] == form][-1:]
         ]
         if not earlier or not any(entry.keep_result for entry in entries):
             return None
-        latest = max(earlier, key=lambda call: call.result_kept)
+        latest = max(earlier, key=lambda call: call.started)
         refusing = rules[first(standing).rule]
         counts = self.is_run_of(latest, refusing) and self.counts(Run(latest, refusing.name))
         return latest if counts else None

@@ -128,7 +128,7 @@ def simpler_rules(rules):
     for i, tool in enumerate(rules.tools):
         bare = Tool(tool.name, covers=tool.covers)
         for key in tool.__struct_fields__:
-            if getattr(tool, key) != getattr(bare, key) and tool.name != "idle":
+            if getattr(tool, key) != getattr(bare, key) and not tool.name.startswith("idle"):
                 tools = list(rules.tools)
                 tools[i] = replace(tool, **{key: getattr(bare, key)})
                 yield replace(rules, tools=tuple(tools))

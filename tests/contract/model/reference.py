@@ -4,30 +4,32 @@ Its run ids are its own, and its verdicts have no message.
 """
 
 import json
+from collections import Counter
 from dataclasses import replace
 from itertools import count
 
 from msgspec import structs
 
+from tests.contract.model import approvals, outcomes
+from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import Arguments
-from tests.contract.model.expressions import ERROR, as_key, as_list, boolean, evaluate
+from tests.contract.model.changes import Limits
 from tests.contract.model.history import (
-    EVERY_KEY,
     EVERY_NAME,
     FAILED,
-    SUCCEEDED,
+    RECORDED,
     UNKNOWN,
     Conversation,
     Invocation,
     Run,
+    microseconds,
 )
-from tests.contract.model.judge import ANY_CALL, Judge, counts_of, first, microseconds
+from tests.contract.model.judge import ANY_CALL, Judge, first
 from toollatch.core import answers
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.compiled.listing import Listing
 from toollatch.errors import FailedPrecondition, NotFound
 
-REFUSALS_ON_RECORD = 20  # between two runs
 WARNED = ("warned",)  # in place of the warnings' text
 
 
@@ -36,12 +38,16 @@ def verdict(tool, allowed, obstacle, run="", **more):
 
 
 class Model:
-    def __init__(self, rules, clock, retain=None):
+    """`seen` counts the cases that were met, so that a test can tell that the steps reach each."""
+
+    def __init__(self, rules, clock, retain=None, seen=None):
         self.rules = rules
         self.clock = clock
         self.retain = retain
+        self.seen = Counter() if seen is None else seen
         self.conversations = {}
-        self.everyones_calls = []  # for toolset counts, which outlive conversations
+        self.calls = []  # for toolset counts, which outlive conversations
+        self.limits = Limits()
         self.order = count()
 
     def execute(self, request):
@@ -49,7 +55,9 @@ class Model:
         return getattr(self, type(request).__name__.lower())(judge, request)
 
     def judge(self, name, context=""):
-        return Judge(self.rules, self.conversation(name), context, self.everyones_calls)
+        judge = Judge(self, self.conversation(name), context)
+        outcomes.end_leases(judge)
+        return judge
 
     def conversation(self, name):
         now = microseconds(self.clock())
@@ -69,96 +77,46 @@ class Model:
             return not chat.deleted
         return self.retain is not None and now >= chat.last_write + microseconds(self.retain)
 
-    def arguments(self, judge, tool, text, validated=""):
-        return Arguments(text, validated, json.loads(judge.tool(tool).data).get("parameters"))
+    def arguments(self, judge, tool, text, validated="", frameworks_schema=""):
+        schema = json.loads(judge.tool(tool).data).get("parameters")
+        return Arguments(text, validated, schema, frameworks_schema)
 
-    # Facts.
+    def arguments_of(self, judge, call):
+        return self.arguments(judge, call.tool, call.arguments, call.validated, call.schema)
 
-    def start(self, judge, tool, arguments, request):
-        chat, position = judge.chat, next(self.order)
-        call = Invocation(f"run {position}", tool, arguments, request, position, chat.now)
-        call.groups = tuple(group.name for group in judge.entries(tool, arguments)[1:])
+    def find(self, judge, run_id):
+        for call in judge.chat.calls:
+            if call.id == run_id:
+                return call
+        raise NotFound(run_id)
+
+    def start(self, judge, asked, arguments, request, approval):
+        chat, position, tool = judge.chat, next(self.order), asked.tool
+        call = Invocation(f"run {position}", tool, arguments, request, position, chat.now, chat.now)
+        entries = judge.entries(tool, arguments)
+        call.groups = tuple(group.name for group in entries[1:])
         call.takes = judge.takes(tool, arguments)
+        call.plans = tuple(judge.kept.plans(call, entries, judge.scope(tool, arguments)))
         call.group_outcomes = {one.name: UNKNOWN for one in judge.doubtful_groups(tool, arguments)}
+        if asked.approved:
+            call.approved, call.approval = True, approval
+            approvals.cover(chat, approval, [(tool, arguments)])
         if judge.has_lease(call):
             call.lease_ends = chat.now + microseconds(self.rules.lease)
-        chat.refusals = 0
         chat.calls.append(call)
-        self.everyones_calls.append(call)
+        self.calls.append(call)
         chat.last_write = chat.now
         return call
 
-    def end(self, chat, call, outcome):
-        if call.pending:
-            call.ended, call.time = next(self.order), chat.now
-        if call.outcome != outcome:
-            call.outcome = outcome
-            chat.last_write = chat.now
-
-    def expire_leases(self, judge):
-        for call in filter(judge.lease_is_over, judge.chat.calls):
-            self.end(judge.chat, call, UNKNOWN)
+    def finish(self, judge, call, request, arguments, violation=None, warned=False):
+        judge.chat.store_overdue()
+        warned |= outcomes.record(judge, call, request, arguments)
+        return Recorded(call.id, violation, WARNED if warned else (), call.outcome)
 
     def require_tool(self, name):
         takes_any = self.rules.unlisted_allowed or self.rules.shadow
         if not (name and takes_any) and all(tool.name != name for tool in self.rules.tools):
             raise NotFound(name)
-
-    # What an outcome brings with it.
-
-    def finish(self, judge, call, request, arguments):
-        """Ends the call as failsWhen decides, and keeps its values. Gives outcome and warnings."""
-        scope = judge.scope(call.tool, arguments, request.result)
-        entries = judge.entries_of(call)
-        outcome = request.outcome
-        judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)
-        failures = {
-            entry: evaluate(entry.fails_when, scope, boolean)
-            if request.result is not None
-            else ERROR
-            for entry in entries
-            if entry.fails_when and judged
-        }
-        whole = [failed for entry, failed in failures.items() if not entry.when]
-        outcome = UNKNOWN if ERROR in whole else FAILED if True in whole else outcome
-        if call.outcome == request.outcome == SUCCEEDED:
-            outcome, whole = SUCCEEDED, []
-        if call.outcome not in (None, UNKNOWN, outcome):
-            raise FailedPrecondition(call.id)
-        self.expire_leases(judge)
-        is_new = call.outcome != outcome
-        self.end(judge.chat, call, outcome)
-        if is_new:
-            call.lease_ends = None
-        warned = ERROR in whole
-        if is_new and outcome == SUCCEEDED:
-            for entry, failed in failures.items():
-                if failed and entry.name not in call.group_outcomes:
-                    call.group_outcomes[entry.name] = UNKNOWN if failed is ERROR else FAILED
-                    warned |= failed is ERROR
-            for entry in entries:
-                run = Run(call, entry.name)
-                if run.outcome != SUCCEEDED or run.reset:
-                    continue
-                for keep in entry.keep:
-                    warned |= self.keep(judge.chat, run, keep, scope)
-                if entry.keep_result:
-                    call.result, call.result_kept = request.result, next(self.order)
-        return {"outcome": outcome, "warnings": WARNED if warned else ()}
-
-    def keep(self, chat, run, keep, scope):
-        """Says whether there was an error."""
-        items = evaluate(keep.each, scope, as_list) if keep.each else [None]
-        writes = []
-        for item in () if items is ERROR else items:
-            scope = replace(scope, item=item)
-            key = evaluate(keep.key, scope, as_key) if keep.key else None
-            writes.append((key, evaluate(keep.value, scope)))
-        if items is ERROR or any(key is ERROR for key, _ in writes):
-            writes = [(EVERY_KEY, ERROR)]
-        for key, value in writes:
-            chat.keep(keep.name, key, value, run)
-        return any(value is ERROR for _, value in writes)
 
     # Requests.
 
@@ -179,37 +137,42 @@ class Model:
         return Listing(available, hidden, unfinished, rules.revision, unlisted, withheld)
 
     def admit(self, judge, request):
-        self.expire_leases(judge)
         chat = judge.chat
-        before = len(chat.calls), len(self.everyones_calls), chat.last_write, chat.refusals
+        if not request.dry_run:
+            chat.store_overdue()
+        before = len(chat.calls), len(self.calls), chat.last_write, dict(chat.decisions)
+        calls = [(call, self.arguments_of(judge, call)) for call in request.calls]
+        names = approvals.names_in(chat, calls, request.request_id)
         verdicts = [
-            self.admit_one(judge, call, (request.request_id, i) if request.request_id else None)
-            for i, call in enumerate(request.calls)
+            self.admit_one(judge, *call, names[i], request.request_id and (request.request_id, i))
+            for i, call in enumerate(calls)
         ]
         if not request.dry_run:
             return verdicts
-        del chat.calls[before[0] :], self.everyones_calls[before[1] :]
-        chat.last_write, chat.refusals = before[2:]
+        self.seen["dry run of several calls"] += len(chat.calls) > before[0] + 1
+        del chat.calls[before[0] :], self.calls[before[1] :]
+        chat.last_write, chat.decisions = before[2:]
         return [one if one.replayed else structs.replace(one, run="") for one in verdicts]
 
-    def admit_one(self, judge, call, request):
-        arguments = self.arguments(judge, call.tool, call.arguments, call.validated)
+    def admit_one(self, judge, call, arguments, name, request):
         chat, approved = judge.chat, call.approved
         for one in [one for one in chat.calls if request and one.request == request][-1:]:
             if (one.tool, one.arguments.written) == (call.tool, arguments.written):
                 if one.pending:
                     return Verdict(call.tool, True, one.id, replayed=True)
-                approved &= not one.approved or one.outcome == FAILED  # one approval, one run
-        obstacles = judge.on_call(call.tool, arguments, approved)
-        if not obstacles or (self.rules.shadow and call.tool):
-            run = self.start(judge, call.tool, arguments, request)
-            run.approved = approved
+                approved &= not one.approved or one.outcome == FAILED  # a retry is no second yes
+        standing = approvals.standing(judge, call, arguments, name)
+        if standing == Standing.APPROVED and not approved:
+            standing = Standing.UNASKED
+        obstacles = judge.on_call(call.tool, arguments, standing)
+        if not obstacles or (self.rules.shadow and call.tool and standing != Standing.DENIED):
+            run = self.start(judge, call, arguments, request, name)
             return verdict(
                 call.tool, True, first(obstacles), run.id, wants_result=judge.reads_outcome(run)
             )
-        chat.refusals += 1
-        if chat.refusals <= REFUSALS_ON_RECORD:
-            chat.last_write = chat.now
+        chat.last_write = chat.now
+        if standing == Standing.DENIED:
+            approvals.deny(chat, name)
         if same := judge.duplicate(call.tool, arguments, obstacles):
             return verdict(
                 call.tool, False, first(obstacles), duplicate_of=same.id, result=same.result
@@ -218,40 +181,56 @@ class Model:
 
     def record(self, judge, request):
         if isinstance(request.subject, str):
-            for call in judge.chat.calls:
-                if call.id == request.subject:
-                    given = self.arguments(judge, call.tool, request.arguments, request.validated)
-                    arguments = given if given.are_those_of(call.arguments) else ANY_CALL
-                    return Recorded(call.id, **self.finish(judge, call, request, arguments))
-            raise NotFound(request.subject)
+            call = self.find(judge, request.subject)
+            given = self.arguments(judge, call.tool, request.arguments, request.validated)
+            arguments = given if given.are_those_of(call.arguments) else ANY_CALL
+            return self.finish(judge, call, request, arguments)
 
         subject = request.subject
-        arguments = self.arguments(judge, subject.tool, subject.arguments, subject.validated)
-        retry = (request.request_id, "recorded") if request.request_id else None
+        arguments = self.arguments_of(judge, subject)
+        retry = (request.request_id, RECORDED) if request.request_id else None
         for call in judge.chat.calls:
             same = (call.tool, call.arguments.written) == (subject.tool, arguments.written)
             if retry and call.request == retry and same:
-                return Recorded(call.id, **self.finish(judge, call, request, arguments))
+                return self.finish(judge, call, request, arguments)
         self.require_tool(subject.tool)
         if judge.tool(subject.tool).covers:
             raise NotFound(subject.tool)
-        self.expire_leases(judge)
-        obstacles = judge.on_call(subject.tool, arguments, subject.approved, recorded=True)
+        standing = approvals.standing(judge, subject, arguments, subject.approval)
+        obstacles = judge.on_call(subject.tool, arguments, standing, recorded=True)
         violation = (
             verdict(subject.tool, self.rules.shadow, first(obstacles)) if obstacles else None
         )
-        call = self.start(judge, subject.tool, arguments, retry)
         unsure = judge.is_unsure(subject.tool, arguments)
-        recorded = Recorded(call.id, violation, **self.finish(judge, call, request, arguments))
-        return structs.replace(recorded, warnings=WARNED) if unsure else recorded
+        judge.chat.store_overdue()
+        call = self.start(judge, subject, arguments, retry, subject.approval)
+        return self.finish(judge, call, request, arguments, violation, unsure)
+
+    def settle(self, name, run_id, outcome):
+        judge = self.judge(name)
+        call = self.find(judge, run_id)
+        judge.chat.store_overdue()
+        warned = outcomes.settle(judge, call, outcome)
+        return Recorded(call.id, None, WARNED if warned else (), outcome)
+
+    def usage(self, name, entry, limit, per, free):
+        judge = self.judge(name)
+        wanted = judge.counting.named(entry, limit, per)
+        if not free:
+            return judge.counting.used(limit, wanted)
+        used = judge.counting.free(limit, wanted)
+        if not wanted.shared:
+            judge.chat.store_overdue()
+            judge.chat.last_write = judge.now if used else judge.chat.last_write
+        return used
 
     def reset(self, judge, request):
         for name in request.tools:
             self.require_tool(name)
+        judge.chat.store_overdue()
         for call in judge.chat.calls:
             if not call.pending:
                 call.cleared |= {EVERY_NAME} if request.all else set(request.tools)
-        judge.chat.drop_cleared_values()
         if judge.chat.last_write is not None:
             judge.chat.last_write = judge.now
 
@@ -268,7 +247,7 @@ class Model:
         return HistoryPage(tuple(runs), "")
 
     def fork(self, name, new_name):
-        chat, copy = self.conversation(name), self.conversation(new_name)
+        chat, copy = self.judge(name).chat, self.conversation(new_name)
         if copy.last_write is not None:
             raise FailedPrecondition(new_name)
         copies = {
@@ -277,33 +256,34 @@ class Model:
                 id=f"run {next(self.order)}",
                 group_outcomes=dict(call.group_outcomes),
                 result=None,
-                request=call.request if call.approved else None,  # an approval stays spent
+                request=call.request
+                if call.approved and RECORDED not in (call.request or ())
+                else None,
+                copied=True,
             )
             for call in chat.calls
         }
+
+        def copy_of(run):
+            return Run(copies[run.call], run.name)
+
+        def copy_write(write):
+            inherited = frozenset(map(copy_of, write.inherited))
+            return replace(write, run=copy_of(write.run), inherited=inherited)
+
         copy.calls = list(copies.values())
-        copy.kept = {
-            place: (value, Run(copies[run.call], run.name))
-            for place, (value, run) in chat.kept.items()
-        }
+        copy.kept = {place: copy_write(write) for place, write in chat.kept.items()}
+        copy.decisions = approvals.in_a_fork(chat)
         copy.now = copy.last_write = chat.now
+        judge = Judge(self, copy, "")
         for call in copy.calls:
             if call.pending:
-                self.end(copy, call, UNKNOWN)
+                outcomes.end(judge, call, UNKNOWN, copy.now)
+                outcomes.count_again(judge, call)
 
     def register(self, rules):
-        """Refuses rules that would lose live toolset counts without saying so."""
-        old, new = (
-            {(tool.name, limit.name): (tool, limit) for tool in one.tools for limit in tool.limits}
-            for one in (self.rules, rules)
-        )
-        carried = [counts_of(*one) for one in new.values()]
-        newcomers = [limit for name, (_, limit) in new.items() if name not in old and not limit.was]
-        judge = Judge(self.rules, self.new_conversation(), "", self.everyones_calls)
-        for name, one in old.items():
-            if counts_of(*one) not in carried and judge.has_live_counts(*one):
-                heirs = [new[name][1]] if name in new else newcomers
-                if not all(heir.start_afresh for heir in heirs):
-                    raise FailedPrecondition(name)
+        self.limits.change(self.rules, rules, Judge(self, self.new_conversation(), "").counting)
         self.rules = rules
+        for chat in self.conversations.values():
+            outcomes.reopen_leases(chat)
         return rules.revision

@@ -1,5 +1,6 @@
 """Random steps, from a `random.Random` that may be Hypothesis's."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from tests.contract.model.random_rules import (
     some,
     sometimes,
 )
-from tests.contract.model.value_rules import GROUPS, value_rules
+from tests.contract.model.themed_rules import approval_rules, keeping_rules, spelling_rules
+from tests.contract.model.value_rules import GROUPS, SCHEMAS, value_rules
+from tests.contract.model.values import as_key
 from toollatch.core.kinds import Outcome
 
 ARGUMENTS = [
@@ -24,7 +27,14 @@ VALUE_ARGUMENTS = [
     *['{"p": "1", "q": 1, "n": "0.1"}', '{"p": 1.0, "n": 0.1}', '{"p": 2, "q": "1", "n": 0}'],
     *['{"p": 1, "q": 1, "n": 0.1, "r": 0}', '{"q": 1, "n": 0.2}', '{"p": "x", "n": -1}', "", "[1]"],
 ]
-CONTEXTS = [*['{"user": "ada", "max": 2}'] * 4, '{"user": "bob", "max": 0.3}', '{"user": 1}', ""]
+# Ways to write 1, and some that only look like it or like one another.
+SPELLINGS = [1, 1, "1", "01", " 1", "1.0", 2, "2", "02", 1.5, "1.5", "1.50", [1], ["01"], "[1]"]
+INSTANTS = ["2027-01-02", "2027-01-02T00:30+01:00", "2027-01-01T23:45:00", "9:00", "10:30"]
+CONTEXTS = [
+    *['{"user": "ada", "max": 2, "ids": [1, 2]}'] * 3,
+    *['{"user": "ada", "max": "10.00", "ids": ["x", "1"]}', '{"user": "bob", "max": 0.3}'],
+    *['{"user": 1, "ids": ["01", 2]}', '{"user": "01", "max": "2027-01-02T00:00:00Z"}', ""],
+]
 RESULTS = [
     *['{"v": 1, "all": [1], "bad": false}', '{"v": 2, "all": [2, "1"], "bad": true}'] * 2,
     *[
@@ -36,6 +46,7 @@ RESULTS = [
 ]
 REQUEST_IDS = ["", "", "r1", "r2", "r3"]
 TICKS = [HOUR, HOUR, HOUR, 2 * HOUR, HOUR - 1e-6, 1e-6, -HOUR]
+FORWARD = list(map(abs, TICKS))  # each count has a clock of its own, which the model lacks
 HOW_OFTEN = {
     "admit": 26,
     "finish": 24,
@@ -48,6 +59,8 @@ HOW_OFTEN = {
     "reset": 3,
     "disturb": 3,
     "history": 2,
+    "settle": 3,
+    "inspect": 1,
     "register": 2,
     "delete": 1,
 }
@@ -78,6 +91,10 @@ class Mix(NamedTuple):
     results: Sequence = (None,)
     ticks: Sequence = TICKS
     names: Sequence = ()  # that Reset takes, beside the tools'
+    request_ids: Sequence = REQUEST_IDS
+    approvals: Sequence = ("",)
+    schemas: Sequence = ("",)  # the framework's
+    keys: Sequence = (1,)  # that an audit reads, and whose counts an operator looks at
 
 
 EVERYTHING = Mix()
@@ -99,8 +116,21 @@ def focused_mix(random):
 
 def value_mix(random):
     how_often = {action: n * random.choice([1, 1, 2]) for action, n in HOW_OFTEN.items()}
-    how_often |= {"register": 0, "edit": random.choice([0, 3, 8]), "fork": 2, "probe": 16}
+    how_often |= {"register": 0, "edit": random.choice([0, 3, 8]), "fork": 2, "probe": 12}
+    how_often |= {"audit": 3, "usage": 3}
     arguments = random.choices(VALUE_ARGUMENTS, k=random.choice([2, 4, 16]))
+    if sometimes(random, 3):
+        amounts = ["9", "10.5", *random.choice([[], INSTANTS])]
+        arguments += [
+            json.dumps(
+                {
+                    "p": p,
+                    "q": random.choice([*SPELLINGS, True, "yes", None]),
+                    "n": random.choice(amounts),
+                }
+            )
+            for p in random.choices(SPELLINGS, k=4)
+        ]
     return Mix(
         value_rules,
         weighted(how_often),
@@ -111,15 +141,91 @@ def value_mix(random):
         ["", "", *random.choice([[], VALUE_ARGUMENTS[:3]])],
         random.choices(CONTEXTS, k=random.choice([1, 4])),
         random.choices(RESULTS, k=random.choice([2, 8])),
-        list(map(abs, TICKS)),  # each count has a clock of its own, which the model lacks
+        FORWARD,
         GROUPS * 6,
+    )
+
+
+def spellings(random):
+    return [random.choice(SPELLINGS[:4]), *random.choices(SPELLINGS, k=random.randint(1, 3))]
+
+
+def keeping_mix(random):
+    """Runs that overlap, time out and are settled, with an audit after most steps."""
+    how_often = {"admit": 20, "finish": 24, "record": 6, "audit": 30, "probe": 2, "query": 3}
+    rarer = {"settle": 4, "tick": 2, "reset": 1, "fork": 1, "disturb": 1, "edit": 1, "inspect": 1}
+    how_often |= {action: n * random.choice([0, 1, 2]) for action, n in rarer.items()}
+    keys = random.choice([[1], [1, 2], spellings(random)])
+    return Mix(
+        keeping_rules,
+        weighted(how_often),
+        weighted({"one": 6, "two": 1}) if how_often["fork"] else ["one"],
+        ["a", "b", "c"],
+        [json.dumps({"p": key}) for key in keys * 4] + ["{}"],
+        weighted({Outcome.SUCCEEDED: 5, Outcome.FAILED: 1, Outcome.UNKNOWN: random.randint(1, 4)}),
+        contexts=CONTEXTS[:1] * 8 + CONTEXTS[-2:],
+        results=[
+            *RESULTS[:2] * 3,
+            *random.choices(RESULTS, k=2),
+            json.dumps({"v": keys[-1], "all": keys}),
+        ],
+        ticks=FORWARD,
+        names=["g"],
+        request_ids=[""],
+        keys=keys,
+    )
+
+
+def spelling_mix(random):
+    """One number in several spellings, while schemas come and go."""
+    how_often = {"admit": 10, "finish": 12, "record": 10, "probe": 20, "usage": 8, "disturb": 1}
+    rarer = {"schemas": 4, "settle": 2, "tick": 2, "reset": 1, "fork": 1}
+    how_often |= {action: n * random.choice([0, 1]) for action, n in rarer.items()}
+    keys = spellings(random)
+    arguments = [json.dumps({"p": p, "q": q}) for p in keys for q in random.choices(keys, k=2)]
+    return Mix(
+        spelling_rules,
+        weighted(how_often),
+        weighted({"one": 6, "two": 1}),
+        ["a", "a", "b"],
+        arguments,
+        validated=["", "", *random.choice([[], [], arguments[:1]])],
+        contexts=random.choices(CONTEXTS[:-1], k=2),
+        ticks=FORWARD,
+        schemas=["", *random.choice([[], [json.dumps(random.choice(SCHEMAS))]])],
+        keys=keys,
+    )
+
+
+def approval_mix(random):
+    """Decisions that are resumed, moved about, given back and forked."""
+    how_often = {"admit": 30, "finish": 16, "retry": 6, "record": 2, "settle": 3, "fork": 3}
+    how_often |= {"reset": 1, "tick": 1, "disturb": 1, "inspect": 1, "delete": 1}
+    by_name = [""] + [f"decision{i}" for i in range(random.choice([2, 6]))]
+    by_request = ["", "r1"] + [f"approval:{name}:{i}" for name in "ABC" for i in range(3)]
+    named = random.choice(
+        [(by_name, REQUEST_IDS), ([""], by_request), (by_name + [""] * 3, by_request)]
+    )
+    return Mix(
+        approval_rules,
+        weighted(how_often),
+        weighted({"one": 3, "two": 2}),
+        ["a", "a", "a", "b"],
+        ['{"p": 1}', '{"p": 1}', '{"p": 1.0}', random.choice(['{"p": "1"}', '{"p": 2}'])],
+        weighted({Outcome.SUCCEEDED: 2, Outcome.FAILED: 3, Outcome.UNKNOWN: 2}),
+        ticks=FORWARD,
+        approvals=named[0],
+        request_ids=named[1],
     )
 
 
 def random_step(random, mix=EVERYTHING):
     def call():
         tool, arguments = random.choice(mix.tools), random.choice(mix.arguments)
-        return tool, arguments, not sometimes(random, 3), random.choice(mix.validated)
+        approval = random.choice(mix.approvals)
+        approved = not sometimes(random, 10 if approval else 3)
+        validated, schema = random.choice(mix.validated), random.choice(mix.schemas)
+        return tool, arguments, approved, validated, "", approval, schema
 
     context, result = random.choice(mix.contexts), random.choice(mix.results)
     action, chat = random.choice(mix.actions), random.choice(mix.chats)
@@ -128,14 +234,29 @@ def random_step(random, mix=EVERYTHING):
             arguments = chat, sometimes(random, 2), context
         case "admit":
             calls = [call() for _ in range(random.choice([1, 1, 1, 2, 4]))]
-            arguments = chat, calls, random.choice(REQUEST_IDS), sometimes(random, 6), context
+            arguments = chat, calls, random.choice(mix.request_ids), sometimes(random, 6), context
         case "finish":
-            which = random.choice([*["pending"] * 5, *["unknown"] * 3, "any"])
+            which = random.choice([*["pending"] * 5, *["unknown"] * 3, "any", "settled"])
             arguments = chat, which, random.randrange(16), random.choice(mix.outcomes), call()
             arguments += context, result, sometimes(random, 10)
         case "record":
-            arguments = chat, call(), random.choice(mix.outcomes), random.choice(REQUEST_IDS)
+            arguments = chat, call(), random.choice(mix.outcomes), random.choice(mix.request_ids)
             arguments += context, result
+        case "settle":
+            which = random.choice([*["unknown"] * 6, "pending", "settled", "any"])
+            outcome = random.choice([Outcome.SUCCEEDED, Outcome.FAILED])
+            arguments = chat, which, random.randrange(16), outcome
+        case "audit":
+            arguments = chat, as_key(random.choice(mix.keys))
+        case "usage":
+            texts = [str(key) for key in mix.keys if not isinstance(key, list)]
+            per = {"args.p": random.choice(texts), "args.q": random.choice(texts)}
+            arguments = (
+                chat,
+                random.randrange(16),
+                per | {"context.user": "ada"},
+                sometimes(random, 3),
+            )
         case "retry":
             arguments = (random.choice([0, 0, 1, 2, 5]),)
         case "probe":
@@ -149,12 +270,14 @@ def random_step(random, mix=EVERYTHING):
             arguments = chat, random.choice([0, 1, 5])
         case "reset":
             arguments = chat, some(random, 2, lambda: random.choice([*mix.tools, *mix.names]))
-        case "delete":
+        case "delete" | "inspect":
             arguments = (chat,)
         case "register":
             arguments = (mix.rules(random),)
         case "edit":
             arguments = (random.randrange(1000),)
+        case "schemas":
+            action, arguments = "edit", (random.randrange(1000), "schemas")
         case "fork":
             arguments = chat, random.choice(["two", "three"])
         case "disturb":
@@ -162,9 +285,25 @@ def random_step(random, mix=EVERYTHING):
     return Step(action, arguments)
 
 
-def random_scenario(random, on_values=False):
+def runs_mix(random):
+    return random.choice([EVERYTHING, focused_mix(random)])
+
+
+MIXES = [
+    runs_mix,
+    value_mix,
+    keeping_mix,
+    spelling_mix,
+    runs_mix,
+    value_mix,
+    keeping_mix,
+    approval_mix,
+]
+
+
+def random_scenario(random, make_mix=runs_mix):
     """Rules, a retention time and steps."""
-    mix = value_mix(random) if on_values else random.choice([EVERYTHING, focused_mix(random)])
+    mix = make_mix(random)
     retain = random.choice([2 * HOUR, 6 * HOUR]) if sometimes(random, 6) else None
     length = 200 if sometimes(random, 10) else 60
     return mix.rules(random), retain, [random_step(random, mix) for _ in range(length)]

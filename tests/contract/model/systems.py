@@ -12,6 +12,7 @@ from toollatch.rules import Tool
 class System:
     follows_clock = True
     retain = None
+    engine = None  # for operators' requests
     microseconds = 1_000_000_000_000_000
 
     def clock(self):
@@ -40,7 +41,7 @@ class System:
 class Memory(System):
     def __init__(self, retain=None):
         self.retain = retain
-        engine = open_engine("memory", retain=retain, clock=self.clock)
+        self.engine = engine = open_engine("memory", retain=retain, clock=self.clock)
         self.execute, self.execute_all = engine.execute, engine.execute_all
         self.register, self.fork, self.close = engine.register, engine.fork, engine.close
 
@@ -67,17 +68,21 @@ class Stored(System):
     def tick(self, seconds):
         super().tick(abs(seconds))  # the times that were only read at are not stored
 
+    @property
+    def engine(self):
+        return self.random.choice(self.engines)
+
     def execute(self, request):
-        return self.random.choice(self.engines).execute(request)
+        return self.engine.execute(request)
 
     def execute_all(self, requests):
-        return self.random.choice(self.engines).execute_all(requests)
+        return self.engine.execute_all(requests)
 
     def register(self, toolset, rules):
-        return self.random.choice(self.engines).register(toolset, rules)
+        return self.engine.register(toolset, rules)
 
     def fork(self, toolset, chat, new):
-        self.random.choice(self.engines).fork(toolset, chat, new)
+        self.engine.fork(toolset, chat, new)
 
     def disturb(self, toolset, rules):
         self.engines.pop(0).close()

@@ -25,12 +25,24 @@ def test_in_memory_with_hypothesis(rules, steps):
     play(Memory, rules, None, steps)
 
 
-def test_in_memory_with_every_answer_common():
-    seen = play_seeds(Memory, 40_000)
-    answers = [*Reason.__members__, "allowed", "replayed", "NotFound", "FailedPrecondition"]
-    answers += ["duplicate", "warned", "overruled", "forked"]
-    assert seen["counts at stake"]
-    assert {answer: seen[answer] for answer in answers if seen[answer] < 50} == {}
+ANSWERS = [*Reason.__members__, "allowed", "replayed", "NotFound", "FailedPrecondition"]
+ANSWERS += ["duplicate", "warned", "overruled", "forked", "dry run of several calls"]
+CASES = [
+    *("lease ended", "settled as succeeded", "settled as failed", "settled a group", "conflict"),
+    *("doubt of a pending run", "doubt of an unknown run", "doubt ended by a later run"),
+    *("inherited doubt", "true through doubt", "read another spelling", "spoilt another spelling"),
+    *("overlap: adds up", "overlap: may have been seen", "overlap: either may be later"),
+    *("overlap: read-only", "overlap: read-only flag", "overlap: late", "overlap: written"),
+    *("read-only run that holds something up", "read-only run that holds nothing up"),
+    *("forms of a count differ", "freed another form"),
+    *("spent", "spent in a fork", "yes given back", "yes to several calls"),
+]
+
+
+def test_in_memory_with_every_answer_and_case_common():
+    seen = play_seeds(Memory, 36_000)
+    fewest = dict.fromkeys(ANSWERS, 50) | dict.fromkeys(CASES, 5)
+    assert {what: seen[what] for what, times in fewest.items() if seen[what] < times} == {}
 
 
 @pytest.mark.parametrize("memory_limit", MEMORY_LIMITS)

@@ -6,8 +6,6 @@ import pytest
 
 from tests.contract.model.comparison import Comparison
 from tests.contract.model.driver import play
-from tests.contract.model.history import Take
-from tests.contract.model.judge import counts_of
 from tests.contract.model.random_rules import HOUR
 from tests.contract.model.scenarios import Mix, Step, random_step, weighted
 from tests.contract.model.systems import Memory, Stored
@@ -151,8 +149,7 @@ def test_a_count_with_enough_facts_to_be_folded(seed, tmp_path):
         for _ in range(14):
             comparison.play([*(random_step(random, mix) for _ in range(50)), Step("disturb")])
             # The edge shows what is used: a max of just that takes nothing more.
-            judge = comparison.model.judge("one")
-            used = judge.used(limit, Take("a", counts_of(rules.tools[0], limit), (), 0))
+            used = comparison.model.usage("one", rules.tools[0], limit, [], free=False)
             for amount, fits in [(0, True), (0.1, False)]:
                 probe = [("a", f'{{"n": {amount}}}')], "", True, f'{{"max": {float(used)}}}'
                 assert comparison.execute(comparison.admit("one", *probe))[0].allowed == fits

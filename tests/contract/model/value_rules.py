@@ -1,6 +1,7 @@
 """Random rules on values, laid over a few of the other rules."""
 
 import json
+from functools import wraps
 
 from msgspec.structs import replace
 
@@ -16,9 +17,17 @@ SCHEMAS = [
     {"properties": {"p": {"type": "integer"}, "q": {"default": 1}, "n": {"type": "number"}}},
     {"properties": {"p": {"type": "number", "default": 2}, "q": {"type": "string"}, "n": {}}},
     {"properties": {"q": {"type": "integer"}}, "additionalProperties": True},
+    {"properties": {"p": {"type": "string"}, "q": {}, "n": {}}},
+    {"properties": {"p": {"type": "array"}, "q": {}, "n": {}}},
 ]
 CONDITIONS = [*expressions.ON_ARGUMENTS, *expressions.ON_CONTEXT]
 FEATURES = ["schema", "require", "approval", "keep", "failsWhen", "limits", "keepResult", "runs"]
+
+# They let any expression read both names, and a comparison read what is kept. None ever runs.
+IDLE = (
+    Tool("idle", keep=(Keep("last"), Keep("seen", key="args.p"))),
+    *(Tool(f"idle_{name}", needs_approval=audit) for name, audit in expressions.AUDITS.items()),
+)
 
 
 def random_schema(random):
@@ -31,7 +40,7 @@ def random_keep(random):
         [
             Keep("last", value),
             Keep("seen", value, random.choice(list(expressions.KEYS))),
-            Keep("seen", random.choice([value, "item"]), "item", "result.all"),
+            Keep("seen", random.choice([value, *expressions.ON_ITEMS]), "item", "result.all"),
         ]
     )
 
@@ -70,6 +79,8 @@ def with_values(random, tool, features):
         rules["keep"] = tuple(
             {one.name: one for one in some(random, 1, lambda: random_keep(random))}.values()
         )
+    if uses("keep") and not tool.covers:
+        rules["read_only"] = sometimes(random, 2)
     if uses("failsWhen"):
         rules["fails_when"] = random.choice(list(expressions.FAILURES))
     if uses("limits"):
@@ -89,8 +100,17 @@ def valid(rules):
         return None
 
 
+def only_valid(make):
+    @wraps(make)
+    def rules(random):
+        return valid(make(random)) or rules(random)
+
+    return rules
+
+
+@only_valid
 def value_rules(random):
-    return valid(any_value_rules(random)) or value_rules(random)
+    return any_value_rules(random)
 
 
 def any_value_rules(random):
@@ -108,27 +128,35 @@ def any_value_rules(random):
             tool = replace(tool, covers=random.choice(COVERS), when=when)
             tool = replace(tool, event=False, long_running=False)
         tools.append(tool if tool.event else with_values(random, tool, features))
-    # It is never called, and lets any expression read both names.
-    tools.append(Tool("idle", keep=(Keep("last"), Keep("seen", key="args.p"))))
     return Rules(
-        tuple(tools),
+        (*tools, *IDLE),
         unlisted_allowed=sometimes(random, 4),
         shadow=sometimes(random, 10),
         lease=random.choice([*DURATIONS, 100 * HOUR]),
     )
 
 
-def edited(random, rules):
-    edit = random.choice([with_other_rules, with_late_group, with_other_limits, with_other_limits])
+def edited(random, rules, what):
+    edits = {
+        "anything": [with_other_rules, with_late_group, with_other_limits, with_other_limits],
+        "schemas": [with_other_schemas],
+    }
+    edit = random.choice(edits[what])
     return valid(replace(rules, tools=tuple(edit(random, rules.tools)))) or rules
 
 
 def with_other_rules(random, tools):
-    donors = {tool.name: tool for tool in any_value_rules(random).tools if tool.name != "idle"}
-    keys = random.sample(["data", "require", "keep", "fails_when", "when", "covers"], 2)
+    donors = {tool.name: tool for tool in any_value_rules(random).tools if tool not in IDLE}
+    keys = random.sample(
+        ["data", "require", "keep", "fails_when", "when", "covers", "read_only"], 2
+    )
     for tool in tools:
         donor = donors.get(tool.name, tool)
         yield replace(tool, **{key: getattr(donor, key) for key in keys})
+
+
+def with_other_schemas(random, tools):
+    return [tool if tool.covers else replace(tool, data=random_schema(random)) for tool in tools]
 
 
 def with_late_group(random, tools):

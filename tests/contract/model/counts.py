@@ -1,0 +1,118 @@
+"""What a call takes from a limit's counts, and what is used of them."""
+
+import json
+import re
+from dataclasses import replace
+
+from tests.contract.model.expressions import ERROR, as_amount, evaluate
+from tests.contract.model.history import FAILED, Run, Take, microseconds
+from tests.contract.model.values import as_text, is_number, loose
+from toollatch.rules import Counts, Scope
+
+
+def per_value(value):
+    """7 and "7" are one value."""
+    if type(value) is list:
+        return tuple(map(per_value, value))
+    return (
+        value if type(value) is str else as_text(value) if is_number(value) else json.dumps(value)
+    )
+
+
+def forms_of(per, scope):
+    """The `per` values as the tool gets them, as written, and loose. Empty after an error."""
+    values = [evaluate(source, scope) for source in per]
+    if ERROR in values:
+        return frozenset()
+
+    def is_text(source):
+        argument = re.fullmatch(r"args\.(\w+)", source)
+        return argument and scope.arguments.is_declared(argument[1], scope.arg(argument[1]))
+
+    written = [evaluate(source, replace(scope, as_written=True)) for source in per]
+    loosened = [v if is_text(source) else loose(v) for source, v in zip(per, values, strict=True)]
+    return frozenset(per_value(form) for form in (values, written, loosened) if ERROR not in form)
+
+
+class Counting:
+    """The counts that one conversation sees: its own, and the toolset's."""
+
+    def __init__(self, model, chat):
+        self.model = model
+        self.chat = chat
+
+    def take(self, entry, limit, scope):
+        """What the call would take, or None if an expression gives an error."""
+        amount, forms = evaluate(limit.sum or "1", scope, as_amount), forms_of(limit.per, scope)
+        if amount is ERROR or not forms:
+            return None
+        return Take(
+            entry.name,
+            self.model.limits.counts_of(entry, limit),
+            forms,
+            amount,
+            limit.scope == Scope.TOOLSET,
+        )
+
+    def calls(self, limit):
+        return self.model.calls if limit.scope == Scope.TOOLSET else self.chat.calls
+
+    def taken(self, limit, counts):
+        """Each call that holds something of these counts, its take, and the forms not freed."""
+        return [
+            (call, take, {form for form in take.forms if (take, form) not in call.freed})
+            for call in self.calls(limit)
+            for take in call.takes
+            if take.counts == counts and self.holds(Run(call, take.entry), limit)
+        ]
+
+    def used(self, limit, wanted):
+        """Of the fullest of its forms."""
+        taken = self.taken(limit, wanted.counts)
+        sums = {
+            sum(take.amount for _, take, forms in taken if form in forms) for form in wanted.forms
+        }
+        self.model.seen["forms of a count differ"] += len(sums) > 1
+        return max(sums)
+
+    def is_live(self, limit, counts):
+        return any(take.amount and forms for _, take, forms in self.taken(limit, counts))
+
+    def named(self, entry, limit, per):
+        """The count that an operator names by these values."""
+        forms = frozenset([per_value(per), per_value(loose(per))])
+        counts = self.model.limits.counts_of(entry, limit)
+        return Take(entry.name, counts, forms, 0, limit.scope == Scope.TOOLSET)
+
+    def linked(self, limit, wanted):
+        """Its forms, and those that its runs took from."""
+        takes = [take for call in self.calls(limit) for take in call.takes]
+        links = [take.forms for take in takes if take.counts == wanted.counts]
+        forms = wanted.forms
+        while (more := forms.union(*(one for one in links if one & forms))) != forms:
+            forms = more
+        return forms
+
+    def free(self, limit, wanted):
+        """Gives what was used."""
+        forms = self.linked(limit, wanted)
+        used = self.used(limit, wanted._replace(forms=forms))
+        self.model.seen["freed another form"] += forms != wanted.forms
+        for call in self.calls(limit):
+            ours = [take for take in call.takes if take.counts == wanted.counts]
+            call.freed = call.freed | {(take, form) for take in ours for form in forms}
+        return used
+
+    def holds(self, run, limit):
+        """To a toolset count, a pending run ends with the lease that it started with."""
+        shared, now = limit.scope == Scope.TOOLSET, self.chat.now
+        ended = None if run.pending else run.time
+        if shared and run.lease_ends is not None:
+            ended = run.lease_ends if run.lease_ends <= now else None
+        if ended is None:
+            return True
+        if limit.counts == Counts.RUNNING or (run.reset and not shared):
+            return False
+        if limit.window is not None and now >= ended + microseconds(limit.window):
+            return False
+        return run.outcome != FAILED or limit.counts == Counts.ATTEMPTS

@@ -1,0 +1,125 @@
+"""How a run ends: by its lease, by an agent's Record, or by an operator's settlement."""
+
+from dataclasses import replace
+
+from tests.contract.model.expressions import ERROR, boolean, evaluate
+from tests.contract.model.history import FAILED, SUCCEEDED, UNKNOWN, Run, microseconds
+from tests.contract.model.judge import ANY_CALL
+from toollatch.errors import FailedPrecondition
+
+
+def end(judge, call, outcome, time):
+    if call.pending:
+        call.ended = call.unknown_since = judge.next_order()
+        call.time = time
+    call.outcome = outcome
+
+
+def count_again(judge, call, entries=None):
+    """What an operator has freed comes back when its run gets another outcome."""
+    call.freed = {
+        (take, form) for take, form in call.freed if entries and take.entry not in entries
+    }
+
+
+def end_leases(judge):
+    """Each ends when it ends, though a lease that was shortened does not undo a write."""
+    chat = judge.chat
+    for call in filter(judge.lease_is_over, chat.calls):
+        judge.seen["lease ended"] += 1
+        end(
+            judge,
+            call,
+            UNKNOWN,
+            max(call.start_time + microseconds(judge.rules.lease), chat.last_write),
+        )
+        chat.overdue.append(call)
+        call.freed = {(take, form) for take, form in call.freed if take.shared}
+
+
+def reopen_leases(chat):
+    """New rules judge afresh the leases whose end is not stored yet."""
+    for call in chat.overdue:
+        call.outcome, call.time = None, call.start_time
+    chat.overdue = []
+
+
+def record(judge, call, request, arguments):
+    """Ends the call as failsWhen decides, and keeps its values. Says whether there is a warning."""
+    scope = judge.scope(call.tool, arguments, request.result)
+    entries = judge.entries_of(call)
+    outcome = request.outcome
+    judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)
+    failures = {
+        entry: evaluate(entry.fails_when, scope, boolean) if request.result is not None else ERROR
+        for entry in entries
+        if entry.fails_when and judged
+    }
+    whole = [failed for entry, failed in failures.items() if not entry.when]
+    outcome = UNKNOWN if ERROR in whole else FAILED if True in whole else outcome
+    if call.outcome == request.outcome == SUCCEEDED:
+        return False
+    if call.conflict or (call.settled and (call.outcome, outcome) == (FAILED, SUCCEEDED)):
+        return contradict(judge, call)
+    if call.outcome not in (None, UNKNOWN, outcome):
+        raise FailedPrecondition(call.id)
+    warned, late = ERROR in whole, not call.pending
+    if call.outcome == outcome:
+        return warned
+    if call.pending:
+        call.lease_ends = None
+    end(judge, call, outcome, judge.now)
+    count_again(judge, call)
+    judge.chat.last_write = judge.now
+    if outcome == SUCCEEDED:
+        for entry, failed in failures.items():
+            if failed and entry.name not in call.group_outcomes:
+                call.group_outcomes[entry.name] = UNKNOWN if failed is ERROR else FAILED
+                warned |= failed is ERROR
+        warned |= keep_values(judge, call, entries, scope, late)
+    return warned
+
+
+def contradict(judge, call):
+    """An agent reports a success for a run that was settled as failed."""
+    if not call.conflict:
+        judge.seen["conflict"] += 1
+        call.outcome, call.conflict, call.unknown_since = UNKNOWN, True, judge.next_order()
+        judge.chat.last_write = judge.now
+        count_again(judge, call)
+    return True
+
+
+def keep_values(judge, call, entries, scope, late):
+    warned = False
+    for entry in entries:
+        run = Run(call, entry.name)
+        if run.outcome != SUCCEEDED or run.reset:
+            continue
+        for keep in entry.keep:
+            warned |= judge.kept.keep(run, keep, scope, late)
+        if entry.keep_result:
+            call.result, call.result_kept = scope.result_text, judge.next_order()
+    return warned
+
+
+def settle(judge, call, outcome):
+    """Says whether there is a warning."""
+    entries = judge.entries_of(call)
+    if groups := call.unknown_groups:
+        judge.seen["settled a group"] += 1
+        call.group_outcomes |= dict.fromkeys(groups, outcome)
+        entries = [entry for entry in entries if entry.name in groups]
+    elif call.outcome == UNKNOWN or (call.pending and not judge.has_lease(call)):
+        judge.seen[f"settled as {outcome.name.lower()}"] += 1
+        call.conflict = False
+        end(judge, call, outcome, judge.now)
+    elif outcome == (call.settled or call.outcome):
+        return False
+    else:
+        raise FailedPrecondition(call.id)
+    call.settled = outcome
+    count_again(judge, call, groups)
+    judge.chat.last_write = judge.now
+    scope = replace(judge.scope(call.tool, ANY_CALL), context_text=None)
+    return keep_values(judge, call, entries, scope, late=True)
