@@ -27,17 +27,21 @@ _TURNS_ON = re.compile(rf"(is)?({_ON}|listed)")
 _SWITCHES = re.compile(rf"(is)?(disabled|enabled|hidden)|deny|({_OFF}|{_ON})(if|when|unless)")
 _DECIDES = re.compile(r"(default)?(action|effect|decision|permission|policy|access|status)|default")
 _REFUSALS = re.compile(rf"{_OFF}|never")
-_LISTS_TOOLS = re.compile(rf"({_OFF}|{_ON}|black|white)(tools|list)?|includetools")
+_LISTS_TOOLS = re.compile(rf"({_OFF}|{_ON}|black|white)(tools|list)?|includetools|permissions")
 _HOLDS_RULES = re.compile(r"rules?|policy|policies")
 _HOLDS_TOOLSET_RULES = re.compile(
     rf"{_HOLDS_RULES.pattern}|defaults|groups|guards|constraints|restrictions"
     r"|ask|approvals?|requires?(approval|confirmation)"
 )
+_PATTERNS = (_REUSES, _MAY_NAME_A_FILE, _TURNS_OFF, _TURNS_ON, _SWITCHES, _DECIDES, _LISTS_TOOLS)
+_ANY = re.compile("|".join(one.pattern for one in (*_PATTERNS, _HOLDS_TOOLSET_RULES)))
 
 
 def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     """What to write in place of such a key, or None if it is harmless."""
     folded = fold(key)
+    if not _ANY.fullmatch(folded):  # nearly every key, at the cost of one match
+        return None
     if refers_elsewhere(folded, value):
         return f"it has no effect: {ONE_FILE}"
     if in_tool and _switches_off(folded, value):
@@ -81,8 +85,8 @@ def _switches_off(key: str, value: object) -> bool:
 
 
 def _picks_tools(key: str, value: object) -> bool:
-    if key == "permissions" and isinstance(value, Mapping):
-        return any(value.get(verdict) for verdict in ("allow", "ask", "deny"))
+    if key == "permissions":  # as a list, they are what an extension asks for
+        return isinstance(value, Mapping) and any(map(value.get, ("allow", "ask", "deny")))
     return bool(_LISTS_TOOLS.fullmatch(key) and value and as_flag(value) is None)
 
 

@@ -88,7 +88,7 @@ def buried_rules(value: object, depth: int, *, in_tool: bool) -> Iterator[str]:
         key = (TOOL_KEY_BY_FOLD if in_tool else _KEYS).get(fold(inner))
         if key and key.suggested_by(item):
             yield inner
-        else:
+        elif depth > 1:
             yield from buried_rules(item, depth - 1, in_tool=in_tool)
 
 
@@ -99,7 +99,7 @@ def lost_rules(key: str, value: object) -> list[str]:
     if fold(key) == "tools" and holds_tools(value):
         return ["a tool cannot hold other tools; move them into the top-level list"]
     depth = 1 if fold(key) in _FOLDED_SCHEMA_KEYS else 2
-    if buried := list(buried_rules(value, depth, in_tool=True)):
+    if not isinstance(value, str) and (buried := list(buried_rules(value, depth, in_tool=True))):
         return [f"the rule {quoted(rule)} has no effect in here; move it out" for rule in buried]
     return [foreign] if (foreign := foreign_key(key, value, in_tool=True)) else []
 

@@ -100,8 +100,8 @@ def values_of(mapping: Mapping[Any, Any], folded: str) -> list[Any]:
 
 def hints_read_only(data: Mapping[Any, Any]) -> bool:
     """Whether it has MCP's `annotations: {readOnlyHint: true}`."""
-    annotations = [one for one in values_of(data, "annotations") if isinstance(one, Mapping)]
-    hints = [hint for one in annotations for hint in values_of(one, "readonlyhint")]
+    annotations = data.get("annotations")
+    hints = values_of(annotations, "readonlyhint") if isinstance(annotations, Mapping) else ()
     return bool(hints) and all(map(as_flag, hints))
 
 
