@@ -293,3 +293,11 @@ def test_an_item_that_falls_back_on_its_earlier_value_speaks_for_no_other(start)
     begin(chat, "count")([{"id": 1, "n": 15}, {"id": 2}])
     assert added().warnings and reads(chat, id=1, n=20) == "error"
     assert reads(chat, id=2, n=3) == "yes"
+
+
+def test_a_limit_in_doubt_says_to_wait_within_one_request_too(start):
+    chat = start(BANK).conversation("c")
+    begin(chat, "look")(100)
+    first, second = chat.admit_all([Call("take", {"n": 60}), Call("take", {"n": 60})])
+    assert first and second.reason == Reason.CONDITION_FAILED
+    assert second == chat.admit("take", {"n": 60})

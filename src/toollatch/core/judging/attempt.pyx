@@ -87,14 +87,20 @@ cdef class Attempt:
     cdef int recheck(self, str context) except -1:
         """After earlier calls of its request have started, and may have put in doubt what it read.
 
-        Doubt only ever turns a value into an error, so its groups and its claims stand otherwise.
+        It is too late to load a count. Only a group whose `when` is now an error could want one.
         """
+        cdef Claim claim
         if self.reader is None or not self.reader.places:
             return 0
-        cdef Attempt again = attempt_of(self.fold, self.name)
-        again.call, again.values, again.schema = self.call, self.values, self.schema
-        again.bind(context, (<Bindings>self.bindings).budget)
-        return 0 if again.fault is None else self.note_fault(again.fault_rule, again.fault)
+        counts = {claim.id: claim.count for claim in self.claims}
+        self.fault, self.unsure = None, ()
+        self.bind(context, (<Bindings>self.bindings).budget)
+        self.claims = [
+            claim for claim in self.claims if claim.id in counts or not claim.limit.shared
+        ]
+        for claim in self.claims:
+            claim.count = counts.get(claim.id)
+        return 0
 
     cdef int claim(self, CompiledLimit limit, bint checked) except -1:
         """One claim for each form of the call's `per` values."""
