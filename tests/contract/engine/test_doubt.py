@@ -301,3 +301,12 @@ def test_a_limit_in_doubt_says_to_wait_within_one_request_too(start):
     first, second = chat.admit_all([Call("take", {"n": 60}), Call("take", {"n": 60})])
     assert first and second.reason == Reason.CONDITION_FAILED
     assert second == chat.admit("take", {"n": 60})
+
+
+def test_a_slow_look_up_does_not_undo_a_change_to_another_spelling(start):
+    chat = start(SHOP).conversation("c")
+    slow = begin(chat, "look", id="07")
+    begin(chat, "set", id=7, to="cancelled")()
+    assert slow("pending").warnings and reads(chat, id="07", status="pending") == "error"
+    begin(chat, "look", id="07")("cancelled")
+    assert reads(chat, id="07", status="cancelled") == "yes"

@@ -64,11 +64,15 @@ cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindi
     )
     cdef KeptValues values = kept_under(timeline, rule.name)
     if entries and values is not None:
-        entries = [] if note.read_only else stale_spellings(timeline, values, note.entries, typed)
+        stale, entries = [], []
         for entry in note.entries:
             built_on = (rule.name, kept_key(entry[0])) in reader.places
-            if (entry := reconciled(timeline, values, note, entry, built_on, problems)) is not None:
+            others = differing_spellings(timeline, values, entry, typed)
+            if not note.read_only:  # a change to "07" may be a change to 7 too
+                stale += [other.entry[:1] for other in others]
+            if entry := reconciled(timeline, values, note, entry, built_on, others, problems):
                 entries.append(entry)
+        entries = stale + entries
         note = replace(note, entries=entries)
     if entries == []:
         return None
@@ -111,40 +115,43 @@ cdef list entries_of(object rule, Bindings bindings, list known_key, list proble
 
 
 cdef list reconciled(
-    Timeline timeline, KeptValues values, object note, list entry, bint built_on, list problems
+    Timeline timeline,
+    KeptValues values,
+    object note,
+    list entry,
+    bint built_on,
+    list spellings,
+    list problems,
 ):
     """What to write of an entry, where another run may have written its key since this started."""
     cdef uint32_t run = note.run
     cdef bint late = run_at(timeline, run).state != PENDING
     old = current_value(timeline, values, entry[0])
-    if old is None or old.written <= run or old.run == run:
-        return entry
-    cdef bint differs = has_other_value(old.entry, entry)
-    if built_on:
-        problem = LOOKED_UP if old.replaced > run else None
-    elif note.read_only:
-        if not (note.only_true and differs):  # a flag that it would raise must not be lost
-            return None
-        problem = OVERLAPPED
-    elif differs and (note.reads_result and old.changed > run or late and not old.reads_result):
-        problem = OVERLAPPED
-    else:
-        problem = None
+    problem = None
+    if old is not None and old.written > run and old.run != run:
+        differs = has_other_value(old.entry, entry)
+        if built_on:
+            problem = LOOKED_UP if old.replaced > run else None
+        elif note.read_only:
+            if not (note.only_true and differs):  # a flag that it would raise must not be lost
+                return None
+            problem = OVERLAPPED
+        elif differs and (note.reads_result and old.changed > run or late and not old.reads_result):
+            problem = OVERLAPPED
+    if note.reads_result and any([other.changed > run and other.run != run for other in spellings]):
+        problem = problem or OVERLAPPED
     if problem is None:
         return entry
     problems.append(problem)
     return entry[:1]
 
 
-cdef list stale_spellings(Timeline timeline, KeptValues values, list entries, bint typed):
-    """A change to "07" may be a change to 7 too, so another value under that is unreadable."""
-    cdef list stale = []
-    for entry in entries:
-        if not (typed and type(entry[0]) is str):
-            for other in other_spellings(timeline, values, entry[0]):
-                if has_other_value(other.entry, entry):
-                    stale.append(other.entry[:1])
-    return stale
+cdef list differing_spellings(Timeline timeline, KeptValues values, list entry, bint typed):
+    """The other values that may be about the same thing. Declared text is no number."""
+    if typed and type(entry[0]) is str:
+        return []
+    others = other_spellings(timeline, values, entry[0])
+    return [other for other in others if has_other_value(other.entry, entry)]
 
 
 cdef bint has_other_value(list entry, list other) except -1:
