@@ -117,7 +117,10 @@ class Arguments:
     def are_those_of(self, run):
         """Whether, sent again with an outcome, they are surely what the tool ran with."""
         forms = run.forms()
-        return all(form in forms for form in self.forms()) and self.forms()[-1] == forms[-1]
+        if self.written not in forms or (not self.written and run.written):
+            return False
+        ran_as_written = not self.validated and all(form == run.written for form in forms)
+        return ran_as_written or self.forms()[-1] == forms[-1]
 
     def forms(self, names=(), *, refusing=False):
         """A form that lost all the arguments that a rule names says nothing about them."""

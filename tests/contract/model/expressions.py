@@ -131,6 +131,7 @@ AUDITS = {
 FAILURES = {
     "result.v == 2": lambda s: equal(s.result["v"], 2),
     "result == 'Error'": lambda s: equal(s.result, "Error"),
+    "kept.last() == 2": lambda s: equal(s.last, 2),
     "result.bad": lambda s: s.result["bad"],
 }
 VALUES = {

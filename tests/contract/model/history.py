@@ -109,6 +109,9 @@ class Write:
     inherited: frozenset  # the unknown runs whose doubt it read
     earlier: "Write | None"  # that it wrote over
 
+    def history(self):
+        return [self, *(self.earlier.history() if self.earlier else ())]
+
 
 class Conversation:
     def __init__(self):

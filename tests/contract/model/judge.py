@@ -106,7 +106,7 @@ class Judge:
         return [Run(call, name) for call in self.chat.calls if self.is_run_of(call, entry)]
 
     def is_read_only(self, run):
-        return self.tool(run.tool).read_only
+        return self.tool(run.tool).read_only or self.tool(run.name).read_only
 
     def names_read_by(self, entries):
         """The kept names that a call is judged by."""

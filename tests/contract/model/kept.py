@@ -38,6 +38,13 @@ def are_spellings(key, other):
     return key != other and loose(key) == loose(other)
 
 
+def written_since(run, held):
+    """What other runs have written there since this one started, the latest first."""
+    if not held or held.run.call is run.call:
+        return []
+    return [write for write in held.history() if write.order > run.started]
+
+
 class Plan(NamedTuple):
     """What one `keep` of a run would write, as far as that is known before its outcome."""
 
@@ -104,13 +111,13 @@ class Kept:
 
     def plans(self, call, entries, scope=None):
         """With no scope, only the keys that admission worked out are known."""
-        read_only, read = self.judge.is_read_only(call), self.judge.names_read_by(entries)
+        read = self.judge.names_read_by(entries)
         for entry in entries:
             for keep in entry.keep:
                 key = self.key_of(call, entry.name, keep)
                 if scope and has_early_key(keep):
                     key = evaluate(keep.key, scope, as_key)
-                kept = not (is_look_up(keep) and read_only)
+                kept = not (is_look_up(keep) and self.judge.is_read_only(Run(call, entry.name)))
                 absent = not is_look_up(keep) or (kept and keep.name in read)
                 yield Plan(entry.name, keep, EVERY_KEY if key is ERROR else key, kept, absent)
 
@@ -162,6 +169,14 @@ class Kept:
         }
         return self.value(name, key, run.call)
 
+    def read_for_outcome(self, call, name, key):
+        """As a `failsWhen` reads it."""
+        reading = Reading(set(), set())
+        value = self.read_for(Run(call, call.tool), reading, name, key)
+        if reading.doubts:
+            raise LookupError(name)
+        return value
+
     def keep(self, run, keep, scope, late):
         """Says whether it left something unreadable."""
         reading = Reading(set(), set())
@@ -178,27 +193,31 @@ class Kept:
             self.spoil_every_key(run, keep)
             return True
         # Each item meets the values as they were before this `keep`.
-        stale = [key for entry in entries for key in self.stale_spellings(run, keep, *entry, scope)]
+        entries = [(*entry, self.differing_spellings(keep, *entry, scope)) for entry in entries]
         made = [self.reconciled(run, keep, *entry, reading, late) for entry in entries]
+        stale = [
+            one.key for *_, others in entries for one in others if not self.judge.is_read_only(run)
+        ]
+        self.seen["spoilt another spelling"] += len(stale)
         for write in [self.new_write(run, keep, key, ERROR) for key in stale] + made:
             if write:
                 self.chat.kept[keep.name, write.key] = write
         return any(write and write.value is ERROR for write in made)
 
-    def written_since(self, run, name, key):
-        """By other runs, the latest first."""
-        writes, write = [], self.held(name, key)
-        while write and write.order > run.started and write.run.call is not run.call:
-            writes.append(write)
-            write = write.earlier
-        return writes
-
     def spoil_every_key(self, run, keep):
+        read_only = self.judge.is_read_only(run)
         for (name, key), held in list(self.chat.kept.items()):
-            spared = is_flag(keep) and held.value is True
-            spared |= self.judge.is_read_only(run) and held.order > run.started
-            if name == keep.name and key is not EVERY_KEY and not spared:
-                self.chat.kept[name, key] = self.new_write(run, keep, key, ERROR)
+            spared = (is_flag(keep) and held.value is True) or (
+                read_only and held.order > run.started
+            )
+            if name != keep.name or key is EVERY_KEY or spared:
+                continue
+            if read_only and not all(write.read_only for write in held.history()):
+                self.chat.kept[name, key] = self.new_write(
+                    run, keep, key, ERROR
+                )  # to remember that
+            else:
+                del self.chat.kept[name, key]
         self.chat.kept[keep.name, EVERY_KEY] = self.new_write(run, keep, EVERY_KEY, ERROR)
 
     def new_write(self, run, keep, key, value, builds_on=False, inherited=()):
@@ -215,25 +234,28 @@ class Kept:
             earlier=next(iter(self.last_writes(keep.name, key)), None),
         )
 
-    def stale_spellings(self, run, keep, key, value, scope):
+    def differing_spellings(self, keep, key, value, scope):
         """A change to "07" may be a change to 7, unless the key is known to be text."""
-        if self.judge.is_read_only(run) or (type(key) is Text and scope.is_typed):
+        if type(key) is Text and scope.is_typed:
             return []
-        stale = [
-            one.key for one in self.spellings(keep.name, key) if not same_value(one.value, value)
-        ]
-        self.seen["spoilt another spelling"] += len(stale)
-        return stale
+        return [one for one in self.spellings(keep.name, key) if not same_value(one.value, value)]
 
-    def reconciled(self, run, keep, key, value, reading, late):
+    def reconciled(self, run, keep, key, value, spellings, reading, late):
         """What it writes, if anything."""
         builds_on = (keep.name, key) in reading.places
         write = self.new_write(run, keep, key, value, builds_on, reading.doubts)
-        if not (since := self.written_since(run, keep.name, key)):
-            return write
-        case, value = self.overlap(write, keep, since, late)
-        self.seen[f"overlap: {case}"] += 1
-        return None if case == "read-only" else replace(write, value=value)
+        if since := written_since(run, self.held(keep.name, key)):
+            case, value = self.overlap(write, keep, since, late)
+            self.seen[f"overlap: {case}"] += 1
+            if case == "read-only":
+                return None
+        changes = [
+            one for held in spellings for one in written_since(run, held) if not one.read_only
+        ]
+        if write.looked_up and changes:
+            self.seen["overlap: another spelling"] += 1
+            value = ERROR
+        return replace(write, value=value)
 
     def overlap(self, write, keep, since, late):
         """The manual's table for a key that another run has written since this one started."""

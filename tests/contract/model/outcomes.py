@@ -1,6 +1,7 @@
 """How a run ends: by its lease, by an agent's Record, or by an operator's settlement."""
 
 from dataclasses import replace
+from functools import partial
 
 from tests.contract.model.expressions import ERROR, boolean, evaluate
 from tests.contract.model.history import FAILED, SUCCEEDED, UNKNOWN, Run, microseconds
@@ -47,6 +48,7 @@ def reopen_leases(chat):
 def record(judge, call, request, arguments):
     """Ends the call as failsWhen decides, and keeps its values. Says whether there is a warning."""
     scope = judge.scope(call.tool, arguments, request.result)
+    scope = replace(scope, kept=partial(judge.kept.read_for_outcome, call))
     entries = judge.entries_of(call)
     outcome = request.outcome
     judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)

@@ -11,7 +11,7 @@ from tests.contract.model.value_rules import (
     random_limit,
     random_schema,
 )
-from toollatch.rules import Condition, Keep, Rerun, Rules, Tool
+from toollatch.rules import Condition, Counts, Keep, Limit, Rerun, Rules, Tool
 
 COUNTERS = {
     "last": "kept.last() == null ? 1 : kept.last() + 1",
@@ -37,13 +37,24 @@ def keeping_rules(random):
 
     def tool(name):
         data = random_schema(random) if sometimes(random, 4) else "{}"
-        return replace(entry(name), read_only=sometimes(random, 3), data=data)
+        limits = (
+            Limit("x", "kept.last() == null ? 1 : kept.last() + 1", counts=Counts.RUNNING),
+        ) * sometimes(random, 8)
+        return replace(entry(name), limits=limits, read_only=sometimes(random, 3), data=data)
 
     tools = list(map(tool, "abc"))
     if sometimes(random, 3):
-        when = random.choice(["", "args.p == 1", "tool != 'b'"])
+        when = random.choice(["", "args.p == 1", "tool != 'b'", "kept.last() != 2"])
         fails_when = random.choice(["", *expressions.FAILURES])
-        tools.append(replace(entry("g"), covers=("a", "b"), when=when, fails_when=fails_when))
+        tools.append(
+            replace(
+                entry("g"),
+                read_only=sometimes(random, 4),
+                covers=("a", "b"),
+                when=when,
+                fails_when=fails_when,
+            )
+        )
     return Rules((*tools, *IDLE), shadow=sometimes(random, 10), lease=2 * HOUR)
 
 
