@@ -36,14 +36,15 @@ def may_be_listed(judge, call):
         return YES
     blockers = {one.tool for tool in judge.rules.tools for one in tool.blocked_by}
     undoers = {one.tool for tool in judge.rules.tools for one in tool.undone_by}
-    answer = EITHER if call.takes or call.plans else NO
+    plans = [*call.plans, *judge.kept.plans(call, judge.entries_of(call))]
+    answer = EITHER if call.takes or any(plan.doubts_kept for plan in plans) else NO
     for entry in judge.entries_of(call):
         run, limited = Run(call, entry.name), entry.rerun != Rerun.ALLOWED or entry.max_runs
         counts, blocks = limited and judge.counts(run), entry.name in blockers and judge.blocks(run)
         if run.outcome == UNKNOWN and (counts or blocks):
             judge.seen["read-only run that holds something up"] += 1
             return YES
-        if limited or entry.limits or entry.keep or entry.name in blockers | undoers:
+        if limited or entry.limits or entry.name in blockers | undoers:
             answer = EITHER
     judge.seen["read-only run that holds nothing up"] += answer == NO
     return answer
