@@ -4,7 +4,6 @@ cimport cython
 from cpython.time cimport monotonic_ns
 
 from toollatch.values.sameness cimport loose_arguments
-from toollatch.values.schema cimport schema_in
 
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +11,7 @@ import msgspec
 
 from toollatch import bounds
 from toollatch.values import decoding
+from toollatch.values.call_schemas import schema_in
 from toollatch.values.errors import ExpressionError
 
 cdef object decode_json = decoding.decode_json

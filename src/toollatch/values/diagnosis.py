@@ -21,7 +21,7 @@ _CAUSES = {
     "divide by zero|modulus by zero": "it divides by zero",
     "overflow": "the number or time is out of range",
     "Iteration budget": "its loops run 10,000 times or more",
-    "optional operand": "it does not apply to an optional: take its value with orValue()",
+    '"@optional"': "it has an optional where a value is needed: use orValue()",
     r"optional\.none\(\) dereference": "the optional has no value",
     "Unimplemented type": "it gives something that JSON cannot hold",
     "(?i:conver|out of .*range)": "the value does not convert",
@@ -104,4 +104,5 @@ def watching(root: Term, watched: Term, for_false: bool) -> Term:
     if for_false:
         return Term("_||_", [watched, Term("_&&_", [mark, no])])
     empty = Term("_==_", [Term(terms.LIST, [watched], ()), Term(terms.LIST, value=())])
-    return Term(terms.TERNARY, [Term("@not_strictly_false", [empty]), mark, watched])
+    branches = [Term("@not_strictly_false", [empty]), mark, watched]
+    return Term(terms.TERNARY, branches, type=watched.type, optionals=watched.optionals)

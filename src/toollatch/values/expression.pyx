@@ -2,7 +2,6 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.exc cimport PyErr_Clear, PyErr_Occurred
 from cpython.time cimport monotonic_ns
 from libc.string cimport memcpy
 
@@ -277,9 +276,6 @@ cdef class Run:
             self.failure = self.failure or str(error)
 
     cdef object call_back(self, list request):
-        if request is None:
-            self.overhead += self.worst  # nothing tells how much the library has copied
-            return self.fail("optional operand")
         term, run, price, held = <tuple>self.callbacks[request[0]]
         if type(run) is not Input:
             self.overhead += CALLBACK_COST + READING_COST * weight_of(request)
@@ -352,9 +348,6 @@ cdef class Run:
 
 def call_back(list request):
     """The library calls this with a callback's number, and then the operands that are not held."""
-    if PyErr_Occurred():  # it failed to convert an optional, and left a hole in the list
-        PyErr_Clear()
-        request = None
     return (<Run?>current.run).call_back(request)
 
 

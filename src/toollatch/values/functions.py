@@ -18,7 +18,7 @@ from toollatch.values.scalars import exact_number
 from toollatch.values.terms import Keys, Term
 
 _NUMBERS = ("int", "double")
-_EXACT = Context(prec=3000)  # enough for any sum of doubles and decimal texts
+_EXACT = Context(prec=4000)  # enough for any sum of doubles and decimal texts
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from toollatch.values.projection import Input
 from toollatch.values.terms import Term
 
 CALL_BACK = "@call"
+_NO_OPTIONAL = "@optional"  # never bound, and so an error
 
 # An operand that we hold already need not pass through the library, which would copy it each time.
 Held = Input | tuple[Any]  # a bound input, or a constant in a tuple
@@ -31,7 +32,7 @@ class Lowering:
     def __init__(self, root: Term, parse: Callable[[str], Term]) -> None:
         self._parse = parse
         self.callbacks: list[Callback] = []
-        self.term = self._lower(root, {})
+        self.term = _name(_NO_OPTIONAL) if root.optionals else self._lower(root, {})
 
     def _lower(self, term: Term, names: _Names) -> Term:
         if term.op == terms.INPUT:
@@ -57,6 +58,7 @@ class Lowering:
         """The operands go in a list, since a function on `dyn` never matches."""
         number = Term(terms.LITERAL, value=len(self.callbacks), type="int")
         self.callbacks.append(callback)
+        args = _sendable(callback.term, args)
         sent = [arg for arg, held in zip(args, callback.operands, strict=True) if held is None]
         return Term(CALL_BACK, [Term(terms.LIST, [number, *sent], ())])
 
@@ -77,7 +79,7 @@ class Lowering:
         def fill(part: Term) -> Term:
             if part.op == terms.NAME and part.value == "own":
                 callback = Callback(term, function.run, function.price, held)
-                return self._call_back(callback, _sendable(term, list(operands.values())))
+                return self._call_back(callback, list(operands.values()))
             if part.op == terms.NAME:
                 return operands.get(part.value, part)
             filled = [fill(arg) for arg in part.args]
@@ -96,17 +98,20 @@ def _held(term: Term, names: _Names) -> Held | None:
 
 
 def _sendable(term: Term, args: list[Term]) -> list[Term]:
-    """The library cannot send an optional, so one goes as a list of its value, or of nothing.
+    """An optional goes as a list of its value, or of nothing. Any other use of one is an error.
 
-    Compared with something else it stays, and gives an error: CEL would call them unequal.
+    That includes comparing it with a value, which CEL would always call unequal.
     """
-    optional = [arg.type == "optional" for arg in term.args]
-    if term.op in terms.COMPARISONS | {terms.IN} and not all(optional):
-        return args
-    return [
-        Term(terms.LIST, [arg], [0]) if wrap else arg
-        for arg, wrap in zip(args, optional, strict=True)
-    ]
+    wraps = term.op in (terms.INDEX, terms.OPTIONAL_INDEX) or (
+        term.op in terms.COMPARISONS and all(arg.type == "optional" for arg in term.args)
+    )
+    sendable = []
+    for written, arg in zip(term.args, args, strict=True):
+        if wraps and written.type == "optional" and written.optionals == 1:
+            sendable.append(Term(terms.LIST, [arg], [0]))
+        else:
+            sendable.append(_name(_NO_OPTIONAL) if written.optionals else arg)
+    return sendable
 
 
 def _name(name: str) -> Term:

@@ -8,7 +8,7 @@ CEL's own rules decide whether that matters: `false && args.bad > 1` is false.
 from dataclasses import replace
 from typing import NamedTuple
 
-from toollatch.values import functions, terms
+from toollatch.values import functions, optionals, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.projection import Input, Parts
 from toollatch.values.terms import Keys, Path, Term
@@ -57,7 +57,7 @@ class Rewriting:
 
     def __init__(self, checked: Term, counted: bool) -> None:
         self.gives = checked.type
-        _mark_optionals(checked, frozenset())
+        optionals.mark(checked, {})
         self._counted = counted
         self._steps = 0
         self.arguments: list[tuple[Path, Term]] = []
@@ -154,27 +154,6 @@ class Rewriting:
         step, gathered = self._visit(term.args[3], inner)
         result, origins = self._visit(term.args[4], {**scope, accumulator: gathered})
         return replace(term, args=[first, start, condition, step, result]), origins
-
-
-def _mark_optionals(term: Term, names: frozenset[str]) -> None:
-    """The library takes `a[?k]` for `dyn` where `a` is `dyn`. `names` are those of optionals."""
-    for place, arg in enumerate(term.args):
-        if place and term.op == terms.BIND:
-            is_optional = term.args[0].type == "optional"
-            names = names | {term.value} if is_optional else names - {term.value}
-        elif place and term.op == terms.LOOP:
-            names -= set(term.value)
-        _mark_optionals(arg, names)
-    if term.op in (terms.SELECT, terms.INDEX):
-        optional = term.args[0].type == "optional"
-    elif term.op in (terms.BIND, terms.TERNARY):
-        optional = all(arg.type == "optional" for arg in term.args[1:])
-    else:
-        optional = term.op == terms.OPTIONAL_INDEX or (
-            term.op == terms.NAME and term.value in names
-        )
-    if optional:
-        term.type = "optional"
 
 
 def _flow(term: Term, args: list[_Origins]) -> _Origins:

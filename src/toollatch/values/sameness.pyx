@@ -6,30 +6,33 @@ docs/same-values.md says the same for users.
 from toollatch.values.scalars cimport (
     ANY_KIND,
     BOOLEAN,
-    INTEGER,
     STRING,
     exact_number,
     kind_of,
     looks_like_number,
+    may_be_number,
     read_as,
     read_digits,
     read_instant,
     read_time_of_day,
     whole_as_int,
 )
-from toollatch.values.schema cimport Shape, schema_in
+from toollatch.values.schema cimport Shape
 
 import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from toollatch import bounds
+from toollatch.values.call_schemas import schema_in
 from toollatch.values.errors import TOO_COSTLY, ExpressionError
 
 cdef int MAX_NESTING = bounds.MAX_NESTING
 cdef Py_ssize_t MAX_COUNTED_ITEMS = 100
-cdef object is_json_fraction = re.compile(
-    r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?(e-[0-9]{1,3})?"
+cdef Py_ssize_t MAX_DOUBLE_LENGTH = 25  # characters, as any JSON writer gives one
+cdef object match_whole_number = re.compile(r"\s*([+-]?[0-9]+)(?:\.0*)?\s*").fullmatch
+cdef object is_json_number = re.compile(
+    r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?(e[+-][0-9]{1,3})?"
 ).fullmatch
 cdef object has_leading_zero = re.compile(r"\s*[+-]?0[0-9_-]").match
 
@@ -51,17 +54,18 @@ cdef str NO_ORDER = "only numbers, ISO 8601 dates and times of day have an order
 cpdef object spelled_number(str text):
     """The number that text stands for where no type is known, or None.
 
-    A whole number counts in any spelling that a lenient validator takes. A fraction counts only as
-    JSON would write it, since "1.10" is more likely a version than the number 1.1.
+    A whole number may have spaces, a sign and zeroes around it. Any other counts only as JSON would
+    write it: "1.10" is more likely a version, and "12e4" or "1_2" an id.
     """
-    if not looks_like_number(text):
-        return None
-    number = read_as(text, INTEGER)
-    if number is None and is_json_fraction(text):
+    if (small := read_digits(text)) is not None or not looks_like_number(text):
+        return small
+    if (whole := match_whole_number(text)) is not None:
+        return int(whole[1])
+    if len(text) <= MAX_DOUBLE_LENGTH and is_json_number(text):
         written = repr(float(text))
         if written == text or Decimal(written) == Decimal(text):
-            return float(text)
-    return number
+            return whole_as_int(float(text))
+    return None
 
 
 cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int depth=0):
@@ -74,23 +78,32 @@ cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int dep
             return value
         number = spelled_number(<str>value)
         return value if number is None else number
-    if (type(value) is not list and type(value) is not dict) or depth > MAX_NESTING:
+    if not may_change(value) or depth > MAX_NESTING:
         return value
     cdef Shape shape = None if node is None or kind_of(value) & node.settled else node.shape(value)
+    cdef Py_ssize_t index
     copy = value
     if type(value) is list:
         for index, item in enumerate(<list>value):
-            node = None if shape is None else shape.item(index)
-            if (changed := loosened(item, node, staying, depth + 1)) is not item:
-                copy = value.copy() if copy is value else copy
-                copy[index] = changed
+            if may_change(item):
+                node = None if shape is None else shape.item(index)
+                if (changed := loosened(item, node, staying, depth + 1)) is not item:
+                    copy = (<list>value)[:] if copy is value else copy
+                    (<list>copy)[index] = changed
     else:
         for name, item in (<dict>value).items():
-            node = None if shape is None else shape.member(name)
-            if (changed := loosened(item, node, staying, depth + 1)) is not item:
-                copy = value.copy() if copy is value else copy
-                copy[name] = changed
+            if may_change(item):
+                node = None if shape is None else shape.member(name)
+                if (changed := loosened(item, node, staying, depth + 1)) is not item:
+                    copy = (<dict>value).copy() if copy is value else copy
+                    (<dict>copy)[name] = changed
     return copy
+
+
+cdef inline bint may_change(object value) noexcept:
+    if type(value) is str:
+        return may_be_number(<str>value)
+    return type(value) is list or type(value) is dict
 
 
 cdef dict loose_arguments(dict arguments, Schema schema, str call_schema):
@@ -101,7 +114,7 @@ cdef dict loose_arguments(dict arguments, Schema schema, str call_schema):
     if schema is not None:
         return loosened(arguments, schema.root)
     loose = loosened(arguments)
-    if loose is not arguments and (schema := schema_in(call_schema)) is not None:
+    if loose is not arguments and call_schema and (schema := schema_in(call_schema)) is not None:
         return loosened(arguments, schema.root, STRING)
     return loose
 
@@ -167,8 +180,8 @@ cdef int same(object one, object other, Comparing* comparing) except -1:
     if not comparing.untyped & (LEFT if one is None else RIGHT if other is None else LEFT | RIGHT):
         return DIFFERENT
     comparing.relied_on_untyped = True
-    if one in (0, 1) and other in (0, 1):  # a boolean and a number
-        return SAME if one == other else DIFFERENT
+    if is_scalar(one) and is_scalar(other) and one in (0, 1) and other in (0, 1):
+        return SAME if one == other else DIFFERENT  # a boolean and a number
     return UNLIKE
 
 
@@ -204,7 +217,7 @@ cdef int same_as_text(object value, str text, Comparing* comparing) except -1:
 cdef int contains(object container, object item, Comparing* comparing) except -1:
     """The `Answer` for `in`. The item is the left side."""
     cdef int answer, worst = DIFFERENT
-    if type(container) is dict and is_key(item):
+    if type(container) is dict and is_scalar(item):
         return find_key(<dict>container, [item], comparing)
     if type(container) is not list:
         raise ExpressionError("it looks for neither an item in a list, nor a key in an object")
@@ -237,7 +250,7 @@ cdef bint is_yes(int answer) except -1:
 cdef object key_in(object container, object key, Comparing* comparing):
     """The key to look up: the object's own, if that is the same but spelled in another way."""
     found = [key]
-    if type(container) is dict and is_key(key):
+    if type(container) is dict and is_scalar(key):
         is_yes(find_key(<dict>container, found, comparing))
     return found[0]
 
@@ -313,7 +326,7 @@ cdef inline bint is_number(object value) noexcept:
     return type(value) is int or type(value) is float
 
 
-cdef inline bint is_key(object value) noexcept:
+cdef inline bint is_scalar(object value) noexcept:
     return type(value) is str or type(value) is bool or is_number(value)
 
 

@@ -4,6 +4,7 @@ It accepts all the numbers and booleans that pydantic's lax mode does, with the 
 that a long integer is never rounded and that there is no infinity or NaN.
 """
 
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.math cimport fabs, floor, isfinite
 
 import re
@@ -52,15 +53,20 @@ cpdef object read_as(object value, int kind):
 
 cdef bint looks_like_number(str text) noexcept:
     """A quick test that rules out prose, dates and most ids, and no text that is a number."""
-    cdef Py_UCS4 character, before = " "
+    cdef Py_ssize_t place
+    cdef Py_UCS4 character
+    cdef int width = PyUnicode_KIND(text)
+    cdef void* data = PyUnicode_DATA(text)
     if len(text) > MAX_NUMBER_LENGTH or not may_be_number(text):
         return False
-    for character in text:
-        if character == "-" and "1" <= before <= "9":
+    for place in range(len(text)):
+        character = PyUnicode_READ(width, data, place)
+        if "0" <= character <= "9":
+            continue
+        if character == "-" and place and "1" <= PyUnicode_READ(width, data, place - 1) <= "9":
             return False
-        if not ("0" <= character <= "9" or character in "+-._eE" or character.isspace()):
+        if character not in "+-._eE" and not character.isspace():
             return False
-        before = character
     return True
 
 
@@ -69,7 +75,7 @@ cpdef object exact_number(str text):
     if (small := read_digits(text)) is not None:
         return small
     parts = parts_of_number(text) if looks_like_number(text) else None
-    if parts is None or len(parts[2]) > len("e+308"):
+    if parts is None or len(parts[2].lstrip("eE+-")) > 3:  # so that sums of them stay exact
         return None
     return Decimal("".join(parts))
 

@@ -48,6 +48,3 @@ cdef class Schema:
     cdef readonly bint too_complex
 
     cpdef dict convert(self, dict arguments, bint keep_unlisted=*, bint strict=*)
-
-
-cdef Schema schema_in(str text)

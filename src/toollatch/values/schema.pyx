@@ -21,8 +21,6 @@ from toollatch.values.scalars cimport (
     read_as,
 )
 
-from functools import lru_cache
-
 from toollatch import bounds
 from toollatch.values.decoding import decode_json
 from toollatch.values.json_schema import MAX_STEPS, Resolver, TooComplex, keyword_of, quick_pattern
@@ -40,7 +38,6 @@ cdef enum:
     MAX_PATTERN_KEY = 128  # characters; a longer key stays as it is
     MAX_PATTERNS = 16
     MAX_SHAPES = 64  # to choose among, unless a tag tells them apart
-    MAX_CALL_SCHEMA = 128 << 10  # characters
     LOOKS = 256  # at values, to choose a container's shape
     # Defaults must not turn small arguments into huge ones.
     DEFAULTS_FOR_A_CALL = 4096
@@ -199,22 +196,6 @@ cdef class Schema:
             return frozenset()
         names = {name for name, bits in KINDS.items() if kinds & bits == bits}
         return frozenset(names - {"integer"} if "number" in names else names)
-
-
-cdef Schema schema_in(str text):
-    """The schema that came with a call. None if there is none, or it is bad or too complex."""
-    return compile_text(text) if 0 < len(text) <= MAX_CALL_SCHEMA else None
-
-
-@lru_cache(256)
-def compile_text(str text):
-    try:
-        written = decode_json(text)
-    except (ValueError, RecursionError):
-        return None
-    # It is compiled while a call waits, so a short text must not take long.
-    schema = Schema(written, 2 * len(text)) if type(written) is dict else None
-    return None if schema is None or schema.too_complex else schema
 
 
 cdef set nodes_at(Node root, object path):

@@ -7,7 +7,8 @@ import pytest
 
 from tests.unit.values.scopes import compiled, outcome_of, schema_of, scope, value_of
 from toollatch.errors import DataLoss
-from toollatch.values import ExpressionError, InDoubt
+from toollatch.values import ExpressionError, InDoubt, library
+from toollatch.values.functions import ADDED, Function
 
 INTEGER, NUMBER, STRING = {"type": "integer"}, {"type": "number"}, {"type": "string"}
 
@@ -57,6 +58,37 @@ def test_an_error_is_not_taken_for_text():
 )
 def test_what_json_cannot_hold_is_an_error(source):
     assert outcome_of(source) is None
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{'a': args.?a}",
+        "[args[?'a'], timestamp(0)]",
+        "args.m[?'k'] == timestamp(0)",
+        "{'a': args.?a} != {'a': args.?b}",
+        "kept.order({'a': args.?a})",
+        "sum([1].map(x, {'a': optional.of(args.?a).value()}))",
+        "cel.bind(o, [{'a': args.?a}].first(), o == o)",
+    ],
+)
+def test_an_optional_never_reaches_python_where_it_could_crash_the_library(source):
+    with pytest.raises(ExpressionError, match="an optional where a value is needed"):
+        value_of(source, {"a": 1, "m": {}})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{?'a': args.?a, ?'b': args.?b}.map(k, args[k])",
+        "[args.?m.?x.y.or(args.?b).orValue(1)]",
+        "[args.?a, args.?b].filter(o, o.hasValue()).map(o, o.value())",
+        "[?args.?a, ?args.?b].sort()",
+        "[?args.?a.optMap(x, x), ?args.?m.?k]",
+    ],
+)
+def test_one_that_was_unwrapped_does(source):
+    assert value_of(source, {"a": 1, "m": {}}) == [1]
 
 
 class TestVariables:
@@ -333,6 +365,8 @@ class TestKept:
         ([1e300, 0.25, -1e300], "0.25"),
         ([2**62, 2**62], None),
         (["0.1", " 2", 0.2], "2.3"),
+        (["1e999", "1e-999", 5, "-1e999", "-1e-999"], "5"),
+        (["1e9999", 5, "-1e9999"], None),
         (["one"], None),
         ([True], None),
         (1, None),
@@ -340,6 +374,19 @@ class TestKept:
 )
 def test_sum(numbers, expected):
     assert outcome_of("sum(args.a)", {"a": numbers}) == expected
+
+
+def test_a_function_is_added_by_one_entry(monkeypatch):
+    added = Function(
+        lambda text, count: [text] * count, parameters=("string", "int"), measured=True
+    )
+    monkeypatch.setitem(ADDED, "copies", added)
+    library._checker.cache_clear()
+    source = "copies(args.a, args.n).map(x, x + '!')"
+    assert value_of(source, {"a": "go", "n": 2}) == ["go!", "go!"]
+    with pytest.raises(ExpressionError, match="could take too long"):
+        value_of(source, {"a": "go", "n": 9000})
+    library._checker.cache_clear()
 
 
 def test_a_whole_sum_is_an_int():

@@ -139,7 +139,7 @@ ARGUMENTS = {"s": SECRET, "n": 90210, "f": 90210.5, "lines": [{"qty": 1}, {"qty"
         ("args.s.x == 1", "args.s.x", "not an object"),
         ("true && 1 < args.s", "1 < args.s", "only numbers, ISO 8601 dates and times"),
         ("args.lines.all(l, l.qty != args.s)", "l.qty != args.s", "cannot be read as"),
-        ("args.?s != args.n", "args.?s != args.n", "does not apply to an optional"),
+        ("args.?s != args.n", "args.?s != args.n", "an optional where a value is needed"),
         ("args.lines.sort() == []", "args.lines.sort()", "only numbers"),
         ("true && args.m[args.s] == 1", "args.m[args.s]", "there is no such key"),
         ("args.lines[args.n].qty == 1", "args.lines[args.n]", "there is no such item"),

@@ -9,11 +9,11 @@ from toollatch.core.arguments.fingerprint import Arguments
 from toollatch.core.counts.amounts import count_id, count_ids, count_ids_of
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.rules import Limit
-from toollatch.values import Bindings, ExpressionError, kept_key, loose_key
+from toollatch.values import Bindings, ExpressionError, call_schemas, kept_key, loose_key
 from toollatch.values.sameness import spelled_number
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
-SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e0"]
+SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e+00"]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e0"]
         *((text, 7) for text in ["7", *SEVENS]),
         ("-0", 0),
         ("-12", -12),
-        ("1_000", 1000),
+        ("1.234567e+06", 1234567),
         ("9007199254740993", 2**53 + 1),
         ("9" * 80, 10**80 - 1),
         ("19.5", 19.5),
@@ -38,6 +38,7 @@ def test_text_that_spells_a_number(text, number):
     "text",
     [
         *("", " ", "-", ".", "e", "seven", "7 7", "7,0", "0x7", "\u0667", "nan", "1e999", "1e-999"),
+        *("12e4", "00000001e1", "2024_1_12", "0-7", "1e+999"),
         *("1.10", "01.5", ".5", "1.2.3", "2024-01-02", "0.1000000000000000000001", "9" * 501),
     ],
     ids=lambda text: ascii(text[:24]),
@@ -95,6 +96,18 @@ class TestTheLooseForm:
     def test_a_bad_or_too_complex_one_declares_nothing(self, rest):
         schema = '{"properties":{"a":{"type":"string"}}' + rest
         assert fingerprints({"a": "07"}, call_schema=schema) == fingerprints({"a": "07"})
+
+
+def test_a_flood_of_new_schemas_is_not_compiled_and_pushes_out_no_other(monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(call_schemas, "monotonic", lambda: clock[0])
+    schemas = call_schemas.CallSchemas()
+    texts = [json.dumps({"title": f"{n:010000}"}) for n in range(100)]
+    compiled = [schemas.get(text) for text in texts]
+    assert 20 < compiled.index(None) < 30
+    assert schemas.get(texts[0]) is compiled[0]
+    clock[0] += 1
+    assert schemas.get(texts[-1]) is not None
 
 
 class TestJsonText:

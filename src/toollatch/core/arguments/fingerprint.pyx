@@ -22,7 +22,7 @@ from libc.string cimport memcpy, memset
 from toollatch.core.arguments.parsing cimport check_weight, parse
 from toollatch.core.native.buffer cimport append, extend
 from toollatch.values.sameness cimport loose_arguments
-from toollatch.values.scalars cimport may_be_number
+from toollatch.values.scalars cimport looks_like_number, may_be_number
 
 import xxhash
 
@@ -174,12 +174,12 @@ cdef dict converted(dict values, Schema schema):
 
 
 cdef int write_value(Buffer out, object value, int depth) except -1:
-    """Gives 1 if some text in the value starts like a number, and otherwise 0."""
+    """Gives 1 if some text in the value looks like a number, and otherwise 0."""
     cdef type kind = type(value)
     cdef int numeric = 0
     if kind is str:
         write_text(out, c"s", <str>value)
-        return may_be_number(<str>value)
+        return may_be_number(<str>value) and looks_like_number(<str>value)
     if kind is int:
         return write_integer(out, value)
     if kind is float:
