@@ -13,14 +13,14 @@ from toollatch.core.arguments.fingerprint import Arguments
 from toollatch.values.schema import Schema
 
 CONDITIONS = ["args.amount <= 500", "args.currency in ['USD', 'EUR']"]
-CALLS = [  # of 150 bytes
+CALLS = [  # of 150 bytes, with no text that would give them a loose form
     json.dumps(
         {
             "order_id": f"#W{order:07}",
             "amount": 120.5,
             "currency": "USD",
             "reason": "it is no longer needed",
-            "items": ["1151293680", "49839014"],
+            "items": ["#151293680", "#9839014"],
             "notify": True,
         }
     )
