@@ -195,7 +195,7 @@ def test_the_manuals_recipes_hold():
     table = manual.partition("|---|---|\n| One of")[2].partition("\n\n")[0]
     recipes = re.findall(r"`([^`]+)`", table.replace("\\|", "|"))
     arguments = {
-        "currency": "EUR",
+        "currency": "USD",
         "to": "Ada@Example.com",
         "id": "#W1234567",
         "old": [1],
