@@ -16,6 +16,7 @@ from tests.slow.integrations.shop import RULES, Script, call, history
 from tests.support.record import denials
 from toollatch.core.requests import Admit, Record
 from toollatch.integrations import TooManyRefusals
+from toollatch.integrations.approvals import approval_name
 
 FRAMEWORKS = [pydantic_loop.PydanticLoop, langchain_loop.LangChainLoop, agents_loop.AgentsLoop]
 LOOPS = [*FRAMEWORKS, langchain_loop.BlockingLangGraphLoop, plain_loop.ResponsesLoop]
@@ -214,6 +215,11 @@ async def test_denials_count_only_if_identical_and_in_a_row(loop, latch, shop):
     turns = REFUND, call("refund", invoice=8), call("close"), REFUND
     await play(loop, latch, shop.tools, *turns, max_refusals=2, decide=lambda *call: False)
     assert (len(denials(latch)), shop.effects) == (3, ["close"])
+
+
+def test_a_pause_has_the_name_that_stored_approvals_were_spent_under():
+    name = "23d3d9b1f39aa3ed119e256117207cd027f107fc672f69da2d745237031df356"
+    assert approval_name("default", "c", "refund", "call_0 1.5") == name
 
 
 @on_each_loop
