@@ -64,7 +64,7 @@ class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     scope: Scope = Scope.CONVERSATION
     message: str = ""
     was: str = ""  # TOOL.LIMIT
-    start_afresh: bool = False
+    start_afresh: bool | str = False  # or a label, such as a date
 
     @property
     def fixed_max(self) -> Decimal | None:
@@ -120,14 +120,15 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def encode(self) -> bytes:
         """In the oldest format that holds them, so that a revision outlives an upgrade."""
         if not all(map(_fits_format_1, self.tools)):
-            return msgspec.json.encode({"format": 2, "rules": _without_defaults(self)})
+            format = 2 if all(map(_fits_format_2, self.tools)) else 3
+            return msgspec.json.encode({"format": format, "rules": _without_defaults(self)})
         tools = [dict(zip(_FORMAT_1_FIELDS, astuple(tool), strict=False)) for tool in self.tools]
         return msgspec.json.encode(asdict(self) | {"tools": tools})
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Rules":
         if encoded.startswith(b'{"format":'):
-            return msgspec.json.decode(encoded, type=_Format2).rules
+            return msgspec.json.decode(encoded, type=_Envelope).rules
         return msgspec.json.decode(encoded, type=cls)
 
     @property
@@ -150,19 +151,25 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return xxhash.xxh3_64_hexdigest(self.encode())
 
 
-class _Format2(msgspec.Struct, forbid_unknown_fields=True):
+class _Envelope(msgspec.Struct, forbid_unknown_fields=True):
     """Release 0.1.0 passes over keys that it does not know. Here it finds no `tools`, and stops."""
 
-    format: Literal[2]
+    format: Literal[2, 3]
     rules: Rules
 
 
 _FORMAT_1_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("data") + 1]
+_FORMAT_2_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("show") + 1]
 
 
 def _fits_format_1(tool: Tool) -> bool:
     later = astuple(tool)[len(_FORMAT_1_FIELDS) :]
     return not (any(later) or isinstance(tool.needs_approval, str))
+
+
+def _fits_format_2(tool: Tool) -> bool:
+    later = astuple(tool)[len(_FORMAT_2_FIELDS) :]
+    return not (any(later) or any(isinstance(limit.start_afresh, str) for limit in tool.limits))
 
 
 def _without_defaults(value: Any) -> Any:

@@ -24,8 +24,9 @@ def register(engine: Engine, request: pb.RegisterRequest) -> Message:
         with suppress(NotFound, DataLoss):
             in_force = engine.describe(name)
     manifest = typed.load_request(request, in_force)
-    revision = engine.register(name, manifest.rules)
-    return pb.RegisterResponse(revision=revision, warnings=manifest.warnings)
+    warnings = list(manifest.warnings)
+    revision = engine.register(name, manifest.rules, on_warning=warnings.append)
+    return pb.RegisterResponse(revision=revision, warnings=warnings)
 
 
 def describe(engine: Engine, request: pb.DescribeRequest) -> Message:

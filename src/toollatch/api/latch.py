@@ -22,7 +22,8 @@ _log = logging.getLogger("toollatch")
 class Latch(HasToolset):
     """toollatch with no sidecar. Any number of threads may share one.
 
-    `tools` is registered as `toolset`: a list of dicts, JSON or YAML text, or a `Path`.
+    `tools` is registered as `toolset`: a list of dicts, JSON or YAML text, or a `Path`. This latch
+    then judges by them, whatever another process registers. Without, it follows what is registered.
     `state` is "memory", a SQLite file's path, or a server's URL. It has no default, since
     forgetting a conversation lets its run-once tools run again.
     """
@@ -57,7 +58,7 @@ class Latch(HasToolset):
         self.in_memory = state == "memory"  # then no request waits for I/O
         if manifest is not None:
             try:
-                self._engine.register(self.toolset, manifest.rules)
+                self._engine.register(self.toolset, manifest.rules, own=True)
             except BaseException:
                 self._engine.close()
                 raise
@@ -73,8 +74,9 @@ class Latch(HasToolset):
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
         manifest = load_manifest(tools)
-        revision = self._engine.register(self._named(toolset), manifest.rules)
-        return Registration(revision, manifest.warnings)
+        name, warnings = self._named(toolset), list(manifest.warnings)
+        revision = self._engine.register(name, manifest.rules, on_warning=warnings.append)
+        return Registration(revision, tuple(warnings))
 
     def describe(self, toolset: str | None = None) -> Rules:
         """A toolset's rules as they were understood."""

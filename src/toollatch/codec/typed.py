@@ -25,6 +25,8 @@ from toollatch.rules import Rules, Tool
 from toollatch.v1 import latch_pb2 as pb
 
 _KEYS_OF_FIELDS = {"long_running": "isLongRunningTool", "needs_approval_when": "needsApproval"}
+# A key that takes a flag or text has a field for each.
+_TEXT_FIELDS = {"needs_approval": "needs_approval_when", "start_afresh": "start_afresh_label"}
 
 
 def load_request(request: pb.RegisterRequest, in_force: Rules | None = None) -> Manifest:
@@ -95,7 +97,10 @@ def _entry(tool: pb.Tool, only_data: bool) -> Written:
 
 def _fields(message: Message, but: str = "") -> dict[str, Any]:
     given = message.ListFields()
-    return {f.name: _written(value, f.enum_type) for f, value in given if f.name != but}
+    fields = {f.name: _written(value, f.enum_type) for f, value in given if f.name != but}
+    if label := fields.pop("start_afresh_label", None):
+        fields["start_afresh"] = label
+    return fields
 
 
 def _written(value: Any, enum: Any = None) -> Any:
@@ -123,8 +128,9 @@ def _message(value: Any, field: str = "") -> Any:
     match value:
         case Struct():
             fields = {name: _message(v, name) for name, v in asdict(value).items() if v}
-            if isinstance(fields.get("needs_approval"), str):
-                fields["needs_approval_when"] = fields.pop("needs_approval")
+            for flag, text in _TEXT_FIELDS.items():
+                if isinstance(fields.get(flag), str):
+                    fields[text] = fields.pop(flag)
             return fields
         case tuple() if field == "prerequisites":
             return [{"any_of": _message(one)} for one in value]

@@ -173,7 +173,7 @@ cdef class Delete(Request):
         self.address(toolset, conversation)
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        conversation.delete()
+        conversation.erase()
 
 
 @cython.final

@@ -1,12 +1,10 @@
-"""Work on many of a toolset's counts, a page at a time, so that requests go on in between."""
+"""Removes a toolset's empty counts, a page at a time, so that requests go on in between."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
 
-from toollatch.core.counts.limit import CompiledLimit, Counting
+from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.counts.shared_count import SharedCount
-from toollatch.engine.limit_ids import InForce
-from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, Order, Scan
 
 if TYPE_CHECKING:
@@ -14,20 +12,6 @@ if TYPE_CHECKING:
 
 _PAGE: Final = 500
 _GRACE: Final = 30 * 86_400_000_000  # an empty count stays this long, in case its window grows
-
-
-def has_live_counts(engine: "Engine", toolset: str, limit: InForce) -> bool:
-    token, counting = "", Counting(limit.window, limit.counts)
-    while True:
-        heads, token = engine.scan(Scan(toolset, Order.ID, _PAGE, token, limit.id, Kind.COUNT))
-        try:
-            ids = [head.id for head in heads]
-            if any(engine.with_counts(toolset, ids, lambda count: count.use(counting))):
-                return True
-        except DataLoss:
-            return True
-        if not token:
-            return False
 
 
 def remove_empty_counts(

@@ -16,10 +16,17 @@ cdef class Toolset:
     cdef str name
     cdef Policy policy  # None until a store has been asked for it
     cdef bint ever_known  # it once had rules, so conversations may refer to it
-    cdef bint pinned  # its rules come from a file
+    cdef bint own  # it was given its rules, and follows none that others register
+    cdef bint pinned  # those come from a file
     cdef ConversationState blank  # answers for every conversation that does not exist
-    cdef object limit_ids  # where there is no store to keep them
+    cdef object registry  # as it was last read or written
+    cdef object registry_position  # in the store
+    cdef object declared  # by its policy, for the registry
+    cdef list bindings  # of its policy's limits
     cdef str upkeep_token
+    cdef int64_t next_expiry  # of the deletions that a store keeps
+
+    cdef object with_ids(self, declared)
 
 
 cdef object NEEDS_STORE  # in place of an answer
@@ -32,7 +39,7 @@ cdef class Engine:
     cdef Directory directory
     cdef Cache cache
     cdef CountCache counts
-    cdef dict deleted  # where there is no store: the conversations that were deleted last
+    cdef object deletions  # where there is no store to keep them
     cdef dict later_pages  # likewise: of scans
     cdef Arguments arguments
     cdef object clock
@@ -58,11 +65,9 @@ cdef class Engine:
     cdef bint expired(self, ConversationState conversation) except -1
     cdef int expire_some(self, Py_ssize_t count) except -1
     cdef int make_room(self) except -1
-    cdef int forget_deleted(self, Py_ssize_t most) except -1
     cdef int keep_up_counts(self) except -1
 
-    cdef int put_in_force(self, str name, Policy policy, bint pinned) except -1
-    cdef int settle_limit_ids(self, str name, Policy policy) except -1
+    cdef int rebind(self, Toolset toolset) except -1
     cdef int check_open(self) except -1
     cdef int check_replaceable(self, str name) except -1
     cdef Toolset known_toolset(self, str name)

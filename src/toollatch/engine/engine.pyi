@@ -3,7 +3,10 @@ from typing import Any, TypeVar
 
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.counts.shared_count import SharedCount
+from toollatch.core.operations.record import RecordPage
 from toollatch.core.requests import Request
+from toollatch.engine.registering import Source
+from toollatch.engine.registry import Registry
 from toollatch.rules import Rules
 from toollatch.store.base import Head, Scan
 
@@ -18,7 +21,15 @@ class Engine:
         memory_limit: int | None = None,
         clock: Callable[[], float] | None = None,
     ) -> None: ...
-    def register(self, toolset: str, rules: Rules, *, pinned: bool = False) -> str: ...
+    def register(
+        self,
+        toolset: str,
+        rules: Rules,
+        *,
+        pinned: bool = False,
+        own: bool = False,
+        on_warning: Callable[[str], object] | None = None,
+    ) -> str: ...
     def describe(self, toolset: str) -> Rules: ...
     def limits(self, toolset: str) -> list[CompiledLimit]: ...
     def toolset_names(self) -> list[str]: ...
@@ -33,6 +44,18 @@ class Engine:
         action: Callable[[SharedCount], _Answer],
         empty_if_damaged: bool = False,
     ) -> list[_Answer]: ...
+    def whole_records(self, toolset: str, ids: Sequence[str], policy: Any) -> list[RecordPage]: ...
+    def deleted_at(self, toolset: str, conversation: str) -> int | None: ...
+    def read_registry(self, name: str) -> tuple[Any, Registry, Registry]: ...
+    def put_in_force(
+        self,
+        name: str,
+        position: Any,
+        registry: Registry,
+        changed: bool,
+        policy: Any,
+        source: Source,
+    ) -> bool: ...
     def time(self) -> int: ...
     def maintain(self) -> None: ...
     def close(self) -> None: ...

@@ -1,7 +1,7 @@
 """Toolsets and their conversations, in memory. `Journal` puts a store behind it."""
 
 cimport cython
-from libc.stdint cimport INT64_MAX
+from libc.stdint cimport INT64_MAX, UINT32_MAX
 from posix.time cimport clock_gettime, timespec
 
 from toollatch.core.compiled.policy cimport microseconds
@@ -10,24 +10,25 @@ from toollatch.core.requests cimport toolset_name
 from toollatch.engine.counts cimport CachedCount
 from toollatch.engine.scanning cimport scan_memory
 
+import logging
 import threading
 import time
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from toollatch import bounds
 from toollatch.core.counts.count import CountsNotLoaded
 from toollatch.core.operations.forking import Copy
-from toollatch.engine.count_upkeep import has_live_counts, remove_empty_counts
-from toollatch.engine.limit_ids import LimitIds
-from toollatch.errors import (
-    DataLoss,
-    FailedPrecondition,
-    InvalidArgument,
-    LatchError,
-    NotFound,
-    Unavailable,
-)
+from toollatch.core.operations.inspection import Inspect
+from toollatch.core.requests import Delete
+from toollatch.engine.count_upkeep import remove_empty_counts
+from toollatch.engine.deletion_log import DeletionLog
+from toollatch.engine.registering import Source, set_rules
+from toollatch.engine.registry import Registry
+from toollatch.engine.rule_changes import Declared, declared_in
+from toollatch.errors import FailedPrecondition, InvalidArgument, LatchError, NotFound, Unavailable
 from toollatch.text import quoted
 
 
@@ -43,11 +44,12 @@ cdef extern from *:
 
 NEEDS_STORE = object()
 
+log = logging.getLogger("toollatch")
+
 cdef enum:
     PREFETCHED = 1024
 
 cdef Py_ssize_t SWEEP = 20_000  # conversations that one `maintain` looks at
-cdef Py_ssize_t MOST_DELETED = 1000  # that stay on record where there is no store
 cdef int64_t COUNT_UPKEEP_EVERY = 30_000_000  # microseconds
 cdef int64_t LONGEST_TURN = 20_000
 
@@ -63,6 +65,17 @@ cdef int64_t steady_clock() noexcept:
 cdef class Toolset:
     """One name's rules, as they are now."""
 
+    def __init__(self, str name):
+        self.name, self.registry = name, Registry.empty()
+        self.declared, self.bindings = Declared(), []
+
+    cdef object with_ids(self, declared):
+        """While their declarations stay the same, limits keep their ids if they can."""
+        if declared != self.declared:
+            return declared
+        limits = [replace(limit, id=now.id) for limit, now in zip(declared.limits, self.bindings)]
+        return declared._replace(limits=tuple(limits))
+
 
 cdef class Engine:
     """Answers requests, from any number of threads. It owns all state, under `lock`."""
@@ -77,7 +90,7 @@ cdef class Engine:
         self.directory = Directory()
         self.cache = Cache(memory_limit)
         self.counts = CountCache(self.cache.room)
-        self.deleted = {}
+        self.deletions = DeletionLog()
         self.later_pages = {}
         self.registering = threading.Lock()
         self.arguments = Arguments()
@@ -86,21 +99,33 @@ cdef class Engine:
         self.next_count_upkeep = steady_clock() + COUNT_UPKEEP_EVERY
         self.retain = 0 if retain is None else max(1, microseconds(retain))
 
-    def register(self, toolset, rules, *, bint pinned=False):
-        """Sets a toolset's rules, and gives their revision. Only `pinned` rules replace such."""
+    def register(self, toolset, rules, *, bint pinned=False, bint own=False, on_warning=None):
+        """Sets a toolset's rules, and gives their revision.
+
+        `own` rules are stored, but stay in force here whatever others register. `pinned` ones are
+        a file's: they are not stored, and only pinned ones replace them.
+        """
         cdef str name = toolset_name(toolset)
         cdef Policy policy = Policy(rules)
-        with self.lock:
-            self.check_open()
-            if not pinned:
-                self.check_replaceable(name)
-            # Rules from a file that never had limits reload even while the store is down.
-            old = <Toolset>self.toolsets.get(name)
-            had_limits = old is None or not old.pinned or old.policy.limits
+        declared = declared_in(rules, policy.limits)
+        source = Source.FILE if pinned else Source.OWN if own else Source.REGISTERED
         with self.registering:
-            if policy.limits or had_limits:
-                self.settle_limit_ids(name, policy)
-            self.put_in_force(name, policy, pinned)
+            with self.lock:
+                self.check_open()
+                if not pinned:
+                    self.check_replaceable(name)
+                old = <Toolset>self.toolsets.get(name)
+                # Then a file reloads even while the store is down.
+                if pinned and old is not None and old.pinned and declared == old.declared:
+                    if not any([binding.stopped for binding in old.bindings]):
+                        self.install(old, policy)
+                        return policy.revision
+            set_rules(self, name, policy, declared, source)
+            with self.lock:
+                bindings = self.toolset(name).bindings
+        for binding in bindings if on_warning else ():
+            if binding.warning:
+                on_warning(binding.warning)
         return policy.revision
 
     def describe(self, toolset):
@@ -153,15 +178,32 @@ cdef class Engine:
             finally:
                 self.counts.release()
 
-    def read_limit_ids(self, str name):
-        """Gives them after their position, which `write_limit_ids` needs."""
-        with self.lock:
-            return None, self.toolset(name).limit_ids or LimitIds()
+    def whole_records(self, str toolset, ids, Policy policy):
+        """Of these conversations. A store's may have no rules in force, and are read by these."""
+        return [self.execute(Inspect(toolset, id, 0, UINT32_MAX)) for id in ids]
 
-    def write_limit_ids(self, str name, position, ids):
-        """False if someone else wrote them first."""
+    def deleted_at(self, toolset, conversation):
+        """When it was last deleted, if that was in the last 30 days."""
         with self.lock:
-            self.toolset(name).limit_ids = ids
+            return self.deletions.find(toolset_name(toolset), conversation, self.now())
+
+    def read_registry(self, str name):
+        """Its position, what is stored there, and what this engine last knew of it."""
+        with self.lock:
+            return None, self.toolset(name).registry, self.toolset(name).registry
+
+    def put_in_force(self, str name, position, registry, bint changed, Policy policy, source):
+        """Takes on a registry and, in the same step, any policy. False if it lost a race."""
+        cdef Toolset toolset
+        with self.lock:
+            toolset = self.toolset(name)
+            toolset.registry, toolset.registry_position = registry, position
+            if policy is None:
+                self.rebind(toolset)
+            else:
+                toolset.own |= source is not Source.REGISTERED
+                toolset.pinned = source is Source.FILE
+                self.install(toolset, policy)
         return True
 
     def time(self):
@@ -172,6 +214,7 @@ cdef class Engine:
         """Does a bounded share of the upkeep."""
         with self.lock:
             self.expire_some(SWEEP)
+            self.deletions.expire(self.now())
         self.keep_up_counts()
 
     def close(self):
@@ -181,7 +224,7 @@ cdef class Engine:
             self.directory = Directory()
             self.cache = Cache(self.cache.room.limit)
             self.counts = CountCache(self.cache.room)
-            self.deleted.clear()
+            self.deletions = DeletionLog()
 
     @property
     def cached_conversations(self):
@@ -220,13 +263,12 @@ cdef class Engine:
                 pass
             elif resident.prepared and not resident.timeline.fact_count:
                 self.evict(resident)
+                if resident.erased and type(request) is Delete:
+                    self.deletions.add(toolset.name, request.conversation, self.now())
+                    self.later_pages.clear()  # which may hold its id
             else:
                 self.cache.count(resident)
                 self.cache.trim_folds()
-                if resident.erased:
-                    resident.erased = False
-                    self.deleted[resident] = None
-                    self.forget_deleted(MOST_DELETED)
 
     cdef list run_round(self, list requests):
         """For each request an answer, an error, or `NEEDS_STORE`: send it again, in order."""
@@ -301,10 +343,9 @@ cdef class Engine:
         return 0
 
     cdef int make_room(self) except -1:
-        """Drops what no decision rests on: the fact of a deletion, and counts that are empty."""
+        """Drops the counts that are empty."""
         cdef CachedCount count
         cdef Policy policy
-        self.forget_deleted(0)
         if self.now() >= self.next_count_purge:
             self.next_count_purge = self.now() + 1_000_000
             for count in list(self.counts.by_id.values()):
@@ -312,15 +353,6 @@ cdef class Engine:
                 limit = policy.limit_of(count.id)
                 if limit is not None and not count.used(limit, tick(&count.clock, self.now())):
                     self.counts.evict(count)
-        return 0
-
-    cdef int forget_deleted(self, Py_ssize_t most) except -1:
-        cdef Resident resident
-        while len(self.deleted) > most:
-            resident = next(iter(self.deleted))
-            del self.deleted[resident]
-            if resident.slots[0] and not resident.in_use():
-                self.evict(resident)
         return 0
 
     cdef int keep_up_counts(self) except -1:
@@ -335,26 +367,6 @@ cdef class Engine:
                     token = remove_empty_counts(self, toolset.name, policy.limits, token)
                     toolset.upkeep_token = token
         return 0
-
-    cdef int put_in_force(self, str name, Policy policy, bint pinned) except -1:
-        with self.lock:
-            self.install(self.toolset(name), policy)
-            self.toolset(name).pinned = pinned
-        return 0
-
-    cdef int settle_limit_ids(self, str name, Policy policy) except -1:
-        """Gives the new limits their ids, or raises if that would lose live counts."""
-        while True:
-            try:
-                position, old = self.read_limit_ids(name)
-            except DataLoss:
-                if not all([limit.written.start_afresh for limit in policy.limits]):
-                    raise
-                position, old = None, LimitIds()
-            new = old.changed_to(policy.limits, partial(has_live_counts, self, name))
-            if new == old or self.write_limit_ids(name, position, new):
-                new.name(name, policy.limits)
-                return 0
 
     cdef int check_open(self) except -1:
         if self.closed:
@@ -381,25 +393,46 @@ cdef class Engine:
         """The toolset of that name, made without rules if need be."""
         cdef Toolset toolset = self.toolsets.get(name)
         if toolset is None:
-            toolset = self.toolsets[name] = Toolset()
-            toolset.name = name
+            toolset = self.toolsets[name] = Toolset(name)
         return toolset
 
     cdef int install(self, Toolset toolset, Policy policy) except -1:
+        """Binds the policy's limits by the toolset's registry, which must know them."""
         cdef Resident resident
+        declared = Declared() if policy is None else declared_in(policy.rules, policy.limits)
+        cdef list bindings = toolset.registry.bind(toolset.with_ids(declared).limits)
         if toolset.policy is not None:
             if policy is not None and policy.revision == toolset.policy.revision:
-                return 0
+                if bindings == toolset.bindings:
+                    return 0
             for resident in list(self.cache.folded.members):
                 if resident.toolset is toolset.name:
                     self.cache.drop_fold(resident)
             toolset.ever_known = True
+        for binding in bindings:
+            if binding.warning and binding not in toolset.bindings:
+                log.warning("In toolset %r, %s", toolset.name, binding.warning)
         if policy is not None:
+            for limit, binding in zip(policy.limits, bindings):
+                limit.id, limit.seed = binding.id, int(binding.id, 16)
+                limit.inherits_runs = binding.inherits_runs
+                if binding.stopped and not policy.shadow:
+                    # Registered rules are about to be replaced, as frozen counts are.
+                    for_good = toolset.own and binding.id in toolset.registry.replaced
+                    error = FailedPrecondition if for_good else Unavailable
+                    limit.stopped = partial(error, binding.stopped)
             self.reads_values |= policy.reads_values
             policy.toolset, policy.counts = toolset.name, self.counts
             policy.limits_by_id = {limit.id: limit for limit in policy.limits}
-        toolset.policy = policy
+        toolset.policy, toolset.declared, toolset.bindings = policy, declared, bindings
         toolset.blank = ConversationState()
+        return 0
+
+    cdef int rebind(self, Toolset toolset) except -1:
+        """After a change of its registry. A policy never changes, so it may need a new one."""
+        bindings = toolset.registry.bind(toolset.with_ids(toolset.declared).limits)
+        if bindings not in (None, toolset.bindings):
+            self.install(toolset, Policy(toolset.policy.rules, toolset.policy.revision))
         return 0
 
     cdef int evict(self, Resident resident) except -1:

@@ -28,6 +28,7 @@ cdef class Round:
     cdef int decide(self, list answers) except -1
     cdef int plan(self, Py_ssize_t first) except -1
     cdef int commit(self) except -1
+    cdef list deletions_among(self, list erased)
     cdef int release(self) except -1
 
     cdef Policy policy_of(self, Resident resident)

@@ -13,11 +13,12 @@ from toollatch.core.native.buffer cimport Buffer
 from toollatch.core.requests cimport Request
 from toollatch.engine.counts cimport CachedCount, CountCache
 from toollatch.engine.engine cimport NEEDS_STORE, Toolset, steady_clock
+from toollatch.engine.storage cimport registry_cursor
 
 from toollatch.core.counts.count import CountsNotLoaded
 from toollatch.core.requests import Delete
 from toollatch.errors import DataLoss, LatchError
-from toollatch.store import base
+from toollatch.store import base, deletions
 
 cdef object Change = base.Change
 cdef object Conflict = base.Conflict
@@ -247,7 +248,8 @@ cdef class Round:
         return 0
 
     cdef int commit(self) except -1:
-        cdef list changed = [], counts = [], changes = []
+        cdef list changed = [], counts = [], changes = [], erased = [], conditions = []
+        cdef Toolset toolset
         cdef bint sync = not self.requests
         cdef Resident resident
         cdef CachedCount count
@@ -272,6 +274,8 @@ cdef class Round:
             if timeline.unsaved is not None and (timeline.unsaved.length or resident.erased):
                 sync |= resident.must_sync
                 changed.append(resident)
+                if resident.erased:
+                    erased.append(resident)
                 changes.append(Change(
                     resident.toolset,
                     resident.id,
@@ -286,8 +290,15 @@ cdef class Round:
                 ))
         if not changes:
             return 0
+        if self.engine.shared:
+            for toolset in self.toolsets.values():
+                if toolset.bindings:
+                    conditions.append(registry_cursor(toolset))
         try:
-            positions = self.engine.call_store(self.engine.store.commit, (changes, sync))
+            if erased:
+                changes += self.deletions_among(erased)
+            arguments = changes, sync, conditions
+            positions = self.engine.call_store(self.engine.store.commit, arguments)
         except LatchError as error:
             self.count_failure = error
             self.fail(changed, error)
@@ -305,6 +316,21 @@ cdef class Round:
             self.fail(self.counting or (), self.count_failure)
         return 0
 
+    cdef list deletions_among(self, list erased):
+        """The changes that note which of them were deleted, rather than having expired."""
+        cdef Resident resident
+        cdef int64_t now = self.engine.now()
+        deleted = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is Delete}
+        cursors = [
+            deletions.cursor(resident.toolset, resident.id, now)
+            for resident in erased
+            if resident in deleted
+        ]
+        if self.engine.shared:  # one may have been deleted earlier today
+            for cursor, page in zip(cursors, self.engine.read((), cursors)[1]):
+                cursor.position = page.position if type(page) is base.Page else None
+        return [deletions.change(cursor, now) for cursor in cursors]
+
     cdef int release(self) except -1:
         cdef Storage engine = self.engine
         cdef Resident resident
@@ -317,7 +343,7 @@ cdef class Round:
                 policy = self.policy_of(resident)
                 if resident.fold is not None and resident.fold.policy is not policy:
                     resident.drop_fold()  # a file's rules changed before the cache knew of it
-                gone = policy is None or resident.erased and not resident.in_use()
+                gone = policy is None or resident.erased and not resident.timeline.fact_count
                 resident.busy = resident.erased = resident.must_sync = False
                 unsaved, resident.timeline.unsaved = resident.timeline.unsaved, None
                 if unsaved is not None and unsaved.capacity <= SPARE_BYTES:
@@ -351,7 +377,7 @@ cdef class Round:
     cdef object revision_of(self, str name):
         """Of the registered rules that decided, which must still be in force at the commit."""
         cdef Toolset toolset = self.toolsets.get(name)
-        return None if toolset is None or toolset.pinned else toolset.policy.revision
+        return None if toolset is None or toolset.own else toolset.policy.revision
 
     cdef int fail(self, object residents, object failure) except -1:
         for resident in residents:

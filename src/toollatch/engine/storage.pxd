@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from toollatch.core.compiled.policy cimport Policy
-from toollatch.engine.engine cimport Engine
+from toollatch.engine.engine cimport Engine, Toolset
 
 
 cdef class Storage(Engine):
@@ -16,4 +16,10 @@ cdef class Storage(Engine):
     cdef tuple read(self, object toolsets, list cursors)
     cdef int adopt(self, str name, Policy policy) except -1
     cdef Policy stored_policy(self, str name, object stored)
-    cdef tuple stored_limit_ids(self, str name)
+    cdef list read_whole(self, list cursors)
+    cdef int follow_registry(self, Toolset toolset, object declared) except -1
+    cdef tuple stored_registry(self, str name)
+    cdef object write_registry(self, str name, object position, object registry)
+
+
+cdef object registry_cursor(Toolset toolset)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from decimal import Decimal
 
 from toollatch.manifest.durations import format_duration
 from toollatch.manifest.kinds import (
     DURATION,
-    FLAG,
     NAME,
     Key,
     Kind,
@@ -201,6 +201,14 @@ def _read_former_name(value: object) -> str:
     return f"{read_name(tool)}.{_read_limit_name(limit)}"
 
 
+def _read_licence(value: object) -> bool | str:
+    if (flag := as_flag(value)) is not None:
+        return flag
+    if isinstance(value, str | int | float | date) and (label := str(value).strip()):
+        return read_name(label)
+    raise Invalid(f"expected true, or a label such as today's date, not {shown(value)}")
+
+
 def _limit_words(limit: Limit) -> str:
     unit = "attempt" if limit.counts is Counts.ATTEMPTS else "run"
     amount = f"of {limit.sum}" if limit.sum else unit if limit.max == "1" else f"{unit}s"
@@ -237,7 +245,12 @@ LIMIT_KEYS = (
         NAME._replace(read=_read_former_name),
         "The limit's former name, as TOOL.LIMIT, whose counts it takes over.",
     ),
-    Key("startAfresh", "start_afresh", FLAG, "Lets go of the counts that a change would lose."),
+    Key(
+        "startAfresh",
+        "start_afresh",
+        Kind(_read_licence, lambda value: value, {"type": ["boolean", "string", "number"]}),
+        "Lets go of the counts that one change would lose: true, or a new value such as a date.",
+    ),
 )
 LIMITS = by_name(
     Kind(_read_limit_name, str, {"pattern": r"^[^.\[\]]+$"}),

@@ -1,14 +1,19 @@
 """What the journal asks of a store. A store keeps bytes in order and knows nothing of rules.
 
-The bytes belong to a subject: a conversation, or a count that a toolset's conversations share.
+The bytes belong to a subject, such as a conversation, or a count that conversations share.
 Times are microseconds since 1970.
 """
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import Any, Protocol
+from typing import Any, Final, Protocol
 
 import msgspec
+
+FORMAT_VERSION: Final = 3  # of all that is stored, in every store
+# Among a toolset's counts, the subject that holds its record. Release 0.2 looks for it there, and
+# must find something that it cannot read, or it would start counts of its own.
+LIMITS_ID: Final = "limits"
 
 
 class Kind(IntEnum):
@@ -16,6 +21,7 @@ class Kind(IntEnum):
 
     CONVERSATION = 0
     COUNT = 1
+    DELETION = 2
 
 
 class Cursor(msgspec.Struct, gc=False):
@@ -48,6 +54,7 @@ class Change(msgspec.Struct, gc=False):
     kind: Kind = Kind.CONVERSATION
     open_since: int = 0  # when its oldest pending or unknown run started; 0 if it has none
     together: bool = False  # a commit stores all of the changes that have this, or none of them
+    watched: bool = False  # other commits name this subject in their conditions
 
 
 class Order(IntEnum):
@@ -57,7 +64,7 @@ class Order(IntEnum):
 
 
 class Scan(msgspec.Struct, frozen=True):
-    """Asks for a page of a toolset's subjects. Counts are scanned by id only."""
+    """Asks for a page of a toolset's subjects. Only conversations have an order but `ID`."""
 
     toolset: str
     order: Order
@@ -96,11 +103,15 @@ class Store(Protocol):
         is no longer stored, or that a long history is partly read: ask again.
         """
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
         """Stores the changes, at most one a subject; gives each one's new position.
 
         A shared store gives a `Conflict`, and leaves that change out, where the position or the
-        revision is not current. With `sync`, the changes survive power loss.
+        revision is not current. It does so for all of a toolset's changes if a subject of that
+        toolset in `conditions` is no longer at its position. None of those changes lands after a
+        `watched` change to the subject. With `sync`, the changes survive power loss.
         """
 
     def scan(self, scan: Scan) -> tuple[list[Head], str]:
@@ -117,7 +128,7 @@ class Store(Protocol):
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Some conversations last written before that time, in bounded time; each call goes on
-        from the last. A store that expires them by itself gives none. Counts never expire."""
+        from the last. A store that expires them by itself gives none. No other kind expires."""
 
     def check(self) -> None:
         """Raises unless the store can be read and written."""

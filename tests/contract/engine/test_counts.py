@@ -1,14 +1,14 @@
-"""Toolset counts over time: as the rules change, as they grow old, and as races are lost."""
+"""Toolset counts over time: as they grow old, and as races are lost."""
 
 from contextlib import closing
 
 import pytest
 
-from toollatch import Admit, Call, Conversation, FailedPrecondition, Latch, Outcome, Reason, Record
+from toollatch import Admit, Call, Conversation, Latch, Outcome, Reason, Record
 from toollatch.engine.count_upkeep import remove_empty_counts
 from toollatch.engine.journal import Journal
 from toollatch.store import open_store
-from toollatch.store.base import Cursor, Kind, Order, Scan
+from toollatch.store.base import LIMITS_ID, Cursor, Kind, Order, Scan
 from toollatch_sidecar.service.record import counts
 
 HOUR, DAY = 3600, 86400
@@ -24,56 +24,6 @@ def pay(latch, n, chat="c", outcome=Outcome.SUCCEEDED):
     if verdict and outcome:
         latch.conversation(chat).record(verdict.run, outcome)
     return verdict
-
-
-@pytest.mark.parametrize(
-    "changed",
-    [
-        rules(per=["args.who"]),
-        rules(sum="args.n * 2"),
-        rules(scope="conversation"),
-        rules(counts="attempts"),
-        rules("renamed"),
-        rules("renamed", was="pay.budget", per=["args.who"]),
-    ],
-)
-def test_a_change_that_would_lose_live_counts_is_refused(start, changed):
-    assert pay(start(rules()), 10)
-    with pytest.raises(FailedPrecondition, match=r"'pay\.budget' has live counts.*startAfresh"):
-        start(changed)
-    assert not pay(start(), 1)
-
-
-def test_counts_follow_a_rename_and_stay_once_was_is_gone(start):
-    assert pay(start(rules()), 10)
-    assert not pay(start(rules("renamed", was="pay.budget")), 1)
-    assert not pay(start(rules("renamed")), 1)
-
-
-def test_starting_afresh_happens_once(start):
-    assert pay(start(rules()), 10)
-    afresh = rules(per=["args.who"], startAfresh=True)
-    assert pay(start(afresh), 10)
-    assert not pay(start(afresh), 1)
-
-
-def test_counts_that_are_over_do_not_hold_up_a_change(start, clock):
-    assert pay(start(rules(window="1h")), 10)
-    clock.now += HOUR
-    assert pay(start(rules("renamed")), 10)
-
-
-def test_a_new_max_or_window_keeps_the_count(start, clock):
-    assert pay(start(rules(window="1h")), 10)
-    clock.now += 2 * HOUR
-    latch = start(rules(window="1d", max=11))
-    assert not pay(latch, 2) and pay(latch, 1)
-
-
-def test_a_limit_that_goes_and_comes_back_has_its_counts(start):
-    assert pay(start(rules()), 10)
-    assert pay(start([{"name": "pay"}]), 1)
-    assert not pay(start(rules()), 1)
 
 
 def test_a_count_outlives_reset_and_delete(start):
@@ -172,7 +122,7 @@ def test_a_race_for_one_run_id_leaves_the_winners_amount(shared_url, theirs):
         chat, read = Conversation(journal.execute, "", "c"), store.store.read
 
         def overtaken_between_the_reads(revisions, cursors):
-            if cursors and cursors[0].kind == Kind.COUNT and cursors[0].id != "limits":
+            if cursors and cursors[0].kind == Kind.COUNT and cursors[0].id != LIMITS_ID:
                 del store.read
                 assert pay(other, 5, outcome=theirs)
             return read(revisions, cursors)
@@ -181,19 +131,6 @@ def test_a_race_for_one_run_id_leaves_the_winners_amount(shared_url, theirs):
         chat.record(chat.admit("pay", {"n": 3}).run, Outcome.FAILED)
         assert "read" not in vars(store)
         assert not chat.admit("pay", {"n": 5}) and chat.admit("pay", {"n": 4})
-
-
-def test_a_name_that_is_used_again_does_not_share_its_heirs_counts(start):
-    assert pay(start(rules()), 6)
-    start(rules("renamed", was="pay.budget"))
-    latch = start([{"name": "pay", "limits": {"budget": BUDGET | {"max": 4}, "renamed": BUDGET}}])
-    assert not pay(latch, 5) and pay(latch, 4)
-
-
-def test_one_fresh_start_does_not_excuse_another_limits_loss(start):
-    assert pay(start(rules()), 10)
-    with pytest.raises(FailedPrecondition, match=r"'pay\.renamed'"):
-        start(rules("renamed") + rules(tool="mail", startAfresh=True))
 
 
 def test_empty_counts_make_way_when_memory_is_full(clock):

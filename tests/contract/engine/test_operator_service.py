@@ -83,14 +83,30 @@ def test_conversations_are_listed_latest_first_or_by_prefix(start, clock):
     latch = start()
     listed = every(latch, "ListConversations", "conversations", 2)
     assert [(c.id, c.runs, c.doubtful, c.refusals, c.deleted) for c in listed] == [
-        ("gone", 0, 0, 0, True),
         ("b-1", 2, 0, 1, False),
         ("a", 2, 1, 1, False),
         ("b-2", 2, 0, 1, False),
     ]
-    assert listed[1].changed.seconds == clock.now - 1
+    assert listed[0].changed.seconds == clock.now - 1
     by_prefix = every(latch, "ListConversations", "conversations", 1, prefix="b-")
     assert [c.id for c in by_prefix] == ["b-1", "b-2"]
+
+
+def test_a_deleted_conversation_is_found_by_its_whole_id_for_30_days(start, clock):
+    latch, then = start(TOOLS), clock.now
+    pay(latch, "gone", 1)
+    latch.conversation("gone").delete()
+    clock.now += 30 * 86400 - 1
+    latch = start()
+    [listed] = every(latch, "ListConversations", "conversations", prefix="gone")
+    assert (listed.id, listed.deleted, listed.changed.seconds) == ("gone", True, then)
+    assert every(latch, "ListConversations", "conversations", prefix="gon") == []
+    pay(latch, "gone", 2)
+    record = every(latch, "Export", page_size=1, filter={"conversation": "gone"})
+    assert kinds(record) == [("gone", "delete"), ("gone", "run"), ("gone", "run")]
+    assert record[0].time.seconds == then
+    clock.now += 1
+    assert len(every(latch, "Export", filter={"conversation": "gone"})) == 2
 
 
 def test_runs_are_found_by_each_filter(start, clock):
@@ -154,7 +170,7 @@ def test_an_export_has_every_change_though_agents_write_meanwhile(start, clock):
     latch.conversation("c").admit("nothing")
     entries = [*first.entries, *every(latch, "Export", page_size=2, token=first.next_page_token)]
     assert kinds(entries) == [
-        *[("a", "run"), ("a", "run"), ("a", "reset"), ("b", "delete")],
+        *[("a", "run"), ("a", "run"), ("a", "reset")],
         *[("c", "run"), ("c", "run"), ("c", "free"), ("c", "refusal")],
         *[("d", "run"), ("d", "run"), ("d", "fork")],
         *[("", "free")] * 3,

@@ -82,15 +82,6 @@ def test_the_record_comes_in_pages(start):
     assert paged[-1].what == notes.Cleared((), "support", "a new start")
 
 
-def test_delete_leaves_only_that_it_happened(start):
-    latch = start([PAY])
-    latch.conversation("c").admit("pay", {"order": 7}, approved=True)
-    latch.conversation("c").delete()
-    latch = start()
-    assert [entry.what for entry in entries(latch)] == [notes.Deleted()]
-    assert scan(latch, Order.OPEN) == []
-
-
 def test_conversations_are_found_in_each_order(start, clock):
     latch = start([{"name": "free"}])
     for id, outcome in zip("cadbe", [3, 1, 3, 2, 3], strict=True):

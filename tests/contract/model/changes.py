@@ -5,10 +5,15 @@ from toollatch.rules import Scope
 
 
 class Limits:
+    """It refuses what plainly loses toolset counts. The engine refuses more, by earlier rules."""
+
+    def __init__(self):
+        self.named = set()
+
     def counts_of(self, entry, limit):
         name = limit.was or f"{entry.name}.{limit.name}"
         shared = limit.scope == Scope.TOOLSET
-        return (name, limit.per, limit.sum, limit.counts) if shared else (name,)
+        return name, limit.per, limit.sum, limit.counts if shared else None
 
     def change(self, before, after, counting):
         old, new = (
@@ -16,7 +21,8 @@ class Limits:
             for one in (before, after)
         )
         carried = [self.counts_of(*one) for one in new.values()]
-        newcomers = [limit for name, (_, limit) in new.items() if name not in old and not limit.was]
+        newcomers = [limit for name, (_, limit) in new.items() if name not in self.named]
+        newcomers = [limit for limit in newcomers if not limit.was]
         for name, one in old.items():
             counts = self.counts_of(*one)
             if (
@@ -27,3 +33,4 @@ class Limits:
                 heirs = [new[name][1]] if name in new else newcomers
                 if not all(heir.start_afresh for heir in heirs):
                     raise FailedPrecondition(name)
+        self.named |= set(new)

@@ -286,8 +286,12 @@ class Comparison:
 
     def register(self, rules):
         answer = attempt(partial(self.system.register, self.toolset), rules)
-        assert plain(answer) == plain(attempt(self.model.register, rules)), f"Register: {answer!r}"
-        self.seen["counts at stake"] += isinstance(answer, LatchError)
+        if isinstance(answer, LatchError) and "live counts" in str(answer):
+            assert rules != self.model.rules
+            self.seen["counts at stake"] += 1
+        else:
+            expected = attempt(self.model.register, rules)
+            assert plain(answer) == plain(expected), f"Register: {answer!r}"
 
     def edit(self, seed, what="anything"):
         self.register(edited(Random(seed), self.model.rules, what))

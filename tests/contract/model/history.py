@@ -121,7 +121,6 @@ class Conversation:
         self.overdue = []  # the calls whose lease has ended since the last write
         self.now = self.reading = 0
         self.last_write = None  # None if it does not exist
-        self.deleted = False  # then only its clock is left
 
     def see_clock(self, reading):
         """Its time never goes back, and never stands still while the clock runs."""

@@ -74,7 +74,7 @@ class Model:
 
     def is_gone(self, chat, now):
         if chat.last_write is None:
-            return not chat.deleted
+            return True
         return self.retain is not None and now >= chat.last_write + microseconds(self.retain)
 
     def arguments(self, judge, tool, text, validated="", frameworks_schema=""):
@@ -235,9 +235,7 @@ class Model:
             judge.chat.last_write = judge.now
 
     def delete(self, judge, request):
-        old, new = judge.chat, self.new_conversation()
-        new.deleted = old.deleted or old.last_write is not None
-        self.conversations[request.conversation] = new
+        del self.conversations[request.conversation]
 
     def history(self, judge, request):
         runs = [

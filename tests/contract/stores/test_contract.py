@@ -119,12 +119,12 @@ def test_random_work_agrees_with_a_dict(reopen):
             store = reopen()
 
 
-def test_a_count_and_a_conversation_of_one_name_stay_apart(reopen):
+def test_subjects_of_one_name_and_another_kind_stay_apart(reopen):
     store = reopen()
-    store.commit([change("c", b"talk"), change("c", b"sum", time=2, kind=Kind.COUNT)], True)
+    store.commit([change("c", kind.name.encode(), time=kind + 1, kind=kind) for kind in Kind], True)
     store = reopen()
-    assert [read(store, "c", kind=kind).facts for kind in Kind] == [b"talk", b"sum"]
-    assert [listed(store, Order.ID, kind=kind) for kind in Kind] == [[Head("c", 1)], [Head("c", 2)]]
+    assert [read(store, "c", kind=kind).facts for kind in Kind] == [k.name.encode() for k in Kind]
+    assert [listed(store, Order.ID, kind=k) for k in Kind] == [[Head("c", k + 1)] for k in Kind]
     assert listed(store, Order.LATEST) == [Head("c", 1)]
 
 

@@ -147,7 +147,7 @@ def test_a_files_toolset_is_not_stored_but_its_history_is(state, tmp_path):
 
 
 def test_latches_that_share_a_store_see_each_others_writes_at_once(shared_url):
-    with Latch(TOOLS, state=shared_url) as one, Latch(state=shared_url) as other:
+    with Latch(state=shared_url) as one, Latch(TOOLS, state=shared_url) as other:
         here, there = one.conversation("c"), other.conversation("c")
         assert "pay" not in there.query()
         there.record(here.admit("sign_in").run)
@@ -176,9 +176,9 @@ def test_a_damaged_conversation_is_an_error_until_it_is_deleted(path, monkeypatc
 
 
 @pytest.mark.parametrize("state", STORES, indirect=True)
-def test_a_deleted_conversation_leaves_the_cache_of_a_store(state):
+def test_a_deleted_conversation_leaves_the_cache(state):
     with Latch(TOOLS, state=state) as latch:
         latch.conversation("c").record(Call("sign_in"))
         assert latch._engine.cached_conversations == 1
         latch.conversation("c").delete()
-        assert latch._engine.cached_conversations == (state == "memory")  # as deleted
+        assert latch._engine.cached_conversations == 0

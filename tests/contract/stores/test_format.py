@@ -10,15 +10,19 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import closing
+from copy import deepcopy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from tests.contract.stores.dumps import load_postgres, load_redis
 from toollatch import Call, Latch, Outcome, Reason
 from toollatch.core.counts.amounts import count_id
 from toollatch.core.history import notes
 from toollatch.core.operations.inspection import Inspect, Settle
-from toollatch.errors import DataLoss
+from toollatch.errors import DataLoss, FailedPrecondition
+from toollatch.store.base import Order, Scan
 from toollatch.store.sqlite import upkeep
 
 THEN = 1_800_000_000
@@ -130,22 +134,43 @@ def now():
     return [THEN + 60]
 
 
-@pytest.fixture(params=[1, 2])
-def chat(request, path, now):
-    with Latch(state=copy_of(request.param, path), toolset="shop", clock=lambda: now[0]) as latch:
+@pytest.fixture
+def left_by(state_of, now, monkeypatch):
+    """Gives a state with what a release left in that store."""
+    clock = SimpleNamespace(time_ns=lambda: now[0] * 10**9)
+    monkeypatch.setattr("toollatch.store.deletions.time", clock)
+
+    def left_by(store, version):
+        state = state_of(store)
+        if store == "postgres":
+            return load_postgres(state)
+        return load_redis(state, version) if store == "redis" else copy_of(version, state)
+
+    return left_by
+
+
+@pytest.fixture(params=["sqlite-1", "sqlite-2", "redis-1", "redis-2", "postgres-2"])
+def chat(request, left_by, now):
+    state = left_by(*request.param.split("-"))
+    with Latch(state=state, toolset="shop", clock=lambda: now[0]) as latch:
         yield latch.conversation("café")
 
 
+@pytest.fixture(params=["sqlite", "redis", "postgres"])
+def bank_state(request, left_by):
+    return left_by(request.param, 2)
+
+
 @pytest.fixture
-def bank(path, now):
-    with Latch(state=copy_of(2, path), toolset="bank", clock=lambda: now[0]) as latch:
+def bank(bank_state, now):
+    with Latch(state=bank_state, toolset="bank", clock=lambda: now[0]) as latch:
         yield latch
 
 
-@pytest.mark.parametrize(("same", "different"), [row[1:] for row in PAYMENTS], ids=lambda t: t[:20])
-def test_a_stored_payment_is_still_refused(chat, same, different):
-    assert chat.admit("pay", same).reason == Reason.SAME_PARAMETERS
-    assert chat.admit("pay", different)
+def test_a_stored_payment_is_still_refused(chat):
+    for _, same, different in PAYMENTS:
+        assert chat.admit("pay", same).reason == Reason.SAME_PARAMETERS, same
+        assert chat.admit("pay", different), different
 
 
 def test_stored_runs_keep_their_states_and_request_ids(chat):
@@ -194,7 +219,35 @@ def test_the_operators_record_still_reads(bank):
     assert (settled.revised.what.by, settled.revised.what.note) == ("olga", "it went out")
     events = [entry.what for entry in bank._engine.execute(Inspect("bank", "copy")).entries[-2:]]
     assert (events[0].parent, events[1]) == ("c", notes.Cleared(("refund",), "olga"))
-    assert bank._engine.execute(Inspect("bank", "gone")).deleted
+
+
+def test_a_tombstone_becomes_a_deletion_with_no_id(bank):
+    assert [head.id for head in bank._engine.scan(Scan("bank", Order.ID, 9))[0]] == ["c", "copy"]
+    assert bank._engine.deleted_at("bank", "gone") == THEN * 10**6
+
+
+def test_the_counts_follow_rules_that_are_spelt_otherwise(bank_state, now):
+    tools = deepcopy(VALUE_TOOLS)
+    tools[2]["limits"]["daily"] |= {"sum": "( args.amount )", "per": ["context . user"]}
+    with Latch(tools, state=bank_state, toolset="bank", clock=lambda: now[0]) as bank:
+        assert refund(bank, "c", ANN, 3.6).rule == "money.daily"
+        assert [refund(bank, "c", ANN, amount).rule for amount in (1, 2)] == ["", "refund.few"]
+        tools[1]["limits"]["few"]["per"] = ["args.id"]
+        with pytest.raises(FailedPrecondition, match=r"'refund\.few' may have live counts"):
+            bank.register(tools)
+
+
+def test_registered_rules_hand_their_runs_to_a_limit_as_they_are_upgraded(bank_state, now):
+    tools = [{"name": "sign_in", "limits": {"once": {"max": 1}}}, *TOOLS[1:]]
+    with Latch(tools, state=bank_state, toolset="shop", clock=lambda: now[0]) as shop:
+        assert shop.conversation("café").admit("sign_in").reason == Reason.LIMIT_REACHED
+
+
+def test_a_file_says_its_format_once_it_has_been_opened(path):
+    assert upkeep.verify(copy_of(2, path)).format == 2
+    Latch(state=path).close()
+    assert upkeep.verify(path).format == 3
+    assert b"gone" not in path.read_bytes()
 
 
 def test_the_mark_still_tells_whose_writes_were_lost(path):

@@ -4,15 +4,17 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from tests.contract.stores.driver import append, change, listed, read
+from tests.contract.stores.dumps import load_postgres
 from tests.support.postgres_server import PgBouncer, PostgresServer
 from tests.support.sidecar import eventually
 from toollatch import Latch
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
-from toollatch.store.base import Order
-from toollatch.store.postgres import PostgresStore
+from toollatch.store.base import Cursor, Order
+from toollatch.store.postgres import PostgresStore, migrations
 
 
 @pytest.fixture
@@ -83,9 +85,65 @@ def test_tables_that_vanish_are_not_made_again(store, postgres_server, schema):
 
 
 def test_a_newer_format_is_refused(store, postgres_server, postgres_url, schema):
-    postgres_server.sql(f"UPDATE {schema}.format SET version = 3")
-    with pytest.raises(FailedPrecondition, match="format 3"):
+    postgres_server.sql(f"UPDATE {schema}.format SET version = 4")
+    with pytest.raises(FailedPrecondition, match="format 4"):
         PostgresStore(postgres_url)
+
+
+def test_several_may_migrate_at_once_and_release_0_2_is_left_no_function(
+    postgres_server, postgres_url, schema
+):
+    load_postgres(postgres_url)
+    functions = f"SELECT proname FROM pg_proc WHERE pronamespace = '{schema}'::regnamespace"
+    before = set(postgres_server.sql(functions))
+    assert pay_at_once(postgres_url) == {1}
+    assert before & set(postgres_server.sql(functions)) == {("touch",)}  # which gives the format
+    assert postgres_server.sql(f"SELECT {schema}.touch()") == [(3,)]
+
+
+def test_a_later_migration_replaces_functions_and_lets_this_release_go_on(
+    store, postgres_server, postgres_url, schema, monkeypatch
+):
+    postgres_server.sql(f"ALTER FUNCTION {schema}.touch RESET ALL")  # which breaks it
+    with monkeypatch.context() as later:
+        later.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, ""))
+        PostgresStore(postgres_url).close()
+    store.check()
+    PostgresStore(postgres_url).close()
+    assert postgres_server.sql(f"SELECT {schema}.migration()") == [
+        (len(migrations.MIGRATIONS) + 1,)
+    ]
+
+
+def test_every_table_can_be_published(own_server):
+    url = load_postgres(own_server.new_url())
+    own_server.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    assert pay_at_once(url) == pay_at_once(own_server.new_url()) == {1}
+    assert not own_server.sql(
+        "SELECT tablename FROM pg_publication_tables WHERE NOT EXISTS (SELECT FROM pg_index "
+        "WHERE indisprimary AND indrelid = (schemaname || '.' || tablename)::regclass)"
+    )
+
+
+def test_no_commit_lands_after_a_change_to_its_condition(
+    store, postgres_url, postgres_server, schema
+):
+    """The commit has checked its condition, and is held up by a row that another session has."""
+    held, condition = append(store, "c", b"a"), Cursor("shop", "watched", None)
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with (
+        closing(PostgresStore(postgres_url)) as other,
+        psycopg.connect(postgres_server.url) as holder,
+        ThreadPoolExecutor() as pool,
+    ):
+        holder.execute(f"SELECT FROM {schema}.subjects FOR UPDATE")
+        commit = pool.submit(store.commit, [change("c", b"b", held)], True, [condition])
+        eventually(lambda: postgres_server.sql(waiting))
+        watched = pool.submit(other.commit, [change("watched", b"x", watched=True)], True)
+        eventually(lambda: len(postgres_server.sql(waiting)) == 2 or watched.done())
+        assert not watched.done()
+        holder.rollback()
+        assert commit.result() and watched.result()
 
 
 @pytest.mark.parametrize(

@@ -1,74 +1,37 @@
-"""What release 0.1.0 left on Valkey or Redis. tests/slow/faults has the real 0.1.0 beside us."""
+"""Upgrading what earlier releases left on Valkey or Redis. test_format.py has what it means."""
 
 import itertools
 from contextlib import closing, suppress
 
 import pytest
-import xxhash
+import redis
 
-from tests.contract.stores.driver import listed, read
-from toollatch import Latch, Reason
-from toollatch.core.history.facts import last_written
-from toollatch.errors import DataLoss
-from toollatch.store import open_store
+from tests.contract.stores.driver import append, listed, read
+from tests.contract.stores.dumps import dump_redis, load_redis
+from toollatch.errors import DataLoss, FailedPrecondition, Unavailable
 from toollatch.store.base import Order
 from toollatch.store.redis import RedisStore, migration
 from toollatch.store.redis.server import RedisServer
 
-OLD = "toollatch:1:conversation:4:shop:"
-NAMES = ["a", "b", "c", "open"]
+OLD = "toollatch:1:conversation:4:shop:café"
 
 
 class Killed(BaseException):
     pass
 
 
-@pytest.fixture
-def stored(tmp_path):
-    """A toolset, and the facts of each of some conversations that have paid."""
-    path = tmp_path / "source.db"
-    with Latch([{"name": "pay", "rerun": "disabled"}], state=path, toolset="shop") as latch:
-        for chat in map(latch.conversation, NAMES):
-            run = chat.admit("pay").run
-            if chat.id != "open":
-                chat.record(run)
-    with closing(open_store(path)) as store:
-        facts = {name: read(store, name).facts for name in NAMES}
-        return store.read({"shop": None}, [])[0]["shop"], facts
+def upgraded(url):
+    RedisStore(url).close()
+    return [sorted(line.split(", ")) for line in dump_redis(url).splitlines()]
 
 
-@pytest.fixture
-def lay_out(redis_server, stored):
-    def lay_out():
-        server, (toolset, facts) = redis_server.client(), stored
-        server.flushall()
-        fields = {"revision": toolset.revision, "rules": toolset.rules}
-        server.hset("toollatch:1:toolset:shop", mapping=fields)
-        for name in NAMES:
-            server.rpush(OLD + name, xxhash.xxh3_64_digest(facts[name]) + facts[name])
-        server.expire(OLD + "a", 1000)
-        return server
-
-    return lay_out
-
-
-def assert_whole(url, stored):
-    with closing(RedisStore(url)) as store:
-        assert store.toolset_names() == ["shop"]
-        assert {name: read(store, name).facts for name in NAMES} == stored[1]
-        heads = [(head.id, head.time) for head in listed(store, Order.ID)]
-        assert heads == [(name, last_written(stored[1][name])) for name in NAMES]
-        assert [head.id for head in listed(store, Order.OPEN)] == ["open"]
-        assert store.toolset_names() == ["shop"]
-    with Latch(state=url, toolset="shop") as latch:
-        assert {latch.conversation(n).admit("pay").reason for n in NAMES} == {Reason.RUN_LIMIT}
-
-
-def test_a_kill_after_any_step_loses_nothing(redis_server, stored, lay_out, monkeypatch):
-    monkeypatch.setattr(migration, "_KEYS", 2)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_kill_after_any_step_changes_nothing_in_the_end(redis_url, version, monkeypatch):
+    expected = upgraded(load_redis(redis_url, version))
+    monkeypatch.setattr(migration, "_KEYS", 5)
     use = RedisServer._use
     for last in itertools.count():
-        lay_out()
+        load_redis(redis_url, version)
         steps = itertools.count()
 
         def mortal(*arguments, steps=steps, last=last, **options):
@@ -79,38 +42,66 @@ def test_a_kill_after_any_step_loses_nothing(redis_server, stored, lay_out, monk
         finished = False
         with monkeypatch.context() as patch, suppress(Killed):
             patch.setattr(RedisServer, "_use", mortal)
-            finished = listed(RedisStore(redis_server.url), Order.ID)
-        assert_whole(redis_server.url, stored)
+            RedisStore(redis_url).close()
+            finished = True
+        assert upgraded(redis_url) == expected
         if finished:
             break
     assert last > 10
 
 
-def test_upkeep_waits_until_the_old_release_is_quiet(redis_server, lay_out, monkeypatch):
-    server = lay_out()
+def test_format_1_is_listed_and_keeps_its_deadline(redis_server):
+    load_redis(redis_server.url, 1)
+    server = redis_server.client()
+    server.expire(OLD, 1000)
     with closing(RedisStore(redis_server.url)) as store:
-        store.check()
-        assert server.type(OLD + "a") == b"list"
-        monkeypatch.setattr(migration, "_QUIET", 0)
-        while server.get("toollatch:1:probe") != b"migrated":
-            store.check()
-    assert {server.type(key) for key in server.keys("toollatch:1:*")} == {b"string"}
+        assert store.toolset_names() == ["shop"]
+        assert [[head.id for head in listed(store, order)] for order in Order] == [["café"]] * 3
     assert {server.ttl(key) for key in server.keys("*")} == {-1}
-    [(name, deadline)] = server.zscan_iter("toollatch:2:{4:shop}:conversations-by-expiry")
-    assert name == b"a"
+    [(_, deadline)] = server.zscan_iter("toollatch:2:{4:shop}:conversations-by-expiry")
     assert 800 < deadline / 1000 - server.time()[0] <= 1001
 
 
-def test_a_scan_gives_empty_pages_until_all_is_moved(redis_server, stored, lay_out, monkeypatch):
-    lay_out()
-    monkeypatch.setattr(migration, "_KEYS", 1)
-    monkeypatch.setattr(migration, "_SLICE", 0.0001)
-    assert_whole(redis_server.url, stored)
-
-
-def test_damage_stays_refused_and_does_not_stop_the_rest(redis_server, lay_out):
-    lay_out().lset(OLD + "b", 0, "something else")
+def test_damage_in_format_1_stays_refused(redis_server):
+    load_redis(redis_server.url, 1)
+    redis_server.client().lset(OLD, 0, "something else")
     with closing(RedisStore(redis_server.url)) as store:
-        assert [head.id for head in listed(store, Order.ID)] == ["a", "c", "open"]
-        assert isinstance(read(store, "b"), DataLoss)
-        assert OLD + "b" in str(read(store, "b"))
+        assert isinstance(read(store, "café"), DataLoss)
+
+
+def test_what_release_0_2_depends_on_gives_it_errors(redis_server):
+    RedisStore(load_redis(redis_server.url, 2)).close()
+    server = redis_server.client()
+    assert server.keys("*:rules") == server.keys("*gone*") == []
+    for command in [
+        ("SADD", "toollatch:2:{server}:toolsets", "shop"),  # to register
+        ("GET", "toollatch:2:{4:bank}:turn"),  # to take from a count
+        ("GET", "toollatch:1:probe"),  # to check its health
+    ]:
+        with pytest.raises(redis.ResponseError, match="WRONGTYPE"):
+            server.execute_command(*command)
+
+
+def test_ids_that_release_0_2_leaves_during_a_roll_out_go_at_the_next_start(redis_server):
+    RedisStore(redis_server.url).close()
+    server = redis_server.client()
+    server.delete("toollatch:2:{server}:probe")
+    server.set(OLD, "2")
+    RedisStore(redis_server.url).close()
+    assert not server.exists(OLD)
+
+
+def test_a_backup_of_an_earlier_format_is_upgraded_under_a_running_store(redis_url):
+    with closing(RedisStore(redis_url)) as store:
+        load_redis(redis_url, 1)
+        assert read(store, "café").facts
+
+
+def test_a_newer_format_is_refused_at_the_start_and_while_running(redis_server):
+    with closing(RedisStore(redis_server.url)) as store:
+        redis_server.client().set("toollatch:format", 4)
+        for use in (store.check, lambda: append(store, "c", b"x")):
+            with pytest.raises(Unavailable, match="format 4"):
+                use()
+    with pytest.raises(FailedPrecondition, match="format 4"):
+        RedisStore(redis_server.url)

@@ -15,6 +15,7 @@ from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
+from toollatch.store.redis.keys import FORMAT
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
@@ -123,9 +124,13 @@ def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server
             elif words:
                 assert words[0] in declared
                 touched.add(words[0])
-    own = {key for key in touched if not key.startswith(("toollatch:1:", "toollatch:2:{server}"))}
+    own = {
+        key
+        for key in touched
+        if not key.startswith(("toollatch:1:", "toollatch:2:{server}", FORMAT))
+    }
     assert {key[: key.index("}")] for key in own} == {"toollatch:2:{4:shop"}
-    assert {KEY, "toollatch:2:{4:shop}:turn"} < own
+    assert {KEY, "toollatch:2:{4:shop}:next"} < own
 
 
 def test_nothing_is_answered_that_the_replica_lacks(redis_server):
@@ -245,6 +250,7 @@ def test_tls_checks_the_authority_and_the_name(tmp_path):
 
 def test_the_stored_form_of_a_history(store, redis_server):
     append(store, "c", b"a", b"b")
-    first = xxhash.xxh3_64_digest(b"a")
-    second = xxhash.xxh3_64_digest(b"b", seed=int(first.hex(), 16))
-    assert redis_server.client().lrange(KEY, 0, -1) == [first + b"a", second + b"b"]
+    one, two = b"\xf3a", b"\xf3b"  # the tag is no fact's first byte, so release 0.2 refuses them
+    first = xxhash.xxh3_64_digest(one)
+    second = xxhash.xxh3_64_digest(two, seed=int(first.hex(), 16))
+    assert redis_server.client().lrange(KEY, 0, -1) == [first + one, second + two]

@@ -54,7 +54,7 @@ def checked_as_it_is_read(monkeypatch):
 @pytest.mark.parametrize("step", ["read", "commit"])
 def test_rules_that_reload_during_a_round_apply_after_it(store, step):
     with closing(Journal(store)) as journal:
-        journal.register("", FREE, pinned=True)
+        journal.register("", load([{"name": "pay", "maxRuns": 9}]).rules, pinned=True)
         chat = Conversation(journal.execute, "", "c")
         store.before[step] = lambda: journal.register("", ONCE, pinned=True)
         assert chat.admit("pay")

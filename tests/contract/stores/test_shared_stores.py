@@ -12,7 +12,7 @@ import pytest
 from tests.contract.stores.driver import append, change, listed, read
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch.store import open_store
-from toollatch.store.base import Conflict, Cursor, Kind, Order, Page, StoredToolset
+from toollatch.store.base import Change, Conflict, Cursor, Kind, Order, Page, StoredToolset
 from toollatch.store.shared import turns
 
 
@@ -69,6 +69,21 @@ def test_a_change_decided_under_old_rules_is_left_out(store):
     assert refused(store, change("c", b"x", revision="r1"))
     assert not refused(store, change("c", b"x", revision="r2"))
     assert not refused(store, change("from a file", b"x", revision=None))
+
+
+def test_a_toolsets_changes_are_left_out_once_a_condition_fails(store):
+    def commit(position, id):
+        changes = [change(id, b"x"), Change("other", id, None, None, False, b"x", 1)]
+        positions = store.commit(changes, True, [Cursor("shop", "watched", position)])
+        return [not isinstance(position, Conflict) for position in positions]
+
+    assert commit(None, "a") == [True, True]
+    held = append(store, "watched", b"1")
+    assert (commit(None, "b"), commit(held, "c")) == ([False, True], [True, True])
+    assert read(store, "watched") == Page(held, b"1", True)
+    store.commit([change("watched", b"", held, erase=True, watched=True)], True)
+    assert commit(held, "d") == [False, True]
+    assert [head.id for head in listed(store, Order.ID)] == ["a", "c"]
 
 
 def test_a_subject_that_was_removed_is_not_written_on(store):

@@ -104,16 +104,16 @@ def test_another_programs_database_is_refused(path, mode):
 
 
 def test_a_newer_format_is_refused(filled):
-    edit(filled, "PRAGMA user_version = 3")
-    assert_refused(filled, FailedPrecondition, "has format 3")
+    edit(filled, "PRAGMA user_version = 4")
+    assert_refused(filled, FailedPrecondition, "has format 4")
 
 
 def test_a_refused_file_keeps_its_write_ahead_log(filled, tmp_path):
     with closing(sqlite3.connect(filled)) as database:
-        database.executescript("PRAGMA user_version = 3")
+        database.executescript("PRAGMA user_version = 4")
         for suffix in ("", "-wal"):
             shutil.copy(f"{filled}{suffix}", tmp_path / f"crashed.db{suffix}")
-    assert_refused(tmp_path / "crashed.db", FailedPrecondition, "has format 3")
+    assert_refused(tmp_path / "crashed.db", FailedPrecondition, "has format 4")
 
 
 @pytest.mark.parametrize("size", [50, 4096, 8192, -4096])

@@ -162,7 +162,7 @@ def test_a_migration_finds_the_open_runs_and_shuts_out_the_old_release(path):
     with closing(SqliteStore(shutil.copy(FORMAT_1, path))) as store:
         assert [head.id for head in store.scan(Scan("shop", Order.OPEN, 9))[0]] == ["café"]
         assert store.toolset_names() == ["shop"]
-    assert int.from_bytes(path.read_bytes()[60:64]) == 2
+    assert int.from_bytes(path.read_bytes()[60:64]) == 3
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ limits = st.fixed_dictionaries(
         "counts": st.sampled_from(["runs", "running", "attempts"]),
         "scope": st.sampled_from(["conversation", "toolset"]),
         "message": texts,
-        "startAfresh": st.booleans(),
+        "startAfresh": st.booleans() | st.sampled_from(["2027-01-04", 2, "new currency"]),
     },
 )
 keeps = st.sampled_from(

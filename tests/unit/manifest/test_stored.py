@@ -84,4 +84,18 @@ def test_a_key_of_a_later_release_is_refused_at_every_level():
             with pytest.raises(msgspec.ValidationError, match="unknown field `later`"):
                 Rules.decode(encoded[: end.start()] + b',"later":1' + encoded[end.start() :])
     with pytest.raises(msgspec.ValidationError):
-        Rules.decode(stored.replace(b'"format":2', b'"format":3'))
+        Rules.decode(stored.replace(b'"format":2', b'"format":4'))
+
+
+@pytest.mark.parametrize(
+    ("keys", "format"),
+    [
+        ("limits: {n: {max: 1, startAfresh: true}}", 2),
+        ("limits: {n: {max: 1, startAfresh: 2027-01-04}}", 3),
+        ("readOnly: true", 3),
+    ],
+)
+def test_only_what_release_0_2_cannot_read_is_in_format_3(keys, format):
+    rules = load(f"[{{name: a, {keys}}}]").rules
+    assert json.loads(rules.encode())["format"] == format
+    assert Rules.decode(rules.encode()) == rules

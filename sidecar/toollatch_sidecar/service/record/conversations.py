@@ -27,6 +27,7 @@ def list_conversations(
 ) -> tuple[list[Listed], str]:
     engine.describe(toolset)  # a scan takes an unknown toolset for an empty one
     order = Order.ID if prefix else Order.LATEST
+    is_first = not token
     heads, token = engine.scan(Scan(toolset, order, size, token, prefix))
     listed = []
     for step in Pace().steps(heads):
@@ -39,5 +40,9 @@ def list_conversations(
                 listed.append(Listed(head.id, head.time, damage=str(damage)))
             elif first.entries:  # or it has expired, and is yet to be removed
                 counts = page.runs, len(page.entries), page.refusals
-                listed.append(Listed(head.id, head.time, *counts, page.deleted))
+                listed.append(Listed(head.id, head.time, *counts))
+    # Only the whole id can find a deleted conversation. It sorts first.
+    is_unused = is_first and prefix and not any(one.id == prefix for one in listed)
+    if is_unused and (when := engine.deleted_at(toolset, prefix)):
+        listed.insert(0, Listed(prefix, when, deleted=True))
     return listed, token

@@ -9,7 +9,6 @@ from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.counts.shared_count import SharedCount
 from toollatch.core.history.notes import Amount, Freed
 from toollatch.core.operations.inspection import Usage
-from toollatch.engine import limit_ids
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.manifest.spelling import Suggester
@@ -107,7 +106,7 @@ def scan_counts(
     engine: Engine, toolset: str, size: int, token: str, prefix: str = ""
 ) -> tuple[list[str], str]:
     heads, token = engine.scan(Scan(toolset, Order.ID, size, token, prefix, Kind.COUNT))
-    return [head.id for head in heads if head.id != limit_ids.SUBJECT], token
+    return [head.id for head in heads], token
 
 
 def read_counts(

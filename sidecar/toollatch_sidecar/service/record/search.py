@@ -8,6 +8,7 @@ from typing import Annotated, Final, NamedTuple
 
 import msgspec
 
+from toollatch.core.history.notes import Deleted
 from toollatch.core.operations.inspection import Inspect
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
@@ -97,6 +98,9 @@ class Walk:
             self._place = _Place(order, passes_left=passes - 1)
         self._results = Results()
         self._room = _MOST_BYTES
+        begins_one = wanted.conversation and not token and not wanted.runs_only
+        if begins_one and (when := engine.deleted_at(toolset, wanted.conversation)):
+            self._take(wanted.conversation, [Event(when, Deleted())], 1)
 
     def page(self, size: int, pace: Pace) -> Results:
         place, results = self._place, self._results

@@ -21,3 +21,4 @@ cdef class CompiledLimit(Counting):
     cdef public str id  # starts the ids of its counts, and outlives a rename; the engine sets it
     cdef public object seed  # of their fingerprints
     cdef public bint inherits_runs  # its owner's runs that took nothing from it count too
+    cdef public object stopped  # makes the error of every call that it applies to; usually None

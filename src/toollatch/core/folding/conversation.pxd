@@ -36,7 +36,6 @@ cdef class ConversationState:
     cdef ConversationState scratch_copy(self)
     cdef int refold(self) except -1
     cdef int reset(self, tuple tools, str by, str note) except -1
-    cdef int delete(self) except -1
     cdef int erase(self) except -1
     cdef int replay(self, bytes facts) except -1
 

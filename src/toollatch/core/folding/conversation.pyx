@@ -100,16 +100,6 @@ cdef class ConversationState:
             self.must_sync = True
         return 0
 
-    cdef int delete(self) except -1:
-        """Leaves only the fact that it was deleted."""
-        cdef Timeline old = self.timeline
-        if self.in_use() or self.erased and not old.fact_count:
-            self.erase()
-            self.clock.now = self.timeline.now = self.clock.reading
-            self.timeline.next_stamp.revision = old.next_stamp.revision
-            self.timeline.note(Deleted())
-        return 0
-
     cdef int erase(self) except -1:
         cdef Timeline old = self.timeline
         if old.fact_count:

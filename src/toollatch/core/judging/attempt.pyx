@@ -107,6 +107,8 @@ cdef class Attempt:
         cdef Claim claim
         cdef list ids = []
         most = None
+        if limit.stopped is not None and self.call is not None:
+            raise limit.stopped()
         try:
             amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
             if amount < 0:

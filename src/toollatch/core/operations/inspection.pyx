@@ -64,8 +64,7 @@ cdef class Inspect(Request):
                     entries.append(run_record(fold, run))
                 run += 1
         refusals = 0 if timeline.notebook is None else timeline.notebook.refusals
-        deleted = timeline.fact_count > 0 and not conversation.in_use()
-        return RecordPage(tuple(entries), next_start, timeline.run_count, refusals, deleted)
+        return RecordPage(tuple(entries), next_start, timeline.run_count, refusals)
 
 
 @cython.final

@@ -42,4 +42,3 @@ class RecordPage(msgspec.Struct, frozen=True):
     next_start: int  # 0 on the last page
     runs: int  # in the whole conversation
     refusals: int
-    deleted: bool  # and not used since

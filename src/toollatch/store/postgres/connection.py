@@ -30,6 +30,7 @@ class Connection:
         self._pgconn = self._owner.pgconn
         self._timeout = timeout
         self.must_set_isolation = False  # at a stricter level, writers that race would get errors
+        self.is_migrated = False
         self._poller = select.poll()
         self._poller.register(self._pgconn.socket, select.POLLIN)
         warnings: list[str] = []

@@ -10,7 +10,8 @@ from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.postgres import schema
+from toollatch.store.base import FORMAT_VERSION
+from toollatch.store.postgres import migrations
 from toollatch.store.postgres.connection import Connection, Row, integer
 from toollatch.store.shared.server import Requirement, Server, UnfitServer
 
@@ -87,22 +88,35 @@ class PostgresServer(Server[Connection]):
         self._require(_WITH_STANDBYS if settings["synchronous_standby_names"] else _ALONE, settings)
         if settings["full_page_writes"] == "off" and not self.accept_loss:
             self._require_trust("has full_page_writes off, so its disk must never tear a page")
+        if not connection.is_migrated:
+            self._migrate(connection)
         connection.must_set_isolation = isolation != "read committed"
-        if self._may_create and not connection.query(schema.existence(self.schema)):
-            try:
-                connection.script(schema.creation(self.schema))
-            except psycopg.errors.InsufficientPrivilege as error:
-                raise UnfitServer(
-                    f"does not let this role make its tables ({self._describe(error)}): grant it "
-                    f"CREATE on the database, or make it the owner of a schema {self.schema}"
-                ) from None
-        self._may_create = False  # tables that vanish later are lost history, not a fresh start
         if started != self._started:
             # After a restart or a broken commit, a write can be visible that no standby has yet.
             [[version]] = connection.query(f'SELECT "{self.schema}".touch()')
-            if integer(version) != schema.FORMAT:
+            if integer(version) != FORMAT_VERSION:
                 raise UnfitServer(f"holds format {integer(version)}: upgrade toollatch")
             self._started = started
+
+    def _migrate(self, connection: Connection) -> None:
+        applied = migrations.applied(connection, self.schema)
+        # Tables that vanish later are lost history, not a fresh start.
+        if applied < len(migrations.MIGRATIONS) and (applied or self._may_create):
+            try:
+                migrations.migrate(connection, self.schema)
+            except psycopg.errors.InsufficientPrivilege as error:
+                way_out = (
+                    "start once with the role that owns them"
+                    if applied
+                    else f"grant it CREATE on the database, or make it the owner of a schema "
+                    f"{self.schema}"
+                )
+                raise UnfitServer(
+                    f"does not let this role make or change its tables ({self._describe(error)}): "
+                    f"{way_out}"
+                ) from None
+        self._may_create = False
+        connection.is_migrated = True
 
 
 def _parse(url: str) -> tuple[dict[str, Any], str, float]:

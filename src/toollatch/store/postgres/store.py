@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Final
 
+from toollatch.store import deletions
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
 from toollatch.store.keys import conversation_key, split_key
 from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
-from toollatch.store.shared.history import START, Excerpt, Reading
+from toollatch.store.shared.history import MARK_BYTES, START, Excerpt, Reading
 from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
 
 _FAR: Final = (1 << 63) - 1
@@ -18,8 +19,16 @@ def _call(function: str, parameters: int) -> str:
     return f"SELECT * FROM SCHEMA.{function}({','.join(f'${n + 1}' for n in range(parameters))})"
 
 
-_LOAD: Final = _call("load", 6)
-_STORE: Final = _call("store", 14)
+_LOAD: Final = _call("read_subjects", 6)
+_STORE: Final = _call("commit_changes", 18)
+_LIST: Final = _call("list_subjects", 6)
+
+# The next conversations after a key, each with its first entry if that is short.
+_FIRST_ENTRIES: Final = """
+SELECT s.key, (
+    SELECT entry FROM SCHEMA.entries e WHERE e.key = s.key AND number = 0 AND length(entry) < 200
+) FROM SCHEMA.subjects s WHERE s.key > $1 AND s.key < $2 ORDER BY s.key LIMIT 2000
+"""
 
 
 @lru_cache(maxsize=1024)
@@ -36,17 +45,28 @@ class PostgresStore(SharedStore):
     _server: PostgresServer
 
     def toolset_names(self) -> list[str]:
-        rows = self._server.query("SELECT name FROM SCHEMA.toolsets ORDER BY name")
+        rows = self._server.query("SELECT name FROM SCHEMA.rules ORDER BY name")
         return [name.decode() for (name,) in rows]
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         row = name.encode(), toolset.revision.encode(), toolset.rules
-        self._server.query(_call("save_toolset", 3), *row)
+        self._server.query(_call("save_rules", 3), *row)
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Removes some that are past the deadline which their last writer set, and names them."""
-        rows = self._server.query(_call("expire", 1), SWEEP)
+        rows = self._server.query(_call("expire_subjects", 1), SWEEP)
         return [split_key(key[1:].decode()) for (key,) in rows]
+
+    def _upgrade(self) -> None:
+        """The tables are migrated by now. This part takes too long for one transaction."""
+        if not self._server.query("SELECT FROM SCHEMA.format WHERE has_tombstones"):
+            return
+        after, end = bytes([Kind.CONVERSATION]), bytes([Kind.CONVERSATION + 1])
+        while rows := self._server.query(_FIRST_ENTRIES, after, end):
+            keys = [k for k, first in rows if first and deletions.is_tombstone(first[MARK_BYTES:])]
+            self._convert_tombstones([Cursor(*split_key(key[1:].decode()), None) for key in keys])
+            after = rows[-1][0]
+        self._server.query("UPDATE SCHEMA.format SET has_tombstones = false")
 
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
@@ -77,7 +97,7 @@ class PostgresStore(SharedStore):
         return integer(now), toolsets, excerpts
 
     def _append(
-        self, changes: Sequence[Change], entries: Sequence[bytes]
+        self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
     ) -> tuple[int, Iterable[int]]:
         held = [change.position or START for change in changes]
         totals = [
@@ -101,6 +121,10 @@ class PostgresStore(SharedStore):
             self._retain_ms,
             self._turns.waiting_since,
             self._turns.claim_ms,
+            byte_strings([condition.toolset.encode() for condition in conditions]),
+            byte_strings(list(map(_key, conditions))),
+            byte_strings([(condition.position or START)[1] for condition in conditions]),
+            any(change.watched for change in changes),
         )
         return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
 
@@ -112,7 +136,7 @@ class PostgresStore(SharedStore):
             rank, edge = after.rank, base + after.id.encode() + b"\0" * (scan.order == Order.ID)
         bound = first + b"\xff"  # which is no byte of UTF-8
         rows = self._server.query(
-            _call("list", 6), int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
+            _LIST, int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
         )
         return [
             (Place(key[len(base) :].decode(), integer(rank)), integer(time))

@@ -1,110 +1,166 @@
-"""Moves what release 0.1.0 stored to format 2's keys, so that scans list it.
+"""Brings what releases 0.1 and 0.2 stored to format 3, in one pass over the keys.
 
-No decision waits for this: reads fall back to the old keys, and a write moves its own subject. Each
-move is atomic, so a kill loses only the place in the search.
-
-Release 0.1.0 deletes its probe key before every answer. We keep a note there: when a search began,
-and then `_DONE`. A note that is still there shows that 0.1.0 has stored nothing since.
+Each step is atomic and can be repeated, so a kill loses nothing, and several sidecars may be at it
+at once. Release 0.2 reads no format number, so the keys that it depends on are given another type.
 """
 
 import re
 import time
-from typing import Final
+from collections.abc import Iterator
+from typing import Any, Final
 
 from toollatch.core.history.facts import last_written, open_since
-from toollatch.errors import DataLoss
-from toollatch.store.base import Change, Cursor, Kind, Page
+from toollatch.errors import DataLoss, FailedPrecondition
+from toollatch.store import deletions
+from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind
 from toollatch.store.keys import split_key
-from toollatch.store.redis import scripts
-from toollatch.store.redis.keys import (
-    OLD_CONVERSATION,
-    OLD_PROBE,
-    OLD_TOOLSET,
-    REGISTERED,
-    keys_of,
-)
+from toollatch.store.redis.keys import EXPIRING, FORMAT, PREFIX, REGISTERED, keys_of
+from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
-from toollatch.store.shared.store import SharedStore
+from toollatch.store.shared.history import MARK_BYTES
 
+_OLD_REGISTERED: Final = PREFIX + "{server}:toolsets"
+_OLD_HEALTH_CHECK: Final = "toollatch:1:probe"  # 0.2 reads it each second
+_OLD_PROBE: Final = PREFIX + "{server}:probe"  # 0.2 deletes it before every answer
 _DONE: Final = b"migrated"
-_QUIET: Final = 10_000_000  # microseconds without 0.1.0 before its conversations are taken from it
-_SLICE: Final = 0.05  # seconds of work at a time
-_KEYS: Final = 256  # looked at in one step
+
+_FORMAT_1_KEY: Final = re.compile(r"toollatch:1:(toolset|conversation(?=:[0-9]+:)):(.*)", re.DOTALL)
+_FORMAT_2_KEY: Final = re.compile(rf"{PREFIX}\{{([0-9]+:.*)", re.DOTALL)
+_KEYS: Final = 500  # looked at in one step
+
+# KEYS: those to make unusable for release 0.2.
+_BLOCK: Final = Script("""
+for _, key in ipairs(KEYS) do
+    redis.call('DEL', key)
+    redis.call('HSET', key, 'upgrade', 'toollatch')
+end
+""")
+
+# KEYS: lists. ARGV: the index of the last entry to give of each. Another type of key gives none.
+_ENTRIES: Final = Script("""
+local lists = {}
+for i, key in ipairs(KEYS) do
+    local entries = redis.pcall('LRANGE', key, 0, ARGV[1])
+    lists[i] = entries.err and {} or entries
+end
+return lists
+""")
+
+# KEYS: the registered toolsets, the old key of a toolset's rules, the new one. ARGV: its name.
+_MOVE_RULES: Final = Script("""
+if redis.call('TYPE', KEYS[2]).ok == 'hash' and redis.call('RENAMENX', KEYS[2], KEYS[3]) == 1 then
+    redis.call('SADD', KEYS[1], ARGV[1])
+end
+""")
+
+# KEYS: the expiring toolsets; for each conversation its old key, its new one, and four indexes.
+# ARGV: for each its toolset, id, time and `open_since`.
+_MOVE_CONVERSATIONS: Final = Script("""
+for i = 0, #ARGV / 4 - 1 do
+    local old, key, by_id, by_time, by_open, by_expiry = unpack(KEYS, 2 + 6 * i, 7 + 6 * i)
+    local toolset, id, time, open_since = unpack(ARGV, 1 + 4 * i, 4 + 4 * i)
+    local left = redis.call('PTTL', old)
+    if left ~= -2 and redis.call('RENAMENX', old, key) == 1 then
+        redis.call('PERSIST', key)
+        redis.call('ZADD', by_id, 0, id)
+        redis.call('ZADD', by_time, time, id)
+        if open_since ~= '0' then redis.call('ZADD', by_open, open_since, id) end
+        if left >= 0 then
+            redis.call('ZADD', by_expiry, string.format('%.0f', microseconds() / 1000 + left), id)
+            redis.call('SADD', KEYS[1], toolset)
+        end
+    end
+end
+""")
 
 
-class Migration:
-    def __init__(self, server: RedisServer, store: SharedStore) -> None:
-        self._server = server
-        self._store = store
-        self._note = b""
-        self._cursor = 0
-        self._connection = 0  # the cursor means nothing to a server that has restarted
-
-    def advance(self, *, urgent: bool) -> bool:
-        """Does a bounded share; true at the end of a search. Unless it is urgent, it moves nothing
-        while 0.1.0 is running, which can go on serving what is not moved."""
-        note = self._server.call("GET", OLD_PROBE)
-        if note == _DONE:
-            return True
-        now = self._server.time()
-        if not note or not note.isdigit():
-            note = b"%d" % now
-            self._server.call("SET", OLD_PROBE, note)
-        if not self._cursor:
-            self._note = note
-        deadline = time.monotonic() + _SLICE
-        while True:
-            if self._connection != self._server.connections_made:
-                self._cursor, self._connection = 0, self._server.connections_made
-            cursor, keys = self._search(self._cursor, "toollatch:1:*", _KEYS)
-            if keys and not urgent and now - int(note) < _QUIET:
-                return False
-            self._move(keys)
-            if self._connection == self._server.connections_made:
-                self._cursor = cursor
-                if not cursor:
-                    self._server.run(scripts.REPLACE, [OLD_PROBE], [self._note, _DONE])
-                    return True
-            if time.monotonic() > deadline:
-                return False
-
-    def toolsets_left(self) -> set[str]:
-        names: set[str] = set()
-        cursor, searching = 0, self._server.call("GET", OLD_PROBE) != _DONE
-        while searching:
-            cursor, keys = self._search(cursor, OLD_TOOLSET + "*", 10_000)
-            names.update(key.removeprefix(OLD_TOOLSET) for key in keys)
-            searching = cursor != 0
-        return names
-
-    def _search(self, cursor: int, pattern: str, count: int) -> tuple[int, list[str]]:
-        """Leaves out markers, which are strings."""
-        following, keys = self._server.call("SCAN", cursor, "MATCH", pattern, "COUNT", count)
-        strings = self._server.call("MGET", *keys) if keys else []
-        left = {key.decode() for key, string in zip(keys, strings, strict=True) if string is None}
-        return int(following), list(left)
-
-    def _move(self, keys: list[str]) -> None:
-        cursors = []
-        for key in keys:
-            if key.startswith(OLD_TOOLSET):
-                name = key.removeprefix(OLD_TOOLSET)
-                rules = keys_of(name, Kind.CONVERSATION).rules
-                self._server.run(scripts.MOVE_TOOLSET, [REGISTERED, *rules], [name])
-            elif re.match(rf"{OLD_CONVERSATION}[0-9]+:", key):
-                cursors.append(Cursor(*split_key(key.removeprefix(OLD_CONVERSATION)), None))
-        while cursors:
-            pages = list(zip(cursors, self._store.read({}, cursors)[1], strict=True))
-            moves = [_move(cursor, page) for cursor, page in pages if isinstance(page, Page)]
-            self._store.commit(list(filter(None, moves)), True)
-            cursors = [cursor for cursor, page in pages if page is None]
+def is_due(server: RedisServer) -> bool:
+    """Also once release 0.2 has been at work again, since it leaves ids behind."""
+    return [server.call("GET", FORMAT), server.call("GET", _OLD_PROBE)] != [
+        b"%d" % FORMAT_VERSION,
+        _DONE,
+    ]
 
 
-def _move(cursor: Cursor, page: Page) -> Change | None:
+def migrate(server: RedisServer) -> list[Cursor]:
+    """Gives the conversations that may be tombstones. `finish` follows once those are converted."""
+    version = server.call("GET", FORMAT)
+    if version not in (None, b"%d" % FORMAT_VERSION):
+        held = version.decode(errors="replace")
+        raise FailedPrecondition(f"{server.name} holds format {held}: upgrade toollatch")
+    server.run(_BLOCK, [_OLD_REGISTERED, _OLD_HEALTH_CHECK], [])
+    server.call("SET", _OLD_PROBE, "")
+    tombstones: list[Cursor] = []
+    for keys in _all_keys(server):
+        _from_format_1(server, keys)
+        tombstones += _from_format_2(server, keys)
+    server.call("SET", FORMAT, FORMAT_VERSION, "NX")
+    return tombstones
+
+
+def finish(server: RedisServer) -> None:
+    server.call("SET", _OLD_PROBE, _DONE, "XX")
+
+
+def _all_keys(server: RedisServer) -> Iterator[list[str]]:
+    cursor, connection = 0, server.connections_made
+    while True:
+        cursor, keys = server.call("SCAN", cursor, "MATCH", "toollatch:[12]:*", "COUNT", _KEYS)
+        yield [key.decode(errors="replace") for key in keys]
+        if connection != server.connections_made:  # a restarted server orders its keys otherwise
+            cursor, connection = 0, server.connections_made
+        elif not int(cursor):
+            return
+
+
+def _from_format_1(server: RedisServer, keys: list[str]) -> None:
+    old = {key: match for key in keys if (match := _FORMAT_1_KEY.fullmatch(key))}
+    if not old:
+        return
+    # Release 0.2 put a string under the old key of all that it stored.
+    markers = [key for key, value in zip(old, server.call("MGET", *old), strict=True) if value]
+    if markers:
+        server.call("DEL", *markers)
+    moved, details = [EXPIRING], list[Any]()
+    for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], [-1]), strict=True):
+        if match[1] == "toolset":
+            _move_rules(server, match[2], key)
+        elif entries:
+            toolset, id = split_key(match[2])
+            new = keys_of(toolset, Kind.CONVERSATION)
+            moved += (key, new.subject(id), *new.indexes)
+            details += (toolset, id, *_times(entries))
+    if details:
+        server.run(_MOVE_CONVERSATIONS, moved, details)
+
+
+def _times(entries: list[bytes]) -> tuple[int, int]:
+    facts = b"".join([entry[MARK_BYTES:] for entry in entries])
     try:
-        written, since = last_written(page.facts), open_since(page.facts)
-    except DataLoss:
-        return None  # it stays where it is, and is refused there
-    return Change(
-        cursor.toolset, cursor.id, page.position, None, False, b"", written, open_since=since
-    )
+        return last_written(facts), open_since(facts)
+    except DataLoss:  # it moves all the same, and is refused when it is read
+        return time.time_ns() // 1000, 0
+
+
+def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
+    conversations = {}
+    for key in keys:
+        if match := _FORMAT_2_KEY.fullmatch(key):
+            toolset, rest = split_key(match[1])
+            noun, _, id = rest.removeprefix(":").partition(":")
+            if noun == "conversation":
+                conversations[key] = Cursor(toolset, id, None)
+            elif noun == "rules":
+                _move_rules(server, toolset, key)
+            elif (noun, id) == ("count", LIMITS_ID):  # 0.2 reads this key before it takes a count
+                server.run(_BLOCK, [keys_of(toolset, Kind.COUNT).prefix + "turn"], [])
+    firsts = server.run(_ENTRIES, [*conversations], [0]) if conversations else []
+    return [
+        cursor
+        for cursor, first in zip(conversations.values(), firsts, strict=True)
+        if first and deletions.is_tombstone(first[0][MARK_BYTES:])
+    ]
+
+
+def _move_rules(server: RedisServer, toolset: str, key: str) -> None:
+    server.run(_MOVE_RULES, [REGISTERED, key, keys_of(toolset, Kind.CONVERSATION).rules], [toolset])

@@ -1,13 +1,26 @@
-"""What runs on the server. Each script declares every key that it touches.
-
-A subject and a toolset each come as two keys: their own, and the one that format 1 gave them. Reads
-fall back to the second. The first write moves what is there, and leaves the marker.
-"""
+"""What runs on the server. Each script declares every key that it touches."""
 
 import hashlib
 from typing import Final
 
-from toollatch.store.redis.keys import MOVED
+from toollatch.store.base import FORMAT_VERSION
+
+_SHARED: Final = """
+local replicated = table.remove(ARGV) == '1'
+local function microseconds()
+    local time = redis.call('TIME')
+    return time[1] * 1000000 + time[2]
+end
+local function revision_of(key) return redis.call('HGET', key, 'revision') or '' end
+-- A subject's last mark, '' if it has none, or nil if it is damaged.
+local function mark_of(key)
+    local last = redis.pcall('LINDEX', key, -1)
+    if not last then return '' end
+    return type(last) == 'string' and #last >= 8 and string.sub(last, 1, 8) or nil
+end
+"""
+
+OTHER_FORMAT: Final = b"other format"
 
 
 class Script:
@@ -16,38 +29,18 @@ class Script:
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
 
-_SHARED: Final = f"""
-local MOVED, replicated = '{MOVED}', table.remove(ARGV) == '1'
-local function microseconds()
-    local time = redis.call('TIME')
-    return time[1] * 1000000 + time[2]
-end
--- A toolset's revision or '', and the key that has its rules.
-local function revision_of(key, old)
-    local revision = redis.call('HGET', key, 'revision')
-    if revision then return revision, key end
-    revision = redis.pcall('HGET', old, 'revision')
-    return type(revision) == 'string' and revision or '', old
-end
--- A subject's last mark, '' if it has none or nil if it is damaged, and the key that has its list.
-local function mark_of(key, old)
-    local last = redis.pcall('LINDEX', key, -1)
-    if not last and old ~= key then
-        last = redis.pcall('LINDEX', old, -1)
-        if type(last) == 'table' and redis.pcall('GET', old) == MOVED then last = false end
-        if last then key = old end
-    end
-    if not last then return '', key end
-    return type(last) == 'string' and #last >= 8 and string.sub(last, 1, 8) or nil, key
-end
-"""
+def _in_format(source: str) -> Script:
+    """It takes the format's key last. Unless that holds ours, it only gives `OTHER_FORMAT`."""
+    check = f"redis.call('GET', table.remove(KEYS)) ~= '{FORMAT_VERSION}'"
+    return Script(f"if {check} then return '{OTHER_FORMAT.decode()}' end {source}")
+
 
 # KEYS: the probe, the toolsets, the subjects.
 # ARGV: the number of toolsets, about how many bytes to give of a subject, each toolset's known
 #       revision, each subject's position.
 # Gives the time, {number, revision, rules} for each changed toolset, and {number, total, start,
 # entries} for each changed subject, or {number} if its key holds something else.
-READ: Final = Script("""
+READ: Final = _in_format("""
 redis.call('DEL', KEYS[1])  -- fails on a server that has become a replica, and so may be behind
 local count, most, toolsets, subjects = tonumber(ARGV[1]), tonumber(ARGV[2]), {}, {}
 local function excerpt(number, key, start, mark)
@@ -63,15 +56,15 @@ local function excerpt(number, key, start, mark)
     return {number, total, start, entries}
 end
 for i = 1, count do
-    local revision, key = revision_of(KEYS[2 * i], KEYS[2 * i + 1])
+    local revision = revision_of(KEYS[1 + i])
     if revision ~= ARGV[2 + i] then
-        local rules = revision ~= '' and redis.call('HGET', key, 'rules')
+        local rules = revision ~= '' and redis.call('HGET', KEYS[1 + i], 'rules')
         toolsets[#toolsets + 1] = {i - 1, revision, rules}
     end
 end
-for number = 0, (#KEYS - 1) / 2 - count - 1 do
-    local k, a = 2 + 2 * (count + number), 3 + count + 2 * number
-    local mark, key = mark_of(KEYS[k], KEYS[k + 1])
+for number = 0, #KEYS - count - 2 do
+    local key, a = KEYS[2 + count + number], 3 + count + 2 * number
+    local mark = mark_of(key)
     if mark ~= ARGV[a + 1] then
         subjects[#subjects + 1] = mark and excerpt(number, key, tonumber(ARGV[a]), ARGV[a + 1])
             or {number}
@@ -83,32 +76,38 @@ return {microseconds(), toolsets, subjects}
 """)
 
 # The changes come in sections, one for each toolset, kind and revision.
-# KEYS: the expiring toolsets; then for each section its toolset, turn, four indexes and subjects.
+# KEYS: the expiring toolsets; the subject of each condition; then for each section its toolset,
+#       turn, four indexes and subjects.
 # ARGV: the milliseconds to keep a conversation, or 0 for ever; since when the writer has waited;
-#       the milliseconds of turn to claim if it loses; then for each section its toolset's name,
-#       the revision that decided or '', whether it has counts, and how many changes. A change is
-#       its number, the id, the mark that was read, flags (1 erase, 2 together), the entry, the time
-#       and `open_since`. One that neither erases nor adds only moves and indexes its subject.
+#       the milliseconds of turn to claim if it loses; the number of conditions, and each one's
+#       toolset and mark; then for each section its toolset's name, the revision that decided or '',
+#       its `Kind`, and how many changes. A change is its number, the id, the mark that was read,
+#       flags (1 erase, 2 together), the entry, the time and `open_since`.
 # Gives a `Race`, and the numbers of the changes that were left out.
-COMMIT: Final = Script("""
+COMMIT: Final = _in_format("""
+local CONVERSATION, COUNT = '0', '1'
 local retain, waiting_since, claim = tonumber(ARGV[1]), ARGV[2], ARGV[3]
-local sections, turns, race, left_out = {}, {}, 0, {}
+local sections, stale, turns, race, left_out = {}, {}, {}, 0, {}
 
-local k, a = 2, 4
+local k, a = 2, 5
+for _ = 1, tonumber(ARGV[4]) do
+    if mark_of(KEYS[k]) ~= ARGV[a + 1] then stale[ARGV[a]] = true end
+    k, a = k + 1, a + 2
+end
 while a <= #ARGV do
-    local section = {k = k, name = ARGV[a], counts = ARGV[a + 2] == '1'}
-    local rules_hold = ARGV[a + 1] == '' or revision_of(KEYS[k], KEYS[k + 1]) == ARGV[a + 1]
-    local size, takes_turns = tonumber(ARGV[a + 3]), false
-    k, a = k + 7, a + 4
+    local section = {k = k, name = ARGV[a], kind = ARGV[a + 2]}
+    local rules_hold = ARGV[a + 1] == '' or revision_of(KEYS[k]) == ARGV[a + 1]
+    local may_write, takes_turns = rules_hold and not stale[section.name], false
+    local size = tonumber(ARGV[a + 3])
+    k, a = k + 6, a + 4
     for i = 1, size do
-        local mark, key = mark_of(KEYS[k], KEYS[k + 1])
-        local current, together = rules_hold and mark == ARGV[a + 2], ARGV[a + 3] >= '2'
-        section[i] = {k, a, current, together, key}
+        local current, together = may_write and mark_of(KEYS[k]) == ARGV[a + 2], ARGV[a + 3] >= '2'
+        section[i] = {k, a, current, together}
         if together and not current then race = 1 end
-        takes_turns = takes_turns or together and section.counts
-        k, a = k + 2, a + 7
+        takes_turns = takes_turns or together and section.kind == COUNT
+        k, a = k + 1, a + 7
     end
-    if takes_turns then turns[KEYS[section.k + 2]] = redis.call('GET', KEYS[section.k + 2]) end
+    if takes_turns then turns[KEYS[section.k + 1]] = redis.call('GET', KEYS[section.k + 1]) end
     sections[#sections + 1] = section
 end
 
@@ -133,41 +132,32 @@ end
 for _, section in ipairs(sections) do
     local adding, removing = {}, {}
     for order = ID, EXPIRY do
-        adding[order] = bulk('ZADD', KEYS[section.k + 2 + order])
-        removing[order] = bulk('ZREM', KEYS[section.k + 2 + order])
+        adding[order] = bulk('ZADD', KEYS[section.k + 1 + order])
+        removing[order] = bulk('ZREM', KEYS[section.k + 1 + order])
     end
     local function index(order, id, score)
         local members = score and adding[order] or removing[order]
         if score then members[#members + 1] = score end
         members[#members + 1] = id
     end
-    local deadline = retain > 0 and not section.counts and string.format('%.0f', now + retain)
+    local expires = retain > 0 and section.kind == CONVERSATION
+    local deadline = expires and string.format('%.0f', now + retain)
     for _, change in ipairs(section) do
-        local k, a, current, together, found = unpack(change)
-        local key, old = KEYS[k], KEYS[k + 1]
+        local k, a, current, together = unpack(change)
         local number, id, mark, flags, entry, time, open_since = unpack(ARGV, a, a + 6)
-        local erase, expiry = flags == '1' or flags == '3', deadline
+        local erase = flags == '1' or flags == '3'
         if not current or together and race ~= 0 then
             left_out[#left_out + 1] = tonumber(number)
-        elseif entry == '' and (erase or mark == '') then
-            redis.call('DEL', key, old)
-            for order = ID, EXPIRY do index(order, id, false) end
-        elseif entry ~= '' or found ~= key then
-            if found ~= key then
-                local left = redis.call('PTTL', old)
-                if entry == '' then expiry = left >= 0 and string.format('%.0f', now + left) end
-                redis.call('RENAME', old, key)
-                redis.call('PERSIST', key)
-            end
-            if erase then redis.call('DEL', key) end
-            if entry ~= '' then redis.call('RPUSH', key, entry) end
-            if mark == '' or found ~= key then
-                if old ~= key then redis.call('SET', old, MOVED) end
-                index(ID, id, '0')
-            end
+        elseif entry ~= '' then
+            if erase then redis.call('DEL', KEYS[k]) end
+            redis.call('RPUSH', KEYS[k], entry)
+            if mark == '' then index(ID, id, '0') end
             index(TIME, id, time)
             index(OPEN, id, open_since ~= '0' and open_since)
-            index(EXPIRY, id, expiry)
+            index(EXPIRY, id, deadline)
+        elseif erase then
+            redis.call('DEL', KEYS[k])
+            for order = ID, EXPIRY do index(order, id, false) end
         end
     end
     if #adding[EXPIRY] > 0 then table.insert(bulk('SADD', KEYS[1]), section.name) end
@@ -182,28 +172,19 @@ return {race, left_out}
 """)
 
 # KEYS: the registered toolsets, the toolset. ARGV: its name, revision and rules.
-SAVE_TOOLSET: Final = Script("""
+SAVE_TOOLSET: Final = _in_format("""
 redis.call('SADD', KEYS[1], ARGV[1])
 redis.call('HSET', KEYS[2], 'revision', ARGV[2], 'rules', ARGV[3])
-redis.call('SET', KEYS[3], MOVED)
-""")
-
-# KEYS: the registered toolsets, the toolset. ARGV: its name.
-MOVE_TOOLSET: Final = Script("""
-if redis.call('TYPE', KEYS[3]).ok == 'hash' and redis.call('RENAMENX', KEYS[3], KEYS[2]) == 1 then
-    redis.call('SADD', KEYS[1], ARGV[1])
-    redis.call('SET', KEYS[3], MOVED)
-end
 """)
 
 # KEYS: the expiring toolsets, four indexes, the conversations. ARGV: the toolset's name, their ids.
 # Gives the ids of those that were still due, and are now gone.
-EXPIRE: Final = Script("""
+EXPIRE: Final = _in_format("""
 local now, gone = microseconds() / 1000, {}
 for i = 2, #ARGV do
     local deadline = redis.call('ZSCORE', KEYS[5], ARGV[i])
     if deadline and tonumber(deadline) < now then
-        redis.call('DEL', KEYS[2 + 2 * i], KEYS[3 + 2 * i])
+        redis.call('DEL', KEYS[4 + i])
         for index = 2, 5 do redis.call('ZREM', KEYS[index], ARGV[i]) end
         gone[#gone + 1] = ARGV[i]
     end
@@ -216,7 +197,7 @@ return gone
 # ARGV: how many to give; 'down', 'up' or 'from', which is up and inclusive; the score and the id
 #       to go on from.
 # Gives {id, score, time} for each.
-LIST: Final = Script("""
+LIST: Final = _in_format("""
 local index, limit, way, score, edge = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local function precedes(id)  -- Lua's own < follows the server's locale
     for i = 1, math.min(#id, #edge) do
@@ -246,9 +227,4 @@ return heads
 """)
 
 # KEYS: the probe. It stores nothing new, but a server that is full refuses it.
-TRY_WRITING: Final = Script("redis.call('SET', KEYS[1], '', 'XX')")
-
-# KEYS: a key. ARGV: the value that it must still have, the one to give it.
-REPLACE: Final = Script("""
-if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end
-""")
+TRY_WRITING: Final = _in_format("redis.call('SET', KEYS[1], '', 'XX')")

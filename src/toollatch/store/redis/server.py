@@ -8,7 +8,7 @@ from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
 from toollatch.store.redis.keys import PROBE
-from toollatch.store.redis.scripts import TRY_WRITING, Script
+from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
 
 # A volatile-* policy evicts only keys that have an expiry, and no key that holds history has one.
@@ -77,10 +77,6 @@ class RedisServer(Server[Any]):
             return result
 
         return self._use(run)
-
-    def check(self) -> None:
-        super().check()
-        self.run(TRY_WRITING, [PROBE], [])
 
     def _wait_for_replica(self, connection: Any) -> None:
         if not _ask(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):

@@ -1,25 +1,15 @@
 """The `Store` operations on Valkey or Redis. A read and a commit are one script each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Final
 
-from toollatch.errors import Unavailable
-from toollatch.store.base import Change, Cursor, Head, Kind, Order, Scan, StoredToolset
-from toollatch.store.redis import scripts
-from toollatch.store.redis.keys import EXPIRING, PROBE, REGISTERED, keys_of
-from toollatch.store.redis.migration import Migration
+from toollatch.errors import FailedPrecondition, Unavailable
+from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
+from toollatch.store.redis import migration, scripts
+from toollatch.store.redis.keys import EXPIRING, FORMAT, PROBE, REGISTERED, keys_of
 from toollatch.store.redis.server import RedisServer
-from toollatch.store.shared.history import DAMAGED, Excerpt, Reading
-from toollatch.store.shared.store import (
-    READ_BYTES,
-    SWEEP,
-    Place,
-    SharedStore,
-    Toolsets,
-    decode_token,
-    encode_token,
-)
+from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
+from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
 
 _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
@@ -28,29 +18,16 @@ class RedisStore(SharedStore):
     server_class = RedisServer
     _server: RedisServer
 
-    def __init__(self, url: str, **options: Any) -> None:
-        super().__init__(url, **options)
-        self._migration = Migration(self._server, self)
-        with suppress(Unavailable):  # a server that is full can still be read and emptied
-            self._migration.advance(urgent=False)
-
-    def scan(self, scan: Scan) -> tuple[list[Head], str]:
-        starts = scan.kind == Kind.CONVERSATION and decode_token(scan) is None
-        if starts and not self._migration.advance(urgent=True):
-            return [], encode_token(scan, None)
-        return super().scan(scan)
-
     def check(self) -> None:
         super().check()
-        self._migration.advance(urgent=False)
+        self._run(scripts.TRY_WRITING, [PROBE], [])
 
     def toolset_names(self) -> list[str]:
-        names = self._migration.toolsets_left()
-        return sorted(names.union(map(bytes.decode, self._server.call("SMEMBERS", REGISTERED))))
+        return sorted(map(bytes.decode, self._server.call("SMEMBERS", REGISTERED)))
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        keys = [REGISTERED, *keys_of(name, Kind.CONVERSATION).rules]
-        self._server.run(scripts.SAVE_TOOLSET, keys, [name, toolset.revision, toolset.rules])
+        keys = [REGISTERED, keys_of(name, Kind.CONVERSATION).rules]
+        self._run(scripts.SAVE_TOOLSET, keys, [name, toolset.revision, toolset.rules])
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Removes some that are past the deadline which their last writer set, and names them.
@@ -63,12 +40,25 @@ class RedisStore(SharedStore):
             keys = keys_of(name, Kind.CONVERSATION)
             room = ("LIMIT", 0, SWEEP - len(gone))
             due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *room)
-            subjects = [key for id in due for key in keys.subject(id.decode())]
-            ids = self._server.run(
-                scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due]
-            )
+            subjects = [keys.subject(id.decode()) for id in due]
+            ids = self._run(scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due])
             gone += ((name, id.decode()) for id in ids)
         return gone
+
+    def _run(self, script: scripts.Script, keys: list[str], arguments: list[Any]) -> Any:
+        """The format's key may go at any time, if the server is emptied or restored."""
+        keys.append(FORMAT)
+        while (result := self._server.run(script, keys, arguments)) == scripts.OTHER_FORMAT:
+            try:
+                self._upgrade()
+            except FailedPrecondition as error:
+                raise Unavailable(str(error)) from None
+        return result
+
+    def _upgrade(self) -> None:
+        if migration.is_due(self._server):
+            self._convert_tombstones(migration.migrate(self._server))
+            migration.finish(self._server)
 
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
@@ -76,13 +66,13 @@ class RedisStore(SharedStore):
         keys = [PROBE]
         arguments: list[Any] = [len(revisions), READ_BYTES]
         for name, revision in revisions.items():
-            keys += keys_of(name, Kind.CONVERSATION).rules
+            keys.append(keys_of(name, Kind.CONVERSATION).rules)
             arguments.append(revision or "")
         for reading in readings:
             cursor = reading.cursor
-            keys += keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
+            keys.append(_key(cursor))
             arguments += reading.position
-        now, changed, subjects = self._server.run(scripts.READ, keys, arguments)
+        now, changed, subjects = self._run(scripts.READ, keys, arguments)
         names = list(revisions)
         toolsets: Toolsets = {
             names[number]: StoredToolset(revision.decode(), rules) if rules else None
@@ -92,25 +82,28 @@ class RedisStore(SharedStore):
         return now, toolsets, excerpts
 
     def _append(
-        self, changes: Sequence[Change], entries: Sequence[bytes]
+        self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
     ) -> tuple[int, Iterable[int]]:
         sections: dict[tuple[str, Kind, str | None], list[int]] = {}
         for number, change in enumerate(changes):
             sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
-        keys = [EXPIRING]
+        keys = [EXPIRING, *map(_key, conditions)]
         arguments: list[Any] = [self._retain_ms, self._turns.waiting_since, self._turns.claim_ms]
+        arguments.append(len(conditions))
+        for condition in conditions:
+            arguments += (condition.toolset, (condition.position or START)[1])
         for (toolset, kind, revision), numbers in sections.items():
             section = keys_of(toolset, kind)
-            keys += (*section.rules, section.turn, *section.indexes)
-            arguments += (toolset, revision or "", int(kind == Kind.COUNT), len(numbers))
+            keys += (section.rules, section.turn, *section.indexes)
+            arguments += (toolset, revision or "", int(kind), len(numbers))
             for number in numbers:
                 change = changes[number]
                 mark = change.position[1] if change.position else b""
                 flags = change.erase + 2 * change.together
-                keys += section.subject(change.id)
+                keys.append(section.subject(change.id))
                 arguments += (number, change.id, mark, flags, entries[number])
                 arguments += (change.time, change.open_since)
-        race, left_out = self._server.run(scripts.COMMIT, keys, arguments)
+        race, left_out = self._run(scripts.COMMIT, keys, arguments)
         return race, left_out
 
     def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
@@ -121,12 +114,15 @@ class RedisStore(SharedStore):
             Order.OPEN: (by_open, "up", ("-inf", "")),
         }[scan.order]
         edge = (after.rank, after.id) if after else start
-        found = self._server.run(scripts.LIST, [index, by_time], [limit, way, *edge])
+        found = self._run(scripts.LIST, [index, by_time], [limit, way, *edge])
         prefix = scan.prefix.encode() if scan.order == Order.ID else b""
         return [
             (Place(id.decode(), rank), time) for id, rank, time in found if id.startswith(prefix)
         ]
 
     def _locate(self, cursor: Cursor) -> str:
-        key, old = keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
-        return f"the key {key if self._server.call('EXISTS', key) else old!r}"
+        return f"the key {_key(cursor)!r}"
+
+
+def _key(cursor: Cursor) -> str:
+    return keys_of(cursor.toolset, cursor.kind).subject(cursor.id)

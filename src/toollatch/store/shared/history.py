@@ -1,4 +1,4 @@
-"""A subject on a server is a list of entries, one for each write: a mark, then facts.
+"""A subject on a server is a list of entries, one for each write: a mark, a tag, then facts.
 
 A mark hashes the whole history up to its entry. So the last mark alone shows whether a copy is
 current, even of a history that was lost and has regrown, and each mark checks all before it.
@@ -13,7 +13,9 @@ from toollatch.store.base import Change, Cursor, Page
 
 Position = tuple[int, bytes]  # how many entries, and the last one's mark
 START: Final[Position] = (0, b"")
-_MARK_BYTES: Final = 8
+MARK_BYTES: Final = 8
+# Format 3 added the tag. No facts start with this byte, so release 0.2 refuses what follows it.
+_TAG: Final = b"\xf3"
 
 
 class Excerpt(msgspec.Struct, gc=False):
@@ -40,11 +42,11 @@ class Reading(msgspec.Struct, gc=False):
         if excerpt.start != self.position[0]:
             self.position, self.whole, self.parts = START, True, []
         for entry in excerpt.entries:
-            facts = entry[_MARK_BYTES:]
-            self.position = _advance(self.position, facts)
-            if self.position[1] != entry[:_MARK_BYTES]:
+            body = entry[MARK_BYTES:]
+            self.position = _advance(self.position, body)
+            if self.position[1] != entry[:MARK_BYTES]:
                 return False
-            self.parts.append(facts)
+            self.parts.append(body.removeprefix(_TAG))
         return bool(excerpt.entries) or self.position[0] == excerpt.total
 
     def page(self) -> Page:
@@ -56,10 +58,11 @@ def entry_for(change: Change) -> tuple[bytes, Position | None]:
     position = None if change.erase else change.position
     if not change.facts:
         return b"", position
-    position = _advance(position or START, change.facts)
-    return position[1] + change.facts, position
+    body = _TAG + change.facts
+    position = _advance(position or START, body)
+    return position[1] + body, position
 
 
-def _advance(position: Position, facts: bytes) -> Position:
+def _advance(position: Position, body: bytes) -> Position:
     count, mark = position
-    return count + 1, xxh3_64_digest(facts, int.from_bytes(mark))
+    return count + 1, xxh3_64_digest(body, int.from_bytes(mark))

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from toollatch.errors import DataLoss, InvalidArgument
+from toollatch.store import deletions
 from toollatch.store.base import (
     Change,
     Conflict,
@@ -59,6 +60,7 @@ class SharedStore(ABC):
         self._turns = Turns()
         self._unfinished: dict[tuple[str, Kind, str], Reading] = {}
         self._server.open()
+        self._upgrade()
         self.read({}, [])  # sets the clock
 
     def read(
@@ -72,12 +74,14 @@ class SharedStore(ABC):
         ]
         return toolsets, pages
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
         """The server's settings make every commit durable, whatever `sync` is."""
         if not changes:
             return []
         entries, reached = zip(*map(entry_for, changes), strict=True)
-        race, left_out = self._append(changes, entries)
+        race, left_out = self._append(changes, entries, conditions)
         if any(change.together for change in changes):
             self._turns.note(race, self.now)
         positions: list[Any] = list(reached)
@@ -96,6 +100,16 @@ class SharedStore(ABC):
 
     def close(self) -> None:
         self._server.close()
+
+    def _convert_tombstones(self, candidates: Sequence[Cursor]) -> None:
+        for first in range(0, len(candidates), SWEEP):
+            cursors = candidates[first : first + SWEEP]
+            histories = [
+                (Cursor(cursor.toolset, cursor.id, page.position), page.facts)
+                for cursor, page in zip(cursors, self.read({}, cursors)[1], strict=True)
+                if isinstance(page, Page)
+            ]
+            self.commit(deletions.in_place_of_tombstones(histories), True)
 
     def _resume(self, cursor: Cursor) -> Reading:
         if self._unfinished:
@@ -117,6 +131,10 @@ class SharedStore(ABC):
         return reading.page()
 
     @abstractmethod
+    def _upgrade(self) -> None:
+        """Converts what an earlier format stored, if there is any."""
+
+    @abstractmethod
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
@@ -124,7 +142,7 @@ class SharedStore(ABC):
 
     @abstractmethod
     def _append(
-        self, changes: Sequence[Change], entries: Sequence[bytes]
+        self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
     ) -> tuple[int, Iterable[int]]:
         """Gives a `Race`, and the numbers of the changes that were left out."""
 

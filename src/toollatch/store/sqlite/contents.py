@@ -1,4 +1,4 @@
-"""What a database in format 2 holds, and how it is changed. Files are the concern of file.py."""
+"""What a database since format 2 holds, and how it is changed. Files are the concern of file.py."""
 
 import secrets
 import sqlite3
@@ -38,6 +38,11 @@ class Contents:
         contents.save()
         return contents
 
+    @property
+    def version(self) -> int:
+        [(version,)] = self.database.execute("PRAGMA user_version")
+        return int(version)
+
     def move_to(self, database: sqlite3.Connection) -> None:
         """Goes on with another connection to the same, unchanged file."""
         self.database = self.index.database = self.log.database = database
@@ -61,6 +66,11 @@ class Contents:
         self.index.write_due(start, log.end)
         self.save()
         return positions
+
+    def rewrite_summaries(self) -> None:
+        self.begin()
+        self.index.rewrite_summaries()
+        self.database.execute("COMMIT")
 
     def touch(self) -> None:
         self.database.execute("UPDATE checks SET count = count + 1")

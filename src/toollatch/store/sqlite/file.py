@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Final
 
 from toollatch.errors import FailedPrecondition, Unavailable
+from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.sqlite import draft, inspection, layout, locks
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.mark import Mark, Marker, read_mark
@@ -246,7 +247,7 @@ def _migrate(paths: Paths) -> None:
     """Until the last step, which is atomic, the file is whole in the old format."""
     from toollatch.store.sqlite import format1
 
-    _log.info("converting the state file %s to format %d", paths.state, layout.VERSION)
+    _log.info("converting the state file %s to format %d", paths.state, FORMAT_VERSION)
     with draft.scratch_file(paths.draft):
         with inspection.snapshot(paths) as old, draft.writing(paths.draft) as new:
             for subject in format1.subjects(old):

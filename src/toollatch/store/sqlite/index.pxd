@@ -37,6 +37,7 @@ cdef class Index:
     cdef int64_t waiting_since
     cdef int64_t stuck_since  # the same, of the blocks that cannot be read
     cdef int64_t last_id
+    cdef readonly bint dropped_bounds  # since the summaries were last written afresh
 
     cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept
     cdef int place(self, Py_ssize_t first, Py_ssize_t end, list blocks) except -1

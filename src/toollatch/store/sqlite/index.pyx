@@ -137,6 +137,13 @@ cdef class Index:
                     heads = heads[:offset] + heads[offset + head_size(head):]
             self.rewrite(block, heads, end)
 
+    def rewrite_summaries(self):
+        """They share pages, in which SQLite may have left stray copies of the dropped bounds."""
+        rows = self.database.execute("SELECT * FROM summaries").fetchall()
+        self.database.execute("DELETE FROM summaries")
+        self.database.executemany("INSERT INTO summaries VALUES (?, ?)", rows)
+        self.dropped_bounds = False
+
     def is_due(self, int64_t end):
         return len(self.crowded) > 0 or end - self.waiting_since > WAIT
 
@@ -290,14 +297,15 @@ cdef class Index:
 
     cdef int rewrite(self, Block block, bytes heads, int64_t end) except -1:
         """Stores these as all of its heads: split if they are too many, and joined to those of
-        the block before if they are few."""
+        the block before if they are few, or if its bound is the start of an id that is gone."""
         cdef Py_ssize_t first = self.locate(block.low, len(block.low)), last = first
         cdef bytes low = block.low, high = self.high(last)
         cdef int64_t id = block.id
-        if first and len(heads) < BLOCK_BYTES // 4:
+        if first and (len(heads) < BLOCK_BYTES // 4 or not first_key(heads).startswith(low)):
             with layout.passing_over_damage():
                 heads = self.current(self.blocks[first - 1]) + heads
                 first -= 1
+                self.dropped_bounds = True
                 low, id = (<Block>self.blocks[first]).low, 0  # an id never gains keys
         for block in self.blocks[first:last + 1]:
             self.checksum ^= block.summary_checksum
@@ -360,6 +368,11 @@ cdef const Head* find_in(bytes heads, bytes key) noexcept:
             return <const Head*>at
         at += head_size(<const Head*>at)
     return NULL
+
+
+cdef bytes first_key(bytes heads):
+    cdef const Head* head = <const Head*>PyBytes_AS_STRING(heads)
+    return key_of(head)[:head.key_length]
 
 
 cdef list split(bytes heads):

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition
-from toollatch.store.base import Kind
+from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Kind
 from toollatch.store.sqlite import layout, locks, log, pages
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.index import hash_key
@@ -20,7 +20,7 @@ Progress = Callable[[int, int], None]  # is told how much is done, and of how mu
 
 
 class Inventory(msgspec.Struct):
-    format: int = layout.VERSION
+    format: int
     conversations: int = 0
     counts: int = 0
     toolsets: int = 0
@@ -30,7 +30,7 @@ class Inventory(msgspec.Struct):
 
     def add(self, key: bytes) -> None:
         self.conversations += key[0] == Kind.CONVERSATION
-        self.counts += key[0] == Kind.COUNT
+        self.counts += key[0] == Kind.COUNT and layout.split_key(key)[2] != LIMITS_ID
         self.toolsets += key[0] == layout.TOOLSET
 
 
@@ -82,13 +82,13 @@ def format_of(paths: Paths, database: sqlite3.Connection, mark: Mark | None) -> 
         return 0
     if application != layout.APPLICATION_ID:
         raise paths.damaged("its header is not toollatch's") if mark else paths.foreign()
-    if not 1 <= version <= layout.VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise FailedPrecondition(
             f"the state file {paths.state} has format {version}, and this toollatch reads up to "
-            f"format {layout.VERSION}: use the newer toollatch that wrote it, or if there is none, "
+            f"format {FORMAT_VERSION}: use the newer toollatch that wrote it, or if there is none, "
             "run `toollatch salvage`"
         )
-    if mark and version < layout.VERSION:
+    if mark and version == 1:
         raise _replaced(paths)
     return int(version)
 
@@ -109,8 +109,8 @@ def _was_left_open(database: sqlite3.Connection) -> bool:
 def complete_contents(
     paths: Paths, database: sqlite3.Connection, mark: Mark | None
 ) -> Contents | None:
-    """None unless the file is in the present format."""
-    if format_of(paths, database, mark) < layout.VERSION:
+    """None for a file in format 1, or with nothing in it."""
+    if format_of(paths, database, mark) <= 1:
         # Release 0.1 kept no mark, so only SQLite's own files can show a loss.
         if size_of(paths.wal):
             _check_wal(paths)
@@ -189,7 +189,9 @@ def audit(contents: Contents, progress: Progress = ignore_progress) -> Inventory
     [(total,)] = database.execute(
         "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
     )
-    inventory = Inventory(last_write=contents.log.time, refuses_others=bool(contents.doubts))
+    inventory = Inventory(
+        contents.version, last_write=contents.log.time, refuses_others=bool(contents.doubts)
+    )
     done = links = 0
     refused: list[bytes] = []
     for body in log.bodies(database, 1):

@@ -1,4 +1,4 @@
-"""The stored format, with records.pxd. A change to either needs a new `VERSION`.
+"""The stored format, with records.pxd. A change to either needs a new `FORMAT_VERSION`.
 
 SQLite gives transactions and pages, but notices neither a changed byte nor a missing row. So each
 value is sealed with a checksum, and each is vouched for by another: the high-water mark names the
@@ -15,17 +15,16 @@ from typing import Any, Final, TypeVar
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from toollatch.store.base import Change, Cursor, StoredToolset
+from toollatch.store.base import FORMAT_VERSION, Change, Cursor, StoredToolset
 
 APPLICATION_ID: Final = int.from_bytes(b"ltch")
-VERSION: Final = 2
 PAGE_BYTES: Final = 4096
 BLOCK_PAGES: Final = 4
 
 SCHEMA: Final = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
+PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE log (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE blocks (id INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE summaries (id INTEGER PRIMARY KEY, data BLOB);
@@ -101,7 +100,7 @@ class Doubts(msgspec.Struct, array_like=True):
     ranges: list[tuple[bytes, bytes]] = []
 
 
-TOOLSET: Final = 0xFE  # a third kind of subject, whose facts are a revision and its rules
+TOOLSET: Final = 0xFE  # one more kind of subject, whose facts are a revision and its rules
 END_KEY: Final = b"\xff"  # above every key
 
 

@@ -8,8 +8,17 @@ from pathlib import Path
 from typing import Any, Final, TypeVar
 
 from toollatch.errors import DataLoss, LatchError
-from toollatch.store.base import Change, Cursor, Head, Kind, Page, Scan, StoredToolset
-from toollatch.store.sqlite import layout
+from toollatch.store.base import (
+    FORMAT_VERSION,
+    Change,
+    Cursor,
+    Head,
+    Kind,
+    Page,
+    Scan,
+    StoredToolset,
+)
+from toollatch.store.sqlite import format2, layout
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.log import Chain
@@ -46,6 +55,11 @@ class SqliteStore:
         self._commits = 0
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
+        try:
+            self._upgrade()
+        except BaseException:
+            self.close()
+            raise
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -64,7 +78,10 @@ class SqliteStore:
         keys = map(layout.key_of, cursors)
         return toolsets, [self._failing_alone(self._load, key, budget) for key in keys]
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
+        """With one writer, every position is current and every condition holds."""
         erasing = [change for change in changes if change.erase]
         positions = self._write(sync, Contents.commit, changes, bool(erasing))
         for change in erasing:
@@ -107,6 +124,15 @@ class SqliteStore:
         with suppress(LatchError):
             self.check()
         self._file.close(settled=not self._in_doubt)
+
+    def _upgrade(self) -> None:
+        """The version comes last, so a start that is cut short is taken up by the next."""
+        with self._file.paths.explaining_errors():
+            if self._file.contents.version == FORMAT_VERSION:
+                return
+            for changes in format2.conversions(self._file.contents):
+                self.commit(changes, False)
+        self._write(True, format2.set_version)
 
     def _toolset(self, name: str) -> StoredToolset | None:
         page = self._load(layout.toolset_key(name), sys.maxsize)
@@ -171,7 +197,9 @@ class SqliteStore:
     def _scrub(self) -> None:
         began = time.monotonic()
         if began >= self._next_scrub:
-            with suppress(*TROUBLE):  # the commit stands, and this is tried again
+            with suppress(LatchError, *TROUBLE):  # the commit stands, and this is tried again
+                if self._file.contents.index.dropped_bounds:
+                    self._write(False, Contents.rewrite_summaries)
                 self._must_scrub = not self._file.empty_wal()
             earliest = began - _SCRUB_BURST_SECONDS / _SCRUB_SHARE
             rest = (time.monotonic() - began) / _SCRUB_SHARE

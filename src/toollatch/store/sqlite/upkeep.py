@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from toollatch.errors import FailedPrecondition, NotFound
-from toollatch.store.sqlite import draft, format1, inspection, layout, locks
+from toollatch.store.sqlite import draft, format1, inspection, locks
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.inspection import Inventory, Progress, ignore_progress
 from toollatch.store.sqlite.mark import read_mark
@@ -55,7 +55,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
             version = inspection.format_of(source, database, None)
             if not version:
                 raise source.foreign()
-            if version == layout.VERSION:
+            if version > 1:
                 draft.vacuum_into(database, paths.draft)
             with draft.writing(paths.draft) as new:
                 new.diverge()

@@ -1,44 +1,16 @@
-"""The tables, and the functions that make a read and a commit one statement each.
+"""The functions that make a read and a commit one statement each.
 
-Names are `bytea`, as `text` cannot hold NUL and would sort by the database's locale. A subject's
-key is its kind, its toolset and its id. Nothing rests on the state of a session, so a pooler may
-give each statement to another one. The functions keep their own plans.
+Nothing rests on the state of a session, so a pooler may give each statement to another one. The
+functions keep their own plans. A change here takes effect with the next of the `migrations`.
 """
 
 from typing import Final
 
-FORMAT: Final = 2
+from toollatch.store.base import FORMAT_VERSION
+
 LOCKS: Final = int.from_bytes(b"ltch")  # the class of our advisory locks
-
-_TABLES: Final = f"""
-CREATE TABLE format (version int NOT NULL);
-INSERT INTO format VALUES ({FORMAT});
-
-CREATE TABLE toolsets (name bytea PRIMARY KEY, revision bytea NOT NULL, rules bytea NOT NULL);
-
-CREATE TABLE subjects (
-    written bigint NOT NULL,
-    open_since bigint,
-    expires timestamptz,
-    total int NOT NULL,  -- entries
-    key bytea PRIMARY KEY,
-    toolset bytea,  -- null for a count, which is listed by key alone
-    mark bytea NOT NULL,
-    expected bytea  -- how `store` passes the mark that was read to its ON CONFLICT clause
-) WITH (autovacuum_vacuum_scale_factor = 0.02);
-CREATE INDEX subjects_by_time ON subjects (toolset, written, key) WHERE toolset IS NOT NULL;
-CREATE INDEX subjects_by_open ON subjects (toolset, open_since, key) WHERE open_since IS NOT NULL;
-CREATE INDEX subjects_by_expiry ON subjects (expires) WHERE expires IS NOT NULL;
-
-CREATE TABLE entries (
-    number int NOT NULL,
-    key bytea NOT NULL,
-    entry bytea NOT NULL,
-    PRIMARY KEY (key, number)
-);
-
-CREATE TABLE turns (toolset bytea PRIMARY KEY, waiting_since bigint NOT NULL, until timestamptz);
-"""
+# Commits share this lock. A change to what they check takes it alone, and so waits for them.
+COMMIT_LOCK: Final = f"{LOCKS}, hashtext(current_schema())"
 
 # A plan made while the tables were small must still be right when they are large. A statement whose
 # client has given up must not wait for ever, or such statements would use up the connections.
@@ -51,17 +23,17 @@ SET enable_hashjoin = off SET enable_mergejoin = off
 # Only a warning tells of a cancelled wait for the standby, and a role may have turned those off.
 _WARN: Final = "SET LOCAL client_min_messages = warning"
 
-_FUNCTIONS: Final = f"""
+FUNCTIONS: Final = f"""
 -- Gives a row for each changed toolset (a negative slot, the revision as `first`, the rules), for
 -- each entry that a subject's reader lacks, and last for the time (slot 0). Slots count from 1.
-CREATE FUNCTION load(
+CREATE OR REPLACE FUNCTION read_subjects(
     names bytea[], revisions bytea[], keys bytea[], counts int[], marks bytea[], most int
 ) RETURNS TABLE (slot bigint, size int, first bytea, data bytea) STABLE {_SETTINGS} AS $$
 BEGIN
     RETURN QUERY
     SELECT -known.slot, 0, t.revision, t.rules
     FROM unnest(names, revisions) WITH ORDINALITY known (name, revision, slot)
-    LEFT JOIN toolsets t USING (name)
+    LEFT JOIN rules t USING (name)
     WHERE coalesce(t.revision, '') <> known.revision
     UNION ALL
     SELECT stale.slot, stale.total, int4send(stale.start), lacking.entry
@@ -88,10 +60,11 @@ BEGIN
 END $$;
 
 -- Gives a `Race`, and then the slots of the changes that were left out.
-CREATE FUNCTION store(
+CREATE OR REPLACE FUNCTION commit_changes(
     keys bytea[], names bytea[], marks bytea[], additions bytea[], totals int[], times bigint[],
     open_times bigint[], erasing int[], together int[], count_toolsets bytea[],
-    revisions bytea[], retain_ms bigint, waiting bigint, claim_ms int
+    revisions bytea[], retain_ms bigint, waiting bigint, claim_ms int,
+    condition_names bytea[], condition_keys bytea[], condition_marks bytea[], watched boolean
 ) RETURNS SETOF int {_SETTINGS} AS $$
 DECLARE
     race int := 0;
@@ -101,13 +74,28 @@ DECLARE
     deadline timestamptz := now() + nullif(retain_ms, 0) * interval '1 ms';
 BEGIN
     {_WARN};
-    PERFORM pg_advisory_xact_lock_shared({LOCKS}, hashtext(current_schema()));
+    IF watched THEN
+        PERFORM pg_advisory_xact_lock({COMMIT_LOCK});
+    ELSE
+        PERFORM pg_advisory_xact_lock_shared({COMMIT_LOCK});
+    END IF;
     missed := ARRAY(
         SELECT slot FROM unnest(names, revisions) WITH ORDINALITY c (name, revision, slot)
         WHERE revision <> '' AND (name, revision) NOT IN (
-            SELECT name, revision FROM toolsets WHERE name = ANY (names)
+            SELECT name, revision FROM rules WHERE name = ANY (names)
         )
     );
+    IF condition_keys <> '{{}}' THEN
+        missed := missed || ARRAY(
+            SELECT slot::int FROM unnest(names) WITH ORDINALITY c (name, slot)
+            WHERE name = ANY (ARRAY(
+                SELECT held.name
+                FROM unnest(condition_names, condition_keys, condition_marks) held (name, key, mark)
+                LEFT JOIN subjects s USING (key)
+                WHERE coalesce(s.mark, '') <> held.mark
+            ))
+        );
+    END IF;
     IF count_toolsets <> '{{}}' THEN
         PERFORM FROM turns
         WHERE toolset = ANY (count_toolsets) AND waiting_since < waiting AND until > now();
@@ -117,8 +105,8 @@ BEGIN
         END IF;
     END IF;
 
-    -- Every writer locks subjects in one order, counts first, so there is no deadlock. If one turns
-    -- out to be stale, all is undone and tried again without it.
+    -- Every writer locks subjects in one order, conversations last, so there is no deadlock. If one
+    -- turns out to be stale, all is undone and tried again without it.
     LOOP
         IF missed && together THEN
             race := greatest(race, 1);
@@ -130,7 +118,8 @@ BEGIN
                 WITH wanted AS (
                     SELECT * FROM unnest(keys, names, marks, additions, totals, times, open_times)
                     WITH ORDINALITY c (key, name, mark, entry, total, written, open_since, slot)
-                    WHERE get_byte(key, 0) = kind AND slot NOT IN (SELECT unnest(left_out))
+                    WHERE least(get_byte(key, 0), 1) = kind
+                        AND slot NOT IN (SELECT unnest(left_out))
                 ), put AS (
                     INSERT INTO subjects AS s
                     SELECT written, nullif(open_since, 0), CASE kind WHEN 0 THEN deadline END,
@@ -185,16 +174,15 @@ BEGIN
     RETURN QUERY SELECT unnest(race || left_out);
 END $$;
 
--- It waits for the commits that checked the old revision, so none of those lands after it.
-CREATE FUNCTION save_toolset(bytea, bytea, bytea) RETURNS void {_SETTINGS} AS $$
+CREATE OR REPLACE FUNCTION save_rules(bytea, bytea, bytea) RETURNS void {_SETTINGS} AS $$
 BEGIN
     {_WARN};
-    PERFORM pg_advisory_xact_lock({LOCKS}, hashtext(current_schema()));
-    INSERT INTO toolsets VALUES ($1, $2, $3)
+    PERFORM pg_advisory_xact_lock({COMMIT_LOCK});
+    INSERT INTO rules VALUES ($1, $2, $3)
     ON CONFLICT (name) DO UPDATE SET (revision, rules) = ($2, $3);
 END $$;
 
-CREATE FUNCTION expire(most int) RETURNS SETOF bytea {_SETTINGS} AS $$
+CREATE OR REPLACE FUNCTION expire_subjects(most int) RETURNS SETOF bytea {_SETTINGS} AS $$
 DECLARE
     due bytea[] := ARRAY(
         SELECT key FROM subjects WHERE expires <= now() ORDER BY expires LIMIT most
@@ -206,8 +194,9 @@ BEGIN
 END $$;
 
 -- `way` is an `Order`. Gives the subjects that follow (rank, edge); by id, those below `bound`.
-CREATE FUNCTION list(way int, name bytea, rank bigint, edge bytea, bound bytea, most int)
-RETURNS TABLE (subject bytea, ranked bigint, changed bigint) STABLE {_SETTINGS}
+CREATE OR REPLACE FUNCTION list_subjects(
+    way int, name bytea, rank bigint, edge bytea, bound bytea, most int
+) RETURNS TABLE (subject bytea, ranked bigint, changed bigint) STABLE {_SETTINGS}
 SET enable_sort = off AS $$
 BEGIN
     IF way = 0 THEN
@@ -225,34 +214,12 @@ BEGIN
 END $$;
 
 -- A write of no consequence. Once it is committed, a synchronous standby has all that came before.
-CREATE FUNCTION touch() RETURNS SETOF int {_SETTINGS} AS $$
+CREATE OR REPLACE FUNCTION touch() RETURNS SETOF int {_SETTINGS} AS $$
 BEGIN
     {_WARN};
     RETURN QUERY UPDATE format SET version = version RETURNING version;
+    IF NOT FOUND THEN  -- every table has been emptied
+        RETURN QUERY INSERT INTO format VALUES ({FORMAT_VERSION}) RETURNING version;
+    END IF;
 END $$;
 """
-
-
-def creation(schema: str) -> str:
-    """One transaction, which several first starts may send at once. An administrator may have made
-    the schema, for a role that cannot."""
-    return f"""
-    BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL lock_timeout = '3s';
-    SELECT pg_advisory_xact_lock({LOCKS}, 0);
-    DO $create$ BEGIN
-        IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{schema}') THEN
-            CREATE SCHEMA "{schema}";
-        END IF;
-        IF NOT EXISTS ({existence(schema)}) THEN
-            SET LOCAL search_path = "{schema}", pg_temp;
-            {_TABLES}
-            {_FUNCTIONS}
-        END IF;
-    END $create$;
-    COMMIT;
-    """
-
-
-def existence(schema: str) -> str:
-    return f"SELECT FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'format'"

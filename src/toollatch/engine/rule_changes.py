@@ -1,0 +1,284 @@
+"""What a change of rules does to the registry, and whether it may: no count is lost unasked."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import NamedTuple
+
+import msgspec
+import xxhash
+from msgspec.structs import replace
+
+from toollatch.core.counts.limit import CompiledLimit
+from toollatch.engine.registry import Registry, Version
+from toollatch.errors import FailedPrecondition
+from toollatch.rules import Rerun, Rules
+from toollatch.text import quoted
+
+# Whether a limit's counts hold anything. With the flag, so does any run of its tools.
+IsLive = Callable[[Version, bool], bool]
+
+
+class Declared(NamedTuple):
+    """All that the registry needs of a toolset's rules."""
+
+    limits: tuple[Version, ...] = ()
+    run_limits: tuple[Version, ...] = ()
+
+
+def declared_in(rules: Rules, limits: Sequence[CompiledLimit]) -> Declared:
+    groups = {tool.name: tool.covers for tool in rules.tools if tool.covers}
+    run_limits = []
+    for tool in rules.tools:
+        window = round((tool.rerun_window or 0) * 1e6)
+        if tool.max_runs or tool.rerun is Rerun.DISABLED:
+            run_limits.append(Version(f"{tool.name}.maxRuns", tool.covers, window))
+        if tool.rerun is Rerun.DIFFERENT_PARAMETERS:
+            run_limits.append(Version(f"{tool.name}.rerun", tool.covers, window))
+    return Declared(
+        tuple(_version(limit, groups.get(limit.owner, ())) for limit in limits), tuple(run_limits)
+    )
+
+
+def _version(limit: CompiledLimit, covers: tuple[str, ...]) -> Version:
+    written = limit.written
+    licence = "true" if written.start_afresh is True else written.start_afresh or ""
+    meaning = limit.shared, limit.counts, written.per, written.sum
+    return Version(limit.rule, covers, limit.window, *meaning, written.was, licence)
+
+
+class RuleChange:
+    """Works out the registry `after` some rules are set. It raises if they would lose counts."""
+
+    def __init__(self, toolset: str, before: Registry, declared: Declared, is_live: IsLive) -> None:
+        self.after = deepcopy(before.thawed())
+        self.found_empty: set[str] = set()  # the ids that it rests on staying so
+        self._toolset, self._before, self._is_live = toolset, before, is_live
+        self._run_limits = declared.run_limits
+        ids: dict[str, str] = {}
+        for limit in before.by_claim(declared.limits):
+            ids[limit.rule] = limit.id or self._id_for(limit, taken={*ids.values()})
+        self._limits = [replace(limit, id=ids[limit.rule]) for limit in declared.limits]
+
+    def guard(self) -> "RuleChange":
+        carried = {limit.id for limit in self._limits}
+        for rule in dict.fromkeys(version.rule for version in self._before.versions):
+            for old in self._before.current(rule):
+                if old.id not in carried and old.id not in self._before.replaced:
+                    self._let_go(old)
+        for limit in self._limits:
+            self._check_split(limit)
+        staying = {run_limit.rule for run_limit in self._run_limits}
+        for run_limit in self._before.run_limits.values():
+            if run_limit.rule not in staying:
+                self._hand_over_runs(run_limit)
+        # A sidecar that still has such a limit must see the runs of those that have `maxRuns`.
+        for old in self._before.versions:
+            goes = old.is_plain and old.rule in self._before.in_force and old.id not in carried
+            if goes and any(old.overlaps(new) for new in self._new_run_limits()):
+                self.after.inheriting.add(old.id)
+        return self
+
+    def file(self, now: int) -> Registry:
+        """Gives the registry with these rules in force."""
+        before, after = self._before, self.after
+        now = max(now, before.time + 1)
+        for limit in self._limits:
+            first = last = now
+            if known := before.version(limit.rule, limit.id):
+                first = known.first_set or now
+                last = known.last_set if [known] == before.current(limit.rule)[:1] else now
+            after.put(replace(limit, first_set=first, last_set=last))
+            if limit.was and not before.version(limit.was, limit.id):
+                after.put(replace(limit, rule=limit.was, was="", licence=""))
+            for other in before.versions:
+                if other.any_meaning and other.id == limit.id and other.rule != limit.rule:
+                    after.put(replace(other, per=limit.per, sum=limit.sum, any_meaning=False))
+            after.replaced.pop(limit.id, None)
+        after.in_force = {limit.rule for limit in self._limits}
+        after.note_run_limits(self._run_limits)
+        if after != before.thawed() or (after.in_force and not before.time):
+            after.time = now
+        return after
+
+    def _id_for(self, limit: Version, taken: set[str]) -> str:
+        before = self._before
+        own, former = (before.find(rule, limit, but=taken) for rule in (limit.rule, limit.was))
+        if own and former and not before.version(limit.was, own.id):
+            return self._join(own, former)
+        if found := own or former:
+            return found.id
+        # Every sidecar arrives at the same id, with or without a registry to tell it.
+        id, used = "", {"", *taken, *(version.id for version in before.versions)}
+        while id in used:
+            identity = self._toolset, limit.was or limit.rule, limit.meaning, id
+            id = xxhash.xxh3_64_hexdigest(msgspec.json.encode(identity))
+        return id
+
+    def _join(self, own: Version, former: Version) -> str:
+        """Two counts cannot be added up, so `was` makes them one only if either is empty."""
+        for dropped, kept in ((own, former), (former, own)):
+            if self._is_empty(dropped):
+                self.after.replaced[dropped.id] = kept.rule
+                return kept.id
+        raise FailedPrecondition(
+            f"the limit {quoted(own.rule)} {_live(own)} besides those of {quoted(former.rule)}, "
+            f"and was: {former.rule} can keep only one of the two. Take it out to let the other go"
+        )
+
+    def _let_go(self, old: Version) -> None:
+        """A limit that has no heir is only taken out, and its counts wait for its return."""
+        before = self._before
+        changed = [limit for limit in self._limits if old.rule in (limit.rule, limit.was)]
+        heirs = changed or [
+            limit
+            for limit in self._limits
+            if limit.rule not in before.in_force and self._has_no_past(limit)
+            if old.rule in before.in_force or self._is_renamed(old, limit)
+        ]
+        for heir in heirs:
+            if self._has_licence(heir, old):
+                self._supersede(old.id, heir.id)
+            elif heir.id in before.family(old.id):
+                pass  # an earlier licence covers the loss, in both directions
+            elif self._is_empty(old):
+                self.after.replaced[old.id] = heir.rule
+            elif changed:
+                raise FailedPrecondition(
+                    f"the limit {quoted(old.rule)} {_live(old)}, which a change to its per, sum, "
+                    f"scope or counts would lose. {_ask_for_licence(heir)}, or undo the change "
+                    "(was: TOOL.LIMIT only renames)"
+                )
+            else:
+                raise FailedPrecondition(
+                    f"the limit {quoted(old.rule)} {_live(old)}, and {quoted(heir.rule)} comes in "
+                    f"its place. {_ask_for_licence(heir)}, or was: {old.rule} to carry them over"
+                )
+
+    def _check_split(self, limit: Version) -> None:
+        """Two names that `was` joined may both come back, and only one can keep their count."""
+        joint = self._before.find(limit.rule, limit)
+        keeper = next((one for one in self._limits if joint and one.id == joint.id), limit)
+        if joint is None or keeper is limit:
+            return
+        # A name that the same tool uses again, beside its heir, is for a new limit.
+        is_new = keeper.owner == limit.owner and len(self._before.named(keeper.rule)) == 1
+        if not (is_new or self._has_licence(limit, joint) or self._is_empty(joint)):
+            raise FailedPrecondition(
+                f"the limit {quoted(limit.rule)} {_live(joint)}, which it shares with "
+                f"{quoted(keeper.rule)} and would lose. {_ask_for_licence(limit)}"
+            )
+
+    def _hand_over_runs(self, old: Version) -> None:
+        """For a `maxRuns` or a `rerun` that is gone."""
+        key = old.rule.removeprefix(old.owner)
+        moved = any(new.rule.endswith(key) and new.overlaps(old) for new in self._new_run_limits())
+        related = [] if moved else [limit for limit in self._limits if limit.overlaps(old)]
+        heirs = [limit for limit in related if limit.is_plain or self._has_no_past(limit)]
+        for heir in heirs:
+            if heir.is_plain:
+                if not self._has_licence(heir, old):
+                    self.after.inheriting.add(heir.id)
+            elif not self._has_licence(heir, old) and self._is_live(old, True):
+                raise FailedPrecondition(
+                    f"the rule {quoted(old.rule)} {_live(old)}, and {quoted(heir.rule)} comes in "
+                    "its place, which cannot take them over with a per, a sum or toolset scope. "
+                    f"{_ask_for_licence(heir)}, or keep both"
+                )
+        if moved or heirs:
+            del self.after.run_limits[old.rule]
+
+    def _new_run_limits(self) -> list[Version]:
+        return [new for new in self._run_limits if new.rule not in self._before.in_force]
+
+    def _has_no_past(self, limit: Version) -> bool:
+        """One that returns to its own counts is nobody's heir."""
+        known = any(version.id == limit.id for version in self._before.versions)
+        return not known or limit.id in self._before.replaced
+
+    def _is_renamed(self, old: Version, limit: Version) -> bool:
+        """Whether a limit that was taken out comes back under another name."""
+        given_up = any(id == old.id for id, _ in self._before.superseded)
+        return old.owner == limit.owner and old.means(limit) and not given_up
+
+    def _has_licence(self, heir: Version, old: Version) -> bool:
+        """A value that was already in the rules came with another change, or with none."""
+        before = self._before
+        earlier = [*before.current(heir.rule), *before.current(old.rule)]
+        earlier += filter(None, [before.version(heir.rule, heir.id)])
+        return bool(heir.licence) and all(one.licence != heir.licence for one in earlier)
+
+    def _supersede(self, old: str, new: str) -> None:
+        """If the new one was itself superseded once, it no longer is."""
+        pairs = self.after.superseded
+        self.after.superseded = {(b, a) if a == new else (a, b) for a, b in pairs} | {(old, new)}
+
+    def _is_empty(self, version: Version) -> bool:
+        if version.id not in self.found_empty:
+            if self._is_live(version, version.id in self._before.inheriting):
+                return False
+            self.found_empty.add(version.id)
+        return True
+
+
+def _live(version: Version) -> str:
+    """The search of conversations is bounded, and so may be unsure."""
+    return "has live counts" if version.shared else "may have live counts in conversations"
+
+
+def _ask_for_licence(heir: Version) -> str:
+    if heir.licence:
+        return (
+            f"The startAfresh of {quoted(heir.rule)} is left from earlier rules: give it a new "
+            "value, such as today's date, to let them go"
+        )
+    return f"Add startAfresh: true to {quoted(heir.rule)} to let them go"
+
+
+def nothing_is_live(version: Version, by_runs: bool) -> bool:
+    return False
+
+
+def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
+    """The stored registry, with all that it has lost if the store was emptied or restored."""
+    missing = any(not stored.version(one.rule, one.id) for one in remembered.versions)
+    if stored.time >= remembered.time and not missing:
+        return stored
+    joined = _with_ids_of(stored, remembered)
+    limits = [one for rule in sorted(stored.in_force) for one in stored.current(rule)[:1]]
+    if stored.in_force:
+        # The store's counts are under these limits, whatever was empty before the loss.
+        run_limits = [one for one in stored.run_limits.values() if one.rule in stored.in_force]
+        declared = Declared(tuple(limits), tuple(run_limits))
+        joined = RuleChange(toolset, joined, declared, nothing_is_live).guard().file(stored.time)
+        joined.time = max(joined.time, stored.time) + 1
+    for version in stored.versions:
+        if version in limits:
+            joined.put(replace(version, last_set=joined.time))
+        elif not joined.version(version.rule, version.id):
+            joined.put(version)
+    joined.replaced |= stored.replaced
+    joined.superseded |= stored.superseded
+    joined.inheriting |= stored.inheriting
+    return joined
+
+
+def _with_ids_of(stored: Registry, remembered: Registry) -> Registry:
+    """Where both have given a limit an id of their own, the stored one has the counts."""
+    ours, theirs = ({one.id for one in side.versions} for side in (remembered, stored))
+    encoded = remembered.thawed().encode()
+    for version in remembered.versions:
+        if version.id not in theirs and (same := stored.find(version.rule, version, but=ours)):
+            encoded = encoded.replace(version.id.encode(), same.id.encode())
+    return Registry.decode("", encoded)
+
+
+def kept_up(
+    toolset: str, remembered: Registry, stored: Registry, declared: Declared, now: int
+) -> Registry:
+    """What a store should hold, in the eyes of a sidecar whose rules are in force already."""
+    registry = rejoined(toolset, remembered, stored)
+    if not registry.time or registry.bind(declared.limits) is None:
+        unbound = declared._replace(limits=tuple(replace(one, id="") for one in declared.limits))
+        return RuleChange(toolset, registry, unbound, nothing_is_live).file(now)
+    # Whoever froze some counts has died by now, or must start again.
+    return registry.thawed() if now > registry.frozen_until else registry

@@ -1,0 +1,64 @@
+"""What a store keeps of a deleted conversation: a fingerprint of its id, and the time.
+
+A deletion's own id starts with the day, so a scan by id meets the oldest first. Format 2 left a
+tombstone under the conversation's id instead. This module also converts those.
+"""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable
+from typing import Final
+
+from toollatch.store.base import Change, Cursor, Head, Kind
+from toollatch.store.keys import conversation_key
+
+DAY: Final = 86_400_000_000
+DAYS_KEPT: Final = 30
+KEPT_FOR: Final = DAYS_KEPT * DAY
+
+TOMBSTONE_NOTE: Final = b'{"is":"deleted"}'
+# The facts of format 2: a creation, the note with its time, and stamps on either side of that.
+_TOMBSTONE: Final = re.compile(
+    rb"\x01.{15}(?:[\x05\x06].{15})*\x07.{7}(.{8})%b(?:[\x05\x06].{15})*"
+    % re.escape(TOMBSTONE_NOTE),
+    re.DOTALL,
+)
+
+
+def fingerprint(toolset: str, conversation: str) -> str:
+    """Cryptographic, since xxhash of a short id can be reversed."""
+    key = conversation_key(toolset, conversation).encode()
+    return hashlib.blake2b(key, digest_size=16).hexdigest()
+
+
+def cursor(toolset: str, conversation: str, when: int) -> Cursor:
+    id = f"{when // DAY:07}{fingerprint(toolset, conversation)}"
+    return Cursor(toolset, id, None, Kind.DELETION)
+
+
+def change(deletion: Cursor, when: int) -> Change:
+    """Stores the deletion, in place of an earlier one of the same day."""
+    toolset, id, position = deletion.toolset, deletion.id, deletion.position
+    return Change(toolset, id, position, None, True, b"%d" % when, when, Kind.DELETION)
+
+
+def removable_from(deletion: Head) -> int:
+    """The deletions of one day go together, once the last of them is old enough."""
+    return (deletion.time // DAY + 1) * DAY + KEPT_FOR
+
+
+def is_tombstone(facts: bytes) -> bool:
+    return _TOMBSTONE.fullmatch(facts) is not None
+
+
+def in_place_of_tombstones(histories: Iterable[tuple[Cursor, bytes]]) -> list[Change]:
+    """The changes that convert those of these conversations which are only a tombstone."""
+    changes, now = [], time.time_ns() // 1000
+    for held, facts in histories:
+        if tombstone := _TOMBSTONE.fullmatch(facts):
+            when = int.from_bytes(tombstone[1], "little")
+            changes.append(Change(held.toolset, held.id, held.position, None, True, b"", now))
+            if now < when + KEPT_FOR:
+                changes.append(change(cursor(held.toolset, held.id, when), when))
+    return changes
