@@ -21,7 +21,7 @@ from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import LatchError
-from toollatch.rules import Scope
+from toollatch.rules import Counts, Scope
 from toollatch_sidecar.service.record import counts
 
 _toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
@@ -272,6 +272,9 @@ class Comparison:
         per = [tool.name if one == "tool" else values[one] for one in limit.per]
         whose = chat if limit.scope == Scope.CONVERSATION else ""
         key = counts.Key(f"{tool.name}.{limit.name}", per, "", whose)
+        # A count tells failed runs apart by their times, which only this clock makes equal.
+        if limit.counts == Counts.ATTEMPTS:
+            free &= not any(call.settled == Outcome.FAILED for call in self.model.calls)
         if free:
             use = counts.free(self.system.engine, self.toolset, key, "", "")
         else:

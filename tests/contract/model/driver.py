@@ -11,8 +11,9 @@ from pathlib import Path
 from random import Random
 
 from tests.contract.model.comparison import Comparison
+from tests.contract.model.mixes import MIXES
 from tests.contract.model.random_rules import simpler_rules
-from tests.contract.model.scenarios import MIXES, random_scenario
+from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory, Stored
 from tests.support.postgres_server import PostgresServer
 from tests.support.redis_server import RedisServer

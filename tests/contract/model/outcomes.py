@@ -16,11 +16,13 @@ def end(judge, call, outcome, time):
     call.outcome = outcome
 
 
-def count_again(judge, call, entries=None):
-    """What an operator has freed comes back when its run gets another outcome."""
-    call.freed = {
-        (take, form) for take, form in call.freed if entries and take.entry not in entries
-    }
+def count_again(call, groups=()):
+    """What an operator has freed comes back when its run gets another outcome.
+
+    A settlement of some groups alone leaves the toolset counts of the others as they are.
+    """
+    untouched = [take for take in call.takes if groups and take.shared and take.entry not in groups]
+    call.freed = {(take, form) for take, form in call.freed if take in untouched}
 
 
 def end_leases(judge):
@@ -71,7 +73,7 @@ def record(judge, call, request, arguments):
     if call.pending:
         call.lease_ends = None
     end(judge, call, outcome, judge.now)
-    count_again(judge, call)
+    count_again(call)
     judge.chat.last_write = judge.now
     if outcome == SUCCEEDED:
         for entry, failed in failures.items():
@@ -88,7 +90,7 @@ def contradict(judge, call):
         judge.seen["conflict"] += 1
         call.outcome, call.conflict, call.unknown_since = UNKNOWN, True, judge.next_order()
         judge.chat.last_write = judge.now
-        count_again(judge, call)
+        count_again(call)
     return True
 
 
@@ -121,7 +123,7 @@ def settle(judge, call, outcome):
     else:
         raise FailedPrecondition(call.id)
     call.settled = outcome
-    count_again(judge, call, groups)
+    count_again(call, groups)
     judge.chat.last_write = judge.now
     scope = replace(judge.scope(call.tool, ANY_CALL), context_text=None)
     return keep_values(judge, call, entries, scope, late=True)

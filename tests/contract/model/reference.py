@@ -193,16 +193,16 @@ class Model:
             same = (call.tool, call.arguments.written) == (subject.tool, arguments.written)
             if retry and call.request == retry and same:
                 return self.finish(judge, call, request, arguments)
-        self.require_tool(subject.tool)
         if judge.tool(subject.tool).covers:
             raise NotFound(subject.tool)
+        judge.chat.store_overdue()
+        self.require_tool(subject.tool)
         standing = approvals.standing(judge, subject, arguments, subject.approval)
         obstacles = judge.on_call(subject.tool, arguments, standing, recorded=True)
         violation = (
             verdict(subject.tool, self.rules.shadow, first(obstacles)) if obstacles else None
         )
         unsure = judge.is_unsure(subject.tool, arguments)
-        judge.chat.store_overdue()
         call = self.start(judge, subject, arguments, retry, subject.approval)
         return self.finish(judge, call, request, arguments, violation, unsure)
 
@@ -277,7 +277,7 @@ class Model:
         for call in copy.calls:
             if call.pending:
                 outcomes.end(judge, call, UNKNOWN, copy.now)
-                outcomes.count_again(judge, call)
+                outcomes.count_again(call)
 
     def register(self, rules):
         self.limits.change(self.rules, rules, Judge(self, self.new_conversation(), "").counting)

@@ -6,8 +6,9 @@ import pytest
 
 from tests.contract.model.comparison import Comparison
 from tests.contract.model.driver import play
+from tests.contract.model.mixes import Mix, weighted
 from tests.contract.model.random_rules import HOUR
-from tests.contract.model.scenarios import Mix, Step, random_step, weighted
+from tests.contract.model.scenarios import Step, random_step
 from tests.contract.model.systems import Memory, Stored
 from toollatch import Outcome
 from toollatch.manifest import load

@@ -11,7 +11,7 @@ from tests.contract.model.value_rules import (
     random_limit,
     random_schema,
 )
-from toollatch.rules import Condition, Counts, Keep, Limit, Rerun, Rules, Tool
+from toollatch.rules import Condition, Counts, Keep, Limit, Reference, Rerun, Rules, Tool
 
 COUNTERS = {
     "last": "kept.last() == null ? 1 : kept.last() + 1",
@@ -71,6 +71,24 @@ def spelling_rules(random):
         limit = replace(random_limit(random, "x"), max=random.choice("123"), sum="", per=per)
         tools[0] = Tool("a", limits=(limit,), data=tools[0].data)
     return replace(rules, tools=tuple(tools))
+
+
+@only_valid
+def settling_rules(random):
+    """A tool and a group of it, each with limits, and a tool that needs the one or the other."""
+
+    def limited(tool):
+        limits = [random_limit(random, name) for name in "xy"[: random.randint(1, 2)]]
+        return replace(tool, limits=tuple(replace(one, max="9") for one in limits))
+
+    group = Tool("g", covers=("a",), when="args.p == 1", fails_when="result.bad")
+    tools = (
+        limited(Tool("a", valid_for=random.choice([None, HOUR]), read_only=sometimes(random, 5))),
+        limited(replace(group, valid_for=random.choice([None, HOUR]))),
+        Tool("b", prerequisites=((Reference(random.choice("ag")),),)),
+        Tool("c", blocked_by=(Reference(random.choice("ag")),)),
+    )
+    return Rules(tools, lease=HOUR)
 
 
 @only_valid

@@ -6,8 +6,9 @@ from random import Random
 import pytest
 
 from tests.contract.model.comparison import Comparison
+from tests.contract.model.mixes import ARGUMENTS
 from tests.contract.model.random_rules import TOOLS
-from tests.contract.model.scenarios import ARGUMENTS, random_scenario
+from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory
 from toollatch import Call, Latch, Outcome, Reason
 from toollatch.core.requests import Admit
