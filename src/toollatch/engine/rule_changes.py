@@ -213,8 +213,10 @@ class RuleChange:
         self.after.superseded = {(b, a) if a == new else (a, b) for a, b in pairs} | {(old, new)}
 
     def _is_empty(self, version: Version) -> bool:
+        """Under each of its names, since those may have had other windows."""
         if version.id not in self.found_empty:
-            if self._is_live(version, version.id in self._before.inheriting):
+            names = [one for one in self._before.versions if one.id == version.id]
+            if any(self._is_live(one, one.id in self._before.inheriting) for one in names):
                 return False
             self.found_empty.add(version.id)
         return True

@@ -62,6 +62,16 @@ def test_counts_follow_a_rename_and_stay_once_was_is_gone(start, scope):
 
 
 @SCOPES
+def test_a_former_name_does_not_make_live_counts_seem_over(start, clock, scope):
+    assert pay(start(rules(scope=scope, window="1h")), 10)
+    renamed = {"scope": scope, "was": "pay.budget", "window": "1d"}
+    start(rules("renamed", **renamed))
+    clock.now += 2 * HOUR
+    with refused():
+        start(rules("renamed", **renamed, **PER))
+
+
+@SCOPES
 def test_counts_that_are_over_do_not_hold_up_a_change(start, clock, scope):
     assert pay(start(rules(scope=scope, window="1h")), 10)
     assert pay(start(), 10, "other", Outcome.FAILED) or scope == "toolset"
