@@ -9,10 +9,11 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from tests.contract.model import inspection
-from tests.contract.model.expressions import ERROR
+from tests.contract.model.changes import Change
+from tests.contract.model.edits import edited
+from tests.contract.model.expressions import ERROR, RESPELLED
 from tests.contract.model.history import EVERY_KEY
 from tests.contract.model.reference import WARNED, Model
-from tests.contract.model.value_rules import edited
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.arguments.call import Call
 from toollatch.core.compiled.listing import Listing
@@ -79,6 +80,7 @@ class Comparison:
         self.model = Model(rules, system.clock, system.retain, self.seen)
         self.run_ids = {}  # every one that was ever given, oldest first
         self.writes = []
+        self.earlier_rules = []
         self.register(rules)
 
     def play(self, steps):
@@ -269,7 +271,8 @@ class Comparison:
         if not (self.system.engine and limits):
             return
         tool, limit = limits[choice % len(limits)]
-        per = [tool.name if one == "tool" else values[one] for one in limit.per]
+        values = values | {"tool": tool.name}
+        per = [values[RESPELLED.get(source, source)] for source in limit.per]
         whose = chat if limit.scope == Scope.CONVERSATION else ""
         key = counts.Key(f"{tool.name}.{limit.name}", per, "", whose)
         # A count tells failed runs apart by their times, which only this clock makes equal.
@@ -288,13 +291,22 @@ class Comparison:
         self.system.tick(seconds)
 
     def register(self, rules):
+        change = Change(self.model, self.model.rules, rules)
+        if change.is_open:
+            return
         answer = attempt(partial(self.system.register, self.toolset), rules)
-        if isinstance(answer, LatchError) and "live counts" in str(answer):
-            assert rules != self.model.rules
-            self.seen["counts at stake"] += 1
-        else:
-            expected = attempt(self.model.register, rules)
-            assert plain(answer) == plain(expected), f"Register: {answer!r}"
+        expected = attempt(partial(self.model.register, change), isinstance(answer, LatchError))
+        assert plain(answer) == plain(expected), f"Register answered {answer!r}, not {expected!r}"
+        self.earlier_rules.append(self.model.rules)
+
+    def detour(self, seed):
+        """A change by way of rules that have no limits."""
+        rules = self.model.rules
+        self.register(replace(rules, tools=tuple(replace(tool, limits=()) for tool in rules.tools)))
+        self.register(edited(Random(seed), rules, "limits"))
+
+    def roll_back(self, back):
+        self.register(self.earlier_rules[-1 - back % len(self.earlier_rules)])
 
     def edit(self, seed, what="anything"):
         self.register(edited(Random(seed), self.model.rules, what))

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from tests.contract.model.expressions import ERROR, as_amount, evaluate
+from tests.contract.model.expressions import ERROR, RESPELLED, as_amount, evaluate
 from tests.contract.model.history import FAILED, Run, Take, microseconds
 from tests.contract.model.values import as_text, is_number, loose
 from toollatch.rules import Counts, Scope
@@ -26,7 +26,7 @@ def forms_of(per, scope):
         return frozenset()
 
     def is_text(source):
-        argument = re.fullmatch(r"args\.(\w+)", source)
+        argument = re.fullmatch(r"args\.(\w+)", RESPELLED.get(source, source))
         return argument and scope.arguments.is_declared(argument[1], scope.arg(argument[1]))
 
     written = [evaluate(source, replace(scope, as_written=True)) for source in per]
@@ -37,9 +37,10 @@ def forms_of(per, scope):
 class Counting:
     """The counts that one conversation sees: its own, and the toolset's."""
 
-    def __init__(self, model, chat):
+    def __init__(self, model, judge):
         self.model = model
-        self.chat = chat
+        self.judge = judge
+        self.chat = judge.chat
 
     def take(self, entry, limit, scope):
         """What the call would take, or None if an expression gives an error."""
@@ -48,7 +49,7 @@ class Counting:
             return None
         return Take(
             entry.name,
-            self.model.limits.counts_of(entry, limit),
+            self.model.registry.counts_of(entry, limit),
             forms,
             amount,
             limit.scope == Scope.TOOLSET,
@@ -57,13 +58,25 @@ class Counting:
     def calls(self, limit):
         return self.model.calls if limit.scope == Scope.TOOLSET else self.chat.calls
 
+    def takes_of(self, call, counts):
+        takes = [take for take in call.takes if take.counts == counts]
+        if takes or counts not in self.model.registry.inheriting:
+            return takes
+        for entry in self.judge.entries_of(call):
+            for limit in entry.limits:
+                if self.model.registry.counts_of(entry, limit) == counts:
+                    self.model.seen["a limit counted an earlier run"] += 1
+                    return [Take(entry.name, counts, frozenset([()]), 1, False)]
+        return []
+
     def taken(self, limit, counts):
         """Each call that holds something of these counts, its take, and the forms not freed."""
         return [
-            (call, take, {form for form in take.forms if (take, form) not in call.freed})
+            (call, take, {form for form in take.forms if (counts, form) not in call.freed})
             for call in self.calls(limit)
-            for take in call.takes
-            if take.counts == counts and self.holds(Run(call, take.entry), limit)
+            for take in self.takes_of(call, counts)
+            if self.holds(Run(call, take.entry), limit)
+            if take.shared or not Run(call, self.model.registry.owners[counts]).reset
         ]
 
     def used(self, limit, wanted):
@@ -81,7 +94,7 @@ class Counting:
     def named(self, entry, limit, per):
         """The count that an operator names by these values."""
         forms = frozenset([per_value(per), per_value(loose(per))])
-        counts = self.model.limits.counts_of(entry, limit)
+        counts = self.model.registry.counts_of(entry, limit)
         return Take(entry.name, counts, forms, 0, limit.scope == Scope.TOOLSET)
 
     def linked(self, limit, wanted):
@@ -98,9 +111,9 @@ class Counting:
         forms = self.linked(limit, wanted)
         used = self.used(limit, wanted._replace(forms=forms))
         self.model.seen["freed another form"] += forms != wanted.forms
+        forms = [form for form in forms if self.used(limit, wanted._replace(forms=[form]))]
         for call in self.calls(limit):
-            ours = [take for take in call.takes if take.counts == wanted.counts]
-            call.freed = call.freed | {(take, form) for take in ours for form in forms}
+            call.freed = call.freed | {(wanted.counts, form) for form in forms}
         return used
 
     def holds(self, run, limit):

@@ -162,6 +162,8 @@ PER = {
     "context.user": lambda s: s.context["user"],
     "tool": lambda s: s.tool,
 }
+# Other ways to write one of the above, which are no change to a limit.
+RESPELLED = {"( args . p )": "args.p", "cel.bind(it, args.p, it)": "args.p", "(args.n)": "args.n"}
 MEANINGS = {
     **ON_ARGUMENTS,
     **ON_CONTEXT,
@@ -180,6 +182,7 @@ MEANINGS = {
 
 def evaluate(source, scope, check=lambda value: value):
     """The value after `check`, or ERROR."""
+    source = RESPELLED.get(source, source)
     assert source in MEANINGS or source[0].isdigit(), source
     meaning = MEANINGS.get(source) or (lambda s: json.loads(source))
     try:

@@ -40,7 +40,7 @@ class Invocation:
     time: int  # of its end or, while it is pending, of its start
     groups: tuple[str, ...] = ()  # that covered it when it started
     takes: tuple[Take, ...] = ()
-    freed: set = field(default_factory=set)  # by an operator, as (take, form)
+    freed: set = field(default_factory=set)  # by an operator, as (counts, form)
     ended: int | None = None
     outcome: Outcome | None = None
     group_outcomes: dict = field(default_factory=dict)  # where a group's differs from a success

@@ -56,7 +56,7 @@ class Judge:
         self.seen = model.seen
         self.next_order = model.order.__next__
         self.kept = Kept(self)
-        self.counting = Counting(model, chat)
+        self.counting = Counting(model, self)
 
     def tool(self, name):
         return self.tools.get(name) or Tool(name)

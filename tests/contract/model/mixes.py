@@ -13,6 +13,7 @@ from tests.contract.model.random_rules import (
 )
 from tests.contract.model.themed_rules import (
     approval_rules,
+    changing_rules,
     keeping_rules,
     settling_rules,
     spelling_rules,
@@ -152,7 +153,7 @@ def keeping_mix(random):
     how_often = {"admit": 20, "finish": 24, "record": 6, "audit": 30, "probe": 2, "query": 3}
     rarer = {"settle": 4, "tick": 2, "reset": 1, "fork": 1, "disturb": 1, "edit": 1, "inspect": 1}
     how_often |= {action: n * random.choice([0, 1, 2]) for action, n in rarer.items()}
-    keys = random.choice([[1], [1, 2], spellings(random)])
+    keys = random.choice([[1], [1, 2], [1, "01"], spellings(random)])
     return Mix(
         keeping_rules,
         weighted(how_often),
@@ -235,6 +236,22 @@ def settling_mix(random):
     )
 
 
+def changing_mix(random):
+    """Limits that are renamed, moved, changed, taken out and rolled back."""
+    how_often = {"admit": 4, "finish": 6, "record": 16, "usage": 20, "probe": 4, "limits": 14}
+    how_often |= {"roll_back": 4, "detour": 3, "tick": 2, "disturb": 1, "reset": 1, "fork": 1}
+    return Mix(
+        changing_rules,
+        weighted(how_often),
+        weighted({"one": 6, "two": 1}),
+        ["a", "b"],
+        ['{"p": 1, "q": 1, "n": 0.1}', '{"p": 1, "q": 1, "n": 0.2}', '{"p": "01", "q": 1, "n": 0}'],
+        contexts=CONTEXTS[:1],
+        ticks=FORWARD,
+        names=["g"],
+    )
+
+
 def runs_mix(random):
     return random.choice([EVERYTHING, focused_mix(random)])
 
@@ -249,4 +266,5 @@ MIXES = [
     keeping_mix,
     approval_mix,
     settling_mix,
+    changing_mix,
 ]

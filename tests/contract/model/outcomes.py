@@ -21,8 +21,12 @@ def count_again(call, groups=()):
 
     A settlement of some groups alone leaves the toolset counts of the others as they are.
     """
-    untouched = [take for take in call.takes if groups and take.shared and take.entry not in groups]
-    call.freed = {(take, form) for take, form in call.freed if take in untouched}
+    keep_freed(call, lambda take: groups and take.shared and take.entry not in groups)
+
+
+def keep_freed(call, stays):
+    staying = [take.counts for take in call.takes if stays(take)]
+    call.freed = {(counts, form) for counts, form in call.freed if counts in staying}
 
 
 def end_leases(judge):
@@ -37,7 +41,7 @@ def end_leases(judge):
             max(call.start_time + microseconds(judge.rules.lease), chat.last_write),
         )
         chat.overdue.append(call)
-        call.freed = {(take, form) for take, form in call.freed if take.shared}
+        keep_freed(call, lambda take: take.shared)
 
 
 def reopen_leases(chat):

@@ -13,7 +13,7 @@ from msgspec import structs
 from tests.contract.model import approvals, outcomes
 from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import Arguments
-from tests.contract.model.changes import Limits
+from tests.contract.model.changes import Change, Registry
 from tests.contract.model.history import (
     EVERY_NAME,
     FAILED,
@@ -29,6 +29,7 @@ from toollatch.core import answers
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.compiled.listing import Listing
 from toollatch.errors import FailedPrecondition, NotFound
+from toollatch.rules import Rules
 
 WARNED = ("warned",)  # in place of the warnings' text
 
@@ -47,8 +48,9 @@ class Model:
         self.seen = Counter() if seen is None else seen
         self.conversations = {}
         self.calls = []  # for toolset counts, which outlive conversations
-        self.limits = Limits()
+        self.registry = Registry()
         self.order = count()
+        Change(self, Rules(()), rules).apply()
 
     def execute(self, request):
         judge = self.judge(request.conversation, request.context)
@@ -58,6 +60,13 @@ class Model:
         judge = Judge(self, self.conversation(name), context)
         outcomes.end_leases(judge)
         return judge
+
+    def judges(self):
+        """One for each conversation, and for a new one, which sees only the toolset's counts."""
+        return [
+            *map(self.judge, list(self.conversations)),
+            Judge(self, self.new_conversation(), ""),
+        ]
 
     def conversation(self, name):
         now = microseconds(self.clock())
@@ -279,8 +288,15 @@ class Model:
                 outcomes.end(judge, call, UNKNOWN, copy.now)
                 outcomes.count_again(call)
 
-    def register(self, rules):
-        self.limits.change(self.rules, rules, Judge(self, self.new_conversation(), "").counting)
+    def register(self, change, cautious):
+        """`cautious` is the engine's word, for a change that may be refused and need not be."""
+        rules = change.after
+        self.seen.update(f"refused: {loss}" for loss in change.losses)
+        self.seen["refused with caution"] += cautious and not change.losses
+        self.seen["change taken"] += not cautious and rules != self.rules
+        if change.losses or (cautious and not change.is_safe):
+            raise FailedPrecondition(", ".join(change.losses))
+        change.apply()
         self.rules = rules
         for chat in self.conversations.values():
             outcomes.reopen_leases(chat)

@@ -57,7 +57,7 @@ def random_step(random, mix=EVERYTHING):
                 per | {"context.user": "ada"},
                 sometimes(random, 3),
             )
-        case "retry":
+        case "retry" | "roll_back":
             arguments = (random.choice([0, 0, 1, 2, 5]),)
         case "probe":
             arguments = chat, random.choice(mix.arguments), context
@@ -74,10 +74,10 @@ def random_step(random, mix=EVERYTHING):
             arguments = (chat,)
         case "register":
             arguments = (mix.rules(random),)
-        case "edit":
+        case "edit" | "detour":
             arguments = (random.randrange(1000),)
-        case "schemas":
-            action, arguments = "edit", (random.randrange(1000), "schemas")
+        case "schemas" | "limits":
+            action, arguments = "edit", (random.randrange(1000), action)
         case "fork":
             arguments = chat, random.choice(["two", "three"])
         case "disturb":

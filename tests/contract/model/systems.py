@@ -29,14 +29,7 @@ class System:
 
     def disturb(self, toolset, rules):
         """Other rules and back again, which folds the facts twice."""
-        # A limit would take over the runs of a `maxRuns` that went.
-        has_limits = any(tool.limits for tool in rules.tools)
-        bare = [
-            tool if has_limits or tool.keep else Tool(tool.name, covers=tool.covers)
-            for index, tool in enumerate(rules.tools)
-            if index or has_limits or len(rules.kept_names)
-        ]
-        self.register(toolset, replace(rules, tools=(Tool("passing"), *bare)))
+        self.register(toolset, replace(rules, tools=(Tool("passing"), *rules.tools)))
         self.register(toolset, rules)
 
 

@@ -41,6 +41,10 @@ CASES = [
     ),
     *("read-only run that holds something up", "read-only run that holds nothing up"),
     *("forms of a count differ", "freed another form"),
+    *("change taken", "counts followed was", "loss licensed", "a limit counted an earlier run"),
+    *("refused: another meaning", "refused: came back changed", "refused: licence used up"),
+    *("refused: one went as another came", "refused: a run limit went"),
+    *("refused: two counts joined", "refused: came back renamed"),
     *("spent", "spent in a fork", "yes given back", "yes to several calls"),
 ]
 

@@ -92,6 +92,19 @@ def settling_rules(random):
 
 
 @only_valid
+def changing_rules(random):
+    """A few limits with room to spare, so that a change often meets live counts."""
+
+    def entry(name, covers=()):
+        limit = replace(random_limit(random, "x"), max="5")
+        limits = random.choice([(), (), (limit,), (limit, replace(limit, name="y"))])
+        run_limit = random.choice([{}, {}, {"max_runs": 9}, {"rerun": Rerun.DIFFERENT_PARAMETERS}])
+        return Tool(name, covers=covers, limits=limits, **run_limit)
+
+    return Rules((entry("a"), entry("b"), entry("g", ("a", "b"))), lease=2 * HOUR)
+
+
+@only_valid
 def approval_rules(random):
     rerun = Rerun.DIFFERENT_PARAMETERS if sometimes(random, 4) else Rerun.ALLOWED
     tools = (

@@ -1,0 +1,126 @@
+"""Random changes to rules that are in force."""
+
+from msgspec.structs import replace
+
+from tests.contract.model.expressions import RESPELLED
+from tests.contract.model.random_rules import sometimes
+from tests.contract.model.value_rules import (
+    COVERS,
+    IDLE,
+    any_value_rules,
+    random_limit,
+    random_max,
+    random_schema,
+    valid,
+)
+from toollatch.rules import Limit, Rerun, Tool
+
+
+def random_licence(random):
+    return random.choice([False, False, False, True, f"day {random.randrange(1000)}"])
+
+
+def edited(random, rules, what):
+    edits = {
+        "anything": [with_other_rules, with_late_group, with_other_limits, with_other_limits],
+        "schemas": [with_other_schemas],
+        "limits": [*[with_other_limits] * 4, with_limit_moved, with_run_limit_replaced],
+    }
+    edit = random.choice(edits[what])
+    return valid(replace(rules, tools=tuple(edit(random, rules.tools)))) or rules
+
+
+def with_other_rules(random, tools):
+    donors = {tool.name: tool for tool in any_value_rules(random).tools if tool not in IDLE}
+    keys = random.sample(
+        ["data", "require", "keep", "fails_when", "when", "covers", "read_only"], 2
+    )
+    for tool in tools:
+        donor = donors.get(tool.name, tool)
+        yield replace(tool, **{key: getattr(donor, key) for key in keys})
+
+
+def with_other_schemas(random, tools):
+    return [tool if tool.covers else replace(tool, data=random_schema(random)) for tool in tools]
+
+
+def with_late_group(random, tools):
+    """It sees the runs from before it was written, but its limit does not count them."""
+    late = Tool("late", covers=random.choice(COVERS), max_runs=random.randint(2, 9))
+    return [*tools, replace(late, limits=(random_limit(random, "z"),) * random.randrange(2))]
+
+
+def some_limit(random, tools):
+    """A tool, one of its limits or a new one, and its other limits."""
+    tool = random.choice([tool for tool in tools if tool.limits] or tools)
+    limit, *others = random.sample(tool.limits, len(tool.limits)) or [random_limit(random, "x")]
+    return tool, limit, others
+
+
+def respelled(random, source):
+    return random.choice(
+        [text for text, meaning in RESPELLED.items() if meaning == source] or [source]
+    )
+
+
+def with_other_limits(random, tools):
+    tool, limit, others = some_limit(random, tools)
+    other = random_limit(random, random.choice("wxy"))
+    licensed = replace(limit, start_afresh=random_licence(random) or limit.start_afresh)
+    renamed = replace(licensed, name=other.name, was="")
+    changes = [
+        [replace(licensed, max=random_max(random, limit.sum))],
+        [replace(limit, window=other.window)],
+        [
+            replace(
+                limit,
+                per=tuple(respelled(random, one) for one in limit.per),
+                sum=respelled(random, limit.sum),
+            )
+        ],
+        [replace(licensed, per=other.per)],
+        [replace(licensed, scope=other.scope)],
+        [replace(licensed, counts=other.counts)],
+        [replace(other, start_afresh=licensed.start_afresh)],
+        [renamed],
+        [replace(limit, name="v", was="", start_afresh=False)],
+        [replace(renamed, was=f"{tool.name}.{limit.name}")],
+        [replace(limit, was="" if limit.was else f"{tool.name}.{other.name}")],
+        [limit, renamed],
+        [],
+    ]
+    limits = (*others, *random.choice(changes))
+    if others and sometimes(random, 4):
+        limits = (*others[1:], replace(limit, was=f"{tool.name}.{others[0].name}"))
+    return [replace(tool, limits=limits) if one is tool else one for one in tools]
+
+
+def with_limit_moved(random, tools):
+    tool, limit, others = some_limit(random, tools)
+    heir = random.choice([one for one in tools if one is not tool and one not in IDLE])
+    moved = replace(limit, was="" if sometimes(random, 3) else f"{tool.name}.{limit.name}")
+    kept = [one for one in heir.limits if one.name != limit.name]
+    limits = {tool.name: tuple(others), heir.name: (*kept, moved)}
+    return [replace(one, limits=limits.get(one.name, one.limits)) for one in tools]
+
+
+def with_run_limit_replaced(random, tools):
+    """A `maxRuns` comes, or it goes and a limit may take its place."""
+    tool = random.choice(
+        [tool for tool in tools if tool.max_runs or tool.rerun != Rerun.ALLOWED] or tools
+    )
+    if not tool.max_runs and tool.rerun == Rerun.ALLOWED:
+        return [replace(tool, max_runs=9) if one is tool else one for one in tools]
+    heir = random.choice([tool, *(one for one in tools if one.covers)])
+    limit = random.choice([Limit("z", "9"), random_limit(random, "z")])
+    limit = replace(limit, start_afresh=random_licence(random))
+    tools = [
+        replace(one, limits=(*one.limits, limit))
+        if one is heir and not sometimes(random, 5)
+        else one
+        for one in tools
+    ]
+    return [
+        replace(one, max_runs=None, rerun=Rerun.ALLOWED) if one.name == tool.name else one
+        for one in tools
+    ]
