@@ -15,11 +15,18 @@ from toollatch import Reason
 def calm_down(world, can_wait):
     """Yields the steps that end all that is under way, in doubt or half deployed."""
     world.say("The faults stop.")
+    world.calm = True
     yield from [Answer(id) for id, job in world.jobs.items() if not job.timed_out]
     if can_wait and any(run.outcome is None for run in _runs(world)):
         yield Wait()
     yield from [Settle(*doubt, stopped=doubt[1] % 2 == 0) for doubt in sorted(in_doubt(world))]
-    yield from [Deploy(via=index) for index in range(len(world.fleet))]
+    # All sidecars get the latest version or, where one refuses that, a version that is serving.
+    fleet = world.fleet
+    for rules in [fleet.versions[-1], *fleet.rules]:
+        back = fleet.versions[::-1].index(rules)
+        yield from [Deploy(back, via=index) for index in range(len(fleet))]
+        if len(set(fleet.rules)) == 1:
+            break
 
 
 def serve_customers(world, can_wait):

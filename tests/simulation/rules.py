@@ -1,7 +1,7 @@
 """One version of the manifest, and the edits that its author makes."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -17,15 +17,23 @@ class Limit:
     name: str
     keys: dict
     in_force: bool = True
+    changed_while_out: bool = False
     as_max_runs: bool = False
-    fresh_starts: int = 0
+    fresh_start: int = 0  # the version whose `startAfresh` began its counts
+    earlier: dict = field(default_factory=dict)  # the `fresh_start` of each wording it has had
 
     def __str__(self):
         return f"{self.tool}.{self.name}"
 
+    @property
+    def wording(self):
+        """What decides its counts, less the brackets and spaces that `respace` adds."""
+        per = [part.strip("( )") for part in self.keys.get("per", [])]
+        return self.keys.get("startAfresh"), *per
+
     def counts_with(self, other):
         """Whether the author wants one count for what is done under these two versions of it."""
-        return self.in_force and other.in_force and self.fresh_starts == other.fresh_starts
+        return self.in_force and other.in_force and self.fresh_start == other.fresh_start
 
 
 class Rules:
@@ -54,6 +62,8 @@ class Rules:
         """The next version and the edit in words, which are None if the edit does not apply."""
         rules = deepcopy(self)
         rules.version += 1
+        for each in rules.limits.values():
+            each.earlier[each.wording] = each.fresh_start
         return rules, EDITS[name](rules, rules.limits[limit])
 
 
@@ -110,7 +120,7 @@ def budget(rules, _):
 
 @edit
 def take_out(rules, limit):
-    limit.in_force = not limit.in_force
+    limit.in_force, limit.changed_while_out = not limit.in_force, False
     return f"puts {limit} back" if limit.in_force else f"takes {limit} out"
 
 
@@ -139,8 +149,8 @@ def move_to_group(rules, limit):
 def start_afresh(rules, limit):
     if not limit.in_force or limit.as_max_runs:
         return None
-    label = f"2027-01-{limit.fresh_starts:02}" if limit.fresh_starts else True
-    limit.fresh_starts += 1
+    label = f"v{rules.version}" if any(label for label, *_ in limit.earlier) else True
+    limit.fresh_start = rules.version
     limit.keys.pop("was", None)
     limit.keys["startAfresh"] = label
     return f"{_change_per(limit)}, with `startAfresh: {str(label).lower()}`"
@@ -154,13 +164,18 @@ def tidy(rules, limit):
 
 @edit
 def careless_per(rules, limit):
-    rules.careless = True
-    return None if limit.as_max_runs else _change_per(limit)
+    if limit.as_max_runs or not _change_carelessly(rules, limit):
+        return None
+    words = _change_per(limit)
+    # Back at an earlier wording this is a rollback, and `startAfresh` licenses both directions.
+    limit.fresh_start = limit.earlier.get(limit.wording, limit.fresh_start)
+    return words
 
 
 @edit
 def careless_rename(rules, limit):
-    rules.careless = True
+    if not _change_carelessly(rules, limit):
+        return None
     before = str(limit)
     limit.name += f"_{rules.version}"
     return f"renames {before} to {limit}, with no new `was`"
@@ -174,6 +189,14 @@ def max_runs(rules, _):
     rules.careless = True
     limit.as_max_runs = not limit.as_max_runs
     return f"writes {limit} as `maxRuns`" if limit.as_max_runs else f"writes `maxRuns` as {limit}"
+
+
+def _change_carelessly(rules, limit):
+    """Once at most while it is out: with a new name and a new meaning it would be a new limit."""
+    if limit.changed_while_out:
+        return False
+    rules.careless, limit.changed_while_out = True, not limit.in_force
+    return True
 
 
 def _carry_over(limit, tool, name):

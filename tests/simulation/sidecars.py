@@ -137,6 +137,11 @@ class Fleet:
     def __len__(self):
         return self._size
 
+    @property
+    def at_odds(self):
+        """The sidecars have different versions, and a careless edit has been made."""
+        return len(set(self.rules)) > 1 and self.versions[-1].careless
+
     def launch(self, rules):
         self.versions.append(rules)
         for _ in range(self._size):

@@ -14,7 +14,7 @@ from tests.simulation.business import (
     State,
 )
 from tests.simulation.calls import ToolCall
-from toollatch import Call, FailedPrecondition, Outcome, Reason
+from toollatch import Call, FailedPrecondition, LatchError, Outcome, Reason
 
 # A request that has had no answer for this long is no longer overtaken by a look-up.
 PATIENCE = 10 * MINUTE
@@ -82,6 +82,7 @@ class World:
         self.jobs = {}  # by the call's id
         self.questions = {}  # by the call's id
         self.via = 0  # the sidecar that requests go to just now
+        self.calm = False  # the faults have stopped
         self.lines = lines  # the story so far, in words
         self._request_ids = itertools.count()
 
@@ -116,12 +117,19 @@ class World:
         asked = [Call(call.tool, call.arguments) for call in calls[:-1]]
         asked.append(Call(calls[-1].tool, calls[-1].arguments, **(last or {})))
         request_id = f"{id_prefix}r{next(self._request_ids)}"
-        for _ in range(1 + resend):
-            verdicts = self.conversation(chat).admit_all(asked, request_id=request_id)
-
-        told = ", and with it ".join(map(_in_words, calls, verdicts))
         twice = " twice, as the first reply is lost," if resend else ""
-        self.say(f"Chat {chat.name} asks{self.at_sidecar}{twice} for {told}.")
+        asks = f"Chat {chat.name} asks{self.at_sidecar}{twice} for"
+        try:
+            for _ in range(1 + resend):
+                verdicts = self.conversation(chat).admit_all(asked, request_id=request_id)
+        except LatchError as error:
+            self.say(f"{asks} {' and '.join(map(str, calls))}: {type(error).__name__}.")
+            # Halfway through a careless deploy, an old sidecar may not see the new one's counts.
+            if isinstance(error, FailedPrecondition) and self.fleet.at_odds and not self.calm:
+                return []
+            raise
+
+        self.say(f"{asks} {', and with it '.join(map(_in_words, calls, verdicts))}.")
         for call, verdict in zip(calls, verdicts, strict=True):
             self.calls[call.id] = call
             if verdict.allowed:

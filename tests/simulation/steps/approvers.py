@@ -40,9 +40,7 @@ class Decide(Step, kind="decide", weight=5):
         name, calls = question.name, (*self.after, self.call)
         where = "as `approval`" if self.in_field else "in the request id"
         world.say(f"A person says {'yes' if self.yes else 'no'} to {name}, named {where}.")
-        if not self.yes:
-            question.denied_at = question.denied_at or world.clock.now
-        world.admit(
+        answered = world.admit(
             question.chat,
             calls,
             last={"approved": self.yes} | ({"approval": name} if self.in_field else {}),
@@ -50,5 +48,7 @@ class Decide(Step, kind="decide", weight=5):
             approval=name if self.yes else "",
             resend=self.resend,
         )
+        if answered and not self.yes:  # after an error, the host knows that its no was not heard
+            question.denied_at = question.denied_at or world.clock.now
         if not self.slow:
             world.answer_all(calls)
