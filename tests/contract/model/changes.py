@@ -48,7 +48,7 @@ class Registry:
     """Every limit that a toolset has had. Each set of counts is known by a number."""
 
     def __init__(self):
-        self.numbers = count()
+        self.numbers = count(1)
         self.counts = {}  # of each identity
         self.ages = {}  # when each identity first came into force with each set of counts
         self.last = {}  # for each name, the counts that it last had
@@ -88,14 +88,10 @@ class Change:
         for run_limit in self.registry.run_limits - self.new_run_limits:
             self.hand_over(*run_limit)
         self.hand_back()
-        # A name that once stood for counts which now go is enough to make the engine cautious.
-        names = {name for one, limit in self.new.items() for name in (one.name, limit.was)}
-        for one, counts in self.registry.counts.items():
-            if one.name in names and counts not in self.counts.values() and self.is_joint(counts):
-                self.is_safe &= not self.may_seem_live(counts)
+        self.check_former_names()
 
     def apply(self):
-        registry, now = self.registry, next(self.registry.numbers) + 1
+        registry, now = self.registry, next(self.registry.numbers)
         for one, limit in self.new.items():
             if limit.was:
                 registry.counts[one._replace(name=limit.was)] = self.counts[one]
@@ -128,23 +124,24 @@ class Change:
         return counts in self.registry.inheriting or any(take.counts == counts for take in takes)
 
     def counts_for(self, one):
-        known = [
-            self.registry.counts.get(one._replace(name=n)) for n in (one.name, self.new[one].was)
-        ]
+        """Its own, those that its `was` names, or new ones."""
+        names = one.name, self.new[one].was
+        known = [self.registry.counts.get(one._replace(name=name)) for name in names]
         own, named = (None if counts in self.counts.values() else counts for counts in known)
-        self.is_safe &= known == [own, named]
         had = [counts for other, counts in self.registry.ages if other == one]
+        self.is_safe &= known == [own, named]
         self.is_open |= known[0] != own and had != known[:1]
-        if own is None or named is None or own == named:
-            self.model.seen["counts followed was"] += (
-                own is None and named is not None and self.is_live(named)
-            )
-            return next(
-                counts for counts in (own, named, next(self.registry.numbers)) if counts is not None
-            )
+        if named and not own:
+            self.model.seen["counts followed was"] += self.is_live(named)
+        if own and named and own != named:
+            self.is_open |= had != [own]
+            return self.joined(own, named)
+        return own or named or next(self.registry.numbers)
+
+    def joined(self, own, named):
+        """Two sets of counts cannot be added up, so one must be empty."""
         self.is_safe &= not (self.may_seem_live(own) and self.may_seem_live(named))
         self.is_open |= self.is_joint(own) or self.may_seem_live(own) != self.is_live(own)
-        self.is_open |= had != [own]
         if self.is_live(own) and self.is_live(named):
             self.losses.append("two counts joined")
         return own if self.is_live(own) else named
@@ -186,6 +183,13 @@ class Change:
                 or limit.start_afresh in self.registry.used_licences
             ):
                 self.is_safe &= not self.may_seem_live(theirs)
+
+    def check_former_names(self):
+        """A name that once stood for counts which now go is enough to make the engine cautious."""
+        names = {name for one, limit in self.new.items() for name in (one.name, limit.was)}
+        for one, counts in self.registry.counts.items():
+            if one.name in names and counts not in self.counts.values() and self.is_joint(counts):
+                self.is_safe &= not self.may_seem_live(counts)
 
     def relation(self, heir, other):
         """The row of the manual's table by which the one takes the other's place, if any."""

@@ -3,6 +3,7 @@
 `python -m tests.contract.model.driver STEPS [FIRST_SEED]` is the long run.
 """
 
+import logging
 import sys
 import tempfile
 from collections import Counter
@@ -89,4 +90,5 @@ def long_run(steps, first_seed=0):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # each rollback of the rules may warn
     long_run(*map(int, sys.argv[1:]))

@@ -24,6 +24,7 @@ class Scope:
     result_text: str | None = None
     item: object = None
     as_written: bool = False
+    is_typed: bool = False  # a schema or a framework has settled which arguments are text
 
     def arg(self, name):
         if self.as_written:
@@ -46,10 +47,6 @@ class Scope:
     @property
     def last(self):
         return self.kept("last", None)
-
-    @property
-    def is_typed(self):
-        return bool(self.arguments and (self.arguments.schema or self.arguments.validated))
 
     @property
     def context(self):

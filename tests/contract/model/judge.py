@@ -1,5 +1,6 @@
 """The rules as the manual states them. Every question scans the history: nothing is cached."""
 
+import json
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
@@ -60,6 +61,9 @@ class Judge:
 
     def tool(self, name):
         return self.tools.get(name) or Tool(name)
+
+    def schema(self, name):
+        return json.loads(self.tool(name).data).get("parameters")
 
     def scope(self, name, arguments, result=None):
         known = None if arguments is ANY_CALL or arguments.bad else arguments

@@ -54,7 +54,9 @@ def reopen_leases(chat):
 def record(judge, call, request, arguments):
     """Ends the call as failsWhen decides, and keeps its values. Says whether there is a warning."""
     scope = judge.scope(call.tool, arguments, request.result)
-    scope = replace(scope, kept=partial(judge.kept.read_for_outcome, call))
+    validated = request.validated if isinstance(request.subject, str) else request.subject.validated
+    is_typed = bool(judge.schema(call.tool) or validated)
+    scope = replace(scope, kept=partial(judge.kept.read_for_outcome, call), is_typed=is_typed)
     entries = judge.entries_of(call)
     outcome = request.outcome
     judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)
@@ -106,7 +108,7 @@ def keep_values(judge, call, entries, scope, late):
             continue
         for keep in entry.keep:
             warned |= judge.kept.keep(run, keep, scope, late)
-        if entry.keep_result:
+        if entry.keep_result and scope.result_text is not None:
             call.result, call.result_kept = scope.result_text, judge.next_order()
     return warned
 
@@ -129,5 +131,6 @@ def settle(judge, call, outcome):
     call.settled = outcome
     count_again(call, groups)
     judge.chat.last_write = judge.now
-    scope = replace(judge.scope(call.tool, ANY_CALL), context_text=None)
+    scope = judge.scope(call.tool, ANY_CALL)
+    scope = replace(scope, context_text=None, is_typed=bool(judge.schema(call.tool)))
     return keep_values(judge, call, entries, scope, late=True)

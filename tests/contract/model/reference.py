@@ -3,7 +3,6 @@
 Its run ids are its own, and its verdicts have no message.
 """
 
-import json
 from collections import Counter
 from dataclasses import replace
 from itertools import count
@@ -86,12 +85,8 @@ class Model:
             return True
         return self.retain is not None and now >= chat.last_write + microseconds(self.retain)
 
-    def arguments(self, judge, tool, text, validated="", frameworks_schema=""):
-        schema = json.loads(judge.tool(tool).data).get("parameters")
-        return Arguments(text, validated, schema, frameworks_schema)
-
     def arguments_of(self, judge, call):
-        return self.arguments(judge, call.tool, call.arguments, call.validated, call.schema)
+        return Arguments(call.arguments, call.validated, judge.schema(call.tool), call.schema)
 
     def find(self, judge, run_id):
         for call in judge.chat.calls:
@@ -191,7 +186,7 @@ class Model:
     def record(self, judge, request):
         if isinstance(request.subject, str):
             call = self.find(judge, request.subject)
-            given = self.arguments(judge, call.tool, request.arguments, request.validated)
+            given = Arguments(request.arguments, request.validated, judge.schema(call.tool))
             arguments = given if given.are_those_of(call.arguments) else ANY_CALL
             return self.finish(judge, call, request, arguments)
 
