@@ -34,9 +34,13 @@ class Scope:
         return value
 
     def operand(self, name):
-        """An argument, as `==` meets it."""
+        """An argument, as `==` meets it. These schemas give no type to a list's items."""
         value = self.arg(name)
-        return value if declared_type(self.arguments.schema, name) else Untyped(value)
+        return (
+            Untyped(value)
+            if declared_type(self.arguments.schema, name) in (None, "array")
+            else value
+        )
 
     def has(self, name):
         return name in self.arguments.args
