@@ -11,7 +11,7 @@ from tests.contract.model.expressions import (
     reads_result,
 )
 from tests.contract.model.history import EVERY_KEY, SUCCEEDED, Run, Write
-from tests.contract.model.values import Text, as_key, loose
+from tests.contract.model.values import Text, as_key, kind_of, loose
 from toollatch.rules import Keep
 
 
@@ -31,7 +31,7 @@ def has_early_key(keep):
 
 
 def same_value(one, other):
-    return type(one) is type(other) and one == other
+    return kind_of(one) == kind_of(other) and one == other
 
 
 def are_spellings(key, other):
