@@ -5,11 +5,12 @@ so sidecars with older and newer rules find their own. Its JSON is part of the s
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from toollatch.errors import DataLoss
 from toollatch.rules import Counts, matcher
@@ -57,11 +58,25 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     def applies_to(self, tool: str) -> bool:
         return tool == self.owner or bool(self.covers and matcher(self.covers)(tool))
 
-    def overlaps(self, other: "Version") -> bool:
-        """Whether some call may come under both."""
-        return any(map(self.applies_to, (other.owner, *other.covers))) or any(
-            map(other.applies_to, (self.owner, *self.covers))
-        )
+
+class ByTool:
+    """Finds, among some limits, those that may apply to the same call as another."""
+
+    def __init__(self, limits: Iterable[Version]) -> None:
+        self._by_owner: dict[str, list[Version]] = {}
+        self._of_groups: list[Version] = []
+        for limit in limits:
+            same = self._of_groups if limit.covers else self._by_owner.setdefault(limit.owner, [])
+            same.append(limit)
+
+    def overlapping(self, other: Version) -> list[Version]:
+        tools = filter(other.applies_to, self._by_owner) if other.covers else [other.owner]
+        return [limit for tool in tools for limit in self._by_owner.get(tool, ())] + [
+            limit
+            for limit in self._of_groups
+            if any(map(limit.applies_to, (other.owner, *other.covers)))
+            or any(map(other.applies_to, limit.covers))
+        ]
 
 
 class Binding(NamedTuple):
@@ -76,7 +91,7 @@ class Binding(NamedTuple):
 class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     format: Literal[3]
     time: int = 0  # of the last change of rules; 0 if there has been none in this format
-    versions: list[Version] = []
+    versions: dict[str, tuple[Version, ...]] = {}  # by rule
     run_limits: dict[str, Version] = {}  # by rule, until a limit has taken their place
     in_force: set[str] = set()  # the names of both, under the rules that were last set
     superseded: set[tuple[str, str]] = set()  # an id, and one that a licence put in its place
@@ -102,23 +117,25 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return msgspec.json.encode(self)
 
     def thawed(self) -> "Registry":
-        return replace(self, frozen=set(), frozen_until=0)
+        """A copy that can be changed."""
+        return replace(Registry(*map(copy, astuple(self))), frozen=set(), frozen_until=0)
 
     def note_run_limits(self, run_limits: Sequence[Version]) -> None:
         self.run_limits |= {run_limit.rule: run_limit for run_limit in run_limits}
         self.in_force |= {run_limit.rule for run_limit in run_limits}
 
-    def named(self, rule: str) -> list[Version]:
-        return [version for version in self.versions if version.rule == rule]
+    def all_versions(self) -> list[Version]:
+        return [version for named in self.versions.values() for version in named]
+
+    def named(self, rule: str) -> tuple[Version, ...]:
+        return self.versions.get(rule, ())
 
     def version(self, rule: str, id: str) -> Version | None:
         return next((version for version in self.named(rule) if version.id == id), None)
 
     def put(self, version: Version) -> None:
-        if known := self.version(version.rule, version.id):
-            self.versions[self.versions.index(known)] = version
-        else:
-            self.versions.append(version)
+        by_id = {one.id: one for one in (*self.named(version.rule), version)}
+        self.versions[version.rule] = tuple(by_id.values())
 
     def find(self, rule: str, like: Version, but: Collection[str] = ()) -> Version | None:
         """The version of that name and meaning whose counts are the most current."""
@@ -133,6 +150,9 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         last = max(used, key=lambda version: version.last_set)
         newest = max(used, key=lambda version: version.first_set)
         return [last] if newest is last else [last, newest]
+
+    def is_superseded(self, id: str) -> bool:
+        return any(old == id for old, _ in self.superseded)
 
     def family(self, id: str) -> set[str]:
         """The ids that licences have put in each other's place, directly or not."""
@@ -150,10 +170,12 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             for limit in limits
             if self.version(limit.rule, limit.id) and limit.id not in self.replaced
         }
+        taken = set(ids.values())
         for limit in self.by_claim(limit for limit in limits if limit.rule not in ids):
-            if (found := self.find(limit.rule, limit, but={*ids.values()})) is None:
+            if (found := self.find(limit.rule, limit, but=taken)) is None:
                 return None
             ids[limit.rule] = found.id
+            taken.add(found.id)
         return [self._binding(limit.rule, ids[limit.rule]) for limit in limits]
 
     def by_claim(self, limits: Iterable[Version]) -> list[Version]:
@@ -174,7 +196,7 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             )
         elif id in self.frozen:
             stopped = f"the limit {quoted(rule)} is being replaced: retry"
-        elif any(old == id for old, _ in self.superseded):
+        elif self.is_superseded(id):
             warning = (
                 f"the counts of the limit {quoted(rule)} were superseded by rules with "
                 "startAfresh, and lack what has run under those"
@@ -201,7 +223,7 @@ class _Format2(msgspec.Struct):
 
     def converted(self) -> Registry:
         """It has no times, so the order of its entries stands in, with those in force last."""
-        versions = []
+        registry = Registry(3, in_force=set(self.in_force))
         for place, (key, id) in enumerate(self.ids.items(), 1):
             rule, *meaning = msgspec.json.decode(key)
             version = Version(rule, id=id, first_set=place, last_set=place, any_meaning=not meaning)
@@ -213,5 +235,5 @@ class _Format2(msgspec.Struct):
                 version = replace(
                     version, window=now.window, counts=now.counts, first_set=last, last_set=last
                 )
-            versions.append(version)
-        return Registry(3, versions=versions, in_force=set(self.in_force))
+            registry.put(version)
+        return registry

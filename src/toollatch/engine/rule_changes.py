@@ -1,7 +1,6 @@
 """What a change of rules does to the registry, and whether it may: no count is lost unasked."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +8,7 @@ import xxhash
 from msgspec.structs import replace
 
 from toollatch.core.counts.limit import CompiledLimit
-from toollatch.engine.registry import Registry, Version
+from toollatch.engine.registry import ByTool, Registry, Version
 from toollatch.errors import FailedPrecondition
 from toollatch.rules import Rerun, Rules
 from toollatch.text import quoted
@@ -50,39 +49,39 @@ class RuleChange:
     """Works out the registry `after` some rules are set. It raises if they would lose counts."""
 
     def __init__(self, toolset: str, before: Registry, declared: Declared, is_live: IsLive) -> None:
-        self.after = deepcopy(before.thawed())
+        self.after = before.thawed()
         self.found_empty: set[str] = set()  # the ids that it rests on staying so
         self._toolset, self._before, self._is_live = toolset, before, is_live
         self._run_limits = declared.run_limits
-        ids: dict[str, str] = {}
+        self._known: dict[str, list[Version]] = {}  # by id
+        for version in before.all_versions():
+            self._known.setdefault(version.id, []).append(version)
+        self._limits: dict[str, Version] = {}  # by id
         for limit in before.by_claim(declared.limits):
-            ids[limit.rule] = limit.id or self._id_for(limit, taken={*ids.values()})
-        self._limits = [replace(limit, id=ids[limit.rule]) for limit in declared.limits]
+            id = limit.id or self._id_for(limit)
+            self._limits[id] = replace(limit, id=id)
 
     def guard(self) -> "RuleChange":
-        carried = {limit.id for limit in self._limits}
-        for rule in dict.fromkeys(version.rule for version in self._before.versions):
-            for old in self._before.current(rule):
-                if old.id not in carried and old.id not in self._before.replaced:
-                    self._let_go(old)
-        for limit in self._limits:
+        before = self._before
+        gone = [old for rule in before.versions for old in before.current(rule)]
+        gone = [old for old in gone if old.id not in self._limits and old.id not in before.replaced]
+        by_name: dict[str, list[Version]] = {}
+        for limit in self._limits.values():
             self._check_split(limit)
-        staying = {run_limit.rule for run_limit in self._run_limits}
-        for run_limit in self._before.run_limits.values():
-            if run_limit.rule not in staying:
-                self._hand_over_runs(run_limit)
-        # A sidecar that still has such a limit must see the runs of those that have `maxRuns`.
-        for old in self._before.versions:
-            goes = old.is_plain and old.rule in self._before.in_force and old.id not in carried
-            if goes and any(old.overlaps(new) for new in self._new_run_limits()):
-                self.after.inheriting.add(old.id)
+            for name in (limit.rule, limit.was):
+                by_name.setdefault(name, []).append(limit)
+        new = [limit for limit in self._limits.values() if limit.rule not in before.in_force]
+        new = list(filter(self._has_no_past, new))
+        for old in gone:
+            self._let_go(old, by_name.get(old.rule, []), new)
+        self._guard_run_limits(gone)
         return self
 
     def file(self, now: int) -> Registry:
         """Gives the registry with these rules in force."""
         before, after = self._before, self.after
         now = max(now, before.time + 1)
-        for limit in self._limits:
+        for limit in self._limits.values():
             first = last = now
             if known := before.version(limit.rule, limit.id):
                 first = known.first_set or now
@@ -90,26 +89,26 @@ class RuleChange:
             after.put(replace(limit, first_set=first, last_set=last))
             if limit.was and not before.version(limit.was, limit.id):
                 after.put(replace(limit, rule=limit.was, was="", licence=""))
-            for other in before.versions:
-                if other.any_meaning and other.id == limit.id and other.rule != limit.rule:
-                    after.put(replace(other, per=limit.per, sum=limit.sum, any_meaning=False))
             after.replaced.pop(limit.id, None)
-        after.in_force = {limit.rule for limit in self._limits}
+        for other in after.all_versions():
+            if other.any_meaning and (same := self._limits.get(other.id)):
+                after.put(replace(other, per=same.per, sum=same.sum, any_meaning=False))
+        after.in_force = {limit.rule for limit in self._limits.values()}
         after.note_run_limits(self._run_limits)
         if after != before.thawed() or (after.in_force and not before.time):
             after.time = now
         return after
 
-    def _id_for(self, limit: Version, taken: set[str]) -> str:
-        before = self._before
+    def _id_for(self, limit: Version) -> str:
+        before, taken = self._before, self._limits
         own, former = (before.find(rule, limit, but=taken) for rule in (limit.rule, limit.was))
         if own and former and not before.version(limit.was, own.id):
             return self._join(own, former)
         if found := own or former:
             return found.id
         # Every sidecar arrives at the same id, with or without a registry to tell it.
-        id, used = "", {"", *taken, *(version.id for version in before.versions)}
-        while id in used:
+        id = ""
+        while not id or id in taken or id in self._known:
             identity = self._toolset, limit.was or limit.rule, limit.meaning, id
             id = xxhash.xxh3_64_hexdigest(msgspec.json.encode(identity))
         return id
@@ -125,15 +124,11 @@ class RuleChange:
             f"and was: {former.rule} can keep only one of the two. Take it out to let the other go"
         )
 
-    def _let_go(self, old: Version) -> None:
+    def _let_go(self, old: Version, changed: list[Version], new: list[Version]) -> None:
         """A limit that has no heir is only taken out, and its counts wait for its return."""
         before = self._before
-        changed = [limit for limit in self._limits if old.rule in (limit.rule, limit.was)]
         heirs = changed or [
-            limit
-            for limit in self._limits
-            if limit.rule not in before.in_force and self._has_no_past(limit)
-            if old.rule in before.in_force or self._is_renamed(old, limit)
+            limit for limit in new if old.rule in before.in_force or self._is_renamed(old, limit)
         ]
         for heir in heirs:
             if self._has_licence(heir, old):
@@ -157,7 +152,7 @@ class RuleChange:
     def _check_split(self, limit: Version) -> None:
         """Two names that `was` joined may both come back, and only one can keep their count."""
         joint = self._before.find(limit.rule, limit)
-        keeper = next((one for one in self._limits if joint and one.id == joint.id), limit)
+        keeper = self._limits.get(joint.id, limit) if joint else limit
         if joint is None or keeper is limit:
             return
         # A name that the same tool uses again, beside its heir, is for a new limit.
@@ -168,37 +163,47 @@ class RuleChange:
                 f"{quoted(keeper.rule)} and would lose. {_ask_for_licence(limit)}"
             )
 
-    def _hand_over_runs(self, old: Version) -> None:
-        """For a `maxRuns` or a `rerun` that is gone."""
-        key = old.rule.removeprefix(old.owner)
-        moved = any(new.rule.endswith(key) and new.overlaps(old) for new in self._new_run_limits())
-        related = [] if moved else [limit for limit in self._limits if limit.overlaps(old)]
+    def _guard_run_limits(self, gone: list[Version]) -> None:
+        before, limits = self._before, ByTool(self._limits.values())
+        new = ByTool(one for one in self._run_limits if one.rule not in before.in_force)
+        staying = {run_limit.rule for run_limit in self._run_limits}
+        for old in before.run_limits.values():
+            if old.rule in staying:
+                continue
+            # One of the same kind that comes on a group counts the earlier runs by itself.
+            key = old.rule.removeprefix(old.owner)
+            has_moved = any(one.rule.endswith(key) for one in new.overlapping(old))
+            if has_moved or self._hand_over_runs(old, limits.overlapping(old)):
+                del self.after.run_limits[old.rule]
+        # A sidecar that still has such a limit must see the runs of those that have `maxRuns`.
+        for old in gone:
+            if old.is_plain and old.rule in before.in_force and new.overlapping(old):
+                self.after.inheriting.add(old.id)
+
+    def _hand_over_runs(self, old: Version, related: list[Version]) -> bool:
+        """For a `maxRuns` or a `rerun` that is gone. Says whether any limit takes its place."""
         heirs = [limit for limit in related if limit.is_plain or self._has_no_past(limit)]
         for heir in heirs:
+            if self._has_licence(heir, old):
+                continue
             if heir.is_plain:
-                if not self._has_licence(heir, old):
-                    self.after.inheriting.add(heir.id)
-            elif not self._has_licence(heir, old) and self._is_live(old, True):
+                self.after.inheriting.add(heir.id)
+            elif self._is_live(old, True):
                 raise FailedPrecondition(
                     f"the rule {quoted(old.rule)} {_live(old)}, and {quoted(heir.rule)} comes in "
                     "its place, which cannot take them over with a per, a sum or toolset scope. "
                     f"{_ask_for_licence(heir)}, or keep both"
                 )
-        if moved or heirs:
-            del self.after.run_limits[old.rule]
-
-    def _new_run_limits(self) -> list[Version]:
-        return [new for new in self._run_limits if new.rule not in self._before.in_force]
+        return bool(heirs)
 
     def _has_no_past(self, limit: Version) -> bool:
         """One that returns to its own counts is nobody's heir."""
-        known = any(version.id == limit.id for version in self._before.versions)
-        return not known or limit.id in self._before.replaced
+        return limit.id not in self._known or limit.id in self._before.replaced
 
     def _is_renamed(self, old: Version, limit: Version) -> bool:
         """Whether a limit that was taken out comes back under another name."""
-        given_up = any(id == old.id for id, _ in self._before.superseded)
-        return old.owner == limit.owner and old.means(limit) and not given_up
+        is_same = old.owner == limit.owner and old.means(limit)
+        return is_same and not self._before.is_superseded(old.id)
 
     def _has_licence(self, heir: Version, old: Version) -> bool:
         """A value that was already in the rules came with another change, or with none."""
@@ -215,7 +220,7 @@ class RuleChange:
     def _is_empty(self, version: Version) -> bool:
         """Under each of its names, since those may have had other windows."""
         if version.id not in self.found_empty:
-            names = [one for one in self._before.versions if one.id == version.id]
+            names = self._known[version.id]
             if any(self._is_live(one, one.id in self._before.inheriting) for one in names):
                 return False
             self.found_empty.add(version.id)
@@ -242,19 +247,19 @@ def nothing_is_live(version: Version, by_runs: bool) -> bool:
 
 def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
     """The stored registry, with all that it has lost if the store was emptied or restored."""
-    missing = any(not stored.version(one.rule, one.id) for one in remembered.versions)
+    missing = any(not stored.version(one.rule, one.id) for one in remembered.all_versions())
     if stored.time >= remembered.time and not missing:
         return stored
     joined = _with_ids_of(stored, remembered)
-    limits = [one for rule in sorted(stored.in_force) for one in stored.current(rule)[:1]]
     if stored.in_force:
         # The store's counts are under these limits, whatever was empty before the loss.
+        limits = [one for rule in sorted(stored.in_force) for one in stored.current(rule)[:1]]
         run_limits = [one for one in stored.run_limits.values() if one.rule in stored.in_force]
         declared = Declared(tuple(limits), tuple(run_limits))
         joined = RuleChange(toolset, joined, declared, nothing_is_live).guard().file(stored.time)
         joined.time = max(joined.time, stored.time) + 1
-    for version in stored.versions:
-        if version in limits:
+    for version in stored.all_versions():
+        if version.rule in stored.in_force and [version] == stored.current(version.rule)[:1]:
             joined.put(replace(version, last_set=joined.time))
         elif not joined.version(version.rule, version.id):
             joined.put(version)
@@ -266,9 +271,9 @@ def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
 
 def _with_ids_of(stored: Registry, remembered: Registry) -> Registry:
     """Where both have given a limit an id of their own, the stored one has the counts."""
-    ours, theirs = ({one.id for one in side.versions} for side in (remembered, stored))
+    ours, theirs = ({one.id for one in side.all_versions()} for side in (remembered, stored))
     encoded = remembered.thawed().encode()
-    for version in remembered.versions:
+    for version in remembered.all_versions():
         if version.id not in theirs and (same := stored.find(version.rule, version, but=ours)):
             encoded = encoded.replace(version.id.encode(), same.id.encode())
     return Registry.decode("", encoded)

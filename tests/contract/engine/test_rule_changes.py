@@ -1,5 +1,6 @@
 """No change of rules, restart or order of deployment loses a count, unless it is asked to."""
 
+import json
 import random
 from contextlib import ExitStack, closing, suppress
 from datetime import date
@@ -12,6 +13,8 @@ from toollatch.engine import liveness, registering
 from toollatch.engine.opening import open_engine
 from toollatch.manifest import load
 from toollatch.store.shared.store import SharedStore
+from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.transport import blocking
 
 HOUR = 3600
 BUDGET = {"max": 10, "sum": "args.n", "scope": "toolset"}
@@ -167,6 +170,13 @@ def test_a_rollback_over_any_number_of_licences_starts_and_warns(start, caplog):
         assert ["superseded" in warning for warning in warnings] == [True] * (number < 2)
         assert all(warning in caplog.text for warning in warnings)
         assert not pay(latch, 1)
+
+
+def test_the_reply_to_register_warns_of_a_rollback():
+    engine = open_engine("memory")
+    for version in (rules(), rules(startAfresh="2027-01-04", **PER), rules()):
+        reply = blocking.register(engine, pb.RegisterRequest(manifest=json.dumps(version)))
+    assert ["superseded" in warning for warning in reply.warnings] == [True]
 
 
 @ONE_STORE
