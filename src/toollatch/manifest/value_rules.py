@@ -205,7 +205,7 @@ def _read_licence(value: object) -> bool | str:
     if (flag := as_flag(value)) is not None:
         return flag
     if isinstance(value, str | int | float | date) and (label := str(value).strip()):
-        return read_name(label)
+        return label != "0" and read_name(label)  # 0 may be meant as false
     raise Invalid(f"expected true, or a label such as today's date, not {shown(value)}")
 
 

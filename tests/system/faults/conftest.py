@@ -8,7 +8,7 @@ WITHOUT_THE_COMPARISON = """
 from toollatch.store.base import Conflict, Cursor
 from toollatch.store.shared.store import SharedStore
 
-def commit(store, changes, sync, compared=SharedStore.commit):
+def commit(store, changes, sync, conditions=(), compared=SharedStore.commit):
     stored = compared(store, changes, sync)
     for number, change in enumerate(changes):
         while isinstance(stored[number], Conflict):

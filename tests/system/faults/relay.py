@@ -11,7 +11,7 @@ from toollatch.store.redis import scripts
 READ, COMMIT = "read", "commit"
 _SIGNS = {
     "redis": {READ: scripts.READ.sha.encode(), COMMIT: scripts.COMMIT.sha.encode()},
-    "postgresql": {READ: b".load(", COMMIT: b".store("},
+    "postgresql": {READ: b".read_subjects(", COMMIT: b".commit_changes("},
 }
 
 

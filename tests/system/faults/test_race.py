@@ -79,8 +79,8 @@ def test_the_race_is_lost_without_the_stores_comparison(shared_url, unprotected)
 def test_a_yes_that_is_overtaken_is_decided_again(shared_url, relay, meanwhile, reason):
     tools = [{"name": "a"}, {"name": "b"}, {"name": "pay", "prerequisites": "a", "maxRuns": 1}]
     with (
-        Latch(tools, state=relay.url) as slow,
-        Latch(state=shared_url) as quick,
+        Latch(state=relay.url) as slow,
+        Latch(tools, state=shared_url) as quick,
         ThreadPoolExecutor() as pool,
     ):
         slow.conversation("raced").record(Call("a"))

@@ -91,12 +91,14 @@ def test_a_deleted_conversation_leaves_nothing():
     assert growth(lambda name: converse(latch, "chat")) < 16
 
 
-def test_only_the_latest_deletions_stay_in_memory():
+def test_only_the_latest_deletions_stay_in_memory(monkeypatch):
+    monkeypatch.setattr("toollatch.engine.deletion_log.MOST", 3)
     latch = Latch(TOOLS, state="memory")
-    for number in range(1100):
+    for number in range(5):
         latch.conversation(str(number)).record(Call("sign_in"))
         latch.conversation(str(number)).delete()
-    assert latch._engine.cached_conversations == 1000
+    known = [number for number in range(5) if latch._engine.deleted_at("", str(number))]
+    assert (known, latch._engine.cached_conversations) == ([2, 3, 4], 0)
 
 
 def test_an_evicted_conversation_leaves_nothing(tmp_path):
