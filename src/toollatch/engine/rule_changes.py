@@ -133,7 +133,7 @@ class RuleChange:
         for heir in heirs:
             if self._has_licence(heir, old):
                 self._supersede(old.id, heir.id)
-            elif heir.id in before.family(old.id):
+            elif heir.id in before.family(old.id) and self._is_as_it_was(heir):
                 pass  # an earlier licence covers the loss, in both directions
             elif self._is_empty(old):
                 self.after.replaced[old.id] = heir.rule
@@ -195,6 +195,10 @@ class RuleChange:
                     f"{_ask_for_licence(heir)}, or keep both"
                 )
         return bool(heirs)
+
+    def _is_as_it_was(self, limit: Version) -> bool:
+        """A rollback brings earlier rules back whole. An edit may leave a later `startAfresh`."""
+        return limit.licence in ("", *(one.licence for one in self._known[limit.id]))
 
     def _has_no_past(self, limit: Version) -> bool:
         """One that returns to its own counts is nobody's heir."""

@@ -134,7 +134,10 @@ def test_a_licence_works_once_and_a_new_value_licenses_the_next_change(start):
     assert pay(start(first), 10)
     assert not pay(start(first), 1)
     start(rules())  # an old sidecar restarts
-    for left_over in (rules(per=["args.n"], startAfresh=True), rules("new", startAfresh=True)):
+    for changes in ({"per": ["args.n"]}, {"name": "new"}, {}):
+        left_over = rules(startAfresh=True, **changes)
+        if not changes:  # back to the first meaning, but by an edit and not by a rollback
+            start(first)
         with refused("left from earlier rules"):
             start(left_over)
         start(first)
