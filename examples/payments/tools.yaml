@@ -17,6 +17,7 @@ tools:
     parameters:
       properties:
         order_id: {type: string}
+    failsWhen: "!has(result.total)" # such as "not found"
     keep:
       # Under the id as the shop spells it, so that no other spelling counts as a second order.
       total: {key: result.order_id, value: result.total}

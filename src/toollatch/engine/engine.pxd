@@ -50,6 +50,7 @@ cdef class Engine:
     cdef int64_t next_count_purge
     cdef bint reads_values  # some rules do, so one request may take long
     cdef bint closed
+    cdef readonly bint shared  # other sidecars may use its store
     cdef readonly size_t store_errors
     cdef readonly object fault
 

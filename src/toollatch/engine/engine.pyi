@@ -13,6 +13,7 @@ from toollatch.store.base import Head, Scan
 _Answer = TypeVar("_Answer")
 
 class Engine:
+    shared: bool
     store_errors: int
     def __init__(
         self,

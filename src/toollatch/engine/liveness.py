@@ -23,6 +23,8 @@ _MOST_SECONDS: Final = 5
 
 def is_live(engine: "Engine", toolset: str, policy: Any, limit: Version, by_runs: bool) -> bool:
     """What is damaged, or lies beyond the bounds of a search, is taken to be live."""
+    if not limit.id and engine.shared:
+        return True  # a sidecar that still has that `maxRuns` or `rerun` can add a run at any time
     try:
         if limit.shared:
             return _has_shared_counts(engine, toolset, limit)

@@ -35,6 +35,7 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     id: str = ""
     first_set: int = 0  # when rules that have it were set; 0 if only a `was` has named it
     last_set: int = 0
+    picks_calls: bool = False  # its group has a `when`, which no earlier run was put to
     any_meaning: bool = False  # format 2 knew a conversation's limit by its name alone
 
     @property
@@ -50,7 +51,7 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     @property
     def is_plain(self) -> bool:
         """Whether it can count a run from its tool's name alone."""
-        return not (self.shared or self.per or self.sum)
+        return not (self.shared or self.per or self.sum or self.picks_calls)
 
     def means(self, other: "Version") -> bool:
         return not other.shared if self.any_meaning else self.meaning == other.meaning

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.engine.registry import ByTool, Registry, Version
 from toollatch.errors import FailedPrecondition
-from toollatch.rules import Rerun, Rules
+from toollatch.rules import Rerun, Rules, Tool
 from toollatch.text import quoted
 
 # Whether a limit's counts hold anything. With the flag, so does any run of its tools.
@@ -25,24 +25,22 @@ class Declared(NamedTuple):
 
 
 def declared_in(rules: Rules, limits: Sequence[CompiledLimit]) -> Declared:
-    groups = {tool.name: tool.covers for tool in rules.tools if tool.covers}
+    tools = {tool.name: tool for tool in rules.tools}
     run_limits = []
     for tool in rules.tools:
-        window = round((tool.rerun_window or 0) * 1e6)
-        if tool.max_runs or tool.rerun is Rerun.DISABLED:
-            run_limits.append(Version(f"{tool.name}.maxRuns", tool.covers, window))
-        if tool.rerun is Rerun.DIFFERENT_PARAMETERS:
-            run_limits.append(Version(f"{tool.name}.rerun", tool.covers, window))
-    return Declared(
-        tuple(_version(limit, groups.get(limit.owner, ())) for limit in limits), tuple(run_limits)
-    )
+        keys = ["maxRuns"] * bool(tool.max_runs or tool.rerun is Rerun.DISABLED)
+        for key in keys + ["rerun"] * (tool.rerun is Rerun.DIFFERENT_PARAMETERS):
+            window = round((tool.rerun_window or 0) * 1e6)
+            rule = f"{tool.name}.{key}"
+            run_limits.append(Version(rule, tool.covers, window, picks_calls=bool(tool.when)))
+    return Declared(tuple(_version(one, tools[one.owner]) for one in limits), tuple(run_limits))
 
 
-def _version(limit: CompiledLimit, covers: tuple[str, ...]) -> Version:
+def _version(limit: CompiledLimit, tool: Tool) -> Version:
     written = limit.written
     licence = "true" if written.start_afresh is True else written.start_afresh or ""
-    meaning = limit.shared, limit.counts, written.per, written.sum
-    return Version(limit.rule, covers, limit.window, *meaning, written.was, licence)
+    meaning = limit.shared, limit.counts, written.per, written.sum, written.was, licence
+    return Version(limit.rule, tool.covers, limit.window, *meaning, picks_calls=bool(tool.when))
 
 
 class RuleChange:
@@ -170,10 +168,16 @@ class RuleChange:
         for old in before.run_limits.values():
             if old.rule in staying:
                 continue
-            # One of the same kind that comes on a group counts the earlier runs by itself.
+            # One of the same kind counts the earlier runs by itself, unless its group has a `when`.
             key = old.rule.removeprefix(old.owner)
-            has_moved = any(one.rule.endswith(key) for one in new.overlapping(old))
-            if has_moved or self._hand_over_runs(old, limits.overlapping(old)):
+            moved = [one for one in new.overlapping(old) if one.rule.endswith(key)]
+            if moved and all(one.picks_calls for one in moved) and self._is_live(old, True):
+                raise FailedPrecondition(
+                    f"the rule {quoted(old.rule)} {_live(old)}, and {quoted(moved[0].rule)} comes "
+                    "in its place, which cannot take them over on a group with a when. First set "
+                    "rules that have both, until those conversations are over"
+                )
+            if moved or self._hand_over_runs(old, limits.overlapping(old)):
                 del self.after.run_limits[old.rule]
         # A sidecar that still has such a limit must see the runs of those that have `maxRuns`.
         for old in gone:
@@ -191,8 +195,8 @@ class RuleChange:
             elif self._is_live(old, True):
                 raise FailedPrecondition(
                     f"the rule {quoted(old.rule)} {_live(old)}, and {quoted(heir.rule)} comes in "
-                    "its place, which cannot take them over with a per, a sum or toolset scope. "
-                    f"{_ask_for_licence(heir)}, or keep both"
+                    "its place, which cannot take them over with a per, a sum, a when or toolset "
+                    f"scope. {_ask_for_licence(heir)}, or keep both"
                 )
         return bool(heirs)
 
@@ -206,7 +210,7 @@ class RuleChange:
 
     def _is_renamed(self, old: Version, limit: Version) -> bool:
         """Whether a limit that was taken out comes back under another name."""
-        is_same = old.owner == limit.owner and old.means(limit)
+        is_same = bool(ByTool([limit]).overlapping(old)) and old.means(limit)
         return is_same and not self._before.is_superseded(old.id)
 
     def _has_licence(self, heir: Version, old: Version) -> bool:

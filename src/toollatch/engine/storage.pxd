@@ -6,7 +6,6 @@ from toollatch.engine.engine cimport Engine, Toolset
 
 cdef class Storage(Engine):
     cdef object store
-    cdef bint shared
     cdef long forks
     cdef int64_t started  # by its own clock; 0 where the clock is a store's or a test's
     cdef list spare_buffers

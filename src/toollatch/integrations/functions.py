@@ -45,6 +45,7 @@ class Functions:
             keywords = _read_arguments(call.arguments.strip() or "null") or {}
         except msgspec.DecodeError as error:  # shadow mode admits any text
             raise NotStarted(f"its arguments are not a JSON object ({error})") from None
+        keywords = self._typed(call, keywords)
         positional = [keywords.pop("input")] if call.free_text else []
         try:
             function.signature.bind(*positional, **keywords)
@@ -53,16 +54,23 @@ class Functions:
         return partial(function.run, *positional, **keywords)
 
     def _validated(self, call: ToolCall) -> dict[str, Any] | None:
-        """The arguments in their schema's types, with the function's defaults.
-
-        Nothing validates them here, so the function gets every key, and not the schema's defaults.
-        """
-        function, schema = self._function(call), self._schemas.get(call.name)
-        if function is None or call.free_text or not (schema or function.defaults):
+        """What the function will get, with its own defaults."""
+        function = self._function(call)
+        if function is None or call.free_text:
             return None
-        written = dict(parsed(call.arguments))
-        typed = schema.convert(written, True) if schema else written
-        return function.defaults | {key: typed.get(key, value) for key, value in written.items()}
+        if not (call.name in self._schemas or function.defaults):
+            return None
+        return function.defaults | self._typed(call, dict(parsed(call.arguments)))
+
+    def _typed(self, call: ToolCall, written: dict[str, Any]) -> dict[str, Any]:
+        """In their schema's types, so that the function gets what the rules have judged.
+
+        Nothing validates them here, so it gets every key, and not the schema's defaults.
+        """
+        if call.free_text or (schema := self._schemas.get(call.name)) is None:
+            return written
+        typed = schema.convert(written, True)
+        return {key: typed.get(key, value) for key, value in written.items()}
 
     def _function(self, call: ToolCall) -> _Function | None:
         qualified = self._functions.get(f"{call.namespace}.{call.name}") if call.namespace else None

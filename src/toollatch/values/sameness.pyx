@@ -6,6 +6,8 @@ docs/same-values.md says the same for users.
 from toollatch.values.scalars cimport (
     ANY_KIND,
     BOOLEAN,
+    INTEGER,
+    NUMBER,
     STRING,
     exact_number,
     kind_of,
@@ -71,11 +73,12 @@ cpdef object spelled_number(str text):
 cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int depth=0):
     """The loose form: text that spells a number becomes it. What is unchanged keeps its identity.
 
-    Text stays where `node`, the value's schema, declares one of the `staying` kinds.
+    Where `node`, the value's schema, declares one of the `staying` kinds, only a number's own
+    spelling does: one tool's string "7" is another's integer 7, and "07" is another string.
     """
     if type(value) is str:
-        if node is not None and node.kinds != ANY_KIND and node.kinds & staying:
-            return value
+        if node is not None and node.kinds & staying and not node.kinds & (INTEGER | NUMBER):
+            return kept_key(value)
         number = spelled_number(<str>value)
         return value if number is None else number
     if not may_change(value) or depth > MAX_NESTING:

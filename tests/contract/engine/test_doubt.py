@@ -310,3 +310,22 @@ def test_a_slow_look_up_does_not_undo_a_change_to_another_spelling(start):
     assert slow("pending").warnings and reads(chat, id="07", status="pending") == "error"
     begin(chat, "look", id="07")("cancelled")
     assert reads(chat, id="07", status="cancelled") == "yes"
+
+
+@pytest.mark.parametrize(
+    "rule, read",
+    [
+        ("rerun: disabled", "look"),
+        ("needsApproval: args.id > 9", "look"),
+        ("limits: {once: {max: 1, per: [args.id]}}", "look"),
+        ("limits: {one: {max: 1, counts: running}}", "yes"),
+    ],
+)
+def test_an_actions_result_puts_an_absent_value_in_doubt(start, rule, read):
+    chat = start(f"""
+    tools:
+      - {{name: refund, {rule}, keep: {{receipt: {{key: args.id, value: result}}}}}}
+      - {{name: has, require: kept.receipt(args.id) == null}}
+    """).conversation("c")
+    timed_out(chat, "refund", id=1)
+    assert (reads(chat, id=1), reads(chat, id=2)) == (read, "yes")

@@ -484,3 +484,28 @@ def test_an_old_memory_of_an_emptied_store_frees_nothing_that_was_taken_since(
     assert pay(idle, 10)  # it never learnt that it had been replaced
     with refused("has given way"):
         pay(new, 10)
+
+
+@ONE_STORE
+@pytest.mark.parametrize("rule", [ONCE, {"maxRuns": 1}])
+def test_a_group_with_a_when_takes_over_no_earlier_runs(start, rule):
+    group = {"name": "large", "covers": "pay", "when": "args.n > 0", **rule}
+    assert pay(start([{"name": "pay", "maxRuns": 1}]), 1)
+    with refused():
+        start([{"name": "pay"}, group])
+    assert not pay(start([{"name": "pay", "maxRuns": 1}, group]), 1)
+
+
+@ONE_STORE
+def test_a_limit_that_was_taken_out_does_not_come_back_empty_on_a_group(start):
+    assert pay(start(rules()), 10)
+    start([{"name": "pay"}])
+    with refused():
+        start([{"name": "pay"}, {"name": "all", "covers": "pay", "limits": {"budget": BUDGET}}])
+
+
+def test_a_run_limit_that_a_sidecar_may_still_serve_gives_way_only_to_a_licence(sidecar):
+    sidecar([{"name": "pay", "rerun": "allowedWithDifferentParameters"}])
+    with refused():
+        sidecar(rules())
+    assert pay(sidecar(rules(startAfresh=True)), 1)

@@ -125,3 +125,22 @@ def test_text_is_its_number_for_the_rules_that_refuse_and_not_for_those_that_fre
     assert chat.admit("pay", {"id": 7}) and not chat.admit("pay", {"id": "7"})
     chat.record(Call("edit", {"id": "07"}))
     assert not chat.admit("pay", {"id": 7}) and not chat.admit("ship", {"id": "7"})
+
+
+@pytest.mark.parametrize(
+    "first, second, written, same",
+    [
+        ("integer", "string", "7", True),
+        ("integer", "string", "07", False),
+        ("integer", ["number", "string"], "7.00", True),
+    ],
+)
+def test_two_tools_may_declare_one_id_in_two_types(first, second, written, same):
+    def tool(name, kind, **rules):
+        return {"name": name, "parameters": {"properties": {"id": {"type": kind}}}, **rules}
+
+    blocker = {"tool": "refund", "same": ["id"]}
+    tools = [tool("refund", first), tool("credit", second, blockedBy=[blocker])]
+    chat = Latch(tools, state="memory").conversation("c")
+    chat.admit("refund", {"id": 7})
+    assert chat.admit("credit", {"id": written}).allowed != same

@@ -103,7 +103,9 @@ class Arguments:
         return {name: self.loosened_value(name, value) for name, value in arguments.items()}
 
     def loosened_value(self, name, value):
-        return value if self.is_declared(name, value) else loose(value)
+        number = loose(value)
+        is_own_spelling = is_number(number) and as_text(number) == value
+        return value if self.is_declared(name, value) and not is_own_spelling else number
 
     def is_declared(self, name, value):
         """Whether its type is known. A framework's schema only says which text is a string."""

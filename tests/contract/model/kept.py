@@ -24,6 +24,11 @@ def is_look_up(keep):
     return any(map(reads_result, [keep.value, keep.key, keep.each]))
 
 
+def shows_that_it_acts(entry):
+    limited = any(limit.counts == "runs" for limit in entry.limits)
+    return limited or entry.needs_approval or entry.rerun == "disabled"
+
+
 def has_early_key(keep):
     """Its key is worked out at admission."""
     reads_more = reads_result(keep.key) or kept_names_in(keep.key)
@@ -111,14 +116,14 @@ class Kept:
 
     def plans(self, call, entries, scope=None):
         """With no scope, only the keys that admission worked out are known."""
-        read = self.judge.names_read_by(entries)
+        read, acts = self.judge.names_read_by(entries), any(map(shows_that_it_acts, entries))
         for entry in entries:
             for keep in entry.keep:
                 key = self.key_of(call, entry.name, keep)
                 if scope and has_early_key(keep):
                     key = evaluate(keep.key, scope, as_key)
                 kept = not (is_look_up(keep) and self.judge.is_read_only(Run(call, entry.name)))
-                absent = not is_look_up(keep) or (kept and keep.name in read)
+                absent = not is_look_up(keep) or (kept and (acts or keep.name in read))
                 yield Plan(entry.name, keep, EVERY_KEY if key is ERROR else key, kept, absent)
 
     def key_of(self, call, entry, keep):

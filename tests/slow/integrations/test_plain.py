@@ -212,3 +212,12 @@ def test_a_schema_is_read_from_a_providers_own_object(latch):
     box = Toolbox(latch, [declared], {"pay": lambda order: "paid"})
     box.run("c", [use("pay", '{"order": 7}'), use("pay", '{"order": "7"}')])
     assert history(latch) == ["pay succeeded"]
+
+
+def test_a_function_gets_the_value_that_the_rules_judged(latch):
+    latch.register([{"name": "pay", "needsApproval": "args.force"}])
+    tools = [{"name": "pay", "input_schema": {"properties": {"force": {"type": "boolean"}}}}]
+    forced = []
+    box = Toolbox(latch, tools, {"pay": lambda force: forced.append(force)})
+    box.run("c", [use("pay", '{"force": "false"}')])
+    assert forced == [False]

@@ -55,6 +55,7 @@ cdef class CompiledTool:
     cdef uint32_t index
     cdef bint callable  # it is neither an event nor a group
     cdef bint event, is_group, needs_approval, leased, once, read_only
+    cdef bint is_action  # it has a rule that a mere look-up would not have
     cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a prerequisite or a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none

@@ -19,7 +19,7 @@ from toollatch import bounds
 from toollatch.core.compiled.value_rules import compile_value_rules, compiled
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.formats import argument_schema
-from toollatch.rules import Rerun
+from toollatch.rules import Counts, Rerun
 
 cdef Py_ssize_t MOST_UNLISTED = 4096  # names whose coverage is remembered
 cdef size_t MAX_KEPT_BYTES = bounds.MAX_KEPT_BYTES
@@ -69,6 +69,8 @@ cdef class CompiledTool:
         self.leased = not written.long_running
         self.limit = 1 if self.once else written.max_runs or 0
         self.rerun_window = duration(written.rerun_window)
+        self.is_action = self.once or bool(written.needs_approval)
+        self.is_action |= any([limit.counts is Counts.RUNS for limit in written.limits])
         self.valid_for = duration(written.valid_for)
         self.views = []
         self.affects = []

@@ -37,7 +37,7 @@ cdef object doubt_of(object keep, CompiledTool owner, tuple tools):
     if is_read_only(tools, owner):
         return NOTHING
     for tool in tools:
-        if keep.name in (<CompiledTool>tool).checked_names:
+        if (<CompiledTool>tool).is_action or keep.name in (<CompiledTool>tool).checked_names:
             return ALL
     return KEPT
 
