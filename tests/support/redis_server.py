@@ -63,12 +63,12 @@ class RedisServer(ServerProcess):
 
 
 class Sentinel(RedisServer):
-    """One of three that watch `primary` under the name "main"."""
+    """It watches `primary` under the name "main"."""
 
-    def __init__(self, primary):
+    def __init__(self, primary, quorum=2):
         super().__init__()
         (self.folder / "conf").write_text(
-            f"sentinel monitor main 127.0.0.1 {primary.port} 2\n"
+            f"sentinel monitor main 127.0.0.1 {primary.port} {quorum}\n"
             "sentinel down-after-milliseconds main 1000\nsentinel failover-timeout main 5000\n"
         )
 

@@ -125,6 +125,14 @@ def test_every_table_can_be_published(own_server):
     )
 
 
+def test_a_key_that_was_added_by_hand_does_not_stop_the_migration(
+    postgres_server, postgres_url, schema
+):
+    load_postgres(postgres_url)
+    postgres_server.sql(f"ALTER TABLE {schema}.format ADD PRIMARY KEY (version)")
+    assert pay_at_once(postgres_url) == {1}
+
+
 def test_no_commit_lands_after_a_change_to_its_condition(
     store, postgres_url, postgres_server, schema
 ):

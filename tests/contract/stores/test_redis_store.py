@@ -1,6 +1,7 @@
 """The keys on Valkey or Redis, replicas, and the servers that are refused."""
 
 import signal
+import socket
 import traceback
 from contextlib import closing
 
@@ -15,7 +16,7 @@ from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
-from toollatch.store.redis.keys import FORMAT
+from toollatch.store.redis.keys import FORMAT, REPLICATION
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
@@ -155,6 +156,51 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
         redis_server.restart()
         with pytest.raises(Unavailable, match="no replica that confirms"):
             read(store, "c", held)
+
+
+def assert_does_not_start(server):
+    with pytest.raises(Unavailable, match="no replica that confirms"):
+        RedisStore(f"{server.url}?socket_timeout=1")
+
+
+def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_server):
+    with redis_server.replica():
+        pass
+    assert_does_not_start(redis_server)  # though no sidecar ever saw the replica
+    redis_server.restart()
+    assert_does_not_start(redis_server)  # though the server has forgotten it
+    RedisStore(redis_server.url, accept_loss=True).close()
+    redis_server.client().config_resetstat()
+    redis_server.client().delete(REPLICATION)
+    RedisStore(redis_server.url).close()
+
+
+def test_a_replica_that_is_still_syncing_is_needed_and_a_backup_is_not(redis_server):
+    client = redis_server.client()
+    client.config_set("repl-diskless-sync-delay", 1000)
+    with socket.create_connection(("127.0.0.1", redis_server.port)) as backup:
+        backup.sendall(b"REPLCONF capa eof rdb-only 1\r\n")  # as the option --rdb does
+        backup.recv(100)
+        backup.sendall(b"SYNC\r\n")
+        eventually(lambda: client.info()["connected_slaves"] == 1)
+        RedisStore(redis_server.url).close()
+        with RedisServer("--replicaof", "127.0.0.1", str(redis_server.port)):
+            eventually(lambda: client.info()["connected_slaves"] == 2)
+            client.config_resetstat()
+            assert_does_not_start(redis_server)
+
+
+def test_a_promoted_primary_serves_alone_until_it_has_had_a_replica(redis_server):
+    with redis_server.replica() as promoted:
+        with closing(RedisStore(redis_server.url)) as store:
+            append(store, "c", b"a")
+        promoted.client().replicaof("NO", "ONE")
+        for _ in range(2):
+            with closing(RedisStore(promoted.url)) as store:
+                assert read(store, "c").facts == b"a"
+        with promoted.replica():
+            pass
+        assert_does_not_start(promoted)
 
 
 def test_a_replica_that_joins_is_waited_for_at_once(redis_server, monkeypatch):

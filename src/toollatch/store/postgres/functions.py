@@ -219,7 +219,8 @@ BEGIN
     {_WARN};
     RETURN QUERY UPDATE format SET version = version RETURNING version;
     IF NOT FOUND THEN  -- every table has been emptied
-        RETURN QUERY INSERT INTO format VALUES ({FORMAT_VERSION}) RETURNING version;
+        RETURN QUERY INSERT INTO format VALUES ({FORMAT_VERSION})
+        ON CONFLICT (version) DO UPDATE SET version = excluded.version RETURNING version;
     END IF;
 END $$;
 """

@@ -13,7 +13,7 @@ from toollatch.errors import InvalidArgument
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.postgres import migrations
 from toollatch.store.postgres.connection import Connection, Row, integer
-from toollatch.store.shared.server import Requirement, Server, UnfitServer
+from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
 
 _TIMEOUT: Final = 5.0  # seconds; longer than the functions wait for a lock
 _URL_FORM: Final = (
@@ -37,6 +37,13 @@ SELECT pg_is_in_recovery()::text, pg_postmaster_start_time()::text,
     {", ".join(f"current_setting('{name}')" for name in _NAMES)},
     current_setting('default_transaction_isolation')
 """
+# False only for a promoted server that no standby streams from. A subscriber names a database.
+_MAY_FAIL_OVER: Final = """
+SELECT pg_walfile_name(pg_current_wal_lsn()) LIKE '00000001%' OR EXISTS (
+    SELECT FROM pg_stat_replication r JOIN pg_stat_activity USING (pid)
+    WHERE datid IS NULL AND r.application_name NOT IN ('pg_basebackup', 'pg_receivewal')
+)
+"""
 
 
 class PostgresServer(Server[Connection]):
@@ -50,6 +57,7 @@ class PostgresServer(Server[Connection]):
         super().__init__(self._options.get("password"), accept_loss, trust_settings)
         host, port = self._options.get("host", "localhost"), self._options.get("port", 5432)
         self.name = f"the store at {host}:{port}"
+        self._follows_failover = "," in str(host) and not (accept_loss or trust_settings)
         self._may_create = True
         self._started: str | None = None
 
@@ -75,7 +83,10 @@ class PostgresServer(Server[Connection]):
     def _describe(self, error: Exception) -> str:
         """Without the server's details, which may quote a row."""
         if isinstance(error, psycopg.errors.LockNotAvailable):
-            return "another session holds a lock; it may be waiting for a synchronous standby"
+            return (
+                "another session holds a lock: it may be waiting for a synchronous standby, or be "
+                "a backup, which must end before the tables can be upgraded"
+            )
         primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
         return " ".join((primary or str(error)).split())
 
@@ -88,6 +99,13 @@ class PostgresServer(Server[Connection]):
         self._require(_WITH_STANDBYS if settings["synchronous_standby_names"] else _ALONE, settings)
         if settings["full_page_writes"] == "off" and not self.accept_loss:
             self._require_trust("has full_page_writes off, so its disk must never tear a page")
+        unconfirmed = self._follows_failover and not settings["synchronous_standby_names"]
+        if unconfirmed and integer(connection.query(_MAY_FAIL_OVER)[0][0]):
+            self._require_trust(
+                "waits for no standby, so a failover to another of its hosts could lose answered "
+                f"writes. Set synchronous_standby_names, or {ACCEPT_LOSS}. Or else its storage "
+                "must replicate each write"
+            )
         if not connection.is_migrated:
             self._migrate(connection)
         connection.must_set_isolation = isolation != "read committed"

@@ -30,7 +30,8 @@ _URL_FORM: Final = (
 class Primary(NamedTuple):
     host: str
     port: int
-    replicas: int = 0  # that the sentinels could promote
+    replicas: int = 0  # that the sentinels know of, in any state
+    epoch: int = -1  # the sentinels raise it at each failover
 
 
 class Address:
@@ -71,9 +72,11 @@ class Address:
             sentinel.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service)
             if not (found := sentinel.read_response()):
                 raise MasterNotFoundError(f"{host}:{port} does not know that name")
-            sentinel.send_command("SENTINEL", "REPLICAS", self._service)
-            flags = [fields[fields.index(b"flags") + 1] for fields in sentinel.read_response()]
-        return Primary(found[0].decode(), int(found[1]), flags.count(b"slave"))
+            sentinel.send_command("SENTINEL", "MASTER", self._service)
+            fields = iter(sentinel.read_response())
+        known = dict(zip(fields, fields, strict=True))
+        host, port = found[0].decode(), int(found[1])
+        return Primary(host, port, int(known[b"num-slaves"]), int(known[b"config-epoch"]))
 
     def _parse(self, url: str) -> None:
         scheme, _, rest = url.partition("://")

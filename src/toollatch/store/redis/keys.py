@@ -14,6 +14,7 @@ FORMAT: Final = "toollatch:format"
 REGISTERED: Final = PREFIX + "{server}:registered"  # a set of names
 EXPIRING: Final = PREFIX + "{server}:expiring"  # the toolsets that have an expiry index
 PROBE: Final = PREFIX + "{server}:writable"
+REPLICATION: Final = PREFIX + "{server}:replication"
 
 
 class Keys:

@@ -1,13 +1,16 @@
 """The connection to a Valkey or Redis primary, and what is asked of its settings and replicas."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Final
 
 import redis
 from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
-from toollatch.store.redis.keys import PROBE
+from toollatch.store.redis.keys import PROBE, REPLICATION
+from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
 
@@ -34,13 +37,8 @@ class RedisServer(Server[Any]):
         self.name = self._address.name
         self.connections_made = 0
         self._primary = Primary("", 0)
-        self._replication_id: str | None = None
         self._shows_role = True
-        self._had_replica = False
-
-    @property
-    def _waits_for_replica(self) -> bool:
-        return not self.accept_loss and (self._had_replica or self._primary.replicas > 0)
+        self._waits_for_replica = False
 
     def call(self, *command: Any) -> Any:
         return self._use(lambda connection: _call(connection, *command))
@@ -65,7 +63,7 @@ class RedisServer(Server[Any]):
             if watching:  # a replica counts from the moment that it is in step
                 role = _reply_if_allowed(connection)
                 self._shows_role = role is not None
-                self._had_replica = bool(role and role[0] == b"master" and role[2])
+                self._waits_for_replica = bool(role and role[0] == b"master" and role[2])
             try:
                 result = connection.read_response()
             except NoScriptError:
@@ -82,16 +80,14 @@ class RedisServer(Server[Any]):
         if not _ask(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):
             raise UnfitServer(
                 "has no replica that confirms its writes, so a failover could lose them: bring "
-                f"one back, restart toollatch if it is meant to have none, or {ACCEPT_LOSS}"
+                f"one back, or {ACCEPT_LOSS}. If it is meant to have none, run CONFIG RESETSTAT "
+                f"and then DEL {REPLICATION} on it, after SENTINEL RESET on any sentinels"
             )
 
     def _connect(self) -> Any:
-        primary = self._address.primary()
-        if primary[:2] != self._primary[:2]:
-            self._had_replica = False
-        self._primary = primary
+        self._primary = self._address.primary()
         self.connections_made += 1
-        return self._address.connection(primary)
+        return self._address.connection(self._primary)
 
     def _disconnect(self, connection: Any) -> None:
         connection.disconnect()
@@ -107,7 +103,7 @@ class RedisServer(Server[Any]):
 
     def _vet(self, connection: Any) -> None:
         connection.connect()  # so that a refused login is not taken for a forbidden command
-        lines = (_ask(connection, "INFO") or b"").decode(errors="replace").splitlines()
+        lines = (_ask(connection, "INFO", "all") or b"").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
         if info.get("cluster_enabled") == "1" or info.get("role") == "slave":
             raise UnfitServer("is a replica or part of a cluster: name a single primary")
@@ -121,18 +117,12 @@ class RedisServer(Server[Any]):
             if not settings.get(setting) and (found := _ask(connection, "CONFIG", "GET", setting)):
                 settings[setting] = found[1].decode()
         self._require(_REQUIREMENTS, settings)
-        self._notice_replicas(connection, info)
-
-    def _notice_replicas(self, connection: Any, info: dict[str, str]) -> None:
-        """A primary whose replicas are gone may be cut off from them while one is promoted. So once
-        it has had one it needs one, until a promotion shows that the others have given way."""
-        if self._replication_id and info.get("master_replid2") == self._replication_id:
-            self._had_replica = False
-        self._replication_id = info.get("master_replid")
-        if info.get("connected_slaves") != "0" and not self._had_replica:
-            # A backup that is being taken counts as connected, but confirms nothing.
-            online = any("state=online" in value for value in info.values())
-            self._had_replica = online or bool(_ask(connection, "WAIT", 0, 1))
+        if not self.accept_loss:
+            # One that is still syncing counts. A backup is listed like one, but with no port.
+            listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
+            has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
+            call = partial(_call, connection)
+            self._waits_for_replica = needs_replica(call, info, self._primary, has_replica)
 
 
 def _call(connection: Any, *command: Any) -> Any:
