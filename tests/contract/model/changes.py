@@ -134,7 +134,7 @@ class Change:
         if named and not own:
             self.model.seen["counts followed was"] += self.is_live(named)
         if own and named and own != named:
-            self.is_open |= had != [own]
+            self.is_open |= had != [own] or named in self.registry.gave_way
             return self.joined(own, named)
         return own or named or next(self.registry.numbers)
 

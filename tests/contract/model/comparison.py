@@ -322,6 +322,11 @@ class Comparison:
             for ours, theirs in zip(self.runs(new), copies, strict=True):
                 assert theirs.id not in self.run_ids, "a copy has the id of another run"
                 ours.id, self.run_ids[theirs.id] = theirs.id, None
+            for name in list(self.model.conversations[chat].decisions)[-2:]:
+                self.execute(self.admit(new, [("a", '{"p": 1}', True, "", "", name)], "", True))
+                self.writes.pop()
+            if self.model.conversations[new].kept:
+                self.audit(new, "never kept")
 
     def disturb(self):
         """Whatever the system does here, it must come back from its facts to the same state."""

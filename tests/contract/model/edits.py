@@ -85,6 +85,7 @@ def with_other_limits(random, tools):
         [renamed],
         [replace(limit, name="v", was="", start_afresh=False)],
         [replace(renamed, was=f"{tool.name}.{limit.name}")],
+        [replace(renamed, was=f"{tool.name}.{limit.name}", window=None, counts=other.counts)],
         [replace(limit, was="" if limit.was else f"{tool.name}.{other.name}")],
         [limit, renamed],
         [],

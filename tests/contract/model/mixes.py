@@ -12,7 +12,9 @@ from tests.contract.model.random_rules import (
     sometimes,
 )
 from tests.contract.model.themed_rules import (
+    account_rules,
     approval_rules,
+    balance_rules,
     changing_rules,
     keeping_rules,
     settling_rules,
@@ -174,6 +176,21 @@ def keeping_mix(random):
     )
 
 
+def balance_mix(random):
+    """Few runs at a time, so that one doubt does not hide another."""
+    how_often = {"admit": 14, "finish": 30, "record": 3, "audit": 16, "settle": 2, "fork": 1}
+    return Mix(
+        random.choice([balance_rules, account_rules]),
+        weighted(how_often),
+        ["one"],
+        ["a", "a", "b", "b", "c"],
+        ['{"p": 1}', random.choice(['{"p": 1}', '{"p": "01"}', '{"p": "01"}'])],
+        weighted({Outcome.SUCCEEDED: 6, Outcome.FAILED: 1, Outcome.UNKNOWN: 2}),
+        results=RESULTS[:2],
+        request_ids=[""],
+    )
+
+
 def spelling_mix(random):
     """One number in several spellings, while schemas come and go."""
     how_often = {"admit": 10, "finish": 12, "record": 10, "probe": 20, "usage": 8, "disturb": 1}
@@ -239,7 +256,7 @@ def settling_mix(random):
 def changing_mix(random):
     """Limits that are renamed, moved, changed, taken out and rolled back."""
     how_often = {"admit": 4, "finish": 6, "record": 16, "usage": 20, "probe": 4, "limits": 14}
-    how_often |= {"roll_back": 4, "detour": 3, "tick": 2, "disturb": 1, "reset": 1, "fork": 1}
+    how_often |= {"roll_back": 4, "detour": 3, "tick": 5, "disturb": 1, "reset": 1, "fork": 1}
     return Mix(
         changing_rules,
         weighted(how_often),
@@ -262,9 +279,11 @@ MIXES = [
     keeping_mix,
     spelling_mix,
     runs_mix,
-    value_mix,
+    balance_mix,
     keeping_mix,
     approval_mix,
     settling_mix,
     changing_mix,
+    balance_mix,
+    value_mix,
 ]

@@ -50,8 +50,8 @@ CASES = [
 
 
 def test_in_memory_with_every_answer_and_case_common():
-    seen = play_seeds(Memory, 36_000)
-    fewest = dict.fromkeys(ANSWERS, 50) | dict.fromkeys(CASES, 3)
+    seen = play_seeds(Memory, 40_000)
+    fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
     assert {what: seen[what] for what, times in fewest.items() if seen[what] < times} == {}
 
 

@@ -106,6 +106,13 @@ ON_VALUES = {
         limited("per: [args.p], scope: toolset"),
         [ran("a"), change_to(limited("per: [tool], scope: toolset")), start("a")],
     ),
+    "a former name's shorter window does not hide a count": (
+        limited("window: 1h"),
+        [
+            *(ran("a"), change_to("[{name: a, limits: {y: {max: 1, was: a.x}}}]"), wait(2)),
+            change_to("[{name: a, limits: {y: {max: 1, was: a.x, per: [tool]}}}]"),
+        ],
+    ),
     "time alone hides a tool": (
         "[{name: a, require: int(now) / 7200 != 138890}, {name: b}]",
         [ran("b"), QUERY, wait(3), QUERY],

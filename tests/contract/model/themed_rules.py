@@ -59,6 +59,28 @@ def keeping_rules(random):
 
 
 @only_valid
+def balance_rules(random):
+    """One value that is looked up, added to, and copied to another."""
+    tools = (
+        Tool("a", keep=(Keep("last", "result.v"),), read_only=not sometimes(random, 4)),
+        Tool("b", keep=(Keep("last", COUNTERS["last"]),)),
+        Tool("c", keep=(Keep("seen", "kept.last()", "args.p"),)),
+    )
+    return Rules((*tools, *IDLE), lease=2 * HOUR)
+
+
+@only_valid
+def account_rules(random):
+    """A value for each key, which is looked up, added to, and set."""
+    tools = (
+        Tool("a", keep=(Keep("seen", "result.v", "args.p"),), read_only=sometimes(random, 2)),
+        Tool("b", keep=(Keep("seen", COUNTERS["seen"], "args.p"),)),
+        Tool("c", keep=(Keep("seen", "2", "args.p"),), data=random_schema(random)),
+    )
+    return Rules((*tools, *IDLE), lease=2 * HOUR)
+
+
+@only_valid
 def spelling_rules(random):
     """Rules that compare calls, or a count for each value."""
     rules = focused_rules(random)
