@@ -190,7 +190,7 @@ class Judge:
         return not any(entry.long_running for entry in self.entries_of(call))
 
     def lease_is_over(self, call):
-        return call.pending and self.has_lease(call) and self.outlived(call, self.rules.lease)
+        return call.pending and self.outlived(call, self.rules.lease) and self.has_lease(call)
 
     # Limits.
 
@@ -221,7 +221,8 @@ class Judge:
 
     def run_obstacles(self, entry, arguments):
         limit = 1 if entry.rerun == Rerun.DISABLED else entry.max_runs
-        counting = list(filter(self.counts, self.runs_of(entry.name)))
+        is_limited = limit is not None or entry.rerun != Rerun.ALLOWED
+        counting = list(filter(self.counts, self.runs_of(entry.name))) if is_limited else []
         if limit is not None and len(counting) >= limit:
             key = "rerun" if entry.rerun == Rerun.DISABLED else "maxRuns"
             yield Obstacle(Reason.RUN_LIMIT, f"{entry.name}.{key}")

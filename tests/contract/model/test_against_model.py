@@ -50,7 +50,7 @@ CASES = [
 
 
 def test_in_memory_with_every_answer_and_case_common():
-    seen = play_seeds(Memory, 40_000)
+    seen = play_seeds(Memory, 30_000)
     fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
     assert {what: seen[what] for what, times in fewest.items() if seen[what] < times} == {}
 

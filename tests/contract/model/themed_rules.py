@@ -75,7 +75,12 @@ def account_rules(random):
     tools = (
         Tool("a", keep=(Keep("seen", "result.v", "args.p"),), read_only=sometimes(random, 2)),
         Tool("b", keep=(Keep("seen", COUNTERS["seen"], "args.p"),)),
-        Tool("c", keep=(Keep("seen", "2", "args.p"),), data=random_schema(random)),
+        Tool(
+            "c",
+            keep=(Keep("seen", random.choice(["2", "true"]), "args.p"),),
+            read_only=sometimes(random, 3),
+            data=random_schema(random),
+        ),
     )
     return Rules((*tools, *IDLE), lease=2 * HOUR)
 
