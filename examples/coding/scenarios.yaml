@@ -4,10 +4,7 @@ scenarios:
   - name: "1. A push needs tests that passed after the last edit"
     steps:
       - &early-push {call: Bash, arguments: {command: git push origin main}, refused: PREREQUISITES_MISSING}
-      - &test
-        call: Bash
-        arguments: {command: pytest -q}
-        result: &passed {stdout: 12 passed in 0.31s, stderr: "", interrupted: false}
+      - &test {call: Bash, arguments: {command: pytest -q}}
       - &edit {call: Edit, arguments: {file_path: /app/cart.py}}
       - *early-push
       - *test
@@ -19,10 +16,20 @@ scenarios:
 
   - name: "1. Tests that failed, were interrupted or are still running open nothing"
     steps:
-      - {<<: *test, outcome: failed, result: &failed "Exit code 1\n1 failed, 11 passed"}
-      - {<<: *test, result: *failed}
-      - {<<: *test, result: {<<: *passed, interrupted: true}}
-      - {<<: *test, result: {<<: *passed, stdout: "", backgroundTaskId: b1}}
+      - {<<: *test, outcome: failed}
+      - {<<: *test, outcome: unknown}
+      - *early-push
+      - {<<: *test, outcome: pending}
+      - {<<: *early-push, refused: PREREQUISITES_RUNNING}
+
+  - name: "1. Every tool that runs commands has the same rules"
+    steps:
+      - {<<: *early-push, call: Monitor}
+      - {<<: *early-push, call: PowerShell}
+      - *test
+      - {call: Monitor, arguments: {ws: {url: "wss://ci.example.com"}}}
+      - {<<: *push, call: Monitor}
+      - {call: Monitor, arguments: {command: git pull}}
       - *early-push
 
   - name: "1. A command that hides the tests' exit code, or runs none, is not a test run"
@@ -39,7 +46,7 @@ scenarios:
     steps:
       - {call: Bash, arguments: {command: pytest}, outcome: pending, as: slow tests}
       - *edit
-      - {end: slow tests, result: *passed}
+      - {end: slow tests}
       - *early-push
 
   - name: "1. An edit from the shell counts too"
@@ -66,11 +73,11 @@ scenarios:
 
   - name: "1. Codex and Gemini CLI have their own tools"
     steps:
-      - {call: Bash, arguments: {command: pytest}, result: "12 passed in 0.31s\n"}
+      - {call: Bash, arguments: {command: pytest}}
       - *push
       - {call: apply_patch, arguments: {command: "*** Begin Patch"}}
       - {<<: *early-push, call: run_shell_command}
-      - {call: run_shell_command, arguments: {command: pytest}, result: {llmContent: 12 passed}}
+      - {call: run_shell_command, arguments: {command: pytest}}
       - {<<: *push, call: run_shell_command}
       - {call: replace, arguments: {file_path: cart.py}}
       - *early-push

@@ -6,7 +6,7 @@
 #   2. A forced push needs a person's approval.
 #   3. The work is not finished while there are untested edits.
 #
-# One tool runs every command, so groups tell the commands apart by their text. That stops
+# A few tools run every command, so groups tell the commands apart by their text. That stops
 # mistakes, and not evasion: a script can push, or change a file, without saying so. Where an agent
 # may be hostile, protect the branch on the server too.
 
@@ -14,6 +14,8 @@ unlisted: allow # Read, Grep and the other tools have no rules
 
 tools:
   - name: Bash # Claude Code and Codex
+  - name: Monitor # Claude Code runs commands with these two as well
+  - name: PowerShell
   - name: run_shell_command # Gemini CLI
   - name: Edit # Claude Code
   - name: MultiEdit
@@ -27,12 +29,13 @@ tools:
     covers: [Edit, MultiEdit, NotebookEdit, Write, apply_patch, replace, write_file]
 
   - name: shell_edit
-    covers: [Bash, run_shell_command]
-    when: >-
+    covers: &shells [Bash, Monitor, PowerShell, run_shell_command]
+    when: >- # a Monitor may watch a socket, and have no command
+      has(args.command) && (
       args.command.matches(r'\b(sed|perl) +(-\w+ +)*-\w*i')
       || args.command.matches(r'\b(cat|echo|printf)( [^|;&\n]*)? >>? *[^&\s]')
       || args.command.matches(r'\bgit +(-[Cc] +\S+ +)*(am|apply|cherry-pick|merge|pull|rebase|restore|revert|stash)\b([^-]|$)')
-      || args.command.matches(r'\bgit +(-[Cc] +\S+ +)*(reset +--hard|(checkout|switch) +([^-]|--? ))')
+      || args.command.matches(r'\bgit +(-[Cc] +\S+ +)*(reset +--hard|(checkout|switch) +([^-]|--? ))'))
     require:
       - that: >-
           !args.command.matches(r'\bgit +(-[Cc] +\S+ +|--\S+ +)*push\b')
@@ -41,22 +44,16 @@ tools:
   # Put your own test command here. It must come last, with no pipe: `pytest | tail` succeeds even
   # when the tests fail.
   - name: tests
-    description: Run pytest as a command of its own, in the foreground and with no pipe.
-    covers: [Bash, run_shell_command]
+    description: Run pytest as a command of its own, with no pipe, and wait for it to end.
+    covers: [Bash, PowerShell, run_shell_command]
     when: >-
       args.command.matches(r'^(cd \S+ && )?(uv run |python3? -m )?pytest( [^|;&\n]*)?(2>&1)?$')
       && !args.command.matches(r' (-h|--help|--version|--co|--collect-only)\b')
-    # The hook takes only exit code 0 for a success. This says the same of Claude Code's results,
-    # for a recording that is replayed, or a host of your own.
-    failsWhen: >-
-      type(result) == map
-      ? result.?interrupted.orValue(false) || has(result.backgroundTaskId)
-      : type(result) == string && result.startsWith('Exit code ')
     undoneBy: [edit, shell_edit]
     requiredBeforeFinish: {after: [edit, shell_edit]} # 3
 
   - name: push
-    covers: [Bash, run_shell_command]
-    when: args.command.matches(r'\bgit +(-[Cc] +\S+ +|--\S+ +)*push\b')
+    covers: *shells
+    when: has(args.command) && args.command.matches(r'\bgit +(-[Cc] +\S+ +|--\S+ +)*push\b')
     prerequisites: [tests] # 1
     needsApproval: args.command.matches(r'\bpush\b[^|;&\n]* (--force|--mirror|-[a-z]*f[a-z]*\b|\+)') # 2

@@ -1,18 +1,21 @@
 import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
 
 from toollatch import Client
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, LatchError
+from toollatch.outcomes.agents import HOSTS
 from toollatch_sidecar.cli.connection import with_client
 from toollatch_sidecar.cli.values import Parsed, option
 from toollatch_sidecar.hosts.hooks import process
-from toollatch_sidecar.hosts.hooks.events import HOSTS, is_json_object
-from toollatch_sidecar.hosts.hooks.hook import Hook
-from toollatch_sidecar.hosts.hooks.settings import host_settings
+from toollatch_sidecar.hosts.hooks.events import is_json_object
+from toollatch_sidecar.hosts.hooks.hook import Hook, unhooked_rules
+from toollatch_sidecar.hosts.hooks.requests import Requests
+from toollatch_sidecar.hosts.hooks.settings import GAPS, host_settings
 
 
 def _context(text: str) -> str:
@@ -47,8 +50,7 @@ def command(
     """
     invocation = click.get_current_context()
     if print_config:
-        line = shlex.join(_command_line(invocation, print_config))
-        click.echo(json.dumps(host_settings(print_config, line), indent=2))
+        _print_config(client, print_config, shlex.join(_command_line(invocation, print_config)))
         return
     if invocation.obj is None:  # quick_hook gives the event, and makes every fault a refusal
         raise click.UsageError("To answer an event, 'hook' must be the first argument.")
@@ -59,6 +61,20 @@ def command(
     process.allow_for(invocation.params["timeout"])
     hook = Hook(invocation.obj, send, client.address, client.toolset, conversation, context, host)
     invocation.meta["answer"] = hook.answer()
+
+
+def _print_config(client: Client, host: str, command: str) -> None:
+    """The notes go to standard error, so that the output stays JSON."""
+    notes = [*GAPS[host]]
+    requests = Requests(partial(client.unary, retry=False), client.toolset, "", "")
+    try:
+        if problems := unhooked_rules(host, requests):
+            raise click.ClickException(problems)
+    except LatchError as error:
+        notes.append(f"The manifest will be checked when a session starts, since now: {error}")
+    click.echo(json.dumps(host_settings(host, command), indent=2))
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
 
 
 def _command_line(invocation: click.Context, host: str) -> list[str]:

@@ -12,8 +12,9 @@ import os
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.client.failure import CallFailed, Status
 from toollatch.errors import InvalidArgument, Unavailable
+from toollatch.outcomes.agents import HOSTS
 from toollatch_sidecar.hosts.hooks import process
-from toollatch_sidecar.hosts.hooks.events import HOSTS, Event, is_json_object
+from toollatch_sidecar.hosts.hooks.events import Event, is_json_object
 from toollatch_sidecar.hosts.hooks.hook import Answer, Hook
 
 _TIMEOUT = 5

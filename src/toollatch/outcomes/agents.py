@@ -3,6 +3,13 @@
 An `event` has the fields that the host gives a hook after a tool: `hook_event_name`, `tool_name`,
 `tool_input`, and `tool_response` or `error`. Codex leaves out a command's `exit_code`, so whoever
 reads its transcript adds that.
+
+Beside its shapes, a host's table lists:
+
+    addedArguments  Those that the host adds to any tool's own. Rules never see them.
+    hostArguments   By tool, those that only tell the host how to run or show the call. Rules can
+                    read them, but they do not make a repeat a new call.
+    unhookedTools   The model's tools that never reach the rules, or the name under which they do.
 """
 
 from __future__ import annotations
@@ -20,13 +27,27 @@ if TYPE_CHECKING:
 CLAUDE_CODE, CODEX, GEMINI_CLI = HOSTS = "claude-code", "codex", "gemini-cli"
 
 
+def tool_of(host: str, name: str) -> str:
+    """The name that rules know a tool by, if the model may call it by another."""
+    return unhooked_tools(host).get(name) or name
+
+
 def arguments_of(host: str, tool: str, tool_input: object) -> object:
-    """Without those that the host adds, which would make each repeat of a call a new one."""
-    if not isinstance(tool_input, dict):
-        return tool_input
-    added = table(host)["addedArguments"]
-    dropped = *added.get("*", ()), *added.get(tool, ())
-    return {name: value for name, value in tool_input.items() if name not in dropped}
+    """What the tool gets, by which a call is compared."""
+    listed = table(host)
+    return _without(tool_input, listed["addedArguments"] + listed["hostArguments"].get(tool, []))
+
+
+def call_of(host: str, tool: str, tool_input: object) -> tuple[str, str]:
+    """A `Call`'s `arguments` and `validated`. Expressions read the second, and either may match."""
+    compared = arguments_of(host, tool, tool_input)
+    readable = _without(tool_input, table(host)["addedArguments"])
+    return as_json(compared), "" if readable == compared else as_json(readable)
+
+
+def unhooked_tools(host: str) -> dict[str, str | None]:
+    tools: dict[str, str | None] = table(host)["unhookedTools"]
+    return tools
 
 
 def result_of(event: dict[str, Any]) -> str:
@@ -54,3 +75,9 @@ def ended_tasks(host: str, prompt: str) -> Iterator[tuple[str, Ending, str | Non
 
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _without(arguments: object, names: list[str]) -> object:
+    if not isinstance(arguments, dict):
+        return arguments
+    return {name: value for name, value in arguments.items() if name not in names}

@@ -25,6 +25,7 @@ class Agent:
         self.home, self.project, self.bin = (folder / name for name in ("home", "project", "bin"))
         for each in (self.home, self.project, self.bin):
             each.mkdir()
+        self.variables = {}
         (self.bin / "node").symlink_to(shutil.which("node"))
 
     def run(self, settings, calls, *options):
@@ -39,7 +40,7 @@ class Agent:
             proxies = {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
             ended = subprocess.run(
                 [*command, *(options or self.unattended)],
-                env=clean | proxies | variables,
+                env=clean | proxies | variables | self.variables,
                 cwd=self.project,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -67,6 +68,10 @@ class ClaudeCode(Agent):
             "DISABLE_TELEMETRY": "1",
         }
 
+    def forking(self):
+        """The options that fork its only session."""
+        return *self.unattended, "--continue", "--fork-session"
+
     def shell(self, command):
         return "Bash", {"command": command}
 
@@ -78,7 +83,7 @@ class Codex(Agent):
     name = "codex"
     settings_file = ".codex/hooks.json"
     settings = {}  # noqa: RUF012
-    unattended = ("--sandbox", "danger-full-access")
+    unattended = ("--sandbox", "danger-full-access", "Go.")
 
     def command(self, url):
         (self.home / ".codex/config.toml").write_text(f"""
@@ -92,7 +97,11 @@ class Codex(Agent):
             model_providers.mock = {{name = "mock", base_url = "{url}/v1", wire_api = "responses"}}
         """)
         options = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust"]
-        return [installed(self.name, ".bin/codex"), "exec", "Go.", *options], {}
+        return [installed(self.name, ".bin/codex"), "exec", *options], {}
+
+    def forking(self):
+        [transcript] = self.home.glob(".codex/sessions/*/*/*/*.jsonl")
+        return *self.unattended[:-1], "fork", transcript.stem[-36:], "Go on."
 
     def shell(self, command):
         return "exec_command", {"cmd": command}
@@ -120,6 +129,10 @@ class GeminiCli(Agent):
             "GEMINI_API_KEY": "mock",
             "GEMINI_CLI_NO_RELAUNCH": "1",
         }
+
+    def forking(self):
+        [transcript] = self.home.glob(".gemini/tmp/*/chats/*.jsonl")
+        return *self.unattended, "--session-file", str(transcript)
 
     def shell(self, command):
         return "run_shell_command", {"command": command}

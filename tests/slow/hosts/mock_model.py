@@ -4,6 +4,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SUBTASK = "A subtask that needs no tool."
+
 
 class MockModel(ThreadingHTTPServer):
     """`calls` are (tool, arguments), or functions of the last result that give one.
@@ -27,8 +29,8 @@ class MockModel(ThreadingHTTPServer):
         self.server_close()
 
     def next_call(self, request, results):
-        """(id, tool, arguments), or None to end the turn. A request with no tools is an aside."""
-        if not request.get("tools"):
+        """(id, tool, arguments), or None to end the turn, as for a subtask or with no tools."""
+        if not request.get("tools") or SUBTASK in json.dumps(request.get("messages", [""])[0]):
             return None
         self.results = [json.dumps(result) for result in results]
         self.last_request = json.dumps(request)

@@ -9,10 +9,26 @@ from pathlib import Path
 import pytest
 
 from tests.slow.hosts.agents import ClaudeCode, Codex, GeminiCli
+from tests.slow.hosts.mock_model import SUBTASK
 from tests.support.sidecar import TOOLLATCH, Sidecar, toollatch
+from toollatch import Client
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
 BANK = Path(__file__).parents[2] / "system/hosts/bank.py"
+SLOW_SERVER = """
+import time
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("bank")
+
+@server.tool()
+def wait(fail: bool) -> str:
+    time.sleep(1.5)
+    assert not fail
+    return "done"
+
+server.run()
+"""
 
 
 @pytest.fixture(params=[ClaudeCode, Codex, GeminiCli], ids=lambda kind: kind.name)
@@ -59,6 +75,85 @@ def test_a_push_is_refused_until_the_tests_have_passed_after_the_last_edit(agent
     assert "before you finish" in model.last_request
 
 
+def test_a_payment_is_made_once_whatever_the_host_adds_and_in_a_fork_too(agent, tmp_path):
+    tool, pay = agent.shell("echo 7 >> paid")
+    added = {
+        ClaudeCode: {"description": "Again", "timeout": 9000},
+        Codex: {"yield_time_ms": 9000},
+        GeminiCli: {"description": "Again", "wait_for_previous": True},
+    }[type(agent)]
+    once = {"name": tool.replace("exec_command", "Bash"), "rerun": "allowedWithDifferentParameters"}
+    (tmp_path / "tools.json").write_text(json.dumps([once]))
+    calls = [(tool, pay), (tool, pay | added)]
+    with Sidecar(tmp_path / "tools.json") as sidecar:
+        hooks = settings(agent, sidecar.address, "--timeout", "20")
+        agent.run(hooks, calls)
+        agent.run(hooks, [*calls, (tool, pay), agent.shell("echo 8 >> paid")], *agent.forking())
+    assert (agent.project / "paid").read_text() == "7\n8\n"
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode], indirect=True)
+def test_claude_codes_work_has_succeeded_only_once_it_has_ended_well(agent, tmp_path):
+    (tmp_path / "tools.json").write_text(
+        json.dumps({"unlisted": "allow", "tools": [{"name": "Bash"}]})
+    )
+    (agent.bin / "check").write_text("#!/bin/sh\nexit $1\n")
+    (agent.bin / "check").chmod(0o755)
+    (tmp_path / "server.py").write_text(SLOW_SERVER)
+    server = {"command": sys.executable, "args": [str(tmp_path / "server.py")]}
+    agent.variables = {
+        "CLAUDE_AUTO_BACKGROUND_TASKS": "1",
+        "CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "1",
+    }
+
+    def background(command):
+        return "Bash", {"command": command, "run_in_background": True}
+
+    expected = [
+        (agent.shell("check 1 && grep a b"), "unknown"),
+        (background("check 1 && grep a b"), "unknown"),
+        (background("check 0"), "succeeded"),
+        (
+            ("Monitor", {"command": "check 0", "description": "a", "timeout_ms": 60_000}),
+            "succeeded",
+        ),
+        (("Monitor", {"command": "check 1", "description": "b", "timeout_ms": 60_000}), "unknown"),
+        (("Agent", {"prompt": SUBTASK, "description": "c"}), "succeeded"),
+        (
+            ("Agent", {"prompt": SUBTASK, "description": "d", "run_in_background": False}),
+            "succeeded",
+        ),
+        (("mcp__bank__wait", {"fail": False}), "succeeded"),
+        (("mcp__bank__wait", {"fail": True}), "unknown"),
+        (agent.shell("python3 -c 'import time; time.sleep(3)'"), "succeeded"),
+    ]
+    options = ["--permission-mode", "default", "--allowedTools", "Bash,Monitor,Agent,mcp__bank"]
+    options += ["--mcp-config", json.dumps({"mcpServers": {"bank": server}})]
+    with Sidecar(tmp_path / "tools.json") as sidecar, Client(sidecar.address) as client:
+        hooks = settings(agent, sidecar.address, "--timeout", "20", "--conversation", "c")
+        model = agent.run(hooks, [call for call, _ in expected], *options)
+        outcomes = [run.outcome.name.lower() for run in client.conversation("c").history()]
+    assert "moved to the background" in model.results[7]
+    assert outcomes == [outcome for _, outcome in expected]
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode, Codex], indirect=True)
+def test_a_hook_that_cannot_start_or_is_killed_blocks(agent):
+    ran = agent.project.parent / "ran"
+    tool, touch = agent.shell(f"touch {ran}")
+    touch |= {"workdir": "/"} if isinstance(agent, Codex) else {}
+
+    def rename(_):
+        agent.project.rename(agent.project.with_name("renamed"))
+        return tool, touch
+
+    with Sidecar(CODING) as sidecar:
+        hooks = json.dumps(settings(agent, sidecar.address))
+    killed = json.loads(hooks.replace(TOOLLATCH, "sh -c 'kill -9 $$'"))
+    agent.run(killed, [(tool, touch), rename])
+    assert not ran.exists()
+
+
 def test_with_no_sidecar_no_tool_runs(agent):
     with Sidecar(CODING) as sidecar:
         hooks = settings(agent, sidecar.address, "--timeout", "1")
@@ -88,6 +183,17 @@ def test_a_yes_does_not_skip_the_hosts_own_permissions(tmp_path):
     assert not (agent.project / "a.txt").exists()
     assert "toollatch" not in model.results[0].replace(str(tmp_path), "")
     assert "unknown" in history
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode], indirect=True)
+def test_a_monitor_cannot_push_untested_work(agent):
+    call = "Monitor", push(agent, "untested")[1] | {"description": "Push", "timeout_ms": 60_000}
+    with Sidecar(CODING) as sidecar:
+        hooks = settings(agent, sidecar.address, "--timeout", "20")
+        model = agent.run(
+            hooks, [call], "--permission-mode", "default", "--allowedTools", "Monitor"
+        )
+    assert ("Run pytest" in model.results[0], pushed(agent)) == (True, [])
 
 
 @pytest.mark.parametrize("agent", [Codex], indirect=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,9 +19,6 @@ from tests.support.needs import require
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
 from toollatch import Outcome, Reason
 from toollatch.codec.nghttp2 import library_missing
-from toollatch_sidecar.hosts.hooks.endings import ending_of
-from toollatch_sidecar.hosts.hooks.events import Event
-from toollatch_sidecar.hosts.hooks.requests import DOUBT, ERROR, SUCCESS
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
 RULES = [
@@ -29,6 +27,7 @@ RULES = [
     {"name": "wire", "needsApproval": True, "require": ["args.amount < context.most"]},
 ]
 SUCCEEDED, FAILED, UNKNOWN = Outcome
+DONE = {"llmContent": "done"}
 
 
 class Session:
@@ -133,7 +132,7 @@ def test_a_push_waits_for_tests_that_passed_after_the_last_edit(tmp_path, regist
     assert session.send(host.names[3]).stdout == ""
 
     assert session.before(host.edit, {"file": "a"}).returncode == 0
-    session.after(host.edit, {"file": "a"}, tool_response={})
+    session.after(host.edit, {"file": "a"}, tool_response=DONE)
     assert not session.runs("git push")
     stop = json.loads(session.send(host.names[3], stop_hook_active=False).stdout)
     assert (stop["decision"], "tests" in stop["reason"]) == ("block", True)
@@ -201,6 +200,192 @@ def test_an_error_is_unknown_unless_fails_when_says_more(session):
     assert session.before("charge", {}).returncode == 2
 
 
+def notify(session, task, status, summary, result="", **fields):
+    result = result and f"<result>\n{result}\n</result>\n"
+    prompt = f"""<task-notification>\n<task-id>{task}</task-id>\n<status>{status}</status>
+<summary>{summary}</summary>\n{result}</task-notification>"""
+    assert session.send("UserPromptSubmit", prompt=prompt, **fields).returncode == 0
+
+
+def test_a_command_in_the_background_is_pending_until_the_host_says_how_it_ended(
+    tmp_path, register
+):
+    session = Session(tmp_path, register(CODING))
+    for id in "abcd":
+        session.before("Bash", {"command": "pytest"}, id)
+        session.after("Bash", {"command": "pytest"}, id, tool_response={"backgroundTaskId": id})
+    notify(session, "a", "completed", 'Background command "x" completed (exit code 1: No matches)')
+    notify(session, "other", "completed", 'Background command "x" completed (exit code 0)')
+    assert session.outcomes() == [UNKNOWN, None, None, None]
+    session.send("Stop", background_tasks=[{"id": "c"}, {"id": "d"}])
+    assert session.outcomes() == [UNKNOWN, UNKNOWN, None, None]
+    assert not session.runs("git push")
+    for id in "bc":
+        notify(session, id, "completed", 'Background command "x" completed (exit code 0)')
+    session.send("SessionEnd")
+    assert session.outcomes() == [UNKNOWN, SUCCEEDED, SUCCEEDED, UNKNOWN]
+
+
+@pytest.mark.parametrize(("result", "outcome"), [("&lt;ok&gt;", SUCCEEDED), ("a &amp; b", FAILED)])
+def test_rules_read_the_arguments_and_result_of_a_background_call(
+    tmp_path, register, result, outcome
+):
+    session = Session(tmp_path, register([{"name": "pay", "failsWhen": "result == args.no"}]))
+    use = {"type": "tool_use", "id": "1", "name": "pay", "input": {"no": "a & b"}}
+    (tmp_path / "transcript").write_text(json.dumps({"message": {"content": [use]}}))
+    moved = (
+        'MCP tool "bank/pay" is still running after 1s. It was moved to the background as task k1'
+    )
+    session.before("pay", use["input"])
+    session.after("pay", use["input"], tool_response=[{"type": "text", "text": moved}])
+    transcript = {"transcript_path": str(tmp_path / "transcript")}
+    notify(session, "k1", "completed", "MCP task k1 (bank/pay) completed.", result, **transcript)
+    assert session.outcomes() == [outcome]
+
+
+def test_a_codex_sub_agent_has_succeeded_once_it_stops(tmp_path, register):
+    session = CodexSession(tmp_path, register([{"name": "spawn_agent"}]))
+    session.before("spawn_agent", {})
+    session.after("spawn_agent", {}, tool_response='{"agent_id":"a-1","nickname":"Godel"}')
+    session.send("Stop")
+    assert session.outcomes() == [None]
+    session.send("SubagentStop", agent_id="a-1")
+    assert session.outcomes() == [SUCCEEDED]
+
+
+def test_a_field_that_is_not_listed_is_named(tmp_path, register):
+    session = Session(tmp_path, register(CODING))
+    call = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_use_id": "1"}
+    session.send("PreToolUse", **call)
+    ended = session.send("PostToolUse", **call, tool_response={"interrupted": False, "twist": 1})
+    assert "'twist'" in ended.stderr
+    assert "'twist'" in json.loads(ended.stdout)["systemMessage"]
+    assert session.outcomes() == [UNKNOWN]
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "first", "added"),
+    [
+        (Session, "Bash", {"command": "pay"}, {"description": "Again"}),
+        (
+            Session,
+            "Bash",
+            {"command": "pay", "timeout": 1},
+            {"timeout": 2, "run_in_background": True},
+        ),
+        (GeminiSession, "run_shell_command", {"command": "pay"}, {"description": "Again"}),
+        (GeminiSession, "pay", {"order": 7}, {"wait_for_previous": True, "order": "7"}),
+    ],
+)
+def test_the_hosts_arguments_make_no_new_call(tmp_path, register, host, tool, first, added):
+    session = host(tmp_path, register([{"name": tool, "rerun": "allowedWithDifferentParameters"}]))
+    assert session.before(tool, first).returncode == 0
+    assert "same arguments" in session.before(tool, first | added).stderr
+    assert session.before(tool, first | added | {"command": "other"}).returncode == 0
+
+
+def test_rules_can_read_how_the_host_is_told_to_run_a_command(tmp_path, register):
+    sandboxed = "!args.?dangerouslyDisableSandbox.orValue(false)"
+    rules = [{"name": "Bash", "require": [sandboxed], "failsWhen": "args.description == 'no'"}]
+    session = Session(tmp_path, register(rules))
+    call = {"command": "ls", "description": "no"}
+    assert session.before("Bash", call | {"dangerouslyDisableSandbox": True}).returncode == 2
+    assert session.before("Bash", call).returncode == 0
+    session.after("Bash", call, **session.ending(0))
+    assert session.outcomes() == [FAILED]
+
+
+def test_a_tool_has_its_rules_under_an_old_name_too(tmp_path, register):
+    rules = {"unlisted": "allow", "tools": [{"name": "grep_search", "maxRuns": 1}]}
+    session = GeminiSession(tmp_path, register(rules))
+    assert [session.before("search_file_content", {}).returncode for _ in "12"] == [0, 2]
+
+
+def pays(session, id, order, source=None, transcript=""):
+    fields = {"session_id": id, "transcript_path": str(transcript)}
+    if source:
+        session.send("SessionStart", source=source, **fields)
+    return session.before("pay", {"order": order}, **fields).returncode == 0
+
+
+def replies(*sessions):
+    """Claude Code's entries. One that was not copied names no session."""
+    entries = ({"type": "assistant"} | ({"requestSessionId": id} if id else {}) for id in sessions)
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
+def test_a_fork_waits_for_the_whole_transcript_and_then_goes_its_own_way(session):
+    transcript = session.folder / "transcript"
+    assert pays(session, "s", 1, "startup")
+    transcript.write_text(replies("s", None))
+    assert pays(session, "child", 2, "fork", transcript)
+
+    transcript.write_text(replies("s"))
+    whole = replies("s", "child", "made no call", None)
+    threading.Timer(0.5, transcript.write_text, [whole]).start()
+    assert not pays(session, "last", 2, "fork", transcript)
+    assert [pays(session, "last", order) for order in (1, 3)] == [False, True]
+    assert [pays(session, "s", order) for order in (2, 3)] == [True, True]
+    assert not pays(session, "last", 3, "resume", transcript)
+
+
+def test_a_codex_fork_of_a_fork_that_made_no_call(tmp_path, register):
+    session, day = CodexSession(tmp_path, register(RULES)), tmp_path / "sessions/2030/01/31"
+    session.own = lambda fields: fields | {"turn_id": "t"}
+    day.mkdir(parents=True)
+    for id, parent in (("idle", "s"), ("last", "idle")):
+        meta = {"payload": {"session_id": id, "forked_from_id": parent}}
+        (day / f"rollout-0-{id}.jsonl").write_text(json.dumps(meta) + "\n")
+    assert pays(session, "s", 1)
+    assert not pays(session, "last", 1, "fork", day / "rollout-0-last.jsonl")
+    assert pays(session, "last", 2)
+
+
+def test_a_fork_with_no_known_parent_runs_nothing(session):
+    session.send("SessionStart", source="fork")
+    for _ in "12":
+        assert "names its parent" in session.before("pay", {}).stderr
+    assert session.outcomes() == []
+    assert pays(session, "resumed", 1, "resume")
+    session.options += ["--conversation", "given"]
+    assert pays(session, "other", 1, "fork")
+
+
+@pytest.mark.parametrize(
+    ("tool", "problem"),
+    [
+        ({"name": "write_stdin", "maxRuns": 1}, "take it out"),
+        ({"name": "all", "covers": ["Bash", "exec_command"], "maxRuns": 1}, "write Bash"),
+        ({"name": "exec", "covers": ["Bash"], "maxRuns": 1}, ""),
+        ({"name": "wait", "event": True}, ""),
+    ],
+)
+def test_a_rule_on_a_tool_that_is_never_asked_about_is_an_error(tmp_path, register, tool, problem):
+    rules = {"unlisted": "allow", "tools": [{"name": "Bash"}, tool]}
+    session = CodexSession(tmp_path, register(rules))
+    printed = toollatch("hook", "--print-config", "codex", *session.options)
+    started = session.send("SessionStart", source="startup")
+    if problem:
+        assert (printed.returncode, printed.stdout, problem in printed.stderr) == (1, "", True)
+        assert problem in json.loads(started.stdout)["systemMessage"]
+    else:
+        assert (printed.returncode, started.returncode, started.stdout) == (0, 0, "")
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "zsh", "fish"])
+def test_a_killed_hook_blocks_with_a_reason_in_any_shell(tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    address = f"unix:{tmp_path}/nobody"
+    printed = toollatch("hook", "--print-config", "gemini-cli", "--address", address)
+    assert "not trusted" in printed.stderr
+    assert "when a session starts" in printed.stderr
+    [[hook]] = (each["hooks"] for each in json.loads(printed.stdout)["hooks"]["BeforeTool"])
+    killed = hook["command"].replace(shlex.quote(TOOLLATCH), "sh -c 'kill -9 $$'")
+    ended = subprocess.run([shell, "-c", killed], capture_output=True, text=True)
+    assert (ended.returncode, "was not run" in ended.stderr) == (2, True)
+
+
 def test_fails_when_does_not_judge_a_call_that_was_cut_short(session):
     session.before("charge", {})
     session.after("charge", {}, name="PostToolUseFailure", error="declined", is_interrupt=True)
@@ -213,38 +398,6 @@ def test_fails_when_does_not_judge_a_command_that_was_killed(tmp_path, register,
     for code in (1, 124, 137):
         session.runs("deploy", code)
     assert session.outcomes() == [FAILED, UNKNOWN, UNKNOWN]
-
-
-def claude_error(text, tool="mcp__bank__pay"):
-    return {"hook_event_name": "PostToolUseFailure", "tool_name": tool, "error": text}
-
-
-def gemini_reply(tool="mcp_bank_pay", **response):
-    return {"hook_event_name": "AfterTool", "tool_name": tool, "tool_response": response}
-
-
-def gemini_error(response):
-    parts = json.dumps([{"functionResponse": {"response": response}}], separators=(",", ":"))
-    return gemini_reply(error={"message": f"with response: {parts}", "type": "mcp_tool_error"})
-
-
-@pytest.mark.parametrize(
-    ("fields", "ending"),
-    [
-        (claude_error("The card was declined."), ERROR),
-        (claude_error('MCP server "bank" tool "pay" timed out after 60s'), DOUBT),
-        (claude_error("Connection closed"), DOUBT),
-        (claude_error("Exit code 7\nno socket", "Bash"), ERROR),
-        (claude_error("Command timed out after 2m 0s", "Bash"), DOUBT),
-        (gemini_error({"content": [], "isError": True}), ERROR),
-        (gemini_error({"error": {"message": "Not connected", "isError": True}}), DOUBT),
-        (gemini_reply("run_shell_command", llmContent="Output: passed"), SUCCESS),
-        (gemini_reply("run_shell_command", llmContent="Command was cancelled by user"), DOUBT),
-    ],
-)
-def test_only_a_tools_own_answer_is_its_result_or_its_error(fields, ending):
-    event = Event(json.dumps(fields).encode())
-    assert ending_of(event, event.host) is ending
 
 
 def test_a_call_with_no_second_event(session):
@@ -263,9 +416,9 @@ def test_with_no_id_a_call_is_known_by_its_tool_and_arguments(tmp_path, register
     session = GeminiSession(tmp_path, register([{"name": "read"}]))
     for arguments in ({"a": 1, "b": 2}, {"a": 2}, {"a": 1, "b": 2}):
         session.before("read", arguments)
-    session.after("read", {"b": 2, "a": 1}, tool_response={})
+    session.after("read", {"b": 2, "a": 1}, tool_response=DONE)
     session.after("read", {"a": 2}, tool_response={"error": {"message": "no"}})
-    session.after("read", {"a": "changed by the person"}, tool_response={})
+    session.after("read", {"a": "changed by the person"}, tool_response=DONE)
     assert session.outcomes() == [None, UNKNOWN, SUCCEEDED, SUCCEEDED]
     session.send("AfterAgent")
     assert session.outcomes()[0] == UNKNOWN
@@ -276,7 +429,7 @@ def test_equal_calls_at_once_each_end_one_run(tmp_path, register):
     with ThreadPoolExecutor(6) as pool:
         codes = pool.map(lambda _: session.before("read", {}).returncode, range(6))
         assert sorted(codes) == [0, 0, 0, 0, 2, 2]
-        list(pool.map(lambda _: session.after("read", {}, tool_response={}), range(4)))
+        list(pool.map(lambda _: session.after("read", {}, tool_response=DONE), range(4)))
     assert session.outcomes() == [SUCCEEDED] * 4
 
 

@@ -3,8 +3,9 @@
 import json
 import os
 
-CLAUDE_CODE, CODEX, GEMINI_CLI = HOSTS = "claude-code", "codex", "gemini-cli"
+from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
 
+SESSION_START = "the session starts"
 BEFORE_TOOL = "before a tool"
 AFTER_TOOL = "after a tool"
 NEVER_RAN = "the host denied a call"
@@ -14,6 +15,7 @@ SUBAGENT_STOP = "a sub-agent stops"
 SESSION_END = "the session ends"
 
 _CODEX_EVENTS = {
+    "SessionStart": SESSION_START,
     "PreToolUse": BEFORE_TOOL,
     "PostToolUse": AFTER_TOOL,
     "UserPromptSubmit": PROMPT,
@@ -25,6 +27,7 @@ EVENTS = {
     CLAUDE_CODE: {**_CODEX_EVENTS, "PostToolUseFailure": AFTER_TOOL, "PermissionDenied": NEVER_RAN},
     CODEX: _CODEX_EVENTS,
     GEMINI_CLI: {
+        "SessionStart": SESSION_START,
         "BeforeTool": BEFORE_TOOL,
         "AfterTool": AFTER_TOOL,
         "BeforeAgent": PROMPT,
@@ -77,10 +80,10 @@ class Event:
         return self.required("tool_name")
 
     @property
-    def arguments(self) -> str:
+    def tool_input(self) -> object:
         if "tool_input" not in self.fields:
             raise BadEvent("the hook event has no tool_input")
-        return as_json(self.fields["tool_input"])
+        return self.fields["tool_input"]
 
     @property
     def call_key(self) -> str:
@@ -88,9 +91,10 @@ class Event:
         id = self.text("tool_use_id")
         return json.dumps([self.tool, id or self.fields.get("tool_input")], sort_keys=True)
 
-
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    def may_be_running(self, task: str) -> bool:
+        """Only Claude Code lists the tasks in the background, and only when an agent stops."""
+        listed = self.fields.get("background_tasks")
+        return not isinstance(listed, list) or any(each.get("id") == task for each in listed)
 
 
 def is_json_object(text: str) -> bool:

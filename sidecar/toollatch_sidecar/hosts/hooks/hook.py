@@ -4,17 +4,12 @@ import json
 from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition, NotFound
-from toollatch_sidecar.hosts.hooks import endings, events
+from toollatch.outcomes import agents
+from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending
+from toollatch_sidecar.hosts.hooks import events, forks, transcripts
 from toollatch_sidecar.hosts.hooks.events import Event
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
-from toollatch_sidecar.hosts.hooks.requests import (
-    DOUBT,
-    NOT_STARTED,
-    Ending,
-    Requests,
-    Send,
-    Verdict,
-)
+from toollatch_sidecar.hosts.hooks.requests import NO_ARGUMENTS, Arguments, Requests, Send, Verdict
 
 FINE = 0
 WARN = 1  # the host shows the error, and carries on
@@ -44,6 +39,7 @@ class Hook:
         host: str | None = None,
     ) -> None:
         session = event.required("session_id")
+        self._follows_forks = not conversation
         conversation = conversation or session
         self._event = event
         self._host = host or event.host
@@ -51,7 +47,15 @@ class Hook:
         self._open_runs = OpenRuns(address, toolset, conversation, session)
 
     def answer(self) -> Answer:
-        event = self._event
+        event, marker = self._event, self._open_runs.fork_marker
+        if event.kind == events.SESSION_START:
+            if self._follows_forks:
+                forks.mark(marker, event.text("source"))
+            return _warning(unhooked_rules(self._host, self._requests))
+        if event.kind in (events.BEFORE_TOOL, events.STOP):
+            forks.fork_if_marked(marker, event, self._host, self._requests)
+        elif event.kind == events.SESSION_END:
+            forks.unmark(marker)
         if event.kind == events.BEFORE_TOOL:
             return self._admit()
         if event.kind == events.AFTER_TOOL:
@@ -61,63 +65,109 @@ class Hook:
                 if run:
                     self._deny(run)
             return Answer()
-        # A call that a person declined gets no second event, and nor does one that was cut short.
-        agent = None if event.kind == events.SESSION_END else event.text("agent_id")
-        for run in self._open_runs.overdue(agent):
-            if run.question and endings.was_rejected(event, run.question["call"]):
+        warnings = self._end_tasks()
+        for run in self._open_runs.overdue(self._is_late):
+            if run.question and transcripts.was_rejected(event, run.question["call"]):
                 self._deny(run)
             else:
-                self._end(run, DOUBT)
-        return self._stop() if event.kind == events.STOP else Answer()
+                self._end(run, UNKNOWN)
+        return self._stop() if event.kind == events.STOP else Answer(error="; ".join(warnings))
+
+    def _is_late(self, run: OpenRun) -> bool:
+        """A call that a person declined gets no second event, nor does one that was cut short."""
+        if self._event.kind == events.SESSION_END:
+            return True
+        if run.task and self._event.may_be_running(run.task["id"]):
+            return False
+        return run.agent == self._event.text("agent_id")
 
     def _admit(self) -> Answer:
         event = self._event
-        call = event.tool, event.arguments
-        verdict = self._requests.admit(*call, event.nonce)
+        call = self._call(event.tool, event.tool_input)
+        tool, verdict = call[0], self._requests.admit(*call, event.nonce)
         # Asked to ask, Codex runs the tool, and Gemini CLI does so for some tools.
-        asks = verdict.needs_approval and self._host == events.CLAUDE_CODE
+        asks = verdict.needs_approval and self._host == agents.CLAUDE_CODE
         asked = None
         if asks:  # the host runs it on a yes with no further event, so its run starts now
             verdict = self._requests.admit(*call, f"{event.nonce}-approved", event.nonce, True)
-            asked = {"approval": event.nonce, "tool": event.tool, "call": event.text("tool_use_id")}
+            asked = {"approval": event.nonce, "tool": tool, "call": event.text("tool_use_id")}
         if not verdict.allowed:
-            return Answer(BLOCK, _refusal(event.tool, verdict))
+            return Answer(BLOCK, _refusal(tool, verdict))
         run = OpenRun(verdict.run, verdict.wants_result, event.text("agent_id"), asked)
         try:
             self._open_runs.add(event.call_key, run)
         except OSError:
-            self._end(run, NOT_STARTED)
+            self._end(run, FAILED)
             raise
         if not asks:
             return Answer()
         question = {
             "hookEventName": event.name,
             "permissionDecision": "ask",
-            "permissionDecisionReason": f"toollatch: this {event.tool} call needs your approval.",
+            "permissionDecisionReason": f"toollatch: this {tool} call needs your approval.",
         }
         return Answer(output={"hookSpecificOutput": question})
 
     def _record(self) -> Answer:
         event = self._event
         with self._open_runs.taking(event.call_key) as run:
-            ending = endings.ending_of(event, self._host)
+            if self._host == agents.CODEX and event.tool == "Bash":
+                event.fields["exit_code"] = transcripts.exit_code(event)
+            ending = agents.ending_of(self._host, event.fields)
+            if run and ending.task:  # it stays pending
+                run.task = {"id": ending.task, "call": event.text("tool_use_id")}
+                run.question = None
+                self._open_runs.add(ending.task, run)
+                return Answer()
             warnings = None
             if run:
-                read = (event.arguments, endings.result_of(event)) if run.wants_result else ()
                 with suppress(NotFound):  # its conversation was deleted meanwhile
-                    warnings = self._requests.record_run(run.id, ending, *read)
+                    warnings = self._report(run, ending)
             if warnings is None:  # it has run all the same, so it counts
-                warnings = self._requests.record_call(
-                    event.tool, event.arguments, event.nonce, ending, endings.result_of(event)
+                call, result = (
+                    self._call(event.tool, event.tool_input),
+                    agents.result_of(event.fields),
                 )
+                warnings = self._requests.record_call(*call, event.nonce, ending, result)
+        if ending.warning:
+            return _warning("; ".join([f"{event.tool}: {ending.warning}", *warnings]))
         return Answer(error="; ".join(warnings))
+
+    def _report(self, run: OpenRun, ending: Ending) -> list[str]:
+        if not run.wants_result:
+            return self._requests.record_run(run.id, ending)
+        _, arguments = self._call(self._event.tool, self._event.tool_input)
+        result = agents.result_of(self._event.fields)
+        return self._requests.record_run(run.id, ending, arguments, result)
+
+    def _call(self, name: str, tool_input: object) -> tuple[str, Arguments]:
+        tool = agents.tool_of(self._host, name)
+        return tool, agents.call_of(self._host, tool, tool_input)
+
+    def _end_tasks(self) -> list[str]:
+        """Records the calls that the host says have ended in the background. Gives the warnings."""
+        event, warnings = self._event, []
+        ended = [*agents.ended_tasks(self._host, event.text("prompt"))]
+        if self._host == agents.CODEX and event.kind == events.SUBAGENT_STOP:
+            ending = agents.ending_of(self._host, event.fields)
+            ended.append((event.text("agent_id"), ending, event.text("last_assistant_message")))
+        for task, ending, result in ended:
+            with self._open_runs.taking(task) as run, suppress(NotFound, FailedPrecondition):
+                if not (run and run.task):
+                    continue
+                use = transcripts.tool_use(event, run.task["call"]) if run.wants_result else {}
+                arguments = self._call(str(use["name"]), use["input"])[1] if use else NO_ARGUMENTS
+                warnings += self._requests.record_run(run.id, ending, arguments, result)
+                if ending is not SUCCEEDED:  # a sub-agent may go on, and finish later
+                    self._open_runs.add(task, run)
+        return warnings
 
     def _deny(self, run: OpenRun) -> None:
         """The call never ran. If a person was asked, that is their no."""
-        self._end(run, NOT_STARTED)
+        self._end(run, FAILED)
         if run.question:
             tool, approval = run.question["tool"], run.question["approval"]
-            self._requests.admit(tool, "", f"{approval}-denied", approval)
+            self._requests.admit(tool, NO_ARGUMENTS, f"{approval}-denied", approval)
 
     def _end(self, run: OpenRun, ending: Ending) -> None:
         with suppress(NotFound, FailedPrecondition):  # it is gone, or has its outcome
@@ -129,6 +179,26 @@ class Hook:
             return Answer()
         reason = f"toollatch: before you finish, this must succeed: {', '.join(names)}."
         return Answer(output={"decision": "block", "reason": reason})
+
+
+def unhooked_rules(host: str, requests: Requests) -> str:
+    """What is wrong, if the manifest has tools that this host never asks about."""
+    unhooked = agents.unhooked_tools(host)
+    problems = [
+        f"{host} never asks a hook about {name}, so no rule on it can hold: "
+        + (
+            f"write {unhooked[name]} in its place"
+            if unhooked[name]
+            else "take it out of the manifest"
+        )
+        for name in sorted(requests.tool_names() & unhooked.keys())
+    ]
+    return "; ".join(problems)
+
+
+def _warning(text: str) -> Answer:
+    """Each host shows a `systemMessage` to the person, while standard error may go unseen."""
+    return Answer(error=text, output={"systemMessage": f"toollatch: {text}"} if text else None)
 
 
 def _refusal(tool: str, verdict: Verdict) -> str:

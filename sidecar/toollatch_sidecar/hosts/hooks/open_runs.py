@@ -9,21 +9,28 @@ import json
 import os
 import time
 from _blake2 import blake2b  # hashlib's, without loading OpenSSL
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 _PENDING, _OVERDUE = "pending", "overdue"  # an overdue run was recorded as unknown
+_FORK = "fork"  # kept for as long as its session lasts
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
 class OpenRun:
     def __init__(
-        self, id: str, wants_result: bool, agent: str, question: dict[str, str] | None = None
+        self,
+        id: str,
+        wants_result: bool,
+        agent: str,
+        question: dict[str, str] | None = None,
+        task: dict[str, str] | None = None,
     ) -> None:
         self.id = id
         self.wants_result = wants_result
         self.agent = agent  # a sub-agent's id, or empty
         self.question = question  # if a person is asked: its `approval`, `tool` and `call` id
+        self.task = task  # if it goes on in the background: the task's `id` and the `call` id
 
 
 class OpenRuns:
@@ -35,6 +42,7 @@ class OpenRuns:
         self._scope = scope
         self._session = _hash(scope)
         os.makedirs(self._folder, 0o700, exist_ok=True)
+        self.fork_marker = self._path(f"{self._session}.{_FORK}")
 
     def add(self, call: str, run: OpenRun) -> None:
         self._write(f"{self._prefix(call)}{time.time_ns():020}-{os.getpid()}.{_PENDING}", run)
@@ -60,16 +68,17 @@ class OpenRuns:
             return
         yield None
 
-    def overdue(self, agent: str | None) -> Iterator[OpenRun]:
-        """The pending runs of one agent, or of all. Each is kept, as its event may yet come."""
+    def overdue(self, is_late: Callable[[OpenRun], bool]) -> Iterator[OpenRun]:
+        """The pending runs that are late. Each is kept, as its event may yet come."""
+        oldest = time.time() - _KEPT_SECONDS
         for name in self._names(""):
             with suppress(FileNotFoundError):
                 if name.startswith(self._session) and name.endswith(_PENDING):
                     run = self._read(name)
-                    if agent in (None, run.agent):
+                    if is_late(run):
                         yield run
                         os.rename(self._path(name), self._path(name.replace(_PENDING, _OVERDUE)))
-                elif os.path.getmtime(self._path(name)) < time.time() - _KEPT_SECONDS:
+                elif not name.endswith(_FORK) and os.path.getmtime(self._path(name)) < oldest:
                     os.unlink(self._path(name))
 
     def _prefix(self, call: str) -> str:

@@ -3,30 +3,19 @@
 from collections.abc import Callable
 
 from toollatch.bounds import MAX_RESULT_BYTES
+from toollatch.outcomes.table import Ending
 
 Send = Callable[[str, bytes], bytes]  # a method's path and a request, to the reply
+Arguments = tuple[str, str]  # a call's `arguments` and `validated`
+NO_ARGUMENTS = "", ""
 
 # As numbered in latch.proto.
-_SUCCEEDED, _FAILED, _UNKNOWN = 1, 2, 3
 _APPROVAL_NEEDED = 8
 _SHADOW = 2
+_EVENT, _COVERS = 13, 23
 _VARINT, _BYTES = 0, 2
 
 _APPROVER = "Claude Code's prompt"  # no other host can ask
-
-
-class Ending:
-    """`tool_error` is for the tool's own, definite error, which a `failsWhen` may judge."""
-
-    def __init__(self, outcome: int, tool_error: bool = False) -> None:
-        self.outcome = outcome
-        self.tool_error = tool_error
-
-
-SUCCESS = Ending(_SUCCEEDED)
-NOT_STARTED = Ending(_FAILED)
-DOUBT = Ending(_UNKNOWN)  # it was cut short, is still running, or the host does not say
-ERROR = Ending(_UNKNOWN, tool_error=True)
 
 
 class Verdict:
@@ -50,9 +39,14 @@ class Requests:
         self._context = context
 
     def admit(
-        self, tool: str, arguments: str, request_id: str, approval: str = "", approved: bool = False
+        self,
+        tool: str,
+        arguments: Arguments,
+        request_id: str,
+        approval: str = "",
+        approved: bool = False,
     ) -> Verdict:
-        call = _field(1, tool) + _field(2, arguments)
+        call = _call_message(tool, arguments)
         if approval:
             call += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
         request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
@@ -61,16 +55,40 @@ class Requests:
         return Verdict(verdict)
 
     def record_run(
-        self, run: str, ending: Ending, arguments: str = "", result: str | None = None
+        self,
+        run: str,
+        ending: Ending,
+        arguments: Arguments = NO_ARGUMENTS,
+        result: str | None = None,
     ) -> list[str]:
         """Gives the warnings."""
-        return self._record(_field(3, run) + _field(9, arguments), ending, result)
+        subject = _field(3, run) + _field(9, arguments[0]) + _field(10, arguments[1])
+        return self._record(subject, ending, result)
 
     def record_call(
-        self, tool: str, arguments: str, request_id: str, ending: Ending, result: str
+        self, tool: str, arguments: Arguments, request_id: str, ending: Ending, result: str
     ) -> list[str]:
-        call = _field(1, tool) + _field(2, arguments)
+        call = _call_message(tool, arguments)
         return self._record(_field(4, call) + _field(6, request_id), ending, result)
+
+    def fork(self, parent: str, child: str) -> None:
+        self._call("Fork", self._toolset + _field(2, parent) + _field(3, child))
+
+    def has_runs(self) -> bool:
+        return bool(self._call("History", self._conversation + _field(3, 1)))
+
+    def tool_names(self) -> set[str]:
+        """Those that the manifest lists or covers. Groups and events are no tools."""
+        names: set[str] = set()
+        for number, tool in self._call("Describe", self._toolset):
+            if (
+                number == 1
+                and isinstance(tool, bytes)
+                and (_EVENT, 1) not in (keys := _fields(tool))
+            ):
+                covered = [_text(value) for key, value in keys if key == _COVERS]
+                names.update(covered or [_text(dict(keys)[1])])
+        return names
 
     def unfinished(self) -> list[str]:
         """What must still succeed before the agent stops. In shadow mode, nothing must."""
@@ -87,6 +105,10 @@ class Requests:
 
     def _call(self, method: str, request: bytes) -> list[tuple[int, int | bytes]]:
         return _fields(self._send(f"/toollatch.v1.LatchService/{method}", request))
+
+
+def _call_message(tool: str, arguments: Arguments) -> bytes:
+    return _field(1, tool) + _field(2, arguments[0]) + _field(4, arguments[1])
 
 
 def _field(number: int, value: int | str | bytes) -> bytes:

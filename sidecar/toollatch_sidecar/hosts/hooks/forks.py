@@ -1,0 +1,119 @@
+"""A forked session keeps what the model has seen, so its conversation must be forked too.
+
+The host says that it is a fork when the session starts, but names the parent only in a transcript
+that it may write later. So the start leaves a marker, and the first call does the fork.
+"""
+# pathlib is slow to import.
+# ruff: noqa: PTH108, PTH113, PTH123, PTH207
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from toollatch.errors import FailedPrecondition
+from toollatch.outcomes.agents import CLAUDE_CODE, CODEX
+from toollatch_sidecar.hosts.hooks.events import BadEvent, Event
+from toollatch_sidecar.hosts.hooks.requests import Requests
+
+_PAUSES = (0, 0.05, 0.1, 0.2, 0.4, 0.75, 1)
+_NO_PARENT = (
+    "this session is a fork, and no transcript names its parent, so what has already run is not "
+    "known. Start a new session, or give the hook --conversation."
+)
+
+
+def mark(marker: str, source: str) -> None:
+    """A resumed session may be a fork too: one that has made no call yet, or an imported one."""
+    if source in ("fork", "resume"):
+        with open(marker, "w") as file:
+            file.write(source)
+
+
+def unmark(marker: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(marker)
+
+
+def fork_if_marked(marker: str, event: Event, host: str, requests: Requests) -> None:
+    try:
+        with open(marker, "rb") as file:
+            certain = file.read() != b"resume"
+    except FileNotFoundError:
+        return
+    if not requests.has_runs():
+        _fork(event, host, requests, certain)
+    unmark(marker)
+
+
+def _fork(event: Event, host: str, requests: Requests, certain: bool) -> None:
+    path = event.text("transcript_path")
+    for pause in _PAUSES if certain and path else (0,):
+        time.sleep(pause)
+        if (ancestors := _ancestors(host, path, certain)) or not certain:
+            break
+    else:
+        raise BadEvent(_NO_PARENT)
+    # An ancestor that was itself forked, and made no call, has no conversation yet.
+    for parent, child in zip(ancestors, [*ancestors[1:], event.text("session_id")], strict=False):
+        with suppress(FailedPrecondition):  # it exists
+            requests.fork(parent, child)
+
+
+def _ancestors(host: str, path: str, being_written: bool) -> list[str]:
+    """The ids of the sessions that this one comes from, oldest first."""
+    if not os.path.isfile(path):
+        return []
+    if host == CLAUDE_CODE:
+        return _claude_ancestors(path, being_written)
+    return [*(_codex_parents if host == CODEX else _gemini_parents)(path)][::-1]
+
+
+def _claude_ancestors(path: str, being_written: bool) -> list[str]:
+    """A copied reply names the session that got it. All are written once one of our own follows."""
+    sessions: list[str | None] = []
+    with open(path, "rb") as transcript:
+        for line in transcript:
+            if b'"assistant"' in line and line.endswith(b"\n"):
+                with suppress(ValueError):
+                    if (entry := json.loads(line)).get("type") == "assistant":
+                        sessions.append(entry.get("requestSessionId"))
+    if being_written and sessions[-1:] != [None]:
+        return []
+    return [session for session in dict.fromkeys(sessions) if session]
+
+
+def _codex_parents(path: str) -> Iterator[str]:
+    from glob import escape, glob
+
+    sessions = escape(path.rsplit("/", 4)[0])  # above year, month and day
+    while parent := _codex_session(path).get("forked_from_id"):
+        if not (found := glob(f"{sessions}/*/*/*/rollout-*-{escape(parent)}.jsonl")):
+            yield parent
+            return
+        path = found[0]
+        yield _codex_session(path).get("session_id", parent)  # it may be a sub-agent's thread
+
+
+def _codex_session(path: str) -> dict[str, str]:
+    with open(path, "rb") as transcript:
+        session: dict[str, str] = json.loads(transcript.readline()).get("payload", {})
+    return session
+
+
+def _gemini_parents(path: str) -> Iterator[str]:
+    """`--session-file` imports a session under a new id."""
+    if imported := _near_start(path, r'"type":"info","content":"Imported session from (.+?)",'):
+        if not (parent := _near_start(imported, r'"sessionId":\s*"(.+?)"')):
+            raise BadEvent(_NO_PARENT)
+        yield parent
+
+
+def _near_start(path: str, pattern: str) -> str:
+    """The JSON string that the pattern captures."""
+    with suppress(FileNotFoundError), open(path, errors="replace") as transcript:
+        if found := re.search(pattern, transcript.read(64 << 10)):
+            return str(json.loads(f'"{found[1]}"'))
+    return ""
