@@ -51,6 +51,7 @@ class _Guard:
         "_outcome",
         "_result",
         "_running",
+        "_tool_error",
         "_unused",
         "_verdict",
         "recorded",
@@ -72,7 +73,7 @@ class _Guard:
         self._outcome: Outcome | None = None
         self._result: object = UNSET
         self.recorded: Recorded | None = None  # once the outcome is stored
-        self._running = False
+        self._running = self._tool_error = False
         self._unused = True
 
     @property
@@ -96,9 +97,13 @@ class _Guard:
         """Declares, inside the block, that the call certainly had no effect."""
         self._declare(Outcome.FAILED)
 
-    def doubt(self) -> None:
-        """Declares, inside the block, that the call may or may not have had its effect."""
+    def doubt(self, *, tool_error: bool = False) -> None:
+        """Declares, inside the block, that the call may or may not have had its effect.
+
+        With `tool_error`, the result is the tool's own error, which a `failsWhen` may judge.
+        """
         self._declare(Outcome.UNKNOWN)
+        self._tool_error = tool_error
 
     def _declare(self, outcome: Outcome) -> None:
         if not self._running:
@@ -148,7 +153,8 @@ class _Guard:
             Record, admit.toolset, admit.conversation, verdict.run, outcome, "", admit.context
         )
         try:
-            return ending(self._result, call.arguments, call.validated)
+            judged = self._tool_error and outcome is Outcome.UNKNOWN and self._result is not UNSET
+            return ending(self._result, call.arguments, call.validated, judged)
         except Exception:  # from the result's own code, as it was encoded
             return ending(UNSET, call.arguments, call.validated)
 
