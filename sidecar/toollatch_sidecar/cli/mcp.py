@@ -89,23 +89,26 @@ def command(
 
     from toollatch_sidecar.hosts.mcp import upstream
     from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
+    from toollatch_sidecar.hosts.mcp.sdk import mend_sdk
     from toollatch_sidecar.hosts.mcp.stdio import serve_stdio
 
     configure_logging("text", "warning")
     logging.getLogger("toollatch_sidecar").setLevel(logging.INFO)
+    mend_sdk()
     client.conversation(conversation or "any", context=context)  # checks them
     connect = (
         upstream.by_url(server[0], dict(server_headers)) if is_url else upstream.by_command(server)
     )
     with ExitStack() as held:
         sock = held.enter_context(claim(listen, "--listen")) if listen else None
+        latch: Latch | Client = client
         if manifest and state:
             latch = held.enter_context(Latch(manifest, state=state, toolset=client.toolset))
-            chats = opener(latch, context, blocking=not listen and "://" not in state)
-        else:
-            chats = opener(client, context)
         conversations = Conversations(
-            chats, conversation, conversation_meta, conversation_header, not no_hide
+            opener(latch, context, blocking=bool(state and not listen and "://" not in state)),
+            *sources,
+            hide=not no_hide,
+            fork=lambda parent, child: latch.conversation(parent).fork(child),
         )
         if sock:
             from toollatch_sidecar.hosts.mcp.http import serve_http

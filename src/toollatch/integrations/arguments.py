@@ -9,7 +9,6 @@ import dataclasses
 import inspect
 import json
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -26,11 +25,6 @@ _TEXTUAL: Final = frozenset(
     {"datetime", "fractions", "ipaddress", "pathlib", "pydantic", "pydantic_core", "uuid"}
 )
 _MOST_DIGITS: Final = 400
-# How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
-_REJECTION: Final = re.compile(
-    r"Error executing tool (\S+): \d+ validation errors? for \1Arguments\b"
-    r"|MCP error -32602: (?:Input validation error: )?Invalid arguments for tool ([^\s:]+)"
-)
 _read_object = msgspec.json.Decoder(dict[str, Any]).decode
 _write_schema = msgspec.json.Encoder(enc_hook=str).encode  # a default may be any Python value
 
@@ -64,15 +58,6 @@ def _compiled(text: str) -> Schema:
     if not schema.get("properties"):  # frameworks write an empty list where they were given none
         schema.pop("properties", None)
     return Schema(schema)
-
-
-def rejected_out_of_sight(tool: str, error: object) -> bool:
-    """Whether such a tool's error, or its text, says that its arguments kept it from running.
-
-    The error must name it, since a tool that has run may pass on another's. `tool` may be prefixed.
-    """
-    found = _REJECTION.match(str(error))
-    return found is not None and tool.endswith(found[1] or found[2])
 
 
 def validated(

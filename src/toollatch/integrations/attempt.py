@@ -12,6 +12,8 @@ from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.requests import Admit
 from toollatch.integrations.refusals import RefusalLimit, explained
+from toollatch.outcomes.mcp import ending_of_value
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending
 
 _Result = TypeVar("_Result")
 
@@ -36,7 +38,7 @@ class Attempt:
         self._limit = limit
         self._paused_run = paused
         self._outcome: Outcome | None = None
-        self._settled = False
+        self._settled = self._tool_error = False
         self._result: object = UNSET
 
     def __enter__(self) -> Self:
@@ -73,14 +75,18 @@ class Attempt:
 
         `read` takes the tool's own value out of what a framework made of it, if a rule wants it.
         """
-        if self.verdict.wants_result and not self._settled:
-            with suppress(Exception):  # an unreadable result must not cost the run its outcome
-                self._result = read(result) if read else result
-        self._settle(Outcome.SUCCEEDED)
+        if not self._settled:
+            ending = SUCCEEDED if type(result) is str else ending_of_value(self.call.tool, result)
+            if self.verdict.wants_result and ending in (SUCCEEDED, ERROR):
+                with suppress(Exception):  # an unreadable result must not cost the run its outcome
+                    self._result = read(result) if read else result
+            self._tool_error = ending.tool_error
+            self._settle(Outcome.SUCCEEDED if ending is SUCCEEDED else Outcome(ending.outcome))
         return result
 
-    def raised(self, error: BaseException) -> None:
-        clean = isinstance(error, self._clean_failures)
+    def raised(self, error: BaseException | None, ending: Ending = UNKNOWN) -> None:
+        """`ending` is what a table in `outcomes` makes of the error."""
+        clean = ending is FAILED or isinstance(error, self._clean_failures)
         self._settle(Outcome.FAILED if clean else Outcome.UNKNOWN)
 
     def had_no_effect(self) -> None:
@@ -119,10 +125,12 @@ class Attempt:
         if self.admitted:
             current_attempt.set(self._outer)  # a token would be tied to the task that entered
             self._settle(Outcome.SUCCEEDED) if error is None else self.raised(error)
-        if self._outcome is Outcome.SUCCEEDED:
+        if self._outcome is not None:
             self._guard.result = self._result
-        elif self._outcome is not None:
-            self._guard.fail() if self._outcome is Outcome.FAILED else self._guard.doubt()
+        if self._outcome is Outcome.FAILED:
+            self._guard.fail()
+        elif self._outcome is Outcome.UNKNOWN:
+            self._guard.doubt(tool_error=self._tool_error)
         return self._outcome is not None
 
 

@@ -40,6 +40,8 @@ from toollatch.integrations.openai_agents import LatchedAgent, LatchedRunner
 CLOSE, REFUND = call("close"), call("refund", invoice=7)
 MCP_SERVER = """
 from mcp.server.mcpserver import MCPServer
+from mcp.shared.exceptions import UrlElicitationRequiredError
+from mcp.types import ElicitRequestURLParams
 server = MCPServer("shop")
 
 @server.tool()
@@ -53,6 +55,11 @@ def close() -> str:
 @server.tool()
 def pay(invoice: int) -> str:
     return "paid"
+
+@server.tool()
+def link() -> str:
+    page = ElicitRequestURLParams(message="Link", url="https://example.com", elicitation_id="e")
+    raise UrlElicitationRequiredError([page])
 
 server.run()
 """
@@ -214,6 +221,10 @@ async def test_an_mcp_servers_tools(latch, monkeypatch):
         unfit = call("pay"), call("pay", invoice="seven")
         await run(serving(Script(*unfit, call("pay", invoice=7), call("pay", invoice="7"))))
         assert history(latch)[2:] == ["pay failed", "pay failed", "pay succeeded"]
+
+        latch.register([{"name": "pay"}, {"name": "link"}])
+        await run(serving(Script(call("link"))))
+        assert history(latch)[-1] == "link failed"
 
         monkeypatch.setattr(server, "_call_tool_with_session", time_out)
         await run(serving(Script(call("pay", invoice=8))))

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import pytest
 from langchain_core.tools import StructuredTool, ToolException
+from mcp.types import CallToolResult, TextContent
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
-from pydantic_ai import ModelRetry, Tool
+from pydantic_ai import Agent, CombinedToolset, FunctionToolset, ModelRetry, Tool
 
 from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
 from tests.slow.integrations.shop import RULES, Script, call, history
@@ -17,6 +18,8 @@ from tests.support.record import denials
 from toollatch.core.requests import Admit, Record
 from toollatch.integrations import TooManyRefusals
 from toollatch.integrations.approvals import approval_name
+from toollatch.integrations.pydantic_ai import LatchCapability
+from toollatch.outcomes.table import FAILED, UNKNOWN, ending_in
 
 FRAMEWORKS = [pydantic_loop.PydanticLoop, langchain_loop.LangChainLoop, agents_loop.AgentsLoop]
 LOOPS = [*FRAMEWORKS, langchain_loop.BlockingLangGraphLoop, plain_loop.ResponsesLoop]
@@ -246,6 +249,8 @@ async def test_refusals_count_only_if_identical_and_in_a_row(loop, latch, shop):
         (REJECTED, "failed"),
         ("MCP error -32602: Invalid arguments for tool close: why", "failed"),
         ("MCP error -32602: Invalid arguments for tool notify: why", "unknown"),
+        ("MCP error -32602: Invalid arguments for tool lose: why", "unknown"),
+        ("Input validation error: Invalid arguments for tool close: why", "failed"),
         ("Declined.", "unknown"),
     ],
 )
@@ -261,6 +266,50 @@ async def test_arguments_that_a_remote_server_rejects_use_up_nothing(loop, latch
     ]
     await agents.run("c", Script(call("close")))
     assert history(latch) == [f"close {outcome}"]
+
+
+@pytest.mark.parametrize("loop", FRAMEWORKS[:2])
+@pytest.mark.parametrize(("named", "outcome"), [("close", "failed"), ("lose", "unknown")])
+async def test_a_prefixed_tool_is_known_by_its_servers_name(loop, latch, named, outcome):
+    def remote(**arguments):
+        error = ModelRetry if loop is pydantic_loop.PydanticLoop else ToolException
+        raise error(REJECTED.replace("close", named))
+
+    latch.register([{"name": "shop_close"}])
+    agents, schema = loop(latch, []), {"type": "object", "title": "closeArguments"}
+    if loop is pydantic_loop.PydanticLoop:
+        toolset = FunctionToolset([Tool.from_schema(remote, "close", "Closes.", schema)])
+        agent = Agent(
+            pydantic_loop.scripted(Script(call("shop_close"))),
+            toolsets=[CombinedToolset([toolset.prefixed("a")]).renamed({"shop_close": "a_close"})],
+            capabilities=[LatchCapability(latch)],
+        )
+        await agent.run("Go.", conversation_id="c")
+    else:
+        options = {"args_schema": schema, "func": remote, "handle_tool_error": True}
+        agents.tools = [StructuredTool(name="shop_close", **options)]
+        await agents.run("c", Script(call("shop_close")))
+    assert history(latch) == [f"shop_close {outcome}"]
+
+
+@on_each_loop
+async def test_a_function_that_hands_on_an_mcp_error_has_not_succeeded(loop, latch):
+    texts = [REJECTED, "Declined", "Declined, or else it timed out", REJECTED.replace("close", "x")]
+
+    def close():
+        """Closes."""
+        return CallToolResult(content=[TextContent(text=texts.pop(0))], is_error=True)
+
+    latch.register([{"name": "close", "failsWhen": "result.content[0].text.startsWith('Decl')"}])
+    await play(loop, latch, [close], *[call("close")] * 4)
+    assert history(latch) == ["close failed"] * 2 + ["close unknown"] * 2
+
+
+@pytest.mark.parametrize("loop", FRAMEWORKS[1:2])
+async def test_the_table_knows_langchains_words_for_arguments_that_do_not_fit(loop, latch, shop):
+    [text] = (await play(loop, latch, shop.tools, call("pay"))).results
+    assert ending_in("frameworks", {"tool": "pay", "text": text}) is FAILED
+    assert ending_in("frameworks", {"tool": "repay", "text": text}) is UNKNOWN
 
 
 @on_each_loop

@@ -10,6 +10,8 @@ import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, Elicit, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.shared.exceptions import UrlElicitationRequiredError
+from mcp.types import ElicitRequestURLParams
 from pydantic import BaseModel, Field
 
 server = MCPServer("bank", log_level="ERROR")
@@ -58,6 +60,14 @@ def ship(zip: str, parcel: Any = None) -> str:
 def charge(error: str) -> str:
     note("charge")
     raise ToolError(error)
+
+
+@server.tool()
+def link() -> str:
+    if not Path(sys.argv[1]).read_text():
+        page = ElicitRequestURLParams(message="Link", url="https://example.com", elicitation_id="e")
+        raise UrlElicitationRequiredError([page])
+    return "linked"
 
 
 @server.tool()

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 import httpx2
@@ -15,6 +15,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, ElicitResult
 
+from tests.support.server_process import free_port
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, eventually
 from toollatch import Outcome
 
@@ -35,6 +36,7 @@ RULES = [
     {"name": "slow", "rerun": "disabled"},
     {"name": "close_account", "rerun": "disabled", "needsApproval": True},
     {"name": "change_rates"},
+    {"name": "link", "rerun": "disabled"},
     {"name": "crash", "rerun": "disabled"},
 ]
 MODERN = "2026-07-28"
@@ -268,6 +270,72 @@ async def test_arguments_that_the_server_rejects_use_up_nothing(proxy, ledger):
     async with Client(proxy("stdio", "stdio")) as client:
         assert "validation error" in await said(client, "pay", order="seven")
     assert (outcomes(proxy.chat, "pay"), ledger.read_text()) == ([Outcome.FAILED], "")
+
+
+async def test_a_call_that_needs_a_visit_to_a_url_runs_when_it_is_retried(proxy):
+    async with Client(proxy("stdio", "stdio"), mode="legacy") as client:
+        with pytest.raises(MCPError) as raised:
+            await client.call_tool("link")
+        assert raised.value.error.code == -32042
+        await said(client, "pay", order=7)  # which stands for the visit
+        assert await said(client, "link") == "linked"
+
+
+async def test_a_server_that_restarts_gets_a_new_session_and_its_outage_uses_up_nothing(
+    register, ledger
+):
+    latch, port = register(RULES), free_port()
+
+    @contextmanager
+    def bank():
+        with (
+            socket.create_server(("127.0.0.1", port)) as sock,
+            running([*BANK, ledger, str(sock.fileno())], pass_fds=[sock.fileno()]) as process,
+        ):
+            yield
+            process.kill()
+
+    options = ["--address", latch.address, "--toolset", latch.toolset, "--conversation", "c"]
+    arguments = ["mcp", *options, "--", f"http://127.0.0.1:{port}/mcp"]
+    target = StdioServerParameters(command=TOOLLATCH, args=arguments)
+    async with AsyncExitStack() as held:
+        with bank():
+            client = await held.enter_async_context(Client(target, mode="legacy"))
+            await client.list_tools()
+        with pytest.raises(MCPError, match="ConnectError"):
+            await said(client, "pay", order=7)
+        with bank():
+            with pytest.raises(MCPError, match="nothing ran"):
+                await said(client, "pay", order=7)
+            assert await said(client, "pay", order=7) == "paid 7"
+        with bank():  # any other request is sent again
+            assert (await client.read_resource("bank://rates")).contents[0].text == "3%"
+    failed = [Outcome.FAILED] * 2
+    assert outcomes(latch.conversation("c"), "pay") == [*failed, Outcome.SUCCEEDED]
+    assert ledger.read_text() == "pay 7 USD\n"
+
+
+def test_a_reply_that_is_cut_inside_an_emoji_is_passed_on_and_no_value_is_logged(register):
+    latch = register(RULES)
+    server = """if True:
+        import json, sys
+        for line in sys.stdin:
+            result = {"tools": [], "content": [{"type": "text", "text": "PLANTED \\ud83d!"}]}
+            print("a stray line, PLANTED")
+            print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}))
+        """
+    options = ["--address", latch.address, "--toolset", latch.toolset, "--conversation", "c"]
+    command = [TOOLLATCH, "mcp", *options, "--", sys.executable, "-uc", server]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with running(command, encoding="utf-8", **pipes) as process:
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "pay"}}
+        print(json.dumps(call), file=process.stdin, flush=True)
+        reply = json.loads(process.stdout.readline())
+        log = process.communicate()[1]
+    assert reply["result"]["content"][0]["text"] == "PLANTED \ufffd!"
+    assert "Failed to parse" in log
+    assert "PLANTED" not in log
+    assert outcomes(latch.conversation("c"), "pay") == [Outcome.SUCCEEDED]
 
 
 def test_a_signal_ends_the_server_and_leaves_open_calls_unknown(proxy, ledger):

@@ -116,16 +116,51 @@ async def test_another_requests_reply_cannot_pass_for_a_result(connect):
 
 
 @pytest.mark.parametrize(
-    ("code", "outcome"),
-    [(-32000, Outcome.UNKNOWN), (-32602, Outcome.UNKNOWN), (-32022, Outcome.FAILED)],
+    ("code", "version", "outcome"),
+    [
+        (-32000, "2026-07-28", Outcome.UNKNOWN),
+        (-32602, "2026-07-28", Outcome.UNKNOWN),
+        (-32020, "2026-07-28", Outcome.FAILED),
+        (-32022, "2026-07-28", Outcome.FAILED),
+        (-32020, "2025-11-25", Outcome.UNKNOWN),
+        (-32022, "2024-11-05", Outcome.UNKNOWN),
+        (-32042, "2025-11-25", Outcome.FAILED),
+        (-32042, "2025-06-18", Outcome.UNKNOWN),
+    ],
 )
-async def test_a_protocol_error_is_no_result_for_fails_when(connect, code, outcome):
+async def test_a_protocol_error_means_what_its_version_says(connect, code, version, outcome):
+    client, server = await connect()
+    if version != "2026-07-28":  # what was agreed counts, whatever a request then names
+        client.say(id=0, method="initialize", params={})
+        await server.answer({"protocolVersion": version})
+        await client.hear()
+    client.call(1, "pay", _meta=MODERN)
+    await server.hear()
+    error = {"code": code, "message": "no", "data": {"elicitations": [{"mode": "url"}]}}
+    server.say(id=1, error=error)
+    assert (await reply_to(client))["error"] == error
+    assert client.outcomes() == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"), [("Declined", Outcome.FAILED), ("The bank timed out", Outcome.UNKNOWN)]
+)
+async def test_fails_when_judges_only_the_tools_own_error(connect, text, outcome):
     client, server = await connect()
     client.call(1, "pay")
-    await server.hear()
-    server.say(id=1, error={"code": code, "message": "no"})
-    assert (await reply_to(client))["error"] == {"code": code, "message": "no"}
+    await server.answer({"isError": True, "content": [{"type": "text", "text": text}]})
+    assert await refused(client)
     assert client.outcomes() == [outcome]
+
+
+async def test_a_pause_for_approval_is_no_start(connect):
+    client, server = await connect()
+    client.call(1, "wire", _meta=MODERN)
+    state = (await client.hear())["result"]["requestState"]
+    client.call(2, "wire", _meta=MODERN, requestState=state, inputResponses=YES)
+    await server.answer({"isError": True, "content": [{"text": "Unknown tool: wire"}]})
+    assert await refused(client)
+    assert client.outcomes() == [Outcome.FAILED]
 
 
 @pytest.mark.parametrize("who", ["client", "server"])
@@ -230,6 +265,29 @@ async def test_the_conversation_may_come_from_meta(connect):
     for meta in ({"threadId": "a"}, {"threadId": ""}, {}):
         client.call(3, "pay", _meta=meta)
         assert await refused(client)
+
+
+@pytest.mark.parametrize("key", ["sessionId", "threadId"])
+async def test_codexs_sub_agents_and_forks_pay_once(connect, key):
+    latch = Latch(RULES, state="memory")
+    client, server = await connect(
+        latch, meta_key=key, fork=lambda parent, child: latch.conversation(parent).fork(child)
+    )
+
+    def pay(session, thread, **more):
+        turn = {"session_id": session, "thread_id": thread, **more}
+        meta = {"sessionId": session, "threadId": thread, "x-codex-turn-metadata": turn}
+        client.call(1, "pay", _meta=meta)
+
+    pay("a", "a")
+    await server.answer(OK)
+    await client.hear()
+    for session, thread in (("a", "sub-agent"), ("fork", "fork"), ("fork", "fork")):
+        pay(session, thread, forked_from_thread_id="a")
+        assert await refused(client)
+    pay("b", "b")
+    await server.answer(OK)
+    assert (await client.hear())["result"] == OK
 
 
 async def test_a_tool_that_an_operator_frees_is_announced(connect):

@@ -9,14 +9,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from mcp.shared.inbound import validate_mcp_param_headers
-from mcp.types import (
-    HEADER_MISMATCH,
-    INVALID_PARAMS,
-    UNSUPPORTED_PROTOCOL_VERSION,
-    JSONRPCError,
-    JSONRPCRequest,
-    JSONRPCResponse,
-)
+from mcp.types import INVALID_PARAMS, JSONRPCError, JSONRPCRequest
 from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
@@ -25,11 +18,12 @@ from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
 from toollatch.integrations.approvals import answered
-from toollatch.integrations.arguments import rejected_out_of_sight
 from toollatch.integrations.refusals import explained
+from toollatch.outcomes.mcp import ending_of
+from toollatch.outcomes.table import ERROR, SUCCEEDED, UNKNOWN, Ending
 from toollatch_sidecar.hosts.mcp import approval, messages
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
-from toollatch_sidecar.hosts.mcp.messages import Json, Reply, object_at
+from toollatch_sidecar.hosts.mcp.messages import Json, Reply, Undelivered, object_at
 from toollatch_sidecar.hosts.mcp.upstream import Upstream
 
 log = logging.getLogger(__name__)
@@ -40,7 +34,6 @@ _STATE_PREFIX: Final = "toollatch:"
 _RETRY_KEYS: Final = ("requestState", "inputResponses")
 _RETRY_SECONDS: Final = 15 * 60
 _MOST_PAUSED: Final = 10_000
-_NEVER_STARTED: Final = (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
 
 
 @dataclass
@@ -50,6 +43,7 @@ class _ToolCall:
     verdict: Verdict | None = None  # once it is admitted
     server_params: Json = field(default_factory=dict)  # what the server is due on a retry
     paused_at: float = 0.0
+    started: bool = False  # the server has taken it, and asked for input or made a task of it
 
     def is_repeated_by(self, other: "_ToolCall") -> bool:
         mine, theirs = ((it.chat.id, it.call.tool, it.call.arguments) for it in (self, other))
@@ -105,17 +99,18 @@ class ToolCalls:
         key = f"task {(request.params or {}).get('taskId')}"
         if key not in self._paused or isinstance(reply, JSONRPCError):
             return
-        status = reply.result.get("status")
-        if request.method == "tasks/result":
-            await _record_result(self._paused.pop(key), reply.result)
-        elif status == "completed" and (result := object_at(reply.result, "result")):
-            await _record_result(self._paused.pop(key), result)
+        status, result = reply.result.get("status"), object_at(reply.result, "result")
+        if request.method == "tasks/result" or (status == "completed" and result):
+            result = reply.result if request.method == "tasks/result" else result
+            current = self._paused.pop(key)
+            ending = ending_of(current.call.tool, {"result": result}, resumed=True)
+            await _record(current, ending, result)
         elif status in ("failed", "cancelled"):
-            await _record(self._paused[key], Outcome.UNKNOWN)  # its result may say more
+            await _record(self._paused[key], UNKNOWN)  # its result may say more
 
     async def close(self) -> None:
         paused, self._paused = self._paused, {}
-        await asyncio.gather(*(_record(each, Outcome.UNKNOWN) for each in paused.values()))
+        await asyncio.gather(*(_record(each, UNKNOWN) for each in paused.values()))
 
     async def _admit(
         self, request: JSONRPCRequest, current: _ToolCall, approved: bool | None
@@ -145,28 +140,27 @@ class ToolCalls:
     async def _send(self, request: JSONRPCRequest, current: _ToolCall) -> Reply:
         params = {k: v for k, v in (request.params or {}).items() if k not in _RETRY_KEYS}
         request.params = params | current.server_params
-        unsent = self._server.closed
         try:
             reply = await self._server.forward(request)
         except BaseException:
-            await _record(current, Outcome.UNKNOWN)
+            await _record(current, UNKNOWN)
             raise
-        if not isinstance(reply, JSONRPCResponse):
-            # It may be a broken stream's error, so it is no result for failsWhen to judge.
-            clean = (unsent or reply.error.code in _NEVER_STARTED) and not current.paused_at
-            await _record(current, Outcome.FAILED if clean else Outcome.UNKNOWN)
-            return reply
-        result = reply.result
-        kind = result.get("resultType", "complete")
-        if kind == "input_required":
+        result = {} if isinstance(reply, JSONRPCError) else reply.result
+        ending = ending_of(
+            current.call.tool,
+            reply.model_dump() if isinstance(reply, JSONRPCError) else {"result": result},
+            version=self._server.version_of(request),
+            undelivered=isinstance(reply, Undelivered),
+            resumed=current.started,
+        )
+        current.started = True
+        if result.get("resultType") == "input_required":
             current.server_params = {k: v for k, v in result.items() if k == "requestState"}
             result["requestState"] = self._pause(current)
-        elif task := (result if kind == "task" else object_at(result, "task")).get("taskId"):
-            self._pause(current, f"task {task}")
-        elif kind == "complete":
-            await _record_result(current, result)
+        elif ending.task:
+            self._pause(current, f"task {ending.task}")
         else:
-            await _record(current, Outcome.UNKNOWN)
+            await _record(current, ending, result)
         return reply
 
     def _pause(self, current: _ToolCall, key: str = "") -> str:
@@ -188,28 +182,22 @@ def _is_plain(params: Json) -> bool:
     )
 
 
-async def _record_result(current: _ToolCall, result: Json) -> None:
-    outcome = Outcome.SUCCEEDED
-    if result.get("isError"):
-        rejected = rejected_out_of_sight(current.call.tool, messages.tool_value(result))
-        outcome = Outcome.FAILED if rejected and not current.paused_at else Outcome.UNKNOWN
-    await _record(current, outcome, result)
-
-
-async def _record(current: _ToolCall, outcome: Outcome, result: Json | None = None) -> None:
+async def _record(current: _ToolCall, ending: Ending, result: Json | None = None) -> None:
     """The tool's own reply stands, even if this fails. Its run then stays counted."""
     if (verdict := current.verdict) is None:
         return
-    call = current.call
+    call, outcome = current.call, Outcome(ending.outcome)
     try:
         if verdict.wants_result:
             recorded = await current.chat.record(
                 verdict.run,
                 outcome,
-                result=UNSET if result is None else messages.tool_value(result),
+                result=messages.tool_value(result)
+                if result and ending in (SUCCEEDED, ERROR)
+                else UNSET,
                 arguments=call.arguments,
                 validated=call.validated,
-                tool_error=result is not None and outcome is Outcome.UNKNOWN,
+                tool_error=ending.tool_error,
             )
         else:
             recorded = await current.chat.record(verdict.run, outcome)

@@ -1,16 +1,21 @@
 """Which conversation a request belongs to."""
 
+import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Final
 
 from mcp.types import JSONRPCRequest
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core.requests import Request
-from toollatch.errors import InvalidArgument
+from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.integrations.adapter import AdapterContext, AnyLatch
+from toollatch.integrations.recent import Recent
 from toollatch_sidecar.hosts.mcp.messages import object_at
+
+_CODEX_TURN: Final = "x-codex-turn-metadata"
 
 
 def opener(
@@ -35,6 +40,8 @@ class Conversations:
     meta_key: str | None = None
     header: str | None = None
     hide: bool = True
+    fork: Callable[[str, str], object] | None = None  # it blocks
+    _forked: Recent[bool] = field(default_factory=lambda: Recent(10_000))
 
     @property
     def hides_tools(self) -> bool:
@@ -44,10 +51,23 @@ class Conversations:
     def of(self, request: JSONRPCRequest, headers: Mapping[str, str]) -> AsyncConversation:
         id: object = self.id
         if self.meta_key:
-            id = object_at(request.params, "_meta").get(self.meta_key)
+            meta = object_at(request.params, "_meta")
+            id = meta.get(self.meta_key)
+            if self.meta_key == "threadId" and _CODEX_TURN in meta:
+                id = meta.get("sessionId", id)  # the same, but for a sub-agent's thread
         elif self.header:
             id = headers.get(self.header)
         if not (isinstance(id, str) and id.strip()):
             place = f"_meta key {self.meta_key}" if self.meta_key else f"header {self.header}"
             raise InvalidArgument(f"the request names no conversation in its {place}")
         return self.open(id)
+
+    async def follow_fork(self, request: JSONRPCRequest, chat: AsyncConversation) -> None:
+        """A forked session of Codex keeps what its model has seen, so it keeps the history too."""
+        turn = object_at(object_at(request.params, "_meta"), _CODEX_TURN)
+        parent = turn.get("forked_from_thread_id")
+        is_session = chat.id == turn.get("session_id") == turn.get("thread_id")
+        if self.fork and is_session and isinstance(parent, str) and not self._forked.get(chat.id):
+            with suppress(FailedPrecondition):  # it has been forked already
+                await asyncio.to_thread(self.fork, parent, chat.id)
+            self._forked.add(chat.id, True)

@@ -16,6 +16,10 @@ Json: TypeAlias = dict[str, Any]
 Reply: TypeAlias = JSONRPCResponse | JSONRPCError
 
 
+class Undelivered(JSONRPCError):
+    """The error for a request that certainly did not reach its peer."""
+
+
 def object_at(parent: Json | None, key: str) -> Json:
     value = parent.get(key) if parent else None
     return value if isinstance(value, dict) else {}

@@ -11,13 +11,14 @@ import anyio
 from mcp.shared.message import MessageMetadata, SessionMessage
 from mcp.types import (
     CONNECTION_CLOSED,
+    JSONRPCError,
     JSONRPCMessage,
     JSONRPCNotification,
     JSONRPCRequest,
     RequestId,
 )
 
-from toollatch_sidecar.hosts.mcp.messages import Json, Reply, error
+from toollatch_sidecar.hosts.mcp.messages import Json, Reply, Undelivered, error
 
 Streams: TypeAlias = tuple[Any, Any]  # to read and to write, as each of the SDK's transports gives
 
@@ -49,7 +50,7 @@ class Peer:
 
     async def forward(self, request: JSONRPCRequest) -> Reply:
         if self.closed:
-            return _closed(request.id)
+            return Undelivered(**dict(_closed(request.id)))
         reply = self._waiting[request.id] = asyncio.Future[Reply]()
         try:
             await self.send(request)
@@ -83,5 +84,5 @@ class Peer:
         raise NotImplementedError
 
 
-def _closed(id: RequestId | None) -> Reply:
+def _closed(id: RequestId | None) -> JSONRPCError:
     return error(id, CONNECTION_CLOSED, "the connection closed before an answer came")

@@ -84,7 +84,7 @@ class Relay:
         async for item in self._server.incoming():
             message = item.message
             if isinstance(message, JSONRPCResponse | JSONRPCError):
-                self._server.deliver(message)  # if nobody waits, its request was cancelled
+                self._server.receive(message, item.metadata)
                 continue
             if message.method == "notifications/tools/list_changed":
                 self._server.forget_tools()
@@ -131,7 +131,6 @@ class Relay:
         hides = self._conversations.hides_tools and not messages.is_stateless(request)
         if request.method == "initialize":
             self._client.capabilities = object_at(request.params, "capabilities")
-            self._server.version = str(reply.result.get("protocolVersion", ""))
             tools = object_at(reply.result, "capabilities").get("tools")
             if hides and isinstance(tools, dict):
                 tools["listChanged"] = True
@@ -144,6 +143,7 @@ class Relay:
     async def _call(self, request: JSONRPCRequest, headers: Mapping[str, str]) -> Reply:
         try:
             chat = self._conversations.of(request, headers)
+            await self._conversations.follow_fork(request, chat)
             reply = await self._calls.run(request, chat, headers)
         except LatchError as error:
             text = f"The call was not run, since toollatch could not check it: {error}"

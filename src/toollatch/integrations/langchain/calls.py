@@ -19,6 +19,7 @@ from langgraph.prebuilt.tool_node import (
     _get_all_injected_args,
 )
 from langgraph.types import Command
+from msgspec import UNSET
 from pydantic import ValidationError, v1
 
 from toollatch.api.conversation import AsyncConversation, Conversation
@@ -31,7 +32,6 @@ from toollatch.integrations.arguments import (
     converted,
     defaults_of,
     parameters_of,
-    rejected_out_of_sight,
     schema_text,
     validated,
 )
@@ -41,6 +41,9 @@ from toollatch.integrations.langchain.messages import note_the_edit, run_of, tim
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
 from toollatch.integrations.langchain.results import Results, message_in
+from toollatch.integrations.results import result_value
+from toollatch.outcomes import mcp
+from toollatch.outcomes.table import UNKNOWN, Ending
 
 Result: TypeAlias = ToolMessage | Command[Any]
 
@@ -193,11 +196,12 @@ class _Watch:
 
     def saw(self, result: Result) -> Result:
         if self._started or not self._innermost:
-            message = message_in(result)
-            if message is not None and message.status == "error":
-                self._check_started(message.text)
-                self._attempt.may_have_had_effect()
-            self._attempt.returned(message, self._results.value_of)
+            if (message := message_in(result)) is None:
+                self._attempt.returned(UNSET)
+            elif message.status == "error":
+                self._attempt.raised(None, self._ending(message.text))
+            else:
+                self._attempt.returned(self._results.value_of(message), result_value)
         return result
 
     @contextmanager
@@ -214,14 +218,20 @@ class _Watch:
         except BaseException as error:
             if isinstance(error, GraphInterrupt) and self._pauses.is_from_below(error):
                 self._pauses.keep(self._attempt.paused())
-            self._check_started(error)
-            self._attempt.raised(error)
+            self._attempt.raised(error, self._ending(error))
             raise
 
-    def _check_started(self, error: object) -> None:
+    def _ending(self, error: BaseException | str) -> Ending:
+        """A tool with only a JSON Schema is validated out of sight, as an MCP server's is."""
         schema = getattr(self._tool, "args_schema", None)
-        if isinstance(schema, dict) and rejected_out_of_sight(self._tool.name, error):
-            self._attempt.had_no_effect()
+        if not isinstance(schema, dict):
+            return UNKNOWN
+        # A group of clients prefixes the name. Only the Python SDK's title still has the server's.
+        name, own = self._tool.name, str(schema.get("title", "")).removesuffix("Arguments")
+        name = own if own and name.endswith(f"_{own}") else name
+        if isinstance(error, BaseException) and "mcp" in (self._tool.metadata or ()):
+            return mcp.ending_of_exception(name, error)
+        return mcp.ending_of_text(name, str(error))
 
 
 def _edited(request: ToolCallRequest, action: Action) -> ToolCallRequest:

@@ -9,8 +9,6 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools.base import _stringify
 from langgraph.types import Command
 
-from toollatch.integrations.results import result_value
-
 _values_by_text: ContextVar[dict[str, object]] = ContextVar("toollatch_results")
 
 
@@ -28,9 +26,7 @@ class Results:
 
     def value_of(self, message: ToolMessage) -> object:
         content = message.content
-        return result_value(
-            self._by_text.get(content, content) if type(content) is str else content
-        )
+        return self._by_text.get(content, content) if type(content) is str else content
 
 
 def message_in(result: object) -> ToolMessage | None:

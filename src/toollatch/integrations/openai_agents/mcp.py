@@ -5,8 +5,8 @@ from typing import Any
 
 from agents.mcp import MCPServer, MCPToolCustomDataContext
 
-from toollatch.integrations.arguments import rejected_out_of_sight
 from toollatch.integrations.attempt import current_attempt
+from toollatch.outcomes.mcp import ending_of_text
 
 
 def watch(server: MCPServer) -> None:
@@ -22,9 +22,7 @@ def _report_error(extractor: Any, result: MCPToolCustomDataContext) -> Any:
     if result.is_error and (attempt := current_attempt.get()):
         output: Any = result.tool_output
         text = output.get("text", "") if isinstance(output, dict) else ""
-        if rejected_out_of_sight(attempt.call.tool, text):
-            attempt.had_no_effect()
-        attempt.may_have_had_effect()
+        attempt.raised(None, ending_of_text(result.tool_name, text))
     return extractor and extractor(result)
 
 

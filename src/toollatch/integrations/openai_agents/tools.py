@@ -36,6 +36,8 @@ from toollatch.integrations.coverage import Coverage
 from toollatch.integrations.openai_agents.approvals import answer_to
 from toollatch.integrations.openai_agents.runner import Run, this_run
 from toollatch.integrations.results import result_value
+from toollatch.outcomes.mcp import ending_of_exception
+from toollatch.outcomes.table import UNKNOWN, Ending, ending_in
 
 if TYPE_CHECKING:
     from toollatch.integrations.openai_agents.agent import LatchedAgent
@@ -208,12 +210,24 @@ class _FunctionGuard(_Guard):
 
         async def report(context: RunContextWrapper[Any], error: Exception) -> Any:
             if attempt := current_attempt.get():
-                attempt.had_no_effect() if _never_sent(self._tool, error) else attempt.raised(error)
+                attempt.raised(error, self._ending(error))
             return await self._answer(context, error)
 
         twin = _twin(self._tool)
         twin.strict_json_schema = False  # or the copy would rebuild the schema
         return set_function_tool_failure_error_function(copy.copy(twin), report)
+
+    def _ending(self, error: Exception) -> Ending:
+        """A function's arguments are checked before its admission, so its errors prove nothing."""
+        name = self._tool.name
+        if isinstance(error, ModelBehaviorError) and self._prepare is None:
+            return ending_in("frameworks", {"tool": name, "text": error.message})
+        source: Any = self._tool._mcp_server_ref
+        if source is None or (own := source.definition()) is None:
+            return UNKNOWN
+        if isinstance(error, UserError):
+            return ending_in("frameworks", {"tool": own.name, "text": error.message})
+        return ending_of_exception(own.name, error)
 
     async def _answer(self, context: RunContextWrapper[Any], error: Exception) -> Any:
         return await maybe_invoke_function_tool_failure_error_function(
@@ -238,14 +252,6 @@ class _FunctionGuard(_Guard):
         if context.tool_call is None:
             return False
         return answer_to(context, agents.ToolApprovalItem(self._agent, context.tool_call)) is True
-
-
-def _never_sent(tool: FunctionTool, error: Exception) -> bool:
-    """The SDK's own objections to the arguments of an agent's or an MCP server's tool."""
-    if isinstance(error, ModelBehaviorError):
-        return error.message.split(":")[0] == f"Invalid JSON input for tool {tool.name}"
-    from_mcp = isinstance(error, UserError) and tool._mcp_server_ref is not None
-    return from_mcp and "': missing required parameters: " in str(error)
 
 
 def _waits_for_a_person(context: ToolContext[Any]) -> bool:

@@ -7,11 +7,14 @@ from pydantic_ai import (
     AgentRunResult,
     ApprovalRequired,
     DeferredToolRequests,
+    PrefixedToolset,
+    RenamedToolset,
     RunContext,
     ToolCallPart,
     ToolReturn,
     ToolReturnPart,
     ToolsetTool,
+    WrapperToolset,
 )
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
@@ -22,12 +25,13 @@ from toollatch.integrations.arguments import (
     fields_of,
     parameters_of,
     parsed,
-    rejected_out_of_sight,
     schema_text,
     validated,
 )
 from toollatch.integrations.pydantic_ai.offers import tool_named
 from toollatch.integrations.results import result_value
+from toollatch.outcomes import mcp
+from toollatch.outcomes.table import FAILED, UNKNOWN, Ending
 
 
 def validated_arguments(
@@ -62,11 +66,31 @@ def judged(ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Call:
     return Call(part.tool_name, part.args, validated=arguments, schema=text)
 
 
-def never_started(ctx: RunContext[Any], error: BaseException) -> bool:
-    """`ApprovalRequired` is a tool's own way to say so."""
-    tool = tool_named(ctx, name := ctx.tool_name or "")
-    rejected = tool is not None and _has_only_a_schema(tool) and rejected_out_of_sight(name, error)
-    return rejected or isinstance(error, ApprovalRequired)
+def ending_of(ctx: RunContext[Any], error: BaseException) -> Ending:
+    if isinstance(error, ApprovalRequired):  # a tool's own way to say that it has not started
+        return FAILED
+    tool = tool_named(ctx, ctx.tool_name or "")
+    if tool is None or not _has_only_a_schema(tool):
+        return UNKNOWN
+    name, toolset = _at_its_source(tool)
+    # An MCP toolset's hook may make other calls, whose errors would pass for this one's.
+    if getattr(toolset, "process_tool_call", True) is None:
+        return mcp.ending_of_exception(name, error)
+    return mcp.ending_of_text(name, str(error))
+
+
+def _at_its_source(tool: ToolsetTool[Any]) -> tuple[str, object]:
+    """The toolset that runs the tool, after that toolset's own name for it."""
+    while source := getattr(tool, "source_tool", None):  # out of combined toolsets
+        tool = source
+    name, toolset = tool.tool_def.name, tool.toolset
+    while isinstance(toolset, WrapperToolset):
+        if isinstance(toolset, PrefixedToolset):
+            name = name.removeprefix(f"{toolset.prefix}_")
+        elif isinstance(toolset, RenamedToolset):
+            name = toolset.name_map.get(name, name)
+        toolset = toolset.wrapped
+    return name, toolset
 
 
 def skipped_calls(result: AgentRunResult[Any]) -> set[str]:

@@ -146,7 +146,7 @@ class LatchCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, error: Exception, **_: Any
     ) -> Any:
         if attempt := self._admitted(ctx):  # before another capability makes a result of it
-            attempt.raised(error)
+            attempt.raised(error, calls.ending_of(ctx, error))
         raise error
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
@@ -292,9 +292,7 @@ class LatchCapability(AbstractCapability[Any]):
             except BaseException as error:
                 if attempt := self._admitted(ctx):
                     cause = calls.raised_by_the_tool(error)
-                    if calls.never_started(ctx, cause):
-                        attempt.had_no_effect()
-                    attempt.raised(cause)
+                    attempt.raised(cause, calls.ending_of(ctx, cause))
                 raise
             finally:
                 del self._executions[key]
