@@ -329,6 +329,14 @@ def test_a_fork_waits_for_the_whole_transcript_and_then_goes_its_own_way(session
     assert not pays(session, "last", 3, "resume", transcript)
 
 
+def test_a_fork_of_a_compacted_session_finds_its_parent_in_the_summary(session):
+    parent, transcript = "3f19bf4c-d43f-4b87-a290-3985986ec4e1", session.folder / "transcript"
+    summary = {"isCompactSummary": True, "message": {"content": f"Read it at: /a/{parent}.jsonl"}}
+    transcript.write_text(json.dumps(summary) + "\n" + replies(None))
+    assert pays(session, parent, 1)
+    assert [pays(session, "child", order, "fork", transcript) for order in (1, 2)] == [False, True]
+
+
 def test_a_codex_fork_of_a_fork_that_made_no_call(tmp_path, register):
     session, day = CodexSession(tmp_path, register(RULES)), tmp_path / "sessions/2030/01/31"
     session.own = lambda fields: fields | {"turn_id": "t"}

@@ -15,7 +15,14 @@ from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX
-from toollatch_sidecar.hosts.hooks.events import BadEvent, Event
+from toollatch_sidecar.hosts.hooks.events import (
+    BEFORE_TOOL,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+    BadEvent,
+    Event,
+)
 from toollatch_sidecar.hosts.hooks.requests import Requests
 
 _PAUSES = (0, 0.05, 0.1, 0.2, 0.4, 0.75, 1)
@@ -25,27 +32,23 @@ _NO_PARENT = (
 )
 
 
-def mark(marker: str, source: str) -> None:
-    """A resumed session may be a fork too: one that has made no call yet, or an imported one."""
-    if source in ("fork", "resume"):
+def follow(event: Event, host: str, requests: Requests, marker: str) -> None:
+    """`marker` is the path of a file that says that this session may still need its fork."""
+    # A resumed session may be a fork too: one that has made no call yet, or an imported one.
+    if event.kind == SESSION_START and event.text("source") in ("fork", "resume"):
         with open(marker, "w") as file:
-            file.write(source)
-
-
-def unmark(marker: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(marker)
-
-
-def fork_if_marked(marker: str, event: Event, host: str, requests: Requests) -> None:
+            file.write(event.text("source"))
+    if event.kind not in (BEFORE_TOOL, STOP, SESSION_END):
+        return
     try:
-        with open(marker, "rb") as file:
-            certain = file.read() != b"resume"
+        with open(marker) as file:
+            certain = file.read() != "resume"
     except FileNotFoundError:
         return
-    if not requests.has_runs():
+    if event.kind != SESSION_END and not requests.has_runs():
         _fork(event, host, requests, certain)
-    unmark(marker)
+    with suppress(FileNotFoundError):
+        os.unlink(marker)
 
 
 def _fork(event: Event, host: str, requests: Requests, certain: bool) -> None:
@@ -72,17 +75,24 @@ def _ancestors(host: str, path: str, being_written: bool) -> list[str]:
 
 
 def _claude_ancestors(path: str, being_written: bool) -> list[str]:
-    """A copied reply names the session that got it. All are written once one of our own follows."""
+    """A copied reply names the session that got it, and a summary names the transcript that it
+    replaces. The whole copy has been written once a reply of this session's own follows it.
+    """
     sessions: list[str | None] = []
     with open(path, "rb") as transcript:
         for line in transcript:
-            if b'"assistant"' in line and line.endswith(b"\n"):
-                with suppress(ValueError):
-                    if (entry := json.loads(line)).get("type") == "assistant":
-                        sessions.append(entry.get("requestSessionId"))
+            with suppress(ValueError):  # it is half written
+                if (entry := json.loads(line)).get("type") == "assistant":
+                    sessions.append(entry.get("requestSessionId"))
+                elif entry.get("isCompactSummary"):
+                    sessions += re.findall(r"/([0-9a-f-]{36})\.jsonl", str(entry["message"]))[-1:]
     if being_written and sessions[-1:] != [None]:
         return []
-    return [session for session in dict.fromkeys(sessions) if session]
+    return [
+        session
+        for session in dict.fromkeys(sessions)
+        if session and f"/{session}.jsonl" not in path
+    ]
 
 
 def _codex_parents(path: str) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """Admits a call before its tool, and records it after."""
 
 import json
+import os
 from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.outcomes import agents
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending
-from toollatch_sidecar.hosts.hooks import events, forks, transcripts
+from toollatch_sidecar.hosts.hooks import events, transcripts
 from toollatch_sidecar.hosts.hooks.events import Event
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
 from toollatch_sidecar.hosts.hooks.requests import NO_ARGUMENTS, Arguments, Requests, Send, Verdict
@@ -48,14 +49,13 @@ class Hook:
 
     def answer(self) -> Answer:
         event, marker = self._event, self._open_runs.fork_marker
+        may_be_fork = event.kind == events.SESSION_START or os.access(marker, os.F_OK)
+        if may_be_fork and self._follows_forks:
+            from toollatch_sidecar.hosts.hooks import forks  # few events need it
+
+            forks.follow(event, self._host, self._requests, marker)
         if event.kind == events.SESSION_START:
-            if self._follows_forks:
-                forks.mark(marker, event.text("source"))
             return _warning(unhooked_rules(self._host, self._requests))
-        if event.kind in (events.BEFORE_TOOL, events.STOP):
-            forks.fork_if_marked(marker, event, self._host, self._requests)
-        elif event.kind == events.SESSION_END:
-            forks.unmark(marker)
         if event.kind == events.BEFORE_TOOL:
             return self._admit()
         if event.kind == events.AFTER_TOOL:
@@ -83,8 +83,8 @@ class Hook:
 
     def _admit(self) -> Answer:
         event = self._event
-        call = self._call(event.tool, event.tool_input)
-        tool, verdict = call[0], self._requests.admit(*call, event.nonce)
+        tool, _ = call = self._call(event.tool, event.tool_input)
+        verdict = self._requests.admit(*call, event.nonce)
         # Asked to ask, Codex runs the tool, and Gemini CLI does so for some tools.
         asks = verdict.needs_approval and self._host == agents.CLAUDE_CODE
         asked = None
@@ -124,10 +124,8 @@ class Hook:
                 with suppress(NotFound):  # its conversation was deleted meanwhile
                     warnings = self._report(run, ending)
             if warnings is None:  # it has run all the same, so it counts
-                call, result = (
-                    self._call(event.tool, event.tool_input),
-                    agents.result_of(event.fields),
-                )
+                call = self._call(event.tool, event.tool_input)
+                result = agents.result_of(event.fields)
                 warnings = self._requests.record_call(*call, event.nonce, ending, result)
         if ending.warning:
             return _warning("; ".join([f"{event.tool}: {ending.warning}", *warnings]))
@@ -184,15 +182,10 @@ class Hook:
 def unhooked_rules(host: str, requests: Requests) -> str:
     """What is wrong, if the manifest has tools that this host never asks about."""
     unhooked = agents.unhooked_tools(host)
-    problems = [
-        f"{host} never asks a hook about {name}, so no rule on it can hold: "
-        + (
-            f"write {unhooked[name]} in its place"
-            if unhooked[name]
-            else "take it out of the manifest"
-        )
-        for name in sorted(requests.tool_names() & unhooked.keys())
-    ]
+    problems = []
+    for name in sorted(requests.tool_names() & unhooked.keys()):
+        advice = f"write {unhooked[name]} instead" if unhooked[name] else "take it out"
+        problems.append(f"the manifest names {name}, which {host} never asks about: {advice}")
     return "; ".join(problems)
 
 

@@ -11,8 +11,8 @@ _OR_BLOCK = "|| /bin/sh -c 'echo toollatch: the call was not run. >&2; exit 2'"
 # Where a host runs a tool without asking, whatever the hook's settings say.
 GAPS = {
     CLAUDE_CODE: (
-        "--bare and disableAllHooks turn off the hooks of a user's or a project's settings. To "
-        "keep them on under disableAllHooks, put these in the managed settings.",
+        "--safe-mode and disableAllHooks turn off these hooks, unless you put them in the managed "
+        "settings. Under --bare, only a managed plugin's hooks run.",
     ),
     CODEX: (
         "Codex skips a hook in silence until you have trusted it. Do so with /hooks, now and after "
