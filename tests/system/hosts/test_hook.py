@@ -380,10 +380,8 @@ def test_a_rule_on_a_tool_that_is_never_asked_about_is_an_error(tmp_path, regist
         assert (printed.returncode, started.returncode, started.stdout) == (0, 0, "")
 
 
-@pytest.mark.parametrize("shell", ["sh", "bash", "zsh", "fish"])
+@pytest.mark.parametrize("shell", [*filter(shutil.which, ["sh", "bash", "zsh", "fish", "tcsh"])])
 def test_a_killed_hook_blocks_with_a_reason_in_any_shell(tmp_path, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
     address = f"unix:{tmp_path}/nobody"
     printed = toollatch("hook", "--print-config", "gemini-cli", "--address", address)
     assert "not trusted" in printed.stderr
