@@ -382,8 +382,8 @@ def test_a_rule_on_a_tool_that_is_never_asked_about_is_an_error(tmp_path, regist
 
 @pytest.mark.parametrize("shell", [*filter(shutil.which, ["sh", "bash", "zsh", "fish", "tcsh"])])
 def test_a_killed_hook_blocks_with_a_reason_in_any_shell(tmp_path, shell):
-    address = f"unix:{tmp_path}/nobody"
-    printed = toollatch("hook", "--print-config", "gemini-cli", "--address", address)
+    nobody = "--address", f"unix:{tmp_path}/nobody", "--timeout", "0.1"
+    printed = toollatch("hook", "--print-config", "gemini-cli", *nobody)
     assert "not trusted" in printed.stderr
     assert "when a session starts" in printed.stderr
     [[hook]] = (each["hooks"] for each in json.loads(printed.stdout)["hooks"]["BeforeTool"])
