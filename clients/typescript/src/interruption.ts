@@ -10,7 +10,7 @@ const WORDS =
 // The tool's own code broke, as on an answer that was cut short.
 const BUGS = [TypeError, SyntaxError, RangeError, ReferenceError];
 
-export function saysNoAnswer(text: unknown): boolean {
+function saysNoAnswer(text: unknown): boolean {
   return typeof text === "string" && WORDS.test(text);
 }
 

@@ -6,7 +6,7 @@ import * as http2 from "node:http2";
 import { createServer, type Socket } from "node:net";
 import { test, type TestContext } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
-import { LatchError, Unavailable } from "toollatch";
+import { Client, LatchError, Unavailable } from "toollatch";
 import { Endpoint } from "../src/transport/endpoint.js";
 import { Http2Connection } from "../src/transport/http2.js";
 import { LaneConnection } from "../src/transport/lane/connection.js";
@@ -41,6 +41,10 @@ function reply(stream: number): Frame[] {
     frame(Type.DATA, 0, stream, inGrpc(MESSAGE)),
     frame(Type.HEADERS, LAST, stream, encodeHeader("grpc-status", "0")),
   ];
+}
+
+function goAway(lastStream: number, code: number): Frame {
+  return frame(Type.GOAWAY, 0, 0, Buffer.concat([uint32(lastStream), uint32(code)]));
 }
 
 function seeded(seed: number): (below: number) => number {
@@ -120,8 +124,7 @@ test("a reset ends one call, and GOAWAY those that the lane has not taken", asyn
     const frames = seen.subarray(seen.includes(PREFACE) ? PREFACE.length : 0);
     readFrames(frames, ({ stream }) => (opened ||= stream === 5));
   }
-  const goAway = frame(Type.GOAWAY, 0, 0, Buffer.concat([uint32(3), uint32(0)]));
-  peer.write(encodeFrames([goAway, frame(Type.RST_STREAM, 0, 1, uint32(2)), ...reply(3)]));
+  peer.write(encodeFrames([goAway(3, 0), frame(Type.RST_STREAM, 0, 1, uint32(2)), ...reply(3)]));
   await once(peer, "close");
   assert.deepEqual(
     (await answers).map((each) => String(each.status === "rejected" ? each.reason : each.value)),
@@ -152,6 +155,39 @@ test("the lane client keeps to small windows, and each call gets its own reply",
   const messages = Array.from({ length: 20 }, (_, n) => Buffer.alloc(random(40_000), n));
   assert.deepEqual(await Promise.all(messages.map(echo)), messages);
 });
+
+for (const [name, ending, sent] of [
+  ["is refused", (id: number) => frame(Type.RST_STREAM, 0, id, uint32(7)), 2],
+  ["comes after GOAWAY", (id: number) => goAway(id - 2, 0), 2],
+  ["is reset", (id: number) => frame(Type.RST_STREAM, 0, id, uint32(2)), 1],
+  ["was taken before GOAWAY", (id: number) => goAway(id, 7), 1],
+] as const) {
+  test(`a delete that ${name} is sent ${sent} times`, async (t) => {
+    let deletes = 0;
+    // A connection's first call is Locate. Each gets an empty message, but for the first Delete.
+    const server = createServer((socket) => {
+      let input: Buffer = Buffer.alloc(0);
+      let skipped = 0;
+      socket.on("error", () => {}).write(encodeFrames([frame(Type.SETTINGS, 0, 0)]));
+      socket.on("data", (bytes: Buffer) => {
+        const preface = Math.min(bytes.length, PREFACE.length - skipped);
+        skipped += preface;
+        input = readFrames(Buffer.concat([input, bytes.subarray(preface)]), (got) => {
+          if (got.type !== Type.DATA || !(got.flags & Flag.END_STREAM)) return;
+          const frames = reply(got.stream);
+          frames[1]!.payload = inGrpc(Buffer.alloc(0));
+          const first = got.stream > 1 && ++deletes === 1;
+          socket.write(encodeFrames(first ? [ending(got.stream)] : frames));
+        });
+      });
+    });
+    const client = new Client(await listening(t, server), { timeoutMs: PATIENCE_MS });
+    const deleted = client.conversation("c").delete();
+    await (sent === 2 ? deleted : assert.rejects(deleted, Unavailable));
+    client.close();
+    assert.equal(deletes, sent);
+  });
+}
 
 for (const [name, connect] of Object.entries({
   lane: (address: string) => new LaneConnection(new Endpoint(address)),

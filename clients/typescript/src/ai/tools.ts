@@ -2,14 +2,10 @@
 
 import { types } from "node:util";
 import type { Guard } from "../guard.js";
-import { saysNoAnswer } from "../interruption.js";
 import { isObject } from "../json.js";
+import { isFromMcpClient, readError, readResult, sendingOnce } from "./mcp.js";
 import type { Run } from "./run.js";
 import type { Execution, Tool } from "./types.js";
-
-// How MCP's Python and TypeScript servers begin their answer to arguments that do not fit.
-const REJECTION =
-  /^(?:Error executing tool (\S+): \d+ validation errors? for \1Arguments\b|MCP error -32602: (?:Input validation error: )?Invalid arguments for tool ([^\s:]+))/;
 
 const guards = new WeakMap<object, Guard>();
 
@@ -55,6 +51,7 @@ export function guarded(run: Run, name: string, tool: Tool): Tool {
 function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
   function execute(guard: Guard, input: unknown, execution: Execution): unknown {
     const own = { ...execution }; // a caller may give several calls the same object
+    if (isFromMcpClient(tool)) own.abortSignal = sendingOnce(execution.abortSignal);
     guards.set(own, guard);
     return tool.execute!(input, own);
   }
@@ -69,9 +66,14 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
   return async (input, execution) => {
     const guard = await run.admit(name, input, execution);
     return guard.run(async () => {
-      const output = await finalValue(execute(guard, input, execution));
-      readMcpResult(guard, name, output);
-      return output;
+      try {
+        const output = await finalValue(execute(guard, input, execution));
+        readResult(guard, name, output);
+        return output;
+      } catch (error) {
+        if (isFromMcpClient(tool)) readError(guard, name, error, run);
+        throw error;
+      }
     });
   };
 }
@@ -81,28 +83,4 @@ async function finalValue(output: unknown): Promise<unknown> {
   let last: unknown;
   for await (const value of output as AsyncIterable<unknown>) last = value;
   return last;
-}
-
-/** An MCP server's tool returns its errors, and wraps its result in content blocks. */
-function readMcpResult(guard: Guard, name: string, output: unknown): void {
-  if (!isObject(output) || !Array.isArray(output.content)) return;
-  const texts = output.content.map(
-    (block) => isObject(block) && block.type === "text" && block.text,
-  );
-  const text =
-    texts.length > 0 && texts.every((each) => typeof each === "string")
-      ? texts.join("\n")
-      : undefined;
-  guard.result = unwrapped(output.structuredContent, text) ?? text;
-  if (output.isError !== true) return;
-  // A rejection that names another tool comes from a call that this one made as it ran.
-  const [, byPython, byTypeScript] = REJECTION.exec(text ?? "") ?? [];
-  if ((byPython ?? byTypeScript) === name) guard.fail();
-  else guard.doubt({ toolError: !saysNoAnswer(text) });
-}
-
-/** MCP's Python SDK puts what is not an object into one, but not in the text. */
-function unwrapped(structured: unknown, text = ""): unknown {
-  const wrapped = isObject(structured) && Object.keys(structured).join() === "result";
-  return wrapped && !/^\s*\{\s*"result"\s*:/.test(text) ? structured.result : structured;
 }

@@ -12,6 +12,7 @@ export interface Tool {
   type?: string;
   inputSchema?: FlexibleSchema;
   isProviderExecuted?: boolean;
+  metadata?: { clientName?: unknown };
   execute?: (input: unknown, execution: Execution) => unknown;
   needsApproval?: boolean | ((input: unknown, execution: Execution) => boolean | Promise<boolean>);
   experimental_toolCaller?: { bind?: (tools: unknown) => Tool };

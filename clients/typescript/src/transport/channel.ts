@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgument, ResourceExhausted, Unavailable } from "../errors.js";
-import type { Connection } from "./connection.js";
+import { type Connection, Unprocessed } from "./connection.js";
 import { connect } from "./discovery.js";
 import type { Endpoint } from "./endpoint.js";
 
@@ -43,7 +43,7 @@ export class Channel {
       } catch (error) {
         const again =
           error instanceof Unavailable
-            ? retry !== "never" || !connection
+            ? retry !== "never" || !connection || error instanceof Unprocessed
             : error instanceof ResourceExhausted && retry === "unanswered or overloaded";
         if (!again || this.#closed || deadline - performance.now() < 2 * pause) {
           throw this.#explained(error);

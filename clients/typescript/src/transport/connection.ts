@@ -1,5 +1,5 @@
 import { unescape } from "node:querystring";
-import { errorOf, Internal, type LatchError } from "../errors.js";
+import { errorOf, Internal, type LatchError, Unavailable } from "../errors.js";
 import { FRAME_HEADER } from "./wire.js";
 
 /**
@@ -13,6 +13,11 @@ export interface Connection {
   call(path: string, frame: Buffer, deadline: number): Promise<Buffer>;
   /** Calls that are under way end first. */
   close(): void;
+}
+
+/** The peer certainly has not acted on the request, so even one that is sent once may go again. */
+export class Unprocessed extends Unavailable {
+  override readonly name = "Unavailable";
 }
 
 export function millisecondsTo(deadline: number): number {

@@ -3,7 +3,7 @@
 import * as http2 from "node:http2";
 import type { Socket } from "node:net";
 import { errorOf, messageOf, Unavailable } from "../errors.js";
-import { type Connection, millisecondsTo, replyOf } from "./connection.js";
+import { type Connection, millisecondsTo, replyOf, Unprocessed } from "./connection.js";
 import type { Endpoint } from "./endpoint.js";
 
 const WINDOW = 4 << 20;
@@ -23,6 +23,7 @@ export class Http2Connection implements Connection {
   readonly #session: http2.ClientHttp2Session;
   #calls = 0; // under way
   #replies = 0;
+  #lastStream: number | undefined; // that the peer will act on, once it has sent GOAWAY
 
   constructor(endpoint: Endpoint) {
     this.#socket = endpoint.dial().unref();
@@ -31,6 +32,7 @@ export class Http2Connection implements Connection {
       settings: { enablePush: false, initialWindowSize: WINDOW },
     });
     this.#session.on("error", () => this.#socket.destroy()); // its streams report it
+    this.#session.on("goaway", (_code, last: number) => (this.#lastStream = last));
   }
 
   get usable(): boolean {
@@ -71,6 +73,9 @@ export class Http2Connection implements Connection {
       stream.on("close", () => {
         clearTimeout(timer);
         const status = ending["grpc-status"];
+        if (!ending[":status"] && !status && this.#refused(stream)) {
+          return reject(new Unprocessed(cause));
+        }
         if (status === undefined) return reject(withoutStatus(Number(ending[":status"]), cause));
         this.#replies++;
         const reply = replyOf(String(status), String(ending["grpc-message"] ?? ""), chunks);
@@ -93,8 +98,15 @@ export class Http2Connection implements Connection {
       });
     } catch (error) {
       this.close(); // as when it has run out of stream ids
-      throw new Unavailable(messageOf(error));
+      throw new Unprocessed(messageOf(error));
     }
+  }
+
+  #refused({ id = Infinity, rstCode }: http2.ClientHttp2Stream): boolean {
+    // After GOAWAY, a stream's code may be that frame's own, which says nothing of the stream.
+    return this.#lastStream === undefined
+      ? rstCode === http2.constants.NGHTTP2_REFUSED_STREAM
+      : id > this.#lastStream;
   }
 }
 

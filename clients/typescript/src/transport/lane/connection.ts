@@ -3,7 +3,7 @@
 
 import type { Socket } from "node:net";
 import { messageOf, Unavailable } from "../../errors.js";
-import { type Connection, millisecondsTo, replyOf } from "../connection.js";
+import { type Connection, millisecondsTo, replyOf, Unprocessed } from "../connection.js";
 import type { Endpoint } from "../endpoint.js";
 import {
   CANCEL,
@@ -15,6 +15,7 @@ import {
   MAX_PAYLOAD,
   PREFACE,
   readFrames,
+  REFUSED_STREAM,
   Setting,
   setting,
   Type,
@@ -75,7 +76,7 @@ export class LaneConnection implements Connection {
 
   call(path: string, frame: Buffer, deadline: number): Promise<Buffer> {
     return new Promise((resolve, reject) => {
-      if (!this.usable) throw new Unavailable("the connection closed");
+      if (!this.usable) throw new Unprocessed("the connection closed");
       const left = millisecondsTo(deadline);
       const replies = this.#replies;
       const timer = setTimeout(() => {
@@ -183,13 +184,20 @@ export class LaneConnection implements Connection {
         if (call && flags & Flag.END_STREAM) this.#finish(call, decodeHeaders(payload));
         return;
       case Type.RST_STREAM:
+        if (payload.readUInt32BE() === REFUSED_STREAM) {
+          return call?.settle(new Unprocessed("the call was refused"));
+        }
         return call?.settle(new Unavailable("the call was reset"));
       case Type.SETTINGS:
         return flags & Flag.ACK ? undefined : this.#applySettings(payload);
       case Type.PING:
         return flags & Flag.ACK ? undefined : this.#queue(Type.PING, Flag.ACK, 0, payload);
       case Type.GOAWAY:
-        return this.#endCallsAfter(payload.readUInt32BE() & MAX_INT31, "it is shutting down");
+        return this.#endCallsAfter(
+          payload.readUInt32BE() & MAX_INT31,
+          "it is shutting down",
+          Unprocessed,
+        );
       case Type.WINDOW_UPDATE:
         if (stream === 0) this.#window += payload.readUInt32BE() & MAX_INT31;
         else if (call) call.credit += payload.readUInt32BE() & MAX_INT31;
@@ -214,10 +222,11 @@ export class LaneConnection implements Connection {
     this.#queue(Type.SETTINGS, Flag.ACK, 0, NOTHING);
   }
 
-  #endCallsAfter(lastStream: number, cause: string): void {
+  #endCallsAfter(lastStream: number, cause: string, Failure = Unavailable): void {
     this.usable = false;
     for (const call of [...this.#streams.values(), ...this.#sending]) {
-      if (!call.stream || call.stream > lastStream) call.settle(new Unavailable(cause));
+      if (!call.stream) call.settle(new Unprocessed(cause));
+      else if (call.stream > lastStream) call.settle(new Failure(cause));
     }
   }
 }

@@ -21,6 +21,7 @@ export const Setting = {
   MAX_CONCURRENT_STREAMS: 3,
   INITIAL_WINDOW_SIZE: 4,
 } as const;
+export const REFUSED_STREAM = 7;
 export const CANCEL = 8;
 
 const HEADER = 9;
