@@ -54,7 +54,7 @@ func (ch *channel) Invoke(caller context.Context, method string, request, reply 
 		if err == nil {
 			return nil
 		}
-		again := unanswered(err) && err != errClosed && (conn == nil || repeatable(request))
+		again := unanswered(err) && err != errClosed && (conn == nil || repeatable(request) || unprocessed(err))
 		// An outcome waits for room: the tool has run, and this says so.
 		crowded := status.Code(err) == codes.ResourceExhausted && method == pb.LatchService_Record_FullMethodName
 		if !(again || crowded) || !sleep(ctx, pause/2+rand.N(pause/2)) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,12 +46,13 @@ func startProxy(t *testing.T, target string, tamper func(method string, reply pr
 	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		method, _ := grpc.MethodFromServerStream(stream)
 		token := metadata.ValueFromIncomingContext(stream.Context(), "authorization")
+		request, reply := &emptypb.Empty{}, &emptypb.Empty{} // these keep unknown fields
+		if err := stream.RecvMsg(request); err != nil {
+			return err
+		}
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		p.seen = append(p.seen, strings.Join(append([]string{path.Base(method)}, token...), " "))
-
-		request, reply := &emptypb.Empty{}, &emptypb.Empty{} // these keep unknown fields
-		stream.RecvMsg(request)
 		if err := sidecar.Invoke(stream.Context(), method, request, reply); err != nil {
 			return err
 		}
@@ -72,6 +74,32 @@ func (p *proxy) want(t *testing.T, want ...string) {
 	if !slices.Equal(p.seen, want) {
 		t.Errorf("it was sent %q, not %q", p.seen, want)
 	}
+}
+
+// goAwayOnce relays to `target`, but answers the first request that holds `word` with a GOAWAY that
+// takes only the stream before it.
+func goAwayOnce(t *testing.T, target, word string) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	var done atomic.Bool
+	carry := func(from, to net.Conn) {
+		buffer := make([]byte, 1<<16)
+		for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
+			if bytes.Contains(buffer[:n], []byte(word)) && !done.Swap(true) {
+				from.Write([]byte{0, 0, 8, 7, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0})
+				return
+			}
+			to.Write(buffer[:n])
+		}
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far := must(net.Dial("tcp", target))
+			go carry(near, far)
+			go carry(far, near)
+		}
+	}()
+	return listener.Addr().String()
 }
 
 func TestConnections(t *testing.T) {
@@ -125,6 +153,18 @@ func TestConnections(t *testing.T) {
 		wantError(t, err, ErrUnavailable)
 		lossy.want(t, "Locate", "Admit", "Admit", "Record", "Record", "Reset")
 		wantOutcomes(t, chat, Succeeded)
+	})
+
+	t.Run("a delete that came after GOAWAY is sent again", func(t *testing.T) {
+		main := startProxy(t, s.address, func(method string, reply proto.Message) (proto.Message, error) {
+			if method == "Locate" {
+				return noLane, nil
+			}
+			return reply, nil
+		})
+		client := connect(t, goAwayOnce(t, main.address, "leaving"), Options{})
+		must(client.Service.Delete(ctx, &pb.DeleteRequest{Conversation: "leaving"}))
+		main.want(t, "Locate", "Locate", "Delete")
 	})
 
 	t.Run("a write with no request id is sent once", func(t *testing.T) {

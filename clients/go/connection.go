@@ -3,10 +3,12 @@ package toollatch
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"math"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +26,12 @@ const (
 	proofTimeout = time.Second // whatever holds a lane's address may never answer
 )
 
+// grpc-go dials again for a call that its peer has not acted on, as after GOAWAY, and keeps only the
+// text of this error. No peer can know the text.
+var errNoRedial = errors.New("the connection closed (" + rand.Text() + ")")
+
+func unprocessed(err error) bool { return strings.Contains(err.Error(), errNoRedial.Error()) }
+
 // A connection is one socket. It never dials again, since a lane's address can change hands.
 type connection struct {
 	*grpc.ClientConn
@@ -38,7 +46,7 @@ func dial(to endpoint, config *tls.Config) (*connection, error) {
 	var dialed atomic.Bool
 	once := func(ctx context.Context, _ string) (net.Conn, error) {
 		if dialed.Swap(true) {
-			return nil, errors.New("the connection closed")
+			return nil, errNoRedial
 		}
 		return new(net.Dialer).DialContext(ctx, to.network, to.address)
 	}

@@ -20,7 +20,7 @@ _OPTIONS: Final = (
     # Notices a peer that vanished, and pings no more often than gRPC servers allow.
     ("grpc.keepalive_time_ms", 300_000),
     ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.enable_retries", 0),  # only the client knows which requests are safe to repeat
+    ("grpc.service_config_disable_resolution", 1),  # or DNS could say which calls to repeat
     ("grpc.use_local_subchannel_pool", 1),  # a forked child must not find its parent's connection
 )
 _HOST_AND_PORT: Final = re.compile(r"(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})")
@@ -44,12 +44,19 @@ class Endpoint:
                 )
             self.authorization = f"Bearer {token}".encode()
 
-    def open(self, api: ModuleType) -> Any:
-        """A channel from `grpc` or `grpc.aio`. It connects when it is first used."""
+    def open(self, api: ModuleType, retries: bool = False) -> Any:
+        """A channel from `grpc` or `grpc.aio`. It connects when it is first used.
+
+        With `retries`, grpcio repeats a call that its peer has not acted on, as after GOAWAY.
+        """
         import grpc  # slow to import, and a client on this machine does without
 
         # A proxy from the environment would carry local traffic, token and all, off the machine.
-        options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not self.sockets)))
+        options: tuple[tuple[str, int], ...] = (
+            *_OPTIONS,
+            ("grpc.enable_http_proxy", int(not self.sockets)),
+        )
+        options += (("grpc.enable_retries", int(retries)),)
         if self._tls is None:
             return api.insecure_channel(self.address, options)
         credentials = grpc.ssl_channel_credentials(self._tls.ca, self._tls.key, self._tls.cert)

@@ -27,13 +27,14 @@ class _Channel:
                 "process forked, and could hang. Fork before the first request"
             )
         with _inside_grpcio():
-            channel = self._channel = endpoint.open(api)
-        self._method = cache(lambda path: channel.unary_unary(path.decode()))
+            # grpcio's retries slow every call, and only a patient one is not repeated by us.
+            channels = self._channels = [endpoint.open(api, patient) for patient in (False, True)]
+        self._method = cache(lambda path, patient: channels[patient].unary_unary(path.decode()))
         header = endpoint.authorization
         self._metadata = header and (("authorization", header.decode()),)
 
     def _start(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Any:
-        return self._method(path)(
+        return self._method(path, patient)(
             request, timeout=timeout, metadata=self._metadata, wait_for_ready=patient
         )
 
@@ -51,7 +52,8 @@ class _BlockingChannel(_Channel):
 
     def close(self) -> None:
         with _inside_grpcio():
-            self._channel.close()
+            for channel in self._channels:
+                channel.close()
 
 
 def blocking_channel(endpoint: Endpoint) -> _BlockingChannel:
@@ -69,7 +71,8 @@ class LoopChannel(_Channel):
 
     async def close(self) -> None:
         await self._calls.join()
-        await self._channel.close()
+        for channel in self._channels:
+            await channel.close()
 
     async def _reply(self, path: bytes, request: bytes, timeout: float, patient: bool) -> bytes:
         try:

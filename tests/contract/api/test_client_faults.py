@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from contextlib import suppress
 
 import grpc
 import pytest
@@ -128,6 +129,33 @@ def test_a_sidecar_that_hangs_meets_the_deadline(connect, relay, toolset):
     with pytest.raises(Unavailable, match=relay.address):
         chat.admit("pay")
     hold.resume.set()
+
+
+def test_a_delete_that_came_after_goaway_is_sent_again(connect, relay, toolset, direct):
+    goaway = [bytes.fromhex("000008 07 00 00000000") + bytes(8)]  # no stream was taken
+
+    def carry(source, target):
+        with source, suppress(OSError):
+            while data := source.recv(1 << 16):
+                if goaway and toolset.encode() in data:
+                    source.sendall(goaway.pop())
+                else:
+                    target.sendall(data)
+
+    def accept():
+        with suppress(OSError):
+            while near := front.accept()[0]:
+                far = socket.create_connection(relay.address.split(":"))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=carry, args=ends, daemon=True).start()
+
+    direct.admit("pay")
+    relay.next("Locate", *[reply_with(b"")] * 2)  # there is no lane
+    with socket.create_server(("127.0.0.1", 0)) as front:
+        threading.Thread(target=accept, daemon=True).start()
+        address = f"127.0.0.1:{front.getsockname()[1]}"
+        connect(address, toolset=toolset).conversation("chat").delete()
+    assert (goaway, direct.history()) == ([], [])
 
 
 def test_with_no_sidecar_nothing_runs(connect, nobody):
