@@ -15,6 +15,8 @@ import msgspec
 import xxhash
 from msgspec.structs import asdict, astuple
 
+SHOWN_CONTEXT = "context."  # how a name in `show` starts if it is a path in the context
+
 
 class Rerun(StrEnum):
     ALLOWED = "allowed"

@@ -2264,7 +2264,7 @@ type Tool struct {
 	When string `protobuf:"bytes,24,opt,name=when,proto3" json:"when,omitempty"`
 	// A call that is refused as a duplicate gets the earlier result.
 	KeepResult bool `protobuf:"varint,25,opt,name=keep_result,json=keepResult,proto3" json:"keep_result,omitempty"`
-	// The arguments that are kept in clear, for operators.
+	// The arguments, and values such as context.customer, that are stored for operators.
 	Show []string `protobuf:"bytes,26,rep,name=show,proto3" json:"show,omitempty"`
 	// Its runs change nothing.
 	ReadOnly      bool `protobuf:"varint,27,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`

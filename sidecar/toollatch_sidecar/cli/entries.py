@@ -17,6 +17,7 @@ FIELDS: Final = (
     *("resolved", "settled", "by", "note"),
     *("tools", "limit", "count", "amount", "parent"),
     *("approval", "unknown_groups", "conflict", "unrecorded"),
+    *("used", "max", "reset_groups"),
 )
 
 
@@ -34,6 +35,7 @@ def document(entry: pb.Entry) -> dict[str, Any]:
             refusal = entry.refusal
             fields |= {"tool": refusal.tool, "shown": _shown(refusal.shown), **_broken(refusal)}
             fields |= _picked(refusal, "approval", "approver", "unrecorded")
+            fields["groups"] = list(refusal.groups)
         case "reset":
             fields |= {"tools": list(entry.reset.tools), **_picked(entry.reset, "by", "note")}
         case "free":
@@ -48,7 +50,7 @@ def iso_time(time: Timestamp) -> str:
 
 
 def local_time(time: Timestamp) -> str:
-    return f"{time.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{time.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S%z}"
 
 
 def outcome_name(run: pb.RunEntry) -> str:
@@ -66,6 +68,7 @@ def _run(run: pb.RunEntry) -> dict[str, Any]:
         **_picked(run, "approved", "approver", "revision", "admitted", "copied", "reset"),
         "approval": run.approval,
         "unknown_groups": list(run.unknown_groups),
+        "reset_groups": list(run.reset_groups),
     }
     if run.HasField("conflict"):
         fields["conflict"] = iso_time(run.conflict)
@@ -78,7 +81,10 @@ def _run(run: pb.RunEntry) -> dict[str, Any]:
 
 
 def _broken(refusal: pb.RefusalEntry) -> dict[str, Any]:
-    return {"reason": Reason(refusal.reason).name, **_picked(refusal, "rule", "message", "cause")}
+    fields = {"reason": Reason(refusal.reason).name, **_picked(refusal, "rule", "message", "cause")}
+    if refusal.HasField("excess"):
+        fields |= _picked(refusal.excess, "count", "used", "amount", "max")
+    return fields
 
 
 def _shown(shown: Iterable[pb.ShownArgument]) -> dict[str, Any]:

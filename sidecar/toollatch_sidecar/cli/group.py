@@ -14,7 +14,7 @@ COMMANDS = (
     *("backup", "verify", "restore", "salvage"),
     *("check", "test", "replay", "graph", "schema"),
     *("register", "describe", "query", "admit", "record", "history", "fork", "reset", "delete"),
-    *("conversations", "runs", "settle", "usage", "export"),
+    *("conversations", "runs", "refusals", "settle", "usage", "export"),
 )
 
 

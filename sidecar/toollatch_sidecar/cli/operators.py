@@ -9,7 +9,7 @@ from typing import Any, Final, TypeVar
 import click
 
 from toollatch import Client
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, Unavailable
 from toollatch.manifest.durations import parse_duration
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.output import print_line, print_table, print_warning
@@ -24,7 +24,12 @@ LARGEST_PAGE: Final = 1000
 def ask(client: Client, method: str, *, changes: bool = False, **fields: Any) -> Any:
     request = getattr(pb, f"{method}Request")(toolset=client.toolset, **fields)
     path = f"/{OPERATOR_SERVICE}/{method}"
-    reply = client.unary(path, request.SerializeToString(), retry=not changes)
+    try:
+        reply = client.unary(path, request.SerializeToString(), retry=not changes)
+    except Unavailable as error:
+        if changes:
+            raise Unavailable(f"{error}\nThe change may have gone through: look first.") from None
+        raise
     return getattr(pb, f"{method}Response").FromString(reply)
 
 
@@ -72,6 +77,19 @@ def paging_options(command: _Command) -> _Command:
         show_default=True,
         help="The most to list; 0 for all.",
     )(command)
+
+
+def search_options(command: _Command) -> _Command:
+    shown = "Only calls that show this value."
+    for option in (
+        paging_options,
+        time_options,
+        text_option("--conversation", help="Only this conversation's."),
+        text_option("--shown", multiple=True, metavar="[NAME=]VALUE", help=shown),
+        text_option("--tool", help="Only calls of this tool or group."),
+    ):
+        command = option(command)
+    return command
 
 
 def time_options(command: _Command) -> _Command:

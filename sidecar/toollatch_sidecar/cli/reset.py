@@ -1,8 +1,8 @@
 import click
 
-from toollatch import Client
+from toollatch import Client, Outcome
 from toollatch_sidecar.cli.connection import with_client
-from toollatch_sidecar.cli.output import json_option, print_json, print_line
+from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
 
 
 @click.command("reset")
@@ -33,6 +33,9 @@ def command(
         chat.reset_all(by=by, note=note)
     else:
         chat.reset(*tools, by=by, note=note)
+    for run in chat.history():
+        if run.outcome == Outcome.UNKNOWN and (everything or run.tool in tools):
+            print_warning(f"run {run.id} of {run.tool} may have happened, and no longer blocks")
     if as_json:
         print_json({"conversation": conversation, "tools": tools, "all": everything})
     else:

@@ -6,14 +6,7 @@ from toollatch import Client, Outcome
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import with_client
 from toollatch_sidecar.cli.entries import document, local_time, outcome_name
-from toollatch_sidecar.cli.operators import (
-    entry_filter,
-    gather,
-    paging_options,
-    print_listing,
-    text_option,
-    time_options,
-)
+from toollatch_sidecar.cli.operators import entry_filter, gather, print_listing, search_options
 from toollatch_sidecar.cli.output import json_option, print_json
 
 _OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
@@ -25,13 +18,7 @@ _OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
     type=click.Choice([*_OUTCOMES, "pending"], case_sensitive=False),
     help="A pending run whose lease has passed is unknown.",
 )
-@text_option("--tool", help="Only runs of this tool or group.")
-@text_option(
-    "--shown", multiple=True, metavar="[NAME=]VALUE", help="Only runs that show this argument."
-)
-@text_option("--conversation", help="Only this conversation's.")
-@time_options
-@paging_options
+@search_options
 @json_option
 @with_client
 def command(
@@ -54,7 +41,7 @@ def command(
         **wanted,
     )
     found, token = gather(client, "Search", "entries", limit, page_token, filter=runs)
-    # A long search may give a conversation again, if it was written meanwhile.
+    # A search of very many conversations may give one again, if it was written meanwhile.
     found = list({(entry.conversation, entry.run.id): entry for entry in found}.values())
     if as_json:
         print_json({"runs": list(map(document, found)), "next_page_token": token})

@@ -1,8 +1,11 @@
+from decimal import Decimal
+
 import click
 
 from toollatch import Client
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.entries import document, local_time
 from toollatch_sidecar.cli.operators import (
     ask,
     by_option,
@@ -11,7 +14,7 @@ from toollatch_sidecar.cli.operators import (
     print_listing,
     text_option,
 )
-from toollatch_sidecar.cli.output import json_option, print_json, print_line
+from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
 
 
 @click.command("usage")
@@ -21,6 +24,7 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line
 @text_option("--count", help="In place of the values: a count's id, from a list.")
 @click.option("--free", is_flag=True, help="Empty the count. It needs --note.")
 @text_option("--note", help="Why it is freed, for the record.")
+@text_option("--seen", metavar="AMOUNT", help="Free it only if it still holds this much.")
 @by_option
 @paging_options
 @json_option
@@ -33,6 +37,7 @@ def command(
     count: str | None,
     free: bool,
     note: str | None,
+    seen: str | None,
     by: str,
     limit: int,
     page_token: str | None,
@@ -43,11 +48,11 @@ def command(
     Give a VALUE for each of the limit's `per` expressions. Without them, it lists the toolset's
     counts that are in use.
     """
-    if free != (note is not None):
-        raise click.UsageError("--free and --note go together.")
+    if free != (note is not None) or (seen and not free):
+        raise click.UsageError("--free and --note go together, and --seen needs them.")
     key = pb.CountKey(limit=name, per=values, id=count, conversation=conversation)
     if free:
-        freed = ask(client, "Free", changes=True, count=key, by=by, note=note).freed
+        freed = ask(client, "Free", changes=True, count=key, by=by, note=note, seen=seen).freed
         if as_json:
             print_json({"freed": _document(freed)})
         elif freed.damage:
@@ -58,15 +63,24 @@ def command(
             print_line(f"Freed {freed.used} of {name}")
         return
     found, token = gather(client, "Usage", "counts", limit, page_token, count=key)
+    if values and not any(use.used != "0" or use.damage or _last_free(use) for use in found):
+        print_warning("there is no count for that exact value: capitals and spaces matter")
     if as_json:
         print_json({"counts": list(map(_document, found)), "next_page_token": token})
     else:
-        headers = ["Limit", "Used", "Max", "Count", "Used in"]
+        headers = ["Limit", "Used", "Max", "Count", "Used in", "Last freed"]
+        found.sort(key=lambda use: (use.limit, -Decimal(use.used)))
         print_listing("counts in use", headers, list(map(_row, found)), token)
 
 
 def _row(use: pb.CountUse) -> tuple[str, ...]:
-    return use.limit, use.damage or use.used, use.max, use.id, use.example.conversation
+    amounts = use.damage or use.used, use.known_max or f"varies with {use.max}"
+    return use.limit, *amounts, use.id, use.example.conversation, _last_free(use)
+
+
+def _last_free(use: pb.CountUse) -> str:
+    time, free = local_time(use.last_free.time), use.last_free.free
+    return free.limit and f"{free.amount} on {time} by {free.by or 'an operator'}: {free.note}"
 
 
 def _document(use: pb.CountUse) -> dict[str, object]:
@@ -77,4 +91,5 @@ def _document(use: pb.CountUse) -> dict[str, object]:
         "max": use.max,
         "used_in": use.example.conversation,
         "damage": use.damage,
+        "last_free": document(use.last_free) if use.HasField("last_free") else None,
     }

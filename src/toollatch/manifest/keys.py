@@ -153,7 +153,7 @@ TOOL_KEYS = (
         "show",
         "show",
         _SHOWN,
-        "The arguments that are stored in clear, for operators.",
+        "The arguments, and values such as context.customer, that are stored for operators.",
         says="shows {} to operators",
         ordinary=True,
     ),

@@ -11,7 +11,7 @@ from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
-from toollatch.rules import Keep, Reference, Rules, Tool
+from toollatch.rules import SHOWN_CONTEXT, Keep, Reference, Rules, Tool
 from toollatch.text import quoted
 
 
@@ -51,7 +51,8 @@ def _check_references(
 ) -> None:
     for key, value in given(tool, TOOL_KEYS):
         for argument in key.kind.arguments(value):
-            arguments.check(place(tool.name, key.name), tool, argument, needed=False)
+            if not (key.name == "show" and argument.startswith(SHOWN_CONTEXT)):
+                arguments.check(place(tool.name, key.name), tool, argument, needed=False)
     for key, reference in references_of(tool):
         where, other = place(tool.name, key.name), tools.get(reference.tool)
         if other is None:

@@ -35,7 +35,7 @@ class ExplainRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
-    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision")
+    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision", "reads_context")
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     RELATIONS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +43,7 @@ class ExplainResponse(_message.Message):
     MODE_FIELD_NUMBER: _ClassVar[int]
     LEASE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    READS_CONTEXT_FIELD_NUMBER: _ClassVar[int]
     tools: _containers.RepeatedCompositeFieldContainer[ExplainedTool]
     relations: _containers.RepeatedCompositeFieldContainer[Relation]
     limits: _containers.RepeatedCompositeFieldContainer[NamedLimit]
@@ -50,7 +51,8 @@ class ExplainResponse(_message.Message):
     mode: _latch_pb2.Mode
     lease: _duration_pb2.Duration
     revision: str
-    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...
+    reads_context: bool
+    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., reads_context: bool = ...) -> None: ...
 
 class ExplainedTool(_message.Message):
     __slots__ = ("name", "rules", "event", "group", "groups", "parameters")
@@ -261,7 +263,7 @@ class Entry(_message.Message):
     def __init__(self, conversation: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., run: _Optional[_Union[RunEntry, _Mapping]] = ..., refusal: _Optional[_Union[RefusalEntry, _Mapping]] = ..., reset: _Optional[_Union[ResetEntry, _Mapping]] = ..., free: _Optional[_Union[FreeEntry, _Mapping]] = ..., fork: _Optional[_Union[ForkEntry, _Mapping]] = ..., delete: _Optional[_Union[DeleteEntry, _Mapping]] = ...) -> None: ...
 
 class RunEntry(_message.Message):
-    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution", "doubtful", "unknown_groups", "conflict", "approval")
+    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution", "doubtful", "unknown_groups", "conflict", "approval", "reset_groups", "needs_report")
     ID_FIELD_NUMBER: _ClassVar[int]
     TOOL_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -280,6 +282,8 @@ class RunEntry(_message.Message):
     UNKNOWN_GROUPS_FIELD_NUMBER: _ClassVar[int]
     CONFLICT_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    RESET_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_REPORT_FIELD_NUMBER: _ClassVar[int]
     id: str
     tool: str
     outcome: _latch_pb2.Outcome
@@ -298,7 +302,9 @@ class RunEntry(_message.Message):
     unknown_groups: _containers.RepeatedScalarFieldContainer[str]
     conflict: _timestamp_pb2.Timestamp
     approval: str
-    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ..., doubtful: bool = ..., unknown_groups: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., approval: _Optional[str] = ...) -> None: ...
+    reset_groups: _containers.RepeatedScalarFieldContainer[str]
+    needs_report: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ..., doubtful: bool = ..., unknown_groups: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., approval: _Optional[str] = ..., reset_groups: _Optional[_Iterable[str]] = ..., needs_report: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Resolution(_message.Message):
     __slots__ = ("time", "settled", "by", "note")
@@ -321,7 +327,7 @@ class ShownArgument(_message.Message):
     def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
 
 class RefusalEntry(_message.Message):
-    __slots__ = ("tool", "reason", "rule", "message", "cause", "shown", "approval", "approver", "unrecorded")
+    __slots__ = ("tool", "reason", "rule", "message", "cause", "shown", "approval", "approver", "unrecorded", "groups", "excess")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     RULE_FIELD_NUMBER: _ClassVar[int]
@@ -331,6 +337,8 @@ class RefusalEntry(_message.Message):
     APPROVAL_FIELD_NUMBER: _ClassVar[int]
     APPROVER_FIELD_NUMBER: _ClassVar[int]
     UNRECORDED_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    EXCESS_FIELD_NUMBER: _ClassVar[int]
     tool: str
     reason: _latch_pb2.Reason
     rule: str
@@ -340,7 +348,21 @@ class RefusalEntry(_message.Message):
     approval: str
     approver: str
     unrecorded: int
-    def __init__(self, tool: _Optional[str] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ..., rule: _Optional[str] = ..., message: _Optional[str] = ..., cause: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., approval: _Optional[str] = ..., approver: _Optional[str] = ..., unrecorded: _Optional[int] = ...) -> None: ...
+    groups: _containers.RepeatedScalarFieldContainer[str]
+    excess: Excess
+    def __init__(self, tool: _Optional[str] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ..., rule: _Optional[str] = ..., message: _Optional[str] = ..., cause: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., approval: _Optional[str] = ..., approver: _Optional[str] = ..., unrecorded: _Optional[int] = ..., groups: _Optional[_Iterable[str]] = ..., excess: _Optional[_Union[Excess, _Mapping]] = ...) -> None: ...
+
+class Excess(_message.Message):
+    __slots__ = ("count", "used", "amount", "max")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    USED_FIELD_NUMBER: _ClassVar[int]
+    AMOUNT_FIELD_NUMBER: _ClassVar[int]
+    MAX_FIELD_NUMBER: _ClassVar[int]
+    count: str
+    used: str
+    amount: str
+    max: str
+    def __init__(self, count: _Optional[str] = ..., used: _Optional[str] = ..., amount: _Optional[str] = ..., max: _Optional[str] = ...) -> None: ...
 
 class ResetEntry(_message.Message):
     __slots__ = ("tools", "by", "note")
@@ -411,16 +433,18 @@ class CountKey(_message.Message):
     def __init__(self, limit: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., id: _Optional[str] = ..., conversation: _Optional[str] = ...) -> None: ...
 
 class UsageRequest(_message.Message):
-    __slots__ = ("toolset", "count", "page_size", "page_token")
+    __slots__ = ("toolset", "count", "page_size", "page_token", "with_freed")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    WITH_FREED_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     count: CountKey
     page_size: int
     page_token: str
-    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    with_freed: bool
+    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., with_freed: bool = ...) -> None: ...
 
 class UsageResponse(_message.Message):
     __slots__ = ("counts", "next_page_token")
@@ -431,32 +455,40 @@ class UsageResponse(_message.Message):
     def __init__(self, counts: _Optional[_Iterable[_Union[CountUse, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class CountUse(_message.Message):
-    __slots__ = ("limit", "id", "used", "max", "example", "damage")
+    __slots__ = ("limit", "id", "used", "max", "example", "damage", "known_max", "last_free")
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     USED_FIELD_NUMBER: _ClassVar[int]
     MAX_FIELD_NUMBER: _ClassVar[int]
     EXAMPLE_FIELD_NUMBER: _ClassVar[int]
     DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_MAX_FIELD_NUMBER: _ClassVar[int]
+    LAST_FREE_FIELD_NUMBER: _ClassVar[int]
     limit: str
     id: str
     used: str
     max: str
     example: Entry
     damage: str
-    def __init__(self, limit: _Optional[str] = ..., id: _Optional[str] = ..., used: _Optional[str] = ..., max: _Optional[str] = ..., example: _Optional[_Union[Entry, _Mapping]] = ..., damage: _Optional[str] = ...) -> None: ...
+    known_max: str
+    last_free: Entry
+    def __init__(self, limit: _Optional[str] = ..., id: _Optional[str] = ..., used: _Optional[str] = ..., max: _Optional[str] = ..., example: _Optional[_Union[Entry, _Mapping]] = ..., damage: _Optional[str] = ..., known_max: _Optional[str] = ..., last_free: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class FreeRequest(_message.Message):
-    __slots__ = ("toolset", "count", "by", "note")
+    __slots__ = ("toolset", "count", "by", "note", "seen", "not_freed_since")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    SEEN_FIELD_NUMBER: _ClassVar[int]
+    NOT_FREED_SINCE_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     count: CountKey
     by: str
     note: str
-    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+    seen: str
+    not_freed_since: _timestamp_pb2.Timestamp
+    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., seen: _Optional[str] = ..., not_freed_since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class FreeResponse(_message.Message):
     __slots__ = ("freed",)

@@ -131,7 +131,7 @@ class OperatorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Free(self, request, context):
-        """Empties a count. Do not retry it blindly: it would free what has been used since.
+        """Empties a count. Without `not_freed_since`, a retry would free what has been used meanwhile.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from toollatch import Admit, Call, Conversation, Latch, Outcome, Reason, Record
+from toollatch.core.operations.usage import Freeing
 from toollatch.engine.count_upkeep import remove_empty_counts
 from toollatch.engine.journal import Journal
 from toollatch.store import open_store
@@ -153,7 +154,7 @@ def test_a_call_takes_from_the_count_of_each_form_and_a_free_empties_them_all(st
     assert allowed("07", "07", 7, "007", 8) == [True, True, False, False, True]
     latch = start()
     key = counts.Key("pay.few", ["7"], conversation="c" if scope == "conversation" else "")
-    assert counts.free(latch._engine, "default", key, "", "").used == 2
+    assert counts.free(latch._engine, "default", key, Freeing("", "")).used == 2
     assert allowed("07", "07", "07") == [True, True, False]
 
 

@@ -194,6 +194,97 @@ def test_a_search_has_each_run_once_though_agents_write_meanwhile(start, clock, 
     assert sorted(entry.conversation for entry in [*first.entries, *rest]) == list("abcdef")
 
 
+@pytest.mark.parametrize("state", ["memory", "sqlite"], indirect=True)
+def test_a_long_search_repeats_no_conversation_that_is_written_to(start, clock):
+    latch, ids = start(TOOLS), [f"c{number}" for number in range(300)]
+    for id in ids:
+        clock.now += 1
+        latch.conversation(id).admit("nothing")
+    first = ask(latch, "Search", page_size=250)
+    for id in "c60", "c10":
+        latch.conversation(id).record(Call("look"))
+    rest = every(latch, "Search", token=first.next_page_token)
+    refused = [entry.conversation for entry in [*first.entries, *rest] if entry.refusal.tool]
+    assert sorted(refused) == sorted(ids)
+
+
+def test_a_doubtful_run_is_not_listed_again_when_an_earlier_one_is_settled(start, clock):
+    latch, runs = start(TOOLS), []
+    for id in "abca":
+        clock.now += 1
+        runs.append(latch.conversation(id).record(Call("look"), Outcome.UNKNOWN).run)
+    wanted = {"filter": {"outcome": Outcome.UNKNOWN}}
+    first = ask(latch, "Search", page_size=2, **wanted)
+    ask(latch, "Settle", conversation="a", run=runs[0], outcome=Outcome.FAILED, note="x")
+    rest = every(latch, "Search", token=first.next_page_token, **wanted)
+    assert [entry.conversation for entry in [*first.entries, *rest]] == list("aabc")
+
+
+def test_a_limits_refusal_has_its_groups_and_figures(start):
+    latch = start(TOOLS)
+    pay(latch, "a", 1, 80)
+    assert "80" not in pay(latch, "a", 2, 20.5).message
+    latch.conversation("b").admit_all([Call("pay", {"order": 3, "amount": 1, "user": "u1"})] * 25)
+    latch = start()
+    found = every(latch, "Search", filter={"tool": "money", "selection": "SELECTION_BROKEN_RULES"})
+    assert sorted(entry.refusal.unrecorded for entry in found) == [0] * 20 + [5]
+    assert ask(latch, "Summarize").refusals == 26
+    [excess] = [entry.refusal.excess for entry in found if entry.refusal.HasField("excess")]
+    assert (excess.used, excess.amount, excess.max) == ("80", "20.5", "100")
+    assert excess.count == ask(latch, "Usage", count=DAILY).counts[0].id
+
+
+@pytest.mark.parametrize("state", ["sqlite"], indirect=True)
+def test_show_names_values_of_the_context_and_no_others_are_stored(start):
+    cap = {"max": "context.cap", "sum": "args.n", "scope": "toolset"}
+    listing = {"properties": {"context.user": {}}}
+    latch = start(
+        [
+            {"name": "pay", "show": ["context.user.id", "context.cap"], "limits": {"cap": cap}},
+            {"name": "gift", "limits": {"cap": cap}, "show": ["context.cap.x", "context.none"]},
+            {"name": "old", "show": ["context.user", "context.n"]},
+            {"name": "typed", "show": ["context.user", "context.cap"], "inputSchema": listing},
+        ]
+    )
+    chat = latch.conversation("c", context={"user": {"id": "ada"}, "cap": 7777})
+    chat.admit_all([Call(tool, {"n": n}) for tool in ("pay", "gift") for n in (7000, 800)])
+    chat.admit("pay", "[")
+    chat.admit_all([Call(tool, {"context.user": 1, "context.n": 2}) for tool in ("old", "typed")])
+    calls = [getattr(entry, entry.WhichOneof("kind")) for entry in every(start(), "Export")]
+    both = {"context.user.id": '"ada"', "context.cap": "7777"}
+    assert [{one.name: one.value for one in call.shown} for call in calls] == [
+        *(both, both, {}, {}, both),
+        {"context.user": '{"id":"ada"}', "context.n": "2"},
+        {"context.user": "1", "context.cap": "7777"},
+    ]
+    assert calls[3].excess.used == "7000" and "7777" not in str(calls[3])
+    maxima = {use.limit: use.known_max for use in ask(start(), "Usage").counts}
+    assert maxima == {"pay.cap": "7777", "gift.cap": ""}
+    assert [use.limit for use in ask(start(), "Summarize").budgets] == ["pay.cap"]
+
+
+@pytest.mark.parametrize("count", [DAILY, {"limit": "look.few", "conversation": "c"}])
+def test_a_free_is_refused_once_the_count_is_not_as_it_was_seen(start, clock, count):
+    def free(use, by):
+        seen = {"seen": use.used, "not_freed_since": use.last_free.time}
+        return ask(start(), "Free", count=count, by=by, note="goodwill", **seen).freed.used
+
+    def use_one(order):
+        clock.now += 1
+        pay(start(TOOLS), "c", order, 1)
+        return ask(start(), "Usage", count=count).counts[0]
+
+    first, second = use_one(1), use_one(2)
+    with pytest.raises(FailedPrecondition, match="has changed"):
+        free(first, "desk 1")
+    assert free(second, "desk 1") == "2"
+    third = use_one(3)
+    assert (third.used, third.last_free.free.by) == (first.used, "desk 1")
+    with pytest.raises(FailedPrecondition, match="by 'desk 1', with the note 'goodwill'"):
+        free(first, "desk 2")
+    assert free(third, "desk 2") == "1"
+
+
 def test_a_settlement_says_when_its_note_is_not_recorded(start):
     latch = start(TOOLS)
     reported = pay(latch, "c", 1).run
@@ -204,9 +295,10 @@ def test_a_settlement_says_when_its_note_is_not_recorded(start):
         return ask(latch, "Settle", outcome=Outcome.SUCCEEDED, **settled).warnings
 
     assert warnings(doubtful, "desk 1") == warnings(doubtful, "desk 1") == []
-    assert warnings(doubtful, "desk 2") == [
-        "your note was not recorded: 'desk 1' had already settled the run so"
-    ]
+    told = "already settled as succeeded by 'desk 1', with the note ' on the statement"
+    assert told in warnings(doubtful, "desk 2")[0]
+    with pytest.raises(FailedPrecondition, match=told):
+        ask(latch, "Settle", conversation="c", run=doubtful, outcome=Outcome.FAILED, note="no")
     assert warnings(reported, "desk 1") == [
         "your note was not recorded: the agent had already reported this outcome"
     ]
@@ -296,6 +388,8 @@ def test_the_summary_names_the_rules_that_refuse_and_the_budgets_near_their_ends
         ("Free", {"count": {"limit": "money.daily"}, "note": "x"}, InvalidArgument, "args.user"),
         ("Free", {"count": DAILY | {"conversation": "c"}, "note": "x"}, InvalidArgument, "share"),
         ("Free", {"count": {"limit": "money.once", "id": "limits"}, "note": "x"}, NotFound, "id"),
+        ("Free", {"count": DAILY, "note": "x", "by": " "}, InvalidArgument, "only spaces"),
+        ("Free", {"count": DAILY, "note": "x", "seen": "2,000"}, InvalidArgument, "decimal"),
         ("Free", {"count": DAILY, "note": "x" * 3000}, InvalidArgument, "over 2,048"),
     ],
 )

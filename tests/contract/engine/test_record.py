@@ -5,6 +5,8 @@ import pytest
 from toollatch import Call, FailedPrecondition, Outcome, Reason, bounds
 from toollatch.core.history import notes
 from toollatch.core.operations.inspection import Inspect, Settle, Usage
+from toollatch.core.operations.record import Event
+from toollatch.core.operations.usage import Freeing
 from toollatch.store.base import Order, Scan
 
 PAY = {
@@ -65,7 +67,9 @@ def test_refusals_on_record_are_bounded(start):
     latch = start()
     for _ in range(2):
         latch.conversation("c").admit_all([Call("free"), *[Call("nothing")] * 20] * 40)
-    assert latch._engine.execute(Inspect("", "c")).refusals == bounds.MAX_REFUSALS
+    page = latch._engine.execute(Inspect("", "c", limit=2000))
+    assert sum(isinstance(entry, Event) for entry in page.entries) == bounds.MAX_REFUSALS
+    assert page.refusals == 2 * 30 + 2 * 20 * 40
 
 
 def test_the_record_comes_in_pages(start):
@@ -101,7 +105,8 @@ def test_a_conversations_own_count_can_be_freed(start):
         latch.conversation("c").record(Call("text"))
     assert "text" not in latch.conversation("c").query()
     [limit] = latch._engine.limits("")
-    assert latch._engine.execute(Usage("", "c", limit, [], True, "support", "a mistake")) == 2
+    freeing = Freeing("support", "a mistake")
+    assert latch._engine.execute(Usage("", "c", limit, [limit.id], freeing)).used == 2
     latch = start()
     assert "text" in latch.conversation("c").query()
     assert entries(latch)[-1].what == notes.Freed(limit.id, "text.few", 2, "support", "a mistake")

@@ -6,6 +6,7 @@ import pytest
 
 from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
 from toollatch.core.operations.inspection import Inspect, Settle
+from toollatch.core.operations.usage import Freeing
 from toollatch.store.base import Order, Scan
 from toollatch_sidecar.service.record import counts
 
@@ -187,6 +188,6 @@ def test_a_freed_run_counts_again_in_every_form_once_it_has_succeeded(start, sco
     chat.record(run, Outcome.UNKNOWN)
     for _ in range(2):
         assert not chat.admit("refund", {"order": "07"})
-        counts.free(latch._engine, "default", key, "", "")
+        counts.free(latch._engine, "default", key, Freeing("", ""))
         assert chat.admit("refund", {"order": "07"}, dry_run=True)
         chat.record(run)

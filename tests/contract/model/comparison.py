@@ -20,6 +20,7 @@ from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.core.operations.record import RunRecord
+from toollatch.core.operations.usage import Freeing
 from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import LatchError
 from toollatch.rules import Counts, Scope
@@ -279,7 +280,7 @@ class Comparison:
         if limit.counts == Counts.ATTEMPTS:
             free &= not any(call.settled == Outcome.FAILED for call in self.model.calls)
         if free:
-            use = counts.free(self.system.engine, self.toolset, key, "", "")
+            use = counts.free(self.system.engine, self.toolset, key, Freeing("", ""))
         else:
             [use], _ = counts.usage(self.system.engine, self.toolset, key, 1, "")
         expected = self.model.usage(chat, tool, limit, per, free)

@@ -86,10 +86,31 @@ def test_a_doubtful_run_is_found_and_settled(client, run):
 def test_a_count_is_freed_only_with_a_note(client, run):
     pay(client, "c")
     run("usage", "pay.daily", "u1", "--free", code=2)
+    assert "no count for that exact value" in run("usage", "pay.daily", "U1").stderr
+    stale = run("usage", "pay.daily", "u1", "--free", "--note", "x", "--seen", "10", code=2)
+    assert "has changed" in stale.stderr
     assert "Freed 12.5" in run("usage", "pay.daily", "u1", "--free", "--note", "goodwill").stdout
     assert "Nothing" in run("usage", "pay.daily", "u1", "--free", "--note", "again").stdout
+    assert ": goodwill" in run("usage", "pay.daily", "u1").stdout
     *_, freed = map(json.loads, run("export").stdout.splitlines())
     assert (freed["kind"], freed["amount"], freed["note"]) == ("free", "12.5", "goodwill")
+
+
+def test_refusals_are_listed_and_history_points_to_them(client, run):
+    client.conversation("c").admit_all([Call("pay", {"order": 7, "amount": 101, "user": 1})] * 22)
+    client.conversation("d").admit("pay", approval="ask-1", approver="desk 4")
+    assert "It has 22 refusals" in run("history", "c").stderr
+    assert "may have refusals" in run("history", "c", token="agent").stderr
+    assert run("history", "unused").stderr == ""
+    last = run("refusals", "--reason", "limit_reached").stdout.splitlines()[-1]
+    assert "order=7, wanted 101 with 0 of 100 used, 2 more after it" in last
+    [no] = run("refusals", "--conversation", "d", "--json")["refusals"]
+    assert (no["reason"], no["approver"]) == ("APPROVAL_DENIED", "desk 4")
+
+
+def test_a_reset_warns_of_a_run_in_doubt(client, run):
+    doubtful = pay(client, "c")
+    assert f"run {doubtful} of pay may have happened" in run("reset", "c", "--all").stderr
 
 
 def test_listings_go_on_from_a_token(client, run):

@@ -58,7 +58,7 @@ def test_a_conversation_for_people(run):
     run("record", "c", "--run", payment, "--outcome", "unknown")
     assert "It broke a rule (RUN_LIMIT)" in run("record", "c", "pay", exits=1)
 
-    assert run("reset", "c", "pay") == "Reset pay in c\n"
+    assert run("reset", "c", "pay").endswith("no longer blocks\nReset pay in c\n")
     assert words(run("history", "c"))[2][:4] == [payment, "pay", "unknown,", "reset"]
     run("admit", "c", "pay", "--dry-run")
     run("reset", "c", "--all")

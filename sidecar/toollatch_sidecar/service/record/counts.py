@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from toollatch.core.counts.amounts import count_ids_of
 from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.counts.shared_count import SharedCount
-from toollatch.core.history.notes import Amount, Freed
 from toollatch.core.operations.inspection import Usage
+from toollatch.core.operations.usage import Freeing, Use, fullest
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.manifest.spelling import Suggester
@@ -29,57 +30,56 @@ class Key(NamedTuple):
     conversation: str = ""
 
 
-class Use(NamedTuple):
-    limit: CompiledLimit
-    id: str
-    used: Amount
-    damage: str = ""
-
-
-def usage(engine: Engine, toolset: str, key: Key, size: int, token: str) -> tuple[list[Use], str]:
+def usage(
+    engine: Engine, toolset: str, key: Key, with_freed: bool, size: int, token: str
+) -> tuple[list[Use], str]:
     if not any(key):
-        return in_use(engine, toolset, engine.limits(toolset), size, token)
+        return in_use(engine, toolset, engine.limits(toolset), size, token, with_freed)
     limit = _limit_of(engine, toolset, key)
     if not limit.shared:
-        used = engine.execute(Usage(toolset, key.conversation, limit, _values(limit, key)))
-        return [Use(limit, _ids_of(limit, key)[0], used)], ""
+        return [engine.execute(Usage(toolset, key.conversation, limit, _ids_of(limit, key)))], ""
     if limit.per and not (key.per or key.id):
-        return in_use(engine, toolset, [limit], size, token)
-    return [_fullest(uses(engine, toolset, limit, _ids_of(limit, key), Pace()))], ""
+        return in_use(engine, toolset, [limit], size, token, with_freed)
+    return [fullest(uses(engine, toolset, limit, _ids_of(limit, key), Pace()))], ""
 
 
-def free(engine: Engine, toolset: str, key: Key, by: str, note: str) -> Use:
+def free(engine: Engine, toolset: str, key: Key, freeing: Freeing) -> Use:
     """Also frees the counts that its runs took from in other forms. Gives the count as it was."""
     limit = _limit_of(engine, toolset, key)
-    ids = _ids_of(limit, key)
+    named = _ids_of(limit, key)
     if not limit.shared:
-        request = Usage(toolset, key.conversation, limit, _values(limit, key), True, by, note)
-        return Use(limit, ids[0], engine.execute(request))
+        return engine.execute(Usage(toolset, key.conversation, limit, named, freeing))
 
-    damage: dict[str, str] = {}
+    ids, damage = named.copy(), {}
     for id in ids:  # which grows
         [linked] = read_counts(engine, toolset, [id], lambda count: count.linked)
         if isinstance(linked, DataLoss):
             damage[id] = str(linked)
         else:
             ids += sorted(linked.difference(ids))
+    held: dict[str, tuple[SharedCount, Use]] = {}
 
-    def empty(count: SharedCount) -> Use:
-        use = Use(limit, count.id, count.use(limit), damage.get(count.id, ""))
-        if use.used or use.damage:
-            count.free(Freed(use.id, limit.rule, use.used, by, note))
-        return use
+    def empty(count: SharedCount) -> None:
+        """It waits for the last count, so that a failed check has changed none."""
+        held[count.id] = count, _use(limit, count)._replace(damage=damage.get(count.id, ""))
+        if count.id == ids[-1]:
+            if damage.keys().isdisjoint(named):
+                freeing.check(fullest([held[id][1] for id in named]))
+            for one, use in held.values():
+                if use.used or use.damage:
+                    one.free(freeing.note_on(use))
 
-    return _fullest(engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage)))
-
-
-def _fullest(forms: Sequence[Use]) -> Use:
-    """Of the counts of one value's forms, the one that refuses a call first."""
-    return max(forms, key=lambda use: (bool(use.damage), use.used))
+    engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage))
+    return fullest([use for _, use in held.values()])
 
 
 def in_use(
-    engine: Engine, toolset: str, limits: Sequence[CompiledLimit], size: int, token: str = ""
+    engine: Engine,
+    toolset: str,
+    limits: Sequence[CompiledLimit],
+    size: int,
+    token: str = "",
+    with_freed: bool = False,
 ) -> tuple[list[Use], str]:
     """Those of one page of toolset counts that belong to these limits, and hold something."""
     prefix = limits[0].id if len(limits) == 1 else ""
@@ -87,19 +87,22 @@ def in_use(
     pace, found = Pace(), []
     for limit in sorted((limit for limit in limits if limit.shared), key=lambda limit: limit.id):
         found += uses(engine, toolset, limit, [id for id in ids if id.startswith(limit.id)], pace)
-    return [use for use in found if use.used or use.damage], token
+    return [use for use in found if use.used or use.damage or (with_freed and use.last_free)], token
 
 
 def uses(
     engine: Engine, toolset: str, limit: CompiledLimit, ids: Sequence[str], pace: Pace
 ) -> list[Use]:
+    read = partial(_use, limit)
     return [
-        Use(limit, id, 0, str(used)) if isinstance(used, DataLoss) else Use(limit, id, used)
+        Use(limit, id, 0, damage=str(use)) if isinstance(use, DataLoss) else use
         for step in pace.steps(ids)
-        for id, used in zip(
-            step, read_counts(engine, toolset, step, lambda count: count.use(limit)), strict=True
-        )
+        for id, use in zip(step, read_counts(engine, toolset, step, read), strict=True)
     ]
+
+
+def _use(limit: CompiledLimit, count: SharedCount) -> Use:
+    return Use(limit, count.id, count.use(limit), count.frees[-1] if count.frees else None)
 
 
 def scan_counts(
@@ -131,10 +134,8 @@ def _limit_of(engine: Engine, toolset: str, key: Key) -> CompiledLimit:
         raise NotFound(f"there is no limit {name}{hint}")
     if limit.shared and key.conversation:
         raise InvalidArgument(f"all conversations share the counts of {name}: name none")
-    if not limit.shared and (key.id or not key.conversation):
-        raise InvalidArgument(
-            f"each conversation has its own counts of {name}: name one, and give no count's id"
-        )
+    if not (limit.shared or key.conversation):
+        raise InvalidArgument(f"each conversation has its own counts of {name}: name one")
     return limit
 
 

@@ -10,6 +10,7 @@ import msgspec
 from toollatch.core.history.notes import Refusal
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import Event, RunRecord
+from toollatch.rules import SHOWN_CONTEXT
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ class Filter:
         if not self.since <= entry.time < self.until:
             return False
         if isinstance(refusal := entry.what, Refusal):
-            return self._is_call((refusal.tool,), refusal.shown or {}, refusal)
+            owner = refusal.rule.rpartition(".")[0]  # release 0.2 stored no groups with a refusal
+            names = refusal.tool, owner, *refusal.groups
+            return self._is_call(names, refusal.shown or {}, refusal)
         return self._is_call((), {}, None)
 
     def _has_outcome(self, run: RunRecord) -> bool:
@@ -70,14 +73,15 @@ class Filter:
 def _shows(shown: Mapping[str, Any], term: str) -> bool:
     """A value may hold `=` itself, so the term is tried both whole and after each name."""
     return any(
-        _reads_as(value, term) or _reads_as(value, term.removeprefix(f"{name}="))
+        _reads_as(value, term.strip().removeprefix(prefix))
         for name, value in shown.items()
+        for prefix in ("", f"{name}=", f"{name.removeprefix(SHOWN_CONTEXT)}=")
     )
 
 
 def _reads_as(value: Any, text: str) -> bool:
     if isinstance(value, str):
-        return value == text
+        return value.strip() == text.strip()  # pasted text often has a space at one end
     if isinstance(value, list) and any(_reads_as(item, text) for item in value):
         return True
     with suppress(msgspec.DecodeError, RecursionError):  # so that 19.90 finds 19.9

@@ -22,7 +22,8 @@ _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a t
 _MOST_READ: Final = 200  # entries of one conversation in one step
 _MOST_BYTES: Final = 2 << 20  # in a page: most gRPC clients drop a reply of twice that
 _MOST_PASSES: Final = 8  # so that a search ends, however fast agents write
-_MOST_REMEMBERED: Final = 128  # conversations in a token; any others may be given twice
+_MOST_REMEMBERED: Final = 10_000  # conversations in a token, which must fit on a command line
+_LATE: Final = 1_000_000  # microseconds by which another sidecar's commit may follow its time
 
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
@@ -135,13 +136,14 @@ class Walk:
     def _scan_conversations(self, limit: int) -> None:
         place = self._place
         heads, token = self._engine.scan(Scan(self._toolset, place.order, limit, place.scan or ""))
-        since = max(self._written_since, place.passed + 1) if place.passed else self._written_since
+        since = max(self._written_since, place.passed - _LATE)
         ids = [head.id for head in heads if head.time >= since]
         if place.order == Order.LATEST and len(ids) < len(heads):
             token = ""
-        place.ids = [id for id in ids if not place.passed or _digest(id) not in place.given]
+        place.ids = [id for id in ids if _digest(id) not in place.given]
         place.newest = max([place.newest, *(head.time for head in heads)])
-        if not token and place.scan and place.passes_left:  # a pass of one scan misses nothing
+        may_have_missed = place.scan and place.newest > place.passed  # one scan misses nothing
+        if not token and may_have_missed and place.passes_left:
             place.scan, place.passed = "", place.newest
             place.passes_left -= 1
         else:
@@ -184,8 +186,9 @@ class Walk:
         return not page.next_start
 
     def _remember(self, id: str) -> None:
+        """A write may move a conversation to where the search meets it again."""
         place = self._place
-        if (place.passes_left or place.passed) and len(place.given) < _MOST_REMEMBERED:
+        if place.order != Order.ID and len(place.given) < _MOST_REMEMBERED:
             place.given.add(_digest(id))
 
     def _inspect(self, id: str, limit: int) -> Inspect:

@@ -1,11 +1,15 @@
 """Settles a run, and tells the operator if their note did not get on record."""
 
+from dataclasses import replace
+
 from toollatch.core.history.notes import Revised
+from toollatch.core.kinds import Outcome
 from toollatch.core.operations.inspection import Settle
 from toollatch.core.operations.record import RunRecord
+from toollatch.core.operations.usage import signed
 from toollatch.engine.engine import Engine
+from toollatch.errors import FailedPrecondition
 from toollatch.store.base import Order
-from toollatch.text import quoted
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.search import Walk
 from toollatch_sidecar.service.record.steps import Pace
@@ -15,16 +19,24 @@ def settle(
     engine: Engine, toolset: str, conversation: str, run: str, outcome: int, by: str, note: str
 ) -> list[str]:
     """Gives the warnings. A retry finds its own note on record, and so gets none about that."""
-    recorded = engine.execute(Settle(toolset, conversation, run, outcome, by, note))
-    warnings = list(recorded.warnings)
-    # Read afterwards, when the outcome is final: a look before would race with the agent.
-    how = _settlement_of(engine, toolset, Filter(conversation, runs_only=True, run=recorded.run))
+    # The record is read afterwards, when the outcome is final: a look before would race.
+    wanted = Filter(conversation, runs_only=True, run=run)
+    try:
+        recorded = engine.execute(Settle(toolset, conversation, run, outcome, by, note))
+    except FailedPrecondition as error:
+        if (how := _settlement_of(engine, toolset, wanted)) is None:
+            raise
+        raise FailedPrecondition(_too_late(how)) from error
+    how = _settlement_of(engine, toolset, replace(wanted, run=recorded.run))
+    is_theirs = how is not None and (how.by, how.note) == (by, note)
+    return [*recorded.warnings, *([] if is_theirs else [_too_late(how)])]
+
+
+def _too_late(how: Revised | None) -> str:
     if how is None:
-        warnings.append("your note was not recorded: the agent had already reported this outcome")
-    elif (how.by, how.note) != (by, note):
-        who = quoted(how.by) if how.by else "an operator"
-        warnings.append(f"your note was not recorded: {who} had already settled the run so")
-    return warnings
+        return "your note was not recorded: the agent had already reported this outcome"
+    outcome = Outcome(how.outcome).name.lower()
+    return f"your note was not recorded: the run was already settled as {outcome} {signed(how)}"
 
 
 def _settlement_of(engine: Engine, toolset: str, wanted: Filter) -> Revised | None:

@@ -1,16 +1,19 @@
 """What needs attention, going by the latest conversations."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
+from toollatch.core.counts.amounts import amount_of
 from toollatch.core.counts.limit import CompiledLimit
-from toollatch.core.history.notes import Refusal
+from toollatch.core.history.notes import Amount, Refusal
 from toollatch.core.operations.record import RunRecord
+from toollatch.core.operations.usage import Use
 from toollatch.engine.engine import Engine
 from toollatch.rules import Counts
 from toollatch.store.base import Order
+from toollatch.values import ExpressionError
 from toollatch_sidecar.service.record import counts
-from toollatch_sidecar.service.record.counts import Use
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.search import Found, Walk
 from toollatch_sidecar.service.record.steps import Pace
@@ -41,7 +44,7 @@ class Summary:
 
 def summarize(engine: Engine, toolset: str) -> Summary:
     results = Walk(engine, toolset, Filter(), Order.LATEST).page(_MOST_ENTRIES, Pace(0.5))
-    summary = Summary(results.conversations, complete=not results.next_token)
+    summary = Summary(results.conversations, complete=not (results.next_token or results.damaged))
     tallies: dict[tuple[str, int], Tally] = {}
 
     def tally(refusal: Refusal) -> Tally:
@@ -49,26 +52,26 @@ def summarize(engine: Engine, toolset: str) -> Summary:
 
     for found in results.found:
         if isinstance(entry := found.entry, RunRecord):
-            summary.runs += 1
+            summary.runs += not entry.copied
             if entry.violation and not entry.copied:
                 tally(entry.violation).violations += 1
         elif isinstance(entry.what, Refusal):
             tally(entry.what).refusals += 1
+            summary.refusals += 1 + entry.unrecorded
     rules = sorted(tallies.values(), key=lambda rule: -rule.refusals - rule.violations)
     summary.rules = rules[:_MOST_LISTED]
-    summary.refusals = sum(rule.refusals for rule in rules)
     summary.violations = sum(rule.violations for rule in rules)
 
     if limits := list(filter(_is_budget, engine.limits(toolset))):
         takers = _takers(results.found)
-        budgets, more = _fullest(engine, toolset, limits, list(takers))
+        budgets, more = _fullest(engine, toolset, limits, takers)
         summary.budgets = [(use, takers.get(use.id)) for use in budgets]
         summary.complete &= not more
     return summary
 
 
 def recent_takers(engine: Engine, toolset: str) -> dict[str, Found]:
-    """By count, a run that took from it. Only that can tell whose count it is."""
+    """By count, the latest run that took from it. Only that can tell whose count it is."""
     walk = Walk(engine, toolset, Filter(runs_only=True), Order.LATEST)
     return _takers(walk.page(_MOST_ENTRIES, Pace(0.1)).found)
 
@@ -79,30 +82,46 @@ def _takers(entries: list[Found]) -> dict[str, Found]:
         if isinstance(found.entry, RunRecord) and not found.entry.copied:
             for take in found.entry.takes:
                 if take.shared:
-                    takers.setdefault(take.count, found)
+                    takers[take.count] = max(found, takers.get(take.count, found), key=_started)
     return takers
+
+
+def _started(found: Found) -> int:
+    return found.entry.started if isinstance(found.entry, RunRecord) else found.entry.time
+
+
+def max_of(use: Use, taker: Found | None) -> Amount | None:
+    """What an expression gave is on record only if `show` names the same value."""
+    if use.limit.fixed_max is None and taker and isinstance(taker.entry, RunRecord):
+        shown = taker.entry.shown.get(use.limit.written.max.removeprefix("args."))
+        with suppress(ExpressionError):
+            return amount_of(shown)
+    return use.limit.fixed_max
 
 
 def _is_budget(limit: CompiledLimit) -> bool:
     once = limit.fixed_max == 1 and limit.sum is None
-    return limit.shared and bool(limit.fixed_max) and not once and limit.counts != Counts.RUNNING
+    return limit.shared and limit.fixed_max != 0 and not once and limit.counts != Counts.RUNNING
 
 
 def _fullest(
-    engine: Engine, toolset: str, limits: list[CompiledLimit], recent: list[str]
+    engine: Engine, toolset: str, limits: list[CompiledLimit], takers: dict[str, Found]
 ) -> tuple[list[Use], bool]:
     """Also says whether there were more counts than it looked at."""
     found, more = counts.in_use(engine, toolset, limits, _MOST_COUNTS)
     if more:
         pace, owners = Pace(), tuple(limit.id for limit in limits)
-        recent = [id for id in recent if id.startswith(owners)][:_MOST_COUNTS]
+        recent = [id for id in takers if id.startswith(owners)][:_MOST_COUNTS]
         for limit in limits:
             ids = [id for id in recent if id.startswith(limit.id)]
             found += counts.uses(engine, toolset, limit, ids, pace)
-    near = {use.id: use for use in found if _share(use) >= _NEAR}
-    return sorted(near.values(), key=_share, reverse=True)[:_MOST_LISTED], bool(more)
+    shares = {use.id: _share(use, max_of(use, takers.get(use.id))) for use in found}
+    near = {use.id: use for use in found if shares[use.id] >= _NEAR}
+    return sorted(near.values(), key=lambda use: -shares[use.id])[:_MOST_LISTED], bool(more)
 
 
-def _share(use: Use) -> float:
+def _share(use: Use, most: Amount | None) -> float:
     """A count that cannot be read refuses calls, as a full one does."""
-    return 1 if use.damage else float(min(use.used, 10**300)) / float(use.limit.fixed_max or 1)
+    if use.damage:
+        return 1
+    return float(min(use.used, 10**300)) / float(min(most, 10**300)) if most else 0

@@ -11,11 +11,12 @@ from toollatch.bounds import MAX_ARGUMENTS
 from toollatch.core.history import notes
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RunRecord
+from toollatch.core.operations.usage import Use
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record.counts import Use
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.search import Found
+from toollatch_sidecar.service.record.summary import max_of
 
 _Fields = dict[str, Any]
 
@@ -40,8 +41,8 @@ def filter_of(given: pb.EntryFilter) -> Filter:
         rule=given.rule,
         reason=given.reason,
         shown=tuple(given.shown),
-        since=_microseconds(given.since) if given.HasField("since") else Filter.since,
-        until=_microseconds(given.until) if given.HasField("until") else Filter.until,
+        since=microseconds(given.since) if given.HasField("since") else Filter.since,
+        until=microseconds(given.until) if given.HasField("until") else Filter.until,
     )
 
 
@@ -60,15 +61,17 @@ def use_message(use: Use, example: Found | None = None) -> pb.CountUse:
         max=use.limit.written.max,
         example=None if example is None else entry_message(example),
         damage=use.damage,
+        known_max=_decimal(max_of(use, example)),
+        last_free=use.last_free and entry_message(Found("", Event(*use.last_free))),
     )
 
 
-def timestamp(microseconds: int) -> Timestamp:
-    seconds, rest = divmod(microseconds, 1_000_000)
+def timestamp(time: int) -> Timestamp:
+    seconds, rest = divmod(time, 1_000_000)
     return Timestamp(seconds=seconds, nanos=rest * 1000)
 
 
-def _microseconds(time: Timestamp) -> int:
+def microseconds(time: Timestamp) -> int:
     return time.seconds * 1_000_000 + time.nanos // 1000
 
 
@@ -90,6 +93,8 @@ def _run(run: RunRecord) -> _Fields:
         "admitted": run.admitted,
         "copied": run.copied,
         "reset": run.reset,
+        "reset_groups": run.reset_groups,
+        "needs_report": run.needs_report,
         "violation": run.violation and _refusal(run.violation),
     }
     if run.revised and isinstance(how := run.revised.what, notes.Revised):
@@ -120,14 +125,18 @@ def _event(event: Event) -> _Fields:
 
 
 def _refusal(refusal: notes.Refusal) -> _Fields:
-    return msgspec.structs.asdict(refusal) | {"shown": _shown(refusal.shown or {})}
+    fields = msgspec.structs.asdict(refusal) | {"shown": _shown(refusal.shown or {})}
+    if excess := refusal.excess:
+        amounts = {name: _decimal(getattr(excess, name)) for name in ("used", "amount", "max")}
+        fields["excess"] = {"count": excess.count, **amounts}
+    return fields
 
 
 def _shown(shown: Mapping[str, Any]) -> list[_Fields]:
     return [{"name": name, "value": msgspec.json.encode(value)} for name, value in shown.items()]
 
 
-def _decimal(amount: notes.Amount) -> str:
+def _decimal(amount: notes.Amount | None) -> str:
     """With no exponent, and no zeros at the end of a fraction."""
-    text = format(Decimal(amount), "f")
+    text = "" if amount is None else format(Decimal(amount), "f")
     return text.rstrip("0").rstrip(".") if "." in text else text

@@ -1,5 +1,6 @@
 """A toolset's rules as the console shows them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,8 @@ import msgspec
 from toollatch.authoring.phrases import phrases
 from toollatch.codec import typed
 from toollatch.formats import argument_schema
+from toollatch.manifest.keys import TOOL_KEYS
+from toollatch.manifest.kinds import sites_of
 from toollatch.manifest.references import same_words
 from toollatch.manifest.relations import references_of
 from toollatch.rules import Rules, Tool
@@ -38,6 +41,11 @@ def explanation(rules: Rules) -> pb.ExplainResponse:
         mode=described.mode,
         lease=described.lease,
         revision=described.revision,
+        reads_context=any(
+            re.search(r"\bcontext\b", site.source)
+            for tool in rules.tools
+            for site in sites_of(tool, TOOL_KEYS)
+        ),
     )
 
 

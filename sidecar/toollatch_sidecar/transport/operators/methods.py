@@ -1,11 +1,14 @@
 """Each method, from its request to its reply. All of them block."""
 
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, Final
 
 from google.protobuf.message import Message
 
 from toollatch import bounds
+from toollatch.core.operations.usage import Freeing
 from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
@@ -15,6 +18,7 @@ from toollatch_sidecar.service.record import conversations, counts, search, sett
 from toollatch_sidecar.transport.operators.entries import (
     entry_message,
     filter_of,
+    microseconds,
     timestamp,
     use_message,
 )
@@ -80,17 +84,26 @@ def settle(engine: Engine, request: pb.SettleRequest) -> Message:
 
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
     toolset = toolset_name(request.toolset)
-    uses, token = counts.usage(engine, toolset, _key(request.count), *_page(request))
+    uses, token = counts.usage(
+        engine, toolset, _key(request.count), request.with_freed, *_page(request)
+    )
     anonymous = not request.count.per and any(use.limit.shared and use.limit.per for use in uses)
-    takers = summary.recent_takers(engine, toolset) if anonymous else {}
+    unmeasured = any(use.limit.shared and use.limit.fixed_max is None for use in uses)
+    takers = summary.recent_takers(engine, toolset) if anonymous or unmeasured else {}
     return pb.UsageResponse(
         counts=[use_message(use, takers.get(use.id)) for use in uses], next_page_token=token
     )
 
 
 def free(engine: Engine, request: pb.FreeRequest) -> Message:
-    toolset = toolset_name(request.toolset)
-    freed = counts.free(engine, toolset, _key(request.count), *_signature(request))
+    if not re.fullmatch(r"([0-9]+(\.[0-9]+)?)?", request.seen):
+        raise InvalidArgument("the amount that was seen is not a decimal number, such as 12.5")
+    freeing = Freeing(
+        *_signature(request),
+        Decimal(request.seen) if request.seen else None,
+        microseconds(request.not_freed_since) if request.HasField("not_freed_since") else None,
+    )
+    freed = counts.free(engine, toolset_name(request.toolset), _key(request.count), freeing)
     return pb.FreeResponse(freed=use_message(freed))
 
 
@@ -122,6 +135,8 @@ def _key(count: pb.CountKey) -> counts.Key:
 def _signature(request: pb.SettleRequest | pb.FreeRequest) -> tuple[str, str]:
     if not request.note.strip():
         raise InvalidArgument("the note is empty: say why, for the record")
+    if request.by.isspace():
+        raise InvalidArgument("the name is only spaces: say who you are, for the record")
     _check_length(request.by, "a person's name", bounds.MAX_NAME_BYTES)
     _check_length(request.note, "a note", bounds.MAX_NOTE_BYTES)
     return request.by, request.note

@@ -4,7 +4,7 @@ from toollatch.values.bindings cimport Bindings
 
 cpdef object plus(object one, object other)
 cdef object negated(object amount)
-cdef object amount_of(object value)
+cpdef object amount_of(object value)
 cpdef str count_id(CompiledLimit limit, list values)
 cpdef list count_ids(CompiledLimit limit, Bindings scope)
 cpdef list count_ids_of(CompiledLimit limit, list values)

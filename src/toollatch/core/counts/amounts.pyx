@@ -29,7 +29,7 @@ cdef object negated(object amount):
     return -amount if type(amount) is int else amount.copy_negate()
 
 
-cdef object amount_of(object value):
+cpdef object amount_of(object value):
     """A double stands for the shortest decimal that reads as it, so 0.1 is a tenth."""
     if type(value) is int and abs(value) < LARGEST:
         return value

@@ -45,6 +45,15 @@ class Write(msgspec.Struct, frozen=True, gc=False, array_like=True):
     only_true: bool  # it never writes anything else
 
 
+class Excess(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """Why a call did not fit under a limit."""
+
+    count: str
+    used: Amount
+    amount: Amount  # that the call would have taken
+    max: Amount | None  # None for an expression: the manifest has not named its value for storing
+
+
 class Refusal(_Note, tag="refusal", frozen=True):
     tool: str
     reason: int
@@ -54,6 +63,8 @@ class Refusal(_Note, tag="refusal", frozen=True):
     shown: dict[str, Any] | None = None
     approval: str = ""  # the name under which a person said no
     approver: str = ""
+    groups: tuple[str, ...] = ()
+    excess: Excess | None = None
 
 
 class Captured(_Note, tag="captured", frozen=True):

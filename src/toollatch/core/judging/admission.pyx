@@ -257,12 +257,12 @@ cdef object capture(Attempt attempt, tuple tools, object violation, Arguments ar
         takes.append(Take(claim.id, claim.amount, claim.limit.owner, claim.count is not None))
     return Captured(
         attempt.fold.timeline.run_count,
-        tuple([(<CompiledTool>tool).name for tool in tools if tool is not attempt.own]),
+        group_names(attempt, tools),
         tuple(takes),
         attempt.shown(),
         call.approver if call.approved else "",
         attempt.call_key(arguments),
-        None if violation is None else refusal_note(violation, None),
+        None if violation is None else refusal_note(attempt, violation, None),
         () if attempt.bindings is None else writes_at_start(tools, attempt.bindings),
         attempt.approval if call.approved else "",
     )
@@ -274,16 +274,31 @@ cdef int note_refusal(ConversationState conversation, Attempt attempt, object ve
     cdef Notebook notebook = timeline.open_notebook()
     cdef Approval approval = notebook.approvals.get(attempt.approval)
     if verdict.reason is Reason.APPROVAL_DENIED and (approval is None or not approval.denied):
-        note = refusal_note(verdict, attempt.shown())
+        note = refusal_note(attempt, verdict, attempt.shown())
         note = replace(note, approval=attempt.approval, approver=attempt.call.approver)
         conversation.must_sync = True
         return timeline.note(note)
     if notebook.has_room_for_refusal(timeline.run_count):
-        return timeline.note(refusal_note(verdict, attempt.shown()))
+        return timeline.note(refusal_note(attempt, verdict, attempt.shown()))
     return timeline.add_unrecorded_refusal()
 
 
-cdef object refusal_note(object verdict, dict shown):
+cdef object refusal_note(Attempt attempt, object verdict, dict shown):
+    cdef Claim claim = attempt.unmet
+    excess = None
+    if verdict.reason is Reason.LIMIT_REACHED:
+        excess = notes.Excess(claim.id, claim.used, claim.amount, claim.limit.fixed_max)
     return notes.Refusal(
-        verdict.tool, int(verdict.reason), verdict.rule, verdict.message, verdict.cause, shown
+        verdict.tool,
+        int(verdict.reason),
+        verdict.rule,
+        verdict.message,
+        verdict.cause,
+        shown,
+        groups=group_names(attempt, attempt.tools + attempt.unsure),
+        excess=excess,
     )
+
+
+cdef inline tuple group_names(Attempt attempt, tuple tools):
+    return tuple([(<CompiledTool>tool).name for tool in tools if tool is not attempt.own])

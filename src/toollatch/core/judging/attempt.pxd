@@ -20,6 +20,7 @@ cdef class Claim:
     cdef object max  # None if it is not known, or need not be checked
     cdef Count count
     cdef tuple linked  # the ids of the counts that the call takes from in its other forms
+    cdef object used  # of its count, once it is judged not to fit
 
 
 @cython.final
@@ -43,6 +44,7 @@ cdef class Attempt:
     cdef object bindings  # None unless a rule reads values
     cdef KeptReader reader
     cdef list claims
+    cdef Claim unmet  # the one that did not fit, if any
     cdef dict reserved  # in a dry run: count -> what the calls before this one would have taken
     cdef str fault_rule  # the first of its groups' and limits' expressions to give an error
     cdef object fault  # and that error
@@ -59,6 +61,7 @@ cdef class Attempt:
     cdef object refusal(self, object reason, str rule, str message, tuple tools=*, str cause=*)
     cdef dict converted(self)
     cdef dict shown(self)
+    cdef tuple shown_value(self, str name)
     cdef str call_key(self, Arguments arguments)
 
 

@@ -9,15 +9,21 @@ from toollatch.core.judging.kept_reader cimport kept_reader
 from toollatch.values.bindings cimport Bindings, Budget
 from toollatch.values.expression cimport Expression
 
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+
 import msgspec
 
 from toollatch import bounds
 from toollatch.core.answers import Verdict
 from toollatch.core.wording import MAX_CAUSE_BYTES
+from toollatch.rules import SHOWN_CONTEXT
 from toollatch.text import clipped
 from toollatch.values import ExpressionError
 
 cdef object encode_json = msgspec.json.Encoder().encode
+cdef str CONTEXT = SHOWN_CONTEXT
 
 
 @cython.final
@@ -168,16 +174,24 @@ cdef class Attempt:
         return self.converted_values or self.values
 
     cdef dict shown(self):
-        """The arguments that `show` names, or None."""
+        """The values that `show` names, or None."""
         cdef CompiledTool tool
         cdef dict shown = None
-        for tool in () if self.values is None else self.tools:
+        for tool in self.tools:
             for name in () if tool.values is None else tool.values.show:
-                values = self.converted()
-                if name in values:
+                for value in self.shown_value(name):
                     shown = shown or {}
-                    shown[name] = within_bounds(values[name])
+                    shown[name] = within_bounds(value)
         return shown
+
+    cdef tuple shown_value(self, str name):
+        """In a tuple, which is empty if there is none. An argument may be named as a path is."""
+        if name.startswith(CONTEXT) and (self.schema is None or name not in self.schema.names()):
+            with suppress(ExpressionError, KeyError, TypeError):
+                context = (<Bindings?>self.bindings).variable("context")
+                return (reduce(getitem, name.split(".")[1:], context),)
+        values = None if self.values is None else self.converted()
+        return (values[name],) if values and name in values else ()
 
     cdef str call_key(self, Arguments arguments):
         """For keepResult; empty if that does not apply."""

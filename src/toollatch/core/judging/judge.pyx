@@ -119,11 +119,13 @@ cdef object judge_limit(Attempt attempt, Claim claim):
         count = attempt.fold.count(limit, claim.id)
     else:
         now = (<SharedCount>count).clock.now
-    wanted = plus(count.used(limit, now), claim.amount)
+    used = count.used(limit, now)
+    wanted = plus(used, claim.amount)
     if attempt.reserved:
         wanted = plus(wanted, attempt.reserved.get(claim.id, 0))
     if wanted <= claim.max:
         return None
+    attempt.unmet, claim.used = claim, used
     message = limit.written.message
     if not message:
         freed = count.when_freed(limit, plus(wanted, negated(claim.max)))

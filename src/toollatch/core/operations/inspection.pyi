@@ -1,8 +1,8 @@
 from toollatch.core.answers import Recorded
 from toollatch.core.counts.limit import CompiledLimit
-from toollatch.core.history.notes import Amount
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import RecordPage
+from toollatch.core.operations.usage import Freeing, Use
 from toollatch.core.requests import Request
 
 class Inspect(Request[RecordPage]):
@@ -26,14 +26,12 @@ class Settle(Request[Recorded]):
         note: str = "",
     ) -> None: ...
 
-class Usage(Request[Amount]):
+class Usage(Request[Use]):
     def __init__(
         self,
         toolset: str,
         conversation: str,
         limit: CompiledLimit,
-        values: list[object],
-        free: bool = False,
-        by: str = "",
-        note: str = "",
+        ids: list[str],
+        freeing: Freeing | None = None,
     ) -> None: ...

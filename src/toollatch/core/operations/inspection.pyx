@@ -6,7 +6,6 @@ from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
 from toollatch.core.arguments.call cimport checked_name
 from toollatch.core.arguments.fingerprint cimport Arguments
 from toollatch.core.compiled.policy cimport BLOCKS, COUNTS, CompiledTool, View
-from toollatch.core.counts.amounts cimport count_ids_of
 from toollatch.core.folding.conversation cimport ConversationState
 from toollatch.core.folding.fold cimport Fold
 from toollatch.core.folding.index cimport HOLDS
@@ -21,10 +20,12 @@ from toollatch.core.requests cimport Request, signature
 from toollatch.core.history.notes import Captured, Cleared, Deleted, Forked, Freed, Refusal, Revised
 from toollatch.core.kinds import OUTCOMES, Outcome
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
+from toollatch.core.operations.usage import Use, fullest
 from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.rules import Counts
 
 cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted)
+cdef tuple REPORTED = ("result", "args", "context")
 
 
 @cython.final
@@ -63,7 +64,8 @@ cdef class Inspect(Request):
                 if not self.doubtful_only or is_doubtful(fold, run):
                     entries.append(run_record(fold, run))
                 run += 1
-        refusals = 0 if timeline.notebook is None else timeline.notebook.refusals
+        notes = timeline.notebook
+        refusals = 0 if notes is None else notes.refusals + sum(notes.unrecorded.values())
         return RecordPage(tuple(entries), next_start, timeline.run_count, refusals)
 
 
@@ -98,31 +100,41 @@ cdef class Settle(Request):
 
 @cython.final
 cdef class Usage(Request):
-    """What is used of one of a conversation's own counts. With `free`, it is then emptied."""
+    """What is used of one of a conversation's own counts. With `freeing`, it is then emptied."""
 
-    cdef object limit
+    cdef object limit, freeing
     cdef list ids
-    cdef str by, note
 
-    def __cinit__(self, toolset, conversation, limit, list values, free=False, by="", note=""):
+    def __cinit__(self, toolset, conversation, limit, list ids, freeing=None):
         self.address(toolset, conversation)
-        self.limit, self.ids = limit, count_ids_of(limit, values)
-        self.by, self.note = signature(by, note)
-        self.reads_only = not free
+        self.limit, self.ids, self.freeing = limit, ids, freeing
+        self.reads_only = freeing is None
 
     cdef object apply(self, ConversationState conversation, Arguments arguments):
-        if not self.reads_only:
-            conversation.expire_leases()
         cdef Fold fold = conversation.as_of_now().fold
-        cdef Timeline timeline = fold.timeline
-        ids = self.ids if self.reads_only else with_other_forms(timeline, self.limit, self.ids)
-        uses = {id: fold.count(self.limit, id).used(self.limit, timeline.now) for id in ids}
-        for id, used in () if self.reads_only else uses.items():
-            if used:
-                timeline.note(Freed(id, self.limit.rule, used, self.by, self.note))
+        named = fullest([use_of(fold, self.limit, id) for id in self.ids])
+        if self.reads_only:
+            return named
+        self.freeing.check(named)
+        conversation.expire_leases()
+        fold = conversation.fold
+        ids = with_other_forms(fold.timeline, self.limit, self.ids)
+        uses = [use_of(fold, self.limit, id) for id in ids]
+        for use in uses:
+            if use.used:
+                fold.timeline.note(self.freeing.note_on(use))
                 fold.own_counts = None
                 conversation.must_sync = True
-        return max(uses.values())
+        return fullest(uses)
+
+
+cdef object use_of(Fold fold, object limit, str id):
+    cdef Notebook notes = fold.timeline.notebook
+    last_free = None
+    if notes is not None and id in notes.freed:
+        index = notes.first_from(notes.freed[id])
+        last_free = time_of_note(fold.timeline, index), notes.note(index)
+    return Use(limit, id, fold.count(limit, id).used(limit, fold.timeline.now), last_free)
 
 
 cdef list with_other_forms(Timeline timeline, object limit, list ids):
@@ -216,4 +228,21 @@ cdef object run_record(Fold fold, uint32_t number):
         groups=captured.groups,
         violation=captured.violation,
         takes=captured.takes,
+        reset_groups=tuple([name for name in captured.groups if timeline.was_reset(run, name)]),
+        needs_report=needs_report(fold, number) if is_open(run) else (),
     )
+
+
+cdef tuple needs_report(Fold fold, uint32_t number):
+    """The names that it would keep from what only an agent's report has."""
+    cdef const Run* run = run_at(fold.timeline, number)
+    cdef CompiledTool tool
+    cdef set names = set()
+    for tool in fold.tools_of(number):
+        is_unsettled = run.state != SUCCEEDED or tool.name in fold.timeline.unknown_groups(number)
+        if tool.values is not None and is_unsettled and not fold.timeline.was_reset(run, tool.name):
+            for keep in tool.values.keeps:
+                for part in keep.value, keep.each, None if keep.key_rule else keep.key:
+                    if part is not None and not part.reads.isdisjoint(REPORTED):
+                        names.add(keep.name)
+    return tuple(sorted(names))

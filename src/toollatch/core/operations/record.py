@@ -35,10 +35,12 @@ class RunRecord(msgspec.Struct, frozen=True):
     groups: tuple[str, ...] = ()
     violation: Refusal | None = None
     takes: tuple[Take, ...] = ()
+    reset_groups: tuple[str, ...] = ()
+    needs_report: tuple[str, ...] = ()  # the kept names that a settlement may leave unreadable
 
 
 class RecordPage(msgspec.Struct, frozen=True):
     entries: tuple[RunRecord | Event, ...]  # oldest first
     next_start: int  # 0 on the last page
     runs: int  # in the whole conversation
-    refusals: int
+    refusals: int  # with those that there was no room for
