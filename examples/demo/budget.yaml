@@ -2,6 +2,7 @@
 tools:
   - name: refunds
     covers: [cancel_pending_order, return_delivered_order_items]
+    show: [context.customer]
     limits:
       daily:
         max: 500

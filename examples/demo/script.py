@@ -18,8 +18,8 @@ class Chat:
     """One customer's conversation."""
 
     def __init__(self, client: Client, id: str, customer: str, approver: str = "desk-2") -> None:
-        self._conversation, self._customer = client.conversation(id), customer
-        self._approver = approver
+        self._conversation = client.conversation(id, context={"customer": customer})
+        self._customer, self._approver = customer, approver
 
     def call(self, tool, result=None, outcome=Outcome.SUCCEEDED, refused=None, **arguments):
         """Gets approval where the rules want it. `refused` is what is expected."""

@@ -6,7 +6,15 @@ type Signed = { by: string; note: string };
 type Paged = { nextPageToken: string };
 type Damage = { id: string; message: string };
 
+type Excess = { count: string; used: string; amount: string; max: string };
 type Broken = { tool: string; reason: string; rule: string; message: string; cause: string };
+type Refusal = Broken & {
+  shown: Shown[];
+  approval: string;
+  approver: string;
+  unrecorded: number;
+  excess?: Excess;
+};
 type Verdict = Broken & { allowed: boolean; tools: string[]; duplicateOf: string };
 
 type Run = {
@@ -16,16 +24,19 @@ type Run = {
   ended?: string;
   revision: string;
   approved: boolean;
+  approval: string;
   approver: string;
   shown: Shown[];
   groups: string[];
   admitted: boolean;
   copied: boolean;
   reset: boolean;
+  resetGroups: string[];
+  needsReport: string[];
   doubtful: boolean;
   unknownGroups: string[];
   conflict?: string;
-  violation?: Broken;
+  violation?: Refusal;
   resolution?: Signed & { time: string; settled: boolean };
 };
 
@@ -33,19 +44,23 @@ type Entry = {
   conversation: string;
   time: string;
   run?: Run;
-  refusal?: Broken & { shown: Shown[] };
+  refusal?: Refusal;
   reset?: Signed & { tools: string[] };
   free?: Signed & { limit: string; amount: string };
   fork?: { parent: string };
   delete?: object;
 };
 
+type CountKey = { limit: string; per?: string[]; id?: string; conversation?: string | undefined };
+
 type CountUse = {
   limit: string;
   id: string;
   used: string;
   max: string;
+  knownMax: string;
   example?: Entry;
+  lastFree?: Entry;
   damage: string;
 };
 
@@ -79,6 +94,7 @@ type Rules = {
   unlisted: string;
   mode: string;
   lease: string;
+  readsContext: boolean;
   revision: string;
 };
 

@@ -49,16 +49,16 @@ def page(browser):
     assert problems == []
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def sidecar():
+    """Each test has its own, since the console covers all of a sidecar's toolsets."""
     with Sidecar("--http-listen", "127.0.0.1:0") as sidecar:
         yield sidecar
 
 
 @pytest.fixture
-def client(sidecar, request):
-    """Of a toolset that is the test's own."""
-    with Client(sidecar.address, toolset=request.node.name, timeout=PATIENCE) as client:
+def client(sidecar):
+    with Client(sidecar.address, toolset="shop", timeout=PATIENCE) as client:
         yield client
 
 
@@ -70,11 +70,10 @@ def shop(client):
 
 
 @pytest.fixture
-def visit(page, sidecar, client):
+def visit(page, sidecar):
     def visit(view="", **params):
-        query = urlencode({"toolset": client.toolset, **params})
         page.goto("about:blank")
-        page.goto(f"http://{sidecar.http_address}/#/{view}?{query}")
+        page.goto(f"http://{sidecar.http_address}/#/{view}?{urlencode(params)}")
         page.wait_for_selector("main[aria-busy=false]")
 
     return visit

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.slow.console.actions import hold
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import Client, Outcome
 
@@ -108,25 +109,13 @@ def test_empty_loading_and_failed_views_say_so(page):
             client.register([{"name": "pay"}])
         page.reload()
         expect(main).to_contain_text("Nothing is in doubt")
-        held = []
-        page.route("**/ListConversations", lambda route: held.append(route))
+        asked = hold(page, "ListConversations")
         page.get_by_role("link", name="Conversations").click()
         expect(page.get_by_role("status", name="Loading")).to_be_visible()
-        while not held:
-            page.wait_for_timeout(10)
-        held[0].continue_()
+        asked().continue_()
         expect(main).to_contain_text("No conversations yet")
     page.get_by_role("link", name="Runs").click()
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
-
-
-def test_the_overview_keeps_itself_up_to_date(page, visit, shop):
-    page.clock.install()
-    visit()
-    chat = shop.conversation("chat-4820")
-    chat.record(chat.history()[-1].id, Outcome.FAILED)
-    page.clock.fast_forward(30_000)
-    expect(page.get_by_role("button", name="Settle")).to_have_count(1)
 
 
 def test_the_demo_prints_the_consoles_address(page):

@@ -5,18 +5,8 @@ from itertools import pairwise
 
 from playwright.sync_api import expect
 
+from tests.slow.console.actions import card, confirm
 from toollatch import Call, Outcome
-
-
-def card(page, name):
-    return page.get_by_role("region", name=name)
-
-
-def confirm(page, action, note):
-    dialog = page.get_by_role("dialog")
-    dialog.get_by_label("Note").fill(note)
-    dialog.get_by_label("Your name").fill("support")
-    dialog.get_by_role("button", name=action).click()
 
 
 def test_a_doubtful_payment_is_settled_by_keyboard(page, visit, shop):
@@ -79,9 +69,13 @@ def test_a_budget_is_found_and_freed(page, visit, shop):
     expect(card(page, "Find a count")).to_contain_text("412.75 of 500")
     assert "customer_3" not in page.url
     card(page, "Find a count").get_by_role("button", name="Free").click()
+    expect(page.get_by_role("dialog")).to_contain_text("kept.customer()customer_3")
     confirm(page, "Free count", "goodwill")
     expect(page.get_by_text("Freed 412.75 of refunds.daily")).to_be_visible()
-    expect(card(page, "Counts in use").get_by_role("listitem")).to_have_count(2)
+    expect(card(page, "Find a count")).to_contain_text("0 of 500")
+    freed = re.compile(r"0 of 500.*Freed [\d.]+ on .* by supportgoodwill")
+    counts = card(page, "Counts in use").get_by_role("listitem")
+    expect(counts).to_contain_text(["385 of", "58 of", freed, freed])
 
 
 def test_a_rule_leads_to_its_refusals_and_a_conversation_says_what_is_hidden(page, visit, shop):
@@ -141,7 +135,7 @@ def test_the_diagram_leads_to_a_dry_run_that_changes_nothing(page, visit, shop):
     dry_run = card(page, "Dry run")
     expect(dry_run.get_by_label("Tool")).to_have_value("get_order_details")
     dry_run.get_by_role("button").click()
-    expect(dry_run.get_by_role("status")).to_contain_text("RefusedPrerequisite missing")
+    expect(dry_run.get_by_role("status")).to_contain_text("conversationPrerequisite missing")
 
     before = len(shop.conversation("chat-4820").history())
     dry_run.get_by_label("Conversation").fill("chat-4820")

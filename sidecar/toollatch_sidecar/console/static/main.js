@@ -1,9 +1,12 @@
-// Shows the view that the address names.
+// Shows the view that the address names, and keeps it up to date.
 
-import { call, needsToken, setToken } from "./lib/api.js";
+import { needsToken, setToken } from "./lib/api.js";
 import { h, replace } from "./lib/dom.js";
-import { addressed, REFRESH } from "./lib/route.js";
-import { empty, failure, loading } from "./parts/blocks.js";
+import { reloadAll, update } from "./lib/live.js";
+import { ACROSS_TOOLSETS, addressed, REFRESH, remember } from "./lib/route.js";
+import { loadToolsets, toolsets } from "./lib/toolsets.js";
+import { exactly, sentence } from "./lib/words.js";
+import { empty, failure, loading, notice, when } from "./parts/blocks.js";
 import { toasts } from "./parts/confirm.js";
 import { applyTheme, sidebar } from "./parts/sidebar.js";
 import { budgets } from "./views/budgets.js";
@@ -17,80 +20,148 @@ import { signIn } from "./views/sign_in.js";
 
 /** @import { Child } from "./lib/dom.js" */
 /** @import { Place } from "./lib/route.js" */
+/** @typedef {"loading" | "shown" | "absent" | "signed out"} State */
+/**
+ * @typedef {object} Visit one stay at one address; its times are in milliseconds
+ * @property {State} state
+ * @property {number} loaded when what it shows was asked for
+ * @property {number} answered when the sidecar last answered
+ * @property {number} due when to ask again
+ * @property {string} problem why the last reload failed, if it did
+ * @property {Promise<void>} work its reloads, one after another
+ */
 
 const VIEWS = new Map(
   Object.entries({ overview, conversations, conversation, runs, refusals, budgets, rules }),
 );
 const PATIENCE = 250; // milliseconds for which the old view stays while the new one loads
-const OVERVIEW_EVERY = 30_000;
+const EVERY = 15_000;
+const STALE_AFTER = 25_000; // without an answer
 
 const side = h("header", "sidebar");
 const main = h("main", { tabindex: -1 });
-/** @type {string[]} */
-let toolsets = [];
-let latest = 0;
+const age = h("div", "age");
 
-/** @param {"opened" | "moved" | "refreshed" | "timer"} cause */
+let current = newVisit();
+
+/** @returns {Visit} */
+function newVisit() {
+  const [now, work] = [Date.now(), Promise.resolve()];
+  return { state: "loading", loaded: now, answered: now, due: now, problem: "", work };
+}
+
+/** @param {"opened" | "moved" | "retried"} cause */
 async function show(cause) {
-  const mine = ++latest;
+  const visit = newVisit();
+  current = visit;
   const place = addressed();
   const focused = document.activeElement?.id;
   const slow = setTimeout(() => {
-    if (mine === latest && (cause === "opened" || cause === "moved")) replace(main, loading());
+    if (visit === current && cause !== "retried") replace(main, loading());
   }, PATIENCE);
-  main.ariaBusy = String(cause !== "timer");
-  const content = await load(place);
+  main.ariaBusy = "true";
+  const [state, content] = await load(place);
   clearTimeout(slow);
-  if (mine !== latest || (cause === "timer" && isInUse())) return;
+  if (visit !== current) return;
 
-  replace(side, sidebar(place, toolsets));
-  replace(main, content);
+  Object.assign(visit, { state, answered: Date.now(), due: Date.now() + EVERY });
+  replace(side, sidebar(place, state === "signed out" ? [] : toolsets));
+  replace(main, age, content);
+  showAge();
   main.ariaBusy = "false";
   const title = main.querySelector("h1");
   document.title = title ? `${title.textContent} · toollatch` : "toollatch";
-  if (cause === "moved") scrollTo(0, 0);
+  scrollTo(0, history.state?.scroll ?? 0);
   const again = focused ? document.getElementById(focused) : null;
-  const start = cause === "opened" || cause === "timer" ? null : (title ?? main);
+  const start = cause === "opened" ? null : (title ?? main);
   (document.getElementById("token") ?? again ?? start)?.focus({ preventScroll: true });
 }
 
 /**
- * @param {Place} place its toolset is filled in if it is empty
- * @returns {Promise<Child | Child[]>}
+ * @param {Place} place its toolset is filled in if the view needs one
+ * @returns {Promise<[State, Child | Child[]]>}
  */
 async function load(place) {
   try {
-    ({ toolsets } = await call("OperatorService/ListToolsets", {}));
-    place.toolset ||= toolsets.includes("default") ? "default" : (toolsets[0] ?? "");
-    if (!place.toolset) {
-      return empty("rules", "No toolsets yet", "Give toollatch serve a manifest, or register one.");
+    await loadToolsets();
+    const [first] = toolsets;
+    if (!first) {
+      const explanation = "Give toollatch serve a manifest, or register one.";
+      return ["absent", empty("rules", "No toolsets yet", explanation)];
+    }
+    if (!ACROSS_TOOLSETS.has(place.view)) {
+      place.toolset ||= toolsets.includes("default") ? "default" : first;
     }
     const view = VIEWS.get(place.view);
-    return view ? await view(place) : empty("search", "There is no such page", "Check the link.");
+    if (view) return ["shown", await view(place)];
+    return ["absent", empty("search", "There is no such page", "Check the link.")];
   } catch (error) {
-    if (!needsToken(error)) return failure(error);
+    if (!needsToken(error)) return ["absent", failure(error)];
     setToken(null);
-    toolsets = [];
-    return signIn();
+    return ["signed out", signIn()];
   }
 }
 
-/** Whether a redraw would take something from under the operator's hands. */
-function isInUse() {
-  const held = document.querySelector("dialog, :is(main, .sidebar) :focus-visible:not(h1)");
-  return held !== null || getSelection()?.isCollapsed === false;
+/**
+ * @param {Visit} visit
+ * @param {boolean} asked by the operator, and not by the timer
+ */
+async function reload(visit, asked) {
+  if (visit !== current) return;
+  if (visit.state !== "shown") return show("retried");
+  const [began, before] = [Date.now(), String(toolsets)];
+  visit.due = Number.POSITIVE_INFINITY;
+  try {
+    await loadToolsets();
+    if (String(toolsets) !== before) replace(side, sidebar(addressed(), toolsets));
+    // A list with the latest first would move under its reader, so it waits to be asked.
+    if (asked || visit.problem || !main.querySelector(".latest-first")) {
+      await reloadAll();
+      visit.loaded = began;
+    }
+    Object.assign(visit, { answered: Date.now(), problem: "" });
+  } catch (error) {
+    if (needsToken(error) && visit === current) return show("retried");
+    visit.problem = sentence(error);
+  }
+  visit.due = Date.now() + EVERY;
+  showAge();
+}
+
+/** @param {boolean} asked */
+function queueReload(asked) {
+  const visit = current;
+  visit.work = visit.work.then(() => reload(visit, asked)); // so that no older answer comes last
+}
+
+function showAge() {
+  const { state, loaded, answered, problem } = current;
+  const time = new Date(loaded).toISOString();
+  const stale = state === "shown" && (problem !== "" || Date.now() - answered > STALE_AFTER);
+  const cause = problem || "No answer has come since.";
+  main.classList.toggle("stale", stale);
+  update(age, [
+    stale
+      ? notice("bad", `This is out of date: it is from ${exactly(time)}. ${cause}`)
+      : state === "shown" && h("p", "muted small", "Updated ", when(time)),
+  ]);
 }
 
 applyTheme();
 const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content");
 document.body.append(skip, side, main, toasts);
+history.scrollRestoration = "manual";
+for (const type of ["click", "scrollend"]) {
+  addEventListener(type, () => current.state === "shown" && remember({ scroll: scrollY }), true);
+}
 addEventListener("hashchange", () => {
   document.querySelector("dialog")?.close();
   show("moved");
 });
-addEventListener(REFRESH, () => show("refreshed"));
+addEventListener(REFRESH, () => queueReload(true));
 setInterval(() => {
-  const idle = !(document.hidden || main.ariaBusy === "true" || isInUse());
-  if (idle && addressed().view === "overview") show("timer");
-}, OVERVIEW_EVERY);
+  const waits = current.state === "loading" || current.state === "signed out" || document.hidden;
+  if (!waits && Date.now() >= current.due) queueReload(false);
+  showAge();
+}, 1000);
 show("opened");

@@ -47,6 +47,15 @@ export function needsToken(error) {
   return error instanceof CallError && /^(unauthenticated|permission_denied)$/.test(error.code);
 }
 
+/**
+ * After any other error, a change may have been made all the same.
+ * @param {unknown} error
+ */
+export function changedNothing(error) {
+  const refusals = /^(invalid_argument|not_found|failed_precondition|resource_exhausted)$/;
+  return needsToken(error) || (error instanceof CallError && refusals.test(error.code));
+}
+
 export function hasToken() {
   return sessionStorage.getItem(TOKEN) !== null;
 }

@@ -4,6 +4,7 @@
 /** @typedef {{ view: string, toolset: string, params: Params }} Place */
 
 export const REFRESH = "toollatch:refresh";
+export const ACROSS_TOOLSETS = new Set(["overview", "conversations", "runs", "refusals"]);
 
 /** @returns {Place} its toolset is empty if the address names none */
 export function addressed() {
@@ -31,7 +32,15 @@ export function go(address) {
   else location.hash = address;
 }
 
-/** Has the view loaded again. */
+/**
+ * Keeps the operator's place with this entry of the history, for Back and for a reload.
+ * @param {{ depth?: number, scroll?: number }} place
+ */
+export function remember(place) {
+  history.replaceState({ ...history.state, ...place }, "");
+}
+
+/** Has the view brought up to date. */
 export function refresh() {
   dispatchEvent(new Event(REFRESH));
 }

@@ -12,6 +12,7 @@ export const REASONS = {
   REASON_PREREQUISITES_MISSING: "Prerequisite missing",
   REASON_CONDITION_FAILED: "Condition failed",
   REASON_APPROVAL_NEEDED: "Approval needed",
+  REASON_APPROVAL_DENIED: "Approval denied",
 };
 
 /** @type {[number, string][]} */
@@ -55,7 +56,7 @@ export function ago(time) {
 
 /** @param {string} time */
 export function exactly(time) {
-  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 }
 
 /** @param {unknown} error */

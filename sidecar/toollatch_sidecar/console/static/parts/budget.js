@@ -2,31 +2,43 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amount, duration } from "../lib/words.js";
+import { amount, duration, exactly } from "../lib/words.js";
 import { badge, bar, itemBody, notice } from "./blocks.js";
-import { conversationLink, shownArguments } from "./calls.js";
+import { conversationLink, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
 
 /**
  * @param {string} toolset
  * @param {CountUse} use
- * @param {object} count its CountKey
+ * @param {CountKey} count
+ * @param {Shown[]} typed the values by which it was looked up
  */
-export function budget(toolset, use, count = { limit: use.limit, id: use.id }) {
-  const share = Number(use.used) / Number(use.max); // NaN where max is an expression
+export function budget(toolset, use, count = { limit: use.limit, id: use.id }, typed = []) {
+  const share = Number(use.used) / Number.parseFloat(use.knownMax); // NaN where that is not known
   const tone = share >= 1 ? "bad" : share >= 0.75 ? "doubt" : "accent";
+  const { lastFree } = use;
+  const about = () => [
+    shownArguments(typed) || whose(toolset, use),
+    count.conversation && h("p", "muted", "In ", conversationLink(toolset, count.conversation)),
+    lastFree?.free &&
+      signature(
+        `Freed ${amount(lastFree.free.amount)} on ${exactly(lastFree.time)}`,
+        lastFree.free,
+      ),
+  ];
   const body = () => [
-    h("div", "subject", h("strong", "id", use.limit), figures(use), whose(toolset, use)),
+    h("div", "subject", h("strong", "id", use.limit), figures(use), about()),
     h("p", "muted", "The count goes back to zero, so agents may use the whole limit again."),
   ];
+  const seen = { seen: use.used, notFreedSince: lastFree?.time ?? new Date(0) };
   const onclick = () =>
     confirmChange("Free count", body(), async (values) => {
-      const { freed } = await call("OperatorService/Free", { toolset, count, ...values });
-      return `Freed ${amount(freed.used)} of ${use.limit}.`;
+      const { freed } = await call("OperatorService/Free", { toolset, count, ...seen, ...values });
+      return [`Freed ${amount(freed.used)} of ${use.limit}.`];
     });
   return h(
     "li",
-    {},
+    { "data-count": use.id, "data-rank": use.damage ? Number.MAX_VALUE : use.used },
     itemBody(
       [
         h("strong", "id", use.limit),
@@ -34,7 +46,7 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }) {
         !use.damage && figures(use),
       ],
       use.damage ? notice("bad", use.damage) : share >= 0 && bar(share, tone),
-      whose(toolset, use),
+      about(),
     ),
     (use.used !== "0" || use.damage) &&
       h("button", { "aria-label": `Free this count of ${use.limit}`, onclick }, "Free"),
@@ -57,8 +69,9 @@ export function limitInWords({ limit }) {
 }
 
 /** @param {CountUse} use */
-function figures({ used, max }) {
-  return h("span", "figures", h("strong", {}, amount(used)), ` of ${amount(max)}`);
+function figures({ used, knownMax }) {
+  const rest = knownMax ? ` of ${amount(knownMax)}` : " used; the limit varies by call";
+  return h("span", "figures", h("strong", {}, amount(used)), rest);
 }
 
 /**

@@ -2,9 +2,12 @@
 
 import { h } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { reasonName } from "../lib/words.js";
+import { toolsets } from "../lib/toolsets.js";
+import { amount, counted, reasonName } from "../lib/words.js";
 import { badge } from "./blocks.js";
+import { icon } from "./icons.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "./blocks.js" */
 /** @import { IconName } from "./icons.js" */
 
@@ -21,11 +24,27 @@ export function outcomeBadge({ outcome }) {
   return badge(OUTCOMES[outcome].name, OUTCOMES[outcome].tone);
 }
 
+/**
+ * What no list may leave unsaid about a run.
+ * @param {Run} run
+ */
+export function runBadges(run) {
+  const reset = [...(run.reset ? [run.tool] : []), ...run.resetGroups];
+  return [
+    run.copied && badge("A fork's copy"),
+    run.conflict && badge("Conflict: the agent has since reported success", "bad"),
+    run.unknownGroups.length > 0 && badge(`Unknown as ${run.unknownGroups.join(", ")}`, "doubt"),
+    reset.length > 0 &&
+      badge(reset.length > run.groups.length ? "Reset" : `Reset as ${reset.join(", ")}`),
+    run.violation && badge(run.admitted ? "Would have been refused" : "Broke a rule", "bad"),
+  ];
+}
+
 /** @param {Shown[]} shown */
 export function shownArguments(shown) {
   const pairs = shown.map(({ name, value }) => {
-    // Only a string is parsed: a long number would be rounded.
-    const text = value.startsWith('"') ? JSON.parse(value) || value : value;
+    // A long number would be rounded, and only quotes show a space at the end of a string.
+    const text = /^"[^ "](.*[^ ])?"$/s.test(value) ? JSON.parse(value) : value;
     return h("div", {}, h("dt", {}, name), h("dd", {}, text));
   });
   return pairs.length > 0 && h("dl", "shown", pairs);
@@ -36,22 +55,72 @@ export function shownArguments(shown) {
  * @param {string} id
  */
 export function conversationLink(toolset, id) {
-  return h("a", { class: "id", href: href(toolset, "conversation", { id }) }, id);
+  const link = h("a", { class: "id", href: href(toolset, "conversation", { id }) }, id);
+  return h("span", "conversation", link, toolsetLabel(toolset));
+}
+
+/** @param {string} toolset */
+export function toolsetLabel(toolset) {
+  return toolsets.length > 1 && h("span", "muted small", ` in ${toolset}`);
 }
 
 /**
  * Which rule a call broke, and what the model was told.
  * @param {string} toolset
- * @param {Broken} broken
+ * @param {string} conversation
+ * @param {Broken & Partial<Refusal>} broken
  */
-export function why(toolset, { reason, rule, message, cause }) {
-  const tool = rule.slice(0, rule.lastIndexOf("."));
-  const link = rule && h("a", { class: "id", href: href(toolset, "rules", { tool }) }, rule);
+export function why(toolset, conversation, broken) {
+  const { reason, rule, message, cause, excess, approval, approver, unrecorded } = broken;
+  const rules = href(toolset, "rules", {
+    tool: rule.slice(0, rule.lastIndexOf(".")),
+    conversation,
+  });
+  const budget = href(toolset, "budgets", { limit: rule, count: excess?.count, conversation });
+  const most = excess?.max ? ` of ${amount(excess.max)}` : "";
   return h(
     "div",
     "why",
-    h("p", "line", h("strong", {}, reasonName(reason)), link),
+    h(
+      "p",
+      "line",
+      h("strong", {}, reasonName(reason)),
+      rule && h("a", { class: "id", href: rules }, rule),
+    ),
     h("p", "muted", message),
     cause && h("p", "muted", h("code", {}, cause)),
+    excess &&
+      h(
+        "p",
+        {},
+        `It wanted ${amount(excess.amount)}, with ${amount(excess.used)}${most} used. `,
+        h("a", { href: budget }, "See the count"),
+      ),
+    approval && byPerson("Declined", approver, ` (${approval})`),
+    unrecorded
+      ? h(
+          "p",
+          {},
+          badge(`Not kept: ${counted(unrecorded, "more refusal")} after this one`, "doubt"),
+        )
+      : null,
   );
+}
+
+/**
+ * @param {string} act
+ * @param {Signed} signed
+ */
+export function signature(act, { by, note }) {
+  return h("div", {}, byPerson(act, by), note && h("blockquote", {}, note));
+}
+
+/**
+ * @param {string} act
+ * @param {string | undefined} name
+ * @param {Child[]} more
+ */
+export function byPerson(act, name, ...more) {
+  const words = h("span", {}, act, name ? [" by ", h("strong", {}, name)] : [], more);
+  return h("p", "person muted", icon("person"), words);
 }

@@ -1,50 +1,73 @@
 // Every change goes through this dialog, which asks for a name and a note.
 
+import { changedNothing } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
+import { sentence } from "../lib/words.js";
 import { field, form, input } from "./forms.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Params } from "../lib/route.js" */
 
 const NAME = "toollatch.name";
-const TOAST_FOR = 8000; // milliseconds
+const TOAST_FOR = 8000; // milliseconds, unless it warns
+const UNSURE = "It may have gone through: check before you try again.";
 
 export const toasts = h("div", { class: "toasts", role: "status" });
 
 /**
  * @param {string} title also the words on its button
  * @param {Child[]} body what will happen, and any fields of its own
- * @param {(values: Params) => Promise<string>} change gives what to tell the operator
+ * @param {(values: Params) => Promise<string[]>} change gives what was done, and any warnings
  */
 export function confirmChange(title, body, change) {
+  /** @type {HTMLElement | undefined} */
+  let unanswered;
+
   /** @param {Params} values */
   async function send(values) {
-    const outcome = await change(values);
-    localStorage.setItem(NAME, values.by ?? "");
-    dialog.close();
-    const toast = toasts.appendChild(h("p", {}, outcome));
-    setTimeout(() => toast.remove(), TOAST_FOR);
-    refresh();
+    if (!(values.note?.trim() && values.by?.trim())) throw new Error("give a note and your name");
+    localStorage.setItem(NAME, values.by);
+    try {
+      const lines = await change(values);
+      dialog.close();
+      const told = toast(lines.join("\n"));
+      if (lines.length === 1) setTimeout(() => told.remove(), TOAST_FOR);
+    } catch (error) {
+      const problem = changedNothing(error) ? sentence(error) : `${sentence(error)} ${UNSURE}`;
+      if (dialog.open) throw new Error(problem);
+      toast(`${title}: ${problem}`);
+    } finally {
+      unanswered?.remove();
+      refresh();
+    }
+  }
+
+  function onclose() {
+    dialog.remove();
+    if (fields.ariaBusy === "true") unanswered = toast(`${title}: it was already sent. ${UNSURE}`);
   }
 
   const note = { name: "note", required: true, rows: 3, placeholder: "Kept on record" };
-  const dialog = h(
-    "dialog",
-    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
-    form(
-      send,
-      h("h2", { id: "dialog-title" }, title),
-      body,
-      field("Note", h("textarea", note)),
-      field("Your name", input("by", { required: true, value: localStorage.getItem(NAME) ?? "" })),
-      h(
-        "div",
-        "actions",
-        h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
-        h("button", "primary", title),
-      ),
+  const fields = form(
+    send,
+    h("h2", { id: "dialog-title" }, title),
+    body,
+    field("Note", h("textarea", note)),
+    field("Your name", input("by", { required: true, value: localStorage.getItem(NAME) ?? "" })),
+    h(
+      "div",
+      "actions",
+      h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+      h("button", "primary", title),
     ),
   );
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose }, fields);
   document.body.appendChild(dialog).showModal();
+}
+
+/** @param {string} text */
+function toast(text) {
+  const element = h("p", {}, text, h("button", { onclick: () => element.remove() }, "Dismiss"));
+  return toasts.appendChild(element);
 }

@@ -2,7 +2,7 @@
 
 import { h, svg } from "../lib/dom.js";
 import { box, layOut } from "../lib/layers.js";
-import { href } from "../lib/route.js";
+import { counted } from "../lib/words.js";
 import { empty } from "./blocks.js";
 
 /** @import { Box } from "../lib/layers.js" */
@@ -25,11 +25,11 @@ const LEGEND = {
 };
 
 /**
- * @param {string} toolset
+ * @param {(tool: string) => string} address
  * @param {Rules} rules
  * @param {Tool | undefined} focus if given, only what bears on this tool is drawn
  */
-export function diagram(toolset, rules, focus) {
+export function diagram(address, rules, focus) {
   const arrows = arrowsOf(rules, focus);
   if (!arrows.length) return empty("rules", "Nothing to draw", "No rule ties one tool to another.");
   if (arrows.length > MOST_ARROWS) {
@@ -54,7 +54,7 @@ export function diagram(toolset, rules, focus) {
     { ...size, viewBox: `${-MARGIN} ${-MARGIN - HEIGHT / 2} ${size.width} ${size.height}` },
     edges.map(({ arrow, from }, n) => drawnArrow(arrow, routes[n] ?? [], routes[n]?.[0] !== from)),
     edges.map(({ arrow }, n) => drawnLabel(arrow.words, routes[n]?.[1])),
-    nodes.map((node) => drawnNode(toolset, node, node.tool === focus)),
+    nodes.map((node) => drawnNode(address(node.tool.name), node, node.tool === focus)),
   );
   drawing.style.minWidth = `${size.width * SMALLEST}px`;
   const used = Object.entries(LEGEND).filter(([style]) => arrows.some((a) => styleOf(a) === style));
@@ -64,8 +64,25 @@ export function diagram(toolset, rules, focus) {
     "figure",
     "diagram",
     h("div", scrolled, drawing),
-    h("figcaption", "muted small", legend),
+    h("figcaption", "muted small", legend, leftOut(rules, names)),
   );
+}
+
+/**
+ * @param {Rules} rules
+ * @param {Set<string>} drawn
+ */
+function leftOut({ tools }, drawn) {
+  const rest = tools.filter(({ name }) => !drawn.has(name));
+  const groups = rest.filter(({ group }) => group).length;
+  const all = `Left out: ${counted(rest.length - groups, "tool")} and ${counted(groups, "group")}, which may have rules of their own.`;
+  const members = [...drawn].map((group) => {
+    const names = rest.filter((tool) => tool.groups.includes(group)).map(({ name }) => name);
+    return (
+      names.length > 0 && h("p", {}, h("strong", {}, group), ` also covers ${names.join(", ")}.`)
+    );
+  });
+  return rest.length > 0 && h("div", "grow left-out", h("p", {}, all), members);
 }
 
 /**
@@ -155,11 +172,11 @@ function drawnLabel(words, place) {
 }
 
 /**
- * @param {string} toolset
+ * @param {string} href
  * @param {Box & { tool: Tool }} node
  * @param {boolean} chosen
  */
-function drawnNode(toolset, { tool, x, row, width }, chosen) {
+function drawnNode(href, { tool, x, row, width }, chosen) {
   const kind = tool.group ? "group" : tool.event ? "event" : "tool";
   const y = row * ROW;
   const rx = tool.event ? HEIGHT / 2 : 7;
@@ -167,7 +184,7 @@ function drawnNode(toolset, { tool, x, row, width }, chosen) {
     "a",
     {
       class: `node ${kind}`,
-      href: href(toolset, "rules", { tool: tool.name }),
+      href,
       "aria-current": chosen && "true",
     },
     svg("title", {}, [`${tool.name} (${kind})`, ...tool.rules].join("\n")),

@@ -2,8 +2,10 @@
 
 import { call } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
-import { card } from "./blocks.js";
+import { firstStartingWith, intendedId } from "../lib/toolsets.js";
+import { card, notice } from "./blocks.js";
 import { why } from "./calls.js";
+import { contextField, contextNotice } from "./context.js";
 import { field, form, input } from "./forms.js";
 import { icon } from "./icons.js";
 
@@ -17,19 +19,28 @@ export function dryRun({ toolset, params }, rules) {
   const callable = rules.tools.filter((tool) => !(tool.group || tool.event));
   const chosen = callable.find(({ name }) => name === params.tool);
   const outline = Object.fromEntries(chosen?.parameters.map((name) => [name, ""]) ?? []);
-  const answer = h("div", { role: "status" });
+  const answer = h("div", { class: "answer", role: "status" });
 
   /** @param {Params} values */
-  async function send({ tool, conversation, context, approved, arguments: text }) {
+  async function send({ tool, conversation = "", context = "", approved, arguments: text }) {
     replace(answer);
+    const id = await intendedId(toolset, conversation);
     const { verdicts } = await call("LatchService/Admit", {
       toolset,
-      conversation: conversation || `dry-run-${crypto.getRandomValues(new BigUint64Array(1))}`,
+      conversation: id || `dry-run-${crypto.getRandomValues(new BigUint64Array(1))}`,
       calls: [{ tool, arguments: text, approved: Boolean(approved) }],
       context,
       dryRun: true,
     });
-    replace(answer, verdictBox(toolset, verdicts[0]));
+    const found = id ? await firstStartingWith(toolset, id) : undefined;
+    const isNew = found?.id !== id || found.deleted;
+    replace(
+      answer,
+      id && isNew && notice("doubt", h("code", {}, id), " has no history. Check the id."),
+      verdictBox(toolset, isNew ? "" : id, verdicts[0]),
+      !context.trim() && contextNotice(rules, ""),
+    );
+    answer.scrollIntoView({ block: "nearest" });
   }
 
   const json = { class: "id", spellcheck: "false", placeholder: "{}" };
@@ -61,7 +72,7 @@ export function dryRun({ toolset, params }, rules) {
         Boolean(chosen?.parameters.length) && JSON.stringify(outline, null, 2),
       ),
     ),
-    field("Context, as JSON", h("textarea", { ...json, name: "context", rows: 1 })),
+    contextField(toolset),
     h("label", "line", h("input", { type: "checkbox", name: "approved" }), "A person approved it"),
     h("button", "primary", "Try the call"),
   );
@@ -75,17 +86,24 @@ export function dryRun({ toolset, params }, rules) {
 
 /**
  * @param {string} toolset
+ * @param {string} conversation empty for a new one
  * @param {Verdict} verdict
  */
-function verdictBox(toolset, verdict) {
+function verdictBox(toolset, conversation, verdict) {
   const broken = verdict.reason !== "REASON_UNSPECIFIED";
   const shadow = verdict.allowed && broken;
   const title = shadow ? "Allowed only by shadow mode" : broken ? "Refused" : "Allowed";
   return h(
     "div",
     `verdict ${shadow ? "doubt" : broken ? "bad" : "good"}`,
-    h("p", "line", icon(broken ? "refusals" : "check"), h("strong", {}, title)),
-    broken ? why(toolset, verdict) : h("p", "muted", "It passes every rule."),
+    h(
+      "p",
+      "line",
+      icon(broken ? "refusals" : "check"),
+      h("strong", {}, title),
+      ` in ${conversation || "a new conversation"}`,
+    ),
+    broken ? why(toolset, conversation, verdict) : h("p", "muted", "It passes every rule."),
     verdict.duplicateOf &&
       h("p", "muted", `It would get the result of run ${verdict.duplicateOf}.`),
   );

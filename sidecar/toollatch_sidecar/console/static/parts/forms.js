@@ -1,5 +1,6 @@
 import { h, replace } from "../lib/dom.js";
 import { go, href } from "../lib/route.js";
+import { toolsets } from "../lib/toolsets.js";
 import { sentence } from "../lib/words.js";
 import { notice } from "./blocks.js";
 
@@ -71,6 +72,14 @@ export function filters({ toolset, view, params }, ...fields) {
     fields,
     h("button", { id: "search", class: "primary" }, "Search"),
     Object.keys(params).length > 0 && h("a", { href: href(toolset, view) }, "Clear"),
+    toolset &&
+      toolsets.length > 1 &&
+      h(
+        "p",
+        "hint muted",
+        `Only in ${toolset}. `,
+        h("a", { href: href("", view, params) }, "Search every toolset"),
+      ),
   );
   element.className = "filters";
   element.role = "search";

@@ -1,60 +1,118 @@
-import { call } from "../lib/api.js";
+import { CallError, call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { reloading, update } from "../lib/live.js";
+import { remember } from "../lib/route.js";
+import { covered } from "../lib/toolsets.js";
 import { notice } from "./blocks.js";
 import { form } from "./forms.js";
 
 /** @typedef {{ items: HTMLElement[], token: string, damaged?: Damage[] }} Page */
-/** @typedef {(token: string) => Promise<Page>} Pages */
+/** @typedef {(toolset: string, token: string) => Promise<Page>} Pages */
+/** @typedef {{ items: HTMLElement[], damaged: Damage[], tokens: Map<string, string>, depth: number }} Loaded */
 
 const ENOUGH = 10; // items, short of which the next page is fetched unasked
 const MOST_REQUESTS = 8;
 
 /**
- * Loads the first page of a list, and adds a button for the next.
- * @param {Pages} pages
+ * A list with a button for more. It is as long as before after a reload, and after Back.
+ * @param {string} toolset empty for all of them
+ * @param {Pages} pages an item with a higher `data-rank` goes further up
  * @param {HTMLElement} nothing shown if there are no items at all
  * @param {HTMLElement} list takes the items
  * @param {HTMLElement} whole the list, or what holds it
  */
-export async function paged(pages, nothing, list, whole = list) {
+export function paged(toolset, pages, nothing, list, whole = list) {
   const button = h("button");
-  const more = form(async () => (await load())?.focus(), button);
-  const element = h("div", "paged", whole, more);
-  let token = "";
+  const more = form(showMore, button);
+  const problems = h("div", "contents");
+  let depth = history.state?.depth ?? 1;
+  let loaded = unread(toolset);
 
-  async function load() {
-    const before = list.children.length;
-    for (let requests = 0; requests < MOST_REQUESTS; requests++) {
-      const page = await pages(token);
-      list.append(...page.items);
-      for (const { id, message } of page.damaged ?? []) {
-        more.before(notice("bad", h("code", {}, id), ` was passed over: ${message}`));
-      }
-      token = page.token;
-      if (!token || list.children.length - before >= ENOUGH) break;
-    }
-    whole.hidden = !list.children.length;
-    more.hidden = !token;
+  /** @param {Loaded} some */
+  async function load(some) {
+    while (some.depth < depth && some.tokens.size) await readOn(some, pages);
+    loaded = some;
+    const rank = (/** @type {HTMLElement} */ item) => Number(item.dataset.rank ?? 0);
+    update(
+      list,
+      some.items.toSorted((one, other) => rank(other) - rank(one)),
+    );
+    update(
+      problems,
+      some.damaged.map(({ id, message }) =>
+        notice("bad", h("code", {}, id), ` was passed over: ${message}`),
+      ),
+    );
+    whole.hidden = !some.items.length;
+    more.hidden = !some.tokens.size;
+    nothing.hidden = !(whole.hidden && more.hidden) || some.damaged.length > 0;
     button.textContent = whole.hidden ? "Nothing so far: search further back" : "Show more";
-    if (whole.hidden && more.hidden) element.prepend(nothing);
-    const first = list.children[before];
-    if (!(first instanceof HTMLElement)) return null;
-    first.tabIndex = -1;
-    return first;
   }
 
-  await load();
-  return element;
+  async function showMore() {
+    const before = list.children.length;
+    depth = loaded.depth + 1;
+    remember({ depth });
+    await load(loaded);
+    const first = list.children[before];
+    first?.setAttribute("tabindex", "-1");
+    if (first instanceof HTMLElement) first.focus();
+  }
+
+  return reloading(h("div", "paged", nothing, whole, problems, more), () => load(unread(toolset)));
 }
 
 /**
- * @param {{ toolset: string, filter: object, pageSize?: number }} request
- * @param {(entry: Entry) => HTMLElement} show
+ * @param {string} toolset
+ * @returns {Loaded}
+ */
+function unread(toolset) {
+  const tokens = new Map(covered(toolset).map((name) => [name, ""]));
+  return { items: [], damaged: [], tokens, depth: 0 };
+}
+
+/**
+ * Asks every toolset that has more, so that a long list in one hides no other.
+ * @param {Loaded} loaded
+ * @param {Pages} pages
+ */
+async function readOn(loaded, pages) {
+  const { items, damaged, tokens } = loaded;
+  const enough = items.length + ENOUGH;
+  for (let requests = 0; requests < MOST_REQUESTS && items.length < enough; requests++) {
+    const asked = [...tokens].map(async ([name, token]) => ({
+      name,
+      ...(await pages(name, token).catch((error) => passOver(name, error))),
+    }));
+    for (const page of await Promise.all(asked)) {
+      items.push(...page.items);
+      damaged.push(...(page.damaged ?? []));
+      if (page.token) tokens.set(page.name, page.token);
+      else tokens.delete(page.name);
+    }
+  }
+  loaded.depth++;
+}
+
+/**
+ * @param {string} toolset
+ * @param {unknown} error
+ * @returns {Page}
+ */
+function passOver(toolset, error) {
+  if (!(error instanceof CallError && error.code === "data_loss")) throw error;
+  return { items: [], token: "", damaged: [{ id: toolset, message: error.message }] };
+}
+
+/**
+ * @param {{ filter: object, pageSize?: number }} request
+ * @param {(toolset: string, entry: Entry) => HTMLElement} show
  * @returns {Pages}
  */
 export function searched(request, show) {
-  return async (pageToken) => {
-    const page = await call("OperatorService/Search", { ...request, pageToken });
-    return { items: page.entries.map(show), token: page.nextPageToken, damaged: page.damaged };
+  return async (toolset, pageToken) => {
+    const page = await call("OperatorService/Search", { ...request, toolset, pageToken });
+    const items = page.entries.map((entry) => show(toolset, entry));
+    return { items, token: page.nextPageToken, damaged: page.damaged };
   };
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { badge, empty, itemBody, when } from "./blocks.js";
-import { conversationLink, shownArguments, why } from "./calls.js";
+import { conversationLink, runBadges, shownArguments, why } from "./calls.js";
 import { paged, searched } from "./paging.js";
 
 /**
@@ -10,10 +10,13 @@ import { paged, searched } from "./paging.js";
  * @param {object} filter
  */
 export function refusalList(toolset, filter, pageSize = 50) {
-  const request = { toolset, filter: { ...filter, selection: "SELECTION_BROKEN_RULES" }, pageSize };
-  const nothing = empty("check", "None found", "Calls that break a rule show up here.");
-  const pages = searched(request, (entry) => item(toolset, entry));
-  return paged(pages, nothing, h("ul", "items"));
+  const request = { filter: { ...filter, selection: "SELECTION_BROKEN_RULES" }, pageSize };
+  const nothing = empty(
+    "search",
+    "None found",
+    "Of refusals in a row, only the first 20 are kept.",
+  );
+  return paged(toolset, searched(request, item), nothing, h("ul", "items"));
 }
 
 /**
@@ -22,17 +25,16 @@ export function refusalList(toolset, filter, pageSize = 50) {
  */
 function item(toolset, { conversation, time, run, refusal }) {
   const broken = refusal ?? run?.violation;
-  const state = run?.admitted ? "Would have been refused" : "Broke a rule";
   return h(
     "li",
     {},
     itemBody(
       [
         h("strong", "id", broken?.tool),
-        run ? badge(state, "doubt") : badge("Refused", "bad"),
+        ...(run ? runBadges(run) : [badge("Refused", "bad")]),
         shownArguments((refusal ?? run)?.shown ?? []),
       ],
-      broken && why(toolset, broken),
+      broken && why(toolset, conversation, broken),
     ),
     h("div", "where", conversationLink(toolset, conversation), when(time)),
   );

@@ -1,5 +1,6 @@
 // The filters that the searches for runs and for refusals share.
 
+import { h } from "../lib/dom.js";
 import { field, input, select } from "./forms.js";
 
 /** @import { Params } from "../lib/route.js" */
@@ -19,11 +20,19 @@ export function callFields({ tool, shown, hours }) {
     field("Tool", input("tool", { value: tool, placeholder: "Any" })),
     field("Shown value", input("shown", { value: shown, placeholder: "value or name=value" })),
     field("When", select("hours", PERIODS, hours)),
+    shown &&
+      h(
+        "p",
+        "hint muted",
+        "A call is found by a value only if its tool has it under ",
+        h("code", {}, "show"),
+        ".",
+      ),
   ];
 }
 
 /** @param {Params} params */
 export function callFilter({ tool, shown, hours }) {
   const since = hours && new Date(Date.now() - Number(hours) * 3_600_000).toISOString();
-  return { tool, shown: shown ? [shown] : [], since };
+  return { tool: tool?.trim(), shown: shown ? [shown] : [], since };
 }

@@ -1,30 +1,46 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { exactly } from "../lib/words.js";
-import { shownArguments } from "./calls.js";
+import { notice } from "./blocks.js";
+import { runBadges, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
 
 /**
- * Nothing, unless the run is in doubt.
+ * A fork's copy is in no list of doubts, but it holds up its own conversation.
+ * @param {Run} run
+ */
+export function isUnsettled({ doubtful, copied, outcome, unknownGroups }) {
+  return doubtful || (copied && (outcome === "OUTCOME_UNKNOWN" || unknownGroups.length > 0));
+}
+
+/**
  * @param {string} toolset
  * @param {Entry} entry
  */
 export function settleButton(toolset, { conversation, time, run }) {
-  if (!run?.doubtful) return null;
+  if (!(run && isUnsettled(run))) return null;
 
+  const kept = run.needsReport.map((name) => `kept.${name}`).join(", ");
+  const unreadable =
+    kept &&
+    ` Its result is not known, so ${kept} may become unreadable: calls that read such a value are refused until a tool keeps it again.`;
   const body = () => [
     h(
       "div",
       "subject",
-      h("strong", "id", run.tool),
+      h("p", "line", h("strong", "id", run.tool), runBadges(run)),
       shownArguments(run.shown),
       h("p", "muted", "In ", h("code", {}, conversation), `, started ${exactly(time)}`),
+      run.conflict && run.resolution && signature("Settled as failed", run.resolution),
     ),
+    run.copied && notice("doubt", "This settles the copy alone. The original stays as it is."),
+    run.unknownGroups.length > 0 &&
+      notice("doubt", "The call succeeded. This settles only its run in those groups."),
     h(
       "fieldset",
       {},
       h("legend", {}, "How did it really end? You cannot change this afterwards."),
-      choice("OUTCOME_SUCCEEDED", "It succeeded", "It took effect, and goes on counting."),
+      choice("OUTCOME_SUCCEEDED", "It succeeded", `It took effect.${unreadable}`),
       choice("OUTCOME_FAILED", "It failed", "Nothing happened, so the call may be made again."),
     ),
   ];
@@ -33,10 +49,14 @@ export function settleButton(toolset, { conversation, time, run }) {
       const request = { toolset, conversation, run: run.id, ...values };
       const { warnings } = await call("OperatorService/Settle", request);
       const outcome = values.outcome === "OUTCOME_FAILED" ? "failed" : "succeeded";
-      return [`Settled ${run.tool} as ${outcome}.`, ...warnings].join("\n");
+      return [`${run.tool} is on record as ${outcome}.`, ...warnings];
     });
   const label = `Settle ${run.tool} in ${conversation}`;
-  return h("button", { class: "primary", "aria-label": label, onclick }, "Settle");
+  return h(
+    "button",
+    { class: "primary", "aria-label": label, "data-run": run.id, onclick },
+    "Settle",
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
 import { hasToken, setToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { go, href, refresh } from "../lib/route.js";
+import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
 import { field, select } from "./forms.js";
 import { icon } from "./icons.js";
 
@@ -25,15 +25,16 @@ const SECTIONS = [
  */
 export function sidebar({ toolset, view }, toolsets) {
   const section = view === "conversation" ? "conversations" : view;
-  const names = [...new Set([...toolsets, toolset])];
-  const chooser = select(
-    "toolset",
-    names.map((name) => [name, name]),
-    toolset,
-  );
+  const across = ACROSS_TOOLSETS.has(view);
+  const names = [...new Set([...toolsets, toolset])].filter(Boolean);
+  const options = names.map((name) => /** @type {[string, string]} */ ([name, name]));
+  if (across && names.length > 1) options.unshift(["", "All toolsets"]);
+  const chooser = select("toolset", options, toolset);
   chooser.addEventListener("change", () => go(href(chooser.value, section)));
   const links = SECTIONS.map(([name, title]) => {
-    const link = { href: href(toolset, name), "aria-current": name === section && "page" };
+    // A visit to one toolset's page must not narrow the searches that come after it.
+    const scope = across || !ACROSS_TOOLSETS.has(name) ? toolset : "";
+    const link = { href: href(scope, name), "aria-current": name === section && "page" };
     return h("a", link, icon(name), title);
   });
   return [

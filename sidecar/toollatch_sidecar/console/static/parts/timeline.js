@@ -3,7 +3,16 @@
 import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
 import { badge, itemBody } from "./blocks.js";
-import { conversationLink, OUTCOMES, outcomeBadge, shownArguments, why } from "./calls.js";
+import {
+  byPerson,
+  conversationLink,
+  OUTCOMES,
+  outcomeBadge,
+  runBadges,
+  shownArguments,
+  signature,
+  why,
+} from "./calls.js";
 import { icon } from "./icons.js";
 import { settleButton } from "./settle.js";
 
@@ -17,7 +26,7 @@ import { settleButton } from "./settle.js";
  * @param {Entry} entry
  */
 export function timelineItem(toolset, entry) {
-  const content = entry.run ? ofRun(toolset, entry.run, entry.time) : ofEvent(toolset, entry);
+  const content = entry.run ? ofRun(toolset, entry, entry.run) : ofEvent(toolset, entry);
   const time = h("time", { class: "muted small", datetime: entry.time }, exactly(entry.time));
   return h(
     "li",
@@ -29,16 +38,17 @@ export function timelineItem(toolset, entry) {
 
 /**
  * @param {string} toolset
+ * @param {Entry} entry
  * @param {Run} run
- * @param {string} started
  * @returns {Content}
  */
-function ofRun(toolset, run, started) {
+function ofRun(toolset, { conversation, time }, run) {
   const { resolution, violation } = run;
   const facts = [
     `Run ${run.id}`,
-    run.ended && `ended after ${(Date.parse(run.ended) - Date.parse(started)) / 1000} s`,
+    run.ended && `ended after ${(Date.parse(run.ended) - Date.parse(time)) / 1000} s`,
     run.revision && `rules ${run.revision}`,
+    run.approval && `approval ${run.approval}`,
     run.groups.length > 0 && `groups ${run.groups.join(", ")}`,
   ];
   return {
@@ -46,17 +56,13 @@ function ofRun(toolset, run, started) {
     title: [
       h("strong", "id", run.tool),
       outcomeBadge(run),
-      violation && badge(run.admitted ? "Would have been refused" : "Broke a rule", "bad"),
+      ...runBadges(run),
       !run.admitted && badge("Recorded"),
-      run.conflict && badge("Conflict: the agent has since reported success", "bad"),
-      run.unknownGroups.length > 0 && badge(`Unknown as ${run.unknownGroups.join(", ")}`, "doubt"),
-      run.copied && badge("Copied"),
-      run.reset && badge("Reset"),
     ],
     details: [
       shownArguments(run.shown),
-      violation && why(toolset, violation),
-      run.approved && byPerson(run.approver ? ["Approved by ", name(run.approver)] : ["Approved"]),
+      violation && why(toolset, conversation, violation),
+      run.approved && byPerson("Approved", run.approver),
       resolution &&
         (resolution.settled
           ? signature(`Settled on ${exactly(resolution.time)}`, resolution)
@@ -71,10 +77,10 @@ function ofRun(toolset, run, started) {
  * @param {Entry} entry
  * @returns {Content}
  */
-function ofEvent(toolset, { refusal, reset, free, fork }) {
+function ofEvent(toolset, { conversation, refusal, reset, free, fork }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
-    const details = [shownArguments(refusal.shown), why(toolset, refusal)];
+    const details = [shownArguments(refusal.shown), why(toolset, conversation, refusal)];
     return { tone: "bad", icon: "refusals", title, details };
   }
   if (reset) {
@@ -91,25 +97,6 @@ function ofEvent(toolset, { refusal, reset, free, fork }) {
   }
   const details = [h("p", "muted", "Everything before this was erased.")];
   return { tone: "plain", icon: "cross", title: [name("Deleted")], details };
-}
-
-/**
- * @param {string} act
- * @param {Signed} signed
- */
-function signature(act, { by, note }) {
-  if (!(by || note)) return null;
-  return h(
-    "div",
-    {},
-    byPerson([act, by && " by ", by && name(by)]),
-    note && h("blockquote", {}, note),
-  );
-}
-
-/** @param {Child[]} words */
-function byPerson(words) {
-  return h("p", "person muted", icon("person"), h("span", {}, words));
 }
 
 /** @param {string} text */

@@ -1,14 +1,16 @@
 // A toolset's limits, and what is used of each.
 
 import { call } from "../lib/api.js";
-import { h, replace } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
+import { live, reloading, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
-import { card, empty, heading } from "../parts/blocks.js";
+import { intendedId } from "../lib/toolsets.js";
+import { card, empty, heading, notice } from "../parts/blocks.js";
 import { budget, limitInWords } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
 
-/** @import { Place } from "../lib/route.js" */
+/** @import { Params, Place } from "../lib/route.js" */
 /** @import { Pages } from "../parts/paging.js" */
 
 /** @param {Place} place */
@@ -21,28 +23,31 @@ export async function budgets({ toolset, params }) {
     const explanation = "Give a tool limits in the manifest to cap a count or a sum.";
     return [top, h("div", "card", empty("budgets", "This toolset has no limits", explanation))];
   }
+  const named = chosen.name === params.limit ? params : {};
+  const [index, found, used] = await Promise.all([
+    live(() => limitList(toolset, chosen.name)),
+    (chosen.limit.per.length > 0 || !isShared(chosen)) && lookUp(toolset, chosen, named),
+    isShared(chosen) && inUse(toolset, chosen),
+  ]);
+  const counts = h("div", "stack", found, used);
+  return [top, h("div", "columns with-index", card("Limits", null, index), counts)];
+}
+
+/**
+ * @param {string} toolset
+ * @param {string} chosen
+ */
+async function limitList(toolset, chosen) {
+  const { limits } = await call("OperatorService/Explain", { toolset });
   const links = limits.map((one) => {
     const link = {
       href: href(toolset, "budgets", { limit: one.name }),
-      "aria-current": one === chosen && "true",
+      "aria-current": one.name === chosen && "true",
     };
     const words = h("span", "muted small", limitInWords(one));
     return h("li", {}, h("a", link, h("strong", "id", one.name), words));
   });
-  return [
-    top,
-    h(
-      "div",
-      "columns with-index",
-      card("Limits", null, h("ul", "index", links)),
-      h(
-        "div",
-        "stack",
-        (chosen.limit.per.length > 0 || !isShared(chosen)) && lookUp(toolset, chosen),
-        isShared(chosen) && card("Counts in use", chosen.name, await inUse(toolset, chosen)),
-      ),
-    ),
-  ];
+  return [h("ul", "index", links)];
 }
 
 /** @param {NamedLimit} named */
@@ -54,52 +59,70 @@ function isShared({ limit }) {
  * The values stay out of the address: they are stored nowhere in clear, not even in a history.
  * @param {string} toolset
  * @param {NamedLimit} named
+ * @param {Params} params a refusal's link names a count
  */
-function lookUp(toolset, named) {
-  const { per } = named.limit;
+async function lookUp(toolset, named, params) {
+  const {
+    name: limit,
+    limit: { per },
+  } = named;
+  const conversation = isShared(named) ? undefined : params.conversation;
+  /** @type {CountKey[]} */
+  let keys = params.count ? [{ limit, id: params.count, conversation }] : [];
   const found = h("ul", { class: "items", "aria-live": "polite" });
+  const show = async () => update(found, await countsOf(toolset, keys, per));
   const search = form(
     async (values) => {
-      replace(found);
-      const given = per.map((_, n) => values[`per-${n}`]);
-      const count = { limit: named.name, per: given, conversation: values.conversation };
-      const { counts } = await call("OperatorService/Usage", { toolset, count });
-      replace(
-        found,
-        counts.map((use) => budget(toolset, use, count)),
-      );
+      const typed = per.map((_, n) => values[`per-${n}`] ?? "");
+      const trimmed = typed.map((value) => value.trim());
+      const conversation = values.conversation && (await intendedId(toolset, values.conversation));
+      const spellings = String(typed) === String(trimmed) ? [typed] : [typed, trimmed];
+      keys = spellings.map((per) => ({ limit, per, conversation }));
+      update(found, []);
+      await show();
     },
-    !isShared(named) && field("Conversation", input("conversation", { required: true })),
+    !isShared(named) &&
+      field("Conversation", input("conversation", { required: true, value: conversation })),
     per.map((expression, n) => field(expression, input(`per-${n}`, { required: true }))),
     h("button", "primary", "Look up"),
   );
   search.className = "filters padded";
-  return card(
-    "Find a count",
-    per.length > 0 && "Only a fingerprint of each value is stored",
-    search,
-    found,
-  );
+  const aside = per.length > 0 && "Only a fingerprint of each value is stored";
+  return card("Find a count", aside, search, await reloading(found, show));
+}
+
+/**
+ * @param {string} toolset
+ * @param {CountKey[]} keys
+ * @param {string[]} names of their values
+ */
+async function countsOf(toolset, keys, names) {
+  const items = [];
+  for (const count of keys) {
+    const [use] = (await call("OperatorService/Usage", { toolset, count })).counts;
+    const typed = count.per?.map((value, n) => ({
+      name: names[n] ?? "",
+      value: JSON.stringify(value),
+    }));
+    const exists = use && (count.id || use.used !== "0" || use.lastFree || use.damage);
+    if (exists) items.push(budget(toolset, use, count, typed));
+  }
+  if (items.length || !keys.length) return items;
+  return [h("li", {}, notice("doubt", "There is no count for that exact value. Capitals matter."))];
 }
 
 /**
  * @param {string} toolset
  * @param {NamedLimit} named
  */
-function inUse(toolset, { name }) {
+async function inUse(toolset, { name }) {
+  const request = { toolset, count: { limit: name }, withFreed: true, pageSize: 500 };
   /** @type {Pages} */
-  const pages = async (pageToken) => {
-    const page = await call("OperatorService/Usage", {
-      toolset,
-      count: { limit: name },
-      pageToken,
-    });
+  const pages = async (_, pageToken) => {
+    const page = await call("OperatorService/Usage", { ...request, pageToken });
     return { items: page.counts.map((use) => budget(toolset, use)), token: page.nextPageToken };
   };
-  const nothing = empty(
-    "check",
-    "Nothing is used",
-    "A count appears with the first call that takes from it.",
-  );
-  return paged(pages, nothing, h("ul", "items"));
+  const nothing = empty("check", "Nothing is used", "A count appears with its first call.");
+  const list = await paged(toolset, pages, nothing, h("ul", "items"));
+  return card("Counts in use or freed", "The fullest first, of those that are loaded", list);
 }

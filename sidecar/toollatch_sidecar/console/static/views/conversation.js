@@ -2,56 +2,57 @@
 
 import { call } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
-import { href } from "../lib/route.js";
-import { card, empty, heading } from "../parts/blocks.js";
+import { live } from "../lib/live.js";
+import { href, refresh } from "../lib/route.js";
+import { intendedId } from "../lib/toolsets.js";
+import { sentence } from "../lib/words.js";
+import { card, empty, heading, notice } from "../parts/blocks.js";
 import { why } from "../parts/calls.js";
 import { confirmChange } from "../parts/confirm.js";
+import { contextField, contextNotice, typedContext } from "../parts/context.js";
 import { field, form, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
+import { isUnsettled } from "../parts/settle.js";
 import { timelineItem } from "../parts/timeline.js";
 
 /** @import { Place } from "../lib/route.js" */
 
 /** @param {Place} place */
-export async function conversation({ toolset, params: { id = "" } }) {
-  const request = { toolset, filter: { conversation: id }, pageSize: 200 };
-  /** @type {Set<string>} */
-  const ran = new Set();
+export async function conversation({ toolset, params }) {
+  const id = await intendedId(toolset, params.id ?? "");
+  const rules = await call("OperatorService/Explain", { toolset });
+  /** @type {Map<string, Run>} */
+  const runs = new Map();
   const [timeline, tools] = await Promise.all([
     paged(
-      searched(request, (entry) => {
-        if (entry.run) for (const name of [entry.run.tool, ...entry.run.groups]) ran.add(name);
+      toolset,
+      searched({ filter: { conversation: id }, pageSize: 200 }, (_, entry) => {
+        if (entry.run) runs.set(entry.run.id, entry.run);
         return timelineItem(toolset, entry);
       }),
-      empty("conversations", "Nothing is on record", "This id was never used, or it has expired."),
+      empty(
+        "conversations",
+        "Nothing is on record",
+        `This id is unused in ${toolset}, or has expired.`,
+      ),
       h("ol", "timeline"),
     ),
-    toolsNow(toolset, id),
+    live(() => toolsNow(toolset, id, rules)),
   ]);
-  const listing = h("div", {}, tools);
-  const withContext = form(
-    async ({ context }) => replace(listing, await toolsNow(toolset, id, context)),
-    field("Context, as JSON", h("textarea", { name: "context", class: "id", placeholder: "{}" })),
-    h("button", {}, "List again"),
-  );
+  const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
   const dryRun = href(toolset, "rules", { conversation: id });
   return [
     heading(
       id,
-      h("a", { href: href(toolset, "conversations") }, "All conversations"),
+      h("a", { href: href("", "conversations") }, "All conversations"),
       h("a", { class: "button", href: dryRun }, "Try a call"),
-      h("button", { onclick: () => reset(toolset, id, [...ran].sort()) }, "Reset"),
+      h("button", { onclick: () => reset(toolset, id, [...runs.values()]) }, "Reset"),
     ),
     h(
       "div",
       "columns with-aside",
       card("Timeline", "The oldest first", timeline),
-      card(
-        "Tools now",
-        null,
-        listing,
-        h("details", "padded", h("summary", "muted", "If the rules read a context"), withContext),
-      ),
+      card("Tools now", null, rules.readsContext && h("div", "padded", withContext), tools),
     ),
   ];
 }
@@ -59,8 +60,10 @@ export async function conversation({ toolset, params: { id = "" } }) {
 /**
  * @param {string} toolset
  * @param {string} conversation
+ * @param {Rules} rules
  */
-async function toolsNow(toolset, conversation, context = "") {
+async function toolsNow(toolset, conversation, rules) {
+  const context = typedContext(toolset);
   const request = { toolset, conversation, context, explain: true };
   const { available, hidden, unfinished } = await call("LatchService/Query", request);
   /** @param {string} tool */
@@ -73,9 +76,10 @@ async function toolsNow(toolset, conversation, context = "") {
       tools.map((tool) => h("li", {}, link(tool))),
     );
   const reasons = byCause(hidden).map(({ verdict, tools }) =>
-    h("li", {}, why(toolset, verdict), chips(tools)),
+    h("li", {}, why(toolset, conversation, verdict), chips(tools)),
   );
   return [
+    contextNotice(rules, context),
     unfinished.length > 0 && part("Required before finishing", unfinished, chips(unfinished)),
     part("Available", available, chips(available)),
     part("Hidden", hidden, h("ul", "hidden-tools", reasons)),
@@ -110,21 +114,37 @@ function byCause(hidden) {
 /**
  * @param {string} toolset
  * @param {string} conversation
- * @param {string[]} ran the tools and groups that have runs on the page
+ * @param {Run[]} runs those on the page
  */
-function reset(toolset, conversation, ran) {
+function reset(toolset, conversation, runs) {
+  const ran = [...new Set(runs.flatMap((run) => [run.tool, ...run.groups]))].sort();
   const options = ran.map((name) => /** @type {[string, string]} */ ([name, name]));
+  const warning = h("div", "contents", doubtWarning(runs));
+  const filter = { conversation, outcome: "OUTCOME_UNKNOWN" }; // the page may not have them all
+  call("OperatorService/Search", { toolset, filter }).then(
+    ({ entries }) =>
+      replace(warning, doubtWarning([...runs, ...entries.flatMap(({ run }) => run ?? [])])),
+    (error) => warning.append(notice("bad", `Runs may be in doubt. ${sentence(error)}`)),
+  );
   const body = [
     h(
       "p",
       "muted",
       "Ended runs stop counting, blocking and meeting prerequisites, so calls that were made may be made again. Counts that conversations share stay.",
     ),
+    warning,
     field("Whose runs", select("tool", [...options, ["", "Every tool's"]], undefined)),
   ];
   confirmChange("Reset runs", body, async ({ tool, ...signed }) => {
     const which = tool ? { tools: [tool] } : { all: true };
     await call("LatchService/Reset", { toolset, conversation, ...which, ...signed });
-    return `Reset ${tool || "every tool"}.`;
+    return [`Reset ${tool || "every tool"}.`];
   });
+}
+
+/** @param {Run[]} runs */
+function doubtWarning(runs) {
+  const tools = [...new Set(runs.filter(isUnsettled).map(({ tool }) => tool))].join(", ");
+  const risk = "It may have happened. A reset does not settle it, but may let it be repeated.";
+  return tools && notice("doubt", `A run of ${tools} is in doubt. ${risk}`);
 }

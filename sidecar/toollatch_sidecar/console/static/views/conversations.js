@@ -1,5 +1,6 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { intendedId } from "../lib/toolsets.js";
 import { badge, empty, heading, row, table, when } from "../parts/blocks.js";
 import { conversationLink } from "../parts/calls.js";
 import { field, filters, input } from "../parts/forms.js";
@@ -10,23 +11,27 @@ import { paged } from "../parts/paging.js";
 
 /** @param {Place} place */
 export async function conversations(place) {
-  const { toolset } = place;
-  const { prefix } = place.params;
+  const { prefix: typed = "" } = place.params;
   /** @type {Pages} */
-  const pages = async (pageToken) => {
+  const pages = async (toolset, pageToken) => {
+    const prefix = await intendedId(toolset, typed);
     const page = await call("OperatorService/ListConversations", { toolset, prefix, pageToken });
     const items = page.conversations.map((one) => conversationRow(toolset, one));
     return { items, token: page.nextPageToken };
   };
-  const nothing = prefix
-    ? empty("search", "No id starts like that", "Capitals matter. Try a shorter start.")
+  const nothing = typed
+    ? empty(
+        "search",
+        "No id starts like that",
+        "Capitals matter. A deleted one needs its whole id.",
+      )
     : empty("conversations", "No conversations yet", "One appears with an agent's first call.");
   const body = h("tbody");
   const whole = table(["Conversation", "Runs", "Refusals", "Last written"], body);
   return [
-    heading("Conversations", prefix ? "In the order of their ids" : "The latest first"),
-    filters(place, field("Start of an id", input("prefix", { type: "search", value: prefix }))),
-    h("div", "card", await paged(pages, nothing, body, whole)),
+    heading("Conversations", typed ? "In the order of their ids" : "Each toolset's latest first"),
+    filters(place, field("Start of an id", input("prefix", { type: "search", value: typed }))),
+    h("div", "card latest-first", await paged(place.toolset, pages, nothing, body, whole)),
   ];
 }
 

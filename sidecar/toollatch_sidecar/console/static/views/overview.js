@@ -1,59 +1,77 @@
-// What needs attention.
+// What needs attention. A card is a function that gives a `paged` list or a `live` part.
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { live } from "../lib/live.js";
 import { href } from "../lib/route.js";
-import { counted, reasonName } from "../lib/words.js";
+import { covered } from "../lib/toolsets.js";
+import { amount, counted, reasonName } from "../lib/words.js";
 import { bar, card, empty, heading, itemBody, notice, when } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
-import { conversationLink, shownArguments } from "../parts/calls.js";
+import { conversationLink, runBadges, shownArguments, toolsetLabel } from "../parts/calls.js";
 import { icon } from "../parts/icons.js";
 import { paged, searched } from "../parts/paging.js";
 import { settleButton } from "../parts/settle.js";
 
 /** @import { Place } from "../lib/route.js" */
+/** @typedef {Summary & { toolset: string }} Summarized */
 
 const MOST_RULES = 6;
 
 /** @param {Place} place */
 export async function overview({ toolset }) {
-  const list = h("ul", "items");
-  const request = { toolset, filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 };
-  const [doubtful, summary, { mode }] = await Promise.all([
-    paged(
-      searched(request, (entry) => doubtfulRun(toolset, entry)),
-      empty(
-        "check",
-        "Nothing is in doubt",
-        "A run that times out, or never reports, shows up here.",
-      ),
-      list,
-    ),
-    call("OperatorService/Summarize", { toolset }),
-    call("OperatorService/Explain", { toolset }),
-  ]);
-  const shadow = mode === "MODE_SHADOW";
-  const scope = `${summary.complete ? "" : "the latest "}${counted(summary.conversations, "conversation")}`;
-  const broke = summary.violations
-    ? ` (${summary.violations.toLocaleString("en")} against a rule)`
-    : "";
-  const totals = `${counted(summary.runs, "run")}${broke} and ${counted(summary.refusals, "refusal")}`;
-  const link = (/** @type {string} */ view) => h("a", { href: href(toolset, view) }, `All ${view}`);
+  const cards = await Promise.all([doubts(), live(() => summaries(toolset))]);
+  const narrowed = toolset && `Runs in doubt in every toolset, and the rest in ${toolset}`;
+  return [heading("Needs attention", narrowed || "In every toolset"), ...cards];
+}
+
+/** Of every toolset, whichever is chosen. */
+async function doubts() {
+  const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, doubtfulRun);
+  const nothing = empty(
+    "check",
+    "Nothing is in doubt",
+    "A run that times out, or never reports, shows up here.",
+  );
+  const list = await paged("", pages, nothing, h("ul", "items"));
+  return card("Runs in doubt", "Each may have happened: find out, and settle it", list);
+}
+
+/** @param {string} chosen */
+async function summaries(chosen) {
+  const all = await Promise.all(
+    covered(chosen).map(async (toolset) => {
+      const { mode } = await call("OperatorService/Explain", { toolset });
+      return { toolset, mode, ...(await call("OperatorService/Summarize", { toolset })) };
+    }),
+  );
+  const shadowed = all.filter(({ mode }) => mode === "MODE_SHADOW").map(({ toolset }) => toolset);
+  const verb = shadowed.length === all.length ? "would refuse" : "refuse";
+  const link = (/** @type {string} */ view) => h("a", { href: href(chosen, view) }, `All ${view}`);
   return [
-    heading("Needs attention", `${totals} in ${scope}`),
-    shadow && notice("doubt", "Shadow mode: calls that break a rule are noted, and not refused."),
-    card("Runs in doubt", "Each counts as if it happened, until it is settled", doubtful),
+    shadowed.length > 0 &&
+      notice(
+        "doubt",
+        `Shadow mode in ${shadowed.join(", ")}: calls that break a rule are noted, and not refused.`,
+      ),
     h(
       "div",
       "columns",
-      card("Budgets near their limits", link("budgets"), budgets(toolset, summary)),
-      card(
-        shadow ? "Rules that would refuse most" : "Rules that refuse most",
-        link("refusals"),
-        tallies(toolset, summary),
-      ),
+      card("Budgets near their limits", link("budgets"), budgets(all)),
+      card(`Rules that ${verb} most`, link("refusals"), tallies(all)),
     ),
+    h("p", "muted small", basis(all)),
   ];
+}
+
+/** @param {Summarized[]} all */
+function basis(all) {
+  const sum = (/** @type {"runs" | "refusals" | "violations" | "conversations"} */ field) =>
+    all.reduce((total, summary) => total + summary[field], 0);
+  const broke = sum("violations") ? ` (${amount(String(sum("violations")))} against a rule)` : "";
+  const which = all.every(({ complete }) => complete) ? "" : "the latest ";
+  const totals = `${counted(sum("runs"), "run")}${broke} and ${counted(sum("refusals"), "refusal")}`;
+  return `Going by ${totals} in ${which}${counted(sum("conversations"), "conversation")}.`;
 }
 
 /**
@@ -67,7 +85,11 @@ function doubtfulRun(toolset, entry) {
     {},
     h("span", "mark doubt", icon("doubt")),
     itemBody(
-      [h("strong", "id", run?.tool), shownArguments(run?.shown ?? [])],
+      [
+        h("strong", "id", run?.tool),
+        shownArguments(run?.shown ?? []),
+        ...(run ? runBadges(run) : []),
+      ],
       h(
         "p",
         "muted",
@@ -76,33 +98,31 @@ function doubtfulRun(toolset, entry) {
         when(time),
         run?.approver && ` · approved by ${run.approver}`,
       ),
+      (run?.reset || Boolean(run?.resetGroups.length)) &&
+        h("p", "muted", "What was reset no longer counts or blocks in its conversation."),
     ),
     settleButton(toolset, entry),
   );
 }
 
-/**
- * @param {string} toolset
- * @param {Summary} summary
- */
-function budgets(toolset, summary) {
-  const items = summary.budgets.map((use) => budget(toolset, use));
+/** @param {Summarized[]} all */
+function budgets(all) {
+  const items = all.flatMap(({ toolset, budgets }) => budgets.map((use) => budget(toolset, use)));
   if (items.length) return h("ul", "items", items);
   const explanation =
-    "A count that conversations share shows up here once three quarters are used.";
-  return empty("check", "None is near its limit", explanation);
+    "A count that conversations share shows up here at three quarters of a known max.";
+  return empty("budgets", "None found", explanation);
 }
 
-/**
- * @param {string} toolset
- * @param {Summary} summary
- */
-function tallies(toolset, { rules }) {
-  if (!rules.length) return empty("check", "Nothing was refused", "Every call kept to the rules.");
+/** @param {Summarized[]} all */
+function tallies(all) {
+  const rules = all.flatMap(({ toolset, rules }) => rules.map((rule) => ({ toolset, ...rule })));
+  if (!rules.length) return empty("refusals", "None found", "No call that was read broke a rule.");
   const most = Math.max(...rules.map((rule) => rule.refusals + rule.violations));
   const items = rules
+    .sort((one, other) => other.refusals + other.violations - one.refusals - one.violations)
     .slice(0, MOST_RULES)
-    .map(({ rule, reason, refusals, violations, message }) => {
+    .map(({ toolset, rule, reason, refusals, violations, message }) => {
       const link = {
         class: "id",
         href: href(toolset, "refusals", { rule, reason }),
@@ -120,6 +140,7 @@ function tallies(toolset, { rules }) {
           [
             h("a", link, rule || reasonName(reason)),
             rule && h("span", "muted small", reasonName(reason)),
+            toolsetLabel(toolset),
             h("span", "figures", figures),
           ],
           bar((refusals + violations) / most, "accent"),

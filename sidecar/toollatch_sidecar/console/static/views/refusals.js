@@ -11,7 +11,7 @@ import { callFields, callFilter } from "../parts/search.js";
 export async function refusals(place) {
   const { rule, reason } = place.params;
   return [
-    heading("Refusals", "Calls that broke a rule, by conversation, the latest first"),
+    heading("Refusals", "Calls that broke a rule, by conversation, each toolset's latest first"),
     filters(
       place,
       field("Reason", select("reason", [["", "Any"], ...Object.entries(REASONS)], reason)),
@@ -20,8 +20,8 @@ export async function refusals(place) {
     ),
     h(
       "div",
-      "card",
-      await refusalList(place.toolset, { ...callFilter(place.params), rule, reason }),
+      "card latest-first",
+      await refusalList(place.toolset, { ...callFilter(place.params), rule: rule?.trim(), reason }),
     ),
   ];
 }

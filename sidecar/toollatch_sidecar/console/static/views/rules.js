@@ -2,6 +2,7 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { live, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { counted, duration } from "../lib/words.js";
 import { badge, card, heading, itemBody } from "../parts/blocks.js";
@@ -14,67 +15,72 @@ import { refusalList } from "../parts/refusals.js";
 /** @param {Place} place */
 export async function rules(place) {
   const { toolset, params } = place;
-  const all = await call("OperatorService/Explain", { toolset });
-  const shadow = all.mode === "MODE_SHADOW";
-  const focus = all.tools.find(({ name }) => name === params.tool);
-  const listed = focus
-    ? [focus, ...all.tools.filter(({ name }) => focus.groups.includes(name))]
-    : all.tools.toSorted((one, other) => Number(!one.rules.length) - Number(!other.rules.length));
-  const groups = all.tools.filter((tool) => tool.group).length;
+  let all = await call("OperatorService/Explain", { toolset });
+  const explained = h("div", "contents");
+  const top = await live(async () => {
+    if (explained.children.length) all = await call("OperatorService/Explain", { toolset });
+    update(explained, cards(place, all));
+    return [summary(all)];
+  });
+  const refused =
+    all.mode === "MODE_SHADOW" &&
+    card(
+      "What would have been refused",
+      null,
+      await refusalList(toolset, { tool: params.tool }, 10),
+    );
+  const trial = dryRun(place, all);
+  trial.querySelector("#conversation")?.addEventListener("input", ({ target }) => {
+    if (target instanceof HTMLInputElement) params.conversation = target.value;
+    history.replaceState(history.state, "", href(toolset, "rules", params));
+    update(explained, cards(place, all)); // so that their links keep the conversation
+  });
+  return [top, h("div", "columns with-index", trial, h("div", "stack", refused, explained))];
+}
+
+/** @param {Rules} all */
+function summary({ tools, unlisted, lease, revision, mode }) {
+  const groups = tools.filter((tool) => tool.group).length;
   const facts = [
-    counted(all.tools.length - groups, "tool"),
+    counted(tools.length - groups, "tool"),
     groups > 0 && counted(groups, "group"),
-    `unlisted tools are ${all.unlisted === "UNLISTED_ALLOW" ? "allowed" : "refused"}`,
-    `lease ${duration(all.lease)}`,
-    `revision ${all.revision}`,
+    `unlisted tools are ${unlisted === "UNLISTED_ALLOW" ? "allowed" : "refused"}`,
+    `lease ${duration(lease)}`,
+    `revision ${revision}`,
   ];
-  const whole = href(toolset, "rules", { conversation: params.conversation });
-  return [
-    heading(
-      "Rules",
-      facts.filter(Boolean).join(" · "),
-      shadow ? badge("Shadow mode", "doubt") : badge("Enforced", "good"),
-    ),
-    h(
-      "div",
-      "columns with-aside",
-      h(
-        "div",
-        "stack",
-        shadow &&
-          card(
-            "What would have been refused",
-            null,
-            await refusalList(toolset, { tool: focus?.name }, 10),
-          ),
-        card(
-          focus ? `What bears on ${focus.name}` : "How the tools depend on one another",
-          focus && h("a", { href: whole }, "Show all tools"),
-          diagram(toolset, all, focus),
-        ),
-        card(
-          "In words",
-          null,
-          h(
-            "ul",
-            "items",
-            listed.map((tool) => inWords(place, tool)),
-          ),
-        ),
-      ),
-      dryRun(place, all),
-    ),
-  ];
+  const state = mode === "MODE_SHADOW" ? badge("Shadow mode", "doubt") : badge("Enforced", "good");
+  return heading("Rules", facts.filter(Boolean).join(" · "), state);
 }
 
 /**
  * @param {Place} place
+ * @param {Rules} all
+ */
+function cards({ toolset, params }, all) {
+  const focus = all.tools.find(({ name }) => name === params.tool);
+  const listed = focus
+    ? [focus, ...all.tools.filter(({ name }) => focus.groups.includes(name))]
+    : all.tools.toSorted((one, other) => Number(!one.rules.length) - Number(!other.rules.length));
+  const address = (tool = "") =>
+    href(toolset, "rules", { tool, conversation: params.conversation });
+  const items = listed.map((tool) => inWords(address, tool));
+  return [
+    card(
+      focus ? `What bears on ${focus.name}` : "How the tools depend on one another",
+      focus && h("a", { href: address() }, "Show all tools"),
+      diagram(address, all, focus),
+    ),
+    card("In words", null, h("ul", "items", items)),
+  ];
+}
+
+/**
+ * @param {(tool: string) => string} address
  * @param {Tool} tool
  */
-function inWords({ toolset, params: { conversation } }, { name, rules, groups, group, event }) {
+function inWords(address, { name, rules, groups, group, event }) {
   /** @param {string} tool */
-  const link = (tool) =>
-    h("a", { class: "id", href: href(toolset, "rules", { tool, conversation }) }, tool);
+  const link = (tool) => h("a", { class: "id", href: address(tool) }, tool);
   return h(
     "li",
     {},

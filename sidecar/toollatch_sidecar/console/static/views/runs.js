@@ -1,6 +1,12 @@
 import { h } from "../lib/dom.js";
 import { empty, heading, row, table, when } from "../parts/blocks.js";
-import { conversationLink, OUTCOMES, outcomeBadge, shownArguments } from "../parts/calls.js";
+import {
+  conversationLink,
+  OUTCOMES,
+  outcomeBadge,
+  runBadges,
+  shownArguments,
+} from "../parts/calls.js";
 import { field, filters, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 import { callFields, callFilter } from "../parts/search.js";
@@ -24,24 +30,21 @@ export async function runs(place) {
   };
   const body = h("tbody");
   const list = await paged(
-    searched({ toolset, filter }, (entry) => runRow(toolset, entry)),
-    empty(
-      "search",
-      "No runs found",
-      "Only the arguments that a tool's show names can be searched.",
-    ),
+    toolset,
+    searched({ filter }, runRow),
+    empty("search", "No runs found", "Try fewer filters, or a longer time."),
     body,
     table(["Tool", "Outcome", "Conversation", "Approved", "Started"], body),
   );
   const open = outcome === "unknown" || outcome === "pending";
   return [
-    heading("Runs", `By conversation, the ${open ? "longest waiting" : "latest"} first`),
+    heading("Runs", `By conversation, each toolset's ${open ? "longest waiting" : "latest"} first`),
     filters(
       place,
       field("Outcome", select("outcome", [["", "Any"], ...CHOICES], outcome)),
       ...callFields(params),
     ),
-    h("div", "card", list),
+    h("div", open ? "card" : "card latest-first", list),
   ];
 }
 
@@ -52,7 +55,13 @@ export async function runs(place) {
 function runRow(toolset, entry) {
   const { run } = entry;
   return row({
-    Tool: h("div", "line", h("strong", "id", run?.tool), shownArguments(run?.shown ?? [])),
+    Tool: h(
+      "div",
+      "line",
+      h("strong", "id", run?.tool),
+      shownArguments(run?.shown ?? []),
+      run && runBadges(run),
+    ),
     Outcome: h("span", "line", run && outcomeBadge(run), settleButton(toolset, entry)),
     Conversation: conversationLink(toolset, entry.conversation),
     Approved: run?.approved && (run.approver || "Yes"),
