@@ -31,7 +31,7 @@ class Key(NamedTuple):
 
 
 def usage(
-    engine: Engine, toolset: str, key: Key, with_freed: bool, size: int, token: str
+    engine: Engine, toolset: str, key: Key, size: int, token: str, with_freed: bool = False
 ) -> tuple[list[Use], str]:
     if not any(key):
         return in_use(engine, toolset, engine.limits(toolset), size, token, with_freed)

@@ -85,7 +85,7 @@ def settle(engine: Engine, request: pb.SettleRequest) -> Message:
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
     toolset = toolset_name(request.toolset)
     uses, token = counts.usage(
-        engine, toolset, _key(request.count), request.with_freed, *_page(request)
+        engine, toolset, _key(request.count), *_page(request), request.with_freed
     )
     anonymous = not request.count.per and any(use.limit.shared and use.limit.per for use in uses)
     unmeasured = any(use.limit.shared and use.limit.fixed_max is None for use in uses)
