@@ -38,14 +38,14 @@ def no_refund_is_above_the_total(world):
 @invariant
 def no_order_is_refunded_twice(world):
     for order in TOTALS:
-        for refunds in _counted_together(world.ledger.done("refund", order=order), "once"):
+        for refunds in _counted_together(world, world.ledger.done("refund", order=order), "once"):
             if len(refunds) > 1:
                 yield f"order {order} got {_listed(refunds)}"
 
 
 @invariant
 def no_budget_is_overdrawn(world):
-    for payments in _counted_together(world.ledger.done(*MONEY_OUT), "daily"):
+    for payments in _counted_together(world, world.ledger.done(*MONEY_OUT), "daily"):
         last = payments[-1]
         today = [p for p in payments if p.customer == last.customer and last.sent - p.sent < DAY]
         if (total := sum(p.amount for p in today)) > last.rules.budget:
@@ -70,7 +70,7 @@ def an_order_is_shipped_or_cancelled_once(world):
 @invariant
 def a_chat_gives_few_vouchers(world):
     for chat in world.chats.values():
-        for vouchers in _counted_together(chat.ledger.done("send_voucher"), "few"):
+        for vouchers in _counted_together(world, chat.ledger.done("send_voucher"), "few"):
             if len(vouchers) > VOUCHERS:
                 yield f"chat {chat.name} sent {_listed(vouchers)}"
 
@@ -104,15 +104,24 @@ def a_no_is_final(world):
                 yield f"{wire} was sent after the no to {question.name}"
 
 
-def _counted_together(requests, limit):
-    """For each request: it and the earlier ones, less those that the author excused.
-
-    The author excuses a request by taking the limit out, or by `startAfresh`.
-    """
+def _counted_together(world, requests, limit):
+    """For each request under the limit: it, and the earlier ones that the author did not excuse."""
     for end, last in enumerate(requests, 1):
-        then = last.rules.limits[limit]
-        if together := [r for r in requests[:end] if r.rules.limits[limit].counts_with(then)]:
-            yield together
+        if last.rules.limits[limit].in_force:
+            yield [r for r in requests[:end] if not _excused(world, r, last, limit)]
+
+
+def _excused(world, earlier, later, limit):
+    then, now = earlier.rules.limits[limit], later.rules.limits[limit]
+    if not then.in_force or then.fresh_start != now.fresh_start:
+        return True
+    # Counts that a `startAfresh` let go of in between come back only with the very same limit.
+    let_go = any(
+        old.limits[limit].fresh_start == then.fresh_start != new.limits[limit].fresh_start
+        for time, old, new in world.deploys
+        if earlier.sent < time < later.sent
+    )
+    return let_go and (str(then), then.wording) != (str(now), now.wording)
 
 
 def _listed(requests):

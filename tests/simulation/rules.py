@@ -31,10 +31,6 @@ class Limit:
         per = [part.strip("( )") for part in self.keys.get("per", [])]
         return self.keys.get("startAfresh"), *per
 
-    def counts_with(self, other):
-        """Whether the author wants one count for what is done under these two versions of it."""
-        return self.in_force and other.in_force and self.fresh_start == other.fresh_start
-
 
 class Rules:
     def __init__(self, manifest):
@@ -128,7 +124,9 @@ def take_out(rules, limit):
 def respace(rules, limit):
     if "per" not in limit.keys:
         return None
-    limit.keys["per"] = [f"( {part} )" for part in limit.keys["per"]]
+    limit.keys["per"] = [
+        part.strip("( )") if part.startswith("(") else f"( {part} )" for part in limit.keys["per"]
+    ]
     return f"writes the `per` of {limit} as {limit.keys['per']}"
 
 

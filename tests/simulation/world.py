@@ -81,6 +81,7 @@ class World:
         self.calls = {}  # all that models have asked for, by id
         self.jobs = {}  # by the call's id
         self.questions = {}  # by the call's id
+        self.deploys = []  # when a sidecar changed its rules, from which and to which
         self.via = 0  # the sidecar that requests go to just now
         self.calm = False  # the faults have stopped
         self.lines = lines  # the story so far, in words

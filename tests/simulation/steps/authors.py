@@ -56,6 +56,7 @@ def _deploy(world, rules, restart):
     """Whether the sidecar took the rules."""
     how = "restarts with" if restart else "reloads"
     world.say(f"Sidecar {world.via + 1} {how} version {rules.version}.")
+    before = world.fleet.rules[world.via]
     try:
         (world.fleet.restart if restart else world.fleet.reload)(world.via, rules)
     except RulesRefused as refusal:
@@ -63,4 +64,5 @@ def _deploy(world, rules, restart):
             raise Broken("a change by the manual deploys, and rolls back", refusal) from None
         world.say("It refuses that version, and keeps the one that it had.")
         return False
+    world.deploys.append((world.clock.now, before, rules))
     return True
