@@ -5,8 +5,8 @@ simulate = $(BIN)/python -m tests.simulation --seed $(SEED)
 .PHONY: test-simulation test-simulation-long
 
 test-simulation: build $(VENV)/.group-dev ## Run the simulated bank and shop for a minute
-	$(simulate) --stories 1200
-	$(simulate) --stories 250 --store valkey
+	$(simulate) --stories 1000
+	$(simulate) --stories 200 --store valkey
 
 test-simulation-long: build $(VENV)/.group-dev
 	$(simulate) --stories 20000

@@ -1,0 +1,85 @@
+"""A few seconds of the simulation on each store, and proof that each of its checks can fail."""
+
+import pytest
+
+from tests.simulation import world
+from tests.simulation.calls import TOOLS
+from tests.simulation.rules import EDITS, MANIFEST
+from tests.simulation.sidecars import Platform, open_platform
+from tests.simulation.stories import Simulation
+from toollatch import Call
+
+
+@pytest.mark.parametrize(
+    ("store", "processes", "stories"),
+    [
+        ("memory", False, 60),
+        ("sqlite", False, 4),
+        ("valkey", False, 4),
+        ("postgres", False, 1),
+        ("sqlite", True, 1),
+    ],
+)
+def test_the_business_gets_what_it_wants(store, processes, stories):
+    with open_platform(store, processes) as platform:
+        simulation = Simulation(platform)
+        for seed in range(stories):
+            if failure := simulation.run(seed):
+                pytest.fail(simulation.report(seed, failure), pytrace=False)
+
+
+def only(tool, manifest=MANIFEST, without=()):
+    return Simulation(Platform("memory"), {*TOOLS, *without} - {tool}, manifest)
+
+
+def first_failure(simulation, invariant):
+    for seed in range(200):
+        failure = simulation.run(seed)
+        if failure and invariant in failure.broken.invariant:
+            return seed, failure
+    pytest.fail(f"no story broke {invariant!r}")
+
+
+@pytest.mark.parametrize(
+    ("tool", "right", "wrong", "invariant"),
+    [
+        ("refund", "<= kept.total(args.order)", "> 0", "above the total"),
+        ("refund", "[args.order], scope: toolset", "[args.order]", "refunded twice"),
+        ("wire", "window: 1d", "window: 1s", "no budget is overdrawn"),
+        ("withdraw", "-args.amount", "0", "no balance is overdrawn"),
+        ("ship", "allowedWithDifferentParameters", "allowed", "shipped or cancelled once"),
+        ("send_voucher", "{max: 2}", "{max: 3}", "few vouchers"),
+        ("wire", "[13, 14]", "[13]", "no barred payee"),
+        ("wire", "args.amount > 200", "args.amount > 300", "has a yes"),
+        ("refund", "<= kept.total", "< kept.total", "every good request"),
+    ],
+)
+def test_a_wrong_rule_is_found(tool, right, wrong, invariant):
+    assert right in MANIFEST
+    first_failure(only(tool, MANIFEST.replace(right, wrong)), invariant)
+
+
+@pytest.mark.parametrize("invariant", ["one approval makes one payment", "a no is final"])
+def test_a_host_that_drops_the_name_of_an_approval_is_found(monkeypatch, invariant):
+    monkeypatch.setattr(world, "Call", lambda *call, approval="", **more: Call(*call, **more))
+    first_failure(only("wire"), invariant)
+
+
+def test_a_change_that_cannot_be_deployed_is_found(monkeypatch):
+    def rename_without_was(rules, limit):
+        limit.name += "_renamed"
+        return "renames a limit"
+
+    monkeypatch.setitem(EDITS, "rename", rename_without_was)
+    first_failure(only("wire", without={*EDITS} - {"rename"}), "deploys, and rolls back")
+
+
+def test_a_failure_shrinks_to_a_short_story_that_its_seed_tells_again():
+    simulation = only("send_voucher", MANIFEST.replace("{max: 2}", "{max: 3}"))
+    seed, failure = first_failure(simulation, "few vouchers")
+    assert simulation.run(seed).lines == failure.lines
+
+    story = simulation.shrink(failure).story
+    assert [call.tool for step in story.steps for call in step.calls] == ["send_voucher"] * 3
+    assert not story.draft
+    assert f"--seed {seed} --store memory" in simulation.report(seed, failure)
