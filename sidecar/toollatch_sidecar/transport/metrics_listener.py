@@ -3,11 +3,12 @@
 import logging
 import socket
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
-from typing import Any
+from typing import Any, Final
 
 from prometheus_client import CollectorRegistry, MetricsHandler, ProcessCollector
 from prometheus_client.registry import Collector
@@ -16,6 +17,10 @@ from toollatch.errors import Unauthenticated
 from toollatch_sidecar.transport.access import Access
 
 log = logging.getLogger(__name__)
+
+_MOST_CONNECTIONS: Final = 16
+_HEAD_SECONDS: Final = 10  # for a handshake and a request, however slowly they come
+_TURN_SECONDS: Final = 0.1  # the same, when another connection waits for room
 
 
 class _Server(ThreadingHTTPServer):
@@ -31,6 +36,35 @@ class _Server(ThreadingHTTPServer):
                 sock, server_side=True, do_handshake_on_connect=False
             )
         self.authenticate = access.authenticate
+        self._room = threading.Semaphore(_MOST_CONNECTIONS)
+        self._awaited: dict[socket.socket, float] = {}  # since when, until its request has come
+        self._awaited_lock = threading.Lock()  # so that no descriptor is closed while it is cut off
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        while not self._room.acquire(timeout=_TURN_SECONDS):
+            self._cut_off(_TURN_SECONDS)
+        with self._awaited_lock:
+            self._awaited[request] = time.monotonic()
+        super().process_request(request, client_address)
+
+    def service_actions(self) -> None:
+        self._cut_off(_HEAD_SECONDS)
+
+    def stop_awaiting(self, request: socket.socket) -> None:
+        with self._awaited_lock:
+            self._awaited.pop(request, None)
+
+    def shutdown_request(self, request: Any) -> None:
+        self.stop_awaiting(request)
+        super().shutdown_request(request)
+        self._room.release()
+
+    def _cut_off(self, older_than: float) -> None:
+        with self._awaited_lock:
+            for request, since in self._awaited.items():
+                if time.monotonic() - since >= older_than:
+                    with suppress(OSError):  # under any TLS, which another thread is using
+                        socket.socket.shutdown(request, socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         log.debug("A request for metrics failed", exc_info=True)
@@ -41,6 +75,7 @@ class _Handler(MetricsHandler):
     timeout = 10
 
     def do_GET(self) -> None:
+        self.server.stop_awaiting(self.request)
         try:
             if self.server.authenticate:
                 header = self.headers.get("Authorization", "")

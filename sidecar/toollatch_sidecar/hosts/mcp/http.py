@@ -5,11 +5,9 @@ import logging
 import secrets
 import socket
 from collections.abc import Coroutine
-from contextlib import nullcontext
 from typing import Any, Final
 
 import anyio
-import uvicorn
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER, StreamableHTTPServerTransport
 from mcp.server.transport_security import RequestBodyLimitMiddleware
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
@@ -29,6 +27,7 @@ from toollatch_sidecar.hosts.mcp.upstream import Connect
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.http.origins import Origins
+from toollatch_sidecar.transport.http.server import HttpServer
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +40,10 @@ async def serve_http(sock: socket.socket, connect: Connect, conversations: Conve
     """Until it is cancelled."""
     address = address_of(sock)
     front = _Front(connect, conversations, Origins(address, Access(None, None, False), ()))
-    application = RequestBodyLimitMiddleware(front, MAX_REQUEST_BYTES)
-    settings = uvicorn.Config(application, lifespan="off", log_config=None, access_log=False)
-    server = uvicorn.Server(settings)
-    server.capture_signals = nullcontext  # type: ignore[method-assign,assignment]  # ours cancel us
+    HttpServer(sock, RequestBodyLimitMiddleware(front, MAX_REQUEST_BYTES), None)
     log.info("Serving MCP on %s at %s", address, PATH)
     try:
-        await server.serve([sock])
+        await anyio.sleep_forever()
     finally:
         with anyio.CancelScope(shield=True):
             await front.close()

@@ -9,13 +9,14 @@ from typing import Any, Final, TypeAlias
 import msgspec
 
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch.errors import InvalidArgument, LatchError
+from toollatch.errors import InvalidArgument, LatchError, ResourceExhausted
 from toollatch_sidecar.service.handlers import Authenticator, Handler, Methods
 from toollatch_sidecar.service.status import DeadlineExceeded, as_status
 from toollatch_sidecar.transport.http.connect import Connect
 from toollatch_sidecar.transport.http.contract import method_at
 from toollatch_sidecar.transport.http.json_codec import JsonCodec
 from toollatch_sidecar.transport.http.origins import Origins
+from toollatch_sidecar.transport.http.server import MEMORY_LIMIT
 
 _Headers: TypeAlias = dict[bytes, bytes]
 
@@ -50,7 +51,8 @@ class Application:
         origins: Origins,
         authenticate: Authenticator | None,
     ) -> None:
-        self._routes = {path: _Route(path, handler) for path, handler in methods.items()}
+        work = _Work()
+        self._routes = {path: _Route(path, handler, work) for path, handler in methods.items()}
         self._connect = Connect({path: route.answer for path, route in self._routes.items()})
         self._pages = pages
         self._origins = origins
@@ -91,15 +93,25 @@ class Application:
             await _refuse_method(send, "GET, HEAD")
 
 
+@dataclass
+class _Work:
+    held: int = 0  # bytes of the requests that are being answered, even if their clients have gone
+
+
 class _Route:
-    def __init__(self, path: str, handler: Handler) -> None:
+    def __init__(self, path: str, handler: Handler, work: _Work) -> None:
+        self._work = work
         self._handler = handler
         self._json = JsonCodec(method_at(path))
 
     async def answer(self, content_type: bytes, body: bytes, timeout: bytes | None = None) -> bytes:
+        size = len(body)
+        self._work.held += size
         try:
-            if len(body) > MAX_REQUEST_BYTES:
+            if size > MAX_REQUEST_BYTES:
                 raise InvalidArgument("the request is over 16 MiB: send less at once")
+            if self._work.held > MEMORY_LIMIT and size >= _SMALL_BYTES:
+                raise ResourceExhausted("too many large requests are at work: try again later")
             if content_type == _JSON:
                 body = await _converted(self._json.request, body)
             reply = self._handler(body)
@@ -110,6 +122,8 @@ class _Route:
             raise DeadlineExceeded("the call's deadline passed") from None
         except Exception as error:
             raise as_status(error) from None
+        finally:
+            self._work.held -= size
 
 
 async def _converted(convert: Callable[[bytes], bytes], body: bytes) -> bytes:

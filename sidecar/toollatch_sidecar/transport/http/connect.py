@@ -30,6 +30,7 @@ class Connect(ConnectASGIApplication[None]):
             # Past the limit, so that such a request is refused with a message that explains.
             read_max_bytes=2 * MAX_REQUEST_BYTES,
             codecs=[_Unchanged("json"), _Unchanged("proto")],
+            interceptors=[_DropsTracebacks()],
         )
 
     async def fail(self, scope: Any, send: Any, error: LatchError) -> None:
@@ -39,6 +40,17 @@ class Connect(ConnectASGIApplication[None]):
             raise _connect_error(error)
 
         await self(scope, receive, send)
+
+
+class _DropsTracebacks:
+    """The library keeps an error in a cycle, which would hold the body until a collection."""
+
+    async def on_start(self, ctx: RequestContext[Any, Any]) -> None:
+        pass
+
+    async def on_end(self, token: None, ctx: object, error: Exception | None) -> None:
+        if error is not None:
+            error.__traceback__ = error.__context__ = error.__cause__ = None
 
 
 class _Unchanged:
