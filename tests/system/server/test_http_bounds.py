@@ -87,7 +87,7 @@ async def application(scope, receive, send):
 
 
 @pytest.mark.parametrize("secure", [False, True])
-def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(monkeypatch, secure):
+def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(monkeypatch, caplog, secure):
     monkeypatch.setattr(connection, "_HEAD_SECONDS", 0.9)
     monkeypatch.setattr(connection, "_BODY_SECONDS", 0.9)
     authority, ours, theirs = trustme.CA(), None, None
@@ -119,6 +119,7 @@ def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(monkeypatch, 
 
     with socket.create_server(("127.0.0.1", 0)) as sock:
         uvloop.run(asyncio.wait_for(scenario(sock), PATIENCE))
+    assert not [record for record in caplog.records if record.exc_info]
 
 
 def test_a_request_for_metrics_that_trickles_is_cut_off(monkeypatch):

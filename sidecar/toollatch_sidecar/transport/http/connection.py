@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Final
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 KEEP_ALIVE: Final = 120  # seconds: longer than clients keep one, so that they close it first
 _HEAD_SECONDS: Final = 10  # for a handshake, and for a request's headers
@@ -24,6 +24,8 @@ class Connection(HttpToolsProtocol):
     It also drops the body of a request that offers to move to HTTP/2, as Java's own client does.
     """
 
+    # In its dictionary, so many names would slow the reading of every attribute.
+    __slots__ = ("_count", "_head_bytes", "_received", "_running", "closed", "since", "wire")
     wire: asyncio.Transport  # under any TLS
 
     def __init__(self, count: Callable[[int], None], *arguments: Any) -> None:
@@ -32,13 +34,14 @@ class Connection(HttpToolsProtocol):
         self.closed = asyncio.Event()
         self.since = time.monotonic()  # when its client last had something new to do
         self._count = count
+        self._running: RequestResponseCycle | None = None  # `cycle` is the last of a pipeline
         self._received = 0  # of requests that have no answer yet
         self._head_bytes = 0  # received since the last reply, or the last piece of a body
 
     @property
     def patience(self) -> float:
         """The seconds that its client has, from `since`. No limit while the application works."""
-        if (cycle := self.cycle) and not cycle.response_complete:
+        if (cycle := self._running) and not cycle.response_complete:
             return _BODY_SECONDS if cycle.more_body or self.flow.write_paused else math.inf
         if self.held > self._received:  # a reply is unread
             return _BODY_SECONDS
@@ -68,13 +71,20 @@ class Connection(HttpToolsProtocol):
             self.wire.abort()  # parsed, they take far more memory than their bytes did
         self._count(len(data))
 
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        if not self.pipeline:
+            self._running = self.cycle
+
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
         super().on_body(body)
 
     def on_response_complete(self) -> None:
         self._head_bytes, self.since = 0, time.monotonic()
-        if not self.pipeline:
+        if self.pipeline:
+            self._running = self.pipeline[-1][0]
+        else:
             self._received = 0
         super().on_response_complete()
         self._count(self.wire.get_write_buffer_size())
@@ -84,6 +94,7 @@ class Connection(HttpToolsProtocol):
         super().pause_writing()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self.cycle = self._running or self.cycle  # the one to tell that its client has gone
         super().connection_lost(exc)
         self._unset_keepalive_if_required()  # after a reset, the timer would keep all this alive
         self.pipeline.clear()
