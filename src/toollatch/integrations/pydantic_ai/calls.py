@@ -118,7 +118,7 @@ def raised_by_the_tool(error: BaseException) -> BaseException:
 
 def _has_only_a_schema(tool: ToolsetTool[Any]) -> bool:
     """The framework does not validate for MCP servers' tools, or external ones."""
-    return getattr(tool.args_validator, "title", "") == "any"
+    return getattr(tool.args_validator, "title", "") in ("any", "dict[str,any]")
 
 
 def _has_no_default(argument: object) -> bool:
