@@ -100,7 +100,7 @@ class Codex(Agent):
         return [installed(self.name, ".bin/codex"), "exec", *options], {}
 
     def forking(self):
-        [transcript] = self.home.glob(".codex/sessions/*/*/*/*.jsonl")
+        transcript = min(self.home.glob(".codex/sessions/*/*/*/*.jsonl"))  # not a sub-agent's
         return *self.unattended[:-1], "fork", transcript.stem[-36:], "Go on."
 
     def shell(self, command):
