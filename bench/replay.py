@@ -9,9 +9,10 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from toollatch.authoring.replay import Summary, replay
+from toollatch.authoring.replay import replay
 from toollatch.authoring.scenario_file import read_scenarios
 from toollatch.authoring.steps import Turn
+from toollatch.authoring.summary import Summary
 from toollatch.authoring.traces import read_traces
 
 SHOP = read_scenarios(Path(__file__).parents[1] / "examples/shop/scenarios.yaml")
@@ -43,7 +44,7 @@ LAYOUTS = {
 def timed(text):
     file, summary = io.BytesIO(text.encode()), Summary(3)
     started = time.process_time()
-    traces = read_traces(file)
+    traces = read_traces([("-", file)])
     for trace, calls in replay(SHOP.manifest.rules, traces, approve=True, independent=True):
         summary.add(trace, calls)
     return time.process_time() - started, summary.calls

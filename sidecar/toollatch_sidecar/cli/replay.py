@@ -1,14 +1,16 @@
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
-from toollatch.authoring.replay import Example, Summary, replay
+from toollatch.authoring.replay import replay
+from toollatch.authoring.summary import Example, Summary
 from toollatch.authoring.traces import TraceError, read_traces
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
-from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, STDIN, manifest_argument, read_manifest
+from toollatch_sidecar.cli.manifests import STDIN, manifest_argument, read_manifest
 from toollatch_sidecar.cli.output import (
     json_option,
     print_json,
@@ -18,6 +20,8 @@ from toollatch_sidecar.cli.output import (
 )
 from toollatch_sidecar.cli.progress import progress
 from toollatch_sidecar.text import counted
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> object:
@@ -33,10 +37,11 @@ def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> obj
 
 @click.command("replay")
 @manifest_argument
-@click.argument("traces", type=FILE_OR_STDIN)
+@click.argument("traces", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path))
 @click.option("--approve", is_flag=True, help="Give every approval.")
 @click.option("--enforce", is_flag=True, help="Leave refused calls out of the later history.")
 @click.option("--independent", is_flag=True, help="Share no toolset count between conversations.")
+@click.option("--one-at-a-time", is_flag=True, help="End each call of a turn before the next.")
 @click.option(
     "--context", metavar="JSON", callback=_json_object, help="For calls recorded without one."
 )
@@ -51,33 +56,62 @@ def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> obj
 )
 @json_option
 def command(
-    manifest: Path, traces: Path, error_prefix: str, examples: int, as_json: bool, **options: Any
+    manifest: Path, traces: tuple[Path, ...], examples: int, as_json: bool, **options: Any
 ) -> None:
     """Show what a manifest's rules would have refused in recorded conversations.
 
-    TRACES is a file of JSON or JSON Lines, or - for standard input, as a provider, a framework or
-    a coding agent writes it. Exits with 1 if any call would have been refused.
+    TRACES are files of JSON or JSON Lines as a provider, a framework or a coding agent writes them,
+    folders of those, or - for standard input. Exits with 1 if any call would have been refused.
     """
     rules = read_manifest(manifest).rules
     summary = Summary(examples)
-    size = 0 if traces == STDIN else traces.stat().st_size
-    with click.open_file(str(traces), "rb") as file, progress(size) as reached:
+    paths, passed_over = _files(traces)
+
+    def pass_over(name: str) -> bool:
+        passed_over.append(Path(name))
+        return Path(name) not in traces
+
+    with progress(sum(path.stat().st_size for path in paths if path != STDIN)) as reached:
         try:
-            for trace, calls in replay(rules, read_traces(file, error_prefix, reached), **options):
+            recordings = read_traces(_opened(paths), reached, pass_over)
+            for trace, calls in replay(rules, recordings, **options):
                 summary.add(trace, calls)
         except TraceError as error:
-            raise Failure(f"{traces}: {error}") from None
-    if not summary.calls:
-        raise Failure(
-            f"{traces}: no tool calls in {counted(summary.conversations, 'conversation')}"
+            raise Failure(str(error)) from None
+    if passed_over:
+        print_warning(
+            f"{counted(len(passed_over), 'file')} in the folder had no recording in JSON "
+            f"(first {passed_over[0]}); name a file to have it read"
         )
     _warn_of_gaps(rules, summary)
+    if not summary.calls:
+        raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
     if as_json:
         print_json(_document(summary))
     else:
         _print_summary(summary)
     if summary.refusals:
         raise SystemExit(REFUSED)
+
+
+def _files(given: tuple[Path, ...]) -> tuple[list[Path], list[Path]]:
+    """Those to read, each once, and the others that the folders hold."""
+    paths: dict[Path, Path] = {}
+    others = []
+    for path in given:
+        for found in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+            if found == path or found.suffix.lower() in _SUFFIXES:
+                paths.setdefault(found.resolve(), found)
+            else:
+                others.append(found)
+    # Claude Code describes each sub-agent in a file beside its log.
+    return [path for path in paths.values() if not path.name.endswith(".meta.json")], others
+
+
+def _opened(paths: list[Path]) -> Iterator[tuple[str, IO[bytes]]]:
+    for path in paths:
+        with click.open_file(str(path), "rb") as file:
+            yield str(path), file
 
 
 def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
@@ -94,6 +128,10 @@ def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
     for error, count in summary.errors.most_common():
         first = _place(summary.first_errors[error])
         print_warning(f"{error} ({counted(count, 'call')}, first at {first})")
+    for notice, count in summary.notices.most_common():
+        print_warning(
+            f"{notice} ({counted(count, 'time')}, first at {summary.first_notices[notice]})"
+        )
     if summary.calls_without_result:
         print_warning(
             f"{counted(summary.calls_without_result, 'call')} had no recorded result, and so "
@@ -107,7 +145,7 @@ def _runs_out(tool: Tool) -> bool:
 
 def _place(example: Example) -> str:
     name = f" ({example.conversation})" if example.conversation else ""
-    return f"line {example.line}{name}, call {example.call}"
+    return f"{example.file}: line {example.line}{name}, call {example.call}"
 
 
 def _document(summary: Summary) -> dict[str, Any]:
@@ -129,6 +167,10 @@ def _document(summary: Summary) -> dict[str, Any]:
         "expression_errors": [
             {"error": error, "count": count, "first": summary.first_errors[error]._asdict()}
             for error, count in summary.errors.most_common()
+        ],
+        "warnings": [
+            {"warning": notice, "count": count, "first": summary.first_notices[notice]._asdict()}
+            for notice, count in summary.notices.most_common()
         ],
     }
 

@@ -33,7 +33,7 @@ class Record(NamedTuple):
 def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterator[Record]:
     """Takes JSON Lines or indented documents. An outermost array, or a collection, gives its items.
 
-    `on_read` gets the line and the number of bytes that have been reached.
+    `on_read` gets the line that has been reached, and the number of bytes since its last call.
     """
     source = _Source(file, on_read)
     while (start := source.next_line(_WHOLE_LINE_BYTES)).isspace():
@@ -67,15 +67,13 @@ class _Source:
         self.unread = b""
         self._file = file
         self._on_read = on_read
-        self._bytes = 0
         self._at_line_start = True
 
     def next_line(self, limit: int = -1) -> bytes:
         if text := self._file.readline(limit):
             self.line += self._at_line_start
             self._at_line_start = text.endswith(b"\n")
-            self._bytes += len(text)
-            self._on_read(self.line, self._bytes)
+            self._on_read(self.line, len(text))
         return text
 
     def read(self, size: int) -> bytes:

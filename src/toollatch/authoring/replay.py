@@ -1,109 +1,60 @@
 """What rules would have refused in recorded conversations."""
 
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from toollatch.api.latch import Latch
+from toollatch.authoring.own_refusals import OwnRefusals, tools_over
 from toollatch.authoring.traces import TraceError
 from toollatch.authoring.turns import RecordedCall, Trace, Turn
 from toollatch.bounds import MAX_CALLS
 from toollatch.core.answers import Verdict
 from toollatch.core.arguments.call import Call
-from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
-from toollatch.rules import Rules, Scope
+from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN
+from toollatch.rules import Rerun, Rules, Scope
 from toollatch.text import quoted
 
-_MAX_WARNINGS = 100  # different ones
+_OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum is slow
+_NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
 
 
-class Replayed(NamedTuple):
+class Options(NamedTuple):
+    approve: bool = False
+    # A refused call did happen, and the model went on from its result, so it joins the history as
+    # in shadow mode. With `enforce` it leaves no run, and what rested on it is refused in turn.
+    enforce: bool = False
+    independent: bool = False  # conversations share none of the toolset's counts
+    one_at_a_time: bool = False  # each call of a turn ends before the next is admitted
+    user_event: str | None = None  # is recorded at each of the user's messages
+    context: dict[str, Any] | None = None  # for calls that were recorded with none
+    error_prefix: str = ""  # a result whose text starts with it is a failure
+
+
+@dataclass(slots=True)
+class Replayed:
     recorded: RecordedCall
+    call: Call
     verdict: Verdict  # with a `reason`, it would have been refused
-    warnings: tuple[str, ...] = ()  # of `keep` and `failsWhen`
-
-
-class Example(NamedTuple):
-    """Where to find a call. It holds no arguments."""
-
-    conversation: str
-    line: int
-    call: int  # from 1
-    tools: tuple[str, ...]
-    message: str
-    rule: str
-    cause: str
-
-
-@dataclass
-class Summary:
-    examples_kept: int
-    conversations: int = 0
-    conversations_refused: int = 0
-    conversations_without_times: int = 0
-    calls: int = 0
-    calls_without_result: int = 0
-    stray_results: int = 0
-    refusals: Counter[tuple[str, Reason]] = field(default_factory=Counter)
-    examples: dict[tuple[str, Reason], list[Example]] = field(default_factory=dict)
-    # Expressions that gave no answer, whether they judged a call or read its result.
-    errors: Counter[str] = field(default_factory=Counter)
-    first_errors: dict[str, Example] = field(default_factory=dict)
-
-    def add(self, trace: Trace, calls: list[Replayed]) -> None:
-        self.conversations += 1
-        self.conversations_refused += any(call.verdict.reason for call in calls)
-        self.conversations_without_times += bool(calls) and not any(
-            call.recorded.call.time for call in calls
-        )
-        self.calls += len(calls)
-        self.stray_results += trace.stray_results
-        for number, (recorded, verdict, warnings) in enumerate(calls, 1):
-            self.calls_without_result += recorded.outcome is None
-            if not (verdict.reason or warnings):
-                continue
-            said = (verdict.tools, verdict.message, verdict.rule, verdict.cause)
-            example = Example(trace.id, recorded.line, number, *said)
-            if verdict.reason:
-                kind = (verdict.tool, verdict.reason)
-                self.refusals[kind] += 1
-                if len(kept := self.examples.setdefault(kind, [])) < self.examples_kept:
-                    kept.append(example)
-            for error in (
-                (f"{verdict.rule}: {verdict.cause}", *warnings) if verdict.cause else warnings
-            ):
-                if error in self.errors or len(self.errors) < _MAX_WARNINGS:
-                    self.errors[error] += 1
-                    self.first_errors.setdefault(error, example)
+    errors: tuple[str, ...] = ()  # of `keep` and `failsWhen`
+    notices: tuple[str, ...] = ()
 
 
 def replay(
-    rules: Rules,
-    traces: Iterable[Trace],
-    *,
-    approve: bool = False,
-    enforce: bool = False,
-    independent: bool = False,
-    user_event: str | None = None,
-    context: dict[str, Any] | None = None,
+    rules: Rules, traces: Iterable[Trace], **options: Any
 ) -> Iterator[tuple[Trace, list[Replayed]]]:
-    """Gives each trace with a verdict for each call.
-
-    A refused call did happen, and the model went on from its result, so it joins the history as
-    in shadow mode. With `enforce` it leaves no run, and what rested on it is refused in turn.
-    Conversations share the toolset's counts, unless they are `independent`. `user_event` is
-    recorded at each of the user's messages. `context` is for calls that were recorded with none.
-    """
-    player = _Player(
-        _with_own_counts(rules) if independent else rules, approve, user_event, context
-    )
+    """Gives each trace with a verdict for each call. `Options` has the keywords."""
+    chosen = Options(**options)
+    player = _Player(_with_own_counts(rules) if chosen.independent else rules, chosen)
     with Latch(state="memory", clock=lambda: player.now) as latch:
-        latch.register(replace(player.rules, shadow=not enforce))
+        latch.register(replace(player.rules, shadow=not chosen.enforce))
         for number, trace in enumerate(traces):
             yield trace, player.play(latch, str(number), trace)
 
@@ -119,69 +70,138 @@ def _with_own_counts(rules: Rules) -> Rules:
 
 
 class _Player:
-    def __init__(
-        self, rules: Rules, approve: bool, user_event: str | None, context: dict[str, Any] | None
-    ) -> None:
+    def __init__(self, rules: Rules, options: Options) -> None:
         self.rules = rules
         self.now = 1e9  # until a recording has a time
-        self._approve = approve
-        self._user_event = user_event
-        self._context = context
+        self._options = options
+        self._own_refusals = OwnRefusals(rules)
         self._names = dict.fromkeys(tool.name for tool in rules.tools)
         self._events = frozenset(tool.name for tool in rules.tools if tool.event)
-        if user_event is not None and user_event not in self._events:
-            raise InvalidArgument(f"the manifest has no event called {quoted(user_event)}")
+        if (event := options.user_event) is not None and event not in self._events:
+            raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
 
     def play(self, latch: Latch, id: str, trace: Trace) -> list[Replayed]:
-        self.now = next((turn.time for turn in trace.turns if turn.time), self.now)
-        self._chat = latch.conversation(id, context=trace.context or self._context)
-        events = frozenset() if trace.by_model else self._events
-        replayed: list[Replayed] = []
+        self.now = trace.start or self.now
+        id = f"fork {trace.id}" if trace.is_fork else id
+        self._chat = latch.conversation(id, context=trace.context or self._options.context)
+        self._trace = trace
+        self._replayed: list[Replayed] = []
+        self._running: list[Replayed] = []
         for turn in trace.turns:
+            self._end_calls(turn.time if trace.timed else None)
             self._advance(turn.time)
             if turn.calls:
-                try:
-                    replayed += self._turn(turn, events)
-                except InvalidArgument as error:
-                    raise TraceError(f"line {turn.calls[0].line}: {error}") from None
-            elif self._user_event:
-                self._chat.record(Call(self._user_event))
+                self._turn(turn)
+            elif turn.fork:
+                self._chat.fork(f"fork {turn.fork}")
+            elif self._options.user_event:
+                self._chat.record(Call(self._options.user_event))
+        self._end_calls()
         self._chat.delete()
-        return replayed
+        return self._replayed
 
-    def _turn(self, turn: Turn, events: frozenset[str]) -> Iterator[Replayed]:
-        """Admits the calls together, and then records them and the events in order."""
-        calls = [self._call(recorded) for recorded in turn.calls]
-        asked = [call for call in calls if call.tool not in events]
+    def _turn(self, turn: Turn) -> None:
         context = turn.calls[0].context
-        admitted: list[Verdict] = []
-        for start in range(0, len(asked), MAX_CALLS):
-            admitted += self._chat.admit_all(asked[start : start + MAX_CALLS], context=context)
-        verdicts = iter(admitted)
-        for recorded, call in zip(turn.calls, calls, strict=True):
-            self._advance(recorded.ended)
-            outcome = recorded.outcome or Outcome.UNKNOWN
-            result = UNSET if recorded.result is None else recorded.result
-            if call.tool in events:
-                done = self._chat.record(call, outcome, result=result, context=context)
-                verdict = Verdict(call.tool, True) if done.violation is None else done.violation
-            elif not (verdict := next(verdicts)).allowed:
-                yield Replayed(recorded, verdict)
+        size = 1 if self._options.one_at_a_time else MAX_CALLS
+        try:
+            for kind, grouped in groupby(turn.calls, self._kind):
+                calls = list(grouped)
+                for start in range(0, len(calls), size):
+                    self._start_calls(calls[start : start + size], kind, context)
+                    if size == 1:
+                        self._end_calls()
+        except InvalidArgument as error:
+            raise TraceError(f"{turn.calls[0].place}: {error}") from None
+
+    def _kind(self, recorded: RecordedCall) -> str:
+        name, result = recorded.call.name, recorded.result
+        if not self._trace.by_model and name in self._events:
+            return "event"
+        if recorded.call.agent is not None and recorded.ending is SUCCEEDED:
+            return "call"  # a command may print anything, and a host marks each refusal
+        return "refused" if result and self._own_refusals.holds(name, result) else "call"
+
+    def _start_calls(self, together: list[RecordedCall], kind: str, context: Any) -> None:
+        """A call that was refused at the time is judged again, but it never ran."""
+        calls = [self._call(recorded) for recorded in together]
+        if kind == "event":
+            verdicts = [Verdict(call.tool, True) for call in calls]
+        else:
+            verdicts = self._chat.admit_all(calls, dry_run=kind == "refused", context=context)
+        for recorded, call, verdict in zip(together, calls, verdicts, strict=True):
+            self._replayed.append(replayed := Replayed(recorded, call, verdict))
+            if recorded.call.lacks_arguments:
+                replayed.notices = (f"no arguments of {quoted(call.tool)} were recorded",)
+            if kind != "refused" and verdict.allowed:
+                self._running.append(replayed)
+            elif not verdict.reason:
+                replayed.notices += (_NOW_ALLOWED,)
+
+    def _end_calls(self, until: float | None = None) -> None:
+        """Records the outcomes of those that had ended by then, or of all."""
+        running, self._running = self._running, []
+        if self._trace.timed:
+            running.sort(key=lambda each: each.recorded.ended or 0)
+        for each in running:
+            in_background = (each.recorded.ending or UNKNOWN).task
+            if until and (in_background or (each.recorded.ended or 0) > until):
+                self._running.append(each)
                 continue
-            elif verdict.wants_result:
-                done = self._chat.record(
-                    verdict.run, outcome, result=result, arguments=call.arguments, context=context
-                )
-            else:
-                done = self._chat.record(verdict.run, outcome)
-            yield Replayed(recorded, verdict, done.warnings)
+            try:
+                self._end(each)
+            except InvalidArgument as error:
+                raise TraceError(f"{each.recorded.place}: {error}") from None
+
+    def _end(self, replayed: Replayed) -> None:
+        recorded, call, verdict = replayed.recorded, replayed.call, replayed.verdict
+        self._advance(recorded.ended)
+        ending, prefix = recorded.ending or UNKNOWN, self._options.error_prefix
+        if prefix and (recorded.result or "").lstrip().startswith(prefix):
+            ending = FAILED
+        if ending.warning:
+            replayed.notices += (ending.warning,)
+        outcome = _OUTCOMES[ending.outcome]
+        if verdict.run and not verdict.wants_result:
+            replayed.errors = self._chat.record(verdict.run, outcome).warnings
+            return
+        done = self._chat.record(
+            verdict.run or call,  # an event has no run
+            outcome,
+            result=UNSET if recorded.result is None else recorded.result,
+            arguments=call.arguments if verdict.run else None,
+            validated=call.validated if verdict.run else None,
+            tool_error=ending.tool_error and recorded.result is not None,
+            context=recorded.context,
+        )
+        replayed.errors = done.warnings
+        if not verdict.run and done.violation is not None:
+            replayed.verdict = done.violation
 
     def _call(self, recorded: RecordedCall) -> Call:
         call, name = recorded.call, recorded.call.name
         if call.built_in and name not in self._names:  # a list has it as `web_search_preview`
             name = next((known for known in self._names if known.startswith(f"{name}_")), name)
-        return Call(name, call.arguments, self._approve or call.approved)
+        if call.lacks_arguments and _reads_arguments(self.rules, name):
+            raise InvalidArgument(
+                f"a rule reads the arguments of {quoted(name)}, which were not recorded, were cut "
+                "short, or are in a field that is not known"
+            )
+        return Call(name, call.arguments, self._options.approve or call.approved, call.validated)
 
     def _advance(self, time: float | None) -> None:
         if time is not None and time > self.now:
             self.now = time
+
+
+def _reads_arguments(rules: Rules, name: str) -> bool:
+    own = {tool.name: tool for tool in tools_over(rules, name)}
+    for tool in rules.tools:
+        needed = (reference for any_of in tool.prerequisites for reference in any_of)
+        for reference in (*needed, *tool.blocked_by, *tool.rerun_after, *tool.undone_by):
+            if reference.same and (tool.name in own or reference.tool in own):
+                return True
+    return any(
+        tool.rerun is Rerun.DIFFERENT_PARAMETERS
+        or re.search(r"\bargs\b", repr(replace(tool, data="")))
+        for tool in own.values()
+    )

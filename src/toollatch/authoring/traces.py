@@ -1,111 +1,205 @@
 """Reads recorded conversations, and holds few of them at a time. No error quotes a record."""
 
+import math
+from bisect import insort
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO
 
 from toollatch.authoring.json_records import Record, read_records
-from toollatch.authoring.turns import Trace, TraceBuilder
+from toollatch.authoring.span_turns import Placed, add_spans
+from toollatch.authoring.turns import Place, Trace, TraceBuilder, Turn
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Entry, Event, Message
+from toollatch.formats.events import Entry, Fork
 from toollatch.formats.messages import read_message
-from toollatch.formats.recordings import WholeConversation, read_record
+from toollatch.formats.recordings import NoRecording, RecordReader, WholeConversation
+from toollatch.formats.spans import Span
 
 MAX_OPEN_CONVERSATIONS = 1000  # in a log whose entries are interleaved
 
 
 class TraceError(InvalidArgument):
-    """A record cannot be read. The text names its line."""
+    """A record cannot be read. The text names its file and line."""
 
 
 def read_traces(
-    file: IO[bytes],
-    error_prefix: str = "",
+    files: Iterable[tuple[str, IO[bytes]]],
     on_read: Callable[[int, int], None] = lambda line, size: None,
+    on_no_recording: Callable[[str], bool] = lambda name: False,
 ) -> Iterator[Trace]:
-    """A result whose text starts with `error_prefix` is a failure."""
-    reader = _Reader(error_prefix)
-    try:
-        for record in read_records(file, on_read):
+    """Takes each file with its name. A session's entries, or a trace's spans, may be in several.
+
+    A file whose first record is of no known form is passed over if `on_no_recording` agrees.
+    """
+    reader, done = _Reader(), 0
+
+    def reached(line: int, size: int) -> None:
+        nonlocal done
+        on_read(line, done := done + size)
+
+    for name, file in files:
+        try:
+            yield from reader.read_file(name, read_records(file, reached), on_no_recording)
+        except TraceError:
+            raise
+        except InvalidArgument as error:
+            raise TraceError(f"{name}: {error}") from None
+    yield from reader.close(lambda log: True)
+
+
+@dataclass
+class _Log:
+    """A conversation that may yet go on."""
+
+    builder: TraceBuilder
+    spans: list[Placed] = field(default_factory=list)
+    entry_ids: set[str] = field(default_factory=set)
+    fork: tuple[Fork, Place] | None = None
+
+    def finish(self) -> Trace:
+        if self.spans:
             try:
-                yield from reader.read(record)
-            except RecursionError:
-                raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
+                add_spans(self.builder, self.spans)
             except InvalidArgument as error:
-                raise InvalidArgument(f"{record.place}: {error}") from None
-    except InvalidArgument as error:
-        raise TraceError(str(error)) from None
-    yield from reader.close()
+                raise TraceError(str(error)) from None
+        return self.builder.finish()
 
 
 class _Reader:
-    """An array of messages ends with the array. A log's conversation may go on to its end."""
+    """An array of messages ends with the array. A log's conversation may go on to the very end."""
 
-    def __init__(self, error_prefix: str) -> None:
-        self._error_prefix = error_prefix
-        self._open: OrderedDict[str, TraceBuilder] = OrderedDict()  # the least recent first
-        self._closed: set[int] = set()
-        self._array = 0
+    def __init__(self) -> None:
+        self._open: OrderedDict[str, _Log] = OrderedDict()  # the least recent first
+        self._evicted: set[int] = set()
         self._latest = ""
+        self._conversations: dict[str, str] = {}  # by the id of a span's trace
 
-    def read(self, record: Record) -> Iterator[Trace]:
-        if record.array != self._array:
-            yield from self.close()
-            self._array = record.array
-        found = read_record(record.value, listed=bool(record.array))
+    def read_file(
+        self, name: str, records: Iterable[Record], may_pass: Callable[[str], bool]
+    ) -> Iterator[Trace]:
+        reader, array = RecordReader(Path(name).absolute().parent.name), 0
+        for number, record in enumerate(records):
+            if record.array != array:
+                yield from self.close(_is_in_order)
+                array = record.array
+            try:
+                found = reader.read(record.value, listed=bool(array))
+                yield from self._add(found, Place(name, record.line))
+            except RecursionError:
+                raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
+            except TraceError:
+                raise
+            except InvalidArgument as error:
+                if isinstance(error, NoRecording) and not number and may_pass(name):
+                    return
+                raise InvalidArgument(f"{record.place}: {error}") from None
+        yield from self.close(_is_in_order if array else lambda log: not log.builder.trace.id)
+
+    def close(self, ends: Callable[[_Log], bool]) -> Iterator[Trace]:
+        """The earliest first, since they share the toolset's counts."""
+        logs = {id: self._open.pop(id) for id, log in list(self._open.items()) if ends(log)}
+        traces = {id: log.finish() for id, log in logs.items()}
+        for id, log in logs.items():
+            if log.fork:
+                _join_fork(traces[id], traces.get(log.fork[0].parent), *log.fork)
+        self._latest = ""
+        for id in sorted(traces, key=lambda id: (traces[id].is_fork, traces[id].start or 0)):
+            yield from _with_forks(id, traces)
+
+    def _add(
+        self, found: WholeConversation | list[Entry] | list[Span], place: Place
+    ) -> Iterator[Trace]:
         if isinstance(found, WholeConversation):
-            yield self._whole(found, record.line)
+            yield _whole(found, place)
             return
-        for entry in found:
-            builder = self._builder_of(entry)
-            if not entry.id or builder.is_new(entry.id):
-                add = builder.add_unseen if entry.overlaps else builder.add
-                add(_events(entry.messages, entry.time, len(entry.messages) > 1), record.line)
-            if entry.conversation == "":  # nothing can join it
-                yield self._open.pop("").trace
-        while len(self._open) > MAX_OPEN_CONVERSATIONS:
-            id, builder = self._open.popitem(last=False)
-            self._closed.add(hash(id))
-            yield builder.trace
-
-    def close(self) -> Iterator[Trace]:
-        for builder in self._open.values():
-            yield builder.trace
-        self._open.clear()
-        self._closed.clear()
-        self._latest = ""
-
-    def _whole(self, whole: WholeConversation, line: int) -> Trace:
-        builder = TraceBuilder(Trace(whole.id, context=whole.context), self._error_prefix)
-        if whole.calls is None:
-            builder.add(_events(whole.messages, None, True), line)
-        else:
-            builder.add_plain(whole.calls, line)
-        if (turns := builder.trace.turns) and not any(turn.time for turn in turns):
-            turns[0].time = whole.time
-        return builder.trace
-
-    def _builder_of(self, entry: Entry) -> TraceBuilder:
-        id = self._latest if entry.conversation is None else entry.conversation
-        if id not in self._open:
-            if id and hash(id) in self._closed:
-                raise InvalidArgument(
-                    f"its conversation goes on after {MAX_OPEN_CONVERSATIONS:,} others; sort the "
-                    "log by conversation"
-                )
-            if not self._latest and "" in self._open:  # the first entries did not name it
-                self._open[id] = self._open.pop("")
-                self._open[id].trace.id = id
+        loose = []  # spans with no id that could tie them to another record's
+        for piece in found:
+            if isinstance(piece, Entry):
+                self._add_entry(piece, place)
+            elif piece.trace or piece.conversation:
+                self._add_span(piece, place)
             else:
-                self._open[id] = TraceBuilder(Trace(id), self._error_prefix)
-        self._open.move_to_end(id)
+                loose.append((piece, place))
+        if loose:
+            yield _Log(TraceBuilder(Trace("")), loose).finish()
+        while len(self._open) > MAX_OPEN_CONVERSATIONS:
+            id, log = self._open.popitem(last=False)
+            self._evicted.add(hash(id))
+            yield log.finish()
+
+    def _add_entry(self, entry: Entry, place: Place) -> None:
+        id = self._latest if entry.conversation is None else entry.conversation
+        # The first entries of a log may not name their conversation.
+        log = self._log(id, formerly=None if self._latest else "")
         self._latest = id
+        log.builder.trace.timed |= entry.timed
+        if entry.fork:
+            log.fork = entry.fork, place
+        if entry.events and entry.id not in log.entry_ids:
+            log.builder.add(entry.events, place)
+            if entry.id:
+                log.entry_ids.add(entry.id)
+
+    def _add_span(self, span: Span, place: Place) -> None:
+        """Often only some of a trace's spans name its conversation."""
+        if span.conversation and span.trace:
+            self._conversations.setdefault(span.trace, span.conversation)
+        id = self._conversations.get(span.trace) or span.conversation or span.trace
+        if not span.is_link or id in self._open or span.trace in self._open:
+            self._log(id, formerly=span.trace or None).spans.append((span, place))
+
+    def _log(self, id: str, formerly: str | None) -> _Log:
+        """`formerly` is the id that it was kept under, before its own was known."""
+        if id and hash(id) in self._evicted:
+            raise InvalidArgument(
+                f"its conversation goes on after {MAX_OPEN_CONVERSATIONS:,} others; sort the "
+                "log by conversation"
+            )
+        if formerly is not None and formerly != id and formerly in self._open:
+            if id not in self._open:
+                self._open[id] = self._open.pop(formerly)
+                self._open[id].builder.trace.id = id
+            elif not self._open[formerly].builder.trace.turns:
+                self._open[id].spans += self._open.pop(formerly).spans
+        if id not in self._open:
+            self._open[id] = _Log(TraceBuilder(Trace(id)))
+        self._open.move_to_end(id)
         return self._open[id]
 
 
-def _events(messages: Iterable[Message], time: float | None, numbered: bool) -> Iterator[Event]:
-    for number, message in enumerate(messages, 1):
+def _is_in_order(log: _Log) -> bool:
+    return not (log.spans or log.builder.trace.timed)
+
+
+def _join_fork(trace: Trace, parent: Trace | None, fork: Fork, place: Place) -> None:
+    """A fork starts with its parent's history, and the calls that it copied were judged there."""
+    if parent is None:
+        if not fork.copied_until:
+            trace.notices.append(("a forked session lacks its history: give its parent too", place))
+        return
+    trace.turns = [turn for turn in trace.turns if turn.made > fork.copied_until]
+    trace.is_fork = True
+    insort(parent.turns, Turn([], trace.start, fork=trace.id), key=lambda t: t.time or math.inf)
+
+
+def _with_forks(id: str, traces: dict[str, Trace]) -> Iterator[Trace]:
+    if trace := traces.pop(id, None):
+        yield trace
+        for fork in filter(None, (turn.fork for turn in trace.turns)):
+            yield from _with_forks(fork, traces)
+
+
+def _whole(whole: WholeConversation, place: Place) -> Trace:
+    builder = TraceBuilder(Trace(whole.id, context=whole.context))
+    if whole.calls is not None:
+        builder.add_plain(whole.calls, place)
+    for number, message in enumerate(whole.messages, 1):
         try:
-            yield from read_message(message, time)
+            builder.add(read_message(message), place)
         except InvalidArgument as error:
-            raise InvalidArgument(f"message {number}: {error}") if numbered else error from None
+            raise InvalidArgument(f"message {number}: {error}") from None
+    if (trace := builder.trace).turns and not trace.start:
+        trace.turns[0].time = whole.time
+    return trace

@@ -1,36 +1,68 @@
 """Puts a recorded conversation's calls into turns, and gives each call its result."""
 
-import json
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, json_text
+from toollatch.formats.events import (
+    Event,
+    Notice,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+    json_text,
+    tool_call,
+)
 from toollatch.formats.fields import first, inner, time_of
+from toollatch.outcomes import mcp
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, Ending, ending_in
 
-_OUTCOMES = {True: Outcome.SUCCEEDED, False: Outcome.FAILED, None: Outcome.UNKNOWN}
+_PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
+# The tables are slow: of unmarked results, they get those that start so or with the tool's name.
+_ERRORS = ("Error", "An error", "Tool '", "Invalid ", "MCP error")
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}: line {self.line}"
 
 
 @dataclass(slots=True)
 class RecordedCall:
     call: ToolCall
-    line: int
-    outcome: Outcome | None = None  # until its result is seen
+    place: Place
+    ending: Ending | None = None  # until its result is seen
     result: str | None = None
     ended: float | None = None
     context: dict[str, Any] | None = None
 
+    def end(self, result: ToolResult) -> None:
+        self.ending, self.result, self.ended = result.ending, result.text, result.time
+        told, tool = result.text or "", self.call.name
+        suspect = result.ending is SUCCEEDED and told.startswith((tool, *_ERRORS))
+        if self.call.agent is None and (suspect or result.ending is ERROR):
+            self.ending = _ending_in_words(tool, told, marked=not suspect)
+
 
 @dataclass(slots=True)
 class Turn:
-    """Calls that were made together. A user's message has none."""
+    """Calls that were made together, or else a user's message, or the making of a fork."""
 
     calls: list[RecordedCall]
     time: float | None = None
+    message: UserMessage | None = None
+    fork: str = ""  # the id of the trace that goes on from here
+
+    @property
+    def made(self) -> float:
+        """When it was written down, which may be before its calls could start."""
+        return (self.calls[0].call.time if self.calls else self.time) or 0
 
 
 @dataclass(slots=True)
@@ -39,73 +71,75 @@ class Trace:
     turns: list[Turn] = field(default_factory=list)
     context: dict[str, Any] | None = None
     by_model: bool = True  # in the plain form, the host's own events may be among the calls
+    timed: bool = False  # its times are exact, so a call may outlast later turns
+    is_fork: bool = False  # an earlier trace has a turn that makes it
     stray_results: int = 0  # they answer no call
+    notices: list[tuple[str, Place]] = field(default_factory=list)
+
+    @property
+    def start(self) -> float | None:
+        return next((turn.time for turn in self.turns if turn.time), None)
 
 
 class TraceBuilder:
-    """A result whose text starts with `error_prefix` is a failure."""
-
-    def __init__(self, trace: Trace, error_prefix: str) -> None:
+    def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self._error_prefix = error_prefix
         self._turn_is_open = False  # nothing has answered the latest calls yet
         self._waiting: defaultdict[tuple[str, str], deque[RecordedCall]] = defaultdict(deque)
         self._keys_in_turn: set[tuple[str, str]] = set()
-        self._seen: set[object] = set()
+        self._task_ends: dict[str, ToolResult] = {}  # they may be in a file that is read earlier
 
-    def add(self, events: Iterable[Event], line: int) -> None:
+    def add(self, events: Iterable[Event], place: Place) -> None:
         for event in events:
             if isinstance(event, ToolCall):
-                self._called(RecordedCall(event, line))
+                self._called(RecordedCall(event, place))
+            elif isinstance(event, ToolResult) and event.of_task:
+                earlier = self._task_ends.get(event.id)
+                if not earlier or earlier.ending is not SUCCEEDED:  # a sub-agent may go on
+                    self._task_ends[event.id] = event
             elif isinstance(event, ToolResult):
                 self._answered(event)
+            elif isinstance(event, Notice):
+                self.trace.notices.append((event.text, place))
             else:
-                self.trace.turns.append(Turn([], event.time))
-                self._turn_is_open = False
+                self.trace.turns.append(Turn([], event.time, event))
+                self.end_turn()
 
-    def is_new(self, key: object) -> bool:
-        new = key not in self._seen
-        self._seen.add(key)
-        return new
+    def knows(self, id: str) -> bool:
+        return ("id", id) in self._waiting
 
-    def add_unseen(self, events: Iterable[Event], line: int) -> None:
-        """For a span, which holds the conversation so far all over again."""
-        occurrences: Counter[object] = Counter()
-        for event in events:
-            key = _identity(event)
-            occurrences[key] += 1
-            if self.is_new((key, occurrences[key])):
-                self.add([event], line)
+    def end_turn(self) -> None:
+        self._turn_is_open = False
 
-    def add_plain(self, calls: list[dict[str, Any]], line: int) -> None:
+    def add_plain(self, calls: list[dict[str, Any]], place: Place) -> None:
         def turn_of(call: dict[str, Any]) -> object:
             return object() if call.get("turn") is None else call["turn"]
 
         self.trace.by_model = False
-        for _, together in groupby(calls, turn_of):
-            turn = [self._plain_call(fields, line) for fields in together]
+        for _, grouped in groupby(calls, turn_of):
+            together = list(grouped)
+            context = inner(together[0], "context") or None
+            turn = [_plain_call(fields, place, context) for fields in together]
             self.trace.turns.append(Turn(turn, turn[0].call.time))
 
-    def _plain_call(self, fields: dict[str, Any], line: int) -> RecordedCall:
-        for key in ("ok", "approved"):
-            if not isinstance(fields.get(key), bool | None):
-                raise InvalidArgument(f"a call's {key!r} must be true, false or null")
-        if not isinstance(tool := fields.get("tool"), str) or not tool:
-            raise InvalidArgument("a call has no 'tool'")
-        if (time := time_of(fields)) is None and fields.get("time") is not None:
-            raise InvalidArgument("a call's 'time' must be ISO 8601 or Unix time")
-        arguments = json_text(first(fields, ("arguments", "input", "args"))) or ""
-        call = ToolCall("", tool, arguments, approved=bool(fields.get("approved")), time=time)
-        recorded = RecordedCall(call, line, context=inner(fields, "context") or None)
-        result = json_text(fields.get("result"))
-        if fields.get("ok") is not None or ("ok" not in fields and result is not None):
-            self._end(recorded, ToolResult("", result, fields.get("ok", True)))
-        return recorded
+    def finish(self) -> Trace:
+        """Puts timed turns in order, and so a session's sub-agents among its own calls."""
+        if (trace := self.trace).timed:
+            time = trace.start
+            for turn in trace.turns:
+                time = turn.time = turn.time or time
+                for recorded in turn.calls:
+                    if recorded.ending and (end := self._task_ends.get(recorded.ending.task)):
+                        recorded.end(end)
+            trace.turns = [turn for turn in trace.turns if turn.calls or turn.message]
+            trace.turns.sort(key=lambda turn: turn.time or 0)
+        return trace
 
     def _called(self, recorded: RecordedCall) -> None:
         call = recorded.call
-        if not self._turn_is_open:
+        if not self._turn_is_open or self.trace.timed:  # a host starts each call by itself
             self.trace.turns.append(Turn([], call.time))
+        if not self._turn_is_open:
             self._turn_is_open = True
             self._keys_in_turn.clear()
         self.trace.turns[-1].calls.append(recorded)
@@ -118,24 +152,57 @@ class TraceBuilder:
 
     def _answered(self, result: ToolResult) -> None:
         self._turn_is_open = False
-        by_id = bool(result.id) and ("id", result.id) in self._waiting
+        by_id = bool(result.id) and self.knows(result.id)
         waiting = self._waiting.get(("id", result.id) if by_id else ("name", result.name), deque())
-        while waiting and waiting[0].outcome is not None:
+        while waiting and waiting[0].ending:
             waiting.popleft()
-        if waiting and (by_id or not (result.id and waiting[0].call.id)):
-            self._end(waiting.popleft(), result)
-        else:
+        if not waiting or not (by_id or not (result.id and waiting[0].call.id)):
             self.trace.stray_results += not by_id
+            return
+        if waiting[0].call.agent is not None:
+            self._host_answered(waiting[0], result)
+        waiting[0].end(result)
 
-    def _end(self, recorded: RecordedCall, result: ToolResult) -> None:
-        failed = self._error_prefix and (result.text or "").lstrip().startswith(self._error_prefix)
-        recorded.outcome = Outcome.FAILED if failed else _OUTCOMES[result.ok]
-        recorded.result, recorded.ended = result.text, result.time
+    def _host_answered(self, recorded: RecordedCall, result: ToolResult) -> None:
+        """Starts the calls that had to wait for this one."""
+        call = recorded.call
+        for turn in reversed(self.trace.turns):
+            for later in turn.calls:
+                if later is recorded:
+                    if result.ending is None:
+                        turn.calls.clear()
+                        text = f"the host turned a call of {call.name!r} down before its hook"
+                        self.trace.notices.append((text, recorded.place))
+                    return
+                waits = later.call.agent == call.agent and (call.exclusive or later.call.exclusive)
+                if waits and not later.ending:
+                    turn.time = result.time or turn.time
 
 
-def _identity(event: Event) -> object:
-    if isinstance(event, UserMessage):
-        return hash(json.dumps(event.content, sort_keys=True))
-    if isinstance(event, ToolCall):
-        return "call", event.name, event.id or hash(event.arguments)
-    return "result", event.id or hash((event.name, event.text))
+def _ending_in_words(tool: str, text: str, marked: bool) -> Ending:
+    """Of an error, a recording has only the text. Some formats do not mark it as one."""
+    report = {"tool": tool, "text": text}
+    as_mcp = mcp.ending_of_value(tool, {"isError": True, "content": [{"text": text}]})
+    if FAILED in (as_mcp, ending_in("frameworks", report)):
+        return FAILED
+    ending = ending_in("recordings", report)
+    return as_mcp if marked and ending is SUCCEEDED else ending
+
+
+def _plain_call(fields: dict[str, Any], place: Place, context: Any) -> RecordedCall:
+    for key in ("ok", "approved"):
+        if not isinstance(fields.get(key), bool | None):
+            raise InvalidArgument(f"a call's {key!r} must be true, false or null")
+    if not isinstance(tool := fields.get("tool"), str) or not tool:
+        raise InvalidArgument("a call has no 'tool'")
+    if (time := time_of(fields)) is None and fields.get("time") is not None:
+        raise InvalidArgument("a call's 'time' must be ISO 8601 or Unix time")
+    arguments = first(fields, ("arguments", "input", "args"))
+    if arguments is None and fields.keys() <= _PLAIN_KEYS:  # or else another key may hold them
+        arguments = ""
+    call = tool_call("", tool, arguments, approved=bool(fields.get("approved")), time=time)
+    recorded = RecordedCall(call, place, context=context)
+    result = json_text(fields.get("result"))
+    if fields.get("ok") is not None or ("ok" not in fields and result is not None):
+        recorded.ending, recorded.result = SUCCEEDED if fields.get("ok", True) else FAILED, result
+    return recorded

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from toollatch.errors import InvalidArgument
+from toollatch.outcomes.table import ERROR, SUCCEEDED, Ending
 
 Message: TypeAlias = dict[str, Any]
 
@@ -34,14 +35,19 @@ class ToolCall(NamedTuple):
     namespace: str = ""
     approved: bool = False
     time: float | None = None
+    lacks_arguments: bool = False  # the recording does not have them, which is not to have none
+    validated: str = ""  # as a `Call` has it
+    agent: str | None = None  # in a coding agent's log: the sub-agent that made it, or empty
+    exclusive: bool = False  # the host runs no other call of that agent beside it
 
 
 class ToolResult(NamedTuple):
     id: str
     text: str | None
-    ok: bool | None = True  # None if it may or may not have had its effect
+    ending: Ending | None  # None if a host turned the call down before its hook
     name: str = ""
     time: float | None = None
+    of_task: bool = False  # then `id` is the `task` of an earlier result's ending
 
 
 class UserMessage(NamedTuple):
@@ -49,28 +55,45 @@ class UserMessage(NamedTuple):
     time: float | None = None
 
 
-Event: TypeAlias = ToolCall | ToolResult | UserMessage
+class Notice(NamedTuple):
+    """Tells whoever replays the recording of a call that cannot be judged."""
+
+    text: str
+    time: float | None = None
+
+
+Event: TypeAlias = ToolCall | ToolResult | UserMessage | Notice
 Events: TypeAlias = Sequence[Event] | None  # None from a reader whose format it is not
+
+
+class Fork(NamedTuple):
+    parent: str  # the session that this one was made from
+    copied_until: float  # the time of the last entry that came with it; 0 if none did
 
 
 class Entry(NamedTuple):
     """A piece of a log, in which a conversation is spread over many records."""
 
-    messages: Sequence[Message]
+    events: Sequence[Event]
     conversation: str | None = None  # None for that of the entry before
-    time: float | None = None
     id: str = ""  # the same for a copy of the entry
-    overlaps: bool = False  # it may repeat what earlier entries held
+    timed: bool = False  # its times tell what ran when, whatever the order of the entries
+    fork: Fork | None = None
 
 
 def tool_call(id: object, name: object, arguments: object, *more: Any, **others: Any) -> ToolCall:
     if not isinstance(name, str) or not name:
         raise InvalidArgument("a call has no 'name'")
-    return ToolCall(id_text(id), name, json_text(arguments) or "", *more, **others)
+    text = json_text(arguments)
+    others["lacks_arguments"] = text is None
+    return ToolCall(id_text(id), name, text or "", *more, **others)
 
 
-def tool_result(id: object, content: object, ok: bool | None, name: object = "") -> ToolResult:
-    return ToolResult(id_text(id), _result_text(content), ok, name if isinstance(name, str) else "")
+def tool_result(id: object, content: object, ok: bool | Ending, name: object = "") -> ToolResult:
+    """An error does not prove that the call had no effect, so its outcome is unknown."""
+    ending = ok if isinstance(ok, Ending) else SUCCEEDED if ok else ERROR
+    name = name if isinstance(name, str) else ""
+    return ToolResult(id_text(id), _result_text(content), ending, name)
 
 
 def id_text(id: object) -> str:

@@ -1,5 +1,6 @@
 """Reads the fields of JSON objects. One API's SDKs write `functionCall` and `function_call`."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -58,6 +59,22 @@ def objects(items: object, what: str) -> list[dict[str, Any]]:
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InvalidArgument(f"{what} must be a list of objects")
     return items
+
+
+def json_object(value: object) -> dict[str, Any] | None:
+    """The object that it is, or that its text holds."""
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def text_of(content: object) -> str:
+    """The text that it is, or that its blocks hold."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (first(b, ("text", "content")) if isinstance(b, dict) else b for b in blocks)
+    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def time_of(fields: Fields) -> float | None:

@@ -9,6 +9,7 @@ from toollatch.formats.events import (
     Message,
     Reply,
     ToolCall,
+    ToolResult,
     UserMessage,
     tool_call,
     tool_result,
@@ -79,14 +80,9 @@ def read_part(part: Fields, kind: str) -> Events:
     if call := inner(part, "functionCall", "function_call"):
         if first(call, ("partialArgs", "partial_args")):
             return None  # a piece of a stream
-        return [tool_call(call.get("id"), call.get("name"), call.get("args"), _CONTENT)]
+        return [tool_call(call.get("id"), call.get("name"), _arguments(call), _CONTENT)]
     if result := inner(part, "functionResponse", "function_response"):
-        response = inner(result, "response")
-        content = first(response, ("output", "result")) if len(response) == 1 else None
-        content = result.get("response") if content is None else content
-        return [
-            tool_result(result.get("id"), content, not response.get("error"), result.get("name"))
-        ]
+        return [function_result(result)]
     if code := inner(part, "executableCode", "executable_code"):
         arguments = {"code": code.get("code")}
         return [tool_call(code.get("id"), "code_execution", arguments, by_provider=True)]
@@ -94,10 +90,22 @@ def read_part(part: Fields, kind: str) -> Events:
         ok = word(result, "outcome") == "outcome_ok"
         return [tool_result(result.get("id"), result.get("output"), ok, "code_execution")]
     if (call := inner(part, "toolCall", "tool_call")) and (name := _built_in_name(call)):
-        return [tool_call(call.get("id"), name, call.get("args"), by_provider=True)]
+        return [tool_call(call.get("id"), name, _arguments(call), by_provider=True)]
     if result := inner(part, "toolResponse", "tool_response"):
         return [tool_result(result.get("id"), result.get("response"), True, _built_in_name(result))]
     return None
+
+
+def function_result(result: Fields) -> ToolResult:
+    response = inner(result, "response")
+    content = first(response, ("output", "result")) if len(response) == 1 else None
+    content = result.get("response") if content is None else content
+    return tool_result(result.get("id"), content, not response.get("error"), result.get("name"))
+
+
+def _arguments(call: Fields) -> object:
+    """The API leaves out `args` if there are none."""
+    return first(call, ("args", "arguments")) or ""
 
 
 def _read_step(step: Fields, kind: str) -> Events:

@@ -1,29 +1,26 @@
 """Reads the calls and results in a message of any format. Formats may be mixed at any level."""
 
-from collections.abc import Iterator
-
 from toollatch.errors import InvalidArgument
 from toollatch.formats import (
     anthropic,
     bedrock,
     gemini,
+    genai,
     langchain,
     openai,
-    opentelemetry,
     pydantic_ai,
     tau_bench,
     vercel,
 )
-from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, tool_result
-from toollatch.formats.fields import Fields, first, objects, time_of, word
-from toollatch.formats.unread import require_no_call, require_no_call_in_text
+from toollatch.formats.events import Event, Notice, ToolCall, ToolResult, UserMessage, tool_result
+from toollatch.formats.fields import Fields, first, objects, text_of, time_of, word
+from toollatch.formats.unread import has_call_as_text, require_no_call
 
 _REPLIES = (openai.unwrap, gemini.unwrap, bedrock.unwrap)
 _UNWRAPPERS = (langchain.unwrap, tau_bench.unwrap, vercel.unwrap, *_REPLIES)
 # Where two formats share a type, the one that tells them apart comes first.
 _PART_READERS = tuple(
-    f.read_part
-    for f in (anthropic, gemini, openai, pydantic_ai, vercel, bedrock, langchain, opentelemetry)
+    f.read_part for f in (anthropic, gemini, openai, pydantic_ai, vercel, bedrock, langchain, genai)
 )
 _ROLES = {role: role for role in ("assistant", "user", "system", "tool", "function")} | {
     "model": "assistant",
@@ -31,7 +28,10 @@ _ROLES = {role: role for role in ("assistant", "user", "system", "tool", "functi
     **langchain.ROLES,
 }
 _PLAIN_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "name", "function_call"))
-_READ_KEYS = frozenset(("role", "type", "content", "parts", "tools", "invalid_tool_calls"))
+_READ_KEYS = frozenset(
+    ("role", "type", "content", "parts", "tools", "invalid_tool_calls", "function_call")
+)
+_AS_TEXT = Notice("a model wrote a call as text, which ran no tool and was not judged")
 
 
 def read_message(message: Fields, time: float | None = None) -> list[Event]:
@@ -40,7 +40,7 @@ def read_message(message: Fields, time: float | None = None) -> list[Event]:
     time = time if plain else time_of(message) or time
     for unwrap in () if plain else _UNWRAPPERS:
         if (messages := unwrap(message)) is not None:
-            return [e for inner in objects(messages, "messages") for e in read_message(inner, time)]
+            return [e for each in objects(messages, "messages") for e in read_message(each, time)]
     role = _role(message)
     events = read_part(message) if role is None else _read_with_role(message, role)
     return events if time is None else [e if e.time else e._replace(time=time) for e in events]
@@ -86,14 +86,14 @@ def _read_with_role(message: Fields, role: str) -> list[Event]:
     if calls := _listed_calls(message):
         # Some loggers keep a call in both forms.
         ids, names = {call.id for call in calls}, {call.name for call in calls}
-        return [*(event for event in events if not _is_among(event, ids, names)), *calls]
-    if not events:
+        events = [*(event for event in events if not _is_among(event, ids, names)), *calls]
+    elif not events:
         if not message.get("invalid_tool_calls"):
             require_no_call(message, _READ_KEYS)
         if role == "user":
             return [UserMessage(content)]
-        for text in _texts(parts) if role == "assistant" else ():
-            require_no_call_in_text(text)
+    if content and role == "assistant" and has_call_as_text(text_of(content)):
+        events.append(_AS_TEXT)
     return events
 
 
@@ -102,7 +102,9 @@ def _listed_calls(message: Fields) -> list[ToolCall]:
         if calls := holder.get("tool_calls"):
             return [openai.chat_call(call) for call in objects(calls, "'tool_calls'")]
         if call := holder.get("function_call"):
-            return [openai.chat_call(*objects([call], "'function_call'"))]
+            # Some gateways write one with empty fields where there is no call.
+            made = (each for each in objects([call], "'function_call'") if any(each.values()))
+            return list(map(openai.chat_call, made))
     return []
 
 
@@ -128,9 +130,3 @@ def _may_be_result(part: Fields) -> bool:
     """A tool's own output may be any list, and may well look like a call."""
     signs = (word(part, "type"), *part)
     return any(sign.lower().endswith(("result", "response", "-error")) for sign in signs)
-
-
-def _texts(parts: list[object]) -> Iterator[str]:
-    for part in parts:
-        if isinstance(text := part.get("text") if isinstance(part, dict) else part, str):
-            yield text

@@ -15,6 +15,7 @@ from toollatch.formats.events import (
     tool_result,
 )
 from toollatch.formats.fields import Fields, first, inner, word
+from toollatch.outcomes.table import UNKNOWN, Ending
 
 # Chat Completions nests a tool under the key that its type names. Responses does not.
 NAMED_TYPES = ("function", "custom")
@@ -169,8 +170,8 @@ def _with_result(call: ToolCall, item: Fields) -> list[Event]:
     return [call, tool_result(call.id, first(item, _RESULT_KEYS), _went_well(item), call.name)]
 
 
-def _went_well(item: Fields) -> bool | None:
+def _went_well(item: Fields) -> bool | Ending:
     status = word(item, "status")
     if status in ("failed", "error") or item.get("error") or item.get("is_error"):
         return False
-    return True if status in ("", "completed", "success") else None
+    return status in ("", "completed", "success") or UNKNOWN

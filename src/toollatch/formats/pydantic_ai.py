@@ -2,10 +2,11 @@
 
 from toollatch.formats.events import Events, UserMessage, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN
 
 ROLES = {"response": "assistant", "request": "system"}  # only a part says that the user spoke
 
-_OUTCOMES = {"": True, "success": True, "interrupted": None}
+_ENDINGS = {"": SUCCEEDED, "success": SUCCEEDED, "failed": ERROR, "denied": FAILED}
 
 
 def read_part(part: Fields, kind: str) -> Events:
@@ -14,13 +15,15 @@ def read_part(part: Fields, kind: str) -> Events:
         case "tool-call" | "builtin-tool-call" as kind:
             # Early releases boxed the arguments.
             boxed = first(inner(part, "args"), ("args_json", "args_dict"))
-            arguments = part.get("args") if boxed is None else boxed
+            arguments = (part.get("args") or "") if boxed is None and "args" in part else boxed
             return [tool_call(id, name, arguments, by_provider=kind != "tool-call")]
         case "tool-return" | "builtin-tool-return":
-            ok = _OUTCOMES.get(word(part, "outcome"), False)
-            return [tool_result(id, part.get("content"), ok, name)]
+            ending = _ENDINGS.get(word(part, "outcome"), UNKNOWN)
+            return [tool_result(id, part.get("content"), ending, name)]
         case "retry-prompt":
-            return [tool_result(id, part.get("content"), False, name)] if name else ()
+            # A list is of the errors that were found in the arguments, before the tool started.
+            ending = FAILED if isinstance(part.get("content"), list) else ERROR
+            return [tool_result(id, part.get("content"), ending, name)] if name else ()
         case "user-prompt":
             return [UserMessage(part.get("content"))]
     return None

@@ -1,13 +1,17 @@
-"""Tells what a record of a recording is: a whole conversation, or entries of a log."""
+"""Tells what a record of a recording is: a whole conversation, entries of a log, or spans."""
 
 import json
 from typing import Any, NamedTuple
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats import claude_code, codex, opentelemetry, tau_bench
+from toollatch.formats import tau_bench
+from toollatch.formats.claude_code import ClaudeCodeLog
+from toollatch.formats.codex import CodexLog
 from toollatch.formats.events import Entry, Message, id_text
 from toollatch.formats.fields import Fields, first, inner, objects, time_of
-from toollatch.formats.messages import is_reply
+from toollatch.formats.gemini_cli import GeminiCliLog
+from toollatch.formats.messages import is_reply, read_message
+from toollatch.formats.spans import Span, read_spans
 from toollatch.formats.unread import require_no_call
 
 COLLECTIONS = ("conversations", tau_bench.EPISODES)  # an object's key for many conversations
@@ -26,7 +30,8 @@ _REQUESTS = ("request", "body", "values")
 _REPLIES = ("choices", "candidates", "output")
 _IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id")
 _KNOWN = frozenset(("tools", "tool_choice", "context", *tau_bench.GRADING))
-_LOGS = (claude_code.entries, codex.entries, opentelemetry.entries)
+_MESSAGE_KEYS = ("role", "type", "parts", "content", "kwargs", *_REPLIES)
+_EXPECTED = "expected a message, a list of messages, or an object with 'messages' or 'calls'"
 
 
 class WholeConversation(NamedTuple):
@@ -37,24 +42,38 @@ class WholeConversation(NamedTuple):
     time: float | None = None
 
 
-def read_record(record: object, listed: bool) -> WholeConversation | list[Entry]:
-    """`listed` is whether the record is an item of an array."""
-    if isinstance(record, list):
-        return WholeConversation("", objects(record, "the messages"))
-    if isinstance(record, dict):
-        for read in () if "messages" in record or "calls" in record else _LOGS:
-            if (entries := read(record)) is not None:
-                return entries
-        if whole := _whole(record):
+class NoRecording(InvalidArgument):
+    """The record is of no known form, and has no sign of a call."""
+
+
+class RecordReader:
+    """Reads the records of one file, in their order. `folder` is the name of the file's own."""
+
+    def __init__(self, folder: str) -> None:
+        self._logs = (GeminiCliLog(folder), ClaudeCodeLog(), CodexLog())
+
+    def read(self, record: object, listed: bool) -> WholeConversation | list[Entry] | list[Span]:
+        """`listed` is whether the record is an item of an array."""
+        if isinstance(record, list):
+            return WholeConversation("", objects(record, "the messages"))
+        if not isinstance(record, dict):
+            raise NoRecording(_EXPECTED)
+        holds_many = "messages" in record or "calls" in record
+        if "role" not in record and (not holds_many or "projectHash" in record):
+            for log in self._logs:
+                if (entries := log.entries(record)) is not None:
+                    return entries
+            if spans := read_spans(record):
+                return spans
+        is_message = not holds_many and ("role" in record or "type" in record)
+        if not is_message and (whole := _whole(record)):
             return whole
-        if listed or record.keys() & {"role", "type", "parts", "content", "kwargs", *_REPLIES}:
+        if listed or not record.keys().isdisjoint(_MESSAGE_KEYS):
             # Each of Pydantic AI's runs may make up an id of its own.
             id = None if listed and "kind" in record else first(record, _IDS)
-            return [Entry([record], None if id is None else str(id))]
+            return [Entry(read_message(record), None if id is None else str(id))]
         require_no_call(record)
-    raise InvalidArgument(
-        "expected a message, a list of messages, or an object with 'messages' or 'calls'"
-    )
+        raise NoRecording(_EXPECTED)
 
 
 def _whole(record: Fields) -> WholeConversation | None:
@@ -62,15 +81,17 @@ def _whole(record: Fields) -> WholeConversation | None:
     context, time = inner(record, "context") or None, time_of(record)
     if "calls" in record:
         return WholeConversation(id, [], objects(record["calls"], "'calls'"), context, time)
-    if "messages" not in record and ("role" in record or "type" in record):
-        return None
     for holder in (None, *_REQUESTS):
         request = record if holder is None else inner(record, holder)
         if key := _messages_key(request):
-            replies = _replies(record)
-            require_no_call(record, {*_KNOWN, holder or key, *replies}, by_shape=False)
-            messages = [*_parsed(request[key]), *replies.values()]
-            return WholeConversation(id, messages, None, context, time)
+            messages = _parsed(request[key])
+        elif isinstance(request.get(key := "input"), str) and _replies(record):
+            messages = [{"role": "user", "content": request[key]}]
+        else:
+            continue
+        replies = _replies(record)
+        require_no_call(record, {*_KNOWN, holder or key, *replies}, by_shape=False)
+        return WholeConversation(id, [*messages, *replies.values()], None, context, time)
     return None
 
 

@@ -21,37 +21,42 @@ _CALL_IN_TEXT = re.compile(
     r"^[ \t]*(<tool_call>\s*[{<]|<function=|<function_calls>|<functioncall>|\[TOOL_CALLS\])", re.M
 )
 _BARE_CALLS = ({"name", "arguments"}, {"name", "parameters"}, {"action", "action_input"})
-_AS_TEXT = "it has a call written as text, which cannot be read"
 
 
 def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool = True) -> None:
-    """Leaves out the keys in `read`. With `by_shape`, any name beside arguments is a call."""
+    """Leaves out the keys in `read`."""
     rest = {key: value for key, value in fields.items() if value is not None and key not in read}
-    pending: list[object] = [rest] if rest else []
+    if rest and (sign := sign_of_call(rest, by_shape)):
+        raise unknown_form(sign)
+
+
+def unknown_form(sign: str) -> InvalidArgument:
+    return InvalidArgument(f"it seems to hold a call in a form that is not known ({sign})")
+
+
+def sign_of_call(value: object, by_shape: bool) -> str:
+    """At any depth. With `by_shape`, any name beside arguments is a call."""
+    pending = [value]
     while pending:
-        value = pending.pop()
-        if isinstance(value, list):
+        if isinstance(value := pending.pop(), list):
             pending += value
         elif isinstance(value, dict):
             if sign := _sign(value, by_shape):
-                raise InvalidArgument(
-                    f"it seems to hold a call in a form that is not known ({sign})"
-                )
+                return sign
             pending += value.values()
+    return ""
 
 
-def require_no_call_in_text(text: str) -> None:
+def has_call_as_text(text: str) -> bool:
     if ("<" in text or "[T" in text) and _CALL_IN_TEXT.search(text.partition("```")[0]):
-        raise InvalidArgument(_AS_TEXT)
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            value = json.loads(text)
-        except ValueError:
-            return
-        # A structured answer may have any other shape.
-        if isinstance(value, dict) and set(value) in _BARE_CALLS:
-            raise InvalidArgument(_AS_TEXT)
-        require_no_call({"content": value}, by_shape=False)
+        return True
+    try:
+        value = json.loads(text) if text.lstrip().startswith(("{", "[")) else None
+    except ValueError:
+        return False
+    # A structured answer may have any other shape.
+    bare = isinstance(value, dict) and set(value) in _BARE_CALLS
+    return bare or (value is not None and bool(sign_of_call(value, by_shape=False)))
 
 
 def _sign(fields: Fields, by_shape: bool) -> str:

@@ -4,22 +4,31 @@ from typing import Any
 
 from toollatch.formats.events import Events, Message, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED
 
-_FAILURES = ("error-text", "error-json", "execution-denied")
-_OUTPUT_TYPES = ("text", "json", "content", *_FAILURES)
+_ENDINGS = {  # by the type of a result's output
+    **dict.fromkeys(("text", "json", "content"), SUCCEEDED),
+    **dict.fromkeys(("error-text", "error-json"), ERROR),
+    "execution-denied": FAILED,
+}
+_OUTPUT_TYPES = {  # by the state of a UI message's part
+    **dict.fromkeys(("output-available", "result"), "json"),
+    "output-error": "error-text",
+    "output-denied": "execution-denied",
+}
 
 
 def read_part(part: Fields, kind: str) -> Events:
     id, name = part.get("toolCallId"), part.get("toolName")
     if kind == "tool-call":
-        call = tool_call(id, name, first(part, ("input", "args")))
+        call = tool_call(id, name, first(part, ("input", "args", "rawInput")))
         approved = inner(part, "approval").get("approved") is True
         return [call._replace(by_provider=bool(part.get("providerExecuted")), approved=approved)]
     if kind in ("tool-result", "tool-error"):
-        content, failed = first(part, ("output", "result")), kind == "tool-error"
-        if (boxed := word(inner(part, "output"), "type")) in _OUTPUT_TYPES:
-            content, failed = content.get("value"), boxed in _FAILURES
-        return [tool_result(id, content, not (failed or part.get("isError")), name)]
+        content = first(part, ("output", "result", "error"))
+        if ending := _ENDINGS.get(word(inner(part, "output"), "type")):
+            return [tool_result(id, content.get("value"), ending, name)]
+        return [tool_result(id, content, kind == "tool-result" and not part.get("isError"), name)]
     return () if kind in ("tool-approval-request", "tool-approval-response") else None
 
 
@@ -42,11 +51,9 @@ def unwrap(message: Fields) -> list[Any] | None:
             name = invocation.get("toolName") or str(part.get("type", "")).removeprefix("tool-")
             call = {**invocation, "type": "tool-call", "toolName": name, "state": None}
             parts.append(call)
-            if invocation["state"] in ("output-available", "result"):
-                output = {"type": "json", "value": first(call, ("output", "result"))}
+            if kind := _OUTPUT_TYPES.get(word(invocation, "state")):
+                output = {"type": kind, "value": first(call, ("output", "result", "errorText"))}
                 results.append({**call, "type": "tool-result", "output": output})
-            elif invocation["state"] in ("output-error", "output-denied"):
-                results.append({**call, "type": "tool-error"})
     return [
         {"role": "assistant", "createdAt": message.get("createdAt"), "content": parts + results}
     ]

@@ -30,7 +30,7 @@ from toollatch.integrations.plain import Toolbox
 from toollatch.manifest import load
 
 RULES = [{"name": "look"}, {"name": "pay", "prerequisites": ["look"]}]
-RETRIED = [("pay", {"id": 7}, Outcome.FAILED), ("pay", {"id": 8}, Outcome.SUCCEEDED)]
+RETRIED = [("pay", {"id": 7}, Outcome.UNKNOWN), ("pay", {"id": 8}, Outcome.SUCCEEDED)]
 
 
 @pytest.fixture
@@ -41,9 +41,9 @@ def latch():
 
 def calls_in(recording):
     text = recording if isinstance(recording, bytes) else json.dumps(recording).encode()
-    [trace] = read_traces(io.BytesIO(text))
+    [trace] = read_traces([("r", io.BytesIO(text))])
     calls = [call for turn in trace.turns for call in turn.calls]
-    return [(c.call.name, json.loads(c.call.arguments), c.outcome) for c in calls]
+    return [(c.call.name, json.loads(c.call.arguments), c.ending.outcome) for c in calls]
 
 
 def members(union):
@@ -215,7 +215,7 @@ def test_bedrock_takes_the_offer_and_the_answers(latch):
     request = {"modelId": "m", "messages": messages, "toolConfig": config}
     validate_parameters(request, model.operation_model("Converse").input_shape)
     assert config == {"tools": [specs[0], {"cachePoint": {"type": "default"}}]}
-    assert calls_in(request) == [("pay", {}, Outcome.FAILED), ("look", {}, Outcome.SUCCEEDED)]
+    assert calls_in(request) == [("pay", {}, Outcome.UNKNOWN), ("look", {}, Outcome.SUCCEEDED)]
 
 
 @pytest.mark.parametrize(

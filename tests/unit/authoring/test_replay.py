@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from toollatch import Latch
+from toollatch.integrations.plain import Toolbox
 from toollatch_sidecar.cli import progress
 
 TOOLS = """
@@ -56,7 +59,10 @@ def anthropic(turns):
     messages = []
     for turn in turns:
         uses = [{"type": "tool_use", "id": "c", "name": t, "input": args} for t, args, _ in turn]
-        results = [{"type": "tool_result", "tool_use_id": "c", "is_error": not c[2]} for c in turn]
+        results = [
+            {"type": "tool_result", "tool_use_id": "c", "content": "" if ok else "Error"}
+            for *_, ok in turn
+        ]
         messages.append({"role": "Assistant", "content": [{"type": "text", "text": "So"}, *uses]})
         messages.append({"role": "user", "content": results})
     return messages
@@ -135,7 +141,7 @@ def test_a_turn_may_be_larger_than_a_request(refusals):
 def test_the_report_finds_the_call_and_holds_no_arguments(replay):
     report = replay([plain([])] + [plain(TURNS)] * 2, "--approve", "--examples", "1").output
     assert report.startswith("4 of 12 calls would have been refused, in 2 of 3 conversations.")
-    assert "pay, SAME_PARAMETERS\n  line 2 (chat-1), call 6: " in report
+    assert "pay, SAME_PARAMETERS\n  r.jsonl: line 2 (chat-1), call 6: " in report
     assert "line 3" not in report
     assert "secret" not in report
 
@@ -227,7 +233,7 @@ def test_an_expression_that_fails_is_shown_once_with_its_cause(replay):
     result = replay([purchase(looked='{"totl": "secret"}')] * 3, "--independent", rules=VALUES)
     of_result, of_call = result.stderr.splitlines()
     assert "total" in of_result
-    assert of_result.endswith("(3 calls, first at line 1, call 1)")
+    assert of_result.endswith("(3 calls, first at r.jsonl: line 1, call 1)")
     assert of_call.startswith("Warning: pay.require[0]: ")
     assert "secret" not in result.output
 
@@ -237,3 +243,142 @@ def test_gaps_in_a_recording_are_told(replay):
     warnings = replay([record], rules=VALUES).stderr
     assert "1 conversation had no recorded times" in warnings
     assert "1 result answered no call" in warnings
+
+
+def answered(*calls):
+    """Each of (tool, arguments, result) in a turn of its own."""
+    messages = []
+    for tool, arguments, result in calls:
+        use = {"type": "tool_use", "id": "c", "name": tool, "input": arguments}
+        told = result if isinstance(result, dict) else {"content": result}
+        answer = {"type": "tool_result", "tool_use_id": "c", **told}
+        messages += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [answer]}]
+    return messages
+
+
+def refused_calls(result):
+    refusals = json.loads(result.stdout)["refusals"]
+    return sorted(example["call"] for refusal in refusals for example in refusal["examples"])
+
+
+@pytest.mark.parametrize(("error", "expected"), [("timed out", [2]), ("declined", [])])
+def test_an_error_is_unknown_unless_a_rule_knows_it(replay, error, expected):
+    rules = "[{name: pay, rerun: disabled, failsWhen: result == 'declined'}]"
+    record = answered(("pay", {}, {"content": error, "is_error": True}), ("pay", {}, "paid"))
+    assert refused_calls(replay([record], "--json", rules=rules)) == expected
+
+
+ENFORCED = """
+- {name: sign_in}
+- name: refund
+  prerequisites: sign_in
+  rerun: disabled
+  keepResult: true
+  limits: {tries: {max: 1, counts: attempts}}
+- name: money
+  covers: [refund]
+  require: [{that: args.amount < 50, message: 'Ask "Zoë" first.'}]
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--enforce"]])
+def test_a_log_that_was_written_under_enforcement(replay, options):
+    tools = {"sign_in": lambda: "ok", "refund": lambda amount: "Refunded."}
+    made = [("refund", 5), ("sign_in", None), ("refund", 99), ("refund", 5), ("refund", 5)]
+    calls = [
+        {"type": "function_call", "call_id": str(id), "name": name, "arguments": json.dumps(given)}
+        for id, (name, amount) in enumerate(made)
+        for given in [{"amount": amount} if amount else {}]
+    ]
+    with Latch(ENFORCED, state="memory") as latch:
+        answers = Toolbox(latch, [{"name": name} for name in tools], tools).run("c", calls)
+    assert [n for n, a in enumerate(answers, 1) if a["output"] in ("ok", "Refunded.")] == [2, 4]
+    result = replay([calls + answers], "--json", "--one-at-a-time", *options, rules=ENFORCED)
+    assert (refused_calls(result), result.stderr) == ([1, 3, 5], "")
+
+
+def from_gemini_cli(text):
+    reply = {"content": [{"type": "text", "text": text}], "isError": True}
+    response = json.dumps([{"functionResponse": {"name": "refund", "response": reply}}])
+    response = response.replace('": ', '":')
+    return (
+        f"MCP tool 'refund' reported tool error for function call: {{}} with response: {response}"
+    )
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        "{}".format,
+        "Error: {}".format,
+        "{}\n\nFix the errors and try again.".format,
+        "{} They said: not today".format,
+        "PreToolUse:refund hook error: [toollatch hook || exit 2]: toollatch: {}\n".format,
+        "Tool call blocked by PreToolUse hook: toollatch: {} Tool: refund".format,
+        "Tool execution blocked: toollatch: {}".format,
+        lambda text: json.dumps({"error": text}),
+        lambda text: json.dumps({"type": "text", "text": text}),
+        from_gemini_cli,
+    ],
+)
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The call to 'refund' was refused: a person declined it.",
+        "refund was not run again: this same call is already done.",
+        'Ask "Zoë" first.',
+    ],
+)
+def test_a_refusal_is_known_in_any_wrapping(replay, wrap, refusal):
+    refund = ("refund", {"amount": 5})
+    record = answered(("sign_in", {}, "ok"), (*refund, wrap(refusal)), (*refund, "Refunded."))
+    result = replay([record], "--json", rules=ENFORCED)
+    assert refused_calls(result) == []
+    assert "refused at the time would be allowed" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "The call to 'notify' was refused: a person declined it.",
+        "Refunded. The call to 'refund_and_notify' was refused: once before.",
+        "Refunded.\nTool execution blocked: toollatch: no",
+        'Ask "Zoë" first.',
+    ],
+)
+def test_a_result_that_quotes_a_refusal_is_no_refusal(replay, result):
+    rules = ENFORCED + "- {name: refund_and_notify, rerun: disabled}"
+    record = answered(*[("refund_and_notify", {}, result)] * 2)
+    assert refused_calls(replay([record], "--json", rules=rules)) == [2]
+
+
+@pytest.mark.parametrize(
+    ("rules", "stops"),
+    [
+        ("[{name: pay, rerun: disabled, description: takes args}]", False),
+        ("[{name: pay, rerun: allowedWithDifferentParameters}]", True),
+        ("[{name: pay}, {name: all, covers: ['p*'], when: args.amount > 5}]", True),
+        ("[{name: pay}, {name: ship, prerequisites: [{tool: pay, same: [order]}]}]", True),
+        ("[{name: pay, limits: {one: {max: 1, per: [args.order]}}}]", True),
+    ],
+)
+def test_a_call_without_its_arguments_is_judged_only_if_no_rule_reads_them(replay, rules, stops):
+    result = replay([[{"type": "tool_use", "name": "pay"}]], rules=rules)
+    assert result.exit_code == (2 if stops else 0)
+    said = "r.jsonl: line 1: a rule reads the arguments" if stops else "no arguments of 'pay'"
+    assert said in result.stderr
+
+
+def test_files_and_folders_are_read_together(run, replay):
+    replay([plain(TURNS[:1])])
+    call = {"type": "function_call", "name": "sign_in", "arguments": "{}", "session_id": "s"}
+    Path("logs/old").mkdir(parents=True)
+    for name, record in {"a.jsonl": call, "old/b.JSON": call, "index.json": {"v": 1}}.items():
+        Path("logs", name).write_text(json.dumps(record))
+    Path("logs/notes.txt").write_text("")
+    result = run("replay", "t.yaml", "r.jsonl", "logs", "logs/a.jsonl")
+    assert result.stdout.startswith("1 of 3 calls would have been refused, in 1 of 2 conv")
+    assert "logs/old/b.JSON: line 1 (s), call 2" in result.stdout
+    assert "2 files in the folder had no recording" in result.stderr
+    assert run("replay", "t.yaml", "logs", "logs/index.json").exit_code == 2
+    assert "nowhere" in run("replay", "t.yaml", "nowhere").stderr

@@ -102,33 +102,11 @@ def opentelemetry(id, name, arguments, ok, text):
     yield {"role": "tool", "parts": [result]}
 
 
-def claude_code(*call):
-    yield {"type": "file-history-snapshot", "snapshot": {}}
-    for message in anthropic(*call):
-        role = message["role"]
-        yield {"type": role, "sessionId": "s", "uuid": role + call[0], "message": message}
-    yield {"type": "result", "session_id": "s", "denials": [{"tool_name": "a", "tool_input": {}}]}
-
-
-def codex(*call):
-    for item in responses(*call):
-        yield {"type": "response_item", "payload": item}
-        yield {"type": "event_msg", "payload": {"type": "mcp_tool_call_end"}}
-
-
 def tau2(id, name, arguments, ok, text):
     for requestor in ("assistant", "user"):
         call = {"id": id, "name": name, "arguments": arguments, "requestor": requestor}
         yield {"role": requestor, "tool_calls": [call], "raw_data": {"tool_calls": [call]}}
         yield {"role": "tool", "id": id, "content": text, "error": not ok, "requestor": requestor}
-
-
-def span(trace, end, **attributes):
-    pairs = [
-        {"key": "gen_ai." + key.replace("_", "."), "value": {"stringValue": value}}
-        for key, value in attributes.items()
-    ]
-    return {"traceId": trace, "endTimeUnixNano": str(end * 10**18), "attributes": pairs}
 
 
 MESSAGES = [
@@ -146,4 +124,3 @@ MESSAGES = [
     opentelemetry,
     tau2,
 ]
-LOGS = [claude_code, codex]

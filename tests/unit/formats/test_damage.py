@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.unit.formats import samples
+from tests.unit.formats import samples, test_agent_logs, test_spans
 from tests.unit.formats.test_tool_lists import LISTS, TOOLS, allowed, calling
 from toollatch import InvalidArgument, Latch
 from toollatch.authoring.replay import replay
@@ -19,12 +19,12 @@ RULES = load(
     [{"name": "look", "keep": {"a": "result"}}, {"name": "pay", "rerun": "disabled"}]
 ).rules
 TIMED = {"timestamp": "2030-01-01T00:00:00Z"}
-SPAN = samples.span("t", 1, tool_name="pay", input_messages="[]") | {"events": [], "status": {}}
 RECORDS = {
-    **{f.__name__: samples.each(f, samples.CALLS[1:2]) for f in samples.MESSAGES + samples.LOGS},
+    **{f.__name__: samples.each(f, samples.CALLS[1:2]) for f in samples.MESSAGES},
     "plain": {"context": {}, "calls": [{"tool": "look", "result": 1, "turn": 1, "time": 5}]},
     "reply": {"messages": [], "choices": [{"message": {"role": "user", **TIMED}}], **TIMED},
-    "spans": {"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]},
+    **{write.__name__: write(test_spans.SHORT) for write in test_spans.EXPORTS},
+    **test_agent_logs.SHORT,
 }
 CHOICES = [{"type": "allowed_tools", **allowed("look")}, calling("look"), {"tool": {"name": "a"}}]
 REQUESTS = [write(TOOLS) for write in LISTS.values()]
@@ -46,7 +46,7 @@ def test_a_damaged_recording(record):
     traces = []
     for variant in damaged(record):
         with suppress(InvalidArgument):
-            traces += read_traces(io.BytesIO(json.dumps(variant).encode()))
+            traces += read_traces([("r", io.BytesIO(json.dumps(variant).encode()))])
     assert traces
     remaining = iter(traces)
     for _ in traces:  # an error ends a replay, and the next goes on from there

@@ -5,14 +5,14 @@ import tracemalloc
 import pytest
 
 from tests.unit.formats import samples
-from tests.unit.formats.samples import CALLS, LOGS, MESSAGES, each, span
-from toollatch import Outcome
+from tests.unit.formats.samples import CALLS, MESSAGES, each
 from toollatch.authoring import json_records, traces
 from toollatch.authoring.traces import TraceError, read_traces
 from toollatch.formats.fields import seconds
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN
 
 EXPECTED = [[(name, arguments, ok, text if ok else None)] for name, arguments, ok, text in CALLS]
-OK = {Outcome.SUCCEEDED: True, Outcome.FAILED: False, None: None}
+OK = {SUCCEEDED: True, ERROR: False, None: None}
 
 
 def lines(*records):
@@ -20,7 +20,7 @@ def lines(*records):
 
 
 def read(text):
-    return list(read_traces(io.BytesIO(text.encode())))
+    return list(read_traces([("r", io.BytesIO(text.encode()))]))
 
 
 def turns(trace):
@@ -28,7 +28,7 @@ def turns(trace):
         [
             (c.call.name, json.loads(c.call.arguments), ok, c.result if ok else None)
             for c in turn.calls
-            for ok in [OK[c.outcome]]
+            for ok in [OK[c.ending]]
         ]
         for turn in trace.turns
         if turn.calls
@@ -39,7 +39,7 @@ def names(text):
     return [[call[0] for turn in turns(trace) for call in turn] for trace in read(text)]
 
 
-@pytest.mark.parametrize("form", MESSAGES + LOGS)
+@pytest.mark.parametrize("form", MESSAGES)
 @pytest.mark.parametrize(
     "layout",
     [
@@ -105,56 +105,12 @@ def test_results_without_ids_go_by_name_and_then_in_order():
     assert turns(trace) == [[call for turn in EXPECTED for call in turn]]
 
 
-def test_only_a_person_makes_a_users_message():
-    said = {"type": "user", "sessionId": "s", "message": {"content": "Yes."}}
-    log = [
-        said,
-        {**said, "isMeta": True},
-        {**said, "isSidechain": True},
-        *each(samples.claude_code),
-    ]
-    [trace] = read(lines(*log))
-    assert [len(turn.calls) for turn in trace.turns] == [0, 1, 1, 1]
-
-
-def test_a_subagents_call_counts_once():
-    log = [entry for entry in each(samples.claude_code) if "message" in entry]
-    progress = [{"type": "progress", "sessionId": "s", "data": {"message": e}} for e in log]
-    assert turns(*read(lines(*progress))) == turns(*read(lines(*progress, *log))) == EXPECTED
-
-
 def test_interleaved_sessions_are_told_apart(monkeypatch):
     log = [{**m, "session_id": id} for m in each(samples.chat) for id in "abc"]
     assert [(t.id, turns(t)) for t in read(lines(*log))] == [(id, EXPECTED) for id in "abc"]
     monkeypatch.setattr(traces, "MAX_OPEN_CONVERSATIONS", 2)
     with pytest.raises(TraceError, match=r"line 4: .* sort the log"):
         read(lines(*log))
-
-
-def test_codex_logs_may_be_joined():
-    log = [
-        e
-        for id in "ab"
-        for e in [{"type": "session_meta", "payload": {"id": id}}, *each(samples.codex)]
-    ]
-    assert [(t.id, turns(t)) for t in read(lines(*log))] == [(id, EXPECTED) for id in "ab"]
-
-
-def test_what_spans_repeat_counts_once():
-    messages = each(samples.opentelemetry)
-    spans = [
-        span("t", 2 + n, input_messages=json.dumps(messages[:n]), output_messages=json.dumps(said))
-        for n in (4, 0, 2)
-        for said in [messages[n : n + 1]]
-    ]
-    spans.append(span("t", 7, tool_name="pay", tool_call_id="c2", tool_call_result="paid"))
-    spans.append(span("t", 1, request_model="m"))
-    assert turns(*read(lines({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))) == EXPECTED
-
-
-def test_equal_tool_spans_are_two_calls():
-    pay = span("t", 1, tool_name="pay", tool_call_arguments="{}")
-    assert names(lines({**pay, "spanId": "1"}, {**pay, "spanId": "2"})) == [["pay", "pay"]]
 
 
 @pytest.mark.parametrize(
@@ -168,9 +124,6 @@ def test_equal_tool_spans_are_two_calls():
             "content": [{"type": "act", "name": "a", "parameters": {"secret": 1}}],
         },
         {"role": "assistant", "content": "", "toolCalls": [{"name": "secret"}]},
-        {"role": "assistant", "content": 'So.\n<tool_call>{"name": "secret"}</tool_call>'},
-        {"role": "assistant", "content": '{"name": "secret", "parameters": {}}'},
-        {"role": "assistant", "content": '[{"type": "tool_use", "name": "secret"}]'},
         {"role": "model", "parts": [{"functionCall": {"name": "a", "partialArgs": ["secret"]}}]},
         {"choices": [{"delta": {"tool_calls": [{"index": 0}]}}]},
         {"messages": [], "last": {"function_call": {"name": "secret"}}},
@@ -178,7 +131,7 @@ def test_equal_tool_spans_are_two_calls():
     ],
 )
 def test_a_call_in_an_unknown_form_stops_the_reading(unknown):
-    with pytest.raises(TraceError, match=r"^line 2: .*call") as caught:
+    with pytest.raises(TraceError, match=r"^r: line 2: .*call") as caught:
         read(lines(each(samples.chat), unknown))
     assert "secret" not in str(caught.value)
 
@@ -196,13 +149,75 @@ def test_a_call_in_an_unknown_form_stops_the_reading(unknown):
 )
 def test_talk_of_calls_is_no_call(harmless):
     assert names(lines([harmless])) == [[]]
+    assert read(lines([harmless]))[0].notices == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'So.\n<tool_call>{"name": "secret"}</tool_call>',
+        '{"name": "secret", "parameters": {}}',
+        '[{"type": "tool_use", "name": "secret"}]',
+    ],
+)
+def test_a_call_written_as_text_is_told_of_and_never_ran(text):
+    [trace] = read(lines({"role": "assistant", "content": text}, *each(samples.chat)))
+    assert turns(trace) == EXPECTED
+    [(notice, place)] = trace.notices
+    assert ("as text" in notice, "secret" in notice, place) == (True, False, ("r", 1))
+
+
+def test_an_empty_function_call_is_no_call():
+    done = {"role": "assistant", "content": "Done.", "function_call": {"name": "", "arguments": ""}}
+    assert turns(*read(lines([*each(samples.chat), done]))) == EXPECTED
+
+
+def test_a_request_may_have_text_for_its_input():
+    output = [item for item in each(samples.responses) if item["type"] == "function_call"]
+    record = {"request": {"input": "Go."}, "response": {"object": "response", "output": output}}
+    assert names(lines(record)) == [["look", "look", "pay"]]
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "marked", "ending"),
+    [
+        (samples.anthropic, "Request timed out", True, UNKNOWN),
+        (samples.anthropic, "declined", True, ERROR),
+        (samples.anthropic, "Invalid arguments for tool pay: no order", True, FAILED),
+        (samples.chat, "pay raised TimeoutError.", False, UNKNOWN),
+        (samples.responses, "An error occurred while running the tool.", False, UNKNOWN),
+        (samples.chat, "pay was not run: it lacks 'order'.", False, FAILED),
+        (samples.langchain, "Error invoking tool 'pay' with kwargs {} with error:", True, FAILED),
+        (samples.langchain, "Error invoking tool 'mail' with kwargs {} with error:", True, ERROR),
+        (samples.pydantic_ai, [{"type": "missing", "loc": ["order"]}], True, FAILED),
+        (samples.chat, "payment raised to 40.", False, SUCCEEDED),
+    ],
+)
+def test_only_a_call_that_never_started_has_failed(form, text, marked, ending):
+    [trace] = read(lines(each(form, [("pay", {}, not marked, text)])))
+    assert trace.turns[0].calls[0].ending is ending
+
+
+@pytest.mark.parametrize(
+    ("record", "lacks"),
+    [
+        ([{"type": "function_call", "name": "pay", "params": {"order": 7}}], True),
+        ([{"type": "tool_use", "name": "pay"}], True),
+        ([{"type": "tool_use", "name": "pay", "input": {}}], False),
+        ([{"role": "model", "parts": [{"functionCall": {"name": "pay"}}]}], False),
+        ({"calls": [{"tool": "pay", "params": {"order": 7}}]}, True),
+        ({"calls": [{"tool": "pay", "ok": True}]}, False),
+    ],
+)
+def test_arguments_that_are_not_found_are_not_taken_for_none(record, lacks):
+    assert read(lines(record))[0].turns[0].calls[0].call.lacks_arguments is lacks
 
 
 def test_a_mistake_in_an_indented_file_is_named_by_its_line():
     text = json.dumps([each(samples.chat)] * 2, indent=1)
     line = text[: text.rindex('"paid"')].count("\n") + 1
     for wrong in ('"secret" "', "secret"):
-        with pytest.raises(TraceError, match=f"^line {line}: not valid JSON") as caught:
+        with pytest.raises(TraceError, match=f"^r: line {line}: not valid JSON") as caught:
             read(wrong.join(text.rsplit('"paid"', 1)))
         assert "secret" not in str(caught.value)
     with pytest.raises(TraceError, match="not valid JSON"):
@@ -223,7 +238,7 @@ def test_memory_does_not_follow_the_size_of_the_file(write, monkeypatch):
     file = io.BytesIO(write([chat] * 500).encode())
     tracemalloc.start()
     try:
-        assert sum(1 for _ in read_traces(file)) == 500
+        assert sum(1 for _ in read_traces([("r", file)])) == 500
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()

@@ -1,0 +1,46 @@
+"""What the coding agents' logs share: a call is read as `toollatch hook` would have got it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, id_text, tool_call
+from toollatch.outcomes import agents
+from toollatch.outcomes.table import FAILED, UNKNOWN, ending_in
+
+
+class AgentLog:
+    """Reads one file's records in turn, since a result does not say what its call was."""
+
+    host: str
+
+    def __init__(self) -> None:
+        self._calls: dict[str, dict[str, Any]] = {}  # by id, as a hook's event has them
+
+    def _called(self, id: object, name: Any, given: object, agent: str, **more: Any) -> ToolCall:
+        call = tool_call(id, name, given, agent=agent, **more)
+        tool = agents.tool_of(self.host, call.name)
+        self._calls[call.id] = {"tool_name": tool, "tool_input": given}
+        arguments, validated = agents.call_of(self.host, tool, given or {})
+        return call._replace(name=tool, arguments=arguments, validated=validated)
+
+    def _tool_of(self, id: object) -> Any:
+        return self._calls.get(id_text(id), {}).get("tool_name")
+
+    def _ended(self, id: object, told: str, time: float | None, **event: Any) -> ToolResult:
+        """`told` is what the model was told. `event` is what a hook got after the tool, if any."""
+        id = id_text(id)
+        if ending_in("recordings", {"host": self.host, "text": told}) is FAILED:
+            return ToolResult(id, told, None, time=time)
+        if not event:
+            return ToolResult(id, told, UNKNOWN, time=time)
+        event |= self._calls.get(id, {})
+        return ToolResult(
+            id, agents.result_of(event), agents.ending_of(self.host, event), time=time
+        )
+
+    def _prompted(self, prompt: str, by_person: bool, time: float | None) -> Iterator[Event]:
+        for task, ending, result in agents.ended_tasks(self.host, prompt):
+            by_person = False
+            yield ToolResult(task, result, ending, time=time, of_task=True)
+        if by_person:
+            yield UserMessage(prompt, time)
