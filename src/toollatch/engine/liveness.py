@@ -74,7 +74,7 @@ def _holds(record: RecordPage, limit: Version, by_runs: bool, now: int) -> bool:
             continue
         what = entry.what
         if isinstance(what, Freed):
-            held = [one for one in held if one[1] != what.count or _ends_after(one[0], entry.time)]
+            held = [one for one in held if one[1] != what.count or _returns(one[0], entry.time)]
         elif isinstance(what, Cleared) and (not what.tools or limit.owner in what.tools):
             held = [one for one in held if _ends_after(one[0], entry.time)]
     return bool(held)
@@ -83,6 +83,12 @@ def _holds(record: RecordPage, limit: Version, by_runs: bool, now: int) -> bool:
 def _ends_after(run: RunRecord, when: int) -> bool:
     """Times can tie, and `reset` settles that for the run's own tool."""
     return run.ended is None or run.ended > when or (run.ended == when and not run.reset)
+
+
+def _returns(run: RunRecord, freed: int) -> bool:
+    """Whether it counts again after an operator freed it, since it then got another outcome."""
+    outcomes = [run.conflict or 0, run.revised.time if run.revised else 0]
+    return _ends_after(run, freed) or max(outcomes) >= freed
 
 
 def _still_counts(run: RunRecord, limit: Version, now: int) -> bool:

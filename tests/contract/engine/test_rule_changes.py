@@ -9,10 +9,12 @@ import pytest
 
 from tests.support.sidecar import eventually
 from toollatch import Call, Conversation, FailedPrecondition, Latch, Outcome, Unavailable
+from toollatch.core.operations.usage import Freeing
 from toollatch.engine import liveness, registering
 from toollatch.engine.opening import open_engine
 from toollatch.manifest import load
 from toollatch.store.shared.store import SharedStore
+from toollatch_sidecar.service.record import counts
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.transport import blocking
 
@@ -72,6 +74,19 @@ def test_a_former_name_does_not_make_live_counts_seem_over(start, clock, scope):
     clock.now += 2 * HOUR
     with refused():
         start(rules("renamed", **renamed, **PER))
+
+
+@SCOPES
+def test_a_freed_run_that_then_succeeds_is_a_live_count(start, clock, scope):
+    latch = start(rules(scope=scope))
+    run = pay(latch, 10, outcome=Outcome.UNKNOWN).run
+    clock.now += 1
+    key = counts.Key("pay.budget", conversation="c" if scope == "conversation" else "")
+    counts.free(latch._engine, "default", key, Freeing("", ""))
+    clock.now += 1
+    latch.conversation("c").record(run)
+    with refused():
+        start(rules(scope=scope, **PER))
 
 
 @SCOPES
