@@ -14,8 +14,8 @@ from toollatch.engine import liveness, registering
 from toollatch.engine.opening import open_engine
 from toollatch.manifest import load
 from toollatch.store.shared.store import SharedStore
-from toollatch_sidecar.service.record import counts
 from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service.record import counts
 from toollatch_sidecar.transport import blocking
 
 HOUR = 3600

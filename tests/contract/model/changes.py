@@ -57,6 +57,7 @@ class Registry:
         self.licences = defaultdict(dict)  # by name and then by identity, the latest last
         self.used_licences = set()
         self.licensed = set()  # the counts that a `startAfresh` may have let go, or brought in
+        self.superseded = set()  # (old, new) counts, where a new `startAfresh` surely let them go
         self.gave_way = set()  # the counts whose place another limit has taken
         self.run_limits = set()  # until something has taken their place
         self.inheriting = set()  # the counts that took over a run limit
@@ -76,6 +77,7 @@ class Change:
         self.is_safe = True
         self.is_open = False  # the manual does not say which counts a limit then has
         self.licensed, self.gave_way, self.inheriting, self.taken_over = set(), set(), set(), set()
+        self.superseded = set()
         self.counts = {}
         # Of two names for one set of counts, the newer keeps it.
         ages = {
@@ -104,6 +106,7 @@ class Change:
             registry.latest[self.counts[one]] = limit
         registry.counts |= self.counts
         registry.licensed |= self.licensed
+        registry.superseded |= self.superseded
         registry.gave_way = (registry.gave_way | self.gave_way) - {*self.counts.values()}
         registry.inheriting |= self.inheriting
         registry.run_limits = registry.run_limits - self.taken_over | self.new_run_limits
@@ -157,11 +160,12 @@ class Change:
     def check_replaced(self, heir):
         """Looks at each set of counts whose place it may take."""
         limit, counts = self.new[heir], self.counts[heir]
-        if (
-            heir in self.old
-            and limit.was == self.old[heir].was
-            and counts == self.registry.counts[heir]
-        ):
+        earlier = self.old.get(heir)
+        is_unchanged = earlier and (earlier.was, earlier.start_afresh) == (
+            limit.was,
+            limit.start_afresh,
+        )
+        if is_unchanged and counts == self.registry.counts[heir]:
             return
         for other, theirs in self.registry.counts.items():
             if theirs in self.counts.values():
@@ -177,11 +181,12 @@ class Change:
                 self.losses.append("licence used up" if limit.start_afresh else case)
             if (case or other in self.old) and not self.is_live(theirs):
                 self.gave_way.add(theirs)
-            if (
-                self.is_joint(theirs)
-                or not limit.start_afresh
-                or limit.start_afresh in self.registry.used_licences
-            ):
+            is_fresh = limit.start_afresh and limit.start_afresh not in self.registry.used_licences
+            if is_fresh and case == "another meaning":
+                self.superseded.add((theirs, counts))
+            rolls_back = (counts, theirs) in self.registry.superseded
+            rolls_back = rolls_back and limit == self.registry.latest[counts]
+            if self.is_joint(theirs) or not (is_fresh or rolls_back):
                 self.is_safe &= not self.may_seem_live(theirs)
 
     def check_former_names(self):
@@ -190,6 +195,7 @@ class Change:
         for one, counts in self.registry.counts.items():
             if one.name in names and counts not in self.counts.values() and self.is_joint(counts):
                 self.is_safe &= not self.may_seem_live(counts)
+                self.gave_way |= set() if self.is_live(counts) else {counts}
 
     def relation(self, heir, other):
         """The row of the manual's table by which the one takes the other's place, if any."""
@@ -205,7 +211,7 @@ class Change:
                 return "one went as another came"
             given_up = self.registry.counts[other] in self.registry.licensed
             if (
-                (other.tool, other.meaning) == (heir.tool, heir.meaning)
+                (self.share_calls(other.tool, heir.tool) and other.meaning == heir.meaning)
                 and is_last
                 and not given_up
             ):
@@ -240,10 +246,9 @@ class Change:
     def hand_back(self):
         """A plain limit that gives way to a run limit misses no run, should it return."""
         arriving = [tool for tool, _ in self.new_run_limits - self.old_run_limits]
-        names = {one.name for one in self.old}
-        for one, counts in self.registry.counts.items():
-            goes = one.name in names and counts not in self.counts.values()
-            goes &= is_plain(self.registry.latest[counts])
+        for one, limit in self.old.items():
+            counts = self.registry.counts[one]
+            goes = is_plain(limit) and counts not in self.counts.values()
             if goes and any(self.share_calls(one.tool, tool) for tool in arriving):
                 self.inheriting.add(counts)
 

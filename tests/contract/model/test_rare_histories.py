@@ -113,6 +113,13 @@ ON_VALUES = {
             change_to("[{name: a, limits: {y: {max: 1, was: a.x, per: [tool]}}}]"),
         ],
     ),
+    "a licensed change can be rolled back": (
+        limited("scope: toolset"),
+        [
+            *(ran("a"), change_to(limited("per: [tool], scope: toolset, startAfresh: true"))),
+            *(ran("a"), change_to(limited("scope: toolset")), start("a")),
+        ],
+    ),
     "time alone hides a tool": (
         "[{name: a, require: int(now) / 7200 != 138890}, {name: b}]",
         [ran("b"), QUERY, wait(3), QUERY],
