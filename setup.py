@@ -1,4 +1,4 @@
-"""Compiles every .pyx file; the rest of the build is declared in pyproject.toml."""
+"""Compiles each _*.pyx with the files that it includes. The rest is in pyproject.toml."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ def extensions() -> list[Extension]:
             extra_compile_args=DEBUG if os.environ.get("DEBUG_BUILD") else RELEASE,
         )
         for root in ROOTS
-        for source in sorted(Path(root).rglob("*.pyx"))
+        for source in sorted(Path(root).rglob("_*.pyx"))
     ]
 
 

@@ -8,7 +8,7 @@ import pytest
 from bench.embedded.ratios import OURS, SIDES, Comparison
 from bench.samples import cmnd_tools, order_arguments
 from toollatch import Call, Latch
-from toollatch.core.arguments.fingerprint import Arguments
+from toollatch.core._core import Fingerprinter
 
 SIZES = {"150 B": 150, "10 KB": 10_000, "1 MB": 1_000_000}
 SHOP = [
@@ -44,7 +44,7 @@ def calls_of(size, form):
 @pytest.mark.parametrize("size", SIZES)
 def test_fingerprint(measure, size, side):
     calls, rounds = calls_of(size, "text")
-    arguments = Arguments(1)
+    arguments = Fingerprinter(1)
 
     def ours():
         for text in calls:

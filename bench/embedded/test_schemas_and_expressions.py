@@ -9,8 +9,8 @@ from cel_expr_python import cel
 from bench.embedded.ratios import OURS, SIDES, Comparison
 from bench.samples import cmnd_tools
 from toollatch import Latch
-from toollatch.core.arguments.fingerprint import Arguments
-from toollatch.values.schema import Schema
+from toollatch.core._core import Fingerprinter
+from toollatch.values._values import Schema
 
 CONDITIONS = ["args.amount <= 500", "args.currency in ['USD', 'EUR']"]
 CALLS = [  # of 150 bytes, with no text that would give them a loose form
@@ -64,7 +64,7 @@ def test_fingerprint_with_a_schema(measure, default, side):
         "speed": text | {"default": "normal"} if default else text,
     }
     schema = Schema({"type": "object", "properties": properties}) if side == OURS else None
-    arguments = Arguments(1)
+    arguments = Fingerprinter(1)
 
     def work():
         for call in CALLS:

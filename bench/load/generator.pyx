@@ -12,7 +12,7 @@ from libc.string cimport memcmp
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from toollatch.codec.sockets cimport POLLIN, POLLOUT, poll, pollfd
-from toollatch.codec.wire cimport Span, span_of
+from toollatch.codec._codec cimport Span, span_of
 
 from bench.load.histogram cimport Histogram
 from bench.load.link cimport ADMIT, DELETE, QUERY, RECORD, REPEAT, Kind, Link, Request, size_of

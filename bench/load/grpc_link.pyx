@@ -3,9 +3,9 @@
 from libc.stdint cimport uint8_t
 
 cimport toollatch.codec.fields as tag
-from toollatch.client.session cimport ClientSession
-from toollatch.codec.wire cimport Field, Span, next_field, write_varint
-from toollatch.core.native.buffer cimport Buffer, append, extend
+from toollatch.client._client cimport ClientSession
+from toollatch.codec._codec cimport Field, Span, next_field, write_varint
+from toollatch.core._core cimport Buffer, append, extend
 
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request, size_of
 

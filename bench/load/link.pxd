@@ -1,8 +1,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from toollatch.client.session cimport ClientStream
-from toollatch.codec.wire cimport Span
-from toollatch.core.native.buffer cimport Buffer
+from toollatch.client._client cimport ClientStream
+from toollatch.codec._codec cimport Span
+from toollatch.core._core cimport Buffer
 
 cdef enum Kind:  # in the order of a Script's templates
     QUERY

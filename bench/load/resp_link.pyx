@@ -7,8 +7,8 @@ from libc.stdio cimport snprintf
 from libc.stdlib cimport strtoul
 from libc.string cimport memchr
 
-from toollatch.codec.wire cimport Span
-from toollatch.core.native.buffer cimport Buffer, append
+from toollatch.codec._codec cimport Span
+from toollatch.core._core cimport Buffer, append
 
 from bench.load.link cimport RECORD, Link, Request, discard, size_of
 

@@ -14,7 +14,7 @@ def main(conversations):
         for names in groups(conversations):
             converse(latch, names, runs=10)
         resident = (resident_bytes() - before) / conversations
-        counted = latch._engine.cached_bytes / conversations
+        counted = latch._engine.cache.used / conversations
     print(f"{conversations:,} conversations: {resident:,.0f} resident bytes each")
     print(f"the memory limit counts {counted:,.0f} bytes each")
 

@@ -13,7 +13,7 @@ import click
 from bench.scale.workload import TOOLS, converse, groups, name_of, resident_bytes
 from tests.support.sidecar import Sidecar
 from toollatch import Latch
-from toollatch.core.requests import Query
+from toollatch.core._core import Query
 
 CACHE_BYTES = 64 << 20
 
@@ -62,7 +62,7 @@ def main(conversations, runs):
             for names in groups(conversations):
                 listings = latch.batch(Query("", name) for name in names)
                 assert not any("sign_in" in listing for listing in listings)
-                most = max(most, latch._engine.cached_bytes)
+                most = max(most, latch._engine.cache.used)
             print(
                 f"loading them all with a limit of {CACHE_BYTES >> 20} MiB: at most {most >> 20} "
                 f"MiB cached, and {(resident_bytes() - before) >> 20} MiB more resident"

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from toollatch import Call, Outcome
-from toollatch.core.requests import Admit, Record
+from toollatch.core._core import Admit, Record
 
 GROUP = 1000  # conversations in one batch
 

@@ -6,7 +6,7 @@ from itertools import count
 from bench.samples import cmnd_tools, order_arguments
 from bench.sweep.timing import median_seconds
 from toollatch import Call, Outcome
-from toollatch.core.requests import Admit, Record
+from toollatch.core._core import Admit, Record
 
 TOOLS = 64
 FREE, KEYED = "tool_1", "tool_2"  # one may always run, the other with different arguments

@@ -18,17 +18,16 @@ from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.health import Health
-from toollatch_sidecar.observe.meters import Meters
 from toollatch_sidecar.observe.metrics import SidecarCollector
+from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.reload import ManifestFile
-from toollatch_sidecar.service.service import Service
+from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.grpc_listener import serve_grpc
 from toollatch_sidecar.transport.lane import serve_lane
-from toollatch_sidecar.transport.methods import method_table, prefetch
 from toollatch_sidecar.transport.metrics_listener import serving_metrics
 from toollatch_sidecar.transport.sockets import Sockets
 

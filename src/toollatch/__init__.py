@@ -12,11 +12,9 @@ if TYPE_CHECKING:
     from toollatch.client.aio import AsyncClient
     from toollatch.client.blocking import Client
     from toollatch.client.tls import TLS
+    from toollatch.core._core import Admit, Call, Listing, Query, Record
     from toollatch.core.answers import Recorded, Run, Verdict
-    from toollatch.core.arguments.call import Call
-    from toollatch.core.compiled.listing import Listing
     from toollatch.core.kinds import Outcome, Reason
-    from toollatch.core.requests import Admit, Query, Record
     from toollatch.errors import (
         DataLoss,
         FailedPrecondition,
@@ -41,11 +39,9 @@ else:
         "client.aio": "AsyncClient",
         "client.blocking": "Client",
         "client.tls": "TLS",
+        "core._core": "Admit Call Listing Query Record",
         "core.answers": "Recorded Run Verdict",
-        "core.arguments.call": "Call",
-        "core.compiled.listing": "Listing",
         "core.kinds": "Outcome Reason",
-        "core.requests": "Admit Query Record",
         "manifest": "ManifestError",
         "rules": "Rules",
     }

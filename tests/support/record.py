@@ -1,8 +1,8 @@
 """Reads the operators' record of an embedded latch."""
 
 from toollatch import Reason
+from toollatch.core._core import Inspect
 from toollatch.core.history.notes import Refusal
-from toollatch.core.operations.inspection import Inspect
 
 
 def denials(latch, conversation="c"):

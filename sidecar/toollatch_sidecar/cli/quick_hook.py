@@ -62,7 +62,7 @@ def _quickly(event: Event, options: dict[str, str]) -> Answer:
         nonlocal link
         try:
             if link is None:
-                from toollatch.client.native import Link  # here, a broken build blocks the call
+                from toollatch.client._client import Link  # here, a broken build blocks the call
 
                 link = Link(_connect(address, timeout))  # type: ignore[arg-type]
                 link.authorize(authorization)

@@ -8,8 +8,8 @@ from typing import Literal
 import click
 
 from toollatch.bounds import DEFAULT_ADDRESS
-from toollatch.core.requests import toolset_name
-from toollatch.engine.opening import open_engine
+from toollatch.core._core import toolset_name
+from toollatch.engine.engine import open_engine
 from toollatch.errors import InvalidArgument
 from toollatch.manifest import parse_duration
 from toollatch_sidecar.cli.state_file import default_state

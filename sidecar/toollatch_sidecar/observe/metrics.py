@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
+from typing import TYPE_CHECKING
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -15,7 +16,9 @@ from prometheus_client.core import (
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.health import Health
-from toollatch_sidecar.observe.meters import Meters
+
+if TYPE_CHECKING:
+    from toollatch_sidecar.service._service import Meters
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Reloads:
 
 @dataclass(eq=False)
 class SidecarCollector:
-    meters: Meters
+    meters: "Meters"
     engine: Engine
     health: Health
     manifests: Sequence[Reloads]
@@ -44,17 +47,17 @@ class SidecarCollector:
             "toollatch_serving", "1 while health checks say SERVING.", self.health.serving
         )
         yield CounterMetricFamily(
-            "toollatch_store_errors", "Failed calls to the store.", self.engine.store_errors
+            "toollatch_store_errors", "Failed calls to the store.", self.engine.storage.errors
         )
         yield GaugeMetricFamily(
             "toollatch_cached_conversations",
             "Conversations held in memory.",
-            self.engine.cached_conversations,
+            len(self.engine.cache),
         )
         yield GaugeMetricFamily(
             "toollatch_cached_bytes",
             "Their size, as --memory-limit counts it.",
-            self.engine.cached_bytes,
+            self.engine.cache.used,
         )
         yield CounterMetricFamily(
             "toollatch_decision_log_dropped",

@@ -1,13 +1,13 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from toollatch.engine.engine cimport Engine
-from toollatch_sidecar.service.job cimport Job
+from toollatch.engine._engine cimport Executor
 
 
 @cython.final
 cdef class Committer:
-    cdef Engine engine
+    cdef object engine
+    cdef Executor executor
     cdef object loop, thread, pause_for, on_round
     cdef list waiting  # jobs for the next round
     cdef size_t held_requests, held_bytes  # of all unfinished jobs

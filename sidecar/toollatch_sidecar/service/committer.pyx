@@ -4,13 +4,7 @@ While the store is quick, the event loop pauses for each round, which spares two
 and every tussle for the GIL. While it is slow, rounds run in a thread, and the loop goes on.
 """
 
-cimport cython
-
-from toollatch.engine.engine cimport NEEDS_STORE
-from toollatch_sidecar.clock cimport monotonic
-
 import asyncio
-import logging
 from concurrent.futures import ThreadPoolExecutor
 
 from toollatch.errors import LatchError, ResourceExhausted, Unavailable
@@ -27,16 +21,14 @@ cdef int64_t REQUEST_WORK = 10_000
 cdef int64_t LONGEST_GAP = 30_000
 cdef int64_t LONGEST_GATHER = 500_000
 
-log = logging.getLogger(__name__)
-
 
 @cython.final
 cdef class Committer:
     """All but `run_round` runs in the loop. That owns the jobs that it takes, until `deliver`."""
 
-    def __init__(self, Engine engine, on_round, pause_for):
+    def __init__(self, engine, on_round, pause_for):
         """`on_round` gets the jobs that each round finished. `pause_for` may be None."""
-        self.engine = engine
+        self.engine, self.executor = engine, engine.executor
         self.on_round = on_round
         self.pause_for = pause_for
         self.loop = asyncio.get_running_loop()
@@ -117,18 +109,18 @@ cdef class Committer:
         for job in jobs:
             count = 0
             for place in range(len(job.requests)):
-                if job.answers[place] is NEEDS_STORE and count < MOST_OF_A_JOB:
+                if job.answers[place] is UNANSWERED and count < MOST_OF_A_JOB:
                     requests.append(job.requests[place])
                     count += 1
         answers = self.answer(requests) if requests else None
         for job in jobs:
             count = 0
             for place in range(len(job.requests)):
-                if job.answers[place] is NEEDS_STORE and count < MOST_OF_A_JOB:
+                if job.answers[place] is UNANSWERED and count < MOST_OF_A_JOB:
                     job.answers[place] = answers[taken + count]
                     count += 1
             # If the round ran out of time, those that got no turn go first in the next.
-            (unserved if count and answers[taken] is NEEDS_STORE else served).append(job)
+            (unserved if count and answers[taken] is UNANSWERED else served).append(job)
             taken += count
         self.round_started = 0
         return unserved + served
@@ -137,7 +129,7 @@ cdef class Committer:
         cdef int64_t wait
         self.round_started = monotonic()
         try:
-            return self.engine.run_round(requests)
+            return self.executor.run_round(requests)
         except Exception as error:
             return [as_status(error)] * len(requests)
         finally:
@@ -149,7 +141,7 @@ cdef class Committer:
         cdef Job job
         for job in jobs:
             for answer in job.answers:
-                if answer is NEEDS_STORE:
+                if answer is UNANSWERED:
                     unfinished.append(job)
                     break
             else:

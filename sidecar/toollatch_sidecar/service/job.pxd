@@ -4,7 +4,7 @@ cimport cython
 @cython.final
 cdef class Job:
     cdef list requests
-    cdef list answers  # `NEEDS_STORE` where there is none yet
+    cdef list answers  # `UNANSWERED` where there is none yet
     cdef size_t size  # bytes in its message
     cdef object present  # set by whoever asked: makes the result from those two lists
     cdef list callbacks  # None once it is finished

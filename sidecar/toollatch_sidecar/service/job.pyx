@@ -1,13 +1,11 @@
 """One call's requests that wait for the store."""
 
-cimport cython
-
 import asyncio
 import logging
 
 from toollatch_sidecar.service.status import as_status
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("toollatch_sidecar.service")
 
 
 @cython.final

@@ -1,14 +1,13 @@
 cimport cython
 
-from toollatch.core.requests cimport Request
-from toollatch.engine.engine cimport Engine
-from toollatch_sidecar.observe.meters cimport Meters
-from toollatch_sidecar.service.committer cimport Committer
+from toollatch.core._core cimport Request
+from toollatch.engine._engine cimport Executor
 
 
 @cython.final
 cdef class Service:
-    cdef readonly Engine engine
+    cdef readonly object engine
+    cdef Executor executor
     cdef Meters meters
     cdef Committer committer
     cdef dict workers

@@ -1,14 +1,6 @@
 """The service: requests in, answers out. It knows nothing of bytes, or of who carries them."""
 
-cimport cython
-from libc.stdint cimport int64_t
-
-from toollatch.engine.engine cimport NEEDS_STORE
-from toollatch_sidecar.clock cimport monotonic
-from toollatch_sidecar.service.job cimport Job
-
 import asyncio
-import logging
 from contextlib import suppress
 from functools import partial
 
@@ -20,15 +12,13 @@ from toollatch_sidecar.service.workers import Workers
 cdef double UPKEEP_EVERY = 1.0
 cdef int64_t LONGEST_TURN = 20_000_000  # nanoseconds; the rest of a Batch then goes in rounds
 
-log = logging.getLogger(__name__)
-
 
 @cython.final
 cdef class Service:
     """Used from the event loop only. It borrows the engine, which its owner closes afterwards."""
 
-    def __init__(self, Engine engine, Meters meters=None, on_verdict=None, loop=None):
-        self.engine = engine
+    def __init__(self, engine, Meters meters=None, on_verdict=None, loop=None):
+        self.engine, self.executor = engine, engine.executor
         self.meters = meters
         self.on_verdict = on_verdict
         self.committer = Committer(engine, self.after_round, loop and loop.pause_for)
@@ -36,7 +26,7 @@ cdef class Service:
         self.warnings = Warnings(log)
         self.healthy = True
         if meters is not None:
-            meters.engine = engine
+            meters.toolsets = engine.toolsets.by_name
 
     async def start(self):
         self.keep_up()
@@ -51,28 +41,29 @@ cdef class Service:
 
     cdef object ask(self, Request request, size_t size):
         """The answer or, if that must wait for the store, a `Job`."""
-        answer = self.engine.try_now(request)
-        if answer is NEEDS_STORE:
+        answer = self.executor.try_now(request)
+        if answer is UNANSWERED:
             return self.committer.submit([request], [answer], size)
         self.report(request, answer)
         return answer
 
     cdef object ask_all(self, list requests, list answers, size_t size):
-        """Replaces each `NEEDS_STORE` in `answers`. Gives a `Job` if some must wait, or None."""
+        """Replaces each `UNANSWERED` in `answers`. Gives a `Job` if some must wait, or None."""
         cdef int64_t turn_ends = monotonic() + LONGEST_TURN
         cdef Py_ssize_t place
-        self.engine.prefetch(requests)
+        self.executor.prefetch(requests)
         for place in range(len(requests)):
-            if answers[place] is not NEEDS_STORE:
+            if answers[place] is not UNANSWERED:
                 continue
-            if place and (place % 16 == 0 or self.engine.reads_values) and monotonic() > turn_ends:
+            checks_time = place % 16 == 0 or self.executor.may_take_long()
+            if place and checks_time and monotonic() > turn_ends:
                 with suppress(LatchError):  # some may have been written, so it cannot fail whole
                     return self.committer.submit(requests, answers, size)
             try:
-                answers[place] = self.engine.try_now(requests[place])
+                answers[place] = self.executor.try_now(requests[place])
             except LatchError as error:
                 answers[place] = error
-            if answers[place] is NEEDS_STORE:  # so must all after it, to keep their order
+            if answers[place] is UNANSWERED:  # so must all after it, to keep their order
                 return self.committer.submit(requests, answers, size)
         for request, answer in zip(requests, answers):
             self.report(request, answer)
@@ -104,7 +95,7 @@ cdef class Service:
         self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.keep_up)
 
     def check_health(self):
-        fault = "the store does not answer" if self.committer.stuck else self.engine.fault
+        fault = "the store does not answer" if self.committer.stuck else self.engine.storage.fault
         if self.healthy == (fault is None):
             return
         self.healthy = fault is None

@@ -4,14 +4,6 @@ A client drops a reply that is over its limit, along with any runs admitted in i
 is executed only if its result is sure to fit, and once one does not, no later one is.
 """
 
-cimport cython
-
-from toollatch.codec.encode cimport write_error_result, write_result
-from toollatch.core.arguments.fingerprint cimport Arguments
-from toollatch.core.folding.conversation cimport ConversationState
-from toollatch.core.native.buffer cimport append
-from toollatch.core.requests cimport Admit
-
 from toollatch import bounds
 from toollatch.core import wording
 from toollatch.errors import LatchError, ResourceExhausted
@@ -25,6 +17,10 @@ cdef size_t ERROR_FRAMING = 16
 
 @cython.final
 cdef class Results:
+    cdef Buffer written  # the results so far, in the order in which they were decided
+    cdef size_t promised  # bytes that the reply needs so far
+    cdef bint full
+
     def __cinit__(self):
         self.written = Buffer.__new__(Buffer)
 
@@ -57,7 +53,12 @@ cdef class Results:
 cdef class Operation(Request):
     """A request that writes its own result as it is decided."""
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef Request request  # None if it is not valid,
+    cdef object error  # and then this is why
+    cdef Results results
+    cdef size_t start, length  # of its result in `results.written`
+
+    cdef object apply(self, Subject conversation):
         cdef Results results = self.results
         if self.length:  # it lost a race on a shared store, and is being decided again
             results.promised -= share(self.length) - ERROR_BYTES
@@ -67,10 +68,10 @@ cdef class Operation(Request):
         if type(self.request) is Admit:
             verdicts = len((<Admit>self.request).calls)
         if verdicts:
-            details = conversation.fold.policy.verdict_bytes(verdicts)
+            details = verdict_bytes(conversation, verdicts)
             results.full |= verdicts * VERDICT_BYTES + details > room
         if not results.full:
-            answer = self.request.apply(conversation, arguments)
+            answer = self.request.apply(conversation)
             self.start = results.written.length
             write_result(results.written, self.request, answer)
             if results.written.length - self.start <= room:
@@ -81,8 +82,8 @@ cdef class Operation(Request):
             results.full = True
         raise ResourceExhausted("not executed: the reply would pass 4 MiB. Send it again")
 
-    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
-        return self.request.plan(conversation, arguments)
+    cdef int find_counts(self, Subject conversation) except -1:
+        return self.request.find_counts(conversation)
 
 
 cdef inline size_t share(size_t length) noexcept:

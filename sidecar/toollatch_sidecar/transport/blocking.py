@@ -7,14 +7,14 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch.codec import typed
-from toollatch.core.requests import toolset_name
+from toollatch.codec._codec import parsed
+from toollatch.core._core import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, NotFound
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
 from toollatch_sidecar.transport.operators import methods as operators
-from toollatch_sidecar.transport.parsing import parsed
 
 
 def register(engine: Engine, request: pb.RegisterRequest) -> Message:

@@ -1,32 +1,15 @@
 """The table that every listener serves: each method decodes, asks the service, and encodes."""
 
-cimport cython
-from libc.stdint cimport int64_t
-
-from toollatch.codec cimport decode
-from toollatch.codec.encode cimport write_answer
-from toollatch.codec.wire cimport Span, span_of
-from toollatch.core.compiled.listing cimport LiveListing
-from toollatch.core.native.buffer cimport Buffer
-from toollatch.core.requests cimport Request
-from toollatch.engine.directory cimport hash_of_utf8
-from toollatch.engine.engine cimport NEEDS_STORE
-from toollatch_sidecar.clock cimport monotonic
-from toollatch_sidecar.observe.meters cimport Histogram
-from toollatch_sidecar.service.job cimport Job
-from toollatch_sidecar.service.service cimport Service
-from toollatch_sidecar.transport.batch cimport Operation, Results, operation_of
-
 from functools import partial
 
 from toollatch import bounds
-from toollatch.core.requests import Delete, History, Reset
+from toollatch.core._core import Delete, History, Reset
 from toollatch.errors import InvalidArgument, LatchError
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.status import as_status
 from toollatch_sidecar.transport import blocking
-from toollatch_sidecar.transport.parsing import parsed
+from toollatch.codec._codec import parsed
 
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
@@ -39,9 +22,9 @@ ctypedef Request (*Reader)(Span message)
 
 def method_table(Service service not None):
     methods = [
-        single(service, "Query", <Reader>decode.read_query),
-        single(service, "Admit", <Reader>decode.read_admit),
-        single(service, "Record", <Reader>decode.read_record),
+        single(service, "Query", <Reader>read_query),
+        single(service, "Admit", <Reader>read_admit),
+        single(service, "Record", <Reader>read_record),
         single(service, "Reset", read_reset),
         single(service, "Delete", read_delete),
         single(service, "History", read_history),
@@ -58,13 +41,13 @@ def prefetch(Service service not None, list messages):
     cdef Span id
     try:
         for message in messages[:PREFETCHED]:
-            id = decode.peek_conversation_id(span_of(message), &writing)
+            id = peek_conversation_id(span_of(message), &writing)
             if 0 < id.end - id.at <= MAX_NAME_BYTES:
                 hashes[count] = hash_of_utf8(<const char*>id.at, id.end - id.at)
                 count += 1
     except InvalidArgument:
         pass  # its handler will say so
-    service.engine.directory.prefetch(hashes, count, writing)
+    service.executor.prefetch_ids(hashes, count, writing)
 
 
 cdef class Method:
@@ -141,8 +124,8 @@ cdef SingleMethod single(Service service, str name, Reader read):
 cdef class BatchMethod(Method):
     cdef object handle(self, bytes message):
         cdef Results results = Results()
-        operations = [operation_of(each, results) for each in decode.read_batch(span_of(message))]
-        answers = [(<Operation>operation).error or NEEDS_STORE for operation in operations]
+        operations = [operation_of(each, results) for each in read_batch(span_of(message))]
+        answers = [(<Operation>operation).error or UNANSWERED for operation in operations]
         cdef Job job = self.service.ask_all(operations, answers, len(message))
         if job is None:
             return results.reply(operations, answers)

@@ -9,12 +9,19 @@ from msgspec import UNSET
 
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked
 from toollatch.api.interface import JsonObject
-from toollatch.api.visible import visible
+from toollatch.core._core import (
+    Admit,
+    Call,
+    Delete,
+    History,
+    Listing,
+    Query,
+    Record,
+    Reset,
+    visible,
+)
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
-from toollatch.core.arguments.call import Call
-from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
-from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import InvalidArgument
 
 _T = TypeVar("_T")

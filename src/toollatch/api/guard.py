@@ -8,10 +8,9 @@ from typing import Any, Self, TypeAlias
 
 from msgspec import UNSET
 
+from toollatch.core._core import Admit, Call, Record, Request
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome
-from toollatch.core.requests import Admit, Record, Request
 
 ExceptionTypes: TypeAlias = type[BaseException] | tuple[type[BaseException], ...]
 Execute: TypeAlias = Callable[["Request[Any]"], Any]  # gives the answer, or a coroutine of it

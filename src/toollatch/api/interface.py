@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import msgspec
 
 from toollatch.bounds import MAX_CALLS
-from toollatch.core.arguments.call import Call
-from toollatch.core.requests import Admit, Query, Record, check_calls, toolset_name
+from toollatch.core._core import Admit, Call, Query, Record, check_calls, toolset_name
 from toollatch.errors import InvalidArgument
 
 if TYPE_CHECKING:

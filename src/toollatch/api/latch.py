@@ -41,7 +41,7 @@ class Latch(HasToolset):
         trust_server_settings: bool = False,
     ) -> None:
         # Imported here, so that a program with only a client does not wait for them.
-        from toollatch.engine.opening import open_engine
+        from toollatch.engine.engine import open_engine
         from toollatch.manifest import parse_duration
 
         super().__init__(toolset)

@@ -14,8 +14,8 @@ from toollatch.authoring.own_refusals import OwnRefusals, tools_over
 from toollatch.authoring.traces import TraceError
 from toollatch.authoring.turns import RecordedCall, Trace, Turn
 from toollatch.bounds import MAX_CALLS
+from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN

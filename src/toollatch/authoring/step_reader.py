@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from toollatch.authoring import steps
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.manifest import parse_duration
 from toollatch.manifest.parsed import Bare, JsonWriter

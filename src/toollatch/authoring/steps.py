@@ -9,10 +9,9 @@ from msgspec import UNSET
 
 from toollatch.api.conversation import Conversation
 from toollatch.api.latch import Latch
+from toollatch.core._core import Call, Settle
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.operations.inspection import Settle
 
 FIRST_CONVERSATION = "main"
 

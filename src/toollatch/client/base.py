@@ -19,9 +19,9 @@ from toollatch.client.endpoint import Endpoint
 from toollatch.client.exchange import Exchange
 from toollatch.client.failure import CallFailed, Status
 from toollatch.client.tls import TLS
+from toollatch.codec._http2 import library_missing
 from toollatch.codec.messages import error_of
-from toollatch.codec.nghttp2 import library_missing
-from toollatch.core.requests import Request
+from toollatch.core._core import Request
 from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
 
 DEFAULT_TIMEOUT: Final = 5.0

@@ -10,7 +10,7 @@ from toollatch.client import exchange
 from toollatch.client.aio import AsyncClient
 from toollatch.client.base import BaseClient
 from toollatch.client.failure import CallFailed
-from toollatch.core.requests import Request
+from toollatch.core._core import Request
 from toollatch.errors import LatchError
 from toollatch.rules import Rules
 

@@ -11,11 +11,11 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
+from toollatch.client._client import Link, Multiplexer, Pool
 from toollatch.client.background import Attempt, Background
 from toollatch.client.discovery import connect
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.failure import CallFailed
-from toollatch.client.native import Link, Multiplexer, Pool
 
 
 def blocking_channel(endpoint: Endpoint) -> Pool:

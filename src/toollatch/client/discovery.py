@@ -9,9 +9,9 @@ from typing import Final
 
 from google.protobuf.message import DecodeError
 
+from toollatch.client._client import Link
 from toollatch.client.endpoint import Endpoint, SocketAddress, local_sockets
 from toollatch.client.failure import CallFailed
-from toollatch.client.native import Link
 from toollatch.codec.paths import LOCATE, PROVE
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import latch_pb2 as pb

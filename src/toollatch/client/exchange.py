@@ -12,10 +12,10 @@ from google.protobuf.message import Message
 from toollatch.api.interface import Operation, Registration, load_manifest
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.codec import messages
-from toollatch.codec.client_side import decode_answer, decode_results, encode_batch, encode_request
+from toollatch.codec._codec import decode_answer, decode_results, encode_batch, encode_request
 from toollatch.codec.paths import HEALTH_CHECK, LATCH
+from toollatch.core._core import Admit, Delete, History, Query, Record, Request, Reset
 from toollatch.core.kinds import Outcome
-from toollatch.core.requests import Admit, Delete, History, Query, Record, Request, Reset
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules
 from toollatch.v1 import latch_pb2 as pb

@@ -1,18 +1,5 @@
 """Calls over a socket and libnghttp2: from threads that block, or from an event loop."""
 
-cimport cython
-from cpython.exc cimport PyErr_CheckSignals
-from libc.errno cimport EAGAIN, EINTR, errno
-from libc.math cimport INFINITY, ceil
-from libc.stdint cimport int64_t, uint8_t
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
-from posix.unistd cimport close as close_socket
-
-from toollatch.client.session cimport ClientSession, ClientStream
-from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
-from toollatch.codec.span cimport Span
-from toollatch.core.native.buffer cimport Buffer, append
-
 import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
 

@@ -1,9 +1,7 @@
-cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-cimport toollatch.codec.nghttp2 as h2
+cimport toollatch.codec._http2 as h2
 from toollatch.codec.span cimport Span
-from toollatch.core.native.buffer cimport Buffer
 
 
 cdef class ClientStream:

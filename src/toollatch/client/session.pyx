@@ -4,27 +4,10 @@ It does no I/O. The library's callbacks only note what happened, because the lib
 entered again from inside one.
 """
 
-cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
-
-cimport toollatch.codec.nghttp2 as h2
-from toollatch.codec.allocator cimport ALLOCATOR
-from toollatch.codec.framing cimport (
-    PREFIX_BYTES,
-    check,
-    constant_field,
-    equals,
-    length_in,
-    write_prefix,
-)
-from toollatch.codec.span cimport Span
-from toollatch.core.native.buffer cimport Buffer, append, extend
-
 import binascii
 
 from toollatch.client.failure import CallFailed, Status
-from toollatch.codec.nghttp2 import library_missing
+from toollatch.codec._http2 import library_missing
 
 cdef enum:
     WINDOW = 1 << 30  # replies are read as they come, so flow control need hold nothing back

@@ -1,3 +1,1 @@
-cimport toollatch.codec.nghttp2 as h2
-
-cdef h2.mem ALLOCATOR
+cdef mem ALLOCATOR

@@ -3,12 +3,6 @@
 The GIL guards the spare blocks: the library is only ever called with it held.
 """
 
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.string cimport memcpy, memset
-
-cimport toollatch.codec.nghttp2 as h2
-
-
 cdef extern from *:
     """
     #ifndef MOST_SPARE_BLOCKS
@@ -28,7 +22,7 @@ cdef enum:
 cdef Block* spare[GRADES]
 cdef size_t[GRADES] spare_count
 
-ALLOCATOR = h2.mem(NULL, allocate, release, allocate_zeroed, reallocate)
+ALLOCATOR = mem(NULL, allocate, release, allocate_zeroed, reallocate)
 
 
 cdef void* allocate(size_t size, void* unused) noexcept:

@@ -1,30 +1,11 @@
 """A client's half of the codec: requests as bytes, and answers from the bytes of their replies."""
 
-from libc.stdint cimport int32_t, uint8_t
-
-cimport toollatch.codec.fields as tag
-from toollatch.codec.wire cimport (
-    Field,
-    Span,
-    close_message,
-    next_field,
-    open_message,
-    span_of,
-    text_of,
-    write_number,
-    write_optional_text,
-    write_text,
-)
-from toollatch.core.arguments.call cimport Call
-from toollatch.core.native.buffer cimport Buffer
-from toollatch.core.requests cimport Admit, Query, Record, Request
-
 from os import urandom
 
 from toollatch import bounds
 from toollatch.codec.messages import OUTCOMES, REASONS, error_of
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Listing
 from toollatch.errors import Internal
 
 cdef size_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES

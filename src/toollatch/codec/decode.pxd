@@ -1,5 +1,4 @@
-from toollatch.codec.wire cimport Span
-from toollatch.core.requests cimport Admit, Query, Record
+from toollatch.core._core cimport Admit, Query, Record
 
 
 cdef Query read_query(Span message)

@@ -1,14 +1,5 @@
 """Requests, from the bytes of their messages in latch.proto."""
 
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int32_t, uint32_t
-from libc.string cimport memcmp
-
-cimport toollatch.codec.fields as tag
-from toollatch.codec.wire cimport SIZED, Field, next_field, span_of, text_of
-from toollatch.core.arguments.call cimport Call
-from toollatch.core.requests cimport check_calls
-
 import msgspec
 
 from toollatch import bounds

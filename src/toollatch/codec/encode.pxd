@@ -1,5 +1,5 @@
-from toollatch.core.native.buffer cimport Buffer
-from toollatch.core.requests cimport Request
+from toollatch.core._core cimport Buffer
+from toollatch.core._core cimport Request
 
 
 cdef int write_answer(Buffer out, Request request, object answer) except -1

@@ -1,23 +1,5 @@
 """Answers, as the bytes of their messages in latch.proto."""
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport uint32_t, uint64_t
-
-cimport toollatch.codec.fields as tag
-from toollatch.codec.wire cimport (
-    close_message,
-    open_message,
-    write_number,
-    write_optional_text,
-    write_text,
-)
-from toollatch.core.compiled.listing cimport LiveListing, words_of
-from toollatch.core.compiled.policy cimport Policy
-from toollatch.core.native.bits cimport lowest_bit
-from toollatch.core.native.buffer cimport append, zeroed
-from toollatch.core.requests cimport Admit, Query, Record
-
 from toollatch.codec.messages import history_response
 
 
@@ -64,13 +46,13 @@ cdef int write_error_result(Buffer out, int code, str message) except -1:
 
 
 cdef int write_listing(Buffer out, LiveListing listing) except -1:
-    cdef Policy policy = listing.policy
+    cdef Catalog catalog = listing.catalog
     cdef size_t start = out.length
     if listing.encoded is not None:
         return append(out, <const char*>listing.encoded, len(listing.encoded))
-    if policy.attachment is None:
-        policy.attachment = EncodedNames(policy)
-    (<EncodedNames>policy.attachment).write(out, words_of(listing), policy.words)
+    if catalog.attachment is None:
+        catalog.attachment = EncodedNames(catalog)
+    (<EncodedNames>catalog.attachment).write(out, words_of(listing), catalog.words)
     for verdict in listing.hidden:
         write_verdict(out, tag.LISTING_HIDDEN, verdict)
     for name in listing.unfinished:
@@ -107,7 +89,7 @@ cdef int write_verdict(Buffer out, int field, object verdict) except -1:
 @cython.final
 @cython.no_gc
 cdef class EncodedNames:
-    """Its policy owns it, and it owns its two arrays.
+    """Its catalog owns it, and it owns its two arrays.
 
     It is every tool as an `available` entry, end to end: neighbours are listed with one copy.
     """
@@ -115,10 +97,10 @@ cdef class EncodedNames:
     cdef Buffer entries
     cdef uint32_t* starts
 
-    def __cinit__(self, Policy policy):
+    def __cinit__(self, Catalog catalog):
         self.entries = Buffer()
-        self.starts = <uint32_t*>zeroed(len(policy.tools) + 1, sizeof(uint32_t))
-        for index, name in enumerate(policy.by_name, 1):
+        self.starts = <uint32_t*>zeroed(len(catalog.names) + 1, sizeof(uint32_t))
+        for index, name in enumerate(catalog.names, 1):
             write_text(self.entries, tag.LISTING_AVAILABLE, name)
             self.starts[index] = self.entries.length
 

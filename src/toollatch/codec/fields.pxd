@@ -1,6 +1,12 @@
 """The tags of latch.proto's fields: a field's number times eight, plus its wire type."""
 
-from toollatch.codec.wire cimport NUMBER, SIZED
+cdef enum:  # a tag is a field's number times eight, plus one of these
+    NUMBER = 0
+    FIXED_64 = 1
+    SIZED = 2
+    GROUP_START = 3
+    GROUP_END = 4
+    FIXED_32 = 5
 
 cdef enum:
     # In each of the three requests.

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, strlen
 
-cimport toollatch.codec.nghttp2 as h2
+cimport toollatch.codec._http2 as h2
 
 cdef enum:
     PREFIX_BYTES = 5  # before each message: a "compressed" flag and a big-endian length

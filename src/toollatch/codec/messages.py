@@ -2,9 +2,9 @@
 
 from typing import Final
 
+from toollatch.core._core import Delete, History, Reset
 from toollatch.core.answers import HistoryPage, Run
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Delete, History, Reset
 from toollatch.errors import LatchError
 from toollatch.v1 import latch_pb2 as pb
 

@@ -2,7 +2,6 @@
 
 import sys
 
-from posix.dlfcn cimport RTLD_NOW, dlerror, dlopen, dlsym
 
 LIBRARY = "libnghttp2.14.dylib" if sys.platform == "darwin" else "libnghttp2.so.14"
 

@@ -3,17 +3,10 @@
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
+from toollatch.codec.fields cimport FIXED_32, FIXED_64, GROUP_END, GROUP_START, NUMBER, SIZED
 from toollatch.codec.span cimport Span
-from toollatch.core.native.buffer cimport Buffer, append, extend
+from toollatch.core._core cimport Buffer, append, extend
 
-
-cdef enum:  # a tag is a field's number times eight, plus one of these
-    NUMBER = 0
-    FIXED_64 = 1
-    SIZED = 2
-    GROUP_START = 3
-    GROUP_END = 4
-    FIXED_32 = 5
 
 cdef struct Field:
     uint32_t tag

@@ -4,10 +4,6 @@ The protobuf library takes longer to make and read their Python objects than the
 decide, so they go straight between bytes and requests. The tests hold this to that library.
 """
 
-from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport UINT32_MAX
-from libc.string cimport memcpy, memmove
-
 from toollatch.errors import InvalidArgument
 
 cdef enum:

@@ -1,9 +1,3 @@
-cimport cython
-
-from toollatch.core.arguments.fingerprint cimport Arguments
-from toollatch.core.folding.conversation cimport ConversationState
-
-
 cpdef str toolset_name(object name)
 cdef tuple signature(by, note)
 cpdef int check_calls(tuple calls) except -1
@@ -16,11 +10,14 @@ cdef class Request:
     cdef bint reads_only
     cdef bint lists_only  # a Query without `explain`
     cdef bint creates  # it may start a conversation
-    cdef bint passing  # its conversation is not worth caching for it
+    cdef bint transient  # its conversation is not worth caching for it
+    cdef bint replaces_damage  # it takes a subject that cannot be read for an empty one
+    cdef bint deletes
+    cdef object policy  # to answer it by, in place of the rules in force; usually None
 
     cdef int address(self, toolset, conversation) except -1
-    cdef object apply(self, ConversationState conversation, Arguments arguments)
-    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1
+    cdef object apply(self, Subject subject)
+    cdef int find_counts(self, Subject subject) except -1
 
 
 @cython.final

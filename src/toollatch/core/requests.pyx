@@ -1,30 +1,16 @@
 """The requests that a conversation answers. Each is checked when it is made, and never changes."""
 
-cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int64_t, uint32_t
-
-from toollatch.core.arguments.call cimport Call, checked_name, checked_text, json_text, result_text
-from toollatch.core.history.timeline cimport Run, Timeline, run_at
-from toollatch.core.judging.admission cimport admit, attempts_of, rehearse
-from toollatch.core.judging.outcomes cimport record_call, record_run, shared_counts_of
-from toollatch.core.judging.results cimport Report
-from toollatch.core.judging.visibility cimport query
-from toollatch.values.decoding cimport weight
-
 from msgspec import UNSET
 
 from toollatch import bounds
-from toollatch.core import answers, kinds
+from toollatch.core import answers
 from toollatch.errors import InvalidArgument
 
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
-cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
 cdef object NO_RESULT = UNSET
-cdef dict OUTCOMES = kinds.OUTCOMES
 
 
 cpdef str toolset_name(object name):
@@ -39,11 +25,11 @@ cdef class Request:
             raise InvalidArgument("the conversation id is empty: give each conversation its own")
         return 0
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
         raise NotImplementedError
 
-    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
-        """Asks for the toolset counts that `apply` will need, so that one read can load many."""
+    cdef int find_counts(self, Subject subject) except -1:
+        """Looks up the toolset counts that `apply` will need, and does nothing else."""
         return 0
 
 
@@ -59,8 +45,8 @@ cdef class Query(Request):
         self.lists_only = not explain
         self.reads_only = True
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
-        return query(conversation, self.context, self.explain)
+    cdef object apply(self, Subject subject):
+        return query(<ConversationState>subject, self.context, self.explain)
 
 
 @cython.final
@@ -79,13 +65,14 @@ cdef class Admit(Request):
         self.creates = not dry_run
         check_calls(self.calls)
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         if self.dry_run:
-            return rehearse(conversation, self.calls, self.context, self.request_id, arguments)
-        return admit(conversation, self.calls, self.context, self.request_id, arguments)
+            return rehearse(conversation, self.calls, self.context, self.request_id)
+        return admit(conversation, self.calls, self.context, self.request_id)
 
-    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
-        attempts_of(conversation, self.calls, self.context, arguments)
+    cdef int find_counts(self, Subject subject) except -1:
+        candidates_of(<ConversationState>subject, self.calls, self.context)
         return 0
 
 
@@ -125,19 +112,21 @@ cdef class Record(Request):
             raise InvalidArgument("Record needs a run that Admit gave, or a call")
         self.subject = subject
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef Report report = Report.__new__(Report)
         report.outcome, report.context, report.result = self.outcome, self.context, self.result
         report.tool_error = self.tool_error
         if self.creates:
-            return record_call(conversation, self.subject, self.request_id, report, arguments)
+            return record_call(conversation, self.subject, self.request_id, report)
         report.run_id, report.arguments = self.subject, self.arguments
         report.validated = self.validated
-        return record_run(conversation, conversation.known_run(self.subject), report, arguments)
+        return record_run(conversation, conversation.known_run(self.subject), report)
 
-    cdef int plan(self, ConversationState conversation, Arguments arguments) except -1:
+    cdef int find_counts(self, Subject subject) except -1:
+        cdef ConversationState conversation = <ConversationState>subject
         if self.creates:
-            attempts_of(conversation, (self.subject,), self.context, arguments)
+            candidates_of(conversation, (self.subject,), self.context)
         else:
             shared_counts_of(conversation, conversation.known_run(self.subject))
         return 0
@@ -161,19 +150,20 @@ cdef class Reset(Request):
         if len(self.tools) > bounds.MAX_TOOLS:
             raise InvalidArgument(f"Reset can name at most {bounds.MAX_TOOLS} tools")
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
-        conversation.reset(self.tools, self.by, self.note)
+    cdef object apply(self, Subject subject):
+        (<ConversationState>subject).reset(self.tools, self.by, self.note)
 
 
 @cython.final
 cdef class Delete(Request):
-    """Removes the conversation."""
+    """Removes the conversation. That is the only way out for one that cannot be read."""
 
     def __cinit__(self, toolset, conversation):
         self.address(toolset, conversation)
+        self.deletes = self.replaces_damage = True
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
-        conversation.erase()
+    cdef object apply(self, Subject subject):
+        subject.erase()
 
 
 @cython.final
@@ -191,13 +181,14 @@ cdef class History(Request):
         self.page_token = checked_name(page_token, "a page token")
         self.reads_only = True
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef Timeline timeline = conversation.as_of_now().timeline
         cdef int64_t first = timeline.find_run(self.page_token) if self.page_token else 0
         if first < 0:
             raise InvalidArgument("the page token is not this conversation's: start with none")
         cdef uint32_t end = min(first + self.page_size, timeline.run_count), number
-        cdef const Run* run
+        cdef const StoredRun* run
         cdef list runs = []
         for number in range(first, end):
             run = run_at(timeline, number)

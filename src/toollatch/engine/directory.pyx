@@ -1,33 +1,23 @@
-"""Finds conversations by their id.
+"""Finds subjects by their id.
 
 With many conversations, a request spends most of its time waiting for main memory. A dict would
 wait three times over, and cannot be asked to fetch ahead.
 """
-
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-
-from toollatch.core.native.bits cimport nonzero
-from toollatch.core.native.buffer cimport fetch_bytes
-from toollatch.core.native.slots cimport add_slot, remove_slot, slot_at
-
 
 cdef extern from "Python.h":
     ctypedef struct PyHash_FuncDef:
         Py_hash_t (*hash)(const void* data, Py_ssize_t length) noexcept
     PyHash_FuncDef* PyHash_GetFuncDef()
 
+cdef struct Lookup:
+    uint64_t hash
+    PyObject* subject  # owned
+    PyObject* id  # the subject's, so that both can be fetched from memory at once
+
 cdef enum:
-    AHEAD = 32  # conversations fetched at once
-    RESIDENT_BYTES = 128
+    FETCHED_AT_ONCE = 32
+    SUBJECT_BYTES = 136
     ID_BYTES = 88  # a string that holds a UUID
-
-
-@cython.final
-@cython.no_gc
-cdef class Resident(ConversationState):
-    """A conversation that is in memory."""
 
 
 cdef size_t hash_of_utf8(const char* id, size_t length) noexcept:
@@ -37,43 +27,44 @@ cdef size_t hash_of_utf8(const char* id, size_t length) noexcept:
 
 @cython.final
 cdef class Directory:
-    """Owns a reference to each resident, in a table on Python's keyed hash of the id."""
+    """Owns a reference to each subject, in a table on Python's keyed hash of the id."""
+
+    cdef Slots slots
 
     def __dealloc__(self):
         cdef size_t place
         for place in range(self.slots.capacity):
-            Py_XDECREF(entry_at(self, place).resident)
+            Py_XDECREF(entry_at(self, place).subject)
         PyMem_RawFree(self.slots.entries)
 
-    cdef Resident find(self, str toolset, str id):
-        """`toolset` is the toolset's own string for its name."""
+    cdef Subject find(self, SubjectKind kind, str toolset, str id):
         cdef uint64_t wanted = nonzero(hash(id)), place = wanted
         cdef Lookup* entry
         while self.slots.count and entry_at(self, place).hash:
             entry = entry_at(self, place)
             if entry.hash == wanted:
-                fetch_bytes(entry.resident, RESIDENT_BYTES)
-                if <str>entry.id == id and (<Resident>entry.resident).toolset is toolset:
-                    return <Resident>entry.resident
+                fetch_bytes(entry.subject, SUBJECT_BYTES)
+                if <str>entry.id == id and (<Subject>entry.subject).kind == kind:
+                    if (<Subject>entry.subject).toolset == toolset:
+                        return <Subject>entry.subject
             place += 1
         return None
 
-    cdef Resident add(self, str toolset, str id):
-        cdef Resident resident = Resident.__new__(Resident)
+    cdef Subject add(self, SubjectKind kind, str toolset, str id):
+        cdef Subject subject = new_subject(kind, toolset, id)
         cdef Lookup* entry = <Lookup*>add_slot(&self.slots, sizeof(Lookup), nonzero(hash(id)))
-        resident.toolset, resident.id = toolset, id
-        entry.resident, entry.id = <PyObject*>resident, <PyObject*>id
-        Py_INCREF(resident)
-        return resident
+        entry.subject, entry.id = <PyObject*>subject, <PyObject*>id
+        Py_INCREF(subject)
+        return subject
 
-    cdef int remove(self, Resident resident) except -1:
-        cdef uint64_t place = hash(resident.id)
-        while entry_at(self, place).resident != <PyObject*>resident:
+    cdef int remove(self, Subject subject) except -1:
+        cdef uint64_t place = hash(subject.id)
+        while entry_at(self, place).subject != <PyObject*>subject:
             if not entry_at(self, place).hash:
-                raise KeyError(resident.id)
+                raise KeyError(subject.id)
             place += 1
         remove_slot(&self.slots, sizeof(Lookup), entry_at(self, place))
-        Py_XDECREF(<PyObject*>resident)
+        Py_XDECREF(<PyObject*>subject)
         return 0
 
     cdef void prefetch(self, const size_t* hashes, size_t count, bint writing) noexcept:
@@ -81,11 +72,12 @@ cdef class Directory:
 
         Each pass follows one pointer for all of them, so their waits for memory overlap.
         """
-        cdef PyObject* found[AHEAD]
+        cdef PyObject* found[FETCHED_AT_ONCE]
         cdef size_t i, place, known = 0
-        if count > AHEAD:
-            self.prefetch(hashes, AHEAD, writing)
-            self.prefetch(hashes + AHEAD, count - AHEAD, writing)
+        cdef int depth
+        if count > FETCHED_AT_ONCE:
+            self.prefetch(hashes, FETCHED_AT_ONCE, writing)
+            self.prefetch(hashes + FETCHED_AT_ONCE, count - FETCHED_AT_ONCE, writing)
             return
         if not self.slots.count:
             return
@@ -96,17 +88,13 @@ cdef class Directory:
             while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
                 place += 1
             if entry_at(self, place).hash:
-                found[known] = entry_at(self, place).resident
-                fetch_bytes(found[known], RESIDENT_BYTES)
+                found[known] = entry_at(self, place).subject
+                fetch_bytes(found[known], SUBJECT_BYTES)
                 fetch_bytes(entry_at(self, place).id, ID_BYTES)
                 known += 1
-        for i in range(known):
-            (<Resident>found[i]).fetch_parts(writing)
-        if writing:
+        for depth in range(1, 4 if writing else 2):
             for i in range(known):
-                (<Resident>found[i]).fetch_arrays()
-            for i in range(known):
-                (<Resident>found[i]).fetch_notes()
+                (<Subject>found[i]).prefetch(depth, writing)
 
 
 cdef inline Lookup* entry_at(Directory directory, uint64_t place) noexcept:

@@ -1,9 +1,9 @@
 """Whether a limit's counts hold anything. It reads a page at a time, so that requests go on."""
 
 import time
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Final
 
-from toollatch.core.counts.limit import Counting
+from toollatch.core._core import Counting, Inspect, Policy
 from toollatch.core.history.notes import Cleared, Freed
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import RecordPage, RunRecord
@@ -19,11 +19,12 @@ _COUNTS_A_PAGE: Final = 500
 _CONVERSATIONS_A_PAGE: Final = 100
 MOST_CONVERSATIONS: Final = 10_000
 _MOST_SECONDS: Final = 5
+_EVERY_ENTRY: Final = 2**32 - 1
 
 
-def is_live(engine: "Engine", toolset: str, policy: Any, limit: Version, by_runs: bool) -> bool:
+def is_live(engine: "Engine", toolset: str, policy: Policy, limit: Version, by_runs: bool) -> bool:
     """What is damaged, or lies beyond the bounds of a search, is taken to be live."""
-    if not limit.id and engine.shared:
+    if not limit.id and engine.storage.shared:
         return True  # a sidecar that still has that `maxRuns` or `rerun` can add a run at any time
     try:
         if limit.shared:
@@ -46,14 +47,17 @@ def _has_shared_counts(engine: "Engine", toolset: str, limit: Version) -> bool:
 
 
 def _has_counts_in_conversations(
-    engine: "Engine", toolset: str, policy: Any, limit: Version, by_runs: bool
+    engine: "Engine", toolset: str, policy: Policy, limit: Version, by_runs: bool
 ) -> bool:
     token, deadline = "", time.monotonic() + _MOST_SECONDS
     for _ in range(MOST_CONVERSATIONS // _CONVERSATIONS_A_PAGE):
         heads, token = engine.scan(Scan(toolset, Order.ID, _CONVERSATIONS_A_PAGE, token))
-        records = engine.whole_records(toolset, [head.id for head in heads], policy)
-        if any(_holds(record, limit, by_runs, engine.time()) for record in records):
-            return True
+        requests = [Inspect(toolset, head.id, 0, _EVERY_ENTRY, policy=policy) for head in heads]
+        for record in engine.execute_all(requests):
+            if isinstance(record, Exception):
+                raise record
+            if _holds(record, limit, by_runs, engine.time()):
+                return True
         if not token:
             return False
         if time.monotonic() > deadline:

@@ -5,62 +5,114 @@ the registry, which every commit under a limit depends on, so nothing is taken u
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
-from functools import partial
-from typing import TYPE_CHECKING, Any, Final
+from dataclasses import dataclass
+from typing import Any, Final
 
 from msgspec.structs import replace
 
-from toollatch.engine.liveness import is_live
-from toollatch.engine.registry import Registry
-from toollatch.engine.rule_changes import Declared, RuleChange, rejoined
-from toollatch.errors import DataLoss, LatchError
-
-if TYPE_CHECKING:
-    from toollatch.engine.engine import Engine
+from toollatch.core._core import Policy
+from toollatch.engine._engine import Decider
+from toollatch.engine.follower import Follower
+from toollatch.engine.registry import Registry, Version
+from toollatch.engine.rule_changes import Declared, RuleChange, declared_in, rejoined
+from toollatch.engine.toolsets import Toolset, Toolsets
+from toollatch.errors import DataLoss, FailedPrecondition, LatchError
+from toollatch.store.base import StoredToolset
+from toollatch.text import quoted
 
 _LEAST_FREEZE: Final = 5.0  # seconds, after which others take the freezer for dead
 
 
-class Source(Enum):
-    REGISTERED = auto()
-    OWN = auto()
-    FILE = auto()
+@dataclass
+class NewRules:
+    """Rules that are being set. One toolset has one such at a time."""
 
+    decider: Decider
+    toolsets: Toolsets
+    follower: Follower
+    toolset: Toolset
+    policy: Policy
+    own: bool
+    pinned: bool
+    is_live: Callable[[Version, bool], bool]
 
-def set_rules(engine: "Engine", name: str, policy: Any, declared: Declared, source: Source) -> None:
-    """Raises, and changes nothing, if that would lose live counts."""
-    is_first = True
-    try:
-        while not _attempt(engine, name, policy, declared, source):
-            is_first = False
-    except BaseException:
-        if is_first:
-            raise
-        with suppress(LatchError):  # a freeze also ends by itself
-            position, stored, known = engine.read_registry(name)
-            if stored.frozen:
-                thawed = rejoined(name, known, stored).thawed()
-                engine.put_in_force(name, position, thawed, True, None, source)
-        raise
+    def put_in_force(self) -> None:
+        """Raises, and changes nothing, if that would lose live counts."""
+        toolset, declared = self.toolset, declared_in(self.policy.rules, self.policy.limits)
+        if toolset.pinned and not self.pinned:
+            raise FailedPrecondition(
+                f"the toolset {quoted(toolset.name)} comes from a manifest file: "
+                "edit that file, or register under another name"
+            )
+        is_stopped = any(binding.stopped for binding in toolset.bindings)
+        if toolset.pinned and declared == toolset.declared and not is_stopped:
+            self.toolsets.install(toolset, self.policy)  # so it reloads while the store is down
+        elif not self._try(declared):
+            try:
+                while not self._try(declared):
+                    pass
+            except BaseException:
+                with suppress(LatchError):  # a freeze also ends by itself
+                    self._thaw()
+                raise
 
+    def _try(self, declared: Declared) -> bool:
+        """False if it has frozen some counts, or lost a race, and must look again."""
+        name, known = self.toolset.name, self.toolset.registry
+        try:
+            position, stored = self._stored_registry()
+        except DataLoss:
+            if not declared.limits:
+                return self._store(None, Registry.empty(), False, with_rules=True)
+            if not all(limit.licence for limit in declared.limits):
+                raise
+            position, stored, known = None, Registry.empty(), Registry.empty()
+        before, began = rejoined(name, known, stored), time.monotonic()
+        change = RuleChange(name, before, declared, self.is_live).guard()
+        now = self.decider.time.now()
+        if change.found_empty <= stored.frozen:
+            after = change.file(now)
+            return self._store(position, after, after != stored, with_rules=True)
+        until = now + round((_LEAST_FREEZE + 3 * (time.monotonic() - began)) * 1e6)
+        frozen = replace(before, frozen=before.frozen | change.found_empty, frozen_until=until)
+        self._store(position, frozen, True)
+        return False
 
-def _attempt(engine: "Engine", name: str, policy: Any, declared: Declared, source: Source) -> bool:
-    try:
-        position, stored, known = engine.read_registry(name)
-    except DataLoss:
-        if not declared.limits:
-            return engine.put_in_force(name, None, Registry.empty(), False, policy, source)
-        if not all(limit.licence for limit in declared.limits):
-            raise
-        position, stored, known = None, Registry.empty(), Registry.empty()
-    before, began = rejoined(name, known, stored), time.monotonic()
-    change = RuleChange(name, before, declared, partial(is_live, engine, name, policy)).guard()
-    if change.found_empty <= stored.frozen:
-        after = change.file(engine.time())
-        return engine.put_in_force(name, position, after, after != stored, policy, source)
-    until = engine.time() + round((_LEAST_FREEZE + 3 * (time.monotonic() - began)) * 1e6)
-    frozen = replace(before, frozen=before.frozen | change.found_empty, frozen_until=until)
-    engine.put_in_force(name, position, frozen, True, None, source)
-    return False
+    def _thaw(self) -> None:
+        position, stored = self._stored_registry()
+        if stored.frozen:
+            registry = rejoined(self.toolset.name, self.toolset.registry, stored)
+            self._store(position, registry.thawed(), True)
+
+    def _stored_registry(self) -> tuple[Any, Registry]:
+        with self.decider.storage:
+            return self.follower.stored_registry(self.toolset.name)
+
+    def _store(
+        self, position: Any, registry: Registry, changed: bool, with_rules: bool = False
+    ) -> bool:
+        """Takes on a registry and, in the same step, the rules. False if it lost a race."""
+        toolset = self.toolset
+        with self.decider.storage as storage:
+            if changed:
+                position = self.follower.write_registry(toolset.name, position, registry)
+                if position is None:
+                    return False
+            if with_rules and not self.pinned:
+                stored = StoredToolset(self.policy.revision, self.policy.rules.encode())
+                try:
+                    storage.call(storage.store.save_toolset, (toolset.name, stored))
+                except BaseException:  # it may have been saved, so the store must be asked again
+                    self.follower.adopt(toolset.name, None)
+                    self.toolsets.set_registry(toolset, registry, position)
+                    raise
+            if with_rules:
+                toolset.registry, toolset.registry_position = registry, position
+                toolset.own |= self.own or self.pinned
+                toolset.pinned = self.pinned
+                self.toolsets.install(toolset, self.policy)
+            else:
+                self.toolsets.set_registry(toolset, registry, position)
+        return True

@@ -1,407 +1,312 @@
 """One round: read what the requests need, decide them all, commit, and only then answer.
 
-A conversation in a round answers nothing outside it, so no answer rests on a fact that is not
+A subject that a round holds answers nothing outside it, so no answer rests on a fact that is not
 stored. The toolset counts, and every conversation that used one, are committed together or not at
-all. What fails to commit is dropped from the cache.
+all. What fails to commit is rolled back, or dropped from the cache.
 """
 
-cimport cython
-from libc.stdint cimport int64_t
-
-from toollatch.core.history.timeline cimport Timeline
-from toollatch.core.native.buffer cimport Buffer
-from toollatch.core.requests cimport Request
-from toollatch.engine.counts cimport CachedCount, CountCache
-from toollatch.engine.engine cimport NEEDS_STORE, Toolset, steady_clock
-from toollatch.engine.storage cimport registry_cursor
-
-from toollatch.core.counts.count import CountsNotLoaded
-from toollatch.core.requests import Delete
-from toollatch.errors import DataLoss, LatchError
-from toollatch.store import base, deletions
+from toollatch.core._core import CountsNotLoaded
+from toollatch.engine import deletion_record
+from toollatch.errors import LatchError
+from toollatch.store import base
 
 cdef object Change = base.Change
 cdef object Conflict = base.Conflict
 cdef object Cursor = base.Cursor
-cdef object CONVERSATION = base.Kind.CONVERSATION
-cdef object COUNT = base.Kind.COUNT
-
-cdef Py_ssize_t HEAVY_BYTES = 32 << 10
-cdef Py_ssize_t MOST_SPARE = 1024  # buffers kept for later rounds
-cdef size_t SPARE_BYTES = 2 << 10  # the largest of them
+cdef tuple STORED_KINDS = tuple(base.Kind)
+cdef Py_ssize_t LONG_HISTORY_BYTES = 32 << 10
 
 
 @cython.final
 cdef class Round:
-    """It lives while its engine holds the store's lock, and takes the state's lock as it goes."""
+    """It runs while its engine's storage is entered, and takes the cache's lock as it goes."""
 
-    def __cinit__(self, Storage engine, list requests):
-        self.engine, self.requests = engine, requests
-        self.subjects, self.residents, self.toolsets, self.failures = [], [], {}, {}
-        self.engine.counts.may_be_behind = engine.may_be_behind()
+    cdef Decider decider
+    cdef Cache cache
+    cdef Storage storage
+    cdef CountSource counts
+    cdef object follower  # of the rules and registries that the store holds
+    cdef int64_t started  # the engine, by its own clock; 0 where that is a store's or a test's
+
+    cdef list requests, answers
+    cdef list conversations  # each request's
+    cdef list held  # the same, each once
+    cdef dict toolsets  # the names of those whose rules in force it uses
+    cdef set counting  # the conversations whose answers rest on toolset counts
+    cdef dict errors  # subject -> why it could not be read or stored; `counts` shares it
+    cdef set stale  # the subjects that lost a race, or are only partly read
+    cdef list deleted
+
+    def __cinit__(self, Decider decider, follower, int64_t started, list requests):
+        self.decider, self.cache, self.storage = decider, decider.cache, decider.storage
+        self.counts, self.errors = decider.counts, decider.counts.errors
+        self.follower, self.started, self.requests = follower, started, requests
+        self.answers, self.conversations, self.held, self.deleted = [], [], [], []
+        self.toolsets, self.counting, self.stale = {}, set(), set()
 
     cdef list run(self):
-        cdef list answers = []
         try:
-            self.gather()
-            self.catch_up()
-            while self.decide(answers) < len(self.requests):
+            self.hold_conversations()
+            self.load_conversations()
+            if not self.decide():
+                self.ask_for_later_counts()
                 self.load_counts()
+                while not self.decide():
+                    self.load_counts()
             self.commit()
+            return self.final_answers()
         except BaseException as error:
-            self.fail(self.residents, error)
-            self.count_failure = error
+            self.fail(self.held + self.counts.held, error)
             raise
         finally:
             self.release()
-        if self.failures:
-            return [self.failures.get(*pair) for pair in zip(self.subjects, answers)]
-        return answers
 
-    cdef list run_on_counts(self, str toolset, list ids, object action, bint empty_if_damaged):
-        """A round with no requests. Gives None if it lost a race."""
-        cdef CountCache counts = self.engine.counts
-        cdef CachedCount count
-        try:
-            with self.engine.lock:
-                for id in ids:
-                    counts.find(toolset, id)
-            self.load_counts()
-            with self.engine.lock:
-                for count in counts.busy:
-                    if empty_if_damaged and isinstance(count.error, DataLoss):
-                        if not self.engine.shared:
-                            count.erase()
-                            count.error, count.current = None, True
-                counts.reading = self.engine.now()
-                answers = [action(counts.find(toolset, id)) for id in ids]
-            self.commit()
-        except BaseException as error:
-            self.count_failure = error
-            raise
-        finally:
-            self.release()
-        if isinstance(self.count_failure, Exception):
-            raise self.count_failure
-        return answers if self.count_failure is None else None
-
-    cdef int gather(self) except -1:
-        cdef Storage engine = self.engine
+    cdef int hold_conversations(self) except -1:
         cdef Request request
-        cdef Toolset toolset
-        cdef Resident resident
-        engine.prefetch(self.requests)
-        with engine.lock:
+        cdef Subject conversation
+        with self.cache.lock:
             for request in self.requests:
-                toolset = self.toolsets[request.toolset] = engine.toolset(request.toolset)
-                resident = engine.directory.find(toolset.name, request.conversation)
-                if resident is None:
-                    resident = engine.directory.add(toolset.name, request.conversation)
-                    resident.passing = True
-                resident.passing &= request.passing
-                if not resident.busy:
-                    resident.busy = True
-                    self.residents.append(resident)
-                self.subjects.append(resident)
+                toolset, id = request.toolset, request.conversation
+                if request.policy is None:
+                    self.toolsets[toolset] = None
+                if (conversation := self.cache.directory.find(CONVERSATION, toolset, id)) is None:
+                    conversation = self.cache.directory.add(CONVERSATION, toolset, id)
+                    conversation.transient, conversation.loaded = True, not id
+                conversation.transient &= request.transient
+                if not conversation.held:
+                    conversation.held = True
+                    self.held.append(conversation)
+                self.conversations.append(conversation)
         return 0
 
-    cdef int catch_up(self) except -1:
-        cdef Resident resident
-        cdef list behind = self.residents
-        if not self.engine.may_be_behind():
-            behind = [resident for resident in behind if not resident.loaded]
-        behind = self.load_all(behind)
-        if self.engine.shared and behind:
+    # Reading.
+
+    cdef int load_conversations(self) except -1:
+        cdef bint all_behind = self.storage.may_be_behind()
+        cdef Subject one
+        cdef list behind = [one for one in self.held if one.id and (all_behind or not one.loaded)]
+        cdef list long = self.load(behind, True)
+        if long and self.storage.shared:
             # Folding a long history takes long enough to lose a race in, so it is done between
             # two reads rather than between a read and a commit.
-            with self.engine.lock:
-                for resident in behind:
-                    resident.prepare(self.policy_of(resident), self.engine.now())
-            self.load_all(behind)
-        if self.failures and not self.engine.shared:
-            with self.engine.lock:
-                self.let_damaged_be_deleted()
-        return 0
-
-    cdef list load_all(self, list residents):
-        """Brings them and the round's toolsets up to date. Gives those that had much to load."""
-        cdef Resident resident
-        cdef list heavy = []
-        cursors = [
-            Cursor(resident.toolset, resident.id, resident.position) for resident in residents
-        ]
-        try:
-            damaged, pages = self.engine.read(self.toolsets, cursors)
-        except LatchError as error:
-            self.fail(self.residents, error)
-            return heavy
-        if not (pages or damaged):
-            return heavy
-        with self.engine.lock:
-            for resident, page in zip(residents, pages):
-                if page is None or isinstance(page, Exception):
-                    self.failures[resident] = page or NEEDS_STORE
-                    continue
-                try:
-                    load(resident, page)
-                except DataLoss as error:
-                    self.failures[resident] = error
-                    continue
-                if self.engine.started and resident.clock.reading > self.engine.now():
-                    # A clock that was ahead wrote it, before this engine started.
-                    resident.clock.reading = self.engine.started
-                if len(page.facts) > HEAVY_BYTES and self.policy_of(resident) is not None:
-                    heavy.append(resident)
-        for name, error in damaged.items():
-            self.fail([r for r in self.residents if (<Resident>r).toolset == name], error)
-        return heavy
-
-    cdef int let_damaged_be_deleted(self) except -1:
-        """Deleting needs no history, and is the only way out for one that cannot be read."""
-        cdef Resident resident
-        deleted = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is Delete}
-        kept = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is not Delete}
-        for resident in deleted - kept:
-            if isinstance(self.failures.get(resident), DataLoss) and self.policy_of(resident):
-                del self.failures[resident]
-                resident.erase()
-                resident.erased = resident.must_sync = resident.loaded = True
+            with self.cache.lock:
+                self.counts.reading = self.decider.time.now()
+                for one in long:
+                    if (policy := self.policy_of(one)) is not None:
+                        prepare(one, policy, self.counts)
+            self.load(long, True)
         return 0
 
     cdef int load_counts(self) except -1:
-        """Each that is missing ends up current, or with an error."""
-        cdef CountCache counts = self.engine.counts
-        cdef CachedCount count
-        while counts.missing:
-            missing, counts.missing = counts.missing, []
-            cursors = [Cursor(count.toolset, count.id, count.position, COUNT) for count in missing]
-            try:
-                pages = self.engine.read((), cursors)[1]
-            except LatchError as error:
-                pages = [error] * len(cursors)
-            for count, page in zip(missing, pages):
-                if page is None:
-                    counts.missing.append(count)
-                elif isinstance(page, Exception):
-                    count.error = page
-                else:
-                    load_count(count, page)
+        """Each that is missing ends up loaded, or with an error."""
+        while self.counts.missing:
+            missing, self.counts.missing = self.counts.missing, []
+            self.load(missing, False)
+            self.counts.missing = [count for count in missing if count in self.stale]
+            self.stale.difference_update(missing)
         return 0
 
-    cdef int decide(self, list answers) except -1:
-        """Goes on until a request needs a count from the store. Gives how many are decided."""
-        cdef Storage engine = self.engine
-        cdef Timeline timeline
-        cdef int64_t turn_ends = engine.turn_ends()
-        cdef list spare = self.engine.spare_buffers
+    cdef list load(self, list subjects, bint with_rules):
+        """Brings them up to date. Gives those that had much to load."""
+        cdef Subject subject
+        cdef list long = []
+        cdef list cursors = [cursor_of(subject) for subject in subjects]
+        damaged, pages = {}, ()
+        try:
+            if with_rules and self.must_follow_rules():
+                damaged, pages = self.follower.read(self.toolsets, cursors)
+            elif cursors:
+                pages = self.storage.pages(cursors)
+        except LatchError as error:
+            self.fail(self.held if with_rules else subjects, error)
+        if pages:
+            with self.cache.lock:
+                for subject, page in zip(subjects, pages):
+                    if self.take_page(subject, page) and len(page.facts) > LONG_HISTORY_BYTES:
+                        long.append(subject)
+        for name, error in damaged.items():
+            self.fail([subject for subject in self.held if subject.toolset == name], error)
+        return long
+
+    cdef bint must_follow_rules(self) except -1:
+        cdef RulesInForce rules
+        for name in self.toolsets:
+            rules = <RulesInForce>self.decider.toolsets.get(name)
+            if self.storage.shared or rules is None or rules.needs_following:
+                return True
+        return False
+
+    cdef bint take_page(self, Subject subject, object page) except -1:
+        if page is None:
+            self.stale.add(subject)
+            return False
+        try:
+            if isinstance(page, Exception):
+                raise page
+            if page.whole or page.position is None:
+                subject.erase()
+                subject.finish()
+            subject.replay(page.facts)
+        except LatchError as error:
+            self.errors[subject] = error
+            return False
+        subject.position, subject.loaded, subject.touched = page.position, True, True
+        if self.started and subject.kind == CONVERSATION:
+            if subject.clock.reading > self.decider.time.now():
+                subject.clock.reading = self.started  # a clock that was ahead wrote it
+        return True
+
+    # Deciding.
+
+    cdef bint decide(self) except -1:
+        """Goes on with the requests. False if the next one needs a count from the store."""
+        cdef int64_t turn_ends = self.decider.turn_ends()
+        cdef Py_ssize_t place
+        with self.cache.lock:
+            for place in range(len(self.answers), len(self.requests)):
+                if place and turn_is_over(turn_ends):
+                    self.answers += [UNANSWERED] * (len(self.requests) - place)
+                    break
+                try:
+                    answer = self.answer(self.requests[place], self.conversations[place])
+                except LatchError as error:
+                    answer = error
+                except CountsNotLoaded:
+                    return False
+                self.answers.append(answer)
+        return True
+
+    cdef object answer(self, Request request, Subject conversation):
+        if self.stale and conversation in self.stale:
+            return UNANSWERED
+        if self.errors and conversation in self.errors:
+            if not request.replaces_damage or self.policy_of(conversation) is None:
+                return self.errors[conversation]
+            if not replace_damaged(conversation, self.errors, self.storage):
+                return self.errors[conversation]
+        conversation.begin()
+        self.counts.was_used = False
+        try:
+            return self.decider.decide(request, self.decider.rules_for(request), conversation)
+        finally:
+            if self.counts.was_used:
+                self.counting.add(conversation)
+            if request.deletes and conversation.erased:
+                self.deleted.append((conversation.toolset, conversation.id))
+
+    cdef int ask_for_later_counts(self) except -1:
+        """So that one read brings the counts of all the requests."""
+        cdef int64_t turn_ends = self.decider.turn_ends()
         cdef Py_ssize_t place
         cdef Request request
-        cdef Resident resident
-        with engine.lock:
-            for place in range(len(answers), len(self.requests)):
-                request, resident = self.requests[place], self.subjects[place]
-                if self.failures and resident in self.failures:
-                    answers.append(None)
-                    continue
-                if turn_ends and place and steady_clock() > turn_ends:
-                    answers += [NEEDS_STORE] * (len(self.requests) - place)
+        cdef Subject conversation
+        with self.cache.lock:
+            for place in range(len(self.answers) + 1, len(self.requests)):
+                request, conversation = self.requests[place], self.conversations[place]
+                if turn_is_over(turn_ends):
                     break
-                if resident.timeline.unsaved is None:
-                    resident.timeline.unsaved = spare.pop() if spare else Buffer.__new__(Buffer)
-                engine.counts.touched = False
-                try:
-                    policy = engine.known_toolset(request.toolset).policy
-                    answers.append(engine.apply(request, policy, resident))
-                except LatchError as error:
-                    answers.append(error)
-                except CountsNotLoaded:
-                    if not self.planned:
-                        self.plan(place + 1)
-                    break
-                timeline = resident.timeline
-                if timeline.fact_count and timeline.next_stamp.offset > timeline.stamp.offset:
-                    timeline.restamp()  # or its time would stand still again after each restart
-                if engine.counts.touched:
-                    self.counting = self.counting or set()
-                    self.counting.add(resident)
-        return len(answers)
-
-    cdef int plan(self, Py_ssize_t first) except -1:
-        """Has the later requests ask for their counts too, so that one read brings them all."""
-        cdef Request request
-        cdef Resident resident
-        cdef Policy policy
-        cdef int64_t turn_ends = self.engine.turn_ends()
-        for request, resident in zip(self.requests[first:], self.subjects[first:]):
-            if steady_clock() > turn_ends:
-                break
-            policy = self.policy_of(resident)
-            if request.reads_only or policy is None:
-                continue
-            if policy.shares_counts and resident not in self.failures:
-                resident.prepare(policy, self.engine.now())
-                try:
-                    request.plan(resident, self.engine.arguments)
-                except (CountsNotLoaded, LatchError):
-                    pass
-        self.planned = True
+                policy = self.policy_of(conversation)
+                if policy is not None and not self.has_failed(conversation):
+                    environment = self.decider.environment_for(request)
+                    ask_for_counts(conversation, request, policy, environment)
         return 0
+
+    # Committing.
 
     cdef int commit(self) except -1:
-        cdef list changed = [], counts = [], changes = [], erased = [], conditions = []
-        cdef Toolset toolset
-        cdef bint sync = not self.requests
-        cdef Resident resident
-        cdef CachedCount count
-        cdef Timeline timeline
-        for count in self.engine.counts.busy:
-            if count.current and (count.unsaved or count.rewritten):
-                counts.append(count)
-                changes.append(Change(
-                    count.toolset,
-                    count.id,
-                    count.position,
-                    self.revision_of(count.toolset),
-                    count.rewritten,
-                    count.encode_unsaved(),
-                    count.clock.reading,
-                    COUNT,
-                    0,
-                    True,
-                ))
-        for resident in self.residents:
-            timeline = resident.timeline
-            if timeline.unsaved is not None and (timeline.unsaved.length or resident.erased):
-                sync |= resident.must_sync
-                changed.append(resident)
-                if resident.erased:
-                    erased.append(resident)
-                changes.append(Change(
-                    resident.toolset,
-                    resident.id,
-                    resident.position,
-                    self.revision_of(resident.toolset),
-                    resident.erased,
-                    timeline.unsaved.take(),
-                    timeline.written - timeline.stamp.offset,
-                    CONVERSATION,
-                    timeline.open_since(),
-                    len(counts) > 0 and resident in self.counting,
-                ))
+        cdef list changed = [], changes = []
+        cdef bint sync = False, counts_changed = False
+        cdef Subject subject
+        revisions, conditions = {}, ()
+        if self.storage.shared:
+            revisions, conditions = self.follower.conditions(self.toolsets)
+        for subject in self.counts.held + self.held if self.counts.held else self.held:
+            if not self.has_failed(subject) and ((facts := subject.new_facts()) or subject.erased):
+                counts_changed |= subject.kind == COUNT
+                together = subject.kind == COUNT or counts_changed and subject in self.counting
+                changed.append(subject)
+                changes.append(change_of(subject, facts, revisions.get(subject.toolset), together))
+                sync |= subject.must_sync
         if not changes:
             return 0
-        if self.engine.shared:
-            for toolset in self.toolsets.values():
-                if toolset.bindings:
-                    conditions.append(registry_cursor(toolset))
         try:
-            if erased:
-                changes += self.deletions_among(erased)
-            arguments = changes, sync, conditions
-            positions = self.engine.call_store(self.engine.store.commit, arguments)
+            if self.deleted:
+                now = self.decider.time.now()
+                changes += deletion_record.changes(self.storage, self.deleted, now)
+            positions = self.storage.commit(changes, sync, conditions)
         except LatchError as error:
-            self.count_failure = error
-            self.fail(changed, error)
-        else:
-            if counts and isinstance(positions[0], Conflict):
-                self.count_failure = NEEDS_STORE
-            else:
-                for count, position in zip(counts, positions):
-                    count.position = position
-            for resident, position in zip(changed, positions[len(counts):]):
-                resident.position = position
-                if isinstance(position, Conflict):
-                    self.failures[resident] = NEEDS_STORE
-        if counts and self.count_failure is not None:
-            self.fail(self.counting or (), self.count_failure)
+            return self.fail([*changed, *(self.counting if counts_changed else ())], error)
+        for subject, position in zip(changed, positions):
+            if not isinstance(position, Conflict):
+                subject.position = position
+                continue
+            self.stale.add(subject)
+            if subject.kind == COUNT:  # a dry run may have read what is now taken back
+                self.stale |= self.counting
         return 0
 
-    cdef list deletions_among(self, list erased):
-        """The changes that note which of them were deleted, rather than having expired."""
-        cdef Resident resident
-        cdef int64_t now = self.engine.now()
-        deleted = {r for r, asks in zip(self.subjects, self.requests) if type(asks) is Delete}
-        cursors = [
-            deletions.cursor(resident.toolset, resident.id, now)
-            for resident in erased
-            if resident in deleted
+    cdef list final_answers(self):
+        """No answer stands that rests on facts which were not stored."""
+        if not (self.errors or self.stale):
+            return self.answers
+        return [
+            self.errors.get(conversation, UNANSWERED if conversation in self.stale else answer)
+            for conversation, answer in zip(self.conversations, self.answers)
         ]
-        if self.engine.shared:  # one may have been deleted earlier today
-            for cursor, page in zip(cursors, self.engine.read((), cursors)[1]):
-                cursor.position = page.position if type(page) is base.Page else None
-        return [deletions.change(cursor, now) for cursor in cursors]
 
     cdef int release(self) except -1:
-        cdef Storage engine = self.engine
-        cdef Resident resident
-        cdef CachedCount count
-        cdef Toolset toolset
-        cdef Buffer unsaved
-        with engine.lock:
-            engine.round_time = 0
-            for resident in self.residents:
-                policy = self.policy_of(resident)
-                if resident.fold is not None and resident.fold.policy is not policy:
-                    resident.drop_fold()  # a file's rules changed before the cache knew of it
-                gone = policy is None or resident.erased and not resident.timeline.fact_count
-                resident.busy = resident.erased = resident.must_sync = False
-                unsaved, resident.timeline.unsaved = resident.timeline.unsaved, None
-                if unsaved is not None and unsaved.capacity <= SPARE_BYTES:
-                    if len(engine.spare_buffers) < MOST_SPARE:
-                        unsaved.clear()
-                        engine.spare_buffers.append(unsaved)
-                if gone or resident.passing or self.failures and resident in self.failures:
-                    engine.evict(resident)
+        """Gives its subjects back to the cache, but for those that it is not right to keep."""
+        cdef Subject subject
+        cdef bint keeps
+        with self.cache.lock:
+            self.decider.time.pinned = 0
+            for subject in self.counts.held + self.held if self.counts.held else self.held:
+                keeps = self.is_worth_caching(subject)
+                subject.finish()
+                subject.held = False
+                if keeps:
+                    self.cache.note_use(subject)
                 else:
-                    engine.cache.count(resident)
-            if engine.counts.busy:
-                for count in engine.counts.busy:
-                    if self.count_failure is not None:  # a busy count loses many races
-                        count.current &= self.count_failure is NEEDS_STORE and count.roll_back()
-                    count.unsaved, count.undo, count.rewritten = None, None, False
-                engine.counts.release()
-            for toolset in self.toolsets.values():
-                if toolset.policy is None and not toolset.ever_known:
-                    del engine.toolsets[toolset.name]
-            while engine.cache.room.used > engine.cache.room.limit:
-                if 4 * engine.counts.used > engine.cache.room.limit:
-                    engine.counts.evict(next(iter(engine.counts.by_id.values())))
-                else:
-                    engine.evict(engine.cache.everyone.coldest())
-            engine.cache.trim_folds()
+                    self.cache.evict(subject)
+            self.counts.forget_held()
+            self.cache.evict_coldest()
         return 0
 
-    cdef Policy policy_of(self, Resident resident):
-        return (<Toolset>self.toolsets[resident.toolset]).policy
+    cdef bint is_worth_caching(self, Subject subject) except -1:
+        if self.errors and subject in self.errors or not subject.loaded or subject.transient:
+            return False
+        if self.stale and subject in self.stale and not subject.roll_back():
+            return False
+        if subject.kind == COUNT:
+            return not subject.is_empty()
+        return self.policy_of(subject) is not None and not (subject.erased and subject.is_empty())
 
-    cdef object revision_of(self, str name):
-        """Of the registered rules that decided, which must still be in force at the commit."""
-        cdef Toolset toolset = self.toolsets.get(name)
-        return None if toolset is None or toolset.own else toolset.policy.revision
+    cdef object policy_of(self, Subject conversation):
+        cdef RulesInForce rules = <RulesInForce>self.decider.toolsets.get(conversation.toolset)
+        return None if rules is None else rules.policy
 
-    cdef int fail(self, object residents, object failure) except -1:
-        for resident in residents:
-            self.failures[resident] = failure
+    cdef inline bint has_failed(self, Subject subject) except -1:
+        return self.errors and subject in self.errors or self.stale and subject in self.stale
+
+    cdef int fail(self, list subjects, object error) except -1:
+        self.errors.update(dict.fromkeys(subjects, error))
         return 0
 
 
-cdef int load(Resident resident, page) except -1:
-    if page.whole or page.position is None:
-        resident.erase()
-        resident.erased = resident.must_sync = False
-    resident.replay(page.facts)
-    resident.position = page.position
-    resident.loaded = True
-    return 0
+cdef inline object cursor_of(Subject subject):
+    return Cursor(subject.toolset, subject.id, subject.position, STORED_KINDS[subject.kind])
 
 
-cdef int load_count(CachedCount count, page) except -1:
-    if page.whole or page.position is None:
-        count.erase()
-    try:
-        count.replay(page.facts)
-    except DataLoss as error:
-        count.error = error
-    else:
-        count.position, count.current, count.rewritten = page.position, True, False
-    return 0
+cdef inline object change_of(Subject subject, bytes facts, object revision, bint together):
+    return Change(
+        subject.toolset,
+        subject.id,
+        subject.position,
+        revision,
+        subject.erased != 0,
+        facts,
+        subject.written(),
+        STORED_KINDS[subject.kind],
+        subject.open_since(),
+        together,
+    )

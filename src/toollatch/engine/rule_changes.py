@@ -7,7 +7,7 @@ import msgspec
 import xxhash
 from msgspec.structs import replace
 
-from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core._core import CompiledLimit
 from toollatch.engine.registry import ByTool, Registry, Version
 from toollatch.errors import FailedPrecondition
 from toollatch.rules import Rerun, Rules, Tool

@@ -1,20 +1,12 @@
 """`Store.scan` for an engine that has no store: a pass over memory, with requests in between."""
 
-cimport cython
-from libc.stdint cimport int64_t
-
-from toollatch.core.history.timeline cimport Timeline
-from toollatch.core.native.buffer cimport fetch_bytes
-from toollatch.engine.counts cimport CachedCount
-from toollatch.engine.directory cimport Resident
-
 import secrets
 from time import monotonic
 
 import msgspec
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.base import Head, Kind, Order
+from toollatch.store.base import Head, Order
 
 cdef object decode_token = msgspec.json.Decoder(tuple[int, str, str]).decode
 
@@ -65,18 +57,13 @@ cdef class Selection:
         return rows
 
 
-cdef tuple scan_memory(StateLock lock, list residents, CountCache counts, dict later, object scan):
+cdef tuple scan_memory(Cache cache, dict later, object scan):
     """`later` keeps, by token, what a pass found beyond its page, so most pages need no pass."""
     cdef Selection selection
     rows, more, found_at = later.pop((scan.toolset, scan.token), ((), False, 0))
     if not rows or monotonic() > found_at + FRESH_FOR:
         selection = Selection(scan.token, max(scan.limit, READ_AHEAD if scan.token else 0))
-        if scan.kind == Kind.COUNT:
-            with lock:
-                subjects = list(counts.by_id.values())
-            offer_all(lock, subjects, selection, scan, offer_counts)
-        else:
-            offer_all(lock, residents, selection, scan, offer_conversations)
+        offer_all(cache, selection, scan)
         rows, more, found_at = selection.best(), selection.full, monotonic()
     page, rest, token = rows[:scan.limit], rows[scan.limit:], ""
     if rest or more:  # the random part keeps one scan from being given another's older rows
@@ -88,57 +75,41 @@ cdef tuple scan_memory(StateLock lock, list residents, CountCache counts, dict l
     return [Head(id, time) for _, id, time in page], token
 
 
-ctypedef int (*Offer)(list, Py_ssize_t, Py_ssize_t, Selection, object) except -1
-
-
-cdef int offer_all(
-    StateLock lock, list subjects, Selection selection, object scan, Offer offer
-) except -1:
+cdef int offer_all(Cache cache, Selection selection, object scan) except -1:
     """Starts at the end: a removal moves the last subject down, so none is ever missed."""
+    cdef list subjects = cache.everyone.members
     cdef Py_ssize_t start = len(subjects), end
     while start:
-        with lock:
+        with cache.lock:
             end = min(start, len(subjects))
             start = max(0, end - SLICE)
-            offer(subjects, start, end, selection, scan)
+            offer_slice(subjects, start, end, selection, scan)
         with nogil:
             pass
     return 0
 
 
-cdef int offer_conversations(
-    list residents, Py_ssize_t start, Py_ssize_t end, Selection selection, object scan
+cdef int offer_slice(
+    list subjects, Py_ssize_t start, Py_ssize_t end, Selection selection, object scan
 ) except -1:
     cdef str toolset = scan.toolset, prefix = scan.prefix
     cdef bint latest = scan.order == Order.LATEST, by_id = scan.order == Order.ID
     cdef Py_ssize_t count = end - start, step = -1 if latest else 1, i, place
+    cdef int kind = scan.kind
     cdef int64_t time, rank
-    cdef Resident resident
-    cdef Timeline timeline
+    cdef Subject subject
     for i in range(count):
         place = end - 1 - i if latest else start + i  # so that the best tend to come first
         if i + 2 * AHEAD < count:
-            fetch_bytes(<void*>residents[place + 2 * AHEAD * step], 128)
-            resident = <Resident>residents[place + AHEAD * step]
-            fetch_bytes(<void*>resident.timeline, 96)
-            fetch_bytes(<void*>resident.id, 64)
-        resident = <Resident>residents[place]
-        timeline = resident.timeline
-        if resident.toolset != toolset or by_id and not resident.id.startswith(prefix):
+            fetch_bytes(<void*>subjects[place + 2 * AHEAD * step], SUBJECT_BYTES)
+            subject = <Subject>subjects[place + AHEAD * step]
+            subject.prefetch(0, False)
+            fetch_bytes(<void*>subject.id, 64)
+        subject = <Subject>subjects[place]
+        if subject.kind != kind or subject.toolset != toolset:
             continue
-        time = timeline.written - timeline.stamp.offset
-        rank = 0 if by_id else -time if latest else timeline.open_since()
-        if rank or by_id or latest:
-            selection.offer(rank, resident.id, time)
-    return 0
-
-
-cdef int offer_counts(
-    list counts, Py_ssize_t start, Py_ssize_t end, Selection selection, object scan
-) except -1:
-    cdef str toolset = scan.toolset, prefix = scan.prefix
-    cdef CachedCount count
-    for count in counts[start:end]:
-        if count.toolset == toolset and count.id.startswith(prefix):
-            selection.offer(0, count.id, count.written)
+        time = subject.written()
+        rank = 0 if by_id else -time if latest else subject.open_since()
+        if subject.id.startswith(prefix) if by_id else rank or latest:
+            selection.offer(rank, subject.id, time)
     return 0

@@ -9,9 +9,8 @@ from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.api.guard import ExceptionTypes, checked
 from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Admit, Call, Record, Request
 from toollatch.core.kinds import Outcome
-from toollatch.core.requests import Admit, Record, Request
 from toollatch.errors import InvalidArgument
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import Coverage

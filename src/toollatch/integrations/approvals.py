@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 
 
 def approval_name(toolset: str, conversation: str | None, tool: str, pause: str) -> str:

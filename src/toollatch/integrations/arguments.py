@@ -18,7 +18,7 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 # The types from these modules that a validator can make are told apart by their text.
 _TEXTUAL: Final = frozenset(

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 from msgspec import UNSET
 
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
+from toollatch.core._core import Admit
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Admit
 from toollatch.integrations.refusals import RefusalLimit, explained
 from toollatch.outcomes.mcp import ending_of_value
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending

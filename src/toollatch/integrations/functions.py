@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.formats import argument_schema, read_tools
 from toollatch.formats.events import ToolCall
 from toollatch.integrations.arguments import defaults_of, parsed, schema_text
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
 

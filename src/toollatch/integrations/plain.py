@@ -7,9 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Unpack
 
-from toollatch.api.visible import visible
-from toollatch.core.arguments.call import Call
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Call, Listing, visible
 from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Final
 
+from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.integrations.arguments import parsed
 from toollatch.integrations.recent import Recent
 

@@ -9,7 +9,7 @@ from toollatch.manifest.problems import Report, listed
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Tool
 from toollatch.text import quoted
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
 

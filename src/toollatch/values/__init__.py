@@ -9,12 +9,11 @@ diagnosis    finds the part that failed;  lint   holds an expression against a s
 meaning      a canonical text for an expression
 """
 
-from toollatch.values.bindings import Bindings, Budget
+from toollatch.values._expression import Expression
+from toollatch.values._values import Bindings, Budget, kept_key, loose_key
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
 from toollatch.values.errors import ExpressionError, InDoubt, OutOfTime
-from toollatch.values.expression import Expression
 from toollatch.values.meaning import meaning_of
-from toollatch.values.sameness import kept_key, loose_key
 
 __all__ = [
     "RESERVED_WORDS",

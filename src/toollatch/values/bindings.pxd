@@ -1,6 +1,5 @@
 cimport cython
 
-from toollatch.values.schema cimport Schema
 
 cdef enum:
     REQUEST_COST = 200_000_000  # nanoseconds, for all the expressions of one request

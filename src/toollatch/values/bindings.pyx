@@ -1,20 +1,12 @@
 """What expressions can read of one call, and the time that those of one request may take."""
 
-cimport cython
-from cpython.time cimport monotonic_ns
-
-from toollatch.values.sameness cimport loose_arguments
-
 from datetime import UTC, datetime, timedelta
 
 import msgspec
 
 from toollatch import bounds
-from toollatch.values import decoding
-from toollatch.values.call_schemas import schema_in
 from toollatch.values.errors import ExpressionError
 
-cdef object decode_json = decoding.decode_json
 cdef object EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES

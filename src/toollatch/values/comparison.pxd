@@ -1,8 +1,5 @@
 cimport cython
 
-from toollatch.values.bindings cimport Bindings
-from toollatch.values.sameness cimport Comparing
-
 
 @cython.final
 cdef class Comparison:

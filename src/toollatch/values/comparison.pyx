@@ -1,18 +1,5 @@
 """One `==`, `!=`, `in`, `<`, `<=`, `>`, `>=` or `[key]` of an expression, as `sameness` has it."""
 
-cimport cython
-
-from toollatch.values.sameness cimport (
-    LEFT,
-    RIGHT,
-    contains,
-    is_yes,
-    key_in,
-    order,
-    parsing_cost,
-    same,
-)
-
 cdef enum:
     EQUAL
     UNEQUAL

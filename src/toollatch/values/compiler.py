@@ -6,8 +6,8 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Final, Literal
 
+from toollatch.values._expression import Expression
 from toollatch.values.errors import ExpressionError
-from toollatch.values.expression import Expression
 from toollatch.values.reads import Rewriting
 
 MAX_EXPRESSION_LENGTH: Final = 8192  # characters

@@ -1,8 +1,5 @@
 """JSON text to values, in time that its length bounds."""
 
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.math cimport isinf
-
 import msgspec
 
 

@@ -1,7 +1,7 @@
 cimport cython
 
-from toollatch.values.bindings cimport Bindings
-from toollatch.values.projection cimport Meter
+from toollatch.values._values cimport Bindings
+from toollatch.values._values cimport Meter
 
 
 @cython.final

@@ -4,22 +4,6 @@ Those are paths, literals and kept values, compared and joined with `&&`, `||` a
 the first error. The library then has the last word, since it may pass over that error.
 """
 
-cimport cython
-from cpython.time cimport monotonic_ns
-from libc.string cimport memset
-
-from toollatch.values.bindings cimport REQUEST_COST, Budget
-from toollatch.values.comparison cimport Comparison
-from toollatch.values.plain cimport as_key
-from toollatch.values.projection cimport (
-    LEVELS,
-    MAX_WEIGHT,
-    READING_COST,
-    VALUE_WEIGHT,
-    Extent,
-    Input,
-)
-
 from toollatch.values import terms
 from toollatch.values.errors import OVER_BUDGET, ExpressionError
 

@@ -1,7 +1,6 @@
 cimport cython
 
-from toollatch.values.bindings cimport Bindings
-from toollatch.values.direct cimport Step
+from toollatch.values._values cimport Bindings
 
 
 @cython.final

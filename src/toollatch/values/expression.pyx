@@ -1,16 +1,5 @@
 """Runs a compiled expression: directly if it is a simple one, and otherwise in the CEL library."""
 
-cimport cython
-from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.time cimport monotonic_ns
-from libc.string cimport memcpy
-
-from toollatch.values.bindings cimport REQUEST_COST, Budget
-from toollatch.values.comparison cimport Comparison
-from toollatch.values.direct cimport step_for
-from toollatch.values.plain cimport as_json, as_key, for_library, weight_of
-from toollatch.values.projection cimport LEVELS, READING_COST, Extent, Input, Meter
-
 import threading
 from functools import partial
 

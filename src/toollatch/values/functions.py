@@ -11,10 +11,9 @@ from decimal import Context, Decimal
 from math import isfinite
 from typing import Any, Final
 
-from toollatch.values import sameness, terms
-from toollatch.values.comparison import Comparison
+from toollatch.values import _values, terms
+from toollatch.values._values import Comparison, exact_number
 from toollatch.values.errors import ExpressionError
-from toollatch.values.scalars import exact_number
 from toollatch.values.terms import Keys, Term
 
 _NUMBERS = ("int", "double")
@@ -81,10 +80,10 @@ def _for_list(run: Callable[..., Any]) -> Function:
 
 # In `per` these stay as the library has them: see `function_for`.
 _TIDYING: Final = {
-    "sort": _for_list(lambda items: sameness.in_order(items, items)),
-    "distinct": _for_list(sameness.distinct),
+    "sort": _for_list(lambda items: _values.in_order(items, items)),
+    "distinct": _for_list(_values.distinct),
     "@sortByAssociatedKeys": Function(
-        sameness.in_order, 150, "type(a) == list ? own : builtin(a, b)"
+        _values.in_order, 150, "type(a) == list ? own : builtin(a, b)"
     ),
     "string": Function(_double_as_text, 0, "builtin(type(a) == double ? own : a)"),
     "format": Function(_to_format, 100, "builtin(a, own)"),

@@ -16,7 +16,7 @@ from cel_expr_python.ext import (  # type: ignore[import-untyped]
 )
 from google.protobuf.message import DecodeError
 
-from toollatch.values import expression, functions, lowering, wire
+from toollatch.values import _expression, functions, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
@@ -104,8 +104,8 @@ def _runner() -> cel.Env:
     return _environment(
         {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
         [
-            _function(lowering.CALL_BACK, [_Type.LIST], impl=expression.call_back),
-            _function("@mark", [], impl=expression.mark),
+            _function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back),
+            _function("@mark", [], impl=_expression.mark),
         ],
     )
 

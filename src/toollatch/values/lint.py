@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from toollatch.values import terms
-from toollatch.values.comparison import Comparison
+from toollatch.values._values import Comparison, Schema
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import Rewriting
-from toollatch.values.schema import Schema
 from toollatch.values.terms import Path, Term, keys_of, locate
 
 Finding = tuple[int, str]  # a column, and what is wrong there

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from toollatch.values import terms
-from toollatch.values.projection import Input
+from toollatch.values._values import Input
 from toollatch.values.terms import Term
 
 CALL_BACK = "@call"

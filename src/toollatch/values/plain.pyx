@@ -1,10 +1,5 @@
 """The Python values that the CEL library gives: as JSON, as a kept key, and on their way back."""
 
-from libc.math cimport isfinite
-
-from toollatch.values.projection cimport VALUE_WEIGHT
-from toollatch.values.scalars cimport whole_as_int
-
 from datetime import datetime, timedelta
 from decimal import Decimal
 

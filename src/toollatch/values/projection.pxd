@@ -1,8 +1,6 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from toollatch.values.bindings cimport Bindings
-from toollatch.values.schema cimport Node
 
 cdef enum:
     LEVELS = 4  # of nesting that are measured apart; the last stands for all below it

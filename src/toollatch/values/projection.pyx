@@ -4,23 +4,11 @@ On the way it converts arguments, refuses what the library would get wrong, and 
 so that the cost of the run is known before it starts.
 """
 
-cimport cython
-from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.math cimport fabs, isfinite
-from libc.string cimport memchr
-
-from toollatch.values.sameness cimport loosened
-from toollatch.values.scalars cimport ANY_KIND, ARRAY, NUMBER, OBJECT, kind_of, whole_as_int
-from toollatch.values.schema cimport Property, Shape
-
 import sys
 
-from toollatch import bounds
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import COMPUTED
 
-cdef int MAX_NESTING = bounds.MAX_NESTING
 cdef object ABSENT = object()
 
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from toollatch.values import functions, optionals, terms
+from toollatch.values._values import Input, Parts
 from toollatch.values.errors import ExpressionError
-from toollatch.values.projection import Input, Parts
 from toollatch.values.terms import Keys, Path, Term
 
 MAX_INPUTS = 256

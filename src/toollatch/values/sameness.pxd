@@ -1,4 +1,3 @@
-from toollatch.values.schema cimport Node, Schema
 
 cdef enum Answer:
     DIFFERENT

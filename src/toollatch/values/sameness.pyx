@@ -3,33 +3,12 @@
 docs/same-values.md says the same for users.
 """
 
-from toollatch.values.scalars cimport (
-    ANY_KIND,
-    BOOLEAN,
-    INTEGER,
-    NUMBER,
-    STRING,
-    exact_number,
-    kind_of,
-    looks_like_number,
-    may_be_number,
-    read_as,
-    read_digits,
-    read_instant,
-    read_time_of_day,
-    whole_as_int,
-)
-from toollatch.values.schema cimport Shape
-
 import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from toollatch import bounds
-from toollatch.values.call_schemas import schema_in
 from toollatch.values.errors import TOO_COSTLY, ExpressionError
 
-cdef int MAX_NESTING = bounds.MAX_NESTING
 cdef Py_ssize_t MAX_COUNTED_ITEMS = 100
 cdef Py_ssize_t MAX_DOUBLE_LENGTH = 25  # characters, as any JSON writer gives one
 cdef object match_whole_number = re.compile(r"\s*([+-]?[0-9]+)(?:\.0*)?\s*").fullmatch

@@ -4,9 +4,6 @@ It accepts all the numbers and booleans that pydantic's lax mode does, with the 
 that a long integer is never rounded and that there is no infinity or NaN.
 """
 
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
-from libc.math cimport fabs, floor, isfinite
-
 import re
 from datetime import datetime
 from decimal import Decimal

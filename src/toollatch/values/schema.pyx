@@ -5,24 +5,7 @@ what one place in the arguments may hold, and a `Shape` is one kind of object or
 Converting never backtracks: a short look at a container chooses its shape.
 """
 
-cimport cython
-
-from toollatch.values.decoding cimport weight
-from toollatch.values.scalars cimport (
-    ANY_KIND,
-    ARRAY,
-    BOOLEAN,
-    INTEGER,
-    NULL_KIND,
-    NUMBER,
-    OBJECT,
-    STRING,
-    kind_of,
-    read_as,
-)
-
 from toollatch import bounds
-from toollatch.values.decoding import decode_json
 from toollatch.values.json_schema import MAX_STEPS, Resolver, TooComplex, keyword_of, quick_pattern
 
 cdef int MAX_NESTING = bounds.MAX_NESTING

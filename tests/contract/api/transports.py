@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from unittest.mock import patch
 
 from tests.support.needs import require
-from toollatch.codec.nghttp2 import library_missing
+from toollatch.codec._http2 import library_missing
 
 TRANSPORTS = ["grpcio", "native"]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from toollatch import Call, Outcome, Reason
-from toollatch.core.operations.inspection import Inspect
+from toollatch.core._core import Inspect
 
 RULES = """
 tools:

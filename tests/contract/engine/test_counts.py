@@ -6,8 +6,7 @@ import pytest
 
 from toollatch import Admit, Call, Conversation, Latch, Outcome, Reason, Record
 from toollatch.core.operations.usage import Freeing
-from toollatch.engine.count_upkeep import remove_empty_counts
-from toollatch.engine.journal import Journal
+from toollatch.engine.engine import Engine
 from toollatch.store import open_store
 from toollatch.store.base import LIMITS_ID, Cursor, Kind, Order, Scan
 from toollatch_sidecar.service.record import counts
@@ -69,7 +68,7 @@ def test_an_empty_count_is_removed_in_the_end(start, clock):
     assert pay(latch, 1)
     clock.now += 32 * DAY
     assert pay(latch, 2)
-    remove_empty_counts(engine, "default", limits, "")
+    engine._upkeep.remove_empty_counts(engine.executor)
     scan = Scan("default", Order.ID, 10, prefix=limits[0].id, kind=Kind.COUNT)
     [left] = engine.scan(scan)[0]
     assert engine.with_counts("default", [left.id], lambda count: count.use(limits[0])) == [2]
@@ -92,7 +91,7 @@ class Overtaken:
 @pytest.mark.parametrize("outcome, room", [(Outcome.FAILED, 6), (Outcome.SUCCEEDED, 3)])
 def test_a_lost_race_leaves_nothing_in_the_cached_count(shared_url, earlier, outcome, room):
     store = Overtaken(open_store(shared_url))
-    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+    with Latch(rules(), state=shared_url) as other, closing(Engine(store)) as journal:
         chat = Conversation(journal.execute, "", "mine")
         store.first = lambda: pay(other, 2)
         run = chat.admit("pay", {"n": 3}).run
@@ -106,7 +105,7 @@ def test_a_lost_race_leaves_nothing_in_the_cached_count(shared_url, earlier, out
 
 def test_a_yes_that_lost_its_race_is_decided_again(shared_url):
     store = Overtaken(open_store(shared_url))
-    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+    with Latch(rules(), state=shared_url) as other, closing(Engine(store)) as journal:
         store.first = lambda: pay(other, 6)
         [large], [small] = journal.execute_all(
             [Admit("", "a", [Call("pay", {"n": 8})]), Admit("", "b", [Call("pay", {"n": 4})])]
@@ -118,7 +117,7 @@ def test_a_yes_that_lost_its_race_is_decided_again(shared_url):
 @pytest.mark.parametrize("theirs", [None, Outcome.UNKNOWN, Outcome.SUCCEEDED])
 def test_a_race_for_one_run_id_leaves_the_winners_amount(shared_url, theirs):
     store = Overtaken(open_store(shared_url))
-    with Latch(rules(), state=shared_url) as other, closing(Journal(store)) as journal:
+    with Latch(rules(), state=shared_url) as other, closing(Engine(store)) as journal:
         assert pay(other, 1)
         chat, read = Conversation(journal.execute, "", "c"), store.store.read
 

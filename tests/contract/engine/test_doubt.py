@@ -3,7 +3,7 @@
 import pytest
 
 from toollatch import Call, Outcome, Reason
-from toollatch.core.operations.inspection import Inspect, Settle
+from toollatch.core._core import Inspect, Settle
 
 BANK = """
 lease: 1m

@@ -3,8 +3,8 @@
 import pytest
 
 from toollatch import Call, FailedPrecondition, Outcome, Reason, bounds
+from toollatch.core._core import Inspect, Settle, Usage
 from toollatch.core.history import notes
-from toollatch.core.operations.inspection import Inspect, Settle, Usage
 from toollatch.core.operations.record import Event
 from toollatch.core.operations.usage import Freeing
 from toollatch.store.base import Order, Scan

@@ -11,7 +11,7 @@ from tests.support.sidecar import eventually
 from toollatch import Call, Conversation, FailedPrecondition, Latch, Outcome, Unavailable
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine import liveness, registering
-from toollatch.engine.opening import open_engine
+from toollatch.engine.engine import open_engine
 from toollatch.manifest import load
 from toollatch.store.shared.store import SharedStore
 from toollatch.v1 import latch_pb2 as pb
@@ -389,7 +389,7 @@ def after_each_search(monkeypatch, *actions):
             waiting.pop(0)()
         return live
 
-    monkeypatch.setattr(registering, "is_live", is_live)
+    monkeypatch.setattr("toollatch.engine.engine.is_live", is_live)
     return waiting
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
-from toollatch.core.operations.inspection import Inspect, Settle
+from toollatch.core._core import Inspect, Settle
 from toollatch.core.operations.usage import Freeing
 from toollatch.store.base import Order, Scan
 from toollatch_sidecar.service.record import counts

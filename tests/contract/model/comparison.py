@@ -14,14 +14,22 @@ from tests.contract.model.edits import edited
 from tests.contract.model.expressions import ERROR, RESPELLED
 from tests.contract.model.history import EVERY_KEY
 from tests.contract.model.reference import WARNED, Model
+from toollatch.core._core import (
+    Admit,
+    Call,
+    Delete,
+    History,
+    Inspect,
+    Listing,
+    Query,
+    Record,
+    Reset,
+    Settle,
+)
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.arguments.call import Call
-from toollatch.core.compiled.listing import Listing
 from toollatch.core.kinds import Outcome
-from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Freeing
-from toollatch.core.requests import Admit, Delete, History, Query, Record, Reset
 from toollatch.errors import LatchError
 from toollatch.rules import Counts, Scope
 from toollatch_sidecar.service.record import counts

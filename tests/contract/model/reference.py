@@ -25,8 +25,8 @@ from tests.contract.model.history import (
 )
 from tests.contract.model.judge import ANY_CALL, Judge, first
 from toollatch.core import answers
+from toollatch.core._core import Listing
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.compiled.listing import Listing
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.rules import Rules
 

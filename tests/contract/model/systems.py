@@ -5,7 +5,7 @@ from random import Random
 from msgspec.structs import replace
 
 from toollatch import Client
-from toollatch.engine.opening import open_engine
+from toollatch.engine.engine import open_engine
 from toollatch.rules import Tool
 
 

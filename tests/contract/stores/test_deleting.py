@@ -10,7 +10,7 @@ import pytest
 from tests.contract.stores.driver import listed
 from tests.contract.stores.dumps import dump_redis
 from toollatch import Admit, Call, Latch, NotFound
-from toollatch.core.requests import Delete
+from toollatch.core._core import Delete
 from toollatch.store import open_store
 from toollatch.store.base import Kind, Order, Scan
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support.sidecar import Sidecar, eventually
 from tests.support.spoil import spoil_subject
 from toollatch import Call, Client, DataLoss, Latch, NotFound, Outcome, Reason, ResourceExhausted
-from toollatch.core.requests import Admit
+from toollatch.core._core import Admit
 
 TOOLS = [
     {"name": "sign_in", "rerun": "disabled"},
@@ -179,6 +179,6 @@ def test_a_damaged_conversation_is_an_error_until_it_is_deleted(path, monkeypatc
 def test_a_deleted_conversation_leaves_the_cache(state):
     with Latch(TOOLS, state=state) as latch:
         latch.conversation("c").record(Call("sign_in"))
-        assert latch._engine.cached_conversations == 1
+        assert len(latch._engine.cache) == 1
         latch.conversation("c").delete()
-        assert latch._engine.cached_conversations == 0
+        assert len(latch._engine.cache) == 0

@@ -18,9 +18,8 @@ import pytest
 
 from tests.contract.stores.dumps import load_postgres, load_redis
 from toollatch import Call, Latch, Outcome, Reason
-from toollatch.core.counts.amounts import count_id
+from toollatch.core._core import Inspect, Settle, count_id
 from toollatch.core.history import notes
-from toollatch.core.operations.inspection import Inspect, Settle
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import Order, Scan
 from toollatch.store.sqlite import upkeep

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from toollatch.engine.opening import open_engine
+from toollatch.engine.engine import open_engine
 from toollatch.errors import FailedPrecondition, InvalidArgument
 
 MISTAKES = [

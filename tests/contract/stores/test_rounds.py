@@ -17,7 +17,7 @@ from toollatch import (
     Reason,
     Unavailable,
 )
-from toollatch.engine.journal import Journal
+from toollatch.engine.engine import Engine
 from toollatch.manifest import load
 from toollatch.store.redis import RedisStore
 from toollatch.store.sqlite import SqliteStore
@@ -53,7 +53,7 @@ def checked_as_it_is_read(monkeypatch):
 
 @pytest.mark.parametrize("step", ["read", "commit"])
 def test_rules_that_reload_during_a_round_apply_after_it(store, step):
-    with closing(Journal(store)) as journal:
+    with closing(Engine(store)) as journal:
         journal.register("", load([{"name": "pay", "maxRuns": 9}]).rules, pinned=True)
         chat = Conversation(journal.execute, "", "c")
         store.before[step] = lambda: journal.register("", ONCE, pinned=True)
@@ -67,7 +67,7 @@ def test_a_request_from_inside_a_round_is_an_error_not_a_hang(store):
         with pytest.raises(FailedPrecondition, match="middle of another request"):
             chat.admit("pay")
 
-    with closing(Journal(store)) as journal:
+    with closing(Engine(store)) as journal:
         journal.register("", FREE)
         chat = Conversation(journal.execute, "", "c")
         store.before["commit"] = ask_again
@@ -97,7 +97,7 @@ def test_a_damaged_toolset_fails_only_its_own_requests(path, checked_as_it_is_re
 
 
 def test_a_damaged_conversation_of_an_unknown_toolset_is_left_alone(path, checked_as_it_is_read):
-    with closing(Journal(SqliteStore(path))) as journal:
+    with closing(Engine(SqliteStore(path))) as journal:
         journal.register("", FREE, pinned=True)
         Conversation(journal.execute, "", "c").admit("pay")
     spoil_subject(path, "default", "c")
@@ -131,7 +131,7 @@ def test_a_run_id_may_be_a_subclass_of_str():
 
 def test_rules_registered_while_a_long_history_loads_decide_that_round(redis_server):
     store = Interrupted(RedisStore(redis_server.url))
-    with Latch(FREE, state=redis_server.url) as other, closing(Journal(store)) as journal:
+    with Latch(FREE, state=redis_server.url) as other, closing(Engine(store)) as journal:
         other.conversation("c").admit_all([Call("pay")] * 1024)
         other.conversation("c").admit_all([Call("pay")] * 1024)
 

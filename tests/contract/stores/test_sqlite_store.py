@@ -9,13 +9,13 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan
-from toollatch.store.sqlite import SqliteStore, index, layout, locks, scan
-from toollatch.store.sqlite.mark import RING, hash_in_ring, read_mark
+from toollatch.store.sqlite import SqliteStore, _sqlite, layout, locks, scan
+from toollatch.store.sqlite._sqlite import RING, hash_in_ring, read_mark
 
 
 @pytest.fixture
 def store(path, monkeypatch):
-    monkeypatch.setattr(index, "WAIT", 200)
+    monkeypatch.setattr(_sqlite, "WAIT", 200)
     monkeypatch.setattr(locks, "BUSY_SECONDS", 0)
     with closing(SqliteStore(path)) as store:
         yield store
@@ -49,12 +49,12 @@ def test_the_index_keeps_up_with_the_log(store):
     for batch in range(60):
         create(store, [f"{number}-{batch}" for number in range(50)])
         contents = store._file.contents
-        assert contents.log.end - contents.state.indexed <= 2 * index.WAIT
+        assert contents.log.end - contents.state.indexed <= 2 * _sqlite.WAIT
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_work_agrees_with_a_dict(path, seed, monkeypatch):
-    monkeypatch.setattr(index, "WAIT", 150)
+    monkeypatch.setattr(_sqlite, "WAIT", 150)
     monkeypatch.setattr(scan, "MAX_BLOCKS", 2)
     chance, store, expected = random.Random(seed), SqliteStore(path), {}
     names = [f"{number:03}".ljust(chance.randint(3, 500), "é") for number in range(150)]
@@ -177,7 +177,7 @@ def test_the_ring_of_recent_writes_goes_round(store, path):
     ring = path.with_name("state.db-mark").read_bytes()
     assert hash_in_ring(ring, first) is None
     for number in (last, last + 10):
-        assert hash_in_ring(ring, number) == index.hash_key(layout.key_of(change("last")))
+        assert hash_in_ring(ring, number) == _sqlite.hash_key(layout.key_of(change("last")))
 
 
 @pytest.mark.parametrize("statement", range(1, 12))

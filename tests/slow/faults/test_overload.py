@@ -10,7 +10,7 @@ from tests.support.sidecar import PATIENCE, open_channel
 from tests.system.faults.caller import TOOLS, payment, serving
 from tests.system.faults.relay import READ
 from toollatch import Call, Latch, Outcome
-from toollatch.core.requests import Record
+from toollatch.core._core import Record
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.latch_pb2_grpc import LatchServiceStub
 

@@ -7,7 +7,7 @@ import json
 
 from tests.contract.model.arguments import Unreadable, parse
 from tests.slow.fuzz.harness import fuzz
-from toollatch.core.arguments.fingerprint import Arguments
+from toollatch.core._core import Fingerprinter
 
 SEEDS = [
     b'{"a": 1, "b": [true, null, "x"]}\0{"b":[true,null,"\\u0078"],"a":1.0}',
@@ -21,7 +21,7 @@ SEEDS = [
 # The reasons for which toollatch refuses what the standard library reads.
 LIMITS = ("nested", "too large", "keys")
 
-reader = Arguments(seed=7)
+reader = Fingerprinter(seed=7)
 
 
 def read(text):

@@ -17,13 +17,11 @@ from tests.system.lane import frames
 from toollatch import manifest
 from toollatch.engine.engine import Engine
 from toollatch.v1 import latch_pb2 as pb
-from toollatch_sidecar.observe.meters import Meters
+from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.service import Service
 from toollatch_sidecar.transport import blocking
-from toollatch_sidecar.transport.lane.connection import Connection, Shared
+from toollatch_sidecar.transport._transport import Connection, Shared, method_table, prefetch
 from toollatch_sidecar.transport.lane.status import Unimplemented
-from toollatch_sidecar.transport.methods import method_table, prefetch
 
 SEPARATOR = b"\xfe\xfe"
 MANIFEST = """

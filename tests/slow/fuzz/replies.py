@@ -13,9 +13,9 @@ import hpack
 from tests.slow.fuzz.harness import fuzz
 from tests.system.lane import frames
 from toollatch import Admit, Call, Internal, InvalidArgument, Query, Record
+from toollatch.client._client import Link, Multiplexer
 from toollatch.client.failure import CallFailed
-from toollatch.client.native import Link, Multiplexer
-from toollatch.codec.client_side import decode_answer, decode_results
+from toollatch.codec._codec import decode_answer, decode_results
 from toollatch.v1 import latch_pb2 as pb
 
 SEPARATOR = b"\xfe\xfe"

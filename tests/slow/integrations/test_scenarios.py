@@ -10,7 +10,7 @@ from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loo
 from tests.slow.integrations.shop import RULES, BankDown, CardDeclined, Script, call
 from tests.support.sidecar import PATIENCE, Sidecar, eventually
 from toollatch import AsyncClient, Client, InvalidArgument, Unavailable
-from toollatch.core.requests import Admit, Query
+from toollatch.core._core import Admit, Query
 from toollatch.integrations.adapter import resolved
 
 ASYNC_LOOPS = [

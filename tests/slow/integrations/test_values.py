@@ -15,7 +15,7 @@ from pydantic_ai import Agent, CombinedToolset, FunctionToolset, ModelRetry, Too
 from tests.slow.integrations.loops import agents_loop, langchain_loop, plain_loop, pydantic_loop
 from tests.slow.integrations.shop import RULES, Script, call, history
 from tests.support.record import denials
-from toollatch.core.requests import Admit, Record
+from toollatch.core._core import Admit, Record
 from toollatch.integrations import TooManyRefusals
 from toollatch.integrations.approvals import approval_name
 from toollatch.integrations.pydantic_ai import LatchCapability

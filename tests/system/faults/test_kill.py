@@ -12,7 +12,7 @@ from functools import partial
 from tests.support.sidecar import eventually
 from tests.system.faults.caller import TOOLS, serving
 from toollatch import Call, Outcome, Reason, Unavailable
-from toollatch.core.requests import Admit, Record
+from toollatch.core._core import Admit, Record
 
 KILLS = int(os.environ.get("KILLS", "2"))
 

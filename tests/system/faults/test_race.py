@@ -10,7 +10,7 @@ from tests.support.sidecar import PATIENCE
 from tests.system.faults.caller import serving
 from tests.system.faults.relay import COMMIT
 from toollatch import Call, Latch, LatchError, Reason
-from toollatch.core.requests import Admit
+from toollatch.core._core import Admit
 
 # Each of these allows one payment.
 RULES = [

@@ -18,7 +18,7 @@ import trustme
 from tests.support.needs import require
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
 from toollatch import Outcome, Reason
-from toollatch.codec.nghttp2 import library_missing
+from toollatch.codec._http2 import library_missing
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
 RULES = [
@@ -517,7 +517,7 @@ def test_the_usual_case_imports_nothing_slow(session):
         {line.rpartition("|")[2].strip() for line in each.stderr.splitlines()}
         for each in (started, ended)
     )
-    assert (ended.returncode, "toollatch.client.native" in after) == (0, True)
+    assert (ended.returncode, "toollatch.client._client" in after) == (0, True)
     slow = {"asyncio", "click", "google", "grpc", "msgspec", "pathlib", "socket", "typing"}
     assert not slow & (after - before)
 

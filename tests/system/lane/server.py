@@ -16,11 +16,10 @@ import uvloop
 from tests.support.leaks import allocated_blocks
 from toollatch.engine.engine import Engine
 from toollatch.errors import NotFound, Unauthenticated
-from toollatch_sidecar.observe.meters import Meters
+from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPEN
-from toollatch_sidecar.service.service import Service
+from toollatch_sidecar.transport._transport import method_table
 from toollatch_sidecar.transport.lane import serve_lane
-from toollatch_sidecar.transport.methods import method_table
 
 CONSTANT = b"the same object every time"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.needs import require
-from toollatch.codec import nghttp2
+from toollatch.codec import _http2
 
-DECLARATIONS = Path(nghttp2.__file__).with_name("nghttp2.pxd").read_text()
+DECLARATIONS = Path(_http2.__file__).with_name("nghttp2.pxd").read_text()
 INCLUDES = "#include <stddef.h>\n#include <nghttp2/nghttp2.h>\n"
 MAY_BE_ABSENT = {"option_set_glitch_rate_limit", "option_set_stream_reset_rate_limit"}
 
@@ -90,7 +90,7 @@ def test_a_wrong_declaration_is_caught(header, right, wrong):
 
 
 def test_every_function_is_bound_to_its_own_name():
-    loader = Path(nghttp2.__file__).with_name("nghttp2.pyx").read_text()
+    loader = Path(_http2.__file__).with_name("nghttp2.pyx").read_text()
     bound = re.findall(r'\(library, &(\w+),\s+"\1"\)', loader)
     assert sorted(bound) == sorted(re.findall(r"^cdef [^(\n]*\(\*(\w+)\)", DECLARATIONS, re.M))
 
@@ -102,9 +102,9 @@ def test_every_function_is_bound_to_its_own_name():
 def test_a_missing_library_names_the_package(library, cause):
     script = f"""
 import asyncio, socket
-from toollatch.codec import nghttp2
+from toollatch.codec import _http2
 from toollatch_sidecar.transport.lane import serve_lane
-nghttp2.LIBRARY = {library!r}
+_http2.LIBRARY = {library!r}
 asyncio.run(serve_lane(socket.socket(), {{}}, None))
 """
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -14,7 +14,7 @@ import uvloop
 from tests.support.leaks import allocated_blocks, steady_growth
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch import AsyncClient, Client, LatchError, NotFound, Unavailable
-from toollatch.client.native import Link, Multiplexer
+from toollatch.client._client import Link, Multiplexer
 
 CALLS = int(os.environ.get("LEAK_CALLS", 30_000)) // 10
 LAPS = 6

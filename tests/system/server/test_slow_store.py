@@ -10,13 +10,12 @@ import uvloop
 from tests.support.sidecar import PATIENCE, Sidecar, toollatch
 from toollatch import ResourceExhausted
 from toollatch.engine.engine import Engine
-from toollatch.engine.journal import Journal
 from toollatch.manifest import load
 from toollatch.store import open_store
 from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service._service import Service
 from toollatch_sidecar.service.loop import PausableLoop
-from toollatch_sidecar.service.service import Service
-from toollatch_sidecar.transport.methods import method_table
+from toollatch_sidecar.transport._transport import method_table
 
 
 def run(main):
@@ -72,7 +71,7 @@ class HangingStore:
 
 def test_cached_queries_go_on_while_a_commit_hangs(tmp_path):
     store = HangingStore(open_store(tmp_path / "state.db"))
-    engine = Journal(store)
+    engine = Engine(store)
     engine.register("", load("[{name: pay, rerun: disabled}]").rules)
 
     async def main(loop):

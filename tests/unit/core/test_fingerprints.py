@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from tests.contract.model.arguments import parse
 from tests.support.properties import seeded
 from toollatch import Call
-from toollatch.core.arguments.fingerprint import Arguments
+from toollatch.core._core import Fingerprinter
 
 
 def fingerprints(text, seed=0):
-    arguments = Arguments(seed)
+    arguments = Fingerprinter(seed)
     assert arguments.read(text) is None
     return arguments.fingerprints()
 
 
 def is_bad(text):
-    return Arguments().read(Call("tool", text).arguments) is not None
+    return Fingerprinter().read(Call("tool", text).arguments) is not None
 
 
 def at_each_depth(value):
@@ -216,7 +216,7 @@ def test_each_seed_gives_other_fingerprints():
 
 
 def test_nothing_is_left_from_an_earlier_read():
-    arguments = Arguments()
+    arguments = Fingerprinter()
     for earlier in ['{"a":1,"b":{"c":[2]}}', '{"a":1,"b":{"c":["\\n', ""]:
         arguments.read(earlier)
         assert arguments.read('{"z":[0]}') is None
@@ -225,7 +225,7 @@ def test_nothing_is_left_from_an_earlier_read():
 
 def test_why_arguments_are_bad_holds_none_of_them():
     for text in ['{"a": hunter2}', '{"hunter2"}', '"hunter2"', '{"a": "hunter2\n"}']:
-        assert "hunter2" not in Arguments().read(text)
+        assert "hunter2" not in Fingerprinter().read(text)
 
 
 def spelled(value, random):

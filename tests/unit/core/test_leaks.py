@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from tests.support.leaks import steady_growth
 from toollatch import Call, Latch, LatchError, Outcome
-from toollatch.core.arguments.fingerprint import Arguments
-from toollatch.core.requests import Admit, History, Query, Record
+from toollatch.core._core import Admit, Fingerprinter, History, Query, Record
 from toollatch.manifest import load
 
 TOOLS = load("""
@@ -92,13 +91,13 @@ def test_a_deleted_conversation_leaves_nothing():
 
 
 def test_only_the_latest_deletions_stay_in_memory(monkeypatch):
-    monkeypatch.setattr("toollatch.engine.deletion_log.MOST", 3)
+    monkeypatch.setattr("toollatch.store.memory.MOST_DELETIONS", 3)
     latch = Latch(TOOLS, state="memory")
     for number in range(5):
         latch.conversation(str(number)).record(Call("sign_in"))
         latch.conversation(str(number)).delete()
     known = [number for number in range(5) if latch._engine.deleted_at("", str(number))]
-    assert (known, latch._engine.cached_conversations) == ([2, 3, 4], 0)
+    assert (known, len(latch._engine.cache)) == ([2, 3, 4], 0)
 
 
 def test_an_evicted_conversation_leaves_nothing(tmp_path):
@@ -141,7 +140,7 @@ def test_reading_arguments_leaves_nothing():
             '{"a": [{"b": "\\n',
             "[]",
         ]:
-            Arguments().read(text)
+            Fingerprinter().read(text)
 
     assert growth(work) < 16
 

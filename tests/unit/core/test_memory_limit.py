@@ -6,8 +6,8 @@ from itertools import count
 import pytest
 
 from toollatch import Call, Outcome, Reason
-from toollatch.core.requests import Admit, Delete, History, Query, Record
-from toollatch.engine.opening import open_engine
+from toollatch.core._core import Admit, Delete, History, Query, Record
+from toollatch.engine.engine import open_engine
 from toollatch.errors import ResourceExhausted
 from toollatch.manifest import load
 
@@ -37,8 +37,8 @@ def fill(engine):
 def test_full_memory_refuses_new_conversations_and_keeps_the_old():
     engine = engine_on("memory", memory_limit=LIMIT)
     runs = fill(engine)
-    assert engine.cached_conversations == len(runs) > 50
-    assert LIMIT * 0.9 < engine.cached_bytes < LIMIT * 1.1
+    assert len(engine.cache) == len(runs) > 50
+    assert LIMIT * 0.9 < engine.cache.used < LIMIT * 1.1
     with pytest.raises(ResourceExhausted):
         engine.execute(Record("", "new", Call("pay"), Outcome.SUCCEEDED))
     assert engine.execute(History("", "new")).runs == ()
@@ -69,8 +69,8 @@ def test_a_store_keeps_what_the_cache_drops(tmp_path):
     chats = [f"chat {i}" for i in range(1000)]
     for first in range(0, 1000, 50):
         engine.execute_all([Admit("", chat, [Call("pay")]) for chat in chats[first : first + 50]])
-        assert engine.cached_bytes <= LIMIT
-    assert 0 < engine.cached_conversations < len(chats)
+        assert engine.cache.used <= LIMIT
+    assert 0 < len(engine.cache) < len(chats)
     again = engine.execute_all([Admit("", chat, [Call("pay")]) for chat in chats])
     assert {verdict.reason for (verdict,) in again} == {Reason.SAME_PARAMETERS}
     engine.close()
@@ -88,4 +88,4 @@ def test_the_bytes_counted_are_about_the_bytes_taken(chats, runs):
         taken = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert 0.9 < engine.cached_bytes / taken < 1.5  # `taken` leaves out the allocator's rounding
+    assert 0.9 < engine.cache.used / taken < 1.5  # `taken` leaves out the allocator's rounding

@@ -11,7 +11,7 @@ from tests.contract.model.random_rules import TOOLS
 from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory
 from toollatch import Call, Latch, Outcome, Reason
-from toollatch.core.requests import Admit
+from toollatch.core._core import Admit
 
 SECRET = "hunter2"
 ORDER = {"order": SECRET, "pin": 8675309}

@@ -17,18 +17,17 @@ from tests.unit.core.scrambling import BYTES, damaged, scrambled
 from toollatch.api.interface import checked_batch
 from toollatch.bounds import MAX_VALUES
 from toollatch.codec import messages
-from toollatch.codec.client_side import decode_answer, encode_batch, encode_request
+from toollatch.codec._codec import decode_answer, encode_batch, encode_request
+from toollatch.core._core import Admit, Call, Query, Record
 from toollatch.core.answers import Recorded, Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.requests import Admit, Query, Record
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument, LatchError
 from toollatch.manifest import load
 from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service._service import Service
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.service import Service
-from toollatch_sidecar.transport.methods import method_table
+from toollatch_sidecar.transport._transport import method_table
 
 LONG = "long " * 60  # so that lengths take two bytes
 TOOLS = [

@@ -3,7 +3,7 @@
 import json
 
 from toollatch.values import Bindings, ExpressionError, compile_expression
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 KEPT = {"order": True, "product": True, "user": False}
 NOW = 1_700_000_000_123_456

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Literal
 
 from tests.support.needs import require
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 require(find_spec("pydantic"), "pydantic is not installed")
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tests.support.properties import seeded
 from tests.unit.values.scopes import outcome_of, value_of
 from toollatch.values import ExpressionError
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 NAMES = st.sampled_from("ab")
 SCALARS = st.sampled_from(

@@ -5,12 +5,10 @@ import json
 import pytest
 
 from tests.unit.values.scopes import KEPT, NOW, schema_of
-from toollatch.core.arguments.fingerprint import Arguments
-from toollatch.core.counts.amounts import count_id, count_ids, count_ids_of
-from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core._core import CompiledLimit, Fingerprinter, count_id, count_ids, count_ids_of
 from toollatch.rules import Limit
-from toollatch.values import Bindings, ExpressionError, call_schemas, kept_key, loose_key
-from toollatch.values.sameness import spelled_number
+from toollatch.values import Bindings, ExpressionError, _values, kept_key, loose_key
+from toollatch.values._values import spelled_number
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e+00"]
@@ -59,7 +57,7 @@ def test_kept_keys():
 
 
 def fingerprints(values, schema=None, validated=None, call_schema=""):
-    arguments = Arguments()
+    arguments = Fingerprinter()
     text = "" if validated is None else json.dumps(validated)
     assert arguments.read(json.dumps(values), schema, text, call_schema) is None
     return arguments.fingerprints()
@@ -100,8 +98,8 @@ class TestTheLooseForm:
 
 def test_a_flood_of_new_schemas_is_not_compiled_and_pushes_out_no_other(monkeypatch):
     clock = [0]
-    monkeypatch.setattr(call_schemas, "monotonic", lambda: clock[0])
-    schemas = call_schemas.CallSchemas()
+    monkeypatch.setattr(_values, "monotonic", lambda: clock[0])
+    schemas = _values.CallSchemas()
     texts = [json.dumps({"title": f"{n:010000}"}) for n in range(100)]
     compiled = [schemas.get(text) for text in texts]
     assert 20 < compiled.index(None) < 30
@@ -130,7 +128,7 @@ class TestJsonText:
         ids=len,
     )
     def test_it_is_held_to_the_limits_on_arguments(self, text, why):
-        assert why in Arguments().read(json.dumps({"a": text}), self.IDS)
+        assert why in Fingerprinter().read(json.dumps({"a": text}), self.IDS)
 
 
 def limit_per(*per):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.properties import seeded
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 
 INTEGER, NUMBER = {"type": "integer"}, {"type": "number"}
 STRING, BOOLEAN, NULL = {"type": "string"}, {"type": "boolean"}, {"type": "null"}

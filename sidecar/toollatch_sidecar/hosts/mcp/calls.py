@@ -13,8 +13,8 @@ from mcp.types import INVALID_PARAMS, JSONRPCError, JSONRPCRequest
 from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
+from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
-from toollatch.core.arguments.call import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
 from toollatch.integrations.approvals import answered

@@ -9,7 +9,7 @@ from typing import Any, Final
 from mcp.types import JSONRPCRequest
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core.requests import Request
+from toollatch.core._core import Request
 from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.integrations.adapter import AdapterContext, AnyLatch
 from toollatch.integrations.recent import Recent

@@ -5,7 +5,7 @@ import logging
 from typing import Final
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Listing
 from toollatch.errors import LatchError
 from toollatch_sidecar.hosts.mcp.messages import Json
 from toollatch_sidecar.hosts.mcp.peer import Peer

@@ -22,7 +22,7 @@ from mcp.types import (
 
 from toollatch.errors import Unavailable
 from toollatch.integrations.arguments import schema_text
-from toollatch.values.schema import Schema
+from toollatch.values._values import Schema
 from toollatch_sidecar.hosts.mcp.messages import Json, Reply, Undelivered, is_stateless, object_at
 from toollatch_sidecar.hosts.mcp.peer import Peer, Streams
 

@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from toollatch.core.operations.inspection import Inspect
+from toollatch.core._core import Inspect
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss
 from toollatch.store.base import Order, Scan

@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from toollatch.core.counts.amounts import count_ids_of
-from toollatch.core.counts.limit import CompiledLimit
-from toollatch.core.counts.shared_count import SharedCount
-from toollatch.core.operations.inspection import Usage
+from toollatch.core._core import CompiledLimit, SharedCount, Usage, count_ids_of
 from toollatch.core.operations.usage import Freeing, Use, fullest
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound

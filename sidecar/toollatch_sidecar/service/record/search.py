@@ -8,8 +8,8 @@ from typing import Annotated, Final, NamedTuple
 
 import msgspec
 
+from toollatch.core._core import Inspect
 from toollatch.core.history.notes import Deleted
-from toollatch.core.operations.inspection import Inspect
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, LatchError

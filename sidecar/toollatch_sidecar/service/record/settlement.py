@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from toollatch.core._core import Settle
 from toollatch.core.history.notes import Revised
 from toollatch.core.kinds import Outcome
-from toollatch.core.operations.inspection import Settle
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import signed
 from toollatch.engine.engine import Engine

@@ -4,8 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
-from toollatch.core.counts.amounts import amount_of
-from toollatch.core.counts.limit import CompiledLimit
+from toollatch.core._core import CompiledLimit, amount_of
 from toollatch.core.history.notes import Amount, Refusal
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Use

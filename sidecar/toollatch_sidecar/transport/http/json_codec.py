@@ -16,10 +16,10 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from toollatch import bounds
+from toollatch.codec._codec import MAX_VALUES
 from toollatch.errors import InvalidArgument
 from toollatch_sidecar.transport.http import contract
 from toollatch_sidecar.transport.http.contract import Field, MessageType
-from toollatch_sidecar.transport.parsing import MAX_VALUES
 
 _Convert: TypeAlias = Callable[[Any], Any]
 

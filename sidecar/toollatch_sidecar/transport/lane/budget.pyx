@@ -1,7 +1,5 @@
 """Bounds the bytes that all connections hold together."""
 
-cimport cython
-
 
 @cython.final
 cdef class Budget:
@@ -9,6 +7,11 @@ cdef class Budget:
 
     Over the limit, whoever holds the most gives way, so one client cannot starve the rest.
     """
+
+    cdef readonly size_t limit
+    cdef readonly size_t buffered  # the sum of every account
+    cdef readonly size_t working  # requests that handlers still hold, which cannot be shed
+    cdef dict shedders
 
     def __init__(self, size_t limit):
         self.limit = limit
@@ -36,6 +39,19 @@ cdef class Budget:
 @cython.final
 cdef class Account:
     """Its connection owns it. It counts requests not yet handled, and replies not yet sent."""
+
+    cdef Budget budget
+    cdef size_t requests
+    cdef size_t replies
+
+    # A negative change gives bytes back.
+    cdef inline void add_requests(self, Py_ssize_t change) noexcept:
+        self.requests += change
+        self.budget.buffered += change
+
+    cdef inline void add_replies(self, Py_ssize_t change) noexcept:
+        self.replies += change
+        self.budget.buffered += change
 
 
 def _total(Account account):

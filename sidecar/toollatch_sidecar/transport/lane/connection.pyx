@@ -3,25 +3,8 @@
 import asyncio
 import socket
 
-cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING
-from libc.stdint cimport int64_t, uint8_t
-from posix.time cimport clock_gettime, timespec
 
-from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
-from toollatch_sidecar.clock cimport monotonic
-from toollatch_sidecar.transport.lane.budget cimport Account, Budget
-from toollatch_sidecar.transport.lane.head cimport Router
-from toollatch_sidecar.transport.lane.session cimport (
-    CALL_OVERHEAD,
-    WRITE_BYTES,
-    Outbox,
-    ServerSession,
-)
-from toollatch_sidecar.transport.lane.settings cimport MAX_STREAMS
-from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
-
-from toollatch.codec.nghttp2 import library_missing
+from toollatch.codec._http2 import library_missing
 from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch_sidecar.service.status import DeadlineExceeded
 

@@ -1,15 +1,10 @@
 """Reads a request's headers: which handler it is for, and whether it may reach it."""
 
-cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcmp
-
-from toollatch.codec.framing cimport equals
-from toollatch_sidecar.transport.lane.stream cimport NEVER, Stream, Encoding
-
 from toollatch.errors import Internal, ResourceExhausted
 from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemented
+
+cdef enum:
+    MAX_HEADER_BYTES = 16 << 10
 
 cdef enum:
     FIELD_OVERHEAD = 32  # as HTTP/2 counts the size of a header list
@@ -20,6 +15,10 @@ cdef enum:
 cdef class Route:
     """One method. The router owns it."""
 
+    cdef str name
+    cdef bytes path
+    cdef object handler
+
     def __init__(self, str path, handler):
         self.name = path
         self.path = path.encode()
@@ -29,6 +28,9 @@ cdef class Route:
 @cython.final
 cdef class Router:
     """Owns the routes, and searches them without making an object of the path."""
+
+    cdef tuple routes
+    cdef object authenticate
 
     def __init__(self, methods, authenticate):
         self.routes = tuple([Route(path, handler) for path, handler in methods.items()])
@@ -47,6 +49,15 @@ cdef class Router:
 @cython.final
 cdef class Head:
     """The header block now arriving. Blocks never interleave, so each session owns one."""
+
+    cdef Router router
+    cdef Route route
+    cdef bytes authorization
+    cdef size_t size
+    cdef int64_t timeout
+    cdef Encoding encoding
+    cdef bint is_post
+    cdef bint is_grpc
 
     def __init__(self, Router router not None):
         self.router = router

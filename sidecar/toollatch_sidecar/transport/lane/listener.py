@@ -6,7 +6,7 @@ from typing import Final
 
 from toollatch.codec.paths import LOCATE, PROVE
 from toollatch_sidecar.service.handlers import Authenticator, Methods, Prefetch
-from toollatch_sidecar.transport.lane.connection import Connection, Shared
+from toollatch_sidecar.transport._transport import Connection, Shared
 from toollatch_sidecar.transport.lane.discovery import Discovery, with_abstract_socket
 
 MEMORY_LIMIT: Final = 256 << 20

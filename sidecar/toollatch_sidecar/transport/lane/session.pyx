@@ -4,19 +4,13 @@ It does no I/O and runs no handler. The library's callbacks only note what happe
 frames, because the library must not be entered again from inside one.
 """
 
-cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
-
-cimport toollatch.codec.nghttp2 as h2
-from toollatch.codec.framing cimport check, constant_field, field
-from toollatch_sidecar.transport.lane.budget cimport Account
-from toollatch_sidecar.transport.lane.head cimport Head, Router
-from toollatch_sidecar.transport.lane.settings cimport new_session
-from toollatch_sidecar.transport.lane.stream cimport Stream, Stage
-
 from toollatch_sidecar.transport.lane.status import error_headers
+
+cdef enum:
+    CALL_OVERHEAD = 1024  # what a call costs beside its message, here and in the library
+    WRITE_BYTES = 256 << 10
+    # Output stops once it passes WRITE_BYTES, and the library makes no frame over 17 KiB.
+    OUTBOX_BYTES = WRITE_BYTES + (64 << 10)
 
 cdef enum:
     FRAME_HEADER_BYTES = 9
@@ -31,6 +25,9 @@ cdef h2.nv OK_TRAILER = constant_field("grpc-status", "0")
 cdef class Outbox:
     """Gathers frames into one write. The lane owns one: it is empty between writes."""
 
+    cdef size_t used
+    cdef uint8_t data[OUTBOX_BYTES]
+
     cdef uint8_t* extend(self, size_t size) except NULL:
         if size > OUTBOX_BYTES - self.used:
             raise BufferError("libnghttp2 made a frame larger than its documented limit")
@@ -44,6 +41,15 @@ cdef class ServerSession:
 
     Its connection owns it, and the account. The outbox is the lane's.
     """
+
+    cdef h2.session* session
+    cdef Head head
+    cdef Account account
+    cdef Outbox outbox
+    cdef list calls  # owns each call that a stream's user data points to
+    cdef list ready  # whole requests, oldest first; some may have been cancelled since
+    cdef int64_t now
+    cdef int32_t last_stream_id  # the last that may become a call
 
     def __cinit__(self, Router router not None, Account account not None, Outbox outbox not None):
         cdef h2.session_callbacks* callbacks = NULL

@@ -1,11 +1,7 @@
 """How libnghttp2 is set up for a server that answers many small calls."""
 
-from libc.stdint cimport UINT32_MAX
-
-cimport toollatch.codec.nghttp2 as h2
-from toollatch.codec.allocator cimport ALLOCATOR
-from toollatch.codec.framing cimport check
-from toollatch_sidecar.transport.lane.head cimport MAX_HEADER_BYTES
+cdef enum:
+    MAX_STREAMS = 1024
 
 cdef enum:
     # Bytes leave the windows as they arrive and the budget bounds them, so these only have to be

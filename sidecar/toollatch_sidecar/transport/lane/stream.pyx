@@ -2,18 +2,28 @@
 
 import zlib
 
-cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING
-from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
-from toollatch.codec.framing cimport length_in, write_prefix
-
-from toollatch.bounds import MAX_REQUEST_BYTES
+from toollatch import bounds
 from toollatch.errors import Internal, InvalidArgument
 from toollatch_sidecar.transport.lane.status import Unimplemented
 
-cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
+cdef extern from "<stdint.h>":
+    const int64_t NEVER "INT64_MAX"
+
+cdef enum Encoding:
+    IDENTITY
+    DEFLATE
+    GZIP
+    UNSUPPORTED
+
+cdef enum Stage:
+    RECEIVING
+    READY  # the request is whole, and no handler has seen it
+    WORKING  # the handler's future is pending
+    ANSWERED
+    GONE  # the stream has closed
+
+cdef size_t MAX_REQUEST = bounds.MAX_REQUEST_BYTES
 
 
 @cython.final
@@ -21,6 +31,22 @@ cdef size_t MAX_REQUEST = MAX_REQUEST_BYTES
 @cython.no_gc  # it never refers back to its connection
 cdef class Stream:
     """Its session owns it until the stream closes; a `Waiter` may keep it longer, as GONE."""
+
+    cdef int32_t stream_id
+    cdef Py_ssize_t slot  # its place among the session's open calls
+    cdef Stage stage
+    cdef bint client_done
+    cdef size_t held  # bytes charged to the connection's account
+
+    cdef object handler
+    cdef int64_t deadline
+    cdef Encoding encoding
+
+    cdef uint8_t prefix[PREFIX_BYTES]
+    cdef size_t position  # bytes received so far, then bytes sent; the prefix counts
+    cdef size_t length  # of the request's message, then of the reply's
+    cdef bytes message
+    cdef bytearray pieces
 
     cdef int receive(self, const uint8_t* data, size_t size) except -1:
         """Takes the next bytes of the request, however they were cut into frames."""
@@ -103,7 +129,7 @@ cdef bytes inflate(bytes packed, Encoding encoding):
         message = inflater.decompress(packed, MAX_REQUEST + 1)
     except zlib.error as error:
         raise Internal(f"the compressed message is damaged: {error}") from None
-    if len(message) > MAX_REQUEST_BYTES:
+    if len(message) > bounds.MAX_REQUEST_BYTES:
         raise too_large()
     if not inflater.eof or inflater.unused_data:
         raise Internal("the compressed message is damaged: it ends too early or too late")

@@ -8,8 +8,8 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch import bounds
+from toollatch.core._core import toolset_name
 from toollatch.core.operations.usage import Freeing
-from toollatch.core.requests import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb

@@ -1,6 +1,3 @@
-cimport cython
-
-
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object text)
 

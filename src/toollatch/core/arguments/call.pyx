@@ -1,8 +1,5 @@
 """One call of a tool, as a model made it."""
 
-cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_FromObject
-
 import json
 from collections.abc import Mapping
 
@@ -116,6 +113,7 @@ def plain_result(value):
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else plain_value(value)
 
 
+cdef object encode_json = msgspec.json.Encoder().encode
 cdef object encode_quickly = msgspec.json.Encoder(order="deterministic").encode
 cdef object encode_result = msgspec.json.Encoder(enc_hook=plain_result).encode
 cdef object encode_exactly = json.JSONEncoder(default=plain_value, separators=(",", ":")).encode

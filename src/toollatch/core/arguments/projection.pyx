@@ -1,29 +1,25 @@
 """From a call's fingerprints to the keys that a rule compares: one for each form."""
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-
-from toollatch.core.arguments.fingerprint cimport (
-    Argument,
-    hash_name,
-    next_form,
-    same_key,
-    toggle,
-    whole_key,
-    without_loose,
-)
-from toollatch.core.native.bits cimport scramble
-from toollatch.core.native.buffer cimport zeroed
+cdef struct Keys:
+    Key[MOST_FORMS] each
+    int count
 
 
 @cython.final
 @cython.no_gc
-cdef class Projection:
+cdef class KeyProjection:
     """The arguments that a rule looks at. It owns `hashes`.
 
     Named arguments enter the key by their place in `names`, so that one tool's `order_id` can
     equal another's `id`. An absent one adds nothing, and so equals only another absent one.
     """
+
+    cdef tuple names
+    cdef bint all_but  # it looks at every argument but these
+    cdef bint loose  # it looks at the loose form too
+    cdef bint name_only  # it looks at none
+    cdef uint64_t* hashes
+    cdef uint32_t count
 
     def __cinit__(self, tuple names, bint all_but=False, bint loose=False):
         self.names = names

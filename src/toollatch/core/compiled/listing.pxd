@@ -1,7 +1,17 @@
-cimport cython
-from libc.stdint cimport uint64_t
+@cython.final
+cdef class Catalog:
+    cdef readonly dict places  # of each tool's bit, by its name; events and groups too
+    cdef tuple names
+    cdef uint32_t words  # in a bitset of its tools
+    cdef str revision
+    cdef bint open  # tools that it does not name may run
+    cdef dict listings  # those that conversations share
+    cdef size_t listing_bytes  # the most that one of those can hold
+    cdef object attachment  # for an interface: what it has prepared from these names
 
-from toollatch.core.compiled.policy cimport Policy
+    cdef LiveListing shared_listing(self, bytes visible, tuple unfinished)
+    cdef LiveListing new_listing(self, bytes visible, tuple unfinished)
+    cdef tuple names_in(self, const uint64_t* words)
 
 
 cdef class Listing:
@@ -15,17 +25,13 @@ cdef class Listing:
 
 @cython.final
 cdef class LiveListing(Listing):
-    cdef Policy policy
-    cdef bytes visible  # a bitset of the policy's tools
+    cdef Catalog catalog
+    cdef bytes visible  # a bitset of its tools
 
     # Made when first wanted, and kept only while `shared`, which bounds their memory.
     cdef bint shared
     cdef tuple names
     cdef bytes encoded  # as an interface sends it
-
-
-cdef LiveListing shared_listing(Policy policy, bytes visible, tuple unfinished)
-cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished)
 
 
 cdef inline const uint64_t* words_of(LiveListing listing) noexcept:

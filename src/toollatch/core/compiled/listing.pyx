@@ -1,13 +1,5 @@
 """The answer to a Query."""
 
-cimport cython
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport uint32_t
-
-from toollatch.core.compiled.policy cimport CompiledTool
-from toollatch.core.native.bits cimport count_bits, has_bit, lowest_bit
-
 cdef size_t SHARED_BYTES = 16 << 20  # in all of a policy's shared listings
 
 
@@ -60,7 +52,7 @@ cdef class LiveListing(Listing):
     def available(self):
         cdef tuple names = self.names
         if names is None:
-            names = names_in(self.policy, words_of(self))
+            names = self.catalog.names_in(words_of(self))
             if self.shared:
                 self.names = names
         return names
@@ -69,52 +61,49 @@ cdef class LiveListing(Listing):
     def withheld(self):
         if not self.unlisted_allowed:
             return ()
-        return tuple([name for name in self.policy.by_name if name not in self])
+        return tuple([name for name in self.catalog.names if name not in self])
 
     def __contains__(self, name):
-        cdef CompiledTool tool = <CompiledTool>self.policy.by_name.get(name)
-        return self.unlisted_allowed if tool is None else has_bit(words_of(self), tool.index)
+        place = self.catalog.places.get(name)
+        return self.unlisted_allowed if place is None else has_bit(words_of(self), place)
 
 
-cdef LiveListing shared_listing(Policy policy, bytes visible, tuple unfinished):
-    """Conversations in the same state get the same listing, so its names are listed once."""
-    key = (visible, unfinished) if unfinished else visible
-    cdef LiveListing listing = <LiveListing>policy.listings.get(key)
-    if listing is None:
-        if len(policy.listings) * policy.listing_bytes >= SHARED_BYTES:
-            retired, policy.listings = policy.listings, {}
-            for listing in retired.values():
-                listing.shared, listing.names, listing.encoded = False, None, None
-        listing = policy.listings[key] = live_listing(policy, visible, unfinished)
-        listing.shared = True
-    return listing
+@cython.final
+cdef class Catalog:
+    """A policy's tools by name, and the listings that have been made of them."""
 
+    def __cinit__(self, tuple names, str revision, bint open):
+        self.names, self.revision, self.open, self.listings = names, revision, open, {}
+        self.places = {name: place for place, name in enumerate(names)}
+        self.words = (len(names) + 63) // 64
+        self.listing_bytes = 300 + sum([len(name.encode()) + 11 for name in names])
 
-cdef LiveListing live_listing(Policy policy, bytes visible, tuple unfinished):
-    cdef LiveListing listing = LiveListing.__new__(LiveListing)
-    listing.policy = policy
-    listing.visible = visible
-    listing.hidden = ()
-    listing.unfinished = unfinished
-    listing.revision = policy.revision
-    listing.unlisted_allowed = policy.open
-    return listing
+    cdef LiveListing shared_listing(self, bytes visible, tuple unfinished):
+        """Conversations in the same state get the same listing, so its names are listed once."""
+        key = (visible, unfinished) if unfinished else visible
+        cdef LiveListing listing = <LiveListing>self.listings.get(key)
+        if listing is None:
+            if len(self.listings) * self.listing_bytes >= SHARED_BYTES:
+                retired, self.listings = self.listings, {}
+                for listing in retired.values():
+                    listing.shared, listing.names, listing.encoded = False, None, None
+            listing = self.listings[key] = self.new_listing(visible, unfinished)
+            listing.shared = True
+        return listing
 
+    cdef LiveListing new_listing(self, bytes visible, tuple unfinished):
+        cdef LiveListing listing = LiveListing.__new__(LiveListing)
+        listing.catalog, listing.visible, listing.unfinished = self, visible, unfinished
+        listing.hidden, listing.revision, listing.unlisted_allowed = (), self.revision, self.open
+        return listing
 
-cdef tuple names_in(Policy policy, const uint64_t* words):
-    cdef Py_ssize_t count = 0
-    cdef uint32_t word
-    cdef uint64_t left
-    for word in range(policy.words):
-        count += count_bits(words[word])
-    cdef tuple names = PyTuple_New(count)
-    count = 0
-    for word in range(policy.words):
-        left = words[word]
-        while left:
-            name = (<CompiledTool>policy.tools[word * 64 + lowest_bit(left)]).name
-            Py_INCREF(name)
-            PyTuple_SET_ITEM(names, count, name)
-            count += 1
-            left &= left - 1
-    return names
+    cdef tuple names_in(self, const uint64_t* words):
+        cdef list names = []
+        cdef uint32_t word
+        cdef uint64_t left
+        for word in range(self.words):
+            left = words[word]
+            while left:
+                names.append(self.names[word * 64 + lowest_bit(left)])
+                left &= left - 1
+        return tuple(names)

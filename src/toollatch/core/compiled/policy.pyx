@@ -6,31 +6,41 @@ A view groups one tool's runs by some of their arguments, for one purpose. A too
 views that some rule reads, so it pays for no rule that it does not have.
 """
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from libc.math cimport llround
-
-from toollatch.core.native.bits cimport mask_of, scramble, set_bit
-from toollatch.core.native.buffer cimport append, zeroed
-
 import msgspec
 
 from toollatch import bounds
-from toollatch.core.compiled.value_rules import compile_value_rules, compiled
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.formats import argument_schema
 from toollatch.rules import Counts, Rerun
+
+cdef enum Purpose:  # what a view's buckets keep
+    GRANTS  # the succeeded runs that may still meet a prerequisite
+    COUNTS  # the runs that may still count toward the tool's own limits
+    BLOCKS  # the runs that may still block another tool
+    EFFECTS  # when runs last started and ended, for `undoneBy` and `rerunAfter`
+    LATEST  # the last success among runs that no rule can tell apart
+
+cdef enum Test:  # what a term asks of its word of tools
+    ALL_GRANT
+    NONE_BLOCK
+    ANY_GRANT  # the last word of an anyOf,
+    OR_NEXT  # and each word before it
+
+cdef struct Term:
+    uint64_t mask
+    uint32_t word
+    Test test
 
 cdef Py_ssize_t MOST_UNLISTED = 4096  # names whose coverage is remembered
 cdef size_t MAX_KEPT_BYTES = bounds.MAX_KEPT_BYTES
 cdef size_t RULE_BYTES = 2 * bounds.MAX_NAME_BYTES + MAX_CAUSE_BYTES + 100  # with its cause
 cdef size_t WARNINGS_BYTES = MAX_WARNINGS * (MAX_CAUSE_BYTES + 4)
 
-cdef Projection NAME_ONLY = Projection(())
-cdef Projection EVERY_ARGUMENT = Projection((), all_but=True, loose=True)
+cdef KeyProjection NAME_ONLY = KeyProjection(())
+cdef KeyProjection EVERY_ARGUMENT = KeyProjection((), all_but=True, loose=True)
 
 
-cdef int64_t microseconds(double seconds) except? -1:
+cpdef int64_t microseconds(double seconds) except? -1:
     if not -1e12 < seconds < 1e12:
         raise ValueError(f"{seconds} is not a usable number of seconds")
     return llround(seconds * 1e6)
@@ -45,16 +55,56 @@ cdef int64_t duration(object seconds) except -1:
 cdef class View:
     """One tool's runs, in buckets by their key under a projection."""
 
+    cdef uint32_t number, tool
+    cdef uint64_t salt
+    cdef Purpose purpose
+    cdef KeyProjection projection
+    cdef View latest  # for a GRANTS view whose runs can be undone
+
 
 @cython.final
 @cython.no_gc
-cdef class Link:
+cdef class CompiledReference:
     """A reference, compiled."""
+
+    cdef View view  # the other tool's runs, by its arguments
+    cdef View any_run  # the same, leaving the arguments aside
+    cdef KeyProjection own  # this tool's arguments that must equal them
+    cdef tuple same  # the names of both, in pairs
 
 
 @cython.final
 cdef class CompiledTool:
     """The rules of one tool, event or group. Its policy owns it, and it owns `members`."""
+
+    cdef str name
+    cdef uint32_t index
+    cdef bint callable  # it is neither an event nor a group
+    cdef bint event, is_group, needs_approval, leased, once, read_only
+    cdef bint is_action  # it has a rule that a mere look-up would not have
+    cdef bint undoes_grants  # of another tool
+    cdef bint keyed  # a blocker of it looks at a call's arguments
+    cdef uint32_t limit  # of counting runs; 0 for none
+    cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
+
+    cdef list prerequisites  # of lists of alternative links
+    cdef list blocked_by, rerun_after  # of links
+    cdef list grants_undone_by, blocks_undone_by  # `undoneBy`, where it refuses and where it frees
+    cdef list required_after  # of views
+
+    cdef list views  # every view of this tool's runs, among them these, each None unless needed:
+    cdef View granting, blocking, counting, by_parameters
+    cdef list affects  # the indexes of the tools that its runs undo or allow again
+
+    cdef object rules  # as they were written
+    cdef ValueRules values  # None if it has none
+    cdef Expression when  # a group's, or None
+    cdef frozenset checked_names  # the kept names that its calls are judged by
+    cdef dict dotted  # each compared argument with a dot in its name -> the rule that compares it
+    cdef Coverage coverage
+    cdef Schema schema
+    cdef bint schema_read
+    cdef uint64_t* members  # of a group: the tools that it hides with itself
 
     def __init__(self, uint32_t index, written, kept):
         self.rules = written
@@ -74,7 +124,7 @@ cdef class CompiledTool:
         self.valid_for = duration(written.valid_for)
         self.views = []
         self.affects = []
-        self.values = compile_value_rules(written, kept)
+        self.values = ValueRules(written, kept) if has_value_rules(written) else None
         self.when = compiled(written.when, kept)
         checks = [self.when, *(() if self.values is None else self.values.checks())]
         self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])
@@ -87,6 +137,10 @@ cdef class CompiledTool:
 @cython.final
 cdef class Coverage:
     """Whose rules apply to the calls of one name."""
+
+    cdef tuple certain  # the tool, if it is listed, and its groups that have no `when`
+    cdef tuple possible  # the same with its other groups too, in the manifest's order
+    cdef bint reads_values  # one of them has a rule on values, or a `when`
 
     def __cinit__(self, Policy policy, str name):
         cdef CompiledTool own = policy.by_name.get(name), tool
@@ -108,12 +162,41 @@ cdef bint covers(CompiledTool group, str name) except -1:
 cdef class Policy:
     """A toolset's rules, compiled. It owns its bitsets, and never changes once it is in force."""
 
+    cdef readonly object rules
+    cdef readonly str revision
+    cdef list tools  # events and groups too
+    cdef dict by_name
+    cdef list views
+    cdef list required  # the tools that are required before finishing
+    cdef bint shadow, unlisted_allowed
+    cdef int64_t lease
+    cdef size_t longest_names  # bytes in the most tool names that one verdict can list
+    cdef uint64_t revision_number
+
+    cdef list groups
+    cdef dict unlisted  # name -> its coverage
+    cdef list hiding  # the tools and groups with a condition or a limit that can hide them
+    cdef readonly bint reads_values, keeps_results
+    cdef readonly list limits
+    cdef public dict limits_by_id
+    cdef readonly bint shares_counts
+    cdef Environment environment  # of its engine
+
+    cdef uint32_t words  # in a bitset of its tools
+    cdef uint64_t* listable
+    cdef uint64_t* conditional  # the tools that have terms
+    cdef uint64_t* timed
+    cdef Buffer terms
+    cdef uint32_t* first_term  # for each tool, and one more to close the last
+
+    cdef readonly Catalog catalog
+    cdef dict rule_lists  # for each combination of a tool and its groups that has been judged
+
     def __cinit__(self, rules, revision=None):
         self.rules = rules
         self.revision = revision or rules.revision
         self.shadow = rules.shadow
         self.unlisted_allowed = rules.unlisted_allowed
-        self.open = rules.unlisted_allowed or rules.shadow
         self.lease = duration(rules.lease)
         self.revision_number = int(self.revision, 16)
         kept = rules.kept_names
@@ -123,10 +206,11 @@ cdef class Policy:
         self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
         self.required = []
         self.views = []
-        self.listings = {}
-        self.listing_bytes = 300 + sum([len(name.encode()) + 11 for name in self.by_name])
+        self.rule_lists = {}
+        is_open = rules.unlisted_allowed or rules.shadow
+        self.catalog = Catalog(tuple(self.by_name), self.revision, is_open)
 
-        self.words = (len(self.tools) + 63) // 64
+        self.words = self.catalog.words
         self.listable = <uint64_t*>zeroed(3 * self.words, sizeof(uint64_t))
         self.conditional = self.listable + self.words
         self.timed = self.conditional + self.words
@@ -158,7 +242,7 @@ cdef class Policy:
             coverage = self.unlisted[name] = Coverage(self, name)
         return coverage
 
-    cdef object limit_of(self, str count):
+    cpdef object limit_of(self, str count):
         """None if it is gone. A count's id starts with its limit's, which has 16 digits."""
         return self.limits_by_id.get(count[:16])
 
@@ -208,11 +292,11 @@ cdef class Compiler:
         self, CompiledTool tool, str key, tuple references, Purpose purpose, bint loose
     ):
         cdef list links = []
-        cdef Link link
+        cdef CompiledReference link
         cdef CompiledTool other
         for reference in references:
             other = self.policy.by_name[reference.tool]
-            link = Link()
+            link = CompiledReference()
             link.same = reference.same
             link.own = self.projection(tuple([pair[0] for pair in reference.same]), loose)
             theirs = self.projection(tuple([pair[1] for pair in reference.same]), loose)
@@ -221,7 +305,7 @@ cdef class Compiler:
             self.note_dotted(other, theirs, f"{tool.name}.{key}")
             if purpose == EFFECTS:
                 other.affects.append(tool.index)
-            elif reference.same:
+            elif purpose == BLOCKS and reference.same:
                 tool.keyed = True
             if purpose == GRANTS:
                 link.any_run = other.granting = self.view(other, GRANTS, NAME_ONLY)
@@ -240,7 +324,7 @@ cdef class Compiler:
                 self.note_dotted(tool, compared, f"{tool.name}.compareParameters")
             elif written.ignore_parameters:
                 ignored = tuple(set(written.ignore_parameters))
-                compared = Projection(ignored, all_but=True, loose=True)
+                compared = KeyProjection(ignored, all_but=True, loose=True)
             tool.by_parameters = self.view(tool, COUNTS, compared)
         if written.required_before_finish:
             tool.granting = self.view(tool, GRANTS, NAME_ONLY)
@@ -269,11 +353,10 @@ cdef class Compiler:
             telling = tuple(sorted(names.union((<View>view).projection.names)))
             (<View>view).latest = self.view(tool, LATEST, self.projection(telling, True))
 
-    cdef void note_dotted(self, CompiledTool tool, Projection projection, str rule):
+    cdef void note_dotted(self, CompiledTool tool, KeyProjection projection, str rule):
         for name in projection.names:
             if "." in name:
                 tool.dotted.setdefault(name, rule)
-                self.policy.compares_dotted = True
 
     cdef void add_masks(self, CompiledTool tool):
         cdef Policy policy = self.policy
@@ -282,7 +365,8 @@ cdef class Compiler:
         for any_of in tool.prerequisites:
             if len(any_of) > 1:
                 self.add_terms(any_of, ANY_GRANT)
-        self.add_terms([link for link in tool.blocked_by if (<Link>link).own.name_only], NONE_BLOCK)
+        by_name = [link for link in tool.blocked_by if not (<CompiledReference>link).same]
+        self.add_terms(by_name, NONE_BLOCK)
 
         policy.first_term[tool.index + 1] = policy.terms.length // sizeof(Term)
         if policy.first_term[tool.index + 1] > policy.first_term[tool.index]:
@@ -313,7 +397,7 @@ cdef class Compiler:
     cdef void add_terms(self, list links, Test test):
         """One term for each word that has any of these tools in it."""
         cdef dict masks = {}
-        cdef Link link
+        cdef CompiledReference link
         cdef Term term
         for link in links:
             word = link.view.tool >> 6
@@ -323,12 +407,12 @@ cdef class Compiler:
             term.test = OR_NEXT if test == ANY_GRANT and masks else test
             append(self.policy.terms, &term, sizeof(term))
 
-    cdef Projection projection(self, tuple names, bint loose):
+    cdef KeyProjection projection(self, tuple names, bint loose):
         if names and (names, loose) not in self.projections:
-            self.projections[names, loose] = Projection(names, loose=loose)
+            self.projections[names, loose] = KeyProjection(names, loose=loose)
         return self.projections.get((names, loose), NAME_ONLY)
 
-    cdef View view(self, CompiledTool tool, Purpose purpose, Projection projection):
+    cdef View view(self, CompiledTool tool, Purpose purpose, KeyProjection projection):
         identity = (tool.index, <int>purpose, projection)
         cdef View view = self.views.get(identity)
         if view is None:
@@ -341,3 +425,37 @@ cdef class Compiler:
             tool.views.append(view)
             self.policy.views.append(view)
         return view
+
+
+cdef inline void hide(CompiledTool tool, uint64_t* visible, uint32_t words) noexcept:
+    """Takes a tool out of a bitset, or a group's members."""
+    cdef uint32_t word
+    visible[tool.index >> 6] &= ~mask_of(tool.index)
+    if tool.members != NULL:
+        for word in range(words):
+            visible[word] &= ~tool.members[word]
+
+
+cdef inline bint terms_hold(
+    Policy policy, uint32_t tool, const uint64_t* granting, const uint64_t* blocking
+) noexcept:
+    """Whether the tool's prerequisites and blockers allow it, leaving `same` aside."""
+    check_index(tool < 64 * policy.words)
+    cdef const Term* term = <Term*>policy.terms.data + policy.first_term[tool]
+    cdef const Term* end = <Term*>policy.terms.data + policy.first_term[tool + 1]
+    cdef uint64_t alternatives = 0
+    while term < end:
+        if term.test == ALL_GRANT:
+            if term.mask & ~granting[term.word]:
+                return False
+        elif term.test == NONE_BLOCK:
+            if term.mask & blocking[term.word]:
+                return False
+        else:
+            alternatives |= term.mask & granting[term.word]
+            if term.test == ANY_GRANT:
+                if not alternatives:
+                    return False
+                alternatives = 0
+        term += 1
+    return True

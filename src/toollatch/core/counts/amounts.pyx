@@ -1,8 +1,5 @@
 """What a limit makes of its expressions' values: exact amounts, and the ids of counts."""
 
-from toollatch.values.expression cimport Expression
-from toollatch.values.sameness cimport counted_as, loosened
-
 import decimal
 import re
 from decimal import Decimal
@@ -17,8 +14,8 @@ cdef object add_exactly = decimal.Context(prec=2000, traps=[decimal.Inexact]).ad
 cdef object is_decimal = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?").fullmatch
 cdef object LARGEST = 10**310
 
-cdef object encode_json = msgspec.json.Encoder(order="sorted").encode
-cdef object xxh3_128 = xxhash.xxh3_128_hexdigest
+cdef object encode_sorted = msgspec.json.Encoder(order="sorted").encode
+cdef object xxh3_128_hex = xxhash.xxh3_128_hexdigest
 
 
 cpdef object plus(object one, object other):
@@ -44,7 +41,7 @@ cpdef str count_id(CompiledLimit limit, list values):
     """The limit's id, and a fingerprint of the `per` values. It is part of the stored format."""
     if not values:
         return limit.id
-    return limit.id + xxh3_128(encode_json(counted_as(values)), limit.seed)
+    return limit.id + xxh3_128_hex(encode_sorted(counted_as(values)), limit.seed)
 
 
 cpdef list count_ids(CompiledLimit limit, Bindings scope):

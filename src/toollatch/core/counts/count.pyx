@@ -4,33 +4,39 @@ It keeps running sums, so a decision costs the same however many runs count. The
 kind of runs that count are given when it is asked, so either may change.
 """
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport INT64_MAX, INT64_MIN
-from libc.string cimport memmove
-
-from toollatch.core.counts.amounts cimport negated, plus
-from toollatch.core.history.facts cimport FAILED, PENDING, UNKNOWN
-from toollatch.core.native.buffer cimport make_room
-
 from toollatch.rules import Counts
+
+cdef struct Entry:  # one run's amount, or the sum of many old ones
+    int64_t time  # when its run ended or, while that is pending, when its lease will
+    PyObject* amount
+    PyObject* run  # None once its outcome is final
+    uint32_t run_hash
+    int outcome
+
+cdef struct Entries:
+    Entry* items
+    uint32_t count, capacity
 
 cdef object RUNNING = Counts.RUNNING
 cdef object ATTEMPTS = Counts.ATTEMPTS
-cdef uint32_t FURTHEST_WAIT = 64  # entries to look through for how long to wait
+cdef uint32_t FURTHEST_WAIT = 64  # entries, or runs, to look through for how long to wait
 
 
-class CountsNotLoaded(Exception):
-    """The request has changed nothing. It can be decided once its counts have been read."""
-
-
+@cython.final
 @cython.no_gc
 cdef class Count:
     """It owns its arrays, and a reference to each entry's amount and run.
 
     A pending run whose lease has passed is taken to have ended then, until it really does.
     """
+
+    cdef Entries pending  # in the order in which they started
+    cdef Entries ended  # in order of time
+    cdef uint32_t first  # the ended entries before this one are outside the window
+    cdef int64_t horizon  # where the window starts
+    cdef int64_t next_lapse
+    cdef object running, in_window, failed  # sums of amounts
+    cdef dict unknown  # run -> the time of its entry; None until it is needed
 
     def __cinit__(self):
         self.clear()
@@ -222,11 +228,3 @@ cdef void free_all(Entries* entries) noexcept:
         remove(entries, entries.count - 1)
     PyMem_RawFree(entries.items)
     entries[0] = Entries(NULL, 0, 0)
-
-
-cdef class SharedCounts:
-    """Where the core finds the counts that a toolset's conversations share."""
-
-    cdef Count find(self, str toolset, str id):
-        """A `SharedCount`, or None if it has yet to be read from a store."""
-        raise NotImplementedError

@@ -47,5 +47,4 @@ class Line(_Fact, frozen=True):
     facts: list[Took | Ended | Emptied | Reopened | Linked]
 
 
-encode = msgspec.json.Encoder().encode
 decode_lines = msgspec.json.Decoder(Line).decode_lines

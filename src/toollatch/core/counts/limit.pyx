@@ -1,13 +1,13 @@
 """A limit, compiled."""
 
-cimport cython
-
 from toollatch.rules import Counts, Scope
 from toollatch.values import compile_expression
 
-
 cdef class Counting:
     """Which of a count's runs add up to its use."""
+
+    cdef readonly int64_t window  # microseconds; 0 for none
+    cdef readonly object counts
 
     def __init__(self, int64_t window, counts):
         self.window, self.counts = window, Counts(counts)
@@ -16,6 +16,18 @@ cdef class Counting:
 @cython.final
 cdef class CompiledLimit(Counting):
     """Its policy owns it. Once the engine has given it an id, it never changes."""
+
+    cdef readonly object written
+    cdef readonly str owner
+    cdef readonly str rule  # TOOL.LIMIT
+    cdef readonly object fixed_max
+    cdef readonly Expression max, sum
+    cdef readonly tuple per
+    cdef readonly bint shared, hides
+    cdef public str id  # starts the ids of its counts, and outlives a rename; the engine sets it
+    cdef public object seed  # of their fingerprints
+    cdef public bint inherits_runs  # its owner's runs that took nothing from it count too
+    cdef public object stopped  # makes the error of every call that it applies to; usually None
 
     def __init__(self, str owner, written, kept):
         window = 0 if written.window is None else max(1, round(written.window * 1e6))

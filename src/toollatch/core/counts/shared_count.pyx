@@ -1,12 +1,5 @@
 """A count that all of a toolset's conversations share. It has facts and a clock of its own."""
 
-cimport cython
-from libc.stdint cimport INT64_MAX, uint32_t
-
-from toollatch.core.counts.amounts cimport plus
-from toollatch.core.counts.count cimport Entry
-from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED, UNKNOWN, check_sound
-
 from msgspec import DecodeError
 
 from toollatch.core.counts import count_facts
@@ -15,34 +8,54 @@ from toollatch.rules import Counts
 cdef object Took = count_facts.Took
 cdef object Ended = count_facts.Ended
 cdef object Line = count_facts.Line
-cdef object encode = count_facts.encode
 
 cdef frozenset NO_IDS = frozenset()
 cdef Py_ssize_t FEWEST_TO_FOLD = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
-cdef size_t OBJECT_BYTES = 450
-cdef size_t ENTRY_BYTES = 80  # with its amount
+cdef size_t COUNT_BYTES = 550
+cdef size_t COUNT_ENTRY_BYTES = 80  # with its amount
 
 
+cdef SharedCount shared_count(Environment environment, str id):
+    """With its clock set for the request in hand. None if it has yet to be read from a store."""
+    cdef SharedCount count = <SharedCount>environment.find_count(id)
+    if count is not None:
+        if not count.facts_held:
+            count.clock = Clock(environment.reading, environment.reading)
+        tick(&count.clock, environment.reading)
+        count.touched = True
+    return count
+
+
+@cython.final
 @cython.no_gc
-cdef class SharedCount(Count):
-    """Its holder sets its clock before each use."""
+cdef class SharedCount(Subject):
+    cdef Count sums
+    cdef readonly tuple frees  # as (time, `Freed` note)
+    cdef readonly frozenset linked  # the ids of the counts of its runs' other forms
+    cdef list unsaved  # facts for a store; None if they need not be kept
+    cdef list undo  # for each of those, what its run had here before
+    cdef Py_ssize_t facts_held  # by the store
+    cdef Py_ssize_t fold_at
 
     def __cinit__(self):
-        self.frees, self.linked = (), NO_IDS
+        self.sums, self.frees, self.linked = Count.__new__(Count), (), NO_IDS
         self.fold_at = FEWEST_TO_FOLD
 
     def use(self, Counting limit not None):
-        return self.used(limit, self.clock.now)
+        return self.sums.used(limit, self.clock.now)
 
     def free(self, note):
         self.add(count_facts.Emptied(self.clock.now, note))
+        self.must_sync = True
 
-    def erase(self):
-        self.clear()
-        self.frees, self.linked, self.facts_held, self.rewritten = (), NO_IDS, 0, True
+    cpdef int erase(self) except -1:
+        self.sums.clear()
+        self.frees, self.linked, self.facts_held = (), NO_IDS, 0
+        self.erased = self.must_sync = True
         if self.unsaved is not None:
-            self.begin()
+            self.unsaved, self.undo = [], []
+        return 0
 
     cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1:
         if self.facts_held >= self.fold_at:
@@ -61,17 +74,17 @@ cdef class SharedCount(Count):
     cdef int add(self, object fact) except -1:
         before = None
         if type(fact) is Took:
-            self.take(fact.run, fact.amount, fact.lease_end)
+            self.sums.take(fact.run, fact.amount, fact.lease_end)
         elif type(fact) is Ended:
-            before = None if fact.run is None else self.withdraw(fact.run)
-            self.add_ended(fact.run, fact.amount, fact.outcome, fact.time)
+            before = None if fact.run is None else self.sums.withdraw(fact.run)
+            self.sums.add_ended(fact.run, fact.amount, fact.outcome, fact.time)
         elif type(fact) is count_facts.Reopened:
-            self.withdraw_ended(None, fact.amount, FAILED, fact.time)
-            self.add_ended(fact.run, fact.amount, UNKNOWN, fact.time)
+            self.sums.withdraw_ended(None, fact.amount, FAILED, fact.time)
+            self.sums.add_ended(fact.run, fact.amount, UNKNOWN, fact.time)
         elif type(fact) is count_facts.Linked:
             self.linked = self.linked.union(fact.ids)
         else:
-            self.clear()
+            self.sums.clear()
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         if self.unsaved is not None:
@@ -89,9 +102,9 @@ cdef class SharedCount(Count):
         cdef uint32_t place
         cdef Entry entry
         cdef dict sums = {}
-        self.used(limit, now)
-        cdef uint32_t count = self.ended.count
-        cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.first
+        self.sums.used(limit, now)
+        cdef uint32_t count = self.sums.ended.count
+        cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.sums.first
         cdef bint crowded = count - first > MOST_EXACT
         if window and not crowded and first < count // 2:
             self.fold_at = self.facts_held + max(FEWEST_TO_FOLD, <Py_ssize_t>count // 2)
@@ -99,7 +112,7 @@ cdef class SharedCount(Count):
 
         cdef list exact = []
         for place in range(count):
-            entry = self.ended.items[place]
+            entry = self.sums.ended.items[place]
             if place >= first and (entry.outcome == UNKNOWN or window and not crowded):
                 run, amount = <object>entry.run, <object>entry.amount
                 exact.append(Ended(run, amount, entry.outcome, entry.time))
@@ -116,8 +129,8 @@ cdef class SharedCount(Count):
         if self.linked:
             facts.append(count_facts.Linked(tuple(sorted(self.linked))))
         facts += sorted([*sums.values(), *exact], key=lambda ended: ended.time)
-        for place in range(self.pending.count):
-            entry = self.pending.items[place]
+        for place in range(self.sums.pending.count):
+            entry = self.sums.pending.items[place]
             facts.append(Took(<object>entry.run, <object>entry.amount, entry.time))
         self.erase()
         for fact in facts:
@@ -126,33 +139,41 @@ cdef class SharedCount(Count):
         return 0
 
     cdef int begin(self) except -1:
-        self.unsaved, self.undo = [], []
+        if self.unsaved is None:
+            self.unsaved, self.undo = [], []
         return 0
 
+    cdef int finish(self) except -1:
+        self.unsaved = self.undo = None
+        return Subject.finish(self)
+
+    cdef bint is_empty(self) noexcept:
+        return not self.facts_held
+
     cdef bint roll_back(self) except -1:
-        """Takes back the unsaved facts. False if it cannot, and so must be read again."""
-        if self.rewritten or any([type(f) not in (Took, Ended) for f in self.unsaved or ()]):
+        """A busy count loses many races, and would take long to read again after each."""
+        if self.erased or any([type(f) not in (Took, Ended) for f in self.unsaved or ()]):
             return False
-        if self.unknown and any([fact.run in self.unknown for fact in self.unsaved or ()]):
+        if any([fact.run in (self.sums.unknown or ()) for fact in self.unsaved or ()]):
             return False  # the race's winner may have ended that same run
         while self.unsaved:
             fact, before = self.unsaved.pop(), self.undo.pop()
             self.facts_held -= 1
             if type(fact) is Took:
-                self.withdraw_pending(fact.run)
+                self.sums.withdraw_pending(fact.run)
             else:
-                self.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
+                self.sums.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
             if before is not None:
                 amount, outcome, time = before
                 if outcome == PENDING:
-                    self.take(fact.run, amount, time)
+                    self.sums.take(fact.run, amount, time)
                 else:
-                    self.add_ended(fact.run, amount, outcome, time)
+                    self.sums.add_ended(fact.run, amount, outcome, time)
         return True
 
-    cdef bytes encode_unsaved(self):
+    cdef bytes new_facts(self):
         line = Line(self.clock.now, self.clock.reading, self.unsaved)
-        return encode(line) + b"\n" if self.unsaved else b""
+        return encode_json(line) + b"\n" if self.unsaved else b""
 
     cdef int replay(self, bytes facts) except -1:
         try:
@@ -167,5 +188,6 @@ cdef class SharedCount(Count):
                 self.add(fact)
         return 0
 
-    cdef size_t footprint(self) except 0:
-        return OBJECT_BYTES + ENTRY_BYTES * (self.ended.count + 2 * self.pending.count)
+    cdef size_t footprint(self) noexcept:
+        cdef size_t entries = self.sums.ended.count + 2 * self.sums.pending.count
+        return COUNT_BYTES + COUNT_ENTRY_BYTES * entries

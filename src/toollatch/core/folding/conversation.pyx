@@ -1,12 +1,5 @@
 """One conversation in memory: its timeline, and a fold that every new fact is passed on to."""
 
-cimport cython
-
-from toollatch.core.history.clock cimport tick
-from toollatch.core.history.facts cimport ENDED, RESET, STARTED, UNKNOWN, Reader
-from toollatch.core.history.timeline cimport Replayed, Stamp, new_tag
-from toollatch.core.native.buffer cimport fetch_bytes
-
 from toollatch.core.history.notes import Cleared, Deleted
 from toollatch.errors import NotFound
 from toollatch.text import quoted
@@ -14,18 +7,34 @@ from toollatch.text import quoted
 cdef enum:  # the sizes of their objects, roughly
     TIMELINE_BYTES = 136
     FOLD_BYTES = 168
+    CONVERSATION_BYTES = 450  # with its timeline and its entry in a cache, but without their arrays
+
+cdef list spare_buffers = []  # for new facts
+cdef Py_ssize_t MOST_SPARE_BUFFERS = 1024
+cdef size_t LARGEST_SPARE_BUFFER = 2 << 10
 
 
+@cython.final
 @cython.no_gc
-cdef class ConversationState:
-    """Owns its timeline and its fold. Its engine's lock guards all three."""
+cdef class ConversationState(Subject):
+    """Owns its timeline and its fold."""
+
+    # A repeated Query reads only these and the clock, and so follows no pointer into cold memory.
+    cdef LiveListing listing  # the last answer, or None
+    cdef str listing_context  # the context that it is for; None if any will do
+    cdef int64_t listing_until
+
+    cdef Timeline timeline
+    cdef Fold fold  # None until it is needed, and whenever it has been dropped
 
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
 
-    cdef bint lists_for(self, str context) noexcept:
-        """Whether the last listing holds, time aside. Who changes the policy must `drop_fold`."""
+    cdef bint lists_for(self, str context, object policy) noexcept:
+        """Whether the last listing holds, time aside."""
         if self.listing is None or not self.listing.shared:
+            return False
+        if self.listing.catalog is not (<Policy>policy).catalog:
             return False
         return self.listing_context is None or self.listing_context == context
 
@@ -41,7 +50,7 @@ cdef class ConversationState:
         self.timeline.now = self.clock.now
         self.timeline.next_stamp = Stamp(policy.revision_number, self.clock.now - reading)
         self.listing = None
-        self.prepared = True
+        self.touched = True
         if self.fold is None or self.fold.policy is not policy:
             self.fold = Fold.__new__(Fold, policy, self.timeline)
         return 0
@@ -100,7 +109,7 @@ cdef class ConversationState:
             self.must_sync = True
         return 0
 
-    cdef int erase(self) except -1:
+    cpdef int erase(self) except -1:
         cdef Timeline old = self.timeline
         if old.fact_count:
             self.timeline = Timeline.__new__(Timeline)
@@ -112,7 +121,6 @@ cdef class ConversationState:
         return 0
 
     cdef int replay(self, bytes facts) except -1:
-        """Adds facts from a store."""
         cdef Reader reader = Reader(facts, len(facts))
         cdef bint loading = reader.left and not self.timeline.fact_count
         cdef Replayed fact
@@ -135,6 +143,37 @@ cdef class ConversationState:
             self.clock = Clock(self.timeline.now, self.timeline.now - self.timeline.stamp.offset)
         return 0
 
+    cdef int begin(self) except -1:
+        if self.timeline.unsaved is None:
+            self.timeline.unsaved = spare_buffers.pop() if spare_buffers else Buffer.__new__(Buffer)
+        return 0
+
+    cdef bytes new_facts(self):
+        cdef Timeline timeline = self.timeline
+        if timeline.unsaved is None:
+            return b""
+        if timeline.fact_count and timeline.next_stamp.offset > timeline.stamp.offset:
+            timeline.restamp()  # or its time would stand still again after each restart
+        return timeline.unsaved.take()
+
+    cdef int finish(self) except -1:
+        cdef Buffer unsaved = self.timeline.unsaved
+        self.timeline.unsaved = None
+        if unsaved is not None and unsaved.capacity <= LARGEST_SPARE_BUFFER:
+            if len(spare_buffers) < MOST_SPARE_BUFFERS:
+                unsaved.clear()
+                spare_buffers.append(unsaved)
+        return Subject.finish(self)
+
+    cdef bint is_empty(self) noexcept:
+        return not self.timeline.fact_count
+
+    cdef int64_t written(self) noexcept:
+        return self.timeline.written - self.timeline.stamp.offset
+
+    cdef int64_t open_since(self) noexcept:
+        return self.timeline.open_since()
+
     cdef bint in_use(self) except -1:
         """Whether it has any fact but that of being deleted."""
         cdef Timeline timeline = self.timeline
@@ -154,23 +193,33 @@ cdef class ConversationState:
     cdef CompiledTool known_tool(self, str name):
         """None for an unlisted tool, where those may run."""
         cdef CompiledTool tool = <CompiledTool>self.fold.policy.by_name.get(name)
-        if tool is None and not (name and self.fold.policy.open):
+        if tool is None and not (name and self.fold.policy.catalog.open):
             raise NotFound(f"the toolset has no tool {quoted(name)}: Describe lists its tools")
         return tool
 
     cdef void drop_fold(self) noexcept:
         self.fold = self.listing = None
 
-    cdef void fetch_parts(self, bint writing) noexcept:
-        if writing or self.listing is None:
+    cdef size_t footprint(self) noexcept:
+        cdef size_t folded = 0 if self.fold is None else self.fold.footprint()
+        return CONVERSATION_BYTES + self.timeline.footprint() + folded
+
+    cdef bint is_folded(self) noexcept:
+        return self.fold is not None
+
+    cdef void shrink(self) noexcept:
+        self.drop_fold()
+        self.timeline.shrink()
+
+    cdef void prefetch(self, int depth, bint writing) noexcept:
+        if depth == 0:
+            fetch_bytes(<void*>self.timeline, 96)
+        elif depth == 1 and (writing or self.listing is None):
             fetch_bytes(<void*>self.timeline, TIMELINE_BYTES)
             fetch_bytes(<void*>self.fold, FOLD_BYTES)
-
-    cdef void fetch_arrays(self) noexcept:
-        self.timeline.fetch_ends()
-        if self.fold is not None:
-            self.fold.fetch_arrays()
-
-    cdef void fetch_notes(self) noexcept:
-        if self.timeline.notebook is not None:
+        elif depth == 2:
+            self.timeline.fetch_ends()
+            if self.fold is not None:
+                self.fold.fetch_arrays()
+        elif depth == 3 and self.timeline.notebook is not None:
             self.timeline.notebook.fetch_ends()

@@ -3,26 +3,27 @@
 A fold holds nothing that the timeline does not, so it can be dropped and made again at any time.
 """
 
-cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport INT64_MAX, UINT32_MAX
-
-from toollatch.core.compiled.listing cimport shared_listing
-from toollatch.core.compiled.policy cimport Policy, View, hide, terms_hold
-from toollatch.core.folding.table cimport Bucket, Queue, has_effect
-from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED
-from toollatch.core.history.timeline cimport Timeline, is_open, run_at
-from toollatch.core.native.bits cimport assign_bit, has_bit, lowest_bit, mask_of, set_bit
-from toollatch.core.native.buffer cimport fetch_bytes, zeroed
-
-cdef size_t OBJECT_BYTES = 300  # a fold and its listing, without their arrays
+cdef size_t FOLD_AND_LISTING_BYTES = 300  # without their arrays
 
 
 @cython.final
 @cython.no_gc
-cdef class Fold(Index):
+cdef class Fold(RunIndex):
     """Owned by one conversation. It owns its bitsets and its counts."""
+
+    # Bitsets of tools, in one allocation.
+    cdef uint64_t* granting
+    cdef uint64_t* blocking
+    cdef uint64_t* spent  # at their run limit
+    cdef uint64_t* dirty  # their three bits above must be worked out again
+    cdef uint64_t* miscounted  # runs may have stopped counting out of turn
+
+    cdef bint any_dirty
+    cdef int64_t fresh_until  # when the clock alone may next change a bit
+    cdef uint32_t unleased  # no run before this one can outlive its lease
+    cdef LiveListing listing  # None once a bit has changed
+    cdef OwnCounts own_counts  # None until it is needed
+    cdef Writers writers  # likewise
 
     def __cinit__(self, Policy policy, Timeline timeline):
         self.policy = policy
@@ -58,7 +59,7 @@ cdef class Fold(Index):
 
     cdef int64_t next_lease_end(self) except -1:
         """That of the run `unleased`, which it moves on; or INT64_MAX. Runs start in order."""
-        cdef const Run* run
+        cdef const StoredRun* run
         while self.unleased < self.timeline.run_count:
             run = run_at(self.timeline, self.unleased)
             if run.state == PENDING:
@@ -212,7 +213,7 @@ cdef class Fold(Index):
             assign_bit(self.miscounted, tool.index, False)
         return ended.length >= room
 
-    cdef bint watch(self, const Run* run, int64_t duration) noexcept:
+    cdef bint watch(self, const StoredRun* run, int64_t duration) noexcept:
         """Whether there is such a run. If so, a bit rests on it until it expires."""
         if run != NULL and duration:
             self.fresh_until = min(self.fresh_until, run.time + duration)
@@ -234,7 +235,7 @@ cdef class Fold(Index):
                     for tool in self.policy.required
                     if self.unfinished(tool)
                 ])
-            self.listing = shared_listing(self.policy, self.visible(), unfinished)
+            self.listing = self.policy.catalog.shared_listing(self.visible(), unfinished)
         return self.listing
 
     cdef bytes visible(self):
@@ -271,7 +272,8 @@ cdef class Fold(Index):
         return not tool.required_after
 
     cdef size_t footprint(self) noexcept:
-        return OBJECT_BYTES + 6 * self.policy.words * sizeof(uint64_t) + self.table_bytes()
+        cdef size_t bitsets = 6 * self.policy.words * sizeof(uint64_t)
+        return FOLD_AND_LISTING_BYTES + bitsets + self.table_bytes()
 
     cdef void fetch_arrays(self) noexcept:
         fetch_bytes(self.granting, 64)

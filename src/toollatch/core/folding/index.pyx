@@ -7,51 +7,48 @@ run may have undone is parked. So a search costs the same however long the conve
 A call is one `Run`, which is filed under its tool and under each of its groups.
 """
 
-cimport cython
+cdef enum Standing:  # whether an ended run grants, counts or blocks
+    HOLDS
+    SUSPENDED  # by a pending run, which may yet fail
+    ALL_SUSPENDED  # and so is every other run of its tool
+    DOUBTED  # by an unknown run, which may never be settled
+    GONE  # for good
 
-from toollatch.core.arguments.fingerprint cimport Key, same_key
-from toollatch.core.arguments.projection cimport Keys
-from toollatch.core.compiled.policy cimport BLOCKS, EFFECTS, GRANTS, LATEST
-from toollatch.core.folding.table cimport Node, has_effect, node_at
-from toollatch.core.history.facts cimport (
-    APPROVED,
-    DIRECT,
-    FAILED,
-    LOOSE_FORM,
-    SUCCEEDED,
-    TAGGED,
-    UNKNOWN,
-)
-from toollatch.core.history.timeline cimport arguments_of, run_at
-from toollatch.core.native.bits cimport nonzero, scramble
+cdef struct Matches:  # the buckets that the forms of one call lead to
+    Bucket* each[MOST_FORMS]
+    int count
+    bint pending  # one of them has a pending run
 
 
 @cython.no_gc
-cdef class Index(Table):
+cdef class RunIndex(Table):
     """It shares its policy and its timeline, and names runs by number."""
+
+    cdef Policy policy
+    cdef Timeline timeline
 
     cdef int add_request(self, uint32_t number) except -1:
         """Format 2 named an approval by the upper half of the key, so that is filed too."""
-        cdef const Run* run = run_at(self.timeline, number)
+        cdef const StoredRun* run = run_at(self.timeline, number)
         if run.request:
-            self.insert(request_key(run.request)).has.queue.latest = number + 1
+            self.insert(request_bucket(run.request)).has.queue.latest = number + 1
             if run.flags & APPROVED and not run.flags & (DIRECT | TAGGED):
-                self.insert(request_key(run.request >> 32)).has.queue.latest = number + 1
+                self.insert(request_bucket(run.request >> 32)).has.queue.latest = number + 1
         return 0
 
     cdef void end_request(self, uint32_t number) noexcept:
         """An Admit is remembered only while its run is pending, unless it spent an approval."""
-        cdef const Run* run = run_at(self.timeline, number)
+        cdef const StoredRun* run = run_at(self.timeline, number)
         if run.flags & DIRECT or run.flags & APPROVED and run.state != FAILED:
             return
         if self.run_of_request(run.request) == number:
-            self.remove(self.find(request_key(run.request)))
+            self.remove(self.find(request_bucket(run.request)))
         if run.flags & APPROVED and self.run_of_request(run.request >> 32) == number:
-            self.remove(self.find(request_key(run.request >> 32)))
+            self.remove(self.find(request_bucket(run.request >> 32)))
 
     cdef int64_t run_of_request(self, uint64_t request) noexcept:
         """The number of the run that the request made, or -1."""
-        cdef Bucket* bucket = self.find(request_key(request)) if request else NULL
+        cdef Bucket* bucket = self.find(request_bucket(request)) if request else NULL
         return -1 if bucket == NULL else <int64_t>bucket.has.queue.latest - 1
 
     cdef int add_pending(self, CompiledTool tool, uint32_t number) except -1:
@@ -66,7 +63,7 @@ cdef class Index(Table):
 
     cdef int add_outcome(self, CompiledTool tool, uint32_t number, bint late) except -1:
         """Takes in a run that has ended, or with `late` an unknown one that has been settled."""
-        cdef const Run* run = run_at(self.timeline, number)
+        cdef const StoredRun* run = run_at(self.timeline, number)
         cdef int state = self.state(tool, run), i
         cdef Bucket* bucket
         cdef View view
@@ -97,9 +94,9 @@ cdef class Index(Table):
     cdef int add_effect(
         self, CompiledTool tool, Effects* effects, uint32_t number, bint late
     ) except -1:
-        cdef const Run* run = run_at(self.timeline, number)
+        cdef const StoredRun* run = run_at(self.timeline, number)
         cdef int state = self.state(tool, run)
-        cdef Node parked
+        cdef ListNode parked
         cdef Keys keys
         if state == SUCCEEDED:
             effects.last_success_start = max(effects.last_success_start, run.started)
@@ -122,14 +119,14 @@ cdef class Index(Table):
                 self.enqueue(&self.find(keys.each[parked.home & 3]).has.queue, parked.run)
         return 0
 
-    cdef int state(self, CompiledTool tool, const Run* run) except -1:
+    cdef int state(self, CompiledTool tool, const StoredRun* run) except -1:
         """As a run of that tool. A group's run can fail though its call succeeded."""
         if tool.is_group:
             return self.timeline.outcome(run - self.timeline.runs, tool.name)
         return run.state
 
     cdef Matches matches(
-        self, View view, Projection projection, ArgumentList arguments, bint complete
+        self, View view, KeyProjection projection, ArgumentList arguments, bint complete
     ) noexcept:
         """The view's runs that match these arguments, in any form of either."""
         cdef Matches found
@@ -146,24 +143,24 @@ cdef class Index(Table):
                 found.pending |= bucket.pending > 0
         return found
 
-    cdef Matches matching(self, Link link, const Run* run) noexcept:
+    cdef Matches matching(self, CompiledReference link, const StoredRun* run) noexcept:
         return self.matches(link.view, link.own, arguments_of(self.timeline, run), False)
 
     cdef Bucket* bucket_of_all(self, View view) noexcept:
         """The one bucket of a view that looks at no arguments, or NULL."""
         return self.find(salted(view, Key(0, 0)))
 
-    cdef Standing standing(self, CompiledTool tool, Purpose purpose, const Run* run) except *:
+    cdef Standing standing(self, CompiledTool tool, Purpose purpose, const StoredRun* run) except *:
         if self.state(tool, run) == FAILED or self.timeline.was_reset(run, tool.name):
             return GONE
         if purpose == GRANTS:
             return self.grants(tool, run)
         return self.blocks(tool, run) if purpose == BLOCKS else self.counts(tool, run)
 
-    cdef Standing grants(self, CompiledTool tool, const Run* run) except *:
+    cdef Standing grants(self, CompiledTool tool, const StoredRun* run) except *:
         cdef Standing standing = HOLDS
         cdef Matches undoers
-        cdef Link link
+        cdef CompiledReference link
         if self.expired(run, tool.valid_for):
             return GONE
         for link in tool.grants_undone_by:
@@ -176,18 +173,18 @@ cdef class Index(Table):
                 standing = max(standing, ALL_SUSPENDED if link.own.name_only else SUSPENDED)
         return standing
 
-    cdef Standing counts(self, CompiledTool tool, const Run* run) noexcept:
+    cdef Standing counts(self, CompiledTool tool, const StoredRun* run) noexcept:
         cdef Matches others
-        cdef Link link
+        cdef CompiledReference link
         for link in tool.rerun_after:
             others = self.matching(link, run)
             if succeeded_since(&others, run):
                 return GONE
         return GONE if self.expired(run, tool.rerun_window) else HOLDS
 
-    cdef Standing blocks(self, CompiledTool tool, const Run* run) noexcept:
+    cdef Standing blocks(self, CompiledTool tool, const StoredRun* run) noexcept:
         cdef Matches undoers
-        cdef Link link
+        cdef CompiledReference link
         cdef int i
         for link in tool.blocks_undone_by:
             undoers = self.matching(link, run)
@@ -196,9 +193,11 @@ cdef class Index(Table):
                     return GONE
         return GONE if self.expired(run, tool.valid_for) else HOLDS
 
-    cdef Bucket* unknown_since(self, Link link, Matches* others, const Run* run) except? NULL:
+    cdef Bucket* unknown_since(
+        self, CompiledReference link, Matches* others, const StoredRun* run
+    ) except? NULL:
         """Where one of them, of another call, became unknown after the run started; or NULL."""
-        cdef const Run* other
+        cdef const StoredRun* other
         cdef uint32_t node
         cdef int i
         for i in range(others.count):
@@ -212,22 +211,22 @@ cdef class Index(Table):
                 node = node_at(self, node).next
         return NULL
 
-    cdef bint expired(self, const Run* run, int64_t duration) noexcept:
+    cdef bint expired(self, const StoredRun* run, int64_t duration) noexcept:
         return duration != 0 and self.timeline.now >= run.time + duration
 
-    cdef bint superseded(self, View view, const Run* run) noexcept:
+    cdef bint superseded(self, View view, const StoredRun* run) noexcept:
         """Whether a later run in this view grants whenever this one would."""
         cdef Keys keys
         run_keys(self.timeline, view.latest, run, &keys)
         cdef uint32_t latest = self.find(keys.each[0]).has.queue.latest - 1
         return run_at(self.timeline, latest).started > run.ended
 
-    cdef int park(self, View view, const Bucket* home, const Run* run) except -1:
+    cdef int park(self, View view, const Bucket* home, const StoredRun* run) except -1:
         """Leaves a doubted run with its undoers, until one of those is settled."""
         cdef uint32_t which = 0
         cdef Matches undoers
         cdef Bucket* doubt
-        cdef Link link
+        cdef CompiledReference link
         cdef Keys keys
         run_keys(self.timeline, view, run, &keys)
         while not same_key(keys.each[which], home.key):
@@ -241,13 +240,13 @@ cdef class Index(Table):
                 )
         return 0
 
-    cdef const Run* holder(self, View view, Bucket* bucket, uint32_t nth=1) except? NULL:
+    cdef const StoredRun* holder(self, View view, Bucket* bucket, uint32_t nth=1) except? NULL:
         """The nth oldest of the bucket's ended runs that serve the view's purpose, or NULL."""
         if bucket == NULL:
             return NULL
         cdef CompiledTool tool = self.policy.tools[view.tool]
         cdef uint32_t previous = 0, node = bucket.has.queue.first
-        cdef const Run* run
+        cdef const StoredRun* run
         cdef Standing standing
         while node:
             run = run_at(self.timeline, node_at(self, node).run)
@@ -269,7 +268,7 @@ cdef class Index(Table):
         return NULL
 
 
-cdef inline void run_keys(Timeline timeline, View view, const Run* run, Keys* keys) noexcept:
+cdef inline void run_keys(Timeline timeline, View view, const StoredRun* run, Keys* keys) noexcept:
     cdef int i
     view.projection.keys(arguments_of(timeline, run), keys, False)
     if view.purpose == LATEST:  # runs are alike only if they are so in every form
@@ -287,5 +286,18 @@ cdef inline Key salted(View view, Key key) noexcept:
     return Key(nonzero(key.low ^ view.salt), key.high | 1)
 
 
-cdef inline Key request_key(uint64_t request) noexcept:
+cdef inline Key request_bucket(uint64_t request) noexcept:
     return Key(request, 2)
+
+
+cdef inline bint succeeded_since(const Matches* others, const StoredRun* run) noexcept:
+    """Whether one of them, of another call, succeeded and ended after the run started."""
+    cdef const Effects* effects
+    cdef int i
+    for i in range(others.count):
+        effects = &others.each[i].has.effects
+        if effects.earlier_success_end > run.started:
+            return True
+        if effects.last_success_end > run.started and effects.last_success_end != run.ended:
+            return True
+    return False

@@ -1,20 +1,20 @@
 """The counts of a conversation's own limits, added up from what its runs took."""
 
-cimport cython
-from libc.stdint cimport INT64_MAX
+from toollatch.core.history import notes
 
-from toollatch.core.compiled.policy cimport CompiledTool
-from toollatch.core.history.facts cimport PENDING
-from toollatch.core.history.notebook cimport Notebook
-from toollatch.core.history.timeline cimport Run, run_at
-
-from toollatch.core.history.notes import Take
+cdef object Take = notes.Take
 
 
 @cython.final
 @cython.no_gc
 cdef class OwnCounts:
     """Its fold owns it, and gives it each run as that starts and as it ends."""
+
+    cdef Policy policy
+    cdef Timeline timeline
+    cdef dict by_limit  # limit -> the id of a count -> the count
+    cdef bint inherited  # a run that counts took under another tool's name
+    cdef uint32_t last_cleared  # the place of the last Reset that the counts reflect
 
     def __cinit__(self, Policy policy, Timeline timeline):
         self.policy, self.timeline = policy, timeline
@@ -41,7 +41,7 @@ cdef class OwnCounts:
 
     cdef int add(self, uint32_t number, CompiledLimit limit, object take, int64_t lease) except -1:
         cdef Timeline timeline = self.timeline
-        cdef const Run* run = run_at(timeline, number)
+        cdef const StoredRun* run = run_at(timeline, number)
         if timeline.was_reset(run, take.owner) or timeline.was_reset(run, limit.owner):
             return 0
         if timeline.notebook is not None and take.count in timeline.notebook.freed:
@@ -75,7 +75,7 @@ cdef class OwnCounts:
 
 cdef uint32_t last_change(Timeline timeline, uint32_t number) except? 0:
     """The place of the run's start, or of the latest outcome that it was given."""
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     cdef Notebook notebook = timeline.notebook
     index = max(notebook.revised.get(number, -1), notebook.conflicts.get(number, -1))
     return max(run.started, run.ended, 0 if index < 0 else notebook.places[index].place)

@@ -1,14 +1,37 @@
 """A hash table of buckets, each with lists of runs. Keys are hashes already, with `low` never 0."""
 
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport uint64_t
+cdef struct Queue:
+    # Ended runs, oldest first. Nodes are numbered from 1, so that a zeroed queue is empty.
+    uint32_t first, last, length
+    uint32_t latest  # the number of the run that ended last, plus one; it may have left the queue
 
-from toollatch.core.native.buffer cimport make_room, fetch_bytes
-from toollatch.core.native.slots cimport add_slot, remove_slot, slot_at
+cdef struct Effects:
+    uint32_t last_success_start, last_success_end  # places in the timeline
+    uint32_t earlier_success_end  # the last but one
+    uint32_t unknown  # a stack of the unknown runs, the last to end on top
+    uint32_t parked  # a stack of the runs of other tools that those may have undone
 
+cdef union Contents:  # the view's purpose says which
+    Queue queue
+    Effects effects
+
+cdef struct Bucket:
+    # The runs of one tool that share a key.
+    Key key
+    uint32_t pending
+    Contents has
+
+cdef struct ListNode:
+    uint32_t run
+    uint32_t next
+    uint32_t home  # of a parked run: its view's number, times four, plus which of its keys
 
 cdef class Table:
     """Owns its buckets and nodes. A pointer to a bucket lasts until `insert` or `remove`."""
+
+    cdef Slots buckets
+    cdef ListNode* nodes
+    cdef uint32_t node_count, node_capacity, free_node
 
     def __dealloc__(self):
         PyMem_RawFree(self.buckets.entries)
@@ -63,25 +86,35 @@ cdef class Table:
         if node:
             self.free_node = node_at(self, node).next
         else:
-            make_room(<void**>&self.nodes, &self.node_capacity, self.node_count + 1, sizeof(Node))
-            self.node_count += 1
-            node = self.node_count
-        node_at(self, node)[0] = Node(run, stack[0], home)
+            node = self.node_count + 1
+            make_room(<void**>&self.nodes, &self.node_capacity, node, sizeof(ListNode))
+            self.node_count = node
+        node_at(self, node)[0] = ListNode(run, stack[0], home)
         stack[0] = node
         return 0
 
-    cdef Node pop(self, uint32_t* stack) noexcept:
+    cdef ListNode pop(self, uint32_t* stack) noexcept:
         cdef uint32_t node = stack[0]
-        cdef Node popped = node_at(self, node)[0]
+        cdef ListNode popped = node_at(self, node)[0]
         stack[0] = popped.next
         node_at(self, node).next = self.free_node
         self.free_node = node
         return popped
 
     cdef size_t table_bytes(self) noexcept:
-        return self.buckets.capacity * sizeof(Bucket) + self.node_capacity * sizeof(Node)
+        return self.buckets.capacity * sizeof(Bucket) + self.node_capacity * sizeof(ListNode)
 
     cdef void fetch_table(self) noexcept:
         if self.buckets.capacity <= 32:  # of a larger one, most would go unread
             fetch_bytes(self.buckets.entries, self.buckets.capacity * sizeof(Bucket))
-            fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(Node))
+            fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(ListNode))
+
+
+cdef inline ListNode* node_at(Table table, uint32_t node) noexcept:
+    check_index(0 < node <= table.node_count)
+    return &table.nodes[node - 1]
+
+
+cdef inline bint has_effect(const Effects* effects) noexcept:
+    """Whether a run has ended, and has not failed."""
+    return effects.last_success_end or effects.unknown

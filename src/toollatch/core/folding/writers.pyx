@@ -1,12 +1,5 @@
 """The pending and unknown runs that would write a kept value, and so put it in doubt."""
 
-cimport cython
-
-from toollatch.core.compiled.policy cimport CompiledTool
-from toollatch.core.history.facts cimport PENDING, UNKNOWN
-from toollatch.core.history.timeline cimport Run, run_at
-from toollatch.values.sameness cimport loose_key
-
 from msgspec.structs import replace
 
 from toollatch.core.history import notes
@@ -22,6 +15,7 @@ cdef list planned_writes(tuple tools):
     """For a call of that tool and its groups: each `keep`, with its `Write` before any key."""
     cdef list planned = []
     cdef CompiledTool tool
+    cdef CompiledKeep keep
     for tool in tools:
         for keep in () if tool.values is None else tool.values.keeps:
             key = [None] if keep.key is None else None
@@ -31,7 +25,7 @@ cdef list planned_writes(tuple tools):
     return planned
 
 
-cdef object doubt_of(object keep, CompiledTool owner, tuple tools):
+cdef object doubt_of(CompiledKeep keep, CompiledTool owner, tuple tools):
     if not keep.reads_result:
         return ALL
     if is_read_only(tools, owner):
@@ -66,6 +60,10 @@ cdef list writes_of(Timeline timeline, uint32_t number, tuple tools):
 cdef class Writers:
     """Its fold owns it, and keeps every open run in it."""
 
+    cdef Timeline timeline
+    cdef dict by_key  # (name, loose key) -> run -> its writes there
+    cdef dict by_run  # run -> the same keys
+
     def __cinit__(self, Timeline timeline):
         self.timeline, self.by_key, self.by_run = timeline, {}, {}
 
@@ -97,7 +95,7 @@ cdef class Writers:
 
 
 cdef bint puts_in_doubt(Timeline timeline, uint32_t number, object write, object value) except -1:
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     cdef int state = timeline.outcome(number, write.owner)
     if value is None and write.doubt is not ALL:
         return False

@@ -4,8 +4,6 @@ Once the clock has been set back, that time is ahead of it, and runs on at the c
 drops the lead as soon as the clock has caught up, so no lead is ever added to another clock's.
 """
 
-from libc.stdint cimport int64_t
-
 
 cdef struct Clock:
     int64_t now  # microseconds since 1970

@@ -1,19 +1,20 @@
 """The values that a conversation keeps under one name. One that is written over is let go."""
 
-cimport cython
-
-from toollatch.values.sameness cimport kept_key, loose_key
-
 from toollatch.core.history import notes
 
 cdef object KeptValue = notes.KeptValue
-cdef size_t ENTRY_BYTES = 300  # without its key and its value
+cdef size_t VALUE_BYTES = 300  # without its key and its value
 
 
 @cython.final
 @cython.no_gc
 cdef class KeptValues:
     """Its notebook owns it. Each value is a `KeptValue`."""
+
+    cdef dict by_key
+    cdef object others  # after an error, an unreadable value for each key that is not in `by_key`
+    cdef dict spellings  # a loose key -> the keys that spell it otherwise
+    cdef Py_ssize_t size
 
     def __cinit__(self):
         self.by_key, self.spellings = {}, {}
@@ -39,9 +40,9 @@ cdef class KeptValues:
                 if is_spared(value, note):
                     left.append(value)
                 elif note.read_only and value.changed:  # a slower writer must still learn of that
-                    left.append(next_value(value, value.entry[:1], note, False, runs, ENTRY_BYTES))
+                    left.append(next_value(value, value.entry[:1], note, False, runs, VALUE_BYTES))
             return self.restore(left, next_value(self.others, [None], note, False, runs, 0))
-        size = ENTRY_BYTES + 3 * size // max(1, len(note.entries))
+        size = VALUE_BYTES + 3 * size // max(1, len(note.entries))
         built_on = {kept_key(key) for key in note.built_on}
         for entry in note.entries:
             old = self.find(entry[0]) or self.others

@@ -4,29 +4,26 @@ Notes stay in their stored form, which is small and gives the garbage collector 
 Of kept values and results, which can be large, only the latest stay at all.
 """
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from libc.string cimport memcpy
-
-from toollatch.core.history.kept cimport KeptValues
-from toollatch.core.native.bits cimport check_index
-from toollatch.core.native.buffer cimport duplicate, fetch_bytes, make_room
-
 from toollatch import bounds
 from toollatch.core.history import notes
+
+cdef struct NotePlace:
+    int64_t time
+    uint32_t place  # in the timeline
+    uint32_t end  # of its JSON in `text`
 
 cdef object Captured = notes.Captured
 cdef object Kept = notes.Kept
 cdef object KeptCopy = notes.KeptCopy
 cdef object Result = notes.Result
-cdef dict NOTHING = {}
+cdef dict NO_ENTRIES = {}
 cdef list NONE = []
 
 cdef uint32_t MOST_REFUSALS = bounds.MAX_REFUSALS
 cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
 cdef size_t SPARE_BYTES = 400  # of text, so that not every note moves it
-cdef size_t OBJECT_BYTES = 200
+cdef size_t NOTEBOOK_BYTES = 200
 cdef size_t INDEXES_BYTES = 800  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
 
@@ -36,15 +33,42 @@ cdef size_t ENTRY_BYTES = 200  # in one of them
 cdef class Approval:
     """What has happened under the name of one person's one decision."""
 
+    cdef tuple calls  # as in its `Covered` note; None if it has none
+    cdef tuple runs  # the numbers of those that it started
+    cdef bint denied
+    cdef bint inherited  # from the conversation that this one was forked from
+
 
 @cython.final
 @cython.no_gc
 cdef class Notebook:
     """Its timeline owns it, and it owns its arrays."""
 
+    cdef NotePlace* places
+    cdef char* text
+    cdef uint32_t count, place_capacity, text_length, text_capacity
+    cdef uint32_t last_index
+    cdef object last  # the `Captured` note that was added or read last, until its run ends
+
+    cdef uint32_t refusals, refusals_in_a_row, runs_at_last_refusal, last_refusal
+    cdef uint64_t seed  # of a copy; otherwise 0
+
+    # Until `open_indexes`, these are empty and shared.
+    cdef dict resets  # tool name, or "" for all -> the place of its last reset
+    cdef list revisions  # those that were replaced, as (the runs made by then, revision)
+    cdef dict group_outcomes  # run -> group -> outcome
+    cdef dict kept  # name -> `KeptValues`
+    cdef dict results  # call key -> the last `Result`
+    cdef dict revised  # run -> the index of its last `Revised`
+    cdef dict conflicts  # run -> the index of its last `Conflict`
+    cdef dict freed  # count -> the place at which it was last freed
+    cdef dict approvals  # name -> `Approval`
+    cdef dict unrecorded  # the index of a `Refusal` -> how many after it were not kept
+    cdef size_t index_bytes
+
     def __cinit__(self):
-        self.resets = self.group_outcomes = self.kept = self.results = self.revised = NOTHING
-        self.conflicts = self.freed = self.approvals = self.unrecorded = NOTHING
+        self.resets = self.group_outcomes = self.kept = self.results = self.revised = NO_ENTRIES
+        self.conflicts = self.freed = self.approvals = self.unrecorded = NO_ENTRIES
         self.revisions = NONE
 
     def __dealloc__(self):
@@ -100,7 +124,7 @@ cdef class Notebook:
         return 0
 
     cdef Notebook open_indexes(self):
-        if self.resets is NOTHING:
+        if self.resets is NO_ENTRIES:
             self.resets, self.group_outcomes, self.kept, self.results = {}, {}, {}, {}
             self.revised, self.conflicts, self.freed, self.approvals = {}, {}, {}, {}
             self.unrecorded, self.revisions = {}, []
@@ -115,7 +139,7 @@ cdef class Notebook:
         copy.count = copy.place_capacity = self.count
         copy.text_length = copy.text_capacity = self.text_length
         copy.seed = self.seed
-        if self.resets is not NOTHING:
+        if self.resets is not NO_ENTRIES:
             copy.resets, copy.kept, copy.results = self.resets, self.kept, self.results
             copy.revised, copy.conflicts, copy.freed = self.revised, self.conflicts, self.freed
             copy.unrecorded, copy.revisions = self.unrecorded.copy(), self.revisions.copy()
@@ -158,7 +182,7 @@ cdef class Notebook:
 
     cdef size_t footprint(self) noexcept:
         cdef size_t arrays = self.place_capacity * sizeof(NotePlace) + self.text_capacity
-        return OBJECT_BYTES + arrays + self.index_bytes
+        return NOTEBOOK_BYTES + arrays + self.index_bytes
 
 
 cdef int add_to_indexes(Notebook notebook, object note, uint32_t place) except -1:
@@ -166,7 +190,7 @@ cdef int add_to_indexes(Notebook notebook, object note, uint32_t place) except -
     notebook.open_indexes()
     notebook.index_bytes += ENTRY_BYTES
     if kind is notes.GroupOutcome:
-        outcomes = notebook.group_outcomes.get(note.run, NOTHING)
+        outcomes = notebook.group_outcomes.get(note.run, NO_ENTRIES)
         notebook.group_outcomes[note.run] = outcomes | {note.group: note.outcome}
     elif kind is notes.Revised:
         notebook.revised[note.run] = notebook.count - 1

@@ -1,33 +1,5 @@
 """A conversation's facts. They say what happened, and never depend on the rules' logic."""
 
-cimport cython
-from cpython.mem cimport PyMem_RawFree
-from cpython.ref cimport Py_INCREF, Py_XDECREF
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
-from libc.stdlib cimport strtoull
-from libc.string cimport memcpy
-
-from toollatch.core.history.facts cimport (
-    COPIED,
-    CREATED,
-    ENDED,
-    FAILED,
-    NOTE,
-    OFFSET,
-    REFUSED,
-    RESET,
-    REVISION,
-    STARTED,
-    TAGGED,
-    Fact,
-    Header,
-    check_sound,
-    read_fact,
-    write_header,
-)
-from toollatch.core.native.bits cimport nonzero, scramble
-from toollatch.core.native.buffer cimport append, duplicate, fetch_bytes, fit, make_room
-
 import os
 from bisect import bisect_right
 from operator import itemgetter
@@ -37,9 +9,30 @@ from msgspec import DecodeError
 
 from toollatch.core.history import notes
 
-cdef object Captured = notes.Captured
+cdef struct StoredRun:
+    PyObject* tool  # its name, owned
+    int64_t start_time
+    int64_t time  # when it started, then when it ended
+    uint64_t request  # finds it again when its request is retried; 0 for none
+    uint64_t tag  # starts its id; it is random, since a restore gives its number out again
+    uint32_t started  # the place of that fact in the timeline: times can tie, places cannot
+    uint32_t ended
+    uint32_t first_argument
+    uint16_t argument_count
+    uint8_t state
+    uint8_t flags
+
+cdef struct Stamp:  # what facts were written under
+    uint64_t revision  # of the rules; 0 in format 1
+    int64_t offset  # of the timeline's time from the writer's clock
+
+cdef struct Replayed:
+    int kind
+    uint32_t run
+    bint late
+    bint rewrites  # it changes what earlier facts add up to, so they must be folded again
+
 cdef object GroupOutcome = notes.GroupOutcome
-cdef object encode_note = notes.encode
 
 cdef enum:
     TAG_DIGITS = 16
@@ -69,6 +62,19 @@ cdef uint64_t new_tag() noexcept:
 cdef class Timeline:
     """Owns its arrays, and each run's name. A pointer to a run lasts until the next `start`."""
 
+    cdef uint64_t epoch  # seeds its fingerprints, unless it is a copy
+    cdef int64_t now  # microseconds since 1970; never goes backwards
+    cdef int64_t written  # the time of the last fact
+    cdef Stamp stamp, next_stamp  # of the last fact, and of the next
+    cdef uint32_t fact_count
+    cdef uint32_t run_count, run_capacity
+    cdef uint32_t argument_count, argument_capacity
+    cdef uint32_t first_open  # no run before this one is open
+    cdef StoredRun* runs
+    cdef Argument* arguments
+    cdef Notebook notebook  # None while it would be empty
+    cdef Buffer unsaved  # where new facts are encoded for a store; None if they need not be
+
     def __dealloc__(self):
         cdef uint32_t number
         for number in range(self.run_count):
@@ -89,7 +95,7 @@ cdef class Timeline:
             flags |= LOOSE_FORM
         if tag:
             flags |= TAGGED
-        make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(Run))
+        make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(StoredRun))
         make_room(
             <void**>&self.arguments,
             &self.argument_capacity,
@@ -103,7 +109,7 @@ cdef class Timeline:
             append(self.unsaved, arguments.items, size)
 
         Py_INCREF(tool)
-        self.runs[self.run_count] = Run(
+        self.runs[self.run_count] = StoredRun(
             tool=<PyObject*>tool,
             start_time=self.now,
             time=self.now,
@@ -124,7 +130,7 @@ cdef class Timeline:
 
     cdef bint end(self, uint32_t number, int state) except -1:
         """True if the outcome is late: the run then keeps the moment when it became unknown."""
-        cdef Run* run = run_at(self, number)
+        cdef StoredRun* run = run_at(self, number)
         cdef bint late = run.state != PENDING
         self.add_fact(ENDED, state, number, "")
         if not late:
@@ -143,7 +149,7 @@ cdef class Timeline:
         return 0
 
     cdef int note(self, object note) except -1:
-        return self.add_note(note, encode_note(note))
+        return self.add_note(note, encode_json(note))
 
     cdef int add_note(self, object note, bytes encoded) except -1:
         self.add_fact(NOTE, 0, len(encoded), "")
@@ -248,7 +254,7 @@ cdef class Timeline:
         copy.stamp, copy.next_stamp, copy.fact_count = self.stamp, self.next_stamp, self.fact_count
         copy.arguments = <Argument*>duplicate(self.arguments, self.argument_count, sizeof(Argument))
         copy.argument_count = copy.argument_capacity = self.argument_count
-        copy.runs = <Run*>duplicate(self.runs, self.run_count, sizeof(Run))
+        copy.runs = <StoredRun*>duplicate(self.runs, self.run_count, sizeof(StoredRun))
         copy.run_count = copy.run_capacity = self.run_count
         for number in range(self.run_count):
             Py_INCREF(<object>self.runs[number].tool)
@@ -265,7 +271,7 @@ cdef class Timeline:
 
     cdef int64_t open_since(self) noexcept:
         """When its oldest open run started; 0 if it has none. Copies do not count."""
-        cdef const Run* run
+        cdef const StoredRun* run
         while self.first_open < self.run_count:
             run = &self.runs[self.first_open]
             if is_open(run) and not run.flags & COPIED:
@@ -325,7 +331,7 @@ cdef class Timeline:
         cdef uint32_t everyone = self.notebook.resets.get("", 0)
         return max(own, everyone)
 
-    cdef bint was_reset(self, const Run* run, str tool) except -1:
+    cdef bint was_reset(self, const StoredRun* run, str tool) except -1:
         """Whether it is cleared as a run of that tool, or group."""
         return run.state != PENDING and run.ended < self.last_reset(tool)
 
@@ -350,17 +356,18 @@ cdef class Timeline:
         return -1
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t noted = 0 if self.notebook is None else self.notebook.footprint()
-        return self.run_capacity * sizeof(Run) + self.argument_capacity * sizeof(Argument) + noted
+        cdef size_t size = 0 if self.notebook is None else self.notebook.footprint()
+        size += self.run_capacity * sizeof(StoredRun)
+        return size + self.argument_capacity * sizeof(Argument)
 
     cdef void shrink(self) noexcept:
-        fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(Run))
+        fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(StoredRun))
         fit(<void**>&self.arguments, &self.argument_capacity, self.argument_count, sizeof(Argument))
 
     cdef void fetch_ends(self) noexcept:
         """Prefetches the last run, and where the next will go."""
         if self.run_count:
-            fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(Run))
+            fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(StoredRun))
         if self.argument_count:
             fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
         if self.notebook is not None:
@@ -375,3 +382,26 @@ cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:
         number >>= 4
         digits -= 1
     return end
+
+
+cdef inline bint is_open(const StoredRun* run) noexcept:
+    """Whether its outcome, or that of one of its groups, has yet to be known."""
+    if run.state == SUCCEEDED:
+        return run.flags & GROUP_UNKNOWN
+    return run.state == PENDING or run.state == UNKNOWN
+
+
+cdef inline StoredRun* run_at(Timeline timeline, uint32_t number) noexcept:
+    check_index(number < timeline.run_count)
+    return &timeline.runs[number]
+
+
+cdef inline ArgumentList arguments_of(Timeline timeline, const StoredRun* run) noexcept:
+    cdef ArgumentList arguments
+    check_index(run.first_argument + run.argument_count <= timeline.argument_count)
+    arguments.items = timeline.arguments + run.first_argument if run.argument_count else NULL
+    arguments.count = run.argument_count
+    arguments.bad = run.flags & BAD_ARGUMENTS
+    arguments.several = run.flags & SEVERAL_FORMS
+    arguments.loose = run.flags & LOOSE_FORM
+    return arguments

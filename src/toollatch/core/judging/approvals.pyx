@@ -1,53 +1,43 @@
 """Named approvals: a yes starts one run, and a no is final."""
 
-from libc.stdint cimport uint64_t
-
-from toollatch.core.arguments.fingerprint cimport ArgumentList, hash_text, last_key
-from toollatch.core.folding.fold cimport Fold
-from toollatch.core.history.facts cimport FAILED, TAGGED
-from toollatch.core.history.notebook cimport Approval
-from toollatch.core.history.timeline cimport Run, Timeline, arguments_of, run_at
-from toollatch.core.judging.attempt cimport key_text, written_key_text
-from toollatch.core.native.bits cimport scramble
-
 from toollatch import bounds
 from toollatch.core.history.notes import Covered
 
 cdef str PREFIX = "approval:"
 
 
-cdef int name_by_request(list attempts, str request_id, bint noting) except -1:
+cdef int name_by_request(list candidates, str request_id, bint noting) except -1:
     """The id `approval:NAME:RANDOM` names a yes to each approved call of its first request."""
     if not request_id.startswith(PREFIX):
         return 0
     cdef str name = request_id[len(PREFIX):].rpartition(":")[0]
     cdef list covered = []
-    cdef Attempt attempt = None
-    for attempt in attempts:
-        if name and attempt.call.approved and not attempt.approval:
-            attempt.approval = name
-            covered.append(forms_of(attempt.name, attempt.found))
-    if covered and noting and approval_of(attempt.fold.timeline, name) is None:
-        attempt.fold.timeline.note(Covered(name, tuple(covered)))
+    cdef Candidate candidate = None
+    for candidate in candidates:
+        if name and candidate.call.approved and not candidate.approval:
+            candidate.approval = name
+            covered.append(forms_of(candidate.name, candidate.found))
+    if covered and noting and approval_of(candidate.fold.timeline, name) is None:
+        candidate.fold.timeline.note(Covered(name, tuple(covered)))
     return 0
 
 
-cdef bint is_denied(Attempt attempt) except -1:
-    if not attempt.call.approved:
+cdef bint is_denied(Candidate candidate) except -1:
+    if not candidate.call.approved:
         return True
-    cdef Approval approval = approval_of(attempt.fold.timeline, attempt.approval)
+    cdef Approval approval = approval_of(candidate.fold.timeline, candidate.approval)
     return approval is not None and approval.denied
 
 
-cdef bint is_spent(Attempt attempt) except -1:
+cdef bint is_spent(Candidate candidate) except -1:
     """Whether its yes has no run left for this call. One that failed is given back to its call."""
-    cdef Timeline timeline = attempt.fold.timeline
-    cdef Approval approval = approval_of(timeline, attempt.approval)
-    if was_spent_in_format_2(attempt.fold, attempt.approval):
+    cdef Timeline timeline = candidate.fold.timeline
+    cdef Approval approval = approval_of(timeline, candidate.approval)
+    if was_spent_in_format_2(candidate.fold, candidate.approval):
         return True
     if approval is None or approval.inherited:
         return approval is not None
-    cdef set forms = set(forms_of(attempt.name, attempt.found))
+    cdef set forms = set(forms_of(candidate.name, candidate.found))
     cdef tuple covered = approval.calls or (forms_of_run(timeline, approval.runs[0]),)
     cdef Py_ssize_t left = sum([not forms.isdisjoint(call) for call in covered])
     cdef list live = [n for n in approval.runs if run_at(timeline, n).state != FAILED]
@@ -66,7 +56,7 @@ cdef tuple forms_of(str tool, ArgumentList arguments):
 
 
 cdef tuple forms_of_run(Timeline timeline, object number):
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     return forms_of(<str>run.tool, arguments_of(timeline, run))
 
 
@@ -75,7 +65,7 @@ cdef bint was_spent_in_format_2(Fold fold, str name) except -1:
     if not fold.timeline.run_count or run_at(fold.timeline, 0).flags & TAGGED:
         return False
     cdef uint64_t hashed = hash_text(PREFIX + name), place
-    for place in range(bounds.MAX_CALLS):
+    for place in range(<uint64_t>bounds.MAX_CALLS):
         if fold.run_of_request(scramble(hashed + place) & 0xFFFFFFFFULL) >= 0:
             return True
     return False

@@ -1,22 +1,10 @@
 """`keep`: the values that a succeeded run leaves with its conversation."""
 
-from libc.stdint cimport uint32_t
-
-from toollatch.core.folding.writers cimport is_read_only, planned_writes
-from toollatch.core.history.facts cimport PENDING
-from toollatch.core.history.kept cimport KeptValues
-from toollatch.core.history.timeline cimport Timeline, run_at
-from toollatch.core.judging.kept_reader cimport current_value, kept_under, other_spellings
-from toollatch.values.sameness cimport kept_key
-
-import msgspec
 from msgspec.structs import replace
 
 from toollatch import bounds
-from toollatch.core.history.notes import Kept
 from toollatch.values import ExpressionError
 
-cdef object encode_json = msgspec.json.Encoder().encode
 cdef tuple SIMPLE_KEYS = (str, int, float)
 cdef Py_ssize_t MAX_KEY_BYTES = 1 << 10  # of one that is stored when its run starts
 
@@ -30,6 +18,7 @@ cdef str OVERLAPPED = (
 cdef tuple writes_at_start(tuple tools, Bindings bindings):
     """The `Write`s of a call, each with its key if the call alone decides that."""
     cdef list writes = []
+    cdef CompiledKeep rule
     for rule, write in planned_writes(tools):
         if rule.key_rule:
             try:
@@ -42,7 +31,9 @@ cdef tuple writes_at_start(tuple tools, Bindings bindings):
     return tuple(writes)
 
 
-cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindings, bint typed):
+cdef str keep(
+    KeptReader reader, CompiledTool owner, CompiledKeep rule, Bindings bindings, bint typed
+):
     """Adds the fact. Gives None, or the first problem, which has left something unreadable.
 
     `typed` says that a schema or a framework has settled which arguments are text.
@@ -80,7 +71,7 @@ cdef str keep(KeptReader reader, CompiledTool owner, object rule, Bindings bindi
     return problems[0] if problems else None
 
 
-cdef list stored_key(KeptReader reader, CompiledTool owner, object rule):
+cdef list stored_key(KeptReader reader, CompiledTool owner, CompiledKeep rule):
     """[key] if it was worked out when the run started, and by this same expression; or None."""
     captured = reader.fold.timeline.captured(reader.writer) if rule.key_rule else None
     for write in () if captured is None else captured.writes:
@@ -89,7 +80,7 @@ cdef list stored_key(KeptReader reader, CompiledTool owner, object rule):
     return None
 
 
-cdef list entries_of(object rule, Bindings bindings, list known_key, list problems):
+cdef list entries_of(CompiledKeep rule, Bindings bindings, list known_key, list problems):
     """As in a `Kept` note."""
     cdef list entries = []
     cdef Py_ssize_t room = bounds.MAX_KEPT_BYTES
@@ -159,7 +150,7 @@ cdef bint has_other_value(list entry, list other) except -1:
     return entry[1:] != other[1:] or (type(entry[-1]) is bool) != (type(other[-1]) is bool)
 
 
-cdef list items_of(object rule, Bindings bindings):
+cdef list items_of(CompiledKeep rule, Bindings bindings):
     items = [None] if rule.each is None else rule.each.evaluate(bindings)
     if type(items) is not list:
         raise ExpressionError("its `each` did not give a list")

@@ -1,11 +1,5 @@
 """`kept.NAME(key)` in an expression: the value, unless it is in doubt or unreadable."""
 
-cimport cython
-
-from toollatch.core.history.facts cimport PENDING, SUCCEEDED, UNKNOWN
-from toollatch.core.history.timeline cimport Run, run_at
-from toollatch.values.sameness cimport kept_key
-
 from toollatch.values import ExpressionError, InDoubt
 
 
@@ -23,6 +17,11 @@ class KeptInDoubt(InDoubt):
 @cython.freelist(8)
 cdef class KeptReader:
     """What expressions call for a kept value. It lasts for one request."""
+
+    cdef Fold fold
+    cdef int64_t writer  # the run whose `keep` is reading, or -1 while a call is judged
+    cdef dict places  # each (name, kept_key) that has been read, with its key; None for none
+    cdef dict rests_on  # for a `keep`: the unknown (run, owner)s whose doubt it has read
 
     def __call__(self, str name, key):
         cdef Timeline timeline = self.fold.timeline
@@ -50,7 +49,7 @@ cdef class KeptReader:
 
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:
         """It refuses a call. A `keep` goes on: a pending run will have its turn after it."""
-        cdef const Run* run = run_at(self.fold.timeline, number)
+        cdef const StoredRun* run = run_at(self.fold.timeline, number)
         if self.writer < 0:
             raise KeptInDoubt(name, <str>run.tool, run.state == PENDING)
         if run.state != PENDING and number != self.writer:

@@ -1,21 +1,8 @@
 """Record and Settle: which outcome may follow which, and the counts that must follow it."""
 
-from libc.stdint cimport int64_t, uint64_t
-
-from toollatch.core.arguments.fingerprint cimport hash_name, hash_text, written_key
-from toollatch.core.compiled.policy cimport CompiledTool
-from toollatch.core.counts.shared_count cimport SharedCount
-from toollatch.core.history.facts cimport DIRECT, FAILED, SUCCEEDED, UNKNOWN
-from toollatch.core.history.timeline cimport Run, Timeline, is_open, run_at
-from toollatch.core.judging.admission cimport attempts_of, earlier_run, objection, start_run
-from toollatch.core.judging.attempt cimport Attempt
-from toollatch.core.judging.results cimport ResultRules, result_rules
-from toollatch.core.native.bits cimport scramble
-
 from msgspec.structs import replace
 
 from toollatch.core import answers, kinds
-from toollatch.core.counts.count import CountsNotLoaded
 from toollatch.core.history import notes
 from toollatch.core.wording import MAX_WARNINGS
 from toollatch.errors import FailedPrecondition, NotFound
@@ -26,46 +13,46 @@ cdef dict OUTCOMES = kinds.OUTCOMES
 
 
 cdef object record_call(
-    ConversationState conversation, Call call, str request_id, Report report, Arguments arguments
+    ConversationState conversation, Call call, str request_id, Report report
 ):
     """A call that was never admitted. It is kept even if it broke a rule."""
     cdef CompiledTool tool = conversation.fold.policy.by_name.get(call.tool)
     if tool is not None and tool.is_group:
         raise NotFound(f"{quoted(call.tool)} is a group: record a call of a tool that it covers")
     conversation.expire_leases()
-    cdef Attempt attempt = attempts_of(conversation, (call,), report.context, arguments)[0]
+    cdef Candidate candidate = candidates_of(conversation, (call,), report.context)[0]
     cdef uint64_t request = 0
     if request_id:  # one id may come with several calls, and each is remembered
-        request = scramble(hash_text(request_id)) + written_key(attempt.found).low
+        request = scramble(hash_text(request_id)) + written_key(candidate.found).low
         request = scramble(request) + hash_name(call.tool)
     report.arguments, report.validated = call.arguments, call.validated
-    cdef int64_t number = earlier_run(attempt, request)
+    cdef int64_t number = earlier_run(candidate, request)
     if number >= 0:
-        return record_run(conversation, number, report, arguments)
+        return record_run(conversation, number, report)
 
     conversation.known_tool(call.tool)
-    violation = objection(attempt, call.approved)
-    if attempt.fault is not None:
-        report.warn(attempt.fault_rule, attempt.fault, "the call could not be counted exactly")
-    number = start_run(conversation, attempt, request, DIRECT, violation, arguments)
-    attempt.take_from_shared_counts(number)
-    recorded = record_run(conversation, number, report, arguments)
+    violation = objection(candidate, call.approved)
+    if candidate.fault is not None:
+        report.warn(candidate.fault_rule, candidate.fault, "the call could not be counted exactly")
+    number = start_run(conversation, candidate, request, DIRECT, violation)
+    candidate.take_from_shared_counts(number)
+    recorded = record_run(conversation, number, report)
     return recorded if violation is None else replace(recorded, violation=violation)
 
 
 cdef object record_run(
-    ConversationState conversation, uint32_t number, Report report, Arguments arguments
+    ConversationState conversation, uint32_t number, Report report
 ):
     cdef Timeline timeline = conversation.timeline
     cdef list counts = shared_counts_of(conversation, number)
     conversation.expire_leases()
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     cdef bint by_agent = report.settlement is None
     cdef int outcome = report.outcome
     cdef ResultRules rules = None
     if conversation.fold.policy.reads_values and (run.state != SUCCEEDED or not by_agent):
         if outcome == SUCCEEDED or outcome == UNKNOWN and report.tool_error:
-            rules = result_rules(conversation, number, report, arguments)
+            rules = result_rules(conversation, number, report)
             outcome = outcome if rules is None else rules.outcome()
     report.run_id = report.run_id or timeline.run_id(number)
 
@@ -91,11 +78,9 @@ cdef list shared_counts_of(ConversationState conversation, uint32_t number):
         return None
     if not (is_open(run_at(timeline, number)) or is_settled_as_failed(timeline, number)):
         return None
-    policy = conversation.fold.policy
+    environment = conversation.fold.policy.environment
     cdef list counts = [
-        (take, policy.counts.find(policy.toolset, take.count))
-        for take in captured.takes
-        if take.shared
+        (take, shared_count(environment, take.count)) for take in captured.takes if take.shared
     ]
     for _, count in counts:
         if count is None:
@@ -113,7 +98,7 @@ cdef int end_run(
 ) except -1:
     """Gives a pending or unknown run its outcome."""
     cdef Timeline timeline = conversation.timeline
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     if run.state == UNKNOWN or report.settlement is not None:
         timeline.note(report.settlement or notes.Revised(number, outcome))
     if rules is not None and outcome == SUCCEEDED:

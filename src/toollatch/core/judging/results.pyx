@@ -1,23 +1,5 @@
 """What a run's rules make of its result: `failsWhen`, `keep` and `keepResult`."""
 
-cimport cython
-
-from toollatch.core.arguments.fingerprint cimport (
-    ArgumentList,
-    has_form,
-    last_key,
-    same_key,
-    without_loose,
-    written_key,
-)
-from toollatch.core.compiled.policy cimport CompiledTool
-from toollatch.core.folding.fold cimport Fold
-from toollatch.core.history.facts cimport FAILED, PENDING, SUCCEEDED, UNKNOWN
-from toollatch.core.history.timeline cimport Run, Timeline, arguments_of, run_at
-from toollatch.core.judging.attempt cimport new_budget, values_in, written_key_text
-from toollatch.core.judging.keeping cimport keep
-from toollatch.core.judging.kept_reader cimport kept_reader
-
 from toollatch import bounds
 from toollatch.core.history import notes
 from toollatch.core.wording import MAX_CAUSE_BYTES
@@ -31,6 +13,14 @@ from toollatch.values import ExpressionError
 cdef class Report:
     """What a host or an operator says of how a run ended. It lasts for one request."""
 
+    cdef str run_id  # None until it is known
+    cdef int outcome
+    cdef bint tool_error
+    cdef str context, result  # each is None if it is not known
+    cdef str arguments, validated  # the first is None if they are not known
+    cdef object settlement  # an operator's `Revised` note, or None
+    cdef list warnings
+
     cdef int warn(self, str rule, object cause, str effect) except -1:
         self.warnings = self.warnings or []
         self.warnings.append(clipped(f"{rule}: {effect}: {cause}", MAX_CAUSE_BYTES))
@@ -38,7 +28,7 @@ cdef class Report:
 
 
 cdef ResultRules result_rules(
-    ConversationState conversation, uint32_t number, Report report, Arguments arguments
+    ConversationState conversation, uint32_t number, Report report
 ):
     """None if no rule of the run reads its result."""
     cdef Fold fold = conversation.fold
@@ -51,10 +41,10 @@ cdef ResultRules result_rules(
     rules.tools, rules.reader = tools, kept_reader(fold, number)
 
     # `args` is unreadable unless the arguments that came with the outcome are the run's.
-    cdef const Run* run = run_at(fold.timeline, number)
+    cdef const StoredRun* run = run_at(fold.timeline, number)
     cdef dict values = None
     schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
-    arguments.seed = fold.timeline.seed()
+    cdef Fingerprinter arguments = fingerprinter_of(fold)
     if report.arguments is not None:
         if arguments.read(report.arguments, schema, report.validated) is None:
             stored = arguments_of(fold.timeline, run)
@@ -80,6 +70,14 @@ cdef ResultRules result_rules(
 @cython.freelist(2)
 cdef class ResultRules:
     """The rules of one run, bound to one report. It lasts for one request."""
+
+    cdef ConversationState conversation
+    cdef uint32_t number
+    cdef Report report
+    cdef list tools  # those with a rule that reads the result: the tool, then its groups
+    cdef KeptReader reader
+    cdef Bindings bindings
+    cdef bint typed
 
     cdef int outcome(self) except -1:
         """Of the whole call. No `failsWhen` judges a settlement."""
@@ -121,6 +119,7 @@ cdef class ResultRules:
         """For those of its tools whose run has succeeded."""
         cdef Timeline timeline = self.conversation.timeline
         cdef bint keeps_result = False
+        cdef CompiledKeep rule
         cdef CompiledTool tool
         for tool in tools:
             if timeline.was_reset(run_at(timeline, self.number), tool.name):
@@ -137,7 +136,7 @@ cdef class ResultRules:
 
     cdef int keep_result(self) except -1:
         cdef Timeline timeline = self.conversation.timeline
-        cdef const Run* run = run_at(timeline, self.number)
+        cdef const StoredRun* run = run_at(timeline, self.number)
         if len(self.report.result.encode()) > bounds.MAX_KEPT_BYTES:
             cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
             return self.report.warn(f"{<str>run.tool}.keepResult", cause, "it is not kept")

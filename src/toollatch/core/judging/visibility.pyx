@@ -1,20 +1,6 @@
 """Query: the tools that the fold lists, less those that a limit or a condition hides."""
 
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport uint64_t
-
-from toollatch.core.compiled.listing cimport live_listing, shared_listing
-from toollatch.core.compiled.policy cimport CompiledTool, Policy, hide
-from toollatch.core.counts.count cimport Count
-from toollatch.core.folding.fold cimport Fold
-from toollatch.core.judging.attempt cimport Attempt, attempt_of, new_budget
-from toollatch.core.judging.judge cimport judge
-from toollatch.core.judging.kept_reader cimport kept_reader
-from toollatch.core.native.bits cimport has_bit
-from toollatch.values.bindings cimport Bindings
-
 from toollatch.values import ExpressionError, OutOfTime
-
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):
     cdef Fold fold = None
@@ -39,6 +25,8 @@ cdef LiveListing narrowed(
     cdef bytes bitset = PyBytes_FromStringAndSize(listing.visible, len(listing.visible))
     cdef uint64_t* visible = <uint64_t*>PyBytes_AS_STRING(bitset)
     cdef CompiledTool tool, member
+    cdef CompiledCondition condition
+    cdef CompiledLimit limit
     cdef Count count
     budget = new_budget(fold)
     for tool in policy.hiding:
@@ -65,10 +53,10 @@ cdef LiveListing narrowed(
                 if has_bit(tool.members, member.index) and has_bit(visible, member.index):
                     if not holds(fold, that, member.name, context, budget):
                         hide(member, visible, policy.words)
-    return shared_listing(policy, bitset, listing.unfinished)
+    return policy.catalog.shared_listing(bitset, listing.unfinished)
 
 
-cdef bint holds(Fold fold, object that, str name, str context, object budget) except -1:
+cdef bint holds(Fold fold, Expression that, str name, str context, object budget) except -1:
     now, kept = fold.timeline.now, kept_reader(fold)
     try:
         return that.test(Bindings(name, None, None, context, now, kept, None, budget))
@@ -80,15 +68,15 @@ cdef bint holds(Fold fold, object that, str name, str context, object budget) ex
 
 cdef LiveListing explained(Fold fold, LiveListing listing, str context):
     cdef CompiledTool tool
-    cdef Attempt attempt
+    cdef Candidate candidate
     cdef list hidden = []
     budget = new_budget(fold)
     for tool in fold.policy.tools:
         if tool.callable and (fold.policy.shadow or tool.name not in listing):
-            attempt = attempt_of(fold, tool.name)
-            attempt.bind(context, budget)
-            if (verdict := judge(attempt)) is not None:
+            candidate = candidate_of(fold, tool.name)
+            candidate.bind(context, budget)
+            if (verdict := judge(candidate)) is not None:
                 hidden.append(verdict)
-    listing = live_listing(listing.policy, listing.visible, listing.unfinished)
+    listing = listing.catalog.new_listing(listing.visible, listing.unfinished)
     listing.hidden = tuple(hidden)
     return listing

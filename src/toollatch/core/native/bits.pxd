@@ -1,14 +1,11 @@
 """Bitsets of any width, as arrays of words, and the mixing of hashes."""
 
-from libc.stdint cimport uint32_t, uint64_t
-
 
 cdef extern from "assert.h":
     void check_index "assert" (bint within) noexcept nogil  # only in a debug build
 
 cdef extern from *:
     int lowest_bit "__builtin_ctzll" (unsigned long long word) noexcept nogil
-    int count_bits "__builtin_popcountll" (unsigned long long word) noexcept nogil
 
 
 cdef inline uint64_t mask_of(uint32_t bit) noexcept:

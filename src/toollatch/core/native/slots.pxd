@@ -1,11 +1,5 @@
 """Open addressing with linear probing, for entries of any size that start with their hash."""
 
-from cpython.mem cimport PyMem_RawFree
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
-
-from toollatch.core.native.buffer cimport zeroed
-
 
 cdef struct Slots:
     char* entries  # its holder frees them; a hash of 0 marks a free one

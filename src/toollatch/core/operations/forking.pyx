@@ -1,35 +1,8 @@
 """Fork, as two requests: one reads the parent's history, and the other gives it to the copy."""
 
-cimport cython
-from libc.stdint cimport uint32_t
-
-from toollatch.core.arguments.fingerprint cimport Argument, ArgumentList, Arguments
-from toollatch.core.folding.conversation cimport ConversationState
-from toollatch.core.history.clock cimport Clock
-from toollatch.core.history.facts cimport (
-    APPROVED,
-    BAD_ARGUMENTS,
-    COPIED,
-    DIRECT,
-    ENDED,
-    GROUP_UNKNOWN,
-    LOOSE_FORM,
-    NOTE,
-    PENDING,
-    RESET,
-    SEVERAL_FORMS,
-    STARTED,
-    TAGGED,
-    UNKNOWN,
-)
-from toollatch.core.history.kept cimport KeptValues
-from toollatch.core.history.notebook cimport NotePlace
-from toollatch.core.history.timeline cimport Run, Stamp, Timeline, new_tag, run_at
-from toollatch.core.requests cimport Request
-
 from msgspec.structs import replace
 
-from toollatch.core.history.notes import Captured, Covered, Deleted, Forked, KeptCopy, Refusal
+from toollatch.core.history.notes import Covered, Deleted, Forked, Refusal
 from toollatch.errors import FailedPrecondition
 from toollatch.text import quoted
 
@@ -37,27 +10,28 @@ cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal)
 
 
 @cython.final
-cdef class Copy(Request):
+cdef class ReadForFork(Request):
     """Gives the request that writes the copy."""
 
-    cdef Paste paste
+    cdef WriteFork write
 
     def __cinit__(self, toolset, conversation, new_conversation):
         self.address(toolset, conversation)
         self.reads_only = True
-        self.paste = Paste(toolset, new_conversation)
+        self.write = WriteFork(toolset, new_conversation)
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef Timeline timeline = conversation.as_of_now().timeline
         approvals = () if timeline.notebook is None else tuple(timeline.notebook.approvals)
-        self.paste.facts = facts_of(timeline)
-        self.paste.clock = conversation.clock
-        self.paste.origin = Forked(self.conversation, timeline.seed(), approvals)
-        return self.paste
+        self.write.facts = facts_of(timeline)
+        self.write.clock = conversation.clock
+        self.write.origin = Forked(self.conversation, timeline.seed(), approvals)
+        return self.write
 
 
 @cython.final
-cdef class Paste(Request):
+cdef class WriteFork(Request):
     cdef list facts  # as (place, kind, time, ...), in order
     cdef Clock clock
     cdef object origin
@@ -66,7 +40,8 @@ cdef class Paste(Request):
         self.address(toolset, conversation)
         self.creates = True
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef Timeline timeline = conversation.timeline
         cdef Stamp stamp = Stamp(timeline.next_stamp.revision, self.clock.now - self.clock.reading)
         cdef uint32_t number
@@ -90,7 +65,7 @@ cdef class Paste(Request):
 
 cdef list facts_of(Timeline timeline):
     cdef list facts = []
-    cdef const Run* run
+    cdef const StoredRun* run
     cdef const char* first
     cdef tuple start
     cdef NotePlace where

@@ -1,24 +1,7 @@
 """The requests of operators: reading a conversation's record, and settling what is in doubt."""
 
-cimport cython
-from libc.stdint cimport UINT32_MAX, int64_t, uint32_t
-
-from toollatch.core.arguments.call cimport checked_name
-from toollatch.core.arguments.fingerprint cimport Arguments
-from toollatch.core.compiled.policy cimport BLOCKS, COUNTS, CompiledTool, View
-from toollatch.core.folding.conversation cimport ConversationState
-from toollatch.core.folding.fold cimport Fold
-from toollatch.core.folding.index cimport HOLDS
-from toollatch.core.folding.writers cimport writes_of
-from toollatch.core.history.facts cimport APPROVED, COPIED, DIRECT, PENDING, SUCCEEDED
-from toollatch.core.history.notebook cimport Notebook
-from toollatch.core.history.timeline cimport Run, Timeline, is_open, run_at
-from toollatch.core.judging.outcomes cimport record_run
-from toollatch.core.judging.results cimport Report
-from toollatch.core.requests cimport Request, signature
-
-from toollatch.core.history.notes import Captured, Cleared, Deleted, Forked, Freed, Refusal, Revised
-from toollatch.core.kinds import OUTCOMES, Outcome
+from toollatch.core.history.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised
+from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.core.operations.usage import Use, fullest
 from toollatch.errors import FailedPrecondition, InvalidArgument
@@ -30,18 +13,24 @@ cdef tuple REPORTED = ("result", "args", "context")
 
 @cython.final
 cdef class Inspect(Request):
-    """A page of the record. `start` is 0, or the `next_start` of the page before."""
+    """A page of the record. `start` is 0, or the `next_start` of the page before.
+
+    With a `policy`, the record is read by that, and not by the rules in force.
+    """
 
     cdef uint32_t start, limit
     cdef bint doubtful_only
 
-    def __cinit__(self, toolset, conversation, start=0, limit=1000, doubtful_only=False):
+    def __cinit__(
+        self, toolset, conversation, start=0, limit=1000, doubtful_only=False, Policy policy=None
+    ):
         self.address(toolset, conversation)
+        self.policy = policy
         self.start, self.limit, self.doubtful_only = start, limit, doubtful_only
-        self.reads_only = self.passing = True
+        self.reads_only = self.transient = True
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
-        cdef Fold fold = conversation.as_of_now().fold
+    cdef object apply(self, Subject subject):
+        cdef Fold fold = (<ConversationState>subject).as_of_now().fold
         cdef Timeline timeline = fold.timeline
         cdef Notebook notes = timeline.notebook
         if notes is None or self.doubtful_only:
@@ -83,7 +72,8 @@ cdef class Settle(Request):
         self.run, self.outcome = checked_name(run, "a run id"), outcome
         self.by, self.note = signature(by, note)
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef uint32_t number = conversation.known_run(self.run)
         cdef Report report = Report.__new__(Report)
         conversation.expire_leases()
@@ -95,7 +85,7 @@ cdef class Settle(Request):
                 )
         report.outcome = self.outcome
         report.settlement = Revised(number, self.outcome, True, self.by, self.note)
-        return record_run(conversation, number, report, arguments)
+        return record_run(conversation, number, report)
 
 
 @cython.final
@@ -110,7 +100,8 @@ cdef class Usage(Request):
         self.limit, self.ids, self.freeing = limit, ids, freeing
         self.reads_only = freeing is None
 
-    cdef object apply(self, ConversationState conversation, Arguments arguments):
+    cdef object apply(self, Subject subject):
+        cdef ConversationState conversation = <ConversationState>subject
         cdef Fold fold = conversation.as_of_now().fold
         named = fullest([use_of(fold, self.limit, id) for id in self.ids])
         if self.reads_only:
@@ -172,7 +163,7 @@ cdef int64_t time_of_note(Timeline timeline, uint32_t index) noexcept:
 
 
 cdef bint is_doubtful(Fold fold, uint32_t number) except -1:
-    cdef const Run* run = run_at(fold.timeline, number)
+    cdef const StoredRun* run = run_at(fold.timeline, number)
     if run.state == PENDING or run.flags & COPIED or not is_open(run):
         return False
     cdef CompiledTool own = fold.policy.by_name.get(<str>run.tool)
@@ -181,7 +172,7 @@ cdef bint is_doubtful(Fold fold, uint32_t number) except -1:
 
 cdef bint holds_something_up(Fold fold, uint32_t number) except -1:
     """Whether some call could be refused only because this run is unknown."""
-    cdef const Run* run = run_at(fold.timeline, number)
+    cdef const StoredRun* run = run_at(fold.timeline, number)
     cdef tuple tools = fold.tools_of(number)
     cdef CompiledTool tool
     cdef View view
@@ -199,7 +190,7 @@ cdef bint holds_something_up(Fold fold, uint32_t number) except -1:
 
 cdef object run_record(Fold fold, uint32_t number):
     cdef Timeline timeline = fold.timeline
-    cdef const Run* run = run_at(timeline, number)
+    cdef const StoredRun* run = run_at(timeline, number)
     cdef int64_t offset = timeline.next_stamp.offset
     revised = None if timeline.notebook is None else timeline.notebook.revised.get(number)
     revision = timeline.revision_of(number)
@@ -235,8 +226,9 @@ cdef object run_record(Fold fold, uint32_t number):
 
 cdef tuple needs_report(Fold fold, uint32_t number):
     """The names that it would keep from what only an agent's report has."""
-    cdef const Run* run = run_at(fold.timeline, number)
+    cdef const StoredRun* run = run_at(fold.timeline, number)
     cdef CompiledTool tool
+    cdef CompiledKeep keep
     cdef set names = set()
     for tool in fold.tools_of(number):
         is_unsettled = run.state != SUCCEEDED or tool.name in fold.timeline.unknown_groups(number)

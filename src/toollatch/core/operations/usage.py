@@ -1,16 +1,18 @@
 """What is used of a count, and an operator's request to free it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from toollatch.core.counts.limit import CompiledLimit
 from toollatch.core.history.notes import Amount, Freed, Revised
 from toollatch.errors import FailedPrecondition
 from toollatch.text import quoted
 
+if TYPE_CHECKING:
+    from toollatch.core._core import CompiledLimit
+
 
 class Use(NamedTuple):
-    limit: CompiledLimit
+    limit: "CompiledLimit"
     id: str
     used: Amount
     last_free: tuple[int, Freed] | None = None  # with its time

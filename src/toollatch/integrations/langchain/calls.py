@@ -23,7 +23,7 @@ from msgspec import UNSET
 from pydantic import ValidationError, v1
 
 from toollatch.api.conversation import AsyncConversation, Conversation
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext
 from toollatch.integrations.approvals import answered, approval_name

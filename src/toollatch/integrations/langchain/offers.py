@@ -5,8 +5,7 @@ from typing import Any
 
 from langchain.agents.middleware import ModelRequest
 
-from toollatch.api.visible import tool_name, visible
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Listing, tool_name, visible
 from toollatch.formats import read_tools
 from toollatch.formats.choices import with_choice_among
 from toollatch.integrations.coverage import Coverage, hosted_names

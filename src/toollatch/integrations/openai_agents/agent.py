@@ -12,7 +12,7 @@ from agents.tool import has_responses_tool_search_surface
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import ExceptionTypes
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Listing
 from toollatch.integrations.adapter import (
     MAX_REFUSALS,
     AdapterContext,

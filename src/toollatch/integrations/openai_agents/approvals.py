@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents import RunContextWrapper, ToolApprovalItem
 
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.openai_agents.runner import Run
 

@@ -17,7 +17,7 @@ from agents.run_config import ToolErrorFormatterArgs
 from agents.run_context import _ApprovalRecord
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
 from toollatch.integrations.approvals import approval_name
 from toollatch.integrations.arguments import parsed

@@ -19,7 +19,7 @@ from agents.tool import (
 )
 from agents.tool_context import ToolContext
 
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import resolved
 from toollatch.integrations.approvals import answered

@@ -18,7 +18,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.integrations.arguments import (
     Parameter,
     converted,

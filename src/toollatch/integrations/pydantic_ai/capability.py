@@ -28,7 +28,7 @@ from pydantic_ai.output import OutputContext
 from pydantic_ai.tool_manager import _ValidationDeferral
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core.arguments.call import Call
+from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
 from toollatch.integrations.approvals import answered

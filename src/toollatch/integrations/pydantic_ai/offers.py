@@ -16,7 +16,7 @@ from pydantic_ai._tool_search import TOOL_SEARCH_KIND
 from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
 from pydantic_ai.settings import ToolOrOutput
 
-from toollatch.core.compiled.listing import Listing
+from toollatch.core._core import Listing
 from toollatch.integrations.coverage import Coverage, cannot_judge
 
 _FINDERS: Final = (TOOL_SEARCH_KIND.id, CAPABILITY_LOAD_KIND.id)

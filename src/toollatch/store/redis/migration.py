@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Final
 
-from toollatch.core.history.facts import last_written, open_since
+from toollatch.core._core import last_written, open_since
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind

@@ -7,9 +7,8 @@ from typing import Any
 
 from toollatch.store.base import Change
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite.index import Index, hash_key
+from toollatch.store.sqlite._sqlite import Index, Log, hash_key
 from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
-from toollatch.store.sqlite.log import Log
 
 
 class Contents:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Final
 
 from toollatch.store.sqlite import layout
+from toollatch.store.sqlite._sqlite import Mark, pack_mark
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.layout import Doubts
-from toollatch.store.sqlite.mark import Mark, pack_mark
 from toollatch.store.sqlite.paths import Paths, open_private, size_of, sync_path
 
 _ENTRY_BYTES: Final = 64 << 10  # a longer history is cut up, so that it can be loaded in parts

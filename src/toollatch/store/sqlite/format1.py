@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 from xxhash import xxh32_intdigest
 
-from toollatch.core.history.facts import open_since
+from toollatch.core._core import open_since
 from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, StoredToolset
 from toollatch.store.keys import split_key

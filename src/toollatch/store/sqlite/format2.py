@@ -5,7 +5,7 @@ from typing import Final
 
 from toollatch.store import deletions
 from toollatch.store.base import FORMAT_VERSION, Change, Cursor, Kind
-from toollatch.store.sqlite import layout, log
+from toollatch.store.sqlite import _sqlite, layout
 from toollatch.store.sqlite.contents import Contents
 
 _TOMBSTONES: Final = 1000  # in one commit
@@ -18,7 +18,7 @@ def conversions(contents: Contents) -> Iterator[list[Change]]:
         rows = "SELECT data FROM log WHERE instr(data, ?)"
         for (value,) in contents.database.execute(rows, (deletions.TOMBSTONE_NOTE,)):
             with layout.passing_over_damage():
-                entries = log.unpack_entries(layout.unseal(layout.Table.log, value))
+                entries = _sqlite.unpack_entries(layout.unseal(layout.Table.log, value))
                 found += [
                     (key, number, facts)
                     for key, number, previous, facts, *_ in entries

@@ -6,17 +6,6 @@ all the rest. So a new head waits in memory, beside its block, until the block's
 crash the heads that were waiting are read back from the log.
 """
 
-cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from libc.limits cimport INT_MAX
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport qsort
-from libc.string cimport memcmp, memcpy, memset
-
-from toollatch.core.native.buffer cimport Buffer, append, extend
-from toollatch.store.sqlite.records cimport Head, compare, has_key, hash_bytes, head_size, key_of
-
 import os
 
 import msgspec
@@ -24,6 +13,11 @@ import msgspec
 from toollatch.store import base
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.layout import END_KEY, Damaged, Summary, Table
+
+cdef struct Times:
+    int64_t newest
+    int64_t oldest
+    int64_t open_since
 
 # How many numbers of the log a head waits. A longer wait writes fewer blocks, takes more memory,
 # and makes the start after a crash slower.
@@ -48,6 +42,16 @@ cdef struct Slot:
 @cython.final
 cdef class Block:
     """The keys from `low` up to the next block's. It owns its pending heads; the rest is read."""
+
+    cdef readonly bytes low
+    cdef readonly int64_t id
+    cdef object checksum
+    cdef object summary_checksum
+    cdef int64_t through
+    cdef Times times  # with those of the pending heads, they bound its conversations'
+    cdef int64_t since  # the number of the first entry that is pending; 0 for none
+    cdef Buffer pending  # heads; of a subject's, the last counts
+    cdef Buffer slots  # for each of them, its key's hash and its offset
 
     def __init__(self, summary, summary_checksum):
         self.id = summary.id
@@ -79,6 +83,17 @@ cdef class Block:
 @cython.final
 cdef class Index:
     """Owns the blocks. It changes before a commit ends, so after a failed one it is made afresh."""
+
+    cdef public object database
+    cdef readonly list blocks
+    cdef bytearray starts  # of their `low`s, side by side, so that a search stays in the cache
+    cdef readonly object checksum
+    cdef dict waiting  # the blocks with pending heads, as keys, the longest waiting first
+    cdef list crowded
+    cdef int64_t waiting_since
+    cdef int64_t stuck_since  # the same, of the blocks that cannot be read
+    cdef int64_t last_id
+    cdef readonly bint dropped_bounds  # since the summaries were last written afresh
 
     def __init__(self, database, checksum):
         self.database = database

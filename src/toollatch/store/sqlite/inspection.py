@@ -9,11 +9,10 @@ import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Kind
-from toollatch.store.sqlite import layout, locks, log, pages
+from toollatch.store.sqlite import _sqlite, layout, locks, pages
+from toollatch.store.sqlite._sqlite import Mark, hash_key
 from toollatch.store.sqlite.contents import Contents
-from toollatch.store.sqlite.index import hash_key
 from toollatch.store.sqlite.layout import Damaged
-from toollatch.store.sqlite.mark import Mark
 from toollatch.store.sqlite.paths import Paths, size_of
 
 Progress = Callable[[int, int], None]  # is told how much is done, and of how much
@@ -194,13 +193,13 @@ def audit(contents: Contents, progress: Progress = ignore_progress) -> Inventory
     )
     done = links = 0
     refused: list[bytes] = []
-    for body in log.bodies(database, 1):
-        links += log.sum_links(body, refused)
+    for body in _sqlite.bodies(database, 1):
+        links += _sqlite.sum_links(body, refused)
         done += 1 + len(body) // layout.PAGE_BYTES
         progress(done, total)
     for block in index.blocks:
         for key, number, _, _ in index.heads(block):
-            links -= log.link(hash_key(key), number)
+            links -= _sqlite.link(hash_key(key), number)
             inventory.add(key)
         done += layout.BLOCK_PAGES
         progress(done, total)

@@ -4,15 +4,6 @@ Each change takes the next number, and points to its subject's entry before. A r
 and the last one is rewritten as it grows.
 """
 
-cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
-
-from toollatch.core.native.buffer cimport Buffer, append, extend
-from toollatch.store.sqlite.index cimport Index
-from toollatch.store.sqlite.records cimport Entry, Row, entry_size, has_key, hash_bytes, key_of, mix
-
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.layout import Damaged, Table
 
@@ -49,6 +40,12 @@ cdef class Chain:
 cdef class Log:
     """Owns the last row. It changes before a commit ends, so after a failed one it is made afresh.
     """
+
+    cdef public object database
+    cdef Index index
+    cdef Buffer last  # the body of the last row
+    cdef list unsaved  # the id and value of each row that was filled since `save`
+    cdef Buffer hashes  # of the key that took each of the latest numbers, until the mark has them
 
     def __init__(self, database, Index index):
         self.database = database

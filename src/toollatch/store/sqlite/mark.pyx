@@ -8,15 +8,6 @@ After its header comes a ring with the hash of the key that took each of the lat
 that, a salvage learns whose writes were lost.
 """
 
-cimport cython
-from libc.errno cimport ENOSPC, errno
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcmp, memcpy
-from posix.unistd cimport pread, pwrite
-
-from toollatch.store.sqlite.log cimport Log
-from toollatch.store.sqlite.records cimport hash_bytes, mix
-
 import os
 from collections import namedtuple
 

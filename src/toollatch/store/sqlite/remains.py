@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import reduce
 from operator import xor
 
-from toollatch.store.sqlite import index, layout, log, pages
+from toollatch.store.sqlite import _sqlite, layout, pages
 from toollatch.store.sqlite.inspection import Progress
 from toollatch.store.sqlite.layout import PAGE_BYTES, Damaged, Doubts, State, Summary, Table
 from toollatch.store.sqlite.paths import Paths, size_of
@@ -81,13 +81,13 @@ class Remains:
         found = False
         for table, _, body in self._values(page):
             if table == Table.log:
-                first, end, _ = log.unpack_row(body)
+                first, end, _ = _sqlite.unpack_row(body)
                 self.rows.append((first, end))
                 self.scratch.execute(
                     "DELETE FROM entries WHERE number BETWEEN ? AND ?", (first, end - 1)
                 )
                 self.scratch.executemany(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", log.unpack_entries(body)
+                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)", _sqlite.unpack_entries(body)
                 )
                 found = True
             elif table == Table.state:
@@ -96,9 +96,9 @@ class Remains:
 
     def _take_other(self, table: Table, checksum: int, body: bytes) -> None:
         if table == Table.blocks:
-            low, high, through, heads = index.unpack_block(body)
+            low, high, through, heads = _sqlite.unpack_block(body)
             self._blocks[checksum] = low, high, through
-            found = [head[:2] for head in index.unpack_heads(heads)]
+            found = [head[:2] for head in _sqlite.unpack_heads(heads)]
             self.scratch.executemany("INSERT INTO heads VALUES (?, ?)", found)
         elif table == Table.summaries:
             self._summaries[checksum] = layout.decode(body, Summary)

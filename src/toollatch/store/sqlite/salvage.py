@@ -17,11 +17,10 @@ from typing import Any, Final
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.deletions import is_tombstone
 from toollatch.store.sqlite import draft, format1, inspection
+from toollatch.store.sqlite._sqlite import RING, Mark, hash_in_ring, hash_key, read_mark
 from toollatch.store.sqlite.draft import Draft
-from toollatch.store.sqlite.index import hash_key
 from toollatch.store.sqlite.inspection import Progress
 from toollatch.store.sqlite.layout import END_KEY, Doubts
-from toollatch.store.sqlite.mark import RING, Mark, hash_in_ring, read_mark
 from toollatch.store.sqlite.paths import TROUBLE, Paths
 from toollatch.store.sqlite.remains import Remains
 

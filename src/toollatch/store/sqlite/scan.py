@@ -12,7 +12,7 @@ import msgspec
 from toollatch.errors import InvalidArgument
 from toollatch.store.base import Head, Kind, Order, Scan
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite.index import Index
+from toollatch.store.sqlite._sqlite import Index
 
 MAX_BLOCKS: Final = 512  # read for one page
 MAX_EXPIRED: Final = 128  # erasing one rewrites a row for each of its changes

@@ -19,10 +19,9 @@ from toollatch.store.base import (
     StoredToolset,
 )
 from toollatch.store.sqlite import format2, layout
+from toollatch.store.sqlite._sqlite import Chain, Displaced
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
-from toollatch.store.sqlite.log import Chain
-from toollatch.store.sqlite.mark import Displaced
 from toollatch.store.sqlite.paths import TROUBLE
 from toollatch.store.sqlite.scan import Scanner, keys_of_kind
 from toollatch.text import quoted

@@ -8,7 +8,7 @@ import httpx2
 import openai
 
 from tests.slow.integrations.loops.base import Loop
-from toollatch.api.visible import tool_name
+from toollatch.core._core import tool_name
 from toollatch.integrations.plain import Toolbox
 
 

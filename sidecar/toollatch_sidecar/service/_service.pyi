@@ -1,0 +1,26 @@
+from collections import Counter
+from collections.abc import Callable
+
+from toollatch.core.answers import Verdict
+from toollatch.engine.engine import Engine
+from toollatch_sidecar.service.loop import PausableLoop
+
+class Meters:
+    broken_rules: Counter[tuple[str, str]]
+    warnings: Counter[str]
+    def verdicts(self) -> dict[tuple[str, str, str, bool], int]: ...
+    def latencies(self) -> dict[str, tuple[list[tuple[float, int]], float]]: ...
+
+class Service:
+    on_health: Callable[[bool], None] | None
+    def __init__(
+        self,
+        engine: Engine,
+        meters: Meters | None = None,
+        on_verdict: Callable[[str, str, Verdict], None] | None = None,
+        loop: PausableLoop | None = None,
+    ) -> None: ...
+    @property
+    def healthy(self) -> bool: ...
+    async def start(self) -> None: ...
+    async def close(self) -> None: ...

@@ -1,0 +1,55 @@
+"""The table of methods and the fast lane, as one extension."""
+
+cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint32_t, uint8_t
+from libc.string cimport memcmp, memcpy
+from posix.time cimport clock_gettime, timespec
+
+cimport toollatch.codec._http2 as h2
+from toollatch.codec._codec cimport (
+    Span,
+    peek_conversation_id,
+    read_admit,
+    read_batch,
+    read_query,
+    read_record,
+    span_of,
+    write_answer,
+    write_error_result,
+    write_result,
+)
+from toollatch.codec._http2 cimport ALLOCATOR
+from toollatch.codec.framing cimport (
+    PREFIX_BYTES,
+    check,
+    constant_field,
+    equals,
+    field,
+    length_in,
+    write_prefix,
+)
+from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
+from toollatch.core._core cimport (
+    Admit,
+    Buffer,
+    LiveListing,
+    Request,
+    Subject,
+    append,
+    verdict_bytes,
+)
+from toollatch.engine._engine cimport UNANSWERED, hash_of_utf8
+from toollatch_sidecar.clock cimport monotonic
+from toollatch_sidecar.service._service cimport Histogram, Job, Service
+
+include "batch.pyx"
+include "lane/budget.pyx"
+include "lane/stream.pyx"
+include "lane/head.pyx"
+include "lane/settings.pyx"
+include "lane/session.pyx"
+include "lane/connection.pyx"
+include "methods.pyx"

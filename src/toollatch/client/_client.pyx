@@ -1,0 +1,27 @@
+"""The clients' own gRPC connection, as one extension."""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.errno cimport EAGAIN, EINTR, errno
+from libc.math cimport INFINITY, ceil
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint8_t
+from libc.string cimport memcpy
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+from posix.unistd cimport close as close_socket
+
+cimport toollatch.codec._http2 as h2
+from toollatch.codec._http2 cimport ALLOCATOR
+from toollatch.codec.framing cimport (
+    PREFIX_BYTES,
+    check,
+    constant_field,
+    equals,
+    length_in,
+    write_prefix,
+)
+from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
+from toollatch.codec.span cimport Span
+
+include "toollatch/core/native/buffer.pyx"  # so that a hook starts without loading the core
+include "session.pyx"
+include "native.pyx"

@@ -1,0 +1,4 @@
+"""What other extensions can use of this one."""
+
+include "nghttp2.pxd"
+include "allocator.pxd"

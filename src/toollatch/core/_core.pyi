@@ -1,0 +1,248 @@
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, TypeAlias, TypeVar, overload
+
+from toollatch.core.answers import HistoryPage, Recorded, Verdict
+from toollatch.core.history.notes import Amount, Freed
+from toollatch.core.kinds import Outcome
+from toollatch.core.operations.record import RecordPage
+from toollatch.core.operations.usage import Freeing, Use
+from toollatch.rules import Counts, Limit, Rules
+from toollatch.values import Bindings, Expression
+from toollatch.values._values import Schema
+
+JsonObject: TypeAlias = str | Mapping[str, Any] | None  # for annotations only
+
+class Call:
+    tool: str
+    arguments: str
+    approved: bool
+    validated: str
+    approver: str
+    approval: str
+    schema: str
+    def __init__(
+        self,
+        tool: str,
+        arguments: JsonObject = None,
+        approved: bool = False,
+        validated: JsonObject = None,
+        approver: str = "",
+        approval: str = "",
+        schema: JsonObject = None,
+    ) -> None: ...
+
+class BadArguments(Exception): ...
+
+class Fingerprinter:
+    def __init__(self, seed: int = 0) -> None: ...
+    def read(
+        self, text: str, schema: Schema | None = None, validated: str = "", call_schema: str = ""
+    ) -> str | None: ...
+    def fingerprints(self) -> frozenset[bytes]: ...
+
+class Counting:
+    window: int
+    counts: Counts
+    def __init__(self, window: int, counts: Counts) -> None: ...
+
+class CompiledLimit(Counting):
+    written: Limit
+    owner: str
+    rule: str
+    fixed_max: Amount | None
+    max: Expression | None
+    sum: Expression | None
+    per: tuple[Expression, ...]
+    shared: bool
+    hides: bool
+    id: str
+    seed: int
+    inherits_runs: bool
+    stopped: Callable[[], Exception] | None
+    def __init__(self, owner: str, written: Limit, kept: Mapping[str, bool]) -> None: ...
+
+def plus(one: Amount, other: Amount) -> Amount: ...
+def count_id(limit: CompiledLimit, values: list[object]) -> str: ...
+def count_ids(limit: CompiledLimit, scope: Bindings) -> list[str]: ...
+def amount_of(value: object) -> Amount: ...
+def count_ids_of(limit: CompiledLimit, values: list[object]) -> list[str]: ...
+def open_since(facts: bytes) -> int: ...
+def last_written(facts: bytes) -> int: ...
+
+class CountsNotLoaded(Exception): ...
+
+class Listing:
+    def __init__(
+        self,
+        available: Iterable[str],
+        hidden: Iterable[Verdict] = (),
+        unfinished: Iterable[str] = (),
+        revision: str = "",
+        unlisted_allowed: bool = False,
+        withheld: Iterable[str] = (),
+    ) -> None: ...
+    @property
+    def available(self) -> tuple[str, ...]: ...
+    @property
+    def hidden(self) -> tuple[Verdict, ...]: ...
+    @property
+    def unfinished(self) -> tuple[str, ...]: ...
+    @property
+    def revision(self) -> str: ...
+    @property
+    def unlisted_allowed(self) -> bool: ...
+    @property
+    def withheld(self) -> tuple[str, ...]: ...
+    def __contains__(self, tool: str) -> bool: ...
+
+class SharedCount:
+    frees: tuple[tuple[int, Freed], ...]
+    id: str
+    linked: frozenset[str]
+    def use(self, limit: Counting) -> Amount: ...
+    def free(self, note: Freed) -> None: ...
+    def erase(self) -> None: ...
+
+_Answer_co = TypeVar("_Answer_co", covariant=True)
+
+def toolset_name(name: str) -> str: ...
+def check_calls(calls: tuple[Call, ...]) -> int: ...
+
+class Request(Generic[_Answer_co]):
+    toolset: str
+    conversation: str
+    context: str
+
+class Query(Request[Listing]):
+    explain: bool
+    def __init__(
+        self, toolset: str, conversation: str, explain: bool = False, context: JsonObject = None
+    ) -> None: ...
+
+class Admit(Request[list[Verdict]]):
+    calls: tuple[Call, ...]
+    request_id: str
+    dry_run: bool
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        calls: Iterable[Call],
+        request_id: str = "",
+        dry_run: bool = False,
+        context: JsonObject = None,
+    ) -> None: ...
+
+class Record(Request[Recorded]):
+    subject: str | Call
+    outcome: Outcome
+    request_id: str
+    result: str | None
+    arguments: str
+    validated: str
+    tool_error: bool
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        subject: str | Call,
+        outcome: Outcome | int,
+        request_id: str = "",
+        context: JsonObject = None,
+        result: object = ...,  # `msgspec.UNSET` for none
+        arguments: JsonObject = None,
+        validated: JsonObject = None,
+        tool_error: bool = False,
+    ) -> None: ...
+
+class Reset(Request[None]):
+    tools: tuple[str, ...]
+    all: bool
+    by: str
+    note: str
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        tools: Iterable[str] = (),
+        all: bool = False,
+        by: str = "",
+        note: str = "",
+    ) -> None: ...
+
+class Delete(Request[None]):
+    def __init__(self, toolset: str, conversation: str) -> None: ...
+
+class History(Request[HistoryPage]):
+    page_size: int
+    page_token: str
+    def __init__(
+        self, toolset: str, conversation: str, page_size: int = 0, page_token: str = ""
+    ) -> None: ...
+
+class ReadForFork(Request[Request[None]]):
+    def __init__(self, toolset: str, conversation: str, new_conversation: str) -> None: ...
+
+class Inspect(Request[RecordPage]):
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        start: int = 0,
+        limit: int = 1000,
+        doubtful_only: bool = False,
+        policy: Policy | None = None,
+    ) -> None: ...
+
+class Settle(Request[Recorded]):
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        run: str,
+        outcome: Outcome | int,
+        by: str = "",
+        note: str = "",
+    ) -> None: ...
+
+class Usage(Request[Use]):
+    def __init__(
+        self,
+        toolset: str,
+        conversation: str,
+        limit: CompiledLimit,
+        ids: list[str],
+        freeing: Freeing | None = None,
+    ) -> None: ...
+
+_Tool = TypeVar("_Tool")
+
+@overload
+def visible(tools: Mapping[str, _Tool], listing: Listing) -> dict[str, _Tool]: ...  # type: ignore[overload-overlap]
+@overload
+def visible(tools: Iterable[_Tool], listing: Listing) -> list[_Tool]: ...
+def tool_name(tool: object) -> str: ...
+
+class WithCounts(Request[list[_Answer_co]]):
+    def __init__(
+        self,
+        toolset: str,
+        ids: Iterable[str],
+        action: Callable[[SharedCount], _Answer_co],
+        replaces_damage: bool = False,
+    ) -> None: ...
+
+class Catalog:
+    places: dict[str, int]
+
+class Policy:
+    rules: Rules
+    revision: str
+    catalog: Catalog
+    limits: list[CompiledLimit]
+    limits_by_id: dict[str, CompiledLimit]
+    reads_values: bool
+    shares_counts: bool
+    def __init__(self, rules: Rules, revision: str | None = None) -> None: ...
+
+def microseconds(seconds: float) -> int: ...

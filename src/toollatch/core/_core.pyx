@@ -1,0 +1,104 @@
+"""Every rule, as one extension. Each file uses only what comes before it."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.dict cimport PyDict_Next
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport (
+    PyMem_Free,
+    PyMem_RawCalloc,
+    PyMem_RawFree,
+    PyMem_RawMalloc,
+    PyMem_RawRealloc,
+    PyMem_Realloc,
+)
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII, PyUnicode_FromObject
+from libc.math cimport fabs, floor, frexp, ldexp, llround
+from libc.stdint cimport (
+    INT64_MAX,
+    INT64_MIN,
+    UINT16_MAX,
+    UINT32_MAX,
+    int64_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+    uint8_t,
+)
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtoull
+from libc.string cimport memcpy, memmove, memset
+
+from toollatch.values._expression cimport Expression
+from toollatch.values._values cimport (
+    Bindings,
+    Budget,
+    Schema,
+    counted_as,
+    kept_key,
+    looks_like_number,
+    loose_arguments,
+    loose_key,
+    loosened,
+    may_be_number,
+    weight,
+)
+
+include "native/arrays.pyx"
+include "native/buffer.pyx"
+
+include "subject.pyx"
+
+include "arguments/call.pyx"
+include "arguments/parsing.pyx"
+include "arguments/fingerprint.pyx"
+include "arguments/projection.pyx"
+
+include "history/facts.pyx"
+include "history/kept.pyx"
+include "history/notebook.pyx"
+include "history/timeline.pyx"
+
+include "counts/limit.pyx"
+include "counts/amounts.pyx"
+include "counts/count.pyx"
+include "counts/shared_count.pyx"
+
+include "compiled/listing.pyx"
+include "compiled/value_rules.pyx"
+include "compiled/policy.pyx"
+
+include "folding/table.pyx"
+include "folding/index.pyx"
+include "folding/own_counts.pyx"
+include "folding/writers.pyx"
+include "folding/fold.pyx"
+include "folding/conversation.pyx"
+
+include "judging/kept_reader.pyx"
+include "judging/candidate.pyx"
+include "judging/rules/rule.pyx"
+include "judging/rules/obstacles.pyx"
+include "judging/rules/repeats.pyx"
+include "judging/rules/limits.pyx"
+include "judging/rules/blockers.pyx"
+include "judging/rules/prerequisites.pyx"
+include "judging/rules/conditions.pyx"
+include "judging/judge.pyx"
+include "judging/approvals.pyx"
+include "judging/keeping.pyx"
+include "judging/admission.pyx"
+include "judging/results.pyx"
+include "judging/outcomes.pyx"
+include "judging/visibility.pyx"
+
+include "requests.pyx"
+include "answering.pyx"
+include "visible.pyx"
+
+include "operations/forking.pyx"
+include "operations/inspection.pyx"
+include "operations/count_access.pyx"

@@ -1,0 +1,58 @@
+"""How an engine has a request answered. Each `subject` here is a conversation."""
+
+from toollatch.errors import LatchError
+
+
+cdef Subject new_subject(SubjectKind kind, str toolset, str id):
+    cdef Subject subject
+    if kind == CONVERSATION:
+        subject = ConversationState.__new__(ConversationState)
+    else:
+        subject = SharedCount.__new__(SharedCount)
+    subject.kind, subject.toolset, subject.id = kind, toolset, id
+    return subject
+
+
+cdef bint lists_for_good(Subject subject, str context, object policy) noexcept:
+    """Whether its last listing answers a Query whatever the time, so that no clock need be read."""
+    cdef ConversationState conversation = <ConversationState>subject
+    return conversation.listing_until == INT64_MAX and conversation.lists_for(context, policy)
+
+
+cdef object answer(Subject subject, Request request, object policy, Environment environment):
+    cdef ConversationState conversation = <ConversationState>subject
+    cdef bint listed = request.lists_only and conversation.lists_for(request.context, policy)
+    try:
+        if not (listed and conversation.still_lists(environment.reading)):
+            prepare(conversation, policy, environment)
+        return request.apply(conversation)
+    except (LatchError, CountsNotLoaded):
+        raise
+    except BaseException:  # such as an interrupt: the fold may be half updated
+        conversation.drop_fold()
+        raise
+
+
+cdef int prepare(Subject subject, object policy, Environment environment) except -1:
+    """Folds its history under the policy, if that is not done, and sets its clock."""
+    if (<Policy>policy).environment is not environment:
+        environment.fingerprinter = environment.fingerprinter or Fingerprinter()
+        (<Policy>policy).environment = environment
+    return (<ConversationState>subject).prepare(<Policy>policy, environment.reading)
+
+
+cdef int ask_for_counts(
+    Subject subject, Request request, policy, Environment environment
+) except -1:
+    """Looks up the toolset counts that the request will need, so that one read can load many."""
+    if not request.reads_only and (<Policy>policy).shares_counts:
+        prepare(subject, policy, environment)
+        try:
+            request.find_counts(subject)
+        except (CountsNotLoaded, LatchError):
+            pass
+    return 0
+
+
+cdef size_t verdict_bytes(Subject subject, size_t verdicts) noexcept:
+    return (<ConversationState>subject).fold.policy.verdict_bytes(verdicts)

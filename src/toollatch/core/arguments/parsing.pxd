@@ -1,2 +1,0 @@
-cdef int check_weight(str text, str validated) except -1
-cdef dict parse(str text)

@@ -1,0 +1,74 @@
+"""One tool's rules on values, with their expressions compiled."""
+
+import xxhash
+
+from toollatch.values import compile_expression, meaning_of
+
+
+@cython.final
+cdef class CompiledCondition:
+    cdef str rule, message
+    cdef Expression that
+
+    def __init__(self, str rule, written, kept):
+        self.rule, self.message, self.that = rule, written.message, compiled(written.that, kept)
+
+
+@cython.final
+cdef class CompiledKeep:
+    cdef str name
+    cdef Expression value, key, each  # the last two may be None
+    cdef str key_rule  # a fingerprint of the key's expression, if a call alone decides the key
+    cdef bint reads_result, only_true
+
+    def __init__(self, written, kept):
+        self.name, self.key_rule = written.name, ""
+        self.value = compiled(written.value, kept, True, bool(written.each))
+        self.key = compiled(written.key, kept, True, bool(written.each))
+        self.each = compiled(written.each, kept, True)
+        if self.key is not None and self.key.reads <= {"args", "context", "tool"}:
+            self.key_rule = xxhash.xxh32_hexdigest(meaning_of(written.key).encode())
+        parts = [part for part in (self.value, self.key, self.each) if part is not None]
+        self.reads_result = any(["result" in part.reads for part in parts])
+        self.only_true = self.value.is_true
+
+
+@cython.final
+cdef class ValueRules:
+    cdef list conditions
+    cdef list hiding  # those that do not read the arguments
+    cdef list limits, keeps
+    cdef Expression approval, fails_when  # either may be None
+    cdef tuple show
+    cdef bint keep_result, wants_result
+
+    def __init__(self, tool, kept):
+        self.conditions = [
+            CompiledCondition(f"{tool.name}.require[{place}]", condition, kept)
+            for place, condition in enumerate(tool.require)
+        ]
+        self.hiding = [
+            one for one in self.conditions if "args" not in (<CompiledCondition>one).that.reads
+        ]
+        self.limits = [CompiledLimit(tool.name, limit, kept) for limit in tool.limits]
+        self.keeps = [CompiledKeep(keep, kept) for keep in tool.keep]
+        if isinstance(tool.needs_approval, str):
+            self.approval = compiled(tool.needs_approval, kept)
+        self.fails_when = compiled(tool.fails_when, kept, True)
+        self.show, self.keep_result = tool.show, tool.keep_result
+        self.wants_result = bool(tool.keep or tool.fails_when or tool.keep_result)
+
+    cdef list checks(self):
+        """The expressions that a call is judged by, with None for some that it lacks."""
+        limits = [part for limit in self.limits for part in (limit.max, limit.sum, *limit.per)]
+        return [*[(<CompiledCondition>c).that for c in self.conditions], self.approval, *limits]
+
+
+cdef bint has_value_rules(tool) except -1:
+    reads_result = tool.keep or tool.fails_when or tool.keep_result
+    asks_by_value = isinstance(tool.needs_approval, str)
+    return bool(reads_result or asks_by_value or tool.require or tool.limits or tool.show)
+
+
+cdef Expression compiled(str source, kept, bint result=False, bint item=False):
+    return compile_expression(source, kept, result=result, item=item) if source else None

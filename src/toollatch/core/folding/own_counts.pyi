@@ -1,1 +1,0 @@
-# Used from Cython only: see own_counts.pxd.

@@ -1,0 +1,267 @@
+"""One call that is about to be judged: whose rules apply to it, and what it would take."""
+
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
+
+from toollatch import bounds
+from toollatch.core import answers
+from toollatch.core.wording import MAX_CAUSE_BYTES
+from toollatch.rules import SHOWN_CONTEXT
+from toollatch.text import clipped
+from toollatch.values import ExpressionError
+
+cdef object Verdict = answers.Verdict
+cdef str CONTEXT = SHOWN_CONTEXT
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Claim:
+    """The amount that a call would take from one count."""
+
+    cdef CompiledLimit limit
+    cdef str id
+    cdef object amount
+    cdef object max  # None if it is not known, or need not be checked
+    cdef SharedCount count  # None for one of the conversation's own
+    cdef tuple linked  # the ids of the counts that the call takes from in its other forms
+    cdef object used  # of its count, once it is judged not to fit
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class Candidate:
+    """It lasts for one request. Until `detach`, its fingerprints belong to their reader."""
+
+    cdef Fold fold
+    cdef str name
+    cdef CompiledTool own  # None for an unlisted tool
+    cdef tuple tools  # whose rules apply: its own, then its groups
+    cdef tuple unsure  # the groups whose `when` gave an error
+
+    cdef Call call  # None when the question is whether the tool is hidden
+    cdef str approval  # the name of the decision that comes with it, if any
+    cdef ArgumentList found
+    cdef bytes held  # what `found` points into, once it is detached
+    cdef str problem  # why its arguments are bad, or None
+    cdef dict values, converted_values
+    cdef dict respelled  # as they were written, if the tool gets other values
+    cdef Schema schema
+
+    cdef object bindings  # None unless a rule reads values
+    cdef KeptReader reader
+    cdef list claims
+    cdef Claim unmet  # the one that did not fit, if any
+    cdef dict reserved  # in a dry run: count -> what the calls before this one would have taken
+    cdef str fault_rule  # the first of its groups' and limits' expressions to give an error
+    cdef object fault  # and that error
+
+    cdef int read(self, Call call) except -1:
+        cdef Fingerprinter arguments = fingerprinter_of(self.fold)
+        self.call, self.approval = call, call.approval
+        self.schema = self.fold.policy.schema_of(self.own)
+        self.problem = arguments.read(call.arguments, self.schema, call.validated, call.schema)
+        self.found = arguments.found
+        if self.fold.policy.reads_values:
+            self.values, self.respelled = values_in(arguments), arguments.respelled
+        return 0
+
+    cdef int detach(self) except -1:
+        if self.found.count:
+            self.held = (<const char*>self.found.items)[:self.found.count * sizeof(Argument)]
+            self.found.items = <const Argument*><const char*>self.held
+        return 0
+
+    cdef int bind(self, str context, object budget) except -1:
+        """Works out its groups and its claims. It changes nothing."""
+        cdef CompiledTool tool
+        cdef CompiledLimit limit
+        coverage = self.fold.policy.coverage_of(self.name)
+        if not coverage.reads_values:
+            return 0
+        now, self.reader = self.fold.timeline.now, kept_reader(self.fold)
+        self.bindings = Bindings(
+            self.name,
+            self.values,
+            self.schema,
+            context,
+            now,
+            self.reader,
+            None,
+            budget,
+            self.respelled,
+            "" if self.call is None else self.call.schema,
+        )
+        if self.call is not None and len(coverage.possible) > len(coverage.certain):
+            self.tools = ()
+            for tool in coverage.possible:
+                try:
+                    if tool is self.own or tool.when is None or tool.when.test(self.bindings):
+                        self.tools += (tool,)
+                except ExpressionError as error:
+                    self.note_fault(f"{tool.name}.when", error)
+                    self.unsure += (tool,)
+        self.claims = []
+        for tool in self.tools + self.unsure:
+            for limit in () if tool.values is None else tool.values.limits:
+                if self.call is not None or limit.hides:
+                    self.claim(limit, tool not in self.unsure)
+        return 0
+
+    cdef int recheck(self, str context) except -1:
+        """After earlier calls of its request have started, and may have put in doubt what it read.
+
+        It is too late to load a count. Only a group whose `when` is now an error could want one.
+        """
+        cdef Claim claim
+        if self.reader is None or not self.reader.places:
+            return 0
+        counts = {claim.id: claim.count for claim in self.claims}
+        self.fault, self.unsure = None, ()
+        self.bind(context, (<Bindings>self.bindings).budget)
+        self.claims = [
+            claim for claim in self.claims if claim.id in counts or not claim.limit.shared
+        ]
+        for claim in self.claims:
+            claim.count = counts.get(claim.id)
+        return 0
+
+    cdef int claim(self, CompiledLimit limit, bint checked) except -1:
+        """One claim for each form of the call's `per` values."""
+        cdef Claim claim
+        cdef list ids = []
+        most = None
+        if limit.stopped is not None and self.call is not None:
+            raise limit.stopped()
+        try:
+            amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
+            if amount < 0:
+                raise ExpressionError("its sum is below zero")
+            ids = count_ids(limit, <Bindings>self.bindings)
+            if checked:
+                most = limit.fixed_max if limit.max is None else amount_of(self.evaluate(limit.max))
+        except ExpressionError as error:
+            self.note_fault(limit.rule, error)
+        for id in ids:
+            claim = Claim.__new__(Claim)
+            claim.limit, claim.id, claim.amount, claim.max = limit, id, amount, most
+            if len(ids) > 1:
+                claim.linked = tuple([other for other in ids if other != id])
+            self.claims.append(claim)
+        return 0
+
+    cdef object evaluate(self, object expression):
+        return (<Expression>expression).evaluate(<Bindings>self.bindings)
+
+    cdef int note_fault(self, str rule, object error) except -1:
+        if self.fault is None:
+            self.fault_rule, self.fault = rule, error.with_traceback(None)
+        return 0
+
+    cdef bint counts_are_loaded(self) except -1:
+        """Finds its toolset counts, or asks for every one that is missing."""
+        cdef bint loaded = True
+        cdef Claim claim
+        for claim in self.claims or ():
+            if claim.limit.shared:
+                claim.count = shared_count(self.fold.policy.environment, claim.id)
+                loaded &= claim.count is not None
+        return loaded
+
+    cdef int take_from_shared_counts(self, uint32_t number) except -1:
+        """For the run that it has become."""
+        cdef Claim claim
+        for claim in self.claims or ():
+            if claim.count is not None:
+                run = self.fold.timeline.run_id(number)
+                lease = self.fold.lease_of(self.tools + self.unsure)
+                claim.count.add_take(claim.limit, run, claim.amount, lease)
+                if claim.linked:
+                    claim.count.link(claim.linked)
+        return 0
+
+    cdef object refusal(self, object reason, str rule, str message, tuple tools=(), str cause=""):
+        """In shadow mode it allows the call all the same."""
+        cause = cause and clipped(cause, MAX_CAUSE_BYTES)
+        allowed = self.fold.policy.shadow
+        return Verdict(self.name, allowed, "", reason, tools, message, rule=rule, cause=cause)
+
+    cdef dict converted(self):
+        if self.converted_values is None and self.schema is not None:
+            self.converted_values = self.schema.convert(self.values, True)
+        return self.converted_values or self.values
+
+    cdef dict shown(self):
+        """The values that `show` names, or None."""
+        cdef CompiledTool tool
+        cdef dict shown = None
+        for tool in self.tools:
+            for name in () if tool.values is None else tool.values.show:
+                for value in self.shown_value(name):
+                    shown = shown or {}
+                    shown[name] = within_bounds(value)
+        return shown
+
+    cdef tuple shown_value(self, str name):
+        """In a tuple, which is empty if there is none. An argument may be named as a path is."""
+        if name.startswith(CONTEXT) and (self.schema is None or name not in self.schema.names()):
+            with suppress(ExpressionError, KeyError, TypeError):
+                context = (<Bindings?>self.bindings).variable("context")
+                return (reduce(getitem, name.split(".")[1:], context),)
+        values = None if self.values is None else self.converted()
+        return (values[name],) if values and name in values else ()
+
+    cdef str call_key(self):
+        """For keepResult; empty if that does not apply."""
+        cdef CompiledTool tool
+        for tool in () if self.values is None else self.tools:
+            if tool.values is not None and tool.values.keep_result:
+                return key_text(self.name, fingerprinter_of(self.fold).key_of(self.converted()))
+        return ""
+
+
+cdef Candidate candidate_of(Fold fold, str name):
+    cdef Candidate candidate = Candidate.__new__(Candidate)
+    candidate.fold = fold
+    candidate.own = <CompiledTool>fold.policy.by_name.get(name)
+    if candidate.own is None:
+        candidate.name, candidate.tools = name, fold.policy.coverage_of(name).certain
+    else:  # one string for all its runs
+        candidate.name, candidate.tools = candidate.own.name, candidate.own.coverage.certain
+    candidate.unsure = ()
+    return candidate
+
+
+cdef Fingerprinter fingerprinter_of(Fold fold):
+    cdef Fingerprinter fingerprinter = <Fingerprinter>fold.policy.environment.fingerprinter
+    fingerprinter.seed = fold.timeline.seed()
+    return fingerprinter
+
+
+cdef dict values_in(Fingerprinter arguments):
+    """What expressions read: the tool gets the validated values, so those come first."""
+    if arguments.validated is None:
+        return arguments.written
+    return {**arguments.written, **arguments.validated}
+
+
+cdef str written_key_text(str name, ArgumentList arguments):
+    return key_text(name, written_key(arguments))
+
+
+cdef object new_budget(Fold fold):
+    return Budget.__new__(Budget) if fold.policy.reads_values else None
+
+
+cdef str key_text(str name, Key key):
+    return f"{name}:{key.low:x}:{key.high:x}"
+
+
+cdef object within_bounds(object value):
+    cdef bytes text = encode_json(value)
+    if len(text) <= bounds.MAX_SHOWN_BYTES:
+        return value
+    return clipped(value if type(value) is str else text.decode(), bounds.MAX_SHOWN_BYTES)

@@ -1,1 +1,0 @@
-# Used from Cython only: see judge_runs.pxd.

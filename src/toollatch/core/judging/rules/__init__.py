@@ -1,0 +1,1 @@
+"""One class for each kind of rule that can refuse a call."""

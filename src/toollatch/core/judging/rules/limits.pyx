@@ -1,0 +1,45 @@
+"""`limits`."""
+
+from toollatch.core import wording
+from toollatch.core.kinds import Reason
+
+
+@cython.final
+cdef class Limits(Rule):
+    """It checks what the call would take from each count of its owner's limits."""
+
+    @staticmethod
+    def is_on(CompiledTool tool):
+        return tool.values is not None and len(tool.values.limits) > 0
+
+    cdef object check(self, Candidate candidate):
+        cdef Claim claim
+        for claim in candidate.claims:
+            if claim.limit.owner == self.owner.name and claim.max is not None:
+                if (verdict := check_claim(candidate, claim)) is not None:
+                    return verdict
+        return None
+
+
+cdef object check_claim(Candidate candidate, Claim claim):
+    cdef Count count
+    cdef int64_t now = candidate.fold.timeline.now, freed
+    limit = claim.limit
+    if claim.count is None:
+        count = candidate.fold.count(limit, claim.id)
+    else:
+        count, now = claim.count.sums, claim.count.clock.now
+    used = count.used(limit, now)
+    wanted = plus(used, claim.amount)
+    if candidate.reserved:
+        wanted = plus(wanted, candidate.reserved.get(claim.id, 0))
+    if wanted <= claim.max:
+        return None
+    candidate.unmet, claim.used = claim, used
+    message = limit.written.message
+    if not message:
+        freed = count.when_freed(limit, plus(wanted, negated(claim.max)))
+        wait = (freed - now) / 1e6 if freed else 0
+        running = plus(wanted, negated(count.running)) <= claim.max
+        message = wording.limit_reached(candidate.name, limit.written.name, wait, running)
+    return candidate.refusal(Reason.LIMIT_REACHED, limit.rule, message)

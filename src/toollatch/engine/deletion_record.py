@@ -1,0 +1,45 @@
+"""When conversations were deleted. A store keeps that for 30 days, and holds no id for it."""
+
+from typing import TYPE_CHECKING, Final
+
+from toollatch.store import deletions
+from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan
+
+if TYPE_CHECKING:
+    from toollatch.engine._engine import Storage
+
+_MOST_EXPIRING: Final = 128  # in one commit
+
+
+def changes(storage: "Storage", deleted: list[tuple[str, str]], now: int) -> list[Change]:
+    """Those that note the deletion of each (toolset, conversation)."""
+    cursors = [deletions.cursor(toolset, id, now) for toolset, id in dict.fromkeys(deleted)]
+    if storage.shared:  # one may have been deleted earlier today
+        _locate(storage, cursors)
+    return [deletions.change(cursor, now) for cursor in cursors]
+
+
+def last_deletion(storage: "Storage", toolset: str, conversation: str, now: int) -> int | None:
+    # Tomorrow too, since its writer's clock may have been ahead.
+    days = range(now - deletions.KEPT_FOR, now + 2 * deletions.DAY, deletions.DAY)
+    pages = storage.pages([deletions.cursor(toolset, conversation, day) for day in days])
+    when = max([int(page.facts or 0) for page in pages if isinstance(page, Page)], default=0)
+    return when if now < when + deletions.KEPT_FOR else None
+
+
+def expire(storage: "Storage", toolset: str, now: int) -> int:
+    """Removes some of those that are old enough, and gives the time to look again."""
+    heads, _ = storage.store.scan(Scan(toolset, Order.ID, _MOST_EXPIRING, kind=Kind.DELETION))
+    old = [head.id for head in heads if deletions.removable_from(head) <= now]
+    if not old:
+        return deletions.removable_from(heads[0]) if heads else now + deletions.KEPT_FOR
+    cursors = _locate(storage, [Cursor(toolset, id, None, Kind.DELETION) for id in old])
+    removals = [Change(toolset, c.id, c.position, None, True, b"", now, c.kind) for c in cursors]
+    storage.commit(removals, False)
+    return now + 1
+
+
+def _locate(storage: "Storage", cursors: list[Cursor]) -> list[Cursor]:
+    for cursor, page in zip(cursors, storage.pages(cursors), strict=True):
+        cursor.position = page.position if isinstance(page, Page) else None
+    return cursors

@@ -1,0 +1,166 @@
+"""Toolsets and their conversations, in memory or in front of a store."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Final, TypeVar
+
+from toollatch import bounds
+from toollatch.core._core import (
+    CompiledLimit,
+    Policy,
+    ReadForFork,
+    SharedCount,
+    WithCounts,
+    microseconds,
+    toolset_name,
+)
+from toollatch.engine import deletion_record
+from toollatch.engine._engine import Decider, MemoryExecutor, StoreExecutor
+from toollatch.engine.follower import Follower
+from toollatch.engine.liveness import is_live
+from toollatch.engine.registering import NewRules
+from toollatch.engine.toolsets import Toolsets
+from toollatch.engine.upkeep import Upkeep
+from toollatch.errors import InvalidArgument, Unavailable
+from toollatch.rules import Rules
+from toollatch.store import MEMORY, open_store
+from toollatch.store.base import Store
+from toollatch.store.memory import MemoryStore
+
+_Answer = TypeVar("_Answer")
+_EXPIRY_SHARE: Final = 20_000  # conversations in memory that one `maintain` looks at
+
+
+class Engine:
+    """Answers requests, from any number of threads. It owns its store, if it is given one."""
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        *,
+        retain: float | None = None,
+        memory_limit: int | None = None,
+        clock: Callable[[], float] | None = None,
+    ) -> None:
+        if memory_limit is None:
+            memory_limit = bounds.DEFAULT_CACHE_BYTES if store else bounds.DEFAULT_MEMORY_BYTES
+        if memory_limit < 0:
+            raise InvalidArgument("the memory limit is negative: give a number of bytes")
+        retained = 0 if retain is None else max(1, microseconds(retain))
+        self._decider = decider = Decider(store or MemoryStore(), memory_limit, retained, clock)
+        self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
+        self._follower, self._upkeep = Follower(decider, self.toolsets), Upkeep(decider)
+        self._registering = threading.Lock()
+        self.executor = (
+            StoreExecutor(decider, self._upkeep, self._follower)
+            if store
+            else MemoryExecutor(decider, self._upkeep)
+        )
+        self.execute, self.execute_all = self.executor.execute, self.executor.execute_all
+        self.scan, self.time = self.executor.scan, decider.time.now
+
+    def register(
+        self,
+        toolset: str,
+        rules: Rules,
+        *,
+        pinned: bool = False,
+        own: bool = False,
+        on_warning: Callable[[str], object] | None = None,
+    ) -> str:
+        """Sets a toolset's rules, and gives their revision.
+
+        `own` rules are stored, but stay in force here whatever others register. `pinned` ones are
+        a file's: they are not stored, and only pinned ones replace them.
+        """
+        name, policy = toolset_name(toolset), Policy(rules)
+        with self._registering:
+            self.storage.check_open()
+            known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
+            parts = self._decider, self.toolsets, self._follower
+            NewRules(*parts, known, policy, own, pinned, live).put_in_force()
+            warnings = [binding.warning for binding in known.bindings if binding.warning]
+        if on_warning:
+            for warning in warnings:
+                on_warning(warning)
+        return policy.revision
+
+    def describe(self, toolset: str) -> Rules:
+        return self._policy_of(toolset).rules
+
+    def limits(self, toolset: str) -> list[CompiledLimit]:
+        return list(self._policy_of(toolset).limits)
+
+    def toolset_names(self) -> list[str]:
+        with self.storage as storage:
+            stored = storage.call(storage.store.toolset_names, ())
+        known = [name for name, one in list(self.toolsets.by_name.items()) if one.policy]
+        return sorted({*known, *stored})
+
+    def fork(self, toolset: str, conversation: str, new_conversation: str) -> None:
+        self.execute(self.execute(ReadForFork(toolset, conversation, new_conversation)))
+
+    def with_counts(
+        self,
+        toolset: str,
+        ids: Sequence[str],
+        action: Callable[[SharedCount], _Answer],
+        empty_if_damaged: bool = False,
+    ) -> list[_Answer]:
+        """What `action` gives for each of these toolset counts. Its changes are stored as one."""
+        return self.execute(WithCounts(toolset, ids, action, empty_if_damaged)) if ids else []
+
+    def deleted_at(self, toolset: str, conversation: str) -> int | None:
+        """When it was last deleted, if that was in the last 30 days."""
+        with self.storage as storage:
+            name = toolset_name(toolset)
+            return deletion_record.last_deletion(storage, name, conversation, self.time())
+
+    def maintain(self) -> None:
+        """Checks the store, raising if it is not sound, and does a bounded share of the upkeep."""
+        with self.storage as storage:
+            storage.call(storage.store.check, ())
+            storage.fault = None
+            self._upkeep.sweep()
+        if isinstance(self.executor, MemoryExecutor):
+            self.executor.expire(_EXPIRY_SHARE)
+        self.executor.keep_up_counts()
+
+    def close(self) -> None:
+        with suppress(Unavailable), self.storage as storage:  # which it is, once it is closed
+            with self.cache.lock:
+                storage.closed = True
+                self.toolsets.by_name.clear()
+                self.cache.clear()
+            storage.store.close()
+
+    def _policy_of(self, toolset: str) -> Policy:
+        name = toolset_name(toolset)
+        with self.storage:
+            if damaged := self._follower.read([name], [])[0]:
+                raise damaged[name]
+            return self.toolsets.policy_of(name)
+
+
+def open_engine(
+    state: str | Path,
+    *,
+    retain: float | None = None,
+    memory_limit: int | None = None,
+    clock: Callable[[], float] | None = None,
+    accept_loss: bool = False,
+    trust_server_settings: bool = False,
+) -> Engine:
+    """An engine on `state`: "memory", a file's path, or a server's URL."""
+    store = None
+    if state != MEMORY:
+        store = open_store(state, retain, accept_loss, trust_server_settings)
+    try:
+        return Engine(store, retain=retain, memory_limit=memory_limit, clock=clock)
+    except BaseException:
+        if store:
+            store.close()
+        raise

@@ -1,0 +1,84 @@
+"""Removes what has expired, a bounded share at a time, so that requests go on in between."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Final
+
+from toollatch.core._core import CompiledLimit, SharedCount, WithCounts
+from toollatch.engine import deletion_record
+from toollatch.engine._engine import Decider, Executor
+from toollatch.errors import LatchError
+from toollatch.store.base import Change, Kind, Order, Scan
+from toollatch.store.deletions import DAY
+
+_SWEEP_EVERY: Final = 1_000_000  # microseconds
+_COUNTS_A_PAGE: Final = 500
+_COUNT_GRACE: Final = 30 * DAY  # an empty count stays this long, in case its window grows
+
+
+class Upkeep:
+    def __init__(self, decider: Decider) -> None:
+        self._decider, self._storage = decider, decider.storage
+        self._next_expiry: dict[str, int] = {}  # of each toolset's deletions
+        self._count_tokens: dict[str, str] = {}  # of each toolset's next page
+        self.next_sweep = 0
+
+    def sweep(self) -> None:
+        """Of conversations and deletions. The storage must be entered."""
+        now = self._decider.time.now()
+        self.next_sweep = now + _SWEEP_EVERY
+        if self._decider.retain and self._expire_conversations(now):
+            self.next_sweep = now
+        for name in list(self._decider.toolsets):
+            if self._next_expiry.get(name, 0) <= now:
+                self._next_expiry[name] = now + DAY  # in case it fails
+                self._next_expiry[name] = deletion_record.expire(self._storage, name, now)
+                self.next_sweep = min(self.next_sweep, self._next_expiry[name])
+                break
+
+    def note_deletion(self, toolset: str, conversation: str) -> None:
+        """Where no round does."""
+        with self._storage as storage:
+            now = self._decider.time.now()
+            storage.commit(deletion_record.changes(storage, [(toolset, conversation)], now), False)
+            if now >= self.next_sweep:
+                self.sweep()
+
+    def remove_empty_counts(self, executor: Executor) -> None:
+        """Looks at one page of each toolset's."""
+        for name, toolset in list(self._decider.toolsets.items()):
+            if (policy := toolset.policy) is not None and policy.shares_counts:
+                with suppress(LatchError):  # the request in hand will meet it too, if it matters
+                    limits = [limit for limit in policy.limits if limit.shared]
+                    self._remove_from_page(executor, name, limits)
+
+    def _remove_from_page(
+        self, executor: Executor, toolset: str, limits: list[CompiledLimit]
+    ) -> None:
+        token = self._count_tokens.pop(toolset, "")
+        scan = Scan(toolset, Order.ID, _COUNTS_A_PAGE, token, kind=Kind.COUNT)
+        heads, token = executor.scan(scan)
+        for limit in limits:
+            before = self._decider.time.now() - _COUNT_GRACE - limit.window
+            idle = [
+                head.id for head in heads if head.id.startswith(limit.id) and head.time < before
+            ]
+            if idle:
+                executor.execute(WithCounts(toolset, idle, partial(_remove_if_empty, limit), False))
+        self._count_tokens[toolset] = token
+
+    def _expire_conversations(self, now: int) -> bool:
+        """Whether there were any."""
+        storage, cache = self._storage, self._decider.cache
+        keys = storage.call(storage.store.expired, (now - self._decider.retain,))
+        with cache.lock:
+            for toolset, id in keys:
+                cache.evict_conversation(toolset, id)
+        if keys:
+            storage.commit([Change(*key, None, None, True, b"", now) for key in keys], False)
+        return bool(keys)
+
+
+def _remove_if_empty(limit: CompiledLimit, count: SharedCount) -> None:
+    if not (count.use(limit) or count.frees):  # an operator's act stays on record
+        count.erase()

@@ -1,0 +1,26 @@
+"""Running an expression, as one extension."""
+
+cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.time cimport monotonic_ns
+from libc.string cimport memcpy, memset
+
+from toollatch.values._values cimport (
+    Budget,
+    Comparison,
+    Extent,
+    Input,
+    LEVELS,
+    MAX_WEIGHT,
+    Meter,
+    READING_COST,
+    REQUEST_COST,
+    VALUE_WEIGHT,
+    as_json,
+    as_key,
+    for_library,
+    weight_of,
+)
+
+include "direct.pyx"
+include "expression.pyx"

@@ -1,0 +1,10 @@
+"""What other extensions can use of this one."""
+
+include "schema.pxd"
+include "bindings.pxd"
+include "sameness.pxd"
+include "comparison.pxd"
+include "decoding.pxd"
+include "plain.pxd"
+include "projection.pxd"
+include "scalars.pxd"

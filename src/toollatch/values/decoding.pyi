@@ -1,3 +1,0 @@
-from typing import Any
-
-def decode_json(text: str | bytes) -> Any: ...
