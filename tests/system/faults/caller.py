@@ -52,8 +52,8 @@ class Caller(LatchServiceStub):
 
 
 @contextmanager
-def serving(state, *serve_args, env=None):
-    """A sidecar with `TOOLS` registered, and a `Caller` on each of its ports."""
+def serving(state, *serve_args, env=None, tools=TOOLS):
+    """A sidecar with `tools` registered, and a `Caller` on each of its ports."""
     with Sidecar(*serve_args, state=state, env=env) as sidecar, ExitStack() as opened:
         callers = [
             Caller(
@@ -63,7 +63,7 @@ def serving(state, *serve_args, env=None):
             )
             for address in addresses(sidecar)
         ]
-        callers[0].client.register(TOOLS)
+        callers[0].client.register(tools)
         yield sidecar, callers
 
 

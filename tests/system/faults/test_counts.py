@@ -15,7 +15,7 @@ from tests.support.sidecar import PATIENCE
 from tests.system.faults.caller import payment, serving
 from tests.system.faults.test_kill import KILLS, in_threads
 from toollatch import Call, Outcome, Reason
-from toollatch.core.requests import Admit, Record
+from toollatch.core._core import Admit, Record
 from toollatch.v1 import latch_pb2 as pb
 
 
@@ -90,9 +90,9 @@ class Race:
 
 
 def run_races(url, heats, env=None, check=Race.for_orders_and_a_budget):
-    with serving(url, env=env) as (_, first), serving(url, env=env) as (_, second):
+    serve = partial(serving, url, env=env, tools=rules(Race.BUDGET))
+    with serve() as (_, first), serve() as (_, second):
         clients = [caller.client for caller in first + second] * 2
-        clients[0].register(rules(Race.BUDGET))
         with ThreadPoolExecutor(len(clients)) as pool:
             race, chance = Race(pool, clients), random.Random(1)
             for heat in range(heats):
@@ -133,9 +133,8 @@ def pay_and_fail_some(caller, name, tried, stop):
 
 def test_a_kill_never_parts_a_run_from_its_counts(state):
     budget, chance, tried = 10**9, random.Random(1), []
-    with serving(state) as (sidecar, callers):
+    with serving(state, tools=rules(budget)) as (sidecar, callers):
         client = callers[0].client
-        client.register(rules(budget))
         loads = [
             partial(pay_and_fail_some, caller, number, tried)
             for number, caller in enumerate(callers * 2)
