@@ -3,9 +3,8 @@
 from libc.stdint cimport uint8_t
 
 cimport toollatch.codec.fields as tag
-from toollatch.client._client cimport ClientSession
+from toollatch.client._client cimport Buffer, ClientSession, append, extend
 from toollatch.codec._codec cimport Field, Span, next_field, write_varint
-from toollatch.core._core cimport Buffer, append, extend
 
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request, size_of
 

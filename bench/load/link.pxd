@@ -1,8 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from toollatch.client._client cimport ClientStream
+from toollatch.client._client cimport Buffer, ClientStream
 from toollatch.codec._codec cimport Span
-from toollatch.core._core cimport Buffer
 
 cdef enum Kind:  # in the order of a Script's templates
     QUERY

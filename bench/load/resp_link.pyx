@@ -8,7 +8,7 @@ from libc.stdlib cimport strtoul
 from libc.string cimport memchr
 
 from toollatch.codec._codec cimport Span
-from toollatch.core._core cimport Buffer, append
+from toollatch.client._client cimport Buffer, append
 
 from bench.load.link cimport RECORD, Link, Request, discard, size_of
 
