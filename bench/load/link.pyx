@@ -10,7 +10,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memmove
 
 from toollatch.codec.sockets cimport recv, send
-from toollatch.core._core cimport extend
+from toollatch.client._client cimport extend
 
 from bench.load.script import LoadError
 
