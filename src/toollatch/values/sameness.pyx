@@ -1,6 +1,6 @@
 """When two values are the same: for fingerprints, `per`, kept keys and expressions.
 
-docs/same-values.md says the same for users.
+docs/reference/same-values.md says the same for users.
 """
 
 import re

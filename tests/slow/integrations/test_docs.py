@@ -11,7 +11,7 @@ from tests.slow.integrations.loops import agents_loop, langchain_loop, pydantic_
 from tests.slow.integrations.shop import Script, call
 from toollatch.integrations.adapter import resolved
 
-PAGE = Path(__file__).parents[3] / "docs/frameworks.md"
+PAGE = Path(__file__).parents[3] / "docs/reference/frameworks.md"
 SECTIONS = {
     "Pydantic AI": (pydantic_loop.scripted, lambda function: function),
     "LangChain and LangGraph": (lambda s: langchain_loop.ScriptedModel(script=s), lambda f: f),

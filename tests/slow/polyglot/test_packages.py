@@ -55,7 +55,7 @@ def install(folder, *packages):
 
 
 def code_in(page, language):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+    text = (ROOT / "docs/reference" / page).read_text("utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
 
 

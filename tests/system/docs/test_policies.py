@@ -7,7 +7,7 @@ import pytest
 from tests.system.docs.test_examples import README, ROOT, blocks
 from toollatch import Call, Latch, Outcome
 
-EXPRESSIONS = ROOT / "docs/expressions.md"
+EXPRESSIONS = ROOT / "docs/reference/expressions.md"
 CONTEXT = {"customer": "ada", "roles": []}
 
 

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def scenarios_in_the_manual():
-    for page in sorted(ROOT.glob("docs/*.md")):
+    for page in sorted(ROOT.glob("docs/**/*.md")):
         for section in page.read_text("utf-8").split("\n## "):
             for block in re.findall(r"^```yaml\n(.*?)^```", section, re.S | re.M):
                 if re.search("^tools:", block, re.M) and "\nscenarios:" in block:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, eventually
 
-PAGE = Path(__file__).parents[3] / "docs/tutorial.md"
+PAGE = Path(__file__).parents[3] / "docs/guide/tutorial.md"
 PROGRAMS = {"python": sys.executable, "toollatch": TOOLLATCH, "grep": "grep"}
 WAITED_FOR = ("grep", "toollatch describe")  # the log and a reload come a moment later
 

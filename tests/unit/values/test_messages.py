@@ -191,7 +191,7 @@ def test_explain_for_a_yes_and_for_an_error():
 
 
 def test_the_manuals_recipes_hold():
-    manual = (Path(__file__).parents[3] / "docs" / "expressions.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/expressions.md").read_text()
     table = manual.partition("|---|---|\n| One of")[2].partition("\n\n")[0]
     recipes = re.findall(r"`([^`]+)`", table.replace("\\|", "|"))
     arguments = {
