@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 
 cimport toollatch.codec.fields as tag
 from toollatch.client._client cimport Buffer, ClientSession, append, extend
-from toollatch.codec._codec cimport Field, Span, next_field, write_varint
+from toollatch.codec._codec cimport Field, Span, encode_varint, next_field
 
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request, size_of
 
@@ -123,5 +123,7 @@ cdef inline size_t _sized(size_t content) noexcept:
 
 
 cdef inline int _begin_field(Buffer out, uint8_t field, size_t content) except -1:
-    extend(out, 1)[0] = field
-    return write_varint(out, content)
+    cdef uint8_t* head = <uint8_t*>extend(out, _sized(content) - content)
+    head[0] = field
+    encode_varint(head + 1, content)
+    return 0

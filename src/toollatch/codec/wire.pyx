@@ -91,7 +91,7 @@ cdef int close_message(Buffer out, size_t start) except -1:
     return 0
 
 
-cdef inline size_t encode_varint(uint8_t* encoded, uint64_t number) noexcept:
+cdef size_t encode_varint(uint8_t* encoded, uint64_t number) noexcept:
     cdef size_t width = 0
     while number >= 0x80:
         encoded[width] = number | 0x80
