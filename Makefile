@@ -2,6 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CYTHON_SOURCES := $(shell find src sidecar -name '*.pyx' -o -name '*.pxd')
+EXTENSIONS := $(subst /,.,$(shell find src sidecar -name '_*.pyx' | cut -d/ -f2- | cut -d. -f1))
+
+# Without cached bytecode, each of the tests' many processes compiles the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help build run test lint debug clean
 
@@ -18,11 +22,14 @@ run: build ## Serve the example's rules on 127.0.0.1:50051
 test: build $(VENV)/.group-dev ## Run the tests; ARGS='-k refund' picks some
 	$(BIN)/pytest $(ARGS)
 
-lint: $(VENV)/.group-dev $(VENV)/.group-lint ## Check style, types and layers
+# An extension's stub declares only what Python code uses of it.
+lint: build $(VENV)/.group-dev $(VENV)/.group-lint ## Check style, types, stubs and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $$(git ls-files '*.pyx' '*.pxd')
 	$(BIN)/mypy
+	$(BIN)/stubtest --mypy-config-file pyproject.toml --concise \
+		--ignore-missing-stub --ignore-disjoint-bases $(EXTENSIONS)
 	$(BIN)/python .ci/layers.py
 
 debug: build $(VENV)/.group-dev ## Run the tests on a build with index checks and symbols

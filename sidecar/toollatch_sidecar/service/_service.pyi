@@ -1,16 +1,19 @@
 from collections import Counter
 from collections.abc import Callable
+from typing import final
 
 from toollatch.core.answers import Verdict
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.service.loop import PausableLoop
 
+@final
 class Meters:
     broken_rules: Counter[tuple[str, str]]
     warnings: Counter[str]
     def verdicts(self) -> dict[tuple[str, str, str, bool], int]: ...
     def latencies(self) -> dict[str, tuple[list[tuple[float, int]], float]]: ...
 
+@final
 class Service:
     on_health: Callable[[bool], None] | None
     def __init__(

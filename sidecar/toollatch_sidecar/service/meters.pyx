@@ -34,7 +34,7 @@ cdef class Tally:
 
 @cython.final
 cdef class Meters:
-    def __init__(self):
+    def __cinit__(self):
         self.histograms = {}
         self.tallies = {}
         self.broken_rules = Counter()

@@ -1,8 +1,10 @@
 import asyncio
+from typing import final
 
 from toollatch_sidecar.service._service import Service
 from toollatch_sidecar.service.handlers import Authenticator, Methods, Prefetch
 
+@final
 class Budget:
     def __init__(self, limit: int) -> None: ...
     @property
@@ -12,14 +14,7 @@ class Budget:
     @property
     def working(self) -> int: ...
 
-# Used only from Cython: see call.pxd.
-
-# Used only from Cython: see head.pxd.
-
-# Used only from Cython: see settings.pxd.
-
-# Used only from Cython: see session.pxd.
-
+@final
 class Shared:
     def __init__(
         self,

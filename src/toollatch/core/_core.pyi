@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, TypeAlias, TypeVar, overload
+from typing import Any, Generic, Self, TypeAlias, TypeVar, final, overload
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.history.notes import Amount, Freed
@@ -10,8 +10,9 @@ from toollatch.rules import Counts, Limit, Rules
 from toollatch.values import Bindings, Expression
 from toollatch.values._values import Schema
 
-JsonObject: TypeAlias = str | Mapping[str, Any] | None  # for annotations only
+_JsonObject: TypeAlias = str | Mapping[str, Any] | None
 
+@final
 class Call:
     tool: str
     arguments: str
@@ -20,19 +21,20 @@ class Call:
     approver: str
     approval: str
     schema: str
-    def __init__(
-        self,
+    def __new__(
+        cls,
         tool: str,
-        arguments: JsonObject = None,
+        arguments: _JsonObject = None,
         approved: bool = False,
-        validated: JsonObject = None,
+        validated: _JsonObject = None,
         approver: str = "",
         approval: str = "",
-        schema: JsonObject = None,
-    ) -> None: ...
+        schema: _JsonObject = None,
+    ) -> Self: ...
 
 class BadArguments(Exception): ...
 
+@final
 class Fingerprinter:
     def __init__(self, seed: int = 0) -> None: ...
     def read(
@@ -45,6 +47,7 @@ class Counting:
     counts: Counts
     def __init__(self, window: int, counts: Counts) -> None: ...
 
+@final
 class CompiledLimit(Counting):
     written: Limit
     owner: str
@@ -93,8 +96,9 @@ class Listing:
     def unlisted_allowed(self) -> bool: ...
     @property
     def withheld(self) -> tuple[str, ...]: ...
-    def __contains__(self, tool: str) -> bool: ...
+    def __contains__(self, tool: str, /) -> bool: ...
 
+@final
 class SharedCount:
     frees: tuple[tuple[int, Freed], ...]
     id: str
@@ -113,26 +117,29 @@ class Request(Generic[_Answer_co]):
     conversation: str
     context: str
 
+@final
 class Query(Request[Listing]):
     explain: bool
-    def __init__(
-        self, toolset: str, conversation: str, explain: bool = False, context: JsonObject = None
-    ) -> None: ...
+    def __new__(
+        cls, toolset: str, conversation: str, explain: bool = False, context: _JsonObject = None
+    ) -> Self: ...
 
+@final
 class Admit(Request[list[Verdict]]):
     calls: tuple[Call, ...]
     request_id: str
     dry_run: bool
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         calls: Iterable[Call],
         request_id: str = "",
         dry_run: bool = False,
-        context: JsonObject = None,
-    ) -> None: ...
+        context: _JsonObject = None,
+    ) -> Self: ...
 
+@final
 class Record(Request[Recorded]):
     subject: str | Call
     outcome: Outcome
@@ -141,79 +148,86 @@ class Record(Request[Recorded]):
     arguments: str
     validated: str
     tool_error: bool
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         subject: str | Call,
         outcome: Outcome | int,
         request_id: str = "",
-        context: JsonObject = None,
+        context: _JsonObject = None,
         result: object = ...,  # `msgspec.UNSET` for none
-        arguments: JsonObject = None,
-        validated: JsonObject = None,
+        arguments: _JsonObject = None,
+        validated: _JsonObject = None,
         tool_error: bool = False,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Reset(Request[None]):
     tools: tuple[str, ...]
     all: bool
     by: str
     note: str
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         tools: Iterable[str] = (),
         all: bool = False,
         by: str = "",
         note: str = "",
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Delete(Request[None]):
-    def __init__(self, toolset: str, conversation: str) -> None: ...
+    def __new__(cls, toolset: str, conversation: str) -> Self: ...
 
+@final
 class History(Request[HistoryPage]):
     page_size: int
     page_token: str
-    def __init__(
-        self, toolset: str, conversation: str, page_size: int = 0, page_token: str = ""
-    ) -> None: ...
+    def __new__(
+        cls, toolset: str, conversation: str, page_size: int = 0, page_token: str = ""
+    ) -> Self: ...
 
+@final
 class ReadForFork(Request[Request[None]]):
-    def __init__(self, toolset: str, conversation: str, new_conversation: str) -> None: ...
+    def __new__(cls, toolset: str, conversation: str, new_conversation: str) -> Self: ...
 
+@final
 class Inspect(Request[RecordPage]):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         start: int = 0,
         limit: int = 1000,
         doubtful_only: bool = False,
         policy: Policy | None = None,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Settle(Request[Recorded]):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         run: str,
         outcome: Outcome | int,
         by: str = "",
         note: str = "",
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Usage(Request[Use]):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         conversation: str,
         limit: CompiledLimit,
         ids: list[str],
         freeing: Freeing | None = None,
-    ) -> None: ...
+    ) -> Self: ...
 
 _Tool = TypeVar("_Tool")
 
@@ -223,18 +237,21 @@ def visible(tools: Mapping[str, _Tool], listing: Listing) -> dict[str, _Tool]: .
 def visible(tools: Iterable[_Tool], listing: Listing) -> list[_Tool]: ...
 def tool_name(tool: object) -> str: ...
 
+@final
 class WithCounts(Request[list[_Answer_co]]):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         toolset: str,
         ids: Iterable[str],
         action: Callable[[SharedCount], _Answer_co],
         replaces_damage: bool = False,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Catalog:
     places: dict[str, int]
 
+@final
 class Policy:
     rules: Rules
     revision: str
@@ -243,6 +260,6 @@ class Policy:
     limits_by_id: dict[str, CompiledLimit]
     reads_values: bool
     shares_counts: bool
-    def __init__(self, rules: Rules, revision: str | None = None) -> None: ...
+    def __new__(cls, rules: Rules, revision: str | None = None) -> Self: ...
 
 def microseconds(seconds: float) -> int: ...

@@ -1,8 +1,9 @@
-from typing import Any
+from typing import Any, final
 
 from toollatch.values._values import Bindings, Schema
 from toollatch.values.reads import Rewriting
 
+@final
 class Expression:
     def __init__(self, source: str, rewriting: Rewriting, compile_program: Any) -> None: ...
     @property

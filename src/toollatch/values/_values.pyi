@@ -1,13 +1,15 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, final
 
 from toollatch.values.terms import Keys
 
-def decode_json(text: str | bytes) -> Any: ...
+decode_json: Callable[[str | bytes], Any]
+
 def read_as(value: object, kind: int) -> object: ...
 def exact_number(text: str) -> int | Decimal | None: ...
 
+@final
 class Schema:
     def __init__(self, json_schema: Mapping[str, Any], steps: int = ...) -> None: ...
     @property
@@ -25,8 +27,10 @@ def loose_key(key: Any) -> Hashable: ...
 def distinct(items: list[Any], allowance: int = ...) -> list[Any]: ...
 def in_order(items: list[Any], keys: list[Any]) -> list[Any]: ...
 
+@final
 class Budget: ...
 
+@final
 class Bindings:
     item: Any
     def __init__(
@@ -45,10 +49,12 @@ class Bindings:
     @property
     def tool(self) -> str: ...
 
+@final
 class Comparison:
     def __init__(self, op: str, left: Sequence[Keys] = (), right: Sequence[Keys] = ()) -> None: ...
     def __call__(self, left: object, right: object) -> object: ...
 
+@final
 class Parts:
     read: bool
     whole: bool
@@ -60,6 +66,7 @@ class Parts:
     def value(self) -> Parts: ...
     def finish(self) -> Hashable: ...
 
+@final
 class Input:
     root: str
     path: tuple[str | int, ...]

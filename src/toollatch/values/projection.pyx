@@ -16,7 +16,7 @@ cdef object ABSENT = object()
 cdef class Parts:
     """What is read of an input. It is built while an expression compiles, and fixed by `finish`."""
 
-    def __init__(self):
+    def __cinit__(self):
         self.fields = {}  # by key or index
 
     def field(self, key):

@@ -1,18 +1,21 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 from toollatch.store.base import Change
-from toollatch.store.sqlite.layout import BlockRow
+from toollatch.store.sqlite.layout import BlockRow, Summary
 
 WAIT: int
 
+@final
 class Block:
     id: int
     low: bytes
+    def __init__(self, summary: Summary, summary_checksum: int) -> None: ...
     def least_rank(self, order: int) -> int | None: ...
 
+@final
 class Index:
     database: sqlite3.Connection
     blocks: list[Block]
@@ -40,6 +43,7 @@ def unpack_block(body: bytes) -> BlockRow: ...
 def unpack_heads(heads: bytes) -> list[tuple[bytes, int, int, int]]: ...
 def hash_key(key: bytes) -> int: ...
 
+@final
 class Chain:
     key: bytes
     last: int
@@ -47,6 +51,7 @@ class Chain:
     def __init__(self, key: bytes, last: int) -> None: ...
     def facts(self) -> bytes: ...
 
+@final
 class Log:
     database: sqlite3.Connection
     end: int
@@ -77,6 +82,7 @@ class Mark(NamedTuple):
 
 class Displaced(OSError): ...
 
+@final
 class Marker:
     mark: Mark
     must_reopen: bool
