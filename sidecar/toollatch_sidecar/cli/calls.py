@@ -1,17 +1,25 @@
-"""What the commands that take a call, or show a verdict, have in common."""
+"""The commands that an agent's host would send: query, admit and record."""
 
 import sys
-from collections.abc import Callable
 from typing import Any, TypedDict, Unpack
 
 import click
+from msgspec import UNSET
+from msgspec.structs import asdict
 
-from toollatch import Call, Verdict
-from toollatch_sidecar.cli.output import print_line
-from toollatch_sidecar.cli.values import NotEmptyOption
+from toollatch import Call, Client, Outcome, Verdict
+from toollatch_sidecar.cli.connection import client_command
+from toollatch_sidecar.cli.exits import REFUSED
+from toollatch_sidecar.cli.output import (
+    print_json,
+    print_line,
+    print_table,
+    print_warning,
+)
+from toollatch_sidecar.cli.values import options, text_option
 
 
-def read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+def _read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
     if text != "-":
         return text
     if ctx.meta.setdefault("reads standard input", param) is not param:
@@ -22,23 +30,20 @@ def read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> s
         raise click.BadParameter("standard input is not UTF-8 text") from None
 
 
-arguments_argument = click.argument("arguments", required=False, callback=read_text)
-context_option = click.option(
+_arguments_argument = click.argument("arguments", required=False, callback=_read_text)
+_context_option = text_option(
     "--context",
     metavar="JSON",
-    cls=NotEmptyOption,
-    callback=read_text,
+    callback=_read_text,
     help="An object for expressions to read, such as the signed-in user; - reads standard input.",
 )
-request_id_option = click.option(
-    "--request-id",
-    cls=NotEmptyOption,
-    help="Give the same id again to retry a request that got no reply.",
+_request_id_option = text_option(
+    "--request-id", help="Give the same id again to retry a request that got no reply."
 )
 
 
-class Details(TypedDict):
-    """The values of `detail_options`."""
+class _Details(TypedDict):
+    """The values of `_detail_options`."""
 
     approved: bool
     denied: bool
@@ -47,33 +52,25 @@ class Details(TypedDict):
     schema: str | None
 
 
-_DETAIL_OPTIONS = (
+_detail_options = options(
     click.option("--approved", is_flag=True, help="A person approved this very call."),
     click.option("--denied", is_flag=True, help="A person said no to it. Needs --approval."),
-    click.option(
+    text_option(
         "--approval",
         metavar="NAME",
-        cls=NotEmptyOption,
         help="Your name for that one decision. A yes starts one run, and a no is final.",
     ),
-    click.option("--approver", cls=NotEmptyOption, help="Who decided, for the record."),
-    click.option(
+    text_option("--approver", help="Who decided, for the record."),
+    text_option(
         "--schema",
         metavar="JSON",
-        cls=NotEmptyOption,
-        callback=read_text,
+        callback=_read_text,
         help="The tool's JSON Schema, if the manifest has none; - reads standard input.",
     ),
 )
 
 
-def detail_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_DETAIL_OPTIONS):
-        command = option(command)
-    return command
-
-
-def call_of(tool: str, arguments: str | None, **details: Unpack[Details]) -> Call:
+def _call_of(tool: str, arguments: str | None, **details: Unpack[_Details]) -> Call:
     approved, denied = details["approved"], details["denied"]
     approval, approver = details["approval"] or "", details["approver"] or ""
     if approved and denied:
@@ -86,24 +83,11 @@ def call_of(tool: str, arguments: str | None, **details: Unpack[Details]) -> Cal
     return Call(tool, arguments, approved, None, approver, approval, details["schema"])
 
 
-def verdict_document(verdict: Verdict) -> dict[str, Any]:
-    return {
-        "tool": verdict.tool,
-        "allowed": verdict.allowed,
-        "run": verdict.run,
-        "reason": verdict.reason and verdict.reason.name,
-        "tools": verdict.tools,
-        "message": verdict.message,
-        "replayed": verdict.replayed,
-        "rule": verdict.rule,
-        "cause": verdict.cause,
-        "wants_result": verdict.wants_result,
-        "duplicate_of": verdict.duplicate_of,
-        "result": verdict.result,
-    }
+def _verdict_document(verdict: Verdict) -> dict[str, Any]:
+    return asdict(verdict) | {"reason": verdict.reason and verdict.reason.name}
 
 
-def print_reason(heading: str, verdict: Verdict) -> None:
+def _print_reason(heading: str, verdict: Verdict) -> None:
     if verdict.reason:
         print_line(f"{heading} ({verdict.reason.name}): {verdict.message}", color="red")
     if verdict.rule:
@@ -112,3 +96,147 @@ def print_reason(heading: str, verdict: Verdict) -> None:
         print_line(f"Cause: {verdict.cause}")
     if verdict.result is not None:
         print_line(f"Result of run {verdict.duplicate_of}: {verdict.result}")
+
+
+@client_command
+@click.argument("conversation")
+@_context_option
+def query(client: Client, conversation: str, context: str | None, as_json: bool) -> None:
+    """Show the tools available now, and why the others are hidden."""
+    listing = client.conversation(conversation).query(explain=True, context=context)
+    if as_json:
+        print_json(
+            {
+                "available": listing.available,
+                "hidden": [_verdict_document(verdict) for verdict in listing.hidden],
+                "unfinished": listing.unfinished,
+                "revision": listing.revision,
+                "unlisted_allowed": listing.unlisted_allowed,
+            }
+        )
+        return
+    why = {v.tool: ([v.message, *filter(None, [v.cause])], v.rule) for v in listing.hidden}
+    # In shadow mode a tool is available, and still has the reason that would have hidden it.
+    rows = [(tool, "available", *why.pop(tool, ("", ""))) for tool in listing.available]
+    rows += [(tool, "hidden", *reason) for tool, reason in why.items()]
+    print_table(["Tool", "State", "Why", "Rule"], rows)
+    if listing.unlisted_allowed:
+        print_line("Tools that the rules do not name are available too.")
+    if listing.unfinished:
+        print_line(f"Required before finishing: {', '.join(listing.unfinished)}")
+
+
+@client_command
+@click.argument("conversation")
+@click.argument("tool")
+@_arguments_argument
+@_detail_options
+@_context_option
+@click.option("--dry-run", is_flag=True, help="Give the verdict, and reserve nothing.")
+@_request_id_option
+def admit(
+    client: Client,
+    conversation: str,
+    tool: str,
+    arguments: str | None,
+    context: str | None,
+    dry_run: bool,
+    request_id: str | None,
+    as_json: bool,
+    **details: Unpack[_Details],
+) -> None:
+    """Ask whether a call may start, and reserve it.
+
+    ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
+    """
+    call = _call_of(tool, arguments, **details)
+    chat = client.conversation(conversation, context=context)
+    [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
+    if as_json:
+        print_json(_verdict_document(verdict))
+    elif verdict.allowed:
+        run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
+        print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
+        _print_reason("Outside shadow mode, refused", verdict)
+        if verdict.wants_result:
+            print_line(
+                "A rule reads its outcome: record it with --result, --arguments and --context."
+            )
+    else:
+        _print_reason("Refused", verdict)
+    if not verdict.allowed:
+        raise SystemExit(REFUSED)
+
+
+@client_command
+@click.argument("conversation")
+@click.argument("tool", required=False)
+@_arguments_argument
+@click.option("--run", help="The run that `admit` gave, in place of TOOL.")
+@click.option(
+    "--outcome",
+    type=click.Choice(Outcome, case_sensitive=False),
+    default="succeeded",
+    show_default=True,
+    help="'failed' means that it certainly had no effect.",
+)
+@click.option(
+    "--result",
+    callback=_read_text,
+    help="What the tool gave, as JSON or other text; - reads standard input.",
+)
+@click.option(
+    "--arguments",
+    "run_arguments",
+    metavar="JSON",
+    callback=_read_text,
+    help="With --run: the call's arguments again, for a rule that reads them.",
+)
+@_detail_options
+@_context_option
+@_request_id_option
+def record(
+    client: Client,
+    conversation: str,
+    tool: str | None,
+    arguments: str | None,
+    run: str | None,
+    outcome: Outcome,
+    result: str | None,
+    run_arguments: str | None,
+    context: str | None,
+    request_id: str | None,
+    as_json: bool,
+    **details: Unpack[_Details],
+) -> None:
+    """Say how a run ended, or that a call happened.
+
+    ARGUMENTS is a JSON object, or - to read one from standard input. A call that broke a rule is
+    recorded all the same, and exits with 1.
+    """
+    if run_arguments is not None and run is None:
+        raise click.UsageError("--arguments goes with --run. A TOOL's arguments follow it.")
+    if run is not None and (details["approval"] or details["denied"]):
+        raise click.UsageError("A decision goes with a TOOL. A run got its own from `admit`.")
+    if (tool is None) == (run is None):
+        raise click.UsageError("Give either TOOL or --run.")
+    subject = (run or "") if tool is None else _call_of(tool, arguments, **details)
+    recorded = client.conversation(conversation, context=context).record(
+        subject,
+        outcome,
+        result=UNSET if result is None else result,
+        arguments=run_arguments,
+        request_id=request_id,
+    )
+    violation, stored = recorded.violation, (recorded.outcome or outcome).name.lower()
+    if as_json:
+        document = None if violation is None else _verdict_document(violation)
+        print_json(asdict(recorded) | {"outcome": stored, "violation": document})
+    else:
+        print_line(f"Recorded: run {recorded.run}, {stored}")
+        for warning in recorded.warnings:
+            print_warning(warning)
+        if violation is not None:
+            _print_reason("It broke a rule", violation)
+    if violation is not None:
+        raise SystemExit(REFUSED)

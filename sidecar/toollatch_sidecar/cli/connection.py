@@ -6,10 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import click
+
 import toollatch
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
 from toollatch.client.tls import TLS
 from toollatch.errors import InvalidArgument
+from toollatch_sidecar.cli.output import json_option
 from toollatch_sidecar.cli.values import FILE, Parsed, option
 from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, read_tokens
 
@@ -71,3 +74,9 @@ def with_client(command: _Command) -> _Command:
             command(client, **rest)
 
     return connected
+
+
+def client_command(function: _Command) -> click.Command:
+    """A command that gets a `Client` and `as_json`. Their options follow its own in its help."""
+    own = click.command(function).params
+    return click.command(params=own)(json_option(with_client(function)))

@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from toollatch.core.answers import Run
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.v1 import operator_pb2 as pb
 
@@ -53,7 +54,7 @@ def local_time(time: Timestamp) -> str:
     return f"{time.ToDatetime(UTC).astimezone():%Y-%m-%d %H:%M:%S%z}"
 
 
-def outcome_name(run: pb.RunEntry) -> str:
+def outcome_name(run: Run | pb.RunEntry) -> str:
     return Outcome(run.outcome).name.lower() if run.outcome else "pending"
 
 

@@ -8,11 +8,11 @@ from typing import Any, Final
 import click
 
 from toollatch import Client
-from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import FIELDS, document
 from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
-from toollatch_sidecar.cli.operators import entry_filter, pages, text_option, time_options
-from toollatch_sidecar.cli.output import json_option
+from toollatch_sidecar.cli.operators import pages, time_options
+from toollatch_sidecar.cli.values import text_option
 from toollatch_sidecar.text import counted
 
 # A spreadsheet would run it as a formula, or read it as a number and lose digits.
@@ -21,7 +21,7 @@ _NOT_TEXT: Final = re.compile(
 )
 
 
-@click.command("export")
+@client_command
 @click.option(
     "--format",
     "form",
@@ -34,9 +34,7 @@ _NOT_TEXT: Final = re.compile(
 @time_options
 @click.option("--limit", type=click.IntRange(min=1), help="Stop after this many entries.")
 @text_option("--page-token", help="Go on from where an earlier export stopped.")
-@json_option
-@with_client
-def command(
+def export(
     client: Client,
     form: str,
     limit: int | None,
@@ -55,7 +53,7 @@ def command(
     write = _csv_writer(header=not page_token) if form == "csv" else _write_json
     damaged, token = 0, page_token or ""
     try:
-        for page in pages(client, "Export", "entries", limit, token, filter=entry_filter(**wanted)):
+        for page in pages(client, "Export", "entries", limit, token, filter=wanted):
             for entry in page.entries:
                 write(document(entry))
             sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""The list of subcommands. Each is a module here that exposes `command`."""
+"""The list of subcommands. Each is the function of its name in one of the modules here."""
 
 import os
 from importlib import import_module
@@ -8,14 +8,22 @@ import click
 
 from toollatch_sidecar.cli.exits import reporting_errors
 
-COMMANDS = (
-    *("serve", "health"),
-    *("mcp", "hook"),
-    *("backup", "verify", "restore", "salvage"),
-    *("check", "test", "replay", "graph", "schema"),
-    *("register", "describe", "query", "admit", "record", "history", "fork", "reset", "delete"),
-    *("conversations", "runs", "refusals", "settle", "usage", "export"),
-)
+_MODULES = {
+    "serve": ["serve"],
+    "health": ["health"],
+    "mcp": ["mcp"],
+    "hook": ["hook"],
+    "state": ["backup", "verify", "restore", "salvage"],
+    "manifests": ["check", "graph", "schema", "register", "describe"],
+    "test": ["test"],
+    "replay": ["replay"],
+    "calls": ["query", "admit", "record"],
+    "conversation": ["history", "fork", "reset", "delete", "settle"],
+    "search": ["conversations", "runs", "refusals"],
+    "usage": ["usage"],
+    "export": ["export"],
+}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 
 
 class LazyGroup(click.Group):
@@ -31,7 +39,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__package__}.{cmd_name}").command
+        command: click.Command = getattr(
+            import_module(f"{__package__}.{COMMANDS[cmd_name]}"), cmd_name
+        )
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

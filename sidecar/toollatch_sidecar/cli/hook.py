@@ -30,13 +30,13 @@ context_option = option(
 )
 
 
-@click.command("hook")
+@click.command
 @click.option("--print-config", type=click.Choice(HOSTS), help="Print this host's settings.")
 @click.option("--host", type=click.Choice(HOSTS), help="By default, the event's fields tell.")
 @option("--conversation", help="By default, the host's session id.")
 @context_option
 @with_client
-def command(
+def hook(
     client: Client,
     print_config: str | None,
     host: str | None,
@@ -59,8 +59,8 @@ def command(
         return client.unary(path, request, retry=True)
 
     process.allow_for(invocation.params["timeout"])
-    hook = Hook(invocation.obj, send, client.address, client.toolset, conversation, context, host)
-    invocation.meta["answer"] = hook.answer()
+    scope = client.address, client.toolset, conversation
+    invocation.meta["answer"] = Hook(invocation.obj, send, *scope, context, host).answer()
 
 
 def _print_config(client: Client, host: str, command: str) -> None:

@@ -1,13 +1,28 @@
-"""What the commands that read a manifest have in common."""
+"""The commands that check, draw and register a manifest, and how others read one."""
 
 import sys
 from pathlib import Path
 
 import click
 
-from toollatch.manifest import Manifest, ManifestError, load
-from toollatch_sidecar.cli.exits import Failure
-from toollatch_sidecar.cli.output import print_warning
+import toollatch
+from toollatch.authoring.graph import MERMAID_ARROWS, MERMAID_CHARACTERS, draw
+from toollatch.authoring.phrases import phrases
+from toollatch.authoring.schema import manifest_schema
+from toollatch.manifest import Manifest, ManifestError, as_document, load
+from toollatch.manifest.durations import format_duration
+from toollatch.rules import Rules
+from toollatch_sidecar.cli.connection import client_command
+from toollatch_sidecar.cli.exits import BAD_INPUT, Failure
+from toollatch_sidecar.cli.output import (
+    json_option,
+    print_json,
+    print_line,
+    print_result,
+    print_table,
+    print_warning,
+)
+from toollatch_sidecar.text import counted
 
 FILE_OR_STDIN = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STDIN = Path("-")
@@ -15,16 +30,112 @@ STDIN = Path("-")
 manifest_argument = click.argument("manifest", type=FILE_OR_STDIN)
 
 
-def load_file(path: Path) -> Manifest:
+def _load_file(path: Path) -> Manifest:
     return load(sys.stdin.buffer.read() if path == STDIN else path)
 
 
 def read_manifest(path: Path) -> Manifest:
     """Prints its warnings, or ends the command with its problems."""
     try:
-        manifest = load_file(path)
+        manifest = _load_file(path)
     except ManifestError as error:
         raise Failure(f"{path}: {error}") from None
     for warning in manifest.warnings:
         print_warning(warning)
     return manifest
+
+
+@click.command
+@manifest_argument
+@json_option
+def check(manifest: Path, as_json: bool) -> None:
+    """Validate a manifest, and show its rules and warnings.
+
+    MANIFEST is a JSON or YAML file, or - for standard input.
+    """
+    if not as_json:
+        _print_rules(read_manifest(manifest).rules)
+        return
+    try:
+        rules, warnings = _load_file(manifest)
+    except ManifestError as error:
+        print_json({"valid": False, "problems": error.problems, "omitted": error.omitted})
+        raise SystemExit(BAD_INPUT) from None
+    document = as_document(rules)
+    print_json(
+        {"valid": True, "revision": rules.revision, "warnings": warnings, "manifest": document}
+    )
+
+
+@click.command
+@manifest_argument
+@click.argument("tools", nargs=-1)
+@json_option
+def graph(manifest: Path, tools: tuple[str, ...], as_json: bool) -> None:
+    """Draw a manifest's rules as a Mermaid flowchart.
+
+    With TOOLS, draw only those, their groups, and the tools that their rules name.
+    """
+    diagram = draw(read_manifest(manifest).rules, tools)
+    if diagram.arrows > MERMAID_ARROWS or len(diagram.text) > MERMAID_CHARACTERS:
+        print_warning("this is more than Mermaid draws by default; name the tools to draw")
+    if as_json:
+        print_json({"mermaid": diagram.text})
+    else:
+        click.echo(diagram.text)
+
+
+@click.command
+def schema() -> None:
+    """Print the JSON Schema of manifests, for completion in editors."""
+    print_json(manifest_schema())
+
+
+@client_command
+@manifest_argument
+def register(client: "toollatch.Client", manifest: Path, as_json: bool) -> None:
+    """Store a manifest as a toolset's rules.
+
+    MANIFEST is a JSON or YAML file, or - for standard input. Live conversations follow the new
+    rules at once.
+    """
+    read = read_manifest(manifest)
+    revision = client.register(read.rules).revision
+    print_result(
+        as_json,
+        {"revision": revision, "warnings": read.warnings},
+        f"Registered revision {revision}",
+    )
+
+
+@client_command
+def describe(client: "toollatch.Client", as_json: bool) -> None:
+    """Show a toolset's rules as the sidecar understands them.
+
+    The JSON form is a manifest.
+    """
+    rules = client.describe()
+    if as_json:
+        print_json(as_document(rules))
+    else:
+        _print_rules(rules)
+
+
+def _print_rules(rules: Rules) -> None:
+    groups = rules.groups_of()
+    rows = []
+    for tool in rules.tools:
+        lines = [*phrases(tool)]
+        if groups.get(tool.name):
+            lines.append(f"covered by {', '.join(groups[tool.name])}")
+        rows.append((tool.name, lines or "-"))
+    print_table(["Tool", "Rules"], rows)
+    print_line()
+    group_count = sum(bool(tool.covers) for tool in rules.tools)
+    print_line(
+        f"{counted(len(rules.tools) - group_count, 'tool')}, "
+        f"{counted(group_count, 'group') + ', ' if group_count else ''}"
+        f"mode {'shadow' if rules.shadow else 'enforce'}, "
+        f"unlisted tools {'allowed' if rules.unlisted_allowed else 'denied'}, "
+        f"lease {format_duration(rules.lease)}, revision {rules.revision}"
+    )

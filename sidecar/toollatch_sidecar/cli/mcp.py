@@ -16,7 +16,7 @@ from toollatch.errors import InvalidArgument
 from toollatch_sidecar.cli.connection import with_client
 from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
 from toollatch_sidecar.cli.hook import context_option
-from toollatch_sidecar.cli.values import FILE, NotEmptyOption, Parsed, option
+from toollatch_sidecar.cli.values import FILE, Parsed, option, text_option
 from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.transport.addresses import Address, claim, parse_address
 
@@ -31,18 +31,15 @@ class _Headers(Parsed):
     envvar_list_splitter = "\n"
 
 
-@click.command("mcp", context_settings={"allow_interspersed_args": False})
+@click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("server", nargs=-1, required=True, metavar="-- COMMAND... | URL")
 @option("--conversation", metavar="ID", help="The conversation of every call.")
 @option("--conversation-meta", metavar="KEY", help="Or: the key of a call's _meta that names it.")
 @option("--conversation-header", metavar="NAME", help="Or, with --listen: the header that does.")
 @context_option
 @click.option("--manifest", type=FILE, help="Judge calls by this file, with no sidecar.")
-@click.option(
-    "--state",
-    cls=NotEmptyOption,
-    metavar="memory|PATH|URL",
-    help="With --manifest: where the history is kept.",
+@text_option(
+    "--state", metavar="memory|PATH|URL", help="With --manifest: where the history is kept."
 )
 @click.option(
     "--listen",
@@ -58,7 +55,7 @@ class _Headers(Parsed):
 )
 @click.option("--no-hide", is_flag=True, help="Always list every tool, and only refuse.")
 @with_client
-def command(
+def mcp(
     client: Client,
     server: tuple[str, ...],
     conversation: str | None,
@@ -77,7 +74,20 @@ def command(
     """
     sources = conversation, conversation_meta, conversation_header
     is_url = re.match("https?://", server[0], re.IGNORECASE)
-    _check_usage(sources, manifest, state, listen)
+    if sum(map(bool, sources)) != 1:
+        raise click.UsageError(
+            "Give one of --conversation, --conversation-meta and --conversation-header. "
+            "There is no default, since a restart must not let a tool run again."
+        )
+    if conversation_header and not listen:
+        raise click.UsageError("--conversation-header goes with --listen: stdio has no headers.")
+    if bool(manifest) != bool(state):
+        raise click.UsageError("--manifest and --state go together, in place of a sidecar.")
+    given = click.get_current_context().get_parameter_source("address")
+    if manifest and given is click.core.ParameterSource.COMMANDLINE:
+        raise click.UsageError("Give --address or --manifest, not both.")
+    if listen and not listen.local:
+        raise click.UsageError("--listen checks no credentials, so it takes only a local address.")
     if is_url and len(server) > 1:
         raise click.UsageError("Nothing may follow the URL: put the options before it.")
     if not (is_url or shutil.which(server[0])):
@@ -116,28 +126,6 @@ def command(
             uvloop.run(_until_signalled(serve_http(sock, connect, conversations)))
         elif uvloop.run(_until_signalled(serve_stdio(connect, conversations))) is False:
             raise Failure("the server ended", UNAVAILABLE)
-
-
-def _check_usage(
-    sources: tuple[str | None, ...],
-    manifest: Path | None,
-    state: str | None,
-    listen: Address | None,
-) -> None:
-    if sum(map(bool, sources)) != 1:
-        raise click.UsageError(
-            "Give one of --conversation, --conversation-meta and --conversation-header. "
-            "There is no default, since a restart must not let a tool run again."
-        )
-    if sources[2] and not listen:
-        raise click.UsageError("--conversation-header goes with --listen: stdio has no headers.")
-    if bool(manifest) != bool(state):
-        raise click.UsageError("--manifest and --state go together, in place of a sidecar.")
-    given = click.get_current_context().get_parameter_source("address")
-    if manifest and given is click.core.ParameterSource.COMMANDLINE:
-        raise click.UsageError("Give --address or --manifest, not both.")
-    if listen and not listen.local:
-        raise click.UsageError("--listen checks no credentials, so it takes only a local address.")
 
 
 async def _until_signalled(serving: Coroutine[Any, Any, object]) -> object:

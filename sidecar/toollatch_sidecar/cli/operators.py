@@ -1,22 +1,21 @@
 """What the operators' commands share: the service, paging, and their options."""
 
 import getpass
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import click
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch import Client
 from toollatch.errors import InvalidArgument, Unavailable
 from toollatch.manifest.durations import parse_duration
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.output import print_line, print_table, print_warning
-from toollatch_sidecar.cli.values import NotEmptyOption, Parsed
+from toollatch_sidecar.cli.values import Parsed, options, text_option
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 LARGEST_PAGE: Final = 1000
 
@@ -66,64 +65,15 @@ def print_listing(what: str, headers: list[str], rows: list[tuple[str, ...]], to
         click.echo(f"There may be more: raise --limit, or add --page-token {token}", err=True)
 
 
-def paging_options(command: _Command) -> _Command:
-    command = text_option("--page-token", help="Go on from where an earlier listing ended.")(
-        command
-    )
-    return click.option(
-        "--limit",
-        type=click.IntRange(min=0),
-        default=50,
-        show_default=True,
-        help="The most to list; 0 for all.",
-    )(command)
-
-
-def search_options(command: _Command) -> _Command:
-    shown = "Only calls that show this value."
-    for option in (
-        paging_options,
-        time_options,
-        text_option("--conversation", help="Only this conversation's."),
-        text_option("--shown", multiple=True, metavar="[NAME=]VALUE", help=shown),
-        text_option("--tool", help="Only calls of this tool or group."),
-    ):
-        command = option(command)
-    return command
-
-
-def time_options(command: _Command) -> _Command:
-    moment = Parsed("time", _moment)
-    command = click.option("--until", type=moment, help="Only before this time.")(command)
-    since = "Only from this time on: an age such as 2h, or a date or time in ISO 8601."
-    return click.option("--since", type=moment, help=since)(command)
-
-
-def text_option(*names: str, **settings: Any) -> Callable[[_Command], _Command]:
-    """An empty filter would find everything, so it is an error."""
-    return click.option(*names, cls=NotEmptyOption, **settings)
-
-
-def by_option(command: _Command) -> _Command:
-    help = "Who does it, for the record.  [default: your login name]"
-    return click.option("--by", default=_login_name, help=help)(command)
-
-
-def entry_filter(since: datetime | None, until: datetime | None, **fields: Any) -> pb.EntryFilter:
-    wanted = pb.EntryFilter(**fields)
-    if since:
-        wanted.since.FromDatetime(since)
-    if until:
-        wanted.until.FromDatetime(until)
-    return wanted
-
-
-def _moment(text: str) -> datetime:
+def _moment(text: str) -> Timestamp:
     """A time with no zone is local."""
+    moment = Timestamp()
     with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).astimezone(UTC)
+        moment.FromDatetime(datetime.fromisoformat(text).astimezone(UTC))
+        return moment
     with suppress(ValueError, OverflowError, InvalidArgument):
-        return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+        moment.FromDatetime(datetime.now(UTC) - timedelta(seconds=parse_duration(text)))
+        return moment
     raise InvalidArgument("write an age such as 90m or 2d, or a time such as 2027-01-31T09:00Z")
 
 
@@ -131,3 +81,26 @@ def _login_name() -> str:
     with suppress(KeyError, OSError):  # a container's user may have none
         return getpass.getuser()
     return ""
+
+
+by_option = click.option(
+    "--by", default=_login_name, help="Who does it, for the record.  [default: your login name]"
+)
+paging_options = options(
+    click.option(
+        "--limit",
+        type=click.IntRange(min=0),
+        default=50,
+        show_default=True,
+        help="The most to list; 0 for all.",
+    ),
+    text_option("--page-token", help="Go on from where an earlier listing ended."),
+)
+time_options = options(
+    click.option(
+        "--since",
+        type=Parsed("time", _moment),
+        help="Only from this time on: an age such as 2h, or a date or time in ISO 8601.",
+    ),
+    click.option("--until", type=Parsed("time", _moment), help="Only before this time."),
+)

@@ -20,6 +20,13 @@ def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
 
 
+def print_result(as_json: bool, document: object, line: str) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_line(line)
+
+
 def print_line(text: str = "", *, color: str | None = None) -> None:
     click.secho(printable(text), fg=color)
 

@@ -40,12 +40,12 @@ def _in_full(event: Event, arguments: list[str]) -> Answer:
     process.allow_for(_TIMEOUT)
     import click
 
-    from toollatch_sidecar.cli.hook import command
+    from toollatch_sidecar.cli.hook import hook
 
     os.environ.setdefault("GRPC_VERBOSITY", "none")
     try:
-        with command.make_context("toollatch hook", arguments, obj=event) as invocation:
-            command.invoke(invocation)
+        with hook.make_context("toollatch hook", arguments, obj=event) as invocation:
+            hook.invoke(invocation)
     except click.ClickException as error:
         raise InvalidArgument(error.format_message()) from None
     answer: Answer = invocation.meta["answer"]

@@ -5,9 +5,10 @@ from typing import IO, Any
 
 import click
 
-from toollatch.authoring.replay import replay
+from toollatch.authoring.replay import replay as replay_traces
 from toollatch.authoring.summary import Example, Summary
 from toollatch.authoring.traces import TraceError, read_traces
+from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import STDIN, manifest_argument, read_manifest
@@ -19,23 +20,20 @@ from toollatch_sidecar.cli.output import (
     print_warning,
 )
 from toollatch_sidecar.cli.progress import progress
+from toollatch_sidecar.cli.values import Parsed
+from toollatch_sidecar.hosts.hooks.events import is_json_object
 from toollatch_sidecar.text import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> object:
-    if text is None:
-        return None
-    try:
-        if isinstance(value := json.loads(text), dict):
-            return value
-    except (ValueError, RecursionError):
-        pass
-    raise click.BadParameter("it must be a JSON object")
+def _json_object(text: str) -> object:
+    if not is_json_object(text):
+        raise InvalidArgument("it must be a JSON object")
+    return json.loads(text)
 
 
-@click.command("replay")
+@click.command
 @manifest_argument
 @click.argument("traces", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path))
 @click.option("--approve", is_flag=True, help="Give every approval.")
@@ -43,7 +41,7 @@ def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> obj
 @click.option("--independent", is_flag=True, help="Share no toolset count between conversations.")
 @click.option("--one-at-a-time", is_flag=True, help="End each call of a turn before the next.")
 @click.option(
-    "--context", metavar="JSON", callback=_json_object, help="For calls recorded without one."
+    "--context", type=Parsed("json", _json_object), help="For calls recorded without one."
 )
 @click.option("--error-prefix", default="", help="A result that starts with this text failed.")
 @click.option("--user-event", metavar="EVENT", help="Record this event at each user message.")
@@ -55,7 +53,7 @@ def _json_object(_: click.Context, __: click.Parameter, text: str | None) -> obj
     help="How many to show for each tool and reason.",
 )
 @json_option
-def command(
+def replay(
     manifest: Path, traces: tuple[Path, ...], examples: int, as_json: bool, **options: Any
 ) -> None:
     """Show what a manifest's rules would have refused in recorded conversations.
@@ -71,10 +69,13 @@ def command(
         passed_over.append(Path(name))
         return Path(name) not in traces
 
-    with progress(sum(path.stat().st_size for path in paths if path != STDIN)) as reached:
+    size = sum(path.stat().st_size for path in paths if path != STDIN)  # 0 if it is not known
+    with progress(
+        lambda line, done: f"line {line:,}" + (f", {done / size:.0%}" if size else "")
+    ) as reached:
         try:
             recordings = read_traces(_opened(paths), reached, pass_over)
-            for trace, calls in replay(rules, recordings, **options):
+            for trace, calls in replay_traces(rules, recordings, **options):
                 summary.add(trace, calls)
         except TraceError as error:
             raise Failure(str(error)) from None

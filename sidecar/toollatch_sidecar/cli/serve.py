@@ -3,7 +3,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -12,8 +12,7 @@ from toollatch.core._core import toolset_name
 from toollatch.engine.engine import open_engine
 from toollatch.errors import InvalidArgument
 from toollatch.manifest import parse_duration
-from toollatch_sidecar.cli.state_file import default_state
-from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, option
+from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, default_state, option
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.server import Server
@@ -39,7 +38,7 @@ _ADDRESS = Parsed("address", parse_address)
 _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else parse_address(text))
 
 
-@click.command("serve")
+@click.command
 @click.argument(
     "manifests",
     nargs=-1,
@@ -90,17 +89,13 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
 @option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info"
 )
-def command(
+def serve(
     manifests: tuple[str, ...],
     listen: Address,
     fast_listen: Address | Literal["off"] | None,
     http_listen: Address | None,
     http_hosts: tuple[str, ...],
     state: str | None,
-    retain: float | None,
-    memory_limit: int | None,
-    accept_loss: bool,
-    trust_server_settings: bool,
     token_file: Path | None,
     operator_token_file: Path | None,
     tls_cert: Path | None,
@@ -111,6 +106,7 @@ def command(
     decision_log: Path | None,
     log_format: str,
     log_level: str,
+    **store_options: Any,
 ) -> None:
     """Run the sidecar.
 
@@ -130,13 +126,7 @@ def command(
         sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
         state = str(default_state()) if state is None else state
-        engine = open_engine(
-            state,
-            retain=retain,
-            memory_limit=memory_limit,
-            accept_loss=accept_loss,
-            trust_server_settings=trust_server_settings,
-        )
+        engine = open_engine(state, **store_options)
         held.callback(engine.close)
         log.info("State is in %s", _describe_state(state))
         Server(engine, files, sockets, access, decisions, http_hosts).run()

@@ -11,11 +11,11 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line, pr
 from toollatch_sidecar.text import counted
 
 
-@click.command("test")
+@click.command
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--manifest", type=FILE_OR_STDIN, help="Test these rules in place of the files' own.")
 @json_option
-def command(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> None:
+def test(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> None:
     """Run scenarios against their rules.
 
     Each of PATHS is a YAML file of scenarios, or a folder in which to find files named

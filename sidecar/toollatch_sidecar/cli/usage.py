@@ -4,20 +4,14 @@ import click
 
 from toollatch import Client
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.cli.connection import with_client
+from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import document, local_time
-from toollatch_sidecar.cli.operators import (
-    ask,
-    by_option,
-    gather,
-    paging_options,
-    print_listing,
-    text_option,
-)
-from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
+from toollatch_sidecar.cli.operators import ask, by_option, gather, paging_options, print_listing
+from toollatch_sidecar.cli.output import print_json, print_line, print_warning
+from toollatch_sidecar.cli.values import text_option
 
 
-@click.command("usage")
+@client_command
 @click.argument("name", metavar="[TOOL.LIMIT]", default="")
 @click.argument("values", metavar="[VALUE]...", nargs=-1)
 @text_option("--conversation", help="Whose count, for a limit with conversation scope.")
@@ -27,9 +21,7 @@ from toollatch_sidecar.cli.output import json_option, print_json, print_line, pr
 @text_option("--seen", metavar="AMOUNT", help="Free it only if it still holds this much.")
 @by_option
 @paging_options
-@json_option
-@with_client
-def command(
+def usage(
     client: Client,
     name: str,
     values: tuple[str, ...],

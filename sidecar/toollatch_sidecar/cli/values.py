@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +31,7 @@ class _NotEmpty(click.Parameter):
         return super().type_cast_value(ctx, value)
 
 
-class NotEmptyOption(_NotEmpty, click.Option):
+class _NotEmptyOption(_NotEmpty, click.Option):
     pass
 
 
@@ -38,11 +39,26 @@ class NotEmptyArgument(_NotEmpty, click.Argument):
     pass
 
 
+def text_option(*names: str, **settings: Any) -> Callable[[_Command], _Command]:
+    """An option that may be left out, but not given empty."""
+    return click.option(*names, cls=_NotEmptyOption, **settings)
+
+
 def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Command]:
     """An option that TOOLLATCH_<FLAG> also sets, whichever command it belongs to."""
     variable = "TOOLLATCH_" + flag.removeprefix("--").replace("-", "_").upper()
     settings |= {"envvar": variable, "show_envvar": True, "show_default": True}
-    return click.option(flag, *names, cls=NotEmptyOption, **settings)
+    return text_option(flag, *names, **settings)
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+def default_state() -> Path:
+    home = Path(os.environ.get("XDG_STATE_HOME", ""))
+    return (home if home.is_absolute() else Path.home() / ".local/state") / "toollatch/state.db"
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument

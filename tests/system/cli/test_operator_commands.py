@@ -113,6 +113,13 @@ def test_a_reset_warns_of_a_run_in_doubt(client, run):
     assert f"run {doubtful} of pay may have happened" in run("reset", "c", "--all").stderr
 
 
+def test_a_reset_of_a_group_warns_of_its_members_runs_in_doubt(client, run):
+    client.register([*TOOLS, {"name": "money", "covers": ["pay"], "maxRuns": 1}, {"name": "look"}])
+    doubtful = pay(client, "c")
+    assert run("reset", "c", "look").stderr == ""
+    assert f"run {doubtful} of pay may have happened" in run("reset", "c", "money").stderr
+
+
 def test_listings_go_on_from_a_token(client, run):
     for id in "abc":
         pay(client, id)

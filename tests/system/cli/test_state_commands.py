@@ -9,7 +9,7 @@ from tests.support.sidecar import PATIENCE, Sidecar
 from tests.support.spoil import spoil_subject
 from toollatch import Client, Latch
 from toollatch.errors import DataLoss
-from toollatch_sidecar.cli import state_file
+from toollatch_sidecar.cli import progress
 from toollatch_sidecar.cli.group import group
 
 TOOLS = [{"name": "pay", "rerun": "disabled"}]
@@ -67,7 +67,7 @@ def test_after_a_salvage_the_rest_serves_and_the_damaged_waits_to_be_deleted(pat
 
 def test_a_long_job_shows_its_progress_and_the_default_state_is_serves(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    monkeypatch.setattr(state_file, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
     assert "there is no state file" in run("verify", code=2).stderr
     Latch(TOOLS, state=tmp_path / "toollatch/state.db").close()
     assert "Verifying: " in run("verify").stderr

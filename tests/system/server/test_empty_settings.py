@@ -4,8 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 from tests.system.server.helpers import refusal_to_start
-from toollatch_sidecar.cli import query, serve
+from toollatch_sidecar.cli.calls import query
 from toollatch_sidecar.cli.group import group
+from toollatch_sidecar.cli.serve import serve
+from toollatch_sidecar.cli.state import salvage
 
 
 def settings(command):
@@ -15,17 +17,17 @@ def settings(command):
 @pytest.fixture
 def invoke(monkeypatch):
     """Only reads a command's settings: the command itself does not run."""
-    monkeypatch.setattr(serve.command, "callback", None)
-    monkeypatch.setattr(query.command, "callback", None)
+    for command in serve, query, salvage:
+        monkeypatch.setattr(command, "callback", None)
 
     def invoke(command, *args, env=None):
-        first = ["c"] if command is query.command else []
+        first = ["c"] if command is query else []
         return CliRunner().invoke(group, [command.name, *first, *args], env=env)
 
     return invoke
 
 
-@pytest.mark.parametrize("command", [serve.command, query.command], ids=["serve", "query"])
+@pytest.mark.parametrize("command", [serve, query, salvage], ids=lambda each: each.name)
 @pytest.mark.parametrize("empty", ["", " "])
 def test_every_variable_and_option(invoke, command, empty):
     assert invoke(command).exit_code == 0
@@ -38,7 +40,7 @@ def test_every_variable_and_option(invoke, command, empty):
 
 
 def test_an_option_overrides_an_empty_variable(invoke):
-    assert invoke(serve.command, "--state", "memory", env={"TOOLLATCH_STATE": ""}).exit_code == 0
+    assert invoke(serve, "--state", "memory", env={"TOOLLATCH_STATE": ""}).exit_code == 0
 
 
 @pytest.mark.parametrize("variable", ["TOOLLATCH_TOKEN", "TOOLLATCH_OPERATOR_TOKEN"])

@@ -1,0 +1,152 @@
+"""The commands that show or change one conversation."""
+
+from datetime import timedelta
+
+import click
+
+from toollatch import Client, LatchError, Outcome
+from toollatch.core.answers import Run
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.cli.connection import client_command
+from toollatch_sidecar.cli.entries import outcome_name
+from toollatch_sidecar.cli.operators import ask, by_option, gather
+from toollatch_sidecar.cli.output import (
+    print_json,
+    print_line,
+    print_result,
+    print_table,
+    print_warning,
+)
+from toollatch_sidecar.cli.values import text_option
+from toollatch_sidecar.text import counted
+
+
+@client_command
+@click.argument("conversation")
+def history(client: Client, conversation: str, as_json: bool) -> None:
+    """Show a conversation's runs, oldest first."""
+    runs = client.conversation(conversation).history()
+    if as_json:
+        print_json({"runs": list(map(_document, runs))})
+        return
+    if runs:
+        print_table(["Run", "Tool", "State", "Age"], map(_row, runs))
+    else:
+        print_line(f"{conversation} has no runs.")
+    if remark := _refusals(client, conversation):
+        click.echo(f"{remark}: see toollatch refusals --conversation ID", err=True)
+
+
+def _refusals(client: Client, conversation: str) -> str:
+    try:
+        listed = ask(client, "ListConversations", prefix=conversation, page_size=1).conversations
+    except LatchError:  # an agent's token may read runs, but not the record
+        return "It may have refusals, which an operator can list"
+    count = sum(one.refusals for one in listed if one.id == conversation)
+    return f"It has {counted(count, 'refusal')}" if count else ""
+
+
+def _document(run: Run) -> dict[str, object]:
+    return {
+        "id": run.id,
+        "tool": run.tool,
+        "state": outcome_name(run),
+        "age": run.age,
+        "reset": run.reset,
+    }
+
+
+def _row(run: Run) -> tuple[str, ...]:
+    state = f"{outcome_name(run)}, reset" if run.reset else outcome_name(run)
+    return run.id, run.tool, state, str(timedelta(seconds=int(run.age)))
+
+
+@client_command
+@click.argument("conversation")
+@click.argument("new_conversation")
+def fork(client: Client, conversation: str, new_conversation: str, as_json: bool) -> None:
+    """Copy a conversation's history and kept values to an id that is not in use.
+
+    Pending runs become unknown in the copy.
+    """
+    client.conversation(conversation).fork(new_conversation)
+    print_result(
+        as_json,
+        {"conversation": conversation, "new_conversation": new_conversation},
+        f"Forked {conversation} to {new_conversation}",
+    )
+
+
+@client_command
+@click.argument("conversation")
+@click.argument("run")
+@click.argument("outcome", type=click.Choice(["succeeded", "failed"], case_sensitive=False))
+@text_option("--note", required=True, help="How you know, for the record.")
+@by_option
+def settle(
+    client: Client, conversation: str, run: str, outcome: str, note: str, by: str, as_json: bool
+) -> None:
+    """Say how a doubtful run really ended.
+
+    Its counts follow, and no agent can overrule it. "failed" means that it had no effect, so the
+    call may be made again.
+    """
+    settled = {"conversation": conversation, "run": run, "by": by, "note": note}
+    reply = ask(client, "Settle", changes=True, outcome=Outcome[outcome.upper()], **settled)
+    for warning in reply.warnings:
+        print_warning(warning)
+    print_result(
+        as_json,
+        {**settled, "outcome": outcome, "warnings": list(reply.warnings)},
+        f"Run {run} has {outcome}",
+    )
+
+
+@client_command
+@click.argument("conversation")
+@click.argument("tools", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Reset every tool.")
+@click.option("--by", default="", help="Who resets them, for the record.")
+@click.option("--note", default="", help="Why, for the record.")
+def reset(
+    client: Client,
+    conversation: str,
+    tools: tuple[str, ...],
+    everything: bool,
+    by: str,
+    note: str,
+    as_json: bool,
+) -> None:
+    """Clear the ended runs of some tools.
+
+    They no longer meet prerequisites, count toward limits or block. Pending runs stay.
+    """
+    if bool(tools) == everything:
+        raise click.UsageError("Give either the tools to reset or --all.")
+    chat = client.conversation(conversation)
+    if everything:
+        chat.reset_all(by=by, note=note)
+    else:
+        chat.reset(*tools, by=by, note=note)
+    wanted = {"conversation": conversation, "selection": pb.SELECTION_RUNS}
+    for entry in gather(client, "Search", "entries", 0, "", filter=wanted)[0]:
+        run = entry.run
+        unknown = [run.tool, *run.groups] if run.outcome == Outcome.UNKNOWN else run.unknown_groups
+        if any(everything or name in tools for name in unknown):
+            print_warning(f"run {run.id} of {run.tool} may have happened, and no longer blocks")
+    print_result(
+        as_json,
+        {"conversation": conversation, "tools": tools, "all": everything},
+        f"Reset {', '.join(tools) or 'every tool'} in {conversation}",
+    )
+
+
+@client_command
+@click.argument("conversation")
+def delete(client: Client, conversation: str, as_json: bool) -> None:
+    """Forget a conversation.
+
+    Its run-once tools can then run again. Deleting one that does not exist is no error.
+    """
+    client.conversation(conversation).delete()
+    print_result(as_json, {"conversation": conversation}, f"Deleted {conversation}")

@@ -1,0 +1,141 @@
+"""The commands that find runs, refusals and conversations."""
+
+from typing import Any
+
+import click
+
+from toollatch import Client, Outcome, Reason
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.cli.connection import client_command
+from toollatch_sidecar.cli.entries import document, iso_time, local_time, outcome_name
+from toollatch_sidecar.cli.operators import gather, paging_options, print_listing, time_options
+from toollatch_sidecar.cli.output import print_json
+from toollatch_sidecar.cli.values import options, text_option
+
+_OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
+
+_search_options = options(
+    text_option("--tool", help="Only calls of this tool or group."),
+    text_option(
+        "--shown", multiple=True, metavar="[NAME=]VALUE", help="Only calls that show this value."
+    ),
+    text_option("--conversation", help="Only this conversation's."),
+    time_options,
+    paging_options,
+)
+
+
+@client_command
+@click.option(
+    "--outcome",
+    type=click.Choice([*_OUTCOMES, "pending"], case_sensitive=False),
+    help="A pending run whose lease has passed is unknown.",
+)
+@_search_options
+def runs(
+    client: Client,
+    outcome: str | None,
+    limit: int,
+    page_token: str | None,
+    as_json: bool,
+    **wanted: Any,
+) -> None:
+    """Find runs across conversations.
+
+    The latest conversation comes first; for unknown or pending runs, the one that has waited
+    longest.
+    """
+    wanted |= {"outcome": _OUTCOMES.get(outcome or ""), "pending": outcome == "pending"}
+    wanted["selection"] = pb.SELECTION_RUNS
+    found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
+    # A search of very many conversations may give one again, if it was written meanwhile.
+    found = list({(entry.conversation, entry.run.id): entry for entry in found}.values())
+    if as_json:
+        print_json({"runs": list(map(document, found)), "next_page_token": token})
+    else:
+        headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
+        print_listing("runs", headers, list(map(_run_row, found)), token)
+
+
+def _run_row(entry: pb.Entry) -> tuple[str, ...]:
+    run = entry.run
+    details = [f"{argument.name}={argument.value}" for argument in run.shown]
+    if run.approved:
+        details.append(f"approved by {run.approver}" if run.approver else "approved")
+    if (how := run.resolution).settled:
+        details.append(f"settled by {how.by or 'an operator'}: {how.note}")
+    if run.HasField("conflict"):
+        details.append("conflict: the agent has since reported success")
+    if run.unknown_groups:
+        details.append(f"unknown as {', '.join(run.unknown_groups)}")
+    if run.HasField("violation"):
+        details.append(f"broke {run.violation.rule or 'a rule'}")
+    details += ["reset"] * run.reset + ["copied"] * run.copied
+    started = local_time(entry.time)
+    return entry.conversation, run.id, run.tool, outcome_name(run), started, ", ".join(details)
+
+
+@client_command
+@click.option("--reason", type=click.Choice(Reason, case_sensitive=False))
+@text_option("--rule", help="Only calls that broke this rule, such as pay.prerequisites.")
+@_search_options
+def refusals(
+    client: Client, limit: int, page_token: str | None, as_json: bool, **wanted: Any
+) -> None:
+    """Find the calls that broke a rule, the latest conversation first."""
+    wanted["selection"] = pb.SELECTION_BROKEN_RULES
+    found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
+    if as_json:
+        print_json({"refusals": list(map(document, found)), "next_page_token": token})
+    else:
+        headers = ["Conversation", "Tool", "Reason", "Rule", "Time", "Details"]
+        print_listing("refusals", headers, list(map(_refusal_row, found)), token)
+
+
+def _refusal_row(entry: pb.Entry) -> tuple[str, ...]:
+    ran = entry.HasField("run")
+    broken, call = (entry.run.violation, entry.run) if ran else (entry.refusal, entry.refusal)
+    details = [f"{value.name}={value.value}" for value in call.shown]
+    if (excess := broken.excess).count:
+        most = f" of {excess.max}" if excess.max else ""
+        details.append(f"wanted {excess.amount} with {excess.used}{most} used")
+    if broken.approver:
+        details.append(f"declined by {broken.approver}")
+    if broken.unrecorded:
+        details.append(f"{broken.unrecorded:,} more after it were not kept")
+    details += ["ran all the same"] * ran + ["copied"] * entry.run.copied
+    reason, time = Reason(broken.reason).name, local_time(entry.time)
+    return entry.conversation, broken.tool, reason, broken.rule, time, ", ".join(details)
+
+
+@client_command
+@click.argument("prefix", default="")
+@paging_options
+def conversations(
+    client: Client, prefix: str, limit: int, page_token: str | None, as_json: bool
+) -> None:
+    """List conversations, the latest first.
+
+    With PREFIX, list those whose ids start so, by id.
+    """
+    found, token = gather(
+        client, "ListConversations", "conversations", limit, page_token, prefix=prefix
+    )
+    if as_json:
+        print_json(
+            {"conversations": list(map(_conversation_document, found)), "next_page_token": token}
+        )
+    else:
+        headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
+        print_listing("conversations", headers, list(map(_conversation_row, found)), token)
+
+
+def _conversation_document(listed: pb.ConversationSummary) -> dict[str, object]:
+    fields = {field.name: getattr(listed, field.name) for field in listed.DESCRIPTOR.fields}
+    return fields | {"changed": iso_time(listed.changed)}
+
+
+def _conversation_row(listed: pb.ConversationSummary) -> tuple[str, ...]:
+    numbers = map(str, (listed.runs, listed.doubtful, listed.refusals))
+    remark = "deleted" if listed.deleted else listed.damage
+    return listed.id, local_time(listed.changed), *numbers, remark
