@@ -26,5 +26,6 @@ async def test_a_section_pays_and_refunds(title, latch, shop):
     script = Script(call("sign_in"), call("pay", invoice=7), [], call("refund", invoice=7))
     model, tool = SECTIONS[title]
     given = {"client": latch, "model": model(script), "tools": list(map(tool, shop.tools))}
+    given["ask"] = lambda call: True
     await resolved(eval(compile(program, PAGE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), given))
     assert shop.effects == ["sign_in", "pay 7", "refund 7"]

@@ -1,28 +1,14 @@
 """The README's and the manual's examples work as they are written."""
 
-import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.sidecar import PATIENCE, Sidecar, environment, toollatch
+from tests.system.docs.pages import README, ROOT, blocks, each_page
 from toollatch.manifest import load
-
-ROOT = Path(__file__).parents[3]
-README = ROOT / "README.md"
-PAGES = [README, *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
-
-
-def each_page(having):
-    pages = [page for page in PAGES if having(page)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def manifests(page):
@@ -66,14 +52,3 @@ def test_the_readme_commands_do_the_same_on_a_second_try(sidecar):
 def test_manifests_are_valid(page):
     for text in manifests(page):
         assert load(text).rules.tools
-
-
-@each_page(lambda page: True)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

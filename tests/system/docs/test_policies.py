@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.system.docs.test_examples import README, ROOT, blocks
+from tests.system.docs.pages import README, ROOT, blocks
 from toollatch import Call, Latch, Outcome
 
 EXPRESSIONS = ROOT / "docs/reference/expressions.md"
@@ -23,7 +23,9 @@ def after_a_look(latch, conversation, order="W7"):
     return chat
 
 
-@pytest.fixture(params=[README, EXPRESSIONS], ids=lambda page: page.name)
+@pytest.fixture(
+    params=[README, EXPRESSIONS, ROOT / "docs/guide/writing-rules.md"], ids=lambda page: page.name
+)
 def latch(request):
     return Latch(blocks(request.param, "yaml")[0], state="memory")
 

@@ -1,18 +1,16 @@
 """The scenarios in the manual and in the recipes pass, and their rules draw no warning."""
 
 import re
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from tests.system.docs.pages import PAGES, ROOT
 from toollatch_sidecar.cli.group import group
-
-ROOT = Path(__file__).parents[3]
 
 
 def scenarios_in_the_manual():
-    for page in sorted(ROOT.glob("docs/**/*.md")):
+    for page in PAGES:
         for section in page.read_text("utf-8").split("\n## "):
             for block in re.findall(r"^```yaml\n(.*?)^```", section, re.S | re.M):
                 if re.search("^tools:", block, re.M) and "\nscenarios:" in block:

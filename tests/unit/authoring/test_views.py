@@ -98,7 +98,7 @@ def test_a_name_is_only_text_in_a_graph(run):
 
 
 def test_the_docs_graph_is_current(run):
-    page = (ROOT / "docs/reference/scenarios.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     [(rules, graph)] = re.findall(r"```yaml\n([^`]*)```\s*```mermaid\n([^`]*)```", page)
     assert run("graph", "-", stdin=rules).stdout == graph
 
