@@ -11,15 +11,15 @@ cdef extern from *:
     """
     const size_t MOST_SPARE_BLOCKS  # of each grade; a sanitizer must see every free, and sets 0
 
-cdef struct Block:  # comes before the memory that the library gets
-    Block* next
+cdef struct MemoryBlock:  # comes before the memory that the library gets
+    MemoryBlock* next
     size_t grade  # its size, in grains
 
 cdef enum:
     GRAIN = 64
     GRADES = 16
 
-cdef Block* spare[GRADES]
+cdef MemoryBlock* spare[GRADES]
 cdef size_t[GRADES] spare_count
 
 ALLOCATOR = mem(NULL, allocate, release, allocate_zeroed, reallocate)
@@ -27,13 +27,13 @@ ALLOCATOR = mem(NULL, allocate, release, allocate_zeroed, reallocate)
 
 cdef void* allocate(size_t size, void* unused) noexcept:
     cdef size_t grade = size // GRAIN + 1
-    cdef Block* block
+    cdef MemoryBlock* block
     if grade < GRADES and spare[grade] != NULL:
         block = spare[grade]
         spare[grade] = block.next
         spare_count[grade] -= 1
     else:
-        block = <Block*>PyMem_Malloc(sizeof(Block) + grade * GRAIN)
+        block = <MemoryBlock*>PyMem_Malloc(sizeof(MemoryBlock) + grade * GRAIN)
         if block == NULL:
             return NULL
         block.grade = grade
@@ -43,7 +43,7 @@ cdef void* allocate(size_t size, void* unused) noexcept:
 cdef void release(void* memory, void* unused) noexcept:
     if memory == NULL:
         return
-    cdef Block* block = <Block*>memory - 1
+    cdef MemoryBlock* block = <MemoryBlock*>memory - 1
     if block.grade < GRADES and spare_count[block.grade] < MOST_SPARE_BLOCKS:
         block.next = spare[block.grade]
         spare[block.grade] = block
@@ -60,6 +60,6 @@ cdef void* allocate_zeroed(size_t count, size_t size, void* unused) noexcept:
 cdef void* reallocate(void* memory, size_t size, void* unused) noexcept:
     cdef void* moved = allocate(size, NULL)
     if moved != NULL and memory != NULL:
-        memcpy(moved, memory, min(size, (<Block*>memory - 1).grade * GRAIN))
+        memcpy(moved, memory, min(size, (<MemoryBlock*>memory - 1).grade * GRAIN))
         release(memory, NULL)
     return moved

@@ -1,6 +1,10 @@
 """Answers, as the bytes of their messages in latch.proto."""
 
+from msgspec import structs
+
 from toollatch.codec.messages import history_response
+
+cdef object astuple = structs.astuple  # quicker than reading the fields one by one
 
 
 cdef int write_answer(Buffer out, Request request, object answer) except -1:
@@ -12,12 +16,13 @@ cdef int write_answer(Buffer out, Request request, object answer) except -1:
         for verdict in <list>answer:
             write_verdict(out, tag.ADMITTED_VERDICT, verdict)
     elif type(request) is Record:
-        write_text(out, tag.RECORDED_RUN, answer.run)
-        if answer.violation is not None:
-            write_verdict(out, tag.RECORDED_VIOLATION, answer.violation)
-        for warning in <tuple>answer.warnings:
+        run, violation, warnings, outcome = <tuple>astuple(answer)
+        write_text(out, tag.RECORDED_RUN, run)
+        if violation is not None:
+            write_verdict(out, tag.RECORDED_VIOLATION, violation)
+        for warning in <tuple>warnings:
             write_text(out, tag.RECORDED_WARNINGS, warning)
-        write_number(out, tag.RECORDED_OUTCOME, answer.outcome or 0)
+        write_number(out, tag.RECORDED_OUTCOME, outcome or 0)
     elif answer is not None:
         page = history_response(answer).SerializeToString()
         append(out, <const char*>page, len(page))
@@ -68,21 +73,25 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
 
 
 cdef int write_verdict(Buffer out, int field, object verdict) except -1:
+    (
+        tool, allowed, run, reason, tools, message, replayed,
+        rule, wants_result, duplicate_of, result, cause,
+    ) = <tuple>astuple(verdict)
     cdef size_t start = open_message(out, field)
-    write_text(out, tag.VERDICT_TOOL, verdict.tool)
-    write_number(out, tag.VERDICT_ALLOWED, verdict.allowed is True)
-    write_text(out, tag.VERDICT_RUN, verdict.run)
-    if verdict.reason is not None:
-        write_number(out, tag.VERDICT_REASON, verdict.reason)
-        for name in <tuple>verdict.tools:
+    write_text(out, tag.VERDICT_TOOL, tool)
+    write_number(out, tag.VERDICT_ALLOWED, allowed is True)
+    write_text(out, tag.VERDICT_RUN, run)
+    if reason is not None:
+        write_number(out, tag.VERDICT_REASON, reason)
+        for name in <tuple>tools:
             write_text(out, tag.VERDICT_TOOLS, name)
-        write_text(out, tag.VERDICT_MESSAGE, verdict.message)
-        write_text(out, tag.VERDICT_RULE, verdict.rule)
-        write_text(out, tag.VERDICT_DUPLICATE_OF, verdict.duplicate_of)
-        write_optional_text(out, tag.VERDICT_RESULT, verdict.result)
-    write_text(out, tag.VERDICT_CAUSE, verdict.cause)
-    write_number(out, tag.VERDICT_WANTS_RESULT, verdict.wants_result is True)
-    write_number(out, tag.VERDICT_REPLAYED, verdict.replayed is True)
+        write_text(out, tag.VERDICT_MESSAGE, message)
+        write_text(out, tag.VERDICT_RULE, rule)
+        write_text(out, tag.VERDICT_DUPLICATE_OF, duplicate_of)
+        write_optional_text(out, tag.VERDICT_RESULT, result)
+    write_text(out, tag.VERDICT_CAUSE, cause)
+    write_number(out, tag.VERDICT_WANTS_RESULT, wants_result is True)
+    write_number(out, tag.VERDICT_REPLAYED, replayed is True)
     return close_message(out, start)
 
 

@@ -36,12 +36,12 @@ cdef Py_ssize_t values_in(Span message, object descriptor) except -1:
 
 cdef Py_ssize_t values_in_text(Span text) noexcept:
     """Commas and opening brackets, or else lines: a value starts at one or the other."""
-    cdef Py_ssize_t marks = 0, lines = 0
+    cdef Py_ssize_t punctuation = 0, lines = 0
     cdef unsigned char letter
     for letter in text.at[:text.end - text.at]:
-        marks += letter in b",[{"
+        punctuation += letter in b",[{"
         lines += letter == c"\n"
-    return max(marks, lines)
+    return max(punctuation, lines)
 
 
 @cache

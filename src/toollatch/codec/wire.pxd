@@ -15,11 +15,9 @@ cdef struct Field:
 
 
 cdef bint next_field(Span* message, Field* field) except -1
-cdef str text_of(const Field* field)
 
 cdef size_t encode_varint(uint8_t* encoded, uint64_t number) noexcept
 cdef int write_varint(Buffer out, uint64_t number) except -1
-cdef int close_message(Buffer out, size_t start) except -1
 
 
 cdef inline Span span_of(bytes message) noexcept:

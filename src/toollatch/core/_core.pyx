@@ -5,16 +5,9 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.mem cimport (
-    PyMem_Free,
-    PyMem_RawCalloc,
-    PyMem_RawFree,
-    PyMem_RawMalloc,
-    PyMem_RawRealloc,
-    PyMem_Realloc,
-)
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII, PyUnicode_FromObject
 from libc.math cimport fabs, floor, frexp, ldexp, llround
 from libc.stdint cimport (
@@ -30,12 +23,12 @@ from libc.stdint cimport (
 )
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtoull
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 from toollatch.values._expression cimport Expression
 from toollatch.values._values cimport (
     Bindings,
-    Budget,
+    TimeBudget,
     Schema,
     counted_as,
     kept_key,

@@ -1,5 +1,3 @@
-cpdef str toolset_name(object name)
-cdef tuple signature(by, note)
 cpdef int check_calls(tuple calls) except -1
 
 

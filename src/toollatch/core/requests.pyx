@@ -114,7 +114,7 @@ cdef class Record(Request):
 
     cdef object apply(self, Subject subject):
         cdef ConversationState conversation = <ConversationState>subject
-        cdef Report report = Report.__new__(Report)
+        cdef RunReport report = RunReport.__new__(RunReport)
         report.outcome, report.context, report.result = self.outcome, self.context, self.result
         report.tool_error = self.tool_error
         if self.creates:

@@ -55,7 +55,7 @@ cdef class Executor:
         raise NotImplementedError
 
     cdef bint may_take_long(self) noexcept:
-        """Whether one request can, since some rules read values."""
+        """Whether a single request may be slow, which it may if some rules have expressions."""
         return (<Decider>self.decider).reads_values
 
     cdef int prefetch(self, list requests) except -1:

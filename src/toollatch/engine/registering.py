@@ -22,12 +22,12 @@ from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.base import StoredToolset
 from toollatch.text import quoted
 
-_LEAST_FREEZE: Final = 5.0  # seconds, after which others take the freezer for dead
+_LEAST_FREEZE: Final = 5.0  # seconds, after which others assume that this process has died
 
 
 @dataclass
 class NewRules:
-    """Rules that are being set. One toolset has one such at a time."""
+    """Rules that are being set. An engine sets one toolset's at a time."""
 
     decider: Decider
     toolsets: Toolsets

@@ -31,11 +31,11 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     per: tuple[str, ...] = ()  # as written, so that the form of a meaning is not a stored format
     sum: str = ""
     was: str = ""
-    licence: str = ""  # its `startAfresh`
+    licence: str = ""  # its `startAfresh`, which allows one loss of counts
     id: str = ""
     first_set: int = 0  # when rules that have it were set; 0 if only a `was` has named it
     last_set: int = 0
-    picks_calls: bool = False  # its group has a `when`, which no earlier run was put to
+    picks_calls: bool = False  # its group has a `when`, so it cannot count earlier runs
     any_meaning: bool = False  # format 2 knew a conversation's limit by its name alone
 
     @property

@@ -26,7 +26,7 @@ cdef class Round:
     cdef Storage storage
     cdef CountSource counts
     cdef object follower  # of the rules and registries that the store holds
-    cdef int64_t started  # the engine, by its own clock; 0 where that is a store's or a test's
+    cdef int64_t started  # when the engine did; 0 if it uses a store's clock, or a given one
 
     cdef list requests, answers
     cdef list conversations  # each request's

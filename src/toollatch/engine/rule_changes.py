@@ -123,7 +123,7 @@ class RuleChange:
         )
 
     def _let_go(self, old: Version, changed: list[Version], new: list[Version]) -> None:
-        """A limit that has no heir is only taken out, and its counts wait for its return."""
+        """Checks that the limits which replace `old` may. With none, its counts stay stored."""
         before = self._before
         heirs = changed or [
             limit for limit in new if old.rule in before.in_force or self._is_renamed(old, limit)
@@ -205,7 +205,7 @@ class RuleChange:
         return limit.licence in ("", *(one.licence for one in self._known[limit.id]))
 
     def _has_no_past(self, limit: Version) -> bool:
-        """One that returns to its own counts is nobody's heir."""
+        """Whether it is new. A limit that returns to its own counts replaces no other."""
         return limit.id not in self._known or limit.id in self._before.replaced
 
     def _is_renamed(self, old: Version, limit: Version) -> bool:
@@ -214,7 +214,7 @@ class RuleChange:
         return is_same and not self._before.is_superseded(old.id)
 
     def _has_licence(self, heir: Version, old: Version) -> bool:
-        """A value that was already in the rules came with another change, or with none."""
+        """Whether its `startAfresh` is new. One that earlier rules had allows no more changes."""
         before = self._before
         earlier = [*before.current(heir.rule), *before.current(old.rule)]
         earlier += filter(None, [before.version(heir.rule, heir.id)])
@@ -290,7 +290,7 @@ def _with_ids_of(stored: Registry, remembered: Registry) -> Registry:
 def kept_up(
     toolset: str, remembered: Registry, stored: Registry, declared: Declared, now: int
 ) -> Registry:
-    """What a store should hold, in the eyes of a sidecar whose rules are in force already."""
+    """The registry that a running sidecar writes back: the stored one, with what that lacks."""
     registry = rejoined(toolset, remembered, stored)
     if not registry.time or registry.bind(declared.limits) is None:
         unbound = declared._replace(limits=tuple(replace(one, id="") for one in declared.limits))

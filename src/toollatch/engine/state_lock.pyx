@@ -12,7 +12,7 @@ cdef str REENTERED = "this thread is in the middle of another request: make this
 @cython.final
 @cython.no_gc
 cdef class StateLock:
-    """Over everything in memory. It is never held while a store works.
+    """It guards everything in memory, and is never held while a store works.
 
     The GIL makes taking it atomic. Another thread finds it taken only if the owner lost the GIL
     in a refusal or an expression, which is rare, so that thread just sleeps and looks again.

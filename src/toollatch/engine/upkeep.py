@@ -24,7 +24,7 @@ class Upkeep:
         self.next_sweep = 0
 
     def sweep(self) -> None:
-        """Of conversations and deletions. The storage must be entered."""
+        """Removes expired conversations and deletions. The storage must be entered."""
         now = self._decider.time.now()
         self.next_sweep = now + _SWEEP_EVERY
         if self._decider.retain and self._expire_conversations(now):
@@ -37,7 +37,7 @@ class Upkeep:
                 break
 
     def note_deletion(self, toolset: str, conversation: str) -> None:
-        """Where no round does."""
+        """For an engine with no store. With one, the round that deletes does this."""
         with self._storage as storage:
             now = self._decider.time.now()
             storage.commit(deletion_record.changes(storage, [(toolset, conversation)], now), False)
@@ -68,7 +68,7 @@ class Upkeep:
         self._count_tokens[toolset] = token
 
     def _expire_conversations(self, now: int) -> bool:
-        """Whether there were any."""
+        """Says whether any had expired."""
         storage, cache = self._storage, self._decider.cache
         keys = storage.call(storage.store.expired, (now - self._decider.retain,))
         with cache.lock:

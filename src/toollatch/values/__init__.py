@@ -3,14 +3,15 @@
 sameness     when two values are the same, and which is the lesser
 compiler     source -> Expression, by way of library (parse), reads (rewrite), cost and lowering
 functions    what is added to CEL, or corrected in it
-expression   runs one, on the Bindings of a call, within the Budget of a request;  direct   sooner
+expression   runs one, on the Bindings of a call, within the TimeBudget of a request
+direct       runs the simplest ones without the library
 projection   copies out the parts of a value that an expression reads
 diagnosis    finds the part that failed;  lint   holds an expression against a schema
 meaning      a canonical text for an expression
 """
 
 from toollatch.values._expression import Expression
-from toollatch.values._values import Bindings, Budget, kept_key, loose_key
+from toollatch.values._values import Bindings, TimeBudget, kept_key, loose_key
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
 from toollatch.values.errors import ExpressionError, InDoubt, OutOfTime
 from toollatch.values.meaning import meaning_of
@@ -18,11 +19,11 @@ from toollatch.values.meaning import meaning_of
 __all__ = [
     "RESERVED_WORDS",
     "Bindings",
-    "Budget",
     "Expression",
     "ExpressionError",
     "InDoubt",
     "OutOfTime",
+    "TimeBudget",
     "compile_expression",
     "kept_key",
     "loose_key",

@@ -6,7 +6,7 @@ from cpython.time cimport monotonic_ns
 from libc.string cimport memcpy, memset
 
 from toollatch.values._values cimport (
-    Budget,
+    TimeBudget,
     Comparison,
     Extent,
     Input,

@@ -28,7 +28,7 @@ def distinct(items: list[Any], allowance: int = ...) -> list[Any]: ...
 def in_order(items: list[Any], keys: list[Any]) -> list[Any]: ...
 
 @final
-class Budget: ...
+class TimeBudget: ...
 
 @final
 class Bindings:
@@ -42,7 +42,7 @@ class Bindings:
         now: int,
         kept: Callable[[str, Any], Any],
         result: str | None,
-        budget: Budget | None = None,
+        budget: TimeBudget | None = None,
         written: dict[str, Any] | None = None,
         call_schema: str = "",
     ) -> None: ...

@@ -7,7 +7,7 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
-cdef class Budget:
+cdef class TimeBudget:
     cdef long long spent  # nanoseconds
 
 
@@ -20,7 +20,7 @@ cdef class Bindings:
     cdef long long now
     cdef object kept
     cdef str result_text
-    cdef Budget budget
+    cdef TimeBudget budget
     cdef dict written
     cdef str call_schema
     cdef public object item
@@ -34,5 +34,5 @@ cdef class Bindings:
     cdef Bindings loosened(self)
     cdef Bindings with_arguments(self, dict arguments, Schema schema)
     cdef frozenset declared_types(self, tuple path)
-    cdef Budget request_budget(self)
+    cdef TimeBudget request_budget(self)
     cdef object parse(self, str text, Py_ssize_t limit)

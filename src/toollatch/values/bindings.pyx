@@ -22,7 +22,7 @@ cdef Py_ssize_t cached_bytes = 0
 
 @cython.final
 @cython.no_gc
-cdef class Budget:
+cdef class TimeBudget:
     """The time that one request's expressions have taken. It belongs to that request's thread."""
 
 
@@ -36,7 +36,7 @@ cdef class Bindings:
 
     def __init__(
         self, str tool, dict arguments, Schema schema, str context, long long now, kept,
-        str result, Budget budget=None, dict written=None, str call_schema="",
+        str result, TimeBudget budget=None, dict written=None, str call_schema="",
     ):
         self.tool = tool
         self.arguments = arguments
@@ -76,9 +76,9 @@ cdef class Bindings:
         schema = self.schema or schema_in(self.call_schema)
         return frozenset() if schema is None else schema.types(*path)
 
-    cdef Budget request_budget(self):
+    cdef TimeBudget request_budget(self):
         if self.budget is None:
-            self.budget = Budget.__new__(Budget)
+            self.budget = TimeBudget.__new__(TimeBudget)
         return self.budget
 
     cdef object variable(self, str name):
@@ -104,7 +104,7 @@ cdef class Bindings:
 
     cdef object parse(self, str text, Py_ssize_t limit):
         """Gives the value in a tuple, None if the text is not JSON, or what else is wrong."""
-        cdef Budget budget = self.request_budget() if len(text) > 1024 else None
+        cdef TimeBudget budget = self.request_budget() if len(text) > 1024 else None
         cdef long long start = 0 if budget is None else monotonic_ns()
         try:
             if len(text) > limit or (len(text) > limit // 4 and len(text.encode()) > limit):

@@ -96,13 +96,13 @@ def _must_be_true(term: Term) -> list[Term]:
 
 
 def watching(root: Term, watched: Term, for_false: bool) -> Term:
-    """A tree with the same value, which calls `@mark` where `watched` is false, or an error."""
+    """A tree with the same value, which calls `@hit` where `watched` is false, or an error."""
     if root is not watched:
         return replace(root, args=[watching(arg, watched, for_false) for arg in root.args])
-    mark = Term("@mark")  # gives an error
+    hit = Term("@hit")  # gives an error
     no = Term(terms.LITERAL, value=False, type="bool")
     if for_false:
-        return Term("_||_", [watched, Term("_&&_", [mark, no])])
+        return Term("_||_", [watched, Term("_&&_", [hit, no])])
     empty = Term("_==_", [Term(terms.LIST, [watched], ()), Term(terms.LIST, value=())])
-    branches = [Term("@not_strictly_false", [empty]), mark, watched]
+    branches = [Term("@not_strictly_false", [empty]), hit, watched]
     return Term(terms.TERNARY, branches, type=watched.type, optionals=watched.optionals)

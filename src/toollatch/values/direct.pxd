@@ -5,14 +5,14 @@ from toollatch.values._values cimport Meter
 
 
 @cython.final
-cdef class Step:
+cdef class DirectTerm:
     cdef int kind
     cdef object value  # a constant, an Input, a field or a Comparison
-    cdef Step first, second
+    cdef DirectTerm first, second
 
     cdef object evaluate(self, Bindings scope)
     cdef object run(self, Bindings scope, Meter* meter)
     cdef bint test(self, Bindings scope, Meter* meter) except -1
 
 
-cdef Step step_for(object term)
+cdef DirectTerm direct_term(object term)

@@ -24,15 +24,15 @@ cdef dict KINDS = {
 cdef Py_ssize_t SMALL_WEIGHT = 4096  # no more than this is not worth timing
 
 
-cdef Step step_for(object term):
+cdef DirectTerm direct_term(object term):
     """None if the term, or one within it, needs the library."""
-    cdef Step step = Step.__new__(Step)
+    cdef DirectTerm step = DirectTerm.__new__(DirectTerm)
     if (constant := term.constant()) is not None:
         step.kind, step.value = CONSTANT, constant[0]
         return step
     if term.op not in KINDS or (term.op == terms.FETCH and term.value.kept_name is None):
         return None
-    operands = [step_for(arg) for arg in term.args]
+    operands = [direct_term(arg) for arg in term.args]
     if None in operands:
         return None
     step.kind = KINDS[term.op]
@@ -42,13 +42,13 @@ cdef Step step_for(object term):
 
 
 @cython.final
-cdef class Step:
+cdef class DirectTerm:
     """One term. It never changes, and so serves any thread."""
 
     cdef object evaluate(self, Bindings scope):
         cdef Extent[LEVELS] extents
         cdef Meter meter = Meter(&extents[0], 0)
-        cdef Budget budget
+        cdef TimeBudget budget
         cdef long long began = monotonic_ns()
         memset(extents, 0, sizeof(extents))
         if scope.budget is not None and scope.budget.spent > REQUEST_COST:

@@ -37,7 +37,7 @@ cdef class Expression:
         self.kept_names = frozenset([one.kept_name for one in self.inputs]) - {None}
         self.is_true = term.op == terms.LITERAL and term.value is True
         self.is_path = term.op == terms.INPUT
-        self.direct = step_for(term)
+        self.direct = direct_term(term)
         self.smallest = SMALLEST * len(self.inputs)
         self.terms = len(list(term.walk()))
         self.costs = {}
@@ -107,7 +107,7 @@ cdef class Expression:
         return self.run_in_library(scope)
 
     cdef object run_in_library(self, Bindings scope):
-        cdef Run run = Run.__new__(Run)
+        cdef Evaluation run = Evaluation.__new__(Evaluation)
         value = run.start(self, scope, self.program, 1)
         if run.failure is None:
             return value
@@ -133,7 +133,7 @@ cdef class Expression:
 
 def probe(Expression expression, Bindings scope, bint for_false, term):
     """Runs the expression again, to see whether `term` is ever false, or ever an error."""
-    cdef Run run = Run.__new__(Run)
+    cdef Evaluation run = Evaluation.__new__(Evaluation)
     run.began, run.overhead = monotonic_ns(), COMPILING_COST * expression.terms
     if scope.request_budget().spent + run.overhead > DIAGNOSING_COST:
         return False
@@ -146,13 +146,13 @@ def probe(Expression expression, Bindings scope, bint for_false, term):
     program = expression.probes[term, for_false]
     run.probing = True
     run.start(expression, scope, program, 2)
-    return run.marked
+    return run.probe_hit
 
 
 @cython.final
 @cython.freelist(4)
-cdef class Run:
-    """One run in the library. It belongs to the thread that starts it.
+cdef class Evaluation:
+    """One run of an expression in the library. It belongs to the thread that starts it.
 
     It goes ahead only if its worst case fits in the request's budget, and looks again whenever the
     library calls back. The budget then pays the time that it took, but never more than that worst
@@ -175,10 +175,10 @@ cdef class Run:
     cdef object costly  # the term at which it became too costly
     cdef object interruption  # an exception that the library must not turn into a value
     cdef bint probing
-    cdef bint marked
+    cdef bint probe_hit
 
     cdef object start(self, Expression expression, Bindings scope, tuple program, int factor):
-        cdef Budget budget = scope.request_budget()
+        cdef TimeBudget budget = scope.request_budget()
         self.callbacks = program[1]
         cdef bint calls_back = len(self.callbacks) or self.probing
         self.expression, self.scope, self.factor = expression, scope, factor
@@ -337,10 +337,10 @@ cdef class Run:
 
 def call_back(list request):
     """The library calls this with a callback's number, and then the operands that are not held."""
-    return (<Run?>current.run).call_back(request)
+    return (<Evaluation?>current.run).call_back(request)
 
 
-def mark():
+def note_probe_hit():
     """The library calls this when a probe sees what it watches for."""
-    (<Run?>current.run).marked = True
+    (<Evaluation?>current.run).probe_hit = True
     raise ValueError

@@ -105,7 +105,7 @@ def _runner() -> cel.Env:
         {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
         [
             _function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back),
-            _function("@mark", [], impl=_expression.mark),
+            _function("@hit", [], impl=_expression.note_probe_hit),
         ],
     )
 

@@ -12,7 +12,7 @@ _UNWRAP = {"value", "orValue"}
 _MAY_HOLD_ONE = {"dyn", "list", "map", "optional"}
 
 
-def mark(term: Term, names: dict[str, Term]) -> None:
+def annotate(term: Term, names: dict[str, Term]) -> None:
     """Sets `optionals`, and the type "optional" where the library says only `dyn`, as for `a[?k]`.
 
     `names` has a term that is like the value of each name.
@@ -20,21 +20,21 @@ def mark(term: Term, names: dict[str, Term]) -> None:
     if term.op == terms.NAME:
         parts = [names[term.value]] if term.value in names else []
     elif term.op == terms.BIND:
-        mark(term.args[0], names)
-        mark(term.args[1], {**names, term.value: term.args[0]})
+        annotate(term.args[0], names)
+        annotate(term.args[1], {**names, term.value: term.args[0]})
         parts = term.args[1:]
     elif term.op == terms.LOOP:
         over, start, condition, step, result = term.args
         item, accumulator = term.value
-        mark(over, names)
+        annotate(over, names)
         inner = {**names, item: Term("", optionals=over.optionals), accumulator: start}
         for part in start, condition, step:
-            mark(part, inner)
-        mark(result, {**names, accumulator: step})
+            annotate(part, inner)
+        annotate(result, {**names, accumulator: step})
         parts = [result]
     else:
         for part in (parts := term.args):
-            mark(part, names)
+            annotate(part, names)
     if _is_optional(term, parts):
         term.type = "optional"
     if term.type in _MAY_HOLD_ONE:

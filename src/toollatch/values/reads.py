@@ -57,7 +57,7 @@ class Rewriting:
 
     def __init__(self, checked: Term, counted: bool) -> None:
         self.gives = checked.type
-        optionals.mark(checked, {})
+        optionals.annotate(checked, {})
         self._counted = counted
         self._steps = 0
         self.arguments: list[tuple[Path, Term]] = []

@@ -1,5 +1,5 @@
 
-cdef enum Answer:
+cdef enum Equality:
     DIFFERENT
     SAME
     # The rest are in doubt, and so an error.
@@ -18,16 +18,8 @@ cdef struct Comparing:
     long long allowance  # nanoseconds that it may still take
 
 
-cpdef object spelled_number(str text)
 cdef object loosened(object value, Node node=*, int staying=*, int depth=*)
 cdef dict loose_arguments(dict arguments, Schema schema, str call_schema)
 cpdef object kept_key(object key)
 cpdef object loose_key(object key)
 cdef list counted_as(list values)
-
-cdef int same(object one, object other, Comparing* comparing) except -1
-cdef int contains(object container, object item, Comparing* comparing) except -1
-cdef object key_in(object container, object key, Comparing* comparing)
-cdef bint is_yes(int answer) except -1
-cdef int order(object one, object other) except -2
-cdef long long parsing_cost(object value) except -1

@@ -142,7 +142,7 @@ cdef object as_text(object value, Py_ssize_t* room):
 
 
 cdef int same(object one, object other, Comparing* comparing) except -1:
-    """The `Answer` for `==`. A doubt raises nothing here, since `in` may yet find an equal item."""
+    """For `==`. A doubt raises nothing here, since `in` may yet find an equal item."""
     cdef type kind = type(one), other_kind = type(other)
     spend(comparing, PAIR_COST)
     if kind is other_kind:
@@ -197,7 +197,7 @@ cdef int same_as_text(object value, str text, Comparing* comparing) except -1:
 
 
 cdef int contains(object container, object item, Comparing* comparing) except -1:
-    """The `Answer` for `in`. The item is the left side."""
+    """The `Equality` for `in`. The item is the left side."""
     cdef int answer, worst = DIFFERENT
     if type(container) is dict and is_scalar(item):
         return find_key(<dict>container, [item], comparing)

@@ -42,9 +42,4 @@ cdef inline bint may_be_number(str text) noexcept:
     return "0" <= first <= "9" or first in "+-." or Py_UNICODE_ISSPACE(first)
 
 
-cpdef object read_as(object value, int kind)
 cdef bint looks_like_number(str text) noexcept
-cpdef object exact_number(str text)
-cdef object read_digits(str text)
-cdef object read_instant(str text)
-cdef object read_time_of_day(str text)

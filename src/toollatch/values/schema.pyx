@@ -142,7 +142,7 @@ cdef class Schema:
     """In a path, a string is a key, and None is any item of an array or value of an object."""
 
     def __init__(self, json_schema, steps=MAX_STEPS):
-        cdef Compiler compiler = Compiler(dict(json_schema), steps)
+        cdef SchemaCompiler compiler = SchemaCompiler(dict(json_schema), steps)
         self.root = compiler.compile()
         self.too_complex = compiler.too_complex
 
@@ -326,7 +326,7 @@ cdef int fit_shape(Shape shape, object container, Trial* trial) except -1:
 
 
 @cython.final
-cdef class Compiler:
+cdef class SchemaCompiler:
     """Makes one node for each set of schemas that apply together, the outermost first."""
 
     cdef object resolver

@@ -75,9 +75,9 @@ def decode(serialized: bytes) -> Term:
         field, body = expr.ListFields()[-1]
         op, children, value = _take_apart(field.name, body)
         term = Term(op, [read(child) for child in children], value, types.get(expr.id, "dyn"))
-        marks = [offset for child in term.args for offset in child.offsets]
-        marks += [offsets[expr.id]] if expr.id in offsets else []
-        term.offsets = (min(marks), max(marks)) if marks else ()
+        found = [offset for child in term.args for offset in child.offsets]
+        found += [offsets[expr.id]] if expr.id in offsets else []
+        term.offsets = (min(found), max(found)) if found else ()
         if op == terms.LITERAL:
             term.type = body.ListFields()[0][0].name
         return term

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.unit.values.scopes import compiled, scope, value_of
-from toollatch.values import Bindings, Budget, ExpressionError, OutOfTime
+from toollatch.values import Bindings, ExpressionError, OutOfTime, TimeBudget
 
 
 def doubling(start, step, times):
@@ -118,16 +118,16 @@ def test_a_shops_clause_fits_at_many_times_its_real_size():
     ],
 )
 def test_the_calls_of_one_request_share_a_budget(source, bound):
-    expression, budget = compiled(source), Budget()
+    expression, budget = compiled(source), TimeBudget()
     with pytest.raises(OutOfTime, match="used up their time"):
         for _ in range(1024):
             expression.evaluate(scope(**bound, budget=budget))
-    expression.evaluate(scope(**bound, budget=Budget()))
+    expression.evaluate(scope(**bound, budget=TimeBudget()))
 
 
 def test_a_full_request_of_ordinary_calls_fits_however_slow_the_machine():
     sources = ["args.n > 0 && args.n <= kept.user().limit", "args.unit in ['USD', 'EUR']"] * 2
-    budget, kept = Budget(), {("user", None): {"limit": 5000}}
+    budget, kept = TimeBudget(), {("user", None): {"limit": 5000}}
     for number in range(1, 1025):
         bindings = scope({"n": number, "unit": "USD"}, kept=kept, budget=budget)
         assert all(compiled(source).test(bindings) for source in sources)

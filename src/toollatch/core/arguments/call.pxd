@@ -16,7 +16,6 @@ cdef class Call:
 
 cdef str checked_text(object text, str what, Py_ssize_t most)
 cdef str as_json(object value, str what)
-cdef str result_text(object result)
 
 cdef Py_ssize_t MAX_NAME_BYTES
 

@@ -30,6 +30,7 @@ cdef str checked_text(object text, str what, Py_ssize_t most):
 
 @cython.final
 @cython.no_gc
+@cython.freelist(8)
 cdef class Call:
     """`arguments` is JSON text or a dict; `approved` says that a person approved this call.
 

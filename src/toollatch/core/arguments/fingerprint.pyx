@@ -12,13 +12,13 @@ import xxhash
 
 from toollatch import bounds
 
-cdef struct Key:
+cdef struct Digest:
     uint64_t low
     uint64_t high
 
 cdef struct Argument:
     uint64_t name
-    Key value
+    Digest value
 
 cdef struct ArgumentList:
     const Argument* items
@@ -102,13 +102,13 @@ cdef class Fingerprinter:
             for i in range(self.found.count)
         ])
 
-    cdef Key key_of(self, dict values) except *:
+    cdef Digest key_of(self, dict values) except *:
         """One fingerprint of a whole object."""
-        cdef Key key
+        cdef Digest key
         self.canonical.clear()
         write_value(self.canonical, values, 0)
         cdef bytes digest = xxh3_128(self.canonical, self.seed)
-        memcpy(&key, <const char*>digest, sizeof(Key))
+        memcpy(&key, <const char*>digest, sizeof(Digest))
         return key
 
     cdef int add_forms(self, str text, Schema schema, str validated, str call_schema) except -1:
@@ -170,7 +170,7 @@ cdef class Fingerprinter:
         cdef bytes digest = xxh3_128(self.canonical, self.seed)
         cdef Argument* argument = <Argument*>extend(self.items, sizeof(Argument))
         argument.name = name
-        memcpy(&argument.value, <const char*>digest, sizeof(Key))
+        memcpy(&argument.value, <const char*>digest, sizeof(Digest))
         self.canonical.clear()
         return 0
 
@@ -289,27 +289,27 @@ cdef inline ArgumentList without_loose(ArgumentList arguments) noexcept:
     return exact
 
 
-cdef inline Key whole_key(ArgumentList form) noexcept:
+cdef inline Digest whole_key(ArgumentList form) noexcept:
     """Equal for the same arguments in any order."""
-    cdef Key key = Key(0, 0)
+    cdef Digest key = Digest(0, 0)
     cdef uint32_t i
     for i in range(form.count):
         toggle(&key, &form.items[i], form.items[i].name)
     return key
 
 
-cdef inline Key written_key(ArgumentList arguments) noexcept:
+cdef inline Digest written_key(ArgumentList arguments) noexcept:
     return whole_key(next_form(&arguments))
 
 
-cdef inline Key last_key(ArgumentList arguments) noexcept:
+cdef inline Digest last_key(ArgumentList arguments) noexcept:
     arguments = without_loose(arguments)
     while arguments.several:
         next_form(&arguments)
     return whole_key(arguments)
 
 
-cdef inline bint has_form(ArgumentList arguments, Key key) noexcept:
+cdef inline bint has_form(ArgumentList arguments, Digest key) noexcept:
     arguments = without_loose(arguments)
     while not same_key(whole_key(next_form(&arguments)), key):
         if not arguments.several:
@@ -317,10 +317,10 @@ cdef inline bint has_form(ArgumentList arguments, Key key) noexcept:
     return True
 
 
-cdef inline void toggle(Key* key, const Argument* argument, uint64_t role) noexcept:
+cdef inline void toggle(Digest* key, const Argument* argument, uint64_t role) noexcept:
     key.low ^= scramble(argument.value.low + role)
     key.high ^= scramble(argument.value.high + role)
 
 
-cdef inline bint same_key(Key one, Key other) noexcept:
+cdef inline bint same_key(Digest one, Digest other) noexcept:
     return one.low == other.low and one.high == other.high

@@ -1,7 +1,7 @@
 """From a call's fingerprints to the keys that a rule compares: one for each form."""
 
-cdef struct Keys:
-    Key[MOST_FORMS] each
+cdef struct FormKeys:
+    Digest[MOST_FORMS] each
     int count
 
 
@@ -34,14 +34,14 @@ cdef class KeyProjection:
     def __dealloc__(self):
         PyMem_RawFree(self.hashes)
 
-    cdef void keys(self, ArgumentList arguments, Keys* keys, bint complete) noexcept:
+    cdef void keys(self, ArgumentList arguments, FormKeys* keys, bint complete) noexcept:
         """The distinct keys. With `complete`, only of the forms that have every named argument."""
         cdef uint32_t present, written = 0
-        cdef Key key
+        cdef Digest key
         cdef int form, i
         cdef bint renamed
         if self.name_only:
-            keys.each[0], keys.count = Key(0, 0), 1
+            keys.each[0], keys.count = Digest(0, 0), 1
             return
         keys.count = 0
         if not self.loose:
@@ -62,14 +62,14 @@ cdef class KeyProjection:
             if not arguments.several:
                 break
 
-    cdef uint32_t project(self, ArgumentList form, Key* key) noexcept:
+    cdef uint32_t project(self, ArgumentList form, Digest* key) noexcept:
         """Sets one form's key, and gives how many of the named arguments it has."""
         cdef const Argument* argument
         cdef uint32_t place, present = 0
         if form.bad:
             key[0] = form.items[0].value
             return 0
-        key[0] = whole_key(form) if self.all_but else Key(0, 0)
+        key[0] = whole_key(form) if self.all_but else Digest(0, 0)
         for place in range(self.count):
             argument = find(form, self.hashes[place])
             if argument != NULL:

@@ -20,13 +20,13 @@ cdef enum Purpose:  # what a view's buckets keep
     EFFECTS  # when runs last started and ended, for `undoneBy` and `rerunAfter`
     LATEST  # the last success among runs that no rule can tell apart
 
-cdef enum Test:  # what a term asks of its word of tools
+cdef enum Test:  # what a clause asks of its word of tools
     ALL_GRANT
     NONE_BLOCK
     ANY_GRANT  # the last word of an anyOf,
     OR_NEXT  # and each word before it
 
-cdef struct Term:
+cdef struct Clause:
     uint64_t mask
     uint32_t word
     Test test
@@ -65,7 +65,7 @@ cdef class View:
 @cython.final
 @cython.no_gc
 cdef class CompiledReference:
-    """A reference, compiled."""
+    """A rule's reference to the runs of another tool."""
 
     cdef View view  # the other tool's runs, by its arguments
     cdef View any_run  # the same, leaving the arguments aside
@@ -101,7 +101,7 @@ cdef class CompiledTool:
     cdef Expression when  # a group's, or None
     cdef frozenset checked_names  # the kept names that its calls are judged by
     cdef dict dotted  # each compared argument with a dot in its name -> the rule that compares it
-    cdef Coverage coverage
+    cdef AppliedRules coverage
     cdef Schema schema
     cdef bint schema_read
     cdef uint64_t* members  # of a group: the tools that it hides with itself
@@ -135,11 +135,12 @@ cdef class CompiledTool:
 
 
 @cython.final
-cdef class Coverage:
+cdef class AppliedRules:
     """Whose rules apply to the calls of one name."""
 
     cdef tuple certain  # the tool, if it is listed, and its groups that have no `when`
     cdef tuple possible  # the same with its other groups too, in the manifest's order
+    cdef tuple rules  # of `certain`, in the order of judging; None until it is needed
     cdef bint reads_values  # one of them has a rule on values, or a `when`
 
     def __cinit__(self, Policy policy, str name):
@@ -184,10 +185,10 @@ cdef class Policy:
 
     cdef uint32_t words  # in a bitset of its tools
     cdef uint64_t* listable
-    cdef uint64_t* conditional  # the tools that have terms
+    cdef uint64_t* conditional  # the tools that have clauses
     cdef uint64_t* timed
-    cdef Buffer terms
-    cdef uint32_t* first_term  # for each tool, and one more to close the last
+    cdef Buffer clauses
+    cdef uint32_t* first_clause  # for each tool, and one more to close the last
 
     cdef readonly Catalog catalog
     cdef dict rule_lists  # for each combination of a tool and its groups that has been judged
@@ -214,11 +215,11 @@ cdef class Policy:
         self.listable = <uint64_t*>zeroed(3 * self.words, sizeof(uint64_t))
         self.conditional = self.listable + self.words
         self.timed = self.conditional + self.words
-        self.first_term = <uint32_t*>zeroed(len(self.tools) + 1, sizeof(uint32_t))
-        self.terms = Buffer()
-        self.terms.grow(0)
+        self.first_clause = <uint32_t*>zeroed(len(self.tools) + 1, sizeof(uint32_t))
+        self.clauses = Buffer()
+        self.clauses.grow(0)
 
-        cdef Compiler compiler = Compiler(self)
+        cdef PolicyCompiler compiler = PolicyCompiler(self)
         for tool, written in zip(self.tools, rules.tools):
             compiler.add_links(tool, written)
             compiler.add_own_views(tool, written)
@@ -229,17 +230,17 @@ cdef class Policy:
 
     def __dealloc__(self):
         PyMem_RawFree(self.listable)
-        PyMem_RawFree(self.first_term)
+        PyMem_RawFree(self.first_clause)
 
-    cdef Coverage coverage_of(self, str name):
+    cdef AppliedRules coverage_of(self, str name):
         cdef CompiledTool tool = <CompiledTool>self.by_name.get(name)
         if tool is not None:
             return tool.coverage
-        cdef Coverage coverage = self.unlisted.get(name)
+        cdef AppliedRules coverage = self.unlisted.get(name)
         if coverage is None:
             if len(self.unlisted) == MOST_UNLISTED:
                 self.unlisted.clear()
-            coverage = self.unlisted[name] = Coverage(self, name)
+            coverage = self.unlisted[name] = AppliedRules(self, name)
         return coverage
 
     cpdef object limit_of(self, str count):
@@ -264,7 +265,7 @@ cdef class Policy:
 
 
 @cython.final
-cdef class Compiler:
+cdef class PolicyCompiler:
     cdef Policy policy
     cdef dict views
     cdef dict projections
@@ -347,7 +348,8 @@ cdef class Compiler:
         tool.grants_undone_by = self.links(tool, "undoneBy", undone_by, EFFECTS, True)
         for reference in undone_by:
             (<CompiledTool>self.policy.by_name[reference.tool]).undoes_grants = True
-        # Runs that can be undone would pile up while that is in doubt, so only the latest stays.
+        # While an undoer is pending or unknown, the runs that it may undo cannot be dropped. So
+        # that they do not pile up, only the latest is kept of those that no rule tells apart.
         cdef set names = {pair[0] for reference in undone_by for pair in reference.same}
         for view in granting:
             telling = tuple(sorted(names.union((<View>view).projection.names)))
@@ -361,15 +363,16 @@ cdef class Compiler:
     cdef void add_masks(self, CompiledTool tool):
         cdef Policy policy = self.policy
         cdef list any_of
-        self.add_terms([any_of[0] for any_of in tool.prerequisites if len(any_of) == 1], ALL_GRANT)
+        required = [any_of[0] for any_of in tool.prerequisites if len(any_of) == 1]
+        self.add_clauses(required, ALL_GRANT)
         for any_of in tool.prerequisites:
             if len(any_of) > 1:
-                self.add_terms(any_of, ANY_GRANT)
+                self.add_clauses(any_of, ANY_GRANT)
         by_name = [link for link in tool.blocked_by if not (<CompiledReference>link).same]
-        self.add_terms(by_name, NONE_BLOCK)
+        self.add_clauses(by_name, NONE_BLOCK)
 
-        policy.first_term[tool.index + 1] = policy.terms.length // sizeof(Term)
-        if policy.first_term[tool.index + 1] > policy.first_term[tool.index]:
+        policy.first_clause[tool.index + 1] = policy.clauses.length // sizeof(Clause)
+        if policy.first_clause[tool.index + 1] > policy.first_clause[tool.index]:
             set_bit(policy.conditional, tool.index)
         if tool.callable:
             set_bit(policy.listable, tool.index)
@@ -379,7 +382,7 @@ cdef class Compiler:
     cdef void add_value_rules(self, CompiledTool tool):
         cdef Policy policy = self.policy
         cdef CompiledTool group
-        tool.coverage = Coverage(policy, tool.name)
+        tool.coverage = AppliedRules(policy, tool.name)
         policy.reads_values |= tool.coverage.reads_values
         for group in tool.coverage.certain if tool.callable else ():
             if group.is_group:
@@ -394,18 +397,18 @@ cdef class Compiler:
             if hides and tool.when is None and not tool.event:
                 policy.hiding.append(tool)
 
-    cdef void add_terms(self, list links, Test test):
-        """One term for each word that has any of these tools in it."""
+    cdef void add_clauses(self, list links, Test test):
+        """One clause for each word that has any of these tools in it."""
         cdef dict masks = {}
         cdef CompiledReference link
-        cdef Term term
+        cdef Clause clause
         for link in links:
             word = link.view.tool >> 6
             masks[word] = masks.get(word, 0) | mask_of(link.view.tool)
         while masks:
-            term.word, term.mask = masks.popitem()
-            term.test = OR_NEXT if test == ANY_GRANT and masks else test
-            append(self.policy.terms, &term, sizeof(term))
+            clause.word, clause.mask = masks.popitem()
+            clause.test = OR_NEXT if test == ANY_GRANT and masks else test
+            append(self.policy.clauses, &clause, sizeof(clause))
 
     cdef KeyProjection projection(self, tuple names, bint loose):
         if names and (names, loose) not in self.projections:
@@ -436,26 +439,26 @@ cdef inline void hide(CompiledTool tool, uint64_t* visible, uint32_t words) noex
             visible[word] &= ~tool.members[word]
 
 
-cdef inline bint terms_hold(
+cdef inline bint clauses_hold(
     Policy policy, uint32_t tool, const uint64_t* granting, const uint64_t* blocking
 ) noexcept:
     """Whether the tool's prerequisites and blockers allow it, leaving `same` aside."""
     check_index(tool < 64 * policy.words)
-    cdef const Term* term = <Term*>policy.terms.data + policy.first_term[tool]
-    cdef const Term* end = <Term*>policy.terms.data + policy.first_term[tool + 1]
+    cdef const Clause* clause = <Clause*>policy.clauses.data + policy.first_clause[tool]
+    cdef const Clause* end = <Clause*>policy.clauses.data + policy.first_clause[tool + 1]
     cdef uint64_t alternatives = 0
-    while term < end:
-        if term.test == ALL_GRANT:
-            if term.mask & ~granting[term.word]:
+    while clause < end:
+        if clause.test == ALL_GRANT:
+            if clause.mask & ~granting[clause.word]:
                 return False
-        elif term.test == NONE_BLOCK:
-            if term.mask & blocking[term.word]:
+        elif clause.test == NONE_BLOCK:
+            if clause.mask & blocking[clause.word]:
                 return False
         else:
-            alternatives |= term.mask & granting[term.word]
-            if term.test == ANY_GRANT:
+            alternatives |= clause.mask & granting[clause.word]
+            if clause.test == ANY_GRANT:
                 if not alternatives:
                     return False
                 alternatives = 0
-        term += 1
+        clause += 1
     return True

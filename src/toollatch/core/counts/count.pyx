@@ -6,15 +6,15 @@ kind of runs that count are given when it is asked, so either may change.
 
 from toollatch.rules import Counts
 
-cdef struct Entry:  # one run's amount, or the sum of many old ones
+cdef struct CountEntry:  # one run's amount, or the sum of many old ones
     int64_t time  # when its run ended or, while that is pending, when its lease will
     PyObject* amount
     PyObject* run  # None once its outcome is final
     uint32_t run_hash
     int outcome
 
-cdef struct Entries:
-    Entry* items
+cdef struct CountEntries:
+    CountEntry* items
     uint32_t count, capacity
 
 cdef object RUNNING = Counts.RUNNING
@@ -30,8 +30,8 @@ cdef class Count:
     A pending run whose lease has passed is taken to have ended then, until it really does.
     """
 
-    cdef Entries pending  # in the order in which they started
-    cdef Entries ended  # in order of time
+    cdef CountEntries pending  # in the order in which they started
+    cdef CountEntries ended  # in order of time
     cdef uint32_t first  # the ended entries before this one are outside the window
     cdef int64_t horizon  # where the window starts
     cdef int64_t next_lapse
@@ -89,7 +89,7 @@ cdef class Count:
     cdef tuple withdraw_pending(self, object run):
         """It looks at the latest first, since most runs end soon."""
         cdef uint32_t wanted = hash(run), place
-        cdef Entry* entry
+        cdef CountEntry* entry
         for place in reversed(range(self.pending.count)):
             entry = &self.pending.items[place]
             if entry.run_hash == wanted and <object>entry.run == run:
@@ -102,7 +102,7 @@ cdef class Count:
     cdef object withdraw_ended(self, object run, object amount, int outcome, int64_t time):
         """Gives its amount. With no run, entries that are alike are interchangeable."""
         cdef uint32_t place = self.after(time)
-        cdef Entry* entry
+        cdef CountEntry* entry
         while place:
             place -= 1
             entry = &self.ended.items[place]
@@ -134,7 +134,7 @@ cdef class Count:
 
     cdef int64_t when_freed(self, Counting limit, object amount) except? -1:
         """After `used`: when the window will have freed that much, or 0 if that is not in sight."""
-        cdef const Entry* entry
+        cdef const CountEntry* entry
         cdef uint32_t place
         if limit.window and limit.counts is not RUNNING:
             for place in range(self.first, min(self.ended.count, self.first + FURTHEST_WAIT)):
@@ -158,7 +158,7 @@ cdef class Count:
                 high = middle
         return low
 
-    cdef int tally(self, const Entry* entry, bint adding) except -1:
+    cdef int tally(self, const CountEntry* entry, bint adding) except -1:
         amount = <object>entry.amount if adding else negated(<object>entry.amount)
         if entry.outcome == FAILED:
             self.failed = plus(self.failed, amount)
@@ -168,7 +168,7 @@ cdef class Count:
 
     cdef int lapse(self, int64_t now) except -1:
         cdef uint32_t place, left = 0
-        cdef Entry entry
+        cdef CountEntry entry
         cdef list lapsed = []
         self.next_lapse = INT64_MAX
         for place in range(self.pending.count):
@@ -202,29 +202,29 @@ cdef class Count:
 
 
 cdef int insert(
-    Entries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
+    CountEntries* entries, uint32_t place, object run, object amount, int outcome, int64_t time
 ) except -1:
     cdef uint32_t run_hash = hash(run)
-    make_room(<void**>&entries.items, &entries.capacity, entries.count + 1, sizeof(Entry))
-    cdef Entry* entry = &entries.items[place]
-    memmove(entry + 1, entry, (entries.count - place) * sizeof(Entry))
+    make_room(<void**>&entries.items, &entries.capacity, entries.count + 1, sizeof(CountEntry))
+    cdef CountEntry* entry = &entries.items[place]
+    memmove(entry + 1, entry, (entries.count - place) * sizeof(CountEntry))
     Py_INCREF(amount)
     Py_INCREF(run)
-    entry[0] = Entry(time, <PyObject*>amount, <PyObject*>run, run_hash, outcome)
+    entry[0] = CountEntry(time, <PyObject*>amount, <PyObject*>run, run_hash, outcome)
     entries.count += 1
     return 0
 
 
-cdef void remove(Entries* entries, uint32_t place) noexcept:
-    cdef Entry* entry = &entries.items[place]
+cdef void remove(CountEntries* entries, uint32_t place) noexcept:
+    cdef CountEntry* entry = &entries.items[place]
     Py_XDECREF(entry.amount)
     Py_XDECREF(entry.run)
     entries.count -= 1
-    memmove(entry, entry + 1, (entries.count - place) * sizeof(Entry))
+    memmove(entry, entry + 1, (entries.count - place) * sizeof(CountEntry))
 
 
-cdef void free_all(Entries* entries) noexcept:
+cdef void free_all(CountEntries* entries) noexcept:
     while entries.count:
         remove(entries, entries.count - 1)
     PyMem_RawFree(entries.items)
-    entries[0] = Entries(NULL, 0, 0)
+    entries[0] = CountEntries(NULL, 0, 0)

@@ -10,7 +10,7 @@ cdef object Ended = count_facts.Ended
 cdef object Line = count_facts.Line
 
 cdef frozenset NO_IDS = frozenset()
-cdef Py_ssize_t FEWEST_TO_FOLD = 256  # facts
+cdef Py_ssize_t FEWEST_TO_COMPACT = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
 cdef size_t COUNT_BYTES = 550
 cdef size_t COUNT_ENTRY_BYTES = 80  # with its amount
@@ -36,11 +36,11 @@ cdef class SharedCount(Subject):
     cdef list unsaved  # facts for a store; None if they need not be kept
     cdef list undo  # for each of those, what its run had here before
     cdef Py_ssize_t facts_held  # by the store
-    cdef Py_ssize_t fold_at
+    cdef Py_ssize_t compact_at
 
     def __cinit__(self):
         self.sums, self.frees, self.linked = Count.__new__(Count), (), NO_IDS
-        self.fold_at = FEWEST_TO_FOLD
+        self.compact_at = FEWEST_TO_COMPACT
 
     def use(self, Counting limit not None):
         return self.sums.used(limit, self.clock.now)
@@ -58,8 +58,8 @@ cdef class SharedCount(Subject):
         return 0
 
     cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1:
-        if self.facts_held >= self.fold_at:
-            self.fold_old_entries(limit)
+        if self.facts_held >= self.compact_at:
+            self.compact(limit)
         return self.add(Took(run, amount, self.clock.now + lease if lease else INT64_MAX))
 
     cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1:
@@ -92,7 +92,7 @@ cdef class SharedCount(Subject):
             self.undo.append(before)
         return 0
 
-    cdef int fold_old_entries(self, Counting limit) except -1:
+    cdef int compact(self, Counting limit) except -1:
         """Starts again from few facts, so that a count of any age loads in bounded time.
 
         Entries are merged where that changes no decision: one sum for each doubling of their age.
@@ -100,14 +100,14 @@ cdef class SharedCount(Subject):
         """
         cdef int64_t now = self.clock.now, window = limit.window, bucket
         cdef uint32_t place
-        cdef Entry entry
+        cdef CountEntry entry
         cdef dict sums = {}
         self.sums.used(limit, now)
         cdef uint32_t count = self.sums.ended.count
         cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.sums.first
         cdef bint crowded = count - first > MOST_EXACT
         if window and not crowded and first < count // 2:
-            self.fold_at = self.facts_held + max(FEWEST_TO_FOLD, <Py_ssize_t>count // 2)
+            self.compact_at = self.facts_held + max(FEWEST_TO_COMPACT, <Py_ssize_t>count // 2)
             return 0
 
         cdef list exact = []
@@ -135,7 +135,7 @@ cdef class SharedCount(Subject):
         self.erase()
         for fact in facts:
             self.add(fact)
-        self.fold_at = FEWEST_TO_FOLD + 2 * len(facts)
+        self.compact_at = FEWEST_TO_COMPACT + 2 * len(facts)
         return 0
 
     cdef int begin(self) except -1:

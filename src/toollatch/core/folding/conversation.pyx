@@ -123,7 +123,7 @@ cdef class ConversationState(Subject):
     cdef int replay(self, bytes facts) except -1:
         cdef Reader reader = Reader(facts, len(facts))
         cdef bint loading = reader.left and not self.timeline.fact_count
-        cdef Replayed fact
+        cdef ReplayedFact fact
         if loading:
             self.drop_fold()
         while reader.left:

@@ -1,4 +1,4 @@
-"""A timeline folded under a policy: the index, and over it a bit a tool for each name-only rule.
+"""A timeline folded under a policy: an index of runs, and bitsets for the name-only rules.
 
 A fold holds nothing that the timeline does not, so it can be dropped and made again at any time.
 """
@@ -58,7 +58,7 @@ cdef class Fold(RunIndex):
         return self.policy.lease
 
     cdef int64_t next_lease_end(self) except -1:
-        """That of the run `unleased`, which it moves on; or INT64_MAX. Runs start in order."""
+        """When the next lease ends, or INT64_MAX. It leaves `unleased` at the run that has it."""
         cdef const StoredRun* run
         while self.unleased < self.timeline.run_count:
             run = run_at(self.timeline, self.unleased)
@@ -116,7 +116,7 @@ cdef class Fold(RunIndex):
         return 0
 
     cdef int touch(self, CompiledTool tool, bint succeeded) except -1:
-        """Marks what a change to one of this tool's runs may have changed."""
+        """Flags as dirty the tools whose bits depend on this tool's runs."""
         cdef uint32_t other
         if not tool.views:
             return 0
@@ -214,7 +214,7 @@ cdef class Fold(RunIndex):
         return ended.length >= room
 
     cdef bint watch(self, const StoredRun* run, int64_t duration) noexcept:
-        """Whether there is such a run. If so, a bit rests on it until it expires."""
+        """Whether `run` is not NULL. The bitsets must then be refreshed when it expires."""
         if run != NULL and duration:
             self.fresh_until = min(self.fresh_until, run.time + duration)
         return run != NULL
@@ -223,7 +223,7 @@ cdef class Fold(RunIndex):
         """Whether the rules that look at no arguments allow the tool. Refresh first."""
         if has_bit(self.spent, index):
             return False
-        return terms_hold(self.policy, index, self.granting, self.blocking)
+        return clauses_hold(self.policy, index, self.granting, self.blocking)
 
     cdef LiveListing list_tools(self):
         cdef tuple unfinished = ()
@@ -253,7 +253,7 @@ cdef class Fold(RunIndex):
             while untested:
                 index = word * 64 + lowest_bit(untested)
                 untested &= untested - 1
-                if not terms_hold(policy, index, self.granting, self.blocking):
+                if not clauses_hold(policy, index, self.granting, self.blocking):
                     visible[word] ^= mask_of(index)
         for group in () if policy.shadow else policy.groups:
             if not self.allows_name((<CompiledTool>group).index):

@@ -4,7 +4,7 @@
 pass them, and a run that no longer can is dropped when a search meets it. One that an unknown
 run may have undone is parked. So a search costs the same however long the conversation is.
 
-A call is one `Run`, which is filed under its tool and under each of its groups.
+A call is one `StoredRun`, which is filed under its tool and under each of its groups.
 """
 
 cdef enum Standing:  # whether an ended run grants, counts or blocks
@@ -21,7 +21,7 @@ cdef struct Matches:  # the buckets that the forms of one call lead to
 
 
 @cython.no_gc
-cdef class RunIndex(Table):
+cdef class RunIndex(BucketTable):
     """It shares its policy and its timeline, and names runs by number."""
 
     cdef Policy policy
@@ -53,7 +53,7 @@ cdef class RunIndex(Table):
 
     cdef int add_pending(self, CompiledTool tool, uint32_t number) except -1:
         cdef View view
-        cdef Keys keys
+        cdef FormKeys keys
         cdef int i
         for view in tool.views:
             run_keys(self.timeline, view, run_at(self.timeline, number), &keys)
@@ -67,7 +67,7 @@ cdef class RunIndex(Table):
         cdef int state = self.state(tool, run), i
         cdef Bucket* bucket
         cdef View view
-        cdef Keys keys
+        cdef FormKeys keys
         if late and state == UNKNOWN:
             return 0
         for view in tool.views:
@@ -97,7 +97,7 @@ cdef class RunIndex(Table):
         cdef const StoredRun* run = run_at(self.timeline, number)
         cdef int state = self.state(tool, run)
         cdef ListNode parked
-        cdef Keys keys
+        cdef FormKeys keys
         if state == SUCCEEDED:
             effects.last_success_start = max(effects.last_success_start, run.started)
             effects.earlier_success_end = max(
@@ -131,7 +131,7 @@ cdef class RunIndex(Table):
         """The view's runs that match these arguments, in any form of either."""
         cdef Matches found
         cdef Bucket* bucket
-        cdef Keys keys
+        cdef FormKeys keys
         cdef int i
         found.count, found.pending = 0, False
         projection.keys(arguments, &keys, complete)
@@ -148,7 +148,7 @@ cdef class RunIndex(Table):
 
     cdef Bucket* bucket_of_all(self, View view) noexcept:
         """The one bucket of a view that looks at no arguments, or NULL."""
-        return self.find(salted(view, Key(0, 0)))
+        return self.find(salted(view, Digest(0, 0)))
 
     cdef Standing standing(self, CompiledTool tool, Purpose purpose, const StoredRun* run) except *:
         if self.state(tool, run) == FAILED or self.timeline.was_reset(run, tool.name):
@@ -196,7 +196,7 @@ cdef class RunIndex(Table):
     cdef Bucket* unknown_since(
         self, CompiledReference link, Matches* others, const StoredRun* run
     ) except? NULL:
-        """Where one of them, of another call, became unknown after the run started; or NULL."""
+        """The bucket, among `others`, with another run that became unknown after `run` started."""
         cdef const StoredRun* other
         cdef uint32_t node
         cdef int i
@@ -216,18 +216,18 @@ cdef class RunIndex(Table):
 
     cdef bint superseded(self, View view, const StoredRun* run) noexcept:
         """Whether a later run in this view grants whenever this one would."""
-        cdef Keys keys
+        cdef FormKeys keys
         run_keys(self.timeline, view.latest, run, &keys)
         cdef uint32_t latest = self.find(keys.each[0]).has.queue.latest - 1
         return run_at(self.timeline, latest).started > run.ended
 
     cdef int park(self, View view, const Bucket* home, const StoredRun* run) except -1:
-        """Leaves a doubted run with its undoers, until one of those is settled."""
+        """Takes a run out of the searches until the unknown run that may have undone it ends."""
         cdef uint32_t which = 0
         cdef Matches undoers
         cdef Bucket* doubt
         cdef CompiledReference link
-        cdef Keys keys
+        cdef FormKeys keys
         run_keys(self.timeline, view, run, &keys)
         while not same_key(keys.each[which], home.key):
             which += 1
@@ -268,7 +268,7 @@ cdef class RunIndex(Table):
         return NULL
 
 
-cdef inline void run_keys(Timeline timeline, View view, const StoredRun* run, Keys* keys) noexcept:
+cdef void run_keys(Timeline timeline, View view, const StoredRun* run, FormKeys* keys) noexcept:
     cdef int i
     view.projection.keys(arguments_of(timeline, run), keys, False)
     if view.purpose == LATEST:  # runs are alike only if they are so in every form
@@ -281,17 +281,17 @@ cdef inline void run_keys(Timeline timeline, View view, const StoredRun* run, Ke
         keys.each[i] = salted(view, keys.each[i])
 
 
-cdef inline Key salted(View view, Key key) noexcept:
+cdef inline Digest salted(View view, Digest key) noexcept:
     """Every view shares one table. Their keys are odd in the high word, and requests' are even."""
-    return Key(nonzero(key.low ^ view.salt), key.high | 1)
+    return Digest(nonzero(key.low ^ view.salt), key.high | 1)
 
 
-cdef inline Key request_bucket(uint64_t request) noexcept:
-    return Key(request, 2)
+cdef inline Digest request_bucket(uint64_t request) noexcept:
+    return Digest(request, 2)
 
 
 cdef inline bint succeeded_since(const Matches* others, const StoredRun* run) noexcept:
-    """Whether one of them, of another call, succeeded and ended after the run started."""
+    """Whether `others` has another run that succeeded, and ended after `run` started."""
     cdef const Effects* effects
     cdef int i
     for i in range(others.count):

@@ -11,22 +11,22 @@ cdef struct Effects:
     uint32_t unknown  # a stack of the unknown runs, the last to end on top
     uint32_t parked  # a stack of the runs of other tools that those may have undone
 
-cdef union Contents:  # the view's purpose says which
+cdef union BucketContents:  # the view's purpose says which
     Queue queue
     Effects effects
 
 cdef struct Bucket:
     # The runs of one tool that share a key.
-    Key key
+    Digest key
     uint32_t pending
-    Contents has
+    BucketContents has
 
 cdef struct ListNode:
     uint32_t run
     uint32_t next
     uint32_t home  # of a parked run: its view's number, times four, plus which of its keys
 
-cdef class Table:
+cdef class BucketTable:
     """Owns its buckets and nodes. A pointer to a bucket lasts until `insert` or `remove`."""
 
     cdef Slots buckets
@@ -37,7 +37,7 @@ cdef class Table:
         PyMem_RawFree(self.buckets.entries)
         PyMem_RawFree(self.nodes)
 
-    cdef Bucket* find(self, Key key) noexcept:
+    cdef Bucket* find(self, Digest key) noexcept:
         cdef uint64_t place = key.low
         cdef Bucket* bucket
         while self.buckets.count:
@@ -49,7 +49,7 @@ cdef class Table:
             place += 1
         return NULL
 
-    cdef Bucket* insert(self, Key key) except NULL:
+    cdef Bucket* insert(self, Digest key) except NULL:
         """The bucket with that key, made if need be."""
         cdef Bucket* bucket = self.find(key)
         if bucket == NULL:
@@ -110,7 +110,7 @@ cdef class Table:
             fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(ListNode))
 
 
-cdef inline ListNode* node_at(Table table, uint32_t node) noexcept:
+cdef inline ListNode* node_at(BucketTable table, uint32_t node) noexcept:
     check_index(0 < node <= table.node_count)
     return &table.nodes[node - 1]
 

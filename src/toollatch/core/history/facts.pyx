@@ -1,7 +1,7 @@
 """The stored form of a conversation's facts.
 
-A fact is a `Header`, then a tool's name in UTF-8 if it has one. A start goes on with its request
-key, its tag if it has one, and its arguments. A note goes on with its JSON. Numbers are
+A fact is a `FactHeader`, then a tool's name in UTF-8 if it has one. A start goes on with its
+request key, its tag if it has one, and its arguments. A note goes on with its JSON. Numbers are
 little-endian.
 
 Format 1 has only the first four kinds. Format 3 adds `REFUSED`, tags and the loose form.
@@ -35,7 +35,7 @@ cdef enum:  # a run's flags
     TAGGED = 64  # its id starts with a tag of its own, and not with the epoch
     GROUP_UNKNOWN = 128  # in memory only: the outcome of one of its groups is unknown
 
-cdef struct Header:
+cdef struct FactHeader:
     uint8_t kind
     uint8_t detail  # a start's flags, or an end's state
     uint16_t name_length
@@ -43,7 +43,7 @@ cdef struct Header:
     int64_t time
 
 cdef struct Fact:
-    Header header
+    FactHeader header
     const char* name
     uint64_t request
     uint64_t tag
@@ -93,7 +93,7 @@ def last_written(bytes facts):
     return time - offset
 
 
-cdef int write_header(Buffer out, Header header, str name) except -1:
+cdef int write_header(Buffer out, FactHeader header, str name) except -1:
     cdef Py_ssize_t length
     cdef const char* utf8 = PyUnicode_AsUTF8AndSize(name, &length)
     header.name_length = length
@@ -103,8 +103,8 @@ cdef int write_header(Buffer out, Header header, str name) except -1:
 
 cdef int read_fact(Reader* facts, Fact* fact) except -1:
     """The fact points into the reader's bytes."""
-    cdef Header* header = &fact.header
-    memcpy(header, take(facts, sizeof(Header)), sizeof(Header))
+    cdef FactHeader* header = &fact.header
+    memcpy(header, take(facts, sizeof(FactHeader)), sizeof(FactHeader))
     check_sound(CREATED <= header.kind <= REFUSED)
     fact.name = take(facts, header.name_length)
     if header.kind == STARTED:

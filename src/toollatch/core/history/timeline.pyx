@@ -26,7 +26,7 @@ cdef struct Stamp:  # what facts were written under
     uint64_t revision  # of the rules; 0 in format 1
     int64_t offset  # of the timeline's time from the writer's clock
 
-cdef struct Replayed:
+cdef struct ReplayedFact:
     int kind
     uint32_t run
     bint late
@@ -169,10 +169,10 @@ cdef class Timeline:
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
         if self.unsaved is not None and self.fact_count == 0:
             self.seed()
-            write_header(self.unsaved, Header(CREATED, 0, 0, 0, <int64_t>self.epoch), "")
+            write_header(self.unsaved, FactHeader(CREATED, 0, 0, 0, <int64_t>self.epoch), "")
         self.restamp()
         if self.unsaved is not None:
-            write_header(self.unsaved, Header(kind, detail, 0, number, self.now), tool)
+            write_header(self.unsaved, FactHeader(kind, detail, 0, number, self.now), tool)
         self.fact_count += 1
         self.written = self.now
         return 0
@@ -184,9 +184,9 @@ cdef class Timeline:
                 notebook = self.open_notebook().open_indexes()
                 notebook.revisions.append((self.run_count, self.stamp.revision))
             if self.unsaved is not None:
-                write_header(self.unsaved, Header(REVISION, 0, 0, 0, stamp.revision), "")
+                write_header(self.unsaved, FactHeader(REVISION, 0, 0, 0, stamp.revision), "")
         if stamp.offset != self.stamp.offset and self.unsaved is not None:
-            write_header(self.unsaved, Header(OFFSET, 0, 0, 0, stamp.offset), "")
+            write_header(self.unsaved, FactHeader(OFFSET, 0, 0, 0, stamp.offset), "")
         self.stamp = stamp
         return 0
 
@@ -195,12 +195,12 @@ cdef class Timeline:
             self.notebook = Notebook.__new__(Notebook)
         return self.notebook
 
-    cdef Replayed replay(self, Reader* facts) except *:
+    cdef ReplayedFact replay(self, Reader* facts) except *:
         """Adds the next stored fact, as it was added when it happened."""
         cdef Fact fact
         read_fact(facts, &fact)
-        cdef Header header = fact.header
-        cdef Replayed replayed = Replayed(header.kind, header.number, False, False)
+        cdef FactHeader header = fact.header
+        cdef ReplayedFact replayed = ReplayedFact(header.kind, header.number, False, False)
         if header.kind == CREATED:
             check_sound(self.fact_count == 0)
             self.epoch = <uint64_t>header.time
@@ -336,12 +336,9 @@ cdef class Timeline:
         return run.state != PENDING and run.ended < self.last_reset(tool)
 
     cdef str run_id(self, uint32_t number):
-        """The run's tag, a hyphen and its number, in hexadecimal."""
         cdef char[32] text
         cdef char* end = text + sizeof(text)
-        cdef char* first = write_hex(end, number, 1) - 1
-        first[0] = c"-"
-        first = write_hex(first, run_at(self, number).tag, TAG_DIGITS)
+        cdef char* first = write_run_id(end, run_at(self, number).tag, number)
         return PyUnicode_DecodeASCII(first, end - first, NULL)
 
     cdef int64_t find_run(self, str run_id) except -2:
@@ -351,9 +348,12 @@ cdef class Timeline:
         if length <= TAG_DIGITS + 1:
             return -1
         cdef uint64_t number = strtoull(text + TAG_DIGITS + 1, NULL, 16)
-        if number < self.run_count and self.run_id(number) == run_id:
-            return number
-        return -1
+        if number >= self.run_count:
+            return -1
+        cdef char[32] own
+        cdef char* end = own + sizeof(own)
+        cdef char* first = write_run_id(end, run_at(self, number).tag, number)
+        return <int64_t>number if end - first == length and not memcmp(first, text, length) else -1
 
     cdef size_t footprint(self) noexcept:
         cdef size_t size = 0 if self.notebook is None else self.notebook.footprint()
@@ -372,6 +372,13 @@ cdef class Timeline:
             fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
         if self.notebook is not None:
             fetch_bytes(<void*>self.notebook, 192)
+
+
+cdef char* write_run_id(char* end, uint64_t tag, uint32_t number) noexcept:
+    """The tag, a hyphen and the number, in hexadecimal before `end`. Gives where it starts."""
+    cdef char* hyphen = write_hex(end, number, 1) - 1
+    hyphen[0] = c"-"
+    return write_hex(hyphen, tag, TAG_DIGITS)
 
 
 cdef char* write_hex(char* end, uint64_t number, int digits) noexcept:

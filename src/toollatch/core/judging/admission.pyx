@@ -8,10 +8,8 @@ from toollatch.core.history import notes
 from toollatch.core.kinds import Reason
 
 
-cdef list candidates_of(
-    ConversationState conversation, tuple calls, str context
-):
-    """All that comes before a change. It may raise `CountsNotLoaded`."""
+cdef list candidates_of(ConversationState conversation, tuple calls, str context):
+    """Reads the calls and finds their counts, with no change. It may raise `CountsNotLoaded`."""
     cdef Fold fold = conversation.fold
     cdef list candidates = []
     cdef bint loaded = True
@@ -32,9 +30,7 @@ cdef list candidates_of(
     return candidates
 
 
-cdef list admit(
-    ConversationState conversation, tuple calls, str context, str request_id
-):
+cdef list admit(ConversationState conversation, tuple calls, str context, str request_id):
     conversation.expire_leases()
     cdef list candidates = candidates_of(conversation, calls, context), verdicts = []
     cdef uint64_t request
@@ -53,9 +49,7 @@ cdef list admit(
     return verdicts
 
 
-cdef list rehearse(
-    ConversationState conversation, tuple calls, str context, str request_id
-):
+cdef list rehearse(ConversationState conversation, tuple calls, str context, str request_id):
     """A dry run. Later calls must see the runs of earlier ones, so those start in a copy."""
     cdef bint several = len(calls) > 1
     conversation = conversation.scratch_copy() if several else conversation.as_of_now()
@@ -89,9 +83,7 @@ cdef inline bint starts_run(object verdict) except -1:
     return verdict is None or verdict.allowed and not verdict.replayed
 
 
-cdef object decide(
-    Candidate candidate, uint64_t request, str context, list earlier
-):
+cdef object decide(Candidate candidate, uint64_t request, str context, list earlier):
     """A refusal, the verdict that a retried call had before, or None. It changes nothing."""
     cdef Timeline timeline = candidate.fold.timeline
     cdef int64_t number = earlier_run(candidate, request)

@@ -112,9 +112,10 @@ cdef class Candidate:
         return 0
 
     cdef int recheck(self, str context) except -1:
-        """After earlier calls of its request have started, and may have put in doubt what it read.
+        """Binds it again, since earlier calls of its request may have put a kept value in doubt.
 
-        It is too late to load a count. Only a group whose `when` is now an error could want one.
+        No count can be loaded by now, so a claim on a new one is dropped. Only a group whose `when`
+        has become an error makes such a claim, and that error refuses the call.
         """
         cdef Claim claim
         if self.reader is None or not self.reader.places:
@@ -253,10 +254,10 @@ cdef str written_key_text(str name, ArgumentList arguments):
 
 
 cdef object new_budget(Fold fold):
-    return Budget.__new__(Budget) if fold.policy.reads_values else None
+    return TimeBudget.__new__(TimeBudget) if fold.policy.reads_values else None
 
 
-cdef str key_text(str name, Key key):
+cdef str key_text(str name, Digest key):
     return f"{name}:{key.low:x}:{key.high:x}"
 
 

@@ -14,7 +14,7 @@ cdef object judge(Candidate candidate, bint but_for_rerun=False):
     cdef Rule rule
     missing = None
     candidate.fold.refresh()
-    for rule in rules_of(candidate.fold.policy, candidate.tools):
+    for rule in rules_for(candidate):
         if missing is not None and type(rule) is not Prerequisites:
             break
         if but_for_rerun and is_rerun(rule) or (verdict := rule.check(candidate)) is None:
@@ -24,6 +24,16 @@ cdef object judge(Candidate candidate, bint but_for_rerun=False):
         if missing is None:  # a group's prerequisite that is still running would come first
             missing = verdict
     return missing
+
+
+cdef inline tuple rules_for(Candidate candidate):
+    """Most calls are under a listed tool's own rules alone, which need no look-up."""
+    cdef AppliedRules usual = None if candidate.own is None else candidate.own.coverage
+    if usual is None or candidate.tools is not usual.certain:
+        return rules_of(candidate.fold.policy, candidate.tools)
+    if usual.rules is None:
+        usual.rules = rules_of(candidate.fold.policy, usual.certain)
+    return usual.rules
 
 
 cdef tuple rules_of(Policy policy, tuple tools):

@@ -48,7 +48,7 @@ cdef class KeptReader:
         return value.entry[1]
 
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:
-        """It refuses a call. A `keep` goes on: a pending run will have its turn after it."""
+        """Raises while a call is judged. A `keep` reads on, and notes the unknown runs it met."""
         cdef const StoredRun* run = run_at(self.fold.timeline, number)
         if self.writer < 0:
             raise KeptInDoubt(name, <str>run.tool, run.state == PENDING)

@@ -13,7 +13,7 @@ cdef dict OUTCOMES = kinds.OUTCOMES
 
 
 cdef object record_call(
-    ConversationState conversation, Call call, str request_id, Report report
+    ConversationState conversation, Call call, str request_id, RunReport report
 ):
     """A call that was never admitted. It is kept even if it broke a rule."""
     cdef CompiledTool tool = conversation.fold.policy.by_name.get(call.tool)
@@ -40,9 +40,7 @@ cdef object record_call(
     return recorded if violation is None else replace(recorded, violation=violation)
 
 
-cdef object record_run(
-    ConversationState conversation, uint32_t number, Report report
-):
+cdef object record_run(ConversationState conversation, uint32_t number, RunReport report):
     cdef Timeline timeline = conversation.timeline
     cdef list counts = shared_counts_of(conversation, number)
     conversation.expire_leases()
@@ -72,7 +70,7 @@ cdef object record_run(
 
 
 cdef list shared_counts_of(ConversationState conversation, uint32_t number):
-    """Those that its outcome can still change, as (take, count). It may raise `CountsNotLoaded`."""
+    """The run's (take, count)s, if they can still change. It may raise `CountsNotLoaded`."""
     cdef Timeline timeline = conversation.timeline
     if (captured := timeline.captured(number)) is None:
         return None
@@ -91,7 +89,7 @@ cdef list shared_counts_of(ConversationState conversation, uint32_t number):
 cdef int end_run(
     ConversationState conversation,
     uint32_t number,
-    Report report,
+    RunReport report,
     int outcome,
     ResultRules rules,
     list counts,
@@ -111,7 +109,11 @@ cdef int end_run(
 
 
 cdef int settle_groups(
-    ConversationState conversation, uint32_t number, Report report, ResultRules rules, list counts
+    ConversationState conversation,
+    uint32_t number,
+    RunReport report,
+    ResultRules rules,
+    list counts,
 ) except -1:
     """The call has succeeded, so the settlement is about its groups whose run is unknown."""
     cdef Timeline timeline = conversation.timeline
@@ -127,7 +129,7 @@ cdef int settle_groups(
     return end_in_counts(timeline, number, report, counts)
 
 
-cdef int end_in_counts(Timeline timeline, uint32_t number, Report report, list counts) except -1:
+cdef int end_in_counts(Timeline timeline, uint32_t number, RunReport report, list counts) except -1:
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
     cdef SharedCount count
     for take, count in counts or ():
@@ -136,7 +138,7 @@ cdef int end_in_counts(Timeline timeline, uint32_t number, Report report, list c
 
 
 cdef int reopen(
-    ConversationState conversation, uint32_t number, Report report, list counts
+    ConversationState conversation, uint32_t number, RunReport report, list counts
 ) except -1:
     """A conflict: the run is unknown again, and takes back what its settlement had freed."""
     cdef Timeline timeline = conversation.timeline
@@ -151,8 +153,8 @@ cdef int reopen(
     return 0
 
 
-cdef int stay_in_conflict(Report report) except -1:
-    """No agent's report ends a conflict, since a retry of the first would do so unseen."""
+cdef int stay_in_conflict(RunReport report) except -1:
+    """Only an operator ends a conflict. If agents could, a retried Record would hide it."""
     cause = "it was settled as failed and then reported as succeeded, so an operator must settle it"
     report.warn(f"run {report.run_id}", cause, "conflict")
     return UNKNOWN
@@ -162,7 +164,7 @@ cdef inline bint is_settled_as_failed(Timeline timeline, uint32_t number) except
     return run_at(timeline, number).state == FAILED and timeline.was_settled(number)
 
 
-cdef int check_repeat(Timeline timeline, uint32_t number, Report report, int outcome) except -1:
+cdef int check_repeat(Timeline timeline, uint32_t number, RunReport report, int outcome) except -1:
     """A final outcome can only be given again."""
     cdef int state = run_at(timeline, number).state
     if report.settlement is not None and timeline.was_settled(number):

@@ -10,7 +10,7 @@ from toollatch.values import ExpressionError
 @cython.final
 @cython.no_gc
 @cython.freelist(4)
-cdef class Report:
+cdef class RunReport:
     """What a host or an operator says of how a run ended. It lasts for one request."""
 
     cdef str run_id  # None until it is known
@@ -28,7 +28,7 @@ cdef class Report:
 
 
 cdef ResultRules result_rules(
-    ConversationState conversation, uint32_t number, Report report
+    ConversationState conversation, uint32_t number, RunReport report
 ):
     """None if no rule of the run reads its result."""
     cdef Fold fold = conversation.fold
@@ -73,7 +73,7 @@ cdef class ResultRules:
 
     cdef ConversationState conversation
     cdef uint32_t number
-    cdef Report report
+    cdef RunReport report
     cdef list tools  # those with a rule that reads the result: the tool, then its groups
     cdef KeptReader reader
     cdef Bindings bindings

@@ -3,9 +3,6 @@ cdef extern from *:
 
 
 cdef void* zeroed(size_t count, size_t size) except NULL
-cdef void* duplicate(const void* items, size_t count, size_t size) except NULL
-cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size) except -1
-cdef void fit(void** items, uint32_t* capacity, uint32_t count, size_t size) noexcept
 
 
 cdef inline void fetch_bytes(const void* start, size_t size) noexcept:

@@ -75,7 +75,7 @@ cdef class Settle(Request):
     cdef object apply(self, Subject subject):
         cdef ConversationState conversation = <ConversationState>subject
         cdef uint32_t number = conversation.known_run(self.run)
-        cdef Report report = Report.__new__(Report)
+        cdef RunReport report = RunReport.__new__(RunReport)
         conversation.expire_leases()
         if run_at(conversation.timeline, number).state == PENDING:
             if conversation.fold.lease_of(conversation.fold.tools_of(number)):

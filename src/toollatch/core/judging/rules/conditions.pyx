@@ -14,7 +14,7 @@ cdef class DottedNames(Rule):
         return len(tool.dotted) > 0
 
     cdef object check(self, Candidate candidate):
-        cdef Keys keys
+        cdef FormKeys keys
         for name, rule in () if candidate.call is None else self.owner.dotted.items():
             KeyProjection((name,)).keys(candidate.found, &keys, True)
             if not (keys.count or candidate.schema is not None and candidate.schema.lists(name)):

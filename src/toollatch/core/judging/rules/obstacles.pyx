@@ -4,7 +4,7 @@ from toollatch.core import wording
 
 
 cdef Bucket* in_force(Candidate candidate, View view, KeyProjection own) except? NULL:
-    """Matching runs of which one counts, or blocks, as a pending one always does; or NULL."""
+    """A bucket of matching runs in which one is pending, or still counts or blocks; or NULL."""
     cdef Matches runs = candidate.fold.matches(view, own, candidate.found, False)
     cdef int i
     for i in range(runs.count):

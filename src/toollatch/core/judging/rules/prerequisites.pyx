@@ -50,7 +50,7 @@ cdef object need_of(Candidate candidate, CompiledReference link):
     cdef Fold fold = candidate.fold
     cdef CompiledTool other = fold.policy.tools[link.view.tool]
     cdef Matches runs, undoers
-    cdef Keys keys
+    cdef FormKeys keys
     need = wording.Need(other.name, link.same, other.event, other.rules.covers, other.rules.data)
     if candidate.call is None:
         runs = fold.matches(link.any_run, link.any_run.projection, candidate.found, False)
