@@ -1,4 +1,6 @@
 """One conversation, on a `Latch` or a client. It holds no state: make one whenever it is handy."""
+# The type of an answer depends on the subclass, so each signature states it and `_execute` cannot.
+# mypy: warn-return-any=False
 
 import operator
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
@@ -34,14 +36,14 @@ _Verdicts = TypeVar("_Verdicts")
 _Guards = TypeVar("_Guards")
 _Recorded = TypeVar("_Recorded")
 _Nothing = TypeVar("_Nothing")
-_Copy = TypeVar("_Copy")
+_Fork = TypeVar("_Fork")
 _Guard = TypeVar("_Guard", Guard, AsyncGuard)
 
 _first = operator.itemgetter(0)
 
 
 class _Conversation(
-    Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Recorded, _Nothing, _Copy]
+    Generic[_Listing, _Verdict, _Verdicts, _Guard, _Guards, _Recorded, _Nothing, _Fork]
 ):
     """Each method makes its request, and gives what `execute` gives: blocking, or to await."""
 
@@ -82,8 +84,7 @@ class _Conversation(
         if explain or context is not None:
             context = self._context if context is None else context
             request = Query(self._toolset, self._id, explain, context)
-        listing: _Listing = self._execute(request)
-        return listing
+        return self._execute(request)
 
     def call(
         self,
@@ -115,10 +116,9 @@ class _Conversation(
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, "", False, context)
         guard = partial(self._guard, self._execute, admit, checked(clean_failures))
-        guards: _Guards = self._apply(
+        return self._apply(
             lambda verdicts: list(map(guard, verdicts, admit.calls)), self._execute(admit)
         )
-        return guards
 
     def admit(
         self,
@@ -138,8 +138,7 @@ class _Conversation(
         calls = (Call(tool, arguments, approved, validated, approver, approval, schema),)
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
-        verdict: _Verdict = self._apply(_first, self._execute(admit))
-        return verdict
+        return self._apply(_first, self._execute(admit))
 
     def admit_all(
         self,
@@ -152,8 +151,7 @@ class _Conversation(
         """Decides first to last: an admitted call is a pending run for those after it."""
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
-        verdicts: _Verdicts = self._execute(admit)
-        return verdicts
+        return self._execute(admit)
 
     def record(
         self,
@@ -186,31 +184,26 @@ class _Conversation(
             validated,
             tool_error,
         )
-        recorded: _Recorded = self._execute(record)
-        return recorded
+        return self._execute(record)
 
     def reset(self, *tools: str, by: str = "", note: str = "") -> _Nothing:
         """Clears these tools' ended runs: they no longer grant, count or block."""
-        done: _Nothing = self._execute(Reset(self._toolset, self._id, tools, False, by, note))
-        return done
+        return self._execute(Reset(self._toolset, self._id, tools, False, by, note))
 
     def reset_all(self, *, by: str = "", note: str = "") -> _Nothing:
         """Clears every ended run. `by` and `note` say who did so and why, for the record."""
-        done: _Nothing = self._execute(Reset(self._toolset, self._id, (), True, by, note))
-        return done
+        return self._execute(Reset(self._toolset, self._id, (), True, by, note))
 
-    def fork(self, new_id: str) -> _Copy:
+    def fork(self, new_id: str) -> _Fork:
         """Copies the history and kept values to an id that is not in use, and gives the copy."""
         if self._fork is None:
             raise TypeError("only a conversation from a Latch or a client can be forked")
         copy = type(self)(self._execute, self._toolset, new_id, self._context, self._fork)
-        forked: _Copy = self._apply(lambda _: copy, self._fork(self._toolset, self._id, new_id))
-        return forked
+        return self._apply(lambda _: copy, self._fork(self._toolset, self._id, new_id))
 
     def delete(self) -> _Nothing:
         """Removes the conversation, pending runs included."""
-        done: _Nothing = self._execute(Delete(self._toolset, self._id))
-        return done
+        return self._execute(Delete(self._toolset, self._id))
 
     def _page_after(self, pages: list[HistoryPage]) -> History | None:
         token = pages[-1].next_page_token if pages else ""

@@ -6,7 +6,7 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeAlias
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from toollatch.core._core import Admit, Call, Record, Request
 from toollatch.core.answers import Recorded, Verdict
@@ -39,41 +39,22 @@ def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
     return kinds
 
 
-class _Guard:
+class _Guard(Struct, eq=False):
     """Decides what to ask and what to record. Its two subclasses only wait for the answers."""
 
-    __slots__ = (
-        "_admit",
-        "_call",
-        "_clean",
-        "_execute",
-        "_outcome",
-        "_result",
-        "_running",
-        "_tool_error",
-        "_unused",
-        "_verdict",
-        "recorded",
-    )
+    _execute: Execute
+    _admit: Admit
+    _clean: ExceptionTypes
+    _verdict: Verdict | None = None
+    _call: Call | None = None  # which of the request's calls, if it has several
+    _outcome: Outcome | None = None
+    _result: object = UNSET
+    _running: bool = False
+    _tool_error: bool = False
+    _unused: bool = True
+    recorded: Recorded | None = None  # once the outcome is stored
 
-    def __init__(
-        self,
-        execute: Execute,
-        admit: Admit,
-        clean_failures: ExceptionTypes,
-        verdict: Verdict | None = None,
-        call: Call | None = None,
-    ) -> None:
-        self._execute = execute
-        self._admit = admit
-        self._clean = clean_failures
-        self._verdict = verdict
-        self._call = call  # which of the request's calls, if it has several
-        self._outcome: Outcome | None = None
-        self._result: object = UNSET
-        self.recorded: Recorded | None = None  # once the outcome is stored
-        self._running = self._tool_error = False
-        self._unused = True
+    __repr__ = object.__repr__  # a struct's own would show the arguments and the result
 
     @property
     def verdict(self) -> Verdict:
@@ -120,7 +101,7 @@ class _Guard:
         return True
 
     def _known_verdicts(self) -> list[Verdict]:
-        """Claims the guard. The list is empty if the call has yet to be admitted."""
+        """Uses up the guard. Gives its verdict in a list, which is empty before any admission."""
         if not self._claim():
             raise RuntimeError("a guard is good for one run: it was already entered or released")
         return [] if self._verdict is None else [self._verdict]
@@ -140,10 +121,7 @@ class _Guard:
             return _SUCCEEDED
         return Outcome.FAILED if isinstance(error, self._clean) else Outcome.UNKNOWN
 
-    def _holds_unused_run(self) -> bool:
-        return self._claim() and bool(self._verdict)
-
-    def _ending(self, outcome: Outcome) -> Record:
+    def _record_request(self, outcome: Outcome) -> Record:
         admit, verdict = self._admit, self.verdict
         if not verdict.wants_result:
             return Record(admit.toolset, admit.conversation, verdict.run, outcome)
@@ -180,8 +158,6 @@ class Guard(_Guard):
     recorded, that is logged, and the tool's own result or exception stands.
     """
 
-    __slots__ = ()
-
     def __enter__(self) -> Self:
         return self._start(self._known_verdicts() or self._execute(self._admit))
 
@@ -192,20 +168,18 @@ class Guard(_Guard):
 
     def release(self) -> None:
         """Gives back an admitted run that was never entered. Otherwise it does nothing."""
-        if self._holds_unused_run():
+        if self._claim() and self._verdict:
             self._record(Outcome.FAILED)
 
     def _record(self, outcome: Outcome) -> None:
         try:
-            self._report(self._execute(self._ending(outcome)))
+            self._report(self._execute(self._record_request(outcome)))
         except Exception as error:
             self._report_lost(outcome, error)
 
 
 class AsyncGuard(_Guard):
     """`Guard` for `async with`. A cancellation inside the block records *unknown*."""
-
-    __slots__ = ()
 
     async def __aenter__(self) -> Self:
         return self._start(self._known_verdicts() or await self._execute(self._admit))
@@ -217,11 +191,11 @@ class AsyncGuard(_Guard):
 
     async def release(self) -> None:
         """Gives back an admitted run that was never entered. Otherwise it does nothing."""
-        if self._holds_unused_run():
+        if self._claim() and self._verdict:
             await self._record(Outcome.FAILED)
 
     async def _record(self, outcome: Outcome) -> None:
         try:
-            self._report(await self._execute(self._ending(outcome)))
+            self._report(await self._execute(self._record_request(outcome)))
         except Exception as error:
             self._report_lost(outcome, error)

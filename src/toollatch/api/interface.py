@@ -1,16 +1,13 @@
 """What `Latch`, `Client` and `AsyncClient` have in common."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
 from toollatch.bounds import MAX_CALLS
 from toollatch.core._core import Admit, Call, Query, Record, check_calls, toolset_name
 from toollatch.errors import InvalidArgument
-
-if TYPE_CHECKING:
-    from toollatch.manifest import Manifest
 
 JsonObject: TypeAlias = str | Mapping[str, Any] | None  # as JSON text, or as a dict
 Operation: TypeAlias = Query | Admit | Record
@@ -29,12 +26,6 @@ class HasToolset:
 
     def _named(self, toolset: str | None) -> str:
         return self.toolset if toolset is None else toolset_name(toolset)
-
-
-def load_manifest(tools: Any) -> "Manifest":
-    from toollatch.manifest import load  # slow to import, and most clients never register
-
-    return load(tools)
 
 
 def checked_batch(requests: Iterable[Operation]) -> list[Operation]:

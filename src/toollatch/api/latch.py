@@ -6,14 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from toollatch.api.conversation import Conversation
-from toollatch.api.interface import (
-    HasToolset,
-    JsonObject,
-    Operation,
-    Registration,
-    checked_batch,
-    load_manifest,
-)
+from toollatch.api.interface import HasToolset, JsonObject, Operation, Registration, checked_batch
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")
@@ -42,10 +35,10 @@ class Latch(HasToolset):
     ) -> None:
         # Imported here, so that a program with only a client does not wait for them.
         from toollatch.engine.engine import open_engine
-        from toollatch.manifest import parse_duration
+        from toollatch.manifest import load, parse_duration
 
         super().__init__(toolset)
-        manifest = None if tools is None else load_manifest(tools)  # before a store is made
+        manifest = None if tools is None else load(tools)  # before a store is made
         self._engine = open_engine(
             state,
             retain=None if retain is None else parse_duration(retain),
@@ -73,7 +66,9 @@ class Latch(HasToolset):
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
-        manifest = load_manifest(tools)
+        from toollatch.manifest import load
+
+        manifest = load(tools)
         name, warnings = self._named(toolset), list(manifest.warnings)
         revision = self._engine.register(name, manifest.rules, on_warning=warnings.append)
         return Registration(revision, tuple(warnings))

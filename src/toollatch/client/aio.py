@@ -9,7 +9,7 @@ from typing import Any, Self
 from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.interface import Registration
 from toollatch.client import exchange
-from toollatch.client.background import Attempt
+from toollatch.client.background import PendingReply
 from toollatch.client.base import BaseClient
 from toollatch.client.exchange import Exchange
 from toollatch.client.failure import CallFailed
@@ -54,7 +54,7 @@ class AsyncClient(
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    async def _send(self, sent: Exchange, inherited: Attempt | None = None) -> Any:
+    async def _send(self, sent: Exchange, inherited: PendingReply | None = None) -> Any:
         """`inherited` is the last attempt of a caller that was cancelled."""
         deadline = time.monotonic() + self._timeout
         attempt = inherited or self._attempt(sent, self._timeout)
@@ -68,12 +68,13 @@ class AsyncClient(
                 else:
                     return self._answer(sent, reply)
         except asyncio.CancelledError:
-            # Seen through, not sent again: the attempt might yet arrive after its run's release.
+            # Wait for this attempt. If a second were sent, the first could arrive after the
+            # second's run had been released, and leave a run pending.
             if sent.writes and inherited is None:
                 self._background.start(self._finish(sent, attempt))
             raise
 
-    def _attempt(self, sent: Exchange, timeout: float) -> Attempt:
+    def _attempt(self, sent: Exchange, timeout: float) -> PendingReply:
         loop = asyncio.get_running_loop()
         channel = self._channels.get((os.getpid(), loop))
         if channel is None:
@@ -81,10 +82,12 @@ class AsyncClient(
                 if process == os.getpid() and other.is_closed():
                     self._channels.pop((process, other), None)
             channel = self._open_channel(self._transport.LoopChannel, loop)
-        attempt: Attempt = channel.call(sent.path, sent.request, timeout, sent.waits_for_connection)
+        attempt: PendingReply = channel.call(
+            sent.path, sent.request, timeout, sent.waits_for_connection
+        )
         return attempt
 
-    async def _finish(self, sent: Exchange, attempt: Attempt) -> None:
+    async def _finish(self, sent: Exchange, attempt: PendingReply) -> None:
         try:
             if releases := exchange.releases(sent, await self._send(sent, attempt)):
                 for result in await self._send(exchange.batch(releases)):

@@ -5,15 +5,15 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeAlias
 
-# One attempt at a call. Each call of it gives a future of the reply; to cancel that stops nothing.
-Attempt: TypeAlias = Callable[[], "asyncio.Future[bytes]"]
+# A request in flight. Calling it gives a future of the reply, and cancelling that stops nothing.
+PendingReply: TypeAlias = Callable[[], "asyncio.Future[bytes]"]
 
 
 class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def start(self, work: Coroutine[Any, Any, Any]) -> Attempt:
+    def start(self, work: Coroutine[Any, Any, Any]) -> PendingReply:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._forget)

@@ -1,4 +1,6 @@
 """What both clients do alike: each method, when to try again, and which error to give up with."""
+# The type of an answer depends on the subclass, so each signature states it and `_send` cannot.
+# mypy: warn-return-any=False
 
 import math
 import os
@@ -84,21 +86,18 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
 
     def describe(self, toolset: str | None = None) -> _Rules:
         """A toolset's rules as they were understood."""
-        rules: _Rules = self._send(exchange.describe(self._named(toolset)))
-        return rules
+        return self._send(exchange.describe(self._named(toolset)))
 
     def batch(self, requests: Iterable[Operation]) -> _Results:
         """Runs the requests in one round trip, and gives an answer or a `LatchError` for each."""
-        results: _Results = self._send(exchange.batch(checked_batch(requests)))
-        return results
+        return self._send(exchange.batch(checked_batch(requests)))
 
     def unary(self, path: str, request: bytes, *, retry: bool = False) -> _Bytes:
         """Calls any method, such as "/package.Service/Method", with this client's token and errors.
 
         With `retry` it is sent again when there is no answer, so it must be safe to repeat.
         """
-        reply: _Bytes = self._send(exchange.unary(path, request, retry))
-        return reply
+        return self._send(exchange.unary(path, request, retry))
 
     def _execute(self, request: "Request[Any]") -> Any:
         return self._send(exchange.execute(request))
@@ -115,7 +114,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         return self._channels.setdefault((os.getpid(), loop), make(self._endpoint))
 
     def _drop_channels(self) -> None:
-        """A channel that is dropped closes once its calls have ended. A parent's are left be."""
+        """A channel that is dropped closes once its calls have ended. A parent process's stay."""
         self._closed = True
         for key in tuple(self._channels):
             if key[0] == os.getpid():
@@ -134,9 +133,9 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         spent = self._timeout - left
         pause = min(max(spent, _FIRST_PAUSE), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
         overloaded = failure.code == Status.RESOURCE_EXHAUSTED
-        passing = failure.code in _NO_ANSWER or (overloaded and sent.waits_for_room)
+        transient = failure.code in _NO_ANSWER or (overloaded and sent.retried_on_overload)
         safe = sent.retried or (sent.waits_for_connection and not failure.sent)
-        if passing and safe and left > 2 * pause:
+        if transient and safe and left > 2 * pause:
             return pause
         raise self._error(failure) from None
 

@@ -1,7 +1,7 @@
 """A channel carries calls, as bytes, for one process or one event loop. These are the native ones.
 
 Each `call` takes a path, a request, a timeout, and whether to wait for a connection. It gives the
-reply, or an `Attempt`, and fails with `CallFailed`. `grpcio.py` has the same two names.
+reply, or a `PendingReply`, and fails with `CallFailed`. `grpcio.py` has the same two names.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from toollatch.client._client import Link, Multiplexer, Pool
-from toollatch.client.background import Attempt, Background
+from toollatch.client.background import Background, PendingReply
 from toollatch.client.discovery import connect
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.failure import CallFailed
@@ -31,7 +31,7 @@ class LoopChannel:
         self._connecting: asyncio.Task[str | None] | None = None
         self._waiting = Background()  # calls that began with no connection
 
-    def call(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Attempt:
+    def call(self, path: bytes, request: bytes, timeout: float, wait: bool) -> PendingReply:
         if self._current is not None and self._current.usable():
             return self._current.call(path, request, timeout)
         return self._waiting.start(self._call_once_connected(path, request, timeout))

@@ -23,7 +23,7 @@ _TimeLeft = Callable[[], float]
 
 
 def connect(endpoint: Endpoint, timeout: float) -> Link:
-    """Each connection is proved for itself, since a lane's address can change hands."""
+    """Asks for the proof on each connection, since another process may take a lane's address."""
     time_left = _countdown(timeout)
     try:
         main = _dial(endpoint.sockets, time_left)

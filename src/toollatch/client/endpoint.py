@@ -52,11 +52,8 @@ class Endpoint:
         import grpc  # slow to import, and a client on this machine does without
 
         # A proxy from the environment would carry local traffic, token and all, off the machine.
-        options: tuple[tuple[str, int], ...] = (
-            *_OPTIONS,
-            ("grpc.enable_http_proxy", int(not self.sockets)),
-        )
-        options += (("grpc.enable_retries", int(retries)),)
+        proxy = ("grpc.enable_http_proxy", int(not self.sockets))
+        options = (*_OPTIONS, proxy, ("grpc.enable_retries", int(retries)))
         if self._tls is None:
             return api.insecure_channel(self.address, options)
         credentials = grpc.ssl_channel_credentials(self._tls.ca, self._tls.key, self._tls.cert)

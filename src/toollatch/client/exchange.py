@@ -9,7 +9,7 @@ from typing import Any, Final
 import msgspec
 from google.protobuf.message import Message
 
-from toollatch.api.interface import Operation, Registration, load_manifest
+from toollatch.api.interface import Operation, Registration
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.codec import messages
 from toollatch.codec._codec import decode_answer, decode_results, encode_batch, encode_request
@@ -40,8 +40,8 @@ class Exchange(msgspec.Struct, frozen=True, gc=False):
     path: bytes
     request: bytes  # with its request ids, so that every attempt is the same request
     read: Callable[[bytes], Any]
-    writes: Sequence[Operation] = ()  # its requests, if a cancelled caller must see them through
-    waits_for_room: bool = False  # tried again when the sidecar is overloaded, too
+    writes: Sequence[Operation] = ()  # those to finish even if the caller is cancelled
+    retried_on_overload: bool = False
     retried: bool = True
     waits_for_connection: bool = False
 
@@ -52,7 +52,7 @@ def execute(request: "Request[Any]") -> Exchange:
     if isinstance(request, Admit):
         encoded = _checked(encode_request(request))
         return Exchange(_ADMIT, encoded, partial(decode_answer, request), (request,))
-    if isinstance(request, Record):  # it waits for room: the tool has run, and this says so
+    if isinstance(request, Record):  # retried on overload: the tool has run, and that must be told
         encoded = _checked(encode_request(request))
         return Exchange(_RECORD, encoded, partial(decode_answer, request), (request,), True)
     if isinstance(request, History):
@@ -87,9 +87,9 @@ def releases(sent: Exchange, answer: Any) -> list[Operation]:
 def register(tools: Any, toolset: str) -> Exchange:
     """Validates here, so that callables stay behind and errors are those of a `Latch`."""
     with _importing:
-        from toollatch.manifest import as_document
+        from toollatch.manifest import as_document, load  # slow, and most clients never register
 
-        manifest = load_manifest(tools)
+        manifest = load(tools)
         text = msgspec.json.encode(as_document(manifest.rules)).decode()
     return Exchange(
         _PATHS["Register"],
@@ -123,7 +123,7 @@ def unary(path: str, request: bytes, retry: bool) -> Exchange:
 
 
 def _once(method: str, message: Message) -> Exchange:
-    """A second attempt could erase a run made after the first, or find its own copy in the way."""
+    """Never sent twice: a second Reset or Delete could erase newer runs, and a Fork would fail."""
     request = _checked(message.SerializeToString())
     return Exchange(
         _PATHS[method], request, lambda reply: None, retried=False, waits_for_connection=True

@@ -9,14 +9,14 @@ from weakref import WeakKeyDictionary
 
 import grpc
 
-from toollatch.client.background import Attempt, Background
+from toollatch.client.background import Background, PendingReply
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.failure import CallFailed
 from toollatch.errors import Unavailable
 
 # grpcio can hang in a child that was forked while it was at work, so these note process ids.
 _calling: list[int] = []  # one for each thread that is inside grpcio
-_polling: WeakKeyDictionary["LoopChannel", int] = WeakKeyDictionary()  # grpc.aio never rests
+_polling: WeakKeyDictionary["LoopChannel", int] = WeakKeyDictionary()  # grpc.aio polls always
 
 
 class _Channel:
@@ -27,23 +27,23 @@ class _Channel:
                 "process forked, and could hang. Fork before the first request"
             )
         with _inside_grpcio():
-            # grpcio's retries slow every call, and only a patient one is not repeated by us.
-            channels = self._channels = [endpoint.open(api, patient) for patient in (False, True)]
-        self._method = cache(lambda path, patient: channels[patient].unary_unary(path.decode()))
+            # grpcio's retries slow every call, and we repeat all but those that wait to connect.
+            channels = self._channels = [endpoint.open(api, retries) for retries in (False, True)]
+        self._method = cache(lambda path, wait: channels[wait].unary_unary(path.decode()))
         header = endpoint.authorization
         self._metadata = header and (("authorization", header.decode()),)
 
-    def _start(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Any:
-        return self._method(path, patient)(
-            request, timeout=timeout, metadata=self._metadata, wait_for_ready=patient
+    def _start(self, path: bytes, request: bytes, timeout: float, wait: bool) -> Any:
+        return self._method(path, wait)(
+            request, timeout=timeout, metadata=self._metadata, wait_for_ready=wait
         )
 
 
 class _BlockingChannel(_Channel):
-    def call(self, path: bytes, request: bytes, timeout: float, patient: bool) -> bytes:
+    def call(self, path: bytes, request: bytes, timeout: float, wait: bool) -> bytes:
         try:
             with _inside_grpcio():
-                reply: bytes = self._start(path, request, timeout, patient)
+                reply: bytes = self._start(path, request, timeout, wait)
         except grpc.RpcError as error:
             raise _failure(error) from None
         except ValueError as error:  # grpc's word for a channel that another thread has closed
@@ -66,17 +66,17 @@ class LoopChannel(_Channel):
         _polling[self] = os.getpid()
         self._calls = Background()
 
-    def call(self, path: bytes, request: bytes, timeout: float, patient: bool) -> Attempt:
-        return self._calls.start(self._reply(path, request, timeout, patient))
+    def call(self, path: bytes, request: bytes, timeout: float, wait: bool) -> PendingReply:
+        return self._calls.start(self._reply(path, request, timeout, wait))
 
     async def close(self) -> None:
         await self._calls.join()
         for channel in self._channels:
             await channel.close()
 
-    async def _reply(self, path: bytes, request: bytes, timeout: float, patient: bool) -> bytes:
+    async def _reply(self, path: bytes, request: bytes, timeout: float, wait: bool) -> bytes:
         try:
-            reply: bytes = await self._start(path, request, timeout, patient)
+            reply: bytes = await self._start(path, request, timeout, wait)
         except grpc.RpcError as error:
             raise _failure(error) from None
         return reply

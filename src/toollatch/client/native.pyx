@@ -190,7 +190,7 @@ cdef class Pool:
         for _ in range(MOST_CONNECTIONS):
             self.permits.put(None)
 
-    def call(self, bytes path, bytes request, double timeout, bint patient):
+    def call(self, bytes path, bytes request, double timeout, bint wait):
         cdef double started = monotonic()
         cdef Link link = None
         try:
@@ -220,7 +220,7 @@ cdef class Pool:
 
 @cython.final
 cdef class AwaitedStream(ClientStream):
-    """An `Attempt`, which its caller and its session own. It keeps its outcome for any waiter."""
+    """A `PendingReply`, which its caller and its session own. It keeps its outcome for waiters."""
 
     cdef object loop
     cdef double deadline

@@ -3,17 +3,19 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
 
 from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.api.guard import ExceptionTypes, checked
 from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
-from toollatch.core._core import Admit, Call, Record, Request
+from toollatch.core._core import Admit, Call, Listing, Record, Request
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.recent import Recent
 from toollatch.integrations.refusals import RefusalLimit
 from toollatch.rules import Rules
@@ -27,7 +29,7 @@ Context: TypeAlias = JsonObject | Callable[[Any], JsonObject]
 Approver: TypeAlias = str | Callable[[Any], str | None]
 
 MAX_REFUSALS: Final = 5
-_coverage_by_revision: Final = Recent[Coverage](256)  # adapters are often made anew for each run
+_rules_by_revision: Final = Recent[RuleLookup](256)  # adapters are often made anew for each run
 
 
 class Options(TypedDict, total=False):
@@ -39,80 +41,78 @@ class Options(TypedDict, total=False):
     max_refusals: int  # the run ends when one call has been refused this often in a row
 
 
+@dataclass(eq=False, repr=False)
 class AdapterContext:
-    """A latch and an adapter's options. `host` is always the framework's own run context."""
+    """A latch and an adapter's `Options`. `host` is always the framework's own run context."""
 
-    def __init__(
-        self,
-        latch: AnyLatch,
-        *,
-        toolset: str | None = None,
-        hide: bool = True,
-        clean_failures: ExceptionTypes = (),
-        context: Context = None,
-        approver: Approver = "",
-        max_refusals: int = MAX_REFUSALS,
-    ) -> None:
-        if not hasattr(latch, "conversation"):
+    latch: Any
+    toolset: str | None = None
+    hide: bool = True
+    clean_failures: ExceptionTypes = ()
+    context: Context = None
+    approver: Approver = ""
+    max_refusals: int = MAX_REFUSALS
+
+    def __post_init__(self) -> None:
+        if not hasattr(latch := self.latch, "conversation"):
             raise TypeError(f"give a Latch, Client or AsyncClient, not {type(latch).__name__}")
-        self.hide = hide
-        self.limit = RefusalLimit(max_refusals)
-        self._latch: Any = latch
-        self._toolset = latch.toolset if toolset is None else toolset
-        self._clean_failures = checked(clean_failures)
-        self._context = context
-        self._approver = approver
+        checked(self.clean_failures)
+        self.limit = RefusalLimit(self.max_refusals)
+        self._toolset: str = latch.toolset if self.toolset is None else self.toolset
         self._awaited = inspect.iscoroutinefunction(latch.close)
-        self._execute_awaited: Any
+        self._execute_awaited = getattr(latch, "_execute_awaited", latch._execute)
         if isinstance(latch, Latch):
-            self._execute_awaited = (
-                self._execute_now if latch.in_memory else self._execute_in_thread
-            )
-        else:
-            self._execute_awaited = getattr(latch, "_execute_awaited", latch._execute)
+            self._execute_awaited = self._execute_now if latch.in_memory else self._in_thread
 
     def chat(self, id: str, host: object = None) -> Conversation:
         if self._awaited:
             raise TypeError(
                 "an AsyncClient cannot serve a blocking run: await the agent, or give it a Client"
             )
-        return Conversation(self._latch._execute, self._toolset, id, _value(self._context, host))
+        return Conversation(self.latch._execute, self._toolset, id, _value(self.context, host))
 
     def async_chat(self, id: str, host: object = None) -> AsyncConversation:
         """The conversation, on which no request blocks the event loop."""
-        context = _value(self._context, host)
+        context = _value(self.context, host)
         return AsyncConversation(self._execute_awaited, self._toolset, id, context)
 
-    def begin_turn(self, id: str, run: object = None) -> None:
-        """Raises `TooManyRefusals` in place of asking the model again."""
+    def begin_turn(self, id: str, host: object, run: object = None) -> tuple[Listing, RuleLookup]:
+        """What the model may see. Raises `TooManyRefusals` if it is not to be asked again."""
         self.limit.begin_turn(id, run)
+        listing = self.chat(id, host).query()
+        known = _rules_by_revision.get(listing.revision)
+        return listing, known or _remembered(self.latch.describe(self._toolset))
 
-    def approver(self, host: object) -> str:
-        return _value(self._approver, host) or ""
+    async def abegin_turn(
+        self, id: str, host: object, run: object = None
+    ) -> tuple[Listing, RuleLookup]:
+        self.limit.begin_turn(id, run)
+        return await self.query(self.async_chat(id, host))
+
+    async def query(self, chat: AsyncConversation) -> tuple[Listing, RuleLookup]:
+        listing = await chat.query()
+        if known := _rules_by_revision.get(listing.revision):
+            return listing, known
+        describe = partial(self.latch.describe, self._toolset)
+        return listing, _remembered(
+            await (describe() if self._awaited else asyncio.to_thread(describe))
+        )
+
+    def approver_of(self, host: object) -> str:
+        return _value(self.approver, host) or ""
 
     def attempt(
         self, chat: Conversation | AsyncConversation, call: Call, paused: str = ""
     ) -> Attempt:
-        """`paused` is the run that the call was admitted as before it paused, and goes on as."""
-        admit = Admit(self._toolset, chat.id, (call,), "", False, chat._context)
-        return Attempt(chat, admit, self._clean_failures, self.limit, paused)
-
-    def coverage(self, revision: str) -> Coverage:
-        return _coverage_by_revision.get(revision) or _covered(self._latch.describe(self._toolset))
-
-    async def async_coverage(self, revision: str) -> Coverage:
-        if known := _coverage_by_revision.get(revision):
-            return known
-        if self._awaited:
-            return _covered(await self._latch.describe(self._toolset))
-        return await asyncio.to_thread(self.coverage, revision)
+        """If the call was admitted before and then paused, `paused` is the run to continue."""
+        return Attempt(chat, call, self.clean_failures, self.limit, paused)
 
     async def _execute_now(self, request: "Request[Any]") -> Any:
-        return self._latch._execute(request)
+        return self.latch._execute(request)
 
-    async def _execute_in_thread(self, request: "Request[Any]") -> Any:
+    async def _in_thread(self, request: "Request[Any]") -> Any:
         loop = asyncio.get_running_loop()
-        answer = loop.run_in_executor(None, self._latch._execute, request)
+        answer = loop.run_in_executor(None, self.latch._execute, request)
         try:
             return await asyncio.shield(answer)
         except asyncio.CancelledError:
@@ -127,15 +127,15 @@ class AdapterContext:
         for verdict in () if answer.exception() else answer.result():
             if verdict.run:
                 ending = Record(admit.toolset, admit.conversation, verdict.run, Outcome.FAILED)
-                self._latch._execute(ending)
+                self.latch._execute(ending)
 
 
-def _covered(rules: Rules) -> Coverage:
-    return _coverage_by_revision.add(rules.revision, Coverage(rules))
+def _remembered(rules: Rules) -> RuleLookup:
+    return _rules_by_revision.add(rules.revision, RuleLookup(rules))
 
 
 def _value(option: Any, host: object) -> Any:
-    """A function has nothing to go on outside a run, as when a hook asks for the conversation."""
+    """An option that is a function needs the run context. Without one, it counts as not given."""
     if not callable(option):
         return option
     return None if host is None else option(host)
@@ -148,3 +148,9 @@ def no_conversation(remedy: str) -> InvalidArgument:
 async def resolved(value: Any) -> Any:
     """The result of a user's callback, which may or may not be async."""
     return await value if inspect.isawaitable(value) else value
+
+
+def captured(function: Any, name: str) -> Any:
+    """A variable of a closure, or None. Frameworks keep some of what we need nowhere else."""
+    names = getattr(getattr(function, "__code__", None), "co_freevars", ())
+    return function.__closure__[names.index(name)].cell_contents if name in names else None

@@ -96,7 +96,7 @@ def parameters_of(model: type[Any]) -> dict[str, Parameter]:
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
-    """What a model or a dataclass holds, past its serializers. None for any other value."""
+    """A model's or a dataclass's fields, not serialized. None for any other value."""
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return dict(iter(value)) if hasattr(type(value), "__fields_set__") else None
@@ -109,7 +109,7 @@ def _alias(field: Any) -> str | None:
 
 
 def _is_fresh(default: object) -> bool:
-    """A new id or the time of day would make every call a different one."""
+    """Whether a factory's default may differ on each call, as a new id or the time does."""
     lasting = isinstance(default, list | tuple | Mapping | Set) or type(default) is date
     return not lasting and fields_of(default) is None
 

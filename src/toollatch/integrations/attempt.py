@@ -5,10 +5,8 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
-from msgspec import UNSET
-
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
-from toollatch.core._core import Admit
+from toollatch.core._core import Admit, Call
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.refusals import RefusalLimit, explained
@@ -16,6 +14,7 @@ from toollatch.outcomes.mcp import ending_of_value
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending
 
 _Result = TypeVar("_Result")
+_PAUSED = Ending(Outcome.UNKNOWN)  # nothing is recorded, so the run stays pending
 
 
 class Attempt:
@@ -28,18 +27,15 @@ class Attempt:
     verdict: Verdict
 
     def __init__(
-        self, chat: Any, admit: Admit, clean: ExceptionTypes, limit: RefusalLimit, paused: str
+        self, chat: Any, call: Call, clean: ExceptionTypes, limit: RefusalLimit, paused: str
     ) -> None:
         self.admitted = False
-        [self.call] = admit.calls
+        self.call = call
         self._chat = chat
-        self._admit = admit
         self._clean_failures = clean
         self._limit = limit
         self._paused_run = paused
-        self._outcome: Outcome | None = None
-        self._settled = self._tool_error = False
-        self._result: object = UNSET
+        self._ending: Ending | None = None
 
     def __enter__(self) -> Self:
         self._guard: Any = self._guarded(Guard, self._paused_run and self._chat.history())
@@ -67,7 +63,7 @@ class Attempt:
 
     def refusal(self, run: object = None, times: int = 0) -> str:
         """What to tell the model. `run` and `times` are as for `RefusalLimit.refused`."""
-        self._limit.refused(self._admit.conversation, run, self.call, self.verdict, times)
+        self._limit.refused(self._chat.id, run, self.call, self.verdict, times)
         return explained(self.verdict)
 
     def returned(self, result: _Result, read: Callable[[Any], object] | None = None) -> _Result:
@@ -75,63 +71,55 @@ class Attempt:
 
         `read` takes the tool's own value out of what a framework made of it, if a rule wants it.
         """
-        if not self._settled:
+        if self._ending is None:
             ending = SUCCEEDED if type(result) is str else ending_of_value(self.call.tool, result)
             if self.verdict.wants_result and ending in (SUCCEEDED, ERROR):
                 with suppress(Exception):  # an unreadable result must not cost the run its outcome
-                    self._result = read(result) if read else result
-            self._tool_error = ending.tool_error
-            self._settle(Outcome.SUCCEEDED if ending is SUCCEEDED else Outcome(ending.outcome))
+                    self._guard.result = read(result) if read else result
+            self._ending = ending
         return result
 
     def raised(self, error: BaseException | None, ending: Ending = UNKNOWN) -> None:
         """`ending` is what a table in `outcomes` makes of the error."""
         clean = ending is FAILED or isinstance(error, self._clean_failures)
-        self._settle(Outcome.FAILED if clean else Outcome.UNKNOWN)
-
-    def had_no_effect(self) -> None:
-        self._settle(Outcome.FAILED)
-
-    def may_have_had_effect(self) -> None:
-        self._settle(Outcome.UNKNOWN)
+        self.report(FAILED if clean else UNKNOWN)
 
     def paused(self) -> str:
         """The tool is an agent that waits for a person. Gives its run, which stays pending."""
-        self._settle(None)
+        self.report(_PAUSED)
         return self.verdict.run
 
-    def _settle(self, outcome: Outcome | None) -> None:
-        if not self._settled:
-            self._settled, self._outcome = True, outcome
+    def report(self, ending: Ending) -> None:
+        self._ending = self._ending or ending
 
     def _guarded(self, guard: Callable[..., Any], history: Any) -> Any:
         """A paused run goes on with no new admission, unless it has ended since."""
-        verdict = None
+        chat, verdict = self._chat, None
         for run in history:
             if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
                 verdict = Verdict(self.call.tool, True, run.id, wants_result=True)
-        return guard(self._chat._execute, self._admit, (), verdict)
+        admit = Admit(chat.toolset, chat.id, (self.call,), "", False, chat._context)
+        return guard(chat._execute, admit, (), verdict)
 
     def _start(self) -> Self:
         self.verdict = self._guard.verdict
         if self.verdict.allowed:
             self.admitted, self._outer = True, current_attempt.get()
             current_attempt.set(self)
-            self._limit.admitted(self._admit.conversation)
+            self._limit.admitted(self._chat.id)
         return self
 
     def _end(self, error: BaseException | None) -> bool:
         """Tells the guard the outcome. False if there is none for it to record."""
-        if self.admitted:
-            current_attempt.set(self._outer)  # a token would be tied to the task that entered
-            self._settle(Outcome.SUCCEEDED) if error is None else self.raised(error)
-        if self._outcome is not None:
-            self._guard.result = self._result
-        if self._outcome is Outcome.FAILED:
+        if not self.admitted:
+            return False
+        current_attempt.set(self._outer)  # a token would be tied to the task that entered
+        self.report(SUCCEEDED) if error is None else self.raised(error)
+        if self._ending is FAILED:
             self._guard.fail()
-        elif self._outcome is Outcome.UNKNOWN:
-            self._guard.doubt(tool_error=self._tool_error)
-        return self._outcome is not None
+        elif self._ending is not SUCCEEDED:
+            self._guard.doubt(tool_error=self._ending is ERROR)
+        return self._ending is not _PAUSED
 
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("toollatch_attempt", default=None)
@@ -143,4 +131,4 @@ def declare_failed() -> None:
     Where no adapter is running the tool, it does nothing.
     """
     if attempt := current_attempt.get():
-        attempt.had_no_effect()
+        attempt.report(FAILED)

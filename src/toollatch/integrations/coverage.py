@@ -1,14 +1,16 @@
 """Which tools a toolset's rules bear on, for an adapter to know before any call is made."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec.structs import replace
 
+from toollatch.bounds import MAX_TOOLS
 from toollatch.formats import run_by_provider
 from toollatch.rules import Rules, Tool
 
 
-class Coverage:
+class RuleLookup:
     def __init__(self, rules: Rules) -> None:
         self._tools = {tool.name: replace(tool, data="{}") for tool in rules.tools}
         self._groups = [tool for tool in self._tools.values() if tool.covers]
@@ -21,26 +23,22 @@ class Coverage:
                 *tool.required_after,
             )
         }
-        self._asks: dict[str, bool] = {}
+        self.may_need_approval = lru_cache(maxsize=MAX_TOOLS)(self._may_need_approval)
 
     def lists(self, name: str) -> bool:
         return name in self._tools
 
     def has_rules(self, name: str) -> bool:
-        """A group of all calls does not count: it cannot leave out what an adapter cannot see."""
+        """A group that covers `*` does not count, or every provider-run tool would be an error."""
         return (
             self._tools.get(name, Tool(name)) != Tool(name)
             or name in self._obstacles
             or any("*" not in group.covers and group.covers_name(name) for group in self._groups)
         )
 
-    def may_need_approval(self, name: str) -> bool:
-        if (asks := self._asks.get(name)) is None:
-            groups = (group for group in self._groups if group.covers_name(name))
-            asks = any(tool.needs_approval for tool in (self._tools.get(name, Tool(name)), *groups))
-            if name in self._tools:
-                self._asks[name] = asks
-        return asks
+    def _may_need_approval(self, name: str) -> bool:
+        groups = (group for group in self._groups if group.covers_name(name))
+        return any(tool.needs_approval for tool in (self._tools.get(name, Tool(name)), *groups))
 
     def reject_rules_on(self, names: Iterable[str], why: str, error: type[Exception]) -> None:
         """These tools run where no adapter can judge them, so a rule on one would do nothing."""

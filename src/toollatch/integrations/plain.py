@@ -20,8 +20,9 @@ from toollatch.integrations.adapter import (
 )
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.coverage import Coverage, hosted_names
+from toollatch.integrations.coverage import RuleLookup, hosted_names
 from toollatch.integrations.functions import Functions, NotStarted
+from toollatch.outcomes.table import FAILED
 
 _log = logging.getLogger("toollatch")
 
@@ -60,14 +61,12 @@ class Toolbox:
 
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
         """
-        self._adapter.begin_turn(_required(conversation))
-        listing = self._adapter.chat(conversation, conversation).query()
-        return self._request(listing, self._adapter.coverage(listing.revision), choice)
+        listing, rules = self._adapter.begin_turn(_required(conversation), conversation)
+        return self._request(listing, rules, choice)
 
     async def aoffer(self, conversation: str, **choice: Any) -> dict[str, Any]:
-        self._adapter.begin_turn(_required(conversation))
-        listing = await self._adapter.async_chat(conversation, conversation).query()
-        return self._request(listing, await self._adapter.async_coverage(listing.revision), choice)
+        listing, rules = await self._adapter.abegin_turn(_required(conversation), conversation)
+        return self._request(listing, rules, choice)
 
     def run(
         self,
@@ -93,7 +92,7 @@ class Toolbox:
                         return self._failure(call, error, attempt)
                     if inspect.iscoroutine(result):
                         result.close()
-                        attempt.had_no_effect()
+                        attempt.report(FAILED)
                         raise TypeError(f"{call.tool} is async: await arun() in place of run()")
                     return reply_of(attempt.returned(result))
             if call.approval or not (approve and attempt.needs_approval):
@@ -127,7 +126,9 @@ class Toolbox:
 
         return answers([(use, await answer(use, call)) for use, call in self._calls(output)])
 
-    def _request(self, listing: Listing, rules: Coverage, choice: dict[str, Any]) -> dict[str, Any]:
+    def _request(
+        self, listing: Listing, rules: RuleLookup, choice: dict[str, Any]
+    ) -> dict[str, Any]:
         rules.reject_rules_on(self._hosted, "the provider runs it", ValueError)
         request = {"tools": self._tools, **choice}
         if self._adapter.hide:
@@ -135,16 +136,16 @@ class Toolbox:
         return request if request["tools"] else {k: v for k, v in request.items() if k != "tools"}
 
     def _calls(self, output: Iterable[Any] | None) -> list[tuple[ToolCall, Call]]:
-        """All at once: an error after one call has run would cost the model its result."""
+        """Reads every call before any runs, or a bad one would lose the earlier ones' results."""
         return [(use, self._functions.judged(use)) for use in calls_to_run(output)]
 
     def _answered(self, conversation: str, call: Call, decision: object) -> Call:
         # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
-        return answered(call, decision is True, self._adapter.approver(conversation))
+        return answered(call, decision is True, self._adapter.approver_of(conversation))
 
     def _failure(self, call: Call, error: Exception, attempt: Attempt) -> Reply:
         if isinstance(error, NotStarted):
-            attempt.had_no_effect()
+            attempt.report(FAILED)
             return Reply(f"{call.tool} was not run: {error}.", failed=True)
         attempt.raised(error)
         return Reply(self._on_error(call, error), failed=True)

@@ -85,7 +85,7 @@ class RefusalLimit:
         self._check(conversation, run)
 
     def _check(self, conversation: str, run: object) -> None:
-        """A `run` of None is one that cannot be told from the next, which then starts afresh."""
+        """Where runs have no ids (`run` is None), raising clears the count for the next run."""
         streak = self._streak(conversation, run)
         if streak and streak.last is not None:
             if run is None:

@@ -25,7 +25,7 @@ from pydantic import ValidationError, v1
 from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
-from toollatch.integrations.adapter import AdapterContext
+from toollatch.integrations.adapter import AdapterContext, captured
 from toollatch.integrations.approvals import answered, approval_name
 from toollatch.integrations.arguments import (
     Parameter,
@@ -36,14 +36,13 @@ from toollatch.integrations.arguments import (
     validated,
 )
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.closures import captured
 from toollatch.integrations.langchain.messages import note_the_edit, run_of, times_denied
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
-from toollatch.integrations.langchain.results import Results, message_in
+from toollatch.integrations.langchain.results import message_in, values_by_text
 from toollatch.integrations.results import result_value
 from toollatch.outcomes import mcp
-from toollatch.outcomes.table import UNKNOWN, Ending
+from toollatch.outcomes.table import FAILED, UNKNOWN, Ending
 
 Result: TypeAlias = ToolMessage | Command[Any]
 
@@ -63,7 +62,7 @@ class JudgedCall:
             self._read(_edited(request, self._pauses.edited))
 
     def stopped(self) -> ToolMessage | None:
-        """The answer to a call whose arguments do not fit. A no to it is still sent."""
+        """The answer to a call with invalid arguments, unless a denial of it must be recorded."""
         decision = self._pauses.decision
         denied = decision is not None and not decision.approved
         return self._not_run(self._invalid) if self._invalid and not denied else None
@@ -71,7 +70,7 @@ class JudgedCall:
     def attempt(self, chat: Conversation | AsyncConversation) -> Attempt:
         call = Call(self._name, self._arguments, validated=self._validated, schema=self._schema)
         if decision := self._pauses.decision:
-            approver = decision.approver or self._adapter.approver(self._request.runtime)
+            approver = decision.approver or self._adapter.approver_of(self._request.runtime)
             name = approval_name(chat.toolset, chat.id, self._shown, decision.id)
             call = answered(call, decision.approved, approver, name)
         return self._adapter.attempt(chat, call, self._pauses.paused_run)
@@ -118,7 +117,7 @@ class JudgedCall:
             self._validate(request.tool)
 
     def _validate(self, tool: BaseTool) -> None:
-        """Before a run is reserved. Afterwards, the error looks like one from inside the tool."""
+        """Done before admission. Later, a validation error could not be told from the tool's."""
         call, node = self._request.tool_call, self._node
         injection = node._injected_args.get(self._name) or _get_all_injected_args(tool)
         injected = {*injection.all_injected_keys, *tool._injected_args_keys, injection.runtime}
@@ -172,7 +171,7 @@ class _Watch:
         self._pauses = pauses
         self._innermost = innermost  # or the handler may run some other tool, out of sight
         self._started = False
-        self._results = Results()
+        self._values: dict[str, object] = {}
         self.request = request.override(tool=cast(BaseTool, self)) if request.tool else request
 
     def __getattr__(self, name: str) -> Any:
@@ -184,7 +183,7 @@ class _Watch:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._innermost and not self._started:
-            self._attempt.had_no_effect()
+            self._attempt.report(FAILED)
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any:
         with self._only_run():
@@ -201,7 +200,9 @@ class _Watch:
             elif message.status == "error":
                 self._attempt.raised(None, self._ending(message.text))
             else:
-                self._attempt.returned(self._results.value_of(message), result_value)
+                content = message.content
+                value = self._values.get(content, content) if type(content) is str else content
+                self._attempt.returned(value, result_value)
         return result
 
     @contextmanager
@@ -212,14 +213,16 @@ class _Watch:
                 "put that wrapper around LatchMiddleware, so that each try is judged"
             )
         self._started = True
+        token = values_by_text.set(self._values)
         try:
-            with self._results.noting():
-                yield
+            yield
         except BaseException as error:
             if isinstance(error, GraphInterrupt) and self._pauses.is_from_below(error):
                 self._pauses.keep(self._attempt.paused())
             self._attempt.raised(error, self._ending(error))
             raise
+        finally:
+            values_by_text.reset(token)
 
     def _ending(self, error: BaseException | str) -> Ending:
         """A tool with only a JSON Schema is validated out of sight, as an MCP server's is."""

@@ -12,8 +12,13 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.runtime import get_runtime
 from langgraph.types import TracePolicy, omit_payload
 
-from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
-from toollatch.integrations.closures import captured
+from toollatch.integrations.adapter import (
+    AdapterContext,
+    AnyLatch,
+    Options,
+    captured,
+    no_conversation,
+)
 from toollatch.integrations.langchain.calls import JudgedCall, Result
 from toollatch.integrations.langchain.messages import run_of
 from toollatch.integrations.langchain.offers import offering, shown
@@ -75,16 +80,12 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
         return result
 
     def _visible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        adapter, thread = self._adapter, _thread_id(get_config())
-        adapter.begin_turn(thread, run)
-        listing = adapter.chat(thread, runtime).query()
-        return shown(tools, listing, adapter.coverage(listing.revision), adapter.hide)
+        listing, rules = self._adapter.begin_turn(_thread_id(get_config()), runtime, run)
+        return shown(tools, listing, rules, self._adapter.hide)
 
     async def _avisible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        adapter, thread = self._adapter, _thread_id(get_config())
-        adapter.begin_turn(thread, run)
-        listing = await adapter.async_chat(thread, runtime).query()
-        return shown(tools, listing, await adapter.async_coverage(listing.revision), adapter.hide)
+        listing, rules = await self._adapter.abegin_turn(_thread_id(get_config()), runtime, run)
+        return shown(tools, listing, rules, self._adapter.hide)
 
     def _run(
         self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Result]
@@ -114,7 +115,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 def _innermost(run: Callable[..., Any], request: ToolCallRequest, handler: Any) -> Any:
-    """Goes below the middleware listed after ours, which may change, stop or repeat a call."""
+    """Judges inside any middleware listed after ours, since that may change or repeat a call."""
     later, execute = captured(handler, "inner"), captured(handler, "execute")
     if later is None or execute is None:
         return run(request, handler)

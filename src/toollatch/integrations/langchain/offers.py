@@ -8,10 +8,10 @@ from langchain.agents.middleware import ModelRequest
 from toollatch.core._core import Listing, tool_name, visible
 from toollatch.formats import read_tools
 from toollatch.formats.choices import with_choice_among
-from toollatch.integrations.coverage import Coverage, hosted_names
+from toollatch.integrations.coverage import RuleLookup, hosted_names
 
 
-def shown(tools: Sequence[Any], listing: Listing, rules: Coverage, hide: bool) -> list[Any]:
+def shown(tools: Sequence[Any], listing: Listing, rules: RuleLookup, hide: bool) -> list[Any]:
     rules.reject_rules_on(hosted_names(tools), "the provider runs it", ValueError)
     offered = visible(tools, listing) if hide else list(tools)
     if len(offered) == len(tools):

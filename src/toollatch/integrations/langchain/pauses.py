@@ -5,6 +5,7 @@ answer at its position, whatever it asks this time. So each question is noted in
 answers, which is checkpointed, and an answer is only ever given to the call in the note before it.
 """
 
+import inspect
 import itertools
 import json
 import uuid
@@ -17,8 +18,6 @@ from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEN
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, _interrupt_id, interrupt
 from pydantic import TypeAdapter
-
-from toollatch.integrations.closures import captured
 
 _NOTE: Final = "toollatch"  # the key that marks a note, and holds its id
 
@@ -51,7 +50,7 @@ class Pauses:
         return self._scratchpad is not None
 
     def ask(self) -> NoReturn:
-        """Not by `interrupt()`, which could find an answer that was meant for an earlier one."""
+        """Pauses the graph. `interrupt()` could instead return an earlier question's answer."""
         question: HITLRequest = {
             "action_requests": [{"name": self._tool, "args": dict(self._arguments)}],
             "review_configs": [
@@ -132,12 +131,13 @@ def _has_stale_answer(scratchpad: Any) -> bool:
     Stored writes are loaded in order, with that one first. A new one comes after them all.
     """
     while scratchpad is not None:
-        reader = scratchpad.get_null_resume
-        if answer := captured(reader, "null_resume_write"):
-            writes = captured(reader, "pending_writes")
+        # If LangGraph renames one of these, the KeyError stops the call: no old yes is reused.
+        variables = inspect.getclosurevars(scratchpad.get_null_resume).nonlocals
+        if answer := variables["null_resume_write"]:
+            writes = variables["pending_writes"]
             later = itertools.dropwhile(lambda write: write is not answer, writes)
             return any(channel == INTERRUPT for _, channel, _ in later)
-        scratchpad = captured(reader, "parent_scratchpad")
+        scratchpad = variables["parent_scratchpad"]
     return False
 
 

@@ -1,7 +1,5 @@
 """What a tool returned. Its message has only text, which for a date or a model is not even JSON."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 
 import langchain_core.tools.base
@@ -9,24 +7,8 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools.base import _stringify
 from langgraph.types import Command
 
-_values_by_text: ContextVar[dict[str, object]] = ContextVar("toollatch_results")
-
-
-class Results:
-    def __init__(self) -> None:
-        self._by_text: dict[str, object] = {}
-
-    @contextmanager
-    def noting(self) -> Iterator[None]:
-        token = _values_by_text.set(self._by_text)
-        try:
-            yield
-        finally:
-            _values_by_text.reset(token)
-
-    def value_of(self, message: ToolMessage) -> object:
-        content = message.content
-        return self._by_text.get(content, content) if type(content) is str else content
+# Set while a tool runs. It maps the text that LangChain makes of a value back to the value.
+values_by_text: ContextVar[dict[str, object]] = ContextVar("toollatch_results")
 
 
 def message_in(result: object) -> ToolMessage | None:
@@ -42,7 +24,7 @@ def message_in(result: object) -> ToolMessage | None:
 
 def _noted_stringify(content: object) -> str:
     text = _stringify(content)
-    _values_by_text.get({})[text] = content
+    values_by_text.get({})[text] = content
     return text
 
 

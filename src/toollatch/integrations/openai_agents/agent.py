@@ -12,19 +12,20 @@ from agents.tool import has_responses_tool_search_surface
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import ExceptionTypes
-from toollatch.core._core import Listing
+from toollatch.core._core import Call, Listing
 from toollatch.integrations.adapter import (
     MAX_REFUSALS,
     AdapterContext,
     AnyLatch,
     Approver,
     Context,
+    Options,
 )
-from toollatch.integrations.coverage import Coverage
-from toollatch.integrations.openai_agents.approvals import send_denials
+from toollatch.integrations.approvals import answered
+from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.mcp import watch
-from toollatch.integrations.openai_agents.runner import Run, current_run, this_run
-from toollatch.integrations.openai_agents.tools import GuardedTools, is_paused
+from toollatch.integrations.openai_agents.runner import AgentRun, current_run, this_run
+from toollatch.integrations.openai_agents.tools import GuardedTools, answer_to, is_paused
 from toollatch.integrations.openai_agents.unjudged import reject_unjudged_paths
 
 _Context = TypeVar("_Context")
@@ -46,22 +47,15 @@ class LatchedAgent(agents.Agent[_Context]):
 
     def __post_init__(self) -> None:
         super().__post_init__()  # type: ignore[no-untyped-call]
-        self.adapter = AdapterContext(
-            self.latch,
-            toolset=self.toolset,
-            hide=self.hide,
-            clean_failures=self.clean_failures,
-            context=self.context,
-            approver=self.approver,
-            max_refusals=self.max_refusals,
-        )
+        options = {name: getattr(self, name) for name in Options.__annotations__}
+        self.adapter = AdapterContext(self.latch, **options)
         self._guarded = GuardedTools(self)
         self._pass_over_refusals()
 
     async def get_system_prompt(self, run_context: RunContextWrapper[_Context]) -> str | None:
-        run = this_run()  # asked for on every turn and only then, so the place to insist on an id
+        run = this_run()  # the SDK calls this once a turn, so a turn begins here
         await run.open_session()
-        self.adapter.begin_turn(run.conversation, run.notes["id"])
+        self.adapter.limit.begin_turn(run.conversation, run.notes["id"])
         return await super().get_system_prompt(run_context)
 
     async def get_all_tools(self, run_context: RunContextWrapper[_Context]) -> list[agents.Tool]:
@@ -72,10 +66,9 @@ class LatchedAgent(agents.Agent[_Context]):
             return self._guarded.of(tools, None)
         await run.open_session()
         if run.pauses:
-            await send_denials(self, run_context, run)
+            await self._send_denials(run_context, run)
         chat = self.chat(run_context)
-        listing = await chat.query()
-        rules = await self.adapter.async_coverage(listing.revision)
+        listing, rules = await self.adapter.query(chat)
         if (id(self), listing.revision) not in run.checked:
             reject_unjudged_paths([self, run.starting_agent], rules)
             run.checked.add((id(self), listing.revision))
@@ -98,8 +91,24 @@ class LatchedAgent(agents.Agent[_Context]):
         """Inside a run: its conversation, as for recording an event from a hook."""
         return self.adapter.async_chat(this_run().conversation, run_context)
 
+    async def _send_denials(self, context: RunContextWrapper[Any], run: AgentRun) -> None:
+        """Done as the agent resumes, since the SDK calls no hook for a rejected call."""
+        for pause in [pause for pause in run.pauses if pause.agent.name == self.name]:
+            if (asked := _call_in(pause)) and answer_to(context, pause) is False:
+                run.pauses.remove(pause)
+                chat = self.chat(context)
+                name = run.approval_for(chat, asked.tool, pause.call_id or "")
+                call = answered(asked, False, self.adapter.approver_of(context), name)
+                async with self.adapter.attempt(chat, call) as attempt:
+                    attempt.refusal(run.notes["id"], run.count_denial(call))
+
     def _shown(
-        self, tools: list[agents.Tool], listing: Listing, rules: Coverage, run: Run, context: Any
+        self,
+        tools: list[agents.Tool],
+        listing: Listing,
+        rules: RuleLookup,
+        run: AgentRun,
+        context: Any,
     ) -> list[agents.Tool]:
         """A tool that the run would break without stays on offer, and its call is refused."""
         config = getattr(context, "run_config", None)  # an agent used as a tool can have its own
@@ -143,6 +152,17 @@ class _OnCallsThatRan:
         return await check_for_final_output_from_tools(self._agent, kept, context)
 
 
+def _call_in(pause: agents.ToolApprovalItem) -> Call | None:
+    """None for a kind of tool that is not judged."""
+    raw: Any = pause.raw_item
+    fields = raw if isinstance(raw, dict) else vars(raw)
+    if fields.get("type") == "function_call":
+        return Call(fields["name"], fields["arguments"])
+    if fields.get("type") == "custom_tool_call":
+        return Call(fields["name"], {"input": fields["input"]})
+    return None
+
+
 def _without_idle_helpers(tools: list[agents.Tool]) -> list[agents.Tool]:
     """The SDK rejects a tool search, or programmatic calling, with no tool for it to reach."""
     if not has_responses_tool_search_surface(tools):
@@ -152,8 +172,8 @@ def _without_idle_helpers(tools: list[agents.Tool]) -> list[agents.Tool]:
     return tools
 
 
-def _ask_every_time(context: RunContextWrapper[Any], rules: Coverage) -> None:
-    """`always_approve` would approve calls that nobody has seen. It stands for the one shown."""
+def _ask_every_time(context: RunContextWrapper[Any], rules: RuleLookup) -> None:
+    """Limits `always_approve` to the call that was shown: it would approve unseen calls too."""
     for key, decision in context._approvals.items():
         if decision.default_decision and isinstance(key, str):
             key = getattr(key, "tool_key", key)

@@ -33,7 +33,7 @@ _DENIED: Final = "denied:"  # begins the key of a note that counts the denials o
 _HOOKS: Final = [name for name in dir(RunHooksBase) if name.startswith("on_")]
 
 
-class Run:
+class AgentRun:
     """One call of the runner. Its `notes` last as long as the run does, through saved states."""
 
     def __init__(self, agent: agents.Agent[Any], given: object, options: dict[str, Any]) -> None:
@@ -70,9 +70,9 @@ class Run:
             self.notes["conversation"] = await self._session._get_session_id()
 
     def name_of(self, tool: str, call_id: str) -> str:
-        """A call's id is unique only within one run of one agent, which may be a tool's.
+        """Names a call. Its id alone may repeat in a sub-agent, so the outer call's name is added.
 
-        The name is the same each time that one saved state is resumed, unlike that tool's run id.
+        The name is the same each time that one saved state is resumed, unlike the outer run's id.
         """
         outer = current_attempt.get()
         return f"{tool} {call_id} {self._names.get(outer.verdict.run, '') if outer else ''}"
@@ -126,10 +126,10 @@ class Run:
             self.notes.update(saved.rejection_messages)
 
 
-current_run: ContextVar[Run | None] = ContextVar("toollatch_run", default=None)
+current_run: ContextVar[AgentRun | None] = ContextVar("toollatch_run", default=None)
 
 
-def this_run() -> Run:
+def this_run() -> AgentRun:
     if (run := current_run.get()) is None:
         raise no_conversation(_REMEDY)
     return run
@@ -159,7 +159,7 @@ class LatchedRunner(agents.Runner):
 class _Hooks(RunHooksBase[Any, Any]):
     """The user's hooks, and one that sees the arguments of a hidden tool's call."""
 
-    def __init__(self, run: Run, theirs: Any) -> None:
+    def __init__(self, run: AgentRun, theirs: Any) -> None:
         self._run = run
         self._on_llm_end = theirs and theirs.on_llm_end
         if theirs:
@@ -174,8 +174,10 @@ class _Hooks(RunHooksBase[Any, Any]):
 
 
 @contextmanager
-def _latched(agent: agents.Agent[Any], given: object, options: dict[str, Any]) -> Iterator[Run]:
-    run = Run(agent, given, options)
+def _latched(
+    agent: agents.Agent[Any], given: object, options: dict[str, Any]
+) -> Iterator[AgentRun]:
+    run = AgentRun(agent, given, options)
     hooks = options.get("hooks")
     if hooks is None or isinstance(hooks, RunHooksBase):  # or the SDK objects
         options["hooks"] = _Hooks(run, hooks)

@@ -21,7 +21,7 @@ from agents.tool_context import ToolContext
 
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
-from toollatch.integrations.adapter import resolved
+from toollatch.integrations.adapter import captured, resolved
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import (
     converted,
@@ -30,11 +30,9 @@ from toollatch.integrations.arguments import (
     schema_text,
     validated,
 )
-from toollatch.integrations.attempt import Attempt, current_attempt
-from toollatch.integrations.closures import captured
-from toollatch.integrations.coverage import Coverage
-from toollatch.integrations.openai_agents.approvals import answer_to
-from toollatch.integrations.openai_agents.runner import Run, this_run
+from toollatch.integrations.attempt import current_attempt
+from toollatch.integrations.coverage import RuleLookup
+from toollatch.integrations.openai_agents.runner import AgentRun, this_run
 from toollatch.integrations.results import result_value
 from toollatch.outcomes.mcp import ending_of_exception
 from toollatch.outcomes.table import UNKNOWN, Ending, ending_in
@@ -49,9 +47,9 @@ class GuardedTools:
     def __init__(self, agent: "LatchedAgent[Any]") -> None:
         self._agent = agent
         self._copies: dict[tuple[str, bool], tuple[dict[str, Any], agents.Tool]] = {}
-        self._last: tuple[Coverage | None, list[dict[str, Any]], list[agents.Tool]] = None, [], []
+        self._last: tuple[RuleLookup | None, list[dict[str, Any]], list[agents.Tool]] = None, [], []
 
-    def of(self, tools: list[agents.Tool], rules: Coverage | None) -> list[agents.Tool]:
+    def of(self, tools: list[agents.Tool], rules: RuleLookup | None) -> list[agents.Tool]:
         """Without the rules, any tool may need approval."""
         last_rules, states, guarded = self._last
         if rules is not last_rules or list(map(vars, tools)) != states:  # most turns skip this
@@ -66,18 +64,31 @@ class GuardedTools:
         key = tool.name, needs_approval
         kept = self._copies.get(key)
         if kept is None or kept[0] != vars(tool):
-            guard = _FunctionGuard if isinstance(tool, FunctionTool) else _CustomGuard
+            guard = _FunctionGuard if isinstance(tool, FunctionTool) else _ToolGuard
             kept = dict(vars(tool)), guard(tool, self._agent, needs_approval).guarded()
             self._copies[key] = kept
         return kept
 
 
-def is_paused(run: Run, tool: FunctionTool) -> bool:
+def is_paused(run: AgentRun, tool: FunctionTool) -> bool:
     """Whether it is an agent that waits for a person, and that the resumed run will call again."""
     return tool._is_agent_tool and any(note.startswith(f"{tool.name} ") for note in run.notes)
 
 
-class _Guard:
+def answer_to(context: RunContextWrapper[Any], call: agents.ToolApprovalItem) -> bool | None:
+    """A person's answer to a pause, or None if there is none for this call."""
+    return context.get_approval_status(
+        call.name or "",
+        call.call_id or "",
+        tool_namespace=call.tool_namespace,
+        tool_lookup_key=call.tool_lookup_key,
+        current_invocation=call,
+    )
+
+
+class _ToolGuard:
+    """Guards a custom tool, whose free text the rules see as the argument `input`."""
+
     def __init__(self, tool: Any, agent: "LatchedAgent[Any]", needs_approval: bool) -> None:
         self._tool = tool
         self._agent = agent
@@ -92,7 +103,7 @@ class _Guard:
 
     async def invoke(self, context: ToolContext[Any], given: str) -> Any:
         """Admits here and not in a guardrail, which can run twice and never sees an exception."""
-        raise NotImplementedError
+        return await self._run(context, Call(self._tool.name, {"input": given}), self._tool, given)
 
     async def pauses(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
         """The SDK may ask this more than once for a call, so it reserves nothing."""
@@ -105,48 +116,38 @@ class _Guard:
 
     def _proposed(self, given: Any) -> Call | None:
         """The call to judge, or None if its arguments do not fit."""
-        raise NotImplementedError
+        return Call(self._tool.name, {"input": given})
 
     async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
         return bool(await resolved(self._tool.needs_approval(context, given, call_id)))
 
-    def _attempt(self, context: ToolContext[Any], call: Call, name: str) -> Attempt:
+    async def _run(self, context: ToolContext[Any], call: Call, tool: Any, given: str) -> Any:
         run, adapter, id = this_run(), self._agent.adapter, context.tool_call_id
+        name = run.name_of(call.tool, id)
         chat = self._agent.chat(context)
         # A pause may be the tool's own, or the rules may have stopped asking since.
         asked = self._needs_approval or any(pause.call_id == id for pause in run.pauses)
         if asked and self._approved(context):
             approval = run.approval_for(chat, call.tool, id)
-            call = answered(call, True, adapter.approver(context), approval)
-        return adapter.attempt(chat, call, run.notes.pop(name, ""))
+            call = answered(call, True, adapter.approver_of(context), approval)
+        async with adapter.attempt(chat, call, run.notes.pop(name, "")) as attempt:
+            if attempt.admitted:
+                run.admitted(attempt.verdict.run, name)
+                result = await resolved(tool.on_invoke_tool(context, given))
+                if getattr(self._tool, "_is_agent_tool", False) and _waits_for_a_person(context):
+                    run.notes[name] = attempt.paused()
+                return attempt.returned(result, result_value)
+        run.refused.add(id)
+        refusal = attempt.refusal(run.notes["id"])
+        return (
+            refusal if getattr(tool, "output_json_schema", None) is None else _RefusalText(refusal)
+        )
 
     def _approved(self, context: ToolContext[Any]) -> bool:
         return context.is_tool_approved(self._tool.name, context.tool_call_id) is True
 
-    def _refusal(self, context: ToolContext[Any], attempt: Attempt) -> str:
-        run = this_run()
-        run.refused.add(context.tool_call_id)
-        return attempt.refusal(run.notes["id"])
 
-
-class _CustomGuard(_Guard):
-    """The rules see its free text as the argument `input`."""
-
-    async def invoke(self, context: ToolContext[Any], given: str) -> Any:
-        run = this_run()
-        name = run.name_of(self._tool.name, context.tool_call_id)
-        async with self._attempt(context, self._proposed(given), name) as attempt:
-            if attempt.admitted:
-                run.admitted(attempt.verdict.run, name)
-                result = await resolved(self._tool.on_invoke_tool(context, given))
-                return attempt.returned(result, result_value)
-        return self._refusal(context, attempt)
-
-    def _proposed(self, given: str) -> Call:
-        return Call(self._tool.name, {"input": given})
-
-
-class _FunctionGuard(_Guard):
+class _FunctionGuard(_ToolGuard):
     def guarded(self) -> Any:
         tool, twin = self._tool, super().guarded()
         if tool.output_json_schema is not None:
@@ -164,17 +165,7 @@ class _FunctionGuard(_Guard):
             if (answer := await self._answer(context, error)) is None:
                 raise
             return answer
-        run = this_run()
-        name = run.name_of(tool.name, context.tool_call_id)
-        async with self._attempt(context, call, name) as attempt:
-            if attempt.admitted:
-                run.admitted(attempt.verdict.run, name)
-                result = await self._watched.on_invoke_tool(context, given)
-                if tool._is_agent_tool and _waits_for_a_person(context):
-                    run.notes[name] = attempt.paused()
-                return attempt.returned(result, result_value)
-        refusal = self._refusal(context, attempt)
-        return refusal if tool.output_json_schema is None else _Refusal(refusal)
+        return await self._run(context, call, self._watched, given)
 
     def _validated(self, given: str) -> tuple[Call, PreparedFunctionArguments | None]:
         """The call, and the very values in it for the SDK to hand to the function."""
@@ -267,12 +258,12 @@ def _twin(tool: Any) -> Any:
     return twin
 
 
-class _Refusal(str):
-    """A refusal from a tool whose results must fit a schema, as a guardrail's need not."""
+class _RefusalText(str):
+    """A refusal that would not fit the tool's output schema, so a guardrail must deliver it."""
 
 
 @agents.tool_output_guardrail
 def _as_rejection(data: agents.ToolOutputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
-    if isinstance(data.output, _Refusal):
+    if isinstance(data.output, _RefusalText):
         return agents.ToolGuardrailFunctionOutput.reject_content(str(data.output))
     return agents.ToolGuardrailFunctionOutput.allow()

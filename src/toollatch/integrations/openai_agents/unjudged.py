@@ -5,10 +5,10 @@ from typing import Any
 
 from agents import Agent, CustomTool, FunctionTool, Handoff, HostedMCPTool, UserError
 
-from toollatch.integrations.coverage import Coverage
+from toollatch.integrations.coverage import RuleLookup
 
 
-def reject_unjudged_paths(agents: Iterable[Agent[Any]], rules: Coverage) -> None:
+def reject_unjudged_paths(agents: Iterable[Agent[Any]], rules: RuleLookup) -> None:
     """The first is a `LatchedAgent`. Others of those are left to check their own toolsets."""
     latched, *others = agents
     _check_latched(latched, rules)
@@ -24,7 +24,7 @@ def reject_unjudged_paths(agents: Iterable[Agent[Any]], rules: Coverage) -> None
             waiting += _reached_from(agent)
 
 
-def _check_latched(agent: Agent[Any], rules: Coverage) -> None:
+def _check_latched(agent: Agent[Any], rules: RuleLookup) -> None:
     for tool in agent.tools:
         if isinstance(tool, HostedMCPTool):
             allowed: Any = tool.tool_config.get("allowed_tools") or ()

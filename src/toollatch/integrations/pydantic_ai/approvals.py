@@ -1,6 +1,6 @@
 """A person's answers, from a run's history and nodes. No hook is called for a denied call."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic_ai import (
@@ -24,7 +24,8 @@ def name_for(ctx: RunContext[Any], toolset: str, call: ToolCallPart) -> str:
     if response is not None and response.run_id:
         conversation, turn = response.conversation_id, response.timestamp.timestamp()
     else:  # rebuilt from a browser's messages, with new timestamps on each request
-        ids = [other.tool_call_id for other in _calls(ctx.messages)]
+        responses = (m for m in ctx.messages if isinstance(m, ModelResponse))
+        ids = [other.tool_call_id for each in responses for other in each.tool_calls]
         conversation, turn = None, ids.count(call.tool_call_id)
     return approval_name(toolset, conversation, call.tool_name, f"{call.tool_call_id} {turn}")
 
@@ -74,7 +75,3 @@ def times_denied(messages: Sequence[ModelMessage], call: ToolCallPart) -> int:
 
 def _paused_response(ctx: RunContext[Any]) -> ModelResponse | None:
     return next((m for m in reversed(ctx.messages) if isinstance(m, ModelResponse)), None)
-
-
-def _calls(messages: Sequence[ModelMessage]) -> Iterator[ToolCallPart]:
-    return (call for m in messages if isinstance(m, ModelResponse) for call in m.tool_calls)

@@ -80,7 +80,7 @@ def ending_of(ctx: RunContext[Any], error: BaseException) -> Ending:
 
 
 def _at_its_source(tool: ToolsetTool[Any]) -> tuple[str, object]:
-    """The toolset that runs the tool, after that toolset's own name for it."""
+    """The tool's name in the toolset that runs it, and that toolset."""
     while source := getattr(tool, "source_tool", None):  # out of combined toolsets
         tool = source
     name, toolset = tool.tool_def.name, tool.toolset

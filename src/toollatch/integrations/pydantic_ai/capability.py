@@ -34,10 +34,11 @@ from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import parsed, schema_text
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.coverage import Coverage, cannot_judge
+from toollatch.integrations.coverage import RuleLookup, cannot_judge
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
 from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
 from toollatch.integrations.recent import Recent
+from toollatch.outcomes.table import UNKNOWN
 
 _Handler = Callable[[Any], Awaitable[Any]]
 _RUNS_KEPT: Final = 10_000
@@ -83,10 +84,7 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
-        chat = self._chat(ctx)
-        self._adapter.begin_turn(chat.id, ctx.run_id)
-        listing = await chat.query()
-        rules = await self._adapter.async_coverage(listing.revision)
+        listing, rules = await self._adapter.abegin_turn(conversation_id(ctx), ctx, ctx.run_id)
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
             offers.hide(request_context, listing, rules)
@@ -110,7 +108,7 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> None:
         for part in node.model_response.tool_calls if by else ():
             if part.tool_call_id in by:
-                approver = by[part.tool_call_id] or self._adapter.approver(ctx)
+                approver = by[part.tool_call_id] or self._adapter.approver_of(ctx)
                 chat = self._chat(ctx)
                 name = approvals.name_for(ctx, chat.toolset, part)
                 call = answered(Call(part.tool_name, part.args), False, approver, name)
@@ -173,7 +171,7 @@ class LatchCapability(AbstractCapability[Any]):
         if not output_context.has_function and _has_the_default_name(output_context):
             return output
         chat = self._chat(ctx)
-        rules = await self._adapter.async_coverage((await chat.query()).revision)
+        _, rules = await self._adapter.query(chat)
         if (name := _output_name(output_context, rules)) is None:
             return output
         if ctx.partial_output:  # a stream calls the function again for each part that arrives
@@ -200,7 +198,7 @@ class LatchCapability(AbstractCapability[Any]):
     async def after_output_process(self, ctx: RunContext[Any], *, output: Any, **_: Any) -> Any:
         return await self.after_tool_execute(ctx, result=output)
 
-    # Calls that leave the run, and end out of sight
+    # Deferred calls, which the host runs outside the agent's run
 
     async def wrap_tool_validate(
         self, ctx: RunContext[Any], *, call: ToolCallPart, args: Any, handler: _Handler, **_: Any
@@ -244,7 +242,7 @@ class LatchCapability(AbstractCapability[Any]):
                 id = call.tool_call_id
                 async with self._attempt(ctx, call, requests.validated_args.get(id, {})) as attempt:
                     if attempt.admitted:
-                        attempt.may_have_had_effect()
+                        attempt.report(UNKNOWN)
                         requests.metadata[id] = _with_run(requests.metadata.get(id), attempt)
                     else:
                         refused[id] = ToolFailed(attempt.refusal(ctx.run_id))
@@ -253,7 +251,7 @@ class LatchCapability(AbstractCapability[Any]):
     async def after_run(
         self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
     ) -> AgentRunResult[Any]:
-        """Gives back the deferred calls that never left, since the same turn had the answer."""
+        """Releases deferred calls that the framework skipped because the turn had its answer."""
         if deferred := self._deferred.get(str(ctx.run_id)):
             self._deferred.discard(str(ctx.run_id))
             skipped = calls.skipped_calls(result)
@@ -266,7 +264,7 @@ class LatchCapability(AbstractCapability[Any]):
         async with self._attempt(ctx, call, args) as attempt:
             if not attempt.admitted:
                 raise _refusal(ctx, attempt) from None
-            attempt.may_have_had_effect()
+            attempt.report(UNKNOWN)
         self._note_deferred(ctx, call, attempt, unstarted=True)
         return attempt
 
@@ -302,7 +300,7 @@ class LatchCapability(AbstractCapability[Any]):
     async def _enter(self, ctx: RunContext[Any], attempt: Attempt) -> Attempt:
         execution = self._executions[ctx.run_id, ctx.tool_call_id]
         if earlier := self._admitted(ctx):  # a capability inside ours is trying again
-            earlier.may_have_had_effect()
+            earlier.report(UNKNOWN)
             await execution.exits.aclose()
         execution.attempt = await execution.exits.enter_async_context(attempt)
         return attempt
@@ -315,7 +313,7 @@ class LatchCapability(AbstractCapability[Any]):
     def _attempt(self, ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Attempt:
         chat, call = self._chat(ctx), calls.judged(ctx, part, values)
         if ctx.tool_call_approved and not approvals.was_asked_elsewhere(ctx):
-            approver = ctx._answered_by or self._adapter.approver(ctx)
+            approver = ctx._answered_by or self._adapter.approver_of(ctx)
             call = answered(call, True, approver, approvals.name_for(ctx, chat.toolset, part))
         return self._adapter.attempt(chat, call)
 
@@ -334,7 +332,7 @@ def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
 
 
 def _spare_the_retry(ctx: RunContext[Any], output: OutputContext) -> None:
-    """An output can only be refused as a retry. `max_refusals` limits those, not the agent's."""
+    """A refused output counts against the agent's retries. Undoes that: `max_refusals` applies."""
     run: Any = ctx._output_submitter
     run.state().output_retries_used -= 1
     tools = run.deps().tool_manager
@@ -353,7 +351,7 @@ def _step(ctx: RunContext[Any]) -> str:
 
 
 def _is_same(call: ToolCallPart, other: ToolCallPart) -> bool:
-    """A call made through a gate tool leaves under the id of the gate's."""
+    """Also by name and arguments: a call made through a gate tool is handed out with its id."""
     return call.tool_call_id == other.tool_call_id or (
         call.tool_name == other.tool_name and call.args_as_dict() == other.args_as_dict()
     )
@@ -363,7 +361,7 @@ def _has_the_default_name(output: OutputContext) -> bool:
     return output.tool_def is None or output.tool_def.name.startswith("final_result")
 
 
-def _output_name(output: OutputContext, rules: Coverage) -> str | None:
+def _output_name(output: OutputContext, rules: RuleLookup) -> str | None:
     """What the rules call it. None for an agent's plain answer, which they need not name."""
     tool = output.tool_def.name if output.tool_def else None
     names = [name for name in (tool, output.function_name) if name]

@@ -17,7 +17,7 @@ from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
 from pydantic_ai.settings import ToolOrOutput
 
 from toollatch.core._core import Listing
-from toollatch.integrations.coverage import Coverage, cannot_judge
+from toollatch.integrations.coverage import RuleLookup, cannot_judge
 
 _FINDERS: Final = (TOOL_SEARCH_KIND.id, CAPABILITY_LOAD_KIND.id)
 OUTPUT_CANNOT_PAUSE: Final = "it is an output function, which cannot pause for approval"
@@ -59,7 +59,7 @@ def finds_tools(tool: ToolDefinition) -> bool:
     return tool.tool_kind in _FINDERS
 
 
-def check_coverage(parameters: ModelRequestParameters, rules: Coverage) -> None:
+def check_coverage(parameters: ModelRequestParameters, rules: RuleLookup) -> None:
     for native in parameters.native_tools:
         names = [native.kind, *(getattr(native, "allowed_tools", None) or ())]
         rules.reject_rules_on(names, "the provider runs it", UserError)
@@ -75,7 +75,7 @@ def check_coverage(parameters: ModelRequestParameters, rules: Coverage) -> None:
         rules.reject_rules_on(names, "it is one of several outputs that come as text", UserError)
 
 
-def hide(request: ModelRequestContext, listing: Listing, rules: Coverage) -> None:
+def hide(request: ModelRequestContext, listing: Listing, rules: RuleLookup) -> None:
     parameters = request.model_request_parameters
     outputs = [t for t in parameters.output_tools if t.name in listing or not rules.lists(t.name)]
     if len(outputs) < len(parameters.output_tools) and (outputs or parameters.allow_text_output):
