@@ -4,11 +4,15 @@ The bytes belong to a subject, such as a conversation, or a count that conversat
 Times are microseconds since 1970.
 """
 
-from collections.abc import Mapping, Sequence
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, Final, Protocol
 
 import msgspec
+
+from toollatch.errors import InvalidArgument
 
 FORMAT_VERSION: Final = 3  # of all that is stored, in every store
 # Among a toolset's counts, the subject that holds its record. Release 0.2 looks for it there, and
@@ -73,6 +77,19 @@ class Scan(msgspec.Struct, frozen=True):
     prefix: str = ""  # with `Order.ID`: how the ids start
     kind: Kind = Kind.CONVERSATION
 
+    def token_for(self, place: object) -> str:
+        """The token of the page that goes on from a place, which each store defines for itself."""
+        return base64.urlsafe_b64encode(msgspec.msgpack.encode((self.order, place))).decode()
+
+    def place(self, kind: Any, is_valid: Callable[[Any], bool]) -> Any:
+        """The place that `token` holds."""
+        with suppress(ValueError, msgspec.DecodeError):
+            packed = base64.urlsafe_b64decode(self.token)
+            order, raw = msgspec.msgpack.decode(packed, type=tuple[Order, msgspec.Raw])
+            if order == self.order and is_valid(place := msgspec.msgpack.decode(raw, type=kind)):
+                return place
+        raise InvalidArgument("the page token is not one that this listing gave: start again")
+
 
 class Head(msgspec.Struct, gc=False):
     id: str
@@ -134,3 +151,13 @@ class Store(Protocol):
         """Raises unless the store can be read and written."""
 
     def close(self) -> None: ...
+
+
+def conversation_key(toolset: str, conversation: str) -> str:
+    """Part of the stored format. The length keeps ("a:b", "c") apart from ("a", "b:c")."""
+    return f"{len(toolset)}:{toolset}:{conversation}"
+
+
+def split_key(key: str) -> tuple[str, str]:
+    length, _, names = key.partition(":")
+    return names[: int(length)], names[int(length) + 1 :]

@@ -10,8 +10,7 @@ import time
 from collections.abc import Iterable
 from typing import Final
 
-from toollatch.store.base import Change, Cursor, Head, Kind
-from toollatch.store.keys import conversation_key
+from toollatch.store.base import Change, Cursor, Head, Kind, conversation_key
 
 DAY: Final = 86_400_000_000
 DAYS_KEPT: Final = 30

@@ -2,6 +2,7 @@
 
 Names are `bytea`, as `text` cannot hold NUL and would sort by the database's locale. A subject's
 key is its kind, its toolset and its id. Every table has a primary key, for logical replication.
+The column `mark` holds the digest of a subject's last entry (see `shared.history`).
 
 The functions are replaced after the last migration, so a change to them alone needs an empty one.
 Earlier releases go on beside a later migration unless it raises `format.version`. One that does

@@ -5,12 +5,20 @@ from functools import lru_cache
 from typing import Final
 
 from toollatch.store import deletions
-from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
-from toollatch.store.keys import conversation_key, split_key
+from toollatch.store.base import (
+    Change,
+    Cursor,
+    Kind,
+    Order,
+    Scan,
+    StoredToolset,
+    conversation_key,
+    split_key,
+)
 from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
-from toollatch.store.shared.history import MARK_BYTES, START, Excerpt, Reading
-from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
+from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
+from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _FAR: Final = (1 << 63) - 1
 
@@ -63,7 +71,9 @@ class PostgresStore(SharedStore):
             return
         after, end = bytes([Kind.CONVERSATION]), bytes([Kind.CONVERSATION + 1])
         while rows := self._server.query(_FIRST_ENTRIES, after, end):
-            keys = [k for k, first in rows if first and deletions.is_tombstone(first[MARK_BYTES:])]
+            keys = [
+                k for k, first in rows if first and deletions.is_tombstone(first[DIGEST_BYTES:])
+            ]
             self._convert_tombstones([Cursor(*split_key(key[1:].decode()), None) for key in keys])
             after = rows[-1][0]
         self._server.query("UPDATE SCHEMA.format SET has_tombstones = false")
@@ -109,7 +119,7 @@ class PostgresStore(SharedStore):
             _STORE,
             byte_strings(list(map(_key, changes))),
             byte_strings([change.toolset.encode() for change in changes]),
-            byte_strings([mark for _, mark in held]),
+            byte_strings([digest for _, digest in held]),
             byte_strings(entries),
             integers(totals),
             integers([change.time for change in changes]),
@@ -128,7 +138,7 @@ class PostgresStore(SharedStore):
         )
         return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
 
-    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         base = _key_prefix(scan.toolset, scan.kind)
         first = base + scan.prefix.encode()
         rank, edge = (_FAR if scan.order == Order.LATEST else -_FAR), first
@@ -139,7 +149,7 @@ class PostgresStore(SharedStore):
             _LIST, int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
         )
         return [
-            (Place(key[len(base) :].decode(), integer(rank)), integer(time))
+            (ScanPlace(key[len(base) :].decode(), integer(rank)), integer(time))
             for key, rank, time in rows
         ]
 

@@ -12,12 +12,11 @@ from typing import Any, Final
 from toollatch.core._core import last_written, open_since
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
-from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind
-from toollatch.store.keys import split_key
+from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, split_key
 from toollatch.store.redis.keys import EXPIRING, FORMAT, PREFIX, REGISTERED, keys_of
 from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
-from toollatch.store.shared.history import MARK_BYTES
+from toollatch.store.shared.history import DIGEST_BYTES
 
 _OLD_REGISTERED: Final = PREFIX + "{server}:toolsets"
 _OLD_HEALTH_CHECK: Final = "toollatch:1:probe"  # 0.2 reads it each second
@@ -75,11 +74,9 @@ end
 
 
 def is_due(server: RedisServer) -> bool:
-    """Also once release 0.2 has been at work again, since it leaves ids behind."""
-    return [server.call("GET", FORMAT), server.call("GET", _OLD_PROBE)] != [
-        b"%d" % FORMAT_VERSION,
-        _DONE,
-    ]
+    """True again if release 0.2 has run since, because that leaves tombstones with ids in them."""
+    done = [b"%d" % FORMAT_VERSION, _DONE]
+    return [server.call("GET", FORMAT), server.call("GET", _OLD_PROBE)] != done
 
 
 def migrate(server: RedisServer) -> list[Cursor]:
@@ -118,9 +115,9 @@ def _from_format_1(server: RedisServer, keys: list[str]) -> None:
     if not old:
         return
     # Release 0.2 put a string under the old key of all that it stored.
-    markers = [key for key, value in zip(old, server.call("MGET", *old), strict=True) if value]
-    if markers:
-        server.call("DEL", *markers)
+    redirects = [key for key, value in zip(old, server.call("MGET", *old), strict=True) if value]
+    if redirects:
+        server.call("DEL", *redirects)
     moved, details = [EXPIRING], list[Any]()
     for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], [-1]), strict=True):
         if match[1] == "toolset":
@@ -135,7 +132,7 @@ def _from_format_1(server: RedisServer, keys: list[str]) -> None:
 
 
 def _times(entries: list[bytes]) -> tuple[int, int]:
-    facts = b"".join([entry[MARK_BYTES:] for entry in entries])
+    facts = b"".join([entry[DIGEST_BYTES:] for entry in entries])
     try:
         return last_written(facts), open_since(facts)
     except DataLoss:  # it moves all the same, and is refused when it is read
@@ -158,7 +155,7 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
     return [
         cursor
         for cursor, first in zip(conversations.values(), firsts, strict=True)
-        if first and deletions.is_tombstone(first[0][MARK_BYTES:])
+        if first and deletions.is_tombstone(first[0][DIGEST_BYTES:])
     ]
 
 

@@ -27,7 +27,7 @@ def needs_replica(
             call("HSET", REPLICATION, *(word for pair in values.items() for word in pair))
 
     if primary.epoch > int(noted.get("epoch", -1)):
-        # Had it been in step with the primary in between, it would have that one's note.
+        # The note still names this server, so it never synced with the primary in between.
         if noted.get("primary") == f"{primary.host}:{primary.port}":
             raise UnfitServer(
                 "has failed back to an earlier primary, which may lack what was answered in "

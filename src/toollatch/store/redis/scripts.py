@@ -12,8 +12,8 @@ local function microseconds()
     return time[1] * 1000000 + time[2]
 end
 local function revision_of(key) return redis.call('HGET', key, 'revision') or '' end
--- A subject's last mark, '' if it has none, or nil if it is damaged.
-local function mark_of(key)
+-- A subject's last digest, '' if it has none, or nil if it is damaged.
+local function digest_of(key)
     local last = redis.pcall('LINDEX', key, -1)
     if not last then return '' end
     return type(last) == 'string' and #last >= 8 and string.sub(last, 1, 8) or nil
@@ -43,10 +43,10 @@ def _in_format(source: str) -> Script:
 READ: Final = _in_format("""
 redis.call('DEL', KEYS[1])  -- fails on a server that has become a replica, and so may be behind
 local count, most, toolsets, subjects = tonumber(ARGV[1]), tonumber(ARGV[2]), {}, {}
-local function excerpt(number, key, start, mark)
+local function excerpt(number, key, start, digest)
     local total, entries, bytes = redis.call('LLEN', key), {}, 0
     local held = start > 0 and redis.call('LINDEX', key, start - 1)
-    if not held or string.sub(held, 1, 8) ~= mark then start = 0 end
+    if not held or string.sub(held, 1, 8) ~= digest then start = 0 end
     while start + #entries < total and bytes < most do
         local first = start + #entries
         for _, entry in ipairs(redis.call('LRANGE', key, first, first + 15)) do
@@ -64,9 +64,9 @@ for i = 1, count do
 end
 for number = 0, #KEYS - count - 2 do
     local key, a = KEYS[2 + count + number], 3 + count + 2 * number
-    local mark = mark_of(key)
-    if mark ~= ARGV[a + 1] then
-        subjects[#subjects + 1] = mark and excerpt(number, key, tonumber(ARGV[a]), ARGV[a + 1])
+    local digest = digest_of(key)
+    if digest ~= ARGV[a + 1] then
+        subjects[#subjects + 1] = digest and excerpt(number, key, tonumber(ARGV[a]), ARGV[a + 1])
             or {number}
     end
 end
@@ -80,9 +80,9 @@ return {microseconds(), toolsets, subjects}
 #       turn, four indexes and subjects.
 # ARGV: the milliseconds to keep a conversation, or 0 for ever; since when the writer has waited;
 #       the milliseconds of turn to claim if it loses; the number of conditions, and each one's
-#       toolset and mark; then for each section its toolset's name, the revision that decided or '',
-#       its `Kind`, and how many changes. A change is its number, the id, the mark that was read,
-#       flags (1 erase, 2 together), the entry, the time and `open_since`.
+#       toolset and digest; then for each section its toolset's name, the revision that decided or
+#       '', its `Kind`, and how many changes. A change is its number, the id, the digest that was
+#       read, flags (1 erase, 2 together), the entry, the time and `open_since`.
 # Gives a `Race`, and the numbers of the changes that were left out.
 COMMIT: Final = _in_format("""
 local CONVERSATION, COUNT = '0', '1'
@@ -91,7 +91,7 @@ local sections, stale, turns, race, left_out = {}, {}, {}, 0, {}
 
 local k, a = 2, 5
 for _ = 1, tonumber(ARGV[4]) do
-    if mark_of(KEYS[k]) ~= ARGV[a + 1] then stale[ARGV[a]] = true end
+    if digest_of(KEYS[k]) ~= ARGV[a + 1] then stale[ARGV[a]] = true end
     k, a = k + 1, a + 2
 end
 while a <= #ARGV do
@@ -101,7 +101,8 @@ while a <= #ARGV do
     local size = tonumber(ARGV[a + 3])
     k, a = k + 6, a + 4
     for i = 1, size do
-        local current, together = may_write and mark_of(KEYS[k]) == ARGV[a + 2], ARGV[a + 3] >= '2'
+        local current = may_write and digest_of(KEYS[k]) == ARGV[a + 2]
+        local together = ARGV[a + 3] >= '2'
         section[i] = {k, a, current, together}
         if together and not current then race = 1 end
         takes_turns = takes_turns or together and section.kind == COUNT
@@ -144,14 +145,14 @@ for _, section in ipairs(sections) do
     local deadline = expires and string.format('%.0f', now + retain)
     for _, change in ipairs(section) do
         local k, a, current, together = unpack(change)
-        local number, id, mark, flags, entry, time, open_since = unpack(ARGV, a, a + 6)
+        local number, id, digest, flags, entry, time, open_since = unpack(ARGV, a, a + 6)
         local erase = flags == '1' or flags == '3'
         if not current or together and race ~= 0 then
             left_out[#left_out + 1] = tonumber(number)
         elseif entry ~= '' then
             if erase then redis.call('DEL', KEYS[k]) end
             redis.call('RPUSH', KEYS[k], entry)
-            if mark == '' then index(ID, id, '0') end
+            if digest == '' then index(ID, id, '0') end
             index(TIME, id, time)
             index(OPEN, id, open_since ~= '0' and open_since)
             index(EXPIRY, id, deadline)

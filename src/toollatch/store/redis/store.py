@@ -9,7 +9,7 @@ from toollatch.store.redis import migration, scripts
 from toollatch.store.redis.keys import EXPIRING, FORMAT, PROBE, REGISTERED, keys_of
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
-from toollatch.store.shared.store import READ_BYTES, SWEEP, Place, SharedStore, Toolsets
+from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
@@ -38,8 +38,8 @@ class RedisStore(SharedStore):
         gone: list[tuple[str, str]] = []
         for name in map(bytes.decode, self._server.call("SRANDMEMBER", EXPIRING, _SWEPT_TOOLSETS)):
             keys = keys_of(name, Kind.CONVERSATION)
-            room = ("LIMIT", 0, SWEEP - len(gone))
-            due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *room)
+            limit = ("LIMIT", 0, SWEEP - len(gone))
+            due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *limit)
             subjects = [keys.subject(id.decode()) for id in due]
             ids = self._run(scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due])
             gone += ((name, id.decode()) for id in ids)
@@ -98,15 +98,15 @@ class RedisStore(SharedStore):
             arguments += (toolset, revision or "", int(kind), len(numbers))
             for number in numbers:
                 change = changes[number]
-                mark = change.position[1] if change.position else b""
+                digest = change.position[1] if change.position else b""
                 flags = change.erase + 2 * change.together
                 keys.append(section.subject(change.id))
-                arguments += (number, change.id, mark, flags, entries[number])
+                arguments += (number, change.id, digest, flags, entries[number])
                 arguments += (change.time, change.open_since)
         race, left_out = self._run(scripts.COMMIT, keys, arguments)
         return race, left_out
 
-    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
         index, way, start = {
             Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
@@ -117,7 +117,9 @@ class RedisStore(SharedStore):
         found = self._run(scripts.LIST, [index, by_time], [limit, way, *edge])
         prefix = scan.prefix.encode() if scan.order == Order.ID else b""
         return [
-            (Place(id.decode(), rank), time) for id, rank, time in found if id.startswith(prefix)
+            (ScanPlace(id.decode(), rank), time)
+            for id, rank, time in found
+            if id.startswith(prefix)
         ]
 
     def _locate(self, cursor: Cursor) -> str:

@@ -1,7 +1,7 @@
-"""A subject on a server is a list of entries, one for each write: a mark, a tag, then facts.
+"""A subject on a server is a list of entries, one for each write: a digest, a tag, then facts.
 
-A mark hashes the whole history up to its entry. So the last mark alone shows whether a copy is
-current, even of a history that was lost and has regrown, and each mark checks all before it.
+A digest hashes the whole history up to its entry. So the last digest alone shows whether a copy is
+current, even of a history that was lost and has regrown, and each digest checks all before it.
 """
 
 from typing import Final
@@ -11,9 +11,9 @@ from xxhash import xxh3_64_digest
 
 from toollatch.store.base import Change, Cursor, Page
 
-Position = tuple[int, bytes]  # how many entries, and the last one's mark
+Position = tuple[int, bytes]  # how many entries, and the last one's digest
 START: Final[Position] = (0, b"")
-MARK_BYTES: Final = 8
+DIGEST_BYTES: Final = 8
 # Format 3 added the tag. No facts start with this byte, so release 0.2 refuses what follows it.
 _TAG: Final = b"\xf3"
 
@@ -30,7 +30,7 @@ DAMAGED: Final = Excerpt(1, 0, [])  # for a server that finds no list where one 
 
 
 class Reading(msgspec.Struct, gc=False):
-    """The way from a cursor to the end of its subject, as far as it is read."""
+    """What has been read of a subject since a cursor. A long one takes several excerpts."""
 
     cursor: Cursor
     position: Position
@@ -42,9 +42,9 @@ class Reading(msgspec.Struct, gc=False):
         if excerpt.start != self.position[0]:
             self.position, self.whole, self.parts = START, True, []
         for entry in excerpt.entries:
-            body = entry[MARK_BYTES:]
+            body = entry[DIGEST_BYTES:]
             self.position = _advance(self.position, body)
-            if self.position[1] != entry[:MARK_BYTES]:
+            if self.position[1] != entry[:DIGEST_BYTES]:
                 return False
             self.parts.append(body.removeprefix(_TAG))
         return bool(excerpt.entries) or self.position[0] == excerpt.total
@@ -64,5 +64,5 @@ def entry_for(change: Change) -> tuple[bytes, Position | None]:
 
 
 def _advance(position: Position, body: bytes) -> Position:
-    count, mark = position
-    return count + 1, xxh3_64_digest(body, int.from_bytes(mark))
+    count, digest = position
+    return count + 1, xxh3_64_digest(body, int.from_bytes(digest))

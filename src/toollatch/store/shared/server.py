@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class UnfitServer(Exception):
-    """Its text goes on from the server's name."""
+    """Its text follows the server's name in a sentence."""
 
 
 class Requirement(NamedTuple):
@@ -96,7 +96,7 @@ class Server(ABC, Generic[Connection]):
     def _require(
         self, requirements: Collection[Requirement], settings: Mapping[str, str | None]
     ) -> None:
-        """Trust stands in only for a setting that the server does not show."""
+        """`trust_settings` excuses a setting that the server hides, but never an unsafe one."""
         hidden = []
         for setting, safe, risk, waivable in requirements:
             value, wanted = settings.get(setting), next(iter(safe))

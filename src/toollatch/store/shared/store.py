@@ -1,15 +1,13 @@
 """The `Store` operations, as far as they are the same on every server."""
 
-import base64
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Annotated, Any, Final
 
 import msgspec
 
-from toollatch.errors import DataLoss, InvalidArgument
+from toollatch.errors import DataLoss
 from toollatch.store import deletions
 from toollatch.store.base import (
     Change,
@@ -28,12 +26,12 @@ from toollatch.store.shared.turns import Turns
 
 READ_BYTES: Final = 256 << 10  # of one subject in one round
 SWEEP: Final = 256  # conversations that one call of `expired` removes
-_AGES: Final = 1e11  # seconds; a longer retention would overflow a server's numbers
+_LONGEST_RETAIN: Final = 1e11  # seconds; more would overflow a server's numbers
 
 Toolsets = dict[str, StoredToolset | Exception | None]
 
 
-class Place(msgspec.Struct, array_like=True):
+class ScanPlace(msgspec.Struct, array_like=True):
     """Of a subject in the order of a scan."""
 
     id: str
@@ -56,7 +54,7 @@ class SharedStore(ABC):
         trust_server_settings: bool = False,
     ) -> None:
         self._server = self.server_class(url, accept_loss, trust_server_settings)
-        self._retain_ms = 0 if retain is None else math.ceil(min(retain, _AGES) * 1000)
+        self._retain_ms = 0 if retain is None else math.ceil(min(retain, _LONGEST_RETAIN) * 1000)
         self._turns = Turns()
         self._unfinished: dict[tuple[str, Kind, str], Reading] = {}
         self._server.open()
@@ -90,9 +88,13 @@ class SharedStore(ABC):
         return positions
 
     def scan(self, scan: Scan) -> tuple[list[Head], str]:
-        found = self._list(scan, decode_token(scan), scan.limit + 1)
+        prefix = scan.prefix if scan.order == Order.ID else ""
+        after = (
+            scan.place(ScanPlace, lambda place: place.id.startswith(prefix)) if scan.token else None
+        )
+        found = self._list(scan, after, scan.limit + 1)
         page = found[: scan.limit]
-        token = encode_token(scan, page[-1][0]) if page and len(found) > len(page) else ""
+        token = scan.token_for(page[-1][0]) if page and len(found) > len(page) else ""
         return [Head(place.id, time) for place, time in page], token
 
     def check(self) -> None:
@@ -147,25 +149,9 @@ class SharedStore(ABC):
         """Gives a `Race`, and the numbers of the changes that were left out."""
 
     @abstractmethod
-    def _list(self, scan: Scan, after: Place | None, limit: int) -> list[tuple[Place, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         """The next subjects, each with the time of its last change."""
 
     @abstractmethod
     def _locate(self, cursor: Cursor) -> str:
         """Where an operator finds this subject."""
-
-
-def encode_token(scan: Scan, after: Place | None) -> str:
-    return base64.urlsafe_b64encode(msgspec.msgpack.encode((scan.order, after))).decode()
-
-
-def decode_token(scan: Scan) -> Place | None:
-    if not scan.token:
-        return None
-    with suppress(ValueError, msgspec.DecodeError):
-        packed = base64.urlsafe_b64decode(scan.token)
-        order, after = msgspec.msgpack.decode(packed, type=tuple[Order, Place | None])
-        strays = after and order == Order.ID and not after.id.startswith(scan.prefix)
-        if order == scan.order and not strays:
-            return after
-    raise InvalidArgument("the page token is not one that this listing gave")

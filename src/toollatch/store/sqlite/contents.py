@@ -12,7 +12,7 @@ from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
 
 
 class Contents:
-    """Changed before a commit ends, so one that fails leaves this to be made afresh."""
+    """It changes before a commit ends, so after a failed commit it must be loaded again."""
 
     def __init__(self, database: sqlite3.Connection, state: State) -> None:
         self.database = database
@@ -92,7 +92,7 @@ class Contents:
         self.database.execute("COMMIT")
 
     def _erase(self, changes: Sequence[Change]) -> list[int]:
-        """Gives the places of those that need an empty entry, as their absence proves nothing."""
+        """Gives the indexes of the changes that need an empty entry: their keys are in doubt."""
         self.begin()
         removed, emptied = [], []
         for place, change in enumerate(changes):

@@ -56,7 +56,7 @@ class StateFile:
         with self.paths.explaining_errors():
             self._lock = locks.take_ownership(self.paths)
             try:
-                for leftover in (self.paths.draft, self.paths.remains):  # a later erasure misses it
+                for leftover in (self.paths.draft, self.paths.remains):  # no erasure would reach it
                     leftover.unlink(missing_ok=True)
                 self._open(read_mark(self.paths.mark))
             except BaseException:
@@ -105,12 +105,12 @@ class StateFile:
             os.fsync(self._descriptors[2])
             self._synced_mark = self.marker.mark
 
-    def close(self, *, settled: bool) -> None:
+    def close(self, *, cleanly: bool) -> None:
         if self._lock < 0:
             return
         if self._connected:
             in_place = self.marker.state_in_place
-            if settled and in_place:
+            if cleanly and in_place:
                 with suppress(*TROUBLE):  # the next start takes it for a crash
                     self._mark_closed()
             self._disconnect(fold=in_place)

@@ -10,8 +10,7 @@ from xxhash import xxh32_intdigest
 
 from toollatch.core._core import open_since
 from toollatch.errors import DataLoss
-from toollatch.store.base import Kind, StoredToolset
-from toollatch.store.keys import split_key
+from toollatch.store.base import Kind, StoredToolset, split_key
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.draft import Draft
 from toollatch.store.sqlite.inspection import Progress, check_pages, ignore_progress
@@ -29,7 +28,7 @@ SELECT * FROM chain
 _UNREADABLE: Final = (Damaged, sqlite3.DatabaseError)
 
 
-class Subject(NamedTuple):
+class Converted(NamedTuple):
     key: bytes
     facts: bytes
     time: int
@@ -38,7 +37,7 @@ class Subject(NamedTuple):
 
 def subjects(
     database: sqlite3.Connection, progress: Progress = ignore_progress
-) -> Iterator[Subject]:
+) -> Iterator[Converted]:
     """Everything. It raises if anything is damaged or unaccounted for."""
     check_pages(database)
     [(total,)] = database.execute("SELECT count(*) FROM log")
@@ -105,20 +104,20 @@ def _checked(row: tuple[Any, ...]) -> tuple[Any, ...]:
     return row
 
 
-def _conversation(rows: list[tuple[Any, ...]]) -> Subject:
+def _conversation(rows: list[tuple[Any, ...]]) -> Converted:
     last, key, _, time, *_ = rows[0]
     facts = b"".join([row[4] for row in reversed(rows)])
     try:
-        return Subject(_subject_key(key), facts, time, open_since(facts))
+        return Converted(_subject_key(key), facts, time, open_since(facts))
     except DataLoss:
         raise Damaged(f"the facts up to row {last} make no sense") from None
 
 
-def _toolset(row: tuple[Any, ...]) -> Subject:
+def _toolset(row: tuple[Any, ...]) -> Converted:
     name, revision, checksum, rules = row
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
-    return Subject(
+    return Converted(
         layout.toolset_key(name), layout.toolset_facts(StoredToolset(revision, rules)), 0, 0
     )
 

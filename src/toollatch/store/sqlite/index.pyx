@@ -12,7 +12,7 @@ import msgspec
 
 from toollatch.store import base
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite.layout import END_KEY, Damaged, Summary, Table
+from toollatch.store.sqlite.layout import END_KEY, Damaged, BlockSummary, Table
 
 cdef struct Times:
     int64_t newest
@@ -28,6 +28,7 @@ cdef Py_ssize_t BLOCK_BYTES = layout.capacity(BLOCK_PAGES) - 256  # less the usu
 cdef size_t CROWDED_BYTES = 4 * BLOCK_BYTES  # so many pending heads do not wait
 cdef int LATEST = base.Order.LATEST
 cdef char CONVERSATION = base.Kind.CONVERSATION
+cdef object decode_block = msgspec.msgpack.Decoder(layout.BlockRow).decode
 cdef Times NO_TIMES = Times(-INT64_MAX, INT64_MAX, INT64_MAX)
 
 cdef enum:
@@ -105,7 +106,7 @@ cdef class Index:
         self.checksum = 0
         blocks = []
         for (value,) in database.execute("SELECT data FROM summaries"):
-            summary = layout.decode(layout.unseal(Table.summaries, value), Summary)
+            summary = layout.decode(layout.unseal(Table.summaries, value), BlockSummary)
             blocks.append(Block(summary, layout.checksum_of(value)))
             self.checksum ^= layout.checksum_of(value)
             self.last_id = max(self.last_id, summary.id)
@@ -251,7 +252,7 @@ cdef class Index:
         return low
 
     cdef int place(self, Py_ssize_t first, Py_ssize_t end, list blocks) except -1:
-        """Puts these in the stead of those from `first` up to `end`."""
+        """Puts these in place of those from `first` up to `end`."""
         starts = [(<Block>block).low[:START_BYTES].ljust(START_BYTES, b"\0") for block in blocks]
         self.starts[first * START_BYTES:end * START_BYTES] = b"".join(starts)
         self.blocks[first:end] = blocks
@@ -278,7 +279,7 @@ cdef class Index:
         return 0
 
     cdef bytes stored(self, Block block):
-        return unpack_block(layout.get(self.database, Table.blocks, block.id, block.checksum))[3]
+        return decode_block(layout.get(self.database, Table.blocks, block.id, block.checksum))[3]
 
     cdef bytes current(self, Block block):
         """Its stored heads, with the pending ones merged in."""
@@ -345,7 +346,7 @@ cdef class Index:
         cdef Times times = widened(NO_TIMES, heads, len(heads))
         body = layout.encode((low, high, end, heads))
         checksum = layout.put(self.database, Table.blocks, id, body, BLOCK_PAGES)
-        summary = Summary(id, low, end, checksum, times.newest, times.oldest, times.open_since)
+        summary = BlockSummary(id, low, end, checksum, times.newest, times.oldest, times.open_since)
         summary_checksum = layout.put(self.database, Table.summaries, id, layout.encode(summary), 0)
         self.checksum ^= summary_checksum
         return Block(summary, summary_checksum)
@@ -409,14 +410,6 @@ cdef list split(bytes heads):
             start = at
     pieces.append((heads[start:], None))
     return pieces
-
-
-cdef object decode_block = msgspec.msgpack.Decoder(layout.BlockRow).decode
-
-
-cpdef tuple unpack_block(bytes body):
-    """The bounds of its keys, the number through which it holds, and its heads."""
-    return decode_block(body)
 
 
 cpdef list unpack_heads(bytes heads):

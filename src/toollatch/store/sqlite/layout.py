@@ -78,7 +78,7 @@ class State(msgspec.Struct, array_like=True):
     doubts: int  # their checksum; 0 for none
 
 
-class Summary(msgspec.Struct, array_like=True, gc=False):
+class BlockSummary(msgspec.Struct, array_like=True, gc=False):
     """What stays in memory of a block of the index. The times are of its conversations."""
 
     id: int

@@ -17,24 +17,24 @@ _WAL_HEADER: Final = struct.Struct(">4I8s2I")
 _FRAME_HEADER: Final = struct.Struct(">2I8s2I")
 
 
-class Header(NamedTuple):
+class FileHeader(NamedTuple):
     has_wal: bool  # `VACUUM INTO` makes a file that has none
     reserved: int  # bytes at the end of each page; Apple's SQLite takes 12
     schema_version: int
 
 
-def read_header(path: Path) -> Header | None:
+def read_header(path: Path) -> FileHeader | None:
     with path.open("rb") as file:
         data = file.read(100)
     if len(data) < 100 or not data.startswith(_MAGIC):
         return None
-    return Header(data[18] == 2, data[20], int.from_bytes(data[40:44]))
+    return FileHeader(data[18] == 2, data[20], int.from_bytes(data[40:44]))
 
 
 def wal_is_broken(wal: bytes) -> bool:
     """Whether SQLite would drop a commit that was written whole.
 
-    A log is written over its earlier laps, whose frames have another salt. So a bad frame shows
+    A log is written over its earlier contents, whose frames have another salt. So a bad frame shows
     damage only if it cannot be one that a kill left half overwritten.
     """
     if len(wal) < _WAL_HEADER.size:

@@ -1,4 +1,4 @@
-"""What can still be read of a damaged state in format 2.
+"""What can still be read of a damaged state in format 2 or later.
 
 The pages are read one by one, so a broken tree, header or write-ahead log hides nothing. Only the
 values' own seals are trusted.
@@ -11,9 +11,11 @@ from contextlib import suppress
 from functools import reduce
 from operator import xor
 
+import msgspec
+
 from toollatch.store.sqlite import _sqlite, layout, pages
 from toollatch.store.sqlite.inspection import Progress
-from toollatch.store.sqlite.layout import PAGE_BYTES, Damaged, Doubts, State, Summary, Table
+from toollatch.store.sqlite.layout import PAGE_BYTES, BlockSummary, Damaged, Doubts, State, Table
 from toollatch.store.sqlite.paths import Paths, size_of
 
 _SCRATCH = """
@@ -35,7 +37,7 @@ class Remains:
         self.identities: set[int] = set()  # also on pages that the write-ahead log replaces
         self.doubts: dict[int, Doubts] = {}  # by checksum
         self._blocks: dict[int, tuple[bytes, bytes, int]] = {}  # by checksum: low, high, through
-        self._summaries: dict[int, Summary] = {}
+        self._summaries: dict[int, BlockSummary] = {}
         self._newer: dict[int, bytes] = {}
         header = pages.read_header(paths.state)
         self._reserved = 12 if header and header.reserved == 12 else 0  # any other is damage
@@ -96,12 +98,12 @@ class Remains:
 
     def _take_other(self, table: Table, checksum: int, body: bytes) -> None:
         if table == Table.blocks:
-            low, high, through, heads = _sqlite.unpack_block(body)
+            low, high, through, heads = msgspec.msgpack.decode(body, type=layout.BlockRow)
             self._blocks[checksum] = low, high, through
             found = [head[:2] for head in _sqlite.unpack_heads(heads)]
             self.scratch.executemany("INSERT INTO heads VALUES (?, ?)", found)
         elif table == Table.summaries:
-            self._summaries[checksum] = layout.decode(body, Summary)
+            self._summaries[checksum] = layout.decode(body, BlockSummary)
         elif table == Table.state:
             self.states.append(layout.decode(body, State))
         elif table == Table.doubts:

@@ -66,25 +66,25 @@ class _Losses:
         blocks = remains.blocks()
         self._lows, self._throughs = _coverage(blocks)
         self._lost: dict[int, int] = {}  # a key's hash -> its last lost entry
-        self._blind = 0  # the last lost entry whose key is not known
+        self._keyless = 0  # the number of the last lost entry whose key is not known
         ends = [mark.end if mark else 1, *self._throughs, *(s.indexed for s in remains.states)]
         ring = paths.mark.read_bytes() if mark else b""
         for gap in _gaps(remains.rows, max(ends)):
             if len(gap) > RING:
-                self._blind = gap[-RING]
+                self._keyless = gap[-RING]
             for number in gap[-RING:]:
                 if (hashed := hash_in_ring(ring, number)) is None:
-                    self._blind = number
+                    self._keyless = number
                 else:
                     self._lost[hashed] = number
         doubts_lost = any(s.doubts and s.doubts not in remains.doubts for s in remains.states)
         if doubts_lost or not (mark or _end_is_known(paths, has_state=bool(remains.states))):
-            self._blind = _ENDLESS
-        if self._blind >= max(self._throughs) and not accepted:
+            self._keyless = _ENDLESS
+        if self._keyless >= max(self._throughs) and not accepted:
             raise _nothing_is_certain(paths)
         if accepted:
-            self._blind = 0
-        self.doubts = Doubts(set(self._lost), self._blind_ranges())
+            self._keyless = 0
+        self.doubts = Doubts(set(self._lost), self._doubted_ranges())
         for earlier in remains.doubts.values():
             self.doubts.hashes |= earlier.hashes
             self.doubts.ranges += earlier.ranges
@@ -94,12 +94,12 @@ class _Losses:
 
     def may_follow(self, key: bytes, number: int) -> bool:
         """Whether a lost entry may be this key's, and later than this one."""
-        lost = max(self._blind, self._lost.get(hash_key(key), 0))
+        lost = max(self._keyless, self._lost.get(hash_key(key), 0))
         return lost > number and lost >= self.accounted_before(key)
 
-    def _blind_ranges(self) -> list[tuple[bytes, bytes]]:
+    def _doubted_ranges(self) -> list[tuple[bytes, bytes]]:
         spans = zip(self._lows, [*self._lows[1:], END_KEY], self._throughs, strict=True)
-        return [(low, high) for low, high, through in spans if through <= self._blind]
+        return [(low, high) for low, high, through in spans if through <= self._keyless]
 
 
 def _copy(scratch: sqlite3.Connection, losses: _Losses, new: Draft, progress: Progress) -> None:
@@ -152,7 +152,10 @@ def _gaps(rows: list[tuple[int, int]], end: int) -> Iterator[range]:
 
 
 def _end_is_known(paths: Paths, has_state: bool = False) -> bool:
-    """Without a mark. A file that was closed, and says how far it came, need not be readable."""
+    """Whether no later write can be lost, judged without a high-water mark.
+
+    That is so for a file that was closed and still has its `State`, even if the rest is damaged.
+    """
     with suppress(LatchError, *TROUBLE):
         inspection.check_files(paths, None)
         with inspection.snapshot(paths) as database:

@@ -3,13 +3,9 @@
 Each block's summary bounds the times in it, so only the blocks that can matter are read.
 """
 
-import base64
 import sys
 from typing import Final
 
-import msgspec
-
-from toollatch.errors import InvalidArgument
 from toollatch.store.base import Head, Kind, Order, Scan
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite._sqlite import Index
@@ -37,7 +33,7 @@ class Scanner:
         self._resting = range(0)
 
     def scan(self, index: Index, scan: Scan) -> tuple[list[Head], str]:
-        start = _place_of(scan) if scan.token else _FIRST
+        start = scan.place(_Place, lambda place: place < _LAST) if scan.token else _FIRST
         owner = layout.subject_key(scan.kind, scan.toolset, "")
         if scan.order == Order.ID:
             found, end = _by_id(index, owner + scan.prefix.encode(), start, scan.limit)
@@ -45,11 +41,11 @@ class Scanner:
             starts = self._starts.pop((owner, scan.token), {})
             found, end = _by_rank(index, owner, scan, start, starts)
             if end != _LAST:
-                self._starts[owner, _token(scan.order, end)] = starts
+                self._starts[owner, scan.token_for(end)] = starts
                 if len(self._starts) > _REMEMBERED_SCANS:
                     del self._starts[next(iter(self._starts))]
         heads = [Head(key[len(owner) :].decode(), time) for _, key, time in found]
-        return heads, "" if end == _LAST else _token(scan.order, end)
+        return heads, "" if end == _LAST else scan.token_for(end)
 
     def expired(self, index: Index, before: int) -> list[bytes]:
         """Passes over the conversations a stretch at a time, and then rests."""
@@ -125,21 +121,3 @@ def _by_rank(
 def _cut(found: _Found, end: _Place, limit: int) -> tuple[_Found, _Place]:
     found = sorted(head for head in found if head < end)
     return found[:limit], found[limit][:2] if len(found) > limit else end
-
-
-def _token(order: Order, place: _Place) -> str:
-    return base64.urlsafe_b64encode(layout.encode((order, *place))).decode()
-
-
-def _place_of(scan: Scan) -> _Place:
-    try:
-        order, rank, key = layout.decode(
-            base64.urlsafe_b64decode(scan.token), tuple[int, int, bytes]
-        )
-        if order == scan.order and (rank, key) < _LAST:
-            return rank, key
-    except (ValueError, msgspec.DecodeError):
-        pass
-    raise InvalidArgument(
-        "the page token is not one that this listing gave: start again without it"
-    )

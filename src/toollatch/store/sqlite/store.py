@@ -50,7 +50,7 @@ class SqliteStore:
         self._file = StateFile(path)
         self._scanner = Scanner()
         self._loading: dict[bytes, Chain] = {}
-        self._in_doubt = False  # a write did not end well, so only the file knows what it holds
+        self._must_recover = False  # a write failed, so only the file knows what it holds
         self._commits = 0
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
@@ -67,7 +67,7 @@ class SqliteStore:
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
     ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
-        self._settled()
+        self._contents()
         toolsets: dict[str, StoredToolset | Exception | None] = {}
         for name, revision in revisions.items():
             stored = self._failing_alone(self._toolset, name)
@@ -93,11 +93,11 @@ class SqliteStore:
 
     def scan(self, scan: Scan) -> tuple[list[Head], str]:
         with self._file.paths.explaining_errors():
-            return self._scanner.scan(self._settled().index, scan)
+            return self._scanner.scan(self._contents().index, scan)
 
     def toolset_names(self) -> list[str]:
         with self._file.paths.explaining_errors():
-            keys = keys_of_kind(self._settled().index, layout.TOOLSET)
+            keys = keys_of_kind(self._contents().index, layout.TOOLSET)
         return sorted(layout.split_key(key)[1] for key in keys)
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
@@ -107,12 +107,12 @@ class SqliteStore:
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         with self._file.paths.explaining_errors():
-            keys = self._scanner.expired(self._settled().index, before)
+            keys = self._scanner.expired(self._contents().index, before)
         return [layout.split_key(key)[1:] for key in keys]
 
     def check(self) -> None:
         """Also bounds how long an outcome, or the mark, stays unsynced."""
-        log = self._settled().log
+        log = self._contents().log
         self._write(not self._file.marker.is_current(log), Contents.touch)
         with self._file.paths.explaining_errors():
             self._file.sync_mark()
@@ -122,7 +122,7 @@ class SqliteStore:
     def close(self) -> None:
         with suppress(LatchError):
             self.check()
-        self._file.close(settled=not self._in_doubt)
+        self._file.close(cleanly=not self._must_recover)
 
     def _upgrade(self) -> None:
         """The version comes last, so a start that is cut short is taken up by the next."""
@@ -166,28 +166,28 @@ class SqliteStore:
                 return explained
             raise explained from error
 
-    def _settled(self) -> Contents:
+    def _contents(self) -> Contents:
         """What is held in memory, in agreement with the file."""
         file = self._file
-        if self._in_doubt or file.unusable:
+        if self._must_recover or file.unusable:
             file.check_usable()
             with file.paths.explaining_errors():
                 file.recover()
-            self._in_doubt = False
+            self._must_recover = False
             self._loading.clear()
         return file.contents
 
     def _write(self, sync: bool, write: Callable[..., _Result], *arguments: Any) -> _Result:
-        contents = self._settled()
-        self._in_doubt = True
+        contents = self._contents()
+        self._must_recover = True
         try:
             result = write(contents, *arguments)
             self._file.marker.confirm(contents.log, sync)
         except TROUBLE as error:
             if isinstance(error, Displaced):
-                self._settled()  # at once, while what it held can still be saved
+                self._contents()  # recovers at once, while a removed file can still be read
             raise self._file.paths.explained(error) from error
-        self._in_doubt = False
+        self._must_recover = False
         self._commits += 1
         if not self._commits % _CHECKPOINT_COMMITS:
             self._file.checkpoint()
