@@ -10,8 +10,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from toollatch.authoring.replay import replay
-from toollatch.authoring.scenario_file import read_scenarios
-from toollatch.authoring.steps import Turn
+from toollatch.authoring.scenarios import read_scenarios
+from toollatch.authoring.steps import Player
 from toollatch.authoring.summary import Summary
 from toollatch.authoring.traces import read_traces
 
@@ -21,10 +21,10 @@ SCALE = 10
 
 
 def messages_of(scenario):
-    for _, step in scenario.steps:
-        for planned in step.calls if isinstance(step, Turn) else ():
+    for step in scenario.steps:
+        for planned in step.calls if step.play.func is Player.call else ():
             function = {"name": planned.call.tool, "arguments": planned.call.arguments}
-            result = planned.ending and planned.ending.result
+            result = planned.end and planned.end.result
             yield {"role": "user", "content": "Yes, please go ahead."}
             yield {"role": "assistant", "tool_calls": [{"id": "c", "function": function}]}
             yield {"role": "tool", "tool_call_id": "c", "content": result or "Done."}

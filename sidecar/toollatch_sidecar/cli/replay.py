@@ -7,7 +7,8 @@ import click
 
 from toollatch.authoring.replay import replay as replay_traces
 from toollatch.authoring.summary import Example, Summary
-from toollatch.authoring.traces import TraceError, read_traces
+from toollatch.authoring.traces import read_traces
+from toollatch.authoring.turns import TraceError
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure

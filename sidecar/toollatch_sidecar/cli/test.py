@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from toollatch.authoring.scenario_file import read_scenarios
-from toollatch.authoring.scenarios import Result, misspelt_tools, run_scenarios
+from toollatch.authoring.scenarios import Result, misspelt_tools, read_scenarios, run_scenarios
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
 from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning

@@ -19,7 +19,7 @@ _NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
 _Token: TypeAlias = tuple[str, Any]
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     value: object
     line: int  # where it starts
     array: int = 0  # which of the file's arrays it is an item of, from 1
@@ -30,15 +30,15 @@ class Record(NamedTuple):
         return f"line {self.line}, item {self.item}" if self.item else f"line {self.line}"
 
 
-def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterator[Record]:
+def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterator[JsonRecord]:
     """Takes JSON Lines or indented documents. An outermost array, or a collection, gives its items.
 
     `on_read` gets the line that has been reached, and the number of bytes since its last call.
     """
     source = _Source(file, on_read)
-    while (start := source.next_line(_WHOLE_LINE_BYTES)).isspace():
-        pass
-    start = start.removeprefix(codecs.BOM_UTF8)
+    start = source.next_line(_WHOLE_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
+    while start.isspace():
+        start = source.next_line(_WHOLE_LINE_BYTES)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InvalidArgument(f"line 1: {_NOT_UTF8}")
     try:
@@ -91,7 +91,7 @@ def _is_whole(line: bytes) -> bool:
     return True
 
 
-def _lines(start: bytes, source: _Source) -> Iterator[Record]:
+def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
     arrays = count(1)
     for line in chain([start], iter(source.next_line, b"")):
         if not (text := line.decode("utf-8-sig").strip()):
@@ -101,21 +101,21 @@ def _lines(start: bytes, source: _Source) -> Iterator[Record]:
             value = next((value[k] for k in COLLECTIONS if isinstance(value.get(k), list)), value)
         if isinstance(value, list):
             array = next(arrays)
-            yield from (Record(item, source.line, array, n) for n, item in enumerate(value, 1))
+            yield from (JsonRecord(item, source.line, array, n) for n, item in enumerate(value, 1))
         else:
-            yield Record(value, source.line)
+            yield JsonRecord(value, source.line)
 
 
-def _documents(start: bytes, source: _Source) -> Iterator[Record]:
+def _documents(start: bytes, source: _Source) -> Iterator[JsonRecord]:
     source.unread = start
     tokens = ijson.basic_parse(source, multiple_values=True, buf_size=_CHUNK_BYTES)
     arrays = count(1)
 
-    def items() -> Iterator[Record]:
+    def items() -> Iterator[JsonRecord]:
         array = next(arrays)
         for number, token in enumerate(iter(tokens.__next__, ("end_array", None)), 1):
             line = source.line
-            yield Record(_value(token, tokens), line, array, number)
+            yield JsonRecord(_value(token, tokens), line, array, number)
 
     for token in tokens:
         line = source.line
@@ -130,9 +130,9 @@ def _documents(start: bytes, source: _Source) -> Iterator[Record]:
                 else:
                     fields[key] = _value(token, tokens)
             if not collection:
-                yield Record(fields, line)
+                yield JsonRecord(fields, line)
         else:
-            yield Record(token[1], line)
+            yield JsonRecord(token[1], line)
 
 
 def _value(token: _Token, tokens: Iterator[_Token]) -> object:

@@ -43,7 +43,10 @@ class OwnRefusals:
         )
 
     def _authors_messages(self, name: str) -> tuple[list[str], list[str]]:
-        """With words of which any refusal has one, even if it is escaped as JSON."""
+        """The manifest's own messages, and substrings that rule out most other results quickly.
+
+        Every refusal holds one of those, even when it is escaped as JSON.
+        """
         tools = tools_over(self._rules, name)
         written = [c.message for t in tools for c in t.require]
         written += [limit.message for tool in tools for limit in tool.limits]

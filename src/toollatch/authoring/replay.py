@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from toollatch.api.latch import Latch
 from toollatch.authoring.own_refusals import OwnRefusals, tools_over
-from toollatch.authoring.traces import TraceError
-from toollatch.authoring.turns import RecordedCall, Trace, Turn
+from toollatch.authoring.turns import RecordedCall, Trace, TraceError, Turn
 from toollatch.bounds import MAX_CALLS
 from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
@@ -26,7 +25,7 @@ _OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum i
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
 
 
-class Options(NamedTuple):
+class ReplayOptions(NamedTuple):
     approve: bool = False
     # A refused call did happen, and the model went on from its result, so it joins the history as
     # in shadow mode. With `enforce` it leaves no run, and what rested on it is refused in turn.
@@ -50,9 +49,9 @@ class Replayed:
 def replay(
     rules: Rules, traces: Iterable[Trace], **options: Any
 ) -> Iterator[tuple[Trace, list[Replayed]]]:
-    """Gives each trace with a verdict for each call. `Options` has the keywords."""
-    chosen = Options(**options)
-    player = _Player(_with_own_counts(rules) if chosen.independent else rules, chosen)
+    """Gives each trace with a verdict for each call. `ReplayOptions` has the keywords."""
+    chosen = ReplayOptions(**options)
+    player = _Replayer(_with_own_counts(rules) if chosen.independent else rules, chosen)
     with Latch(state="memory", clock=lambda: player.now) as latch:
         latch.register(replace(player.rules, shadow=not chosen.enforce))
         for number, trace in enumerate(traces):
@@ -69,8 +68,8 @@ def _with_own_counts(rules: Rules) -> Rules:
     return replace(rules, tools=tuple(tools))
 
 
-class _Player:
-    def __init__(self, rules: Rules, options: Options) -> None:
+class _Replayer:
+    def __init__(self, rules: Rules, options: ReplayOptions) -> None:
         self.rules = rules
         self.now = 1e9  # until a recording has a time
         self._options = options
@@ -118,7 +117,7 @@ class _Player:
         if not self._trace.by_model and name in self._events:
             return "event"
         if recorded.call.agent is not None and recorded.ending is SUCCEEDED:
-            return "call"  # a command may print anything, and a host marks each refusal
+            return "call"  # its host would have marked a refusal, and a command may print one
         return "refused" if result and self._own_refusals.holds(name, result) else "call"
 
     def _start_calls(self, together: list[RecordedCall], kind: str, context: Any) -> None:

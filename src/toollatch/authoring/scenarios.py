@@ -1,16 +1,42 @@
-"""Runs scenarios on an embedded latch, with a clock that only they move."""
+"""Reads a file of scenarios, and runs them.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+An unknown key or tool is an error, or a typo would pass as a test.
+"""
 
-from toollatch.api.latch import Latch
-from toollatch.authoring.scenario_file import Scenario, ScenarioFile
-from toollatch.authoring.steps import Clock, Difference, Stage, planned_calls
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from toollatch.authoring.step_reader import StepReader, read_context, read_mapping
+from toollatch.authoring.steps import Difference, Player, Step
 from toollatch.core.kinds import Reason
-from toollatch.errors import LatchError
+from toollatch.errors import InvalidArgument
+from toollatch.formats.fields import seconds
+from toollatch.manifest import Manifest, ManifestError, load
+from toollatch.manifest.keys import TOOLSET_KEYS
+from toollatch.manifest.parsed import Written
+from toollatch.manifest.problems import Invalid, shown
+from toollatch.manifest.source import parse
 from toollatch.manifest.spelling import is_near
-from toollatch.rules import Rules
+from toollatch.manifest.values import as_list, read_fields, read_name
 from toollatch.text import quoted
+
+_SETTINGS = tuple(key.name for key in TOOLSET_KEYS)
+_START = 1e9  # a scenario's time, unless it gives one
+
+
+class Scenario(NamedTuple):
+    name: str
+    steps: list[Step]
+    context: str | None
+    start: float
+
+
+class ScenarioFile(NamedTuple):
+    path: Path
+    manifest: Manifest
+    scenarios: tuple[Scenario, ...]
 
 
 class Result(NamedTuple):
@@ -19,10 +45,31 @@ class Result(NamedTuple):
     difference: Difference | None = None
 
 
+def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile:
+    """`manifest` stands in for the rules that the file holds or names."""
+    with _located(str(path)):
+        document = parse(path)
+        if not isinstance(document, Mapping):
+            raise Invalid(f"expected a mapping with 'scenarios', not {shown(document)}")
+        fields = read_fields(document, ("scenarios", "manifest", "tools", *_SETTINGS))
+        if not (scenarios := fields.pop("scenarios", None)):
+            raise Invalid("it has no 'scenarios'")
+        manifest = manifest or _manifest(fields, path)
+    names = dict.fromkeys(tool.name for tool in manifest.rules.tools)
+    read = (
+        _scenario(item, path, number, StepReader(names))
+        for number, item in enumerate(as_list(scenarios), 1)
+    )
+    return ScenarioFile(path, manifest, tuple(read))
+
+
 def run_scenarios(file: ScenarioFile) -> Iterator[Result]:
     """Each has a latch of its own, so that none finds another's counts."""
-    for scenario in file.scenarios:
-        yield _run_afresh(scenario, file.manifest.rules)
+    for name, steps, context, start in file.scenarios:
+        player = Player(file.manifest.rules, start, context)
+        with player.latch:
+            results = (Result(name, step.where, player.play(step)) for step in steps)
+            yield next((result for result in results if result.difference), Result(name))
 
 
 def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
@@ -30,8 +77,8 @@ def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
     rules = file.manifest.rules
     known = {name for tool in rules.tools for name in (tool.name, *tool.covers)}
     tools = [tool.name for tool in rules.tools if not tool.covers]
-    for where, step in (step for scenario in file.scenarios for step in scenario.steps):
-        for planned in planned_calls(step):
+    for where, _, _, calls in (step for scenario in file.scenarios for step in scenario.steps):
+        for planned in calls:
             name = planned.call.tool
             if name in known or planned.expected.reason is Reason.UNKNOWN_TOOL:
                 continue
@@ -40,19 +87,45 @@ def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
                 yield f"{where}: no tool {quoted(name)} is listed; did you mean {quoted(meant)}?"
 
 
-def _run_afresh(scenario: Scenario, rules: Rules) -> Result:
-    clock = Clock(scenario.start)
-    with Latch(state="memory", clock=clock) as latch:
-        latch.register(rules)
-        return _run(scenario, Stage(latch, clock, context=scenario.context))
+@contextmanager
+def _located(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidArgument as problem:
+        raise InvalidArgument(f"{where}: {problem}") from None
 
 
-def _run(scenario: Scenario, stage: Stage) -> Result:
-    for where, step in scenario.steps:
-        try:
-            difference = step.play(stage)
-        except LatchError as error:
-            difference = Difference("the step", "an answer", f"an error: {error}")
-        if difference:
-            return Result(scenario.name, where, difference)
-    return Result(scenario.name)
+def _where(item: object, path: Path, otherwise: str) -> str:
+    return f"{path}:{item.line}" if isinstance(item, Written) and item.line else otherwise
+
+
+def _manifest(fields: dict[str, Any], path: Path) -> Manifest:
+    if "manifest" not in fields:
+        if "tools" not in fields:
+            raise Invalid("it has no rules: add 'manifest' with a file's name, or 'tools'")
+        return load(fields)
+    if len(fields) > 1:
+        raise Invalid("with 'manifest', the tools and their settings belong in that file")
+    named = path.parent / read_name(fields["manifest"])
+    try:
+        return load(named)
+    except ManifestError as error:
+        raise Invalid(f"{named}: {error}") from None
+
+
+def _scenario(item: object, path: Path, number: int, reader: StepReader) -> Scenario:
+    place = f"{path}, scenario {number}"
+    with _located(_where(item, path, place)):
+        fields = read_mapping(item, ("name", "steps", "context", "start"))
+        name = read_name(fields.get("name", f"scenario {number}"))
+        if not fields.get("steps"):
+            raise Invalid("the scenario has no 'steps'")
+        context = read_context(fields)
+        if (start := seconds(fields.get("start", _START))) is None:
+            raise Invalid("'start' must be a time, such as 2030-01-31T09:00:00Z")
+    steps = []
+    for step_number, step in enumerate(as_list(fields["steps"]), 1):
+        where = _where(step, path, f"{place}, step {step_number}")
+        with _located(where):
+            steps.append(reader.read(step, where))
+    return Scenario(name, steps, context, start)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toollatch.formats import SCHEMA_KEYS
+from toollatch.formats.schemas import SCHEMA_KEYS
 from toollatch.manifest.keys import TOOL_KEYS, TOOLSET_KEYS
 from toollatch.manifest.kinds import NAME, defined, properties
 from toollatch.manifest.references import REFERENCE

@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, Turn
-from toollatch.errors import InvalidArgument
+from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, TraceError, Turn
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span
@@ -44,11 +43,11 @@ def add_spans(builder: TraceBuilder, spans: list[Placed]) -> None:
     trace.timed = True
     for span, place in spans if not any(turn.calls for turn in trace.turns) else ():
         if span.unread:
-            raise InvalidArgument(f"{place}: {unknown_form(span.unread)}")
+            raise TraceError(f"{place}: {unknown_form(span.unread)}")
 
 
 def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage) -> None:
-    """What a model puts out is new, unless a span inside has it. What it is given is mostly old."""
+    """Adds each message once. An outer span repeats its children's output, and input is history."""
     given_inside: defaultdict[_Id, set[object]] = defaultdict(set)
     said = []
     for span, place in spans:

@@ -1,9 +1,11 @@
 """Reads the steps of one scenario."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal
 
 from toollatch.authoring import steps
+from toollatch.authoring.steps import Player
 from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.manifest import parse_duration
@@ -41,7 +43,7 @@ class StepReader:
         self._conversation = steps.FIRST_CONVERSATION
         self._labels: dict[str, set[str]] = {self._conversation: set()}  # by conversation
 
-    def read(self, item: object) -> steps.Step:
+    def read(self, item: object, where: str) -> steps.Step:
         fields = read_mapping(item, _ANY_STEP_KEY)
         kind = next((kind for kind in _STEP_KEYS if kind in fields), None)
         if kind is None:
@@ -49,46 +51,54 @@ class StepReader:
         if stray := [key for key in fields if key not in _STEP_KEYS[kind]]:
             raise Invalid(f"{stray[0]!r} does not go with {kind!r}; does it start a new step?")
         value, context = fields[kind], read_context(fields)
+        calls = []
+        play: Callable[[Player], steps.Difference | None]
         match kind:
-            case "call":
-                return steps.Turn((self._call(fields, "call"),), context)
-            case "together":
-                calls = (read_mapping(call, _TURN_KEYS) for call in _some(value, kind))
-                return steps.Turn(tuple(self._call(call, "call") for call in calls), context)
+            case "call" | "together":
+                items = [fields]
+                if kind == "together":
+                    items = [read_mapping(call, _TURN_KEYS) for call in _some(value, kind)]
+                calls = [self._call(call, "call") for call in items]
+                play = partial(Player.call, calls=calls)
             case "record":
-                return steps.Happened(self._call(fields, "record"), _ending(fields), context)
+                calls = [self._call(fields, "record")]
+                play = partial(Player.record, planned=calls[0], end=_end(fields))
             case "end":
-                return steps.End(self._label(value), _ending(fields), context)
+                play = partial(Player.end, label=self._label(value), end=_end(fields))
             case "settle":
                 if _optional(fields, "outcome", _outcome_word) not in ("succeeded", "failed"):
                     raise Invalid("'settle' needs 'outcome: succeeded' or 'outcome: failed'")
-                return steps.Settlement(self._label(value), _ending(fields))
+                play = partial(Player.settle, label=self._label(value), end=_end(fields))
             case "wait":
-                return steps.Wait(parse_duration(value))
+                play = partial(Player.wait, seconds=parse_duration(value))
             case "reset":
-                return steps.Clear(self._names(_some(value, kind)))
+                play = partial(Player.reset, tools=self._names(_some(value, kind)))
             case "resetAll":
                 if not read_flag(value):
                     raise Invalid("'resetAll' can only be true")
-                return steps.Clear(None)
-            case "fork" | "conversation":
-                return self._switch(read_name(value), context, fork=kind == "fork")
-            case "context":
-                return steps.Switch(self._conversation, context)
-        names = {key: self._names(fields[key]) for key in _QUERY_KEYS if key in fields}
-        return steps.Look(**names, context=context)
+                play = partial(Player.reset, tools=())
+            case "fork":
+                play = partial(Player.fork, name=self._fork(read_name(value)), context=context)
+            case "conversation" | "context":
+                self._conversation = read_name(fields.get("conversation", self._conversation))
+                play = partial(Player.switch, conversation=self._conversation, context=context)
+                self._labels.setdefault(self._conversation, set())
+            case _:
+                names = {key: self._names(fields[key]) for key in _QUERY_KEYS if key in fields}
+                play = partial(Player.query, expected=names)
+        return steps.Step(where, play, context, calls)
 
     def _label(self, value: object) -> str:
         if (label := read_name(value)) not in self._labels[self._conversation]:
             raise Invalid(f"no earlier step starts a run called {quoted(label)} here")
         return label
 
-    def _switch(self, name: str, context: str | None, fork: bool) -> steps.Switch:
-        if fork and name in self._labels:
+    def _fork(self, name: str) -> str:
+        if name in self._labels:
             raise Invalid(f"a fork needs a new name, and {quoted(name)} is in use")
-        self._labels.setdefault(name, set(self._labels[self._conversation] if fork else ()))
+        self._labels[name] = set(self._labels[self._conversation])
         self._conversation = name
-        return steps.Switch(name, context, fork)
+        return name
 
     def _call(self, fields: dict[str, Any], kind: str) -> steps.PlannedCall:
         if kind not in fields:
@@ -116,7 +126,7 @@ class StepReader:
         approval = _optional(fields, "approval", read_name) or ""
         arguments = _optional(fields, "arguments", _json_or_text)
         call = Call(tool, arguments, approved, approval=approval)
-        return steps.PlannedCall(call, label, expected, None if pending else _ending(fields))
+        return steps.PlannedCall(call, label, expected, None if pending else _end(fields))
 
     def _names(self, value: object) -> tuple[str, ...]:
         names = tuple(map(read_name, as_list(value)))
@@ -186,8 +196,8 @@ def _outcome(value: object) -> Outcome:
     return Outcome[word.upper()]
 
 
-def _ending(fields: dict[str, Any]) -> steps.Ending:
-    return steps.Ending(
+def _end(fields: dict[str, Any]) -> steps.PlannedEnd:
+    return steps.PlannedEnd(
         outcome=_outcome(fields.get("outcome", "succeeded")),
         result=_optional(fields, "result", _json_or_text),
         stored=_optional(fields, "stored", _outcome),

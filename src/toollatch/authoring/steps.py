@@ -1,9 +1,9 @@
 """The steps of a scenario. Each does its part, and says how the result differs from the plan."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from msgspec import UNSET
 
@@ -12,6 +12,8 @@ from toollatch.api.latch import Latch
 from toollatch.core._core import Call, Settle
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
+from toollatch.errors import LatchError
+from toollatch.rules import Rules
 
 FIRST_CONVERSATION = "main"
 
@@ -22,44 +24,7 @@ class Difference(NamedTuple):
     actual: str
 
 
-@dataclass
-class Clock:
-    now: float
-
-    def __call__(self) -> float:
-        return self.now
-
-
-@dataclass
-class Stage:
-    """What the steps of one scenario share."""
-
-    latch: Latch
-    clock: Clock
-    conversation: str = FIRST_CONVERSATION
-    context: str | None = None  # for conversations that have none of their own
-    contexts: dict[str, str] = field(default_factory=dict)
-    runs: dict[tuple[str, str], tuple[str, Call]] = field(default_factory=dict)  # by their labels
-
-    def chat(self, context: str | None = None) -> Conversation:
-        context = context or self.contexts.get(self.conversation, self.context)
-        return self.latch.conversation(self.conversation, context=context)
-
-    def fork(self, name: str) -> None:
-        """The copy's runs have new ids, and keep their labels."""
-        chat = self.chat()
-        pairs = zip(chat.history(), chat.fork(name).history(), strict=True)
-        copies = {original.id: copy.id for original, copy in pairs}
-        for (conversation, label), (run, call) in list(self.runs.items()):
-            if conversation == self.conversation:
-                self.runs[name, label] = copies[run], call
-
-
-class Step(Protocol):
-    def play(self, stage: Stage) -> Difference | None: ...
-
-
-class Ending(NamedTuple):
+class PlannedEnd(NamedTuple):
     """How a run is recorded, and what must come of that."""
 
     outcome: Outcome
@@ -119,143 +84,112 @@ class PlannedCall(NamedTuple):
     call: Call
     label: str
     expected: Expected
-    ending: Ending | None  # None leaves it pending
+    end: PlannedEnd | None  # None leaves it pending
 
 
-class Turn(NamedTuple):
-    """Calls that are admitted together, and then ended."""
-
-    calls: tuple[PlannedCall, ...]
+class Step(NamedTuple):
+    where: str  # in the file
+    play: Callable[["Player"], Difference | None]
     context: str | None
+    calls: list[PlannedCall]
 
-    def play(self, stage: Stage) -> Difference | None:
-        chat = stage.chat(self.context)
-        verdicts = chat.admit_all(planned.call for planned in self.calls)
-        for number, (planned, verdict) in enumerate(zip(self.calls, verdicts, strict=True), 1):
-            call, label, expected, ending = planned
-            what = f"call {number}, {call.tool}" if len(self.calls) > 1 else f"call {call.tool}"
+
+class Player:
+    """Plays one scenario on a latch of its own. Each kind of step is a method."""
+
+    def __init__(self, rules: Rules, start: float, context: str | None) -> None:
+        self._now = start
+        self.latch = Latch(state="memory", clock=lambda: self._now)
+        self.latch.register(rules)
+        self._conversation = FIRST_CONVERSATION
+        self._context = context  # for conversations that have none of their own
+        self._contexts: dict[str, str] = {}
+        self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
+
+    def play(self, step: Step) -> Difference | None:
+        context = step.context or self._contexts.get(self._conversation, self._context)
+        try:
+            self._chat = self.latch.conversation(self._conversation, context=context)
+            return step.play(self)
+        except LatchError as error:
+            return Difference("the step", "an answer", f"an error: {error}")
+
+    def call(self, calls: list[PlannedCall]) -> Difference | None:
+        """Admits the calls together, and then ends each."""
+        chat = self._chat
+        verdicts = chat.admit_all(planned.call for planned in calls)
+        for number, (planned, verdict) in enumerate(zip(calls, verdicts, strict=True), 1):
+            call, label, expected, end = planned
+            what = f"call {number}, {call.tool}" if len(calls) > 1 else f"call {call.tool}"
             if verdict.reason == Reason.CONDITION_FAILED != expected.reason and not verdict.cause:
                 [again] = chat.admit_all([call], dry_run=True)  # says which part is false
                 verdict = again if again.rule == verdict.rule else verdict
             difference = expected.compare(what, verdict.allowed, verdict)
             if verdict.allowed and not difference:
-                stage.runs[stage.conversation, label] = verdict.run, call
-                difference = ending and ending.compare(what, ending.record(chat, verdict.run, call))
+                self._runs[self._conversation, label] = verdict.run, call
+                difference = end and end.compare(what, end.record(chat, verdict.run, call))
             if difference:
                 return difference
         return None
 
-
-class Happened(NamedTuple):
-    """An event, or a call that was never admitted."""
-
-    planned: PlannedCall
-    ending: Ending
-    context: str | None
-
-    def play(self, stage: Stage) -> Difference | None:
-        call, label, expected, _ = self.planned
-        recorded = self.ending.record(stage.chat(self.context), None, call)
-        stage.runs[stage.conversation, label] = recorded.run, call
+    def record(self, planned: PlannedCall, end: PlannedEnd) -> Difference | None:
+        """An event, or a call that was never admitted."""
+        recorded = end.record(self._chat, None, planned.call)
+        self._runs[self._conversation, planned.label] = recorded.run, planned.call
         verdict = Verdict("", True) if recorded.violation is None else recorded.violation
-        what = f"record {call.tool}"
-        return expected.compare(what, True, verdict) or self.ending.compare(what, recorded)
+        what = f"record {planned.call.tool}"
+        return planned.expected.compare(what, True, verdict) or end.compare(what, recorded)
 
+    def end(self, label: str, end: PlannedEnd) -> Difference | None:
+        run, call = self._runs[self._conversation, label]
+        return end.compare(f"end {label}", end.record(self._chat, run, call))
 
-class End(NamedTuple):
-    label: str
-    ending: Ending
-    context: str | None
+    def settle(self, label: str, end: PlannedEnd) -> Difference | None:
+        """An operator says how a run ended. There is no result, and `failsWhen` has no say."""
+        run, _ = self._runs[self._conversation, label]
+        request = Settle(self.latch.toolset, self._conversation, run, end.outcome)
+        return end.compare(f"settle {label}", self.latch._execute(request))
 
-    def play(self, stage: Stage) -> Difference | None:
-        run, call = stage.runs[stage.conversation, self.label]
-        recorded = self.ending.record(stage.chat(self.context), run, call)
-        return self.ending.compare(f"end {self.label}", recorded)
-
-
-class Settlement(NamedTuple):
-    """An operator says how a run ended. There is no result, and `failsWhen` has no say."""
-
-    label: str
-    ending: Ending
-
-    def play(self, stage: Stage) -> Difference | None:
-        run, _ = stage.runs[stage.conversation, self.label]
-        request = Settle(stage.latch.toolset, stage.conversation, run, self.ending.outcome)
-        return self.ending.compare(f"settle {self.label}", stage.latch._execute(request))
-
-
-class Switch(NamedTuple):
-    """Goes on in this conversation, which is new or, with `fork`, a copy of the current one."""
-
-    conversation: str
-    context: str | None
-    fork: bool = False
-
-    def play(self, stage: Stage) -> None:
-        context = self.context
-        if self.fork:
-            stage.fork(self.conversation)
-            context = context or stage.contexts.get(stage.conversation)
-        stage.conversation = self.conversation
+    def switch(self, conversation: str, context: str | None) -> None:
+        self._conversation = conversation
         if context:
-            stage.contexts[self.conversation] = context
+            self._contexts[conversation] = context
 
+    def fork(self, name: str, context: str | None) -> None:
+        """Goes on in a copy, whose runs have new ids and keep their labels."""
+        pairs = zip(self._chat.history(), self._chat.fork(name).history(), strict=True)
+        copies = {original.id: copy.id for original, copy in pairs}
+        for (conversation, label), (run, call) in list(self._runs.items()):
+            if conversation == self._conversation:
+                self._runs[name, label] = copies[run], call
+        self.switch(name, context or self._contexts.get(self._conversation))
 
-class Wait(NamedTuple):
-    seconds: float
+    def wait(self, seconds: float) -> None:
+        self._now += seconds
 
-    def play(self, stage: Stage) -> None:
-        stage.clock.now += self.seconds
+    def reset(self, tools: tuple[str, ...]) -> None:
+        """With no tools, it resets all."""
+        return self._chat.reset(*tools) if tools else self._chat.reset_all()
 
-
-class Clear(NamedTuple):
-    tools: tuple[str, ...] | None  # None for all
-
-    def play(self, stage: Stage) -> None:
-        if self.tools is None:
-            stage.chat().reset_all()
-        else:
-            stage.chat().reset(*self.tools)
-
-
-class Look(NamedTuple):
-    """What a query must answer. `available` and `unfinished` are whole lists, in any order."""
-
-    available: tuple[str, ...] | None = None
-    unfinished: tuple[str, ...] | None = None
-    listed: tuple[str, ...] = ()
-    hidden: tuple[str, ...] = ()
-    context: str | None = None
-
-    def play(self, stage: Stage) -> Difference | None:
-        listing = stage.chat(self.context).query(explain=True)
-        for key, expected, actual in (
-            ("available", self.available, listing.available),
-            ("unfinished", self.unfinished, listing.unfinished),
-        ):
-            if expected is not None and (odd := set(expected) ^ set(actual)):
-                missing = _names("missing", tuple(name for name in expected if name in odd))
+    def query(self, expected: dict[str, tuple[str, ...]]) -> Difference | None:
+        """`available` and `unfinished` are whole lists, in any order."""
+        listing = self._chat.query(explain=True)
+        for key, actual in (("available", listing.available), ("unfinished", listing.unfinished)):
+            if key in expected and (odd := set(expected[key]) ^ set(actual)):
+                missing = _names("missing", tuple(name for name in expected[key] if name in odd))
                 extra = _names("extra", tuple(name for name in actual if name in odd))
                 causes = (_why(v) for v in listing.hidden if v.cause and v.tool in odd)
                 found = f"{_names(key, actual)} ({missing}; {extra}){''.join(causes)}"
-                return Difference("query", _names(key, expected), found)
+                return Difference("query", _names(key, expected[key]), found)
         why = {verdict.tool: _why(verdict) for verdict in listing.hidden}
-        for name in self.listed:
+        for name in expected.get("listed", ()):
             if name not in listing:
-                return Difference(
-                    "query", f"{name} listed", "hidden" + why.get(name, " (it is no tool)")
-                )
-        for name in self.hidden:
+                reason = why.get(name, " (it is no tool)")
+                return Difference("query", f"{name} listed", f"hidden{reason}")
+        for name in expected.get("hidden", ()):
             if name in listing:
                 return Difference("query", f"{name} hidden", "listed")
         return None
-
-
-def planned_calls(step: Step) -> tuple[PlannedCall, ...]:
-    if isinstance(step, Happened):
-        return (step.planned,)
-    return step.calls if isinstance(step, Turn) else ()
 
 
 def _compare_errors(what: str, kind: str, expected: str | None, actual: str) -> Difference | None:

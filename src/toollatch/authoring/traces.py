@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from toollatch.authoring.json_records import Record, read_records
+from toollatch.authoring.json_records import JsonRecord, read_records
 from toollatch.authoring.span_turns import Placed, add_spans
-from toollatch.authoring.turns import Place, Trace, TraceBuilder, Turn
+from toollatch.authoring.turns import Place, Trace, TraceBuilder, TraceError, Turn
 from toollatch.errors import InvalidArgument
 from toollatch.formats.events import Entry, Fork
 from toollatch.formats.messages import read_message
@@ -18,10 +18,6 @@ from toollatch.formats.recordings import NoRecording, RecordReader, WholeConvers
 from toollatch.formats.spans import Span
 
 MAX_OPEN_CONVERSATIONS = 1000  # in a log whose entries are interleaved
-
-
-class TraceError(InvalidArgument):
-    """A record cannot be read. The text names its file and line."""
 
 
 def read_traces(
@@ -33,7 +29,7 @@ def read_traces(
 
     A file whose first record is of no known form is passed over if `on_no_recording` agrees.
     """
-    reader, done = _Reader(), 0
+    reader, done = _TraceReader(), 0
 
     def reached(line: int, size: int) -> None:
         nonlocal done
@@ -42,15 +38,13 @@ def read_traces(
     for name, file in files:
         try:
             yield from reader.read_file(name, read_records(file, reached), on_no_recording)
-        except TraceError:
-            raise
         except InvalidArgument as error:
             raise TraceError(f"{name}: {error}") from None
     yield from reader.close(lambda log: True)
 
 
 @dataclass
-class _Log:
+class _OpenTrace:
     """A conversation that may yet go on."""
 
     builder: TraceBuilder
@@ -60,24 +54,21 @@ class _Log:
 
     def finish(self) -> Trace:
         if self.spans:
-            try:
-                add_spans(self.builder, self.spans)
-            except InvalidArgument as error:
-                raise TraceError(str(error)) from None
+            add_spans(self.builder, self.spans)
         return self.builder.finish()
 
 
-class _Reader:
-    """An array of messages ends with the array. A log's conversation may go on to the very end."""
+class _TraceReader:
+    """Gathers conversations. One in an array ends with it; one in a log may span all the files."""
 
     def __init__(self) -> None:
-        self._open: OrderedDict[str, _Log] = OrderedDict()  # the least recent first
+        self._open: OrderedDict[str, _OpenTrace] = OrderedDict()  # the least recent first
         self._evicted: set[int] = set()
         self._latest = ""
         self._conversations: dict[str, str] = {}  # by the id of a span's trace
 
     def read_file(
-        self, name: str, records: Iterable[Record], may_pass: Callable[[str], bool]
+        self, name: str, records: Iterable[JsonRecord], may_pass: Callable[[str], bool]
     ) -> Iterator[Trace]:
         reader, array = RecordReader(Path(name).absolute().parent.name), 0
         for number, record in enumerate(records):
@@ -89,15 +80,13 @@ class _Reader:
                 yield from self._add(found, Place(name, record.line))
             except RecursionError:
                 raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
-            except TraceError:
-                raise
             except InvalidArgument as error:
                 if isinstance(error, NoRecording) and not number and may_pass(name):
                     return
                 raise InvalidArgument(f"{record.place}: {error}") from None
         yield from self.close(_is_in_order if array else lambda log: not log.builder.trace.id)
 
-    def close(self, ends: Callable[[_Log], bool]) -> Iterator[Trace]:
+    def close(self, ends: Callable[[_OpenTrace], bool]) -> Iterator[Trace]:
         """The earliest first, since they share the toolset's counts."""
         logs = {id: self._open.pop(id) for id, log in list(self._open.items()) if ends(log)}
         traces = {id: log.finish() for id, log in logs.items()}
@@ -123,7 +112,7 @@ class _Reader:
             else:
                 loose.append((piece, place))
         if loose:
-            yield _Log(TraceBuilder(Trace("")), loose).finish()
+            yield _OpenTrace(TraceBuilder(Trace("")), loose).finish()
         while len(self._open) > MAX_OPEN_CONVERSATIONS:
             id, log = self._open.popitem(last=False)
             self._evicted.add(hash(id))
@@ -147,10 +136,10 @@ class _Reader:
         if span.conversation and span.trace:
             self._conversations.setdefault(span.trace, span.conversation)
         id = self._conversations.get(span.trace) or span.conversation or span.trace
-        if not span.is_link or id in self._open or span.trace in self._open:
+        if not span.is_empty or id in self._open or span.trace in self._open:
             self._log(id, formerly=span.trace or None).spans.append((span, place))
 
-    def _log(self, id: str, formerly: str | None) -> _Log:
+    def _log(self, id: str, formerly: str | None) -> _OpenTrace:
         """`formerly` is the id that it was kept under, before its own was known."""
         if id and hash(id) in self._evicted:
             raise InvalidArgument(
@@ -164,12 +153,12 @@ class _Reader:
             elif not self._open[formerly].builder.trace.turns:
                 self._open[id].spans += self._open.pop(formerly).spans
         if id not in self._open:
-            self._open[id] = _Log(TraceBuilder(Trace(id)))
+            self._open[id] = _OpenTrace(TraceBuilder(Trace(id)))
         self._open.move_to_end(id)
         return self._open[id]
 
 
-def _is_in_order(log: _Log) -> bool:
+def _is_in_order(log: _OpenTrace) -> bool:
     return not (log.spans or log.builder.trace.timed)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, LatchError
 from toollatch.formats.events import (
     Event,
     Notice,
@@ -21,8 +21,13 @@ from toollatch.outcomes import mcp
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, Ending, ending_in
 
 _PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
-# The tables are slow: of unmarked results, they get those that start so or with the tool's name.
+# The outcome tables are slow. A result that is not marked as an error is looked up in them only
+# if it starts with one of these, or with the tool's name.
 _ERRORS = ("Error", "An error", "Tool '", "Invalid ", "MCP error")
+
+
+class TraceError(LatchError):
+    """A record cannot be read or replayed. The text names its file and line."""
 
 
 class Place(NamedTuple):
@@ -72,7 +77,7 @@ class Trace:
     context: dict[str, Any] | None = None
     by_model: bool = True  # in the plain form, the host's own events may be among the calls
     timed: bool = False  # its times are exact, so a call may outlast later turns
-    is_fork: bool = False  # an earlier trace has a turn that makes it
+    is_fork: bool = False  # it goes on from a `Turn.fork` of an earlier trace
     stray_results: int = 0  # they answer no call
     notices: list[tuple[str, Place]] = field(default_factory=list)
 
@@ -84,10 +89,10 @@ class Trace:
 class TraceBuilder:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self._turn_is_open = False  # nothing has answered the latest calls yet
+        self._turn_is_open = False  # the latest calls have no result yet, so more may join
         self._waiting: defaultdict[tuple[str, str], deque[RecordedCall]] = defaultdict(deque)
         self._keys_in_turn: set[tuple[str, str]] = set()
-        self._task_ends: dict[str, ToolResult] = {}  # they may be in a file that is read earlier
+        self._task_ends: dict[str, ToolResult] = {}  # they may be read before their calls
 
     def add(self, events: Iterable[Event], place: Place) -> None:
         for event in events:
@@ -156,7 +161,8 @@ class TraceBuilder:
         waiting = self._waiting.get(("id", result.id) if by_id else ("name", result.name), deque())
         while waiting and waiting[0].ending:
             waiting.popleft()
-        if not waiting or not (by_id or not (result.id and waiting[0].call.id)):
+        # A match by name will not do if both have ids, and those differ.
+        if not waiting or (not by_id and result.id and waiting[0].call.id):
             self.trace.stray_results += not by_id
             return
         if waiting[0].call.agent is not None:
@@ -164,7 +170,7 @@ class TraceBuilder:
         waiting[0].end(result)
 
     def _host_answered(self, recorded: RecordedCall, result: ToolResult) -> None:
-        """Starts the calls that had to wait for this one."""
+        """Moves the start of each call that had to wait for this one to the time of its result."""
         call = recorded.call
         for turn in reversed(self.trace.turns):
             for later in turn.calls:

@@ -24,7 +24,7 @@ class CodexLog(AgentLog):
         super().__init__()
         self._subagent = ""
         self._closed: set[str] = set()  # calls whose output has come, or is of no use
-        self._scripts: dict[str, int] = {}  # how many calls each that is running may yet make
+        self._scripts: dict[str, int] = {}  # by running script: how many of its calls are unseen
 
     def entries(self, record: Fields) -> list[Entry] | None:
         kind, payload, time = record.get("type"), inner(record, "payload"), time_of(record)

@@ -30,12 +30,12 @@ class ToolCall(NamedTuple):
     arguments: str  # as JSON, unless the model wrote something else
     answering: Answering | None = None  # None if `Toolbox` cannot answer it
     by_provider: bool = False  # the provider runs it
-    built_in: bool = False  # then `name` is a kind of tool, which lists may give with a version
-    free_text: bool = False  # then the text is the argument `input`
+    built_in: bool = False  # `name` is a kind of tool, to which a tool list may add a version
+    free_text: bool = False  # the model wrote plain text, which became the argument `input`
     namespace: str = ""
     approved: bool = False
     time: float | None = None
-    lacks_arguments: bool = False  # the recording does not have them, which is not to have none
+    lacks_arguments: bool = False  # they were not recorded, which is not the same as {}
     validated: str = ""  # as a `Call` has it
     agent: str | None = None  # in a coding agent's log: the sub-agent that made it, or empty
     exclusive: bool = False  # the host runs no other call of that agent beside it
@@ -47,7 +47,7 @@ class ToolResult(NamedTuple):
     ending: Ending | None  # None if a host turned the call down before its hook
     name: str = ""
     time: float | None = None
-    of_task: bool = False  # then `id` is the `task` of an earlier result's ending
+    of_task: bool = False  # it ends a background task, and `id` is an earlier ending's `task`
 
 
 class UserMessage(NamedTuple):

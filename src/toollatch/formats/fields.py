@@ -65,7 +65,7 @@ def json_object(value: object) -> dict[str, Any] | None:
     """The object that it is, or that its text holds."""
     try:
         value = json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 
@@ -85,7 +85,7 @@ def seconds(time: object) -> float | None:
     """Unix time, from ISO 8601 (UTC unless it says) or from Unix time in any usual unit."""
     if isinstance(time, str):
         try:
-            time = float(time) if time[4:5] != "-" else _with_zone(datetime.fromisoformat(time))
+            time = float(time) if time[4:5] != "-" else _iso_seconds(time)
         except ValueError:
             return None
     if isinstance(time, int | float) and not isinstance(time, bool):
@@ -95,5 +95,6 @@ def seconds(time: object) -> float | None:
     return None
 
 
-def _with_zone(time: datetime) -> float:
+def _iso_seconds(text: str) -> float:
+    time = datetime.fromisoformat(text)
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

@@ -133,15 +133,14 @@ def _built_in_name(call: Fields) -> str:
 
 def unwrap(reply: Fields) -> list[Any] | None:
     """The content of a whole reply, or of an event that the Agent Development Kit stored."""
-    if isinstance(candidates := reply.get("candidates"), list) and candidates:
-        return [candidates[0].get("content") or {"parts": []}] if _has_content(candidates) else None
+    match reply.get("candidates"):
+        case [{"content": content}, *_]:
+            return [content or {"parts": []}]
+        case [_, *_]:
+            return None
     if isinstance((content := inner(reply, "content")).get("parts"), list) and "role" not in reply:
         return [{"timestamp": reply.get("timestamp"), **content}]
     return None
-
-
-def _has_content(candidates: list[Any]) -> bool:
-    return isinstance(candidates[0], dict) and "content" in candidates[0]
 
 
 def narrowed_choice(config: Fields, shown: Container[str]) -> object:

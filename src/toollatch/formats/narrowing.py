@@ -1,19 +1,18 @@
-"""Takes tools out of a list, wherever its provider nests them. What was given is not changed."""
+"""Takes tools out of a list or a request, wherever they are nested. The input is not changed."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from copy import copy
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats import bedrock, gemini
-from toollatch.formats.choices import with_choice_among
+from toollatch.formats import anthropic, bedrock, gemini, openai
 from toollatch.formats.fields import Fields, fold, key_of
 from toollatch.formats.schemas import argument_schema
 from toollatch.formats.tools import (
     ENVELOPES,
     built_in_keys,
     enclosed_key,
-    is_marker,
+    is_cache_point,
     listed,
     members_key,
     wrapper_keys,
@@ -31,7 +30,7 @@ _LISTS = ("tools", "function_declarations")
 def add_narrowed(shown: list[Any], tool: Any, names: Names, narrow: Narrow) -> None:
     """Adds the entry, or a copy with fewer tools in it, unless none of them is named."""
     if (fields := _as_holder(tool)) is None:
-        if isinstance(tool, Mapping) and is_marker(tool):
+        if isinstance(tool, Mapping) and is_cache_point(tool):
             shown += [tool] if shown else []  # it caches the tools before it
         elif tool_name(tool) in names:
             shown.append(tool)
@@ -63,6 +62,32 @@ def narrowed_mapping(tools: Fields, names: Names, narrow: Narrow) -> dict[Any, A
                 "give a list of tools, or a mapping from names to tools, not one tool"
             )
     return {name: tool for name, tool in tools.items() if name in names}
+
+
+def with_choice_among(request: Fields, shown: Collection[str]) -> dict[Any, Any]:
+    """Keeps a request's choice of tool in step with its tools: providers reject any other."""
+    narrowed = {}
+    for key, value in request.items():
+        if not (isinstance(key, str) and fold(key) in ("toolchoice", "toolconfig")):
+            narrowed[key] = value
+        elif shown and (choice := _narrowed_choice(value, shown)) is not None:
+            narrowed[key] = choice
+    return narrowed
+
+
+def _narrowed_choice(choice: Any, shown: Collection[str]) -> object:
+    if hasattr(choice, "model_dump"):
+        choice = choice.model_dump(exclude_none=True)
+    if not isinstance(choice, Mapping):
+        return choice
+    if "type" in choice:
+        provider = anthropic if choice["type"] in anthropic.CHOICES else openai
+    else:
+        provider = bedrock if key_of(choice, gemini.CALLING_CONFIG) is None else gemini
+    try:
+        return provider.narrowed_choice(choice, shown)
+    except (AttributeError, TypeError):
+        raise InvalidArgument("the choice of tool is in no provider's form") from None
 
 
 def tool_name(tool: Any) -> str:
@@ -126,7 +151,7 @@ def _changed(tool: Any, changes: dict[Any, Any]) -> Any:
 
 
 def _holds_tools(value: object) -> bool:
-    """As against the definition of a tool that is itself called `tools`."""
+    """False if the value is instead the definition of a tool whose name is `tools`."""
     if not isinstance(value, Mapping):
         return isinstance(value, list | tuple)
     described = any(isinstance(field, str) for field in value.values()) or argument_schema(value)

@@ -96,7 +96,7 @@ def _whole(record: Fields) -> WholeConversation | None:
 
 
 def _replies(record: Fields) -> dict[str, Message]:
-    """A log of requests has the last turn apart. Gives it, by the key that it stands under."""
+    """The model's reply, which a request log keeps apart from the messages, by its key."""
     found = {key: {key: record[key]} for key in _REPLIES if key in record}
     found["response"] = inner(record, "response")
     return {key: reply for key, reply in found.items() if "role" in reply or is_reply(reply)}

@@ -48,11 +48,11 @@ class Span(NamedTuple):
     inputs: list[Event]  # what a model was given, which is mostly the conversation so far
     outputs: list[Event]
     execution: tuple[ToolCall, ToolResult] | None  # if it is a tool's own
-    failed_call: str  # the id of a call, if this is the part of its span that had an error
+    failed_call: str  # a call's id, if this is a child of the call's span and had an error
     unread: str  # a sign of a call in a log's body, which other spans may or may not hold too
 
     @property
-    def is_link(self) -> bool:
+    def is_empty(self) -> bool:
         """It tells of no call and no message, but may join others, or name their conversation."""
         return not (self.inputs or self.outputs or self.execution or self.unread)
 
@@ -60,7 +60,7 @@ class Span(NamedTuple):
 def read_spans(record: Fields) -> list[Span]:
     if _INPUTS[0] in record or _OUTPUTS[0] in record:
         record = {"attributes": record}
-    return sorted(map(_read, exported_spans(record)), key=lambda span: span.is_link)
+    return sorted(map(_read, exported_spans(record)), key=lambda span: span.is_empty)
 
 
 def _read(span: ExportedSpan) -> Span:

@@ -117,7 +117,7 @@ def wrapper_keys(entry: Fields) -> list[Any]:
     ]
 
 
-def is_marker(entry: Fields) -> bool:
+def is_cache_point(entry: Fields) -> bool:
     return key_of(entry, bedrock.CACHE_POINT) is not None and not (
         _has_name(entry) or wrapper_keys(entry)
     )
@@ -144,7 +144,7 @@ def _tools_in(entry: object, holders: list[Fields]) -> Iterator[ListedTool]:
     if key is None and len(built_in) == 1:
         [(key, name)] = built_in.items()
         yield ListedTool(entry, (entry, *_settings(entry[key])), frozenset([key]), name, True)
-    elif key is None and not built_in and not is_marker(entry):
+    elif key is None and not built_in and not is_cache_point(entry):
         yield listed(entry)
     else:
         holders.append(entry)

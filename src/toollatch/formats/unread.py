@@ -24,7 +24,7 @@ _BARE_CALLS = ({"name", "arguments"}, {"name", "parameters"}, {"action", "action
 
 
 def require_no_call(fields: Fields, read: Container[str] = (), *, by_shape: bool = True) -> None:
-    """Leaves out the keys in `read`."""
+    """Raises if the fields seem to hold a call. Those in `read` were understood already."""
     rest = {key: value for key, value in fields.items() if value is not None and key not in read}
     if rest and (sign := sign_of_call(rest, by_shape)):
         raise unknown_form(sign)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from toollatch.bounds import MAX_TOOLS
-from toollatch.formats import run_by_provider
+from toollatch.formats.tools import run_by_provider
 from toollatch.rules import Rules, Tool
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from toollatch.core._core import Call
-from toollatch.formats import argument_schema, read_tools
+from toollatch.formats import argument_schema
 from toollatch.formats.events import ToolCall
+from toollatch.formats.tools import read_tools
 from toollatch.integrations.arguments import defaults_of, parsed, schema_text
 from toollatch.values._values import Schema
 

@@ -1,29 +1,34 @@
-"""What the tools' schemas say about the arguments that rules name."""
+"""Checks the arguments that rules name, and that expressions read, against the tools' schemas."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from toollatch.formats import argument_schema
-from toollatch.manifest.groups import Coverage
-from toollatch.manifest.problems import Report, listed
+from toollatch.manifest.groups import Covered
+from toollatch.manifest.kinds import Site
+from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Tool
 from toollatch.text import quoted
+from toollatch.values import ExpressionError, compile_expression
 from toollatch.values._values import Schema
 
 Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
+# Signs that an expression's author knows that the calls of a group differ.
+_TELLS_CALLS_APART = re.compile(r"\btool\b|\bhas\(|\bin +args\b|\bargs[.\[]\?")
 
 
 class Arguments:
     """Compiles a schema only when a rule asks about it."""
 
-    def __init__(self, coverage: Mapping[str, Coverage], report: Report) -> None:
+    def __init__(self, coverage: Mapping[str, Covered], report: Report) -> None:
         self._coverage = coverage
         self._report = report
         self._by_data: dict[str, Schema | None] = {}
         self._by_name: dict[str, Schemas] = {}
 
-    def schemas(self, tool: Tool) -> Schemas:
+    def _schemas(self, tool: Tool) -> Schemas:
         """A tool's own schema, or those of the tools that a group covers."""
         if tool.name not in self._by_name:
             tools, others = self._coverage.get(tool.name, ([tool], False))
@@ -35,14 +40,14 @@ class Arguments:
 
     def check(self, where: str, tool: Tool, argument: str, *, needed: bool = True) -> None:
         """If `needed`, each call should have it, and not only some of a group's."""
-        schemas = self.schemas(tool)
+        schemas = self._schemas(tool)
         lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
         dotted = "." in argument and not any(s and argument in s.names() for s in schemas)
         if len(lacking) == len(schemas):
             owner = f"the schema of {quoted(tool.name)} has no"
             if tool.covers:
                 owner = f"no tool that {quoted(tool.name)} covers has an"
-            hint = f"; {_no_path(argument)}" if dotted else self.hint(tool, argument)
+            hint = f"; {_no_path(argument)}" if dotted else self._hint(tool, argument)
             self._report.problem(where, f"{owner} argument {quoted(argument)}{hint}")
         elif dotted:
             self._report.warn(where, _no_path(argument))
@@ -50,11 +55,39 @@ class Arguments:
             tools = listed(name for schema in lacking for name in schemas[schema])
             self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
 
-    def hint(self, tool: Tool, argument: str) -> str:
+    def check_expression(self, tool: Tool, site: Site, kept: Mapping[str, bool]) -> None:
+        def at(column: int | None) -> str:
+            return place(tool.name, site.path[1:]) + (f", column {column}" if column else "")
+
+        report = self._report
+        try:
+            expression = compile_expression(
+                site.source, kept, result=site.result, item=site.item, gives=site.gives
+            )
+        except ExpressionError as error:
+            report.problem(at(error.column), error)
+            return
+        schemas = self._schemas(tool)
+        named = {column: name for name, column in expression.arguments.items()}
+        problems = {schema: dict(expression.problems(schema)) for schema in schemas}
+        narrowed = (tool.when and site.path != ".when") or _TELLS_CALLS_APART.search(site.source)
+        for column, text in {c: t for found in problems.values() for c, t in found.items()}.items():
+            failing = [schema for schema, found in problems.items() if column in found]
+            if len(failing) == len(schemas):
+                hint = self._hint(tool, named[column]) if column in named else ""
+                report.problem(at(column), text + hint)
+            elif not narrowed:
+                tools = listed(name for schema in failing for name in schemas[schema])
+                report.warn(at(column), f"it gives an error for each call of {tools}: {text}")
+        for schema in schemas:
+            for column, text in () if problems[schema] else expression.warnings(schema):
+                report.warn(at(column), text)
+
+    def _hint(self, tool: Tool, argument: str) -> str:
         """A clause to append to a message, if the tool lists an argument like this one."""
         if self._report.problem_count >= 50:  # it costs a pass over the schemas, and is not shown
             return ""
-        names = {name for schema in self.schemas(tool) if schema for name in schema.names()}
+        names = {name for schema in self._schemas(tool) if schema for name in schema.names()}
         return "" if argument in names else Suggester(names).hint(argument)
 
     def _schema(self, tool: Tool) -> Schema | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from toollatch.manifest.groups import Coverage
+from toollatch.manifest.groups import Covered
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.rules import Tool
 
@@ -19,7 +19,7 @@ _Needs = dict[_Goal, list[list[_Goal]]]  # all of these, each met by any of its 
 
 
 def check_cycles(
-    tools: Mapping[str, Tool], coverage: Mapping[str, Coverage], report: Report
+    tools: Mapping[str, Tool], coverage: Mapping[str, Covered], report: Report
 ) -> None:
     """Names each cycle that no `anyOf` leads out of."""
     stuck = _never_met(_needs(tools, coverage))
@@ -42,7 +42,7 @@ def check_cycles(
             )
 
 
-def _needs(tools: Mapping[str, Tool], coverage: Mapping[str, Coverage]) -> _Needs:
+def _needs(tools: Mapping[str, Tool], coverage: Mapping[str, Covered]) -> _Needs:
     needs: _Needs = {_Goal(name): [] for name in tools}
     for name, tool in tools.items():
         prerequisites = [

@@ -12,14 +12,14 @@ MAX_PATTERNS = 256  # each is tried on every name
 MAX_COVERED = 200_000  # pairs of a group and a tool
 
 
-class Coverage(NamedTuple):
+class Covered(NamedTuple):
     tools: list[Tool]
     others: bool  # it may also cover tools that the manifest does not list
 
 
 def coverage_of(
     entries: Mapping[str, Tool], unlisted_allowed: bool, report: Report
-) -> dict[str, Coverage]:
+) -> dict[str, Covered]:
     groups = [entry for entry in entries.values() if entry.covers]
     tools = {name: e for name, e in entries.items() if not (e.covers or e.event)}
     patterns = {pattern for group in groups for pattern in group.covers if "*" in pattern}
@@ -27,7 +27,7 @@ def coverage_of(
         raise Invalid(f"its groups have more than the limit of {MAX_PATTERNS} patterns with *")
     matches = {pattern: list(filter(matcher((pattern,)), tools)) for pattern in patterns}
     names = Suggester(tools)
-    coverage, room = {}, MAX_COVERED
+    coverage, left = {}, MAX_COVERED
     for group in groups:
         where = place(group.name, "covers")
         covered: list[str] = []
@@ -46,7 +46,7 @@ def coverage_of(
             else:
                 others |= unlisted_allowed
                 report.warn(where, f"no tool {quoted(name)} is listed{names.hint(name)}")
-        if (room := room - len(covered)) < 0:
+        if (left := left - len(covered)) < 0:
             raise Invalid(f"its groups cover more than the limit of {MAX_COVERED:,} tools in all")
-        coverage[group.name] = Coverage([tools[name] for name in dict.fromkeys(covered)], others)
+        coverage[group.name] = Covered([tools[name] for name in dict.fromkeys(covered)], others)
     return coverage

@@ -32,14 +32,12 @@ _DATA = Kind(values.read_data, dict, {"type": "object"}, distinctive=lambda _: F
 TOOL_KEYS = (
     Key(
         "event",
-        "event",
         FLAG,
         "Something that the host records. It is never listed or admitted.",
         says="an event",
         ordinary=True,
     ),
     Key(
-        "covers",
         "covers",
         _COVERED,
         "Makes this entry a group of calls of these tools. A * matches any text.",
@@ -48,7 +46,6 @@ TOOL_KEYS = (
     ),
     Key(
         "when",
-        "when",
         TEST,
         "With covers: an expression that picks the calls that belong to the group.",
         says="when {}",
@@ -56,42 +53,36 @@ TOOL_KEYS = (
     ),
     Key(
         "prerequisites",
-        "prerequisites",
         PREREQUISITES,
         "Hidden and refused until each of these has succeeded.",
         says="needs {}",
     ),
     Key(
         "blockedBy",
-        "blocked_by",
         REFERENCES,
         "Refused while one of these is running, done or of unknown outcome.",
         says="blocked by {}",
         arrow="blocks",
     ),
-    Key("rerun", "rerun", _RERUN, "Whether the tool may run again."),
+    Key("rerun", _RERUN, "Whether the tool may run again."),
     Key(
-        "rerunWithDifferentParameters",
-        "rerun_with_different_parameters",  # folded into `rerun`
+        "rerunWithDifferentParameters",  # folded into `rerun`
         FLAG,
         "CMND's companion to a boolean rerun.",
     ),
     Key(
         "compareParameters",
-        "compare_parameters",
         _COMPARED,
         "The only arguments that allowedWithDifferentParameters looks at.",
     ),
     Key(
         "ignoreParameters",
-        "ignore_parameters",
         _ARGUMENTS,
         "Arguments that allowedWithDifferentParameters does not look at.",
     ),
-    Key("maxRuns", "max_runs", COUNT, "Hidden and refused once this many runs count."),
-    Key("rerunWindow", "rerun_window", DURATION, "A run stops counting this long after it ended."),
+    Key("maxRuns", COUNT, "Hidden and refused once this many runs count."),
+    Key("rerunWindow", DURATION, "A run stops counting this long after it ended."),
     Key(
-        "limits",
         "limits",
         LIMITS,
         "Counts and sums that calls may not pass, each under a name.",
@@ -100,7 +91,6 @@ TOOL_KEYS = (
     ),
     Key(
         "require",
-        "require",
         CONDITIONS,
         "Conditions on the call. It is refused unless all are true.",
         says="only if {}",
@@ -108,34 +98,29 @@ TOOL_KEYS = (
     ),
     Key(
         "validFor",
-        "valid_for",
         DURATION,
         "A run stops meeting prerequisites, and blocking, this long after it ended.",
         says="valid for {}",
     ),
     Key(
         "needsApproval",
-        "needs_approval",
         APPROVAL,
         "A person must approve each call, or those for which this expression is true.",
         says="needs approval{}",
     ),
     Key(
         "readOnly",
-        "read_only",
         FLAG,
         "Its runs change nothing, so one that has no outcome puts no looked-up value in doubt.",
         says="changes nothing",
     ),
     Key(
         "failsWhen",
-        "fails_when",
         expression("bool", result=True),
         "An expression on the result which says that nothing happened.",
         says="fails when {}",
     ),
     Key(
-        "keep",
         "keep",
         KEPT_VALUES,
         "Values to remember when a run succeeds, which expressions read as kept.NAME().",
@@ -144,13 +129,11 @@ TOOL_KEYS = (
     ),
     Key(
         "keepResult",
-        "keep_result",
         FLAG,
         "A call that is refused as a duplicate gets the earlier result.",
         says="a duplicate gets the earlier result",
     ),
     Key(
-        "show",
         "show",
         _SHOWN,
         "The arguments, and values such as context.customer, that are stored for operators.",
@@ -159,14 +142,13 @@ TOOL_KEYS = (
     ),
     Key(
         "isLongRunningTool",
-        "long_running",
         FLAG,
         "Its runs stay pending beyond the lease.",
         says="no lease",
+        field="long_running",
     ),
     Key(
         "rerunAfter",
-        "rerun_after",
         REFERENCES,
         "A run stops counting once one of these has succeeded after it.",
         says="may run again after {}",
@@ -174,7 +156,6 @@ TOOL_KEYS = (
     ),
     Key(
         "undoneBy",
-        "undone_by",
         REFERENCES,
         "A run stops meeting prerequisites, and blocking, once one of these runs after it.",
         says="undone by {}",
@@ -182,15 +163,14 @@ TOOL_KEYS = (
     ),
     Key(
         "requiredBeforeFinish",
-        "duty",
         DUTY,
         "Reported as unfinished until it has succeeded: always, or after certain tools.",
         says="required before finishing{}",
         arrow="makes required",
+        field="duty",
     ),
     Key(
-        "asData",
-        "as_data",  # merged into `data`
+        "asData",  # merged into `data`
         _DATA,
         "Keys that are data, although they look like rules.",
         ordinary=True,
@@ -200,25 +180,19 @@ TOOL_KEYS = (
 TOOLSET_KEYS = (
     Key(
         "unlisted",
-        "unlisted_allowed",
         switch("deny", "allow"),
         "What happens to calls of tools that the manifest does not name.",
         ordinary=True,
+        field="unlisted_allowed",
     ),
     Key(
         "mode",
-        "shadow",
         switch("enforce", "shadow"),
         "In shadow mode everything is listed and admitted, and reasons are still reported.",
         ordinary=True,
+        field="shadow",
     ),
-    Key(
-        "lease",
-        "lease",
-        DURATION,
-        "A run that is pending for this long becomes unknown.",
-        ordinary=True,
-    ),
+    Key("lease", DURATION, "A run that is pending for this long becomes unknown.", ordinary=True),
 )
 
 TOOL_KEY_BY_FOLD = {fold(key.name): key for key in TOOL_KEYS}

@@ -1,7 +1,9 @@
 """How a rule key is defined. One definition reads it, writes it back, and gives its JSON Schema,
 its words in `check`, and its arrows in `graph`."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -38,14 +40,18 @@ class Kind(NamedTuple):
     distinctive: Callable[[Any], bool] = lambda _: True  # as written, unlikely to be mere data
 
 
-class Key(NamedTuple):
+@dataclass(eq=False)
+class Key:
     name: str
-    field: str  # of the struct that it is read into
     kind: Kind
     meaning: str
     says: str = ""  # in a table, with {} for the kind's words
     arrow: str = ""  # in a diagram, on the arrow from each tool that it refers to
     ordinary: bool = False  # an everyday word, so the keys near it are often data
+    field: str = ""  # of the struct that it is read into; by default, the name in snake case
+
+    def __post_init__(self) -> None:
+        self.field = self.field or re.sub("([A-Z])", r"_\1", self.name).lower()
 
     def suggested_by(self, value: object) -> bool:
         """Whether a value under a misspelt or misplaced key was meant for this rule."""

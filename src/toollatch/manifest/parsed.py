@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from enum import Enum
 from typing import Any
@@ -40,13 +41,8 @@ class Written(dict[str, Any]):
     def of(cls, pairs: list[tuple[str, Any]]) -> "Written":
         mapping = cls(pairs)
         if len(mapping) < len(pairs):
-            seen: set[str] = set()
-            repeated = {}
-            for key, _ in pairs:
-                if key in seen:
-                    repeated[key] = True
-                seen.add(key)
-            mapping.repeated = tuple(repeated)
+            counts = Counter(key for key, _ in pairs)
+            mapping.repeated = tuple(key for key, count in counts.items() if count > 1)
         return mapping
 
 
@@ -61,7 +57,7 @@ class JsonWriter:
     """
 
     def __init__(self) -> None:
-        self._room = MAX_REQUEST_BYTES
+        self._bytes_left = MAX_REQUEST_BYTES
 
     def write(self, value: object) -> str:
         text = json.dumps(
@@ -71,8 +67,8 @@ class JsonWriter:
         return text
 
     def _plain(self, value: object, depth: int) -> object:
-        self._room -= len(value) + 1 if isinstance(value, str) else 1
-        if self._room < 0:
+        self._bytes_left -= len(value) + 1 if isinstance(value, str) else 1
+        if self._bytes_left < 0:
             raise Invalid(TOO_LARGE)
         if isinstance(value, Bare):
             value = value.typed()
@@ -89,7 +85,7 @@ class JsonWriter:
         if depth >= MAX_NESTING:
             raise Invalid(TOO_DEEP)
         if isinstance(value, Mapping):
-            self._room -= sum(len(key) for key in value if isinstance(key, str))
+            self._bytes_left -= sum(len(key) for key in value if isinstance(key, str))
             return {
                 key if isinstance(key, str) else str(key): plain
                 for key, item in value.items()

@@ -29,11 +29,11 @@ class ManifestError(InvalidArgument):
     def __str__(self) -> str:
         total = len(self.problems) + self.omitted
         lines = [f"the manifest has {total} problem{'' if total == 1 else 's'}:"]
-        room = MAX_STATUS_BYTES - 128  # less the first and last lines
+        bytes_left = MAX_STATUS_BYTES - 128  # less the first and last lines
         for problem in self.problems:
             line = clipped(f"- {problem}", MAX_STATUS_BYTES // 2)
-            room -= len(line.encode()) + 1
-            if room < 0:
+            bytes_left -= len(line.encode()) + 1
+            if bytes_left < 0:
                 break
             lines.append(line)
         if left_out := total - (len(lines) - 1):

@@ -44,8 +44,8 @@ _SAME = Kind(_read_same, _write_same, one_or_more({"anyOf": [NAME.schema, _RENAM
 REFERENCE = record(
     Reference,
     (
-        Key("tool", "tool", NAME, "The tool whose runs are meant."),
-        Key("same", "same", _SAME, "The arguments that must be equal in both calls."),
+        Key("tool", NAME, "The tool whose runs are meant."),
+        Key("same", _SAME, "The arguments that must be equal in both calls."),
     ),
     _words,
 )

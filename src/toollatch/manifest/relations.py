@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from toollatch.manifest.arguments import Arguments
 from toollatch.manifest.combinations import is_limited
 from toollatch.manifest.cycles import check_cycles
-from toollatch.manifest.expressions import check_expressions
 from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
-from toollatch.manifest.kinds import Key, given
+from toollatch.manifest.kinds import Key, given, sites_of
 from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import SHOWN_CONTEXT, Keep, Reference, Rules, Tool
@@ -23,7 +22,8 @@ def check_relations(rules: Rules, report: Report) -> None:
     for tool in rules.tools:
         _check_pattern(tool, report)
         _check_references(tool, tools, names, arguments, report)
-        check_expressions(tool, kept, arguments, report)
+        for site in sites_of(tool, TOOL_KEYS):
+            arguments.check_expression(tool, site, kept)
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
     _check_former_names(tools, report)

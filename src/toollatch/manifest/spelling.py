@@ -9,6 +9,7 @@ from toollatch.formats import fold
 from toollatch.text import quoted
 
 _NAMESPACE = re.compile(r"^.*(__|[./:])(?=.)")
+_NEIGHBOURS = 10
 
 
 def within_edits(one: str, other: str, edits: int) -> bool:
@@ -43,8 +44,6 @@ class Suggester:
     and backwards are compared.
     """
 
-    _NEIGHBOURS = 10
-
     def __init__(self, names: Iterable[str]) -> None:
         self._names = names
         self._hints_left = 50  # more problems than that are not shown
@@ -57,23 +56,17 @@ class Suggester:
         if self._hints_left < 0:
             return ""
         folded = fold(wrong)[:128]
-        near = self._around(self._forwards, folded)
-        near += [name[::-1] for name in self._around(self._backwards, folded[::-1])]
+        by_fold, forwards, backwards = self._sorted
+        near = _around(forwards, folded) + [name[::-1] for name in _around(backwards, folded[::-1])]
         best = get_close_matches(folded, set(near), n=1)
-        return f"; did you mean {quoted(self._by_fold[best[0]])}?" if best else ""
-
-    def _around(self, names: list[str], name: str) -> list[str]:
-        at = bisect(names, name)
-        return names[max(0, at - self._NEIGHBOURS) : at + self._NEIGHBOURS]
+        return f"; did you mean {quoted(by_fold[best[0]])}?" if best else ""
 
     @cached_property
-    def _by_fold(self) -> dict[str, str]:
-        return {fold(name)[:128]: name for name in self._names}
+    def _sorted(self) -> tuple[dict[str, str], list[str], list[str]]:
+        by_fold = {fold(name)[:128]: name for name in self._names}
+        return by_fold, sorted(by_fold), sorted(name[::-1] for name in by_fold)
 
-    @cached_property
-    def _forwards(self) -> list[str]:
-        return sorted(self._by_fold)
 
-    @cached_property
-    def _backwards(self) -> list[str]:
-        return sorted(name[::-1] for name in self._by_fold)
+def _around(names: list[str], name: str) -> list[str]:
+    at = bisect(names, name)
+    return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]

@@ -10,8 +10,9 @@ from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from toollatch.formats import PROVIDER_FIELDS, SCHEMA_KEYS, fold
-from toollatch.formats.tools import listed, wrapper_keys
+from toollatch.formats import fold
+from toollatch.formats.schemas import SCHEMA_KEYS
+from toollatch.formats.tools import PROVIDER_FIELDS, listed, wrapper_keys
 from toollatch.manifest.foreign import WHERE_RULES_GO, foreign_key
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import Key

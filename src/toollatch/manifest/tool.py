@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from toollatch.formats import SCHEMA_KEYS, ListedTool, fold, openai
-from toollatch.formats.tools import wrapper_keys
+from toollatch.formats import fold, openai
+from toollatch.formats.schemas import SCHEMA_KEYS
+from toollatch.formats.tools import ListedTool, wrapper_keys
 from toollatch.manifest.combinations import check_combinations
 from toollatch.manifest.foreign import ONE_FILE
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD

@@ -6,8 +6,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from toollatch.bounds import MAX_NESTING, MAX_TOOLS
-from toollatch.formats import ToolList, fold, read_tools
-from toollatch.formats.tools import enclosed_key, is_keyed_by_name, members_key
+from toollatch.formats import fold
+from toollatch.formats.tools import (
+    ToolList,
+    enclosed_key,
+    is_keyed_by_name,
+    members_key,
+    read_tools,
+)
 from toollatch.manifest.foreign import ONE_FILE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys

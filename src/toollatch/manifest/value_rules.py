@@ -74,7 +74,6 @@ def _read_message(value: object) -> str:
 TEST = expression("bool")
 _MESSAGE = Key(
     "message",
-    "message",
     Kind(_read_message, str, {"type": "string", "maxLength": MAX_MESSAGE_BYTES}),
     "Fixed text that tells the model why it was refused, and what to do.",
 )
@@ -82,7 +81,7 @@ _MESSAGE = Key(
 CONDITIONS = list_of(
     record(
         Condition,
-        (Key("that", "that", TEST, "An expression that must be true."), _MESSAGE),
+        (Key("that", TEST, "An expression that must be true."), _MESSAGE),
         lambda condition: one_line(condition.that),
     )
 )
@@ -131,14 +130,9 @@ _KEY = expression("key", result=True)._replace(
 _KEEP = record(
     Keep,
     (
-        Key(
-            "value",
-            "value",
-            expression(result=True),
-            "The value. With a key, it is true unless given.",
-        ),
-        Key("key", "key", _KEY, "What kept.NAME(key) finds it by."),
-        Key("each", "each", expression("list", result=True), "A value is kept for each item."),
+        Key("value", expression(result=True), "The value. With a key, it is true unless given."),
+        Key("key", _KEY, "What kept.NAME(key) finds it by."),
+        Key("each", expression("list", result=True), "A value is kept for each item."),
     ),
     _kept_words,
     required=False,
@@ -201,7 +195,7 @@ def _read_former_name(value: object) -> str:
     return f"{read_name(tool)}.{_read_limit_name(limit)}"
 
 
-def _read_licence(value: object) -> bool | str:
+def _read_start_afresh(value: object) -> bool | str:
     if (flag := as_flag(value)) is not None:
         return flag
     if isinstance(value, str | int | float | date) and (label := str(value).strip()):
@@ -230,25 +224,21 @@ _MAX = Kind(
     sites=lambda source: () if _NUMBER.fullmatch(source) else [Site("", source, "number")],
 )
 LIMIT_KEYS = (
-    Key("max", "max", _MAX, "A number above zero, or an expression that gives a number."),
-    Key(
-        "sum", "sum", expression("number"), "An expression for the call's amount. Else a call is 1."
-    ),
-    Key("per", "per", list_of(expression()), "Each combination of these has its own count."),
-    Key("window", "window", DURATION, "A run stops counting this long after it ended."),
-    Key("counts", "counts", choice(Counts), "Runs that have not failed, pending ones, or all."),
-    Key("scope", "scope", choice(Scope), "With toolset, all conversations share the count."),
+    Key("max", _MAX, "A number above zero, or an expression that gives a number."),
+    Key("sum", expression("number"), "An expression for the call's amount. Else a call is 1."),
+    Key("per", list_of(expression()), "Each combination of these has its own count."),
+    Key("window", DURATION, "A run stops counting this long after it ended."),
+    Key("counts", choice(Counts), "Runs that have not failed, pending ones, or all."),
+    Key("scope", choice(Scope), "With toolset, all conversations share the count."),
     _MESSAGE,
     Key(
-        "was",
         "was",
         NAME._replace(read=_read_former_name),
         "The limit's former name, as TOOL.LIMIT, whose counts it takes over.",
     ),
     Key(
         "startAfresh",
-        "start_afresh",
-        Kind(_read_licence, lambda value: value, {"type": ["boolean", "string", "number"]}),
+        Kind(_read_start_afresh, lambda value: value, {"type": ["boolean", "string", "number"]}),
         "Lets go of the counts that one change would lose: true, or a new value such as a date.",
     ),
 )

@@ -5,9 +5,10 @@ aliases free to expand without limit.
 """
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import takewhile
+from typing import Any
 
 import yaml
 
@@ -34,8 +35,7 @@ _USUAL_CAUSES = (
 def parse_yaml(text: str) -> object:
     builder = _Builder(text)
     try:
-        for event in yaml.parse(text, Loader=_LOADER):
-            builder.take(event)
+        return builder.document()
     except Invalid as problem:
         raise Invalid(f"line {builder.line}: {problem}") from None
     except yaml.MarkedYAMLError as error:
@@ -45,7 +45,6 @@ def parse_yaml(text: str) -> object:
             f"not JSON or YAML: it holds the control character {error.character:#04x}; "
             "save it as UTF-8 text"
         ) from None
-    return builder.document
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
@@ -59,120 +58,107 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
     return "; ".join([problem, *causes])
 
 
-@dataclass(slots=True)
-class _Open:
-    """A list or mapping whose end is yet to come. A mapping's keys and values alternate."""
-
-    start: Any
-    size_before: int
-    is_mapping: bool
-    items: list[Any] = field(default_factory=list)
-    aliased: set[str] = field(default_factory=set)
-
-
-class _Anchor(NamedTuple):
-    value: object
-    size: int
-    under: list[tuple[_Open, str]]  # each mapping around it, with the key that leads to it
+# The way down to a value. Each step is a mapping's set of `aliased` keys, and the key to follow.
+_Path = tuple[tuple[set[str], str], ...]
 
 
 class _Builder:
     def __init__(self, text: str) -> None:
-        self.document: object = None
         self.line = 1
         self._text = text
+        self._events = yaml.parse(text, Loader=_LOADER)
         self._size = 0  # of everything so far, with aliases expanded
-        self._open: list[_Open] = []
-        self._anchors: dict[str, _Anchor] = {}
+        self._anchors: dict[str, tuple[object, int, _Path]] = {}  # each value, its size and place
 
-    def take(self, event: Any) -> None:
-        self.line = event.start_mark.line + 1
-        tag = getattr(event, "tag", None)
+    def document(self) -> object:
+        document = None
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event)) is not None:
+                if document is not None:
+                    raise Invalid("a second YAML document starts here; put everything in one")
+                document = value
+        return document
+
+    def _value(self, event: Any, path: _Path = (), depth: int = 0) -> object:
+        """The value that starts with this event."""
+        line = self.line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            return self._aliased(str(event.anchor))
         # In `! args.paid`, YAML would take the negation for a tag, and drop it.
-        if tag not in _TAGS or (tag == "!" and not getattr(event, "style", True)):
+        if event.tag not in _TAGS or (event.tag == "!" and not getattr(event, "style", True)):
             cure = "put an expression that starts with ! in quotes"
-            if str(tag).lower().startswith(("!include", "!import", "!ref")):
+            if event.tag.lower().startswith(("!include", "!import", "!ref")):
                 cure = ONE_FILE
-            raise Invalid(f"the YAML tag {quoted(str(tag))} is not supported; {cure}")
+            raise Invalid(f"the YAML tag {quoted(event.tag)} is not supported; {cure}")
+        size_before = self._size
+        self._grow(len(event.value) + 1 if isinstance(event, yaml.ScalarEvent) else 2)
+        value: object
         if isinstance(event, yaml.ScalarEvent):
-            size = len(event.value) + 1
-            self._grow(size)
-            self._add(self._scalar(event), event.anchor, size)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            if len(self._open) > MAX_NESTING:
-                raise Invalid(TOO_DEEP)
-            self._open.append(_Open(event, self._size, isinstance(event, yaml.MappingStartEvent)))
-            self._grow(2)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            ended = self._open.pop()
-            self.line = ended.start.start_mark.line + 1
-            value = self._mapping(ended) if ended.is_mapping else ended.items
-            self._add(value, ended.start.anchor, self._size - ended.size_before)
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise Invalid(f"the alias {quoted(str(event.anchor))} has no anchor before it")
-            aliased, size, under = self._anchors[event.anchor]
-            for mapping, key in under:
-                mapping.aliased.add(key)
-            self._grow(size)
-            self._add(aliased, None, size)
+            is_text = event.style or event.tag in _TEXT_TAGS
+            value = event.value if is_text else None if event.value in _NULLS else Bare(event.value)
+        elif depth > MAX_NESTING:
+            raise Invalid(TOO_DEEP)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, path, depth + 1) for item in self._items()]
+        else:
+            value = self._mapping(event, path, depth + 1)
+        self.line = line
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - size_before, path
+        return value
+
+    def _items(self) -> Iterator[Any]:
+        """The first event of each item, up to the end of the collection."""
+        return takewhile(lambda event: isinstance(event, yaml.NodeEvent), self._events)
+
+    def _aliased(self, anchor: str) -> object:
+        if anchor not in self._anchors:
+            raise Invalid(f"the alias {quoted(anchor)} has no anchor before it")
+        value, size, path = self._anchors[anchor]
+        for aliased, key in path:
+            aliased.add(key)
+        self._grow(size)
+        return value
 
     def _grow(self, size: int) -> None:
         self._size += size
         if self._size > MAX_REQUEST_BYTES:
             raise Invalid(f"with its aliases expanded, {TOO_LARGE}")
 
-    def _scalar(self, event: Any) -> object:
-        if event.style or event.tag in _TEXT_TAGS:
-            return event.value
-        if event.value not in _NULLS:
-            return Bare(event.value)
-        if not self._open or not (parent := self._open[-1]).is_mapping:
-            return None
-        if len(parent.items) % 2 == 0:
-            return Bare(event.value)  # a key is always text
-        if parent.start.flow_style and not event.value and not self._follows_colon(event):
-            # As in {prerequisites: a, b}, where b would be lost, or {rerun:disabled}.
-            raise Invalid(
-                f"{quoted(str(parent.items[-1]))} has no value: inside {{ }}, put a space after "
-                "each colon, [ ] around a list, and quotes around text with a comma"
-            )
-        return None
-
-    def _follows_colon(self, event: Any) -> bool:
+    def _lacks_colon(self, event: Any) -> bool:
+        """Whether this is the empty value of a key that no colon follows."""
         mark = event.start_mark  # its index counts bytes or characters, depending on the parser
         line = self._lines[mark.line] if mark.line < len(self._lines) else ""
-        return line[max(0, mark.column - 80) : mark.column].rstrip().endswith(":")
+        before = line[max(0, mark.column - 80) : mark.column]
+        return getattr(event, "value", None) == "" and not before.rstrip().endswith(":")
 
     @cached_property
     def _lines(self) -> list[str]:
         return self._text.splitlines()
 
-    def _add(self, value: object, anchor: str | None, size: int) -> None:
-        if anchor:
-            keyed = (one for one in self._open if one.is_mapping and len(one.items) % 2)
-            under = [(one, one.items[-1]) for one in keyed if isinstance(one.items[-1], str)]
-            self._anchors[anchor] = _Anchor(value, size, under)
-        if self._open:
-            self._open[-1].items.append(value)
-        elif value is not None:
-            if self.document is not None:
-                raise Invalid("a second YAML document starts here; put everything in one")
-            self.document = value
-
-    def _mapping(self, ended: _Open) -> Written:
+    def _mapping(self, start: Any, path: _Path, depth: int) -> Written:
         pairs: list[tuple[str, Any]] = []
         merged: list[object] = []
-        for key, value in zip(ended.items[::2], ended.items[1::2], strict=True):
+        aliased: set[str] = set()
+        for event in self._items():
+            key = self._value(event, path, depth)
+            key = getattr(event, "value", None) if key is None else key  # `null` is text here
             if not isinstance(key, str):
                 raise Invalid("a key must be text, not a list or a mapping")
+            value = self._value(event := next(self._events), (*path, (aliased, key)), depth)
+            if value is None and start.flow_style and self._lacks_colon(event):
+                # As in {prerequisites: a, b}, where b would be lost, or {rerun:disabled}.
+                raise Invalid(
+                    f"{quoted(str(key))} has no value: inside {{ }}, put a space after "
+                    "each colon, [ ] around a list, and quotes around text with a comma"
+                )
             if key == "<<" and isinstance(key, Bare):
                 merged += value if isinstance(value, list) else [value]
             else:
                 pairs.append((str(key), value))
         mapping = Written.of(pairs)
-        mapping.line = self.line
-        mapping.aliased = ended.aliased
+        mapping.line = self.line = start.start_mark.line + 1
+        mapping.aliased = aliased
         for defaults in merged:
             if not isinstance(defaults, Written):
                 raise Invalid("<< takes a mapping or a list of mappings")

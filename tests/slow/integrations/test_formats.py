@@ -22,10 +22,11 @@ from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
 from toollatch import Latch, Outcome
 from toollatch.authoring.traces import read_traces
-from toollatch.formats import argument_schema, read_tools
+from toollatch.formats import argument_schema
 from toollatch.formats.events import ToolCall, ToolResult
 from toollatch.formats.gemini import BUILT_IN_TOOLS
 from toollatch.formats.messages import read_message
+from toollatch.formats.tools import read_tools
 from toollatch.integrations.plain import Toolbox
 from toollatch.manifest import load
 

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from toollatch import Latch, Outcome
-from toollatch.authoring.steps import Clock
 from toollatch.manifest import ManifestError, load
 from toollatch_sidecar.service.truncation import sign_of_truncation
 
@@ -62,8 +62,8 @@ def sign(old, new):
 
 def allows_more(whole, cut):
     """Gives both the same seeded histories, and asks both about each call."""
-    chance, clock = Random(0), Clock(1e9)
-    latches = [Latch(rules, state="memory", clock=clock) for rules in (whole, cut)]
+    chance, clock = Random(0), SimpleNamespace(now=1e9)
+    latches = [Latch(rules, state="memory", clock=lambda: clock.now) for rules in (whole, cut)]
     for conversation in map(str, range(15)):
         context = {"customer": conversation, "new": chance.random() < 0.3}
         chats = [latch.conversation(conversation, context=context) for latch in latches]

@@ -382,3 +382,9 @@ def test_files_and_folders_are_read_together(run, replay):
     assert "2 files in the folder had no recording" in result.stderr
     assert run("replay", "t.yaml", "logs", "logs/index.json").exit_code == 2
     assert "nowhere" in run("replay", "t.yaml", "nowhere").stderr
+
+
+def test_a_result_that_is_nested_too_deeply_to_parse_is_only_text(replay):
+    record = answered(*[("pay", {}, '{"toollatch": ' + "[" * 100_000)] * 2)
+    rules = "[{name: pay, rerun: disabled}]"
+    assert refused_calls(replay([record], "--json", rules=rules)) == [2]

@@ -1,4 +1,4 @@
-"""Whatever stands in a field, a reader answers or raises `InvalidArgument`."""
+"""Whatever stands in a field, a reader answers or raises its own error."""
 
 import copy
 import io
@@ -12,6 +12,7 @@ from tests.unit.formats.test_tool_lists import LISTS, TOOLS, allowed, calling
 from toollatch import InvalidArgument, Latch
 from toollatch.authoring.replay import replay
 from toollatch.authoring.traces import read_traces
+from toollatch.authoring.turns import TraceError
 from toollatch.manifest import load
 
 ODD = [None, True, 1e308, 10**400, "", "\ud800", [], [[]], [None], {}, {"a": []}, [{}]]
@@ -45,12 +46,12 @@ def damaged(value):
 def test_a_damaged_recording(record):
     traces = []
     for variant in damaged(record):
-        with suppress(InvalidArgument):
+        with suppress(TraceError):
             traces += read_traces([("r", io.BytesIO(json.dumps(variant).encode()))])
     assert traces
     remaining = iter(traces)
     for _ in traces:  # an error ends a replay, and the next goes on from there
-        with suppress(InvalidArgument):
+        with suppress(TraceError):
             list(replay(RULES, remaining))
             break
 

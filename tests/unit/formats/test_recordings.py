@@ -7,7 +7,8 @@ import pytest
 from tests.unit.formats import samples
 from tests.unit.formats.samples import CALLS, MESSAGES, each
 from toollatch.authoring import json_records, traces
-from toollatch.authoring.traces import TraceError, read_traces
+from toollatch.authoring.traces import read_traces
+from toollatch.authoring.turns import TraceError
 from toollatch.formats.fields import seconds
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN
 
@@ -250,3 +251,8 @@ def test_memory_does_not_follow_the_size_of_the_file(write, monkeypatch):
 )
 def test_times(time):
     assert seconds(time) == seconds(1893456000) == seconds(1893456000_000) == 1893456000
+
+
+def test_a_blank_line_may_follow_a_byte_order_mark():
+    text = json.dumps({"calls": [{"tool": "pay", "arguments": {}}]}, indent=2)
+    assert names("\ufeff\r\n" + text) == [["pay"]]

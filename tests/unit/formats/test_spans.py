@@ -7,7 +7,7 @@ import pytest
 from tests.unit.formats import samples
 from tests.unit.formats.test_recordings import EXPECTED, each, lines, names, read, turns
 from toollatch.authoring import traces
-from toollatch.authoring.traces import TraceError
+from toollatch.authoring.turns import TraceError
 from toollatch.outcomes.table import ERROR
 
 EPOCH = 1_900_000_000

@@ -3,7 +3,8 @@ import copy
 import pytest
 
 from toollatch import Latch
-from toollatch.formats import argument_schema, run_by_provider
+from toollatch.formats import argument_schema
+from toollatch.formats.tools import run_by_provider
 from toollatch.manifest import ManifestError, load
 
 SCHEMA = {"type": "object", "properties": {"id": {"type": "integer"}}}

@@ -6,8 +6,8 @@ from typing import Any
 from langchain.agents.middleware import ModelRequest
 
 from toollatch.core._core import Listing, tool_name, visible
-from toollatch.formats import read_tools
-from toollatch.formats.choices import with_choice_among
+from toollatch.formats.narrowing import with_choice_among
+from toollatch.formats.tools import read_tools
 from toollatch.integrations.coverage import RuleLookup, hosted_names
 
 
