@@ -38,7 +38,7 @@ class ReplayOptions(NamedTuple):
 
 
 @dataclass(slots=True)
-class Replayed:
+class ReplayedCall:
     recorded: RecordedCall
     call: Call
     verdict: Verdict  # with a `reason`, it would have been refused
@@ -48,7 +48,7 @@ class Replayed:
 
 def replay(
     rules: Rules, traces: Iterable[Trace], **options: Any
-) -> Iterator[tuple[Trace, list[Replayed]]]:
+) -> Iterator[tuple[Trace, list[ReplayedCall]]]:
     """Gives each trace with a verdict for each call. `ReplayOptions` has the keywords."""
     chosen = ReplayOptions(**options)
     player = _Replayer(_with_own_counts(rules) if chosen.independent else rules, chosen)
@@ -79,13 +79,13 @@ class _Replayer:
         if (event := options.user_event) is not None and event not in self._events:
             raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
 
-    def play(self, latch: Latch, id: str, trace: Trace) -> list[Replayed]:
+    def play(self, latch: Latch, id: str, trace: Trace) -> list[ReplayedCall]:
         self.now = trace.start or self.now
         id = f"fork {trace.id}" if trace.is_fork else id
         self._chat = latch.conversation(id, context=trace.context or self._options.context)
         self._trace = trace
-        self._replayed: list[Replayed] = []
-        self._running: list[Replayed] = []
+        self._replayed: list[ReplayedCall] = []
+        self._running: list[ReplayedCall] = []
         for turn in trace.turns:
             self._end_calls(turn.time if trace.timed else None)
             self._advance(turn.time)
@@ -128,7 +128,7 @@ class _Replayer:
         else:
             verdicts = self._chat.admit_all(calls, dry_run=kind == "refused", context=context)
         for recorded, call, verdict in zip(together, calls, verdicts, strict=True):
-            self._replayed.append(replayed := Replayed(recorded, call, verdict))
+            self._replayed.append(replayed := ReplayedCall(recorded, call, verdict))
             if recorded.call.lacks_arguments:
                 replayed.notices = (f"no arguments of {quoted(call.tool)} were recorded",)
             if kind != "refused" and verdict.allowed:
@@ -151,7 +151,7 @@ class _Replayer:
             except InvalidArgument as error:
                 raise TraceError(f"{each.recorded.place}: {error}") from None
 
-    def _end(self, replayed: Replayed) -> None:
+    def _end(self, replayed: ReplayedCall) -> None:
         recorded, call, verdict = replayed.recorded, replayed.call, replayed.verdict
         self._advance(recorded.ended)
         ending, prefix = recorded.ending or UNKNOWN, self._options.error_prefix

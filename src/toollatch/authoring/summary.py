@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from toollatch.authoring.replay import Replayed
+from toollatch.authoring.replay import ReplayedCall
 from toollatch.authoring.turns import Place, Trace
 from toollatch.core.kinds import Reason
 from toollatch.core.wording import not_judged
@@ -44,7 +44,7 @@ class Summary:
     notices: Counter[str] = field(default_factory=Counter)
     first_notices: dict[str, Place] = field(default_factory=dict)
 
-    def add(self, trace: Trace, calls: list[Replayed]) -> None:
+    def add(self, trace: Trace, calls: list[ReplayedCall]) -> None:
         self.conversations += 1
         self.conversations_refused += any(call.verdict.reason for call in calls)
         self.conversations_without_times += bool(calls) and not any(

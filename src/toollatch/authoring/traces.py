@@ -4,7 +4,6 @@ import math
 from bisect import insort
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -43,19 +42,19 @@ def read_traces(
     yield from reader.close(lambda log: True)
 
 
-@dataclass
-class _OpenTrace:
+class _OpenTrace(TraceBuilder):
     """A conversation that may yet go on."""
 
-    builder: TraceBuilder
-    spans: list[Placed] = field(default_factory=list)
-    entry_ids: set[str] = field(default_factory=set)
-    fork: tuple[Fork, Place] | None = None
+    def __init__(self, id: str, spans: Iterable[Placed] = ()) -> None:
+        super().__init__(Trace(id))
+        self.spans = list(spans)
+        self.entry_ids: set[str] = set()
+        self.fork: tuple[Fork, Place] | None = None
 
     def finish(self) -> Trace:
         if self.spans:
-            add_spans(self.builder, self.spans)
-        return self.builder.finish()
+            add_spans(self, self.spans)
+        return super().finish()
 
 
 class _TraceReader:
@@ -84,7 +83,7 @@ class _TraceReader:
                 if isinstance(error, NoRecording) and not number and may_pass(name):
                     return
                 raise InvalidArgument(f"{record.place}: {error}") from None
-        yield from self.close(_is_in_order if array else lambda log: not log.builder.trace.id)
+        yield from self.close(_is_in_order if array else lambda log: not log.trace.id)
 
     def close(self, ends: Callable[[_OpenTrace], bool]) -> Iterator[Trace]:
         """The earliest first, since they share the toolset's counts."""
@@ -112,7 +111,7 @@ class _TraceReader:
             else:
                 loose.append((piece, place))
         if loose:
-            yield _OpenTrace(TraceBuilder(Trace("")), loose).finish()
+            yield _OpenTrace("", loose).finish()
         while len(self._open) > MAX_OPEN_CONVERSATIONS:
             id, log = self._open.popitem(last=False)
             self._evicted.add(hash(id))
@@ -123,11 +122,11 @@ class _TraceReader:
         # The first entries of a log may not name their conversation.
         log = self._log(id, formerly=None if self._latest else "")
         self._latest = id
-        log.builder.trace.timed |= entry.timed
+        log.trace.timed |= entry.timed
         if entry.fork:
             log.fork = entry.fork, place
         if entry.events and entry.id not in log.entry_ids:
-            log.builder.add(entry.events, place)
+            log.add(entry.events, place)
             if entry.id:
                 log.entry_ids.add(entry.id)
 
@@ -149,17 +148,17 @@ class _TraceReader:
         if formerly is not None and formerly != id and formerly in self._open:
             if id not in self._open:
                 self._open[id] = self._open.pop(formerly)
-                self._open[id].builder.trace.id = id
-            elif not self._open[formerly].builder.trace.turns:
+                self._open[id].trace.id = id
+            elif not self._open[formerly].trace.turns:
                 self._open[id].spans += self._open.pop(formerly).spans
         if id not in self._open:
-            self._open[id] = _OpenTrace(TraceBuilder(Trace(id)))
+            self._open[id] = _OpenTrace(id)
         self._open.move_to_end(id)
         return self._open[id]
 
 
 def _is_in_order(log: _OpenTrace) -> bool:
-    return not (log.spans or log.builder.trace.timed)
+    return not (log.spans or log.trace.timed)
 
 
 def _join_fork(trace: Trace, parent: Trace | None, fork: Fork, place: Place) -> None:

@@ -6,7 +6,7 @@ from time import monotonic
 import msgspec
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.base import Head, Order
+from toollatch.store.base import ScanHit, Order
 
 cdef object decode_token = msgspec.json.Decoder(tuple[int, str, str]).decode
 
@@ -72,7 +72,7 @@ cdef tuple scan_memory(Cache cache, dict later, object scan):
         later[scan.toolset, token] = rest, more, found_at
         for key in list(later)[:-MOST_SCANS]:
             later.pop(key, None)
-    return [Head(id, time) for _, id, time in page], token
+    return [ScanHit(id, time) for _, id, time in page], token
 
 
 cdef int offer_all(Cache cache, Selection selection, object scan) except -1:

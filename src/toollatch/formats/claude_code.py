@@ -11,7 +11,7 @@ from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CLAUDE_CODE
 from toollatch.outcomes.table import SUCCEEDED
 
-# These speak of calls that the messages hold.
+# Types of record that only repeat the calls in the messages.
 _REPORTS = re.compile(
     r"api-request.*|attachment|call-started|(tool_)?progress|result|stream_event|system"
 )

@@ -27,15 +27,15 @@ class ToolList(NamedTuple):
     holders: list[Fields]  # the entries that hold tools, or stand among them, and are none
 
 
-def read_tools(document: object) -> ToolList | None:
+def read_tools(document: object) -> ToolList:
     """Takes a list, one tool, a mapping from names to tools, or a request or reply with those.
 
-    None if it is none of these.
+    Anything else has no tools.
     """
     found = ToolList([], [], [])
     while isinstance(document, Mapping) and (key := enclosed_key(document)) is not None:
         if any(document is seen for seen in found.envelopes):
-            return None
+            return found  # a Python mapping that holds itself
         found.envelopes.append(document)
         document = document[key]
     if isinstance(document, Mapping) and is_keyed_by_name(document):
@@ -46,8 +46,6 @@ def read_tools(document: object) -> ToolList | None:
             found.tools.extend(_tools_in(entry, found.holders))
     elif isinstance(document, Mapping) and _is_entry(document):
         found.tools.extend(_tools_in(document, found.holders))
-    else:
-        return None
     return found
 
 

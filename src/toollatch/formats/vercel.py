@@ -33,7 +33,7 @@ def read_part(part: Fields, kind: str) -> Events:
 
 
 def unwrap(message: Fields) -> list[Any] | None:
-    """A UI message as a model message. There a call holds its result; here a step's come last."""
+    """Converts a UI message, whose calls hold their results, so that results follow each step."""
     given = message.get("parts") or message.get("toolInvocations")
     if not isinstance(given, list) or not any(map(_invocation, given)):
         return None

@@ -28,7 +28,6 @@ AnyLatch: TypeAlias = "Latch | Client | AsyncClient"
 Context: TypeAlias = JsonObject | Callable[[Any], JsonObject]
 Approver: TypeAlias = str | Callable[[Any], str | None]
 
-MAX_REFUSALS: Final = 5
 _rules_by_revision: Final = Recent[RuleLookup](256)  # adapters are often made anew for each run
 
 
@@ -41,17 +40,23 @@ class Options(TypedDict, total=False):
     max_refusals: int  # the run ends when one call has been refused this often in a row
 
 
-@dataclass(eq=False, repr=False)
-class AdapterContext:
-    """A latch and an adapter's `Options`. `host` is always the framework's own run context."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class OptionFields:
+    """`Options`, with their defaults."""
 
-    latch: Any
     toolset: str | None = None
     hide: bool = True
     clean_failures: ExceptionTypes = ()
     context: Context = None
     approver: Approver = ""
-    max_refusals: int = MAX_REFUSALS
+    max_refusals: int = 5
+
+
+@dataclass(eq=False, repr=False)
+class AdapterContext(OptionFields):
+    """A latch and an adapter's options. `host` is always the framework's own run context."""
+
+    latch: Any
 
     def __post_init__(self) -> None:
         if not hasattr(latch := self.latch, "conversation"):

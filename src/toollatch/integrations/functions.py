@@ -79,7 +79,6 @@ class Functions:
 
 
 def _schemas(tools: object) -> Iterable[tuple[str, Mapping[str, Any]]]:
-    found = read_tools(tools)
-    for tool in found.tools if found else ():
+    for tool in read_tools(tools).tools:
         if tool.levels and (schema := argument_schema(tool.levels[0])):
             yield tool.levels[-1].get("name", tool.name), schema

@@ -60,7 +60,7 @@ class RefusalLimit:
         self._streaks = Recent[_Streak](_CONVERSATIONS_KEPT)
 
     def admitted(self, conversation: str) -> None:
-        self._streaks.discard(conversation)
+        self._streaks.pop(conversation, None)
 
     def refused(
         self, conversation: str, run: object, call: Call, verdict: Verdict, times: int = 0
@@ -89,12 +89,12 @@ class RefusalLimit:
         streak = self._streak(conversation, run)
         if streak and streak.last is not None:
             if run is None:
-                self._streaks.discard(conversation)
+                self._streaks.pop(conversation, None)
             raise TooManyRefusals(streak.last, self._most)
 
     def _streak(self, conversation: str, run: object) -> _Streak | None:
         streak = self._streaks.get(conversation)
         if streak is None or run is None or streak.run == run:
             return streak
-        self._streaks.discard(conversation)
+        self._streaks.pop(conversation, None)
         return None

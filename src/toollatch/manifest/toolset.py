@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from toollatch.bounds import MAX_NESTING, MAX_TOOLS
+from toollatch.bounds import MAX_TOOLS
 from toollatch.formats import fold
 from toollatch.formats.tools import (
     ToolList,
@@ -56,19 +56,18 @@ def read_toolset(document: object, report: Report) -> Rules:
 
 
 def _undescribed(tool: Tool) -> Tool:
-    """Without what may not hold for a provider's other tool of that name, such as its schema."""
+    """Only its rules. Two namespaces' tools of one name may differ in the rest, as in schema."""
     return replace(tool, data="{}", read_only=False)
 
 
 def _tools_in(document: object) -> ToolList:
     found = read_tools(document)
-    for _ in range(MAX_NESTING):  # a Python mapping may hold itself
-        if not isinstance(document, Mapping) or (key := enclosed_key(document)) is None:
-            break
-        if len(values_of(document, fold(key))) > 1 or key in repeated_keys(document):
+    for envelope in found.envelopes:
+        key = enclosed_key(envelope)
+        if len(values_of(envelope, fold(key))) > 1 or key in repeated_keys(envelope):
             raise Invalid(f"{fold(key)!r} is given twice")
-        document = document[key]
-    if found is None or not found.tools:
+        document = envelope[key]
+    if not found.tools:
         raise Invalid(_no_tools(document))
     if isinstance(document, Mapping) and is_keyed_by_name(document):
         for name in repeated_keys(document):

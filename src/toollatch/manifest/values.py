@@ -16,9 +16,6 @@ MAX_RUNS = 2**31 - 1
 
 _FLAGS = {"true": True, "false": False}
 _BARE_FLAGS = _FLAGS | {"yes": True, "on": True, "no": False, "off": False}
-_RERUNS = {fold(rerun): rerun for rerun in Rerun} | {
-    "allowedwithdifferentparams": Rerun.DIFFERENT_PARAMETERS  # as in CMND's own Python sample
-}
 
 
 def read_name(value: object) -> str:
@@ -59,11 +56,10 @@ def read_choice(value: object, choices: Sequence[str]) -> str:
 
 def read_rerun(value: object) -> Rerun | bool:
     """A boolean means something only together with `rerunWithDifferentParameters`."""
-    flag = as_flag(value)
-    if flag is not None:
+    if (flag := as_flag(value)) is not None:
         return flag
-    if isinstance(value, str) and fold(value) in _RERUNS:
-        return _RERUNS[fold(value)]
+    if isinstance(value, str) and fold(value) == "allowedwithdifferentparams":
+        return Rerun.DIFFERENT_PARAMETERS  # as in CMND's own Python sample
     return Rerun(read_choice(value, list(Rerun)))
 
 

@@ -33,7 +33,7 @@ def ending_of_text(tool: str, text: str) -> Ending:
 
 
 def ending_of_exception(tool: str, error: BaseException) -> Ending:
-    """Only for the framework's own call of this tool, since a JSON-RPC error need name none."""
+    """The error must come from the call of this very tool: a JSON-RPC error may name no tool."""
     for each in (error, error.__cause__):
         if hasattr(data := getattr(each, "error", None), "model_dump"):  # the SDK's `MCPError`
             return ending_of(tool, {"error": data.model_dump()})  # type: ignore[union-attr]

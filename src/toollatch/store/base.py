@@ -15,8 +15,8 @@ import msgspec
 from toollatch.errors import InvalidArgument
 
 FORMAT_VERSION: Final = 3  # of all that is stored, in every store
-# Among a toolset's counts, the subject that holds its record. Release 0.2 looks for it there, and
-# must find something that it cannot read, or it would start counts of its own.
+# The id of the one count that holds the record of a toolset's limits. Release 0.2 used the same id:
+# it finds data there that it cannot read, and so stops instead of starting counts of its own.
 LIMITS_ID: Final = "limits"
 
 
@@ -91,7 +91,7 @@ class Scan(msgspec.Struct, frozen=True):
         raise InvalidArgument("the page token is not one that this listing gave: start again")
 
 
-class Head(msgspec.Struct, gc=False):
+class ScanHit(msgspec.Struct, gc=False):
     id: str
     time: int  # of its last change
 
@@ -131,7 +131,7 @@ class Store(Protocol):
         `watched` change to the subject. With `sync`, the changes survive power loss.
         """
 
-    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+    def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         """A page, in bounded time, and the token of the next, or "" at the end.
 
         A page may be short, or empty, before the end. A bad token is `InvalidArgument`.

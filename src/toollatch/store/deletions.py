@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from typing import Final
 
-from toollatch.store.base import Change, Cursor, Head, Kind, conversation_key
+from toollatch.store.base import Change, Cursor, Kind, ScanHit, conversation_key
 
 DAY: Final = 86_400_000_000
 DAYS_KEPT: Final = 30
@@ -42,7 +42,7 @@ def change(deletion: Cursor, when: int) -> Change:
     return Change(toolset, id, position, None, True, b"%d" % when, when, Kind.DELETION)
 
 
-def removable_from(deletion: Head) -> int:
+def removable_from(deletion: ScanHit) -> int:
     """The deletions of one day go together, once the last of them is old enough."""
     return (deletion.time // DAY + 1) * DAY + KEPT_FOR
 

@@ -1,6 +1,6 @@
 """The store of an engine whose conversations and counts live in its cache alone.
 
-So it holds only the small rest, registries and deletions, and each of those is written whole.
+It holds only the records of limits and of deletions, and each write replaces a whole one.
 """
 
 from collections import OrderedDict
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, Final
 
-from toollatch.store.base import Change, Cursor, Head, Kind, Page, Scan, StoredToolset
+from toollatch.store.base import Change, Cursor, Kind, Page, Scan, ScanHit, StoredToolset
 
 MOST_DELETIONS: Final = 10_000
 
@@ -39,10 +39,10 @@ class MemoryStore:
             self._changes[Kind.DELETION].popitem(last=False)
         return [change.position for change in changes]
 
-    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+    def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         """Only the first page, which is all that the upkeep of deletions reads."""
         found = [one for one in self._changes[scan.kind].values() if one.toolset == scan.toolset]
-        return [Head(change.id, change.time) for change in found[: scan.limit]], ""
+        return [ScanHit(change.id, change.time) for change in found[: scan.limit]], ""
 
     def toolset_names(self) -> list[str]:
         return []

@@ -7,7 +7,7 @@ import pytest
 from tests.contract.stores.driver import append, change, listed, read
 from toollatch.errors import InvalidArgument
 from toollatch.store import open_store
-from toollatch.store.base import Change, Cursor, Head, Kind, Order, Page, Scan, StoredToolset
+from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan, ScanHit, StoredToolset
 
 
 @pytest.fixture(params=["sqlite", "redis", "postgres"])
@@ -124,8 +124,8 @@ def test_subjects_of_one_name_and_another_kind_stay_apart(reopen):
     store.commit([change("c", kind.name.encode(), time=kind + 1, kind=kind) for kind in Kind], True)
     store = reopen()
     assert [read(store, "c", kind=kind).facts for kind in Kind] == [k.name.encode() for k in Kind]
-    assert [listed(store, Order.ID, kind=k) for k in Kind] == [[Head("c", k + 1)] for k in Kind]
-    assert listed(store, Order.LATEST) == [Head("c", 1)]
+    assert [listed(store, Order.ID, kind=k) for k in Kind] == [[ScanHit("c", k + 1)] for k in Kind]
+    assert listed(store, Order.LATEST) == [ScanHit("c", 1)]
 
 
 @pytest.mark.parametrize("limit", [1, 7, 1000])
@@ -144,7 +144,7 @@ def test_scans_agree_with_a_dict(reopen, limit):
             expected[name] = changes[-1]
         store.commit(changes, False)
     kept = sorted((each for each in expected.values() if each.facts), key=lambda c: c.id.encode())
-    heads = [Head(each.id, each.time) for each in kept]
+    heads = [ScanHit(each.id, each.time) for each in kept]
 
     for prefix in ("", "a", "\0", "\uffff", "😀", "*", "aa", "none"):
         matching = [head for head in heads if head.id.startswith(prefix)]

@@ -161,7 +161,7 @@ class _DirectOnlyIfRun(dict[str, BaseTool]):
 
 
 class _Watch:
-    """Stands in for the tool, below the `ToolNode`, which can make a result of its exception."""
+    """Wraps the tool, to see its exception before the `ToolNode` turns that into a result."""
 
     def __init__(
         self, request: ToolCallRequest, attempt: Attempt, pauses: Pauses, innermost: bool

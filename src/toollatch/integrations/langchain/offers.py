@@ -59,5 +59,4 @@ def _names(tool: Any) -> list[str]:
     """A dict may hold several tools."""
     if not isinstance(tool, dict):
         return [tool_name(tool)]
-    found = read_tools([tool])
-    return [each.name or tool_name(each.entry) for each in found.tools] if found else []
+    return [each.name or tool_name(each.entry) for each in read_tools([tool]).tools]

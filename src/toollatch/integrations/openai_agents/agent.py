@@ -11,16 +11,8 @@ from agents.run_internal.turn_resolution import check_for_final_output_from_tool
 from agents.tool import has_responses_tool_search_surface
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.api.guard import ExceptionTypes
 from toollatch.core._core import Call, Listing
-from toollatch.integrations.adapter import (
-    MAX_REFUSALS,
-    AdapterContext,
-    AnyLatch,
-    Approver,
-    Context,
-    Options,
-)
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, OptionFields, Options
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.mcp import watch
@@ -33,17 +25,11 @@ _REACH_OTHERS = (agents.ToolSearchTool, agents.ProgrammaticToolCallingTool)
 
 
 @dataclass
-class LatchedAgent(agents.Agent[_Context]):
+class LatchedAgent(agents.Agent[_Context], OptionFields):
     """An agent whose function tools, its MCP servers' included, are under toollatch's rules."""
 
     _: KW_ONLY
     latch: AnyLatch
-    toolset: str | None = None
-    hide: bool = True
-    clean_failures: ExceptionTypes = ()
-    context: Context = None
-    approver: Approver = ""
-    max_refusals: int = MAX_REFUSALS
 
     def __post_init__(self) -> None:
         super().__post_init__()  # type: ignore[no-untyped-call]

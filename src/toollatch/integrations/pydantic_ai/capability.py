@@ -46,7 +46,7 @@ _RUNS_KEPT: Final = 10_000
 
 @dataclass
 class _Execution:
-    """Opened by a `wrap_` hook. The `before_` hook admits it, after other capabilities'."""
+    """One call. A `wrap_` hook opens it, and our `before_` hook, which runs last, admits it."""
 
     exits: AsyncExitStack = field(default_factory=AsyncExitStack)
     attempt: Attempt | None = None
@@ -222,7 +222,7 @@ class LatchCapability(AbstractCapability[Any]):
         return isinstance(event, PartEndEvent) and isinstance(event.part, ToolCallPart)
 
     async def on_event(self, ctx: RunContext[Any], *, event: Any) -> None:
-        """`run_stream` takes text for the answer, unless an external call comes after it."""
+        """Notes an external call in a stream, so that text before it is not taken as the answer."""
         part = event.part
         skips_calls = ctx.agent is not None and ctx.agent.end_strategy == "early"
         if skips_calls or not offers.is_external(ctx, part.tool_name):
@@ -252,8 +252,7 @@ class LatchCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
     ) -> AgentRunResult[Any]:
         """Releases deferred calls that the framework skipped because the turn had its answer."""
-        if deferred := self._deferred.get(str(ctx.run_id)):
-            self._deferred.discard(str(ctx.run_id))
+        if deferred := self._deferred.pop(str(ctx.run_id), None):
             skipped = calls.skipped_calls(result)
             for call, run in deferred:
                 if run and call.tool_call_id in skipped:

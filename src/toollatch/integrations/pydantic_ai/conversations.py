@@ -1,4 +1,7 @@
-"""Which conversation a run belongs to. Under an id that the framework made up, it is a new one."""
+"""Which conversation a run belongs to.
+
+An id that the framework made up is an error, since each run would then start with no history.
+"""
 
 from typing import Any, Final
 from uuid import UUID

@@ -13,7 +13,7 @@ from toollatch.errors import InvalidArgument
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.postgres import migrations
 from toollatch.store.postgres.connection import Connection, Row, integer
-from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
+from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
 
 _TIMEOUT: Final = 5.0  # seconds; longer than the functions wait for a lock
 _URL_FORM: Final = (
@@ -21,11 +21,10 @@ _URL_FORM: Final = (
     "/database[?option=value], with libpq's options, socket_timeout, or a schema in lower case, "
     "and with any of @ / ? # % in the password percent-encoded"
 )
-_CRASH: Final = "may lose answered writes in a crash"
 _WAITING: Final = ("on", "remote_apply", "remote_write")
 _ALONE: Final = (
-    Requirement("fsync", ["on"], _CRASH),
-    Requirement("synchronous_commit", [*_WAITING, "local"], _CRASH),
+    Requirement("fsync", ["on"], CRASH),
+    Requirement("synchronous_commit", [*_WAITING, "local"], CRASH),
 )
 _WITH_STANDBYS: Final = (
     *_ALONE,
@@ -46,7 +45,7 @@ SELECT pg_walfile_name(pg_current_wal_lsn()) LIKE '00000001%' OR EXISTS (
 """
 
 
-class PostgresServer(Server[Connection]):
+class PostgresServer(StoreServer[Connection]):
     driver_errors = (psycopg.Error, OSError)
 
     def __init__(self, url: str, accept_loss: bool, trust_settings: bool) -> None:

@@ -17,7 +17,7 @@ PROBE: Final = PREFIX + "{server}:writable"
 REPLICATION: Final = PREFIX + "{server}:replication"
 
 
-class Keys:
+class KeyNames:
     """Those of one kind of subject in one toolset."""
 
     def __init__(self, toolset: str, kind: Kind) -> None:
@@ -35,4 +35,4 @@ class Keys:
         return self._subject + id
 
 
-keys_of: Final = lru_cache(maxsize=1024)(Keys)
+keys_of: Final = lru_cache(maxsize=1024)(KeyNames)

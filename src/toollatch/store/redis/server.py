@@ -12,23 +12,22 @@ from toollatch.store.redis.address import Address, Primary, describe
 from toollatch.store.redis.keys import PROBE, REPLICATION
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
-from toollatch.store.shared.server import ACCEPT_LOSS, Requirement, Server, UnfitServer
+from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
 
 # A volatile-* policy evicts only keys that have an expiry, and no key that holds history has one.
 _POLICIES: Final = (
     "noeviction",
     *(f"volatile-{choice}" for choice in ("lru", "lfu", "lrm", "random", "ttl")),
 )
-_CRASH: Final = "may lose answered writes in a crash"
 _REQUIREMENTS: Final = (
     Requirement("maxmemory-policy", _POLICIES, "may evict keys", waived_by_accept_loss=False),
     Requirement("appendonly", ["yes"], "has no append-only file"),
-    Requirement("appendfsync", ["always"], _CRASH),
-    Requirement("no-appendfsync-on-rewrite", ["no"], _CRASH),
+    Requirement("appendfsync", ["always"], CRASH),
+    Requirement("no-appendfsync-on-rewrite", ["no"], CRASH),
 )
 
 
-class RedisServer(Server[Any]):
+class RedisServer(StoreServer[Any]):
     driver_errors = (redis.RedisError, OSError)
 
     def __init__(self, url: str, accept_loss: bool, trust_settings: bool) -> None:

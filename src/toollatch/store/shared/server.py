@@ -10,6 +10,7 @@ from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 
 TIMEOUT: Final = 2.0  # seconds to wait for a server, unless its URL says otherwise
 ACCEPT_LOSS: Final = "pass --accept-loss (in Python, accept_loss=True)"
+CRASH: Final = "may lose answered writes in a crash"
 _VET_EVERY: Final = 1.0  # seconds
 
 Connection = TypeVar("Connection")
@@ -27,7 +28,7 @@ class Requirement(NamedTuple):
     waived_by_accept_loss: bool = True
 
 
-class Server(ABC, Generic[Connection]):
+class StoreServer(ABC, Generic[Connection]):
     """Owns the connection, and makes a new one after any trouble and after a fork.
 
     The server is vetted at each new connection and then once a second while it is in use: a

@@ -13,15 +13,15 @@ from toollatch.store.base import (
     Change,
     Conflict,
     Cursor,
-    Head,
     Kind,
     Order,
     Page,
     Scan,
+    ScanHit,
     StoredToolset,
 )
 from toollatch.store.shared.history import START, Excerpt, Reading, entry_for
-from toollatch.store.shared.server import Server
+from toollatch.store.shared.server import StoreServer
 from toollatch.store.shared.turns import Turns
 
 READ_BYTES: Final = 256 << 10  # of one subject in one round
@@ -43,7 +43,7 @@ class SharedStore(ABC):
 
     shared = True
     now = 0
-    server_class: Callable[[str, bool, bool], Server[Any]]
+    server_class: Callable[[str, bool, bool], StoreServer[Any]]
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class SharedStore(ABC):
             positions[number] = Conflict()
         return positions
 
-    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+    def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         prefix = scan.prefix if scan.order == Order.ID else ""
         after = (
             scan.place(ScanPlace, lambda place: place.id.startswith(prefix)) if scan.token else None
@@ -95,7 +95,7 @@ class SharedStore(ABC):
         found = self._list(scan, after, scan.limit + 1)
         page = found[: scan.limit]
         token = scan.token_for(page[-1][0]) if page and len(found) > len(page) else ""
-        return [Head(place.id, time) for place, time in page], token
+        return [ScanHit(place.id, time) for place, time in page], token
 
     def check(self) -> None:
         self._server.check()

@@ -47,7 +47,7 @@ class Draft:
             index.write_next(log.end)
 
     def refuse(self, key: bytes) -> None:
-        """Its time is the present, so that it expires no sooner than the real one would."""
+        """Makes reads of a subject fail. It is dated now, so that it does not expire early."""
         self.add(key, b"", time.time_ns() // 1000, 0, layout.UNVOUCHED)
 
     def doubt(self, doubts: Doubts) -> None:

@@ -80,7 +80,7 @@ class StateFile:
             if not self.marker.must_reopen:
                 self.marker.confirm(self.contents.log, True)  # answers may rest on that write
                 return
-            self._mark_closed()
+            self._record_clean_close()
             if not self.empty_wal():  # which is still open here, even if it has been removed
                 raise self.paths.in_use()
             self._disconnect()
@@ -112,7 +112,7 @@ class StateFile:
             in_place = self.marker.state_in_place
             if cleanly and in_place:
                 with suppress(*TROUBLE):  # the next start takes it for a crash
-                    self._mark_closed()
+                    self._record_clean_close()
             self._disconnect(fold=in_place)
         self.unusable = "is closed"
         locks.give_up_ownership(self._lock)
@@ -142,7 +142,7 @@ class StateFile:
             raise
 
     def _start(self, contents: Contents) -> None:
-        """Says in the file itself that it is not whole without its write-ahead log."""
+        """Adds the view `in_use`, which shows that the file needs its write-ahead log too."""
         paths, database = self.paths, self.database
         watched = [paths.state, paths.wal, paths.mark]
         self._descriptors += map(open_private, [paths.wal, paths.mark, paths.shm])
@@ -150,7 +150,7 @@ class StateFile:
         locks.shadow_lock(self._descriptors[3], locks.IN_SHM)
         sync_path(paths.state.parent)
         # The mark comes first: without one, an empty write-ahead log would be taken for a loss.
-        self._mark(contents, watched)
+        self._start_marker(contents, watched)
         contents.begin()
         database.execute("DROP VIEW IF EXISTS in_use")
         [(version,)] = database.execute("PRAGMA schema_version")
@@ -158,16 +158,18 @@ class StateFile:
         database.execute("COMMIT")
         if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise paths.in_use()
-        self._mark(contents, watched, version + 1)
+        self._start_marker(contents, watched, version + 1)
         self.contents = contents
 
-    def _mark(self, contents: Contents, watched: list[Path], schema_version: int = 0) -> None:
+    def _start_marker(
+        self, contents: Contents, watched: list[Path], schema_version: int = 0
+    ) -> None:
         mark = Mark(contents.state.identity, contents.log.end, contents.log.time, schema_version)
         self.marker = Marker(watched, self._descriptors, mark)
         self.marker.confirm(contents.log, True)
         self.sync_mark()
 
-    def _mark_closed(self) -> None:
+    def _record_clean_close(self) -> None:
         self.contents.begin()
         self.contents.write_index()
         self.database.execute("DROP VIEW IF EXISTS in_use")

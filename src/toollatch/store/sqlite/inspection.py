@@ -71,7 +71,7 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
 
 
 def format_of(paths: Paths, database: sqlite3.Connection, mark: Mark | None) -> int:
-    """0 for a first start that was cut short."""
+    """The file's format, or 0 if its first start was cut short."""
     [(application, version, tables)] = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_application_id, pragma_user_version"
@@ -142,7 +142,7 @@ def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
 
 
 def _check_wal(paths: Paths) -> None:
-    """As far as that can be done without a mark."""
+    """Looks for damage in the write-ahead log itself, for a state with no high-water mark."""
     wal = paths.wal.read_bytes()
     if pages.wal_is_broken(wal):
         if wal == paths.wal.read_bytes():  # or an owner is writing it

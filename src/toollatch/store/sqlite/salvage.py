@@ -60,7 +60,7 @@ def rescue(paths: Paths, new: Draft, accept_loss: bool, progress: Progress) -> N
 
 
 class _Losses:
-    """Whose entries may be among those that are gone."""
+    """Which keys the lost entries may have belonged to."""
 
     def __init__(self, paths: Paths, remains: Remains, mark: Mark | None, accepted: bool) -> None:
         blocks = remains.blocks()

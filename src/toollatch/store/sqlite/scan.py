@@ -6,7 +6,7 @@ Each block's summary bounds the times in it, so only the blocks that can matter 
 import sys
 from typing import Final
 
-from toollatch.store.base import Head, Kind, Order, Scan
+from toollatch.store.base import Kind, Order, Scan, ScanHit
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite._sqlite import Index
 
@@ -32,7 +32,7 @@ class Scanner:
         self._swept = b""
         self._resting = range(0)
 
-    def scan(self, index: Index, scan: Scan) -> tuple[list[Head], str]:
+    def scan(self, index: Index, scan: Scan) -> tuple[list[ScanHit], str]:
         start = scan.place(_Place, lambda place: place < _LAST) if scan.token else _FIRST
         owner = layout.subject_key(scan.kind, scan.toolset, "")
         if scan.order == Order.ID:
@@ -44,11 +44,11 @@ class Scanner:
                 self._starts[owner, scan.token_for(end)] = starts
                 if len(self._starts) > _REMEMBERED_SCANS:
                     del self._starts[next(iter(self._starts))]
-        heads = [Head(key[len(owner) :].decode(), time) for _, key, time in found]
+        heads = [ScanHit(key[len(owner) :].decode(), time) for _, key, time in found]
         return heads, "" if end == _LAST else scan.token_for(end)
 
     def expired(self, index: Index, before: int) -> list[bytes]:
-        """Passes over the conversations a stretch at a time, and then rests."""
+        """Each call reads the next few blocks. After a whole pass it gives nothing for a while."""
         if before in self._resting:
             return []
         found: list[bytes] = []

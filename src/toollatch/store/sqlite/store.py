@@ -12,10 +12,10 @@ from toollatch.store.base import (
     FORMAT_VERSION,
     Change,
     Cursor,
-    Head,
     Kind,
     Page,
     Scan,
+    ScanHit,
     StoredToolset,
 )
 from toollatch.store.sqlite import format2, layout
@@ -91,7 +91,7 @@ class SqliteStore:
             self._scrub()
         return positions
 
-    def scan(self, scan: Scan) -> tuple[list[Head], str]:
+    def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         with self._file.paths.explaining_errors():
             return self._scanner.scan(self._contents().index, scan)
 
