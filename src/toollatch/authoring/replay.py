@@ -23,6 +23,10 @@ from toollatch.text import quoted
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum is slow
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
+_OUT_OF_ORDER = (
+    "a conversation began before one that was played earlier had ended, so a limit with "
+    "'scope: toolset' may have counted their calls in another order than they were made"
+)
 
 
 class ReplayOptions(NamedTuple):
@@ -72,6 +76,10 @@ class _Replayer:
     def __init__(self, rules: Rules, options: ReplayOptions) -> None:
         self.rules = rules
         self.now = 1e9  # until a recording has a time
+        self._latest = 0.0  # the last time of the conversations so far
+        self._shares_counts = any(
+            limit.scope is Scope.TOOLSET for tool in rules.tools for limit in tool.limits
+        )
         self._options = options
         self._own_refusals = OwnRefusals(rules)
         self._names = dict.fromkeys(tool.name for tool in rules.tools)
@@ -97,6 +105,10 @@ class _Replayer:
                 self._chat.record(Call(self._options.user_event))
         self._end_calls()
         self._chat.delete()
+        if self._shares_counts and self._replayed and (start := trace.start):
+            if start < self._latest:
+                self._replayed[0].notices += (_OUT_OF_ORDER,)
+            self._latest = max(self._latest, self.now)
         return self._replayed
 
     def _turn(self, turn: Turn) -> None:

@@ -388,3 +388,15 @@ def test_a_result_that_is_nested_too_deeply_to_parse_is_only_text(replay):
     record = answered(*[("pay", {}, '{"toollatch": ' + "[" * 100_000)] * 2)
     rules = "[{name: pay, rerun: disabled}]"
     assert refused_calls(replay([record], "--json", rules=rules)) == [2]
+
+
+@pytest.mark.parametrize(
+    ("times", "options", "warns"),
+    [((2e9, 1e9), (), True), ((1e9, 2e9), (), False), ((2e9, 1e9), ("--independent",), False)],
+)
+def test_shared_counts_that_are_replayed_out_of_order_are_told_of(replay, times, options, warns):
+    rules = "[{name: mail, limits: {hourly: {max: 1, window: 1h, scope: toolset}}}]"
+    records = [{"calls": [{"tool": "mail", "ok": True, "time": time}]} for time in times]
+    result = replay(records, *options, rules=rules)
+    assert ("in another order" in result.stderr) == warns
+    assert result.exit_code == int(warns)
