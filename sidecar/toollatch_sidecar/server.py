@@ -28,7 +28,6 @@ from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.grpc_listener import serve_grpc
 from toollatch_sidecar.transport.lane import serve_lane
-from toollatch_sidecar.transport.metrics_listener import serving_metrics
 from toollatch_sidecar.transport.sockets import Sockets
 
 log = logging.getLogger(__name__)
@@ -54,10 +53,9 @@ class Server:
             loop = runner.get_loop()
 
             def on_signal(number: int, frame: object) -> None:
+                action = self._reload if number == signal.SIGHUP else self._stop
                 if not loop.is_closed():
-                    loop.call_soon_threadsafe(
-                        self._reload if number == signal.SIGHUP else self._stop
-                    )
+                    loop.call_soon_threadsafe(action)
 
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 signal.signal(number, on_signal)
@@ -79,13 +77,15 @@ class Server:
                 running.callback(asyncio.create_task(manifest.follow(self._pin)).cancel)
 
             if self.sockets.metrics and meters is not None:
+                from toollatch_sidecar.transport.http.metrics import serve_metrics  # slow to import
+
                 log.info("Metrics are on %s", address_of(self.sockets.metrics))
                 sources = meters, self.engine, health, self.manifests, self.decisions
-                collector = SidecarCollector(*sources)
-                running.enter_context(serving_metrics(self.sockets.metrics, collector, self.access))
+                http = serve_metrics(self.sockets.metrics, SidecarCollector(*sources), self.access)
+                running.push_async_callback(http.stop, grace=1)
 
             where = await self._listen(service, health, running)
-            gc.freeze()  # what is loaded by now stays, so no collection need pause to look at it
+            gc.freeze()  # what is loaded by now is never freed, so collections can skip it
             gc.set_threshold(50_000)  # frequent young collections cost a twentieth of each write
             log.info("Serving on %s", where)
             await self._stopping.wait()
@@ -99,12 +99,12 @@ class Server:
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
         if sockets.http:
-            from toollatch_sidecar.console import console_pages  # these two are slow to import
-            from toollatch_sidecar.transport.http.listener import serve_http
+            from toollatch_sidecar.console import console_files  # these two are slow to import
+            from toollatch_sidecar.transport.http.application import serve_http
 
             log.info("HTTP is on %s", address_of(sockets.http))
-            pages = console_pages()
-            closers.append(await serve_http(sockets.http, methods, access, self.http_hosts, pages))
+            http = serve_http(sockets.http, methods, access, self.http_hosts, console_files())
+            closers.append(http.stop)
         where = str(address_of(sockets.main))
         if sockets.lane:
             where += f" and, fast, on {address_of(sockets.lane)}"

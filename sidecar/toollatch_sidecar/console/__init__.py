@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Final
 
-from toollatch_sidecar.transport.http.application import Page
-
 _STATIC: Final = Path(__file__).with_name("static")
 _CONTENT_TYPES: Final = {
     ".css": "text/css; charset=utf-8",
@@ -14,11 +12,11 @@ _CONTENT_TYPES: Final = {
 }
 
 
-def console_pages() -> dict[str, Page]:
-    pages = {
-        f"/console/{file.relative_to(_STATIC).as_posix()}": Page(content_type, file.read_bytes())
+def console_files() -> dict[str, tuple[str, bytes]]:
+    files = {
+        f"/console/{file.relative_to(_STATIC).as_posix()}": (content_type, file.read_bytes())
         for file in _STATIC.rglob("*")
         if (content_type := _CONTENT_TYPES.get(file.suffix))
     }
-    pages["/"] = pages.pop("/console/index.html")
-    return pages
+    files["/"] = files.pop("/console/index.html")
+    return files

@@ -16,6 +16,7 @@ from toollatch_sidecar.observe.logs import timestamp
 log = logging.getLogger(__name__)
 
 STANDARD_OUTPUT = Path("-")
+_VERDICT_FIELDS = ("tool", "allowed", "reason", "rule", "cause", "tools", "run", "replayed")
 _MAX_WAITING = 65_536
 _LINES_A_WRITE = 256
 _WRITE_EVERY = 0.05  # seconds
@@ -94,17 +95,8 @@ class DecisionLog:
 
 
 def _line(seconds: float, toolset: str, conversation: str, verdict: Verdict) -> str:
-    entry = {
-        "time": timestamp(seconds),
-        "toolset": toolset,
-        "conversation": conversation,
-        "tool": verdict.tool,
-        "allowed": verdict.allowed,
-        "reason": verdict.reason and verdict.reason.name,
-        "rule": verdict.rule,
-        "cause": verdict.cause,
-        "tools": verdict.tools,
-        "run": verdict.run,
-        "replayed": verdict.replayed,
-    }
+    entry = {"time": timestamp(seconds), "toolset": toolset, "conversation": conversation}
+    entry |= {name: getattr(verdict, name) for name in _VERDICT_FIELDS}
+    if verdict.reason:
+        entry["reason"] = verdict.reason.name
     return json.dumps(entry) + "\n"  # all ASCII, so no reader finds a line break inside

@@ -24,18 +24,12 @@ class TextFormatter(logging.Formatter):
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return json.dumps(
-            {
-                "time": timestamp(record.created),
-                "level": record.levelname.lower(),
-                "logger": record.name,
-                "message": super().format(record),
-            }
-        )
+        entry = {"time": timestamp(record.created), "level": record.levelname.lower()}
+        return json.dumps(entry | {"logger": record.name, "message": super().format(record)})
 
 
 class Warnings:
-    """For what any request can cause: each text is logged once a minute, and few texts are."""
+    """Rate-limits warnings that any request can cause: each text once a minute, and 20 at most."""
 
     def __init__(self, log: logging.Logger) -> None:
         self._log = log

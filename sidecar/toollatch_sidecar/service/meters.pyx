@@ -10,7 +10,8 @@ cdef int64_t[BOUNDS] UPPER_MICROSECONDS = [
     2, 5, 10, 25, 100, 250, 1_000, 2_500, 10_000, 50_000, 250_000, 1_000_000
 ]
 
-cdef tuple RULELESS = (Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS)  # a model can name any tool
+cdef tuple BOOLEANS = ("false", "true")
+cdef tuple RULELESS = (Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS)  # these name no rule
 
 cdef enum:
     REASONS = 16  # room for each `Reason`, and for none
@@ -41,7 +42,7 @@ cdef class Meters:
         self.warnings = Counter()
 
     def verdicts(self):
-        """Counts by (toolset, tool, reason, allowed). A tool that the rules lack is ""."""
+        """Counts by the labels toolset, tool, reason and allowed. An unlisted tool is ""."""
         names = {0: ""} | {reason.value: reason.name for reason in Reason}
         counts = {}
         for toolset, tools in list(self.tallies.items()):
@@ -49,7 +50,7 @@ cdef class Meters:
                 for allowed, by_reason in enumerate((<Tally>tally).counts):
                     for reason, count in enumerate(by_reason):
                         if count:
-                            counts[toolset, tool, names[reason], bool(allowed)] = count
+                            counts[toolset, tool, names[reason], BOOLEANS[allowed]] = count
         return counts
 
     def latencies(self):

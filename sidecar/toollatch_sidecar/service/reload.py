@@ -15,13 +15,12 @@ from toollatch.formats import fold
 from toollatch.manifest import Manifest, load
 from toollatch.manifest.source import parse
 from toollatch.rules import Rules
-from toollatch_sidecar.observe.metrics import Reloads
 from toollatch_sidecar.service.truncation import sign_of_truncation
 from toollatch_sidecar.text import counted
 
 log = logging.getLogger(__name__)
 
-Pin = Callable[[str, Rules], Awaitable[object]]
+Pin = Callable[[str, Rules], Awaitable[object]]  # puts a toolset's rules in force
 
 _LOOK_EVERY = 0.25  # seconds
 # Half of a YAML file can be a valid manifest that lacks rules, so a change has to settle first.
@@ -29,7 +28,7 @@ _LOOKS_TO_SETTLE = 4
 
 
 class _Version(NamedTuple):
-    """Differs after any change."""
+    """What `stat` says of a file, which differs after any change to it."""
 
     file: tuple[int, int]
     content: tuple[int, int]
@@ -40,10 +39,11 @@ class _MayBeCutShort(FailedPrecondition):
     pass
 
 
-class ManifestFile(Reloads):
+class ManifestFile:
     def __init__(self, toolset: str, path: Path) -> None:
-        super().__init__(toolset)
-        self.path = path
+        self.toolset, self.path = toolset, path
+        self.results = {"ok": 0, "failed": 0, "held": 0}  # what became of its changes
+        self.current = True  # the rules in force are the file's
         self._version = _version_of(path)
         self._in_force = load(path)
         self._whole = False  # this version was renamed into place, or confirmed
@@ -66,12 +66,9 @@ class ManifestFile(Reloads):
             old, new = self._version, await to_thread(_version_of, self.path)
             if new != old:
                 self._version, self._reported, due, looks_left = new, False, True, _LOOKS_TO_SETTLE
-                if old and new:
-                    self._whole = old.file != new.file or (
-                        self._whole and old.content == new.content
-                    )
-                else:
-                    self._whole = False
+                renamed = old and new and old.file != new.file
+                same_content = old and new and old.content == new.content
+                self._whole = bool(renamed or (self._whole and same_content))
             if confirming and new:
                 self._whole, self._reported, due = True, False, True
             if looks_left:
@@ -146,7 +143,7 @@ def _version_of(path: Path) -> _Version | None:
 
 
 def _is_bracketed(path: Path) -> bool:
-    """As JSON is. Such a file does not load without its end."""
+    """Whether it starts with a bracket, as JSON does. Such a file cannot load if cut short."""
     return path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"{", b"["))
 
 

@@ -14,7 +14,7 @@ from toollatch.errors import DataLoss, NotFound
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
-from toollatch_sidecar.transport.operators import methods as operators
+from toollatch_sidecar.transport import operators
 
 
 def register(engine: Engine, request: pb.RegisterRequest) -> Message:

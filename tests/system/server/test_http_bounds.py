@@ -14,12 +14,11 @@ import trustme
 import uvloop
 
 from tests.support.needs import require
-from tests.support.sidecar import PATIENCE, Sidecar, eventually
+from tests.support.sidecar import PATIENCE, Sidecar
 from tests.system.server.helpers import post, write_rules
 from toollatch import Client
-from toollatch_sidecar.transport import metrics_listener
 from toollatch_sidecar.transport.access import Access
-from toollatch_sidecar.transport.http import connection, server
+from toollatch_sidecar.transport.http import connection, metrics, server
 
 UPLOAD = (
     b"POST /toollatch.v1.LatchService/Admit HTTP/1.1\r\nhost: localhost\r\n"
@@ -63,13 +62,13 @@ def test_large_requests_that_are_refused_leave_nothing_behind(sidecar):
 
 def test_silent_connections_lock_nobody_out_under_a_low_limit(sidecar):
     resource.prlimit(sidecar.process.pid, resource.RLIMIT_NOFILE, (256, 256))
-    metrics = re.search(r"Metrics are on (\S+)", sidecar.log)[1]
+    scraped = re.search(r"Metrics are on (\S+)", sidecar.log)[1]
     with ExitStack() as held:
-        for address in [sidecar.http_address, metrics] * 300:
+        for address in [sidecar.http_address, scraped] * 300:
             held.enter_context(socket.create_connection(address.split(":"), PATIENCE))
         assert post(sidecar, "Query", {"conversation": "c"})[0] == 200
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        assert b"toollatch_" in direct.open(f"http://{metrics}/metrics", timeout=PATIENCE).read()
+        assert b"toollatch_" in direct.open(f"http://{scraped}/metrics", timeout=PATIENCE).read()
         assert len(list(Path(f"/proc/{sidecar.process.pid}/fd").iterdir())) < 160
         with Client(sidecar.address) as client:
             assert client.conversation("c").admit("pay")
@@ -122,21 +121,21 @@ def test_a_client_that_stalls_is_cut_off_and_one_that_waits_is_not(monkeypatch, 
     assert not [record for record in caplog.records if record.exc_info]
 
 
-def test_a_request_for_metrics_that_trickles_is_cut_off(monkeypatch):
+async def test_a_request_for_metrics_that_trickles_is_cut_off(monkeypatch):
     class Nothing:
         def collect(self):
             return []
 
-    def is_cut_off():
-        try:
-            sock.sendall(b"a")
-        except ConnectionError:
-            return True
-
-    monkeypatch.setattr(metrics_listener, "_HEAD_SECONDS", 0.2)
+    monkeypatch.setattr(connection, "_HEAD_SECONDS", 0.2)
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        metrics_listener.serving_metrics(listener, Nothing(), Access(None, None, False)),
         socket.create_connection(listener.getsockname()) as sock,
     ):
-        eventually(is_cut_off)
+        http = metrics.serve_metrics(listener, Nothing(), Access(None, None, False))
+        sock.sendall(GET[:-2] + b"a")
+        with pytest.raises(ConnectionError):
+            async with asyncio.timeout(PATIENCE):
+                while True:
+                    sock.sendall(b"a")
+                    await asyncio.sleep(0.05)
+        await http.stop(5)

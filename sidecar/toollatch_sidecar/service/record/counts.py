@@ -41,7 +41,7 @@ def usage(
 
 
 def free(engine: Engine, toolset: str, key: Key, freeing: Freeing) -> Use:
-    """Also frees the counts that its runs took from in other forms. Gives the count as it was."""
+    """Also frees the counts of the value's other forms, like 7 and "7". Gives it as it was."""
     limit = _limit_of(engine, toolset, key)
     named = _ids_of(limit, key)
     if not limit.shared:
@@ -57,7 +57,7 @@ def free(engine: Engine, toolset: str, key: Key, freeing: Freeing) -> Use:
     held: dict[str, tuple[SharedCount, Use]] = {}
 
     def empty(count: SharedCount) -> None:
-        """It waits for the last count, so that a failed check has changed none."""
+        """Called for each count. It frees them all at the last, so a failed check changes none."""
         held[count.id] = count, _use(limit, count)._replace(damage=damage.get(count.id, ""))
         if count.id == ids[-1]:
             if damage.keys().isdisjoint(named):

@@ -2,37 +2,38 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
+from toollatch.bounds import MAX_ARGUMENTS
 from toollatch.core.history.notes import Refusal
-from toollatch.core.kinds import Outcome
+from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RunRecord
+from toollatch.errors import InvalidArgument
 from toollatch.rules import SHOWN_CONTEXT
+from toollatch.v1 import operator_pb2 as pb
+from toollatch_sidecar.service.record.messages import microseconds
 
 
-@dataclass(frozen=True)
 class Filter:
-    """As `EntryFilter` in the contract. Times are microseconds since 1970."""
-
-    conversation: str = ""
-    runs_only: bool = False
-    broken_only: bool = False
-    outcome: int = 0
-    pending: bool = False
-    tool: str = ""
-    rule: str = ""
-    reason: int = 0
-    shown: tuple[str, ...] = ()
-    since: int = -(2**63)
-    until: int = 2**63
-    run: str = ""  # not in the contract
-
-    @property
-    def doubtful_only(self) -> bool:
-        return self.outcome == Outcome.UNKNOWN
+    def __init__(self, given: pb.EntryFilter, run: str = "") -> None:
+        """With `run`, no other run matches."""
+        known = given.selection in pb.Selection.values() and given.outcome in (0, *Outcome)
+        if not (known and given.reason in (0, *Reason)):
+            raise InvalidArgument(
+                "the filter has a selection, outcome or reason that does not exist"
+            )
+        if len(given.shown) > MAX_ARGUMENTS:
+            raise InvalidArgument(f"the filter has over {MAX_ARGUMENTS:,} shown values")
+        self.conversation, self.run, self.tool = given.conversation, run, given.tool
+        self.outcome, self.pending = given.outcome, given.pending
+        self.rule, self.reason, self.shown = given.rule, given.reason, tuple(given.shown)
+        self.runs_only = given.selection == pb.SELECTION_RUNS
+        self.broken_only = given.selection == pb.SELECTION_BROKEN_RULES
+        self.doubtful_only = given.outcome == Outcome.UNKNOWN
+        self.since = microseconds(given.since) if given.HasField("since") else -(2**63)
+        self.until = microseconds(given.until) if given.HasField("until") else 2**63
 
     def matches(self, entry: RunRecord | Event) -> bool:
         if isinstance(entry, RunRecord):

@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Final, NamedTuple
+from typing import Annotated, Final
 
 import msgspec
 
@@ -16,6 +16,7 @@ from toollatch.errors import DataLoss, InvalidArgument, LatchError
 from toollatch.store.base import Kind, Order, Scan
 from toollatch_sidecar.service.record.counts import read_counts, scan_counts
 from toollatch_sidecar.service.record.filters import Filter
+from toollatch_sidecar.service.record.messages import Found
 from toollatch_sidecar.service.record.steps import STEP, Pace
 
 _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
@@ -28,21 +29,16 @@ _LATE: Final = 1_000_000  # microseconds by which another sidecar's commit may f
 _Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
 
-class Found(NamedTuple):
-    conversation: str
-    entry: RunRecord | Event
-
-
 @dataclass
-class Results:
+class SearchPage:
     found: list[Found] = field(default_factory=list)
     damaged: dict[str, str] = field(default_factory=dict)  # why, by id
     conversations: int = 0  # read to their ends
     next_token: str = ""
 
 
-class _Place(msgspec.Struct, array_like=True):
-    """What a page token holds. It names the ids in hand: to scan again might give others."""
+class _Cursor(msgspec.Struct, array_like=True):
+    """What a page token holds. It lists the ids still to read, as a new scan might give others."""
 
     order: Order
     kind: Kind = Kind.CONVERSATION
@@ -53,17 +49,17 @@ class _Place(msgspec.Struct, array_like=True):
     # each pass is followed by one over what was written meanwhile.
     passes_left: Annotated[int, msgspec.Meta(ge=0, le=_MOST_PASSES)] = 0
     newest: int = 0  # the latest write that any pass has met
-    passed: int = 0  # and that the earlier passes met
+    passed: int = 0  # the latest write that the earlier passes met
     given: Annotated[set[bytes], msgspec.Meta(max_length=_MOST_REMEMBERED)] = set()  # ids' digests
 
 
-def search(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
+def search(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> SearchPage:
     order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
     passes = _MOST_PASSES if order == Order.LATEST else 1
     return Walk(engine, toolset, wanted, order, token, passes).page(size, Pace())
 
 
-def export(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> Results:
+def export(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> SearchPage:
     return Walk(engine, toolset, wanted, Order.ID, token).page(size, Pace())
 
 
@@ -92,81 +88,82 @@ class Walk:
         # A lease ends with no write, so a conversation has entries up to that long after its last.
         self._written_since = wanted.since - round(engine.describe(toolset).lease * 1e6)
         if token:
-            self._place = _place_in(token, order)
+            self._cursor = _cursor_in(token, order)
         elif wanted.conversation:
-            self._place = _Place(order, scan=None, ids=[wanted.conversation])
+            self._cursor = _Cursor(order, scan=None, ids=[wanted.conversation])
         else:
-            self._place = _Place(order, passes_left=passes - 1)
-        self._results = Results()
-        self._room = _MOST_BYTES
+            self._cursor = _Cursor(order, passes_left=passes - 1)
+        self._results = SearchPage()
+        self._bytes_left = _MOST_BYTES
         begins_one = wanted.conversation and not token and not wanted.runs_only
         if begins_one and (when := engine.deleted_at(toolset, wanted.conversation)):
             self._take(wanted.conversation, [Event(when, Deleted())], 1)
 
-    def page(self, size: int, pace: Pace) -> Results:
-        place, results = self._place, self._results
+    def page(self, size: int, pace: Pace) -> SearchPage:
+        cursor, results = self._cursor, self._results
         while True:
-            if not place.ids and place.scan is not None:
+            if not cursor.ids and cursor.scan is not None:
                 self._scan(size)
                 pace.give_way()
-            if place.ids:
-                read = self._read_counts if place.kind == Kind.COUNT else self._read_conversations
+            if cursor.ids:
+                read = self._read_counts if cursor.kind == Kind.COUNT else self._read_conversations
                 read(size)
-            if not place.ids and place.scan is None and not self._turn_to_counts():
+            if not cursor.ids and cursor.scan is None and not self._turn_to_counts():
                 return results
             if self._is_full(size) or pace.spent:
-                results.next_token = base64.urlsafe_b64encode(
-                    msgspec.msgpack.encode(place)
-                ).decode()
+                token = base64.urlsafe_b64encode(msgspec.msgpack.encode(cursor))
+                results.next_token = token.decode()
                 return results
             pace.give_way()
 
     def _scan(self, size: int) -> None:
         """Takes about as many ids as will fill the page, going by its yield so far."""
-        place, results = self._place, self._results
+        cursor, results = self._cursor, self._results
         lacking = size - len(results.found)
         likely = lacking * (results.conversations + 1) // (len(results.found) + 1)
-        limit = _MOST_SCANNED if place.passed else max(1, min(likely, _MOST_SCANNED))
-        if place.kind == Kind.COUNT:
-            place.ids, token = scan_counts(self._engine, self._toolset, limit, place.scan or "")
-            place.scan = token or None
+        limit = _MOST_SCANNED if cursor.passed else max(1, min(likely, _MOST_SCANNED))
+        if cursor.kind == Kind.COUNT:
+            cursor.ids, token = scan_counts(self._engine, self._toolset, limit, cursor.scan or "")
+            cursor.scan = token or None
         else:
             self._scan_conversations(limit)
 
     def _scan_conversations(self, limit: int) -> None:
-        place = self._place
-        heads, token = self._engine.scan(Scan(self._toolset, place.order, limit, place.scan or ""))
-        since = max(self._written_since, place.passed - _LATE)
+        cursor = self._cursor
+        heads, token = self._engine.scan(
+            Scan(self._toolset, cursor.order, limit, cursor.scan or "")
+        )
+        since = max(self._written_since, cursor.passed - _LATE)
         ids = [head.id for head in heads if head.time >= since]
-        if place.order == Order.LATEST and len(ids) < len(heads):
+        if cursor.order == Order.LATEST and len(ids) < len(heads):
             token = ""
-        place.ids = [id for id in ids if _digest(id) not in place.given]
-        place.newest = max([place.newest, *(head.time for head in heads)])
-        may_have_missed = place.scan and place.newest > place.passed  # one scan misses nothing
-        if not token and may_have_missed and place.passes_left:
-            place.scan, place.passed = "", place.newest
-            place.passes_left -= 1
+        cursor.ids = [id for id in ids if _digest(id) not in cursor.given]
+        cursor.newest = max([cursor.newest, *(head.time for head in heads)])
+        may_have_missed = cursor.scan and cursor.newest > cursor.passed  # one scan misses nothing
+        if not token and may_have_missed and cursor.passes_left:
+            cursor.scan, cursor.passed = "", cursor.newest
+            cursor.passes_left -= 1
         else:
-            place.scan = token or None
+            cursor.scan = token or None
 
     def _turn_to_counts(self) -> bool:
-        place = self._place
-        if place.order != Order.ID or place.kind == Kind.COUNT or self._wanted.conversation:
+        cursor = self._cursor
+        if cursor.order != Order.ID or cursor.kind == Kind.COUNT or self._wanted.conversation:
             return False
-        place.kind, place.scan = Kind.COUNT, ""
+        cursor.kind, cursor.scan = Kind.COUNT, ""
         return True
 
     def _read_conversations(self, size: int) -> None:
-        place = self._place
-        ids = place.ids[: 1 if place.start else STEP]
+        cursor = self._cursor
+        ids = cursor.ids[: 1 if cursor.start else STEP]
         pages = inspect_all(self._engine, [self._inspect(id, _MOST_READ) for id in ids])
         for id, page in zip(ids, pages, strict=True):
             if isinstance(page, DataLoss):
                 self._results.damaged[id] = str(page)
             elif not self._take_page(id, page, size):
                 return
-            del place.ids[0]
-            place.start = 0
+            del cursor.ids[0]
+            cursor.start = 0
             self._results.conversations += 1
             if self._is_full(size):
                 return
@@ -182,31 +179,33 @@ class Walk:
                 return False
         if len(self._results.found) > before:
             self._remember(id)
-        self._place.start = page.next_start
+        self._cursor.start = page.next_start
         return not page.next_start
 
     def _remember(self, id: str) -> None:
         """A write may move a conversation to where the search meets it again."""
-        place = self._place
-        if place.order != Order.ID and len(place.given) < _MOST_REMEMBERED:
-            place.given.add(_digest(id))
+        cursor = self._cursor
+        if cursor.order != Order.ID and len(cursor.given) < _MOST_REMEMBERED:
+            cursor.given.add(_digest(id))
 
     def _inspect(self, id: str, limit: int) -> Inspect:
-        return Inspect(self._toolset, id, self._place.start, limit, self._wanted.doubtful_only)
+        return Inspect(self._toolset, id, self._cursor.start, limit, self._wanted.doubtful_only)
 
     def _read_counts(self, size: int) -> None:
-        place = self._place
-        ids = place.ids[:STEP]
+        cursor = self._cursor
+        ids = cursor.ids[:STEP]
         all_frees = read_counts(self._engine, self._toolset, ids, lambda count: count.frees)
         for id, frees in zip(ids, all_frees, strict=True):
             if isinstance(frees, DataLoss):
                 self._results.damaged[id] = str(frees)
             else:
-                place.start += self._take("", [Event(*free) for free in frees[place.start :]], size)
-                if place.start < len(frees):
+                cursor.start += self._take(
+                    "", [Event(*free) for free in frees[cursor.start :]], size
+                )
+                if cursor.start < len(frees):
                     return
-            del place.ids[0]
-            place.start = 0
+            del cursor.ids[0]
+            cursor.start = 0
 
     def _take(self, id: str, entries: Sequence[RunRecord | Event], size: int) -> int:
         """Adds those that are wanted, until the page is full. Gives how many it has dealt with."""
@@ -215,22 +214,22 @@ class Walk:
                 if self._is_full(size):
                     return taken
                 self._results.found.append(Found(id, entry))
-                self._room -= len(id.encode()) + len(msgspec.json.encode(entry))
+                self._bytes_left -= len(id.encode()) + len(msgspec.json.encode(entry))
         return len(entries)
 
     def _is_full(self, size: int) -> bool:
-        return len(self._results.found) >= size or self._room <= 0
+        return len(self._results.found) >= size or self._bytes_left <= 0
 
 
 def _digest(id: str) -> bytes:
     return hashlib.blake2b(id.encode(), digest_size=6).digest()
 
 
-def _place_in(token: str, order: Order) -> _Place:
+def _cursor_in(token: str, order: Order) -> _Cursor:
     try:
-        place = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=_Place)
+        cursor = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=_Cursor)
     except (ValueError, msgspec.DecodeError):
-        place = None
-    if place is None or place.order != order:
+        cursor = None
+    if cursor is None or cursor.order != order:
         raise InvalidArgument("the page token is not from this search: start again without it")
-    return place
+    return cursor

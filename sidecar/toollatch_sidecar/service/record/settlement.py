@@ -1,7 +1,5 @@
 """Settles a run, and tells the operator if their note did not get on record."""
 
-from dataclasses import replace
-
 from toollatch.core._core import Settle
 from toollatch.core.history.notes import Revised
 from toollatch.core.kinds import Outcome
@@ -10,6 +8,7 @@ from toollatch.core.operations.usage import signed
 from toollatch.engine.engine import Engine
 from toollatch.errors import FailedPrecondition
 from toollatch.store.base import Order
+from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.search import Walk
 from toollatch_sidecar.service.record.steps import Pace
@@ -20,14 +19,13 @@ def settle(
 ) -> list[str]:
     """Gives the warnings. A retry finds its own note on record, and so gets none about that."""
     # The record is read afterwards, when the outcome is final: a look before would race.
-    wanted = Filter(conversation, runs_only=True, run=run)
     try:
         recorded = engine.execute(Settle(toolset, conversation, run, outcome, by, note))
     except FailedPrecondition as error:
-        if (how := _settlement_of(engine, toolset, wanted)) is None:
+        if (how := _settlement_of(engine, toolset, conversation, run)) is None:
             raise
         raise FailedPrecondition(_too_late(how)) from error
-    how = _settlement_of(engine, toolset, replace(wanted, run=recorded.run))
+    how = _settlement_of(engine, toolset, conversation, recorded.run)
     is_theirs = how is not None and (how.by, how.note) == (by, note)
     return [*recorded.warnings, *([] if is_theirs else [_too_late(how)])]
 
@@ -39,7 +37,8 @@ def _too_late(how: Revised | None) -> str:
     return f"your note was not recorded: the run was already settled as {outcome} {signed(how)}"
 
 
-def _settlement_of(engine: Engine, toolset: str, wanted: Filter) -> Revised | None:
+def _settlement_of(engine: Engine, toolset: str, conversation: str, id: str) -> Revised | None:
+    wanted = Filter(pb.EntryFilter(conversation=conversation, selection=pb.SELECTION_RUNS), id)
     for _, run in Walk(engine, toolset, wanted, Order.LATEST).page(1, Pace(float("inf"))).found:
         if isinstance(run, RunRecord) and run.revised and isinstance(run.revised.what, Revised):
             return run.revised.what if run.revised.what.settled else None

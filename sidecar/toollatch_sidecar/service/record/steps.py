@@ -11,7 +11,7 @@ _LONGEST_PAUSE: Final = 0.01
 
 
 class Pace:
-    """One request's share of time."""
+    """A request's deadline, and the pauses that it makes between its steps."""
 
     def __init__(self, seconds: float = 0.25) -> None:
         self._resumed = time.monotonic()
@@ -22,7 +22,7 @@ class Pace:
         return time.monotonic() > self._deadline
 
     def give_way(self) -> None:
-        """Rests as long as it has worked. Locks are not fair, so only a rest lets others in."""
+        """Sleeps as long as it has worked. Locks are not fair, so only a sleep lets others in."""
         time.sleep(min(time.monotonic() - self._resumed, _LONGEST_PAUSE))
         self._resumed = time.monotonic()
 

@@ -1,8 +1,9 @@
-"""The ASGI application: who may ask, and whether a method or a page answers."""
+"""The ASGI application: who may ask, and whether a method or a static file answers."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import socket
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Final, TypeAlias
 
@@ -10,20 +11,24 @@ import msgspec
 
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import InvalidArgument, LatchError, ResourceExhausted
-from toollatch_sidecar.service.handlers import Authenticator, Handler, Methods
+from toollatch_sidecar.service.handlers import Methods
 from toollatch_sidecar.service.status import DeadlineExceeded, as_status
+from toollatch_sidecar.transport.access import Access
+from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.http.connect import Connect
 from toollatch_sidecar.transport.http.contract import method_at
 from toollatch_sidecar.transport.http.json_codec import JsonCodec
+from toollatch_sidecar.transport.http.openapi import describe_methods
 from toollatch_sidecar.transport.http.origins import Origins
-from toollatch_sidecar.transport.http.server import MEMORY_LIMIT
+from toollatch_sidecar.transport.http.server import MEMORY_LIMIT, HttpServer, respond
 
-_Headers: TypeAlias = dict[bytes, bytes]
+# By path, the content type and body that a GET gives. They need no token, so they hold no data.
+StaticFiles: TypeAlias = Mapping[str, tuple[str, bytes]]
 
 _JSON: Final = b"application/json"
 _PROTO: Final = b"application/proto"
 _SMALL_BYTES: Final = 64 << 10
-_PAGE_HEADERS: Final = (
+_FILE_HEADERS: Final = (
     (
         b"content-security-policy",
         b"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -35,35 +40,31 @@ _PAGE_HEADERS: Final = (
 )
 
 
-@dataclass(frozen=True)
-class Page:
-    """What a GET of one path gives. It needs no token, so it holds no data."""
-
-    content_type: str
-    body: bytes
+def serve_http(
+    sock: socket.socket, methods: Methods, access: Access, hosts: Iterable[str], files: StaticFiles
+) -> HttpServer:
+    application = Application(methods, files, Origins(address_of(sock), access, hosts), access)
+    return HttpServer(sock, application, access.tls and access.tls.context)
 
 
 class Application:
     def __init__(
-        self,
-        methods: Methods,
-        pages: Mapping[str, Page],
-        origins: Origins,
-        authenticate: Authenticator | None,
+        self, methods: Methods, files: StaticFiles, origins: Origins, access: Access
     ) -> None:
-        work = _Work()
-        self._routes = {path: _Route(path, handler, work) for path, handler in methods.items()}
-        self._connect = Connect({path: route.answer for path, route in self._routes.items()})
-        self._pages = pages
+        openapi = msgspec.json.format(msgspec.json.encode(describe_methods(methods)))
+        self._files = {"/openapi.json": ("application/json", openapi), **files}
+        self._routes = {path: (methods[path], JsonCodec(method_at(path))) for path in methods}
+        self._connect = Connect({path: partial(self._answer, path) for path in methods})
         self._origins = origins
-        self._authenticate = authenticate
+        self._authenticate = access.authenticate
+        self._held = 0  # bytes of the requests being answered, even if their clients have gone
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         headers, path = dict(scope["headers"]), scope["path"]
         if why := self._origins.objection(headers.get(b"host", b""), headers.get(b"origin")):
             return await _refuse(send, HTTPStatus.FORBIDDEN, "permission_denied", why)
-        if (route := self._routes.get(path)) is None:
-            return await self._serve_page(scope, send)
+        if path not in self._routes:
+            return await self._serve_file(scope, send)
         if scope["method"] != "POST":
             return await _refuse_method(send, "POST")
         content_type = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
@@ -78,52 +79,43 @@ class Application:
                 headers.pop(b"accept-encoding", None)
                 return await self._connect(scope | {"headers": headers.items()}, receive, send)
             if (body := await _read(receive)) is not None:
-                reply = await route.answer(content_type, body, headers.get(b"connect-timeout-ms"))
-                await _respond(send, 200, content_type, reply)
+                timeout = headers.get(b"connect-timeout-ms")
+                reply = await self._answer(path, content_type, body, timeout)
+                await respond(send, 200, content_type, reply)
         except LatchError as error:
             await self._connect.fail(scope, send, error)
 
-    async def _serve_page(self, scope: Any, send: Any) -> None:
-        if (page := self._pages.get(scope["path"])) is None:
+    async def _serve_file(self, scope: Any, send: Any) -> None:
+        if (file := self._files.get(scope["path"])) is None:
             why = "there is no such method or page: /openapi.json lists the methods"
             await _refuse(send, HTTPStatus.NOT_FOUND, "unimplemented", why)
         elif scope["method"] in ("GET", "HEAD"):
-            await _respond(send, 200, page.content_type.encode(), page.body, *_PAGE_HEADERS)
+            await respond(send, 200, file[0].encode(), file[1], *_FILE_HEADERS)
         else:
             await _refuse_method(send, "GET, HEAD")
 
-
-@dataclass
-class _Work:
-    held: int = 0  # bytes of the requests that are being answered, even if their clients have gone
-
-
-class _Route:
-    def __init__(self, path: str, handler: Handler, work: _Work) -> None:
-        self._work = work
-        self._handler = handler
-        self._json = JsonCodec(method_at(path))
-
-    async def answer(self, content_type: bytes, body: bytes, timeout: bytes | None = None) -> bytes:
-        size = len(body)
-        self._work.held += size
+    async def _answer(
+        self, path: str, content_type: bytes, body: bytes, timeout: bytes | None = None
+    ) -> bytes:
+        (handler, codec), size = self._routes[path], len(body)
+        self._held += size
         try:
             if size > MAX_REQUEST_BYTES:
                 raise InvalidArgument("the request is over 16 MiB: send less at once")
-            if self._work.held > MEMORY_LIMIT and size >= _SMALL_BYTES:
+            if self._held > MEMORY_LIMIT and size >= _SMALL_BYTES:
                 raise ResourceExhausted("too many large requests are at work: try again later")
             if content_type == _JSON:
-                body = await _converted(self._json.request, body)
-            reply = self._handler(body)
+                body = await _converted(codec.request, body)
+            reply = handler(body)
             if not isinstance(reply, bytes):
                 reply = await asyncio.wait_for(reply, int(timeout) / 1000 if timeout else None)
-            return await _converted(self._json.reply, reply) if content_type == _JSON else reply
+            return await _converted(codec.reply, reply) if content_type == _JSON else reply
         except TimeoutError:
             raise DeadlineExceeded("the call's deadline passed") from None
         except Exception as error:
             raise as_status(error) from None
         finally:
-            self._work.held -= size
+            self._held -= size
 
 
 async def _converted(convert: Callable[[bytes], bytes], body: bytes) -> bytes:
@@ -131,7 +123,7 @@ async def _converted(convert: Callable[[bytes], bytes], body: bytes) -> bytes:
     return convert(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(convert, body)
 
 
-def _is_plain(headers: _Headers) -> bool:
+def _is_plain(headers: dict[bytes, bytes]) -> bool:
     """Whether the protocol comes down to a small body in and a body out.
 
     Nearly every request is such, and is answered much sooner without the library's layers.
@@ -156,16 +148,8 @@ async def _read(receive: Any) -> bytes | None:
     return None
 
 
-async def _respond(
-    send: Any, status: int, content_type: bytes, body: bytes, *more: tuple[bytes, bytes]
-) -> None:
-    headers = [(b"content-type", content_type), (b"content-length", b"%d" % len(body)), *more]
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
-
-
 async def _refuse(send: Any, status: int, code: str, why: str, *more: tuple[bytes, bytes]) -> None:
-    await _respond(send, status, _JSON, msgspec.json.encode({"code": code, "message": why}), *more)
+    await respond(send, status, _JSON, msgspec.json.encode({"code": code, "message": why}), *more)
 
 
 async def _refuse_method(send: Any, allowed: str) -> None:

@@ -24,22 +24,22 @@ class Connection(HttpToolsProtocol):
     It also drops the body of a request that offers to move to HTTP/2, as Java's own client does.
     """
 
-    # In its dictionary, so many names would slow the reading of every attribute.
+    # With these in its __dict__ too, it would have so many keys that every lookup would be slower.
     __slots__ = ("_count", "_head_bytes", "_received", "_running", "closed", "since", "wire")
-    wire: asyncio.Transport  # under any TLS
+    wire: asyncio.Transport  # the socket's own transport, below the TLS layer if there is one
 
     def __init__(self, count: Callable[[int], None], *arguments: Any) -> None:
         """`count` is told of each number of bytes that the connection comes to hold."""
         super().__init__(*arguments)
         self.closed = asyncio.Event()
-        self.since = time.monotonic()  # when its client last had something new to do
+        self.since = time.monotonic()  # when it began to wait for its client
         self._count = count
         self._running: RequestResponseCycle | None = None  # `cycle` is the last of a pipeline
         self._received = 0  # of requests that have no answer yet
         self._head_bytes = 0  # received since the last reply, or the last piece of a body
 
     @property
-    def patience(self) -> float:
+    def time_allowed(self) -> float:
         """The seconds that its client has, from `since`. No limit while the application works."""
         if (cycle := self._running) and not cycle.response_complete:
             return _BODY_SECONDS if cycle.more_body or self.flow.write_paused else math.inf

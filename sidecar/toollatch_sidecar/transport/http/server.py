@@ -19,15 +19,20 @@ from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 from toollatch_sidecar.transport.http.connection import KEEP_ALIVE, Connection
 
 MEMORY_LIMIT: Final = 128 << 20
-_MOST_CONNECTIONS: Final = 4096
 _SPARE_FILES: Final = 64  # for the store, the logs and the metrics listener
-_TURN_SECONDS: Final = 0.25  # that a client has before its connection can give way to another
+_TURN_SECONDS: Final = 0.25  # a connection's time to send, before it can be dropped for another
 
 
 class HttpServer:
-    """It serves from when it is made."""
+    """It starts serving as soon as it is constructed."""
 
-    def __init__(self, sock: socket.socket, application: Any, tls: ssl.SSLContext | None) -> None:
+    def __init__(
+        self,
+        sock: socket.socket,
+        application: Any,
+        tls: ssl.SSLContext | None,
+        most_connections: int = 4096,
+    ) -> None:
         config = uvicorn.Config(
             application,
             http=Connection,
@@ -43,10 +48,10 @@ class HttpServer:
         config.load()
         self._uvicorn = uvicorn.Server(config)
         self._uvicorn.lifespan, self._uvicorn.servers = config.lifespan_class(config), []
-        self._sock, self._tls = sock, tls
+        self._sock, self._tls, self._most_connections = sock, tls, most_connections
         self._serving: set[asyncio.Task[None]] = set()  # one for each descriptor
         self._open: set[Connection] = set()
-        self._most_held = 0  # bytes: at least what the connections hold
+        self._most_held = 0  # an upper bound on the bytes that the connections hold
         self._loops = [asyncio.create_task(each) for each in (self._accept(), self._time_out())]
 
     async def stop(self, grace: float) -> None:
@@ -65,13 +70,13 @@ class HttpServer:
             except OSError:  # another listener's clients may have taken the last descriptor
                 await asyncio.sleep(_TURN_SECONDS)
                 continue
-            while len(self._serving) >= _most_connections():
+            while len(self._serving) >= min(self._most_connections, _share_of_files()):
                 await self._make_room()
             self._serving.add(task := asyncio.create_task(self._serve(client)))
             task.add_done_callback(self._serving.discard)
 
     async def _make_room(self) -> None:
-        """The connection that has waited longest for its client gives way."""
+        """Drops the connection that has waited longest for its client."""
         oldest = min(self._waiting(), key=lambda each: each.since, default=None)
         if oldest and time.monotonic() - oldest.since > _TURN_SECONDS:
             self._drop(oldest)
@@ -98,11 +103,11 @@ class HttpServer:
         while True:
             await asyncio.sleep(1)
             now = time.monotonic()
-            for connection in [each for each in self._open if now - each.since > each.patience]:
+            for connection in [each for each in self._open if now - each.since > each.time_allowed]:
                 self._drop(connection)
 
     def _count(self, more: int) -> None:
-        """Over the limit, whoever holds the most gives way, so no client starves the rest."""
+        """Over the limit, drops the connections that hold the most, so none starves the rest."""
         self._most_held += more
         if self._most_held > MEMORY_LIMIT:
             waiting = sorted(self._waiting(), key=lambda each: each.held)
@@ -112,15 +117,22 @@ class HttpServer:
                 self._drop(waiting.pop())
 
     def _waiting(self) -> list[Connection]:
-        return [each for each in self._open if each.patience < math.inf]
+        return [each for each in self._open if each.time_allowed < math.inf]
 
     def _drop(self, connection: Connection) -> None:
         self._open.discard(connection)
         connection.wire.abort()
 
 
-def _most_connections() -> int:
+def _share_of_files() -> float:
     """Half of the descriptors stay free for the gRPC listeners."""
     files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    share = _MOST_CONNECTIONS if files == resource.RLIM_INFINITY else (files - _SPARE_FILES) // 2
-    return max(4, min(share, _MOST_CONNECTIONS))
+    return math.inf if files == resource.RLIM_INFINITY else max(4, (files - _SPARE_FILES) // 2)
+
+
+async def respond(
+    send: Any, status: int, content_type: bytes, body: bytes, *more: tuple[bytes, bytes]
+) -> None:
+    headers = [(b"content-type", content_type), (b"content-length", b"%d" % len(body)), *more]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

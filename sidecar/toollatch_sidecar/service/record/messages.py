@@ -1,49 +1,28 @@
-"""The record and its filter, to and from protobuf messages."""
+"""The record as protobuf messages. Times that are numbers are microseconds since 1970."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Final, NamedTuple
 
 import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from toollatch.bounds import MAX_ARGUMENTS
+from toollatch.core._core import amount_of
 from toollatch.core.history import notes
-from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RunRecord
 from toollatch.core.operations.usage import Use
-from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record.filters import Filter
-from toollatch_sidecar.service.record.search import Found
-from toollatch_sidecar.service.record.summary import max_of
+from toollatch.values import ExpressionError
 
 _Fields = dict[str, Any]
 
+_RUN_FIELDS: Final = pb.RunEntry.DESCRIPTOR.fields_by_name.keys() & RunRecord.__struct_fields__
 
-def filter_of(given: pb.EntryFilter) -> Filter:
-    known = (
-        given.selection in pb.Selection.values()
-        and given.outcome in (0, *Outcome)
-        and given.reason in (0, *Reason)
-    )
-    if not known:
-        raise InvalidArgument("the filter has a selection, outcome or reason that does not exist")
-    if len(given.shown) > MAX_ARGUMENTS:
-        raise InvalidArgument(f"the filter has over {MAX_ARGUMENTS:,} shown values")
-    return Filter(
-        conversation=given.conversation,
-        runs_only=given.selection == pb.SELECTION_RUNS,
-        broken_only=given.selection == pb.SELECTION_BROKEN_RULES,
-        outcome=given.outcome,
-        pending=given.pending,
-        tool=given.tool,
-        rule=given.rule,
-        reason=given.reason,
-        shown=tuple(given.shown),
-        since=microseconds(given.since) if given.HasField("since") else Filter.since,
-        until=microseconds(given.until) if given.HasField("until") else Filter.until,
-    )
+
+class Found(NamedTuple):
+    conversation: str
+    entry: RunRecord | Event
 
 
 def entry_message(found: Found) -> pb.Entry:
@@ -66,6 +45,15 @@ def use_message(use: Use, example: Found | None = None) -> pb.CountUse:
     )
 
 
+def max_of(use: Use, run: Found | None) -> notes.Amount | None:
+    """A `max` that is an expression is known only if the latest run shows the value it reads."""
+    if use.limit.fixed_max is None and run and isinstance(run.entry, RunRecord):
+        shown = run.entry.shown.get(use.limit.written.max.removeprefix("args."))
+        with suppress(ExpressionError):
+            return amount_of(shown)
+    return use.limit.fixed_max
+
+
 def timestamp(time: int) -> Timestamp:
     seconds, rest = divmod(time, 1_000_000)
     return Timestamp(seconds=seconds, nanos=rest * 1000)
@@ -76,35 +64,16 @@ def microseconds(time: Timestamp) -> int:
 
 
 def _run(run: RunRecord) -> _Fields:
-    fields: _Fields = {
-        "id": run.id,
-        "tool": run.tool,
-        "outcome": run.outcome,
+    fields = {name: getattr(run, name) for name in _RUN_FIELDS} | {
         "ended": None if run.ended is None else timestamp(run.ended),
-        "revision": run.revision,
-        "approved": run.approved,
-        "approval": run.approval,
-        "approver": run.approver,
-        "doubtful": run.doubtful,
-        "unknown_groups": run.unknown_groups,
         "conflict": None if run.conflict is None else timestamp(run.conflict),
         "shown": _shown(run.shown),
-        "groups": run.groups,
-        "admitted": run.admitted,
-        "copied": run.copied,
-        "reset": run.reset,
-        "reset_groups": run.reset_groups,
-        "needs_report": run.needs_report,
         "violation": run.violation and _refusal(run.violation),
     }
     if run.revised and isinstance(how := run.revised.what, notes.Revised):
-        time = timestamp(run.revised.time)
-        fields["resolution"] = {
-            "time": time,
-            "settled": how.settled,
-            "by": how.by,
-            "note": how.note,
-        }
+        fields["resolution"] = pb.Resolution(
+            time=timestamp(run.revised.time), settled=how.settled, by=how.by, note=how.note
+        )
     return fields
 
 

@@ -1,7 +1,7 @@
 """A toolset's rules as the console shows them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -20,17 +20,7 @@ from toollatch.v1 import operator_pb2 as pb
 def explanation(rules: Rules) -> pb.ExplainResponse:
     described, groups = typed.describe_response(rules), rules.groups_of()
     return pb.ExplainResponse(
-        tools=[
-            pb.ExplainedTool(
-                name=tool.name,
-                rules=phrases(tool),
-                event=tool.event,
-                group=bool(tool.covers),
-                groups=groups.get(tool.name),
-                parameters=_parameters(tool),
-            )
-            for tool in rules.tools
-        ],
+        tools=[_explained(tool, groups.get(tool.name)) for tool in rules.tools],
         relations=[relation for tool in rules.tools for relation in _relations(tool)],
         limits=[
             pb.NamedLimit(name=f"{tool.name}.{limit.name}", limit=limit)
@@ -49,9 +39,16 @@ def explanation(rules: Rules) -> pb.ExplainResponse:
     )
 
 
-def _parameters(tool: Tool) -> list[str]:
+def _explained(tool: Tool, groups: Iterable[str] | None) -> pb.ExplainedTool:
     listed: Any = (argument_schema(msgspec.json.decode(tool.data)) or {}).get("properties")
-    return list(listed) if isinstance(listed, dict) else []
+    return pb.ExplainedTool(
+        name=tool.name,
+        rules=phrases(tool),
+        event=tool.event,
+        group=bool(tool.covers),
+        groups=groups,
+        parameters=list(listed) if isinstance(listed, dict) else [],
+    )
 
 
 def _relations(tool: Tool) -> Iterator[pb.Relation]:

@@ -1,4 +1,4 @@
-"""Each method, from its request to its reply. All of them block."""
+"""The methods of OperatorService, each from its request to its reply. All of them block."""
 
 import re
 from collections.abc import Callable
@@ -15,14 +15,9 @@ from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
 from toollatch_sidecar.service.record import conversations, counts, search, settlement, summary
-from toollatch_sidecar.transport.operators.entries import (
-    entry_message,
-    filter_of,
-    microseconds,
-    timestamp,
-    use_message,
-)
-from toollatch_sidecar.transport.operators.explanation import explanation
+from toollatch_sidecar.service.record.explanation import explanation
+from toollatch_sidecar.service.record.filters import Filter
+from toollatch_sidecar.service.record.messages import entry_message, microseconds, use_message
 
 _DEFAULT_PAGE: Final = 50
 
@@ -36,36 +31,13 @@ def explain(engine: Engine, request: pb.ExplainRequest) -> Message:
 
 
 def summarize(engine: Engine, request: pb.SummarizeRequest) -> Message:
-    found = summary.summarize(engine, toolset_name(request.toolset))
-    return pb.SummarizeResponse(
-        conversations=found.conversations,
-        complete=found.complete,
-        runs=found.runs,
-        refusals=found.refusals,
-        violations=found.violations,
-        rules=[
-            {
-                "rule": tally.example.rule,
-                "reason": tally.example.reason,
-                "refusals": tally.refusals,
-                "violations": tally.violations,
-                "message": tally.example.message,
-            }
-            for tally in found.rules
-        ],
-        budgets=[use_message(*budget) for budget in found.budgets],
-    )
+    return summary.summarize(engine, toolset_name(request.toolset))
 
 
 def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> Message:
     _check_length(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
-    listed, token = conversations.list_conversations(
-        engine, toolset_name(request.toolset), request.prefix, *_page(request)
-    )
-    return pb.ListConversationsResponse(
-        conversations=[one._asdict() | {"changed": timestamp(one.changed)} for one in listed],
-        next_page_token=token,
-    )
+    toolset = toolset_name(request.toolset)
+    return conversations.list_conversations(engine, toolset, request.prefix, *_page(request))
 
 
 def search_record(engine: Engine, request: pb.SearchRequest) -> Message:
@@ -89,9 +61,9 @@ def usage(engine: Engine, request: pb.UsageRequest) -> Message:
     )
     anonymous = not request.count.per and any(use.limit.shared and use.limit.per for use in uses)
     unmeasured = any(use.limit.shared and use.limit.fixed_max is None for use in uses)
-    takers = summary.recent_takers(engine, toolset) if anonymous or unmeasured else {}
+    latest = summary.latest_runs(engine, toolset) if anonymous or unmeasured else {}
     return pb.UsageResponse(
-        counts=[use_message(use, takers.get(use.id)) for use in uses], next_page_token=token
+        counts=[use_message(use, latest.get(use.id)) for use in uses], next_page_token=token
     )
 
 
@@ -108,13 +80,9 @@ def free(engine: Engine, request: pb.FreeRequest) -> Message:
 
 
 def _entries(
-    find: Callable[..., search.Results],
-    engine: Engine,
-    request: pb.SearchRequest | pb.ExportRequest,
+    find: Callable[..., search.SearchPage], engine: Engine, request: Any
 ) -> dict[str, Any]:
-    results = find(
-        engine, toolset_name(request.toolset), filter_of(request.filter), *_page(request)
-    )
+    results = find(engine, toolset_name(request.toolset), Filter(request.filter), *_page(request))
     return {
         "entries": map(entry_message, results.found),
         "next_page_token": results.next_token,
