@@ -37,7 +37,7 @@ _STOP_WITHIN = 20.0  # seconds, whatever the store does
 
 
 @dataclass
-class Server:
+class Sidecar:
     engine: Engine
     manifests: Sequence[ManifestFile]
     sockets: Sockets

@@ -77,7 +77,7 @@ def _call_of(tool: str, arguments: str | None, **details: Unpack[_Details]) -> C
         raise click.UsageError("Give either --approved or --denied.")
     if denied and not approval:
         raise click.UsageError("--denied needs --approval, the name to record it under.")
-    # A name alone would be a no, which is final: too much for a forgotten flag.
+    # --approval alone would record a final denial, which a forgotten flag must not cause.
     if (approval or approver) and not (approved or denied):
         raise click.UsageError("--approval and --approver go with --approved or --denied.")
     return Call(tool, arguments, approved, None, approver, approval, details["schema"])

@@ -19,7 +19,7 @@ from toollatch_sidecar.hosts.hooks.settings import GAPS, host_settings
 
 
 def _context(text: str) -> str:
-    """The sidecar reads it only when an expression does, which may be long after the set-up."""
+    """Checked here, since the sidecar parses it only once an expression reads it."""
     if not is_json_object(text):
         raise InvalidArgument('write a JSON object, such as {"user": "ada"}')
     return text

@@ -14,7 +14,7 @@ from toollatch.client.failure import CallFailed, Status
 from toollatch.errors import InvalidArgument, Unavailable
 from toollatch.outcomes.agents import HOSTS
 from toollatch_sidecar.hosts.hooks import process
-from toollatch_sidecar.hosts.hooks.events import Event, is_json_object
+from toollatch_sidecar.hosts.hooks.events import HookEvent, is_json_object
 from toollatch_sidecar.hosts.hooks.hook import Answer, Hook
 
 _TIMEOUT = 5
@@ -27,7 +27,7 @@ class _NotPlain(Exception):
 
 
 def run(arguments: list[str]) -> None:
-    def answer(event: Event) -> Answer:
+    def answer(event: HookEvent) -> Answer:
         try:
             return _quickly(event, _options(arguments))
         except _NotPlain:
@@ -36,7 +36,7 @@ def run(arguments: list[str]) -> None:
     process.run(answer, _TIMEOUT)
 
 
-def _in_full(event: Event, arguments: list[str]) -> Answer:
+def _in_full(event: HookEvent, arguments: list[str]) -> Answer:
     process.allow_for(_TIMEOUT)
     import click
 
@@ -52,7 +52,7 @@ def _in_full(event: Event, arguments: list[str]) -> Answer:
     return answer
 
 
-def _quickly(event: Event, options: dict[str, str]) -> Answer:
+def _quickly(event: HookEvent, options: dict[str, str]) -> Answer:
     address = options.get("address", DEFAULT_ADDRESS)
     timeout = _whole(options.get("timeout", str(_TIMEOUT)).removesuffix(".0"))
     authorization = _authorization(options.get("token-file"))

@@ -15,7 +15,7 @@ from toollatch.manifest import parse_duration
 from toollatch_sidecar.cli.values import FILE, NotEmptyArgument, Parsed, default_state, option
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
-from toollatch_sidecar.server import Server
+from toollatch_sidecar.server import Sidecar
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.transport.access import Access, ServerTls
 from toollatch_sidecar.transport.addresses import Address, parse_address
@@ -129,7 +129,7 @@ def serve(
         engine = open_engine(state, **store_options)
         held.callback(engine.close)
         log.info("State is in %s", _describe_state(state))
-        Server(engine, files, sockets, access, decisions, http_hosts).run()
+        Sidecar(engine, files, sockets, access, decisions, http_hosts).run()
 
 
 def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:

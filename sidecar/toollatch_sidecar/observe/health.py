@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from google.protobuf.message import DecodeError
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from toollatch.errors import InvalidArgument, NotFound
+from toollatch.codec._codec import parsed
+from toollatch.errors import NotFound
 
 _SERVING = HealthCheckResponse(status="SERVING").SerializeToString()
 _NOT_SERVING = HealthCheckResponse(status="NOT_SERVING").SerializeToString()
@@ -50,10 +50,7 @@ class Health:
             await changed.wait()
 
     def _status(self, request: bytes) -> bytes:
-        try:
-            service = HealthCheckRequest.FromString(request).service
-        except DecodeError:
-            raise InvalidArgument("the request is not a HealthCheckRequest") from None
+        service = parsed(HealthCheckRequest, request).service
         if service not in ("", self._service):
             return _SERVICE_UNKNOWN
         return _SERVING if self.serving else _NOT_SERVING

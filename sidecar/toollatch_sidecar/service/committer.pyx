@@ -1,7 +1,7 @@
 """Group commit: all that waits for the store runs as one round, and one round runs at a time.
 
 While the store is quick, the event loop pauses for each round, which spares two thread switches
-and every tussle for the GIL. While it is slow, rounds run in a thread, and the loop goes on.
+and contention for the GIL. While it is slow, rounds run in a thread, and the loop goes on.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ cdef int64_t LONGEST_GATHER = 500_000
 
 @cython.final
 cdef class Committer:
-    """All but `run_round` runs in the loop. That owns the jobs that it takes, until `deliver`."""
+    """Runs in the event loop, except `run_round`, which owns the jobs it takes until `deliver`."""
 
     def __init__(self, engine, on_round, pause_for):
         """`on_round` gets the jobs that each round finished. `pause_for` may be None."""
@@ -48,7 +48,7 @@ cdef class Committer:
 
     def ask_for_upkeep(self):
         self.upkeep_due = True
-        self.book_round()
+        self.schedule_round()
 
     cdef Job submit(self, list requests, list answers, size_t size):
         self.check_open()
@@ -60,7 +60,7 @@ cdef class Committer:
         cdef Job job = Job.__new__(Job)
         job.requests, job.answers, job.size = requests, answers, size
         self.waiting.append(job)
-        self.book_round()
+        self.schedule_round()
         return job
 
     cdef int check_open(self) except -1:
@@ -68,19 +68,20 @@ cdef class Committer:
             raise Unavailable("the sidecar is shutting down: retry")
         return 0
 
-    cdef int book_round(self) except -1:
-        """It starts after this turn of the loop, with all that has arrived by then."""
+    cdef int schedule_round(self) except -1:
+        """The round starts after this turn of the loop, with all that has arrived by then."""
         if self.busy:
             return 0
         self.busy = True
-        if self.pause_for is None or self.rivals or self.upkeep_due or self.usual_wait > QUICK_WAIT:
-            self.loop.call_soon(self.thread.submit, self.run_round_aside)
+        cdef bint may_be_slow = self.upkeep_due or self.usual_wait > QUICK_WAIT
+        if self.pause_for is None or self.blocking_calls or may_be_slow:
+            self.loop.call_soon(self.thread.submit, self.run_round_in_thread)
         else:
             self.gather(len(self.waiting), monotonic(), monotonic())
         return 0
 
     cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came):
-        """Callers that were just answered are on their way back, and can share this sync."""
+        """Waits briefly for the last round's callers to ask again, so that they share one commit."""
         cdef int64_t now = monotonic()
         if len(self.waiting) > count:
             count, last_came = len(self.waiting), now
@@ -89,7 +90,7 @@ cdef class Committer:
         else:
             self.pause_for(self.run_round, self.deliver)
 
-    def run_round_aside(self):
+    def run_round_in_thread(self):
         if self.upkeep_due:
             self.round_started = monotonic()
             try:
@@ -152,7 +153,7 @@ cdef class Committer:
         self.waiting[:0] = unfinished
         self.busy = False
         if self.waiting:
-            self.book_round()
+            self.schedule_round()
         elif self.drained is not None:
             self.drained.set_result(None)
         for job in finished:

@@ -8,7 +8,7 @@ from toollatch.codec.paths import PROVE
 
 
 class PendingReply(Protocol):
-    """The part of a future that listeners use. To stop waiting never cancels the work."""
+    """The part of a future that listeners use. The work goes on if a caller stops waiting."""
 
     def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
     def result(self) -> bytes: ...

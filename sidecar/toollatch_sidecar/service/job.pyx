@@ -10,7 +10,7 @@ log = logging.getLogger("toollatch_sidecar.service")
 
 @cython.final
 cdef class Job:
-    """Its own future, whose callbacks run as it finishes: asyncio's would cost a turn of the loop.
+    """A future whose callbacks run as it finishes. An asyncio future would cost a loop turn.
 
     The committer owns it until then, so a call that is cancelled is still committed.
     """

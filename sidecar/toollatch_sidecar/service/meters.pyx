@@ -29,7 +29,7 @@ cdef class Histogram:
 
 
 @cython.final
-cdef class Tally:
+cdef class VerdictCounts:
     cdef uint64_t[2][REASONS] counts  # by whether it was allowed, and by reason
 
 
@@ -47,7 +47,7 @@ cdef class Meters:
         counts = {}
         for toolset, tools in list(self.tallies.items()):
             for tool, tally in list(tools.items()):
-                for allowed, by_reason in enumerate((<Tally>tally).counts):
+                for allowed, by_reason in enumerate((<VerdictCounts>tally).counts):
                     for reason, count in enumerate(by_reason):
                         if count:
                             counts[toolset, tool, names[reason], BOOLEANS[allowed]] = count
@@ -72,9 +72,9 @@ cdef class Meters:
         cdef dict tools = self.tallies.get(toolset)
         if tools is None:
             tools = self.tallies[toolset] = {}
-        cdef Tally tally = tools.get(tool)
+        cdef VerdictCounts tally = tools.get(tool)
         if tally is None:
-            tally = tools[tool] = Tally()
+            tally = tools[tool] = VerdictCounts()
         cdef int reason = verdict.reason or 0
         tally.counts[<bint>verdict.allowed][reason] += 1
         if reason and reason not in RULELESS:

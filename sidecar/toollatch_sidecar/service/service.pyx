@@ -29,7 +29,7 @@ cdef class Service:
             meters.toolsets = engine.toolsets.by_name
 
     async def start(self):
-        self.keep_up()
+        self.tick()
 
     async def close(self):
         """Finishes the work that has been taken on, and takes no more."""
@@ -75,12 +75,12 @@ cdef class Service:
         if kind not in self.workers:
             self.workers[kind] = Workers(kind)
         future = self.workers[kind].run(partial(work, self.engine), size)
-        self.committer.rivals += 1
+        self.committer.blocking_calls += 1
         future.add_done_callback(self.after_blocking)
         return asyncio.shield(future)
 
     def after_blocking(self, future):
-        self.committer.rivals -= 1
+        self.committer.blocking_calls -= 1
 
     def after_round(self, list jobs):
         cdef Job job
@@ -89,10 +89,10 @@ cdef class Service:
                 self.report(request, answer)
         self.check_health()
 
-    def keep_up(self):
+    def tick(self):
         self.check_health()  # a store that hangs ends no round, so only a timer can notice it
         self.committer.ask_for_upkeep()
-        self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.keep_up)
+        self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.tick)
 
     def check_health(self):
         fault = "the store does not answer" if self.committer.stuck else self.engine.storage.fault

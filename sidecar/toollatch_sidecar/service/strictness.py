@@ -24,7 +24,7 @@ def switched_off(tool: Tool) -> Tool:
 
 
 def as_strict(old: Tool, new: Tool, rules: Rules, kept_names_read: Container[str]) -> bool:
-    """`rules` are those that `old` stands in. A key that `_AS_STRICT` lacks must not change."""
+    """`rules` are the toolset that `old` is from. A key not in `_AS_STRICT` must not change."""
     old = replace(old, keep=tuple(keep for keep in old.keep if keep.name in kept_names_read))
     keys = set(Tool.__struct_fields__) - _REFUSE_NOTHING
     if any(condition.that == "false" for condition in new.require):

@@ -16,7 +16,7 @@ from toollatch_sidecar.service.strictness import as_strict, switched_off
 
 
 def sign_of_truncation(old: Rules, new: Rules, closed_keys: Sequence[str] = ()) -> str | None:
-    """`closed_keys` are the top-level keys that another follows, and whose values are so whole."""
+    """`closed_keys` are the top-level keys before the last, whose values cannot be cut short."""
     if new.lease < old.lease and "lease" not in closed_keys:
         return "its lease is gone or shorter, which ends pending runs sooner"
     if "tools" in closed_keys:

@@ -46,9 +46,9 @@ from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.service._service cimport Histogram, Job, Service
 
 include "batch.pyx"
-include "lane/budget.pyx"
+include "lane/quota.pyx"
 include "lane/stream.pyx"
-include "lane/head.pyx"
+include "lane/headers.pyx"
 include "lane/settings.pyx"
 include "lane/session.pyx"
 include "lane/connection.pyx"

@@ -16,7 +16,7 @@ cdef size_t ERROR_FRAMING = 16
 
 
 @cython.final
-cdef class Results:
+cdef class BatchResults:
     cdef Buffer written  # the results so far, in the order in which they were decided
     cdef size_t promised  # bytes that the reply needs so far
     cdef bint full
@@ -55,11 +55,11 @@ cdef class Operation(Request):
 
     cdef Request request  # None if it is not valid,
     cdef object error  # and then this is why
-    cdef Results results
+    cdef BatchResults results
     cdef size_t start, length  # of its result in `results.written`
 
     cdef object apply(self, Subject conversation):
-        cdef Results results = self.results
+        cdef BatchResults results = self.results
         if self.length:  # it lost a race on a shared store, and is being decided again
             results.promised -= share(self.length) - ERROR_BYTES
             self.length = 0
@@ -87,11 +87,11 @@ cdef class Operation(Request):
 
 
 cdef inline size_t share(size_t length) noexcept:
-    """Of the reply. A result may yet become an error, if its commit fails."""
+    """A result's share of the reply. It may yet become an error, if its commit fails."""
     return max(length, ERROR_BYTES)
 
 
-cdef Operation operation_of(object request, Results results):
+cdef Operation operation_of(object request, BatchResults results):
     """`request` may be the error of one that is not valid."""
     cdef Operation operation = Operation.__new__(Operation)
     operation.results = results

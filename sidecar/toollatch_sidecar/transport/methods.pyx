@@ -123,7 +123,7 @@ cdef SingleMethod single(Service service, str name, Reader read):
 @cython.final
 cdef class BatchMethod(Method):
     cdef object handle(self, bytes message):
-        cdef Results results = Results()
+        cdef BatchResults results = BatchResults()
         operations = [operation_of(each, results) for each in read_batch(span_of(message))]
         answers = [(<Operation>operation).error or UNANSWERED for operation in operations]
         cdef Job job = self.service.ask_all(operations, answers, len(message))

@@ -96,8 +96,8 @@ def _page(request: Any) -> tuple[int, str]:
     return min(request.page_size or _DEFAULT_PAGE, bounds.MAX_HISTORY_PAGE), request.page_token
 
 
-def _key(count: pb.CountKey) -> counts.Key:
-    return counts.Key(count.limit, tuple(count.per), count.id, count.conversation)
+def _key(count: pb.CountKey) -> counts.CountKey:
+    return counts.CountKey(count.limit, tuple(count.per), count.id, count.conversation)
 
 
 def _signature(request: pb.SettleRequest | pb.FreeRequest) -> tuple[str, str]:

@@ -78,8 +78,8 @@ def _default_lane(held: ExitStack, listen: Address, access: Access) -> socket.so
     try:
         return _lane(held, address)
     except FailedPrecondition as error:
-        # Clients of a sidecar at the usual port take the usual lane to be the same sidecar.
-        # One that was moved is likely to be the machine's second, and any port will do.
+        # Users expect the default ports to be one sidecar, so there a taken lane port is an error.
+        # A sidecar on another port is likely to be the machine's second, and takes any free one.
         if isinstance(listen, TcpAddress):
             if listen.port == DEFAULT_PORT:
                 raise FailedPrecondition(f"{error}, or 'off'") from None

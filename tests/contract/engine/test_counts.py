@@ -152,7 +152,7 @@ def test_a_call_takes_from_the_count_of_each_form_and_a_free_empties_them_all(st
 
     assert allowed("07", "07", 7, "007", 8) == [True, True, False, False, True]
     latch = start()
-    key = counts.Key("pay.few", ["7"], conversation="c" if scope == "conversation" else "")
+    key = counts.CountKey("pay.few", ["7"], conversation="c" if scope == "conversation" else "")
     assert counts.free(latch._engine, "default", key, Freeing("", "")).used == 2
     assert allowed("07", "07", "07") == [True, True, False]
 

@@ -81,7 +81,7 @@ def test_a_freed_run_that_then_succeeds_is_a_live_count(start, clock, scope):
     latch = start(rules(scope=scope))
     run = pay(latch, 10, outcome=Outcome.UNKNOWN).run
     clock.now += 1
-    key = counts.Key("pay.budget", conversation="c" if scope == "conversation" else "")
+    key = counts.CountKey("pay.budget", conversation="c" if scope == "conversation" else "")
     counts.free(latch._engine, "default", key, Freeing("", ""))
     clock.now += 1
     latch.conversation("c").record(run)

@@ -183,7 +183,7 @@ def test_a_freed_run_counts_again_in_every_form_once_it_has_succeeded(start, sco
     limit = {"max": 1, "per": ["args.order"], "scope": scope}
     latch = start([{"name": "refund", "limits": {"once": limit}}])
     chat = latch.conversation("c")
-    key = counts.Key("refund.once", ["7"], "", "c" if scope == "conversation" else "")
+    key = counts.CountKey("refund.once", ["7"], "", "c" if scope == "conversation" else "")
     run = chat.admit("refund", {"order": "07"}).run
     chat.record(run, Outcome.UNKNOWN)
     for _ in range(2):

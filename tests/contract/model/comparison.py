@@ -283,7 +283,7 @@ class Comparison:
         values = values | {"tool": tool.name}
         per = [values[RESPELLED.get(source, source)] for source in limit.per]
         whose = chat if limit.scope == Scope.CONVERSATION else ""
-        key = counts.Key(f"{tool.name}.{limit.name}", per, "", whose)
+        key = counts.CountKey(f"{tool.name}.{limit.name}", per, "", whose)
         # A count tells failed runs apart by their times, which only this clock makes equal.
         if limit.counts == Counts.ATTEMPTS:
             free &= not any(call.settled == Outcome.FAILED for call in self.model.calls)

@@ -20,7 +20,7 @@ from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.transport import blocking
-from toollatch_sidecar.transport._transport import Connection, Shared, method_table, prefetch
+from toollatch_sidecar.transport._transport import LaneConnection, LaneState, method_table, prefetch
 from toollatch_sidecar.transport.lane.status import Unimplemented
 
 SEPARATOR = b"\xfe\xfe"
@@ -55,13 +55,13 @@ class Script:
             for path in blocking.METHODS
         }
         table = {path: self.checked(path, handler) for path, handler in methods.items()}
-        self.shared = Shared(
+        self.state = LaneState(
             table | {"/held": self.hold},
             self.authenticate,
             24 << 10,
             functools.partial(prefetch, service),
         )
-        self.connection = Connection(self.shared)
+        self.connection = LaneConnection(self.state)
         self.output = bytearray()
         self.held = []
         self.last_run = b""
@@ -206,7 +206,7 @@ ACTIONS = [
 
 async def play(data):
     script = Script()
-    budget = script.shared.budget
+    quota = script.state.quota
     script.send(frames.preface())
     for step in data.split(SEPARATOR):
         action, number = step[:2].ljust(2, b"\0")
@@ -217,7 +217,7 @@ async def play(data):
     while script.held:
         script.settle(0, b"")
     await asyncio.sleep(0)
-    assert (budget.buffered, budget.working) == (0, 0)
+    assert (quota.buffered, quota.working) == (0, 0)
     check_output(script.output)
 
 

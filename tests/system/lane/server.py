@@ -80,14 +80,14 @@ class Handlers:
 
     def stats(self, request):
         blocks = allocated_blocks()
-        budget = self.lane._shared.budget
+        quota = self.lane._state.quota
         watched = [CONSTANT, b"", None, NotFound, self.loop, *self.table.values()]
         figures = {
             "counted": self.counted,
             "held": len(self.held),
             "connections": len(self.lane._connections),
-            "buffered": budget.buffered,
-            "working": budget.working,
+            "buffered": quota.buffered,
+            "working": quota.working,
             "peak": peak_memory(),
             "blocks": blocks,
             "references": [sys.getrefcount(each) for each in watched],

@@ -1,15 +1,18 @@
 """Metrics, the log and the decision log."""
 
+import gzip
 import json
 import logging
 import os
 import stat
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.sidecar import PORTS, Sidecar, eventually
+from tests.support.sidecar import PATIENCE, PORTS, Sidecar, eventually
 from tests.system.server.helpers import RULES, scrape, write_rules
 from toollatch import Call, Client, Verdict
 from toollatch_sidecar.observe import decisions, logs
@@ -47,6 +50,17 @@ def test_metrics_count_verdicts_and_ignore_invented_names(tmp_path, port):
     assert metric("toollatch_cached_conversations") == [2]
     assert metric("toollatch_cached_bytes")[0] > 0
     assert metric("toollatch_store_errors_total") == [0]
+
+
+def test_a_scrape_gets_the_format_names_and_compression_that_it_asks_for():
+    headers = {"Accept": "application/openmetrics-text; version=1.0.0", "Accept-Encoding": "gzip"}
+    with Sidecar("--metrics-listen", "127.0.0.1:0") as sidecar:
+        address = sidecar.wait_for_log(r"Metrics are on (\S+)")[1]
+        with closing(HTTPConnection(address, timeout=PATIENCE)) as http:
+            http.request("GET", "/metrics?name[]=toollatch_serving", headers=headers)
+            lines = gzip.decompress(http.getresponse().read()).decode().splitlines()
+    assert lines[-2:] == ["toollatch_serving 1.0", "# EOF"]
+    assert len(lines) == 4
 
 
 def test_shadow_mode_with_json_logs_shows_what_would_be_refused(tmp_path):

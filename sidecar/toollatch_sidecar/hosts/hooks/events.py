@@ -43,8 +43,8 @@ class BadEvent(Exception):
     pass
 
 
-class Event:
-    """`kind` is None for an event that is none of our business."""
+class HookEvent:
+    """`kind` is None for an event that is not one that the hook handles."""
 
     def __init__(self, data: bytes) -> None:
         try:

@@ -1,7 +1,7 @@
 """A forked session keeps what the model has seen, so its conversation must be forked too.
 
 The host says that it is a fork when the session starts, but names the parent only in a transcript
-that it may write later. So the start leaves a marker, and the first call does the fork.
+that it may write later. So the start leaves a flag file, and the first call does the fork.
 """
 # pathlib is slow to import.
 # ruff: noqa: PTH108, PTH113, PTH123, PTH207
@@ -21,7 +21,7 @@ from toollatch_sidecar.hosts.hooks.events import (
     SESSION_START,
     STOP,
     BadEvent,
-    Event,
+    HookEvent,
 )
 from toollatch_sidecar.hosts.hooks.requests import Requests
 
@@ -32,26 +32,26 @@ _NO_PARENT = (
 )
 
 
-def follow(event: Event, host: str, requests: Requests, marker: str) -> None:
-    """`marker` is the path of a file that says that this session may still need its fork."""
+def follow(event: HookEvent, host: str, requests: Requests, flag: str) -> None:
+    """`flag` is the path of a file that says that this session may still need its fork."""
     # A resumed session may be a fork too: one that has made no call yet, or an imported one.
     if event.kind == SESSION_START and event.text("source") in ("fork", "resume"):
-        with open(marker, "w") as file:
+        with open(flag, "w") as file:
             file.write(event.text("source"))
     if event.kind not in (BEFORE_TOOL, STOP, SESSION_END):
         return
     try:
-        with open(marker) as file:
+        with open(flag) as file:
             certain = file.read() != "resume"
     except FileNotFoundError:
         return
     if event.kind != SESSION_END and not requests.has_runs():
         _fork(event, host, requests, certain)
     with suppress(FileNotFoundError):
-        os.unlink(marker)
+        os.unlink(flag)
 
 
-def _fork(event: Event, host: str, requests: Requests, certain: bool) -> None:
+def _fork(event: HookEvent, host: str, requests: Requests, certain: bool) -> None:
     path = event.text("transcript_path")
     for pause in _PAUSES if certain and path else (0,):
         time.sleep(pause)

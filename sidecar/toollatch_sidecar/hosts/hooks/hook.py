@@ -8,9 +8,15 @@ from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.outcomes import agents
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending
 from toollatch_sidecar.hosts.hooks import events, transcripts
-from toollatch_sidecar.hosts.hooks.events import Event
+from toollatch_sidecar.hosts.hooks.events import HookEvent
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
-from toollatch_sidecar.hosts.hooks.requests import NO_ARGUMENTS, Arguments, Requests, Send, Verdict
+from toollatch_sidecar.hosts.hooks.requests import (
+    NO_ARGUMENTS,
+    Arguments,
+    Requests,
+    Send,
+    WireVerdict,
+)
 
 FINE = 0
 WARN = 1  # the host shows the error, and carries on
@@ -31,7 +37,7 @@ class Hook:
 
     def __init__(
         self,
-        event: Event,
+        event: HookEvent,
         send: Send,
         address: str,
         toolset: str,
@@ -48,12 +54,12 @@ class Hook:
         self._open_runs = OpenRuns(address, toolset, conversation, session)
 
     def answer(self) -> Answer:
-        event, marker = self._event, self._open_runs.fork_marker
-        may_be_fork = event.kind == events.SESSION_START or os.access(marker, os.F_OK)
+        event, flag = self._event, self._open_runs.fork_flag
+        may_be_fork = event.kind == events.SESSION_START or os.access(flag, os.F_OK)
         if may_be_fork and self._follows_forks:
             from toollatch_sidecar.hosts.hooks import forks  # few events need it
 
-            forks.follow(event, self._host, self._requests, marker)
+            forks.follow(event, self._host, self._requests, flag)
         if event.kind == events.SESSION_START:
             return _warning(unhooked_rules(self._host, self._requests))
         if event.kind == events.BEFORE_TOOL:
@@ -74,7 +80,7 @@ class Hook:
         return self._stop() if event.kind == events.STOP else Answer(error="; ".join(warnings))
 
     def _is_late(self, run: OpenRun) -> bool:
-        """A call that a person declined gets no second event, nor does one that was cut short."""
+        """Whether its after-tool event is overdue. A declined or interrupted call gets none."""
         if self._event.kind == events.SESSION_END:
             return True
         if run.task and self._event.may_be_running(run.task["id"]):
@@ -85,7 +91,7 @@ class Hook:
         event = self._event
         tool, _ = call = self._call(event.tool, event.tool_input)
         verdict = self._requests.admit(*call, event.nonce)
-        # Asked to ask, Codex runs the tool, and Gemini CLI does so for some tools.
+        # Only Claude Code obeys "ask". Codex runs the tool instead, as Gemini CLI does for some.
         asks = verdict.needs_approval and self._host == agents.CLAUDE_CODE
         asked = None
         if asks:  # the host runs it on a yes with no further event, so its run starts now
@@ -194,7 +200,7 @@ def _warning(text: str) -> Answer:
     return Answer(error=text, output={"systemMessage": f"toollatch: {text}"} if text else None)
 
 
-def _refusal(tool: str, verdict: Verdict) -> str:
+def _refusal(tool: str, verdict: WireVerdict) -> str:
     if verdict.needs_approval:
         return f"{verdict.message} This host cannot ask for it: a person must make this call."
     if verdict.result is None:

@@ -1,4 +1,4 @@
-"""Runs that wait for their call's second event, which comes to another process.
+"""Admitted runs that wait for their after-tool event, which another hook process will get.
 
 Each is a small file. Its name is made of hashes, and it holds no argument or result.
 """
@@ -42,7 +42,7 @@ class OpenRuns:
         self._scope = scope
         self._session = _hash(scope)
         os.makedirs(self._folder, 0o700, exist_ok=True)
-        self.fork_marker = self._path(f"{self._session}.{_FORK}")
+        self.fork_flag = self._path(f"{self._session}.{_FORK}")
 
     def add(self, call: str, run: OpenRun) -> None:
         self._write(f"{self._prefix(call)}{time.time_ns():020}-{os.getpid()}.{_PENDING}", run)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from toollatch.errors import LatchError
-from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, BadEvent, Event
+from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, BadEvent, HookEvent
 from toollatch_sidecar.hosts.hooks.hook import BLOCK, WARN, Answer
 
 HOST_TIMEOUT = 60  # seconds; what the printed settings give the host, and its shortest default
@@ -19,7 +19,7 @@ def allow_for(timeout: float) -> None:
     signal.setitimer(signal.ITIMER_REAL, min(timeout + _SPARE_SECONDS, _LONGEST_WAIT))
 
 
-def run(answer: Callable[[Event], Answer], timeout: float) -> None:
+def run(answer: Callable[[HookEvent], Answer], timeout: float) -> None:
     """Reads the event, answers it, and ends the process."""
     event = None
 
@@ -34,7 +34,7 @@ def run(answer: Callable[[Event], Answer], timeout: float) -> None:
         signal.signal(number, lambda *_: fail("the hook was told to stop"))
     try:
         allow_for(timeout)
-        event = Event(sys.stdin.buffer.read())
+        event = HookEvent(sys.stdin.buffer.read())
         _exit(answer(event) if event.kind else Answer())
     except (BadEvent, LatchError, OSError) as error:
         fail(str(error))

@@ -18,7 +18,7 @@ _VARINT, _BYTES = 0, 2
 _APPROVER = "Claude Code's prompt"  # no other host can ask
 
 
-class Verdict:
+class WireVerdict:
     def __init__(self, message: bytes) -> None:
         fields = dict(_fields(message))
         self.allowed = fields.get(2) == 1
@@ -45,14 +45,14 @@ class Requests:
         request_id: str,
         approval: str = "",
         approved: bool = False,
-    ) -> Verdict:
+    ) -> WireVerdict:
         call = _call_message(tool, arguments)
         if approval:
             call += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
         request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
         verdict = dict(self._call("Admit", self._conversation + request))[1]
         assert isinstance(verdict, bytes)
-        return Verdict(verdict)
+        return WireVerdict(verdict)
 
     def record_run(
         self,

@@ -4,8 +4,8 @@ from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
 from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, EVENTS
 from toollatch_sidecar.hosts.hooks.process import HOST_TIMEOUT
 
-# For what the process cannot answer for: it is missing, or it is killed. Codex and Gemini CLI block
-# only if there is some text. Codex uses the person's own shell, which may be zsh or fish.
+# Blocks the call if the hook is missing or gets killed. Codex and Gemini CLI block only if
+# standard error has text. Codex uses the person's own shell, which may be zsh or fish.
 _OR_BLOCK = "|| /bin/sh -c 'echo toollatch: the call was not run. >&2; exit 2'"
 
 # Where a host runs a tool without asking, whatever the hook's settings say.

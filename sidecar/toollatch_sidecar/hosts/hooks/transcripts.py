@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 
-from toollatch_sidecar.hosts.hooks.events import Event
+from toollatch_sidecar.hosts.hooks.events import HookEvent
 
 _Entry = dict[str, object]
 # Reads a line of a transcript: None if it is not about the call. The call's start gives an empty
@@ -18,21 +18,21 @@ _TRANSCRIPT_TAIL_BYTES = 8 << 20  # an entry holds the command's output
 _TRANSCRIPT_PAUSES = (0, 0.01, 0.05, 0.2, 0.5)  # a host writes it in the background
 
 
-def was_rejected(event: Event, call: str) -> bool:
+def was_rejected(event: HookEvent, call: str) -> bool:
     """Claude Code sends no event when a person declines a call."""
     path = event.text("agent_transcript_path") or event.text("transcript_path")
     decision = _last_entry(path, call, _claude_result).get("permissionDecision")
     return isinstance(decision, dict) and decision.get("decision") == "reject"
 
 
-def exit_code(event: Event) -> object:
+def exit_code(event: HookEvent) -> object:
     """Codex gives a hook only a command's output."""
     path, call = event.text("transcript_path"), event.text("tool_use_id")
     return _last_entry(path, call, _codex_command).get("exit_code")
 
 
-def tool_use(event: Event, call: str) -> _Entry:
-    """The call's `name` and `input`, which Claude Code's word of a task's end does not repeat."""
+def tool_use(event: HookEvent, call: str) -> _Entry:
+    """The call's `name` and `input`, which Claude Code's notice that a task ended lacks."""
     return _last_entry(event.text("transcript_path"), call, _claude_call)
 
 

@@ -6,11 +6,10 @@ import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Any, Final
 
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp.types import INVALID_PARAMS, JSONRPCError, JSONRPCRequest
-from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
@@ -41,7 +40,7 @@ class _ToolCall:
     chat: AsyncConversation
     call: Call
     verdict: Verdict | None = None  # once it is admitted
-    server_params: Json = field(default_factory=dict)  # what the server is due on a retry
+    server_params: Json = field(default_factory=dict)  # to send the server when the call is resumed
     paused_at: float = 0.0
     started: bool = False  # the server has taken it, and asked for input or made a task of it
 
@@ -187,20 +186,14 @@ async def _record(current: _ToolCall, ending: Ending, result: Json | None = None
     if (verdict := current.verdict) is None:
         return
     call, outcome = current.call, Outcome(ending.outcome)
+    report: dict[str, Any] = {}
+    if verdict.wants_result:
+        report = {"arguments": call.arguments, "validated": call.validated}
+        report["tool_error"] = ending.tool_error
+        if result and ending in (SUCCEEDED, ERROR):
+            report["result"] = messages.tool_value(result)
     try:
-        if verdict.wants_result:
-            recorded = await current.chat.record(
-                verdict.run,
-                outcome,
-                result=messages.tool_value(result)
-                if result and ending in (SUCCEEDED, ERROR)
-                else UNSET,
-                arguments=call.arguments,
-                validated=call.validated,
-                tool_error=ending.tool_error,
-            )
-        else:
-            recorded = await current.chat.record(verdict.run, outcome)
+        recorded = await current.chat.record(verdict.run, outcome, **report)
     except LatchError as error:
         log.warning("could not record run %r of %r: %s", verdict.run, call.tool, error)
     else:

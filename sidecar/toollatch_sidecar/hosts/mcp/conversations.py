@@ -54,7 +54,7 @@ class Conversations:
             meta = object_at(request.params, "_meta")
             id = meta.get(self.meta_key)
             if self.meta_key == "threadId" and _CODEX_TURN in meta:
-                id = meta.get("sessionId", id)  # the same, but for a sub-agent's thread
+                id = meta.get("sessionId", id)  # a sub-agent has its own thread id
         elif self.header:
             id = headers.get(self.header)
         if not (isinstance(id, str) and id.strip()):

@@ -39,17 +39,19 @@ _IDLE_SECONDS: Final = 30 * 60
 async def serve_http(sock: socket.socket, connect: Connect, conversations: Conversations) -> None:
     """Until it is cancelled."""
     address = address_of(sock)
-    front = _Front(connect, conversations, Origins(address, Access(None, None, False), ()))
-    HttpServer(sock, RequestBodyLimitMiddleware(front, MAX_REQUEST_BYTES), None)
+    application = _Application(
+        connect, conversations, Origins(address, Access(None, None, False), ())
+    )
+    HttpServer(sock, RequestBodyLimitMiddleware(application, MAX_REQUEST_BYTES), None)
     log.info("Serving MCP on %s at %s", address, PATH)
     try:
         await anyio.sleep_forever()
     finally:
         with anyio.CancelScope(shield=True):
-            await front.close()
+            await application.close()
 
 
-class _Front:
+class _Application:
     """A session, in the versions that have them, gets a connection to the server of its own."""
 
     def __init__(self, connect: Connect, conversations: Conversations, origins: Origins) -> None:
@@ -91,11 +93,9 @@ class _Front:
         if http.scope["path"].removesuffix("/") != PATH:
             return _refusal(404, f"MCP is served at {PATH}")
         is_json = headers.get(b"content-type", b"").lower().startswith(b"application/json")
-        return (
-            _refusal(415, "send application/json")
-            if http.method == "POST" and not is_json
-            else None
-        )
+        if http.method == "POST" and not is_json:
+            return _refusal(415, "send application/json")
+        return None
 
     async def _open_session(self, scope: Scope, receive: Receive, send: Send) -> None:
         id = secrets.token_hex(16)

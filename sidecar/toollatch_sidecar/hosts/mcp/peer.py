@@ -29,7 +29,7 @@ class Peer:
     def __init__(self, streams: Streams) -> None:
         self._incoming, self._outgoing = streams
         self._waiting: dict[RequestId | None, asyncio.Future[Reply]] = {}
-        prefix = f"toollatch-{secrets.token_hex(4)}-"  # apart from the ids that are relayed
+        prefix = f"toollatch-{secrets.token_hex(4)}-"  # so that no relayed id is the same
         self._ids = (f"{prefix}{number}" for number in itertools.count())
         self.closed = False
 

@@ -16,14 +16,13 @@ def mend_sdk() -> None:
     strict = jsonrpc_message_adapter.validate_json
 
     def validate_json(text: str | bytes, **options: Any) -> JSONRPCMessage:
-        """Text that was cut inside an emoji must not cost a tool that has run its reply."""
+        """Replaces lone surrogates, or a tool's reply that was cut inside an emoji is lost."""
         try:
             return strict(text, **options)
         except ValidationError as error:
             try:
-                message = json.loads(
-                    text if isinstance(text, str) else text.decode(errors="replace")
-                )
+                text = text if isinstance(text, str) else text.decode(errors="replace")
+                message = json.loads(text)
                 if message.get("method") == "tools/call":  # its arguments are never changed
                     raise error
                 mended = _LONE_SURROGATE.sub("\ufffd", json.dumps(message, ensure_ascii=False))

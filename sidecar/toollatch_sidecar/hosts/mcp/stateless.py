@@ -37,7 +37,7 @@ _MOST_QUEUED: Final = 1000  # notifications for a client that is not reading
 
 
 class _Exchange:
-    """One request. Clients choose their ids alike, so the server sees another, unique one."""
+    """One request. Different clients use the same ids, so the server is given a unique one."""
 
     def __init__(self, request: JSONRPCRequest, id: int) -> None:
         self.id, self.meta = request.id, object_at(request.params, "_meta")

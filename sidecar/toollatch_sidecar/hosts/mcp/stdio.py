@@ -18,7 +18,7 @@ from toollatch_sidecar.hosts.mcp.upstream import Connect
 async def serve_stdio(connect: Connect, conversations: Conversations) -> bool:
     """Gives False if the server ended before the client did."""
     server_left = asyncio.Event()
-    pipes: Any = await _Pipes.open() if _is_pipe(0) and _is_pipe(1) else None
+    pipes: Any = await _Pipes().open() if _is_pipe(0) and _is_pipe(1) else None
     async with connect() as server, stdio_server(pipes, pipes) as client:
         async with client[0], client[1]:
             await Relay(client, server, conversations).run(server_left)
@@ -35,20 +35,9 @@ def _is_pipe(descriptor: int) -> bool:
 class _Pipes:
     """The SDK's own files read and write in a thread, which is slow and cannot be ended."""
 
-    def __init__(
-        self,
-        reader: asyncio.StreamReader,
-        reading: asyncio.ReadTransport,
-        writer: asyncio.StreamWriter,
-    ) -> None:
-        self._reader = reader
-        self._writer = writer
-        self.stop_reading = reading.close
-
-    @classmethod
-    async def open(cls) -> "_Pipes":
+    async def open(self) -> "_Pipes":
         loop = asyncio.get_running_loop()
-        reader = asyncio.StreamReader(limit=sys.maxsize)
+        reader = self._reader = asyncio.StreamReader(limit=sys.maxsize)
         reading, _ = await loop.connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(0), "rb")
         )
@@ -56,7 +45,9 @@ class _Pipes:
             lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), os.fdopen(os.dup(1), "wb")
         )
         writing.set_write_buffer_limits(0)  # so that a flush leaves nothing behind
-        return cls(reader, reading, asyncio.StreamWriter(writing, protocol, None, loop))
+        self._writer = asyncio.StreamWriter(writing, protocol, None, loop)
+        self.stop_reading = reading.close
+        return self
 
     async def __aiter__(self) -> AsyncIterator[str]:
         async for line in self._reader:

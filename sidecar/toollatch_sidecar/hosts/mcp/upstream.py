@@ -13,12 +13,7 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.message import ClientMessageMetadata
-from mcp.types import (
-    PROTOCOL_VERSION_META_KEY,
-    JSONRPCError,
-    JSONRPCMessage,
-    JSONRPCRequest,
-)
+from mcp.types import PROTOCOL_VERSION_META_KEY, JSONRPCError, JSONRPCMessage, JSONRPCRequest
 
 from toollatch.errors import Unavailable
 from toollatch.integrations.arguments import schema_text
@@ -60,7 +55,7 @@ def by_url(url: str, headers: Mapping[str, str]) -> Connect:
 
 
 async def _drop_empty_session(request: httpx2.Request) -> None:
-    """The transport would name the session that has ended, even to begin another."""
+    """The transport would send the ended session's id, even with a new `initialize`."""
     if request.headers.get(MCP_SESSION_ID) == "":
         del request.headers[MCP_SESSION_ID]
 

@@ -18,7 +18,7 @@ from toollatch_sidecar.text import counted
 _Answer = TypeVar("_Answer")
 
 
-class Key(NamedTuple):
+class CountKey(NamedTuple):
     """As `CountKey` in the contract."""
 
     limit: str = ""
@@ -28,7 +28,7 @@ class Key(NamedTuple):
 
 
 def usage(
-    engine: Engine, toolset: str, key: Key, size: int, token: str, with_freed: bool = False
+    engine: Engine, toolset: str, key: CountKey, size: int, token: str, with_freed: bool = False
 ) -> tuple[list[Use], str]:
     if not any(key):
         return in_use(engine, toolset, engine.limits(toolset), size, token, with_freed)
@@ -40,7 +40,7 @@ def usage(
     return [fullest(uses(engine, toolset, limit, _ids_of(limit, key), Pace()))], ""
 
 
-def free(engine: Engine, toolset: str, key: Key, freeing: Freeing) -> Use:
+def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
     """Also frees the counts of the value's other forms, like 7 and "7". Gives it as it was."""
     limit = _limit_of(engine, toolset, key)
     named = _ids_of(limit, key)
@@ -121,7 +121,7 @@ def read_counts(
         return [read_counts(engine, toolset, [id], read)[0] for id in ids]
 
 
-def _limit_of(engine: Engine, toolset: str, key: Key) -> CompiledLimit:
+def _limit_of(engine: Engine, toolset: str, key: CountKey) -> CompiledLimit:
     limits = {limit.rule: limit for limit in engine.limits(toolset)}
     name = quoted(key.limit)
     if not key.limit:
@@ -136,14 +136,14 @@ def _limit_of(engine: Engine, toolset: str, key: Key) -> CompiledLimit:
     return limit
 
 
-def _values(limit: CompiledLimit, key: Key) -> list[object]:
+def _values(limit: CompiledLimit, key: CountKey) -> list[object]:
     if len(key.per) != len(per := limit.written.per):
         wanted = f"{counted(len(per), 'value')}, for {', '.join(per)}" if per else "no values"
         raise InvalidArgument(f"the limit {quoted(limit.rule)} takes {wanted}")
     return list(key.per)
 
 
-def _ids_of(limit: CompiledLimit, key: Key) -> list[str]:
+def _ids_of(limit: CompiledLimit, key: CountKey) -> list[str]:
     if not key.id:
         return count_ids_of(limit, _values(limit, key))
     if key.per:

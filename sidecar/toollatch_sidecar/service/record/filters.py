@@ -27,11 +27,11 @@ class Filter:
         if len(given.shown) > MAX_ARGUMENTS:
             raise InvalidArgument(f"the filter has over {MAX_ARGUMENTS:,} shown values")
         self.conversation, self.run, self.tool = given.conversation, run, given.tool
-        self.outcome, self.pending = given.outcome, given.pending
+        self.outcome, self.pending = int(given.outcome), given.pending
         self.rule, self.reason, self.shown = given.rule, given.reason, tuple(given.shown)
         self.runs_only = given.selection == pb.SELECTION_RUNS
         self.broken_only = given.selection == pb.SELECTION_BROKEN_RULES
-        self.doubtful_only = given.outcome == Outcome.UNKNOWN
+        self.doubtful_only = self.outcome == Outcome.UNKNOWN
         self.since = microseconds(given.since) if given.HasField("since") else -(2**63)
         self.until = microseconds(given.until) if given.HasField("until") else 2**63
 

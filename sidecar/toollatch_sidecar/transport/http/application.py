@@ -44,7 +44,7 @@ def serve_http(
     sock: socket.socket, methods: Methods, access: Access, hosts: Iterable[str], files: StaticFiles
 ) -> HttpServer:
     application = Application(methods, files, Origins(address_of(sock), access, hosts), access)
-    return HttpServer(sock, application, access.tls and access.tls.context)
+    return HttpServer(sock, application, access.tls.context if access.tls else None)
 
 
 class Application:

@@ -18,7 +18,7 @@ _MOST_PIPELINED: Final = 16
 _H2C_OFFER: Final = re.compile(rb"\r\nupgrade: *h2c(?=\r\n|$)", re.IGNORECASE)
 
 
-class Connection(HttpToolsProtocol):
+class HttpConnection(HttpToolsProtocol):
     """uvicorn's, which sets no limit on a request's headers, its time or those that follow it.
 
     It also drops the body of a request that offers to move to HTTP/2, as Java's own client does.

@@ -40,4 +40,6 @@ def serve_metrics(sock: socket.socket, collector: Collector, access: Access) -> 
             more = [(b"content-encoding", b"gzip")]
         await respond(send, 200, content_type.encode(), body, *more)
 
-    return HttpServer(sock, application, access.tls and access.tls.context, _MOST_CONNECTIONS)
+    return HttpServer(
+        sock, application, access.tls.context if access.tls else None, _MOST_CONNECTIONS
+    )

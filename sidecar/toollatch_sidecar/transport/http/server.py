@@ -16,7 +16,7 @@ from typing import Any, Final
 import uvicorn
 from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 
-from toollatch_sidecar.transport.http.connection import KEEP_ALIVE, Connection
+from toollatch_sidecar.transport.http.connection import KEEP_ALIVE, HttpConnection
 
 MEMORY_LIMIT: Final = 128 << 20
 _SPARE_FILES: Final = 64  # for the store, the logs and the metrics listener
@@ -35,7 +35,7 @@ class HttpServer:
     ) -> None:
         config = uvicorn.Config(
             application,
-            http=Connection,
+            http=HttpConnection,
             ws="none",
             lifespan="off",
             interface="asgi3",
@@ -50,7 +50,7 @@ class HttpServer:
         self._uvicorn.lifespan, self._uvicorn.servers = config.lifespan_class(config), []
         self._sock, self._tls, self._most_connections = sock, tls, most_connections
         self._serving: set[asyncio.Task[None]] = set()  # one for each descriptor
-        self._open: set[Connection] = set()
+        self._open: set[HttpConnection] = set()
         self._most_held = 0  # an upper bound on the bytes that the connections hold
         self._loops = [asyncio.create_task(each) for each in (self._accept(), self._time_out())]
 
@@ -84,7 +84,7 @@ class HttpServer:
 
     async def _serve(self, client: socket.socket) -> None:
         loop, server = asyncio.get_running_loop(), self._uvicorn
-        connection = Connection(self._count, server.config, server.server_state, {})
+        connection = HttpConnection(self._count, server.config, server.server_state, {})
         outer: Any = connection
         secured = loop.create_future() if self._tls else None
         if self._tls:  # the loop's own `ssl=` would hide the transport that holds an unread reply
@@ -116,10 +116,10 @@ class HttpServer:
                 self._most_held -= waiting[-1].held
                 self._drop(waiting.pop())
 
-    def _waiting(self) -> list[Connection]:
+    def _waiting(self) -> list[HttpConnection]:
         return [each for each in self._open if each.time_allowed < math.inf]
 
-    def _drop(self, connection: Connection) -> None:
+    def _drop(self, connection: HttpConnection) -> None:
         self._open.discard(connection)
         connection.wire.abort()
 

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 
-
 from toollatch.codec._http2 import library_missing
 from toollatch.errors import ResourceExhausted, Unavailable
 from toollatch_sidecar.service.status import DeadlineExceeded
@@ -29,12 +28,12 @@ NO_ROOM = "the fast lane holds too many unanswered requests; send fewer at once,
 
 
 @cython.final
-cdef class Shared:
+cdef class LaneState:
     """Owns what the connections of one lane have in common. Each of them keeps it alive."""
 
     cdef Router router
     cdef object prefetch
-    cdef readonly Budget budget
+    cdef readonly MemoryQuota quota
     cdef bytearray inbox  # each read is used up before the next, so one buffer serves all
     cdef Outbox outbox
 
@@ -43,18 +42,18 @@ cdef class Shared:
             raise OSError(why)
         self.router = Router(methods, authenticate)
         self.prefetch = prefetch
-        self.budget = Budget(memory_limit)
+        self.quota = MemoryQuota(memory_limit)
         self.inbox = bytearray(READ_BYTES)
         self.outbox = Outbox()
 
 
-cdef class Connection:
+cdef class LaneConnection:
     """Owns its session, account and timer until `end_session`. Its transport owns it.
 
     It has the methods of `asyncio.BufferedProtocol`, which a compiled class cannot inherit.
     """
 
-    cdef Shared shared
+    cdef LaneState state
     cdef object loop
     cdef object transport
     cdef int fd  # the transport's, or -1
@@ -66,10 +65,10 @@ cdef class Connection:
     cdef size_t stuck_bytes  # in the transport, while it has paused us
     cdef bint is_unix
     cdef bint paused
-    cdef bint turn_booked
+    cdef bint turn_scheduled
 
-    def __init__(self, Shared shared not None):
-        self.shared = shared
+    def __init__(self, LaneState state not None):
+        self.state = state
         self.loop = asyncio.get_running_loop()
 
     def connection_made(self, transport):
@@ -77,21 +76,21 @@ cdef class Connection:
         sock = transport.get_extra_info("socket")
         self.fd = -1 if sock is None else sock.fileno()
         self.is_unix = sock is not None and sock.family == socket.AF_UNIX
-        self.account = self.shared.budget.open(self.shed)
-        self.session = ServerSession(self.shared.router, self.account, self.shared.outbox)
+        self.account = self.state.quota.open(self.shed)
+        self.session = ServerSession(self.state.router, self.account, self.state.outbox)
         self.flush()
 
     def get_buffer(self, size_hint):
-        return self.shared.inbox
+        return self.state.inbox
 
     def buffer_updated(self, size_t size):
-        cdef const uint8_t* data = <uint8_t*>PyByteArray_AS_STRING(self.shared.inbox)
+        cdef const uint8_t* data = <uint8_t*>PyByteArray_AS_STRING(self.state.inbox)
         cdef int64_t now = monotonic()
         if self.session is None:
             return
         if not self.session.receive(data, min(size, <size_t>READ_BYTES), now):
             self.abort()
-        elif self.turn_booked:
+        elif self.turn_scheduled:
             self.flush()
         else:
             self.serve(now)
@@ -108,7 +107,7 @@ cdef class Connection:
         if self.session is not None:
             self.account.add_replies(-<Py_ssize_t>self.stuck_bytes)
             self.transport.resume_reading()
-            self.book_turn()
+            self.schedule_turn()
 
     def connection_lost(self, error):
         self.end_session()
@@ -126,16 +125,16 @@ cdef class Connection:
             self.transport.abort()
 
     def shed(self):
-        """Gives memory back. A reply may tell of a write, so it cannot become a refusal."""
-        cdef Budget budget = self.shared.budget
+        """Frees memory. An unsent reply may report a write, so it is never swapped for an error."""
+        cdef MemoryQuota quota = self.state.quota
         cdef Stream call
         if self.account.replies >= self.account.requests:
             self.abort()
             return
         for call in sorted(self.session.calls, key=_stream_id, reverse=True):
-            if call.stage <= Stage.READY and budget.buffered > budget.limit:
+            if call.stage <= Stage.READY and quota.buffered > quota.limit:
                 self.session.fail(call, ResourceExhausted(NO_ROOM))
-        self.book_turn()
+        self.schedule_turn()
 
     def check_deadlines(self):
         """One timer per connection: per-call timers cost too much, and clients have their own."""
@@ -145,10 +144,10 @@ cdef class Connection:
         for call in self.session.calls:
             if call.stage <= Stage.WORKING and now >= call.deadline:
                 self.session.fail(call, DeadlineExceeded("the call's deadline passed"))
-        self.book_turn()
+        self.schedule_turn()
 
     def take_turn(self):
-        self.turn_booked = False
+        self.turn_scheduled = False
         try:
             if self.session is not None:
                 self.serve(monotonic())
@@ -156,9 +155,9 @@ cdef class Connection:
             self.abort()  # as the loop does when `buffer_updated` fails: no client is left waiting
             raise
 
-    cdef int book_turn(self) except -1:
-        if not self.turn_booked:
-            self.turn_booked = True
+    cdef int schedule_turn(self) except -1:
+        if not self.turn_scheduled:
+            self.turn_scheduled = True
             self.loop.call_soon(self.take_turn)
         return 0
 
@@ -167,7 +166,7 @@ cdef class Connection:
             self.start_ready_calls(now)
         self.flush()
         if self.session is not None and self.session.ready and self.may_start():
-            self.book_turn()
+            self.schedule_turn()
         return 0
 
     cdef int start_ready_calls(self, int64_t now) except -1:
@@ -176,8 +175,8 @@ cdef class Connection:
         cdef list ready = self.session.ready
         cdef Py_ssize_t waiting = 0
         cdef Stream call
-        if len(ready) > 1 and self.shared.prefetch is not None:
-            self.shared.prefetch([call.message for call in ready if call.message is not None])
+        if len(ready) > 1 and self.state.prefetch is not None:
+            self.state.prefetch([call.message for call in ready if call.message is not None])
         for entry in ready:
             call = <Stream>entry
             if call.stage != Stage.READY:
@@ -205,7 +204,7 @@ cdef class Connection:
         try:
             if now >= call.deadline:
                 raise DeadlineExceeded("the deadline passed before the call began")
-            if self.shared.budget.working >= self.shared.budget.limit:
+            if self.state.quota.working >= self.state.quota.limit:
                 raise ResourceExhausted(NO_ROOM)
             request = call.take_request()
             answer = call.handler(request)
@@ -224,15 +223,15 @@ cdef class Connection:
         self.session.advance(call, Stage.WORKING, 0)
         self.working_calls += 1
         self.working_bytes += size
-        self.shared.budget.working += size
+        self.state.quota.working += size
         return 0
 
     cdef int finish(self, future, Stream call, size_t size) except -1:
         self.working_calls -= 1
         self.working_bytes -= size
-        self.shared.budget.working -= size
+        self.state.quota.working -= size
         try:
-            # Asked even if the client has gone, or asyncio would log the error as overlooked.
+            # Read even if the client has gone, or asyncio would log its error as never retrieved.
             reply = future.result()
             if call.stage == Stage.WORKING:
                 self.session.reply(call, reply)
@@ -242,8 +241,8 @@ cdef class Connection:
         except Exception as error:
             if call.stage == Stage.WORKING:
                 self.session.fail(call, error)
-        if self.working_calls or self.turn_booked:
-            self.book_turn()  # the rest of this commit's futures come first, and share the write
+        if self.working_calls or self.turn_scheduled:
+            self.schedule_turn()  # so that all of this commit's replies go out in one write
         else:
             self.take_turn()
         return 0
@@ -255,14 +254,14 @@ cdef class Connection:
                 return self.end_session()
             size = self.session.output()
             if size:
-                self.write(self.shared.outbox.data, size)
+                self.write(self.state.outbox.data, size)
             if size < WRITE_BYTES:
                 break
         if self.session.finished():
             self.hang_up()
         elif self.session.calls and self.timer is None:
             self.timer = self.loop.call_later(DEADLINE_CHECK_SECONDS, self.check_deadlines)
-        return self.shared.budget.enforce()
+        return self.state.quota.enforce()
 
     cdef int write(self, const uint8_t* data, size_t size) except -1:
         """The transport would copy the bytes and send them later, so it gets only the rest."""
@@ -292,7 +291,7 @@ cdef class Connection:
             self.session.close()
             self.session = None
         if self.account is not None:
-            self.shared.budget.close(self.account)
+            self.state.quota.close(self.account)
             self.account = None
         return 0
 
@@ -301,7 +300,7 @@ cdef class Connection:
 cdef class Waiter:
     """The callback of a handler's future, which owns it. It keeps the connection alive."""
 
-    cdef Connection connection
+    cdef LaneConnection connection
     cdef Stream call
     cdef size_t size
 

@@ -11,15 +11,14 @@ import sys
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from google.protobuf.message import DecodeError
-
-from toollatch.errors import InvalidArgument
+from toollatch.codec._codec import parsed
 from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.transport.addresses import address_of
 
 
 class Discovery:
     def __init__(self, sockets: Sequence[socket.socket]) -> None:
-        self._addresses = [_address_of(sock) for sock in sockets]
+        self._addresses = [_target(sock) for sock in sockets]
         self._key = secrets.token_bytes(32)
 
     def locate(self, request: bytes) -> bytes:
@@ -29,10 +28,7 @@ class Discovery:
         ).SerializeToString()
 
     def prove(self, request: bytes) -> bytes:
-        try:
-            challenge = pb.ProveRequest.FromString(request).challenge
-        except DecodeError:
-            raise InvalidArgument("the request is not a ProveRequest") from None
+        challenge = parsed(pb.ProveRequest, request).challenge
         return pb.ProveResponse(proof=self._proof(challenge)).SerializeToString()
 
     def _proof(self, challenge: bytes) -> bytes:
@@ -48,10 +44,9 @@ def with_abstract_socket(sock: socket.socket) -> list[socket.socket]:
     return [abstract, sock]
 
 
-def _address_of(sock: socket.socket) -> str:
+def _target(sock: socket.socket) -> str:
+    """Its address as gRPC writes it."""
+    if sock.family != socket.AF_UNIX:
+        return str(address_of(sock))
     name = sock.getsockname()
-    if sock.family == socket.AF_UNIX:
-        return (
-            f"unix:{quote(name)}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"
-        )
-    return f"[{name[0]}]:{name[1]}" if sock.family == socket.AF_INET6 else f"{name[0]}:{name[1]}"
+    return f"unix:{quote(name)}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"

@@ -2,11 +2,12 @@
 
 import asyncio
 import socket
+from contextlib import suppress
 from typing import Final
 
 from toollatch.codec.paths import LOCATE, PROVE
 from toollatch_sidecar.service.handlers import Authenticator, Methods, Prefetch
-from toollatch_sidecar.transport._transport import Connection, Shared
+from toollatch_sidecar.transport._transport import LaneConnection, LaneState
 from toollatch_sidecar.transport.lane.discovery import Discovery, with_abstract_socket
 
 MEMORY_LIMIT: Final = 256 << 20
@@ -15,11 +16,11 @@ MEMORY_LIMIT: Final = 256 << 20
 class Lane:
     """A fast lane that is serving. `serve_lane` makes one."""
 
-    def __init__(self, shared: Shared, main_methods: Methods) -> None:
+    def __init__(self, state: LaneState, main_methods: Methods) -> None:
         self.main_methods = main_methods  # for the main address to serve, so that clients find us
-        self._shared = shared
+        self._state = state
         self._servers: list[asyncio.Server] = []
-        self._connections: set[Connection] = set()
+        self._connections: set[LaneConnection] = set()
         self._idle = asyncio.Event()
         self._idle.set()
         self._closing = False
@@ -31,14 +32,10 @@ class Lane:
             server.close()
         for connection in list(self._connections):
             connection.go_away()
-        try:
-            async with asyncio.timeout(grace):
-                await self._idle.wait()
-        except TimeoutError:
-            pass
-        finally:
-            for connection in list(self._connections):
-                connection.abort()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), grace)
+        for connection in list(self._connections):
+            connection.abort()
         await self._idle.wait()
 
     async def _listen(self, sock: socket.socket) -> None:
@@ -47,30 +44,24 @@ class Lane:
         )
         self._servers.append(server)
 
-    def _add(self, connection: Connection) -> None:
-        self._connections.add(connection)
-        self._idle.clear()
-        if self._closing:  # accepted just before the listener closed
-            connection.abort()
 
-    def _remove(self, connection: Connection) -> None:
-        self._connections.discard(connection)
-        if not self._connections:
-            self._idle.set()
-
-
-class _Protocol(Connection, asyncio.BufferedProtocol):
+class _Protocol(LaneConnection, asyncio.BufferedProtocol):
     def __init__(self, lane: Lane) -> None:
-        super().__init__(lane._shared)
+        super().__init__(lane._state)
         self._lane = lane
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._lane._add(self)
+        self._lane._connections.add(self)
+        self._lane._idle.clear()
+        if self._lane._closing:  # accepted just before the listener closed
+            self.abort()
 
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
-        self._lane._remove(self)
+        self._lane._connections.discard(self)
+        if not self._lane._connections:
+            self._lane._idle.set()
 
 
 async def serve_lane(
@@ -86,7 +77,9 @@ async def serve_lane(
     sockets = with_abstract_socket(sock)
     discovery = Discovery(sockets)
     methods = {**methods, LOCATE: discovery.locate, PROVE: discovery.prove}
-    lane = Lane(Shared(methods, authenticate, memory_limit, prefetch), {LOCATE: discovery.locate})
+    lane = Lane(
+        LaneState(methods, authenticate, memory_limit, prefetch), {LOCATE: discovery.locate}
+    )
     for each in sockets:
         await lane._listen(each)
     return lane
@@ -95,6 +88,6 @@ async def serve_lane(
 def _keep_heap_warm() -> None:
     """Stops glibc from giving back, and faulting in again, the pages of every large write.
 
-    Once it has freed a large block, it keeps up to twice that much in hand: see mallopt(3).
+    Once it has freed a large block, it keeps up to twice that much free memory: see mallopt(3).
     """
     bytes(8 << 20)

@@ -11,8 +11,6 @@ cdef enum:
     WRITE_BYTES = 256 << 10
     # Output stops once it passes WRITE_BYTES, and the library makes no frame over 17 KiB.
     OUTBOX_BYTES = WRITE_BYTES + (64 << 10)
-
-cdef enum:
     FRAME_HEADER_BYTES = 9
 
 cdef h2.nv[2] REPLY_HEADERS
@@ -43,7 +41,7 @@ cdef class ServerSession:
     """
 
     cdef h2.session* session
-    cdef Head head
+    cdef RequestHeaders headers
     cdef Account account
     cdef Outbox outbox
     cdef list calls  # owns each call that a stream's user data points to
@@ -53,7 +51,7 @@ cdef class ServerSession:
 
     def __cinit__(self, Router router not None, Account account not None, Outbox outbox not None):
         cdef h2.session_callbacks* callbacks = NULL
-        self.head = Head(router)
+        self.headers = RequestHeaders(router)
         self.account = account
         self.outbox = outbox
         self.calls = []
@@ -120,7 +118,7 @@ cdef class ServerSession:
         return 0
 
     cdef int go_away(self) except -1:
-        """Lets the calls that have begun finish, and tells the client to take later ones away."""
+        """Lets the calls that have begun finish, and tells the client to retry later ones."""
         cdef int32_t last = h2.session_get_last_proc_stream_id(self.session)
         self.last_stream_id = last
         check(h2.submit_goaway(self.session, h2.FLAG_NONE, last, h2.NO_ERROR, NULL, 0))
@@ -150,7 +148,7 @@ cdef class ServerSession:
         check(h2.session_set_stream_user_data(self.session, stream_id, <void*>call))
         self.advance(call, Stage.RECEIVING, CALL_OVERHEAD)
         try:
-            self.head.apply(call, self.now)
+            self.headers.apply(call, self.now)
         except Exception as error:
             self.fail(call, error)
         return call
@@ -191,14 +189,14 @@ cdef class ServerSession:
 
 
 cdef int on_begin_headers(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    (<ServerSession>owner).head.clear()
+    (<ServerSession>owner).headers.clear()
     return 0
 
 
 cdef int on_header(h2.session* session, const h2.frame* frame,
                    const uint8_t* name, size_t name_length,
                    const uint8_t* value, size_t length, uint8_t flags, void* owner) except -902:
-    return (<ServerSession>owner).head.add(name, name_length, value, length)
+    return (<ServerSession>owner).headers.add(name, name_length, value, length)
 
 
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,

@@ -2,9 +2,7 @@
 
 cdef enum:
     MAX_STREAMS = 1024
-
-cdef enum:
-    # Bytes leave the windows as they arrive and the budget bounds them, so these only have to be
+    # Bytes leave the windows as they arrive and the quota bounds them, so these only have to be
     # wide enough that a sender never waits.
     STREAM_WINDOW = 1 << 20
     CONNECTION_WINDOW = 16 << 20
@@ -23,7 +21,7 @@ cdef int new_session(h2.session** session, h2.session_callbacks* callbacks, void
     check(h2.option_new(&options))
     try:
         h2.option_set_no_closed_streams(options, True)
-        # `Head` checks the headers that matter. The library's own checks would refuse a socket's
+        # `RequestHeaders` checks the headers that matter. The library's own checks would refuse a socket's
         # path as :authority, which grpc-java sends.
         h2.option_set_no_http_messaging(options, True)
         # An honest client trips these guards when a burst of its calls time out or are refused.

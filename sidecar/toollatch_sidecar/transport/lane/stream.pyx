@@ -2,7 +2,6 @@
 
 import zlib
 
-
 from toollatch import bounds
 from toollatch.errors import Internal, InvalidArgument
 from toollatch_sidecar.transport.lane.status import Unimplemented

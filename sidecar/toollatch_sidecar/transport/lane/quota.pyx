@@ -2,10 +2,10 @@
 
 
 @cython.final
-cdef class Budget:
-    """The lane owns it, and it keeps each open account's connection alive.
+cdef class MemoryQuota:
+    """Over the limit, the connection that holds the most sheds load, so none starves the rest.
 
-    Over the limit, whoever holds the most gives way, so one client cannot starve the rest.
+    The lane owns it, and it keeps each open account's connection alive.
     """
 
     cdef readonly size_t limit
@@ -20,7 +20,7 @@ cdef class Budget:
     cdef Account open(self, shed):
         """`shed()` must refuse some of the connection's calls, or close the account."""
         cdef Account account = Account.__new__(Account)
-        account.budget = self
+        account.quota = self
         self.shedders[account] = shed
         return account
 
@@ -40,18 +40,18 @@ cdef class Budget:
 cdef class Account:
     """Its connection owns it. It counts requests not yet handled, and replies not yet sent."""
 
-    cdef Budget budget
+    cdef MemoryQuota quota
     cdef size_t requests
     cdef size_t replies
 
     # A negative change gives bytes back.
     cdef inline void add_requests(self, Py_ssize_t change) noexcept:
         self.requests += change
-        self.budget.buffered += change
+        self.quota.buffered += change
 
     cdef inline void add_replies(self, Py_ssize_t change) noexcept:
         self.replies += change
-        self.budget.buffered += change
+        self.quota.buffered += change
 
 
 def _total(Account account):

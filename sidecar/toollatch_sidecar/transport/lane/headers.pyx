@@ -5,8 +5,6 @@ from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemen
 
 cdef enum:
     MAX_HEADER_BYTES = 16 << 10
-
-cdef enum:
     FIELD_OVERHEAD = 32  # as HTTP/2 counts the size of a header list
     MALFORMED = -1
 
@@ -47,7 +45,7 @@ cdef class Router:
 
 
 @cython.final
-cdef class Head:
+cdef class RequestHeaders:
     """The header block now arriving. Blocks never interleave, so each session owns one."""
 
     cdef Router router
