@@ -51,6 +51,9 @@ type Entry = {
   delete?: object;
 };
 
+// The console adds the toolset in which it found the entry.
+type Found = Entry & { toolset: string };
+
 type CountKey = { limit: string; per?: string[]; id?: string; conversation?: string | undefined };
 
 type CountUse = {

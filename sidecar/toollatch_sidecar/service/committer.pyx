@@ -81,7 +81,7 @@ cdef class Committer:
         return 0
 
     cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came):
-        """Waits briefly for the last round's callers to ask again, so that they share one commit."""
+        """Waits briefly for the last round's callers to ask again and share one commit."""
         cdef int64_t now = monotonic()
         if len(self.waiting) > count:
             count, last_came = len(self.waiting), now

@@ -17,7 +17,7 @@ from toollatch.values import ExpressionError
 
 _Fields = dict[str, Any]
 
-_RUN_FIELDS: Final = pb.RunEntry.DESCRIPTOR.fields_by_name.keys() & RunRecord.__struct_fields__
+_RUN_FIELDS: Final = {*pb.RunEntry.DESCRIPTOR.fields_by_name} & {*RunRecord.__struct_fields__}
 
 
 class Found(NamedTuple):

@@ -21,8 +21,8 @@ cdef int new_session(h2.session** session, h2.session_callbacks* callbacks, void
     check(h2.option_new(&options))
     try:
         h2.option_set_no_closed_streams(options, True)
-        # `RequestHeaders` checks the headers that matter. The library's own checks would refuse a socket's
-        # path as :authority, which grpc-java sends.
+        # `RequestHeaders` checks those that matter. The library's own checks would refuse a
+        # socket's path as :authority, which grpc-java sends.
         h2.option_set_no_http_messaging(options, True)
         # An honest client trips these guards when a burst of its calls time out or are refused.
         # A cancelled call is bounded here like any other, so they protect nothing.

@@ -35,9 +35,9 @@ export function counted(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-/** @param {string} text a decimal number, which stays text so that no digit is lost */
-export function amount(text) {
-  return text.replace(/^\d+(?=(\.\d+)?$)/, (whole) => BigInt(whole).toLocaleString("en"));
+/** @param {string | number} number a decimal one comes as text, so that no digit is lost */
+export function amount(number) {
+  return String(number).replace(/^\d+(?=(\.\d+)?$)/, (whole) => BigInt(whole).toLocaleString("en"));
 }
 
 /** @param {string} text such as "900s" */
@@ -59,8 +59,13 @@ export function exactly(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 }
 
+/** @param {string} text */
+export function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** @param {unknown} error */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+  return capitalized(text) + (/[.?]$/.test(text) ? "" : ".");
 }

@@ -15,17 +15,9 @@ import { icon } from "./icons.js";
  * @param {Child[]} actions
  */
 export function heading(title, about, ...actions) {
-  return h(
-    "header",
-    "heading",
-    h("div", {}, h("h1", { tabindex: -1 }, title), h("p", "muted", about)),
-    h(
-      "div",
-      "actions",
-      actions,
-      h("button", { id: "refresh", onclick: refresh }, icon("refresh"), "Refresh"),
-    ),
-  );
+  const words = h("div", {}, h("h1", { tabindex: -1 }, title), h("p", "muted", about));
+  const again = h("button", { id: "refresh", onclick: refresh }, icon("refresh"), "Refresh");
+  return h("header", "heading", words, h("div", "actions", actions, again));
 }
 
 /**
@@ -45,6 +37,15 @@ export function card(title, aside, ...body) {
  */
 export function itemBody(firstLine, ...below) {
   return h("div", "grow", h("div", "line", ...firstLine), ...below);
+}
+
+/**
+ * @param {string} kind its class
+ * @param {(Child | Child[])[]} items
+ */
+export function list(kind, items) {
+  const wrapped = items.map((item) => h("li", {}, item));
+  return h("ul", kind, wrapped);
 }
 
 /**
@@ -76,8 +77,8 @@ export function notice(tone, ...text) {
  * @param {Child[]} more
  */
 export function empty(name, title, explanation, ...more) {
-  const mark = h("span", `mark ${name === "check" ? "good" : "plain"}`, icon(name));
-  return h("div", "empty", mark, h("strong", {}, title), h("p", "muted", explanation), more);
+  const symbol = h("span", `round-icon ${name === "check" ? "good" : "plain"}`, icon(name));
+  return h("div", "empty", symbol, h("strong", {}, title), h("p", "muted", explanation), more);
 }
 
 /** @param {unknown} error */
@@ -92,13 +93,10 @@ export function loading() {
   return h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, bars);
 }
 
-/**
- * @param {string[]} headers
- * @param {HTMLElement} body
- */
-export function table(headers, body) {
+/** @param {string[]} headers */
+export function table(headers) {
   const cells = headers.map((header) => h("th", { scope: "col" }, header));
-  return h("table", {}, h("thead", {}, h("tr", {}, cells)), body);
+  return h("table", {}, h("thead", {}, h("tr", {}, cells)), h("tbody"));
 }
 
 /** @param {Record<string, Child | Child[]>} cells by header, which a narrow window shows beside */

@@ -25,7 +25,7 @@ export function outcomeBadge({ outcome }) {
 }
 
 /**
- * What no list may leave unsaid about a run.
+ * The badges that every list shows on a run.
  * @param {Run} run
  */
 export function runBadges(run) {
@@ -38,6 +38,11 @@ export function runBadges(run) {
       badge(reset.length > run.groups.length ? "Reset" : `Reset as ${reset.join(", ")}`),
     run.violation && badge(run.admitted ? "Would have been refused" : "Broke a rule", "bad"),
   ];
+}
+
+/** @param {Run | undefined} run */
+export function runTitle(run) {
+  return run ? [h("strong", "id", run.tool), shownArguments(run.shown), ...runBadges(run)] : [];
 }
 
 /** @param {Shown[]} shown */
@@ -71,40 +76,27 @@ export function toolsetLabel(toolset) {
  * @param {Broken & Partial<Refusal>} broken
  */
 export function why(toolset, conversation, broken) {
-  const { reason, rule, message, cause, excess, approval, approver, unrecorded } = broken;
-  const rules = href(toolset, "rules", {
-    tool: rule.slice(0, rule.lastIndexOf(".")),
-    conversation,
-  });
+  const { reason, rule, message, cause, excess, approval, approver, unrecorded = 0 } = broken;
+  const tool = rule.slice(0, rule.lastIndexOf("."));
+  const link =
+    rule && h("a", { class: "id", href: href(toolset, "rules", { tool, conversation }) }, rule);
   const budget = href(toolset, "budgets", { limit: rule, count: excess?.count, conversation });
-  const most = excess?.max ? ` of ${amount(excess.max)}` : "";
   return h(
     "div",
     "why",
-    h(
-      "p",
-      "line",
-      h("strong", {}, reasonName(reason)),
-      rule && h("a", { class: "id", href: rules }, rule),
-    ),
+    h("p", "line", h("strong", {}, reasonName(reason)), link),
     h("p", "muted", message),
     cause && h("p", "muted", h("code", {}, cause)),
-    excess &&
-      h(
-        "p",
-        {},
-        `It wanted ${amount(excess.amount)}, with ${amount(excess.used)}${most} used. `,
-        h("a", { href: budget }, "See the count"),
-      ),
+    excess && h("p", {}, figures(excess), h("a", { href: budget }, "See the count")),
     approval && byPerson("Declined", approver, ` (${approval})`),
-    unrecorded
-      ? h(
-          "p",
-          {},
-          badge(`Not kept: ${counted(unrecorded, "more refusal")} after this one`, "doubt"),
-        )
-      : null,
+    unrecorded > 0 &&
+      h("p", {}, badge(`Not kept: ${counted(unrecorded, "more refusal")} after this one`, "doubt")),
   );
+}
+
+/** @param {Excess} excess */
+function figures({ amount: wanted, used, max }) {
+  return `It wanted ${amount(wanted)}, with ${amount(used)}${max && ` of ${amount(max)}`} used. `;
 }
 
 /**

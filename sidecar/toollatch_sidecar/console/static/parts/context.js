@@ -1,4 +1,4 @@
-// The context that an operator gives in a host's place. It lasts as long as the page.
+// The context that an operator types, in place of the agent's. It lasts as long as the page.
 
 import { h } from "../lib/dom.js";
 import { notice } from "./blocks.js";

@@ -49,11 +49,15 @@ export function diagram(address, rules, focus) {
   }));
   const { routes, width, rows } = layOut(nodes, edges);
   const size = { width: width + 2 * MARGIN, height: (rows - 1) * ROW + HEIGHT + 2 * MARGIN };
+  const labels = edges.map(({ arrow: { words } }, n) => {
+    const place = routes[n]?.[1];
+    return words && place && svg("g", "label", textBox(place, words, 18, 9));
+  });
   const drawing = svg(
     "svg",
     { ...size, viewBox: `${-MARGIN} ${-MARGIN - HEIGHT / 2} ${size.width} ${size.height}` },
     edges.map(({ arrow, from }, n) => drawnArrow(arrow, routes[n] ?? [], routes[n]?.[0] !== from)),
-    edges.map(({ arrow }, n) => drawnLabel(arrow.words, routes[n]?.[1])),
+    labels,
     nodes.map((node) => drawnNode(address(node.tool.name), node, node.tool === focus)),
   );
   drawing.style.minWidth = `${size.width * SMALLEST}px`;
@@ -156,41 +160,28 @@ function drawnArrow(arrow, route, upward) {
 }
 
 /**
- * @param {string} words
- * @param {Box | undefined} place
- */
-function drawnLabel(words, place) {
-  if (!(words && place)) return null;
-  const { x, width } = place;
-  const y = place.row * ROW;
-  return svg(
-    "g",
-    "label",
-    svg("rect", { x: x - width / 2, y: y - 9, width, height: 18, rx: 9 }),
-    svg("text", { x, y }, clipped(words)),
-  );
-}
-
-/**
  * @param {string} href
  * @param {Box & { tool: Tool }} node
  * @param {boolean} chosen
  */
-function drawnNode(href, { tool, x, row, width }, chosen) {
-  const kind = tool.group ? "group" : tool.event ? "event" : "tool";
+function drawnNode(href, node, chosen) {
+  const { name, group, event, rules } = node.tool;
+  const kind = group ? "group" : event ? "event" : "tool";
+  const link = { class: `node ${kind}`, href, "aria-current": chosen && "true" };
+  const tooltip = svg("title", {}, [`${name} (${kind})`, ...rules].join("\n"));
+  return svg("a", link, tooltip, textBox(node, name, HEIGHT, event ? HEIGHT / 2 : 7));
+}
+
+/**
+ * @param {Box} place
+ * @param {string} text
+ * @param {number} height
+ * @param {number} rx the radius of its corners
+ */
+function textBox({ x, row, width }, text, height, rx) {
   const y = row * ROW;
-  const rx = tool.event ? HEIGHT / 2 : 7;
-  return svg(
-    "a",
-    {
-      class: `node ${kind}`,
-      href,
-      "aria-current": chosen && "true",
-    },
-    svg("title", {}, [`${tool.name} (${kind})`, ...tool.rules].join("\n")),
-    svg("rect", { x: x - width / 2, y: y - HEIGHT / 2, width, height: HEIGHT, rx }),
-    svg("text", { x, y }, clipped(tool.name)),
-  );
+  const frame = svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx });
+  return [frame, svg("text", { x, y }, clipped(text))];
 }
 
 /** @param {Relation} arrow */

@@ -18,7 +18,8 @@ import { icon } from "./icons.js";
 export function dryRun({ toolset, params }, rules) {
   const callable = rules.tools.filter((tool) => !(tool.group || tool.event));
   const chosen = callable.find(({ name }) => name === params.tool);
-  const outline = Object.fromEntries(chosen?.parameters.map((name) => [name, ""]) ?? []);
+  const blanks = chosen?.parameters.map((name) => [name, ""]) ?? [];
+  const outline = blanks.length > 0 && JSON.stringify(Object.fromEntries(blanks), null, 2);
   const answer = h("div", { class: "answer", role: "status" });
 
   /** @param {Params} values */
@@ -43,35 +44,18 @@ export function dryRun({ toolset, params }, rules) {
     answer.scrollIntoView({ block: "nearest" });
   }
 
-  const json = { class: "id", spellcheck: "false", placeholder: "{}" };
+  const named = { required: true, list: "tools", placeholder: "Its name", value: chosen?.name };
+  const suggestions = callable.map(({ name }) => h("option", { value: name }));
+  const json = { name: "arguments", rows: 4, class: "id", spellcheck: "false", placeholder: "{}" };
   const element = form(
     send,
-    field(
-      "Tool",
-      input("tool", {
-        required: true,
-        list: "tools",
-        placeholder: "Its name",
-        value: chosen?.name,
-      }),
-    ),
-    h(
-      "datalist",
-      { id: "tools" },
-      callable.map(({ name }) => h("option", { value: name })),
-    ),
+    field("Tool", input("tool", named)),
+    h("datalist", { id: "tools" }, suggestions),
     field(
       "Conversation",
       input("conversation", { placeholder: "A new one", value: params.conversation }),
     ),
-    field(
-      "Arguments, as JSON",
-      h(
-        "textarea",
-        { ...json, name: "arguments", rows: 4 },
-        Boolean(chosen?.parameters.length) && JSON.stringify(outline, null, 2),
-      ),
-    ),
+    field("Arguments, as JSON", h("textarea", json, outline)),
     contextField(toolset),
     h("label", "line", h("input", { type: "checkbox", name: "approved" }), "A person approved it"),
     h("button", "primary", "Try the call"),

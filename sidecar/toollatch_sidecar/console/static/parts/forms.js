@@ -25,13 +25,14 @@ export function input(name, more = {}) {
 
 /**
  * @param {string} name
- * @param {[string, string][]} options each a value and its label
- * @param {string | undefined} chosen
+ * @param {(string | [string, string])[]} options each a value, or a value and its label
+ * @param {string} [chosen]
  */
 export function select(name, options, chosen) {
-  const all = options.map(([value, text]) =>
-    h("option", { value, selected: value === chosen }, text),
-  );
+  const all = options.map((option) => {
+    const [value, text] = typeof option === "string" ? [option, option] : option;
+    return h("option", { value, selected: value === chosen }, text);
+  });
   return h("select", { name, id: name }, all);
 }
 
@@ -67,19 +68,13 @@ export function form(send, ...children) {
  * @param {Child[]} fields
  */
 export function filters({ toolset, view, params }, ...fields) {
+  const everywhere = h("a", { href: href("", view, params) }, "Search every toolset");
   const element = form(
     (values) => go(href(toolset, view, values)),
     fields,
     h("button", { id: "search", class: "primary" }, "Search"),
     Object.keys(params).length > 0 && h("a", { href: href(toolset, view) }, "Clear"),
-    toolset &&
-      toolsets.length > 1 &&
-      h(
-        "p",
-        "hint muted",
-        `Only in ${toolset}. `,
-        h("a", { href: href("", view, params) }, "Search every toolset"),
-      ),
+    toolset && toolsets.length > 1 && h("p", "hint muted", `Only in ${toolset}. `, everywhere),
   );
   element.className = "filters";
   element.role = "search";

@@ -6,7 +6,7 @@ import { covered } from "../lib/toolsets.js";
 import { notice } from "./blocks.js";
 import { form } from "./forms.js";
 
-/** @typedef {{ items: HTMLElement[], token: string, damaged?: Damage[] }} Page */
+/** @typedef {Paged & { items: HTMLElement[], damaged?: Damage[] }} Page */
 /** @typedef {(toolset: string, token: string) => Promise<Page>} Pages */
 /** @typedef {{ items: HTMLElement[], damaged: Damage[], tokens: Map<string, string>, depth: number }} Loaded */
 
@@ -18,10 +18,10 @@ const MOST_REQUESTS = 8;
  * @param {string} toolset empty for all of them
  * @param {Pages} pages an item with a higher `data-rank` goes further up
  * @param {HTMLElement} nothing shown if there are no items at all
- * @param {HTMLElement} list takes the items
- * @param {HTMLElement} whole the list, or what holds it
+ * @param {HTMLElement} whole a list or a table, which takes the items
  */
-export function paged(toolset, pages, nothing, list, whole = list) {
+export function paged(toolset, pages, nothing, whole = h("ul", "items")) {
+  const list = whole.querySelector("tbody") ?? whole;
   const button = h("button");
   const more = form(showMore, button);
   const problems = h("div", "contents");
@@ -33,16 +33,9 @@ export function paged(toolset, pages, nothing, list, whole = list) {
     while (some.depth < depth && some.tokens.size) await readOn(some, pages);
     loaded = some;
     const rank = (/** @type {HTMLElement} */ item) => Number(item.dataset.rank ?? 0);
-    update(
-      list,
-      some.items.toSorted((one, other) => rank(other) - rank(one)),
-    );
-    update(
-      problems,
-      some.damaged.map(({ id, message }) =>
-        notice("bad", h("code", {}, id), ` was passed over: ${message}`),
-      ),
-    );
+    const ranked = some.items.toSorted((one, other) => rank(other) - rank(one));
+    update(list, ranked);
+    update(problems, some.damaged.map(damageNotice));
     whole.hidden = !some.items.length;
     more.hidden = !some.tokens.size;
     nothing.hidden = !(whole.hidden && more.hidden) || some.damaged.length > 0;
@@ -60,6 +53,11 @@ export function paged(toolset, pages, nothing, list, whole = list) {
   }
 
   return reloading(h("div", "paged", nothing, whole, problems, more), () => load(unread(toolset)));
+}
+
+/** @param {Damage} damage */
+function damageNotice({ id, message }) {
+  return notice("bad", h("code", {}, id), ` was passed over: ${message}`);
 }
 
 /**
@@ -87,7 +85,7 @@ async function readOn(loaded, pages) {
     for (const page of await Promise.all(asked)) {
       items.push(...page.items);
       damaged.push(...(page.damaged ?? []));
-      if (page.token) tokens.set(page.name, page.token);
+      if (page.nextPageToken) tokens.set(page.name, page.nextPageToken);
       else tokens.delete(page.name);
     }
   }
@@ -101,18 +99,17 @@ async function readOn(loaded, pages) {
  */
 function passOver(toolset, error) {
   if (!(error instanceof CallError && error.code === "data_loss")) throw error;
-  return { items: [], token: "", damaged: [{ id: toolset, message: error.message }] };
+  return { items: [], nextPageToken: "", damaged: [{ id: toolset, message: error.message }] };
 }
 
 /**
  * @param {{ filter: object, pageSize?: number }} request
- * @param {(toolset: string, entry: Entry) => HTMLElement} show
+ * @param {(entry: Found) => HTMLElement} show
  * @returns {Pages}
  */
 export function searched(request, show) {
   return async (toolset, pageToken) => {
     const page = await call("OperatorService/Search", { ...request, toolset, pageToken });
-    const items = page.entries.map((entry) => show(toolset, entry));
-    return { items, token: page.nextPageToken, damaged: page.damaged };
+    return { ...page, items: page.entries.map((entry) => show({ ...entry, toolset })) };
   };
 }

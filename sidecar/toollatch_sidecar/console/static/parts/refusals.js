@@ -16,14 +16,11 @@ export function refusalList(toolset, filter, pageSize = 50) {
     "None found",
     "Of refusals in a row, only the first 20 are kept.",
   );
-  return paged(toolset, searched(request, item), nothing, h("ul", "items"));
+  return paged(toolset, searched(request, item), nothing);
 }
 
-/**
- * @param {string} toolset
- * @param {Entry} entry
- */
-function item(toolset, { conversation, time, run, refusal }) {
+/** @param {Found} entry */
+function item({ toolset, conversation, time, run, refusal }) {
   const broken = refusal ?? run?.violation;
   return h(
     "li",

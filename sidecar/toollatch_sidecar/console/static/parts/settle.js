@@ -13,11 +13,8 @@ export function isUnsettled({ doubtful, copied, outcome, unknownGroups }) {
   return doubtful || (copied && (outcome === "OUTCOME_UNKNOWN" || unknownGroups.length > 0));
 }
 
-/**
- * @param {string} toolset
- * @param {Entry} entry
- */
-export function settleButton(toolset, { conversation, time, run }) {
+/** @param {Found} entry */
+export function settleButton({ toolset, conversation, time, run }) {
   if (!(run && isUnsettled(run))) return null;
 
   const kept = run.needsReport.map((name) => `kept.${name}`).join(", ");

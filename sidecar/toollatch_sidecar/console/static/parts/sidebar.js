@@ -1,6 +1,7 @@
 import { hasToken, setToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
+import { capitalized } from "../lib/words.js";
 import { field, select } from "./forms.js";
 import { icon } from "./icons.js";
 
@@ -9,15 +10,8 @@ import { icon } from "./icons.js";
 
 const THEME = "toollatch.theme";
 
-/** @type {[IconName, string][]} */
-const SECTIONS = [
-  ["overview", "Overview"],
-  ["conversations", "Conversations"],
-  ["runs", "Runs"],
-  ["refusals", "Refusals"],
-  ["budgets", "Budgets"],
-  ["rules", "Rules"],
-];
+/** @type {IconName[]} each is also the name of its view */
+const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "rules"];
 
 /**
  * @param {Place} place
@@ -27,15 +21,14 @@ export function sidebar({ toolset, view }, toolsets) {
   const section = view === "conversation" ? "conversations" : view;
   const across = ACROSS_TOOLSETS.has(view);
   const names = [...new Set([...toolsets, toolset])].filter(Boolean);
-  const options = names.map((name) => /** @type {[string, string]} */ ([name, name]));
-  if (across && names.length > 1) options.unshift(["", "All toolsets"]);
-  const chooser = select("toolset", options, toolset);
+  const all = across && names.length > 1;
+  const chooser = select("toolset", all ? [["", "All toolsets"], ...names] : names, toolset);
   chooser.addEventListener("change", () => go(href(chooser.value, section)));
-  const links = SECTIONS.map(([name, title]) => {
+  const links = SECTIONS.map((name) => {
     // A visit to one toolset's page must not narrow the searches that come after it.
     const scope = across || !ACROSS_TOOLSETS.has(name) ? toolset : "";
     const link = { href: href(scope, name), "aria-current": name === section && "page" };
-    return h("a", link, icon(name), title);
+    return h("a", link, icon(name), capitalized(name));
   });
   return [
     h("p", "brand", h("img", { src: "console/icon.svg", alt: "" }), "toollatch"),

@@ -21,28 +21,24 @@ import { settleButton } from "./settle.js";
 /** @import { IconName } from "./icons.js" */
 /** @typedef {{ tone: Tone, icon: IconName, title: Child[], details?: Child[] }} Content */
 
-/**
- * @param {string} toolset
- * @param {Entry} entry
- */
-export function timelineItem(toolset, entry) {
-  const content = entry.run ? ofRun(toolset, entry, entry.run) : ofEvent(toolset, entry);
+/** @param {Found} entry */
+export function timelineItem(entry) {
+  const content = entry.run ? ofRun(entry, entry.run) : ofEvent(entry);
   const time = h("time", { class: "muted small", datetime: entry.time }, exactly(entry.time));
   return h(
     "li",
     {},
-    h("span", `mark ${content.tone}`, icon(content.icon)),
-    itemBody([content.title, time], content.details, settleButton(toolset, entry)),
+    h("span", `round-icon ${content.tone}`, icon(content.icon)),
+    itemBody([content.title, time], content.details, settleButton(entry)),
   );
 }
 
 /**
- * @param {string} toolset
- * @param {Entry} entry
+ * @param {Found} entry
  * @param {Run} run
  * @returns {Content}
  */
-function ofRun(toolset, { conversation, time }, run) {
+function ofRun({ toolset, conversation, time }, run) {
   const { resolution, violation } = run;
   const facts = [
     `Run ${run.id}`,
@@ -73,11 +69,10 @@ function ofRun(toolset, { conversation, time }, run) {
 }
 
 /**
- * @param {string} toolset
- * @param {Entry} entry
+ * @param {Found} entry
  * @returns {Content}
  */
-function ofEvent(toolset, { conversation, refusal, reset, free, fork }) {
+function ofEvent({ toolset, conversation, refusal, reset, free, fork }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
     const details = [shownArguments(refusal.shown), why(toolset, conversation, refusal)];

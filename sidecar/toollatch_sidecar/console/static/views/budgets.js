@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { live, reloading, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
-import { card, empty, heading, notice } from "../parts/blocks.js";
+import { card, empty, heading, list, notice } from "../parts/blocks.js";
 import { budget, limitInWords } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
@@ -40,14 +40,11 @@ export async function budgets({ toolset, params }) {
 async function limitList(toolset, chosen) {
   const { limits } = await call("OperatorService/Explain", { toolset });
   const links = limits.map((one) => {
-    const link = {
-      href: href(toolset, "budgets", { limit: one.name }),
-      "aria-current": one.name === chosen && "true",
-    };
-    const words = h("span", "muted small", limitInWords(one));
-    return h("li", {}, h("a", link, h("strong", "id", one.name), words));
+    const address = href(toolset, "budgets", { limit: one.name });
+    const link = { href: address, "aria-current": one.name === chosen && "true" };
+    return h("a", link, h("strong", "id", one.name), h("span", "muted small", limitInWords(one)));
   });
-  return [h("ul", "index", links)];
+  return [list("index", links)];
 }
 
 /** @param {NamedLimit} named */
@@ -62,10 +59,7 @@ function isShared({ limit }) {
  * @param {Params} params a refusal's link names a count
  */
 async function lookUp(toolset, named, params) {
-  const {
-    name: limit,
-    limit: { per },
-  } = named;
+  const [limit, per] = [named.name, named.limit.per];
   const conversation = isShared(named) ? undefined : params.conversation;
   /** @type {CountKey[]} */
   let keys = params.count ? [{ limit, id: params.count, conversation }] : [];
@@ -120,9 +114,9 @@ async function inUse(toolset, { name }) {
   /** @type {Pages} */
   const pages = async (_, pageToken) => {
     const page = await call("OperatorService/Usage", { ...request, pageToken });
-    return { items: page.counts.map((use) => budget(toolset, use)), token: page.nextPageToken };
+    return { ...page, items: page.counts.map((use) => budget(toolset, use)) };
   };
   const nothing = empty("check", "Nothing is used", "A count appears with its first call.");
-  const list = await paged(toolset, pages, nothing, h("ul", "items"));
-  return card("Counts in use or freed", "The fullest first, of those that are loaded", list);
+  const counts = await paged(toolset, pages, nothing);
+  return card("Counts in use or freed", "The fullest first, of those that are loaded", counts);
 }

@@ -6,7 +6,7 @@ import { live } from "../lib/live.js";
 import { href, refresh } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
 import { sentence } from "../lib/words.js";
-import { card, empty, heading, notice } from "../parts/blocks.js";
+import { card, empty, heading, list, notice } from "../parts/blocks.js";
 import { why } from "../parts/calls.js";
 import { confirmChange } from "../parts/confirm.js";
 import { contextField, contextNotice, typedContext } from "../parts/context.js";
@@ -23,20 +23,14 @@ export async function conversation({ toolset, params }) {
   const rules = await call("OperatorService/Explain", { toolset });
   /** @type {Map<string, Run>} */
   const runs = new Map();
+  const pages = searched({ filter: { conversation: id }, pageSize: 200 }, (entry) => {
+    if (entry.run) runs.set(entry.run.id, entry.run);
+    return timelineItem(entry);
+  });
+  const unused = `This id is unused in ${toolset}, or has expired.`;
+  const nothing = empty("conversations", "Nothing is on record", unused);
   const [timeline, tools] = await Promise.all([
-    paged(
-      toolset,
-      searched({ filter: { conversation: id }, pageSize: 200 }, (_, entry) => {
-        if (entry.run) runs.set(entry.run.id, entry.run);
-        return timelineItem(toolset, entry);
-      }),
-      empty(
-        "conversations",
-        "Nothing is on record",
-        `This id is unused in ${toolset}, or has expired.`,
-      ),
-      h("ol", "timeline"),
-    ),
+    paged(toolset, pages, nothing, h("ol", "timeline")),
     live(() => toolsNow(toolset, id, rules)),
   ]);
   const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
@@ -69,46 +63,35 @@ async function toolsNow(toolset, conversation, rules) {
   /** @param {string} tool */
   const link = (tool) =>
     h("a", { class: "id", href: href(toolset, "rules", { tool, conversation }) }, tool);
-  const chips = (/** @type {string[]} */ tools) =>
-    h(
-      "ul",
-      "chips",
-      tools.map((tool) => h("li", {}, link(tool))),
-    );
-  const reasons = byCause(hidden).map(({ verdict, tools }) =>
-    h("li", {}, why(toolset, conversation, verdict), chips(tools)),
+  const chips = (/** @type {string[]} */ tools) => list("chips", tools.map(link));
+  // One rule of a group often hides many tools, and is explained once.
+  const causes = Map.groupBy(hidden.map(withoutOwnName), (one) =>
+    JSON.stringify([one.rule, one.reason, one.message]),
   );
+  const reasons = [...causes.values()].map((same) => [
+    same[0] && why(toolset, conversation, same[0]),
+    chips(same.map(({ tool }) => tool)),
+  ]);
   return [
     contextNotice(rules, context),
     unfinished.length > 0 && part("Required before finishing", unfinished, chips(unfinished)),
     part("Available", available, chips(available)),
-    part("Hidden", hidden, h("ul", "hidden-tools", reasons)),
+    part("Hidden", hidden, list("hidden-tools", reasons)),
   ];
 }
 
 /**
  * @param {string} title
  * @param {unknown[]} tools
- * @param {HTMLElement} list
+ * @param {HTMLElement} body
  */
-function part(title, tools, list) {
-  return h("div", "padded", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), list);
+function part(title, tools, body) {
+  return h("div", "padded", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), body);
 }
 
-/**
- * One rule of a group often hides many tools, and is explained once.
- * @param {Verdict[]} hidden
- */
-function byCause(hidden) {
-  /** @type {Map<string, { verdict: Verdict, tools: string[] }>} */
-  const causes = new Map();
-  for (const one of hidden) {
-    const message = one.tools.length ? `Because of ${one.tools.join(", ")}` : one.message;
-    const key = JSON.stringify([one.rule, one.reason, message]);
-    if (!causes.has(key)) causes.set(key, { verdict: { ...one, message }, tools: [] });
-    causes.get(key)?.tools.push(one.tool);
-  }
-  return [...causes.values()];
+/** @param {Verdict} one */
+function withoutOwnName(one) {
+  return one.tools.length ? { ...one, message: `Because of ${one.tools.join(", ")}` } : one;
 }
 
 /**
@@ -118,7 +101,6 @@ function byCause(hidden) {
  */
 function reset(toolset, conversation, runs) {
   const ran = [...new Set(runs.flatMap((run) => [run.tool, ...run.groups]))].sort();
-  const options = ran.map((name) => /** @type {[string, string]} */ ([name, name]));
   const warning = h("div", "contents", doubtWarning(runs));
   const filter = { conversation, outcome: "OUTCOME_UNKNOWN" }; // the page may not have them all
   call("OperatorService/Search", { toolset, filter }).then(
@@ -133,7 +115,7 @@ function reset(toolset, conversation, runs) {
       "Ended runs stop counting, blocking and meeting prerequisites, so calls that were made may be made again. Counts that conversations share stay.",
     ),
     warning,
-    field("Whose runs", select("tool", [...options, ["", "Every tool's"]], undefined)),
+    field("Whose runs", select("tool", [...ran, ["", "Every tool's"]])),
   ];
   confirmChange("Reset runs", body, async ({ tool, ...signed }) => {
     const which = tool ? { tools: [tool] } : { all: true };

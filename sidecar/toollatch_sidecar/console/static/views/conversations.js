@@ -16,8 +16,7 @@ export async function conversations(place) {
   const pages = async (toolset, pageToken) => {
     const prefix = await intendedId(toolset, typed);
     const page = await call("OperatorService/ListConversations", { toolset, prefix, pageToken });
-    const items = page.conversations.map((one) => conversationRow(toolset, one));
-    return { items, token: page.nextPageToken };
+    return { ...page, items: page.conversations.map((one) => conversationRow(toolset, one)) };
   };
   const nothing = typed
     ? empty(
@@ -26,12 +25,11 @@ export async function conversations(place) {
         "Capitals matter. A deleted one needs its whole id.",
       )
     : empty("conversations", "No conversations yet", "One appears with an agent's first call.");
-  const body = h("tbody");
-  const whole = table(["Conversation", "Runs", "Refusals", "Last written"], body);
+  const whole = table(["Conversation", "Runs", "Refusals", "Last written"]);
   return [
     heading("Conversations", typed ? "In the order of their ids" : "Each toolset's latest first"),
     filters(place, field("Start of an id", input("prefix", { type: "search", value: typed }))),
-    h("div", "card latest-first", await paged(place.toolset, pages, nothing, body, whole)),
+    h("div", "card latest-first", await paged(place.toolset, pages, nothing, whole)),
   ];
 }
 

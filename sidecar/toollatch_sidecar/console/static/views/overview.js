@@ -1,4 +1,4 @@
-// What needs attention. A card is a function that gives a `paged` list or a `live` part.
+// What needs attention: runs in doubt, budgets near their limits, and the rules that refuse most.
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -8,7 +8,7 @@ import { covered } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
 import { bar, card, empty, heading, itemBody, notice, when } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
-import { conversationLink, runBadges, shownArguments, toolsetLabel } from "../parts/calls.js";
+import { conversationLink, runTitle, toolsetLabel } from "../parts/calls.js";
 import { icon } from "../parts/icons.js";
 import { paged, searched } from "../parts/paging.js";
 import { settleButton } from "../parts/settle.js";
@@ -25,7 +25,7 @@ export async function overview({ toolset }) {
   return [heading("Needs attention", narrowed || "In every toolset"), ...cards];
 }
 
-/** Of every toolset, whichever is chosen. */
+/** It covers every toolset, even when one is chosen. */
 async function doubts() {
   const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, doubtfulRun);
   const nothing = empty(
@@ -33,7 +33,7 @@ async function doubts() {
     "Nothing is in doubt",
     "A run that times out, or never reports, shows up here.",
   );
-  const list = await paged("", pages, nothing, h("ul", "items"));
+  const list = await paged("", pages, nothing);
   return card("Runs in doubt", "Each may have happened: find out, and settle it", list);
 }
 
@@ -68,40 +68,27 @@ async function summaries(chosen) {
 function basis(all) {
   const sum = (/** @type {"runs" | "refusals" | "violations" | "conversations"} */ field) =>
     all.reduce((total, summary) => total + summary[field], 0);
-  const broke = sum("violations") ? ` (${amount(String(sum("violations")))} against a rule)` : "";
+  const broke = sum("violations") ? ` (${amount(sum("violations"))} against a rule)` : "";
   const which = all.every(({ complete }) => complete) ? "" : "the latest ";
   const totals = `${counted(sum("runs"), "run")}${broke} and ${counted(sum("refusals"), "refusal")}`;
   return `Going by ${totals} in ${which}${counted(sum("conversations"), "conversation")}.`;
 }
 
-/**
- * @param {string} toolset
- * @param {Entry} entry
- */
-function doubtfulRun(toolset, entry) {
-  const { run, conversation, time } = entry;
+/** @param {Found} entry */
+function doubtfulRun(entry) {
+  const { toolset, run, conversation, time } = entry;
+  const approved = run?.approver && ` · approved by ${run.approver}`;
   return h(
     "li",
     {},
-    h("span", "mark doubt", icon("doubt")),
+    h("span", "round-icon doubt", icon("doubt")),
     itemBody(
-      [
-        h("strong", "id", run?.tool),
-        shownArguments(run?.shown ?? []),
-        ...(run ? runBadges(run) : []),
-      ],
-      h(
-        "p",
-        "muted",
-        conversationLink(toolset, conversation),
-        " · started ",
-        when(time),
-        run?.approver && ` · approved by ${run.approver}`,
-      ),
+      runTitle(run),
+      h("p", "muted", conversationLink(toolset, conversation), " · started ", when(time), approved),
       (run?.reset || Boolean(run?.resetGroups.length)) &&
         h("p", "muted", "What was reset no longer counts or blocks in its conversation."),
     ),
-    settleButton(toolset, entry),
+    settleButton(entry),
   );
 }
 
@@ -118,34 +105,26 @@ function budgets(all) {
 function tallies(all) {
   const rules = all.flatMap(({ toolset, rules }) => rules.map((rule) => ({ toolset, ...rule })));
   if (!rules.length) return empty("refusals", "None found", "No call that was read broke a rule.");
-  const most = Math.max(...rules.map((rule) => rule.refusals + rule.violations));
-  const items = rules
-    .sort((one, other) => other.refusals + other.violations - one.refusals - one.violations)
-    .slice(0, MOST_RULES)
-    .map(({ toolset, rule, reason, refusals, violations, message }) => {
-      const link = {
-        class: "id",
-        href: href(toolset, "refusals", { rule, reason }),
-        title: message,
-      };
-      const figures = [
-        refusals > 0 && h("strong", {}, refusals.toLocaleString("en")),
-        violations > 0 &&
-          `${refusals ? ", and " : ""}${violations.toLocaleString("en")} let through`,
-      ];
-      return h(
-        "li",
-        {},
-        itemBody(
-          [
-            h("a", link, rule || reasonName(reason)),
-            rule && h("span", "muted small", reasonName(reason)),
-            toolsetLabel(toolset),
-            h("span", "figures", figures),
-          ],
-          bar((refusals + violations) / most, "accent"),
-        ),
-      );
-    });
+  const total = (/** @type {RuleTally} */ tally) => tally.refusals + tally.violations;
+  const most = Math.max(...rules.map(total));
+  const first = rules.sort((one, other) => total(other) - total(one)).slice(0, MOST_RULES);
+  const items = first.map((tally) =>
+    h("li", {}, itemBody(tallyLine(tally), bar(total(tally) / most, "accent"))),
+  );
   return h("ol", "items tight", items);
+}
+
+/** @param {RuleTally & { toolset: string }} tally */
+function tallyLine({ toolset, rule, reason, refusals, violations, message }) {
+  const link = { class: "id", href: href(toolset, "refusals", { rule, reason }), title: message };
+  const figures = [
+    refusals > 0 && h("strong", {}, amount(refusals)),
+    violations > 0 && `${refusals ? ", and " : ""}${amount(violations)} let through`,
+  ];
+  return [
+    h("a", link, rule || reasonName(reason)),
+    rule && h("span", "muted small", reasonName(reason)),
+    toolsetLabel(toolset),
+    h("span", "figures", figures),
+  ];
 }

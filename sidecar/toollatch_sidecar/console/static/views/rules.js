@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { live, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { counted, duration } from "../lib/words.js";
-import { badge, card, heading, itemBody } from "../parts/blocks.js";
+import { badge, card, heading, itemBody, list } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
 import { refusalList } from "../parts/refusals.js";
@@ -70,7 +70,7 @@ function cards({ toolset, params }, all) {
       focus && h("a", { href: address() }, "Show all tools"),
       diagram(address, all, focus),
     ),
-    card("In words", null, h("ul", "items", items)),
+    card("In words", null, list("items", items)),
   ];
 }
 
@@ -81,30 +81,16 @@ function cards({ toolset, params }, all) {
 function inWords(address, { name, rules, groups, group, event }) {
   /** @param {string} tool */
   const link = (tool) => h("a", { class: "id", href: address(tool) }, tool);
-  return h(
-    "li",
-    {},
-    itemBody(
-      [
-        h("strong", {}, link(name)),
-        group && badge("Group", "accent"),
-        event && badge("Event"),
-        rules.length + groups.length === 0 && h("span", "muted", "Always allowed"),
-      ],
-      rules.length > 0 &&
-        h(
-          "ul",
-          "phrases",
-          rules.map((rule) => h("li", {}, phrase(rule))),
-        ),
-      groups.length > 0 &&
-        h(
-          "ul",
-          "chips",
-          h("li", "muted small", "Under the rules of"),
-          groups.map((one) => h("li", {}, link(one))),
-        ),
-    ),
+  const under = h("span", "muted small", "Under the rules of");
+  return itemBody(
+    [
+      h("strong", {}, link(name)),
+      group && badge("Group", "accent"),
+      event && badge("Event"),
+      rules.length + groups.length === 0 && h("span", "muted", "Always allowed"),
+    ],
+    rules.length > 0 && list("phrases", rules.map(phrase)),
+    groups.length > 0 && list("chips", [under, ...groups.map(link)]),
   );
 }
 

@@ -1,12 +1,6 @@
 import { h } from "../lib/dom.js";
 import { empty, heading, row, table, when } from "../parts/blocks.js";
-import {
-  conversationLink,
-  OUTCOMES,
-  outcomeBadge,
-  runBadges,
-  shownArguments,
-} from "../parts/calls.js";
+import { conversationLink, OUTCOMES, outcomeBadge, runTitle } from "../parts/calls.js";
 import { field, filters, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 import { callFields, callFilter } from "../parts/search.js";
@@ -28,14 +22,9 @@ export async function runs(place) {
       : outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` }),
     selection: "SELECTION_RUNS",
   };
-  const body = h("tbody");
-  const list = await paged(
-    toolset,
-    searched({ filter }, runRow),
-    empty("search", "No runs found", "Try fewer filters, or a longer time."),
-    body,
-    table(["Tool", "Outcome", "Conversation", "Approved", "Started"], body),
-  );
+  const nothing = empty("search", "No runs found", "Try fewer filters, or a longer time.");
+  const rows = table(["Tool", "Outcome", "Conversation", "Approved", "Started"]);
+  const list = await paged(toolset, searched({ filter }, runRow), nothing, rows);
   const open = outcome === "unknown" || outcome === "pending";
   return [
     heading("Runs", `By conversation, each toolset's ${open ? "longest waiting" : "latest"} first`),
@@ -48,21 +37,12 @@ export async function runs(place) {
   ];
 }
 
-/**
- * @param {string} toolset
- * @param {Entry} entry
- */
-function runRow(toolset, entry) {
-  const { run } = entry;
+/** @param {Found} entry */
+function runRow(entry) {
+  const { run, toolset } = entry;
   return row({
-    Tool: h(
-      "div",
-      "line",
-      h("strong", "id", run?.tool),
-      shownArguments(run?.shown ?? []),
-      run && runBadges(run),
-    ),
-    Outcome: h("span", "line", run && outcomeBadge(run), settleButton(toolset, entry)),
+    Tool: h("div", "line", runTitle(run)),
+    Outcome: h("span", "line", run && outcomeBadge(run), settleButton(entry)),
     Conversation: conversationLink(toolset, entry.conversation),
     Approved: run?.approved && (run.approver || "Yes"),
     Started: when(entry.time),

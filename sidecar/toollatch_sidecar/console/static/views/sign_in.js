@@ -11,7 +11,7 @@ export function signIn() {
   return h(
     "div",
     "card padded sign-in",
-    h("span", "mark accent", icon("lock")),
+    h("span", "round-icon accent", icon("lock")),
     h("h1", { tabindex: -1 }, "Sign in"),
     h(
       "p",
