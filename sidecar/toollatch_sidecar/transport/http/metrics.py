@@ -18,7 +18,7 @@ _MOST_CONNECTIONS: Final = 16
 
 
 def serve_metrics(sock: socket.socket, collector: Collector, access: Access) -> HttpServer:
-    registry = CollectorRegistry()
+    registry = CollectorRegistry(auto_describe=True)  # or `name[]` would find none of ours
     registry.register(collector)
     ProcessCollector(registry=registry)
 
