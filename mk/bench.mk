@@ -5,11 +5,11 @@ LOAD_SOURCES := $(wildcard bench/load/*.pyx bench/load/*.pxd) bench/load/build.p
 
 load: $(VENV)/.load-built
 
-test: load
+test debug: load
 
 bench: load $(VENV)/.group-bench ## Measure the sidecar beside its peers
 	$(BIN)/python -m bench.compare $(ARGS)
 
-$(VENV)/.load-built: $(VENV)/.built $(LOAD_SOURCES)
+$(VENV)/.load-built: $(VENV)/.built $(LOAD_SOURCES) | build
 	$(BIN)/python -m bench.load.build
 	touch $@

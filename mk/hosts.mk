@@ -6,9 +6,11 @@ HOST_PACKAGE_gemini-cli := @google/gemini-cli@0.72.0
 HOST_PACKAGE_filesystem := @modelcontextprotocol/server-filesystem@2026.8.31
 HOSTS := claude-code codex gemini-cli filesystem
 
-.PHONY: test-hosts bench-hosts
+.PHONY: install-hosts test-hosts bench-hosts
 
-test-hosts: build $(VENV)/.group-dev $(HOSTS:%=$(HOSTS_DIR)/%/.installed)
+install-hosts: $(HOSTS:%=$(HOSTS_DIR)/%/.installed)
+
+test-hosts: build $(VENV)/.group-dev install-hosts
 	HOSTS_DIR=$(HOSTS_DIR) $(BIN)/pytest tests/slow/hosts
 
 bench-hosts: build $(VENV)/.group-dev $(HOSTS_DIR)/fastmcp/bin/fastmcp

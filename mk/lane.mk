@@ -18,7 +18,8 @@ fuzz: fuzz-framing fuzz-replies fuzz-arguments ## Fuzz under sanitizers, for FUZ
 
 # The core's tests, then a short round of each fuzzer.
 test-sanitized: fuzz-build
-	$(SANITIZED) $(BIN)/pytest tests/contract/engine tests/contract/model -k 'not redis and not postgres and not sidecar'
+	$(SANITIZED) $(BIN)/pytest --numprocesses=2 --dist=worksteal \
+		tests/contract/engine tests/contract/model -k 'not redis and not postgres and not sidecar'
 	$(MAKE) fuzz FUZZ_SECONDS=10
 
 fuzz-build: $(VENV)/.group-dev $(VENV)/.group-fuzz

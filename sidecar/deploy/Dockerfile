@@ -1,17 +1,17 @@
 # From the repository's root: docker build -f sidecar/deploy/Dockerfile -t toollatch .
 
 FROM python:3.11-slim-bookworm AS build
-RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends gcc libc6-dev libnghttp2-14 make
 WORKDIR /source
 COPY . .
-RUN python -m venv --without-pip /opt/toollatch \
-    && python -m pip --python /opt/toollatch/bin/python install --no-cache-dir '.[postgres,redis]'
+RUN make wheel \
+    && python -m venv --without-pip /opt/toollatch \
+    && python -m pip --python /opt/toollatch/bin/python install --no-cache-dir --only-binary :all: \
+        "$(echo dist/*.whl)[postgres,redis]"
 
 FROM python:3.11-slim-bookworm
-# libnghttp2 is for the fast lane.
-RUN apt-get update && apt-get install -y --no-install-recommends libnghttp2-14 \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin toollatch \
+RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin toollatch \
     && install -d -o toollatch -g toollatch -m 700 /var/lib/toollatch
 COPY --from=build /opt/toollatch /opt/toollatch
 ENV PATH=/opt/toollatch/bin:$PATH \

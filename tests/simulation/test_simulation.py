@@ -20,6 +20,7 @@ from toollatch import Call
         ("sqlite", True, 1),
     ],
 )
+@pytest.mark.heavy
 def test_the_business_gets_what_it_wants(store, processes, stories):
     with open_platform(store, processes) as platform:
         simulation = Simulation(platform)

@@ -10,13 +10,18 @@ def library_missing():
     """Loads the library, if need be. Gives None, or why HTTP/2 cannot be spoken natively here."""
     try:
         if strerror == NULL:  # the last to be bound
-            _bind_all(_open(LIBRARY))
+            _bind_all(_open(__file__ if _is_bundled() else LIBRARY))
     except OSError as error:
         return (
             f"cannot load libnghttp2 ({error}); "
             "install libnghttp2-14 (Debian, Ubuntu), libnghttp2 (Fedora) or nghttp2-libs (Alpine)"
         )
     return None
+
+
+cdef bint _is_bundled() except -1:
+    """In a wheel, this extension is linked to a copy of the library that comes with it."""
+    return dlsym(_open(__file__), b"nghttp2_version") != NULL
 
 
 cdef void* _open(str name) except NULL:

@@ -49,6 +49,7 @@ CASES = [
 ]
 
 
+@pytest.mark.heavy
 def test_in_memory_with_every_answer_and_case_common():
     seen = play_seeds(Memory, 30_000)
     fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
@@ -62,6 +63,7 @@ def test_on_sqlite_with_restarts(tmp_path, memory_limit):
 
 
 @pytest.mark.parametrize(("replicas", "memory_limit"), [(1, 0), (2, None), (2, 3000)])
+@pytest.mark.heavy
 def test_on_a_shared_store_with_restarts(shared_url, replicas, memory_limit):
     def open_system(retain):
         return Stored(shared_url, retain, replicas=replicas, memory_limit=memory_limit)

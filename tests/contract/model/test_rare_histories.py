@@ -147,6 +147,7 @@ def test_history_on_values(name):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.heavy
 def test_a_count_with_enough_facts_to_be_folded(seed, tmp_path):
     random = Random(seed)
     counts, window = list(Counts)[seed % 3], [None, 5 * HOUR][seed % 2]

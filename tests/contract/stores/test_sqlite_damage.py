@@ -51,6 +51,7 @@ def vacuum_into(path, copy):
 @pytest.mark.parametrize(
     ("state", "suffix"), [("closed", ""), ("crashed", ""), ("crashed", "-wal")]
 )
+@pytest.mark.heavy
 def test_seeded_damage_is_never_read_as_history(states, tmp_path, state, suffix, damage):
     path = tmp_path / "damaged" / "state.db"
     refused = [damage_and_salvage(*states[state], path, suffix, damage, seed) for seed in range(5)]

@@ -19,6 +19,8 @@ from tests.support.server_process import free_port
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, eventually
 from toollatch import Outcome
 
+pytestmark = pytest.mark.heavy  # each test starts the SDK in two more processes
+
 BANK = [sys.executable, str(Path(__file__).with_name("bank.py"))]
 DIFFERENT = "allowedWithDifferentParameters"
 RULES = [

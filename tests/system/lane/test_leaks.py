@@ -112,5 +112,6 @@ def test_nothing_leaks(start_server):
 
 
 @pytest.mark.parametrize(("asked", "found"), [(b"an object", "blocks"), (b"", "references")])
+@pytest.mark.heavy
 def test_the_measure_sees_a_leak_of_one_for_each_connection(start_server, asked, found):
     assert leaks(run_laps(start_server, 0, "/t/Leak", asked)) == [found]

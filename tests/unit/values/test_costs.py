@@ -117,6 +117,7 @@ def test_a_shops_clause_fits_at_many_times_its_real_size():
         ("has(result.a)", {"result": json.dumps({"a": [[]] * 200_000})}),
     ],
 )
+@pytest.mark.heavy
 def test_the_calls_of_one_request_share_a_budget(source, bound):
     expression, budget = compiled(source), TimeBudget()
     with pytest.raises(OutOfTime, match="used up their time"):
