@@ -92,3 +92,18 @@ def test_a_source_install_uses_the_systems_libnghttp2(form, clone, tmp_path):
     [sdist] = (clone / "build/package").glob("*.tar.gz")
     [loaded] = install_and_use(tmp_path, sdist if form == "sdist" else f"git+{ROOT.as_uri()}")
     assert not loaded.is_relative_to(tmp_path)
+
+
+def test_a_build_in_place_drops_stale_extensions_and_redoes_only_what_changed(clone):
+    def build():
+        run(sys.executable, "setup.py", "build_ext", "--inplace", cwd=clone)
+        return {file: file.stat().st_mtime for file in clone.glob("s*/toollatch*/**/*.so")}
+
+    stale = clone / "src/toollatch/errors.cpython-311-x86_64-linux-gnu.so"
+    stale.touch()
+    before = build()
+    assert not stale.exists()
+    with (clone / "src/toollatch/codec/allocator.pyx").open("a") as source:
+        source.write("EDITED = True\n")
+    [changed] = (file for file, time in build().items() if time != before[file])
+    assert changed.name.startswith("_http2.")
