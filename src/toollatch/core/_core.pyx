@@ -32,11 +32,10 @@ from toollatch.values._values cimport (
     Schema,
     counted_as,
     kept_key,
-    looks_like_number,
     loose_arguments,
     loose_key,
     loosened,
-    may_be_number,
+    may_be_respelled,
     weight,
 )
 

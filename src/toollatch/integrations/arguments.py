@@ -18,6 +18,7 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
+from toollatch.outcomes import results
 from toollatch.values._values import Schema
 
 # The types from these modules that a validator can make are told apart by their text.
@@ -49,7 +50,19 @@ def schema_text(schema: object) -> str:
 
 def converted(arguments: str | Mapping[str, Any] | None, schema: str) -> dict[str, Any] | None:
     """For a tool that is validated out of sight, such as an MCP server's: by its JSON Schema."""
-    return _compiled(schema).convert(dict(parsed(arguments))) if schema else None
+    return as_server_reads(dict(parsed(arguments)), _compiled(schema)) if schema else None
+
+
+def as_server_reads(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Converted by the schema, and as the Python MCP SDK does beyond what a schema can say."""
+    given = {}
+    for name, value in arguments.items():
+        if type(value) is str and value[:1] in "[{" and schema.types(name) & {"array", "object"}:
+            value = results.parsed(value) or value  # even where a string would do
+        elif value in ([], {}) and name not in schema.convert({}):
+            continue  # a `default_factory` most often gives this for an absent argument
+        given[name] = value
+    return schema.convert(given)
 
 
 @lru_cache(maxsize=1024)

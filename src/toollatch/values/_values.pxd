@@ -1,5 +1,6 @@
 """What other extensions can use of this one."""
 
+include "scalars.pxd"
 include "schema.pxd"
 include "bindings.pxd"
 include "sameness.pxd"
@@ -7,4 +8,3 @@ include "comparison.pxd"
 include "decoding.pxd"
 include "plain.pxd"
 include "projection.pxd"
-include "scalars.pxd"

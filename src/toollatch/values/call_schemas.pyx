@@ -1,6 +1,6 @@
 """The schemas that come with calls. They are compiled while a call waits, so the work is bounded.
 
-One that is not compiled declares nothing, which can only make the rules refuse more.
+One that is not compiled declares nothing, so its call is read as one that has no schema.
 """
 
 from time import monotonic

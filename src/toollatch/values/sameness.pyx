@@ -4,7 +4,8 @@ docs/reference/same-values.md says the same for users.
 """
 
 import re
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from toollatch.values.errors import TOO_COSTLY, ExpressionError
@@ -15,6 +16,8 @@ cdef object match_whole_number = re.compile(r"\s*([+-]?[0-9]+)(?:\.0*)?\s*").ful
 cdef object is_json_number = re.compile(
     r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?(e[+-][0-9]{1,3})?"
 ).fullmatch
+cdef object is_uuid = re.compile(r"(?ai)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
+cdef object has_zone = re.compile(r"(?i)(Z|[+-]\d\d(:?\d\d)?)$").search
 cdef object has_leading_zero = re.compile(r"\s*[+-]?0[0-9_-]").match
 
 cdef enum:  # nanoseconds
@@ -52,14 +55,12 @@ cpdef object spelled_number(str text):
 cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int depth=0):
     """The loose form: text that spells a number becomes it. What is unchanged keeps its identity.
 
+    A UUID is put in lower case, and a time that has a zone in UTC.
     Where `node`, the value's schema, declares one of the `staying` kinds, only a number's own
     spelling does: one tool's string "7" is another's integer 7, and "07" is another string.
     """
     if type(value) is str:
-        if node is not None and node.kinds & staying and not node.kinds & (INTEGER | NUMBER):
-            return kept_key(value)
-        number = spelled_number(<str>value)
-        return value if number is None else number
+        return loose_text(<str>value, node, staying)
     if not may_change(value) or depth > MAX_NESTING:
         return value
     cdef Shape shape = None if node is None or kind_of(value) & node.settled else node.shape(value)
@@ -82,9 +83,24 @@ cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int dep
     return copy
 
 
+cdef object loose_text(str text, Node node, int staying):
+    if may_be_uuid(text) and is_uuid(text):
+        return text.lower()
+    if may_be_instant(text) and has_zone(text) and (instant := read_instant(text)) is not None:
+        with suppress(OverflowError):  # in UTC it is before the year 1, or after 9999
+            in_utc = as_json(instant.astimezone(UTC))
+            return text if in_utc == text else in_utc
+    if node is not None and node.kinds & staying and not node.kinds & (INTEGER | NUMBER):
+        return kept_key(text)
+    number = spelled_number(text)
+    if number is None and node is not None and node.kinds & NUMBER and node.kinds != ANY_KIND:
+        number = read_as(text, NUMBER) if looks_like_number(text) else None  # a decimal: "19.50"
+    return text if number is None else number
+
+
 cdef inline bint may_change(object value) noexcept:
     if type(value) is str:
-        return may_be_number(<str>value)
+        return may_be_respelled(<str>value)
     return type(value) is list or type(value) is dict
 
 
@@ -95,10 +111,9 @@ cdef dict loose_arguments(dict arguments, Schema schema, str call_schema):
     """
     if schema is not None:
         return loosened(arguments, schema.root)
-    loose = loosened(arguments)
-    if loose is not arguments and call_schema and (schema := schema_in(call_schema)) is not None:
+    if call_schema and (schema := schema_in(call_schema)) is not None:
         return loosened(arguments, schema.root, STRING)
-    return loose
+    return loosened(arguments)
 
 
 cpdef object kept_key(object key):

@@ -58,6 +58,8 @@ cdef class Node:
         cdef int kind = kind_of(value)
         if self.takes(value, kind):
             return value
+        if kind == STRING and value == "null" and self.kinds & (STRING | NULL_KIND) == NULL_KIND:
+            return None
         nearest = value if kind & self.kinds else None
         for target in self.targets:
             converted = read_as(value, target)

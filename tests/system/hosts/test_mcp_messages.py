@@ -14,8 +14,8 @@ from mcp.types import jsonrpc_message_adapter
 from tests.support.record import denials
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, toollatch
 from toollatch import Call, Client, Latch, Outcome
+from toollatch.outcomes.results import tool_value
 from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
-from toollatch_sidecar.hosts.mcp.messages import tool_value
 from toollatch_sidecar.hosts.mcp.relay import Relay
 
 RULES = [

@@ -6,6 +6,7 @@ import pytest
 
 from tests.unit.values.scopes import KEPT, NOW, schema_of
 from toollatch.core._core import CompiledLimit, Fingerprinter, count_id, count_ids, count_ids_of
+from toollatch.integrations.arguments import as_server_reads
 from toollatch.rules import Limit
 from toollatch.values import Bindings, ExpressionError, _values, kept_key, loose_key
 from toollatch.values._values import spelled_number
@@ -86,6 +87,33 @@ class TestTheLooseForm:
         ):
             assert found & self.NUMBERS == loose
 
+    @pytest.mark.parametrize(
+        ("text", "usual"),
+        [
+            ("A5D0AB62-41FB-4111-A59F-5CB931BE0EBD", "a5d0ab62-41fb-4111-a59f-5cb931be0ebd"),
+            ("2027-01-02T10:00:00+00:00", "2027-01-02T10:00:00Z"),
+            ("2027-01-02 11:00+01:00", "2027-01-02T10:00:00Z"),
+            ("2027-01-02T10:00:00.000Z", "2027-01-02T10:00:00Z"),
+            ("2027-01-02T11:00:00.5+01:00", "2027-01-02T10:00:00.500000Z"),
+        ],
+    )
+    @pytest.mark.parametrize("schema", [None, schema_of(a=STRING)])
+    def test_a_uuid_or_a_time_has_one_spelling(self, text, usual, schema):
+        assert fingerprints({"a": text}, schema) > fingerprints({"a": usual}, schema)
+        assert len(fingerprints({"a": usual}, schema)) == 1
+        assert loose_key(text) == loose_key(usual)
+
+    @pytest.mark.parametrize("text", ["2027-01-02T10:00:00", "0001-01-01T00:00:00+01:00"])
+    def test_a_time_that_is_no_instant_in_utc_stays(self, text):
+        assert len(fingerprints({"a": text})) == 1
+
+    def test_decimal_text_is_a_number_where_both_will_do(self):
+        properties = {"a": {"anyOf": [{"type": "number"}, STRING]}}
+        number = fingerprints({"a": 19.5})
+        assert fingerprints({"a": "19.50"}, schema_of(**properties)) > number
+        schema = json.dumps({"properties": properties})
+        assert fingerprints({"a": "19.50"}, call_schema=schema) > number
+
     def test_a_calls_schema_says_nothing_else(self):
         schema = json.dumps({"properties": {"a": INTEGER, "b": {"default": 1}}})
         assert fingerprints({"a": "07"}, call_schema=schema) == fingerprints({"a": "07"})
@@ -113,6 +141,10 @@ class TestJsonText:
 
     def test_it_is_the_list_that_a_schema_asks_for(self):
         assert fingerprints({"a": '[7, "8"]'}, self.IDS) > fingerprints({"a": [7, 8]})
+
+    def test_null_is_read_where_no_string_will_do(self):
+        schema = schema_of(a={"type": ["integer", "null"]}, b={"type": ["string", "null"]})
+        assert schema.convert({"a": "null", "b": "null"}) == {"a": None, "b": "null"}
 
     def test_it_stays_text_where_a_string_will_do(self):
         assert fingerprints({"b": "[7]"}, self.IDS) == fingerprints({"b": "[7]"})
@@ -181,3 +213,20 @@ class TestCounts:
         limit = limit_per("args.a")
         assert count_ids_of(limit, ["7"]) == [count_id(limit, [7])]
         assert count_ids_of(limit, ["07"]) == [count_id(limit, ["07"]), count_id(limit, [7])]
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [
+        ({"to": '["al"]'}, {"to": ["al"]}),
+        ({"to": "[al]"}, {"to": "[al]"}),
+        ({"note": '["al"]'}, {"note": '["al"]'}),
+        ({"cc": []}, {}),
+        ({"cc": "[]"}, {"cc": []}),
+        ({"bcc": []}, {"bcc": []}),
+    ],
+)
+def test_arguments_as_an_mcp_server_reads_them(given, read):
+    lists = {"cc": {"type": "array"}, "bcc": {"type": "array", "default": ["boss"]}}
+    schema = schema_of(to={"type": ["string", "array"]}, note=STRING, **lists)
+    assert as_server_reads(given, schema) == {"bcc": ["boss"], **read}

@@ -17,8 +17,10 @@ from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import LatchError
 from toollatch.integrations.approvals import answered
+from toollatch.integrations.arguments import as_server_reads
 from toollatch.integrations.refusals import explained
 from toollatch.outcomes.mcp import ending_of
+from toollatch.outcomes.results import tool_value
 from toollatch.outcomes.table import ERROR, SUCCEEDED, UNKNOWN, Ending
 from toollatch_sidecar.hosts.mcp import approval, messages
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
@@ -76,7 +78,8 @@ class ToolCalls:
             wrong = validate_mcp_param_headers(tool.input_schema, arguments, headers)
             if wrong is not None:
                 return messages.error(request.id, wrong.code, wrong.message)
-        validated, schema = (tool.schema.convert(arguments), tool.schema_text) if tool else ("", "")
+        validated = as_server_reads(arguments, tool.schema) if tool else None
+        schema = tool.schema_text if tool else None
         current = _ToolCall(chat, Call(name, arguments, validated=validated, schema=schema))
 
         state, approved = params.get("requestState"), None
@@ -191,7 +194,7 @@ async def _record(current: _ToolCall, ending: Ending, result: Json | None = None
         report = {"arguments": call.arguments, "validated": call.validated}
         report["tool_error"] = ending.tool_error
         if result and ending in (SUCCEEDED, ERROR):
-            report["result"] = messages.tool_value(result)
+            report["result"] = tool_value(result)
     try:
         recorded = await current.chat.record(verdict.run, outcome, **report)
     except LatchError as error:

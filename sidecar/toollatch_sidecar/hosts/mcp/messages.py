@@ -1,6 +1,5 @@
 """Reads and makes the parts of MCP messages that the proxy has to do with."""
 
-import json
 from typing import Any, TypeAlias
 
 from mcp.types import (
@@ -44,24 +43,3 @@ def refusal(request: JSONRPCRequest, text: str) -> JSONRPCResponse:
     if is_stateless(request):
         result["resultType"] = "complete"
     return response(request.id, result)
-
-
-def tool_value(result: Json) -> object:
-    """What the rules read as `result`: the structured content, or else the text."""
-    blocks = result.get("content")
-    try:
-        value: object = "\n".join(block["text"] for block in blocks)  # type: ignore[union-attr]
-    except (KeyError, TypeError):
-        value = blocks
-    if (structured := result.get("structuredContent")) is None:
-        return value
-    # The Python SDK puts what is not an object into one, but not in the text.
-    wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
-    return structured["result"] if wrapped and not _spells(value, structured) else structured
-
-
-def _spells(text: Any, value: object) -> bool:
-    try:
-        return bool(json.loads(text) == value)
-    except (TypeError, ValueError):
-        return False

@@ -5,7 +5,7 @@ seeded by the conversation. The canonical form is part of the stored format.
 
 A call is fingerprinted as it was written, and again in each other form that its tool may receive
 it in. So what is equal as written stays equal, whatever becomes of the schema. Last comes
-its loose form, if it has text that spells a number where no type is declared.
+its loose form, if that differs: see `values/sameness.pyx`.
 """
 
 import xxhash
@@ -64,7 +64,7 @@ cdef class Fingerprinter:
     cdef object seed
     cdef Buffer items
     cdef Buffer canonical
-    cdef bint may_spell_numbers  # some text in the forms so far starts like a number
+    cdef bint may_be_loose  # the loose form may change some text in the forms so far
 
     def __init__(self, seed=0):
         self.seed = seed
@@ -79,7 +79,7 @@ cdef class Fingerprinter:
         cdef str problem = None
         self.items.clear()
         self.canonical.clear()
-        self.found.bad = self.found.several = self.found.loose = self.may_spell_numbers = False
+        self.found.bad = self.found.several = self.found.loose = self.may_be_loose = False
         self.validated = self.respelled = None
         try:
             self.add_forms(text, schema, validated, call_schema)
@@ -116,7 +116,7 @@ cdef class Fingerprinter:
         cdef dict written = parse(text), last = written
         self.written = written
         for name, value in written.items():
-            self.may_spell_numbers |= write_value(self.canonical, value, 2)
+            self.may_be_loose |= write_value(self.canonical, value, 2)
             self.add(hash_name(name))
         if schema is not None and (last := converted(written, schema)) is not written:
             self.add_form(last, written)
@@ -126,7 +126,7 @@ cdef class Fingerprinter:
             self.add_form(last, {})
         if self.found.several:
             self.respelled = written
-        loose = loose_arguments(last, schema, call_schema) if self.may_spell_numbers else last
+        loose = loose_arguments(last, schema, call_schema) if self.may_be_loose else last
         if loose is not last:
             self.found.loose = self.add_form(loose, written if self.validated is None else {})
         return 0
@@ -152,7 +152,7 @@ cdef class Fingerprinter:
                 argument = <Argument*>extend(self.items, sizeof(Argument))
                 argument[0] = (<Argument*>self.items.data)[twin - 1]
             else:
-                self.may_spell_numbers |= write_value(self.canonical, value, 2)
+                self.may_be_loose |= write_value(self.canonical, value, 2)
                 self.add(hash_name(name))
 
         argument = <Argument*>self.items.data
@@ -183,12 +183,12 @@ cdef dict converted(dict values, Schema schema):
 
 
 cdef int write_value(Buffer out, object value, int depth) except -1:
-    """Gives 1 if some text in the value looks like a number, and otherwise 0."""
+    """Gives 1 if the loose form may change some text in the value, and otherwise 0."""
     cdef type kind = type(value)
-    cdef int numeric = 0
+    cdef int respelled = 0
     if kind is str:
         write_text(out, c"s", <str>value)
-        return may_be_number(<str>value) and looks_like_number(<str>value)
+        return may_be_respelled(<str>value)
     if kind is int:
         return write_integer(out, value)
     if kind is float:
@@ -202,13 +202,13 @@ cdef int write_value(Buffer out, object value, int depth) except -1:
     if kind is list:
         write_head(out, c"[", len(<list>value))
         for item in <list>value:
-            numeric |= write_value(out, item, depth + 1)
+            respelled |= write_value(out, item, depth + 1)
     else:
         write_head(out, c"{", len(<dict>value))
         for name in sorted(<dict>value):
             write_text(out, c"s", <str>name)
-            numeric |= write_value(out, (<dict>value)[name], depth + 1)
-    return numeric
+            respelled |= write_value(out, (<dict>value)[name], depth + 1)
+    return respelled
 
 
 cdef inline int write_head(Buffer out, char tag, int64_t number) except -1:

@@ -89,7 +89,8 @@ cdef object loose_value(Expression per, object value, Bindings scope):
     """What `per` gives for the call's loose form, where it gave `value` for the call itself."""
     loose = loosened(value)
     if loose is value or counted_as([loose]) == counted_as([value]):
-        if per.is_path or "args" not in per.reads:
+        has_point = type(value) is str and "." in value  # which only a schema makes a number
+        if per.is_path and not has_point or "args" not in per.reads:
             return value
         if scope.loosened().arguments is scope.arguments:
             return value

@@ -1,0 +1,31 @@
+"""What rules read as the `result` of an MCP tool, however its call came."""
+
+from __future__ import annotations
+
+import json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def tool_value(result: dict[str, Any]) -> object:
+    """The structured content, or else the text."""
+    blocks: Any = result.get("content")
+    try:
+        value: object = "\n".join(block["text"] for block in blocks)
+    except (KeyError, TypeError):
+        value = blocks
+    if (structured := result.get("structuredContent")) is None:
+        return value
+    # The Python SDK puts what is not an object into one, but not in the text.
+    wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+    return structured["result"] if wrapped and parsed(value) != structured else structured
+
+
+def parsed(text: Any) -> object:
+    """None if it is not JSON text."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError, RecursionError):
+        return None
