@@ -3,7 +3,7 @@
 `tool` is always the server's own name for it, without any prefix that a client adds.
 """
 
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Awaitable, Generator, Mapping
 from typing import Any
 
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
@@ -20,6 +20,8 @@ def ending_of(tool: str, reply: Mapping[str, Any], **known: object) -> Ending:
 
 def ending_of_value(tool: str, value: object) -> Ending:
     """A function that returns has succeeded, unless it hands on an MCP result that is an error."""
+    if isinstance(value, Awaitable | Generator | AsyncGenerator):
+        return UNKNOWN  # its body has yet to run
     fields = _fields(value)
     if "content" in fields and fields.get("isError", fields.get("is_error")) is True:
         return ending_of(tool, {"result": {"isError": True, "content": fields["content"]}})

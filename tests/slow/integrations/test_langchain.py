@@ -127,6 +127,25 @@ def test_an_exception_that_the_tool_makes_a_result_of(latch, shop):
     assert history(latch) == ["close unknown"]
 
 
+def test_an_error_message_that_is_written_as_a_dict(latch):
+    def close(id: Annotated[str, InjectedToolCallId]) -> Command:
+        """Closes the account."""
+        message = {"role": "tool", "content": "no", "tool_call_id": id, "status": "error"}
+        return Command(update={"messages": [message]})
+
+    agent(Script(CLOSE), [close], LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert history(latch) == ["close unknown"]
+
+
+def test_a_generator_has_not_run(latch):
+    def close():
+        """Closes the account."""
+        yield "closed"
+
+    agent(Script(CLOSE), [close], LatchMiddleware(latch)).invoke(GO, THREAD)
+    assert history(latch) == ["close unknown"]
+
+
 def test_a_validation_error_from_inside_the_tool(latch, shop):
     shop.before["close"] = lambda: TypeAdapter(int).validate_python("the bank's reply")
     agent(Script(CLOSE), shop.tools, LatchMiddleware(latch)).invoke(GO, THREAD)

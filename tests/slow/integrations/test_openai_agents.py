@@ -1,6 +1,7 @@
 """What is particular to the OpenAI Agents SDK."""
 
 import asyncio
+import dataclasses
 import sys
 
 import httpx2
@@ -116,6 +117,19 @@ async def test_the_users_error_handling_is_kept(latch, shop):
     with pytest.raises(UserError):
         await run(agent(latch, Script(CLOSE), shop.tools, failure_error_function=None))
     assert history(latch) == ["sign_in unknown", "close unknown"]
+
+
+async def test_an_exception_behind_a_wrapper(latch, shop):
+    inner = function_tool(shop.tools[-1])
+
+    async def logged(context, arguments):
+        return await inner.on_invoke_tool(context, arguments)
+
+    shop.raise_once("close", BankDown())
+    guarded = agent(latch, Script(CLOSE), [])
+    guarded.tools.append(dataclasses.replace(inner, on_invoke_tool=logged))
+    await run(guarded)
+    assert history(latch) == ["close unknown"]
 
 
 async def test_a_timeout_may_have_had_an_effect(latch):

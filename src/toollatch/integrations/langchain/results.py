@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 
 import langchain_core.tools.base
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import ToolMessage, convert_to_messages
 from langchain_core.tools.base import _stringify
 from langgraph.types import Command
 
@@ -15,6 +15,8 @@ def message_in(result: object) -> ToolMessage | None:
     """A tool may give its message inside a `Command`, or in a list of those."""
     if isinstance(result, Command):
         result = result.update
+    if isinstance(result, dict) and "tool_call_id" in result:
+        [result] = convert_to_messages([result])
     if isinstance(result, dict):
         result = list(result.values())
     if isinstance(result, list):

@@ -14,6 +14,7 @@ from agents.agent_tool_state import (
     peek_agent_tool_run_result,
 )
 from agents.tool import (
+    _DEFAULT_FAILURE_HANDLED_ATTR,
     maybe_invoke_function_tool_failure_error_function,
     set_function_tool_failure_error_function,
 )
@@ -134,6 +135,8 @@ class _ToolGuard:
             if attempt.admitted:
                 run.admitted(attempt.verdict.run, name)
                 result = await resolved(tool.on_invoke_tool(context, given))
+                if getattr(context, _DEFAULT_FAILURE_HANDLED_ATTR, False):
+                    attempt.raised(None)  # a tool inside a wrapper has made a result of its error
                 if getattr(self._tool, "_is_agent_tool", False) and _waits_for_a_person(context):
                     run.notes[name] = attempt.paused()
                 return attempt.returned(result, result_value)
