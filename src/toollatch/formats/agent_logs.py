@@ -35,7 +35,7 @@ class AgentLog:
             return ToolResult(id, told, UNKNOWN, time=time)
         event |= self._calls.get(id, {})
         return ToolResult(
-            id, agents.result_of(event), agents.ending_of(self.host, event), time=time
+            id, agents.result_of(self.host, event), agents.ending_of(self.host, event), time=time
         )
 
     def _prompted(self, prompt: str, by_person: bool, time: float | None) -> Iterator[Event]:

@@ -14,6 +14,7 @@ from toollatch.outcomes.table import UNKNOWN, Ending
 _REPORTS = ("compacted", "event_msg", "turn_context", "world_state")  # they repeat the items
 _SHELLS = ("exec_command", "shell", "shell_command", "local_shell")
 _NOT_FROM_THE_USER = re.compile(r"<[a-z_]+>|# AGENTS\.md")
+_PATCH = re.compile(r"(?s)\*\*\* Begin Patch.*\*\*\* End Patch")
 _EXIT_CODE = re.compile(r'(?m)(?:^Process exited with code|^Exit code:|"exit_code":) ?(\d{1,9})')
 
 
@@ -109,6 +110,10 @@ class CodexLog(AgentLog):
         elif item.get("type") == "McpToolCall":
             tool = re.sub(r"\W", "_", f"mcp__{item.get('server')}__{item.get('tool')}")
             given = item.get("arguments")
+        elif item.get("type") == "FileChange" and self._tool_of(id) == "Bash":
+            # Codex takes a patch out of a command, and the hook then gets it as a call of its own.
+            patch = _PATCH.search(str(inner(self._calls[id], "tool_input").get("command")))
+            tool, id, given = "apply_patch", f"{id} patch", patch and {"command": patch[0]}
         elif item.get("type") == "FileChange" and id not in self._calls:
             tool, given = "apply_patch", None
         else:

@@ -17,7 +17,8 @@ from __future__ import annotations
 import json
 import re
 
-from toollatch.outcomes.table import Ending, ending_in, table
+from toollatch.outcomes.results import parsed, tool_value
+from toollatch.outcomes.table import Ending, ending_in, table, value_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,9 +51,24 @@ def unhooked_tools(host: str) -> dict[str, str | None]:
     return tools
 
 
-def result_of(event: dict[str, Any]) -> str:
+def result_of(host: str, event: dict[str, Any]) -> str:
     result = event.get("tool_response", event.get("error"))
+    if "tool_response" in event and str(event.get("tool_name")).startswith("mcp_"):
+        result = _mcp_value(host, result)
     return result if isinstance(result, str) else as_json(result)
+
+
+def _mcp_value(host: str, response: Any) -> object:
+    """Each host wraps an MCP result in its own way. A `failsWhen` must not read the wrapper."""
+    if isinstance(response, list):
+        return tool_value({"content": response})
+    if not isinstance(response, dict):  # Claude Code gives structured content as JSON text
+        structured = parsed(response) if host == CLAUDE_CODE else None
+        is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+        return tool_value({"structuredContent": structured}) if is_wrapped else response
+    if host == GEMINI_CLI:
+        return value_at(response, "error.message") or response.get("returnDisplay")
+    return tool_value(response) if "content" in response else response
 
 
 def ending_of(host: str, event: dict[str, Any]) -> Ending:

@@ -192,6 +192,41 @@ def test_results_reach_the_rules_and_no_value_reaches_the_disk(session):
     assert session.before("pay", arguments | {"order": 12345678901234567890124}).returncode == 0
 
 
+def mcp_responses(host, value):
+    """How the host reports a tool that returns `value`, as a dict and as text, typed or not."""
+    text = json.dumps(value)
+    blocks = [{"type": "text", "text": text}]
+    if host is GeminiSession:
+        told = f"<untrusted_context>\n{text}\n</untrusted_context>"
+        return [{"llmContent": [{"text": told}], "returnDisplay": text}]
+    if host is CodexSession:
+        each = [{"structuredContent": value}, {"structuredContent": {"result": text}}, {}]
+        return [{"content": blocks, "isError": False, **structured} for structured in each]
+    return [text, json.dumps({"result": text}), blocks]
+
+
+@each_host
+@pytest.mark.parametrize(("value", "outcome"), [({"error": "no"}, FAILED), ({"id": 7}, SUCCEEDED)])
+def test_rules_read_an_mcp_result_and_not_its_wrapper(tmp_path, register, host, value, outcome):
+    tool = "mcp_bank_charge" if host is GeminiSession else "mcp__bank__charge"
+    session = host(tmp_path, register([{"name": tool, "failsWhen": "has(result.error)"}]))
+    responses = mcp_responses(host, value)
+    for response in responses:
+        session.before(tool, {})
+        session.after(tool, {}, tool_response=response)
+    assert session.outcomes() == [outcome] * len(responses)
+
+
+def test_a_command_that_gemini_has_put_in_the_background_is_still_running(tmp_path, register):
+    limits = {"alone": {"max": 1, "counts": "running"}}
+    session = GeminiSession(tmp_path, register([{"name": "run_shell_command", "limits": limits}]))
+    assert session.runs("charge 1", None)
+    session.send("AfterAgent")
+    assert not session.runs("charge 2")
+    session.send("SessionEnd")
+    assert session.outcomes() == [UNKNOWN]
+
+
 def test_an_error_is_unknown_unless_fails_when_says_more(session):
     for error in ("declined", "timed out"):
         assert session.before("charge", {}).returncode == 0

@@ -195,6 +195,15 @@ def test_a_command_of_codexs_may_end_in_a_later_call():
     assert notices(log=log) == ["Codex runs no hook for 'write_stdin', so it was not judged"]
 
 
+def test_a_patch_in_a_command_is_a_call_of_its_own():
+    patch = "*** Begin Patch\n*** Add File: a.py\n+broken\n*** End Patch"
+    call, output = shell(f"apply_patch <<'EOF'\n{patch}\nEOF", 1, head="")
+    changed = completed(1, type="FileChange", id="c", status="completed", stdout="Success.")
+    [(_, [command, edit])] = played(log=[session(), call, changed, output])
+    assert (command.call.tool, edit.call.tool) == ("Bash", "apply_patch")
+    assert json.loads(edit.call.arguments) == {"command": patch}
+
+
 def script(text, *items):
     call = codex("response_item", 1, type="custom_tool_call", name="exec", call_id="x", input=text)
     output = codex("response_item", 3, type="custom_tool_call_output", call_id="x", output="")

@@ -131,7 +131,7 @@ class Hook:
                     warnings = self._report(run, ending)
             if warnings is None:  # it has run all the same, so it counts
                 call = self._call(event.tool, event.tool_input)
-                result = agents.result_of(event.fields)
+                result = agents.result_of(self._host, event.fields)
                 warnings = self._requests.record_call(*call, event.nonce, ending, result)
         if ending.warning:
             return _warning("; ".join([f"{event.tool}: {ending.warning}", *warnings]))
@@ -141,7 +141,7 @@ class Hook:
         if not run.wants_result:
             return self._requests.record_run(run.id, ending)
         _, arguments = self._call(self._event.tool, self._event.tool_input)
-        result = agents.result_of(self._event.fields)
+        result = agents.result_of(self._host, self._event.fields)
         return self._requests.record_run(run.id, ending, arguments, result)
 
     def _call(self, name: str, tool_input: object) -> tuple[str, Arguments]:
