@@ -1,5 +1,6 @@
 """What rules would have refused in recorded conversations."""
 
+import heapq
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,10 +24,6 @@ from toollatch.text import quoted
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum is slow
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
-_OUT_OF_ORDER = (
-    "a conversation began before one that was played earlier had ended, so a limit with "
-    "'scope: toolset' may have counted their calls in another order than they were made"
-)
 
 
 class ReplayOptions(NamedTuple):
@@ -55,11 +52,18 @@ def replay(
 ) -> Iterator[tuple[Trace, list[ReplayedCall]]]:
     """Gives each trace with a verdict for each call. `ReplayOptions` has the keywords."""
     chosen = ReplayOptions(**options)
-    player = _Replayer(_with_own_counts(rules) if chosen.independent else rules, chosen)
-    with Latch(state="memory", clock=lambda: player.now) as latch:
-        latch.register(replace(player.rules, shadow=not chosen.enforce))
+    rules = _with_own_counts(rules) if chosen.independent else rules
+    shares = any(limit.scope is Scope.TOOLSET for tool in rules.tools for limit in tool.limits)
+    sidecar = _SimulatedSidecar(rules, chosen)
+    with sidecar.latch:
+        interleaved = []  # conversations that share counts, and so depend on each other's times
         for number, trace in enumerate(traces):
-            yield trace, player.play(latch, str(number), trace)
+            player = _Player(sidecar, f"fork {trace.id}" if trace.is_fork else str(number), trace)
+            if shares and trace.start:
+                interleaved.append(player)
+            else:
+                yield from sidecar.play([player])
+        yield from sidecar.play(interleaved)
 
 
 def _with_own_counts(rules: Rules) -> Rules:
@@ -72,44 +76,53 @@ def _with_own_counts(rules: Rules) -> Rules:
     return replace(rules, tools=tuple(tools))
 
 
-class _Replayer:
-    def __init__(self, rules: Rules, options: ReplayOptions) -> None:
-        self.rules = rules
-        self.now = 1e9  # until a recording has a time
-        self._latest = 0.0  # the last time of the conversations so far
-        self._shares_counts = any(
-            limit.scope is Scope.TOOLSET for tool in rules.tools for limit in tool.limits
-        )
-        self._options = options
-        self._own_refusals = OwnRefusals(rules)
-        self._names = dict.fromkeys(tool.name for tool in rules.tools)
-        self._events = frozenset(tool.name for tool in rules.tools if tool.event)
-        if (event := options.user_event) is not None and event not in self._events:
-            raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
+class _SimulatedSidecar:
+    """The rules, on the recordings' clock."""
 
-    def play(self, latch: Latch, id: str, trace: Trace) -> list[ReplayedCall]:
-        self.now = trace.start or self.now
-        id = f"fork {trace.id}" if trace.is_fork else id
-        self._chat = latch.conversation(id, context=trace.context or self._options.context)
-        self._trace = trace
-        self._replayed: list[ReplayedCall] = []
+    def __init__(self, rules: Rules, options: ReplayOptions) -> None:
+        self.rules, self.options = rules, options
+        self.now = 1e9  # until a recording has a time
+        self.own_refusals = OwnRefusals(rules)
+        self.names = dict.fromkeys(tool.name for tool in rules.tools)
+        self.events = frozenset(tool.name for tool in rules.tools if tool.event)
+        if (event := options.user_event) is not None and event not in self.events:
+            raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
+        self.latch = Latch(state="memory", clock=lambda: self.now)
+        self.latch.register(replace(rules, shadow=not options.enforce))
+
+    def play(self, players: "list[_Player]") -> list[tuple[Trace, list[ReplayedCall]]]:
+        """All their steps, in order of time."""
+        self.now = min((player.trace.start or self.now for player in players), default=self.now)
+        self.advance(heapq.merge(*(player.steps() for player in players)))
+        return [(player.trace, player.replayed) for player in players]
+
+    def advance(self, times: Iterable[float]) -> None:
+        for time in times:
+            self.now = max(self.now, time)
+
+
+class _Player:
+    """Plays one conversation. Its generators yield each step's time, and then take the step."""
+
+    def __init__(self, sidecar: _SimulatedSidecar, id: str, trace: Trace) -> None:
+        self.trace, self._sidecar, self._options = trace, sidecar, sidecar.options
+        self._chat = sidecar.latch.conversation(id, context=trace.context or self._options.context)
+        self.replayed: list[ReplayedCall] = []
         self._running: list[ReplayedCall] = []
-        for turn in trace.turns:
-            self._end_calls(turn.time if trace.timed else None)
-            self._advance(turn.time)
+
+    def steps(self) -> Iterator[float]:
+        yield self.trace.start or 0
+        for turn in self.trace.turns:
+            yield from self._end_calls(turn.time if self.trace.timed else None)
+            yield turn.time or 0
             if turn.calls:
                 self._turn(turn)
             elif turn.fork:
                 self._chat.fork(f"fork {turn.fork}")
             elif self._options.user_event:
                 self._chat.record(Call(self._options.user_event))
-        self._end_calls()
+        yield from self._end_calls()
         self._chat.delete()
-        if self._shares_counts and self._replayed and (start := trace.start):
-            if start < self._latest:
-                self._replayed[0].notices += (_OUT_OF_ORDER,)
-            self._latest = max(self._latest, self.now)
-        return self._replayed
 
     def _turn(self, turn: Turn) -> None:
         context = turn.calls[0].context
@@ -120,17 +133,17 @@ class _Replayer:
                 for start in range(0, len(calls), size):
                     self._start_calls(calls[start : start + size], kind, context)
                     if size == 1:
-                        self._end_calls()
+                        self._sidecar.advance(self._end_calls())
         except InvalidArgument as error:
             raise TraceError(f"{turn.calls[0].place}: {error}") from None
 
     def _kind(self, recorded: RecordedCall) -> str:
         name, result = recorded.call.name, recorded.result
-        if not self._trace.by_model and name in self._events:
+        if not self.trace.by_model and name in self._sidecar.events:
             return "event"
         if recorded.call.agent is not None and recorded.ending is SUCCEEDED:
             return "call"  # its host would have marked a refusal, and a command may print one
-        return "refused" if result and self._own_refusals.holds(name, result) else "call"
+        return "refused" if result and self._sidecar.own_refusals.holds(name, result) else "call"
 
     def _start_calls(self, together: list[RecordedCall], kind: str, context: Any) -> None:
         """A call that was refused at the time is judged again, but it never ran."""
@@ -140,7 +153,7 @@ class _Replayer:
         else:
             verdicts = self._chat.admit_all(calls, dry_run=kind == "refused", context=context)
         for recorded, call, verdict in zip(together, calls, verdicts, strict=True):
-            self._replayed.append(replayed := ReplayedCall(recorded, call, verdict))
+            self.replayed.append(replayed := ReplayedCall(recorded, call, verdict))
             if recorded.call.lacks_arguments:
                 replayed.notices = (f"no arguments of {quoted(call.tool)} were recorded",)
             if kind != "refused" and verdict.allowed:
@@ -148,16 +161,17 @@ class _Replayer:
             elif not verdict.reason:
                 replayed.notices += (_NOW_ALLOWED,)
 
-    def _end_calls(self, until: float | None = None) -> None:
+    def _end_calls(self, until: float | None = None) -> Iterator[float]:
         """Records the outcomes of those that had ended by then, or of all."""
         running, self._running = self._running, []
-        if self._trace.timed:
+        if self.trace.timed:
             running.sort(key=lambda each: each.recorded.ended or 0)
         for each in running:
             in_background = (each.recorded.ending or UNKNOWN).task
             if until and (in_background or (each.recorded.ended or 0) > until):
                 self._running.append(each)
                 continue
+            yield each.recorded.ended or 0
             try:
                 self._end(each)
             except InvalidArgument as error:
@@ -165,7 +179,6 @@ class _Replayer:
 
     def _end(self, replayed: ReplayedCall) -> None:
         recorded, call, verdict = replayed.recorded, replayed.call, replayed.verdict
-        self._advance(recorded.ended)
         ending, prefix = recorded.ending or UNKNOWN, self._options.error_prefix
         if prefix and (recorded.result or "").lstrip().startswith(prefix):
             ending = FAILED
@@ -189,19 +202,15 @@ class _Replayer:
             replayed.verdict = done.violation
 
     def _call(self, recorded: RecordedCall) -> Call:
-        call, name = recorded.call, recorded.call.name
-        if call.built_in and name not in self._names:  # a list has it as `web_search_preview`
-            name = next((known for known in self._names if known.startswith(f"{name}_")), name)
-        if call.lacks_arguments and _reads_arguments(self.rules, name):
+        call, name, names = recorded.call, recorded.call.name, self._sidecar.names
+        if call.built_in and name not in names:  # a list has it as `web_search_preview`
+            name = next((known for known in names if known.startswith(f"{name}_")), name)
+        if call.lacks_arguments and _reads_arguments(self._sidecar.rules, name):
             raise InvalidArgument(
                 f"a rule reads the arguments of {quoted(name)}, which were not recorded, were cut "
                 "short, or are in a field that is not known"
             )
         return Call(name, call.arguments, self._options.approve or call.approved, call.validated)
-
-    def _advance(self, time: float | None) -> None:
-        if time is not None and time > self.now:
-            self.now = time
 
 
 def _reads_arguments(rules: Rules, name: str) -> bool:

@@ -391,12 +391,19 @@ def test_a_result_that_is_nested_too_deeply_to_parse_is_only_text(replay):
 
 
 @pytest.mark.parametrize(
-    ("times", "options", "warns"),
-    [((2e9, 1e9), (), True), ((1e9, 2e9), (), False), ((2e9, 1e9), ("--independent",), False)],
+    ("hours", "options", "refused"),
+    [
+        ([[9], [5], [1]], (), False),
+        ([[1, 72], [1.5]], (), True),
+        ([[1.5], [1, 72]], (), True),
+        ([[1, 72], [3]], (), False),
+        ([[1, 72], [1.5]], ("--independent",), False),
+    ],
 )
-def test_shared_counts_that_are_replayed_out_of_order_are_told_of(replay, times, options, warns):
+def test_shared_counts_are_played_in_order_of_time(replay, hours, options, refused):
     rules = "[{name: mail, limits: {hourly: {max: 1, window: 1h, scope: toolset}}}]"
-    records = [{"calls": [{"tool": "mail", "ok": True, "time": time}]} for time in times]
-    result = replay(records, *options, rules=rules)
-    assert ("in another order" in result.stderr) == warns
-    assert result.exit_code == int(warns)
+    records = [
+        {"calls": [{"tool": "mail", "ok": True, "time": 2e9 + 3600 * hour} for hour in each]}
+        for each in hours
+    ]
+    assert replay(records, *options, rules=rules).exit_code == int(refused)
