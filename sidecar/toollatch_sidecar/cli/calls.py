@@ -15,6 +15,7 @@ from toollatch_sidecar.cli.output import (
     print_line,
     print_table,
     print_warning,
+    wants_json,
 )
 from toollatch_sidecar.cli.values import options, text_option
 
@@ -101,20 +102,12 @@ def _print_reason(heading: str, verdict: Verdict) -> None:
 @client_command
 @click.argument("conversation")
 @_context_option
-def query(client: Client, conversation: str, context: str | None, as_json: bool) -> None:
+def query(client: Client, conversation: str, context: str | None) -> None:
     """Show the tools available now, and why the others are hidden."""
     listing = client.conversation(conversation).query(explain=True, context=context)
-    if as_json:
-        print_json(
-            {
-                "available": listing.available,
-                "hidden": [_verdict_document(verdict) for verdict in listing.hidden],
-                "unfinished": listing.unfinished,
-                "revision": listing.revision,
-                "unlisted_allowed": listing.unlisted_allowed,
-            }
-        )
-        return
+    fields = ("available", "hidden", "unfinished", "revision", "unlisted_allowed")
+    hidden = map(_verdict_document, listing.hidden)
+    print_json({name: getattr(listing, name) for name in fields} | {"hidden": hidden})
     why = {v.tool: ([v.message, *filter(None, [v.cause])], v.rule) for v in listing.hidden}
     # In shadow mode a tool is available, and still has the reason that would have hidden it.
     rows = [(tool, "available", *why.pop(tool, ("", ""))) for tool in listing.available]
@@ -142,7 +135,6 @@ def admit(
     context: str | None,
     dry_run: bool,
     request_id: str | None,
-    as_json: bool,
     **details: Unpack[_Details],
 ) -> None:
     """Ask whether a call may start, and reserve it.
@@ -152,9 +144,8 @@ def admit(
     call = _call_of(tool, arguments, **details)
     chat = client.conversation(conversation, context=context)
     [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
-    if as_json:
-        print_json(_verdict_document(verdict))
-    elif verdict.allowed:
+    print_json(_verdict_document(verdict))
+    if verdict.allowed:
         run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
         print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
         _print_reason("Outside shadow mode, refused", verdict)
@@ -164,7 +155,6 @@ def admit(
             )
     else:
         _print_reason("Refused", verdict)
-    if not verdict.allowed:
         raise SystemExit(REFUSED)
 
 
@@ -206,7 +196,6 @@ def record(
     run_arguments: str | None,
     context: str | None,
     request_id: str | None,
-    as_json: bool,
     **details: Unpack[_Details],
 ) -> None:
     """Say how a run ended, or that a call happened.
@@ -229,14 +218,11 @@ def record(
         request_id=request_id,
     )
     violation, stored = recorded.violation, (recorded.outcome or outcome).name.lower()
-    if as_json:
-        document = None if violation is None else _verdict_document(violation)
-        print_json(asdict(recorded) | {"outcome": stored, "violation": document})
-    else:
-        print_line(f"Recorded: run {recorded.run}, {stored}")
-        for warning in recorded.warnings:
-            print_warning(warning)
-        if violation is not None:
-            _print_reason("It broke a rule", violation)
+    document = None if violation is None else _verdict_document(violation)
+    print_json(asdict(recorded) | {"outcome": stored, "violation": document})
+    print_line(f"Recorded: run {recorded.run}, {stored}")
+    for warning in () if wants_json() else recorded.warnings:
+        print_warning(warning)
     if violation is not None:
+        _print_reason("It broke a rule", violation)
         raise SystemExit(REFUSED)

@@ -77,6 +77,6 @@ def with_client(command: _Command) -> _Command:
 
 
 def client_command(function: _Command) -> click.Command:
-    """A command that gets a `Client` and `as_json`. Their options follow its own in its help."""
+    """A command that gets a `Client` and takes --json. Those options follow its own."""
     own = click.command(function).params
     return click.command(params=own)(json_option(with_client(function)))

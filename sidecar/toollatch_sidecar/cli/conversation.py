@@ -13,9 +13,9 @@ from toollatch_sidecar.cli.operators import ask, by_option, gather
 from toollatch_sidecar.cli.output import (
     print_json,
     print_line,
-    print_result,
     print_table,
     print_warning,
+    wants_json,
 )
 from toollatch_sidecar.cli.values import text_option
 from toollatch_sidecar.text import counted
@@ -23,17 +23,15 @@ from toollatch_sidecar.text import counted
 
 @client_command
 @click.argument("conversation")
-def history(client: Client, conversation: str, as_json: bool) -> None:
+def history(client: Client, conversation: str) -> None:
     """Show a conversation's runs, oldest first."""
     runs = client.conversation(conversation).history()
-    if as_json:
-        print_json({"runs": list(map(_document, runs))})
-        return
+    print_json({"runs": map(_document, runs)})
     if runs:
         print_table(["Run", "Tool", "State", "Age"], map(_row, runs))
     else:
         print_line(f"{conversation} has no runs.")
-    if remark := _refusals(client, conversation):
+    if not wants_json() and (remark := _refusals(client, conversation)):
         click.echo(f"{remark}: see toollatch refusals --conversation ID", err=True)
 
 
@@ -47,13 +45,8 @@ def _refusals(client: Client, conversation: str) -> str:
 
 
 def _document(run: Run) -> dict[str, object]:
-    return {
-        "id": run.id,
-        "tool": run.tool,
-        "state": outcome_name(run),
-        "age": run.age,
-        "reset": run.reset,
-    }
+    fields = {"id": run.id, "tool": run.tool, "state": outcome_name(run)}
+    return {**fields, "age": run.age, "reset": run.reset}
 
 
 def _row(run: Run) -> tuple[str, ...]:
@@ -64,17 +57,14 @@ def _row(run: Run) -> tuple[str, ...]:
 @client_command
 @click.argument("conversation")
 @click.argument("new_conversation")
-def fork(client: Client, conversation: str, new_conversation: str, as_json: bool) -> None:
+def fork(client: Client, conversation: str, new_conversation: str) -> None:
     """Copy a conversation's history and kept values to an id that is not in use.
 
     Pending runs become unknown in the copy.
     """
     client.conversation(conversation).fork(new_conversation)
-    print_result(
-        as_json,
-        {"conversation": conversation, "new_conversation": new_conversation},
-        f"Forked {conversation} to {new_conversation}",
-    )
+    print_json({"conversation": conversation, "new_conversation": new_conversation})
+    print_line(f"Forked {conversation} to {new_conversation}")
 
 
 @client_command
@@ -83,9 +73,7 @@ def fork(client: Client, conversation: str, new_conversation: str, as_json: bool
 @click.argument("outcome", type=click.Choice(["succeeded", "failed"], case_sensitive=False))
 @text_option("--note", required=True, help="How you know, for the record.")
 @by_option
-def settle(
-    client: Client, conversation: str, run: str, outcome: str, note: str, by: str, as_json: bool
-) -> None:
+def settle(client: Client, conversation: str, run: str, outcome: str, note: str, by: str) -> None:
     """Say how a doubtful run really ended.
 
     Its counts follow, and no agent can overrule it. "failed" means that it had no effect, so the
@@ -95,11 +83,8 @@ def settle(
     reply = ask(client, "Settle", changes=True, outcome=Outcome[outcome.upper()], **settled)
     for warning in reply.warnings:
         print_warning(warning)
-    print_result(
-        as_json,
-        {**settled, "outcome": outcome, "warnings": list(reply.warnings)},
-        f"Run {run} has {outcome}",
-    )
+    print_json({**settled, "outcome": outcome, "warnings": list(reply.warnings)})
+    print_line(f"Run {run} has {outcome}")
 
 
 @client_command
@@ -109,13 +94,7 @@ def settle(
 @click.option("--by", default="", help="Who resets them, for the record.")
 @click.option("--note", default="", help="Why, for the record.")
 def reset(
-    client: Client,
-    conversation: str,
-    tools: tuple[str, ...],
-    everything: bool,
-    by: str,
-    note: str,
-    as_json: bool,
+    client: Client, conversation: str, tools: tuple[str, ...], everything: bool, by: str, note: str
 ) -> None:
     """Clear the ended runs of some tools.
 
@@ -134,19 +113,17 @@ def reset(
         unknown = [run.tool, *run.groups] if run.outcome == Outcome.UNKNOWN else run.unknown_groups
         if any(everything or name in tools for name in unknown):
             print_warning(f"run {run.id} of {run.tool} may have happened, and no longer blocks")
-    print_result(
-        as_json,
-        {"conversation": conversation, "tools": tools, "all": everything},
-        f"Reset {', '.join(tools) or 'every tool'} in {conversation}",
-    )
+    print_json({"conversation": conversation, "tools": tools, "all": everything})
+    print_line(f"Reset {', '.join(tools) or 'every tool'} in {conversation}")
 
 
 @client_command
 @click.argument("conversation")
-def delete(client: Client, conversation: str, as_json: bool) -> None:
+def delete(client: Client, conversation: str) -> None:
     """Forget a conversation.
 
     Its run-once tools can then run again. Deleting one that does not exist is no error.
     """
     client.conversation(conversation).delete()
-    print_result(as_json, {"conversation": conversation}, f"Deleted {conversation}")
+    print_json({"conversation": conversation})
+    print_line(f"Deleted {conversation}")

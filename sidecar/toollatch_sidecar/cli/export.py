@@ -2,7 +2,6 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Callable
 from typing import Any, Final
 
 import click
@@ -12,6 +11,7 @@ from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import FIELDS, document
 from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
 from toollatch_sidecar.cli.operators import pages, time_options
+from toollatch_sidecar.cli.output import wants_json
 from toollatch_sidecar.cli.values import text_option
 from toollatch_sidecar.text import counted
 
@@ -35,27 +35,27 @@ _NOT_TEXT: Final = re.compile(
 @click.option("--limit", type=click.IntRange(min=1), help="Stop after this many entries.")
 @text_option("--page-token", help="Go on from where an earlier export stopped.")
 def export(
-    client: Client,
-    form: str,
-    limit: int | None,
-    page_token: str | None,
-    as_json: bool,
-    **wanted: Any,
+    client: Client, form: str, limit: int | None, page_token: str | None, **wanted: Any
 ) -> None:
     """Stream the record to standard output.
 
     It has runs, refusals, resets, forks, deletions and freed counts. If part of it cannot be
     read, the rest is still written, and the exit code is 3.
     """
-    if as_json and form == "csv":
+    if wants_json() and form == "csv":
         raise click.UsageError("Give --json or --format csv, not both.")
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    write = _csv_writer(header=not page_token) if form == "csv" else _write_json
+    table = csv.DictWriter(sys.stdout, FIELDS, quoting=csv.QUOTE_ALL)
+    if form == "csv" and not page_token:
+        table.writeheader()
     damaged, token = 0, page_token or ""
     try:
         for page in pages(client, "Export", "entries", limit, token, filter=wanted):
-            for entry in page.entries:
-                write(document(entry))
+            for fields in map(document, page.entries):
+                if form == "csv":
+                    table.writerow({name: _cell(value) for name, value in fields.items()})
+                else:
+                    sys.stdout.write(json.dumps(fields) + "\n")
             sys.stdout.flush()
             damaged, token = damaged + len(page.damaged), page.next_page_token
     finally:
@@ -63,17 +63,6 @@ def export(
             click.echo(f"The export is not complete: go on with --page-token {token}", err=True)
     if damaged:
         raise Failure(f"the export lacks {counted(damaged, 'damaged subject')}", UNAVAILABLE)
-
-
-def _write_json(fields: dict[str, Any]) -> None:
-    sys.stdout.write(json.dumps(fields) + "\n")
-
-
-def _csv_writer(header: bool) -> Callable[[dict[str, Any]], object]:
-    writer = csv.DictWriter(sys.stdout, FIELDS, quoting=csv.QUOTE_ALL)
-    if header:
-        writer.writeheader()
-    return lambda fields: writer.writerow({name: _cell(value) for name, value in fields.items()})
 
 
 def _cell(value: object) -> str:

@@ -8,7 +8,7 @@ from toollatch.client.tls import TLS
 from toollatch.errors import Unavailable
 from toollatch_sidecar.cli.connection import with_endpoint
 from toollatch_sidecar.cli.exits import UNAVAILABLE
-from toollatch_sidecar.cli.output import json_option, print_result
+from toollatch_sidecar.cli.output import json_option, print_json, print_line
 from toollatch_sidecar.service.handlers import HEALTH_CHECK
 
 _SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
@@ -18,13 +18,14 @@ _SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 @click.option("--live", is_flag=True, help="Exit with 0 on any answer, for a liveness probe.")
 @json_option
 @with_endpoint
-def health(address: str, timeout: float, tls: TLS | None, live: bool, as_json: bool) -> None:
+def health(address: str, timeout: float, tls: TLS | None, live: bool) -> None:
     """Exit with 0 if the sidecar is serving, and 3 if not."""
     with Endpoint(address, None, tls, insecure=False).open(grpc) as channel:
         try:
             serving = channel.unary_unary(HEALTH_CHECK)(b"", timeout) == _SERVING
         except grpc.RpcError as error:
             raise Unavailable(f"no answer from toollatch at {address}: {error.details()}") from None
-    print_result(as_json, {"serving": serving}, "SERVING" if serving else "NOT_SERVING")
+    print_json({"serving": serving})
+    print_line("SERVING" if serving else "NOT_SERVING")
     if not (serving or live):
         raise SystemExit(UNAVAILABLE)

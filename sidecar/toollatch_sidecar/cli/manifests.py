@@ -1,5 +1,6 @@
 """The commands that check, draw and register a manifest, and how others read one."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -18,9 +19,9 @@ from toollatch_sidecar.cli.output import (
     json_option,
     print_json,
     print_line,
-    print_result,
     print_table,
     print_warning,
+    wants_json,
 )
 from toollatch_sidecar.text import counted
 
@@ -48,12 +49,12 @@ def read_manifest(path: Path) -> Manifest:
 @click.command
 @manifest_argument
 @json_option
-def check(manifest: Path, as_json: bool) -> None:
+def check(manifest: Path) -> None:
     """Validate a manifest, and show its rules and warnings.
 
     MANIFEST is a JSON or YAML file, or - for standard input.
     """
-    if not as_json:
+    if not wants_json():
         _print_rules(read_manifest(manifest).rules)
         return
     try:
@@ -71,7 +72,7 @@ def check(manifest: Path, as_json: bool) -> None:
 @manifest_argument
 @click.argument("tools", nargs=-1)
 @json_option
-def graph(manifest: Path, tools: tuple[str, ...], as_json: bool) -> None:
+def graph(manifest: Path, tools: tuple[str, ...]) -> None:
     """Draw a manifest's rules as a Mermaid flowchart.
 
     With TOOLS, draw only those, their groups, and the tools that their rules name.
@@ -79,21 +80,20 @@ def graph(manifest: Path, tools: tuple[str, ...], as_json: bool) -> None:
     diagram = draw(read_manifest(manifest).rules, tools)
     if diagram.arrows > MERMAID_ARROWS or len(diagram.text) > MERMAID_CHARACTERS:
         print_warning("this is more than Mermaid draws by default; name the tools to draw")
-    if as_json:
-        print_json({"mermaid": diagram.text})
-    else:
+    print_json({"mermaid": diagram.text})
+    if not wants_json():
         click.echo(diagram.text)
 
 
 @click.command
 def schema() -> None:
     """Print the JSON Schema of manifests, for completion in editors."""
-    print_json(manifest_schema())
+    click.echo(json.dumps(manifest_schema(), indent=2))
 
 
 @client_command
 @manifest_argument
-def register(client: "toollatch.Client", manifest: Path, as_json: bool) -> None:
+def register(client: "toollatch.Client", manifest: Path) -> None:
     """Store a manifest as a toolset's rules.
 
     MANIFEST is a JSON or YAML file, or - for standard input. Live conversations follow the new
@@ -101,24 +101,19 @@ def register(client: "toollatch.Client", manifest: Path, as_json: bool) -> None:
     """
     read = read_manifest(manifest)
     revision = client.register(read.rules).revision
-    print_result(
-        as_json,
-        {"revision": revision, "warnings": read.warnings},
-        f"Registered revision {revision}",
-    )
+    print_json({"revision": revision, "warnings": read.warnings})
+    print_line(f"Registered revision {revision}")
 
 
 @client_command
-def describe(client: "toollatch.Client", as_json: bool) -> None:
+def describe(client: "toollatch.Client") -> None:
     """Show a toolset's rules as the sidecar understands them.
 
     The JSON form is a manifest.
     """
     rules = client.describe()
-    if as_json:
-        print_json(as_document(rules))
-    else:
-        _print_rules(rules)
+    print_json(as_document(rules))
+    _print_rules(rules)
 
 
 def _print_rules(rules: Rules) -> None:

@@ -1,7 +1,7 @@
 """What the operators' commands share: the service, paging, and their options."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
@@ -13,7 +13,7 @@ from toollatch import Client
 from toollatch.errors import InvalidArgument, Unavailable
 from toollatch.manifest.durations import parse_duration
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.cli.output import print_line, print_table, print_warning
+from toollatch_sidecar.cli.output import print_line, print_table, print_warning, wants_json
 from toollatch_sidecar.cli.values import Parsed, options, text_option
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
 
@@ -56,8 +56,12 @@ def gather(
     return [item for page in replies for item in getattr(page, items)], replies[-1].next_page_token
 
 
-def print_listing(what: str, headers: list[str], rows: list[tuple[str, ...]], token: str) -> None:
-    if rows:
+def print_listing(
+    what: str, headers: list[str], rows: Iterable[tuple[str, ...]], token: str
+) -> None:
+    if wants_json():
+        return
+    if rows := list(rows):
         print_table(headers, rows)
     else:
         print_line(f"No {what} found.")

@@ -1,4 +1,8 @@
-"""Lines and tables for people, JSON for scripts. Users' text is never markup or a control code."""
+"""A command's result: lines and tables for people or, with --json, a document for scripts.
+
+A command gives both forms, and only the one that was asked for is printed. Users' text is never
+markup or a control code.
+"""
 
 import json
 import sys
@@ -10,25 +14,32 @@ import click
 from toollatch_sidecar.text import printable
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, envvar="TOOLLATCH_JSON", help="Print JSON, for scripts."
+    "--json",
+    "as_json",
+    is_flag=True,
+    envvar="TOOLLATCH_JSON",
+    expose_value=False,
+    callback=lambda ctx, _, value: ctx.meta.update(as_json=value),
+    help="Print JSON, for scripts.",
 )
 
 _MAX_WRAPPED_ROWS = 500
 
 
+def wants_json() -> bool:
+    ctx = click.get_current_context(silent=True)
+    return bool(ctx and ctx.meta.get("as_json"))
+
+
 def print_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2))
-
-
-def print_result(as_json: bool, document: object, line: str) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        print_line(line)
+    """An iterator in it becomes a list, and is not run unless JSON is wanted."""
+    if wants_json():
+        click.echo(json.dumps(document, indent=2, default=list))
 
 
 def print_line(text: str = "", *, color: str | None = None) -> None:
-    click.secho(printable(text), fg=color)
+    if not wants_json():
+        click.secho(printable(text), fg=color)
 
 
 def print_warning(text: str) -> None:
@@ -37,6 +48,8 @@ def print_warning(text: str) -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str | Sequence[str]]]) -> None:
     """A cell is one line of text, or a list of lines."""
+    if wants_json():
+        return
     cells = [
         [[printable(cell)] if isinstance(cell, str) else list(map(printable, cell)) for cell in row]
         for row in (headers, *rows)

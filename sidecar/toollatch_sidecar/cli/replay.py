@@ -54,9 +54,7 @@ def _json_object(text: str) -> object:
     help="How many to show for each tool and reason.",
 )
 @json_option
-def replay(
-    manifest: Path, traces: tuple[Path, ...], examples: int, as_json: bool, **options: Any
-) -> None:
+def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: Any) -> None:
     """Show what a manifest's rules would have refused in recorded conversations.
 
     TRACES are files of JSON or JSON Lines as a provider, a framework or a coding agent writes them,
@@ -88,10 +86,8 @@ def replay(
     _warn_of_gaps(rules, summary)
     if not summary.calls:
         raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
-    if as_json:
-        print_json(_document(summary))
-    else:
-        _print_summary(summary)
+    print_json(_document(summary))
+    _print_summary(summary)
     if summary.refusals:
         raise SystemExit(REFUSED)
 

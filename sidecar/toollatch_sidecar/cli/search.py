@@ -33,12 +33,7 @@ _search_options = options(
 )
 @_search_options
 def runs(
-    client: Client,
-    outcome: str | None,
-    limit: int,
-    page_token: str | None,
-    as_json: bool,
-    **wanted: Any,
+    client: Client, outcome: str | None, limit: int, page_token: str | None, **wanted: Any
 ) -> None:
     """Find runs across conversations.
 
@@ -50,11 +45,9 @@ def runs(
     found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
     # A search of very many conversations may give one again, if it was written meanwhile.
     found = list({(entry.conversation, entry.run.id): entry for entry in found}.values())
-    if as_json:
-        print_json({"runs": list(map(document, found)), "next_page_token": token})
-    else:
-        headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
-        print_listing("runs", headers, list(map(_run_row, found)), token)
+    print_json({"runs": map(document, found), "next_page_token": token})
+    headers = ["Conversation", "Run", "Tool", "Outcome", "Started", "Details"]
+    print_listing("runs", headers, map(_run_row, found), token)
 
 
 def _run_row(entry: pb.Entry) -> tuple[str, ...]:
@@ -79,17 +72,13 @@ def _run_row(entry: pb.Entry) -> tuple[str, ...]:
 @click.option("--reason", type=click.Choice(Reason, case_sensitive=False))
 @text_option("--rule", help="Only calls that broke this rule, such as pay.prerequisites.")
 @_search_options
-def refusals(
-    client: Client, limit: int, page_token: str | None, as_json: bool, **wanted: Any
-) -> None:
+def refusals(client: Client, limit: int, page_token: str | None, **wanted: Any) -> None:
     """Find the calls that broke a rule, the latest conversation first."""
     wanted["selection"] = pb.SELECTION_BROKEN_RULES
     found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
-    if as_json:
-        print_json({"refusals": list(map(document, found)), "next_page_token": token})
-    else:
-        headers = ["Conversation", "Tool", "Reason", "Rule", "Time", "Details"]
-        print_listing("refusals", headers, list(map(_refusal_row, found)), token)
+    print_json({"refusals": map(document, found), "next_page_token": token})
+    headers = ["Conversation", "Tool", "Reason", "Rule", "Time", "Details"]
+    print_listing("refusals", headers, map(_refusal_row, found), token)
 
 
 def _refusal_row(entry: pb.Entry) -> tuple[str, ...]:
@@ -111,9 +100,7 @@ def _refusal_row(entry: pb.Entry) -> tuple[str, ...]:
 @client_command
 @click.argument("prefix", default="")
 @paging_options
-def conversations(
-    client: Client, prefix: str, limit: int, page_token: str | None, as_json: bool
-) -> None:
+def conversations(client: Client, prefix: str, limit: int, page_token: str | None) -> None:
     """List conversations, the latest first.
 
     With PREFIX, list those whose ids start so, by id.
@@ -121,13 +108,9 @@ def conversations(
     found, token = gather(
         client, "ListConversations", "conversations", limit, page_token, prefix=prefix
     )
-    if as_json:
-        print_json(
-            {"conversations": list(map(_conversation_document, found)), "next_page_token": token}
-        )
-    else:
-        headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
-        print_listing("conversations", headers, list(map(_conversation_row, found)), token)
+    print_json({"conversations": map(_conversation_document, found), "next_page_token": token})
+    headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
+    print_listing("conversations", headers, map(_conversation_row, found), token)
 
 
 def _conversation_document(listed: pb.ConversationSummary) -> dict[str, object]:

@@ -19,6 +19,7 @@ from toollatch_sidecar.observe.logs import timestamp
 
 # It does not repeat the text: a URL may hold a password.
 _NOT_A_FILE = "this command is for a SQLite state file; a server has tools of its own"
+_SUBJECT_COLUMNS = ("kind", "toolset", "id")
 
 
 class _FileName(click.Path):
@@ -57,29 +58,25 @@ def _moment(microseconds: int) -> str | None:
     return timestamp(microseconds / 1e6) if microseconds else None
 
 
-def _inventory_json(inventory: Inventory) -> dict[str, Any]:
-    return {
+def _print_inventory(inventory: Inventory, **fields: object) -> None:
+    """`fields` are the command's own, for the JSON form."""
+    fields |= {
         "format": inventory.format,
         "conversations": inventory.conversations,
         "counts": inventory.counts,
         "toolsets": inventory.toolsets,
         "lastWrite": _moment(inventory.last_write),
-        "refused": [
-            {"kind": kind, "toolset": toolset, "id": name}
-            for kind, toolset, name in inventory.refused
-        ],
+        "refused": [dict(zip(_SUBJECT_COLUMNS, one, strict=True)) for one in inventory.refused],
         "refusesOthers": inventory.refuses_others,
     }
-
-
-def _print_inventory(inventory: Inventory) -> None:
+    print_json(fields)
     print_line(
         f"Conversations: {inventory.conversations:,}. Counts: {inventory.counts:,}. "
         f"Toolsets: {inventory.toolsets:,}. Last write: {_moment(inventory.last_write) or 'none'}."
     )
     if inventory.refused:
         print_line("Refused until deleted, freed (a count) or registered again:", color="yellow")
-        print_table(["kind", "toolset", "id"], inventory.refused)
+        print_table(_SUBJECT_COLUMNS, inventory.refused)
     if inventory.refuses_others:
         print_line(
             "Some whose names were lost get DATA_LOSS when they are asked for, until deleted.",
@@ -91,7 +88,7 @@ def _print_inventory(inventory: Inventory) -> None:
 @click.argument("file", type=_FileName())
 @_state_option
 @json_option
-def backup(file: Path, state: Path, as_json: bool) -> None:
+def backup(file: Path, state: Path) -> None:
     """Copy a SQLite state to a new FILE.
 
     It works while the sidecar runs. The copy has every write that was answered before it began,
@@ -99,18 +96,15 @@ def backup(file: Path, state: Path, as_json: bool) -> None:
     """
     with _percentage("Backing up") as report:
         inventory = upkeep.back_up(state, file, report)
-    if as_json:
-        print_json({"backup": str(file), **_inventory_json(inventory)})
-    else:
-        print_line(f"Backed up {state} to {file}")
-        _print_inventory(inventory)
+    print_line(f"Backed up {state} to {file}")
+    _print_inventory(inventory, backup=str(file))
 
 
 @click.command
 @click.argument("file", required=False, type=_FileName())
 @_state_option
 @json_option
-def verify(file: Path | None, state: Path, as_json: bool) -> None:
+def verify(file: Path | None, state: Path) -> None:
     """Check all of a SQLite state file or backup.
 
     It changes nothing, and works while the sidecar runs. The exit code is 1 if there is damage.
@@ -119,21 +113,17 @@ def verify(file: Path | None, state: Path, as_json: bool) -> None:
         with _percentage("Verifying") as report:
             inventory = upkeep.verify(file or state, report)
     except DataLoss as error:
-        if as_json:
-            print_json({"whole": False, "error": str(error)})
+        print_json({"whole": False, "error": str(error)})
         raise Failure(str(error), REFUSED) from None
-    if as_json:
-        print_json({"whole": True, **_inventory_json(inventory)})
-    else:
-        print_line(f"{file or state} is whole.", color="green")
-        _print_inventory(inventory)
+    print_line(f"{file or state} is whole.", color="green")
+    _print_inventory(inventory, whole=True)
 
 
 @click.command
 @click.argument("backup", type=_FileName())
 @_state_option
 @json_option
-def restore(backup: Path, state: Path, as_json: bool) -> None:
+def restore(backup: Path, state: Path) -> None:
     """Put a BACKUP in a SQLite state's place.
 
     Stop the sidecar first. The backup is verified, and what it replaces is kept. Calls that ran
@@ -143,14 +133,9 @@ def restore(backup: Path, state: Path, as_json: bool) -> None:
         done = upkeep.restore(backup, state, report)
     since, until = done.inventory.last_write, done.lost_until
     is_lossy = until is None or until > since
-    if as_json:
-        lost = {"from": _moment(since), "to": _moment(until or 0)} if is_lossy else None
-        print_json(
-            {"kept": done.kept and str(done.kept), "lost": lost, **_inventory_json(done.inventory)}
-        )
-        return
+    lost = {"from": _moment(since), "to": _moment(until or 0)} if is_lossy else None
     print_line(f"Restored {state} from {backup}")
-    _print_inventory(done.inventory)
+    _print_inventory(done.inventory, kept=done.kept and str(done.kept), lost=lost)
     start = _moment(since) or "the start"
     if until is None:
         print_line(f"Lost: whatever was written after {start}.", color="yellow")
@@ -173,7 +158,7 @@ def restore(backup: Path, state: Path, as_json: bool) -> None:
     help="Where nothing says whose writes were lost, serve what is left rather than refuse it.",
 )
 @json_option
-def salvage(state: Path, accept_loss: bool, as_json: bool) -> None:
+def salvage(state: Path, accept_loss: bool) -> None:
     """Rebuild a damaged SQLite state.
 
     Stop the sidecar first. What can be vouched for serves again. The rest gets DATA_LOSS until it
@@ -181,9 +166,6 @@ def salvage(state: Path, accept_loss: bool, as_json: bool) -> None:
     """
     with _percentage("Salvaging") as report:
         done = upkeep.salvage(state, accept_loss=accept_loss, progress=report)
-    if as_json:
-        print_json({"kept": str(done.kept), **_inventory_json(done.inventory)})
-    else:
-        print_line(f"Salvaged {state}")
-        _print_inventory(done.inventory)
-        print_line(f"The damaged state is kept as {done.kept}")
+    print_line(f"Salvaged {state}")
+    _print_inventory(done.inventory, kept=str(done.kept))
+    print_line(f"The damaged state is kept as {done.kept}")

@@ -14,7 +14,7 @@ from toollatch_sidecar.text import counted
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--manifest", type=FILE_OR_STDIN, help="Test these rules in place of the files' own.")
 @json_option
-def test(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> None:
+def test(paths: tuple[Path, ...], manifest: Path | None) -> None:
     """Run scenarios against their rules.
 
     Each of PATHS is a YAML file of scenarios, or a folder in which to find files named
@@ -28,18 +28,14 @@ def test(paths: tuple[Path, ...], manifest: Path | None, as_json: bool) -> None:
             print_warning(f"{file.path}: {warning}")
         for warning in misspelt_tools(file):
             print_warning(warning)
-        if not as_json:
-            print_line(str(file.path))
+        print_line(str(file.path))
         for result in run_scenarios(file):
             results.append(_document(file.path, result))
-            if not as_json:
-                _print_result(result)
+            _print_result(result)
     failed = sum(not result["passed"] for result in results)
-    if as_json:
-        print_json({"passed": len(results) - failed, "failed": failed, "scenarios": results})
-    else:
-        print_line()
-        print_line(f"{counted(len(results), 'scenario')}, {failed:,} failed")
+    print_json({"passed": len(results) - failed, "failed": failed, "scenarios": results})
+    print_line()
+    print_line(f"{counted(len(results), 'scenario')}, {failed:,} failed")
     if failed:
         raise SystemExit(REFUSED)
 

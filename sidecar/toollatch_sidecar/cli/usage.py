@@ -33,7 +33,6 @@ def usage(
     by: str,
     limit: int,
     page_token: str | None,
-    as_json: bool,
 ) -> None:
     """Show what is used of a limit, or free it.
 
@@ -45,9 +44,8 @@ def usage(
     key = pb.CountKey(limit=name, per=values, id=count, conversation=conversation)
     if free:
         freed = ask(client, "Free", changes=True, count=key, by=by, note=note, seen=seen).freed
-        if as_json:
-            print_json({"freed": _document(freed)})
-        elif freed.damage:
+        print_json({"freed": _document(freed)})
+        if freed.damage:
             print_line(f"Emptied a count of {name} that could not be read")
         elif freed.used == "0":
             print_line(f"Nothing was freed: that count of {name} is not in use")
@@ -57,12 +55,10 @@ def usage(
     found, token = gather(client, "Usage", "counts", limit, page_token, count=key)
     if values and not any(use.used != "0" or use.damage or _last_free(use) for use in found):
         print_warning("there is no count for that exact value: capitals and spaces matter")
-    if as_json:
-        print_json({"counts": list(map(_document, found)), "next_page_token": token})
-    else:
-        headers = ["Limit", "Used", "Max", "Count", "Used in", "Last freed"]
-        found.sort(key=lambda use: (use.limit, -Decimal(use.used)))
-        print_listing("counts in use", headers, list(map(_row, found)), token)
+    print_json({"counts": map(_document, found), "next_page_token": token})
+    headers = ["Limit", "Used", "Max", "Count", "Used in", "Last freed"]
+    found.sort(key=lambda use: (use.limit, -Decimal(use.used)))
+    print_listing("counts in use", headers, map(_row, found), token)
 
 
 def _row(use: pb.CountUse) -> tuple[str, ...]:

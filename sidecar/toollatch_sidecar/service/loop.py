@@ -9,6 +9,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
 from typing import Any, Final
 
 _WATCH_EVERY: Final = 0.04  # seconds
@@ -21,8 +22,7 @@ class PausableLoop:
         self._turn = threading.Lock()  # whichever thread holds it runs the loop
         self._call: tuple[Callable[[], Any], Callable[[Any], None]] | None = None
         self._paused_at = 0.0
-        self._ended = threading.Event()
-        self._failure: BaseException | None = None
+        self._ended: Future[None] = Future()
 
     def run(self, main: Coroutine[Any, Any, None]) -> None:
         """Runs `main` to its end in other threads. This one stays free to handle signals."""
@@ -31,10 +31,8 @@ class PausableLoop:
         while True:
             if time.monotonic() > self._paused_at + _LONGEST_PAUSE and self._turn.acquire(False):
                 threading.Thread(target=self._lead, args=[task], name="loop", daemon=True).start()
-            if self._ended.wait(_WATCH_EVERY):
-                if self._failure:
-                    raise self._failure
-                return task.result()
+            if wait([self._ended], _WATCH_EVERY).done:
+                return self._ended.result()
 
     def pause_for(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
         """Calls `work` after this turn of the loop, and `then(its result)` in the next.
@@ -48,14 +46,13 @@ class PausableLoop:
         try:
             self._take_turns(task)
         except BaseException as error:  # with no loop running, not even a signal would end us
-            self._failure = error
-            self._ended.set()
+            self._ended.set_exception(error)
 
     def _take_turns(self, task: "asyncio.Task[None]") -> None:
         while True:
             self._loop.run_forever()
             if task.done():
-                return self._ended.set()
+                return self._ended.set_result(task.result())
             if self._call is None:
                 continue
             (work, then), self._call = self._call, None

@@ -35,17 +35,13 @@ def as_strict(old: Tool, new: Tool, rules: Rules, kept_names_read: Container[str
         keys -= {"rerun_after", "rerun_window"}
     blocks = any(ref.tool == old.name for tool in rules.tools for ref in tool.blocked_by)
     needs = (ref.tool for tool in rules.tools for any_of in tool.prerequisites for ref in any_of)
-    if blocks and _ends_sooner(old, new):
+    lasts = _no_higher(new.valid_for, old.valid_for) and _covered_by(new.undone_by, old.undone_by)
+    if blocks and not lasts:  # its block on others would end sooner
         return False
     if not old.duty and old.name not in needs:  # it grants nothing that could last too long
         keys -= {"valid_for", "undone_by"}
     changes = [(key, getattr(old, key), getattr(new, key)) for key in keys]
     return all(a == b or _AS_STRICT.get(key, operator.eq)(a, b) for key, a, b in changes)
-
-
-def _ends_sooner(old: Tool, new: Tool) -> bool:
-    lasts = _no_higher(new.valid_for, old.valid_for) and _covered_by(new.undone_by, old.undone_by)
-    return not lasts
 
 
 def _no_higher(old: Any, new: Any) -> bool:

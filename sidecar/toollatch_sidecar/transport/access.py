@@ -44,9 +44,9 @@ def _refuse_passphrase() -> NoReturn:
 
 @dataclass(frozen=True)
 class Access:
-    tls: ServerTls | None
-    authenticate: TokenCheck | None
-    insecure: bool
+    tls: ServerTls | None = None
+    authenticate: TokenCheck | None = None
+    insecure: bool = False
 
     @property
     def verifies_clients(self) -> bool:

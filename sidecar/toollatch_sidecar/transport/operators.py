@@ -15,7 +15,7 @@ from toollatch.errors import InvalidArgument
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
 from toollatch_sidecar.service.record import conversations, counts, search, settlement, summary
-from toollatch_sidecar.service.record.explanation import explanation
+from toollatch_sidecar.service.record.explanation import explain
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.messages import entry_message, microseconds, use_message
 
@@ -26,14 +26,6 @@ def list_toolsets(engine: Engine, request: pb.ListToolsetsRequest) -> Message:
     return pb.ListToolsetsResponse(toolsets=engine.toolset_names())
 
 
-def explain(engine: Engine, request: pb.ExplainRequest) -> Message:
-    return explanation(engine.describe(request.toolset))
-
-
-def summarize(engine: Engine, request: pb.SummarizeRequest) -> Message:
-    return summary.summarize(engine, toolset_name(request.toolset))
-
-
 def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> Message:
     _check_length(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
     toolset = toolset_name(request.toolset)
@@ -41,11 +33,11 @@ def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> 
 
 
 def search_record(engine: Engine, request: pb.SearchRequest) -> Message:
-    return pb.SearchResponse(**_entries(search.search, engine, request))
+    return pb.SearchResponse(**_entries(engine, request, by_id=False))
 
 
 def export_record(engine: Engine, request: pb.ExportRequest) -> Message:
-    return pb.ExportResponse(**_entries(search.export, engine, request))
+    return pb.ExportResponse(**_entries(engine, request, by_id=True))
 
 
 def settle(engine: Engine, request: pb.SettleRequest) -> Message:
@@ -79,10 +71,9 @@ def free(engine: Engine, request: pb.FreeRequest) -> Message:
     return pb.FreeResponse(freed=use_message(freed))
 
 
-def _entries(
-    find: Callable[..., search.SearchPage], engine: Engine, request: Any
-) -> dict[str, Any]:
-    results = find(engine, toolset_name(request.toolset), Filter(request.filter), *_page(request))
+def _entries(engine: Engine, request: Any, by_id: bool) -> dict[str, Any]:
+    toolset, wanted = toolset_name(request.toolset), Filter(request.filter)
+    results = search.search(engine, toolset, wanted, *_page(request), by_id)
     return {
         "entries": map(entry_message, results.found),
         "next_page_token": results.next_token,
@@ -118,7 +109,7 @@ def _check_length(text: str, what: str, most: int) -> None:
 METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
     f"/{OPERATOR_SERVICE}/ListToolsets": (pb.ListToolsetsRequest, list_toolsets),
     f"/{OPERATOR_SERVICE}/Explain": (pb.ExplainRequest, explain),
-    f"/{OPERATOR_SERVICE}/Summarize": (pb.SummarizeRequest, summarize),
+    f"/{OPERATOR_SERVICE}/Summarize": (pb.SummarizeRequest, summary.summarize),
     f"/{OPERATOR_SERVICE}/ListConversations": (pb.ListConversationsRequest, list_conversations),
     f"/{OPERATOR_SERVICE}/Search": (pb.SearchRequest, search_record),
     f"/{OPERATOR_SERVICE}/Export": (pb.ExportRequest, export_record),

@@ -65,8 +65,5 @@ class TokenCheck:
 
 
 def _is_among(offered: bytes, tokens: Sequence[bytes]) -> bool:
-    """In constant time."""
-    known = False
-    for token in tokens:
-        known |= hmac.compare_digest(offered, token)
-    return known
+    """In constant time: `any` would stop at the first match."""
+    return sum(hmac.compare_digest(offered, token) for token in tokens) > 0

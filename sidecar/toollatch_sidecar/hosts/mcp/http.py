@@ -39,9 +39,7 @@ _IDLE_SECONDS: Final = 30 * 60
 async def serve_http(sock: socket.socket, connect: Connect, conversations: Conversations) -> None:
     """Until it is cancelled."""
     address = address_of(sock)
-    application = _Application(
-        connect, conversations, Origins(address, Access(None, None, False), ())
-    )
+    application = _Application(connect, conversations, Origins(address, Access(), ()))
     HttpServer(sock, RequestBodyLimitMiddleware(application, MAX_REQUEST_BYTES), None)
     log.info("Serving MCP on %s at %s", address, PATH)
     try:

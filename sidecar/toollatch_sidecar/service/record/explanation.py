@@ -8,16 +8,18 @@ import msgspec
 
 from toollatch.authoring.phrases import phrases
 from toollatch.codec import typed
+from toollatch.engine.engine import Engine
 from toollatch.formats import argument_schema
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import sites_of
 from toollatch.manifest.references import same_words
 from toollatch.manifest.relations import references_of
-from toollatch.rules import Rules, Tool
+from toollatch.rules import Tool
 from toollatch.v1 import operator_pb2 as pb
 
 
-def explanation(rules: Rules) -> pb.ExplainResponse:
+def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
+    rules = engine.describe(request.toolset)
     described, groups = typed.describe_response(rules), rules.groups_of()
     return pb.ExplainResponse(
         tools=[_explained(tool, groups.get(tool.name)) for tool in rules.tools],

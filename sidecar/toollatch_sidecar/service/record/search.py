@@ -53,14 +53,13 @@ class _Cursor(msgspec.Struct, array_like=True):
     given: Annotated[set[bytes], msgspec.Meta(max_length=_MOST_REMEMBERED)] = set()  # ids' digests
 
 
-def search(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> SearchPage:
+def search(
+    engine: Engine, toolset: str, wanted: Filter, size: int, token: str, by_id: bool
+) -> SearchPage:
     order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
+    order = Order.ID if by_id else order
     passes = _MOST_PASSES if order == Order.LATEST else 1
     return Walk(engine, toolset, wanted, order, token, passes).page(size, Pace())
-
-
-def export(engine: Engine, toolset: str, wanted: Filter, size: int, token: str) -> SearchPage:
-    return Walk(engine, toolset, wanted, Order.ID, token).page(size, Pace())
 
 
 def inspect_all(engine: Engine, requests: list[Inspect]) -> list[RecordPage | DataLoss]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Final
 
-from toollatch.core._core import CompiledLimit
+from toollatch.core._core import CompiledLimit, toolset_name
 from toollatch.core.history.notes import Amount, Refusal
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Use
@@ -22,7 +22,8 @@ _MOST_LISTED: Final = 20
 _NEAR: Final = 0.75
 
 
-def summarize(engine: Engine, toolset: str) -> pb.SummarizeResponse:
+def summarize(engine: Engine, request: pb.SummarizeRequest) -> pb.SummarizeResponse:
+    toolset = toolset_name(request.toolset)
     walk = Walk(engine, toolset, Filter(pb.EntryFilter()), Order.LATEST)
     results = walk.page(_MOST_ENTRIES, Pace(0.5))
     summary = pb.SummarizeResponse(conversations=results.conversations)
@@ -61,16 +62,13 @@ def latest_runs(engine: Engine, toolset: str) -> dict[str, Found]:
 
 def _latest_by_count(entries: list[Found]) -> dict[str, Found]:
     latest: dict[str, Found] = {}
+    started: dict[str, int] = {}
     for found in entries:
-        if isinstance(found.entry, RunRecord) and not found.entry.copied:
-            for take in found.entry.takes:
-                if take.shared:
-                    latest[take.count] = max(found, latest.get(take.count, found), key=_started)
+        if isinstance(run := found.entry, RunRecord) and not run.copied:
+            for take in run.takes:
+                if take.shared and run.started >= started.get(take.count, run.started):
+                    latest[take.count], started[take.count] = found, run.started
     return latest
-
-
-def _started(found: Found) -> int:
-    return found.entry.started if isinstance(found.entry, RunRecord) else found.entry.time
 
 
 def _is_budget(limit: CompiledLimit) -> bool:

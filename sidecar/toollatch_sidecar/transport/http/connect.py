@@ -1,7 +1,6 @@
 """The Connect protocol, from `connectrpc`, with bodies left as bytes."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 from typing import Any, Final, TypeAlias
 
 import grpc
@@ -68,6 +67,12 @@ class _Unchanged:
 
 
 def _endpoint(path: str, answer: Answer) -> Any:
+    async def call(request: Any, context: RequestContext[Any, Any]) -> bytes:
+        try:
+            return await answer(*request)
+        except LatchError as error:
+            raise _connect_error(error) from None
+
     _, service, name = path.split("/")
     method = MethodInfo(
         name=name,
@@ -77,14 +82,7 @@ def _endpoint(path: str, answer: Answer) -> Any:
         idempotency_level=IdempotencyLevel.UNKNOWN,  # so no GET, which any page can send
         stream_type=StreamType.UNARY,
     )
-    return Endpoint.unary(method, partial(_call, answer))
-
-
-async def _call(answer: Answer, request: Any, context: RequestContext[Any, Any]) -> bytes:
-    try:
-        return await answer(*request)
-    except LatchError as error:
-        raise _connect_error(error) from None
+    return Endpoint.unary(method, call)
 
 
 def _connect_error(error: LatchError) -> ConnectError:

@@ -1,12 +1,16 @@
 """Reads a request's headers: which handler it is for, and whether it may reach it."""
 
 from toollatch.errors import Internal, ResourceExhausted
-from toollatch_sidecar.transport.lane.status import NotGrpc, NotPost, Unimplemented
+from toollatch_sidecar.transport.lane.status import NotGrpc, Unimplemented
 
 cdef enum:
     MAX_HEADER_BYTES = 16 << 10
     FIELD_OVERHEAD = 32  # as HTTP/2 counts the size of a header list
     MALFORMED = -1
+
+cdef int64_t[256] NANOSECONDS_IN  # by the letter of a timeout's unit; 0 for any other
+for letter, seconds in zip(b"numSMH", (1e-9, 1e-6, 1e-3, 1, 60, 3600)):
+    NANOSECONDS_IN[letter] = round(seconds * 1e9)
 
 
 @cython.final
@@ -94,9 +98,11 @@ cdef class RequestHeaders:
         if self.size > MAX_HEADER_BYTES:
             raise ResourceExhausted(f"the request's metadata is over {MAX_HEADER_BYTES} bytes")
         if not self.is_grpc:
-            raise NotGrpc("this port speaks only gRPC: content-type must be application/grpc")
+            raise NotGrpc(
+                b"415", "this port speaks only gRPC: content-type must be application/grpc"
+            )
         if not self.is_post:
-            raise NotPost("a gRPC request must be a POST")
+            raise NotGrpc(b"405", "a gRPC request must be a POST")
         if self.router.authenticate is not None:
             path = "" if self.route is None else self.route.name
             self.router.authenticate(self.authorization, path)
@@ -142,23 +148,7 @@ cdef int64_t parse_timeout(const uint8_t* value, size_t length) noexcept:
         if not c"0" <= value[i] <= c"9":
             return MALFORMED
         count = count * 10 + (value[i] - c"0")
-    unit = nanoseconds_in(value[length - 1])
-    if unit == MALFORMED:
+    unit = NANOSECONDS_IN[value[length - 1]]
+    if unit == 0:
         return MALFORMED
     return NEVER if count > NEVER // unit else count * unit
-
-
-cdef int64_t nanoseconds_in(uint8_t unit) noexcept:
-    if unit == c"n":
-        return 1
-    if unit == c"u":
-        return 1_000
-    if unit == c"m":
-        return 1_000_000
-    if unit == c"S":
-        return 1_000_000_000
-    if unit == c"M":
-        return 60_000_000_000LL
-    if unit == c"H":
-        return 3_600_000_000_000LL
-    return MALFORMED

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from contextlib import suppress
+from functools import partial
 from typing import Final
 
 from toollatch.codec.paths import LOCATE, PROVE
@@ -37,12 +38,6 @@ class Lane:
         for connection in list(self._connections):
             connection.abort()
         await self._idle.wait()
-
-    async def _listen(self, sock: socket.socket) -> None:
-        server = await asyncio.get_running_loop().create_server(
-            lambda: _Protocol(self), sock=sock, backlog=socket.SOMAXCONN
-        )
-        self._servers.append(server)
 
 
 class _Protocol(LaneConnection, asyncio.BufferedProtocol):
@@ -80,8 +75,8 @@ async def serve_lane(
     lane = Lane(
         LaneState(methods, authenticate, memory_limit, prefetch), {LOCATE: discovery.locate}
     )
-    for each in sockets:
-        await lane._listen(each)
+    listen = partial(asyncio.get_running_loop().create_server, partial(_Protocol, lane))
+    lane._servers = [await listen(sock=each, backlog=socket.SOMAXCONN) for each in sockets]
     return lane
 
 

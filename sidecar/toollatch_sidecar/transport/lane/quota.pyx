@@ -8,7 +8,7 @@ cdef class MemoryQuota:
     The lane owns it, and it keeps each open account's connection alive.
     """
 
-    cdef readonly size_t limit
+    cdef size_t limit
     cdef readonly size_t buffered  # the sum of every account
     cdef readonly size_t working  # requests that handlers still hold, which cannot be shed
     cdef dict shedders

@@ -1,7 +1,5 @@
 """How an error goes out: as the headers of a trailers-only response."""
 
-from typing import Final
-
 from toollatch.errors import Internal, LatchError
 from toollatch_sidecar.service.status import as_status, percent_encoded
 
@@ -10,16 +8,12 @@ class Unimplemented(LatchError):
     code = 12
 
 
-class NotPost(Internal):
-    pass
-
-
 class NotGrpc(Internal):
-    pass
+    """It has an HTTP status of its own, so that a plain HTTP client does not see a success."""
 
-
-# What is not gRPC must not look like a success to a plain HTTP client.
-_HTTP_STATUS: Final[dict[type, bytes]] = {NotPost: b"405", NotGrpc: b"415"}
+    def __init__(self, http_status: bytes, message: str) -> None:
+        super().__init__(message)
+        self.http_status = http_status
 
 
 def error_headers(error: BaseException) -> list[tuple[bytes, bytes]]:
@@ -27,7 +21,7 @@ def error_headers(error: BaseException) -> list[tuple[bytes, bytes]]:
     code = error.code if isinstance(error, LatchError) else status.code
     text = percent_encoded(str(status)).strip()  # HTTP/2 forbids a space at either end of a value
     return [
-        (b":status", _HTTP_STATUS.get(type(error), b"200")),
+        (b":status", error.http_status if isinstance(error, NotGrpc) else b"200"),
         (b"content-type", b"application/grpc"),
         (b"grpc-accept-encoding", b"identity,deflate,gzip"),
         (b"grpc-status", b"%d" % code),
