@@ -5,7 +5,7 @@ LOAD_SOURCES := $(wildcard bench/load/*.pyx bench/load/*.pxd) bench/load/build.p
 
 load: $(VENV)/.load-built
 
-test debug: load
+test test-heavy debug: load
 
 bench: load $(VENV)/.group-bench ## Measure the sidecar beside its peers
 	$(BIN)/python -m bench.compare $(ARGS)

@@ -1,6 +1,19 @@
+import gc
+
 import pytest
 
 from tests.support.redis_server import RedisServer
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What pytest collects lasts for the whole run, so the garbage collector need not walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture

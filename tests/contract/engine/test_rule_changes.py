@@ -485,6 +485,7 @@ def most_paid_in_a_random_deployment(server, seed):
     return max(paid)
 
 
+@pytest.mark.heavy
 def test_no_deployment_without_a_licence_overdraws_a_budget(redis_server):
     most = {seed: most_paid_in_a_random_deployment(redis_server, seed) for seed in range(15)}
     assert max(most.values()) == 6, most

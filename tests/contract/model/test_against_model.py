@@ -57,6 +57,7 @@ def test_in_memory_with_every_answer_and_case_common():
 
 
 @pytest.mark.parametrize("memory_limit", MEMORY_LIMITS)
+@pytest.mark.heavy
 def test_on_sqlite_with_restarts(tmp_path, memory_limit):
     files = (tmp_path / f"{i}.db" for i in count())
     play_seeds(lambda retain: Stored(next(files), retain, memory_limit=memory_limit), 1000, 1000)

@@ -53,6 +53,7 @@ def test_the_index_keeps_up_with_the_log(store):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.heavy
 def test_random_work_agrees_with_a_dict(path, seed, monkeypatch):
     monkeypatch.setattr(_sqlite, "WAIT", 150)
     monkeypatch.setattr(scan, "MAX_BLOCKS", 2)

@@ -131,6 +131,7 @@ def pay_and_fail_some(caller, name, tried, stop):
             return
 
 
+@pytest.mark.heavy
 def test_a_kill_never_parts_a_run_from_its_counts(state):
     budget, chance, tried = 10**9, random.Random(1), []
     with serving(state, tools=rules(budget)) as (sidecar, callers):

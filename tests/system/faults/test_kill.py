@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+import pytest
+
 from tests.support.sidecar import eventually
 from tests.system.faults.caller import TOOLS, serving
 from toollatch import Call, Outcome, Reason, Unavailable
@@ -70,6 +72,7 @@ def assert_paid(client, names, order):
         assert (again.reason, receipt.allowed) == (Reason.SAME_PARAMETERS, True)
 
 
+@pytest.mark.heavy
 def test_no_answered_write_is_lost(state):
     chance, paid, revisions = random.Random(1), [], {}
     with serving(state) as (sidecar, callers):

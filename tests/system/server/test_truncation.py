@@ -83,6 +83,7 @@ def allows_more(whole, cut):
 
 
 @pytest.mark.parametrize("unlisted", ["allow", "deny"])
+@pytest.mark.heavy
 def test_no_cut_that_is_applied_allows_more(unlisted):
     text = f"unlisted: {unlisted}\n{EVERY_KEY}"
     whole, cuts = load(text).rules, set()

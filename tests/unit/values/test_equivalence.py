@@ -122,6 +122,7 @@ def unchanged_library():
     return cel.NewEnv(variables={"context": cel.Type.DYN}, extensions=extensions)
 
 
+@pytest.mark.heavy
 def test_rewriting_changes_no_answer():
     random, answered, withheld = Random(0), 0, 0
     for _ in range(600):
