@@ -420,6 +420,7 @@ def test_a_killed_hook_blocks_with_a_reason_in_any_shell(tmp_path, shell):
     nobody = "--address", f"unix:{tmp_path}/nobody", "--timeout", "0.1"
     printed = toollatch("hook", "--print-config", "gemini-cli", *nobody)
     assert "not trusted" in printed.stderr
+    assert "folder is renamed" in printed.stderr
     assert "when a session starts" in printed.stderr
     [[hook]] = (each["hooks"] for each in json.loads(printed.stdout)["hooks"]["BeforeTool"])
     killed = hook["command"].replace(shlex.quote(TOOLLATCH), "sh -c 'kill -9 $$'")
