@@ -18,8 +18,8 @@ DEFINITION = re.compile(
     r"|^(?:    )?([A-Z_]{3,})(?: = |$)",
     re.MULTILINE,
 )
-# A class, a constant or a call. Any other word may be a local variable.
-USE = re.compile(r"(?<![.\w])(?<!def )([A-Z]\w+|\w+(?=\())")
+# A class, a constant, a call or a module. Any other word may be a local variable.
+USE = re.compile(r"(?<![.\w])(?<!def )([A-Z]\w+|\w+(?=[(.]))")
 NOT_CODE = re.compile(r'""".*?"""|"[^"\n]*"|#[^\n]*|^    c?p?def [^(\n]*', re.DOTALL | re.MULTILINE)
 
 
@@ -59,7 +59,10 @@ def mirror(root):
     for extension, files in sources.items():
         known = dict(homes[module_of(extension, root)])
         for _, other, names in IMPORT.findall(text_of(extension)):
-            known |= {n: homes.get(other, {}).get(n, other) for n in re.findall(r"\w+", names)}
+            for name in re.findall(r"\w+", names):
+                is_module = root.joinpath(*other.split("."), f"{name}.py").exists()
+                home = f"{other}.{name}" if is_module else other
+                known[name] = homes.get(other, {}).get(name, home)
         for source in files:
             text = text_of(source)
             used = set(USE.findall(NOT_CODE.sub("", text))) & known.keys()

@@ -22,6 +22,13 @@ from toollatch.codec.framing cimport (
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
 from toollatch.codec.span cimport Span
 
+import binascii
+import os
+from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
+
+from toollatch.client.failure import CallFailed, Status
+from toollatch.codec._http2 import library_missing
+
 include "toollatch/core/native/buffer.pyx"  # so that a hook starts without loading the core
 include "session.pyx"
 include "native.pyx"

@@ -1,10 +1,5 @@
 """Calls over a socket and libnghttp2: from threads that block, or from an event loop."""
 
-import os
-from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
-
-from toollatch.client.failure import CallFailed, Status
-
 cdef enum:
     READ_BYTES = 64 << 10
     MOST_CONNECTIONS = 64  # in a pool; further threads wait their turn

@@ -4,11 +4,6 @@ It does no I/O. The library's callbacks only note what happened, because the lib
 entered again from inside one.
 """
 
-import binascii
-
-from toollatch.client.failure import CallFailed, Status
-from toollatch.codec._http2 import library_missing
-
 cdef enum:
     WINDOW = 1 << 30  # replies are read as they come, so flow control need hold nothing back
     WRITE_BYTES = 256 << 10

@@ -23,6 +23,19 @@ from toollatch.core._core cimport (
     zeroed,
 )
 
+from functools import cache
+from os import urandom
+
+import msgspec
+from google.protobuf.message import DecodeError
+from msgspec import structs
+
+from toollatch import bounds
+from toollatch.codec.messages import OUTCOMES, REASONS, error_of, history_response
+from toollatch.core._core import Listing
+from toollatch.core.answers import Recorded, Verdict
+from toollatch.errors import Internal, InvalidArgument
+
 include "wire.pyx"
 include "client_side.pyx"
 include "decode.pyx"

@@ -1,13 +1,5 @@
 """A client's half of the codec: requests as bytes, and answers from the bytes of their replies."""
 
-from os import urandom
-
-from toollatch import bounds
-from toollatch.codec.messages import OUTCOMES, REASONS, error_of
-from toollatch.core.answers import Recorded, Verdict
-from toollatch.core._core import Listing
-from toollatch.errors import Internal
-
 cdef size_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t KEPT_LISTING_BYTES = 1 << 20  # of replies; as objects they take ten times that
 

@@ -1,10 +1,5 @@
 """Requests, from the bytes of their messages in latch.proto."""
 
-import msgspec
-
-from toollatch import bounds
-from toollatch.errors import InvalidArgument
-
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef object UNSET = msgspec.UNSET
 

@@ -1,9 +1,5 @@
 """Answers, as the bytes of their messages in latch.proto."""
 
-from msgspec import structs
-
-from toollatch.codec.messages import history_response
-
 cdef object astuple = structs.astuple  # quicker than reading the fields one by one
 
 

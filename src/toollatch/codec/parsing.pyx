@@ -3,12 +3,6 @@
 Parsers hold the GIL, and millions of tiny values would stall every other request for seconds.
 """
 
-from functools import cache
-
-from google.protobuf.message import DecodeError
-
-from toollatch.errors import InvalidArgument
-
 MAX_VALUES = 500_000
 
 

@@ -4,8 +4,6 @@ The protobuf library takes longer to make and read their Python objects than the
 decide, so they go straight between bytes and requests. The tests hold this to that library.
 """
 
-from toollatch.errors import InvalidArgument
-
 cdef enum:
     MAX_VARINT_BYTES = 10
     MAX_GROUP_DEPTH = 100

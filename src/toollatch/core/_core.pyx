@@ -1,4 +1,4 @@
-"""Every rule, as one extension. Each file uses only what comes before it."""
+"""Every rule, as one extension. Its files share these imports, and use only earlier files."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
@@ -28,8 +28,8 @@ from libc.string cimport memcmp, memcpy, memmove, memset
 from toollatch.values._expression cimport Expression
 from toollatch.values._values cimport (
     Bindings,
-    TimeBudget,
     Schema,
+    TimeBudget,
     counted_as,
     kept_key,
     loose_arguments,
@@ -38,6 +38,39 @@ from toollatch.values._values cimport (
     may_be_respelled,
     weight,
 )
+
+import decimal
+import json
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import reduce
+from operator import getitem, itemgetter
+from sys import intern
+
+import msgspec
+import xxhash
+from msgspec import UNSET, DecodeError
+from msgspec.structs import replace
+
+from toollatch import bounds
+from toollatch.core import answers, kinds, wording
+from toollatch.core.counts import count_facts
+from toollatch.core.history import notes
+from toollatch.core.history.notes import Cleared, Covered, Deleted, Forked, Freed, Refusal, Revised
+from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.operations.record import Event, RecordPage, RunRecord
+from toollatch.core.operations.usage import Use, fullest
+from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
+from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, NotFound
+from toollatch.formats import argument_schema
+from toollatch.rules import SHOWN_CONTEXT, Counts, Rerun, Rules, Scope
+from toollatch.text import clipped, quoted
+from toollatch.values import ExpressionError, _values, compile_expression, meaning_of
+from toollatch.values.errors import InDoubt, OutOfTime
 
 include "native/arrays.pyx"
 include "native/buffer.pyx"

@@ -1,7 +1,5 @@
 """How an engine has a request answered. Each `subject` here is a conversation."""
 
-from toollatch.errors import LatchError
-
 
 cdef Subject new_subject(SubjectKind kind, str toolset, str id):
     cdef Subject subject

@@ -1,11 +1,5 @@
 """The requests that a conversation answers. Each is checked when it is made, and never changes."""
 
-from msgspec import UNSET
-
-from toollatch import bounds
-from toollatch.core import answers
-from toollatch.errors import InvalidArgument
-
 cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES

@@ -3,10 +3,6 @@
 A tool with a plain name is judged here. Whatever may hold other tools goes to `formats`.
 """
 
-from collections.abc import Mapping
-
-from toollatch.errors import InvalidArgument
-
 cdef object _narrowing = None
 cdef dict plain_classes = {}  # whether each is a class of single tools
 cdef Py_ssize_t MAX_CLASSES = 1024

@@ -29,6 +29,30 @@ from toollatch.core._core cimport (
     tick,
 )
 
+import os
+import secrets
+import threading
+import time
+from contextlib import suppress
+from time import monotonic
+
+import msgspec
+
+from toollatch.core._core import CountsNotLoaded, microseconds
+from toollatch.engine import deletion_record
+from toollatch.errors import (
+    DataLoss,
+    FailedPrecondition,
+    InvalidArgument,
+    LatchError,
+    NotFound,
+    ResourceExhausted,
+    Unavailable,
+)
+from toollatch.store import base
+from toollatch.store.base import LIMITS_ID, Kind, Order, ScanHit
+from toollatch.text import quoted
+
 include "state_lock.pyx"
 include "time_source.pyx"
 include "storage.pyx"

@@ -1,7 +1,5 @@
 """The subjects that are in memory: how much they take, and which are the coldest."""
 
-from toollatch.errors import ResourceExhausted
-
 # A fold is quick to make again and larger than its timeline, so only the busiest keep theirs.
 cdef Py_ssize_t MOST_FOLDS = 120_000
 cdef Py_ssize_t FEWEST_FOLDS = 1024

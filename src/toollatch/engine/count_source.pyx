@@ -1,7 +1,5 @@
 """Gives the core the toolset counts that it asks for, and notes which those were."""
 
-from toollatch.errors import DataLoss
-
 
 @cython.final
 cdef class CountSource(Environment):

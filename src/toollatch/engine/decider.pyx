@@ -1,8 +1,5 @@
 """Has the core answer one request, by the rules in force and at the engine's time."""
 
-from toollatch.errors import NotFound
-from toollatch.text import quoted
-
 cdef int64_t LONGEST_TURN = 20_000  # microseconds
 
 

@@ -1,7 +1,5 @@
 """Requests in, answers out, from any number of threads."""
 
-from toollatch.errors import LatchError
-
 UNANSWERED = object()
 
 cdef enum:

@@ -1,7 +1,5 @@
 """With no store, the cache is all that there is, and every request is answered at once."""
 
-from toollatch.errors import LatchError
-
 cdef int64_t COUNT_PURGE_EVERY = 1_000_000  # microseconds, while memory is full
 
 

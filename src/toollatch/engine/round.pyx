@@ -5,11 +5,6 @@ stored. The toolset counts, and every conversation that used one, are committed 
 all. What fails to commit is rolled back, or dropped from the cache.
 """
 
-from toollatch.core._core import CountsNotLoaded
-from toollatch.engine import deletion_record
-from toollatch.errors import LatchError
-from toollatch.store import base
-
 cdef object Change = base.Change
 cdef object Conflict = base.Conflict
 cdef object Cursor = base.Cursor

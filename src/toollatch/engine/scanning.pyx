@@ -1,13 +1,5 @@
 """`Store.scan` for an engine that has no store: a pass over memory, with requests in between."""
 
-import secrets
-from time import monotonic
-
-import msgspec
-
-from toollatch.errors import InvalidArgument
-from toollatch.store.base import ScanHit, Order
-
 cdef object decode_token = msgspec.json.Decoder(tuple[int, str, str]).decode
 
 cdef enum:

@@ -4,8 +4,6 @@ That happens when a signal handler makes a request, or when the garbage collecto
 abandoned guard in the middle of one.
 """
 
-from toollatch.errors import FailedPrecondition
-
 cdef str REENTERED = "this thread is in the middle of another request: make this one afterwards"
 
 

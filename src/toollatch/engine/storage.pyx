@@ -1,10 +1,5 @@
 """An engine's use of its store: by one thread at a time, with the store's trouble counted."""
 
-import os
-import threading
-
-from toollatch.errors import FailedPrecondition, LatchError, Unavailable
-
 cdef long forks = 0  # in this process's line of descent
 
 

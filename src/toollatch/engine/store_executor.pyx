@@ -1,10 +1,5 @@
 """With a store, memory is only a cache, and whatever may need the store goes in rounds."""
 
-from contextlib import suppress
-
-from toollatch.errors import LatchError
-from toollatch.store.base import LIMITS_ID, Kind
-
 
 @cython.final
 cdef class StoreExecutor(Executor):

@@ -1,10 +1,5 @@
 """An engine's time. The system's clock is read once, so that no jump of it frees anything."""
 
-import time
-
-from toollatch.core._core import microseconds
-
-
 cdef extern from *:
     """
     #ifdef CLOCK_BOOTTIME

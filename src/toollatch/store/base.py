@@ -1,4 +1,4 @@
-"""What the journal asks of a store. A store keeps bytes in order and knows nothing of rules.
+"""What an engine asks of a store. A store keeps bytes in order and knows nothing of rules.
 
 The bytes belong to a subject, such as a conversation, or a count that conversations share.
 Times are microseconds since 1970.

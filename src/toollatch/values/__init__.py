@@ -10,22 +10,8 @@ diagnosis    finds the part that failed;  lint   holds an expression against a s
 meaning      a canonical text for an expression
 """
 
-from toollatch.values._expression import Expression
-from toollatch.values._values import Bindings, TimeBudget, kept_key, loose_key
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
-from toollatch.values.errors import ExpressionError, InDoubt, OutOfTime
+from toollatch.values.errors import ExpressionError
 from toollatch.values.meaning import meaning_of
 
-__all__ = [
-    "RESERVED_WORDS",
-    "Bindings",
-    "Expression",
-    "ExpressionError",
-    "InDoubt",
-    "OutOfTime",
-    "TimeBudget",
-    "compile_expression",
-    "kept_key",
-    "loose_key",
-    "meaning_of",
-]
+__all__ = ["RESERVED_WORDS", "ExpressionError", "compile_expression", "meaning_of"]

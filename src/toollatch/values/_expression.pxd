@@ -1,4 +1,3 @@
 """What other extensions can use of this one."""
 
-include "direct.pxd"
 include "expression.pxd"

@@ -22,5 +22,11 @@ from toollatch.values._values cimport (
     weight_of,
 )
 
+import threading
+from functools import partial
+
+from toollatch.values import cost, diagnosis, lint, terms
+from toollatch.values.errors import OVER_BUDGET, TOO_COSTLY, ExpressionError, OutOfTime
+
 include "direct.pyx"
 include "expression.pyx"

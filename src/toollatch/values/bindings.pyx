@@ -1,12 +1,5 @@
 """What expressions can read of one call, and the time that those of one request may take."""
 
-from datetime import UTC, datetime, timedelta
-
-import msgspec
-
-from toollatch import bounds
-from toollatch.values.errors import ExpressionError
-
 cdef object EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES

@@ -3,9 +3,6 @@
 One that is not compiled declares nothing, so its call is read as one that has no schema.
 """
 
-from time import monotonic
-
-
 _MAX_LENGTH = 128 << 10  # characters, as are the next three
 _CACHED = 2 << 20
 _AT_ONCE = 256 << 10  # that are compiled in a burst

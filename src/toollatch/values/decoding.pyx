@@ -1,7 +1,5 @@
 """JSON text to values, in time that its length bounds."""
 
-import msgspec
-
 
 def read_double(str text):
     """msgspec's own reader takes 8 microseconds for a number near the largest double."""

@@ -4,9 +4,6 @@ Those are paths, literals and kept values, compared and joined with `&&`, `||` a
 the first error. The library then has the last word, since it may pass over that error.
 """
 
-from toollatch.values import terms
-from toollatch.values.errors import OVER_BUDGET, ExpressionError
-
 cdef enum:
     CONSTANT
     INPUT
@@ -44,6 +41,10 @@ cdef DirectTerm direct_term(object term):
 @cython.final
 cdef class DirectTerm:
     """One term. It never changes, and so serves any thread."""
+
+    cdef int kind
+    cdef object value  # a constant, an Input, a field or a Comparison
+    cdef DirectTerm first, second
 
     cdef object evaluate(self, Bindings scope):
         cdef Extent[LEVELS] extents

@@ -13,7 +13,7 @@ cdef class Expression:
     cdef object compile_program
     cdef tuple program  # None for a path or a literal
     cdef list inputs
-    cdef DirectTerm direct  # None if it needs the library
+    cdef object direct  # a `DirectTerm`, or None if it needs the library
     cdef bint is_path
     cdef tuple constant  # its value, if it is a literal
     cdef bytes smallest  # extents

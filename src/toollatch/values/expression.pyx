@@ -1,11 +1,5 @@
 """Runs a compiled expression: directly if it is a simple one, and otherwise in the CEL library."""
 
-import threading
-from functools import partial
-
-from toollatch.values import cost, diagnosis, lint, terms
-from toollatch.values.errors import OVER_BUDGET, TOO_COSTLY, ExpressionError, OutOfTime
-
 cdef enum:  # nanoseconds
     DIAGNOSING_COST = 50_000_000  # once a request has spent this, errors are no longer traced
     ESTIMATING_COST = 4000  # for each term
@@ -100,7 +94,7 @@ cdef class Expression:
             return self.constant[0]
         if self.direct is not None:
             try:
-                return self.direct.evaluate(scope)
+                return (<DirectTerm>self.direct).evaluate(scope)
             except ExpressionError as error:
                 if self.is_path or str(error) == TOO_COSTLY:
                     raise self.error(self.rewriting.term, str(error)) from None

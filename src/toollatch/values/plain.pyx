@@ -1,10 +1,5 @@
 """The Python values that the CEL library gives: as JSON, as a kept key, and on their way back."""
 
-from datetime import datetime, timedelta
-from decimal import Decimal
-
-from toollatch.values.errors import ExpressionError
-
 
 cdef object as_key(object key):
     if type(key) is str:

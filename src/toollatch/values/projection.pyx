@@ -4,11 +4,6 @@ On the way it converts arguments, refuses what the library would get wrong, and 
 so that the cost of the run is known before it starts.
 """
 
-import sys
-
-from toollatch.values.errors import ExpressionError
-from toollatch.values.terms import COMPUTED
-
 cdef object ABSENT = object()
 
 

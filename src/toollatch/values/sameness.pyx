@@ -3,13 +3,6 @@
 docs/reference/same-values.md says the same for users.
 """
 
-import re
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
-
-from toollatch.values.errors import TOO_COSTLY, ExpressionError
-
 cdef Py_ssize_t MAX_COUNTED_ITEMS = 100
 cdef Py_ssize_t MAX_DOUBLE_LENGTH = 25  # characters, as any JSON writer gives one
 cdef object match_whole_number = re.compile(r"\s*([+-]?[0-9]+)(?:\.0*)?\s*").fullmatch

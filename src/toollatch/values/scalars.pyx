@@ -4,10 +4,6 @@ It accepts all the numbers and booleans that pydantic's lax mode does, with the 
 that a long integer is never rounded and that there is no infinity or NaN.
 """
 
-import re
-from datetime import datetime
-from decimal import Decimal
-
 cdef Py_ssize_t MAX_DIGITS = 4300  # where Python and pydantic stop too
 cdef Py_ssize_t MAX_NUMBER_LENGTH = 500  # where no schema asks for one: a long one is slow to read
 cdef dict BOOLEANS = {

@@ -5,9 +5,6 @@ what one place in the arguments may hold, and a `Shape` is one kind of object or
 Converting never backtracks: a short look at a container chooses its shape.
 """
 
-from toollatch import bounds
-from toollatch.values.json_schema import MAX_STEPS, Resolver, TooComplex, keyword_of, quick_pattern
-
 cdef int MAX_NESTING = bounds.MAX_NESTING
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES
 cdef dict KINDS = {

@@ -2,8 +2,8 @@
 
 import json
 
-from toollatch.values import Bindings, ExpressionError, compile_expression
-from toollatch.values._values import Schema
+from toollatch.values import ExpressionError, compile_expression
+from toollatch.values._values import Bindings, Schema
 
 KEPT = {"order": True, "product": True, "user": False}
 NOW = 1_700_000_000_123_456

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.unit.values.scopes import NOW, compiled, outcome_of, schema_of, value_of
-from toollatch.values import Bindings
+from toollatch.values._values import Bindings
 
 ERROR = None
 LONG = 2**53

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from tests.unit.values.scopes import compiled, scope, value_of
-from toollatch.values import Bindings, ExpressionError, OutOfTime, TimeBudget
+from toollatch.values import ExpressionError
+from toollatch.values._values import Bindings, TimeBudget
+from toollatch.values.errors import OutOfTime
 
 
 def doubling(start, step, times):

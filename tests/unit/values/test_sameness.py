@@ -8,8 +8,8 @@ from tests.unit.values.scopes import KEPT, NOW, schema_of
 from toollatch.core._core import CompiledLimit, Fingerprinter, count_id, count_ids, count_ids_of
 from toollatch.integrations.arguments import as_server_reads
 from toollatch.rules import Limit
-from toollatch.values import Bindings, ExpressionError, _values, kept_key, loose_key
-from toollatch.values._values import spelled_number
+from toollatch.values import ExpressionError, _values
+from toollatch.values._values import Bindings, kept_key, loose_key, spelled_number
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 SEVENS = ["07", " 7", "7\n", "\u20037", "+7", "7.0", "7.00", "7e+00"]

@@ -1,13 +1,5 @@
 """One call of a tool, as a model made it."""
 
-import json
-from collections.abc import Mapping
-
-import msgspec
-
-from toollatch import bounds
-from toollatch.errors import InvalidArgument
-
 MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
 

@@ -8,10 +8,6 @@ it in. So what is equal as written stays equal, whatever becomes of the schema. 
 its loose form, if that differs: see `values/sameness.pyx`.
 """
 
-import xxhash
-
-from toollatch import bounds
-
 cdef struct Digest:
     uint64_t low
     uint64_t high

@@ -1,10 +1,5 @@
 """A call's arguments, from JSON text to values, within limits that bound the time this takes."""
 
-import msgspec
-
-from toollatch import bounds
-from toollatch.values import _values
-
 cdef object decode_json = _values.decode_json
 cdef Py_ssize_t MAX_ARGUMENTS = bounds.MAX_ARGUMENTS
 cdef Py_ssize_t MAX_VALUES = bounds.MAX_VALUES

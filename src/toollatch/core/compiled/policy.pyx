@@ -6,13 +6,6 @@ A view groups one tool's runs by some of their arguments, for one purpose. A too
 views that some rule reads, so it pays for no rule that it does not have.
 """
 
-import msgspec
-
-from toollatch import bounds
-from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
-from toollatch.formats import argument_schema
-from toollatch.rules import Counts, Rerun
-
 cdef enum Purpose:  # what a view's buckets keep
     GRANTS  # the succeeded runs that may still meet a prerequisite
     COUNTS  # the runs that may still count toward the tool's own limits

@@ -1,9 +1,5 @@
 """One tool's rules on values, with their expressions compiled."""
 
-import xxhash
-
-from toollatch.values import compile_expression, meaning_of
-
 
 @cython.final
 cdef class CompiledCondition:

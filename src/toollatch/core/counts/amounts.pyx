@@ -1,14 +1,5 @@
 """What a limit makes of its expressions' values: exact amounts, and the ids of counts."""
 
-import decimal
-import re
-from decimal import Decimal
-
-import msgspec
-import xxhash
-
-from toollatch.values import ExpressionError, OutOfTime
-
 # Every amount lies within a double's range and has few digits, so no sum needs this many.
 cdef object add_exactly = decimal.Context(prec=2000, traps=[decimal.Inexact]).add
 cdef object is_decimal = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?").fullmatch

@@ -4,8 +4,6 @@ It keeps running sums, so a decision costs the same however many runs count. The
 kind of runs that count are given when it is asked, so either may change.
 """
 
-from toollatch.rules import Counts
-
 cdef struct CountEntry:  # one run's amount, or the sum of many old ones
     int64_t time  # when its run ended or, while that is pending, when its lease will
     PyObject* amount

@@ -1,7 +1,5 @@
 """A limit, compiled."""
 
-from toollatch.rules import Counts, Scope
-from toollatch.values import compile_expression
 
 cdef class Counting:
     """Which of a count's runs add up to its use."""

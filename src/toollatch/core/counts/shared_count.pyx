@@ -1,10 +1,5 @@
 """A count that all of a toolset's conversations share. It has facts and a clock of its own."""
 
-from msgspec import DecodeError
-
-from toollatch.core.counts import count_facts
-from toollatch.rules import Counts
-
 cdef object Took = count_facts.Took
 cdef object Ended = count_facts.Ended
 cdef object Line = count_facts.Line

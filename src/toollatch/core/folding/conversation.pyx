@@ -1,9 +1,5 @@
 """One conversation in memory: its timeline, and a fold that every new fact is passed on to."""
 
-from toollatch.core.history.notes import Cleared, Deleted
-from toollatch.errors import NotFound
-from toollatch.text import quoted
-
 cdef enum:  # the sizes of their objects, roughly
     TIMELINE_BYTES = 136
     FOLD_BYTES = 168

@@ -1,7 +1,5 @@
 """The counts of a conversation's own limits, added up from what its runs took."""
 
-from toollatch.core.history import notes
-
 cdef object Take = notes.Take
 
 

@@ -1,9 +1,5 @@
 """The pending and unknown runs that would write a kept value, and so put it in doubt."""
 
-from msgspec.structs import replace
-
-from toollatch.core.history import notes
-
 cdef object Write = notes.Write
 cdef object NOTHING = notes.Doubt.NOTHING
 cdef object KEPT = notes.Doubt.KEPT

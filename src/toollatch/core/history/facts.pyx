@@ -7,8 +7,6 @@ little-endian.
 Format 1 has only the first four kinds. Format 3 adds `REFUSED`, tags and the loose form.
 """
 
-from toollatch.errors import DataLoss
-
 cdef enum:  # the kinds of fact
     CREATED = 1  # always first; its `time` is the epoch
     STARTED = 2

@@ -1,7 +1,5 @@
 """The values that a conversation keeps under one name. One that is written over is let go."""
 
-from toollatch.core.history import notes
-
 cdef object KeptValue = notes.KeptValue
 cdef size_t VALUE_BYTES = 300  # without its key and its value
 

@@ -4,9 +4,6 @@ Notes stay in their stored form, which is small and gives the garbage collector 
 Of kept values and results, which can be large, only the latest stay at all.
 """
 
-from toollatch import bounds
-from toollatch.core.history import notes
-
 cdef struct NotePlace:
     int64_t time
     uint32_t place  # in the timeline

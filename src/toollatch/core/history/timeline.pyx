@@ -1,14 +1,5 @@
 """A conversation's facts. They say what happened, and never depend on the rules' logic."""
 
-import os
-from bisect import bisect_right
-from operator import itemgetter
-from sys import intern
-
-from msgspec import DecodeError
-
-from toollatch.core.history import notes
-
 cdef struct StoredRun:
     PyObject* tool  # its name, owned
     int64_t start_time

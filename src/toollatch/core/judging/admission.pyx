@@ -1,12 +1,5 @@
 """Admit: judges each call and, in the same step, starts its run and takes from its counts."""
 
-from msgspec.structs import replace
-
-from toollatch import bounds
-from toollatch.core import wording
-from toollatch.core.history import notes
-from toollatch.core.kinds import Reason
-
 
 cdef list candidates_of(ConversationState conversation, tuple calls, str context):
     """Reads the calls and finds their counts, with no change. It may raise `CountsNotLoaded`."""

@@ -1,8 +1,5 @@
 """Named approvals: a yes starts one run, and a no is final."""
 
-from toollatch import bounds
-from toollatch.core.history.notes import Covered
-
 cdef str PREFIX = "approval:"
 
 

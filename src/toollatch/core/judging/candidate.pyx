@@ -1,16 +1,5 @@
 """One call that is about to be judged: whose rules apply to it, and what it would take."""
 
-from contextlib import suppress
-from functools import reduce
-from operator import getitem
-
-from toollatch import bounds
-from toollatch.core import answers
-from toollatch.core.wording import MAX_CAUSE_BYTES
-from toollatch.rules import SHOWN_CONTEXT
-from toollatch.text import clipped
-from toollatch.values import ExpressionError
-
 cdef object Verdict = answers.Verdict
 cdef str CONTEXT = SHOWN_CONTEXT
 

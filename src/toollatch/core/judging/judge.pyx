@@ -1,9 +1,5 @@
 """The first rule that a call breaks, among those of its tool and its groups."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-from toollatch.values import ExpressionError
-
 # In the order of the reasons that a verdict gives. Within a kind, the tool's comes first.
 cdef tuple FIRST_KINDS = (DottedNames, RunLimit, SameParameters, Limits, Blockers, Prerequisites)
 cdef Py_ssize_t MOST_RULE_LISTS = 4096

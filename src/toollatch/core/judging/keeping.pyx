@@ -1,10 +1,5 @@
 """`keep`: the values that a succeeded run leaves with its conversation."""
 
-from msgspec.structs import replace
-
-from toollatch import bounds
-from toollatch.values import ExpressionError
-
 cdef tuple SIMPLE_KEYS = (str, int, float)
 cdef Py_ssize_t MAX_KEY_BYTES = 1 << 10  # of one that is stored when its run starts
 
@@ -31,7 +26,7 @@ cdef tuple writes_at_start(tuple tools, Bindings bindings):
     return tuple(writes)
 
 
-cdef str keep(
+cdef str apply_keep(
     KeptReader reader, CompiledTool owner, CompiledKeep rule, Bindings bindings, bint typed
 ):
     """Adds the fact. Gives None, or the first problem, which has left something unreadable.

@@ -1,7 +1,5 @@
 """`kept.NAME(key)` in an expression: the value, unless it is in doubt or unreadable."""
 
-from toollatch.values import ExpressionError, InDoubt
-
 
 class KeptInDoubt(InDoubt):
     """A run that would write the value is pending, or else unknown. Nobody has made an error."""

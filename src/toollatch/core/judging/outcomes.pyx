@@ -1,13 +1,5 @@
 """Record and Settle: which outcome may follow which, and the counts that must follow it."""
 
-from msgspec.structs import replace
-
-from toollatch.core import answers, kinds
-from toollatch.core.history import notes
-from toollatch.core.wording import MAX_WARNINGS
-from toollatch.errors import FailedPrecondition, NotFound
-from toollatch.text import quoted
-
 cdef object Recorded = answers.Recorded
 cdef dict OUTCOMES = kinds.OUTCOMES
 

@@ -1,11 +1,5 @@
 """What a run's rules make of its result: `failsWhen`, `keep` and `keepResult`."""
 
-from toollatch import bounds
-from toollatch.core.history import notes
-from toollatch.core.wording import MAX_CAUSE_BYTES
-from toollatch.text import clipped
-from toollatch.values import ExpressionError
-
 
 @cython.final
 @cython.no_gc
@@ -127,7 +121,7 @@ cdef class ResultRules:
             keeps_result |= tool.values.keep_result
             for rule in tool.values.keeps:
                 self.conversation.must_sync = True  # or an older value would be read in its place
-                if problem := keep(self.reader, tool, rule, self.bindings, self.typed):
+                if problem := apply_keep(self.reader, tool, rule, self.bindings, self.typed):
                     rule_name = f"{tool.name}.keep.{rule.name}"
                     self.report.warn(rule_name, problem, "the value is unreadable")
         if keeps_result and self.report.result is not None:

@@ -1,6 +1,5 @@
 """Query: the tools that the fold lists, less those that a limit or a condition hides."""
 
-from toollatch.values import ExpressionError, OutOfTime
 
 cdef LiveListing query(ConversationState conversation, str context, bint explain):
     cdef Fold fold = None

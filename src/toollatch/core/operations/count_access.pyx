@@ -1,7 +1,5 @@
 """Work on a toolset's counts that belongs to no conversation."""
 
-from toollatch.rules import Rules
-
 
 @cython.final
 cdef class WithCounts(Request):

@@ -1,11 +1,5 @@
 """Fork, as two requests: one reads the parent's history, and the other gives it to the copy."""
 
-from msgspec.structs import replace
-
-from toollatch.core.history.notes import Covered, Deleted, Forked, Refusal
-from toollatch.errors import FailedPrecondition
-from toollatch.text import quoted
-
 cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal)
 
 

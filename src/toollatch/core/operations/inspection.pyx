@@ -1,12 +1,5 @@
 """The requests of operators: reading a conversation's record, and settling what is in doubt."""
 
-from toollatch.core.history.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised
-from toollatch.core.kinds import Outcome
-from toollatch.core.operations.record import Event, RecordPage, RunRecord
-from toollatch.core.operations.usage import Use, fullest
-from toollatch.errors import FailedPrecondition, InvalidArgument
-from toollatch.rules import Counts
-
 cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted)
 cdef tuple REPORTED = ("result", "args", "context")
 

@@ -25,6 +25,15 @@ from toollatch.store.sqlite.records cimport (
     mix,
 )
 
+import os
+from collections import namedtuple
+
+import msgspec
+
+from toollatch.store import base
+from toollatch.store.sqlite import layout
+from toollatch.store.sqlite.layout import END_KEY, BlockSummary, Damaged, Table
+
 include "index.pyx"
 include "log.pyx"
 include "mark.pyx"

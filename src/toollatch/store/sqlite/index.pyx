@@ -6,14 +6,6 @@ all the rest. So a new head waits in memory, beside its block, until the block's
 crash the heads that were waiting are read back from the log.
 """
 
-import os
-
-import msgspec
-
-from toollatch.store import base
-from toollatch.store.sqlite import layout
-from toollatch.store.sqlite.layout import END_KEY, Damaged, BlockSummary, Table
-
 cdef struct Times:
     int64_t newest
     int64_t oldest

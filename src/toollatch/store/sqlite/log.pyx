@@ -4,9 +4,6 @@ Each change takes the next number, and points to its subject's entry before. A r
 and the last one is rewritten as it grows.
 """
 
-from toollatch.store.sqlite import layout
-from toollatch.store.sqlite.layout import Damaged, Table
-
 cdef size_t ROW_BYTES = layout.capacity(1)
 cdef size_t BYTES_A_NUMBER = 256  # a long entry takes more numbers, so that they bound bytes too
 cdef Py_ssize_t ROW_COST = 256  # what reading a row costs, as so many bytes of facts

@@ -8,9 +8,6 @@ After its header comes a ring with the hash of the key that took each of the lat
 that, a salvage learns whose writes were lost.
 """
 
-import os
-from collections import namedtuple
-
 cdef extern from *:
     """
     #include <fcntl.h>

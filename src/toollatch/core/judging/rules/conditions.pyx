@@ -1,9 +1,5 @@
 """`require`, and the other ways to fail with `CONDITION_FAILED`."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-from toollatch.values import ExpressionError
-
 
 @cython.final
 cdef class DottedNames(Rule):

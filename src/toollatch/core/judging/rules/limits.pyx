@@ -1,8 +1,5 @@
 """`limits`."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-
 
 @cython.final
 cdef class Limits(Rule):

@@ -1,7 +1,5 @@
 """The earlier runs that stand in a call's way, and how they are described to the model."""
 
-from toollatch.core import wording
-
 
 cdef Bucket* in_force(Candidate candidate, View view, KeyProjection own) except? NULL:
     """A bucket of matching runs in which one is pending, or still counts or blocks; or NULL."""

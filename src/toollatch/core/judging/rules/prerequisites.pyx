@@ -1,8 +1,5 @@
 """`prerequisites`."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-
 
 @cython.final
 cdef class Prerequisites(Rule):

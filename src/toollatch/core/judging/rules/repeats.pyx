@@ -1,8 +1,5 @@
 """The rules against running a tool again."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-
 
 @cython.final
 cdef class RunLimit(Rule):

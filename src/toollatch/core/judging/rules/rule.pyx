@@ -1,8 +1,5 @@
 """What every kind of rule has in common."""
 
-from toollatch.core import wording
-from toollatch.core.kinds import Reason
-
 
 cdef class Rule:
     """One kind of rule, of one tool or group. Its kind's `is_on(tool)` says which have it."""
