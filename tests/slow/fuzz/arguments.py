@@ -63,4 +63,4 @@ def check(data):
 
 
 if __name__ == "__main__":
-    fuzz(check, SEEDS, "toollatch.core.arguments.fingerprint")
+    fuzz(check, SEEDS, "toollatch.core._core")

@@ -291,4 +291,4 @@ def check(data):
 if __name__ == "__main__":
     logging.getLogger().addHandler(Findings(logging.ERROR))
     loop = asyncio.new_event_loop()
-    fuzz(check, seeds(), "toollatch_sidecar.transport.lane.session")
+    fuzz(check, seeds(), "toollatch_sidecar.transport._transport")

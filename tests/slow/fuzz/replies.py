@@ -135,4 +135,4 @@ def seeds():
 
 if __name__ == "__main__":
     LOOP = asyncio.new_event_loop()
-    fuzz(check, seeds(), "toollatch.client.session")
+    fuzz(check, seeds(), "toollatch.client._client")
