@@ -88,7 +88,7 @@ def extensions() -> list[Extension]:
             extra_compile_args=C_FLAGS,
         )
         for root in ROOTS
-        for source in sorted(Path(root).rglob("_*.pyx"))
+        for source in sorted(Path(root).glob("toollatch*/**/_*.pyx"))
     ]
     return sorted(found, key=lambda extension: -sum(map(os.path.getsize, extension.depends)))
 
