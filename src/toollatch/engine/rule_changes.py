@@ -15,6 +15,7 @@ from toollatch.text import quoted
 
 # Whether a limit's counts hold anything. With the flag, so does any run of its tools.
 IsLive = Callable[[Version, bool], bool]
+_MOST_NAMED = 10  # limits in one error
 
 
 class Declared(NamedTuple):
@@ -70,8 +71,12 @@ class RuleChange:
                 by_name.setdefault(name, []).append(limit)
         new = [limit for limit in self._limits.values() if limit.rule not in before.in_force]
         new = list(filter(self._has_no_past, new))
-        for old in gone:
-            self._let_go(old, by_name.get(old.rule, []), new)
+        # Every loss is named at once, since the `startAfresh` that allows one may allow others.
+        losses = [self._let_go(old, by_name.get(old.rule, []), new) for old in gone]
+        if losses := list(filter(None, losses)):
+            more = [f"{len(losses) - _MOST_NAMED} more would lose theirs"]
+            named = losses[:_MOST_NAMED] + more * (len(losses) > _MOST_NAMED)
+            raise FailedPrecondition(". Also, ".join(named))
         self._guard_run_limits(gone)
         return self
 
@@ -122,13 +127,13 @@ class RuleChange:
             f"and was: {former.rule} can keep only one of the two. Take it out to let the other go"
         )
 
-    def _let_go(self, old: Version, changed: list[Version], new: list[Version]) -> None:
-        """Checks that the limits which replace `old` may. With none, its counts stay stored."""
+    def _let_go(self, old: Version, changed: list[Version], new: list[Version]) -> str:
+        """Why the limits that replace `old` may not, or "". With none, its counts stay stored."""
         before = self._before
         heirs = changed or [
             limit for limit in new if old.rule in before.in_force or self._is_renamed(old, limit)
         ]
-        for heir in heirs:
+        for heir in sorted(heirs, key=old.means, reverse=True):
             if self._has_licence(heir, old):
                 self._supersede(old.id, heir.id)
             elif heir.id in before.family(old.id) and self._is_as_it_was(heir):
@@ -136,16 +141,18 @@ class RuleChange:
             elif self._is_empty(old):
                 self.after.replaced[old.id] = heir.rule
             elif changed:
-                raise FailedPrecondition(
+                return (
                     f"the limit {quoted(old.rule)} {_live(old)}, which a change to its per, sum, "
                     f"scope or counts would lose. {_ask_for_licence(heir)}, or undo the change "
                     "(was: TOOL.LIMIT only renames)"
                 )
             else:
-                raise FailedPrecondition(
+                way_out = f"was: {old.rule} to carry them over" if old.means(heir) else "keep both"
+                return (
                     f"the limit {quoted(old.rule)} {_live(old)}, and {quoted(heir.rule)} comes in "
-                    f"its place. {_ask_for_licence(heir)}, or was: {old.rule} to carry them over"
+                    f"its place. {_ask_for_licence(heir)}, or {way_out}"
                 )
+        return ""
 
     def _check_split(self, limit: Version) -> None:
         """Two names that `was` joined may both come back, and only one can keep their count."""

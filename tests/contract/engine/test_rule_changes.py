@@ -58,6 +58,20 @@ def test_a_change_that_would_lose_live_counts_is_refused(start, scope):
         assert not pay(start(), 1)
 
 
+@ONE_STORE
+def test_a_refusal_names_every_limit_that_would_lose_counts_with_its_like(start):
+    def both(tool, **budget):
+        once = {"max": 1, "scope": "toolset", **PER}
+        return [{"name": tool, "limits": {"budget": BUDGET | budget, "once": once}}]
+
+    assert pay(start(both("pay")), 1)
+    with refused(r"'send\.budget'.*was: pay\.budget .*'send\.once'.*was: pay\.once "):
+        start(both("send"))
+    with refused(r"'pay\.once' has live counts, and 'send\.once' comes") as error:
+        start(both("send", startAfresh=True))
+    assert "was: pay.budget" not in str(error.value)
+
+
 @SCOPES
 def test_counts_follow_a_rename_and_stay_once_was_is_gone(start, scope):
     assert pay(start(rules(scope=scope)), 10)
