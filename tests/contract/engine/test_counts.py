@@ -164,3 +164,11 @@ def test_a_reset_leaves_pending_runs_and_other_tools_in_their_counts(start):
         chat.admit(tool), chat.record(Call(tool))
     chat.reset("a")
     assert list(map(bool, chat.admit_all(map(Call, "aab")))) == [True, False, False]
+
+
+def test_a_null_in_the_context_names_no_count(start):
+    limit = {"max": 1, "per": ["context.tenant", "args.coupon"], "scope": "toolset"}
+    chat = start([{"name": "pay", "limits": {"once": limit}}]).conversation("c")
+    verdict = chat.admit("pay", {"coupon": 1}, context={"tenant": None})
+    assert (verdict.allowed, "`context.tenant` is null" in verdict.cause) == (False, True)
+    assert chat.admit("pay", {"coupon": None}, context={"tenant": "acme"})

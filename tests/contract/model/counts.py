@@ -22,7 +22,8 @@ def per_value(value):
 def forms_of(per, scope):
     """The `per` values as the tool gets them, as written, and loose. Empty after an error."""
     values = [evaluate(source, scope) for source in per]
-    if ERROR in values:
+    nulls = [source for source, value in zip(per, values, strict=True) if value is None]
+    if ERROR in values or any(re.fullmatch(r"context\.\w+", source) for source in nulls):
         return frozenset()
 
     def is_text(source):
