@@ -1,4 +1,5 @@
 import logging
+import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -126,9 +127,10 @@ def serve(
         sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
         state = str(default_state()) if state is None else state
+        described = _describe_state(state)
         engine = open_engine(state, **store_options)
         held.callback(engine.close)
-        log.info("State is in %s", _describe_state(state))
+        log.info("State is in %s", described)
         Sidecar(engine, files, sockets, access, decisions, http_hosts).run()
 
 
@@ -151,4 +153,7 @@ def _describe_state(state: str) -> str:
     if "://" in state:
         # No part of the URL: it may hold a password.
         return "PostgreSQL" if state.startswith("postgres") else "Valkey or Redis"
-    return "memory, and is lost when the sidecar stops" if state == "memory" else state
+    if state == "memory":
+        return "memory, and is lost when the sidecar stops"
+    path = Path(state).expanduser().absolute()
+    return str(path) if os.access(path, os.F_OK) else f"{path}, a new file with no history"

@@ -271,3 +271,10 @@ def test_the_log_names_postgresql_without_its_url(files, postgres_url):
         assert available(sidecar.address) == ["sign_in"]
     assert "State is in PostgreSQL" in sidecar.log
     assert "://" not in sidecar.log
+
+
+def test_the_log_says_where_a_state_file_is_and_whether_it_is_new(files, tmp_path):
+    state = tmp_path / "logged.db"
+    for remark in (", a new file with no history", "\n"):
+        with Sidecar(files.rules, state=str(state)) as sidecar:
+            assert f"State is in {state}{remark}" in sidecar.log
