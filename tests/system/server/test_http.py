@@ -13,6 +13,8 @@ from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from google.protobuf import json_format
+from google.protobuf.descriptor import FieldDescriptor
+from grpc_health.v1 import health_pb2  # noqa: F401 (it puts the service in the pool)
 
 from tests.support.sidecar import PATIENCE, Sidecar
 from tests.system.server.helpers import exchange, post, refusal_to_start, write_rules
@@ -110,6 +112,18 @@ def test_a_named_decision_and_a_schema(sidecar, chat):
 def test_a_result_reaches_the_service_as_it_was_written(written, text):
     message = JsonCodec(method_at(f"{LATCH}Record")).request(b'{"result":%b}' % written)
     assert pb.RecordRequest.FromString(message) == pb.RecordRequest(result=text)
+
+
+def test_every_field_has_a_type_that_the_json_codec_knows(sidecar):
+    known = {"STRING", "BOOL", "INT32", "UINT32", "INT64", "ENUM", "MESSAGE"}
+    known = {getattr(FieldDescriptor, f"TYPE_{name}") for name in known}
+    described = json.loads(exchange(sidecar, "/openapi.json", method="GET").body)
+    methods = map(method_at, described["paths"])
+    messages = [each for method in methods for each in (method.input_type, method.output_type)]
+    for message in messages:  # which grows
+        assert not message.GetOptions().map_entry, message.full_name
+        assert {field.type for field in message.fields} <= known, message.full_name
+        messages += {field.message_type for field in message.fields} - {None, *messages}
 
 
 def test_json_is_as_the_protobuf_library_has_it(sidecar, chat):

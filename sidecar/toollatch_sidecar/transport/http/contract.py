@@ -1,4 +1,7 @@
-"""What the protobuf descriptors say of methods and fields, in every supported protobuf."""
+"""What the protobuf descriptors say of methods and fields, in every supported protobuf.
+
+The methods that HTTP serves have no field that is a map, a fraction or bytes.
+"""
 
 from typing import Any, Final, TypeAlias
 
@@ -21,10 +24,6 @@ def method_at(path: str) -> Method:
 
 def is_repeated(field: Field) -> bool:
     return isinstance(field.default_value, list)
-
-
-def is_map(field: Field) -> bool:
-    return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
 def is_long(field: Field) -> bool:

@@ -24,13 +24,7 @@ from toollatch_sidecar.transport.http.contract import Field, MessageType
 _Convert: TypeAlias = Callable[[Any], Any]
 
 MAX_MESSAGES: Final = 250_000  # in a request; millions of `{}` would take gigabytes
-_SCALARS: Final[dict[int, Any]] = {
-    FieldDescriptor.TYPE_STRING: str,
-    FieldDescriptor.TYPE_BYTES: bytes,
-    FieldDescriptor.TYPE_BOOL: bool,
-    FieldDescriptor.TYPE_DOUBLE: float,
-    FieldDescriptor.TYPE_FLOAT: float,
-}
+_SCALARS: Final = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
 
 _reading = threading.local()
 _read_string = msgspec.json.Decoder(str).decode
@@ -117,9 +111,6 @@ def _field_reader(field: Field) -> tuple[Any, _Convert | None]:
     if contract.holds_json(field):  # null is a result that a tool can give, but is no object
         return msgspec.Raw, partial(_json_text, "null" if field.name == "result" else "")
     bounded = msgspec.Meta(max_length=bounds.MAX_TOOLS)
-    if contract.is_map(field):
-        shape, convert = _value_reader(field.message_type.fields_by_name["value"])
-        return Annotated[dict[str, shape], bounded] | None, convert and partial(_values, convert)  # type: ignore[valid-type]
     shape, convert = _value_reader(field)
     if contract.is_repeated(field):
         return Annotated[list[shape], bounded] | None, convert and partial(_items, convert)  # type: ignore[valid-type]
@@ -172,9 +163,6 @@ def _writer(message: MessageType) -> _Convert:
 
 
 def _field_writer(field: Field) -> _Convert | None:
-    if contract.is_map(field):
-        convert = _value_writer(field.message_type.fields_by_name["value"])
-        return partial(_values, convert) if convert else dict
     convert = _value_writer(field)
     if contract.is_repeated(field):
         return partial(_items, convert) if convert else lambda items: items[:]
@@ -191,7 +179,3 @@ def _value_writer(field: Field) -> _Convert | None:
 
 def _items(convert: _Convert, items: Any) -> list[Any]:
     return [convert(item) for item in items]
-
-
-def _values(convert: _Convert, mapping: Any) -> dict[Any, Any]:
-    return {key: convert(value) for key, value in mapping.items()}

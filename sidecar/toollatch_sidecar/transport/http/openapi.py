@@ -15,13 +15,7 @@ from toollatch_sidecar.transport.http.contract import Field, MessageType
 
 _Json: TypeAlias = dict[str, Any]
 
-_SCALARS: Final[dict[int, _Json]] = {
-    FieldDescriptor.TYPE_STRING: {"type": "string"},
-    FieldDescriptor.TYPE_BYTES: {"type": "string", "contentEncoding": "base64"},
-    FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
-    FieldDescriptor.TYPE_DOUBLE: {"type": "number"},
-    FieldDescriptor.TYPE_FLOAT: {"type": "number"},
-}
+_SCALARS: Final = {FieldDescriptor.TYPE_STRING: "string", FieldDescriptor.TYPE_BOOL: "boolean"}
 _WELL_KNOWN: Final[dict[str, _Json]] = {
     "Duration": {"type": "string", "pattern": r"^-?\d+(\.\d{1,9})?s$"},
     "Timestamp": {"type": "string", "format": "date-time"},
@@ -89,9 +83,6 @@ class _Schemas:
     def _field(self, field: Field, in_request: bool) -> _Json:
         if in_request and contract.holds_json(field):
             return {} if field.name == "result" else {"type": ["object", "string"]}
-        if contract.is_map(field):
-            value = self._value(field.message_type.fields_by_name["value"], in_request)
-            return {"type": "object", "additionalProperties": value}
         value = self._value(field, in_request)
         return {"type": "array", "items": value} if contract.is_repeated(field) else value
 
@@ -107,7 +98,7 @@ class _Schemas:
             return _reference(enum.full_name)
         if contract.is_long(field):
             return {"type": ["string", "integer"], "format": "int64"}
-        return _SCALARS.get(field.type, {"type": "integer"})
+        return {"type": _SCALARS.get(field.type, "integer")}
 
 
 def _reference(name: str) -> _Json:
