@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from toollatch.errors import FailedPrecondition, InvalidArgument
 
@@ -57,6 +58,14 @@ def parse_address(text: str) -> Address:
 def address_of(sock: socket.socket) -> Address:
     name = sock.getsockname()
     return UnixAddress(Path(name)) if sock.family == socket.AF_UNIX else TcpAddress(*name[:2])
+
+
+def target_of(sock: socket.socket) -> str:
+    """Its address as gRPC writes it."""
+    if sock.family != socket.AF_UNIX:
+        return str(address_of(sock))
+    name = sock.getsockname()
+    return f"unix:{quote(name)}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
-from urllib.parse import quote
 
 import grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
@@ -15,7 +14,7 @@ from toollatch.errors import FailedPrecondition, LatchError
 from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Handler, Methods
 from toollatch_sidecar.transport.access import Access
-from toollatch_sidecar.transport.addresses import Address, UnixAddress, address_of
+from toollatch_sidecar.transport.addresses import address_of, target_of
 
 _Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Route: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
@@ -48,13 +47,13 @@ async def serve_grpc(
     routes = {path: _unary(handler, working) for path, handler in methods.items()}
     routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
     server = grpc.aio.server(handlers=[_Router(routes, access.authenticate)], options=_OPTIONS)
-    address = address_of(claimed)
+    address, target = address_of(claimed), target_of(claimed)
     claimed.close()
     try:
         if access.tls:
-            server.add_secure_port(_target(address), access.tls.credentials)
+            server.add_secure_port(target, access.tls.credentials)
         else:
-            server.add_insecure_port(_target(address))
+            server.add_insecure_port(target)
     except RuntimeError:
         raise FailedPrecondition(
             f"cannot listen on {address}: another program just took it, or gRPC refused the "
@@ -73,10 +72,6 @@ async def _stop(server: grpc.aio.Server, working: set[object], grace: float) -> 
         if not (was_working or working):
             await server.stop(None)
     await stopping
-
-
-def _target(address: Address) -> str:
-    return f"unix:{quote(str(address.path))}" if isinstance(address, UnixAddress) else str(address)
 
 
 class _Router(grpc.GenericRpcHandler):

@@ -9,16 +9,15 @@ import secrets
 import socket
 import sys
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from toollatch.codec._codec import parsed
 from toollatch.v1 import latch_pb2 as pb
-from toollatch_sidecar.transport.addresses import address_of
+from toollatch_sidecar.transport.addresses import target_of
 
 
 class Discovery:
     def __init__(self, sockets: Sequence[socket.socket]) -> None:
-        self._addresses = [_target(sock) for sock in sockets]
+        self._addresses = [target_of(sock) for sock in sockets]
         self._key = secrets.token_bytes(32)
 
     def locate(self, request: bytes) -> bytes:
@@ -42,11 +41,3 @@ def with_abstract_socket(sock: socket.socket) -> list[socket.socket]:
     abstract = socket.socket(socket.AF_UNIX)
     abstract.bind(f"\0toollatch-{secrets.token_hex(8)}")
     return [abstract, sock]
-
-
-def _target(sock: socket.socket) -> str:
-    """Its address as gRPC writes it."""
-    if sock.family != socket.AF_UNIX:
-        return str(address_of(sock))
-    name = sock.getsockname()
-    return f"unix:{quote(name)}" if isinstance(name, str) else f"unix-abstract:{name[1:].decode()}"
