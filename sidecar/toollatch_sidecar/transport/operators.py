@@ -48,9 +48,7 @@ def settle(engine: Engine, request: pb.SettleRequest) -> Message:
 
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
     toolset = toolset_name(request.toolset)
-    uses, token = counts.usage(
-        engine, toolset, _key(request.count), *_page(request), request.with_freed
-    )
+    uses, token = counts.usage(engine, toolset, request.count, *_page(request), request.with_freed)
     anonymous = not request.count.per and any(use.limit.shared and use.limit.per for use in uses)
     unmeasured = any(use.limit.shared and use.limit.fixed_max is None for use in uses)
     latest = summary.latest_runs(engine, toolset) if anonymous or unmeasured else {}
@@ -67,7 +65,7 @@ def free(engine: Engine, request: pb.FreeRequest) -> Message:
         Decimal(request.seen) if request.seen else None,
         microseconds(request.not_freed_since) if request.HasField("not_freed_since") else None,
     )
-    freed = counts.free(engine, toolset_name(request.toolset), _key(request.count), freeing)
+    freed = counts.free(engine, toolset_name(request.toolset), request.count, freeing)
     return pb.FreeResponse(freed=use_message(freed))
 
 
@@ -85,10 +83,6 @@ def _page(request: Any) -> tuple[int, str]:
     if request.page_size < 0:
         raise InvalidArgument("the page size is negative: give 1 to 1,000, or leave it out")
     return min(request.page_size or _DEFAULT_PAGE, bounds.MAX_HISTORY_PAGE), request.page_token
-
-
-def _key(count: pb.CountKey) -> counts.CountKey:
-    return counts.CountKey(count.limit, tuple(count.per), count.id, count.conversation)
 
 
 def _signature(request: pb.SettleRequest | pb.FreeRequest) -> tuple[str, str]:

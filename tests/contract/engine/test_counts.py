@@ -9,6 +9,7 @@ from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.store import open_store
 from toollatch.store.base import LIMITS_ID, Cursor, Kind, Order, Scan
+from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record import counts
 
 HOUR, DAY = 3600, 86400
@@ -152,7 +153,7 @@ def test_a_call_takes_from_the_count_of_each_form_and_a_free_empties_them_all(st
 
     assert allowed("07", "07", 7, "007", 8) == [True, True, False, False, True]
     latch = start()
-    key = counts.CountKey("pay.few", ["7"], conversation="c" if scope == "conversation" else "")
+    key = CountKey(limit="pay.few", per=["7"], conversation="c" if scope == "conversation" else "")
     assert counts.free(latch._engine, "default", key, Freeing("", "")).used == 2
     assert allowed("07", "07", "07") == [True, True, False]
 

@@ -15,6 +15,7 @@ from toollatch.engine.engine import open_engine
 from toollatch.manifest import load
 from toollatch.store.shared.store import SharedStore
 from toollatch.v1 import latch_pb2 as pb
+from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record import counts
 from toollatch_sidecar.transport import blocking
 
@@ -95,7 +96,7 @@ def test_a_freed_run_that_then_succeeds_is_a_live_count(start, clock, scope):
     latch = start(rules(scope=scope))
     run = pay(latch, 10, outcome=Outcome.UNKNOWN).run
     clock.now += 1
-    key = counts.CountKey("pay.budget", conversation="c" if scope == "conversation" else "")
+    key = CountKey(limit="pay.budget", conversation="c" if scope == "conversation" else "")
     counts.free(latch._engine, "default", key, Freeing("", ""))
     clock.now += 1
     latch.conversation("c").record(run)

@@ -8,6 +8,7 @@ from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
 from toollatch.core._core import Inspect, Settle
 from toollatch.core.operations.usage import Freeing
 from toollatch.store.base import Order, Scan
+from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record import counts
 
 REFUND = """
@@ -183,7 +184,9 @@ def test_a_freed_run_counts_again_in_every_form_once_it_has_succeeded(start, sco
     limit = {"max": 1, "per": ["args.order"], "scope": scope}
     latch = start([{"name": "refund", "limits": {"once": limit}}])
     chat = latch.conversation("c")
-    key = counts.CountKey("refund.once", ["7"], "", "c" if scope == "conversation" else "")
+    key = CountKey(
+        limit="refund.once", per=["7"], conversation="c" if scope == "conversation" else ""
+    )
     run = chat.admit("refund", {"order": "07"}).run
     chat.record(run, Outcome.UNKNOWN)
     for _ in range(2):

@@ -32,6 +32,7 @@ from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Freeing
 from toollatch.errors import LatchError
 from toollatch.rules import Counts, Scope
+from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record import counts
 
 _toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
@@ -283,7 +284,7 @@ class Comparison:
         values = values | {"tool": tool.name}
         per = [values[RESPELLED.get(source, source)] for source in limit.per]
         whose = chat if limit.scope == Scope.CONVERSATION else ""
-        key = counts.CountKey(f"{tool.name}.{limit.name}", per, "", whose)
+        key = CountKey(limit=f"{tool.name}.{limit.name}", per=per, conversation=whose)
         # A count tells failed runs apart by their times, which only this clock makes equal.
         if limit.counts == Counts.ATTEMPTS:
             free &= not any(call.settled == Outcome.FAILED for call in self.model.calls)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from toollatch.core._core import CompiledLimit, SharedCount, Usage, count_ids_of
 from toollatch.core.operations.usage import Freeing, Use, fullest
@@ -12,25 +12,17 @@ from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.manifest.spelling import Suggester
 from toollatch.store.base import Kind, Order, Scan
 from toollatch.text import quoted
+from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record.steps import Pace
 from toollatch_sidecar.text import counted
 
 _Answer = TypeVar("_Answer")
 
 
-class CountKey(NamedTuple):
-    """As `CountKey` in the contract."""
-
-    limit: str = ""
-    per: Sequence[str] = ()
-    id: str = ""
-    conversation: str = ""
-
-
 def usage(
     engine: Engine, toolset: str, key: CountKey, size: int, token: str, with_freed: bool = False
 ) -> tuple[list[Use], str]:
-    if not any(key):
+    if not (key.limit or key.per or key.id or key.conversation):
         return in_use(engine, toolset, engine.limits(toolset), size, token, with_freed)
     limit = _limit_of(engine, toolset, key)
     if not limit.shared:
@@ -136,16 +128,12 @@ def _limit_of(engine: Engine, toolset: str, key: CountKey) -> CompiledLimit:
     return limit
 
 
-def _values(limit: CompiledLimit, key: CountKey) -> list[object]:
-    if len(key.per) != len(per := limit.written.per):
-        wanted = f"{counted(len(per), 'value')}, for {', '.join(per)}" if per else "no values"
-        raise InvalidArgument(f"the limit {quoted(limit.rule)} takes {wanted}")
-    return list(key.per)
-
-
 def _ids_of(limit: CompiledLimit, key: CountKey) -> list[str]:
     if not key.id:
-        return count_ids_of(limit, _values(limit, key))
+        if len(key.per) != len(per := limit.written.per):
+            wanted = f"{counted(len(per), 'value')}, for {', '.join(per)}" if per else "no values"
+            raise InvalidArgument(f"the limit {quoted(limit.rule)} takes {wanted}")
+        return count_ids_of(limit, list(key.per))
     if key.per:
         raise InvalidArgument("give a count's id or its values, not both")
     if not re.fullmatch(limit.id + ("[0-9a-f]{32}" if limit.per else ""), key.id):
