@@ -97,8 +97,9 @@ def mcp(
 
     import uvloop
 
+    from toollatch.integrations.adapter import AdapterContext
     from toollatch_sidecar.hosts.mcp import upstream
-    from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
+    from toollatch_sidecar.hosts.mcp.conversations import Conversations
     from toollatch_sidecar.hosts.mcp.sdk import mend_sdk
     from toollatch_sidecar.hosts.mcp.stdio import serve_stdio
 
@@ -114,8 +115,9 @@ def mcp(
         latch: Latch | Client = client
         if manifest and state:
             latch = held.enter_context(Latch(manifest, state=state, toolset=client.toolset))
+        blocking = bool(state and not listen and "://" not in state)
         conversations = Conversations(
-            opener(latch, context, blocking=bool(state and not listen and "://" not in state)),
+            AdapterContext(latch, blocking, context=context).async_chat,
             *sources,
             hide=not no_hide,
             fork=lambda parent, child: latch.conversation(parent).fork(child),

@@ -57,6 +57,7 @@ class AdapterContext(OptionFields):
     """A latch and an adapter's options. `host` is always the framework's own run context."""
 
     latch: Any
+    blocking: bool = False  # for a file with one client, where a thread costs as much as a commit
 
     def __post_init__(self) -> None:
         if not hasattr(latch := self.latch, "conversation"):
@@ -67,7 +68,8 @@ class AdapterContext(OptionFields):
         self._awaited = inspect.iscoroutinefunction(latch.close)
         self._execute_awaited = getattr(latch, "_execute_awaited", latch._execute)
         if isinstance(latch, Latch):
-            self._execute_awaited = self._execute_now if latch.in_memory else self._in_thread
+            at_once = latch.in_memory or self.blocking
+            self._execute_awaited = self._execute_now if at_once else self._in_thread
 
     def chat(self, id: str, host: object = None) -> Conversation:
         if self._awaited:
@@ -77,7 +79,7 @@ class AdapterContext(OptionFields):
         return Conversation(self.latch._execute, self._toolset, id, _value(self.context, host))
 
     def async_chat(self, id: str, host: object = None) -> AsyncConversation:
-        """The conversation, on which no request blocks the event loop."""
+        """The conversation, on which no request blocks the event loop unless `blocking`."""
         context = _value(self.context, host)
         return AsyncConversation(self._execute_awaited, self._toolset, id, context)
 

@@ -14,8 +14,9 @@ from mcp.types import jsonrpc_message_adapter
 from tests.support.record import denials
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, toollatch
 from toollatch import Call, Client, Latch, Outcome
+from toollatch.integrations.adapter import AdapterContext
 from toollatch.outcomes.results import tool_value
-from toollatch_sidecar.hosts.mcp.conversations import Conversations, opener
+from toollatch_sidecar.hosts.mcp.conversations import Conversations
 from toollatch_sidecar.hosts.mcp.relay import Relay
 
 RULES = [
@@ -67,7 +68,7 @@ async def connect():
     async def connected(latch=None, **source):
         latch = latch or Latch(RULES, state="memory")
         client, server = End(), End()
-        conversations = Conversations(opener(latch, None), **(source or {"id": "c"}))
+        conversations = Conversations(AdapterContext(latch).async_chat, **(source or {"id": "c"}))
         relays.append(
             asyncio.create_task(
                 Relay(client.streams, server.streams, conversations).run(asyncio.Event())

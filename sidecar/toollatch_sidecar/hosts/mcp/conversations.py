@@ -4,31 +4,16 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Final
 
 from mcp.types import JSONRPCRequest
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.core._core import Request
 from toollatch.errors import FailedPrecondition, InvalidArgument
-from toollatch.integrations.adapter import AdapterContext, AnyLatch
 from toollatch.integrations.recent import Recent
 from toollatch_sidecar.hosts.mcp.messages import object_at
 
 _CODEX_TURN: Final = "x-codex-turn-metadata"
-
-
-def opener(
-    latch: AnyLatch, context: str | None, *, blocking: bool = False
-) -> Callable[[str], AsyncConversation]:
-    """`blocking` suits a file with one client: a thread would cost as much as the commit."""
-
-    async def execute(request: "Request[Any]") -> Any:
-        return latch._execute(request)
-
-    if blocking:
-        return lambda id: AsyncConversation(execute, latch.toolset, id, context)
-    return AdapterContext(latch, context=context).async_chat
 
 
 @dataclass(frozen=True)
