@@ -34,9 +34,8 @@ class AgentLog:
         if not event:
             return ToolResult(id, told, UNKNOWN, time=time)
         event |= self._calls.get(id, {})
-        return ToolResult(
-            id, agents.result_of(self.host, event), agents.ending_of(self.host, event), time=time
-        )
+        result = agents.result_of(self.host, event)
+        return ToolResult(id, result, ending_in(self.host, event), time=time)
 
     def _prompted(self, prompt: str, by_person: bool, time: float | None) -> Iterator[Event]:
         for task, ending, result in agents.ended_tasks(self.host, prompt):

@@ -1,6 +1,5 @@
 """Reads the fields of JSON objects. One API's SDKs write `functionCall` and `function_call`."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -8,6 +7,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
+from toollatch.outcomes.results import parsed
 
 Fields: TypeAlias = Mapping[Any, Any]
 
@@ -63,10 +63,7 @@ def objects(items: object, what: str) -> list[dict[str, Any]]:
 
 def json_object(value: object) -> dict[str, Any] | None:
     """The object that it is, or that its text holds."""
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return None
+    value = parsed(value) if isinstance(value, str) else value
     return value if isinstance(value, dict) else None
 
 

@@ -1,6 +1,5 @@
 """The JSON Schema of a tool's arguments, in standard spelling."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from toollatch.bounds import MAX_NESTING
 from toollatch.formats import gemini
 from toollatch.formats.fields import fold, key_of
 from toollatch.formats.tools import listed
+from toollatch.outcomes.results import parsed
 
 SCHEMA_KEYS = (
     "parameters",
@@ -37,12 +37,7 @@ def argument_schema(tool: Mapping[Any, Any]) -> dict[str, Any] | None:
 def _unboxed(schema: object) -> object:
     if isinstance(schema, Mapping) and "properties" not in schema:
         schema = next((schema[box] for box in _BOXES if box in schema), schema)
-    if isinstance(schema, str):  # as Bedrock's streaming API takes it
-        try:
-            return json.loads(schema)
-        except (ValueError, RecursionError):
-            return None
-    return schema
+    return parsed(schema) if isinstance(schema, str) else schema  # Bedrock's streams take text
 
 
 def _standard(schema: Mapping[Any, Any], depth: int) -> dict[str, Any]:

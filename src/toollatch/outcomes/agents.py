@@ -2,7 +2,8 @@
 
 An `event` has the fields that the host gives a hook after a tool: `hook_event_name`, `tool_name`,
 `tool_input`, and `tool_response` or `error`. Codex leaves out a command's `exit_code`, so whoever
-reads its transcript adds that.
+reads its transcript adds that. `ending_in(host, event)` says how the call ended. With a `task`, it
+is still running, and `ended_tasks` may say later.
 
 Beside its shapes, a host's table lists:
 
@@ -33,16 +34,10 @@ def tool_of(host: str, name: str) -> str:
     return unhooked_tools(host).get(name) or name
 
 
-def arguments_of(host: str, tool: str, tool_input: object) -> object:
-    """What the tool gets, by which a call is compared."""
-    listed = table(host)
-    return _without(tool_input, listed["addedArguments"] + listed["hostArguments"].get(tool, []))
-
-
 def call_of(host: str, tool: str, tool_input: object) -> tuple[str, str]:
     """A `Call`'s `arguments` and `validated`. Expressions read the second, and either may match."""
-    compared = arguments_of(host, tool, tool_input)
     readable = _without(tool_input, table(host)["addedArguments"])
+    compared = _without(readable, table(host)["hostArguments"].get(tool, []))
     return as_json(compared), "" if readable == compared else as_json(readable)
 
 
@@ -69,11 +64,6 @@ def _mcp_value(host: str, response: Any) -> object:
     if host == GEMINI_CLI:
         return value_at(response, "error.message") or response.get("returnDisplay")
     return tool_value(response) if "content" in response else response
-
-
-def ending_of(host: str, event: dict[str, Any]) -> Ending:
-    """With a `task`, the call is still running, and `ended_tasks` may later say how it ended."""
-    return ending_in(host, event)
 
 
 def ended_tasks(host: str, prompt: str) -> Iterator[tuple[str, Ending, str | None]]:

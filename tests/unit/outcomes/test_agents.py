@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI, ended_tasks, ending_of
-from toollatch.outcomes.table import ERROR, SUCCEEDED, UNKNOWN
+from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI, ended_tasks
+from toollatch.outcomes.table import ERROR, SUCCEEDED, UNKNOWN, ending_in
 
 RAN = {"stdout": "", "stderr": "", "interrupted": False, "isImage": False}
 FINISHED = {"status": "completed", "agentId": "a1", "content": [], "adviceNotes": []}
@@ -17,7 +17,7 @@ MOVED = (
 
 def reading(host, event):
     """The task's id, the warning, or else the ending."""
-    ending = ending_of(host, event)
+    ending = ending_in(host, event)
     assert ending is SUCCEEDED or ending.outcome == UNKNOWN.outcome
     return ending.task or ending.warning.partition("know ")[2] or ending
 
@@ -176,4 +176,4 @@ def test_every_host_reads_an_exit_code_alike():
         }
         expected = ERROR if 0 < code <= 128 and code != 124 else UNKNOWN
         for host, event in events.items():
-            assert ending_of(host, {"tool_name": "Bash"} | event) is expected, (host, code)
+            assert ending_in(host, {"tool_name": "Bash"} | event) is expected, (host, code)

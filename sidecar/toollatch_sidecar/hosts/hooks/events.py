@@ -4,6 +4,7 @@ import json
 import os
 
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
+from toollatch.outcomes.results import parsed
 
 SESSION_START = "the session starts"
 BEFORE_TOOL = "before a tool"
@@ -98,7 +99,4 @@ class HookEvent:
 
 
 def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
+    return isinstance(parsed(text), dict)

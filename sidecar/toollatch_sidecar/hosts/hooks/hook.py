@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.outcomes import agents
-from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending
+from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
 from toollatch_sidecar.hosts.hooks import events, transcripts
 from toollatch_sidecar.hosts.hooks.events import HookEvent
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
@@ -119,7 +119,7 @@ class Hook:
         with self._open_runs.taking(event.call_key) as run:
             if self._host == agents.CODEX and event.tool == "Bash":
                 event.fields["exit_code"] = transcripts.exit_code(event)
-            ending = agents.ending_of(self._host, event.fields)
+            ending = ending_in(self._host, event.fields)
             if run and ending.task:  # it stays pending
                 run.task = {"id": ending.task, "call": event.text("tool_use_id")}
                 run.question = None
@@ -153,7 +153,7 @@ class Hook:
         event, warnings = self._event, []
         ended = [*agents.ended_tasks(self._host, event.text("prompt"))]
         if self._host == agents.CODEX and event.kind == events.SUBAGENT_STOP:
-            ending = agents.ending_of(self._host, event.fields)
+            ending = ending_in(self._host, event.fields)
             ended.append((event.text("agent_id"), ending, event.text("last_assistant_message")))
         for task, ending, result in ended:
             with self._open_runs.taking(task) as run, suppress(NotFound, FailedPrecondition):
