@@ -101,5 +101,5 @@ function inWords(address, { name, rules, groups, group, event }) {
 function phrase(text) {
   const [, words, expression] =
     /^(only if |(?:fails |needs approval )?when )(.*)/s.exec(text) ?? [];
-  return words ? [words, h("code", {}, expression)] : text;
+  return words ? [words, h("code", "muted small", expression)] : text;
 }
