@@ -50,6 +50,7 @@ CASES = [
 
 
 @pytest.mark.heavy
+@pytest.mark.timeout(900)
 def test_in_memory_with_every_answer_and_case_common():
     seen = play_seeds(Memory, 30_000)
     fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
