@@ -6,6 +6,22 @@ from libc.stdint cimport int64_t
 from toollatch.engine._engine cimport UNANSWERED
 from toollatch_sidecar.clock cimport monotonic
 
+import asyncio
+import logging
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import accumulate
+from math import inf
+
+from toollatch.core.answers import Recorded
+from toollatch.core.kinds import Reason
+from toollatch.errors import LatchError, ResourceExhausted, Unavailable
+from toollatch_sidecar.observe.logs import Warnings
+from toollatch_sidecar.service.status import as_status
+from toollatch_sidecar.service.workers import Workers
+
 include "job.pyx"
 include "committer.pyx"
 include "meters.pyx"

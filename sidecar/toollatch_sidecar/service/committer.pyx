@@ -4,12 +4,6 @@ While the store is quick, the event loop pauses for each round, which spares two
 and contention for the GIL. While it is slow, rounds run in a thread, and the loop goes on.
 """
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-
-from toollatch.errors import LatchError, ResourceExhausted, Unavailable
-from toollatch_sidecar.service.status import as_status
-
 cdef size_t MOST_REQUESTS = 16_384
 cdef size_t MOST_BYTES = 64 << 20
 cdef Py_ssize_t MOST_OF_A_JOB = 256  # in one round, so that others get a turn during a large Batch

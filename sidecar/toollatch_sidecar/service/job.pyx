@@ -1,10 +1,5 @@
 """One call's requests that wait for the store."""
 
-import asyncio
-import logging
-
-from toollatch_sidecar.service.status import as_status
-
 log = logging.getLogger("toollatch_sidecar.service")
 
 

@@ -1,11 +1,5 @@
 """Counters that cost a call almost nothing. They become metrics only when they are scraped."""
 
-from collections import Counter
-from itertools import accumulate
-from math import inf
-
-from toollatch.core.kinds import Reason
-
 cdef int64_t[BOUNDS] UPPER_MICROSECONDS = [
     2, 5, 10, 25, 100, 250, 1_000, 2_500, 10_000, 50_000, 250_000, 1_000_000
 ]

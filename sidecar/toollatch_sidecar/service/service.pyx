@@ -1,14 +1,5 @@
 """The service: requests in, answers out. It knows nothing of bytes, or of who carries them."""
 
-import asyncio
-from contextlib import suppress
-from functools import partial
-
-from toollatch.core.answers import Recorded
-from toollatch.errors import LatchError
-from toollatch_sidecar.observe.logs import Warnings
-from toollatch_sidecar.service.workers import Workers
-
 cdef double UPKEEP_EVERY = 1.0
 cdef int64_t LONGEST_TURN = 20_000_000  # nanoseconds; the rest of a Batch then goes in rounds
 

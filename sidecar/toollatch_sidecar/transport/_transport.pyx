@@ -45,6 +45,24 @@ from toollatch.engine._engine cimport UNANSWERED, hash_of_utf8
 from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.service._service cimport Histogram, Job, Service
 
+import asyncio
+import socket
+import zlib
+from functools import partial
+
+from toollatch import bounds
+from toollatch.codec._codec import parsed
+from toollatch.codec._http2 import library_missing
+from toollatch.core import wording
+from toollatch.core._core import Delete, History, Reset
+from toollatch.errors import Internal, InvalidArgument, LatchError, ResourceExhausted, Unavailable
+from toollatch.text import clipped
+from toollatch.v1 import latch_pb2 as pb
+from toollatch_sidecar.service.handlers import SERVICE
+from toollatch_sidecar.service.status import DeadlineExceeded, as_status
+from toollatch_sidecar.transport import blocking
+from toollatch_sidecar.transport.lane.status import NotGrpc, Unimplemented, error_headers
+
 include "batch.pyx"
 include "lane/quota.pyx"
 include "lane/stream.pyx"

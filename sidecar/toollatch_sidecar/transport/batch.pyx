@@ -4,11 +4,6 @@ A client drops a reply that is over its limit, along with any runs admitted in i
 is executed only if its result is sure to fit, and once one does not, no later one is.
 """
 
-from toollatch import bounds
-from toollatch.core import wording
-from toollatch.errors import LatchError, ResourceExhausted
-from toollatch.text import clipped
-
 cdef size_t MAX_REPLY_BYTES = bounds.MAX_BATCH_REPLY_BYTES
 cdef size_t VERDICT_BYTES = wording.MAX_MESSAGE_BYTES + bounds.MAX_NAME_BYTES + 100
 cdef size_t ERROR_BYTES = 100  # kept for each operation until it has a result

@@ -1,16 +1,5 @@
 """The table that every listener serves: each method decodes, asks the service, and encodes."""
 
-from functools import partial
-
-from toollatch import bounds
-from toollatch.core._core import Delete, History, Reset
-from toollatch.errors import InvalidArgument, LatchError
-from toollatch.v1 import latch_pb2 as pb
-from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.status import as_status
-from toollatch_sidecar.transport import blocking
-from toollatch.codec._codec import parsed
-
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 

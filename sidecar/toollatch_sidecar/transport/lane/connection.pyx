@@ -1,12 +1,5 @@
 """One client's connection: runs its calls as fast as it takes the replies, and no faster."""
 
-import asyncio
-import socket
-
-from toollatch.codec._http2 import library_missing
-from toollatch.errors import ResourceExhausted, Unavailable
-from toollatch_sidecar.service.status import DeadlineExceeded
-
 cdef extern from *:
     """
     #ifndef CLOCK_MONOTONIC_COARSE

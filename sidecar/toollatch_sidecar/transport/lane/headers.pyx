@@ -1,8 +1,5 @@
 """Reads a request's headers: which handler it is for, and whether it may reach it."""
 
-from toollatch.errors import Internal, ResourceExhausted
-from toollatch_sidecar.transport.lane.status import NotGrpc, Unimplemented
-
 cdef enum:
     MAX_HEADER_BYTES = 16 << 10
     FIELD_OVERHEAD = 32  # as HTTP/2 counts the size of a header list

@@ -4,8 +4,6 @@ It does no I/O and runs no handler. The library's callbacks only note what happe
 frames, because the library must not be entered again from inside one.
 """
 
-from toollatch_sidecar.transport.lane.status import error_headers
-
 cdef enum:
     CALL_OVERHEAD = 1024  # what a call costs beside its message, here and in the library
     WRITE_BYTES = 256 << 10

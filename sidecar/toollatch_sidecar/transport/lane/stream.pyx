@@ -1,11 +1,5 @@
 """One unary call, and gRPC's framing of its two messages."""
 
-import zlib
-
-from toollatch import bounds
-from toollatch.errors import Internal, InvalidArgument
-from toollatch_sidecar.transport.lane.status import Unimplemented
-
 cdef extern from "<stdint.h>":
     const int64_t NEVER "INT64_MAX"
 
