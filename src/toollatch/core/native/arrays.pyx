@@ -23,7 +23,7 @@ cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size)
     """Grows an array to hold `needed` items."""
     if needed <= capacity[0]:
         return 0
-    needed += needed if needed < 128 else needed // 4  # a small array is trimmed once it is cold
+    needed += needed // (2 if needed < 128 else 4) + 1  # a small array is trimmed once it is cold
     cdef void* moved = PyMem_RawRealloc(items[0], needed * size) if needed < UINT32_MAX else NULL
     if moved == NULL:
         raise MemoryError
