@@ -87,7 +87,9 @@ cdef object loose_text(str text, Node node, int staying):
         return kept_key(text)
     number = spelled_number(text)
     if number is None and node is not None and node.kinds & NUMBER and node.kinds != ANY_KIND:
-        number = read_as(text, NUMBER) if looks_like_number(text) else None  # a decimal: "19.50"
+        if (exact := exact_number(text)) is not None:  # a decimal, such as "19.50"
+            number = read_as(text, NUMBER)
+            return number if as_decimal(number) == exact else text
     return text if number is None else number
 
 

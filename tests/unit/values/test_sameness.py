@@ -113,6 +113,8 @@ class TestTheLooseForm:
         assert fingerprints({"a": "19.50"}, schema_of(**properties)) > number
         schema = json.dumps({"properties": properties})
         assert fingerprints({"a": "19.50"}, call_schema=schema) > number
+        for more_than_a_double in ("19.50000000000000000001", "1e999"):
+            assert len(fingerprints({"a": more_than_a_double}, call_schema=schema)) == 1
 
     def test_a_calls_schema_says_nothing_else(self):
         schema = json.dumps({"properties": {"a": INTEGER, "b": {"default": 1}}})
