@@ -214,7 +214,12 @@ func TestConnections(t *testing.T) {
 		chat := s.chat(t, rules)
 		must(chat.Call(ctx, &Call{Tool: "pay"}, giving("paid", nil)))
 		hasty := connect(t, s.address, Options{Timeout: 100 * time.Millisecond}).Conversation(t.Name())
-		for _, stop := range []func(){func() { s.command.Process.Signal(syscall.SIGSTOP) }, s.kill} {
+		freeze := func() {
+			s.command.Process.Signal(syscall.SIGSTOP)
+			// Until it has stopped, its threads go on answering.
+			syscall.Wait4(s.command.Process.Pid, nil, syscall.WUNTRACED, nil)
+		}
+		for _, stop := range []func(){freeze, s.kill} {
 			stop()
 			_, err := hasty.Call(ctx, &Call{Tool: "pay"}, never(t))
 			wantError(t, err, ErrUnavailable)

@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support.signals import freeze
+
 
 class ServerProcess:
     """Runs from `start` to `kill`, with its files in a folder of its own."""
@@ -43,7 +45,10 @@ class ServerProcess:
         raise RuntimeError((self.folder / "log").read_text())
 
     def send_signal(self, number):
-        self.process.send_signal(number)
+        if number == signal.SIGSTOP:
+            freeze(self.process)
+        else:
+            self.process.send_signal(number)
 
     def kill(self):
         if self.process and self.process.poll() is None:

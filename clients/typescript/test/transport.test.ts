@@ -42,6 +42,13 @@ async function proxy(t: TestContext, target: string) {
   return state;
 }
 
+/** Returns once it has stopped. The signal alone leaves its threads time to answer a request. */
+function freeze({ process }: Sidecar): void {
+  process.kill("SIGSTOP");
+  const state = () => execFileSync("ps", ["-o", "stat=", "-p", String(process.pid)]);
+  for (const end = Date.now() + PATIENCE_MS; !state().includes("T");) assert.ok(Date.now() < end);
+}
+
 test("a client at the main address moves to the fast lane", async (t) => {
   const main = await proxy(t, shared.address);
   const client = new Client(main.address, { timeoutMs: PATIENCE_MS });
@@ -86,7 +93,7 @@ test("a lane that stops answering, or shuts down, is found again", async (t) => 
       assert.ok(Date.now() < end);
   };
   await answers();
-  sidecar.process.kill("SIGSTOP");
+  freeze(sidecar);
   await assert.rejects(chat.query(), /deadline/);
   sidecar.process.kill("SIGCONT");
   await answers();
@@ -150,7 +157,7 @@ test("no answer is a no, a lost outcome is a warning, and a restart forgets noth
 
   const hasty = new Client(sidecar.address, { ...options, timeoutMs: 100 });
   const call = () => hasty.conversation("d").call("pay", {}, () => assert.fail("it ran"));
-  sidecar.process.kill("SIGSTOP");
+  freeze(sidecar);
   await assert.rejects(call(), Unavailable);
   await sidecar.kill();
   await assert.rejects(call(), { name: "Unavailable", message: new RegExp(sidecar.address) });

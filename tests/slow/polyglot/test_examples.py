@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.sidecar import PATIENCE, PORTS, Sidecar
+from tests.support.signals import freeze
 from toollatch import Client, Outcome
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -134,7 +135,7 @@ def test_an_error_status_keeps_its_text(driver):
 
 def test_a_deadline_is_not_a_yes(driver, sidecar):
     assert driver.call("sign_in") == "ran"
-    sidecar.process.send_signal(signal.SIGSTOP)
+    freeze(sidecar.process)
     try:
         answer = driver.call("refund", timeout=0.2)
     finally:

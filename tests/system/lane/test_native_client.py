@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ import uvloop
 
 from tests.support.leaks import allocated_blocks, steady_growth
 from tests.support.sidecar import PATIENCE, eventually
+from tests.support.signals import freeze
 from toollatch import AsyncClient, Client, LatchError, NotFound, Unavailable
 from toollatch.client._client import Link, Multiplexer
 
@@ -97,7 +97,7 @@ def test_calls_fail_when_the_server_dies_with_their_requests_unread(start_server
     async def main():
         async with AsyncClient(address_of(server), timeout=PATIENCE) as client:
             await client.health()
-            server.process.send_signal(signal.SIGSTOP)
+            freeze(server.process)
             calls = asyncio.gather(
                 *(client.unary("/t/Hold", bytes(size)) for size in (1, 1 << 20)),
                 return_exceptions=True,

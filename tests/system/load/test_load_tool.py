@@ -15,6 +15,7 @@ import pytest
 from tests.support.needs import require
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, PORTS, Sidecar, environment, eventually
+from tests.support.signals import freeze
 from toollatch import Client
 from toollatch_sidecar.transport.lane import library_missing
 
@@ -122,7 +123,7 @@ def test_a_failed_call_is_not_counted_as_an_answer(server, batch):
 
 @contextmanager
 def stopped(server):
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process)
     try:
         yield
     finally:
