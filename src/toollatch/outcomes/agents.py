@@ -18,7 +18,7 @@ from __future__ import annotations
 import json
 import re
 
-from toollatch.outcomes.results import parsed, tool_value
+from toollatch.outcomes.results import may_be_wrapper, parsed, tool_value
 from toollatch.outcomes.table import Ending, ending_in, table, value_at
 
 TYPE_CHECKING = False
@@ -58,9 +58,8 @@ def _mcp_value(host: str, response: Any) -> object:
     if isinstance(response, list):
         return tool_value({"content": response})
     if not isinstance(response, dict):  # Claude Code gives structured content as JSON text
-        structured = parsed(response) if host == CLAUDE_CODE else None
-        is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
-        return tool_value({"structuredContent": structured}) if is_wrapped else response
+        structured: Any = parsed(response) if host == CLAUDE_CODE else None
+        return structured["result"] if may_be_wrapper(structured) else response
     if host == GEMINI_CLI:
         return value_at(response, "error.message") or response.get("returnDisplay")
     return tool_value(response) if "content" in response else response

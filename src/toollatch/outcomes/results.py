@@ -18,9 +18,13 @@ def tool_value(result: dict[str, Any]) -> object:
         value = blocks
     if (structured := result.get("structuredContent")) is None:
         return value
-    # The Python SDK puts what is not an object into one, but not in the text.
-    wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
-    return structured["result"] if wrapped and parsed(value) != structured else structured
+    wrapped = may_be_wrapper(structured) and parsed(value) != structured
+    return structured["result"] if wrapped else structured
+
+
+def may_be_wrapper(structured: object) -> bool:
+    """The Python SDK puts what is not an object into one, but not in the text."""
+    return isinstance(structured, dict) and structured.keys() == {"result"}
 
 
 def parsed(text: Any) -> object:
