@@ -8,6 +8,8 @@ from typing import Any
 
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
 
+_YET_TO_RUN = (Awaitable, Generator, AsyncGenerator)  # what a function gives before its body runs
+
 
 def ending_of(tool: str, reply: Mapping[str, Any], **known: object) -> Ending:
     """`reply` has a `result` or an `error`. `known` are the other fields that `mcp.json` reads."""
@@ -20,8 +22,8 @@ def ending_of(tool: str, reply: Mapping[str, Any], **known: object) -> Ending:
 
 def ending_of_value(tool: str, value: object) -> Ending:
     """A function that returns has succeeded, unless it hands on an MCP result that is an error."""
-    if isinstance(value, Awaitable | Generator | AsyncGenerator):
-        return UNKNOWN  # its body has yet to run
+    if isinstance(value, _YET_TO_RUN):
+        return UNKNOWN
     fields = _fields(value)
     if "content" in fields and fields.get("isError", fields.get("is_error")) is True:
         return ending_of(tool, {"result": {"isError": True, "content": fields["content"]}})
