@@ -195,5 +195,4 @@ Note: TypeAlias = (
     | Deleted
 )
 
-encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Note).decode
