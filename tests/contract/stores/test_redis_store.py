@@ -16,7 +16,7 @@ from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
-from toollatch.store.redis.keys import FORMAT, REPLICATION
+from toollatch.store.redis.keys import Keys
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
@@ -128,7 +128,7 @@ def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server
     own = {
         key
         for key in touched
-        if not key.startswith(("toollatch:1:", "toollatch:2:{server}", FORMAT))
+        if not key.startswith(("toollatch:1:", "toollatch:2:{server}", Keys().format))
     }
     assert {key[: key.index("}")] for key in own} == {"toollatch:2:{4:shop"}
     assert {KEY, "toollatch:2:{4:shop}:next"} < own
@@ -171,7 +171,7 @@ def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_s
     assert_does_not_start(redis_server)  # though the server has forgotten it
     RedisStore(redis_server.url, accept_loss=True).close()
     redis_server.client().config_resetstat()
-    redis_server.client().delete(REPLICATION)
+    redis_server.client().delete(Keys().replication)
     RedisStore(redis_server.url).close()
 
 

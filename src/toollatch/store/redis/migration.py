@@ -13,18 +13,18 @@ from toollatch.core._core import last_written, open_since
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, split_key
-from toollatch.store.redis.keys import EXPIRING, FORMAT, PREFIX, REGISTERED, keys_of
 from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DIGEST_BYTES
 
-_OLD_REGISTERED: Final = PREFIX + "{server}:toolsets"
-_OLD_HEALTH_CHECK: Final = "toollatch:1:probe"  # 0.2 reads it each second
-_OLD_PROBE: Final = PREFIX + "{server}:probe"  # 0.2 deletes it before every answer
+# These names and patterns follow the root of the keys.
+_OLD_REGISTERED: Final = "2:{server}:toolsets"
+_OLD_HEALTH_CHECK: Final = "1:probe"  # 0.2 reads it each second
+_OLD_PROBE: Final = "2:{server}:probe"  # 0.2 deletes it before every answer
 _DONE: Final = b"migrated"
 
-_FORMAT_1_KEY: Final = re.compile(r"toollatch:1:(toolset|conversation(?=:[0-9]+:)):(.*)", re.DOTALL)
-_FORMAT_2_KEY: Final = re.compile(rf"{PREFIX}\{{([0-9]+:.*)", re.DOTALL)
+_FORMAT_1_KEY: Final = re.compile(r"1:(toolset|conversation(?=:[0-9]+:)):(.*)", re.DOTALL)
+_FORMAT_2_KEY: Final = re.compile(r"2:\{([0-9]+:.*)", re.DOTALL)
 _KEYS: Final = 500  # looked at in one step
 
 # KEYS: those to make unusable for release 0.2.
@@ -75,34 +75,34 @@ end
 
 def is_due(server: RedisServer) -> bool:
     """True again if release 0.2 has run since, because that leaves tombstones with ids in them."""
-    done = [b"%d" % FORMAT_VERSION, _DONE]
-    return [server.call("GET", FORMAT), server.call("GET", _OLD_PROBE)] != done
+    marks = (server.keys.format, server.keys.root + _OLD_PROBE)
+    return [server.call("GET", key) for key in marks] != [b"%d" % FORMAT_VERSION, _DONE]
 
 
 def migrate(server: RedisServer) -> list[Cursor]:
     """Gives the conversations that may be tombstones. `finish` follows once those are converted."""
-    version = server.call("GET", FORMAT)
+    version = server.call("GET", server.keys.format)
     if version not in (None, b"%d" % FORMAT_VERSION):
         held = version.decode(errors="replace")
         raise FailedPrecondition(f"{server.name} holds format {held}: upgrade toollatch")
-    server.run(_BLOCK, [_OLD_REGISTERED, _OLD_HEALTH_CHECK], [])
-    server.call("SET", _OLD_PROBE, "")
+    server.run(_BLOCK, [server.keys.root + key for key in (_OLD_REGISTERED, _OLD_HEALTH_CHECK)], [])
+    server.call("SET", server.keys.root + _OLD_PROBE, "")
     tombstones: list[Cursor] = []
     for keys in _all_keys(server):
         _from_format_1(server, keys)
         tombstones += _from_format_2(server, keys)
-    server.call("SET", FORMAT, FORMAT_VERSION, "NX")
+    server.call("SET", server.keys.format, FORMAT_VERSION, "NX")
     return tombstones
 
 
 def finish(server: RedisServer) -> None:
-    server.call("SET", _OLD_PROBE, _DONE, "XX")
+    server.call("SET", server.keys.root + _OLD_PROBE, _DONE, "XX")
 
 
 def _all_keys(server: RedisServer) -> Iterator[list[str]]:
-    cursor, connection = 0, server.connections_made
+    cursor, connection, pattern = 0, server.connections_made, server.keys.root + "[12]:*"
     while True:
-        cursor, keys = server.call("SCAN", cursor, "MATCH", "toollatch:[12]:*", "COUNT", _KEYS)
+        cursor, keys = server.call("SCAN", cursor, "MATCH", pattern, "COUNT", _KEYS)
         yield [key.decode(errors="replace") for key in keys]
         if connection != server.connections_made:  # a restarted server orders its keys otherwise
             cursor, connection = 0, server.connections_made
@@ -111,20 +111,21 @@ def _all_keys(server: RedisServer) -> Iterator[list[str]]:
 
 
 def _from_format_1(server: RedisServer, keys: list[str]) -> None:
-    old = {key: match for key in keys if (match := _FORMAT_1_KEY.fullmatch(key))}
+    start = len(server.keys.root)
+    old = {key: match for key in keys if (match := _FORMAT_1_KEY.fullmatch(key, start))}
     if not old:
         return
     # Release 0.2 put a string under the old key of all that it stored.
     redirects = [key for key, value in zip(old, server.call("MGET", *old), strict=True) if value]
     if redirects:
         server.call("DEL", *redirects)
-    moved, details = [EXPIRING], list[Any]()
+    moved, details = [server.keys.expiring], list[Any]()
     for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], [-1]), strict=True):
         if match[1] == "toolset":
             _move_rules(server, match[2], key)
         elif entries:
             toolset, id = split_key(match[2])
-            new = keys_of(toolset, Kind.CONVERSATION)
+            new = server.keys.of(toolset, Kind.CONVERSATION)
             moved += (key, new.subject(id), *new.indexes)
             details += (toolset, id, *_times(entries))
     if details:
@@ -142,7 +143,7 @@ def _times(entries: list[bytes]) -> tuple[int, int]:
 def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
     conversations = {}
     for key in keys:
-        if match := _FORMAT_2_KEY.fullmatch(key):
+        if match := _FORMAT_2_KEY.fullmatch(key, len(server.keys.root)):
             toolset, rest = split_key(match[1])
             noun, _, id = rest.removeprefix(":").partition(":")
             if noun == "conversation":
@@ -150,7 +151,7 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
             elif noun == "rules":
                 _move_rules(server, toolset, key)
             elif (noun, id) == ("count", LIMITS_ID):  # 0.2 reads this key before it takes a count
-                server.run(_BLOCK, [keys_of(toolset, Kind.COUNT).prefix + "turn"], [])
+                server.run(_BLOCK, [server.keys.of(toolset, Kind.COUNT).prefix + "turn"], [])
     firsts = server.run(_ENTRIES, [*conversations], [0]) if conversations else []
     return [
         cursor
@@ -160,4 +161,5 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
 
 
 def _move_rules(server: RedisServer, toolset: str, key: str) -> None:
-    server.run(_MOVE_RULES, [REGISTERED, key, keys_of(toolset, Kind.CONVERSATION).rules], [toolset])
+    new = server.keys.of(toolset, Kind.CONVERSATION).rules
+    server.run(_MOVE_RULES, [server.keys.registered, key, new], [toolset])

@@ -9,29 +9,28 @@ from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from toollatch.store.redis.address import Primary
-from toollatch.store.redis.keys import REPLICATION
 from toollatch.store.shared.server import UnfitServer
 
 _ALONE: Final = "alone"  # in place of a replication id: it was promoted, and has had no replica
 
 
 def needs_replica(
-    call: Callable[..., Any], info: Mapping[str, str], primary: Primary, has_replica: bool
+    call: Callable[..., Any], key: str, info: Mapping[str, str], primary: Primary, has_replica: bool
 ) -> bool:
     """`info` is empty where the server forbids INFO."""
-    fields = map(bytes.decode, call("HGETALL", REPLICATION))
+    fields = map(bytes.decode, call("HGETALL", key))
     noted = dict(zip(fields, fields, strict=True))
 
     def note(**values: object) -> None:
         if any(noted.get(name) != str(value) for name, value in values.items()):
-            call("HSET", REPLICATION, *(word for pair in values.items() for word in pair))
+            call("HSET", key, *(word for pair in values.items() for word in pair))
 
     if primary.epoch > int(noted.get("epoch", -1)):
         # The note still names this server, so it never synced with the primary in between.
         if noted.get("primary") == f"{primary.host}:{primary.port}":
             raise UnfitServer(
                 "has failed back to an earlier primary, which may lack what was answered in "
-                f"between: promote the other server, or accept that with DEL {REPLICATION}"
+                f"between: promote the other server, or accept that with DEL {key}"
             )
         note(epoch=primary.epoch, primary=f"{primary.host}:{primary.port}")
 

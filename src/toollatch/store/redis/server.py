@@ -9,7 +9,7 @@ import redis
 from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
-from toollatch.store.redis.keys import PROBE, REPLICATION
+from toollatch.store.redis.keys import Keys
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
@@ -34,6 +34,7 @@ class RedisServer(StoreServer[Any]):
         self._address = Address(url)
         super().__init__(self._address.password, accept_loss, trust_settings)
         self.name = self._address.name
+        self.keys = Keys()
         self.connections_made = 0
         self._primary = Primary("", 0)
         self._shows_role = True
@@ -53,7 +54,8 @@ class RedisServer(StoreServer[Any]):
         """
 
         def run(connection: Any) -> Any:
-            tail = (len(keys), *keys, *arguments, int(self._waits_for_replica))
+            declared = (*keys, self.keys.absent)
+            tail = (len(declared), *declared, *arguments, int(self._waits_for_replica))
             commands = [("EVALSHA", script.sha, *tail)]
             watching = self._shows_role and not (self._waits_for_replica or self.accept_loss)
             connection.send_packed_command(
@@ -69,7 +71,7 @@ class RedisServer(StoreServer[Any]):
                 result = _call(connection, "EVAL", script.source, *tail)
             if self._waits_for_replica:
                 if watching:
-                    _call(connection, "SET", PROBE, "")  # as the script would have, had it known
+                    _call(connection, "SET", self.keys.probe, "")  # the script did not know to
                 self._wait_for_replica(connection)
             return result
 
@@ -80,7 +82,8 @@ class RedisServer(StoreServer[Any]):
             raise UnfitServer(
                 "has no replica that confirms its writes, so a failover could lose them: bring "
                 f"one back, or {ACCEPT_LOSS}. If it is meant to have none, run CONFIG RESETSTAT "
-                f"and then DEL {REPLICATION} on it, after SENTINEL RESET on any sentinels"
+                f"and then DEL {self.keys.replication} on it, after SENTINEL RESET on any "
+                "sentinels"
             )
 
     def _connect(self) -> Any:
@@ -120,8 +123,8 @@ class RedisServer(StoreServer[Any]):
             # One that is still syncing counts. A backup is listed like one, but with no port.
             listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
             has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
-            call = partial(_call, connection)
-            self._waits_for_replica = needs_replica(call, info, self._primary, has_replica)
+            call, key = partial(_call, connection), self.keys.replication
+            self._waits_for_replica = needs_replica(call, key, info, self._primary, has_replica)
 
 
 def _call(connection: Any, *command: Any) -> Any:

@@ -6,7 +6,6 @@ from typing import Any, Final
 from toollatch.errors import FailedPrecondition, Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
 from toollatch.store.redis import migration, scripts
-from toollatch.store.redis.keys import EXPIRING, FORMAT, PROBE, REGISTERED, keys_of
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
@@ -20,13 +19,15 @@ class RedisStore(SharedStore):
 
     def check(self) -> None:
         super().check()
-        self._run(scripts.TRY_WRITING, [PROBE], [])
+        self._run(scripts.TRY_WRITING, [self._server.keys.probe], [])
 
     def toolset_names(self) -> list[str]:
-        return sorted(map(bytes.decode, self._server.call("SMEMBERS", REGISTERED)))
+        return sorted(
+            map(bytes.decode, self._server.call("SMEMBERS", self._server.keys.registered))
+        )
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        keys = [REGISTERED, keys_of(name, Kind.CONVERSATION).rules]
+        keys = [self._server.keys.registered, self._server.keys.of(name, Kind.CONVERSATION).rules]
         self._run(scripts.SAVE_TOOLSET, keys, [name, toolset.revision, toolset.rules])
 
     def expired(self, before: int) -> list[tuple[str, str]]:
@@ -34,20 +35,20 @@ class RedisStore(SharedStore):
 
         The server's own expiry is not used: a volatile-* policy would evict such keys early.
         """
-        now_ms = self._server.time() // 1000
+        now_ms, expiring = self._server.time() // 1000, self._server.keys.expiring
         gone: list[tuple[str, str]] = []
-        for name in map(bytes.decode, self._server.call("SRANDMEMBER", EXPIRING, _SWEPT_TOOLSETS)):
-            keys = keys_of(name, Kind.CONVERSATION)
+        for name in map(bytes.decode, self._server.call("SRANDMEMBER", expiring, _SWEPT_TOOLSETS)):
+            keys = self._server.keys.of(name, Kind.CONVERSATION)
             limit = ("LIMIT", 0, SWEEP - len(gone))
             due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *limit)
             subjects = [keys.subject(id.decode()) for id in due]
-            ids = self._run(scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due])
+            ids = self._run(scripts.EXPIRE, [expiring, *keys.indexes, *subjects], [name, *due])
             gone += ((name, id.decode()) for id in ids)
         return gone
 
     def _run(self, script: scripts.Script, keys: list[str], arguments: list[Any]) -> Any:
         """The format's key may go at any time, if the server is emptied or restored."""
-        keys.append(FORMAT)
+        keys.append(self._server.keys.format)
         while (result := self._server.run(script, keys, arguments)) == scripts.OTHER_FORMAT:
             try:
                 self._upgrade()
@@ -63,14 +64,14 @@ class RedisStore(SharedStore):
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
-        keys = [PROBE]
+        keys = [self._server.keys.probe]
         arguments: list[Any] = [len(revisions), READ_BYTES]
         for name, revision in revisions.items():
-            keys.append(keys_of(name, Kind.CONVERSATION).rules)
+            keys.append(self._server.keys.of(name, Kind.CONVERSATION).rules)
             arguments.append(revision or "")
         for reading in readings:
             cursor = reading.cursor
-            keys.append(_key(cursor))
+            keys.append(self._key(cursor))
             arguments += reading.position
         now, changed, subjects = self._run(scripts.READ, keys, arguments)
         names = list(revisions)
@@ -87,13 +88,13 @@ class RedisStore(SharedStore):
         sections: dict[tuple[str, Kind, str | None], list[int]] = {}
         for number, change in enumerate(changes):
             sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
-        keys = [EXPIRING, *map(_key, conditions)]
+        keys = [self._server.keys.expiring, *map(self._key, conditions)]
         arguments: list[Any] = [self._retain_ms, self._turns.waiting_since, self._turns.claim_ms]
         arguments.append(len(conditions))
         for condition in conditions:
             arguments += (condition.toolset, (condition.position or START)[1])
         for (toolset, kind, revision), numbers in sections.items():
-            section = keys_of(toolset, kind)
+            section = self._server.keys.of(toolset, kind)
             keys += (section.rules, section.turn, *section.indexes)
             arguments += (toolset, revision or "", int(kind), len(numbers))
             for number in numbers:
@@ -107,7 +108,7 @@ class RedisStore(SharedStore):
         return race, left_out
 
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
-        by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
+        by_id, by_time, by_open, _ = self._server.keys.of(scan.toolset, scan.kind).indexes
         index, way, start = {
             Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
             Order.LATEST: (by_time, "down", ("+inf", "")),
@@ -123,8 +124,7 @@ class RedisStore(SharedStore):
         ]
 
     def _locate(self, cursor: Cursor) -> str:
-        return f"the key {_key(cursor)!r}"
+        return f"the key {self._key(cursor)!r}"
 
-
-def _key(cursor: Cursor) -> str:
-    return keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
+    def _key(self, cursor: Cursor) -> str:
+        return self._server.keys.of(cursor.toolset, cursor.kind).subject(cursor.id)
