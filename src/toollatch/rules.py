@@ -9,6 +9,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -16,6 +17,7 @@ import xxhash
 from msgspec.structs import asdict, astuple
 
 SHOWN_CONTEXT = "context."  # how a name in `show` starts if it is a path in the context
+USER_MESSAGE = "userMessage"  # the kind of event that hosts record by themselves
 
 
 class Rerun(StrEnum):
@@ -40,6 +42,14 @@ class Reference(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=Tru
 
     tool: str
     same: tuple[tuple[str, str], ...] = ()
+    message: str | msgspec.UnsetType = msgspec.UNSET  # so that format 1 is written without it
+
+
+class Named(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
+    """An expression under a name."""
+
+    name: str
+    value: str
 
 
 class Condition(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -58,7 +68,7 @@ class Keep(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
 
 class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     name: str
-    max: str  # a decimal number, or an expression
+    max: str = ""  # a decimal number, or an expression; empty if it only counts
     sum: str = ""
     per: tuple[str, ...] = ()
     window: float | None = None
@@ -88,7 +98,7 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     undone_by: tuple[Reference, ...] = ()
     valid_for: float | None = None
     needs_approval: bool | str = False  # or an expression
-    event: bool = False
+    event: bool | str = False  # or USER_MESSAGE
     required_before_finish: bool = False
     required_after: tuple[str, ...] = ()  # if any, it is required only once one of these has run
     long_running: bool = False
@@ -102,6 +112,14 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     keep_result: bool = False
     show: tuple[str, ...] = ()
     read_only: bool = False
+    trust: tuple[Named, ...] = ()
+    arguments_from: str = ""
+    shadow: bool = False
+    define: tuple[Named, ...] = ()
+
+    @property
+    def user_message(self) -> bool:
+        return self.event == USER_MESSAGE
 
     @property
     def duty(self) -> bool | tuple[str, ...]:
@@ -118,14 +136,17 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     unlisted_allowed: bool = False
     shadow: bool = False
     lease: float = 900.0
+    define: tuple[Named, ...] = ()
 
     def encode(self) -> bytes:
         """In the oldest format that holds them, so that a revision outlives an upgrade."""
-        if not all(map(_fits_format_1, self.tools)):
-            format = 2 if all(map(_fits_format_2, self.tools)) else 3
+        format = 3 if self.define else max(map(_format_of, self.tools), default=1)
+        if format > 1:
             return msgspec.json.encode({"format": format, "rules": _without_defaults(self)})
         tools = [dict(zip(_FORMAT_1_FIELDS, astuple(tool), strict=False)) for tool in self.tools]
-        return msgspec.json.encode(asdict(self) | {"tools": tools})
+        fields = asdict(self) | {"tools": tools}
+        del fields["define"]
+        return msgspec.json.encode(fields)
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Rules":
@@ -134,9 +155,9 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.json.decode(encoded, type=cls)
 
     @property
-    def kept_names(self) -> dict[str, bool]:
-        """Each name that some tool keeps a value under, and whether it has keys."""
-        return {keep.name: bool(keep.key) for tool in self.tools for keep in tool.keep}
+    def user_event(self) -> str:
+        """The name of the event that is a message from the person, or empty."""
+        return next((tool.name for tool in self.tools if tool.user_message), "")
 
     def groups_of(self) -> dict[str, list[str]]:
         """For each tool that is neither an event nor a group, the groups that cover it."""
@@ -164,14 +185,16 @@ _FORMAT_1_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("data")
 _FORMAT_2_FIELDS = Tool.__struct_fields__[: Tool.__struct_fields__.index("show") + 1]
 
 
-def _fits_format_1(tool: Tool) -> bool:
-    later = astuple(tool)[len(_FORMAT_1_FIELDS) :]
-    return not (any(later) or isinstance(tool.needs_approval, str))
-
-
-def _fits_format_2(tool: Tool) -> bool:
-    later = astuple(tool)[len(_FORMAT_2_FIELDS) :]
-    return not (any(later) or any(isinstance(limit.start_afresh, str) for limit in tool.limits))
+def _format_of(tool: Tool) -> int:
+    fields = astuple(tool)
+    if (
+        any(fields[len(_FORMAT_2_FIELDS) :])
+        or tool.user_message
+        or any(isinstance(limit.start_afresh, str) or not limit.max for limit in tool.limits)
+        or any(reference.message for reference in chain(tool.blocked_by, *tool.prerequisites))
+    ):
+        return 3
+    return 2 if any(fields[len(_FORMAT_1_FIELDS) :]) or isinstance(tool.needs_approval, str) else 1
 
 
 def _without_defaults(value: Any) -> Any:

@@ -11,7 +11,7 @@ from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import sites_of
 from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
-from toollatch.values import compile_expression
+from toollatch.values import compile_expression, vocabularies
 from toollatch_sidecar.service.strictness import as_strict, switched_off
 
 
@@ -48,7 +48,11 @@ def _left_of(tool: Tool, rules: Rules) -> Tool:
 
 
 def _kept_names_read(rules: Rules) -> set[str]:
-    kept = rules.kept_names
-    sites = (site for tool in rules.tools for site in sites_of(tool, TOOL_KEYS) if kept)
-    expressions = (compile_expression(s.source, kept, result=s.result, item=s.item) for s in sites)
-    return {name for expression in expressions for name in expression.kept_names}
+    return {
+        name
+        for tool, names in zip(rules.tools, vocabularies(rules), strict=True)
+        for site in sites_of(tool, TOOL_KEYS)
+        for name in compile_expression(
+            site.source, names, result=site.result, item=site.item
+        ).kept_names
+    }

@@ -149,7 +149,7 @@ cdef object read_error(Span message):
 cdef object read_listing(Span message):
     cdef Field field
     cdef list available = [], hidden = [], unfinished = [], withheld = []
-    revision, unlisted_allowed = "", False
+    revision, unlisted_allowed, user_event = "", False, ""
     while next_field(&message, &field):
         if field.tag == tag.LISTING_AVAILABLE:
             available.append(text_of(&field))
@@ -163,7 +163,9 @@ cdef object read_listing(Span message):
             unlisted_allowed = field.number != 0
         elif field.tag == tag.LISTING_WITHHELD:
             withheld.append(text_of(&field))
-    return Listing(available, hidden, unfinished, revision, unlisted_allowed, withheld)
+        elif field.tag == tag.LISTING_USER_EVENT:
+            user_event = text_of(&field)
+    return Listing(available, hidden, unfinished, revision, unlisted_allowed, withheld, user_event)
 
 
 cdef list read_verdicts(Span message, Py_ssize_t calls):

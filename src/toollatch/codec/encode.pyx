@@ -63,6 +63,8 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
         write_number(out, tag.LISTING_UNLISTED_ALLOWED, True)
         for name in listing.withheld:
             write_text(out, tag.LISTING_WITHHELD, name)
+    if listing.user_event:
+        write_text(out, tag.LISTING_USER_EVENT, listing.user_event)
     if listing.shared:
         listing.encoded = out.data[start:out.length]
     return 0

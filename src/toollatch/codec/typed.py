@@ -21,7 +21,7 @@ from toollatch.manifest.parsed import Written
 from toollatch.manifest.problems import Invalid, Report, place
 from toollatch.manifest.source import parse_json
 from toollatch.manifest.toolset import read_toolset
-from toollatch.rules import Rules, Tool
+from toollatch.rules import USER_MESSAGE, Rules, Tool
 from toollatch.v1 import latch_pb2 as pb
 
 _KEYS_OF_FIELDS = {"long_running": "isLongRunningTool", "needs_approval_when": "needsApproval"}
@@ -37,10 +37,8 @@ def load_request(request: pb.RegisterRequest, in_force: Rules | None = None) -> 
         )
     if not request.manifest:
         return load(_toolset(request, in_force.tools if in_force else ()))
-    if request.tools or request.unlisted or request.mode or request.HasField("lease"):
-        raise ManifestError(
-            ["give either 'manifest' or the typed fields (tools, unlisted, mode, lease), not both"]
-        )
+    if any(field.name not in ("toolset", "manifest") for field, _ in request.ListFields()):
+        raise ManifestError(["give either 'manifest' or the typed fields, such as tools, not both"])
     return load(request.manifest)
 
 
@@ -58,6 +56,7 @@ def describe_response(rules: Rules) -> pb.DescribeResponse:
         unlisted=pb.UNLISTED_ALLOW if rules.unlisted_allowed else pb.UNLISTED_DENY,
         mode=pb.MODE_SHADOW if rules.shadow else pb.MODE_ENFORCE,
         lease=_message(float(rules.lease)),
+        define=_message(rules.define),
         revision=rules.revision,
     )
 
@@ -87,6 +86,10 @@ def _entry(tool: pb.Tool, only_data: bool) -> Written:
     fields = _fields(tool, but="data")
     if after := fields.pop("required_after", None):
         fields["required_before_finish"] = {"after": after}
+    if fields.pop("user_message", False):
+        fields["event"] = USER_MESSAGE
+    if fields.pop("shadow", False):
+        fields["mode"] = "shadow"
     if only_data or key_of(data, "readonly") is None:
         fields["read_only"] = tool.read_only  # false too, so that it wins over a hint in `data`
     rules = [(_KEYS_OF_FIELDS.get(name, name), value) for name, value in fields.items()]
@@ -131,6 +134,8 @@ def _message(value: Any, field: str = "") -> Any:
             for flag, text in _TEXT_FIELDS.items():
                 if isinstance(fields.get(flag), str):
                     fields[text] = fields.pop(flag)
+            if fields.get("event") == USER_MESSAGE:
+                fields |= {"event": True, "user_message": True}
             return fields
         case tuple() if field == "prerequisites":
             return [{"any_of": _message(one)} for one in value]

@@ -13,8 +13,10 @@ from toollatch.rules import Tool
 from toollatch.text import quoted
 from toollatch.values import ExpressionError, compile_expression
 from toollatch.values._values import Schema
+from toollatch.values.vocabulary import Vocabulary
 
 Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
+_ANY: Schemas = {None: []}  # for what `argumentsFrom` gives
 # Signs that an expression's author knows that the calls of a group differ.
 _TELLS_CALLS_APART = re.compile(r"\btool\b|\bhas\(|\bin +args\b|\bargs[.\[]\?")
 
@@ -40,7 +42,7 @@ class Arguments:
 
     def check(self, where: str, tool: Tool, argument: str, *, needed: bool = True) -> None:
         """If `needed`, each call should have it, and not only some of a group's."""
-        schemas = self._schemas(tool)
+        schemas = _ANY if tool.arguments_from else self._schemas(tool)
         lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
         dotted = "." in argument and not any(s and argument in s.names() for s in schemas)
         if len(lacking) == len(schemas):
@@ -55,19 +57,20 @@ class Arguments:
             tools = listed(name for schema in lacking for name in schemas[schema])
             self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
 
-    def check_expression(self, tool: Tool, site: Site, kept: Mapping[str, bool]) -> None:
+    def check_expression(self, tool: Tool, site: Site, vocabulary: Vocabulary) -> None:
         def at(column: int | None) -> str:
             return place(tool.name, site.path[1:]) + (f", column {column}" if column else "")
 
         report = self._report
         try:
             expression = compile_expression(
-                site.source, kept, result=site.result, item=site.item, gives=site.gives
+                site.source, vocabulary, result=site.result, item=site.item, gives=site.gives
             )
         except ExpressionError as error:
             report.problem(at(error.column), error)
             return
-        schemas = self._schemas(tool)
+        is_derived = tool.arguments_from and site.path not in (".when", ".argumentsFrom")
+        schemas = _ANY if is_derived else self._schemas(tool)
         named = {column: name for name, column in expression.arguments.items()}
         problems = {schema: dict(expression.problems(schema)) for schema in schemas}
         narrowed = (tool.when and site.path != ".when") or _TELLS_CALLS_APART.search(site.source)

@@ -5,6 +5,15 @@ from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.problems import Report, place
 from toollatch.rules import Counts, Limit, Rerun, Tool
 
+_CHANGE_VERDICTS = (
+    "keep",
+    "trust",
+    "failsWhen",
+    "keepResult",
+    "isLongRunningTool",
+    "requiredBeforeFinish",
+)
+
 
 def check_combinations(tool: Tool, report: Report) -> None:
     _check_run_limits(tool, report)
@@ -15,6 +24,13 @@ def check_combinations(tool: Tool, report: Report) -> None:
             place(tool.name, "when"),
             "it narrows a group, and needs 'covers'; a condition on this tool goes in 'require'",
         )
+    if tool.arguments_from and not tool.covers:
+        report.problem(place(tool.name, "argumentsFrom"), "it is for a group, and needs 'covers'")
+    if tool.shadow and not tool.covers:
+        report.problem(place(tool.name, "mode"), "move it beside 'tools', or write a group")
+    for key in _CHANGE_VERDICTS if tool.shadow else ():
+        if getattr(tool, TOOL_KEY_BY_FOLD[fold(key)].field):
+            report.problem(place(tool.name, key), "a group in shadow mode may change no verdict")
     if tool.covers and tool.event:
         report.problem(place(tool.name), "it can be an event or a group, not both")
     if tool.read_only and tool.event:
@@ -55,6 +71,8 @@ def _check_limit(limit: Limit, where: str, report: Report) -> None:
         report.problem(
             where, f"verdicts could not tell it from the rule {rule.name!r}; give it another name"
         )
+    if not limit.max and limit.message:
+        report.problem(where, "it has a 'message' but no 'max', and so would refuse nothing")
     if limit.was and limit.start_afresh:
         report.problem(where, "'was' keeps the counts and 'startAfresh' lets them go; give one")
     if limit.window and limit.counts is Counts.RUNNING:

@@ -1,18 +1,23 @@
 """Every rule key, defined once, in the order in which a tool's rules are shown."""
 
+from collections.abc import Mapping
+
 from toollatch.formats import fold
 from toollatch.manifest import values
 from toollatch.manifest.kinds import COUNT, DURATION, FLAG, NAME, Key, Kind, one_or_more, switch
 from toollatch.manifest.references import DUTY, PREREQUISITES, REFERENCES
+from toollatch.manifest.spelling import within_edits
 from toollatch.manifest.value_rules import (
     APPROVAL,
     CONDITIONS,
+    DEFINITIONS,
     KEPT_VALUES,
     LIMITS,
     TEST,
+    TRUSTED,
     expression,
 )
-from toollatch.rules import Rerun
+from toollatch.rules import USER_MESSAGE, Rerun
 
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}
@@ -28,13 +33,28 @@ _COVERED = Kind(
 _COMPARED = _ARGUMENTS._replace(read=values.read_compared_arguments, schema=_COVERED.schema)
 _SHOWN = _ARGUMENTS._replace(words=_COVERED.words, distinctive=_COVERED.distinctive)
 _DATA = Kind(values.read_data, dict, {"type": "object"}, distinctive=lambda _: False)
+_EVENT = Kind(
+    values.read_event,
+    lambda event: event,
+    {"enum": [True, False, USER_MESSAGE]},
+    lambda event: ["" if event is True else ", for each message that the person sends"],
+)
+_MODE = switch("enforce", "shadow")
+_DEFINE = Key(
+    "define",
+    DEFINITIONS,
+    "Names that stand for expressions.",
+    says="defines {}",
+    ordinary=True,
+    is_data=lambda value: not isinstance(value, Mapping),
+)
 
 TOOL_KEYS = (
     Key(
         "event",
-        FLAG,
+        _EVENT,
         "Something that the host records. It is never listed or admitted.",
-        says="an event",
+        says="an event{}",
         ordinary=True,
     ),
     Key(
@@ -51,6 +71,24 @@ TOOL_KEYS = (
         says="when {}",
         ordinary=True,
     ),
+    Key(
+        "argumentsFrom",
+        expression("object"),
+        "With covers: the object that the group's other rules see as the arguments.",
+        says="arguments from {}",
+    ),
+    Key(
+        "mode",
+        _MODE._replace(distinctive=lambda _: False),
+        "With covers: in shadow mode the group's rules report, and refuse nothing.",
+        says="only reports",
+        ordinary=True,
+        field="shadow",
+        is_data=lambda value: (
+            not any(within_edits(fold(str(value)), mode, 2) for mode in _MODE.schema["enum"])
+        ),
+    ),
+    _DEFINE,
     Key(
         "prerequisites",
         PREREQUISITES,
@@ -128,6 +166,14 @@ TOOL_KEYS = (
         ordinary=True,
     ),
     Key(
+        "trust",
+        TRUSTED,
+        "Text that a succeeded run adds to a set, which expressions test as trusted.NAME(value).",
+        says="trusts {}",
+        ordinary=True,
+        is_data=_DEFINE.is_data,
+    ),
+    Key(
         "keepResult",
         FLAG,
         "A call that is refused as a duplicate gets the earlier result.",
@@ -187,12 +233,13 @@ TOOLSET_KEYS = (
     ),
     Key(
         "mode",
-        switch("enforce", "shadow"),
+        _MODE,
         "In shadow mode everything is listed and admitted, and reasons are still reported.",
         ordinary=True,
         field="shadow",
     ),
     Key("lease", DURATION, "A run that is pending for this long becomes unknown.", ordinary=True),
+    _DEFINE,
 )
 
 TOOL_KEY_BY_FOLD = {fold(key.name): key for key in TOOL_KEYS}

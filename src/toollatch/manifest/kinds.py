@@ -49,6 +49,7 @@ class Key:
     arrow: str = ""  # in a diagram, on the arrow from each tool that it refers to
     ordinary: bool = False  # an everyday word, so the keys near it are often data
     field: str = ""  # of the struct that it is read into; by default, the name in snake case
+    is_data: Callable[[object], bool] = lambda _: False  # where other products have this key too
 
     def __post_init__(self) -> None:
         self.field = self.field or re.sub("([A-Z])", r"_\1", self.name).lower()
@@ -130,7 +131,7 @@ def record(
         if not isinstance(value, Mapping):
             raise Invalid(f"expected a mapping with {first.name!r}, not {shown(value)}")
         fields = values.read_fields(value, list(known))
-        if first.name not in fields and (required or not fields):
+        if first.name not in fields and (required or (short and not fields)):
             raise Invalid(f"it needs {first.name!r}")
         read = {known[n].field: _read_at(f".{n}", known[n].kind, v) for n, v in fields.items()}
         return struct(**unnamed, **read)

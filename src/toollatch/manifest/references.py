@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from toollatch.manifest.kinds import NAME, Key, Kind, defined, one_or_more, only, record, set_of
 from toollatch.manifest.parsed import repeated_keys
 from toollatch.manifest.problems import Invalid, shown
+from toollatch.manifest.value_rules import MESSAGE
 from toollatch.manifest.values import as_flag, as_list, read_fields, read_name
 from toollatch.rules import Reference
 from toollatch.text import quoted
@@ -46,6 +49,7 @@ REFERENCE = record(
     (
         Key("tool", NAME, "The tool whose runs are meant."),
         Key("same", _SAME, "The arguments that must be equal in both calls."),
+        MESSAGE,
     ),
     _words,
 )
@@ -53,17 +57,22 @@ REFERENCES = set_of(REFERENCE._replace(schema=defined("reference"), references=l
 
 
 def _read_prerequisite(value: object) -> tuple[Reference, ...]:
-    fields = read_fields(value, ("tool", "same", "anyOf")) if isinstance(value, Mapping) else {}
+    keys = ("tool", "same", "message", "anyOf")
+    fields = read_fields(value, keys) if isinstance(value, Mapping) else {}
     if "anyOf" not in fields:
         return (REFERENCE.read(fields or value),)
-    if len(fields) > 1:
+    if "tool" in fields or "same" in fields:
         raise Invalid("'anyOf' stands alone: put 'tool' and 'same' in the references that it lists")
     if not (alternatives := tuple(REFERENCES.read(fields["anyOf"]))):
         raise Invalid("'anyOf' is empty, so nothing could meet it")
+    if "message" in fields:
+        message = MESSAGE.kind.read(fields["message"])
+        return tuple(replace(one, message=one.message or message) for one in alternatives)
     return alternatives
 
 
-_ANY_OF = only("anyOf", {"anyOf": one_or_more(defined("reference"), least=1)})
+_ALTERNATIVES = one_or_more(defined("reference"), least=1)
+_ANY_OF = only("anyOf", {"anyOf": _ALTERNATIVES, "message": MESSAGE.kind.schema})
 PREREQUISITES = set_of(
     Kind(
         _read_prerequisite,

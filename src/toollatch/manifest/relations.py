@@ -12,22 +12,27 @@ from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import SHOWN_CONTEXT, Keep, Reference, Rules, Tool
 from toollatch.text import quoted
+from toollatch.values import vocabularies
 
 
 def check_relations(rules: Rules, report: Report) -> None:
     tools = {tool.name: tool for tool in rules.tools}
     coverage = coverage_of(tools, rules.unlisted_allowed, report)
     arguments = Arguments(coverage, report)
-    names, kept = Suggester(tools), rules.kept_names
-    for tool in rules.tools:
+    names = Suggester(tools)
+    for tool, vocabulary in zip(rules.tools, vocabularies(rules), strict=True):
         _check_pattern(tool, report)
         _check_references(tool, tools, names, arguments, report)
         for site in sites_of(tool, TOOL_KEYS):
-            arguments.check_expression(tool, site, kept)
+            arguments.check_expression(tool, site, vocabulary)
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
     _check_former_names(tools, report)
     _warn_of_dead_ends(tools, report)
+    for name in [tool.name for tool in rules.tools if tool.user_message][1:]:
+        report.problem(
+            place(name, "event"), f"{quoted(rules.user_event)} is the userMessage already"
+        )
 
 
 def references_of(tool: Tool) -> Iterator[tuple[Key, Reference]]:
@@ -60,6 +65,12 @@ def _check_references(
             report.problem(where, f"there is no tool {quoted(reference.tool)}{hint}")
         elif other is tool and key.name in ("undoneBy", "rerunAfter"):
             report.problem(where, "it can name only other tools, not this one")
+        elif reference.message and key.name in ("undoneBy", "rerunAfter"):
+            report.problem(where, "it refuses no call by itself, so it can have no 'message'")
+        elif other.shadow and not tool.shadow:
+            report.problem(
+                where, f"{quoted(other.name)} is in shadow mode, so it may decide nothing"
+            )
         else:
             for ours, theirs in reference.same:
                 arguments.check(where, tool, ours)

@@ -14,7 +14,7 @@ from toollatch.formats import fold
 from toollatch.formats.schemas import SCHEMA_KEYS
 from toollatch.formats.tools import PROVIDER_FIELDS, listed, wrapper_keys
 from toollatch.manifest.foreign import WHERE_RULES_GO, foreign_key
-from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
+from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.spelling import within_edits
 from toollatch.manifest.value_rules import LIMIT_KEYS
@@ -64,7 +64,7 @@ def stray_rule(key: str, value: object, *, in_tool: bool) -> str | None:
     if likeness is None:
         return None
     meant = likeness.key
-    at_home = (meant in TOOLSET_KEYS) != in_tool
+    at_home = fold(meant.name) in (TOOL_KEY_BY_FOLD if in_tool else TOOLSET_KEY_BY_FOLD)
     if not (likeness.certain and (at_home or value is not None)) and not meant.suggested_by(value):
         return None
     if at_home:

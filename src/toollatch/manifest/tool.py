@@ -78,7 +78,7 @@ def read_rules(
                 report.problem(where, f"{quoted(repeated)} is given twice")
         for spelling, value in level.items():
             key = keys.get(fold(spelling)) if isinstance(spelling, str) else None
-            if key is None:
+            if key is None or key.is_data(value):
                 if isinstance(spelling, str | int):
                     others[spelling if isinstance(spelling, str) else str(spelling)] = value
             elif value is None:

@@ -112,7 +112,8 @@ def _check_holder(holder: Mapping[Any, Any], report: Report) -> None:
     for key, value in holder.items():
         if not isinstance(key, str) or key == members or value is None:
             continue
-        if fold(key) in TOOL_KEY_BY_FOLD or lost_rules(key, value):
+        rule = TOOL_KEY_BY_FOLD.get(fold(key))
+        if (rule and not rule.is_data(value)) or lost_rules(key, value):
             report.problem(
                 f"{where}, {quoted(key)}",
                 "a rule has no effect here; move it into a tool, or write a group",

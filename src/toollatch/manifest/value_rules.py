@@ -20,7 +20,7 @@ from toollatch.manifest.kinds import (
 from toollatch.manifest.parsed import Bare, require_unicode
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.values import as_flag, read_name
-from toollatch.rules import Condition, Counts, Keep, Limit, Scope
+from toollatch.rules import Condition, Counts, Keep, Limit, Named, Scope
 from toollatch.text import quoted
 from toollatch.values import RESERVED_WORDS
 from toollatch.values.compiler import Gives
@@ -32,7 +32,8 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
 _IDENTIFIER = "^[A-Za-z_][A-Za-z0-9_]*$"
 # Prose and other products' settings do not match.
 _READS_A_VARIABLE = re.compile(
-    r"\b(args|context|result|kept)(\.[\w?]|\[)|\b(tool|now|result) *([=!]=|[<>])|^result$"
+    r"\b(args|context|result|kept|keys|trusted|attempted|used)(\.[\w?]|\[)"
+    r"|\b(tool|now|result) *([=!]=|[<>])|^result$"
 )
 
 
@@ -40,7 +41,11 @@ def expression(gives: Gives | None = None, *, result: bool = False) -> Kind:
     return Kind(
         _read_expression,
         str,
-        {"type": "string" if gives in ("bool", "list") else ["string", "number", "boolean"]},
+        {
+            "type": "string"
+            if gives in ("bool", "list", "object")
+            else ["string", "number", "boolean"]
+        },
         lambda source: [one_line(source)],
         sites=lambda source: [Site("", source, gives, result)],
         distinctive=lambda value: bool(_READS_A_VARIABLE.search(str(value))),
@@ -72,7 +77,7 @@ def _read_message(value: object) -> str:
 
 
 TEST = expression("bool")
-_MESSAGE = Key(
+MESSAGE = Key(
     "message",
     Kind(_read_message, str, {"type": "string", "maxLength": MAX_MESSAGE_BYTES}),
     "Fixed text that tells the model why it was refused, and what to do.",
@@ -81,7 +86,7 @@ _MESSAGE = Key(
 CONDITIONS = list_of(
     record(
         Condition,
-        (Key("that", TEST, "An expression that must be true."), _MESSAGE),
+        (Key("that", TEST, "An expression that must be true."), MESSAGE),
         lambda condition: one_line(condition.that),
     )
 )
@@ -105,9 +110,9 @@ APPROVAL = Kind(
 )
 
 
-def _read_kept_name(value: object) -> str:
+def _read_identifier(value: object) -> str:
     if not re.fullmatch(_IDENTIFIER, name := read_name(value)):
-        raise Invalid(f"kept.NAME() cannot read {quoted(name)}: use only A-Z, a-z, 0-9 and _")
+        raise Invalid(f"an expression cannot read {quoted(name)}: use only A-Z, a-z, 0-9 and _")
     if name in RESERVED_WORDS:
         raise Invalid(f"{quoted(name)} is a word of CEL's own; give the value another name")
     return name
@@ -151,10 +156,19 @@ def _sites_of_keep(keep: Keep) -> Iterator[Site]:
         yield site._replace(item=bool(keep.each) and site.path != ".each")
 
 
-KEPT_VALUES = by_name(
-    Kind(_read_kept_name, str, {"pattern": _IDENTIFIER}),
-    _KEEP._replace(read=_read_keep, sites=_sites_of_keep),
-)
+_NAME_IN_CEL = Kind(_read_identifier, str, {"pattern": _IDENTIFIER})
+KEPT_VALUES = by_name(_NAME_IN_CEL, _KEEP._replace(read=_read_keep, sites=_sites_of_keep))
+
+
+def _named(value: Kind, joiner: str) -> Kind:
+    def words(named: Named) -> str:
+        return f"{named.name} {joiner} {one_line(named.value)}"
+
+    return by_name(_NAME_IN_CEL, record(Named, [Key("value", value, "An expression.")], words))
+
+
+TRUSTED = _named(_KEY, "from")
+DEFINITIONS = _named(expression()._replace(sites=lambda _: ()), "as")
 
 
 def _read_max(value: object) -> str:
@@ -207,7 +221,7 @@ def _limit_words(limit: Limit) -> str:
     unit = "attempt" if limit.counts is Counts.ATTEMPTS else "run"
     amount = f"of {limit.sum}" if limit.sum else unit if limit.max == "1" else f"{unit}s"
     words = [
-        f"{limit.name}: at most {limit.max} {amount}",
+        f"{limit.name}: {f'at most {limit.max}' if limit.max else 'unlimited'} {amount}",
         limit.counts is Counts.RUNNING and " at a time",
         limit.per and f" per {' and '.join(limit.per)}",
         limit.window and f" in {format_duration(limit.window)}",
@@ -224,13 +238,13 @@ _MAX = Kind(
     sites=lambda source: () if _NUMBER.fullmatch(source) else [Site("", source, "number")],
 )
 LIMIT_KEYS = (
-    Key("max", _MAX, "A number above zero, or an expression that gives a number."),
+    Key("max", _MAX, "A number above zero, or an expression. Without it, the limit only counts."),
     Key("sum", expression("number"), "An expression for the call's amount. Else a call is 1."),
     Key("per", list_of(expression()), "Each combination of these has its own count."),
     Key("window", DURATION, "A run stops counting this long after it ended."),
     Key("counts", choice(Counts), "Runs that have not failed, pending ones, or all."),
     Key("scope", choice(Scope), "With toolset, all conversations share the count."),
-    _MESSAGE,
+    MESSAGE,
     Key(
         "was",
         NAME._replace(read=_read_former_name),
@@ -244,5 +258,5 @@ LIMIT_KEYS = (
 )
 LIMITS = by_name(
     Kind(_read_limit_name, str, {"pattern": r"^[^.\[\]]+$"}),
-    record(Limit, LIMIT_KEYS, _limit_words, short=False)._replace(distinctive=bool),
+    record(Limit, LIMIT_KEYS, _limit_words, required=False, short=False)._replace(distinctive=bool),
 )

@@ -9,7 +9,7 @@ from toollatch.formats import fold
 from toollatch.manifest.parsed import Bare, repeated_keys, require_unicode
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.spelling import Suggester
-from toollatch.rules import Rerun
+from toollatch.rules import USER_MESSAGE, Rerun
 from toollatch.text import quoted
 
 MAX_RUNS = 2**31 - 1
@@ -33,6 +33,14 @@ def read_flag(value: object) -> bool:
     flag = as_flag(value)
     if flag is None:
         raise Invalid(f"expected true or false, not {shown(value)}")
+    return flag
+
+
+def read_event(value: object) -> bool | str:
+    if isinstance(value, str) and fold(value) == fold(USER_MESSAGE):
+        return USER_MESSAGE
+    if (flag := as_flag(value)) is None:
+        raise Invalid(f"expected true or false, or {USER_MESSAGE}, not {shown(value)}")
     return flag
 
 

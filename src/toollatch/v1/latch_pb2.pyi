@@ -95,20 +95,22 @@ MODE_ENFORCE: Mode
 MODE_SHADOW: Mode
 
 class RegisterRequest(_message.Message):
-    __slots__ = ("toolset", "manifest", "tools", "unlisted", "mode", "lease")
+    __slots__ = ("toolset", "manifest", "tools", "unlisted", "mode", "lease", "define")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     UNLISTED_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     LEASE_FIELD_NUMBER: _ClassVar[int]
+    DEFINE_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     manifest: str
     tools: _containers.RepeatedCompositeFieldContainer[Tool]
     unlisted: Unlisted
     mode: Mode
     lease: _duration_pb2.Duration
-    def __init__(self, toolset: _Optional[str] = ..., manifest: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    define: _containers.RepeatedCompositeFieldContainer[Named]
+    def __init__(self, toolset: _Optional[str] = ..., manifest: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ...) -> None: ...
 
 class RegisterResponse(_message.Message):
     __slots__ = ("revision", "warnings")
@@ -131,20 +133,22 @@ class QueryRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., explain: bool = ..., context: _Optional[str] = ...) -> None: ...
 
 class QueryResponse(_message.Message):
-    __slots__ = ("available", "hidden", "unfinished", "revision", "unlisted_allowed", "withheld")
+    __slots__ = ("available", "hidden", "unfinished", "revision", "unlisted_allowed", "withheld", "user_event")
     AVAILABLE_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_FIELD_NUMBER: _ClassVar[int]
     UNFINISHED_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     UNLISTED_ALLOWED_FIELD_NUMBER: _ClassVar[int]
     WITHHELD_FIELD_NUMBER: _ClassVar[int]
+    USER_EVENT_FIELD_NUMBER: _ClassVar[int]
     available: _containers.RepeatedScalarFieldContainer[str]
     hidden: _containers.RepeatedCompositeFieldContainer[Verdict]
     unfinished: _containers.RepeatedScalarFieldContainer[str]
     revision: str
     unlisted_allowed: bool
     withheld: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ...) -> None: ...
+    user_event: str
+    def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ..., user_event: _Optional[str] = ...) -> None: ...
 
 class Call(_message.Message):
     __slots__ = ("tool", "arguments", "approved", "validated", "approver", "approval", "schema")
@@ -347,21 +351,23 @@ class DescribeRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("tools", "unlisted", "mode", "lease", "revision")
+    __slots__ = ("tools", "unlisted", "mode", "lease", "revision", "define")
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     UNLISTED_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     LEASE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    DEFINE_FIELD_NUMBER: _ClassVar[int]
     tools: _containers.RepeatedCompositeFieldContainer[Tool]
     unlisted: Unlisted
     mode: Mode
     lease: _duration_pb2.Duration
     revision: str
-    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ...) -> None: ...
+    define: _containers.RepeatedCompositeFieldContainer[Named]
+    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ...) -> None: ...
 
 class Tool(_message.Message):
-    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show", "read_only")
+    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show", "read_only", "user_message", "trust", "arguments_from", "shadow", "define")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREREQUISITES_FIELD_NUMBER: _ClassVar[int]
     RERUN_FIELD_NUMBER: _ClassVar[int]
@@ -389,6 +395,11 @@ class Tool(_message.Message):
     KEEP_RESULT_FIELD_NUMBER: _ClassVar[int]
     SHOW_FIELD_NUMBER: _ClassVar[int]
     READ_ONLY_FIELD_NUMBER: _ClassVar[int]
+    USER_MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    TRUST_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FROM_FIELD_NUMBER: _ClassVar[int]
+    SHADOW_FIELD_NUMBER: _ClassVar[int]
+    DEFINE_FIELD_NUMBER: _ClassVar[int]
     name: str
     prerequisites: _containers.RepeatedCompositeFieldContainer[Prerequisite]
     rerun: Rerun
@@ -416,7 +427,20 @@ class Tool(_message.Message):
     keep_result: bool
     show: _containers.RepeatedScalarFieldContainer[str]
     read_only: bool
-    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ..., read_only: bool = ...) -> None: ...
+    user_message: bool
+    trust: _containers.RepeatedCompositeFieldContainer[Named]
+    arguments_from: str
+    shadow: bool
+    define: _containers.RepeatedCompositeFieldContainer[Named]
+    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ..., read_only: bool = ..., user_message: bool = ..., trust: _Optional[_Iterable[_Union[Named, _Mapping]]] = ..., arguments_from: _Optional[str] = ..., shadow: bool = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ...) -> None: ...
+
+class Named(_message.Message):
+    __slots__ = ("name", "value")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    value: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("that", "message")
@@ -471,12 +495,14 @@ class Prerequisite(_message.Message):
     def __init__(self, any_of: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
 
 class Reference(_message.Message):
-    __slots__ = ("tool", "same")
+    __slots__ = ("tool", "same", "message")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     SAME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
     tool: str
     same: _containers.RepeatedCompositeFieldContainer[ArgumentPair]
-    def __init__(self, tool: _Optional[str] = ..., same: _Optional[_Iterable[_Union[ArgumentPair, _Mapping]]] = ...) -> None: ...
+    message: str
+    def __init__(self, tool: _Optional[str] = ..., same: _Optional[_Iterable[_Union[ArgumentPair, _Mapping]]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class ArgumentPair(_message.Message):
     __slots__ = ("argument", "other_argument")

@@ -8,10 +8,12 @@ direct       runs the simplest ones without the library
 projection   copies out the parts of a value that an expression reads
 diagnosis    finds the part that failed;  lint   holds an expression against a schema
 meaning      a canonical text for an expression
+vocabulary   the names that a toolset's rules add
 """
 
 from toollatch.values.compiler import RESERVED_WORDS, compile_expression
 from toollatch.values.errors import ExpressionError
 from toollatch.values.meaning import meaning_of
+from toollatch.values.vocabulary import vocabularies
 
-__all__ = ["RESERVED_WORDS", "ExpressionError", "compile_expression", "meaning_of"]
+__all__ = ["RESERVED_WORDS", "ExpressionError", "compile_expression", "meaning_of", "vocabularies"]

@@ -17,7 +17,6 @@ from toollatch.values._values cimport (
     REQUEST_COST,
     VALUE_WEIGHT,
     as_json,
-    as_key,
     for_library,
     weight_of,
 )

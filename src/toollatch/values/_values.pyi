@@ -40,7 +40,7 @@ class Bindings:
         schema: Schema | None,
         context: str | None,
         now: int,
-        kept: Callable[[str, Any], Any],
+        history: Any,
         result: str | None,
         budget: TimeBudget | None = None,
         written: dict[str, Any] | None = None,
@@ -72,7 +72,8 @@ class Input:
     path: tuple[str | int, ...]
     test: bool
     parts: Parts
-    kept_name: str | None
+    family: str
+    name: str
     index: int
     variable: str
     def __init__(self, root: str, path: tuple[str | int, ...] = (), test: bool = False) -> None: ...

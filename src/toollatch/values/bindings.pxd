@@ -18,7 +18,7 @@ cdef class Bindings:
     cdef Schema schema
     cdef str context_text
     cdef long long now
-    cdef object kept
+    cdef object history
     cdef str result_text
     cdef TimeBudget budget
     cdef dict written

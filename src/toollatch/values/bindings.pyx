@@ -28,7 +28,7 @@ cdef class Bindings:
     """
 
     def __init__(
-        self, str tool, dict arguments, Schema schema, str context, long long now, kept,
+        self, str tool, dict arguments, Schema schema, str context, long long now, history,
         str result, TimeBudget budget=None, dict written=None, str call_schema="",
     ):
         self.tool = tool
@@ -36,7 +36,7 @@ cdef class Bindings:
         self.schema = schema
         self.context_text = context
         self.now = now
-        self.kept = kept
+        self.history = history
         self.result_text = result
         self.budget = budget
         self.written = written
@@ -60,8 +60,8 @@ cdef class Bindings:
 
     cdef Bindings with_arguments(self, dict arguments, Schema schema):
         return Bindings(
-            self.tool, arguments, schema, self.context_text, self.now, self.kept, self.result_text,
-            self.request_budget(), None, self.call_schema,
+            self.tool, arguments, schema, self.context_text, self.now, self.history,
+            self.result_text, self.request_budget(), None, self.call_schema,
         )
 
     cdef frozenset declared_types(self, tuple path):

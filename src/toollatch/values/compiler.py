@@ -1,7 +1,6 @@
 """Turns an expression's source into an `Expression`."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from types import ModuleType
 from typing import Final, Literal
@@ -9,39 +8,40 @@ from typing import Final, Literal
 from toollatch.values._expression import Expression
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import Rewriting
+from toollatch.values.vocabulary import FAMILIES, Signature, Vocabulary
 
 MAX_EXPRESSION_LENGTH: Final = 8192  # characters
 
 # CEL does not take these as the name of a kept value.
 RESERVED_WORDS: Final = frozenset({"true", "false", "null", "in"})
 
-Gives = Literal["bool", "number", "list", "key"]
+Gives = Literal["bool", "number", "list", "object", "key"]
 _WANTED = {
     "bool": ("true or false", {"bool"}),
     "number": ("a number", {"int", "uint", "double", "string"}),
     "list": ("a list", {"list"}),
+    "object": ("an object", {"map"}),
     "key": ("a string, a number or a list of those", {"int", "uint", "double", "string", "list"}),
 }
 
 
 def compile_expression(
     source: str,
-    kept: Mapping[str, bool],
+    vocabulary: Vocabulary,
     *,
     result: bool = False,
     item: bool = False,
     gives: Gives | None = None,
     counted: bool = False,
 ) -> Expression:
-    """`kept` says of each kept name whether it has keys. `gives` is what the value is used as.
-
-    `counted` is for a limit's `per`, whose values name stored counts.
-    """
+    """`gives` is what the value is used as. `counted` is for a `per`, which names stored counts."""
     if len(source) > MAX_EXPRESSION_LENGTH:
         raise ExpressionError(f"it is longer than {MAX_EXPRESSION_LENGTH:,} characters")
     if re.search("[\0\ud800-\udfff]", source):
         raise ExpressionError("it holds a NUL character, or text that is not valid Unicode")
-    named = frozenset((word, kept[word]) for word in re.findall(r"\w+", source) if word in kept)
+    words, functions = set(re.findall(r"\w+", source)), vocabulary.functions
+    names = (f"{family}.{word}" for family in words.intersection(FAMILIES) for word in words)
+    named = frozenset((name, functions[name]) for name in names if name in functions)
     variables = {"args", "context", "tool", "now", *["result"] * result, *["item"] * item}
     expression = _compile(source, named, frozenset(variables), counted)
     given = expression.rewriting.gives
@@ -72,10 +72,10 @@ def load_library() -> ModuleType:
 
 @lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
 def _compile(
-    source: str, kept: frozenset[tuple[str, bool]], variables: frozenset[str], counted: bool
+    source: str, named: frozenset[tuple[str, Signature]], variables: frozenset[str], counted: bool
 ) -> Expression:
     library = load_library()
-    rewriting = Rewriting(library.parse(source, dict(kept), variables), counted)
+    rewriting = Rewriting(library.parse(source, dict(named), variables), dict(named), counted)
     expression = Expression(source, rewriting, library.program)
     library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
     return expression

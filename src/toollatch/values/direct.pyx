@@ -1,13 +1,13 @@
 """Evaluates the commonest expressions without the CEL library, in a tenth of its time.
 
-Those are paths, literals and kept values, compared and joined with `&&`, `||` and `!`. It stops at
-the first error. The library then has the last word, since it may pass over that error.
+Those are paths, literals and the history's functions, compared and joined with `&&`, `||` and `!`.
+It stops at the first error. The library then has the last word, since it may pass over that error.
 """
 
 cdef enum:
     CONSTANT
     INPUT
-    KEPT
+    RECALL
     SELECT
     COMPARE
     NOT
@@ -15,7 +15,7 @@ cdef enum:
     OR
 
 cdef dict KINDS = {
-    terms.INPUT: INPUT, terms.FETCH: KEPT, terms.SELECT: SELECT, terms.IN: COMPARE,
+    terms.INPUT: INPUT, terms.FETCH: RECALL, terms.SELECT: SELECT, terms.IN: COMPARE,
     **dict.fromkeys(terms.COMPARISONS, COMPARE), "!_": NOT, "_&&_": AND, "_||_": OR,
 }
 cdef Py_ssize_t SMALL_WEIGHT = 4096  # no more than this is not worth timing
@@ -27,7 +27,8 @@ cdef DirectTerm direct_term(object term):
     if (constant := term.constant()) is not None:
         step.kind, step.value = CONSTANT, constant[0]
         return step
-    if term.op not in KINDS or (term.op == terms.FETCH and term.value.kept_name is None):
+    is_simple = term.op != terms.FETCH or term.value.name and len(term.args) < 2
+    if term.op not in KINDS or not is_simple:
         return None
     operands = [direct_term(arg) for arg in term.args]
     if None in operands:
@@ -70,10 +71,10 @@ cdef class DirectTerm:
         if self.kind == INPUT:
             input = <Input>self.value
             return input.read(scope.variable(input.root), scope, meter)
-        if self.kind == KEPT:
+        if self.kind == RECALL:
             input = <Input>self.value
-            key = None if self.first is None else as_key(self.first.run(scope, meter))
-            return input.read(scope.kept(input.kept_name, key), scope, meter)
+            operands = [] if self.first is None else [self.first.run(scope, meter)]
+            return input.read(input.recall(scope, operands), scope, meter)
         if self.kind == SELECT:
             container = self.first.run(scope, meter)
             if type(container) is not dict or self.value not in <dict>container:

@@ -5,6 +5,7 @@ cdef enum:  # nanoseconds
     ESTIMATING_COST = 4000  # for each term
     COMPILING_COST = 50_000  # for each term
     CALLBACK_COST = 1000
+    FINGERPRINTING_COST = 100  # for each unit of weight
     RAISING_COST = 10_000  # for an error in a callback
 
 cdef enum:
@@ -26,9 +27,9 @@ cdef class Expression:
         self.source = source
         self.rewriting = rewriting
         self.inputs = rewriting.inputs
-        roots = {one.root.partition(".")[0] for one in self.inputs}
-        self.reads = frozenset(roots - {terms.COMPUTED})
-        self.kept_names = frozenset([one.kept_name for one in self.inputs]) - {None}
+        self.reads = frozenset([one.family for one in self.inputs]) - {terms.COMPUTED}
+        kept = [one.name for one in self.inputs if one.family in ("kept", "keys")]
+        self.kept_names = frozenset(kept)
         self.is_true = term.op == terms.LITERAL and term.value is True
         self.is_path = term.op == terms.INPUT
         self.direct = direct_term(term)
@@ -163,7 +164,6 @@ cdef class Evaluation:
     cdef long long began
     cdef long long worst
     cdef long long overhead  # the worst case of what is done outside the library
-    cdef dict kept  # by name and key
     cdef dict errors  # ours, each with its input or term, by the name that the library was given
     cdef str failure  # the library's words, which may hold values; ours if `costly` is set
     cdef object costly  # the term at which it became too costly
@@ -311,22 +311,15 @@ cdef class Evaluation:
             self.overhead += before - allowance
 
     cdef object fetch(self, Input input, list operands):
-        if input.kept_name is None:
-            value = operands[0]
-        else:
-            value = self.read_kept(input.kept_name, as_key(operands[0]) if operands else None)
+        if input.family in ("trusted", "used"):  # these fingerprint their operands
+            self.overhead += FINGERPRINTING_COST * weight_of(operands)
+        value = input.recall(self.scope, operands) if input.name else operands[0]
         self.meter.weight = 0
         try:
             return self.read(input, value)
         finally:
             self.overhead += READING_COST * self.meter.weight
             self.afford()
-
-    cdef object read_kept(self, str name, object key):
-        self.kept = self.kept or {}
-        if (name, key) not in self.kept:
-            self.kept[name, key] = self.scope.kept(name, key)
-        return self.kept[name, key]
 
 
 def call_back(list request):

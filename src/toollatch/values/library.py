@@ -20,6 +20,7 @@ from toollatch.values import _expression, functions, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
+from toollatch.values.vocabulary import Signature
 
 _Type = cel.Type
 _OBJECT = _Type.Map(_Type.STRING, _Type.DYN)
@@ -31,18 +32,28 @@ _VARIABLES = {
     "result": _Type.DYN,
     "item": _Type.DYN,
 }
-_ONLY_IN = {"result": "`keep` and `failsWhen`", "item": "the `key` and `value` beside an `each`"}
+_ONLY_IN = {
+    "result": "`keep`, `trust` and `failsWhen`",
+    "item": "the `key` and `value` beside an `each`",
+}
+_NOT_DECLARED = {
+    "kept": "no tool keeps `{}`",
+    "keys": "no tool keeps `{}` with a key",
+    "trusted": "no tool has `trust` for `{}`",
+    "attempted": "there is no tool or enforced group `{}`",
+    "used": "this entry has no limit `{}` of conversation scope, nor has just one enforced other",
+}
 _TOO_DEEP = "it is nested too deeply"
 
 
 def parse(
-    source: str, kept: Mapping[str, bool], variables: frozenset[str], *, check: bool = True
+    source: str, named: Mapping[str, Signature], variables: frozenset[str], *, check: bool = True
 ) -> Term:
-    checker = _checker(frozenset(kept.items()), variables)
+    checker = _checker(frozenset(named.items()), variables)
     try:
         return wire.decode(checker.compile(source, disable_check=not check).serialize())
     except RuntimeError as error:
-        raise _problem(source, str(error), kept) from None
+        raise _problem(source, str(error), named) from None
     except DecodeError:
         raise ExpressionError(_TOO_DEEP) from None
 
@@ -88,12 +99,13 @@ def _environment(variables: Mapping[str, cel.Type], declared: list[cel.FunctionD
 
 
 def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.FunctionDecl:
-    return cel.FunctionDecl(name, [cel.Overload(name, _Type.DYN, parameters, **impl)])
+    gives = _Type.BOOL if name.startswith(("trusted.", "attempted.")) else _Type.DYN
+    return cel.FunctionDecl(name, [cel.Overload(name, gives, parameters, **impl)])
 
 
 @lru_cache(64)
-def _checker(kept: frozenset[tuple[str, bool]], variables: frozenset[str]) -> cel.Env:
-    declared = [_function(f"kept.{name}", [_Type.DYN] if keyed else []) for name, keyed in kept]
+def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str]) -> cel.Env:
+    declared = [_function(name, [_Type.DYN] * signature.parameters) for name, signature in named]
     for name, added in functions.ADDED.items():
         declared.append(_function(name, [getattr(_Type, one.upper()) for one in added.parameters]))
     return _environment({name: _VARIABLES[name] for name in variables}, declared)
@@ -110,7 +122,7 @@ def _runner() -> cel.Env:
     )
 
 
-def _problem(source: str, report: str, kept: Mapping[str, bool]) -> ExpressionError:
+def _problem(source: str, report: str, named: Mapping[str, Signature]) -> ExpressionError:
     """The first problem in the library's report, in an author's terms."""
     found = re.search(r"<input>:(\d+):(\d+): (.*)", report)
     if found is None or "recursion" in found[3]:
@@ -125,19 +137,21 @@ def _problem(source: str, report: str, kept: Mapping[str, bool]) -> ExpressionEr
         message = f"there is no `{name}`"
         if name in _ONLY_IN:
             message = f"`{name}` can be read only in {_ONLY_IN[name]}"
-        elif used := re.match(r"kept\s*\.\s*(\w+)", source[offset:]):
-            message = _how_to_read(used[1], kept)
+        elif name in _NOT_DECLARED and (used := re.match(r"\w+\s*\.\s*(\w+)", source[offset:])):
+            message = _how_to_read(f"{name}.{used[1]}", named)
     elif overload := re.match(r"found no matching overload for '(.*)' applied to '(.*)'", message):
         function = overload[1]
         message = f"`{function.replace('_', '').lstrip('@')}` does not apply to {overload[2]}"
         if overload[2] in ("(double, int)", "(int, double)"):
             message += ": write 2.0 for 2, or double() around the int"
-        if function.startswith("kept."):
-            message = _how_to_read(function.removeprefix("kept."), kept)
+        if function in named:
+            message = _how_to_read(function, named)
     return ExpressionError(message, offset + 1)
 
 
-def _how_to_read(name: str, kept: Mapping[str, bool]) -> str:
-    if name not in kept:
-        return f"no tool keeps `{name}`"
-    return f"`{name}` is read as `kept.{name}({'KEY' if kept[name] else ''})`"
+def _how_to_read(function: str, named: Mapping[str, Signature]) -> str:
+    family, _, name = function.partition(".")
+    if function not in named:
+        return _NOT_DECLARED[family].format(name)
+    parameters = ["KEY" if family == "kept" else "VALUE"] * named[function].parameters
+    return f"`{name}` is read as `{function}({', '.join(parameters)})`"

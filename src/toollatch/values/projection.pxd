@@ -36,10 +36,11 @@ cdef class Input:
     cdef readonly tuple path
     cdef readonly bint test
     cdef bint fetched  # during the run
-    cdef readonly str kept_name  # None unless it is a kept value
+    cdef readonly str family, name  # of a function that reads the history; else the name is empty
     cdef readonly Parts parts
     cdef public int index
     cdef public str variable
 
+    cdef object recall(self, Bindings scope, list operands)
     cdef object read(self, object value, Bindings scope, Meter* meter)
     cdef object follow(self, object value, Node node, Meter* meter)

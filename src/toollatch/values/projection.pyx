@@ -68,15 +68,22 @@ WHOLE.whole = True
 
 @cython.final
 cdef class Input:
-    """One value that an expression takes in: a fixed path below a variable, or a kept value."""
+    """One value that an expression takes in: a fixed path below a variable, or some history."""
 
     def __init__(self, str root, tuple path=(), bint test=False):
         self.root = sys.intern(root)
-        self.kept_name = root.removeprefix("kept.") if root.startswith("kept.") else None
-        self.fetched = root == COMPUTED or self.kept_name is not None
+        family, _, self.name = root.partition(".")
+        self.family = sys.intern(family)
+        self.fetched = root == COMPUTED or bool(self.name)
         self.path = path
         self.test = test  # it is `has(path)`
         self.parts = Parts()
+
+    cdef object recall(self, Bindings scope, list operands):
+        """Asks the conversation's history, which has a method for each family of functions."""
+        if self.family == "kept":
+            return scope.history.kept(self.name, as_key(operands[0]) if operands else None)
+        return getattr(scope.history, self.family)(self.name, *as_json(operands))
 
     cdef object read(self, object value, Bindings scope, Meter* meter):
         """`value` is that of the root."""

@@ -5,6 +5,7 @@ as `args.order.id`, becomes a variable of its own, which is left unbound if it c
 CEL's own rules decide whether that matters: `false && args.bad > 1` is false.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from toollatch.values import functions, optionals, terms
 from toollatch.values._values import Input, Parts
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Keys, Path, Term
+from toollatch.values.vocabulary import Signature
 
 MAX_INPUTS = 256
 
@@ -55,10 +57,10 @@ _Scope = dict[str, _Origins]
 class Rewriting:
     """Holds the rewritten `term`, its `inputs`, and each term that reads a place in `args`."""
 
-    def __init__(self, checked: Term, counted: bool) -> None:
+    def __init__(self, checked: Term, named: Mapping[str, Signature], counted: bool) -> None:
         self.gives = checked.type
         optionals.annotate(checked, {})
-        self._counted = counted
+        self._named, self._counted = named, counted
         self._steps = 0
         self.arguments: list[tuple[Path, Term]] = []
         self.term, origins = self._visit(checked, {})
@@ -129,8 +131,8 @@ class Rewriting:
         term = replace(term, args=[arg for arg, _ in visited])
         operands = [origins for _, origins in visited]
         origins = _flow(term, operands)
-        if term.op.startswith("kept."):
-            one = Input(term.op)
+        if term.op in self._named:
+            one = Input(self._named[term.op].target)
             return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, False)]
         if term.op in terms.COMPARISONS or term.op == terms.IN:
             right = _items(operands[1]) if term.op == terms.IN else operands[1]

@@ -160,7 +160,7 @@ def test_the_committed_schema_is_current(run):
         ((ROOT / "examples/shop/tools.yaml").read_text(encoding="utf-8"), True),
         ("{type: function, function: {name: a, rerun: false}, prerequisites: null}", True),
         (VALUE_RULES, True),
-        ("{name: a, limits: {b: {sum: args.n}}}", False),
+        ("{name: a, limits: {b: {sum: args.n}}}", True),
         ("{name: a, limits: {b: {max: 0}}}", False),
         ("{name: a, keep: {b-c: result}}", False),
         ("{name: a, require: [{that: 'true', mesage: No.}]}", False),

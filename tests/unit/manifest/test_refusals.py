@@ -156,6 +156,9 @@ TELLING_VALUES = {
     "require": [{"that": "context.paid"}],
     "keep": {"total": "result.total"},
     "show": ["sum"],
+    "mode": "shadow",
+    "define": {"big": "args.n > 5"},
+    "trust": {"payees": "result.iban"},
 }
 
 

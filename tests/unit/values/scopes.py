@@ -1,11 +1,19 @@
 """Short ways to run an expression in a test."""
 
 import json
+from types import SimpleNamespace
 
 from toollatch.values import ExpressionError, compile_expression
 from toollatch.values._values import Bindings, Schema
+from toollatch.values.vocabulary import Signature, Vocabulary
 
-KEPT = {"order": True, "product": True, "user": False}
+
+def vocabulary(**keyed):
+    """Of kept names, each of which has keys or not."""
+    return Vocabulary({f"kept.{n}": Signature(int(k), f"kept.{n}") for n, k in keyed.items()})
+
+
+KEPT = vocabulary(order=True, product=True, user=False)
 NOW = 1_700_000_000_123_456
 
 
@@ -27,7 +35,8 @@ def scope(args=None, schema=None, context="", kept=None, result=None, item=None,
         return value
 
     context = json.dumps(context) if isinstance(context, dict) else context
-    bindings = Bindings("refund", args, schema, context, NOW, read_kept, result, budget)
+    history = SimpleNamespace(kept=read_kept)
+    bindings = Bindings("refund", args, schema, context, NOW, history, result, budget)
     bindings.item = item
     return bindings
 

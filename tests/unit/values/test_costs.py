@@ -1,6 +1,7 @@
 """Work that could stall other conversations is refused, and real policies are far from that."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_a_run_ends_at_the_call_back_that_is_one_too_many():
 
     expression = compiled("lists.range(9000).all(i, size(kept.order(i)) > 0)")
     with pytest.raises(ExpressionError, match="could take too long"):
-        expression.evaluate(Bindings("refund", {}, None, "", 0, kept, None))
+        expression.evaluate(Bindings("refund", {}, None, "", 0, SimpleNamespace(kept=kept), None))
     assert 100 < len(asked) < 1000
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.values.scopes import compiled, schema_of, scope, value_of
+from tests.unit.values.scopes import compiled, schema_of, scope, value_of, vocabulary
 from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
 
 
@@ -16,7 +16,7 @@ from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
     [
         ("args.a >", 9, "syntax error"),
         ("true &&\n  'é' == user.id", 18, "there is no `user`"),
-        ("1 == result", 6, "`result` can be read only in `keep` and `failsWhen`"),
+        ("1 == result", 6, "`result` can be read only in `keep`, `trust` and `failsWhen`"),
         ("item.id", 1, "`item` can be read only in"),
         ("1 == kept.basket()", 6, "no tool keeps `basket`"),
         ("kept.user", 1, r"`user` is read as `kept.user\(\)`"),
@@ -60,7 +60,7 @@ def test_an_expression_that_can_never_give_what_is_wanted(gives, right, wrong):
 @pytest.mark.parametrize("name", ["if", "for", "as", "size", "map", "has", *sorted(RESERVED_WORDS)])
 def test_only_reserved_words_cannot_name_a_kept_value(name):
     try:
-        found = compile_expression(f"kept.{name}(1)", {name: True}).evaluate(
+        found = compile_expression(f"kept.{name}(1)", vocabulary(**{name: True})).evaluate(
             scope(kept={(name, 1): 2})
         )
     except ExpressionError:
@@ -72,7 +72,8 @@ def test_the_library_is_imported_only_for_an_expression_and_named_if_it_is_missi
     program = (
         "import sys; sys.modules['cel_expr_python'] = None\n"
         "from toollatch.values import compile_expression\n"
-        "compile_expression('true', {})"
+        "from toollatch.values.vocabulary import Vocabulary\n"
+        "compile_expression('true', Vocabulary({}))"
     )
     error = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert "ExpressionError: expressions need the package cel-expr-python" in error

@@ -1,6 +1,7 @@
 """Which spellings are one value: in kept keys, in fingerprints and in a limit's counts."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -194,7 +195,7 @@ class TestCounts:
     )
     def test_each_form_has_its_count(self, per, a, declared, values):
         limit, written = limit_per(per), {"a": a}
-        bound = ('{"user": "042"}', NOW, lambda name, key: "05", None)
+        bound = ('{"user": "042"}', NOW, SimpleNamespace(kept=lambda name, key: "05"), None)
         scope = Bindings(
             "refund", written, declared and schema_of(a=declared), *bound, None, written
         )

@@ -3,7 +3,7 @@ cdef class Catalog:
     cdef readonly dict places  # of each tool's bit, by its name; events and groups too
     cdef tuple names
     cdef uint32_t words  # in a bitset of its tools
-    cdef str revision
+    cdef str revision, user_event
     cdef bint open  # tools that it does not name may run
     cdef dict listings  # those that conversations share
     cdef size_t listing_bytes  # the most that one of those can hold
@@ -19,6 +19,7 @@ cdef class Listing:
     cdef readonly tuple unfinished
     cdef readonly str revision
     cdef readonly bint unlisted_allowed
+    cdef readonly str user_event  # the event that is a message from the person, or empty
     cdef tuple given_available, given_withheld
     cdef frozenset lookup
 

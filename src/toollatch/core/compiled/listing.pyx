@@ -7,7 +7,8 @@ cdef class Listing:
     """Which tools the model may see now. `name in listing` asks about one."""
 
     def __init__(
-        self, available, hidden=(), unfinished=(), revision="", unlisted_allowed=False, withheld=()
+        self, available, hidden=(), unfinished=(), revision="", unlisted_allowed=False, withheld=(),
+        user_event="",
     ):
         self.given_available = tuple(available)
         self.hidden = tuple(hidden)
@@ -15,6 +16,7 @@ cdef class Listing:
         self.revision = revision
         self.unlisted_allowed = unlisted_allowed
         self.given_withheld = tuple(withheld)
+        self.user_event = user_event
 
     @property
     def available(self):
@@ -41,7 +43,7 @@ cdef class Listing:
 
 cdef dict fields(listing):
     names = "available", "hidden", "unfinished", "revision", "unlisted_allowed", "withheld"
-    return {name: getattr(listing, name) for name in names}
+    return {name: getattr(listing, name) for name in (*names, "user_event")}
 
 
 @cython.final
@@ -72,7 +74,8 @@ cdef class LiveListing(Listing):
 cdef class Catalog:
     """A policy's tools by name, and the listings that have been made of them."""
 
-    def __cinit__(self, tuple names, str revision, bint open):
+    def __cinit__(self, tuple names, str revision, bint open, str user_event):
+        self.user_event = user_event
         self.names, self.revision, self.open, self.listings = names, revision, open, {}
         self.places = {name: place for place, name in enumerate(names)}
         self.words = (len(names) + 63) // 64
@@ -95,6 +98,7 @@ cdef class Catalog:
         cdef LiveListing listing = LiveListing.__new__(LiveListing)
         listing.catalog, listing.visible, listing.unfinished = self, visible, unfinished
         listing.hidden, listing.revision, listing.unlisted_allowed = (), self.revision, self.open
+        listing.user_event = self.user_event
         return listing
 
     cdef tuple names_in(self, const uint64_t* words):

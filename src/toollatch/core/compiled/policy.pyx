@@ -99,11 +99,11 @@ cdef class CompiledTool:
     cdef bint schema_read
     cdef uint64_t* members  # of a group: the tools that it hides with itself
 
-    def __init__(self, uint32_t index, written, kept):
+    def __init__(self, uint32_t index, written, names):
         self.rules = written
         self.name = written.name
         self.index = index
-        self.event = written.event
+        self.event = bool(written.event)
         self.is_group = bool(written.covers)
         self.callable = not (self.event or self.is_group)
         self.needs_approval = written.needs_approval is True
@@ -117,8 +117,8 @@ cdef class CompiledTool:
         self.valid_for = duration(written.valid_for)
         self.views = []
         self.affects = []
-        self.values = ValueRules(written, kept) if has_value_rules(written) else None
-        self.when = compiled(written.when, kept)
+        self.values = ValueRules(written, names) if has_value_rules(written) else None
+        self.when = compiled(written.when, names)
         checks = [self.when, *(() if self.values is None else self.values.checks())]
         self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])
         self.dotted = {}
@@ -193,8 +193,8 @@ cdef class Policy:
         self.unlisted_allowed = rules.unlisted_allowed
         self.lease = duration(rules.lease)
         self.revision_number = int(self.revision, 16)
-        kept = rules.kept_names
-        self.tools = [CompiledTool(*numbered, kept) for numbered in enumerate(rules.tools)]
+        entries = enumerate(zip(rules.tools, vocabularies(rules)))
+        self.tools = [CompiledTool(index, *entry) for index, entry in entries]
         self.groups = [tool for tool in self.tools if (<CompiledTool>tool).is_group]
         self.unlisted, self.hiding, self.limits = {}, [], []
         self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
@@ -202,7 +202,7 @@ cdef class Policy:
         self.views = []
         self.rule_lists = {}
         is_open = rules.unlisted_allowed or rules.shadow
-        self.catalog = Catalog(tuple(self.by_name), self.revision, is_open)
+        self.catalog = Catalog(tuple(self.by_name), self.revision, is_open, rules.user_event)
 
         self.words = self.catalog.words
         self.listable = <uint64_t*>zeroed(3 * self.words, sizeof(uint64_t))

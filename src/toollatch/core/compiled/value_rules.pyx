@@ -6,8 +6,8 @@ cdef class CompiledCondition:
     cdef str rule, message
     cdef Expression that
 
-    def __init__(self, str rule, written, kept):
-        self.rule, self.message, self.that = rule, written.message, compiled(written.that, kept)
+    def __init__(self, str rule, written, names):
+        self.rule, self.message, self.that = rule, written.message, compiled(written.that, names)
 
 
 @cython.final
@@ -17,11 +17,11 @@ cdef class CompiledKeep:
     cdef str key_rule  # a fingerprint of the key's expression, if a call alone decides the key
     cdef bint reads_result, only_true
 
-    def __init__(self, written, kept):
+    def __init__(self, written, names):
         self.name, self.key_rule = written.name, ""
-        self.value = compiled(written.value, kept, True, bool(written.each))
-        self.key = compiled(written.key, kept, True, bool(written.each))
-        self.each = compiled(written.each, kept, True)
+        self.value = compiled(written.value, names, True, bool(written.each))
+        self.key = compiled(written.key, names, True, bool(written.each))
+        self.each = compiled(written.each, names, True)
         if self.key is not None and self.key.reads <= {"args", "context", "tool"}:
             self.key_rule = xxhash.xxh32_hexdigest(meaning_of(written.key).encode())
         parts = [part for part in (self.value, self.key, self.each) if part is not None]
@@ -38,19 +38,19 @@ cdef class ValueRules:
     cdef tuple show
     cdef bint keep_result, wants_result
 
-    def __init__(self, tool, kept):
+    def __init__(self, tool, names):
         self.conditions = [
-            CompiledCondition(f"{tool.name}.require[{place}]", condition, kept)
+            CompiledCondition(f"{tool.name}.require[{place}]", condition, names)
             for place, condition in enumerate(tool.require)
         ]
         self.hiding = [
             one for one in self.conditions if "args" not in (<CompiledCondition>one).that.reads
         ]
-        self.limits = [CompiledLimit(tool.name, limit, kept) for limit in tool.limits]
-        self.keeps = [CompiledKeep(keep, kept) for keep in tool.keep]
+        self.limits = [CompiledLimit(tool.name, limit, names) for limit in tool.limits]
+        self.keeps = [CompiledKeep(keep, names) for keep in tool.keep]
         if isinstance(tool.needs_approval, str):
-            self.approval = compiled(tool.needs_approval, kept)
-        self.fails_when = compiled(tool.fails_when, kept, True)
+            self.approval = compiled(tool.needs_approval, names)
+        self.fails_when = compiled(tool.fails_when, names, True)
         self.show, self.keep_result = tool.show, tool.keep_result
         self.wants_result = bool(tool.keep or tool.fails_when or tool.keep_result)
 
@@ -66,5 +66,5 @@ cdef bint has_value_rules(tool) except -1:
     return bool(reads_result or asks_by_value or tool.require or tool.limits or tool.show)
 
 
-cdef Expression compiled(str source, kept, bint result=False, bint item=False):
-    return compile_expression(source, kept, result=result, item=item) if source else None
+cdef Expression compiled(str source, names, bint result=False, bint item=False):
+    return compile_expression(source, names, result=result, item=item) if source else None

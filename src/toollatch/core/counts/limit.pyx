@@ -27,15 +27,15 @@ cdef class CompiledLimit(Counting):
     cdef public bint inherits_runs  # its owner's runs that took nothing from it count too
     cdef public object stopped  # makes the error of every call that it applies to; usually None
 
-    def __init__(self, str owner, written, kept):
+    def __init__(self, str owner, written, names):
         window = 0 if written.window is None else max(1, round(written.window * 1e6))
         Counting.__init__(self, window, written.counts)
         self.written, self.owner, self.rule = written, owner, f"{owner}.{written.name}"
         if (fixed := written.fixed_max) is None:
-            self.max = compile_expression(written.max, kept)
+            self.max = compile_expression(written.max, names) if written.max else None
         else:
             self.fixed_max = int(fixed) if fixed == int(fixed) else fixed
-        self.sum = compile_expression(written.sum, kept) if written.sum else None
-        self.per = tuple([compile_expression(one, kept, counted=True) for one in written.per])
+        self.sum = compile_expression(written.sum, names) if written.sum else None
+        self.per = tuple([compile_expression(one, names, counted=True) for one in written.per])
         self.shared = written.scope == Scope.TOOLSET
-        self.hides = self.max is None and self.sum is None and not (self.shared or self.per)
+        self.hides = fixed is not None and self.sum is None and not (self.shared or self.per)

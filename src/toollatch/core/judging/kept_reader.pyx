@@ -21,7 +21,7 @@ cdef class KeptReader:
     cdef dict places  # each (name, kept_key) that has been read, with its key; None for none
     cdef dict rests_on  # for a `keep`: the unknown (run, owner)s whose doubt it has read
 
-    def __call__(self, str name, key):
+    def kept(self, str name, key):
         cdef Timeline timeline = self.fold.timeline
         cdef KeptValues values = kept_under(timeline, name)
         if self.places is None:
