@@ -2,7 +2,7 @@
 
 sameness     when two values are the same, and which is the lesser
 compiler     source -> Expression, by way of library (parse), reads (rewrite), cost and lowering
-functions    what is added to CEL, or corrected in it
+functions    what is added to CEL, or corrected in it, with addresses, dates and patterns
 expression   runs one, on the Bindings of a call, within the TimeBudget of a request
 direct       runs the simplest ones without the library
 projection   copies out the parts of a value that an expression reads

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, final
 
@@ -7,6 +8,7 @@ from toollatch.values.terms import Keys
 decode_json: Callable[[str | bytes], Any]
 
 def read_as(value: object, kind: int) -> object: ...
+def read_instant(text: str) -> datetime | None: ...
 def exact_number(text: str) -> int | Decimal | None: ...
 
 @final

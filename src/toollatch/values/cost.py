@@ -7,10 +7,10 @@ prices here are in nanoseconds, and are at least what the worst cases took on a 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Final
 
-from toollatch.values import functions, terms
+from toollatch.values import functions, patterns, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Term
 
@@ -203,8 +203,10 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
             return price + 100 * pieces, Size(pieces, 0, 0, first)  # FETCH measures them
         grown = first.text + (first.text + 1) * args[2].text if op == "replace" else 0
         return price + 5 * _SCAN * grown, _text(grown)
-    if op == "matches":
-        return _match_price(term.args[1], first.text), _SCALAR
+    if op in ("matches", "capture"):  # RE2 is slower where it has to find a group
+        states, compiling = patterns.size(term.args[1].value)
+        scan, size = (_SCAN, _SCALAR) if op == "matches" else (4 * _SCAN, first)
+        return 20_000 + compiling + scan * first.text * states, size
     if op in ("string", "bytes", "strings.quote", "join", "format"):
         length = {
             "join": first.weight + first.count * last.text,
@@ -231,38 +233,3 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
         price = _SCAN * (weight if op.startswith("math.") else min(first.text, last.text))
         return price + (20 * _TERM if op in ("timestamp", "duration") else 0), _text(4)
     raise ExpressionError(f"`{op}` is not supported", term.offsets[0] + 1)
-
-
-def _match_price(pattern: Term, length: int) -> int:
-    if pattern.op != terms.LITERAL:  # ten characters of one can take a fifth of a second to compile
-        raise ExpressionError("the pattern of `matches` must be a literal", pattern.offsets[0] + 1)
-    states, compiling = _pattern_size(pattern.value)
-    return 20_000 + compiling + _SCAN * length * states
-
-
-_PATTERN_TOKEN = re.compile(
-    r"(?s)\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\[pP]?.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
-    r"|\{(\d+)(?:,(\d*))?\}|."
-)
-
-
-@lru_cache(256)
-def _pattern_size(pattern: str) -> tuple[int, int]:
-    """The states of a regular expression, and the price of compiling it, as each call does."""
-    groups: list[list[tuple[int, int]]] = [[(1, 0)]]
-    for token in _PATTERN_TOKEN.finditer(pattern + ")" * pattern.count("(")):
-        text, atoms = token[0], groups[-1]
-        if text == "(":
-            groups.append([(0, 0)])
-        elif text == ")":
-            if len(groups) > 1:
-                groups.pop()
-                groups[-1].append((sum(one[0] for one in atoms), sum(one[1] for one in atoms)))
-        elif token[1]:
-            repeats = 1 + int(token[2] or token[1])
-            atoms[-1] = (atoms[-1][0] * repeats, atoms[-1][1] * repeats)
-        else:
-            states = len(text) if text.startswith("\\Q") else 1
-            unicode_classes = text.lower().count("\\p")
-            atoms.append((states, 2000 * len(text.encode()) + 1_200_000 * unicode_classes))
-    return sum(one[0] for one in groups[0]), sum(one[1] for one in groups[0])

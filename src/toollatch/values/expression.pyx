@@ -85,6 +85,8 @@ cdef class Expression:
 
     cdef bint reads_declared_text(self, Bindings scope) except -1:
         """Whether it reads an argument that is declared as a string, or may hold one."""
+        if self.rewriting.parses_json:  # nothing declares the types inside that text
+            return False
         for path, _ in self.rewriting.arguments:
             if path and scope.declared_types(terms.keys_of(path)) & {"string", "array", "object"}:
                 return True
@@ -259,7 +261,7 @@ cdef class Evaluation:
             self.failure = self.failure or str(error)
 
     cdef object call_back(self, list request):
-        term, run, price, held = <tuple>self.callbacks[request[0]]
+        term, run, held = <tuple>self.callbacks[request[0]]
         if type(run) is not Input:
             self.overhead += CALLBACK_COST + READING_COST * weight_of(request)
         for one in <tuple>held:
@@ -267,10 +269,14 @@ cdef class Evaluation:
                 return self.fail(f'"{(<Input>one).variable}"')
         try:
             operands = self.operands(<tuple>held, request)
-            if type(run) is Input:
-                value = self.fetch(<Input>run, operands)
+            if type(run) is Comparison:
+                value = self.compare(<Comparison>run, operands)
+            elif type(run) is not Input:
+                value = for_library(self.apply(term.function, operands))
             else:
-                value = self.apply(run, price, operands)
+                if term.function is not None:
+                    operands = [self.apply(term.function, operands)]
+                value = self.fetch(<Input>run, operands)
         except ExpressionError as error:
             name = self.note("", term, error)
         except BaseException as error:
@@ -300,13 +306,17 @@ cdef class Evaluation:
                 operands.append(self.variables[(<Input>one).variable])
         return operands
 
-    cdef object apply(self, object run, long long price, list operands):
+    cdef object apply(self, object function, list operands):
+        self.overhead += function.price and function.price * weight_of(operands)
+        marks, price = <tuple>function.marks
+        if marks and type(operands[0]) is str:
+            self.overhead += price * sum(map(operands[0].count, marks))
+        return function.run(*operands) if self.fits() else None
+
+    cdef object compare(self, Comparison comparison, list operands):
         cdef long long before = self.time_left(), allowance = before
-        if type(run) is not Comparison:
-            self.overhead += price and price * weight_of(operands)
-            return for_library(run(*operands)) if self.fits() else None
         try:
-            return (<Comparison>run).apply(operands[0], operands[1], self.scope, &allowance)
+            return comparison.apply(operands[0], operands[1], self.scope, &allowance)
         finally:
             self.overhead += before - allowance
 

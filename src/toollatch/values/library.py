@@ -78,7 +78,7 @@ def _template(source: str) -> Term:
 def check_patterns(root: Term) -> None:
     """The library itself finds a bad regular expression only when it runs it."""
     for term in root.walk():
-        if term.op == "matches":
+        if term.op in ("matches", "capture"):
             pattern = term.args[1]
             trial = Term("matches", [Term(LITERAL, value="", type="string"), pattern])
             if not isinstance(program(trial)[0]().plain_value(), bool):
@@ -87,7 +87,9 @@ def check_patterns(root: Term) -> None:
                 )
 
 
-def _environment(variables: Mapping[str, cel.Type], declared: list[cel.FunctionDecl]) -> cel.Env:
+def _environment(
+    variables: Mapping[str, cel.Type], declared: list[cel.FunctionDecl], **more: Any
+) -> cel.Env:
     extensions = [
         ext_bindings.ExtBindings(),
         ext_lists.ExtLists(),
@@ -95,7 +97,11 @@ def _environment(variables: Mapping[str, cel.Type], declared: list[cel.FunctionD
         ext_optional.ExtOptional(),
         ext_strings.ExtStrings(),
     ]
-    return cel.NewEnv(variables=variables, extensions=extensions, functions=declared)
+    return cel.NewEnv(variables=variables, extensions=extensions, functions=declared, **more)
+
+
+def _type(name: str) -> cel.Type:
+    return getattr(_Type, name.upper())
 
 
 def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.FunctionDecl:
@@ -107,7 +113,11 @@ def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.Functio
 def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str]) -> cel.Env:
     declared = [_function(name, [_Type.DYN] * signature.parameters) for name, signature in named]
     for name, added in functions.ADDED.items():
-        declared.append(_function(name, [getattr(_Type, one.upper()) for one in added.parameters]))
+        overloads = [
+            cel.Overload(f"{name} {takes}", _type(added.gives), list(map(_type, takes.split())))
+            for takes in added.takes
+        ]
+        declared.append(cel.FunctionDecl(name, overloads))
     return _environment({name: _VARIABLES[name] for name in variables}, declared)
 
 
@@ -119,6 +129,7 @@ def _runner() -> cel.Env:
             _function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back),
             _function("@hit", [], impl=_expression.note_probe_hit),
         ],
+        config=cel.NewEnvConfigFromYaml("extensions: [{name: regex}]"),  # it has no Python class
     )
 
 

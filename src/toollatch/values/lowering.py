@@ -22,7 +22,6 @@ class Callback(NamedTuple):
 
     term: Term
     run: Any  # a Comparison, another function, or the Input to fetch
-    price: int
     operands: tuple[Held | None, ...]
 
 
@@ -51,7 +50,7 @@ class Lowering:
             checked = Term(terms.TERNARY, [Term("_==_", [number, number]), number, _name("@nan")])
             return _bind("@number", args[0], checked)
         if term.op == terms.FETCH:
-            return self._call_back(Callback(term, term.value, 0, (None,) * len(args)), args)
+            return self._call_back(Callback(term, term.value, (None,) * len(args)), args)
         return self._function(term, args, names) if term.function else replace(term, args=args)
 
     def _call_back(self, callback: Callback, args: list[Term]) -> Term:
@@ -78,7 +77,7 @@ class Lowering:
 
         def fill(part: Term) -> Term:
             if part.op == terms.NAME and part.value == "own":
-                callback = Callback(term, function.run, function.price, held)
+                callback = Callback(term, function.run, held)
                 return self._call_back(callback, list(operands.values()))
             if part.op == terms.NAME:
                 return operands.get(part.value, part)

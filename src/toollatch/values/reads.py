@@ -62,6 +62,7 @@ class Rewriting:
         optionals.annotate(checked, {})
         self._named, self._counted = named, counted
         self._steps = 0
+        self.parses_json = any(term.op == "json" for term in checked.walk())
         self.arguments: list[tuple[Path, Term]] = []
         self.term, origins = self._visit(checked, {})
         _use(origins)
@@ -139,8 +140,12 @@ class Rewriting:
             term.function = functions.comparison_for(term, _places(operands[0]), _places(right))
         else:
             term.function = functions.function_for(term, self._counted)
-        if term.op == "split" or (term.function and term.function.measured):
-            one = Input(terms.COMPUTED)  # only the value itself tells what looping over it costs
+        # Of these, only the value itself tells what it costs to loop over it.
+        if term.function and term.function.measured:
+            one = Input(terms.COMPUTED)
+            return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, False)]
+        if term.op == "split":
+            one = Input(terms.COMPUTED)
             one.parts.whole = True
             return replace(term, op=terms.FETCH, args=[term], value=one, function=None), []
         return term, origins

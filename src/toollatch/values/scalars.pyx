@@ -73,7 +73,7 @@ cpdef object exact_number(str text):
     return Decimal("".join(parts))
 
 
-cdef object read_instant(str text):
+cpdef object read_instant(str text):
     """An ISO 8601 date or time as a datetime, in UTC if it has no zone; or None."""
     found = match_instant(text)
     if found is None:

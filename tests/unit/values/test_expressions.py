@@ -379,7 +379,7 @@ def test_sum(numbers, expected):
 
 def test_a_function_is_added_by_one_entry(monkeypatch):
     added = Function(
-        lambda text, count: [text] * count, parameters=("string", "int"), measured=True
+        lambda text, count: [text] * count, takes=("string int",), measured=True
     )
     monkeypatch.setitem(ADDED, "copies", added)
     library._checker.cache_clear()
