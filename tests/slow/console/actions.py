@@ -2,6 +2,10 @@ def card(page, name):
     return page.get_by_role("region", name=name)
 
 
+def items(page):
+    return page.get_by_role("main").get_by_role("listitem")
+
+
 def confirm(page, action, note, by="support"):
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Note").fill(note)

@@ -111,7 +111,7 @@ def test_empty_loading_and_failed_views_say_so(page):
         expect(main).to_contain_text("Nothing is in doubt")
         asked = hold(page, "ListConversations")
         page.get_by_role("link", name="Conversations").click()
-        expect(page.get_by_role("status", name="Loading")).to_be_visible()
+        expect(page.get_by_role("status").filter(has_text="Loading")).to_be_visible()
         asked().continue_()
         expect(main).to_contain_text("No conversations yet")
     page.get_by_role("link", name="Runs").click()

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.slow.console.actions import card, confirm, hold
+from tests.slow.console.actions import card, confirm, hold, items
 from tests.support.sidecar import PATIENCE
 from toollatch import Call, Client, Outcome
 
@@ -89,7 +89,7 @@ def test_a_search_holds_still_and_says_its_age(page, visit, bank):
     expect(page.get_by_role("main")).to_contain_text("Updated 3 minutes ago")
     page.get_by_label("Start of an id").fill("half")
     page.get_by_role("button", name="Refresh").click()
-    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(items(page)).to_have_count(1)
     expect(page.get_by_label("Start of an id")).to_have_value("half")
 
 
@@ -107,17 +107,17 @@ def test_attention_and_search_cover_every_toolset(page, visit, sidecar, bank):
     page.get_by_role("link", name="Conversations").click()
     page.get_by_label("Start of an id").fill(" till-7 ")
     page.get_by_role("button", name="Search").click()
-    expect(page.locator("tbody tr")).to_have_text([re.compile("till-7 in tills1 in doubt")])
+    expect(items(page)).to_have_text([re.compile("till-7 in tills1 in doubt")])
     visit("conversations", toolset="shop", prefix="till")
     page.get_by_role("link", name="Search every toolset").click()
-    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(items(page)).to_have_count(1)
 
 
 def test_a_list_keeps_its_place(page, visit, bank):
     for number in range(70):
         doubt(bank, f"c{number}")
     visit("runs", outcome="unknown")
-    rows = page.locator("tbody tr")
+    rows = items(page)
     page.get_by_role("button", name="Show more").click()
     page.get_by_role("button", name="Settle pay in c65").click()
     page.get_by_label("It failed").check()

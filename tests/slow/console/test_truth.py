@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.slow.console.actions import card, confirm, hold
+from tests.slow.console.actions import card, confirm, hold, items
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import Call, Client, Outcome
 
@@ -23,7 +23,7 @@ def refund(client, id, amount, customer="ada", outcome=Outcome.SUCCEEDED):
 def test_a_forks_copy_is_marked_and_can_be_settled(page, visit, shop):
     shop.conversation("chat-4826").fork("again")
     visit("runs", shown="W3381 ")
-    rows = page.locator("tbody tr")
+    rows = items(page)
     expect(rows).to_have_count(2)
     expect(rows.filter(has_text="A fork's copy")).to_contain_text("again")
     page.get_by_role("button", name="in again").click()
@@ -105,7 +105,7 @@ def test_a_count_is_looked_up_by_its_exact_value(page, visit, client):
 
 def test_support_goes_from_a_customer_to_their_refusals_and_their_count(page, visit, shop):
     visit("refusals", tool="refunds", shown="customer=customer_1")
-    refusals = page.get_by_role("main").get_by_role("listitem")
+    refusals = items(page)
     expect(refusals).to_contain_text(["Approval needed", *["74.5, with 500 of 500 used"] * 2])
     expect(page.get_by_role("search")).to_contain_text("under show")
     page.get_by_role("link", name="See the count").first.click()
@@ -160,7 +160,7 @@ def test_a_change_with_no_answer_may_have_gone_through(page, visit, shop, cancel
     else:
         route.abort()
         expect(page.get_by_role("alert")).to_contain_text("may have gone through")
-    expect(page.locator("[data-run]")).to_have_count(1)
+    expect(page.locator(".entry button")).to_have_count(1)
 
 
 def test_of_two_operators_on_two_sidecars_the_later_is_told(page, shared_url):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from playwright.sync_api import expect
 
-from tests.slow.console.actions import card, confirm
+from tests.slow.console.actions import card, confirm, items
 from toollatch import Call, Outcome
 
 
@@ -82,7 +82,7 @@ def test_a_rule_leads_to_its_refusals_and_a_conversation_says_what_is_hidden(pag
     visit()
     card(page, "Rules that refuse most").get_by_role("link", name="shop_data").click()
     expect(page.get_by_role("heading", name="Refusals")).to_be_focused()
-    expect(page.get_by_role("main").get_by_role("listitem")).to_have_count(5)
+    expect(items(page)).to_have_count(5)
     page.get_by_role("link", name="chat-4809").first.click()
     tools = card(page, "Tools now")
     expect(tools).to_contain_text("Available 5")
@@ -106,7 +106,7 @@ def test_a_search_has_a_link_of_its_own(page, visit, shop):
     page.get_by_label("Outcome").select_option("Unknown")
     page.get_by_label("When").select_option("Last hour")
     page.get_by_role("button", name="Search").click()
-    rows = page.locator("tbody tr")
+    rows = items(page)
     expect(rows).to_have_count(1)
     page.reload()
     expect(rows).to_contain_text(["chat-4826"])
@@ -122,9 +122,9 @@ def test_a_long_list_comes_in_pages(page, visit, client):
         client.conversation(f"c{number}").record(Call("look"))
     for view in "conversations", "runs":
         visit(view)
-        expect(page.locator("tbody tr")).to_have_count(50)
+        expect(items(page)).to_have_count(50)
         page.get_by_role("button", name="Show more").click()
-        expect(page.locator("tbody tr")).to_have_count(60)
+        expect(items(page)).to_have_count(60)
         expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 

@@ -1,21 +1,19 @@
 // Shows the view that the address names, and keeps it up to date.
 
-import { needsToken, setToken } from "./lib/api.js";
+import { hasToken, needsToken, setToken } from "./lib/api.js";
 import { h, replace } from "./lib/dom.js";
 import { reloadAll, update } from "./lib/live.js";
 import { ACROSS_TOOLSETS, addressed, REFRESH, remember } from "./lib/route.js";
 import { loadToolsets, toolsets } from "./lib/toolsets.js";
 import { exactly, sentence } from "./lib/words.js";
-import { empty, failure, loading, notice, when } from "./parts/blocks.js";
+import { empty, failure, notice, when } from "./parts/blocks.js";
 import { toasts } from "./parts/confirm.js";
-import { applyTheme, sidebar } from "./parts/sidebar.js";
+import { applyTheme, topBar } from "./parts/top_bar.js";
 import { budgets } from "./views/budgets.js";
 import { conversation } from "./views/conversation.js";
-import { conversations } from "./views/conversations.js";
 import { overview } from "./views/overview.js";
-import { refusals } from "./views/refusals.js";
 import { rules } from "./views/rules.js";
-import { runs } from "./views/runs.js";
+import { conversations, refusals, runs } from "./views/searches.js";
 import { signIn } from "./views/sign_in.js";
 
 /** @import { Child } from "./lib/dom.js" */
@@ -38,8 +36,9 @@ const PATIENCE = 250; // milliseconds for which the old view stays while the new
 const EVERY = 15_000;
 const STALE_AFTER = 25_000; // without an answer
 
-const side = h("header", "sidebar");
-const main = h("main", { tabindex: -1 });
+const top = h("header", "top-bar line");
+const main = h("main", { class: "stack", tabindex: -1 });
+const loading = h("div", { role: "status" }, empty("clock", "Loading", "Asking the sidecar."));
 const age = h("div", "age");
 
 let current = newVisit();
@@ -57,7 +56,7 @@ async function show(cause) {
   const place = addressed();
   const focused = document.activeElement?.id;
   const slow = setTimeout(() => {
-    if (visit === current && cause !== "retried") replace(main, loading());
+    if (visit === current && cause !== "retried") replace(main, loading);
   }, PATIENCE);
   main.ariaBusy = "true";
   const [state, content] = await load(place);
@@ -65,7 +64,7 @@ async function show(cause) {
   if (visit !== current) return;
 
   Object.assign(visit, { state, answered: Date.now(), due: Date.now() + EVERY });
-  replace(side, sidebar(place, state === "signed out" ? [] : toolsets));
+  replace(top, topBar(place, state === "signed out" ? [] : toolsets));
   replace(main, age, content);
   showAge();
   main.ariaBusy = "false";
@@ -97,8 +96,9 @@ async function load(place) {
     return ["absent", empty("search", "There is no such page", "Check the link.")];
   } catch (error) {
     if (!needsToken(error)) return ["absent", failure(error)];
+    const refused = hasToken();
     setToken(null);
-    return ["signed out", signIn()];
+    return ["signed out", signIn(refused)];
   }
 }
 
@@ -113,7 +113,7 @@ async function reload(visit, asked) {
   visit.due = Number.POSITIVE_INFINITY;
   try {
     await loadToolsets();
-    if (String(toolsets) !== before) replace(side, sidebar(addressed(), toolsets));
+    if (String(toolsets) !== before) replace(top, topBar(addressed(), toolsets));
     // A list with the latest first would move under its reader, so it waits to be asked.
     if (asked || visit.problem || !main.querySelector(".latest-first")) {
       await reloadAll();
@@ -149,7 +149,7 @@ function showAge() {
 
 applyTheme();
 const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content");
-document.body.append(skip, side, main, toasts);
+document.body.append(skip, top, main, toasts);
 history.scrollRestoration = "manual";
 for (const type of ["click", "scrollend"]) {
   addEventListener(type, () => current.state === "shown" && remember({ scroll: scrollY }), true);

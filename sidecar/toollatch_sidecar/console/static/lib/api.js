@@ -3,18 +3,8 @@
 const TOKEN = "toollatch.token";
 const PATIENCE = 30_000; // milliseconds
 
-export class CallError extends Error {
-  /**
-   * @param {string} code as the Connect protocol spells it
-   * @param {string} message
-   */
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
-
 /**
+ * It fails with a `DOMException`, whose name is the Connect protocol's code.
  * @template {keyof Replies} Method
  * @param {Method} method
  * @param {object} request
@@ -36,15 +26,15 @@ export async function call(method, request) {
     });
     reply = await response.json();
   } catch {
-    throw new CallError("unavailable", "the sidecar did not answer: check that it is running");
+    throw new DOMException("the sidecar did not answer: check that it is running", "unavailable");
   }
-  if (!response.ok) throw new CallError(reply.code, reply.message ?? `HTTP ${response.status}`);
+  if (!response.ok) throw new DOMException(reply.message ?? `HTTP ${response.status}`, reply.code);
   return reply;
 }
 
 /** @param {unknown} error */
 export function needsToken(error) {
-  return error instanceof CallError && /^(unauthenticated|permission_denied)$/.test(error.code);
+  return error instanceof Error && /^(unauthenticated|permission_denied)$/.test(error.name);
 }
 
 /**
@@ -53,7 +43,7 @@ export function needsToken(error) {
  */
 export function changedNothing(error) {
   const refusals = /^(invalid_argument|not_found|failed_precondition|resource_exhausted)$/;
-  return needsToken(error) || (error instanceof CallError && refusals.test(error.code));
+  return needsToken(error) || (error instanceof Error && refusals.test(error.name));
 }
 
 export function hasToken() {

@@ -15,9 +15,9 @@ import { icon } from "./icons.js";
  * @param {Child[]} actions
  */
 export function heading(title, about, ...actions) {
-  const words = h("div", {}, h("h1", { tabindex: -1 }, title), h("p", "muted", about));
-  const again = h("button", { id: "refresh", onclick: refresh }, icon("refresh"), "Refresh");
-  return h("header", "heading", words, h("div", "actions", actions, again));
+  const words = h("div", "grow rows", h("h1", { tabindex: -1 }, title), h("p", "muted", about));
+  const again = h("button", { id: "refresh", onclick: refresh }, icon("refresh"), " Refresh");
+  return h("header", "line", words, actions, again);
 }
 
 /**
@@ -26,7 +26,7 @@ export function heading(title, about, ...actions) {
  * @param {(Child | Child[])[]} body
  */
 export function card(title, aside, ...body) {
-  const head = h("header", {}, h("h2", {}, title), aside && h("span", "aside", aside));
+  const head = h("header", "line", h("h2", {}, title), aside && h("span", "muted far", aside));
   return h("section", { class: "card", "aria-label": title }, head, ...body);
 }
 
@@ -36,7 +36,7 @@ export function card(title, aside, ...body) {
  * @param {(Child | Child[])[]} below
  */
 export function itemBody(firstLine, ...below) {
-  return h("div", "grow", h("div", "line", ...firstLine), ...below);
+  return h("div", "grow rows", h("div", "line", ...firstLine), ...below);
 }
 
 /**
@@ -67,7 +67,7 @@ export function when(time) {
  */
 export function notice(tone, ...text) {
   const role = tone === "bad" && "alert";
-  return h("p", { class: `notice ${tone}`, role }, icon("warning"), h("span", {}, text));
+  return h("p", { class: `notice ${tone}`, role }, icon("warning"), " ", text);
 }
 
 /**
@@ -78,7 +78,7 @@ export function notice(tone, ...text) {
  */
 export function empty(name, title, explanation, ...more) {
   const symbol = h("span", `round-icon ${name === "check" ? "good" : "plain"}`, icon(name));
-  return h("div", "empty", symbol, h("strong", {}, title), h("p", "muted", explanation), more);
+  return h("div", "empty rows", symbol, h("strong", {}, title), h("p", "muted", explanation), more);
 }
 
 /** @param {unknown} error */
@@ -88,29 +88,12 @@ export function failure(error) {
   return h("div", { class: "card", role: "alert" }, body);
 }
 
-export function loading() {
-  const bars = Array.from({ length: 4 }, () => h("div"));
-  return h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, bars);
-}
-
-/** @param {string[]} headers */
-export function table(headers) {
-  const cells = headers.map((header) => h("th", { scope: "col" }, header));
-  return h("table", {}, h("thead", {}, h("tr", {}, cells)), h("tbody"));
-}
-
-/** @param {Record<string, Child | Child[]>} cells by header, which a narrow window shows beside */
-export function row(cells) {
-  const all = Object.entries(cells).map(([label, cell]) => h("td", { "data-label": label }, cell));
-  return h("tr", {}, all);
-}
-
 /**
  * @param {number} share from 0 to 1
  * @param {Tone} tone
  */
 export function bar(share, tone) {
-  const fill = h("span");
-  fill.style.width = `${Math.min(share, 1) * 100}%`;
-  return h("span", { class: `bar ${tone}`, "aria-hidden": "true" }, fill);
+  const element = h("span", `bar ${tone}`);
+  element.style.setProperty("--share", `${Math.min(share, 1) * 100}%`);
+  return element;
 }

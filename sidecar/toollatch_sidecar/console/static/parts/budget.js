@@ -27,7 +27,12 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
       ),
   ];
   const body = () => [
-    h("div", "subject", h("strong", "id", use.limit), figures(use), about()),
+    h(
+      "div",
+      "notice plain rows",
+      h("p", "line", h("strong", "id", use.limit), figures(use)),
+      about(),
+    ),
     h("p", "muted", "The count goes back to zero, so agents may use the whole limit again."),
   ];
   const seen = { seen: use.used, notFreedSince: lastFree?.time ?? new Date(0) };
@@ -71,7 +76,7 @@ export function limitInWords({ limit }) {
 /** @param {CountUse} use */
 function figures({ used, knownMax }) {
   const rest = knownMax ? ` of ${amount(knownMax)}` : " used; the limit varies by call";
-  return h("span", "figures", h("strong", {}, amount(used)), rest);
+  return h("span", "figures far", h("strong", {}, amount(used)), rest);
 }
 
 /**

@@ -8,21 +8,6 @@ import { badge } from "./blocks.js";
 import { icon } from "./icons.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Tone } from "./blocks.js" */
-/** @import { IconName } from "./icons.js" */
-
-/** @type {Record<Outcome, { name: string, tone: Tone, icon: IconName }>} */
-export const OUTCOMES = {
-  OUTCOME_UNKNOWN: { name: "Unknown", tone: "doubt", icon: "doubt" },
-  OUTCOME_UNSPECIFIED: { name: "Pending", tone: "accent", icon: "clock" },
-  OUTCOME_SUCCEEDED: { name: "Succeeded", tone: "good", icon: "check" },
-  OUTCOME_FAILED: { name: "Failed", tone: "plain", icon: "cross" },
-};
-
-/** @param {Run} run */
-export function outcomeBadge({ outcome }) {
-  return badge(OUTCOMES[outcome].name, OUTCOMES[outcome].tone);
-}
 
 /**
  * The badges that every list shows on a run.
@@ -40,11 +25,6 @@ export function runBadges(run) {
   ];
 }
 
-/** @param {Run | undefined} run */
-export function runTitle(run) {
-  return run ? [h("strong", "id", run.tool), shownArguments(run.shown), ...runBadges(run)] : [];
-}
-
 /** @param {Shown[]} shown */
 export function shownArguments(shown) {
   const pairs = shown.map(({ name, value }) => {
@@ -52,7 +32,7 @@ export function shownArguments(shown) {
     const text = /^"[^ "](.*[^ ])?"$/s.test(value) ? JSON.parse(value) : value;
     return h("div", {}, h("dt", {}, name), h("dd", {}, text));
   });
-  return pairs.length > 0 && h("dl", "shown", pairs);
+  return pairs.length > 0 && h("dl", "chips", pairs);
 }
 
 /**
@@ -61,7 +41,7 @@ export function shownArguments(shown) {
  */
 export function conversationLink(toolset, id) {
   const link = h("a", { class: "id", href: href(toolset, "conversation", { id }) }, id);
-  return h("span", "conversation", link, toolsetLabel(toolset));
+  return h("span", {}, link, toolsetLabel(toolset));
 }
 
 /** @param {string} toolset */
@@ -83,7 +63,7 @@ export function why(toolset, conversation, broken) {
   const budget = href(toolset, "budgets", { limit: rule, count: excess?.count, conversation });
   return h(
     "div",
-    "why",
+    "why rows",
     h("p", "line", h("strong", {}, reasonName(reason)), link),
     h("p", "muted", message),
     cause && h("p", "muted", h("code", {}, cause)),
@@ -104,7 +84,7 @@ function figures({ amount: wanted, used, max }) {
  * @param {Signed} signed
  */
 export function signature(act, { by, note }) {
-  return h("div", {}, byPerson(act, by), note && h("blockquote", {}, note));
+  return h("div", "rows", byPerson(act, by), note && h("blockquote", {}, note));
 }
 
 /**
@@ -113,6 +93,5 @@ export function signature(act, { by, note }) {
  * @param {Child[]} more
  */
 export function byPerson(act, name, ...more) {
-  const words = h("span", {}, act, name ? [" by ", h("strong", {}, name)] : [], more);
-  return h("p", "person muted", icon("person"), words);
+  return h("p", "muted", icon("person"), ` ${act}`, name && [" by ", h("strong", {}, name)], more);
 }

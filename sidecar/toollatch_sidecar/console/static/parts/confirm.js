@@ -13,7 +13,7 @@ const NAME = "toollatch.name";
 const TOAST_FOR = 8000; // milliseconds, unless it warns
 const UNSURE = "It may have gone through: check before you try again.";
 
-export const toasts = h("div", { class: "toasts", role: "status" });
+export const toasts = h("div", { class: "toasts rows", role: "status" });
 
 /**
  * @param {string} title also the words on its button
@@ -51,18 +51,18 @@ export function confirmChange(title, body, change) {
   const note = { name: "note", required: true, rows: 3, placeholder: "Kept on record" };
   const fields = form(
     send,
-    h("h2", { id: "dialog-title" }, title),
+    h("h2", {}, title),
     body,
     field("Note", h("textarea", note)),
     field("Your name", input("by", { required: true, value: localStorage.getItem(NAME) ?? "" })),
     h(
       "div",
-      "actions",
+      "actions line far",
       h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
       h("button", "primary", title),
     ),
   );
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose }, fields);
+  const dialog = h("dialog", { class: "card", "aria-label": title, onclose }, fields);
   document.body.appendChild(dialog).showModal();
 }
 

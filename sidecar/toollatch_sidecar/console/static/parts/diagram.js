@@ -4,6 +4,7 @@ import { h, svg } from "../lib/dom.js";
 import { box, layOut } from "../lib/layers.js";
 import { counted } from "../lib/words.js";
 import { empty } from "./blocks.js";
+import { icon } from "./icons.js";
 
 /** @import { Box } from "../lib/layers.js" */
 
@@ -15,13 +16,13 @@ const ROW = 50;
 const MARGIN = 6;
 const SMALLEST = 0.7; // of its size, below which it scrolls instead of shrinking
 
-/** @type {Record<string, string>} */
-const STYLES = { prerequisites: "opens", blockedBy: "blocks", covers: "covers" };
+/** @type {Record<string, string>} the tone of each key's arrows */
+const STYLES = { prerequisites: "accent", blockedBy: "bad", covers: "plain" };
 const LEGEND = {
-  opens: "must succeed first",
-  blocks: "blocks",
-  affects: "undoes, allows again or makes required",
-  covers: "covers",
+  accent: "must succeed first",
+  bad: "blocks",
+  doubt: "undoes, allows again or makes required",
+  plain: "covers",
 };
 
 /**
@@ -62,13 +63,20 @@ export function diagram(address, rules, focus) {
   );
   drawing.style.minWidth = `${size.width * SMALLEST}px`;
   const used = Object.entries(LEGEND).filter(([style]) => arrows.some((a) => styleOf(a) === style));
-  const legend = used.map(([style, text]) => h("span", style, h("i"), text));
-  const scrolled = { class: "drawing", tabindex: 0, role: "group", "aria-label": "The diagram" };
+  const legend = used.map(([style, text]) =>
+    h("span", {}, icon("line", `arrow ${style}`), ` ${text}`),
+  );
+  const scrolled = {
+    class: "drawing padded",
+    tabindex: 0,
+    role: "group",
+    "aria-label": "The diagram",
+  };
   return h(
     "figure",
-    "diagram",
+    {},
     h("div", scrolled, drawing),
-    h("figcaption", "muted small", legend, leftOut(rules, names)),
+    h("figcaption", "muted small padded rows", h("p", "line", legend), leftOut(rules, names)),
   );
 }
 
@@ -86,7 +94,7 @@ function leftOut({ tools }, drawn) {
       names.length > 0 && h("p", {}, h("strong", {}, group), ` also covers ${names.join(", ")}.`)
     );
   });
-  return rest.length > 0 && h("div", "grow left-out", h("p", {}, all), members);
+  return rest.length > 0 && [h("p", {}, all), ...members];
 }
 
 /**
@@ -108,7 +116,7 @@ function arrowsOf({ tools, relations }, focus) {
       )
       .map((group) => ({ source: group, target: name, key: "covers", words: "" })),
   );
-  const opens = (/** @type {Relation} */ arrow) => Number(styleOf(arrow) === "opens");
+  const opens = (/** @type {Relation} */ { key }) => Number(key === "prerequisites");
   return [...ties, ...covers].sort((one, other) => opens(other) - opens(one));
 }
 
@@ -186,7 +194,7 @@ function textBox({ x, row, width }, text, height, rx) {
 
 /** @param {Relation} arrow */
 function styleOf({ key }) {
-  return STYLES[key] ?? "affects";
+  return STYLES[key] ?? "doubt";
 }
 
 /** @param {string} text */

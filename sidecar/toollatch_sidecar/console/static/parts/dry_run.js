@@ -20,7 +20,7 @@ export function dryRun({ toolset, params }, rules) {
   const chosen = callable.find(({ name }) => name === params.tool);
   const blanks = chosen?.parameters.map((name) => [name, ""]) ?? [];
   const outline = blanks.length > 0 && JSON.stringify(Object.fromEntries(blanks), null, 2);
-  const answer = h("div", { class: "answer", role: "status" });
+  const answer = h("div", { class: "rows", role: "status" });
 
   /** @param {Params} values */
   async function send({ tool, conversation = "", context = "", approved, arguments: text }) {
@@ -59,13 +59,10 @@ export function dryRun({ toolset, params }, rules) {
     contextField(toolset),
     h("label", "line", h("input", { type: "checkbox", name: "approved" }), "A person approved it"),
     h("button", "primary", "Try the call"),
+    answer,
   );
   element.addEventListener("input", () => replace(answer));
-  return h(
-    "div",
-    "dry-run",
-    card("Dry run", "Changes nothing", h("div", "padded", element, answer)),
-  );
+  return h("div", "dry-run", card("Dry run", "Changes nothing", h("div", "padded", element)));
 }
 
 /**
@@ -79,7 +76,7 @@ function verdictBox(toolset, conversation, verdict) {
   const title = shadow ? "Allowed only by shadow mode" : broken ? "Refused" : "Allowed";
   return h(
     "div",
-    `verdict ${shadow ? "doubt" : broken ? "bad" : "good"}`,
+    `verdict notice rows ${shadow ? "doubt" : broken ? "bad" : "good"}`,
     h(
       "p",
       "line",

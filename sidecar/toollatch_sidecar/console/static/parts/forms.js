@@ -1,18 +1,16 @@
 import { h, replace } from "../lib/dom.js";
-import { go, href } from "../lib/route.js";
-import { toolsets } from "../lib/toolsets.js";
 import { sentence } from "../lib/words.js";
 import { notice } from "./blocks.js";
 
 /** @import { Attributes, Child } from "../lib/dom.js" */
-/** @import { Params, Place } from "../lib/route.js" */
+/** @import { Params } from "../lib/route.js" */
 
 /**
  * @param {string} label
  * @param {HTMLElement} control
  */
 export function field(label, control) {
-  return h("label", "field", h("span", {}, label), control);
+  return h("label", "field rows", h("span", "muted small", label), control);
 }
 
 /**
@@ -59,24 +57,5 @@ export function form(send, ...children) {
       element.ariaBusy = "false";
     }
   }
-  return element;
-}
-
-/**
- * Fields whose values become the view's address.
- * @param {Place} place
- * @param {Child[]} fields
- */
-export function filters({ toolset, view, params }, ...fields) {
-  const everywhere = h("a", { href: href("", view, params) }, "Search every toolset");
-  const element = form(
-    (values) => go(href(toolset, view, values)),
-    fields,
-    h("button", { id: "search", class: "primary" }, "Search"),
-    Object.keys(params).length > 0 && h("a", { href: href(toolset, view) }, "Clear"),
-    toolset && toolsets.length > 1 && h("p", "hint muted", `Only in ${toolset}. `, everywhere),
-  );
-  element.className = "filters";
-  element.role = "search";
   return element;
 }

@@ -1,4 +1,4 @@
-import { CallError, call } from "../lib/api.js";
+import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { reloading, update } from "../lib/live.js";
 import { remember } from "../lib/route.js";
@@ -18,10 +18,9 @@ const MOST_REQUESTS = 8;
  * @param {string} toolset empty for all of them
  * @param {Pages} pages an item with a higher `data-rank` goes further up
  * @param {HTMLElement} nothing shown if there are no items at all
- * @param {HTMLElement} whole a list or a table, which takes the items
  */
-export function paged(toolset, pages, nothing, whole = h("ul", "items")) {
-  const list = whole.querySelector("tbody") ?? whole;
+export function paged(toolset, pages, nothing) {
+  const list = h("ul", "items");
   const button = h("button");
   const more = form(showMore, button);
   const problems = h("div", "contents");
@@ -36,10 +35,9 @@ export function paged(toolset, pages, nothing, whole = h("ul", "items")) {
     const ranked = some.items.toSorted((one, other) => rank(other) - rank(one));
     update(list, ranked);
     update(problems, some.damaged.map(damageNotice));
-    whole.hidden = !some.items.length;
     more.hidden = !some.tokens.size;
-    nothing.hidden = !(whole.hidden && more.hidden) || some.damaged.length > 0;
-    button.textContent = whole.hidden ? "Nothing so far: search further back" : "Show more";
+    nothing.hidden = ranked.length + some.damaged.length + some.tokens.size > 0;
+    button.textContent = ranked.length ? "Show more" : "Nothing so far: search further back";
   }
 
   async function showMore() {
@@ -52,7 +50,7 @@ export function paged(toolset, pages, nothing, whole = h("ul", "items")) {
     if (first instanceof HTMLElement) first.focus();
   }
 
-  return reloading(h("div", "paged", nothing, whole, problems, more), () => load(unread(toolset)));
+  return reloading(h("div", "paged", nothing, list, problems, more), () => load(unread(toolset)));
 }
 
 /** @param {Damage} damage */
@@ -98,7 +96,7 @@ async function readOn(loaded, pages) {
  * @returns {Page}
  */
 function passOver(toolset, error) {
-  if (!(error instanceof CallError && error.code === "data_loss")) throw error;
+  if (!(error instanceof Error && error.name === "data_loss")) throw error;
   return { items: [], nextPageToken: "", damaged: [{ id: toolset, message: error.message }] };
 }
 

@@ -24,7 +24,7 @@ export function settleButton({ toolset, conversation, time, run }) {
   const body = () => [
     h(
       "div",
-      "subject",
+      "notice plain rows",
       h("p", "line", h("strong", "id", run.tool), runBadges(run)),
       shownArguments(run.shown),
       h("p", "muted", "In ", h("code", {}, conversation), `, started ${exactly(time)}`),
@@ -35,7 +35,7 @@ export function settleButton({ toolset, conversation, time, run }) {
       notice("doubt", "The call succeeded. This settles only its run in those groups."),
     h(
       "fieldset",
-      {},
+      "rows",
       h("legend", {}, "How did it really end? You cannot change this afterwards."),
       choice("OUTCOME_SUCCEEDED", "It succeeded", `It took effect.${unreadable}`),
       choice("OUTCOME_FAILED", "It failed", "Nothing happened, so the call may be made again."),
@@ -49,11 +49,7 @@ export function settleButton({ toolset, conversation, time, run }) {
       return [`${run.tool} is on record as ${outcome}.`, ...warnings];
     });
   const label = `Settle ${run.tool} in ${conversation}`;
-  return h(
-    "button",
-    { class: "primary", "aria-label": label, "data-run": run.id, onclick },
-    "Settle",
-  );
+  return h("button", { class: "primary far", "aria-label": label, onclick }, "Settle");
 }
 
 /**
@@ -62,10 +58,6 @@ export function settleButton({ toolset, conversation, time, run }) {
  * @param {string} consequence
  */
 function choice(value, title, consequence) {
-  return h(
-    "label",
-    "choice",
-    h("input", { type: "radio", name: "outcome", value, required: true }),
-    h("span", {}, h("strong", {}, title), h("span", "muted", consequence)),
-  );
+  const radio = h("input", { type: "radio", name: "outcome", value, required: true });
+  return h("label", "choice", radio, h("strong", {}, ` ${title}`), h("p", "muted", consequence));
 }

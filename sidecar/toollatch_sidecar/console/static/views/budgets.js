@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { live, reloading, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
-import { card, empty, heading, list, notice } from "../parts/blocks.js";
+import { card, empty, heading, notice } from "../parts/blocks.js";
 import { budget, limitInWords } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
@@ -41,10 +41,10 @@ async function limitList(toolset, chosen) {
   const { limits } = await call("OperatorService/Explain", { toolset });
   const links = limits.map((one) => {
     const address = href(toolset, "budgets", { limit: one.name });
-    const link = { href: address, "aria-current": one.name === chosen && "true" };
+    const link = { class: "rows", href: address, "aria-current": one.name === chosen && "true" };
     return h("a", link, h("strong", "id", one.name), h("span", "muted small", limitInWords(one)));
   });
-  return [list("index", links)];
+  return [h("nav", { class: "rows padded", "aria-label": "Limits" }, links)];
 }
 
 /** @param {NamedLimit} named */
@@ -80,7 +80,7 @@ async function lookUp(toolset, named, params) {
     per.map((expression, n) => field(expression, input(`per-${n}`, { required: true }))),
     h("button", "primary", "Look up"),
   );
-  search.className = "filters padded";
+  search.className = "filters line padded";
   const aside = per.length > 0 && "Only a fingerprint of each value is stored";
   return card("Find a count", aside, search, await reloading(found, show));
 }

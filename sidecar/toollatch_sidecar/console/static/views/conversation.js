@@ -10,10 +10,10 @@ import { card, empty, heading, list, notice } from "../parts/blocks.js";
 import { why } from "../parts/calls.js";
 import { confirmChange } from "../parts/confirm.js";
 import { contextField, contextNotice, typedContext } from "../parts/context.js";
+import { entryItem } from "../parts/entries.js";
 import { field, form, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 import { isUnsettled } from "../parts/settle.js";
-import { timelineItem } from "../parts/timeline.js";
 
 /** @import { Place } from "../lib/route.js" */
 
@@ -25,12 +25,12 @@ export async function conversation({ toolset, params }) {
   const runs = new Map();
   const pages = searched({ filter: { conversation: id }, pageSize: 200 }, (entry) => {
     if (entry.run) runs.set(entry.run.id, entry.run);
-    return timelineItem(entry);
+    return entryItem(entry, true);
   });
   const unused = `This id is unused in ${toolset}, or has expired.`;
   const nothing = empty("conversations", "Nothing is on record", unused);
   const [timeline, tools] = await Promise.all([
-    paged(toolset, pages, nothing, h("ol", "timeline")),
+    paged(toolset, pages, nothing),
     live(() => toolsNow(toolset, id, rules)),
   ]);
   const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
@@ -68,15 +68,19 @@ async function toolsNow(toolset, conversation, rules) {
   const causes = Map.groupBy(hidden.map(withoutOwnName), (one) =>
     JSON.stringify([one.rule, one.reason, one.message]),
   );
-  const reasons = [...causes.values()].map((same) => [
-    same[0] && why(toolset, conversation, same[0]),
-    chips(same.map(({ tool }) => tool)),
-  ]);
+  const reasons = [...causes.values()].map((same) =>
+    h(
+      "div",
+      "rows",
+      same[0] && why(toolset, conversation, same[0]),
+      chips(same.map((v) => v.tool)),
+    ),
+  );
   return [
     contextNotice(rules, context),
     unfinished.length > 0 && part("Required before finishing", unfinished, chips(unfinished)),
     part("Available", available, chips(available)),
-    part("Hidden", hidden, list("hidden-tools", reasons)),
+    part("Hidden", hidden, list("stack", reasons)),
   ];
 }
 
@@ -86,7 +90,7 @@ async function toolsNow(toolset, conversation, rules) {
  * @param {HTMLElement} body
  */
 function part(title, tools, body) {
-  return h("div", "padded", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), body);
+  return h("div", "padded rows", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), body);
 }
 
 /** @param {Verdict} one */

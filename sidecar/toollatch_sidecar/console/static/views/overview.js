@@ -6,12 +6,11 @@ import { live } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { covered } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
-import { bar, card, empty, heading, itemBody, notice, when } from "../parts/blocks.js";
+import { bar, card, empty, heading, itemBody, notice } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
-import { conversationLink, runTitle, toolsetLabel } from "../parts/calls.js";
-import { icon } from "../parts/icons.js";
+import { toolsetLabel } from "../parts/calls.js";
+import { entryItem } from "../parts/entries.js";
 import { paged, searched } from "../parts/paging.js";
-import { settleButton } from "../parts/settle.js";
 
 /** @import { Place } from "../lib/route.js" */
 /** @typedef {Summary & { toolset: string }} Summarized */
@@ -27,7 +26,7 @@ export async function overview({ toolset }) {
 
 /** It covers every toolset, even when one is chosen. */
 async function doubts() {
-  const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, doubtfulRun);
+  const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, entryItem);
   const nothing = empty(
     "check",
     "Nothing is in doubt",
@@ -74,24 +73,6 @@ function basis(all) {
   return `Going by ${totals} in ${which}${counted(sum("conversations"), "conversation")}.`;
 }
 
-/** @param {Found} entry */
-function doubtfulRun(entry) {
-  const { toolset, run, conversation, time } = entry;
-  const approved = run?.approver && ` · approved by ${run.approver}`;
-  return h(
-    "li",
-    {},
-    h("span", "round-icon doubt", icon("doubt")),
-    itemBody(
-      runTitle(run),
-      h("p", "muted", conversationLink(toolset, conversation), " · started ", when(time), approved),
-      (run?.reset || Boolean(run?.resetGroups.length)) &&
-        h("p", "muted", "What was reset no longer counts or blocks in its conversation."),
-    ),
-    settleButton(entry),
-  );
-}
-
 /** @param {Summarized[]} all */
 function budgets(all) {
   const items = all.flatMap(({ toolset, budgets }) => budgets.map((use) => budget(toolset, use)));
@@ -111,7 +92,7 @@ function tallies(all) {
   const items = first.map((tally) =>
     h("li", {}, itemBody(tallyLine(tally), bar(total(tally) / most, "accent"))),
   );
-  return h("ol", "items tight", items);
+  return h("ol", "items", items);
 }
 
 /** @param {RuleTally & { toolset: string }} tally */
@@ -125,6 +106,6 @@ function tallyLine({ toolset, rule, reason, refusals, violations, message }) {
     h("a", link, rule || reasonName(reason)),
     rule && h("span", "muted small", reasonName(reason)),
     toolsetLabel(toolset),
-    h("span", "figures", figures),
+    h("span", "figures far", figures),
   ];
 }

@@ -8,7 +8,7 @@ import { counted, duration } from "../lib/words.js";
 import { badge, card, heading, itemBody, list } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
-import { refusalList } from "../parts/refusals.js";
+import { refusalList } from "../parts/entries.js";
 
 /** @import { Place } from "../lib/route.js" */
 

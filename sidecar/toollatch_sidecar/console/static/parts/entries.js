@@ -1,19 +1,11 @@
-// One entry of a conversation's record.
+// An entry of the record, as every list shows it.
 
 import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
-import { badge, itemBody } from "./blocks.js";
-import {
-  byPerson,
-  conversationLink,
-  OUTCOMES,
-  outcomeBadge,
-  runBadges,
-  shownArguments,
-  signature,
-  why,
-} from "./calls.js";
+import { badge, empty, itemBody, when } from "./blocks.js";
+import { byPerson, conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
 import { icon } from "./icons.js";
+import { paged, searched } from "./paging.js";
 import { settleButton } from "./settle.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -21,15 +13,37 @@ import { settleButton } from "./settle.js";
 /** @import { IconName } from "./icons.js" */
 /** @typedef {{ tone: Tone, icon: IconName, title: Child[], details?: Child[] }} Content */
 
+/** @type {Record<Outcome, { name: string, tone: Tone, icon: IconName }>} */
+export const OUTCOMES = {
+  OUTCOME_UNKNOWN: { name: "Unknown", tone: "doubt", icon: "doubt" },
+  OUTCOME_UNSPECIFIED: { name: "Pending", tone: "accent", icon: "clock" },
+  OUTCOME_SUCCEEDED: { name: "Succeeded", tone: "good", icon: "check" },
+  OUTCOME_FAILED: { name: "Failed", tone: "plain", icon: "cross" },
+};
+
+/**
+ * @param {string} toolset
+ * @param {object} filter
+ */
+export function refusalList(toolset, filter, pageSize = 50) {
+  const request = { filter: { ...filter, selection: "SELECTION_BROKEN_RULES" }, pageSize };
+  const explanation = "Of refusals in a row, only the first 20 are kept.";
+  return paged(toolset, searched(request, entryItem), empty("search", "None found", explanation));
+}
+
 /** @param {Found} entry */
-export function timelineItem(entry) {
-  const content = entry.run ? ofRun(entry, entry.run) : ofEvent(entry);
-  const time = h("time", { class: "muted small", datetime: entry.time }, exactly(entry.time));
+export function entryItem(entry, inTimeline = false) {
+  const { toolset, conversation, time, run } = entry;
+  const content = run ? ofRun(entry, run) : ofEvent(entry);
+  const where = inTimeline
+    ? h("time", { class: "muted small", datetime: time }, exactly(time))
+    : [conversationLink(toolset, conversation), when(time)];
   return h(
     "li",
-    {},
+    "entry",
     h("span", `round-icon ${content.tone}`, icon(content.icon)),
-    itemBody([content.title, time], content.details, settleButton(entry)),
+    itemBody([content.title, h("span", "line far", where)], content.details),
+    settleButton(entry),
   );
 }
 
@@ -40,6 +54,7 @@ export function timelineItem(entry) {
  */
 function ofRun({ toolset, conversation, time }, run) {
   const { resolution, violation } = run;
+  const outcome = OUTCOMES[run.outcome];
   const facts = [
     `Run ${run.id}`,
     run.ended && `ended after ${(Date.parse(run.ended) - Date.parse(time)) / 1000} s`,
@@ -48,22 +63,25 @@ function ofRun({ toolset, conversation, time }, run) {
     run.groups.length > 0 && `groups ${run.groups.join(", ")}`,
   ];
   return {
-    ...OUTCOMES[run.outcome],
+    ...outcome,
     title: [
       h("strong", "id", run.tool),
-      outcomeBadge(run),
+      badge(outcome.name, outcome.tone),
       ...runBadges(run),
       !run.admitted && badge("Recorded"),
+      h("details", "muted small", h("summary", {}, "Details"), facts.filter(Boolean).join(" · ")),
     ],
     details: [
       shownArguments(run.shown),
       violation && why(toolset, conversation, violation),
       run.approved && byPerson("Approved", run.approver),
+      run.doubtful &&
+        (run.reset || run.resetGroups.length > 0) &&
+        h("p", "muted", "What was reset no longer counts or blocks in its conversation."),
       resolution &&
         (resolution.settled
           ? signature(`Settled on ${exactly(resolution.time)}`, resolution)
           : h("p", "muted", `Unknown until the agent reported on ${exactly(resolution.time)}`)),
-      h("details", "muted small", h("summary", {}, "Details"), facts.filter(Boolean).join(" · ")),
     ],
   };
 }

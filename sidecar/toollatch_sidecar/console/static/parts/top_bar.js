@@ -2,7 +2,7 @@ import { hasToken, setToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
 import { capitalized } from "../lib/words.js";
-import { field, select } from "./forms.js";
+import { select } from "./forms.js";
 import { icon } from "./icons.js";
 
 /** @import { Place } from "../lib/route.js" */
@@ -17,7 +17,7 @@ const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "r
  * @param {Place} place
  * @param {string[]} toolsets
  */
-export function sidebar({ toolset, view }, toolsets) {
+export function topBar({ toolset, view }, toolsets) {
   const section = view === "conversation" ? "conversations" : view;
   const across = ACROSS_TOOLSETS.has(view);
   const names = [...new Set([...toolsets, toolset])].filter(Boolean);
@@ -28,28 +28,20 @@ export function sidebar({ toolset, view }, toolsets) {
     // A visit to one toolset's page must not narrow the searches that come after it.
     const scope = across || !ACROSS_TOOLSETS.has(name) ? toolset : "";
     const link = { href: href(scope, name), "aria-current": name === section && "page" };
-    return h("a", link, icon(name), capitalized(name));
+    return h("a", link, icon(name), ` ${capitalized(name)}`);
   });
+  const labelled = h("label", "line", h("span", "muted small", "Toolset"), chooser);
+  const theme = { id: "theme", title: "Light or dark", onclick: switchTheme };
   return [
-    h("p", "brand", h("img", { src: "console/icon.svg", alt: "" }), "toollatch"),
-    toolsets.length > 0 && field("Toolset", chooser),
-    toolsets.length > 0 && h("nav", { "aria-label": "Views" }, links),
-    h(
-      "footer",
-      {},
-      h(
-        "button",
-        { id: "theme", onclick: switchTheme },
-        icon("theme"),
-        h("span", {}, "Light or dark"),
-      ),
-      hasToken() && h("button", { onclick: signOut }, icon("lock"), h("span", {}, "Sign out")),
-    ),
+    h("strong", "line", h("img", { src: "console/icon.svg", alt: "", width: 26 }), "toollatch"),
+    toolsets.length > 0 && h("nav", { class: "line", "aria-label": "Views" }, links),
+    h("div", "line far", toolsets.length > 0 && labelled, h("button", theme, icon("theme"))),
+    hasToken() && h("button", { onclick: signOut }, icon("lock"), " Sign out"),
   ];
 }
 
 export function applyTheme() {
-  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
+  document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "";
 }
 
 /** Switches to the theme that the system does not have, or back to following the system. */

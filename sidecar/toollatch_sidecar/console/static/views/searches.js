@@ -1,0 +1,139 @@
+// The views that search: filters, and a list of what they find.
+
+import { call } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { go, href } from "../lib/route.js";
+import { intendedId, toolsets } from "../lib/toolsets.js";
+import { counted, REASONS } from "../lib/words.js";
+import { badge, empty, heading, itemBody, when } from "../parts/blocks.js";
+import { conversationLink } from "../parts/calls.js";
+import { entryItem, OUTCOMES, refusalList } from "../parts/entries.js";
+import { field, form, input, select } from "../parts/forms.js";
+import { paged, searched } from "../parts/paging.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Params, Place } from "../lib/route.js" */
+/** @import { Pages } from "../parts/paging.js" */
+
+/** @type {[string, string][]} */
+const CHOICES = Object.values(OUTCOMES).map(({ name }) => [name.toLowerCase(), name]);
+/** @type {[string, string][]} */
+const PERIODS = [
+  ["", "Any time"],
+  ["1", "Last hour"],
+  ["24", "Last 24 hours"],
+  ["168", "Last 7 days"],
+  ["720", "Last 30 days"],
+];
+
+/** @param {Place} place */
+export async function conversations(place) {
+  const { prefix: typed = "" } = place.params;
+  /** @type {Pages} */
+  const pages = async (toolset, pageToken) => {
+    const prefix = await intendedId(toolset, typed);
+    const page = await call("OperatorService/ListConversations", { toolset, prefix, pageToken });
+    return { ...page, items: page.conversations.map((one) => conversationItem(toolset, one)) };
+  };
+  const nothing = typed
+    ? empty("search", "No id starts so", "Capitals matter. A deleted one needs its whole id.")
+    : empty("conversations", "No conversations yet", "One appears with an agent's first call.");
+  return [
+    heading("Conversations", typed ? "In the order of their ids" : "Each toolset's latest first"),
+    filters(place, field("Start of an id", input("prefix", { type: "search", value: typed }))),
+    h("div", "card latest-first", await paged(place.toolset, pages, nothing)),
+  ];
+}
+
+/** @param {Place} place */
+export async function runs(place) {
+  const { toolset, params } = place;
+  const { outcome } = params;
+  const filter = {
+    ...callFilter(params),
+    ...(outcome === "pending"
+      ? { pending: true }
+      : outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` }),
+    selection: "SELECTION_RUNS",
+  };
+  const nothing = empty("search", "No runs found", "Try fewer filters, or a longer time.");
+  const list = await paged(toolset, searched({ filter }, entryItem), nothing);
+  const open = outcome === "unknown" || outcome === "pending";
+  return [
+    heading("Runs", `By conversation, each toolset's ${open ? "longest waiting" : "latest"} first`),
+    filters(
+      place,
+      field("Outcome", select("outcome", [["", "Any"], ...CHOICES], outcome)),
+      ...callFields(params),
+    ),
+    h("div", open ? "card" : "card latest-first", list),
+  ];
+}
+
+/** @param {Place} place */
+export async function refusals(place) {
+  const { rule, reason } = place.params;
+  const filter = { ...callFilter(place.params), rule: rule?.trim(), reason };
+  return [
+    heading("Refusals", "Calls that broke a rule, by conversation, each toolset's latest first"),
+    filters(
+      place,
+      field("Reason", select("reason", [["", "Any"], ...Object.entries(REASONS)], reason)),
+      field("Rule", input("rule", { value: rule, placeholder: "Any" })),
+      ...callFields(place.params),
+    ),
+    h("div", "card latest-first", await refusalList(place.toolset, filter)),
+  ];
+}
+
+/**
+ * Fields whose values become the view's address.
+ * @param {Place} place
+ * @param {Child[]} fields
+ */
+function filters({ toolset, view, params }, ...fields) {
+  const everywhere = h("a", { href: href("", view, params) }, "Search every toolset");
+  const element = form(
+    (values) => go(href(toolset, view, values)),
+    fields,
+    h("button", { id: "search", class: "primary" }, "Search"),
+    Object.keys(params).length > 0 && h("a", { href: href(toolset, view) }, "Clear"),
+    toolset && toolsets.length > 1 && h("p", "hint muted", `Only in ${toolset}. `, everywhere),
+  );
+  element.className = "filters line";
+  element.role = "search";
+  return element;
+}
+
+/** @param {Params} params */
+function callFields({ tool, shown, hours }) {
+  const hint = "A call is found by a value only if its tool has it under ";
+  return [
+    field("Tool", input("tool", { value: tool, placeholder: "Any" })),
+    field("Shown value", input("shown", { value: shown, placeholder: "value or name=value" })),
+    field("When", select("hours", PERIODS, hours)),
+    shown && h("p", "hint muted", hint, h("code", {}, "show"), "."),
+  ];
+}
+
+/** @param {Params} params */
+function callFilter({ tool, shown, hours }) {
+  const since = hours && new Date(Date.now() - Number(hours) * 3_600_000).toISOString();
+  return { tool: tool?.trim(), shown: shown ? [shown] : [], since };
+}
+
+/**
+ * @param {string} toolset
+ * @param {ConversationSummary} one
+ */
+function conversationItem(toolset, one) {
+  const figures = `${counted(one.runs, "run")} · ${counted(one.refusals, "refusal")} · written `;
+  const line = [
+    conversationLink(toolset, one.id),
+    one.doubtful > 0 && badge(`${one.doubtful} in doubt`, "doubt"),
+    one.deleted && badge("Deleted"),
+    one.damage && badge("Damaged", "bad"),
+    h("span", "figures far", figures, when(one.changed)),
+  ];
+  return h("li", {}, itemBody(line));
+}
