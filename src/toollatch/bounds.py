@@ -16,6 +16,7 @@ MAX_CONTEXT_BYTES = 64 << 10
 MAX_RESULT_BYTES = 1 << 20
 MAX_KEPT_BYTES = 1 << 20  # what one `keep` or `keepResult` stores for one run
 MAX_KEPT_ITEMS = 10_000  # in the list that `each` gives
+MAX_TRUSTED = 250_000  # fingerprints that one `trust` holds for one conversation
 MAX_SHOWN_BYTES = 1 << 10  # of one argument
 MAX_REFUSALS = 1000  # on record for one conversation
 MAX_REFUSALS_IN_A_ROW = 20  # on record between one run and the next

@@ -22,7 +22,7 @@ from libc.stdint cimport (
     uint8_t,
 )
 from libc.stdio cimport snprintf
-from libc.stdlib cimport strtoull
+from libc.stdlib cimport qsort, strtoull
 from libc.string cimport memcmp, memcpy, memmove, memset
 
 from toollatch.values._expression cimport Expression
@@ -74,6 +74,7 @@ from toollatch.values.errors import InDoubt, OutOfTime
 
 include "native/arrays.pyx"
 include "native/buffer.pyx"
+include "native/siphash.pyx"
 
 include "subject.pyx"
 
@@ -81,9 +82,12 @@ include "arguments/call.pyx"
 include "arguments/parsing.pyx"
 include "arguments/fingerprint.pyx"
 include "arguments/projection.pyx"
+include "arguments/words.pyx"
 
 include "history/facts.pyx"
+include "arguments/derived.pyx"
 include "history/kept.pyx"
+include "history/trusted.pyx"
 include "history/notebook.pyx"
 include "history/timeline.pyx"
 
@@ -103,7 +107,7 @@ include "folding/writers.pyx"
 include "folding/fold.pyx"
 include "folding/conversation.pyx"
 
-include "judging/kept_reader.pyx"
+include "judging/history_reader.pyx"
 include "judging/candidate.pyx"
 include "judging/rules/rule.pyx"
 include "judging/rules/obstacles.pyx"
@@ -115,6 +119,7 @@ include "judging/rules/conditions.pyx"
 include "judging/judge.pyx"
 include "judging/approvals.pyx"
 include "judging/keeping.pyx"
+include "judging/trusting.pyx"
 include "judging/admission.pyx"
 include "judging/results.pyx"
 include "judging/outcomes.pyx"

@@ -25,6 +25,7 @@ class Obstacle(msgspec.Struct, gc=False):
     same: Same
     wait: float  # seconds until time clears it; 0 if time will not
     cleared_by: list[str]  # the tools whose runs would
+    message: str = ""  # the author's, on a blocker
 
 
 class Need(msgspec.Struct, gc=False):
@@ -40,6 +41,7 @@ class Need(msgspec.Struct, gc=False):
     expired: bool = False
     undone_by: str = ""
     undoer_running: bool = False
+    message: str = ""  # the author's
 
 
 def unknown_tool(tool: str) -> str:
@@ -97,10 +99,14 @@ def in_doubt(tool: str, name: str, writer: str, pending: bool) -> str:
 
 
 def blocked(tool: str, blockers: Sequence[Obstacle]) -> str:
+    messages = [blocker.message for blocker in blockers if blocker.message]
+    if not (blockers := [blocker for blocker in blockers if not blocker.message]):
+        return _joined(messages)
     causes = [f"{quoted(b.tool)}{_the_same(b.same)}, which {_happened(b)}" for b in blockers]
     # The advice must clear them all, so it is that of the blocker that lasts longest.
     lasting = max(blockers, key=lambda b: (b.wait or math.inf, bool(b.outcome), not b.cleared_by))
-    return _refusal(tool, f"it is blocked by {_series(causes, 'and')}. {_remedy(lasting)}")
+    why = f"it is blocked by {_series(causes, 'and')}. {_remedy(lasting)}"
+    return _joined([_refusal(tool, why), *messages])
 
 
 def prerequisites_running(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
@@ -113,10 +119,14 @@ def prerequisites_running(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
 
 
 def prerequisites_missing(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
+    messages = [need.message for needs in unmet for need in needs if need.message]
+    if not (unmet := [needs for needs in unmet if not any(need.message for need in needs)]):
+        return _joined(messages)
     steps = [_series([_step(need) for need in needs], "or") for needs in unmet]
     if len(steps) > 1:
         steps = [f"either {s}" if len(n) > 1 else s for s, n in zip(steps, unmet, strict=True)]
-    return _refusal(tool, f"a prerequisite is missing. First {_series(steps, 'and')}, then retry.")
+    why = f"a prerequisite is missing. First {_series(steps, 'and')}, then retry."
+    return _joined([_refusal(tool, why), *messages])
 
 
 def approval_needed(tool: str) -> str:
@@ -133,6 +143,10 @@ def approval_denied(tool: str) -> str:
 
 def _refusal(tool: str, why: str) -> str:
     return clipped(f"The call to {quoted(tool)} was refused: {why}", MAX_MESSAGE_BYTES)
+
+
+def _joined(messages: list[str]) -> str:
+    return clipped(" ".join(dict.fromkeys(messages)), MAX_MESSAGE_BYTES)
 
 
 def _happened(run: Obstacle) -> str:

@@ -36,6 +36,7 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     first_set: int = 0  # when rules that have it were set; 0 if only a `was` has named it
     last_set: int = 0
     picks_calls: bool = False  # its group has a `when`, so it cannot count earlier runs
+    arguments_from: str = ""  # its group's
     any_meaning: bool = False  # format 2 knew a conversation's limit by its name alone
 
     @property
@@ -46,7 +47,9 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     def meaning(self) -> tuple[object, ...]:
         """A conversation stores every run, so its counts follow a change of `counts`."""
         counts = self.counts if self.shared else None
-        return self.shared, counts, tuple(map(_meaning_of, self.per)), _meaning_of(self.sum)
+        sources = filter(None, [self.arguments_from])
+        per = tuple(map(_meaning_of, self.per))
+        return self.shared, counts, per, _meaning_of(self.sum), *map(_meaning_of, sources)
 
     @property
     def is_plain(self) -> bool:

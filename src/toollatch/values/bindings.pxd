@@ -9,6 +9,9 @@ cdef enum:
 @cython.no_gc
 cdef class TimeBudget:
     cdef long long spent  # nanoseconds
+    cdef TimeBudget second
+
+    cdef TimeBudget for_reports(self)
 
 
 @cython.final

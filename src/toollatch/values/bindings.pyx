@@ -18,6 +18,11 @@ cdef Py_ssize_t cached_bytes = 0
 cdef class TimeBudget:
     """The time that one request's expressions have taken. It belongs to that request's thread."""
 
+    cdef TimeBudget for_reports(self):
+        """The request's second budget, for the rules that only report."""
+        self.second = self.second or TimeBudget()
+        return self.second
+
 
 @cython.final
 cdef class Bindings:

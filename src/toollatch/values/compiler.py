@@ -44,6 +44,8 @@ def compile_expression(
     named = frozenset((name, functions[name]) for name in names if name in functions)
     variables = {"args", "context", "tool", "now", *["result"] * result, *["item"] * item}
     expression = _compile(source, named, frozenset(variables), counted)
+    if result and "used" in expression.reads:
+        raise ExpressionError("`used` can be read only before a call has taken from its limits")
     given = expression.rewriting.gives
     if given in ("optional", "type", "bytes"):
         raise ExpressionError(f"it gives {_a(given)}, which JSON cannot hold", 1)

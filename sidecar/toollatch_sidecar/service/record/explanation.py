@@ -46,7 +46,7 @@ def _explained(tool: Tool, groups: Iterable[str] | None) -> pb.ExplainedTool:
     return pb.ExplainedTool(
         name=tool.name,
         rules=phrases(tool),
-        event=tool.event,
+        event=bool(tool.event),
         group=bool(tool.covers),
         groups=groups,
         parameters=list(listed) if isinstance(listed, dict) else [],

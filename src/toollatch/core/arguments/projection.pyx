@@ -1,7 +1,7 @@
 """From a call's fingerprints to the keys that a rule compares: one for each form."""
 
 cdef struct FormKeys:
-    Digest[MOST_FORMS] each
+    Digest[MOST_FORMS + 1] each  # and one for runs whose arguments are not known
     int count
 
 

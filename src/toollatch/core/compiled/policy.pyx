@@ -52,6 +52,7 @@ cdef class View:
     cdef uint64_t salt
     cdef Purpose purpose
     cdef KeyProjection projection
+    cdef str derivation  # its tool's
     cdef View latest  # for a GRANTS view whose runs can be undone
 
 
@@ -64,6 +65,8 @@ cdef class CompiledReference:
     cdef View any_run  # the same, leaving the arguments aside
     cdef KeyProjection own  # this tool's arguments that must equal them
     cdef tuple same  # the names of both, in pairs
+    cdef str derivation  # of this tool
+    cdef str message
 
 
 @cython.final
@@ -73,7 +76,7 @@ cdef class CompiledTool:
     cdef str name
     cdef uint32_t index
     cdef bint callable  # it is neither an event nor a group
-    cdef bint event, is_group, needs_approval, leased, once, read_only
+    cdef bint event, is_group, needs_approval, leased, once, read_only, shadow
     cdef bint is_action  # it has a rule that a mere look-up would not have
     cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a blocker of it looks at a call's arguments
@@ -91,7 +94,8 @@ cdef class CompiledTool:
 
     cdef object rules  # as they were written
     cdef ValueRules values  # None if it has none
-    cdef Expression when  # a group's, or None
+    cdef Expression when, arguments_from  # a group's, or None
+    cdef str derivation  # names the latter in a `Captured` note; or None
     cdef frozenset checked_names  # the kept names that its calls are judged by
     cdef dict dotted  # each compared argument with a dot in its name -> the rule that compares it
     cdef AppliedRules coverage
@@ -112,6 +116,7 @@ cdef class CompiledTool:
         self.leased = not written.long_running
         self.limit = 1 if self.once else written.max_runs or 0
         self.rerun_window = duration(written.rerun_window)
+        self.shadow = written.shadow
         self.is_action = self.once or bool(written.needs_approval)
         self.is_action |= any([limit.counts is Counts.RUNS for limit in written.limits])
         self.valid_for = duration(written.valid_for)
@@ -119,7 +124,11 @@ cdef class CompiledTool:
         self.affects = []
         self.values = ValueRules(written, names) if has_value_rules(written) else None
         self.when = compiled(written.when, names)
-        checks = [self.when, *(() if self.values is None else self.values.checks())]
+        self.arguments_from = compiled(written.arguments_from, names)
+        if written.arguments_from:
+            self.derivation = f"{self.name}:{rule_fingerprint(written.arguments_from)}"
+        checks = [self.when, self.arguments_from]
+        checks += () if self.values is None else self.values.checks()
         self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])
         self.dotted = {}
 
@@ -134,7 +143,8 @@ cdef class AppliedRules:
     cdef tuple certain  # the tool, if it is listed, and its groups that have no `when`
     cdef tuple possible  # the same with its other groups too, in the manifest's order
     cdef tuple rules  # of `certain`, in the order of judging; None until it is needed
-    cdef bint reads_values  # one of them has a rule on values, or a `when`
+    cdef bint reads_values  # one of them has a rule on values, or `varies`
+    cdef bint varies  # one has a `when`, other arguments or another mode
 
     def __cinit__(self, Policy policy, str name):
         cdef CompiledTool own = policy.by_name.get(name), tool
@@ -143,8 +153,9 @@ cdef class AppliedRules:
             tools += [t for t in policy.groups if t is not own and covers(t, name)]
         self.possible = self.certain = tuple(tools)
         for tool in tools:
-            self.reads_values |= tool.values is not None or tool.when is not None
-        if self.reads_values:
+            self.varies |= tool.when is not None or tool.derivation is not None or tool.shadow
+            self.reads_values |= self.varies or tool.values is not None
+        if self.varies:
             self.certain = tuple([tool for tool in tools if tool is own or tool.when is None])
 
 
@@ -170,6 +181,7 @@ cdef class Policy:
     cdef list groups
     cdef dict unlisted  # name -> its coverage
     cdef list hiding  # the tools and groups with a condition or a limit that can hide them
+    cdef dict trusting  # the name of a set -> each `trust` that adds to it
     cdef readonly bint reads_values, keeps_results
     cdef readonly list limits
     cdef public dict limits_by_id
@@ -196,7 +208,7 @@ cdef class Policy:
         entries = enumerate(zip(rules.tools, vocabularies(rules)))
         self.tools = [CompiledTool(index, *entry) for index, entry in entries]
         self.groups = [tool for tool in self.tools if (<CompiledTool>tool).is_group]
-        self.unlisted, self.hiding, self.limits = {}, [], []
+        self.unlisted, self.hiding, self.limits, self.trusting = {}, [], [], {}
         self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
         self.required = []
         self.views = []
@@ -291,12 +303,14 @@ cdef class PolicyCompiler:
         for reference in references:
             other = self.policy.by_name[reference.tool]
             link = CompiledReference()
-            link.same = reference.same
+            link.same, link.derivation = reference.same, tool.derivation
+            link.message = reference.message or ""
             link.own = self.projection(tuple([pair[0] for pair in reference.same]), loose)
             theirs = self.projection(tuple([pair[1] for pair in reference.same]), loose)
             link.view = self.view(other, purpose, theirs)
             self.note_dotted(tool, link.own, f"{tool.name}.{key}")
-            self.note_dotted(other, theirs, f"{tool.name}.{key}")
+            if other.shadow == tool.shadow:  # or a rule that only reports would refuse its calls
+                self.note_dotted(other, theirs, f"{tool.name}.{key}")
             if purpose == EFFECTS:
                 other.affects.append(tool.index)
             elif purpose == BLOCKS and reference.same:
@@ -378,16 +392,18 @@ cdef class PolicyCompiler:
         tool.coverage = AppliedRules(policy, tool.name)
         policy.reads_values |= tool.coverage.reads_values
         for group in tool.coverage.certain if tool.callable else ():
-            if group.is_group:
+            if group.is_group and not group.shadow:
                 if group.members == NULL:
                     group.members = <uint64_t*>zeroed(policy.words, sizeof(uint64_t))
                 set_bit(group.members, tool.index)
         if (values := tool.values) is not None:
             policy.limits += values.limits
+            for trust in values.trusts:
+                policy.trusting.setdefault((<CompiledTrust>trust).name, []).append(trust)
             policy.keeps_results |= values.keep_result
             policy.shares_counts |= any([limit.shared for limit in values.limits])
             hides = values.hiding or any([limit.hides for limit in values.limits])
-            if hides and tool.when is None and not tool.event:
+            if hides and tool.when is None and not (tool.event or tool.shadow):
                 policy.hiding.append(tool)
 
     cdef void add_clauses(self, list links, Test test):
@@ -414,7 +430,7 @@ cdef class PolicyCompiler:
         if view is None:
             view = self.views[identity] = View()
             view.number = len(self.policy.views)
-            view.tool = tool.index
+            view.tool, view.derivation = tool.index, tool.derivation
             view.salt = scramble(view.number + 1)
             view.purpose = purpose
             view.projection = projection

@@ -23,17 +23,29 @@ cdef class CompiledKeep:
         self.key = compiled(written.key, names, True, bool(written.each))
         self.each = compiled(written.each, names, True)
         if self.key is not None and self.key.reads <= {"args", "context", "tool"}:
-            self.key_rule = xxhash.xxh32_hexdigest(meaning_of(written.key).encode())
+            self.key_rule = rule_fingerprint(written.key)
         parts = [part for part in (self.value, self.key, self.each) if part is not None]
         self.reads_result = any(["result" in part.reads for part in parts])
         self.only_true = self.value.is_true
 
 
 @cython.final
+cdef class CompiledTrust:
+    cdef str name
+    cdef Expression value
+    cdef tuple source  # as in a `Trusted` note
+
+    def __init__(self, tool, written, names):
+        self.name, self.value = written.name, compiled(written.value, names, True)
+        meaning = rule_fingerprint(written.value) + rule_fingerprint(tool.arguments_from)
+        self.source = tool.name, written.name, meaning
+
+
+@cython.final
 cdef class ValueRules:
     cdef list conditions
     cdef list hiding  # those that do not read the arguments
-    cdef list limits, keeps
+    cdef list limits, keeps, trusts
     cdef Expression approval, fails_when  # either may be None
     cdef tuple show
     cdef bint keep_result, wants_result
@@ -48,11 +60,12 @@ cdef class ValueRules:
         ]
         self.limits = [CompiledLimit(tool.name, limit, names) for limit in tool.limits]
         self.keeps = [CompiledKeep(keep, names) for keep in tool.keep]
+        self.trusts = [CompiledTrust(tool, trust, names) for trust in tool.trust]
         if isinstance(tool.needs_approval, str):
             self.approval = compiled(tool.needs_approval, names)
         self.fails_when = compiled(tool.fails_when, names, True)
         self.show, self.keep_result = tool.show, tool.keep_result
-        self.wants_result = bool(tool.keep or tool.fails_when or tool.keep_result)
+        self.wants_result = reads_result(tool)
 
     cdef list checks(self):
         """The expressions that a call is judged by, with None for some that it lacks."""
@@ -60,10 +73,18 @@ cdef class ValueRules:
         return [*[(<CompiledCondition>c).that for c in self.conditions], self.approval, *limits]
 
 
+cdef bint reads_result(tool) except -1:
+    return bool(tool.keep or tool.trust or tool.fails_when or tool.keep_result)
+
+
 cdef bint has_value_rules(tool) except -1:
-    reads_result = tool.keep or tool.fails_when or tool.keep_result
     asks_by_value = isinstance(tool.needs_approval, str)
-    return bool(reads_result or asks_by_value or tool.require or tool.limits or tool.show)
+    return bool(reads_result(tool) or asks_by_value or tool.require or tool.limits or tool.show)
+
+
+cdef str rule_fingerprint(str source):
+    """Stored beside what the expression gave, to tell whether it is still the same one."""
+    return xxhash.xxh32_hexdigest(meaning_of(source).encode())
 
 
 cdef Expression compiled(str source, names, bint result=False, bint item=False):

@@ -17,6 +17,7 @@ cdef class Fold(RunIndex):
     cdef uint64_t* spent  # at their run limit
     cdef uint64_t* dirty  # their three bits above must be worked out again
     cdef uint64_t* miscounted  # runs may have stopped counting out of turn
+    cdef uint64_t* attempted  # they have a run of any kind
 
     cdef bint any_dirty
     cdef int64_t fresh_until  # when the clock alone may next change a bit
@@ -28,11 +29,12 @@ cdef class Fold(RunIndex):
     def __cinit__(self, Policy policy, Timeline timeline):
         self.policy = policy
         self.timeline = timeline
-        self.granting = <uint64_t*>zeroed(5 * policy.words, sizeof(uint64_t))
+        self.granting = <uint64_t*>zeroed(6 * policy.words, sizeof(uint64_t))
         self.blocking = self.granting + policy.words
         self.spent = self.blocking + policy.words
         self.dirty = self.spent + policy.words
         self.miscounted = self.dirty + policy.words
+        self.attempted = self.miscounted + policy.words
         self.fresh_until = INT64_MAX
         if timeline.run_count:
             self.rebuild()
@@ -91,6 +93,7 @@ cdef class Fold(RunIndex):
     cdef int started(self, tuple tools, uint32_t number) except -1:
         self.add_request(number)
         for tool in tools:
+            set_bit(self.attempted, (<CompiledTool>tool).index)
             self.add_pending(<CompiledTool>tool, number)
             self.touch(<CompiledTool>tool, False)
         if self.own_counts is not None:
@@ -272,7 +275,7 @@ cdef class Fold(RunIndex):
         return not tool.required_after
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t bitsets = 6 * self.policy.words * sizeof(uint64_t)
+        cdef size_t bitsets = 7 * self.policy.words * sizeof(uint64_t)
         return FOLD_AND_LISTING_BYTES + bitsets + self.table_bytes()
 
     cdef void fetch_arrays(self) noexcept:

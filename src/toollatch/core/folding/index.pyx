@@ -15,7 +15,7 @@ cdef enum Standing:  # whether an ended run grants, counts or blocks
     GONE  # for good
 
 cdef struct Matches:  # the buckets that the forms of one call lead to
-    Bucket* each[MOST_FORMS]
+    Bucket* each[MOST_FORMS + 1]
     int count
     bint pending  # one of them has a pending run
 
@@ -135,6 +135,9 @@ cdef class RunIndex(BucketTable):
         cdef int i
         found.count, found.pending = 0, False
         projection.keys(arguments, &keys, complete)
+        if view.derivation is not None and projection.loose:
+            keys.each[keys.count] = FILED_AS_UNKNOWN.value
+            keys.count += 1
         for i in range(keys.count):
             bucket = self.find(salted(view, keys.each[i]))
             if bucket != NULL:
@@ -144,7 +147,8 @@ cdef class RunIndex(BucketTable):
         return found
 
     cdef Matches matching(self, CompiledReference link, const StoredRun* run) noexcept:
-        return self.matches(link.view, link.own, arguments_of(self.timeline, run), False)
+        arguments = arguments_under(self.timeline, link.derivation, run, &SOUGHT_AS_UNKNOWN)
+        return self.matches(link.view, link.own, arguments, False)
 
     cdef Bucket* bucket_of_all(self, View view) noexcept:
         """The one bucket of a view that looks at no arguments, or NULL."""
@@ -164,6 +168,9 @@ cdef class RunIndex(BucketTable):
         if self.expired(run, tool.valid_for):
             return GONE
         for link in tool.grants_undone_by:
+            if link.derivation is not None and link.same:
+                if derived_of(self.timeline, link.derivation, run - self.timeline.runs) is None:
+                    return GONE  # any of those runs may have undone it
             undoers = self.matching(link, run)
             if succeeded_since(&undoers, run):
                 return GONE
@@ -270,9 +277,10 @@ cdef class RunIndex(BucketTable):
 
 cdef void run_keys(Timeline timeline, View view, const StoredRun* run, FormKeys* keys) noexcept:
     cdef int i
-    view.projection.keys(arguments_of(timeline, run), keys, False)
+    arguments = arguments_under(timeline, view.derivation, run, &FILED_AS_UNKNOWN)
+    view.projection.keys(arguments, keys, False)
     if view.purpose == LATEST:  # runs are alike only if they are so in every form
-        keys.each[0].low += run.flags & LOOSE_FORM
+        keys.each[0].low += arguments.loose
         for i in range(1, keys.count):
             keys.each[0].low = scramble(keys.each[0].low) ^ keys.each[i].low
             keys.each[0].high = scramble(keys.each[0].high) ^ keys.each[i].high

@@ -26,8 +26,9 @@ cdef object doubt_of(CompiledKeep keep, CompiledTool owner, tuple tools):
         return ALL
     if is_read_only(tools, owner):
         return NOTHING
+    cdef CompiledTool tool
     for tool in tools:
-        if (<CompiledTool>tool).is_action or keep.name in (<CompiledTool>tool).checked_names:
+        if not tool.shadow and (tool.is_action or keep.name in tool.checked_names):
             return ALL
     return KEPT
 
@@ -76,6 +77,11 @@ cdef class Writers:
             if not self.by_key[key]:
                 del self.by_key[key]
         return 0
+
+    cdef list keys_under(self, str name):
+        """One key for each place that an open run would write. None stands for any."""
+        writes = [w for (n, _), runs in self.by_key.items() if n == name for w in runs.values()]
+        return [None if write.key is None else write.key[0] for some in writes for write in some]
 
     cdef list doubting(self, str name, object key, object value):
         """The (run, owner)s that put a key in doubt. `value` is what it holds, or None."""

@@ -106,16 +106,13 @@ cdef int read_fact(Reader* facts, Fact* fact) except -1:
     check_sound(CREATED <= header.kind <= REFUSED)
     fact.name = take(facts, header.name_length)
     if header.kind == STARTED:
-        fact.arguments.count = header.number
-        fact.arguments.bad = header.detail & BAD_ARGUMENTS
-        fact.arguments.several = header.detail & SEVERAL_FORMS
-        fact.arguments.loose = header.detail & LOOSE_FORM
-        check_sound(header.number == 1 if fact.arguments.bad else header.number <= UINT16_MAX)
+        check_sound(header.number == 1 if header.detail & BAD_ARGUMENTS else header.number < 65536)
         memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
         fact.tag = 0
         if header.detail & TAGGED:
             memcpy(&fact.tag, take(facts, sizeof(fact.tag)), sizeof(fact.tag))
-        fact.arguments.items = <const Argument*>take(facts, header.number * sizeof(Argument))
+        items = take(facts, header.number * sizeof(Argument))
+        fact.arguments = argument_list(items, header.number, header.detail)
     elif header.kind == NOTE:
         fact.note = take(facts, header.number)
     return 0

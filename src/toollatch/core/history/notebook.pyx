@@ -13,6 +13,7 @@ cdef object Captured = notes.Captured
 cdef object Kept = notes.Kept
 cdef object KeptCopy = notes.KeptCopy
 cdef object Result = notes.Result
+cdef object Trusted = notes.Trusted
 cdef dict NO_ENTRIES = {}
 cdef list NONE = []
 
@@ -61,12 +62,14 @@ cdef class Notebook:
     cdef dict freed  # count -> the place at which it was last freed
     cdef dict approvals  # name -> `Approval`
     cdef dict unrecorded  # the index of a `Refusal` -> how many after it were not kept
+    cdef dict trusted  # the `source` of a `Trusted` note -> `TrustedWords`
+    cdef dict derived  # run -> the `derived` of its `Captured` note
     cdef size_t index_bytes
 
     def __cinit__(self):
         self.resets = self.group_outcomes = self.kept = self.results = self.revised = NO_ENTRIES
         self.conflicts = self.freed = self.approvals = self.unrecorded = NO_ENTRIES
-        self.revisions = NONE
+        self.trusted, self.derived, self.revisions = NO_ENTRIES, NO_ENTRIES, NONE
 
     def __dealloc__(self):
         PyMem_RawFree(self.places)
@@ -82,6 +85,8 @@ cdef class Notebook:
             return add_kept(self, note, runs, len(encoded))
         if kind is Result:
             return add_result(self, note)
+        if kind is Trusted:
+            return add_trusted(self, note)
 
         make_room(<void**>&self.places, &self.place_capacity, self.count + 1, sizeof(NotePlace))
         if start + len(encoded) > self.text_capacity:
@@ -97,6 +102,9 @@ cdef class Notebook:
             if note.approval:
                 approval = changed_approval(self, note.approval)
                 approval.runs += (note.run,)
+            if note.derived:
+                self.open_indexes().derived[note.run] = note.derived
+                self.index_bytes += 2 * ENTRY_BYTES + len(encoded)
         elif kind is notes.Refusal:
             if runs != self.runs_at_last_refusal:
                 self.runs_at_last_refusal, self.refusals_in_a_row = runs, 0
@@ -120,11 +128,17 @@ cdef class Notebook:
         unrecorded[self.last_refusal] = unrecorded.get(self.last_refusal, 0) + 1
         return 0
 
+    cdef int distrust(self, str tool) except -1:
+        """After a Reset of that tool, or for "" of all: every run that added words is cleared."""
+        for source in [source for source in self.trusted if tool in ("", source[0])]:
+            self.index_bytes -= 8 * (<TrustedWords>self.trusted.pop(source)).table.capacity
+        return 0
+
     cdef Notebook open_indexes(self):
         if self.resets is NO_ENTRIES:
             self.resets, self.group_outcomes, self.kept, self.results = {}, {}, {}, {}
             self.revised, self.conflicts, self.freed, self.approvals = {}, {}, {}, {}
-            self.unrecorded, self.revisions = {}, []
+            self.unrecorded, self.trusted, self.derived, self.revisions = {}, {}, {}, []
             self.index_bytes = INDEXES_BYTES
         return self
 
@@ -141,6 +155,7 @@ cdef class Notebook:
             copy.revised, copy.conflicts, copy.freed = self.revised, self.conflicts, self.freed
             copy.unrecorded, copy.revisions = self.unrecorded.copy(), self.revisions.copy()
             copy.group_outcomes, copy.approvals = self.group_outcomes.copy(), self.approvals.copy()
+            copy.trusted, copy.derived = self.trusted, self.derived.copy()
         return copy
 
     cdef object note(self, uint32_t index):
@@ -216,6 +231,15 @@ cdef int add_result(Notebook notebook, object note) except -1:
         notebook.index_bytes -= ENTRY_BYTES + len(old.text)
     notebook.results[note.call_key] = notebook.results[note.written_key] = note
     notebook.index_bytes += ENTRY_BYTES + len(note.text)
+    return 0
+
+
+cdef int add_trusted(Notebook notebook, object note) except -1:
+    cdef dict trusted = notebook.open_indexes().trusted
+    cdef TrustedWords words = trusted.setdefault(note.source, TrustedWords(note.key))
+    notebook.index_bytes -= 8 * words.table.capacity
+    words.add_stored(note.fingerprints)
+    notebook.index_bytes += 8 * words.table.capacity
     return 0
 
 

@@ -79,6 +79,7 @@ class Captured(_Note, tag="captured", frozen=True):
     violation: Refusal | None = None  # it ran all the same: in shadow mode, or without Admit
     writes: tuple[Write, ...] = ()
     approval: str = ""  # the name of the yes that it spent
+    derived: dict[str, tuple[int, bytes]] = {}  # by `argumentsFrom`: flags, and fingerprints
 
 
 class Covered(_Note, tag="covered", frozen=True):
@@ -129,6 +130,14 @@ class KeptCopy(_Note, tag="kept copy", frozen=True):
     name: str
     values: list[KeptValue]
     others: KeptValue | None
+
+
+class Trusted(_Note, tag="trusted", frozen=True):
+    """Words that a `trust` added. They last until its owner is reset."""
+
+    source: tuple[str, str, str]  # the owner, the set, and a fingerprint of the expression
+    key: bytes
+    fingerprints: bytes
 
 
 class Result(_Note, tag="result", frozen=True):
@@ -186,6 +195,7 @@ Note: TypeAlias = (
     | GroupOutcome
     | Kept
     | KeptCopy
+    | Trusted
     | Result
     | Revised
     | Conflict

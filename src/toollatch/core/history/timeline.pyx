@@ -78,12 +78,7 @@ cdef class Timeline:
     ) except -1:
         """Adds a pending run, and gives its number. A run of format 1 or 2 has the tag 0."""
         cdef size_t size = arguments.count * sizeof(Argument)
-        if arguments.bad:
-            flags |= BAD_ARGUMENTS
-        if arguments.several:
-            flags |= SEVERAL_FORMS
-        if arguments.loose:
-            flags |= LOOSE_FORM
+        flags |= flags_of(arguments)
         if tag:
             flags |= TAGGED
         make_room(<void**>&self.runs, &self.run_capacity, self.run_count + 1, sizeof(StoredRun))
@@ -137,6 +132,7 @@ cdef class Timeline:
         """Clears the ended runs of that tool, or for "" of every tool."""
         self.add_fact(RESET, 0, 0, tool)
         self.open_notebook().open_indexes().resets[tool] = self.fact_count
+        self.notebook.distrust(tool)
         return 0
 
     cdef int note(self, object note) except -1:
@@ -395,11 +391,23 @@ cdef inline StoredRun* run_at(Timeline timeline, uint32_t number) noexcept:
 
 
 cdef inline ArgumentList arguments_of(Timeline timeline, const StoredRun* run) noexcept:
-    cdef ArgumentList arguments
     check_index(run.first_argument + run.argument_count <= timeline.argument_count)
-    arguments.items = timeline.arguments + run.first_argument if run.argument_count else NULL
-    arguments.count = run.argument_count
-    arguments.bad = run.flags & BAD_ARGUMENTS
-    arguments.several = run.flags & SEVERAL_FORMS
-    arguments.loose = run.flags & LOOSE_FORM
-    return arguments
+    return argument_list(timeline.arguments + run.first_argument, run.argument_count, run.flags)
+
+
+cdef inline ArgumentList arguments_under(
+    Timeline timeline, str derivation, const StoredRun* run, const Argument* unknown
+) noexcept:
+    """As a group with that `argumentsFrom` sees them. For None, the run's own."""
+    if derivation is None:
+        return arguments_of(timeline, run)
+    stored = derived_of(timeline, derivation, run - timeline.runs)
+    if stored is None:
+        return argument_list(unknown, 1, BAD_ARGUMENTS)
+    return unpacked(stored[0], stored[1])
+
+
+cdef tuple derived_of(Timeline timeline, str derivation, uint32_t number):
+    if timeline.notebook is None:
+        return None
+    return timeline.notebook.derived.get(number, NO_ENTRIES).get(derivation)

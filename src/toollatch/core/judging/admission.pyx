@@ -108,7 +108,10 @@ cdef object objection(Candidate candidate, bint approved):
         return candidate.refusal(Reason.BAD_ARGUMENTS, "", message)
     if (verdict := judge(candidate)) is not None:
         return verdict
-    return judge_approval(candidate, approved, candidate.approval and is_spent(candidate))
+    verdict = judge_approval(candidate, approved, candidate.approval and is_spent(candidate))
+    if verdict is None and candidate.twins is not None:
+        return shadow_verdict(candidate, approved)
+    return verdict
 
 
 cdef object denial(Candidate candidate):
@@ -218,9 +221,17 @@ cdef object capture(Candidate candidate, tuple tools, object violation):
         call.approver if call.approved else "",
         candidate.call_key(),
         None if violation is None else refusal_note(candidate, violation, None),
-        () if candidate.bindings is None else writes_at_start(tools, candidate.bindings),
+        () if candidate.bindings is None else writes_at_start(tools, candidate),
         candidate.approval if call.approved else "",
+        NO_ENTRIES if candidate.twins is None else derived_by_groups(candidate),
     )
+
+
+cdef dict derived_by_groups(Candidate candidate):
+    cdef CompiledTool group
+    cdef Candidate twin
+    twins = candidate.twins.items()
+    return {group.derivation: twin.derived for group, twin in twins if twin.derived is not None}
 
 
 cdef int note_refusal(

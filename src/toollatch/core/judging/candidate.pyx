@@ -41,12 +41,17 @@ cdef class Candidate:
     cdef Schema schema
 
     cdef object bindings  # None unless a rule reads values
-    cdef KeptReader reader
+    cdef HistoryReader reader
     cdef list claims
     cdef Claim unmet  # the one that did not fit, if any
     cdef dict reserved  # in a dry run: count -> what the calls before this one would have taken
     cdef str fault_rule  # the first of its groups' and limits' expressions to give an error
     cdef object fault  # and that error
+
+    # A group with `argumentsFrom`, or in shadow mode, judges a candidate of its own.
+    cdef dict twins  # by group; None if there are none
+    cdef bint shadow  # of a twin: it only reports
+    cdef tuple derived  # of a twin: its arguments in their stored form, if they are not the call's
 
     cdef int read(self, Call call) except -1:
         cdef Fingerprinter arguments = fingerprinter_of(self.fold)
@@ -59,19 +64,19 @@ cdef class Candidate:
         return 0
 
     cdef int detach(self) except -1:
-        if self.found.count:
-            self.held = (<const char*>self.found.items)[:self.found.count * sizeof(Argument)]
-            self.found.items = <const Argument*><const char*>self.held
+        self.held = bytes_of(self.found)
+        self.found.items = <const Argument*><const char*>self.held
         return 0
 
     cdef int bind(self, str context, object budget) except -1:
         """Works out its groups and its claims. It changes nothing."""
         cdef CompiledTool tool
         cdef CompiledLimit limit
+        cdef Candidate seen
         coverage = self.fold.policy.coverage_of(self.name)
         if not coverage.reads_values:
             return 0
-        now, self.reader = self.fold.timeline.now, kept_reader(self.fold)
+        now, self.reader = self.fold.timeline.now, history_reader(self.fold)
         self.bindings = Bindings(
             self.name,
             self.values,
@@ -84,39 +89,85 @@ cdef class Candidate:
             self.respelled,
             "" if self.call is None else self.call.schema,
         )
-        if self.call is not None and len(coverage.possible) > len(coverage.certain):
-            self.tools = ()
-            for tool in coverage.possible:
-                try:
-                    if tool is self.own or tool.when is None or tool.when.test(self.bindings):
-                        self.tools += (tool,)
-                except ExpressionError as error:
-                    self.note_fault(f"{tool.name}.when", error)
-                    self.unsure += (tool,)
         self.claims = []
+        if self.call is not None and coverage.varies:
+            self.tools, self.twins = (), None
+            for tool in coverage.possible:
+                self.join(tool)
         for tool in self.tools + self.unsure:
+            seen = self.seen_by(tool)
             for limit in () if tool.values is None else tool.values.limits:
                 if self.call is not None or limit.hides:
-                    self.claim(limit, tool not in self.unsure)
+                    seen.claim(limit, tool not in self.unsure)
+            if seen.fault is not None and not seen.shadow:
+                self.note_fault(seen.fault_rule, seen.fault)
         return 0
 
-    cdef int recheck(self, str context) except -1:
-        """Binds it again, since earlier calls of its request may have put a kept value in doubt.
+    cdef int join(self, CompiledTool tool) except -1:
+        """Puts the call under the tool's rules, unless a group's `when` says no."""
+        cdef Candidate seen = self.add_twin(tool) if tool.shadow else self
+        try:
+            if not (tool is self.own or tool.when is None or tool.when.test(seen.bindings)):
+                return 0
+            self.tools += (tool,)
+        except ExpressionError as error:
+            seen.note_fault(f"{tool.name}.when", error)
+            if tool.shadow:
+                return 0
+            self.unsure += (tool,)
+        if tool.shadow:
+            seen.tools = (tool,)
+        if tool.derivation is not None:
+            (seen if tool.shadow else self.add_twin(tool)).derive(tool)
+        return 0
 
-        No count can be loaded by now, so a claim on a new one is dropped. Only a group whose `when`
-        has become an error makes such a claim, and that error refuses the call.
+    cdef Candidate add_twin(self, CompiledTool group):
+        cdef Candidate twin = Candidate.__new__(Candidate)
+        cdef Bindings bindings = self.bindings
+        self.detach()
+        twin.fold, twin.name, twin.call, twin.claims = self.fold, self.name, self.call, self.claims
+        twin.found, twin.held, twin.schema = self.found, self.held, self.schema
+        twin.values, twin.tools, twin.unsure, twin.shadow = self.values, (), (), group.shadow
+        if group.shadow:  # it may not use up the time that the enforced rules need
+            bindings = bindings.with_arguments(self.values, self.schema)
+            bindings.written, bindings.budget = self.respelled, bindings.budget.for_reports()
+        twin.bindings = bindings
+        self.twins = self.twins or {}
+        self.twins[group] = twin
+        return twin
+
+    cdef int derive(self, CompiledTool group) except -1:
+        """Makes a twin's arguments those that the group's `argumentsFrom` gives."""
+        reader, self.values, self.schema = fingerprinter_of(self.fold), None, None
+        try:
+            values, stored = derived_arguments(group.arguments_from, self.bindings, reader)
+            self.values, self.derived, self.found = values, stored, unpacked(stored[0], stored[1])
+        except ExpressionError as error:
+            self.note_fault(f"{group.name}.argumentsFrom", error)
+        self.bindings = rebound(self.bindings, self.values)
+        return 0
+
+    cdef inline Candidate seen_by(self, CompiledTool tool):
+        return self if self.twins is None else <Candidate>self.twins.get(tool, self)
+
+    cdef int recheck(self, str context) except -1:
+        """Binds it again, since earlier calls of its request may have changed what it read.
+
+        No count can be loaded by now, so a claim on a new one is dropped, and refuses the call.
         """
         cdef Claim claim
-        if self.reader is None or not self.reader.places:
+        if self.reader is None or not self.reader.read_runs:
             return 0
         counts = {claim.id: claim.count for claim in self.claims}
         self.fault, self.unsure = None, ()
         self.bind(context, (<Bindings>self.bindings).budget)
-        self.claims = [
-            claim for claim in self.claims if claim.id in counts or not claim.limit.shared
-        ]
-        for claim in self.claims:
+        for claim in self.claims.copy():
             claim.count = counts.get(claim.id)
+            if claim.limit.shared and claim.count is None:
+                self.claims.remove(claim)
+                if not (<CompiledTool>self.fold.policy.by_name[claim.limit.owner]).shadow:
+                    cause = "an earlier call of the request changed its count: send it again"
+                    self.note_fault(claim.limit.rule, ExpressionError(cause))
         return 0
 
     cdef int claim(self, CompiledLimit limit, bint checked) except -1:
@@ -125,6 +176,8 @@ cdef class Candidate:
         cdef list ids = []
         most = None
         if limit.stopped is not None and self.call is not None:
+            if self.shadow:
+                return 0
             raise limit.stopped()
         try:
             amount = 1 if limit.sum is None else amount_of(self.evaluate(limit.sum))
@@ -176,7 +229,7 @@ cdef class Candidate:
     cdef object refusal(self, object reason, str rule, str message, tuple tools=(), str cause=""):
         """In shadow mode it allows the call all the same."""
         cause = cause and clipped(cause, MAX_CAUSE_BYTES)
-        allowed = self.fold.policy.shadow
+        allowed = self.fold.policy.shadow or self.shadow
         return Verdict(self.name, allowed, "", reason, tools, message, rule=rule, cause=cause)
 
     cdef dict converted(self):
@@ -190,7 +243,7 @@ cdef class Candidate:
         cdef dict shown = None
         for tool in self.tools:
             for name in () if tool.values is None else tool.values.show:
-                for value in self.shown_value(name):
+                for value in self.seen_by(tool).shown_value(name):
                     shown = shown or {}
                     shown[name] = within_bounds(value)
         return shown

@@ -10,14 +10,15 @@ cdef str OVERLAPPED = (
 )
 
 
-cdef tuple writes_at_start(tuple tools, Bindings bindings):
+cdef tuple writes_at_start(tuple tools, Candidate candidate):
     """The `Write`s of a call, each with its key if the call alone decides that."""
     cdef list writes = []
     cdef CompiledKeep rule
     for rule, write in planned_writes(tools):
         if rule.key_rule:
             try:
-                key = checked_key(rule.key.evaluate(bindings))
+                owner = candidate.fold.policy.by_name[write.owner]
+                key = checked_key(candidate.seen_by(owner).evaluate(rule.key))
                 if len(encode_json(key)) <= MAX_KEY_BYTES:
                     write = replace(write, key=[key])
             except ExpressionError:
@@ -27,7 +28,7 @@ cdef tuple writes_at_start(tuple tools, Bindings bindings):
 
 
 cdef str apply_keep(
-    KeptReader reader, CompiledTool owner, CompiledKeep rule, Bindings bindings, bint typed
+    HistoryReader reader, CompiledTool owner, CompiledKeep rule, Bindings bindings, bint typed
 ):
     """Adds the fact. Gives None, or the first problem, which has left something unreadable.
 
@@ -66,7 +67,7 @@ cdef str apply_keep(
     return problems[0] if problems else None
 
 
-cdef list stored_key(KeptReader reader, CompiledTool owner, CompiledKeep rule):
+cdef list stored_key(HistoryReader reader, CompiledTool owner, CompiledKeep rule):
     """[key] if it was worked out when the run started, and by this same expression; or None."""
     captured = reader.fold.timeline.captured(reader.writer) if rule.key_rule else None
     for write in () if captured is None else captured.writes:

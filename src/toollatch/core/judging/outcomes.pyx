@@ -18,6 +18,8 @@ cdef object record_call(
         request = scramble(hash_text(request_id)) + written_key(candidate.found).low
         request = scramble(request) + hash_name(call.tool)
     report.arguments, report.validated = call.arguments, call.validated
+    if report.result is not None and call.tool == conversation.fold.policy.catalog.user_event:
+        report.result = encode_json(report.result).decode()  # it is text, whatever it looks like
     cdef int64_t number = earlier_run(candidate, request)
     if number >= 0:
         return record_run(conversation, number, report)

@@ -1,4 +1,4 @@
-"""What a run's rules make of its result: `failsWhen`, `keep` and `keepResult`."""
+"""What a run's rules make of its result: `failsWhen`, `keep`, `trust` and `keepResult`."""
 
 
 @cython.final
@@ -32,7 +32,7 @@ cdef ResultRules result_rules(
     tools.sort(key=lambda tool: ((<CompiledTool>tool).is_group, (<CompiledTool>tool).index))
     cdef ResultRules rules = ResultRules.__new__(ResultRules)
     rules.conversation, rules.number, rules.report = conversation, number, report
-    rules.tools, rules.reader = tools, kept_reader(fold, number)
+    rules.tools, rules.reader = tools, history_reader(fold, number)
 
     # `args` is unreadable unless the arguments that came with the outcome are the run's.
     cdef const StoredRun* run = run_at(fold.timeline, number)
@@ -69,9 +69,22 @@ cdef class ResultRules:
     cdef uint32_t number
     cdef RunReport report
     cdef list tools  # those with a rule that reads the result: the tool, then its groups
-    cdef KeptReader reader
+    cdef HistoryReader reader
     cdef Bindings bindings
     cdef bint typed
+
+    cdef Bindings seen_by(self, CompiledTool tool):
+        """Derived arguments are readable only if they come out as they did when the run started."""
+        cdef Fold fold = self.conversation.fold
+        if tool.derivation is None:
+            return self.bindings
+        with suppress(ExpressionError):
+            values, stored = derived_arguments(
+                tool.arguments_from, self.bindings, fingerprinter_of(fold)
+            )
+            if stored == derived_of(fold.timeline, tool.derivation, self.number):
+                return rebound(self.bindings, values)
+        return rebound(self.bindings, None)
 
     cdef int outcome(self) except -1:
         """Of the whole call. No `failsWhen` judges a settlement."""
@@ -100,7 +113,7 @@ cdef class ResultRules:
                     if self.report.result is None:
                         raise ExpressionError("no result came with the outcome")
                     self.reader.rests_on = {}
-                    failed = fails_when.test(self.bindings)
+                    failed = fails_when.test(self.seen_by(tool))
                     if self.reader.rests_on:
                         raise ExpressionError("it reads a kept value that is in doubt")
                     outcome = max(outcome, FAILED if failed else SUCCEEDED)
@@ -114,14 +127,22 @@ cdef class ResultRules:
         cdef Timeline timeline = self.conversation.timeline
         cdef bint keeps_result = False
         cdef CompiledKeep rule
+        cdef CompiledTrust trust
         cdef CompiledTool tool
         for tool in tools:
             if timeline.was_reset(run_at(timeline, self.number), tool.name):
                 continue  # it would only wipe out the values of later runs
             keeps_result |= tool.values.keep_result
+            bindings, typed = self.seen_by(tool), self.typed and tool.derivation is None
+            for trust in tool.values.trusts:
+                self.reader.rests_on = {}
+                try:
+                    apply_trust(timeline, trust, bindings)
+                except ExpressionError as error:
+                    self.report.warn(f"{tool.name}.trust.{trust.name}", error, "nothing is added")
             for rule in tool.values.keeps:
                 self.conversation.must_sync = True  # or an older value would be read in its place
-                if problem := apply_keep(self.reader, tool, rule, self.bindings, self.typed):
+                if problem := apply_keep(self.reader, tool, rule, bindings, typed):
                     rule_name = f"{tool.name}.keep.{rule.name}"
                     self.report.warn(rule_name, problem, "the value is unreadable")
         if keeps_result and self.report.result is not None:

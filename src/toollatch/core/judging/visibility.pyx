@@ -42,7 +42,7 @@ cdef LiveListing narrowed(
             that = condition.that
             if "context" in that.reads:
                 conversation.listing_context = context
-            if "now" in that.reads:
+            if "now" in that.reads or "used" in that.reads:
                 conversation.listing_until = fold.timeline.now
             if not (tool.is_group and "tool" in that.reads):
                 if not holds(fold, that, tool.name, context, budget):
@@ -56,7 +56,7 @@ cdef LiveListing narrowed(
 
 
 cdef bint holds(Fold fold, Expression that, str name, str context, object budget) except -1:
-    now, kept = fold.timeline.now, kept_reader(fold)
+    now, kept = fold.timeline.now, history_reader(fold)
     try:
         return that.test(Bindings(name, None, None, context, now, kept, None, budget))
     except OutOfTime:  # it may well be true, and Admit will judge it alone

@@ -18,7 +18,7 @@ cdef class ReadForFork(Request):
         cdef ConversationState conversation = <ConversationState>subject
         cdef Timeline timeline = conversation.as_of_now().timeline
         approvals = () if timeline.notebook is None else tuple(timeline.notebook.approvals)
-        self.write.facts = facts_of(timeline)
+        self.write.facts = facts_of(timeline, conversation.fold.policy.catalog.user_event)
         self.write.clock = conversation.clock
         self.write.origin = Forked(self.conversation, timeline.seed(), approvals)
         return self.write
@@ -57,22 +57,21 @@ cdef class WriteFork(Request):
         conversation.must_sync = True
 
 
-cdef list facts_of(Timeline timeline):
+cdef list facts_of(Timeline timeline, str user_event):
+    """A copy knows the requests that spent an approval, and those that named a message."""
     cdef list facts = []
     cdef const StoredRun* run
-    cdef const char* first
     cdef tuple start
     cdef NotePlace where
     cdef KeptValues kept
+    cdef TrustedWords words
     cdef uint32_t number
     for number in range(timeline.run_count):
         run = run_at(timeline, number)
-        items = b""
-        if run.argument_count:
-            first = <const char*>(timeline.arguments + run.first_argument)
-            items = first[:run.argument_count * sizeof(Argument)]
-        spent = run.request if run.flags & APPROVED and not run.flags & DIRECT else 0
-        start = <str>run.tool, items, spent, run.flags, timeline.revision_of(number)
+        items = bytes_of(arguments_of(timeline, run))
+        known = <str>run.tool == user_event if run.flags & DIRECT else run.flags & APPROVED
+        request = run.request if known else 0
+        start = <str>run.tool, items, request, run.flags, timeline.revision_of(number)
         facts.append((run.started, STARTED, run.start_time, start))
         if run.state != PENDING:
             facts.append((run.ended, ENDED, run.time, (number, run.state)))
@@ -87,6 +86,8 @@ cdef list facts_of(Timeline timeline):
     facts.sort()
     for name, kept in () if timeline.notebook is None else timeline.notebook.kept.items():
         facts.append((0, NOTE, None, KeptCopy(name, list(kept.by_key.values()), kept.others)))
+    for source, words in () if timeline.notebook is None else timeline.notebook.trusted.items():
+        facts.append((0, NOTE, None, Trusted(source, words.key, words.stored())))
     return facts
 
 
@@ -98,15 +99,8 @@ cdef int add(Timeline timeline, tuple fact) except -1:
         timeline.now = time
     if kind == STARTED:
         tool, items, request, flags, timeline.next_stamp.revision = details
-        arguments = ArgumentList(
-            <const Argument*><const char*>items,
-            len(items) // sizeof(Argument),
-            flags & BAD_ARGUMENTS,
-            flags & SEVERAL_FORMS,
-            flags & LOOSE_FORM,
-        )
         tag = new_tag() if flags & TAGGED else 0
-        timeline.start(tool, arguments, request, flags & ~GROUP_UNKNOWN | COPIED, tag)
+        timeline.start(tool, unpacked(flags, items), request, flags & ~GROUP_UNKNOWN | COPIED, tag)
     elif kind == ENDED:
         timeline.end(details[0], details[1])
     elif kind == RESET:

@@ -33,6 +33,7 @@ cdef class Blockers(Rule):
                     other.valid_for,
                     other.blocks_undone_by,
                 )
+                blockers[other.name].message = link.message
         if blockers is None:
             return None
         message = wording.blocked(candidate.name, list(blockers.values()))

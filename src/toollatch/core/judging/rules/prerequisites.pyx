@@ -49,6 +49,7 @@ cdef object need_of(Candidate candidate, CompiledReference link):
     cdef Matches runs, undoers
     cdef FormKeys keys
     need = wording.Need(other.name, link.same, other.event, other.rules.covers, other.rules.data)
+    need.message = link.message
     if candidate.call is None:
         runs = fold.matches(link.any_run, link.any_run.projection, candidate.found, False)
     else:

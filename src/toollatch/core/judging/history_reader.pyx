@@ -1,4 +1,4 @@
-"""`kept.NAME(key)` in an expression: the value, unless it is in doubt or unreadable."""
+"""What expressions read of a history: `kept`, `keys`, `trusted`, `attempted` and `used`."""
 
 
 class KeptInDoubt(InDoubt):
@@ -13,20 +13,22 @@ class KeptInDoubt(InDoubt):
 @cython.final
 @cython.no_gc
 @cython.freelist(8)
-cdef class KeptReader:
-    """What expressions call for a kept value. It lasts for one request."""
+cdef class HistoryReader:
+    """It has a method for each of those, and lasts for one request."""
 
     cdef Fold fold
     cdef int64_t writer  # the run whose `keep` is reading, or -1 while a call is judged
     cdef dict places  # each (name, kept_key) that has been read, with its key; None for none
     cdef dict rests_on  # for a `keep`: the unknown (run, owner)s whose doubt it has read
+    cdef bint read_runs  # it has given something that another run's start could change
 
     def kept(self, str name, key):
+        """The value, unless it is in doubt or unreadable."""
         cdef Timeline timeline = self.fold.timeline
         cdef KeptValues values = kept_under(timeline, name)
         if self.places is None:
             self.places = {}
-        self.places[name, kept_key(key)] = key
+        self.places[name, kept_key(key)], self.read_runs = key, True
 
         value = current_value(timeline, values, key)
         for number, owner in self.fold.open_writers().doubting(name, key, value):
@@ -45,6 +47,29 @@ cdef class KeptReader:
                 self.meet_doubt(name, number, owner)
         return value.entry[1]
 
+    def keys(self, str name):
+        """Those that have a value. Reading each, and each that is to come, raises if need be."""
+        cdef KeptValues values = kept_under(self.fold.timeline, name) or KeptValues()
+        held = [value.entry[0] for value in values.by_key.values()]
+        for key in None, *self.fold.open_writers().keys_under(name):
+            self.kept(name, key)
+        return [key for key in held if self.kept(name, key) is not None]
+
+    def trusted(self, str name, value):
+        return is_trusted(self.fold, name, value)
+
+    def attempted(self, str name):
+        self.read_runs = True
+        return has_bit(self.fold.attempted, (<CompiledTool>self.fold.policy.by_name[name]).index)
+
+    def used(self, str rule, *per):
+        """The fullest of the counts that those values name, in any spelling."""
+        cdef CompiledTool owner = self.fold.policy.by_name[rule.rpartition(".")[0]]
+        [limit] = [limit for limit in owner.values.limits if limit.rule == rule]
+        ids, now, self.read_runs = count_ids_of(limit, list(per)), self.fold.timeline.now, True
+        amount = max([self.fold.count(limit, id).used(limit, now) for id in ids])
+        return int(amount) if amount == int(amount) else float(amount)
+
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:
         """Raises while a call is judged. A `keep` reads on, and notes the unknown runs it met."""
         cdef const StoredRun* run = run_at(self.fold.timeline, number)
@@ -55,9 +80,9 @@ cdef class KeptReader:
         return 0
 
 
-cdef KeptReader kept_reader(Fold fold, int64_t writer=-1):
-    cdef KeptReader reader = KeptReader.__new__(KeptReader)
-    reader.fold, reader.writer = fold, writer
+cdef HistoryReader history_reader(Fold fold, int64_t writer=-1):
+    cdef HistoryReader reader = HistoryReader.__new__(HistoryReader)
+    reader.fold, reader.writer, reader.rests_on = fold, writer, None if writer < 0 else {}
     return reader
 
 

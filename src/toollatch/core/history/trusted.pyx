@@ -1,0 +1,55 @@
+"""The words that one `trust` has added to a conversation's set, as fingerprints."""
+
+
+@cython.final
+@cython.no_gc
+cdef class TrustedWords:
+    """It owns its table. A stranger can choose a value, so the fingerprints have a secret key."""
+
+    cdef bytes key
+    cdef Slots table
+
+    def __cinit__(self, bytes key):
+        check_sound(len(key) == 16)
+        self.key = key
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.table.entries)
+
+    cdef inline uint64_t fingerprint(self, str form) except 0:
+        return nonzero(siphash(self.key, form))
+
+    cdef bint has(self, uint64_t fingerprint) noexcept:
+        cdef uint64_t place = fingerprint, found = 0
+        while self.table.count and (found := slot_at(&self.table, 8, place)[0]):
+            if found == fingerprint:
+                return True
+            place += 1
+        return False
+
+    cdef int add(self, uint64_t fingerprint) except -1:
+        if not self.has(fingerprint):
+            add_slot(&self.table, 8, fingerprint)
+        return 0
+
+    cdef int add_stored(self, bytes fingerprints) except -1:
+        cdef Py_ssize_t at
+        for at in range(len(fingerprints) // 8):
+            self.add((<const uint64_t*><const char*>fingerprints)[at])
+        return 0
+
+    cdef bytes stored(self):
+        """Sorted, so that they do not show which word came first."""
+        cdef bytes fingerprints = PyBytes_FromStringAndSize(NULL, 8 * self.table.count)
+        cdef uint64_t* out = <uint64_t*>PyBytes_AS_STRING(fingerprints)
+        cdef size_t place, count = 0
+        for place in range(self.table.capacity):
+            if (found := slot_at(&self.table, 8, place)[0]):
+                out[count] = found
+                count += 1
+        qsort(out, count, 8, compare_words)
+        return fingerprints
+
+
+cdef int compare_words(const void* one, const void* other) noexcept nogil:
+    return memcmp(one, other, 8)

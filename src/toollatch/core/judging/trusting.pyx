@@ -1,0 +1,53 @@
+"""`trust` and `trusted`: where a value came from."""
+
+
+cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) except -1:
+    """Adds the fact, or raises and adds nothing."""
+    cdef TrustedWords known = trusted_by(timeline, rule) or TrustedWords(os.urandom(16))
+    cdef TrustedWords new = TrustedWords(known.key)
+    cdef uint64_t fingerprint
+    texts = texts_in(rule.value.evaluate(bindings))
+    if (<HistoryReader>bindings.history).rests_on:
+        raise ExpressionError("it reads a kept value that is in doubt")
+    for text in texts:
+        for form in vouched_for(text):
+            fingerprint = known.fingerprint(form)
+            if not known.has(fingerprint):
+                new.add(fingerprint)
+        if known.table.count + new.table.count > <size_t>bounds.MAX_TRUSTED:
+            raise ExpressionError(f"the set would hold over {bounds.MAX_TRUSTED:,} words")
+    if new.table.count:
+        timeline.note(notes.Trusted(rule.source, known.key, new.stored()))
+    return 0
+
+
+cdef bint is_trusted(Fold fold, str name, object value) except -1:
+    """Only words that a rule in force has added count, so a rule that is taken out trusts none."""
+    cdef list sets = [trusted_by(fold.timeline, rule) for rule in fold.policy.trusting[name]]
+    for text in texts_in(value):
+        if not holds_any(sets, sought_as(text)):
+            return False
+    return True
+
+
+cdef bint holds_any(list sets, tuple forms) except -1:
+    cdef TrustedWords words
+    for words in sets:
+        for form in () if words is None else forms:
+            if words.has(words.fingerprint(form)):
+                return True
+    return False
+
+
+cdef TrustedWords trusted_by(Timeline timeline, CompiledTrust rule):
+    return None if timeline.notebook is None else timeline.notebook.trusted.get(rule.source)
+
+
+cdef list texts_in(object value):
+    if type(value) is list:
+        return [text for item in value for text in texts_in(item)]
+    if type(value) in SIMPLE_KEYS:
+        return [str(value)]
+    if value is None:
+        return []
+    raise ExpressionError("only a text, a number or a list of those can be trusted")
