@@ -79,7 +79,8 @@ cdef str link_form(str text):
     scheme, host, rest = parts.groups()
     host = ascii_lower(host)
     name, _, ending = host.rpartition(".")
-    if scheme or name and (ending in HOST_ENDINGS or host.startswith("www.") or is_ip_address(host)):
+    is_host = name and (ending in HOST_ENDINGS or host.startswith("www.") or is_ip_address(host))
+    if scheme or is_host:
         return SURE_LINK + host + rest.removesuffix("/")
     return MAYBE_LINK + host + rest.removesuffix("/") if name and ending.isalpha() else None
 
