@@ -2,7 +2,6 @@
 
 from libc.stdint cimport uint8_t
 
-cimport toollatch.codec.fields as tag
 from toollatch.client._client cimport Buffer, ClientSession, append, extend
 from toollatch.codec._codec cimport Field, Span, encode_varint, next_field
 
@@ -14,6 +13,19 @@ from toollatch.codec.paths import LATCH
 
 cdef enum:
     BATCH = KINDS  # the last of PATHS
+
+cdef enum:  # tags in latch.proto: a field's number times eight, plus 2 if it has a length
+    BATCH_ITEM = 1 * 8 + 2
+    ITEM_QUERY = 1 * 8 + 2
+    ITEM_ADMIT = 2 * 8 + 2
+    ITEM_RECORD = 3 * 8 + 2
+    RECORD_RUN = 3 * 8 + 2
+    ADMITTED_VERDICT = 1 * 8 + 2
+    VERDICT_TOOL = 1 * 8 + 2
+    VERDICT_ALLOWED = 2 * 8
+    VERDICT_RUN = 3 * 8 + 2
+    RECORDED_RUN = 1 * 8 + 2
+    RECORDED_OUTCOME = 4 * 8
 
 cdef tuple PATHS = tuple(
     f"{LATCH}{method}".encode()
@@ -40,12 +52,12 @@ cdef class GrpcLink(Link):
         cdef Buffer out = request.request
         cdef size_t size = len(template) + (_sized(size_of(run)) if request.kind == RECORD else 0)
         if request.count > 1:
-            _begin_field(out, tag.BATCH_ITEM, _sized(size))
+            _begin_field(out, BATCH_ITEM, _sized(size))
             _begin_field(out, _item_tag(request), size)
         cdef size_t start = out.length
         append(out, <const char*>template, len(template))
         if request.kind == RECORD:
-            _begin_field(out, tag.RECORD_RUN, size_of(run))
+            _begin_field(out, RECORD_RUN, size_of(run))
             append(out, run.at, size_of(run))
         return out.data + start
 
@@ -75,7 +87,7 @@ cdef class GrpcLink(Link):
         cdef Field result, answer
         if request.count == 1:
             return unread[0]
-        if not (next_field(unread, &result) and result.tag == tag.BATCH_ITEM):
+        if not (next_field(unread, &result) and result.tag == BATCH_ITEM):
             raise LoadError("a batch's reply has too few results")
         if not (next_field(&result.body, &answer) and answer.tag == _item_tag(request)):
             raise LoadError(f"a call in a batch failed: {request.reply.take()[-200:]}")
@@ -85,14 +97,14 @@ cdef class GrpcLink(Link):
         cdef Field verdict, field
         cdef Span run = Span(NULL, NULL)
         cdef bint allowed = False
-        if not next_field(&answer, &verdict) or verdict.tag != tag.ADMITTED_VERDICT:
+        if not next_field(&answer, &verdict) or verdict.tag != ADMITTED_VERDICT:
             return run
         while next_field(&verdict.body, &field):
-            if field.tag == tag.VERDICT_ALLOWED:
+            if field.tag == VERDICT_ALLOWED:
                 allowed = field.number
-            elif field.tag == tag.VERDICT_RUN:
+            elif field.tag == VERDICT_RUN:
                 run = field.body
-            elif field.tag != tag.VERDICT_TOOL:
+            elif field.tag != VERDICT_TOOL:
                 return Span(NULL, NULL)
         return run if allowed and answer.at == answer.end else Span(NULL, NULL)
 
@@ -100,17 +112,17 @@ cdef class GrpcLink(Link):
         cdef Field field
         cdef Span run = Span(NULL, NULL)
         while next_field(&answer, &field):
-            if field.tag == tag.RECORDED_RUN:
+            if field.tag == RECORDED_RUN:
                 run = field.body
-            elif field.tag != tag.RECORDED_OUTCOME:
+            elif field.tag != RECORDED_OUTCOME:
                 return Span(NULL, NULL)
         return run
 
 
 cdef inline uint8_t _item_tag(Request request) noexcept:
     if request.kind == QUERY:
-        return tag.ITEM_QUERY
-    return tag.ITEM_RECORD if request.kind == RECORD else tag.ITEM_ADMIT
+        return ITEM_QUERY
+    return ITEM_RECORD if request.kind == RECORD else ITEM_ADMIT
 
 
 cdef inline size_t _sized(size_t content) noexcept:

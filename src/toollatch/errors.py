@@ -59,3 +59,10 @@ class Unauthenticated(LatchError):
     """The bearer token is missing or wrong."""
 
     code = 16
+
+
+_BY_CODE = {error.code: error for error in LatchError.__subclasses__()}
+
+
+def error_of(code: int, message: str) -> LatchError:
+    return _BY_CODE.get(code, LatchError)(message)

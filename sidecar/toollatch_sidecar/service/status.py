@@ -5,8 +5,7 @@ import traceback
 from urllib.parse import quote
 
 from toollatch.bounds import MAX_STATUS_BYTES
-from toollatch.codec.messages import error_of
-from toollatch.errors import Internal, LatchError
+from toollatch.errors import Internal, LatchError, error_of
 from toollatch.text import clipped
 
 # Percent-encoding can triple a text, and clients start to drop metadata at 8 KiB.

@@ -12,10 +12,8 @@ cimport toollatch.codec._http2 as h2
 from toollatch.codec._codec cimport (
     Span,
     peek_conversation_id,
-    read_admit,
     read_batch,
-    read_query,
-    read_record,
+    read_request,
     span_of,
     write_answer,
     write_error_result,
@@ -51,13 +49,11 @@ import zlib
 from functools import partial
 
 from toollatch import bounds
-from toollatch.codec._codec import parsed
 from toollatch.codec._http2 import library_missing
 from toollatch.core import wording
-from toollatch.core._core import Delete, History, Reset
+from toollatch.core._core import Delete, History, Query, Record, Reset
 from toollatch.errors import Internal, InvalidArgument, LatchError, ResourceExhausted, Unavailable
 from toollatch.text import clipped
-from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.status import DeadlineExceeded, as_status
 from toollatch_sidecar.transport import blocking

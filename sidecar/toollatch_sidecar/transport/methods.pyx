@@ -6,17 +6,10 @@ cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 cdef enum:
     PREFETCHED = 256
 
-ctypedef Request (*Reader)(Span message)
-
 
 def method_table(Service service not None):
     methods = [
-        single(service, "Query", <Reader>read_query),
-        single(service, "Admit", <Reader>read_admit),
-        single(service, "Record", <Reader>read_record),
-        single(service, "Reset", read_reset),
-        single(service, "Delete", read_delete),
-        single(service, "History", read_history),
+        *[SingleMethod(service, kind) for kind in (Query, Admit, Record, Reset, Delete, History)],
         BatchMethod(service, f"/{SERVICE}/Batch"),
         *[BlockingMethod(service, path) for path in blocking.METHODS],
     ]
@@ -79,11 +72,15 @@ cdef class Method:
 cdef class SingleMethod(Method):
     """One request on one conversation."""
 
-    cdef Reader read
+    cdef type kind
     cdef Buffer out
 
+    def __init__(self, Service service, type kind):
+        Method.__init__(self, service, f"/{SERVICE}/{kind.__name__}")
+        self.kind, self.out = kind, Buffer()
+
     cdef object handle(self, bytes message):
-        cdef Request request = self.read(span_of(message))
+        cdef Request request = read_request(self.kind, span_of(message))
         answer = self.service.ask(request, len(message))
         if type(answer) is not Job:
             return self.encode(request, answer)
@@ -101,12 +98,6 @@ cdef class SingleMethod(Method):
         self.out.clear()
         write_answer(self.out, request, answer)
         return self.out.take()
-
-
-cdef SingleMethod single(Service service, str name, Reader read):
-    cdef SingleMethod method = SingleMethod(service, f"/{SERVICE}/{name}")
-    method.read, method.out = read, Buffer()
-    return method
 
 
 @cython.final
@@ -127,20 +118,3 @@ cdef class BlockingMethod(Method):
     cdef object handle(self, bytes message):
         work = partial(blocking.answer, path=self.path, message=message)
         return self.service.run_blocking(blocking.kind_of(self.path), work, len(message))
-
-
-cdef Request read_reset(Span message):
-    request = parsed(pb.ResetRequest, message.at[:message.end - message.at])
-    return Reset(
-        request.toolset, request.conversation, request.tools, request.all, request.by, request.note
-    )
-
-
-cdef Request read_delete(Span message):
-    request = parsed(pb.DeleteRequest, message.at[:message.end - message.at])
-    return Delete(request.toolset, request.conversation)
-
-
-cdef Request read_history(Span message):
-    request = parsed(pb.HistoryRequest, message.at[:message.end - message.at])
-    return History(request.toolset, request.conversation, request.page_size, request.page_token)

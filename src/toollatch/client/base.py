@@ -22,9 +22,8 @@ from toollatch.client.exchange import Exchange
 from toollatch.client.failure import CallFailed, Status
 from toollatch.client.tls import TLS
 from toollatch.codec._http2 import library_missing
-from toollatch.codec.messages import error_of
 from toollatch.core._core import Request
-from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable
+from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable, error_of
 
 DEFAULT_TIMEOUT: Final = 5.0
 

@@ -3,18 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from types import MethodType
 from typing import Any, Final
 
 import msgspec
-from google.protobuf.message import Message
 
 from toollatch.api.interface import Operation, Registration
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch.codec import messages
 from toollatch.codec._codec import decode_answer, decode_results, encode_batch, encode_request
 from toollatch.codec.paths import HEALTH_CHECK, LATCH
-from toollatch.core._core import Admit, Delete, History, Query, Record, Request, Reset
+from toollatch.core._core import Admit, History, Query, Record, Request
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules
@@ -47,29 +45,22 @@ class Exchange(msgspec.Struct, frozen=True, gc=False):
 
 
 def execute(request: "Request[Any]") -> Exchange:
+    read = MethodType(decode_answer, request)  # as `partial` would, in a third of the time
     if isinstance(request, Query):
-        return Exchange(_QUERY, encode_request(request), partial(decode_answer, request))
+        return Exchange(_QUERY, encode_request(request), read)
+    encoded = _checked(encode_request(request))
     if isinstance(request, Admit):
-        encoded = _checked(encode_request(request))
-        return Exchange(_ADMIT, encoded, partial(decode_answer, request), (request,))
+        return Exchange(_ADMIT, encoded, read, (request,))
     if isinstance(request, Record):  # retried on overload: the tool has run, and that must be told
-        encoded = _checked(encode_request(request))
-        return Exchange(_RECORD, encoded, partial(decode_answer, request), (request,), True)
+        return Exchange(_RECORD, encoded, read, (request,), True)
     if isinstance(request, History):
-        return Exchange(
-            _PATHS["History"],
-            messages.history_request(request).SerializeToString(),
-            lambda reply: messages.page_of(pb.HistoryResponse.FromString(reply)),
-        )
-    if isinstance(request, Reset):
-        return _once("Reset", messages.reset_request(request))
-    assert isinstance(request, Delete)
-    return _once("Delete", messages.delete_request(request))
+        return Exchange(_PATHS["History"], encoded, read)
+    return _once(type(request).__name__, encoded)
 
 
 def batch(requests: list[Operation]) -> Exchange:
     encoded = _checked(encode_batch(requests))
-    return Exchange(_PATHS["Batch"], encoded, partial(decode_results, requests), requests)
+    return Exchange(_PATHS["Batch"], encoded, MethodType(decode_results, requests), requests)
 
 
 def releases(sent: Exchange, answer: Any) -> list[Operation]:
@@ -109,7 +100,7 @@ def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
     message = pb.ForkRequest(
         toolset=toolset, conversation=conversation, new_conversation=new_conversation
     )
-    return _once("Fork", message)
+    return _once("Fork", _checked(message.SerializeToString()))
 
 
 def health() -> Exchange:
@@ -122,9 +113,8 @@ def unary(path: str, request: bytes, retry: bool) -> Exchange:
     )
 
 
-def _once(method: str, message: Message) -> Exchange:
+def _once(method: str, request: bytes) -> Exchange:
     """Never sent twice: a second Reset or Delete could erase newer runs, and a Fork would fail."""
-    request = _checked(message.SerializeToString())
     return Exchange(
         _PATHS[method], request, lambda reply: None, retried=False, waits_for_connection=True
     )

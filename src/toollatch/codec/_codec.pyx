@@ -2,42 +2,45 @@
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree
+from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport UINT32_MAX, int32_t, uint32_t, uint64_t, uint8_t
-from libc.string cimport memcmp, memcpy, memmove
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint32_t, uint64_t, uint8_t
+from libc.string cimport memcmp, memcpy, memmove, memset
 
-cimport toollatch.codec.fields as tag
 from toollatch.core._core cimport (
     Admit,
-    Buffer,
     Call,
     Catalog,
     LiveListing,
     Query,
     Record,
-    Request,
     append,
     check_calls,
+    extend,
     lowest_bit,
     words_of,
     zeroed,
 )
 
 from functools import cache
+from operator import attrgetter
 from os import urandom
 
-import msgspec
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import DecodeError
-from msgspec import structs
+from msgspec import UNSET
+from msgspec.structs import astuple
 
 from toollatch import bounds
-from toollatch.codec.messages import OUTCOMES, REASONS, error_of, history_response
-from toollatch.core._core import Listing
-from toollatch.core.answers import Recorded, Verdict
-from toollatch.errors import Internal, InvalidArgument
+from toollatch.core import answers, kinds
+from toollatch.core._core import Delete, History, Listing, Reset
+from toollatch.errors import Internal, InvalidArgument, LatchError, error_of
+from toollatch.v1 import latch_pb2 as pb
 
 include "wire.pyx"
-include "client_side.pyx"
-include "decode.pyx"
-include "encode.pyx"
 include "parsing.pyx"
+include "shape.pyx"
+include "messages.pyx"
+include "client_side.pyx"
+include "server_side.pyx"

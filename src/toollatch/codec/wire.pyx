@@ -1,18 +1,31 @@
-"""Protobuf's wire format, for the four methods that every agent step calls.
+"""Protobuf's wire format: tags, varints and lengths."""
 
-The protobuf library takes longer to make and read their Python objects than the core takes to
-decide, so they go straight between bytes and requests. The tests hold this to that library.
-"""
+cdef enum:  # a tag is a field's number times eight, plus one of these
+    NUMBER = 0
+    FIXED_64 = 1
+    SIZED = 2
+    GROUP_START = 3
+    GROUP_END = 4
+    FIXED_32 = 5
 
 cdef enum:
+    ONE_BYTE = 0x80  # varints below this take no more
     MAX_VARINT_BYTES = 10
     MAX_GROUP_DEPTH = 100
 
 
-cdef bint next_field(Span* message, Field* field) except -1:
+cdef inline bint next_field(Span* message, Field* field) except -1:
     """Reads one field; false at the end of the message."""
-    if message.at == message.end:
+    cdef const uint8_t* at = message.at
+    cdef Py_ssize_t left = message.end - at
+    if left == 0:
         return False
+    # Most fields are short text: a byte of tag, a byte of length, and then so many more.
+    cdef bint has_short_tag = 8 <= at[0] < ONE_BYTE
+    if has_short_tag and at[0] & 7 == SIZED and left > 1 and at[1] < min(left - 1, ONE_BYTE):
+        field.tag, field.body = at[0], Span(at + 2, at + 2 + at[1])
+        message.at = field.body.end
+        return True
     read_field(message, field, 0)
     check(field.tag & 7 != GROUP_END)
     return True
@@ -71,9 +84,24 @@ cdef inline int check(bint sound) except -1:
     return 0
 
 
-cdef int write_varint(Buffer out, uint64_t number) except -1:
-    cdef uint8_t[MAX_VARINT_BYTES] encoded
-    return append(out, encoded, encode_varint(encoded, number))
+cdef inline int write_number(Buffer out, uint8_t tag, uint64_t number) except -1:
+    cdef uint8_t* start = <uint8_t*>extend(out, 1 + MAX_VARINT_BYTES)
+    start[0] = tag
+    out.length -= MAX_VARINT_BYTES - encode_varint(start + 1, number)
+    return 0
+
+
+cdef inline int write_text(Buffer out, uint8_t tag, str text) except -1:
+    cdef Py_ssize_t length
+    cdef const char* utf8 = PyUnicode_AsUTF8AndSize(text, &length)
+    write_number(out, tag, length)
+    return append(out, utf8, length)
+
+
+cdef inline size_t open_message(Buffer out, uint8_t tag) except 0:
+    """Starts a nested message, and gives what `close_message` needs."""
+    extend(out, 3)[0] = tag  # and the usual two bytes for its length
+    return out.length
 
 
 cdef int close_message(Buffer out, size_t start) except -1:

@@ -87,7 +87,7 @@ def test_millions_of_values_are_refused_unparsed(stub):
         ("Reset", b"\x1a\x00" * 8_000_000),
     ]:
         code, text = status_of(stub.send_bytes, method, request)
-        assert (code, "500,000 values" in text) == (INVALID, True)
+        assert (code, "over 500,000" in text) == (INVALID, True)
 
 
 def test_a_batch_keeps_its_order_across_rounds(stub):

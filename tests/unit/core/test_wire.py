@@ -1,9 +1,10 @@
-"""The service reads and writes protobuf by hand. The protobuf library says what is right.
+"""The service has a protobuf codec of its own. The protobuf library says what is right.
 
 Each request goes as odd bytes to the service, and as the library read them to an engine of its own.
 """
 
 import re
+import tracemalloc
 from random import Random
 
 import pytest
@@ -16,13 +17,12 @@ from tests.contract.model.comparison import attempt
 from tests.unit.core.scrambling import BYTES, damaged, scrambled
 from toollatch.api.interface import checked_batch
 from toollatch.bounds import MAX_VALUES
-from toollatch.codec import messages
 from toollatch.codec._codec import decode_answer, encode_batch, encode_request
-from toollatch.core._core import Admit, Call, Query, Record
-from toollatch.core.answers import Recorded, Verdict
+from toollatch.core._core import Admit, Call, Delete, History, Query, Record, Reset
+from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.engine.engine import Engine
-from toollatch.errors import InvalidArgument, LatchError
+from toollatch.errors import InvalidArgument, LatchError, error_of
 from toollatch.manifest import load
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service._service import Service
@@ -123,7 +123,7 @@ class Twins:
         for operation, result in zip(operations, response.results, strict=True):
             answer = getattr(result, result.WhichOneof("kind"))
             if isinstance(answer, pb.Error):
-                answer = messages.error_of(answer.code, answer.message)
+                answer = error_of(answer.code, answer.message)
             which = operation and operation.WhichOneof("kind")
             self.compare(which and getattr(operation, which), answer)
         return None not in operations
@@ -260,6 +260,42 @@ def test_a_client_reads_every_field_of_its_answers():
     reply = pb.RecordResponse(run="1", violation=fields, warnings=["w", "é"], outcome=3)
     recorded = decode_answer(Record("", "c", "1", 1), reply.SerializeToString())
     assert recorded == Recorded("1", verdict, ("w", "é"), Outcome.UNKNOWN)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        (Reset, {"tools": ["a", "é"], "by": "ada", "note": LONG}),
+        (Reset, {"all": True}),
+        (Delete, {}),
+        (History, {"page_size": 300, "page_token": "t"}),
+    ],
+)
+def test_a_client_writes_the_rarer_requests(kind, fields):
+    fields = {"toolset": "t", "conversation": "c", **fields}
+    message = getattr(pb, f"{kind.__name__}Request")
+    assert message.FromString(encode_request(kind(**fields))) == message(**fields)
+
+
+def test_a_client_reads_a_history():
+    ended = pb.Run(id="1", tool="a", outcome=2, age={"seconds": 2**32, "nanos": 5 * 10**8})
+    newer = pb.Run(id="2", tool="b", outcome=99, reset=True, age={"nanos": -25 * 10**7})
+    reply = pb.HistoryResponse(runs=[ended, newer], next_page_token="3").SerializeToString()
+    runs = Run("1", "a", Outcome.FAILED, 2**32 + 0.5, False), Run("2", "b", None, -0.25, True)
+    assert decode_answer(History("", "c"), reply) == HistoryPage(runs, "3")
+
+
+def test_a_message_that_fails_half_way_leaks_nothing():
+    request = Record("", "c", "1", 1)
+    whole = pb.RecordResponse(run=LONG, violation={"tool": LONG}, warnings=[LONG, "é"])
+    replies = [whole.SerializeToString(), whole.SerializeToString()[:-1] + b"x"]
+    assert isinstance(attempt(lambda reply: decode_answer(request, reply), replies[1]), LatchError)
+    tracemalloc.start()
+    for reply in replies * 1000:
+        attempt(lambda reply: decode_answer(request, reply), reply)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 100 * len(LONG)
 
 
 def test_an_outcome_is_sent_although_what_goes_with_it_is_too_large():

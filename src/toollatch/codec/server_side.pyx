@@ -1,0 +1,132 @@
+"""The sidecar's half of the codec: requests from bytes, and answers as the bytes of replies."""
+
+cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
+cdef Shape LISTING = REPLIES[place_of(Query)]
+
+
+cdef Request read_request(type kind, Span message):
+    return <Request>(<Shape>REQUESTS[place_of(kind)]).read(message)
+
+
+cdef list read_batch(Span message):
+    """Each operation's request or, if that one is not valid, its error."""
+    cdef Field field
+    cdef list requests = []
+    cdef Py_ssize_t count = 0
+    while next_field(&message, &field):
+        if field.tag != BATCH_ITEM:
+            continue
+        try:
+            request = OPERATION.read(field.body)
+        except TooMany:
+            raise
+        except InvalidArgument as error:
+            request = error
+        if request is None:
+            request = InvalidArgument(
+                "the operation is empty: give it a query, an admit or a record"
+            )
+        count += max(1, len((<Admit>request).calls)) if type(request) is Admit else 1
+        if count > MAX_CALLS:
+            raise TooMany(f"the request has over {MAX_CALLS:,} calls and operations: split it")
+        requests.append(request)
+    check_calls(calls_in(requests))
+    return requests
+
+
+cdef tuple calls_in(list requests):
+    cdef list calls = []
+    for request in requests:
+        if type(request) is Admit:
+            calls += (<Admit>request).calls
+        elif type(request) is Record and type((<Record>request).subject) is Call:
+            calls.append((<Record>request).subject)
+    return tuple(calls)
+
+
+cdef Span peek_conversation_id(Span message, bint* writing) except *:
+    """A guess from a request's first fields: its conversation's id, and whether it writes."""
+    cdef Span id = Span(NULL, NULL)
+    cdef Field field
+    for _ in range(3):
+        if not next_field(&message, &field):
+            break
+        if field.tag == 2 * 8 + SIZED:
+            id = field.body
+        writing[0] |= field.tag in (3 * 8 + SIZED, 4 * 8 + SIZED)  # a call or a run
+    return id
+
+
+cdef int write_answer(Buffer out, Request request, object answer) except -1:
+    if type(request) is Query:
+        return write_listing(out, answer)
+    return 0 if answer is None else reply_shape(request).write(out, answer)
+
+
+cdef int write_result(Buffer out, Request request, object answer) except -1:
+    """One result of a batch."""
+    cdef size_t result = open_message(out, BATCH_ITEM)
+    cdef size_t reply = open_message(out, item_tag(request))
+    write_answer(out, request, answer)
+    close_message(out, reply)
+    return close_message(out, result)
+
+
+cdef int write_error_result(Buffer out, int code, str message) except -1:
+    cdef size_t result = open_message(out, BATCH_ITEM)
+    cdef size_t error = open_message(out, ITEM_ERROR)
+    ERROR.write_values(out, (code, message))
+    close_message(out, error)
+    return close_message(out, result)
+
+
+cdef int write_listing(Buffer out, LiveListing listing) except -1:
+    cdef Catalog catalog = listing.catalog
+    cdef size_t start = out.length
+    if listing.encoded is not None:
+        return append(out, <const char*>listing.encoded, len(listing.encoded))
+    if catalog.attachment is None:
+        catalog.attachment = EncodedNames(catalog)
+    (<EncodedNames>catalog.attachment).write(out, words_of(listing), catalog.words)
+    LISTING.write_values(out, (
+        (), listing.hidden, listing.unfinished, listing.revision,
+        listing.unlisted_allowed, listing.withheld, listing.user_event,
+    ))
+    if listing.shared:
+        listing.encoded = out.data[start:out.length]
+    return 0
+
+
+@cython.final
+@cython.no_gc
+cdef class EncodedNames:
+    """Its catalog owns it, and it owns its two arrays.
+
+    It is every tool as an `available` entry, end to end: neighbours are listed with one copy.
+    """
+
+    cdef Buffer entries
+    cdef uint32_t* starts
+
+    def __cinit__(self, Catalog catalog):
+        self.entries = Buffer()
+        self.starts = <uint32_t*>zeroed(len(catalog.names) + 1, sizeof(uint32_t))
+        for index, name in enumerate(catalog.names, 1):
+            (<Member>LISTING.by_place[0]).write(self.entries, name)
+            self.starts[index] = self.entries.length
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.starts)
+
+    cdef int write(self, Buffer out, const uint64_t* tools, uint32_t words) except -1:
+        cdef uint64_t left, carried
+        cdef uint32_t word, first, end
+        for word in range(words):
+            left = tools[word]
+            while left:
+                carried = left + (left & -left)  # the lowest run of ones carries into the next bit
+                first = self.starts[word * 64 + lowest_bit(left)]
+                end = self.starts[word * 64 + (lowest_bit(carried) if carried else 64)]
+                append(out, self.entries.data + first, end - first)
+                left &= carried
+        return 0
