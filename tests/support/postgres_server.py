@@ -94,6 +94,19 @@ class PostgresServer(_Service):
         while self.sql(f"SHOW {name}") != [(value,)]:
             time.sleep(0.01)
 
+    def require_tls(self, certificates):
+        """Every role but the superuser must then use it, and show a certificate."""
+        for name, path in {"server.key": certificates.pem, "root.crt": certificates.ca}.items():
+            copy = shutil.copy(path, self.folder / "data" / name)
+            if _USER:
+                shutil.chown(copy, _USER["user"])
+        (self.folder / "data/pg_hba.conf").write_text(
+            "host all postgres all trust\nhostssl all all all trust clientcert=verify-ca\n"
+        )
+        self.sql("ALTER SYSTEM SET ssl_cert_file = 'server.key'")
+        self.sql("ALTER SYSTEM SET ssl_ca_file = 'root.crt'")
+        self.set("ssl", "on")
+
     def _connect(self, database="postgres"):
         url = f"postgresql://postgres@127.0.0.1:{self.port}/{database}?connect_timeout=60"
         return psycopg.connect(url, autocommit=True)

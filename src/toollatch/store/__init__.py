@@ -16,12 +16,14 @@ _POSTGRES: Final = ("postgres", "toollatch.store.postgres:PostgresStore")
 _SCHEMES: Final = {
     "redis": _REDIS,
     "rediss": _REDIS,
+    "valkey": _REDIS,
+    "valkeys": _REDIS,
     "redis+sentinel": _REDIS,
     "rediss+sentinel": _REDIS,
     "postgresql": _POSTGRES,
     "postgres": _POSTGRES,
 }
-_NOT_FILE_NAMES: Final = {"", MEMORY, "mem", "in-memory", "none", "sqlite", "valkey", *_SCHEMES}
+_NOT_FILE_NAMES: Final = {"", MEMORY, "mem", "in-memory", "none", "sqlite", *_SCHEMES}
 
 
 def open_store(

@@ -10,7 +10,7 @@ from toollatch.errors import FailedPrecondition, InvalidArgument
 
 MISTAKES = [
     *("", " ", "Memory", "memory ", ":memory:", "sqlite", "redis", "$STATE", "$(STATE)", None),
-    *("mysql://user:PLANTED@db/x", "sqlite:///state.db", "valkey://db", "file:state.db"),
+    *("mysql://user:PLANTED@db/x", "sqlite:///state.db", "mongodb://db", "file:state.db"),
     *("postgres", "host=db password=PLANTED", "postgresql+psycopg://user:PLANTED@db/x"),
     *("localhost:6379", " redis://:PLANTED@db", "redis:/db", Path("redis://:PLANTED@db")),
 ]

@@ -6,12 +6,10 @@ import traceback
 from contextlib import closing
 
 import pytest
-import trustme
 import xxhash
 
 from tests.contract.stores.driver import append, change, listed, read
 from tests.support.redis_server import RedisServer
-from tests.support.server_process import free_port
 from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
@@ -30,7 +28,6 @@ LOSSY = [
 UNFIT = [
     (("--maxmemory-policy", "allkeys-lru"), "may evict"),
     (("--maxmemory-policy", "allkeys-lfu", *NO_CONFIG), "may evict"),
-    (("--cluster-enabled", "yes"), "cluster"),
 ]
 
 
@@ -60,7 +57,7 @@ def test_damage_fails_one_conversation(store, redis_server, damage):
 
 
 @pytest.mark.parametrize(("settings", "why"), UNFIT)
-def test_no_option_accepts_eviction_or_a_cluster(settings, why):
+def test_no_option_accepts_eviction(settings, why):
     with RedisServer(*settings) as server, pytest.raises(FailedPrecondition, match=why):
         RedisStore(server.url, accept_loss=True, trust_server_settings=True)
 
@@ -128,7 +125,9 @@ def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server
     own = {
         key
         for key in touched
-        if not key.startswith(("toollatch:1:", "toollatch:2:{server}", Keys().format))
+        if not key.startswith(
+            ("toollatch:1:", "toollatch:{default}", "toollatch:2:{server}", Keys().format)
+        )
     }
     assert {key[: key.index("}")] for key in own} == {"toollatch:2:{4:shop"}
     assert {KEY, "toollatch:2:{4:shop}:next"} < own
@@ -278,20 +277,6 @@ def test_no_error_holds_the_password(url, error):
         with pytest.raises(error) as raised:
             RedisStore(url)
     assert "planted" not in "".join(traceback.format_exception(raised.value)).lower()
-
-
-def test_tls_checks_the_authority_and_the_name(tmp_path):
-    authority, ca, pem = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
-    authority.cert_pem.write_to_path(ca)
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    port = free_port()
-    settings = ["--tls-cert-file", pem, "--tls-key-file", pem, "--tls-auth-clients", "no"]
-    with RedisServer(*settings) as server:
-        server.client().config_set("tls-port", port)
-        RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={ca}").close()
-        for url in (f"rediss://127.0.0.1:{port}", f"rediss://localhost:{port}?ssl_ca_certs={ca}"):
-            with pytest.raises(Unavailable, match="certificate verify failed"):
-                RedisStore(url)
 
 
 def test_the_stored_form_of_a_history(store, redis_server):

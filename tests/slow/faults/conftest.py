@@ -1,1 +1,1 @@
-from tests.system.faults.conftest import relay, state  # noqa: F401
+from tests.system.faults.conftest import relay, state, unprotected  # noqa: F401

@@ -1,17 +1,19 @@
 """Reads a URL, and finds the primary that it stands for."""
 
 import re
-from contextlib import ExitStack
+from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
+from redis.exceptions import AskError, TryAgainError
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
 from toollatch.errors import InvalidArgument
+from toollatch.store.redis.keys import DEFAULT_NAMESPACE
 from toollatch.store.shared.server import TIMEOUT
 
 _DEFAULTS: Final = {
@@ -23,64 +25,52 @@ _SENTINEL_PORT: Final = 26379
 _URL_FORM: Final = (
     "the store's URL must look like redis://[[user]:password@]host[:port][/number][?option=value] "
     "or redis+sentinel://[[user]:password@]host[:port],host[:port]/name[/number][?option=value], "
-    "with redis-py's options, and with any of @ / ? # % in the password percent-encoded"
+    "with redis-py's options or a namespace of letters, digits, _ and -, "
+    "and with any of @ / ? # % in the password percent-encoded"
 )
 
 
+Node = tuple[str, int]
+
+
 class Primary(NamedTuple):
-    host: str
-    port: int
-    replicas: int = 0  # that the sentinels know of, in any state
-    epoch: int = -1  # the sentinels raise it at each failover
+    node: Node
+    replicas: int = 0  # that the sentinels or the cluster know of, in any state
+    epoch: int = -1  # they raise it at each failover
+    id: str = ""  # in a cluster, where a node may be reached by several names
 
 
 class Address:
     def __init__(self, url: str) -> None:
-        self._sentinels: list[tuple[str, int]] = []
-        self._sentinel_login: dict[str, Any] = {}
+        self._sentinels: list[Node] = []
+        self._sentinel_login: dict[str, Any] = {"db": 0}
         try:
             self._parse(url)
-            self.connection(self._primary)  # only this checks the options' names
+            self.pool(self.named).make_connection()  # only this checks the options' names
         except (ValueError, TypeError, redis.RedisError):
             raise InvalidArgument(_URL_FORM) from None  # the cause may quote the password
         self.password: str | None = self._options.get("password")
         self.timeout: float = self._options["socket_timeout"]
 
     def primary(self) -> Primary:
-        """Asks the sentinels, if there are any. The one that answers is asked first next time."""
-        causes = []
-        for _ in self._sentinels:
-            try:
-                return self._ask(*self._sentinels[0])
-            except (redis.RedisError, OSError) as error:
-                causes.append(describe(error))
-                self._sentinels.append(self._sentinels.pop(0))
-        if causes:
-            raise MasterNotFoundError(f"no sentinel names a primary: {'; '.join(causes)}")
-        return self._primary
+        return first_answer(self._sentinels, self._ask) if self._sentinels else Primary(self.named)
 
-    def connection(self, primary: Primary, **overrides: Any) -> redis.Connection:
-        """It connects when it is first used."""
-        options = self._options | {"host": primary.host, "port": primary.port} | overrides
-        connection: redis.Connection = self._connection_class(**options)
-        return connection
+    def pool(self, node: Node, **overrides: Any) -> Any:
+        options: dict[str, Any] = self._options | {"host": node[0], "port": node[1]} | overrides
+        return redis.ConnectionPool(**options)
 
-    def _ask(self, host: str, port: int) -> Primary:
-        sentinel: Any = self.connection(Primary(host, port), db=0, **self._sentinel_login)
-        with ExitStack() as opened:
-            opened.callback(sentinel.disconnect)
-            sentinel.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service)
-            if not (found := sentinel.read_response()):
-                raise MasterNotFoundError(f"{host}:{port} does not know that name")
-            sentinel.send_command("SENTINEL", "MASTER", self._service)
-            fields = iter(sentinel.read_response())
-        known = dict(zip(fields, fields, strict=True))
-        host, port = found[0].decode(), int(found[1])
-        return Primary(host, port, int(known[b"num-slaves"]), int(known[b"config-epoch"]))
+    def client(self, node: Node, **overrides: Any) -> Any:
+        return redis.Redis.from_pool(self.pool(node, **overrides))
+
+    def _ask(self, node: Node) -> Primary:
+        with self.client(node, **self._sentinel_login) as sentinel:
+            found = sentinel.execute_command("SENTINEL GET-MASTER-ADDR-BY-NAME", self._service)
+            known = sentinel.execute_command("SENTINEL MASTER", self._service)
+        return Primary((found[0].decode(), found[1]), known["num-slaves"], known["config-epoch"])
 
     def _parse(self, url: str) -> None:
         scheme, _, rest = url.partition("://")
-        scheme, _, through = scheme.partition("+")
+        scheme, _, through = scheme.replace("valkey", "redis").partition("+")
         if through:
             found = re.fullmatch(r"([^/?#]*@)?([^/?#@]+)/([^/?#@]+)(.*)", rest)
             if not found:
@@ -93,17 +83,33 @@ class Address:
                 self._sentinels.append((parts.hostname, parts.port or _SENTINEL_PORT))
             self._service, rest = unquote(service), f"{login}primary{tail}"
         self._options = _options(f"{scheme}://{rest}")
-        self._connection_class = self._options.pop("connection_class", redis.Connection)
-        self._primary = Primary(self._options["host"], self._options.get("port", 6379))
-        self.name = f"the store at {self._primary.host}:{self._primary.port}"
+        self.namespace: str = self._options.pop("namespace", DEFAULT_NAMESPACE)
+        if not re.fullmatch(r"[\w-]+", self.namespace, re.ASCII):
+            raise ValueError
+        self.named: Node = self._options["host"], self._options.get("port", 6379)
+        self.name = "the store at {}:{}".format(*self.named)
         if through:
             self.name = f"the store {self._service} behind the sentinels at {hosts}"
             for key in ("username", "password"):
                 self._sentinel_login[key] = self._options.pop(f"sentinel_{key}", None)
 
 
+def first_answer(nodes: list[Node], ask: Callable[[Node], Primary]) -> Primary:
+    """Moves the nodes that give none to the end of the list."""
+    causes = []
+    for _ in nodes:
+        try:
+            return ask(nodes[0])
+        except (redis.RedisError, OSError) as error:
+            causes.append(describe(error))
+            nodes.append(nodes.pop(0))
+    raise MasterNotFoundError(f"no server names a primary: {'; '.join(causes)}")
+
+
 def describe(error: Exception) -> str:
     """A server that does not know a command, such as AUTH, repeats its arguments."""
+    if isinstance(error, AskError | TryAgainError):  # MOVED is a kind of ASK
+        return "the cluster is moving the store's slot to another shard"
     return str(error).partition("with args beginning with")[0]
 
 
@@ -114,8 +120,5 @@ def _options(url: str) -> dict[str, Any]:
         raise ValueError
     if "@" in parts.query and "@" not in parts.netloc:
         raise ValueError
-    tls = {"ssl_check_hostname": True} if parts.scheme == "rediss" else {}
     fixed = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "decode_responses": False}
-    options: dict[str, Any] = _DEFAULTS | tls | parse_url(url) | fixed  # type: ignore[no-untyped-call]
-    options.pop("max_connections", None)  # there is no pool
-    return options
+    return _DEFAULTS | dict(parse_url(url)) | fixed  # type: ignore[no-untyped-call]

@@ -5,8 +5,11 @@ them, since release 0.2 would take a missing key for a new conversation, and all
 """
 
 from functools import lru_cache, partial
+from typing import Final
 
 from toollatch.store.base import Kind
+
+DEFAULT_NAMESPACE: Final = "default"
 
 
 class Keys:

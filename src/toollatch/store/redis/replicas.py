@@ -25,14 +25,17 @@ def needs_replica(
         if any(noted.get(name) != str(value) for name, value in values.items()):
             call("HSET", key, *(word for pair in values.items() for word in pair))
 
-    if primary.epoch > int(noted.get("epoch", -1)):
-        # The note still names this server, so it never synced with the primary in between.
-        if noted.get("primary") == f"{primary.host}:{primary.port}":
-            raise UnfitServer(
-                "has failed back to an earlier primary, which may lack what was answered in "
-                f"between: promote the other server, or accept that with DEL {key}"
-            )
-        note(epoch=primary.epoch, primary=f"{primary.host}:{primary.port}")
+    name, replid = primary.id or "{}:{}".format(*primary.node), info.get("master_replid")
+    epoch = int(noted.get("epoch", 0))
+    # If the note still names this server, it never synced with the primary in between. A cluster
+    # also raises the epoch of a shard that gains a slot, but that keeps its replication id.
+    if primary.epoch > epoch and noted.get("primary") == name and noted.get("replid", "") != replid:
+        raise UnfitServer(
+            "has failed back to an earlier primary, which may lack what was answered in "
+            f"between: promote the other server, or accept that with DEL {key}"
+        )
+    if primary.epoch >= epoch:
+        note(epoch=primary.epoch, primary=name, replid=replid)
 
     # Each replica sends PSYNC as it connects, and a backup does not.
     found = re.match(r"calls=(\d+)", info.get("cmdstat_psync", ""))
@@ -47,5 +50,5 @@ def needs_replica(
     # After a promotion, the sentinels list the deposed primary as a replica.
     needed = has_replica or primary.replicas > 1
     if needed:
-        note(history=info.get("master_replid", "hidden"))
+        note(history=replid or "hidden")
     return needed

@@ -6,10 +6,13 @@ from functools import partial
 from typing import Any, Final
 
 import redis
-from redis.exceptions import NoScriptError
+from redis.backoff import ExponentialBackoff
+from redis.exceptions import AskError, NoScriptError, TryAgainError
+from redis.retry import Retry
 
 from toollatch.store.redis.address import Address, Primary, describe
-from toollatch.store.redis.keys import Keys
+from toollatch.store.redis.cluster import Cluster
+from toollatch.store.redis.keys import DEFAULT_NAMESPACE, Keys
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
@@ -26,17 +29,22 @@ _REQUIREMENTS: Final = (
     Requirement("no-appendfsync-on-rewrite", ["no"], CRASH),
 )
 
+# KEYS: the default namespace's format key, with its tag and without. A cluster refuses the two.
+_IS_TAGGED: Final = "return redis.call('EXISTS', KEYS[1])"
+_REDIRECTS: Final = Retry(ExponentialBackoff(base=0.005), 7, (AskError, TryAgainError))  # a second
+
 
 class RedisServer(StoreServer[Any]):
     driver_errors = (redis.RedisError, OSError)
+    keys: Keys  # chosen at the first connection
 
     def __init__(self, url: str, accept_loss: bool, trust_settings: bool) -> None:
         self._address = Address(url)
         super().__init__(self._address.password, accept_loss, trust_settings)
         self.name = self._address.name
-        self.keys = Keys()
+        self._cluster: Cluster | None = None
         self.connections_made = 0
-        self._primary = Primary("", 0)
+        self._primary = Primary(self._address.named)
         self._shows_role = True
         self._waits_for_replica = False
 
@@ -87,9 +95,9 @@ class RedisServer(StoreServer[Any]):
             )
 
     def _connect(self) -> Any:
-        self._primary = self._address.primary()
+        self._primary = (self._cluster or self._address).primary()
         self.connections_made += 1
-        return self._address.connection(self._primary)
+        return self._address.pool(self._primary.node).make_connection()
 
     def _disconnect(self, connection: Any) -> None:
         connection.disconnect()
@@ -103,14 +111,23 @@ class RedisServer(StoreServer[Any]):
     def _describe(self, error: Exception) -> str:
         return describe(error)
 
+    def _vetted_connection(self) -> Any:
+        """Follows a slot that moves. A script that meets one fails, and is not sent again."""
+        return _REDIRECTS.call_with_retry(super()._vetted_connection, lambda _: self.close())
+
     def _vet(self, connection: Any) -> None:
         connection.connect()  # so that a refused login is not taken for a forbidden command
         lines = (_ask(connection, "INFO", "all") or b"").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
-        if info.get("cluster_enabled") == "1" or info.get("role") == "slave":
-            raise UnfitServer("is a replica or part of a cluster: name a single primary")
         if "sentinel_masters" in info:
             raise UnfitServer("is a sentinel: name it in a redis+sentinel:// URL")
+        if not hasattr(self, "keys"):
+            self._choose_keys(connection)
+        if self._cluster:
+            self._primary = self._cluster.survey(partial(_ask, connection), self._primary)
+            self._cluster.check(partial(_call, connection))
+        if info.get("role") == "slave":
+            raise UnfitServer("is a replica: name the primary")
         settings = {
             "maxmemory-policy": info.get("maxmemory_policy"),
             "appendonly": {"0": "no", "1": "yes"}.get(info.get("aof_enabled", "")),
@@ -123,8 +140,19 @@ class RedisServer(StoreServer[Any]):
             # One that is still syncing counts. A backup is listed like one, but with no port.
             listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
             has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
+            has_replica |= bool(self._cluster and self._primary.replicas)
             call, key = partial(_call, connection), self.keys.replication
             self._waits_for_replica = needs_replica(call, key, info, self._primary, has_replica)
+
+    def _choose_keys(self, connection: Any) -> None:
+        """Tries what a cluster refuses, since one behind a proxy does not say that it is one."""
+        tagged, untagged = Keys(self._address.namespace), Keys()
+        try:
+            marks = (Keys(DEFAULT_NAMESPACE).format, untagged.format)
+            has_tag = _call(connection, "EVAL", _IS_TAGGED, 2, *marks)
+        except redis.exceptions.ClusterCrossSlotError:
+            has_tag, self._cluster = True, Cluster(self._address, tagged)
+        self.keys = tagged if has_tag or self._address.namespace != DEFAULT_NAMESPACE else untagged
 
 
 def _call(connection: Any, *command: Any) -> Any:
