@@ -4,9 +4,13 @@ import logging
 import traceback
 from urllib.parse import quote
 
+import grpc
+
 from toollatch.bounds import MAX_STATUS_BYTES
 from toollatch.errors import Internal, LatchError, error_of
 from toollatch.text import clipped
+
+GRPC_STATUSES = {status.value[0]: status for status in grpc.StatusCode}  # by an error's code
 
 # Percent-encoding can triple a text, and clients start to drop metadata at 8 KiB.
 _MAX_ENCODED_BYTES = 7 << 10
@@ -17,6 +21,10 @@ _log = logging.getLogger(__name__)
 
 class DeadlineExceeded(LatchError):
     code = 4
+
+
+class Unimplemented(LatchError):
+    code = 12
 
 
 def as_status(error: BaseException) -> LatchError:

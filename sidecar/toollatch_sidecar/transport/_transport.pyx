@@ -55,9 +55,9 @@ from toollatch.core._core import Delete, History, Query, Record, Reset
 from toollatch.errors import Internal, InvalidArgument, LatchError, ResourceExhausted, Unavailable
 from toollatch.text import clipped
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.status import DeadlineExceeded, as_status
+from toollatch_sidecar.service.status import DeadlineExceeded, Unimplemented, as_status
 from toollatch_sidecar.transport import blocking
-from toollatch_sidecar.transport.lane.status import NotGrpc, Unimplemented, error_headers
+from toollatch_sidecar.transport.lane.status import NotGrpc, error_headers
 
 include "batch.pyx"
 include "lane/quota.pyx"

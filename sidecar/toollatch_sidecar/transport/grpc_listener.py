@@ -13,6 +13,7 @@ from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import FailedPrecondition, LatchError
 from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Handler, Methods
+from toollatch_sidecar.service.status import GRPC_STATUSES
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of, target_of
 
@@ -20,7 +21,6 @@ _Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 _Route: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 
 _REFLECTIONS = ("grpc.reflection.v1.ServerReflection", reflection.SERVICE_NAME)  # one wire format
-_STATUS_CODES = {status.value[0]: status for status in grpc.StatusCode}
 _QUIET_SECONDS = 0.25  # with no call at work, for the last replies to be sent
 _OPTIONS = (
     ("grpc.so_reuseport", 0),  # or two sidecars would share a port and split the state
@@ -135,4 +135,4 @@ def _reflection(methods: Methods) -> dict[str, _Route]:
 
 
 async def _abort(context: _Context, error: LatchError) -> NoReturn:
-    await context.abort(_STATUS_CODES[error.code], str(error))
+    await context.abort(GRPC_STATUSES[error.code], str(error))

@@ -19,6 +19,7 @@ from grpc_health.v1 import health_pb2  # noqa: F401 (it puts the service in the 
 from tests.support.sidecar import PATIENCE, Sidecar
 from tests.system.server.helpers import exchange, post, refusal_to_start, write_rules
 from toollatch.v1 import latch_pb2 as pb
+from toollatch.v1 import operator_pb2  # noqa: F401 (as for health_pb2)
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import TcpAddress, UnixAddress
 from toollatch_sidecar.transport.http.contract import method_at
@@ -194,6 +195,14 @@ def test_a_body_may_come_as_any_client_sends_it(sidecar, chat):
         assert exchange(sidecar, f"{LATCH}Query", sent, headers).body == plain
 
 
+def test_a_body_is_bounded_as_it_is_read_and_as_it_is_inflated(sidecar):
+    body = b"{}" + b" " * (32 << 20)
+    status, reply = post(sidecar, "Query", body)
+    assert (status, reply["code"]) == (429, "resource_exhausted")
+    status, reply = post(sidecar, "Query", gzip.compress(body, 1), {"content-encoding": "gzip"})
+    assert status == 400 and "16 MiB" in reply["message"]
+
+
 @pytest.mark.parametrize("compress", [False, True])
 def test_a_connect_client_speaks_binary(sidecar, chat, compress):
     class Binary:
@@ -239,6 +248,8 @@ def test_a_connect_client_speaks_binary(sidecar, chat, compress):
         ({"content-type": None}, 415),
         ({"connect-protocol-version": "2"}, 400),
         ({"connect-timeout-ms": "soon"}, 400),
+        ({"content-encoding": "gzip"}, 400),
+        ({"content-encoding": "br"}, 501),
     ],
     ids=str,
 )

@@ -1,9 +1,8 @@
-"""The ASGI application: who may ask, and whether a method or a static file answers."""
+"""The ASGI application: static files, and methods as unary calls of the Connect protocol."""
 
 import asyncio
 import socket
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from http import HTTPStatus
 from typing import Any, Final, TypeAlias
 
@@ -12,11 +11,16 @@ import msgspec
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import InvalidArgument, LatchError, ResourceExhausted
 from toollatch_sidecar.service.handlers import Methods
-from toollatch_sidecar.service.status import DeadlineExceeded, as_status
+from toollatch_sidecar.service.status import (
+    GRPC_STATUSES,
+    DeadlineExceeded,
+    Unimplemented,
+    as_status,
+)
+from toollatch_sidecar.transport._transport import inflate
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
-from toollatch_sidecar.transport.http.connect import Connect
-from toollatch_sidecar.transport.http.contract import method_at
+from toollatch_sidecar.transport.http.contract import HTTP_STATUSES, method_at
 from toollatch_sidecar.transport.http.json_codec import JsonCodec
 from toollatch_sidecar.transport.http.openapi import describe_methods
 from toollatch_sidecar.transport.http.origins import Origins
@@ -54,7 +58,6 @@ class Application:
         openapi = msgspec.json.format(msgspec.json.encode(describe_methods(methods)))
         self._files = {"/openapi.json": ("application/json", openapi), **files}
         self._routes = {path: (methods[path], JsonCodec(method_at(path))) for path in methods}
-        self._connect = Connect({path: partial(self._answer, path) for path in methods})
         self._origins = origins
         self._authenticate = access.authenticate
         self._held = 0  # bytes of the requests being answered, even if their clients have gone
@@ -74,16 +77,14 @@ class Application:
         try:
             if self._authenticate:
                 self._authenticate(headers.get(b"authorization", b""), path)
-            if not _is_plain(headers):
-                # Compressing a large reply would hold up every other request.
-                headers.pop(b"accept-encoding", None)
-                return await self._connect(scope | {"headers": headers.items()}, receive, send)
+            timeout = _timeout_in(headers)
             if (body := await _read(receive)) is not None:
-                timeout = headers.get(b"connect-timeout-ms")
+                body = _uncompressed(body, headers.get(b"content-encoding", b"identity").lower())
                 reply = await self._answer(path, content_type, body, timeout)
                 await respond(send, 200, content_type, reply)
         except LatchError as error:
-            await self._connect.fail(scope, send, error)
+            code = GRPC_STATUSES[error.code].name.lower()
+            await _refuse(send, HTTP_STATUSES[code], code, str(error))
 
     async def _serve_file(self, scope: Any, send: Any) -> None:
         if (file := self._files.get(scope["path"])) is None:
@@ -95,7 +96,7 @@ class Application:
             await _refuse_method(send, "GET, HEAD")
 
     async def _answer(
-        self, path: str, content_type: bytes, body: bytes, timeout: bytes | None = None
+        self, path: str, content_type: bytes, body: bytes, timeout: float | None
     ) -> bytes:
         (handler, codec), size = self._routes[path], len(body)
         self._held += size
@@ -108,7 +109,7 @@ class Application:
                 body = await _converted(codec.request, body)
             reply = handler(body)
             if not isinstance(reply, bytes):
-                reply = await asyncio.wait_for(reply, int(timeout) / 1000 if timeout else None)
+                reply = await asyncio.wait_for(reply, timeout)
             return await _converted(codec.reply, reply) if content_type == _JSON else reply
         except TimeoutError:
             raise DeadlineExceeded("the call's deadline passed") from None
@@ -123,29 +124,34 @@ async def _converted(convert: Callable[[bytes], bytes], body: bytes) -> bytes:
     return convert(body) if len(body) < _SMALL_BYTES else await asyncio.to_thread(convert, body)
 
 
-def _is_plain(headers: dict[bytes, bytes]) -> bool:
-    """Whether the protocol comes down to a small body in and a body out.
-
-    Nearly every request is such, and is answered much sooner without the library's layers.
-    """
-    timeout = headers.get(b"connect-timeout-ms", b"1")
-    return (
-        int(headers.get(b"content-length", _SMALL_BYTES)) < _SMALL_BYTES
-        and b"content-encoding" not in headers
-        and headers.get(b"connect-protocol-version", b"1") == b"1"
-        and timeout.isdigit()
-        and len(timeout) <= 10
-    )
+def _timeout_in(headers: dict[bytes, bytes]) -> float | None:
+    """In seconds. It also checks the protocol's other header."""
+    if headers.get(b"connect-protocol-version", b"1") != b"1":
+        raise InvalidArgument("connect-protocol-version must be 1")
+    timeout = headers.get(b"connect-timeout-ms")
+    if timeout and not (timeout.isdigit() and len(timeout) <= 10):
+        raise InvalidArgument("connect-timeout-ms must be a number of up to 10 digits")
+    return int(timeout) / 1000 if timeout else None
 
 
 async def _read(receive: Any) -> bytes | None:
     """None if the client has gone: half a request must not be run."""
-    body = b""
+    body = bytearray()
     while (event := await receive())["type"] == "http.request":
-        body += bytes(event["body"])
+        body += event["body"]
+        if len(body) > 2 * MAX_REQUEST_BYTES:
+            raise ResourceExhausted("the request is over 32 MiB: send at most 16 MiB at once")
         if not event["more_body"]:
-            return body
+            return bytes(body)
     return None
+
+
+def _uncompressed(body: bytes, encoding: bytes) -> bytes:
+    if encoding == b"identity":
+        return body
+    if encoding != b"gzip":
+        raise Unimplemented("this content-encoding is not supported; use gzip or none")
+    return inflate(body, is_gzip=True, damaged=InvalidArgument)
 
 
 async def _refuse(send: Any, status: int, code: str, why: str, *more: tuple[bytes, bytes]) -> None:

@@ -13,6 +13,19 @@ Method: TypeAlias = Any
 MessageType: TypeAlias = Any
 Field: TypeAlias = Any
 
+# By the Connect protocol's name for an error, which is gRPC's in lower case.
+HTTP_STATUSES: Final = {
+    **dict.fromkeys(("invalid_argument", "failed_precondition"), 400),
+    "unauthenticated": 401,
+    "permission_denied": 403,
+    "not_found": 404,
+    "resource_exhausted": 429,
+    **dict.fromkeys(("unknown", "internal", "data_loss"), 500),
+    "unimplemented": 501,
+    "unavailable": 503,
+    "deadline_exceeded": 504,
+}
+
 _JSON_TEXT: Final = {"arguments", "validated", "schema", "context", "result"}
 
 

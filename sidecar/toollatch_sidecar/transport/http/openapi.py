@@ -6,7 +6,6 @@ from functools import cache
 from importlib import metadata, resources
 from typing import Any, Final, TypeAlias
 
-from connectrpc.code import Code
 from google.protobuf.descriptor import FieldDescriptor
 
 from toollatch_sidecar.service.handlers import OPEN
@@ -24,7 +23,7 @@ _ERROR: Final = {
     "type": "object",
     "description": "The request was not answered. It is never a yes.",
     "properties": {
-        "code": {"type": "string", "enum": [code.value for code in Code]},
+        "code": {"type": "string", "enum": list(contract.HTTP_STATUSES)},
         "message": {"type": "string"},
     },
 }

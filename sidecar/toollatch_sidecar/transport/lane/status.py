@@ -4,10 +4,6 @@ from toollatch.errors import Internal, LatchError
 from toollatch_sidecar.service.status import as_status, percent_encoded
 
 
-class Unimplemented(LatchError):
-    code = 12
-
-
 class NotGrpc(Internal):
     """It has an HTTP status of its own, so that a plain HTTP client does not see a success."""
 

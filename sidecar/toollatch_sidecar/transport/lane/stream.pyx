@@ -87,7 +87,7 @@ cdef class Stream:
     cdef bytes take_request(self):
         cdef bytes request = bytes(self.pieces) if self.message is None else self.message
         self.drop_message()
-        return inflate(request, self.encoding) if self.prefix[0] else request
+        return inflate(request, self.encoding == Encoding.GZIP) if self.prefix[0] else request
 
     cdef void drop_message(self) noexcept:
         self.message = None
@@ -116,16 +116,16 @@ cdef class Stream:
         self.position += size
 
 
-cdef bytes inflate(bytes packed, Encoding encoding):
-    inflater = zlib.decompressobj(zlib.MAX_WBITS + (16 if encoding == Encoding.GZIP else 0))
+def inflate(bytes packed, bint is_gzip, damaged=Internal):
+    inflater = zlib.decompressobj(zlib.MAX_WBITS + (16 if is_gzip else 0))
     try:
         message = inflater.decompress(packed, MAX_REQUEST + 1)
     except zlib.error as error:
-        raise Internal(f"the compressed message is damaged: {error}") from None
+        raise damaged(f"the compressed message is damaged: {error}") from None
     if len(message) > bounds.MAX_REQUEST_BYTES:
         raise too_large()
     if not inflater.eof or inflater.unused_data:
-        raise Internal("the compressed message is damaged: it ends too early or too late")
+        raise damaged("the compressed message is damaged: it ends too early or too late")
     return message
 
 
