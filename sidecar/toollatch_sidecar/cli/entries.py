@@ -1,10 +1,10 @@
 """Entries of the record as flat documents: one shape for `runs --json`, JSON Lines and CSV."""
 
 import json
-from collections.abc import Iterable
 from datetime import UTC
 from typing import Any, Final
 
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch.core.answers import Run
@@ -23,31 +23,34 @@ FIELDS: Final = (
 
 
 def document(entry: pb.Entry) -> dict[str, Any]:
-    kind = entry.WhichOneof("kind")
-    fields: dict[str, Any] = {
-        "time": iso_time(entry.time),
-        "conversation": entry.conversation,
-        "kind": kind,
-    }
-    match kind:
-        case "run":
-            fields |= _run(entry.run)
-        case "refusal":
-            refusal = entry.refusal
-            fields |= {"tool": refusal.tool, "shown": _shown(refusal.shown), **_broken(refusal)}
-            fields |= _picked(refusal, "approval", "approver", "unrecorded")
-            fields["groups"] = list(refusal.groups)
-        case "reset":
-            fields |= {"tools": list(entry.reset.tools), **_picked(entry.reset, "by", "note")}
-        case "free":
-            fields |= _picked(entry.free, "limit", "count", "amount", "by", "note")
-        case "fork":
-            fields["parent"] = entry.fork.parent
+    fields = flattened(entry) | {"kind": entry.WhichOneof("kind")}
+    if entry.HasField("run"):
+        resolved = flattened(entry.run).get("time")  # its resolution's
+        fields |= {"run": entry.run.id, "outcome": outcome_name(entry.run)}
+        fields |= {"resolved": resolved} if resolved else {}
+        fields.setdefault("ended", None)
+        fields.pop("unrecorded", None)  # of its violation, where it means nothing
+    return {name: fields[name] for name in FIELDS if name in fields}
+
+
+def flattened(message: Message) -> dict[str, Any]:
+    """Its fields as JSON, with those of each inner message that is set. Its own names win."""
+    fields: dict[str, Any] = {}
+    for field in message.DESCRIPTOR.fields:
+        name, value = field.name, getattr(message, field.name)
+        if field.has_presence and not message.HasField(name):
+            continue
+        if isinstance(value, Timestamp):
+            fields[name] = value.ToDatetime().isoformat(timespec="microseconds") + "Z"
+        elif isinstance(value, Message):
+            fields = flattened(value) | fields
+        elif name == "shown":
+            fields[name] = {argument.name: json.loads(argument.value) for argument in value}
+        elif name == "reason":
+            fields[name] = Reason(value).name
+        else:
+            fields[name] = value if isinstance(value, str | int) else list(value)
     return fields
-
-
-def iso_time(time: Timestamp) -> str:
-    return time.ToDatetime().isoformat(timespec="microseconds") + "Z"
 
 
 def local_time(time: Timestamp) -> str:
@@ -56,41 +59,3 @@ def local_time(time: Timestamp) -> str:
 
 def outcome_name(run: Run | pb.RunEntry) -> str:
     return Outcome(run.outcome).name.lower() if run.outcome else "pending"
-
-
-def _run(run: pb.RunEntry) -> dict[str, Any]:
-    fields = {
-        "run": run.id,
-        "tool": run.tool,
-        "outcome": outcome_name(run),
-        "ended": iso_time(run.ended) if run.HasField("ended") else None,
-        "shown": _shown(run.shown),
-        "groups": list(run.groups),
-        **_picked(run, "approved", "approver", "revision", "admitted", "copied", "reset"),
-        "approval": run.approval,
-        "unknown_groups": list(run.unknown_groups),
-        "reset_groups": list(run.reset_groups),
-    }
-    if run.HasField("conflict"):
-        fields["conflict"] = iso_time(run.conflict)
-    if run.HasField("violation"):
-        fields |= _broken(run.violation)
-    if run.HasField("resolution"):
-        fields["resolved"] = iso_time(run.resolution.time)
-        fields |= _picked(run.resolution, "settled", "by", "note")
-    return fields
-
-
-def _broken(refusal: pb.RefusalEntry) -> dict[str, Any]:
-    fields = {"reason": Reason(refusal.reason).name, **_picked(refusal, "rule", "message", "cause")}
-    if refusal.HasField("excess"):
-        fields |= _picked(refusal.excess, "count", "used", "amount", "max")
-    return fields
-
-
-def _shown(shown: Iterable[pb.ShownArgument]) -> dict[str, Any]:
-    return {argument.name: json.loads(argument.value) for argument in shown}
-
-
-def _picked(message: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(message, name) for name in names}

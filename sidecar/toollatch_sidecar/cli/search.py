@@ -7,7 +7,7 @@ import click
 from toollatch import Client, Outcome, Reason
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
-from toollatch_sidecar.cli.entries import document, iso_time, local_time, outcome_name
+from toollatch_sidecar.cli.entries import document, flattened, local_time, outcome_name
 from toollatch_sidecar.cli.operators import gather, paging_options, print_listing, time_options
 from toollatch_sidecar.cli.output import print_json, print_warning
 from toollatch_sidecar.cli.values import options, text_option
@@ -65,21 +65,8 @@ def runs(
 
 
 def _run_row(entry: pb.Entry) -> tuple[str, ...]:
-    run = entry.run
-    details = [f"{argument.name}={argument.value}" for argument in run.shown]
-    if run.approved:
-        details.append(f"approved by {run.approver}" if run.approver else "approved")
-    if (how := run.resolution).settled:
-        details.append(f"settled by {how.by or 'an operator'}: {how.note}")
-    if run.HasField("conflict"):
-        details.append("conflict: the agent has since reported success")
-    if run.unknown_groups:
-        details.append(f"unknown as {', '.join(run.unknown_groups)}")
-    if run.HasField("violation"):
-        details.append(f"broke {run.violation.rule or 'a rule'}")
-    details += ["reset"] * run.reset + ["copied"] * run.copied
-    started = local_time(entry.time)
-    return entry.conversation, run.id, run.tool, outcome_name(run), started, ", ".join(details)
+    run, started = entry.run, local_time(entry.time)
+    return entry.conversation, run.id, run.tool, outcome_name(run), started, _details(entry)
 
 
 @client_command
@@ -96,19 +83,30 @@ def refusals(client: Client, limit: int, page_token: str | None, **wanted: Any) 
 
 
 def _refusal_row(entry: pb.Entry) -> tuple[str, ...]:
-    ran = entry.HasField("run")
-    broken, call = (entry.run.violation, entry.run) if ran else (entry.refusal, entry.refusal)
-    details = [f"{value.name}={value.value}" for value in call.shown]
-    if (excess := broken.excess).count:
-        most = f" of {excess.max}" if excess.max else ""
-        details.append(f"wanted {excess.amount} with {excess.used}{most} used")
-    if broken.approver:
-        details.append(f"declined by {broken.approver}")
-    if broken.unrecorded:
-        details.append(f"{broken.unrecorded:,} more after it were not kept")
-    details += ["ran all the same"] * ran + ["copied"] * entry.run.copied
+    broken = entry.run.violation if entry.HasField("run") else entry.refusal
     reason, time = Reason(broken.reason).name, local_time(entry.time)
-    return entry.conversation, broken.tool, reason, broken.rule, time, ", ".join(details)
+    return entry.conversation, broken.tool, reason, broken.rule, time, _details(entry)
+
+
+def _details(entry: pb.Entry) -> str:
+    """Of a run or a refusal. The other of the two is empty, and so adds nothing."""
+    run, refusal, how = entry.run, entry.refusal, entry.run.resolution
+    excess = run.violation.excess if entry.HasField("run") else refusal.excess
+    most = excess.max and f" of {excess.max}"
+    details = [
+        *(f"{argument.name}={argument.value}" for argument in run.shown or refusal.shown),
+        run.approved and (f"approved by {run.approver}" if run.approver else "approved"),
+        how.settled and f"settled by {how.by or 'an operator'}: {how.note}",
+        run.HasField("conflict") and "conflict: the agent has since reported success",
+        run.unknown_groups and f"unknown as {', '.join(run.unknown_groups)}",
+        run.HasField("violation") and f"broke {run.violation.rule or 'a rule'} and ran",
+        excess.count and f"wanted {excess.amount} with {excess.used}{most} used",
+        refusal.approver and f"declined by {refusal.approver}",
+        refusal.unrecorded and f"{refusal.unrecorded:,} more after it were not kept",
+        run.reset and "reset",
+        run.copied and "copied",
+    ]
+    return ", ".join(detail for detail in details if detail and isinstance(detail, str))
 
 
 @client_command
@@ -122,14 +120,9 @@ def conversations(client: Client, prefix: str, limit: int, page_token: str | Non
     found, token = gather(
         client, "ListConversations", "conversations", limit, page_token, prefix=prefix
     )
-    print_json({"conversations": map(_conversation_document, found), "next_page_token": token})
+    print_json({"conversations": map(flattened, found), "next_page_token": token})
     headers = ["Conversation", "Last written", "Runs", "In doubt", "Refusals", ""]
     print_listing("conversations", headers, map(_conversation_row, found), token)
-
-
-def _conversation_document(listed: pb.ConversationSummary) -> dict[str, object]:
-    fields = {field.name: getattr(listed, field.name) for field in listed.DESCRIPTOR.fields}
-    return fields | {"changed": iso_time(listed.changed)}
 
 
 def _conversation_row(listed: pb.ConversationSummary) -> tuple[str, ...]:
