@@ -1,5 +1,6 @@
 """Prometheus metrics. The request path only counts; everything here runs when scraped."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -29,16 +30,7 @@ class SidecarCollector:
 
     def collect(self) -> Iterator[Metric]:
         meters, files, cache = self.meters, self.manifests, self.engine.cache
-        family = Counter(
-            "toollatch_verdicts",
-            "Verdicts on calls. The tool is empty if the rules do not name it.",
-            labels=["toolset", "tool", "reason", "allowed"],
-        )
-        yield _filled(family, meters.verdicts())
-        family = Counter(
-            "toollatch_rules_broken", "Verdicts that name a rule.", labels=["toolset", "rule"]
-        )
-        yield _filled(family, meters.broken_rules)
+        yield from self._verdicts()
         family = Counter(
             "toollatch_expression_errors", "Expressions that gave no answer.", labels=["toolset"]
         )
@@ -65,6 +57,19 @@ class SidecarCollector:
         yield Counter(
             "toollatch_decision_log_dropped", "Verdicts that the decision log lacks.", dropped
         )
+
+    def _verdicts(self) -> Iterator[Metric]:
+        by_tool: defaultdict[tuple[str, ...], int] = defaultdict(int)
+        by_rule: defaultdict[tuple[str, ...], int] = defaultdict(int)
+        for (toolset, tool, reason, allowed, rule), count in self.meters.verdicts.copy().items():
+            by_tool[toolset, tool, reason.name if reason else "", str(allowed).lower()] += count
+            if rule:
+                by_rule[toolset, rule] += count
+        text = "Verdicts on calls. The tool is empty if the rules do not name it."
+        labels = ["toolset", "tool", "reason", "allowed"]
+        yield _filled(Counter("toollatch_verdicts", text, labels=labels), by_tool)
+        text = "Verdicts that name a rule."
+        yield _filled(Counter("toollatch_rules_broken", text, labels=["toolset", "rule"]), by_rule)
 
     def _latencies(self) -> Metric:
         text = "Time from a request's arrival to its answer, without the transport."

@@ -3,14 +3,14 @@ from collections.abc import Callable
 from typing import final
 
 from toollatch.core.answers import Verdict
+from toollatch.core.kinds import Reason
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.service.loop import PausableLoop
 
 @final
 class Meters:
-    broken_rules: Counter[tuple[str, str]]
+    verdicts: dict[tuple[str, str, Reason | None, bool, str], int]
     warnings: Counter[str]
-    def verdicts(self) -> dict[tuple[str, str, str, str], int]: ...
     def latencies(self) -> dict[str, tuple[list[tuple[float, int]], float]]: ...
 
 @final

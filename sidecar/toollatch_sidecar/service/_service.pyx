@@ -16,7 +16,6 @@ from itertools import accumulate
 from math import inf
 
 from toollatch.core.answers import Recorded
-from toollatch.core.kinds import Reason
 from toollatch.errors import LatchError, ResourceExhausted, Unavailable
 from toollatch_sidecar.observe.logs import Warnings
 from toollatch_sidecar.service.status import as_status

@@ -18,8 +18,7 @@ cdef class Histogram:
 cdef class Meters:
     cdef dict toolsets  # the engine's
     cdef dict histograms
-    cdef dict tallies
-    cdef readonly object broken_rules  # counts by toolset and rule
+    cdef readonly dict verdicts  # counts by toolset, tool, reason, whether allowed, and rule
     cdef readonly object warnings  # counts by toolset
 
     cdef Histogram histogram(self, str method)
