@@ -232,7 +232,7 @@ def test_no_yes_rests_on_a_write_that_a_failover_loses(own_cluster):
         Latch(PAY_ONCE, state=primary.url, accept_loss=True) as careless,
     ):
         replica.send_signal(signal.SIGSTOP)
-        primary.client().client_kill_filter(_type="replica")
+        primary.client().client_kill_filter(_type="slave")
         with pytest.raises(Unavailable, match="no replica that confirms"):
             careful.conversation("careful").admit("pay")
         assert careless.conversation("careless").admit("pay")
@@ -252,6 +252,20 @@ def test_a_replica_that_only_the_cluster_remembers_is_needed(own_cluster):
     with pytest.raises(Unavailable, match="no replica that confirms"):
         pays(f"{primary.url}?socket_timeout=1")
     assert pays(primary.url, accept_loss=True)
+
+
+def test_a_replica_that_missed_the_failover_is_needed(own_cluster):
+    primary = own_cluster.owner()
+    promoted, away = (own_cluster.replica_of[p] for p in (primary, own_cluster.other_than(primary)))
+    Latch(PAY_ONCE, state=primary.url).close()
+    away.cluster("REPLICATE", primary.id)
+    eventually(lambda: len(promoted.cluster("REPLICAS", primary.id)) == 2)
+    own_cluster.allow_failover(primary)
+    away.kill()
+    primary.kill()
+    eventually(lambda: promoted.is_primary() and promoted.is_up())
+    with pytest.raises(Unavailable, match="no replica that confirms"):
+        pays(f"{promoted.url}?socket_timeout=1")
 
 
 def test_a_deposed_primary_that_takes_over_before_it_has_caught_up_gives_no_yes(own_cluster):
