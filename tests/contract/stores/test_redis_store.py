@@ -247,10 +247,13 @@ def test_a_server_out_of_memory_can_still_be_read_and_emptied(store, redis_serve
     assert store.commit([change("c", b"", position, erase=True)], True) == [None]
 
 
-def test_databases_are_separate(store, redis_server):
+@pytest.mark.parametrize(
+    ("tail", "facts"), [("/1", b""), ("?namespace=other", b""), ("?namespace=default", b"a")]
+)
+def test_databases_and_namespaces_are_separate(store, redis_server, tail, facts):
     append(store, "c", b"a")
-    with closing(RedisStore(f"{redis_server.url}/1")) as other:
-        assert read(other, "c").facts == b""
+    with closing(RedisStore(redis_server.url + tail)) as other:
+        assert read(other, "c").facts == facts
 
 
 @pytest.mark.parametrize(
@@ -264,6 +267,7 @@ def test_databases_are_separate(store, redis_server):
         ("redis://:PLANTED?x@{}", InvalidArgument),
         ("redis://:PLANTED@{}/history", InvalidArgument),
         ("redis://:x@{}?PLANTED=1", InvalidArgument),
+        ("redis://:PLANTED@{}?namespace=a*", InvalidArgument),
         ("redis://:PLANTED@", InvalidArgument),
         ("redis+sentinel://:PLANTED@{}/main?sentinel_password=PLANTED", Unavailable),
         ("redis+sentinel://:PLANTED@{}", InvalidArgument),

@@ -4,7 +4,7 @@ import itertools
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -154,13 +154,15 @@ def test_a_commit_just_before_its_slot_moves_is_made_once(cluster, namespace, lo
         assert latch.conversation("first").admit("pay")  # the server now has the script
         chat = latch.conversation("second")
         with relay.trap(COMMIT, "second", on_reply=True, lose=lose) as trap:
-            attempt = pool.submit(chat.admit, "pay", request_id="r")
+            attempt = pool.submit(chat.admit, "pay")
             trap.wait()
             with cluster.moving(namespace):
                 pass
-        with suppress(Unavailable):
-            assert attempt.result(), "it was refused for its own count"
-        assert [run.id for run in chat.history()] == [chat.admit("pay", request_id="r").run]
+        if lose:  # only the caller may send it again
+            assert isinstance(attempt.exception(), Unavailable)
+        else:
+            assert attempt.result()
+        assert len(chat.history()) == 1
         assert not latch.conversation("third").admit("pay")
 
 

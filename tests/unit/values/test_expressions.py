@@ -378,9 +378,7 @@ def test_sum(numbers, expected):
 
 
 def test_a_function_is_added_by_one_entry(monkeypatch):
-    added = Function(
-        lambda text, count: [text] * count, takes=("string int",), measured=True
-    )
+    added = Function(lambda text, count: [text] * count, takes=("string int",), measured=True)
     monkeypatch.setitem(ADDED, "copies", added)
     library._checker.cache_clear()
     source = "copies(args.a, args.n).map(x, x + '!')"
