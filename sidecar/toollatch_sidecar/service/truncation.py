@@ -12,6 +12,7 @@ from toollatch.manifest.kinds import sites_of
 from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
 from toollatch.values import compile_expression, vocabularies
+from toollatch.values.definitions import written_out
 from toollatch_sidecar.service.strictness import as_strict, switched_off
 
 
@@ -19,6 +20,10 @@ def sign_of_truncation(old: Rules, new: Rules, closed_keys: Sequence[str] = ()) 
     """`closed_keys` are the top-level keys before the last, whose values cannot be cut short."""
     if new.lease < old.lease and "lease" not in closed_keys:
         return "its lease is gone or shorter, which ends pending runs sooner"
+    redefined = "define" not in closed_keys and not set(new.define[-1:]) <= set(old.define)
+    old, new = written_out(old), written_out(new)
+    if redefined and not _all_as_strict(old, new):
+        return "its last definition has changed, and may allow more"
     if "tools" in closed_keys:
         return None
     places = {tool.name: place for place, tool in enumerate(old.tools)}
@@ -37,6 +42,11 @@ def sign_of_truncation(old: Rules, new: Rules, closed_keys: Sequence[str] = ()) 
     if not whole:
         return f"some rules of its last tool, {quoted(last.name)}, are gone or may be looser"
     return None
+
+
+def _all_as_strict(old: Rules, new: Rules) -> bool:
+    before, read = {tool.name: tool for tool in old.tools}, _kept_names_read(new)
+    return all(as_strict(before.get(tool.name, tool), tool, old, read) for tool in new.tools)
 
 
 def _left_of(tool: Tool, rules: Rules) -> Tool:

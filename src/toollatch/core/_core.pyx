@@ -70,6 +70,7 @@ from toollatch.formats import argument_schema
 from toollatch.rules import SHOWN_CONTEXT, Counts, Rerun, Rules, Scope
 from toollatch.text import clipped, quoted
 from toollatch.values import ExpressionError, _values, compile_expression, meaning_of, vocabularies
+from toollatch.values.definitions import part_written_out
 from toollatch.values.errors import InDoubt, OutOfTime
 
 include "native/arrays.pyx"

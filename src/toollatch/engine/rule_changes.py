@@ -12,6 +12,7 @@ from toollatch.engine.registry import ByTool, Registry, Version
 from toollatch.errors import FailedPrecondition
 from toollatch.rules import Rerun, Rules, Tool
 from toollatch.text import quoted
+from toollatch.values.definitions import written_out
 
 # Whether a limit's counts hold anything. With the flag, so does any run of its tools.
 IsLive = Callable[[Version, bool], bool]
@@ -26,7 +27,7 @@ class Declared(NamedTuple):
 
 
 def declared_in(rules: Rules, limits: Sequence[CompiledLimit]) -> Declared:
-    tools = {tool.name: tool for tool in rules.tools}
+    tools = {tool.name: tool for tool in written_out(rules).tools}
     run_limits = []
     for tool in rules.tools:
         keys = ["maxRuns"] * bool(tool.max_runs or tool.rerun is Rerun.DISABLED)

@@ -71,14 +71,15 @@ class Arguments:
             return
         is_derived = tool.arguments_from and site.path not in (".when", ".argumentsFrom")
         schemas = _ANY if is_derived else self._schemas(tool)
-        named = {column: name for name, column in expression.arguments.items()}
-        problems = {schema: dict(expression.problems(schema)) for schema in schemas}
-        narrowed = (tool.when and site.path != ".when") or _TELLS_CALLS_APART.search(site.source)
-        for column, text in {c: t for found in problems.values() for c, t in found.items()}.items():
-            failing = [schema for schema, found in problems.items() if column in found]
+        problems = {schema: expression.problems(schema) for schema in schemas}
+        is_picked = tool.when and site.path != ".when"
+        narrowed = is_picked or _TELLS_CALLS_APART.search(expression.text)
+        for unlisted in dict.fromkeys(one for found in problems.values() for one in found):
+            column, path, within = unlisted
+            text = f"the tool's schema lists no `{path}`{within and ', which is read'}{within}"
+            failing = [schema for schema, found in problems.items() if unlisted in found]
             if len(failing) == len(schemas):
-                hint = self._hint(tool, named[column]) if column in named else ""
-                report.problem(at(column), text + hint)
+                report.problem(at(column), text + self._hint(tool, path.partition(".")[0]))
             elif not narrowed:
                 tools = listed(name for schema in failing for name in schemas[schema])
                 report.warn(at(column), f"it gives an error for each call of {tools}: {text}")

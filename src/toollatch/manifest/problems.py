@@ -7,6 +7,8 @@ from toollatch.bounds import MAX_STATUS_BYTES
 from toollatch.errors import InvalidArgument
 from toollatch.text import clipped, quoted
 
+TOP = "top level"
+
 _KEPT_PROBLEMS = 1000
 _KEPT_WARNINGS = 100
 _LISTED_NAMES = 12

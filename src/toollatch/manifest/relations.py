@@ -8,11 +8,12 @@ from toollatch.manifest.cycles import check_cycles
 from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given, sites_of
-from toollatch.manifest.problems import Report, listed, place
+from toollatch.manifest.problems import TOP, Report, listed, place
 from toollatch.manifest.spelling import Suggester
-from toollatch.rules import SHOWN_CONTEXT, Keep, Reference, Rules, Tool
+from toollatch.rules import SHOWN_CONTEXT, Keep, Named, Reference, Rules, Tool
 from toollatch.text import quoted
-from toollatch.values import vocabularies
+from toollatch.values import ExpressionError, vocabularies
+from toollatch.values.definitions import TAKEN_NAMES, write_out
 
 
 def check_relations(rules: Rules, report: Report) -> None:
@@ -20,7 +21,9 @@ def check_relations(rules: Rules, report: Report) -> None:
     coverage = coverage_of(tools, rules.unlisted_allowed, report)
     arguments = Arguments(coverage, report)
     names = Suggester(tools)
+    _check_definitions(TOP, rules.define, {one.name: one.value for one in rules.define}, report)
     for tool, vocabulary in zip(rules.tools, vocabularies(rules), strict=True):
+        _check_definitions(place(tool.name), tool.define, vocabulary.defined, report)
         _check_pattern(tool, report)
         _check_references(tool, tools, names, arguments, report)
         for site in sites_of(tool, TOOL_KEYS):
@@ -40,6 +43,19 @@ def references_of(tool: Tool) -> Iterator[tuple[Key, Reference]]:
     for key, value in given(tool, TOOL_KEYS):
         for reference in key.kind.references(value):
             yield key, reference
+
+
+def _check_definitions(
+    where: str, definitions: tuple[Named, ...], defined: Mapping[str, str], report: Report
+) -> None:
+    """What a definition may read depends on its place, so the rest is checked where it is used."""
+    for name in (one.name for one in definitions):
+        try:
+            if name in TAKEN_NAMES:
+                raise ExpressionError(f"expressions have a `{name}` already; give it another name")
+            write_out(name, defined)
+        except ExpressionError as error:
+            report.problem(f"{where}, define.{name}", str(error).removeprefix(f"in `{name}`: "))
 
 
 def _check_pattern(tool: Tool, report: Report) -> None:

@@ -17,13 +17,12 @@ from toollatch.formats.tools import (
 from toollatch.manifest.foreign import ONE_FILE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
-from toollatch.manifest.problems import Invalid, Report, listed, place, shown
+from toollatch.manifest.problems import TOP, Invalid, Report, listed, place, shown
 from toollatch.manifest.strays import lost_beside_tools, lost_rules
 from toollatch.manifest.tool import read_rules, read_tool, values_of
 from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
 
-_TOP = "top level"
 _FORMS = (
     "a manifest is a list of tools, a mapping with 'tools', a mapping from names to tools, "
     "or one tool with a 'name'"
@@ -94,12 +93,12 @@ def _no_tools(document: object) -> str:
 
 def _read_settings(envelopes: list[Mapping[Any, Any]], report: Report) -> dict[str, Any]:
     inward = frozenset(map(enclosed_key, envelopes))
-    settings, others = read_rules(envelopes, TOOLSET_KEY_BY_FOLD, frozenset(), _TOP, report)
+    settings, others = read_rules(envelopes, TOOLSET_KEY_BY_FOLD, frozenset(), TOP, report)
     templates = [envelope.aliased for envelope in envelopes if isinstance(envelope, Written)]
     for key, value in others.items():
         is_template = any(key in keys for keys in templates)
         if key not in inward and (lost := lost_beside_tools(key, value, is_template=is_template)):
-            report.problem(f"{_TOP}, {quoted(key)}", lost)
+            report.problem(f"{TOP}, {quoted(key)}", lost)
     return settings
 
 

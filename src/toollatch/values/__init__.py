@@ -2,6 +2,7 @@
 
 sameness     when two values are the same, and which is the lesser
 compiler     source -> Expression, by way of library (parse), reads (rewrite), cost and lowering
+definitions  writes out the names that `define` gives;  source   leads back to the author's text
 functions    what is added to CEL, or corrected in it, with addresses, dates and patterns
 expression   runs one, on the Bindings of a call, within the TimeBudget of a request
 direct       runs the simplest ones without the library

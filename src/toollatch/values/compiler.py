@@ -1,16 +1,18 @@
 """Turns an expression's source into an `Expression`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from types import ModuleType
 from typing import Final, Literal
 
 from toollatch.values._expression import Expression
+from toollatch.values.definitions import write_out
 from toollatch.values.errors import ExpressionError
+from toollatch.values.loading import load_library
 from toollatch.values.reads import Rewriting
+from toollatch.values.source import Source
 from toollatch.values.vocabulary import FAMILIES, Signature, Vocabulary
-
-MAX_EXPRESSION_LENGTH: Final = 8192  # characters
 
 # CEL does not take these as the name of a kept value.
 RESERVED_WORDS: Final = frozenset({"true", "false", "null", "in"})
@@ -35,15 +37,12 @@ def compile_expression(
     counted: bool = False,
 ) -> Expression:
     """`gives` is what the value is used as. `counted` is for a `per`, which names stored counts."""
-    if len(source) > MAX_EXPRESSION_LENGTH:
-        raise ExpressionError(f"it is longer than {MAX_EXPRESSION_LENGTH:,} characters")
-    if re.search("[\0\ud800-\udfff]", source):
-        raise ExpressionError("it holds a NUL character, or text that is not valid Unicode")
-    words, functions = set(re.findall(r"\w+", source)), vocabulary.functions
+    whole = write_out(source, vocabulary.defined)
+    words, functions = set(re.findall(r"\w+", whole.text)), vocabulary.functions
     names = (f"{family}.{word}" for family in words.intersection(FAMILIES) for word in words)
     named = frozenset((name, functions[name]) for name in names if name in functions)
     variables = {"args", "context", "tool", "now", *["result"] * result, *["item"] * item}
-    expression = _compile(source, named, frozenset(variables), counted)
+    expression = _compile(whole, named, frozenset(variables), counted)
     if result and "used" in expression.reads:
         raise ExpressionError("`used` can be read only before a call has taken from its limits")
     given = expression.rewriting.gives
@@ -60,24 +59,31 @@ def _a(type_name: str) -> str:
     return f"{'an' if type_name[0] in 'io' else 'a'} {type_name}"
 
 
-def load_library() -> ModuleType:
-    """It is slow to import and missing on some systems, so only an expression loads it."""
-    try:
-        from toollatch.values import library
-    except ImportError as error:
-        raise ExpressionError(
-            "expressions need the package cel-expr-python, which has builds for Linux with glibc "
-            f"and for macOS: {error}"
-        ) from None
-    return library
-
-
 @lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use
 def _compile(
-    source: str, named: frozenset[tuple[str, Signature]], variables: frozenset[str], counted: bool
+    source: Source,
+    named: frozenset[tuple[str, Signature]],
+    variables: frozenset[str],
+    counted: bool,
 ) -> Expression:
     library = load_library()
-    rewriting = Rewriting(library.parse(source, dict(named), variables), dict(named), counted)
+    with _located(source):
+        rewriting = Rewriting(
+            library.parse(source.text, dict(named), variables), dict(named), counted
+        )
     expression = Expression(source, rewriting, library.program)
-    library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
+    with _located(source):
+        library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
     return expression
+
+
+@contextmanager
+def _located(source: Source) -> Iterator[None]:
+    """Moves an error's column from the text that was compiled to the text that was written."""
+    try:
+        yield
+    except ExpressionError as error:
+        if not (error.column and source.replacements):
+            raise
+        column, _, within = source.place(error.column - 1)
+        raise ExpressionError(f"{within[1:]}: {error}" if within else str(error), column) from None

@@ -6,6 +6,8 @@ from toollatch.values._values cimport Bindings
 @cython.final
 cdef class Expression:
     cdef readonly str source
+    cdef readonly str text  # the source with its definitions written out
+    cdef object whole  # the Source that has both
     cdef readonly frozenset reads
     cdef readonly frozenset kept_names
     cdef readonly bint is_true  # it is the literal `true`
@@ -20,7 +22,7 @@ cdef class Expression:
     cdef long long terms
     cdef dict costs  # by extents
     cdef dict probes  # programs, by the term that they watch and what for
-    cdef dict places  # columns and texts, by term
+    cdef dict places  # by term
 
     cpdef bint test(self, Bindings scope) except -1
     cpdef object evaluate(self, Bindings scope)

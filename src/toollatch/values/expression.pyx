@@ -22,9 +22,9 @@ cdef object STOP = object()
 cdef class Expression:
     """Any number of threads may share one. Only its caches change, an entry at a time."""
 
-    def __init__(self, str source, rewriting, compile_program):
+    def __init__(self, whole, rewriting, compile_program):
         term = rewriting.term
-        self.source = source
+        self.whole, self.source, self.text = whole, whole.written, whole.text
         self.rewriting = rewriting
         self.inputs = rewriting.inputs
         self.reads = frozenset([one.family for one in self.inputs]) - {terms.COMPUTED}
@@ -46,16 +46,11 @@ cdef class Expression:
                 raise self.error(costly, "it could take too long, even on small values")
             self.program = compile_program(term)
 
-    @property
-    def arguments(self):
-        """The column at which each argument is first read."""
-        return lint.argument_columns(self.source, self.rewriting)
-
     def problems(self, schema):
-        return lint.problems(self.source, self.rewriting, schema)
+        return lint.problems(self.whole, self.rewriting, schema)
 
     def warnings(self, schema):
-        return lint.warnings(self.source, self.rewriting, schema)
+        return lint.warnings(self.whole, self.rewriting, schema)
 
     cpdef bint test(self, Bindings scope) except -1:
         value = self.run(scope)
@@ -81,7 +76,7 @@ cdef class Expression:
         except ExpressionError as error:
             return str(error)
         term = diagnosis.false_part(self.rewriting.term, partial(probe, self, scope, True))
-        return f"`{terms.locate(self.source, term)[1]}` is false"
+        return f"{self.whole.locate(term)} is false"
 
     cdef bint reads_declared_text(self, Bindings scope) except -1:
         """Whether it reads an argument that is declared as a string, or may hold one."""
@@ -123,9 +118,10 @@ cdef class Expression:
 
     cdef object error(self, object term, str why):
         if term not in self.places:
-            self.places[term] = terms.locate(self.source, term)
-        column, text = self.places[term]
-        return (OutOfTime if why == OVER_BUDGET else ExpressionError)(f"`{text}`: {why}", column)
+            self.places[term] = self.whole.locate(term)
+        place = self.places[term]
+        kind = OutOfTime if why == OVER_BUDGET else ExpressionError
+        return kind(f"{place}: {why}", place.column)
 
 
 def probe(Expression expression, Bindings scope, bint for_false, term):

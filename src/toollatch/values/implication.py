@@ -1,7 +1,7 @@
 """Whether one condition is at least as strict as another, as far as their shapes show."""
 
 from toollatch.values import terms
-from toollatch.values.compiler import load_library
+from toollatch.values.loading import load_library
 from toollatch.values.terms import Term
 
 _AND, _OR = "_&&_", "_||_"
@@ -11,9 +11,8 @@ _MAX_STEPS = 10_000
 
 def implies(strict: str, loose: str) -> bool:
     """True only if `loose` holds wherever `strict` does. False may mean that it cannot tell."""
-    parse = load_library().parse
-    one, other = (parse(source, {}, frozenset(), check=False) for source in (strict, loose))
-    return _Proof().implies(one, other)
+    parse = load_library().parse_only
+    return _Proof().implies(parse(strict), parse(loose))
 
 
 class _Proof:

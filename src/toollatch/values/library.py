@@ -60,7 +60,7 @@ def parse(
 
 def program(term: Term) -> tuple[Any, list[lowering.Callback]]:
     """Gives the function that runs a rewritten tree, and the places at which that calls back."""
-    lowered = lowering.Lowering(term, _template)
+    lowered = lowering.Lowering(term, parse_only)
     try:
         run = _runner().deserialize(wire.encode(lowered.term)).eval
     except (RuntimeError, DecodeError):
@@ -70,8 +70,9 @@ def program(term: Term) -> tuple[Any, list[lowering.Callback]]:
     return run, lowered.callbacks
 
 
-@cache
-def _template(source: str) -> Term:
+@lru_cache(4096)
+def parse_only(source: str) -> Term:
+    """Its names need not exist. The tree is shared, so it must not be changed."""
     return parse(source, {}, frozenset(), check=False)
 
 
@@ -141,7 +142,7 @@ def _problem(source: str, report: str, named: Mapping[str, Signature]) -> Expres
     offset = sum(len(line) + 1 for line in source.split("\n")[: int(found[1]) - 1])
     offset += max(int(found[2]), 1) - 1
     message = found[3].removesuffix(" [INVALID_ARGUMENT]").replace("Syntax error", "syntax error")
-    if unknown := re.match(r"undeclared reference to '(\w+)(?:\.(\w+))?", message):
+    if unknown := re.match(r"undeclared reference to '\.?(\w+)(?:\.(\w+))?", message):
         name = unknown[1]
         if unknown[2]:  # it points at the last dot of a qualified name
             offset = max(0, source.rfind(name, 0, offset))

@@ -8,9 +8,11 @@ from toollatch.values import terms
 from toollatch.values._values import Comparison, Schema
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import Rewriting
-from toollatch.values.terms import Path, Term, keys_of, locate
+from toollatch.values.source import Source
+from toollatch.values.terms import Path, Term, keys_of
 
 Finding = tuple[int, str]  # a column, and what is wrong there
+Unlisted = tuple[int, str, str]  # a column, the path that is read there, and a Place's `within`
 
 _CEL_TYPES = {
     "integer": "int",
@@ -25,34 +27,27 @@ _NUMBERS = {"int", "uint", "double"}
 _SAMPLES = {**dict.fromkeys(_NUMBERS, -0.5), "bool": True, "timestamp": datetime.now(UTC)}
 
 
-def argument_columns(source: str, rewriting: Rewriting) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for path, term in rewriting.arguments:
-        if path and isinstance(path[0], str) and path[0] not in columns:
-            columns[path[0]] = locate(source, term)[0]
-    return columns
-
-
-def problems(source: str, rewriting: Rewriting, schema: Schema | None) -> list[Finding]:
+def problems(source: Source, rewriting: Rewriting, schema: Schema | None) -> list[Unlisted]:
     """Each argument, or key within one, that is read although the schema does not list it."""
-    found: dict[Path, Finding] = {}
+    found: dict[Path, Unlisted] = {}
     for path, term in rewriting.arguments if schema else ():
         for length in range(1, len(path) + 1):
             start = keys_of(path[:length])
             if schema and start[-1] is not None and not schema.lists(*start):
                 name = ".".join(key or "*" for key in start)
                 if start not in found:
-                    found[start] = locate(source, term)[0], f"the tool's schema lists no `{name}`"
+                    column, _, within = source.locate(term)
+                    found[start] = column, name, within
                 break
     return sorted(found.values())
 
 
-def warnings(source: str, rewriting: Rewriting, schema: Schema | None) -> list[Finding]:
+def warnings(source: Source, rewriting: Rewriting, schema: Schema | None) -> list[Finding]:
     found = []
     for term in rewriting.term.walk():
         for warning in _warnings(term, schema):
-            column, text = locate(source, term)
-            found.append((column, f"`{text}` {warning}"))
+            place = source.locate(term)
+            found.append((place.column, f"{place} {warning}"))
     return sorted(found)
 
 

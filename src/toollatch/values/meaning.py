@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 
 from toollatch.values import terms
-from toollatch.values.compiler import load_library
+from toollatch.values.loading import load_library
 from toollatch.values.terms import Term
 
 _MAX_TERMS = 100_000
@@ -26,7 +26,7 @@ def meaning_of(source: str) -> str:
     """
     if not source:
         return ""
-    term = load_library().parse(source, {}, frozenset(), check=False)
+    term = load_library().parse_only(source)
     try:
         return _Writer().write(term, {}, 0)
     except (_TooLong, RecursionError):

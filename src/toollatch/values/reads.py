@@ -17,8 +17,6 @@ from toollatch.values.vocabulary import Signature
 
 MAX_INPUTS = 256
 
-_VARIABLES = {"args", "context", "tool", "now", "result", "item"}
-
 # Functions whose result is, or is made of, their arguments: how many list levels they take off.
 _PASS_ON = dict.fromkeys(["dyn", "optional.of", "value", "or", "orValue"], 0)
 _PASS_ON |= {"first": 1, "last": 1}
@@ -110,7 +108,11 @@ class Rewriting:
         ):
             keys.insert(0, key)
             root = root.args[0]
-        if root.op != terms.NAME or root.value in scope or root.value.lstrip(".") not in _VARIABLES:
+        if (
+            root.op != terms.NAME
+            or root.value in scope
+            or root.value.lstrip(".") not in terms.VARIABLES
+        ):
             return None
         if any(isinstance(key, str) and "\0" in key for key in keys):
             return None

@@ -1,7 +1,5 @@
-"""An expression's syntax tree, and the way back from a part of it to its text."""
+"""An expression's syntax tree."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
@@ -20,6 +18,7 @@ INPUT: Final = "#input"  # an Input that is bound before the run
 FETCH: Final = "#fetch"  # an Input that is fetched during the run, for the term in `args`
 NOT_NAN: Final = "#not_nan"
 
+VARIABLES: Final = frozenset({"args", "context", "tool", "now", "result", "item"})
 COMPUTED: Final = "#computed"  # the root of an Input that the expression itself makes
 
 UNUSED: Final = "#unused"  # the item's name in the loop that stands for a BIND
@@ -78,45 +77,3 @@ def fixed_key(term: Term) -> str | int | None:
 
 def keys_of(path: Path) -> Keys:
     return tuple(key if isinstance(key, str) else None for key in path)
-
-
-_TOKEN = re.compile(
-    r"""(?isx)
-    //[^\n]* | b?r b? (?P<raw>'''|\"\"\"|'|") .*? (?P=raw)
-    | b? (?P<quote>'''|\"\"\"|'|") (?:\\.|[^\\])*? (?P=quote)
-    | `[^`]*` | \d*\.?\d+(?:e[+-]?\d+)?\w* | \w+ | \.\?? | \S
-    """
-)
-_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_MAX_QUOTE = 160
-
-
-def locate(source: str, term: Term) -> tuple[int, str]:
-    """The term's column and text. The library marks one token of each node, not its extent."""
-    tokens = [token for token in _TOKEN.finditer(source) if not token[0].startswith("//")]
-    texts = [token[0] for token in tokens]
-    starts = [token.start() for token in tokens]
-    offsets = term.offsets or (0, len(source))
-    first, last = (max(0, bisect_right(starts, end(offsets)) - 1) for end in (min, max))
-    if texts[last] in (".", ".?", "-"):
-        last += 1
-    depth = 0
-    for text in texts[first : last + 1]:
-        depth += _DEPTH.get(text, 0)
-        while depth < 0 and first:  # it closes a bracket that opened earlier
-            first -= 1
-            depth += _DEPTH.get(texts[first], 0)
-    while depth > 0 and last + 1 < len(texts):
-        last += 1
-        depth += _DEPTH.get(texts[last], 0)
-    if (
-        first
-        and texts[first] == "("
-        and texts[first - 1].isidentifier()
-        and texts[first - 1] != "in"
-    ):
-        first -= 1
-    while first and "." in texts[first - 1 : first + 1]:  # a qualified function's name
-        first -= 1
-    text = " ".join(source[starts[first] : tokens[last].end()].split())
-    return starts[first] + 1, text if len(text) <= _MAX_QUOTE else text[: _MAX_QUOTE - 3] + "..."

@@ -181,3 +181,16 @@ def test_a_lease_may_be_cut_too():
 def test_other_edits_load():
     old = "{mode: shadow, tools: [{name: a, description: Old words., maxRuns: 1, show: id}]}"
     assert sign(old, "[{name: a, description: New., maxRuns: 1}]") is None
+
+
+def test_a_definition_may_be_cut_too():
+    text = "tools: [{name: pay, needsApproval: args.n > 0 && large}]\ndefine:\n  large: args.n > "
+    old, looser, stricter = (load(text + bound).rules for bound in ("50", "500", "5"))
+    assert "definition" in sign_of_truncation(old, looser, ["tools"])
+    assert sign_of_truncation(old, stricter, ["tools"]) is None
+
+
+def test_rules_are_compared_with_their_definitions_written_out():
+    text = "define: {most: 50}\ntools:\n- name: pay\n  require: args.n < most\n"
+    assert "'pay'" in sign(text + "  define: {most: 5}", text)
+    assert sign(text.replace("< most", "< 50"), text) is None

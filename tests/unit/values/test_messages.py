@@ -81,7 +81,8 @@ def test_the_library_is_imported_only_for_an_expression_and_named_if_it_is_missi
 
 def test_the_arguments_that_are_read():
     expression = compiled("args.a.x + args['b'] > args.?c.orValue(0) && has(args.d) && args.a.y")
-    assert expression.arguments == {"a": 1, "b": 12, "c": 24, "d": 46}
+    read = {name: column for column, name, _ in expression.problems(schema_of(other={}))}
+    assert read == {"a": 1, "b": 12, "c": 24, "d": 46}
 
 
 def test_keys_that_the_schema_does_not_list():
@@ -89,10 +90,7 @@ def test_keys_that_the_schema_does_not_list():
         lines={"type": "array", "items": {"properties": {"qty": {}}}}, free={"type": "object"}
     )
     expression = compiled("args.amont > 0 && args.lines.all(l, l.qty < l.qtty) && args.free.x")
-    assert expression.problems(schema) == [
-        (1, "the tool's schema lists no `amont`"),
-        (45, "the tool's schema lists no `lines.*.qtty`"),
-    ]
+    assert expression.problems(schema) == [(1, "amont", ""), (45, "lines.*.qtty", "")]
     assert expression.problems(None) == []
 
 

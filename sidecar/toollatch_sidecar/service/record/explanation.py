@@ -16,6 +16,7 @@ from toollatch.manifest.references import same_words
 from toollatch.manifest.relations import references_of
 from toollatch.rules import Tool
 from toollatch.v1 import operator_pb2 as pb
+from toollatch.values.definitions import written_out
 
 
 def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
@@ -35,7 +36,7 @@ def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
         revision=described.revision,
         reads_context=any(
             re.search(r"\bcontext\b", site.source)
-            for tool in rules.tools
+            for tool in written_out(rules).tools
             for site in sites_of(tool, TOOL_KEYS)
         ),
     )

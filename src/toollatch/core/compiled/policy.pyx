@@ -126,7 +126,7 @@ cdef class CompiledTool:
         self.when = compiled(written.when, names)
         self.arguments_from = compiled(written.arguments_from, names)
         if written.arguments_from:
-            self.derivation = f"{self.name}:{rule_fingerprint(written.arguments_from)}"
+            self.derivation = f"{self.name}:{rule_fingerprint(written.arguments_from, names)}"
         checks = [self.when, self.arguments_from]
         checks += () if self.values is None else self.values.checks()
         self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])

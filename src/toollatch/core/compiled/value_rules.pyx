@@ -23,7 +23,7 @@ cdef class CompiledKeep:
         self.key = compiled(written.key, names, True, bool(written.each))
         self.each = compiled(written.each, names, True)
         if self.key is not None and self.key.reads <= {"args", "context", "tool"}:
-            self.key_rule = rule_fingerprint(written.key)
+            self.key_rule = rule_fingerprint(written.key, names)
         parts = [part for part in (self.value, self.key, self.each) if part is not None]
         self.reads_result = any(["result" in part.reads for part in parts])
         self.only_true = self.value.is_true
@@ -37,7 +37,8 @@ cdef class CompiledTrust:
 
     def __init__(self, tool, written, names):
         self.name, self.value = written.name, compiled(written.value, names, True)
-        meaning = rule_fingerprint(written.value) + rule_fingerprint(tool.arguments_from)
+        meaning = rule_fingerprint(written.value, names)
+        meaning += rule_fingerprint(tool.arguments_from, names)
         self.source = tool.name, written.name, meaning
 
 
@@ -82,9 +83,9 @@ cdef bint has_value_rules(tool) except -1:
     return bool(reads_result(tool) or asks_by_value or tool.require or tool.limits or tool.show)
 
 
-cdef str rule_fingerprint(str source):
+cdef str rule_fingerprint(str source, names):
     """Stored beside what the expression gave, to tell whether it is still the same one."""
-    return xxhash.xxh32_hexdigest(meaning_of(source).encode())
+    return xxhash.xxh32_hexdigest(meaning_of(part_written_out(source, names.defined)).encode())
 
 
 cdef Expression compiled(str source, names, bint result=False, bint item=False):

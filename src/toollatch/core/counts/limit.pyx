@@ -30,8 +30,9 @@ cdef class CompiledLimit(Counting):
     def __init__(self, str owner, written, names):
         window = 0 if written.window is None else max(1, round(written.window * 1e6))
         Counting.__init__(self, window, written.counts)
-        self.written, self.owner, self.rule = written, owner, f"{owner}.{written.name}"
-        if (fixed := written.fixed_max) is None:
+        self.written = part_written_out(written, names.defined)  # so that a name changes nothing
+        self.owner, self.rule = owner, f"{owner}.{written.name}"
+        if (fixed := self.written.fixed_max) is None:
             self.max = compile_expression(written.max, names) if written.max else None
         else:
             self.fixed_max = int(fixed) if fixed == int(fixed) else fixed
