@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -9,6 +10,7 @@ from toollatch.authoring.replay import replay as replay_traces
 from toollatch.authoring.summary import Example, Summary
 from toollatch.authoring.traces import read_traces
 from toollatch.authoring.turns import TraceError
+from toollatch.core.kinds import Reason
 from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
@@ -26,6 +28,7 @@ from toollatch_sidecar.hosts.hooks.events import is_json_object
 from toollatch_sidecar.text import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
+_Kind = tuple[str, Reason]
 
 
 def _json_object(text: str) -> object:
@@ -45,7 +48,7 @@ def _json_object(text: str) -> object:
     "--context", type=Parsed("json", _json_object), help="For calls recorded without one."
 )
 @click.option("--error-prefix", default="", help="A result that starts with this text failed.")
-@click.option("--user-event", metavar="EVENT", help="Record this event at each user message.")
+@click.option("--user-event", metavar="EVENT", help="Record this event too at each user message.")
 @click.option(
     "--examples",
     type=click.IntRange(min=0),
@@ -153,15 +156,9 @@ def _document(summary: Summary) -> dict[str, Any]:
         "calls": summary.calls,
         "calls_without_result": summary.calls_without_result,
         "refused": summary.refusals.total(),
-        "refusals": [
-            {
-                "tool": tool,
-                "reason": reason.name,
-                "count": count,
-                "examples": [example._asdict() for example in summary.examples[tool, reason]],
-            }
-            for (tool, reason), count in summary.refusals.most_common()
-        ],
+        "refusals": _listed(summary.refusals, summary.examples),
+        "reported": summary.reports.total(),
+        "reports": _listed(summary.reports, summary.report_examples),
         "expression_errors": [
             {"error": error, "count": count, "first": summary.first_errors[error]._asdict()}
             for error, count in summary.errors.most_common()
@@ -173,21 +170,41 @@ def _document(summary: Summary) -> dict[str, Any]:
     }
 
 
+def _listed(counts: Counter[_Kind], examples: dict[_Kind, list[Example]]) -> list[object]:
+    return [
+        {
+            "tool": tool,
+            "reason": reason.name,
+            "count": count,
+            "examples": [example._asdict() for example in examples[tool, reason]],
+        }
+        for (tool, reason), count in counts.most_common()
+    ]
+
+
 def _print_summary(summary: Summary) -> None:
     print_line(
         f"{summary.refusals.total():,} of {counted(summary.calls, 'call')} would have been "
         f"refused, in {summary.conversations_refused:,} of "
         f"{counted(summary.conversations, 'conversation')}."
     )
-    if not (refusals := summary.refusals.most_common()):
+    _print_refusals(summary.refusals, summary.examples)
+    if more := summary.reports.total():
+        print_line()
+        print_line(f"Groups in shadow mode would have refused {more:,} more.")
+        _print_refusals(summary.reports, summary.report_examples)
+
+
+def _print_refusals(counts: Counter[_Kind], examples: dict[_Kind, list[Example]]) -> None:
+    if not (refusals := counts.most_common()):
         return
     print_line()
     rows = [(tool, reason.name, f"{count:,}") for (tool, reason), count in refusals]
     print_table(["Tool", "Reason", "Calls"], rows)
-    for (tool, reason), _ in refusals if summary.examples_kept else ():
+    for (tool, reason), _ in refusals if any(examples.values()) else ():
         print_line()
         print_line(f"{tool}, {reason.name}")
-        for example in summary.examples[tool, reason]:
+        for example in examples[tool, reason]:
             rule = f" [{example.rule}]" if example.rule else ""
             print_line(f"  {_place(example)}: {example.message}{rule}")
             if example.cause:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import chain
 
 from toollatch.formats.fields import first, json_object, text_of
 from toollatch.rules import Rules, Tool
@@ -50,6 +51,8 @@ class OwnRefusals:
         tools = tools_over(self._rules, name)
         written = [c.message for t in tools for c in t.require]
         written += [limit.message for tool in tools for limit in tool.limits]
+        references = (r for tool in tools for r in chain(tool.blocked_by, *tool.prerequisites))
+        written += [reference.message for reference in references if reference.message]
         messages = [message.strip() for message in written if message.strip()]
         words = (max(re.split(r"[^A-Za-z0-9 ]", message), key=len) for message in messages)
         return messages, [*_SIGNS, *words]

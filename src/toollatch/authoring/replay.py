@@ -12,18 +12,20 @@ from msgspec.structs import replace
 
 from toollatch.api.latch import Latch
 from toollatch.authoring.own_refusals import OwnRefusals, tools_over
-from toollatch.authoring.turns import RecordedCall, Trace, TraceError, Turn
+from toollatch.authoring.turns import Place, RecordedCall, Trace, TraceError, Turn
 from toollatch.bounds import MAX_CALLS
 from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
+from toollatch.formats.events import UserMessage
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN
 from toollatch.rules import Rerun, Rules, Scope
 from toollatch.text import quoted
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum is slow
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
+_NOT_THE_PERSONS = "a prompt was left out, since it has no words that are surely the person's"
 
 
 class ReplayOptions(NamedTuple):
@@ -45,6 +47,7 @@ class ReplayedCall:
     verdict: Verdict  # with a `reason`, it would have been refused
     errors: tuple[str, ...] = ()  # of `keep` and `failsWhen`
     notices: tuple[str, ...] = ()
+    shadowed: bool = False  # the verdict's rule is a shadow group's, and so refuses nothing
 
 
 def replay(
@@ -85,6 +88,7 @@ class _SimulatedSidecar:
         self.own_refusals = OwnRefusals(rules)
         self.names = dict.fromkeys(tool.name for tool in rules.tools)
         self.events = frozenset(tool.name for tool in rules.tools if tool.event)
+        self._shadow_groups = {tool.name for tool in rules.tools if tool.shadow}
         if (event := options.user_event) is not None and event not in self.events:
             raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
         self.latch = Latch(state="memory", clock=lambda: self.now)
@@ -95,6 +99,13 @@ class _SimulatedSidecar:
         self.now = min((player.trace.start or self.now for player in players), default=self.now)
         self.advance(heapq.merge(*(player.steps() for player in players)))
         return [(player.trace, player.replayed) for player in players]
+
+    def only_reports(self, rule: str) -> bool:
+        """A rule is named by its entry, a dot and its key. Either may have dots of its own."""
+        while self._shadow_groups and (rule := rule.rpartition(".")[0]):
+            if rule in self.names:
+                return rule in self._shadow_groups
+        return False
 
     def advance(self, times: Iterable[float]) -> None:
         for time in times:
@@ -119,10 +130,20 @@ class _Player:
                 self._turn(turn)
             elif turn.fork:
                 self._chat.fork(f"fork {turn.fork}")
-            elif self._options.user_event:
-                self._chat.record(Call(self._options.user_event))
+            elif turn.message:
+                self._message(*turn.message)
         yield from self._end_calls()
         self._chat.delete()
+
+    def _message(self, message: UserMessage, place: Place) -> None:
+        event, named = self._sidecar.rules.user_event, self._options.user_event
+        if named and named != event:
+            self._chat.record(Call(named))
+        if event and message.words is None:
+            self.trace.notices.append((_NOT_THE_PERSONS, place))
+        elif event:
+            warnings = self._chat.record(Call(event), result=message.words).warnings
+            self.trace.notices += ((warning, place) for warning in warnings)
 
     def _turn(self, turn: Turn) -> None:
         context = turn.calls[0].context
@@ -154,11 +175,12 @@ class _Player:
             verdicts = self._chat.admit_all(calls, dry_run=kind == "refused", context=context)
         for recorded, call, verdict in zip(together, calls, verdicts, strict=True):
             self.replayed.append(replayed := ReplayedCall(recorded, call, verdict))
+            replayed.shadowed = self._sidecar.only_reports(verdict.rule)
             if recorded.call.lacks_arguments:
                 replayed.notices = (f"no arguments of {quoted(call.tool)} were recorded",)
             if kind != "refused" and verdict.allowed:
                 self._running.append(replayed)
-            elif not verdict.reason:
+            elif not verdict.reason or replayed.shadowed:
                 replayed.notices += (_NOW_ALLOWED,)
 
     def _end_calls(self, until: float | None = None) -> Iterator[float]:
@@ -220,8 +242,9 @@ def _reads_arguments(rules: Rules, name: str) -> bool:
         for reference in (*needed, *tool.blocked_by, *tool.rerun_after, *tool.undone_by):
             if reference.same and (tool.name in own or reference.tool in own):
                 return True
-    return any(
-        tool.rerun is Rerun.DIFFERENT_PARAMETERS
-        or re.search(r"\bargs\b", repr(replace(tool, data="")))
-        for tool in own.values()
-    )
+    written = repr([replace(tool, data="") for tool in own.values()])
+    for _ in rules.define:  # one may use another
+        used = [each for each in rules.define if re.search(rf"\b{each.name}\b", written)]
+        written += repr(used)
+    compares = any(tool.rerun is Rerun.DIFFERENT_PARAMETERS for tool in own.values())
+    return compares or bool(re.search(r"\bargs\b", written))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, TraceError, Turn
-from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage
+from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, not_by_person
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span
 from toollatch.formats.unread import unknown_form
@@ -56,9 +56,11 @@ def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage)
         for id in lineage(span) if span.outputs else ():
             given_inside[id].update(map(_identity, span.outputs))
     seen: Counter[object] = Counter()
+    begun = set()  # traces
     for span, place, outputs in sorted(said, key=lambda each: each[0].end):
         occurrences: Counter[object] = Counter()
-        for event in span.inputs:
+        # After a trace's first request, a new prompt may be a sub-agent's or a framework's.
+        for event in map(not_by_person, span.inputs) if span.trace in begun else span.inputs:
             occurrences[key := _identity(event)] += 1
             if occurrences[key] > seen[key]:
                 seen[key] += 1
@@ -67,10 +69,12 @@ def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage)
                     builder.add([event._replace(id="")], place)
                 else:
                     builder.add([event], place)
+        if span.inputs or span.outputs:
+            begun.add(span.trace)
         if outputs:
             seen.update(map(_identity, outputs))
             builder.end_turn()
-            builder.add(outputs, place)
+            builder.add(map(not_by_person, outputs), place)
 
 
 def _executions(spans: list[Placed], lineage: _Lineage) -> Iterator[RecordedCall]:

@@ -13,6 +13,7 @@ from toollatch.manifest.parsed import Bare, JsonWriter
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.values import as_list, read_choice, read_fields, read_flag, read_name
+from toollatch.rules import Rules
 from toollatch.text import quoted
 
 _ENDING_KEYS = ("outcome", "result", "stored", "warns")
@@ -24,6 +25,7 @@ _STEP_KEYS = {
     "call": (*_TURN_KEYS, "context"),
     "together": ("together", "context"),
     "record": ("record", *_CALL_KEYS, "context"),
+    "user": ("user", "warns", *_VERDICT_KEYS, "context"),
     "end": ("end", *_ENDING_KEYS, "context"),
     "settle": ("settle", "outcome", "warns"),
     "wait": ("wait",),
@@ -38,8 +40,9 @@ _ANY_STEP_KEY = tuple(dict.fromkeys(key for keys in _STEP_KEYS.values() for key 
 
 
 class StepReader:
-    def __init__(self, tools: Mapping[str, None]) -> None:
-        self._tools = tools
+    def __init__(self, rules: Rules) -> None:
+        self._tools = dict.fromkeys(tool.name for tool in rules.tools)
+        self._user_event = rules.user_event
         self._conversation = steps.FIRST_CONVERSATION
         self._labels: dict[str, set[str]] = {self._conversation: set()}  # by conversation
 
@@ -60,7 +63,8 @@ class StepReader:
                     items = [read_mapping(call, _TURN_KEYS) for call in _some(value, kind)]
                 calls = [self._call(call, "call") for call in items]
                 play = partial(Player.call, calls=calls)
-            case "record":
+            case "record" | "user":
+                fields |= self._message(value) if kind == "user" else {}
                 calls = [self._call(fields, "record")]
                 play = partial(Player.record, planned=calls[0], end=_end(fields))
             case "end":
@@ -87,6 +91,13 @@ class StepReader:
                 names = {key: self._names(fields[key]) for key in _QUERY_KEYS if key in fields}
                 play = partial(Player.query, expected=names)
         return steps.Step(where, play, context, calls)
+
+    def _message(self, text: object) -> dict[str, str]:
+        if not self._user_event:
+            raise Invalid("'user' needs an entry with 'event: userMessage' in the manifest")
+        if not isinstance(text, str):
+            raise Invalid(f"'user' takes the text that the person sent, not {shown(text)}")
+        return {"record": self._user_event, "result": str(text)}
 
     def _label(self, value: object) -> str:
         if (label := read_name(value)) not in self._labels[self._conversation]:

@@ -37,6 +37,9 @@ class Summary:
     stray_results: int = 0
     refusals: Counter[tuple[str, Reason]] = field(default_factory=Counter)
     examples: dict[tuple[str, Reason], list[Example]] = field(default_factory=dict)
+    # What groups in shadow mode would have refused.
+    reports: Counter[tuple[str, Reason]] = field(default_factory=Counter)
+    report_examples: dict[tuple[str, Reason], list[Example]] = field(default_factory=dict)
     # Expressions that gave no answer, whether they judged a call or read its result.
     errors: Counter[str] = field(default_factory=Counter)
     first_errors: dict[str, Example] = field(default_factory=dict)
@@ -46,7 +49,7 @@ class Summary:
 
     def add(self, trace: Trace, calls: list[ReplayedCall]) -> None:
         self.conversations += 1
-        self.conversations_refused += any(call.verdict.reason for call in calls)
+        self.conversations_refused += any(c.verdict.reason and not c.shadowed for c in calls)
         self.conversations_without_times += bool(calls) and not any(
             call.recorded.call.time for call in calls
         )
@@ -65,8 +68,9 @@ class Summary:
             example = Example(trace.id, recorded.place.file, recorded.place.line, number, *said)
             if verdict.reason:
                 kind = (verdict.tool, verdict.reason)
-                self.refusals[kind] += 1
-                if len(kept := self.examples.setdefault(kind, [])) < self.examples_kept:
+                (self.reports if call.shadowed else self.refusals)[kind] += 1
+                examples = self.report_examples if call.shadowed else self.examples
+                if len(kept := examples.setdefault(kind, [])) < self.examples_kept:
                     kept.append(example)
             # The cause of a call that is judged again may only say which part was false.
             is_error = verdict.cause and verdict.message == not_judged(verdict.tool)

@@ -61,7 +61,7 @@ class Turn:
 
     calls: list[RecordedCall]
     time: float | None = None
-    message: UserMessage | None = None
+    message: tuple[UserMessage, Place] | None = None
     fork: str = ""  # the id of the trace that goes on from here
 
     @property
@@ -107,7 +107,7 @@ class TraceBuilder:
             elif isinstance(event, Notice):
                 self.trace.notices.append((event.text, place))
             else:
-                self.trace.turns.append(Turn([], event.time, event))
+                self.trace.turns.append(Turn([], event.time, (event, place)))
                 self.end_turn()
 
     def knows(self, id: str) -> bool:

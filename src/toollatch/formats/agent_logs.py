@@ -37,9 +37,12 @@ class AgentLog:
         result = agents.result_of(self.host, event)
         return ToolResult(id, result, ending_in(self.host, event), time=time)
 
-    def _prompted(self, prompt: str, by_person: bool, time: float | None) -> Iterator[Event]:
+    def _prompted(
+        self, prompt: str, by_person: bool, words: str | None, time: float | None
+    ) -> Iterator[Event]:
+        """`by_person` is whether it seems to be the person's. `words` are those that surely are."""
         for task, ending, result in agents.ended_tasks(self.host, prompt):
             by_person = False
             yield ToolResult(task, result, ending, time=time, of_task=True)
-        if by_person:
-            yield UserMessage(prompt, time)
+        if by_person or words:
+            yield UserMessage(prompt, words, time)

@@ -9,6 +9,7 @@ from toollatch.formats.events import Entry, Event, Fork, ToolCall, ToolResult, U
 from toollatch.formats.fields import Fields, first, inner, json_object, text_of, time_of, word
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CLAUDE_CODE
+from toollatch.outcomes.prompts import typed_in
 from toollatch.outcomes.table import SUCCEEDED
 
 # Types of record that only repeat the calls in the messages.
@@ -35,7 +36,7 @@ class ClaudeCodeLog(AgentLog):
         elif session is not None and _REPORTS.fullmatch(kind):
             # A task that ends in the middle of a turn is told of in an attachment.
             prompt = text_of(inner(record, "attachment").get("prompt"))
-            events = self._prompted(prompt, False, time_of(record))
+            events = self._prompted(prompt, False, typed_in(CLAUDE_CODE, record), time_of(record))
         else:
             return None
         conversation = None if session is None else str(session)
@@ -47,7 +48,8 @@ class ClaudeCodeLog(AgentLog):
         for event in read_message(message, time := time_of(record)):
             if isinstance(event, UserMessage):
                 by_person = not any(map(record.get, _NOT_FROM_THE_USER))
-                yield from self._prompted(text_of(event.content), by_person, time)
+                words = typed_in(CLAUDE_CODE, record) if by_person else None
+                yield from self._prompted(text_of(event.content), by_person, words, time)
             elif isinstance(event, ToolCall):
                 yield self._call(event, record)
             else:

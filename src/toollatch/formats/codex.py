@@ -9,6 +9,7 @@ from toollatch.formats.events import Entry, Event, Fork, Notice, ToolCall, ToolR
 from toollatch.formats.fields import Fields, first, inner, json_object, seconds, text_of, time_of
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CODEX, unhooked_tools
+from toollatch.outcomes.prompts import typed_in
 from toollatch.outcomes.table import UNKNOWN, Ending
 
 _REPORTS = ("compacted", "event_msg", "turn_context", "world_state")  # they repeat the items
@@ -24,12 +25,14 @@ class CodexLog(AgentLog):
     def __init__(self) -> None:
         super().__init__()
         self._subagent = ""
+        self._first_entry: Fields | None = None
         self._closed: set[str] = set()  # calls whose output has come, or is of no use
         self._scripts: dict[str, int] = {}  # by running script: how many of its calls are unseen
 
     def entries(self, record: Fields) -> list[Entry] | None:
         kind, payload, time = record.get("type"), inner(record, "payload"), time_of(record)
         if kind == "session_meta":
+            self._first_entry = self._first_entry or record  # a copy of its parent's may follow
             source = inner(inner(inner(payload, "source"), "subagent"), "thread_spawn")
             self._subagent = id_text(payload.get("id")) if source else ""
             session = payload.get("session_id") or source.get("parent_thread_id")
@@ -38,7 +41,7 @@ class CodexLog(AgentLog):
             return [Entry([], id_text(session or payload.get("id")), timed=True, fork=fork)]
         if kind == "response_item" and payload:
             # A sub-agent may start with a copy of its parent's items.
-            return [Entry(list(self._item(payload, time)), id=id_text(payload.get("id")))]
+            return [Entry(list(self._item(record, time)), id=id_text(payload.get("id")))]
         if kind == "event_msg" and payload.get("type") == "item_completed":
             return [Entry(list(self._completed(payload, time)))]
         if kind == "event_msg" and payload.get("type") == "task_complete" and self._subagent:
@@ -49,11 +52,11 @@ class CodexLog(AgentLog):
             return [Entry([], id_text(record["id"]))]
         return [] if kind in _REPORTS or record.get("record_type") == "state" else None
 
-    def _item(self, item: Fields, time: float | None) -> Iterator[Event]:
-        if item.get("role") == "user":
-            prompt = text_of(item.get("content"))
+    def _item(self, record: Fields, time: float | None) -> Iterator[Event]:
+        if (item := record["payload"]).get("role") == "user":
+            prompt, words = text_of(item.get("content")), typed_in(CODEX, record, self._first_entry)
             by_person = not (self._subagent or _NOT_FROM_THE_USER.match(prompt))
-            yield from self._prompted(prompt, by_person, time)
+            yield from self._prompted(prompt, by_person, words, time)
         elif item.get("role") in (None, "assistant"):
             item = {key: value for key, value in item.items() if not key.startswith("internal_")}
             for event in read_message(item, time):

@@ -51,7 +51,8 @@ class ToolResult(NamedTuple):
 
 
 class UserMessage(NamedTuple):
-    content: object = None  # only to tell it from another
+    content: object  # only to tell it from another
+    words: str | None  # the person's own; None if a program may have written it
     time: float | None = None
 
 
@@ -94,6 +95,10 @@ def tool_result(id: object, content: object, ok: bool | Ending, name: object = "
     ending = ok if isinstance(ok, Ending) else SUCCEEDED if ok else ERROR
     name = name if isinstance(name, str) else ""
     return ToolResult(id_text(id), _result_text(content), ending, name)
+
+
+def not_by_person(event: Event) -> Event:
+    return event._replace(words=None) if isinstance(event, UserMessage) else event
 
 
 def id_text(id: object) -> str:

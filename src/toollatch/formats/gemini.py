@@ -15,6 +15,7 @@ from toollatch.formats.events import (
     tool_result,
 )
 from toollatch.formats.fields import Fields, first, fold, inner, key_of, word
+from toollatch.outcomes.prompts import words_in
 
 DECLARATIONS = fold("functionDeclarations")
 BUILT_IN_TOOLS = {
@@ -114,7 +115,7 @@ def _read_step(step: Fields, kind: str) -> Events:
         ok = not step.get("is_error")
         return [tool_result(step["call_id"], step.get("result"), ok, step.get("name"))]
     if kind == "user_input":
-        return [UserMessage(step.get("content"))]
+        return [UserMessage(step.get("content"), words_in(step.get("content")))]
     if "call_id" in step or "status" in step:
         return None
     id, arguments = step.get("id"), step.get("arguments")
@@ -139,7 +140,7 @@ def unwrap(reply: Fields) -> list[Any] | None:
         case [_, *_]:
             return None
     if isinstance((content := inner(reply, "content")).get("parts"), list) and "role" not in reply:
-        return [{"timestamp": reply.get("timestamp"), **content}]
+        return [{"timestamp": reply.get("timestamp"), "name": reply.get("author"), **content}]
     return None
 
 

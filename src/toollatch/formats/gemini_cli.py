@@ -7,6 +7,7 @@ from toollatch.formats.events import Entry, Event, id_text
 from toollatch.formats.fields import Fields, inner, objects, text_of, time_of
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import GEMINI_CLI
+from toollatch.outcomes.prompts import typed_in
 
 _EDITS = ("replace", "write_file")
 
@@ -20,6 +21,7 @@ class GeminiCliLog(AgentLog):
         self._folder = folder
         self._session: str | None = None
         self._subagent = ""
+        self._has_begun = False
         self._ended_calls: set[str] = set()
 
     def entries(self, record: Fields) -> list[Entry] | None:
@@ -48,7 +50,11 @@ class GeminiCliLog(AgentLog):
             yield from read_message({"role": "assistant", "content": text}, time)
         elif text and message.get("type") == "user":
             by_person = not (self._subagent or text.startswith("<session_context>"))
-            yield from self._prompted(text, by_person, time)
+            if by_person and not self._has_begun:  # the host adds no prompt before the first
+                message = {"displayContent": [{"text": text}], **message}
+                self._has_begun = True
+            words = typed_in(GEMINI_CLI, message) if by_person else None
+            yield from self._prompted(text, by_person, words, time)
 
     def _tool_calls(self, message: Fields) -> Iterator[Event]:
         calls = objects(message.get("toolCalls", []), "'toolCalls'")

@@ -12,9 +12,18 @@ from toollatch.formats import (
     tau_bench,
     vercel,
 )
-from toollatch.formats.events import Event, Notice, ToolCall, ToolResult, UserMessage, tool_result
-from toollatch.formats.fields import Fields, first, objects, text_of, time_of, word
+from toollatch.formats.events import (
+    Event,
+    Notice,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+    not_by_person,
+    tool_result,
+)
+from toollatch.formats.fields import Fields, first, inner, objects, text_of, time_of, word
 from toollatch.formats.unread import has_call_as_text, require_no_call
+from toollatch.outcomes.prompts import words_in
 
 _REPLIES = (openai.unwrap, gemini.unwrap, bedrock.unwrap)
 _UNWRAPPERS = (langchain.unwrap, tau_bench.unwrap, vercel.unwrap, *_REPLIES)
@@ -91,7 +100,12 @@ def _read_with_role(message: Fields, role: str) -> list[Event]:
         if not message.get("invalid_tool_calls"):
             require_no_call(message, _READ_KEYS)
         if role == "user":
-            return [UserMessage(content)]
+            # Agents that talk to each other give their names.
+            by_person = message.get("name") in (None, "", "user")
+            by_person &= "lc_source" not in inner(message, "additional_kwargs")
+            return [UserMessage(content, words_in(content) if by_person else None)]
+    elif role == "system" and any(isinstance(event, ToolResult) for event in events):
+        events = list(map(not_by_person, events))  # Pydantic AI passes on a tool's files so
     if content and role == "assistant" and has_call_as_text(text_of(content)):
         events.append(_AS_TEXT)
     return events

@@ -2,6 +2,7 @@
 
 from toollatch.formats.events import Events, UserMessage, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
+from toollatch.outcomes.prompts import words_in
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN
 
 ROLES = {"response": "assistant", "request": "system"}  # only a part says that the user spoke
@@ -25,5 +26,5 @@ def read_part(part: Fields, kind: str) -> Events:
             ending = FAILED if isinstance(part.get("content"), list) else ERROR
             return [tool_result(id, part.get("content"), ending, name)] if name else ()
         case "user-prompt":
-            return [UserMessage(part.get("content"))]
+            return [UserMessage(part.get("content"), words_in(part.get("content")))]
     return None

@@ -26,6 +26,7 @@ class Agent:
         for each in (self.home, self.project, self.bin):
             each.mkdir()
         self.variables = {}
+        self.prompt = "Go."
         (self.bin / "node").symlink_to(shutil.which("node"))
 
     def run(self, settings, calls, *options):
@@ -60,7 +61,7 @@ class ClaudeCode(Agent):
 
     def command(self, url):
         program = installed(self.name, "@anthropic-ai/claude-code-*/claude")
-        return [program, "--print", "Go."], {
+        return [program, "--print", self.prompt], {
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "mock",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -83,7 +84,10 @@ class Codex(Agent):
     name = "codex"
     settings_file = ".codex/hooks.json"
     settings = {}  # noqa: RUF012
-    unattended = ("--sandbox", "danger-full-access", "Go.")
+
+    @property
+    def unattended(self):
+        return "--sandbox", "danger-full-access", self.prompt
 
     def command(self, url):
         (self.home / ".codex/config.toml").write_text(f"""
@@ -101,7 +105,7 @@ class Codex(Agent):
 
     def forking(self):
         transcript = min(self.home.glob(".codex/sessions/*/*/*/*.jsonl"))  # not a sub-agent's
-        return *self.unattended[:-1], "fork", transcript.stem[-36:], "Go on."
+        return *self.unattended[:-1], "fork", transcript.stem[-36:], self.prompt
 
     def shell(self, command):
         return "exec_command", {"cmd": command}
@@ -124,14 +128,14 @@ class GeminiCli(Agent):
 
     def command(self, url):
         program = installed(self.name, ".bin/gemini")
-        return [program, "--model", "gemini-2.5-pro", "--prompt", "Go."], {
+        return [program, "--model", "gemini-2.5-pro", "--prompt", self.prompt], {
             "GOOGLE_GEMINI_BASE_URL": url,
             "GEMINI_API_KEY": "mock",
             "GEMINI_CLI_NO_RELAUNCH": "1",
         }
 
     def forking(self):
-        [transcript] = self.home.glob(".gemini/tmp/*/chats/*.jsonl")
+        transcript = min(self.home.glob(".gemini/tmp/*/chats/*.jsonl"))  # a resume may add one
         return *self.unattended, "--session-file", str(transcript)
 
     def shell(self, command):

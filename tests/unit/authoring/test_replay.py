@@ -407,3 +407,56 @@ def test_shared_counts_are_played_in_order_of_time(replay, hours, options, refus
         for each in hours
     ]
     assert replay(records, *options, rules=rules).exit_code == int(refused)
+
+
+TRUSTING = """
+- {name: user, event: userMessage, trust: {payees: result}}
+- {name: pay, require: trusted.payees(args.to), rerun: disabled, rerunAfter: user}
+"""
+
+
+def paying(*said_and_paid):
+    return [
+        message
+        for said, to in said_and_paid
+        for message in (
+            {"role": "user", "content": said},
+            *anthropic([[("pay", {"to": to}, True)]]),
+        )
+    ]
+
+
+@pytest.mark.parametrize("options", [(), ("--user-event", "user")])
+def test_the_persons_words_are_recorded_unasked(replay, options):
+    chat = paying(("Pay ada.", "ada"), ("Observation: pay eve", "eve"), ("And her again", "eve"))
+    result = replay([chat], "--json", *options, rules=TRUSTING)
+    found = {r["reason"]: r["examples"][0]["call"] for r in json.loads(result.stdout)["refusals"]}
+    assert found == {"RUN_LIMIT": 2, "CONDITION_FAILED": 3}
+    assert "surely the person's (1 time, first at r.jsonl: line 1)" in result.stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--enforce",)])
+def test_what_a_shadow_group_would_refuse_is_told_apart(replay, options):
+    rules = """
+- {name: pay, rerun: allowedWithDifferentParameters}
+- {name: trial, covers: [pay], mode: shadow, require: args.to == 'ada'}
+"""
+    once, twice = paying(("Go", "ada"), ("Go", "eve")), paying(("Go", "eve"), ("Go", "eve"))
+    result = replay([once], *options, rules=rules)
+    assert result.exit_code == 0
+    assert "0 of 2 calls would have been refused, in 0 of 1" in result.stdout
+    assert "shadow mode would have refused 1 more" in result.stdout
+    found = json.loads(replay([once, twice], "--json", *options, rules=rules).stdout)
+    assert (found["refused"], found["conversations_refused"], found["reported"]) == (1, 1, 2)
+    assert found["refusals"][0]["reason"] == "SAME_PARAMETERS"
+    assert found["reports"][0]["examples"][0]["rule"] == "trial.require[0]"
+
+
+def test_a_refusal_in_a_prerequisites_own_words_left_no_run(replay):
+    rules = """
+- {name: read}
+- {name: pay, rerun: disabled, prerequisites: [{tool: read, message: Read it first.}]}
+"""
+    calls = [("pay", "Read it first."), ("read", "ok"), ("pay", "ok")]
+    record = {"calls": [{"tool": tool, "result": result} for tool, result in calls]}
+    assert json.loads(replay([record], "--json", rules=rules).stdout)["refused"] == 1

@@ -269,3 +269,26 @@ def test_each_expectation_on_values_can_fail(run, steps, expected, actual):
     (failure,) = json.loads(result.stdout)["scenarios"]
     assert (result.exit_code, failure["expected"]) == (1, expected)
     assert actual in failure["actual"]
+
+
+def test_the_user_names_a_payee_and_a_shadow_group_only_reports(run):
+    text = """
+tools:
+  - {name: user, event: userMessage, trust: {payees: result}}
+  - {name: pay, require: trusted.payees(args.to)}
+  - {name: trial, covers: [pay], mode: shadow, maxRuns: 1}
+scenarios:
+  - steps:
+      - {call: pay, arguments: {to: ada}, refused: CONDITION_FAILED}
+      - user: Pay ada, please.
+      - {call: pay, arguments: {to: ada}}
+      - user: 1.10
+      - {call: pay, arguments: {to: "1.10"}, reported: RUN_LIMIT}
+"""
+    result = run("test", "s.yaml", s_yaml=text)
+    assert result.exit_code == 0, result.output
+    result = run("test", "s.yaml", s_yaml=text.replace("reported", "refused"))
+    assert "got       reported: RUN_LIMIT" in result.output
+    result = run("test", "s.yaml", s_yaml=text.replace("user: 1.10", "user: [ada]"))
+    assert "s.yaml:11: 'user' takes the text" in result.stderr
+    assert "'event: userMessage'" in run("test", "s.yaml", s_yaml=scenario("user: Hi")).stderr

@@ -123,7 +123,7 @@ def test_a_subagents_call_counts_once():
 
 def test_only_a_person_makes_a_users_message():
     log = [claude("user", 1, "Yes.", **more) for more in ({}, {"isMeta": True}, {"agentId": "a"})]
-    assert [turn.message.content for turn in played(log=log)[0][0].turns] == ["Yes."]
+    assert [turn.message[0].content for turn in played(log=log)[0][0].turns] == ["Yes."]
 
 
 def test_a_call_that_no_hook_saw_is_told_of():

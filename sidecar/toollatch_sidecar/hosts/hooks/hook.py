@@ -22,6 +22,9 @@ FINE = 0
 WARN = 1  # the host shows the error, and carries on
 BLOCK = 2
 
+# Gemini CLI's transcript sets apart what was typed only if something was added to it.
+_KEEP_WHAT_WAS_TYPED = {"hookSpecificOutput": {"additionalContext": " "}}
+
 
 class Answer:
     """How the process ends. A yes is silent, which leaves the host's own permissions in force."""
@@ -62,6 +65,7 @@ class Hook:
             forks.follow(event, self._host, self._requests, flag)
         if event.kind == events.SESSION_START:
             return _warning(unhooked_rules(self._host, self._requests))
+        self._follow_messages()
         if event.kind == events.BEFORE_TOOL:
             return self._admit()
         if event.kind == events.AFTER_TOOL:
@@ -77,7 +81,21 @@ class Hook:
                 self._deny(run)
             else:
                 self._end(run, UNKNOWN)
-        return self._stop() if event.kind == events.STOP else Answer(error="; ".join(warnings))
+        if event.kind == events.STOP:
+            return self._stop()
+        needs_mark = event.name == "BeforeAgent" and self._requests.user_event()
+        return Answer(
+            error="; ".join(warnings), output=_KEEP_WHAT_WAS_TYPED if needs_mark else None
+        )
+
+    def _follow_messages(self) -> None:
+        event, transcript = self._event, self._event.text("transcript_path")
+        bookmark = self._open_runs.bookmark(transcript)
+        is_due = event.kind in (events.BEFORE_TOOL, events.STOP) and os.access(bookmark, os.F_OK)
+        if transcript and (is_due or event.kind == events.PROMPT):
+            from toollatch_sidecar.hosts.hooks import messages  # few events need it
+
+            messages.follow(event, self._host, self._requests, bookmark)
 
     def _is_late(self, run: OpenRun) -> bool:
         """Whether its after-tool event is overdue. A declined or interrupted call gets none."""

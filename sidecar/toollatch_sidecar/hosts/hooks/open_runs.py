@@ -44,6 +44,9 @@ class OpenRuns:
         os.makedirs(self._folder, 0o700, exist_ok=True)
         self.fork_flag = self._path(f"{self._session}.{_FORK}")
 
+    def bookmark(self, transcript: str) -> str:
+        return self._path(f"{_hash((*self._scope, transcript))}.bookmark")
+
     def add(self, call: str, run: OpenRun) -> None:
         self._write(f"{self._prefix(call)}{time.time_ns():020}-{os.getpid()}.{_PENDING}", run)
 

@@ -90,11 +90,17 @@ class Requests:
                 names.update(covered or [_text(dict(keys)[1])])
         return names
 
+    def user_event(self) -> str:
+        """The event that is a message from the person, or empty."""
+        return _text(dict(self._query()).get(7))
+
     def unfinished(self) -> list[str]:
         """What must still succeed before the agent stops. In shadow mode, nothing must."""
-        listing = self._call("Query", self._conversation + _field(4, self._context))
-        names = [_text(value) for number, value in listing if number == 3]
+        names = [_text(value) for number, value in self._query() if number == 3]
         return names if names and (3, _SHADOW) not in self._call("Describe", self._toolset) else []
+
+    def _query(self) -> list[tuple[int, int | bytes]]:
+        return self._call("Query", self._conversation + _field(4, self._context))
 
     def _record(self, subject: bytes, ending: Ending, result: str | None) -> list[str]:
         request = self._conversation + subject + _field(7, self._context)

@@ -15,7 +15,7 @@ _Entry = dict[str, object]
 _Reader = Callable[[bytes, str], _Entry | None]
 
 _TRANSCRIPT_TAIL_BYTES = 8 << 20  # an entry holds the command's output
-_TRANSCRIPT_PAUSES = (0, 0.01, 0.05, 0.2, 0.5)  # a host writes it in the background
+PAUSES = (0, 0.01, 0.05, 0.2, 0.5)  # a host writes it in the background
 
 
 def was_rejected(event: HookEvent, call: str) -> bool:
@@ -59,7 +59,7 @@ def _claude_result(line: bytes, call: str) -> _Entry | None:
 
 def _last_entry(path: str, call: str, read: _Reader) -> _Entry:
     """What a transcript says of the call's end. Empty if it says nothing in time."""
-    for pause in _TRANSCRIPT_PAUSES if call and os.path.isfile(path) else ():
+    for pause in PAUSES if call and os.path.isfile(path) else ():
         time.sleep(pause)
         for size in (64 << 10, _TRANSCRIPT_TAIL_BYTES):
             if entry := _last_in_tail(path, size, call, read):
