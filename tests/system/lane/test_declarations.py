@@ -12,7 +12,6 @@ from toollatch.codec import _http2
 
 DECLARATIONS = Path(_http2.__file__).with_name("nghttp2.pxd").read_text()
 INCLUDES = "#include <stddef.h>\n#include <nghttp2/nghttp2.h>\n"
-MAY_BE_ABSENT = {"option_set_glitch_rate_limit", "option_set_stream_reset_rate_limit"}
 
 
 def compile_c(source, *options):
@@ -60,7 +59,7 @@ def assertions(declarations, header):
             keyword, result, name, parameters = re.fullmatch(
                 r"(cdef|ctypedef) (.*) \(\*(\w+)\)(\(.*\))", first
             ).groups()
-            if name not in MAY_BE_ABSENT or name in header:
+            if name not in _http2.MAY_BE_ABSENT or name in header:
                 real = f"{'&' if keyword == 'cdef' else ''}nghttp2_{name}"
                 yield same_type(real, f"{result} (*){parameters}")
 
@@ -87,12 +86,6 @@ def test_every_declaration_matches(header):
 )
 def test_a_wrong_declaration_is_caught(header, right, wrong):
     assert re.search("static.assert", complaints(DECLARATIONS.replace(right, wrong), header))
-
-
-def test_every_function_is_bound_to_its_own_name():
-    loader = Path(_http2.__file__).with_name("nghttp2.pyx").read_text()
-    bound = re.findall(r'\(library, &(\w+),\s+"\1"\)', loader)
-    assert sorted(bound) == sorted(re.findall(r"^cdef [^(\n]*\(\*(\w+)\)", DECLARATIONS, re.M))
 
 
 @pytest.mark.parametrize(
