@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC
+from functools import cache
 from typing import Any, Final
 
 from google.protobuf.message import Message
@@ -25,32 +26,40 @@ FIELDS: Final = (
 def document(entry: pb.Entry) -> dict[str, Any]:
     fields = flattened(entry) | {"kind": entry.WhichOneof("kind")}
     if entry.HasField("run"):
-        resolved = flattened(entry.run).get("time")  # its resolution's
         fields |= {"run": entry.run.id, "outcome": outcome_name(entry.run)}
-        fields |= {"resolved": resolved} if resolved else {}
         fields.setdefault("ended", None)
         fields.pop("unrecorded", None)  # of its violation, where it means nothing
+        if entry.run.HasField("resolution"):
+            fields["resolved"] = _iso_time(entry.run.resolution.time)
     return {name: fields[name] for name in FIELDS if name in fields}
 
 
 def flattened(message: Message) -> dict[str, Any]:
     """Its fields as JSON, with those of each inner message that is set. Its own names win."""
-    fields: dict[str, Any] = {}
-    for field in message.DESCRIPTOR.fields:
-        name, value = field.name, getattr(message, field.name)
-        if field.has_presence and not message.HasField(name):
-            continue
-        if isinstance(value, Timestamp):
-            fields[name] = value.ToDatetime().isoformat(timespec="microseconds") + "Z"
+    fields = _defaults(message.DESCRIPTOR).copy()
+    for field, value in message.ListFields():
+        name = field.name
+        if isinstance(value, (str, int)):
+            fields[name] = Reason(value).name if name == "reason" else value
+        elif isinstance(value, Timestamp):
+            fields[name] = _iso_time(value)
         elif isinstance(value, Message):
             fields = flattened(value) | fields
         elif name == "shown":
             fields[name] = {argument.name: json.loads(argument.value) for argument in value}
-        elif name == "reason":
-            fields[name] = Reason(value).name
         else:
-            fields[name] = value if isinstance(value, str | int) else list(value)
+            fields[name] = list(value)
     return fields
+
+
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    always = (field for field in kind.fields if not field.has_presence)
+    return {field.name: {} if field.name == "shown" else field.default_value for field in always}
+
+
+def _iso_time(time: Timestamp) -> str:
+    return time.ToDatetime().isoformat(timespec="microseconds") + "Z"
 
 
 def local_time(time: Timestamp) -> str:
