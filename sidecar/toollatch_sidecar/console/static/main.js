@@ -19,15 +19,6 @@ import { signIn } from "./views/sign_in.js";
 /** @import { Child } from "./lib/dom.js" */
 /** @import { Place } from "./lib/route.js" */
 /** @typedef {"loading" | "shown" | "absent" | "signed out"} State */
-/**
- * @typedef {object} Visit one stay at one address; its times are in milliseconds
- * @property {State} state
- * @property {number} loaded when what it shows was asked for
- * @property {number} answered when the sidecar last answered
- * @property {number} due when to ask again
- * @property {string} problem why the last reload failed, if it did
- * @property {Promise<void>} work its reloads, one after another
- */
 
 const VIEWS = new Map(
   Object.entries({ overview, conversations, conversation, runs, refusals, budgets, rules }),
@@ -41,17 +32,22 @@ const main = h("main", { class: "stack", tabindex: -1 });
 const loading = h("div", { role: "status" }, empty("clock", "Loading", "Asking the sidecar."));
 const age = h("div", "age");
 
-let current = newVisit();
-
-/** @returns {Visit} */
-function newVisit() {
-  const [now, work] = [Date.now(), Promise.resolve()];
-  return { state: "loading", loaded: now, answered: now, due: now, problem: "", work };
+/** One stay at one address. Its times are in milliseconds. */
+class Visit {
+  /** @type {State} */
+  state = "loading";
+  loaded = Date.now(); // when what it shows was asked for
+  answered = this.loaded; // when the sidecar last answered
+  due = this.loaded; // when to ask again
+  problem = ""; // why the last reload failed, if it did
+  work = Promise.resolve(); // its reloads, one after another
 }
+
+let current = new Visit();
 
 /** @param {"opened" | "moved" | "retried"} cause */
 async function show(cause) {
-  const visit = newVisit();
+  const visit = new Visit();
   current = visit;
   const place = addressed();
   const focused = document.activeElement?.id;
