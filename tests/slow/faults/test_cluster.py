@@ -156,12 +156,11 @@ def test_a_commit_just_before_its_slot_moves_is_made_once(cluster, namespace, lo
         with relay.trap(COMMIT, "second", on_reply=True, lose=lose) as trap:
             attempt = pool.submit(chat.admit, "pay")
             trap.wait()
+            if lose:  # only the caller may send it again
+                assert isinstance(attempt.exception(), Unavailable)
             with cluster.moving(namespace):
                 pass
-        if lose:  # only the caller may send it again
-            assert isinstance(attempt.exception(), Unavailable)
-        else:
-            assert attempt.result()
+        assert lose or attempt.result()
         assert len(chat.history()) == 1
         assert not latch.conversation("third").admit("pay")
 
