@@ -155,7 +155,8 @@ def test_words_count_only_while_the_rule_that_added_them_is_in_force(start):
     assert not pays(start(PAYMENTS).conversation("c"), "stranger")
 
 
-def test_a_value_in_doubt_is_not_trusted():
+@pytest.mark.parametrize("timed_out", [False, True])
+def test_a_value_in_doubt_is_not_trusted(timed_out):
     rules = """
     - {name: set, keep: {iban: args.iban}}
     - {name: confirm, trust: {payees: kept.iban()}}
@@ -164,7 +165,9 @@ def test_a_value_in_doubt_is_not_trusted():
     with Latch(rules, state="memory") as latch:
         chat = latch.conversation("c")
         begin(chat, "set", iban="old")()
-        begin(chat, "set", iban="new")(outcome=Outcome.UNKNOWN)
+        end = begin(chat, "set", iban="new")
+        if timed_out:
+            end(outcome=Outcome.UNKNOWN)
         assert "in doubt" in begin(chat, "confirm")().warnings[0]
         assert chat.admit("pay", {"to": "old"}).reason == Reason.CONDITION_FAILED
 

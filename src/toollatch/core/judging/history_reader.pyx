@@ -18,6 +18,7 @@ cdef class HistoryReader:
 
     cdef Fold fold
     cdef int64_t writer  # the run whose `keep` is reading, or -1 while a call is judged
+    cdef bint trusting  # it reads for a `trust`, whose words no later outcome would take back
     cdef dict places  # each (name, kept_key) that has been read, with its key; None for none
     cdef dict rests_on  # for a `keep`: the unknown (run, owner)s whose doubt it has read
     cdef bint read_runs  # it has given something that another run's start could change
@@ -71,9 +72,9 @@ cdef class HistoryReader:
         return int(amount) if amount == int(amount) else float(amount)
 
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:
-        """Raises while a call is judged. A `keep` reads on, and notes the unknown runs it met."""
+        """Raises for a verdict or a `trust`. A `keep` reads on, and notes the unknown runs."""
         cdef const StoredRun* run = run_at(self.fold.timeline, number)
-        if self.writer < 0:
+        if self.writer < 0 or self.trusting and number != self.writer:
             raise KeptInDoubt(name, <str>run.tool, run.state == PENDING)
         if run.state != PENDING and number != self.writer:
             self.rests_on[number, owner] = None

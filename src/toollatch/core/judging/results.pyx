@@ -134,12 +134,13 @@ cdef class ResultRules:
                 continue  # it would only wipe out the values of later runs
             keeps_result |= tool.values.keep_result
             bindings, typed = self.seen_by(tool), self.typed and tool.derivation is None
+            self.reader.trusting = True
             for trust in tool.values.trusts:
-                self.reader.rests_on = {}
                 try:
                     apply_trust(timeline, trust, bindings)
                 except ExpressionError as error:
                     self.report.warn(f"{tool.name}.trust.{trust.name}", error, "nothing is added")
+            self.reader.trusting = False
             for rule in tool.values.keeps:
                 self.conversation.must_sync = True  # or an older value would be read in its place
                 if problem := apply_keep(self.reader, tool, rule, bindings, typed):

@@ -6,10 +6,7 @@ cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) e
     cdef TrustedWords known = trusted_by(timeline, rule) or TrustedWords(os.urandom(16))
     cdef TrustedWords new = TrustedWords(known.key)
     cdef uint64_t fingerprint
-    texts = texts_in(rule.value.evaluate(bindings))
-    if (<HistoryReader>bindings.history).rests_on:
-        raise ExpressionError("it reads a kept value that is in doubt")
-    for text in texts:
+    for text in texts_in(rule.value.evaluate(bindings)):
         for form in vouched_for(text):
             fingerprint = known.fingerprint(form)
             if not known.has(fingerprint):
