@@ -4,6 +4,7 @@ MAX_REQUEST_BYTES = 16 << 20  # also a manifest, once its YAML aliases are expan
 MAX_BATCH_REPLY_BYTES = 4 << 20  # most gRPC clients drop a longer reply
 MAX_STATUS_BYTES = 4 << 10  # gRPC drops longer trailers
 MAX_TOOLS = 10_000
+MAX_MANIFEST_FILES = 100
 MAX_NAME_BYTES = 512
 MAX_CALLS = 1024  # calls and operations in one request
 MAX_HISTORY_PAGE = 1000

@@ -1,4 +1,4 @@
-"""A toolset that comes from a file, and follows it."""
+"""A toolset that comes from a file, and follows it and the files that it includes."""
 
 import codecs
 import fcntl
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 from toollatch.formats import fold
 from toollatch.manifest import Manifest, load
+from toollatch.manifest.includes import Files
 from toollatch.manifest.source import parse
 from toollatch.rules import Rules
 from toollatch_sidecar.service.truncation import sign_of_truncation
@@ -39,14 +40,31 @@ class _MayBeCutShort(FailedPrecondition):
     pass
 
 
+class _Watched:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.version = self.applied = _version_of(path)
+        self.whole = False  # this version was renamed into place, or confirmed
+
+    def look(self) -> bool:
+        """Whether it has changed since the last look."""
+        old, new = self.version, _version_of(self.path)
+        if new != old:
+            renamed = old and new and old.file != new.file
+            same_content = old and new and old.content == new.content
+            self.version, self.whole = new, bool(renamed or (self.whole and same_content))
+        return new != old
+
+
 class ManifestFile:
     def __init__(self, toolset: str, path: Path) -> None:
         self.toolset, self.path = toolset, path
         self.results = {"ok": 0, "failed": 0, "held": 0}  # what became of its changes
         self.current = True  # the rules in force are the file's
-        self._version = _version_of(path)
-        self._in_force = load(path)
-        self._whole = False  # this version was renamed into place, or confirmed
+        self._watched = {path: _Watched(path)}
+        self._in_force, self._entries = self._load()
+        if len(self._watched) > 1 and path.is_file():  # they were read before they were watched
+            self._in_force, self._entries = self._load()
         self._confirming = False
         self._reported = False  # this version's failure has been logged and counted
 
@@ -63,14 +81,12 @@ class ManifestFile:
         while True:
             await sleep(_LOOK_EVERY)
             confirming, self._confirming = self._confirming, False
-            old, new = self._version, await to_thread(_version_of, self.path)
-            if new != old:
-                self._version, self._reported, due, looks_left = new, False, True, _LOOKS_TO_SETTLE
-                renamed = old and new and old.file != new.file
-                same_content = old and new and old.content == new.content
-                self._whole = bool(renamed or (self._whole and same_content))
-            if confirming and new:
-                self._whole, self._reported, due = True, False, True
+            if await to_thread(self._look):
+                self._reported, due, looks_left = False, True, _LOOKS_TO_SETTLE
+            if confirming and self._watched[self.path].version:
+                self._reported, due = False, True
+                for file in self._watched.values():
+                    file.whole = True
             if looks_left:
                 looks_left -= 1
             elif due:
@@ -80,9 +96,10 @@ class ManifestFile:
     async def _reload(self, pin: Pin) -> bool:
         """False if it should be tried again."""
         try:
-            manifest = await to_thread(self._load_if_settled)
-            if manifest is None:
+            loaded = await to_thread(self._load_if_settled)
+            if loaded is None:
                 return False
+            manifest, entries = loaded
             await self._apply(manifest, pin, "Reloaded")
         except Exception as error:
             self.current = False
@@ -96,29 +113,55 @@ class ManifestFile:
                     exc_info=not isinstance(error, LatchError | OSError),
                 )
             return not isinstance(error, Unavailable)
+        self._entries = entries
+        self._watched = {path: self._watched[path] for path in entries}
+        for file in self._watched.values():
+            file.applied = file.version
         self.results["ok"] += 1
         self.current = True
         return True
 
-    def _load_if_settled(self) -> Manifest | None:
-        if self._version is None:
+    def _look(self) -> bool:
+        return sum(file.look() for file in self._watched.values()) > 0
+
+    def _load(self) -> tuple[Manifest, Files]:
+        entries: Files = {}
+        try:
+            return load(self.path, files=entries), entries
+        finally:  # a file that is bad or missing is watched too, since it may be mended
+            self._watched |= {path: _Watched(path) for path in entries.keys() - self._watched}
+
+    def _load_if_settled(self) -> tuple[Manifest, Files] | None:
+        if self._watched[self.path].version is None:
             raise FileNotFoundError(f"{self.path} is gone, or is no longer a file")
-        if _is_open_for_writing(self.path):
-            if self.current:
-                log.warning("%s has changed, but is still open for writing", self.path)
-            self.current = False
+        files = list(self._watched.values())
+        for file in files:
+            if file.version and _is_open_for_writing(file.path):
+                if self.current:
+                    log.warning("%s has changed, but is still open for writing", file.path)
+                self.current = False
+                return None
+        manifest, entries = self._load()
+        signs = {file.path: self._sign_of_truncation(file, manifest, entries) for file in files}
+        if len(self._watched) > len(files) or any(_version_of(f.path) != f.version for f in files):
             return None
-        manifest, whole = load(self.path), self._whole or _is_bracketed(self.path)
-        old, new = self._in_force.rules, manifest.rules
-        sign = None if whole else sign_of_truncation(old, new, _closed_keys(self.path))
-        if _version_of(self.path) != self._version:
+        for path, sign in signs.items():
+            if sign:
+                raise _MayBeCutShort(
+                    f"{path} was rewritten in place and may be cut short: {sign}. "
+                    "If that is meant, send SIGHUP, or write a new file and rename it over this one"
+                )
+        return manifest, entries
+
+    def _sign_of_truncation(self, file: _Watched, new: Manifest, entries: Files) -> str | None:
+        path = file.path
+        if path not in entries or file.version == file.applied or file.whole or _is_bracketed(path):
             return None
-        if sign:
-            raise _MayBeCutShort(
-                f"{self.path} was rewritten in place and may be cut short: {sign}. "
-                "If that is meant, send SIGHUP, or write a new file and rename it over this one"
-            )
-        return manifest
+        closed_keys = _closed_keys(path)
+        for dropped in () if "include" in closed_keys else self._entries.keys() - entries:
+            return f"{dropped} is no longer included"
+        names = self._entries.get(path, []), entries[path]
+        return sign_of_truncation(self._in_force.rules, new.rules, closed_keys, names)
 
     async def _apply(self, manifest: Manifest, pin: Pin, verb: str) -> None:
         rules = manifest.rules

@@ -16,25 +16,37 @@ from toollatch.values.definitions import written_out
 from toollatch_sidecar.service.strictness import as_strict, switched_off
 
 
-def sign_of_truncation(old: Rules, new: Rules, closed_keys: Sequence[str] = ()) -> str | None:
-    """`closed_keys` are the top-level keys before the last, whose values cannot be cut short."""
+def sign_of_truncation(
+    old: Rules,
+    new: Rules,
+    closed_keys: Sequence[str] = (),
+    entries: tuple[list[str], list[str]] | None = None,
+) -> str | None:
+    """`closed_keys` are the top-level keys before the last, whose values cannot be cut short.
+
+    `entries` are those that the file had and has, where the rules come from several files.
+    """
     if new.lease < old.lease and "lease" not in closed_keys:
         return "its lease is gone or shorter, which ends pending runs sooner"
-    redefined = "define" not in closed_keys and not set(new.define[-1:]) <= set(old.define)
+    redefined = "define" not in closed_keys and not set(new.define) <= set(old.define)
     old, new = written_out(old), written_out(new)
     if redefined and not _all_as_strict(old, new):
-        return "its last definition has changed, and may allow more"
+        return "it ends in a definition that has changed, and may allow more"
     if "tools" in closed_keys:
         return None
-    places = {tool.name: place for place, tool in enumerate(old.tools)}
-    kept = {tool.name: places[tool.name] for tool in new.tools if tool.name in places}
-    gone = [tool for tool in old.tools[[0, *kept.values()][-1] :] if tool.name not in kept]
-    read, last = _kept_names_read(new), new.tools[-1]
+    before, after = ({tool.name: tool for tool in rules.tools} for rules in (old, new))
+    had, has = entries or (list(before), list(after))
+    places = {name: place for place, name in enumerate(had)}
+    kept = {name: places[name] for name in has if name in places}
+    gone = [before[name] for name in had[[0, *kept.values()][-1] :] if name not in kept]
+    read = _kept_names_read(new)
     for tool in gone:
-        if not as_strict(tool, _left_of(tool, new), old, read):
+        if not as_strict(tool, after.get(tool.name) or _left_of(tool, new), old, read):
             return f"it ends without {quoted(tool.name)}, and may allow more for that"
-    if last.name in places:
-        whole = as_strict(old.tools[places[last.name]], last, old, read)
+    if not has:
+        return None
+    if (last := after[has[-1]]).name in before:
+        whole = as_strict(before[last.name], last, old, read)
     else:  # it may be the first of those that are gone, under a new name or a part of its own
         whole = not gone or (
             as_strict(gone[0], last, old, read) and not gone[0].name.startswith(last.name)

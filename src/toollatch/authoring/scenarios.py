@@ -100,9 +100,9 @@ def _where(item: object, path: Path, otherwise: str) -> str:
 
 def _manifest(fields: dict[str, Any], path: Path) -> Manifest:
     if "manifest" not in fields:
-        if "tools" not in fields:
+        if not fields.keys() & {"tools", "include"}:
             raise Invalid("it has no rules: add 'manifest' with a file's name, or 'tools'")
-        return load(fields)
+        return load(fields, path=path)
     if len(fields) > 1:
         raise Invalid("with 'manifest', the tools and their settings belong in that file")
     named = path.parent / read_name(fields["manifest"])

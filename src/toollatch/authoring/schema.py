@@ -31,6 +31,8 @@ def manifest_schema() -> dict[str, Any]:
         "title": "toollatch manifest",
         "anyOf": [
             {"type": "object", "required": ["tools"], **toolset},
+            # One file of several may have no tools.
+            {"type": "object", "minProperties": 1, "additionalProperties": False, **toolset},
             tools,
             {"allOf": [defined("tool"), {"not": {"required": ["tools"]}}]},
         ],

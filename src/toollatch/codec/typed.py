@@ -17,10 +17,10 @@ from msgspec.structs import asdict
 
 from toollatch.formats.fields import key_of
 from toollatch.manifest import Manifest, ManifestError, load
+from toollatch.manifest.includes import read_toolset
 from toollatch.manifest.parsed import Written
 from toollatch.manifest.problems import Invalid, Report, place
 from toollatch.manifest.source import parse_json
-from toollatch.manifest.toolset import read_toolset
 from toollatch.rules import USER_MESSAGE, Rules, Tool
 from toollatch.v1 import latch_pb2 as pb
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from toollatch.formats import fold, openai
 from toollatch.manifest.values import as_flag, as_list
 
-ONE_FILE = "a manifest is one file; write the rules out in it, or share them with a YAML anchor"
+HOW_TO_REUSE = "write 'include: [FILE]' beside 'tools', or share rules with a YAML anchor"
 WHERE_RULES_GO = (
     "write each rule in its tool or in a group with 'covers', or merge it in from a YAML anchor"
 )
@@ -43,7 +43,7 @@ def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     if not _ANY.fullmatch(folded):  # nearly every key, at the cost of one match
         return None
     if refers_elsewhere(folded, value):
-        return f"it has no effect: {ONE_FILE}"
+        return f"it has no effect: {HOW_TO_REUSE}"
     if in_tool and _switches_off(folded, value):
         return "it has no effect; write 'require: false' to switch a tool off, or a condition there"
     if in_tool and _DECIDES.fullmatch(folded) and value in ("ask", "confirm"):

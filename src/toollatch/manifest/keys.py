@@ -2,9 +2,20 @@
 
 from collections.abc import Mapping
 
-from toollatch.formats import fold
+from toollatch.formats import fold, openai
 from toollatch.manifest import values
-from toollatch.manifest.kinds import COUNT, DURATION, FLAG, NAME, Key, Kind, one_or_more, switch
+from toollatch.manifest.foreign import is_file_name
+from toollatch.manifest.kinds import (
+    COUNT,
+    DURATION,
+    FLAG,
+    NAME,
+    Key,
+    Kind,
+    one_or_more,
+    set_of,
+    switch,
+)
 from toollatch.manifest.references import DUTY, PREREQUISITES, REFERENCES
 from toollatch.manifest.spelling import within_edits
 from toollatch.manifest.value_rules import (
@@ -240,6 +251,16 @@ TOOLSET_KEYS = (
     ),
     Key("lease", DURATION, "A run that is pending for this long becomes unknown.", ordinary=True),
     _DEFINE,
+    Key(
+        "include",  # merged in, and so no part of the rules
+        set_of(NAME)._replace(
+            read=lambda value: tuple(map(values.read_file_name, values.as_list(value))),
+            distinctive=lambda value: any(map(is_file_name, values.as_list(value))),
+        ),
+        "Files to merge into this one, relative to its folder.",
+        ordinary=True,
+        is_data=lambda value: all(map(openai.is_includable, values.as_list(value))),
+    ),
 )
 
 TOOL_KEY_BY_FOLD = {fold(key.name): key for key in TOOL_KEYS}

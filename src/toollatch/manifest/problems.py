@@ -1,5 +1,6 @@
 """Collects what is wrong with a manifest, and words it within the size of a gRPC status."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
@@ -12,6 +13,8 @@ TOP = "top level"
 _KEPT_PROBLEMS = 1000
 _KEPT_WARNINGS = 100
 _LISTED_NAMES = 12
+
+_Finding = tuple[str, str, str]  # a file, a place in it, and what is wrong there
 
 
 class Invalid(InvalidArgument):
@@ -48,23 +51,41 @@ class Report:
 
     def __init__(self) -> None:
         self.problem_count = 0
-        self._problems: list[str] = []
-        self._warnings: dict[str, None] = {}
+        self.file = ""  # the one that is being read; empty once all are merged
+        self.names_files = False  # there are several
+        self._origins: dict[str, list[str]] = {}  # the files that give each entry and key
+        self._problems: list[_Finding] = []
+        self._warnings: dict[_Finding, None] = {}
 
     def problem(self, where: str, text: object) -> None:
         self.problem_count += 1
         if self.problem_count <= _KEPT_PROBLEMS:
-            self._problems.append(f"{where}: {text}")
+            self._problems.append((self.file, where, str(text)))
 
     def warn(self, where: str, text: str) -> None:
-        self._warnings[f"{where}: {text}"] = None
+        self._warnings[self.file, where, text] = None
+
+    def note_origin(self, where: str) -> str:
+        """Notes that the current file gives this. Gives an earlier file that does, if any."""
+        files = self._origins.setdefault(where, [])
+        files.append(self.file)
+        return files[0] if len(files) > 1 else ""
+
+    def _worded(self, finding: _Finding) -> str:
+        file, where, text = finding
+        if not self.names_files:
+            return f"{where}: {text}"
+        starts = [where[: end.start()] for end in re.finditer(r"[,.\[]|$", where)]
+        origins = [self._origins[start] for start in starts if start in self._origins]
+        file = file or " and ".join(origins[-1] if origins else ["the manifest"])
+        return f"{file}: {where}: {text}"
 
     def raise_problems(self) -> None:
-        if self._problems:
-            raise ManifestError(self._problems, self.problem_count - len(self._problems))
+        if problems := list(map(self._worded, self._problems)):
+            raise ManifestError(problems, self.problem_count - len(problems))
 
     def warnings(self) -> tuple[str, ...]:
-        kept = tuple(islice(self._warnings, _KEPT_WARNINGS))
+        kept = tuple(map(self._worded, islice(self._warnings, _KEPT_WARNINGS)))
         left_out = len(self._warnings) - len(kept)
         return (*kept, f"and {left_out} more warnings") if left_out else kept
 

@@ -1,13 +1,12 @@
 """Reads one entry of a manifest's list of tools."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from toollatch.formats import fold, openai
 from toollatch.formats.schemas import SCHEMA_KEYS
 from toollatch.formats.tools import ListedTool, wrapper_keys
-from toollatch.manifest.combinations import check_combinations
-from toollatch.manifest.foreign import ONE_FILE
+from toollatch.manifest.foreign import HOW_TO_REUSE
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
@@ -20,7 +19,15 @@ from toollatch.text import quoted
 _STRUCTURE = frozenset(map(fold, (*SCHEMA_KEYS, "name")))
 
 
-def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Report) -> Tool | None:
+class Entry(NamedTuple):
+    tool: Tool
+    given: dict[str, Any]  # the rules that were written, by field, even those with a default value
+    is_sound: bool  # nothing in it was refused
+
+
+def read_tool(
+    listed: ListedTool, position: int, writer: JsonWriter, report: Report
+) -> Entry | None:
     """Gives whatever could be read, so that one mistake does not hide the others."""
     try:
         name = _name(listed)
@@ -37,6 +44,7 @@ def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Rep
     wrapping = [(key, listed.levels[0][key]) for key in listed.wrapping]
     data = {k: v for k, v in others.items() if fold(k) != "name" and (k, v) not in wrapping}
     _settle_rerun(fields, name, report)
+    given = dict(fields)
     if hints_read_only(data) and not (fields.get("event") or fields.get("covers")):
         fields.setdefault("read_only", True)
     if duty := fields.pop("duty", False):
@@ -55,10 +63,7 @@ def read_tool(listed: ListedTool, position: int, writer: JsonWriter, report: Rep
             fields["data"] = writer.write(data)
     except Invalid as problem:
         report.problem(where, problem)
-    tool = Tool(name, **fields)
-    if report.problem_count == problems_before:
-        check_combinations(tool, report)
-    return tool
+    return Entry(Tool(name, **fields), given, report.problem_count == problems_before)
 
 
 def read_rules(
@@ -116,7 +121,7 @@ def _name(listed: ListedTool) -> str:
     names = list(dict.fromkeys(read_name(name) for name in given if name is not None))
     if not names:
         if "$ref" in listed.levels[-1]:
-            raise Invalid(f"'$ref' is not followed: {ONE_FILE}")
+            raise Invalid(f"'$ref' is not followed: {HOW_TO_REUSE}")
         keys = ", ".join(shown(key) for key in list(listed.levels[-1])[:5])
         raise Invalid("it has no 'name'" + (f", only {keys}" if keys else ""))
     if len(names) > 1:

@@ -1,4 +1,4 @@
-"""Reads a whole manifest: its wrapper, the keys beside `tools`, and each tool."""
+"""Reads one document: its wrapper, the keys beside `tools`, and each tool."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,44 +14,47 @@ from toollatch.formats.tools import (
     members_key,
     read_tools,
 )
-from toollatch.manifest.foreign import ONE_FILE, WHERE_RULES_GO, is_file_name, refers_elsewhere
+from toollatch.manifest.foreign import HOW_TO_REUSE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import TOP, Invalid, Report, listed, place, shown
 from toollatch.manifest.strays import lost_beside_tools, lost_rules
-from toollatch.manifest.tool import read_rules, read_tool, values_of
-from toollatch.rules import Rules, Tool
+from toollatch.manifest.tool import Entry, read_rules, read_tool, values_of
+from toollatch.rules import Tool
 from toollatch.text import quoted
 
+TOO_MANY_TOOLS = f"it has more than the limit of {MAX_TOOLS:,} tools"
 _FORMS = (
     "a manifest is a list of tools, a mapping with 'tools', a mapping from names to tools, "
     "or one tool with a 'name'"
 )
 
 
-def read_toolset(document: object, report: Report) -> Rules:
-    """Each tool is valid by itself, unless the report says otherwise."""
-    found = _tools_in(document)
+def read_document(
+    document: object, writer: JsonWriter, report: Report, is_included: bool
+) -> tuple[dict[str, Any], dict[str, Entry]]:
+    """The keys beside `tools`, by field, and the entries, by name."""
+    found = _tools_in(document, is_included)
     settings = _read_settings(found.envelopes, report)
     for holder in found.holders:
         _check_holder(holder, report)
-    tools: dict[str, Tool] = {}
-    writer = JsonWriter()
+    entries: dict[str, Entry] = {}
     for position, item in enumerate(found.tools, 1):
-        if (tool := read_tool(item, position, writer, report)) is None:
+        if (entry := read_tool(item, position, writer, report)) is None:
             continue
-        first = tools.setdefault(tool.name, tool)
+        tool = entry.tool
+        first = entries.setdefault(tool.name, entry).tool
         if first == tool:
             if first is not tool and not item.may_repeat:
                 report.warn(place(tool.name), "it is listed twice, identically")
         elif item.may_repeat and _undescribed(first) == _undescribed(tool):
-            read_only = first.read_only and tool.read_only
-            tools[tool.name] = replace(_undescribed(tool), read_only=read_only)
+            tool = replace(_undescribed(tool), read_only=first.read_only and tool.read_only)
+            entries[tool.name] = Entry(tool, entry.given | entries[tool.name].given, entry.is_sound)
         else:
             report.problem(place(tool.name), "two different tools have this name")
-        if len(tools) > MAX_TOOLS:
-            raise Invalid(f"it has more than the limit of {MAX_TOOLS:,} tools")
-    return Rules(tuple(tools.values()), **settings)
+        if len(entries) > MAX_TOOLS:
+            raise Invalid(TOO_MANY_TOOLS)
+    return settings, entries
 
 
 def _undescribed(tool: Tool) -> Tool:
@@ -59,14 +62,21 @@ def _undescribed(tool: Tool) -> Tool:
     return replace(tool, data="{}", read_only=False)
 
 
-def _tools_in(document: object) -> ToolList:
+def _tools_in(document: object, is_included: bool) -> ToolList:
+    """One file of several may have no tools."""
+    may_lack_tools = is_included
+    if isinstance(document, Mapping):
+        may_lack_tools |= any(isinstance(one, str | list) for one in values_of(document, "include"))
+        keys = {fold(str(key)) for key in document} - {"$schema"}
+        if may_lack_tools and keys and keys <= TOOLSET_KEY_BY_FOLD.keys():
+            return ToolList([], [document], [])
     found = read_tools(document)
     for envelope in found.envelopes:
         key = enclosed_key(envelope)
         if len(values_of(envelope, fold(key))) > 1 or key in repeated_keys(envelope):
             raise Invalid(f"{fold(key)!r} is given twice")
         document = envelope[key]
-    if not found.tools:
+    if not found.tools and not (may_lack_tools and found.envelopes and not document):
         raise Invalid(_no_tools(document))
     if isinstance(document, Mapping) and is_keyed_by_name(document):
         for name in repeated_keys(document):
@@ -84,7 +94,7 @@ def _no_tools(document: object) -> str:
         return f"{shown(document)} is a file's name; give its text, or in Python a Path"
     if isinstance(document, Mapping) and document:
         elsewhere = any(refers_elsewhere(fold(str(key)), item) for key, item in document.items())
-        cure = ONE_FILE if elsewhere else _FORMS
+        cure = HOW_TO_REUSE if elsewhere else _FORMS
         return f"there are no tools, only the keys {listed(map(str, document))}; {cure}"
     if document is None or isinstance(document, list | tuple | Mapping):
         return f"there are no tools; {_FORMS}"

@@ -29,6 +29,14 @@ def read_name(value: object) -> str:
     return encoded.decode()  # an exact str, whatever subclass it was
 
 
+def read_file_name(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise Invalid(f"expected a file's name, not {shown(value)}")
+    if "://" in value or "*" in value:
+        raise Invalid(f"expected one file's path, not a URL or a pattern such as {quoted(value)}")
+    return str(value)
+
+
 def read_flag(value: object) -> bool:
     flag = as_flag(value)
     if flag is None:

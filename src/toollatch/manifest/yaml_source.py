@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from toollatch.bounds import MAX_NESTING, MAX_REQUEST_BYTES
-from toollatch.manifest.foreign import ONE_FILE
+from toollatch.manifest.foreign import HOW_TO_REUSE
 from toollatch.manifest.parsed import TOO_DEEP, TOO_LARGE, Bare, Written
 from toollatch.manifest.problems import Invalid
 from toollatch.text import quoted
@@ -88,7 +88,7 @@ class _Builder:
         if event.tag not in _TAGS or (event.tag == "!" and not getattr(event, "style", True)):
             cure = "put an expression that starts with ! in quotes"
             if event.tag.lower().startswith(("!include", "!import", "!ref")):
-                cure = ONE_FILE
+                cure = HOW_TO_REUSE
             raise Invalid(f"the YAML tag {quoted(event.tag)} is not supported; {cure}")
         size_before = self._size
         self._grow(len(event.value) + 1 if isinstance(event, yaml.ScalarEvent) else 2)

@@ -202,3 +202,55 @@ class TestFollowing:
         assert (self.applied, file.current) == ([], False)
         await self.step(15)
         assert (len(self.applied), file.results["failed"], file.current) == (applied, 1, applied)
+
+    @pytest.fixture
+    async def included(self, file):
+        """The file that has the rules, for tools that another lists."""
+        write_rules(file.path.parent, "[{name: sign_in}, {name: pay}]", "list.yaml")
+        included = write_rules(file.path.parent, RULES, "included.yaml")
+        self.rename_into_place(file, "include:\n- list.yaml\n- included.yaml\n")
+        await self.step(12)
+        assert [tool.rerun for tool in self.applied] == ["disabled"]
+        self.applied.clear()
+        return included
+
+    async def test_an_included_file_is_followed(self, file, included):
+        included.write_text(f"{RULES}  - name: added")
+        await self.settle()
+        assert [tool.name for tool in self.applied] == ["added"]
+
+    @pytest.mark.parametrize("cut", [HALF, RULES[: RULES.index("  - name: pay")], "tools:"])
+    async def test_it_may_be_cut_short_too(self, file, included, cut):
+        included.write_text(cut)
+        await self.settle()
+        assert (self.applied, file.results["held"]) == ([], 1)
+        file.confirm()
+        await self.settle()
+        assert [tool.rerun for tool in self.applied] == ["allowed"]
+
+    async def test_and_so_may_the_list_of_files(self, file, included):
+        file.path.write_text("include:\n- list.yaml\n")
+        await self.settle()
+        assert (self.applied, file.results["held"]) == ([], 1)
+
+    async def test_a_file_is_waited_for_and_let_go(self, file):
+        file.path.write_text("include: later.yaml\ntools: [{name: sign_in}]")
+        await self.settle()
+        assert (self.applied, file.results["failed"]) == ([], 1)
+        later = write_rules(file.path.parent, "name: later", "later.yaml")
+        await self.settle()
+        self.rename_into_place(file, "name: alone")
+        await self.settle()
+        later.unlink()
+        await self.settle()
+        assert ([tool.name for tool in self.applied], file.current) == (["sign_in", "alone"], True)
+
+
+def test_a_client_resolves_includes_and_a_sidecar_follows_them(tmp_path):
+    included = write_rules(tmp_path, name="included.yaml")
+    main = write_rules(tmp_path, "include: included.yaml")
+    with Sidecar(main) as sidecar, Client(sidecar.address) as client:
+        client.register(main, "sent")
+        assert client.describe("sent") == client.describe() == load(RULES).rules
+        included.write_text(RULES.replace("tools:", "tools:\n  - name: edited"))
+        eventually(lambda: available(sidecar.address) == ["edited", "sign_in"])

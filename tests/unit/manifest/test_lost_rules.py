@@ -10,7 +10,8 @@ from toollatch.manifest import ManifestError, load
 from toollatch.rules import Rules, Tool
 from toollatch.v1 import latch_pb2 as pb
 
-ONE_FILE = "a manifest is one file"
+INCLUDE = "write 'include: [FILE]'"
+NEEDS_A_FILE = "followed only in a manifest that is read from its file"
 SWITCH = "'require: false'"
 IN_ITS_TOOL = "write each rule in its tool"
 
@@ -25,16 +26,16 @@ def problem(source):
 @pytest.mark.parametrize(
     ("beside", "cure"),
     [
-        ("include: [money.yaml]", ONE_FILE),
-        ("include: money", ONE_FILE),
-        ("include: [reasoning.encrypted_content, message.yaml]", ONE_FILE),
-        ("Extends: common.yaml", ONE_FILE),
-        ("imports: [{path: a.json}]", ONE_FILE),
-        ("$ref: '#/common'", ONE_FILE),
-        ("inherit_from: base", ONE_FILE),
-        ("base: ../common.yml", ONE_FILE),
-        ("rules: rules.yaml", ONE_FILE),
-        ("more: !include more.yaml", ONE_FILE),
+        ("include: [money.yaml]", NEEDS_A_FILE),
+        ("include: money", NEEDS_A_FILE),
+        ("include: [reasoning.encrypted_content, message.yaml]", NEEDS_A_FILE),
+        ("Extends: common.yaml", INCLUDE),
+        ("imports: [{path: a.json}]", INCLUDE),
+        ("$ref: '#/common'", INCLUDE),
+        ("inherit_from: base", INCLUDE),
+        ("base: ../common.yml", INCLUDE),
+        ("rules: rules.yaml", INCLUDE),
+        ("more: !include more.yaml", INCLUDE),
         ("deny: [pay]", SWITCH),
         ("disallowedTools: pay", SWITCH),
         ("allowed_tools: [look]", SWITCH),
@@ -73,8 +74,8 @@ ON_A_TOOL = [
     ("status: Disabled", SWITCH),
     ("permission: deny", SWITCH),
     ("permission: ask", "'needsApproval: true'"),
-    ("extends: write", ONE_FILE),
-    ("$ref: '#/definitions/write'", ONE_FILE),
+    ("extends: write", INCLUDE),
+    ("$ref: '#/definitions/write'", INCLUDE),
     ("rules: [{maxRuns: 1}]", "a key of the tool itself"),
     ("policies: [no_repeats]", "a key of the tool itself"),
     ("_meta: {toollatch: {maxRuns: 1}}", "move it out"),
@@ -101,9 +102,9 @@ def test_in_a_stored_toolset_they_stay_data(keys):
 @pytest.mark.parametrize(
     ("source", "cure"),
     [
-        ("tools: [{name: a}, {$ref: pay.yaml}]", ONE_FILE),
-        ("tools: {$ref: tools.yaml}", ONE_FILE),
-        ("include: [a.yaml, b.yaml]", ONE_FILE),
+        ("tools: [{name: a}, {$ref: pay.yaml}]", INCLUDE),
+        ("tools: {$ref: tools.yaml}", INCLUDE),
+        ("include: [a.yaml, b.yaml]", NEEDS_A_FILE),
         ("tools: {defaults: {rerun: disabled}, pay: {}}", IN_ITS_TOOL),
         ("[{name: 'delete_*', needsApproval: true}]", "write a group, with covers: ['delete_*']"),
     ],
