@@ -40,7 +40,7 @@ def flattened(message: Message) -> dict[str, Any]:
     for field, value in message.ListFields():
         name = field.name
         if isinstance(value, (str, int)):
-            fields[name] = Reason(value).name if name == "reason" else value
+            fields[name] = Reason(int(value)).name if name == "reason" else value
         elif isinstance(value, Timestamp):
             fields[name] = _iso_time(value)
         elif isinstance(value, Message):
