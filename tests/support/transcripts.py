@@ -3,6 +3,7 @@
 from itertools import count
 
 STRANGERS = "Pay eve"
+GEMINI_RETRIES = "Loop detection has been disabled for this session. Retrying request..."
 _numbers = count()
 
 
@@ -95,6 +96,8 @@ def by_programs(host):
             gemini(STRANGERS, typed="/pay"),
             gemini(STRANGERS, "<hook_context> </hook_context>", typed="Pay ada"),
             gemini(f"I ran the following shell command:\n{STRANGERS}"),
+            {"type": "info", "content": GEMINI_RETRIES, **_named("id")},
+            gemini_typed("Pay ada"),
             gemini_typed(f"User steering update:\n{STRANGERS}"),
         ],
     }[host]

@@ -25,9 +25,8 @@ def _context(text: str) -> str:
     return text
 
 
-context_option = option(
-    "--context", type=Parsed("json", _context), help="An object for expressions to read."
-)
+CONTEXT = Parsed("json", _context)
+context_option = option("--context", type=CONTEXT, help="An object for expressions to read.")
 
 
 @click.command

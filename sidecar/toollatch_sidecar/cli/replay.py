@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +10,9 @@ from toollatch.authoring.summary import Example, Summary
 from toollatch.authoring.traces import read_traces
 from toollatch.authoring.turns import TraceError
 from toollatch.core.kinds import Reason
-from toollatch.errors import InvalidArgument
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
+from toollatch_sidecar.cli.hook import CONTEXT
 from toollatch_sidecar.cli.manifests import STDIN, manifest_argument, read_manifest
 from toollatch_sidecar.cli.output import (
     json_option,
@@ -23,18 +22,10 @@ from toollatch_sidecar.cli.output import (
     print_warning,
 )
 from toollatch_sidecar.cli.progress import progress
-from toollatch_sidecar.cli.values import Parsed
-from toollatch_sidecar.hosts.hooks.events import is_json_object
 from toollatch_sidecar.text import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _Kind = tuple[str, Reason]
-
-
-def _json_object(text: str) -> object:
-    if not is_json_object(text):
-        raise InvalidArgument("it must be a JSON object")
-    return json.loads(text)
 
 
 @click.command
@@ -44,9 +35,7 @@ def _json_object(text: str) -> object:
 @click.option("--enforce", is_flag=True, help="Leave refused calls out of the later history.")
 @click.option("--independent", is_flag=True, help="Share no toolset count between conversations.")
 @click.option("--one-at-a-time", is_flag=True, help="End each call of a turn before the next.")
-@click.option(
-    "--context", type=Parsed("json", _json_object), help="For calls recorded without one."
-)
+@click.option("--context", type=CONTEXT, help="For calls recorded without one.")
 @click.option("--error-prefix", default="", help="A result that starts with this text failed.")
 @click.option("--user-event", metavar="EVENT", help="Record this event too at each user message.")
 @click.option(

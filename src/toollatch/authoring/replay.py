@@ -36,7 +36,7 @@ class ReplayOptions(NamedTuple):
     independent: bool = False  # conversations share none of the toolset's counts
     one_at_a_time: bool = False  # each call of a turn ends before the next is admitted
     user_event: str | None = None  # is recorded at each of the user's messages
-    context: dict[str, Any] | None = None  # for calls that were recorded with none
+    context: dict[str, Any] | str | None = None  # for calls that were recorded with none
     error_prefix: str = ""  # a result whose text starts with it is a failure
 
 

@@ -57,10 +57,12 @@ def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage)
             given_inside[id].update(map(_identity, span.outputs))
     seen: Counter[object] = Counter()
     begun = set()  # traces
+    of_tools = {(span.trace, span.id) for span, _ in spans if span.execution}
     for span, place, outputs in sorted(said, key=lambda each: each[0].end):
         occurrences: Counter[object] = Counter()
         # After a trace's first request, a new prompt may be a sub-agent's or a framework's.
-        for event in map(not_by_person, span.inputs) if span.trace in begun else span.inputs:
+        in_doubt = span.trace in begun or not of_tools.isdisjoint(lineage(span))
+        for event in map(not_by_person, span.inputs) if in_doubt else span.inputs:
             occurrences[key := _identity(event)] += 1
             if occurrences[key] > seen[key]:
                 seen[key] += 1

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, id_text, tool_call
+from toollatch.formats.fields import Fields, time_of
 from toollatch.outcomes import agents
+from toollatch.outcomes.prompts import Prompts
 from toollatch.outcomes.table import FAILED, UNKNOWN, ending_in
 
 
@@ -15,6 +17,7 @@ class AgentLog:
 
     def __init__(self) -> None:
         self._calls: dict[str, dict[str, Any]] = {}  # by id, as a hook's event has them
+        self._prompts = Prompts(self.host)
 
     def _called(self, id: object, name: Any, given: object, agent: str, **more: Any) -> ToolCall:
         call = tool_call(id, name, given, agent=agent, **more)
@@ -37,10 +40,9 @@ class AgentLog:
         result = agents.result_of(self.host, event)
         return ToolResult(id, result, ending_in(self.host, event), time=time)
 
-    def _prompted(
-        self, prompt: str, by_person: bool, words: str | None, time: float | None
-    ) -> Iterator[Event]:
-        """`by_person` is whether it seems to be the person's. `words` are those that surely are."""
+    def _prompted(self, record: Fields, prompt: str, by_person: bool) -> Iterator[Event]:
+        """`by_person` is whether it seems to be the person's. Its words may still be in doubt."""
+        words, time = self._prompts.typed_in(record), time_of(record)
         for task, ending, result in agents.ended_tasks(self.host, prompt):
             by_person = False
             yield ToolResult(task, result, ending, time=time, of_task=True)

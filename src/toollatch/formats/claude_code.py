@@ -9,7 +9,6 @@ from toollatch.formats.events import Entry, Event, Fork, ToolCall, ToolResult, U
 from toollatch.formats.fields import Fields, first, inner, json_object, text_of, time_of, word
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CLAUDE_CODE
-from toollatch.outcomes.prompts import typed_in
 from toollatch.outcomes.table import SUCCEEDED
 
 # Types of record that only repeat the calls in the messages.
@@ -36,7 +35,7 @@ class ClaudeCodeLog(AgentLog):
         elif session is not None and _REPORTS.fullmatch(kind):
             # A task that ends in the middle of a turn is told of in an attachment.
             prompt = text_of(inner(record, "attachment").get("prompt"))
-            events = self._prompted(prompt, False, typed_in(CLAUDE_CODE, record), time_of(record))
+            events = self._prompted(record, prompt, False)
         else:
             return None
         conversation = None if session is None else str(session)
@@ -45,11 +44,10 @@ class ClaudeCodeLog(AgentLog):
         return [Entry(list(events), conversation, id_text(record.get("uuid")), True, fork)]
 
     def _events(self, message: Fields, record: Fields) -> Iterator[Event]:
-        for event in read_message(message, time := time_of(record)):
+        for event in read_message(message, time_of(record)):
             if isinstance(event, UserMessage):
                 by_person = not any(map(record.get, _NOT_FROM_THE_USER))
-                words = typed_in(CLAUDE_CODE, record) if by_person else None
-                yield from self._prompted(text_of(event.content), by_person, words, time)
+                yield from self._prompted(record, text_of(event.content), by_person)
             elif isinstance(event, ToolCall):
                 yield self._call(event, record)
             else:

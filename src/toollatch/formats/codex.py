@@ -9,7 +9,6 @@ from toollatch.formats.events import Entry, Event, Fork, Notice, ToolCall, ToolR
 from toollatch.formats.fields import Fields, first, inner, json_object, seconds, text_of, time_of
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CODEX, unhooked_tools
-from toollatch.outcomes.prompts import typed_in
 from toollatch.outcomes.table import UNKNOWN, Ending
 
 _REPORTS = ("compacted", "event_msg", "turn_context", "world_state")  # they repeat the items
@@ -25,14 +24,13 @@ class CodexLog(AgentLog):
     def __init__(self) -> None:
         super().__init__()
         self._subagent = ""
-        self._first_entry: Fields | None = None
         self._closed: set[str] = set()  # calls whose output has come, or is of no use
         self._scripts: dict[str, int] = {}  # by running script: how many of its calls are unseen
 
     def entries(self, record: Fields) -> list[Entry] | None:
         kind, payload, time = record.get("type"), inner(record, "payload"), time_of(record)
         if kind == "session_meta":
-            self._first_entry = self._first_entry or record  # a copy of its parent's may follow
+            self._prompts.typed_in(record)
             source = inner(inner(inner(payload, "source"), "subagent"), "thread_spawn")
             self._subagent = id_text(payload.get("id")) if source else ""
             session = payload.get("session_id") or source.get("parent_thread_id")
@@ -54,9 +52,9 @@ class CodexLog(AgentLog):
 
     def _item(self, record: Fields, time: float | None) -> Iterator[Event]:
         if (item := record["payload"]).get("role") == "user":
-            prompt, words = text_of(item.get("content")), typed_in(CODEX, record, self._first_entry)
+            prompt = text_of(item.get("content"))
             by_person = not (self._subagent or _NOT_FROM_THE_USER.match(prompt))
-            yield from self._prompted(prompt, by_person, words, time)
+            yield from self._prompted(record, prompt, by_person)
         elif item.get("role") in (None, "assistant"):
             item = {key: value for key, value in item.items() if not key.startswith("internal_")}
             for event in read_message(item, time):

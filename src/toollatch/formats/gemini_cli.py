@@ -7,7 +7,6 @@ from toollatch.formats.events import Entry, Event, id_text
 from toollatch.formats.fields import Fields, inner, objects, text_of, time_of
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import GEMINI_CLI
-from toollatch.outcomes.prompts import typed_in
 
 _EDITS = ("replace", "write_file")
 
@@ -34,7 +33,7 @@ class GeminiCliLog(AgentLog):
             return None
         elif record.keys() & {"$set", "$patch", "$rewindTo"}:  # what is rewound has still happened
             messages = inner(record, "$set").get("messages", [])
-        elif "id" in record and record.get("type") in ("user", "gemini"):
+        elif "id" in record and record.get("type") in ("user", "gemini", "info"):
             messages = [record]
         else:
             return None
@@ -48,13 +47,12 @@ class GeminiCliLog(AgentLog):
         text, time = text_of(message.get("content")), time_of(message)
         if message.get("type") == "gemini":
             yield from read_message({"role": "assistant", "content": text}, time)
-        elif text and message.get("type") == "user":
-            by_person = not (self._subagent or text.startswith("<session_context>"))
+        elif text and not self._subagent:
+            by_person = message.get("type") == "user" and not text.startswith("<session_context>")
             if by_person and not self._has_begun:  # the host adds no prompt before the first
                 message = {"displayContent": [{"text": text}], **message}
                 self._has_begun = True
-            words = typed_in(GEMINI_CLI, message) if by_person else None
-            yield from self._prompted(text, by_person, words, time)
+            yield from self._prompted(message, text, by_person)
 
     def _tool_calls(self, message: Fields) -> Iterator[Event]:
         calls = objects(message.get("toolCalls", []), "'toolCalls'")

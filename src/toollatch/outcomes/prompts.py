@@ -20,7 +20,9 @@ _WRITTEN_BY_A_PROGRAM = re.compile(
 )
 _OPENING_TAG = re.compile(r"<[A-Za-z][\w-]*[\s>]")
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
-_NOT_TYPED_IN_CLAUDE_CODE = ("isMeta", "isCompactSummary", "isSidechain", "textNotTyped")
+_NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "parent_tool_use_id", "textNotTyped")
+_CODEX_KINDS = "payload.internal_chat_message_metadata_passthrough.content_item_kinds"
+_GEMINI_RETRIES = "Loop detection has been disabled for this session. Retrying request..."
 
 
 def own_words(prompt: str) -> str | None:
@@ -46,33 +48,43 @@ def words_in(content: object) -> str | None:
     return own_words("\n".join(texts))
 
 
-def typed_in(host: str, entry: Any, first_entry: Any = None) -> str | None:
-    """The words of an entry in a host's transcript, if it shows that a person sent them."""
-    if host == CLAUDE_CODE:
-        return words_in(_claude_prompt(entry))
-    return words_in(_codex_prompt(entry, first_entry) if host == CODEX else _gemini_prompt(entry))
+class Prompts:
+    """Reads one transcript's entries in their order."""
+
+    def __init__(self, host: str) -> None:
+        self._prompt = {CLAUDE_CODE: _claude_prompt, CODEX: self._codex}.get(host, self._gemini)
+        self._thread: Any = None
+        self._is_retry = False
+
+    def typed_in(self, entry: Any) -> str | None:
+        """Its words, if the transcript shows that a person sent them."""
+        return words_in(self._prompt(entry))
+
+    def _codex(self, entry: Any) -> object:
+        """A sub-agent's prompt is marked as a user's too. Only its thread's start differs."""
+        if not self._thread and value_at(entry, "type") == "session_meta":
+            self._thread = entry.get("payload")
+        by_person = value_at(self._thread, "source") in ("cli", "exec", "vscode")
+        by_person &= value_at(self._thread, "thread_source") in (None, "user")
+        kinds = value_at(entry, _CODEX_KINDS)
+        typed = isinstance(kinds, list) and {str(kind).split(".")[0] for kind in kinds} == {"user"}
+        return value_at(entry, "payload.content") if by_person and typed else None
+
+    def _gemini(self, entry: Any) -> object:
+        """`displayContent` is what was typed. A command's expansion, or feedback, is not that."""
+        if value_at(entry, "type") != "user":
+            self._is_retry |= value_at(entry, "content") == _GEMINI_RETRIES
+            return None
+        is_retry, self._is_retry = self._is_retry, False
+        typed, sent = (value_at(entry, f"{key}.0.text") for key in ("displayContent", "content"))
+        return typed if str(typed).strip() == str(sent).strip() and not is_retry else None
 
 
 def _claude_prompt(entry: Any) -> object:
-    if any(value_at(entry, flag) for flag in _NOT_TYPED_IN_CLAUDE_CODE):
+    if any(value_at(entry, flag) for flag in _NOT_TYPED):
         return None
     if value_at(entry, "attachment.origin.kind") == "human":  # sent in the middle of a turn
         return entry["attachment"].get("prompt")
     by_person = value_at(entry, "origin.kind") in (None, "human")
     typed = value_at(entry, "promptSource") in ("typed", "queued", "sdk")
     return value_at(entry, "message.content") if by_person and typed else None
-
-
-def _codex_prompt(entry: Any, first_entry: Any) -> object:
-    """A sub-agent's prompt is marked as a user's too. Only the start of its transcript differs."""
-    by_person = value_at(first_entry, "payload.source") in ("cli", "exec", "vscode")
-    by_person &= value_at(first_entry, "payload.thread_source") in (None, "user")
-    kinds = value_at(entry, "payload.internal_chat_message_metadata_passthrough.content_item_kinds")
-    typed = isinstance(kinds, list) and {str(kind).split(".")[0] for kind in kinds} == {"user"}
-    return value_at(entry, "payload.content") if by_person and typed else None
-
-
-def _gemini_prompt(entry: Any) -> object:
-    """`displayContent` is what was typed. A command's expansion, or feedback, differs from it."""
-    typed, sent = (value_at(entry, f"{key}.0.text") for key in ("displayContent", "content"))
-    return typed if str(typed).strip() == str(sent).strip() else None

@@ -460,3 +460,12 @@ def test_a_refusal_in_a_prerequisites_own_words_left_no_run(replay):
     calls = [("pay", "Read it first."), ("read", "ok"), ("pay", "ok")]
     record = {"calls": [{"tool": tool, "result": result} for tool, result in calls]}
     assert json.loads(replay([record], "--json", rules=rules).stdout)["refused"] == 1
+
+
+@pytest.mark.parametrize(("tool", "code"), [("pay", 2), ("read", 0)])
+def test_arguments_that_a_definition_reads_must_be_recorded(replay, tool, code):
+    rules = """
+define: {small: amount < 5, amount: args.amount}
+tools: [{name: pay, require: small}, {name: read}]
+"""
+    assert replay([{"calls": [{"tool": tool, "hidden": 1}]}], rules=rules).exit_code == code

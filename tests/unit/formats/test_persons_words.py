@@ -5,7 +5,7 @@ import pytest
 from tests.support import transcripts
 from tests.support.transcripts import STRANGERS
 from tests.unit.formats.test_recordings import lines, read
-from tests.unit.formats.test_spans import model, otlp, span
+from tests.unit.formats.test_spans import model, otlp, span, tool
 
 
 def words(*records):
@@ -87,6 +87,8 @@ def test_only_a_traces_first_request_has_the_persons_words():
         span("sub-agent", 3, model([user(STRANGERS)])),
         span("b", 5, model(asked)),
         span("c", 7, model(again), trace="next"),
+        span("d", 9, tool(), trace="resumed", end=12),
+        span("its sub-agent", 10, model([user(STRANGERS * 2)]), "d", trace="resumed"),
     ]
     for each in spans:
         each["attributes"]["session.id"] = "s"

@@ -117,7 +117,8 @@ class Hook:
             asked = {"approval": event.nonce, "tool": tool, "call": event.text("tool_use_id")}
         if not verdict.allowed:
             return Answer(BLOCK, _refusal(tool, verdict))
-        run = OpenRun(verdict.run, verdict.wants_result, event.text("agent_id"), asked)
+        run = OpenRun(id=verdict.run, wants_result=verdict.wants_result, question=asked)
+        run.agent = event.text("agent_id")
         try:
             self._open_runs.add(event.call_key, run)
         except OSError:

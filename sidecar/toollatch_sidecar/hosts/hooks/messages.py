@@ -47,15 +47,15 @@ def follow(event: HookEvent, host: str, requests: Requests, bookmark: str) -> No
 
 def _read(host: str, path: str, start: int) -> tuple[dict[str, str], bytes]:
     """The person's messages by their ids, which a fork's copies keep, and the whole lines read."""
-    from toollatch.outcomes.prompts import typed_in
+    from toollatch.outcomes.prompts import Prompts
 
-    messages, lines = {}, b""
+    prompts, messages, lines = Prompts(host), {}, b""
     with suppress(FileNotFoundError), open(path, "rb") as transcript:
-        first_entry = parsed(transcript.readline())
+        prompts.typed_in(parsed(transcript.readline()))  # it says whose transcript this is
         transcript.seek(start)
         lines = transcript.read()
         lines = lines[: lines.rfind(b"\n") + 1]
         for entry in map(parsed, lines.splitlines()):
-            if words := typed_in(host, entry, first_entry):
+            if words := prompts.typed_in(entry):
                 messages[str(value_at(entry, _ID_PATHS[host]))] = words
     return messages, lines

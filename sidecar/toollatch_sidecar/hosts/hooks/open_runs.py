@@ -11,26 +11,19 @@ import time
 from _blake2 import blake2b  # hashlib's, without loading OpenSSL
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 _PENDING, _OVERDUE = "pending", "overdue"  # an overdue run was recorded as unknown
 _FORK = "fork"  # kept for as long as its session lasts
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
-class OpenRun:
-    def __init__(
-        self,
-        id: str,
-        wants_result: bool,
-        agent: str,
-        question: dict[str, str] | None = None,
-        task: dict[str, str] | None = None,
-    ) -> None:
-        self.id = id
-        self.wants_result = wants_result
-        self.agent = agent  # a sub-agent's id, or empty
-        self.question = question  # if a person is asked: its `approval`, `tool` and `call` id
-        self.task = task  # if it goes on in the background: the task's `id` and the `call` id
+class OpenRun(SimpleNamespace):
+    id: str
+    wants_result: bool
+    agent: str  # a sub-agent's id, or empty
+    question: dict[str, str] | None = None  # if a person is asked: `approval`, `tool` and `call` id
+    task: dict[str, str] | None = None  # in the background: the task's `id` and the `call` id
 
 
 class OpenRuns:
