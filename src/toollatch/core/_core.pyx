@@ -22,7 +22,7 @@ from libc.stdint cimport (
     uint8_t,
 )
 from libc.stdio cimport snprintf
-from libc.stdlib cimport qsort, strtoull
+from libc.stdlib cimport strtoull
 from libc.string cimport memcmp, memcpy, memmove, memset
 
 from toollatch.values._expression cimport Expression

@@ -3,10 +3,13 @@
 Fingerprints of these forms are stored, so they are part of the stored format.
 """
 
-cdef str OPENERS = "\"'`([{<“‘„«‹「『（【《¿¡"
-cdef str CLOSERS = "\"'`)]}>”’“»›」』）】》"
-cdef str PUNCTUATION = ".,;:!?…。，、；：！？"
-cdef str TRAILERS = CLOSERS + PUNCTUATION
+cdef enum:  # the kinds of character that matter, as bits
+    OPENER = 1
+    CLOSER = 2
+    PUNCTUATION = 4
+    SEPARATOR = 8  # of the items of a list
+    IN_ADDRESS = 16  # no address and no link is without one
+
 cdef object split_list = re.compile(r"[,;，、；](?:(?<!\d.)|(?!\d))").split
 
 # Each pattern starts with its quote, which makes the search quick. An apostrophe is no quote.
@@ -30,34 +33,67 @@ cdef str SURE_LINK = "\0!", MAYBE_LINK = "\0?"  # no value holds a NUL
 
 cdef list vouched_for(str text):
     """The forms of the whole text, of each phrase in quotes, and of each word."""
-    cdef list words = text.split(), found = [text, text.strip()]
-    cdef str word
+    cdef list forms = [], phrases = [text, text.strip()]
     for quote, phrases_in in QUOTED:
         if quote in text:
-            found += phrases_in(text)
-    cdef list forms = []
-    for word in words:
-        if word.isalnum():
-            forms.append(word)
+            phrases += phrases_in(text)
+    for phrase in phrases:
+        add_forms(forms, phrase)
+    for word in text.split():
+        if kinds_in(word):
+            add_word(forms, word)
         else:
-            add_bare_words(found, word)
-    for word in found:
-        if word:
-            forms.append(folded_address(word))
-            if (link := link_form(word)) is not None:
-                forms.append(link)
+            forms.append(word)
     return forms
 
 
-cdef int add_bare_words(list found, str word) except -1:
+cdef int add_word(list forms, str word) except -1:
     """A closing bracket may be part of a word, as in a link, so it is taken both ways."""
-    cdef str bare = word.lstrip(OPENERS).rstrip(TRAILERS)
-    found.append(word)
+    cdef str bare = trimmed(word, OPENER, CLOSER | PUNCTUATION)
+    add_forms(forms, word)
     if len(bare) < len(word):
-        found += (bare, word.rstrip(PUNCTUATION))
-    if not bare.isalnum() and len(pieces := split_list(bare)) > 1:
-        found += [(<str>piece).lstrip(OPENERS).rstrip(TRAILERS) for piece in pieces]
+        add_forms(forms, bare)
+        if len(bare) < len(closed := trimmed(word, 0, PUNCTUATION)) < len(word):
+            add_forms(forms, closed)
+    for piece in split_list(bare) if kinds_in(bare) & SEPARATOR else ():
+        add_forms(forms, trimmed(piece, OPENER, CLOSER | PUNCTUATION))
     return 0
+
+
+cdef int add_forms(list forms, str text) except -1:
+    if kinds_in(text[:len(text) - 1]) & IN_ADDRESS:
+        if (link := link_form(text)) is not None:
+            forms.append(link)
+        text = folded_address(text)
+    if text:
+        forms.append(text)
+    return 0
+
+
+cdef str trimmed(str word, int leading, int trailing):
+    cdef Py_ssize_t start = 0, end = len(word)
+    while start < end and kinds_of(word[start]) & leading:
+        start += 1
+    while start < end and kinds_of(word[end - 1]) & trailing:
+        end -= 1
+    return word[start:end]
+
+
+cdef inline int kinds_in(str text) except -1:
+    cdef int kinds = 0
+    for character in text:
+        kinds |= 0 if "a" <= character <= "z" else kinds_of(character)
+    return kinds
+
+
+cdef int kinds_of(Py_UCS4 character) noexcept:
+    return (
+        OPENER * (character in "\"'`([{<“‘„«‹「『（【《¿¡")
+        | CLOSER * (character in "\"'`)]}>”’“»›」』）】》")
+        | PUNCTUATION * (character in ".,;:!?…。，、；：！？")
+        | SEPARATOR * (character in ",;，、；")
+        | IN_ADDRESS * (character in "./")
+    )
 
 
 cdef tuple sought_as(str value):
@@ -74,7 +110,7 @@ cdef str folded_address(str text):
 
 cdef str link_form(str text):
     """Its mark, and the link without its scheme and its last slash; None if it is no link."""
-    if not ("." in text[:-1] or "/" in text) or (parts := as_link(text)) is None:
+    if (parts := as_link(text)) is None:
         return None
     scheme, host, rest = parts.groups()
     host = ascii_lower(host)

@@ -34,22 +34,27 @@ cdef class TrustedWords:
 
     cdef int add_stored(self, bytes fingerprints) except -1:
         cdef Py_ssize_t at
+        reserve_slots(&self.table, 8, self.table.count + len(fingerprints) // 8)
         for at in range(len(fingerprints) // 8):
             self.add((<const uint64_t*><const char*>fingerprints)[at])
         return 0
 
     cdef bytes stored(self):
-        """Sorted, so that they do not show which word came first."""
+        """Sorted, so that they do not show which came first. The table's order is nearly that."""
         cdef bytes fingerprints = PyBytes_FromStringAndSize(NULL, 8 * self.table.count)
         cdef uint64_t* out = <uint64_t*>PyBytes_AS_STRING(fingerprints)
-        cdef size_t place, count = 0
+        cdef uint64_t found, mask = self.table.capacity - 1
+        cdef size_t place, count = 0, to
         for place in range(self.table.capacity):
             if (found := slot_at(&self.table, 8, place)[0]):
-                out[count] = found
+                to = count
+                while to and comes_before(found, out[to - 1], mask):
+                    out[to] = out[to - 1]
+                    to -= 1
+                out[to] = found
                 count += 1
-        qsort(out, count, 8, compare_words)
         return fingerprints
 
 
-cdef int compare_words(const void* one, const void* other) noexcept nogil:
-    return memcmp(one, other, 8)
+cdef inline bint comes_before(uint64_t one, uint64_t other, uint64_t mask) noexcept:
+    return one < other if one & mask == other & mask else one & mask < other & mask

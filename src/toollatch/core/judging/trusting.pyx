@@ -7,7 +7,9 @@ cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) e
     cdef TrustedWords new = TrustedWords(known.key)
     cdef uint64_t fingerprint
     for text in texts_in(rule.value.evaluate(bindings)):
-        for form in vouched_for(text):
+        forms = vouched_for(text)
+        reserve_slots(&new.table, 8, new.table.count + len(forms))
+        for form in forms:
             fingerprint = known.fingerprint(form)
             if not known.has(fingerprint):
                 new.add(fingerprint)

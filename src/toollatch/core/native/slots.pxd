@@ -17,12 +17,14 @@ cdef inline uint64_t* free_slot(const Slots* slots, size_t size, uint64_t place)
     return slot_at(slots, size, place)
 
 
-cdef inline void* add_slot(Slots* slots, size_t size, uint64_t hash) except NULL:
-    """A zeroed entry with that hash. Others may move."""
+cdef inline int reserve_slots(Slots* slots, size_t size, size_t count) except -1:
+    """Makes room for that many entries in all. They may move."""
     cdef Slots old = slots[0]
     cdef uint64_t* entry
-    cdef size_t place, capacity = 2 * old.capacity if old.capacity else 8
-    if old.count >= old.capacity - old.capacity // 4:
+    cdef size_t place, capacity = old.capacity
+    while count > capacity - capacity // 4:
+        capacity = 2 * capacity if capacity else 8
+    if capacity > old.capacity:
         slots.entries = <char*>zeroed(capacity, size)
         slots.capacity = capacity
         for place in range(old.capacity):
@@ -30,7 +32,13 @@ cdef inline void* add_slot(Slots* slots, size_t size, uint64_t hash) except NULL
             if entry[0]:
                 memcpy(free_slot(slots, size, entry[0]), entry, size)
         PyMem_RawFree(old.entries)
-    entry = free_slot(slots, size, hash)
+    return 0
+
+
+cdef inline void* add_slot(Slots* slots, size_t size, uint64_t hash) except NULL:
+    """A zeroed entry with that hash. Others may move."""
+    reserve_slots(slots, size, slots.count + 1)
+    cdef uint64_t* entry = free_slot(slots, size, hash)
     entry[0] = hash
     slots.count += 1
     return entry
