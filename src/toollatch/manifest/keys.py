@@ -1,5 +1,6 @@
 """Every rule key, defined once, in the order in which a tool's rules are shown."""
 
+import re
 from collections.abc import Mapping
 
 from toollatch.formats import fold, openai
@@ -30,6 +31,12 @@ from toollatch.manifest.value_rules import (
 )
 from toollatch.rules import USER_MESSAGE, Rerun
 
+
+def _names_an_expression(value: object) -> bool:
+    """With no space after its colon, YAML reads `ceiling:200` as text, which is no mere data."""
+    return isinstance(value, Mapping) or bool(re.match(r"\w+ *[:=](?!//)", str(value)))
+
+
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}
 )
@@ -57,7 +64,7 @@ _DEFINE = Key(
     "Names that stand for expressions.",
     says="defines {}",
     ordinary=True,
-    is_data=lambda value: not isinstance(value, Mapping),
+    is_data=lambda value: not any(map(_names_an_expression, values.as_list(value))),
 )
 
 TOOL_KEYS = (

@@ -3,7 +3,7 @@
 sameness     when two values are the same, and which is the lesser
 compiler     source -> Expression, by way of library (parse), reads (rewrite), cost and lowering
 definitions  writes out the names that `define` gives;  source   leads back to the author's text
-functions    what is added to CEL, or corrected in it, with addresses, dates and patterns
+functions    what is corrected in CEL;  added   what is added, with addresses, dates and patterns
 expression   runs one, on the Bindings of a call, within the TimeBudget of a request
 direct       runs the simplest ones without the library
 projection   copies out the parts of a value that an expression reads

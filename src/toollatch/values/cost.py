@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Final
 
-from toollatch.values import functions, patterns, terms
+from toollatch.values import patterns, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Term
 
@@ -223,7 +223,7 @@ def _call(term: Term, args: list[Size]) -> tuple[int, Size]:
         return first.count * first.weight * (_SCAN if first.part.count > 2 else 1) // 2, first
     if op in ("sort", "@sortByAssociatedKeys"):
         return _SCAN * weight * (1 + first.count.bit_length()) // 4, first
-    if op in functions.ADDED:  # FETCH measures a value that is larger
+    if term.function and term.function.takes:  # an added one; FETCH measures a larger value
         return 0, _SCALAR
     if op in _GIVE_NO_MORE or op in ("optional.unwrap", "unwrapOpt"):
         return _SCAN * weight, first

@@ -16,7 +16,7 @@ from cel_expr_python.ext import (  # type: ignore[import-untyped]
 )
 from google.protobuf.message import DecodeError
 
-from toollatch.values import _expression, functions, lowering, wire
+from toollatch.values import _expression, added, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
@@ -51,11 +51,14 @@ def parse(
 ) -> Term:
     checker = _checker(frozenset(named.items()), variables)
     try:
-        return wire.decode(checker.compile(source, disable_check=not check).serialize())
+        root = wire.decode(checker.compile(source, disable_check=not check).serialize())
     except RuntimeError as error:
         raise _problem(source, str(error), named) from None
     except DecodeError:
         raise ExpressionError(_TOO_DEEP) from None
+    if check:
+        added.attach(root)
+    return root
 
 
 def program(term: Term) -> tuple[Any, list[lowering.Callback]]:
@@ -113,10 +116,10 @@ def _function(name: str, parameters: list[cel.Type], **impl: Any) -> cel.Functio
 @lru_cache(64)
 def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str]) -> cel.Env:
     declared = [_function(name, [_Type.DYN] * signature.parameters) for name, signature in named]
-    for name, added in functions.ADDED.items():
+    for name, function in added.ADDED.items():
         overloads = [
-            cel.Overload(f"{name} {takes}", _type(added.gives), list(map(_type, takes.split())))
-            for takes in added.takes
+            cel.Overload(f"{name} {takes}", _type(function.gives), list(map(_type, takes.split())))
+            for takes in function.takes
         ]
         declared.append(cel.FunctionDecl(name, overloads))
     return _environment({name: _VARIABLES[name] for name in variables}, declared)

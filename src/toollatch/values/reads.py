@@ -12,7 +12,7 @@ from typing import NamedTuple
 from toollatch.values import functions, optionals, terms
 from toollatch.values._values import Input, Parts
 from toollatch.values.errors import ExpressionError
-from toollatch.values.terms import Keys, Path, Term
+from toollatch.values.terms import VARIABLES, Keys, Path, Term
 from toollatch.values.vocabulary import Signature
 
 MAX_INPUTS = 256
@@ -108,11 +108,7 @@ class Rewriting:
         ):
             keys.insert(0, key)
             root = root.args[0]
-        if (
-            root.op != terms.NAME
-            or root.value in scope
-            or root.value.lstrip(".") not in terms.VARIABLES
-        ):
+        if root.op != terms.NAME or root.value in scope or root.value.lstrip(".") not in VARIABLES:
             return None
         if any(isinstance(key, str) and "\0" in key for key in keys):
             return None
@@ -143,13 +139,9 @@ class Rewriting:
         else:
             term.function = functions.function_for(term, self._counted)
         # Of these, only the value itself tells what it costs to loop over it.
-        if term.function and term.function.measured:
-            one = Input(terms.COMPUTED)
-            return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, False)]
-        if term.op == "split":
-            one = Input(terms.COMPUTED)
-            one.parts.whole = True
-            return replace(term, op=terms.FETCH, args=[term], value=one, function=None), []
+        if term.op == "split" or (term.function and term.function.measured):
+            one, args = Input(terms.COMPUTED), term.args if term.function else [term]
+            return replace(term, op=terms.FETCH, args=args, value=one), [_Origin(one.parts, False)]
         return term, origins
 
     def _scoped(self, term: Term, scope: _Scope) -> tuple[Term, _Origins]:

@@ -162,3 +162,9 @@ def test_every_place_of_an_expression_is_written_out():
     rules = load({"define": {"x": "args.x"}, "tools": [{"name": "pay"}, group]}).rules
     sites = sites_of(written_out(rules).tools[1], TOOL_KEYS)
     assert [site.source for site in sites] == ["args.x"] * 12
+
+
+@pytest.mark.parametrize("slip", ["most:2", "most:\N{NO-BREAK SPACE}2", "most = 2", "- most: 2"])
+def test_a_mistyped_definition_does_not_leave_the_toolsets_in_force(slip):
+    with pytest.raises(ManifestError, match="define: expected a mapping"):
+        load(f"define: {{most: 9}}\ntools:\n- name: pay\n  define:\n    {slip}")

@@ -8,8 +8,9 @@ import pytest
 from tests.unit.values.scopes import compiled, outcome_of, schema_of, scope, value_of
 from toollatch.errors import DataLoss
 from toollatch.values import ExpressionError, library
+from toollatch.values.added import ADDED
 from toollatch.values.errors import InDoubt
-from toollatch.values.functions import ADDED, Function
+from toollatch.values.functions import Function
 
 INTEGER, NUMBER, STRING = {"type": "integer"}, {"type": "number"}, {"type": "string"}
 
