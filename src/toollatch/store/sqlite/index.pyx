@@ -23,9 +23,6 @@ cdef char CONVERSATION = base.Kind.CONVERSATION
 cdef object decode_block = msgspec.msgpack.Decoder(layout.BlockRow).decode
 cdef Times NO_TIMES = Times(-INT64_MAX, INT64_MAX, INT64_MAX)
 
-cdef enum:
-    START_BYTES = 64
-
 
 cdef struct Slot:
     uint32_t hashed
@@ -79,7 +76,6 @@ cdef class Index:
 
     cdef public object database
     cdef readonly list blocks
-    cdef bytearray starts  # of their `low`s, side by side, so that a search stays in the cache
     cdef readonly object checksum
     cdef dict waiting  # the blocks with pending heads, as keys, the longest waiting first
     cdef list crowded
@@ -90,8 +86,6 @@ cdef class Index:
 
     def __init__(self, database, checksum):
         self.database = database
-        self.blocks = []
-        self.starts = bytearray()
         self.waiting = {}
         self.crowded = []
         self.waiting_since = self.stuck_since = INT64_MAX
@@ -104,12 +98,12 @@ cdef class Index:
             self.last_id = max(self.last_id, summary.id)
         if self.checksum != checksum:
             raise Damaged("part of its index is missing or out of date")
-        self.place(0, 0, sorted(blocks, key=lambda block: block.low))
+        self.blocks = sorted(blocks, key=lambda block: block.low)
 
     def create(self):
         """Writes the first block of a new file."""
         self.last_id = 1
-        self.place(0, 0, [self.write(1, b"", END_KEY, b"", 1)])
+        self.blocks = [self.write(1, b"", END_KEY, b"", 1)]
 
     def find(self, bytes key):
         """The number of the subject's last entry, or 0 if it is not stored."""
@@ -226,29 +220,14 @@ cdef class Index:
 
     cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept:
         cdef Py_ssize_t low = 0, high = len(self.blocks), middle
-        cdef const char* starts = PyByteArray_AS_STRING(self.starts)
-        cdef char start[START_BYTES]
-        cdef int side
-        memset(start, 0, START_BYTES)
-        memcpy(start, key, min(size, <size_t>START_BYTES))
         while high - low > 1:
             middle = (low + high) // 2
-            side = memcmp(start, starts + middle * START_BYTES, START_BYTES)
-            if side == 0:
-                bound = (<Block>self.blocks[middle]).low
-                side = compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound))
-            if side < 0:
+            bound = (<Block>self.blocks[middle]).low
+            if compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound)) < 0:
                 high = middle
             else:
                 low = middle
         return low
-
-    cdef int place(self, Py_ssize_t first, Py_ssize_t end, list blocks) except -1:
-        """Puts these in place of those from `first` up to `end`."""
-        starts = [(<Block>block).low[:START_BYTES].ljust(START_BYTES, b"\0") for block in blocks]
-        self.starts[first * START_BYTES:end * START_BYTES] = b"".join(starts)
-        self.blocks[first:end] = blocks
-        return 0
 
     cdef int put(self, const Head* head, uint64_t hashed) except -1:
         cdef Block block = self.blocks[self.locate(key_of(head), head.key_length)]
@@ -327,7 +306,8 @@ cdef class Index:
                 id = self.last_id = self.last_id + 1
             written.append(self.write(id, low, bound or high, piece, end))
             low, id = bound, 0
-        return self.place(first, last + 1, written)
+        self.blocks[first:last + 1] = written
+        return 0
 
     cdef int stop_waiting(self, Block block) except -1:
         self.waiting.pop(block, None)
