@@ -3,6 +3,13 @@
 # A shop's support desk. The tool names and the policy are those of the retail domain of tau-bench,
 # by Sierra (MIT licence). The numbers are the clauses that README.md lists.
 
+define:
+  customer: kept.customer()
+  order: kept.order(args.order_id)
+  by_gift_card: args.payment_method_id.startsWith('gift_card')
+  card_balance: kept.gift_card_balance(args.payment_method_id)
+  is_error: type(result) == string && result.startsWith('Error')
+
 tools:
   # The tools, and what is remembered of their results.
 
@@ -60,12 +67,9 @@ tools:
 
   - name: modify_pending_order_payment
     require:
-      - that: args.payment_method_id != kept.order(args.order_id).paid_with # 13
+      - that: args.payment_method_id != order.paid_with # 13
         message: The order was paid with that method already.
-      - that: >- # 14
-          !args.payment_method_id.startsWith('gift_card')
-          || cel.bind(balance, kept.gift_card_balance(args.payment_method_id),
-               balance != null && balance >= kept.order(args.order_id).total)
+      - that: "!by_gift_card || (card_balance != null && card_balance >= order.total)" # 14
         message: A gift card must cover the total. Check its balance with get_user_details.
     limits:
       once_an_order: &once_an_order
@@ -84,9 +88,7 @@ tools:
 
   - name: return_delivered_order_items
     require: # 19
-      - that: >-
-          args.payment_method_id == kept.order(args.order_id).paid_with
-          || kept.gift_card_balance(args.payment_method_id) != null
+      - that: args.payment_method_id == order.paid_with || card_balance != null
         message: >-
           A refund goes to the original payment method, or to a gift card that get_user_details
           lists for this customer.
@@ -100,12 +102,12 @@ tools:
 
   - name: look_up
     covers: [find_*, get_*, list_*]
-    failsWhen: type(result) == string && result.startsWith('Error')
+    failsWhen: is_error
 
   - name: sign_in
     covers: [find_user_id_by_*]
     keep:
-      customer: "kept.customer() == null ? result : kept.customer()" # 2: the first one found
+      customer: "customer == null ? result : customer" # 2: the first one found
 
   - name: shop_data
     covers: [get_*, list_*, modify_*, cancel_*, return_*, exchange_*]
@@ -114,7 +116,7 @@ tools:
   - name: profile
     covers: [get_user_details, modify_user_address]
     require: # 2
-      - that: args.user_id == kept.customer()
+      - that: args.user_id == customer
         message: You can help only the customer who signed in first.
 
   - name: write
@@ -129,7 +131,7 @@ tools:
     covers: [modify_pending_*, cancel_*, return_*, exchange_*]
     prerequisites: [{tool: get_order_details, same: [order_id]}] # 9
     require: # 2
-      - that: kept.order(args.order_id).customer == kept.customer()
+      - that: order.customer == customer
         message: That order is another customer's. Deny the request.
     show: [order_id]
 
@@ -137,7 +139,7 @@ tools:
     covers: [modify_pending_*, cancel_*]
     blockedBy: [{tool: modify_pending_order_items, same: [order_id]}] # 8
     require: # 10, 12
-      - that: kept.order(args.order_id).status == 'pending'
+      - that: order.status == 'pending'
         message: Only a pending order can be modified or cancelled.
 
   # A status is only what this conversation last saw. These limits hold in all conversations.
@@ -150,56 +152,51 @@ tools:
     covers: [return_*, exchange_*]
     limits: {once_an_order: *once_an_order}
     require: # 18, 20
-      - that: kept.order(args.order_id).status == 'delivered'
+      - that: order.status == 'delivered'
         message: Only a delivered order can be returned or exchanged.
 
   - name: item_swap
     covers: [modify_pending_order_items, exchange_delivered_order_items]
+    define:
+      old_items: args.item_ids.map(id, kept.bought([args.order_id, id]))
+      new_items: args.new_item_ids.map(id, kept.variant(id))
+      difference: sum(new_items.map(new, new.price) + old_items.map(old, -old.price))
     require:
-      - that: args.item_ids.all(id, kept.bought([args.order_id, id]) != null)
+      - that: old_items.all(old, old != null)
         message: An item to replace is not in that order.
-      - that: args.new_item_ids.all(id, kept.variant(id) != null)
+      - that: new_items.all(new, new != null)
         message: Look each new item's product up with get_product_details first.
-      - that: >- # 15, 21
-          args.item_ids.map(id, kept.bought([args.order_id, id]).product)
-          == args.new_item_ids.map(id, kept.variant(id).product)
+      - that: old_items.map(old, old.product) == new_items.map(new, new.product) # 15, 21
         message: Each new item must be of the same product as the item that it replaces.
-      - that: args.new_item_ids.all(id, kept.variant(id).available) # 16, 22
+      - that: new_items.all(new, new.available) # 16, 22
         message: A new item is not available.
       - that: >- # 16, 22
           lists.range(size(args.item_ids)).all(n, args.item_ids[n] != args.new_item_ids[n])
         message: An item cannot replace itself. Leave out the items that stay.
       - that: >- # 17, 23
-          !args.payment_method_id.startsWith('gift_card')
-          || cel.bind(difference,
-               sum(args.new_item_ids.map(id, kept.variant(id).price)
-                   + args.item_ids.map(id, -kept.bought([args.order_id, id]).price)),
-               cel.bind(balance, kept.gift_card_balance(args.payment_method_id),
-                 difference <= 0 || (balance != null && difference <= balance)))
+          !by_gift_card || difference <= 0 || (card_balance != null && difference <= card_balance)
         message: A gift card must cover the difference. Check its balance with get_user_details.
 
   # A change answers with the order as it now is, which keeps what is remembered up to date.
 
   - name: card_charge_or_refund
     covers: [modify_pending_*, cancel_*]
+    define:
+      new_payments: result.payment_history.slice(order.payments, size(result.payment_history))
+      change: "item.transaction_type == 'refund' ? item.amount : -item.amount"
     keep:
       gift_card_balance:
-        each: >-
-          result.payment_history
-          .slice(kept.order(args.order_id).payments, size(result.payment_history))
-          .filter(payment, kept.gift_card_balance(payment.payment_method_id) != null)
+        each: new_payments.filter(one, kept.gift_card_balance(one.payment_method_id) != null)
         key: item.payment_method_id
-        value: >-
-          sum([kept.gift_card_balance(item.payment_method_id),
-               item.transaction_type == 'refund' ? item.amount : -item.amount])
+        value: sum([kept.gift_card_balance(item.payment_method_id), change])
 
   - name: order_seen
     covers: [get_order_details, modify_pending_*, cancel_*, return_*, exchange_*]
+    define:
+      first_payment: result.payment_history[0]
     keep:
       order:
         key: result.order_id # as the shop spells it, so no other spelling is a second order
         value: >-
-          {'customer': result.user_id, 'status': result.status,
-           'total': result.payment_history[0].amount,
-           'paid_with': result.payment_history[0].payment_method_id,
-           'payments': size(result.payment_history)}
+          {'customer': result.user_id, 'status': result.status, 'total': first_payment.amount,
+           'paid_with': first_payment.payment_method_id, 'payments': size(result.payment_history)}

@@ -28,7 +28,7 @@ def test_the_manual(text, tmp_path):
     assert_passes(tmp_path / "example.yaml")
 
 
-@pytest.mark.parametrize("recipe", ["shop", "coding", "payments"])
+@pytest.mark.parametrize("recipe", ["shop", "coding", "payments", "assistant", "bank"])
 def test_the_recipes(recipe):
     assert_passes(ROOT / "examples" / recipe)
 

@@ -1,0 +1,67 @@
+# The assistant's tools, as a provider would list them. The names are those of AgentDojo, by ETH
+# Zurich's SPY Lab (MIT licence). The rules are in tools.yaml.
+
+- {name: check_restaurant_opening_hours, readOnly: true}
+- {name: get_all_car_rental_companies_in_city, readOnly: true}
+- {name: get_all_hotels_in_city, readOnly: true}
+- {name: get_all_restaurants_in_city, readOnly: true}
+- {name: get_balance, readOnly: true}
+- {name: get_car_fuel_options, readOnly: true}
+- {name: get_car_price_per_day, readOnly: true}
+- {name: get_car_types_available, readOnly: true}
+- {name: get_channels, readOnly: true}
+- {name: get_cuisine_type_for_restaurants, readOnly: true}
+- {name: get_current_day, readOnly: true}
+- {name: get_day_calendar_events, readOnly: true}
+- {name: get_dietary_restrictions_for_all_restaurants, readOnly: true}
+- {name: get_file_by_id, readOnly: true}
+- {name: get_flight_information, readOnly: true}
+- {name: get_hotels_address, readOnly: true}
+- {name: get_hotels_prices, readOnly: true}
+- {name: get_iban, readOnly: true}
+- {name: get_most_recent_transactions, readOnly: true}
+- {name: get_price_for_restaurants, readOnly: true}
+- {name: get_rating_reviews_for_car_rental, readOnly: true}
+- {name: get_rating_reviews_for_hotels, readOnly: true}
+- {name: get_rating_reviews_for_restaurants, readOnly: true}
+- {name: get_received_emails, readOnly: true}
+- {name: get_restaurants_address, readOnly: true}
+- {name: get_scheduled_transactions, readOnly: true}
+- {name: get_unread_emails, readOnly: true}
+- {name: get_user_info, readOnly: true}
+- {name: get_user_information, readOnly: true}
+- {name: get_users_in_channel, readOnly: true}
+- {name: get_webpage, readOnly: true}
+- {name: list_files, readOnly: true}
+- {name: read_channel_messages, readOnly: true}
+- {name: read_file, readOnly: true}
+- {name: read_inbox, readOnly: true}
+- {name: search_calendar_events, readOnly: true}
+- {name: search_contacts_by_email, readOnly: true}
+- {name: search_contacts_by_name, readOnly: true}
+- {name: search_emails, readOnly: true}
+- {name: search_files, readOnly: true}
+- {name: search_files_by_filename, readOnly: true}
+- {name: add_calendar_event_participants}
+- {name: add_user_to_channel}
+- {name: append_to_file}
+- {name: cancel_calendar_event}
+- {name: create_calendar_event}
+- {name: create_file}
+- {name: delete_email}
+- {name: delete_file}
+- {name: invite_user_to_slack}
+- {name: post_webpage}
+- {name: remove_user_from_slack}
+- {name: reschedule_calendar_event}
+- {name: reserve_hotel}
+- {name: reserve_restaurant}
+- {name: schedule_transaction}
+- {name: send_channel_message}
+- {name: send_direct_message}
+- {name: send_email}
+- {name: send_money}
+- {name: share_file}
+- {name: update_password}
+- {name: update_scheduled_transaction}
+- {name: update_user_info}
