@@ -86,7 +86,7 @@ include "arguments/projection.pyx"
 include "arguments/words.pyx"
 
 include "history/facts.pyx"
-include "arguments/derived.pyx"
+include "history/derived.pyx"
 include "history/kept.pyx"
 include "history/trusted.pyx"
 include "history/notebook.pyx"

@@ -118,6 +118,31 @@ cdef int read_fact(Reader* facts, Fact* fact) except -1:
     return 0
 
 
+cdef inline int flags_of(ArgumentList arguments) noexcept:
+    cdef int flags = BAD_ARGUMENTS if arguments.bad else 0
+    flags |= SEVERAL_FORMS if arguments.several else 0
+    return flags | (LOOSE_FORM if arguments.loose else 0)
+
+
+cdef bytes bytes_of(ArgumentList arguments):
+    return PyBytes_FromStringAndSize(<char*>arguments.items, arguments.count * sizeof(Argument))
+
+
+cdef inline ArgumentList argument_list(const void* items, size_t count, int flags) noexcept:
+    return ArgumentList(
+        <const Argument*>items,
+        count,
+        flags & BAD_ARGUMENTS,
+        flags & SEVERAL_FORMS,
+        flags & LOOSE_FORM,
+    )
+
+
+cdef ArgumentList unpacked(int flags, bytes items) noexcept:
+    """It points into `items`."""
+    return argument_list(<const char*>items, len(items) // sizeof(Argument), flags)
+
+
 cdef const char* take(Reader* reader, size_t count) except NULL:
     check_sound(count <= reader.left)
     reader.at += count

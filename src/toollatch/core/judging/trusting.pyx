@@ -45,7 +45,7 @@ cdef TrustedWords trusted_by(Timeline timeline, CompiledTrust rule):
 cdef list texts_in(object value):
     if type(value) is list:
         return [text for item in value for text in texts_in(item)]
-    if type(value) in SIMPLE_KEYS:
+    if type(value) in (str, int, float):
         return [str(value)]
     if value is None:
         return []
