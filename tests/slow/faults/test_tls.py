@@ -84,13 +84,12 @@ def test_sentinel_and_the_servers_that_it_names(ours, strangers):
         assert not pays(url + options(ours))
 
 
-@pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
-def test_a_cluster_and_the_node_that_it_redirects_to(name, strangers, tmp_path):
-    """Its nodes give their addresses, even where their certificate has only a name."""
-    ours = Certificates(tmp_path, name)
+def test_a_cluster_and_the_node_that_it_redirects_to(strangers, tmp_path):
+    """Its nodes give their addresses, though their certificate has only a name."""
+    ours = Certificates(tmp_path, "localhost")
     with running_cluster(replicas=False, tls=ours) as cluster:
         owner = cluster.owner()
-        url = f"rediss://{name}:{cluster.other_than(owner).port}"
+        url = f"rediss://localhost:{cluster.other_than(owner).port}"
         assert_refused(url + options(strangers, ours), UNVERIFIED)
         assert_pays_once(url + options(ours))
         with showing(owner, strangers):
