@@ -67,7 +67,7 @@ ADDED: Final = {
     "date": _of_text(dates.date, 1000, "timestamp", "string", "string string"),
     "addMonths": Function(dates.add_months, 50, takes=("dyn dyn",), gives="timestamp"),
     "emails": _of_text(addresses.emails, 100, "list", "string", marks=("@", 5000)),
-    "links": _of_text(addresses.links, 350, "list", "string", marks=(".:/\\(=", 3000)),
+    "links": _of_text(addresses.links, 500, "list", "string", marks=(".:/\\(=", 3000)),
     "host": _of_text(addresses.host, 1000, "string", "string"),
     "inFolder": _of_text(addresses.in_folder, 100, "bool", "string string"),
 }

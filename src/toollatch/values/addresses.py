@@ -50,6 +50,10 @@ _IN_MARKUP = re.compile(
     (?: "([^"]++) | '([^']++) | <([^>]++) | ({_REST}++) )
     | <([a-z][\w+.-]++:[^\s<>|]++)>"""
 )
+# A client that does not take the whole of a link may still take a site that is named inside it.
+_SITE = re.compile(
+    rf"(?i)(?:(?:https?|ftp)://|(?<![:/])//|www\.(?<![a-z\d/.@]www\.)){_NAME}++(?=(:\D)?)"
+)
 
 _SCHEME = re.compile(r"(?i)(?!(?:localhost|[\w-]*+\.[\w.-]*+):\d)[a-z][a-z\d+.-]*+:")
 _WEB_SCHEMES = ("http:", "https:", "ws:", "wss:", "ftp:")
@@ -78,6 +82,10 @@ def links(text: str) -> list[str]:
     for match in chain(_IN_PROSE.finditer(text), _IN_MARKUP.finditer(text)):
         group = match.lastindex or 0
         found.add((match.start(group), match[group].rstrip(_PUNCTUATION)))
+    starts = {start for start, _ in found}
+    for site in _SITE.finditer(text):
+        if site.start() not in starts or site[1]:  # as in https://a.test:x@b.test
+            found.add((site.start(), site[0].rstrip(_PUNCTUATION)))
     return [link for _, link in sorted(found)]
 
 
