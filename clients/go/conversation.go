@@ -116,6 +116,27 @@ func (c Conversation) Record(ctx context.Context, call *Call, outcome Outcome, r
 	return c.client.Service.Record(ctx, request)
 }
 
+// UserMessage records what a person sent, once for each id, and gives what the model may then see.
+// Nothing is sent to a toolset with no userMessage event.
+func (c Conversation) UserMessage(ctx context.Context, text, id string) (Listing, error) {
+	listing, err := c.Query(ctx)
+	if err != nil || listing.GetUserEvent() == "" {
+		return listing, err
+	}
+	if id == "" {
+		return Listing{}, &Error{Code: codes.InvalidArgument, Message: "a person's message takes an id that is not empty"}
+	}
+	_, err = c.client.Service.Record(ctx, &pb.RecordRequest{
+		Toolset: c.Toolset, Conversation: c.ID, Context: c.Context,
+		Subject: &pb.RecordRequest_Call{Call: &Call{Tool: listing.UserEvent}},
+		Outcome: Succeeded, Result: sendable(text), RequestId: "message:" + id,
+	})
+	if err != nil {
+		return Listing{}, err
+	}
+	return c.Query(ctx)
+}
+
 // History gives every run, oldest first.
 func (c Conversation) History(ctx context.Context) ([]*pb.Run, error) {
 	var runs []*pb.Run

@@ -67,6 +67,24 @@ func TestGuards(t *testing.T) {
 		wantOutcomes(t, chat, Succeeded, Succeeded)
 	})
 
+	t.Run("a person's message is recorded once, where there is an event for it", func(t *testing.T) {
+		chat := s.chat(t, `
+- {name: user, event: userMessage, trust: {payees: result}}
+- {name: pay, prerequisites: [user], require: trusted.payees(args.to)}
+`)
+		for _, id := range []string{"1", "1", "2"} {
+			if !must(chat.UserMessage(ctx, "Pay ana.", id)).Has("pay") {
+				t.Error("the listing is from before the message")
+			}
+		}
+		wantOutcomes(t, chat, Succeeded, Succeeded)
+		must(chat.Call(ctx, &Call{Tool: "pay", Arguments: `{"to": "ana"}`}, done))
+
+		chat = s.chat(t, rules)
+		must(chat.UserMessage(ctx, "Pay ana.", "1"))
+		wantOutcomes(t, chat)
+	})
+
 	t.Run("a named decision is used once", func(t *testing.T) {
 		chat := s.chat(t, "[{name: refund, needsApproval: true}]")
 		yes := &Call{Tool: "refund", Approval: "a", Approved: true}

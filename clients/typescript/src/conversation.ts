@@ -172,6 +172,21 @@ export class Conversation {
     });
   }
 
+  /**
+   * Records what a person sent, once for each `id`, and gives what the model may then see. Nothing
+   * is sent to a toolset with no `userMessage` event. A `listing` saves asking for that.
+   */
+  async userMessage(text: string, id: string, options: { listing?: Listing } = {}): Promise<Listing> {
+    const listing = options.listing ?? (await this.query());
+    if (!listing.userEvent) return listing;
+    if (typeof text !== "string" || !id) {
+      throw new InvalidArgument("a person's message takes its text, and an id that is not empty");
+    }
+    const details = { result: text, requestId: `message:${id}` };
+    await this.record({ tool: listing.userEvent }, pb.Outcome.SUCCEEDED, details);
+    return this.query();
+  }
+
   /** Clears these tools' ended runs: they no longer grant, count or block. */
   async reset(tools: readonly string[], { by = "", note = "" }: ResetOptions = {}): Promise<void> {
     await this.service.reset({ ...this.#key, tools: [...tools], all: false, by, note });

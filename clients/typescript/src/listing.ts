@@ -9,6 +9,8 @@ export class Listing {
   /** The tools that must still succeed before the agent finishes. */
   readonly unfinished: readonly string[];
   readonly revision: string;
+  /** The name of the toolset's `userMessage` event, or empty if it has none. */
+  readonly userEvent: string;
   readonly #withheld: string[] | undefined;
   #names: Set<string> | undefined;
 
@@ -18,6 +20,7 @@ export class Listing {
     this.hidden = reply.hidden;
     this.unfinished = reply.unfinished;
     this.revision = reply.revision;
+    this.userEvent = reply.userEvent;
     this.#withheld = reply.unlistedAllowed ? reply.withheld : undefined;
   }
 

@@ -205,6 +205,11 @@ class _Conversation(
         """Removes the conversation, pending runs included."""
         return self._execute(Delete(self._toolset, self._id))
 
+    def _record_message(self, text: str, id: str, listing: Listing) -> _Recorded:
+        if not (isinstance(text, str) and id):
+            raise InvalidArgument("a person's message takes its text, and an id that is not empty")
+        return self.record(Call(listing.user_event), result=text, request_id=f"message:{id}")
+
     def _page_after(self, pages: list[HistoryPage]) -> History | None:
         token = pages[-1].next_page_token if pages else ""
         return History(self._toolset, self._id, page_token=token) if token or not pages else None
@@ -226,6 +231,16 @@ class Conversation(
     def filter(self, tools: Any, *, context: JsonObject = None) -> Any:
         """Those of your own tool objects that the model may see now, in their order."""
         return visible(tools, self.query(context=context))
+
+    def user_message(self, text: str, id: str, listing: Listing | None = None) -> Listing:
+        """Records what a person sent, once for each `id`, and gives what the model may then see.
+
+        Nothing is sent to a toolset with no `userMessage` event. A `listing` saves asking for that.
+        """
+        if not (listing := self.query() if listing is None else listing).user_event:
+            return listing
+        self._record_message(text, id, listing)
+        return self.query()
 
     def history(self) -> list[Run]:
         """Every run, oldest first."""
@@ -264,6 +279,12 @@ class AsyncConversation(
     async def filter(self, tools: Iterable[_T], *, context: JsonObject = None) -> list[_T]: ...
     async def filter(self, tools: Any, *, context: JsonObject = None) -> Any:
         return visible(tools, await self.query(context=context))
+
+    async def user_message(self, text: str, id: str, listing: Listing | None = None) -> Listing:
+        if not (listing := await self.query() if listing is None else listing).user_event:
+            return listing
+        await self._record_message(text, id, listing)
+        return await self.query()
 
     async def history(self) -> list[Run]:
         pages: list[HistoryPage] = []

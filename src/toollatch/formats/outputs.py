@@ -22,7 +22,7 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
         return []
     events: list[Event] = []
     for item in output:
-        fields = item if type(item) is dict else msgspec.to_builtins(item, enc_hook=_fields)
+        fields = item if type(item) is dict else as_fields(item)
         if not isinstance(fields, dict):
             raise InvalidArgument(f"an item of the model's output is no object: {_EXPECTED}")
         try:
@@ -39,6 +39,11 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
                 "and run it inside the conversation's call()"
             )
     return calls
+
+
+def as_fields(item: object) -> Any:
+    """Plain data, from a provider library's objects at any depth."""
+    return msgspec.to_builtins(item, enc_hook=_fields)
 
 
 def reply_of(result: object) -> Reply:

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
@@ -14,8 +14,9 @@ from toollatch.api.latch import Latch
 from toollatch.core._core import Admit, Call, Listing, Record, Request
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
-from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.attempt import Attempt, is_inside_a_tool
 from toollatch.integrations.coverage import RuleLookup
+from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.recent import Recent
 from toollatch.integrations.refusals import RefusalLimit
 from toollatch.rules import Rules
@@ -27,6 +28,7 @@ AnyLatch: TypeAlias = "Latch | Client | AsyncClient"
 # Each is a value, or a function of the framework's run context that gives one.
 Context: TypeAlias = JsonObject | Callable[[Any], JsonObject]
 Approver: TypeAlias = str | Callable[[Any], str | None]
+UserText: TypeAlias = Callable[[str, Any], str | None]  # of a message's text and the run context
 
 _rules_by_revision: Final = Recent[RuleLookup](256)  # adapters are often made anew for each run
 
@@ -38,6 +40,7 @@ class Options(TypedDict, total=False):
     context: Context  # what expressions read as `context`
     approver: Approver  # who answered a pause, where the framework does not say
     max_refusals: int  # the run ends when one call has been refused this often in a row
+    user_text: UserText  # the person's own part of a message, or None if no person sent it
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,6 +53,7 @@ class OptionFields:
     context: Context = None
     approver: Approver = ""
     max_refusals: int = 5
+    user_text: UserText | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -104,6 +108,26 @@ class AdapterContext(OptionFields):
         return listing, _remembered(
             await (describe() if self._awaited else asyncio.to_thread(describe))
         )
+
+    def record_prompt(self, id: str, host: object, prompt: Prompt, listing: Listing) -> Listing:
+        """For a toolset with a `userMessage` event. Gives what the model may see afterwards."""
+        for text, name in self._unrecorded(id, host, prompt):
+            listing = self.chat(id, host).user_message(text, name, listing)
+        return listing
+
+    async def arecord_prompt(
+        self, id: str, host: object, prompt: Prompt, listing: Listing
+    ) -> Listing:
+        for text, name in self._unrecorded(id, host, prompt):
+            listing = await self.async_chat(id, host).user_message(text, name, listing)
+        return listing
+
+    def _unrecorded(self, id: str, host: object, prompt: Prompt) -> Iterator[tuple[str, str]]:
+        for text in prompt.texts:
+            if (self, text) not in prompt.recorded and not is_inside_a_tool(id):
+                if (own := self.user_text(text, host) if self.user_text else text) is not None:
+                    yield own, prompt.id_of(text)
+                prompt.recorded.add((self, text))  # not reached if the caller's request failed
 
     def approver_of(self, host: object) -> str:
         return _value(self.approver, host) or ""

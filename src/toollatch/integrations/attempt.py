@@ -15,6 +15,7 @@ from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending
 
 _Result = TypeVar("_Result")
 _PAUSED = Ending(Outcome.UNKNOWN)  # nothing is recorded, so the run stays pending
+_running: dict["Attempt", str] = {}  # each with its conversation
 
 
 class Attempt:
@@ -106,6 +107,7 @@ class Attempt:
         if self.verdict.allowed:
             self.admitted, self._outer = True, current_attempt.get()
             current_attempt.set(self)
+            _running[self] = self._chat.id
             self._limit.admitted(self._chat.id)
         return self
 
@@ -114,6 +116,7 @@ class Attempt:
         if not self.admitted:
             return False
         current_attempt.set(self._outer)  # a token would be tied to the task that entered
+        _running.pop(self, None)
         self.report(SUCCEEDED) if error is None else self.raised(error)
         if self._ending is FAILED:
             self._guard.fail()
@@ -123,6 +126,11 @@ class Attempt:
 
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("toollatch_attempt", default=None)
+
+
+def is_inside_a_tool(conversation: str) -> bool:
+    """A thread that a tool starts has no context, so any tool of the conversation's counts too."""
+    return current_attempt.get() is not None or conversation in list(_running.values())
 
 
 def declare_failed() -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from toollatch.core._core import Call, Listing, visible
+from toollatch.errors import InvalidArgument
 from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key
@@ -22,6 +23,8 @@ from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import RuleLookup, hosted_names
 from toollatch.integrations.functions import Functions, NotStarted
+from toollatch.integrations.prompts import Prompt, prompt_ending
+from toollatch.integrations.transcripts import transcript
 from toollatch.outcomes.table import FAILED
 
 _log = logging.getLogger("toollatch")
@@ -56,16 +59,27 @@ class Toolbox:
         self._functions = Functions(functions, definitions)
         self._on_error = on_error
 
-    def offer(self, conversation: str, **choice: Any) -> dict[str, Any]:
+    def offer(self, conversation: str, messages: Any = None, **choice: Any) -> dict[str, Any]:
         """Keywords for the model request: `tools`, or none, as providers reject an empty list.
 
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
+        A toolset with a `userMessage` event needs the request's `messages` too.
         """
         listing, rules = self._adapter.begin_turn(_required(conversation), conversation)
+        if listing.user_event:
+            prompt = _prompt(messages)
+            listing = self._adapter.record_prompt(conversation, conversation, prompt, listing)
         return self._request(listing, rules, choice)
 
-    async def aoffer(self, conversation: str, **choice: Any) -> dict[str, Any]:
+    async def aoffer(
+        self, conversation: str, messages: Any = None, **choice: Any
+    ) -> dict[str, Any]:
         listing, rules = await self._adapter.abegin_turn(_required(conversation), conversation)
+        if listing.user_event:
+            prompt = _prompt(messages)
+            listing = await self._adapter.arecord_prompt(
+                conversation, conversation, prompt, listing
+            )
         return self._request(listing, rules, choice)
 
     def run(
@@ -155,6 +169,12 @@ def _required(conversation: str) -> str:
     if not conversation:
         raise no_conversation("give its id as the first argument")
     return conversation
+
+
+def _prompt(messages: Any) -> Prompt:
+    if messages is None:
+        raise InvalidArgument("the toolset has a userMessage event: give offer() the messages too")
+    return prompt_ending(transcript(messages), after_calls=False)
 
 
 def _read(tools: Any) -> tuple[Any, Any]:

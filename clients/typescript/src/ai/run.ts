@@ -8,8 +8,10 @@ import type { Listing } from "../listing.js";
 import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
+import { mayBeInsideATool } from "./nesting.js";
+import { userMessagesIn } from "./prompts.js";
 import { explained, RefusalLimit } from "./refusals.js";
-import type { Execution, Tool } from "./types.js";
+import type { Execution, StepStart, Tool } from "./types.js";
 
 export interface LatchOptions {
   /** False keeps the model's tool list fixed, and only refuses. */
@@ -20,6 +22,8 @@ export interface LatchOptions {
   isCleanFailure?: (error: unknown) => boolean;
   /** The run ends when one call has been refused this often in a row: 5. */
   maxRefusals?: number;
+  /** The person's own part of a message's text, or undefined if no person sent it. */
+  userText?: (text: string, message: ModelMessage) => string | undefined;
 }
 
 /** What one run of an agent knows, and the questions that it puts to the sidecar. */
@@ -42,15 +46,16 @@ export class Run {
   }
 
   /** Throws, in place of asking the model again, if the run must end. */
-  async beginStep(first: boolean, messages: ModelMessage[]): Promise<[Listing, Coverage]> {
+  async beginStep(step: StepStart): Promise<[Listing, Coverage]> {
     const fault = this.#fault;
     this.#fault = undefined;
     if (fault) throw fault.error;
-    if (first) this.#refusals.clear();
-    for (const denial of denialsIn(messages)) await this.#deny(denial);
+    if (step.stepNumber === 0) this.#refusals.clear();
+    for (const denial of denialsIn(step.messages)) await this.#deny(denial);
     this.#refusals.check();
     this.written.clear();
-    const listing = await this.chat.query();
+    let listing = await this.chat.query();
+    if (listing.userEvent && !mayBeInsideATool()) listing = await this.#recordPrompt(step, listing);
     this.#coverage = await coverageOf(this.chat, listing.revision);
     return [listing, this.#coverage];
   }
@@ -87,6 +92,16 @@ export class Run {
     }
     this.#refusals.clear();
     return guard;
+  }
+
+  async #recordPrompt(step: StepStart, listing: Listing): Promise<Listing> {
+    const { userText = (text) => text } = this.options;
+    const steering = step.experimental_steeringMessages?.length ?? 0;
+    for (const sent of userMessagesIn(step.messages, step.stepNumber === 0, steering)) {
+      const own = userText(sent.text, sent.message) ?? undefined;
+      if (own !== undefined) listing = await this.chat.userMessage(own, sent.id, { listing });
+    }
+    return listing;
   }
 
   #callOf(tool: string, input: unknown, written: string | undefined): Promise<Call> {

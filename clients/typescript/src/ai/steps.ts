@@ -13,8 +13,9 @@ export function preparedStep(run: Run, given: Settings): PrepareStep {
   const tools = Object.entries(given.tools ?? {});
   const unjudged = tools.filter(([, tool]) => !isJudged(tool));
   return async (step) => {
+    const sent = { ...step, messages: [...step.messages] }; // the host's own hook may add to them
     const own = await (given.prepareStep ?? given.experimental_prepareStep)?.(step);
-    const [listing, coverage] = await run.beginStep(step.stepNumber === 0, step.messages);
+    const [listing, coverage] = await run.beginStep(sent);
     for (const [name, tool] of unjudged) rejectRules(coverage, name, tool);
 
     // Nothing could refuse a call of a tool that is not judged, so the SDK must not know of it.

@@ -4,6 +4,7 @@ import { types } from "node:util";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
 import { isFromMcpClient, readError, readResult, sendingOnce } from "./mcp.js";
+import { asATool, streamedAsATool } from "./nesting.js";
 import type { Run } from "./run.js";
 import type { Execution, Tool } from "./types.js";
 
@@ -60,14 +61,14 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
   if (types.isGeneratorFunction(tool.execute) && types.isAsyncFunction(tool.execute)) {
     return async function* (input, execution) {
       const guard = await run.admit(name, input, execution);
-      yield* guard.stream(() => execute(guard, input, execution) as AsyncIterable<unknown>);
+      yield* guard.stream(() => streamedAsATool(execute(guard, input, execution) as AsyncIterable<unknown>));
     };
   }
   return async (input, execution) => {
     const guard = await run.admit(name, input, execution);
     return guard.run(async () => {
       try {
-        const output = await finalValue(execute(guard, input, execution));
+        const output = await asATool(() => finalValue(execute(guard, input, execution)));
         readResult(guard, name, output);
         return output;
       } catch (error) {

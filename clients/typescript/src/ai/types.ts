@@ -24,11 +24,14 @@ export interface Step {
   activeTools?: readonly string[];
 }
 
-export type PrepareStep = (step: {
+export interface StepStart {
   model: LanguageModel;
   stepNumber: number;
   messages: ModelMessage[];
-}) => Step | undefined | Promise<Step | undefined>;
+  experimental_steeringMessages?: ModelMessage[];
+}
+
+export type PrepareStep = (step: StepStart) => Step | undefined | Promise<Step | undefined>;
 
 export interface WrittenCall {
   toolCallId: string;

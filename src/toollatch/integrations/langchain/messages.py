@@ -10,13 +10,13 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessa
 
 def run_of(state: Any) -> object:
     """Tells one run of an agent from the next, by the last thing that the user said."""
-    return next((m.id for m in reversed(_messages(state)) if isinstance(m, HumanMessage)), None)
+    return next((m.id for m in reversed(messages_in(state)) if isinstance(m, HumanMessage)), None)
 
 
 def times_denied(state: Any, call: ToolCall, refusal: str) -> int:
     """This time and those before it, back to the user's last message or a call that ran."""
     denied, times = set(), 1
-    for message in reversed(_messages(state)):
+    for message in reversed(messages_in(state)):
         if isinstance(message, HumanMessage):
             break
         if isinstance(message, ToolMessage):
@@ -41,7 +41,7 @@ def note_the_edit(message: ToolMessage, edited: Action) -> None:
         message.content = [{"type": "text", "text": note}, *message.content]
 
 
-def _messages(state: Any) -> Sequence[Any]:
+def messages_in(state: Any) -> Sequence[Any]:
     if isinstance(state, list):
         return state
     messages: Sequence[Any] = (

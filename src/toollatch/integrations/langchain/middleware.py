@@ -1,5 +1,6 @@
 """The middleware: which tools the model is offered, and where their calls are judged."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any, TypeVar, Unpack
@@ -22,6 +23,7 @@ from toollatch.integrations.adapter import (
 from toollatch.integrations.langchain.calls import JudgedCall, Result
 from toollatch.integrations.langchain.messages import run_of
 from toollatch.integrations.langchain.offers import offering, shown
+from toollatch.integrations.langchain.prompts import current_prompt
 
 _Tool = TypeVar("_Tool")
 
@@ -80,11 +82,18 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
         return result
 
     def _visible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        listing, rules = self._adapter.begin_turn(_thread_id(get_config()), runtime, run)
+        id = _thread_id(get_config())
+        listing, rules = self._adapter.begin_turn(id, runtime, run)
+        if listing.user_event:
+            listing = self._adapter.record_prompt(id, runtime, current_prompt(), listing)
         return shown(tools, listing, rules, self._adapter.hide)
 
     async def _avisible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        listing, rules = await self._adapter.abegin_turn(_thread_id(get_config()), runtime, run)
+        id = _thread_id(get_config())
+        listing, rules = await self._adapter.abegin_turn(id, runtime, run)
+        if listing.user_event:
+            prompt = await asyncio.to_thread(current_prompt)
+            listing = await self._adapter.arecord_prompt(id, runtime, prompt, listing)
         return shown(tools, listing, rules, self._adapter.hide)
 
     def _run(

@@ -22,7 +22,9 @@ from toollatch.integrations.adapter import AdapterContext, no_conversation, reso
 from toollatch.integrations.approvals import approval_name
 from toollatch.integrations.arguments import parsed
 from toollatch.integrations.attempt import current_attempt
+from toollatch.integrations.prompts import Prompt, Step, prompt_ending
 from toollatch.integrations.refusals import explained
+from toollatch.integrations.transcripts import transcript
 
 _Result = TypeVar("_Result", bound=RunResultBase)
 _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfig(group_id=)"
@@ -49,6 +51,12 @@ class AgentRun:
         self.checked: set[tuple[int, str]] = set()  # agents, each with a revision of the rules
         self.notes = {"id": uuid.uuid4().hex}
         self._session: Any = options.get("session")
+        self._given: Any = given
+        self._before: list[Step | str] = []  # stands for a history that is kept out of sight
+        if previous := options.get("previous_response_id"):
+            self._before = [Step(previous, answer=True)]
+        self._nested = current_run.get() is not None  # a tool, a hook or a guardrail started it
+        self._prompt: Prompt | None = None
         conversation = options.get("conversation_id")
         if isinstance(given, RunState):
             conversation = conversation or given._conversation_id
@@ -68,6 +76,18 @@ class AgentRun:
         """A session on OpenAI's servers has no id until it is first used."""
         if "conversation" not in self.notes:
             self.notes["conversation"] = await self._session._get_session_id()
+
+    async def prompt(self) -> Prompt:
+        """What the person sent: the runner's input, and what the host has queued since."""
+        if self._nested:
+            return Prompt()
+        if self._prompt is None:
+            stored = await self._session.get_items() if self._session and not self._before else []
+            self._prompt = prompt_ending(transcript(self._given))
+            self._prompt.history[:0] = self._before + transcript(stored)
+        if queue := self.config.input_queue:
+            self._prompt.texts += (text for text, _ in queue._in_flight)
+        return self._prompt
 
     def name_of(self, tool: str, call_id: str) -> str:
         """Names a call. Its id alone may repeat in a sub-agent, so the outer call's name is added.
@@ -124,6 +144,8 @@ class AgentRun:
         self.saw(pause.raw_item for pause in self.pauses)
         if state._context and (saved := state._context._approvals.get(_NOTES)):
             self.notes.update(saved.rejection_messages)
+        self._given = state.pending_input
+        self._before = [Step(f"{self.notes['id']} {len(state._model_responses)}", answer=True)]
 
 
 current_run: ContextVar[AgentRun | None] = ContextVar("toollatch_run", default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Any, Final, Unpack
+from typing import Any, Final, Self, Unpack
 
 from pydantic_ai import (
     AbstractToolset,
@@ -22,6 +22,7 @@ from pydantic_ai import (
     ToolFailed,
     UserError,
 )
+from pydantic_ai._run_context import get_current_run_context
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
@@ -37,6 +38,7 @@ from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import RuleLookup, cannot_judge
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
 from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
+from toollatch.integrations.pydantic_ai.prompts import prompt_of
 from toollatch.integrations.recent import Recent
 from toollatch.outcomes.table import UNKNOWN
 
@@ -60,6 +62,7 @@ class LatchCapability(AbstractCapability[Any]):
         self._executions: dict[tuple[str | None, str | None], _Execution] = {}
         self._deferred = Recent[list[tuple[ToolCallPart, str]]](_RUNS_KEPT)  # with each one's run
         self._streams_external = Recent[bool](_RUNS_KEPT)  # by step
+        self._given = Recent[tuple[Any, list[Any]]](_RUNS_KEPT)  # until the run's first request
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -75,6 +78,16 @@ class LatchCapability(AbstractCapability[Any]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return offers.DeferringToolset(toolset)
 
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        """Notes the prompt and the history as the host gave them, before any hook changes them."""
+        if get_current_run_context() is None:  # or another run's tool or hook has started this one
+            self._given.add(str(ctx.run_id), (ctx.prompt, list(ctx.messages)))
+        return self
+
+    async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> Any:
+        self._given.pop(str(ctx.run_id), None)
+        raise error
+
     @property
     def _has_prepare_model_request(self) -> bool:
         return False  # True only has every tool's schema copied, in case the hook changes one
@@ -84,7 +97,11 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
-        listing, rules = await self._adapter.abegin_turn(conversation_id(ctx), ctx, ctx.run_id)
+        id = conversation_id(ctx)
+        listing, rules = await self._adapter.abegin_turn(id, ctx, ctx.run_id)
+        if listing.user_event and (given := self._given.get(str(ctx.run_id))):
+            listing = await self._adapter.arecord_prompt(id, ctx, prompt_of(*given), listing)
+        self._given.pop(str(ctx.run_id), None)
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
             offers.hide(request_context, listing, rules)

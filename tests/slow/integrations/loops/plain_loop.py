@@ -27,15 +27,16 @@ class PlainLoop(Loop):
             return decide(call.tool, json.loads(call.arguments))
 
         def run_blocking():
-            while output := self.ask(client, messages, box.offer(conversation)):
+            while output := self.ask(client, messages, box.offer(conversation, messages)):
                 messages.extend(box.run(conversation, output, approve=approve))
 
         http = httpx2.Client(transport=httpx2.MockTransport(respond))
         client = self.provider(api_key="unused", base_url="http://127.0.0.1", http_client=http)
-        messages = [{"role": "user", "content": "go"}]
+        messages = self.saved.setdefault(conversation, [])
+        messages.append({"role": "user", "content": "go"})
         if self.blocking:
             return await asyncio.to_thread(run_blocking)
-        while output := self.ask(client, messages, await box.aoffer(conversation)):
+        while output := self.ask(client, messages, await box.aoffer(conversation, messages)):
             messages += await box.arun(conversation, output, approve=approve)
 
 
@@ -75,7 +76,7 @@ class ResponsesLoop(PlainLoop):
     def ask(self, client, messages, offer):
         output = client.responses.create(model="m", input=messages, **offer).output
         messages += output
-        return output if len(output) > 1 else None
+        return output if output[-1].type == "function_call" else None
 
     def read(self, body):
         outputs = [item for item in body["input"] if item.get("type") == "function_call_output"]
@@ -86,7 +87,8 @@ class ResponsesLoop(PlainLoop):
             {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(args)}
             for id, name, args in turn
         ]
-        return {"output": [{"type": "reasoning", "id": "r", "summary": []}, *calls]}
+        text = {"type": "message", "role": "assistant", "content": []}
+        return {"output": [{"type": "reasoning", "id": "r", "summary": []}, text, *calls]}
 
 
 class AnthropicLoop(PlainLoop):

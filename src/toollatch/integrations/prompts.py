@@ -1,0 +1,53 @@
+"""What a person sent to start a run, and a name for it that a retry or a fork gives too."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Step(NamedTuple):
+    """One of the model's messages, or a summary that stands in for some."""
+
+    mark: str  # tells it from others, and is the same each time that the history is read
+    answer: bool  # it calls no tool, so a person may speak next
+
+
+@dataclass
+class Prompt:
+    """`texts` are the person's. In the `history` before them, text is what had the user's role."""
+
+    history: list[Step | str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    recorded: set[tuple[object, str]] = field(default_factory=set)  # each with its adapter
+
+    def id_of(self, text: str) -> str:
+        """Names a message by its text and by the last answer before it.
+
+        Steps that led to no answer are left out, so a run that failed can be tried again. Ids are
+        stored, so a change to this formula would make old messages count as new ones.
+        """
+        call, last, place = "", Step("", False), 0
+        follows = "", ""
+        places = defaultdict(set)  # where this text has followed answers that look alike
+        for index, item in enumerate([*self.history, text]):
+            if isinstance(item, Step):
+                call, last = call if item.answer else item.mark, item
+                continue
+            if last.answer:
+                follows, place = (call, last.mark), index
+                call, last = "", Step("", False)
+            if item == text:
+                places[follows].add(place)
+        return hashlib.sha256(ascii((follows, len(places[follows]), text)).encode()).hexdigest()
+
+
+def prompt_ending(history: list[Step | str], *, after_calls: bool = True) -> Prompt:
+    """Only the last message is taken for the person's: one before it may be a summary.
+
+    Without `after_calls`, nor is one that follows a call, as it may carry that tool's files.
+    """
+    if not history or isinstance(text := history[-1], Step):
+        return Prompt(history)
+    answered = next((item.answer for item in reversed(history) if isinstance(item, Step)), True)
+    return Prompt(history[:-1], [text] if answered or after_calls else [])

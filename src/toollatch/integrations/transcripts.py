@@ -1,0 +1,38 @@
+"""A history in any provider's format, as a `Prompt` takes it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from toollatch.formats.events import ToolCall, ToolResult
+from toollatch.formats.fields import first, word
+from toollatch.formats.messages import read_message
+from toollatch.formats.outputs import as_fields
+from toollatch.integrations.prompts import Step
+
+
+def transcript(messages: str | Iterable[Any]) -> list[Step | str]:
+    items = map(_item, [messages] if isinstance(messages, str) else messages)
+    return [item for item in items if item is not None]
+
+
+def text_in(content: Any) -> str:
+    """Without attachments, which are parts of other types even where they hold text."""
+    parts = content if isinstance(content, list) else [content]
+    plain = (
+        p for p in parts if type(p) is not dict or p.get("type") in (None, "text", "input_text")
+    )
+    texts = (part.get("text") if type(part) is dict else part for part in plain)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _item(message: Any) -> Step | str | None:
+    if isinstance(message, str):
+        return message
+    fields = as_fields(message)
+    events = read_message(fields)
+    if calls := [e for e in events if isinstance(e, ToolCall | ToolResult)]:
+        return Step(calls[-1].id, answer=False)
+    role, text = word(fields, "role"), text_in(first(fields, ("parts", "content")))
+    if role in ("assistant", "model") or fields.get("type") == "compaction":
+        return Step(f"{fields.get('id')} {text}", answer=True)
+    return text if role == "user" else None
