@@ -87,40 +87,39 @@ class AdapterContext(OptionFields):
         context = _value(self.context, host)
         return AsyncConversation(self._execute_awaited, self._toolset, id, context)
 
-    def begin_turn(self, id: str, host: object, run: object = None) -> tuple[Listing, RuleLookup]:
-        """What the model may see. Raises `TooManyRefusals` if it is not to be asked again."""
+    def begin_turn(
+        self, id: str, host: object, run: object, prompt: Callable[[], Prompt]
+    ) -> tuple[Listing, RuleLookup]:
+        """What the model may see. Raises `TooManyRefusals` if it is not to be asked again.
+
+        `prompt` is called only for a toolset that records what a person sent.
+        """
         self.limit.begin_turn(id, run)
-        listing = self.chat(id, host).query()
+        chat = self.chat(id, host)
+        if (listing := chat.query()).user_event:
+            for text, name in self._unrecorded(id, host, prompt()):
+                listing = chat.user_message(text, name, listing)
         known = _rules_by_revision.get(listing.revision)
         return listing, known or _remembered(self.latch.describe(self._toolset))
 
     async def abegin_turn(
-        self, id: str, host: object, run: object = None
+        self, id: str, host: object, run: object, prompt: Callable[[], Any]
     ) -> tuple[Listing, RuleLookup]:
         self.limit.begin_turn(id, run)
-        return await self.query(self.async_chat(id, host))
+        return await self.query(self.async_chat(id, host), host, prompt)
 
-    async def query(self, chat: AsyncConversation) -> tuple[Listing, RuleLookup]:
-        listing = await chat.query()
+    async def query(
+        self, chat: AsyncConversation, host: object = None, prompt: Callable[[], Any] = Prompt
+    ) -> tuple[Listing, RuleLookup]:
+        if (listing := await chat.query()).user_event:
+            for text, name in self._unrecorded(chat.id, host, await resolved(prompt())):
+                listing = await chat.user_message(text, name, listing)
         if known := _rules_by_revision.get(listing.revision):
             return listing, known
         describe = partial(self.latch.describe, self._toolset)
         return listing, _remembered(
             await (describe() if self._awaited else asyncio.to_thread(describe))
         )
-
-    def record_prompt(self, id: str, host: object, prompt: Prompt, listing: Listing) -> Listing:
-        """For a toolset with a `userMessage` event. Gives what the model may see afterwards."""
-        for text, name in self._unrecorded(id, host, prompt):
-            listing = self.chat(id, host).user_message(text, name, listing)
-        return listing
-
-    async def arecord_prompt(
-        self, id: str, host: object, prompt: Prompt, listing: Listing
-    ) -> Listing:
-        for text, name in self._unrecorded(id, host, prompt):
-            listing = await self.async_chat(id, host).user_message(text, name, listing)
-        return listing
 
     def _unrecorded(self, id: str, host: object, prompt: Prompt) -> Iterator[tuple[str, str]]:
         for text in prompt.texts:

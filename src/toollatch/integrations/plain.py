@@ -65,21 +65,15 @@ class Toolbox:
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
         A toolset with a `userMessage` event needs the request's `messages` too.
         """
-        listing, rules = self._adapter.begin_turn(_required(conversation), conversation)
-        if listing.user_event:
-            prompt = _prompt(messages)
-            listing = self._adapter.record_prompt(conversation, conversation, prompt, listing)
+        id, prompt = _required(conversation), partial(_prompt, messages)
+        listing, rules = self._adapter.begin_turn(id, id, None, prompt)
         return self._request(listing, rules, choice)
 
     async def aoffer(
         self, conversation: str, messages: Any = None, **choice: Any
     ) -> dict[str, Any]:
-        listing, rules = await self._adapter.abegin_turn(_required(conversation), conversation)
-        if listing.user_event:
-            prompt = _prompt(messages)
-            listing = await self._adapter.arecord_prompt(
-                conversation, conversation, prompt, listing
-            )
+        id, prompt = _required(conversation), partial(_prompt, messages)
+        listing, rules = await self._adapter.abegin_turn(id, id, None, prompt)
         return self._request(listing, rules, choice)
 
     def run(

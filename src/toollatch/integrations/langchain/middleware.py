@@ -83,17 +83,12 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _visible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
         id = _thread_id(get_config())
-        listing, rules = self._adapter.begin_turn(id, runtime, run)
-        if listing.user_event:
-            listing = self._adapter.record_prompt(id, runtime, current_prompt(), listing)
+        listing, rules = self._adapter.begin_turn(id, runtime, run, current_prompt)
         return shown(tools, listing, rules, self._adapter.hide)
 
     async def _avisible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        id = _thread_id(get_config())
-        listing, rules = await self._adapter.abegin_turn(id, runtime, run)
-        if listing.user_event:
-            prompt = await asyncio.to_thread(current_prompt)
-            listing = await self._adapter.arecord_prompt(id, runtime, prompt, listing)
+        id, prompt = _thread_id(get_config()), partial(asyncio.to_thread, current_prompt)
+        listing, rules = await self._adapter.abegin_turn(id, runtime, run, prompt)
         return shown(tools, listing, rules, self._adapter.hide)
 
     def _run(

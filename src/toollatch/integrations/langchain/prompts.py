@@ -56,7 +56,7 @@ def _unanswered(loop: Any, state: Sequence[Any]) -> Any:
 
 
 def _last_message(given: Any) -> Any:
-    messages = [] if isinstance(given, list) else messages_in(given)
+    messages: Any = [] if isinstance(given, list) else messages_in(given)
     last = messages[-1:] if isinstance(messages, list) else [messages]
     return convert_to_messages(last)[0] if messages else None
 
@@ -69,7 +69,9 @@ def _transcript(messages: Sequence[Any]) -> Iterator[Step | str]:
     for message in messages:
         if isinstance(message, HumanMessage):
             yield (
-                text_in(message.content) if _has_the_users_role(message) else Step(message.id, True)
+                text_in(message.content)
+                if _has_the_users_role(message)
+                else Step(str(message.id), True)
             )
         elif isinstance(message, ToolMessage):
             yield Step(message.tool_call_id, message.text.startswith("Returning structured"))

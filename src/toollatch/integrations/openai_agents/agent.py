@@ -54,10 +54,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         if run.pauses:
             await self._send_denials(run_context, run)
         chat = self.chat(run_context)
-        listing, rules = await self.adapter.query(chat)
-        if listing.user_event:
-            prompt = await run.prompt()
-            listing = await self.adapter.arecord_prompt(chat.id, run_context, prompt, listing)
+        listing, rules = await self.adapter.query(chat, run_context, run.prompt)
         if (id(self), listing.revision) not in run.checked:
             reject_unjudged_paths([self, run.starting_agent], rules)
             run.checked.add((id(self), listing.revision))

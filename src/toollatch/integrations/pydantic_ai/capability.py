@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Final, Self, Unpack
 
 from pydantic_ai import (
@@ -36,6 +37,7 @@ from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import parsed, schema_text
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import RuleLookup, cannot_judge
+from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
 from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
 from toollatch.integrations.pydantic_ai.prompts import prompt_of
@@ -62,7 +64,7 @@ class LatchCapability(AbstractCapability[Any]):
         self._executions: dict[tuple[str | None, str | None], _Execution] = {}
         self._deferred = Recent[list[tuple[ToolCallPart, str]]](_RUNS_KEPT)  # with each one's run
         self._streams_external = Recent[bool](_RUNS_KEPT)  # by step
-        self._given = Recent[tuple[Any, list[Any]]](_RUNS_KEPT)  # until the run's first request
+        self._prompts = Recent[Callable[[], Prompt]](_RUNS_KEPT)  # until the run's first request
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -81,11 +83,11 @@ class LatchCapability(AbstractCapability[Any]):
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         """Notes the prompt and the history as the host gave them, before any hook changes them."""
         if get_current_run_context() is None:  # or another run's tool or hook has started this one
-            self._given.add(str(ctx.run_id), (ctx.prompt, list(ctx.messages)))
+            self._prompts.add(str(ctx.run_id), partial(prompt_of, ctx.prompt, list(ctx.messages)))
         return self
 
     async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> Any:
-        self._given.pop(str(ctx.run_id), None)
+        self._prompts.pop(str(ctx.run_id), None)
         raise error
 
     @property
@@ -97,11 +99,9 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
-        id = conversation_id(ctx)
-        listing, rules = await self._adapter.abegin_turn(id, ctx, ctx.run_id)
-        if listing.user_event and (given := self._given.get(str(ctx.run_id))):
-            listing = await self._adapter.arecord_prompt(id, ctx, prompt_of(*given), listing)
-        self._given.pop(str(ctx.run_id), None)
+        id, prompt = conversation_id(ctx), self._prompts.get(str(ctx.run_id), Prompt)
+        listing, rules = await self._adapter.abegin_turn(id, ctx, ctx.run_id, prompt)
+        self._prompts.pop(str(ctx.run_id), None)
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
             offers.hide(request_context, listing, rules)
