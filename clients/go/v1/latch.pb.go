@@ -457,7 +457,9 @@ type RegisterRequest struct {
 	// Whether the rules are enforced or only reported.
 	Mode Mode `protobuf:"varint,5,opt,name=mode,proto3,enum=toollatch.v1.Mode" json:"mode,omitempty"`
 	// How long a run may stay pending before it becomes unknown. Unset means 15 minutes.
-	Lease         *durationpb.Duration `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
+	Lease *durationpb.Duration `protobuf:"bytes,6,opt,name=lease,proto3" json:"lease,omitempty"`
+	// Names for expressions, which every tool's rules may use.
+	Define        []*Named `protobuf:"bytes,7,rep,name=define,proto3" json:"define,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -530,6 +532,13 @@ func (x *RegisterRequest) GetMode() Mode {
 func (x *RegisterRequest) GetLease() *durationpb.Duration {
 	if x != nil {
 		return x.Lease
+	}
+	return nil
+}
+
+func (x *RegisterRequest) GetDefine() []*Named {
+	if x != nil {
+		return x.Define
 	}
 	return nil
 }
@@ -678,7 +687,10 @@ type QueryResponse struct {
 	UnlistedAllowed bool `protobuf:"varint,5,opt,name=unlisted_allowed,json=unlistedAllowed,proto3" json:"unlisted_allowed,omitempty"`
 	// With `unlisted_allowed`: the toolset's names that are not in `available`. It tells a hidden
 	// tool from one that the toolset does not name.
-	Withheld      []string `protobuf:"bytes,6,rep,name=withheld,proto3" json:"withheld,omitempty"`
+	Withheld []string `protobuf:"bytes,6,rep,name=withheld,proto3" json:"withheld,omitempty"`
+	// The event that has `event: userMessage`, if any. Record it once for each message that a person
+	// sent, with the text as `result`, and a request_id that names the message. Then Query again.
+	UserEvent     string `protobuf:"bytes,7,opt,name=user_event,json=userEvent,proto3" json:"user_event,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -753,6 +765,13 @@ func (x *QueryResponse) GetWithheld() []string {
 		return x.Withheld
 	}
 	return nil
+}
+
+func (x *QueryResponse) GetUserEvent() string {
+	if x != nil {
+		return x.UserEvent
+	}
+	return ""
 }
 
 // One call of a tool.
@@ -2141,7 +2160,9 @@ type DescribeResponse struct {
 	// How long a run may stay pending before it becomes unknown.
 	Lease *durationpb.Duration `protobuf:"bytes,4,opt,name=lease,proto3" json:"lease,omitempty"`
 	// Equal for equal rules.
-	Revision      string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Names for expressions, which every tool's rules may use.
+	Define        []*Named `protobuf:"bytes,6,rep,name=define,proto3" json:"define,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2211,6 +2232,13 @@ func (x *DescribeResponse) GetRevision() string {
 	return ""
 }
 
+func (x *DescribeResponse) GetDefine() []*Named {
+	if x != nil {
+		return x.Define
+	}
+	return nil
+}
+
 // One tool's rules. Each field is the manifest key of the same name.
 type Tool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2267,7 +2295,17 @@ type Tool struct {
 	// The arguments, and values such as context.customer, that are stored for operators.
 	Show []string `protobuf:"bytes,26,rep,name=show,proto3" json:"show,omitempty"`
 	// Its runs change nothing.
-	ReadOnly      bool `protobuf:"varint,27,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	ReadOnly bool `protobuf:"varint,27,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	// The event is a message from the person: the manifest's `event: userMessage`.
+	UserMessage bool `protobuf:"varint,28,opt,name=user_message,json=userMessage,proto3" json:"user_message,omitempty"`
+	// For each set, the text that a succeeded run adds to it.
+	Trust []*Named `protobuf:"bytes,29,rep,name=trust,proto3" json:"trust,omitempty"`
+	// With `covers`: an expression for the object that the group's rules see as the arguments.
+	ArgumentsFrom string `protobuf:"bytes,30,opt,name=arguments_from,json=argumentsFrom,proto3" json:"arguments_from,omitempty"`
+	// With `covers`: the group's rules only report. The manifest's `mode: shadow`.
+	Shadow bool `protobuf:"varint,31,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// Names for expressions, which this tool's rules may use.
+	Define        []*Named `protobuf:"bytes,32,rep,name=define,proto3" json:"define,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2491,6 +2529,96 @@ func (x *Tool) GetReadOnly() bool {
 	return false
 }
 
+func (x *Tool) GetUserMessage() bool {
+	if x != nil {
+		return x.UserMessage
+	}
+	return false
+}
+
+func (x *Tool) GetTrust() []*Named {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
+func (x *Tool) GetArgumentsFrom() string {
+	if x != nil {
+		return x.ArgumentsFrom
+	}
+	return ""
+}
+
+func (x *Tool) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
+}
+
+func (x *Tool) GetDefine() []*Named {
+	if x != nil {
+		return x.Define
+	}
+	return nil
+}
+
+// An expression under a name.
+type Named struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Letters, digits and underscores. Required.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A CEL expression. Required.
+	Value         string `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Named) Reset() {
+	*x = Named{}
+	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Named) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Named) ProtoMessage() {}
+
+func (x *Named) ProtoReflect() protoreflect.Message {
+	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Named.ProtoReflect.Descriptor instead.
+func (*Named) Descriptor() ([]byte, []int) {
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Named) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Named) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 // Something that must be true of a call.
 type Condition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2504,7 +2632,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2516,7 +2644,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2529,7 +2657,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{24}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Condition) GetThat() string {
@@ -2563,7 +2691,7 @@ type Keep struct {
 
 func (x *Keep) Reset() {
 	*x = Keep{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2575,7 +2703,7 @@ func (x *Keep) String() string {
 func (*Keep) ProtoMessage() {}
 
 func (x *Keep) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2588,7 +2716,7 @@ func (x *Keep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keep.ProtoReflect.Descriptor instead.
 func (*Keep) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{25}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Keep) GetName() string {
@@ -2624,7 +2752,7 @@ type Limit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// With the tool's name, it identifies the counts. Required.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// A number above zero, or an expression that gives a number. Required.
+	// A number above zero, or an expression that gives a number. Empty means that it only counts.
 	Max string `protobuf:"bytes,2,opt,name=max,proto3" json:"max,omitempty"`
 	// An expression for the call's amount. Empty means 1 a call.
 	Sum string `protobuf:"bytes,3,opt,name=sum,proto3" json:"sum,omitempty"`
@@ -2650,7 +2778,7 @@ type Limit struct {
 
 func (x *Limit) Reset() {
 	*x = Limit{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2662,7 +2790,7 @@ func (x *Limit) String() string {
 func (*Limit) ProtoMessage() {}
 
 func (x *Limit) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2675,7 +2803,7 @@ func (x *Limit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limit.ProtoReflect.Descriptor instead.
 func (*Limit) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{26}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Limit) GetName() string {
@@ -2766,7 +2894,7 @@ type Prerequisite struct {
 
 func (x *Prerequisite) Reset() {
 	*x = Prerequisite{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2778,7 +2906,7 @@ func (x *Prerequisite) String() string {
 func (*Prerequisite) ProtoMessage() {}
 
 func (x *Prerequisite) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2791,7 +2919,7 @@ func (x *Prerequisite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
 func (*Prerequisite) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{27}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Prerequisite) GetAnyOf() []*Reference {
@@ -2807,14 +2935,16 @@ type Reference struct {
 	// The other tool's name. Required.
 	Tool string `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
 	// The arguments that must be equal in both calls.
-	Same          []*ArgumentPair `protobuf:"bytes,2,rep,name=same,proto3" json:"same,omitempty"`
+	Same []*ArgumentPair `protobuf:"bytes,2,rep,name=same,proto3" json:"same,omitempty"`
+	// On a prerequisite or a blocker: fixed text for the model.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2826,7 +2956,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2839,7 +2969,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{28}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Reference) GetTool() string {
@@ -2856,6 +2986,13 @@ func (x *Reference) GetSame() []*ArgumentPair {
 	return nil
 }
 
+func (x *Reference) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // Two top-level arguments that must be equal.
 type ArgumentPair struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2869,7 +3006,7 @@ type ArgumentPair struct {
 
 func (x *ArgumentPair) Reset() {
 	*x = ArgumentPair{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2881,7 +3018,7 @@ func (x *ArgumentPair) String() string {
 func (*ArgumentPair) ProtoMessage() {}
 
 func (x *ArgumentPair) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2894,7 +3031,7 @@ func (x *ArgumentPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArgumentPair.ProtoReflect.Descriptor instead.
 func (*ArgumentPair) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{29}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ArgumentPair) GetArgument() string {
@@ -2928,7 +3065,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2940,7 +3077,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2953,7 +3090,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{30}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *HistoryRequest) GetToolset() string {
@@ -2997,7 +3134,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3009,7 +3146,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3022,7 +3159,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{31}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *HistoryResponse) GetRuns() []*Run {
@@ -3058,7 +3195,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3070,7 +3207,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3083,7 +3220,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{32}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Run) GetId() string {
@@ -3130,7 +3267,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3142,7 +3279,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3155,7 +3292,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{33}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{34}
 }
 
 // Where the fast lane is, and how to know it.
@@ -3173,7 +3310,7 @@ type LocateResponse struct {
 
 func (x *LocateResponse) Reset() {
 	*x = LocateResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3185,7 +3322,7 @@ func (x *LocateResponse) String() string {
 func (*LocateResponse) ProtoMessage() {}
 
 func (x *LocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3198,7 +3335,7 @@ func (x *LocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
 func (*LocateResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{34}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *LocateResponse) GetAddresses() []string {
@@ -3233,7 +3370,7 @@ type ProveRequest struct {
 
 func (x *ProveRequest) Reset() {
 	*x = ProveRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3245,7 +3382,7 @@ func (x *ProveRequest) String() string {
 func (*ProveRequest) ProtoMessage() {}
 
 func (x *ProveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3258,7 +3395,7 @@ func (x *ProveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProveRequest.ProtoReflect.Descriptor instead.
 func (*ProveRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{35}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ProveRequest) GetChallenge() []byte {
@@ -3279,7 +3416,7 @@ type ProveResponse struct {
 
 func (x *ProveResponse) Reset() {
 	*x = ProveResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3291,7 +3428,7 @@ func (x *ProveResponse) String() string {
 func (*ProveResponse) ProtoMessage() {}
 
 func (x *ProveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3304,7 +3441,7 @@ func (x *ProveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProveResponse.ProtoReflect.Descriptor instead.
 func (*ProveResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{36}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ProveResponse) GetProof() []byte {
@@ -3318,14 +3455,15 @@ var File_toollatch_v1_latch_proto protoreflect.FileDescriptor
 
 const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\n" +
-	"\x18toollatch/v1/latch.proto\x12\ftoollatch.v1\x1a\x1egoogle/protobuf/duration.proto\"\xfe\x01\n" +
+	"\x18toollatch/v1/latch.proto\x12\ftoollatch.v1\x1a\x1egoogle/protobuf/duration.proto\"\xab\x02\n" +
 	"\x0fRegisterRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\tR\bmanifest\x12(\n" +
 	"\x05tools\x18\x03 \x03(\v2\x12.toollatch.v1.ToolR\x05tools\x122\n" +
 	"\bunlisted\x18\x04 \x01(\x0e2\x16.toollatch.v1.UnlistedR\bunlisted\x12&\n" +
 	"\x04mode\x18\x05 \x01(\x0e2\x12.toollatch.v1.ModeR\x04mode\x12/\n" +
-	"\x05lease\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x05lease\"J\n" +
+	"\x05lease\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12+\n" +
+	"\x06define\x18\a \x03(\v2\x13.toollatch.v1.NamedR\x06define\"J\n" +
 	"\x10RegisterResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"\x80\x01\n" +
@@ -3333,7 +3471,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\"\n" +
 	"\fconversation\x18\x02 \x01(\tR\fconversation\x12\x18\n" +
 	"\aexplain\x18\x03 \x01(\bR\aexplain\x12\x18\n" +
-	"\acontext\x18\x04 \x01(\tR\acontext\"\xdf\x01\n" +
+	"\acontext\x18\x04 \x01(\tR\acontext\"\xfe\x01\n" +
 	"\rQueryResponse\x12\x1c\n" +
 	"\tavailable\x18\x01 \x03(\tR\tavailable\x12-\n" +
 	"\x06hidden\x18\x02 \x03(\v2\x15.toollatch.v1.VerdictR\x06hidden\x12\x1e\n" +
@@ -3342,7 +3480,9 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"unfinished\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\tR\brevision\x12)\n" +
 	"\x10unlisted_allowed\x18\x05 \x01(\bR\x0funlistedAllowed\x12\x1a\n" +
-	"\bwithheld\x18\x06 \x03(\tR\bwithheld\"\xc2\x01\n" +
+	"\bwithheld\x18\x06 \x03(\tR\bwithheld\x12\x1d\n" +
+	"\n" +
+	"user_event\x18\a \x01(\tR\tuserEvent\"\xc2\x01\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x1a\n" +
@@ -3436,13 +3576,15 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"+\n" +
 	"\x0fDescribeRequest\x12\x18\n" +
-	"\atoolset\x18\x01 \x01(\tR\atoolset\"\xe5\x01\n" +
+	"\atoolset\x18\x01 \x01(\tR\atoolset\"\x92\x02\n" +
 	"\x10DescribeResponse\x12(\n" +
 	"\x05tools\x18\x01 \x03(\v2\x12.toollatch.v1.ToolR\x05tools\x122\n" +
 	"\bunlisted\x18\x02 \x01(\x0e2\x16.toollatch.v1.UnlistedR\bunlisted\x12&\n" +
 	"\x04mode\x18\x03 \x01(\x0e2\x12.toollatch.v1.ModeR\x04mode\x12/\n" +
 	"\x05lease\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\"\xd4\b\n" +
+	"\brevision\x18\x05 \x01(\tR\brevision\x12+\n" +
+	"\x06define\x18\x06 \x03(\v2\x13.toollatch.v1.NamedR\x06define\"\x8e\n" +
+	"\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\rprerequisites\x18\x02 \x03(\v2\x1a.toollatch.v1.PrerequisiteR\rprerequisites\x12)\n" +
@@ -3475,8 +3617,16 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\vkeep_result\x18\x19 \x01(\bR\n" +
 	"keepResult\x12\x12\n" +
 	"\x04show\x18\x1a \x03(\tR\x04show\x12\x1b\n" +
-	"\tread_only\x18\x1b \x01(\bR\breadOnlyB\v\n" +
-	"\t_max_runs\"9\n" +
+	"\tread_only\x18\x1b \x01(\bR\breadOnly\x12!\n" +
+	"\fuser_message\x18\x1c \x01(\bR\vuserMessage\x12)\n" +
+	"\x05trust\x18\x1d \x03(\v2\x13.toollatch.v1.NamedR\x05trust\x12%\n" +
+	"\x0earguments_from\x18\x1e \x01(\tR\rargumentsFrom\x12\x16\n" +
+	"\x06shadow\x18\x1f \x01(\bR\x06shadow\x12+\n" +
+	"\x06define\x18  \x03(\v2\x13.toollatch.v1.NamedR\x06defineB\v\n" +
+	"\t_max_runs\"1\n" +
+	"\x05Named\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"9\n" +
 	"\tCondition\x12\x12\n" +
 	"\x04that\x18\x01 \x01(\tR\x04that\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"V\n" +
@@ -3499,10 +3649,11 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	" \x01(\bR\vstartAfresh\x12,\n" +
 	"\x12start_afresh_label\x18\v \x01(\tR\x10startAfreshLabel\">\n" +
 	"\fPrerequisite\x12.\n" +
-	"\x06any_of\x18\x01 \x03(\v2\x17.toollatch.v1.ReferenceR\x05anyOf\"O\n" +
+	"\x06any_of\x18\x01 \x03(\v2\x17.toollatch.v1.ReferenceR\x05anyOf\"i\n" +
 	"\tReference\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12.\n" +
-	"\x04same\x18\x02 \x03(\v2\x1a.toollatch.v1.ArgumentPairR\x04same\"Q\n" +
+	"\x04same\x18\x02 \x03(\v2\x1a.toollatch.v1.ArgumentPairR\x04same\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"Q\n" +
 	"\fArgumentPair\x12\x1a\n" +
 	"\bargument\x18\x01 \x01(\tR\bargument\x12%\n" +
 	"\x0eother_argument\x18\x02 \x01(\tR\rotherArgument\"\x8a\x01\n" +
@@ -3601,7 +3752,7 @@ func file_toollatch_v1_latch_proto_rawDescGZIP() []byte {
 }
 
 var file_toollatch_v1_latch_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_toollatch_v1_latch_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_toollatch_v1_latch_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_toollatch_v1_latch_proto_goTypes = []any{
 	(Reason)(0),                 // 0: toollatch.v1.Reason
 	(Outcome)(0),                // 1: toollatch.v1.Outcome
@@ -3634,94 +3785,99 @@ var file_toollatch_v1_latch_proto_goTypes = []any{
 	(*DescribeRequest)(nil),     // 28: toollatch.v1.DescribeRequest
 	(*DescribeResponse)(nil),    // 29: toollatch.v1.DescribeResponse
 	(*Tool)(nil),                // 30: toollatch.v1.Tool
-	(*Condition)(nil),           // 31: toollatch.v1.Condition
-	(*Keep)(nil),                // 32: toollatch.v1.Keep
-	(*Limit)(nil),               // 33: toollatch.v1.Limit
-	(*Prerequisite)(nil),        // 34: toollatch.v1.Prerequisite
-	(*Reference)(nil),           // 35: toollatch.v1.Reference
-	(*ArgumentPair)(nil),        // 36: toollatch.v1.ArgumentPair
-	(*HistoryRequest)(nil),      // 37: toollatch.v1.HistoryRequest
-	(*HistoryResponse)(nil),     // 38: toollatch.v1.HistoryResponse
-	(*Run)(nil),                 // 39: toollatch.v1.Run
-	(*LocateRequest)(nil),       // 40: toollatch.v1.LocateRequest
-	(*LocateResponse)(nil),      // 41: toollatch.v1.LocateResponse
-	(*ProveRequest)(nil),        // 42: toollatch.v1.ProveRequest
-	(*ProveResponse)(nil),       // 43: toollatch.v1.ProveResponse
-	(*durationpb.Duration)(nil), // 44: google.protobuf.Duration
+	(*Named)(nil),               // 31: toollatch.v1.Named
+	(*Condition)(nil),           // 32: toollatch.v1.Condition
+	(*Keep)(nil),                // 33: toollatch.v1.Keep
+	(*Limit)(nil),               // 34: toollatch.v1.Limit
+	(*Prerequisite)(nil),        // 35: toollatch.v1.Prerequisite
+	(*Reference)(nil),           // 36: toollatch.v1.Reference
+	(*ArgumentPair)(nil),        // 37: toollatch.v1.ArgumentPair
+	(*HistoryRequest)(nil),      // 38: toollatch.v1.HistoryRequest
+	(*HistoryResponse)(nil),     // 39: toollatch.v1.HistoryResponse
+	(*Run)(nil),                 // 40: toollatch.v1.Run
+	(*LocateRequest)(nil),       // 41: toollatch.v1.LocateRequest
+	(*LocateResponse)(nil),      // 42: toollatch.v1.LocateResponse
+	(*ProveRequest)(nil),        // 43: toollatch.v1.ProveRequest
+	(*ProveResponse)(nil),       // 44: toollatch.v1.ProveResponse
+	(*durationpb.Duration)(nil), // 45: google.protobuf.Duration
 }
 var file_toollatch_v1_latch_proto_depIdxs = []int32{
 	30, // 0: toollatch.v1.RegisterRequest.tools:type_name -> toollatch.v1.Tool
 	5,  // 1: toollatch.v1.RegisterRequest.unlisted:type_name -> toollatch.v1.Unlisted
 	6,  // 2: toollatch.v1.RegisterRequest.mode:type_name -> toollatch.v1.Mode
-	44, // 3: toollatch.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
-	14, // 4: toollatch.v1.QueryResponse.hidden:type_name -> toollatch.v1.Verdict
-	11, // 5: toollatch.v1.AdmitRequest.calls:type_name -> toollatch.v1.Call
-	14, // 6: toollatch.v1.AdmitResponse.verdicts:type_name -> toollatch.v1.Verdict
-	0,  // 7: toollatch.v1.Verdict.reason:type_name -> toollatch.v1.Reason
-	11, // 8: toollatch.v1.RecordRequest.call:type_name -> toollatch.v1.Call
-	1,  // 9: toollatch.v1.RecordRequest.outcome:type_name -> toollatch.v1.Outcome
-	14, // 10: toollatch.v1.RecordResponse.violation:type_name -> toollatch.v1.Verdict
-	1,  // 11: toollatch.v1.RecordResponse.outcome:type_name -> toollatch.v1.Outcome
-	25, // 12: toollatch.v1.BatchRequest.operations:type_name -> toollatch.v1.Operation
-	26, // 13: toollatch.v1.BatchResponse.results:type_name -> toollatch.v1.Result
-	9,  // 14: toollatch.v1.Operation.query:type_name -> toollatch.v1.QueryRequest
-	12, // 15: toollatch.v1.Operation.admit:type_name -> toollatch.v1.AdmitRequest
-	15, // 16: toollatch.v1.Operation.record:type_name -> toollatch.v1.RecordRequest
-	10, // 17: toollatch.v1.Result.query:type_name -> toollatch.v1.QueryResponse
-	13, // 18: toollatch.v1.Result.admit:type_name -> toollatch.v1.AdmitResponse
-	16, // 19: toollatch.v1.Result.record:type_name -> toollatch.v1.RecordResponse
-	27, // 20: toollatch.v1.Result.error:type_name -> toollatch.v1.Error
-	30, // 21: toollatch.v1.DescribeResponse.tools:type_name -> toollatch.v1.Tool
-	5,  // 22: toollatch.v1.DescribeResponse.unlisted:type_name -> toollatch.v1.Unlisted
-	6,  // 23: toollatch.v1.DescribeResponse.mode:type_name -> toollatch.v1.Mode
-	44, // 24: toollatch.v1.DescribeResponse.lease:type_name -> google.protobuf.Duration
-	34, // 25: toollatch.v1.Tool.prerequisites:type_name -> toollatch.v1.Prerequisite
-	4,  // 26: toollatch.v1.Tool.rerun:type_name -> toollatch.v1.Rerun
-	35, // 27: toollatch.v1.Tool.blocked_by:type_name -> toollatch.v1.Reference
-	35, // 28: toollatch.v1.Tool.rerun_after:type_name -> toollatch.v1.Reference
-	44, // 29: toollatch.v1.Tool.rerun_window:type_name -> google.protobuf.Duration
-	35, // 30: toollatch.v1.Tool.undone_by:type_name -> toollatch.v1.Reference
-	44, // 31: toollatch.v1.Tool.valid_for:type_name -> google.protobuf.Duration
-	31, // 32: toollatch.v1.Tool.require:type_name -> toollatch.v1.Condition
-	32, // 33: toollatch.v1.Tool.keep:type_name -> toollatch.v1.Keep
-	33, // 34: toollatch.v1.Tool.limits:type_name -> toollatch.v1.Limit
-	44, // 35: toollatch.v1.Limit.window:type_name -> google.protobuf.Duration
-	2,  // 36: toollatch.v1.Limit.counts:type_name -> toollatch.v1.Counts
-	3,  // 37: toollatch.v1.Limit.scope:type_name -> toollatch.v1.Scope
-	35, // 38: toollatch.v1.Prerequisite.any_of:type_name -> toollatch.v1.Reference
-	36, // 39: toollatch.v1.Reference.same:type_name -> toollatch.v1.ArgumentPair
-	39, // 40: toollatch.v1.HistoryResponse.runs:type_name -> toollatch.v1.Run
-	1,  // 41: toollatch.v1.Run.outcome:type_name -> toollatch.v1.Outcome
-	44, // 42: toollatch.v1.Run.age:type_name -> google.protobuf.Duration
-	7,  // 43: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
-	9,  // 44: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
-	12, // 45: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
-	15, // 46: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
-	17, // 47: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
-	19, // 48: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
-	21, // 49: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
-	23, // 50: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
-	28, // 51: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
-	37, // 52: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
-	40, // 53: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
-	42, // 54: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
-	8,  // 55: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
-	10, // 56: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
-	13, // 57: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
-	16, // 58: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
-	18, // 59: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
-	20, // 60: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
-	22, // 61: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
-	24, // 62: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
-	29, // 63: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
-	38, // 64: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
-	41, // 65: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
-	43, // 66: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
-	55, // [55:67] is the sub-list for method output_type
-	43, // [43:55] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	45, // 3: toollatch.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
+	31, // 4: toollatch.v1.RegisterRequest.define:type_name -> toollatch.v1.Named
+	14, // 5: toollatch.v1.QueryResponse.hidden:type_name -> toollatch.v1.Verdict
+	11, // 6: toollatch.v1.AdmitRequest.calls:type_name -> toollatch.v1.Call
+	14, // 7: toollatch.v1.AdmitResponse.verdicts:type_name -> toollatch.v1.Verdict
+	0,  // 8: toollatch.v1.Verdict.reason:type_name -> toollatch.v1.Reason
+	11, // 9: toollatch.v1.RecordRequest.call:type_name -> toollatch.v1.Call
+	1,  // 10: toollatch.v1.RecordRequest.outcome:type_name -> toollatch.v1.Outcome
+	14, // 11: toollatch.v1.RecordResponse.violation:type_name -> toollatch.v1.Verdict
+	1,  // 12: toollatch.v1.RecordResponse.outcome:type_name -> toollatch.v1.Outcome
+	25, // 13: toollatch.v1.BatchRequest.operations:type_name -> toollatch.v1.Operation
+	26, // 14: toollatch.v1.BatchResponse.results:type_name -> toollatch.v1.Result
+	9,  // 15: toollatch.v1.Operation.query:type_name -> toollatch.v1.QueryRequest
+	12, // 16: toollatch.v1.Operation.admit:type_name -> toollatch.v1.AdmitRequest
+	15, // 17: toollatch.v1.Operation.record:type_name -> toollatch.v1.RecordRequest
+	10, // 18: toollatch.v1.Result.query:type_name -> toollatch.v1.QueryResponse
+	13, // 19: toollatch.v1.Result.admit:type_name -> toollatch.v1.AdmitResponse
+	16, // 20: toollatch.v1.Result.record:type_name -> toollatch.v1.RecordResponse
+	27, // 21: toollatch.v1.Result.error:type_name -> toollatch.v1.Error
+	30, // 22: toollatch.v1.DescribeResponse.tools:type_name -> toollatch.v1.Tool
+	5,  // 23: toollatch.v1.DescribeResponse.unlisted:type_name -> toollatch.v1.Unlisted
+	6,  // 24: toollatch.v1.DescribeResponse.mode:type_name -> toollatch.v1.Mode
+	45, // 25: toollatch.v1.DescribeResponse.lease:type_name -> google.protobuf.Duration
+	31, // 26: toollatch.v1.DescribeResponse.define:type_name -> toollatch.v1.Named
+	35, // 27: toollatch.v1.Tool.prerequisites:type_name -> toollatch.v1.Prerequisite
+	4,  // 28: toollatch.v1.Tool.rerun:type_name -> toollatch.v1.Rerun
+	36, // 29: toollatch.v1.Tool.blocked_by:type_name -> toollatch.v1.Reference
+	36, // 30: toollatch.v1.Tool.rerun_after:type_name -> toollatch.v1.Reference
+	45, // 31: toollatch.v1.Tool.rerun_window:type_name -> google.protobuf.Duration
+	36, // 32: toollatch.v1.Tool.undone_by:type_name -> toollatch.v1.Reference
+	45, // 33: toollatch.v1.Tool.valid_for:type_name -> google.protobuf.Duration
+	32, // 34: toollatch.v1.Tool.require:type_name -> toollatch.v1.Condition
+	33, // 35: toollatch.v1.Tool.keep:type_name -> toollatch.v1.Keep
+	34, // 36: toollatch.v1.Tool.limits:type_name -> toollatch.v1.Limit
+	31, // 37: toollatch.v1.Tool.trust:type_name -> toollatch.v1.Named
+	31, // 38: toollatch.v1.Tool.define:type_name -> toollatch.v1.Named
+	45, // 39: toollatch.v1.Limit.window:type_name -> google.protobuf.Duration
+	2,  // 40: toollatch.v1.Limit.counts:type_name -> toollatch.v1.Counts
+	3,  // 41: toollatch.v1.Limit.scope:type_name -> toollatch.v1.Scope
+	36, // 42: toollatch.v1.Prerequisite.any_of:type_name -> toollatch.v1.Reference
+	37, // 43: toollatch.v1.Reference.same:type_name -> toollatch.v1.ArgumentPair
+	40, // 44: toollatch.v1.HistoryResponse.runs:type_name -> toollatch.v1.Run
+	1,  // 45: toollatch.v1.Run.outcome:type_name -> toollatch.v1.Outcome
+	45, // 46: toollatch.v1.Run.age:type_name -> google.protobuf.Duration
+	7,  // 47: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
+	9,  // 48: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
+	12, // 49: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
+	15, // 50: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
+	17, // 51: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
+	19, // 52: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
+	21, // 53: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
+	23, // 54: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
+	28, // 55: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
+	38, // 56: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
+	41, // 57: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
+	43, // 58: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
+	8,  // 59: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
+	10, // 60: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
+	13, // 61: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
+	16, // 62: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
+	18, // 63: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
+	20, // 64: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
+	22, // 65: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
+	24, // 66: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
+	29, // 67: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
+	39, // 68: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
+	42, // 69: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
+	44, // 70: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
+	59, // [59:71] is the sub-list for method output_type
+	47, // [47:59] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_toollatch_v1_latch_proto_init() }
@@ -3752,7 +3908,7 @@ func file_toollatch_v1_latch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toollatch_v1_latch_proto_rawDesc), len(file_toollatch_v1_latch_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   37,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

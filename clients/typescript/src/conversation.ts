@@ -176,7 +176,11 @@ export class Conversation {
    * Records what a person sent, once for each `id`, and gives what the model may then see. Nothing
    * is sent to a toolset with no `userMessage` event. A `listing` saves asking for that.
    */
-  async userMessage(text: string, id: string, options: { listing?: Listing } = {}): Promise<Listing> {
+  async userMessage(
+    text: string,
+    id: string,
+    options: { listing?: Listing } = {},
+  ): Promise<Listing> {
     const listing = options.listing ?? (await this.query());
     if (!listing.userEvent) return listing;
     if (typeof text !== "string" || !id) {

@@ -89,7 +89,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const file = { type: "file" as const, data: btoa("eve"), mediaType: "text/plain" };
       const messages = [user("eve"), user([{ type: "text", text: "ana" }, file])];
       await agent.run(new Script(["sign_in"]), messages, { settings: { prepareStep } });
-      await agent.run(new Script(), [{ ...user("eve"), summary: true } as ai.ModelMessage]);
+      await agent.run(new Script(), [{ ...user("eve"), summary: true }]);
       assert.deepEqual(await heard(agent.chat), [1, "ana"]);
     });
 

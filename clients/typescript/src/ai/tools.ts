@@ -61,7 +61,9 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
   if (types.isGeneratorFunction(tool.execute) && types.isAsyncFunction(tool.execute)) {
     return async function* (input, execution) {
       const guard = await run.admit(name, input, execution);
-      yield* guard.stream(() => streamedAsATool(execute(guard, input, execution) as AsyncIterable<unknown>));
+      yield* guard.stream(() =>
+        streamedAsATool(execute(guard, input, execution) as AsyncIterable<unknown>),
+      );
     };
   }
   return async (input, execution) => {
