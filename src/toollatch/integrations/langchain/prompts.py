@@ -36,7 +36,7 @@ def _read(loop: Any) -> Prompt:
     channel = loop.channels.get("messages")
     state = convert_to_messages(channel.get()) if channel and channel.is_available() else []
     last = _last_message(loop.input.update if isinstance(loop.input, Command) else loop.input)
-    if last is None and loop.checkpointer:
+    if last is None and loop.checkpointer and not loop._addressed_checkpoint_superseded:
         last = _unanswered(loop, state)
     if not _has_the_users_role(last):
         return Prompt()
@@ -45,7 +45,10 @@ def _read(loop: Any) -> Prompt:
 
 
 def _unanswered(loop: Any, state: Sequence[Any]) -> Any:
-    """The message of a run that is resumed, if that had stopped before the model's first turn."""
+    """The message of a run that is resumed, if that had stopped before the model's first turn.
+
+    A replay from an earlier checkpoint is no such run: its thread has gone on since.
+    """
     turns = (at for at, message in enumerate(state) if isinstance(message, AIMessage))
     unseen = {m.id for m in state[max(turns, default=0) :] if _has_the_users_role(m)}
     thread = {"configurable": {"thread_id": loop.config["configurable"]["thread_id"]}}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfi
 # this name.
 _NOTES: Final = "toollatch notes"
 _DENIED: Final = "denied:"  # begins the key of a note that counts the denials of one call
-_HOOKS: Final = [name for name in dir(RunHooksBase) if name.startswith("on_")]
+_OTHER_HOOKS: Final = [name for name in dir(RunHooksBase) if re.match("on_(?!llm_)", name)]
 
 
 class AgentRun:
@@ -85,9 +86,14 @@ class AgentRun:
             stored = await self._session.get_items() if self._session and not self._before else []
             self._prompt = prompt_ending(transcript(self._given))
             self._prompt.history[:0] = self._before + transcript(stored)
-        if queue := self.config.input_queue:
-            self._prompt.texts += (text for text, _ in queue._in_flight)
         return self._prompt
+
+    def add_live_input(self) -> bool:
+        """Adds the queued messages that the model is about to see, if the run records any."""
+        if self._prompt is None or (queue := self.config.input_queue) is None:
+            return False
+        self._prompt.texts += (text for text, _ in queue._in_flight)
+        return bool(queue._in_flight)
 
     def name_of(self, tool: str, call_id: str) -> str:
         """Names a call. Its id alone may repeat in a sub-agent, so the outer call's name is added.
@@ -179,20 +185,23 @@ class LatchedRunner(agents.Runner):
 
 
 class _Hooks(RunHooksBase[Any, Any]):
-    """The user's hooks, and one that sees the arguments of a hidden tool's call."""
+    """The user's hooks, and ours, which see queued messages and a hidden tool's arguments."""
 
     def __init__(self, run: AgentRun, theirs: Any) -> None:
         self._run = run
-        self._on_llm_end = theirs and theirs.on_llm_end
-        if theirs:
-            vars(self).update({name: getattr(theirs, name) for name in _HOOKS})
-            del self.on_llm_end
+        self._theirs = theirs or RunHooksBase()
+        vars(self).update({name: getattr(self._theirs, name) for name in _OTHER_HOOKS})
+
+    async def on_llm_start(self, context: Any, agent: Any, *request: Any) -> None:  # type: ignore[override]
+        # The SDK takes queued messages only after it has asked the agent for its tools.
+        if self._run.add_live_input() and hasattr(agent, "latch"):
+            await agent.adapter.query(agent.chat(context), context, self._run.prompt)
+        await self._theirs.on_llm_start(context, agent, *request)
 
     async def on_llm_end(self, context: Any, agent: Any, response: agents.ModelResponse) -> None:
         if self._run.saw(response.output):
             self._run.used_tools.add(id(agent))
-        if self._on_llm_end:
-            await self._on_llm_end(context, agent, response)
+        await self._theirs.on_llm_end(context, agent, response)
 
 
 @contextmanager
