@@ -29,10 +29,12 @@ def _item(message: Any) -> Step | str | None:
     if isinstance(message, str):
         return message
     fields = as_fields(message)
-    events = read_message(fields)
-    if calls := [e for e in events if isinstance(e, ToolCall | ToolResult)]:
-        return Step(calls[-1].id, answer=False)
     role, text = word(fields, "role"), text_in(first(fields, ("parts", "content")))
-    if role in ("assistant", "model") or fields.get("type") == "compaction":
-        return Step(f"{fields.get('id')} {text}", answer=True)
+    events = read_message(fields)
+    calls = [e for e in events if isinstance(e, ToolCall | ToolResult)]
+    answers = role in ("assistant", "model") or fields.get("type") == "compaction"
+    if answers:  # which it does even if the provider has run tools of its own for it
+        calls = [call for call in calls if isinstance(call, ToolCall) and not call.by_provider]
+    if calls or answers:
+        return Step(calls[-1].id if calls else f"{fields.get('id')} {text}", answer=not calls)
     return text if role == "user" else None

@@ -19,7 +19,7 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 from pydantic_ai.capabilities import Hooks, ProcessHistory
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 from pydantic_core import to_json
@@ -297,6 +297,14 @@ def test_langchain_retries(latch):
     assert heard(latch) == (2, "ana")
 
 
+def test_langchain_knows_a_message_that_is_sent_again_by_its_id(latch):
+    agent = langchain_agent(latch, saver=InMemorySaver())
+    for id in "1231":
+        agent.invoke({"messages": [{"role": "user", "content": "yes", "id": id}]}, THREAD)
+    agent.invoke({"messages": Overwrite([HumanMessage("ana")])}, THREAD)
+    assert heard(latch) == (4, "ana")
+
+
 def test_langchain_with_no_checkpointer(latch):
     for messages in [["ana"], ["ana", ("ai", "done"), "ana"]] * 2:
         langchain_agent(latch).invoke({"messages": messages}, THREAD)
@@ -406,6 +414,8 @@ def user(content, key="content"):
 ANSWER = {"role": "assistant", "content": "Shall I?"}
 CALL = {"type": "function", "id": "1", "function": {"name": "read", "arguments": "{}"}}
 CALLED = [{"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "tool_call_id": "1"}]
+SEARCH = {"type": "server_tool_use", "id": "1", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "1", "content": []}
 ANA, EVE = {"type": "text", "text": "ana"}, {"type": "text", "text": "eve"}
 
 
@@ -417,6 +427,7 @@ ANA, EVE = {"type": "text", "text": "ana"}, {"type": "text", "text": "eve"}
         [user([ANA, {"type": "document", "source": {"type": "content", "content": [EVE]}}])],
         [user([{"text": "ana"}, {"inline_data": {"data": "eve"}}], "parts")],
         [user([{"text": "ana"}, {"document": {"source": {"text": "eve"}}}])],
+        [{"role": "assistant", "content": [SEARCH, FOUND, EVE]}, user("ana")],
         [user("ana"), {"role": "developer", "content": "eve"}],
     ],
 )

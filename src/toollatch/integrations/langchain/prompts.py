@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, conver
 from langgraph._internal._constants import CONFIG_KEY_CALL
 from langgraph.config import get_config
 from langgraph.constants import START
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 
 from toollatch.integrations.langchain.messages import messages_in
 from toollatch.integrations.prompts import Prompt, Step
@@ -40,7 +40,8 @@ def _read(loop: Any) -> Prompt:
         last = _unanswered(loop, state)
     if not _has_the_users_role(last):
         return Prompt()
-    end = max((at for at, message in enumerate(state) if _has_the_users_role(message)), default=0)
+    places = {message.id: at for at, message in enumerate(state) if _has_the_users_role(message)}
+    end = places.get(last.id, max(places.values(), default=0))  # it may be an old one, sent again
     return Prompt(list(_transcript(state[:end])), [text_in(last.content)])
 
 
@@ -60,6 +61,7 @@ def _unanswered(loop: Any, state: Sequence[Any]) -> Any:
 
 def _last_message(given: Any) -> Any:
     messages: Any = [] if isinstance(given, list) else messages_in(given)
+    messages = messages.value if isinstance(messages, Overwrite) else messages
     last = messages[-1:] if isinstance(messages, list) else [messages]
     return convert_to_messages(last)[0] if messages else None
 

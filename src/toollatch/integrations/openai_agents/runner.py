@@ -192,7 +192,7 @@ class _Hooks(RunHooksBase[Any, Any]):
         self._theirs = theirs or RunHooksBase()
         vars(self).update({name: getattr(self._theirs, name) for name in _OTHER_HOOKS})
 
-    async def on_llm_start(self, context: Any, agent: Any, *request: Any) -> None:  # type: ignore[override]
+    async def on_llm_start(self, context: Any, agent: Any, *request: Any) -> None:
         # The SDK takes queued messages only after it has asked the agent for its tools.
         if self._run.add_live_input() and hasattr(agent, "latch"):
             await agent.adapter.query(agent.chat(context), context, self._run.prompt)
