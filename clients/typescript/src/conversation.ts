@@ -187,7 +187,8 @@ export class Conversation {
       throw new InvalidArgument("a person's message takes its text, and an id that is not empty");
     }
     const details = { result: text, requestId: `message:${id}` };
-    await this.record({ tool: listing.userEvent }, pb.Outcome.SUCCEEDED, details);
+    const { warnings } = await this.record({ tool: listing.userEvent }, undefined, details);
+    for (const warning of warnings) this.service.warn(`a message in '${this.id}': ${warning}`);
     return this.query();
   }
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, overload
 
 from msgspec import UNSET
 
-from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked, log_warnings
 from toollatch.api.interface import JsonObject
 from toollatch.core._core import (
     Admit,
@@ -205,10 +205,11 @@ class _Conversation(
         """Removes the conversation, pending runs included."""
         return self._execute(Delete(self._toolset, self._id))
 
-    def _record_message(self, text: str, id: str, listing: Listing) -> _Recorded:
+    def _record_message(self, text: str, id: str, listing: Listing) -> _Nothing:
         if not (isinstance(text, str) and id):
             raise InvalidArgument("a person's message takes its text, and an id that is not empty")
-        return self.record(Call(listing.user_event), result=text, request_id=f"message:{id}")
+        recorded = self.record(Call(listing.user_event), result=text, request_id=f"message:{id}")
+        return self._apply(partial(log_warnings, listing.user_event), recorded)
 
     def _page_after(self, pages: list[HistoryPage]) -> History | None:
         token = pages[-1].next_page_token if pages else ""

@@ -39,6 +39,11 @@ def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
     return kinds
 
 
+def log_warnings(tool: str, recorded: Recorded) -> None:
+    for warning in recorded.warnings:
+        _log.warning("run %r of %r: %s", recorded.run, tool, warning)
+
+
 class _Guard(Struct, eq=False):
     """Decides what to ask and what to record. Its two subclasses only wait for the answers."""
 
@@ -137,8 +142,8 @@ class _Guard(Struct, eq=False):
 
     def _report(self, recorded: Recorded) -> None:
         self.recorded = recorded
-        for warning in recorded.warnings:
-            _log.warning("run %r of %r: %s", recorded.run, self.verdict.tool, warning)
+        if recorded.warnings:
+            log_warnings(self.verdict.tool, recorded)
 
     def _report_lost(self, outcome: Outcome, error: Exception) -> None:
         _log.warning(

@@ -153,6 +153,12 @@ def test_an_id_is_recorded_once_also_in_a_fork(latch):
         chat.user_message("eve", "")
 
 
+def test_a_message_that_is_too_long_to_trust_counts_and_warns(latch, caplog):
+    latch.conversation("c").user_message("ana " * 2**19, "1")
+    assert heard(latch) == (1,)
+    assert "nothing is added" in caplog.text
+
+
 def test_a_toolset_with_no_event_is_sent_nothing():
     with Latch(RULES, state="memory") as latch:
         assert "sign_in" in latch.conversation("c").user_message("ana", "1")
