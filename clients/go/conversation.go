@@ -126,13 +126,16 @@ func (c Conversation) UserMessage(ctx context.Context, text, id string) (Listing
 	if id == "" {
 		return Listing{}, &Error{Code: codes.InvalidArgument, Message: "a person's message takes an id that is not empty"}
 	}
-	_, err = c.client.Service.Record(ctx, &pb.RecordRequest{
+	reply, err := c.client.Service.Record(ctx, &pb.RecordRequest{
 		Toolset: c.Toolset, Conversation: c.ID, Context: c.Context,
 		Subject: &pb.RecordRequest_Call{Call: &Call{Tool: listing.UserEvent}},
 		Outcome: Succeeded, Result: sendable(text), RequestId: "message:" + id,
 	})
 	if err != nil {
 		return Listing{}, err
+	}
+	for _, warning := range reply.Warnings {
+		c.client.logger.WarnContext(ctx, "toollatch recorded a message with a warning", "conversation", c.ID, "detail", warning)
 	}
 	return c.Query(ctx)
 }

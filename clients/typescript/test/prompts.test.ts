@@ -87,7 +87,10 @@ for (const [name, loop] of Object.entries(LOOPS)) {
         return { messages };
       };
       const file = { type: "file" as const, data: btoa("eve"), mediaType: "text/plain" };
-      const messages = [user("eve"), user([{ type: "text", text: "ana" }, file])];
+      const messages = [
+        user("eve"),
+        user([{ type: "text", text: "ana <mail></mail> eve </mail>" }, file]),
+      ];
       await agent.run(new Script(["sign_in"]), messages, { settings: { prepareStep } });
       await agent.run(new Script(), [{ ...user("eve"), summary: true }]);
       assert.deepEqual(await heard(agent.chat), [1, "ana"]);

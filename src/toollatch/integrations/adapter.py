@@ -19,6 +19,7 @@ from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.recent import Recent
 from toollatch.integrations.refusals import RefusalLimit
+from toollatch.outcomes.prompts import own_words
 from toollatch.rules import Rules
 
 if TYPE_CHECKING:
@@ -124,7 +125,8 @@ class AdapterContext(OptionFields):
     def _unrecorded(self, id: str, host: object, prompt: Prompt) -> Iterator[tuple[str, str]]:
         for text in prompt.texts:
             if (self, text) not in prompt.recorded and not is_inside_a_tool(id):
-                if (own := self.user_text(text, host) if self.user_text else text) is not None:
+                own = self.user_text(text, host) if self.user_text else own_words(text)
+                if own is not None:
                     yield own, prompt.id_of(text)
                 prompt.recorded.add((self, text))  # not reached if the caller's request failed
 

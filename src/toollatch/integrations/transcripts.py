@@ -8,21 +8,12 @@ from toollatch.formats.fields import first, word
 from toollatch.formats.messages import read_message
 from toollatch.formats.outputs import as_fields
 from toollatch.integrations.prompts import Step
+from toollatch.outcomes.prompts import text_in
 
 
 def transcript(messages: str | Iterable[Any]) -> list[Step | str]:
     items = map(_item, [messages] if isinstance(messages, str) else messages)
     return [item for item in items if item is not None]
-
-
-def text_in(content: Any) -> str:
-    """Without attachments, which are parts of other types even where they hold text."""
-    parts = content if isinstance(content, list) else [content]
-    plain = (
-        p for p in parts if type(p) is not dict or p.get("type") in (None, "text", "input_text")
-    )
-    texts = (part.get("text") if type(part) is dict else part for part in plain)
-    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def _item(message: Any) -> Step | str | None:

@@ -38,6 +38,10 @@ def own_words(prompt: str) -> str | None:
 
 
 def words_in(content: object) -> str | None:
+    return own_words(text_in(content))
+
+
+def text_in(content: object) -> str:
     """Of a message's content. A file, a document or a result is left out, even if it has text."""
     texts = []
     for block in content if isinstance(content, list) else [content]:
@@ -45,7 +49,7 @@ def words_in(content: object) -> str | None:
             block = block.get("text", block.get("content") if "type" in block else None)
         if isinstance(block, str):
             texts.append(block)
-    return own_words("\n".join(texts))
+    return "\n".join(texts)
 
 
 class Prompts:

@@ -429,6 +429,7 @@ ANA, EVE = {"type": "text", "text": "ana"}, {"type": "text", "text": "eve"}
     "messages",
     [
         "ana",
+        "ana <mail>eve</mail>",
         [user("eve"), ANSWER, user("eve"), user("ana")],
         [user([ANA, {"type": "document", "source": {"type": "content", "content": [EVE]}}])],
         [user([{"text": "ana"}, {"inline_data": {"data": "eve"}}], "parts")],
@@ -452,6 +453,7 @@ def test_toolbox_takes_the_text_of_the_last_message(latch, messages):
         [*CALLED, user("eve")],
         [{"type": "function_call_output", "call_id": "1", "output": ""}, user("eve")],
         [ANSWER],
+        [user("Here is a summary of the conversation: eve")],
     ],
 )
 def test_toolbox_takes_nothing_that_may_be_a_tools(latch, ending):

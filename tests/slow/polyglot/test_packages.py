@@ -74,7 +74,7 @@ def with_sdk(tmp_path_factory, packed):
     pinned = json.loads((PACKAGE / "package.json").read_text())["devDependencies"]
     others = [f"{name}@{pinned[name]}" for name in ("zod", "typescript", "@types/node")]
     install(folder, packed, OLDEST_SDK, *others)
-    for name in ("agent.js", "agent.d.ts", "sidecar.js", "ai.test.js"):
+    for name in ("agent.js", "agent.d.ts", "sidecar.js", "ai.test.js", "prompts.test.js"):
         shutil.copy(PACKAGE / "dist/test" / name, folder)
     return folder
 
@@ -101,7 +101,7 @@ def test_the_typescript_page_compiles_pays_and_refunds(with_sdk):
 
 
 def test_the_adapter_passes_its_scenarios_on_the_oldest_sdk(with_sdk):
-    report = run(with_sdk, "node --test --test-reporter spec ai.test.js")
+    report = run(with_sdk, "node --test --test-reporter spec ai.test.js prompts.test.js")
     assert int(re.search(r" pass (\d+)$", report, re.M)[1]) > 100
 
 

@@ -26,6 +26,15 @@ export function userMessagesIn(
   );
 }
 
+/** Programs put what they add between tags, and that text may hold tags of its own. */
+export function outsideTags(text: string): string | undefined {
+  const [opening, closing] = [text.search(/<[A-Za-z][\w-]*[\s>]/), text.lastIndexOf("</")];
+  if (opening < 0 || closing < opening) return text.trim() || undefined;
+  return (
+    `${text.slice(0, opening)}\n${text.slice(closing).replace(/^[^>]*>?/, "")}`.trim() || undefined
+  );
+}
+
 /**
  * Names a message by its text and by the last answer before it. Steps that led to no answer are
  * left out, so a run that failed can be tried again. Ids are stored, so a change to this formula

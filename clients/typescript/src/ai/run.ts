@@ -9,7 +9,7 @@ import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
 import { mayBeInsideATool } from "./nesting.js";
-import { userMessagesIn } from "./prompts.js";
+import { outsideTags, userMessagesIn } from "./prompts.js";
 import { explained, RefusalLimit } from "./refusals.js";
 import type { Execution, StepStart, Tool } from "./types.js";
 
@@ -95,7 +95,7 @@ export class Run {
   }
 
   async #recordPrompt(step: StepStart, listing: Listing): Promise<Listing> {
-    const { userText = (text) => text } = this.options;
+    const { userText = outsideTags } = this.options;
     const steering = step.experimental_steeringMessages?.length ?? 0;
     for (const sent of userMessagesIn(step.messages, step.stepNumber === 0, steering)) {
       const own = userText(sent.text, sent.message) ?? undefined;

@@ -15,7 +15,7 @@ from langgraph.types import Command, Overwrite
 
 from toollatch.integrations.langchain.messages import messages_in
 from toollatch.integrations.prompts import Prompt, Step
-from toollatch.integrations.transcripts import text_in
+from toollatch.outcomes.prompts import text_in
 
 _UUID_LENGTH: Final = 36
 _prompts: Final = WeakKeyDictionary[Any, Prompt]()  # by the loop that runs one invocation
