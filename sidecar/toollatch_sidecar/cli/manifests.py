@@ -12,7 +12,7 @@ from toollatch.authoring.phrases import phrases
 from toollatch.authoring.schema import manifest_schema
 from toollatch.manifest import Manifest, ManifestError, as_document, load
 from toollatch.manifest.durations import format_duration
-from toollatch.rules import Rules
+from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.exits import BAD_INPUT, Failure
 from toollatch_sidecar.cli.output import (
@@ -118,12 +118,12 @@ def describe(client: "toollatch.Client") -> None:
 
 def _print_rules(rules: Rules) -> None:
     groups = rules.groups_of()
-    rows = []
+    rows = [("(every rule)", [*phrases(Tool("", define=rules.define))])] if rules.define else []
     for tool in rules.tools:
         lines = [*phrases(tool)]
         if groups.get(tool.name):
             lines.append(f"covered by {', '.join(groups[tool.name])}")
-        rows.append((tool.name, lines or "-"))
+        rows.append((tool.name, lines or ["-"]))
     print_table(["Tool", "Rules"], rows)
     print_line()
     group_count = sum(bool(tool.covers) for tool in rules.tools)

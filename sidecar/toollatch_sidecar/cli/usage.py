@@ -62,7 +62,7 @@ def usage(
 
 
 def _row(use: pb.CountUse) -> tuple[str, ...]:
-    amounts = use.damage or use.used, use.known_max or f"varies with {use.max}"
+    amounts = use.damage or use.used, use.known_max or (use.max and f"varies with {use.max}")
     return use.limit, *amounts, use.id, use.example.conversation, _last_free(use)
 
 

@@ -98,6 +98,7 @@ type Rules = {
   mode: string;
   lease: string;
   readsContext: boolean;
+  define: { name: string; value: string }[];
   revision: string;
 };
 

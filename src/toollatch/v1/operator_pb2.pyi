@@ -35,7 +35,7 @@ class ExplainRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
-    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision", "reads_context")
+    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision", "reads_context", "define")
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     RELATIONS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +44,7 @@ class ExplainResponse(_message.Message):
     LEASE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     READS_CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    DEFINE_FIELD_NUMBER: _ClassVar[int]
     tools: _containers.RepeatedCompositeFieldContainer[ExplainedTool]
     relations: _containers.RepeatedCompositeFieldContainer[Relation]
     limits: _containers.RepeatedCompositeFieldContainer[NamedLimit]
@@ -52,7 +53,8 @@ class ExplainResponse(_message.Message):
     lease: _duration_pb2.Duration
     revision: str
     reads_context: bool
-    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., reads_context: bool = ...) -> None: ...
+    define: _containers.RepeatedCompositeFieldContainer[_latch_pb2.Named]
+    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., reads_context: bool = ..., define: _Optional[_Iterable[_Union[_latch_pb2.Named, _Mapping]]] = ...) -> None: ...
 
 class ExplainedTool(_message.Message):
     __slots__ = ("name", "rules", "event", "group", "groups", "parameters")

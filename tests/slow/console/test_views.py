@@ -128,6 +128,31 @@ def test_a_long_list_comes_in_pages(page, visit, client):
         expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 
+def test_definitions_trust_and_a_limit_that_only_counts_are_in_words(page, visit, client):
+    client.register(
+        """
+        define: {known: trusted.payees(args.to)}
+        tools:
+          - {name: user, event: userMessage, trust: {payees: result}}
+          - {name: pay, limits: {paid: {sum: args.n, scope: toolset}}}
+          - {name: trial, covers: pay, mode: shadow, argumentsFrom: args, require: known}
+        """
+    )
+    assert client.conversation("c").admit("pay", {"to": "x", "n": 5}).reason
+    visit("rules")
+    for words in (
+        "defines known as trusted.payees(args.to)",
+        "trusts payees from result",
+        "arguments from args",
+        "only reports",
+    ):
+        expect(card(page, "In words")).to_contain_text(words)
+    visit("runs")
+    expect(items(page)).to_contain_text("Would have been refused")
+    visit("budgets")
+    expect(page.get_by_role("main")).to_contain_text(re.compile("Any amount of args.n.*5 used"))
+
+
 def test_the_diagram_leads_to_a_dry_run_that_changes_nothing(page, visit, shop):
     visit("rules")
     expect(card(page, "In words")).to_contain_text("needs get_order_details (same order_id)")

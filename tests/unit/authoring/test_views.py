@@ -176,3 +176,9 @@ def test_the_committed_schema_is_current(run):
 def test_the_schema_agrees_with_the_validator(run, text, valid):
     assert Draft7Validator(manifest_schema()).is_valid(yaml.safe_load(text)) == valid
     assert (run("check", "-", stdin=text).exit_code == 0) == valid
+
+
+def test_check_shows_what_each_name_stands_for(run):
+    shown = run("check", str(ROOT / "examples/bank/tools.yaml")).stdout
+    assert "(every rule)   defines input as json(args.input)" in shown
+    assert "filed: unlimited runs per args.account_id" in shown

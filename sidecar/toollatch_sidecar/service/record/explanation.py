@@ -34,6 +34,7 @@ def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
         mode=described.mode,
         lease=described.lease,
         revision=described.revision,
+        define=described.define,
         reads_context=any(
             re.search(r"\bcontext\b", site.source)
             for tool in written_out(rules).tools

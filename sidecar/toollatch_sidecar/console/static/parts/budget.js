@@ -61,7 +61,7 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
 /** @param {NamedLimit} named */
 export function limitInWords({ limit }) {
   return [
-    `At most ${amount(limit.max)}`,
+    limit.max ? `At most ${amount(limit.max)}` : "Any amount",
     limit.sum && `of ${limit.sum}`,
     limit.counts === "COUNTS_RUNNING" && "at a time",
     limit.counts === "COUNTS_ATTEMPTS" && "(failures too)",
@@ -74,8 +74,9 @@ export function limitInWords({ limit }) {
 }
 
 /** @param {CountUse} use */
-function figures({ used, knownMax }) {
-  const rest = knownMax ? ` of ${amount(knownMax)}` : " used; the limit varies by call";
+function figures({ used, max, knownMax }) {
+  const unknown = max ? " used; the limit varies by call" : " used";
+  const rest = knownMax ? ` of ${amount(knownMax)}` : unknown;
   return h("span", "figures far", h("strong", {}, amount(used)), rest);
 }
 

@@ -64,6 +64,9 @@ function cards({ toolset, params }, all) {
   const address = (tool = "") =>
     href(toolset, "rules", { tool, conversation: params.conversation });
   const items = listed.map((tool) => inWords(address, tool));
+  const names = all.define.map(({ name, value }) => phrase(`defines ${name} as ${value}`));
+  if (names.length)
+    items.unshift(itemBody([h("strong", {}, "Every rule")], list("phrases", names)));
   return [
     card(
       focus ? `What bears on ${focus.name}` : "How the tools depend on one another",
@@ -100,6 +103,8 @@ function inWords(address, { name, rules, groups, group, event }) {
  */
 function phrase(text) {
   const [, words, expression] =
-    /^(only if |(?:fails |needs approval )?when )(.*)/s.exec(text) ?? [];
+    /^(only if |(?:fails )?when |needs approval if |defines \w+ as |(?:arguments|trusts \w+) from )(.*)/s.exec(
+      text,
+    ) ?? [];
   return words ? [words, h("code", "muted small", expression)] : text;
 }
