@@ -178,7 +178,8 @@ cdef class SharedCount(Subject):
         if lines and not self.facts_held:
             self.clock = Clock(lines[-1].now, lines[-1].reading)
         for line in lines:
-            self.clock.now = max(self.clock.now, <int64_t>line.now)
+            if line.now > self.clock.now:  # with its reading, or the time since ours counts twice
+                self.clock = Clock(line.now, max(self.clock.reading, <int64_t>line.reading))
             for fact in line.facts:
                 self.add(fact)
         return 0
