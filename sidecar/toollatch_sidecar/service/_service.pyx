@@ -8,6 +8,7 @@ from toollatch_sidecar.clock cimport monotonic
 
 import asyncio
 import logging
+import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

@@ -74,7 +74,8 @@ cdef class Cache:
             self.shrink(subject)
 
     def evict_conversation(self, str toolset, str id):
-        if (subject := self.directory.find(CONVERSATION, toolset, id)) is not None:
+        subject = self.directory.find(CONVERSATION, toolset, id)
+        if subject is not None and not subject.held:
             self.evict(subject)
 
     cdef int check_room(self) except -1:
@@ -117,7 +118,10 @@ cdef class Cache:
         return self.directory.remove(subject)
 
     cdef int evict_coldest(self) except -1:
-        """Until the rest fit. A store must have them all."""
+        """Until the rest fit, or a round holds the next. A store must have them all."""
         while self.used > self.limit:
-            self.evict(self.everyone.coldest())
+            subject = self.everyone.coldest()
+            if subject.held:
+                break
+            self.evict(subject)
         return 0

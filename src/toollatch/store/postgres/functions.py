@@ -7,6 +7,7 @@ functions keep their own plans. A change here takes effect with the next of the 
 from typing import Final
 
 from toollatch.store.base import FORMAT_VERSION
+from toollatch.store.shared.turns import LONGEST_WAIT
 
 LOCKS: Final = int.from_bytes(b"ltch")  # the class of our advisory locks
 # Commits share this lock. A change to what they check takes it alone, and so waits for them.
@@ -59,13 +60,14 @@ BEGIN
         int8send((extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
 END $$;
 
--- Gives a `Race`, and then the slots of the changes that were left out.
+-- Gives the time, a `Race`, and then the slots of the changes that were left out.
 CREATE OR REPLACE FUNCTION commit_changes(
     keys bytea[], names bytea[], marks bytea[], additions bytea[], totals int[], times bigint[],
     open_times bigint[], erasing int[], together int[], count_toolsets bytea[],
     revisions bytea[], retain_ms bigint, waiting bigint, claim_ms int,
-    condition_names bytea[], condition_keys bytea[], condition_marks bytea[], watched boolean
-) RETURNS SETOF int {_SETTINGS} AS $$
+    condition_names bytea[], condition_keys bytea[], condition_marks bytea[], watched boolean,
+    checks int[]
+) RETURNS SETOF bigint {_SETTINGS} AS $$
 DECLARE
     race int := 0;
     left_out int[] := '{{}}';
@@ -96,6 +98,10 @@ BEGIN
             ))
         );
     END IF;
+    missed := missed || ARRAY(
+        SELECT slot FROM unnest(checks) slot LEFT JOIN subjects s ON s.key = keys[slot]
+        WHERE coalesce(s.mark, '') <> marks[slot]
+    );
     IF count_toolsets <> '{{}}' THEN
         PERFORM FROM turns
         WHERE toolset = ANY (count_toolsets) AND waiting_since < waiting AND until > now();
@@ -119,7 +125,7 @@ BEGIN
                     SELECT * FROM unnest(keys, names, marks, additions, totals, times, open_times)
                     WITH ORDINALITY c (key, name, mark, entry, total, written, open_since, slot)
                     WHERE least(get_byte(key, 0), 1) = kind
-                        AND slot NOT IN (SELECT unnest(left_out))
+                        AND slot NOT IN (SELECT unnest(left_out || checks))
                 ), put AS (
                     INSERT INTO subjects AS s
                     SELECT written, nullif(open_since, 0), CASE kind WHEN 0 THEN deadline END,
@@ -171,7 +177,17 @@ BEGIN
             WHERE toolset = ANY (count_toolsets) AND waiting_since = waiting FOR UPDATE SKIP LOCKED
         ));
     END IF;
-    RETURN QUERY SELECT unnest(race || left_out);
+    RETURN NEXT extract(epoch FROM clock_timestamp()) * 1000000;
+    RETURN QUERY SELECT unnest(race || left_out)::bigint - 0;
+END $$;
+
+CREATE OR REPLACE FUNCTION queue_for(name bytea) RETURNS void {_SETTINGS}
+SET lock_timeout = '{LONGEST_WAIT}s' AS $$
+BEGIN
+    SET LOCAL idle_in_transaction_session_timeout = '3s';
+    PERFORM pg_advisory_xact_lock({LOCKS + 1}, hashtext(current_schema() || name::text));
+EXCEPTION WHEN lock_not_available THEN
+    RETURN;
 END $$;
 
 CREATE OR REPLACE FUNCTION save_rules(bytea, bytea, bytea) RETURNS void {_SETTINGS} AS $$

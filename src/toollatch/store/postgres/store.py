@@ -1,6 +1,6 @@
 """The `Store` operations in PostgreSQL, each in one statement."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -18,6 +18,7 @@ from toollatch.store.base import (
 from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
 from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
+from toollatch.store.shared.server import Reply
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _FAR: Final = (1 << 63) - 1
@@ -28,7 +29,7 @@ def _call(function: str, parameters: int) -> str:
 
 
 _LOAD: Final = _call("read_subjects", 6)
-_STORE: Final = _call("commit_changes", 18)
+_STORE: Final = _call("commit_changes", 19)
 _LIST: Final = _call("list_subjects", 6)
 
 # The next conversations after a key, each with its first entry if that is short.
@@ -51,6 +52,7 @@ def _key(subject: Cursor | Change) -> bytes:
 class PostgresStore(SharedStore):
     server_class = PostgresServer
     _server: PostgresServer
+    _has_queued = False
 
     def toolset_names(self) -> list[str]:
         rows = self._server.query("SELECT name FROM SCHEMA.rules ORDER BY name")
@@ -82,7 +84,8 @@ class PostgresStore(SharedStore):
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
         names = list(revisions)
-        *rows, (_, _, _, now) = self._server.query(
+        has_turn, self._has_queued = self._has_queued, False
+        *rows, (_, _, _, now) = self._server.send(
             _LOAD,
             byte_strings([name.encode() for name in names]),
             byte_strings([(revision or "").encode() for revision in revisions.values()]),
@@ -90,7 +93,8 @@ class PostgresStore(SharedStore):
             integers([reading.position[0] for reading in readings]),
             byte_strings([reading.position[1] for reading in readings]),
             READ_BYTES,
-        )
+            keeps_open=has_turn,
+        ).result()
         toolsets: Toolsets = {}
         excerpts: dict[int, Excerpt] = {}
         for slot, total, first, data in rows:
@@ -108,14 +112,14 @@ class PostgresStore(SharedStore):
 
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
-    ) -> tuple[int, Iterable[int]]:
+    ) -> Reply:
         held = [change.position or START for change in changes]
         totals = [
             (0 if change.erase else count) + bool(change.facts)
             for change, (count, _) in zip(changes, held, strict=True)
         ]
         counted = {c.toolset for c in changes if c.together and c.kind == Kind.COUNT}
-        race, *left_out = self._server.query(
+        reply = self._server.send(
             _STORE,
             byte_strings(list(map(_key, changes))),
             byte_strings([change.toolset.encode() for change in changes]),
@@ -135,8 +139,14 @@ class PostgresStore(SharedStore):
             byte_strings(list(map(_key, conditions))),
             byte_strings([(condition.position or START)[1] for condition in conditions]),
             any(change.watched for change in changes),
+            integers([slot for slot, c in enumerate(changes, 1) if not (c.erase or c.facts)]),
         )
-        return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
+        return reply.then(lambda rows: [integer(v) - (n > 1) for n, (v,) in enumerate(rows)])
+
+    def _queue(self, toolset: str) -> None:
+        """The turn is a lock, so one transaction spans the wait, the read and the commit."""
+        self._server.send(_call("queue_for", 1), toolset.encode(), keeps_open=True)
+        self._has_queued = True
 
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         base = _key_prefix(scan.toolset, scan.kind)
