@@ -1,6 +1,5 @@
 """Runs groups of rows, and writes the tables and the chart."""
 
-import os
 import signal
 import sys
 import time
@@ -11,7 +10,7 @@ import msgspec
 
 from bench.compare import chart, machine, tables
 from bench.compare.groups import GROUPS
-from bench.compare.lab import CORES, LOAD_CORE, Lab, Missing
+from bench.compare.lab import CORES, Lab, Missing
 from bench.compare.results import Compared, GroupResult, Measured
 from bench.compare.rows import Row
 from bench.load.script import LoadError
@@ -54,7 +53,6 @@ def main(
     if len(CORES) < 2:
         raise click.ClickException("it needs two cores: one for the server, one for the load")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the servers, as after Ctrl-C
-    os.sched_setaffinity(0, {LOAD_CORE})
     output.mkdir(parents=True, exist_ok=True)
     failed = []
     for name in groups or GROUPS:
@@ -85,7 +83,7 @@ def run_group(
     rows = [r for r in group.rows if (only or "").lower() in f"{r.work} {r.server}".lower()]
     measured = {_key(row): Measured(row.work, row.server, []) for row in rows}
     workload = Workload(group.tools, conversations, group.argument_bytes, group.budget_keys)
-    with Lab(workload, output) as lab:
+    with Lab(workload, output, group.pinned) as lab:
         turns = [(measured[_key(row)], row.prepare(lab)) for row in rows]
         for _, measure in turns:
             measure(seconds * WARM_UP)

@@ -8,10 +8,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import count, cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import psycopg
 import redis
 import redis.asyncio
 
@@ -37,7 +38,7 @@ class Library(NamedTuple):
     name: str
     async_name: str
     steps: Callable[[Lab, str, int], list[Step]]
-    async_steps: Callable[[Lab, str, int], AbstractAsyncContextManager[list[AsyncStep]]]
+    async_steps: Callable[[Lab, str, int], AbstractAsyncContextManager[list[AsyncStep]]] | None
 
 
 def _latch_step(latch: Client | Latch, name: str, arguments: str) -> int:
@@ -99,6 +100,24 @@ async def _async_redis_steps(
             await peer.aclose()
 
 
+def _psycopg_steps(lab: Lab, address: str, workers: int) -> list[Step]:
+    @cache
+    def listing(ran: str) -> list[str]:
+        return lab.workload.available(set(ran.split(",")))
+
+    def step(cursor: psycopg.Cursor[Any], name: str, arguments: str) -> int:
+        [[ran]] = cursor.execute("SELECT ran(%s)", [name])
+        call = [name, SEND, arguments, os.urandom(16).hex()]
+        [[run]] = cursor.execute("SELECT admit(%s, %s, %s, %s)", call)
+        if run is None:
+            raise WrongAnswer("a new call was not admitted")
+        cursor.execute("SELECT record_outcome(%s, 'S')", [run])
+        return len(listing(ran))
+
+    peers = [psycopg.connect(address, autocommit=True, prepare_threshold=0) for _ in range(workers)]
+    return [partial(step, lab.enter_context(peer).cursor(binary=True)) for peer in peers]
+
+
 def _url(address: str) -> str:
     if not redis.utils.HIREDIS_AVAILABLE:
         raise WrongAnswer("redis-py is not at its best: install hiredis")
@@ -113,6 +132,7 @@ def _run_in(verdict: str) -> str:
 
 CLIENT = Library("Client", "AsyncClient", _client_steps, _async_client_steps)
 REDIS_PY = Library("redis-py", "redis.asyncio", _redis_steps, _async_redis_steps)
+PSYCOPG = Library("psycopg", "", _psycopg_steps, None)
 
 
 def in_threads(threads: int, library: Library, contender: Contender) -> Row:
@@ -134,6 +154,7 @@ def in_tasks(tasks: int, library: Library, contender: Contender) -> Row:
                 stopwatch.stop(started, await step(name, arguments), right)
 
         async def measure(seconds: float) -> Sample:
+            assert library.async_steps
             async with library.async_steps(lab, server.addresses[0], tasks) as steps:
                 for step in steps:
                     await step(*visits.next()[:2])  # connects

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bench.compare import callers, cross_check
-from bench.compare.callers import CLIENT, REDIS_PY, Library
+from bench.compare.callers import CLIENT, PSYCOPG, REDIS_PY, Library
+from bench.compare.lab import FLEET
 from bench.compare.node import node_steps
 from bench.compare.results import Target
-from bench.compare.rows import Comparison, Contender, Row, Shape, Work, loaded
+from bench.compare.rows import Comparison, Contender, Row, Shape, Work, loaded, pgbench
 from bench.load.script import Mix
 
 LANE = Contender("fast lane, memory", lambda lab: lab.memory.lane)
@@ -18,8 +19,18 @@ LANE_SQLITE = Contender("fast lane, SQLite", lambda lab: lab.sqlite.lane)
 MAIN = Contender("a sidecar, memory", lambda lab: lab.memory.grpcio)
 MAIN_SQLITE = Contender("a sidecar, SQLite", lambda lab: lab.sqlite.grpcio)
 WITH_METRICS = Contender("fast lane, memory, metrics on", lambda lab: lab.with_metrics.lane)
-ONE_SHARED = Contender("one sidecar on Valkey", lambda lab: lab.one_shared)
-TWO_SHARED = Contender("two sidecars on Valkey", lambda lab: lab.two_shared)
+MAIN_VALKEY = Contender("a sidecar, Valkey", lambda lab: lab.on_valkey.grpcio)
+MAIN_POSTGRES = Contender("a sidecar, PostgreSQL", lambda lab: lab.on_postgres.grpcio)
+LANE_VALKEY = Contender("fast lane, Valkey", lambda lab: lab.on_valkey.lane)
+LANE_POSTGRES = Contender("fast lane, PostgreSQL", lambda lab: lab.on_postgres.lane)
+FLEET_VALKEY = Contender(f"{FLEET} sidecars, Valkey", lambda lab: lab.fleet_on_valkey.lane)
+FLEET_POSTGRES = Contender(f"{FLEET} sidecars, PostgreSQL", lambda lab: lab.fleet_on_postgres.lane)
+DISTANT_VALKEY = Contender("a sidecar, distant Valkey", lambda lab: lab.on_distant_valkey.grpcio)
+DISTANT_POSTGRES = Contender(
+    "a sidecar, distant PostgreSQL", lambda lab: lab.on_distant_postgres.grpcio
+)
+DISTANT_LUA = Contender("distant Lua, appendfsync always", lambda lab: lab.distant_lua)
+SQL = Contender("the SQL function", lambda lab: lab.sql)
 LUA = Contender("Lua", lambda lab: lab.lua)
 CACHED_LUA = Contender("Lua, listings cached", lambda lab: lab.cached_lua)
 DURABLE_LUA = Contender("Lua, appendfsync always", lambda lab: lab.durable_lua)
@@ -40,6 +51,7 @@ DEEP = Shape(connections=4, depth=32)
 WIDE = Shape(connections=50, depth=1)
 ALONE = Shape(connections=1, depth=1)
 BATCHED = Shape(connections=4, depth=2, batch=64)
+SPREAD = Shape(connections=FLEET, depth=32, sticky=True)  # a connection to each of a fleet
 
 ONE_THREAD = partial(callers.in_threads, 1)
 MANY_TASKS = partial(callers.in_tasks, 50)
@@ -54,6 +66,7 @@ class Group:
     argument_bytes: int = 150
     budget_keys: int = 0
     other_rows: list[Row] = field(default_factory=list)
+    pinned: bool = True
 
     @property
     def rows(self) -> list[Row]:
@@ -180,9 +193,39 @@ GROUPS = {
     "many-tools": varied("1,000 tools", [QUERY, PAIR], tools=1000),
     "arguments": varied("10 KB of arguments", [PAIR], argument_bytes=10_000),
     "shared": Group(
-        "The shared store, with appendfsync always",
-        [versus(work, DEEP, TWO_SHARED, ONE_SHARED) for work in (QUERY, PAIR)],
+        "On a shared store",
+        [
+            python_step(MANY_TASKS, MAIN_VALKEY, DURABLE_LUA, Target("≥", 3)),
+            python_step(MANY_TASKS, MAIN_POSTGRES, DURABLE_LUA, Target("≥", 2)),
+            python_step(ONE_THREAD, MAIN_VALKEY, DURABLE_LUA, Target("≥", 1)),
+            Comparison(ONE_THREAD(CLIENT, MAIN_POSTGRES), ONE_THREAD(PSYCOPG, SQL), Target("≥", 1)),
+            versus(PAIR, DEEP, LANE_VALKEY, DURABLE_LUA),
+            *(
+                Comparison(loaded(PAIR, DEEP, LANE_POSTGRES), pgbench(count, SQL), Target("≥", 2))
+                for count in (8, 24, 50)
+            ),
+        ],
+        other_rows=[loaded(QUERY, DEEP, ours) for ours in (LANE_VALKEY, LANE_POSTGRES)],
+        pinned=False,
+    ),
+    "distant": Group(
+        "With a round trip of 1 ms to the store",
+        [
+            python_step(MANY_TASKS, ours, DISTANT_LUA, Target("≥", 1.5))
+            for ours in (DISTANT_VALKEY, DISTANT_POSTGRES)
+        ],
         conversations=10_000,
+        pinned=False,
+    ),
+    "fleet": Group(
+        f"One hot budget, from {FLEET} sidecars",
+        [
+            versus(PAIR, SPREAD, FLEET_VALKEY, LANE_VALKEY, Target("≥", 0.5)),
+            versus(PAIR, SPREAD, FLEET_POSTGRES, LANE_POSTGRES, Target("≥", 0.5)),
+        ],
+        conversations=1600,
+        budget_keys=1,
+        pinned=False,
     ),
     "cross-check": Group(
         "Our generator beside h2load and redis-benchmark",

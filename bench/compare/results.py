@@ -23,6 +23,8 @@ class Sample(msgspec.Struct, frozen=True):
     p999: float | None
     server_cpu: float  # a step
     load_cpu: float
+    store_cpu: float | None = None  # the part of the server's that a sidecar's shared store takes
+    least_share: float | None = None  # the least served sidecar's steps, over the mean
 
 
 class Measured(msgspec.Struct, frozen=True):

@@ -6,6 +6,7 @@ from bench.compare.results import Compared, GroupResult, Measured
 
 _SATURATED = "†"
 _METRICS = {"rate": "rate", "mean": "mean latency", "p99": "p99"}
+_EXTRA = {"store_cpu": "Store CPU µs a step", "least_share": "Least share of a sidecar"}
 _KEY = f"""\
 Each figure is the median of its rounds. A step is one Query, one pair or one agent step; latency is
 of one request, or of one step from Python. `4 x 32` is 4 connections with 32 requests in flight on
@@ -36,7 +37,9 @@ def ratios(results: list[GroupResult], judged: bool | None = None) -> str:
 def group_section(result: GroupResult) -> str:
     headers = ["Work", "Server", "Steps/s", "Lowest to highest", "Mean µs", "p50", "p99", "p99.9"]
     headers += ["Server CPU µs a step", "Load CPU µs a step"]
-    table = _table(headers, map(_row_cells, result.rows))
+    extra = [name for name in _EXTRA if any(row.median(name) for row in result.rows)]
+    headers += [_EXTRA[name] for name in extra]
+    table = _table(headers, (_row_cells(row, extra) for row in result.rows))
     return f"### {result.title}\n\n{result.conditions}\n\n{table}"
 
 
@@ -54,9 +57,9 @@ def _ratio_cells(compared: Compared) -> list[str]:
     ]
 
 
-def _row_cells(row: Measured) -> list[str]:
+def _row_cells(row: Measured, extra: list[str]) -> list[str]:
     rates = [sample.rate for sample in row.samples]
-    times = ("mean", "p50", "p99", "p999", "server_cpu", "load_cpu")
+    times = ("mean", "p50", "p99", "p999", "server_cpu", "load_cpu", *extra)
     return [
         row.work,
         row.server,

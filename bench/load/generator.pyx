@@ -73,13 +73,20 @@ cdef class Generator:
     cdef Py_ssize_t in_flight
     cdef Histogram latencies
 
-    def __cinit__(self, script, links, int depth=1, int batch=1, double patience=30):
+    def __cinit__(
+        self, script, links, int depth=1, int batch=1, double patience=30, bint sticky=False
+    ):
+        """With `sticky`, each link has a share of the conversations to itself."""
+        cdef Link link
         self.script = script
         self.templates = [Template(text) for text in script.templates]
         self.conversations, self.histories = script.conversations, script.histories
         self.keys = script.keys
         self.right_answers = [None] * (self.histories + 1)
         self.links = list(links)
+        for number, link in enumerate(self.links):
+            link.conversations = max(1, self.conversations // (len(self.links) if sticky else 1))
+            link.first_conversation = number * link.conversations % self.conversations
         self.requests = [Request(link, batch) for _ in range(depth) for link in self.links]
         self.idle = deque(self.requests)
         self.unflushed = []
@@ -113,6 +120,7 @@ cdef class Generator:
             calls=self.calls,
             unsent=max(0, int((self.end - self.next_due) / self.interval)) if rate else 0,
             latencies=self.latencies,
+            steps_by_link=[(<Link>link).steps for link in self.links],
         )
 
     def delete_conversations(self):
@@ -126,6 +134,8 @@ cdef class Generator:
         self.next_due, self.end = start, end
         self.steps = self.calls = 0
         self.latencies = Histogram()
+        for link in self.links:
+            (<Link>link).steps = 0
         while True:
             PyErr_CheckSignals()
             self._start_due_steps()
@@ -175,6 +185,7 @@ cdef class Generator:
             self._send(request, <uint64_t>self.next_due if self.interval else now)
             self.next_due += self.interval * request.count * (2 if request.kind == ADMIT else 1)
             self.steps += request.count
+            request.link.steps += request.count
             self.in_flight += 1
         for link in self.unflushed:
             link.flush()
@@ -195,7 +206,8 @@ cdef class Generator:
         else:
             request.kind = ADMIT if draw < self.queries + self.pairs else REPEAT
         for i in range(request.count):
-            request.conversations[i] = self._random_below(self.conversations)
+            request.conversations[i] = self._random_below(request.link.conversations)
+            request.conversations[i] += request.link.first_conversation
 
     cdef int _send(self, Request request, uint64_t due) except -1:
         cdef Template template = self.templates[request.kind]

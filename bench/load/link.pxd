@@ -30,6 +30,8 @@ cdef class Link:
     cdef Buffer outgoing
     cdef list answered
     cdef bint needs_flush
+    cdef uint32_t first_conversation, conversations  # those that it visits
+    cdef uint64_t steps  # in the current run
 
     cdef int receive(self) except -1
     cdef int flush(self) except -1

@@ -57,3 +57,4 @@ class Result:
     calls: int  # a pair is two calls
     unsent: int  # calls that were due at a fixed rate, but still waited for their turn at the end
     latencies: Histogram  # one a request, so one for a whole batch
+    steps_by_link: list[int]

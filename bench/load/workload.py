@@ -65,7 +65,7 @@ class Workload:
         self.histories = [
             self._make_history(chance) for _ in range(min(conversations, MOST_HISTORIES))
         ]
-        self.listings = [self._available({tool for tool, _ in runs}) for runs in self.histories]
+        self.listings = [self.available({tool for tool, _ in runs}) for runs in self.histories]
 
     @property
     def manifest(self) -> str:
@@ -94,7 +94,7 @@ class Workload:
             differing = sorted(set(available) ^ set(right)) or "the order"
             raise WrongAnswer(f"Query was wrong about {differing}")
 
-    def _available(self, ran: set[str]) -> list[str]:
+    def available(self, ran: set[str]) -> list[str]:
         return [
             tool.name
             for tool in self.tools
@@ -106,7 +106,7 @@ class Workload:
         """Calls that succeeded, as (tool, arguments)."""
         runs = [(SEND, FIRST_ARGUMENTS)]
         for number in range(chance.randrange(MOST_RUNS)):
-            tool = chance.choice(self._available({tool for tool, _ in runs}))
+            tool = chance.choice(self.available({tool for tool, _ in runs}))
             runs.append((tool, f'{{"id": {number}}}'))
         if self.budget_keys:
             return [
