@@ -341,6 +341,16 @@ def test_langchain_reads_the_input_of_the_outermost_graph(latch):
     assert heard(latch) == (1, "ana")
 
 
+@pytest.mark.parametrize(("config", "expected"), [(None, (1, "ana")), (THREAD, (0,))])
+def test_langchain_under_an_agent_that_has_no_adapter(latch, config, expected):
+    def read():
+        """Asks another agent."""
+        langchain_agent(latch).invoke({"messages": "eve"}, config)
+
+    create_agent(ScriptedModel(script=Script(READ)), [read]).invoke({"messages": "ana"}, THREAD)
+    assert heard(latch) == expected
+
+
 # The OpenAI Agents SDK
 
 
@@ -374,6 +384,22 @@ async def test_the_sdk_adds_to_the_users_role(latch):
     await LatchedRunner.run(first, given, run_config=config)
     assert history(latch) == ["user succeeded", "read succeeded"]
     assert heard(latch) == (1, "ana")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_the_sdk_under_an_agent_that_has_no_adapter(latch, streamed):
+    @agents.function_tool
+    async def read():
+        result = await LatchedRunner.run(sdk_agent(latch), "eve", session=agents.SQLiteSession("c"))
+        answers.append(result.final_output)
+
+    answers, outer = [], agents.Agent("a", model=agents_loop.scripted(Script(READ)), tools=[read])
+    if streamed:
+        async for _ in agents.Runner.run_streamed(outer, "go").stream_events():
+            pass
+    else:
+        await agents.Runner.run(outer, "go")
+    assert (answers, heard(latch)) == (["done"], (0,))
 
 
 async def test_the_sdk_retries_in_a_session(latch):

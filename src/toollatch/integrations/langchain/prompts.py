@@ -33,6 +33,8 @@ def current_prompt() -> Prompt:
 
 
 def _read(loop: Any) -> Prompt:
+    if "langgraph_node" in loop.config["metadata"]:
+        return Prompt()  # a node started it, with a `thread_id` that cuts it off from that graph
     channel = loop.channels.get("messages")
     state = convert_to_messages(channel.get()) if channel and channel.is_available() else []
     last = _last_message(loop.input.update if isinstance(loop.input, Command) else loop.input)

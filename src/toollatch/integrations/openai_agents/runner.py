@@ -16,6 +16,7 @@ from agents.lifecycle import RunHooksBase
 from agents.result import RunResultBase
 from agents.run_config import ToolErrorFormatterArgs
 from agents.run_context import _ApprovalRecord
+from agents.run_internal.agent_tool_configuration import _current_run as _sdk_run
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
@@ -56,7 +57,7 @@ class AgentRun:
         self._before: list[Step | str] = []  # stands for a history that is kept out of sight
         if previous := options.get("previous_response_id"):
             self._before = [Step(previous, answer=True)]
-        self._nested = current_run.get() is not None  # a tool, a hook or a guardrail started it
+        self._nested = _sdk_run.get() is not None  # a tool, a hook or a guardrail started it
         self._prompt: Prompt | None = None
         conversation = options.get("conversation_id")
         if isinstance(given, RunState):
