@@ -9,7 +9,7 @@ from collections import defaultdict
 from itertools import count
 from typing import NamedTuple
 
-from tests.contract.model.expressions import RESPELLED
+from tests.contract.model.expressions import meaning_of
 from toollatch.rules import Rerun, Scope
 
 
@@ -26,7 +26,8 @@ class Identity(NamedTuple):
 
 def identity(entry, limit):
     shared = limit.scope == Scope.TOOLSET
-    sources = [RESPELLED.get(source, source) for source in (limit.sum, *limit.per)]
+    derivation = entry.arguments_from if limit.sum or limit.per else ""
+    sources = map(meaning_of, (derivation, limit.sum, *limit.per))
     return Identity(f"{entry.name}.{limit.name}", (*sources, limit.counts if shared else None))
 
 

@@ -1,5 +1,6 @@
 """Gives each step to the model and to the real thing, and compares their answers."""
 
+import re
 from collections import Counter
 from functools import partial
 from itertools import count
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from tests.contract.model import inspection
 from tests.contract.model.changes import Change
 from tests.contract.model.edits import edited
-from tests.contract.model.expressions import ERROR, RESPELLED
+from tests.contract.model.expressions import ERROR, meaning_of
 from tests.contract.model.history import EVERY_KEY
 from tests.contract.model.reference import WARNED, Model
 from toollatch.core._core import (
@@ -46,7 +47,7 @@ def attempt(execute, request):
 
 
 def plain(answer):
-    """An answer without its messages, which the model does not write."""
+    """An answer without the words that the engine writes, since the model writes none."""
     match answer:
         case LatchError():
             return type(answer)
@@ -54,11 +55,13 @@ def plain(answer):
             return list(map(plain, answer))
         case Verdict():
             wants_result = answer.wants_result and not answer.replayed  # open if its groups changed
-            return replace(answer, message="", cause="", wants_result=wants_result)
+            authored = sorted(set(re.findall(r"Mind \w+\.", answer.message)))
+            return replace(answer, message=authored, cause="", wants_result=wants_result)
         case Recorded(run, violation, warnings, outcome):
             return Recorded(run, plain(violation), warnings and WARNED, outcome)
         case Listing():
             fields = ["available", "unfinished", "revision", "unlisted_allowed", "withheld"]
+            fields += ["user_event"]
             return {name: getattr(answer, name) for name in fields}, plain(list(answer.hidden))
     return answer
 
@@ -231,7 +234,9 @@ class Comparison:
         held = [judge.kept.held(*place) for place in places]
         values = [write.value if write and write.value is not ERROR else None for write in held]
         calls = [(f"idle_{name}", {"p": key, "i": i}) for i, (name, key) in enumerate(places)]
-        self.execute(self.admit(chat, calls, "", True, {"v": values}))
+        keys = sum(value is not None for value in values[1:])
+        calls.append(("idle_keys", {}))
+        self.execute(self.admit(chat, calls, "", True, {"v": values, "keys": keys}))
         self.writes.pop()
 
     def history(self, chat, page_size):
@@ -270,7 +275,8 @@ class Comparison:
         for call, run in zip(judge.chat.calls, runs, strict=True):
             found, expected = inspection.facts_in(run), inspection.facts_of(call)
             assert found == expected, f"Inspect answered {found}\nand not {expected}"
-            assert run.doubtful in inspection.may_be_listed(judge, call), f"Inspect listed {run}"
+            if not (self.system.lists_more and judge.tool(call.tool).read_only):
+                assert run.doubtful in inspection.may_be_listed(judge, call), f"Listed {run}"
         listed = self.system.execute(Inspect(self.toolset, chat, doubtful_only=True)).entries
         assert [run.id for run in listed if run.doubtful] == [
             run.id for run in runs if run.doubtful
@@ -282,7 +288,7 @@ class Comparison:
             return
         tool, limit = limits[choice % len(limits)]
         values = values | {"tool": tool.name}
-        per = [values[RESPELLED.get(source, source)] for source in limit.per]
+        per = [values[meaning_of(source)] for source in limit.per]
         whose = chat if limit.scope == Scope.CONVERSATION else ""
         key = CountKey(limit=f"{tool.name}.{limit.name}", per=per, conversation=whose)
         # A count tells failed runs apart by their times, which only this clock makes equal.

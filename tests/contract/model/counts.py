@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from tests.contract.model.expressions import ERROR, RESPELLED, as_amount, evaluate
+from tests.contract.model.expressions import ERROR, as_amount, evaluate, meaning_of
 from tests.contract.model.history import FAILED, Run, Take, microseconds
 from tests.contract.model.values import as_text, is_number, loose
 from toollatch.rules import Counts, Scope
@@ -27,7 +27,7 @@ def forms_of(per, scope):
         return frozenset()
 
     def is_text(source):
-        argument = re.fullmatch(r"args\.(\w+)", RESPELLED.get(source, source))
+        argument = re.fullmatch(r"args\.(\w+)", meaning_of(source))
         return argument and scope.arguments.is_declared(argument[1], scope.arg(argument[1]))
 
     written = [evaluate(source, replace(scope, as_written=True)) for source in per]
@@ -88,6 +88,19 @@ class Counting:
         }
         self.model.seen["forms of a count differ"] += len(sums) > 1
         return max(sums)
+
+    def used_by_name(self, reader, name, per):
+        """As an expression reads it: the entry's own limit, or else the one that has that name."""
+        entries = [one for one in self.judge.rules.tools if reader.shadow or not one.shadow]
+        entry, limit = next(
+            (entry, limit)
+            for entry in (reader, *entries)
+            for limit in entry.limits
+            if limit.name == name and limit.scope == Scope.CONVERSATION
+        )
+        used = self.used(limit, self.named(entry, limit, per))
+        self.model.seen["read what is used"] += used > 0
+        return used
 
     def is_live(self, limit, counts):
         return any(take.amount and forms for _, take, forms in self.taken(limit, counts))

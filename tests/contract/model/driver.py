@@ -14,8 +14,10 @@ from random import Random
 from tests.contract.model.comparison import Comparison
 from tests.contract.model.mixes import MIXES
 from tests.contract.model.random_rules import simpler_rules
+from tests.contract.model.rewordings import Defining, Watched
 from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory, Stored
+from tests.contract.model.value_rules import valid
 from tests.support.postgres_server import PostgresServer
 from tests.support.redis_server import RedisServer
 from toollatch.manifest import as_document
@@ -47,19 +49,22 @@ def _cut_down(open_system, rules, retain, steps):
         except AssertionError as error:
             return error
 
+    def fails_too(rules):
+        return valid(rules) and failure(rules, steps)
+
     for _ in range(2):
         for size in (64, 16, 4, 1):
             for i in reversed(range(0, len(steps), size)):
                 if failure(rules, fewer := steps[:i] + steps[i + size :]):
                     steps = fewer
-        while simpler := next((r for r in simpler_rules(rules) if failure(r, steps)), None):
+        while simpler := next(filter(fails_too, simpler_rules(rules)), None):
             rules = simpler
     lines = [as_document(rules), f"retain={retain}", *steps, failure(rules, steps)]
     return "\n".join(map(str, lines))
 
 
 def long_run(steps, first_seed=0):
-    """That many steps in memory, and a twentieth as many on each kind of store."""
+    """That many steps in memory, and a twentieth as many with each rewording and store."""
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer() as redis,
@@ -69,6 +74,8 @@ def long_run(steps, first_seed=0):
         files = (Path(folder, f"{i}.db") for i in count())
         runs = {
             "memory": (Memory, steps),
+            "memory, with definitions": (Defining, steps // 20),
+            "memory, with a shadow group": (lambda retain: Watched(retain, Counter()), steps // 20),
             "SQLite": (lambda retain: Stored(next(files), retain), steps // 20),
             "SQLite, evicting": (
                 lambda retain: Stored(next(files), retain, memory_limit=0),

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from tests.contract.model.expressions import RESPELLED
+from tests.contract.model.expressions import DERIVATIONS, RESPELLED, SOURCES_OF_TRUST
 from tests.contract.model.random_rules import sometimes
 from tests.contract.model.value_rules import (
     COVERS,
@@ -13,7 +13,7 @@ from tests.contract.model.value_rules import (
     random_schema,
     valid,
 )
-from toollatch.rules import Limit, Rerun, Tool
+from toollatch.rules import Limit, Named, Rerun, Tool
 
 
 def random_licence(random):
@@ -25,6 +25,8 @@ def edited(random, rules, what):
         "anything": [with_other_rules, with_late_group, with_other_limits, with_other_limits],
         "schemas": [with_other_schemas],
         "limits": [*[with_other_limits] * 4, with_limit_moved, with_run_limit_replaced],
+        "trust": [with_other_trust, with_other_trust, with_other_derivation],
+        "groups": [with_other_derivation, with_other_derivation, with_other_mode],
     }
     edit = random.choice(edits[what])
     return valid(replace(rules, tools=tuple(edit(random, rules.tools)))) or rules
@@ -61,6 +63,34 @@ def respelled(random, source):
     return random.choice(
         [text for text, meaning in RESPELLED.items() if meaning == source] or [source]
     )
+
+
+def changed(random, source, others):
+    """The same in other words, or another, or none."""
+    return random.choice([respelled(random, source), random.choice(list(others)), ""])
+
+
+def with_other_trust(random, tools):
+    tool = random.choice([tool for tool in tools if tool.trust and tool not in IDLE] or tools)
+    source = changed(random, tool.trust[0].value if tool.trust else "", SOURCES_OF_TRUST)
+    trust = (Named("known", source),) if source else ()
+    return [replace(tool, trust=trust) if one is tool else one for one in tools]
+
+
+def with_other_derivation(random, tools):
+    group = random.choice([tool for tool in tools if tool.covers] or tools)
+    licence = random_licence(random)
+    other = replace(
+        group,
+        arguments_from=changed(random, group.arguments_from, DERIVATIONS),
+        limits=tuple(replace(one, start_afresh=licence) for one in group.limits),
+    )
+    return [other if one is group else one for one in tools]
+
+
+def with_other_mode(random, tools):
+    group = random.choice([tool for tool in tools if tool.covers] or tools)
+    return [replace(group, shadow=not group.shadow) if one is group else one for one in tools]
 
 
 def with_other_limits(random, tools):

@@ -21,7 +21,11 @@ class Scope:
     context_text: str | None
     now: int
     kept: object  # (name, key) -> value
+    keys: object  # name -> the keys of its kept values
+    judge: object  # for the rest of the conversation's history
     result_text: str | None = None
+    is_message: bool = False  # the result is what a person wrote, and never JSON
+    entry: object = None  # whose expression it is
     item: object = None
     as_written: bool = False
     is_typed: bool = False  # a schema or a framework has settled which arguments are text
@@ -48,6 +52,15 @@ class Scope:
     def seen(self, key):
         return self.kept("seen", as_key(key))
 
+    def trusted(self, value):
+        return self.judge.is_trusted("known", value)
+
+    def attempted(self, name):
+        return bool(self.judge.runs_of(name))
+
+    def used(self, name, *per):
+        return self.judge.counting.used_by_name(self.entry, name, list(per))
+
     @property
     def last(self):
         return self.kept("last", None)
@@ -58,8 +71,9 @@ class Scope:
 
     @property
     def result(self):
+        assert self.result_text is not None
         try:
-            return json.loads(self.result_text)
+            return self.result_text if self.is_message else json.loads(self.result_text)
         except ValueError:
             return self.result_text
 
@@ -84,6 +98,16 @@ def as_list(value):
     return value
 
 
+def as_object(value):
+    assert type(value) is dict
+    return value
+
+
+def parsed(text):
+    assert type(text) is str
+    return json.loads(text)
+
+
 def one_more(value):
     return 1 if value is None else whole(value) + 1
 
@@ -93,7 +117,7 @@ def reads_result(source):
 
 
 def kept_names_in(source):
-    return set(re.findall(r"kept\.(\w+)", source))
+    return set(re.findall(r"(?:kept|keys)\.(\w+)", source))
 
 
 ON_ARGUMENTS = {
@@ -124,10 +148,51 @@ ON_KEPT = {
     "kept.seen(args.p) != 2": lambda s: not equal(s.seen(s.arg("p")), 2),
     "kept.seen([1, 'ada']) == null": lambda s: s.seen([1, "ada"]) is None,
 }
+ON_KEYS = {
+    "size(keys.seen()) < 2": lambda s: len(s.keys("seen")) < 2,
+    "keys.seen().all(k, kept.seen(k) != null)": lambda s: all(
+        s.kept("seen", key) is not None for key in s.keys("seen")
+    ),
+}
+ON_TRUST = {
+    "trusted.known(args.p)": lambda s: s.trusted(s.arg("p")),
+    "!trusted.known(args.p)": lambda s: not s.trusted(s.arg("p")),
+    "trusted.known([args.p, args.q])": lambda s: s.trusted([s.arg("p"), s.arg("q")]),
+    "trusted.known(context.user)": lambda s: s.trusted(s.context["user"]),
+    "trusted.known(1)": lambda s: s.trusted(1),
+}
+ON_ATTEMPTS = {
+    "attempted.a()": lambda s: s.attempted("a"),
+    "!attempted.b()": lambda s: not s.attempted("b"),
+    "!attempted.g()": lambda s: not s.attempted("g"),
+}
+ON_USE = {
+    "used.total() < 2": lambda s: s.used("total") < 2,
+    "used.total() > 0": lambda s: s.used("total") > 0,
+    "used.each(args.p) < 1": lambda s: s.used("each", s.arg("p")) < 1,
+    "used.each(args.p) != 2": lambda s: s.used("each", s.arg("p")) != 2,
+    "used.each(1) < 2": lambda s: s.used("each", 1) < 2,
+}
+SOURCES_OF_TRUST = {
+    "result": lambda s: s.result,
+    "result.v": lambda s: s.result["v"],
+    "result.all": lambda s: s.result["all"],
+    "args.p": lambda s: s.arg("p"),
+    "context.user": lambda s: s.context["user"],
+    "kept.last()": lambda s: s.last,
+}
+DERIVATIONS = {
+    "args.input": lambda s: s.arg("input"),
+    "json(args.text)": lambda s: parsed(s.arg("text")),
+    "{'p': args.q, 'q': args.p}": lambda s: {"p": s.arg("q"), "q": s.arg("p")},
+    "{'p': args.p, 'n': 1}": lambda s: {"p": s.arg("p"), "n": 1},
+    "{'p': context.user, 'q': args.q}": lambda s: {"p": s.context["user"], "q": s.arg("q")},
+}
 # As a `needsApproval`, each tells apart the value that is expected, another, and an error.
 AUDITS = {
     "last": "kept.last() != context.v[args.i]",
     "seen": "kept.seen(args.p) != context.v[args.i]",
+    "keys": "size(keys.seen()) != context.keys",
 }
 FAILURES = {
     "result.v == 2": lambda s: equal(s.result["v"], 2),
@@ -164,26 +229,42 @@ PER = {
     "tool": lambda s: s.tool,
 }
 # Other ways to write one of the above, which are no change to a limit.
-RESPELLED = {"( args . p )": "args.p", "cel.bind(it, args.p, it)": "args.p", "(args.n)": "args.n"}
+RESPELLED = {
+    "( args . p )": "args.p",
+    "cel.bind(it, args.p, it)": "args.p",
+    "(args.n)": "args.n",
+    "(result)": "result",
+    "( args . input )": "args.input",
+}
 MEANINGS = {
     **ON_ARGUMENTS,
     **ON_CONTEXT,
     **ON_KEPT,
     AUDITS["last"]: lambda s: not equal(s.last, s.context["v"][s.arg("i")]),
     AUDITS["seen"]: lambda s: not equal(s.seen(s.arg("p")), s.context["v"][s.arg("i")]),
+    AUDITS["keys"]: lambda s: len(s.keys("seen")) != s.context["keys"],
+    **ON_KEYS,
+    **ON_TRUST,
+    **ON_ATTEMPTS,
+    **ON_USE,
+    **SOURCES_OF_TRUST,
+    **DERIVATIONS,
     **FAILURES,
     **VALUES,
     **KEYS,
     **PER,
     "args.n": lambda s: s.arg("n"),
-    "result.all": lambda s: s.result["all"],
     **ON_ITEMS,
 }
 
 
+def meaning_of(source):
+    return RESPELLED.get(source, source)
+
+
 def evaluate(source, scope, check=lambda value: value):
     """The value after `check`, or ERROR."""
-    source = RESPELLED.get(source, source)
+    source = meaning_of(source)
     assert source in MEANINGS or source[0].isdigit(), source
     meaning = MEANINGS.get(source) or (lambda s: json.loads(source))
     try:

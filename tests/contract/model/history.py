@@ -39,6 +39,8 @@ class Invocation:
     start_time: int
     time: int  # of its end or, while it is pending, of its start
     groups: tuple[str, ...] = ()  # that covered it when it started
+    derived: dict = field(default_factory=dict)  # a group's arguments, by (name, argumentsFrom)
+    words: dict = field(default_factory=dict)  # that it vouched for, by the `trust` that took them
     takes: tuple[Take, ...] = ()
     freed: set = field(default_factory=set)  # by an operator, as (counts, form)
     ended: int | None = None

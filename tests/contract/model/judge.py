@@ -1,20 +1,25 @@
 """The rules as the manual states them. Every question scans the history: nothing is cached."""
 
 import json
+import math
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
+from tests.contract.model import trust
 from tests.contract.model.approvals import Standing
-from tests.contract.model.arguments import ABSENT, argument, compared
+from tests.contract.model.arguments import ABSENT, Arguments, argument, compared
 from tests.contract.model.counts import Counting
 from tests.contract.model.expressions import (
     ERROR,
     Scope,
     as_amount,
+    as_object,
     boolean,
     evaluate,
     kept_names_in,
+    meaning_of,
 )
 from tests.contract.model.history import FAILED, SUCCEEDED, Run, microseconds
 from tests.contract.model.kept import Kept
@@ -35,10 +40,15 @@ class Obstacle(NamedTuple):
     reason: Reason | None = None
     rule: str = ""
     tools: tuple[str, ...] = ()
+    message: str = ""  # the author's own words
 
 
 def names(references):
     return tuple(dict.fromkeys(reference.tool for reference in references))
+
+
+def messages(references):
+    return " ".join(reference.message for reference in references if reference.message)
 
 
 def first(obstacles):
@@ -58,6 +68,7 @@ class Judge:
         self.next_order = model.order.__next__
         self.kept = Kept(self)
         self.counting = Counting(model, self)
+        self.loaded = None  # a call's takes, as they were before the rest of its request
 
     def tool(self, name):
         return self.tools.get(name) or Tool(name)
@@ -67,7 +78,22 @@ class Judge:
 
     def scope(self, name, arguments, result=None):
         known = None if arguments is ANY_CALL or arguments.bad else arguments
-        return Scope(name, known, self.context, self.now, self.kept.read, result)
+        readers = self.kept.read, self.kept.keys, self
+        return Scope(
+            name, known, self.context, self.now, *readers, result, self.tool(name).user_message
+        )
+
+    def scope_for(self, entry, scope):
+        """With the arguments as the entry sees them, which are not known after an error."""
+        scope = replace(scope, entry=entry)
+        if not entry.arguments_from:
+            return scope
+        derived = evaluate(entry.arguments_from, scope, as_object)
+        arguments = None if derived is ERROR else Arguments(json.dumps(derived))
+        return replace(scope, arguments=arguments, is_typed=False)
+
+    def is_trusted(self, name, value):
+        return trust.is_trusted(self, name, value)
 
     # Groups.
 
@@ -79,20 +105,41 @@ class Judge:
     def groups(self, name):
         return [group for group in self.rules.tools if group.covers and self.covers(group, name)]
 
+    def applies(self, group, scope):
+        """True, false or ERROR. A `when` reads the call's own arguments."""
+        return not group.when or evaluate(group.when, replace(scope, entry=group), boolean)
+
     def doubtful_groups(self, name, arguments):
         scope = self.scope(name, arguments)
-        groups = [group for group in self.groups(name) if group.when]
-        return [group for group in groups if evaluate(group.when, scope, boolean) is ERROR]
+        groups = [group for group in self.groups(name) if not group.shadow]
+        return [group for group in groups if self.applies(group, scope) is ERROR]
+
+    def derived(self, name, arguments):
+        """What a run remembers of its groups' arguments."""
+        scope = self.scope(name, arguments)
+        return {
+            (group.name, meaning_of(group.arguments_from)): self.scope_for(group, scope).arguments
+            for group in self.entries(name, arguments)
+            if group.arguments_from
+        }
+
+    def arguments_of(self, run):
+        """None for a run from under another `argumentsFrom`, or from under none."""
+        if not (source := self.tool(run.name).arguments_from):
+            return run.arguments
+        arguments = run.derived.get((run.name, meaning_of(source)))
+        self.seen["run from under another argumentsFrom"] += not arguments
+        return arguments
 
     def entries(self, name, arguments):
-        """The tool, and each group that covers this call of it, or may."""
+        """The tool, each group that covers this call of it, and each enforced one that may."""
+
+        def covers_call(group):
+            applies = not group.when if arguments is ANY_CALL else self.applies(group, scope)
+            return applies is True if group.shadow else applies
+
         scope = self.scope(name, arguments)
-        return [self.tool(name)] + [
-            group
-            for group in self.groups(name)
-            if not group.when
-            or (arguments is not ANY_CALL and evaluate(group.when, scope, boolean))
-        ]
+        return [self.tool(name), *filter(covers_call, self.groups(name))]
 
     def entries_of(self, call):
         groups = [
@@ -127,7 +174,13 @@ class Judge:
     # What a run does.
 
     def matching(self, references, arguments, *, present=False, refusing=False):
+        """Arguments that are not known match in a rule that refuses, and in no other."""
+
         def same(pairs, run):
+            if not pairs:
+                return True
+            if not (arguments and (others := self.arguments_of(run))):
+                return refusing
             ours, theirs = [our for our, _ in pairs], [their for _, their in pairs]
             return any(
                 all(
@@ -137,7 +190,7 @@ class Judge:
                 )
                 for one, other in product(
                     arguments.forms(ours, refusing=refusing),
-                    run.arguments.forms(theirs, refusing=refusing),
+                    others.forms(theirs, refusing=refusing),
                 )
             )
 
@@ -145,11 +198,11 @@ class Judge:
             run
             for reference in references
             for run in self.runs_of(reference.tool)
-            if arguments is ANY_CALL or same(reference.same, run)
+            if same(reference.same, run)
         ]
 
     def acting_on(self, run, references, *, refusing=False):
-        others = self.matching(references, run.arguments, refusing=refusing)
+        others = self.matching(references, self.arguments_of(run), refusing=refusing)
         return [one for one in others if one.call is not run.call]
 
     def outlived(self, run, duration):
@@ -158,6 +211,8 @@ class Judge:
     def grants(self, run):
         tool = self.tool(run.name)
         if run.outcome != SUCCEEDED or run.reset or self.outlived(run, tool.valid_for):
+            return False
+        if any(one.same for one in tool.undone_by) and not self.arguments_of(run):
             return False
         return not any(
             other.outcome != FAILED and (other.pending or other.ended > run.started)
@@ -198,25 +253,32 @@ class Judge:
         scope = self.scope(name, arguments)
         entries = self.entries(name, arguments)
         takes = [
-            self.counting.take(entry, limit, scope) for entry in entries for limit in entry.limits
+            self.counting.take(entry, limit, self.scope_for(entry, scope))
+            for entry in entries
+            for limit in entry.limits
         ]
-        return tuple(filter(None, takes))
+        return tuple(take for take in takes if take and self.is_loaded(take))
+
+    def is_loaded(self, take):
+        """A request cannot move on to a toolset count that it did not need when it began."""
+        return self.loaded is None or not take.shared or take in self.loaded
 
     def is_unsure(self, name, arguments):
         """Whether an error leaves open which groups a call is in, or what its limits allow."""
         scope = self.scope(name, arguments)
+        entries = [entry for entry in self.entries(name, arguments) if not entry.shadow]
         return bool(self.doubtful_groups(name, arguments)) or any(
             obstacle.reason == Reason.CONDITION_FAILED
-            for entry in self.entries(name, arguments)
-            for obstacle in self.limit_obstacles(entry, scope, querying=False)
+            for entry in entries
+            for obstacle in self.history_obstacles(entry, self.scope_for(entry, scope), False)
         )
 
     # What stands in a call's way.
 
     def repeats(self, entry, arguments, run):
-        forms = [
-            one.forms(entry.compare_parameters, refusing=True) for one in (arguments, run.arguments)
-        ]
+        if not (others := self.arguments_of(run)):
+            return True
+        forms = [one.forms(entry.compare_parameters, refusing=True) for one in (arguments, others)]
         return any(compared(entry, a) == compared(entry, b) for a, b in product(*forms))
 
     def run_obstacles(self, entry, arguments):
@@ -237,33 +299,47 @@ class Judge:
             and any(map(self.blocks, self.matching([reference], arguments, refusing=True)))
         ]
         if blockers:
-            yield Obstacle(Reason.BLOCKED, f"{entry.name}.blockedBy", names(blockers))
+            yield Obstacle(
+                Reason.BLOCKED, f"{entry.name}.blockedBy", names(blockers), messages(blockers)
+            )
 
         candidates = {
-            any_of: self.matching(any_of, arguments, present=True) for any_of in entry.prerequisites
+            any_of: self.matching(any_of, arguments, present=True, refusing=arguments is ANY_CALL)
+            for any_of in entry.prerequisites
         }
         unmet = [any_of for any_of, runs in candidates.items() if not any(map(self.grants, runs))]
         if unmet:
             running = all(any(run.pending for run in candidates[any_of]) for any_of in unmet)
+            references = [reference for any_of in unmet for reference in any_of]
             yield Obstacle(
                 Reason.PREREQUISITES_RUNNING if running else Reason.PREREQUISITES_MISSING,
                 f"{entry.name}.prerequisites",
-                names(reference for any_of in unmet for reference in any_of),
+                names(references),
+                "" if running else messages(references),
             )
 
     def limit_obstacles(self, entry, scope, querying):
         for limit in entry.limits:
-            plain = limit.max[0].isdigit() and not limit.per and not limit.sum
+            plain = limit.max[:1].isdigit() and not limit.per and not limit.sum
             if querying and not (plain and limit.scope == LimitScope.CONVERSATION):
                 continue
-            take, most = (
-                self.counting.take(entry, limit, scope),
-                evaluate(limit.max, scope, as_amount),
-            )
+            take = self.counting.take(entry, limit, scope)
+            most = evaluate(limit.max, scope, as_amount) if limit.max else math.inf
             if take is None or most is ERROR:
                 yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.{limit.name}")
+            elif not self.is_loaded(take):
+                self.seen["moved to a count that was not loaded"] += 1
+                if not entry.shadow:
+                    yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.{limit.name}")
             elif self.counting.used(limit, take) + take.amount > most:
                 yield Obstacle(Reason.LIMIT_REACHED, f"{entry.name}.{limit.name}")
+
+    def history_obstacles(self, entry, scope, querying):
+        if entry.arguments_from and not (querying or scope.arguments):
+            yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.argumentsFrom")
+            return
+        yield from self.run_obstacles(entry, ANY_CALL if querying else scope.arguments)
+        yield from self.limit_obstacles(entry, scope, querying)
 
     def condition_obstacles(self, entry, scope, querying):
         for index, condition in enumerate(entry.require):
@@ -280,7 +356,17 @@ class Judge:
         elif asks and not approved:
             yield Obstacle(Reason.APPROVAL_NEEDED, f"{entry.name}.needsApproval")
 
+    def entry_obstacles(self, entries, scope, querying, standing):
+        scopes = {entry: self.scope_for(entry, scope) for entry in entries}
+        for entry, own in scopes.items():
+            yield from self.history_obstacles(entry, own, querying)
+        for entry, own in scopes.items():
+            yield from self.condition_obstacles(entry, own, querying)
+        for entry, own in () if querying else scopes.items():
+            yield from self.approval_obstacles(entry, own, standing == Standing.APPROVED)
+
     def obstacles(self, name, arguments, standing=Standing.APPROVED):
+        """Those of the enforced rules."""
         querying, scope = arguments is ANY_CALL, self.scope(name, arguments)
         if not querying and arguments.bad:
             yield Obstacle(Reason.BAD_ARGUMENTS)
@@ -288,14 +374,9 @@ class Judge:
         doubtful = [] if querying else self.doubtful_groups(name, arguments)
         for group in doubtful:
             yield Obstacle(Reason.CONDITION_FAILED, f"{group.name}.when")
-        entries = [entry for entry in self.entries(name, arguments) if entry not in doubtful]
-        for entry in entries:
-            yield from self.run_obstacles(entry, arguments)
-            yield from self.limit_obstacles(entry, scope, querying)
-        for entry in entries:
-            yield from self.condition_obstacles(entry, scope, querying)
-        for entry in () if querying else entries:
-            yield from self.approval_obstacles(entry, scope, standing == Standing.APPROVED)
+        entries = [one for one in self.entries(name, arguments) if not one.shadow]
+        entries = [one for one in entries if one not in doubtful]
+        yield from self.entry_obstacles(entries, scope, querying, standing)
         if standing == Standing.SPENT:
             yield Obstacle(Reason.APPROVAL_NEEDED)
 
@@ -306,6 +387,23 @@ class Judge:
         if not known or self.tool(name).covers or (self.tool(name).event and not recorded):
             return [Obstacle(Reason.UNKNOWN_TOOL)]
         return list(self.obstacles(name, arguments, standing))
+
+    def reports(self, name, arguments, standing):
+        """For a call that nothing stops: what the first group in shadow mode has against it.
+
+        An error that leaves open what the call is, or what it takes, comes before the rest.
+        """
+        scope = self.scope(name, arguments)
+        for group in (one for one in self.groups(name) if one.shadow):
+            if (applies := self.applies(group, scope)) is ERROR:
+                return [Obstacle(Reason.CONDITION_FAILED, f"{group.name}.when")]
+            history = self.history_obstacles(group, self.scope_for(group, scope), False)
+            errors = [one for one in history if one.reason == Reason.CONDITION_FAILED]
+            reports = errors or list(self.entry_obstacles([group], scope, False, standing))
+            if applies and reports:
+                self.seen["reported by a shadow group"] += 1
+                return reports
+        return []
 
     def duplicate(self, name, arguments, obstacles):
         """The call whose stored result answers this one, if there is one."""
@@ -329,7 +427,10 @@ class Judge:
         return latest if counts else None
 
     def reads_outcome(self, call):
-        return any(one.keep or one.fails_when or one.keep_result for one in self.entries_of(call))
+        return any(
+            entry.keep or entry.trust or entry.fails_when or entry.keep_result
+            for entry in self.entries_of(call)
+        )
 
     def unfinished(self, tool):
         due = tool.required_before_finish and (

@@ -112,16 +112,25 @@ class Kept:
             raise LookupError(name)
         return self.value(name, key)
 
+    def keys(self, name):
+        """Those with a value. It is in doubt if any key is, even one that is absent so far."""
+        plans = [plan for call in self.chat.calls if call.is_open for plan in call.plans]
+        planned = [plan.key for plan in plans if plan.keep.name == name and plan.doubts_kept]
+        held = [key for of, key in self.chat.kept if of == name]
+        keys = {*held, *planned, "any other"} - {EVERY_KEY}
+        return [key for key in keys if self.read(name, key) is not None]
+
     # Doubt.
 
     def plans(self, call, entries, scope=None):
         """With no scope, only the keys that admission worked out are known."""
+        entries = [entry for entry in entries if not entry.shadow]
         read, acts = self.judge.names_read_by(entries), any(map(shows_that_it_acts, entries))
         for entry in entries:
             for keep in entry.keep:
                 key = self.key_of(call, entry.name, keep)
                 if scope and has_early_key(keep):
-                    key = evaluate(keep.key, scope, as_key)
+                    key = evaluate(keep.key, self.judge.scope_for(entry, scope), as_key)
                 kept = not (is_look_up(keep) and self.judge.is_read_only(Run(call, entry.name)))
                 absent = not is_look_up(keep) or (kept and (acts or keep.name in read))
                 yield Plan(entry.name, keep, EVERY_KEY if key is ERROR else key, kept, absent)
@@ -181,6 +190,13 @@ class Kept:
         if reading.doubts:
             raise LookupError(name)
         return value
+
+    def read_for_trust(self, call, name, key):
+        """As a `trust` reads it."""
+        if any(one.call is not call for one in self.doubts(name, key)):
+            self.seen["trust of a value in doubt"] += 1
+            raise LookupError(name)
+        return self.value(name, key, call)
 
     def keep(self, run, keep, scope, late):
         """Says whether it left something unreadable."""

@@ -4,6 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tests.contract.model.group_rules import (
+    dispatching_rules,
+    history_rules,
+    trusting_rules,
+    watched_rules,
+)
 from tests.contract.model.random_rules import (
     HOUR,
     TOOLS,
@@ -50,6 +56,14 @@ RESULTS = [
         None,
     ],
 ]
+# What people and tools write, each with values that it vouches for and some that are near those.
+TEXTS = {
+    "Pay ada, then 1.": ["ada", "ada,", "Ada", 1, "1", "01", 1.0, "Pay ada", "Pay ada, then 1."],
+    'Send 1,000 to "Bo Li" (Al@x.test)': ["1,000", 1, "Bo Li", "Li", "al@X.test", "x.test", ""],
+    "See https://X.test/a/;.env": ["x.test/a", "http://x.test/a/", "x.test/A", ".env", "env"],
+    "al@x.test,eve@y.test\n": ["eve@y.test", "al@x.test, eve@y.test", " al@x.test", "y.test"],
+    "2": [2, "2", "2.0", [2, 1], [], None, True],
+}
 REQUEST_IDS = ["", "", "r1", "r2", "r3"]
 TICKS = [HOUR, HOUR, HOUR, 2 * HOUR, HOUR - 1e-6, 1e-6, -HOUR]
 FORWARD = list(map(abs, TICKS))  # each count has a clock of its own, which the model lacks
@@ -269,6 +283,71 @@ def changing_mix(random):
     )
 
 
+def trusting_mix(random):
+    """Messages and results that vouch for values, and all that takes their words back."""
+    how_often = {"say": 8, "admit": 8, "finish": 12, "record": 6, "probe": 30, "retry": 1}
+    rarer = {"trust": 2, "roll_back": 1, "reset": 2, "fork": 2, "settle": 2, "disturb": 1}
+    how_often |= {action: n * random.choice([0, 1, 2]) for action, n in rarer.items()}
+    texts = random.sample(list(TEXTS), 2)
+    values = [value for text in texts for value in TEXTS[text]]
+    results = [json.dumps({"v": text, "all": random.sample(values, 2)}) for text in texts]
+    return Mix(
+        trusting_rules,
+        weighted(how_often | {"delete": 1, "tick": 1}),
+        weighted({"one": 4, "two": 2}) if how_often["fork"] else ["one"],
+        ["a", "a", "b", "b", "c"],
+        [json.dumps({"p": value, "q": random.choice(values)}) for value in values],
+        contexts=CONTEXTS[2:5],
+        results=[*texts * 2, *results * 2, None],
+        ticks=FORWARD,
+        names=["user", "user", "g"],
+    )
+
+
+def dispatched(random, keys):
+    """Arguments that hold other arguments, as an object and as text."""
+    outer, inner, other = (
+        {"p": random.choice(keys), "q": random.choice(keys), "n": 0.1} for _ in range(3)
+    )
+    if sometimes(random, 8):
+        inner, other = random.choices([[1], None, {}, {"q": 1}], k=2)
+    return json.dumps(outer | {"input": inner, "text": json.dumps(other)})
+
+
+def group_mix(random, rules):
+    how_often = {"admit": 14, "finish": 18, "record": 8, "probe": 20, "usage": 3, "audit": 3}
+    rarer = {"groups": 2, "roll_back": 1, "schemas": 1, "settle": 2, "tick": 2, "reset": 1}
+    how_often |= {action: n * random.choice([0, 1, 2]) for action, n in rarer.items()}
+    keys = random.choice([[1, 2], [1, 1, "01", 2], spellings(random)])
+    return Mix(
+        rules,
+        weighted(how_often | {"fork": 1, "disturb": 1, "retry": 1, "inspect": 1, "batch": 1}),
+        weighted({"one": 8, "two": 1, "three": 1}),
+        ["a", "a", "b", "b", "c"],
+        [*(dispatched(random, keys) for _ in range(random.choice([3, 8]))), '{"p": 1, "q": 1}'],
+        contexts=CONTEXTS[: random.choice([1, 6])],
+        results=RESULTS[:5],
+        ticks=FORWARD,
+        names=GROUPS,
+        keys=keys,
+    )
+
+
+def dispatching_mix(random):
+    """Groups with arguments of their own, while their `argumentsFrom` changes."""
+    return group_mix(random, dispatching_rules)
+
+
+def history_mix(random):
+    """Rules that read what was attempted, what is used, and which keys are kept."""
+    return group_mix(random, history_rules)
+
+
+def watched_mix(random):
+    """Groups in shadow mode, which are switched on and off."""
+    return group_mix(random, watched_rules)
+
+
 def runs_mix(random):
     return random.choice([EVERYTHING, focused_mix(random)])
 
@@ -286,4 +365,8 @@ MIXES = [
     changing_mix,
     balance_mix,
     value_mix,
+    trusting_mix,
+    dispatching_mix,
+    history_mix,
+    watched_mix,
 ]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from tests.contract.model import trust
 from tests.contract.model.expressions import ERROR, boolean, evaluate
 from tests.contract.model.history import FAILED, SUCCEEDED, UNKNOWN, Run, microseconds
 from tests.contract.model.judge import ANY_CALL
@@ -51,6 +52,15 @@ def reopen_leases(chat):
     chat.overdue = []
 
 
+def scope_of(judge, call, entry, scope):
+    """A group's arguments are known only if they come out as they did when the run started."""
+    own = judge.scope_for(entry, scope)
+    if not (entry.arguments_from and own.arguments):
+        return own
+    then = judge.arguments_of(Run(call, entry.name))
+    return own if then and then.written == own.arguments.written else replace(own, arguments=None)
+
+
 def record(judge, call, request, arguments):
     """Ends the call as failsWhen decides, and keeps its values. Says whether there is a warning."""
     scope = judge.scope(call.tool, arguments, request.result)
@@ -61,7 +71,9 @@ def record(judge, call, request, arguments):
     outcome = request.outcome
     judged = outcome == SUCCEEDED or (outcome == UNKNOWN and request.tool_error)
     failures = {
-        entry: evaluate(entry.fails_when, scope, boolean) if request.result is not None else ERROR
+        entry: evaluate(entry.fails_when, scope_of(judge, call, entry, scope), boolean)
+        if request.result is not None
+        else ERROR
         for entry in entries
         if entry.fails_when and judged
     }
@@ -106,8 +118,12 @@ def keep_values(judge, call, entries, scope, late):
         run = Run(call, entry.name)
         if run.outcome != SUCCEEDED or run.reset:
             continue
+        own = scope_of(judge, call, entry, scope)
+        warned |= trust.add(
+            call, entry, replace(own, kept=partial(judge.kept.read_for_trust, call))
+        )
         for keep in entry.keep:
-            warned |= judge.kept.keep(run, keep, scope, late)
+            warned |= judge.kept.keep(run, keep, own, late)
         if entry.keep_result and scope.result_text is not None:
             call.result, call.result_kept = scope.result_text, judge.next_order()
     return warned

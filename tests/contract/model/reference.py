@@ -1,6 +1,6 @@
 """The reference model: one toolset that answers the engine's requests, as plainly as it can.
 
-Its run ids are its own, and its verdicts have no message.
+Its run ids are its own, and its verdicts have no message but what the rules' author wrote.
 """
 
 from collections import Counter
@@ -34,7 +34,8 @@ WARNED = ("warned",)  # in place of the warnings' text
 
 
 def verdict(tool, allowed, obstacle, run="", **more):
-    return Verdict(tool, allowed, run, obstacle.reason, obstacle.tools, rule=obstacle.rule, **more)
+    reason, rule, tools, message = obstacle
+    return Verdict(tool, allowed, run, reason, tools, message, rule=rule, **more)
 
 
 class Model:
@@ -99,6 +100,7 @@ class Model:
         call = Invocation(f"run {position}", tool, arguments, request, position, chat.now, chat.now)
         entries = judge.entries(tool, arguments)
         call.groups = tuple(group.name for group in entries[1:])
+        call.derived = judge.derived(tool, arguments)
         call.takes = judge.takes(tool, arguments)
         call.plans = tuple(judge.kept.plans(call, entries, judge.scope(tool, arguments)))
         call.group_outcomes = {one.name: UNKNOWN for one in judge.doubtful_groups(tool, arguments)}
@@ -138,7 +140,10 @@ class Model:
         unlisted = rules.unlisted_allowed or rules.shadow
         withheld = [tool.name for tool in rules.tools if unlisted and tool.name not in available]
         unfinished = [tool.name for tool in rules.tools if judge.unfinished(tool)]
-        return Listing(available, hidden, unfinished, rules.revision, unlisted, withheld)
+        user_event = "".join(tool.name for tool in rules.tools if tool.user_message)
+        return Listing(
+            available, hidden, unfinished, rules.revision, unlisted, withheld, user_event
+        )
 
     def admit(self, judge, request):
         chat = judge.chat
@@ -147,10 +152,11 @@ class Model:
         before = len(chat.calls), len(self.calls), chat.last_write, dict(chat.decisions)
         calls = [(call, self.arguments_of(judge, call)) for call in request.calls]
         names = approvals.names_in(chat, calls, request.request_id)
-        verdicts = [
-            self.admit_one(judge, *call, names[i], request.request_id and (request.request_id, i))
-            for i, call in enumerate(calls)
-        ]
+        loaded = [judge.takes(call.tool, arguments) for call, arguments in calls]
+        verdicts = []
+        for i, call in enumerate(calls):
+            judge.loaded, retry = loaded[i], request.request_id and (request.request_id, i)
+            verdicts.append(self.admit_one(judge, *call, names[i], retry))
         if not request.dry_run:
             return verdicts
         self.seen["dry run of several calls"] += len(chat.calls) > before[0] + 1
@@ -170,6 +176,7 @@ class Model:
             standing = Standing.UNASKED
         obstacles = judge.on_call(call.tool, arguments, standing)
         if not obstacles or (self.rules.shadow and call.tool and standing != Standing.DENIED):
+            obstacles = obstacles or judge.reports(call.tool, arguments, standing)
             run = self.start(judge, call, arguments, request, name)
             return verdict(
                 call.tool, True, first(obstacles), run.id, wants_result=judge.reads_outcome(run)
@@ -203,9 +210,9 @@ class Model:
         self.require_tool(subject.tool)
         standing = approvals.standing(judge, subject, arguments, subject.approval)
         obstacles = judge.on_call(subject.tool, arguments, standing, recorded=True)
-        violation = (
-            verdict(subject.tool, self.rules.shadow, first(obstacles)) if obstacles else None
-        )
+        allowed = self.rules.shadow or not obstacles
+        obstacles = obstacles or judge.reports(subject.tool, arguments, standing)
+        violation = verdict(subject.tool, allowed, first(obstacles)) if obstacles else None
         unsure = judge.is_unsure(subject.tool, arguments)
         call = self.start(judge, subject, arguments, retry, subject.approval)
         return self.finish(judge, call, request, arguments, violation, unsure)
@@ -252,15 +259,19 @@ class Model:
         chat, copy = self.judge(name).chat, self.conversation(new_name)
         if copy.last_write is not None:
             raise FailedPrecondition(new_name)
+
+        def is_remembered(call):
+            if RECORDED in (call.request or ()):
+                return call.tool == self.rules.user_event
+            return call.approved
+
         copies = {
             call: replace(
                 call,
                 id=f"run {next(self.order)}",
                 group_outcomes=dict(call.group_outcomes),
                 result=None,
-                request=call.request
-                if call.approved and RECORDED not in (call.request or ())
-                else None,
+                request=call.request if is_remembered(call) else None,
                 copied=True,
             )
             for call in chat.calls

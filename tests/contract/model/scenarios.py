@@ -42,6 +42,9 @@ def random_step(random, mix=EVERYTHING):
         case "record":
             arguments = chat, call(), random.choice(mix.outcomes), random.choice(mix.request_ids)
             arguments += context, result
+        case "say":
+            message = ("user", ""), Outcome.SUCCEEDED, random.choice(mix.request_ids)
+            action, arguments = "record", (chat, *message, context, result)
         case "settle":
             which = random.choice([*["unknown"] * 6, "pending", "settled", "any"])
             outcome = random.choice([Outcome.SUCCEEDED, Outcome.FAILED])
@@ -76,7 +79,7 @@ def random_step(random, mix=EVERYTHING):
             arguments = (mix.rules(random),)
         case "edit" | "detour":
             arguments = (random.randrange(1000),)
-        case "schemas" | "limits":
+        case "schemas" | "limits" | "trust" | "groups":
             action, arguments = "edit", (random.randrange(1000), action)
         case "fork":
             arguments = chat, random.choice(["two", "three"])

@@ -11,6 +11,7 @@ from toollatch.rules import Tool
 
 class System:
     follows_clock = True
+    lists_more = False  # a readOnly run in doubt may hold up a rule that the model does not have
     retain = None
     engine = None  # for operators' requests
     microseconds = 1_000_000_000_000_000

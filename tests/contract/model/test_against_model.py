@@ -46,13 +46,16 @@ CASES = [
     *("refused: one went as another came", "refused: a run limit went"),
     *("refused: two counts joined", "refused: came back renamed"),
     *("spent", "spent in a fork", "yes given back", "yes to several calls"),
+    *(f"word of a trust that is {case}" for case in ("in force", "reset", "gone")),
+    *("trust of a value in doubt", "run from under another argumentsFrom", "read what is used"),
+    *("reported by a shadow group", "moved to a count that was not loaded"),
 ]
 
 
 @pytest.mark.heavy
 @pytest.mark.timeout(900)
 def test_in_memory_with_every_answer_and_case_common():
-    seen = play_seeds(Memory, 30_000)
+    seen = play_seeds(Memory, 40_000)
     fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
     assert {what: seen[what] for what, times in fewest.items() if seen[what] < times} == {}
 
