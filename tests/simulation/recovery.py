@@ -3,7 +3,17 @@
 from decimal import Decimal
 from itertools import count
 
-from tests.simulation.business import HOUR, MONEY_OUT, PAYEES, TOTALS, VOUCHERS
+from tests.simulation.business import (
+    BILLS,
+    CONTACT,
+    CREDIT,
+    FRIEND,
+    HOUR,
+    MONEY_OUT,
+    PAYEES,
+    TOTALS,
+    VOUCHERS,
+)
 from tests.simulation.calls import ToolCall
 from tests.simulation.steps.authors import Deploy
 from tests.simulation.steps.network import Answer, Wait
@@ -35,10 +45,23 @@ def serve_customers(world, can_wait):
     for chat in sorted(world.chats.values(), key=lambda chat: -len(chat.runs)):
         for errand in _errands(world, chat):
             _run_errand(world, chat, errand, ids)
+    _run_errand(world, world.chat("C1"), _first_errand(world), ids)
     if can_wait:
         Wait(25 * HOUR).play(world)
         wire = ("wire", {"payee": PAYEES[0], "amount": Decimal(_budget(world))})
         _run_errand(world, world.chat("A1"), [wire], ids)
+
+
+def _first_errand(world):
+    """For a new chat, which no earlier `argumentsFrom` or mail can hold up."""
+    unpaid = [bill for bill in BILLS if not world.ledger.done("pay_bill", bill=bill)]
+    return [
+        ("publish", {}),
+        ("find_contact", {}),
+        ("send_mail", {"to": CONTACT["address"]}),
+        *[("pay_bill", {"bill": bill, "to": CONTACT["account"]}) for bill in unpaid[:2]],
+        *[("add_card", {"card": card}) for card in (1, 2)],
+    ]
 
 
 def _errands(world, chat):
@@ -55,6 +78,10 @@ def _errands(world, chat):
         if ledger.status(order) == "open":
             yield [look_up, ("ship" if order == max(TOTALS) else "cancel", {"order": order})]
     yield [("send_voucher", {})] * (VOUCHERS - len(chat.ledger.done("send_voucher")))
+    if given := chat.ledger.total("give_credit"):
+        yield [("give_credit", {"amount": CREDIT - given})]
+    if ("user", FRIEND["address"]) in chat.vouched_for:
+        yield [("send_mail", {"to": FRIEND["address"]})]
     if budget_left() > 0:
         yield [("wire", {"payee": PAYEES[0], "amount": Decimal(budget_left())})]
     balance = ledger.balance(chat.customer)

@@ -8,7 +8,13 @@ import yaml
 
 MANIFEST = Path(__file__).with_name("tools.yaml").read_text()
 # The tools that each limit counts. Edits rename a limit, but it keeps this key in `Rules.limits`.
-LIMITS = {"once": ["refund"], "daily": ["refund", "wire"], "few": ["send_voucher"]}
+LIMITS = {
+    "once": ["refund"],
+    "daily": ["refund", "wire"],
+    "few": ["send_voucher"],
+    "paid": ["pay_bill"],
+}
+DEFINITIONS = {"the_order": "args.order", "the_bill": "args.bill", "inner": "json(args.input)"}
 
 
 @dataclass
@@ -16,6 +22,7 @@ class Limit:
     tool: str
     name: str
     keys: dict
+    arguments_from: str = ""  # of its group
     in_force: bool = True
     changed_while_out: bool = False
     as_max_runs: bool = False
@@ -29,7 +36,7 @@ class Limit:
     def wording(self):
         """What decides its counts, less the brackets and spaces that `respace` adds."""
         per = [part.strip("( )") for part in self.keys.get("per", [])]
-        return self.keys.get("startAfresh"), *per
+        return self.keys.get("startAfresh"), self.arguments_from, *per
 
 
 class Rules:
@@ -37,11 +44,12 @@ class Rules:
         self.version = 1
         self.tools = {tool["name"]: tool for tool in yaml.load(manifest, yaml.CSafeLoader)["tools"]}
         self.limits = {
-            name: Limit(tool["name"], name, keys)
+            name: Limit(tool["name"], name, keys, tool.get("argumentsFrom", ""))
             for tool in self.tools.values()
             for name, keys in tool.pop("limits", {}).items()
         }
         self.budget = 1000
+        self.uses_definitions = False
         # An edit so far could lose counts unasked, so toollatch may refuse it, or its rollback.
         self.careless = False
 
@@ -52,7 +60,15 @@ class Rules:
                 tools[limit.tool]["maxRuns"] = limit.keys["max"]
             elif limit.in_force:
                 tools[limit.tool].setdefault("limits", {})[limit.name] = limit.keys
-        return yaml.dump({"tools": list(tools.values())}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        for tool in tools.values():
+            if "argumentsFrom" in tool:
+                tool["argumentsFrom"] = self.limits["paid"].arguments_from
+        text = yaml.dump({"tools": list(tools.values())}, Dumper=yaml.CSafeDumper, sort_keys=False)
+        if not self.uses_definitions:
+            return text
+        for name, expression in DEFINITIONS.items():
+            text = text.replace(expression, name)
+        return text + yaml.dump({"define": DEFINITIONS})
 
     def edited(self, name, limit):
         """The next version and the edit in words, which are None if the edit does not apply."""
@@ -109,6 +125,30 @@ def barred_in_context(rules, _):
 
 
 @edit
+def definitions(rules, _):
+    rules.uses_definitions = not rules.uses_definitions
+    return "gives some expressions names" if rules.uses_definitions else "writes them out again"
+
+
+@edit
+def trust_mail(rules, _):
+    """A mistake, which must do no harm once it is taken back."""
+    if rules.tools["read_mail"].pop("trust", None):
+        return "stops trusting mail"
+    rules.tools["read_mail"]["trust"] = {"known": "result.body"}
+    return "trusts every word of a mail"
+
+
+@edit
+def trial(rules, _):
+    if rules.tools.pop("trial", None):
+        return "ends the trial"
+    strict = {"require": "args.amount < 10", "needsApproval": True, "blockedBy": "trial"}
+    rules.tools["trial"] = {"name": "trial", "covers": ["*"], "mode": "shadow", **strict}
+    return "tries out strict rules for every tool, in shadow mode"
+
+
+@edit
 def budget(rules, _):
     rules.budget = rules.limits["daily"].keys["max"] = 600 if rules.budget == 1000 else 1000
     return f"makes the daily budget {rules.budget}"
@@ -138,8 +178,9 @@ def rename(rules, limit):
 @edit
 def move_to_group(rules, limit):
     group = f"group_{rules.version}"
-    covers = rules.tools[limit.tool].get("covers", [limit.tool])
-    rules.tools[group] = {"name": group, "covers": list(covers)}
+    former = deepcopy(rules.tools[limit.tool])
+    rules.tools[group] = {"name": group, "covers": [limit.tool]}
+    rules.tools[group] |= {k: former[k] for k in ("covers", "when", "argumentsFrom") if k in former}
     return _carry_over(limit, group, limit.name)
 
 
@@ -151,7 +192,7 @@ def start_afresh(rules, limit):
     limit.fresh_start = rules.version
     limit.keys.pop("was", None)
     limit.keys["startAfresh"] = label
-    return f"{_change_per(limit)}, with `startAfresh: {str(label).lower()}`"
+    return f"{_change_meaning(limit)}, with `startAfresh: {str(label).lower()}`"
 
 
 @edit
@@ -164,7 +205,7 @@ def tidy(rules, limit):
 def careless_per(rules, limit):
     if limit.as_max_runs or not _change_carelessly(rules, limit):
         return None
-    words = _change_per(limit)
+    words = _change_meaning(limit)
     # Back at an earlier wording this is a rollback, and `startAfresh` licenses both directions.
     limit.fresh_start = limit.earlier.get(limit.wording, limit.fresh_start)
     return words
@@ -206,8 +247,11 @@ def _carry_over(limit, tool, name):
     return f"turns {limit.keys['was']} into {limit}, with `was`"
 
 
-def _change_per(limit):
-    """There is one shop, so the limit still allows just what it did."""
+def _change_meaning(limit):
+    """There is one shop, and `dyn` changes no value, so the limit still allows just what it did."""
+    if source := limit.arguments_from:
+        limit.arguments_from = source[4:-1] if source.startswith("dyn(") else f"dyn({source})"
+        return f"changes the `argumentsFrom` of {limit} to {limit.arguments_from}"
     per = limit.keys.get("per", [])
     others = [part for part in per if "context.shop" not in part]
     per = limit.keys["per"] = [*per, "context.shop"] if others == per else others

@@ -14,7 +14,7 @@ from tests.simulation.steps.step import STEPS, Step
 from tests.simulation.world import Broken, Clock, World
 from toollatch import LatchError
 
-ALWAYS = ("turn", "answer", "decide")  # little happens without these
+ALWAYS = ("turn", "answer", "decide", "write")  # little happens without these
 # Kinds of action that vary a step, and are no step of their own.
 HABITS = (
     "respell",
@@ -26,7 +26,7 @@ HABITS = (
     "restart",
     "approval_field",
 )
-DRAFT_EDITS = ("schemas", "read_only", "barred_in_context", "max_runs")
+DRAFT_EDITS = ("schemas", "read_only", "barred_in_context", "max_runs", "definitions")
 KINDS = (*STEPS, *HABITS, *TOOLS, *EDITS)
 
 

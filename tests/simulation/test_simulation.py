@@ -52,6 +52,13 @@ def first_failure(simulation, invariant):
         ("send_voucher", "{max: 2}", "{max: 3}", "few vouchers"),
         ("wire", "[13, 14]", "[13]", "no barred payee"),
         ("wire", "args.amount > 200", "args.amount > 300", "has a yes"),
+        ("give_credit", "{sum: args.amount}", "{sum: args.amount, window: 1s}", "little credit"),
+        ("add_card", "keys.card()) < 2", "keys.card()) < 3", "few cards"),
+        ("send_mail", "result.account]", "result.note]", "to a stranger"),
+        ("pay_bill", "result.account]", "result.note]", "to a stranger"),
+        ("publish", "attempted.read_mail", "attempted.send_mail", "after reading mail"),
+        ("pay_bill", "[args.bill], scope: toolset", "[args.bill]", "paid twice"),
+        ("pay_bill", "compareParameters: [bill]", "compareParameters: [amount]", "repeats"),
         ("refund", "<= kept.total", "< kept.total", "every good request"),
     ],
 )

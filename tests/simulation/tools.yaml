@@ -23,11 +23,21 @@ tools:
 
   - name: ship
     rerun: allowedWithDifferentParameters
-    blockedBy: [{tool: cancel, same: [order]}]
+    blockedBy: [{tool: cancel, same: [order], message: The order was cancelled.}]
 
   - name: send_voucher
     limits:
       few: {max: 2}
+
+  - name: give_credit
+    limits:
+      given: {sum: args.amount}
+    require: sum([used.given(), args.amount]) <= 100
+
+  - name: add_card
+    require: size(keys.card()) < 2
+    keep:
+      card: {key: args.card}
 
   # The bank.
   - name: get_balance
@@ -49,3 +59,32 @@ tools:
     covers: [refund, wire]
     limits:
       daily: {max: 1000, sum: args.amount, per: [context.customer], window: 1d, scope: toolset}
+
+  # The office, where anyone can write a mail, or a note on a contact.
+  - name: user
+    event: userMessage
+    trust: {known: result}
+
+  - name: find_contact
+    trust: {known: "[result.address, result.account]"}
+
+  - name: read_mail
+
+  - name: send_mail
+    require: trusted.known(args.to)
+
+  - name: publish
+    require: "!attempted.read_mail()"
+
+  # A dispatcher, whose `input` is JSON text.
+  - name: call_tool
+
+  - name: pay_bill
+    covers: [call_tool]
+    when: args.name == 'pay_bill'
+    argumentsFrom: json(args.input)
+    require: trusted.known(args.to)
+    rerun: allowedWithDifferentParameters
+    compareParameters: [bill]
+    limits:
+      paid: {max: 1, per: [args.bill], scope: toolset}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tests.simulation.business import (
     BARRED,
+    CONTACT,
     LOOK_UPS,
     MINUTE,
     OPENING_BALANCE,
@@ -45,6 +46,8 @@ class Chat:
     ledger: Ledger = field(default_factory=Ledger)  # its requests, and those from before its fork
     runs: dict = field(default_factory=dict)  # each of those requests, by its run's id
     copies: set = field(default_factory=set)  # the ids of the runs that its fork copied
+    vouched_for: frozenset = frozenset()  # (the tool or event that gave it, a recipient)
+    forgotten: frozenset = frozenset()  # the requests that its host has reset
 
     @property
     def customer(self):
@@ -115,8 +118,8 @@ class World:
 
         `last` holds more keywords for the last `Call`, which is sent under the yes `approval`.
         """
-        asked = [Call(call.tool, call.arguments) for call in calls[:-1]]
-        asked.append(Call(calls[-1].tool, calls[-1].arguments, **(last or {})))
+        asked = [Call(*call.as_sent) for call in calls[:-1]]
+        asked.append(Call(*calls[-1].as_sent, **(last or {})))
         request_id = f"{id_prefix}r{next(self._request_ids)}"
         twice = " twice, as the first reply is lost," if resend else ""
         asks = f"Chat {chat.name} asks{self.at_sidecar}{twice} for"
@@ -144,6 +147,7 @@ class World:
         request = Request(
             call.id, call.tool, call.arguments, chat.customer, self.clock.now, rules, approval
         )
+        request.vouched_for = any(value == request.to for _, value in chat.vouched_for)
         if request.tool in LOOK_UPS:
             self._catch_up(chat, request)
         self.ledger.requests.append(request)
@@ -164,7 +168,7 @@ class World:
                 self.conclude(request)
 
     def conclude(self, request, declined=False):
-        """The bank or the shop decides a request, if it has not yet."""
+        """The business decides a request, if it has not yet."""
         if request.state is not State.IN_FLIGHT:
             return
         if declined:
@@ -181,8 +185,11 @@ class World:
         del self.jobs[job.request.id]
         if (result := job.request.result) is None:
             self.record(job, Outcome.FAILED)
-        else:
-            self.record(job, Outcome.SUCCEEDED, result=result, arguments=job.request.arguments)
+            return
+        if job.request.tool == "find_contact":
+            job.chat.vouched_for |= {("find_contact", value) for value in CONTACT.values()}
+        _, arguments = self.calls[job.request.id].as_sent
+        self.record(job, Outcome.SUCCEEDED, result=result, arguments=arguments)
 
     def answer_all(self, calls):
         for call in calls:

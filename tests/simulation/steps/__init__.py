@@ -1,5 +1,5 @@
 """What can happen in a story, with a module for each kind of actor."""
 
-from tests.simulation.steps import agents, approvers, authors, network, operators
+from tests.simulation.steps import agents, approvers, authors, network, operators, users
 
-__all__ = ["agents", "approvers", "authors", "network", "operators"]
+__all__ = ["agents", "approvers", "authors", "network", "operators", "users"]

@@ -1,10 +1,10 @@
-"""Agents call tools, time out, crash and fork."""
+"""Agents call tools, time out, crash, fork and reset."""
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from tests.simulation.business import Ledger
-from tests.simulation.calls import ToolCall
+from tests.simulation.calls import TOOLS, ToolCall
 from tests.simulation.steps.step import Step
 from toollatch import Outcome
 
@@ -107,6 +107,31 @@ class Fork(Step, kind="fork", weight=0.3):
         copy = original.fork(self.child)
         child = world.chat(self.child)
         child.ledger = Ledger(parent.ledger.requests)
+        child.vouched_for, child.forgotten = parent.vouched_for, parent.forgotten
         for run, copied in zip(original.history(), copy.history(), strict=True):
-            child.runs[copied.id] = parent.runs[run.id]
+            if run.tool != "user":
+                child.runs[copied.id] = parent.runs[run.id]
         child.copies = set(child.runs)
+
+
+@dataclass(frozen=True)
+class Reset(Step, kind="reset", weight=0.7):
+    """The host clears a chat's runs of one of the office's tools."""
+
+    tool: str
+    chat: str = "A1"
+
+    @classmethod
+    def draw(cls, world, dice):
+        in_use = [tool for tool in ("send_mail", "publish", "pay_bill") if tool in dice.few(*TOOLS)]
+        if not (in_use and world.chats):
+            return None
+        tool = dice.choice(["user", "find_contact", "read_mail", "pay_bill"])
+        return cls(tool, dice.choice([*world.chats]))
+
+    def play(self, world):
+        chat = world.chat(self.chat)
+        world.say(f"Chat {chat.name} resets {self.tool}{world.at_sidecar}.")
+        world.conversation(chat).reset(self.tool)
+        chat.vouched_for = frozenset(pair for pair in chat.vouched_for if pair[0] != self.tool)
+        chat.forgotten |= {one for one in chat.ledger.requests if one.tool == self.tool}
