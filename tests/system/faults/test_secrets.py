@@ -1,5 +1,6 @@
 """Planted values, a token and a store's password turn up in no file, log, metric or message."""
 
+import json
 import traceback
 from typing import NamedTuple
 from urllib.request import ProxyHandler, build_opener
@@ -43,6 +44,26 @@ READING = [
     {"name": "sum", "limits": {"sum": {"max": 1, "sum": "args.order"}}},
     {"name": "ceiling", "limits": {"ceiling": {"max": "context.user"}}},
     *({"name": f"fails_{n}", "require": [each]} for n, each in enumerate(FAILING)),
+]
+# Rules that take the words of a message and of a result, and arguments from inside others.
+MESSAGES = [VALUE, f'Pay "{VALUE} Ltd" at https://{VALUE}.test/, or ask <{VALUE}@x.test>.']
+ON_DERIVED = {
+    "rerun": "allowedWithDifferentParameters",
+    "limits": {"inner": {"max": 2, "per": PER}, "wide": {"per": PER, "scope": "toolset"}},
+    "require": ["trusted.known(args.order)", "used.inner(args.order, context.user) < 9"],
+}
+TRUSTING = [
+    {"name": "user", "event": "userMessage", "trust": {"known": "result", "bad": "int(result)"}},
+    {"name": "call"},
+    {
+        "name": "inner",
+        "covers": ["call"],
+        "argumentsFrom": "json(args.input)",
+        "trust": {"known": "[args.order, result]", "bad": "[args.order, context]"},
+        **ON_DERIVED,
+    },
+    {"name": "trial", "covers": ["call"], "mode": "shadow", "argumentsFrom": "json(args.input)"}
+    | {"require": FAILING},
 ]
 NAMING = [
     {"name": "look", "keep": {"address": "result.address"}, "show": ["order"]},
@@ -90,10 +111,26 @@ def failure_of(action, *arguments):
     return "".join(traceback.format_exception(raised.value))
 
 
+def trust_and_dispatch(chat):
+    for text in MESSAGES:
+        yield chat.record(Call("user"), result=text, request_id=text)
+    inputs = [each if isinstance(each, str) else json.dumps(each) for each in ARGUMENTS]
+    calls = [Call("call", {"input": text}) for text in inputs]
+    verdicts = chat.admit_all([*calls, calls[0]])
+    assert [verdict.rule for verdict in verdicts] == [
+        *("trial.require[0]", "inner.require[0]"),
+        *("inner.argumentsFrom", "inner.argumentsFrom", "inner.rerun"),
+    ]
+    yield verdicts
+    yield chat.record(verdicts[0].run, result=VALUE, arguments={"input": inputs[0]})
+    yield [chat.record(call, result=VALUE) for call in calls]
+    yield chat.fork(f"{chat.id}, forked").admit_all(calls)
+
+
 def use(address):
     """Everything that a client is told, right and wrong."""
     with Client(address, token=TOKEN, timeout=PATIENCE) as client:
-        client.register([*TOOLS, *READING])
+        client.register([*TOOLS, *READING, *TRUSTING])
         chat = client.conversation(address, context=CONTEXT)
         for result in RESULTS:
             yield chat.record(
@@ -105,6 +142,7 @@ def use(address):
             for tool in ("receipt", "look", "sum", "fails_0"):
                 yield chat.record(Call(tool, arguments), result=VALUE)
             yield failure_of(chat.record, Call("unknown", arguments))
+        yield from trust_and_dispatch(chat)
         yield chat.query(explain=True).hidden, chat.history()
         try:
             yield chat.admit("once", ARGUMENTS[0], context=f'{{"user": "{VALUE}')
