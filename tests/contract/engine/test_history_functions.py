@@ -134,3 +134,17 @@ def test_a_message_takes_the_place_of_its_own_references_words():
         assert chat.admit("pay").reason == Reason.PREREQUISITES_RUNNING
         begin(chat, "close")()
         assert chat.admit("pay").message == "It is closed."
+
+
+def test_two_blockers_of_one_tool_each_give_their_message():
+    rules = """
+    - {name: close}
+    - name: pay
+      blockedBy:
+        - {tool: close, same: card, message: The card is closed.}
+        - {tool: close, same: owner, message: Ask the owner.}
+    """
+    with Latch(rules, state="memory") as latch:
+        begin(chat := latch.conversation("c"), "close", card=1, owner=2)()
+        verdict = chat.admit("pay", {"card": 1, "owner": 2})
+    assert (verdict.tools, verdict.message) == (("close",), "The card is closed. Ask the owner.")

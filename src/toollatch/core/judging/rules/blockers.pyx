@@ -25,7 +25,7 @@ cdef class Blockers(Rule):
             if runs != NULL:
                 other = fold.policy.tools[link.view.tool]
                 blockers = blockers or {}
-                blockers[other.name] = obstacle(
+                blockers[other.name, link.message] = obstacle(
                     fold,
                     other,
                     witness(fold, link.view, runs),
@@ -33,8 +33,9 @@ cdef class Blockers(Rule):
                     other.valid_for,
                     other.blocks_undone_by,
                 )
-                blockers[other.name].message = link.message
+                blockers[other.name, link.message].message = link.message
         if blockers is None:
             return None
         message = wording.blocked(candidate.name, list(blockers.values()))
-        return candidate.refusal(Reason.BLOCKED, f"{tool.name}.blockedBy", message, tuple(blockers))
+        names = tuple({name: None for name, _ in blockers})
+        return candidate.refusal(Reason.BLOCKED, f"{tool.name}.blockedBy", message, names)
