@@ -1,4 +1,4 @@
-"""The bank, the shop and the office. They do whatever they are asked, and write it in the ledger."""
+"""The bank, the shop and the office. They do whatever is asked, and write it in the ledger."""
 
 from dataclasses import dataclass
 from decimal import Decimal

@@ -58,13 +58,17 @@ def first_failure(simulation, invariant):
         ("pay_bill", "result.account]", "result.note]", "to a stranger"),
         ("publish", "attempted.read_mail", "attempted.send_mail", "after reading mail"),
         ("pay_bill", "[args.bill], scope: toolset", "[args.bill]", "paid twice"),
-        ("pay_bill", "compareParameters: [bill]", "compareParameters: [amount]", "repeats"),
         ("refund", "<= kept.total", "< kept.total", "every good request"),
     ],
 )
 def test_a_wrong_rule_is_found(tool, right, wrong, invariant):
     assert right in MANIFEST
-    first_failure(only(tool, MANIFEST.replace(right, wrong)), invariant)
+    first_failure(only(tool, MANIFEST.replace(right, wrong, 1)), invariant)
+
+
+def test_a_wrong_rule_is_found_while_the_limit_that_hid_it_is_out():
+    manifest = MANIFEST.replace("compareParameters: [bill]", "compareParameters: [amount]")
+    first_failure(only("pay_bill", manifest, {*EDITS} - {"take_out"}), "repeats a payment")
 
 
 @pytest.mark.parametrize("invariant", ["one approval makes one payment", "a no is final"])
