@@ -11,7 +11,6 @@ from pathlib import Path
 
 from toollatch.authoring.replay import replay
 from toollatch.authoring.scenarios import read_scenarios
-from toollatch.authoring.steps import Player
 from toollatch.authoring.summary import Summary
 from toollatch.authoring.traces import read_traces
 
@@ -22,9 +21,10 @@ SCALE = 10
 
 def messages_of(scenario):
     for step in scenario.steps:
-        for planned in step.calls if step.play.func is Player.call else ():
-            function = {"name": planned.call.tool, "arguments": planned.call.arguments}
-            result = planned.end and planned.end.result
+        calls = step.values.get("together", [step.values])
+        for plan in (plan for plan in calls if "call" in plan):
+            function = {"name": plan["call"], "arguments": plan.get("arguments", "")}
+            result = plan.get("result")
             yield {"role": "user", "content": "Yes, please go ahead."}
             yield {"role": "assistant", "tool_calls": [{"id": "c", "function": function}]}
             yield {"role": "tool", "tool_call_id": "c", "content": result or "Done."}

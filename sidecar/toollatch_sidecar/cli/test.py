@@ -1,9 +1,8 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
-from toollatch.authoring.scenarios import Result, misspelt_tools, read_scenarios, run_scenarios
+from toollatch.authoring.scenarios import first_difference, misspelt_tools, read_scenarios
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
 from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
@@ -29,9 +28,11 @@ def test(paths: tuple[Path, ...], manifest: Path | None) -> None:
         for warning in misspelt_tools(file):
             print_warning(warning)
         print_line(str(file.path))
-        for result in run_scenarios(file):
-            results.append(_document(file.path, result))
-            _print_result(result)
+        for scenario in file.scenarios:
+            difference = first_difference(file, scenario)
+            result = {"file": str(file.path), "name": scenario.name, "passed": not difference}
+            results.append(result | difference)
+            _print_result(scenario.name, difference)
     failed = sum(not result["passed"] for result in results)
     print_json({"passed": len(results) - failed, "failed": failed, "scenarios": results})
     print_line()
@@ -49,18 +50,11 @@ def _files_in(path: Path) -> list[Path]:
     return sorted(found)
 
 
-def _document(path: Path, result: Result) -> dict[str, Any]:
-    document = {"file": str(path), "name": result.name, "passed": result.difference is None}
-    if result.difference:
-        document |= {"where": result.where, **result.difference._asdict()}
-    return document
-
-
-def _print_result(result: Result) -> None:
-    if result.difference is None:
-        print_line(f"  ok    {result.name}")
+def _print_result(name: str, difference: dict[str, str]) -> None:
+    if not difference:
+        print_line(f"  ok    {name}")
         return
-    print_line(f"  FAIL  {result.name}", color="red")
-    print_line(f"        {result.where}: {result.difference.what}")
-    print_line(f"        expected  {result.difference.expected}")
-    print_line(f"        got       {result.difference.actual}")
+    print_line(f"  FAIL  {name}", color="red")
+    print_line(f"        {difference['where']}: {difference['what']}")
+    print_line(f"        expected  {difference['expected']}")
+    print_line(f"        got       {difference['actual']}")

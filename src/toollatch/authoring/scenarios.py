@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from toollatch.authoring.step_reader import StepReader, read_context, read_mapping
-from toollatch.authoring.steps import Difference, Player, Step
+from toollatch.authoring.steps import Difference, Player, Step, expected_reason
 from toollatch.core.kinds import Reason
 from toollatch.errors import InvalidArgument
 from toollatch.formats.fields import seconds
@@ -39,12 +39,6 @@ class ScenarioFile(NamedTuple):
     scenarios: tuple[Scenario, ...]
 
 
-class Result(NamedTuple):
-    name: str
-    where: str = ""  # of the first step that went otherwise
-    difference: Difference | None = None
-
-
 def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile:
     """`manifest` stands in for the rules that the file holds or names."""
     with _located(str(path)):
@@ -62,13 +56,17 @@ def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile
     return ScenarioFile(path, manifest, tuple(read))
 
 
-def run_scenarios(file: ScenarioFile) -> Iterator[Result]:
-    """Each has a latch of its own, so that none finds another's counts."""
-    for name, steps, context, start in file.scenarios:
-        player = Player(file.manifest.rules, start, context)
-        with player.latch:
-            results = (Result(name, step.where, player.play(step)) for step in steps)
-            yield next((result for result in results if result.difference), Result(name))
+def first_difference(file: ScenarioFile, scenario: Scenario) -> dict[str, str]:
+    """Empty if it passes. Each has a latch of its own, so that none finds another's counts."""
+    player = Player(file.manifest.rules, scenario.start, scenario.context)
+    with player.latch:
+        for step in scenario.steps:
+            try:
+                player.play(step)
+            except Difference as difference:
+                what, expected, actual = difference.args
+                return {"where": step.where, "what": what, "expected": expected, "actual": actual}
+    return {}
 
 
 def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
@@ -76,10 +74,10 @@ def misspelt_tools(file: ScenarioFile) -> Iterator[str]:
     rules = file.manifest.rules
     known = {name for tool in rules.tools for name in (tool.name, *tool.covers)}
     tools = [tool.name for tool in rules.tools if not tool.covers]
-    for where, _, _, calls in (step for scenario in file.scenarios for step in scenario.steps):
-        for planned in calls:
-            name = planned.call.tool
-            if name in known or planned.expected.reason is Reason.UNKNOWN_TOOL:
+    for where, _, values in (step for scenario in file.scenarios for step in scenario.steps):
+        for plan in values.get("together", [values]):
+            name = plan.get("call", plan.get("record"))
+            if not name or name in known or expected_reason(plan) is Reason.UNKNOWN_TOOL:
                 continue
             known.add(name)  # one warning for each name
             if meant := next((tool for tool in tools if is_near(name, tool)), None):
@@ -119,7 +117,7 @@ def _scenario(item: object, path: Path, number: int, reader: StepReader) -> Scen
         name = read_name(fields.get("name", f"scenario {number}"))
         if not fields.get("steps"):
             raise Invalid("the scenario has no 'steps'")
-        context = read_context(fields)
+        context = read_context(fields["context"]) if "context" in fields else None
         if (start := seconds(fields.get("start", _START))) is None:
             raise Invalid("'start' must be a time, such as 2030-01-31T09:00:00Z")
     steps = []

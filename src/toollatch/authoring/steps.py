@@ -1,13 +1,11 @@
-"""The steps of a scenario. Each does its part, and says how the result differs from the plan."""
+"""Plays the steps of a scenario, and says how the result differs from the plan."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import UNSET
 
-from toollatch.api.conversation import Conversation
 from toollatch.api.latch import Latch
 from toollatch.core._core import Call, Settle
 from toollatch.core.answers import Recorded, Verdict
@@ -17,85 +15,21 @@ from toollatch.rules import Rules
 
 FIRST_CONVERSATION = "main"
 
-
-class Difference(NamedTuple):
-    what: str
-    expected: str
-    actual: str
-
-
-class PlannedEnd(NamedTuple):
-    """How a run is recorded, and what must come of that."""
-
-    outcome: Outcome
-    result: str | None
-    stored: Outcome | None
-    warns: str | None  # None if there must be no warning
-
-    def record(self, chat: Conversation, run: str | None, call: Call) -> Recorded:
-        result = UNSET if self.result is None else self.result
-        if run is None:
-            return chat.record(call, self.outcome, result=result)
-        return chat.record(run, self.outcome, result=result, arguments=call.arguments)
-
-    def compare(self, what: str, recorded: Recorded) -> Difference | None:
-        if difference := _compare_errors(what, "warning", self.warns, "; ".join(recorded.warnings)):
-            return difference
-        stored = recorded.outcome or self.outcome
-        if self.stored and self.stored is not stored:
-            return Difference(what, *(f"stored: {o.name.lower()}" for o in (self.stored, stored)))
-        return None
-
-
-class Expected(NamedTuple):
-    """What a verdict must say."""
-
-    allowed: bool
-    reason: Reason | None
-    because: tuple[str, ...] | None
-    message: str
-    rule: str | None
-    cause: str | None  # None if no expression may fail
-    earlier: str | Literal[False] | None  # False if there must be no earlier result
-
-    def compare(self, what: str, allowed: bool, verdict: Verdict) -> Difference | None:
-        if (allowed, verdict.reason) != (self.allowed, self.reason):
-            expected = _verdict_text(self.allowed, self.reason)
-            return Difference(
-                what, expected, _verdict_text(allowed, verdict.reason) + _why(verdict)
-            )
-        cause = verdict.cause and f"{verdict.rule}: {verdict.cause}"
-        if difference := _compare_errors(what, "failed expression", self.cause, cause):
-            return difference
-        if self.rule not in (None, verdict.rule):
-            return Difference(what, f"rule: {self.rule}", f"rule: {verdict.rule or 'none'}")
-        if self.because is not None and set(self.because) != set(verdict.tools):
-            return Difference(
-                what, _names("because", self.because), _names("because", verdict.tools)
-            )
-        if self.message not in verdict.message:
-            return Difference(what, f"a message with: {self.message}", verdict.message)
-        if self.earlier is not None and _earlier(self.earlier) != _earlier(verdict.result):
-            return Difference(what, _earlier(self.earlier), _earlier(verdict.result))
-        return None
-
-
-class PlannedCall(NamedTuple):
-    call: Call
-    label: str
-    expected: Expected
-    end: PlannedEnd | None  # None leaves it pending
+Values: TypeAlias = dict[str, Any]  # by their keys in the file, as `StepReader` has read them
 
 
 class Step(NamedTuple):
     where: str  # in the file
-    play: Callable[["Player"], Difference | None]
-    context: str | None
-    calls: list[PlannedCall]
+    kind: str  # the key that says what it does
+    values: Values
+
+
+class Difference(Exception):
+    """Its arguments are what was checked, what was expected, and what came instead."""
 
 
 class Player:
-    """Plays one scenario on a latch of its own. Each kind of step is a method."""
+    """Plays one scenario on a latch of its own."""
 
     def __init__(self, rules: Rules, start: float, context: str | None) -> None:
         self._now = start
@@ -103,75 +37,86 @@ class Player:
         self.latch.register(rules)
         self._conversation = FIRST_CONVERSATION
         self._context = context  # for conversations that have none of their own
-        self._contexts: dict[str, str] = {}
+        self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
 
-    def play(self, step: Step) -> Difference | None:
-        context = step.context or self._contexts.get(self._conversation, self._context)
+    def play(self, step: Step) -> None:
         try:
-            self._chat = self.latch.conversation(self._conversation, context=context)
-            return step.play(self)
+            self._play(step.kind, step.values)
         except LatchError as error:
-            return Difference("the step", "an answer", f"an error: {error}")
+            raise Difference("the step", "an answer", f"an error: {error}") from None
 
-    def call(self, calls: list[PlannedCall]) -> Difference | None:
+    def _play(self, kind: str, values: Values) -> None:
+        if kind == "conversation":
+            self._conversation = values[kind]
+        context = values.get("context", self._contexts.get(self._conversation, self._context))
+        self._chat = self.latch.conversation(self._conversation, context=context)
+        match kind:
+            case "call" | "together":
+                self._admit(values.get("together", [values]))
+            case "record" | "user":
+                self._record(values)
+            case "end":
+                self._end(f"end {values[kind]}", values[kind], values)
+            case "settle":  # as an operator does: there is no result, and `failsWhen` has no say
+                run, _ = self._runs[self._conversation, values[kind]]
+                request = Settle(self.latch.toolset, self._conversation, run, _outcome(values))
+                _check_end(f"settle {values[kind]}", values, self.latch._execute(request))
+            case "wait":
+                self._now += values[kind]
+            case "reset":
+                self._chat.reset(*values[kind])
+            case "resetAll":
+                self._chat.reset_all()
+            case "fork":
+                self._fork(values[kind])
+                self._contexts[self._conversation] = context
+            case "conversation" | "context":
+                self._contexts[self._conversation] = context
+            case _:
+                self._query(values)
+
+    def _admit(self, plans: list[Values]) -> None:
         """Admits the calls together, and then ends each."""
-        chat = self._chat
-        verdicts = chat.admit_all(planned.call for planned in calls)
-        for number, (planned, verdict) in enumerate(zip(calls, verdicts, strict=True), 1):
-            call, label, expected, end = planned
+        calls = [_call(plan["call"], plan) for plan in plans]
+        turn = zip(plans, calls, self._chat.admit_all(calls), strict=True)
+        for number, (plan, call, verdict) in enumerate(turn, 1):
             what = f"call {number}, {call.tool}" if len(calls) > 1 else f"call {call.tool}"
-            if verdict.reason == Reason.CONDITION_FAILED != expected.reason and not verdict.cause:
-                [again] = chat.admit_all([call], dry_run=True)  # says which part is false
+            is_surprise = verdict.reason == Reason.CONDITION_FAILED != expected_reason(plan)
+            if is_surprise and not verdict.cause:
+                [again] = self._chat.admit_all([call], dry_run=True)  # says which part is false
                 verdict = again if again.rule == verdict.rule else verdict
-            difference = expected.compare(what, verdict.allowed, verdict)
-            if verdict.allowed and not difference:
-                self._runs[self._conversation, label] = verdict.run, call
-                difference = end and end.compare(what, end.record(chat, verdict.run, call))
-            if difference:
-                return difference
-        return None
+            _check_verdict(what, plan, verdict.allowed, verdict)
+            if verdict.allowed:
+                self._runs[self._conversation, plan["as"]] = verdict.run, call
+                if plan.get("outcome") != "pending":
+                    self._end(what, plan["as"], plan)
 
-    def record(self, planned: PlannedCall, end: PlannedEnd) -> Difference | None:
+    def _record(self, plan: Values) -> None:
         """An event, or a call that was never admitted."""
-        recorded = end.record(self._chat, None, planned.call)
-        self._runs[self._conversation, planned.label] = recorded.run, planned.call
+        call = _call(plan["record"], plan)
+        recorded = self._chat.record(call, _outcome(plan), result=plan.get("result", UNSET))
+        self._runs[self._conversation, plan["as"]] = recorded.run, call
         verdict = Verdict("", True) if recorded.violation is None else recorded.violation
-        what = f"record {planned.call.tool}"
-        return planned.expected.compare(what, True, verdict) or end.compare(what, recorded)
+        _check_verdict(f"record {call.tool}", plan, True, verdict)
+        _check_end(f"record {call.tool}", plan, recorded)
 
-    def end(self, label: str, end: PlannedEnd) -> Difference | None:
+    def _end(self, what: str, label: str, plan: Values) -> None:
         run, call = self._runs[self._conversation, label]
-        return end.compare(f"end {label}", end.record(self._chat, run, call))
+        result = plan.get("result", UNSET)
+        recorded = self._chat.record(run, _outcome(plan), result=result, arguments=call.arguments)
+        _check_end(what, plan, recorded)
 
-    def settle(self, label: str, end: PlannedEnd) -> Difference | None:
-        """An operator says how a run ended. There is no result, and `failsWhen` has no say."""
-        run, _ = self._runs[self._conversation, label]
-        request = Settle(self.latch.toolset, self._conversation, run, end.outcome)
-        return end.compare(f"settle {label}", self.latch._execute(request))
-
-    def switch(self, conversation: str, context: str | None) -> None:
-        self._conversation = conversation
-        if context:
-            self._contexts[conversation] = context
-
-    def fork(self, name: str, context: str | None) -> None:
+    def _fork(self, name: str) -> None:
         """Goes on in a copy, whose runs have new ids and keep their labels."""
         pairs = zip(self._chat.history(), self._chat.fork(name).history(), strict=True)
         copies = {original.id: copy.id for original, copy in pairs}
         for (conversation, label), (run, call) in list(self._runs.items()):
             if conversation == self._conversation:
                 self._runs[name, label] = copies[run], call
-        self.switch(name, context or self._contexts.get(self._conversation))
+        self._conversation = name
 
-    def wait(self, seconds: float) -> None:
-        self._now += seconds
-
-    def reset(self, tools: tuple[str, ...]) -> None:
-        """With no tools, it resets all."""
-        return self._chat.reset(*tools) if tools else self._chat.reset_all()
-
-    def query(self, expected: dict[str, tuple[str, ...]]) -> Difference | None:
+    def _query(self, expected: Values) -> None:
         """`available` and `unfinished` are whole lists, in any order."""
         listing = self._chat.query(explain=True)
         for key, actual in (("available", listing.available), ("unfinished", listing.unfinished)):
@@ -180,25 +125,59 @@ class Player:
                 extra = _names("extra", tuple(name for name in actual if name in odd))
                 causes = (_why(v) for v in listing.hidden if v.cause and v.tool in odd)
                 found = f"{_names(key, actual)} ({missing}; {extra}){''.join(causes)}"
-                return Difference("query", _names(key, expected[key]), found)
+                raise Difference("query", _names(key, expected[key]), found)
         why = {verdict.tool: _why(verdict) for verdict in listing.hidden}
         for name in expected.get("listed", ()):
             if name not in listing:
                 reason = why.get(name, " (it is no tool)")
-                return Difference("query", f"{name} listed", f"hidden{reason}")
+                raise Difference("query", f"{name} listed", f"hidden{reason}")
         for name in expected.get("hidden", ()):
             if name in listing:
-                return Difference("query", f"{name} hidden", "listed")
-        return None
+                raise Difference("query", f"{name} hidden", "listed")
 
 
-def _compare_errors(what: str, kind: str, expected: str | None, actual: str) -> Difference | None:
+def _call(tool: str, plan: Values) -> Call:
+    approved, approval = plan.get("approved", False), plan.get("approval", "")
+    return Call(tool, plan.get("arguments"), approved, approval=approval)
+
+
+def _outcome(plan: Values) -> Outcome:
+    return Outcome[plan.get("outcome", "succeeded").upper()]
+
+
+def expected_reason(plan: Values) -> Any:
+    return plan.get("refused", plan.get("reported"))
+
+
+def _check_verdict(what: str, plan: Values, allowed: bool, verdict: Verdict) -> None:
+    expected = _verdict_text("refused" not in plan, expected_reason(plan))
+    if expected != (actual := _verdict_text(allowed, verdict.reason)):
+        raise Difference(what, expected, actual + _why(verdict))
+    cause = verdict.cause and f"{verdict.rule}: {verdict.cause}"
+    _check_error(what, "failed expression", plan.get("cause"), cause)
+    if "rule" in plan and plan["rule"] != verdict.rule:
+        raise Difference(what, f"rule: {plan['rule']}", f"rule: {verdict.rule or 'none'}")
+    if "because" in plan and set(plan["because"]) != set(verdict.tools):
+        raise Difference(what, _names("because", plan["because"]), _names("because", verdict.tools))
+    if "message" in plan and plan["message"] not in verdict.message:
+        raise Difference(what, f"a message with: {plan['message']}", verdict.message)
+    if "earlier" in plan and _earlier(plan["earlier"]) != _earlier(verdict.result):
+        raise Difference(what, _earlier(plan["earlier"]), _earlier(verdict.result))
+
+
+def _check_end(what: str, plan: Values, recorded: Recorded) -> None:
+    _check_error(what, "warning", plan.get("warns"), "; ".join(recorded.warnings))
+    stored = (recorded.outcome or _outcome(plan)).name.lower()
+    if "stored" in plan and plan["stored"] != stored:
+        raise Difference(what, f"stored: {plan['stored']}", f"stored: {stored}")
+
+
+def _check_error(what: str, kind: str, expected: str | None, actual: str) -> None:
     """A broken expression refuses too, so it would otherwise pass for a rule that works."""
-    if expected is None:
-        return Difference(what, f"no {kind}", actual) if actual else None
-    if actual and expected in actual:
-        return None
-    return Difference(what, f"a {kind}" + (expected and f" with: {expected}"), actual or "none")
+    if expected is None and actual:
+        raise Difference(what, f"no {kind}", actual)
+    if expected is not None and not (actual and expected in actual):
+        raise Difference(what, f"a {kind}" + (expected and f" with: {expected}"), actual or "none")
 
 
 def _why(verdict: Verdict) -> str:
@@ -206,9 +185,9 @@ def _why(verdict: Verdict) -> str:
     return f" ({said})" if said else ""
 
 
-def _earlier(result: str | Literal[False] | None) -> str:
+def _earlier(result: str | None) -> str:
     """The same text for results that are equal as JSON."""
-    if not isinstance(result, str):
+    if result is None:
         return "no earlier result"
     with suppress(ValueError):
         result = json.dumps(json.loads(result), sort_keys=True, ensure_ascii=False)
