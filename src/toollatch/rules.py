@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import xxhash
@@ -18,6 +18,8 @@ from msgspec.structs import asdict, astuple
 
 SHOWN_CONTEXT = "context."  # how a name in `show` starts if it is a path in the context
 USER_MESSAGE = "userMessage"  # the kind of event that hosts record by themselves
+
+Cel = Annotated[str, "an expression, in which definitions can be written out"]
 
 
 class Rerun(StrEnum):
@@ -49,28 +51,28 @@ class Named(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """An expression under a name."""
 
     name: str
-    value: str
+    value: Cel
 
 
 class Condition(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
-    that: str
+    that: Cel
     message: str = ""
 
 
 class Keep(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
-    """A value to remember. All but the name are expressions, and empty where not given."""
+    """A value to remember. Its expressions are empty where not given."""
 
     name: str
-    value: str = "true"
-    key: str = ""
-    each: str = ""
+    value: Cel = "true"
+    key: Cel = ""
+    each: Cel = ""
 
 
 class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     name: str
-    max: str = ""  # a decimal number, or an expression; empty if it only counts
-    sum: str = ""
-    per: tuple[str, ...] = ()
+    max: Cel = ""  # a decimal number, or an expression; empty if it only counts
+    sum: Cel = ""
+    per: tuple[Cel, ...] = ()
     window: float | None = None
     counts: Counts = Counts.RUNS
     scope: Scope = Scope.CONVERSATION
@@ -97,7 +99,7 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     rerun_window: float | None = None
     undone_by: tuple[Reference, ...] = ()
     valid_for: float | None = None
-    needs_approval: bool | str = False  # or an expression
+    needs_approval: bool | Cel = False
     event: bool | str = False  # or USER_MESSAGE
     required_before_finish: bool = False
     required_after: tuple[str, ...] = ()  # if any, it is required only once one of these has run
@@ -105,15 +107,15 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     data: str = "{}"  # the keys that are not rules, as a JSON object
     require: tuple[Condition, ...] = ()
     keep: tuple[Keep, ...] = ()
-    fails_when: str = ""
+    fails_when: Cel = ""
     limits: tuple[Limit, ...] = ()
     covers: tuple[str, ...] = ()  # if any, it is a group
-    when: str = ""
+    when: Cel = ""
     keep_result: bool = False
     show: tuple[str, ...] = ()
     read_only: bool = False
     trust: tuple[Named, ...] = ()
-    arguments_from: str = ""
+    arguments_from: Cel = ""
     shadow: bool = False
     define: tuple[Named, ...] = ()
 

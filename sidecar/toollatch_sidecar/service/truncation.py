@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from toollatch.manifest.keys import TOOL_KEYS
-from toollatch.manifest.kinds import sites_of
+from toollatch.manifest.sites import sites_of
 from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
 from toollatch.values import compile_expression, vocabularies
@@ -73,7 +72,7 @@ def _kept_names_read(rules: Rules) -> set[str]:
     return {
         name
         for tool, names in zip(rules.tools, vocabularies(rules), strict=True)
-        for site in sites_of(tool, TOOL_KEYS)
+        for site in sites_of(tool)
         for name in compile_expression(
             site.source, names, result=site.result, item=site.item
         ).kept_names

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from toollatch.formats import argument_schema
 from toollatch.manifest.groups import Covered
-from toollatch.manifest.kinds import Site
 from toollatch.manifest.problems import Report, listed, place
+from toollatch.manifest.sites import Site
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Tool
 from toollatch.text import quoted
@@ -59,7 +59,7 @@ class Arguments:
 
     def check_expression(self, tool: Tool, site: Site, vocabulary: Vocabulary) -> None:
         def at(column: int | None) -> str:
-            return place(tool.name, site.path[1:]) + (f", column {column}" if column else "")
+            return place(tool.name, site.path) + (f", column {column}" if column else "")
 
         report = self._report
         try:
@@ -69,10 +69,10 @@ class Arguments:
         except ExpressionError as error:
             report.problem(at(error.column), error)
             return
-        is_derived = tool.arguments_from and site.path not in (".when", ".argumentsFrom")
+        is_derived = tool.arguments_from and site.path not in ("when", "argumentsFrom")
         schemas = _ANY if is_derived else self._schemas(tool)
         problems = {schema: expression.problems(schema) for schema in schemas}
-        is_picked = tool.when and site.path != ".when"
+        is_picked = tool.when and site.path != "when"
         narrowed = is_picked or _TELLS_CALLS_APART.search(expression.text)
         for unlisted in dict.fromkeys(one for found in problems.values() for one in found):
             column, path, within = unlisted

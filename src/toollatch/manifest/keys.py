@@ -13,7 +13,6 @@ from toollatch.manifest.kinds import (
     NAME,
     Key,
     Kind,
-    one_or_more,
     set_of,
     switch,
 )
@@ -23,11 +22,10 @@ from toollatch.manifest.value_rules import (
     APPROVAL,
     CONDITIONS,
     DEFINITIONS,
+    EXPRESSION,
     KEPT_VALUES,
     LIMITS,
-    TEST,
     TRUSTED,
-    expression,
 )
 from toollatch.rules import USER_MESSAGE, Rerun
 
@@ -40,15 +38,12 @@ def _names_an_expression(value: object) -> bool:
 _RERUN = Kind(
     values.read_rerun, str, {"enum": [*map(str, Rerun), "allowedWithDifferentParams", True, False]}
 )
-_ARGUMENTS = Kind(values.read_arguments, list, one_or_more(NAME.schema), arguments=list)
-_COVERED = Kind(
-    values.read_covered,
-    list,
-    one_or_more(NAME.schema, least=1),
-    lambda names: [", ".join(names)],
+_ARGUMENTS = set_of(NAME, sort=True)
+_COMPARED = set_of(NAME, "name the arguments to compare, or leave it out to compare all", sort=True)
+_COVERED = set_of(NAME, "name the tools of the group, or write '*' for all")._replace(
+    words=lambda names: [", ".join(names)],
     distinctive=lambda value: isinstance(value, list | tuple),
 )
-_COMPARED = _ARGUMENTS._replace(read=values.read_compared_arguments, schema=_COVERED.schema)
 _SHOWN = _ARGUMENTS._replace(words=_COVERED.words, distinctive=_COVERED.distinctive)
 _DATA = Kind(values.read_data, dict, {"type": "object"}, distinctive=lambda _: False)
 _EVENT = Kind(
@@ -84,14 +79,14 @@ TOOL_KEYS = (
     ),
     Key(
         "when",
-        TEST,
+        EXPRESSION,
         "With covers: an expression that picks the calls that belong to the group.",
         says="when {}",
         ordinary=True,
     ),
     Key(
         "argumentsFrom",
-        expression("object"),
+        EXPRESSION,
         "With covers: the object that the group's other rules see as the arguments.",
         says="arguments from {}",
     ),
@@ -172,7 +167,7 @@ TOOL_KEYS = (
     ),
     Key(
         "failsWhen",
-        expression("bool", result=True),
+        EXPRESSION,
         "An expression on the result which says that nothing happened.",
         says="fails when {}",
     ),

@@ -2,7 +2,7 @@
 its words in `check`, and its arrows in `graph`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -14,17 +14,6 @@ from toollatch.manifest.parsed import repeated_keys
 from toollatch.manifest.problems import Invalid, shown
 from toollatch.rules import Reference, Tool, set_fields
 from toollatch.text import quoted
-from toollatch.values.compiler import Gives
-
-
-class Site(NamedTuple):
-    """An expression in its place."""
-
-    path: str  # from the key down, as in `.daily.per[0]`
-    source: str
-    gives: Gives | None = None  # the type that its place asks for
-    result: bool = False  # whether it may read these
-    item: bool = False
 
 
 class Kind(NamedTuple):
@@ -35,8 +24,6 @@ class Kind(NamedTuple):
     schema: dict[str, Any]
     words: Callable[[Any], Iterable[str]] = lambda value: [str(value)]
     references: Callable[[Any], Iterable[Reference]] = lambda _: ()
-    arguments: Callable[[Any], Iterable[str]] = lambda _: ()  # of the tool itself
-    sites: Callable[[Any], Iterable[Site]] = lambda _: ()
     distinctive: Callable[[Any], bool] = lambda _: True  # as written, unlikely to be mere data
 
 
@@ -69,15 +56,6 @@ def given(struct: msgspec.Struct, keys: Iterable[Key]) -> list[tuple[Key, Any]]:
     if isinstance(struct, Tool) and struct.duty:
         fields["duty"] = struct.duty
     return [(key, fields[key.field]) for key in keys if key.field in fields]
-
-
-def sites_of(struct: msgspec.Struct, keys: Iterable[Key]) -> Iterator[Site]:
-    for key, value in given(struct, keys):
-        yield from _under(f".{key.name}", key.kind.sites(value))
-
-
-def _under(step: str, sites: Iterable[Site]) -> Iterator[Site]:
-    return (site._replace(path=step + site.path) for site in sites)
 
 
 def _read_at(step: str, kind: Kind, value: object) -> Any:
@@ -142,19 +120,13 @@ def record(
             return first.kind.write(getattr(value, first.field))
         return fields
 
-    def sites(value: msgspec.Struct) -> Iterable[Site]:
-        whole = short and written(value, keys).keys() <= {first.name, "message"}
-        return first.kind.sites(getattr(value, first.field)) if whole else sites_of(value, keys)
-
     def distinctive(value: object) -> bool:
         parts = value.values() if isinstance(value, Mapping) else [value]
         return any(map(first.kind.distinctive, parts))
 
     mapping = only(first.name if required else "", properties(keys))
     schema = {"anyOf": [first.kind.schema, mapping]} if short else mapping
-    return Kind(
-        read, write, schema, lambda value: [words(value)], sites=sites, distinctive=distinctive
-    )
+    return Kind(read, write, schema, lambda value: [words(value)], distinctive=distinctive)
 
 
 def list_of(item: Kind) -> Kind:
@@ -163,9 +135,6 @@ def list_of(item: Kind) -> Kind:
         read=lambda value: tuple(
             _read_at(f"[{at}]", item, one) for at, one in enumerate(values.as_list(value))
         ),
-        sites=lambda items: [
-            site for at, one in enumerate(items) for site in _under(f"[{at}]", item.sites(one))
-        ],
         distinctive=lambda value: any(map(item.distinctive, values.as_list(value))),
     )
 
@@ -188,17 +157,26 @@ def by_name(name: Kind, item: Kind) -> Kind:
         lambda items: {one.name: item.write(one) for one in items},
         {"type": "object", "propertyNames": name.schema, "additionalProperties": item.schema},
         set_of(item).words,
-        sites=lambda items: [s for one in items for s in _under(f".{one.name}", item.sites(one))],
         distinctive=lambda value: any(map(item.distinctive, value.values())),
     )
 
 
-def set_of(item: Kind) -> Kind:
-    """A list in which a repeat adds nothing. One item may stand for a list."""
+def set_of(item: Kind, if_empty: str = "", *, sort: bool = False) -> Kind:
+    """A list in which a repeat adds nothing. One item may stand for a list.
+
+    `if_empty` is the advice with which an empty one is refused.
+    """
+
+    def read(value: object) -> tuple[Any, ...]:
+        items = dict.fromkeys(map(item.read, values.as_list(value)))
+        if if_empty and not items:
+            raise Invalid(f"the list is empty: {if_empty}")
+        return tuple(sorted(items) if sort else items)
+
     return Kind(
-        lambda value: tuple(dict.fromkeys(map(item.read, values.as_list(value)))),
+        read,
         lambda items: list(map(item.write, items)),
-        one_or_more(item.schema),
+        one_or_more(item.schema, least=1 if if_empty else 0),
         lambda items: [words for one in items for words in item.words(one)],
         lambda items: [reference for one in items for reference in item.references(one)],
     )

@@ -53,7 +53,10 @@ REFERENCE = record(
     ),
     _words,
 )
-REFERENCES = set_of(REFERENCE._replace(schema=defined("reference"), references=lambda one: [one]))
+_LISTED = REFERENCE._replace(schema=defined("reference"), references=lambda one: [one])
+REFERENCES = set_of(_LISTED)
+_ALTERNATIVES = set_of(_LISTED, "nothing could meet this 'anyOf'")
+_AFTER = set_of(NAME, "name the tools for 'after', or write true to require this tool always")
 
 
 def _read_prerequisite(value: object) -> tuple[Reference, ...]:
@@ -63,16 +66,14 @@ def _read_prerequisite(value: object) -> tuple[Reference, ...]:
         return (REFERENCE.read(fields or value),)
     if "tool" in fields or "same" in fields:
         raise Invalid("'anyOf' stands alone: put 'tool' and 'same' in the references that it lists")
-    if not (alternatives := tuple(REFERENCES.read(fields["anyOf"]))):
-        raise Invalid("'anyOf' is empty, so nothing could meet it")
+    alternatives = tuple(_ALTERNATIVES.read(fields["anyOf"]))
     if "message" in fields:
         message = MESSAGE.kind.read(fields["message"])
         return tuple(replace(one, message=one.message or message) for one in alternatives)
     return alternatives
 
 
-_ALTERNATIVES = one_or_more(defined("reference"), least=1)
-_ANY_OF = only("anyOf", {"anyOf": _ALTERNATIVES, "message": MESSAGE.kind.schema})
+_ANY_OF = only("anyOf", {"anyOf": _ALTERNATIVES.schema, "message": MESSAGE.kind.schema})
 PREREQUISITES = set_of(
     Kind(
         _read_prerequisite,
@@ -85,20 +86,17 @@ PREREQUISITES = set_of(
 
 
 def _read_duty(value: object) -> bool | tuple[str, ...]:
-    if not isinstance(value, Mapping):
-        if (flag := as_flag(value)) is None:
-            raise Invalid(f"expected true, false or {{after: [tools]}}, not {shown(value)}")
-        return flag
-    after = read_fields(value, ("after",)).get("after", ())
-    if not (tools := tuple(dict.fromkeys(map(read_name, as_list(after))))):
-        raise Invalid("'after' names no tool; write true to require this tool always")
-    return tools
+    if isinstance(value, Mapping):
+        return tuple(_AFTER.read(read_fields(value, ("after",)).get("after", ())))
+    if (flag := as_flag(value)) is None:
+        raise Invalid(f"expected true, false or {{after: [tools]}}, not {shown(value)}")
+    return flag
 
 
 DUTY = Kind(
     _read_duty,
     lambda duty: duty is True or {"after": list(duty)},
-    {"anyOf": [{"type": "boolean"}, only("after", {"after": one_or_more(NAME.schema, least=1)})]},
+    {"anyOf": [{"type": "boolean"}, only("after", {"after": _AFTER.schema})]},
     lambda duty: ["" if duty is True else f", after {' or '.join(duty)}"],
     lambda duty: () if duty is True else map(Reference, duty),
 )

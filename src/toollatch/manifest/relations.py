@@ -7,13 +7,14 @@ from toollatch.manifest.combinations import is_limited
 from toollatch.manifest.cycles import check_cycles
 from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
-from toollatch.manifest.kinds import Key, given, sites_of
+from toollatch.manifest.kinds import Key, given
 from toollatch.manifest.problems import TOP, Report, listed, place
+from toollatch.manifest.sites import sites_of
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import SHOWN_CONTEXT, Keep, Named, Reference, Rules, Tool
 from toollatch.text import quoted
 from toollatch.values import ExpressionError, vocabularies
-from toollatch.values.definitions import TAKEN_NAMES, write_out
+from toollatch.values.definitions import is_taken, write_out
 
 
 def check_relations(rules: Rules, report: Report) -> None:
@@ -26,7 +27,7 @@ def check_relations(rules: Rules, report: Report) -> None:
         _check_definitions(place(tool.name), tool.define, vocabulary.defined, report)
         _check_pattern(tool, report)
         _check_references(tool, tools, names, arguments, report)
-        for site in sites_of(tool, TOOL_KEYS):
+        for site in sites_of(tool):
             arguments.check_expression(tool, site, vocabulary)
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
@@ -51,7 +52,7 @@ def _check_definitions(
     """What a definition may read depends on its place, so the rest is checked where it is used."""
     for name in (one.name for one in definitions):
         try:
-            if name in TAKEN_NAMES:
+            if is_taken(name):
                 raise ExpressionError(f"expressions have a `{name}` already; give it another name")
             write_out(name, defined)
         except ExpressionError as error:
@@ -70,10 +71,11 @@ def _check_pattern(tool: Tool, report: Report) -> None:
 def _check_references(
     tool: Tool, tools: Mapping[str, Tool], names: Suggester, arguments: Arguments, report: Report
 ) -> None:
-    for key, value in given(tool, TOOL_KEYS):
-        for argument in key.kind.arguments(value):
-            if not (key.name == "show" and argument.startswith(SHOWN_CONTEXT)):
-                arguments.check(place(tool.name, key.name), tool, argument, needed=False)
+    shown = tuple(name for name in tool.show if not name.startswith(SHOWN_CONTEXT))
+    named = tool.compare_parameters, tool.ignore_parameters, shown
+    for rule, own in zip(("compareParameters", "ignoreParameters", "show"), named, strict=True):
+        for argument in own:
+            arguments.check(place(tool.name, rule), tool, argument, needed=False)
     for key, reference in references_of(tool):
         where, other = place(tool.name, key.name), tools.get(reference.tool)
         if other is None:

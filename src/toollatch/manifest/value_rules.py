@@ -1,7 +1,6 @@
 """The rules that hold expressions: conditions, kept values and limits."""
 
 import re
-from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 
@@ -11,7 +10,6 @@ from toollatch.manifest.kinds import (
     NAME,
     Key,
     Kind,
-    Site,
     by_name,
     choice,
     list_of,
@@ -23,7 +21,6 @@ from toollatch.manifest.values import as_flag, read_name
 from toollatch.rules import Condition, Counts, Keep, Limit, Named, Scope
 from toollatch.text import quoted
 from toollatch.values import RESERVED_WORDS
-from toollatch.values.compiler import Gives
 
 MAX_MESSAGE_BYTES = 1 << 10
 _MAX_DIGITS = 30  # of a fixed `max`, on either side of the point
@@ -35,21 +32,6 @@ _READS_A_VARIABLE = re.compile(
     r"\b(args|context|result|kept|keys|trusted|attempted|used)(\.[\w?]|\[)"
     r"|\b(tool|now|result) *([=!]=|[<>])|^result$"
 )
-
-
-def expression(gives: Gives | None = None, *, result: bool = False) -> Kind:
-    return Kind(
-        _read_expression,
-        str,
-        {
-            "type": "string"
-            if gives in ("bool", "list", "object")
-            else ["string", "number", "boolean"]
-        },
-        lambda source: [one_line(source)],
-        sites=lambda source: [Site("", source, gives, result)],
-        distinctive=lambda value: bool(_READS_A_VARIABLE.search(str(value))),
-    )
 
 
 def one_line(source: str) -> str:
@@ -76,7 +58,14 @@ def _read_message(value: object) -> str:
     return encoded.decode()
 
 
-TEST = expression("bool")
+EXPRESSION = Kind(
+    _read_expression,
+    str,
+    {"type": "string"},
+    lambda source: [one_line(source)],
+    distinctive=lambda value: bool(_READS_A_VARIABLE.search(str(value))),
+)
+_VALUE = EXPRESSION._replace(schema={"type": ["string", "number", "boolean"]})
 MESSAGE = Key(
     "message",
     Kind(_read_message, str, {"type": "string", "maxLength": MAX_MESSAGE_BYTES}),
@@ -86,7 +75,7 @@ MESSAGE = Key(
 CONDITIONS = list_of(
     record(
         Condition,
-        (Key("that", TEST, "An expression that must be true."), MESSAGE),
+        (Key("that", EXPRESSION, "An expression that must be true."), MESSAGE),
         lambda condition: one_line(condition.that),
     )
 )
@@ -105,8 +94,7 @@ APPROVAL = Kind(
     lambda approval: approval,
     {"type": ["boolean", "string"]},
     lambda approval: ["" if approval is True else f" if {one_line(approval)}"],
-    sites=lambda approval: TEST.sites(approval) if isinstance(approval, str) else (),
-    distinctive=lambda value: as_flag(value) is not None or TEST.distinctive(value),
+    distinctive=lambda value: as_flag(value) is not None or EXPRESSION.distinctive(value),
 )
 
 
@@ -129,15 +117,13 @@ def _read_key(value: object) -> str:
     return _read_expression(value)
 
 
-_KEY = expression("key", result=True)._replace(
-    read=_read_key, schema={"type": ["string", "number", "array"]}
-)
+_KEY = EXPRESSION._replace(read=_read_key, schema={"type": ["string", "number", "array"]})
 _KEEP = record(
     Keep,
     (
-        Key("value", expression(result=True), "The value. With a key, it is true unless given."),
+        Key("value", _VALUE, "The value. With a key, it is true unless given."),
         Key("key", _KEY, "What kept.NAME(key) finds it by."),
-        Key("each", expression("list", result=True), "A value is kept for each item."),
+        Key("each", EXPRESSION, "A value is kept for each item."),
     ),
     _kept_words,
     required=False,
@@ -151,13 +137,8 @@ def _read_keep(value: object) -> Keep:
     return keep
 
 
-def _sites_of_keep(keep: Keep) -> Iterator[Site]:
-    for site in _KEEP.sites(keep):
-        yield site._replace(item=bool(keep.each) and site.path != ".each")
-
-
 _NAME_IN_CEL = Kind(_read_identifier, str, {"pattern": _IDENTIFIER})
-KEPT_VALUES = by_name(_NAME_IN_CEL, _KEEP._replace(read=_read_keep, sites=_sites_of_keep))
+KEPT_VALUES = by_name(_NAME_IN_CEL, _KEEP._replace(read=_read_keep))
 
 
 def _named(value: Kind, joiner: str) -> Kind:
@@ -168,7 +149,7 @@ def _named(value: Kind, joiner: str) -> Kind:
 
 
 TRUSTED = _named(_KEY, "from")
-DEFINITIONS = _named(expression()._replace(sites=lambda _: ()), "as")
+DEFINITIONS = _named(_VALUE, "as")
 
 
 def _read_max(value: object) -> str:
@@ -231,16 +212,11 @@ def _limit_words(limit: Limit) -> str:
     return one_line("".join(part for part in words if isinstance(part, str)))
 
 
-_MAX = Kind(
-    _read_max,
-    _write_max,
-    {"type": ["number", "string"], "exclusiveMinimum": 0},
-    sites=lambda source: () if _NUMBER.fullmatch(source) else [Site("", source, "number")],
-)
+_MAX = Kind(_read_max, _write_max, {"type": ["number", "string"], "exclusiveMinimum": 0})
 LIMIT_KEYS = (
     Key("max", _MAX, "A number above zero, or an expression. Without it, the limit only counts."),
-    Key("sum", expression("number"), "An expression for the call's amount. Else a call is 1."),
-    Key("per", list_of(expression()), "Each combination of these has its own count."),
+    Key("sum", _VALUE, "An expression for the call's amount. Else a call is 1."),
+    Key("per", list_of(_VALUE), "Each combination of these has its own count."),
     Key("window", DURATION, "A run stops counting this long after it ended."),
     Key("counts", choice(Counts), "Runs that have not failed, pending ones, or all."),
     Key("scope", choice(Scope), "With toolset, all conversations share the count."),

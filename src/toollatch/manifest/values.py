@@ -79,24 +79,6 @@ def read_rerun(value: object) -> Rerun | bool:
     return Rerun(read_choice(value, list(Rerun)))
 
 
-def read_arguments(value: object) -> tuple[str, ...]:
-    return tuple(sorted({read_name(name) for name in as_list(value)}))
-
-
-def read_compared_arguments(value: object) -> tuple[str, ...]:
-    if not (names := read_arguments(value)):
-        raise Invalid(
-            "the list is empty: name the arguments to compare, or leave the key out to compare all"
-        )
-    return names
-
-
-def read_covered(value: object) -> tuple[str, ...]:
-    if not (names := tuple(dict.fromkeys(map(read_name, as_list(value))))):
-        raise Invalid("the list is empty: name the tools of the group, or write '*' for all")
-    return names
-
-
 def read_data(value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise Invalid(f"expected a mapping, not {shown(value)}")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Final
+from typing import Any, Final, get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from toollatch.rules import Condition, Keep, Limit, Named, Rules, Tool
+from toollatch.rules import Cel, Rules, set_fields
 from toollatch.values import terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.loading import load_library
@@ -18,42 +19,19 @@ from toollatch.values.vocabulary import FAMILIES, vocabularies
 MAX_LENGTH: Final = 8192  # characters
 MAX_LENGTH_WRITTEN_OUT: Final = 4 * MAX_LENGTH
 _MAX_DEPTH = 32
-TAKEN_NAMES: Final = frozenset(
-    {*terms.VARIABLES, *FAMILIES, "cel", "lists", "math", "optional", "strings"}
-    | {
-        "bool",
-        "bytes",
-        "double",
-        "dyn",
-        "int",
-        "list",
-        "map",
-        "null_type",
-        "string",
-        "type",
-        "uint",
-    }
-)
-
-_HOLD_EXPRESSIONS: dict[type, list[str]] = {
-    Tool: [
-        "when",
-        "arguments_from",
-        "limits",
-        "require",
-        "needs_approval",
-        "fails_when",
-        "keep",
-        "trust",
-    ],
-    Limit: ["max", "sum", "per"],
-    Keep: ["value", "key", "each"],
-    Condition: ["that"],
-    Named: ["value"],
-}
+_NAMESPACES = ("cel", "lists", "math", "optional", "strings")
 
 _Names = frozenset[str]
 _NO_NAMES: _Names = frozenset()
+
+
+def is_taken(name: str) -> bool:
+    """Whether expressions have this name already."""
+    try:
+        load_library().parse(name, {}, frozenset())  # only a type needs no declaring
+    except ExpressionError:
+        return name in (*terms.VARIABLES, *FAMILIES, *_NAMESPACES)
+    return True
 
 
 def write_out(
@@ -119,17 +97,17 @@ def written_out(rules: Rules) -> Rules:
     if not rules.define and not any(tool.define for tool in rules.tools):
         return rules
     entries = zip(rules.tools, vocabularies(rules), strict=True)
-    tools = (replace(part_written_out(tool, names.defined), define=()) for tool, names in entries)
+    tools = (part_written_out(replace(tool, define=()), names.defined) for tool, names in entries)
     return replace(rules, tools=tuple(tools), define=())
 
 
-def part_written_out(part: Any, defined: Mapping[str, str]) -> Any:
-    """An entry, one of its rules, or an expression."""
-    if not defined or isinstance(part, bool):
-        return part
-    if isinstance(part, str):
-        return write_out(part, defined).text
+def part_written_out(part: Any, defined: Mapping[str, str], kind: object = Cel) -> Any:
+    """An entry, one of its rules, or an expression. `kind` is the type of its field."""
+    if defined and isinstance(part, Struct):
+        kinds = part.__annotations__
+        fields = set_fields(part).items()
+        return replace(part, **{n: part_written_out(one, defined, kinds[n]) for n, one in fields})
     if isinstance(part, tuple):
-        return tuple(part_written_out(item, defined) for item in part)
-    fields = _HOLD_EXPRESSIONS[type(part)]
-    return replace(part, **{one: part_written_out(getattr(part, one), defined) for one in fields})
+        return tuple(part_written_out(item, defined, kind) for item in part)
+    is_expression = isinstance(part, str) and Cel in (kind, *get_args(kind))
+    return write_out(part, defined).text if is_expression else part

@@ -5,8 +5,7 @@ import pytest
 from tests.unit.values.scopes import KEPT, scope
 from toollatch import FailedPrecondition, Latch
 from toollatch.manifest import ManifestError, as_document, load
-from toollatch.manifest.keys import TOOL_KEYS
-from toollatch.manifest.kinds import sites_of
+from toollatch.manifest.sites import sites_of
 from toollatch.values import ExpressionError, compile_expression, meaning_of
 from toollatch.values.definitions import written_out
 
@@ -160,7 +159,7 @@ def test_every_place_of_an_expression_is_written_out():
     group["keep"] = {"k": {"value": "x", "key": "x", "each": "x"}}
     group["limits"] = {"l": {"max": "x", "sum": "x", "per": "x"}}
     rules = load({"define": {"x": "args.x"}, "tools": [{"name": "pay"}, group]}).rules
-    sites = sites_of(written_out(rules).tools[1], TOOL_KEYS)
+    sites = sites_of(written_out(rules).tools[1])
     assert [site.source for site in sites] == ["args.x"] * 12
 
 

@@ -141,7 +141,7 @@ def test_typed_defaults_are_the_manifests():
         (typed(rerun=9), "rerun: expected"),
         (typed(max_runs=0), "maxRuns"),
         (typed(valid_for=Duration()), "above zero"),
-        (typed(prerequisites=[pb.Prerequisite()]), "'anyOf' is empty"),
+        (typed(prerequisites=[pb.Prerequisite()]), "nothing could meet this 'anyOf'"),
         (typed(limits=[pb.Limit(name="b", max="1")] * 2), "'b' is given twice"),
         (typed(limits=[pb.Limit(max="1")]), "a name cannot be empty"),
         (typed(limits=[pb.Limit(name="b", max="1", scope=9)]), "scope: expected"),

@@ -10,10 +10,9 @@ from toollatch.authoring.phrases import phrases
 from toollatch.codec import typed
 from toollatch.engine.engine import Engine
 from toollatch.formats import argument_schema
-from toollatch.manifest.keys import TOOL_KEYS
-from toollatch.manifest.kinds import sites_of
 from toollatch.manifest.references import same_words
 from toollatch.manifest.relations import references_of
+from toollatch.manifest.sites import sites_of
 from toollatch.rules import Tool
 from toollatch.v1 import operator_pb2 as pb
 from toollatch.values.definitions import written_out
@@ -38,7 +37,7 @@ def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
         reads_context=any(
             re.search(r"\bcontext\b", site.source)
             for tool in written_out(rules).tools
-            for site in sites_of(tool, TOOL_KEYS)
+            for site in sites_of(tool)
         ),
     )
 
