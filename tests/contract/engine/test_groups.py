@@ -90,6 +90,18 @@ def test_a_run_from_under_another_expression_refuses_everything_and_grants_nothi
     assert reason(chat, "pay", id=4, n=5) == Reason.SAME_PARAMETERS
 
 
+def test_the_groups_own_schema_describes_them(start):
+    typed = "argumentsFrom: args.input, parameters: {properties: {id: {type: number}}}"
+    rules = LIMITED.replace(
+        "argumentsFrom: args.input", typed + ", rerun: allowedWithDifferentParams"
+    )
+    chat = start(rules).conversation("c")
+    verdicts = [chat.admit("call", {"input": {"id": id}}) for id in (19.5, "19.50")]
+    assert [verdict.reason for verdict in verdicts] == [None, Reason.SAME_PARAMETERS]
+    with pytest.raises(ManifestError, match="lists no `ids`"):
+        start(rules.replace("per: args.id", "per: args.ids"))
+
+
 def test_it_is_part_of_a_limits_meaning(start):
     chat = start(LIMITED).conversation("c")
     assert [chat.admit("call", {"input": {"id": id}}).allowed for id in (1, "1")] == [True, False]

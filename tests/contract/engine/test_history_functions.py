@@ -41,6 +41,16 @@ def test_a_run_with_any_outcome_was_attempted_even_after_a_reset(start, outcome)
         assert not chat.admit("post")
 
 
+def test_a_renamed_group_forgets_no_attempt(start):
+    rules = WEB.replace("[read_*]", "[read_*], when: args.outside")
+    begin(start(rules).conversation("read"), "read_mail", outside=True)()
+    begin(start().conversation("own"), "read_mail", outside=False)()
+    latch = start(rules + "- {name: other}")
+    assert ["post" in latch.conversation(id).query() for id in ("read", "own")] == [False, True]
+    latch = start(rules.replace("name: outside", "name: far").replace("outside()", "far()"))
+    assert "post" not in latch.conversation("read").query()
+
+
 def test_a_call_sees_the_attempts_of_its_own_request(start):
     chat = start(WEB).conversation("c")
     verdicts = chat.admit_all([Call("post"), Call("read_mail"), Call("post"), Call("send")])

@@ -48,7 +48,6 @@ def chat():
         ("Show .env!", ".env"),
         ("See X.test/Docs/", "https://x.TEST/Docs"),
         ("See HTTP://x.xyz/a", "X.xyz/a/"),
-        ("See x.xyz/a", "https://X.xyz/a"),
         ("See https://x.test/A_(b).", "x.test/A_(b)"),
         ("See http://localhost:8080/", "https://localhost:8080"),
         ("42", 42),
@@ -87,6 +86,7 @@ def test_a_message_vouches_for(chat, text, value):
         ("See x.test/Docs now", "x.test/docs"),
         ("See x.test now", "x.test/secret"),
         ("See x.test now", "ftp://x.test"),
+        ("Read notes.md now", "https://notes.md"),
         ("See admin now", "http://admin"),
         ('Say "" . now', ""),
         ("true", True),
@@ -153,6 +153,14 @@ def test_words_count_only_while_the_rule_that_added_them_is_in_force(start):
     begin(start(loose).conversation("c"), "list_payees")([{"note": "stranger"}])
     assert pays(start(loose.replace("(p, p.", "( x, x.")).conversation("c"), "stranger")
     assert not pays(start(PAYMENTS).conversation("c"), "stranger")
+
+
+@pytest.mark.parametrize("narrowed", ["covers: [a]", "covers: [a, b], when: tool == 'a'"])
+def test_to_narrow_a_group_takes_its_words_back(start, narrowed):
+    rules = PAYMENTS + "  - {name: a}\n  - {name: b}\n  - {name: g, %s, trust: {payees: result}}"
+    begin(start(rules % "covers: [a, b]").conversation("c"), "b")("stranger")
+    assert pays(start(rules % "covers: [b, a]").conversation("c"), "stranger")
+    assert not pays(start(rules % narrowed).conversation("c"), "stranger")
 
 
 @pytest.mark.parametrize("timed_out", [False, True])

@@ -28,7 +28,7 @@ cdef frozenset HOST_ENDINGS = frozenset(
     "com org net edu gov int info biz io co dev test example eu uk de fr es it nl ch at se no dk "
     "us ca au nz jp cn br".split()
 )
-cdef str SURE_LINK = "\0!", MAYBE_LINK = "\0?"  # no value holds a NUL
+cdef str LINK = "\0"  # no value holds a NUL
 
 
 cdef list vouched_for(str text):
@@ -97,28 +97,23 @@ cdef int kinds_of(Py_UCS4 character) noexcept:
 
 
 cdef tuple sought_as(str value):
-    """Two texts are the same link only if one of them is surely a link."""
-    if (link := link_form(value)) is None:
-        return (folded_address(value),)
-    sure = SURE_LINK + link[2:]
-    return value, sure, MAYBE_LINK + link[2:] if link == sure else sure
+    link = link_form(value, True)
+    return (folded_address(value),) if link is None else (value, link)
 
 
 cdef str folded_address(str text):
     return ascii_lower(text) if "@" in text and as_address(text) else text
 
 
-cdef str link_form(str text):
-    """Its mark, and the link without its scheme and its last slash; None if it is no link."""
+cdef str link_form(str text, bint in_doubt=False):
+    """The link without its scheme and its last slash, after a mark. None if it may be no link."""
     if (parts := as_link(text)) is None:
         return None
     scheme, host, rest = parts.groups()
     host = ascii_lower(host)
     name, _, ending = host.rpartition(".")
-    is_host = name and (ending in HOST_ENDINGS or host.startswith("www.") or is_ip_address(host))
-    if scheme or is_host:
-        return SURE_LINK + host + rest.removesuffix("/")
-    return MAYBE_LINK + host + rest.removesuffix("/") if name and ending.isalpha() else None
+    is_host = in_doubt or ending in HOST_ENDINGS or host.startswith("www.") or is_ip_address(host)
+    return LINK + host + rest.removesuffix("/") if scheme or name and is_host else None
 
 
 cdef str ascii_lower(str text):

@@ -78,6 +78,7 @@ cdef class CompiledTool:
     cdef bint callable  # it is neither an event nor a group
     cdef bint event, is_group, needs_approval, leased, once, read_only, shadow
     cdef bint is_action  # it has a rule that a mere look-up would not have
+    cdef bint reads_attempts  # to judge a call
     cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
@@ -130,6 +131,7 @@ cdef class CompiledTool:
         checks = [self.when, self.arguments_from]
         checks += () if self.values is None else self.values.checks()
         self.checked_names = frozenset().union(*[e.kept_names for e in checks if e is not None])
+        self.reads_attempts = any(["attempted" in e.reads for e in checks if e is not None])
         self.dotted = {}
 
     def __dealloc__(self):
@@ -183,6 +185,7 @@ cdef class Policy:
     cdef list hiding  # the tools and groups with a condition or a limit that can hide them
     cdef dict trusting  # the name of a set -> each `trust` that adds to it
     cdef readonly bint reads_values, keeps_results
+    cdef bint reads_attempts
     cdef readonly list limits
     cdef public dict limits_by_id
     cdef readonly bint shares_counts
@@ -391,6 +394,7 @@ cdef class PolicyCompiler:
         cdef CompiledTool group
         tool.coverage = AppliedRules(policy, tool.name)
         policy.reads_values |= tool.coverage.reads_values
+        policy.reads_attempts |= tool.reads_attempts and not tool.shadow
         for group in tool.coverage.certain if tool.callable else ():
             if group.is_group and not group.shadow:
                 if group.members == NULL:

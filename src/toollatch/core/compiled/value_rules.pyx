@@ -37,8 +37,9 @@ cdef class CompiledTrust:
 
     def __init__(self, tool, written, names):
         self.name, self.value = written.name, compiled(written.value, names, True)
-        meaning = rule_fingerprint(written.value, names)
-        meaning += rule_fingerprint(tool.arguments_from, names)
+        sources = written.value, tool.when, tool.arguments_from
+        parts = [rule_fingerprint(source, names) for source in sources]
+        meaning = xxhash.xxh3_64_hexdigest(encode_json([parts, sorted(tool.covers)]))
         self.source = tool.name, written.name, meaning
 
 

@@ -96,10 +96,21 @@ cdef class Fold(RunIndex):
             set_bit(self.attempted, (<CompiledTool>tool).index)
             self.add_pending(<CompiledTool>tool, number)
             self.touch(<CompiledTool>tool, False)
+        if self.policy.reads_attempts:
+            self.assume_attempted(number)
         if self.own_counts is not None:
             self.own_counts.update(number, tools, self.lease_of(tools))
         if self.writers is not None:
             self.writers.add(number, tools)
+        return 0
+
+    cdef int assume_attempted(self, uint32_t number) except -1:
+        """A group that is new, or renamed, never judged the run: so it may be one of its own."""
+        cdef CompiledTool tool
+        captured = self.timeline.captured(number)
+        for tool in self.policy.coverage_of(<str>run_at(self.timeline, number).tool).possible:
+            if captured is None or tool.name not in captured.passed:
+                set_bit(self.attempted, tool.index)
         return 0
 
     cdef int ended(self, tuple tools, uint32_t number, bint late) except -1:

@@ -80,6 +80,7 @@ class Captured(_Note, tag="captured", frozen=True):
     writes: tuple[Write, ...] = ()
     approval: str = ""  # the name of the yes that it spent
     derived: dict[str, tuple[int, bytes]] = {}  # by `argumentsFrom`: flags, and fingerprints
+    passed: tuple[str, ...] = ()  # the groups whose `when` said no, if a rule read `attempted`
 
 
 class Covered(_Note, tag="covered", frozen=True):
@@ -135,7 +136,7 @@ class KeptCopy(_Note, tag="kept copy", frozen=True):
 class Trusted(_Note, tag="trusted", frozen=True):
     """Words that a `trust` added. They last until its owner is reset."""
 
-    source: tuple[str, str, str]  # the owner, the set, and a fingerprint of the expression
+    source: tuple[str, str, str]  # the owner, the set, and a fingerprint of the rule
     key: bytes
     fingerprints: bytes
 

@@ -224,6 +224,7 @@ cdef object capture(Candidate candidate, tuple tools, object violation):
         () if candidate.bindings is None else writes_at_start(tools, candidate),
         candidate.approval if call.approved else "",
         NO_ENTRIES if candidate.twins is None else derived_by_groups(candidate),
+        candidate.passed or (),
     )
 
 

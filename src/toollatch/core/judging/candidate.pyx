@@ -30,6 +30,7 @@ cdef class Candidate:
     cdef CompiledTool own  # None for an unlisted tool
     cdef tuple tools  # whose rules apply: its own, then its groups
     cdef tuple unsure  # the groups whose `when` gave an error
+    cdef tuple passed  # as in a `Captured` note, or None
 
     cdef Call call  # None when the question is whether the tool is hidden
     cdef str approval  # the name of the decision that comes with it, if any
@@ -91,7 +92,7 @@ cdef class Candidate:
         )
         self.claims = []
         if self.call is not None and coverage.varies:
-            self.tools, self.twins = (), None
+            self.tools, self.passed, self.twins = (), (), None
             for tool in coverage.possible:
                 self.join(tool)
         for tool in self.tools + self.unsure:
@@ -108,6 +109,7 @@ cdef class Candidate:
         cdef Candidate seen = self.add_twin(tool) if tool.shadow else self
         try:
             if not (tool is self.own or tool.when is None or tool.when.test(seen.bindings)):
+                self.passed += (tool.name,) * self.fold.policy.reads_attempts
                 return 0
             self.tools += (tool,)
         except ExpressionError as error:
@@ -138,13 +140,14 @@ cdef class Candidate:
 
     cdef int derive(self, CompiledTool group) except -1:
         """Makes a twin's arguments those that the group's `argumentsFrom` gives."""
-        reader, self.values, self.schema = fingerprinter_of(self.fold), None, None
+        reader, schema = fingerprinter_of(self.fold), self.fold.policy.schema_of(group)
+        self.values, self.schema = None, schema
         try:
-            values, stored = derived_arguments(group.arguments_from, self.bindings, reader)
+            values, stored = derived_arguments(group.arguments_from, schema, self.bindings, reader)
             self.values, self.derived, self.found = values, stored, unpacked(stored[0], stored[1])
         except ExpressionError as error:
             self.note_fault(f"{group.name}.argumentsFrom", error)
-        self.bindings = rebound(self.bindings, self.values)
+        self.bindings = rebound(self.bindings, self.values, schema)
         return 0
 
     cdef inline Candidate seen_by(self, CompiledTool tool):

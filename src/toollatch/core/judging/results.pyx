@@ -78,13 +78,14 @@ cdef class ResultRules:
         cdef Fold fold = self.conversation.fold
         if tool.derivation is None:
             return self.bindings
+        schema = fold.policy.schema_of(tool)
         with suppress(ExpressionError):
             values, stored = derived_arguments(
-                tool.arguments_from, self.bindings, fingerprinter_of(fold)
+                tool.arguments_from, schema, self.bindings, fingerprinter_of(fold)
             )
             if stored == derived_of(fold.timeline, tool.derivation, self.number):
-                return rebound(self.bindings, values)
-        return rebound(self.bindings, None)
+                return rebound(self.bindings, values, schema)
+        return rebound(self.bindings, None, schema)
 
     cdef int outcome(self) except -1:
         """Of the whole call. No `failsWhen` judges a settlement."""
