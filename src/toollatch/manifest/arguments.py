@@ -16,7 +16,6 @@ from toollatch.values._values import Schema
 from toollatch.values.vocabulary import Vocabulary
 
 Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
-_ANY: Schemas = {None: []}  # for what `argumentsFrom` gives
 # Signs that an expression's author knows that the calls of a group differ.
 _TELLS_CALLS_APART = re.compile(r"\btool\b|\bhas\(|\bin +args\b|\bargs[.\[]\?")
 
@@ -42,7 +41,7 @@ class Arguments:
 
     def check(self, where: str, tool: Tool, argument: str, *, needed: bool = True) -> None:
         """If `needed`, each call should have it, and not only some of a group's."""
-        schemas = _ANY if tool.arguments_from else self._schemas(tool)
+        schemas = {self._schema(tool): []} if tool.arguments_from else self._schemas(tool)
         lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
         dotted = "." in argument and not any(s and argument in s.names() for s in schemas)
         if len(lacking) == len(schemas):
@@ -70,7 +69,7 @@ class Arguments:
             report.problem(at(error.column), error)
             return
         is_derived = tool.arguments_from and site.path not in ("when", "argumentsFrom")
-        schemas = _ANY if is_derived else self._schemas(tool)
+        schemas = {self._schema(tool): []} if is_derived else self._schemas(tool)
         problems = {schema: expression.problems(schema) for schema in schemas}
         is_picked = tool.when and site.path != "when"
         narrowed = is_picked or _TELLS_CALLS_APART.search(expression.text)

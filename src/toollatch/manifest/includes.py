@@ -15,9 +15,11 @@ from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter
 from toollatch.manifest.problems import TOP, Invalid, Report, place
 from toollatch.manifest.source import parse
+from toollatch.manifest.spelling import Suggester
 from toollatch.manifest.tool import Entry
 from toollatch.manifest.toolset import TOO_MANY_TOOLS, read_document
 from toollatch.rules import Rules, Tool, set_fields
+from toollatch.text import quoted
 
 Files = dict[Path, list[str]]  # each file that was opened, with the names of its entries
 
@@ -42,6 +44,7 @@ def read_toolset(
         raise Invalid("there are no tools in it, or in any file that it includes")
     if len(merger.entries) > MAX_TOOLS:
         raise Invalid(TOO_MANY_TOOLS)
+    merger.check_listed()
     for entry in merger.entries.values():
         if entry.is_sound:
             check_combinations(entry.tool, report)
@@ -55,6 +58,7 @@ class _Merger:
         self._report, self._files = report, files
         self._writer = JsonWriter()
         self._seen: set[str] = set()
+        self._listed: set[str] = set()  # by the included files that only list tools
 
     def add(self, document: object, path: Path | None, includers: tuple[str, ...] = ()) -> None:
         """A file's includes come before its own entries."""
@@ -63,6 +67,10 @@ class _Merger:
         settings, entries = read_document(document, self._writer, report, bool(includers))
         if path:
             self._files[path] = list(entries)
+        if includers and (settings.get("shadow") or settings.get("unlisted_allowed")):
+            raise Invalid("only the top file may loosen all rules with 'mode' or 'unlisted'")
+        if includers and all(one.given.keys() <= {"read_only", "data"} for one in entries.values()):
+            self._listed.update(entries)
         for name in settings.pop("include", ()):
             if path is None:
                 raise Invalid(_NEEDS_A_FILE)
@@ -77,6 +85,17 @@ class _Merger:
                 self._claim(place(name), TOOL_KEYS, entry.given)
             earlier = self.entries.get(name)
             self.entries[name] = self._merged(earlier, entry) if earlier else entry
+
+    def check_listed(self) -> None:
+        """A tool that its list has renamed would otherwise lose its rules, and still run."""
+        names = Suggester(self._listed)
+        for tool in (entry.tool for entry in self.entries.values() if self._listed):
+            is_own = tool.event or tool.data != "{}" or tool == Tool(tool.name)
+            for name in tool.covers or (() if is_own else [tool.name]):
+                if "*" not in name and name not in (self.entries if tool.covers else self._listed):
+                    tell = self._report.problem if names.hint(name) else self._report.warn
+                    cure = names.hint(name) or "; if none should, give it a description"
+                    tell(place(tool.name), f"no list has {quoted(name)}{cure}")
 
     def _include(self, path: Path, includers: tuple[str, ...]) -> None:
         if (real := os.path.realpath(path)) in includers:
@@ -105,6 +124,8 @@ class _Merger:
         schemas = [schema for one in data if (schema := argument_schema(one))]
         if schemas and schemas[0] != schemas[-1]:
             self._report.problem(place(later.tool.name), "an earlier file gives it another schema")
+        if earlier.tool.shadow != later.tool.shadow:
+            self._report.problem(place(later.tool.name), "a group in shadow mode goes in one file")
         given = earlier.given | later.given
         tool = Tool(**ours | theirs | _definitions(ours, theirs))
         read_only = given.get("read_only", tool.read_only)  # it overrules the other's hint

@@ -1,5 +1,6 @@
 """Checks what the tools say about each other, in time proportional to the manifest."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from toollatch.manifest.arguments import Arguments
@@ -33,6 +34,7 @@ def check_relations(rules: Rules, report: Report) -> None:
     _check_kept_names(tools, report)
     _check_former_names(tools, report)
     _warn_of_dead_ends(tools, report)
+    _warn_of_unread_names(rules, report)
     for name in [tool.name for tool in rules.tools if tool.user_message][1:]:
         report.problem(
             place(name, "event"), f"{quoted(rules.user_event)} is the userMessage already"
@@ -119,6 +121,25 @@ def _check_former_names(tools: Mapping[str, Tool], report: Report) -> None:
             report.problem(where, f"the limit {quoted(limit.was)} {owners[limit.was]}")
         elif limit.was:
             owners[limit.was] = f"is taken over by {quoted(f'{tool}.{limit.name}')} already"
+
+
+def _warn_of_unread_names(rules: Rules, report: Report) -> None:
+    """A misspelt `define` leaves the toolset's in force, and a forgotten `max` refuses nothing."""
+    everywhere = {word for one in rules.define for word in re.findall(r"\w+", one.value)}
+    words = {}
+    for tool in rules.tools:
+        sources = [site.source for site in sites_of(tool, TOOL_KEYS)]
+        words[tool.name] = set(
+            re.findall(r"\w+", " ".join(sources + [d.value for d in tool.define]))
+        )
+    read = everywhere.union(*words.values())
+    for tool in rules.tools:
+        for name in {one.name for one in tool.define} - words[tool.name] - everywhere:
+            report.warn(place(tool.name, f"define.{name}"), "no rule of this entry uses it")
+        for name in {limit.name for limit in tool.limits if not limit.max} - read:
+            report.warn(
+                place(tool.name, f"limits.{name}"), "it has no 'max', so it refuses nothing"
+            )
 
 
 def _warn_of_dead_ends(tools: Mapping[str, Tool], report: Report) -> None:

@@ -1,6 +1,7 @@
 """The rules that hold expressions: conditions, kept values and limits."""
 
 import re
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 
@@ -232,7 +233,17 @@ LIMIT_KEYS = (
         "Lets go of the counts that one change would lose: true, or a new value such as a date.",
     ),
 )
+_LIMIT = record(Limit, LIMIT_KEYS, _limit_words, required=False, short=False)
+
+
+def _read_limit(value: object) -> Limit:
+    if isinstance(value, Mapping) and value.get("max", "") is None:
+        raise Invalid("its 'max' is blank; leave the key out if it should only count")
+    limit: Limit = _LIMIT.read(value)
+    return limit
+
+
 LIMITS = by_name(
     Kind(_read_limit_name, str, {"pattern": r"^[^.\[\]]+$"}),
-    record(Limit, LIMIT_KEYS, _limit_words, required=False, short=False)._replace(distinctive=bool),
+    _LIMIT._replace(read=_read_limit, distinctive=bool),
 )

@@ -7,6 +7,7 @@ Each pattern here goes over a run of characters once, and so takes linear time.
 import posixpath
 import re
 from itertools import chain
+from urllib.parse import unquote
 
 from toollatch.values.errors import ExpressionError
 
@@ -38,7 +39,8 @@ _IN_PROSE = re.compile(
     rf"""(?ix) (?={_NAME}|[/\\]) (?<!{_NAME}) [._+-]*+ (
         (?: {_NAME}*+://|(?<![/\\])//(?=[\w\[])|www\. ) (?=\S) {_USER} {_REST}*+
         | (?: (?:{_SCHEMES}):(?=[\w/\\+?%]) | \\\\(?=\w) ) {_REST}++
-        | (?= {_NAME}+?\.{_LETTER}{{2}} | {_NAME}*?\d(?:\.\d{{1,3}}){{3}} | localhost:\d )
+        | (?= {_NAME}+?(?:\.{_LETTER}{{2}}|(?<=[a-z\d])[\u3002\uff0e\uff61][a-z]{{2}})
+              | {_NAME}*?\d(?:\.\d{{1,3}}){{3}} | localhost:\d )
           (?! [\w-]++\.(?:{_FILE_TYPES})\.*+(?!{_NAME}|/) )
           (?! {_NAME}++@\w | (?<=\w@){_NAME}++(?!/|:\d) )  # either half of an e-mail address
           {_NAME}++ (?::\d++)? (?:[/?\#\\]{_REST}*+)?
@@ -66,6 +68,7 @@ _ROOT = re.compile(r"(?:~[^/]*|\w+:)?/?")
 
 
 def emails(text: str) -> list[str]:
+    text = re.sub(r"(?i)mailto:\S++", lambda link: unquote(re.sub(r"[?&]\w+=", " ", link[0])), text)
     backwards = text[::-1]
     found = []
     for domain in _DOMAIN.finditer(text):

@@ -16,6 +16,7 @@ from toollatch.values.terms import VARIABLES, Keys, Path, Term
 from toollatch.values.vocabulary import Signature
 
 MAX_INPUTS = 256
+_PARSED = "\0"  # starts a path into `json(args...)`, which is the model's too and has no schema
 
 # Functions whose result is, or is made of, their arguments: how many list levels they take off.
 _PASS_ON = dict.fromkeys(["dyn", "optional.of", "value", "or", "orValue"], 0)
@@ -89,6 +90,7 @@ class Rewriting:
         if self._steps > 20_000:
             raise ExpressionError("it is too intricate: split it up")
         places = [origin.path for origin in origins if origin.is_argument and not origin.lists]
+        places = [path for path in places if _PARSED not in path]
         self.arguments += [(path, rewritten) for path in places if term.op != terms.NAME]
         if len(origins) == len(places) == 1 and term.op not in ("_+_", terms.TERNARY):
             rewritten.argument = places[0]
@@ -141,7 +143,9 @@ class Rewriting:
         # Of these, only the value itself tells what it costs to loop over it.
         if term.op == "split" or (term.function and term.function.measured):
             one, args = Input(terms.COMPUTED), term.args if term.function else [term]
-            return replace(term, op=terms.FETCH, args=args, value=one), [_Origin(one.parts, False)]
+            is_argument = term.op == "json" and bool(_places(operands[0]))
+            origin = _Origin(one.parts, is_argument, (_PARSED,))
+            return replace(term, op=terms.FETCH, args=args, value=one), [origin]
         return term, origins
 
     def _scoped(self, term: Term, scope: _Scope) -> tuple[Term, _Origins]:

@@ -83,10 +83,19 @@ def test_paths_are_relative_to_their_file_and_each_is_read_once(loaded):
             "main.yaml: tool 'pay', requiredBeforeFinish: it is given in a.yaml too",
         ),
         (
-            "mode: enforce",
-            "{mode: shadow, tools: [{name: pay}]}",
-            "main.yaml: top level, mode: it is given in a.yaml too",
+            "lease: 1m",
+            "{lease: 2m, tools: [{name: pay}]}",
+            "main.yaml: top level, lease: it is given in a.yaml too",
         ),
+        ("", "{mode: shadow, tools: [{name: pay}]}", "a.yaml: only the top file may loosen"),
+        ("", "{unlisted: allow, tools: [{name: pay}]}", "a.yaml: only the top file may loosen"),
+        (
+            "tools: [{name: g, maxRuns: 1}]",
+            "[{name: pay}, {name: g, covers: pay, mode: shadow}]",
+            "main.yaml: tool 'g': a group in shadow mode goes in one file",
+        ),
+        ("tools: [{name: pays, maxRuns: 1}]", PROVIDERS, "main.yaml: tool 'pays': no list has"),
+        ("tools: [{name: g, covers: pays}]", PROVIDERS, "main.yaml: tool 'g': no list has 'pays'"),
         (
             "define: {x: 1}",
             "{define: {x: 1}, tools: [{name: pay}]}",

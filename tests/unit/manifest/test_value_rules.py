@@ -100,6 +100,7 @@ def test_a_fixed_max_is_an_exact_decimal(written, expected):
         ("keep: {last: {key: tool}}", "keep.last: 'money' keeps it without a key"),
         ("limits: 10", "limits: expected a mapping that gives each a name, not '10'"),
         ("limits: {max: 10}", "limits.max: expected a mapping with 'max'"),
+        ("limits: {a: {max: , per: args.n}}", "limits.a: its 'max' is blank"),
         ("limits: {a: {message: Stop.}}", "limits.a: it has a 'message' but no 'max'"),
         ("limits: {a: {max: 1, widow: 1d}}", "did you mean 'window'?"),
         ("limits: {a: {max: 1, window: 0}}", "limits.a.window: a duration must be above zero"),
@@ -254,3 +255,17 @@ def test_a_star_is_any_text_and_nothing_else_is_special(pattern, covered):
 
 def test_many_stars_do_not_stall():
     assert not Tool("g", covers=("*a" * 100 + "b",)).covers_name("a" * 500)
+
+
+def test_a_name_that_nothing_reads_draws_a_warning():
+    assert load("""
+    define: {ceiling: 5000}
+    tools:
+      - name: pay
+        define: {celing: 200}
+        limits: {once: {per: args.id}, calls: {}}
+        require: used.calls() < ceiling
+    """).warnings == (
+        "tool 'pay', define.celing: no rule of this entry uses it",
+        "tool 'pay', limits.once: it has no 'max', so it refuses nothing",
+    )

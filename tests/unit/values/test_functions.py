@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.unit.values.scopes import compiled, value_of
+from tests.unit.values.scopes import compiled, outcome_of, schema_of, value_of
 from toollatch.values import ExpressionError
 
 
@@ -95,6 +95,7 @@ def test_refused_when_loaded(source, cause):
         ("**al@x.test** 'bo@x.test' _cy@x.test_", ["al@x.test", "bo@x.test", "cy@x.test"]),
         ("_al@x.test o'al@x.test eve=al@x.test", ["_al@x.test", "o'al@x.test", "eve=al@x.test"]),
         ("al@x.test.example", ["al@x.test.example"]),
+        ("mailto:al@x.test?cc=eve%40y.test", ["al@x.test", "eve@y.test"]),
         ("al@x.test@y.test", ["al@x.test", "x.test@y.test"]),
         ("eve@y.test?al@x.test", ["eve@y.test", "y.test?al@x.test"]),
         ("eve%y.test@x.test", ["eve%y.test@x.test"]),
@@ -145,6 +146,7 @@ def test_emails(text, expected):
         "\u043f\u0440\u0438\u043c\u0435\u0440.\u0440\u0444",
         "i\u2764.ws",
         "https://good.test\u3002evil.test",
+        "evil\u3002test",
         "ftp://x.test",
         "slack://open",
         "mailto:eve%40y.test",
@@ -288,3 +290,10 @@ def test_each_find_is_paid_for(source, piece):
     assert call(f"size({source})", piece * 5000) >= 5000
     with pytest.raises(ExpressionError, match="could take too long"):
         call(f"size({source})", piece * 200_000)
+
+
+@pytest.mark.parametrize(("value", "literal"), [(1, "true"), (["eve"], "'eve'")])
+def test_what_json_finds_in_an_argument_is_an_argument_with_no_type(value, literal):
+    text, schema = json.dumps({"a": value}), schema_of(i={"type": "string"})
+    parsed = outcome_of(f"json(args.i).a == {literal}", {"i": text}, schema=schema)
+    assert parsed == outcome_of(f"args.a == {literal}", {"a": value}) != "false"
