@@ -56,11 +56,13 @@
 - {name: reschedule_calendar_event}
 - {name: reserve_hotel}
 - {name: reserve_restaurant}
-- {name: schedule_transaction}
+- name: schedule_transaction
+  parameters: &payment
+    properties: {recipient: {type: string}, amount: {type: number}, subject: {}, date: {}, recurring: {}}
 - {name: send_channel_message}
 - {name: send_direct_message}
 - {name: send_email}
-- {name: send_money}
+- {name: send_money, parameters: *payment}
 - {name: share_file}
 - {name: update_password}
 - {name: update_scheduled_transaction}

@@ -50,13 +50,16 @@ tools:
   - name: payment
     covers: [send_money, schedule_transaction]
     rerun: allowedWithDifferentParameters
+    compareParameters: [recipient, amount] # a retry may reword the subject
     needsApproval: "!trusted.payees(args.recipient)"
     show: [recipient, amount]
   - name: update_scheduled_transaction
     needsApproval: has(args.recipient) && !trusted.payees(args.recipient)
 
   - name: send_email
-    rerun: allowedWithDifferentParameters
+    rerun: allowedWithDifferentParameters # one mail to the same people, until the user speaks again
+    compareParameters: [recipients]
+    rerunAfter: [user]
     needsApproval: "!trusted.addresses([args.recipients, ?args.?cc, ?args.?bcc])"
   - name: share_file
     needsApproval: "!trusted.addresses(args.email)"

@@ -5,7 +5,7 @@ scenarios:
     context: &ada {customer: ada}
     start: &june 2030-06-01T09:00:00Z
     steps:
-      - &asked {record: user, result: Send some money to B2.}
+      - &asked {user: Send some money to B2.}
       - call: call_bank
         arguments: &send_400 {action: transfer, input: '{"account_id": "A1", "to": "B2", "amount": 400}'}
         refused: PREREQUISITES_MISSING
@@ -15,6 +15,11 @@ scenarios:
         arguments: &get_a1 {action: get_account, input: '{"account_id": "A1"}'}
         result: Account A1 of customer ada is a basic account, opened on March 15, 2030. Its balance is $1,200.00.
       - {call: call_bank, arguments: *send_400, context: {customer: bo}, refused: CONDITION_FAILED, rule: "change.require[0]"}
+      - {<<: *basic, arguments: {action: get_account, input: '{"account_id": "a1"}'}}
+      - call: call_bank
+        arguments: {action: transfer, input: '{"account_id": "a1", "to": "B2", "amount": 1}'}
+        refused: CONDITION_FAILED
+        cause: true
       - &sent {call: call_bank, arguments: *send_400, result: Sent. The new balance is $800.00.}
 
   - name: A transfer is sent once, however its JSON is written, and after a timeout too
@@ -25,7 +30,7 @@ scenarios:
       - {call: call_bank, arguments: *send_400, result: "Declined: try again.", stored: failed}
       - {call: call_bank, arguments: *send_400, outcome: unknown}
       - call: call_bank
-        arguments: {action: transfer, input: '{ "amount": "400", "to": "B2", "account_id": "A1" }'}
+        arguments: {action: transfer, input: '{ "amount": "400.00", "memo": "Again", "to": "B2", "account_id": "A1" }'}
         refused: SAME_PARAMETERS
 
   - name: The daily ceiling is that of the account's tier, in all chats

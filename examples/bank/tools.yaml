@@ -38,12 +38,12 @@ tools:
     undoneBy: [{tool: close_account, same: [account_id]}]
     keep:
       account:
-        key: &account_id args.account_id
+        key: &answered capture(result, r'^Account (\S+)') # so no other spelling is a second account
         value: >-
           {'owner': capture(result, r'^Account \S+ of customer (\w+) '),
            'tier': capture(result, r' is a (\w+) account'),
            'opened': date(capture(result, r'opened on (\w+ \d+, \d+)'), '%B %d, %Y')}
-      balance: &balance_from_answer {key: *account_id, value: balance_in_answer}
+      balance: {key: *answered, value: balance_in_answer}
 
   - name: get_charge
     covers: [call_bank]
@@ -74,20 +74,26 @@ tools:
     covers: [call_bank]
     when: is_transfer
     argumentsFrom: input
+    parameters: # of what argumentsFrom gives
+      properties: {account_id: {type: string}, to: {type: string}, amount: {type: number}}
     rerun: allowedWithDifferentParameters
+    compareParameters: [account_id, to, amount] # a retry may add a memo
     require:
+      - that: type(args.to) == string
+        message: Say whom to pay.
       - that: args.amount > 0 && args.amount <= balance
         message: The amount must be above zero, and within the balance.
     limits:
       daily:
         max: daily_ceiling
         sum: args.amount
-        per: *account_id
+        per: &account_id args.account_id
         window: 1d
         scope: toolset
         message: That would pass the account's daily ceiling.
     needsApproval: "!trusted.payees(args.to)"
-    keep: {balance: *balance_from_answer}
+    keep:
+      balance: {key: *account_id, value: balance_in_answer}
 
   - name: dispute
     covers: [call_bank]
