@@ -128,7 +128,7 @@ def _warn_of_unread_names(rules: Rules, report: Report) -> None:
     everywhere = {word for one in rules.define for word in re.findall(r"\w+", one.value)}
     words = {}
     for tool in rules.tools:
-        sources = [site.source for site in sites_of(tool, TOOL_KEYS)]
+        sources = [site.source for site in sites_of(tool)]
         words[tool.name] = set(
             re.findall(r"\w+", " ".join(sources + [d.value for d in tool.define]))
         )
