@@ -1,4 +1,3 @@
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -6,10 +5,9 @@ from typing import IO, Any
 import click
 
 from toollatch.authoring.replay import replay as replay_traces
-from toollatch.authoring.summary import Example, Summary
+from toollatch.authoring.summary import Finding, Summary, commonest
 from toollatch.authoring.traces import read_traces
-from toollatch.authoring.turns import TraceError
-from toollatch.core.kinds import Reason
+from toollatch.authoring.turns import Place, TraceError
 from toollatch.rules import Rules, Tool
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.hook import CONTEXT
@@ -25,7 +23,6 @@ from toollatch_sidecar.cli.progress import progress
 from toollatch_sidecar.text import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
-_Kind = tuple[str, Reason]
 
 
 @click.command
@@ -78,8 +75,9 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
     _warn_of_gaps(rules, summary)
     if not summary.calls:
         raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
-    print_json(_document(summary))
-    _print_summary(summary)
+    report = _report(summary)
+    print_json(report)
+    _print_report(report)
     if summary.refusals:
         raise SystemExit(REFUSED)
 
@@ -115,13 +113,12 @@ def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
             f"{counted(summary.stray_results, 'result')} answered no call that was recorded; "
             "does a conversation lack its start?"
         )
-    for error, count in summary.errors.most_common():
-        first = _place(summary.first_errors[error])
-        print_warning(f"{error} ({counted(count, 'call')}, first at {first})")
-    for notice, count in summary.notices.most_common():
-        print_warning(
-            f"{notice} ({counted(count, 'time')}, first at {summary.first_notices[notice]})"
-        )
+    for found in commonest(summary.errors):
+        first = _place(found["first"])
+        print_warning(f"{found['error']} ({counted(found['count'], 'call')}, first at {first})")
+    for found in commonest(summary.notices):
+        first = str(Place(**found["first"]))
+        print_warning(f"{found['warning']} ({counted(found['count'], 'time')}, first at {first})")
     if summary.calls_without_result:
         print_warning(
             f"{counted(summary.calls_without_result, 'call')} had no recorded result, and so "
@@ -133,68 +130,50 @@ def _runs_out(tool: Tool) -> bool:
     return bool(tool.valid_for or tool.rerun_window or any(limit.window for limit in tool.limits))
 
 
-def _place(example: Example) -> str:
-    name = f" ({example.conversation})" if example.conversation else ""
-    return f"{example.file}: line {example.line}{name}, call {example.call}"
+def _place(example: dict[str, Any]) -> str:
+    name = f" ({example['conversation']})" if example["conversation"] else ""
+    return f"{example['file']}: line {example['line']}{name}, call {example['call']}"
 
 
-def _document(summary: Summary) -> dict[str, Any]:
+def _report(summary: Summary) -> dict[str, Any]:
     return {
         "conversations": summary.conversations,
         "conversations_refused": summary.conversations_refused,
         "calls": summary.calls,
         "calls_without_result": summary.calls_without_result,
-        "refused": summary.refusals.total(),
-        "refusals": _listed(summary.refusals, summary.examples),
-        "reported": summary.reports.total(),
-        "reports": _listed(summary.reports, summary.report_examples),
-        "expression_errors": [
-            {"error": error, "count": count, "first": summary.first_errors[error]._asdict()}
-            for error, count in summary.errors.most_common()
-        ],
-        "warnings": [
-            {"warning": notice, "count": count, "first": summary.first_notices[notice]._asdict()}
-            for notice, count in summary.notices.most_common()
-        ],
+        "refused": sum(found["count"] for found in summary.refusals.values()),
+        "refusals": commonest(summary.refusals),
+        "reported": sum(found["count"] for found in summary.reports.values()),
+        "reports": commonest(summary.reports),
+        "expression_errors": commonest(summary.errors),
+        "warnings": commonest(summary.notices),
     }
 
 
-def _listed(counts: Counter[_Kind], examples: dict[_Kind, list[Example]]) -> list[object]:
-    return [
-        {
-            "tool": tool,
-            "reason": reason.name,
-            "count": count,
-            "examples": [example._asdict() for example in examples[tool, reason]],
-        }
-        for (tool, reason), count in counts.most_common()
-    ]
-
-
-def _print_summary(summary: Summary) -> None:
+def _print_report(report: dict[str, Any]) -> None:
     print_line(
-        f"{summary.refusals.total():,} of {counted(summary.calls, 'call')} would have been "
-        f"refused, in {summary.conversations_refused:,} of "
-        f"{counted(summary.conversations, 'conversation')}."
+        f"{report['refused']:,} of {counted(report['calls'], 'call')} would have been "
+        f"refused, in {report['conversations_refused']:,} of "
+        f"{counted(report['conversations'], 'conversation')}."
     )
-    _print_refusals(summary.refusals, summary.examples)
-    if more := summary.reports.total():
+    _print_refusals(report["refusals"])
+    if report["reported"]:
         print_line()
-        print_line(f"Groups in shadow mode would have refused {more:,} more.")
-        _print_refusals(summary.reports, summary.report_examples)
+        print_line(f"Groups in shadow mode would have refused {report['reported']:,} more.")
+        _print_refusals(report["reports"])
 
 
-def _print_refusals(counts: Counter[_Kind], examples: dict[_Kind, list[Example]]) -> None:
-    if not (refusals := counts.most_common()):
+def _print_refusals(refusals: list[Finding]) -> None:
+    if not refusals:
         return
     print_line()
-    rows = [(tool, reason.name, f"{count:,}") for (tool, reason), count in refusals]
+    rows = [(found["tool"], found["reason"], f"{found['count']:,}") for found in refusals]
     print_table(["Tool", "Reason", "Calls"], rows)
-    for (tool, reason), _ in refusals if any(examples.values()) else ():
+    for found in (found for found in refusals if found["examples"]):
         print_line()
-        print_line(f"{tool}, {reason.name}")
-        for example in examples[tool, reason]:
-            rule = f" [{example.rule}]" if example.rule else ""
-            print_line(f"  {_place(example)}: {example.message}{rule}")
-            if example.cause:
-                print_line(f"    because {example.cause}")
+        print_line(f"{found['tool']}, {found['reason']}")
+        for example in found["examples"]:
+            rule = f" [{example['rule']}]" if example["rule"] else ""
+            print_line(f"  {_place(example)}: {example['message']}{rule}")
+            if example["cause"]:
+                print_line(f"    because {example['cause']}")

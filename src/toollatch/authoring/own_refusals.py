@@ -7,7 +7,6 @@ from itertools import chain
 from toollatch.formats.fields import first, json_object, text_of
 from toollatch.rules import Rules, Tool
 
-_SIGNS = ("toollatch", "was refused", "was not run")
 _FROM_THE_HOOK = re.compile(
     r"(PreToolUse:\S+ hook error: \[.*?\]|(Command|Tool call) blocked by PreToolUse hook"
     r"|Tool execution blocked): toollatch: "
@@ -30,9 +29,6 @@ class OwnRefusals:
         self._messages = cache(self._authors_messages)
 
     def holds(self, tool: str, result: str) -> bool:
-        messages, signs = self._messages(tool)
-        if not any(map(result.__contains__, signs)):
-            return False
         text = _unwrapped(result)
         if ours := _OUR_WORDS.match(text):
             named = ours["tool"] or ours["again"] or tool
@@ -40,22 +36,16 @@ class OwnRefusals:
             return bool(re.fullmatch(rf"(mcp_.+_)?{re.escape(named)}", tool))
         return bool(_FROM_THE_HOOK.match(text)) or any(
             text.startswith(message) and (text[len(message) :] + "\n").startswith(_AFTER)
-            for message in messages
+            for message in self._messages(tool)
         )
 
-    def _authors_messages(self, name: str) -> tuple[list[str], list[str]]:
-        """The manifest's own messages, and substrings that rule out most other results quickly.
-
-        Every refusal holds one of those, even when it is escaped as JSON.
-        """
+    def _authors_messages(self, name: str) -> list[str]:
         tools = tools_over(self._rules, name)
         written = [c.message for t in tools for c in t.require]
         written += [limit.message for tool in tools for limit in tool.limits]
         references = (r for tool in tools for r in chain(tool.blocked_by, *tool.prerequisites))
         written += [reference.message for reference in references if reference.message]
-        messages = [message.strip() for message in written if message.strip()]
-        words = (max(re.split(r"[^A-Za-z0-9 ]", message), key=len) for message in messages)
-        return messages, [*_SIGNS, *words]
+        return [message.strip() for message in written if message.strip()]
 
 
 def tools_over(rules: Rules, name: str) -> list[Tool]:
