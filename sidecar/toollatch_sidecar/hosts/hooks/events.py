@@ -3,6 +3,7 @@
 import json
 import os
 
+from toollatch.errors import InvalidArgument
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
 from toollatch.outcomes.results import parsed
 
@@ -40,10 +41,6 @@ _KINDS = EVENTS[CLAUDE_CODE] | EVENTS[GEMINI_CLI]
 _ABOUT_OTHER_TOOL_STAGES = ("PermissionRequest",)
 
 
-class BadEvent(Exception):
-    pass
-
-
 class HookEvent:
     """`kind` is None for an event that is not one that the hook handles."""
 
@@ -51,15 +48,15 @@ class HookEvent:
         try:
             fields = json.loads(data)
         except (ValueError, RecursionError):
-            raise BadEvent("standard input is not a hook event in JSON") from None
+            raise InvalidArgument("standard input is not a hook event in JSON") from None
         if not isinstance(fields, dict):
-            raise BadEvent("standard input is not a hook event: it is not a JSON object")
+            raise InvalidArgument("standard input is not a hook event: it is not a JSON object")
         self.fields: dict[str, object] = fields
         self.name = self.required("hook_event_name")
         self.kind = _KINDS.get(self.name)
         self.nonce = os.urandom(16).hex()  # makes the request ids, so that a retry adds nothing
         if not self.kind and "tool_name" in fields and self.name not in _ABOUT_OTHER_TOOL_STAGES:
-            raise BadEvent(f"{self.name[:50]!r} is not an event that toollatch knows")
+            raise InvalidArgument(f"{self.name[:50]!r} is not an event that toollatch knows")
 
     def text(self, key: str) -> str:
         value = self.fields.get(key)
@@ -67,7 +64,7 @@ class HookEvent:
 
     def required(self, key: str) -> str:
         if not (value := self.text(key)):
-            raise BadEvent(f"the hook event has no {key}")
+            raise InvalidArgument(f"the hook event has no {key}")
         return value
 
     @property
@@ -83,7 +80,7 @@ class HookEvent:
     @property
     def tool_input(self) -> object:
         if "tool_input" not in self.fields:
-            raise BadEvent("the hook event has no tool_input")
+            raise InvalidArgument("the hook event has no tool_input")
         return self.fields["tool_input"]
 
     @property

@@ -13,14 +13,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from toollatch.errors import FailedPrecondition
+from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX
 from toollatch_sidecar.hosts.hooks.events import (
     BEFORE_TOOL,
     SESSION_END,
     SESSION_START,
     STOP,
-    BadEvent,
     HookEvent,
 )
 from toollatch_sidecar.hosts.hooks.requests import Requests
@@ -58,7 +57,7 @@ def _fork(event: HookEvent, host: str, requests: Requests, certain: bool) -> Non
         if (ancestors := _ancestors(host, path, certain)) or not certain:
             break
     else:
-        raise BadEvent(_NO_PARENT)
+        raise InvalidArgument(_NO_PARENT)
     # An ancestor that was itself forked, and made no call, has no conversation yet.
     for parent, child in zip(ancestors, [*ancestors[1:], event.text("session_id")], strict=False):
         with suppress(FailedPrecondition):  # it exists
@@ -117,7 +116,7 @@ def _gemini_parents(path: str) -> Iterator[str]:
     """`--session-file` imports a session under a new id."""
     if imported := _near_start(path, r'"type":"info","content":"Imported session from (.+?)",'):
         if not (parent := _near_start(imported, r'"sessionId":\s*"(.+?)"')):
-            raise BadEvent(_NO_PARENT)
+            raise InvalidArgument(_NO_PARENT)
         yield parent
 
 

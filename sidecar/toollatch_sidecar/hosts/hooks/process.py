@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from toollatch.errors import LatchError
-from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, BadEvent, HookEvent
+from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, HookEvent
 from toollatch_sidecar.hosts.hooks.hook import BLOCK, WARN, Answer
 
 HOST_TIMEOUT = 60  # seconds; what the printed settings give the host, and its shortest default
@@ -36,7 +36,7 @@ def run(answer: Callable[[HookEvent], Answer], timeout: float) -> None:
         allow_for(timeout)
         event = HookEvent(sys.stdin.buffer.read())
         _exit(answer(event) if event.kind else Answer())
-    except (BadEvent, LatchError, OSError) as error:
+    except (LatchError, OSError) as error:
         fail(str(error))
     except BaseException as error:
         fail(f"a fault in toollatch ({type(error).__name__})")  # its text could hold a value

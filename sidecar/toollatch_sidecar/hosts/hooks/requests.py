@@ -18,15 +18,39 @@ _VARINT, _BYTES = 0, 2
 _APPROVER = "Claude Code's prompt"  # no other host can ask
 
 
-class WireVerdict:
+class _Message:
+    """A reply's fields, by their numbers."""
+
     def __init__(self, message: bytes) -> None:
-        fields = dict(_fields(message))
-        self.allowed = fields.get(2) == 1
-        self.run = _text(fields.get(3))
-        self.needs_approval = not self.allowed and fields.get(4) == _APPROVAL_NEEDED
-        self.message = _text(fields.get(6))
-        self.wants_result = fields.get(9) == 1
-        self.result = _text(fields[11]) if 11 in fields else None
+        self.integers: dict[int, int] = {}
+        self.parts: dict[int, list[bytes]] = {}  # texts and messages, which may be repeated
+        at = 0
+        while at < len(message):
+            tag, at = _read_varint(message, at)
+            value, at = _read_varint(message, at)
+            if tag & 7 == _VARINT:
+                self.integers[tag >> 3] = value
+            elif tag & 7 == _BYTES and at + value <= len(message):
+                self.parts.setdefault(tag >> 3, []).append(message[at : at + value])
+                at += value
+            else:
+                raise ValueError("the reply is not a valid message")
+
+    def texts(self, number: int) -> list[str]:
+        return [part.decode() for part in self.parts.get(number, ())]
+
+    def text(self, number: int) -> str:
+        return "".join(self.texts(number))
+
+
+class WireVerdict:
+    def __init__(self, verdict: _Message) -> None:
+        self.allowed = verdict.integers.get(2) == 1
+        self.run = verdict.text(3)
+        self.needs_approval = not self.allowed and verdict.integers.get(4) == _APPROVAL_NEEDED
+        self.message = verdict.text(6)
+        self.wants_result = verdict.integers.get(9) == 1
+        self.result = verdict.text(11) if 11 in verdict.parts else None
 
 
 class Requests:
@@ -50,9 +74,8 @@ class Requests:
         if approval:
             call += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
         request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
-        verdict = dict(self._call("Admit", self._conversation + request))[1]
-        assert isinstance(verdict, bytes)
-        return WireVerdict(verdict)
+        [verdict] = self._call("Admit", self._conversation + request).parts[1]
+        return WireVerdict(_Message(verdict))
 
     def record_run(
         self,
@@ -75,31 +98,25 @@ class Requests:
         self._call("Fork", self._toolset + _field(2, parent) + _field(3, child))
 
     def has_runs(self) -> bool:
-        return bool(self._call("History", self._conversation + _field(3, 1)))
+        return bool(self._call("History", self._conversation + _field(3, 1)).parts)
 
     def tool_names(self) -> set[str]:
         """Those that the manifest lists or covers. Groups and events are no tools."""
-        names: set[str] = set()
-        for number, tool in self._call("Describe", self._toolset):
-            if (
-                number == 1
-                and isinstance(tool, bytes)
-                and (_EVENT, 1) not in (keys := _fields(tool))
-            ):
-                covered = [_text(value) for key, value in keys if key == _COVERS]
-                names.update(covered or [_text(dict(keys)[1])])
-        return names
+        entries = map(_Message, self._call("Describe", self._toolset).parts.get(1, ()))
+        tools = (entry for entry in entries if not entry.integers.get(_EVENT))
+        return {name for tool in tools for name in tool.texts(_COVERS) or tool.texts(1)}
 
     def user_event(self) -> str:
         """The event that is a message from the person, or empty."""
-        return _text(dict(self._query()).get(7))
+        return self._query().text(7)
 
     def unfinished(self) -> list[str]:
         """What must still succeed before the agent stops. In shadow mode, nothing must."""
-        names = [_text(value) for number, value in self._query() if number == 3]
-        return names if names and (3, _SHADOW) not in self._call("Describe", self._toolset) else []
+        names = self._query().texts(3)
+        in_shadow = names and self._call("Describe", self._toolset).integers.get(3) == _SHADOW
+        return [] if in_shadow else names
 
-    def _query(self) -> list[tuple[int, int | bytes]]:
+    def _query(self) -> _Message:
         return self._call("Query", self._conversation + _field(4, self._context))
 
     def _record(self, subject: bytes, ending: Ending, result: str | None) -> list[str]:
@@ -107,10 +124,10 @@ class Requests:
         request += _field(5, ending.outcome) + _field(11, ending.tool_error)
         if result is not None:
             request += _field(8, result[: MAX_RESULT_BYTES + 1])  # enough to show it is too large
-        return [_text(value) for number, value in self._call("Record", request) if number == 3]
+        return self._call("Record", request).texts(3)
 
-    def _call(self, method: str, request: bytes) -> list[tuple[int, int | bytes]]:
-        return _fields(self._send(f"/toollatch.v1.LatchService/{method}", request))
+    def _call(self, method: str, request: bytes) -> _Message:
+        return _Message(self._send(f"/toollatch.v1.LatchService/{method}", request))
 
 
 def _call_message(tool: str, arguments: Arguments) -> bytes:
@@ -129,29 +146,9 @@ def _varint(value: int) -> bytes:
     return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
 
 
-def _fields(message: bytes) -> list[tuple[int, int | bytes]]:
-    fields: list[tuple[int, int | bytes]] = []
-    at = 0
-    while at < len(message):
-        tag, at = _read_varint(message, at)
-        value, at = _read_varint(message, at)
-        if tag & 7 == _VARINT:
-            fields.append((tag >> 3, value))
-        elif tag & 7 == _BYTES and at + value <= len(message):
-            fields.append((tag >> 3, message[at : at + value]))
-            at += value
-        else:
-            raise ValueError("the reply is not a valid message")
-    return fields
-
-
 def _read_varint(message: bytes, at: int) -> tuple[int, int]:
     value = shift = 0
     while message[at] & 0x80:
         value |= (message[at] & 0x7F) << shift
         at, shift = at + 1, shift + 7
     return value | message[at] << shift, at + 1
-
-
-def _text(value: int | bytes | None) -> str:
-    return value.decode() if isinstance(value, bytes) else ""
