@@ -241,6 +241,10 @@ async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path
         ]:
             mirrored = headers | {"mcp-name": name, "mcp-param-account": account}
             assert httpx2.post(url, json=call, headers=mirrored).status_code == status
+        # An older server answers a new request so, and only a 400 makes the client fall back.
+        call["params"]["arguments"] = "{}"
+        reply = httpx2.post(url, json=call, headers=headers | {"mcp-name": "balance"})
+        assert (reply.status_code, reply.json()["error"]["code"]) == (400, -32602)
     assert len(ledger.read_text().splitlines()) == 4
 
 
