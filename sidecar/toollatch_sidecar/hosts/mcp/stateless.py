@@ -80,7 +80,9 @@ class Exchanges:
         relay.add_done_callback(fail)
         try:
             while isinstance(message := await queue.get(), JSONRPCNotification):
-                _restore(message.params or {}, ctx.request_id, token)
+                if "progressToken" in (params := message.params or {}):
+                    params["progressToken"] = token
+                _restore_subscription(params, ctx.request_id)
                 await ctx.session.send_notification(message, ctx.request_id)
         finally:
             relay.remove_done_callback(fail)
@@ -92,13 +94,10 @@ class Exchanges:
         if isinstance(message, JSONRPCError):
             ctx.request.scope[_STATUS] = ERROR_CODE_HTTP_STATUS.get(message.error.code, 200)
             raise MCPError.from_jsonrpc_error(message)
-        _restore(message.result, ctx.request_id, token)
+        _restore_subscription(message.result, ctx.request_id)
         return message.result
 
 
-def _restore(body: Json, id: object, progress_token: object) -> None:
-    """Gives the client its own names for the request."""
-    if "progressToken" in body:
-        body["progressToken"] = progress_token
+def _restore_subscription(body: Json, id: object) -> None:
     if _SUBSCRIPTION_KEY in (meta := object_at(body, "_meta")):
         meta[_SUBSCRIPTION_KEY] = id
