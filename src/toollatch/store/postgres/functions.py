@@ -23,6 +23,7 @@ SET enable_hashjoin = off SET enable_mergejoin = off
 
 # Only a warning tells of a cancelled wait for the standby, and a role may have turned those off.
 _WARN: Final = "SET LOCAL client_min_messages = warning"
+_NOW: Final = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 FUNCTIONS: Final = f"""
 -- Gives a row for each changed toolset (a negative slot, the revision as `first`, the rules), for
@@ -56,52 +57,43 @@ BEGIN
             AND e.number < least(stale.total, stale.start + most / 128)
         ORDER BY e.number
     ) lacking ON lacking.bytes < most;
-    RETURN QUERY SELECT 0::bigint, 0, NULL::bytea,
-        int8send((extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
+    RETURN QUERY SELECT 0::bigint, 0, NULL::bytea, int8send({_NOW});
 END $$;
 
--- Gives the time, a `Race`, and then the slots of the changes that were left out.
+-- Each subject has a slot in the first eight arrays, and the next three hold slots. A negative
+-- total only compares the mark. Gives the time, a `Race`, and the slots that were left out.
 CREATE OR REPLACE FUNCTION commit_changes(
-    keys bytea[], names bytea[], marks bytea[], additions bytea[], totals int[], times bigint[],
-    open_times bigint[], erasing int[], together int[], count_toolsets bytea[],
-    revisions bytea[], retain_ms bigint, waiting bigint, claim_ms int,
-    condition_names bytea[], condition_keys bytea[], condition_marks bytea[], watched boolean,
-    checks int[]
-) RETURNS SETOF bigint {_SETTINGS} AS $$
+    keys bytea[], names bytea[], revisions bytea[], marks bytea[], additions bytea[], totals int[],
+    times bigint[], open_times bigint[], erasing int[], together int[], conditions int[],
+    count_toolsets bytea[], retain_ms bigint, waiting bigint, claim_ms int, watched boolean
+) RETURNS text {_SETTINGS} AS $$
 DECLARE
     race int := 0;
     left_out int[] := '{{}}';
     missed int[];
     erased bytea[];
+    locked text;  -- an assignment takes less time than PERFORM
+    writes boolean := 0 <= ANY (totals);
     deadline timestamptz := now() + nullif(retain_ms, 0) * interval '1 ms';
 BEGIN
-    {_WARN};
-    IF watched THEN
-        PERFORM pg_advisory_xact_lock({COMMIT_LOCK});
-    ELSE
-        PERFORM pg_advisory_xact_lock_shared({COMMIT_LOCK});
+    IF writes THEN
+        {_WARN};
+        locked := CASE WHEN watched THEN pg_advisory_xact_lock({COMMIT_LOCK})
+            ELSE pg_advisory_xact_lock_shared({COMMIT_LOCK}) END;
     END IF;
     missed := ARRAY(
-        SELECT slot FROM unnest(names, revisions) WITH ORDINALITY c (name, revision, slot)
-        WHERE revision <> '' AND (name, revision) NOT IN (
+        SELECT i FROM generate_series(1, cardinality(keys)) i
+        WHERE revisions[i] <> '' AND (names[i], revisions[i]) NOT IN (
             SELECT name, revision FROM rules WHERE name = ANY (names)
-        )
+        ) OR totals[i] < 0
+            AND marks[i] <> coalesce((SELECT mark FROM subjects WHERE key = keys[i]), '')
     );
-    IF condition_keys <> '{{}}' THEN
+    IF missed && conditions THEN
         missed := missed || ARRAY(
-            SELECT slot::int FROM unnest(names) WITH ORDINALITY c (name, slot)
-            WHERE name = ANY (ARRAY(
-                SELECT held.name
-                FROM unnest(condition_names, condition_keys, condition_marks) held (name, key, mark)
-                LEFT JOIN subjects s USING (key)
-                WHERE coalesce(s.mark, '') <> held.mark
-            ))
+            SELECT i FROM generate_subscripts(keys, 1) i
+            WHERE names[i] IN (SELECT names[j] FROM unnest(conditions) j WHERE j = ANY (missed))
         );
     END IF;
-    missed := missed || ARRAY(
-        SELECT slot FROM unnest(checks) slot LEFT JOIN subjects s ON s.key = keys[slot]
-        WHERE coalesce(s.mark, '') <> marks[slot]
-    );
     IF count_toolsets <> '{{}}' THEN
         PERFORM FROM turns
         WHERE toolset = ANY (count_toolsets) AND waiting_since < waiting AND until > now();
@@ -119,34 +111,30 @@ BEGIN
             missed := missed || together;
         END IF;
         left_out := left_out || missed;
+        EXIT WHEN NOT writes;
         BEGIN
-            FOR kind IN REVERSE 1..0 LOOP
-                WITH wanted AS (
-                    SELECT * FROM unnest(keys, names, marks, additions, totals, times, open_times)
-                    WITH ORDINALITY c (key, name, mark, entry, total, written, open_since, slot)
-                    WHERE least(get_byte(key, 0), 1) = kind
-                        AND slot NOT IN (SELECT unnest(left_out || checks))
-                ), put AS (
-                    INSERT INTO subjects AS s
-                    SELECT written, nullif(open_since, 0), CASE kind WHEN 0 THEN deadline END,
-                        total, key, CASE kind WHEN 0 THEN name END,
-                        coalesce(nullif(substr(entry, 1, 8), ''), mark), nullif(mark, '')
-                    FROM wanted ORDER BY key
-                    ON CONFLICT (key) DO UPDATE
-                    SET (written, open_since, expires, total, mark) = (excluded.written,
-                        excluded.open_since, excluded.expires, excluded.total, excluded.mark)
-                    WHERE s.mark = excluded.expected
-                    RETURNING key, expected  -- not null if a row was expected and none was there
-                )
-                SELECT ARRAY(
-                    SELECT slot FROM wanted
-                    WHERE key NOT IN (SELECT key FROM put WHERE expected IS NULL)
-                ) INTO missed;
-                IF missed <> '{{}}' THEN
-                    RAISE SQLSTATE 'TL001';
-                END IF;
-            END LOOP;
-            EXIT;
+            WITH wanted AS (
+                SELECT i FROM generate_series(1, cardinality(keys)) i
+                WHERE totals[i] >= 0 AND i NOT IN (SELECT unnest(left_out))
+            ), put AS (
+                INSERT INTO subjects AS s
+                SELECT times[i], nullif(open_times[i], 0),
+                    CASE get_byte(keys[i], 0) WHEN 0 THEN deadline END, totals[i], keys[i],
+                    CASE get_byte(keys[i], 0) WHEN 0 THEN names[i] END,
+                    coalesce(nullif(substr(additions[i], 1, 8), ''), marks[i]), nullif(marks[i], '')
+                FROM wanted ORDER BY keys[i] DESC
+                ON CONFLICT (key) DO UPDATE
+                SET (written, open_since, expires, total, mark) = (excluded.written,
+                    excluded.open_since, excluded.expires, excluded.total, excluded.mark)
+                WHERE s.mark = excluded.expected
+                RETURNING key, expected  -- not null if a row was expected and none was there
+            )
+            SELECT ARRAY(
+                SELECT i FROM wanted
+                WHERE keys[i] NOT IN (SELECT key FROM put WHERE expected IS NULL)
+            ) INTO missed;
+            EXIT WHEN missed = '{{}}';
+            RAISE SQLSTATE 'TL001';
         EXCEPTION WHEN SQLSTATE 'TL001' THEN
             CONTINUE;
         END;
@@ -154,15 +142,16 @@ BEGIN
 
     IF erasing <> '{{}}' THEN
         erased := ARRAY(
-            SELECT key FROM unnest(keys) WITH ORDINALITY c (key, slot)
-            WHERE slot IN (SELECT unnest(erasing) EXCEPT SELECT unnest(left_out)) IS TRUE
+            SELECT keys[i] FROM unnest(erasing) i WHERE i NOT IN (SELECT unnest(left_out))
         );
         DELETE FROM entries WHERE key = ANY (erased);
         DELETE FROM subjects WHERE key = ANY (erased) AND total = 0;
     END IF;
-    INSERT INTO entries SELECT total - 1, key, entry
-    FROM unnest(keys, additions, totals) WITH ORDINALITY c (key, entry, total, slot)
-    WHERE entry <> '' AND slot NOT IN (SELECT unnest(left_out));
+    IF writes THEN
+        INSERT INTO entries SELECT totals[i] - 1, keys[i], additions[i]
+        FROM generate_series(1, cardinality(keys)) i
+        WHERE totals[i] > 0 AND i NOT IN (SELECT unnest(left_out));
+    END IF;
 
     IF race = 1 AND claim_ms > 0 THEN
         INSERT INTO turns AS t
@@ -177,8 +166,7 @@ BEGIN
             WHERE toolset = ANY (count_toolsets) AND waiting_since = waiting FOR UPDATE SKIP LOCKED
         ));
     END IF;
-    RETURN NEXT extract(epoch FROM clock_timestamp()) * 1000000;
-    RETURN QUERY SELECT unnest(race || left_out)::bigint - 0;
+    RETURN concat_ws(' ', {_NOW}, race, array_to_string(left_out, ' '));
 END $$;
 
 CREATE OR REPLACE FUNCTION queue_for(name bytea) RETURNS void {_SETTINGS}
@@ -233,7 +221,7 @@ END $$;
 CREATE OR REPLACE FUNCTION touch() RETURNS SETOF int {_SETTINGS} AS $$
 BEGIN
     {_WARN};
-    RETURN QUERY UPDATE format SET version = version RETURNING version;
+    RETURN QUERY SELECT version FROM format FOR KEY SHARE;  -- which holds up no other sidecar's
     IF NOT FOUND THEN  -- every table has been emptied
         RETURN QUERY INSERT INTO format VALUES ({FORMAT_VERSION})
         ON CONFLICT (version) DO UPDATE SET version = excluded.version RETURNING version;

@@ -15,7 +15,7 @@ from toollatch.store.base import (
     conversation_key,
     split_key,
 )
-from toollatch.store.postgres.connection import byte_strings, integer, integers
+from toollatch.store.postgres.connection import Row, byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
 from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
 from toollatch.store.shared.server import Reply
@@ -29,7 +29,7 @@ def _call(function: str, parameters: int) -> str:
 
 
 _LOAD: Final = _call("read_subjects", 6)
-_STORE: Final = _call("commit_changes", 19)
+_STORE: Final = _call("commit_changes", 16)
 _LIST: Final = _call("list_subjects", 6)
 
 # The next conversations after a key, each with its first entry if that is short.
@@ -47,6 +47,13 @@ def _key_prefix(toolset: str, kind: Kind) -> bytes:
 
 def _key(subject: Cursor | Change) -> bytes:
     return _key_prefix(subject.toolset, subject.kind) + subject.id.encode()
+
+
+def _total_after(change: Change) -> int:
+    """How many entries its subject then has; -1 if it changes nothing."""
+    if change.erase:
+        return int(bool(change.facts))
+    return (change.position or START)[0] + 1 if change.facts else -1
 
 
 class PostgresStore(SharedStore):
@@ -113,35 +120,38 @@ class PostgresStore(SharedStore):
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
     ) -> Reply:
-        held = [change.position or START for change in changes]
-        totals = [
-            (0 if change.erase else count) + bool(change.facts)
-            for change, (count, _) in zip(changes, held, strict=True)
+        # A condition is sent as one more change, which only compares a position.
+        last = len(changes)
+        changes = [
+            *changes,
+            *(Change(c.toolset, c.id, c.position, None, False, b"", 0, c.kind) for c in conditions),
         ]
         counted = {c.toolset for c in changes if c.together and c.kind == Kind.COUNT}
         reply = self._server.send(
             _STORE,
             byte_strings(list(map(_key, changes))),
             byte_strings([change.toolset.encode() for change in changes]),
-            byte_strings([digest for _, digest in held]),
+            byte_strings([(change.revision or "").encode() for change in changes]),
+            byte_strings([(change.position or START)[1] for change in changes]),
             byte_strings(entries),
-            integers(totals),
+            integers(map(_total_after, changes)),
             integers([change.time for change in changes]),
             integers([change.open_since for change in changes]),
             integers([slot for slot, c in enumerate(changes, 1) if c.erase]),
             integers([slot for slot, c in enumerate(changes, 1) if c.together]),
+            integers(range(last + 1, len(changes) + 1)),
             byte_strings([name.encode() for name in counted]),
-            byte_strings([(change.revision or "").encode() for change in changes]),
             self._retain_ms,
             self._turns.waiting_since,
             self._turns.claim_ms,
-            byte_strings([condition.toolset.encode() for condition in conditions]),
-            byte_strings(list(map(_key, conditions))),
-            byte_strings([(condition.position or START)[1] for condition in conditions]),
             any(change.watched for change in changes),
-            integers([slot for slot, c in enumerate(changes, 1) if not (c.erase or c.facts)]),
         )
-        return reply.then(lambda rows: [integer(v) - (n > 1) for n, (v,) in enumerate(rows)])
+
+        def numbered(rows: list[Row]) -> list[int]:
+            now, race, *slots = map(int, rows[0][0].split())
+            return [now, race, *(slot - 1 for slot in slots if slot <= last)]
+
+        return reply.then(numbered)
 
     def _queue(self, toolset: str) -> None:
         """The turn is a lock, so one transaction spans the wait, the read and the commit."""
