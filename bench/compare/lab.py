@@ -72,7 +72,7 @@ class Server:
         return replace(self, addresses=[f"unix:{self.socket}"])
 
     def cpu_seconds(self) -> float:
-        own = sum(map(_family_cpu_seconds if self.forks else _cpu_seconds, self.processes))
+        own = sum(map(family_cpu_seconds if self.forks else _cpu_seconds, self.processes))
         return own + (self.store.cpu_seconds() if self.store else 0)
 
 
@@ -263,7 +263,7 @@ def _cpu_seconds(process: int) -> float:
     return time.clock_gettime(clock.value)
 
 
-def _family_cpu_seconds(process: int) -> float:
+def family_cpu_seconds(process: int) -> float:
     """With that of its children, living and dead."""
     dead = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[13:15]
     seconds = _cpu_seconds(process) + sum(map(int, dead)) / os.sysconf("SC_CLK_TCK")

@@ -212,10 +212,10 @@ cdef class Round:
         try:
             if isinstance(page, Exception):
                 raise page
-            if page.position != subject.position:
-                subject.contended = CONTENDED_FOR
-            elif subject.contended:
-                subject.contended -= 1
+            if page.position == subject.position:
+                subject.contended -= subject.contended > 0
+            else:  # a first read cannot tell whether anyone else still writes it
+                subject.contended = 1 if subject.position is None else CONTENDED_FOR
             if page.whole or page.position is None:
                 subject.erase()
                 subject.finish()
