@@ -13,6 +13,7 @@ cdef extern from *:
 # In microseconds. A store's time is told from the steady clock only so soon after so quick a trip.
 cdef int64_t KNOWN_FOR = 30_000_000
 cdef int64_t LONGEST_TIMED_TRIP = 100_000
+cdef int64_t CLOCK_JITTER = 1000
 
 
 cdef int64_t steady_clock() noexcept:
@@ -40,6 +41,9 @@ cdef class TimeSource:
 
     cdef void follow(self, int64_t store_time, int64_t asked) noexcept:
         """The store read its clock between `asked` and now. Ours moves no further than it must."""
-        cdef int64_t answered = steady_clock()
-        self.booted = min(max(self.booted, store_time - answered), store_time - asked)
-        self.known_until = answered + KNOWN_FOR if answered - asked < LONGEST_TIMED_TRIP else 0
+        cdef int64_t answered = steady_clock(), before = self.booted
+        self.booted = min(max(before, store_time - answered), store_time - asked)
+        if answered - asked < LONGEST_TIMED_TRIP:
+            self.known_until = answered + KNOWN_FOR
+        elif abs(self.booted - before) > CLOCK_JITTER:
+            self.known_until = 0
