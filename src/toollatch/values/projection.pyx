@@ -139,8 +139,8 @@ cdef Shape shape_of(object container, Node node):
 
 cdef inline object member(dict container, object name, Shape shape):
     value = container.get(name, ABSENT)
-    if value is ABSENT and shape is not None and name in shape.defaults:
-        return (<Property>shape.defaults[name]).default
+    if value is ABSENT and shape is not None:
+        return shape.defaults.get(name, ABSENT)
     return value
 
 

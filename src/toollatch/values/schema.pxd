@@ -21,16 +21,9 @@ cdef class Node:
 
 
 @cython.final
-cdef class Property:
-    cdef Node node
-    cdef object default
-    cdef Py_ssize_t default_size  # zero if it has none
-
-
-@cython.final
 cdef class Shape:
-    cdef dict properties
-    cdef dict defaults  # the properties that have one
+    cdef dict properties  # the node of each
+    cdef dict defaults, default_sizes  # of the properties that have one
     cdef list required
     cdef list patterns
     cdef list prefix

@@ -103,11 +103,6 @@ cdef class Node:
         return best
 
 
-@cython.final
-cdef class Property:
-    pass
-
-
 cdef Node ANYTHING = Node()
 
 
@@ -116,6 +111,7 @@ cdef class Shape:
     def __init__(self):
         self.properties = {}
         self.defaults = {}
+        self.default_sizes = {}
         self.required = []
         self.patterns = []
         self.prefix = []
@@ -124,7 +120,7 @@ cdef class Shape:
         """None for a key that the schema says nothing of."""
         listed = self.properties.get(name)
         if listed is not None:
-            return (<Property>listed).node
+            return <Node>listed
         for search, node in self.patterns:
             if len(name) > MAX_PATTERN_KEY:
                 return ANYTHING
@@ -156,14 +152,9 @@ cdef class Schema:
             raise OverflowError
         return <dict>converted
 
-    def names(self, path=()):
-        """The keys that are listed for the arguments, or for the object at `path` in them."""
-        return tuple({
-            name: None
-            for node in nodes_at(self.root, path)
-            for shape in (<Node>node).objects
-            for name in (<Shape>shape).properties
-        })
+    def names(self):
+        """The keys that are listed for the arguments."""
+        return {name for shape in self.root.objects for name in (<Shape>shape).properties}
 
     def lists(self, *path):
         """False if an object on the way lists its keys, not this one, and allows no others."""
@@ -190,7 +181,7 @@ cdef set nodes_at(Node root, object path):
                 found.append(ANYTHING)
             for shape in (<Node>node).objects:
                 if step is None:
-                    found += [(<Property>one).node for one in shape.properties.values()]
+                    found += shape.properties.values()
                     found += [one for _, one in shape.patterns]
                 member = shape.rest if step is None else shape.member(step)
                 if member is not None or not shape.drops:
@@ -222,20 +213,16 @@ cdef dict convert_object(Shape shape, dict given, Conversion* conversion, int de
     cdef dict converted = given
     cdef Py_ssize_t absent = len(shape.defaults)
     cdef Node node
-    cdef Property listed
     for name, value in given.items():
-        listed = <Property>shape.properties.get(name)
-        if listed is not None:
-            node = listed.node
-            absent -= listed.default_size != 0
-        else:
-            node = shape.member(name)
-            if node is None:
-                if shape.drops and not conversion.keep_unlisted:
-                    if converted is given:
-                        converted = given.copy()
-                    del converted[name]
-                continue
+        if absent and name in shape.defaults:
+            absent -= 1
+        node = shape.member(name)
+        if node is None:
+            if shape.drops and not conversion.keep_unlisted:
+                if converted is given:
+                    converted = given.copy()
+                del converted[name]
+            continue
         if kind_of(value) & node.settled:
             continue
         changed = convert(node, value, conversion, depth)
@@ -251,8 +238,8 @@ cdef dict convert_object(Shape shape, dict given, Conversion* conversion, int de
             if conversion.defaults <= 0 and depth > 2:
                 break
             if name not in given:
-                converted[name] = (<Property>value).default
-                conversion.defaults -= (<Property>value).default_size
+                converted[name] = value
+                conversion.defaults -= <Py_ssize_t>shape.default_sizes[name]
     return converted
 
 
@@ -345,6 +332,7 @@ cdef class SchemaCompiler:
     cdef Node compile(self):
         cdef Node root = self.node([self.root])
         cdef Conversion conversion
+        cdef Shape shape
         for node, schemas in self.queue:  # it grows meanwhile
             try:
                 self.define(node, schemas, node is root)
@@ -353,14 +341,11 @@ cdef class SchemaCompiler:
                 self.too_complex = True
         # All are converted before any is replaced, or defaults within defaults would multiply.
         converted = []
-        for listed in self.with_defaults:
+        for shape, name in self.with_defaults:
             conversion = Conversion(False, DEFAULTS_FOR_AN_OBJECT, 0)
-            converted.append(
-                convert((<Property>listed).node, (<Property>listed).default, &conversion, 2)
-            )
-        for listed, default in zip(self.with_defaults, converted):
-            (<Property>listed).default = default
-            (<Property>listed).default_size = size_of(default)
+            converted.append(convert(shape.member(name), shape.defaults[name], &conversion, 2))
+        for (shape, name), default in zip(self.with_defaults, converted):
+            shape.defaults[name], shape.default_sizes[name] = default, size_of(default)
         return root
 
     cdef Node node(self, list schemas):
@@ -442,7 +427,6 @@ cdef class SchemaCompiler:
 
     cdef Shape object_shape(self, list parts, bint outermost):
         cdef Shape shape = Shape()
-        cdef Property listed
         cdef bint undecided = False  # it may list keys in ways that are not followed
         members, others, required = {}, [], {}
         for part in parts:
@@ -476,19 +460,14 @@ cdef class SchemaCompiler:
                 shape.rest = self.node(others)
 
         for name, schemas in members.items():
-            listed = shape.properties[name] = Property()
-            listed.node = self.node(schemas)
-            for listed.default in self.resolver.default(schemas):
-                listed.default_size = size_of(listed.default)
-                self.resolver.spend(listed.default_size // 8)
-                shape.defaults[name] = listed
-                self.with_defaults.append(listed)
+            shape.properties[name] = self.node(schemas)
+            for default in self.resolver.default(schemas):
+                shape.defaults[name], shape.default_sizes[name] = default, size_of(default)
+                self.resolver.spend(shape.default_sizes[name] // 8)
+                self.with_defaults.append((shape, name))
                 break
         for name in required:
-            if name not in members:
-                listed = Property()
-                listed.node = shape.member(name) or ANYTHING
-                shape.properties[name] = listed
+            shape.properties[name] = shape.member(name) or ANYTHING
         shape.required = [name for name in required if name not in shape.defaults]
         return shape
 

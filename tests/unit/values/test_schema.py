@@ -186,8 +186,7 @@ def test_what_does_not_change_keeps_its_identity():
 
 def test_what_the_loader_asks():
     schema = Schema(record(a=NUMBER, b=array(record(c={"type": ["integer", "null"]})), d={}))
-    assert schema.names() == ("a", "b", "d")
-    assert schema.names(["b", None]) == ("c",)
+    assert schema.names() == {"a", "b", "d"}
     assert schema.types("a") == {"number"}
     assert schema.types("b", None, "c") == {"integer", "null"}
     assert schema.types("d") == schema.types("d", "e") == set()
