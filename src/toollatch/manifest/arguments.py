@@ -11,7 +11,7 @@ from toollatch.manifest.sites import Site
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Tool
 from toollatch.text import quoted
-from toollatch.values import ExpressionError, compile_expression
+from toollatch.values import ExpressionError, compile_expression, lint
 from toollatch.values._values import Schema
 from toollatch.values.vocabulary import Vocabulary
 
@@ -70,9 +70,9 @@ class Arguments:
             return
         is_derived = tool.arguments_from and site.path not in ("when", "argumentsFrom")
         schemas = {self._schema(tool): []} if is_derived else self._schemas(tool)
-        problems = {schema: expression.problems(schema) for schema in schemas}
+        problems = {schema: lint.problems(expression, schema) for schema in schemas}
         is_picked = tool.when and site.path != "when"
-        narrowed = is_picked or _TELLS_CALLS_APART.search(expression.text)
+        narrowed = is_picked or _TELLS_CALLS_APART.search(expression.source.text)
         for unlisted in dict.fromkeys(one for found in problems.values() for one in found):
             column, path, within = unlisted
             text = f"the tool's schema lists no `{path}`{within and ', which is read'}{within}"
@@ -83,7 +83,7 @@ class Arguments:
                 tools = listed(name for schema in failing for name in schemas[schema])
                 report.warn(at(column), f"it gives an error for each call of {tools}: {text}")
         for schema in schemas:
-            for column, text in () if problems[schema] else expression.warnings(schema):
+            for column, text in () if problems[schema] else lint.warnings(expression, schema):
                 report.warn(at(column), text)
 
     def _hint(self, tool: Tool, argument: str) -> str:

@@ -22,10 +22,11 @@ from toollatch.values._values cimport (
 )
 
 import threading
-from functools import partial
+from functools import lru_cache, partial
 
-from toollatch.values import cost, diagnosis, lint, terms
+from toollatch.values import cost, diagnosis, terms
 from toollatch.values.errors import OVER_BUDGET, TOO_COSTLY, ExpressionError, OutOfTime
+from toollatch.values.loading import load_library
 
 include "direct.pyx"
 include "expression.pyx"

@@ -1,8 +1,6 @@
 """Turns an expression's source into an `Expression`."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Final, Literal
 
@@ -66,24 +64,15 @@ def _compile(
     variables: frozenset[str],
     counted: bool,
 ) -> Expression:
-    library = load_library()
-    with _located(source):
-        rewriting = Rewriting(
-            library.parse(source.text, dict(named), variables), dict(named), counted
-        )
-    expression = Expression(source, rewriting, library.program)
-    with _located(source):
-        library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
-    return expression
-
-
-@contextmanager
-def _located(source: Source) -> Iterator[None]:
-    """Moves an error's column from the text that was compiled to the text that was written."""
+    library, functions = load_library(), dict(named)
     try:
-        yield
+        rewriting = Rewriting(library.parse(source.text, functions, variables), functions, counted)
+        expression = Expression(source, rewriting)
+        library.check_patterns(rewriting.term)  # once it is known that they are cheap to compile
     except ExpressionError as error:
         if not (error.column and source.replacements):
             raise
+        # The column moves from the text that was compiled to the text that was written.
         column, _, within = source.place(error.column - 1)
         raise ExpressionError(f"{within[1:]}: {error}" if within else str(error), column) from None
+    return expression

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from toollatch.values import terms
+from toollatch.values.errors import ExpressionError
+from toollatch.values.functions import Function
 from toollatch.values.terms import Term
 
 Probe = Callable[[Term], bool]
@@ -95,14 +97,20 @@ def _must_be_true(term: Term) -> list[Term]:
     return []
 
 
+def _hit() -> None:
+    raise ExpressionError("a probe has seen what it watches for")
+
+
+HIT = Term("@hit", function=Function(_hit))  # a run notes its error, as it does each of ours
+
+
 def watching(root: Term, watched: Term, for_false: bool) -> Term:
-    """A tree with the same value, which calls `@hit` where `watched` is false, or an error."""
+    """A tree with the same value, which runs HIT where `watched` is false, or an error."""
     if root is not watched:
         return replace(root, args=[watching(arg, watched, for_false) for arg in root.args])
-    hit = Term("@hit")  # gives an error
     no = Term(terms.LITERAL, value=False, type="bool")
     if for_false:
-        return Term("_||_", [watched, Term("_&&_", [hit, no])])
+        return Term("_||_", [watched, Term("_&&_", [HIT, no])])
     empty = Term("_==_", [Term(terms.LIST, [watched], ()), Term(terms.LIST, value=())])
-    branches = [Term("@not_strictly_false", [empty]), hit, watched]
+    branches = [Term("@not_strictly_false", [empty]), HIT, watched]
     return Term(terms.TERNARY, branches, type=watched.type, optionals=watched.optionals)

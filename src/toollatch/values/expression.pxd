@@ -5,14 +5,11 @@ from toollatch.values._values cimport Bindings
 
 @cython.final
 cdef class Expression:
-    cdef readonly str source
-    cdef readonly str text  # the source with its definitions written out
-    cdef object whole  # the Source that has both
+    cdef readonly object source  # a Source
     cdef readonly frozenset reads
     cdef readonly frozenset kept_names
     cdef readonly bint is_true  # it is the literal `true`
     cdef readonly object rewriting
-    cdef object compile_program
     cdef tuple program  # None for a path or a literal
     cdef list inputs
     cdef object direct  # a `DirectTerm`, or None if it needs the library
@@ -21,8 +18,6 @@ cdef class Expression:
     cdef bytes smallest  # extents
     cdef long long terms
     cdef dict costs  # by extents
-    cdef dict probes  # programs, by the term that they watch and what for
-    cdef dict places  # by term
 
     cpdef bint test(self, Bindings scope) except -1
     cpdef object evaluate(self, Bindings scope)

@@ -20,11 +20,11 @@ cdef object STOP = object()
 
 @cython.final
 cdef class Expression:
-    """Any number of threads may share one. Only its caches change, an entry at a time."""
+    """Any number of threads may share one. Only its cache of costs changes, an entry at a time."""
 
-    def __init__(self, whole, rewriting, compile_program):
+    def __init__(self, source, rewriting):
         term = rewriting.term
-        self.whole, self.source, self.text = whole, whole.written, whole.text
+        self.source = source
         self.rewriting = rewriting
         self.inputs = rewriting.inputs
         self.reads = frozenset([one.family for one in self.inputs]) - {terms.COMPUTED}
@@ -36,21 +36,13 @@ cdef class Expression:
         self.smallest = SMALLEST * len(self.inputs)
         self.terms = len(list(term.walk()))
         self.costs = {}
-        self.probes = {}
-        self.places = {}
-        self.compile_program = compile_program
         self.constant = term.constant() if term.op == terms.LITERAL else None
         if self.constant is None and not self.is_path:
             costly = cost.estimate(term, self.smallest, LEVELS)[1]
             if costly is not None:
-                raise self.error(costly, "it could take too long, even on small values")
-            self.program = compile_program(term)
-
-    def problems(self, schema):
-        return lint.problems(self.whole, self.rewriting, schema)
-
-    def warnings(self, schema):
-        return lint.warnings(self.whole, self.rewriting, schema)
+                column = min(costly.offsets, default=0) + 1
+                raise ExpressionError("it could take too long, even on small values", column)
+            self.program = load_library().program(term)
 
     cpdef bint test(self, Bindings scope) except -1:
         value = self.run(scope)
@@ -76,7 +68,7 @@ cdef class Expression:
         except ExpressionError as error:
             return str(error)
         term = diagnosis.false_part(self.rewriting.term, partial(probe, self, scope, True))
-        return f"{self.whole.locate(term)} is false"
+        return f"{self.source.locate(term)} is false"
 
     cdef bint reads_declared_text(self, Bindings scope) except -1:
         """Whether it reads an argument that is declared as a string, or may hold one."""
@@ -117,9 +109,7 @@ cdef class Expression:
         raise self.error(source, str(error))
 
     cdef object error(self, object term, str why):
-        if term not in self.places:
-            self.places[term] = self.whole.locate(term)
-        place = self.places[term]
+        place = self.source.locate(term)
         kind = OutOfTime if why == OVER_BUDGET else ExpressionError
         return kind(f"{place}: {why}", place.column)
 
@@ -130,16 +120,17 @@ def probe(Expression expression, Bindings scope, bint for_false, term):
     run.began, run.overhead = monotonic_ns(), COMPILING_COST * expression.terms
     if scope.request_budget().spent + run.overhead > DIAGNOSING_COST:
         return False
-    if (term, for_false) not in expression.probes:
-        watched = diagnosis.watching(expression.rewriting.term, term, for_false)
-        try:
-            expression.probes[term, for_false] = expression.compile_program(watched)
-        except ExpressionError:  # with the probe it is nested too deeply
-            expression.probes[term, for_false] = expression.program
-    program = expression.probes[term, for_false]
-    run.probing = True
-    run.start(expression, scope, program, 2)
-    return run.probe_hit
+    run.start(expression, scope, probing_program(expression, term, for_false), 2)
+    return any([source is diagnosis.HIT for source, _ in (run.errors or {}).values()])
+
+
+@lru_cache(1024)
+def probing_program(Expression expression, term, bint for_false):
+    watched = diagnosis.watching(expression.rewriting.term, term, for_false)
+    try:
+        return load_library().program(watched)
+    except ExpressionError:  # with the probe it is nested too deeply
+        return expression.program
 
 
 @cython.final
@@ -166,13 +157,10 @@ cdef class Evaluation:
     cdef str failure  # the library's words, which may hold values; ours if `costly` is set
     cdef object costly  # the term at which it became too costly
     cdef object interruption  # an exception that the library must not turn into a value
-    cdef bint probing
-    cdef bint probe_hit
 
     cdef object start(self, Expression expression, Bindings scope, tuple program, int factor):
         cdef TimeBudget budget = scope.request_budget()
         self.callbacks = program[1]
-        cdef bint calls_back = len(self.callbacks) or self.probing
         self.expression, self.scope, self.factor = expression, scope, factor
         if budget.spent > REQUEST_COST:
             self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
@@ -185,11 +173,11 @@ cdef class Evaluation:
             if not self.afford():
                 self.worst = 0
                 return None
-            if calls_back:
+            if self.callbacks:
                 current.run = self
             value = self.call(program[0])
         finally:
-            if calls_back:
+            if self.callbacks:
                 current.run = None
             self.worst += self.overhead + READING_COST * self.meter.weight
             budget.spent += min(monotonic_ns() - self.began, self.worst)
@@ -331,9 +319,3 @@ cdef class Evaluation:
 def call_back(list request):
     """The library calls this with a callback's number, and then the operands that are not held."""
     return (<Evaluation?>current.run).call_back(request)
-
-
-def note_probe_hit():
-    """The library calls this when a probe sees what it watches for."""
-    (<Evaluation?>current.run).probe_hit = True
-    raise ValueError

@@ -1,5 +1,6 @@
 """The CEL library: it parses and checks an author's source, and runs the rewritten tree."""
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,13 +8,6 @@ from functools import cache, lru_cache
 from typing import Any
 
 from cel_expr_python import cel  # type: ignore[import-untyped]
-from cel_expr_python.ext import (  # type: ignore[import-untyped]
-    ext_bindings,
-    ext_lists,
-    ext_math,
-    ext_optional,
-    ext_strings,
-)
 from google.protobuf.message import DecodeError
 
 from toollatch.values import _expression, added, lowering, wire
@@ -22,6 +16,7 @@ from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
 from toollatch.values.vocabulary import Signature
 
+_EXTENSIONS = ("bindings", "lists", "math", "optional", "strings")
 _Type = cel.Type
 _OBJECT = _Type.Map(_Type.STRING, _Type.DYN)
 _VARIABLES = {
@@ -92,16 +87,11 @@ def check_patterns(root: Term) -> None:
 
 
 def _environment(
-    variables: Mapping[str, cel.Type], declared: list[cel.FunctionDecl], **more: Any
+    variables: Mapping[str, cel.Type], declared: list[cel.FunctionDecl], *more_extensions: str
 ) -> cel.Env:
-    extensions = [
-        ext_bindings.ExtBindings(),
-        ext_lists.ExtLists(),
-        ext_math.ExtMath(),
-        ext_optional.ExtOptional(),
-        ext_strings.ExtStrings(),
-    ]
-    return cel.NewEnv(variables=variables, extensions=extensions, functions=declared, **more)
+    extensions = [{"name": name} for name in (*_EXTENSIONS, *more_extensions)]
+    config = cel.NewEnvConfigFromYaml(json.dumps({"extensions": extensions}))
+    return cel.NewEnv(variables=variables, functions=declared, config=config)
 
 
 def _type(name: str) -> cel.Type:
@@ -129,11 +119,8 @@ def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str])
 def _runner() -> cel.Env:
     return _environment(
         {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
-        [
-            _function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back),
-            _function("@hit", [], impl=_expression.note_probe_hit),
-        ],
-        config=cel.NewEnvConfigFromYaml("extensions: [{name: regex}]"),  # it has no Python class
+        [_function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back)],
+        "regex",  # for `capture`
     )
 
 

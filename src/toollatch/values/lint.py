@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from toollatch.values import terms
+from toollatch.values._expression import Expression
 from toollatch.values._values import Comparison, Schema
 from toollatch.values.errors import ExpressionError
-from toollatch.values.reads import Rewriting
-from toollatch.values.source import Source
 from toollatch.values.terms import Path, Term, keys_of
 
 Finding = tuple[int, str]  # a column, and what is wrong there
@@ -27,26 +26,26 @@ _NUMBERS = {"int", "uint", "double"}
 _SAMPLES = {**dict.fromkeys(_NUMBERS, -0.5), "bool": True, "timestamp": datetime.now(UTC)}
 
 
-def problems(source: Source, rewriting: Rewriting, schema: Schema | None) -> list[Unlisted]:
+def problems(expression: Expression, schema: Schema | None) -> list[Unlisted]:
     """Each argument, or key within one, that is read although the schema does not list it."""
     found: dict[Path, Unlisted] = {}
-    for path, term in rewriting.arguments if schema else ():
+    for path, term in expression.rewriting.arguments if schema else ():
         for length in range(1, len(path) + 1):
             start = keys_of(path[:length])
             if schema and start[-1] is not None and not schema.lists(*start):
                 name = ".".join(key or "*" for key in start)
                 if start not in found:
-                    column, _, within = source.locate(term)
+                    column, _, within = expression.source.locate(term)
                     found[start] = column, name, within
                 break
     return sorted(found.values())
 
 
-def warnings(source: Source, rewriting: Rewriting, schema: Schema | None) -> list[Finding]:
+def warnings(expression: Expression, schema: Schema | None) -> list[Finding]:
     found = []
-    for term in rewriting.term.walk():
+    for term in expression.rewriting.term.walk():
         for warning in _warnings(term, schema):
-            place = source.locate(term)
+            place = expression.source.locate(term)
             found.append((place.column, f"{place} {warning}"))
     return sorted(found)
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 from toollatch.values.terms import Term
@@ -58,6 +59,7 @@ class Source(NamedTuple):
         return offset
 
 
+@lru_cache(1024)  # call after call may fail at one place
 def _extent(source: str, *offsets: int) -> Place:
     """The library marks one token of each node, not its extent."""
     tokens = [token for token in _TOKEN.finditer(source) if not token[0].startswith("//")]

@@ -27,13 +27,9 @@ def vocabularies(rules: Rules) -> list[Vocabulary]:
     every = _functions(rules.tools) if any(tool.shadow for tool in rules.tools) else enforced
     found = []
     for tool in rules.tools:
-        vocabulary = Vocabulary(every if tool.shadow else enforced, defined)
-        if tool.limits or tool.define:
-            vocabulary = Vocabulary(
-                ChainMap(dict(_used(tool)), vocabulary.functions),  # type: ignore[arg-type]
-                ChainMap({one.name: one.value for one in tool.define}, defined),
-            )
-        found.append(vocabulary)
+        functions = ChainMap(dict(_used(tool)), every if tool.shadow else enforced)
+        own = {one.name: one.value for one in tool.define}
+        found.append(Vocabulary(functions, ChainMap(own, defined)))
     return found
 
 

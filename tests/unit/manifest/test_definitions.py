@@ -41,7 +41,9 @@ def test_values(source, defined, expected):
 
 def test_the_meaning_is_that_of_the_whole():
     named = compiled("both && [1].all(tool, is_pay)", both="true && args.a", is_pay="tool == 'pay'")
-    assert meaning_of(named.text) == meaning_of("true && args.a && [1].all(x, tool == 'pay')")
+    assert meaning_of(named.source.text) == meaning_of(
+        "true && args.a && [1].all(x, tool == 'pay')"
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.unit.values.scopes import compiled, schema_of, scope, value_of, vocabulary
-from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
+from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression, lint
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_the_library_is_imported_only_for_an_expression_and_named_if_it_is_missi
 
 def test_the_arguments_that_are_read():
     expression = compiled("args.a.x + args['b'] > args.?c.orValue(0) && has(args.d) && args.a.y")
-    read = {name: column for column, name, _ in expression.problems(schema_of(other={}))}
+    read = {name: column for column, name, _ in lint.problems(expression, schema_of(other={}))}
     assert read == {"a": 1, "b": 12, "c": 24, "d": 46}
 
 
@@ -90,8 +90,8 @@ def test_keys_that_the_schema_does_not_list():
         lines={"type": "array", "items": {"properties": {"qty": {}}}}, free={"type": "object"}
     )
     expression = compiled("args.amont > 0 && args.lines.all(l, l.qty < l.qtty) && args.free.x")
-    assert expression.problems(schema) == [(1, "amont", ""), (45, "lines.*.qtty", "")]
-    assert expression.problems(None) == []
+    assert lint.problems(expression, schema) == [(1, "amont", ""), (45, "lines.*.qtty", "")]
+    assert lint.problems(expression, None) == []
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_keys_that_the_schema_does_not_list():
 def test_warnings(source, warning):
     types = {"price": "number", "count": "integer", "name": "string"}
     schema = schema_of(any={}, **{name: {"type": kind} for name, kind in types.items()})
-    found = [text for _, text in compiled(source).warnings(schema)]
+    found = [text for _, text in lint.warnings(compiled(source), schema)]
     assert [warning in text for text in found] == ([True] if warning else [])
 
 

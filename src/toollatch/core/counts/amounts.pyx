@@ -45,7 +45,7 @@ cpdef list count_ids(CompiledLimit limit, Bindings scope):
     cdef Py_ssize_t place
     for per, value in zip(limit.per, values) if None in values else ():
         if value is None and (<Expression>per).is_path and "context" in per.reads:
-            raise ExpressionError(f"`{per.source}` is null, so the count it is for is not known")
+            raise ExpressionError(f"`{per.source.written}` is null, so its count is not known")
     if values and scope.written is not None:
         try:
             add_id(ids, count_id(limit, values_of(limit, scope.as_written())))
