@@ -140,7 +140,7 @@ class RuleChange:
         for heir in sorted(heirs, key=old.means, reverse=True):
             if self._has_licence(heir, old):
                 self._supersede(old.id, heir.id)
-            elif heir.id in before.family(old.id) and self._is_as_it_was(heir):
+            elif heir.id in before.family(old.id) and self._is_as_it_was(heir, old):
                 pass  # an earlier licence covers the loss, in both directions
             elif self._is_empty(old):
                 self.after.replaced[old.id] = heir.rule
@@ -211,9 +211,14 @@ class RuleChange:
                 )
         return bool(heirs)
 
-    def _is_as_it_was(self, limit: Version) -> bool:
-        """A rollback brings earlier rules back whole. An edit may leave a later `startAfresh`."""
-        return limit.licence in ("", *(one.licence for one in self._known[limit.id]))
+    def _is_as_it_was(self, limit: Version, old: Version) -> bool:
+        """A rollback brings earlier rules back whole. An edit may leave a later `startAfresh`.
+
+        It may leave a later name too, which will do only where `old` was itself rolled back to.
+        """
+        known = [one for one in self._known[limit.id] if one.last_set]
+        returns = any(one.rule == limit.rule or one.last_set > old.first_set for one in known)
+        return returns and limit.licence in ("", *(one.licence for one in known))
 
     def _has_no_past(self, limit: Version) -> bool:
         """Whether it is new. A limit that returns to its own counts replaces no other."""

@@ -205,6 +205,23 @@ def test_a_rollback_over_any_number_of_licences_starts_and_warns(start, caplog):
         assert not pay(latch, 1)
 
 
+@ONE_STORE
+def test_an_earlier_meaning_under_a_later_name_is_no_rollback(start):
+    for version in rules(), rules(startAfresh=True, **PER):
+        start(version)
+    assert pay(start(rules("renamed", was="pay.budget", **PER)), 10)
+    with refused():
+        start(rules("renamed", was="pay.budget"))
+
+
+@ONE_STORE
+def test_the_latest_meaning_can_come_back_under_a_new_name_after_a_rollback(start):
+    for version in rules(), rules(startAfresh=True, **PER):
+        assert pay(start(version), 10)
+    start(rules())
+    assert not pay(start(rules("renamed", was="pay.budget", **PER)), 1)
+
+
 def test_the_reply_to_register_warns_of_a_rollback():
     engine = open_engine("memory")
     for version in (rules(), rules(startAfresh="2027-01-04", **PER), rules()):
