@@ -1,5 +1,6 @@
 """Gives each step to the model and to the real thing, and compares their answers."""
 
+import json
 import re
 from collections import Counter
 from functools import partial
@@ -343,6 +344,14 @@ class Comparison:
                 self.writes.pop()
             if self.model.conversations[new].kept:
                 self.audit(new, "never kept")
+            self.recall_words(new)
+
+    def recall_words(self, chat):
+        """Tries a word that a fork has copied, and sends a message again that it has."""
+        for call in [call for call in self.runs(chat) if any(call.words.values())][-1:]:
+            self.probe(chat, json.dumps({"p": max(set().union(*call.words.values()))}))
+        for call in [call for call in self.runs(chat) if call.request and call.tool == "user"][-1:]:
+            self.execute(self.record(chat, ("user", ""), Outcome.SUCCEEDED, call.request[0]))
 
     def disturb(self):
         """Whatever the system does here, it must come back from its facts to the same state."""
