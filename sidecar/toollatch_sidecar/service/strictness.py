@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from toollatch.formats import argument_schema
-from toollatch.rules import Condition, Limit, Reference, Rerun, Rules, Tool
+from toollatch.rules import Limit, Reference, Rerun, Rules, Tool
 from toollatch.values.implication import implies
 
 _AsStrict: TypeAlias = Callable[[Any, Any], bool]  # of a key's old value and its new one
@@ -17,10 +17,6 @@ _RERUNS: Final = [Rerun.ALLOWED, Rerun.DIFFERENT_PARAMETERS, Rerun.DISABLED]
 _REFUSE_NOTHING: Final = {"name", "show", "keep_result"}
 # The keys that still matter to other tools once this one can no longer be called.
 _OUTLAST_IT: Final = {"keep", "valid_for", "undone_by", "covers", "when", "required_before_finish"}
-
-
-def switched_off(tool: Tool) -> Tool:
-    return replace(tool, require=(Condition("false"),))
 
 
 def as_strict(old: Tool, new: Tool, rules: Rules, kept_names_read: Container[str]) -> bool:

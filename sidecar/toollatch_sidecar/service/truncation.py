@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from toollatch.manifest.sites import sites_of
-from toollatch.rules import Rules, Tool
+from toollatch.rules import Condition, Rules, Tool
 from toollatch.text import quoted
 from toollatch.values import compile_expression, vocabularies
 from toollatch.values.definitions import written_out
-from toollatch_sidecar.service.strictness import as_strict, switched_off
+from toollatch_sidecar.service.strictness import as_strict
 
 
 def sign_of_truncation(
@@ -65,7 +65,7 @@ def _left_of(tool: Tool, rules: Rules) -> Tool:
     listed = (other.name for other in rules.tools if not (other.covers or other.event))
     if rules.unlisted_allowed or any(map(tool.covers_name, listed)):
         return Tool(tool.name, covers=tool.covers, when=tool.when)
-    return switched_off(replace(tool, keep=(), required_before_finish=False))
+    return replace(tool, require=(Condition("false"),), keep=(), required_before_finish=False)
 
 
 def _kept_names_read(rules: Rules) -> set[str]:

@@ -6,7 +6,6 @@ so sidecars with older and newer rules find their own. Its JSON is part of the s
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -16,8 +15,6 @@ from toollatch.errors import DataLoss
 from toollatch.rules import Counts, matcher
 from toollatch.text import quoted
 from toollatch.values import meaning_of
-
-_meaning_of = lru_cache(maxsize=4096)(meaning_of)
 
 
 class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -48,8 +45,8 @@ class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         """A conversation stores every run, so its counts follow a change of `counts`."""
         counts = self.counts if self.shared else None
         sources = filter(None, [self.arguments_from])
-        per = tuple(map(_meaning_of, self.per))
-        return self.shared, counts, per, _meaning_of(self.sum), *map(_meaning_of, sources)
+        per = tuple(map(meaning_of, self.per))
+        return self.shared, counts, per, meaning_of(self.sum), *map(meaning_of, sources)
 
     @property
     def is_plain(self) -> bool:

@@ -45,16 +45,10 @@ def compile_expression(
         raise ExpressionError("`used` can be read only before a call has taken from its limits")
     given = expression.rewriting.gives
     if given in ("optional", "type", "bytes"):
-        raise ExpressionError(f"it gives {_a(given)}, which JSON cannot hold", 1)
+        raise ExpressionError(f"it gives a value of type {given}, which JSON cannot hold", 1)
     if gives and given != "dyn" and given not in _WANTED[gives][1]:
-        raise ExpressionError(f"it gives {_a(given)}, not {_WANTED[gives][0]}", 1)
+        raise ExpressionError(f"it gives a value of type {given}, not {_WANTED[gives][0]}", 1)
     return expression
-
-
-def _a(type_name: str) -> str:
-    if type_name in ("null", "bytes"):
-        return type_name
-    return f"{'an' if type_name[0] in 'io' else 'a'} {type_name}"
 
 
 @lru_cache(4096)  # a manifest is compiled when it is checked, and again when it is put to use

@@ -70,20 +70,12 @@ def _written(term: Term) -> list[Term]:
     """Its nearest parts that the author wrote, without the workings of a macro."""
     if term.op != terms.LOOP:
         return term.args
-
-    def within(part: Term) -> list[Term]:
-        if not any(
-            one.op == terms.NAME and one.value == term.value[1] for one in _outside_loops(part)
-        ):
-            return part.args if part.op == terms.LIST else [part]
-        return [found for arg in part.args for found in within(arg)]
-
-    return [term.args[0], *within(term.args[3])]
-
-
-def _outside_loops(term: Term) -> list[Term]:
-    inner = [] if term.op == terms.LOOP else term.args
-    return [term, *(found for arg in inner for found in _outside_loops(arg))]
+    # Its step is `result && a`, `result || a`, `result + [a]` or `test ? result + [a] : result`.
+    parts, step = term.args[:1], term.args[3]
+    if step.op == terms.TERNARY:
+        test, step, _ = step.args
+        parts.append(test)
+    return parts + (step.args[1].args if step.op == "_+_" else step.args[1:])
 
 
 def _must_be_true(term: Term) -> list[Term]:

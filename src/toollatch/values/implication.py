@@ -23,7 +23,7 @@ class _Proof:
         self._steps += 1
         if self._steps > _MAX_STEPS:  # nested && and || can be paired in very many ways
             return False
-        if _is(strict, False) or _is(loose, True) or _equal(strict, loose):
+        if strict.constant() == (False,) or loose.constant() == (True,) or _equal(strict, loose):
             return True
         if loose.op == _AND:
             return all(self.implies(strict, part) for part in loose.args)
@@ -46,10 +46,6 @@ def _narrows(strict: Term, loose: Term) -> bool:
     if strict.op == "@in" and ours.op == theirs.op == terms.LIST:
         return all(any(_equal(item, other) for other in theirs.args) for item in ours.args)
     return False
-
-
-def _is(term: Term, value: bool) -> bool:
-    return term.op == terms.LITERAL and term.value is value
 
 
 def _is_number(term: Term) -> bool:

@@ -14,10 +14,6 @@ _AS_INDEX = {terms.SELECT: terms.INDEX, "_?._": terms.OPTIONAL_INDEX}
 _Scope = dict[str, "str | tuple[Term, _Scope]"]
 
 
-class _TooLong(Exception):
-    """Names within names can double the text again and again."""
-
-
 @lru_cache(4096)
 def meaning_of(source: str) -> str:
     """Equal for sources that differ only in layout, quotes, brackets and the names that they give.
@@ -29,7 +25,7 @@ def meaning_of(source: str) -> str:
     term = load_library().parse_only(source)
     try:
         return _Writer().write(term, {}, 0)
-    except (_TooLong, RecursionError):
+    except (OverflowError, RecursionError):
         return source
 
 
@@ -40,8 +36,8 @@ class _Writer:
     def write(self, term: Term, scope: _Scope, loops: int) -> str:
         """`loops` is how many loops are around the term, and numbers their variables."""
         self._terms += 1
-        if self._terms > _MAX_TERMS:
-            raise _TooLong
+        if self._terms > _MAX_TERMS:  # names within names can double the text again and again
+            raise OverflowError
         if term.op == terms.LITERAL:
             return _literal(term)
         if term.op == terms.NAME:

@@ -25,7 +25,7 @@ from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
         (r"args.a == 'x\u0000'", 11, "NUL"),
         ("args.a.matches(context.b)", 16, "must be a literal"),
         ("args.a.matches('(')", 16, "not a valid regular expression"),
-        ("args.?a", 1, "it gives an optional"),
+        ("args.?a", 1, "it gives a value of type optional"),
         ("google.protobuf.Int64Value{value: 1}", None, "protobuf message"),
         ("(" * 300 + "1" + ")" * 300, None, "nested too deeply"),
         ("1" + " + 1" * 100, None, "nested too deeply"),
@@ -53,7 +53,7 @@ def test_problems_in_the_source(source, column, message):
 def test_an_expression_that_can_never_give_what_is_wanted(gives, right, wrong):
     compiled(right, gives=gives)
     compiled("args.a", gives=gives)
-    with pytest.raises(ExpressionError, match=r"it gives an? \w+, not"):
+    with pytest.raises(ExpressionError, match=r"it gives a value of type \w+, not"):
         compiled(wrong, gives=gives)
 
 
@@ -148,6 +148,10 @@ ARGUMENTS = {"s": SECRET, "n": 90210, "f": 90210.5, "lines": [{"qty": 1}, {"qty"
         ("args.lines.all(l, l.qty > 5 || 6 / l.qty > 1)", "6 / l.qty", "divides by zero"),
         ("args.lines.map(l, l.cost) == []", "l.cost", "there is no such key"),
         ("args.lines.exists(l, args.lines.exists(k, k.id))", "k.id", "there is no such key"),
+        ("args.lines.filter(l, 6 / l.qty > 1) == []", "6 / l.qty", "divides by zero"),
+        ("args.lines.exists_one(l, 6 / l.qty > 1)", "6 / l.qty", "divides by zero"),
+        ("args.lines.map(l, l.qty < 1, 6 / l.qty + 1) == []", "6 / l.qty", "divides by zero"),
+        ("args.lines.sortBy(l, 6 / l.qty) == []", "6 / l.qty", "divides by zero"),
         ("args.n.all(x, true)", "args.n.all(x, true)", "neither a list nor an object"),
         ("kept.order(args.s).total > 1", "kept.order(args.s).total", "such as null"),
         ("math.abs(args.s) > 1", "math.abs(args.s)", "does not apply to string"),
