@@ -4,7 +4,7 @@ import codecs
 import json
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from itertools import chain, count
+from itertools import chain
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import ijson
@@ -22,8 +22,7 @@ _Token: TypeAlias = tuple[str, Any]
 class JsonRecord(NamedTuple):
     value: object
     line: int  # where it starts
-    array: int = 0  # which of the file's arrays it is an item of, from 1
-    item: int = 0  # and which item
+    item: int = 0  # its number, from 1, if it is in an array
 
     @property
     def place(self) -> str:
@@ -92,7 +91,6 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
-    arrays = count(1)
     for line in chain([start], iter(source.next_line, b"")):
         if not (text := line.decode("utf-8-sig").strip()):
             continue
@@ -100,8 +98,7 @@ def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
         if isinstance(value, dict):
             value = next((value[k] for k in COLLECTIONS if isinstance(value.get(k), list)), value)
         if isinstance(value, list):
-            array = next(arrays)
-            yield from (JsonRecord(item, source.line, array, n) for n, item in enumerate(value, 1))
+            yield from (JsonRecord(item, source.line, n) for n, item in enumerate(value, 1))
         else:
             yield JsonRecord(value, source.line)
 
@@ -109,13 +106,11 @@ def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
 def _documents(start: bytes, source: _Source) -> Iterator[JsonRecord]:
     source.unread = start
     tokens = ijson.basic_parse(source, multiple_values=True, buf_size=_CHUNK_BYTES)
-    arrays = count(1)
 
     def items() -> Iterator[JsonRecord]:
-        array = next(arrays)
         for number, token in enumerate(iter(tokens.__next__, ("end_array", None)), 1):
             line = source.line
-            yield JsonRecord(_value(token, tokens), line, array, number)
+            yield JsonRecord(_value(token, tokens), line, number)
 
     for token in tokens:
         line = source.line

@@ -69,13 +69,13 @@ class _TraceReader:
     def read_file(
         self, name: str, records: Iterable[JsonRecord], may_pass: Callable[[str], bool]
     ) -> Iterator[Trace]:
-        reader, array = RecordReader(Path(name).absolute().parent.name), 0
+        reader, listed = RecordReader(Path(name).absolute().parent.name), False
         for number, record in enumerate(records):
-            if record.array != array:
+            if record.item == 1 or (listed and not record.item):  # an array starts, or has ended
                 yield from self.close(_is_in_order)
-                array = record.array
+            listed = bool(record.item)
             try:
-                found = reader.read(record.value, listed=bool(array))
+                found = reader.read(record.value, listed)
                 yield from self._add(found, Place(name, record.line))
             except RecursionError:
                 raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
@@ -83,7 +83,7 @@ class _TraceReader:
                 if isinstance(error, NoRecording) and not number and may_pass(name):
                     return
                 raise InvalidArgument(f"{record.place}: {error}") from None
-        yield from self.close(_is_in_order if array else lambda log: not log.trace.id)
+        yield from self.close(_is_in_order if listed else lambda log: not log.trace.id)
 
     def close(self, ends: Callable[[_OpenTrace], bool]) -> Iterator[Trace]:
         """The earliest first, since they share the toolset's counts."""

@@ -61,6 +61,13 @@ def objects(items: object, what: str) -> list[dict[str, Any]]:
     return items
 
 
+def messages_in(value: object, what: str) -> list[dict[str, Any]]:
+    """A span's attribute, or a table's column, has them as JSON text."""
+    if isinstance(value, str) and (value := parsed(value)) is None:
+        raise InvalidArgument(f"{what} must be valid JSON; did an exporter cut the text short?")
+    return objects(value, what)
+
+
 def json_object(value: object) -> dict[str, Any] | None:
     """The object that it is, or that its text holds."""
     value = parsed(value) if isinstance(value, str) else value

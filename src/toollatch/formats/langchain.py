@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toollatch.formats.events import Events, tool_call, tool_result
+from toollatch.formats.events import Events, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
 
 ROLES = {
@@ -33,9 +33,7 @@ def raw_calls(message: Fields) -> Fields:
 
 
 def read_part(block: Fields, kind: str) -> Events:
-    """The standard content blocks. `tool_call` is also OpenTelemetry's, which reads it."""
-    if kind == "server_tool_call" and "server_tool_call" not in block:
-        return [tool_call(block.get("id"), block.get("name"), block.get("args"), by_provider=True)]
+    """The standard content blocks. Their calls are also OpenTelemetry's, which reads them."""
     if kind == "server_tool_result":
         id = first(block, ("tool_call_id", "id"))
         return [tool_result(id, block.get("output"), word(block, "status") != "error")]

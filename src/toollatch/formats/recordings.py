@@ -1,6 +1,5 @@
 """Tells what a record of a recording is: a whole conversation, entries of a log, or spans."""
 
-import json
 from typing import Any, NamedTuple
 
 from toollatch.errors import InvalidArgument
@@ -8,7 +7,7 @@ from toollatch.formats import tau_bench
 from toollatch.formats.claude_code import ClaudeCodeLog
 from toollatch.formats.codex import CodexLog
 from toollatch.formats.events import Entry, Message, id_text
-from toollatch.formats.fields import Fields, first, inner, objects, time_of
+from toollatch.formats.fields import Fields, first, inner, messages_in, objects, time_of
 from toollatch.formats.gemini_cli import GeminiCliLog
 from toollatch.formats.messages import is_reply, read_message
 from toollatch.formats.spans import Span, read_spans
@@ -84,7 +83,7 @@ def _whole(record: Fields) -> WholeConversation | None:
     for holder in (None, *_REQUESTS):
         request = record if holder is None else inner(record, holder)
         if key := _messages_key(request):
-            messages = _parsed(request[key])
+            messages = messages_in(request[key], "the messages")
         elif isinstance(request.get(key := "input"), str) and _replies(record):
             messages = [{"role": "user", "content": request[key]}]
         else:
@@ -106,12 +105,3 @@ def _messages_key(request: Fields) -> str | None:
     if request.get("messages") is not None:
         return "messages"
     return next((key for key in _MESSAGES if isinstance(request.get(key), list)), None)
-
-
-def _parsed(messages: object) -> list[Message]:
-    if isinstance(messages, str) and messages.startswith("["):  # as a table's export has them
-        try:
-            messages = json.loads(messages)
-        except json.JSONDecodeError:
-            raise InvalidArgument("the messages are text, and not valid JSON") from None
-    return objects(messages, "the messages")

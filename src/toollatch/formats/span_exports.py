@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from toollatch.formats.events import id_text
 from toollatch.formats.fields import Fields, first, inner, objects, seconds, word
@@ -20,18 +20,36 @@ _STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime
 _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 
 
-class ExportedSpan(NamedTuple):
+class ExportedSpan:
     """A log's record is one too, with the id of the span that it belongs to."""
 
-    trace: str
-    id: str
-    parent: str
-    name: str
-    start: float | None
-    end: float | None
-    attributes: dict[str, Any]  # with those of its events
-    failed: bool
-    body: object  # of a log's record
+    def __init__(self, span: Fields) -> None:
+        ids = inner(span, "context") or span
+        self.trace = id_text(first(ids, _TRACE_IDS))
+        self.id = id_text(first(ids, ("spanId", "spanID", "span_id")))
+        [parent, *_] = objects(span.get("references") or [inner(span, "parent")], "'references'")
+        named = first(span, ("parentSpanId", "parent_span_id", "parent_id"))
+        self.parent = id_text(named or first(parent, ("spanID", "span_id")))
+        self.name = id_text(first(span, ("name", "operationName", "span_name")))
+        self.body = _value(span.get("body"))  # of a log's record
+
+        start, end = seconds(first(span, _STARTS)), seconds(first(span, _ENDS))
+        if start and not end and isinstance(microseconds := span.get("duration"), int | float):
+            end = seconds(round(start * 1e6) + microseconds)
+        self.start = start or end or seconds(first(span, ("timeUnixNano", "timestamp")))
+        self.end = end or self.start
+
+        attributes = {"span_kind": span.get("span_kind"), **_attributes(first(span, _ATTRIBUTES))}
+        for event in objects(first(span, ("events", "logs")) or [], "a span's events"):
+            attributes = _attributes(first(event, ("attributes", "fields"))) | attributes
+        self.attributes = attributes
+        status = first(inner(span, "status") or span, ("code", "status_code"))
+        self.failed = (
+            str(status).lower() in ("2", "error", "status_code_error")
+            or "error" in (word(attributes, "otel.status_code"), word(span, "status"))
+            or attributes.get("error") is True
+            or "error.type" in attributes
+        )
 
 
 def exported_spans(record: Fields, listed: bool = False) -> Iterator[ExportedSpan]:
@@ -39,9 +57,9 @@ def exported_spans(record: Fields, listed: bool = False) -> Iterator[ExportedSpa
     if "context.trace_id" in record:  # a row of Phoenix's table
         row = {key.removeprefix("context."): value for key, value in record.items()}
         columns = {key.removeprefix("attributes."): value for key, value in record.items()}
-        yield _span(row | {"attributes": columns})
+        yield ExportedSpan(row | {"attributes": columns})
     elif _is_span(record, listed):
-        yield _span(record)
+        yield ExportedSpan(record)
     for key in sorted(record.keys() & _HOLDERS):
         for held in record[key] if isinstance(record[key], list) else [record[key]]:
             if isinstance(held, dict):
@@ -56,36 +74,6 @@ def _is_span(record: Fields, listed: bool) -> bool:
         return False
     known = listed or any(key.startswith("gen_ai.") for key in inner(record, "attributes"))
     return known or first(inner(record, "context") or record, _TRACE_IDS) is not None
-
-
-def _span(span: Fields) -> ExportedSpan:
-    attributes = {"span_kind": span.get("span_kind"), **_attributes(first(span, _ATTRIBUTES))}
-    for event in objects(first(span, ("events", "logs")) or [], "a span's events"):
-        attributes = _attributes(first(event, ("attributes", "fields"))) | attributes
-    ids = inner(span, "context") or span
-    [parent, *_] = objects(span.get("references") or [inner(span, "parent")], "'references'")
-    start, end = seconds(first(span, _STARTS)), seconds(first(span, _ENDS))
-    if start and not end and isinstance(microseconds := span.get("duration"), int | float):
-        end = seconds(round(start * 1e6) + microseconds)
-    start = start or end or seconds(first(span, ("timeUnixNano", "timestamp")))
-    status = first(inner(span, "status") or span, ("code", "status_code"))
-    return ExportedSpan(
-        id_text(first(ids, _TRACE_IDS)),
-        id_text(first(ids, ("spanId", "spanID", "span_id"))),
-        id_text(
-            first(span, ("parentSpanId", "parent_span_id", "parent_id"))
-            or first(parent, ("spanID", "span_id"))
-        ),
-        id_text(first(span, ("name", "operationName", "span_name"))),
-        start,
-        end or start,
-        attributes,
-        str(status).lower() in ("2", "error", "status_code_error")
-        or "error" in (word(attributes, "otel.status_code"), word(span, "status"))
-        or attributes.get("error") is True
-        or "error.type" in attributes,
-        _value(span.get("body")),
-    )
 
 
 def _attributes(attributes: object) -> dict[str, Any]:

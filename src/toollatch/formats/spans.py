@@ -1,13 +1,11 @@
 """What a span says, in the attributes of the GenAI conventions, OpenInference, any-agent or ADK."""
 
-import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-from toollatch.errors import InvalidArgument
 from toollatch.formats import gemini
 from toollatch.formats.events import Event, ToolCall, ToolResult, id_text, tool_call, tool_result
-from toollatch.formats.fields import Fields, first, json_object, objects, word
+from toollatch.formats.fields import Fields, first, json_object, messages_in, word
 from toollatch.formats.messages import read_message
 from toollatch.formats.span_exports import ExportedSpan, exported_spans
 from toollatch.formats.unread import sign_of_call, unknown_form
@@ -39,17 +37,23 @@ _NUMBERED = re.compile(
 _CALL_ATTRIBUTE = re.compile(r"(?<!parallel_)tool_?call", re.IGNORECASE)  # in other conventions
 
 
-class Span(NamedTuple):
-    trace: str
-    id: str
-    parent: str
-    end: float
-    conversation: str
-    inputs: list[Event]  # what a model was given, which is mostly the conversation so far
-    outputs: list[Event]
-    execution: tuple[ToolCall, ToolResult] | None  # if it is a tool's own
-    failed_call: str  # a call's id, if this is a child of the call's span and had an error
-    unread: str  # a sign of a call in a log's body, which other spans may or may not hold too
+class Span:
+    def __init__(self, span: ExportedSpan) -> None:
+        attributes, name = span.attributes, _tool_name(span)
+        self.trace, self.id, self.parent = span.trace, span.id, span.parent
+        self.end = span.end or 0
+        self.conversation = id_text(first(attributes, _CONVERSATIONS))
+        # What a model was given is mostly the conversation so far.
+        self.inputs = [] if name else _events(attributes, _INPUTS, span.start)
+        self.outputs = [] if name else _events(attributes, _OUTPUTS, span.end)
+        if not (name or self.inputs or self.outputs):
+            for key in filter(_CALL_ATTRIBUTE.search, attributes):
+                raise unknown_form(f"a span has {key[:60]!r}")
+        self.execution = _execution(span, name) if name and name != _ADK_SUMMARY else None
+        # A call's id, if this is a child of the call's span and had an error.
+        self.failed_call = id_text(first(attributes, _CALL_IDS)) if span.failed and not name else ""
+        # A sign of a call in a log's body, which other spans may or may not hold too.
+        self.unread = sign_of_call(span.body, by_shape=False)
 
     @property
     def is_empty(self) -> bool:
@@ -60,27 +64,7 @@ class Span(NamedTuple):
 def read_spans(record: Fields) -> list[Span]:
     if _INPUTS[0] in record or _OUTPUTS[0] in record:
         record = {"attributes": record}
-    return sorted(map(_read, exported_spans(record)), key=lambda span: span.is_empty)
-
-
-def _read(span: ExportedSpan) -> Span:
-    attributes, name = span.attributes, _tool_name(span)
-    inputs = [] if name else _events(attributes, _INPUTS, span.start)
-    outputs = [] if name else _events(attributes, _OUTPUTS, span.end)
-    for key in () if name or inputs or outputs else filter(_CALL_ATTRIBUTE.search, attributes):
-        raise unknown_form(f"a span has {key[:60]!r}")
-    return Span(
-        span.trace,
-        span.id,
-        span.parent,
-        span.end or 0,
-        id_text(first(attributes, _CONVERSATIONS)),
-        inputs,
-        outputs,
-        _execution(span, name) if name and name != _ADK_SUMMARY else None,
-        id_text(first(attributes, _CALL_IDS)) if span.failed and not name else "",
-        sign_of_call(span.body, by_shape=False),
-    )
+    return sorted(map(Span, exported_spans(record)), key=lambda span: span.is_empty)
 
 
 def _tool_name(span: ExportedSpan) -> object:
@@ -114,15 +98,10 @@ def _execution(span: ExportedSpan, name: object) -> tuple[ToolCall, ToolResult]:
 
 
 def _events(attributes: Fields, keys: tuple[str, ...], time: float | None) -> list[Event]:
-    messages = attributes.get(keys[0]) or []
-    try:
-        messages = json.loads(messages) if isinstance(messages, str) else messages
-    except json.JSONDecodeError:
-        problem = "is not valid JSON; did an exporter cut it short?"
-        raise InvalidArgument(f"{keys[0]!r} {problem}") from None
+    messages = messages_in(attributes.get(keys[0]) or [], repr(keys[0]))
     for prefix in keys[1:]:
         messages = messages or _numbered(attributes, prefix)
-    return [e for message in objects(messages, repr(keys[0])) for e in read_message(message, time)]
+    return [e for message in messages for e in read_message(message, time)]
 
 
 def _numbered(attributes: Fields, prefix: str) -> list[Any]:
