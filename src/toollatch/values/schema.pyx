@@ -211,11 +211,9 @@ cdef object convert(Node node, object value, Conversion* conversion, int depth):
 
 cdef dict convert_object(Shape shape, dict given, Conversion* conversion, int depth):
     cdef dict converted = given
-    cdef Py_ssize_t absent = len(shape.defaults)
+    cdef bint fills_in = False
     cdef Node node
     for name, value in given.items():
-        if absent and name in shape.defaults:
-            absent -= 1
         node = shape.member(name)
         if node is None:
             if shape.drops and not conversion.keep_unlisted:
@@ -230,16 +228,17 @@ cdef dict convert_object(Shape shape, dict given, Conversion* conversion, int de
             if converted is given:
                 converted = given.copy()
             converted[name] = changed
-    if absent:
-        conversion.defaults += DEFAULTS_FOR_AN_OBJECT
-        if converted is given:
-            converted = given.copy()
-        for name, value in shape.defaults.items():
-            if conversion.defaults <= 0 and depth > 2:
-                break
-            if name not in given:
-                converted[name] = value
-                conversion.defaults -= <Py_ssize_t>shape.default_sizes[name]
+    for name, value in shape.defaults.items():
+        if name in given:
+            continue
+        if not fills_in:
+            fills_in = True
+            conversion.defaults += DEFAULTS_FOR_AN_OBJECT
+            converted = converted.copy()
+        if conversion.defaults <= 0 and depth > 2:
+            break
+        converted[name] = value
+        conversion.defaults -= <Py_ssize_t>shape.default_sizes[name]
     return converted
 
 
