@@ -115,9 +115,10 @@ def mcp(
         latch: Latch | Client = client
         if manifest and state:
             latch = held.enter_context(Latch(manifest, state=state, toolset=client.toolset))
+        # For a file with one client, a thread would cost as much as a commit.
         blocking = bool(state and not listen and "://" not in state)
         conversations = Conversations(
-            AdapterContext(latch, blocking, context=context).async_chat,
+            AdapterContext(latch, blocking, context=context).chat,
             *sources,
             hide=not no_hide,
             fork=lambda parent, child: latch.conversation(parent).fork(child),

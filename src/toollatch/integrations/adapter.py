@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypedDict
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypedDict, TypeVar
 
-from toollatch.api.conversation import AsyncConversation, Conversation
+from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import ExceptionTypes, checked
 from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
@@ -20,7 +20,6 @@ from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.recent import Recent
 from toollatch.integrations.refusals import RefusalLimit
 from toollatch.outcomes.prompts import own_words
-from toollatch.rules import Rules
 
 if TYPE_CHECKING:
     from toollatch import AsyncClient, Client
@@ -31,6 +30,7 @@ Context: TypeAlias = JsonObject | Callable[[Any], JsonObject]
 Approver: TypeAlias = str | Callable[[Any], str | None]
 UserText: TypeAlias = Callable[[str, Any], str | None]  # of a message's text and the run context
 
+_Result = TypeVar("_Result")
 _rules_by_revision: Final = Recent[RuleLookup](256)  # adapters are often made anew for each run
 
 
@@ -62,7 +62,7 @@ class AdapterContext(OptionFields):
     """A latch and an adapter's options. `host` is always the framework's own run context."""
 
     latch: Any
-    blocking: bool = False  # for a file with one client, where a thread costs as much as a commit
+    blocking: bool = False  # all work is done on the caller's thread, so no coroutine suspends
 
     def __post_init__(self) -> None:
         if not hasattr(latch := self.latch, "conversation"):
@@ -70,72 +70,61 @@ class AdapterContext(OptionFields):
         checked(self.clean_failures)
         self.limit = RefusalLimit(self.max_refusals)
         self._toolset: str = latch.toolset if self.toolset is None else self.toolset
-        self._awaited = inspect.iscoroutinefunction(latch.close)
-        self._execute_awaited = getattr(latch, "_execute_awaited", latch._execute)
-        if isinstance(latch, Latch):
-            at_once = latch.in_memory or self.blocking
-            self._execute_awaited = self._execute_now if at_once else self._in_thread
+        self._execute = getattr(latch, "_execute_awaited", latch._execute)
+        if self.blocking or isinstance(latch, Latch):
+            at_once = self.blocking or latch.in_memory
+            self._execute = self._execute_now if at_once else self._in_thread
 
-    def chat(self, id: str, host: object = None) -> Conversation:
-        if self._awaited:
+    @cached_property
+    def for_blocking_runs(self) -> Self:
+        """This adapter, with coroutines that `run_blocking` can finish."""
+        if inspect.iscoroutinefunction(self.latch.close):
             raise TypeError(
                 "an AsyncClient cannot serve a blocking run: await the agent, or give it a Client"
             )
-        return Conversation(self.latch._execute, self._toolset, id, _value(self.context, host))
+        twin = replace(self, blocking=True)
+        twin.limit = self.limit
+        return twin
 
-    def async_chat(self, id: str, host: object = None) -> AsyncConversation:
-        """The conversation, on which no request blocks the event loop unless `blocking`."""
-        context = _value(self.context, host)
-        return AsyncConversation(self._execute_awaited, self._toolset, id, context)
+    def chat(self, id: str, host: object = None) -> AsyncConversation:
+        return AsyncConversation(self._execute, self._toolset, id, _value(self.context, host))
 
-    def begin_turn(
-        self, id: str, host: object, run: object, prompt: Callable[[], Prompt]
-    ) -> tuple[Listing, RuleLookup]:
-        """What the model may see. Raises `TooManyRefusals` if it is not to be asked again.
+    async def call(self, function: Callable[[], Any]) -> Any:
+        """Calls a function that may block, or be async, without holding up an event loop."""
+        if self.blocking:
+            return function()
+        if inspect.iscoroutinefunction(function):
+            return await function()
+        return await resolved(await asyncio.to_thread(function))
 
-        `prompt` is called only for a toolset that records what a person sent.
-        """
-        self.limit.begin_turn(id, run)
-        chat = self.chat(id, host)
-        if (listing := chat.query()).user_event:
-            for text, name in self._unrecorded(id, host, prompt()):
-                listing = chat.user_message(text, name, listing)
-        known = _rules_by_revision.get(listing.revision)
-        return listing, known or _remembered(self.latch.describe(self._toolset))
-
-    async def abegin_turn(
+    async def begin_turn(
         self, id: str, host: object, run: object, prompt: Callable[[], Any]
     ) -> tuple[Listing, RuleLookup]:
+        """What the model may see. Raises `TooManyRefusals` if it is not to be asked again."""
         self.limit.begin_turn(id, run)
-        return await self.query(self.async_chat(id, host), host, prompt)
+        return await self.query(self.chat(id, host), host, prompt)
 
     async def query(
         self, chat: AsyncConversation, host: object = None, prompt: Callable[[], Any] = Prompt
     ) -> tuple[Listing, RuleLookup]:
+        """`prompt` is called only for a toolset that records what a person sent."""
         if (listing := await chat.query()).user_event:
-            for text, name in self._unrecorded(chat.id, host, await resolved(prompt())):
-                listing = await chat.user_message(text, name, listing)
+            sent: Prompt = await resolved(prompt())
+            for text in sent.texts:
+                if (self, text) not in sent.recorded and not is_inside_a_tool(chat.id):
+                    own = self.user_text(text, host) if self.user_text else own_words(text)
+                    if own is not None:
+                        listing = await chat.user_message(own, sent.id_of(text), listing)
+                    sent.recorded.add((self, text))
         if known := _rules_by_revision.get(listing.revision):
             return listing, known
-        describe = partial(self.latch.describe, self._toolset)
-        return listing, _remembered(
-            await (describe() if self._awaited else asyncio.to_thread(describe))
-        )
-
-    def _unrecorded(self, id: str, host: object, prompt: Prompt) -> Iterator[tuple[str, str]]:
-        for text in prompt.texts:
-            if (self, text) not in prompt.recorded and not is_inside_a_tool(id):
-                own = self.user_text(text, host) if self.user_text else own_words(text)
-                if own is not None:
-                    yield own, prompt.id_of(text)
-                prompt.recorded.add((self, text))  # not reached if the caller's request failed
+        rules = await self.call(partial(self.latch.describe, self._toolset))
+        return listing, _rules_by_revision.add(rules.revision, RuleLookup(rules))
 
     def approver_of(self, host: object) -> str:
         return _value(self.approver, host) or ""
 
-    def attempt(
-        self, chat: Conversation | AsyncConversation, call: Call, paused: str = ""
-    ) -> Attempt:
+    def attempt(self, chat: AsyncConversation, call: Call, paused: str = "") -> Attempt:
         """If the call was admitted before and then paused, `paused` is the run to continue."""
         return Attempt(chat, call, self.clean_failures, self.limit, paused)
 
@@ -162,8 +151,14 @@ class AdapterContext(OptionFields):
                 self.latch._execute(ending)
 
 
-def _remembered(rules: Rules) -> RuleLookup:
-    return _rules_by_revision.add(rules.revision, RuleLookup(rules))
+def run_blocking(coroutine: Coroutine[Any, Any, _Result]) -> _Result:
+    """Finishes a coroutine that never suspends, so one body serves blocking and awaited runs."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        result: _Result = finished.value
+        return result
+    raise RuntimeError("a blocking run tried to wait for an event loop")
 
 
 def _value(option: Any, host: object) -> Any:
@@ -177,7 +172,7 @@ def no_conversation(remedy: str) -> InvalidArgument:
     return InvalidArgument(f"toollatch needs to know which conversation this is: {remedy}")
 
 
-async def resolved(value: Any) -> Any:
+async def resolved(value: _Result | Awaitable[_Result]) -> _Result:
     """The result of a user's callback, which may or may not be async."""
     return await value if inspect.isawaitable(value) else value
 

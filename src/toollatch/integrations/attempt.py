@@ -5,7 +5,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
-from toollatch.api.guard import AsyncGuard, ExceptionTypes, Guard, Refused
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Refused
 from toollatch.core._core import Admit, Call
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
@@ -19,7 +19,7 @@ _running: dict["Attempt", str] = {}  # each with its conversation
 
 
 class Attempt:
-    """A guard's `with` or `async with` block, which is entered for a refused call too.
+    """A guard's block, which is entered for a refused call too.
 
     An adapter reports what it sees of the tool, and the first report stands. It comes from nearest
     the tool: the layers around that may turn an exception into a result, or into another one.
@@ -38,24 +38,32 @@ class Attempt:
         self._paused_run = paused
         self._ending: Ending | None = None
 
-    def __enter__(self) -> Self:
-        self._guard: Any = self._guarded(Guard, self._paused_run and self._chat.history())
-        with suppress(Refused):
-            self._guard.__enter__()
-        return self._start()
-
     async def __aenter__(self) -> Self:
-        self._guard = self._guarded(AsyncGuard, self._paused_run and await self._chat.history())
+        chat = self._chat
+        admit = Admit(chat.toolset, chat.id, (self.call,), "", False, chat._context)
+        resumed = await self._resumed() if self._paused_run else None
+        self._guard = AsyncGuard(chat._execute, admit, (), resumed)
         with suppress(Refused):
             await self._guard.__aenter__()
-        return self._start()
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._end(error):
-            self._guard.__exit__(None, None, None)
+        self.verdict = self._guard.verdict
+        if self.verdict.allowed:
+            self.admitted, self._outer = True, current_attempt.get()
+            current_attempt.set(self)
+            _running[self] = chat.id
+            self._limit.admitted(chat.id)
+        return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._end(error):
+        if not self.admitted:
+            return
+        current_attempt.set(self._outer)  # a token would be tied to the task that entered
+        _running.pop(self, None)
+        self.report(SUCCEEDED) if error is None else self.raised(error)
+        if self._ending is FAILED:
+            self._guard.fail()
+        elif self._ending is not SUCCEEDED:
+            self._guard.doubt(tool_error=self._ending is ERROR)
+        if self._ending is not _PAUSED:
             await self._guard.__aexit__(None, None, None)
 
     @property
@@ -93,36 +101,12 @@ class Attempt:
     def report(self, ending: Ending) -> None:
         self._ending = self._ending or ending
 
-    def _guarded(self, guard: Callable[..., Any], history: Any) -> Any:
+    async def _resumed(self) -> Verdict | None:
         """A paused run goes on with no new admission, unless it has ended since."""
-        chat, verdict = self._chat, None
-        for run in history:
+        for run in await self._chat.history():
             if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
-                verdict = Verdict(self.call.tool, True, run.id, wants_result=True)
-        admit = Admit(chat.toolset, chat.id, (self.call,), "", False, chat._context)
-        return guard(chat._execute, admit, (), verdict)
-
-    def _start(self) -> Self:
-        self.verdict = self._guard.verdict
-        if self.verdict.allowed:
-            self.admitted, self._outer = True, current_attempt.get()
-            current_attempt.set(self)
-            _running[self] = self._chat.id
-            self._limit.admitted(self._chat.id)
-        return self
-
-    def _end(self, error: BaseException | None) -> bool:
-        """Tells the guard the outcome. False if there is none for it to record."""
-        if not self.admitted:
-            return False
-        current_attempt.set(self._outer)  # a token would be tied to the task that entered
-        _running.pop(self, None)
-        self.report(SUCCEEDED) if error is None else self.raised(error)
-        if self._ending is FAILED:
-            self._guard.fail()
-        elif self._ending is not SUCCEEDED:
-            self._guard.doubt(tool_error=self._ending is ERROR)
-        return self._ending is not _PAUSED
+                return Verdict(self.call.tool, True, run.id, wants_result=True)
+        return None
 
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("toollatch_attempt", default=None)

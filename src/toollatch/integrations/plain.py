@@ -1,13 +1,12 @@
 """A loop of your own, on any provider's tool format. It needs no provider's library."""
 
-import asyncio
 import inspect
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Unpack
 
-from toollatch.core._core import Call, Listing, visible
+from toollatch.core._core import Call, visible
 from toollatch.errors import InvalidArgument
 from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
@@ -17,11 +16,11 @@ from toollatch.integrations.adapter import (
     AnyLatch,
     Options,
     no_conversation,
-    resolved,
+    run_blocking,
 )
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.coverage import RuleLookup, hosted_names
+from toollatch.integrations.coverage import hosted_names
 from toollatch.integrations.functions import Functions, NotStarted
 from toollatch.integrations.prompts import Prompt, prompt_ending
 from toollatch.integrations.transcripts import transcript
@@ -65,16 +64,13 @@ class Toolbox:
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
         A toolset with a `userMessage` event needs the request's `messages` too.
         """
-        id, prompt = _required(conversation), partial(_prompt, messages)
-        listing, rules = self._adapter.begin_turn(id, id, None, prompt)
-        return self._request(listing, rules, choice)
+        adapter = self._adapter.for_blocking_runs
+        return run_blocking(self._offer(adapter, conversation, messages, choice))
 
     async def aoffer(
         self, conversation: str, messages: Any = None, **choice: Any
     ) -> dict[str, Any]:
-        id, prompt = _required(conversation), partial(_prompt, messages)
-        listing, rules = await self._adapter.abegin_turn(id, id, None, prompt)
-        return self._request(listing, rules, choice)
+        return await self._offer(self._adapter, conversation, messages, choice)
 
     def run(
         self,
@@ -89,25 +85,8 @@ class Toolbox:
         `message.content` (Anthropic, Bedrock) or `content.parts` (Gemini). `approve` asks a person
         about a call that needs it.
         """
-        chat = self._adapter.chat(_required(conversation), conversation)
-
-        def answer(use: ToolCall, call: Call) -> Reply:
-            with self._adapter.attempt(chat, call) as attempt:
-                if attempt.admitted:
-                    try:
-                        result = self._functions.bound(use)()
-                    except Exception as error:
-                        return self._failure(call, error, attempt)
-                    if inspect.iscoroutine(result):
-                        result.close()
-                        attempt.report(FAILED)
-                        raise TypeError(f"{call.tool} is async: await arun() in place of run()")
-                    return reply_of(attempt.returned(result))
-            if call.approval or not (approve and attempt.needs_approval):
-                return _refusal(attempt)
-            return answer(use, self._answered(conversation, call, approve(call)))
-
-        return answers([(use, answer(use, call)) for use, call in self._calls(output)])
+        adapter = self._adapter.for_blocking_runs
+        return run_blocking(self._run(adapter, conversation, output, approve))
 
     async def arun(
         self,
@@ -117,46 +96,55 @@ class Toolbox:
         approve: Callable[[Call], bool | Awaitable[bool]] | None = None,
     ) -> list[Message]:
         """`run`, awaited. A function that is not async runs in a thread."""
-        chat = self._adapter.async_chat(_required(conversation), conversation)
+        return await self._run(self._adapter, conversation, output, approve)
 
-        async def answer(use: ToolCall, call: Call) -> Reply:
-            async with self._adapter.attempt(chat, call) as attempt:
-                if attempt.admitted:
-                    try:
-                        result = await _without_blocking(self._functions.bound(use))
-                    except Exception as error:
-                        return self._failure(call, error, attempt)
-                    return reply_of(attempt.returned(result))
-            if call.approval or not (approve and attempt.needs_approval):
-                return _refusal(attempt)
-            decision = await _without_blocking(partial(approve, call))
-            return await answer(use, self._answered(conversation, call, decision))
-
-        return answers([(use, await answer(use, call)) for use, call in self._calls(output)])
-
-    def _request(
-        self, listing: Listing, rules: RuleLookup, choice: dict[str, Any]
+    async def _offer(
+        self, adapter: AdapterContext, id: str, messages: Any, choice: dict[str, Any]
     ) -> dict[str, Any]:
+        prompt = partial(_prompt, messages)
+        listing, rules = await adapter.begin_turn(_required(id), id, None, prompt)
         rules.reject_rules_on(self._hosted, "the provider runs it", ValueError)
         request = {"tools": self._tools, **choice}
-        if self._adapter.hide:
+        if adapter.hide:
             request = visible(request, listing)
         return request if request["tools"] else {k: v for k, v in request.items() if k != "tools"}
 
-    def _calls(self, output: Iterable[Any] | None) -> list[tuple[ToolCall, Call]]:
-        """Reads every call before any runs, or a bad one would lose the earlier ones' results."""
-        return [(use, self._functions.judged(use)) for use in calls_to_run(output)]
+    async def _run(
+        self, adapter: AdapterContext, id: str, output: Iterable[Any] | None, approve: Any
+    ) -> list[Message]:
+        chat = adapter.chat(_required(id), id)
 
-    def _answered(self, conversation: str, call: Call, decision: object) -> Call:
-        # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
-        return answered(call, decision is True, self._adapter.approver_of(conversation))
+        async def answer(use: ToolCall, call: Call) -> Reply:
+            async with adapter.attempt(chat, call) as attempt:
+                if attempt.admitted:
+                    return await self._execute(adapter, use, attempt)
+            if call.approval or not (approve and attempt.needs_approval):
+                # A duplicate's earlier result is no error: the model can go on from it.
+                return Reply(attempt.refusal(), failed=attempt.verdict.result is None)
+            # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
+            approved = await adapter.call(partial(approve, call)) is True
+            return await answer(use, answered(call, approved, adapter.approver_of(id)))
 
-    def _failure(self, call: Call, error: Exception, attempt: Attempt) -> Reply:
-        if isinstance(error, NotStarted):
+        # Every call is read before any runs, or a bad one would lose the earlier ones' results.
+        calls = [(use, self._functions.judged(use)) for use in calls_to_run(output)]
+        return answers([(use, await answer(use, call)) for use, call in calls])
+
+    async def _execute(self, adapter: AdapterContext, use: ToolCall, attempt: Attempt) -> Reply:
+        try:
+            function = self._functions.bound(use)
+            # Leaving a coroutine would turn the tool's StopIteration into a RuntimeError.
+            result = function() if adapter.blocking else await adapter.call(function)
+        except NotStarted as error:
             attempt.report(FAILED)
-            return Reply(f"{call.tool} was not run: {error}.", failed=True)
-        attempt.raised(error)
-        return Reply(self._on_error(call, error), failed=True)
+            return Reply(f"{attempt.call.tool} was not run: {error}.", failed=True)
+        except Exception as error:
+            attempt.raised(error)
+            return Reply(self._on_error(attempt.call, error), failed=True)
+        if adapter.blocking and inspect.iscoroutine(result):
+            result.close()
+            attempt.report(FAILED)
+            raise TypeError(f"{attempt.call.tool} is async: await arun() in place of run()")
+        return reply_of(attempt.returned(result))
 
 
 def _required(conversation: str) -> str:
@@ -181,14 +169,3 @@ def _read(tools: Any) -> tuple[Any, Any]:
         ]
     key = enclosed_key(tools)
     return (tools, tools) if key is None else _read(tools[key])
-
-
-def _refusal(attempt: Attempt) -> Reply:
-    """A duplicate's earlier result is no error: the model can go on from it."""
-    return Reply(attempt.refusal(), failed=attempt.verdict.result is None)
-
-
-async def _without_blocking(function: "partial[Any]") -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function()
-    return await resolved(await asyncio.to_thread(function))

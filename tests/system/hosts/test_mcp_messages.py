@@ -68,7 +68,7 @@ async def connect():
     async def connected(latch=None, **source):
         latch = latch or Latch(RULES, state="memory")
         client, server = End(), End()
-        conversations = Conversations(AdapterContext(latch).async_chat, **(source or {"id": "c"}))
+        conversations = Conversations(AdapterContext(latch).chat, **(source or {"id": "c"}))
         relays.append(
             asyncio.create_task(
                 Relay(client.streams, server.streams, conversations).run(asyncio.Event())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from typing import Any, Final, Self, TypeAlias, cast
+from typing import Any, Final, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 from langchain.agents.middleware.human_in_the_loop import Action
@@ -22,10 +22,9 @@ from langgraph.types import Command
 from msgspec import UNSET
 from pydantic import ValidationError, v1
 
-from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
-from toollatch.integrations.adapter import AdapterContext, captured
+from toollatch.integrations.adapter import AdapterContext, captured, resolved
 from toollatch.integrations.approvals import answered, approval_name
 from toollatch.integrations.arguments import (
     Parameter,
@@ -36,7 +35,7 @@ from toollatch.integrations.arguments import (
     validated,
 )
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.langchain.messages import note_the_edit, run_of, times_denied
+from toollatch.integrations.langchain.messages import note_the_edit, run_of, thread_id, times_denied
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
 from toollatch.integrations.langchain.results import message_in, values_by_text
@@ -51,7 +50,9 @@ _schemas: Final = WeakKeyDictionary[type, str]()  # by the class that each is ma
 
 
 class JudgedCall:
-    def __init__(self, adapter: AdapterContext, request: ToolCallRequest, execute: object) -> None:
+    def __init__(self, adapter: AdapterContext, request: ToolCallRequest, execute: Any) -> None:
+        self._chat = adapter.chat(thread_id(request.runtime.config), request.runtime)
+        self._execute = execute
         node = captured(execute, "self")
         self._node = node if isinstance(node, ToolNode) else _NO_NODE
         self._adapter = adapter
@@ -61,29 +62,39 @@ class JudgedCall:
         if self._pauses.edited:
             self._read(_edited(request, self._pauses.edited))
 
-    def stopped(self) -> ToolMessage | None:
-        """The answer to a call with invalid arguments, unless a denial of it must be recorded."""
-        decision = self._pauses.decision
-        denied = decision is not None and not decision.approved
-        return self._not_run(self._invalid) if self._invalid and not denied else None
-
-    def attempt(self, chat: Conversation | AsyncConversation) -> Attempt:
-        call = Call(self._name, self._arguments, validated=self._validated, schema=self._schema)
-        if decision := self._pauses.decision:
-            approver = decision.approver or self._adapter.approver_of(self._request.runtime)
-            name = approval_name(chat.toolset, chat.id, self._shown, decision.id)
-            call = answered(call, decision.approved, approver, name)
-        return self._adapter.attempt(chat, call, self._pauses.paused_run)
-
-    def for_the_model(self, result: Result) -> Result:
+    async def run(self) -> Result:
+        result = await self._result()
         if self._pauses.edited and (message := message_in(result)):
             note_the_edit(message, self._pauses.edited)
         return result
 
-    def watch(self, attempt: Attempt) -> "_Watch":
-        return _Watch(self._request, attempt, self._pauses, self._node is not _NO_NODE)
+    async def _result(self) -> Result:
+        chat, decision = self._chat, self._pauses.decision
+        if self._invalid and (decision is None or decision.approved):  # a no must be recorded
+            return self._not_run(self._invalid)
+        call = Call(self._name, self._arguments, validated=self._validated, schema=self._schema)
+        if decision:
+            approver = decision.approver or self._adapter.approver_of(self._request.runtime)
+            name = approval_name(chat.toolset, chat.id, self._shown, decision.id)
+            call = answered(call, decision.approved, approver, name)
+        async with self._adapter.attempt(chat, call, self._pauses.paused_run) as attempt:
+            if attempt.admitted:
+                return await self._run_watched(attempt)
+        return self._refused(attempt) or await resolved(self._execute(self._request))
 
-    def refused(self, attempt: Attempt) -> ToolMessage | None:
+    async def _run_watched(self, attempt: Attempt) -> Result:
+        request, watch = self._request, _Watch(self._request.tool, attempt, self._pauses)
+        innermost = self._node is not _NO_NODE  # or the handler may run a tool out of sight
+        self._pauses.go_on()
+        try:
+            watched = request.override(tool=cast(BaseTool, watch)) if request.tool else request
+            result = await resolved(self._execute(watched))
+        finally:
+            if innermost and not watch.started:
+                attempt.report(FAILED)
+        return watch.saw(result)
+
+    def _refused(self, attempt: Attempt) -> ToolMessage | None:
         """What to tell the model, or None for a tool that the rules need not name.
 
         The graph pauses here with no run reserved, and the call is judged again when it resumes.
@@ -163,27 +174,15 @@ class _DirectOnlyIfRun(dict[str, BaseTool]):
 class _Watch:
     """Wraps the tool, to see its exception before the `ToolNode` turns that into a result."""
 
-    def __init__(
-        self, request: ToolCallRequest, attempt: Attempt, pauses: Pauses, innermost: bool
-    ) -> None:
-        self._tool: Any = request.tool
+    def __init__(self, tool: Any, attempt: Attempt, pauses: Pauses) -> None:
+        self._tool = tool
         self._attempt = attempt
         self._pauses = pauses
-        self._innermost = innermost  # or the handler may run some other tool, out of sight
-        self._started = False
         self._values: dict[str, object] = {}
-        self.request = request.override(tool=cast(BaseTool, self)) if request.tool else request
+        self.started = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tool, name)
-
-    def __enter__(self) -> Self:
-        self._pauses.go_on()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self._innermost and not self._started:
-            self._attempt.report(FAILED)
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any:
         with self._only_run():
@@ -194,25 +193,24 @@ class _Watch:
             return self.saw(await self._tool.ainvoke(*args, **kwargs))
 
     def saw(self, result: Result) -> Result:
-        if self._started or not self._innermost:
-            if (message := message_in(result)) is None:
-                self._attempt.returned(UNSET)
-            elif message.status == "error":
-                self._attempt.raised(None, self._ending(message.text))
-            else:
-                content = message.content
-                value = self._values.get(content, content) if type(content) is str else content
-                self._attempt.returned(value, result_value)
+        if (message := message_in(result)) is None:
+            self._attempt.returned(UNSET)
+        elif message.status == "error":
+            self._attempt.raised(None, self._ending(message.text))
+        else:
+            content = message.content
+            value = self._values.get(content, content) if type(content) is str else content
+            self._attempt.returned(value, result_value)
         return result
 
     @contextmanager
     def _only_run(self) -> Iterator[None]:
-        if self._started:
+        if self.started:
             raise RuntimeError(
                 f"{self._tool.name} was admitted for one run, and a wrapper tried a second: "
                 "put that wrapper around LatchMiddleware, so that each try is judged"
             )
-        self._started = True
+        self.started = True
         token = values_by_text.set(self._values)
         try:
             yield

@@ -1,4 +1,4 @@
-"""What the adapter reads from a thread's messages, and adds to a tool's."""
+"""What the adapter reads from a thread, and adds to a tool's message."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,17 @@ from typing import Any
 
 from langchain.agents.middleware.human_in_the_loop import Action
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.runnables import RunnableConfig
+
+from toollatch.integrations.adapter import no_conversation
+
+
+def thread_id(config: RunnableConfig) -> str:
+    # From the config, since the runtime has it only where there is a checkpointer.
+    id = config.get("configurable", {}).get("thread_id")
+    if id is None or id == "":
+        raise no_conversation('run with config={"configurable": {"thread_id": ...}}')
+    return str(id)
 
 
 def run_of(state: Any) -> object:

@@ -1,12 +1,10 @@
 """The middleware: which tools the model is offered, and where their calls are judged."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
@@ -18,10 +16,11 @@ from toollatch.integrations.adapter import (
     AnyLatch,
     Options,
     captured,
-    no_conversation,
+    resolved,
+    run_blocking,
 )
 from toollatch.integrations.langchain.calls import JudgedCall, Result
-from toollatch.integrations.langchain.messages import run_of
+from toollatch.integrations.langchain.messages import run_of, thread_id
 from toollatch.integrations.langchain.offers import offering, shown
 from toollatch.integrations.langchain.prompts import current_prompt
 
@@ -43,10 +42,10 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def visible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         """Inside a node: the tools that the model may see now."""
-        return self._visible(tools, get_runtime(), None)
+        return run_blocking(_visible(self._adapter.for_blocking_runs, tools, get_runtime()))
 
     async def avisible(self, tools: Sequence[_Tool]) -> list[_Tool]:
-        return await self._avisible(tools, get_runtime(), None)
+        return await _visible(self._adapter, tools, get_runtime())
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **options: Any) -> ToolNode:
         """A `ToolNode` that runs only the calls that the rules allow."""
@@ -55,19 +54,15 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        tools = self._visible(request.tools, request.runtime, run_of(request.state))
-        return handler(offering(request, tools))
+        adapter = self._adapter.for_blocking_runs
+        return cast("ModelResponse[Any]", run_blocking(_ask(adapter, request, handler)))
 
     def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> Coroutine[Any, Any, ModelResponse[Any]]:
-        async def ask() -> ModelResponse[Any]:
-            tools = await self._avisible(request.tools, request.runtime, run_of(request.state))
-            return await handler(offering(request, tools))
-
-        return ask()
+        return _ask(self._adapter, request, handler)
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
@@ -81,41 +76,24 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
         result: Coroutine[Any, Any, Result] = _innermost(self._arun, request, handler)
         return result
 
-    def _visible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        id = _thread_id(get_config())
-        listing, rules = self._adapter.begin_turn(id, runtime, run, current_prompt)
-        return shown(tools, listing, rules, self._adapter.hide)
+    def _run(self, request: ToolCallRequest, execute: Callable[..., Any]) -> Result:
+        return run_blocking(JudgedCall(self._adapter.for_blocking_runs, request, execute).run())
 
-    async def _avisible(self, tools: Sequence[_Tool], runtime: object, run: object) -> list[_Tool]:
-        id, prompt = _thread_id(get_config()), partial(asyncio.to_thread, current_prompt)
-        listing, rules = await self._adapter.abegin_turn(id, runtime, run, prompt)
-        return shown(tools, listing, rules, self._adapter.hide)
+    async def _arun(self, request: ToolCallRequest, execute: Callable[..., Any]) -> Result:
+        return await JudgedCall(self._adapter, request, execute).run()
 
-    def _run(
-        self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Result]
-    ) -> Result:
-        chat = self._adapter.chat(_thread_id(request.runtime.config), request.runtime)
-        call = JudgedCall(self._adapter, request, execute)
-        if answer := call.stopped():
-            return call.for_the_model(answer)
-        with call.attempt(chat) as attempt:
-            if attempt.admitted:
-                with call.watch(attempt) as watch:
-                    return call.for_the_model(watch.saw(execute(watch.request)))
-        return call.for_the_model(call.refused(attempt) or execute(request))
 
-    async def _arun(
-        self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Result]]
-    ) -> Result:
-        chat = self._adapter.async_chat(_thread_id(request.runtime.config), request.runtime)
-        call = JudgedCall(self._adapter, request, execute)
-        if answer := call.stopped():
-            return call.for_the_model(answer)
-        async with call.attempt(chat) as attempt:
-            if attempt.admitted:
-                with call.watch(attempt) as watch:
-                    return call.for_the_model(watch.saw(await execute(watch.request)))
-        return call.for_the_model(call.refused(attempt) or await execute(request))
+async def _visible(
+    adapter: AdapterContext, tools: Sequence[_Tool], runtime: object, run: object = None
+) -> list[_Tool]:
+    id, prompt = thread_id(get_config()), partial(adapter.call, current_prompt)
+    listing, rules = await adapter.begin_turn(id, runtime, run, prompt)
+    return shown(tools, listing, rules, adapter.hide)
+
+
+async def _ask(adapter: AdapterContext, request: ModelRequest[Any], handler: Any) -> Any:
+    tools = await _visible(adapter, request.tools, request.runtime, run_of(request.state))
+    return await resolved(handler(offering(request, tools)))
 
 
 def _innermost(run: Callable[..., Any], request: ToolCallRequest, handler: Any) -> Any:
@@ -124,11 +102,3 @@ def _innermost(run: Callable[..., Any], request: ToolCallRequest, handler: Any) 
     if later is None or execute is None:
         return run(request, handler)
     return later(request, partial(run, execute=execute))
-
-
-def _thread_id(config: RunnableConfig) -> str:
-    # From the config, since the runtime has it only where there is a checkpointer.
-    thread_id = config.get("configurable", {}).get("thread_id")
-    if thread_id is None or thread_id == "":
-        raise no_conversation('run with config={"configurable": {"thread_id": ...}}')
-    return str(thread_id)

@@ -75,7 +75,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
 
     def chat(self, run_context: RunContextWrapper[_Context] | None = None) -> AsyncConversation:
         """Inside a run: its conversation, as for recording an event from a hook."""
-        return self.adapter.async_chat(this_run().conversation, run_context)
+        return self.adapter.chat(this_run().conversation, run_context)
 
     async def _send_denials(self, context: RunContextWrapper[Any], run: AgentRun) -> None:
         """Done as the agent resumes, since the SDK calls no hook for a rejected call."""

@@ -100,7 +100,7 @@ class LatchCapability(AbstractCapability[Any]):
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
         id, prompt = conversation_id(ctx), self._prompts.get(str(ctx.run_id), Prompt)
-        listing, rules = await self._adapter.abegin_turn(id, ctx, ctx.run_id, prompt)
+        listing, rules = await self._adapter.begin_turn(id, ctx, ctx.run_id, prompt)
         self._prompts.pop(str(ctx.run_id), None)
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
@@ -334,7 +334,7 @@ class LatchCapability(AbstractCapability[Any]):
         return self._adapter.attempt(chat, call)
 
     def _chat(self, ctx: RunContext[Any]) -> AsyncConversation:
-        return self._adapter.async_chat(conversation_id(ctx), ctx)
+        return self._adapter.chat(conversation_id(ctx), ctx)
 
 
 def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
