@@ -93,16 +93,15 @@ def _at_its_source(tool: ToolsetTool[Any]) -> tuple[str, object]:
     return name, toolset
 
 
-def skipped_calls(result: AgentRunResult[Any]) -> set[str]:
-    """The ids of the last turn's calls that were neither answered nor handed out."""
-    if isinstance(result.output, DeferredToolRequests):
-        return set()
+def was_skipped(call: ToolCallPart, result: AgentRunResult[Any]) -> bool:
+    """Whether it is a call of the last turn that was neither answered nor handed out."""
     answered = {
         part.tool_call_id
         for part in result.all_messages()[-1].parts
         if isinstance(part, ToolReturnPart) and part.outcome != "skipped"
     }
-    return {call.tool_call_id for call in result.response.tool_calls} - answered
+    unanswered = {each.tool_call_id for each in result.response.tool_calls} - answered
+    return call.tool_call_id in unanswered and not isinstance(result.output, DeferredToolRequests)
 
 
 def returned_value(result: Any) -> object:

@@ -1,10 +1,12 @@
 """The capability: a hook on each way in which a tool's call can run, or leave the run."""
 
+import copy
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Final, Self, Unpack
+from typing import Any, Self, Unpack
 
 from pydantic_ai import (
     AbstractToolset,
@@ -41,19 +43,29 @@ from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
 from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
 from toollatch.integrations.pydantic_ai.prompts import prompt_of
-from toollatch.integrations.recent import Recent
 from toollatch.outcomes.table import UNKNOWN
 
 _Handler = Callable[[Any], Awaitable[Any]]
-_RUNS_KEPT: Final = 10_000
 
 
 @dataclass
-class _Execution:
+class _Run:
+    prompt: Callable[[], Prompt] = Prompt  # until the run's first request
+    deferred: list[tuple[ToolCallPart, str]] = field(default_factory=list)  # with each one's run
+    streams_external_in: int | None = None  # the last step whose stream has an external call
+
+
+class _Execution(AsyncExitStack):
     """One call. A `wrap_` hook opens it, and our `before_` hook, which runs last, admits it."""
 
-    exits: AsyncExitStack = field(default_factory=AsyncExitStack)
     attempt: Attempt | None = None
+
+    async def judge(self, attempt: Attempt) -> Attempt:
+        if self.attempt:  # a capability inside ours is trying again
+            self.attempt.report(UNKNOWN)
+            await self.aclose()
+        self.attempt = await self.enter_async_context(attempt)
+        return attempt
 
 
 class LatchCapability(AbstractCapability[Any]):
@@ -61,10 +73,8 @@ class LatchCapability(AbstractCapability[Any]):
 
     def __init__(self, latch: AnyLatch, **options: Unpack[Options]) -> None:
         self._adapter = AdapterContext(latch, **options)
-        self._executions: dict[tuple[str | None, str | None], _Execution] = {}
-        self._deferred = Recent[list[tuple[ToolCallPart, str]]](_RUNS_KEPT)  # with each one's run
-        self._streams_external = Recent[bool](_RUNS_KEPT)  # by step
-        self._prompts = Recent[Callable[[], Prompt]](_RUNS_KEPT)  # until the run's first request
+        self._execution = ContextVar[_Execution]("toollatch_execution")
+        self._run = _Run()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -82,13 +92,11 @@ class LatchCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         """Notes the prompt and the history as the host gave them, before any hook changes them."""
+        own = copy.copy(self)
+        own._run = _Run()
         if get_current_run_context() is None:  # or another run's tool or hook has started this one
-            self._prompts.add(str(ctx.run_id), partial(prompt_of, ctx.prompt, list(ctx.messages)))
-        return self
-
-    async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> Any:
-        self._prompts.pop(str(ctx.run_id), None)
-        raise error
+            own._run.prompt = partial(prompt_of, ctx.prompt, list(ctx.messages))
+        return own
 
     @property
     def _has_prepare_model_request(self) -> bool:
@@ -99,9 +107,9 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
-        id, prompt = conversation_id(ctx), self._prompts.get(str(ctx.run_id), Prompt)
+        id, prompt = conversation_id(ctx), self._run.prompt
         listing, rules = await self._adapter.begin_turn(id, ctx, ctx.run_id, prompt)
-        self._prompts.pop(str(ctx.run_id), None)
+        self._run.prompt = Prompt
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
             offers.hide(request_context, listing, rules)
@@ -141,17 +149,13 @@ class LatchCapability(AbstractCapability[Any]):
         try:
             return await self._execute(ctx, execution, handler, args)
         except CallDeferred as deferral:
-            if (attempt := execution.attempt) is None:  # by another capability's hook
-                attempt = await self._admit_deferred(ctx, call, args)
-            else:
-                self._note_deferred(ctx, call, attempt)
-            deferral.metadata = _with_run(deferral.metadata, attempt)
+            await self._hand_out(ctx, call, args, deferral, execution.attempt)
             raise
 
     async def before_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any
     ) -> Any:
-        attempt = await self._enter(ctx, self._attempt(ctx, call, args))
+        attempt = await self._execution.get().judge(self._attempt(ctx, call, args))
         unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
         if not (attempt.admitted or (unnamed and offers.finds_tools(tool_def))):
             raise _refusal(ctx, attempt)
@@ -160,12 +164,13 @@ class LatchCapability(AbstractCapability[Any]):
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, error: Exception, **_: Any
     ) -> Any:
-        if attempt := self._admitted(ctx):  # before another capability makes a result of it
+        # Another capability may go on to make a result of it.
+        if attempt := self._execution.get().attempt:
             attempt.raised(error, calls.ending_of(ctx, error))
         raise error
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
-        attempt = self._admitted(ctx)
+        attempt = self._execution.get().attempt
         return attempt.returned(result, calls.returned_value) if attempt else result
 
     # Output functions
@@ -177,7 +182,7 @@ class LatchCapability(AbstractCapability[Any]):
         if (
             is_text
             and output_context.allows_deferred_tools
-            and self._streams_external.get(_step(ctx))
+            and self._run.streams_external_in == ctx.run_step
         ):
             return DeferredToolRequests()  # which the framework fills, as each call is admitted
         return await self._execute(ctx, _Execution(), handler, output)
@@ -199,7 +204,7 @@ class LatchCapability(AbstractCapability[Any]):
         schema = output_context.object_def.json_schema if output_context.object_def else {}
         arguments = calls.validated_arguments(output, written, schema)
         call = Call(name, written or arguments, validated=arguments, schema=schema_text(schema))
-        attempt = await self._enter(ctx, self._adapter.attempt(chat, call))
+        attempt = await self._execution.get().judge(self._adapter.attempt(chat, call))
         if attempt.admitted:
             return output
         if attempt.needs_approval:
@@ -223,10 +228,9 @@ class LatchCapability(AbstractCapability[Any]):
         try:
             return await handler(args)
         except _ValidationDeferral as deferred:
-            if isinstance(deferral := deferred.deferral, CallDeferred):
+            if isinstance(deferred.deferral, CallDeferred):
                 try:
-                    attempt = await self._admit_deferred(ctx, call, deferred.validated_args)
-                    deferral.metadata = _with_run(deferral.metadata, attempt)
+                    await self._hand_out(ctx, call, deferred.validated_args, deferred.deferral)
                 except ApprovalRequired as pause:
                     deferred.deferral = pause
             raise
@@ -246,16 +250,15 @@ class LatchCapability(AbstractCapability[Any]):
             return
         call = answered(calls.judged(ctx, part, parsed(part.args)), True, "")
         if all(await self._chat(ctx).admit_all([call], dry_run=True)):
-            self._streams_external.add(_step(ctx), True)
+            self._run.streams_external_in = ctx.run_step
 
     async def handle_deferred_tool_calls(
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults | None:
         """Judges the calls that a `wrap_` hook outside ours deferred, which none of ours saw."""
-        seen = [call for call, _ in self._deferred.get(str(ctx.run_id)) or ()]
         refused: dict[str, Any] = {}
         for call in requests.calls:
-            if not any(_is_same(call, other) for other in seen):
+            if not any(_is_same(call, other) for other, _ in self._run.deferred):
                 id = call.tool_call_id
                 async with self._attempt(ctx, call, requests.validated_args.get(id, {})) as attempt:
                     if attempt.admitted:
@@ -269,62 +272,46 @@ class LatchCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
     ) -> AgentRunResult[Any]:
         """Releases deferred calls that the framework skipped because the turn had its answer."""
-        if deferred := self._deferred.pop(str(ctx.run_id), None):
-            skipped = calls.skipped_calls(result)
-            for call, run in deferred:
-                if run and call.tool_call_id in skipped:
-                    await self._chat(ctx).record(run, Outcome.FAILED)
+        for call, run in self._run.deferred:
+            if run and calls.was_skipped(call, result):
+                await self._chat(ctx).record(run, Outcome.FAILED)
         return result
 
-    async def _admit_deferred(self, ctx: RunContext[Any], call: ToolCallPart, args: Any) -> Attempt:
-        async with self._attempt(ctx, call, args) as attempt:
-            if not attempt.admitted:
-                raise _refusal(ctx, attempt) from None
-            attempt.report(UNKNOWN)
-        self._note_deferred(ctx, call, attempt, unstarted=True)
-        return attempt
-
-    def _note_deferred(
-        self, ctx: RunContext[Any], call: ToolCallPart, attempt: Attempt, unstarted: bool = False
+    async def _hand_out(
+        self,
+        ctx: RunContext[Any],
+        call: ToolCallPart,
+        args: Any,
+        deferral: CallDeferred,
+        attempt: Attempt | None = None,
     ) -> None:
-        """A function that defers may have started the work, so its run is never given back."""
-        unstarted = unstarted or offers.is_external(ctx, call.tool_name)
-        run = attempt.verdict.run if unstarted else ""
-        self._deferred.add(str(ctx.run_id), []).append((call, run))
+        """Admits a deferred call, unless it has an `attempt`: then its function deferred it."""
+        # Such a function may have started the work, so its run is never given back.
+        unstarted = attempt is None or offers.is_external(ctx, call.tool_name)
+        if attempt is None:
+            async with self._attempt(ctx, call, args) as attempt:
+                if not attempt.admitted:
+                    raise _refusal(ctx, attempt) from None
+                attempt.report(UNKNOWN)
+        self._run.deferred.append((call, attempt.verdict.run if unstarted else ""))
+        deferral.metadata = _with_run(deferral.metadata, attempt)
 
     # Shared by those
 
     async def _execute(
         self, ctx: RunContext[Any], execution: _Execution, handler: _Handler, given: Any
     ) -> Any:
-        key = ctx.run_id, ctx.tool_call_id
-        outer = self._executions.get(key)  # a function tool may submit the run's output
-        self._executions[key] = execution
-        async with execution.exits:
+        token = self._execution.set(execution)
+        async with execution:
             try:
                 return await handler(given)
             except BaseException as error:
-                if attempt := self._admitted(ctx):
+                if execution.attempt:
                     cause = calls.raised_by_the_tool(error)
-                    attempt.raised(cause, calls.ending_of(ctx, cause))
+                    execution.attempt.raised(cause, calls.ending_of(ctx, cause))
                 raise
             finally:
-                del self._executions[key]
-                if outer:
-                    self._executions[key] = outer
-
-    async def _enter(self, ctx: RunContext[Any], attempt: Attempt) -> Attempt:
-        execution = self._executions[ctx.run_id, ctx.tool_call_id]
-        if earlier := self._admitted(ctx):  # a capability inside ours is trying again
-            earlier.report(UNKNOWN)
-            await execution.exits.aclose()
-        execution.attempt = await execution.exits.enter_async_context(attempt)
-        return attempt
-
-    def _admitted(self, ctx: RunContext[Any]) -> Attempt | None:
-        execution = self._executions.get((ctx.run_id, ctx.tool_call_id))
-        attempt = execution.attempt if execution else None
-        return attempt if attempt and attempt.admitted else None
+                self._execution.reset(token)
 
     def _attempt(self, ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Attempt:
         chat, call = self._chat(ctx), calls.judged(ctx, part, values)
@@ -360,10 +347,6 @@ def _with_run(metadata: dict[str, Any] | None, attempt: Attempt) -> dict[str, An
     """A deferred call's metadata, with what its host needs to record how it ended."""
     note = {"run": attempt.verdict.run, "validated": parsed(attempt.call.validated)}
     return {**(metadata or {}), "toollatch": note}
-
-
-def _step(ctx: RunContext[Any]) -> str:
-    return f"{ctx.run_id} {ctx.run_step}"
 
 
 def _is_same(call: ToolCallPart, other: ToolCallPart) -> bool:
