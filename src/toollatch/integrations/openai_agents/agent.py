@@ -17,7 +17,7 @@ from toollatch.integrations.approvals import answered
 from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.mcp import watch
 from toollatch.integrations.openai_agents.runner import AgentRun, current_run, this_run
-from toollatch.integrations.openai_agents.tools import GuardedTools, answer_to, is_paused
+from toollatch.integrations.openai_agents.tools import answer_to, guarded, is_paused
 from toollatch.integrations.openai_agents.unjudged import reject_unjudged_paths
 
 _Context = TypeVar("_Context")
@@ -35,7 +35,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         super().__post_init__()  # type: ignore[no-untyped-call]
         options = {name: getattr(self, name) for name in Options.__annotations__}
         self.adapter = AdapterContext(self.latch, **options)
-        self._guarded = GuardedTools(self)
+        self._copies: tuple[object, list[agents.Tool]] = None, []  # with what they were made from
         self._pass_over_refusals()
 
     async def get_system_prompt(self, run_context: RunContextWrapper[_Context]) -> str | None:
@@ -49,7 +49,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         # and aborts the run if the tool is hidden by then.
         tools = await super().get_all_tools(run_context)
         if (run := current_run.get()) is None:  # a saved state is being read
-            return self._guarded.of(tools, None)
+            return self._guarded(tools, None)
         await run.open_session()
         if run.pauses:
             await self._send_denials(run_context, run)
@@ -61,12 +61,13 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         self._pass_over_refusals()
         _ask_every_time(run_context, rules)
 
+        tools = self._guarded(tools, rules)
         shown = [tool for tool in tools if tool.name in listing]
         if len(shown) < len(tools):
             shown = self._shown(tools, listing, rules, run, run_context)
             hidden = {tool.name for tool in tools} - {tool.name for tool in shown}
             run.hidden.update(dict.fromkeys(hidden, (self.adapter, chat)))
-        return self._guarded.of(shown, rules)
+        return shown
 
     async def get_mcp_tools(self, run_context: RunContextWrapper[_Context]) -> list[agents.Tool]:
         for server in self.mcp_servers:
@@ -76,6 +77,14 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
     def chat(self, run_context: RunContextWrapper[_Context] | None = None) -> AsyncConversation:
         """Inside a run: its conversation, as for recording an event from a hook."""
         return self.adapter.chat(this_run().conversation, run_context)
+
+    def _guarded(self, tools: list[agents.Tool], rules: RuleLookup | None) -> list[agents.Tool]:
+        """The copies are kept until the rules or a tool's fields change."""
+        source, copies = self._copies
+        if source != (rules, list(map(vars, tools))):
+            copies = [guarded(tool, self, rules) for tool in tools]
+            self._copies = (rules, [dict(vars(tool)) for tool in tools]), copies
+        return list(copies)
 
     async def _send_denials(self, context: RunContextWrapper[Any], run: AgentRun) -> None:
         """Done as the agent resumes, since the SDK calls no hook for a rejected call."""

@@ -19,6 +19,7 @@ from agents.tool import (
     set_function_tool_failure_error_function,
 )
 from agents.tool_context import ToolContext
+from agents.util._approvals import evaluate_function_tool_approval
 
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
@@ -42,33 +43,12 @@ if TYPE_CHECKING:
     from toollatch.integrations.openai_agents.agent import LatchedAgent
 
 
-class GuardedTools:
-    """Copies of an agent's tools that ask toollatch, each kept while its original is unchanged."""
-
-    def __init__(self, agent: "LatchedAgent[Any]") -> None:
-        self._agent = agent
-        self._copies: dict[tuple[str, bool], tuple[dict[str, Any], agents.Tool]] = {}
-        self._last: tuple[RuleLookup | None, list[dict[str, Any]], list[agents.Tool]] = None, [], []
-
-    def of(self, tools: list[agents.Tool], rules: RuleLookup | None) -> list[agents.Tool]:
-        """Without the rules, any tool may need approval."""
-        last_rules, states, guarded = self._last
-        if rules is not last_rules or list(map(vars, tools)) != states:  # most turns skip this
-            copies = [self._copy(t, not rules or rules.may_need_approval(t.name)) for t in tools]
-            states, guarded = [state for state, _ in copies], [twin for _, twin in copies]
-            self._last = rules, states, guarded
-        return list(guarded)
-
-    def _copy(self, tool: agents.Tool, needs_approval: bool) -> tuple[dict[str, Any], agents.Tool]:
-        if not isinstance(tool, FunctionTool | CustomTool):
-            return dict(vars(tool)), tool
-        key = tool.name, needs_approval
-        kept = self._copies.get(key)
-        if kept is None or kept[0] != vars(tool):
-            guard = _FunctionGuard if isinstance(tool, FunctionTool) else _ToolGuard
-            kept = dict(vars(tool)), guard(tool, self._agent, needs_approval).guarded()
-            self._copies[key] = kept
-        return kept
+def guarded(tool: agents.Tool, agent: "LatchedAgent[Any]", rules: RuleLookup | None) -> Any:
+    """A copy of the tool that asks toollatch. Without the rules, any tool may need approval."""
+    if not isinstance(tool, FunctionTool | CustomTool):
+        return tool
+    guard = _FunctionGuard if isinstance(tool, FunctionTool) else _ToolGuard
+    return guard(tool, agent, not rules or rules.may_need_approval(tool.name)).guarded()
 
 
 def is_paused(run: AgentRun, tool: FunctionTool) -> bool:
@@ -235,12 +215,8 @@ class _FunctionGuard(_ToolGuard):
             return None
 
     async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
-        # Like the SDK, do not trust the tool's own test with arguments that validation changes.
-        prepare = getattr(self._tool.on_invoke_tool, "prepare_arguments", None)
-        prepared = prepare and prepare(json.dumps(given), self._tool.name)
-        return bool(prepared and not prepared.unchanged) or await super()._asks(
-            context, given, call_id
-        )
+        own = await evaluate_function_tool_approval(self._tool, context, json.dumps(given), call_id)
+        return own.outcome == "require_approval"
 
     def _approved(self, context: ToolContext[Any]) -> bool:
         if context.tool_call is None:
