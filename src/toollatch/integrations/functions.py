@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -11,14 +11,11 @@ from toollatch.core._core import Call
 from toollatch.formats import argument_schema
 from toollatch.formats.events import ToolCall
 from toollatch.formats.tools import read_tools
-from toollatch.integrations.arguments import defaults_of, parsed, schema_text
+from toollatch.integrations.arguments import defaults_of, schema_text
 from toollatch.values._values import Schema
 
+Bound: TypeAlias = Callable[[], Any] | str  # a function with its arguments, or why they do not fit
 _read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
-
-
-class NotStarted(Exception):
-    """The call does not fit its function."""
 
 
 class _Function:
@@ -26,6 +23,13 @@ class _Function:
         self.run = run
         self.signature = inspect.signature(run)
         self.defaults = defaults_of(run)
+
+    def bound(self, /, *positional: Any, **keywords: Any) -> Bound:
+        try:
+            self.signature.bind(*positional, **keywords)
+        except TypeError as error:
+            return str(error)
+        return partial(self.run, *positional, **keywords)
 
 
 class Functions:
@@ -35,47 +39,25 @@ class Functions:
         self._schemas = {name: Schema(schema) for name, schema in schemas.items()}
         self._schema_texts = {name: schema_text(schema) for name, schema in schemas.items()}
 
-    def judged(self, call: ToolCall) -> Call:
-        schema = self._schema_texts.get(call.name)
-        return Call(call.name, call.arguments, validated=self._validated(call), schema=schema)
-
-    def bound(self, call: ToolCall) -> "partial[Any]":
-        if (function := self._function(call)) is None:
-            raise NotStarted("there is no such tool")
+    def prepared(self, use: ToolCall) -> tuple[Call, Bound]:
+        """The call for the rules to judge, and its function, bound to the very same values."""
+        call = partial(Call, use.name, use.arguments, schema=self._schema_texts.get(use.name))
+        qualified = self._functions.get(f"{use.namespace}.{use.name}") if use.namespace else None
+        if (function := qualified or self._functions.get(use.name)) is None:
+            return call(), "there is no such tool"
         try:
-            keywords = _read_arguments(call.arguments.strip() or "null") or {}
-        except msgspec.DecodeError as error:  # shadow mode admits any text
-            raise NotStarted(f"its arguments are not a JSON object ({error})") from None
-        keywords = self._typed(call, keywords)
-        positional = [keywords.pop("input")] if call.free_text else []
-        try:
-            function.signature.bind(*positional, **keywords)
-        except TypeError as error:
-            raise NotStarted(str(error)) from None
-        return partial(function.run, *positional, **keywords)
-
-    def _validated(self, call: ToolCall) -> dict[str, Any] | None:
-        """What the function will get, with its own defaults."""
-        function = self._function(call)
-        if function is None or call.free_text:
-            return None
-        if not (call.name in self._schemas or function.defaults):
-            return None
-        return function.defaults | self._typed(call, dict(parsed(call.arguments)))
-
-    def _typed(self, call: ToolCall, written: dict[str, Any]) -> dict[str, Any]:
-        """In their schema's types, so that the function gets what the rules have judged.
-
-        Nothing validates them here, so it gets every key, and not the schema's defaults.
-        """
-        if call.free_text or (schema := self._schemas.get(call.name)) is None:
-            return written
-        typed = schema.convert(written, True)
-        return {key: typed.get(key, value) for key, value in written.items()}
-
-    def _function(self, call: ToolCall) -> _Function | None:
-        qualified = self._functions.get(f"{call.namespace}.{call.name}") if call.namespace else None
-        return qualified or self._functions.get(call.name)
+            keywords = _read_arguments(use.arguments.strip() or "null") or {}
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            return call(), f"its arguments are not a JSON object ({error})"  # shadow mode admits it
+        if use.free_text:
+            return call(), function.bound(keywords["input"])
+        if (schema := self._schemas.get(use.name)) is not None:
+            # Nothing validates them here, so it gets every key, and not the schema's defaults.
+            typed = schema.convert(keywords, True)
+            keywords = {key: typed.get(key, value) for key, value in keywords.items()}
+        elif not function.defaults:
+            return call(), function.bound(**keywords)
+        return call(validated=function.defaults | keywords), function.bound(**keywords)
 
 
 def _schemas(tools: object) -> Iterable[tuple[str, Mapping[str, Any]]]:

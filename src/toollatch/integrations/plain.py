@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from toollatch.core._core import Call, visible
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Message, Reply, ToolCall
+from toollatch.formats.events import Message, Reply
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key
 from toollatch.integrations.adapter import (
@@ -21,7 +21,7 @@ from toollatch.integrations.adapter import (
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import hosted_names
-from toollatch.integrations.functions import Functions, NotStarted
+from toollatch.integrations.functions import Bound, Functions
 from toollatch.integrations.prompts import Prompt, prompt_ending
 from toollatch.integrations.transcripts import transcript
 from toollatch.outcomes.table import FAILED
@@ -114,29 +114,28 @@ class Toolbox:
     ) -> list[Message]:
         chat = adapter.chat(_required(id), id)
 
-        async def answer(use: ToolCall, call: Call) -> Reply:
+        async def answer(call: Call, function: Bound) -> Reply:
             async with adapter.attempt(chat, call) as attempt:
                 if attempt.admitted:
-                    return await self._execute(adapter, use, attempt)
+                    return await self._execute(adapter, function, attempt)
             if call.approval or not (approve and attempt.needs_approval):
                 # A duplicate's earlier result is no error: the model can go on from it.
                 return Reply(attempt.refusal(), failed=attempt.verdict.result is None)
             # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
             approved = await adapter.call(partial(approve, call)) is True
-            return await answer(use, answered(call, approved, adapter.approver_of(id)))
+            return await answer(answered(call, approved, adapter.approver_of(id)), function)
 
         # Every call is read before any runs, or a bad one would lose the earlier ones' results.
-        calls = [(use, self._functions.judged(use)) for use in calls_to_run(output)]
-        return answers([(use, await answer(use, call)) for use, call in calls])
+        calls = [(use, self._functions.prepared(use)) for use in calls_to_run(output)]
+        return answers([(use, await answer(*prepared)) for use, prepared in calls])
 
-    async def _execute(self, adapter: AdapterContext, use: ToolCall, attempt: Attempt) -> Reply:
+    async def _execute(self, adapter: AdapterContext, function: Bound, attempt: Attempt) -> Reply:
+        if isinstance(function, str):
+            attempt.report(FAILED)
+            return Reply(f"{attempt.call.tool} was not run: {function}.", failed=True)
         try:
-            function = self._functions.bound(use)
             # Leaving a coroutine would turn the tool's StopIteration into a RuntimeError.
             result = function() if adapter.blocking else await adapter.call(function)
-        except NotStarted as error:
-            attempt.report(FAILED)
-            return Reply(f"{attempt.call.tool} was not run: {error}.", failed=True)
         except Exception as error:
             attempt.raised(error)
             return Reply(self._on_error(attempt.call, error), failed=True)
