@@ -93,8 +93,8 @@ class _Merger:
             is_own = tool.event or tool.data != "{}" or tool == Tool(tool.name)
             for name in tool.covers or (() if is_own else [tool.name]):
                 if "*" not in name and name not in (self.entries if tool.covers else self._listed):
-                    tell = self._report.problem if names.hint(name) else self._report.warn
-                    cure = names.hint(name) or "; if none should, give it a description"
+                    tell = self._report.problem if (hint := names.hint(name)) else self._report.warn
+                    cure = hint or "; if none should, give it a description"
                     tell(place(tool.name), f"no list has {quoted(name)}{cure}")
 
     def _include(self, path: Path, includers: tuple[str, ...]) -> None:
