@@ -110,7 +110,6 @@ include "folding/conversation.pyx"
 
 include "judging/history_reader.pyx"
 include "judging/candidate.pyx"
-include "judging/rules/rule.pyx"
 include "judging/rules/obstacles.pyx"
 include "judging/rules/repeats.pyx"
 include "judging/rules/limits.pyx"

@@ -144,7 +144,6 @@ cdef class AppliedRules:
 
     cdef tuple certain  # the tool, if it is listed, and its groups that have no `when`
     cdef tuple possible  # the same with its other groups too, in the manifest's order
-    cdef tuple rules  # of `certain`, in the order of judging; None until it is needed
     cdef bint reads_values  # one of them has a rule on values, or `varies`
     cdef bint varies  # one has a `when`, other arguments or another mode
 
@@ -199,7 +198,6 @@ cdef class Policy:
     cdef uint32_t* first_clause  # for each tool, and one more to close the last
 
     cdef readonly Catalog catalog
-    cdef dict rule_lists  # for each combination of a tool and its groups that has been judged
 
     def __cinit__(self, rules, revision=None):
         self.rules = rules
@@ -215,7 +213,6 @@ cdef class Policy:
         self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
         self.required = []
         self.views = []
-        self.rule_lists = {}
         is_open = rules.unlisted_allowed or rules.shadow
         self.catalog = Catalog(tuple(self.by_name), self.revision, is_open, rules.user_event)
 

@@ -1,21 +1,41 @@
 """The first rule that a call breaks, among those of its tool and its groups."""
 
-# In the order of the reasons that a verdict gives. Within a kind, the tool's comes first.
-cdef tuple FIRST_KINDS = (DottedNames, RunLimit, SameParameters, Limits, Blockers, Prerequisites)
-cdef Py_ssize_t MOST_RULE_LISTS = 4096
+# One kind of rule, of one tool or group. It gives a refusal that says what to do, or None.
+ctypedef object (*Check)(Candidate candidate, CompiledTool tool)
+
+cdef Check[6] FIRST_CHECKS = [  # in the order of the reasons that a verdict gives
+    check_dotted_names,
+    check_run_limit,
+    check_same_parameters,
+    check_limits,
+    check_blockers,
+    check_prerequisites,
+]
 
 
 cdef object judge(Candidate candidate, bint but_for_rerun=False):
     """The refusal, approval aside, or None. With no call, why the tool is hidden."""
-    cdef Rule rule
-    missing = None
+    cdef Check check
     candidate.fold.refresh()
-    for rule in rules_for(candidate):
-        if missing is not None and type(rule) is not Prerequisites:
-            break
-        if but_for_rerun and is_rerun(rule):
+    for check in FIRST_CHECKS:
+        if (verdict := first_refusal(candidate, check, but_for_rerun)) is not None:
+            return verdict
+    if candidate.fault is not None:  # from when its groups and its claims were worked out
+        return not_judged(candidate, candidate.fault_rule, candidate.fault)
+    return first_refusal(candidate, check_conditions, False)
+
+
+cdef inline object first_refusal(Candidate candidate, Check check, bint but_for_rerun):
+    """By one kind of rule, among the call's tool and groups that are in its mode."""
+    cdef CompiledTool tool
+    missing = None
+    for tool in candidate.tools:
+        if tool.shadow != candidate.shadow or but_for_rerun and is_rerun(check, tool):
             continue
-        verdict = rule.check(candidate) if candidate.twins is None else check_twin(rule, candidate)
+        if candidate.twins is None:
+            verdict = check(candidate, tool)
+        else:
+            verdict = check_twin(check, candidate, tool)
         if verdict is None:
             continue
         if verdict.reason is not Reason.PREREQUISITES_MISSING:
@@ -25,12 +45,12 @@ cdef object judge(Candidate candidate, bint but_for_rerun=False):
     return missing
 
 
-cdef object check_twin(Rule rule, Candidate candidate):
-    cdef Candidate twin = candidate.seen_by(rule.owner)
+cdef object check_twin(Check check, Candidate candidate, CompiledTool tool):
+    cdef Candidate twin = candidate.seen_by(tool)
     if twin is not candidate and twin.derived is None:
-        return None  # its `argumentsFrom` gave an error, for which `EarlierErrors` refuses
+        return None  # its `argumentsFrom` gave an error, for which `judge` refuses
     twin.reserved = candidate.reserved
-    verdict = rule.check(twin)
+    verdict = check(twin, tool)
     candidate.unmet = twin.unmet
     return verdict
 
@@ -52,33 +72,8 @@ cdef object shadow_verdict(Candidate candidate, bint approved):
     return None
 
 
-cdef inline tuple rules_for(Candidate candidate):
-    """Most calls are under a listed tool's own rules alone, which need no look-up."""
-    cdef AppliedRules usual = None if candidate.own is None else candidate.own.coverage
-    if usual is None or candidate.tools is not usual.certain:
-        return rules_of(candidate.fold.policy, candidate.tools, candidate.shadow)
-    if usual.rules is None:
-        usual.rules = rules_of(candidate.fold.policy, usual.certain, False)
-    return usual.rules
-
-
-cdef tuple rules_of(Policy policy, tuple among, bint shadow):
-    """Of those tools and groups that are in that mode."""
-    cdef tuple rules = policy.rule_lists.get((among, shadow))
-    if rules is None:
-        if len(policy.rule_lists) == MOST_RULE_LISTS:
-            policy.rule_lists.clear()
-        tools = [tool for tool in among if (<CompiledTool>tool).shadow == shadow]
-        rules = policy.rule_lists[among, shadow] = (
-            *[kind(tool) for kind in FIRST_KINDS for tool in tools if kind.is_on(tool)],
-            *[EarlierErrors(None)] * policy.reads_values,
-            *[Conditions(tool) for tool in tools if Conditions.is_on(tool)],
-        )
-    return rules
-
-
-cdef inline bint is_rerun(Rule rule) noexcept:
-    return type(rule) is SameParameters or type(rule) is RunLimit and rule.owner.once
+cdef inline bint is_rerun(Check check, CompiledTool tool) noexcept:
+    return check == check_same_parameters or check == check_run_limit and tool.once
 
 
 cdef object judge_approval(Candidate candidate, bint approved, bint spent):

@@ -1,1 +1,1 @@
-"""One class for each kind of rule that can refuse a call."""
+"""One function for each kind of rule that can refuse a call."""

@@ -1,21 +1,14 @@
 """`limits`."""
 
 
-@cython.final
-cdef class Limits(Rule):
-    """It checks what the call would take from each count of its owner's limits."""
-
-    @staticmethod
-    def is_on(CompiledTool tool):
-        return tool.values is not None and len(tool.values.limits) > 0
-
-    cdef object check(self, Candidate candidate):
-        cdef Claim claim
-        for claim in candidate.claims:
-            if claim.limit.owner == self.owner.name and claim.max is not None:
-                if (verdict := check_claim(candidate, claim)) is not None:
-                    return verdict
-        return None
+cdef object check_limits(Candidate candidate, CompiledTool tool):
+    """What the call would take from each count of the tool's limits."""
+    cdef Claim claim
+    for claim in () if tool.values is None else candidate.claims:
+        if claim.limit.owner == tool.name and claim.max is not None:
+            if (verdict := check_claim(candidate, claim)) is not None:
+                return verdict
+    return None
 
 
 cdef object check_claim(Candidate candidate, Claim claim):

@@ -1,34 +1,26 @@
 """`prerequisites`."""
 
 
-@cython.final
-cdef class Prerequisites(Rule):
+cdef object check_prerequisites(Candidate candidate, CompiledTool tool):
     """It names every one that is unmet, and says whether to wait for it or to call it."""
-
-    @staticmethod
-    def is_on(CompiledTool tool):
-        return len(tool.prerequisites) > 0
-
-    cdef object check(self, Candidate candidate):
-        cdef CompiledTool tool = self.owner
-        cdef list unmet = None
-        cdef list any_of
-        cdef CompiledReference link
-        for any_of in tool.prerequisites:
-            for link in any_of:
-                if is_met(candidate, link):
-                    break
-            else:
-                unmet = unmet or []
-                unmet.append([need_of(candidate, link) for link in any_of])
-        if unmet is None:
-            return None
-        tools = tuple({need.tool: None for needs in unmet for need in needs})
-        reason, words = Reason.PREREQUISITES_MISSING, wording.prerequisites_missing
-        if all([any([need.running for need in needs]) for needs in unmet]):
-            reason, words = Reason.PREREQUISITES_RUNNING, wording.prerequisites_running
-        message = words(candidate.name, unmet)
-        return candidate.refusal(reason, f"{tool.name}.prerequisites", message, tools)
+    cdef list unmet = None
+    cdef list any_of
+    cdef CompiledReference link
+    for any_of in tool.prerequisites:
+        for link in any_of:
+            if is_met(candidate, link):
+                break
+        else:
+            unmet = unmet or []
+            unmet.append([need_of(candidate, link) for link in any_of])
+    if unmet is None:
+        return None
+    tools = tuple({need.tool: None for needs in unmet for need in needs})
+    reason, words = Reason.PREREQUISITES_MISSING, wording.prerequisites_missing
+    if all([any([need.running for need in needs]) for needs in unmet]):
+        reason, words = Reason.PREREQUISITES_RUNNING, wording.prerequisites_running
+    message = words(candidate.name, unmet)
+    return candidate.refusal(reason, f"{tool.name}.prerequisites", message, tools)
 
 
 cdef bint is_met(Candidate candidate, CompiledReference link) except -1:
