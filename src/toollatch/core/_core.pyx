@@ -23,7 +23,7 @@ from libc.stdint cimport (
 )
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtoull
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from toollatch.values._expression cimport Expression
 from toollatch.values._values cimport (
@@ -48,7 +48,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import reduce
-from operator import getitem, itemgetter
+from operator import attrgetter, getitem, itemgetter
 from sys import intern
 
 import msgspec

@@ -7,8 +7,8 @@ cdef object Line = count_facts.Line
 cdef frozenset NO_IDS = frozenset()
 cdef Py_ssize_t FEWEST_TO_COMPACT = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged
-cdef size_t COUNT_BYTES = 550
-cdef size_t COUNT_ENTRY_BYTES = 80  # with its amount
+cdef size_t COUNT_BYTES = 700
+cdef size_t COUNT_ENTRY_BYTES = 96  # with its amount
 
 
 cdef SharedCount shared_count(Environment environment, str id):
@@ -45,7 +45,7 @@ cdef class SharedCount(Subject):
         self.must_sync = True
 
     cpdef int erase(self) except -1:
-        self.sums.clear()
+        self.sums = Count.__new__(Count)
         self.frees, self.linked, self.facts_held = (), NO_IDS, 0
         self.erased = self.must_sync = True
         if self.unsaved is not None:
@@ -79,7 +79,7 @@ cdef class SharedCount(Subject):
         elif type(fact) is count_facts.Linked:
             self.linked = self.linked.union(fact.ids)
         else:
-            self.sums.clear()
+            self.sums = Count.__new__(Count)
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         if self.unsaved is not None:
@@ -98,7 +98,7 @@ cdef class SharedCount(Subject):
         cdef CountEntry entry
         cdef dict sums = {}
         self.sums.used(limit, now)
-        cdef uint32_t count = self.sums.ended.count
+        cdef uint32_t count = len(self.sums.ended)
         cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.sums.first
         cdef bint crowded = count - first > MOST_EXACT
         if window and not crowded and first < count // 2:
@@ -106,11 +106,9 @@ cdef class SharedCount(Subject):
             return 0
 
         cdef list exact = []
-        for place in range(count):
-            entry = self.sums.ended.items[place]
+        for place, entry in enumerate(self.sums.ended):
             if place >= first and (entry.outcome == UNKNOWN or window and not crowded):
-                run, amount = <object>entry.run, <object>entry.amount
-                exact.append(Ended(run, amount, entry.outcome, entry.time))
+                exact.append(Ended(entry.run, entry.amount, entry.outcome, entry.time))
                 continue
             if window and place >= first:
                 bucket = -1 - (now - entry.time) // max(1, window >> 16)
@@ -118,15 +116,13 @@ cdef class SharedCount(Subject):
                 bucket = int(now - entry.time).bit_length()
             outcome = FAILED if entry.outcome == FAILED else SUCCEEDED
             amount = sums[bucket, outcome].amount if (bucket, outcome) in sums else 0
-            amount = plus(amount, <object>entry.amount)
+            amount = plus(amount, entry.amount)
             sums[bucket, outcome] = Ended(None, amount, outcome, entry.time)
         facts = [count_facts.Emptied(*free) for free in self.frees]
         if self.linked:
             facts.append(count_facts.Linked(tuple(sorted(self.linked))))
-        facts += sorted([*sums.values(), *exact], key=lambda ended: ended.time)
-        for place in range(self.sums.pending.count):
-            entry = self.sums.pending.items[place]
-            facts.append(Took(<object>entry.run, <object>entry.amount, entry.time))
+        facts += sorted([*sums.values(), *exact], key=time_of)
+        facts += [Took(entry.run, entry.amount, entry.time) for entry in self.sums.pending]
         self.erase()
         for fact in facts:
             self.add(fact)
@@ -147,6 +143,7 @@ cdef class SharedCount(Subject):
 
     cdef bint roll_back(self) except -1:
         """A busy count loses many races, and would take long to read again after each."""
+        cdef CountEntry before
         if self.erased or any([type(f) not in (Took, Ended) for f in self.unsaved or ()]):
             return False
         if any([fact.run in (self.sums.unknown or ()) for fact in self.unsaved or ()]):
@@ -158,12 +155,10 @@ cdef class SharedCount(Subject):
                 self.sums.withdraw_pending(fact.run)
             else:
                 self.sums.withdraw_ended(None, fact.amount, fact.outcome, fact.time)
-            if before is not None:
-                amount, outcome, time = before
-                if outcome == PENDING:
-                    self.sums.take(fact.run, amount, time)
-                else:
-                    self.sums.add_ended(fact.run, amount, outcome, time)
+            if before is not None and before.outcome == PENDING:
+                self.sums.take(fact.run, before.amount, before.time)
+            elif before is not None:
+                self.sums.add_ended(fact.run, before.amount, before.outcome, before.time)
         return True
 
     cdef bytes new_facts(self):
@@ -185,5 +180,5 @@ cdef class SharedCount(Subject):
         return 0
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t entries = self.sums.ended.count + 2 * self.sums.pending.count
+        cdef size_t entries = len(self.sums.ended) + 2 * len(self.sums.pending)
         return COUNT_BYTES + COUNT_ENTRY_BYTES * entries

@@ -66,7 +66,7 @@ cdef class OwnCounts:
             if self.timeline.last_reset(limit.owner) > self.last_cleared:
                 for count in counts.values():
                     count.clear_ended()
-                self.by_limit[id] = {k: c for k, c in counts.items() if (<Count>c).pending.count}
+                self.by_limit[id] = {k: c for k, c in counts.items() if (<Count>c).pending}
         self.last_cleared = self.timeline.fact_count
         return True
 

@@ -4,6 +4,9 @@ They come from malloc. In Python's own pools, the holes that they leave would sc
 request's short-lived objects over cold memory.
 """
 
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* container)
+
 
 cdef void* zeroed(size_t count, size_t size) except NULL:
     cdef void* items = PyMem_RawCalloc(count, size)
@@ -40,3 +43,10 @@ cdef void fit(void** items, uint32_t* capacity, uint32_t count, size_t size) noe
         PyMem_RawFree(items[0])
         items[0] = moved
         capacity[0] = count
+
+
+cdef list untracked_list():
+    """One that the garbage collector never visits, for many items that can be in no cycle."""
+    cdef list items = []
+    PyObject_GC_UnTrack(<void*>items)
+    return items
