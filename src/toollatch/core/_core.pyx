@@ -43,7 +43,7 @@ import decimal
 import json
 import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal

@@ -61,8 +61,7 @@ cdef class ConversationState(Subject):
     cdef int end(self, uint32_t number, int outcome) except -1:
         cdef bint late = self.timeline.end(number, outcome)
         self.fold.ended(self.fold.tools_of(number), number, late)
-        if self.timeline.notebook is not None:
-            self.timeline.notebook.last = None
+        self.timeline.notebook.last = None
         return 0
 
     cdef int expire_leases(self) except -1:
@@ -175,7 +174,7 @@ cdef class ConversationState(Subject):
         cdef Timeline timeline = self.timeline
         if timeline.fact_count != 1 or timeline.run_count:
             return timeline.fact_count > 0
-        return type(timeline.notebook.note(0)) is not Deleted
+        return type((<StoredNote>timeline.notebook.stored[0]).read()) is not Deleted
 
     cdef uint32_t known_run(self, str run_id) except? 0:
         cdef int64_t number = self.timeline.find_run(run_id)
@@ -217,5 +216,5 @@ cdef class ConversationState(Subject):
             self.timeline.fetch_ends()
             if self.fold is not None:
                 self.fold.fetch_arrays()
-        elif depth == 3 and self.timeline.notebook is not None:
-            self.timeline.notebook.fetch_ends()
+        elif depth == 3:
+            fetch_bytes(<void*>self.timeline.notebook.stored, 40)

@@ -42,9 +42,8 @@ cdef class OwnCounts:
         cdef const StoredRun* run = run_at(timeline, number)
         if timeline.was_reset(run, take.owner) or timeline.was_reset(run, limit.owner):
             return 0
-        if timeline.notebook is not None and take.count in timeline.notebook.freed:
-            if timeline.notebook.freed[take.count] > last_change(timeline, number):
-                return 0
+        if place_in(timeline.notebook.freed, take.count) > last_change(timeline, number):
+            return 0
         self.inherited |= take.owner != limit.owner
         cdef dict counts = self.by_limit.setdefault(limit.id, {})
         cdef Count count = counts.get(take.count)
@@ -74,6 +73,5 @@ cdef class OwnCounts:
 cdef uint32_t last_change(Timeline timeline, uint32_t number) except? 0:
     """The place of the run's start, or of the latest outcome that it was given."""
     cdef const StoredRun* run = run_at(timeline, number)
-    cdef Notebook notebook = timeline.notebook
-    index = max(notebook.revised.get(number, -1), notebook.conflicts.get(number, -1))
-    return max(run.started, run.ended, 0 if index < 0 else notebook.places[index].place)
+    cdef uint32_t revised = place_in(timeline.notebook.revised, number)
+    return max(run.started, run.ended, revised, place_in(timeline.notebook.conflicts, number))

@@ -63,8 +63,11 @@ cdef class Timeline:
     cdef uint32_t first_open  # no run before this one is open
     cdef StoredRun* runs
     cdef Argument* arguments
-    cdef Notebook notebook  # None while it would be empty
+    cdef Notebook notebook  # `NO_NOTES` while it would be empty
     cdef Buffer unsaved  # where new facts are encoded for a store; None if they need not be
+
+    def __cinit__(self):
+        self.notebook = NO_NOTES
 
     def __dealloc__(self):
         cdef uint32_t number
@@ -178,7 +181,7 @@ cdef class Timeline:
         return 0
 
     cdef Notebook open_notebook(self):
-        if self.notebook is None:
+        if self.notebook is NO_NOTES:
             self.notebook = Notebook.__new__(Notebook)
         return self.notebook
 
@@ -245,16 +248,13 @@ cdef class Timeline:
         copy.run_count = copy.run_capacity = self.run_count
         for number in range(self.run_count):
             Py_INCREF(<object>self.runs[number].tool)
-        if self.notebook is not None:
-            copy.notebook = self.notebook.copy()
+        copy.notebook = self.notebook.copy()
         return copy
 
     cdef uint64_t seed(self) except? 0:
         while self.epoch == 0:
             self.epoch = int.from_bytes(os.urandom(8))
-        if self.notebook is not None and self.notebook.seed:
-            return self.notebook.seed
-        return self.epoch
+        return self.notebook.seed or self.epoch
 
     cdef int64_t open_since(self) noexcept:
         """When its oldest open run started; 0 if it has none. Copies do not count."""
@@ -267,52 +267,43 @@ cdef class Timeline:
         return 0
 
     cdef uint64_t revision_of(self, uint32_t number) except? 0:
-        cdef list replaced = [] if self.notebook is None else self.notebook.revisions
+        cdef list replaced = self.notebook.revisions
         place = bisect_right(replaced, number, key=itemgetter(0))
         return replaced[place][1] if place < len(replaced) else self.stamp.revision
 
     cdef object captured(self, uint32_t number):
         """The run's `Captured` note, or None."""
-        if self.notebook is None:
-            return None
-        cdef uint32_t place = run_at(self, number).started - 1
-        cdef uint32_t index = self.notebook.first_from(place)
-        if index == self.notebook.count or self.notebook.places[index].place != place:
-            return None
-        note = self.notebook.note(index)
-        return note if type(note) is Captured else None
+        return self.notebook.captured_at(run_at(self, number).started - 1)
 
     cdef int outcome(self, uint32_t number, str tool) except -1:
         """Its state as a run of that tool or group."""
         cdef int state = run_at(self, number).state
-        if state != SUCCEEDED or self.notebook is None or not self.notebook.group_outcomes:
+        if state != SUCCEEDED or not self.notebook.group_outcomes:
             return state
         outcomes = self.notebook.group_outcomes.get(number)
         return state if outcomes is None else outcomes.get(tool, state)
 
     cdef tuple unknown_groups(self, uint32_t number):
         """The groups whose run is unknown even if the call succeeds."""
-        outcomes = None if self.notebook is None else self.notebook.group_outcomes.get(number)
+        outcomes = self.notebook.group_outcomes.get(number)
         return tuple([group for group in outcomes or () if outcomes[group] == UNKNOWN])
 
     cdef uint32_t unknown_since(self, uint32_t number) except 0:
         """The place at which an unknown run last became so."""
-        index = None if self.notebook is None else self.notebook.conflicts.get(number)
-        return run_at(self, number).ended if index is None else self.notebook.places[index].place
+        return place_in(self.notebook.conflicts, number) or run_at(self, number).ended
 
-    cdef bint was_settled(self, uint32_t number) except -1:
-        index = None if self.notebook is None else self.notebook.revised.get(number)
-        return index is not None and self.notebook.note(index).settled
+    cdef object settlement(self, uint32_t number):
+        """Its last `Revised` note, if that is an operator's; otherwise None."""
+        cdef StoredNote revised = self.notebook.revised.get(number)
+        return note if revised is not None and (note := revised.read()).settled else None
 
     cdef bint in_conflict(self, uint32_t number) except -1:
         """Whether an agent has contradicted its settlement, and nobody has settled it since."""
-        if self.notebook is None or not self.notebook.conflicts:
-            return False
-        return self.notebook.conflicts.get(number, -1) > self.notebook.revised.get(number, -1)
+        return place_in(self.notebook.conflicts, number) > place_in(self.notebook.revised, number)
 
     cdef uint32_t last_reset(self, str tool) except? 0:
         """The place of the last Reset that cleared that tool, or group; 0 if there is none."""
-        if self.notebook is None or not self.notebook.resets:
+        if not self.notebook.resets:
             return 0
         cdef uint32_t own = self.notebook.resets.get(tool, 0)
         cdef uint32_t everyone = self.notebook.resets.get("", 0)
@@ -343,7 +334,7 @@ cdef class Timeline:
         return <int64_t>number if end - first == length and not memcmp(first, text, length) else -1
 
     cdef size_t footprint(self) noexcept:
-        cdef size_t size = 0 if self.notebook is None else self.notebook.footprint()
+        cdef size_t size = 0 if self.notebook is NO_NOTES else self.notebook.size
         size += self.run_capacity * sizeof(StoredRun)
         return size + self.argument_capacity * sizeof(Argument)
 
@@ -357,7 +348,7 @@ cdef class Timeline:
             fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(StoredRun))
         if self.argument_count:
             fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
-        if self.notebook is not None:
+        if self.notebook is not NO_NOTES:
             fetch_bytes(<void*>self.notebook, 192)
 
 
@@ -408,6 +399,4 @@ cdef inline ArgumentList arguments_under(
 
 
 cdef tuple derived_of(Timeline timeline, str derivation, uint32_t number):
-    if timeline.notebook is None:
-        return None
     return timeline.notebook.derived.get(number, NO_ENTRIES).get(derivation)

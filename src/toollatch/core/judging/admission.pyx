@@ -139,7 +139,7 @@ cdef object with_earlier_result(Candidate candidate, verdict, list earlier):
     cdef Fold fold = candidate.fold
     cdef Timeline timeline = fold.timeline
     owner, _, key = verdict.rule.rpartition(".")
-    if key != "rerun" or timeline.notebook is None or not (call_key := candidate.call_key()):
+    if key != "rerun" or not (call_key := candidate.call_key()):
         return verdict
     cdef dict results = timeline.notebook.results
     kept = results.get(call_key)

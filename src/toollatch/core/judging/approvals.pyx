@@ -14,7 +14,7 @@ cdef int name_by_request(list candidates, str request_id, bint noting) except -1
         if name and candidate.call.approved and not candidate.approval:
             candidate.approval = name
             covered.append(forms_of(candidate.name, candidate.found))
-    if covered and noting and approval_of(candidate.fold.timeline, name) is None:
+    if covered and noting and name not in candidate.fold.timeline.notebook.approvals:
         candidate.fold.timeline.note(Covered(name, tuple(covered)))
     return 0
 
@@ -22,14 +22,14 @@ cdef int name_by_request(list candidates, str request_id, bint noting) except -1
 cdef bint is_denied(Candidate candidate) except -1:
     if not candidate.call.approved:
         return True
-    cdef Approval approval = approval_of(candidate.fold.timeline, candidate.approval)
+    cdef Approval approval = candidate.fold.timeline.notebook.approvals.get(candidate.approval)
     return approval is not None and approval.denied
 
 
 cdef bint is_spent(Candidate candidate) except -1:
     """Whether its yes has no run left for this call. One that failed is given back to its call."""
     cdef Timeline timeline = candidate.fold.timeline
-    cdef Approval approval = approval_of(timeline, candidate.approval)
+    cdef Approval approval = timeline.notebook.approvals.get(candidate.approval)
     if was_spent_in_format_2(candidate.fold, candidate.approval):
         return True
     if approval is None or approval.inherited:
@@ -41,10 +41,6 @@ cdef bint is_spent(Candidate candidate) except -1:
     for number in live:
         left -= not forms.isdisjoint(forms_of_run(timeline, number))
     return left <= 0 or len(live) >= len(covered)
-
-
-cdef Approval approval_of(Timeline timeline, str name):
-    return None if timeline.notebook is None else timeline.notebook.approvals.get(name)
 
 
 cdef tuple forms_of(str tool, ArgumentList arguments):

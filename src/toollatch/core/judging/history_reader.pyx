@@ -26,7 +26,7 @@ cdef class HistoryReader:
     def kept(self, str name, key):
         """The value, unless it is in doubt or unreadable."""
         cdef Timeline timeline = self.fold.timeline
-        cdef KeptValues values = kept_under(timeline, name)
+        cdef KeptValues values = timeline.notebook.kept.get(name)
         if self.places is None:
             self.places = {}
         self.places[name, kept_key(key)], self.read_runs = key, True
@@ -50,7 +50,7 @@ cdef class HistoryReader:
 
     def keys(self, str name):
         """Those that have a value. Reading each, and each that is to come, raises if need be."""
-        cdef KeptValues values = kept_under(self.fold.timeline, name) or KeptValues()
+        cdef KeptValues values = self.fold.timeline.notebook.kept.get(name) or KeptValues()
         held = [value.entry[0] for value in values.by_key.values()]
         for key in None, *self.fold.open_writers().keys_under(name):
             self.kept(name, key)
@@ -85,10 +85,6 @@ cdef HistoryReader history_reader(Fold fold, int64_t writer=-1):
     cdef HistoryReader reader = HistoryReader.__new__(HistoryReader)
     reader.fold, reader.writer, reader.rests_on = fold, writer, None if writer < 0 else {}
     return reader
-
-
-cdef KeptValues kept_under(Timeline timeline, str name):
-    return None if timeline.notebook is None else timeline.notebook.kept.get(name)
 
 
 cdef object current_value(Timeline timeline, KeptValues values, object key):

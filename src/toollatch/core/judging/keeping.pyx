@@ -49,7 +49,7 @@ cdef str apply_keep(
         rule.only_true,
         tuple(reader.rests_on),
     )
-    cdef KeptValues values = kept_under(timeline, rule.name)
+    cdef KeptValues values = timeline.notebook.kept.get(rule.name)
     if entries and values is not None:
         stale, entries = [], []
         for entry in note.entries:

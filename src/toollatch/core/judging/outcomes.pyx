@@ -95,7 +95,7 @@ cdef int end_run(
         timeline.note(report.settlement or notes.Revised(number, outcome))
     if rules is not None and outcome == SUCCEEDED:
         rules.judge_groups()
-        unsuccessful = timeline.open_notebook().group_outcomes.get(number, ())
+        unsuccessful = timeline.notebook.group_outcomes.get(number, ())
         rules.keep_values([t for t in rules.tools if (<CompiledTool>t).name not in unsuccessful])
     conversation.end(number, outcome)
     conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
@@ -155,14 +155,14 @@ cdef int stay_in_conflict(RunReport report) except -1:
 
 
 cdef inline bint is_settled_as_failed(Timeline timeline, uint32_t number) except -1:
-    return run_at(timeline, number).state == FAILED and timeline.was_settled(number)
+    return run_at(timeline, number).state == FAILED and timeline.settlement(number) is not None
 
 
 cdef int check_repeat(Timeline timeline, uint32_t number, RunReport report, int outcome) except -1:
     """A final outcome can only be given again."""
     cdef int state = run_at(timeline, number).state
-    if report.settlement is not None and timeline.was_settled(number):
-        state = timeline.notebook.note(timeline.notebook.revised[number]).outcome  # or a group's
+    if report.settlement is not None and (earlier := timeline.settlement(number)) is not None:
+        state = earlier.outcome  # or a group's
     if outcome != state:
         raise FailedPrecondition(
             f"run {report.run_id} is already recorded as "

@@ -39,7 +39,7 @@ cdef bint holds_any(list sets, tuple forms) except -1:
 
 
 cdef TrustedWords trusted_by(Timeline timeline, CompiledTrust rule):
-    return None if timeline.notebook is None else timeline.notebook.trusted.get(rule.source)
+    return timeline.notebook.trusted.get(rule.source)
 
 
 cdef list texts_in(object value):

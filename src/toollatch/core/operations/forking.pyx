@@ -17,7 +17,7 @@ cdef class ReadForFork(Request):
     cdef object apply(self, Subject subject):
         cdef ConversationState conversation = <ConversationState>subject
         cdef Timeline timeline = conversation.as_of_now().timeline
-        approvals = () if timeline.notebook is None else tuple(timeline.notebook.approvals)
+        approvals = tuple(timeline.notebook.approvals)
         self.write.facts = facts_of(timeline, conversation.fold.policy.catalog.user_event)
         self.write.clock = conversation.clock
         self.write.origin = Forked(self.conversation, timeline.seed(), approvals)
@@ -62,7 +62,7 @@ cdef list facts_of(Timeline timeline, str user_event):
     cdef list facts = []
     cdef const StoredRun* run
     cdef tuple start
-    cdef NotePlace where
+    cdef StoredNote stored
     cdef KeptValues kept
     cdef TrustedWords words
     cdef uint32_t number
@@ -75,18 +75,16 @@ cdef list facts_of(Timeline timeline, str user_event):
         facts.append((run.started, STARTED, run.start_time, start))
         if run.state != PENDING:
             facts.append((run.ended, ENDED, run.time, (number, run.state)))
-    if timeline.notebook is not None:
-        facts += [(place, RESET, None, tool) for tool, place in timeline.notebook.resets.items()]
-        for number in range(timeline.notebook.count):
-            where, note = timeline.notebook.places[number], timeline.notebook.note(number)
-            if type(note) is Captured:
-                note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
-            if type(note) not in NOT_COPIED:
-                facts.append((where.place, NOTE, where.time, note))
+    facts += [(place, RESET, None, tool) for tool, place in timeline.notebook.resets.items()]
+    for stored in timeline.notebook.stored:
+        if type(note := stored.read()) is Captured:
+            note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
+        if type(note) not in NOT_COPIED:
+            facts.append((stored.place, NOTE, stored.time, note))
     facts.sort()
-    for name, kept in () if timeline.notebook is None else timeline.notebook.kept.items():
+    for name, kept in timeline.notebook.kept.items():
         facts.append((0, NOTE, None, KeptCopy(name, list(kept.by_key.values()), kept.others)))
-    for source, words in () if timeline.notebook is None else timeline.notebook.trusted.items():
+    for source, words in timeline.notebook.trusted.items():
         facts.append((0, NOTE, None, Trusted(source, words.key, words.stored())))
     return facts
 

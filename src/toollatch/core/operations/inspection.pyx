@@ -25,29 +25,26 @@ cdef class Inspect(Request):
     cdef object apply(self, Subject subject):
         cdef Fold fold = (<ConversationState>subject).as_of_now().fold
         cdef Timeline timeline = fold.timeline
-        cdef Notebook notes = timeline.notebook
-        if notes is None or self.doubtful_only:
-            notes = Notebook()
-        cdef uint32_t note = notes.first_from(self.start)
+        cdef list stored = [] if self.doubtful_only else timeline.notebook.stored
+        cdef uint32_t note = bisect_left(stored, self.start, key=place_of)
         cdef uint32_t run = first_run_from(timeline, self.start)
         cdef uint32_t run_place, note_place, next_start = 0
         cdef list entries = []
-        while run < timeline.run_count or note < notes.count:
+        while run < timeline.run_count or note < len(stored):
             run_place = run_at(timeline, run).started if run < timeline.run_count else UINT32_MAX
-            note_place = notes.places[note].place if note < notes.count else UINT32_MAX
+            note_place = stored[note].place if note < len(stored) else UINT32_MAX
             if len(entries) == self.limit:
                 next_start = min(run_place, note_place)
                 break
             if note_place < run_place:
-                if type(notes.note(note)) in EVENTS:
-                    entries.append(event(timeline, note))
+                if type((entry := event(timeline, stored[note])).what) in EVENTS:
+                    entries.append(entry)
                 note += 1
             else:
                 if not self.doubtful_only or is_doubtful(fold, run):
                     entries.append(run_record(fold, run))
                 run += 1
-        notes = timeline.notebook
-        refusals = 0 if notes is None else notes.refusals + sum(notes.unrecorded.values())
+        refusals = timeline.notebook.refusals + sum(timeline.notebook.unrecorded.values())
         return RecordPage(tuple(entries), next_start, timeline.run_count, refusals)
 
 
@@ -113,11 +110,8 @@ cdef class Usage(Request):
 
 
 cdef object use_of(Fold fold, object limit, str id):
-    cdef Notebook notes = fold.timeline.notebook
-    last_free = None
-    if notes is not None and id in notes.freed:
-        index = notes.first_from(notes.freed[id])
-        last_free = time_of_note(fold.timeline, index), notes.note(index)
+    cdef StoredNote freed = fold.timeline.notebook.freed.get(id)
+    last_free = None if freed is None else (time_of_note(fold.timeline, freed), freed.read())
     return Use(limit, id, fold.count(limit, id).used(limit, fold.timeline.now), last_free)
 
 
@@ -135,24 +129,17 @@ cdef list with_other_forms(Timeline timeline, object limit, list ids):
     return list(found)
 
 
-cdef uint32_t first_run_from(Timeline timeline, uint32_t place) noexcept:
-    cdef uint32_t low = 0, high = timeline.run_count, middle
-    while low < high:
-        middle = low + (high - low) // 2
-        if run_at(timeline, middle).started < place:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+cdef uint32_t first_run_from(Timeline timeline, uint32_t place) except? 0:
+    return bisect_left(range(timeline.run_count), place, key=lambda n: run_at(timeline, n).started)
 
 
-cdef object event(Timeline timeline, uint32_t index):
-    unrecorded = timeline.notebook.unrecorded.get(index, 0)
-    return Event(time_of_note(timeline, index), timeline.notebook.note(index), unrecorded)
+cdef object event(Timeline timeline, StoredNote stored):
+    unrecorded = timeline.notebook.unrecorded.get(stored.place, 0)
+    return Event(time_of_note(timeline, stored), stored.read(), unrecorded)
 
 
-cdef int64_t time_of_note(Timeline timeline, uint32_t index) noexcept:
-    return timeline.notebook.places[index].time - timeline.next_stamp.offset
+cdef int64_t time_of_note(Timeline timeline, StoredNote stored) noexcept:
+    return stored.time - timeline.next_stamp.offset
 
 
 cdef bint is_doubtful(Fold fold, uint32_t number) except -1:
@@ -185,7 +172,7 @@ cdef object run_record(Fold fold, uint32_t number):
     cdef Timeline timeline = fold.timeline
     cdef const StoredRun* run = run_at(timeline, number)
     cdef int64_t offset = timeline.next_stamp.offset
-    revised = None if timeline.notebook is None else timeline.notebook.revised.get(number)
+    revised = timeline.notebook.revised.get(number)
     revision = timeline.revision_of(number)
     conflict = None
     if timeline.in_conflict(number):
