@@ -1,57 +1,60 @@
 """The first rule that a call breaks, among those of its tool and its groups."""
 
-# One kind of rule, of one tool or group. It gives a refusal that says what to do, or None.
-ctypedef object (*Check)(Candidate candidate, CompiledTool tool)
-
-cdef Check[6] FIRST_CHECKS = [  # in the order of the reasons that a verdict gives
-    check_dotted_names,
-    check_run_limit,
-    check_same_parameters,
-    check_limits,
-    check_blockers,
-    check_prerequisites,
-]
+cdef tuple PRECEDENCE = (  # among what `first_refusal` gives. In a tie, the tool comes first.
+    Reason.CONDITION_FAILED,
+    Reason.RUN_LIMIT,
+    Reason.SAME_PARAMETERS,
+    Reason.LIMIT_REACHED,
+    Reason.BLOCKED,
+    Reason.PREREQUISITES_RUNNING,
+    Reason.PREREQUISITES_MISSING,
+)
 
 
 cdef object judge(Candidate candidate, bint but_for_rerun=False):
     """The refusal, approval aside, or None. With no call, why the tool is hidden."""
-    cdef Check check
+    cdef CompiledTool tool
+    first = unmet = None
     candidate.fold.refresh()
-    for check in FIRST_CHECKS:
-        if (verdict := first_refusal(candidate, check, but_for_rerun)) is not None:
-            return verdict
+    for tool in candidate.tools:
+        seen = judged_by(candidate, tool)
+        if seen is not None and (verdict := first_refusal(seen, tool, but_for_rerun)) is not None:
+            if first is None or PRECEDENCE.index(verdict.reason) < PRECEDENCE.index(first.reason):
+                first, unmet = verdict, seen.unmet
+    if first is not None:
+        candidate.unmet = unmet
+        return first
     if candidate.fault is not None:  # from when its groups and its claims were worked out
         return not_judged(candidate, candidate.fault_rule, candidate.fault)
-    return first_refusal(candidate, check_conditions, False)
-
-
-cdef inline object first_refusal(Candidate candidate, Check check, bint but_for_rerun):
-    """By one kind of rule, among the call's tool and groups that are in its mode."""
-    cdef CompiledTool tool
-    missing = None
     for tool in candidate.tools:
-        if tool.shadow != candidate.shadow or but_for_rerun and is_rerun(check, tool):
-            continue
-        if candidate.twins is None:
-            verdict = check(candidate, tool)
-        else:
-            verdict = check_twin(check, candidate, tool)
-        if verdict is None:
-            continue
-        if verdict.reason is not Reason.PREREQUISITES_MISSING:
-            return verdict
-        if missing is None:  # a group's prerequisite that is still running would come first
-            missing = verdict
-    return missing
+        if tool.values is not None and (seen := judged_by(candidate, tool)) is not None:
+            if (verdict := check_conditions(seen, tool)) is not None:
+                return verdict
+    return None
 
 
-cdef object check_twin(Check check, Candidate candidate, CompiledTool tool):
-    cdef Candidate twin = candidate.seen_by(tool)
-    if twin is not candidate and twin.derived is None:
-        return None  # its `argumentsFrom` gave an error, for which `judge` refuses
-    twin.reserved = candidate.reserved
-    verdict = check(twin, tool)
-    candidate.unmet = twin.unmet
+cdef inline Candidate judged_by(Candidate candidate, CompiledTool tool):
+    """None if the tool is in another mode, or if its `argumentsFrom` gave an error."""
+    cdef Candidate seen = candidate.seen_by(tool)
+    if tool.shadow != candidate.shadow or seen is not candidate and seen.derived is None:
+        return None
+    seen.reserved = candidate.reserved
+    return seen
+
+
+cdef inline object first_refusal(Candidate candidate, CompiledTool tool, bint but_for_rerun):
+    """By the rules of one tool or group that come before `require`."""
+    verdict = check_dotted_names(candidate, tool) if tool.dotted else None
+    if verdict is None and tool.limit and not (but_for_rerun and tool.once):
+        verdict = check_run_limit(candidate, tool)
+    if verdict is None and tool.by_parameters is not None and not but_for_rerun:
+        verdict = check_same_parameters(candidate, tool)
+    if verdict is None and tool.values is not None:
+        verdict = check_limits(candidate, tool)
+    if verdict is None and tool.blocked_by:
+        verdict = check_blockers(candidate, tool)
+    if verdict is None and tool.prerequisites:
+        verdict = check_prerequisites(candidate, tool)
     return verdict
 
 
@@ -70,10 +73,6 @@ cdef object shadow_verdict(Candidate candidate, bint approved):
             candidate.unmet = twin.unmet
             return verdict
     return None
-
-
-cdef inline bint is_rerun(Check check, CompiledTool tool) noexcept:
-    return check == check_same_parameters or check == check_run_limit and tool.once
 
 
 cdef object judge_approval(Candidate candidate, bint approved, bint spent):

@@ -8,7 +8,7 @@ cdef object check_blockers(Candidate candidate, CompiledTool tool):
     cdef CompiledReference link
     cdef CompiledTool other
     cdef Bucket* runs
-    if not tool.blocked_by or not tool.keyed and fold.allows_name(tool.index):
+    if not tool.keyed and fold.allows_name(tool.index):
         return None
     for link in tool.blocked_by:
         if candidate.call is None and not link.own.name_only:

@@ -4,7 +4,7 @@
 cdef object check_dotted_names(Candidate candidate, CompiledTool tool):
     """A name such as `order.id` was surely meant as a path, unless a schema lists it."""
     cdef FormKeys keys
-    for name, rule in () if candidate.call is None or not tool.dotted else tool.dotted.items():
+    for name, rule in () if candidate.call is None else tool.dotted.items():
         KeyProjection((name,)).keys(candidate.found, &keys, True)
         if not (keys.count or candidate.schema is not None and candidate.schema.lists(name)):
             cause = f"the call has no argument {name!r}: a name with a dot in it is no path"
@@ -15,9 +15,7 @@ cdef object check_dotted_names(Candidate candidate, CompiledTool tool):
 cdef object check_conditions(Candidate candidate, CompiledTool tool):
     """`require`. With no call, only those that do not read the arguments."""
     cdef CompiledCondition condition
-    if (values := tool.values) is None:
-        return None
-    for condition in values.hiding if candidate.call is None else values.conditions:
+    for condition in tool.values.hiding if candidate.call is None else tool.values.conditions:
         try:
             if condition.that.test(candidate.bindings):
                 continue

@@ -4,7 +4,7 @@
 cdef object check_limits(Candidate candidate, CompiledTool tool):
     """What the call would take from each count of the tool's limits."""
     cdef Claim claim
-    for claim in () if tool.values is None else candidate.claims:
+    for claim in candidate.claims:
         if claim.limit.owner == tool.name and claim.max is not None:
             if (verdict := check_claim(candidate, claim)) is not None:
                 return verdict

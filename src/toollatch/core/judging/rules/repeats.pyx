@@ -24,7 +24,7 @@ cdef object check_same_parameters(Candidate candidate, CompiledTool tool):
     """`rerun: allowedWithDifferentParameters`."""
     cdef Fold fold = candidate.fold
     cdef View view = tool.by_parameters
-    if view is None or candidate.call is None:
+    if candidate.call is None:
         return None
     cdef Bucket* runs = in_force(candidate, view, view.projection)
     if runs == NULL:
