@@ -72,6 +72,13 @@ def test_refusals_on_record_are_bounded(start):
     assert page.refusals == 2 * 30 + 2 * 20 * 40
 
 
+def test_refusals_are_still_counted_once_a_lease_has_ended(start, clock):
+    latch = start([{"name": "free"}])
+    latch.conversation("c").admit_all([Call("free"), Call("nothing")])
+    clock.now += 3600
+    assert latch._engine.execute(Inspect("", "c")).refusals == 1
+
+
 def test_the_record_comes_in_pages(start):
     latch = start([{"name": "free"}])
     latch.conversation("c").admit_all([Call("free"), Call("nothing"), Call("nothing")] * 3)
