@@ -2,14 +2,13 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII, PyUnicode_FromObject
-from libc.math cimport fabs, floor, frexp, ldexp, llround
+from libc.math cimport floor, llround
 from libc.stdint cimport (
     INT64_MAX,
     INT64_MIN,
@@ -21,7 +20,6 @@ from libc.stdint cimport (
     uint64_t,
     uint8_t,
 )
-from libc.stdio cimport snprintf
 from libc.stdlib cimport strtoull
 from libc.string cimport memcmp, memcpy, memset
 

@@ -4,8 +4,6 @@ A tool with a plain name is judged here. Whatever may hold other tools goes to `
 """
 
 cdef object _narrowing = None
-cdef dict plain_classes = {}  # whether each is a class of single tools
-cdef Py_ssize_t MAX_CLASSES = 1024
 
 
 def visible(tools, listing):
@@ -35,7 +33,7 @@ cdef inline plain_name(tool):
         return name_in(<dict>tool)
     if type(tool) is str:
         return tool
-    if not is_plain(type(tool)):
+    if isinstance(tool, str) or narrowing().may_hold_tools(type(tool)):
         return None
     name = getattr(tool, "name", None)
     return getattr(tool, "__name__", None) if name is None else name
@@ -47,16 +45,6 @@ cdef inline name_in(dict tool):
         return None if "tools" in tool else name
     nested = tool.get("function") or tool.get("toolSpec")
     return (<dict>nested).get("name") if type(nested) is dict else None
-
-
-cdef bint is_plain(kind) except -1:
-    plain = plain_classes.get(kind)
-    if plain is None:
-        if len(plain_classes) >= MAX_CLASSES:
-            plain_classes.clear()
-        plain = not (issubclass(kind, str) or narrowing().may_hold_tools(kind))
-        plain_classes[kind] = plain
-    return plain
 
 
 cdef narrowing():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Container, Mapping
 from copy import copy
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
@@ -106,6 +107,7 @@ def tool_name(tool: Any) -> str:
     return name
 
 
+@lru_cache(maxsize=1024)
 def may_hold_tools(kind: type) -> bool:
     """False for most classes of tools, whose objects then need no look inside."""
     if issubclass(kind, Mapping) or kind.__name__ == "SimpleNamespace":
@@ -127,7 +129,7 @@ def _name_on(tool: object) -> object:
     return kind
 
 
-def _as_holder(tool: object) -> Fields | None:
+def _as_holder(tool: Any) -> Fields | None:
     """Its fields, if it is a namespace or one of Gemini's entries."""
     if not isinstance(tool, Mapping):
         if not may_hold_tools(type(tool)):

@@ -129,24 +129,16 @@ cdef class Fingerprinter:
 
     cdef bint add_form(self, dict values, dict written) except -1:
         """False if it was there already. What it shares with `written` is not hashed again."""
-        cdef uint32_t before = self.items.length // sizeof(Argument), twin = 0
-        cdef Py_ssize_t cursor = 0
-        cdef PyObject* written_name = NULL
-        cdef PyObject* written_value = NULL
+        cdef uint32_t before = self.items.length // sizeof(Argument), place
+        cdef list twins = list(written.values())  # converting keeps their order
         cdef Argument* argument
         if before + 1 + len(values) > UINT16_MAX:
             raise BadArguments("their schema gives them too many defaults")
         memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
-        for name, value in values.items():
-            # Converting keeps the order, so its twin is not far ahead.
-            if twin < len(written) and name in written:
-                while PyDict_Next(written, &cursor, &written_name, &written_value):
-                    twin += 1
-                    if <str>written_name == name:
-                        break
-            if written_value == <PyObject*>value and <str>written_name == name:
+        for place, (name, value) in enumerate(values.items()):
+            if place < len(twins) and twins[place] is value:
                 argument = <Argument*>extend(self.items, sizeof(Argument))
-                argument[0] = (<Argument*>self.items.data)[twin - 1]
+                argument[0] = Argument(hash_name(name), (<Argument*>self.items.data)[place].value)
             else:
                 self.may_be_loose |= write_value(self.canonical, value, 2)
                 self.add(hash_name(name))
@@ -238,21 +230,7 @@ cdef int write_float(Buffer out, double number) except -1:
         return write_head(out, c"d", bits)
     if -9223372036854775808.0 <= number < 9223372036854775808.0:
         return write_head(out, c"i", <int64_t>number)
-
-    # The text that `hex` would give, without making an integer of up to 1,024 bits.
-    cdef char[24] leading
-    cdef int exponent
-    frexp(number, &exponent)
-    cdef int zeroes = (exponent - 53) // 4
-    cdef unsigned long long digits = <unsigned long long>ldexp(fabs(number), -4 * zeroes)
-    cdef const char* form = b"0x%llx"
-    if number < 0:
-        form = b"-0x%llx"
-    cdef int length = snprintf(leading, sizeof(leading), form, digits)
-    write_head(out, c"I", length + zeroes)
-    append(out, leading, length)
-    memset(extend(out, zeroes), c"0", zeroes)
-    return 0
+    return write_integer(out, int(number))
 
 
 cdef inline ArgumentList next_form(ArgumentList* rest) noexcept:

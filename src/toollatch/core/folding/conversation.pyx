@@ -5,10 +5,6 @@ cdef enum:  # the sizes of their objects, roughly
     FOLD_BYTES = 168
     CONVERSATION_BYTES = 450  # with its timeline and its entry in a cache, but without their arrays
 
-cdef list spare_buffers = []  # for new facts
-cdef Py_ssize_t MOST_SPARE_BUFFERS = 1024
-cdef size_t LARGEST_SPARE_BUFFER = 2 << 10
-
 
 @cython.final
 @cython.no_gc
@@ -140,7 +136,7 @@ cdef class ConversationState(Subject):
 
     cdef int begin(self) except -1:
         if self.timeline.unsaved is None:
-            self.timeline.unsaved = spare_buffers.pop() if spare_buffers else Buffer.__new__(Buffer)
+            self.timeline.unsaved = Buffer.__new__(Buffer)
         return 0
 
     cdef bytes new_facts(self):
@@ -152,12 +148,7 @@ cdef class ConversationState(Subject):
         return timeline.unsaved.take()
 
     cdef int finish(self) except -1:
-        cdef Buffer unsaved = self.timeline.unsaved
         self.timeline.unsaved = None
-        if unsaved is not None and unsaved.capacity <= LARGEST_SPARE_BUFFER:
-            if len(spare_buffers) < MOST_SPARE_BUFFERS:
-                unsaved.clear()
-                spare_buffers.append(unsaved)
         return Subject.finish(self)
 
     cdef bint is_empty(self) noexcept:
@@ -218,3 +209,10 @@ cdef class ConversationState(Subject):
                 self.fold.fetch_arrays()
         elif depth == 3:
             fetch_bytes(<void*>self.timeline.notebook.stored, 40)
+
+
+def times_of(bytes facts):
+    """A whole stored history's `written` and `open_since`, for a store that migrates it."""
+    cdef ConversationState conversation = ConversationState()
+    conversation.replay(facts)
+    return conversation.written(), conversation.open_since()

@@ -60,37 +60,6 @@ cdef extern from *:
     """
 
 
-def open_since(bytes facts):
-    """When the oldest pending or unknown run of a whole history started; 0 if there is none."""
-    cdef Reader reader = Reader(facts, len(facts))
-    cdef Fact fact
-    cdef dict open_runs = {}
-    cdef uint32_t number = 0
-    while reader.left:
-        read_fact(&reader, &fact)
-        if fact.header.kind == STARTED:
-            if not fact.header.detail & COPIED:
-                open_runs[number] = max(1, fact.header.time)
-            number += 1
-        elif fact.header.kind == ENDED and fact.header.detail != UNKNOWN:
-            open_runs.pop(fact.header.number, None)
-    return min(open_runs.values(), default=0)
-
-
-def last_written(bytes facts):
-    """The time of a history's last fact, by its writer's clock."""
-    cdef Reader reader = Reader(facts, len(facts))
-    cdef Fact fact
-    cdef int64_t time = 0, offset = 0
-    while reader.left:
-        read_fact(&reader, &fact)
-        if fact.header.kind == OFFSET:
-            offset = fact.header.time
-        elif fact.header.kind not in (CREATED, REVISION):
-            time = fact.header.time
-    return time - offset
-
-
 cdef int write_header(Buffer out, FactHeader header, str name) except -1:
     cdef Py_ssize_t length
     cdef const char* utf8 = PyUnicode_AsUTF8AndSize(name, &length)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any, Final
 
-from toollatch.core._core import last_written, open_since
+from toollatch.core._core import times_of
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, split_key
@@ -135,7 +135,7 @@ def _from_format_1(server: RedisServer, keys: list[str]) -> None:
 def _times(entries: list[bytes]) -> tuple[int, int]:
     facts = b"".join([entry[DIGEST_BYTES:] for entry in entries])
     try:
-        return last_written(facts), open_since(facts)
+        return times_of(facts)
     except DataLoss:  # it moves all the same, and is refused when it is read
         return time.time_ns() // 1000, 0
 

@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 from xxhash import xxh32_intdigest
 
-from toollatch.core._core import open_since
+from toollatch.core._core import times_of
 from toollatch.errors import DataLoss
 from toollatch.store.base import Kind, StoredToolset, split_key
 from toollatch.store.sqlite import layout
@@ -108,7 +108,7 @@ def _conversation(rows: list[tuple[Any, ...]]) -> Converted:
     last, key, _, time, *_ = rows[0]
     facts = b"".join([row[4] for row in reversed(rows)])
     try:
-        return Converted(_subject_key(key), facts, time, open_since(facts))
+        return Converted(_subject_key(key), facts, time, times_of(facts)[1])
     except DataLoss:
         raise Damaged(f"the facts up to row {last} make no sense") from None
 
