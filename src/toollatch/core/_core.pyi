@@ -224,7 +224,6 @@ _Tool = TypeVar("_Tool")
 def visible(tools: Mapping[str, _Tool], listing: Listing) -> dict[str, _Tool]: ...  # type: ignore[overload-overlap]
 @overload
 def visible(tools: Iterable[_Tool], listing: Listing) -> list[_Tool]: ...
-def tool_name(tool: object) -> str: ...
 
 @final
 class WithCounts(Request[list[_Answer_co]]):

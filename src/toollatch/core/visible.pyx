@@ -22,12 +22,6 @@ def visible(tools, listing):
     return shown
 
 
-def tool_name(tool):
-    """The name that the model calls this tool by."""
-    name = plain_name(tool)
-    return name if type(name) is str else narrowing().tool_name(tool)
-
-
 cdef inline plain_name(tool):
     if type(tool) is dict:
         return name_in(<dict>tool)

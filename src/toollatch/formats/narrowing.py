@@ -129,10 +129,11 @@ def _name_on(tool: object) -> object:
     return kind
 
 
-def _as_holder(tool: Any) -> Fields | None:
+def _as_holder(tool: object) -> Fields | None:
     """Its fields, if it is a namespace or one of Gemini's entries."""
     if not isinstance(tool, Mapping):
-        if not may_hold_tools(type(tool)):
+        kind: type = type(tool)
+        if not may_hold_tools(kind):
             return None
         tool = getattr(tool, "__dict__", {})
     assert isinstance(tool, Mapping)

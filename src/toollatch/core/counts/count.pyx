@@ -57,12 +57,6 @@ cdef class Count:
         self.next_lapse = min(self.next_lapse, lease_end)
         return 0
 
-    cdef int end(self, object run, object amount, int outcome, int64_t time) except -1:
-        """It replaces whatever the run had here, which an operator may have freed."""
-        if run is not None:
-            self.withdraw(run)
-        return self.add_ended(run, amount, outcome, time)
-
     cdef int add_ended(self, object run, object amount, int outcome, int64_t time) except -1:
         if outcome == UNKNOWN:
             self.unknown = self.unknown or {}

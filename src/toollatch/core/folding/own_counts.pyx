@@ -51,7 +51,8 @@ cdef class OwnCounts:
             count = counts[take.count] = Count.__new__(Count)
         if run.state == PENDING:
             return count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
-        return count.end(number, take.amount, timeline.outcome(number, take.owner), run.time)
+        count.withdraw(number)
+        return count.add_ended(number, take.amount, timeline.outcome(number, take.owner), run.time)
 
     cdef bint follow_reset(self) except -1:
         """Takes out the runs that were just cleared. False if it must be made again instead."""

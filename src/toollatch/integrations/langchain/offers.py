@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain.agents.middleware import ModelRequest
 
-from toollatch.core._core import Listing, tool_name, visible
-from toollatch.formats.narrowing import with_choice_among
+from toollatch.core._core import Listing, visible
+from toollatch.formats.narrowing import tool_name, with_choice_among
 from toollatch.formats.tools import read_tools
 from toollatch.integrations.coverage import RuleLookup, hosted_names
 

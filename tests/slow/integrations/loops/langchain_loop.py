@@ -13,7 +13,7 @@ from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
 
 from tests.slow.integrations.loops.base import Loop
-from toollatch.core._core import tool_name
+from toollatch.formats.narrowing import tool_name
 from toollatch.integrations.langchain import LatchMiddleware
 
 

@@ -8,7 +8,7 @@ import httpx2
 import openai
 
 from tests.slow.integrations.loops.base import Loop
-from toollatch.core._core import tool_name
+from toollatch.formats.narrowing import tool_name
 from toollatch.integrations.plain import Toolbox
 
 
