@@ -129,16 +129,24 @@ cdef class Fingerprinter:
 
     cdef bint add_form(self, dict values, dict written) except -1:
         """False if it was there already. What it shares with `written` is not hashed again."""
-        cdef uint32_t before = self.items.length // sizeof(Argument), place
-        cdef list twins = list(written.values())  # converting keeps their order
+        cdef uint32_t before = self.items.length // sizeof(Argument), twin = 0
+        cdef Py_ssize_t cursor = 0
+        cdef PyObject* written_name = NULL
+        cdef PyObject* written_value = NULL
         cdef Argument* argument
         if before + 1 + len(values) > UINT16_MAX:
             raise BadArguments("their schema gives them too many defaults")
         memset(extend(self.items, sizeof(Argument)), 0, sizeof(Argument))
-        for place, (name, value) in enumerate(values.items()):
-            if place < len(twins) and twins[place] is value:
+        for name, value in values.items():
+            # Converting keeps the order, so its twin is not far ahead.
+            if twin < len(written) and name in written:
+                while PyDict_Next(written, &cursor, &written_name, &written_value):
+                    twin += 1
+                    if <str>written_name == name:
+                        break
+            if written_value == <PyObject*>value and <str>written_name == name:
                 argument = <Argument*>extend(self.items, sizeof(Argument))
-                argument[0] = Argument(hash_name(name), (<Argument*>self.items.data)[place].value)
+                argument[0] = (<Argument*>self.items.data)[twin - 1]
             else:
                 self.may_be_loose |= write_value(self.canonical, value, 2)
                 self.add(hash_name(name))
