@@ -1,11 +1,9 @@
 """Which tools a toolset's rules bear on, for an adapter to know before any call is made."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from msgspec.structs import replace
 
-from toollatch.bounds import MAX_TOOLS
 from toollatch.formats.tools import run_by_provider
 from toollatch.rules import Rules, Tool
 
@@ -23,7 +21,6 @@ class RuleLookup:
                 *tool.required_after,
             )
         }
-        self.may_need_approval = lru_cache(maxsize=MAX_TOOLS)(self._may_need_approval)
 
     def lists(self, name: str) -> bool:
         return name in self._tools
@@ -36,7 +33,7 @@ class RuleLookup:
             or any("*" not in group.covers and group.covers_name(name) for group in self._groups)
         )
 
-    def _may_need_approval(self, name: str) -> bool:
+    def may_need_approval(self, name: str) -> bool:
         groups = (group for group in self._groups if group.covers_name(name))
         return any(tool.needs_approval for tool in (self._tools.get(name, Tool(name)), *groups))
 

@@ -95,6 +95,12 @@ def test_on_error_may_end_the_turn(latch, shop):
     assert history(latch) == ["close unknown"]
 
 
+def test_a_lookup_that_finds_nothing_keeps_its_exception(latch, shop):
+    shop.raise_once("close", StopIteration())
+    [message] = toolbox(latch, shop.tools, clean_failures=StopIteration).run("c", [use("close")])
+    assert (message["output"], history(latch)) == ("close raised StopIteration.", ["close failed"])
+
+
 def test_with_nobody_to_ask_a_call_is_not_approved(latch, shop):
     [message] = toolbox(latch, shop.tools).run("c", [use("refund", '{"invoice": 7}')])
     assert "approv" in message["output"]

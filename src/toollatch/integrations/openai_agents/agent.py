@@ -40,7 +40,6 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
 
     async def get_system_prompt(self, run_context: RunContextWrapper[_Context]) -> str | None:
         run = this_run()  # the SDK calls this once a turn, so a turn begins here
-        await run.open_session()
         self.adapter.limit.begin_turn(run.conversation, run.notes["id"])
         return await super().get_system_prompt(run_context)
 

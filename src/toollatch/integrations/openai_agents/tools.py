@@ -47,8 +47,15 @@ def guarded(tool: agents.Tool, agent: "LatchedAgent[Any]", rules: RuleLookup | N
     """A copy of the tool that asks toollatch. Without the rules, any tool may need approval."""
     if not isinstance(tool, FunctionTool | CustomTool):
         return tool
-    guard = _FunctionGuard if isinstance(tool, FunctionTool) else _ToolGuard
-    return guard(tool, agent, not rules or rules.may_need_approval(tool.name)).guarded()
+    needs_approval = not rules or rules.may_need_approval(tool.name)
+    kind = _FunctionGuard if isinstance(tool, FunctionTool) else _ToolGuard
+    guard, twin = kind(tool, agent, needs_approval), _twin(tool)
+    twin.on_invoke_tool = guard.invoke
+    if tool.needs_approval is not True and (needs_approval or tool.needs_approval):
+        twin.needs_approval = guard.pauses
+    if isinstance(tool, FunctionTool) and tool.output_json_schema is not None:
+        twin.tool_output_guardrails = [_as_rejection, *(tool.tool_output_guardrails or ())]
+    return twin
 
 
 def is_paused(run: AgentRun, tool: FunctionTool) -> bool:
@@ -74,13 +81,6 @@ class _ToolGuard:
         self._tool = tool
         self._agent = agent
         self._needs_approval = needs_approval
-
-    def guarded(self) -> Any:
-        tool, twin = self._tool, _twin(self._tool)
-        twin.on_invoke_tool = self.invoke
-        if tool.needs_approval is not True and (self._needs_approval or tool.needs_approval):
-            twin.needs_approval = self.pauses
-        return twin
 
     async def invoke(self, context: ToolContext[Any], given: str) -> Any:
         """Admits here and not in a guardrail, which can run twice and never sees an exception."""
@@ -131,12 +131,6 @@ class _ToolGuard:
 
 
 class _FunctionGuard(_ToolGuard):
-    def guarded(self) -> Any:
-        tool, twin = self._tool, super().guarded()
-        if tool.output_json_schema is not None:
-            twin.tool_output_guardrails = [_as_rejection, *(tool.tool_output_guardrails or ())]
-        return twin
-
     async def invoke(self, context: ToolContext[Any], given: str) -> Any:
         tool = self._tool
         # The SDK checks this just before a call, but only for the objects in the agent's `tools`.
