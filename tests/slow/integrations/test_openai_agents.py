@@ -180,6 +180,16 @@ async def test_a_tool_changed_between_runs(latch, shop):
     assert (await run(closing)).interruptions
 
 
+async def test_the_tools_change_while_a_run_is_paused(latch, shop):
+    refunding = agent(latch, Script(REFUND), shop.tools)
+    paused = await run(refunding)
+    state = paused.to_state()
+    state.approve(paused.interruptions[0])
+    refunding.tools.pop()
+    await run(refunding, state)
+    assert history(latch) == ["refund succeeded"]
+
+
 async def test_a_namespaced_tool(latch, shop):
     script = Script(call("shop.pay", invoice=7), call("shop.refund", invoice=7))
     grouped = agent(latch, script, shop.tools)
