@@ -131,7 +131,8 @@ cdef class Committer:
                 break
         cdef list jobs = self.end_rounds()
         cdef int64_t wait = monotonic() - self.round_started - REQUEST_WORK * requests
-        self.usual_wait += (min(max(wait, 0), 100 * QUICK_WAIT) - self.usual_wait) // 8
+        if requests or jobs:
+            self.usual_wait += (min(max(wait, 0), 100 * QUICK_WAIT) - self.usual_wait) // 8
         self.round_started, self.overdue = 0, False
         return jobs
 

@@ -78,12 +78,9 @@ class Connection:
         self._flush()
         self._results()
 
-    def is_readable(self) -> bool:
-        return bool(self._poller.poll(0))
-
-    def has_result(self) -> bool:
-        """libpq may have read it along with an earlier one."""
-        return not self._pgconn.is_busy()
+    def is_readable(self, awaits_result: bool) -> bool:
+        """libpq may have read a result along with an earlier one."""
+        return (awaits_result and not self._pgconn.is_busy()) or bool(self._poller.poll(0))
 
     def fileno(self) -> int:
         return self._pgconn.socket

@@ -78,9 +78,7 @@ class PostgresServer(StoreServer[Connection]):
 
     def is_readable(self) -> bool:
         assert self._connection
-        return (
-            bool(self.awaited and self._connection.has_result()) or self._connection.is_readable()
-        )
+        return self._connection.is_readable(bool(self.awaited))
 
     def fileno(self) -> int:
         assert self._connection
