@@ -1,8 +1,8 @@
 """What an operator does in the console, on the demo's data."""
 
 import re
-from itertools import pairwise
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.slow.console.actions import card, confirm, items
@@ -173,16 +173,28 @@ def test_the_diagram_leads_to_a_dry_run_that_changes_nothing(page, visit, shop):
     expect(dry_run.get_by_role("status")).to_contain_text("Bad arguments")
 
 
-def test_no_two_tools_overlap_in_a_diagram_with_cycles(page, visit, client):
+def test_each_arrow_joins_its_two_tools_in_a_diagram_with_cycles(page, visit, client):
     tools = [{"name": "t0", "blockedBy": ["t9"], "undoneBy": ["t4"]}]
     tools += [{"name": f"t{n}", "prerequisites": [f"t{n // 3}"]} for n in range(1, 14)]
     client.register(tools)
     visit("rules")
-    boxes = [node.bounding_box() for node in page.locator(".node rect").all()]
-    assert len(boxes) == 14
-    boxes.sort(key=lambda box: (box["y"], box["x"]))
-    for one, other in pairwise(boxes):
-        assert one["y"] + one["height"] < other["y"] or one["x"] + one["width"] < other["x"]
+
+    def edges(selector):
+        boxes = (one.bounding_box() for one in page.locator(f".drawing {selector}").all())
+        return [(box["y"], box["y"] + box["height"]) for box in boxes]
+
+    nodes = edges(".node")
+
+    def tool_at(y):
+        (number,) = (n for n, (top, bottom) in enumerate(nodes) if top < y < bottom)
+        return number
+
+    drawn = []
+    for ends, (_, tip) in zip(edges(".arrow"), edges(".head"), strict=True):
+        head, tail = sorted(ends, key=lambda y: abs(y - tip))
+        assert head == pytest.approx(tip, abs=2)
+        drawn.append((tool_at(tail), tool_at(head)))
+    assert sorted(drawn) == sorted([(9, 0), (4, 0), *((n // 3, n) for n in range(1, 14))])
 
 
 def test_shadow_mode_shows_what_would_have_been_refused(page, visit, client):

@@ -26,7 +26,7 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * @param {Element} element
+ * @param {HTMLElement} element
  * @param {(Child | Child[])[]} children
  */
 export function replace(element, ...children) {
@@ -35,7 +35,7 @@ export function replace(element, ...children) {
 }
 
 /**
- * @template {Element} Kind
+ * @template {HTMLElement | SVGElement} Kind
  * @param {Kind} element
  * @param {Attributes | string} given
  * @param {(Child | Child[])[]} children
@@ -45,6 +45,8 @@ function filled(element, given, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") {
       element.addEventListener(name.slice("on".length), value);
+    } else if (name === "style") {
+      element.style.cssText = String(value); // the content security policy forbids the attribute
     } else if (value !== false && value !== undefined) {
       element.setAttribute(name, value === true ? "" : String(value));
     }

@@ -63,7 +63,8 @@ function cards({ toolset, params }, all) {
     : all.tools.toSorted((one, other) => Number(!one.rules.length) - Number(!other.rules.length));
   const address = (tool = "") =>
     href(toolset, "rules", { tool, conversation: params.conversation });
-  const items = listed.map((tool) => inWords(address, tool));
+  const link = (/** @type {string} */ tool) => h("a", { class: "id", href: address(tool) }, tool);
+  const items = listed.map((tool) => inWords(link, tool));
   const names = all.define.map(({ name, value }) => phrase(`defines ${name} as ${value}`));
   if (names.length)
     items.unshift(itemBody([h("strong", {}, "Every rule")], list("phrases", names)));
@@ -71,19 +72,17 @@ function cards({ toolset, params }, all) {
     card(
       focus ? `What bears on ${focus.name}` : "How the tools depend on one another",
       focus && h("a", { href: address() }, "Show all tools"),
-      diagram(address, all, focus),
+      diagram(link, all, focus),
     ),
     card("In words", null, list("items", items)),
   ];
 }
 
 /**
- * @param {(tool: string) => string} address
+ * @param {(tool: string) => HTMLElement} link
  * @param {Tool} tool
  */
-function inWords(address, { name, rules, groups, group, event }) {
-  /** @param {string} tool */
-  const link = (tool) => h("a", { class: "id", href: address(tool) }, tool);
+function inWords(link, { name, rules, groups, group, event }) {
   const under = h("span", "muted small", "Under the rules of");
   return itemBody(
     [
