@@ -89,15 +89,12 @@ def test_every_view_fits_the_window(page, visit, shop, width):
         assert fits(page), view
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(page, visit, shop):
+def test_the_theme_follows_the_system(page, visit, shop):
     body, dark, light = page.locator("body"), "rgb(14, 16, 21)", "rgb(246, 247, 249)"
     visit()
     expect(body).to_have_css("background-color", light)
     page.emulate_media(color_scheme="dark")
     expect(body).to_have_css("background-color", dark)
-    page.get_by_role("button", name="Light or dark").click()
-    page.reload()
-    expect(body).to_have_css("background-color", light)
 
 
 def test_empty_loading_and_failed_views_say_so(page):

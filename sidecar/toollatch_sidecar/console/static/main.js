@@ -8,7 +8,7 @@ import { loadToolsets, toolsets } from "./lib/toolsets.js";
 import { exactly, sentence } from "./lib/words.js";
 import { empty, failure, notice, when } from "./parts/blocks.js";
 import { toasts } from "./parts/confirm.js";
-import { applyTheme, topBar } from "./parts/top_bar.js";
+import { topBar } from "./parts/top_bar.js";
 import { budgets } from "./views/budgets.js";
 import { conversation } from "./views/conversation.js";
 import { overview } from "./views/overview.js";
@@ -143,7 +143,6 @@ function showAge() {
   ]);
 }
 
-applyTheme();
 const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content");
 document.body.append(skip, top, main, toasts);
 history.scrollRestoration = "manual";

@@ -16,7 +16,6 @@ const PATHS = {
   refresh: "M20 12a8 8 0 1 1-2.5-5.8L20 8.5M20 4v4.5h-4.5",
   person: "M12 4a4 4 0 1 0 0 8a4 4 0 0 0 0-8M5 20a7 5 0 0 1 14 0",
   search: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14M16 16l4 4",
-  theme: `${RING}M12 3v18M12 9l5-4M12 14l8-6M12 19l9-7`,
   lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
 };
 

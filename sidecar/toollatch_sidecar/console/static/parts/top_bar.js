@@ -8,8 +8,6 @@ import { icon } from "./icons.js";
 /** @import { Place } from "../lib/route.js" */
 /** @import { IconName } from "./icons.js" */
 
-const THEME = "toollatch.theme";
-
 /** @type {IconName[]} each is also the name of its view */
 const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "rules"];
 
@@ -30,28 +28,13 @@ export function topBar({ toolset, view }, toolsets) {
     const link = { href: href(scope, name), "aria-current": name === section && "page" };
     return h("a", link, icon(name), ` ${capitalized(name)}`);
   });
-  const labelled = h("label", "line", h("span", "muted small", "Toolset"), chooser);
-  const theme = { id: "theme", title: "Light or dark", onclick: switchTheme };
+  const labelled = h("label", "line far", h("span", "muted small", "Toolset"), chooser);
   return [
     h("strong", "line", h("img", { src: "console/icon.svg", alt: "", width: 26 }), "toollatch"),
     toolsets.length > 0 && h("nav", { class: "line", "aria-label": "Views" }, links),
-    h("div", "line far", toolsets.length > 0 && labelled, h("button", theme, icon("theme"))),
+    toolsets.length > 0 && labelled,
     hasToken() && h("button", { onclick: signOut }, icon("lock"), " Sign out"),
   ];
-}
-
-export function applyTheme() {
-  document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? "";
-}
-
-/** Switches to the theme that the system does not have, or back to following the system. */
-function switchTheme() {
-  const [system, other] = matchMedia("(prefers-color-scheme: dark)").matches
-    ? ["dark", "light"]
-    : ["light", "dark"];
-  if ((localStorage.getItem(THEME) ?? system) === system) localStorage.setItem(THEME, other);
-  else localStorage.removeItem(THEME);
-  applyTheme();
 }
 
 function signOut() {
