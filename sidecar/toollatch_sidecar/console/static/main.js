@@ -29,7 +29,7 @@ const STALE_AFTER = 25_000; // without an answer
 
 const top = h("header", "top-bar line");
 const main = h("main", { class: "stack", tabindex: -1 });
-const loading = h("div", { role: "status" }, empty("clock", "Loading", "Asking the sidecar."));
+const loading = h("div", { role: "status" }, empty("Loading", "Asking the sidecar."));
 const age = h("div", "age");
 
 /** One stay at one address. Its times are in milliseconds. */
@@ -82,14 +82,14 @@ async function load(place) {
     const [first] = toolsets;
     if (!first) {
       const explanation = "Give toollatch serve a manifest, or register one.";
-      return ["absent", empty("rules", "No toolsets yet", explanation)];
+      return ["absent", empty("No toolsets yet", explanation)];
     }
     if (!ACROSS_TOOLSETS.has(place.view)) {
       place.toolset ||= toolsets.includes("default") ? "default" : first;
     }
     const view = VIEWS.get(place.view);
     if (view) return ["shown", await view(place)];
-    return ["absent", empty("search", "There is no such page", "Check the link.")];
+    return ["absent", empty("There is no such page", "Check the link.")];
   } catch (error) {
     if (!needsToken(error)) return ["absent", failure(error)];
     const refused = hasToken();

@@ -13,36 +13,9 @@ const DECEPTIVE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu;
  * @param {(Child | Child[])[]} children
  */
 export function h(tag, attributes = {}, ...children) {
-  return filled(document.createElement(tag), attributes, children);
-}
-
-/**
- * @param {keyof SVGElementTagNameMap} tag
- * @param {Attributes | string} attributes
- * @param {(Child | Child[])[]} children
- */
-export function svg(tag, attributes, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-}
-
-/**
- * @param {HTMLElement} element
- * @param {(Child | Child[])[]} children
- */
-export function replace(element, ...children) {
-  element.replaceChildren();
-  filled(element, {}, children);
-}
-
-/**
- * @template {HTMLElement | SVGElement} Kind
- * @param {Kind} element
- * @param {Attributes | string} given
- * @param {(Child | Child[])[]} children
- */
-function filled(element, given, children) {
-  const attributes = typeof given === "string" ? { class: given } : given;
-  for (const [name, value] of Object.entries(attributes)) {
+  const element = document.createElement(tag);
+  const named = typeof attributes === "string" ? { class: attributes } : attributes;
+  for (const [name, value] of Object.entries(named)) {
     if (typeof value === "function") {
       element.addEventListener(name.slice("on".length), value);
     } else if (name === "style") {
@@ -51,10 +24,19 @@ function filled(element, given, children) {
       element.setAttribute(name, value === true ? "" : String(value));
     }
   }
+  replace(element, ...children);
+  return element;
+}
+
+/**
+ * @param {Element} element
+ * @param {(Child | Child[])[]} children
+ */
+export function replace(element, ...children) {
+  element.replaceChildren();
   for (const child of children.flat()) {
     if (child) element.append(typeof child === "string" ? spelledOut(child) : child);
   }
-  return element;
 }
 
 /** @param {string} text */

@@ -3,10 +3,8 @@
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
 import { ago, exactly, sentence } from "../lib/words.js";
-import { icon } from "./icons.js";
 
 /** @import { Child } from "../lib/dom.js" */
-/** @import { IconName } from "./icons.js" */
 /** @typedef {"good" | "bad" | "doubt" | "accent" | "plain"} Tone */
 
 /**
@@ -16,7 +14,7 @@ import { icon } from "./icons.js";
  */
 export function heading(title, about, ...actions) {
   const words = h("div", "grow rows", h("h1", { tabindex: -1 }, title), h("p", "muted", about));
-  const again = h("button", { id: "refresh", onclick: refresh }, icon("refresh"), " Refresh");
+  const again = h("button", { id: "refresh", onclick: refresh }, "Refresh");
   return h("header", "line", words, actions, again);
 }
 
@@ -67,24 +65,22 @@ export function when(time) {
  */
 export function notice(tone, ...text) {
   const role = tone === "bad" && "alert";
-  return h("p", { class: `notice ${tone}`, role }, icon("warning"), " ", text);
+  return h("p", { class: `notice ${tone}`, role }, text);
 }
 
 /**
- * @param {IconName} name
  * @param {string} title
  * @param {string} explanation
  * @param {Child[]} more
  */
-export function empty(name, title, explanation, ...more) {
-  const symbol = h("span", `round-icon ${name === "check" ? "good" : "plain"}`, icon(name));
-  return h("div", "empty rows", symbol, h("strong", {}, title), h("p", "muted", explanation), more);
+export function empty(title, explanation, ...more) {
+  return h("div", "empty rows", h("strong", {}, title), h("p", "muted", explanation), more);
 }
 
 /** @param {unknown} error */
 export function failure(error) {
   const again = h("button", { onclick: refresh }, "Try again");
-  const body = empty("warning", "This could not be loaded", sentence(error), again);
+  const body = empty("This could not be loaded", sentence(error), again);
   return h("div", { class: "card", role: "alert" }, body);
 }
 

@@ -5,7 +5,6 @@ import { href } from "../lib/route.js";
 import { toolsets } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
 import { badge } from "./blocks.js";
-import { icon } from "./icons.js";
 
 /** @import { Child } from "../lib/dom.js" */
 
@@ -93,5 +92,5 @@ export function signature(act, { by, note }) {
  * @param {Child[]} more
  */
 export function byPerson(act, name, ...more) {
-  return h("p", "muted", icon("person"), ` ${act}`, name && [" by ", h("strong", {}, name)], more);
+  return h("p", "muted", act, name && [" by ", h("strong", {}, name)], more);
 }

@@ -23,9 +23,9 @@ const LEGEND = {
  */
 export function diagram(link, rules, focus) {
   const arrows = arrowsOf(rules, focus).map((one) => ({ ...one, tone: TONES[one.key] ?? "doubt" }));
-  if (!arrows.length) return empty("rules", "Nothing to draw", "No rule ties one tool to another.");
+  if (!arrows.length) return empty("Nothing to draw", "No rule ties one tool to another.");
   if (arrows.length > MOST_ARROWS) {
-    return empty("rules", "Too much for one picture", "Choose a tool to see what bears on it.");
+    return empty("Too much for one picture", "Choose a tool to see what bears on it.");
   }
   const names = new Set(arrows.flatMap(({ source, target }) => [source, target]));
   const tools = rules.tools.filter(({ name }) => names.has(name));

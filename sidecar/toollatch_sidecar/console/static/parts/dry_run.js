@@ -7,7 +7,6 @@ import { card, notice } from "./blocks.js";
 import { why } from "./calls.js";
 import { contextField, contextNotice } from "./context.js";
 import { field, form, input } from "./forms.js";
-import { icon } from "./icons.js";
 
 /** @import { Params, Place } from "../lib/route.js" */
 
@@ -77,13 +76,7 @@ function verdictBox(toolset, conversation, verdict) {
   return h(
     "div",
     `verdict notice rows ${shadow ? "doubt" : broken ? "bad" : "good"}`,
-    h(
-      "p",
-      "line",
-      icon(broken ? "refusals" : "check"),
-      h("strong", {}, title),
-      ` in ${conversation || "a new conversation"}`,
-    ),
+    h("p", {}, h("strong", {}, title), ` in ${conversation || "a new conversation"}`),
     broken ? why(toolset, conversation, verdict) : h("p", "muted", "It passes every rule."),
     verdict.duplicateOf &&
       h("p", "muted", `It would get the result of run ${verdict.duplicateOf}.`),

@@ -4,21 +4,19 @@ import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
 import { badge, empty, itemBody, when } from "./blocks.js";
 import { byPerson, conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
-import { icon } from "./icons.js";
 import { paged, searched } from "./paging.js";
 import { settleButton } from "./settle.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "./blocks.js" */
-/** @import { IconName } from "./icons.js" */
-/** @typedef {{ tone: Tone, icon: IconName, title: Child[], details?: Child[] }} Content */
+/** @typedef {{ tone: Tone, title: Child[], details?: Child[] }} Content */
 
-/** @type {Record<Outcome, { name: string, tone: Tone, icon: IconName }>} */
+/** @type {Record<Outcome, { name: string, tone: Tone }>} */
 export const OUTCOMES = {
-  OUTCOME_UNKNOWN: { name: "Unknown", tone: "doubt", icon: "doubt" },
-  OUTCOME_UNSPECIFIED: { name: "Pending", tone: "accent", icon: "clock" },
-  OUTCOME_SUCCEEDED: { name: "Succeeded", tone: "good", icon: "check" },
-  OUTCOME_FAILED: { name: "Failed", tone: "plain", icon: "cross" },
+  OUTCOME_UNKNOWN: { name: "Unknown", tone: "doubt" },
+  OUTCOME_UNSPECIFIED: { name: "Pending", tone: "accent" },
+  OUTCOME_SUCCEEDED: { name: "Succeeded", tone: "good" },
+  OUTCOME_FAILED: { name: "Failed", tone: "plain" },
 };
 
 /**
@@ -28,7 +26,7 @@ export const OUTCOMES = {
 export function refusalList(toolset, filter, pageSize = 50) {
   const request = { filter: { ...filter, selection: "SELECTION_BROKEN_RULES" }, pageSize };
   const explanation = "Of refusals in a row, only the first 20 are kept.";
-  return paged(toolset, searched(request, entryItem), empty("search", "None found", explanation));
+  return paged(toolset, searched(request, entryItem), empty("None found", explanation));
 }
 
 /** @param {Found} entry */
@@ -40,8 +38,7 @@ export function entryItem(entry, inTimeline = false) {
     : [conversationLink(toolset, conversation), when(time)];
   return h(
     "li",
-    "entry",
-    h("span", `round-icon ${content.tone}`, icon(content.icon)),
+    `entry ${content.tone}`,
     itemBody([content.title, h("span", "line far", where)], content.details),
     settleButton(entry),
   );
@@ -63,7 +60,7 @@ function ofRun({ toolset, conversation, time }, run) {
     run.groups.length > 0 && `groups ${run.groups.join(", ")}`,
   ];
   return {
-    ...outcome,
+    tone: outcome.tone,
     title: [
       h("strong", "id", run.tool),
       badge(outcome.name, outcome.tone),
@@ -94,22 +91,22 @@ function ofEvent({ toolset, conversation, refusal, reset, free, fork }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
     const details = [shownArguments(refusal.shown), why(toolset, conversation, refusal)];
-    return { tone: "bad", icon: "refusals", title, details };
+    return { tone: "bad", title, details };
   }
   if (reset) {
     const title = [name(`Reset ${reset.tools.join(", ") || "every tool"}`)];
-    return { tone: "accent", icon: "refresh", title, details: [signature("Reset", reset)] };
+    return { tone: "accent", title, details: [signature("Reset", reset)] };
   }
   if (free) {
     const title = [name(`Freed ${amount(free.amount)} of ${free.limit}`)];
-    return { tone: "accent", icon: "budgets", title, details: [signature("Freed", free)] };
+    return { tone: "accent", title, details: [signature("Freed", free)] };
   }
   if (fork) {
     const title = [name("Forked from"), conversationLink(toolset, fork.parent)];
-    return { tone: "accent", icon: "rules", title };
+    return { tone: "accent", title };
   }
   const details = [h("p", "muted", "Everything before this was erased.")];
-  return { tone: "plain", icon: "cross", title: [name("Deleted")], details };
+  return { tone: "plain", title: [name("Deleted")], details };
 }
 
 /** @param {string} text */

@@ -3,12 +3,9 @@ import { h } from "../lib/dom.js";
 import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
 import { capitalized } from "../lib/words.js";
 import { select } from "./forms.js";
-import { icon } from "./icons.js";
 
 /** @import { Place } from "../lib/route.js" */
-/** @import { IconName } from "./icons.js" */
 
-/** @type {IconName[]} each is also the name of its view */
 const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "rules"];
 
 /**
@@ -26,14 +23,14 @@ export function topBar({ toolset, view }, toolsets) {
     // A visit to one toolset's page must not narrow the searches that come after it.
     const scope = across || !ACROSS_TOOLSETS.has(name) ? toolset : "";
     const link = { href: href(scope, name), "aria-current": name === section && "page" };
-    return h("a", link, icon(name), ` ${capitalized(name)}`);
+    return h("a", link, capitalized(name));
   });
   const labelled = h("label", "line far", h("span", "muted small", "Toolset"), chooser);
   return [
     h("strong", "line", h("img", { src: "console/icon.svg", alt: "", width: 26 }), "toollatch"),
     toolsets.length > 0 && h("nav", { class: "line", "aria-label": "Views" }, links),
     toolsets.length > 0 && labelled,
-    hasToken() && h("button", { onclick: signOut }, icon("lock"), " Sign out"),
+    hasToken() && h("button", { onclick: signOut }, "Sign out"),
   ];
 }
 

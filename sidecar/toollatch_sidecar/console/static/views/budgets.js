@@ -21,7 +21,7 @@ export async function budgets({ toolset, params }) {
     limits.find(({ name }) => name === params.limit) ?? limits.find(isShared) ?? limits[0];
   if (!chosen) {
     const explanation = "Give a tool limits in the manifest to cap a count or a sum.";
-    return [top, h("div", "card", empty("budgets", "This toolset has no limits", explanation))];
+    return [top, h("div", "card", empty("This toolset has no limits", explanation))];
   }
   const named = chosen.name === params.limit ? params : {};
   const [index, found, used] = await Promise.all([
@@ -116,7 +116,7 @@ async function inUse(toolset, { name }) {
     const page = await call("OperatorService/Usage", { ...request, pageToken });
     return { ...page, items: page.counts.map((use) => budget(toolset, use)) };
   };
-  const nothing = empty("check", "Nothing is used", "A count appears with its first call.");
+  const nothing = empty("Nothing is used", "A count appears with its first call.");
   const counts = await paged(toolset, pages, nothing);
   return card("Counts in use or freed", "The fullest first, of those that are loaded", counts);
 }

@@ -28,7 +28,7 @@ export async function conversation({ toolset, params }) {
     return entryItem(entry, true);
   });
   const unused = `This id is unused in ${toolset}, or has expired.`;
-  const nothing = empty("conversations", "Nothing is on record", unused);
+  const nothing = empty("Nothing is on record", unused);
   const [timeline, tools] = await Promise.all([
     paged(toolset, pages, nothing),
     live(() => toolsNow(toolset, id, rules)),

@@ -28,7 +28,6 @@ export async function overview({ toolset }) {
 async function doubts() {
   const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, entryItem);
   const nothing = empty(
-    "check",
     "Nothing is in doubt",
     "A run that times out, or never reports, shows up here.",
   );
@@ -79,13 +78,13 @@ function budgets(all) {
   if (items.length) return h("ul", "items", items);
   const explanation =
     "A count that conversations share shows up here at three quarters of a known max.";
-  return empty("budgets", "None found", explanation);
+  return empty("None found", explanation);
 }
 
 /** @param {Summarized[]} all */
 function tallies(all) {
   const rules = all.flatMap(({ toolset, rules }) => rules.map((rule) => ({ toolset, ...rule })));
-  if (!rules.length) return empty("refusals", "None found", "No call that was read broke a rule.");
+  if (!rules.length) return empty("None found", "No call that was read broke a rule.");
   const total = (/** @type {RuleTally} */ tally) => tally.refusals + tally.violations;
   const most = Math.max(...rules.map(total));
   const first = rules.sort((one, other) => total(other) - total(one)).slice(0, MOST_RULES);

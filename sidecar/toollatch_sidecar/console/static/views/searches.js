@@ -36,8 +36,8 @@ export async function conversations(place) {
     return { ...page, items: page.conversations.map((one) => conversationItem(toolset, one)) };
   };
   const nothing = typed
-    ? empty("search", "No id starts so", "Capitals matter. A deleted one needs its whole id.")
-    : empty("conversations", "No conversations yet", "One appears with an agent's first call.");
+    ? empty("No id starts so", "Capitals matter. A deleted one needs its whole id.")
+    : empty("No conversations yet", "One appears with an agent's first call.");
   return [
     heading("Conversations", typed ? "In the order of their ids" : "Each toolset's latest first"),
     filters(place, field("Start of an id", input("prefix", { type: "search", value: typed }))),
@@ -56,7 +56,7 @@ export async function runs(place) {
       : outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` }),
     selection: "SELECTION_RUNS",
   };
-  const nothing = empty("search", "No runs found", "Try fewer filters, or a longer time.");
+  const nothing = empty("No runs found", "Try fewer filters, or a longer time.");
   const list = await paged(toolset, searched({ filter }, entryItem), nothing);
   const open = outcome === "unknown" || outcome === "pending";
   return [

@@ -3,7 +3,6 @@ import { h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
 import { notice } from "../parts/blocks.js";
 import { field, form, input } from "../parts/forms.js";
-import { icon } from "../parts/icons.js";
 
 /** @param {boolean} refused whether a token was tried */
 export function signIn(refused) {
@@ -16,7 +15,6 @@ export function signIn(refused) {
   return h(
     "div",
     "card padded stack sign-in",
-    h("span", "round-icon accent", icon("lock")),
     h("h1", { tabindex: -1 }, "Sign in"),
     h("p", "muted", why),
     form(send, field("Operator's token", token), h("button", "primary", "Sign in")),
