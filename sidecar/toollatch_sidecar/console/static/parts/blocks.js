@@ -83,13 +83,3 @@ export function failure(error) {
   const body = empty("This could not be loaded", sentence(error), again);
   return h("div", { class: "card", role: "alert" }, body);
 }
-
-/**
- * @param {number} share from 0 to 1
- * @param {Tone} tone
- */
-export function bar(share, tone) {
-  const element = h("span", `bar ${tone}`);
-  element.style.setProperty("--share", `${Math.min(share, 1) * 100}%`);
-  return element;
-}

@@ -3,7 +3,7 @@
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { amount, duration, exactly } from "../lib/words.js";
-import { badge, bar, itemBody, notice } from "./blocks.js";
+import { badge, itemBody, notice } from "./blocks.js";
 import { conversationLink, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
 
@@ -15,7 +15,7 @@ import { confirmChange } from "./confirm.js";
  */
 export function budget(toolset, use, count = { limit: use.limit, id: use.id }, typed = []) {
   const share = Number(use.used) / Number.parseFloat(use.knownMax); // NaN where that is not known
-  const tone = share >= 1 ? "bad" : share >= 0.75 ? "doubt" : "accent";
+  const meter = { value: share, optimum: 0, low: 0.75, high: 0.999, "aria-label": "Used" };
   const { lastFree } = use;
   const about = () => [
     shownArguments(typed) || whose(toolset, use),
@@ -50,7 +50,7 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
         share >= 1 && badge("Used up", "bad"),
         !use.damage && figures(use),
       ],
-      use.damage ? notice("bad", use.damage) : share >= 0 && bar(share, tone),
+      use.damage ? notice("bad", use.damage) : share >= 0 && h("meter", meter),
       about(),
     ),
     (use.used !== "0" || use.damage) &&

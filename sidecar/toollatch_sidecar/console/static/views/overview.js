@@ -6,7 +6,7 @@ import { live } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { covered } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
-import { bar, card, empty, heading, itemBody, notice } from "../parts/blocks.js";
+import { card, empty, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
 import { toolsetLabel } from "../parts/calls.js";
 import { entryItem } from "../parts/entries.js";
@@ -31,8 +31,8 @@ async function doubts() {
     "Nothing is in doubt",
     "A run that times out, or never reports, shows up here.",
   );
-  const list = await paged("", pages, nothing);
-  return card("Runs in doubt", "Each may have happened: find out, and settle it", list);
+  const runs = await paged("", pages, nothing);
+  return card("Runs in doubt", "Each may have happened: find out, and settle it", runs);
 }
 
 /** @param {string} chosen */
@@ -86,25 +86,18 @@ function tallies(all) {
   const rules = all.flatMap(({ toolset, rules }) => rules.map((rule) => ({ toolset, ...rule })));
   if (!rules.length) return empty("None found", "No call that was read broke a rule.");
   const total = (/** @type {RuleTally} */ tally) => tally.refusals + tally.violations;
-  const most = Math.max(...rules.map(total));
   const first = rules.sort((one, other) => total(other) - total(one)).slice(0, MOST_RULES);
-  const items = first.map((tally) =>
-    h("li", {}, itemBody(tallyLine(tally), bar(total(tally) / most, "accent"))),
-  );
-  return h("ol", "items", items);
+  return list("items", first.map(tallyItem));
 }
 
 /** @param {RuleTally & { toolset: string }} tally */
-function tallyLine({ toolset, rule, reason, refusals, violations, message }) {
-  const link = { class: "id", href: href(toolset, "refusals", { rule, reason }), title: message };
+function tallyItem({ toolset, rule, reason, refusals, violations, message }) {
+  const address = href(toolset, "refusals", { rule, reason });
   const figures = [
     refusals > 0 && h("strong", {}, amount(refusals)),
     violations > 0 && `${refusals ? ", and " : ""}${amount(violations)} let through`,
   ];
-  return [
-    h("a", link, rule || reasonName(reason)),
-    rule && h("span", "muted small", reasonName(reason)),
-    toolsetLabel(toolset),
-    h("span", "figures far", figures),
-  ];
+  const link = h("a", { class: "id", href: address }, rule || reasonName(reason));
+  const line = [link, toolsetLabel(toolset), h("span", "figures far", figures)];
+  return itemBody(line, h("p", "muted small", message));
 }
