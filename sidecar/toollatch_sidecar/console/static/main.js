@@ -23,14 +23,12 @@ import { signIn } from "./views/sign_in.js";
 const VIEWS = new Map(
   Object.entries({ overview, conversations, conversation, runs, refusals, budgets, rules }),
 );
-const PATIENCE = 250; // milliseconds for which the old view stays while the new one loads
 const EVERY = 15_000;
 const STALE_AFTER = 25_000; // without an answer
 
 const top = h("header", "top-bar line");
-const main = h("main", { class: "stack", tabindex: -1 });
-const loading = h("div", { role: "status" }, empty("Loading", "Asking the sidecar."));
 const age = h("div", "age");
+const main = h("main", { class: "stack", tabindex: -1 }, age);
 
 /** One stay at one address. Its times are in milliseconds. */
 class Visit {
@@ -45,18 +43,14 @@ class Visit {
 
 let current = new Visit();
 
-/** @param {"opened" | "moved" | "retried"} cause */
-async function show(cause) {
+async function show() {
   const visit = new Visit();
   current = visit;
   const place = addressed();
   const focused = document.activeElement?.id;
-  const slow = setTimeout(() => {
-    if (visit === current && cause !== "retried") replace(main, loading);
-  }, PATIENCE);
   main.ariaBusy = "true";
+  showAge();
   const [state, content] = await load(place);
-  clearTimeout(slow);
   if (visit !== current) return;
 
   Object.assign(visit, { state, answered: Date.now(), due: Date.now() + EVERY });
@@ -68,8 +62,7 @@ async function show(cause) {
   document.title = title ? `${title.textContent} · toollatch` : "toollatch";
   scrollTo(0, history.state?.scroll ?? 0);
   const again = focused ? document.getElementById(focused) : null;
-  const start = cause === "opened" ? null : (title ?? main);
-  (document.getElementById("token") ?? again ?? start)?.focus({ preventScroll: true });
+  (document.getElementById("token") ?? again ?? title ?? main).focus({ preventScroll: true });
 }
 
 /**
@@ -104,7 +97,7 @@ async function load(place) {
  */
 async function reload(visit, asked) {
   if (visit !== current) return;
-  if (visit.state !== "shown") return show("retried");
+  if (visit.state !== "shown") return show();
   const [began, before] = [Date.now(), String(toolsets)];
   visit.due = Number.POSITIVE_INFINITY;
   try {
@@ -117,7 +110,7 @@ async function reload(visit, asked) {
     }
     Object.assign(visit, { answered: Date.now(), problem: "" });
   } catch (error) {
-    if (needsToken(error) && visit === current) return show("retried");
+    if (needsToken(error) && visit === current) return show();
     visit.problem = sentence(error);
   }
   visit.due = Date.now() + EVERY;
@@ -137,21 +130,21 @@ function showAge() {
   const cause = problem || "No answer has come since.";
   main.classList.toggle("stale", stale);
   update(age, [
+    state === "loading" && h("p", { class: "muted small", role: "status" }, "Loading…"),
     stale
       ? notice("bad", `This is out of date: it is from ${exactly(time)}. ${cause}`)
       : state === "shown" && h("p", "muted small", "Updated ", when(time)),
   ]);
 }
 
-const skip = h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the content");
-document.body.append(skip, top, main, toasts);
+document.body.append(top, main, toasts);
 history.scrollRestoration = "manual";
 for (const type of ["click", "scrollend"]) {
   addEventListener(type, () => current.state === "shown" && remember({ scroll: scrollY }), true);
 }
 addEventListener("hashchange", () => {
   document.querySelector("dialog")?.close();
-  show("moved");
+  show();
 });
 addEventListener(REFRESH, () => queueReload(true));
 setInterval(() => {
@@ -159,4 +152,4 @@ setInterval(() => {
   if (!waits && Date.now() >= current.due) queueReload(false);
   showAge();
 }, 1000);
-show("opened");
+show();
