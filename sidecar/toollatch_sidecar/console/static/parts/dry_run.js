@@ -61,7 +61,7 @@ export function dryRun({ toolset, params }, rules) {
     answer,
   );
   element.addEventListener("input", () => replace(answer));
-  return h("div", "dry-run", card("Dry run", "Changes nothing", h("div", "padded", element)));
+  return card("Dry run", "Changes nothing", h("div", "padded", element));
 }
 
 /**

@@ -39,7 +39,7 @@ export async function conversation({ toolset, params }) {
     heading(
       id,
       h("a", { href: href("", "conversations") }, "All conversations"),
-      h("a", { class: "button", href: dryRun }, "Try a call"),
+      h("a", { href: dryRun }, "Try a call"),
       h("button", { onclick: () => reset(toolset, id, [...runs.values()]) }, "Reset"),
     ),
     h(

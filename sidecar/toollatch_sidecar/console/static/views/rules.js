@@ -65,7 +65,7 @@ function cards({ toolset, params }, all) {
     href(toolset, "rules", { tool, conversation: params.conversation });
   const link = (/** @type {string} */ tool) => h("a", { class: "id", href: address(tool) }, tool);
   const items = listed.map((tool) => inWords(link, tool));
-  const names = all.define.map(({ name, value }) => phrase(`defines ${name} as ${value}`));
+  const names = all.define.map(({ name, value }) => `defines ${name} as ${value}`);
   if (names.length)
     items.unshift(itemBody([h("strong", {}, "Every rule")], list("phrases", names)));
   return [
@@ -91,19 +91,7 @@ function inWords(link, { name, rules, groups, group, event }) {
       event && badge("Event"),
       rules.length + groups.length === 0 && h("span", "muted", "Always allowed"),
     ],
-    rules.length > 0 && list("phrases", rules.map(phrase)),
+    rules.length > 0 && list("phrases", rules),
     groups.length > 0 && list("chips", [under, ...groups.map(link)]),
   );
-}
-
-/**
- * Sets an expression apart from the words before it.
- * @param {string} text
- */
-function phrase(text) {
-  const [, words, expression] =
-    /^(only if |(?:fails )?when |needs approval if |defines \w+ as |(?:arguments|trusts \w+) from )(.*)/s.exec(
-      text,
-    ) ?? [];
-  return words ? [words, h("code", "muted small", expression)] : text;
 }
