@@ -20,7 +20,8 @@ TOOLSET = "shop"
 
 def manifest():
     files = HERE.with_name("shop") / "tools.yaml", HERE / "budget.yaml"
-    return [tool for file in files for tool in yaml.safe_load(file.read_bytes())["tools"]]
+    shop, budget = (yaml.safe_load(file.read_bytes()) for file in files)
+    return shop | {"tools": shop["tools"] + budget["tools"]}
 
 
 def serve(state):
