@@ -51,7 +51,7 @@ def test_the_overview_reloads_whatever_the_operator_holds(page, visit, bank):
 @pytest.mark.parametrize("view", ["overview", "runs"])
 def test_an_outage_is_shown_and_the_view_recovers(page, visit, bank, view):
     visit(view)
-    calm = page.get_by_text(re.compile("Nothing is in doubt|No runs found"))
+    calm = page.get_by_text(re.compile("Nothing is in doubt|Try fewer filters"))
     expect(calm).to_be_visible()
     page.route("**/toollatch.v1.*/*", lambda route: route.abort())
     page.clock.fast_forward(RELOAD)

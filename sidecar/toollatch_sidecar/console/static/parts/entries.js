@@ -2,9 +2,8 @@
 
 import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
-import { badge, empty, itemBody, when } from "./blocks.js";
+import { badge, itemBody, when } from "./blocks.js";
 import { byPerson, conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
-import { paged, searched } from "./paging.js";
 import { settleButton } from "./settle.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -18,16 +17,6 @@ export const OUTCOMES = {
   OUTCOME_SUCCEEDED: { name: "Succeeded", tone: "good" },
   OUTCOME_FAILED: { name: "Failed", tone: "plain" },
 };
-
-/**
- * @param {string} toolset
- * @param {object} filter
- */
-export function refusalList(toolset, filter, pageSize = 50) {
-  const request = { filter: { ...filter, selection: "SELECTION_BROKEN_RULES" }, pageSize };
-  const explanation = "Of refusals in a row, only the first 20 are kept.";
-  return paged(toolset, searched(request, entryItem), empty("None found", explanation));
-}
 
 /** @param {Found} entry */
 export function entryItem(entry, inTimeline = false) {
@@ -87,29 +76,19 @@ function ofRun({ toolset, conversation, time }, run) {
  * @param {Found} entry
  * @returns {Content}
  */
-function ofEvent({ toolset, conversation, refusal, reset, free, fork }) {
+function ofEvent({ toolset, conversation, refusal, reset, free, fork, delete: deleted }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
     const details = [shownArguments(refusal.shown), why(toolset, conversation, refusal)];
     return { tone: "bad", title, details };
   }
-  if (reset) {
-    const title = [name(`Reset ${reset.tools.join(", ") || "every tool"}`)];
-    return { tone: "accent", title, details: [signature("Reset", reset)] };
-  }
-  if (free) {
-    const title = [name(`Freed ${amount(free.amount)} of ${free.limit}`)];
-    return { tone: "accent", title, details: [signature("Freed", free)] };
-  }
-  if (fork) {
-    const title = [name("Forked from"), conversationLink(toolset, fork.parent)];
-    return { tone: "accent", title };
-  }
-  const details = [h("p", "muted", "Everything before this was erased.")];
-  return { tone: "plain", title: [name("Deleted")], details };
-}
-
-/** @param {string} text */
-function name(text) {
-  return h("strong", {}, text);
+  const signed = reset ?? free;
+  const title = [
+    reset && `Reset ${reset.tools.join(", ") || "every tool"}`,
+    free && `Freed ${amount(free.amount)} of ${free.limit}`,
+    fork && h("span", {}, "Forked from ", conversationLink(toolset, fork.parent)),
+    deleted && "Deleted: everything before this was erased",
+  ];
+  const details = [signed && signature(reset ? "Reset" : "Freed", signed)];
+  return { tone: "accent", title: [h("strong", {}, title)], details };
 }

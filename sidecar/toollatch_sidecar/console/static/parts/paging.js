@@ -6,9 +6,7 @@ import { covered } from "../lib/toolsets.js";
 import { notice } from "./blocks.js";
 import { form } from "./forms.js";
 
-/** @typedef {Paged & { items: HTMLElement[], damaged?: Damage[] }} Page */
-/** @typedef {(toolset: string, token: string) => Promise<Page>} Pages */
-/** @typedef {{ items: HTMLElement[], damaged: Damage[], tokens: Map<string, string>, depth: number }} Loaded */
+/** @typedef {(toolset: string, token: string) => Promise<Paged & { items: HTMLElement[] }>} Pages */
 
 const ENOUGH = 10; // items, short of which the next page is fetched unasked
 const MOST_REQUESTS = 8;
@@ -23,66 +21,57 @@ export function paged(toolset, pages, nothing) {
   const list = h("ul", "items");
   const button = h("button");
   const more = form(showMore, button);
-  const problems = h("div", "contents");
   let depth = history.state?.depth ?? 1;
-  let loaded = unread(toolset);
+  let shown = unread(toolset);
 
-  /** @param {Loaded} some */
-  async function load(some) {
-    while (some.depth < depth && some.tokens.size) await readOn(some, pages);
-    loaded = some;
+  async function load(loaded = unread(toolset)) {
+    while (loaded.depth < depth && loaded.tokens.size) await readOn(loaded, pages);
+    shown = loaded;
     const rank = (/** @type {HTMLElement} */ item) => Number(item.dataset.rank ?? 0);
-    const ranked = some.items.toSorted((one, other) => rank(other) - rank(one));
+    const ranked = loaded.items.toSorted((one, other) => rank(other) - rank(one));
     update(list, ranked);
-    update(problems, some.damaged.map(damageNotice));
-    more.hidden = !some.tokens.size;
-    nothing.hidden = ranked.length + some.damaged.length + some.tokens.size > 0;
+    more.hidden = !loaded.tokens.size;
+    nothing.hidden = ranked.length + loaded.tokens.size > 0;
     button.textContent = ranked.length ? "Show more" : "Nothing so far: search further back";
   }
 
   async function showMore() {
     const before = list.children.length;
-    depth = loaded.depth + 1;
+    depth = shown.depth + 1;
     remember({ depth });
-    await load(loaded);
+    await load(shown);
     const first = list.children[before];
     first?.setAttribute("tabindex", "-1");
     if (first instanceof HTMLElement) first.focus();
   }
 
-  return reloading(h("div", "paged", nothing, list, problems, more), () => load(unread(toolset)));
+  return reloading(h("div", "paged", nothing, list, more), load);
 }
 
-/** @param {Damage} damage */
-function damageNotice({ id, message }) {
-  return notice("bad", h("code", {}, id), ` was passed over: ${message}`);
-}
-
-/**
- * @param {string} toolset
- * @returns {Loaded}
- */
+/** @param {string} toolset */
 function unread(toolset) {
   const tokens = new Map(covered(toolset).map((name) => [name, ""]));
-  return { items: [], damaged: [], tokens, depth: 0 };
+  return { items: /** @type {HTMLElement[]} */ ([]), tokens, depth: 0 };
 }
 
 /**
  * Asks every toolset that has more, so that a long list in one hides no other.
- * @param {Loaded} loaded
+ * @param {ReturnType<typeof unread>} loaded
  * @param {Pages} pages
  */
 async function readOn(loaded, pages) {
-  const { items, damaged, tokens } = loaded;
+  const { items, tokens } = loaded;
   const enough = items.length + ENOUGH;
   for (let requests = 0; requests < MOST_REQUESTS && items.length < enough; requests++) {
-    const asked = [...tokens].map(async ([name, token]) => ({
-      name,
-      ...(await pages(name, token).catch((error) => passOver(name, error))),
-    }));
+    const asked = [...tokens].map(async ([name, token]) => {
+      const page = await pages(name, token).catch((error) => {
+        if (error.name !== "data_loss") throw error;
+        return { items: [passedOver({ id: name, message: error.message })], nextPageToken: "" };
+      });
+      return { name, ...page };
+    });
     for (const page of await Promise.all(asked)) {
       items.push(...page.items);
-      damaged.push(...(page.damaged ?? []));
       if (page.nextPageToken) tokens.set(page.name, page.nextPageToken);
       else tokens.delete(page.name);
     }
@@ -90,14 +79,9 @@ async function readOn(loaded, pages) {
   loaded.depth++;
 }
 
-/**
- * @param {string} toolset
- * @param {unknown} error
- * @returns {Page}
- */
-function passOver(toolset, error) {
-  if (!(error instanceof Error && error.name === "data_loss")) throw error;
-  return { items: [], nextPageToken: "", damaged: [{ id: toolset, message: error.message }] };
+/** @param {Damage} damage */
+function passedOver({ id, message }) {
+  return h("li", {}, notice("bad", h("code", {}, id), ` was passed over: ${message}`));
 }
 
 /**
@@ -108,6 +92,7 @@ function passOver(toolset, error) {
 export function searched(request, show) {
   return async (toolset, pageToken) => {
     const page = await call("OperatorService/Search", { ...request, toolset, pageToken });
-    return { ...page, items: page.entries.map((entry) => show({ ...entry, toolset })) };
+    const found = page.entries.map((entry) => show({ ...entry, toolset }));
+    return { ...page, items: [...found, ...page.damaged.map(passedOver)] };
   };
 }

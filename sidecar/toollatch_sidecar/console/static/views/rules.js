@@ -5,10 +5,9 @@ import { h } from "../lib/dom.js";
 import { live, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { counted, duration } from "../lib/words.js";
-import { badge, card, heading, itemBody, list } from "../parts/blocks.js";
+import { badge, card, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
-import { refusalList } from "../parts/entries.js";
 
 /** @import { Place } from "../lib/route.js" */
 
@@ -16,30 +15,25 @@ import { refusalList } from "../parts/entries.js";
 export async function rules(place) {
   const { toolset, params } = place;
   let all = await call("OperatorService/Explain", { toolset });
-  const explained = h("div", "contents");
+  const explained = h("div", "stack");
   const top = await live(async () => {
     if (explained.children.length) all = await call("OperatorService/Explain", { toolset });
     update(explained, cards(place, all));
-    return [summary(all)];
+    const address = href(toolset, "refusals", { tool: params.tool });
+    const refusals = h("a", { href: address }, "See what would have been refused.");
+    return [summary(all), all.mode === "MODE_SHADOW" && notice("doubt", "Shadow mode. ", refusals)];
   });
-  const refused =
-    all.mode === "MODE_SHADOW" &&
-    card(
-      "What would have been refused",
-      null,
-      await refusalList(toolset, { tool: params.tool }, 10),
-    );
   const trial = dryRun(place, all);
   trial.querySelector("#conversation")?.addEventListener("input", ({ target }) => {
     if (target instanceof HTMLInputElement) params.conversation = target.value;
     history.replaceState(history.state, "", href(toolset, "rules", params));
     update(explained, cards(place, all)); // so that their links keep the conversation
   });
-  return [top, h("div", "columns with-index", trial, h("div", "stack", refused, explained))];
+  return [top, h("div", "columns with-index", trial, explained)];
 }
 
 /** @param {Rules} all */
-function summary({ tools, unlisted, lease, revision, mode }) {
+function summary({ tools, unlisted, lease, revision }) {
   const groups = tools.filter((tool) => tool.group).length;
   const facts = [
     counted(tools.length - groups, "tool"),
@@ -48,8 +42,7 @@ function summary({ tools, unlisted, lease, revision, mode }) {
     `lease ${duration(lease)}`,
     `revision ${revision}`,
   ];
-  const state = mode === "MODE_SHADOW" ? badge("Shadow mode", "doubt") : badge("Enforced", "good");
-  return heading("Rules", facts.filter(Boolean).join(" · "), state);
+  return heading("Rules", facts.filter(Boolean).join(" · "));
 }
 
 /**

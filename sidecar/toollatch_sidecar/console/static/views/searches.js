@@ -7,7 +7,7 @@ import { intendedId, toolsets } from "../lib/toolsets.js";
 import { counted, REASONS } from "../lib/words.js";
 import { badge, empty, heading, itemBody, when } from "../parts/blocks.js";
 import { conversationLink } from "../parts/calls.js";
-import { entryItem, OUTCOMES, refusalList } from "../parts/entries.js";
+import { entryItem, OUTCOMES } from "../parts/entries.js";
 import { field, form, input, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 
@@ -17,14 +17,6 @@ import { paged, searched } from "../parts/paging.js";
 
 /** @type {[string, string][]} */
 const CHOICES = Object.values(OUTCOMES).map(({ name }) => [name.toLowerCase(), name]);
-/** @type {[string, string][]} */
-const PERIODS = [
-  ["", "Any time"],
-  ["1", "Last hour"],
-  ["24", "Last 24 hours"],
-  ["168", "Last 7 days"],
-  ["720", "Last 30 days"],
-];
 
 /** @param {Place} place */
 export async function conversations(place) {
@@ -47,33 +39,25 @@ export async function conversations(place) {
 
 /** @param {Place} place */
 export async function runs(place) {
-  const { toolset, params } = place;
-  const { outcome } = params;
+  const { outcome = "" } = place.params;
+  const ended = outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` };
   const filter = {
-    ...callFilter(params),
-    ...(outcome === "pending"
-      ? { pending: true }
-      : outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` }),
+    ...(outcome === "pending" ? { pending: true } : ended),
     selection: "SELECTION_RUNS",
   };
-  const nothing = empty("No runs found", "Try fewer filters, or a longer time.");
-  const list = await paged(toolset, searched({ filter }, entryItem), nothing);
   const open = outcome === "unknown" || outcome === "pending";
+  const choice = field("Outcome", select("outcome", [["", "Any"], ...CHOICES], outcome));
   return [
     heading("Runs", `By conversation, each toolset's ${open ? "longest waiting" : "latest"} first`),
-    filters(
-      place,
-      field("Outcome", select("outcome", [["", "Any"], ...CHOICES], outcome)),
-      ...callFields(params),
-    ),
-    h("div", open ? "card" : "card latest-first", list),
+    filters(place, choice, ...callFields(place.params)),
+    h("div", open ? "card" : "card latest-first", await calls(place, filter)),
   ];
 }
 
 /** @param {Place} place */
 export async function refusals(place) {
   const { rule, reason } = place.params;
-  const filter = { ...callFilter(place.params), rule: rule?.trim(), reason };
+  const filter = { rule: rule?.trim(), reason, selection: "SELECTION_BROKEN_RULES" };
   return [
     heading("Refusals", "Calls that broke a rule, by conversation, each toolset's latest first"),
     filters(
@@ -82,7 +66,8 @@ export async function refusals(place) {
       field("Rule", input("rule", { value: rule, placeholder: "Any" })),
       ...callFields(place.params),
     ),
-    h("div", "card latest-first", await refusalList(place.toolset, filter)),
+    h("div", "card latest-first", await calls(place, filter)),
+    h("p", "muted small", "Of refusals in a row, only the first 20 are kept."),
   ];
 }
 
@@ -111,15 +96,20 @@ function callFields({ tool, shown, hours }) {
   return [
     field("Tool", input("tool", { value: tool, placeholder: "Any" })),
     field("Shown value", input("shown", { value: shown, placeholder: "value or name=value" })),
-    field("When", select("hours", PERIODS, hours)),
+    field("Hours back", input("hours", { type: "number", min: 1, max: 99_999, value: hours })),
     shown && h("p", "hint muted", hint, h("code", {}, "show"), "."),
   ];
 }
 
-/** @param {Params} params */
-function callFilter({ tool, shown, hours }) {
+/**
+ * @param {Place} place
+ * @param {object} own the view's own part of the filter
+ */
+function calls({ toolset, params: { tool, shown, hours } }, own) {
   const since = hours && new Date(Date.now() - Number(hours) * 3_600_000).toISOString();
-  return { tool: tool?.trim(), shown: shown ? [shown] : [], since };
+  const filter = { ...own, tool: tool?.trim(), shown: shown ? [shown] : [], since };
+  const nothing = empty("None found", "Try fewer filters, or a longer time.");
+  return paged(toolset, searched({ filter }, entryItem), nothing);
 }
 
 /**
