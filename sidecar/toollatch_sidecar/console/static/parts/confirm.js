@@ -68,6 +68,7 @@ export function confirmChange(title, body, change) {
 
 /** @param {string} text */
 function toast(text) {
-  const element = h("p", {}, text, h("button", { onclick: () => element.remove() }, "Dismiss"));
+  const dismiss = h("button", { onclick: () => element.remove() }, "Dismiss");
+  const element = h("p", "notice accent line", h("span", "grow", text), dismiss);
   return toasts.appendChild(element);
 }

@@ -28,7 +28,7 @@ export function topBar({ toolset, view }, toolsets) {
   const labelled = h("label", "line far", h("span", "muted small", "Toolset"), chooser);
   return [
     h("strong", "line", h("img", { src: "console/icon.svg", alt: "", width: 26 }), "toollatch"),
-    toolsets.length > 0 && h("nav", { class: "line", "aria-label": "Views" }, links),
+    toolsets.length > 0 && h("nav", { "aria-label": "Views" }, links),
     toolsets.length > 0 && labelled,
     hasToken() && h("button", { onclick: signOut }, "Sign out"),
   ];
