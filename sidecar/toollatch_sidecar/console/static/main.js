@@ -16,8 +16,6 @@ import { rules } from "./views/rules.js";
 import { conversations, refusals, runs } from "./views/searches.js";
 import { signIn } from "./views/sign_in.js";
 
-/** @import { Child } from "./lib/dom.js" */
-/** @import { Place } from "./lib/route.js" */
 /** @typedef {"loading" | "shown" | "absent" | "signed out"} State */
 
 const VIEWS = new Map(

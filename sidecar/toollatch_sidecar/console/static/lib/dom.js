@@ -1,8 +1,5 @@
 // Builds elements. A string only ever becomes a text node or an attribute's value, never markup.
 
-/** @typedef {Node | string | false | null | undefined} Child */
-/** @typedef {Record<string, string | number | boolean | undefined | EventListener>} Attributes */
-
 // Control and direction-changing characters, which could make one id look like another.
 const DECEPTIVE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu;
 

@@ -2,8 +2,6 @@
 
 import { h } from "./dom.js";
 
-/** @import { Child } from "./dom.js" */
-
 /** @type {WeakMap<Element, () => Promise<void>>} */
 const reloads = new WeakMap();
 /** @type {WeakMap<Element, string>} each element's markup, before the operator touched it */

@@ -1,8 +1,5 @@
 // Each view has an address of the form #/VIEW?toolset=NAME&..., which never reaches a server.
 
-/** @typedef {Record<string, string | undefined>} Params */
-/** @typedef {{ view: string, toolset: string, params: Params }} Place */
-
 export const REFRESH = "toollatch:refresh";
 export const ACROSS_TOOLSETS = new Set(["overview", "conversations", "runs", "refusals"]);
 

@@ -4,9 +4,6 @@ import { h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
 import { ago, exactly, sentence } from "../lib/words.js";
 
-/** @import { Child } from "../lib/dom.js" */
-/** @typedef {"good" | "bad" | "doubt" | "accent" | "plain"} Tone */
-
 /**
  * @param {string} title
  * @param {Child | Child[]} about

@@ -6,8 +6,6 @@ import { toolsets } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
 import { badge } from "./blocks.js";
 
-/** @import { Child } from "../lib/dom.js" */
-
 /**
  * The badges that every list shows on a run.
  * @param {Run} run

@@ -6,9 +6,6 @@ import { refresh } from "../lib/route.js";
 import { sentence } from "../lib/words.js";
 import { field, form, input } from "./forms.js";
 
-/** @import { Child } from "../lib/dom.js" */
-/** @import { Params } from "../lib/route.js" */
-
 const NAME = "toollatch.name";
 const TOAST_FOR = 8000; // milliseconds, unless it warns
 const UNSURE = "It may have gone through: check before you try again.";

@@ -8,8 +8,6 @@ import { why } from "./calls.js";
 import { contextField, contextNotice } from "./context.js";
 import { field, form, input } from "./forms.js";
 
-/** @import { Params, Place } from "../lib/route.js" */
-
 /**
  * @param {Place} place
  * @param {Rules} rules

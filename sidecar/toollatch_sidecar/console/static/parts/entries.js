@@ -6,8 +6,6 @@ import { badge, itemBody, when } from "./blocks.js";
 import { byPerson, conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
 import { settleButton } from "./settle.js";
 
-/** @import { Child } from "../lib/dom.js" */
-/** @import { Tone } from "./blocks.js" */
 /** @typedef {{ tone: Tone, title: Child[], details?: Child[] }} Content */
 
 /** @type {Record<Outcome, { name: string, tone: Tone }>} */

@@ -2,9 +2,6 @@ import { h, replace } from "../lib/dom.js";
 import { sentence } from "../lib/words.js";
 import { notice } from "./blocks.js";
 
-/** @import { Attributes, Child } from "../lib/dom.js" */
-/** @import { Params } from "../lib/route.js" */
-
 /**
  * @param {string} label
  * @param {HTMLElement} control

@@ -6,8 +6,6 @@ import { covered } from "../lib/toolsets.js";
 import { notice } from "./blocks.js";
 import { form } from "./forms.js";
 
-/** @typedef {(toolset: string, token: string) => Promise<Paged & { items: HTMLElement[] }>} Pages */
-
 const ENOUGH = 10; // items, short of which the next page is fetched unasked
 const MOST_REQUESTS = 8;
 

@@ -4,8 +4,6 @@ import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
 import { capitalized } from "../lib/words.js";
 import { select } from "./forms.js";
 
-/** @import { Place } from "../lib/route.js" */
-
 const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "rules"];
 
 /**

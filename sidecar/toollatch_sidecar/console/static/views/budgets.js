@@ -10,9 +10,6 @@ import { budget, limitInWords } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
 
-/** @import { Params, Place } from "../lib/route.js" */
-/** @import { Pages } from "../parts/paging.js" */
-
 /** @param {Place} place */
 export async function budgets({ toolset, params }) {
   const { limits } = await call("OperatorService/Explain", { toolset });

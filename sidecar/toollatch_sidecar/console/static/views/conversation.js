@@ -15,8 +15,6 @@ import { field, form, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 import { isUnsettled } from "../parts/settle.js";
 
-/** @import { Place } from "../lib/route.js" */
-
 /** @param {Place} place */
 export async function conversation({ toolset, params }) {
   const id = await intendedId(toolset, params.id ?? "");

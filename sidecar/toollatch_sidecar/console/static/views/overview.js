@@ -12,7 +12,6 @@ import { toolsetLabel } from "../parts/calls.js";
 import { entryItem } from "../parts/entries.js";
 import { paged, searched } from "../parts/paging.js";
 
-/** @import { Place } from "../lib/route.js" */
 /** @typedef {Summary & { toolset: string }} Summarized */
 
 const MOST_RULES = 6;

@@ -9,8 +9,6 @@ import { badge, card, heading, itemBody, list, notice } from "../parts/blocks.js
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
 
-/** @import { Place } from "../lib/route.js" */
-
 /** @param {Place} place */
 export async function rules(place) {
   const { toolset, params } = place;

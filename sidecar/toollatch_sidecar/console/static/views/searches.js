@@ -11,10 +11,6 @@ import { entryItem, OUTCOMES } from "../parts/entries.js";
 import { field, form, input, select } from "../parts/forms.js";
 import { paged, searched } from "../parts/paging.js";
 
-/** @import { Child } from "../lib/dom.js" */
-/** @import { Params, Place } from "../lib/route.js" */
-/** @import { Pages } from "../parts/paging.js" */
-
 /** @type {[string, string][]} */
 const CHOICES = Object.values(OUTCOMES).map(({ name }) => [name.toLowerCase(), name]);
 
