@@ -3,6 +3,7 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | EventListener>} Attributes */
 /** @typedef {Record<string, string | undefined>} Params */
+/** @typedef {{ toolset: string, conversation: string }} Where */
 /** @typedef {{ view: string, toolset: string, params: Params }} Place */
 /** @typedef {"good" | "bad" | "doubt" | "accent" | "plain"} Tone */
 /** @typedef {(toolset: string, token: string) => Promise<Paged & { items: HTMLElement[] }>} Pages */

@@ -76,7 +76,7 @@ def test_a_sidecar_that_hangs_is_noticed(page, visit, bank):
 def test_a_view_that_failed_to_load_tries_again(page, visit, bank):
     page.route("**/Search", lambda route: route.abort())
     visit()
-    expect(page.get_by_role("alert")).to_contain_text("could not be loaded")
+    expect(page.get_by_role("main")).to_contain_text(re.compile("not be loaded.*did not answer"))
     page.unroute_all()
     page.clock.fast_forward(RELOAD)
     expect(page.get_by_text("Nothing is in doubt")).to_be_visible()

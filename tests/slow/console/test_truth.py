@@ -67,15 +67,15 @@ def test_tools_now_says_which_context_it_has(page, visit, client):
     client.register([{"name": "pay", "require": ["context.role == 'treasurer'"]}])
     visit("conversation", id="c")
     tools = card(page, "Tools now")
-    expect(tools).to_contain_text(re.compile("this has none.*Available 0"))
+    expect(tools).to_contain_text(re.compile("this has none.*Available: 0"))
     page.get_by_label("Context").fill('{"role": "treasurer"}')
     page.get_by_role("button", name="List again").click()
-    expect(tools).to_contain_text(re.compile("With the context.*Available 1"))
+    expect(tools).to_contain_text(re.compile("With the context.*Available: 1"))
     tools.get_by_role("link", name="pay").click()
     page.get_by_role("button", name="Try the call").click()
     expect(page.locator(".verdict")).to_contain_text("Allowed")
     page.go_back()
-    expect(tools).to_contain_text("Available 1")
+    expect(tools).to_contain_text("Available: 1")
 
 
 def test_a_reset_warns_of_a_doubt_and_the_overview_follows(page, visit, shop):

@@ -85,7 +85,7 @@ def test_a_rule_leads_to_its_refusals_and_a_conversation_says_what_is_hidden(pag
     expect(items(page)).to_have_count(5)
     page.get_by_role("link", name="chat-4809").first.click()
     tools = card(page, "Tools now")
-    expect(tools).to_contain_text("Available 5")
+    expect(tools).to_contain_text("Available: 5")
     expect(tools).to_contain_text(
         re.compile("shop_data.prerequisitesBecause of find_user_id_by_email.*get_order_details")
     )

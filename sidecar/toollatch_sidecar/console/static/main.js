@@ -6,7 +6,7 @@ import { reloadAll, update } from "./lib/live.js";
 import { ACROSS_TOOLSETS, addressed, REFRESH, remember } from "./lib/route.js";
 import { loadToolsets, toolsets } from "./lib/toolsets.js";
 import { exactly, sentence } from "./lib/words.js";
-import { empty, failure, notice, when } from "./parts/blocks.js";
+import { empty, heading, notice, when } from "./parts/blocks.js";
 import { toasts } from "./parts/confirm.js";
 import { topBar } from "./parts/top_bar.js";
 import { budgets } from "./views/budgets.js";
@@ -82,7 +82,8 @@ async function load(place) {
     if (view) return ["shown", await view(place)];
     return ["absent", empty("There is no such page", "Check the link.")];
   } catch (error) {
-    if (!needsToken(error)) return ["absent", failure(error)];
+    const failure = [heading("This could not be loaded", null), notice("bad", sentence(error))];
+    if (!needsToken(error)) return ["absent", failure];
     const refused = hasToken();
     setToken(null);
     return ["signed out", signIn(refused)];

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { refresh } from "../lib/route.js";
-import { ago, exactly, sentence } from "../lib/words.js";
+import { ago, exactly } from "../lib/words.js";
 
 /**
  * @param {string} title
@@ -68,15 +68,7 @@ export function notice(tone, ...text) {
 /**
  * @param {string} title
  * @param {string} explanation
- * @param {Child[]} more
  */
-export function empty(title, explanation, ...more) {
-  return h("div", "empty rows", h("strong", {}, title), h("p", "muted", explanation), more);
-}
-
-/** @param {unknown} error */
-export function failure(error) {
-  const again = h("button", { onclick: refresh }, "Try again");
-  const body = empty("This could not be loaded", sentence(error), again);
-  return h("div", { class: "card", role: "alert" }, body);
+export function empty(title, explanation) {
+  return h("div", "empty rows", h("strong", {}, title), h("p", "muted", explanation));
 }

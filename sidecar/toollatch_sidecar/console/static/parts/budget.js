@@ -17,9 +17,10 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
   const share = Number(use.used) / Number.parseFloat(use.knownMax); // NaN where that is not known
   const meter = { value: share, optimum: 0, low: 0.75, high: 0.999, "aria-label": "Used" };
   const { lastFree } = use;
+  const { conversation } = count;
   const about = () => [
     shownArguments(typed) || whose(toolset, use),
-    count.conversation && h("p", "muted", "In ", conversationLink(toolset, count.conversation)),
+    conversation && h("p", "muted", "In ", conversationLink({ toolset, conversation })),
     lastFree?.free &&
       signature(
         `Freed ${amount(lastFree.free.amount)} on ${exactly(lastFree.time)}`,
@@ -27,12 +28,7 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
       ),
   ];
   const body = () => [
-    h(
-      "div",
-      "notice plain rows",
-      h("p", "line", h("strong", "id", use.limit), figures(use)),
-      about(),
-    ),
+    h("div", "notice plain", itemBody([h("strong", "id", use.limit), figures(use)], about())),
     h("p", "muted", "The count goes back to zero, so agents may use the whole limit again."),
   ];
   const seen = { seen: use.used, notFreedSince: lastFree?.time ?? new Date(0) };
@@ -86,6 +82,6 @@ function figures({ used, max, knownMax }) {
  */
 function whose(toolset, { id, example }) {
   if (!example?.run) return h("p", "muted small", "Count ", h("code", {}, id));
-  const link = conversationLink(toolset, example.conversation);
+  const link = conversationLink({ toolset, ...example });
   return h("div", "line muted", h("span", {}, "Used in ", link), shownArguments(example.run.shown));
 }

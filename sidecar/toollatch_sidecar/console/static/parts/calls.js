@@ -32,11 +32,8 @@ export function shownArguments(shown) {
   return pairs.length > 0 && h("dl", "chips", pairs);
 }
 
-/**
- * @param {string} toolset
- * @param {string} id
- */
-export function conversationLink(toolset, id) {
+/** @param {Where} where */
+export function conversationLink({ toolset, conversation: id }) {
   const link = h("a", { class: "id", href: href(toolset, "conversation", { id }) }, id);
   return h("span", {}, link, toolsetLabel(toolset));
 }
@@ -48,11 +45,10 @@ export function toolsetLabel(toolset) {
 
 /**
  * Which rule a call broke, and what the model was told.
- * @param {string} toolset
- * @param {string} conversation
+ * @param {Where} where
  * @param {Broken & Partial<Refusal>} broken
  */
-export function why(toolset, conversation, broken) {
+export function why({ toolset, conversation }, broken) {
   const { reason, rule, message, cause, excess, approval, approver, unrecorded = 0 } = broken;
   const tool = rule.slice(0, rule.lastIndexOf("."));
   const link =
@@ -65,7 +61,7 @@ export function why(toolset, conversation, broken) {
     h("p", "muted", message),
     cause && h("p", "muted", h("code", {}, cause)),
     excess && h("p", {}, figures(excess), h("a", { href: budget }, "See the count")),
-    approval && byPerson("Declined", approver, ` (${approval})`),
+    approval && signature("Declined", { by: approver, note: `Approval ${approval}` }),
     unrecorded > 0 &&
       h("p", {}, badge(`Not kept: ${counted(unrecorded, "more refusal")} after this one`, "doubt")),
   );
@@ -78,17 +74,9 @@ function figures({ amount: wanted, used, max }) {
 
 /**
  * @param {string} act
- * @param {Signed} signed
+ * @param {{ by?: string | undefined, note?: string }} signed
  */
 export function signature(act, { by, note }) {
-  return h("div", "rows", byPerson(act, by), note && h("blockquote", {}, note));
-}
-
-/**
- * @param {string} act
- * @param {string | undefined} name
- * @param {Child[]} more
- */
-export function byPerson(act, name, ...more) {
-  return h("p", "muted", act, name && [" by ", h("strong", {}, name)], more);
+  const line = h("p", "muted", act, by && [" by ", h("strong", {}, by)]);
+  return h("div", "rows", line, note && h("blockquote", {}, note));
 }

@@ -35,7 +35,7 @@ export function dryRun({ toolset, params }, rules) {
     replace(
       answer,
       id && isNew && notice("doubt", h("code", {}, id), " has no history. Check the id."),
-      verdictBox(toolset, isNew ? "" : id, verdicts[0]),
+      verdictBox({ toolset, conversation: isNew ? "" : id }, verdicts[0]),
       !context.trim() && contextNotice(rules, ""),
     );
     answer.scrollIntoView({ block: "nearest" });
@@ -63,11 +63,10 @@ export function dryRun({ toolset, params }, rules) {
 }
 
 /**
- * @param {string} toolset
- * @param {string} conversation empty for a new one
+ * @param {Where} where its conversation is empty for a new one
  * @param {Verdict} verdict
  */
-function verdictBox(toolset, conversation, verdict) {
+function verdictBox({ toolset, conversation }, verdict) {
   const broken = verdict.reason !== "REASON_UNSPECIFIED";
   const shadow = verdict.allowed && broken;
   const title = shadow ? "Allowed only by shadow mode" : broken ? "Refused" : "Allowed";
@@ -75,7 +74,7 @@ function verdictBox(toolset, conversation, verdict) {
     "div",
     `verdict notice rows ${shadow ? "doubt" : broken ? "bad" : "good"}`,
     h("p", {}, h("strong", {}, title), ` in ${conversation || "a new conversation"}`),
-    broken ? why(toolset, conversation, verdict) : h("p", "muted", "It passes every rule."),
+    broken ? why({ toolset, conversation }, verdict) : h("p", "muted", "It passes every rule."),
     verdict.duplicateOf &&
       h("p", "muted", `It would get the result of run ${verdict.duplicateOf}.`),
   );

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { amount, exactly } from "../lib/words.js";
 import { badge, itemBody, when } from "./blocks.js";
-import { byPerson, conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
+import { conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
 import { settleButton } from "./settle.js";
 
 /** @typedef {{ tone: Tone, title: Child[], details?: Child[] }} Content */
@@ -18,11 +18,11 @@ export const OUTCOMES = {
 
 /** @param {Found} entry */
 export function entryItem(entry, inTimeline = false) {
-  const { toolset, conversation, time, run } = entry;
+  const { time, run } = entry;
   const content = run ? ofRun(entry, run) : ofEvent(entry);
   const where = inTimeline
     ? h("time", { class: "muted small", datetime: time }, exactly(time))
-    : [conversationLink(toolset, conversation), when(time)];
+    : [conversationLink(entry), when(time)];
   return h(
     "li",
     `entry ${content.tone}`,
@@ -57,8 +57,8 @@ function ofRun({ toolset, conversation, time }, run) {
     ],
     details: [
       shownArguments(run.shown),
-      violation && why(toolset, conversation, violation),
-      run.approved && byPerson("Approved", run.approver),
+      violation && why({ toolset, conversation }, violation),
+      run.approved && signature("Approved", { by: run.approver }),
       run.doubtful &&
         (run.reset || run.resetGroups.length > 0) &&
         h("p", "muted", "What was reset no longer counts or blocks in its conversation."),
@@ -77,14 +77,14 @@ function ofRun({ toolset, conversation, time }, run) {
 function ofEvent({ toolset, conversation, refusal, reset, free, fork, delete: deleted }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
-    const details = [shownArguments(refusal.shown), why(toolset, conversation, refusal)];
+    const details = [shownArguments(refusal.shown), why({ toolset, conversation }, refusal)];
     return { tone: "bad", title, details };
   }
   const signed = reset ?? free;
   const title = [
     reset && `Reset ${reset.tools.join(", ") || "every tool"}`,
     free && `Freed ${amount(free.amount)} of ${free.limit}`,
-    fork && h("span", {}, "Forked from ", conversationLink(toolset, fork.parent)),
+    fork && h("span", {}, "Forked from ", conversationLink({ toolset, conversation: fork.parent })),
     deleted && "Deleted: everything before this was erased",
   ];
   const details = [signed && signature(reset ? "Reset" : "Freed", signed)];

@@ -1,10 +1,9 @@
 import { hasToken, setToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
-import { capitalized } from "../lib/words.js";
 import { select } from "./forms.js";
 
-const SECTIONS = ["overview", "conversations", "runs", "refusals", "budgets", "rules"];
+const SECTIONS = ["Overview", "Conversations", "Runs", "Refusals", "Budgets", "Rules"];
 
 /**
  * @param {Place} place
@@ -17,11 +16,12 @@ export function topBar({ toolset, view }, toolsets) {
   const all = across && names.length > 1;
   const chooser = select("toolset", all ? [["", "All toolsets"], ...names] : names, toolset);
   chooser.addEventListener("change", () => go(href(chooser.value, section)));
-  const links = SECTIONS.map((name) => {
+  const links = SECTIONS.map((title) => {
+    const name = title.toLowerCase();
     // A visit to one toolset's page must not narrow the searches that come after it.
     const scope = across || !ACROSS_TOOLSETS.has(name) ? toolset : "";
     const link = { href: href(scope, name), "aria-current": name === section && "page" };
-    return h("a", link, capitalized(name));
+    return h("a", link, title);
   });
   const labelled = h("label", "line far", h("span", "muted small", "Toolset"), chooser);
   return [

@@ -18,6 +18,7 @@ import { isUnsettled } from "../parts/settle.js";
 /** @param {Place} place */
 export async function conversation({ toolset, params }) {
   const id = await intendedId(toolset, params.id ?? "");
+  const where = { toolset, conversation: id };
   const rules = await call("OperatorService/Explain", { toolset });
   /** @type {Map<string, Run>} */
   const runs = new Map();
@@ -29,7 +30,7 @@ export async function conversation({ toolset, params }) {
   const nothing = empty("Nothing is on record", unused);
   const [timeline, tools] = await Promise.all([
     paged(toolset, pages, nothing),
-    live(() => toolsNow(toolset, id, rules)),
+    live(() => toolsNow(where, rules)),
   ]);
   const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
   const dryRun = href(toolset, "rules", { conversation: id });
@@ -38,7 +39,7 @@ export async function conversation({ toolset, params }) {
       id,
       h("a", { href: href("", "conversations") }, "All conversations"),
       h("a", { href: dryRun }, "Try a call"),
-      h("button", { onclick: () => reset(toolset, id, [...runs.values()]) }, "Reset"),
+      h("button", { onclick: () => reset(where, [...runs.values()]) }, "Reset"),
     ),
     h(
       "div",
@@ -50,11 +51,10 @@ export async function conversation({ toolset, params }) {
 }
 
 /**
- * @param {string} toolset
- * @param {string} conversation
+ * @param {Where} where
  * @param {Rules} rules
  */
-async function toolsNow(toolset, conversation, rules) {
+async function toolsNow({ toolset, conversation }, rules) {
   const context = typedContext(toolset);
   const request = { toolset, conversation, context, explain: true };
   const { available, hidden, unfinished } = await call("LatchService/Query", request);
@@ -63,45 +63,35 @@ async function toolsNow(toolset, conversation, rules) {
     h("a", { class: "id", href: href(toolset, "rules", { tool, conversation }) }, tool);
   const chips = (/** @type {string[]} */ tools) => list("chips", tools.map(link));
   // One rule of a group often hides many tools, and is explained once.
-  const causes = Map.groupBy(hidden.map(withoutOwnName), (one) =>
-    JSON.stringify([one.rule, one.reason, one.message]),
+  const worded = hidden.map((one) =>
+    one.tools.length ? { ...one, message: `Because of ${one.tools.join(", ")}` } : one,
   );
-  const reasons = [...causes.values()].map((same) =>
-    h(
-      "div",
-      "rows",
-      same[0] && why(toolset, conversation, same[0]),
-      chips(same.map((v) => v.tool)),
-    ),
-  );
+  const causes = Map.groupBy(worded, (one) => JSON.stringify([one.rule, one.reason, one.message]));
+  const reasons = [...causes.values()].map((same) => {
+    const tools = chips(same.map(({ tool }) => tool));
+    return h("div", "rows", same[0] && why({ toolset, conversation }, same[0]), tools);
+  });
   return [
     contextNotice(rules, context),
-    unfinished.length > 0 && part("Required before finishing", unfinished, chips(unfinished)),
-    part("Available", available, chips(available)),
-    part("Hidden", hidden, list("stack", reasons)),
+    unfinished.length > 0 && part("Required before finishing", chips(unfinished)),
+    part(`Available: ${available.length}`, chips(available)),
+    part(`Hidden: ${hidden.length}`, list("stack", reasons)),
   ];
 }
 
 /**
  * @param {string} title
- * @param {unknown[]} tools
  * @param {HTMLElement} body
  */
-function part(title, tools, body) {
-  return h("div", "padded rows", h("h3", {}, title, h("span", "muted", ` ${tools.length}`)), body);
-}
-
-/** @param {Verdict} one */
-function withoutOwnName(one) {
-  return one.tools.length ? { ...one, message: `Because of ${one.tools.join(", ")}` } : one;
+function part(title, body) {
+  return h("div", "padded rows", h("h3", {}, title), body);
 }
 
 /**
- * @param {string} toolset
- * @param {string} conversation
+ * @param {Where} where
  * @param {Run[]} runs those on the page
  */
-function reset(toolset, conversation, runs) {
+function reset({ toolset, conversation }, runs) {
   const ran = [...new Set(runs.flatMap((run) => [run.tool, ...run.groups]))].sort();
   const warning = h("div", "contents", doubtWarning(runs));
   const filter = { conversation, outcome: "OUTCOME_UNKNOWN" }; // the page may not have them all

@@ -31,9 +31,10 @@ export async function rules(place) {
 }
 
 /** @param {Rules} all */
-function summary({ tools, unlisted, lease, revision }) {
+function summary({ tools, unlisted, lease, revision, mode }) {
   const groups = tools.filter((tool) => tool.group).length;
   const facts = [
+    mode !== "MODE_SHADOW" && "Enforced",
     counted(tools.length - groups, "tool"),
     groups > 0 && counted(groups, "group"),
     `unlisted tools are ${unlisted === "UNLISTED_ALLOW" ? "allowed" : "refused"}`,

@@ -115,7 +115,7 @@ function calls({ toolset, params: { tool, shown, hours } }, own) {
 function conversationItem(toolset, one) {
   const figures = `${counted(one.runs, "run")} · ${counted(one.refusals, "refusal")} · written `;
   const line = [
-    conversationLink(toolset, one.id),
+    conversationLink({ toolset, conversation: one.id }),
     one.doubtful > 0 && badge(`${one.doubtful} in doubt`, "doubt"),
     one.deleted && badge("Deleted"),
     one.damage && badge("Damaged", "bad"),
