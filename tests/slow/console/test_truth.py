@@ -200,3 +200,15 @@ def test_of_two_operators_on_two_sidecars_the_later_is_told(page, shared_url):
         expect(loser.get_by_role("alert")).to_contain_text("'desk-1', with the note 'goodwill'")
         expect(loser.get_by_label("Note")).to_have_value("a gesture")
         assert not refund(client, "f", 501)
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_what_cannot_be_read_is_never_taken_for_nothing(page, visit, client, status):
+    client.register([{"name": "pay"}])
+    damage = {"id": "c-9", "message": "it is damaged"}
+    one = {"entries": [], "damaged": [damage], "nextPageToken": ""}
+    reply = one if status == 200 else {"code": "data_loss", "message": damage["message"]}
+    page.route("**/Search", lambda route: route.fulfill(status=status, json=reply))
+    visit()
+    expect(page.get_by_role("alert")).to_contain_text("was passed over: it is damaged")
+    expect(page.get_by_text("Nothing is in doubt")).to_be_hidden()

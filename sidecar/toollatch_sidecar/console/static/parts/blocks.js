@@ -6,7 +6,7 @@ import { ago, exactly } from "../lib/words.js";
 
 /**
  * @param {string} title
- * @param {Child | Child[]} about
+ * @param {Child} about
  * @param {Child[]} actions
  */
 export function heading(title, about, ...actions) {

@@ -66,6 +66,6 @@ export function confirmChange(title, body, change) {
 /** @param {string} text */
 function toast(text) {
   const dismiss = h("button", { onclick: () => element.remove() }, "Dismiss");
-  const element = h("p", "notice accent line", h("span", "grow", text), dismiss);
+  const element = h("p", "notice accent line", h("span", {}, text), dismiss);
   return toasts.appendChild(element);
 }

@@ -6,8 +6,6 @@ import { badge, itemBody, when } from "./blocks.js";
 import { conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
 import { settleButton } from "./settle.js";
 
-/** @typedef {{ tone: Tone, title: Child[], details?: Child[] }} Content */
-
 /** @type {Record<Outcome, { name: string, tone: Tone }>} */
 export const OUTCOMES = {
   OUTCOME_UNKNOWN: { name: "Unknown", tone: "doubt" },
@@ -25,7 +23,7 @@ export function entryItem(entry, inTimeline = false) {
     : [conversationLink(entry), when(time)];
   return h(
     "li",
-    `entry ${content.tone}`,
+    "entry",
     itemBody([content.title, h("span", "line far", where)], content.details),
     settleButton(entry),
   );
@@ -34,7 +32,6 @@ export function entryItem(entry, inTimeline = false) {
 /**
  * @param {Found} entry
  * @param {Run} run
- * @returns {Content}
  */
 function ofRun({ toolset, conversation, time }, run) {
   const { resolution, violation } = run;
@@ -47,7 +44,6 @@ function ofRun({ toolset, conversation, time }, run) {
     run.groups.length > 0 && `groups ${run.groups.join(", ")}`,
   ];
   return {
-    tone: outcome.tone,
     title: [
       h("strong", "id", run.tool),
       badge(outcome.name, outcome.tone),
@@ -70,15 +66,12 @@ function ofRun({ toolset, conversation, time }, run) {
   };
 }
 
-/**
- * @param {Found} entry
- * @returns {Content}
- */
+/** @param {Found} entry */
 function ofEvent({ toolset, conversation, refusal, reset, free, fork, delete: deleted }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
     const details = [shownArguments(refusal.shown), why({ toolset, conversation }, refusal)];
-    return { tone: "bad", title, details };
+    return { title, details };
   }
   const signed = reset ?? free;
   const title = [
@@ -88,5 +81,5 @@ function ofEvent({ toolset, conversation, refusal, reset, free, fork, delete: de
     deleted && "Deleted: everything before this was erased",
   ];
   const details = [signed && signature(reset ? "Reset" : "Freed", signed)];
-  return { tone: "accent", title: [h("strong", {}, title)], details };
+  return { title: [h("strong", {}, title)], details };
 }

@@ -59,5 +59,11 @@ export function settleButton({ toolset, conversation, time, run }) {
  */
 function choice(value, title, consequence) {
   const radio = h("input", { type: "radio", name: "outcome", value, required: true });
-  return h("label", {}, radio, h("strong", {}, ` ${title}`), h("p", "muted", consequence));
+  return h(
+    "label",
+    "notice plain",
+    radio,
+    h("strong", {}, ` ${title}`),
+    h("p", "muted", consequence),
+  );
 }

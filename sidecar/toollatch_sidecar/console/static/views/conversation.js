@@ -33,14 +33,10 @@ export async function conversation({ toolset, params }) {
     live(() => toolsNow(where, rules)),
   ]);
   const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
-  const dryRun = href(toolset, "rules", { conversation: id });
+  const dryRun = h("a", { href: href(toolset, "rules", { conversation: id }) }, "Try a call");
+  const onclick = () => reset(where, [...runs.values()]);
   return [
-    heading(
-      id,
-      h("a", { href: href("", "conversations") }, "All conversations"),
-      h("a", { href: dryRun }, "Try a call"),
-      h("button", { onclick: () => reset(where, [...runs.values()]) }, "Reset"),
-    ),
+    heading(id, dryRun, h("button", { onclick }, "Reset")),
     h(
       "div",
       "columns with-aside",
