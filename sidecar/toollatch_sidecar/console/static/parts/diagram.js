@@ -54,10 +54,9 @@ export function diagram(link, rules, focus) {
   );
   const nodes = tools.map((tool, n) => {
     const kind = tool.group ? "group" : tool.event ? "event" : "tool";
-    const title = [`${tool.name} (${kind})`, ...tool.rules].join("\n");
     const style = `grid-row: span ${rowsOf[n]?.length}`;
-    const node = { class: `node ${kind}`, title, style, "aria-current": tool === focus && "true" };
-    return h("div", node, link(tool.name));
+    const node = { class: `node ${kind}`, style, "aria-current": tool === focus && "true" };
+    return h("div", { ...node, title: kind }, link(tool.name));
   });
   const legend = Object.entries(LEGEND)
     .filter(([tone]) => arrows.some((arrow) => arrow.tone === tone))
