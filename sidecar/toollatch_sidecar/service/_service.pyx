@@ -8,7 +8,6 @@ from toollatch_sidecar.clock cimport monotonic
 
 import asyncio
 import logging
-import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

@@ -10,11 +10,6 @@ cdef class Committer:
     cdef Executor executor
     cdef object loop, thread, pause_for, on_round
     cdef list waiting  # jobs for the next round
-    cdef list in_flight  # each round that has begun, with its jobs; the oldest first
-    cdef Py_ssize_t jobs_in_flight
-    cdef bint overlaps  # the last round could be left in flight
-    cdef object watched, watch_timer  # a descriptor, readable once the oldest can end; or None
-    cdef bint overdue  # it has been watched for too long
     cdef size_t held_requests, held_bytes  # of all unfinished jobs
     cdef Py_ssize_t callers  # jobs in the last round, or waiting as it ended
     cdef size_t blocking_calls  # calls in other threads, which may hold the store
@@ -26,9 +21,6 @@ cdef class Committer:
 
     cdef Job submit(self, list requests, list answers, size_t size)
     cdef int check_open(self) except -1
-    cdef bint has_enough_waiting(self) noexcept
     cdef int schedule_round(self) except -1
     cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came)
-    cdef int stop_watching(self) except -1
-    cdef Py_ssize_t begin_round(self, Py_ssize_t most) except -1
-    cdef list end_rounds(self)
+    cdef list answer(self, list requests)

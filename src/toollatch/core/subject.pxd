@@ -16,7 +16,6 @@ cdef class Subject:
     cdef uint8_t loaded  # it holds all that the store has
     cdef uint8_t held  # by a round, so it may have facts that are not stored yet
     cdef uint8_t transient  # it was loaded only for an operator to look at
-    cdef uint8_t contended  # others have written it: so many more uses read it first
     cdef uint8_t[2] recent  # used since each of the cache's hands last passed
     cdef uint32_t[2] slots  # in each of the cache's rings, plus one; 0 if it is not in it
     cdef size_t size  # as last measured

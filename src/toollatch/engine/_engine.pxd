@@ -12,8 +12,6 @@ cdef class Executor:
     cpdef object execute(self, Request request)
     cdef object try_now(self, Request request)
     cdef list run_round(self, list requests)
-    cpdef object begin_round(self, list requests)
-    cpdef object end_round(self, object begun, bint waits)
     cdef bint may_take_long(self) noexcept
     cdef int prefetch(self, list requests) except -1
     cdef void prefetch_ids(self, const size_t* hashes, size_t count, bint writing) noexcept

@@ -74,8 +74,7 @@ cdef class Cache:
             self.shrink(subject)
 
     def evict_conversation(self, str toolset, str id):
-        subject = self.directory.find(CONVERSATION, toolset, id)
-        if subject is not None and not subject.held:
+        if (subject := self.directory.find(CONVERSATION, toolset, id)) is not None:
             self.evict(subject)
 
     cdef int check_room(self) except -1:
@@ -118,10 +117,7 @@ cdef class Cache:
         return self.directory.remove(subject)
 
     cdef int evict_coldest(self) except -1:
-        """Until the rest fit, or a round holds the next. A store must have them all."""
+        """Until the rest fit. A store must have them all."""
         while self.used > self.limit:
-            subject = self.everyone.coldest()
-            if subject.held:
-                break
-            self.evict(subject)
+            self.evict(self.everyone.coldest())
         return 0

@@ -10,7 +10,6 @@ cdef class CountSource(Environment):
     cdef list held  # the counts that have been asked for since `forget_held`
     cdef list missing  # of those, the ones to read from the store
     cdef dict errors  # a round's: subject -> why it could not be read or stored
-    cdef bint trusts_cache  # as that round does
     cdef bint replaces_damage  # as the request in hand does
     cdef bint was_used  # by that request
 
@@ -27,7 +26,7 @@ cdef class CountSource(Environment):
         if not count.held:
             count.held = True
             self.held.append(count)
-            if self.storage is not None and (not count.loaded or self.must_read(count)):
+            if self.storage is not None and (self.storage.may_be_behind() or not count.loaded):
                 count.loaded = False
                 self.missing.append(count)
         if self.storage is None:
@@ -41,11 +40,9 @@ cdef class CountSource(Environment):
         self.was_used = True
         return count
 
-    cdef inline bint must_read(self, Subject count) noexcept:
-        return count.contended if self.trusts_cache else self.storage.may_be_behind()
-
     cdef void forget_held(self) noexcept:
         del self.held[:], self.missing[:]
+        self.errors.clear()
 
 
 cdef bint replace_damaged(Subject subject, dict errors, Storage storage) except -1:

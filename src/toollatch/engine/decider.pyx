@@ -10,7 +10,6 @@ cdef class RulesInForce:
     cdef readonly object policy  # None until a store has been asked for it
     cdef Subject blank  # answers for every conversation that does not exist
     cdef public bint needs_following  # a round must ask the store about it, even on SQLite
-    cdef bint in_doubt  # a commit under it has failed or lost, so the next round reads first
 
     def __init__(self, str name, policy=None):
         self.name = name

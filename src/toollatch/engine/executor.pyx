@@ -52,14 +52,6 @@ cdef class Executor:
         """For each request an answer, an error, or `UNANSWERED`: send those again, in order."""
         raise NotImplementedError
 
-    cpdef object begin_round(self, list requests):
-        """As `run_round`, unless it can leave the commit in flight: then it gives no list."""
-        return self.run_round(requests)
-
-    cpdef object end_round(self, object begun, bint waits):
-        """The answers of what `begin_round` gave, or else a descriptor to watch and close."""
-        return begun
-
     cdef bint may_take_long(self) noexcept:
         """Whether a single request may be slow, which it may if some rules have expressions."""
         return (<Decider>self.decider).reads_values

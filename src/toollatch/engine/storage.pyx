@@ -61,15 +61,13 @@ cdef class Storage:
             self.fault = str(error)
             raise
 
-    cpdef list commit(self, list changes, bint sync):
-        return self.call(self.store.commit, (changes, sync))
+    cpdef list commit(self, list changes, bint sync, conditions=()):
+        return self.call(self.store.commit, (changes, sync, conditions))
 
     cpdef tuple read(self, revisions, list cursors):
-        cdef int64_t asked = steady_clock() if self.shared else 0
         changed, pages = self.call(self.store.read, (revisions, cursors))
         if self.shared:
-            self.time.follow(self.store.now, asked)
-            self.time.pinned = self.store.now
+            self.time.follow(self.store.now)
         return changed, pages
 
     cpdef list pages(self, list cursors):

@@ -5,11 +5,10 @@
 cdef class StoreExecutor(Executor):
     cdef object follower
     cdef int64_t started, next_sweep
-    cdef list in_flight  # the rounds that have not ended, the oldest first
 
     def __init__(self, Decider decider, upkeep, follower):
         Executor.__init__(self, decider, upkeep)
-        self.follower, self.in_flight, decider.counts.storage = follower, [], decider.storage
+        self.follower, decider.counts.storage = follower, decider.storage
         if not decider.storage.shared and decider.time.clock is None:
             self.started = decider.time.now()
 
@@ -31,34 +30,15 @@ cdef class StoreExecutor(Executor):
             decider.cache.lock.release()
 
     cdef list run_round(self, list requests):
-        return self.end_round(self.begin_round(requests), True)
-
-    cpdef object begin_round(self, list requests):
         cdef Decider decider = <Decider>self.decider
-        cdef Round round = Round(decider, self.follower, self.started, requests)
         with decider.storage:
             self.prefetch(requests)
-            round.begin(self.in_flight)
-            if not round.ended:
-                self.in_flight.append(round)
+            answers = Round(decider, self.follower, self.started, requests).run()
             if decider.time.now() >= self.next_sweep:
                 with suppress(LatchError):  # it has been counted, and these answers are good
                     self.upkeep.sweep()
                 self.next_sweep = self.upkeep.next_sweep
-        return round.final_answers() if round.ended else round
-
-    cpdef object end_round(self, object begun, bint waits):
-        if type(begun) is list:
-            return begun
-        cdef Decider decider = <Decider>self.decider
-        cdef Round round = begun
-        with decider.storage:
-            if not (round.ended or waits or round.reply.has_come()):
-                return os.dup(round.reply.fileno())  # the store may close its own at any time
-            if not round.ended:
-                self.in_flight.remove(round)
-                round.end()
-        return round.final_answers()
+        return answers
 
 
 cdef inline object read_from_cache(Decider decider, Request request):

@@ -10,11 +10,6 @@ cdef extern from *:
     """
     int STEADY_CLOCK
 
-# In microseconds. A store's time is told from the steady clock only so soon after so quick a trip.
-cdef int64_t KNOWN_FOR = 30_000_000
-cdef int64_t LONGEST_TIMED_TRIP = 100_000
-cdef int64_t CLOCK_JITTER = 1000
-
 
 cdef int64_t steady_clock() noexcept:
     """Microseconds. It runs on while the machine sleeps, and nobody can set it."""
@@ -28,7 +23,6 @@ cdef class TimeSource:
     cdef object clock  # the caller's own, in seconds; usually None
     cdef int64_t booted  # the time at which the steady clock read zero
     cdef int64_t pinned  # a shared store's time, while what was read with it is in use; or 0
-    cdef int64_t known_until  # by the steady clock
 
     def __init__(self, clock):
         self.clock, self.booted = clock, time.time_ns() // 1000 - steady_clock()
@@ -39,11 +33,5 @@ cdef class TimeSource:
             return microseconds(self.clock())
         return self.pinned or self.booted + steady_clock()
 
-    cdef void follow(self, int64_t store_time, int64_t asked) noexcept:
-        """The store read its clock between `asked` and now. Ours moves no further than it must."""
-        cdef int64_t answered = steady_clock(), before = self.booted
-        self.booted = min(max(before, store_time - answered), store_time - asked)
-        if answered - asked < LONGEST_TIMED_TRIP:
-            self.known_until = answered + KNOWN_FOR
-        elif abs(self.booted - before) > CLOCK_JITTER:
-            self.known_until = 0
+    cdef void follow(self, int64_t store_time) noexcept:
+        self.pinned, self.booted = store_time, store_time - steady_clock()

@@ -53,7 +53,7 @@ class Change(msgspec.Struct, gc=False):
     position: Any  # where the caller read up to
     revision: str | None  # of the registered rules that decided; None for the caller's own rules
     erase: bool  # remove the stored facts before adding these
-    facts: bytes  # with none and no `erase`, a shared store only compares the position
+    facts: bytes  # may be empty with `erase`
     time: int
     kind: Kind = Kind.CONVERSATION
     open_since: int = 0  # when its oldest pending or unknown run started; 0 if it has none
@@ -108,7 +108,8 @@ class Conflict:
 class Store(Protocol):
     """Called by one thread at a time. Trouble is `Unavailable` or `DataLoss`, never a hang."""
 
-    shared: bool  # others may write too; it is then a `SharedStore`
+    shared: bool  # others may write too, so a cached conversation is checked before every answer
+    now: int  # a shared store's own clock, taken no earlier than the data of the last `read`
 
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
@@ -119,11 +120,15 @@ class Store(Protocol):
         is no longer stored, or that a long history is partly read: ask again.
         """
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
         """Stores the changes, at most one a subject; gives each one's new position.
 
         A shared store gives a `Conflict`, and leaves that change out, where the position or the
-        revision is not current. With `sync`, the changes survive power loss.
+        revision is not current. It does so for all of a toolset's changes if a subject of that
+        toolset in `conditions` is no longer at its position. None of those changes lands after a
+        `watched` change to the subject. With `sync`, the changes survive power loss.
         """
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:

@@ -15,6 +15,7 @@ MOST_DELETIONS: Final = 10_000
 
 class MemoryStore:
     shared = False
+    now = 0
 
     def __init__(self) -> None:
         self._changes = {kind: OrderedDict[tuple[str, str], Change]() for kind in Kind}
@@ -26,7 +27,9 @@ class MemoryStore:
         found = [self._changes[one.kind].get((one.toolset, one.id)) for one in cursors]
         return {}, [Page(one and one.position, one.facts if one else b"", True) for one in found]
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
         for change in changes:
             change.position = next(self._positions)
             self._changes[change.kind].pop((change.toolset, change.id), None)

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from toollatch import Call, Latch
+from toollatch import Call, Latch, Reason
 
 MINUTE, YEAR = 60, 365 * 86400
 TOOLS = [
@@ -50,6 +50,19 @@ def test_clocks_that_differ_do_not_push_time_ahead(shared_url, clock, after_a_ju
             assert latch.conversation("c").admit("read")
         clock.now += 30 * MINUTE
         assert not slow.conversation("c").admit("read")
+
+
+def test_a_clock_that_is_a_little_ahead_does_not_hurry_anothers_window(shared_url, clock):
+    tools = [{"name": "spend", "limits": {"all": {"max": 3, "window": "100s", "scope": "toolset"}}}]
+    with (
+        Latch(tools, state=shared_url, clock=clock) as one,
+        Latch(state=shared_url, clock=lambda: clock.now + 0.001) as ahead,
+    ):
+        for wait, latch in [(0, one), (MINUTE, ahead), (0, one)]:
+            clock.now += wait
+            with latch.conversation("c").call("spend"):
+                pass
+        assert one.conversation("c").admit("spend").reason == Reason.LIMIT_REACHED
 
 
 def test_time_runs_on_for_a_conversation_that_is_only_read(start, clock):

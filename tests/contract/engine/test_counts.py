@@ -82,7 +82,7 @@ class Overtaken:
         self.store, self.first = store, None
 
     def __getattr__(self, name):
-        if name == "send" and (first := self.first):
+        if name == "commit" and (first := self.first):
             self.first = None
             first()
         return getattr(self.store, name)

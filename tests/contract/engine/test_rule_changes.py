@@ -446,14 +446,14 @@ def test_none_can_come_between_its_last_look_and_its_write(sidecar, monkeypatch)
 
 def test_a_call_that_was_decided_before_a_change_is_not_stored_after_it(sidecar, monkeypatch):
     old = sidecar(rules())
-    send = SharedStore.send
+    commit = SharedStore.commit
 
     def overtaken(*arguments):
         monkeypatch.undo()
         sidecar(rules("renamed"))
-        return send(*arguments)
+        return commit(*arguments)
 
-    monkeypatch.setattr(SharedStore, "send", overtaken)
+    monkeypatch.setattr(SharedStore, "commit", overtaken)
     with refused("has given way"):
         pay(old, 1)
 

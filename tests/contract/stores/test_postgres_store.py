@@ -145,7 +145,7 @@ def test_no_commit_lands_after_a_change_to_its_condition(
         ThreadPoolExecutor() as pool,
     ):
         holder.execute(f"SELECT FROM {schema}.subjects FOR UPDATE")
-        commit = pool.submit(store.send([change("c", b"b", held)], [condition]).result)
+        commit = pool.submit(store.commit, [change("c", b"b", held)], True, [condition])
         eventually(lambda: postgres_server.sql(waiting))
         watched = pool.submit(other.commit, [change("watched", b"x", watched=True)], True)
         eventually(lambda: len(postgres_server.sql(waiting)) == 2 or watched.done())

@@ -34,7 +34,7 @@ class Interrupted:
         self.before = {}
 
     def __getattr__(self, name):
-        self.before.pop("commit" if name == "send" else name, lambda: None)()
+        self.before.pop(name, lambda: None)()
         return getattr(self._store, name)
 
 

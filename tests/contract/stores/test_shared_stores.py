@@ -74,7 +74,7 @@ def test_a_change_decided_under_old_rules_is_left_out(store):
 def test_a_toolsets_changes_are_left_out_once_a_condition_fails(store):
     def commit(position, id):
         changes = [change(id, b"x"), Change("other", id, None, None, False, b"x", 1)]
-        positions = store.send(changes, [Cursor("shop", "watched", position)]).result()
+        positions = store.commit(changes, True, [Cursor("shop", "watched", position)])
         return [not isinstance(position, Conflict) for position in positions]
 
     assert commit(None, "a") == [True, True]

@@ -32,7 +32,7 @@ def test_work_waiting_on_a_slow_store_is_bounded(relay, batches, operations, pad
         for caller in callers:
             ended, names = queue.SimpleQueue(), {}
             with relay.trap(READ, "stuck") as trap:
-                stuck = caller.Query.future(pb.QueryRequest(conversation=f"stuck {caller.address}"))
+                stuck = caller.Query.future(pb.QueryRequest(conversation="stuck"))
                 trap.wait()
                 for batch in range(batches):
                     name = f"{caller.address} {batch}"

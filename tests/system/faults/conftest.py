@@ -8,18 +8,16 @@ WITHOUT_THE_COMPARISON = """
 from toollatch.store.base import Conflict, Cursor
 from toollatch.store.shared.store import SharedStore
 
-def send(store, changes, conditions, compared=SharedStore.send):
-    def forced(stored):
-        for number, change in enumerate(changes):
-            while isinstance(stored[number], Conflict):
-                _, [page] = store.read({}, [Cursor(change.toolset, change.id, None, change.kind)])
-                change.position, change.revision, change.together = page.position, None, False
-                [stored[number]] = compared(store, [change], ()).result()
-        return stored
+def commit(store, changes, sync, conditions=(), compared=SharedStore.commit):
+    stored = compared(store, changes, sync)
+    for number, change in enumerate(changes):
+        while isinstance(stored[number], Conflict):
+            _, [page] = store.read({}, [Cursor(change.toolset, change.id, None, change.kind)])
+            change.position, change.revision, change.together = page.position, None, False
+            [stored[number]] = compared(store, [change], sync)
+    return stored
 
-    return compared(store, changes, ()).then(forced)
-
-SharedStore.send = send
+SharedStore.commit = commit
 """
 
 

@@ -36,7 +36,7 @@ class Relay:
         parts = urlsplit(store_url)
         self._store_port, self._signs = parts.port, _SIGNS[parts.scheme]
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self._trap, self._sidecars = None, []
+        self._trap = None
         netloc = parts.netloc.replace(f":{parts.port}", f":{self._listener.getsockname()[1]}")
         query = "&".join(filter(None, [parts.query, f"socket_timeout={PATIENCE}"]))
         self.url = parts._replace(netloc=netloc, query=query).geturl()
@@ -49,11 +49,6 @@ class Relay:
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
-
-    def cut(self):
-        for sidecar in self._sidecars:
-            with suppress(OSError):
-                sidecar.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def trap(self, operation, conversation, *, on_reply=False, lose=False):
@@ -70,7 +65,6 @@ class Relay:
             while True:
                 sidecar, _ = self._listener.accept()
                 store = socket.create_connection(("127.0.0.1", self._store_port))
-                self._sidecars.append(sidecar)
                 awaiting_reply = []
                 for ends in ((sidecar, store, False), (store, sidecar, True)):
                     arguments = (*ends, awaiting_reply)

@@ -6,7 +6,7 @@ by itself.
 
 import select
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from struct import Struct
 from typing import Any, Final
 
@@ -19,6 +19,9 @@ Row = tuple[Any, ...]  # of each value's binary form, or None
 _ARRAY: Final = Struct("!iiiii").pack  # dimensions, whether it has nulls, type, length, first index
 _LENGTH: Final = Struct("!i").pack
 _BYTEA: Final = psycopg.postgres.types["bytea"].oid
+_BEGIN: Final = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '3s'"
+)
 
 
 class Connection:
@@ -28,7 +31,6 @@ class Connection:
         self._timeout = timeout
         self.must_set_isolation = False  # at a stricter level, writers that race would get errors
         self.is_migrated = False
-        self._is_open = False  # a transaction
         self._poller = select.poll()
         self._poller.register(self._pgconn.socket, select.POLLIN)
         warnings: list[str] = []
@@ -41,69 +43,39 @@ class Connection:
         self._owner.add_notice_handler(note)
 
     def query(self, statement: str, *parameters: bytes | str | int) -> list[Row]:
-        return self.send(statement, *parameters)()
-
-    def send(
-        self, statement: str, *parameters: bytes | str | int, keeps_open: bool = False
-    ) -> Callable[[], list[Row]]:
-        """It commits, unless it `keeps_open`. `bytes` are sent as binary, and others as text.
-
-        Gives what receives its rows. More may be sent first, and are received in order.
-        """
-        pgconn = self._pgconn
-        begins = (self.must_set_isolation or keeps_open) and not self._is_open
-        commits = (begins or self._is_open) and not keeps_open
-        self._is_open = keeps_open
-        formats = [isinstance(each, bytes) for each in parameters]
+        """A transaction of one statement. `bytes` are sent as binary, and others as text."""
+        formats = [pq.Format(isinstance(each, bytes)) for each in parameters]
         values = [each if isinstance(each, bytes) else str(each).encode() for each in parameters]
-        pgconn.enter_pipeline_mode()
-        if begins:
-            pgconn.send_query_params(b"BEGIN ISOLATION LEVEL READ COMMITTED", None)
-        pgconn.send_query_params(statement.encode(), values, None, formats, pq.Format.BINARY)
-        if commits:
-            pgconn.send_query_params(b"COMMIT", None)
-        pgconn.pipeline_sync()
-        self._flush()
-
-        def receive() -> list[Row]:
-            result = self._results()[begins]
-            columns, value = range(result.nfields), result.get_value
-            return [tuple([value(row, n) for n in columns]) for row in range(result.ntuples)]
-
-        return receive
+        if self.must_set_isolation:
+            self.script(_BEGIN)
+        self._pgconn.send_query_params(
+            statement.encode(), values, param_formats=formats, result_format=pq.Format.BINARY
+        )
+        [result] = self._results()
+        if self.must_set_isolation:
+            self.script("COMMIT")
+        columns = range(result.nfields)
+        value = result.get_value
+        return [tuple([value(row, column) for column in columns]) for row in range(result.ntuples)]
 
     def script(self, statements: str) -> None:
-        self._pgconn.exit_pipeline_mode()
         self._pgconn.send_query(statements.encode())
-        self._flush()
         self._results()
 
-    def is_readable(self, awaits_result: bool) -> bool:
-        """libpq may have read a result along with an earlier one."""
-        return (awaits_result and not self._pgconn.is_busy()) or bool(self._poller.poll(0))
-
-    def fileno(self) -> int:
-        return self._pgconn.socket
+    def was_closed(self) -> bool:
+        return bool(self._poller.poll(0))
 
     def close(self) -> None:
         self._owner.close()
 
-    def _flush(self) -> None:
-        deadline = time.monotonic() + self._timeout
-        while self._pgconn.flush():
-            self._wait(select.POLLIN | select.POLLOUT, deadline)
-
     def _results(self) -> list[pq.abc.PGresult]:
-        """Of the next transaction, once it has ended."""
         pgconn, deadline, results = self._pgconn, time.monotonic() + self._timeout, []
+        while pgconn.flush():
+            self._wait(select.POLLIN | select.POLLOUT, deadline)
         while True:
             while pgconn.is_busy():
                 self._wait(select.POLLIN, deadline)
             if (result := pgconn.get_result()) is None:
-                if pgconn.pipeline_status:  # where this only ends one statement's results
-                    continue
-                break
-            if result.status == pq.ExecStatus.PIPELINE_SYNC:
                 break
             if result.status == pq.ExecStatus.FATAL_ERROR:
                 raise error_from_result(result)

@@ -7,7 +7,6 @@ functions keep their own plans. A change here takes effect with the next of the 
 from typing import Final
 
 from toollatch.store.base import FORMAT_VERSION
-from toollatch.store.shared.turns import LONGEST_WAIT
 
 LOCKS: Final = int.from_bytes(b"ltch")  # the class of our advisory locks
 # Commits share this lock. A change to what they check takes it alone, and so waits for them.
@@ -23,7 +22,6 @@ SET enable_hashjoin = off SET enable_mergejoin = off
 
 # Only a warning tells of a cancelled wait for the standby, and a role may have turned those off.
 _WARN: Final = "SET LOCAL client_min_messages = warning"
-_NOW: Final = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 
 FUNCTIONS: Final = f"""
 -- Gives a row for each changed toolset (a negative slot, the revision as `first`, the rules), for
@@ -57,41 +55,45 @@ BEGIN
             AND e.number < least(stale.total, stale.start + most / 128)
         ORDER BY e.number
     ) lacking ON lacking.bytes < most;
-    RETURN QUERY SELECT 0::bigint, 0, NULL::bytea, int8send({_NOW});
+    RETURN QUERY SELECT 0::bigint, 0, NULL::bytea,
+        int8send((extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
 END $$;
 
--- Each subject has a slot in the first eight arrays, and the next three hold slots. A negative
--- total only compares the mark. Gives the time, a `Race`, and the slots that were left out.
+-- Gives a `Race`, and then the slots of the changes that were left out.
 CREATE OR REPLACE FUNCTION commit_changes(
-    keys bytea[], names bytea[], revisions bytea[], marks bytea[], additions bytea[], totals int[],
-    times bigint[], open_times bigint[], erasing int[], together int[], conditions int[],
-    count_toolsets bytea[], retain_ms bigint, waiting bigint, claim_ms int, watched boolean
-) RETURNS text {_SETTINGS} AS $$
+    keys bytea[], names bytea[], marks bytea[], additions bytea[], totals int[], times bigint[],
+    open_times bigint[], erasing int[], together int[], count_toolsets bytea[],
+    revisions bytea[], retain_ms bigint, waiting bigint, claim_ms int,
+    condition_names bytea[], condition_keys bytea[], condition_marks bytea[], watched boolean
+) RETURNS SETOF int {_SETTINGS} AS $$
 DECLARE
     race int := 0;
     left_out int[] := '{{}}';
     missed int[];
     erased bytea[];
-    locked text;  -- an assignment takes less time than PERFORM
-    writes boolean := 0 <= ANY (totals);
     deadline timestamptz := now() + nullif(retain_ms, 0) * interval '1 ms';
 BEGIN
-    IF writes THEN
-        {_WARN};
-        locked := CASE WHEN watched THEN pg_advisory_xact_lock({COMMIT_LOCK})
-            ELSE pg_advisory_xact_lock_shared({COMMIT_LOCK}) END;
+    {_WARN};
+    IF watched THEN
+        PERFORM pg_advisory_xact_lock({COMMIT_LOCK});
+    ELSE
+        PERFORM pg_advisory_xact_lock_shared({COMMIT_LOCK});
     END IF;
     missed := ARRAY(
-        SELECT i FROM generate_series(1, cardinality(keys)) i
-        WHERE revisions[i] <> '' AND (names[i], revisions[i]) NOT IN (
+        SELECT slot FROM unnest(names, revisions) WITH ORDINALITY c (name, revision, slot)
+        WHERE revision <> '' AND (name, revision) NOT IN (
             SELECT name, revision FROM rules WHERE name = ANY (names)
-        ) OR totals[i] < 0
-            AND marks[i] <> coalesce((SELECT mark FROM subjects WHERE key = keys[i]), '')
+        )
     );
-    IF missed && conditions THEN
+    IF condition_keys <> '{{}}' THEN
         missed := missed || ARRAY(
-            SELECT i FROM generate_subscripts(keys, 1) i
-            WHERE names[i] IN (SELECT names[j] FROM unnest(conditions) j WHERE j = ANY (missed))
+            SELECT slot::int FROM unnest(names) WITH ORDINALITY c (name, slot)
+            WHERE name = ANY (ARRAY(
+                SELECT held.name
+                FROM unnest(condition_names, condition_keys, condition_marks) held (name, key, mark)
+                LEFT JOIN subjects s USING (key)
+                WHERE coalesce(s.mark, '') <> held.mark
+            ))
         );
     END IF;
     IF count_toolsets <> '{{}}' THEN
@@ -111,30 +113,34 @@ BEGIN
             missed := missed || together;
         END IF;
         left_out := left_out || missed;
-        EXIT WHEN NOT writes;
         BEGIN
-            WITH wanted AS (
-                SELECT i FROM generate_series(1, cardinality(keys)) i
-                WHERE totals[i] >= 0 AND i NOT IN (SELECT unnest(left_out))
-            ), put AS (
-                INSERT INTO subjects AS s
-                SELECT times[i], nullif(open_times[i], 0),
-                    CASE get_byte(keys[i], 0) WHEN 0 THEN deadline END, totals[i], keys[i],
-                    CASE get_byte(keys[i], 0) WHEN 0 THEN names[i] END,
-                    coalesce(nullif(substr(additions[i], 1, 8), ''), marks[i]), nullif(marks[i], '')
-                FROM wanted ORDER BY keys[i] DESC
-                ON CONFLICT (key) DO UPDATE
-                SET (written, open_since, expires, total, mark) = (excluded.written,
-                    excluded.open_since, excluded.expires, excluded.total, excluded.mark)
-                WHERE s.mark = excluded.expected
-                RETURNING key, expected  -- not null if a row was expected and none was there
-            )
-            SELECT ARRAY(
-                SELECT i FROM wanted
-                WHERE keys[i] NOT IN (SELECT key FROM put WHERE expected IS NULL)
-            ) INTO missed;
-            EXIT WHEN missed = '{{}}';
-            RAISE SQLSTATE 'TL001';
+            FOR kind IN REVERSE 1..0 LOOP
+                WITH wanted AS (
+                    SELECT * FROM unnest(keys, names, marks, additions, totals, times, open_times)
+                    WITH ORDINALITY c (key, name, mark, entry, total, written, open_since, slot)
+                    WHERE least(get_byte(key, 0), 1) = kind
+                        AND slot NOT IN (SELECT unnest(left_out))
+                ), put AS (
+                    INSERT INTO subjects AS s
+                    SELECT written, nullif(open_since, 0), CASE kind WHEN 0 THEN deadline END,
+                        total, key, CASE kind WHEN 0 THEN name END,
+                        coalesce(nullif(substr(entry, 1, 8), ''), mark), nullif(mark, '')
+                    FROM wanted ORDER BY key
+                    ON CONFLICT (key) DO UPDATE
+                    SET (written, open_since, expires, total, mark) = (excluded.written,
+                        excluded.open_since, excluded.expires, excluded.total, excluded.mark)
+                    WHERE s.mark = excluded.expected
+                    RETURNING key, expected  -- not null if a row was expected and none was there
+                )
+                SELECT ARRAY(
+                    SELECT slot FROM wanted
+                    WHERE key NOT IN (SELECT key FROM put WHERE expected IS NULL)
+                ) INTO missed;
+                IF missed <> '{{}}' THEN
+                    RAISE SQLSTATE 'TL001';
+                END IF;
+            END LOOP;
+            EXIT;
         EXCEPTION WHEN SQLSTATE 'TL001' THEN
             CONTINUE;
         END;
@@ -142,16 +148,15 @@ BEGIN
 
     IF erasing <> '{{}}' THEN
         erased := ARRAY(
-            SELECT keys[i] FROM unnest(erasing) i WHERE i NOT IN (SELECT unnest(left_out))
+            SELECT key FROM unnest(keys) WITH ORDINALITY c (key, slot)
+            WHERE slot IN (SELECT unnest(erasing) EXCEPT SELECT unnest(left_out)) IS TRUE
         );
         DELETE FROM entries WHERE key = ANY (erased);
         DELETE FROM subjects WHERE key = ANY (erased) AND total = 0;
     END IF;
-    IF writes THEN
-        INSERT INTO entries SELECT totals[i] - 1, keys[i], additions[i]
-        FROM generate_series(1, cardinality(keys)) i
-        WHERE totals[i] > 0 AND i NOT IN (SELECT unnest(left_out));
-    END IF;
+    INSERT INTO entries SELECT total - 1, key, entry
+    FROM unnest(keys, additions, totals) WITH ORDINALITY c (key, entry, total, slot)
+    WHERE entry <> '' AND slot NOT IN (SELECT unnest(left_out));
 
     IF race = 1 AND claim_ms > 0 THEN
         INSERT INTO turns AS t
@@ -166,16 +171,7 @@ BEGIN
             WHERE toolset = ANY (count_toolsets) AND waiting_since = waiting FOR UPDATE SKIP LOCKED
         ));
     END IF;
-    RETURN concat_ws(' ', {_NOW}, race, array_to_string(left_out, ' '));
-END $$;
-
-CREATE OR REPLACE FUNCTION queue_for(name bytea) RETURNS void {_SETTINGS}
-SET lock_timeout = '{LONGEST_WAIT}s' AS $$
-BEGIN
-    SET LOCAL idle_in_transaction_session_timeout = '3s';
-    PERFORM pg_advisory_xact_lock({LOCKS + 1}, hashtext(current_schema() || name::text));
-EXCEPTION WHEN lock_not_available THEN
-    RETURN;
+    RETURN QUERY SELECT unnest(race || left_out);
 END $$;
 
 CREATE OR REPLACE FUNCTION save_rules(bytea, bytea, bytea) RETURNS void {_SETTINGS} AS $$
@@ -221,7 +217,7 @@ END $$;
 CREATE OR REPLACE FUNCTION touch() RETURNS SETOF int {_SETTINGS} AS $$
 BEGIN
     {_WARN};
-    RETURN QUERY SELECT version FROM format FOR KEY SHARE;  -- which holds up no other sidecar's
+    RETURN QUERY UPDATE format SET version = version RETURNING version;
     IF NOT FOUND THEN  -- every table has been emptied
         RETURN QUERY INSERT INTO format VALUES ({FORMAT_VERSION})
         ON CONFLICT (version) DO UPDATE SET version = excluded.version RETURNING version;

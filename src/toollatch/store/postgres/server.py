@@ -13,14 +13,7 @@ from toollatch.errors import InvalidArgument
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.postgres import migrations
 from toollatch.store.postgres.connection import Connection, Row, integer
-from toollatch.store.shared.server import (
-    ACCEPT_LOSS,
-    CRASH,
-    Reply,
-    Requirement,
-    StoreServer,
-    UnfitServer,
-)
+from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
 
 _TIMEOUT: Final = 5.0  # seconds; longer than the functions wait for a lock
 _URL_FORM: Final = (
@@ -68,21 +61,9 @@ class PostgresServer(StoreServer[Connection]):
         self._started: str | None = None
 
     def query(self, statement: str, *parameters: bytes | str | int) -> list[Row]:
-        rows: list[Row] = self.send(statement, *parameters).result()
-        return rows
-
-    def send(self, statement: str, *parameters: bytes | str | int, **options: bool) -> Reply:
         """`SCHEMA` in the statement stands for ours."""
         statement = statement.replace("SCHEMA", f'"{self.schema}"')
-        return self._send(lambda connection: connection.send(statement, *parameters, **options))
-
-    def is_readable(self) -> bool:
-        assert self._connection
-        return self._connection.is_readable(bool(self.awaited))
-
-    def fileno(self) -> int:
-        assert self._connection
-        return self._connection.fileno()
+        return self._use(lambda connection: connection.query(statement, *parameters))
 
     def check(self) -> None:
         self._started = None
@@ -94,6 +75,9 @@ class PostgresServer(StoreServer[Connection]):
 
     def _disconnect(self, connection: Connection) -> None:
         connection.close()
+
+    def _was_closed(self, connection: Connection) -> bool:
+        return connection.was_closed()
 
     def _describe(self, error: Exception) -> str:
         """Without the server's details, which may quote a row."""

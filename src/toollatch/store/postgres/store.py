@@ -1,6 +1,6 @@
 """The `Store` operations in PostgreSQL, each in one statement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -15,10 +15,9 @@ from toollatch.store.base import (
     conversation_key,
     split_key,
 )
-from toollatch.store.postgres.connection import Row, byte_strings, integer, integers
+from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
 from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
-from toollatch.store.shared.server import Reply
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _FAR: Final = (1 << 63) - 1
@@ -29,7 +28,7 @@ def _call(function: str, parameters: int) -> str:
 
 
 _LOAD: Final = _call("read_subjects", 6)
-_STORE: Final = _call("commit_changes", 16)
+_STORE: Final = _call("commit_changes", 18)
 _LIST: Final = _call("list_subjects", 6)
 
 # The next conversations after a key, each with its first entry if that is short.
@@ -49,17 +48,9 @@ def _key(subject: Cursor | Change) -> bytes:
     return _key_prefix(subject.toolset, subject.kind) + subject.id.encode()
 
 
-def _total_after(change: Change) -> int:
-    """How many entries its subject then has; -1 if it changes nothing."""
-    if change.erase:
-        return int(bool(change.facts))
-    return (change.position or START)[0] + 1 if change.facts else -1
-
-
 class PostgresStore(SharedStore):
     server_class = PostgresServer
     _server: PostgresServer
-    _has_queued = False
 
     def toolset_names(self) -> list[str]:
         rows = self._server.query("SELECT name FROM SCHEMA.rules ORDER BY name")
@@ -91,8 +82,7 @@ class PostgresStore(SharedStore):
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
         names = list(revisions)
-        has_turn, self._has_queued = self._has_queued, False
-        *rows, (_, _, _, now) = self._server.send(
+        *rows, (_, _, _, now) = self._server.query(
             _LOAD,
             byte_strings([name.encode() for name in names]),
             byte_strings([(revision or "").encode() for revision in revisions.values()]),
@@ -100,8 +90,7 @@ class PostgresStore(SharedStore):
             integers([reading.position[0] for reading in readings]),
             byte_strings([reading.position[1] for reading in readings]),
             READ_BYTES,
-            keeps_open=has_turn,
-        ).result()
+        )
         toolsets: Toolsets = {}
         excerpts: dict[int, Excerpt] = {}
         for slot, total, first, data in rows:
@@ -119,44 +108,35 @@ class PostgresStore(SharedStore):
 
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
-    ) -> Reply:
-        # A condition is sent as one more change, which only compares a position.
-        last = len(changes)
-        changes = [
-            *changes,
-            *(Change(c.toolset, c.id, c.position, None, False, b"", 0, c.kind) for c in conditions),
+    ) -> tuple[int, Iterable[int]]:
+        held = [change.position or START for change in changes]
+        totals = [
+            (0 if change.erase else count) + bool(change.facts)
+            for change, (count, _) in zip(changes, held, strict=True)
         ]
         counted = {c.toolset for c in changes if c.together and c.kind == Kind.COUNT}
-        reply = self._server.send(
+        race, *left_out = self._server.query(
             _STORE,
             byte_strings(list(map(_key, changes))),
             byte_strings([change.toolset.encode() for change in changes]),
-            byte_strings([(change.revision or "").encode() for change in changes]),
-            byte_strings([(change.position or START)[1] for change in changes]),
+            byte_strings([digest for _, digest in held]),
             byte_strings(entries),
-            integers(map(_total_after, changes)),
+            integers(totals),
             integers([change.time for change in changes]),
             integers([change.open_since for change in changes]),
             integers([slot for slot, c in enumerate(changes, 1) if c.erase]),
             integers([slot for slot, c in enumerate(changes, 1) if c.together]),
-            integers(range(last + 1, len(changes) + 1)),
             byte_strings([name.encode() for name in counted]),
+            byte_strings([(change.revision or "").encode() for change in changes]),
             self._retain_ms,
             self._turns.waiting_since,
             self._turns.claim_ms,
+            byte_strings([condition.toolset.encode() for condition in conditions]),
+            byte_strings(list(map(_key, conditions))),
+            byte_strings([(condition.position or START)[1] for condition in conditions]),
             any(change.watched for change in changes),
         )
-
-        def numbered(rows: list[Row]) -> list[int]:
-            now, race, *slots = map(int, rows[0][0].split())
-            return [now, race, *(slot - 1 for slot in slots if slot <= last)]
-
-        return reply.then(numbered)
-
-    def _queue(self, toolset: str) -> None:
-        """The turn is a lock, so one transaction spans the wait, the read and the commit."""
-        self._server.send(_call("queue_for", 1), toolset.encode(), keeps_open=True)
-        self._has_queued = True
+        return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
 
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         base = _key_prefix(scan.toolset, scan.kind)

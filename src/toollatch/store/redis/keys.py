@@ -35,7 +35,6 @@ class KeyNames:
         noun = Kind(kind).name.lower()
         self.rules = self.prefix + "registered"
         self.turn = self.prefix + "next"
-        self.queue = self.prefix + "queue"  # a list that holds one item while nobody waits on it
         # Sorted sets of ids, scored by: nothing, the last write, the oldest open run, the expiry.
         self.indexes = tuple(
             f"{self.prefix}{noun}s-by-{order}" for order in ("id", "time", "open", "expiry")

@@ -77,42 +77,40 @@ return {microseconds(), toolsets, subjects}
 """)
 
 # The changes come in sections, one for each toolset, kind and revision.
-# KEYS: the expiring toolsets; the probe; the subject of each condition; then for each section its
-#       toolset, turn, queue, four indexes and subjects.
+# KEYS: the expiring toolsets; the subject of each condition; then for each section its toolset,
+#       turn, four indexes and subjects.
 # ARGV: the milliseconds to keep a conversation, or 0 for ever; since when the writer has waited;
 #       the milliseconds of turn to claim if it loses; the number of conditions, and each one's
 #       toolset and digest; then for each section its toolset's name, the revision that decided or
-#       '', its `Kind`, what precedes the id in a subject's key, and how many changes. A change is
-#       the digest that was read, flags (1 erase, 2 together), the entry, the time and `open_since`.
-# Gives the time, a `Race`, and the places of the changes that were left out, from 0.
+#       '', its `Kind`, and how many changes. A change is its number, the id, the digest that was
+#       read, flags (1 erase, 2 together), the entry, the time and `open_since`.
+# Gives a `Race`, and the numbers of the changes that were left out.
 COMMIT: Final = _in_format("""
 local CONVERSATION, COUNT = '0', '1'
-local KEYS, ARGV, call = KEYS, ARGV, redis.call
 local retain, waiting_since, claim = tonumber(ARGV[1]), ARGV[2], ARGV[3]
-local sections, turns, queues, race = {}, {}, {}, 0
-local stale = {}  -- by toolset, and by place in KEYS
+local sections, stale, turns, race, left_out = {}, {}, {}, 0, {}
 
-local k, a = 3, 5
+local k, a = 2, 5
 for _ = 1, tonumber(ARGV[4]) do
     if digest_of(KEYS[k]) ~= ARGV[a + 1] then stale[ARGV[a]] = true end
     k, a = k + 1, a + 2
 end
-while ARGV[a] do
-    local name, revision, kind, _, size = unpack(ARGV, a, a + 4)
-    local may_write = not stale[name] and (revision == '' or revision_of(KEYS[k]) == revision)
-    local turn, queue, takes_turns = KEYS[k + 1], KEYS[k + 2], false
-    sections[#sections + 1] = {k, a}
-    k, a = k + 7, a + 5
-    for _ = 1, tonumber(size) do
-        local together = ARGV[a + 1] == '2' or ARGV[a + 1] == '3'
-        if not may_write or digest_of(KEYS[k]) ~= ARGV[a] then
-            stale[k] = true
-            if together then race = 1 end
-        end
-        takes_turns = takes_turns or together and kind == COUNT
-        k, a = k + 1, a + 5
+while a <= #ARGV do
+    local section = {k = k, name = ARGV[a], kind = ARGV[a + 2]}
+    local rules_hold = ARGV[a + 1] == '' or revision_of(KEYS[k]) == ARGV[a + 1]
+    local may_write, takes_turns = rules_hold and not stale[section.name], false
+    local size = tonumber(ARGV[a + 3])
+    k, a = k + 6, a + 4
+    for i = 1, size do
+        local current = may_write and digest_of(KEYS[k]) == ARGV[a + 2]
+        local together = ARGV[a + 3] >= '2'
+        section[i] = {k, a, current, together}
+        if together and not current then race = 1 end
+        takes_turns = takes_turns or together and section.kind == COUNT
+        k, a = k + 1, a + 7
     end
-    if takes_turns then turns[turn], queues[queue] = call('GET', turn), true end
+    if takes_turns then turns[KEYS[section.k + 1]] = redis.call('GET', KEYS[section.k + 1]) end
+    sections[#sections + 1] = section
 end
 
 for _, holder in pairs(turns) do
@@ -120,75 +118,59 @@ for _, holder in pairs(turns) do
 end
 for key, holder in pairs(turns) do
     if race == 1 and claim ~= '0' then
-        call('SET', key, waiting_since, 'PX', claim)
+        redis.call('SET', key, waiting_since, 'PX', claim)
     elseif race == 0 and holder == waiting_since then
-        call('DEL', key)
+        redis.call('DEL', key)
     end
 end
 
--- Indexes are updated in bulk: a call costs more than a member does.
-local function update(command, key, members)
-    for first = 1, #members, 1000 do
-        call(command, key, unpack(members, first, math.min(first + 999, #members)))
-    end
+-- Indexes are updated last, and in bulk: a call costs more than a member does.
+local ID, TIME, OPEN, EXPIRY = 1, 2, 3, 4
+local updates, now = {}, math.floor(microseconds() / 1000)
+local function bulk(command, key)
+    updates[#updates + 1] = {command = command, key = key}
+    return updates[#updates]
 end
-local now = microseconds()
-local result, place, has_written = {now, race}, 0, false
 for _, section in ipairs(sections) do
-    local k, a = unpack(section)
-    local name, _, kind, prefix, size = unpack(ARGV, a, a + 4)
-    local by_id, by_time, by_open, by_expiry = unpack(KEYS, k + 3, k + 6)
-    local new, timed, opened, closed, written, gone = {}, {}, {}, {}, {}, {}
-    k, a = k + 7, a + 5
-    for _ = 1, tonumber(size) do
-        local key, flags, entry = KEYS[k], ARGV[a + 1], ARGV[a + 2]
+    local adding, removing = {}, {}
+    for order = ID, EXPIRY do
+        adding[order] = bulk('ZADD', KEYS[section.k + 1 + order])
+        removing[order] = bulk('ZREM', KEYS[section.k + 1 + order])
+    end
+    local function index(order, id, score)
+        local members = score and adding[order] or removing[order]
+        if score then members[#members + 1] = score end
+        members[#members + 1] = id
+    end
+    local expires = retain > 0 and section.kind == CONVERSATION
+    local deadline = expires and string.format('%.0f', now + retain)
+    for _, change in ipairs(section) do
+        local k, a, current, together = unpack(change)
+        local number, id, digest, flags, entry, time, open_since = unpack(ARGV, a, a + 6)
         local erase = flags == '1' or flags == '3'
-        if stale[k] or race ~= 0 and flags >= '2' then
-            result[#result + 1] = place
+        if not current or together and race ~= 0 then
+            left_out[#left_out + 1] = tonumber(number)
         elseif entry ~= '' then
-            local id, n = key:sub(#prefix + 1), #written
-            if erase then call('DEL', key) end
-            call('RPUSH', key, entry)
-            written[n + 1], timed[2 * n + 1], timed[2 * n + 2] = id, ARGV[a + 3], id
-            if ARGV[a] == '' then new[#new + 1], new[#new + 2] = '0', id end
-            if ARGV[a + 4] == '0' then
-                closed[#closed + 1] = id
-            else
-                opened[#opened + 1], opened[#opened + 2] = ARGV[a + 4], id
-            end
+            if erase then redis.call('DEL', KEYS[k]) end
+            redis.call('RPUSH', KEYS[k], entry)
+            if digest == '' then index(ID, id, '0') end
+            index(TIME, id, time)
+            index(OPEN, id, open_since ~= '0' and open_since)
+            index(EXPIRY, id, deadline)
         elseif erase then
-            call('DEL', key)
-            gone[#gone + 1] = key:sub(#prefix + 1)
-        end
-        k, a, place = k + 1, a + 5, place + 1
-    end
-    if gone[1] then
-        for _, index in ipairs({by_id, by_time, by_open, by_expiry}) do
-            update('ZREM', index, gone)
+            redis.call('DEL', KEYS[k])
+            for order = ID, EXPIRY do index(order, id, false) end
         end
     end
-    if written[1] then
-        has_written = true
-        update('ZADD', by_id, new)
-        update('ZADD', by_time, timed)
-        update('ZADD', by_open, opened)
-        update('ZREM', by_open, closed)
-        if retain > 0 and kind == CONVERSATION then
-            local deadline = string.format('%.0f', math.floor(now / 1000) + retain)
-            for i = 1, #timed, 2 do timed[i] = deadline end
-            update('ZADD', by_expiry, timed)
-            call('SADD', KEYS[1], name)
-        else
-            update('ZREM', by_expiry, written)
-        end
+    if #adding[EXPIRY] > 0 then table.insert(bulk('SADD', KEYS[1]), section.name) end
+end
+for _, members in ipairs(updates) do
+    for first = 1, #members, 1000 do
+        local last = math.min(first + 999, #members)
+        redis.call(members.command, members.key, unpack(members, first, last))
     end
 end
--- As in READ. It comes last, since a full server allows all that follows a script's first write.
-if not has_written then call('DEL', KEYS[2]) end
-for queue in pairs(queues) do  -- only a winner wakes the next, so that two never go on side by side
-    if race == 0 and call('EXISTS', queue) == 0 then call('RPUSH', queue, '') end
-end
-return result
+return {race, left_out}
 """)
 
 # KEYS: the registered toolsets, the toolset. ARGV: its name, revision and rules.

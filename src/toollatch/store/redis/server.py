@@ -1,11 +1,10 @@
 """The connection to a Valkey or Redis primary, and what is asked of its settings and replicas."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Final
 
-import hiredis
 import redis
 from redis.backoff import ExponentialBackoff
 from redis.exceptions import AskError, NoScriptError, TryAgainError
@@ -16,15 +15,7 @@ from toollatch.store.redis.cluster import Cluster
 from toollatch.store.redis.keys import DEFAULT_NAMESPACE, Keys
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
-from toollatch.store.shared.server import (
-    ACCEPT_LOSS,
-    CRASH,
-    Reply,
-    Requirement,
-    StoreServer,
-    UnfitServer,
-)
-from toollatch.store.shared.turns import LONGEST_WAIT
+from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
 
 # A volatile-* policy evicts only keys that have an expiry, and no key that holds history has one.
 _POLICIES: Final = (
@@ -65,76 +56,43 @@ class RedisServer(StoreServer[Any]):
         return int(seconds) * 1_000_000 + int(microseconds)
 
     def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Any]) -> Any:
-        return self.send(script, keys, arguments).result()
-
-    def send(self, script: Script, keys: Sequence[str], arguments: Sequence[Any]) -> Reply:
         """Runs a script. Where a replica is needed, gives the result only once one has its writes.
 
         The script's last argument says whether that is so.
         """
 
-        def load_if_unknown(result: Any) -> Any:
-            if result is not NoScriptError:
-                return result
-            return self._send(partial(self._start, "EVAL", script.source, keys, arguments)).result()
-
-        start = partial(self._start, "EVALSHA", script.sha, keys, arguments)
-        return self._send(start).then(load_if_unknown)
-
-    def wait_on(self, key: str) -> None:
-        """What is sent next runs once this list has given up an item, or after a while."""
-
-        def send(connection: Any) -> Callable[[], Any]:
-            _write(connection, [("BLPOP", key, min(LONGEST_WAIT, self._address.timeout / 2))])
-            return partial(_reply_if_allowed, connection)
-
-        self._send(send)
-
-    def is_readable(self) -> bool:
-        try:
-            return bool(self._connection and self._connection.can_read())
-        except self.driver_errors:
-            return True
-
-    def fileno(self) -> int:
-        return int(self._connection._sock.fileno())  # type: ignore[union-attr]
-
-    def _start(
-        self, verb: str, script: str, keys: Sequence[str], arguments: Sequence[Any], connection: Any
-    ) -> Callable[[], Any]:
-        waits = self._waits_for_replica
-        watches = self._shows_role and not (waits or self.accept_loss)
-        wait = ("WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75)))
-        call = (verb, script, len(keys) + 1, *keys, self.keys.absent, *arguments, int(waits))
-        _write(connection, [("ROLE",)] * watches + [call] + [wait] * waits)
-
-        def receive() -> Any:
-            if watches:  # a replica counts from the moment that it is in step
+        def run(connection: Any) -> Any:
+            declared = (*keys, self.keys.absent)
+            tail = (len(declared), *declared, *arguments, int(self._waits_for_replica))
+            commands = [("EVALSHA", script.sha, *tail)]
+            watching = self._shows_role and not (self._waits_for_replica or self.accept_loss)
+            connection.send_packed_command(
+                connection.pack_commands([("ROLE",)] * watching + commands)
+            )
+            if watching:  # a replica counts from the moment that it is in step
                 role = _reply_if_allowed(connection)
                 self._shows_role = role is not None
-                self._waits_for_replica |= bool(role and role[0] == b"master" and role[2])
+                self._waits_for_replica = bool(role and role[0] == b"master" and role[2])
             try:
                 result = connection.read_response()
             except NoScriptError:
-                result = NoScriptError
-            if self._waits_for_replica and not waits:  # the script did not know to write
-                self._receive_all()
-                if self._connection is None:
-                    raise redis.ConnectionError("the connection was lost")
-                _write(connection, [("SET", self.keys.probe, ""), wait])
-                connection.read_response()
-            elif not waits:
-                return result
-            if not _reply_if_allowed(connection):
-                raise UnfitServer(
-                    "has no replica that confirms its writes, so a failover could lose them: bring "
-                    f"one back, or {ACCEPT_LOSS}. If it is meant to have none, run CONFIG "
-                    f"RESETSTAT and then DEL {self.keys.replication} on it, after SENTINEL RESET "
-                    "on any sentinels"
-                )
+                result = _call(connection, "EVAL", script.source, *tail)
+            if self._waits_for_replica:
+                if watching:
+                    _call(connection, "SET", self.keys.probe, "")  # the script did not know to
+                self._wait_for_replica(connection)
             return result
 
-        return receive
+        return self._use(run)
+
+    def _wait_for_replica(self, connection: Any) -> None:
+        if not _ask(connection, "WAIT", 1, max(1, int(self._address.timeout * 1000 * 0.75))):
+            raise UnfitServer(
+                "has no replica that confirms its writes, so a failover could lose them: bring "
+                f"one back, or {ACCEPT_LOSS}. If it is meant to have none, run CONFIG RESETSTAT "
+                f"and then DEL {self.keys.replication} on it, after SENTINEL RESET on any "
+                "sentinels"
+            )
 
     def _connect(self) -> Any:
         self._primary = (self._cluster or self._address).primary()
@@ -143,6 +101,12 @@ class RedisServer(StoreServer[Any]):
 
     def _disconnect(self, connection: Any) -> None:
         connection.disconnect()
+
+    def _was_closed(self, connection: Any) -> bool:
+        try:
+            return bool(connection.can_read())
+        except self.driver_errors:
+            return True
 
     def _describe(self, error: Exception) -> str:
         return describe(error)
@@ -189,11 +153,6 @@ class RedisServer(StoreServer[Any]):
         except redis.exceptions.ClusterCrossSlotError:
             has_tag, self._cluster = True, Cluster(self._address, tagged)
         self.keys = tagged if has_tag or self._address.namespace != DEFAULT_NAMESPACE else untagged
-
-
-def _write(connection: Any, commands: list[tuple[Any, ...]]) -> None:
-    """redis-py would encode each argument in Python, which takes longer than deciding does."""
-    connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
 
 
 def _call(connection: Any, *command: Any) -> Any:

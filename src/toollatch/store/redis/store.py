@@ -1,7 +1,6 @@
 """The `Store` operations on Valkey or Redis. A read and a commit are one script each."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final
 
 from toollatch.errors import FailedPrecondition, Unavailable
@@ -9,7 +8,6 @@ from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolse
 from toollatch.store.redis import migration, scripts
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
-from toollatch.store.shared.server import Reply
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
@@ -86,38 +84,28 @@ class RedisStore(SharedStore):
 
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
-    ) -> Reply:
-        names = self._server.keys
-        keys = [names.expiring, names.probe, *map(self._key, conditions)]
+    ) -> tuple[int, Iterable[int]]:
+        sections: dict[tuple[str, Kind, str | None], list[int]] = {}
+        for number, change in enumerate(changes):
+            sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
+        keys = [self._server.keys.expiring, *map(self._key, conditions)]
         arguments: list[Any] = [self._retain_ms, self._turns.waiting_since, self._turns.claim_ms]
         arguments.append(len(conditions))
         for condition in conditions:
             arguments += (condition.toolset, (condition.position or START)[1])
-        sections: dict[tuple[str, Kind, str | None], list[int]] = {}
-        for number, change in enumerate(changes):
-            sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
         for (toolset, kind, revision), numbers in sections.items():
-            section = names.of(toolset, kind)
-            prefix = section.subject("")
-            keys += (section.rules, section.turn, section.queue, *section.indexes)
-            arguments += (toolset, revision or "", int(kind), prefix, len(numbers))
+            section = self._server.keys.of(toolset, kind)
+            keys += (section.rules, section.turn, *section.indexes)
+            arguments += (toolset, revision or "", int(kind), len(numbers))
             for number in numbers:
                 change = changes[number]
-                keys.append(prefix + change.id)
-                digest, flags = (change.position or START)[1], change.erase + 2 * change.together
-                arguments += (digest, flags, entries[number], change.time, change.open_since)
-
-        def numbered(result: Any) -> list[int]:
-            if result == scripts.OTHER_FORMAT:
-                result = self._run(scripts.COMMIT, keys, arguments)
-            now, race, *left_out = result
-            order = list(chain(*sections.values())) if left_out else []
-            return [now, race, *(order[place] for place in left_out)]
-
-        return self._server.send(scripts.COMMIT, [*keys, names.format], arguments).then(numbered)
-
-    def _queue(self, toolset: str) -> None:
-        self._server.wait_on(self._server.keys.of(toolset, Kind.COUNT).queue)
+                digest = change.position[1] if change.position else b""
+                flags = change.erase + 2 * change.together
+                keys.append(section.subject(change.id))
+                arguments += (number, change.id, digest, flags, entries[number])
+                arguments += (change.time, change.open_since)
+        race, left_out = self._run(scripts.COMMIT, keys, arguments)
+        return race, left_out
 
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
         by_id, by_time, by_open, _ = self._server.keys.of(scan.toolset, scan.kind).indexes

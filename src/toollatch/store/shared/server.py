@@ -3,9 +3,8 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, Final, Generic, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, TypeVar
 
 from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 
@@ -29,39 +28,12 @@ class Requirement(NamedTuple):
     waived_by_accept_loss: bool = True
 
 
-class Reply:
-    """To a request that has been sent. A server answers in order, so others may follow it."""
-
-    def __init__(self, server: "StoreServer[Any]", receive: Callable[[], Any]) -> None:
-        self.receive, self.fileno = receive, server.fileno
-        self.outcome: Any = None  # a value, or the error to raise
-        self._server = server
-        self._steps: list[Callable[[Any], Any]] = []
-
-    def then(self, step: Callable[[Any], Any]) -> "Reply":
-        """`result` passes its value through that."""
-        self._steps.append(step)
-        return self
-
-    def has_come(self) -> bool:
-        return self not in self._server.awaited or self._server.is_readable()
-
-    def result(self) -> Any:
-        while self in self._server.awaited:
-            self._server.receive_next()
-        if isinstance(value := self.outcome, LatchError):
-            raise value
-        for step in self._steps:
-            value = step(value)
-        return value
-
-
 class StoreServer(ABC, Generic[Connection]):
     """Owns the connection, and makes a new one after any trouble and after a fork.
 
     The server is vetted at each new connection and then once a second while it is in use: a
     restart, a failover or an administrator may change its settings. No write is sent twice. Only
-    the engine may repeat one, once it has read what became of the first.
+    the journal may repeat one, once it has read what became of the first.
     """
 
     name: str  # for messages; it holds no password
@@ -75,7 +47,6 @@ class StoreServer(ABC, Generic[Connection]):
         self._inherited: list[Connection] = []
         self._process = os.getpid()
         self._next_vetting = 0.0
-        self.awaited: deque[Reply] = deque()
 
     def open(self) -> None:
         self._use(lambda _: None, unfit=FailedPrecondition)
@@ -85,8 +56,6 @@ class StoreServer(ABC, Generic[Connection]):
         self._use(lambda _: None)
 
     def close(self) -> None:
-        while self.awaited:
-            self.awaited.pop().outcome = Unavailable(f"cannot use {self.name}: it gave no answer")
         connection, self._connection = self._connection, None
         if connection is None:
             return
@@ -95,42 +64,11 @@ class StoreServer(ABC, Generic[Connection]):
         else:
             self._inherited.append(connection)  # closing it would end it for the parent too
 
-    def receive_next(self) -> None:
-        if self._process != os.getpid():
-            return self.close()
-        reply = self.awaited.popleft()
-        try:
-            reply.outcome = Unavailable(f"the wait for {self.name} was interrupted")
-            reply.outcome = self._guarded(reply.receive)
-        except LatchError as error:
-            reply.outcome = error
-
     def _use(
         self, action: Callable[[Connection], Result], unfit: type[LatchError] = Unavailable
     ) -> Result:
-        """Gives the action the connection to itself."""
-        self._receive_all()
-        return self._guarded(lambda: action(self._vetted_connection()), unfit)
-
-    def _send(self, send: Callable[[Connection], Callable[[], Any]]) -> Reply:
-        """`send` gives the function that receives what it has asked for."""
-        connection, is_ours = self._connection, self._process == os.getpid()
-        if connection and self.awaited and is_ours and time.monotonic() < self._next_vetting:
-            reply = Reply(self, self._guarded(lambda: send(connection)))
-        else:
-            reply = Reply(self, self._use(send))
-        self.awaited.append(reply)
-        return reply
-
-    def _receive_all(self) -> None:
-        while self.awaited:
-            self.receive_next()
-
-    def _guarded(
-        self, action: Callable[[], Result], unfit: type[LatchError] = Unavailable
-    ) -> Result:
         try:
-            return action()
+            return action(self._vetted_connection())
         except BaseException as error:
             self.close()  # a reply may still be on its way, and must not be taken for the next
             if isinstance(error, UnfitServer):
@@ -144,8 +82,9 @@ class StoreServer(ABC, Generic[Connection]):
         raise Unavailable(f"cannot use {self.name}: {cause}")
 
     def _vetted_connection(self) -> Connection:
-        # An idle connection has something to read only if the server has closed it.
-        if self._connection is not None and (self._process != os.getpid() or self.is_readable()):
+        if self._connection is not None and (
+            self._process != os.getpid() or self._was_closed(self._connection)
+        ):
             self.close()
         if self._connection is None:
             self._process, self._next_vetting = os.getpid(), 0.0
@@ -188,10 +127,8 @@ class StoreServer(ABC, Generic[Connection]):
     def _disconnect(self, connection: Connection) -> None: ...
 
     @abstractmethod
-    def is_readable(self) -> bool: ...
-
-    @abstractmethod
-    def fileno(self) -> int: ...
+    def _was_closed(self, connection: Connection) -> bool:
+        """By the server, while it was idle."""
 
     @abstractmethod
     def _vet(self, connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Final
 
 import msgspec
@@ -21,7 +21,7 @@ from toollatch.store.base import (
     StoredToolset,
 )
 from toollatch.store.shared.history import START, Excerpt, Reading, entry_for
-from toollatch.store.shared.server import Reply, StoreServer
+from toollatch.store.shared.server import StoreServer
 from toollatch.store.shared.turns import Turns
 
 READ_BYTES: Final = 256 << 10  # of one subject in one round
@@ -42,7 +42,7 @@ class SharedStore(ABC):
     """A server compares positions and appends bytes. No rule is judged there."""
 
     shared = True
-    now = 0  # the server's clock, as it was during the last read or commit
+    now = 0
     server_class: Callable[[str, bool, bool], StoreServer[Any]]
 
     def __init__(
@@ -72,35 +72,20 @@ class SharedStore(ABC):
         ]
         return toolsets, pages
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
         """The server's settings make every commit durable, whatever `sync` is."""
-        return self.send(changes, ()).result() if changes else []
-
-    def send(self, changes: Sequence[Change], conditions: Sequence[Cursor]) -> Reply:
-        """As `commit`, but it does not wait.
-
-        All of a toolset's changes get a `Conflict` if a subject of that toolset in `conditions` is
-        no longer at its position. None of them lands after a `watched` change to the subject.
-        """
+        if not changes:
+            return []
         entries, reached = zip(*map(entry_for, changes), strict=True)
-
-        def positions(outcome: list[int]) -> list[Any]:
-            self.now, race, *left_out = outcome
-            if any(change.together for change in changes):
-                self._turns.note(race, self.now)
-            positions: list[Any] = list(reached)
-            for number in left_out:
-                positions[number] = Conflict()
-            return positions
-
-        return self._append(changes, entries, conditions).then(positions)
-
-    def wait_for_turn(self, toolset: str) -> bool:
-        """Before a read of counts. If it gives True, the next commit passes the turn on."""
-        if not self._turns.should_queue():
-            return False
-        self._queue(toolset)
-        return True
+        race, left_out = self._append(changes, entries, conditions)
+        if any(change.together for change in changes):
+            self._turns.note(race, self.now)
+        positions: list[Any] = list(reached)
+        for number in left_out:
+            positions[number] = Conflict()
+        return positions
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         prefix = scan.prefix if scan.order == Order.ID else ""
@@ -160,12 +145,8 @@ class SharedStore(ABC):
     @abstractmethod
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
-    ) -> Reply:
-        """Its result is the server's time, a `Race`, and the number of each change left out."""
-
-    @abstractmethod
-    def _queue(self, toolset: str) -> None:
-        """Has the next read wait behind the toolset's other writers that do so."""
+    ) -> tuple[int, Iterable[int]]:
+        """Gives a `Race`, and the numbers of the changes that were left out."""
 
     @abstractmethod
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:

@@ -3,12 +3,8 @@
 A commit fails if another writer got in between it and its read, so a slow writer could always lose
 to a quick one. A writer that keeps losing therefore claims a turn at the toolset's counts. Until it
 succeeds or the claim lapses, the server turns away all writers but those that have waited longer.
-The longest waiter is never turned away, so nobody starves and nothing deadlocks.
-
-Races waste the work of all but the winner. So writers that keep losing also queue on the server for
-a while, and each reads the counts only once the one before it has committed.
-
-Both decide only who goes first: exactness rests on the comparison of positions alone.
+The longest waiter is never turned away, so nobody starves and nothing deadlocks. Turns decide only
+who goes first: exactness rests on the comparison of positions alone.
 """
 
 import time
@@ -19,8 +15,6 @@ _NOT_WAITING: Final = 1 << 53  # later than any time, and exact as a double
 _CLAIM_MS: Final = 20  # for each race lost so far, as a slow writer needs a long turn
 _LONGEST_CLAIM_MS: Final = 1000
 _PAUSE: Final = 0.001  # seconds
-_QUEUED_ROUNDS: Final = 100  # after which a writer tries again without queueing
-LONGEST_WAIT: Final = 0.25  # seconds in the queue, since the writer in front may have died
 
 
 class Race(IntEnum):
@@ -34,25 +28,19 @@ class Race(IntEnum):
 class Turns:
     def __init__(self) -> None:
         self.waiting_since = _NOT_WAITING  # by the server's clock
-        self._losses = self._rounds_to_queue = 0
+        self._losses = 0
 
     @property
     def claim_ms(self) -> int:
         """How long a turn to claim, should the next race be lost."""
         return min(self._losses * _CLAIM_MS, _LONGEST_CLAIM_MS)
 
-    def should_queue(self) -> bool:
-        self._rounds_to_queue = max(0, self._rounds_to_queue - 1)
-        return self._rounds_to_queue > 0
-
     def note(self, race: int, now: int) -> None:
         if race == Race.WON:
             self.waiting_since, self._losses = _NOT_WAITING, 0
             return
-        if self.waiting_since != _NOT_WAITING:
-            self._rounds_to_queue = _QUEUED_ROUNDS
         self.waiting_since = min(self.waiting_since, now)
         if race == Race.LOST:
             self._losses += 1
         else:
-            time.sleep(_PAUSE)  # the engine tries again at once
+            time.sleep(_PAUSE)  # the journal tries again at once

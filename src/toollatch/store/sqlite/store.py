@@ -44,6 +44,7 @@ class SqliteStore:
     """A position is the number of the subject's last entry in the log."""
 
     shared = False
+    now = 0
 
     def __init__(self, path: Path) -> None:
         self._file = StateFile(path)
@@ -76,8 +77,10 @@ class SqliteStore:
         keys = map(layout.key_of, cursors)
         return toolsets, [self._failing_alone(self._load, key, budget) for key in keys]
 
-    def commit(self, changes: Sequence[Change], sync: bool) -> list[Any]:
-        """With one writer, every position is current."""
+    def commit(
+        self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
+    ) -> list[Any]:
+        """With one writer, every position is current and every condition holds."""
         erasing = [change for change in changes if change.erase]
         positions = self._write(sync, Contents.commit, changes, bool(erasing))
         for change in erasing:
