@@ -43,8 +43,7 @@ async def serve_http(sock: socket.socket, connect: Connect, conversations: Conve
     HttpServer(sock, RequestBodyLimitMiddleware(application, MAX_REQUEST_BYTES), None)
     log.info("Serving MCP on %s at %s", address, PATH)
     try:
-        async with application.exchanges.manager.run():
-            await anyio.sleep_forever()
+        await anyio.sleep_forever()
     finally:
         with anyio.CancelScope(shield=True):
             await application.close()
@@ -58,7 +57,7 @@ class _Application:
         self._conversations = conversations
         self._origins = origins
         self._sessions: dict[str, StreamableHTTPServerTransport] = {}
-        self.exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
+        self._exchanges: Exchanges | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -68,7 +67,9 @@ class _Application:
         if refusal := self._objection(http):
             await refusal(scope, receive, send)
         elif version not in (None, *HANDSHAKE_PROTOCOL_VERSIONS):
-            await self.exchanges.serve(scope, receive, send)
+            if self._exchanges is None or self._exchanges.server_left.is_set():
+                self._exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
+            await self._exchanges.serve(http, send)
         elif session in self._sessions:
             await self._sessions[session].handle_request(scope, receive, send)
         elif session is not None:

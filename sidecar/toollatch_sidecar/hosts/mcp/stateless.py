@@ -1,103 +1,166 @@
-"""Requests over HTTP from version 2026-07-28 on. They have no session, and share one relay.
-
-The SDK's server checks each request, streams its response, and cancels it if its client leaves.
-"""
+"""Requests over HTTP from version 2026-07-28 on. They have no session, and share one relay."""
 
 import asyncio
 import itertools
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any, Final
 
 import anyio
-from mcp import MCPError
-from mcp.server import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS
+from mcp.shared import inbound
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
-from mcp.types import CONNECTION_CLOSED, JSONRPCError, JSONRPCNotification, JSONRPCRequest
-from starlette.types import Message, Receive, Scope, Send
+from mcp.types import (
+    CONNECTION_CLOSED,
+    HEADER_MISMATCH,
+    INVALID_REQUEST,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCMessage,
+    JSONRPCNotification,
+    JSONRPCRequest,
+    JSONRPCResponse,
+    jsonrpc_message_adapter,
+)
+from pydantic import ValidationError
+from sse_starlette import EventSourceResponse
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Send
 
-from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch_sidecar.hosts.mcp import messages
-from toollatch_sidecar.hosts.mcp.messages import Json, Reply, object_at
+from toollatch_sidecar.hosts.mcp.messages import Reply, object_at
 from toollatch_sidecar.hosts.mcp.peer import Streams
 
 _SUBSCRIPTION_KEY: Final = "io.modelcontextprotocol/subscriptionId"
+_QUIET_SECONDS: Final = 15  # then the response becomes a stream, which has pings
 _MOST_QUEUED: Final = 1000  # notifications for a client that is not reading
-_STATUS: Final = "toollatch.status"  # a key of a request's scope
+
+
+class _Exchange:
+    """One request. Different clients use the same ids, so the server is given a unique one."""
+
+    def __init__(self, request: JSONRPCRequest, id: int) -> None:
+        self.id, self.meta = request.id, object_at(request.params, "_meta")
+        self.progress_token = self.meta.get("progressToken")
+        self.queue: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        request.id = id
+        if self.progress_token is not None:
+            self.meta["progressToken"] = id
 
 
 class Exchanges:
     """Plays the client for a relay, which `start` runs until its server ends."""
 
     def __init__(self, start: Callable[[Streams, asyncio.Event], "asyncio.Task[None]"]) -> None:
-        self._start = start
-        self._relay: asyncio.Task[None] | None = None
-        self._open: dict[object, asyncio.Queue[Reply | JSONRPCNotification]] = {}
-        self._ids = itertools.count(1)  # different clients use the same ids and progress tokens
-        server = Server("toollatch")
-        server.middleware = [self._answer]
-        self.manager = StreamableHTTPSessionManager(server, max_request_body_size=MAX_REQUEST_BYTES)
+        self._open: dict[object, _Exchange] = {}
+        self._ids = itertools.count(1)
+        self._to_relay, incoming = anyio.create_memory_object_stream[SessionMessage](float("inf"))
+        self.server_left = asyncio.Event()
+        self._relay = start((incoming, self), self.server_left)
+        self._relay.add_done_callback(self._fail_all)
 
-    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The SDK gives some errors a 200, but only a 400 makes a client try an older version."""
-
-        async def send_with_status(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["status"] = scope.get(_STATUS, message["status"])
-            await send(message)
-
-        await self.manager.handle_request(scope, receive, send_with_status)
+    async def serve(self, http: Request, send: Send) -> None:
+        request = await _checked(http)
+        if isinstance(request, Response):
+            return await request(http.scope, http.receive, send)
+        id = next(self._ids)
+        exchange = self._open[id] = _Exchange(request, id)
+        if self._relay.done():
+            self._fail_all(self._relay)
+        metadata = ServerMessageMetadata(request_context=http)
+        self._to_relay.send_nowait(SessionMessage(request, metadata))
+        try:
+            async with anyio.create_task_group() as group:
+                group.start_soon(_cancel_on_disconnect, http, group.cancel_scope)
+                response = await _response(exchange)
+                await response(http.scope, anyio.sleep_forever, send)  # type: ignore[arg-type]
+                group.cancel_scope.cancel()
+        finally:
+            if self._open.pop(id, None):  # to close the stream is how a client cancels
+                cancel = JSONRPCNotification(
+                    jsonrpc="2.0", method="notifications/cancelled", params={"requestId": id}
+                )
+                self._to_relay.send_nowait(SessionMessage(cancel))
 
     async def send(self, item: SessionMessage) -> None:
         """From the relay. What names no request is dropped: it may be meant for another client."""
         message = item.message
-        if isinstance(message, JSONRPCNotification):
-            params = message.params or {}
+        if isinstance(message, JSONRPCResponse | JSONRPCError):
+            if exchange := self._open.pop(message.id, None):
+                message.id = exchange.id
+                _restore_subscription(getattr(message, "result", None), exchange)
+                exchange.queue.put_nowait(message)
+        elif isinstance(message, JSONRPCNotification) and (params := message.params):
             id = params.get("progressToken", object_at(params, "_meta").get(_SUBSCRIPTION_KEY))
-            if isinstance(id, int) and id in self._open and self._open[id].qsize() < _MOST_QUEUED:
-                self._open[id].put_nowait(message)
-        elif not isinstance(message, JSONRPCRequest) and message.id in self._open:
-            self._open.pop(message.id).put_nowait(message)
+            exchange = self._open.get(id) if isinstance(id, int) else None
+            if exchange and exchange.queue.qsize() < _MOST_QUEUED:
+                if "progressToken" in params:
+                    params["progressToken"] = exchange.progress_token
+                _restore_subscription(params, exchange)
+                exchange.queue.put_nowait(message)
 
-    async def _answer(self, ctx: Any, call_next: object) -> Json:
-        if self._relay is None or self._relay.done() or self._server_left.is_set():
-            self._to_relay, inbox = anyio.create_memory_object_stream[SessionMessage](float("inf"))
-            self._server_left: asyncio.Event = asyncio.Event()
-            self._relay = self._start((inbox, self), self._server_left)
-        relay, to_relay, id = self._relay, self._to_relay, next(self._ids)
-        queue = self._open[id] = asyncio.Queue()
-
-        def fail(_relay: object) -> None:
+    def _fail_all(self, _relay: object) -> None:
+        self.server_left.set()
+        while self._open:
+            _, exchange = self._open.popitem()
             problem = "the server behind toollatch has ended"
-            queue.put_nowait(messages.error(id, CONNECTION_CLOSED, problem))
-
-        if (token := ctx.params["_meta"].get("progressToken")) is not None:
-            ctx.params["_meta"]["progressToken"] = id
-        request = JSONRPCRequest(jsonrpc="2.0", id=id, method=ctx.method, params=ctx.params)
-        metadata = ServerMessageMetadata(request_context=ctx.request)
-        to_relay.send_nowait(SessionMessage(request, metadata))
-        relay.add_done_callback(fail)
-        try:
-            while isinstance(message := await queue.get(), JSONRPCNotification):
-                if "progressToken" in (params := message.params or {}):
-                    params["progressToken"] = token
-                _restore_subscription(params, ctx.request_id)
-                await ctx.session.send_notification(message, ctx.request_id)
-        finally:
-            relay.remove_done_callback(fail)
-            if self._open.pop(id, None):
-                cancel = JSONRPCNotification(
-                    jsonrpc="2.0", method="notifications/cancelled", params={"requestId": id}
-                )
-                to_relay.send_nowait(SessionMessage(cancel))
-        if isinstance(message, JSONRPCError):
-            ctx.request.scope[_STATUS] = ERROR_CODE_HTTP_STATUS.get(message.error.code, 200)
-            raise MCPError.from_jsonrpc_error(message)
-        _restore_subscription(message.result, ctx.request_id)
-        return message.result
+            exchange.queue.put_nowait(messages.error(exchange.id, CONNECTION_CLOSED, problem))
 
 
-def _restore_subscription(body: Json, id: object) -> None:
+def _restore_subscription(body: Any, exchange: _Exchange) -> None:
     if _SUBSCRIPTION_KEY in (meta := object_at(body, "_meta")):
-        meta[_SUBSCRIPTION_KEY] = id
+        meta[_SUBSCRIPTION_KEY] = exchange.id
+
+
+async def _checked(http: Request) -> JSONRPCRequest | Response:
+    if http.method != "POST":
+        return Response(status_code=405, headers={"allow": "POST"})
+    request = None
+    with suppress(ValidationError):
+        request = jsonrpc_message_adapter.validate_json(await http.body(), by_name=False)
+    if isinstance(request, JSONRPCNotification):
+        return Response(status_code=202)  # this version has none that a server acts on
+    if not isinstance(request, JSONRPCRequest):
+        return _json(messages.error(None, INVALID_REQUEST, "the body is not one JSON-RPC request"))
+    if header := inbound.find_duplicated_routing_header(http.headers.items()):
+        return _json(messages.error(request.id, HEADER_MISMATCH, f"{header} is given twice"))
+    body = {"method": request.method, "params": request.params}
+    route = inbound.classify_inbound_request(body, headers=http.headers)
+    if isinstance(route, inbound.InboundLadderRejection):
+        why = ErrorData(code=route.code, message=route.message, data=route.data)
+        return _json(JSONRPCError(jsonrpc="2.0", id=request.id, error=why))
+    return request
+
+
+async def _cancel_on_disconnect(http: Request, scope: anyio.CancelScope) -> None:
+    while (await http.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
+
+
+async def _response(exchange: _Exchange) -> Response:
+    first = None
+    with anyio.move_on_after(_QUIET_SECONDS):
+        first = await exchange.queue.get()
+    if isinstance(first, JSONRPCResponse | JSONRPCError):
+        return _json(first)
+
+    async def events() -> AsyncIterator[dict[str, str]]:
+        message = first or await exchange.queue.get()
+        while True:
+            yield {"event": "message", "data": _text(message)}
+            if not isinstance(message, JSONRPCNotification):
+                return
+            message = await exchange.queue.get()
+
+    return EventSourceResponse(events())
+
+
+def _json(reply: Reply) -> Response:
+    code = reply.error.code if isinstance(reply, JSONRPCError) else 0
+    status = inbound.ERROR_CODE_HTTP_STATUS.get(code, 200)
+    return Response(_text(reply), status, media_type="application/json")
+
+
+def _text(message: JSONRPCMessage) -> str:
+    return message.model_dump_json(by_alias=True, exclude_unset=True)
