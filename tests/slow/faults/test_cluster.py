@@ -282,3 +282,23 @@ def test_a_deposed_primary_that_takes_over_before_it_has_caught_up_gives_no_yes(
     take_over(first)
     with pytest.raises(FailedPrecondition, match="failed back"):
         pays(first.url)
+
+
+def test_a_replica_that_takes_over_half_a_slot_gives_no_yes(own_cluster):
+    source = own_cluster.owner()
+    promoted, target = own_cluster.replica_of[source], own_cluster.other_than(source)
+    slot, key = slot_of("default"), history_key("default")
+    with Latch(PAY_ONCE, state=source.url, toolset="shop") as latch:
+        assert latch.conversation("c").admit("pay")
+        target.cluster("SETSLOT", slot, "IMPORTING", source.id)
+        source.cluster("SETSLOT", slot, "MIGRATING", target.id)
+        source.client().migrate("127.0.0.1", target.port, [key], 0, 60_000)
+        eventually(lambda: key.encode() not in promoted.cluster("GETKEYSINSLOT", slot, 100))
+        source.kill()
+        take_over(promoted)
+        promoted.cluster("SETSLOT", slot, "STABLE")  # as with Redis, whose replicas are not told
+        for _ in range(2):
+            with pytest.raises(Unavailable):
+                latch.conversation("c").admit("pay")
+    with pytest.raises(Unavailable, match="moving the store's slot"):
+        Latch(PAY_ONCE, state=promoted.url, toolset="shop")
