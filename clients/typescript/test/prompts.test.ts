@@ -76,7 +76,12 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const unfinished = await agent.run(new Script(["sign_in"]), messages);
       await agent.run(new Script(), [...unfinished, yes]);
       assert.deepEqual(await heard(agent.chat), [2]);
-      await agent.run(new Script(), [...unfinished.slice(-2), ANSWER, yes]);
+      await agent.run(new Script(), [...unfinished, ANSWER, yes]);
+      await agent.run(
+        new Script(),
+        ai.pruneMessages({ messages: [...unfinished, ANSWER, yes], toolCalls: "all" }),
+      );
+      await agent.run(new Script(), [...unfinished, ANSWER, user("yes <now>12:01</now>")]);
       assert.deepEqual(await heard(agent.chat), [3]);
     });
 
@@ -89,7 +94,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const file = { type: "file" as const, data: btoa("eve"), mediaType: "text/plain" };
       const messages = [
         user("eve"),
-        user([{ type: "text", text: "ana <mail></mail> eve </mail>" }, file]),
+        user([{ type: "text", text: "<a id=1>eve</a id=1><mail></mail> eve </mail> ana" }, file]),
       ];
       await agent.run(new Script(["sign_in"]), messages, { settings: { prepareStep } });
       await agent.run(new Script(), [{ ...user("eve"), summary: true }]);
@@ -128,6 +133,47 @@ for (const [name, loop] of Object.entries(LOOPS)) {
     });
   });
 }
+
+test("a tag that is cut off, or in any script, hides what follows it", async () => {
+  const cut = ["<mail> eve", "<mail><p>hi</p> eve", "<a></a><b> eve", "<a></a><b><p></p> eve"];
+  const named = ["ns:mail", "_doc", "邮件", "संदेश"].map((tag) => `<${tag}> eve </${tag}>`);
+  for (const added of [...cut, ...named]) {
+    const agent = new Agent(LOOPS.generateText!, newChat());
+    await agent.run(new Script(), [user(`<al@x.test> a < b <https://x.test> ana ${added}`)]);
+    assert.deepEqual(await heard(agent.chat), [1, "ana"], added);
+  }
+});
+
+test("the prompt of an agent that a callback starts is not the person's", async () => {
+  const chat = newChat();
+  const asked = new Set<string>();
+  const asking =
+    <T>(name: string, result: T) =>
+    async () => {
+      await ai.generateText(latched(chat, { model: new Script(), prompt: "eve", tools: {} }));
+      asked.add(name);
+      return result;
+    };
+  const sign_in = ai.tool({
+    inputSchema: z.object({}),
+    execute: () => "done",
+    needsApproval: asking("needsApproval", false),
+    onInputAvailable: asking("onInputAvailable", undefined),
+    toModelOutput: asking("toModelOutput", { type: "text" as const, value: "done" }),
+  });
+  const settings = {
+    model: new Script(["sign_in"], ["unknown"]),
+    prompt: "ana",
+    tools: { sign_in },
+    prepareStep: asking("prepareStep", undefined),
+    onStepFinish: asking("onStepFinish", undefined),
+    experimental_repairToolCall: asking("repair", null),
+    stopWhen: [asking("stopWhen", false)],
+  };
+  await ai.generateText(latched(chat, settings));
+  assert.equal(asked.size, 7);
+  assert.deepEqual(await heard(chat), [1, "ana"]);
+});
 
 test("a message that steers the run is the person's", FROM_VERSION_7, async () => {
   const { chat, shop } = new Agent(LOOPS.generateText!, newChat());

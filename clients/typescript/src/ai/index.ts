@@ -3,6 +3,7 @@
 import type { ToolSet } from "ai";
 import type { Conversation } from "../conversation.js";
 import { withApprovals } from "./approvals.js";
+import { withMarkedCallbacks } from "./nesting.js";
 import { type LatchOptions, Run } from "./run.js";
 import { preparedStep } from "./steps.js";
 import { guarded } from "./tools.js";
@@ -22,7 +23,10 @@ export function latched<const T extends { tools?: ToolSet }>(
   settings: T,
   options: LatchOptions = {},
 ): T {
-  const given = settings as Settings;
+  const given = withMarkedCallbacks(settings as Settings);
+  if (typeof given.toolApproval === "object") {
+    given.toolApproval = withMarkedCallbacks(given.toolApproval);
+  }
   const run = new Run(chat, given.tools ?? {}, options);
   const tools = Object.entries(given.tools ?? {}).map(
     ([name, tool]) => [name, guarded(run, name, tool)] as const,
@@ -30,7 +34,7 @@ export function latched<const T extends { tools?: ToolSet }>(
   const repair = given.repairToolCall ?? given.experimental_repairToolCall;
   const repairKey = given.repairToolCall ? "repairToolCall" : "experimental_repairToolCall";
   return {
-    ...settings,
+    ...(given as T),
     tools: Object.fromEntries(tools),
     prepareStep: preparedStep(run, given),
     ...withApprovals(run, given),

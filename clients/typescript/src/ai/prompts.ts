@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import type { ModelMessage } from "ai";
 
 export interface UserMessage {
-  id: string;
   text: string;
   message: ModelMessage;
+  history: ModelMessage[];
 }
 
 /**
@@ -21,45 +21,51 @@ export function userMessagesIn(
   const start = messages.length - steering - (first ? 1 : 0);
   return messages.flatMap((message, at) =>
     at >= start && hasTheUsersRole(message)
-      ? [{ id: idOfLast(messages.slice(0, at + 1)), text: textOf(message), message }]
+      ? [{ text: textOf(message), message, history: messages.slice(0, at) }]
       : [],
   );
 }
 
-/** Programs put what they add between tags, and that text may hold tags of its own. */
+/** Programs put what they add between tags. That text may hold tags of its own, or be cut. */
 export function outsideTags(text: string): string | undefined {
-  const [opening, closing] = [text.search(/<[A-Za-z][\w-]*[\s>]/), text.lastIndexOf("</")];
-  if (opening < 0 || closing < opening) return text.trim() || undefined;
-  return (
-    `${text.slice(0, opening)}\n${text.slice(closing).replace(/^[^>]*>?/, "")}`.trim() || undefined
-  );
+  const tags = /<([\p{L}_!?|][^\s<>@/]*)(?:\s|\/?>)/gu; // not an address or a link
+  const first = tags.exec(text);
+  if (!first) return text.trim() || undefined;
+  const before = text.slice(0, first.index);
+  for (let opening: typeof first | null = first; opening; opening = tags.exec(text)) {
+    const closing = Math.max(
+      text.lastIndexOf(`</${opening[1]}>`),
+      text.lastIndexOf(`</${opening[1]} `),
+    );
+    if (closing < tags.lastIndex) return before.trim() || undefined;
+    tags.lastIndex = closing;
+  }
+  const after = text.slice(text.lastIndexOf("</")).replace(/^[^>]*>?/, "");
+  return `${before}\n${after}`.trim() || undefined;
 }
 
 /**
- * Names a message by its text and by the last answer before it. Steps that led to no answer are
- * left out, so a run that failed can be tried again. Ids are stored, so a change to this formula
- * would make old messages count as new ones.
+ * Names a message by the person's `own` part of it and by the last answer before it. Calls are left
+ * out, so a run that failed can be tried again, and they can be pruned. Ids are stored, so a change
+ * to this formula would make old messages count as new ones.
  */
-function idOfLast(messages: ModelMessage[]): string {
-  const text = textOf(messages.at(-1)!);
+export function idOf(sent: UserMessage, own: string): string {
   const places = new Map<string, Set<number>>(); // where it has followed answers that look alike
-  let [call, follows, place] = ["", "", 0];
+  let [follows, place] = ["", 0];
   let answer: string | undefined;
-  for (const [at, message] of messages.entries()) {
+  for (const [at, message] of [...sent.history, sent.message].entries()) {
+    const text = textOf(message);
     if (hasTheUsersRole(message)) {
-      if (answer !== undefined) {
-        [follows, place] = [JSON.stringify([call, answer]), at];
-        [call, answer] = ["", undefined];
+      if (answer !== undefined) [follows, place, answer] = [answer, at, undefined];
+      if (text === sent.text || outsideTags(text) === own) {
+        places.set(follows, new Set(places.get(follows)).add(place));
       }
-      if (textOf(message) === text) places.set(follows, new Set(places.get(follows)).add(place));
     } else if (message.role === "assistant" || message.role === "user") {
-      const made = partsOf(message)
-        .filter((part) => part.type === "tool-call")
-        .findLast((part) => !part.providerExecuted);
-      [call, answer] = made ? [made.toolCallId, undefined] : [call, textOf(message)];
+      const calls = partsOf(message).some((p) => p.type === "tool-call" && !p.providerExecuted);
+      answer = calls ? undefined : text;
     }
   }
-  const named = JSON.stringify([follows, places.get(follows)!.size, text]);
+  const named = JSON.stringify([follows, places.get(follows)!.size, own]);
   return createHash("sha256").update(named).digest("hex");
 }
 

@@ -8,8 +8,8 @@ import type { Listing } from "../listing.js";
 import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
-import { mayBeInsideATool } from "./nesting.js";
-import { outsideTags, userMessagesIn } from "./prompts.js";
+import { mayBeNested } from "./nesting.js";
+import { idOf, outsideTags, userMessagesIn } from "./prompts.js";
 import { explained, RefusalLimit } from "./refusals.js";
 import type { Execution, StepStart, Tool } from "./types.js";
 
@@ -55,7 +55,7 @@ export class Run {
     this.#refusals.check();
     this.written.clear();
     let listing = await this.chat.query();
-    if (listing.userEvent && !mayBeInsideATool()) listing = await this.#recordPrompt(step, listing);
+    if (listing.userEvent && !mayBeNested()) listing = await this.#recordPrompt(step, listing);
     this.#coverage = await coverageOf(this.chat, listing.revision);
     return [listing, this.#coverage];
   }
@@ -99,7 +99,8 @@ export class Run {
     const steering = step.experimental_steeringMessages?.length ?? 0;
     for (const sent of userMessagesIn(step.messages, step.stepNumber === 0, steering)) {
       const own = userText(sent.text, sent.message) ?? undefined;
-      if (own !== undefined) listing = await this.chat.userMessage(own, sent.id, { listing });
+      if (own === undefined) continue;
+      listing = await this.chat.userMessage(own, idOf(sent, own), { listing });
     }
     return listing;
   }

@@ -5,6 +5,7 @@ import { gateway, type LanguageModel, type LanguageModelMiddleware, wrapLanguage
 import { InvalidArgument } from "../errors.js";
 import type { WrittenCalls } from "./arguments.js";
 import type { Coverage } from "./coverage.js";
+import { insideARun } from "./nesting.js";
 import type { Run } from "./run.js";
 import { isJudged, isToolSearch } from "./tools.js";
 import type { PrepareStep, Settings, Step, Tool } from "./types.js";
@@ -73,12 +74,12 @@ function middleware(hidden: Set<string>, written: WrittenCalls): LanguageModelMi
       return Promise.resolve({ ...params, ...(tools?.length ? { tools } : none) });
     },
     async wrapGenerate({ doGenerate }) {
-      const answer = await doGenerate();
+      const answer = await insideARun(doGenerate);
       for (const part of answer.content) if (part.type === "tool-call") written.add(part);
       return answer;
     },
     async wrapStream({ doStream }) {
-      const answer = await doStream();
+      const answer = await insideARun(doStream);
       const stream: typeof answer.stream = answer.stream.pipeThrough(
         new TransformStream({
           transform(part, controller) {

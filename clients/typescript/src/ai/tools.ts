@@ -4,10 +4,11 @@ import { types } from "node:util";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
 import { isFromMcpClient, readError, readResult, sendingOnce } from "./mcp.js";
-import { asATool, streamedAsATool } from "./nesting.js";
+import { insideARun, marked, streamedInsideARun } from "./nesting.js";
 import type { Run } from "./run.js";
 import type { Execution, Tool } from "./types.js";
 
+const HOOKS = ["onInputStart", "onInputDelta", "onInputAvailable", "toModelOutput"] as const;
 const guards = new WeakMap<object, Guard>();
 
 /**
@@ -29,10 +30,13 @@ export function isJudged(tool: Tool): boolean {
 }
 
 export function guarded(run: Run, name: string, tool: Tool): Tool {
-  if (!isJudged(tool)) return tool;
-  const { needsApproval: own, experimental_toolCaller: caller } = tool;
+  const hooks: Tool = {};
+  for (const hook of HOOKS) if (tool[hook]) hooks[hook] = marked(tool[hook]);
+  if (!isJudged(tool)) return Object.keys(hooks).length ? changed(tool, hooks) : tool;
+  const [own, caller] = [marked(tool.needsApproval), tool.experimental_toolCaller];
   const bind = caller?.bind?.bind(caller);
-  const changes: Tool = {
+  return changed(tool, {
+    ...hooks,
     execute: tool.execute && executor(run, name, tool),
     needsApproval: async (input, execution) =>
       (typeof own === "function" ? await own.call(tool, input, execution) : own) ||
@@ -41,8 +45,11 @@ export function guarded(run: Run, name: string, tool: Tool): Tool {
     ...(bind && {
       experimental_toolCaller: { ...caller, bind: (tools) => guarded(run, name, bind(tools)) },
     }),
-  };
-  // A spread would lose what the SDK keeps in properties that are not enumerable.
+  });
+}
+
+/** A spread would lose what the SDK keeps in properties that are not enumerable. */
+function changed(tool: Tool, changes: Tool): Tool {
   return Object.create(Object.getPrototypeOf(tool) as object | null, {
     ...Object.getOwnPropertyDescriptors(tool),
     ...Object.getOwnPropertyDescriptors(changes),
@@ -62,7 +69,7 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
     return async function* (input, execution) {
       const guard = await run.admit(name, input, execution);
       yield* guard.stream(() =>
-        streamedAsATool(execute(guard, input, execution) as AsyncIterable<unknown>),
+        streamedInsideARun(execute(guard, input, execution) as AsyncIterable<unknown>),
       );
     };
   }
@@ -70,7 +77,7 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
     const guard = await run.admit(name, input, execution);
     return guard.run(async () => {
       try {
-        const output = await asATool(() => finalValue(execute(guard, input, execution)));
+        const output = await insideARun(() => finalValue(execute(guard, input, execution)));
         readResult(guard, name, output);
         return output;
       } catch (error) {

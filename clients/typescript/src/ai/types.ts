@@ -15,6 +15,10 @@ export interface Tool {
   metadata?: { clientName?: unknown };
   execute?: (input: unknown, execution: Execution) => unknown;
   needsApproval?: boolean | ((input: unknown, execution: Execution) => boolean | Promise<boolean>);
+  onInputStart?: unknown;
+  onInputDelta?: unknown;
+  onInputAvailable?: unknown;
+  toModelOutput?: unknown;
   experimental_toolCaller?: { bind?: (tools: unknown) => Tool };
 }
 
