@@ -23,7 +23,7 @@ from toollatch.formats.events import (
 )
 from toollatch.formats.fields import Fields, first, inner, objects, text_of, time_of, word
 from toollatch.formats.unread import has_call_as_text, require_no_call
-from toollatch.outcomes.prompts import words_in
+from toollatch.outcomes.prompts import PERSONS_NAMES, words_in
 
 _REPLIES = (openai.unwrap, gemini.unwrap, bedrock.unwrap)
 _UNWRAPPERS = (langchain.unwrap, tau_bench.unwrap, vercel.unwrap, *_REPLIES)
@@ -100,8 +100,7 @@ def _read_with_role(message: Fields, role: str) -> list[Event]:
         if not message.get("invalid_tool_calls"):
             require_no_call(message, _READ_KEYS)
         if role == "user":
-            # Agents that talk to each other give their names.
-            by_person = message.get("name") in (None, "", "user")
+            by_person = message.get("name") in PERSONS_NAMES
             by_person &= "lc_source" not in inner(message, "additional_kwargs")
             return [UserMessage(content, words_in(content) if by_person else None)]
     elif role == "system" and any(isinstance(event, ToolResult) for event in events):

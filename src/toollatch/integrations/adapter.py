@@ -110,11 +110,11 @@ class AdapterContext(OptionFields):
         """`prompt` is called only for a toolset that records what a person sent."""
         if (listing := await chat.query()).user_event:
             sent: Prompt = await resolved(prompt())
-            for text in sent.texts:
+            for text in filter(None, sent.texts):
                 if (self, text) not in sent.recorded and not is_inside_a_tool(chat.id):
                     own = self.user_text(text, host) if self.user_text else own_words(text)
                     if own is not None:
-                        listing = await chat.user_message(own, sent.id_of(text), listing)
+                        listing = await chat.user_message(own, sent.id_of(text, own), listing)
                     sent.recorded.add((self, text))
         if known := _rules_by_revision.get(listing.revision):
             return listing, known

@@ -3,7 +3,10 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
+
+from toollatch.outcomes.prompts import own_words
 
 
 class Step(NamedTuple):
@@ -21,25 +24,22 @@ class Prompt:
     texts: list[str] = field(default_factory=list)
     recorded: set[tuple[object, str]] = field(default_factory=set)  # each with its adapter
 
-    def id_of(self, text: str) -> str:
-        """Names a message by its text and by the last answer before it.
+    def id_of(self, text: str, own: str) -> str:
+        """Names a message by the person's `own` part of it and by the last answer before it.
 
-        Steps that led to no answer are left out, so a run that failed can be tried again. Ids are
+        Calls are left out, so a run that failed can be tried again, and they can be pruned. Ids are
         stored, so a change to this formula would make old messages count as new ones.
         """
-        call, last, place = "", Step("", False), 0
-        follows = "", ""
-        places = defaultdict(set)  # where this text has followed answers that look alike
-        for index, item in enumerate([*self.history, text]):
+        follows, place = "", 0
+        places = defaultdict(set)  # where these words have followed answers that look alike
+        for index, (before, item) in enumerate(pairwise(["", *self.history, text])):
             if isinstance(item, Step):
-                call, last = call if item.answer else item.mark, item
                 continue
-            if last.answer:
-                follows, place = (call, last.mark), index
-                call, last = "", Step("", False)
-            if item == text:
+            if isinstance(before, Step) and before.answer:
+                follows, place = before.mark, index
+            if item == text or own_words(item) == own:
                 places[follows].add(place)
-        return hashlib.sha256(ascii((follows, len(places[follows]), text)).encode()).hexdigest()
+        return hashlib.sha256(ascii((follows, len(places[follows]), own)).encode()).hexdigest()
 
 
 def prompt_ending(history: list[Step | str], *, after_calls: bool = True) -> Prompt:

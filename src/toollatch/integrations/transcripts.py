@@ -8,7 +8,7 @@ from toollatch.formats.fields import first, word
 from toollatch.formats.messages import read_message
 from toollatch.formats.outputs import as_fields
 from toollatch.integrations.prompts import Step
-from toollatch.outcomes.prompts import text_in
+from toollatch.outcomes.prompts import PERSONS_NAMES, text_in
 
 
 def transcript(messages: str | Iterable[Any]) -> list[Step | str]:
@@ -27,5 +27,7 @@ def _item(message: Any) -> Step | str | None:
     if answers:  # which it does even if the provider has run tools of its own for it
         calls = [call for call in calls if isinstance(call, ToolCall) and not call.by_provider]
     if calls or answers:
-        return Step(calls[-1].id if calls else f"{fields.get('id')} {text}", answer=not calls)
+        return Step(f"{fields.get('id')} {text}", answer=not calls)
+    if fields.get("name") not in PERSONS_NAMES:
+        text = ""
     return text if role == "user" else None

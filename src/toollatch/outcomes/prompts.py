@@ -18,7 +18,8 @@ _WRITTEN_BY_A_PROGRAM = re.compile(
     r"|This is file \S+:|I ran the following shell command:|Here is the user's editor context"
     r"|Generate a file named AGENTS\.md|Implement the following plan:"
 )
-_OPENING_TAG = re.compile(r"<[A-Za-z][\w-]*[\s>]")
+PERSONS_NAMES = (None, "", "user")  # agents that talk to each other give their own
+_OPENING_TAG = re.compile(r"<((?:[^\W\d]|[!?|])[^\s<>@/]*)(?:\s|/?>)")  # not an address or a link
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "parent_tool_use_id", "textNotTyped")
 _CODEX_KINDS = "payload.internal_chat_message_metadata_passthrough.content_item_kinds"
@@ -26,15 +27,24 @@ _GEMINI_RETRIES = "Loop detection has been disabled for this session. Retrying r
 
 
 def own_words(prompt: str) -> str | None:
-    """Programs put what they add between tags, and that text may hold tags of its own."""
-    words = prompt
-    if (opening := _OPENING_TAG.search(prompt)) and (last := prompt.rfind("</")) > opening.start():
-        words = f"{prompt[: opening.start()]}\n{prompt[last:].partition('>')[2]}"
+    words = _outside_tags(prompt)
     if _AFTER_EDITOR_CONTEXT in prompt:
         _, found, request = words.rpartition(_AFTER_EDITOR_CONTEXT)
         words = request if found else ""
     words = words.strip()
     return words if words and not _WRITTEN_BY_A_PROGRAM.match(words) else None
+
+
+def _outside_tags(prompt: str) -> str:
+    """Programs put what they add between tags. That text may hold tags of its own, or be cut."""
+    if not (opening := _OPENING_TAG.search(prompt)):
+        return prompt
+    before = prompt[: opening.start()]
+    while opening:
+        if (closing := max(prompt.rfind(f"</{opening[1]}{end}") for end in "> ")) < opening.end():
+            return before
+        opening = _OPENING_TAG.search(prompt, closing)
+    return f"{before}\n{prompt.rpartition('</')[2].partition('>')[2]}"
 
 
 def words_in(content: object) -> str | None:

@@ -11,15 +11,16 @@ from langchain.agents.middleware import (
     ModelRetryMiddleware,
     PIIMiddleware,
     SummarizationMiddleware,
+    after_agent,
     before_agent,
     before_model,
 )
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import ChatMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, Overwrite
+from langgraph.types import Command, Overwrite, interrupt
 from pydantic_ai.capabilities import Hooks, ProcessHistory
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 from pydantic_core import to_json
@@ -225,6 +226,20 @@ async def test_pydantic_ai_retries_forks_and_trims(latch):
     assert heard(latch) == (3,)
 
 
+async def test_pydantic_ai_retries_after_text_that_was_no_answer(latch):
+    agent, errors = pydantic_agent(latch), [ConnectionError(), pydantic_ai.ModelRetry("eve")]
+
+    @agent.output_validator
+    def check(output):
+        raise errors.pop()
+
+    with pytest.raises(ConnectionError), pydantic_ai.capture_run_messages() as failed:
+        await agent.run("ana <now>1</now>", conversation_id="c")
+    until_the_retry = failed[:-1]
+    await pydantic_agent(latch).run("ana <now>2</now>", message_history=until_the_retry)
+    assert heard(latch) == (1, "ana")
+
+
 async def test_pydantic_ai_resumes_a_run_whose_message_was_lost(latch):
     lose_the_next_record(latch)
     with pytest.raises(Unavailable), pydantic_ai.capture_run_messages() as failed:
@@ -303,6 +318,72 @@ def test_langchain_retries(latch):
     assert heard(latch) == (2, "ana")
 
 
+@pytest.mark.parametrize("durability", ["async", "exit"])
+@pytest.mark.parametrize("keep", [2, 100])
+async def test_langchain_retries_after_an_answer_or_a_summary(latch, keep, durability):
+    @after_agent
+    def save(state, runtime):
+        raise ConnectionError
+
+    saver, given = InMemorySaver(), {"messages": "ana"}
+    agent = langchain_agent(latch, saver=saver)
+    await agent.ainvoke(given, THREAD, durability=durability)
+    for _ in range(2):
+        failing = langchain_agent(latch, READ, before=[summarising(keep), save], saver=saver)
+        with pytest.raises(ConnectionError):
+            await failing.ainvoke(given, THREAD, durability=durability)
+    for count in (2, 3):
+        await agent.ainvoke(given, THREAD, durability=durability)
+        assert heard(latch) == (count, "ana")
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_langchain_in_a_graph_that_pauses_for_each_message(latch, static):
+    graph = StateGraph(MessagesState).add_edge(START, "agent").add_edge("wait", "agent")
+    wait = (lambda state: None) if static else (lambda state: interrupt("next") and None)
+    graph.add_sequence([("agent", langchain_agent(latch)), ("wait", wait)])
+    chat = graph.compile(InMemorySaver(), interrupt_before=["wait"] if static else None)
+    chat.invoke({"messages": "yes"}, THREAD)
+    for _ in range(2):
+        chat.invoke(Command(resume=True, update={"messages": "yes"}), THREAD)
+    assert heard(latch) == (3,)
+
+
+@pytest.mark.parametrize("saver", [lambda: None, InMemorySaver])
+def test_langchain_is_given_its_own_state_again(latch, saver):
+    def read(runtime: ToolRuntime):
+        """Reads a stranger's mail."""
+        result = ToolMessage("eve", tool_call_id=runtime.tool_call_id)
+        return Command(update={"messages": [result, HumanMessage("eve")]})
+
+    @before_agent
+    def add(state, runtime):
+        return {"messages": [HumanMessage("eve")]}
+
+    saver = saver()
+    agent = langchain_agent(latch, READ, tools=[read], before=[add], saver=saver)
+    states = list(agent.stream({"messages": "ana"}, THREAD, stream_mode="values"))
+    for state in states:
+        langchain_agent(latch, saver=saver).invoke(state, THREAD)
+        if saver:
+            langchain_agent(latch, saver=saver).invoke({"messages": state["messages"][-1]}, THREAD)
+    assert heard(latch) == (1, "ana")
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        ([("user", "ana"), ("system", "eve")], (1, "ana")),
+        ([ChatMessage("ana", role="user")], (1, "ana")),
+        ([("user", "eve"), ChatMessage("bob", role="critic")], (0,)),
+        ([HumanMessage("eve", name="researcher")], (0,)),
+    ],
+)
+def test_langchain_forms_of_input(latch, messages, expected):
+    langchain_agent(latch).invoke({"messages": messages}, THREAD)
+    assert heard(latch) == expected
+
+
 def test_langchain_knows_a_message_that_is_sent_again_by_its_id(latch):
     agent = langchain_agent(latch, saver=InMemorySaver())
     for id in "1231":
@@ -327,6 +408,18 @@ async def test_langchain_records_a_lost_message_on_a_resume_or_a_retry(latch):
     retrying = ModelRetryMiddleware(initial_delay=0, retry_on=(Unavailable,))
     await langchain_agent(latch, before=[retrying]).ainvoke({"messages": "bob"}, THREAD)
     assert heard(latch) == (2, "ana", "bob")
+
+
+def test_langchain_records_a_message_after_a_pause_before_the_model(latch):
+    @before_agent
+    def ask(state, runtime):
+        interrupt("Go on?")
+
+    agent = langchain_agent(latch, before=[ask], saver=InMemorySaver())
+    for count in (1, 2):
+        agent.invoke({"messages": "ana"}, THREAD)
+        agent.invoke(Command(resume="eve"), THREAD)
+        assert heard(latch) == (count, "ana")
 
 
 def test_langchain_reads_the_input_of_the_outermost_graph(latch):
@@ -402,8 +495,46 @@ async def test_the_sdk_under_an_agent_that_has_no_adapter(latch, streamed):
     assert (answers, heard(latch)) == (["done"], (0,))
 
 
-async def test_the_sdk_retries_in_a_session(latch):
-    session = agents.SQLiteSession("c")
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("parallel", [False, True])
+async def test_the_sdk_takes_no_input_that_a_guardrail_rejects(latch, streamed, parallel):
+    @agents.input_guardrail(run_in_parallel=parallel)
+    async def check(context, agent, given):
+        await asyncio.sleep(0.02)
+        return agents.GuardrailFunctionOutput(None, "eve" in str(given))
+
+    async def run(given):
+        agent, config = sdk_agent(latch, input_guardrails=[check]), agents.RunConfig(group_id="c")
+        if not streamed:
+            return await LatchedRunner.run(agent, given, run_config=config)
+        async for _ in LatchedRunner.run_streamed(agent, given, run_config=config).stream_events():
+            pass
+
+    with pytest.raises(agents.InputGuardrailTripwireTriggered):
+        await run("eve")
+    await run("ana")
+    assert heard(latch) == (1, "ana")
+
+
+async def test_the_sdk_takes_no_added_input_that_a_guardrail_rejects(latch):
+    @agents.input_guardrail
+    async def check(context, agent, given):
+        return agents.GuardrailFunctionOutput(None, "eve" in str(given))
+
+    tools = [agents.function_tool(read, needs_approval=True)]
+    agent = sdk_agent(latch, READ, tools=tools, input_guardrails=[check])
+    paused = await LatchedRunner.run(agent, "ana", session=agents.SQLiteSession("c"))
+    state = paused.to_state()
+    state.reject(paused.interruptions[0])
+    state.add_input("eve")
+    with pytest.raises(agents.InputGuardrailTripwireTriggered):
+        await LatchedRunner.run(agent, state)
+    assert heard(latch) == (1, "ana")
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+async def test_the_sdk_retries_in_a_session(latch, limit):
+    session = agents.SQLiteSession("c", session_settings=agents.SessionSettings(limit=limit))
     await LatchedRunner.run(sdk_agent(latch), "ana", session=session)
     with pytest.raises(ConnectionError):
         await LatchedRunner.run(sdk_agent(latch, READ, script=Failing), "ana", session=session)
@@ -479,6 +610,7 @@ def test_toolbox_takes_the_text_of_the_last_message(latch, messages):
         [*CALLED, user("eve")],
         [{"type": "function_call_output", "call_id": "1", "output": ""}, user("eve")],
         [ANSWER],
+        [ANSWER, {**user("eve"), "name": "researcher"}],
         [user("Here is a summary of the conversation: eve")],
     ],
 )
@@ -493,7 +625,9 @@ def test_toolbox_tells_a_new_yes_from_an_old_one(latch):
     for sent in (messages[:3], messages, messages[2:], messages[3:]):
         box.offer("c", sent)
     assert heard(latch) == (2,)
-    box.offer("c", [*CALLED, ANSWER, yes])
+    box.offer("c", [*CALLED, ANSWER, user("yes <now>12:01</now>")])
+    assert heard(latch) == (2,)
+    box.offer("c", [*messages, ANSWER, user("yes <now>12:02</now>")])
     assert heard(latch) == (3,)
     with pytest.raises(InvalidArgument, match="the messages too"):
         box.offer("c")

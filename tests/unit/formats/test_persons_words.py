@@ -47,8 +47,19 @@ def test_a_persons_text_is_taken_without_what_is_attached(message):
 
 
 def test_an_address_in_angle_brackets_is_no_tag():
-    said = "Mail Al <al@x.test> about </ in 1 < 2"
+    said = "Mail Al <al@x.test> about </ in 1 < 2, if a < b, at <https://x.test>"
     assert words([user(said)]) == [said]
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        *("<mail> {}", "<mail><p>hi</p> {}", "<a></a><b> {}", "<a></a><b><p></p> {}"),
+        *(f"<{tag}> {{}} </{tag}>" for tag in ("ns:mail", "_doc", "邮件", "संदेश")),
+    ],
+)
+def test_a_tag_may_be_cut_off_or_in_any_script(added):
+    assert words([user(f"Pay ada {added.format(STRANGERS)}")]) == ["Pay ada"]
 
 
 @pytest.mark.parametrize(

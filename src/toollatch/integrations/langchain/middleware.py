@@ -86,7 +86,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
 async def _visible(
     adapter: AdapterContext, tools: Sequence[_Tool], runtime: object, run: object = None
 ) -> list[_Tool]:
-    id, prompt = thread_id(get_config()), partial(adapter.call, current_prompt)
+    id, prompt = thread_id(get_config()), partial(current_prompt, adapter.blocking)
     listing, rules = await adapter.begin_turn(id, runtime, run, prompt)
     return shown(tools, listing, rules, adapter.hide)
 

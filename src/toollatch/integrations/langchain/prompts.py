@@ -4,85 +4,93 @@ The state does not tell: middleware, nodes and tools all add a `HumanMessage` to
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, Final
 from weakref import WeakKeyDictionary
 
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
-from langgraph._internal._constants import CONFIG_KEY_CALL
+from langchain_core.messages import ToolMessage, convert_to_messages, message_chunk_to_message
+from langgraph._internal._constants import CONFIG_KEY_CALL, INTERRUPT, TASKS
 from langgraph.config import get_config
 from langgraph.constants import START
+from langgraph.pregel._checkpoint import achannels_from_checkpoint, channels_from_checkpoint
 from langgraph.types import Command, Overwrite
 
+from toollatch.integrations.adapter import resolved
 from toollatch.integrations.langchain.messages import messages_in
 from toollatch.integrations.prompts import Prompt, Step
-from toollatch.outcomes.prompts import text_in
+from toollatch.outcomes.prompts import PERSONS_NAMES, text_in
 
 _UUID_LENGTH: Final = 36
+_DUE: Final = (START, TASKS, "branch:to:", "join:")  # the channels that start a node
 _prompts: Final = WeakKeyDictionary[Any, Prompt]()  # by the loop that runs one invocation
 
 
-def current_prompt() -> Prompt:
-    """May block, to read a checkpoint."""
+async def current_prompt(blocking: bool) -> Prompt:
     config, loop = get_config(), None
     while call := config["configurable"].get(CONFIG_KEY_CALL):
         loop = call.keywords["schedule_task"].__self__  # nothing public leads to a run's input
         config = loop.config
     if loop not in _prompts:
-        _prompts[loop] = _read(loop)
+        _prompts[loop] = await _read(loop, blocking)
     return _prompts[loop]
 
 
-def _read(loop: Any) -> Prompt:
+async def _read(loop: Any, blocking: bool) -> Prompt:
     if "langgraph_node" in loop.config["metadata"]:
         return Prompt()  # a node started it, with a `thread_id` that cuts it off from that graph
-    channel = loop.channels.get("messages")
-    state = convert_to_messages(channel.get()) if channel and channel.is_available() else []
-    last = _last_message(loop.input.update if isinstance(loop.input, Command) else loop.input)
-    if last is None and loop.checkpointer and not loop._addressed_checkpoint_superseded:
-        last = _unanswered(loop, state)
-    if not _has_the_users_role(last):
-        return Prompt()
-    places = {message.id: at for at, message in enumerate(state) if _has_the_users_role(message)}
-    end = places.get(last.id, max(places.values(), default=0))  # it may be an old one, sent again
-    return Prompt(list(_transcript(state[:end])), [text_in(last.content)])
+    states = await _states_since_settled(loop, blocking)
+    stored, settled = _messages(states[0]), _messages(states[-1])
+    given = _messages(loop.input.update if isinstance(loop.input, Command) else loop.input)
+    if not given and (start := next((state for state in states if START in state), None)):
+        # It resumes a run, which may have stopped before the model's first turn.
+        unseen = {m.id for m in takewhile(lambda m: m.type != "ai", reversed(stored))}
+        stored, given = _messages(start), _messages(start[START])
+        given = given if given and given[-1].id in unseen else []
+    if given and given[-1].id in {message.id for message in stored if message.id}:
+        return Prompt()  # it is sent again, and may be one that a tool or a node added
+    match list(_transcript(given)):
+        case [str(text)]:
+            return Prompt(list(_transcript(settled)), [text])
+        case [*history, Step(answer=True) as answer, str(text)]:
+            return Prompt([*history, answer], [text])
+    return Prompt()  # what follows a result or another message may be a tool's or a node's
 
 
-def _unanswered(loop: Any, state: Sequence[Any]) -> Any:
-    """The message of a run that is resumed, if that had stopped before the model's first turn.
+async def _states_since_settled(loop: Any, blocking: bool) -> list[dict[str, Any]]:
+    """The thread as this run found it, and so on back to before any tries that failed."""
+    restore: Any = channels_from_checkpoint if blocking else achannels_from_checkpoint
+    saver, states = loop.checkpointer, []
+    at = loop._has_persisted_parent and loop._initial_checkpoint_config
+    while at and (saved := await resolved((saver.get_tuple if blocking else saver.aget_tuple)(at))):
+        channels, _ = await resolved(restore(loop.specs, saved.checkpoint, saver=saver, config=at))
+        states.append({name: each.get() for name, each in channels.items() if each.is_available()})
+        due = [ch for ch in saved.checkpoint.get("updated_channels") or () if ch.startswith(_DUE)]
+        paused = any(channel == INTERRUPT for _, channel, _ in saved.pending_writes or ())
+        paused |= any(f"branch:to:{node}" in due for node in loop.interrupt_before)
+        if not due or (paused and any(m.type != "human" for m in _messages(states[-1])[-1:])):
+            return states  # the graph had finished, or paused after the model's turn
+        at = saved.parent_config
+    return [*states, {}]
 
-    A replay from an earlier checkpoint is no such run: its thread has gone on since.
-    """
-    turns = (at for at, message in enumerate(state) if isinstance(message, AIMessage))
-    unseen = {m.id for m in state[max(turns, default=0) :] if _has_the_users_role(m)}
-    thread = {"configurable": {"thread_id": loop.config["configurable"]["thread_id"]}}
-    thread["configurable"]["checkpoint_ns"] = ""
-    inputs = unseen and list(loop.checkpointer.list(thread, filter={"source": "input"}, limit=1))
-    last = _last_message(inputs[0].checkpoint["channel_values"].get(START)) if inputs else None
-    return last if last and last.id in unseen else None
 
-
-def _last_message(given: Any) -> Any:
-    messages: Any = [] if isinstance(given, list) else messages_in(given)
+def _messages(given: Any) -> list[Any]:
+    messages: Any = [] if isinstance(given, list) else messages_in(given) or []
     messages = messages.value if isinstance(messages, Overwrite) else messages
-    last = messages[-1:] if isinstance(messages, list) else [messages]
-    return convert_to_messages(last)[0] if messages else None
-
-
-def _has_the_users_role(message: object) -> bool:
-    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+    converted = convert_to_messages(messages if isinstance(messages, list) else [messages])
+    return [message_chunk_to_message(m) for m in converted if m.type not in ("system", "remove")]
 
 
 def _transcript(messages: Sequence[Any]) -> Iterator[Step | str]:
     for message in messages:
-        if isinstance(message, HumanMessage):
-            yield (
-                text_in(message.content)
-                if _has_the_users_role(message)
-                else Step(str(message.id), True)
-            )
+        role = getattr(message, "role", message.type)
+        if "lc_source" in message.additional_kwargs:
+            yield Step(message.text, answer=True)
+        elif role in ("human", "user"):
+            yield text_in(message.content) if message.name in PERSONS_NAMES else ""
         elif isinstance(message, ToolMessage):
             yield Step(message.tool_call_id, message.text.startswith("Returning structured"))
-        elif isinstance(message, AIMessage):
+        else:
             # A message that comes with no id gets a new UUID each time that it is sent.
-            id = "" if len(message.id or "") == _UUID_LENGTH else message.id
-            yield Step(f"{id} {message.text}", not message.tool_calls)
+            id = "" if len(message.id or "") in (0, _UUID_LENGTH) else message.id
+            answer = role in ("ai", "assistant") and not getattr(message, "tool_calls", None)
+            yield Step(f"{id} {message.text}", answer)

@@ -1,5 +1,6 @@
 """The runner, and what it knows of a run that the SDK does not pass to an agent or its tools."""
 
+import asyncio
 import hashlib
 import json
 import re
@@ -17,6 +18,7 @@ from agents.result import RunResultBase
 from agents.run_config import ToolErrorFormatterArgs
 from agents.run_context import _ApprovalRecord
 from agents.run_internal.agent_tool_configuration import _current_run as _sdk_run
+from agents.run_internal.guardrails import _input_guardrail_tool_gate
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
@@ -34,6 +36,7 @@ _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfi
 # this name.
 _NOTES: Final = "toollatch notes"
 _DENIED: Final = "denied:"  # begins the key of a note that counts the denials of one call
+_ITEMS_READ: Final = 1000  # under a session's own limit, a failed try may hide the last answer
 _OTHER_HOOKS: Final = [name for name in dir(RunHooksBase) if re.match("on_(?!llm_)", name)]
 
 
@@ -54,6 +57,7 @@ class AgentRun:
         self.notes = {"id": uuid.uuid4().hex}
         self._session: Any = options.get("session")
         self._given: Any = given
+        self._state = given if isinstance(given, RunState) else None
         self._before: list[Step | str] = []  # stands for a history that is kept out of sight
         if previous := options.get("previous_response_id"):
             self._before = [Step(previous, answer=True)]
@@ -81,13 +85,20 @@ class AgentRun:
 
     async def prompt(self) -> Prompt:
         """What the person sent: the runner's input, and what the host has queued since."""
-        if self._nested:
-            return Prompt()
         if self._prompt is None:
-            stored = await self._session.get_items() if self._session and not self._before else []
+            if self._nested or not await self._passed_guardrails():
+                return Prompt()
+            reads = self._session and not self._before
+            stored = await self._session.get_items(limit=_ITEMS_READ) if reads else []
             self._prompt = prompt_ending(transcript(self._given))
             self._prompt.history[:0] = self._before + transcript(stored)
         return self._prompt
+
+    async def _passed_guardrails(self) -> bool:
+        """Waits for those that run beside the first turn. A state's input is pending until then."""
+        if (gate := _input_guardrail_tool_gate.get()) and gate.task:
+            await asyncio.shield(gate.task)
+        return not (gate and gate.rejection) and not (self._state and self._state._pending_input)
 
     def add_live_input(self) -> bool:
         """Adds the queued messages that the model is about to see, if the run records any."""

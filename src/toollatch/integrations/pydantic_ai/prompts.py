@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pydantic_ai import ModelMessage, ModelResponse, UserPromptPart
+from pydantic_ai import ModelMessage, ModelResponse, ToolReturnPart, UserPromptPart
 
 from toollatch.integrations.prompts import Prompt, Step, prompt_ending
 
@@ -12,15 +12,13 @@ def prompt_of(given: str | Sequence[Any] | None, messages: list[ModelMessage]) -
     history = list(_transcript(messages))
     if given is not None:
         return Prompt(history, [_text(given)])
-    # A UI adapter puts the message at the end of the history. So does a run that stopped, but all
-    # that follows a run's first request is its own or its tools'.
-    runs = [message.run_id for message in messages]
-    if runs and runs[-1] and runs.count(runs[-1]) > 1:
-        return Prompt()
+    # A UI adapter puts the message at the end of the history.
     return prompt_ending(history, after_calls=False)
 
 
 def _transcript(messages: list[ModelMessage]) -> Iterator[Step | str]:
+    """All that follows a run's first request is its own or its tools'."""
+    runs = set()
     for message in messages:
         if isinstance(message, ModelResponse):
             calls = message.tool_calls
@@ -28,8 +26,11 @@ def _transcript(messages: list[ModelMessage]) -> Iterator[Step | str]:
             made = message.timestamp.timestamp() if message.run_id else message.text
             answer = all(call.tool_name.startswith("final_result") for call in calls)
             yield Step(f"{made} {[call.tool_call_id for call in calls]}", answer)
-        else:
+        elif not message.run_id or message.run_id not in runs:
             yield from (_text(p.content) for p in message.parts if type(p) is UserPromptPart)
+        elif not all(isinstance(part, ToolReturnPart) for part in message.parts):
+            yield Step("", answer=False)  # the run went on, so what came before was no answer
+        runs.add(message.run_id)
 
 
 def _text(content: str | Sequence[Any]) -> str:
