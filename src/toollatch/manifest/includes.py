@@ -85,6 +85,9 @@ class _Merger:
                 self._claim(place(name), TOOL_KEYS, entry.given)
             earlier = self.entries.get(name)
             self.entries[name] = self._merged(earlier, entry) if earlier else entry
+        for name, entry in self.entries.items() if settings.get("shadow") else ():
+            if entry.tool.covers and entry.given.get("shadow") is False:
+                report.problem(place(name, "mode"), "a toolset in shadow mode enforces nothing")
 
     def check_listed(self) -> None:
         """A tool that its list has renamed would otherwise lose its rules, and still run."""

@@ -94,6 +94,11 @@ def test_paths_are_relative_to_their_file_and_each_is_read_once(loaded):
             "[{name: pay}, {name: g, covers: pay, mode: shadow}]",
             "main.yaml: tool 'g': a group in shadow mode goes in one file",
         ),
+        (
+            "mode: shadow",
+            "[{name: pay}, {name: g, covers: pay, mode: enforce, maxRuns: 1}]",
+            "main.yaml: tool 'g', mode: a toolset in shadow mode enforces nothing",
+        ),
         ("tools: [{name: pays, maxRuns: 1}]", PROVIDERS, "main.yaml: tool 'pays': no list has"),
         ("tools: [{name: g, covers: pays}]", PROVIDERS, "main.yaml: tool 'g': no list has 'pays'"),
         (
