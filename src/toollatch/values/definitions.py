@@ -104,7 +104,7 @@ def written_out(rules: Rules) -> Rules:
 def part_written_out(part: Any, defined: Mapping[str, str], kind: object = Cel) -> Any:
     """An entry, one of its rules, or an expression. `kind` is the type of its field."""
     if defined and isinstance(part, Struct):
-        kinds = part.__annotations__
+        kinds = type(part).__annotations__
         fields = set_fields(part).items()
         return replace(part, **{n: part_written_out(one, defined, kinds[n]) for n, one in fields})
     if isinstance(part, tuple):

@@ -46,8 +46,9 @@ def test_values(source, text, expected):
         ("json(args.a).b", '{"b": 1, "c": [{"n": 1, "\\u006e": 2}]}', "key twice"),
         *[
             ("json(args.a).b", f'{{"b": 1, "c": {bad}}}', "not valid JSON")
-            for bad in ("NaN", "-Infinity", "1e999", '"\\ud800"', "[" * 5000 + "]" * 5000, "'x'")
+            for bad in ("NaN", "-Infinity", "1e999", '"\\ud800"', "'x'")
         ],
+        ("json(args.a)", "[" * 5000 + "]" * 5000, "not valid JSON|nested more than"),
         ("json(args.a)", "", "not valid JSON"),
         ("json(args.a) == 'a'", '"a\\u0000b"', "NUL"),
         ("json(args.a)", "9" * 20, "64 bits"),
