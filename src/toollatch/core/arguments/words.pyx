@@ -33,7 +33,7 @@ cdef str LINK = "\0"  # no value holds a NUL
 
 cdef list vouched_for(str text):
     """The forms of the whole text, of each phrase in quotes, and of each word."""
-    cdef list forms = [], phrases = [text, text.strip()]
+    cdef list forms = [], phrases = list({text, text.strip()})
     for quote, phrases_in in QUOTED:
         if quote in text:
             phrases += phrases_in(text)
