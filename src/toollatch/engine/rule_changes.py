@@ -42,9 +42,13 @@ def _version(limit: CompiledLimit, tool: Tool) -> Version:
     written = limit.written
     licence = "true" if written.start_afresh is True else written.start_afresh or ""
     meaning = limit.shared, limit.counts, written.per, written.sum, written.was, licence
-    version = Version(limit.rule, tool.covers, limit.window, *meaning, picks_calls=bool(tool.when))
-    return replace(
-        version, arguments_from=tool.arguments_from if written.per or written.sum else ""
+    return Version(
+        limit.rule,
+        tool.covers,
+        limit.window,
+        *meaning,
+        picks_calls=bool(tool.when),
+        arguments_from=tool.arguments_from if written.per or written.sum else "",
     )
 
 
