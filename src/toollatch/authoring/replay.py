@@ -20,10 +20,9 @@ from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 from toollatch.formats.events import UserMessage
 from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN
-from toollatch.rules import Rerun, Rules, Scope
+from toollatch.rules import Rerun, Rules, Scope, Tool
 from toollatch.text import quoted
 
-_OUTCOMES = {outcome.value: outcome for outcome in Outcome}  # calling an enum is slow
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
 _NOT_THE_PERSONS = "a prompt was left out, since it has no words that are surely the person's"
 
@@ -55,7 +54,8 @@ def replay(
 ) -> Iterator[tuple[Trace, list[ReplayedCall]]]:
     """Gives each trace with a verdict for each call. `ReplayOptions` has the keywords."""
     chosen = ReplayOptions(**options)
-    rules = _with_own_counts(rules) if chosen.independent else rules
+    if chosen.independent:
+        rules = replace(rules, tools=tuple(map(_with_own_counts, rules.tools)))
     shares = any(limit.scope is Scope.TOOLSET for tool in rules.tools for limit in tool.limits)
     sidecar = _SimulatedSidecar(rules, chosen)
     with sidecar.latch:
@@ -69,14 +69,9 @@ def replay(
         yield from sidecar.play(interleaved)
 
 
-def _with_own_counts(rules: Rules) -> Rules:
-    tools = (
-        replace(
-            tool, limits=tuple(replace(limit, scope=Scope.CONVERSATION) for limit in tool.limits)
-        )
-        for tool in rules.tools
-    )
-    return replace(rules, tools=tuple(tools))
+def _with_own_counts(tool: Tool) -> Tool:
+    limits = (replace(limit, scope=Scope.CONVERSATION) for limit in tool.limits)
+    return replace(tool, limits=tuple(limits))
 
 
 class _SimulatedSidecar:
@@ -206,17 +201,14 @@ class _Player:
             ending = FAILED
         if ending.warning:
             replayed.notices += (ending.warning,)
-        outcome = _OUTCOMES[ending.outcome]
-        if verdict.run and not verdict.wants_result:
-            replayed.errors = self._chat.record(verdict.run, outcome).warnings
-            return
+        is_read = recorded.result is not None and (verdict.wants_result or not verdict.run)
         done = self._chat.record(
             verdict.run or call,  # an event has no run
-            outcome,
-            result=UNSET if recorded.result is None else recorded.result,
-            arguments=call.arguments if verdict.run else None,
-            validated=call.validated if verdict.run else None,
-            tool_error=ending.tool_error and recorded.result is not None,
+            Outcome(ending.outcome),
+            result=recorded.result if is_read else UNSET,
+            arguments=call.arguments if verdict.wants_result else None,
+            validated=call.validated if verdict.wants_result else None,
+            tool_error=ending.tool_error and is_read,
             context=recorded.context,
         )
         replayed.errors = done.warnings

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from toollatch.authoring.step_reader import StepReader, read_context, read_mapping
 from toollatch.authoring.steps import Difference, Player, Step, expected_reason
 from toollatch.core.kinds import Reason
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, LatchError
 from toollatch.formats.fields import seconds
 from toollatch.manifest import Manifest, ManifestError, load
 from toollatch.manifest.keys import TOOLSET_KEYS
@@ -60,12 +60,15 @@ def first_difference(file: ScenarioFile, scenario: Scenario) -> dict[str, str]:
     """Empty if it passes. Each has a latch of its own, so that none finds another's counts."""
     player = Player(file.manifest.rules, scenario.start, scenario.context)
     with player.latch:
-        for step in scenario.steps:
+        for where, kind, values in scenario.steps:
             try:
-                player.play(step)
+                player.play(kind, values)
+                continue
             except Difference as difference:
                 what, expected, actual = difference.args
-                return {"where": step.where, "what": what, "expected": expected, "actual": actual}
+            except LatchError as error:
+                what, expected, actual = "the step", "an answer", f"an error: {error}"
+            return {"where": where, "what": what, "expected": expected, "actual": actual}
     return {}
 
 

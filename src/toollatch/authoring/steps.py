@@ -10,7 +10,6 @@ from toollatch.api.latch import Latch
 from toollatch.core._core import Call, Settle
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
 FIRST_CONVERSATION = "main"
@@ -40,13 +39,7 @@ class Player:
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
 
-    def play(self, step: Step) -> None:
-        try:
-            self._play(step.kind, step.values)
-        except LatchError as error:
-            raise Difference("the step", "an answer", f"an error: {error}") from None
-
-    def _play(self, kind: str, values: Values) -> None:
+    def play(self, kind: str, values: Values) -> None:
         if kind == "conversation":
             self._conversation = values[kind]
         context = values.get("context", self._contexts.get(self._conversation, self._context))

@@ -1,6 +1,6 @@
 """Takes tools out of a list or a request, wherever they are nested. The input is not changed."""
 
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from copy import copy
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -53,11 +53,10 @@ def narrowed_mapping(tools: Fields, names: Names, narrow: Narrow) -> dict[Any, A
     if not _STRUCTURE.isdisjoint(map(fold, map(str, tools))):
         key = enclosed_key(tools)
         if key is not None and _holds_tools(tools[key]):
-            recorder = _Recorder(names)
-            inside = narrow(tools[key], recorder)
+            inside = narrow(tools[key], names)
             if isinstance(inside, Mapping) and enclosed_key(inside) is not None:
                 return {**tools, key: inside}
-            return with_choice_among({**tools, key: inside}, recorder.shown)
+            return with_choice_among({**tools, key: inside}, names if inside else ())
         if _is_one_tool(tools):
             raise InvalidArgument(
                 "give a list of tools, or a mapping from names to tools, not one tool"
@@ -65,7 +64,7 @@ def narrowed_mapping(tools: Fields, names: Names, narrow: Narrow) -> dict[Any, A
     return {name: tool for name, tool in tools.items() if name in names}
 
 
-def with_choice_among(request: Fields, shown: Collection[str]) -> dict[Any, Any]:
+def with_choice_among(request: Fields, shown: Names) -> dict[Any, Any]:
     """Keeps a request's choice of tool in step with its tools: providers reject any other."""
     narrowed = {}
     for key, value in request.items():
@@ -76,7 +75,7 @@ def with_choice_among(request: Fields, shown: Collection[str]) -> dict[Any, Any]
     return narrowed
 
 
-def _narrowed_choice(choice: Any, shown: Collection[str]) -> object:
+def _narrowed_choice(choice: Any, shown: Names) -> object:
     if hasattr(choice, "model_dump"):
         choice = choice.model_dump(exclude_none=True)
     if not isinstance(choice, Mapping):
@@ -165,16 +164,3 @@ def _is_one_tool(tools: Fields) -> bool:
     levels = (tools, *(tools[key] for key in wrapper_keys(tools)))
     named = any(isinstance(level.get(key_of(level, "name")), str) for level in levels)
     return named or isinstance(tools.get("type"), str) or members_key(tools) is not None
-
-
-class _Recorder:
-    """Notes which names were shown."""
-
-    def __init__(self, names: Names) -> None:
-        self._names = names
-        self.shown: set[str] = set()
-
-    def __contains__(self, name: Any) -> bool:
-        if shown := name in self._names:
-            self.shown.add(name)
-        return shown

@@ -1,11 +1,11 @@
 """Finds what looks like a call in something that no format has read. It must not be passed over."""
 
-import json
 import re
 from collections.abc import Container
 
 from toollatch.errors import InvalidArgument
 from toollatch.formats.fields import Fields, fold, inner
+from toollatch.outcomes.results import parsed
 
 _CALL = r"(tool|function|func|mcp)(call|use|invocation|request|execution)s?"
 _CALL_KEY = re.compile(_CALL)
@@ -50,13 +50,10 @@ def sign_of_call(value: object, by_shape: bool) -> str:
 def has_call_as_text(text: str) -> bool:
     if ("<" in text or "[T" in text) and _CALL_IN_TEXT.search(text.partition("```")[0]):
         return True
-    try:
-        value = json.loads(text) if text.lstrip().startswith(("{", "[")) else None
-    except ValueError:
-        return False
+    value = parsed(text) if text.lstrip().startswith(("{", "[")) else None
     # A structured answer may have any other shape.
     bare = isinstance(value, dict) and set(value) in _BARE_CALLS
-    return bare or (value is not None and bool(sign_of_call(value, by_shape=False)))
+    return bare or bool(sign_of_call(value, by_shape=False))
 
 
 def _sign(fields: Fields, by_shape: bool) -> str:
