@@ -29,7 +29,7 @@ def usage(
         return [engine.execute(Usage(toolset, key.conversation, limit, _ids_of(limit, key)))], ""
     if limit.per and not (key.per or key.id):
         return in_use(engine, toolset, [limit], size, token, with_freed)
-    return [fullest(uses(engine, toolset, limit, _ids_of(limit, key), Pace()))], ""
+    return [fullest(uses(engine, toolset, [limit], _ids_of(limit, key)))], ""
 
 
 def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
@@ -72,33 +72,28 @@ def in_use(
 ) -> tuple[list[Use], str]:
     """Those of one page of toolset counts that belong to these limits, and hold something."""
     prefix = limits[0].id if len(limits) == 1 else ""
-    ids, token = scan_counts(engine, toolset, size, token, prefix)
-    pace, found = Pace(), []
-    for limit in sorted((limit for limit in limits if limit.shared), key=lambda limit: limit.id):
-        found += uses(engine, toolset, limit, [id for id in ids if id.startswith(limit.id)], pace)
+    heads, token = engine.scan(Scan(toolset, Order.ID, size, token, prefix, Kind.COUNT))
+    found = uses(engine, toolset, limits, [head.id for head in heads])
     return [use for use in found if use.used or use.damage or (with_freed and use.last_free)], token
 
 
 def uses(
-    engine: Engine, toolset: str, limit: CompiledLimit, ids: Sequence[str], pace: Pace
+    engine: Engine, toolset: str, limits: Sequence[CompiledLimit], ids: Sequence[str]
 ) -> list[Use]:
-    read = partial(_use, limit)
+    """Of those toolset counts that belong to these limits."""
+    pace = Pace()
     return [
         Use(limit, id, 0, damage=str(use)) if isinstance(use, DataLoss) else use
-        for step in pace.steps(ids)
-        for id, use in zip(step, read_counts(engine, toolset, step, read), strict=True)
+        for limit in sorted((limit for limit in limits if limit.shared), key=lambda limit: limit.id)
+        for step in pace.steps([id for id in ids if id.startswith(limit.id)])
+        for id, use in zip(
+            step, read_counts(engine, toolset, step, partial(_use, limit)), strict=True
+        )
     ]
 
 
 def _use(limit: CompiledLimit, count: SharedCount) -> Use:
     return Use(limit, count.id, count.use(limit), count.frees[-1] if count.frees else None)
-
-
-def scan_counts(
-    engine: Engine, toolset: str, size: int, token: str, prefix: str = ""
-) -> tuple[list[str], str]:
-    heads, token = engine.scan(Scan(toolset, Order.ID, size, token, prefix, Kind.COUNT))
-    return [head.id for head in heads], token
 
 
 def read_counts(

@@ -8,13 +8,13 @@ from typing import Annotated, Final
 
 import msgspec
 
-from toollatch.core._core import Inspect
+from toollatch.core._core import Inspect, SharedCount
 from toollatch.core.history.notes import Deleted
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, LatchError
 from toollatch.store.base import Kind, Order, Scan
-from toollatch_sidecar.service.record.counts import read_counts, scan_counts
+from toollatch_sidecar.service.record.counts import read_counts
 from toollatch_sidecar.service.record.filters import Filter
 from toollatch_sidecar.service.record.messages import Found
 from toollatch_sidecar.service.record.steps import STEP, Pace
@@ -96,7 +96,7 @@ class Walk:
         self._bytes_left = _MOST_BYTES
         begins_one = wanted.conversation and not token and not wanted.runs_only
         if begins_one and (when := engine.deleted_at(toolset, wanted.conversation)):
-            self._take(wanted.conversation, [Event(when, Deleted())], 1)
+            self._take(wanted.conversation, Event(when, Deleted()), 1)
 
     def page(self, size: int, pace: Pace) -> SearchPage:
         cursor, results = self._cursor, self._results
@@ -104,9 +104,7 @@ class Walk:
             if not cursor.ids and cursor.scan is not None:
                 self._scan(size)
                 pace.give_way()
-            if cursor.ids:
-                read = self._read_counts if cursor.kind == Kind.COUNT else self._read_conversations
-                read(size)
+            self._step(size)
             if not cursor.ids and cursor.scan is None and not self._turn_to_counts():
                 return results
             if self._is_full(size) or pace.spent:
@@ -121,19 +119,10 @@ class Walk:
         lacking = size - len(results.found)
         likely = lacking * (results.conversations + 1) // (len(results.found) + 1)
         limit = _MOST_SCANNED if cursor.passed else max(1, min(likely, _MOST_SCANNED))
-        if cursor.kind == Kind.COUNT:
-            cursor.ids, token = scan_counts(self._engine, self._toolset, limit, cursor.scan or "")
-            cursor.scan = token or None
-        else:
-            self._scan_conversations(limit)
-
-    def _scan_conversations(self, limit: int) -> None:
-        cursor = self._cursor
-        heads, token = self._engine.scan(
-            Scan(self._toolset, cursor.order, limit, cursor.scan or "")
-        )
+        scan = Scan(self._toolset, cursor.order, limit, cursor.scan or "", kind=cursor.kind)
+        heads, token = self._engine.scan(scan)
         since = max(self._written_since, cursor.passed - _LATE)
-        ids = [head.id for head in heads if head.time >= since]
+        ids = [head.id for head in heads if head.time >= since or cursor.kind == Kind.COUNT]
         if cursor.order == Order.LATEST and len(ids) < len(heads):
             token = ""
         cursor.ids = [id for id in ids if _digest(id) not in cursor.given]
@@ -152,72 +141,54 @@ class Walk:
         cursor.kind, cursor.scan = Kind.COUNT, ""
         return True
 
-    def _read_conversations(self, size: int) -> None:
+    def _step(self, size: int) -> None:
+        """Reads the first few of the cursor's ids, and moves it past what the page has room for."""
         cursor = self._cursor
         ids = cursor.ids[: 1 if cursor.start else STEP]
-        pages = inspect_all(self._engine, [self._inspect(id, _MOST_READ) for id in ids])
-        for id, page in zip(ids, pages, strict=True):
+        for id, page in zip(ids, self._read(ids), strict=True):
             if isinstance(page, DataLoss):
                 self._results.damaged[id] = str(page)
-            elif not self._take_page(id, page, size):
-                return
+            else:
+                for place, entry in zip(page.places, page.entries, strict=True):
+                    if not self._take("" if cursor.kind == Kind.COUNT else id, entry, size):
+                        cursor.start = place
+                        return
+                if page.next_start:
+                    cursor.start = page.next_start
+                    return
             del cursor.ids[0]
             cursor.start = 0
             self._results.conversations += 1
             if self._is_full(size):
                 return
 
-    def _take_page(self, id: str, page: RecordPage, size: int) -> bool:
-        """Moves past what it takes. Says whether that is the conversation's end."""
-        before = len(self._results.found)
-        taken = self._take(id, page.entries, size)
-        if taken < len(page.entries):  # only the engine knows where the next entry stands
-            first, page = page, self._engine.execute(self._inspect(id, taken))
-            if self._wanted.doubtful_only and page.entries != first.entries[:taken]:
-                del self._results.found[before:]  # one was settled meanwhile, so read them again
-                return False
-        if len(self._results.found) > before:
-            self._remember(id)
-        self._cursor.start = page.next_start
-        return not page.next_start
+    def _read(self, ids: list[str]) -> Sequence[RecordPage | DataLoss]:
+        start, doubtful_only = self._cursor.start, self._wanted.doubtful_only
+        if self._cursor.kind == Kind.COUNT:
+            return read_counts(self._engine, self._toolset, ids, lambda one: _frees(one, start))
+        requests = [Inspect(self._toolset, id, start, _MOST_READ, doubtful_only) for id in ids]
+        return inspect_all(self._engine, requests)
 
-    def _remember(self, id: str) -> None:
-        """A write may move a conversation to where the search meets it again."""
-        cursor = self._cursor
-        if cursor.order != Order.ID and len(cursor.given) < _MOST_REMEMBERED:
-            cursor.given.add(_digest(id))
-
-    def _inspect(self, id: str, limit: int) -> Inspect:
-        return Inspect(self._toolset, id, self._cursor.start, limit, self._wanted.doubtful_only)
-
-    def _read_counts(self, size: int) -> None:
-        cursor = self._cursor
-        ids = cursor.ids[:STEP]
-        all_frees = read_counts(self._engine, self._toolset, ids, lambda count: count.frees)
-        for id, frees in zip(ids, all_frees, strict=True):
-            if isinstance(frees, DataLoss):
-                self._results.damaged[id] = str(frees)
-            else:
-                cursor.start += self._take(
-                    "", [Event(*free) for free in frees[cursor.start :]], size
-                )
-                if cursor.start < len(frees):
-                    return
-            del cursor.ids[0]
-            cursor.start = 0
-
-    def _take(self, id: str, entries: Sequence[RunRecord | Event], size: int) -> int:
-        """Adds those that are wanted, until the page is full. Gives how many it has dealt with."""
-        for taken, entry in enumerate(entries):
-            if self._wanted.matches(entry):
-                if self._is_full(size):
-                    return taken
-                self._results.found.append(Found(id, entry))
-                self._bytes_left -= len(id.encode()) + len(msgspec.json.encode(entry))
-        return len(entries)
+    def _take(self, id: str, entry: RunRecord | Event, size: int) -> bool:
+        """Adds it, if it is wanted. False if the page is too full for that."""
+        if not self._wanted.matches(entry):
+            return True
+        if self._is_full(size):
+            return False
+        self._results.found.append(Found(id, entry))
+        self._bytes_left -= len(id.encode()) + len(msgspec.json.encode(entry))
+        # A write may move a conversation to where the search meets it again.
+        if self._cursor.order != Order.ID and len(self._cursor.given) < _MOST_REMEMBERED:
+            self._cursor.given.add(_digest(id))
+        return True
 
     def _is_full(self, size: int) -> bool:
         return len(self._results.found) >= size or self._bytes_left <= 0
+
+
+def _frees(count: SharedCount, start: int) -> RecordPage:
+    events = tuple(Event(*free) for free in count.frees[start:])
+    return RecordPage(events, list(range(start, len(count.frees))), 0, runs=0, refusals=0)
 
 
 def _digest(id: str) -> bytes:

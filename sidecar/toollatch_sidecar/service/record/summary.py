@@ -82,11 +82,9 @@ def _fullest(
     """Also says whether there were more counts than it looked at."""
     found, more = counts.in_use(engine, toolset, limits, _MOST_COUNTS)
     if more:
-        pace, owners = Pace(), tuple(limit.id for limit in limits)
+        owners = tuple(limit.id for limit in limits)
         recent = [id for id in latest if id.startswith(owners)][:_MOST_COUNTS]
-        for limit in limits:
-            ids = [id for id in recent if id.startswith(limit.id)]
-            found += counts.uses(engine, toolset, limit, ids, pace)
+        found += counts.uses(engine, toolset, limits, recent)
     shares = {use.id: _share(use, max_of(use, latest.get(use.id))) for use in found}
     near = {use.id: use for use in found if shares[use.id] >= _NEAR}
     return sorted(near.values(), key=lambda use: -shares[use.id])[:_MOST_LISTED], bool(more)

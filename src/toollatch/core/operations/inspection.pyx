@@ -29,7 +29,7 @@ cdef class Inspect(Request):
         cdef uint32_t note = bisect_left(stored, self.start, key=place_of)
         cdef uint32_t run = first_run_from(timeline, self.start)
         cdef uint32_t run_place, note_place, next_start = 0
-        cdef list entries = []
+        cdef list entries = [], places = []
         while run < timeline.run_count or note < len(stored):
             run_place = run_at(timeline, run).started if run < timeline.run_count else UINT32_MAX
             note_place = stored[note].place if note < len(stored) else UINT32_MAX
@@ -39,13 +39,15 @@ cdef class Inspect(Request):
             if note_place < run_place:
                 if type((entry := event(timeline, stored[note])).what) in EVENTS:
                     entries.append(entry)
+                    places.append(note_place)
                 note += 1
             else:
                 if not self.doubtful_only or is_doubtful(fold, run):
                     entries.append(run_record(fold, run))
+                    places.append(run_place)
                 run += 1
         refusals = timeline.notebook.refusals + sum(timeline.notebook.unrecorded.values())
-        return RecordPage(tuple(entries), next_start, timeline.run_count, refusals)
+        return RecordPage(tuple(entries), places, next_start, timeline.run_count, refusals)
 
 
 @cython.final

@@ -41,6 +41,7 @@ class RunRecord(msgspec.Struct, frozen=True):
 
 class RecordPage(msgspec.Struct, frozen=True):
     entries: tuple[RunRecord | Event, ...]  # oldest first
+    places: list[int]  # for each entry, the `start` of a page that begins with it
     next_start: int  # 0 on the last page
     runs: int  # in the whole conversation
     refusals: int  # with those that there was no room for
