@@ -1,11 +1,11 @@
 """The record as protobuf messages. Times that are numbers are microseconds since 1970."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Final, NamedTuple
 
 import msgspec
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch.core._core import amount_of
@@ -15,9 +15,14 @@ from toollatch.core.operations.usage import Use
 from toollatch.v1 import operator_pb2 as pb
 from toollatch.values import ExpressionError
 
-_Fields = dict[str, Any]
-
-_RUN_FIELDS: Final = {*pb.RunEntry.DESCRIPTOR.fields_by_name} & {*RunRecord.__struct_fields__}
+# The field of `Entry` that each kind of event goes into.
+_KINDS: Final[dict[type, str]] = {
+    notes.Refusal: "refusal",
+    notes.Cleared: "reset",
+    notes.Freed: "free",
+    notes.Forked: "fork",
+    notes.Deleted: "delete",
+}
 
 
 class Found(NamedTuple):
@@ -28,8 +33,13 @@ class Found(NamedTuple):
 def entry_message(found: Found) -> pb.Entry:
     conversation, entry = found
     if isinstance(entry, RunRecord):
-        return pb.Entry(conversation=conversation, time=timestamp(entry.started), run=_run(entry))
-    return pb.Entry(conversation=conversation, time=timestamp(entry.time), **_event(entry))
+        time, kind, fields = entry.started, "run", _fields(pb.RunEntry.DESCRIPTOR, entry)
+        if revised := entry.revised:
+            fields["resolution"] = _fields(pb.Resolution.DESCRIPTOR, revised, revised.what)
+    else:
+        time, kind = entry.time, _KINDS[type(entry.what)]
+        fields = _fields(pb.Entry.DESCRIPTOR.fields_by_name[kind].message_type, entry, entry.what)
+    return pb.Entry(conversation=conversation, time=timestamp(time), **{kind: fields})
 
 
 def use_message(use: Use, example: Found | None = None) -> pb.CountUse:
@@ -63,46 +73,23 @@ def microseconds(time: Timestamp) -> int:
     return time.seconds * 1_000_000 + time.nanos // 1000
 
 
-def _run(run: RunRecord) -> _Fields:
-    fields = {name: getattr(run, name) for name in _RUN_FIELDS} | {
-        "ended": None if run.ended is None else timestamp(run.ended),
-        "conflict": None if run.conflict is None else timestamp(run.conflict),
-        "shown": _shown(run.shown),
-        "violation": run.violation and _refusal(run.violation),
+def _fields(message: Any, *sources: object) -> Any:
+    """Each field of that kind of message, from the sources' attribute of the same name."""
+    return {
+        field.name: _value(field, value)
+        for source in sources
+        for field in message.fields
+        if (value := getattr(source, field.name, None)) is not None
     }
-    if run.revised and isinstance(how := run.revised.what, notes.Revised):
-        fields["resolution"] = pb.Resolution(
-            time=timestamp(run.revised.time), settled=how.settled, by=how.by, note=how.note
-        )
-    return fields
 
 
-def _event(event: Event) -> _Fields:
-    match what := event.what:
-        case notes.Refusal():
-            return {"refusal": _refusal(what) | {"unrecorded": event.unrecorded}}
-        case notes.Cleared(tools, by, note):
-            return {"reset": pb.ResetEntry(tools=tools, by=by, note=note)}
-        case notes.Freed(count, limit, amount, by, note):
-            text = _decimal(amount)
-            return {"free": pb.FreeEntry(limit=limit, count=count, amount=text, by=by, note=note)}
-        case notes.Forked(parent):
-            return {"fork": pb.ForkEntry(parent=parent)}
-        case notes.Deleted():
-            return {"delete": pb.DeleteEntry()}
-    raise TypeError(type(what))
-
-
-def _refusal(refusal: notes.Refusal) -> _Fields:
-    fields = msgspec.structs.asdict(refusal) | {"shown": _shown(refusal.shown or {})}
-    if excess := refusal.excess:
-        amounts = {name: _decimal(getattr(excess, name)) for name in ("used", "amount", "max")}
-        fields["excess"] = {"count": excess.count, **amounts}
-    return fields
-
-
-def _shown(shown: Mapping[str, Any]) -> list[_Fields]:
-    return [{"name": name, "value": msgspec.json.encode(value)} for name, value in shown.items()]
+def _value(field: FieldDescriptor, value: Any) -> Any:
+    if field.name == "shown":
+        return [{"name": name, "value": msgspec.json.encode(one)} for name, one in value.items()]
+    if inner := field.message_type:
+        return timestamp(value) if inner.name == "Timestamp" else _fields(inner, value)
+    is_amount = field.type == field.TYPE_STRING and isinstance(value, int | Decimal)
+    return _decimal(value) if is_amount else value
 
 
 def _decimal(amount: notes.Amount | None) -> str:
