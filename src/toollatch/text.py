@@ -12,3 +12,7 @@ def clipped(text: str, limit: int) -> str:
     if len(encoded) > limit:
         encoded = encoded[: limit - 3] + b"..."
     return encoded.decode(errors="ignore")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

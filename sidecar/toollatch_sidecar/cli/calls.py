@@ -1,7 +1,7 @@
 """The commands that an agent's host would send: query, admit and record."""
 
 import sys
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import click
 from msgspec import UNSET
@@ -43,16 +43,6 @@ _request_id_option = text_option(
 )
 
 
-class _Details(TypedDict):
-    """The values of `_detail_options`."""
-
-    approved: bool
-    denied: bool
-    approval: str | None
-    approver: str | None
-    schema: str | None
-
-
 _detail_options = options(
     click.option("--approved", is_flag=True, help="A person approved this very call."),
     click.option("--denied", is_flag=True, help="A person said no to it. Needs --approval."),
@@ -71,7 +61,8 @@ _detail_options = options(
 )
 
 
-def _call_of(tool: str, arguments: str | None, **details: Unpack[_Details]) -> Call:
+def _call_of(tool: str, arguments: str | None, details: dict[str, Any]) -> Call:
+    """`details` are the values of `_detail_options`."""
     approved, denied = details["approved"], details["denied"]
     approval, approver = details["approval"] or "", details["approver"] or ""
     if approved and denied:
@@ -135,13 +126,13 @@ def admit(
     context: str | None,
     dry_run: bool,
     request_id: str | None,
-    **details: Unpack[_Details],
+    **details: Any,
 ) -> None:
     """Ask whether a call may start, and reserve it.
 
     ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
     """
-    call = _call_of(tool, arguments, **details)
+    call = _call_of(tool, arguments, details)
     chat = client.conversation(conversation, context=context)
     [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
     print_json(_verdict_document(verdict))
@@ -196,7 +187,7 @@ def record(
     run_arguments: str | None,
     context: str | None,
     request_id: str | None,
-    **details: Unpack[_Details],
+    **details: Any,
 ) -> None:
     """Say how a run ended, or that a call happened.
 
@@ -209,7 +200,7 @@ def record(
         raise click.UsageError("A decision goes with a TOOL. A run got its own from `admit`.")
     if (tool is None) == (run is None):
         raise click.UsageError("Give either TOOL or --run.")
-    subject = (run or "") if tool is None else _call_of(tool, arguments, **details)
+    subject = (run or "") if tool is None else _call_of(tool, arguments, details)
     recorded = client.conversation(conversation, context=context).record(
         subject,
         outcome,

@@ -6,6 +6,7 @@ import click
 
 from toollatch import Client, LatchError, Outcome
 from toollatch.core.answers import Run
+from toollatch.text import counted
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import outcome_name
@@ -18,7 +19,6 @@ from toollatch_sidecar.cli.output import (
     wants_json,
 )
 from toollatch_sidecar.cli.values import text_option
-from toollatch_sidecar.text import counted
 
 
 @client_command

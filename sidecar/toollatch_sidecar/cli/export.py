@@ -7,13 +7,13 @@ from typing import Any, Final
 import click
 
 from toollatch import Client
+from toollatch.text import counted
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import FIELDS, document
 from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
 from toollatch_sidecar.cli.operators import pages, time_options
 from toollatch_sidecar.cli.output import wants_json
 from toollatch_sidecar.cli.values import text_option
-from toollatch_sidecar.text import counted
 
 # A spreadsheet would run it as a formula, or read it as a number and lose digits.
 _NOT_TEXT: Final = re.compile(

@@ -8,11 +8,10 @@ import click
 
 import toollatch
 from toollatch.authoring.graph import MERMAID_ARROWS, MERMAID_CHARACTERS, draw
-from toollatch.authoring.phrases import phrases
+from toollatch.authoring.phrases import phrases, shared_phrases, toolset_summary
 from toollatch.authoring.schema import manifest_schema
 from toollatch.manifest import Manifest, ManifestError, as_document, load
-from toollatch.manifest.durations import format_duration
-from toollatch.rules import Rules, Tool
+from toollatch.rules import Rules
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.exits import BAD_INPUT, Failure
 from toollatch_sidecar.cli.output import (
@@ -23,7 +22,6 @@ from toollatch_sidecar.cli.output import (
     print_warning,
     wants_json,
 )
-from toollatch_sidecar.text import counted
 
 FILE_OR_STDIN = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 STDIN = Path("-")
@@ -118,7 +116,7 @@ def describe(client: "toollatch.Client") -> None:
 
 def _print_rules(rules: Rules) -> None:
     groups = rules.groups_of()
-    rows = [("(every rule)", [*phrases(Tool("", define=rules.define))])] if rules.define else []
+    rows = [("(every rule)", shared_phrases(rules))] if rules.define else []
     for tool in rules.tools:
         lines = [*phrases(tool)]
         if groups.get(tool.name):
@@ -126,11 +124,4 @@ def _print_rules(rules: Rules) -> None:
         rows.append((tool.name, lines or ["-"]))
     print_table(["Tool", "Rules"], rows)
     print_line()
-    group_count = sum(bool(tool.covers) for tool in rules.tools)
-    print_line(
-        f"{counted(len(rules.tools) - group_count, 'tool')}, "
-        f"{counted(group_count, 'group') + ', ' if group_count else ''}"
-        f"mode {'shadow' if rules.shadow else 'enforce'}, "
-        f"unlisted tools {'allowed' if rules.unlisted_allowed else 'denied'}, "
-        f"lease {format_duration(rules.lease)}, revision {rules.revision}"
-    )
+    print_line(toolset_summary(rules))

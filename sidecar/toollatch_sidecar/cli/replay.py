@@ -9,6 +9,7 @@ from toollatch.authoring.summary import Finding, Summary, commonest
 from toollatch.authoring.traces import read_traces
 from toollatch.authoring.turns import Place, TraceError
 from toollatch.rules import Rules, Tool
+from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.hook import CONTEXT
 from toollatch_sidecar.cli.manifests import STDIN, manifest_argument, read_manifest
@@ -20,7 +21,6 @@ from toollatch_sidecar.cli.output import (
     print_warning,
 )
 from toollatch_sidecar.cli.progress import progress
-from toollatch_sidecar.text import counted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 

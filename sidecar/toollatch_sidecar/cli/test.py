@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from toollatch.authoring.scenarios import first_difference, misspelt_tools, read_scenarios
+from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
 from toollatch_sidecar.cli.output import json_option, print_json, print_line, print_warning
-from toollatch_sidecar.text import counted
 
 
 @click.command

@@ -67,17 +67,7 @@ type CountUse = {
   damage: string;
 };
 
-type NamedLimit = {
-  name: string;
-  limit: {
-    max: string;
-    sum: string;
-    per: string[];
-    window?: string;
-    scope: string;
-    counts: string;
-  };
-};
+type NamedLimit = { name: string; words: string; limit: { per: string[]; scope: string } };
 
 type Tool = {
   name: string;
@@ -94,12 +84,10 @@ type Rules = {
   tools: Tool[];
   relations: Relation[];
   limits: NamedLimit[];
-  unlisted: string;
   mode: string;
-  lease: string;
   readsContext: boolean;
-  define: { name: string; value: string }[];
-  revision: string;
+  shared: string[];
+  summary: string;
 };
 
 type RuleTally = {

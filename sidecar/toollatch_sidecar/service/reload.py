@@ -16,8 +16,8 @@ from toollatch.manifest import Manifest, load
 from toollatch.manifest.includes import Files
 from toollatch.manifest.source import parse
 from toollatch.rules import Rules
+from toollatch.text import counted
 from toollatch_sidecar.service.truncation import sign_of_truncation
-from toollatch_sidecar.text import counted
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from toollatch.manifest.durations import format_duration
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import given
-from toollatch.rules import Rerun, Tool
+from toollatch.rules import Rerun, Rules, Tool
+from toollatch.text import counted
 
 
 def phrases(tool: Tool, *, drawn: bool = False) -> Iterator[str]:
@@ -21,6 +22,22 @@ def phrases(tool: Tool, *, drawn: bool = False) -> Iterator[str]:
             continue
         if not (drawn and (key.name == "event" or any(key.kind.references(value)))):
             yield from map(key.says.format, key.kind.words(value))
+
+
+def shared_phrases(rules: Rules) -> list[str]:
+    """Of what stands beside `tools` and holds for every rule."""
+    return [*phrases(Tool("", define=rules.define))]
+
+
+def toolset_summary(rules: Rules) -> str:
+    groups = sum(bool(tool.covers) for tool in rules.tools)
+    return (
+        f"{counted(len(rules.tools) - groups, 'tool')}, "
+        f"{counted(groups, 'group') + ', ' if groups else ''}"
+        f"mode {'shadow' if rules.shadow else 'enforce'}, "
+        f"unlisted tools {'allowed' if rules.unlisted_allowed else 'denied'}, "
+        f"lease {format_duration(rules.lease)}, revision {rules.revision}"
+    )
 
 
 def _run_limits(tool: Tool) -> Iterator[str]:

@@ -199,7 +199,7 @@ def _read_start_afresh(value: object) -> bool | str:
     raise Invalid(f"expected true, or a label such as today's date, not {shown(value)}")
 
 
-def _limit_words(limit: Limit) -> str:
+def limit_words(limit: Limit) -> str:
     unit = "attempt" if limit.counts is Counts.ATTEMPTS else "run"
     amount = f"of {limit.sum}" if limit.sum else unit if limit.max == "1" else f"{unit}s"
     words = [
@@ -233,7 +233,7 @@ LIMIT_KEYS = (
         "Lets go of the counts that one change would lose: true, or a new value such as a date.",
     ),
 )
-_LIMIT = record(Limit, LIMIT_KEYS, _limit_words, required=False, short=False)
+_LIMIT = record(Limit, LIMIT_KEYS, limit_words, required=False, short=False)
 
 
 def _read_limit(value: object) -> Limit:

@@ -35,7 +35,7 @@ class ExplainRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
-    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision", "reads_context", "define")
+    __slots__ = ("tools", "relations", "limits", "unlisted", "mode", "lease", "revision", "reads_context", "shared", "summary")
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     RELATIONS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
@@ -44,7 +44,8 @@ class ExplainResponse(_message.Message):
     LEASE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     READS_CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    DEFINE_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
     tools: _containers.RepeatedCompositeFieldContainer[ExplainedTool]
     relations: _containers.RepeatedCompositeFieldContainer[Relation]
     limits: _containers.RepeatedCompositeFieldContainer[NamedLimit]
@@ -53,8 +54,9 @@ class ExplainResponse(_message.Message):
     lease: _duration_pb2.Duration
     revision: str
     reads_context: bool
-    define: _containers.RepeatedCompositeFieldContainer[_latch_pb2.Named]
-    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., reads_context: bool = ..., define: _Optional[_Iterable[_Union[_latch_pb2.Named, _Mapping]]] = ...) -> None: ...
+    shared: _containers.RepeatedScalarFieldContainer[str]
+    summary: str
+    def __init__(self, tools: _Optional[_Iterable[_Union[ExplainedTool, _Mapping]]] = ..., relations: _Optional[_Iterable[_Union[Relation, _Mapping]]] = ..., limits: _Optional[_Iterable[_Union[NamedLimit, _Mapping]]] = ..., unlisted: _Optional[_Union[_latch_pb2.Unlisted, str]] = ..., mode: _Optional[_Union[_latch_pb2.Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., reads_context: bool = ..., shared: _Optional[_Iterable[str]] = ..., summary: _Optional[str] = ...) -> None: ...
 
 class ExplainedTool(_message.Message):
     __slots__ = ("name", "rules", "event", "group", "groups", "parameters")
@@ -85,12 +87,14 @@ class Relation(_message.Message):
     def __init__(self, source: _Optional[str] = ..., target: _Optional[str] = ..., key: _Optional[str] = ..., words: _Optional[str] = ...) -> None: ...
 
 class NamedLimit(_message.Message):
-    __slots__ = ("name", "limit")
+    __slots__ = ("name", "limit", "words")
     NAME_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
     name: str
     limit: _latch_pb2.Limit
-    def __init__(self, name: _Optional[str] = ..., limit: _Optional[_Union[_latch_pb2.Limit, _Mapping]] = ...) -> None: ...
+    words: str
+    def __init__(self, name: _Optional[str] = ..., limit: _Optional[_Union[_latch_pb2.Limit, _Mapping]] = ..., words: _Optional[str] = ...) -> None: ...
 
 class SummarizeRequest(_message.Message):
     __slots__ = ("toolset",)

@@ -150,7 +150,7 @@ def test_definitions_trust_and_a_limit_that_only_counts_are_in_words(page, visit
     visit("runs")
     expect(items(page)).to_contain_text("Would have been refused")
     visit("budgets")
-    expect(page.get_by_role("main")).to_contain_text(re.compile("Any amount of args.n.*5 used"))
+    expect(page.get_by_role("main")).to_contain_text(re.compile("unlimited of args.n.*5 used"))
 
 
 def test_the_diagram_leads_to_a_dry_run_that_changes_nothing(page, visit, shop):

@@ -11,10 +11,9 @@ from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.manifest.spelling import Suggester
 from toollatch.store.base import Kind, Order, Scan
-from toollatch.text import quoted
+from toollatch.text import counted, quoted
 from toollatch.v1.operator_pb2 import CountKey
 from toollatch_sidecar.service.record.steps import Pace
-from toollatch_sidecar.text import counted
 
 _Answer = TypeVar("_Answer")
 

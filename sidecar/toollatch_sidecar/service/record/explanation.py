@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 
-from toollatch.authoring.phrases import phrases
+from toollatch.authoring.phrases import phrases, shared_phrases, toolset_summary
 from toollatch.codec import typed
 from toollatch.engine.engine import Engine
 from toollatch.formats import argument_schema
 from toollatch.manifest.references import same_words
 from toollatch.manifest.relations import references_of
 from toollatch.manifest.sites import sites_of
+from toollatch.manifest.value_rules import limit_words
 from toollatch.rules import Tool
 from toollatch.v1 import operator_pb2 as pb
 from toollatch.values.definitions import written_out
@@ -25,15 +26,16 @@ def explain(engine: Engine, request: pb.ExplainRequest) -> pb.ExplainResponse:
         tools=[_explained(tool, groups.get(tool.name)) for tool in rules.tools],
         relations=[relation for tool in rules.tools for relation in _relations(tool)],
         limits=[
-            pb.NamedLimit(name=f"{tool.name}.{limit.name}", limit=limit)
-            for tool in described.tools
-            for limit in tool.limits
+            pb.NamedLimit(name=f"{tool.name}.{limit.name}", limit=message, words=limit_words(limit))
+            for tool, as_message in zip(rules.tools, described.tools, strict=True)
+            for limit, message in zip(tool.limits, as_message.limits, strict=True)
         ],
         unlisted=described.unlisted,
         mode=described.mode,
         lease=described.lease,
         revision=described.revision,
-        define=described.define,
+        shared=shared_phrases(rules),
+        summary=toolset_summary(rules),
         reads_context=any(
             re.search(r"\bcontext\b", site.source)
             for tool in written_out(rules).tools

@@ -40,13 +40,6 @@ export function amount(number) {
   return String(number).replace(/^\d+(?=(\.\d+)?$)/, (whole) => BigInt(whole).toLocaleString("en"));
 }
 
-/** @param {string} text such as "900s" */
-export function duration(text) {
-  const seconds = Number.parseFloat(text);
-  const [size, unit] = UNITS.find(([size]) => seconds % size === 0) ?? [1, "second"];
-  return counted(seconds / size, unit);
-}
-
 /** @param {string} time */
 export function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;

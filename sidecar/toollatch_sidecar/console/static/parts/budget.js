@@ -2,7 +2,7 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amount, duration, exactly } from "../lib/words.js";
+import { amount, exactly } from "../lib/words.js";
 import { badge, itemBody, notice } from "./blocks.js";
 import { conversationLink, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
@@ -52,21 +52,6 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
     (use.used !== "0" || use.damage) &&
       h("button", { "aria-label": `Free this count of ${use.limit}`, onclick }, "Free"),
   );
-}
-
-/** @param {NamedLimit} named */
-export function limitInWords({ limit }) {
-  return [
-    limit.max ? `At most ${amount(limit.max)}` : "Any amount",
-    limit.sum && `of ${limit.sum}`,
-    limit.counts === "COUNTS_RUNNING" && "at a time",
-    limit.counts === "COUNTS_ATTEMPTS" && "(failures too)",
-    limit.per.length > 0 && `for each ${limit.per.join(" and ")}`,
-    limit.window && `in ${duration(limit.window)}`,
-    limit.scope === "SCOPE_TOOLSET" ? "across conversations" : "in a conversation",
-  ]
-    .filter(Boolean)
-    .join(" ");
 }
 
 /** @param {CountUse} use */

@@ -6,7 +6,7 @@ import { live, reloading, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
 import { card, empty, heading, notice } from "../parts/blocks.js";
-import { budget, limitInWords } from "../parts/budget.js";
+import { budget } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";
 import { paged } from "../parts/paging.js";
 
@@ -39,7 +39,7 @@ async function limitList(toolset, chosen) {
   const links = limits.map((one) => {
     const address = href(toolset, "budgets", { limit: one.name });
     const link = { class: "rows", href: address, "aria-current": one.name === chosen && "true" };
-    return h("a", link, h("strong", "id", one.name), h("span", "muted small", limitInWords(one)));
+    return h("a", link, h("strong", "id", one.name), h("span", "muted small", one.words));
   });
   return [h("nav", { class: "rows padded", "aria-label": "Limits" }, links)];
 }

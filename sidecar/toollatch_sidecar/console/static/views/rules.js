@@ -4,7 +4,6 @@ import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { live, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
-import { counted, duration } from "../lib/words.js";
 import { badge, card, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
@@ -19,7 +18,8 @@ export async function rules(place) {
     update(explained, cards(place, all));
     const address = href(toolset, "refusals", { tool: params.tool });
     const refusals = h("a", { href: address }, "See what would have been refused.");
-    return [summary(all), all.mode === "MODE_SHADOW" && notice("doubt", "Shadow mode. ", refusals)];
+    const shadow = all.mode === "MODE_SHADOW" && notice("doubt", "Shadow mode. ", refusals);
+    return [heading("Rules", all.summary), shadow];
   });
   const trial = dryRun(place, all);
   trial.querySelector("#conversation")?.addEventListener("input", ({ target }) => {
@@ -28,20 +28,6 @@ export async function rules(place) {
     update(explained, cards(place, all)); // so that their links keep the conversation
   });
   return [top, h("div", "columns with-index", trial, explained)];
-}
-
-/** @param {Rules} all */
-function summary({ tools, unlisted, lease, revision, mode }) {
-  const groups = tools.filter((tool) => tool.group).length;
-  const facts = [
-    mode !== "MODE_SHADOW" && "Enforced",
-    counted(tools.length - groups, "tool"),
-    groups > 0 && counted(groups, "group"),
-    `unlisted tools are ${unlisted === "UNLISTED_ALLOW" ? "allowed" : "refused"}`,
-    `lease ${duration(lease)}`,
-    `revision ${revision}`,
-  ];
-  return heading("Rules", facts.filter(Boolean).join(" · "));
 }
 
 /**
@@ -56,10 +42,11 @@ function cards({ toolset, params }, all) {
   const address = (tool = "") =>
     href(toolset, "rules", { tool, conversation: params.conversation });
   const link = (/** @type {string} */ tool) => h("a", { class: "id", href: address(tool) }, tool);
-  const items = listed.map((tool) => inWords(link, tool));
-  const names = all.define.map(({ name, value }) => `defines ${name} as ${value}`);
-  if (names.length)
-    items.unshift(itemBody([h("strong", {}, "Every rule")], list("phrases", names)));
+  const shared = itemBody([h("strong", {}, "Every rule")], list("phrases", all.shared));
+  const items = [
+    ...(all.shared.length ? [shared] : []),
+    ...listed.map((tool) => inWords(link, tool)),
+  ];
   return [
     card(
       focus ? `What bears on ${focus.name}` : "How the tools depend on one another",
