@@ -7,7 +7,7 @@ from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import RecordPage
 from toollatch.core.operations.usage import Freeing, Use
 from toollatch.rules import Counts, Limit, Rules
-from toollatch.values._expression import Expression
+from toollatch.values._values import Expression
 
 _JsonObject: TypeAlias = str | Mapping[str, Any] | None
 

@@ -24,9 +24,9 @@ from libc.stdint cimport (
 from libc.stdlib cimport strtoull
 from libc.string cimport memcmp, memcpy, memset
 
-from toollatch.values._expression cimport Expression
 from toollatch.values._values cimport (
     Bindings,
+    Expression,
     Schema,
     TimeBudget,
     counted_as,

@@ -3,6 +3,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, final
 
+from toollatch.values.reads import Rewriting
+from toollatch.values.source import Source
 from toollatch.values.terms import Keys
 
 decode_json: Callable[[str | bytes], Any]
@@ -49,3 +51,17 @@ class Input:
     index: int
     variable: str
     def __init__(self, root: str, path: tuple[str | int, ...] = (), test: bool = False) -> None: ...
+
+@final
+class Expression:
+    def __init__(self, source: Source, rewriting: Rewriting) -> None: ...
+    @property
+    def reads(self) -> frozenset[str]: ...
+    @property
+    def kept_names(self) -> frozenset[str]: ...
+    @property
+    def rewriting(self) -> Rewriting: ...
+    @property
+    def source(self) -> Source: ...
+
+def call_back(request: list[Any]) -> Any: ...

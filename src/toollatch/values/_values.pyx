@@ -1,25 +1,30 @@
-"""What rules know of values, short of running an expression, as one extension."""
+"""What rules know of values, and the running of expressions, as one extension."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.time cimport monotonic_ns
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.math cimport fabs, floor, isfinite, isinf
-from libc.string cimport memchr
+from libc.stdint cimport uint8_t
+from libc.string cimport memchr, memcpy, memset
 
 import re
 import sys
+import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache, partial
 from time import monotonic
 
 import msgspec
 
 from toollatch import bounds
-from toollatch.values.errors import TOO_COSTLY, ExpressionError
+from toollatch.values import cost, diagnosis, terms
+from toollatch.values.errors import OVER_BUDGET, TOO_COSTLY, ExpressionError, OutOfTime
 from toollatch.values.json_schema import MAX_STEPS, Resolver, TooComplex, keyword_of, quick_pattern
-from toollatch.values.terms import COMPUTED
+from toollatch.values.loading import load_library
 
 include "decoding.pyx"
 include "scalars.pyx"
@@ -30,3 +35,5 @@ include "bindings.pyx"
 include "comparison.pyx"
 include "projection.pyx"
 include "plain.pyx"
+include "direct.pyx"
+include "expression.pyx"

@@ -13,8 +13,7 @@ from typing import Any, Final
 from toollatch.values import _values, addresses, dates, patterns, terms
 from toollatch.values._values import exact_number
 from toollatch.values.errors import ExpressionError
-from toollatch.values.functions import Function
-from toollatch.values.terms import Term
+from toollatch.values.terms import Function, Term
 
 _EXACT = Context(prec=4000)  # enough for any sum of doubles and decimal texts
 

@@ -22,6 +22,10 @@ cdef long long LOOKING_COST = 5000  # nanoseconds, at a schema for one path
 cdef class Comparison:
     """It never changes, and so serves any thread."""
 
+    cdef int operator
+    cdef tuple left, right  # the places in `args` that each side comes from, if it is an argument
+    cdef int arguments  # those sides
+
     def __init__(self, str op, left=(), right=()):
         self.operator = OPERATORS[op]
         self.left, self.right = tuple(left), tuple(right)

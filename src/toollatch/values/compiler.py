@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Final, Literal
 
-from toollatch.values._expression import Expression
+from toollatch.values._values import Expression
 from toollatch.values.definitions import write_out
 from toollatch.values.errors import ExpressionError
 from toollatch.values.loading import load_library

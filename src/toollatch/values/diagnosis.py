@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from toollatch.values import terms
 from toollatch.values.errors import ExpressionError
-from toollatch.values.functions import Function
-from toollatch.values.terms import Term
+from toollatch.values.terms import Function, Term
 
 Probe = Callable[[Term], bool]
 

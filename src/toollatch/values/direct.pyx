@@ -14,7 +14,7 @@ cdef enum:
     AND
     OR
 
-cdef dict KINDS = {
+cdef dict DIRECT_KINDS = {
     terms.INPUT: INPUT, terms.FETCH: RECALL, terms.SELECT: SELECT, terms.IN: COMPARE,
     **dict.fromkeys(terms.COMPARISONS, COMPARE), "!_": NOT, "_&&_": AND, "_||_": OR,
 }
@@ -28,12 +28,12 @@ cdef DirectTerm direct_term(object term):
         step.kind, step.value = CONSTANT, constant[0]
         return step
     is_simple = term.op != terms.FETCH or term.value.name and len(term.args) < 2
-    if term.op not in KINDS or not is_simple:
+    if term.op not in DIRECT_KINDS or not is_simple:
         return None
     operands = [direct_term(arg) for arg in term.args]
     if None in operands:
         return None
-    step.kind = KINDS[term.op]
+    step.kind = DIRECT_KINDS[term.op]
     step.value = term.function.run if step.kind == COMPARE else term.value
     step.first, step.second = [*operands, None, None][:2]
     return step

@@ -1,7 +1,5 @@
 cimport cython
 
-from toollatch.values._values cimport Bindings
-
 
 @cython.final
 cdef class Expression:

@@ -1,30 +1,15 @@
-"""How a function of ours takes part in a call, and those of CEL's own that are corrected."""
+"""The functions and operators of CEL's own that are corrected."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Final
 
 from toollatch.values import _values, terms
 from toollatch.values._values import Comparison, exact_number
 from toollatch.values.errors import ExpressionError
-from toollatch.values.terms import Keys, Term
+from toollatch.values.terms import Function, Keys, Term
 
 _NUMBERS = ("int", "double")
-
-
-@dataclass(frozen=True, slots=True)
-class Function:
-    run: Callable[..., Any]
-    price: int = 0  # nanoseconds at worst, for each unit of its operands' weight
-    # The CEL that stands for a call, whose operands are `a` and `b`. In it, `own` is what `run`
-    # gives for them, and `builtin(...)` is the library's function of the same name.
-    cel: str = "own"
-    # Of an added one, in the library's names for types: each list of parameters, and its value.
-    takes: tuple[str, ...] = ()
-    gives: str = "dyn"
-    measured: bool = False  # it gives text, a list or an object, of a size not known before
-    marks: tuple[str, int] = ("", 0)  # characters of its text that cost more, and how much each
 
 
 def _joinable(text: str, other: object) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from cel_expr_python import cel  # type: ignore[import-untyped]
 from google.protobuf.message import DecodeError
 
-from toollatch.values import _expression, added, lowering, wire
+from toollatch.values import _values, added, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
@@ -119,7 +119,7 @@ def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str])
 def _runner() -> cel.Env:
     return _environment(
         {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
-        [_function(lowering.CALL_BACK, [_Type.LIST], impl=_expression.call_back)],
+        [_function(lowering.CALL_BACK, [_Type.LIST], impl=_values.call_back)],
         "regex",  # for `capture`
     )
 

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from toollatch.values import terms
-from toollatch.values._expression import Expression
-from toollatch.values._values import Comparison, Schema
+from toollatch.values._values import Comparison, Expression, Schema
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Path, Term, keys_of
 

@@ -4,12 +4,33 @@ On the way it converts arguments, refuses what the library would get wrong, and 
 so that the cost of the run is known before it starts.
 """
 
+cdef enum:
+    LEVELS = 4  # of nesting that are measured apart; the last stands for all below it
+    VALUE_WEIGHT = 32  # text weighs one more for each byte
+    MAX_WEIGHT = 8 << 20
+    READING_COST = 10  # nanoseconds for each unit of weight, into the library or out of it
+
+cdef struct Extent:  # the most at one level, each as a power of two
+    uint8_t count
+    uint8_t text
+    uint8_t weight
+
+cdef struct Meter:
+    Extent* extents  # LEVELS of them, for the input that is being read
+    Py_ssize_t weight  # of all that has been read
+
 cdef object ABSENT = object()
 
 
 @cython.final
 cdef class Parts:
     """What is read of an input. It is built while an expression compiles, and fixed by `finish`."""
+
+    cdef public bint read
+    cdef public bint whole
+    cdef readonly dict fields
+    cdef readonly Parts items
+    cdef readonly Parts values
 
     def __cinit__(self):
         self.fields = {}  # by key or index
@@ -70,11 +91,20 @@ WHOLE.whole = True
 cdef class Input:
     """One value that an expression takes in: a fixed path below a variable, or some history."""
 
+    cdef readonly str root
+    cdef readonly tuple path
+    cdef readonly bint test
+    cdef bint fetched  # during the run
+    cdef readonly str family, name  # of a function that reads the history; else the name is empty
+    cdef readonly Parts parts
+    cdef public int index
+    cdef public str variable
+
     def __init__(self, str root, tuple path=(), bint test=False):
         self.root = sys.intern(root)
         family, _, self.name = root.partition(".")
         self.family = sys.intern(family)
-        self.fetched = root == COMPUTED or bool(self.name)
+        self.fetched = root == terms.COMPUTED or bool(self.name)
         self.path = path
         self.test = test  # it is `has(path)`
         self.parts = Parts()
@@ -92,7 +122,7 @@ cdef class Input:
         if self.root == "now":
             return value
         value = self.follow(value, None, meter)
-        return loosened(value) if scope.loose and self.root != COMPUTED else value
+        return loosened(value) if scope.loose and self.root != terms.COMPUTED else value
 
     cdef object follow(self, object value, Node node, Meter* meter):
         cdef Shape shape

@@ -13,6 +13,24 @@ cdef object is_uuid = re.compile(r"(?ai)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12
 cdef object has_zone = re.compile(r"(?i)(Z|[+-]\d\d(:?\d\d)?)$").search
 cdef object has_leading_zero = re.compile(r"\s*[+-]?0[0-9_-]").match
 
+cdef enum Equality:
+    DIFFERENT
+    SAME
+    # The rest are in doubt, and so an error.
+    UNREADABLE  # text meets something that it cannot be read as
+    PADDED  # "007" meets 7
+    ROUNDED  # text has more digits than the double that it meets
+    UNLIKE  # an argument with no type meets a value of another kind
+
+cdef enum:
+    LEFT = 1
+    RIGHT = 2
+
+cdef struct Comparing:
+    int untyped  # the sides that are arguments with no declared type
+    bint relied_on_untyped  # the answer might differ if they had one
+    long long allowance  # nanoseconds that it may still take
+
 cdef enum:  # nanoseconds
     PAIR_COST = 30
     DECIMAL_COST = 1500  # of making a Decimal

@@ -1,6 +1,6 @@
 """An expression's syntax tree."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -32,6 +32,22 @@ COMPARISONS: Final = ORDERINGS | {"_==_", "_!=_"}
 
 Path = tuple[str | int | None, ...]  # None is any item or value
 Keys = tuple[str | None, ...]  # a path as a schema takes it
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """How a function of ours takes part in a call."""
+
+    run: Callable[..., Any]
+    price: int = 0  # nanoseconds at worst, for each unit of its operands' weight
+    # The CEL that stands for a call, whose operands are `a` and `b`. In it, `own` is what `run`
+    # gives for them, and `builtin(...)` is the library's function of the same name.
+    cel: str = "own"
+    # Of an added one, in the library's names for types: each list of parameters, and its value.
+    takes: tuple[str, ...] = ()
+    gives: str = "dyn"
+    measured: bool = False  # it gives text, a list or an object, of a size not known before
+    marks: tuple[str, int] = ("", 0)  # characters of its text that cost more, and how much each
 
 
 @dataclass(slots=True, eq=False)

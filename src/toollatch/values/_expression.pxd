@@ -1,3 +1,0 @@
-"""What other extensions can use of this one."""
-
-include "expression.pxd"
