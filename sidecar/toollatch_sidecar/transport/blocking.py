@@ -11,10 +11,12 @@ from toollatch.codec._codec import parsed
 from toollatch.core._core import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, NotFound
+from toollatch.operators import methods
 from toollatch.v1 import latch_pb2 as pb
+from toollatch.v1 import operator_pb2
+from toollatch_sidecar.service.explanation import explain
 from toollatch_sidecar.service.handlers import OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.status import as_status
-from toollatch_sidecar.transport import operators
 
 
 def register(engine: Engine, request: pb.RegisterRequest) -> Message:
@@ -42,7 +44,10 @@ METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]
     f"/{SERVICE}/Register": (pb.RegisterRequest, register),
     f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
     f"/{SERVICE}/Fork": (pb.ForkRequest, fork),
-    **operators.METHODS,
+    **{
+        f"/{OPERATOR_SERVICE}/{name}": (getattr(operator_pb2, f"{name}Request"), method)
+        for name, method in (methods.METHODS | {"Explain": explain}).items()
+    },
 }
 
 

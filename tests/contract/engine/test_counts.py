@@ -7,10 +7,10 @@ import pytest
 from toollatch import Admit, Call, Conversation, Latch, Outcome, Reason, Record
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
+from toollatch.operators import counts
 from toollatch.store import open_store
 from toollatch.store.base import LIMITS_ID, Cursor, Kind, Order, Scan
 from toollatch.v1.operator_pb2 import CountKey
-from toollatch_sidecar.service.record import counts
 
 HOUR, DAY = 3600, 86400
 BUDGET = {"max": 10, "sum": "args.n", "scope": "toolset"}

@@ -16,11 +16,11 @@ from toollatch import (
     Outcome,
     Reason,
 )
+from toollatch.operators import search, summary
+from toollatch.operators.steps import Pace
 from toollatch.store.base import Kind
 from toollatch.store.sqlite.upkeep import salvage
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record import search, summary
-from toollatch_sidecar.service.record.steps import Pace
 from toollatch_sidecar.transport import blocking
 
 TOOLS = [

@@ -13,10 +13,10 @@ from toollatch.core.operations.usage import Freeing
 from toollatch.engine import liveness, registering
 from toollatch.engine.engine import open_engine
 from toollatch.manifest import load
+from toollatch.operators import counts
 from toollatch.store.shared.store import SharedStore
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.operator_pb2 import CountKey
-from toollatch_sidecar.service.record import counts
 from toollatch_sidecar.transport import blocking
 
 HOUR = 3600

@@ -7,9 +7,9 @@ import pytest
 from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
 from toollatch.core._core import Inspect, Settle
 from toollatch.core.operations.usage import Freeing
+from toollatch.operators import counts
 from toollatch.store.base import Order, Scan
 from toollatch.v1.operator_pb2 import CountKey
-from toollatch_sidecar.service.record import counts
 
 REFUND = """
 lease: 1m

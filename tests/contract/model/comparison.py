@@ -33,9 +33,9 @@ from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Freeing
 from toollatch.errors import LatchError
+from toollatch.operators import counts
 from toollatch.rules import Counts, Scope
 from toollatch.v1.operator_pb2 import CountKey
-from toollatch_sidecar.service.record import counts
 
 _toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
 

@@ -7,14 +7,14 @@ from toollatch.core.history.notes import Amount, Refusal
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Use
 from toollatch.engine.engine import Engine
+from toollatch.operators import counts
+from toollatch.operators.filters import Filter
+from toollatch.operators.messages import Found, max_of, use_message
+from toollatch.operators.search import Walk
+from toollatch.operators.steps import Pace
 from toollatch.rules import Counts
 from toollatch.store.base import Order
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record import counts
-from toollatch_sidecar.service.record.filters import Filter
-from toollatch_sidecar.service.record.messages import Found, max_of, use_message
-from toollatch_sidecar.service.record.search import Walk
-from toollatch_sidecar.service.record.steps import Pace
 
 _MOST_ENTRIES: Final = 5000
 _MOST_COUNTS: Final = 500  # of those that recent runs took from, and as many again of any others

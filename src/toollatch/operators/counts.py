@@ -10,10 +10,10 @@ from toollatch.core.operations.usage import Freeing, Use, fullest
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
 from toollatch.manifest.spelling import Suggester
+from toollatch.operators.steps import Pace
 from toollatch.store.base import Kind, Order, Scan
 from toollatch.text import counted, quoted
 from toollatch.v1.operator_pb2 import CountKey
-from toollatch_sidecar.service.record.steps import Pace
 
 _Answer = TypeVar("_Answer")
 

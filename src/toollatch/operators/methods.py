@@ -1,4 +1,4 @@
-"""The methods of OperatorService, each from its request to its reply. All of them block."""
+"""The methods of OperatorService, for a sidecar and for a `Latch`. All of them block."""
 
 import re
 from collections.abc import Callable
@@ -12,12 +12,10 @@ from toollatch.core._core import toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
+from toollatch.operators import conversations, counts, search, settlement, summary
+from toollatch.operators.filters import Filter
+from toollatch.operators.messages import entry_message, microseconds, use_message
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
-from toollatch_sidecar.service.record import conversations, counts, search, settlement, summary
-from toollatch_sidecar.service.record.explanation import explain
-from toollatch_sidecar.service.record.filters import Filter
-from toollatch_sidecar.service.record.messages import entry_message, microseconds, use_message
 
 _DEFAULT_PAGE: Final = 50
 
@@ -100,14 +98,13 @@ def _check_length(text: str, what: str, most: int) -> None:
         raise InvalidArgument(f"{what} is over {most:,} bytes: shorten it")
 
 
-METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
-    f"/{OPERATOR_SERVICE}/ListToolsets": (pb.ListToolsetsRequest, list_toolsets),
-    f"/{OPERATOR_SERVICE}/Explain": (pb.ExplainRequest, explain),
-    f"/{OPERATOR_SERVICE}/Summarize": (pb.SummarizeRequest, summary.summarize),
-    f"/{OPERATOR_SERVICE}/ListConversations": (pb.ListConversationsRequest, list_conversations),
-    f"/{OPERATOR_SERVICE}/Search": (pb.SearchRequest, search_record),
-    f"/{OPERATOR_SERVICE}/Export": (pb.ExportRequest, export_record),
-    f"/{OPERATOR_SERVICE}/Settle": (pb.SettleRequest, settle),
-    f"/{OPERATOR_SERVICE}/Usage": (pb.UsageRequest, usage),
-    f"/{OPERATOR_SERVICE}/Free": (pb.FreeRequest, free),
+METHODS: Final[dict[str, Callable[[Engine, Any], Message]]] = {
+    "ListToolsets": list_toolsets,
+    "Summarize": summary.summarize,
+    "ListConversations": list_conversations,
+    "Search": search_record,
+    "Export": export_record,
+    "Settle": settle,
+    "Usage": usage,
+    "Free": free,
 }

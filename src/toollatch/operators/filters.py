@@ -11,9 +11,9 @@ from toollatch.core.history.notes import Refusal
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RunRecord
 from toollatch.errors import InvalidArgument
+from toollatch.operators.messages import microseconds
 from toollatch.rules import SHOWN_CONTEXT
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record.messages import microseconds
 
 
 class Filter:

@@ -6,11 +6,11 @@ from typing import Final
 from toollatch.core._core import Inspect
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss
+from toollatch.operators.messages import timestamp
+from toollatch.operators.search import inspect_all
+from toollatch.operators.steps import Pace
 from toollatch.store.base import Order, Scan
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record.messages import timestamp
-from toollatch_sidecar.service.record.search import inspect_all
-from toollatch_sidecar.service.record.steps import Pace
 
 _MOST_DOUBTFUL: Final = 100
 

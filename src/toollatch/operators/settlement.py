@@ -7,11 +7,11 @@ from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import signed
 from toollatch.engine.engine import Engine
 from toollatch.errors import FailedPrecondition
+from toollatch.operators.filters import Filter
+from toollatch.operators.search import Walk
+from toollatch.operators.steps import Pace
 from toollatch.store.base import Order
 from toollatch.v1 import operator_pb2 as pb
-from toollatch_sidecar.service.record.filters import Filter
-from toollatch_sidecar.service.record.search import Walk
-from toollatch_sidecar.service.record.steps import Pace
 
 
 def settle(

@@ -13,11 +13,11 @@ from toollatch.core.history.notes import Deleted
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, LatchError
+from toollatch.operators.counts import read_counts
+from toollatch.operators.filters import Filter
+from toollatch.operators.messages import Found
+from toollatch.operators.steps import STEP, Pace
 from toollatch.store.base import Kind, Order, Scan
-from toollatch_sidecar.service.record.counts import read_counts
-from toollatch_sidecar.service.record.filters import Filter
-from toollatch_sidecar.service.record.messages import Found
-from toollatch_sidecar.service.record.steps import STEP, Pace
 
 _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
 _MOST_READ: Final = 200  # entries of one conversation in one step
