@@ -22,6 +22,8 @@ MAX_SHOWN_BYTES = 1 << 10  # of one argument
 MAX_REFUSALS = 1000  # on record for one conversation
 MAX_REFUSALS_IN_A_ROW = 20  # on record between one run and the next
 MAX_NOTE_BYTES = 2 << 10  # an operator's note
+MAX_OPEN_REQUESTS = 16  # for an operator's approval, in one conversation
+MAX_APPROVAL_BYTES = 256 << 10  # of the arguments in one such request
 
 DEFAULT_PORT = 50051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"

@@ -79,6 +79,7 @@ class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     message: str = ""
     was: str = ""  # TOOL.LIMIT
     start_afresh: bool | str = False  # or a label, such as a date
+    actual: Cel = ""
 
     @property
     def fixed_max(self) -> Decimal | None:
@@ -118,6 +119,8 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     arguments_from: Cel = ""
     shadow: bool = False
     define: tuple[Named, ...] = ()
+    idempotent_for: float | None = None
+    operator_within: float | None = None  # if set, the approval that it needs is an operator's
 
     @property
     def user_message(self) -> bool:
@@ -193,6 +196,7 @@ def _format_of(tool: Tool) -> int:
         any(fields[len(_FORMAT_2_FIELDS) :])
         or tool.user_message
         or any(isinstance(limit.start_afresh, str) or not limit.max for limit in tool.limits)
+        or any(limit.actual for limit in tool.limits)
         or any(reference.message for reference in chain(tool.blocked_by, *tool.prerequisites))
     ):
         return 3

@@ -37,7 +37,7 @@ def query_values(Query query):
 def call_values(Call call):
     return (
         call.tool, call.arguments, call.approved, call.validated,
-        call.approver, call.approval, call.schema,
+        call.approver, call.approval, call.schema, call.sends_key, call.trace,
     )
 
 

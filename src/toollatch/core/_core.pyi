@@ -20,6 +20,8 @@ class Call:
     approver: str
     approval: str
     schema: str
+    sends_key: bool
+    trace: str
     def __new__(
         cls,
         tool: str,
@@ -29,6 +31,8 @@ class Call:
         approver: str = "",
         approval: str = "",
         schema: _JsonObject = None,
+        sends_key: bool = False,
+        trace: str = "",
     ) -> Self: ...
 
 class Counting:

@@ -20,6 +20,9 @@ class Verdict(msgspec.Struct, frozen=True, gc=False):
     duplicate_of: str = ""  # with keepResult, the run that this call repeats
     result: str | None = None  # and that run's result, as text
     cause: str = ""  # for the rules' author: why an expression gave no answer
+    key: str = ""  # the run's idempotency key, for the tool and never for the model
+    by_operator: bool = False  # the approval that is needed, or denied, is not the chat's to give
+    approval: str = ""  # the id of the request for it, if one was made
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -30,6 +33,7 @@ class Recorded(msgspec.Struct, frozen=True, gc=False):
     violation: Verdict | None = None  # the rule that a call recorded without Admit broke
     warnings: tuple[str, ...] = ()
     outcome: Outcome | None = None  # as it was stored
+    retryable: bool = False  # the same call would now be another try of this run, with its key
 
 
 class Run(msgspec.Struct, frozen=True, gc=False):

@@ -26,3 +26,4 @@ class Reason(IntEnum):
     LIMIT_REACHED = 9
     CONDITION_FAILED = 10
     APPROVAL_DENIED = 11
+    PAUSED = 12

@@ -42,5 +42,6 @@ cdef class Environment:
     cdef str toolset  # of the request in hand
     cdef int64_t reading  # of the clock, for that request
     cdef object fingerprinter  # the core's own, kept here so that its buffers are reused
+    cdef list items  # what that request wants stored with its facts: see `items.py`
 
     cdef Subject find_count(self, str id)

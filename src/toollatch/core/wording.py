@@ -12,6 +12,7 @@ from toollatch.text import clipped, quoted
 MAX_MESSAGE_BYTES: Final = 2048
 MAX_CAUSE_BYTES: Final = 512  # also of a warning
 MAX_WARNINGS: Final = 8
+SAFE_TO_REPEAT: Final = "It is safe to repeat this call with exactly the same arguments."
 _MOST_NAMED: Final = 6
 
 Same: TypeAlias = Sequence[tuple[str, str]]  # arguments that match: (this call's, the other's)

@@ -1,4 +1,5 @@
 from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -21,6 +22,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_LIMIT_REACHED: _ClassVar[Reason]
     REASON_CONDITION_FAILED: _ClassVar[Reason]
     REASON_APPROVAL_DENIED: _ClassVar[Reason]
+    REASON_PAUSED: _ClassVar[Reason]
 
 class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -72,6 +74,7 @@ REASON_APPROVAL_NEEDED: Reason
 REASON_LIMIT_REACHED: Reason
 REASON_CONDITION_FAILED: Reason
 REASON_APPROVAL_DENIED: Reason
+REASON_PAUSED: Reason
 OUTCOME_UNSPECIFIED: Outcome
 OUTCOME_SUCCEEDED: Outcome
 OUTCOME_FAILED: Outcome
@@ -151,7 +154,7 @@ class QueryResponse(_message.Message):
     def __init__(self, available: _Optional[_Iterable[str]] = ..., hidden: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ..., unfinished: _Optional[_Iterable[str]] = ..., revision: _Optional[str] = ..., unlisted_allowed: bool = ..., withheld: _Optional[_Iterable[str]] = ..., user_event: _Optional[str] = ...) -> None: ...
 
 class Call(_message.Message):
-    __slots__ = ("tool", "arguments", "approved", "validated", "approver", "approval", "schema")
+    __slots__ = ("tool", "arguments", "approved", "validated", "approver", "approval", "schema", "sends_key", "trace")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
     APPROVED_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +162,8 @@ class Call(_message.Message):
     APPROVER_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    SENDS_KEY_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
     tool: str
     arguments: str
     approved: bool
@@ -166,7 +171,9 @@ class Call(_message.Message):
     approver: str
     approval: str
     schema: str
-    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ..., validated: _Optional[str] = ..., approver: _Optional[str] = ..., approval: _Optional[str] = ..., schema: _Optional[str] = ...) -> None: ...
+    sends_key: bool
+    trace: str
+    def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., approved: bool = ..., validated: _Optional[str] = ..., approver: _Optional[str] = ..., approval: _Optional[str] = ..., schema: _Optional[str] = ..., sends_key: bool = ..., trace: _Optional[str] = ...) -> None: ...
 
 class AdmitRequest(_message.Message):
     __slots__ = ("toolset", "conversation", "calls", "request_id", "dry_run", "context")
@@ -191,7 +198,7 @@ class AdmitResponse(_message.Message):
     def __init__(self, verdicts: _Optional[_Iterable[_Union[Verdict, _Mapping]]] = ...) -> None: ...
 
 class Verdict(_message.Message):
-    __slots__ = ("tool", "allowed", "run", "reason", "tools", "message", "replayed", "rule", "wants_result", "duplicate_of", "result", "cause")
+    __slots__ = ("tool", "allowed", "run", "reason", "tools", "message", "replayed", "rule", "wants_result", "duplicate_of", "result", "cause", "key", "by_operator", "approval")
     TOOL_FIELD_NUMBER: _ClassVar[int]
     ALLOWED_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
@@ -204,6 +211,9 @@ class Verdict(_message.Message):
     DUPLICATE_OF_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
     CAUSE_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    BY_OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
     tool: str
     allowed: bool
     run: str
@@ -216,7 +226,10 @@ class Verdict(_message.Message):
     duplicate_of: str
     result: str
     cause: str
-    def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ..., rule: _Optional[str] = ..., wants_result: bool = ..., duplicate_of: _Optional[str] = ..., result: _Optional[str] = ..., cause: _Optional[str] = ...) -> None: ...
+    key: str
+    by_operator: bool
+    approval: str
+    def __init__(self, tool: _Optional[str] = ..., allowed: bool = ..., run: _Optional[str] = ..., reason: _Optional[_Union[Reason, str]] = ..., tools: _Optional[_Iterable[str]] = ..., message: _Optional[str] = ..., replayed: bool = ..., rule: _Optional[str] = ..., wants_result: bool = ..., duplicate_of: _Optional[str] = ..., result: _Optional[str] = ..., cause: _Optional[str] = ..., key: _Optional[str] = ..., by_operator: bool = ..., approval: _Optional[str] = ...) -> None: ...
 
 class RecordRequest(_message.Message):
     __slots__ = ("toolset", "conversation", "run", "call", "outcome", "request_id", "context", "result", "arguments", "validated", "tool_error")
@@ -245,16 +258,18 @@ class RecordRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., call: _Optional[_Union[Call, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., request_id: _Optional[str] = ..., context: _Optional[str] = ..., result: _Optional[str] = ..., arguments: _Optional[str] = ..., validated: _Optional[str] = ..., tool_error: bool = ...) -> None: ...
 
 class RecordResponse(_message.Message):
-    __slots__ = ("run", "violation", "warnings", "outcome")
+    __slots__ = ("run", "violation", "warnings", "outcome", "retryable")
     RUN_FIELD_NUMBER: _ClassVar[int]
     VIOLATION_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    RETRYABLE_FIELD_NUMBER: _ClassVar[int]
     run: str
     violation: Verdict
     warnings: _containers.RepeatedScalarFieldContainer[str]
     outcome: Outcome
-    def __init__(self, run: _Optional[str] = ..., violation: _Optional[_Union[Verdict, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ...) -> None: ...
+    retryable: bool
+    def __init__(self, run: _Optional[str] = ..., violation: _Optional[_Union[Verdict, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., retryable: bool = ...) -> None: ...
 
 class ResetRequest(_message.Message):
     __slots__ = ("toolset", "conversation", "tools", "all", "by", "note")
@@ -351,23 +366,37 @@ class DescribeRequest(_message.Message):
     def __init__(self, toolset: _Optional[str] = ...) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("tools", "unlisted", "mode", "lease", "revision", "define")
+    __slots__ = ("tools", "unlisted", "mode", "lease", "revision", "define", "paused")
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     UNLISTED_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     LEASE_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
     DEFINE_FIELD_NUMBER: _ClassVar[int]
+    PAUSED_FIELD_NUMBER: _ClassVar[int]
     tools: _containers.RepeatedCompositeFieldContainer[Tool]
     unlisted: Unlisted
     mode: Mode
     lease: _duration_pb2.Duration
     revision: str
     define: _containers.RepeatedCompositeFieldContainer[Named]
-    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ...) -> None: ...
+    paused: _containers.RepeatedCompositeFieldContainer[Pause]
+    def __init__(self, tools: _Optional[_Iterable[_Union[Tool, _Mapping]]] = ..., unlisted: _Optional[_Union[Unlisted, str]] = ..., mode: _Optional[_Union[Mode, str]] = ..., lease: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., revision: _Optional[str] = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ..., paused: _Optional[_Iterable[_Union[Pause, _Mapping]]] = ...) -> None: ...
+
+class Pause(_message.Message):
+    __slots__ = ("name", "by", "note", "time")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    by: str
+    note: str
+    time: _timestamp_pb2.Timestamp
+    def __init__(self, name: _Optional[str] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Tool(_message.Message):
-    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show", "read_only", "user_message", "trust", "arguments_from", "shadow", "define")
+    __slots__ = ("name", "prerequisites", "rerun", "blocked_by", "max_runs", "compare_parameters", "ignore_parameters", "rerun_after", "rerun_window", "undone_by", "valid_for", "needs_approval", "event", "required_before_finish", "required_after", "long_running", "data", "require", "needs_approval_when", "keep", "fails_when", "limits", "covers", "when", "keep_result", "show", "read_only", "user_message", "trust", "arguments_from", "shadow", "define", "idempotent_for", "operator_within")
     NAME_FIELD_NUMBER: _ClassVar[int]
     PREREQUISITES_FIELD_NUMBER: _ClassVar[int]
     RERUN_FIELD_NUMBER: _ClassVar[int]
@@ -400,6 +429,8 @@ class Tool(_message.Message):
     ARGUMENTS_FROM_FIELD_NUMBER: _ClassVar[int]
     SHADOW_FIELD_NUMBER: _ClassVar[int]
     DEFINE_FIELD_NUMBER: _ClassVar[int]
+    IDEMPOTENT_FOR_FIELD_NUMBER: _ClassVar[int]
+    OPERATOR_WITHIN_FIELD_NUMBER: _ClassVar[int]
     name: str
     prerequisites: _containers.RepeatedCompositeFieldContainer[Prerequisite]
     rerun: Rerun
@@ -432,7 +463,9 @@ class Tool(_message.Message):
     arguments_from: str
     shadow: bool
     define: _containers.RepeatedCompositeFieldContainer[Named]
-    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ..., read_only: bool = ..., user_message: bool = ..., trust: _Optional[_Iterable[_Union[Named, _Mapping]]] = ..., arguments_from: _Optional[str] = ..., shadow: bool = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ...) -> None: ...
+    idempotent_for: _duration_pb2.Duration
+    operator_within: _duration_pb2.Duration
+    def __init__(self, name: _Optional[str] = ..., prerequisites: _Optional[_Iterable[_Union[Prerequisite, _Mapping]]] = ..., rerun: _Optional[_Union[Rerun, str]] = ..., blocked_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., max_runs: _Optional[int] = ..., compare_parameters: _Optional[_Iterable[str]] = ..., ignore_parameters: _Optional[_Iterable[str]] = ..., rerun_after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., rerun_window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., undone_by: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., valid_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., needs_approval: bool = ..., event: bool = ..., required_before_finish: bool = ..., required_after: _Optional[_Iterable[str]] = ..., long_running: bool = ..., data: _Optional[str] = ..., require: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., needs_approval_when: _Optional[str] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., fails_when: _Optional[str] = ..., limits: _Optional[_Iterable[_Union[Limit, _Mapping]]] = ..., covers: _Optional[_Iterable[str]] = ..., when: _Optional[str] = ..., keep_result: bool = ..., show: _Optional[_Iterable[str]] = ..., read_only: bool = ..., user_message: bool = ..., trust: _Optional[_Iterable[_Union[Named, _Mapping]]] = ..., arguments_from: _Optional[str] = ..., shadow: bool = ..., define: _Optional[_Iterable[_Union[Named, _Mapping]]] = ..., idempotent_for: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., operator_within: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class Named(_message.Message):
     __slots__ = ("name", "value")
@@ -463,7 +496,7 @@ class Keep(_message.Message):
     def __init__(self, name: _Optional[str] = ..., value: _Optional[str] = ..., key: _Optional[str] = ..., each: _Optional[str] = ...) -> None: ...
 
 class Limit(_message.Message):
-    __slots__ = ("name", "max", "sum", "per", "window", "counts", "scope", "message", "was", "start_afresh", "start_afresh_label")
+    __slots__ = ("name", "max", "sum", "per", "window", "counts", "scope", "message", "was", "start_afresh", "start_afresh_label", "actual")
     NAME_FIELD_NUMBER: _ClassVar[int]
     MAX_FIELD_NUMBER: _ClassVar[int]
     SUM_FIELD_NUMBER: _ClassVar[int]
@@ -475,6 +508,7 @@ class Limit(_message.Message):
     WAS_FIELD_NUMBER: _ClassVar[int]
     START_AFRESH_FIELD_NUMBER: _ClassVar[int]
     START_AFRESH_LABEL_FIELD_NUMBER: _ClassVar[int]
+    ACTUAL_FIELD_NUMBER: _ClassVar[int]
     name: str
     max: str
     sum: str
@@ -486,7 +520,8 @@ class Limit(_message.Message):
     was: str
     start_afresh: bool
     start_afresh_label: str
-    def __init__(self, name: _Optional[str] = ..., max: _Optional[str] = ..., sum: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts: _Optional[_Union[Counts, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., message: _Optional[str] = ..., was: _Optional[str] = ..., start_afresh: bool = ..., start_afresh_label: _Optional[str] = ...) -> None: ...
+    actual: str
+    def __init__(self, name: _Optional[str] = ..., max: _Optional[str] = ..., sum: _Optional[str] = ..., per: _Optional[_Iterable[str]] = ..., window: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., counts: _Optional[_Union[Counts, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., message: _Optional[str] = ..., was: _Optional[str] = ..., start_afresh: bool = ..., start_afresh_label: _Optional[str] = ..., actual: _Optional[str] = ...) -> None: ...
 
 class Prerequisite(_message.Message):
     __slots__ = ("any_of",)
@@ -545,6 +580,22 @@ class Run(_message.Message):
     age: _duration_pb2.Duration
     reset: bool
     def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., reset: bool = ...) -> None: ...
+
+class AwaitApprovalRequest(_message.Message):
+    __slots__ = ("toolset", "approval", "timeout")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    approval: str
+    timeout: _duration_pb2.Duration
+    def __init__(self, toolset: _Optional[str] = ..., approval: _Optional[str] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class AwaitApprovalResponse(_message.Message):
+    __slots__ = ("ended",)
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    ended: bool
+    def __init__(self, ended: bool = ...) -> None: ...
 
 class LocateRequest(_message.Message):
     __slots__ = ()

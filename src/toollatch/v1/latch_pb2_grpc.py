@@ -73,6 +73,11 @@ class LatchServiceStub(object):
                 request_serializer=toollatch_dot_v1_dot_latch__pb2.HistoryRequest.SerializeToString,
                 response_deserializer=toollatch_dot_v1_dot_latch__pb2.HistoryResponse.FromString,
                 )
+        self.AwaitApproval = channel.unary_unary(
+                '/toollatch.v1.LatchService/AwaitApproval',
+                request_serializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.FromString,
+                )
 
 
 class LatchServiceServicer(object):
@@ -157,6 +162,13 @@ class LatchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AwaitApproval(self, request, context):
+        """Waits until a request for an operator's approval is no longer open. Then Admit the call again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LatchServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -209,6 +221,11 @@ def add_LatchServiceServicer_to_server(servicer, server):
                     servicer.History,
                     request_deserializer=toollatch_dot_v1_dot_latch__pb2.HistoryRequest.FromString,
                     response_serializer=toollatch_dot_v1_dot_latch__pb2.HistoryResponse.SerializeToString,
+            ),
+            'AwaitApproval': grpc.unary_unary_rpc_method_handler(
+                    servicer.AwaitApproval,
+                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -396,6 +413,23 @@ class LatchService(object):
         return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/History',
             toollatch_dot_v1_dot_latch__pb2.HistoryRequest.SerializeToString,
             toollatch_dot_v1_dot_latch__pb2.HistoryResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def AwaitApproval(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/AwaitApproval',
+            toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.SerializeToString,
+            toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

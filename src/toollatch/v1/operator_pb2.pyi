@@ -173,7 +173,7 @@ class ConversationSummary(_message.Message):
     def __init__(self, id: _Optional[str] = ..., changed: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., runs: _Optional[int] = ..., doubtful: _Optional[int] = ..., refusals: _Optional[int] = ..., deleted: bool = ..., damage: _Optional[str] = ...) -> None: ...
 
 class EntryFilter(_message.Message):
-    __slots__ = ("conversation", "selection", "outcome", "pending", "tool", "rule", "shown", "since", "until", "reason")
+    __slots__ = ("conversation", "selection", "outcome", "pending", "tool", "rule", "shown", "since", "until", "reason", "key")
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     SELECTION_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +184,7 @@ class EntryFilter(_message.Message):
     SINCE_FIELD_NUMBER: _ClassVar[int]
     UNTIL_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
     conversation: str
     selection: Selection
     outcome: _latch_pb2.Outcome
@@ -194,7 +195,8 @@ class EntryFilter(_message.Message):
     since: _timestamp_pb2.Timestamp
     until: _timestamp_pb2.Timestamp
     reason: _latch_pb2.Reason
-    def __init__(self, conversation: _Optional[str] = ..., selection: _Optional[_Union[Selection, str]] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., pending: bool = ..., tool: _Optional[str] = ..., rule: _Optional[str] = ..., shown: _Optional[_Iterable[str]] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ...) -> None: ...
+    key: str
+    def __init__(self, conversation: _Optional[str] = ..., selection: _Optional[_Union[Selection, str]] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., pending: bool = ..., tool: _Optional[str] = ..., rule: _Optional[str] = ..., shown: _Optional[_Iterable[str]] = ..., since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., reason: _Optional[_Union[_latch_pb2.Reason, str]] = ..., key: _Optional[str] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
     __slots__ = ("toolset", "filter", "page_size", "page_token")
@@ -249,7 +251,7 @@ class Damage(_message.Message):
     def __init__(self, id: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ("conversation", "time", "run", "refusal", "reset", "free", "fork", "delete")
+    __slots__ = ("conversation", "time", "run", "refusal", "reset", "free", "fork", "delete", "decision")
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
@@ -258,6 +260,7 @@ class Entry(_message.Message):
     FREE_FIELD_NUMBER: _ClassVar[int]
     FORK_FIELD_NUMBER: _ClassVar[int]
     DELETE_FIELD_NUMBER: _ClassVar[int]
+    DECISION_FIELD_NUMBER: _ClassVar[int]
     conversation: str
     time: _timestamp_pb2.Timestamp
     run: RunEntry
@@ -266,10 +269,11 @@ class Entry(_message.Message):
     free: FreeEntry
     fork: ForkEntry
     delete: DeleteEntry
-    def __init__(self, conversation: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., run: _Optional[_Union[RunEntry, _Mapping]] = ..., refusal: _Optional[_Union[RefusalEntry, _Mapping]] = ..., reset: _Optional[_Union[ResetEntry, _Mapping]] = ..., free: _Optional[_Union[FreeEntry, _Mapping]] = ..., fork: _Optional[_Union[ForkEntry, _Mapping]] = ..., delete: _Optional[_Union[DeleteEntry, _Mapping]] = ...) -> None: ...
+    decision: DecisionEntry
+    def __init__(self, conversation: _Optional[str] = ..., time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., run: _Optional[_Union[RunEntry, _Mapping]] = ..., refusal: _Optional[_Union[RefusalEntry, _Mapping]] = ..., reset: _Optional[_Union[ResetEntry, _Mapping]] = ..., free: _Optional[_Union[FreeEntry, _Mapping]] = ..., fork: _Optional[_Union[ForkEntry, _Mapping]] = ..., delete: _Optional[_Union[DeleteEntry, _Mapping]] = ..., decision: _Optional[_Union[DecisionEntry, _Mapping]] = ...) -> None: ...
 
 class RunEntry(_message.Message):
-    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution", "doubtful", "unknown_groups", "conflict", "approval", "reset_groups", "needs_report")
+    __slots__ = ("id", "tool", "outcome", "ended", "revision", "approved", "approver", "shown", "groups", "admitted", "copied", "reset", "violation", "resolution", "doubtful", "unknown_groups", "conflict", "approval", "reset_groups", "needs_report", "key", "tries", "trace")
     ID_FIELD_NUMBER: _ClassVar[int]
     TOOL_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
@@ -290,6 +294,9 @@ class RunEntry(_message.Message):
     APPROVAL_FIELD_NUMBER: _ClassVar[int]
     RESET_GROUPS_FIELD_NUMBER: _ClassVar[int]
     NEEDS_REPORT_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    TRIES_FIELD_NUMBER: _ClassVar[int]
+    TRACE_FIELD_NUMBER: _ClassVar[int]
     id: str
     tool: str
     outcome: _latch_pb2.Outcome
@@ -310,7 +317,10 @@ class RunEntry(_message.Message):
     approval: str
     reset_groups: _containers.RepeatedScalarFieldContainer[str]
     needs_report: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ..., doubtful: bool = ..., unknown_groups: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., approval: _Optional[str] = ..., reset_groups: _Optional[_Iterable[str]] = ..., needs_report: _Optional[_Iterable[str]] = ...) -> None: ...
+    key: str
+    tries: int
+    trace: str
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[str] = ..., approved: bool = ..., approver: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., groups: _Optional[_Iterable[str]] = ..., admitted: bool = ..., copied: bool = ..., reset: bool = ..., violation: _Optional[_Union[RefusalEntry, _Mapping]] = ..., resolution: _Optional[_Union[Resolution, _Mapping]] = ..., doubtful: bool = ..., unknown_groups: _Optional[_Iterable[str]] = ..., conflict: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., approval: _Optional[str] = ..., reset_groups: _Optional[_Iterable[str]] = ..., needs_report: _Optional[_Iterable[str]] = ..., key: _Optional[str] = ..., tries: _Optional[int] = ..., trace: _Optional[str] = ...) -> None: ...
 
 class Resolution(_message.Message):
     __slots__ = ("time", "settled", "by", "note")
@@ -381,18 +391,36 @@ class ResetEntry(_message.Message):
     def __init__(self, tools: _Optional[_Iterable[str]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
 
 class FreeEntry(_message.Message):
-    __slots__ = ("limit", "count", "amount", "by", "note")
+    __slots__ = ("limit", "count", "amount", "by", "note", "adjusted")
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     AMOUNT_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    ADJUSTED_FIELD_NUMBER: _ClassVar[int]
     limit: str
     count: str
     amount: str
     by: str
     note: str
-    def __init__(self, limit: _Optional[str] = ..., count: _Optional[str] = ..., amount: _Optional[str] = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+    adjusted: bool
+    def __init__(self, limit: _Optional[str] = ..., count: _Optional[str] = ..., amount: _Optional[str] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., adjusted: bool = ...) -> None: ...
+
+class DecisionEntry(_message.Message):
+    __slots__ = ("approval", "tool", "approved", "by", "note", "shown")
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    SHOWN_FIELD_NUMBER: _ClassVar[int]
+    approval: str
+    tool: str
+    approved: bool
+    by: str
+    note: str
+    shown: _containers.RepeatedCompositeFieldContainer[ShownArgument]
+    def __init__(self, approval: _Optional[str] = ..., tool: _Optional[str] = ..., approved: bool = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ...) -> None: ...
 
 class ForkEntry(_message.Message):
     __slots__ = ("parent",)
@@ -405,20 +433,26 @@ class DeleteEntry(_message.Message):
     def __init__(self) -> None: ...
 
 class SettleRequest(_message.Message):
-    __slots__ = ("toolset", "conversation", "run", "outcome", "by", "note")
+    __slots__ = ("toolset", "conversation", "run", "outcome", "by", "note", "result", "arguments", "context")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     conversation: str
     run: str
     outcome: _latch_pb2.Outcome
     by: str
     note: str
-    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+    result: str
+    arguments: str
+    context: str
+    def __init__(self, toolset: _Optional[str] = ..., conversation: _Optional[str] = ..., run: _Optional[str] = ..., outcome: _Optional[_Union[_latch_pb2.Outcome, str]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., result: _Optional[str] = ..., arguments: _Optional[str] = ..., context: _Optional[str] = ...) -> None: ...
 
 class SettleResponse(_message.Message):
     __slots__ = ("warnings",)
@@ -481,23 +515,139 @@ class CountUse(_message.Message):
     def __init__(self, limit: _Optional[str] = ..., id: _Optional[str] = ..., used: _Optional[str] = ..., max: _Optional[str] = ..., example: _Optional[_Union[Entry, _Mapping]] = ..., damage: _Optional[str] = ..., known_max: _Optional[str] = ..., last_free: _Optional[_Union[Entry, _Mapping]] = ...) -> None: ...
 
 class FreeRequest(_message.Message):
-    __slots__ = ("toolset", "count", "by", "note", "seen", "not_freed_since")
+    __slots__ = ("toolset", "count", "by", "note", "seen", "not_freed_since", "adjust")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     BY_FIELD_NUMBER: _ClassVar[int]
     NOTE_FIELD_NUMBER: _ClassVar[int]
     SEEN_FIELD_NUMBER: _ClassVar[int]
     NOT_FREED_SINCE_FIELD_NUMBER: _ClassVar[int]
+    ADJUST_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     count: CountKey
     by: str
     note: str
     seen: str
     not_freed_since: _timestamp_pb2.Timestamp
-    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., seen: _Optional[str] = ..., not_freed_since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    adjust: str
+    def __init__(self, toolset: _Optional[str] = ..., count: _Optional[_Union[CountKey, _Mapping]] = ..., by: _Optional[str] = ..., note: _Optional[str] = ..., seen: _Optional[str] = ..., not_freed_since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., adjust: _Optional[str] = ...) -> None: ...
 
 class FreeResponse(_message.Message):
     __slots__ = ("freed",)
     FREED_FIELD_NUMBER: _ClassVar[int]
     freed: CountUse
     def __init__(self, freed: _Optional[_Union[CountUse, _Mapping]] = ...) -> None: ...
+
+class ListApprovalsRequest(_message.Message):
+    __slots__ = ("toolset", "page_token")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    page_token: str
+    def __init__(self, toolset: _Optional[str] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListApprovalsResponse(_message.Message):
+    __slots__ = ("approvals", "next_page_token")
+    APPROVALS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    approvals: _containers.RepeatedCompositeFieldContainer[Approval]
+    next_page_token: str
+    def __init__(self, approvals: _Optional[_Iterable[_Union[Approval, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class Approval(_message.Message):
+    __slots__ = ("id", "conversation", "tool", "rule", "arguments", "shown", "made", "lapses")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    SHOWN_FIELD_NUMBER: _ClassVar[int]
+    MADE_FIELD_NUMBER: _ClassVar[int]
+    LAPSES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    conversation: str
+    tool: str
+    rule: str
+    arguments: _containers.RepeatedCompositeFieldContainer[ShownArgument]
+    shown: _containers.RepeatedCompositeFieldContainer[ShownArgument]
+    made: _timestamp_pb2.Timestamp
+    lapses: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., conversation: _Optional[str] = ..., tool: _Optional[str] = ..., rule: _Optional[str] = ..., arguments: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., shown: _Optional[_Iterable[_Union[ShownArgument, _Mapping]]] = ..., made: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., lapses: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class DecideRequest(_message.Message):
+    __slots__ = ("toolset", "approval", "approved", "by", "note")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    approval: str
+    approved: bool
+    by: str
+    note: str
+    def __init__(self, toolset: _Optional[str] = ..., approval: _Optional[str] = ..., approved: bool = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+
+class DecideResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PauseRequest(_message.Message):
+    __slots__ = ("toolset", "name", "by", "note")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    name: str
+    by: str
+    note: str
+    def __init__(self, toolset: _Optional[str] = ..., name: _Optional[str] = ..., by: _Optional[str] = ..., note: _Optional[str] = ...) -> None: ...
+
+class PauseResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ResumeRequest(_message.Message):
+    __slots__ = ("toolset", "name", "by")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    BY_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    name: str
+    by: str
+    def __init__(self, toolset: _Optional[str] = ..., name: _Optional[str] = ..., by: _Optional[str] = ...) -> None: ...
+
+class ResumeResponse(_message.Message):
+    __slots__ = ("paused",)
+    PAUSED_FIELD_NUMBER: _ClassVar[int]
+    paused: _containers.RepeatedCompositeFieldContainer[_latch_pb2.Pause]
+    def __init__(self, paused: _Optional[_Iterable[_Union[_latch_pb2.Pause, _Mapping]]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ("toolset", "receiver", "done", "timeout", "forget")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    RECEIVER_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    FORGET_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    receiver: str
+    done: _containers.RepeatedScalarFieldContainer[str]
+    timeout: _duration_pb2.Duration
+    forget: bool
+    def __init__(self, toolset: _Optional[str] = ..., receiver: _Optional[str] = ..., done: _Optional[_Iterable[str]] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., forget: bool = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("id", "json")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    JSON_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    json: str
+    def __init__(self, id: _Optional[str] = ..., json: _Optional[str] = ...) -> None: ...

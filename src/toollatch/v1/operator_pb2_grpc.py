@@ -63,6 +63,31 @@ class OperatorServiceStub(object):
                 request_serializer=toollatch_dot_v1_dot_operator__pb2.FreeRequest.SerializeToString,
                 response_deserializer=toollatch_dot_v1_dot_operator__pb2.FreeResponse.FromString,
                 )
+        self.ListApprovals = channel.unary_unary(
+                '/toollatch.v1.OperatorService/ListApprovals',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.ListApprovalsRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.ListApprovalsResponse.FromString,
+                )
+        self.Decide = channel.unary_unary(
+                '/toollatch.v1.OperatorService/Decide',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.DecideRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.DecideResponse.FromString,
+                )
+        self.Pause = channel.unary_unary(
+                '/toollatch.v1.OperatorService/Pause',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.PauseRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.PauseResponse.FromString,
+                )
+        self.Resume = channel.unary_unary(
+                '/toollatch.v1.OperatorService/Resume',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.ResumeRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.ResumeResponse.FromString,
+                )
+        self.Watch = channel.unary_unary(
+                '/toollatch.v1.OperatorService/Watch',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.WatchRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.WatchResponse.FromString,
+                )
 
 
 class OperatorServiceServicer(object):
@@ -131,7 +156,42 @@ class OperatorServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Free(self, request, context):
-        """Empties a count. Without `not_freed_since`, a retry would free what has been used meanwhile.
+        """Empties or corrects a count. Without `not_freed_since`, a retry would do so again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListApprovals(self, request, context):
+        """Lists the calls that wait for an operator's approval, the first to lapse first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Decide(self, request, context):
+        """Approves or denies one. The first decision is final. It always needs an operator's token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Pause(self, request, context):
+        """Once it has answered, no sidecar of the store admits the tool, until Resume.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Resume(self, request, context):
+        """Ends a pause.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request, context):
+        """Waits for events. Each comes again after 30 seconds, until a request names it as done.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -184,6 +244,31 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.Free,
                     request_deserializer=toollatch_dot_v1_dot_operator__pb2.FreeRequest.FromString,
                     response_serializer=toollatch_dot_v1_dot_operator__pb2.FreeResponse.SerializeToString,
+            ),
+            'ListApprovals': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListApprovals,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.ListApprovalsRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.ListApprovalsResponse.SerializeToString,
+            ),
+            'Decide': grpc.unary_unary_rpc_method_handler(
+                    servicer.Decide,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.DecideRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.DecideResponse.SerializeToString,
+            ),
+            'Pause': grpc.unary_unary_rpc_method_handler(
+                    servicer.Pause,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.PauseRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.PauseResponse.SerializeToString,
+            ),
+            'Resume': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resume,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.ResumeRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.ResumeResponse.SerializeToString,
+            ),
+            'Watch': grpc.unary_unary_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.WatchRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.WatchResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -349,5 +434,90 @@ class OperatorService(object):
         return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Free',
             toollatch_dot_v1_dot_operator__pb2.FreeRequest.SerializeToString,
             toollatch_dot_v1_dot_operator__pb2.FreeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListApprovals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/ListApprovals',
+            toollatch_dot_v1_dot_operator__pb2.ListApprovalsRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.ListApprovalsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Decide(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Decide',
+            toollatch_dot_v1_dot_operator__pb2.DecideRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.DecideResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Pause(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Pause',
+            toollatch_dot_v1_dot_operator__pb2.PauseRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.PauseResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Resume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Resume',
+            toollatch_dot_v1_dot_operator__pb2.ResumeRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.ResumeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Watch',
+            toollatch_dot_v1_dot_operator__pb2.WatchRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.WatchResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -12,6 +12,8 @@ cdef class Call:
     cdef readonly str approver
     cdef readonly str approval
     cdef readonly str schema
+    cdef readonly bint sends_key
+    cdef readonly str trace
 
 
 cdef str checked_text(object text, str what, Py_ssize_t most)

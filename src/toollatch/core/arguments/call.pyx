@@ -28,7 +28,8 @@ cdef class Call:
 
     `approval` names that person's one decision: a yes with `approved`, and otherwise a no.
     `approver` says who it was, for the record. `validated` is the arguments as a framework hands
-    them on, and `schema` is the framework's JSON Schema for them.
+    them on, and `schema` is the framework's JSON Schema for them. `sends_key` says that the tool
+    will get its run's key. `trace` is a trace's id, for the record.
     """
 
     def __cinit__(
@@ -40,6 +41,8 @@ cdef class Call:
         approver="",
         approval="",
         schema=None,
+        bint sends_key=False,
+        trace="",
     ):
         if approved is not True and approved is not False:  # "no" is true, too
             raise InvalidArgument(f"approved must be True or False, not {type(approved).__name__}")
@@ -50,6 +53,8 @@ cdef class Call:
         self.approver = checked_name(approver, "an approver")
         self.approval = checked_name(approval, "an approval's name")
         self.schema = json_text(schema, "the schema")
+        self.sends_key = sends_key
+        self.trace = checked_name(trace, "a trace id")
 
     def __repr__(self):
         return f"Call({self.tool!r}, ...)"  # argument values stay out of logs

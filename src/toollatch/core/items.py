@@ -1,0 +1,50 @@
+"""What a request has its engine store beside its conversation, in the same commit.
+
+A conversation's facts only grow, so what must be erased later is an item of its own. Times are
+microseconds since 1970, by the engine's clock. The JSON of these structs is a stored format.
+"""
+
+from typing import Any, TypeAlias
+
+import msgspec
+
+
+class ApprovalRequest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A call that waits for an operator. It replaces any earlier item with its id."""
+
+    id: str  # starts with `lapses` in 14 hexadecimal digits, so ids sort by that
+    conversation: str
+    tool: str
+    rule: str
+    made: int
+    lapses: int
+    shown: dict[str, Any] = {}
+    arguments: dict[str, Any] | None = None  # None once it is decided
+
+
+class Dropped(msgspec.Struct, frozen=True):
+    """Erases the request with this id."""
+
+    id: str
+
+
+class Announcement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An event for operators. It holds only the values that `show` names."""
+
+    type: str
+    id: str
+    time: int
+    conversation: str = ""
+    tool: str = ""
+    shown: dict[str, Any] = {}
+    run: str = ""
+    key: str = ""
+    retryable: bool = False  # the agent can still end the doubt by trying again
+    rule: str = ""
+    approval: str = ""
+    count: str = ""  # its id; `used` and `max` are its decimal numbers
+    used: str = ""
+    max: str = ""
+
+
+Item: TypeAlias = ApprovalRequest | Dropped | Announcement
