@@ -91,7 +91,7 @@ def test_sidecars_race_for_counts(url):
 
 def test_the_race_is_lost_without_the_stores_comparison(url, unprotected):
     with pytest.raises(AssertionError, match="paid twice"):
-        test_race.run_races(url, 1000, env=unprotected)
+        test_race.run_races(url, 1000, unprotected, test_race.race_for_one_payment)
 
 
 def test_a_slot_moves_key_by_key_under_load(cluster, namespace, url):

@@ -51,12 +51,21 @@ def race(pool, clients, heat):
     assert len(one.conversation(deleted).history()) <= 1
 
 
-def run_races(url, heats, env=None):
+def race_for_one_payment(pool, clients, heat):
+    """For a store with no comparison. It also spoils histories, so only the yeses are counted."""
+    clients[0].register(RULES[0])
+    requests = [Admit("", f"{heat}-{number}", [Call("pay")]) for number in range(20)]
+    for answers in zip(*pool.map(lambda client: client.batch(requests), clients), strict=True):
+        verdicts = [answer[0] for answer in answers if not isinstance(answer, LatchError)]
+        assert sum(map(bool, verdicts)) <= 1, "paid twice"
+
+
+def run_races(url, heats, env=None, check=race):
     with serving(url, env=env) as (_, first), serving(url, env=env) as (_, second):
         clients = [caller.client for caller in first + second] * 2
         with ThreadPoolExecutor(len(clients) + 2) as pool:
             for heat in range(heats):
-                race(pool, clients, heat)
+                check(pool, clients, heat)
 
 
 def test_no_more_is_admitted_than_the_rules_allow(shared_url):
@@ -65,7 +74,7 @@ def test_no_more_is_admitted_than_the_rules_allow(shared_url):
 
 def test_the_race_is_lost_without_the_stores_comparison(shared_url, unprotected):
     with pytest.raises(AssertionError, match="paid twice"):
-        run_races(shared_url, 1000, env=unprotected)
+        run_races(shared_url, 1000, unprotected, race_for_one_payment)
 
 
 @pytest.mark.parametrize(
