@@ -7,10 +7,10 @@ tombstone under the conversation's id instead. This module also converts those.
 import hashlib
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Final
 
-from toollatch.store.base import Change, Cursor, Kind, ScanHit, conversation_key
+from toollatch.store.base import Change, Cursor, Kind, Page, ScanHit, Store, conversation_key
 
 DAY: Final = 86_400_000_000
 DAYS_KEPT: Final = 30
@@ -23,6 +23,7 @@ _TOMBSTONE: Final = re.compile(
     % re.escape(TOMBSTONE_NOTE),
     re.DOTALL,
 )
+_CONVERTED_AT_ONCE: Final = 500
 
 
 def fingerprint(toolset: str, conversation: str) -> str:
@@ -51,13 +52,15 @@ def is_tombstone(facts: bytes) -> bool:
     return _TOMBSTONE.fullmatch(facts) is not None
 
 
-def in_place_of_tombstones(histories: Iterable[tuple[Cursor, bytes]]) -> list[Change]:
-    """The changes that convert those of these conversations which are only a tombstone."""
-    changes, now = [], time.time_ns() // 1000
-    for held, facts in histories:
-        if tombstone := _TOMBSTONE.fullmatch(facts):
-            when = int.from_bytes(tombstone[1], "little")
-            changes.append(Change(held.toolset, held.id, held.position, None, True, b"", now))
-            if now < when + KEPT_FOR:
-                changes.append(change(cursor(held.toolset, held.id, when), when))
-    return changes
+def convert_tombstones(store: Store, candidates: Sequence[Cursor]) -> None:
+    """Those that have been used again stay, and so does damage, for the requests that touch it."""
+    for first in range(0, len(candidates), _CONVERTED_AT_ONCE):
+        cursors = candidates[first : first + _CONVERTED_AT_ONCE]
+        changes, now = [], time.time_ns() // 1000
+        for held, page in zip(cursors, store.read({}, cursors)[1], strict=True):
+            if isinstance(page, Page) and (tombstone := _TOMBSTONE.fullmatch(page.facts)):
+                when = int.from_bytes(tombstone[1], "little")
+                changes.append(Change(held.toolset, held.id, page.position, None, True, b"", now))
+                if now < when + KEPT_FOR:
+                    changes.append(change(cursor(held.toolset, held.id, when), when))
+        store.commit(changes, False)

@@ -248,7 +248,7 @@ def test_a_log_that_is_damaged_in_use_does_not_move_the_mark_back(path):
             with beside(path, suffix).open("r+b") as damaged:
                 damaged.seek(offset)
                 damaged.write(b"damage" * 20)
-        store._must_recover = True
+        store._file._must_recover = True
         with pytest.raises(DataLoss, match="-wal is damaged"):
             store.commit([change("d", b"facts")], True)
     with pytest.raises(DataLoss):

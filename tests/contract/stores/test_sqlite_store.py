@@ -77,7 +77,8 @@ def test_random_work_agrees_with_a_dict(path, seed, monkeypatch):
             )
         store.commit(changes, False)
         if chance.random() < 0.05:
-            store._file.close(cleanly=chance.random() < 0.3)  # as a crash does, mostly
+            store._file._must_recover = chance.random() >= 0.3  # mostly, it ends as in a crash
+            store._file.close()
             store = SqliteStore(path)
             mine = {n: head for (t, n, k), head in expected.items() if (t, k) == ("shop", 0)}
             limit = chance.choice([1, 7, 1000])

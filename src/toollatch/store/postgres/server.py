@@ -65,6 +65,10 @@ class PostgresServer(StoreServer[Connection]):
         statement = statement.replace("SCHEMA", f'"{self.schema}"')
         return self._use(lambda connection: connection.query(statement, *parameters))
 
+    def call(self, function: str, *parameters: bytes | str | int) -> list[Row]:
+        places = ",".join([f"${number + 1}" for number in range(len(parameters))])
+        return self.query(f"SELECT * FROM SCHEMA.{function}({places})", *parameters)
+
     def check(self) -> None:
         self._started = None
         super().check()

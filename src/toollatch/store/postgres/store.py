@@ -22,15 +22,6 @@ from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedSto
 
 _FAR: Final = (1 << 63) - 1
 
-
-def _call(function: str, parameters: int) -> str:
-    return f"SELECT * FROM SCHEMA.{function}({','.join(f'${n + 1}' for n in range(parameters))})"
-
-
-_LOAD: Final = _call("read_subjects", 6)
-_STORE: Final = _call("commit_changes", 18)
-_LIST: Final = _call("list_subjects", 6)
-
 # The next conversations after a key, each with its first entry if that is short.
 _FIRST_ENTRIES: Final = """
 SELECT s.key, (
@@ -58,11 +49,11 @@ class PostgresStore(SharedStore):
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         row = name.encode(), toolset.revision.encode(), toolset.rules
-        self._server.query(_call("save_rules", 3), *row)
+        self._server.call("save_rules", *row)
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Removes some that are past the deadline which their last writer set, and names them."""
-        rows = self._server.query(_call("expire_subjects", 1), SWEEP)
+        rows = self._server.call("expire_subjects", SWEEP)
         return [split_key(key[1:].decode()) for (key,) in rows]
 
     def _upgrade(self) -> None:
@@ -71,10 +62,12 @@ class PostgresStore(SharedStore):
             return
         after, end = bytes([Kind.CONVERSATION]), bytes([Kind.CONVERSATION + 1])
         while rows := self._server.query(_FIRST_ENTRIES, after, end):
-            keys = [
-                k for k, first in rows if first and deletions.is_tombstone(first[DIGEST_BYTES:])
+            candidates = [
+                Cursor(*split_key(key[1:].decode()), None)
+                for key, first in rows
+                if first and deletions.is_tombstone(first[DIGEST_BYTES:])
             ]
-            self._convert_tombstones([Cursor(*split_key(key[1:].decode()), None) for key in keys])
+            deletions.convert_tombstones(self, candidates)
             after = rows[-1][0]
         self._server.query("UPDATE SCHEMA.format SET has_tombstones = false")
 
@@ -82,8 +75,8 @@ class PostgresStore(SharedStore):
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
         names = list(revisions)
-        *rows, (_, _, _, now) = self._server.query(
-            _LOAD,
+        *rows, (_, _, _, now) = self._server.call(
+            "read_subjects",
             byte_strings([name.encode() for name in names]),
             byte_strings([(revision or "").encode() for revision in revisions.values()]),
             byte_strings([_key(reading.cursor) for reading in readings]),
@@ -115,8 +108,8 @@ class PostgresStore(SharedStore):
             for change, (count, _) in zip(changes, held, strict=True)
         ]
         counted = {c.toolset for c in changes if c.together and c.kind == Kind.COUNT}
-        race, *left_out = self._server.query(
-            _STORE,
+        race, *left_out = self._server.call(
+            "commit_changes",
             byte_strings(list(map(_key, changes))),
             byte_strings([change.toolset.encode() for change in changes]),
             byte_strings([digest for _, digest in held]),
@@ -145,8 +138,8 @@ class PostgresStore(SharedStore):
         if after:
             rank, edge = after.rank, base + after.id.encode() + b"\0" * (scan.order == Order.ID)
         bound = first + b"\xff"  # which is no byte of UTF-8
-        rows = self._server.query(
-            _LIST, int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
+        rows = self._server.call(
+            "list_subjects", int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
         )
         return [
             (ScanPlace(key[len(base) :].decode(), integer(rank)), integer(time))

@@ -12,7 +12,7 @@ from typing import Any, Final
 from toollatch.core._core import times_of
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
-from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, split_key
+from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, Store, split_key
 from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DIGEST_BYTES
@@ -73,30 +73,24 @@ end
 """)
 
 
-def is_due(server: RedisServer) -> bool:
-    """True again if release 0.2 has run since, because that leaves tombstones with ids in them."""
-    marks = (server.keys.format, server.keys.root + _OLD_PROBE)
-    return [server.call("GET", key) for key in marks] != [b"%d" % FORMAT_VERSION, _DONE]
-
-
-def migrate(server: RedisServer) -> list[Cursor]:
-    """Gives the conversations that may be tombstones. `finish` follows once those are converted."""
+def upgrade(server: RedisServer, store: Store) -> None:
+    """It is due again if release 0.2 has run since, as that leaves tombstones with ids in them."""
+    old_probe, ours = server.keys.root + _OLD_PROBE, b"%d" % FORMAT_VERSION
     version = server.call("GET", server.keys.format)
-    if version not in (None, b"%d" % FORMAT_VERSION):
+    if version not in (None, ours):
         held = version.decode(errors="replace")
         raise FailedPrecondition(f"{server.name} holds format {held}: upgrade toollatch")
+    if version and server.call("GET", old_probe) == _DONE:
+        return
     server.run(_BLOCK, [server.keys.root + key for key in (_OLD_REGISTERED, _OLD_HEALTH_CHECK)], [])
-    server.call("SET", server.keys.root + _OLD_PROBE, "")
+    server.call("SET", old_probe, "")
     tombstones: list[Cursor] = []
     for keys in _all_keys(server):
         _from_format_1(server, keys)
         tombstones += _from_format_2(server, keys)
-    server.call("SET", server.keys.format, FORMAT_VERSION, "NX")
-    return tombstones
-
-
-def finish(server: RedisServer) -> None:
-    server.call("SET", server.keys.root + _OLD_PROBE, _DONE, "XX")
+    server.call("SET", server.keys.format, ours, "NX")
+    deletions.convert_tombstones(store, tombstones)
+    server.call("SET", old_probe, _DONE, "XX")
 
 
 def _all_keys(server: RedisServer) -> Iterator[list[str]]:
@@ -141,6 +135,7 @@ def _times(entries: list[bytes]) -> tuple[int, int]:
 
 
 def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
+    """Gives the conversations that may be tombstones."""
     conversations = {}
     for key in keys:
         if match := _FORMAT_2_KEY.fullmatch(key, len(server.keys.root)):

@@ -51,10 +51,6 @@ class RedisServer(StoreServer[Any]):
     def call(self, *command: Any) -> Any:
         return self._use(lambda connection: _call(connection, *command))
 
-    def time(self) -> int:
-        seconds, microseconds = self.call("TIME")
-        return int(seconds) * 1_000_000 + int(microseconds)
-
     def run(self, script: Script, keys: Sequence[str], arguments: Sequence[Any]) -> Any:
         """Runs a script. Where a replica is needed, gives the result only once one has its writes.
 

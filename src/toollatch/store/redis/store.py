@@ -35,7 +35,8 @@ class RedisStore(SharedStore):
 
         The server's own expiry is not used: a volatile-* policy would evict such keys early.
         """
-        now_ms, expiring = self._server.time() // 1000, self._server.keys.expiring
+        self.read({}, [])  # sets the clock
+        now_ms, expiring = self.now // 1000, self._server.keys.expiring
         gone: list[tuple[str, str]] = []
         for name in map(bytes.decode, self._server.call("SRANDMEMBER", expiring, _SWEPT_TOOLSETS)):
             keys = self._server.keys.of(name, Kind.CONVERSATION)
@@ -57,9 +58,7 @@ class RedisStore(SharedStore):
         return result
 
     def _upgrade(self) -> None:
-        if migration.is_due(self._server):
-            self._convert_tombstones(migration.migrate(self._server))
-            migration.finish(self._server)
+        migration.upgrade(self._server, self)
 
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from toollatch.errors import DataLoss
-from toollatch.store import deletions
 from toollatch.store.base import (
     Change,
     Conflict,
@@ -102,16 +101,6 @@ class SharedStore(ABC):
 
     def close(self) -> None:
         self._server.close()
-
-    def _convert_tombstones(self, candidates: Sequence[Cursor]) -> None:
-        for first in range(0, len(candidates), SWEEP):
-            cursors = candidates[first : first + SWEEP]
-            histories = [
-                (Cursor(cursor.toolset, cursor.id, page.position), page.facts)
-                for cursor, page in zip(cursors, self.read({}, cursors)[1], strict=True)
-                if isinstance(page, Page)
-            ]
-            self.commit(deletions.in_place_of_tombstones(histories), True)
 
     def _resume(self, cursor: Cursor) -> Reading:
         if self._unfinished:

@@ -3,12 +3,15 @@
 import secrets
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
-from toollatch.store.base import Change
+from toollatch.store.base import Change, Page
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite._sqlite import Index, Log, hash_key
+from toollatch.store.sqlite._sqlite import Index, Log, Mark, hash_key
 from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
+
+_ABSENT: Final = Page(None, b"", True)
+_UNVOUCHED: Final = Page(UNVOUCHED, b"", True)
 
 
 class Contents:
@@ -19,6 +22,7 @@ class Contents:
         self.state = state
         self.index = Index(database, state.summaries)
         self.log = Log(database, self.index)
+        self._partly_read: dict[bytes, tuple[int, int, list[bytes]]] = {}  # last, unread, facts
         self.doubts: Doubts | None = None
         if state.doubts:
             self.doubts = layout.decode(layout.get(database, Table.doubts, 1, state.doubts), Doubts)
@@ -42,13 +46,25 @@ class Contents:
         [(version,)] = self.database.execute("PRAGMA user_version")
         return int(version)
 
+    def mark(self, schema_version: int = 0) -> Mark:
+        return Mark(self.state.identity, self.log.end, self.log.time, schema_version)
+
     def move_to(self, database: sqlite3.Connection) -> None:
         """Goes on with another connection to the same, unchanged file."""
         self.database = self.index.database = self.log.database = database
 
-    def find(self, key: bytes) -> int:
-        """The number of the subject's last entry, 0 if it is surely absent, or `UNVOUCHED`."""
-        return self.index.find(key) or (UNVOUCHED if self._is_doubted(key) else 0)
+    def read(self, key: bytes, budget: int) -> Page | None:
+        """None while a long history is only partly read. Its position may be `UNVOUCHED`."""
+        last = self.index.find(key)
+        if not last:
+            return _UNVOUCHED if self._is_doubted(key) else _ABSENT
+        begun = self._partly_read.pop(key, None)
+        _, unread, parts = begun if begun and begun[0] == last else (last, last, [])
+        unread = self.log.read(key, unread, parts, budget)
+        if unread > 0:
+            self._partly_read[key] = last, unread, parts
+            return None
+        return _UNVOUCHED if unread else Page(last, b"".join(parts[::-1]), True)
 
     def commit(self, changes: Sequence[Change], erasing: bool) -> list[Any]:
         """`erasing` says whether any of them has `erase`."""
@@ -67,12 +83,16 @@ class Contents:
         return positions
 
     def rewrite_summaries(self) -> None:
+        """They share pages, in which SQLite may have left stray copies of the dropped bounds."""
         self.begin()
-        self.index.rewrite_summaries()
+        rows = self.database.execute("SELECT * FROM summaries").fetchall()
+        self.database.execute("DELETE FROM summaries")
+        self.database.executemany("INSERT INTO summaries VALUES (?, ?)", rows)
         self.database.execute("COMMIT")
+        self.index.dropped_bounds = False
 
-    def touch(self) -> None:
-        self.database.execute("UPDATE checks SET count = count + 1")
+    def execute(self, statement: str) -> None:
+        self.database.execute(statement)
 
     def begin(self) -> None:
         if not self.database.in_transaction:
@@ -102,6 +122,7 @@ class Contents:
             with layout.passing_over_damage():
                 last = self.index.find(key)
             self.log.erase(key, last)
+            self._partly_read.pop(key, None)
             if change.facts:
                 continue
             if self._is_doubted(key) or not self.index.is_readable(key):

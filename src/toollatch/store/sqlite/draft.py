@@ -29,10 +29,6 @@ class Draft:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
 
-    @property
-    def mark(self) -> Mark:
-        return Mark(self.contents.state.identity, self.contents.log.end, self.contents.log.time, 0)
-
     def diverge(self) -> None:
         """For a copy that goes on by itself, and must never be taken for the original."""
         self.contents.state.identity = secrets.randbits(64)

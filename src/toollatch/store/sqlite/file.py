@@ -5,19 +5,21 @@ import logging
 import os
 import sqlite3
 import weakref
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Final
+from typing import Any, Final, TypeVar
 
 from toollatch.errors import FailedPrecondition, Unavailable
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.sqlite import draft, inspection, layout, locks
-from toollatch.store.sqlite._sqlite import Mark, Marker, read_mark
+from toollatch.store.sqlite._sqlite import Displaced, Mark, Marker, read_mark
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.paths import TROUBLE, Paths, open_private, size_of, sync_path
 
 AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before it is used
 _OLDEST_SQLITE: Final = (3, 32)
+_CHECKPOINT_COMMITS: Final = 1000  # so that few requests wait for one; SQLite bounds the pages
 
 _SETTINGS: Final = f"""
 PRAGMA page_size = {layout.PAGE_BYTES};
@@ -35,6 +37,8 @@ _log: Final = logging.getLogger("toollatch")
 _files: "weakref.WeakSet[StateFile]" = weakref.WeakSet()
 _inherited: list[object] = []  # closing a connection in a forked child can damage the file
 
+_Result = TypeVar("_Result")
+
 
 class StateFile:
     """Owns the lock, the connection and a descriptor of each file, which `marker` borrows."""
@@ -49,7 +53,9 @@ class StateFile:
                 f"a state file needs SQLite 3.32 or later; this Python has {sqlite3.sqlite_version}"
             )
         self.paths = Paths(path)
-        self.unusable = ""
+        self._unusable = ""
+        self._must_recover = False  # a write failed, so only the file knows what it holds
+        self._commits = 0
         self._connected = False
         self._descriptors: list[int] = []  # of the state, its write-ahead log, its mark, its -shm
         self._synced_mark: Mark | None = None
@@ -64,32 +70,34 @@ class StateFile:
                 raise
         _files.add(self)
 
-    def check_usable(self) -> None:
-        if self.unusable:
-            raise Unavailable(f"the state file {self.paths.state} {self.unusable}")
+    def current(self) -> Contents:
+        """What is held in memory, in agreement with the file."""
+        if self._must_recover and not self._unusable:
+            with self.paths.explaining_errors():
+                self._recover()
+            self._must_recover = False
+        if self._unusable:
+            raise Unavailable(f"the state file {self.paths.state} {self._unusable}")
+        return self.contents
 
-    def recover(self) -> None:
-        """After a write that did not end well, when only the file knows what it holds."""
-        if self._connected:
-            self.database.rollback()
-            if not self.marker.state_in_place:
-                self.unusable = f"was moved, removed or overwritten while in use: {self._rescue()}"
-                self.check_usable()
-            self.contents = Contents.load(self.database)
-            inspection.check_complete(self.paths, self.contents, self.marker.mark)
-            if not self.marker.must_reopen:
-                self.marker.confirm(self.contents.log, True)  # answers may rest on that write
-                return
-            self._record_clean_close()
-            if not self.empty_wal():  # which is still open here, even if it has been removed
-                raise self.paths.in_use()
-            self._disconnect()
-        self._open(self.marker.mark)
-
-    def checkpoint(self) -> None:
-        """Lets the write-ahead log start again. A sync is quicker when the file need not grow."""
-        with suppress(*TROUBLE):  # the commit before it stands
-            self.database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+    def write(self, sync: bool, write: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Calls a method of `Contents` that makes one commit, and moves the mark."""
+        contents = self.current()
+        self._must_recover = True
+        try:
+            result = write(contents, *arguments)
+            self.marker.confirm(contents.log, sync)
+        except TROUBLE as error:
+            if isinstance(error, Displaced):
+                self.current()  # recovers at once, while a removed file can still be read
+            raise self.paths.explained(error) from error
+        self._must_recover = False
+        self._commits += 1
+        # This lets the write-ahead log start again. A sync is quicker when the file need not grow.
+        if not self._commits % _CHECKPOINT_COMMITS:
+            with suppress(*TROUBLE):  # the commit stands
+                self.database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        return result
 
     def empty_wal(self) -> bool:
         """Empties the write-ahead log into the file, unless another program is reading it."""
@@ -105,18 +113,35 @@ class StateFile:
             os.fsync(self._descriptors[2])
             self._synced_mark = self.marker.mark
 
-    def close(self, *, cleanly: bool) -> None:
+    def close(self) -> None:
         if self._lock < 0:
             return
         if self._connected:
             in_place = self.marker.state_in_place
-            if cleanly and in_place:
+            if in_place and not (self._must_recover or self._unusable):
                 with suppress(*TROUBLE):  # the next start takes it for a crash
                     self._record_clean_close()
             self._disconnect(fold=in_place)
-        self.unusable = "is closed"
+        self._unusable = "is closed"
         locks.give_up_ownership(self._lock)
         self._lock = -1
+
+    def _recover(self) -> None:
+        if self._connected:
+            self.database.rollback()
+            if not self.marker.state_in_place:
+                self._unusable = f"was moved, removed or overwritten while in use: {self._rescue()}"
+                return
+            self.contents = Contents.load(self.database)
+            inspection.check_complete(self.paths, self.contents, self.marker.mark)
+            if not self.marker.must_reopen:
+                self.marker.confirm(self.contents.log, True)  # answers may rest on that write
+                return
+            self._record_clean_close()
+            if not self.empty_wal():  # which is still open here, even if it has been removed
+                raise self.paths.in_use()
+            self._disconnect()
+        self._open(self.marker.mark)
 
     def _open(self, mark: Mark | None) -> None:
         paths = self.paths
@@ -144,13 +169,12 @@ class StateFile:
     def _start(self, contents: Contents) -> None:
         """Adds the view `in_use`, which shows that the file needs its write-ahead log too."""
         paths, database = self.paths, self.database
-        watched = [paths.state, paths.wal, paths.mark]
         self._descriptors += map(open_private, [paths.wal, paths.mark, paths.shm])
         locks.shadow_lock(self._descriptors[0], locks.IN_STATE)
         locks.shadow_lock(self._descriptors[3], locks.IN_SHM)
         sync_path(paths.state.parent)
         # The mark comes first: without one, an empty write-ahead log would be taken for a loss.
-        self._start_marker(contents, watched)
+        self._start_marker(contents)
         contents.begin()
         database.execute("DROP VIEW IF EXISTS in_use")
         [(version,)] = database.execute("PRAGMA schema_version")
@@ -158,14 +182,12 @@ class StateFile:
         database.execute("COMMIT")
         if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise paths.in_use()
-        self._start_marker(contents, watched, version + 1)
+        self._start_marker(contents, version + 1)
         self.contents = contents
 
-    def _start_marker(
-        self, contents: Contents, watched: list[Path], schema_version: int = 0
-    ) -> None:
-        mark = Mark(contents.state.identity, contents.log.end, contents.log.time, schema_version)
-        self.marker = Marker(watched, self._descriptors, mark)
+    def _start_marker(self, contents: Contents, schema_version: int = 0) -> None:
+        watched = [self.paths.state, self.paths.wal, self.paths.mark]
+        self.marker = Marker(watched, self._descriptors, contents.mark(schema_version))
         self.marker.confirm(contents.log, True)
         self.sync_mark()
 
@@ -211,7 +233,7 @@ class StateFile:
 
     def _disown(self) -> None:
         if self._lock >= 0:
-            self.unusable = (
+            self._unusable = (
                 "belongs to the process that this one was forked from: to share history "
                 "between processes, run a sidecar or use PostgreSQL, Valkey or Redis"
             )

@@ -82,7 +82,7 @@ cdef class Index:
     cdef int64_t waiting_since
     cdef int64_t stuck_since  # the same, of the blocks that cannot be read
     cdef int64_t last_id
-    cdef readonly bint dropped_bounds  # since the summaries were last written afresh
+    cdef public bint dropped_bounds  # since the summaries were last written afresh
 
     def __init__(self, database, checksum):
         self.database = database
@@ -138,13 +138,6 @@ cdef class Index:
                     offset = <const char*>head - <const char*>heads
                     heads = heads[:offset] + heads[offset + head_size(head):]
             self.rewrite(block, heads, end)
-
-    def rewrite_summaries(self):
-        """They share pages, in which SQLite may have left stray copies of the dropped bounds."""
-        rows = self.database.execute("SELECT * FROM summaries").fetchall()
-        self.database.execute("DELETE FROM summaries")
-        self.database.executemany("INSERT INTO summaries VALUES (?, ?)", rows)
-        self.dropped_bounds = False
 
     def is_due(self, int64_t end):
         return len(self.crowded) > 0 or end - self.waiting_since > WAIT

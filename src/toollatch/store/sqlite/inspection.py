@@ -4,6 +4,7 @@ import glob
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import msgspec
 
@@ -66,7 +67,7 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
     if header is None:
         raise paths.damaged("its header is not SQLite's") if mark else paths.foreign()
     if has_wal and (not header.has_wal or (mark and header.schema_version < mark.schema_version)):
-        raise _wal_is_anothers(paths)
+        raise _mismatched(paths, paths.wal)
     return True
 
 
@@ -88,7 +89,7 @@ def format_of(paths: Paths, database: sqlite3.Connection, mark: Mark | None) -> 
             "run `toollatch salvage`"
         )
     if mark and version == 1:
-        raise _replaced(paths)
+        raise _mismatched(paths, paths.mark)
     return int(version)
 
 
@@ -124,7 +125,7 @@ def complete_contents(
 def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
     """Raises if writes that were answered may be missing from the end."""
     if mark and mark.identity != contents.state.identity:
-        raise _replaced(paths)
+        raise _mismatched(paths, paths.mark)
     if mark and mark.end <= contents.log.end:
         return
     if not _was_left_open(contents.database):
@@ -148,14 +149,7 @@ def _check_wal(paths: Paths) -> None:
         if wal == paths.wal.read_bytes():  # or an owner is writing it
             raise _wal_damaged(paths)
     elif pages.wal_leaves_a_hole(wal, size_of(paths.state)):
-        raise _wal_is_anothers(paths)
-
-
-def _wal_is_anothers(paths: Paths) -> DataLoss:
-    return paths.lost(
-        f"does not belong with the {paths.wal.name} beside it, "
-        "as when a backup is copied over the file"
-    )
+        raise _mismatched(paths, paths.wal)
 
 
 def _wal_missing(paths: Paths) -> DataLoss:
@@ -169,10 +163,9 @@ def _wal_damaged(paths: Paths) -> DataLoss:
     return paths.lost(f"lacks writes that were answered: {paths.wal.name} is damaged")
 
 
-def _replaced(paths: Paths) -> DataLoss:
+def _mismatched(paths: Paths, other: Path) -> DataLoss:
     return paths.lost(
-        f"is not the one that {paths.mark.name} was written for, "
-        "as when a backup is copied over the file"
+        f"does not belong with the {other.name} beside it, as when a backup is copied over the file"
     )
 
 

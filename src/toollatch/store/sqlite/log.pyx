@@ -16,24 +16,6 @@ cdef tuple SAVE = tuple([f"REPLACE INTO log VALUES {','.join(['(?,?)'] * n)}" fo
 
 
 @cython.final
-cdef class Chain:
-    """A subject's facts as far as they are read, from its last entry backwards."""
-
-    cdef readonly bytes key
-    cdef readonly int64_t last
-    cdef readonly int64_t unread  # the next entry to read; 0 at the end, or `UNVOUCHED`
-    cdef list parts
-
-    def __init__(self, bytes key, int64_t last):
-        self.key = key
-        self.last = self.unread = last
-        self.parts = []
-
-    def facts(self):
-        return b"".join(self.parts[::-1])
-
-
-@cython.final
 cdef class Log:
     """Owns the last row. It changes before a commit ends, so after a failed one it is made afresh.
     """
@@ -82,7 +64,7 @@ cdef class Log:
         """Adds an entry for each change that has facts. Gives each one's new position."""
         cdef list positions = []
         cdef bytes facts
-        cdef Py_ssize_t toolset_size, id_size
+        cdef Py_ssize_t toolset_size, id_size, size
         cdef const char* toolset
         cdef const char* id
         cdef char* key
@@ -93,18 +75,13 @@ cdef class Log:
             if facts:
                 toolset = PyUnicode_AsUTF8AndSize(change.toolset, &toolset_size)
                 id = PyUnicode_AsUTF8AndSize(change.id, &id_size)
-                entry = self.reserve(sizeof(Entry) + 3 + toolset_size + id_size + len(facts))
-                entry.previous = position or 0
-                entry.facts_length = len(facts)
-                entry.head.time = change.time
-                entry.head.open_since = change.open_since
-                entry.head.key_length = 3 + toolset_size + id_size
+                size = 3 + toolset_size + id_size
+                entry = self.start_entry(size, position or 0, facts, change.time, change.open_since)
                 key = <char*>key_of(&entry.head)
                 key[0] = <char><int>change.kind
                 key[1], key[2] = <char>(toolset_size >> 8), <char>toolset_size
                 memcpy(key + 3, toolset, toolset_size)
                 memcpy(key + 3 + toolset_size, id, id_size)
-                memcpy(key + entry.head.key_length, <const char*>facts, len(facts))
                 self.row().time = entry.head.time
                 position = self.enter(entry)
             positions.append(position)
@@ -112,14 +89,8 @@ cdef class Log:
 
     def add(self, bytes key, int64_t previous, bytes facts, int64_t time, int64_t open_since):
         """Adds one entry, and gives its number."""
-        cdef bytes rest = key + facts
-        cdef Entry* entry = self.reserve(sizeof(Entry) + len(rest))
-        entry.previous = previous
-        entry.facts_length = len(facts)
-        entry.head.time = time
-        entry.head.open_since = open_since
-        entry.head.key_length = len(key)
-        memcpy(<char*>key_of(&entry.head), <const char*>rest, len(rest))
+        cdef Entry* entry = self.start_entry(len(key), previous, facts, time, open_since)
+        memcpy(<char*>key_of(&entry.head), <const char*>key, len(key))
         self.row().time = max(self.row().time, time)  # these come in any order
         return self.enter(entry)
 
@@ -144,20 +115,24 @@ cdef class Log:
             some = values[start:start + most]
             self.database.execute(SAVE[len(some) // 2], some)
 
-    def read(self, Chain chain, Py_ssize_t budget):
-        """Reads on, for about so many bytes."""
+    def read(self, bytes key, int64_t number, list parts, Py_ssize_t budget):
+        """Adds about so many bytes of a subject's facts to the list, from this entry backwards.
+
+        Gives the next entry to read: 0 at the end, or `UNVOUCHED`.
+        """
         cdef bytes body = None
         cdef const Entry* entry
-        while chain.unread > 0 and budget > 0:
-            if body is None or chain.unread < row_of(body).first:
-                body = self.row_with(chain.unread)
+        while number > 0 and budget > 0:
+            if body is None or number < row_of(body).first:
+                body = self.row_with(number)
                 budget -= ROW_COST
-            entry = find_entry(body, chain.unread, chain.key)
+            entry = find_entry(body, number, key)
             if entry == NULL:
-                raise Damaged(f"entry {chain.unread} of its log is missing")
-            chain.parts.append(facts_of(entry))
-            chain.unread = entry.previous
+                raise Damaged(f"entry {number} of its log is missing")
+            parts.append(facts_of(entry))
+            number = entry.previous
             budget -= entry.facts_length
+        return number
 
     def erase(self, bytes key, int64_t number):
         """Removes the chain that ends at this number, as far as it can be read."""
@@ -187,6 +162,15 @@ cdef class Log:
             self.row().first = self.row().end
             self.last.length = sizeof(Row)
         return <Entry*>extend(self.last, size)
+
+    cdef Entry* start_entry(
+        self, size_t key_length, int64_t previous, bytes facts, int64_t time, int64_t open_since
+    ) except NULL:
+        """The caller writes its key, and then `enter` numbers it."""
+        cdef Entry* entry = self.reserve(sizeof(Entry) + key_length + len(facts))
+        entry[0] = Entry(previous, len(facts), Head(0, time, open_since, key_length))
+        memcpy(<char*>key_of(&entry.head) + key_length, <const char*>facts, len(facts))
+        return entry
 
     cdef int64_t enter(self, Entry* entry) except -1:
         cdef uint64_t hashed = hash_of(entry)

@@ -2,12 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 from toollatch.errors import DataLoss, LatchError
+from toollatch.store import deletions
 from toollatch.store.base import (
     FORMAT_VERSION,
     Change,
@@ -19,7 +20,6 @@ from toollatch.store.base import (
     StoredToolset,
 )
 from toollatch.store.sqlite import format2, layout
-from toollatch.store.sqlite._sqlite import Chain, Displaced
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.paths import TROUBLE
@@ -29,15 +29,9 @@ from toollatch.text import quoted
 _READ_BYTES: Final = 256 << 10  # in one round, shared among the subjects being loaded
 _LEAST_READ_BYTES: Final = 16 << 10  # for each of them, so that a usual one takes a single round
 
-_CHECKPOINT_COMMITS: Final = 1000  # so that few requests wait for one; SQLite bounds the pages
-
 # Emptying the write-ahead log takes several syncs. Past a burst, it gets only a share of the time.
 _SCRUB_BURST_SECONDS: Final = 0.5
 _SCRUB_SHARE: Final = 0.02
-
-_ABSENT: Final = Page(None, b"", True)
-
-_Result = TypeVar("_Result")
 
 
 class SqliteStore:
@@ -49,9 +43,6 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._file = StateFile(path)
         self._scanner = Scanner()
-        self._loading: dict[bytes, Chain] = {}
-        self._must_recover = False  # a write failed, so only the file knows what it holds
-        self._commits = 0
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
         try:
@@ -67,24 +58,22 @@ class SqliteStore:
     def read(
         self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
     ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
-        self._contents()
+        self._file.current()
         toolsets: dict[str, StoredToolset | Exception | None] = {}
         for name, revision in revisions.items():
-            stored = self._failing_alone(self._toolset, name)
+            stored = self._toolset(name)
             if isinstance(stored, DataLoss) or revision != (stored and stored.revision):
                 toolsets[name] = stored
         budget = max(_READ_BYTES // (len(cursors) or 1), _LEAST_READ_BYTES)
-        keys = map(layout.key_of, cursors)
-        return toolsets, [self._failing_alone(self._load, key, budget) for key in keys]
+        return toolsets, [self._load(layout.key_of(cursor), budget) for cursor in cursors]
 
     def commit(
         self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
     ) -> list[Any]:
         """With one writer, every position is current and every condition holds."""
         erasing = [change for change in changes if change.erase]
-        positions = self._write(sync, Contents.commit, changes, bool(erasing))
+        positions = self._file.write(sync, Contents.commit, changes, bool(erasing))
         for change in erasing:
-            self._loading.pop(layout.key_of(change), None)
             # Counts and rules that are rewritten have nothing to hide.
             self._must_scrub |= change.kind == Kind.CONVERSATION or not change.facts
         if self._must_scrub:
@@ -93,11 +82,11 @@ class SqliteStore:
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         with self._file.paths.explaining_errors():
-            return self._scanner.scan(self._contents().index, scan)
+            return self._scanner.scan(self._file.current().index, scan)
 
     def toolset_names(self) -> list[str]:
         with self._file.paths.explaining_errors():
-            keys = keys_of_kind(self._contents().index, layout.TOOLSET)
+            keys = keys_of_kind(self._file.current().index, layout.TOOLSET)
         return sorted(layout.split_key(key)[1] for key in keys)
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
@@ -107,13 +96,14 @@ class SqliteStore:
 
     def expired(self, before: int) -> list[tuple[str, str]]:
         with self._file.paths.explaining_errors():
-            keys = self._scanner.expired(self._contents().index, before)
+            keys = self._scanner.expired(self._file.current().index, before)
         return [layout.split_key(key)[1:] for key in keys]
 
     def check(self) -> None:
         """Also bounds how long an outcome, or the mark, stays unsynced."""
-        log = self._contents().log
-        self._write(not self._file.marker.is_current(log), Contents.touch)
+        log = self._file.current().log
+        sync = not self._file.marker.is_current(log)
+        self._file.write(sync, Contents.execute, "UPDATE checks SET count = count + 1")
         with self._file.paths.explaining_errors():
             self._file.sync_mark()
         if self._must_scrub:
@@ -122,83 +112,41 @@ class SqliteStore:
     def close(self) -> None:
         with suppress(LatchError):
             self.check()
-        self._file.close(cleanly=not self._must_recover)
+        self._file.close()
 
     def _upgrade(self) -> None:
         """The version comes last, so a start that is cut short is taken up by the next."""
         with self._file.paths.explaining_errors():
             if self._file.contents.version == FORMAT_VERSION:
                 return
-            for changes in format2.conversions(self._file.contents):
-                self.commit(changes, False)
-        self._write(True, format2.set_version)
+            deletions.convert_tombstones(self, format2.tombstones(self._file.database))
+        self._file.write(True, Contents.execute, f"PRAGMA user_version = {FORMAT_VERSION}")
 
-    def _toolset(self, name: str) -> StoredToolset | None:
+    def _toolset(self, name: str) -> StoredToolset | DataLoss | None:
         page = self._load(layout.toolset_key(name), sys.maxsize)
-        if page is None or page.position is None:
-            return None
-        return StoredToolset(*layout.decode(page.facts, tuple[str, bytes]))
+        if not isinstance(page, Page):
+            return page
+        return StoredToolset(*layout.decode(page.facts, tuple[str, bytes])) if page.facts else None
 
-    def _load(self, key: bytes, budget: int) -> Page | None:
-        contents = self._file.contents
-        last = contents.find(key)
-        if not last:
-            return _ABSENT
-        chain = self._loading.pop(key, None)
-        if chain is None or chain.last != last:
-            chain = Chain(key, last)
-        contents.log.read(chain, budget)
-        if chain.unread == layout.UNVOUCHED:
-            raise _unvouched(self._file.paths.state, key)
-        if chain.unread:
-            self._loading[key] = chain
-            return None
-        return Page(last, chain.facts(), True)
-
-    def _failing_alone(self, read: Callable[..., _Result], *arguments: Any) -> _Result | DataLoss:
+    def _load(self, key: bytes, budget: int) -> Page | DataLoss | None:
+        """Damage fails this subject alone."""
         try:
-            return read(*arguments)
-        except DataLoss as error:
-            return error
+            page = self._file.contents.read(key, budget)
         except TROUBLE as error:
             explained = self._file.paths.explained(error)
             if isinstance(explained, DataLoss):
                 return explained
             raise explained from error
-
-    def _contents(self) -> Contents:
-        """What is held in memory, in agreement with the file."""
-        file = self._file
-        if self._must_recover or file.unusable:
-            file.check_usable()
-            with file.paths.explaining_errors():
-                file.recover()
-            self._must_recover = False
-            self._loading.clear()
-        return file.contents
-
-    def _write(self, sync: bool, write: Callable[..., _Result], *arguments: Any) -> _Result:
-        contents = self._contents()
-        self._must_recover = True
-        try:
-            result = write(contents, *arguments)
-            self._file.marker.confirm(contents.log, sync)
-        except TROUBLE as error:
-            if isinstance(error, Displaced):
-                self._contents()  # recovers at once, while a removed file can still be read
-            raise self._file.paths.explained(error) from error
-        self._must_recover = False
-        self._commits += 1
-        if not self._commits % _CHECKPOINT_COMMITS:
-            self._file.checkpoint()
-        return result
+        if page and page.position == layout.UNVOUCHED:
+            return _unvouched(self._file.paths.state, key)
+        return page
 
     def _scrub(self) -> None:
         began = time.monotonic()
         if began >= self._next_scrub:
             with suppress(LatchError, *TROUBLE):  # the commit stands, and this is tried again
                 if self._file.contents.index.dropped_bounds:
-                    self._write(False, Contents.rewrite_summaries)
+                    self._file.write(False, Contents.rewrite_summaries)
                 self._must_scrub = not self._file.empty_wal()
             earliest = began - _SCRUB_BURST_SECONDS / _SCRUB_SHARE
             rest = (time.monotonic() - began) / _SCRUB_SHARE

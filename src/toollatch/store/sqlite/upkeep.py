@@ -24,8 +24,9 @@ class Replacement(msgspec.Struct):
 
 def verify(state: Path, progress: Progress = ignore_progress) -> Inventory:
     """Reads all of a state, in use or not, and raises unless it is whole."""
-    with _complete(Paths(state)) as (database, contents):
-        return _audit(database, contents, progress)
+    paths = Paths(state)
+    with paths.explaining_errors():
+        return _audit(paths, progress)
 
 
 def back_up(state: Path, target: Path, progress: Progress = ignore_progress) -> Inventory:
@@ -36,12 +37,12 @@ def back_up(state: Path, target: Path, progress: Progress = ignore_progress) -> 
     if not copy.state.parent.is_dir():
         raise NotFound(f"there is no folder {copy.state.parent}")
     with copy.explaining_errors(), draft.scratch_file(copy.draft):
-        with _complete(paths) as (database, contents):
+        with paths.explaining_errors(), _complete(paths) as (database, contents):
             draft.vacuum_into(database, copy.draft)
             if contents:
                 with draft.writing(copy.draft):
                     pass
-            inventory = _audit_file(copy.draft, progress)
+            inventory = _audit(Paths(copy.draft), progress)
         draft.move(copy.draft, copy.state)
     return inventory
 
@@ -61,7 +62,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
                 new.diverge()
                 for subject in format1.subjects(database) if version == 1 else ():
                     new.add(*subject)
-            inventory = _audit_file(paths.draft, progress)
+            inventory = _audit(Paths(paths.draft), progress)
         return _replace(paths, new, inventory)
 
 
@@ -74,36 +75,28 @@ def salvage(
     with paths.explaining_errors(), locks.owning(paths), draft.scratch_file(paths.draft):
         with draft.writing(paths.draft) as new:
             rescue(paths, new, accept_loss, progress)
-        return _replace(paths, new, _audit_file(paths.draft, ignore_progress))
+        return _replace(paths, new, _audit(Paths(paths.draft), ignore_progress))
 
 
 @contextmanager
 def _complete(paths: Paths) -> Iterator[tuple[sqlite3.Connection, Contents | None]]:
     """A snapshot that has every answered write, and unless it is in format 1, its contents."""
-    with paths.explaining_errors():
-        mark = read_mark(paths.mark)  # first, since an owner may be moving it on
-        inspection.check_files(paths, mark)
-        _check_exists(paths)
-        with inspection.snapshot(paths) as database:
-            yield database, inspection.complete_contents(paths, database, mark)
-
-
-def _audit(
-    database: sqlite3.Connection, contents: Contents | None, progress: Progress
-) -> Inventory:
-    if contents:
-        return inspection.audit(contents, progress)
-    inventory = Inventory(format=1)
-    for subject in format1.subjects(database, progress):
-        inventory.add(subject.key)
-        inventory.last_write = max(inventory.last_write, subject.time)
-    return inventory
-
-
-def _audit_file(path: Path, progress: Progress) -> Inventory:
-    paths = Paths(path)
+    mark = read_mark(paths.mark)  # first, since an owner may be moving it on
+    inspection.check_files(paths, mark)
+    _check_exists(paths)
     with inspection.snapshot(paths) as database:
-        return _audit(database, inspection.complete_contents(paths, database, None), progress)
+        yield database, inspection.complete_contents(paths, database, mark)
+
+
+def _audit(paths: Paths, progress: Progress) -> Inventory:
+    with _complete(paths) as (database, contents):
+        if contents:
+            return inspection.audit(contents, progress)
+        inventory = Inventory(format=1)
+        for subject in format1.subjects(database, progress):
+            inventory.add(subject.key)
+            inventory.last_write = max(inventory.last_write, subject.time)
+        return inventory
 
 
 def _check_exists(paths: Paths) -> None:
@@ -113,7 +106,7 @@ def _check_exists(paths: Paths) -> None:
 
 def _replace(paths: Paths, new: draft.Draft, inventory: Inventory) -> Replacement:
     lost_until = _last_write(paths)
-    return Replacement(inventory, draft.install(paths, new.mark), lost_until)
+    return Replacement(inventory, draft.install(paths, new.contents.mark()), lost_until)
 
 
 def _last_write(paths: Paths) -> int | None:
