@@ -26,6 +26,7 @@ class Kind(IntEnum):
     CONVERSATION = 0
     COUNT = 1
     DELETION = 2
+    ITEM = 3  # always written whole, with `erase`, and read in one round
 
 
 class Cursor(msgspec.Struct, gc=False):
@@ -50,7 +51,7 @@ class Change(msgspec.Struct, gc=False):
 
     toolset: str
     id: str
-    position: Any  # where the caller read up to
+    position: Any  # where the caller read up to; for an item, None replaces whatever is there
     revision: str | None  # of the registered rules that decided; None for the caller's own rules
     erase: bool  # remove the stored facts before adding these
     facts: bytes  # may be empty with `erase`

@@ -1,8 +1,9 @@
 """The store of an engine whose conversations and counts live in its cache alone.
 
-It holds only the records of limits and of deletions, and each write replaces a whole one.
+It holds only items and the records of limits and deletions, and each write replaces a whole one.
 """
 
+from bisect import bisect_left, insort
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -18,7 +19,9 @@ class MemoryStore:
     now = 0
 
     def __init__(self) -> None:
+        self.size = 0  # the bytes of all facts
         self._changes = {kind: OrderedDict[tuple[str, str], Change]() for kind in Kind}
+        self._sorted: list[tuple[Kind, str, str]] = []
         self._positions = count(1)
 
     def read(
@@ -32,17 +35,25 @@ class MemoryStore:
     ) -> list[Any]:
         for change in changes:
             change.position = next(self._positions)
-            self._changes[change.kind].pop((change.toolset, change.id), None)
+            self._remove(change.kind, change.toolset, change.id)
             if change.facts:
                 self._changes[change.kind][change.toolset, change.id] = change
+                insort(self._sorted, (change.kind, change.toolset, change.id))
+                self.size += len(change.facts)
         while len(self._changes[Kind.DELETION]) > MOST_DELETIONS:
-            self._changes[Kind.DELETION].popitem(last=False)
+            self._remove(Kind.DELETION, *next(iter(self._changes[Kind.DELETION])))
         return [change.position for change in changes]
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
-        """Only the first page, which is all that the upkeep of deletions reads."""
-        found = [one for one in self._changes[scan.kind].values() if one.toolset == scan.toolset]
-        return [ScanHit(change.id, change.time) for change in found[: scan.limit]], ""
+        """By id, whatever the order."""
+        start = scan.place(str, bool) if scan.token else scan.prefix
+        first = bisect_left(self._sorted, (scan.kind, scan.toolset, start))
+        hits = [
+            ScanHit(id, self._changes[kind][toolset, id].time)
+            for kind, toolset, id in self._sorted[first : first + scan.limit + 1]
+            if (kind, toolset) == (scan.kind, scan.toolset) and id.startswith(scan.prefix)
+        ]
+        return hits[: scan.limit], scan.token_for(hits[-1].id) if len(hits) > scan.limit else ""
 
     def toolset_names(self) -> list[str]:
         return []
@@ -58,3 +69,8 @@ class MemoryStore:
 
     def close(self) -> None:
         pass
+
+    def _remove(self, kind: Kind, toolset: str, id: str) -> None:
+        if old := self._changes[kind].pop((toolset, id), None):
+            del self._sorted[bisect_left(self._sorted, (kind, toolset, id))]
+            self.size -= len(old.facts)

@@ -6,7 +6,7 @@ functions keep their own plans. A change here takes effect with the next of the 
 
 from typing import Final
 
-from toollatch.store.base import FORMAT_VERSION
+from toollatch.store.base import FORMAT_VERSION, Kind
 
 LOCKS: Final = int.from_bytes(b"ltch")  # the class of our advisory locks
 # Commits share this lock. A change to what they check takes it alone, and so waits for them.
@@ -130,6 +130,7 @@ BEGIN
                     SET (written, open_since, expires, total, mark) = (excluded.written,
                         excluded.open_since, excluded.expires, excluded.total, excluded.mark)
                     WHERE s.mark = excluded.expected
+                        OR excluded.expected IS NULL AND get_byte(s.key, 0) = {Kind.ITEM}
                     RETURNING key, expected  -- not null if a row was expected and none was there
                 )
                 SELECT ARRAY(

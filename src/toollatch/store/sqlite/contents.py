@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any, Final
 
-from toollatch.store.base import Change, Page
+from toollatch.store.base import Change, Kind, Page
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite._sqlite import Index, Log, Mark, hash_key
 from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
@@ -23,6 +23,7 @@ class Contents:
         self.index = Index(database, state.summaries)
         self.log = Log(database, self.index)
         self._partly_read: dict[bytes, tuple[int, int, list[bytes]]] = {}  # last, unread, facts
+        self.erased_secrets = False  # in the last commit; the write-ahead log still has them
         self.doubts: Doubts | None = None
         if state.doubts:
             self.doubts = layout.decode(layout.get(database, Table.doubts, 1, state.doubts), Doubts)
@@ -66,10 +67,10 @@ class Contents:
             return None
         return _UNVOUCHED if unread else Page(last, b"".join(parts[::-1]), True)
 
-    def commit(self, changes: Sequence[Change], erasing: bool) -> list[Any]:
-        """`erasing` says whether any of them has `erase`."""
-        log, start = self.log, self.log.end
-        emptied = self._erase(changes) if erasing else None
+    def commit(self, changes: Sequence[Change]) -> list[Any]:
+        log, start, self.erased_secrets = self.log, self.log.end, False
+        erasing = [(place, change) for place, change in enumerate(changes) if change.erase]
+        emptied = self._erase(erasing) if erasing else None
         positions = log.append(changes)
         if emptied is None and log.in_one_statement and not self.index.is_due(log.end):
             log.save()
@@ -111,18 +112,19 @@ class Contents:
         layout.put(self.database, Table.state, 1, layout.encode(self.state))
         self.database.execute("COMMIT")
 
-    def _erase(self, changes: Sequence[Change]) -> list[int]:
+    def _erase(self, erasing: list[tuple[int, Change]]) -> list[int]:
         """Gives the indexes of the changes that need an empty entry: their keys are in doubt."""
         self.begin()
         removed, emptied = [], []
-        for place, change in enumerate(changes):
-            if not change.erase:
-                continue
+        for place, change in erasing:
             key, last = layout.key_of(change), change.position or 0
             with layout.passing_over_damage():
                 last = self.index.find(key)
             self.log.erase(key, last)
             self._partly_read.pop(key, None)
+            # Counts and rules that are rewritten have nothing to hide.
+            if last and (change.kind in (Kind.CONVERSATION, Kind.ITEM) or not change.facts):
+                self.erased_secrets = True
             if change.facts:
                 continue
             if self._is_doubted(key) or not self.index.is_readable(key):
@@ -136,7 +138,7 @@ class Contents:
         return emptied
 
     def _is_doubted(self, key: bytes) -> bool:
-        return self.doubts is not None and (
-            hash_key(key) in self.doubts.hashes
-            or any(low <= key < high for low, high in self.doubts.ranges)
-        )
+        if self.doubts is None or key[0] in (Kind.DELETION, Kind.ITEM):
+            return False  # no yes rests on the absence of those
+        ranges = self.doubts.ranges
+        return hash_key(key) in self.doubts.hashes or any(low <= key < high for low, high in ranges)

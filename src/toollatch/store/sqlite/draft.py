@@ -4,12 +4,14 @@ import os
 import secrets
 import shutil
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
+from toollatch.store.base import Kind
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite._sqlite import Mark, pack_mark
 from toollatch.store.sqlite.contents import Contents
@@ -35,8 +37,9 @@ class Draft:
 
     def add(self, key: bytes, facts: bytes, time: int, open_since: int, previous: int = 0) -> None:
         log, index = self.contents.log, self.contents.index
-        for start in range(0, len(facts) or 1, _ENTRY_BYTES):
-            previous = log.add(key, previous, facts[start : start + _ENTRY_BYTES], time, open_since)
+        most = sys.maxsize if key[0] == Kind.ITEM else _ENTRY_BYTES
+        for start in range(0, len(facts) or 1, most):
+            previous = log.add(key, previous, facts[start : start + most], time, open_since)
         if not log.in_one_statement:
             log.save()
         while index.is_due(log.end):

@@ -71,11 +71,8 @@ class SqliteStore:
         self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
     ) -> list[Any]:
         """With one writer, every position is current and every condition holds."""
-        erasing = [change for change in changes if change.erase]
-        positions = self._file.write(sync, Contents.commit, changes, bool(erasing))
-        for change in erasing:
-            # Counts and rules that are rewritten have nothing to hide.
-            self._must_scrub |= change.kind == Kind.CONVERSATION or not change.facts
+        positions = self._file.write(sync, Contents.commit, changes)
+        self._must_scrub |= self._file.contents.erased_secrets
         if self._must_scrub:
             self._scrub()
         return positions
@@ -159,6 +156,8 @@ def _unvouched(path: Path, key: bytes) -> DataLoss:
         what = f"the rules of toolset {quoted(toolset)}: register them again"
     elif kind == Kind.COUNT:
         what = "this count: find out what was used, and then run `toollatch usage --free`"
+    elif kind == Kind.ITEM:
+        what = "this request for approval: it lapses by itself"
     else:
         what = "this conversation: find out what was done, and then delete it"
     return DataLoss(f"the salvage of {path} could not vouch for {what}")
