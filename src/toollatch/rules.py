@@ -86,6 +86,14 @@ class Limit(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
         return Decimal(self.max) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", self.max) else None
 
 
+class ByOperator(msgspec.Struct, frozen=True, gc=False):
+    """A `needsApproval` that names who decides. A `Tool` holds it as two fields."""
+
+    by: str
+    when: bool | Cel = True
+    within: float = 86_400.0
+
+
 class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """The rules of one tool, event or group. Durations are in seconds."""
 
@@ -130,6 +138,11 @@ class Tool(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     def duty(self) -> bool | tuple[str, ...]:
         """Whether it is required before finishing, or the tools after which it is."""
         return self.required_after or self.required_before_finish
+
+    @property
+    def by_operator(self) -> ByOperator | None:
+        within = self.operator_within
+        return ByOperator("operator", self.needs_approval, within) if within else None
 
     def covers_name(self, name: str) -> bool:
         """Whether `covers` matches. The caller rules out the names of events and groups."""

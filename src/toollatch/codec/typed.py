@@ -86,6 +86,9 @@ def _entry(tool: pb.Tool, only_data: bool) -> Written:
     fields = _fields(tool, but="data")
     if after := fields.pop("required_after", None):
         fields["required_before_finish"] = {"after": after}
+    if (within := fields.pop("operator_within", None)) is not None:
+        when = "needs_approval_when" if "needs_approval_when" in fields else "needs_approval"
+        fields[when] = {"by": "operator", "when": fields.get(when), "within": within}
     if fields.pop("user_message", False):
         fields["event"] = USER_MESSAGE
     if fields.pop("shadow", False):

@@ -1,6 +1,7 @@
 """Checks one tool's rules against each other."""
 
 from toollatch.formats import fold
+from toollatch.manifest.durations import format_duration
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.problems import Report, place
 from toollatch.rules import Counts, Limit, Rerun, Tool
@@ -15,8 +16,10 @@ _CHANGE_VERDICTS = (
 )
 
 
-def check_combinations(tool: Tool, report: Report) -> None:
+def check_combinations(tool: Tool, lease: float, report: Report) -> None:
     _check_run_limits(tool, report)
+    if tool.idempotent_for and (problem := _never_retried(tool, tool.idempotent_for, lease)):
+        report.problem(place(tool.name, "idempotentFor"), problem)
     for limit in tool.limits:
         _check_limit(limit, place(tool.name, f"limits.{limit.name}"), report)
     if tool.when and not tool.covers:
@@ -40,6 +43,15 @@ def check_combinations(tool: Tool, report: Report) -> None:
             place(tool.name, "readOnly"),
             "on a group it says only that the group's own 'keep' is a look-up; put it on each tool",
         )
+
+
+def _never_retried(tool: Tool, honoured_for: float, lease: float) -> str:
+    if tool.covers or tool.event:
+        return "only a tool can pass a key on; put it on each tool that does"
+    if tool.long_running or honoured_for <= lease:
+        end = "this tool has none" if tool.long_running else f"it is {format_duration(lease)}"
+        return f"a retry's lease must end while its key is honoured, and {end}"
+    return ""
 
 
 def is_limited(tool: Tool) -> bool:
@@ -73,6 +85,10 @@ def _check_limit(limit: Limit, where: str, report: Report) -> None:
         )
     if not limit.max and limit.message:
         report.problem(where, "it has a 'message' but no 'max', and so would refuse nothing")
+    if limit.actual and (not limit.sum or limit.counts is Counts.RUNNING):
+        report.problem(
+            where, "'actual' corrects the 'sum' of a run that has ended and still counts"
+        )
     if limit.was and limit.start_afresh:
         report.problem(where, "'was' keeps the counts and 'startAfresh' lets them go; give one")
     if limit.window and limit.counts is Counts.RUNNING:

@@ -45,10 +45,11 @@ def read_toolset(
     if len(merger.entries) > MAX_TOOLS:
         raise Invalid(TOO_MANY_TOOLS)
     merger.check_listed()
+    rules = Rules(tuple(entry.tool for entry in merger.entries.values()), **merger.settings)
     for entry in merger.entries.values():
         if entry.is_sound:
-            check_combinations(entry.tool, report)
-    return Rules(tuple(entry.tool for entry in merger.entries.values()), **merger.settings)
+            check_combinations(entry.tool, rules.lease, report)
+    return rules
 
 
 class _Merger:

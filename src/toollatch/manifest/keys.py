@@ -134,6 +134,12 @@ TOOL_KEYS = (
     Key("maxRuns", COUNT, "Hidden and refused once this many runs count."),
     Key("rerunWindow", DURATION, "A run stops counting this long after it ended."),
     Key(
+        "idempotentFor",
+        DURATION,
+        "The tool passes its run's key on to a provider, which honours it for this long.",
+        says="safe to retry for {}",
+    ),
+    Key(
         "limits",
         LIMITS,
         "Counts and sums that calls may not pass, each under a name.",
@@ -156,7 +162,7 @@ TOOL_KEYS = (
     Key(
         "needsApproval",
         APPROVAL,
-        "A person must approve each call, or those for which this expression is true.",
+        "A person in the chat, or an operator, must approve each call or those that it picks.",
         says="needs approval{}",
     ),
     Key(

@@ -55,6 +55,8 @@ def given(struct: msgspec.Struct, keys: Iterable[Key]) -> list[tuple[Key, Any]]:
     fields = set_fields(struct)
     if isinstance(struct, Tool) and struct.duty:
         fields["duty"] = struct.duty
+    if isinstance(struct, Tool) and struct.by_operator:
+        fields["needs_approval"] = struct.by_operator
     return [(key, fields[key.field]) for key in keys if key.field in fields]
 
 

@@ -22,6 +22,7 @@ def sites_of(tool: Tool) -> Iterator[Site]:
         if limit.fixed_max is None:
             sites.append(Site(f"{path}.max", limit.max, "number"))
         sites.append(Site(f"{path}.sum", limit.sum, "number"))
+        sites.append(Site(f"{path}.actual", limit.actual, "number", result=True))
         sites += [Site(f"{path}.per[{at}]", per) for at, per in enumerate(limit.per)]
     sites += [Site(f"require[{at}]", one.that, "bool") for at, one in enumerate(tool.require)]
     if isinstance(tool.needs_approval, str):

@@ -17,12 +17,13 @@ from toollatch.manifest.foreign import WHERE_RULES_GO, foreign_key
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.spelling import within_edits
-from toollatch.manifest.value_rules import LIMIT_KEYS
+from toollatch.manifest.value_rules import APPROVAL_KEYS, LIMIT_KEYS
 from toollatch.manifest.values import as_flag
 from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
 _LIMIT_KEY_BY_FOLD = {fold(key.name): key for key in LIMIT_KEYS if key.name != "message"}
+_APPROVAL_KEY_BY_FOLD = {fold(key.name): key for key in APPROVAL_KEYS}
 _FOLDED_SCHEMA_KEYS = frozenset(map(fold, SCHEMA_KEYS))
 # JSON Schema has a `readOnly` of its own, and the keys of its `properties` are argument names.
 _SCHEMA_KEYWORDS = ("properties", "readonly")
@@ -120,10 +121,13 @@ def lost_beside_tools(key: str, value: object, *, is_template: bool) -> str | No
     return foreign_key(key, value, in_tool=False)
 
 
-def is_part_of_a_limit(key: str, value: object) -> bool:
-    """As `scope: toolset` is, after a slip in indentation."""
-    part = _LIMIT_KEY_BY_FOLD.get(fold(key))
-    return part is not None and part.suggested_by(value)
+def enclosing_rule(key: str, value: object, fields: Mapping[str, Any]) -> str | None:
+    """The rule that a key belongs in, as `scope: toolset` does after a slip in indentation."""
+    if (part := _LIMIT_KEY_BY_FOLD.get(fold(key))) and part.suggested_by(value):
+        return "a limit" if fields.get("limits") else None
+    if (part := _APPROVAL_KEY_BY_FOLD.get(fold(key))) and part.suggested_by(value):
+        return "'needsApproval'" if part.name == "by" or fields.get("needs_approval") else None
+    return None
 
 
 def holds_tools(value: object) -> bool:

@@ -11,9 +11,9 @@ from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
 from toollatch.manifest.kinds import Key
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
-from toollatch.manifest.strays import is_part_of_a_limit, lookalikes, lost_rules
+from toollatch.manifest.strays import enclosing_rule, lookalikes, lost_rules
 from toollatch.manifest.values import as_flag, read_name
-from toollatch.rules import Rerun, Tool
+from toollatch.rules import ByOperator, Rerun, Tool
 from toollatch.text import quoted
 
 _STRUCTURE = frozenset(map(fold, (*SCHEMA_KEYS, "name")))
@@ -49,13 +49,16 @@ def read_tool(
         fields.setdefault("read_only", True)
     if duty := fields.pop("duty", False):
         fields.update(required_before_finish=True, required_after=() if duty is True else duty)
+    if isinstance(asked := fields.get("needs_approval"), ByOperator):
+        within = asked.within if asked.when else None
+        fields.update(needs_approval=asked.when, operator_within=within)
     for key, value in data.items():
         if key == "enabled" and openai.is_hosted(data):
             continue  # OpenAI's own switch, for a tool that it runs itself
         for lost in lost_rules(key, value):
             report.problem(place(name, quoted(key)), lost)
-        if fields.get("limits") and is_part_of_a_limit(key, value):
-            report.problem(place(name, quoted(key)), "it has no effect here; move it into a limit")
+        if rule := enclosing_rule(key, value, fields):
+            report.problem(place(name, quoted(key)), f"it has no effect here; move it into {rule}")
     for key, warning in lookalikes(data, fields):
         report.warn(place(name, quoted(key)), warning)
     try:

@@ -18,8 +18,8 @@ from toollatch.manifest.kinds import (
 )
 from toollatch.manifest.parsed import Bare, require_unicode
 from toollatch.manifest.problems import Invalid, shown
-from toollatch.manifest.values import as_flag, read_name
-from toollatch.rules import Condition, Counts, Keep, Limit, Named, Scope
+from toollatch.manifest.values import as_flag, read_choice, read_name
+from toollatch.rules import ByOperator, Condition, Counts, Keep, Limit, Named, Scope
 from toollatch.text import quoted
 from toollatch.values import RESERVED_WORDS
 
@@ -82,7 +82,7 @@ CONDITIONS = list_of(
 )
 
 
-def _read_approval(value: object) -> bool | str:
+def _read_asking(value: object) -> bool | str:
     if (flag := as_flag(value)) is not None:
         return flag
     if not isinstance(value, str) or _NUMBER.fullmatch(value):
@@ -90,12 +90,34 @@ def _read_approval(value: object) -> bool | str:
     return _read_expression(value)
 
 
-APPROVAL = Kind(
-    _read_approval,
-    lambda approval: approval,
+def _asking_words(when: bool | str) -> str:
+    return f" if {one_line(when)}" if isinstance(when, str) else ""
+
+
+_ASKING = Kind(
+    _read_asking,
+    lambda when: when,
     {"type": ["boolean", "string"]},
-    lambda approval: ["" if approval is True else f" if {one_line(approval)}"],
     distinctive=lambda value: as_flag(value) is not None or EXPRESSION.distinctive(value),
+)
+_OPERATOR = Kind(lambda value: read_choice(value, ["operator"]), str, {"enum": ["operator"]})
+APPROVAL_KEYS = (
+    Key("by", _OPERATOR, "Who decides. The call's arguments are stored for them to read."),
+    Key("when", _ASKING, "An expression for the calls that need it. Else all do."),
+    Key("within", DURATION, "A request, a yes and a no each lapse after this long. Else 24h."),
+)
+_BY_OPERATOR = record(
+    ByOperator,
+    APPROVAL_KEYS,
+    lambda one: f" by an operator within {format_duration(one.within)}{_asking_words(one.when)}",
+    short=False,
+)
+APPROVAL = Kind(
+    lambda value: (_BY_OPERATOR if isinstance(value, Mapping) else _ASKING).read(value),
+    lambda one: _BY_OPERATOR.write(one) if isinstance(one, ByOperator) else one,
+    {"anyOf": [_ASKING.schema, _BY_OPERATOR.schema]},
+    lambda one: _BY_OPERATOR.words(one) if isinstance(one, ByOperator) else [_asking_words(one)],
+    distinctive=lambda value: isinstance(value, Mapping) or _ASKING.distinctive(value),
 )
 
 
@@ -204,6 +226,7 @@ def limit_words(limit: Limit) -> str:
     amount = f"of {limit.sum}" if limit.sum else unit if limit.max == "1" else f"{unit}s"
     words = [
         f"{limit.name}: {f'at most {limit.max}' if limit.max else 'unlimited'} {amount}",
+        limit.actual and f" (then {limit.actual})",
         limit.counts is Counts.RUNNING and " at a time",
         limit.per and f" per {' and '.join(limit.per)}",
         limit.window and f" in {format_duration(limit.window)}",
@@ -217,6 +240,7 @@ _MAX = Kind(_read_max, _write_max, {"type": ["number", "string"], "exclusiveMini
 LIMIT_KEYS = (
     Key("max", _MAX, "A number above zero, or an expression. Without it, the limit only counts."),
     Key("sum", _VALUE, "An expression for the call's amount. Else a call is 1."),
+    Key("actual", EXPRESSION, "An expression on a success's result, which replaces its sum."),
     Key("per", list_of(_VALUE), "Each combination of these has its own count."),
     Key("window", DURATION, "A run stops counting this long after it ended."),
     Key("counts", choice(Counts), "Runs that have not failed, pending ones, or all."),

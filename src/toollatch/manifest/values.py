@@ -67,7 +67,8 @@ def read_choice(value: object, choices: Sequence[str]) -> str:
     for choice in choices:
         if isinstance(value, str) and fold(value) == fold(choice):
             return choice
-    raise Invalid(f"expected {', '.join(choices[:-1])} or {choices[-1]}, not {shown(value)}")
+    expected = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+    raise Invalid(f"expected {expected}, not {shown(value)}")
 
 
 def read_rerun(value: object) -> Rerun | bool:

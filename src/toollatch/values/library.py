@@ -28,7 +28,7 @@ _VARIABLES = {
     "item": _Type.DYN,
 }
 _ONLY_IN = {
-    "result": "`keep`, `trust` and `failsWhen`",
+    "result": "`keep`, `trust`, `failsWhen` and `actual`",
     "item": "the `key` and `value` beside an `each`",
 }
 _NOT_DECLARED = {

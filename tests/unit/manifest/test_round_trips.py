@@ -21,7 +21,8 @@ OTHERS = ["no", "1e3", "é ☃", "null"]
 quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
 
 others = st.sampled_from(OTHERS)
-durations = st.floats(1e-6, 3e9) | st.sampled_from(["90s", "1.1h", "36525d"])
+leases = st.floats(1e-6, 3e9) | st.sampled_from(["90s", "1.1h"])
+durations = leases | st.just("36525d")
 pairs = st.lists(others | st.dictionaries(others, others, min_size=1), min_size=1, max_size=2)
 references = st.lists(
     others | st.fixed_dictionaries({"tool": others, "same": pairs}), min_size=1, max_size=2
@@ -43,6 +44,9 @@ limits = st.fixed_dictionaries(
 keeps = st.sampled_from(
     [True, 7, "result.n", {"key": "args.id"}, {"each": "result", "key": "item", "value": "item"}]
 )
+by_operator = st.fixed_dictionaries(
+    {"by": st.just("operator")}, optional={"when": st.booleans() | tests, "within": durations}
+)
 rules_of_one_tool = st.fixed_dictionaries(
     {"name": st.just("pay"), "rerun": st.just("allowedWithDifferentParameters")},
     optional={
@@ -50,7 +54,7 @@ rules_of_one_tool = st.fixed_dictionaries(
         **dict.fromkeys(("blockedBy", "rerunAfter", "undoneBy"), references),
         **dict.fromkeys(("rerunWindow", "validFor"), durations),
         **dict.fromkeys(("keepResult", "readOnly", "isLongRunningTool"), st.booleans()),
-        "needsApproval": st.booleans() | tests,
+        "needsApproval": st.booleans() | tests | by_operator,
         "require": st.lists(tests | st.fixed_dictionaries({"that": tests, "message": texts})),
         "failsWhen": tests,
         "keep": st.fixed_dictionaries({}, optional={"a": keeps, "b": keeps}),
@@ -64,14 +68,19 @@ rules_of_one_tool = st.fixed_dictionaries(
     },
 )
 GROUP = {"name": "group", "covers": ["p*", "no"], "when": "tool != 'no'"}
+CHARGE = {
+    "name": "charge",
+    "idempotentFor": "36525d",
+    "limits": {"all": {"max": 9, "sum": "args.n", "actual": "result.n"}},
+}
 EVENT = {"name": "turn", "event": True}
 manifests = st.fixed_dictionaries(
     {
         "tools": rules_of_one_tool.map(
-            lambda tool: [tool, GROUP, EVENT, *({"name": n} for n in OTHERS)]
+            lambda tool: [tool, GROUP, CHARGE, EVENT, *({"name": n} for n in OTHERS)]
         )
     },
-    optional={"mode": st.just("shadow"), "unlisted": st.just("allow"), "lease": durations},
+    optional={"mode": st.just("shadow"), "unlisted": st.just("allow"), "lease": leases},
 )
 
 
@@ -103,6 +112,7 @@ keys = st.sampled_from(
     [key.name for key in TOOL_KEYS + TOOLSET_KEYS]
     + ["name", "tools", "function", "tool", "same", "anyOf", "after", "parameters", "properties", 1]
     + ["max", "sum", "per", "was", "that", "message", "key", "value", "each", "type", "toolSpec"]
+    + ["by", "within", "actual"]
 )
 junk = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["a", "", "\ud800"]),
@@ -148,6 +158,7 @@ def test_typed_defaults_are_the_manifests():
         (typed(keep=[pb.Keep(name="b")]), "needs 'value'"),
         (typed(require=[pb.Condition()]), "needs 'that'"),
         (typed(needs_approval=True, needs_approval_when="args.n > 1"), "given twice"),
+        (typed(operator_within=Duration()), "needsApproval.within: a duration must be above zero"),
         (typed(data="{"), "data: line 1"),
         (typed(data="[]"), "expected a JSON object"),
         (typed(data='{"maxRun": 1}'), "did you mean 'maxRuns'"),
