@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from toollatch.api.guard import Refused as Refused
     from toollatch.api.interface import Registration as Registration
     from toollatch.api.latch import Latch as Latch
+    from toollatch.api.operator import Approval as Approval
+    from toollatch.api.operator import Doubt as Doubt
     from toollatch.client.aio import AsyncClient as AsyncClient
     from toollatch.client.blocking import Client as Client
     from toollatch.client.tls import TLS as TLS
@@ -44,6 +46,7 @@ else:
         "api.guard": "AsyncGuard Guard Refused",
         "api.interface": "Registration",
         "api.latch": "Latch",
+        "api.operator": "Approval Doubt",
         "client.aio": "AsyncClient",
         "client.blocking": "Client",
         "client.tls": "TLS",

@@ -3,7 +3,9 @@
 # mypy: warn-return-any=False
 
 import operator
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, overload
 
@@ -24,7 +26,7 @@ from toollatch.core._core import (
 )
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.kinds import Outcome
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, ResourceExhausted
 
 _T = TypeVar("_T")
 Awaited: TypeAlias = Coroutine[Any, Any, _T]
@@ -40,6 +42,15 @@ _Fork = TypeVar("_Fork")
 _Guard = TypeVar("_Guard", Guard, AsyncGuard)
 
 _first = operator.itemgetter(0)
+_ASK_AGAIN = 0.5  # seconds. A `Latch` does not wait, nor a sidecar that has too many waiters.
+
+
+async def apply_awaited(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
+    return function(await answer)
+
+
+def _left(deadline: float) -> float:
+    return max(0, deadline - time.monotonic())
 
 
 class _Conversation(
@@ -47,7 +58,7 @@ class _Conversation(
 ):
     """Each method makes its request, and gives what `execute` gives: blocking, or to await."""
 
-    __slots__ = ("_context", "_execute", "_fork", "_id", "_query", "_toolset")
+    __slots__ = ("_context", "_execute", "_fork", "_id", "_query", "_toolset", "_wait")
 
     _guard: type[_Guard]
     _apply: ClassVar[Any]  # calls a function on what `execute` gave, once that is there
@@ -59,9 +70,10 @@ class _Conversation(
         id: str,
         context: JsonObject = None,
         fork: Callable[[str, str, str], Any] | None = None,
+        wait: Any = None,  # waits at most some seconds for a request to end, and says if it has
     ) -> None:
         self._execute = execute
-        self._fork = fork
+        self._fork, self._wait = fork, wait
         self._query = Query(toolset, id, False, context)  # checks all three
         self._context = self._query.context or None  # as text, so later changes do not reach it
         self._toolset = self._query.toolset
@@ -198,7 +210,9 @@ class _Conversation(
         """Copies the history and kept values to an id that is not in use, and gives the copy."""
         if self._fork is None:
             raise TypeError("only a conversation from a Latch or a client can be forked")
-        copy = type(self)(self._execute, self._toolset, new_id, self._context, self._fork)
+        copy = type(self)(
+            self._execute, self._toolset, new_id, self._context, self._fork, self._wait
+        )
         return self._apply(lambda _: copy, self._fork(self._toolset, self._id, new_id))
 
     def delete(self) -> _Nothing:
@@ -243,6 +257,17 @@ class Conversation(
         self._record_message(text, id, listing)
         return self.query()
 
+    def wait_for_approval(self, id: str, timeout: float) -> bool:
+        """Whether a verdict's `approval` was decided, or lapsed, in time. Then call again."""
+        deadline = time.monotonic() + timeout
+        while True:
+            with suppress(ResourceExhausted):
+                if self._wait(self._toolset, id, _left(deadline)):
+                    return True
+            if not (left := _left(deadline)):
+                return False
+            time.sleep(min(left, _ASK_AGAIN))
+
     def history(self) -> list[Run]:
         """Every run, oldest first."""
         pages: list[HistoryPage] = []
@@ -267,10 +292,7 @@ class AsyncConversation(
 
     __slots__ = ()
     _guard = AsyncGuard
-
-    @staticmethod
-    async def _apply(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
-        return function(await answer)
+    _apply = staticmethod(apply_awaited)
 
     @overload
     async def filter(  # type: ignore[overload-overlap]
@@ -286,6 +308,18 @@ class AsyncConversation(
             return listing
         await self._record_message(text, id, listing)
         return await self.query()
+
+    async def wait_for_approval(self, id: str, timeout: float) -> bool:
+        import asyncio  # slow to import, and a blocking program never needs it
+
+        deadline = time.monotonic() + timeout
+        while True:
+            with suppress(ResourceExhausted):
+                if await self._wait(self._toolset, id, _left(deadline)):
+                    return True
+            if not (left := _left(deadline)):
+                return False
+            await asyncio.sleep(min(left, _ASK_AGAIN))
 
     async def history(self) -> list[Run]:
         pages: list[HistoryPage] = []

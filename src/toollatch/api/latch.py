@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from toollatch.api.conversation import Conversation
-from toollatch.api.interface import HasToolset, JsonObject, Operation, Registration, checked_batch
+from toollatch.api.interface import JsonObject, Operation, Registration, checked_batch
+from toollatch.api.operator import Operator, operator_request
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")
 
 
-class Latch(HasToolset):
+class Latch(Operator):
     """toollatch with no sidecar. Any number of threads may share one.
 
     `tools` is registered as `toolset`: a list of dicts, JSON or YAML text, or a `Path`. This latch
@@ -47,7 +48,7 @@ class Latch(HasToolset):
             accept_loss=accept_loss,
             trust_server_settings=trust_server_settings,
         )
-        self._execute = self._engine.execute
+        self._execute, self._fork = self._engine.execute, self._engine.fork
         self.in_memory = state == "memory"  # then no request waits for I/O
         if manifest is not None:
             try:
@@ -62,7 +63,7 @@ class Latch(HasToolset):
         self, id: str, toolset: str | None = None, *, context: JsonObject = None
     ) -> Conversation:
         """`context` is what expressions read as `context`, unless a request gives its own."""
-        return Conversation(self._execute, self._named(toolset), id, context, self._engine.fork)
+        return Conversation(self._execute, self._named(toolset), id, context, self._fork)
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -80,6 +81,12 @@ class Latch(HasToolset):
     def batch(self, requests: Iterable[Operation]) -> list[Any]:
         """Runs the requests in order, and gives an answer or a `LatchError` for each."""
         return self._engine.execute_all(checked_batch(requests))
+
+    def operate(self, method: str, toolset: str | None = None, **fields: Any) -> Any:
+        from toollatch.operators.methods import METHODS
+
+        request = operator_request(method, self._named(toolset), fields)
+        return METHODS[method](self._engine, request)
 
     def close(self) -> None:
         self._engine.close()
