@@ -2,7 +2,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeVar, final
 
 from toollatch.core._core import Policy, Request
-from toollatch.errors import NotFound
 from toollatch.store.base import Change, Cursor, Page, Scan, ScanHit, Store, StoredToolset
 
 _Answer = TypeVar("_Answer")
@@ -24,6 +23,7 @@ class Storage:
     errors: int
     fault: str | None
     closed: bool
+    time: TimeSource
     def __init__(self, store: Store, time: TimeSource, state_lock: StateLock) -> None: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
@@ -41,6 +41,7 @@ class Storage:
 class Cache:
     lock: StateLock
     used: int
+    reads_values: bool
     def __init__(self, limit: int) -> None: ...
     def __len__(self) -> int: ...
     def clear(self) -> None: ...
@@ -61,10 +62,10 @@ class Decider:
     time: TimeSource
     toolsets: dict[str, Any]
     retain: int
-    reads_values: bool
     def __init__(
         self, store: Store, memory_limit: int, retain: int, clock: Callable[[], float] | None
     ) -> None: ...
+    def rules_of(self, toolset: str) -> RulesInForce: ...
 
 class Executor:
     def __init__(self, decider: Decider, upkeep: object) -> None: ...
@@ -80,6 +81,4 @@ class MemoryExecutor(Executor):
 
 @final
 class StoreExecutor(Executor):
-    def __init__(self, decider: Decider, upkeep: object, follower: object) -> None: ...
-
-def unknown_toolset(name: str) -> NotFound: ...
+    def __init__(self, decider: Decider, upkeep: object, toolsets: object) -> None: ...

@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_RawFree
 from cpython.object cimport PyObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint32_t, uint64_t
 from posix.time cimport clock_gettime, timespec
 from posix.unistd cimport usleep
 
@@ -30,20 +30,16 @@ from toollatch.core._core cimport (
 )
 
 import os
-import secrets
 import threading
 import time
 from contextlib import suppress
 from time import monotonic
-
-import msgspec
 
 from toollatch.core._core import CountsNotLoaded, microseconds
 from toollatch.engine import deletion_record
 from toollatch.errors import (
     DataLoss,
     FailedPrecondition,
-    InvalidArgument,
     LatchError,
     NotFound,
     ResourceExhausted,

@@ -56,6 +56,7 @@ cdef class Cache:
     cdef Ring everyone, folded
     cdef readonly size_t used, limit  # bytes
     cdef size_t counts  # among its subjects
+    cdef public bint reads_values  # the rules of some do, so one request may take long
 
     def __init__(self, size_t limit):
         self.lock, self.limit = StateLock(), limit

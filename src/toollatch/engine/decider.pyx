@@ -29,7 +29,6 @@ cdef class Decider:
     cdef readonly TimeSource time
     cdef readonly dict toolsets  # name -> `RulesInForce`
     cdef readonly int64_t retain  # microseconds; 0 for ever
-    cdef public bint reads_values  # some rules do, so one request may take long
     cdef CountSource counts
 
     def __init__(self, store, size_t memory_limit, int64_t retain, clock):
@@ -45,10 +44,13 @@ cdef class Decider:
     cdef RulesInForce rules_for(self, Request request):
         if request.policy is not None:
             return RulesInForce(request.toolset, request.policy)
-        cdef RulesInForce rules = <RulesInForce>self.toolsets.get(request.toolset)
+        return self.rules_of(request.toolset)
+
+    cpdef RulesInForce rules_of(self, str toolset):
+        cdef RulesInForce rules = <RulesInForce>self.toolsets.get(toolset)
         if rules is None or rules.policy is None:
             self.storage.check_open()
-            raise unknown_toolset(request.toolset)
+            raise NotFound(f"there is no toolset {quoted(toolset)}: check its name, or register it")
         return rules
 
     cdef object decide(self, Request request, RulesInForce rules, Subject conversation):
@@ -72,12 +74,8 @@ cdef class Decider:
 
     cdef int64_t turn_ends(self) noexcept:
         """When work that begins now must leave its other requests for later."""
-        return steady_clock() + LONGEST_TURN if self.reads_values else INT64_MAX
+        return steady_clock() + LONGEST_TURN if self.cache.reads_values else INT64_MAX
 
 
 cdef inline bint turn_is_over(int64_t turn_ends) noexcept:
     return turn_ends != INT64_MAX and steady_clock() > turn_ends
-
-
-def unknown_toolset(name):
-    return NotFound(f"there is no toolset {quoted(name)}: check its name, or register it")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Final, TypeVar, cast
 
 from toollatch import bounds
 from toollatch.core._core import (
@@ -19,7 +19,6 @@ from toollatch.core._core import (
 )
 from toollatch.engine import deletion_record
 from toollatch.engine._engine import Decider, MemoryExecutor, StoreExecutor
-from toollatch.engine.follower import Follower
 from toollatch.engine.liveness import is_live
 from toollatch.engine.registering import NewRules
 from toollatch.engine.toolsets import Toolsets
@@ -52,10 +51,10 @@ class Engine:
         retained = 0 if retain is None else max(1, microseconds(retain))
         self._decider = decider = Decider(store or MemoryStore(), memory_limit, retained, clock)
         self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
-        self._follower, self._upkeep = Follower(decider, self.toolsets), Upkeep(decider)
+        self._upkeep = Upkeep(decider)
         self._registering = threading.Lock()
         self.executor = (
-            StoreExecutor(decider, self._upkeep, self._follower)
+            StoreExecutor(decider, self._upkeep, self.toolsets)
             if store
             else MemoryExecutor(decider, self._upkeep)
         )
@@ -80,8 +79,7 @@ class Engine:
         with self._registering:
             self.storage.check_open()
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
-            parts = self._decider, self.toolsets, self._follower
-            NewRules(*parts, known, policy, own, pinned, live).put_in_force()
+            NewRules(known, policy, own, pinned, live).put_in_force()
             warnings = [binding.warning for binding in known.bindings if binding.warning]
         if on_warning:
             for warning in warnings:
@@ -140,9 +138,9 @@ class Engine:
     def _policy_of(self, toolset: str) -> Policy:
         name = toolset_name(toolset)
         with self.storage:
-            if damaged := self._follower.read([name], [])[0]:
+            if damaged := self.toolsets.read([name], [])[0]:
                 raise damaged[name]
-            return self.toolsets.policy_of(name)
+            return cast(Policy, self._decider.rules_of(name).policy)
 
 
 def open_engine(

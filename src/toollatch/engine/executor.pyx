@@ -54,7 +54,7 @@ cdef class Executor:
 
     cdef bint may_take_long(self) noexcept:
         """Whether a single request may be slow, which it may if some rules have expressions."""
-        return (<Decider>self.decider).reads_values
+        return (<Decider>self.decider).cache.reads_values
 
     cdef int prefetch(self, list requests) except -1:
         """Fetches from main memory what these requests, or the first of many, are about to use."""

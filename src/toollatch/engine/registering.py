@@ -13,11 +13,9 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from toollatch.core._core import Policy
-from toollatch.engine._engine import Decider
-from toollatch.engine.follower import Follower
 from toollatch.engine.registry import Registry, Version
 from toollatch.engine.rule_changes import Declared, RuleChange, declared_in, rejoined
-from toollatch.engine.toolsets import Toolset, Toolsets
+from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.base import StoredToolset
 from toollatch.text import quoted
@@ -29,9 +27,6 @@ _LEAST_FREEZE: Final = 5.0  # seconds, after which others assume that this proce
 class NewRules:
     """Rules that are being set. An engine sets one toolset's at a time."""
 
-    decider: Decider
-    toolsets: Toolsets
-    follower: Follower
     toolset: Toolset
     policy: Policy
     own: bool
@@ -48,7 +43,7 @@ class NewRules:
             )
         is_stopped = any(binding.stopped for binding in toolset.bindings)
         if toolset.pinned and declared == toolset.declared and not is_stopped:
-            self.toolsets.install(toolset, self.policy)  # so it reloads while the store is down
+            toolset.install(self.policy)  # so it reloads while the store is down
         elif not self._try(declared):
             try:
                 while not self._try(declared):
@@ -71,7 +66,7 @@ class NewRules:
             position, stored, known = None, Registry.empty(), Registry.empty()
         before, began = rejoined(name, known, stored), time.monotonic()
         change = RuleChange(name, before, declared, self.is_live).guard()
-        now = self.decider.time.now()
+        now = self.toolset.storage.time.now()
         if change.found_empty <= stored.frozen:
             after = change.file(now)
             return self._store(position, after, after != stored, with_rules=True)
@@ -87,17 +82,17 @@ class NewRules:
             self._store(position, registry.thawed(), True)
 
     def _stored_registry(self) -> tuple[Any, Registry]:
-        with self.decider.storage:
-            return self.follower.stored_registry(self.toolset.name)
+        with self.toolset.storage:
+            return self.toolset.stored_registry()
 
     def _store(
         self, position: Any, registry: Registry, changed: bool, with_rules: bool = False
     ) -> bool:
         """Takes on a registry and, in the same step, the rules. False if it lost a race."""
         toolset = self.toolset
-        with self.decider.storage as storage:
+        with toolset.storage as storage:
             if changed:
-                position = self.follower.write_registry(toolset.name, position, registry)
+                position = toolset.write_registry(position, registry)
                 if position is None:
                     return False
             if with_rules and not self.pinned:
@@ -105,14 +100,14 @@ class NewRules:
                 try:
                     storage.call(storage.store.save_toolset, (toolset.name, stored))
                 except BaseException:  # it may have been saved, so the store must be asked again
-                    self.follower.adopt(toolset.name, None)
-                    self.toolsets.set_registry(toolset, registry, position)
+                    toolset.adopt(None)
+                    toolset.set_registry(registry, position)
                     raise
             if with_rules:
-                toolset.registry, toolset.registry_position = registry, position
+                toolset.registry, toolset.cursor.position = registry, position
                 toolset.own |= self.own or self.pinned
                 toolset.pinned = self.pinned
-                self.toolsets.install(toolset, self.policy)
+                toolset.install(self.policy)
             else:
-                self.toolsets.set_registry(toolset, registry, position)
+                toolset.set_registry(registry, position)
         return True

@@ -20,24 +20,24 @@ cdef class Round:
     cdef Cache cache
     cdef Storage storage
     cdef CountSource counts
-    cdef object follower  # of the rules and registries that the store holds
+    cdef object toolsets  # the engine's, which follow the store
     cdef int64_t started  # when the engine did; 0 if it uses a store's clock, or a given one
 
     cdef list requests, answers
     cdef list conversations  # each request's
     cdef list held  # the same, each once
-    cdef dict toolsets  # the names of those whose rules in force it uses
+    cdef dict names  # of the toolsets whose rules in force it uses
     cdef set counting  # the conversations whose answers rest on toolset counts
     cdef dict errors  # subject -> why it could not be read or stored; `counts` shares it
     cdef set stale  # the subjects that lost a race, or are only partly read
     cdef list deleted
 
-    def __cinit__(self, Decider decider, follower, int64_t started, list requests):
+    def __cinit__(self, Decider decider, toolsets, int64_t started, list requests):
         self.decider, self.cache, self.storage = decider, decider.cache, decider.storage
         self.counts, self.errors = decider.counts, decider.counts.errors
-        self.follower, self.started, self.requests = follower, started, requests
+        self.toolsets, self.started, self.requests = toolsets, started, requests
         self.answers, self.conversations, self.held, self.deleted = [], [], [], []
-        self.toolsets, self.counting, self.stale = {}, set(), set()
+        self.names, self.counting, self.stale = {}, set(), set()
 
     cdef list run(self):
         try:
@@ -63,7 +63,7 @@ cdef class Round:
             for request in self.requests:
                 toolset, id = request.toolset, request.conversation
                 if request.policy is None:
-                    self.toolsets[toolset] = None
+                    self.names[toolset] = None
                 if (conversation := self.cache.directory.find(CONVERSATION, toolset, id)) is None:
                     conversation = self.cache.directory.add(CONVERSATION, toolset, id)
                     conversation.transient, conversation.loaded = True, not id
@@ -109,7 +109,7 @@ cdef class Round:
         damaged, pages = {}, ()
         try:
             if with_rules and self.must_follow_rules():
-                damaged, pages = self.follower.read(self.toolsets, cursors)
+                damaged, pages = self.toolsets.read(self.names, cursors)
             elif cursors:
                 pages = self.storage.pages(cursors)
         except LatchError as error:
@@ -125,7 +125,7 @@ cdef class Round:
 
     cdef bint must_follow_rules(self) except -1:
         cdef RulesInForce rules
-        for name in self.toolsets:
+        for name in self.names:
             rules = <RulesInForce>self.decider.toolsets.get(name)
             if self.storage.shared or rules is None or rules.needs_following:
                 return True
@@ -214,7 +214,7 @@ cdef class Round:
         cdef Subject subject
         revisions, conditions = {}, ()
         if self.storage.shared:
-            revisions, conditions = self.follower.conditions(self.toolsets)
+            revisions, conditions = self.toolsets.conditions(self.names)
         for subject in self.counts.held + self.held if self.counts.held else self.held:
             if not self.has_failed(subject) and ((facts := subject.new_facts()) or subject.erased):
                 counts_changed |= subject.kind == COUNT

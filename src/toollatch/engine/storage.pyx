@@ -20,7 +20,7 @@ cdef class Storage:
     cdef readonly size_t errors
     cdef public object fault  # the last of those, until a check passes
     cdef public bint closed
-    cdef TimeSource time
+    cdef readonly TimeSource time
     cdef StateLock state_lock
     cdef object lock  # it is held across I/O, so gevent must be able to replace it
     cdef bint entered

@@ -3,12 +3,12 @@
 
 @cython.final
 cdef class StoreExecutor(Executor):
-    cdef object follower
+    cdef object toolsets
     cdef int64_t started, next_sweep
 
-    def __init__(self, Decider decider, upkeep, follower):
+    def __init__(self, Decider decider, upkeep, toolsets):
         Executor.__init__(self, decider, upkeep)
-        self.follower, decider.counts.storage = follower, decider.storage
+        self.toolsets, decider.counts.storage = toolsets, decider.storage
         if not decider.storage.shared and decider.time.clock is None:
             self.started = decider.time.now()
 
@@ -33,7 +33,7 @@ cdef class StoreExecutor(Executor):
         cdef Decider decider = <Decider>self.decider
         with decider.storage:
             self.prefetch(requests)
-            answers = Round(decider, self.follower, self.started, requests).run()
+            answers = Round(decider, self.toolsets, self.started, requests).run()
             if decider.time.now() >= self.next_sweep:
                 with suppress(LatchError):  # it has been counted, and these answers are good
                     self.upkeep.sweep()
