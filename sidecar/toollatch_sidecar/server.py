@@ -17,10 +17,9 @@ import uvloop
 from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
-from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.observe.metrics import SidecarCollector
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
+from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.transport._transport import method_table, prefetch
@@ -69,8 +68,6 @@ class Sidecar:
             service = Service(self.engine, meters, on_verdict, loop)
             await service.start()
             running.push_async_callback(service.close)
-            health = Health(SERVICE, service.healthy)
-            service.on_health = health.report
 
             for manifest in self.manifests:
                 await manifest.apply(self._pin)
@@ -80,21 +77,21 @@ class Sidecar:
                 from toollatch_sidecar.transport.http.metrics import serve_metrics  # slow to import
 
                 log.info("Metrics are on %s", address_of(self.sockets.metrics))
-                sources = meters, self.engine, health, self.manifests, self.decisions
+                sources = service, meters, self.manifests, self.decisions
                 http = serve_metrics(self.sockets.metrics, SidecarCollector(*sources), self.access)
                 running.push_async_callback(http.stop, grace=1)
 
-            where = await self._listen(service, health, running)
+            where = await self._listen(service, running)
             gc.freeze()  # what is loaded by now is never freed, so collections can skip it
             gc.set_threshold(50_000)  # frequent young collections cost a twentieth of each write
             log.info("Serving on %s", where)
             await self._stopping.wait()
-            health.stop()
+            service.health.stop()
             log.info("Stopping: requests in flight have %g s to finish", _GRACE)
 
-    async def _listen(self, service: Service, health: Health, running: AsyncExitStack) -> str:
+    async def _listen(self, service: Service, running: AsyncExitStack) -> str:
         """Starts the listeners, which stop together. Says where the gRPC ones are."""
-        sockets, access = self.sockets, self.access
+        sockets, access, health = self.sockets, self.access, service.health
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}

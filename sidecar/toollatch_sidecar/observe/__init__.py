@@ -1,1 +1,1 @@
-"""Metrics, logs and health."""
+"""Metrics and logs."""

@@ -3,62 +3,41 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import HistogramMetricFamily as Histogram
 from prometheus_client.core import Metric
 
-from toollatch.engine.engine import Engine
 from toollatch_sidecar.observe.decisions import DecisionLog
-from toollatch_sidecar.observe.health import Health
-
-if TYPE_CHECKING:
-    from toollatch_sidecar.service._service import Meters
-    from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service._service import Meters, Service
+from toollatch_sidecar.service.reload import ManifestFile
 
 
 @dataclass(eq=False)
 class SidecarCollector:
-    meters: "Meters"
-    engine: Engine
-    health: Health
-    manifests: "Sequence[ManifestFile]"
+    service: Service
+    meters: Meters
+    manifests: Sequence[ManifestFile]
     decisions: DecisionLog | None
 
     def collect(self) -> Iterator[Metric]:
-        meters, files, cache = self.meters, self.manifests, self.engine.cache
-        yield from self._verdicts()
-        family = Counter(
-            "toollatch_expression_errors", "Expressions that gave no answer.", labels=["toolset"]
-        )
-        yield _filled(family, meters.warnings)
-        yield self._latencies()
-        family = Counter(
-            "toollatch_reloads", "Changes to manifest files.", labels=["toolset", "result"]
-        )
+        yield from self._requests()
+        engine, files, health = self.service.engine, self.manifests, self.service.health
         reloads = {(file.toolset, key): n for file in files for key, n in file.results.items()}
-        yield _filled(family, reloads)
+        yield _by("toolset result", reloads, Counter, "reloads", "Changes to manifest files.")
+        current = {file.toolset: file.current for file in files}
         text = "0 while a manifest file holds a change that is not in force."
-        current = Gauge("toollatch_manifest_current", text, labels=["toolset"])
-        yield _filled(current, {file.toolset: file.current for file in files})
-        yield Gauge("toollatch_serving", "1 while health checks say SERVING.", self.health.serving)
-        errors, dropped = (
-            self.engine.storage.errors,
-            self.decisions.dropped if self.decisions else 0,
-        )
-        yield Counter("toollatch_store_errors", "Failed calls to the store.", errors)
+        yield _by("toolset", current, Gauge, "manifest_current", text)
+        yield Gauge("toollatch_serving", "1 while health checks say SERVING.", health.serving)
+        yield Counter("toollatch_store_errors", "Failed calls to the store.", engine.storage.errors)
+        cache, lost = engine.cache, self.decisions.dropped if self.decisions else 0
         yield Gauge("toollatch_cached_conversations", "Conversations held in memory.", len(cache))
-        yield Gauge(
-            "toollatch_cached_bytes", "Their size, as --memory-limit counts it.", cache.used
-        )
-        yield Counter(
-            "toollatch_decision_log_dropped", "Verdicts that the decision log lacks.", dropped
-        )
+        yield Gauge("toollatch_cached_bytes", "Their size, by --memory-limit's count.", cache.used)
+        yield Counter("toollatch_decision_log_dropped", "Verdicts that the log lacks.", lost)
 
-    def _verdicts(self) -> Iterator[Metric]:
+    def _requests(self) -> Iterator[Metric]:
         by_tool: defaultdict[tuple[str, ...], int] = defaultdict(int)
         by_rule: defaultdict[tuple[str, ...], int] = defaultdict(int)
         for (toolset, tool, reason, allowed, rule), count in self.meters.verdicts.copy().items():
@@ -66,22 +45,22 @@ class SidecarCollector:
             if rule:
                 by_rule[toolset, rule] += count
         text = "Verdicts on calls. The tool is empty if the rules do not name it."
-        labels = ["toolset", "tool", "reason", "allowed"]
-        yield _filled(Counter("toollatch_verdicts", text, labels=labels), by_tool)
-        text = "Verdicts that name a rule."
-        yield _filled(Counter("toollatch_rules_broken", text, labels=["toolset", "rule"]), by_rule)
-
-    def _latencies(self) -> Metric:
+        yield _by("toolset tool reason allowed", by_tool, Counter, "verdicts", text)
+        yield _by("toolset rule", by_rule, Counter, "rules_broken", "Verdicts that name a rule.")
+        text = "Expressions that gave no answer."
+        yield _by("toolset", self.meters.warnings, Counter, "expression_errors", text)
         text = "Time from a request's arrival to its answer, without the transport."
-        family = Histogram("toollatch_request_duration_seconds", text, labels=["method"])
+        durations = Histogram("toollatch_request_duration_seconds", text, labels=["method"])
         for method, (buckets, seconds) in self.meters.latencies().items():
-            bounds = [("+Inf" if bound == inf else str(bound), count) for bound, count in buckets]
-            family.add_metric([method], bounds, seconds)
-        return family
+            durations.add_metric([method], buckets, seconds)
+        yield durations
 
 
-def _filled(family: Counter | Gauge, values: Mapping[Any, float]) -> Metric:
+def _by(
+    labels: str, values: Mapping[Any, float], kind: type[Counter | Gauge], name: str, text: str
+) -> Metric:
     """`values` are by their label, or by a tuple of labels."""
-    for labels, value in dict(values).items():  # a copy, since the event loop goes on counting
-        family.add_metric([labels] if isinstance(labels, str) else labels, value)
+    family = kind(f"toollatch_{name}", text, labels=labels.split())
+    for key, value in dict(values).items():  # a copy, since the event loop goes on counting
+        family.add_metric([key] if isinstance(key, str) else key, value)
     return family

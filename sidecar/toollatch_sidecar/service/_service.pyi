@@ -5,17 +5,19 @@ from typing import final
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Reason
 from toollatch.engine.engine import Engine
+from toollatch_sidecar.service.health import Health
 from toollatch_sidecar.service.loop import PausableLoop
 
 @final
 class Meters:
     verdicts: dict[tuple[str, str, Reason | None, bool, str], int]
     warnings: Counter[str]
-    def latencies(self) -> dict[str, tuple[list[tuple[float, int]], float]]: ...
+    def latencies(self) -> dict[str, tuple[list[tuple[str, float]], float]]: ...
 
 @final
 class Service:
-    on_health: Callable[[bool], None] | None
+    engine: Engine
+    health: Health
     def __init__(
         self,
         engine: Engine,
@@ -23,7 +25,5 @@ class Service:
         on_verdict: Callable[[str, str, Verdict], None] | None = None,
         loop: PausableLoop | None = None,
     ) -> None: ...
-    @property
-    def healthy(self) -> bool: ...
     async def start(self) -> None: ...
     async def close(self) -> None: ...

@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate
-from math import inf
 
 from toollatch.core.answers import Recorded
 from toollatch.errors import LatchError, ResourceExhausted, Unavailable
 from toollatch_sidecar.observe.logs import Warnings
+from toollatch_sidecar.service.health import Health
 from toollatch_sidecar.service.status import as_status
 from toollatch_sidecar.service.workers import Workers
 

@@ -25,7 +25,7 @@ cdef class Meters:
 
     def latencies(self):
         """For each method, cumulative counts by upper bound, and the sum, in seconds."""
-        bounds = [bound / 1e6 for bound in UPPER_MICROSECONDS] + [inf]
+        bounds = [str(bound / 1e6) for bound in UPPER_MICROSECONDS] + ["+Inf"]
         cdef Histogram histogram
         return {
             method: (list(zip(bounds, accumulate(histogram.counts))), histogram.total / 1e9)

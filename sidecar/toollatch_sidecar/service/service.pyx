@@ -15,7 +15,7 @@ cdef class Service:
         self.committer = Committer(engine, self.after_round, loop and loop.pause_for)
         self.workers = {}
         self.warnings = Warnings(log)
-        self.healthy = True
+        self.health = Health()
         if meters is not None:
             meters.toolsets = engine.toolsets.by_name
 
@@ -25,7 +25,6 @@ cdef class Service:
     async def close(self):
         """Finishes the work that has been taken on, and takes no more."""
         self.timer.cancel()
-        self.on_health = None
         await self.committer.close()
         for workers in self.workers.values():
             await workers.close()
@@ -87,15 +86,7 @@ cdef class Service:
 
     def check_health(self):
         fault = "the store does not answer" if self.committer.stuck else self.engine.storage.fault
-        if self.healthy == (fault is None):
-            return
-        self.healthy = fault is None
-        if self.healthy:
-            log.info("the store is working again")
-        else:
-            log.error("not serving: %s", fault)
-        if self.on_health is not None:
-            self.on_health(self.healthy)
+        self.health.report(fault)
 
     cdef int report(self, Request request, object answer) except -1:
         """Passes on the verdicts and warnings of a request that has been stored."""

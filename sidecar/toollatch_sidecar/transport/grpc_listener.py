@@ -11,8 +11,8 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import FailedPrecondition, LatchError
-from toollatch_sidecar.observe.health import Health
 from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Handler, Methods
+from toollatch_sidecar.service.health import Health
 from toollatch_sidecar.service.status import GRPC_STATUSES
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of, target_of

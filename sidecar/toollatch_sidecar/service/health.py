@@ -1,12 +1,16 @@
 """The standard gRPC health service, as bytes in and bytes out so that both listeners serve it."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from toollatch.codec._codec import parsed
 from toollatch.errors import NotFound
+from toollatch_sidecar.service.handlers import SERVICE
+
+log = logging.getLogger(__name__)
 
 _SERVING = HealthCheckResponse(status="SERVING").SerializeToString()
 _NOT_SERVING = HealthCheckResponse(status="NOT_SERVING").SerializeToString()
@@ -14,28 +18,31 @@ _SERVICE_UNKNOWN = HealthCheckResponse(status="SERVICE_UNKNOWN").SerializeToStri
 
 
 class Health:
-    def __init__(self, service: str, healthy: bool) -> None:
-        self._service = service
-        self._healthy = healthy
-        self._stopping = False
+    def __init__(self) -> None:
+        self._healthy, self._stopping = True, False
         self._changed = asyncio.Event()
 
     @property
     def serving(self) -> bool:
         return self._healthy and not self._stopping
 
-    def report(self, healthy: bool) -> None:
-        self._healthy = healthy
-        self._changed.set()
-        self._changed = asyncio.Event()
+    def report(self, fault: str | None) -> None:
+        if self._healthy != (fault is None):
+            self._healthy = fault is None
+            if fault is None:
+                log.info("the store is working again")
+            else:
+                log.error("not serving: %s", fault)
+            self._changed.set()
+            self._changed = asyncio.Event()
 
     def stop(self) -> None:
         self._stopping = True
-        self.report(False)
+        self._changed.set()
 
     def check(self, request: bytes) -> bytes:
         if (status := self._status(request)) is _SERVICE_UNKNOWN:
-            raise NotFound(f"unknown service: ask about {self._service}, or leave the name empty")
+            raise NotFound(f"unknown service: ask about {SERVICE}, or leave the name empty")
         return status
 
     async def watch(self, request: bytes) -> AsyncIterator[bytes]:
@@ -51,6 +58,6 @@ class Health:
 
     def _status(self, request: bytes) -> bytes:
         service = parsed(HealthCheckRequest, request).service
-        if service not in ("", self._service):
+        if service not in ("", SERVICE):
             return _SERVICE_UNKNOWN
         return _SERVING if self.serving else _NOT_SERVING
