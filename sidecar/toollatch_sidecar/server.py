@@ -19,9 +19,10 @@ from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.metrics import SidecarCollector
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service.waiting import await_approval
 from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
@@ -46,6 +47,8 @@ class Sidecar:
     _stopping: asyncio.Event = field(default_factory=asyncio.Event, init=False)
 
     def run(self) -> None:
+        tokens = self.access.authenticate
+        self.engine.has_operator = tokens is not None and tokens.has_operators
         # The loop waits this long for the GIL after each system call, while a manifest is parsed.
         sys.setswitchinterval(0.001)
         with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
@@ -95,6 +98,7 @@ class Sidecar:
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
+        methods[f"/{SERVICE}/AwaitApproval"] = await_approval(service)
         if sockets.http:
             from toollatch_sidecar.console import console_files  # these two are slow to import
             from toollatch_sidecar.transport.http.application import serve_http

@@ -30,6 +30,9 @@ class SidecarCollector:
         current = {file.toolset: file.current for file in files}
         text = "0 while a manifest file holds a change that is not in force."
         yield _by("toolset", current, Gauge, "manifest_current", text)
+        known = list(engine.toolsets.by_name.values())
+        paused = {(one.name, pause.name): 1 for one in known for pause in one.registry.paused}
+        yield _by("toolset name", paused, Gauge, "paused", "1 for each paused tool or group.")
         yield Gauge("toollatch_serving", "1 while health checks say SERVING.", health.serving)
         yield Counter("toollatch_store_errors", "Failed calls to the store.", engine.storage.errors)
         cache, lost = engine.cache, self.decisions.dropped if self.decisions else 0

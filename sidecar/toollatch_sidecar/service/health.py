@@ -19,12 +19,12 @@ _SERVICE_UNKNOWN = HealthCheckResponse(status="SERVICE_UNKNOWN").SerializeToStri
 
 class Health:
     def __init__(self) -> None:
-        self._healthy, self._stopping = True, False
+        self._healthy, self.stopping = True, False
         self._changed = asyncio.Event()
 
     @property
     def serving(self) -> bool:
-        return self._healthy and not self._stopping
+        return self._healthy and not self.stopping
 
     def report(self, fault: str | None) -> None:
         if self._healthy != (fault is None):
@@ -37,7 +37,7 @@ class Health:
             self._changed = asyncio.Event()
 
     def stop(self) -> None:
-        self._stopping = True
+        self.stopping = True
         self._changed.set()
 
     def check(self, request: bytes) -> bytes:
@@ -49,7 +49,7 @@ class Health:
         """Ends after the last status, so that a watcher does not hold up a shutdown."""
         sent = None
         while True:
-            changed, last = self._changed, self._stopping
+            changed, last = self._changed, self.stopping
             if (status := self._status(request)) is not sent:
                 yield (sent := status)
             if last:

@@ -12,6 +12,7 @@ from toollatch.core._core import toolset_name
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, NotFound
 from toollatch.operators import methods
+from toollatch.operators.messages import pause_message
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1 import operator_pb2
 from toollatch_sidecar.service.explanation import explain
@@ -32,7 +33,9 @@ def register(engine: Engine, request: pb.RegisterRequest) -> Message:
 
 
 def describe(engine: Engine, request: pb.DescribeRequest) -> Message:
-    return typed.describe_response(engine.describe(request.toolset))
+    response = typed.describe_response(engine.describe(request.toolset))
+    response.paused.extend(map(pause_message, engine.pauses(request.toolset)))
+    return response
 
 
 def fork(engine: Engine, request: pb.ForkRequest) -> Message:
@@ -52,8 +55,9 @@ METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]
 
 
 def kind_of(path: str) -> str:
-    """Methods of one kind share their threads. All of the operators' service is one kind."""
-    return "operators" if path.startswith(f"/{OPERATOR_SERVICE}/") else path.rpartition("/")[2]
+    """Methods of one kind share their threads. A pause must not wait behind searches."""
+    service, name = path[1:].split("/")
+    return "operators" if service == OPERATOR_SERVICE and name != "Pause" else name
 
 
 def answer(engine: Engine, path: str, message: bytes) -> bytes:

@@ -42,7 +42,7 @@ class TokenCheck:
     def __init__(self, agents: Sequence[str], operators: Sequence[str] = ()) -> None:
         if set(agents) & set(operators):
             raise InvalidArgument("a token is both an agent's and an operator's: give each its own")
-        self.guards_agents = bool(agents)
+        self.guards_agents, self.has_operators = bool(agents), bool(operators)
         self._operators = [token.encode() for token in operators]
         self._all = [token.encode() for token in (*agents, *operators)]
 

@@ -6,7 +6,7 @@ cdef object UNANSWERED  # in place of an answer: send the request again, in a ro
 
 
 cdef class Executor:
-    cdef object decider, upkeep
+    cdef object decider, upkeep, toolsets
     cdef long long next_count_upkeep
 
     cpdef object execute(self, Request request)

@@ -55,6 +55,7 @@ cdef class Cache:
     cdef Directory directory
     cdef Ring everyone, folded
     cdef readonly size_t used, limit  # bytes
+    cdef public size_t besides  # the bytes of items, where those are in memory too
     cdef size_t counts  # among its subjects
     cdef public bint reads_values  # the rules of some do, so one request may take long
 
@@ -80,7 +81,7 @@ cdef class Cache:
 
     cdef int check_room(self) except -1:
         """For one more subject, where there is no store to keep the others."""
-        if self.used >= self.limit:
+        if self.used + self.besides >= self.limit:
             raise ResourceExhausted(
                 "memory is full, and forgetting a conversation could re-arm its tools: "
                 "delete finished ones, set a retention time, or raise the memory limit"

@@ -15,7 +15,7 @@ cdef class CountSource(Environment):
 
     def __init__(self, Cache cache):
         self.cache = cache
-        self.held, self.missing, self.errors = [], [], {}
+        self.held, self.missing, self.items, self.errors = [], [], [], {}
 
     cdef Subject find_count(self, str id):
         cdef Subject count = self.cache.directory.find(COUNT, self.toolset, id)
@@ -39,6 +39,11 @@ cdef class CountSource(Environment):
         count.begin()
         self.was_used = True
         return count
+
+    cdef list take_items(self):
+        """Those that the request in hand has left, each after its toolset's name."""
+        items, self.items = self.items, []
+        return [(self.toolset, item) for item in items]
 
     cdef void forget_held(self) noexcept:
         del self.held[:], self.missing[:]

@@ -17,20 +17,28 @@ from toollatch.core._core import (
     microseconds,
     toolset_name,
 )
-from toollatch.engine import deletion_record
+from toollatch.core.items import ApprovalRequest
+from toollatch.engine import approvals, deletion_record
 from toollatch.engine._engine import Decider, MemoryExecutor, StoreExecutor
 from toollatch.engine.liveness import is_live
 from toollatch.engine.registering import NewRules
+from toollatch.engine.registry import Pause
+from toollatch.engine.toolset import Toolset
 from toollatch.engine.toolsets import Toolsets
 from toollatch.engine.upkeep import Upkeep
-from toollatch.errors import InvalidArgument, Unavailable
+from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from toollatch.rules import Rules
 from toollatch.store import MEMORY, open_store
 from toollatch.store.base import Store
 from toollatch.store.memory import MemoryStore
+from toollatch.text import quoted
 
 _Answer = TypeVar("_Answer")
 _EXPIRY_SHARE: Final = 20_000  # conversations in memory that one `maintain` looks at
+_NO_OPERATOR: Final = (
+    "this sidecar has no operator's token, so an agent could approve its own calls: "
+    "start it with --operator-token-file"
+)
 
 
 class Engine:
@@ -51,13 +59,11 @@ class Engine:
         retained = 0 if retain is None else max(1, microseconds(retain))
         self._decider = decider = Decider(store or MemoryStore(), memory_limit, retained, clock)
         self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
-        self._upkeep = Upkeep(decider)
+        self._upkeep, self.events = Upkeep(decider, self.toolsets), self.toolsets.events
+        self.has_operator = True  # someone other than an agent can decide a request for approval
         self._registering = threading.Lock()
-        self.executor = (
-            StoreExecutor(decider, self._upkeep, self.toolsets)
-            if store
-            else MemoryExecutor(decider, self._upkeep)
-        )
+        kind = StoreExecutor if store else MemoryExecutor
+        self.executor = kind(decider, self._upkeep, self.toolsets)
         self.execute, self.execute_all = self.executor.execute, self.executor.execute_all
         self.scan, self.time = self.executor.scan, decider.time.now
 
@@ -76,6 +82,8 @@ class Engine:
         a file's: they are not stored, and only pinned ones replace them.
         """
         name, policy = toolset_name(toolset), Policy(rules)
+        if not self.has_operator:
+            self._refuse_operators_rules(name, rules, pinned)
         with self._registering:
             self.storage.check_open()
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
@@ -87,10 +95,10 @@ class Engine:
         return policy.revision
 
     def describe(self, toolset: str) -> Rules:
-        return self._policy_of(toolset).rules
+        return self._current(toolset)[1].rules
 
     def limits(self, toolset: str) -> list[CompiledLimit]:
-        return list(self._policy_of(toolset).limits)
+        return list(self._current(toolset)[1].limits)
 
     def toolset_names(self) -> list[str]:
         with self.storage as storage:
@@ -117,12 +125,41 @@ class Engine:
             name = toolset_name(toolset)
             return deletion_record.last_deletion(storage, name, conversation, self.time())
 
+    def approvals(self, toolset: str, page_token: str = "") -> tuple[list[ApprovalRequest], str]:
+        """A page of the open requests, the first to lapse first, and the next page's token."""
+        name = self._current(toolset)[0].name
+        with self.storage as storage:
+            return approvals.page(storage, name, page_token)
+
+    def approval(self, toolset: str, id: str) -> ApprovalRequest | None:
+        with self.storage as storage:
+            return approvals.find(storage, toolset_name(toolset), id)
+
+    def approvals_ended(self, requests: Sequence[tuple[str, str]]) -> list[bool]:
+        """For each (toolset, id), whether it was decided, has lapsed, or does not exist."""
+        with self.storage as storage:
+            return [not status.open for status in approvals.statuses(storage, requests)]
+
+    def pauses(self, toolset: str) -> list[Pause]:
+        return self._current(toolset)[0].registry.paused
+
+    def receivers(self, toolset: str) -> set[str]:
+        return self._current(toolset)[0].registry.receivers
+
+    def set_receiver(self, toolset: str, name: str, on: bool = True) -> None:
+        """Starts, or stops, queueing the toolset's events under that name."""
+        known = self._current(toolset)[0]
+        if on != (name in known.registry.receivers):
+            known.amend(lambda registry: registry.with_receiver(name, on))
+
     def maintain(self) -> None:
         """Checks the store, raising if it is not sound, and does a bounded share of the upkeep."""
         with self.storage as storage:
             storage.call(storage.store.check, ())
             storage.fault = None
             self._upkeep.sweep()
+            known = list(self.toolsets.by_name.values())  # so that an idle sidecar sees a resume
+            self.toolsets.read([one.name for one in known if one.registry.paused], [])
         if isinstance(self.executor, MemoryExecutor):
             self.executor.expire(_EXPIRY_SHARE)
         self.executor.keep_up_counts()
@@ -135,12 +172,25 @@ class Engine:
                 self.cache.clear()
             storage.store.close()
 
-    def _policy_of(self, toolset: str) -> Policy:
+    def _refuse_operators_rules(self, name: str, rules: Rules, pinned: bool) -> None:
+        """Another sidecar may have registered some, and an agent must not replace those either."""
+        tools = rules.tools
+        with suppress(NotFound, DataLoss):
+            tools += () if pinned else self.describe(name).tools
+        for tool in tools:
+            if tool.by_operator:
+                raise FailedPrecondition(
+                    f"{quoted(tool.name)} has by: operator, but {_NO_OPERATOR}"
+                )
+
+    def _current(self, toolset: str) -> tuple[Toolset, Policy]:
+        """A toolset and its policy, as the store has them now."""
         name = toolset_name(toolset)
         with self.storage:
             if damaged := self.toolsets.read([name], [])[0]:
                 raise damaged[name]
-            return cast(Policy, self._decider.rules_of(name).policy)
+            policy = cast(Policy, self._decider.rules_of(name).policy)
+            return self.toolsets.named(name), policy
 
 
 def open_engine(

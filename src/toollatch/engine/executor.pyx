@@ -11,8 +11,8 @@ cdef int64_t COUNT_UPKEEP_EVERY = 30_000_000  # microseconds
 cdef class Executor:
     """Its two kinds differ in where the state is: in memory alone, or in a store."""
 
-    def __init__(self, Decider decider, upkeep):
-        self.decider, self.upkeep = decider, upkeep
+    def __init__(self, Decider decider, upkeep, toolsets):
+        self.decider, self.upkeep, self.toolsets = decider, upkeep, toolsets
         self.next_count_upkeep = steady_clock() + COUNT_UPKEEP_EVERY
 
     cpdef object execute(self, Request request):

@@ -6,11 +6,12 @@ cdef int64_t COUNT_PURGE_EVERY = 1_000_000  # microseconds, while memory is full
 @cython.final
 cdef class MemoryExecutor(Executor):
     cdef dict later_pages  # of scans
+    cdef list unsaved  # items, in the order in which requests left them
     cdef int64_t next_count_purge
 
-    def __init__(self, Decider decider, upkeep):
-        Executor.__init__(self, decider, upkeep)
-        self.later_pages = {}
+    def __init__(self, Decider decider, upkeep, toolsets):
+        Executor.__init__(self, decider, upkeep, toolsets)
+        self.later_pages, self.unsaved = {}, []
 
     def scan(self, scan):
         return scan_memory((<Decider>self.decider).cache, self.later_pages, scan)
@@ -36,8 +37,12 @@ cdef class MemoryExecutor(Executor):
                     keep_unless_empty(decider.cache, conversation)
                 if decider.counts.held:
                     release_counts(decider.counts)
+                if decider.counts.items:
+                    self.unsaved += decider.counts.take_items()
         finally:
             decider.cache.lock.release()
+            if self.unsaved:
+                self.save_items()
         if deleted:
             self.later_pages.clear()  # which may hold its id
             self.upkeep.note_deletion(request.toolset, request.conversation)
@@ -55,6 +60,15 @@ cdef class MemoryExecutor(Executor):
             except LatchError as error:
                 answers.append(error)
         return answers
+
+    cdef int save_items(self) except -1:
+        cdef Decider decider = <Decider>self.decider
+        with decider.storage:
+            items, self.unsaved = self.unsaved, []
+            decider.storage.commit(self.toolsets.changes_for(items), False)
+            if decider.time.now() >= self.upkeep.next_sweep:
+                self.upkeep.sweep()
+        return 0
 
     cdef inline Subject conversation_for(self, Request request, RulesInForce rules):
         cdef Decider decider = <Decider>self.decider

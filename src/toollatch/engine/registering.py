@@ -13,7 +13,7 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from toollatch.core._core import Policy
-from toollatch.engine.registry import Registry, Version
+from toollatch.engine.registry import Pause, Registry, Version
 from toollatch.engine.rule_changes import Declared, RuleChange, declared_in, rejoined
 from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
@@ -21,6 +21,7 @@ from toollatch.store.base import StoredToolset
 from toollatch.text import quoted
 
 _LEAST_FREEZE: Final = 5.0  # seconds, after which others assume that this process has died
+_PAUSES_LOST: Final = "the store lost what was paused: pause that again, and then resume all"
 
 
 @dataclass
@@ -59,11 +60,10 @@ class NewRules:
         try:
             position, stored = self._stored_registry()
         except DataLoss:
-            if not declared.limits:
-                return self._store(None, Registry.empty(), False, with_rules=True)
             if not all(limit.licence for limit in declared.limits):
                 raise
-            position, stored, known = None, Registry.empty(), Registry.empty()
+            position, stored = None, Registry.empty()
+            known = stored.with_pause(Pause("*", "", _PAUSES_LOST, self.toolset.storage.time.now()))
         before, began = rejoined(name, known, stored), time.monotonic()
         change = RuleChange(name, before, declared, self.is_live).guard()
         now = self.toolset.storage.time.now()
@@ -95,6 +95,8 @@ class NewRules:
                 position = toolset.write_registry(position, registry)
                 if position is None:
                     return False
+            elif toolset.stored_registry()[0] != position:
+                return False
             if with_rules and not self.pinned:
                 stored = StoredToolset(self.policy.revision, self.policy.rules.encode())
                 try:

@@ -1,20 +1,23 @@
 """A toolset's registry: every limit that it has had, and what became of each one's counts.
 
 A limit's id starts the ids of its counts. The registry is stored beside them, and forgets no limit,
-so sidecars with older and newer rules find their own. Its JSON is part of the stored format.
+so sidecars with older and newer rules find their own. Every commit depends on it, so it also holds
+the pauses and the receivers of events. Its JSON is part of the stored format.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from toollatch.errors import DataLoss
+from toollatch.errors import DataLoss, ResourceExhausted
 from toollatch.rules import Counts, matcher
 from toollatch.text import quoted
 from toollatch.values import meaning_of
+
+MOST_RECEIVERS: Final = 16
 
 
 class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -89,6 +92,15 @@ class Binding(NamedTuple):
     stopped: str  # why every call that it applies to fails, if they do
 
 
+class Pause(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str  # of a tool or a group, or * for all
+    by: str
+    note: str
+    time: int
+    tools: tuple[str, ...] = ()  # a group's, which stay paused under rules that lack the group
+    ended: bool = False  # it is kept, to tell a resume from a store that has lost the pause
+
+
 class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     format: Literal[3]
     time: int = 0  # of the last change of rules; 0 if there has been none in this format
@@ -100,6 +112,8 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     inheriting: set[str] = set()  # the ids that count their tools' earlier runs
     frozen: set[str] = set()  # ids that nobody may take from, while a change makes sure of that
     frozen_until: int = 0
+    pauses: dict[str, Pause] = {}  # the last of each name
+    receivers: set[str] = set()  # events are queued for each
 
     @classmethod
     def empty(cls) -> "Registry":
@@ -120,6 +134,22 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     def thawed(self) -> "Registry":
         """A copy that can be changed."""
         return replace(Registry(*map(copy, astuple(self))), frozen=set(), frozen_until=0)
+
+    @property
+    def paused(self) -> list[Pause]:
+        return [pause for _, pause in sorted(self.pauses.items()) if not pause.ended]
+
+    def with_pause(self, pause: Pause) -> "Registry":
+        earlier = self.pauses.get(pause.name, pause)
+        pause = replace(pause, time=max(pause.time, earlier.time + 1))
+        return replace(self, pauses=self.pauses | {pause.name: pause})
+
+    def with_receiver(self, name: str, on: bool) -> "Registry":
+        receivers = self.receivers | {name} if on else self.receivers - {name}
+        if len(receivers) > MOST_RECEIVERS:
+            names = ", ".join(map(quoted, sorted(self.receivers)))
+            raise ResourceExhausted(f"events have too many receivers: forget one of {names}")
+        return replace(self, receivers=receivers)
 
     def note_run_limits(self, run_limits: Sequence[Version]) -> None:
         self.run_limits |= {run_limit.rule: run_limit for run_limit in run_limits}
@@ -207,7 +237,7 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 def damaged_registry(toolset: str) -> DataLoss:
     return DataLoss(
-        f"the store has lost which counts belong to the limits of toolset {quoted(toolset)}: "
+        f"the store has lost the record of the limits and pauses of toolset {quoted(toolset)}: "
         "restore a backup, or set the rules again with startAfresh: true on every limit"
     )
 

@@ -1,8 +1,8 @@
 """One round: read what the requests need, decide them all, commit, and only then answer.
 
 A subject that a round holds answers nothing outside it, so no answer rests on a fact that is not
-stored. The toolset counts, and every conversation that used one, are committed together or not at
-all. What fails to commit is rolled back, or dropped from the cache.
+stored. Toolset counts and items, and the conversations that used or left them, are committed
+together or not at all. What fails to commit is rolled back, or dropped from the cache.
 """
 
 cdef object Change = base.Change
@@ -30,6 +30,7 @@ cdef class Round:
     cdef set counting  # the conversations whose answers rest on toolset counts
     cdef dict errors  # subject -> why it could not be read or stored; `counts` shares it
     cdef set stale  # the subjects that lost a race, or are only partly read
+    cdef dict items  # conversation -> those that its requests left
     cdef list deleted
 
     def __cinit__(self, Decider decider, toolsets, int64_t started, list requests):
@@ -37,7 +38,7 @@ cdef class Round:
         self.counts, self.errors = decider.counts, decider.counts.errors
         self.toolsets, self.started, self.requests = toolsets, started, requests
         self.answers, self.conversations, self.held, self.deleted = [], [], [], []
-        self.names, self.counting, self.stale = {}, set(), set()
+        self.names, self.items, self.counting, self.stale = {}, {}, set(), set()
 
     cdef list run(self):
         try:
@@ -127,7 +128,7 @@ cdef class Round:
         cdef RulesInForce rules
         for name in self.names:
             rules = <RulesInForce>self.decider.toolsets.get(name)
-            if self.storage.shared or rules is None or rules.needs_following:
+            if self.storage.may_be_behind() or rules is None or rules.needs_following:
                 return True
         return False
 
@@ -186,6 +187,8 @@ cdef class Round:
         finally:
             if self.counts.was_used:
                 self.counting.add(conversation)
+            if self.counts.items:
+                self.items.setdefault(conversation, []).extend(self.counts.take_items())
             if request.deletes and conversation.erased:
                 self.deleted.append((conversation.toolset, conversation.id))
 
@@ -219,18 +222,25 @@ cdef class Round:
             if not self.has_failed(subject) and ((facts := subject.new_facts()) or subject.erased):
                 counts_changed |= subject.kind == COUNT
                 together = subject.kind == COUNT or counts_changed and subject in self.counting
+                together = together or subject in self.items
                 changed.append(subject)
                 changes.append(change_of(subject, facts, revisions.get(subject.toolset), together))
                 sync |= subject.must_sync
-        if not changes:
+        cdef list leaving = [subject for subject in self.items if not self.has_failed(subject)]
+        items = [item for subject in leaving for item in self.items[subject]]
+        cdef list of_items = self.toolsets.changes_for(items) if items else []
+        if not (changes or of_items):
             return 0
         try:
             if self.deleted:
                 now = self.decider.time.now()
                 changes += deletion_record.changes(self.storage, self.deleted, now)
-            positions = self.storage.commit(changes, sync, conditions)
+            positions = self.storage.commit(changes + of_items, sync, conditions)
         except LatchError as error:
-            return self.fail([*changed, *(self.counting if counts_changed else ())], error)
+            counting = self.counting if counts_changed else ()
+            return self.fail([*changed, *leaving, *counting], error)
+        if of_items and isinstance(positions[-1], Conflict):
+            self.stale.update(leaving)
         for subject, position in zip(changed, positions):
             if not isinstance(position, Conflict):
                 subject.position = position

@@ -1,6 +1,7 @@
 """What a change of rules does to the registry, and whether it may: no count is lost unasked."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -275,6 +276,12 @@ def nothing_is_live(version: Version, by_runs: bool) -> bool:
 
 def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
     """The stored registry, with all that it has lost if the store was emptied or restored."""
+    pauses = sorted([*remembered.pauses.values(), *stored.pauses.values()], key=attrgetter("time"))
+    joined = _with_lost_limits(toolset, remembered, stored)
+    return replace(joined, pauses={one.name: one for one in pauses}, receivers=stored.receivers)
+
+
+def _with_lost_limits(toolset: str, remembered: Registry, stored: Registry) -> Registry:
     missing = any(not stored.version(one.rule, one.id) for one in remembered.all_versions())
     if stored.time >= remembered.time and not missing:
         return stored

@@ -49,7 +49,7 @@ cdef class Storage:
             raise Unavailable("toollatch has been closed")
         return 0
 
-    cdef bint may_be_behind(self) noexcept:
+    cpdef bint may_be_behind(self) noexcept:
         """Whether another process can have written what is cached here."""
         return self.shared or self.forks != forks
 

@@ -3,12 +3,11 @@
 
 @cython.final
 cdef class StoreExecutor(Executor):
-    cdef object toolsets
     cdef int64_t started, next_sweep
 
     def __init__(self, Decider decider, upkeep, toolsets):
-        Executor.__init__(self, decider, upkeep)
-        self.toolsets, decider.counts.storage = toolsets, decider.storage
+        Executor.__init__(self, decider, upkeep, toolsets)
+        decider.counts.storage = decider.storage
         if not decider.storage.shared and decider.time.clock is None:
             self.started = decider.time.now()
 

@@ -1,7 +1,10 @@
-"""A toolset as an engine knows it: its rules in force, and the registry that binds their limits."""
+"""A toolset as an engine knows it: its rules in force, and its registry."""
 
 import logging
+import threading
+from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -17,6 +20,7 @@ from toollatch.rules import Rules
 from toollatch.store.base import LIMITS_ID, Change, Conflict, Cursor, Kind, StoredToolset
 
 _log = logging.getLogger("toollatch")
+_NO_CONTROLS: tuple[frozenset[str], bool] = frozenset(), False  # what is paused; `announces`
 
 
 class Toolset(RulesInForce):
@@ -32,6 +36,9 @@ class Toolset(RulesInForce):
         self.declared = Declared()  # by its policy, for the registry
         self.bindings: list[Binding] = []  # of its policy's limits
         self.needs_following = True
+        self.next_lapse = 0  # when to look for requests for approval that have lapsed
+        self._controls = _NO_CONTROLS  # its policy's
+        self._installing = threading.RLock()  # a reload may not wait for the storage
 
     def adopt(self, policy: Policy | None) -> None:
         """Takes on its stored rules, or None for none. Its own come first."""
@@ -40,42 +47,48 @@ class Toolset(RulesInForce):
 
     def install(self, policy: Policy | None) -> None:
         """Binds the policy's limits by the registry, which must know them."""
-        self.needs_following = policy is None or bool(self.registry.frozen)
-        declared = Declared() if policy is None else declared_in(policy.rules, policy.limits)
-        bindings = self.registry.bind(self._with_ids(declared).limits)
-        assert bindings is not None
-        is_same = policy and self.policy and policy.revision == self.policy.revision
-        if is_same and bindings == self.bindings:
-            return
-        for binding in bindings:
-            if binding.warning and binding not in self.bindings:
-                _log.warning("In toolset %r, %s", self.name, binding.warning)
-        if policy is not None:
-            self._bind_limits(policy, bindings)
-        with self._cache.lock:
-            self._cache.reads_values |= policy is not None and policy.reads_values
-            self._cache.drop_folds(self.name)
-            self.declared, self.bindings = declared, bindings
-            self.set_policy(policy)
+        with self._installing:
+            self.needs_following = policy is None or bool(self.registry.frozen)
+            declared = Declared() if policy is None else declared_in(policy.rules, policy.limits)
+            bindings = self.registry.bind(self._with_ids(declared).limits)
+            assert bindings is not None
+            controls = self._controls_for(policy.rules) if policy else _NO_CONTROLS
+            is_same = policy and self.policy and policy.revision == self.policy.revision
+            if is_same and (bindings, controls) == (self.bindings, self._controls):
+                return
+            if policy is not None:
+                if policy is self.policy or any(controls):  # one that is in use never changes
+                    policy = Policy(policy.rules, policy.revision)
+                self._bind_limits(policy, bindings)
+            with self._cache.lock:
+                self._cache.reads_values |= policy is not None and policy.reads_values
+                self._cache.drop_folds(self.name)
+                self.declared, self.bindings, self._controls = declared, bindings, controls
+                self.next_lapse = 0
+                self.set_policy(policy)
 
     def set_registry(self, registry: Registry, position: Any) -> None:
-        """A policy never changes, so the toolset may need a new one."""
-        self.registry, self.cursor.position = registry, position
-        bindings = registry.bind(self._with_ids(self.declared).limits)
-        if (policy := self.policy) and bindings not in (None, self.bindings):
-            policy = Policy(policy.rules, policy.revision)
-        if bindings is not None:
-            self.install(policy)
+        with self._installing:
+            self.registry, self.cursor.position = registry, position
+            if registry.bind(self._with_ids(self.declared).limits) is not None:
+                self.install(self.policy)
 
-    def follow_registry(self, declared: Declared) -> None:
+    def follow_registry(
+        self, declared: Declared, amend: Callable[[Registry], Registry] = copy
+    ) -> None:
         """Takes on the stored registry, once it has put back whatever that has lost."""
-        declared, position = self._with_ids(declared), None
-        while position is None:
+        declared = self._with_ids(declared)
+        while True:
             position, stored = self.stored_registry()
-            registry = kept_up(self.name, self.registry, stored, declared, self.storage.time.now())
-            if registry != stored:
-                position = self.write_registry(position, registry)
-        self.set_registry(registry, position)
+            now = self.storage.time.now()
+            registry = amend(kept_up(self.name, self.registry, stored, declared, now))
+            if registry == stored or (position := self.write_registry(position, registry)):
+                return self.set_registry(registry, position)
+
+    def amend(self, change: Callable[[Registry], Registry]) -> None:
+        """Changes the stored registry. It enters the storage itself."""
+        with self.storage:
+            self.follow_registry(self.declared, change)
 
     def stored_registry(self) -> tuple[Any, Registry]:
         """Gives it after its position."""
@@ -113,8 +126,17 @@ class Toolset(RulesInForce):
         pairs = zip(declared.limits, self.bindings, strict=True)
         return declared._replace(limits=tuple(replace(limit, id=now.id) for limit, now in pairs))
 
+    def _controls_for(self, rules: Rules) -> tuple[frozenset[str], bool]:
+        pauses, groups = self.registry.paused, {tool.name for tool in rules.tools if tool.covers}
+        ungrouped = [tool for pause in pauses if pause.name not in groups for tool in pause.tools]
+        return frozenset([pause.name for pause in pauses] + ungrouped), bool(
+            self.registry.receivers
+        )
+
     def _bind_limits(self, policy: Policy, bindings: list[Binding]) -> None:
         for limit, binding in zip(policy.limits, bindings, strict=True):
+            if binding.warning and binding not in self.bindings:
+                _log.warning("In toolset %r, %s", self.name, binding.warning)
             limit.id, limit.seed = binding.id, int(binding.id, 16)
             limit.inherits_runs = binding.inherits_runs
             if binding.stopped and not policy.rules.shadow:

@@ -5,12 +5,15 @@ from collections.abc import Collection
 import msgspec
 
 from toollatch.core._core import Policy
+from toollatch.core.items import Announcement, Item
+from toollatch.engine import approvals
 from toollatch.engine._engine import Decider
+from toollatch.engine.event_queue import EventQueues
 from toollatch.engine.rule_changes import declared_in
 from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, LatchError
 from toollatch.rules import Rules
-from toollatch.store.base import Cursor, Page, StoredToolset
+from toollatch.store.base import Change, Cursor, Page, StoredToolset
 from toollatch.text import quoted
 
 
@@ -18,6 +21,7 @@ class Toolsets:
     def __init__(self, decider: Decider) -> None:
         self._storage, self._cache = decider.storage, decider.cache
         self.by_name: dict[str, Toolset] = decider.toolsets
+        self.events = EventQueues(decider.storage)
 
     def named(self, name: str) -> Toolset:
         """It is made, without rules, if need be."""
@@ -40,7 +44,7 @@ class Toolsets:
                 continue
             if self._storage.shared and not toolset.own:
                 revisions[name] = toolset.policy.revision
-            if toolset.bindings and (self._storage.shared or toolset.registry.frozen):
+            if self._storage.may_be_behind() or toolset.registry.frozen:
                 watched.append(toolset)
         if not (revisions or watched or cursors):
             return {}, []
@@ -70,9 +74,18 @@ class Toolsets:
         for toolset in filter(None, map(self.by_name.get, names)):
             if toolset.policy is not None and not toolset.own:
                 revisions[toolset.name] = toolset.policy.revision
-            if toolset.bindings:
-                cursors.append(toolset.cursor)
+            cursors.append(toolset.cursor)
         return revisions, cursors
+
+    def changes_for(self, items: list[tuple[str, Item]]) -> list[Change]:
+        """Those that store each (toolset, item). Of two for one item, the later stands."""
+        changes, now = [], self._storage.time.now()
+        for name, item in items:
+            if isinstance(item, Announcement):
+                changes += self.events.changes(name, self.by_name[name].registry.receivers, item)
+            else:
+                changes += approvals.changes(name, item, now)
+        return list({(change.toolset, change.id): change for change in changes}.values())
 
     def _stored_policy(self, name: str, stored: StoredToolset | Exception | None) -> Policy | None:
         if stored is None:
@@ -89,6 +102,5 @@ class Toolsets:
                 f"the stored rules of toolset {quoted(name)} are damaged, or come from a newer "
                 "toollatch: register them again"
             ) from None
-        if policy.limits:
-            self.named(name).follow_registry(declared_in(policy.rules, policy.limits))
+        self.named(name).follow_registry(declared_in(policy.rules, policy.limits))
         return policy

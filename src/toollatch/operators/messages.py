@@ -12,6 +12,8 @@ from toollatch.core._core import amount_of
 from toollatch.core.history import notes
 from toollatch.core.operations.record import Event, RunRecord
 from toollatch.core.operations.usage import Use
+from toollatch.engine.registry import Pause
+from toollatch.v1 import latch_pb2
 from toollatch.v1 import operator_pb2 as pb
 from toollatch.values import ExpressionError
 
@@ -62,6 +64,12 @@ def max_of(use: Use, run: Found | None) -> notes.Amount | None:
         with suppress(ExpressionError):
             return amount_of(shown)
     return use.limit.fixed_max
+
+
+def pause_message(pause: Pause) -> latch_pb2.Pause:
+    return latch_pb2.Pause(
+        name=pause.name, by=pause.by, note=pause.note, time=timestamp(pause.time)
+    )
 
 
 def timestamp(time: int) -> Timestamp:
