@@ -1,15 +1,13 @@
 """When one spelling is a typo of another, and "did you mean"."""
 
 import re
-from bisect import bisect
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Collection
 
 from toollatch.formats import fold
 from toollatch.text import quoted
 
 _NAMESPACE = re.compile(r"^.*(__|[./:])(?=.)")
-_NEIGHBOURS = 10
+_MAX_COMPARISONS = 5000
 
 
 def within_edits(one: str, other: str, edits: int) -> bool:
@@ -38,15 +36,11 @@ def is_near(one: str, other: str) -> bool:
 
 
 class Suggester:
-    """Finds the name that was probably meant, in time that hardly depends on how many there are.
+    """Finds the name that was probably meant. Among very many names it gives only a few hints."""
 
-    A misspelt name keeps its start or its end, so only its neighbours in the names sorted forwards
-    and backwards are compared.
-    """
-
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Collection[str]) -> None:
         self._names = names
-        self._hints_left = 50  # more problems than that are not shown
+        self._hints_left = min(50, 1 + _MAX_COMPARISONS // (1 + len(names)))
 
     def hint(self, wrong: str) -> str:
         """A clause to append to a message, or nothing."""
@@ -55,18 +49,6 @@ class Suggester:
         self._hints_left -= 1
         if self._hints_left < 0:
             return ""
-        folded = fold(wrong)[:128]
-        by_fold, forwards, backwards = self._sorted
-        near = _around(forwards, folded) + [name[::-1] for name in _around(backwards, folded[::-1])]
-        best = get_close_matches(folded, set(near), n=1)
+        by_fold = {fold(name)[:64]: name for name in self._names}
+        best = get_close_matches(fold(wrong)[:64], by_fold, n=1)
         return f"; did you mean {quoted(by_fold[best[0]])}?" if best else ""
-
-    @cached_property
-    def _sorted(self) -> tuple[dict[str, str], list[str], list[str]]:
-        by_fold = {fold(name)[:128]: name for name in self._names}
-        return by_fold, sorted(by_fold), sorted(name[::-1] for name in by_fold)
-
-
-def _around(names: list[str], name: str) -> list[str]:
-    at = bisect(names, name)
-    return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
