@@ -33,16 +33,12 @@ _HOLDS_TOOLSET_RULES = re.compile(
     rf"{_HOLDS_RULES.pattern}|defaults|groups|guards|constraints|restrictions"
     r"|ask|approvals?|requires?(approval|confirmation)"
 )
-_PATTERNS = (_REUSES, _MAY_NAME_A_FILE, _TURNS_OFF, _TURNS_ON, _SWITCHES, _DECIDES, _LISTS_TOOLS)
-_ANY = re.compile("|".join(one.pattern for one in (*_PATTERNS, _HOLDS_TOOLSET_RULES)))
 
 
 def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     """What to write in place of such a key, or None if it is harmless."""
     folded = fold(key)
-    if not _ANY.fullmatch(folded):  # nearly every key, at the cost of one match
-        return None
-    if refers_elsewhere(folded, value):
+    if _refers_elsewhere(folded, value):
         return f"it has no effect: {HOW_TO_REUSE}"
     if in_tool and _switches_off(folded, value):
         return "it has no effect; write 'require: false' to switch a tool off, or a condition there"
@@ -60,7 +56,7 @@ def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     return None
 
 
-def refers_elsewhere(key: str, value: object) -> bool:
+def _refers_elsewhere(key: str, value: object) -> bool:
     items = [item for item in as_list(value) if item]
     if _REUSES.fullmatch(key):
         return not all(key == "include" and openai.is_includable(item) for item in items)

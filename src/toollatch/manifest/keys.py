@@ -58,7 +58,6 @@ _DEFINE = Key(
     DEFINITIONS,
     "Names that stand for expressions.",
     says="defines {}",
-    ordinary=True,
     is_data=lambda value: not any(map(_names_an_expression, values.as_list(value))),
 )
 
@@ -68,21 +67,18 @@ TOOL_KEYS = (
         _EVENT,
         "Something that the host records. It is never listed or admitted.",
         says="an event{}",
-        ordinary=True,
     ),
     Key(
         "covers",
         _COVERED,
         "Makes this entry a group of calls of these tools. A * matches any text.",
         says="a group of {}",
-        ordinary=True,
     ),
     Key(
         "when",
         EXPRESSION,
         "With covers: an expression that picks the calls that belong to the group.",
         says="when {}",
-        ordinary=True,
     ),
     Key(
         "argumentsFrom",
@@ -95,7 +91,6 @@ TOOL_KEYS = (
         _MODE._replace(distinctive=lambda _: False),
         "With covers: in shadow mode the group's rules report, and refuse nothing.",
         says="only reports",
-        ordinary=True,
         field="shadow",
         is_data=lambda value: (
             not any(within_edits(fold(str(value)), mode, 2) for mode in _MODE.schema["enum"])
@@ -144,14 +139,12 @@ TOOL_KEYS = (
         LIMITS,
         "Counts and sums that calls may not pass, each under a name.",
         says="{}",
-        ordinary=True,
     ),
     Key(
         "require",
         CONDITIONS,
         "Conditions on the call. It is refused unless all are true.",
         says="only if {}",
-        ordinary=True,
     ),
     Key(
         "validFor",
@@ -182,14 +175,12 @@ TOOL_KEYS = (
         KEPT_VALUES,
         "Values to remember when a run succeeds, which expressions read as kept.NAME().",
         says="keeps {}",
-        ordinary=True,
     ),
     Key(
         "trust",
         TRUSTED,
         "Text that a succeeded run adds to a set, which expressions test as trusted.NAME(value).",
         says="trusts {}",
-        ordinary=True,
         is_data=_DEFINE.is_data,
     ),
     Key(
@@ -203,7 +194,6 @@ TOOL_KEYS = (
         _SHOWN,
         "The arguments, and values such as context.customer, that are stored for operators.",
         says="shows {} to operators",
-        ordinary=True,
     ),
     Key(
         "isLongRunningTool",
@@ -238,7 +228,6 @@ TOOL_KEYS = (
         "asData",  # merged into `data`
         _DATA,
         "Keys that are data, although they look like rules.",
-        ordinary=True,
     ),
 )
 
@@ -247,17 +236,15 @@ TOOLSET_KEYS = (
         "unlisted",
         switch("deny", "allow"),
         "What happens to calls of tools that the manifest does not name.",
-        ordinary=True,
         field="unlisted_allowed",
     ),
     Key(
         "mode",
         _MODE,
         "In shadow mode everything is listed and admitted, and reasons are still reported.",
-        ordinary=True,
         field="shadow",
     ),
-    Key("lease", DURATION, "A run that is pending for this long becomes unknown.", ordinary=True),
+    Key("lease", DURATION, "A run that is pending for this long becomes unknown."),
     _DEFINE,
     Key(
         "include",  # merged in, and so no part of the rules
@@ -266,7 +253,6 @@ TOOLSET_KEYS = (
             distinctive=lambda value: any(map(is_file_name, values.as_list(value))),
         ),
         "Files to merge into this one, relative to its folder.",
-        ordinary=True,
         is_data=lambda value: all(map(openai.is_includable, values.as_list(value))),
     ),
 )

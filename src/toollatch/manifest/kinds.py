@@ -34,7 +34,6 @@ class Key:
     meaning: str
     says: str = ""  # in a table, with {} for the kind's words
     arrow: str = ""  # in a diagram, on the arrow from each tool that it refers to
-    ordinary: bool = False  # an everyday word, so the keys near it are often data
     field: str = ""  # of the struct that it is read into; by default, the name in snake case
     is_data: Callable[[object], bool] = lambda _: False  # where other products have this key too
 

@@ -1,8 +1,9 @@
 """Collects what is wrong with a manifest, and words it within the size of a gRPC status."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from toollatch.bounds import MAX_STATUS_BYTES
 from toollatch.errors import InvalidArgument
@@ -33,17 +34,12 @@ class ManifestError(InvalidArgument):
 
     def __str__(self) -> str:
         total = len(self.problems) + self.omitted
-        lines = [f"the manifest has {total} problem{'' if total == 1 else 's'}:"]
-        bytes_left = MAX_STATUS_BYTES - 128  # less the first and last lines
-        for problem in self.problems:
-            line = clipped(f"- {problem}", MAX_STATUS_BYTES // 2)
-            bytes_left -= len(line.encode()) + 1
-            if bytes_left < 0:
-                break
-            lines.append(line)
-        if left_out := total - (len(lines) - 1):
-            lines.append(f"and {left_out} more")
-        return "\n".join(lines)
+        lines = [clipped(f"- {problem}", MAX_STATUS_BYTES // 2) for problem in self.problems]
+        room = MAX_STATUS_BYTES - 128  # less the first and last lines
+        fitting = bisect([*accumulate(len(line.encode()) + 1 for line in lines)], room)
+        heading = f"the manifest has {total} problem{'' if total == 1 else 's'}:"
+        rest = [f"and {total - fitting} more"] if fitting < total else []
+        return "\n".join([heading, *lines[:fitting], *rest])
 
 
 class Report:

@@ -6,7 +6,7 @@ is a typo, and `model: gpt-5` is data.
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -22,6 +22,9 @@ from toollatch.manifest.values import as_flag
 from toollatch.text import quoted
 
 _KEYS = TOOL_KEY_BY_FOLD | TOOLSET_KEY_BY_FOLD
+# Keys of one word are everyday words, so the keys near them are often data.
+_ORDINARY = {key.name for key in _KEYS.values() if key.name.islower()} | {"asdata"}
+_ORDINARY -= {"prerequisites", "rerun"}
 _LIMIT_KEY_BY_FOLD = {fold(key.name): key for key in LIMIT_KEYS if key.name != "message"}
 _APPROVAL_KEY_BY_FOLD = {fold(key.name): key for key in APPROVAL_KEYS}
 _FOLDED_SCHEMA_KEYS = frozenset(map(fold, SCHEMA_KEYS))
@@ -32,18 +35,6 @@ _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
 _IN_FULL = {"param": "parameter", "prereq": "prerequisite"}
 
-# What other products call our rules. Such a key may be there for that product, so it only warns.
-_SYNONYMS = {
-    "requires": "prerequisites",
-    "dependson": "prerequisites",
-    "requiresapproval": "needsapproval",
-    "requireapproval": "needsapproval",
-    "approvalrequired": "needsapproval",
-    "requiresconfirmation": "needsapproval",
-    "maxcalls": "maxruns",
-    "maxuses": "maxruns",
-    "cooldown": "rerunwindow",
-}
 _EXPRESSION = re.compile(r"[!( ]*(args|context|kept|result)\.\w")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _READS_LIKE_A_RULE = re.compile(
@@ -136,24 +127,18 @@ def holds_tools(value: object) -> bool:
     )
 
 
-def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple[str, str]]:
-    """The keys of a tool that read like rules and are not, each with a warning."""
+def lookalikes(data: Mapping[str, Any]) -> Iterator[str]:
+    """The keys of a tool that read like rules and are not. They may be another product's."""
     if listed({"type": data.get("type")}).name:
         return  # a provider's built-in tool, whose settings the provider enforces
     for key, value in data.items():
         if not value or as_flag(value) is False or len(key) > 200 or fold(key) in PROVIDER_FIELDS:
             continue
-        meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
-        if meant and meant.suggested_by(value):
-            if meant.field not in rules:
-                yield key, f"is kept as data; the rule is {meant.name!r}"
-        elif _reads_like_a_rule(key) or (isinstance(value, str) and _EXPRESSION.match(value)):
-            yield key, "is kept as data, and enforces nothing; see 'require' and 'limits'"
-
-
-@lru_cache(maxsize=1024)
-def _reads_like_a_rule(key: str) -> bool:
-    return bool(_READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()))
+        words = _WORD_BREAK.sub(" ", key).lower()
+        if _READS_LIKE_A_RULE.search(words) or (
+            isinstance(value, str) and _EXPRESSION.match(value)
+        ):
+            yield key
 
 
 @lru_cache(maxsize=1024)
@@ -162,14 +147,14 @@ def _likeness(key: str) -> _Likeness | None:
     # Each piece too, for a key with a stray quote, colon or comment stuck to it.
     for piece in _PUNCTUATION.split(text):
         if piece in _KEYS:
-            return _Likeness(_KEYS[piece], not _KEYS[piece].ordinary)
+            return _Likeness(_KEYS[piece], piece not in _ORDINARY)
     text = _ABBREVIATION.sub(lambda short: _IN_FULL[short[0]], _PUNCTUATION.sub("", text))
     letters = frozenset(text)
     for folded, meant in _KEYS.items():
         if len(letters ^ _LETTERS[folded]) > 4:
             continue
         if within_edits(text, folded, 1):
-            return _Likeness(meant, len(folded) >= 8 or not meant.ordinary)
+            return _Likeness(meant, len(folded) >= 8 or folded not in _ORDINARY)
         if len(folded) >= 8 and within_edits(text, folded, 2):
             return _Likeness(meant, len(folded) >= 10)
     return None
