@@ -3,16 +3,21 @@
 Such a file is often valid YAML. It lacks the last tools, or the end of the last tool that it has.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Final, TypeAlias
 
+import msgspec
 from msgspec.structs import replace
 
-from toollatch.manifest.sites import sites_of
-from toollatch.rules import Condition, Rules, Tool
+from toollatch.formats import argument_schema
+from toollatch.rules import Limit, Rerun, Rules, Tool
 from toollatch.text import quoted
-from toollatch.values import compile_expression, vocabularies
 from toollatch.values.definitions import written_out
-from toollatch_sidecar.service.strictness import as_strict
+
+_AsStrict: TypeAlias = Callable[[Any, Any], bool]  # of a key's old value and its new one
+
+_RERUNS: Final = [Rerun.ALLOWED, Rerun.DIFFERENT_PARAMETERS, Rerun.DISABLED]
 
 
 def sign_of_truncation(
@@ -27,53 +32,80 @@ def sign_of_truncation(
     """
     if new.lease < old.lease and "lease" not in closed_keys:
         return "its lease is gone or shorter, which ends pending runs sooner"
-    redefined = "define" not in closed_keys and not set(new.define) <= set(old.define)
-    old, new = written_out(old), written_out(new)
-    if redefined and not _all_as_strict(old, new):
-        return "it ends in a definition that has changed, and may allow more"
+    defined = {one.name: one for one in old.define}
+    if "define" not in closed_keys and any(defined.get(one.name, one) != one for one in new.define):
+        return "it may end in a definition that has changed"
     if "tools" in closed_keys:
         return None
-    before, after = ({tool.name: tool for tool in rules.tools} for rules in (old, new))
+    before, after = ({tool.name: tool for tool in written_out(one).tools} for one in (old, new))
     had, has = entries or (list(before), list(after))
     places = {name: place for place, name in enumerate(had)}
     kept = {name: places[name] for name in has if name in places}
-    gone = [before[name] for name in had[[0, *kept.values()][-1] :] if name not in kept]
-    read = _kept_names_read(new)
-    for tool in gone:
-        if not as_strict(tool, after.get(tool.name) or _left_of(tool, new), old, read):
-            return f"it ends without {quoted(tool.name)}, and may allow more for that"
-    if not has:
-        return None
-    if (last := after[has[-1]]).name in before:
-        whole = as_strict(before[last.name], last, old, read)
-    else:  # it may be the first of those that are gone, under a new name or a part of its own
-        whole = not gone or (
-            as_strict(gone[0], last, old, read) and not gone[0].name.startswith(last.name)
-        )
-    if not whole:
-        return f"some rules of its last tool, {quoted(last.name)}, are gone or may be looser"
+    if gone := [name for name in had[[0, *kept.values()][-1] :] if name not in kept]:
+        return f"it ends without {quoted(gone[0])}"
+    if has and (last := has[-1]) in before:
+        blocks = any(ref.tool == last for tool in old.tools for ref in tool.blocked_by)
+        if not _as_strict(before[last], after[last], blocks):
+            return f"some rules of its last tool, {quoted(last)}, are gone or may be looser"
     return None
 
 
-def _all_as_strict(old: Rules, new: Rules) -> bool:
-    before, read = {tool.name: tool for tool in old.tools}, _kept_names_read(new)
-    return all(as_strict(before.get(tool.name, tool), tool, old, read) for tool in new.tools)
+def _as_strict(old: Tool, new: Tool, blocks: bool) -> bool:
+    """In doubt, no: a key that `_AS_STRICT` lacks must not have changed."""
+    keys = set(Tool.__struct_fields__) - {"show", "keep_result"}
+    if old.rerun != new.rerun:
+        keys -= {"compare_parameters", "ignore_parameters"}
+    if old.rerun == Rerun.ALLOWED and old.max_runs is None:  # there was nothing to loosen
+        keys -= {"rerun_after", "rerun_window"}
+    if blocks and (old.valid_for, old.undone_by) != (new.valid_for, new.undone_by):
+        return False  # its block on others might end sooner
+    changes = [(key, getattr(old, key), getattr(new, key)) for key in keys]
+    return all(a == b or _AS_STRICT.get(key, operator.eq)(a, b) for key, a, b in changes)
 
 
-def _left_of(tool: Tool, rules: Rules) -> Tool:
-    """What an entry amounts to once `rules` no longer list it."""
-    listed = (other.name for other in rules.tools if not (other.covers or other.event))
-    if rules.unlisted_allowed or any(map(tool.covers_name, listed)):
-        return Tool(tool.name, covers=tool.covers, when=tool.when)
-    return replace(tool, require=(Condition("false"),), keep=(), required_before_finish=False)
+def _no_higher(old: Any, new: Any) -> bool:
+    return old is None or (new is not None and new <= old)
 
 
-def _kept_names_read(rules: Rules) -> set[str]:
-    return {
-        name
-        for tool, names in zip(rules.tools, vocabularies(rules), strict=True)
-        for site in sites_of(tool)
-        for name in compile_expression(
-            site.source, names, result=site.result, item=site.item
-        ).kept_names
-    }
+def _includes(old: Any, new: Any) -> bool:
+    return set(old) <= set(new)
+
+
+def _each(as_strict: _AsStrict) -> _AsStrict:
+    return lambda old, new: all(any(as_strict(a, b) for b in new) for a in old)
+
+
+def _limit_as_strict(old: Limit, new: Limit) -> bool:
+    fixed = old.fixed_max is not None
+    same = replace(new, max=old.max, window=old.window, message=old.message)
+    return (
+        (old.max == new.max or (fixed and _no_higher(old.fixed_max, new.fixed_max)))
+        and _no_higher(new.window, old.window)
+        and replace(same, was=old.was, start_afresh=old.start_afresh) == old
+    )
+
+
+def _keeps_keys(old: Any, new: Any) -> bool:
+    if not isinstance(old, dict):
+        return True
+    return isinstance(new, dict) and all(k in new and _keeps_keys(old[k], new[k]) for k in old)
+
+
+def _schema_in(data: str) -> object:
+    return argument_schema(msgspec.json.decode(data))
+
+
+_AS_STRICT: Final[dict[str, _AsStrict]] = {
+    **dict.fromkeys(("blocked_by", "undone_by", "keep", "covers"), _includes),
+    **dict.fromkeys(("max_runs", "valid_for"), _no_higher),
+    **dict.fromkeys(("required_before_finish", "long_running"), operator.lt),
+    "required_after": lambda old, new: not new or _includes(old, new),
+    "prerequisites": _each(lambda old, new: _includes(new, old)),
+    "require": _each(lambda old, new: old.that == new.that),
+    "limits": _each(_limit_as_strict),
+    "rerun": lambda old, new: _RERUNS.index(old) < _RERUNS.index(new),
+    "rerun_window": lambda old, new: _no_higher(new, old),
+    "needs_approval": lambda old, new: old is False or new is True,
+    "fails_when": lambda old, new: not old,
+    "data": lambda old, new: _keeps_keys(_schema_in(old), _schema_in(new)),
+}

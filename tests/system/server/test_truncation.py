@@ -53,7 +53,6 @@ tools:
   - name: close
     rerun: disabled
 """
-DIFFERENT = "rerun: allowedWithDifferentParameters"
 
 
 def sign(old, new):
@@ -111,20 +110,7 @@ def test_no_cut_that_is_applied_allows_more(unlisted):
         ("limits: {n: {max: 1, window: 1d}}", "limits: {n: {max: 1}}"),
         ("", "requiredBeforeFinish: true"),
         ("maxRuns: 1, rerunWindow: 1h", "maxRuns: 1"),
-        ("blockedBy: {tool: a, same: id}", "blockedBy: a"),
-        ("prerequisites: a", "prerequisites: {tool: a, same: id}"),
-        (f"{DIFFERENT}, compareParameters: [id, n]", f"{DIFFERENT}, compareParameters: id"),
-        (DIFFERENT, f"{DIFFERENT}, ignoreParameters: note"),
-        ("require: args.n > 1, maxRuns: 1, limits: {n: {max: 1}}", "require: false"),
-        ("require: args.n <= 500", "require: args.n<=100"),
-        ("require: args.n > -1.5 && args.ok", "require: args.ok && args.n > 2"),
-        ("require: args.n > 1", "require: args.n > 1 && args.n < 9"),
-        ("require: args.n > 1 || args.ok", "require: args.ok"),
-        ("require: 'args.n in [1, 2]'", "require: 'args.n in [2]'"),
-        ("needsApproval: args.n > 500", "needsApproval: args.n > 100 || args.new"),
-        ("covers: a, when: args.n > 5, maxRuns: 1", "covers: a, maxRuns: 1"),
-        ("validFor: 1m, blockedBy: c", "validFor: 1h, blockedBy: c"),
-        ("undoneBy: a, blockedBy: c", "undoneBy: {tool: a, same: id}, blockedBy: c"),
+        ("maxRuns: 1", "maxRuns: 1, require: false"),
     ],
 )
 def test_only_the_last_tools_loosening_is_held(looser, stricter):
@@ -136,39 +122,24 @@ def test_only_the_last_tools_loosening_is_held(looser, stricter):
     assert sign(manifest(stricter, "{name: d}"), manifest(looser, "{name: d}")) is None
 
 
-READER = "{name: b, keep: {n: args.n}, require: kept.n() == null}"
-
-
 @pytest.mark.parametrize(
-    ("before", "last", "held_if_unlisted"),
+    ("one", "other"),
     [
-        ("", "{name: c}", ""),
-        ("", "{name: c, maxRuns: 1, prerequisites: a}", "allow"),
-        ("", "{name: c, event: true}", "allow"),
-        ("", "{name: c, keep: {n: args.n}, require: kept.n() == null}", "allow"),
-        ("{name: all, covers: '*', maxRuns: 9},", "{name: c, maxRuns: 1}", "allow"),
-        ("", "{name: c}, {name: g, covers: c, maxRuns: 1}", "allow"),
-        ("", "{name: g, covers: a}", ""),
-        ("", "{name: g, covers: a, maxRuns: 1}", "allow deny"),
-        ("", "{name: c, requiredBeforeFinish: true}", "allow deny"),
-        (f"{READER},", "{name: c, keep: {n: args.n}}", "allow deny"),
+        ("require: args.n <= 500", "require: args.n <= 100"),
+        ("validFor: 1m, blockedBy: c", "validFor: 1h, blockedBy: c"),
+        ("undoneBy: a, blockedBy: c", "blockedBy: c"),
     ],
 )
-def test_the_last_entries_going_is_held_only_where_it_allows_more(before, last, held_if_unlisted):
-    for unlisted in ("allow", "deny"):
-        text = f"{{unlisted: {unlisted}, tools: [{{name: a}}, {before} %s]}}"
-        assert bool(sign(text % last, text % "")) == (unlisted in held_if_unlisted)
-        assert sign(text % f"{last}, {{name: z}}", text % "{name: z}") is None
+def test_a_change_that_cannot_be_judged_is_held_both_ways(one, other):
+    one, other = (f"[{{name: a}}, {{name: c, {rules}}}]" for rules in (one, other))
+    assert "'c'" in sign(one, other) and "'c'" in sign(other, one)
 
 
-@pytest.mark.parametrize(
-    ("last", "held"),
-    [("name: repay, maxRuns: 1", False), ("name: repay", True), ("name: pay, maxRuns: 1", True)],
-)
-def test_a_last_tool_with_a_new_name_is_compared_with_the_one_that_is_gone(last, held):
-    assert (
-        bool(sign("[{name: a}, {name: pay_out, maxRuns: 1}]", f"[{{name: a}}, {{{last}}}]")) == held
-    )
+@pytest.mark.parametrize("last", ["", "{name: pay, maxRuns: 1}"])
+def test_the_last_entry_going_is_held(last):
+    text = "[{name: a}, %s]"
+    assert "'pay_out'" in sign(text % "{name: pay_out, maxRuns: 1}", text % last)
+    assert sign(text % "{name: pay_out, maxRuns: 1}, {name: z}", text % "{name: z}") is None
 
 
 def test_a_lease_may_be_cut_too():
@@ -185,12 +156,11 @@ def test_other_edits_load():
 
 def test_a_definition_may_be_cut_too():
     text = "tools: [{name: pay, needsApproval: args.n > 0 && large}]\ndefine:\n  large: args.n > "
-    old, looser, stricter = (load(text + bound).rules for bound in ("50", "500", "5"))
+    old, looser = (load(text + bound).rules for bound in ("50", "500"))
     assert "definition" in sign_of_truncation(old, looser, ["tools"])
-    assert sign_of_truncation(old, stricter, ["tools"]) is None
+    assert sign_of_truncation(old, looser, ["tools", "define"]) is None
 
 
 def test_rules_are_compared_with_their_definitions_written_out():
     text = "define: {most: 50}\ntools:\n- name: pay\n  require: args.n < most\n"
     assert "'pay'" in sign(text + "  define: {most: 5}", text)
-    assert sign(text.replace("< most", "< 50"), text) is None
