@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from toollatch.api.guard import AsyncGuard as AsyncGuard
     from toollatch.api.guard import Guard as Guard
     from toollatch.api.guard import Refused as Refused
+    from toollatch.api.guard import current_run as current_run
     from toollatch.api.interface import Registration as Registration
     from toollatch.api.latch import Latch as Latch
     from toollatch.api.operator import Approval as Approval
@@ -43,7 +44,7 @@ else:
     # Each name loads when it is first used, so that a short program pays only for what it needs.
     _MODULES = {
         "api.conversation": "AsyncConversation Conversation",
-        "api.guard": "AsyncGuard Guard Refused",
+        "api.guard": "AsyncGuard Guard Refused current_run",
         "api.interface": "Registration",
         "api.latch": "Latch",
         "api.operator": "Approval Doubt",

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, overload
 
 from msgspec import UNSET
 
+from toollatch.api import guard, tracing
 from toollatch.api.guard import AsyncGuard, ExceptionTypes, Execute, Guard, checked, log_warnings
 from toollatch.api.interface import JsonObject
 from toollatch.core._core import (
@@ -112,9 +113,10 @@ class _Conversation(
         clean_failures: ExceptionTypes = (),
     ) -> _Guard:
         """A guard to run the call in. Entering it admits the call, or raises `Refused`."""
-        calls = (Call(tool, arguments, approved, validated, approver, approval, schema),)
+        trace = tracing.trace_id()
+        call = Call(tool, arguments, approved, validated, approver, approval, schema, True, trace)
         context = self._context if context is None else context
-        admit = Admit(self._toolset, self._id, calls, "", False, context)
+        admit = Admit(self._toolset, self._id, (call,), "", False, context)
         return self._guard(self._execute, admit, checked(clean_failures))
 
     def calls(
@@ -126,11 +128,11 @@ class _Conversation(
     ) -> _Guards:
         """Admits one turn's calls together, now. Enter or release each guard."""
         context = self._context if context is None else context
+        guarded = partial(guard.changed, sends_key=True, trace=tracing.trace_id())
+        calls = [guarded(call) if isinstance(call, Call) else call for call in calls]
         admit = Admit(self._toolset, self._id, calls, "", False, context)
-        guard = partial(self._guard, self._execute, admit, checked(clean_failures))
-        return self._apply(
-            lambda verdicts: list(map(guard, verdicts, admit.calls)), self._execute(admit)
-        )
+        make = partial(self._guard, self._execute, admit, checked(clean_failures))
+        return self._apply(lambda verdicts: list(map(make, verdicts, calls)), self._execute(admit))
 
     def admit(
         self,

@@ -2,21 +2,27 @@
 
 import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeAlias
 
 from msgspec import UNSET, Struct
 
+from toollatch.api.tracing import annotate_span
 from toollatch.core._core import Admit, Call, Record, Request
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome
+from toollatch.core.wording import SAFE_TO_REPEAT
+from toollatch.outcomes.table import Ending
 
 ExceptionTypes: TypeAlias = type[BaseException] | tuple[type[BaseException], ...]
 Execute: TypeAlias = Callable[["Request[Any]"], Any]  # gives the answer, or a coroutine of it
 
 _log = logging.getLogger("toollatch")
 _SUCCEEDED = Outcome.SUCCEEDED  # looking up an enum's member is slow
+_CALL_FIELDS = [name for name in dir(Call) if not name.startswith("_")]
+_innermost = ContextVar["_Guard | None"]("toollatch_guard", default=None)
 
 
 class Refused(Exception):
@@ -28,6 +34,18 @@ class Refused(Exception):
 
     def __str__(self) -> str:
         return self.verdict.message
+
+
+def current_run() -> Verdict:
+    """Inside a tool: the verdict that admitted it. Its `key` is the run's idempotency key."""
+    # A task that outlives the block must not give this run's key to other work.
+    if (guard := _innermost.get()) is None or not guard._running:
+        raise LookupError("no guard or adapter is running a tool in this thread or task")
+    return guard.verdict
+
+
+def changed(call: Call, **changes: Any) -> Call:
+    return Call(**{name: getattr(call, name) for name in _CALL_FIELDS} | changes)
 
 
 def checked(clean_failures: ExceptionTypes) -> ExceptionTypes:
@@ -57,6 +75,7 @@ class _Guard(Struct, eq=False):
     _running: bool = False
     _tool_error: bool = False
     _unused: bool = True
+    _outer: "_Guard | None" = None  # whose block this one is in
     recorded: Recorded | None = None  # once the outcome is stored
 
     __repr__ = object.__repr__  # a struct's own would show the arguments and the result
@@ -90,6 +109,11 @@ class _Guard(Struct, eq=False):
         self._declare(Outcome.UNKNOWN)
         self._tool_error = tool_error
 
+    @property
+    def advice(self) -> str:
+        """After the block: a sentence to add to the model's error, if it may repeat the call."""
+        return f" {SAFE_TO_REPEAT}" if self.recorded and self.recorded.retryable else ""
+
     def _declare(self, outcome: Outcome) -> None:
         if not self._running:
             raise RuntimeError(
@@ -113,13 +137,19 @@ class _Guard(Struct, eq=False):
 
     def _start(self, verdicts: list[Verdict]) -> Self:
         verdict = self._verdict = verdicts[0]
+        annotate_span(verdict)
         if not verdict.allowed:
             raise Refused(verdict)
-        self._running = True
+        self._running, self._outer = True, _innermost.get()
+        _innermost.set(self)
         return self
 
+    def _leave(self) -> None:
+        _innermost.set(self._outer)  # a token would be tied to the task that entered
+        self._running, self._outer = False, None
+
     def _end(self, error: BaseException | None) -> Outcome:
-        self._running = False
+        self._leave()
         if self._outcome is not None:
             return self._outcome
         if error is None:
@@ -198,6 +228,11 @@ class AsyncGuard(_Guard):
         """Gives back an admitted run that was never entered. Otherwise it does nothing."""
         if self._claim() and self._verdict:
             await self._record(Outcome.FAILED)
+
+    async def _end_as(self, ending: Ending, result: object = UNSET) -> None:
+        """For adapters and the proxy, which learn how a call ended from a table in `outcomes`."""
+        self._result, self._tool_error = result, ending.tool_error
+        await self._record(Outcome(ending.outcome))
 
     async def _record(self, outcome: Outcome) -> None:
         try:

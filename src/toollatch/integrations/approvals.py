@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 
+from toollatch.api.guard import changed
 from toollatch.core._core import Call
 
 
@@ -18,4 +19,4 @@ def approval_name(toolset: str, conversation: str | None, tool: str, pause: str)
 def answered(call: Call, approved: bool, approver: str, name: str = "") -> Call:
     """A pause that can be answered only once needs no `name`: it gets a random one."""
     name = name or secrets.token_hex(16)
-    return Call(call.tool, call.arguments, approved, call.validated, approver, name, call.schema)
+    return changed(call, approved=approved, approver=approver, approval=name)

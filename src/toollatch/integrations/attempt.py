@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from toollatch.api.guard import AsyncGuard, ExceptionTypes, Refused
+from msgspec import UNSET
+
+from toollatch.api.conversation import AsyncConversation
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Refused, changed
+from toollatch.api.tracing import trace_id
 from toollatch.core._core import Admit, Call
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Outcome, Reason
@@ -18,6 +23,7 @@ _PAUSED = Ending(Outcome.UNKNOWN)  # nothing is recorded, so the run stays pendi
 _running: dict["Attempt", str] = {}  # each with its conversation
 
 
+@dataclass(eq=False, repr=False)
 class Attempt:
     """A guard's block, which is entered for a refused call too.
 
@@ -25,29 +31,24 @@ class Attempt:
     the tool: the layers around that may turn an exception into a result, or into another one.
     """
 
-    verdict: Verdict
-
-    def __init__(
-        self, chat: Any, call: Call, clean: ExceptionTypes, limit: RefusalLimit, paused: str
-    ) -> None:
-        self.admitted = False
-        self.call = call
-        self._chat = chat
-        self._clean_failures = clean
-        self._limit = limit
-        self._paused_run = paused
-        self._ending: Ending | None = None
+    _chat: AsyncConversation
+    call: Call
+    _clean_failures: ExceptionTypes
+    _limit: RefusalLimit
+    _paused_run: str
+    _ending: Ending | None = None
+    _result: object = UNSET
 
     async def __aenter__(self) -> Self:
         chat = self._chat
-        admit = Admit(chat.toolset, chat.id, (self.call,), "", False, chat._context)
-        resumed = await self._resumed() if self._paused_run else None
-        self._guard = AsyncGuard(chat._execute, admit, (), resumed)
+        call = changed(self.call, trace=trace) if (trace := trace_id()) else self.call
+        admit = Admit(chat.toolset, chat.id, (call,), "", False, chat._context)
+        self._guard = AsyncGuard(chat._execute, admit, (), await self._resumed())
         with suppress(Refused):
             await self._guard.__aenter__()
-        self.verdict = self._guard.verdict
+        self.verdict: Verdict = self._guard.verdict
         if self.verdict.allowed:
-            self.admitted, self._outer = True, current_attempt.get()
+            self._outer = current_attempt.get()
             current_attempt.set(self)
             _running[self] = chat.id
             self._limit.admitted(chat.id)
@@ -58,17 +59,29 @@ class Attempt:
             return
         current_attempt.set(self._outer)  # a token would be tied to the task that entered
         _running.pop(self, None)
-        self.report(SUCCEEDED) if error is None else self.raised(error)
-        if self._ending is FAILED:
-            self._guard.fail()
-        elif self._ending is not SUCCEEDED:
-            self._guard.doubt(tool_error=self._ending is ERROR)
+        self._guard._leave()
+        if error is not None:
+            self.raised(error)
         if self._ending is not _PAUSED:
-            await self._guard.__aexit__(None, None, None)
+            await self._guard._end_as(self._ending or SUCCEEDED, self._result)
+
+    @property
+    def admitted(self) -> bool:
+        return self.verdict.allowed
 
     @property
     def needs_approval(self) -> bool:
-        return self.verdict.reason is Reason.APPROVAL_NEEDED
+        """From the person in the chat, whose yes does not count for an operator's."""
+        return self.verdict.reason is Reason.APPROVAL_NEEDED and not self.verdict.by_operator
+
+    @property
+    def awaits_operator(self) -> bool:
+        return self.verdict.reason is Reason.APPROVAL_NEEDED and bool(self.verdict.approval)
+
+    @property
+    def advice(self) -> str:
+        """After the block: what to add to the error that the model is given."""
+        return "" if self._ending is SUCCEEDED else self._guard.advice
 
     def refusal(self, run: object = None, times: int = 0) -> str:
         """What to tell the model. `run` and `times` are as for `RefusalLimit.refused`."""
@@ -84,7 +97,7 @@ class Attempt:
             ending = SUCCEEDED if type(result) is str else ending_of_value(self.call.tool, result)
             if self.verdict.wants_result and ending in (SUCCEEDED, ERROR):
                 with suppress(Exception):  # an unreadable result must not cost the run its outcome
-                    self._guard.result = read(result) if read else result
+                    self._result = read(result) if read else result
             self._ending = ending
         return result
 
@@ -94,18 +107,19 @@ class Attempt:
         self.report(FAILED if clean else UNKNOWN)
 
     def paused(self) -> str:
-        """The tool is an agent that waits for a person. Gives its run, which stays pending."""
+        """The tool is an agent that waits for a person. Names its run, which stays pending."""
         self.report(_PAUSED)
-        return self.verdict.run
+        return f"{self.verdict.run} {self.verdict.key}"
 
     def report(self, ending: Ending) -> None:
         self._ending = self._ending or ending
 
     async def _resumed(self) -> Verdict | None:
         """A paused run goes on with no new admission, unless it has ended since."""
-        for run in await self._chat.history():
-            if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
-                return Verdict(self.call.tool, True, run.id, wants_result=True)
+        id, _, key = self._paused_run.partition(" ")
+        for run in await self._chat.history() if id else ():
+            if run.id == id and run.outcome in (None, Outcome.UNKNOWN):
+                return Verdict(self.call.tool, True, id, wants_result=True, key=key)
         return None
 
 

@@ -1,11 +1,12 @@
 """`with chat.call(...)`, through every kind of latch."""
 
 import asyncio
+import contextvars
 import pickle
 
 import pytest
 
-from toollatch import Call, Outcome, Reason, Refused
+from toollatch import Call, Latch, Outcome, Reason, Refused, current_run
 
 
 class Declined(Exception):
@@ -22,6 +23,22 @@ def test_a_run_is_pending_inside_the_block_and_succeeded_after(chat):
     with guard:
         assert [(run.id, run.outcome) for run in chat.history()] == [(guard.verdict.run, None)]
     assert outcomes(chat) == [Outcome.SUCCEEDED]
+
+
+def test_the_current_run_is_the_innermost_block_that_is_still_open():
+    rules = [{"name": "sign_in"}, {"name": "pay", "rerun": "disabled"}]
+    chat = Latch(rules, state="memory").conversation("c")
+    with chat.call("sign_in") as outer:
+        with chat.call("pay") as inner:
+            assert current_run() is inner.verdict
+            left_behind = contextvars.copy_context()
+        with pytest.raises(Refused), chat.call("pay"):
+            pytest.fail("it paid twice")
+        assert current_run() is outer.verdict
+        with pytest.raises(LookupError):
+            left_behind.run(current_run)
+    with pytest.raises(LookupError):
+        current_run()
 
 
 def test_a_refused_block_never_runs(chat):

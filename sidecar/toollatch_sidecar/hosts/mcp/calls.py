@@ -6,16 +6,16 @@ import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Final
+from typing import Final
 
 from mcp.shared.inbound import validate_mcp_param_headers
 from mcp.types import INVALID_PARAMS, JSONRPCError, JSONRPCRequest
+from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
+from toollatch.api.guard import AsyncGuard
 from toollatch.core._core import Call
-from toollatch.core.answers import Verdict
-from toollatch.core.kinds import Outcome, Reason
-from toollatch.errors import LatchError
+from toollatch.core.kinds import Reason
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import as_server_reads
 from toollatch.integrations.refusals import explained
@@ -41,7 +41,7 @@ _MOST_PAUSED: Final = 10_000
 class _ToolCall:
     chat: AsyncConversation
     call: Call
-    verdict: Verdict | None = None  # once it is admitted
+    guard: AsyncGuard | None = None  # once it is admitted
     server_params: Json = field(default_factory=dict)  # to send the server when the call is resumed
     paused_at: float = 0.0
     started: bool = False  # the server has taken it, and asked for input or made a task of it
@@ -88,11 +88,11 @@ class ToolCalls:
         elif state in self._paused and self._paused[state].is_repeated_by(current):
             current = self._paused.pop(state)
             answers = object_at(params, "inputResponses")
-            if current.verdict is None:
+            if current.guard is None:
                 approved = approval.is_yes(object_at(answers, _APPROVAL_KEY))
             elif answers:
                 current.server_params["inputResponses"] = answers
-        if current.verdict is None and (reply := await self._admit(request, current, approved)):
+        if current.guard is None and (reply := await self._admit(request, current, approved)):
             return reply
         return await self._send(request, current)
 
@@ -119,9 +119,9 @@ class ToolCalls:
     ) -> Reply | None:
         """Gives the reply, unless the call may start. `approved` is a person's answer, if any."""
         call = current.call if approved is None else answered(current.call, approved, _APPROVER)
-        [verdict] = await current.chat.admit_all([call])
-        if verdict.allowed:
-            current.verdict = verdict
+        [guard] = await current.chat.calls([call])
+        if verdict := guard.verdict:
+            current.guard = guard
             return None
         if verdict.cause:
             log.warning("%r refused a call: %s", verdict.rule, verdict.cause)
@@ -185,20 +185,6 @@ def _is_plain(params: Json) -> bool:
 
 
 async def _record(current: _ToolCall, ending: Ending, result: Json | None = None) -> None:
-    """The tool's own reply stands, even if this fails. Its run then stays counted."""
-    if (verdict := current.verdict) is None:
-        return
-    call, outcome = current.call, Outcome(ending.outcome)
-    report: dict[str, Any] = {}
-    if verdict.wants_result:
-        report = {"arguments": call.arguments, "validated": call.validated}
-        report["tool_error"] = ending.tool_error
-        if result and ending in (SUCCEEDED, ERROR):
-            report["result"] = tool_value(result)
-    try:
-        recorded = await current.chat.record(verdict.run, outcome, **report)
-    except LatchError as error:
-        log.warning("could not record run %r of %r: %s", verdict.run, call.tool, error)
-    else:
-        for warning in recorded.warnings:
-            log.warning("run %r of %r: %s", verdict.run, call.tool, warning)
+    if guard := current.guard:
+        readable = guard.verdict.wants_result and ending in (SUCCEEDED, ERROR)
+        await guard._end_as(ending, tool_value(result) if result and readable else UNSET)

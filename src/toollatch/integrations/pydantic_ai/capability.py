@@ -212,10 +212,7 @@ class LatchCapability(AbstractCapability[Any]):
         _spare_the_retry(ctx, output_context)
         raise ModelRetry(attempt.refusal(ctx.run_id))
 
-    async def on_output_process_error(
-        self, ctx: RunContext[Any], *, error: Exception, **_: Any
-    ) -> Any:
-        return await self.on_tool_execute_error(ctx, error=error)
+    on_output_process_error = on_tool_execute_error
 
     async def after_output_process(self, ctx: RunContext[Any], *, output: Any, **_: Any) -> Any:
         return await self.after_tool_execute(ctx, result=output)
