@@ -4,7 +4,6 @@ import math
 from bisect import insort
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import IO
 
 from toollatch.authoring.json_records import JsonRecord, JsonRecords
@@ -69,7 +68,7 @@ class _TraceReader:
     def read_file(
         self, name: str, records: Iterable[JsonRecord], may_pass: Callable[[str], bool]
     ) -> Iterator[Trace]:
-        reader, listed = RecordReader(Path(name).absolute().parent.name), False
+        reader, listed = RecordReader(), False
         for number, (line, record, item) in enumerate(records):
             if item == 1 or (listed and not item):  # an array starts, or has ended
                 yield from self.close(_is_in_order)

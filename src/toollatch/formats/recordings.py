@@ -8,7 +8,6 @@ from toollatch.formats.claude_code import ClaudeCodeLog
 from toollatch.formats.codex import CodexLog
 from toollatch.formats.events import Entry, Message, id_text
 from toollatch.formats.fields import Fields, first, inner, messages_in, objects, time_of
-from toollatch.formats.gemini_cli import GeminiCliLog
 from toollatch.formats.messages import is_reply, read_message
 from toollatch.formats.spans import Span, read_spans
 from toollatch.formats.unread import require_no_call
@@ -46,10 +45,10 @@ class NoRecording(InvalidArgument):
 
 
 class RecordReader:
-    """Reads the records of one file, in their order. `folder` is the name of the file's own."""
+    """Reads the records of one file, in their order."""
 
-    def __init__(self, folder: str) -> None:
-        self._logs = (GeminiCliLog(folder), ClaudeCodeLog(), CodexLog())
+    def __init__(self) -> None:
+        self._logs = (ClaudeCodeLog(), CodexLog())
 
     def read(self, record: object, listed: bool) -> WholeConversation | list[Entry] | list[Span]:
         """`listed` is whether the record is an item of an array."""
@@ -58,7 +57,7 @@ class RecordReader:
         if not isinstance(record, dict):
             raise NoRecording(_EXPECTED)
         holds_many = "messages" in record or "calls" in record
-        if "role" not in record and (not holds_many or "projectHash" in record):
+        if "role" not in record and not holds_many:
             for log in self._logs:
                 if (entries := log.entries(record)) is not None:
                     return entries

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.slow.hosts.agents import ClaudeCode, Codex, GeminiCli
+from tests.slow.hosts.agents import ClaudeCode, Codex
 from tests.slow.hosts.mock_model import RUN_THE_TESTS, WithNext
 from tests.support.sidecar import Sidecar, toollatch
 from toollatch.authoring.replay import replay
@@ -18,21 +18,21 @@ RULES = """
 unlisted: allow
 mode: MODE
 tools:
-  - {name: SHELL}
+  - {name: Bash}
   - {name: BANK_pay, rerun: allowedWithDifferentParameters}
   - name: BANK_charge
     rerun: disabled
     failsWhen: type(result) == string && result.endsWith('no')
-  - {name: edit, covers: [Write, apply_patch, write_file]}
-  - {name: tests, covers: [SHELL], when: args.command.startsWith('pytest'), undoneBy: edit}
+  - {name: edit, covers: [Write, apply_patch]}
+  - {name: tests, covers: [Bash], when: args.command.startsWith('pytest'), undoneBy: edit}
   - name: deploy
-    covers: [SHELL]
+    covers: [Bash]
     when: args.command.startsWith('echo deploy')
     prerequisites: tests
     rerun: allowedWithDifferentParameters
     require: [{that: "!args.command.contains('Friday')", message: Not on a Friday.}]
 """
-LOGS = {ClaudeCode: ".claude/projects", Codex: ".codex/sessions", GeminiCli: ".gemini/tmp"}
+LOGS = {ClaudeCode: ".claude/projects", Codex: ".codex/sessions"}
 
 
 def scenario(agent, server):
@@ -43,22 +43,18 @@ def scenario(agent, server):
         again = {"command": "echo deploy 2", "description": "Once more"}
         options = ["--permission-mode", "default", "--allowedTools", "Bash,Write,Agent,mcp__bank"]
         options += ["--mcp-config", json.dumps(servers)]
-        return [("Agent", delegate), ("Bash", again)], "mcp__bank__", options, {}
-    if isinstance(agent, Codex):
-        toml = ",".join(f"{key}={json.dumps(value)}" for key, value in server.items())
-        toml += ',required=true,default_tools_approval_mode="approve"'
+        return [("Agent", delegate), ("Bash", again)], "mcp__bank__", options
+    toml = ",".join(f"{key}={json.dumps(value)}" for key, value in server.items())
+    toml += ',required=true,default_tools_approval_mode="approve"'
 
-        def wait(started):
-            spawned = json.loads(json.loads(started))["agent_id"]
-            return "multi_agent_v1.wait_agent", {"targets": [spawned]}
+    def wait(started):
+        spawned = json.loads(json.loads(started))["agent_id"]
+        return "multi_agent_v1.wait_agent", {"targets": [spawned]}
 
-        calls = [("multi_agent_v1.spawn_agent", {"message": RUN_THE_TESTS}), wait]
-        calls.append(("exec", "await tools.mcp__bank__pay({order: 8})"))
-        options = ["--enable", "code_mode", "-c", f"mcp_servers.bank={{{toml}}}"]
-        return calls, "mcp__bank.", [*options, *agent.unattended], {}
-    again = {"command": "echo deploy 2", "wait_for_previous": True}
-    delegate = {"agent_name": "generalist", "prompt": RUN_THE_TESTS}
-    return [("invoke_agent", delegate), ("run_shell_command", again)], "mcp_bank_", [], servers
+    calls = [("multi_agent_v1.spawn_agent", {"message": RUN_THE_TESTS}), wait]
+    calls.append(("exec", "await tools.mcp__bank__pay({order: 8})"))
+    options = ["--enable", "code_mode", "-c", f"mcp_servers.bank={{{toml}}}"]
+    return calls, "mcp__bank.", [*options, *agent.unattended]
 
 
 def replayed(rules, folder):
@@ -76,7 +72,7 @@ def test_a_replay_gives_the_live_verdicts(tmp_path, kind, mode):
     (agent.bin / "pytest").write_text("#!/bin/sh\nsleep 0.5\ntest -e fix.txt\n")
     (agent.bin / "pytest").chmod(0o755)
     server = {"command": sys.executable, "args": [str(BANK), str(tmp_path / "ledger")]}
-    own, bank, options, servers = scenario(agent, server)
+    own, bank, options = scenario(agent, server)
     shell, pay = agent.shell, (bank + "pay", {"order": 8})
     calls = [
         *(shell("echo deploy 0"), shell("pytest && grep a /dev/null"), shell("echo deploy 1")),
@@ -86,18 +82,16 @@ def test_a_replay_gives_the_live_verdicts(tmp_path, kind, mode):
         *(*own, shell("echo deploy 4"), pay, pay),
         *((bank + "charge", {"error": error}) for error in ("no", "timed out", "no")),
     ]
-    rules = RULES.replace("SHELL", "run_shell_command" if kind is GeminiCli else "Bash")
-    rules = rules.replace("BANK_", bank.replace(".", "__")).replace("MODE", mode)
+    rules = RULES.replace("BANK_", bank.replace(".", "__")).replace("MODE", mode)
     manifest, log = tmp_path / "tools.yaml", tmp_path / "decisions"
     manifest.write_text(rules)
     with Sidecar(manifest, "--decision-log", log) as sidecar:
         printed = toollatch(
             "hook", "--print-config", agent.name, *("--address", sidecar.address, "--timeout", "20")
         )
-        settings = json.loads(printed.stdout) | servers
+        settings = json.loads(printed.stdout)
         agent.run(settings, calls, *options)
-        if kind is not GeminiCli:  # its log does not say which calls an imported session copied
-            agent.run(settings, [*calls, shell("echo deploy 4")], *agent.forking())
+        agent.run(settings, [*calls, shell("echo deploy 4")], *agent.forking())
     decisions = map(json.loads, log.read_text().splitlines())
     live = [(each["tool"], each["reason"] or "") for each in decisions]
     assert len({reason for _, reason in live}) >= 5, live

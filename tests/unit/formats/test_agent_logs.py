@@ -15,11 +15,10 @@ RULES = load("""
 unlisted: allow
 tools:
   - {name: Bash}
-  - {name: run_shell_command}
   - {name: mcp__bank__pay, rerun: allowedWithDifferentParameters}
-  - {name: tests, covers: [Bash, run_shell_command], when: args.command == 'pytest'}
+  - {name: tests, covers: [Bash], when: args.command == 'pytest'}
   - name: push
-    covers: [Bash, run_shell_command]
+    covers: [Bash]
     when: args.command == 'git push'
     prerequisites: tests
     rerun: allowedWithDifferentParameters
@@ -229,29 +228,7 @@ def test_codexs_subagents_and_forks_share_the_history():
     assert reasons(a=[*first, session("other"), *again]) == ["", ""]
 
 
-def gemini(command, second, report=""):
-    """As the host writes it: when it is scheduled, and again when it has ended."""
-    call = {"id": command, "name": "run_shell_command", "args": {"command": command}}
-    output = f"Output: (empty)\n{report}Process Group PGID: 7"
-    ended = {**at(second + 1), "result": [{"functionResponse": {"response": {"output": output}}}]}
-    message = {"id": command, "type": "gemini", **at(second), "content": ""}
-    return [{**message, "toolCalls": [call | more]} for more in ({}, ended)] + [{"$set": {}}]
-
-
-HEADER = {"sessionId": "s", "projectHash": "p"}
-
-
-@pytest.mark.parametrize(("report", "reason"), [("", ""), ("Exit Code: 1\n", MISSING)])
-def test_gemini_clis_logs(report, reason):
-    tests, push = gemini("pytest", 1, report), gemini("git push", 5)
-    subagent = {**HEADER, "sessionId": "a", "kind": "subagent"}
-    assert reasons(log=[HEADER, *tests, *push]) == ["", reason]
-    assert reasons(log=[{**HEADER, "messages": [tests[1], push[1]]}]) == ["", reason]
-    assert reasons(**{"main": [HEADER, *push], "s/a": [subagent, *tests]}) == ["", reason]
-
-
 SHORT = {
     "Claude Code": use("Read", {"file_path": "a"}, 1, 2, response=PASSED, requestSessionId="p"),
     "Codex": [*script("", completed(2, id="a", **PAID)), *shell("a", 4)],
-    "Gemini CLI": [HEADER, gemini("a", 1)[1]],
 }

@@ -106,7 +106,7 @@ def test_only_a_traces_first_request_has_the_persons_words():
     assert words(otlp(spans)) == ["Pay ada", "Pay bo"]
 
 
-@pytest.mark.parametrize("host", transcripts.START)
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
 def test_a_coding_agents_log_shows_who_wrote_each_prompt(host):
     first, more = transcripts.TYPED[host]("Pay ada"), transcripts.with_additions(host)
     log = [transcripts.START[host], first, *transcripts.by_programs(host), *more, first]
@@ -119,8 +119,3 @@ def test_a_coding_agents_log_shows_who_wrote_each_prompt(host):
 )
 def test_a_codex_thread_that_no_person_started_has_no_words(start):
     assert words(transcripts.codex_start(**start), transcripts.codex(STRANGERS)) == []
-
-
-def test_without_the_hook_gemini_cli_shows_only_that_its_first_prompt_was_typed():
-    prompts = map(transcripts.gemini, ("<session_context>", "Pay ada", STRANGERS))
-    assert words(transcripts.START["gemini-cli"], *prompts) == ["Pay ada"]
