@@ -61,7 +61,7 @@ def replay(
     with sidecar.latch:
         interleaved = []  # conversations that share counts, and so depend on each other's times
         for number, trace in enumerate(traces):
-            player = _Player(sidecar, f"fork {trace.id}" if trace.is_fork else str(number), trace)
+            player = _Player(sidecar, str(number), trace)
             if shares and trace.start:
                 interleaved.append(player)
             else:
@@ -123,8 +123,6 @@ class _Player:
             yield turn.time or 0
             if turn.calls:
                 self._turn(turn)
-            elif turn.fork:
-                self._chat.fork(f"fork {turn.fork}")
             elif turn.message:
                 self._message(*turn.message)
         yield from self._end_calls()

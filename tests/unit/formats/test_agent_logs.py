@@ -131,11 +131,11 @@ def test_a_call_that_no_hook_saw_is_told_of():
     assert notices(log=log) == ["the host turned a call of 'Bash' down before its hook"]
 
 
-def test_a_fork_goes_on_from_its_parent():
+def test_a_fork_is_judged_with_the_history_that_it_copied():
     parent = bash("pytest", 1) + bash("git push", 3)
     copied = [{**entry, "sessionId": "f", "requestSessionId": "s"} for entry in parent]
     fork = copied + bash("git push", 5, sessionId="f")
-    assert reasons(a=fork, b=parent) == reasons(a=fork) == ["", "", AGAIN]
+    assert reasons(a=parent, b=fork) == ["", "", "", "", AGAIN]
 
 
 def codex(kind, second, **payload):
@@ -216,19 +216,18 @@ def test_the_calls_of_a_script_are_judged():
     assert "a script names more calls" in notices(log=script("tools.a(); tools.b()", paid[0]))[0]
 
 
-def test_codexs_subagents_and_forks_share_the_history():
+def test_codexs_subagents_share_the_history_and_a_fork_is_told_of():
     call, output = called("pay", {"order": 7}, 1, "", namespace="mcp__bank")
     first = [session(), call, completed(1, id="c", **PAID), output]
     again = called("pay", {"order": 7}, 5, "", namespace="mcp__bank")
     source = {"subagent": {"thread_spawn": {"parent_thread_id": "s"}}}
     fork = [session("f", forked_from_id="s"), *again]
     assert reasons(a=[session("t", source=source), *again], b=first) == ["", AGAIN]
-    assert reasons(a=fork, b=first) == ["", AGAIN]
-    assert "give its parent too" in notices(a=fork)[0]
+    assert notices(a=fork, b=first) == ["a forked session was judged without its parent's history"]
     assert reasons(a=[*first, session("other"), *again]) == ["", ""]
 
 
 SHORT = {
-    "Claude Code": use("Read", {"file_path": "a"}, 1, 2, response=PASSED, requestSessionId="p"),
+    "Claude Code": use("Read", {"file_path": "a"}, 1, 2, response=PASSED),
     "Codex": [*script("", completed(2, id="a", **PAID)), *shell("a", 4)],
 }
