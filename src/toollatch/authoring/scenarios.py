@@ -49,10 +49,8 @@ def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile
         if not (scenarios := fields.pop("scenarios", None)):
             raise Invalid("it has no 'scenarios'")
         manifest = manifest or _manifest(fields, path)
-    read = (
-        _scenario(item, path, number, StepReader(manifest.rules))
-        for number, item in enumerate(as_list(scenarios), 1)
-    )
+    reader = StepReader(manifest.rules)
+    read = (_scenario(item, path, n, reader) for n, item in enumerate(as_list(scenarios), 1))
     return ScenarioFile(path, manifest, tuple(read))
 
 

@@ -1,9 +1,9 @@
-"""Reads the steps of one scenario."""
+"""Reads the steps of scenarios."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from toollatch.authoring.steps import FIRST_CONVERSATION, Step, Values
+from toollatch.authoring.steps import Step, Values
 from toollatch.core.kinds import Reason
 from toollatch.manifest import parse_duration
 from toollatch.manifest.parsed import Bare, JsonWriter
@@ -41,8 +41,6 @@ class StepReader:
     def __init__(self, rules: Rules) -> None:
         self._tools = dict.fromkeys(tool.name for tool in rules.tools)
         self._user_event = rules.user_event
-        self._conversation = FIRST_CONVERSATION
-        self._labels: dict[str, set[str]] = {self._conversation: set()}  # by conversation
 
     def read(self, item: object, where: str) -> Step:
         fields = read_mapping(item, _ANY_STEP_KEY)
@@ -51,15 +49,7 @@ class StepReader:
             raise Invalid(f"a step needs one of: {', '.join(_STEP_KEYS)}")
         if stray := [key for key in fields if key not in _STEP_KEYS[kind]]:
             raise Invalid(f"{stray[0]!r} does not go with {kind!r}; does it start a new step?")
-        values = self._values(fields, kind)
-        if kind == "fork":
-            if values[kind] in self._labels:
-                raise Invalid(f"a fork needs a new name, and {quoted(values[kind])} is in use")
-            self._labels[values[kind]] = set(self._labels[self._conversation])
-        if kind in ("fork", "conversation"):
-            self._conversation = values[kind]
-            self._labels.setdefault(self._conversation, set())
-        return Step(where, kind, values)
+        return Step(where, kind, self._values(fields, kind))
 
     def _values(self, fields: dict[str, Any], kind: str) -> Values:
         """Of a step, or of one of the calls that are made together."""
@@ -69,8 +59,6 @@ class StepReader:
         _require_no_clash(values, kind)
         if kind == "user":
             values |= {"record": self._user_event, "result": values[kind]}
-        if (tool := values.get("call", values.get("record"))) and "refused" not in values:
-            self._labels[self._conversation].add(values.setdefault("as", tool))
         return values
 
     def _value(self, key: str, value: object) -> Any:
@@ -82,8 +70,6 @@ class StepReader:
                 return [self._values(read_mapping(c, _TURN_KEYS), "call") for c in as_list(value)]
             case "user":
                 return self._message(value)
-            case "end" | "settle":
-                return self._label(value)
             case "wait":
                 return parse_duration(value)
             case "reset" | "because" | "available" | "unfinished" | "listed" | "hidden":
@@ -113,11 +99,6 @@ class StepReader:
         if not isinstance(text, str):
             raise Invalid(f"'user' takes the text that the person sent, not {shown(text)}")
         return str(text)
-
-    def _label(self, value: object) -> str:
-        if (label := read_name(value)) not in self._labels[self._conversation]:
-            raise Invalid(f"no earlier step starts a run called {quoted(label)} here")
-        return label
 
     def _names(self, value: object) -> tuple[str, ...]:
         names = tuple(map(read_name, as_list(value)))

@@ -10,9 +10,8 @@ from toollatch.api.latch import Latch
 from toollatch.core._core import Call, Settle
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
+from toollatch.errors import NotFound
 from toollatch.rules import Rules
-
-FIRST_CONVERSATION = "main"
 
 Values: TypeAlias = dict[str, Any]  # by their keys in the file, as `StepReader` has read them
 
@@ -34,7 +33,7 @@ class Player:
         self._now = start
         self.latch = Latch(state="memory", clock=lambda: self._now)
         self.latch.register(rules)
-        self._conversation = FIRST_CONVERSATION
+        self._conversation = "main"
         self._context = context  # for conversations that have none of their own
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
@@ -52,7 +51,7 @@ class Player:
             case "end":
                 self._end(f"end {values[kind]}", values[kind], values)
             case "settle":  # as an operator does: there is no result, and `failsWhen` has no say
-                run, _ = self._runs[self._conversation, values[kind]]
+                run, _ = self._run(values[kind])
                 request = Settle(self.latch.toolset, self._conversation, run, _outcome(values))
                 _check_end(f"settle {values[kind]}", values, self.latch._execute(request))
             case "wait":
@@ -81,24 +80,30 @@ class Player:
                 verdict = again if again.rule == verdict.rule else verdict
             _check_verdict(what, plan, verdict.allowed, verdict)
             if verdict.allowed:
-                self._runs[self._conversation, plan["as"]] = verdict.run, call
+                label = plan.get("as", call.tool)
+                self._runs[self._conversation, label] = verdict.run, call
                 if plan.get("outcome") != "pending":
-                    self._end(what, plan["as"], plan)
+                    self._end(what, label, plan)
 
     def _record(self, plan: Values) -> None:
         """An event, or a call that was never admitted."""
         call = _call(plan["record"], plan)
         recorded = self._chat.record(call, _outcome(plan), result=plan.get("result", UNSET))
-        self._runs[self._conversation, plan["as"]] = recorded.run, call
+        self._runs[self._conversation, plan.get("as", call.tool)] = recorded.run, call
         verdict = Verdict("", True) if recorded.violation is None else recorded.violation
         _check_verdict(f"record {call.tool}", plan, True, verdict)
         _check_end(f"record {call.tool}", plan, recorded)
 
     def _end(self, what: str, label: str, plan: Values) -> None:
-        run, call = self._runs[self._conversation, label]
+        run, call = self._run(label)
         result = plan.get("result", UNSET)
         recorded = self._chat.record(run, _outcome(plan), result=result, arguments=call.arguments)
         _check_end(what, plan, recorded)
+
+    def _run(self, label: str) -> tuple[str, Call]:
+        if (self._conversation, label) not in self._runs:
+            raise NotFound(f"no earlier step started a run called {label!r} here")
+        return self._runs[self._conversation, label]
 
     def _fork(self, name: str) -> None:
         """Goes on in a copy, whose runs have new ids and keep their labels."""

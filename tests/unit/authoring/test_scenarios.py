@@ -155,14 +155,10 @@ def test_other_rules_can_be_tested(run):
         (scenario("hidden: pya"), "there is no tool 'pya'; did you mean 'pay'?"),
         (scenario("unfinished:"), "'unfinished' has no value"),
         (scenario("outcome: failed"), "a step needs one of"),
-        (scenario("end: pay"), "no earlier step"),
         (scenario("{record: pay, outcome: pending}"), "only a 'call'"),
         (scenario("together: []"), "'together' is empty"),
         (scenario("together: [approved: true]"), "needs 'call'"),
-        (scenario("call: sign_in", "conversation: b", "end: sign_in"), "no earlier step"),
-        (scenario("{settle: pay, outcome: failed}"), "no earlier step"),
         (scenario("call: sign_in", "settle: sign_in"), "'settle' needs 'outcome: succeeded' or"),
-        (scenario("fork: main"), "'main' is in use"),
         (scenario("context: ada"), "'context' must be a mapping"),
         (scenario("{call: pay, outcome: pending, result: 1}"), "give 'result' to its 'end'"),
         (scenario("{call: pay, refused: BLOCKED, result: 1}"), "leaves no run"),
@@ -181,6 +177,21 @@ def test_a_mistake_in_the_file_is_not_a_pass(run, text, expected):
     result = run("test", "s.yaml", s_yaml=text)
     assert result.exit_code == 2
     assert expected in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (["end: pay"], "no earlier step"),
+        (["call: sign_in", "conversation: b", "end: sign_in"], "no earlier step"),
+        (["{settle: pay, outcome: failed}"], "no earlier step"),
+        (["call: sign_in", "fork: copy", "fork: main"], "'main' exists"),
+    ],
+)
+def test_a_wrong_label_or_name_fails_its_scenario(run, steps, expected):
+    result = run("test", "s.yaml", s_yaml=scenario(*steps))
+    assert result.exit_code == 1
+    assert expected in result.stdout
 
 
 def test_a_folder_without_scenarios_is_not_a_pass(run):
