@@ -6,11 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, TraceError, Turn
+from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, Turn
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, not_by_person
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span
-from toollatch.formats.unread import unknown_form
 from toollatch.outcomes.table import ERROR
 
 Placed: TypeAlias = tuple[Span, Place]
@@ -41,9 +40,6 @@ def add_spans(builder: TraceBuilder, spans: list[Placed]) -> None:
         trace.turns += (Turn([call], call.call.time) for call in executed)
         trace.stray_results = 0
     trace.timed = True
-    for span, place in spans if not any(turn.calls for turn in trace.turns) else ():
-        if span.unread:
-            raise TraceError(f"{place}: {unknown_form(span.unread)}")
 
 
 def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage) -> None:

@@ -8,7 +8,7 @@ from toollatch.formats.events import Event, ToolCall, ToolResult, id_text, tool_
 from toollatch.formats.fields import Fields, first, json_object, messages_in, word
 from toollatch.formats.messages import read_message
 from toollatch.formats.span_exports import ExportedSpan, exported_spans
-from toollatch.formats.unread import sign_of_call, unknown_form
+from toollatch.formats.unread import unknown_form
 from toollatch.outcomes.table import ERROR
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
@@ -52,13 +52,11 @@ class Span:
         self.execution = _execution(span, name) if name and name != _ADK_SUMMARY else None
         # A call's id, if this is a child of the call's span and had an error.
         self.failed_call = id_text(first(attributes, _CALL_IDS)) if span.failed and not name else ""
-        # A sign of a call in a log's body, which other spans may or may not hold too.
-        self.unread = sign_of_call(span.body, by_shape=False)
 
     @property
     def is_empty(self) -> bool:
         """It tells of no call and no message, but may join others, or name their conversation."""
-        return not (self.inputs or self.outputs or self.execution or self.unread)
+        return not (self.inputs or self.outputs or self.execution)
 
 
 def read_spans(record: Fields) -> list[Span]:

@@ -230,8 +230,8 @@ def test_a_trace_with_no_model_and_no_tool_is_no_conversation(monkeypatch):
     assert names(lines(*sdk(spans)["spans"])) == [["pay", "pay"]]
 
 
-def test_a_call_in_a_logs_body_is_not_passed_over():
+def test_an_export_of_log_records_is_no_recording():
     body = {"kvlistValue": {"values": [{"key": "tool_calls", "value": [{"id": "secret"}]}]}}
     logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"timeUnixNano": 1, "body": body}]}]}]}
-    with pytest.raises(TraceError, match=r"^r: line 1: .*'tool_calls'"):
+    with pytest.raises(TraceError, match=r"^r: line 1: expected a message"):
         read(lines(logs))
