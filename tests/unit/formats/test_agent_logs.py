@@ -81,8 +81,7 @@ def test_a_command_ends_as_it_does_for_the_hook(tests, reason):
 
 
 def test_a_field_that_is_not_known_is_named():
-    [(_, [call])] = played(log=bash("pytest", 1, response={**PASSED, "novelty": 1}))
-    assert "'novelty'" in call.notices[0]
+    assert "'novelty'" in notices(log=bash("pytest", 1, response={**PASSED, "novelty": 1}))[0]
 
 
 def test_a_task_in_the_background_ends_when_the_host_says_so():
