@@ -1,4 +1,4 @@
-"""What a span says, in the attributes of the GenAI conventions, OpenInference, any-agent or ADK."""
+"""What a span says, in the attributes of the GenAI conventions, OpenInference or any-agent."""
 
 import re
 from typing import Any
@@ -13,22 +13,12 @@ from toollatch.outcomes.table import ERROR
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
 _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
-_CONVERSATIONS = ("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id")
+_CONVERSATIONS = ("gen_ai.conversation.id", "session.id")
 _NAMES = ("gen_ai.tool.name", "tool.name", "tool_name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _KIND = re.compile(r"(operation.name|span.?kind|span.?type|observation.type)$", re.IGNORECASE)
-_ADK_ARGUMENTS, _ADK_RESULT = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
-_ARGUMENTS = (
-    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments"),
-    *("input.value", _ADK_ARGUMENTS),
-)
-_RESULTS = (
-    "gen_ai.tool.call.result",
-    "gen_ai.output",
-    "tool_response",
-    "output.value",
-    _ADK_RESULT,
-)
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "input.value")
+_RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "tool_response", "output.value")
 _ADK_SUMMARY = "(merged tools)"  # each of those calls has a span of its own too
 _ROLES = ("user", "assistant", "model", "tool")
 _NUMBERED = re.compile(
@@ -75,9 +65,6 @@ def _tool_name(span: ExportedSpan) -> object:
 
 def _execution(span: ExportedSpan, name: object) -> tuple[ToolCall, ToolResult]:
     attributes = span.attributes
-    # Told to record no content, ADK writes "{}" for both.
-    if attributes.get(_ADK_ARGUMENTS) == attributes.get(_ADK_RESULT) == "{}":
-        attributes = attributes | dict.fromkeys((_ADK_ARGUMENTS, _ADK_RESULT))
     # The tool ran, so arguments that are no JSON object were hidden or cut short.
     arguments = json_object(first(attributes, _ARGUMENTS))
     if arguments and arguments.keys() - {"sanitize_inputs_outputs"} == {"args", "kwargs"}:
@@ -88,8 +75,6 @@ def _execution(span: ExportedSpan, name: object) -> tuple[ToolCall, ToolResult]:
         case {"type": "tool", "data": {"tool_call_id": id, "content": content} as message}:
             result = tool_result(id, content, message.get("status") != "error")
         case {"id": id, "name": _, "response": dict(response)}:
-            result = gemini.function_result({"id": id, "response": response})
-        case dict(response) if "gcp.vertex.agent.event_id" in attributes:
             result = gemini.function_result({"id": id, "response": response})
     result = result._replace(ending=ERROR if span.failed else result.ending, time=span.end)
     return tool_call(result.id, name, arguments, time=span.start), result

@@ -98,7 +98,6 @@ CONVENTIONS = {
     "GenAI": ("gen_ai.tool.name", "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
     "OpenInference": ("tool.name", "input.value", "output.value"),
     "any-agent": ("gen_ai.tool.name", "gen_ai.tool.args", "gen_ai.output"),
-    "ADK": ("gen_ai.tool.name", *(f"gcp.vertex.agent.tool_{k}" for k in ("call_args", "response"))),
 }
 
 
@@ -171,7 +170,6 @@ def test_a_span_inside_another_of_the_same_call_is_no_second_call():
         tool(arguments=None, **{"vendor.args": '{"n": 7}'}),
         tool(arguments='{"n": '),
         tool(arguments="__REDACTED__", convention="OpenInference"),
-        tool(arguments="{}", result="{}", convention="ADK"),
     ],
 )
 def test_arguments_that_a_tools_span_lacks_are_the_models_or_unknown(hidden):
@@ -181,17 +179,16 @@ def test_arguments_that_a_tools_span_lacks_are_the_models_or_unknown(hidden):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "result", "more"),
+    ("arguments", "result"),
     [
-        ({"args": [], "kwargs": {"n": 7}, "sanitize_inputs_outputs": True}, "paid", {}),
-        ({"n": 7}, {"type": "tool", "data": {"tool_call_id": "c", "content": "paid"}}, {}),
-        ({"n": 7}, {"id": "c", "name": "pay", "response": {"result": "paid"}}, {}),
-        ({"n": 7}, {"result": "paid"}, {"gcp.vertex.agent.event_id": "e"}),
+        ({"args": [], "kwargs": {"n": 7}, "sanitize_inputs_outputs": True}, "paid"),
+        ({"n": 7}, {"type": "tool", "data": {"tool_call_id": "c", "content": "paid"}}),
+        ({"n": 7}, {"id": "c", "name": "pay", "response": {"result": "paid"}}),
     ],
 )
-def test_a_frameworks_wrapping_is_taken_off(arguments, result, more):
+def test_a_frameworks_wrapping_is_taken_off(arguments, result):
     result = result if isinstance(result, str) else json.dumps(result)
-    attributes = tool("pay", json.dumps(arguments), result, "OpenInference", **more)
+    attributes = tool("pay", json.dumps(arguments), result, "OpenInference")
     assert turns(*read(lines(otlp([span("a", 1, attributes)])))) == [
         [("pay", {"n": 7}, True, "paid")]
     ]
