@@ -8,7 +8,6 @@ from toollatch.authoring.replay import replay as replay_traces
 from toollatch.authoring.summary import Summary, commonest
 from toollatch.authoring.traces import read_traces
 from toollatch.authoring.turns import Place, TraceError
-from toollatch.rules import Rules, Tool
 from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.hook import CONTEXT
@@ -72,7 +71,7 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
             f"{counted(len(passed_over), 'file')} in the folder had no recording in JSON "
             f"(first {passed_over[0]}); name a file to have it read"
         )
-    _warn_of_gaps(rules, summary)
+    _warn_of_gaps(summary)
     if not summary.calls:
         raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
     report = _report(summary)
@@ -102,17 +101,7 @@ def _opened(paths: list[Path]) -> Iterator[tuple[str, IO[bytes]]]:
             yield str(path), file
 
 
-def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
-    if summary.conversations_without_times and any(map(_runs_out, rules.tools)):
-        print_warning(
-            f"{counted(summary.conversations_without_times, 'conversation')} had no recorded "
-            "times, so no validFor, rerunWindow or window ran out there"
-        )
-    if summary.stray_results:
-        print_warning(
-            f"{counted(summary.stray_results, 'result')} answered no call that was recorded; "
-            "does a conversation lack its start?"
-        )
+def _warn_of_gaps(summary: Summary) -> None:
     for found in commonest(summary.errors):
         first = _place(found["first"])
         print_warning(f"{found['error']} ({counted(found['count'], 'call')}, first at {first})")
@@ -124,10 +113,6 @@ def _warn_of_gaps(rules: Rules, summary: Summary) -> None:
             f"{counted(summary.calls_without_result, 'call')} had no recorded result, and so "
             "ended as unknown, which meets no prerequisite"
         )
-
-
-def _runs_out(tool: Tool) -> bool:
-    return bool(tool.valid_for or tool.rerun_window or any(limit.window for limit in tool.limits))
 
 
 def _place(example: dict[str, Any]) -> str:

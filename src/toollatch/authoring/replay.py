@@ -24,6 +24,7 @@ from toollatch.rules import Rerun, Rules, Scope, Tool
 from toollatch.text import quoted
 
 _NOW_ALLOWED = "a call that toollatch refused at the time would be allowed; it left no run"
+_NO_TIMES = "a conversation had no recorded times, so no validFor, rerunWindow or window ran out"
 _NOT_THE_PERSONS = "a prompt was left out, since it has no words that are surely the person's"
 
 
@@ -81,6 +82,10 @@ class _SimulatedSidecar:
         self.own_refusals = OwnRefusals(rules)
         self.names = dict.fromkeys(tool.name for tool in rules.tools)
         self.events = frozenset(tool.name for tool in rules.tools if tool.event)
+        self.reads_time = any(
+            tool.valid_for or tool.rerun_window or any(limit.window for limit in tool.limits)
+            for tool in rules.tools
+        )
         if (event := options.user_event) is not None and event not in self.events:
             raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
         self.latch = Latch(state="memory", clock=lambda: self.now)
@@ -117,6 +122,9 @@ class _Player:
                 self._message(*turn.message)
         yield from self._end_calls()
         self._chat.delete()
+        calls = [each.recorded for each in self.replayed]
+        if self._sidecar.reads_time and calls and not any(each.call.time for each in calls):
+            self.trace.notices.append((_NO_TIMES, calls[0].place))
 
     def _message(self, message: UserMessage, place: Place) -> None:
         event, named = self._sidecar.rules.user_event, self._options.user_event

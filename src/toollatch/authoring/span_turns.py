@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from toollatch.authoring.turns import Place, RecordedCall, TraceBuilder, Turn
+from toollatch.authoring.turns import STRAY_RESULT, Place, RecordedCall, TraceBuilder, Turn
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, not_by_person
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span
@@ -38,7 +38,7 @@ def add_spans(builder: TraceBuilder, spans: list[Placed]) -> None:
         for turn in trace.turns:
             turn.calls = [call for call in turn.calls if call.call is not _REPLACED]
         trace.turns += (Turn([call], call.call.time) for call in executed)
-        trace.stray_results = 0
+        trace.notices = [notice for notice in trace.notices if notice[0] != STRAY_RESULT]
     trace.timed = True
 
 

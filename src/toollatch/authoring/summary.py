@@ -18,10 +18,8 @@ class Summary:
     examples_kept: int
     conversations: int = 0
     conversations_refused: int = 0
-    conversations_without_times: int = 0
     calls: int = 0
     calls_without_result: int = 0
-    stray_results: int = 0
     refusals: Findings = field(default_factory=dict)
     # Expressions that gave no answer, whether they judged a call or read its result.
     errors: Findings = field(default_factory=dict)
@@ -31,11 +29,7 @@ class Summary:
     def add(self, trace: Trace, calls: list[ReplayedCall]) -> None:
         self.conversations += 1
         self.conversations_refused += any(call.verdict.reason for call in calls)
-        self.conversations_without_times += bool(calls) and not any(
-            call.recorded.call.time for call in calls
-        )
         self.calls += len(calls)
-        self.stray_results += trace.stray_results
         for notice, place in trace.notices:
             _warn(self.notices, "warning", notice, place._asdict())
         for number, call in enumerate(calls, 1):

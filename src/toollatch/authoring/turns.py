@@ -20,6 +20,7 @@ from toollatch.formats.fields import first, inner, time_of
 from toollatch.outcomes import mcp
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, Ending, ending_in
 
+STRAY_RESULT = "a result answered no call that was recorded; does a conversation lack its start?"
 _PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
 # The outcome tables are slow. A result that is not marked as an error is looked up in them only
 # if it starts with one of these, or with the tool's name.
@@ -71,7 +72,6 @@ class Trace:
     context: dict[str, Any] | None = None
     by_model: bool = True  # in the plain form, the host's own events may be among the calls
     timed: bool = False  # its times are exact, so a call may outlast later turns
-    stray_results: int = 0  # they answer no call
     notices: list[tuple[str, Place]] = field(default_factory=list)
 
     @property
@@ -96,7 +96,7 @@ class TraceBuilder:
                 if not earlier or earlier.ending is not SUCCEEDED:  # a sub-agent may go on
                     self._task_ends[event.id] = event
             elif isinstance(event, ToolResult):
-                self._answered(event)
+                self._answered(event, place)
             elif isinstance(event, Notice):
                 self.trace.notices.append((event.text, place))
             else:
@@ -148,7 +148,7 @@ class TraceBuilder:
                 self._waiting[key].clear()
             self._waiting[key].append(recorded)
 
-    def _answered(self, result: ToolResult) -> None:
+    def _answered(self, result: ToolResult, place: Place) -> None:
         self._turn_is_open = False
         by_id = bool(result.id) and self.knows(result.id)
         waiting = self._waiting.get(("id", result.id) if by_id else ("name", result.name), deque())
@@ -156,7 +156,7 @@ class TraceBuilder:
             waiting.popleft()
         # A match by name will not do if both have ids, and those differ.
         if not waiting or (not by_id and result.id and waiting[0].call.id):
-            self.trace.stray_results += not by_id
+            self.trace.notices += [] if by_id else [(STRAY_RESULT, place)]
             return
         if waiting[0].call.agent is not None:
             self._host_answered(waiting[0], result)

@@ -241,8 +241,8 @@ def test_an_expression_that_fails_is_shown_once_with_its_cause(replay):
 def test_gaps_in_a_recording_are_told(replay):
     record = [{"role": "tool", "tool_call_id": "0"}, *anthropic([[("look", {}, False)]])]
     warnings = replay([record], rules=VALUES).stderr
-    assert "1 conversation had no recorded times" in warnings
-    assert "1 result answered no call" in warnings
+    assert "a conversation had no recorded times" in warnings
+    assert "a result answered no call" in warnings
 
 
 def answered(*calls):

@@ -52,7 +52,7 @@ def names(text):
 )
 def test_every_format_gives_the_same_calls(form, layout):
     [trace] = read(layout(each(form)))
-    assert (turns(trace), trace.stray_results) == (EXPECTED, 0)
+    assert (turns(trace), trace.notices) == (EXPECTED, [])
 
 
 @pytest.mark.parametrize("indent", [None, 1])
@@ -243,7 +243,9 @@ def test_memory_does_not_follow_the_size_of_the_file(write):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_read_may_end_anywhere(monkeypatch, indent):
-    record = {"calls": [{"tool": "zahlé", "arguments": {"n": -1.5e30, "to": "\\u邮\n"}, "ok": True}]}
+    record = {
+        "calls": [{"tool": "zahlé", "arguments": {"n": -1.5e30, "to": "\\u邮\n"}, "ok": True}]
+    }
     text = json.dumps([record] * 3, indent=indent, ensure_ascii=False)
     expected = [turns(trace) for trace in read(text)]
     assert [turn[0][1] for [turn] in expected] == [record["calls"][0]["arguments"]] * 3
