@@ -1,10 +1,10 @@
 """The service's part of every request, as one extension."""
 
 cimport cython
+from cpython.time cimport monotonic_ns as monotonic
 from libc.stdint cimport int64_t
 
 from toollatch.engine._engine cimport UNANSWERED
-from toollatch_sidecar.clock cimport monotonic
 
 import asyncio
 import logging

@@ -2,9 +2,10 @@
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, int64_t, uint32_t, uint8_t
+from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.time cimport monotonic_ns as monotonic
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint8_t
 from libc.string cimport memcmp, memcpy
 from posix.time cimport clock_gettime, timespec
 
@@ -19,7 +20,6 @@ from toollatch.codec._codec cimport (
     write_error_result,
     write_result,
 )
-from toollatch.codec._http2 cimport ALLOCATOR
 from toollatch.codec.framing cimport (
     PREFIX_BYTES,
     check,
@@ -27,6 +27,8 @@ from toollatch.codec.framing cimport (
     equals,
     field,
     length_in,
+    new_callbacks,
+    new_session,
     write_prefix,
 )
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
@@ -37,10 +39,10 @@ from toollatch.core._core cimport (
     Request,
     Subject,
     append,
+    extend,
     verdict_bytes,
 )
 from toollatch.engine._engine cimport UNANSWERED, hash_of_utf8
-from toollatch_sidecar.clock cimport monotonic
 from toollatch_sidecar.service._service cimport Histogram, Job, Service
 
 import asyncio
@@ -55,15 +57,18 @@ from toollatch.core._core import Delete, History, Query, Record, Reset
 from toollatch.errors import Internal, InvalidArgument, LatchError, ResourceExhausted, Unavailable
 from toollatch.text import clipped
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.status import DeadlineExceeded, Unimplemented, as_status
+from toollatch_sidecar.service.status import (
+    DeadlineExceeded,
+    Unimplemented,
+    as_status,
+    percent_encoded,
+)
 from toollatch_sidecar.transport import blocking
-from toollatch_sidecar.transport.lane.status import NotGrpc, error_headers
 
 include "batch.pyx"
-include "lane/quota.pyx"
+include "lane/state.pyx"
 include "lane/stream.pyx"
 include "lane/headers.pyx"
-include "lane/settings.pyx"
 include "lane/session.pyx"
 include "lane/connection.pyx"
 include "methods.pyx"

@@ -2,21 +2,23 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.time cimport monotonic
 from libc.errno cimport EAGAIN, EINTR, errno
 from libc.math cimport INFINITY, ceil
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint8_t
 from libc.string cimport memcpy
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from posix.unistd cimport close as close_socket
 
 cimport toollatch.codec._http2 as h2
-from toollatch.codec._http2 cimport ALLOCATOR
 from toollatch.codec.framing cimport (
     PREFIX_BYTES,
     check,
     constant_field,
     equals,
+    field,
     length_in,
+    new_callbacks,
+    new_session,
     write_prefix,
 )
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send

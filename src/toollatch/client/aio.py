@@ -37,7 +37,7 @@ class AsyncClient(
 
     async def health(self) -> bool:
         try:
-            return bool(await self._send(exchange.health()))
+            return bool(await self._send(exchange.HEALTH))
         except LatchError:
             return False
 

@@ -29,7 +29,7 @@ class Client(BaseClient[Conversation, Rules, list[Any], bytes]):
     def health(self) -> bool:
         """Whether the sidecar and its store are answering. It asks once."""
         try:
-            return bool(self._send(exchange.health()))
+            return bool(self._send(exchange.HEALTH))
         except LatchError:
             return False
 

@@ -44,6 +44,9 @@ class Exchange(msgspec.Struct, frozen=True, gc=False):
     waits_for_connection: bool = False
 
 
+HEALTH: Final = Exchange(HEALTH_CHECK.encode(), b"", _SERVING.__eq__, retried=False)
+
+
 def execute(request: "Request[Any]") -> Exchange:
     read = MethodType(decode_answer, request)  # as `partial` would, in a third of the time
     if isinstance(request, Query):
@@ -101,10 +104,6 @@ def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
         toolset=toolset, conversation=conversation, new_conversation=new_conversation
     )
     return _once("Fork", _checked(message.SerializeToString()))
-
-
-def health() -> Exchange:
-    return Exchange(HEALTH_CHECK.encode(), b"", _SERVING.__eq__, retried=False)
 
 
 def unary(path: str, request: bytes, retry: bool) -> Exchange:

@@ -378,9 +378,3 @@ cdef bytes reply_of(ClientStream stream):
 
 cdef object past_deadline():
     return CallFailed("the deadline passed", Status.DEADLINE_EXCEEDED)
-
-
-cdef inline double monotonic() noexcept nogil:
-    cdef timespec now
-    clock_gettime(CLOCK_MONOTONIC, &now)
-    return now.tv_sec + now.tv_nsec * 1e-9

@@ -9,6 +9,12 @@ cdef enum:
     WRITE_BYTES = 256 << 10
     MOST_MILLISECONDS = 99_999_999  # grpc-timeout has eight digits
 
+cdef h2.settings_entry[3] SETTINGS = [
+    h2.settings_entry(h2.SETTINGS_ENABLE_PUSH, 0),
+    h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, WINDOW),
+    h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, 1),
+]
+
 # What gRPC makes of a reply that has no status of its own, as from a proxy.
 HTTP_STATUSES = {
     400: Status.INTERNAL,
@@ -78,7 +84,10 @@ cdef class ClientSession:
             raise OSError(why)
         self.open, self.ended = set(), []
         self.takes_calls = True
-        new_session(&self.session, <void*>self)
+        callbacks = new_callbacks(on_header, on_data, on_frame_received, on_stream_close)
+        self.session = new_session(callbacks, <void*>self, serving=False)
+        check(h2.submit_settings(self.session, h2.FLAG_NONE, SETTINGS, len(SETTINGS)))
+        check(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, WINDOW))
 
     def __dealloc__(self):
         if self.session != NULL:
@@ -86,21 +95,21 @@ cdef class ClientSession:
 
     cdef int submit(self, ClientStream stream, bytes path, int64_t milliseconds) except -1:
         """With 0 milliseconds, the server is told of no deadline."""
-        cdef char[10] timeout
         cdef size_t count = 6
         cdef h2.nv[8] fields
         cdef h2.data_provider body
         fields[0] = constant_field(":method", "POST")
         fields[1] = constant_field(":scheme", "http")
-        fields[2] = copied(constant_field(":path", path))
+        fields[2] = field(":path", path)
         fields[3] = constant_field(":authority", "localhost")
         fields[4] = constant_field("content-type", "application/grpc")
         fields[5] = constant_field("te", "trailers")
         if 0 < milliseconds <= MOST_MILLISECONDS:
-            fields[count] = copied(constant_field("grpc-timeout", spelled(milliseconds, timeout)))
+            timeout = f"{milliseconds}m".encode()
+            fields[count] = field("grpc-timeout", timeout)
             count += 1
         if self.authorization is not None:
-            fields[count] = copied(constant_field("authorization", self.authorization))
+            fields[count] = field("authorization", self.authorization)
             count += 1
         write_prefix(<uint8_t*>stream.request.data, stream.request.length - PREFIX_BYTES)
         body.source.ptr = <void*>stream
@@ -137,51 +146,6 @@ cdef class ClientSession:
             if self.open:
                 raise CallFailed("it does not speak HTTP/2 in clear text: does it want TLS?")
         return 0
-
-
-cdef inline h2.nv copied(h2.nv field) noexcept:
-    field.flags = h2.NV_FLAG_NO_COPY_NAME
-    return field
-
-
-cdef inline const char* spelled(int64_t milliseconds, char* room) noexcept:
-    """Writes at the end of ten bytes."""
-    cdef char* at = room + 8
-    at[0], at[1] = c"m", 0
-    while milliseconds:
-        at -= 1
-        at[0] = c"0" + milliseconds % 10
-        milliseconds //= 10
-    return at
-
-
-cdef int new_session(h2.session** session, void* owner) except -1:
-    """Makes a session, which the caller owns even if this fails, and queues its SETTINGS."""
-    cdef h2.session_callbacks* callbacks = NULL
-    cdef h2.option* options = NULL
-    cdef h2.session* made = NULL
-    cdef h2.settings_entry[3] settings = [
-        h2.settings_entry(h2.SETTINGS_ENABLE_PUSH, 0),
-        h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, WINDOW),
-        h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, 1),
-    ]
-    try:
-        check(h2.session_callbacks_new(&callbacks))
-        check(h2.option_new(&options))
-        h2.session_callbacks_set_on_header_callback(callbacks, on_header)
-        h2.session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data)
-        h2.session_callbacks_set_on_frame_recv_callback(callbacks, on_frame_received)
-        h2.session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close)
-        h2.option_set_no_closed_streams(options, True)
-        h2.option_set_no_http_messaging(options, True)  # `message` checks all that matters
-        check(h2.session_client_new3(&made, callbacks, owner, options, &ALLOCATOR))
-    finally:
-        h2.session_callbacks_del(callbacks)
-        h2.option_del(options)
-    session[0] = made
-    check(h2.submit_settings(made, h2.FLAG_NONE, settings, 3))
-    check(h2.session_set_local_window_size(made, h2.FLAG_NONE, 0, WINDOW))
-    return 0
 
 
 cdef inline ClientStream find(h2.session* session, int32_t stream_id):

@@ -14,7 +14,6 @@ cdef enum:
     FLAG_NONE = 0x00
     FLAG_END_STREAM = 0x01
 
-    NV_FLAG_NONE = 0x00
     NV_FLAG_NO_COPY_NAME = 0x02
     NV_FLAG_NO_COPY_VALUE = 0x04
 
@@ -25,15 +24,12 @@ cdef enum:
     SETTINGS_ENABLE_PUSH = 0x02
     SETTINGS_MAX_CONCURRENT_STREAMS = 0x03
     SETTINGS_INITIAL_WINDOW_SIZE = 0x04
-    SETTINGS_MAX_FRAME_SIZE = 0x05
     SETTINGS_MAX_HEADER_LIST_SIZE = 0x06
     SETTINGS_NO_RFC7540_PRIORITIES = 0x09
 
     NO_ERROR = 0x00
     REFUSED_STREAM = 0x07
     CANCEL = 0x08
-
-    MAX_WINDOW_SIZE = 0x7fffffff
 
 # Opaque.
 ctypedef void session
@@ -121,7 +117,6 @@ cdef int (*option_new)(option**) noexcept
 cdef void (*option_del)(option*) noexcept
 cdef void (*option_set_no_closed_streams)(option*, int) noexcept
 cdef void (*option_set_no_http_messaging)(option*, int) noexcept
-cdef void (*option_set_peer_max_concurrent_streams)(option*, uint32_t) noexcept
 # Each is NULL in a library so old that it has no such limit.
 cdef void (*option_set_glitch_rate_limit)(option*, uint64_t, uint64_t) noexcept
 cdef void (*option_set_stream_reset_rate_limit)(option*, uint64_t, uint64_t) noexcept

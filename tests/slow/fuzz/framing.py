@@ -206,7 +206,6 @@ ACTIONS = [
 
 async def play(data):
     script = Script()
-    quota = script.state.quota
     script.send(frames.preface())
     for step in data.split(SEPARATOR):
         action, number = step[:2].ljust(2, b"\0")
@@ -217,7 +216,7 @@ async def play(data):
     while script.held:
         script.settle(0, b"")
     await asyncio.sleep(0)
-    assert (quota.buffered, quota.working) == (0, 0)
+    assert (script.state.buffered, script.state.working) == (0, 0)
     check_output(script.output)
 
 

@@ -80,14 +80,14 @@ class Handlers:
 
     def stats(self, request):
         blocks = allocated_blocks()
-        quota = self.lane._state.quota
+        state = self.lane.state
         watched = [CONSTANT, b"", None, NotFound, self.loop, *self.table.values()]
         figures = {
             "counted": self.counted,
             "held": len(self.held),
-            "connections": len(self.lane._connections),
-            "buffered": quota.buffered,
-            "working": quota.working,
+            "connections": len(state.connections),
+            "buffered": state.buffered,
+            "working": state.working,
             "peak": peak_memory(),
             "blocks": blocks,
             "references": [sys.getrefcount(each) for each in watched],

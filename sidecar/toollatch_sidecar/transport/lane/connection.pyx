@@ -9,7 +9,6 @@ cdef extern from *:
     const int COARSE_CLOCK "CLOCK_MONOTONIC_COARSE"
 
 cdef enum:
-    READ_BYTES = 256 << 10
     # A connection's next call waits while it has this much unsent, or in its handlers.
     MAX_UNSENT_BYTES = 8 << 20
     MAX_WORKING_BYTES = 32 << 20
@@ -20,28 +19,8 @@ LINGER_SECONDS = 0.5
 NO_ROOM = "the fast lane holds too many unanswered requests; send fewer at once, and retry"
 
 
-@cython.final
-cdef class LaneState:
-    """Owns what the connections of one lane have in common. Each of them keeps it alive."""
-
-    cdef Router router
-    cdef object prefetch
-    cdef readonly MemoryQuota quota
-    cdef bytearray inbox  # each read is used up before the next, so one buffer serves all
-    cdef Outbox outbox
-
-    def __init__(self, methods, authenticate, memory_limit, prefetch=None):
-        if (why := library_missing()) is not None:
-            raise OSError(why)
-        self.router = Router(methods, authenticate)
-        self.prefetch = prefetch
-        self.quota = MemoryQuota(memory_limit)
-        self.inbox = bytearray(READ_BYTES)
-        self.outbox = Outbox()
-
-
 cdef class LaneConnection:
-    """Owns its session, account and timer until `end_session`. Its transport owns it.
+    """Owns its session and timer until `end_session`. Its transport owns it.
 
     It has the methods of `asyncio.BufferedProtocol`, which a compiled class cannot inherit.
     """
@@ -50,7 +29,6 @@ cdef class LaneConnection:
     cdef object loop
     cdef object transport
     cdef int fd  # the transport's, or -1
-    cdef Account account
     cdef ServerSession session  # None before the connection is made, and once it has ended
     cdef object timer  # for deadlines while the session lasts, then for closing
     cdef size_t working_calls  # cancelled ones too: their work goes on
@@ -69,9 +47,12 @@ cdef class LaneConnection:
         sock = transport.get_extra_info("socket")
         self.fd = -1 if sock is None else sock.fileno()
         self.is_unix = sock is not None and sock.family == socket.AF_UNIX
-        self.account = self.state.quota.open(self.shed)
-        self.session = ServerSession(self.state.router, self.account, self.state.outbox)
-        self.flush()
+        self.session = ServerSession(self.state)
+        self.state.connections.add(self)
+        if self.state.closing:  # accepted just before the listener closed
+            self.abort()
+        else:
+            self.flush()
 
     def get_buffer(self, size_hint):
         return self.state.inbox
@@ -93,18 +74,19 @@ cdef class LaneConnection:
         if self.session is not None:
             self.transport.pause_reading()
             self.stuck_bytes = self.transport.get_write_buffer_size()
-            self.account.add_replies(self.stuck_bytes)
+            self.session.add_replies(self.stuck_bytes)
 
     def resume_writing(self):
         self.paused = False
         if self.session is not None:
-            self.account.add_replies(-<Py_ssize_t>self.stuck_bytes)
+            self.session.add_replies(-<Py_ssize_t>self.stuck_bytes)
             self.transport.resume_reading()
             self.schedule_turn()
 
     def connection_lost(self, error):
         self.end_session()
         self.transport = None
+        self.state.connections.discard(self)
 
     def go_away(self):
         """Closes once the calls that have begun are answered."""
@@ -117,15 +99,17 @@ cdef class LaneConnection:
         if self.transport is not None:
             self.transport.abort()
 
+    def held(self):
+        return 0 if self.session is None else self.session.requests + self.session.replies
+
     def shed(self):
         """Frees memory. An unsent reply may report a write, so it is never swapped for an error."""
-        cdef MemoryQuota quota = self.state.quota
         cdef Stream call
-        if self.account.replies >= self.account.requests:
+        if self.session.replies >= self.session.requests:
             self.abort()
             return
         for call in sorted(self.session.calls, key=_stream_id, reverse=True):
-            if call.stage <= Stage.READY and quota.buffered > quota.limit:
+            if call.stage <= Stage.READY and self.state.buffered > self.state.memory_limit:
                 self.session.fail(call, ResourceExhausted(NO_ROOM))
         self.schedule_turn()
 
@@ -187,7 +171,7 @@ cdef class LaneConnection:
     cdef bint may_start(self) noexcept:
         return (
             not self.paused
-            and self.account.replies < MAX_UNSENT_BYTES
+            and self.session.replies < MAX_UNSENT_BYTES
             and self.working_calls < MAX_STREAMS
             and self.working_bytes < MAX_WORKING_BYTES
         )
@@ -197,10 +181,10 @@ cdef class LaneConnection:
         try:
             if now >= call.deadline:
                 raise DeadlineExceeded("the deadline passed before the call began")
-            if self.state.quota.working >= self.state.quota.limit:
+            if self.state.working >= self.state.memory_limit:
                 raise ResourceExhausted(NO_ROOM)
             request = call.take_request()
-            answer = call.handler(request)
+            answer = call.route[1](request)
             if type(answer) is not bytes:
                 return self.wait_for(answer, call, CALL_OVERHEAD + len(request))
         except Exception as error:
@@ -208,55 +192,50 @@ cdef class LaneConnection:
         return self.session.reply(call, <bytes>answer)
 
     cdef int wait_for(self, future, Stream call, size_t size) except -1:
-        cdef Waiter waiter = Waiter.__new__(Waiter)
-        waiter.connection = self
-        waiter.call = call
-        waiter.size = size
-        future.add_done_callback(waiter)
+        future.add_done_callback(partial(self.finish, call, size))
         self.session.advance(call, Stage.WORKING, 0)
         self.working_calls += 1
         self.working_bytes += size
-        self.state.quota.working += size
+        self.state.working += size
         return 0
 
-    cdef int finish(self, future, Stream call, size_t size) except -1:
+    def finish(self, Stream call, size_t size, future):
         self.working_calls -= 1
         self.working_bytes -= size
-        self.state.quota.working -= size
+        self.state.working -= size
         try:
             # Read even if the client has gone, or asyncio would log its error as never retrieved.
-            reply = future.result()
-            if call.stage == Stage.WORKING:
-                self.session.reply(call, reply)
+            answer = future.result()
         except asyncio.CancelledError:
-            if call.stage == Stage.WORKING:
-                self.session.fail(call, Unavailable("the sidecar is stopping; retry"))
+            answer = Unavailable("the sidecar is stopping; retry")
         except Exception as error:
-            if call.stage == Stage.WORKING:
-                self.session.fail(call, error)
+            answer = error
+        if call.stage == Stage.WORKING and type(answer) is bytes:
+            self.session.reply(call, answer)
+        elif call.stage == Stage.WORKING:
+            self.session.fail(call, answer)
         if self.working_calls or self.turn_scheduled:
             self.schedule_turn()  # so that all of this commit's replies go out in one write
         else:
             self.take_turn()
-        return 0
 
     cdef int flush(self) except -1:
-        cdef size_t size
+        cdef Buffer out = self.state.outbox
         while not self.paused:
             if self.transport.is_closing():  # `connection_lost` is on its way
                 return self.end_session()
-            size = self.session.output()
-            if size:
-                self.write(self.state.outbox.data, size)
-            if size < WRITE_BYTES:
+            self.session.output()
+            if out.length:
+                self.write(out.data, out.length)
+            if out.length < WRITE_BYTES:
                 break
         if self.session.finished():
             self.hang_up()
         elif self.session.calls and self.timer is None:
             self.timer = self.loop.call_later(DEADLINE_CHECK_SECONDS, self.check_deadlines)
-        return self.state.quota.enforce()
+        return self.state.shed_excess()
 
-    cdef int write(self, const uint8_t* data, size_t size) except -1:
+    cdef int write(self, const char* data, size_t size) except -1:
         """The transport would copy the bytes and send them later, so it gets only the rest."""
         cdef ssize_t sent = 0
         if self.fd >= 0 and not self.transport.get_write_buffer_size():
@@ -283,22 +262,7 @@ cdef class LaneConnection:
         if self.session is not None:
             self.session.close()
             self.session = None
-        if self.account is not None:
-            self.state.quota.close(self.account)
-            self.account = None
         return 0
-
-
-@cython.final
-cdef class Waiter:
-    """The callback of a handler's future, which owns it. It keeps the connection alive."""
-
-    cdef LaneConnection connection
-    cdef Stream call
-    cdef size_t size
-
-    def __call__(self, future):
-        self.connection.finish(future, self.call, self.size)
 
 
 def _stream_id(Stream call):

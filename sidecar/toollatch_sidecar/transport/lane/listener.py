@@ -2,7 +2,8 @@
 
 import asyncio
 import socket
-from contextlib import suppress
+import time
+from dataclasses import dataclass
 from functools import partial
 from typing import Final
 
@@ -14,49 +15,28 @@ from toollatch_sidecar.transport.lane.discovery import Discovery, with_abstract_
 MEMORY_LIMIT: Final = 256 << 20
 
 
+@dataclass
 class Lane:
-    """A fast lane that is serving. `serve_lane` makes one."""
-
-    def __init__(self, state: LaneState, main_methods: Methods) -> None:
-        self.main_methods = main_methods  # for the main address to serve, so that clients find us
-        self._state = state
-        self._servers: list[asyncio.Server] = []
-        self._connections: set[LaneConnection] = set()
-        self._idle = asyncio.Event()
-        self._idle.set()
-        self._closing = False
+    state: LaneState
+    servers: list[asyncio.Server]
+    main_methods: Methods  # for the main address to serve, so that clients find us
 
     async def close(self, grace: float) -> None:
         """Takes no more calls, gives those in flight `grace` seconds, and drops what is left."""
-        self._closing = True
-        for server in self._servers:
+        self.state.closing = True
+        for server in self.servers:
             server.close()
-        for connection in list(self._connections):
+        for connection in list(self.state.connections):
             connection.go_away()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), grace)
-        for connection in list(self._connections):
+        deadline = time.monotonic() + grace
+        while self.state.connections and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        for connection in list(self.state.connections):
             connection.abort()
-        await self._idle.wait()
 
 
 class _Protocol(LaneConnection, asyncio.BufferedProtocol):
-    def __init__(self, lane: Lane) -> None:
-        super().__init__(lane._state)
-        self._lane = lane
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self._lane._connections.add(self)
-        self._lane._idle.clear()
-        if self._lane._closing:  # accepted just before the listener closed
-            self.abort()
-
-    def connection_lost(self, error: Exception | None) -> None:
-        super().connection_lost(error)
-        self._lane._connections.discard(self)
-        if not self._lane._connections:
-            self._lane._idle.set()
+    """The loop tells by this base class that it may read into our buffer."""
 
 
 async def serve_lane(
@@ -72,12 +52,10 @@ async def serve_lane(
     sockets = with_abstract_socket(sock)
     discovery = Discovery(sockets)
     methods = {**methods, LOCATE: discovery.locate, PROVE: discovery.prove}
-    lane = Lane(
-        LaneState(methods, authenticate, memory_limit, prefetch), {LOCATE: discovery.locate}
-    )
-    listen = partial(asyncio.get_running_loop().create_server, partial(_Protocol, lane))
-    lane._servers = [await listen(sock=each, backlog=socket.SOMAXCONN) for each in sockets]
-    return lane
+    state = LaneState(methods, authenticate, memory_limit, prefetch)
+    listen = partial(asyncio.get_running_loop().create_server, partial(_Protocol, state))
+    servers = [await listen(sock=each, backlog=socket.SOMAXCONN) for each in sockets]
+    return Lane(state, servers, {LOCATE: discovery.locate})
 
 
 def _keep_heap_warm() -> None:

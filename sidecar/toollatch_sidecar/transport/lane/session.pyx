@@ -7,10 +7,19 @@ frames, because the library must not be entered again from inside one.
 cdef enum:
     CALL_OVERHEAD = 1024  # what a call costs beside its message, here and in the library
     WRITE_BYTES = 256 << 10
-    # Output stops once it passes WRITE_BYTES, and the library makes no frame over 17 KiB.
-    OUTBOX_BYTES = WRITE_BYTES + (64 << 10)
     FRAME_HEADER_BYTES = 9
+    MAX_STREAMS = 1024
+    # Bytes leave the windows as they arrive and the lane's limit bounds them, so these only have
+    # to be wide enough that a sender never waits.
+    STREAM_WINDOW = 1 << 20
+    CONNECTION_WINDOW = 16 << 20
 
+cdef h2.settings_entry[4] SETTINGS = [
+    h2.settings_entry(h2.SETTINGS_MAX_CONCURRENT_STREAMS, MAX_STREAMS),
+    h2.settings_entry(h2.SETTINGS_INITIAL_WINDOW_SIZE, STREAM_WINDOW),
+    h2.settings_entry(h2.SETTINGS_MAX_HEADER_LIST_SIZE, MAX_HEADER_BYTES),
+    h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, 1),
+]
 cdef h2.nv[2] REPLY_HEADERS
 REPLY_HEADERS[0] = constant_field(":status", "200")
 REPLY_HEADERS[1] = constant_field("content-type", "application/grpc")
@@ -18,55 +27,30 @@ cdef h2.nv OK_TRAILER = constant_field("grpc-status", "0")
 
 
 @cython.final
-cdef class Outbox:
-    """Gathers frames into one write. The lane owns one: it is empty between writes."""
-
-    cdef size_t used
-    cdef uint8_t data[OUTBOX_BYTES]
-
-    cdef uint8_t* extend(self, size_t size) except NULL:
-        if size > OUTBOX_BYTES - self.used:
-            raise BufferError("libnghttp2 made a frame larger than its documented limit")
-        self.used += size
-        return &self.data[self.used - size]
-
-
-@cython.final
 cdef class ServerSession:
-    """Owns the library's session, and each open `Stream`, at which the library only points.
-
-    Its connection owns it, and the account. The outbox is the lane's.
-    """
+    """Its connection owns it. It owns the library's session, and each open `Stream`."""
 
     cdef h2.session* session
-    cdef RequestHeaders headers
-    cdef Account account
-    cdef Outbox outbox
+    cdef LaneState lane
+    cdef Stream arriving  # takes the header block now being read: blocks never interleave
     cdef list calls  # owns each call that a stream's user data points to
     cdef list ready  # whole requests, oldest first; some may have been cancelled since
+    cdef size_t requests, replies  # its share of the lane's buffered bytes
     cdef int64_t now
     cdef int32_t last_stream_id  # the last that may become a call
 
-    def __cinit__(self, Router router not None, Account account not None, Outbox outbox not None):
-        cdef h2.session_callbacks* callbacks = NULL
-        self.headers = RequestHeaders(router)
-        self.account = account
-        self.outbox = outbox
+    def __cinit__(self, LaneState lane not None):
+        self.lane = lane
         self.calls = []
         self.ready = []
         self.last_stream_id = INT32_MAX
-        check(h2.session_callbacks_new(&callbacks))
-        try:
-            h2.session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers)
-            h2.session_callbacks_set_on_header_callback(callbacks, on_header)
-            h2.session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data)
-            h2.session_callbacks_set_on_frame_recv_callback(callbacks, on_frame_received)
-            h2.session_callbacks_set_send_data_callback(callbacks, send_reply)
-            h2.session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent)
-            h2.session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close)
-            new_session(&self.session, callbacks, <void*>self)
-        finally:
-            h2.session_callbacks_del(callbacks)
+        callbacks = new_callbacks(on_header, on_data, on_frame_received, on_stream_close)
+        h2.session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers)
+        h2.session_callbacks_set_send_data_callback(callbacks, send_reply)
+        h2.session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent)
+        self.session = new_session(callbacks, <void*>self, serving=True)
+        check(h2.submit_settings(self.session, h2.FLAG_NONE, SETTINGS, len(SETTINGS)))
+        check(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, CONNECTION_WINDOW))
 
     def __dealloc__(self):
         if self.session != NULL:
@@ -77,17 +61,17 @@ cdef class ServerSession:
         self.now = now
         return h2.session_mem_recv(self.session, data, size) >= 0
 
-    cdef size_t output(self) except? 0:
-        """Puts up to about WRITE_BYTES of frames in the outbox, and gives their size."""
+    cdef int output(self) except -1:
+        """Fills the lane's outbox with frames, up to about WRITE_BYTES of them."""
         cdef const uint8_t* frame = NULL
         cdef ssize_t size
-        self.outbox.used = 0
-        while self.outbox.used < WRITE_BYTES:
+        self.lane.outbox.length = 0
+        while self.lane.outbox.length < WRITE_BYTES:
             size = check(h2.session_mem_send(self.session, &frame))
             if size == 0:
                 break
-            memcpy(self.outbox.extend(size), frame, size)
-        return self.outbox.used
+            append(self.lane.outbox, frame, size)
+        return 0
 
     cdef int reply(self, Stream call, bytes message) except -1:
         cdef h2.data_provider body
@@ -99,20 +83,19 @@ cdef class ServerSession:
         return 0
 
     cdef int fail(self, Stream call, error) except -1:
-        cdef list headers = error_headers(error)
-        cdef size_t i, held = CALL_OVERHEAD
-        cdef h2.nv* fields = <h2.nv*>PyMem_Malloc(len(headers) * sizeof(h2.nv))
-        if fields == NULL:
-            raise MemoryError()
-        try:
-            for i, (name, value) in enumerate(headers):
-                fields[i] = field(name, value)
-                held += fields[i].valuelen
-            check(h2.submit_response(self.session, call.stream_id, fields, len(headers), NULL))
-        finally:
-            PyMem_Free(fields)
+        """Answers with headers alone."""
+        cdef h2.nv[5] fields
+        status = as_status(error)
+        code = b"%d" % (error.code if isinstance(error, LatchError) else status.code)
+        text = percent_encoded(str(status)).strip().encode()  # HTTP/2 forbids outer spaces
+        fields[0] = constant_field(":status", call.http_status)
+        fields[1] = constant_field("content-type", "application/grpc")
+        fields[2] = constant_field("grpc-accept-encoding", "identity,deflate,gzip")
+        fields[3] = field("grpc-status", code)
+        fields[4] = field("grpc-message", text)
+        check(h2.submit_response(self.session, call.stream_id, fields, len(fields), NULL))
         call.drop_message()
-        self.advance(call, Stage.ANSWERED, held)
+        self.advance(call, Stage.ANSWERED, CALL_OVERHEAD + len(text))
         return 0
 
     cdef int go_away(self) except -1:
@@ -132,6 +115,7 @@ cdef class ServerSession:
         for call in self.calls:
             (<Stream>call).drop_message()
             self.advance(<Stream>call, Stage.GONE, 0)
+        self.add_replies(-<Py_ssize_t>self.replies)
         self.calls = self.ready = None
 
     cdef Stream find(self, int32_t stream_id):
@@ -139,14 +123,14 @@ cdef class ServerSession:
         return None if call == NULL else <Stream>call
 
     cdef Stream begin(self, int32_t stream_id):
-        cdef Stream call = Stream.__new__(Stream)
+        cdef Stream call = self.arriving
         call.stream_id = stream_id
         call.slot = len(self.calls)
         self.calls.append(call)
         check(h2.session_set_stream_user_data(self.session, stream_id, <void*>call))
         self.advance(call, Stage.RECEIVING, CALL_OVERHEAD)
         try:
-            self.headers.apply(call, self.now)
+            end_headers(self.lane, call, self.now)
         except Exception as error:
             self.fail(call, error)
         return call
@@ -173,28 +157,38 @@ cdef class ServerSession:
         return 0
 
     cdef void advance(self, Stream call, Stage stage, size_t held) noexcept:
-        """Moves a call to a stage in which it holds `held` bytes, and keeps the account."""
+        """Moves a call to a stage in which it holds `held` bytes, and counts them."""
         if call.stage == Stage.ANSWERED:
-            self.account.add_replies(-<Py_ssize_t>call.held)
+            self.add_replies(-<Py_ssize_t>call.held)
         else:
-            self.account.add_requests(-<Py_ssize_t>call.held)
+            self.add_requests(-<Py_ssize_t>call.held)
         if stage == Stage.ANSWERED:
-            self.account.add_replies(held)
+            self.add_replies(held)
         else:
-            self.account.add_requests(held)
+            self.add_requests(held)
         call.stage = stage
         call.held = held
 
+    # A negative change gives bytes back.
+    cdef inline void add_requests(self, Py_ssize_t change) noexcept:
+        self.requests += change
+        self.lane.buffered += change
+
+    cdef inline void add_replies(self, Py_ssize_t change) noexcept:
+        self.replies += change
+        self.lane.buffered += change
+
 
 cdef int on_begin_headers(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    (<ServerSession>owner).headers.clear()
+    (<ServerSession>owner).arriving = Stream.__new__(Stream)
     return 0
 
 
 cdef int on_header(h2.session* session, const h2.frame* frame,
                    const uint8_t* name, size_t name_length,
                    const uint8_t* value, size_t length, uint8_t flags, void* owner) except -902:
-    return (<ServerSession>owner).headers.add(name, name_length, value, length)
+    return add_header((<ServerSession>owner).lane, (<ServerSession>owner).arriving,
+                      name, name_length, value, length)
 
 
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
@@ -238,11 +232,10 @@ cdef ssize_t measure_reply(h2.session* session, int32_t stream_id, uint8_t* unus
 
 cdef int send_reply(h2.session* session, h2.frame* frame, const uint8_t* header, size_t size,
                     h2.data_source* source, void* owner) except -902:
-    cdef Outbox outbox = (<ServerSession>owner).outbox
-    cdef uint8_t* target = outbox.extend(FRAME_HEADER_BYTES + size)
-    memcpy(target, header, FRAME_HEADER_BYTES)
-    (<Stream>source.ptr).send(target + FRAME_HEADER_BYTES, size)
-    return h2.ERR_PAUSE if outbox.used >= WRITE_BYTES else 0
+    cdef Buffer outbox = (<ServerSession>owner).lane.outbox
+    append(outbox, header, FRAME_HEADER_BYTES)
+    (<Stream>source.ptr).send(<uint8_t*>extend(outbox, size), size)
+    return h2.ERR_PAUSE if outbox.length >= WRITE_BYTES else 0
 
 
 cdef int on_frame_sent(h2.session* session, const h2.frame* frame, void* owner) except -902:

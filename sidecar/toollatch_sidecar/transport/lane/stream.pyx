@@ -23,23 +23,31 @@ cdef size_t MAX_REQUEST = bounds.MAX_REQUEST_BYTES
 @cython.freelist(256)
 @cython.no_gc  # it never refers back to its connection
 cdef class Stream:
-    """Its session owns it until the stream closes; a `Waiter` may keep it longer, as GONE."""
+    """Its session owns it until the stream closes; a handler's future may keep it, as GONE."""
 
     cdef int32_t stream_id
     cdef Py_ssize_t slot  # its place among the session's open calls
     cdef Stage stage
     cdef bint client_done
-    cdef size_t held  # bytes charged to the connection's account
+    cdef size_t held  # bytes that its session counts for it
 
-    cdef object handler
-    cdef int64_t deadline
+    cdef size_t header_bytes
+    cdef tuple route
+    cdef bytes authorization
+    cdef int64_t timeout, deadline
     cdef Encoding encoding
+    cdef bint is_post, is_grpc
+    cdef const char* http_status  # of an error
 
     cdef uint8_t prefix[PREFIX_BYTES]
     cdef size_t position  # bytes received so far, then bytes sent; the prefix counts
     cdef size_t length  # of the request's message, then of the reply's
     cdef bytes message
     cdef bytearray pieces
+
+    def __cinit__(self):
+        self.timeout = NEVER
+        self.http_status = "200"
 
     cdef int receive(self, const uint8_t* data, size_t size) except -1:
         """Takes the next bytes of the request, however they were cut into frames."""
