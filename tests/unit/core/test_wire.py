@@ -233,6 +233,8 @@ async def test_damaged_messages(twins):
 
 def test_a_client_writes_every_field_of_its_requests():
     call = {"tool": "é", "arguments": LONG, "approved": True, "validated": "{}", "approver": "ada"}
+    call |= {"approval": "yes", "schema": "{}", "sends_key": True, "trace": "4bf9"}
+    assert set(call) == set(pb.Call.DESCRIPTOR.fields_by_name)
     names = {"toolset": "t", "conversation": "c", "context": '{"user": 1}'}
     admit = {**names, "request_id": "r", "dry_run": True}
     record = {**names, "request_id": "r", "outcome": 2, "arguments": "a", "validated": "v"}
@@ -252,14 +254,15 @@ def test_a_client_writes_every_field_of_its_requests():
 
 
 def test_a_client_reads_every_field_of_its_answers():
-    verdict = Verdict(
-        "t", True, "1", Reason.BLOCKED, ("a", "b"), "m", True, "r", True, "0", "", "c"
-    )
+    refusal = Reason.PAUSED, ("a", "b"), "m", True, "r"
+    verdict = Verdict("t", True, "1", *refusal, True, "0", "", "c", "k", True, "request")
     assert set(verdict.__struct_fields__) == set(pb.Verdict.DESCRIPTOR.fields_by_name)
     fields = {name: getattr(verdict, name) for name in verdict.__struct_fields__}
-    reply = pb.RecordResponse(run="1", violation=fields, warnings=["w", "é"], outcome=3)
+    reply = pb.RecordResponse(
+        run="1", violation=fields, warnings=["w", "é"], outcome=3, retryable=True
+    )
     recorded = decode_answer(Record("", "c", "1", 1), reply.SerializeToString())
-    assert recorded == Recorded("1", verdict, ("w", "é"), Outcome.UNKNOWN)
+    assert recorded == Recorded("1", verdict, ("w", "é"), Outcome.UNKNOWN, True)
 
 
 @pytest.mark.parametrize(
