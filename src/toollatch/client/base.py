@@ -81,7 +81,8 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         self, id: str, toolset: str | None = None, *, context: JsonObject = None
     ) -> _Conversation:
         """`context` is what expressions read as `context`, unless a request gives its own."""
-        return self._conversation(self._execute, self._named(toolset), id, context, self._fork)
+        name = self._named(toolset)
+        return self._conversation(self._execute, name, id, context, self._fork, self._wait)
 
     def describe(self, toolset: str | None = None) -> _Rules:
         """A toolset's rules as they were understood."""
@@ -97,6 +98,13 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         With `retry` it is sent again when there is no answer, so it must be safe to repeat.
         """
         return self._send(exchange.unary(path, request, retry))
+
+    def operate(self, method: str, toolset: str | None = None, **fields: Any) -> Any:
+        return self._send(exchange.operate(method, self._named(toolset), fields))
+
+    def _wait(self, toolset: str, id: str, seconds: float) -> Any:
+        """The sidecar must answer well within this client's own timeout."""
+        return self._send(exchange.await_approval(toolset, id, min(seconds, self._timeout / 2)))
 
     def _execute(self, request: "Request[Any]") -> Any:
         return self._send(exchange.execute(request))

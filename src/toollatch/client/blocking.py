@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from toollatch.api.conversation import Conversation
 from toollatch.api.interface import Registration
+from toollatch.api.operator import Operator
 from toollatch.client import exchange
 from toollatch.client.aio import AsyncClient
 from toollatch.client.base import BaseClient
@@ -15,7 +16,7 @@ from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
 
-class Client(BaseClient[Conversation, Rules, list[Any], bytes]):
+class Client(BaseClient[Conversation, Rules, list[Any], bytes], Operator):
     """A sidecar, with the interface of `Latch`. Any number of threads may share one."""
 
     _conversation = Conversation

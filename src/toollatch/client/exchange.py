@@ -3,15 +3,17 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from types import MethodType
 from typing import Any, Final
 
 import msgspec
 
 from toollatch.api.interface import Operation, Registration
+from toollatch.api.operator import operator_request
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.codec._codec import decode_answer, decode_results, encode_batch, encode_request
-from toollatch.codec.paths import HEALTH_CHECK, LATCH
+from toollatch.codec.paths import HEALTH_CHECK, LATCH, OPERATOR
 from toollatch.core._core import Admit, History, Query, Record, Request
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
@@ -24,6 +26,8 @@ _PATHS: Final = {
 }
 _QUERY, _ADMIT, _RECORD = _PATHS["Query"], _PATHS["Admit"], _PATHS["Record"]
 _SERVING: Final = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
+# Operators' methods that are never sent twice: others may have acted since the first time.
+CHANGES: Final = frozenset({"Settle", "Free", "Decide", "Resume"})
 
 # A fork waits for this: its child would hang on a module that another thread was importing.
 _importing = threading.RLock()
@@ -104,6 +108,24 @@ def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
         toolset=toolset, conversation=conversation, new_conversation=new_conversation
     )
     return _once("Fork", _checked(message.SerializeToString()))
+
+
+def await_approval(toolset: str, id: str, seconds: float) -> Exchange:
+    message = pb.AwaitApprovalRequest(toolset=toolset, approval=id)
+    message.timeout.FromTimedelta(timedelta(seconds=seconds))
+    return Exchange(
+        _PATHS["AwaitApproval"],
+        message.SerializeToString(),
+        lambda reply: pb.AwaitApprovalResponse.FromString(reply).ended,
+    )
+
+
+def operate(method: str, toolset: str, fields: dict[str, Any]) -> Exchange:
+    with _importing:
+        from toollatch.v1 import operator_pb2
+    request = operator_request(method, toolset, fields).SerializeToString()
+    sent = unary(OPERATOR + method, request, retry=method not in CHANGES)
+    return msgspec.structs.replace(sent, read=getattr(operator_pb2, f"{method}Response").FromString)
 
 
 def unary(path: str, request: bytes, retry: bool) -> Exchange:
