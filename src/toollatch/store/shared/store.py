@@ -121,9 +121,8 @@ class SharedStore(ABC):
             return None
         return reading.page()
 
-    @abstractmethod
-    def _upgrade(self) -> None:
-        """Converts what an earlier format stored, if there is any."""
+    def _upgrade(self) -> None:  # noqa: B027
+        """Converts what an earlier format stored, unless connecting has done so."""
 
     @abstractmethod
     def _fetch(
