@@ -97,6 +97,7 @@ class SharedCount:
     id: str
     linked: frozenset[str]
     def use(self, limit: Counting) -> Amount: ...
+    def succeeded(self) -> Amount: ...
     def free(self, note: Freed) -> None: ...
     def erase(self) -> None: ...
 
@@ -209,7 +210,20 @@ class Settle(Request[Recorded]):
         outcome: Outcome | int,
         by: str = "",
         note: str = "",
+        result: object = ...,
+        arguments: _JsonObject = None,
+        context: _JsonObject = None,
     ) -> Self: ...
+
+@final
+class Decide(Request[None]):
+    def __new__(
+        cls, toolset: str, conversation: str, approval: str, approved: bool, by: str, note: str
+    ) -> Self: ...
+
+@final
+class ExpireLeases(Request[tuple[int, int, int]]):
+    def __new__(cls, toolset: str, conversation: str) -> Self: ...
 
 @final
 class Usage(Request[Use]):
@@ -247,6 +261,12 @@ class Policy:
     limits_by_id: dict[str, CompiledLimit]
     reads_values: bool
     shares_counts: bool
-    def __new__(cls, rules: Rules, revision: str | None = None) -> Self: ...
+    def __new__(
+        cls,
+        rules: Rules,
+        revision: str | None = None,
+        paused: Iterable[str] = (),
+        announces: bool = False,
+    ) -> Self: ...
 
 def microseconds(seconds: float) -> int: ...

@@ -46,6 +46,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
+from fractions import Fraction
 from functools import reduce
 from operator import attrgetter, getitem, itemgetter
 from sys import intern
@@ -56,13 +57,13 @@ from msgspec import UNSET, DecodeError
 from msgspec.structs import replace
 
 from toollatch import bounds
-from toollatch.core import answers, kinds, wording
+from toollatch.core import answers, items, kinds, wording
 from toollatch.core.counts import count_facts
 from toollatch.core.history import notes
 from toollatch.core.history.notes import Cleared, Covered, Deleted, Forked, Freed, Refusal, Revised
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
-from toollatch.core.operations.usage import Use, fullest
+from toollatch.core.operations.usage import Use, fullest, signed
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, NotFound
 from toollatch.formats import argument_schema
@@ -115,8 +116,12 @@ include "judging/rules/limits.pyx"
 include "judging/rules/blockers.pyx"
 include "judging/rules/prerequisites.pyx"
 include "judging/rules/conditions.pyx"
+include "judging/rules/pauses.pyx"
+include "judging/announcing.pyx"
+include "judging/operator_approvals.pyx"
 include "judging/judge.pyx"
 include "judging/approvals.pyx"
+include "judging/retries.pyx"
 include "judging/keeping.pyx"
 include "judging/trusting.pyx"
 include "judging/admission.pyx"
@@ -125,9 +130,11 @@ include "judging/outcomes.pyx"
 include "judging/visibility.pyx"
 
 include "requests.pyx"
-include "answering.pyx"
 include "visible.pyx"
 
 include "operations/forking.pyx"
 include "operations/inspection.pyx"
 include "operations/count_access.pyx"
+include "operations/interventions.pyx"
+
+include "answering.pyx"

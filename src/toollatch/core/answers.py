@@ -42,6 +42,7 @@ class Run(msgspec.Struct, frozen=True, gc=False):
     outcome: Outcome | None  # None while it is pending
     age: float  # seconds since it ended or, while it is pending, since it started
     reset: bool
+    key: str = ""
 
 
 class HistoryPage(msgspec.Struct, frozen=True):

@@ -120,7 +120,7 @@ cdef class Record(Request):
     cdef int find_counts(self, Subject subject) except -1:
         cdef ConversationState conversation = <ConversationState>subject
         if self.creates:
-            candidates_of(conversation, (self.subject,), self.context)
+            candidates_of(conversation, (self.subject,), self.context, False)
         else:
             shared_counts_of(conversation, conversation.known_run(self.subject))
         return 0
@@ -157,7 +157,11 @@ cdef class Delete(Request):
         self.deletes = self.replaces_damage = True
 
     cdef object apply(self, Subject subject):
-        subject.erase()
+        cdef ConversationState conversation = <ConversationState>subject
+        for id, approval in conversation.timeline.notebook.approvals.items():
+            if (<Approval>approval).requested is not None:
+                add_item(conversation.fold.policy.environment, items.Dropped(id))
+        conversation.erase()
 
 
 @cython.final
@@ -187,11 +191,12 @@ cdef class History(Request):
         for number in range(first, end):
             run = run_at(timeline, number)
             runs.append(answers.Run(
-                timeline.run_id(number),
+                timeline.try_id(number),
                 <str>run.tool,
                 OUTCOMES.get(run.state),
                 (timeline.now - run.time) / 1e6,
                 timeline.was_reset(run, <str>run.tool),
+                timeline.run_key(number),
             ))
         next_token = timeline.run_id(end) if end < timeline.run_count else ""
         return answers.HistoryPage(tuple(runs), next_token)

@@ -138,8 +138,28 @@ def approval_spent(tool: str) -> str:
     return _refusal(tool, "its approval has been used. Another call needs a new approval.")
 
 
-def approval_denied(tool: str) -> str:
-    return _refusal(tool, "a person declined it. Do not try this call again.")
+def approval_denied(tool: str, note: str = "") -> str:
+    return _refusal(tool, f"a person declined it. Do not try this call again. {note}".rstrip())
+
+
+def operator_needed(tool: str) -> str:
+    return _refusal(
+        tool,
+        "it awaits the approval of an operator, who is not in this chat. "
+        "Once that is given, make exactly the same call again.",
+    )
+
+
+def too_many_requests(tool: str) -> str:
+    return _refusal(tool, "it needs an operator's approval, and too many calls await one already.")
+
+
+def too_large_to_approve(tool: str) -> str:
+    return _refusal(tool, "it needs an operator's approval, and its arguments are too long.")
+
+
+def paused(tool: str) -> str:
+    return _refusal(tool, "an operator has paused it. Do not try it again now.")
 
 
 def _refusal(tool: str, why: str) -> str:

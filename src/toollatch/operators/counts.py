@@ -49,15 +49,16 @@ def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
 
     def empty(count: SharedCount) -> None:
         """Called for each count. It frees them all at the last, so a failed check changes none."""
-        held[count.id] = count, _use(limit, count)._replace(damage=damage.get(count.id, ""))
+        use = _use(limit, count)._replace(damage=damage.get(count.id, ""))
+        held[count.id] = count, use._replace(succeeded=count.succeeded())
         if count.id == ids[-1]:
             if damage.keys().isdisjoint(named):
                 freeing.check(fullest([held[id][1] for id in named]))
             for one, use in held.values():
-                if use.used or use.damage:
-                    one.free(freeing.note_on(use))
+                if note := freeing.note_on(use):
+                    one.free(note)
 
-    engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage))
+    engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage) and not freeing.adjust)
     return fullest([use for _, use in held.values()])
 
 

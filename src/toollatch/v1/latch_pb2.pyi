@@ -568,18 +568,20 @@ class HistoryResponse(_message.Message):
     def __init__(self, runs: _Optional[_Iterable[_Union[Run, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Run(_message.Message):
-    __slots__ = ("id", "tool", "outcome", "age", "reset")
+    __slots__ = ("id", "tool", "outcome", "age", "reset", "key")
     ID_FIELD_NUMBER: _ClassVar[int]
     TOOL_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     AGE_FIELD_NUMBER: _ClassVar[int]
     RESET_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
     id: str
     tool: str
     outcome: Outcome
     age: _duration_pb2.Duration
     reset: bool
-    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., reset: bool = ...) -> None: ...
+    key: str
+    def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., reset: bool = ..., key: _Optional[str] = ...) -> None: ...
 
 class AwaitApprovalRequest(_message.Message):
     __slots__ = ("toolset", "approval", "timeout")

@@ -86,7 +86,7 @@ def parsed(message_type, encoded):
 
 
 class Twins:
-    """A service, and an engine that is to give the same answers but for its run ids."""
+    """A service, and an engine that is to give the same answers but for its runs' ids and keys."""
 
     def __init__(self, service, engine):
         self.methods = method_table(service)
@@ -138,6 +138,7 @@ class Twins:
         if isinstance(message, pb.AdmitRequest):
             for verdict, twin in zip(response.verdicts, expected, strict=True):
                 self.swap_run(message, verdict, twin.run)
+                verdict.key = verdict.key and twin.key
         elif isinstance(message, pb.RecordRequest):
             self.swap_run(message, response, expected.run)
         request = self.request_of(message)

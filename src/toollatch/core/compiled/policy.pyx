@@ -12,6 +12,7 @@ cdef enum Purpose:  # what a view's buckets keep
     BLOCKS  # the runs that may still block another tool
     EFFECTS  # when runs last started and ended, for `undoneBy` and `rerunAfter`
     LATEST  # the last success among runs that no rule can tell apart
+    DOUBTS  # for `idempotentFor`: the runs that were ever unknown, and have not failed
 
 cdef enum Test:  # what a clause asks of its word of tools
     ALL_GRANT
@@ -82,7 +83,7 @@ cdef class CompiledTool:
     cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
-    cdef int64_t rerun_window, valid_for  # microseconds; 0 for none
+    cdef int64_t rerun_window, valid_for, idempotent_for, operator_within  # µs; 0 for none
 
     cdef list prerequisites  # of lists of alternative links
     cdef list blocked_by, rerun_after  # of links
@@ -90,7 +91,7 @@ cdef class CompiledTool:
     cdef list required_after  # of views
 
     cdef list views  # every view of this tool's runs, among them these, each None unless needed:
-    cdef View granting, blocking, counting, by_parameters
+    cdef View granting, blocking, counting, by_parameters, doubts
     cdef list affects  # the indexes of the tools that its runs undo or allow again
 
     cdef object rules  # as they were written
@@ -118,9 +119,11 @@ cdef class CompiledTool:
         self.limit = 1 if self.once else written.max_runs or 0
         self.rerun_window = duration(written.rerun_window)
         self.shadow = written.shadow
-        self.is_action = self.once or bool(written.needs_approval)
+        self.is_action = self.once or bool(written.needs_approval or written.idempotent_for)
         self.is_action |= any([limit.counts is Counts.RUNS for limit in written.limits])
         self.valid_for = duration(written.valid_for)
+        self.idempotent_for = duration(written.idempotent_for)
+        self.operator_within = duration(written.operator_within)
         self.views = []
         self.affects = []
         self.values = ValueRules(written, names) if has_value_rules(written) else None
@@ -175,6 +178,9 @@ cdef class Policy:
     cdef list views
     cdef list required  # the tools that are required before finishing
     cdef bint shadow, unlisted_allowed
+    cdef frozenset paused  # the names of tools and groups, or "*" for all
+    cdef bint announces  # someone receives its events
+    cdef bint retries  # a tool has `idempotentFor`
     cdef int64_t lease
     cdef size_t longest_names  # bytes in the most tool names that one verdict can list
     cdef uint64_t revision_number
@@ -199,8 +205,9 @@ cdef class Policy:
 
     cdef readonly Catalog catalog
 
-    def __cinit__(self, rules, revision=None):
+    def __cinit__(self, rules, revision=None, paused=(), bint announces=False):
         self.rules = rules
+        self.paused, self.announces = frozenset(paused), announces
         self.revision = revision or rules.revision
         self.shadow = rules.shadow
         self.unlisted_allowed = rules.unlisted_allowed
@@ -213,7 +220,7 @@ cdef class Policy:
         self.by_name = {(<CompiledTool>tool).name: tool for tool in self.tools}
         self.required = []
         self.views = []
-        is_open = rules.unlisted_allowed or rules.shadow
+        is_open = (rules.unlisted_allowed or rules.shadow) and "*" not in self.paused
         self.catalog = Catalog(tuple(self.by_name), self.revision, is_open, rules.user_event)
 
         self.words = self.catalog.words
@@ -247,6 +254,11 @@ cdef class Policy:
                 self.unlisted.clear()
             coverage = self.unlisted[name] = AppliedRules(self, name)
         return coverage
+
+    cdef str pause_of(self, str name, tools):
+        """What stops a call that is under the rules of those tools and groups, or None."""
+        names = "*", name, *[(<CompiledTool>tool).name for tool in tools]
+        return min(self.paused.intersection(names), default=None)
 
     cpdef object limit_of(self, str count):
         """None if it is gone. A count's id starts with its limit's, which has 16 digits."""
@@ -334,6 +346,8 @@ cdef class PolicyCompiler:
                 ignored = tuple(set(written.ignore_parameters))
                 compared = KeyProjection(ignored, all_but=True, loose=True)
             tool.by_parameters = self.view(tool, COUNTS, compared)
+        if tool.idempotent_for:
+            tool.doubts, self.policy.retries = self.view(tool, DOUBTS, EVERY_ARGUMENT), True
         if written.required_before_finish:
             tool.granting = self.view(tool, GRANTS, NAME_ONLY)
             tool.required_after = [
@@ -381,8 +395,6 @@ cdef class PolicyCompiler:
         policy.first_clause[tool.index + 1] = policy.clauses.length // sizeof(Clause)
         if policy.first_clause[tool.index + 1] > policy.first_clause[tool.index]:
             set_bit(policy.conditional, tool.index)
-        if tool.callable:
-            set_bit(policy.listable, tool.index)
         if tool.rerun_window or tool.valid_for:
             set_bit(policy.timed, tool.index)
 
@@ -390,6 +402,8 @@ cdef class PolicyCompiler:
         cdef Policy policy = self.policy
         cdef CompiledTool group
         tool.coverage = AppliedRules(policy, tool.name)
+        if tool.callable and not policy.pause_of(tool.name, tool.coverage.certain):
+            set_bit(policy.listable, tool.index)
         policy.reads_values |= tool.coverage.reads_values
         policy.reads_attempts |= tool.reads_attempts and not tool.shadow
         for group in tool.coverage.certain if tool.callable else ():

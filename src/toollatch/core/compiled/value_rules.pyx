@@ -76,11 +76,12 @@ cdef class ValueRules:
 
 
 cdef bint reads_result(tool) except -1:
-    return bool(tool.keep or tool.trust or tool.fails_when or tool.keep_result)
+    has_actual = any([limit.actual for limit in tool.limits])
+    return bool(tool.keep or tool.trust or tool.fails_when or tool.keep_result or has_actual)
 
 
 cdef bint has_value_rules(tool) except -1:
-    asks_by_value = isinstance(tool.needs_approval, str)
+    asks_by_value = isinstance(tool.needs_approval, str) or tool.operator_within
     return bool(reads_result(tool) or asks_by_value or tool.require or tool.limits or tool.show)
 
 

@@ -127,6 +127,43 @@ cdef class Count:
                         return entry.time + limit.window
         return 0
 
+    cdef CountEntry entry_of(self, object run):
+        """That of a pending or unknown run, or None."""
+        cdef CountEntry entry
+        cdef list entries = self.pending
+        if self.unknown and (time := self.unknown.get(run)) is not None:
+            entries = self.ended[self.after(time - 1):self.after(time)]
+        for entry in entries:
+            if entry.run == run:
+                return entry
+        return None
+
+    cdef dict successes(self):
+        """After `used`: what the runs that succeeded add to it, by their time."""
+        cdef dict amounts = {}
+        cdef CountEntry entry
+        for entry in self.ended[self.first:]:
+            if entry.outcome == SUCCEEDED:
+                amounts[entry.time] = plus(amounts.get(entry.time, 0), entry.amount)
+        return amounts
+
+    cdef object succeeded(self):
+        return reduce(plus, self.successes().values(), 0)
+
+    cdef list corrections(self, object change, int64_t now):
+        """After `used`: the (amount, time)s of entries that change it by at most so much.
+
+        One below zero has the time of the runs that it comes off, to leave the window with them.
+        """
+        if change > 0:
+            return [(change, now)]
+        cdef list entries = []
+        for time, amount in self.successes().items():
+            if off := max(change, negated(amount)):
+                entries.append((off, time))
+                change = plus(change, negated(off))
+        return entries
+
     cdef inline CountEntry ended_at(self, Py_ssize_t place):
         return <CountEntry>self.ended[place]
 

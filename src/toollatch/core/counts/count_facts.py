@@ -23,6 +23,8 @@ class Ended(_Fact, tag=2, frozen=True):
 
 
 class Emptied(_Fact, tag=3, frozen=True):
+    """Or only adjusted, by the `Ended` facts before it."""
+
     time: int
     note: Freed
 

@@ -19,7 +19,7 @@ cdef class CompiledLimit(Counting):
     cdef readonly str owner
     cdef readonly str rule  # TOOL.LIMIT
     cdef readonly object fixed_max
-    cdef readonly Expression max, sum
+    cdef readonly Expression max, sum, actual
     cdef readonly tuple per
     cdef readonly bint shared, hides
     cdef public str id  # starts the ids of its counts, and outlives a rename; the engine sets it
@@ -37,6 +37,8 @@ cdef class CompiledLimit(Counting):
         else:
             self.fixed_max = int(fixed) if fixed == int(fixed) else fixed
         self.sum = compile_expression(written.sum, names) if written.sum else None
+        if written.actual:
+            self.actual = compile_expression(written.actual, names, result=True)
         self.per = tuple([compile_expression(one, names, counted=True) for one in written.per])
         self.shared = written.scope == Scope.TOOLSET
         self.hides = fixed is not None and self.sum is None and not (self.shared or self.per)

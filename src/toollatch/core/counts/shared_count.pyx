@@ -40,7 +40,13 @@ cdef class SharedCount(Subject):
     def use(self, Counting limit not None):
         return self.sums.used(limit, self.clock.now)
 
+    def succeeded(self):
+        return self.sums.succeeded()
+
     def free(self, note):
+        if note.adjusted:
+            for amount, time in self.sums.corrections(note.amount, self.clock.now):
+                self.add(Ended(None, amount, SUCCEEDED, time))
         self.add(count_facts.Emptied(self.clock.now, note))
         self.must_sync = True
 
@@ -52,9 +58,14 @@ cdef class SharedCount(Subject):
             self.unsaved, self.undo = [], []
         return 0
 
-    cdef int add_take(self, Counting limit, str run, object amount, int64_t lease) except -1:
+    cdef int add_take(
+        self, Counting limit, str run, object amount, int64_t lease, bint retrying
+    ) except -1:
         if self.facts_held >= self.compact_at:
             self.compact(limit)
+        if retrying and (earlier := self.sums.entry_of(run)) is not None:
+            # Only a count of attempts still has the try before, as it has a failed run.
+            self.add(Ended(run, earlier.amount, FAILED, min(earlier.time, self.clock.now)))
         return self.add(Took(run, amount, self.clock.now + lease if lease else INT64_MAX))
 
     cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1:
@@ -79,7 +90,7 @@ cdef class SharedCount(Subject):
         elif type(fact) is count_facts.Linked:
             self.linked = self.linked.union(fact.ids)
         else:
-            self.sums = Count.__new__(Count)
+            self.sums = self.sums if fact.note.adjusted else Count.__new__(Count)
             self.frees += ((fact.time, fact.note),)
         self.facts_held += 1
         if self.unsaved is not None:

@@ -18,6 +18,7 @@ cdef class ConversationState(Subject):
 
     cdef Timeline timeline
     cdef Fold fold  # None until it is needed, and whenever it has been dropped
+    cdef tuple unannounced  # the runs that this request has put in doubt; None for none
 
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
@@ -58,6 +59,8 @@ cdef class ConversationState(Subject):
         cdef bint late = self.timeline.end(number, outcome)
         self.fold.ended(self.fold.tools_of(number), number, late)
         self.timeline.notebook.last = None
+        if self.fold.policy.announces and is_open(run_at(self.timeline, number)):
+            self.unannounced = *(self.unannounced or ()), number
         return 0
 
     cdef int expire_leases(self) except -1:
@@ -66,7 +69,7 @@ cdef class ConversationState(Subject):
         cdef int64_t now = timeline.now, lease_end
         while (lease_end := self.fold.next_lease_end()) <= now:
             timeline.now = max(lease_end, timeline.written)  # new rules may have shortened it
-            self.end(self.fold.unleased, UNKNOWN)
+            self.end(self.fold.lapsing, UNKNOWN)
             timeline.now = now
         return 0
 
@@ -178,8 +181,9 @@ cdef class ConversationState(Subject):
 
     cdef CompiledTool known_tool(self, str name):
         """None for an unlisted tool, where those may run."""
-        cdef CompiledTool tool = <CompiledTool>self.fold.policy.by_name.get(name)
-        if tool is None and not (name and self.fold.policy.catalog.open):
+        cdef Policy policy = self.fold.policy
+        cdef CompiledTool tool = <CompiledTool>policy.by_name.get(name)
+        if tool is None and not (name and (policy.unlisted_allowed or policy.shadow)):
             raise NotFound(f"the toolset has no tool {quoted(name)}: Describe lists its tools")
         return tool
 

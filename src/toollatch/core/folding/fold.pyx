@@ -21,7 +21,9 @@ cdef class Fold(RunIndex):
 
     cdef bint any_dirty
     cdef int64_t fresh_until  # when the clock alone may next change a bit
-    cdef uint32_t unleased  # no run before this one can outlive its lease
+    cdef uint32_t unleased  # no first try of a run before this one can outlive its lease
+    cdef list retrying  # the runs whose later try was pending when it was made; None for none
+    cdef uint32_t lapsing  # the run whose lease ends next, after `next_lease_end`
     cdef LiveListing listing  # None once a bit has changed
     cdef OwnCounts own_counts  # None until it is needed
     cdef Writers writers  # likewise
@@ -60,17 +62,22 @@ cdef class Fold(RunIndex):
         return self.policy.lease
 
     cdef int64_t next_lease_end(self) except -1:
-        """When the next lease ends, or INT64_MAX. It leaves `unleased` at the run that has it."""
+        """When the next lease ends, or INT64_MAX."""
         cdef const StoredRun* run
+        cdef int64_t end = INT64_MAX
         while self.unleased < self.timeline.run_count:
             run = run_at(self.timeline, self.unleased)
-            if run.state == PENDING:
-                if not self.expired(run, self.policy.lease):
-                    return run.time + self.policy.lease
-                if self.lease_of(self.tools_of(self.unleased)):
-                    return run.time + self.policy.lease
+            if run.state == PENDING and run.time == run.start_time:  # so it is the oldest of those
+                lapsed = self.expired(run, self.policy.lease)
+                if not lapsed or self.lease_of(self.tools_of(self.unleased)):
+                    end, self.lapsing = run.time + self.policy.lease, self.unleased
+                    break
             self.unleased += 1
-        return INT64_MAX
+        for number in self.retrying or ():
+            run = run_at(self.timeline, number)
+            if run.state == PENDING and run.time + self.policy.lease < end:
+                end, self.lapsing = run.time + self.policy.lease, number
+        return end
 
     cdef int rebuild(self) except -1:
         """Starts every run, then ends each in the order in which they ended."""
@@ -79,6 +86,8 @@ cdef class Fold(RunIndex):
         cdef uint32_t number, place
         try:
             for number in range(self.timeline.run_count):
+                if number + 1 == self.timeline.left_out:
+                    continue
                 self.started(self.tools_of(number), number)
                 if run_at(self.timeline, number).state != PENDING:
                     ending[run_at(self.timeline, number).ended] = number + 1
@@ -88,6 +97,10 @@ cdef class Fold(RunIndex):
                     self.ended(self.tools_of(number), number, False)
         finally:
             PyMem_RawFree(ending)
+        for number in self.timeline.notebook.tries:
+            pending = run_at(self.timeline, number).state == PENDING
+            if pending and self.lease_of(self.tools_of(number)):
+                self.retrying = [*(self.retrying or ()), number]
         return 0
 
     cdef int started(self, tuple tools, uint32_t number) except -1:
@@ -167,6 +180,7 @@ cdef class Fold(RunIndex):
             for number in range(self.timeline.run_count):
                 tools = self.tools_of(number)
                 self.own_counts.update(number, tools, self.lease_of(tools))
+            self.own_counts.add_notes()
         return self.own_counts.find(limit, id)
 
     cdef Writers open_writers(self):

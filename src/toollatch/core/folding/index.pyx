@@ -155,11 +155,30 @@ cdef class RunIndex(BucketTable):
         return self.find(salted(view, Digest(0, 0)))
 
     cdef Standing standing(self, CompiledTool tool, Purpose purpose, const StoredRun* run) except *:
+        cdef uint32_t number = run - self.timeline.runs
+        if purpose == DOUBTS and self.may_retry(number):
+            return HOLDS
         if self.state(tool, run) == FAILED or self.timeline.was_reset(run, tool.name):
             return GONE
+        if purpose == DOUBTS:
+            return HOLDS if self.timeline.was_ever_unknown(number) else GONE
         if purpose == GRANTS:
             return self.grants(tool, run)
         return self.blocks(tool, run) if purpose == BLOCKS else self.counts(tool, run)
+
+    cdef int64_t last_try(self, uint32_t number) except -1:
+        """The last moment at which another try of the run can begin; 0 if it is not unknown."""
+        cdef const StoredRun* run = run_at(self.timeline, number)
+        if run.state != UNKNOWN or run.flags & COPIED or self.timeline.in_conflict(number):
+            return 0
+        cdef CompiledTool tool = self.policy.by_name.get(<str>run.tool)
+        if tool is None or (captured := self.timeline.captured(number)) is None:
+            return 0
+        cdef int64_t deadline = min(captured.deadline, run.start_time + tool.idempotent_for)
+        return max(0, deadline - self.policy.lease)
+
+    cdef bint may_retry(self, uint32_t number) except -1:
+        return self.policy.retries and self.timeline.now <= self.last_try(number)
 
     cdef Standing grants(self, CompiledTool tool, const StoredRun* run) except *:
         cdef Standing standing = HOLDS

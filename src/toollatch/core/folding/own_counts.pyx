@@ -42,17 +42,42 @@ cdef class OwnCounts:
         cdef const StoredRun* run = run_at(timeline, number)
         if timeline.was_reset(run, take.owner) or timeline.was_reset(run, limit.owner):
             return 0
-        if place_in(timeline.notebook.freed, take.count) > last_change(timeline, number):
+        if place_in(timeline.notebook.freed, (take.count, False)) > last_change(timeline, number):
             return 0
         self.inherited |= take.owner != limit.owner
-        cdef dict counts = self.by_limit.setdefault(limit.id, {})
-        cdef Count count = counts.get(take.count)
-        if count is None:
-            count = counts[take.count] = Count.__new__(Count)
+        cdef Count count = self.opened(limit, take.count)
         if run.state == PENDING:
-            return count.take(number, take.amount, run.start_time + lease if lease else INT64_MAX)
+            return count.take(number, take.amount, run.time + lease if lease else INT64_MAX)
         count.withdraw(number)
         return count.add_ended(number, take.amount, timeline.outcome(number, take.owner), run.time)
+
+    cdef Count opened(self, CompiledLimit limit, str id):
+        cdef dict counts = self.by_limit.setdefault(limit.id, {})
+        return counts.get(id) or counts.setdefault(id, Count.__new__(Count))
+
+    cdef int add_notes(self) except -1:
+        """After the runs: their earlier tries, which count as failed ones, and the adjustments."""
+        cdef Notebook notebook = self.timeline.notebook
+        cdef StoredNote stored
+        for number, tries in notebook.tries.items():
+            for take in self.timeline.captured(number).takes:
+                for time, place in () if take.shared else tries:
+                    self.add_entry(take.count, take.amount, FAILED, time, place)
+        for stored in notebook.adjustments:
+            note = stored.read()
+            since = [place for place in notebook.resets.values() if place > stored.place]
+            if note.amount < 0 and self.inherited and since:
+                continue  # the runs that it came off may have been cleared under another name
+            for amount, time in note.entries:
+                self.add_entry(note.count, amount, SUCCEEDED, time, stored.place)
+        return 0
+
+    cdef int add_entry(self, str id, amount, int outcome, int64_t time, uint32_t place) except -1:
+        cdef CompiledLimit limit = self.policy.limit_of(id)
+        cdef uint32_t freed = place_in(self.timeline.notebook.freed, (id, False))
+        if limit is not None and place > max(freed, self.timeline.last_reset(limit.owner)):
+            self.opened(limit, id).add_ended(None, amount, outcome, time)
+        return 0
 
     cdef bint follow_reset(self) except -1:
         """Takes out the runs that were just cleared. False if it must be made again instead."""
@@ -72,7 +97,9 @@ cdef class OwnCounts:
 
 
 cdef uint32_t last_change(Timeline timeline, uint32_t number) except? 0:
-    """The place of the run's start, or of the latest outcome that it was given."""
+    """The place at which the run's latest try began, or of the latest outcome that it was given."""
     cdef const StoredRun* run = run_at(timeline, number)
-    cdef uint32_t revised = place_in(timeline.notebook.revised, number)
-    return max(run.started, run.ended, revised, place_in(timeline.notebook.conflicts, number))
+    cdef Notebook notebook = timeline.notebook
+    cdef uint32_t began = max(run.started, place_in(notebook.recaptured, number))
+    cdef uint32_t revised = place_in(notebook.revised, number)
+    return max(began, run.ended, revised, place_in(notebook.conflicts, number))

@@ -59,16 +59,17 @@ cdef class Writers:
 
     cdef Timeline timeline
     cdef dict by_key  # (name, loose key) -> run -> its writes there
-    cdef dict by_run  # run -> the same keys
+    cdef dict by_run  # each open run -> the same keys
 
     def __cinit__(self, Timeline timeline):
         self.timeline, self.by_key, self.by_run = timeline, {}, {}
 
     cdef int add(self, uint32_t number, tuple tools) except -1:
+        self.by_run[number] = set()
         for write in writes_of(self.timeline, number, tools):
             key = write.name, EVERY_KEY if write.key is None else loose_key(write.key[0])
             self.by_key.setdefault(key, {}).setdefault(number, []).append(write)
-            self.by_run.setdefault(number, set()).add(key)
+            self.by_run[number].add(key)
         return 0
 
     cdef int remove(self, uint32_t number) except -1:

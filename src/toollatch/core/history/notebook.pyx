@@ -17,8 +17,8 @@ cdef uint32_t MOST_REFUSALS = bounds.MAX_REFUSALS
 cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
 cdef size_t NOTE_BYTES = 100  # without its JSON
-cdef size_t NOTEBOOK_BYTES = 260
-cdef size_t INDEXES_BYTES = 800  # while they are empty
+cdef size_t NOTEBOOK_BYTES = 290
+cdef size_t INDEXES_BYTES = 1050  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
 
 
@@ -42,6 +42,7 @@ cdef class Approval:
     cdef tuple runs  # the numbers of those that it started
     cdef bint denied
     cdef bint inherited  # from the conversation that this one was forked from
+    cdef StoredNote requested, decided  # an operator's has the first, and then both
 
 
 @cython.final
@@ -64,23 +65,27 @@ cdef class Notebook:
     cdef dict results  # call key -> the last `Result`
     cdef dict revised  # run -> its last `Revised`, as a `StoredNote`
     cdef dict conflicts  # run -> its last `Conflict`, likewise
-    cdef dict freed  # count -> its last `Freed`, likewise
+    cdef dict freed  # (count, whether it was adjusted) -> its last `Freed`, likewise
     cdef dict approvals  # name -> `Approval`
     cdef dict unrecorded  # the place of a `Refusal` -> how many after it were not kept
     cdef dict trusted  # the `source` of a `Trusted` note -> `TrustedWords`
     cdef dict derived  # run -> the `derived` of its `Captured` note
+    cdef dict recaptured  # run -> the `Captured` that replaced its first, as a `StoredNote`
+    cdef dict tries  # run -> the (time, place) at which each try but its latest ended
+    cdef dict requests  # the `call` of a `Requested` note -> the id of its latest request
+    cdef list adjustments  # the `Freed` notes that are such, as `StoredNote`s
     cdef size_t size  # in memory
 
     def __cinit__(self):
         self.stored, self.size = untracked_list(), NOTEBOOK_BYTES
         self.resets = self.group_outcomes = self.kept = self.results = self.revised = NO_ENTRIES
         self.conflicts = self.freed = self.approvals = self.unrecorded = NO_ENTRIES
-        self.trusted, self.derived, self.revisions = NO_ENTRIES, NO_ENTRIES, NONE
+        self.trusted = self.derived = self.recaptured = self.tries = self.requests = NO_ENTRIES
+        self.revisions = self.adjustments = NONE
 
     cdef int add(
         self, object note, bytes encoded, uint32_t place, int64_t time, uint32_t runs
     ) except -1:
-        cdef Approval approval
         cdef type kind = type(note)
         if kind is Kept or kind is KeptCopy:
             return add_kept(self, note, runs, len(encoded))
@@ -97,8 +102,11 @@ cdef class Notebook:
         if kind is Captured:
             self.last, self.last_place = note, place
             if note.approval:
-                approval = changed_approval(self, note.approval)
-                approval.runs += (note.run,)
+                add_spender(self, note.approval, note.run)
+            if note.decision:
+                add_spender(self, note.decision, note.run)
+            if note.run < runs:
+                add_to_indexes(self, note, stored)
             if note.derived:
                 self.open_indexes().derived[note.run] = note.derived
                 self.size += 2 * ENTRY_BYTES + len(encoded)
@@ -136,6 +144,7 @@ cdef class Notebook:
             self.resets, self.group_outcomes, self.kept, self.results = {}, {}, {}, {}
             self.revised, self.conflicts, self.freed, self.approvals = {}, {}, {}, {}
             self.unrecorded, self.trusted, self.derived, self.revisions = {}, {}, {}, []
+            self.recaptured, self.tries, self.requests, self.adjustments = {}, {}, {}, []
             self.size += INDEXES_BYTES
         return self
 
@@ -149,6 +158,8 @@ cdef class Notebook:
             copy.unrecorded, copy.revisions = self.unrecorded.copy(), self.revisions.copy()
             copy.group_outcomes, copy.approvals = self.group_outcomes.copy(), self.approvals.copy()
             copy.trusted, copy.derived = self.trusted, self.derived.copy()
+            copy.recaptured, copy.tries = self.recaptured.copy(), self.tries.copy()
+            copy.requests, copy.adjustments = self.requests, self.adjustments
         return copy
 
     cdef object captured_at(self, uint32_t place):
@@ -189,8 +200,24 @@ cdef int add_to_indexes(Notebook notebook, object note, StoredNote stored) excep
         notebook.revised[note.run] = stored
     elif kind is notes.Conflict:
         notebook.conflicts[note.run] = stored
+    elif kind is Captured:
+        notebook.recaptured[note.run] = stored
+    elif kind is notes.Requested:
+        notebook.requests[note.call] = note.approval
+        changed_approval(notebook, note.approval).requested = stored
+    elif kind is notes.Decided:
+        changed_approval(notebook, note.approval).decided = stored
     elif kind is notes.Freed:
-        notebook.freed[note.count] = stored
+        notebook.freed[note.count, note.adjusted] = stored
+        if note.adjusted:
+            notebook.adjustments.append(stored)
+    return 0
+
+
+cdef int add_spender(Notebook notebook, str name, object run) except -1:
+    cdef Approval approval = changed_approval(notebook, name)
+    if run not in approval.runs:
+        approval.runs += (run,)
     return 0
 
 
@@ -234,5 +261,6 @@ cdef Approval changed_approval(Notebook notebook, str name):
     else:
         new.calls, new.runs = old.calls, old.runs
         new.denied, new.inherited = old.denied, old.inherited
+        new.requested, new.decided = old.requested, old.decided
     notebook.approvals[name] = new
     return new

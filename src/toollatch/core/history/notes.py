@@ -1,7 +1,8 @@
 """What a history holds besides starts, ends and resets. Their JSON is part of the stored format.
 
 A note about a run names it by number. `Captured` comes just before the run's start, and the others
-before the end that they describe. Only a group's settlement comes after it.
+before the end that they describe. Only a group's settlement comes after it. A later `Captured`, as
+of another try or with a true amount, replaces the first.
 """
 
 from decimal import Decimal
@@ -81,6 +82,37 @@ class Captured(_Note, tag="captured", frozen=True):
     approval: str = ""  # the name of the yes that it spent
     derived: dict[str, tuple[int, bytes]] = {}  # by `argumentsFrom`: flags, and fingerprints
     passed: tuple[str, ...] = ()  # the groups whose `when` said no, if a rule read `attempted`
+    deadline: int = 0  # by when the lease of another try must end; 0 if there can be none
+    decision: str = ""  # the request whose yes, from an operator, it spent
+    trace: str = ""
+
+
+class Retried(_Note, tag="retried", frozen=True):
+    """An unknown run is pending again."""
+
+    run: int
+    request: int  # as in a start
+    ended: int  # when the try before this one did
+
+
+class Requested(_Note, tag="requested", frozen=True):
+    """A call waits for an operator. Its arguments are in an item, which can be erased."""
+
+    approval: str
+    call: str  # the tool, and a fingerprint of all that the approver sees
+    tool: str
+    rule: str
+    within: int
+    shown: dict[str, Any] | None = None
+
+
+class Decided(_Note, tag="decided", frozen=True):
+    approval: str
+    tool: str
+    approved: bool
+    by: str = ""
+    note: str = ""
+    shown: dict[str, Any] | None = None
 
 
 class Covered(_Note, tag="covered", frozen=True):
@@ -174,9 +206,11 @@ class Cleared(_Note, tag="reset", frozen=True):
 class Freed(_Note, tag="freed", frozen=True):
     count: str
     limit: str  # TOOL.LIMIT
-    amount: Amount
+    amount: Amount  # that it held or, if it was adjusted, that was added
     by: str = ""
     note: str = ""
+    adjusted: bool = False
+    entries: tuple[tuple[Amount, int], ...] = ()  # what that added to an own count, with times
 
 
 class Forked(_Note, tag="forked", frozen=True):
@@ -192,6 +226,9 @@ class Deleted(_Note, tag="deleted", frozen=True):
 Note: TypeAlias = (
     Refusal
     | Captured
+    | Retried
+    | Requested
+    | Decided
     | Covered
     | GroupOutcome
     | Kept

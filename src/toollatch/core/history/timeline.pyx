@@ -3,7 +3,7 @@
 cdef struct StoredRun:
     PyObject* tool  # its name, owned
     int64_t start_time
-    int64_t time  # when it started, then when it ended
+    int64_t time  # when its latest try started, then when that ended
     uint64_t request  # finds it again when its request is retried; 0 for none
     uint64_t tag  # starts its id; it is random, since a restore gives its number out again
     uint32_t started  # the place of that fact in the timeline: times can tie, places cannot
@@ -24,11 +24,13 @@ cdef struct ReplayedFact:
     bint rewrites  # it changes what earlier facts add up to, so they must be folded again
 
 cdef object GroupOutcome = notes.GroupOutcome
+cdef object Retried = notes.Retried
 
 cdef enum:
     TAG_DIGITS = 16
 
 cdef const char* HEX = b"0123456789abcdef"
+cdef object LATER_TRY = re.compile(r"([^.]+)\.([2-9]|[1-9][0-9]+)")
 cdef uint64_t tags_made
 
 
@@ -61,6 +63,7 @@ cdef class Timeline:
     cdef uint32_t run_count, run_capacity
     cdef uint32_t argument_count, argument_capacity
     cdef uint32_t first_open  # no run before this one is open
+    cdef uint32_t left_out  # in a copy: the number of a run that is set aside, plus one
     cdef StoredRun* runs
     cdef Argument* arguments
     cdef Notebook notebook  # `NO_NOTES` while it would be empty
@@ -150,6 +153,11 @@ cdef class Timeline:
             run_at(self, note.run).flags &= ~GROUP_UNKNOWN
             if self.unknown_groups(note.run):
                 run_at(self, note.run).flags |= GROUP_UNKNOWN
+        elif type(note) is Retried:
+            run = run_at(self, note.run)
+            earlier = note.ended, run.ended or self.fact_count  # a fork has only the last end
+            self.notebook.tries[note.run] = *self.earlier_tries(note.run), earlier
+            run.state, run.time, run.ended, run.request = PENDING, self.now, 0, note.request
         return 0
 
     cdef int add_unrecorded_refusal(self) except -1:
@@ -230,7 +238,7 @@ cdef class Timeline:
             if hasattr(note, "run"):
                 check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
             self.add_note(note, encoded)
-            replayed.rewrites = type(note) in (notes.Conflict, notes.Freed) or (
+            replayed.rewrites = type(note) in (notes.Conflict, Freed, Retried) or (
                 type(note) is GroupOutcome and run_at(self, note.run).state == SUCCEEDED
             )
         return replayed
@@ -273,7 +281,17 @@ cdef class Timeline:
 
     cdef object captured(self, uint32_t number):
         """The run's `Captured` note, or None."""
-        return self.notebook.captured_at(run_at(self, number).started - 1)
+        cdef uint32_t place = place_in(self.notebook.recaptured, number)
+        return self.notebook.captured_at(place or run_at(self, number).started - 1)
+
+    cdef inline tuple earlier_tries(self, uint32_t number):
+        return self.notebook.tries.get(number, ()) if self.notebook.tries else ()
+
+    cdef bint was_ever_unknown(self, uint32_t number) except -1:
+        if run_at(self, number).state == UNKNOWN or self.earlier_tries(number):
+            return True
+        cdef StoredNote revised = self.notebook.revised.get(number)
+        return revised is not None and not revised.read().groups
 
     cdef int outcome(self, uint32_t number, str tool) except -1:
         """Its state as a run of that tool or group."""
@@ -319,9 +337,33 @@ cdef class Timeline:
         cdef char* first = write_run_id(end, run_at(self, number).tag, number)
         return PyUnicode_DecodeASCII(first, end - first, NULL)
 
+    cdef str try_id(self, uint32_t number):
+        """The id of the run's latest try. The first has the run's own."""
+        earlier = self.earlier_tries(number)
+        return f"{self.run_id(number)}.{len(earlier) + 1}" if earlier else self.run_id(number)
+
+    cdef str run_key(self, uint32_t number):
+        """A version 4 UUID. Empty for a fork's copy, and for a run of format 1 or 2."""
+        cdef const StoredRun* run = run_at(self, number)
+        if run.flags & (TAGGED | COPIED) != TAGGED:
+            return ""
+        cdef uint64_t first = scramble(run.tag), second = scramble(self.epoch + number)
+        cdef char[36] text
+        memset(text, c"-", sizeof(text))
+        write_hex(text + 8, first >> 32, 8)
+        write_hex(text + 13, first >> 16 & 0xFFFF, 4)
+        write_hex(text + 18, first & 0x0FFF | 0x4000, 4)
+        write_hex(text + 23, second >> 50 | 0x8000, 4)
+        write_hex(text + 36, second << 16 >> 16, 12)
+        return PyUnicode_DecodeASCII(text, sizeof(text), NULL)
+
     cdef int64_t find_run(self, str run_id) except -2:
-        """The number of the run with that id, or -1."""
+        """The number of the run that has a try with that id, or -1."""
         cdef Py_ssize_t length
+        if self.notebook.tries and (later := LATER_TRY.fullmatch(run_id)):
+            found = self.find_run(later[1])
+            begun = found >= 0 and int(later[2]) <= len(self.earlier_tries(found)) + 1
+            return found if begun else -1
         cdef const char* text = PyUnicode_AsUTF8AndSize(run_id, &length)
         if length <= TAG_DIGITS + 1:
             return -1

@@ -1,7 +1,9 @@
 """Admit: judges each call and, in the same step, starts its run and takes from its counts."""
 
 
-cdef list candidates_of(ConversationState conversation, tuple calls, str context):
+cdef list candidates_of(
+    ConversationState conversation, tuple calls, str context, bint admitting=True
+):
     """Reads the calls and finds their counts, with no change. It may raise `CountsNotLoaded`."""
     cdef Fold fold = conversation.fold
     cdef list candidates = []
@@ -14,6 +16,8 @@ cdef list candidates_of(ConversationState conversation, tuple calls, str context
         candidate.read(call)
         if len(calls) > 1:
             candidate.detach()
+        if admitting and candidate.own_doubts() is not None:
+            find_try(conversation, candidate)
         if budget is not None:
             candidate.bind(context, budget)
             loaded &= candidate.counts_are_loaded()
@@ -28,15 +32,17 @@ cdef list admit(ConversationState conversation, tuple calls, str context, str re
     cdef list candidates = candidates_of(conversation, calls, context), verdicts = []
     cdef uint64_t request
     cdef Candidate candidate
-    name_by_request(candidates, request_id, True)
+    name_by_request(conversation.timeline, candidates, request_id, True)
     for candidate in candidates:
         request = request_key(request_id, len(verdicts))
-        verdict = decide(candidate, request, context, verdicts)
+        verdict = decide(conversation, candidate, request, context, verdicts)
         if starts_run(verdict):
             number = start_run(conversation, candidate, request, 0, verdict)
-            candidate.take_from_shared_counts(number)
-            verdict = allowed(candidate, conversation.timeline.run_id(number), False, verdict)
+            take_from_shared_counts(conversation, candidate, number)
+            verdict = allowed(candidate, number, False, verdict)
         elif not verdict.allowed:
+            if verdict.by_operator and not verdict.approval:
+                verdict = leave_request(conversation, candidate, verdict)
             note_refusal(conversation, candidate, verdict)
         verdicts.append(verdict)
     return verdicts
@@ -50,18 +56,18 @@ cdef list rehearse(ConversationState conversation, tuple calls, str context, str
     cdef dict reserved = {}
     cdef Candidate candidate
     cdef Claim claim
-    name_by_request(candidates, request_id, several)
+    name_by_request(conversation.timeline, candidates, request_id, several)
     for candidate in candidates:
         candidate.reserved = reserved
         request = request_key(request_id, len(verdicts))
-        verdict = decide(candidate, request, context, verdicts)
+        verdict = decide(conversation, candidate, request, context, verdicts)
         if starts_run(verdict):
             if several:
                 start_run(conversation, candidate, 0, 0, verdict)
             for claim in candidate.claims or ():
                 if claim.count is not None:
                     reserved[claim.id] = plus(reserved.get(claim.id, 0), claim.amount)
-            verdict = allowed(candidate, "", False, verdict)
+            verdict = allowed(candidate, -1, False, verdict)
         elif several and not verdict.allowed:
             note_refusal(conversation, candidate, verdict)
         verdicts.append(verdict)
@@ -76,22 +82,30 @@ cdef inline bint starts_run(object verdict) except -1:
     return verdict is None or verdict.allowed and not verdict.replayed
 
 
-cdef object decide(Candidate candidate, uint64_t request, str context, list earlier):
+cdef object decide(
+    ConversationState conversation, Candidate candidate, uint64_t request, str context, list earlier
+):
     """A refusal, the verdict that a retried call had before, or None. It changes nothing."""
-    cdef Timeline timeline = candidate.fold.timeline
+    cdef Timeline timeline = conversation.timeline
+    if earlier:
+        candidate.fold = conversation.fold
+        if candidate.own_doubts() is not None:
+            find_try(conversation, candidate)
+        candidate.recheck(context)
+    if (verdict := check_pause(candidate)) is not None:
+        return verdict
     cdef int64_t number = earlier_run(candidate, request)
     if number >= 0 and run_at(timeline, number).state == PENDING:
         candidate.tools = candidate.fold.tools_of(number)  # a `when` may have changed its mind
-        return allowed(candidate, timeline.run_id(number), True)
+        return allowed(candidate, number, True)
     if candidate.approval and is_denied(candidate):
         return replace(denial(candidate), allowed=False)  # even in shadow mode
     if candidate.own is not None and not candidate.own.callable or not candidate.name:
         verdict = unknown_tool(candidate)
         return verdict if candidate.name else replace(verdict, allowed=False)  # likewise
-    if earlier:
-        candidate.recheck(context)
     # An approved request is remembered after its run has ended, so that a retry cannot run again.
-    verdict = objection(candidate, candidate.call.approved and number < 0)
+    approved = candidate.call.approved and number < 0
+    verdict = objection(candidate, approved or was_approved(candidate))
     if verdict is not None and candidate.fold.policy.keeps_results and not verdict.allowed:
         return with_earlier_result(candidate, verdict, earlier)
     return verdict
@@ -101,6 +115,8 @@ cdef object objection(Candidate candidate, bint approved):
     """The first rule that a call of a tool or an event breaks, or None."""
     if candidate.approval and is_denied(candidate):
         return denial(candidate)
+    if (verdict := check_operators_no(candidate)) is not None:
+        return verdict
     if candidate.own is None and not candidate.fold.policy.unlisted_allowed:
         return unknown_tool(candidate)
     if candidate.problem is not None:
@@ -122,16 +138,19 @@ cdef object unknown_tool(Candidate candidate):
     return candidate.refusal(Reason.UNKNOWN_TOOL, "", wording.unknown_tool(candidate.name))
 
 
-cdef object allowed(Candidate candidate, str run_id, bint replayed, object shadowed=None):
+cdef object allowed(Candidate candidate, int64_t number, bint replayed, object shadowed=None):
+    """`number` is its run's, or -1 in a dry run."""
+    cdef Timeline timeline = candidate.fold.timeline
+    run, key = ("", "") if number < 0 else (timeline.try_id(number), timeline.run_key(number))
     cdef bint wants_result = False
     cdef CompiledTool tool
     for tool in () if candidate.bindings is None else candidate.tools + candidate.unsure:
         wants_result |= tool.values is not None and tool.values.wants_result
     if shadowed is not None:
-        return replace(shadowed, run=run_id, wants_result=wants_result)
-    if replayed or wants_result:
-        return Verdict(candidate.name, True, run_id, replayed=replayed, wants_result=wants_result)
-    return Verdict(candidate.name, True, run_id)
+        return replace(shadowed, run=run, key=key, wants_result=wants_result)
+    return Verdict(
+        candidate.name, True, run, None, (), "", replayed, "", wants_result, "", None, "", key
+    )
 
 
 cdef object with_earlier_result(Candidate candidate, verdict, list earlier):
@@ -156,11 +175,11 @@ cdef object with_earlier_result(Candidate candidate, verdict, list earlier):
         return verdict
     if judge(candidate, but_for_rerun=True) is not None:
         return verdict
-    if judge_approval(candidate, True, False) is not None:
+    if (asked := judge_approval(candidate, True, False)) is not None and not asked.by_operator:
         return verdict
     if size_of(result) + sum([size_of(v.result) for v in earlier]) > bounds.MAX_KEPT_BYTES:
         result = None  # the reply must stay small enough for any client
-    return replace(verdict, duplicate_of=timeline.run_id(number), result=result)
+    return replace(verdict, duplicate_of=timeline.try_id(number), result=result)
 
 
 cdef Py_ssize_t size_of(str text) except -1:
@@ -195,20 +214,48 @@ cdef int start_run(
     cdef CompiledTool tool
     cdef bint grouped = len(tools) > (candidate.own is not None)
     cdef bint approved = candidate.call.approved
-    if grouped or approved or violation is not None or candidate.bindings is not None:
-        captured = capture(candidate, tools, violation)
-        if captured != Captured(timeline.run_count):
-            timeline.note(captured)
-    flags |= APPROVED if approved else 0
-    cdef int number = conversation.start(tools, candidate.name, candidate.found, request, flags)
+    cdef bint plain = not (grouped or approved or candidate.call.trace or candidate.own_doubts())
+    cdef int number = candidate.retried
+    if number >= 0:
+        begin_try(conversation, number, capture(candidate, tools, violation, 0), request)
+        candidate.fold = conversation.fold
+    else:
+        if not plain or violation is not None or candidate.bindings is not None:
+            captured = capture(candidate, tools, violation, flags)
+            if captured != Captured(timeline.run_count):
+                timeline.note(captured)
+        flags |= APPROVED if approved else 0
+        number = conversation.start(tools, candidate.name, candidate.found, request, flags)
     for tool in candidate.unsure:  # it counts and blocks, and meets no prerequisite
         timeline.note(notes.GroupOutcome(number, tool.name, UNKNOWN))
     conversation.must_sync = True
     return number
 
 
-cdef object capture(Candidate candidate, tuple tools, object violation):
+cdef int take_from_shared_counts(
+    ConversationState conversation, Candidate candidate, uint32_t number
+) except -1:
+    """For the run that it has become. Of one limit's forms, only the first can be announced."""
+    cdef Claim claim
+    cdef CompiledLimit last = None
+    for claim in candidate.claims or ():
+        if claim.count is not None:
+            run = conversation.timeline.run_id(number)
+            lease = conversation.fold.lease_of(candidate.tools + candidate.unsure)
+            announces = conversation.fold.policy.announces and claim.limit is not last
+            before, last = claim.count.use(claim.limit) if announces else None, claim.limit
+            claim.count.add_take(claim.limit, run, claim.amount, lease, candidate.retried >= 0)
+            if claim.linked:
+                claim.count.link(claim.linked)
+            if announces:
+                announce_if_near(conversation, number, claim.count, before, claim.max)
+    return 0
+
+
+cdef object capture(Candidate candidate, tuple tools, object violation, int flags):
     cdef Call call = candidate.call
+    cdef bint retriable = call.sends_key and candidate.own_doubts() and not flags & DIRECT
+    decision = candidate.decision
     cdef list takes = []
     cdef Claim claim
     for claim in candidate.claims or ():
@@ -218,13 +265,16 @@ cdef object capture(Candidate candidate, tuple tools, object violation):
         group_names(candidate, tools),
         tuple(takes),
         candidate.shown(),
-        call.approver if call.approved else "",
+        decision.by if decision else call.approver if call.approved else "",
         candidate.call_key(),
         None if violation is None else refusal_note(candidate, violation, None),
         () if candidate.bindings is None else writes_at_start(tools, candidate),
         candidate.approval if call.approved else "",
         NO_ENTRIES if candidate.twins is None else derived_by_groups(candidate),
         candidate.passed or (),
+        candidate.fold.timeline.now + candidate.own.idempotent_for if retriable else 0,
+        decision.approval if decision else "",
+        call.trace,
     )
 
 
@@ -242,7 +292,8 @@ cdef int note_refusal(
     cdef Timeline timeline = conversation.timeline
     cdef Notebook notebook = timeline.open_notebook()
     cdef Approval approval = notebook.approvals.get(candidate.approval)
-    if verdict.reason is Reason.APPROVAL_DENIED and (approval is None or not approval.denied):
+    said_no = verdict.reason is Reason.APPROVAL_DENIED and not verdict.by_operator
+    if said_no and (approval is None or not approval.denied):
         note = refusal_note(candidate, verdict, candidate.shown())
         note = replace(note, approval=candidate.approval, approver=candidate.call.approver)
         conversation.must_sync = True

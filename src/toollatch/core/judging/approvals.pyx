@@ -3,19 +3,19 @@
 cdef str PREFIX = "approval:"
 
 
-cdef int name_by_request(list candidates, str request_id, bint noting) except -1:
+cdef int name_by_request(Timeline timeline, list candidates, str request_id, bint noting) except -1:
     """The id `approval:NAME:RANDOM` names a yes to each approved call of its first request."""
     if not request_id.startswith(PREFIX):
         return 0
     cdef str name = request_id[len(PREFIX):].rpartition(":")[0]
     cdef list covered = []
-    cdef Candidate candidate = None
+    cdef Candidate candidate
     for candidate in candidates:
         if name and candidate.call.approved and not candidate.approval:
             candidate.approval = name
             covered.append(forms_of(candidate.name, candidate.found))
-    if covered and noting and name not in candidate.fold.timeline.notebook.approvals:
-        candidate.fold.timeline.note(Covered(name, tuple(covered)))
+    if covered and noting and name not in timeline.notebook.approvals:
+        timeline.note(Covered(name, tuple(covered)))
     return 0
 
 
@@ -32,7 +32,7 @@ cdef bint is_spent(Candidate candidate) except -1:
     cdef Approval approval = timeline.notebook.approvals.get(candidate.approval)
     if was_spent_in_format_2(candidate.fold, candidate.approval):
         return True
-    if approval is None or approval.inherited:
+    if approval is None or approval.inherited or approval.requested is not None:
         return approval is not None
     cdef set forms = set(forms_of(candidate.name, candidate.found))
     cdef tuple covered = approval.calls or (forms_of_run(timeline, approval.runs[0]),)

@@ -16,7 +16,7 @@ cdef class Claim:
     cdef object max  # None if it is not known, or need not be checked
     cdef SharedCount count  # None for one of the conversation's own
     cdef tuple linked  # the ids of the counts that the call takes from in its other forms
-    cdef object used  # of its count, once it is judged not to fit
+    cdef object used  # of its count, once it is judged
 
 
 @cython.final
@@ -25,7 +25,8 @@ cdef class Claim:
 cdef class Candidate:
     """It lasts for one request. Until `detach`, its fingerprints belong to their reader."""
 
-    cdef Fold fold
+    cdef Fold fold  # for another try of a run, one without that run
+    cdef int64_t retried  # the number of that run, or -1
     cdef str name
     cdef CompiledTool own  # None for an unlisted tool
     cdef tuple tools  # whose rules apply: its own, then its groups
@@ -34,6 +35,8 @@ cdef class Candidate:
 
     cdef Call call  # None when the question is whether the tool is hidden
     cdef str approval  # the name of the decision that comes with it, if any
+    cdef object decision  # an operator's `Decided` note that it can use, or None
+    cdef int64_t within  # how long a request to an operator would last, if it needs one
     cdef ArgumentList found
     cdef bytes held  # what `found` points into, once it is detached
     cdef str problem  # why its arguments are bad, or None
@@ -74,6 +77,7 @@ cdef class Candidate:
         cdef CompiledTool tool
         cdef CompiledLimit limit
         cdef Candidate seen
+        cdef Claim claim
         coverage = self.fold.policy.coverage_of(self.name)
         if not coverage.reads_values:
             return 0
@@ -102,6 +106,10 @@ cdef class Candidate:
                     seen.claim(limit, tool not in self.unsure)
             if seen.fault is not None and not seen.shadow:
                 self.note_fault(seen.fault_rule, seen.fault)
+        if self.retried >= 0:  # either try may be the one that takes effect
+            taken = {t.count: t.amount for t in self.fold.timeline.captured(self.retried).takes}
+            for claim in self.claims:
+                claim.amount = max(claim.amount, taken.get(claim.id, 0))
         return 0
 
     cdef int join(self, CompiledTool tool) except -1:
@@ -129,6 +137,7 @@ cdef class Candidate:
         self.detach()
         twin.fold, twin.name, twin.call, twin.claims = self.fold, self.name, self.call, self.claims
         twin.found, twin.held, twin.schema = self.found, self.held, self.schema
+        twin.retried = self.retried
         twin.values, twin.tools, twin.unsure, twin.shadow = self.values, (), (), group.shadow
         if group.shadow:  # it may not use up the time that the enforced rules need
             bindings = bindings.with_arguments(self.values, self.schema)
@@ -153,13 +162,17 @@ cdef class Candidate:
     cdef inline Candidate seen_by(self, CompiledTool tool):
         return self if self.twins is None else <Candidate>self.twins.get(tool, self)
 
+    cdef inline View own_doubts(self):
+        """None unless its tool has `idempotentFor`."""
+        return None if self.own is None else self.own.doubts
+
     cdef int recheck(self, str context) except -1:
         """Binds it again, since earlier calls of its request may have changed what it read.
 
         No count can be loaded by now, so a claim on a new one is dropped, and refuses the call.
         """
         cdef Claim claim
-        if self.reader is None or not self.reader.read_runs:
+        if self.reader is None or not (self.reader.read_runs or self.reader.fold is not self.fold):
             return 0
         counts = {claim.id: claim.count for claim in self.claims}
         self.fault, self.unsure = None, ()
@@ -217,18 +230,6 @@ cdef class Candidate:
                 loaded &= claim.count is not None
         return loaded
 
-    cdef int take_from_shared_counts(self, uint32_t number) except -1:
-        """For the run that it has become."""
-        cdef Claim claim
-        for claim in self.claims or ():
-            if claim.count is not None:
-                run = self.fold.timeline.run_id(number)
-                lease = self.fold.lease_of(self.tools + self.unsure)
-                claim.count.add_take(claim.limit, run, claim.amount, lease)
-                if claim.linked:
-                    claim.count.link(claim.linked)
-        return 0
-
     cdef object refusal(self, object reason, str rule, str message, tuple tools=(), str cause=""):
         """In shadow mode it allows the call all the same."""
         cause = cause and clipped(cause, MAX_CAUSE_BYTES)
@@ -265,13 +266,17 @@ cdef class Candidate:
         cdef CompiledTool tool
         for tool in () if self.values is None else self.tools:
             if tool.values is not None and tool.values.keep_result:
-                return key_text(self.name, fingerprinter_of(self.fold).key_of(self.converted()))
+                return self.values_key()
         return ""
+
+    cdef str values_key(self):
+        """Equal for calls of its tool whose every value is the same."""
+        return key_text(self.name, fingerprinter_of(self.fold).key_of(self.converted()))
 
 
 cdef Candidate candidate_of(Fold fold, str name):
     cdef Candidate candidate = Candidate.__new__(Candidate)
-    candidate.fold = fold
+    candidate.fold, candidate.retried = fold, -1
     candidate.own = <CompiledTool>fold.policy.by_name.get(name)
     if candidate.own is None:
         candidate.name, candidate.tools = name, fold.policy.coverage_of(name).certain

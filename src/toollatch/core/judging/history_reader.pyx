@@ -44,7 +44,7 @@ cdef class HistoryReader:
             state = timeline.outcome(number, owner)
             if state == SUCCEEDED:
                 raise ExpressionError(f"kept.{name} left out a run of {owner} that has succeeded")
-            if state == UNKNOWN and not timeline.was_reset(run_at(timeline, number), owner):
+            if state != FAILED and not timeline.was_reset(run_at(timeline, number), owner):
                 self.meet_doubt(name, number, owner)
         return value.entry[1]
 

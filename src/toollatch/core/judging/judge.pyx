@@ -49,6 +49,8 @@ cdef inline object first_refusal(Candidate candidate, CompiledTool tool, bint bu
         verdict = check_run_limit(candidate, tool)
     if verdict is None and tool.by_parameters is not None and not but_for_rerun:
         verdict = check_same_parameters(candidate, tool)
+    if verdict is None and tool.doubts is not None and candidate.call and not but_for_rerun:
+        verdict = check_doubts(candidate, tool)
     if verdict is None and tool.values is not None:
         verdict = check_limits(candidate, tool)
     if verdict is None and tool.blocked_by:
@@ -66,7 +68,7 @@ cdef object shadow_verdict(Candidate candidate, bint approved):
             continue
         if twin.fault is not None:
             return not_judged(twin, twin.fault_rule, twin.fault)
-        twin.reserved = candidate.reserved
+        twin.reserved, twin.decision = candidate.reserved, candidate.decision
         if (verdict := judge(twin)) is None:
             verdict = judge_approval(twin, approved, False)
         if verdict is not None:
@@ -79,6 +81,7 @@ cdef object judge_approval(Candidate candidate, bint approved, bint spent):
     """A yes that is `spent` is refused even where no rule asks for one: it is a repeat."""
     cdef CompiledTool tool
     cdef str asking = None
+    cdef CompiledTool briefest = None  # of those that ask an operator
     for tool in candidate.tools:
         if tool.shadow != candidate.shadow:
             continue
@@ -88,10 +91,12 @@ cdef object judge_approval(Candidate candidate, bint approved, bint spent):
                 needed = tool.values.approval.test(candidate.seen_by(tool).bindings)
             except ExpressionError as error:
                 return not_judged(candidate, f"{tool.name}.needsApproval", error)
-        if needed and asking is None:
-            asking = tool.name
+        if needed and not tool.operator_within:
+            asking = asking or tool.name
+        elif needed and (briefest is None or tool.operator_within < briefest.operator_within):
+            briefest = tool
     if not spent and (asking is None or approved):
-        return None
+        return None if briefest is None else ask_operator(candidate, briefest)
     rule = "" if asking is None else f"{asking}.needsApproval"
     words = wording.approval_spent if spent else wording.approval_needed
     return candidate.refusal(Reason.APPROVAL_NEEDED, rule, words(candidate.name))

@@ -112,7 +112,7 @@ cdef list reconciled(
 ):
     """What to write of an entry, where another run may have written its key since this started."""
     cdef uint32_t run = note.run
-    cdef bint late = run_at(timeline, run).state != PENDING
+    cdef bint late = run_at(timeline, run).state != PENDING or timeline.earlier_tries(run)
     old = current_value(timeline, values, entry[0])
     problem = None
     if old is not None and old.written > run and old.run != run:

@@ -12,7 +12,7 @@ cdef object record_call(
     if tool is not None and tool.is_group:
         raise NotFound(f"{quoted(call.tool)} is a group: record a call of a tool that it covers")
     conversation.expire_leases()
-    cdef Candidate candidate = candidates_of(conversation, (call,), report.context)[0]
+    cdef Candidate candidate = candidates_of(conversation, (call,), report.context, False)[0]
     cdef uint64_t request = 0
     if request_id:  # one id may come with several calls, and each is remembered
         request = scramble(hash_text(request_id)) + written_key(candidate.found).low
@@ -25,18 +25,19 @@ cdef object record_call(
         return record_run(conversation, number, report)
 
     conversation.known_tool(call.tool)
-    violation = objection(candidate, call.approved)
+    if (violation := check_pause(candidate)) is None:
+        violation = objection(candidate, call.approved)
     if candidate.fault is not None:
         report.warn(candidate.fault_rule, candidate.fault, "the call could not be counted exactly")
     number = start_run(conversation, candidate, request, DIRECT, violation)
-    candidate.take_from_shared_counts(number)
+    take_from_shared_counts(conversation, candidate, number)
     recorded = record_run(conversation, number, report)
     return recorded if violation is None else replace(recorded, violation=violation)
 
 
 cdef object record_run(ConversationState conversation, uint32_t number, RunReport report):
     cdef Timeline timeline = conversation.timeline
-    cdef list counts = shared_counts_of(conversation, number)
+    cdef dict counts = shared_counts_of(conversation, number)
     conversation.expire_leases()
     cdef const StoredRun* run = run_at(timeline, number)
     cdef bint by_agent = report.settlement is None
@@ -53,30 +54,32 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
     elif by_agent and timeline.in_conflict(number):
         outcome = stay_in_conflict(report)
     elif by_agent and outcome == SUCCEEDED and is_settled_as_failed(timeline, number):
-        reopen(conversation, number, report, counts)
+        reopen(conversation, number, counts)
         outcome = stay_in_conflict(report)
+    elif by_agent and outcome != SUCCEEDED and timeline.earlier_tries(number):
+        if run.state == PENDING and report.run_id == timeline.try_id(number):
+            end_run(conversation, number, report, UNKNOWN, None, counts)
+        outcome = run.state or UNKNOWN  # one try's failure says nothing about the others
     elif run.state in (SUCCEEDED, FAILED):
         check_repeat(timeline, number, report, outcome)
     elif run.state != outcome:
         end_run(conversation, number, report, outcome, rules, counts)
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
-    return Recorded(report.run_id, None, warnings, OUTCOMES[outcome])
+    retryable = outcome == UNKNOWN and conversation.fold.may_retry(number)
+    return Recorded(report.run_id, None, warnings, OUTCOMES[outcome], retryable)
 
 
-cdef list shared_counts_of(ConversationState conversation, uint32_t number):
-    """The run's (take, count)s, if they can still change. It may raise `CountsNotLoaded`."""
+cdef dict shared_counts_of(ConversationState conversation, uint32_t number):
+    """The run's by their ids, if they can still change. It may raise `CountsNotLoaded`."""
     cdef Timeline timeline = conversation.timeline
     if (captured := timeline.captured(number)) is None:
         return None
     if not (is_open(run_at(timeline, number)) or is_settled_as_failed(timeline, number)):
         return None
     environment = conversation.fold.policy.environment
-    cdef list counts = [
-        (take, shared_count(environment, take.count)) for take in captured.takes if take.shared
-    ]
-    for _, count in counts:
-        if count is None:
-            raise CountsNotLoaded
+    counts = {t.count: shared_count(environment, t.count) for t in captured.takes if t.shared}
+    if None in counts.values():
+        raise CountsNotLoaded
     return counts
 
 
@@ -86,7 +89,7 @@ cdef int end_run(
     RunReport report,
     int outcome,
     ResultRules rules,
-    list counts,
+    dict counts,
 ) except -1:
     """Gives a pending or unknown run its outcome."""
     cdef Timeline timeline = conversation.timeline
@@ -97,9 +100,10 @@ cdef int end_run(
         rules.judge_groups()
         unsuccessful = timeline.notebook.group_outcomes.get(number, ())
         rules.keep_values([t for t in rules.tools if (<CompiledTool>t).name not in unsuccessful])
+    takes = timeline.captured(number).takes if counts else ()
     conversation.end(number, outcome)
     conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
-    return end_in_counts(timeline, number, report, counts)
+    return end_in_counts(conversation, number, takes, counts)
 
 
 cdef int settle_groups(
@@ -107,7 +111,7 @@ cdef int settle_groups(
     uint32_t number,
     RunReport report,
     ResultRules rules,
-    list counts,
+    dict counts,
 ) except -1:
     """The call has succeeded, so the settlement is about its groups whose run is unknown."""
     cdef Timeline timeline = conversation.timeline
@@ -119,32 +123,38 @@ cdef int settle_groups(
         timeline.note(notes.GroupOutcome(number, group, report.outcome))
     conversation.refold()
     conversation.must_sync = True
-    counts = [(take, count) for take, count in counts or () if take.owner in groups]
-    return end_in_counts(timeline, number, report, counts)
+    takes = [take for take in timeline.captured(number).takes if take.owner in groups]
+    return end_in_counts(conversation, number, takes, counts)
 
 
-cdef int end_in_counts(Timeline timeline, uint32_t number, RunReport report, list counts) except -1:
+cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, counts) except -1:
+    cdef Timeline timeline = conversation.timeline
+    cdef Policy policy = conversation.fold.policy
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
     cdef SharedCount count
-    for take, count in counts or ():
-        count.add_end(report.run_id, take.amount, timeline.outcome(number, take.owner), ago)
+    for take in takes:
+        if (count := counts.get(take.count)) is not None:
+            limit = policy.limit_of(take.count) if policy.announces else None
+            before = count.use(limit) if limit and limit.actual else None
+            outcome = timeline.outcome(number, take.owner)
+            count.add_end(timeline.run_id(number), take.amount, outcome, ago)
+            if before is not None:
+                announce_if_near(conversation, number, count, before, limit.fixed_max)
     return 0
 
 
-cdef int reopen(
-    ConversationState conversation, uint32_t number, RunReport report, list counts
-) except -1:
+cdef int reopen(ConversationState conversation, uint32_t number, dict counts) except -1:
     """A conflict: the run is unknown again, and takes back what its settlement had freed."""
     cdef Timeline timeline = conversation.timeline
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
-    cdef SharedCount count
     timeline.note(notes.Conflict(number))
     timeline.end(number, UNKNOWN)
     conversation.refold()
     conversation.must_sync = True
-    for take, count in counts or ():
-        count.add_conflict(report.run_id, take.amount, ago)
-    return 0
+    for take in timeline.captured(number).takes if counts else ():
+        if (count := counts.get(take.count)) is not None:
+            (<SharedCount>count).add_conflict(timeline.run_id(number), take.amount, ago)
+    return announce_run(conversation, "run.conflict", number)
 
 
 cdef int stay_in_conflict(RunReport report) except -1:

@@ -1,4 +1,4 @@
-"""What a run's rules make of its result: `failsWhen`, `keep`, `trust` and `keepResult`."""
+"""What a run's rules make of its result: `failsWhen`, `actual`, `keep`, `trust`, `keepResult`."""
 
 
 @cython.final
@@ -101,6 +101,7 @@ cdef class ResultRules:
         for tool in self.tools if self.report.settlement is None else ():
             if tool.when is not None and tool.name not in timeline.unknown_groups(self.number):
                 if (outcome := self.judge([tool])) != SUCCEEDED:
+                    outcome = UNKNOWN if timeline.earlier_tries(self.number) else outcome
                     timeline.note(notes.GroupOutcome(self.number, tool.name, outcome))
         return 0
 
@@ -131,6 +132,9 @@ cdef class ResultRules:
         cdef CompiledTrust trust
         cdef CompiledTool tool
         for tool in tools:
+            for limit in tool.values.limits:
+                if (<CompiledLimit>limit).actual is not None:
+                    self.take_actual(limit, self.seen_by(tool))
             if timeline.was_reset(run_at(timeline, self.number), tool.name):
                 continue  # it would only wipe out the values of later runs
             keeps_result |= tool.values.keep_result
@@ -149,6 +153,27 @@ cdef class ResultRules:
                     self.report.warn(rule_name, problem, "the value is unreadable")
         if keeps_result and self.report.result is not None:
             self.keep_result()
+        return 0
+
+    cdef int take_actual(self, CompiledLimit limit, Bindings bindings) except -1:
+        """Puts the true amount in place of the estimate."""
+        cdef Timeline timeline = self.conversation.timeline
+        try:
+            self.reader.rests_on = {}
+            if (amount := amount_of(limit.actual.evaluate(bindings))) < 0:
+                raise ExpressionError("it is below zero")
+            if self.reader.rests_on:
+                raise ExpressionError("it reads a kept value that is in doubt")
+        except ExpressionError as error:
+            return self.report.warn(f"{limit.rule}.actual", error, "the estimate stands")
+        captured = timeline.captured(self.number) or Captured(self.number)
+        takes = tuple([
+            replace(take, amount=amount) if take.count.startswith(limit.id) else take
+            for take in captured.takes
+        ])
+        if takes != captured.takes:
+            timeline.note(replace(captured, takes=takes))
+            self.conversation.must_sync = True
         return 0
 
     cdef int keep_result(self) except -1:

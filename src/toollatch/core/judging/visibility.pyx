@@ -10,6 +10,8 @@ cdef LiveListing query(ConversationState conversation, str context, bint explain
         conversation.listing_context = None
         if fold.policy.hiding and not fold.policy.shadow:
             listing = narrowed(conversation, fold, listing, context)
+        if fold.policy.retries:
+            listing = with_retries(conversation, fold, listing)
         conversation.listing = listing
     if explain:
         return explained(fold, conversation.listing, context)
@@ -55,6 +57,20 @@ cdef LiveListing narrowed(
     return policy.catalog.shared_listing(bitset, listing.unfinished)
 
 
+cdef LiveListing with_retries(ConversationState conversation, Fold fold, LiveListing listing):
+    """A tool stays listed while a run of it may be tried again: that run may be what hides it."""
+    cdef bytes bitset = PyBytes_FromStringAndSize(listing.visible, len(listing.visible))
+    cdef CompiledTool tool
+    cdef uint32_t number
+    for number in fold.open_writers().by_run:
+        if fold.may_retry(number):
+            tool = fold.policy.by_name[<str>run_at(fold.timeline, number).tool]
+            if has_bit(fold.policy.listable, tool.index):
+                set_bit(<uint64_t*>PyBytes_AS_STRING(bitset), tool.index)
+            conversation.listing_until = min(conversation.listing_until, fold.last_try(number) + 1)
+    return fold.policy.catalog.shared_listing(bitset, listing.unfinished)
+
+
 cdef bint holds(Fold fold, Expression that, str name, str context, object budget) except -1:
     now, kept = fold.timeline.now, history_reader(fold)
     try:
@@ -74,7 +90,8 @@ cdef LiveListing explained(Fold fold, LiveListing listing, str context):
         if tool.callable and (fold.policy.shadow or tool.name not in listing):
             candidate = candidate_of(fold, tool.name)
             candidate.bind(context, budget)
-            if (verdict := judge(candidate)) is not None:
+            verdict = check_pause(candidate)
+            if verdict is not None or (verdict := judge(candidate)) is not None:
                 hidden.append(verdict)
     listing = listing.catalog.new_listing(listing.visible, listing.unfinished)
     listing.hidden = tuple(hidden)

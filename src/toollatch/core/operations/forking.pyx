@@ -1,6 +1,6 @@
 """Fork, as two requests: one reads the parent's history, and the other gives it to the copy."""
 
-cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal)
+cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal, notes.Requested, notes.Decided)
 
 
 @cython.final
@@ -79,6 +79,8 @@ cdef list facts_of(Timeline timeline, str user_event):
     for stored in timeline.notebook.stored:
         if type(note := stored.read()) is Captured:
             note = replace(note, takes=tuple([take for take in note.takes if not take.shared]))
+        elif type(note) is Retried:
+            note = replace(note, request=0)
         if type(note) not in NOT_COPIED:
             facts.append((stored.place, NOTE, stored.time, note))
     facts.sort()

@@ -1,6 +1,6 @@
-"""The requests of operators: reading a conversation's record, and settling what is in doubt."""
+"""A conversation's record, as operators read it."""
 
-cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted)
+cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted, notes.Decided)
 cdef tuple REPORTED = ("result", "args", "context")
 
 
@@ -48,87 +48,6 @@ cdef class Inspect(Request):
                 run += 1
         refusals = timeline.notebook.refusals + sum(timeline.notebook.unrecorded.values())
         return RecordPage(tuple(entries), places, next_start, timeline.run_count, refusals)
-
-
-@cython.final
-cdef class Settle(Request):
-    """Says how a doubtful run really ended. No `failsWhen` can overrule it."""
-
-    cdef str run, by, note
-    cdef int outcome
-
-    def __cinit__(self, toolset, conversation, run, outcome, by="", note=""):
-        self.address(toolset, conversation)
-        if outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
-            raise InvalidArgument("a run is settled as succeeded or as failed")
-        self.run, self.outcome = checked_name(run, "a run id"), outcome
-        self.by, self.note = signature(by, note)
-
-    cdef object apply(self, Subject subject):
-        cdef ConversationState conversation = <ConversationState>subject
-        cdef uint32_t number = conversation.known_run(self.run)
-        cdef RunReport report = RunReport.__new__(RunReport)
-        conversation.expire_leases()
-        if run_at(conversation.timeline, number).state == PENDING:
-            if conversation.fold.lease_of(conversation.fold.tools_of(number)):
-                raise FailedPrecondition(
-                    f"run {self.run} is still within its lease, so its tool may be running: "
-                    "wait for its outcome, or for the lease to end"
-                )
-        report.outcome = self.outcome
-        report.settlement = Revised(number, self.outcome, True, self.by, self.note)
-        return record_run(conversation, number, report)
-
-
-@cython.final
-cdef class Usage(Request):
-    """What is used of one of a conversation's own counts. With `freeing`, it is then emptied."""
-
-    cdef object limit, freeing
-    cdef list ids
-
-    def __cinit__(self, toolset, conversation, limit, list ids, freeing=None):
-        self.address(toolset, conversation)
-        self.limit, self.ids, self.freeing = limit, ids, freeing
-        self.reads_only = freeing is None
-
-    cdef object apply(self, Subject subject):
-        cdef ConversationState conversation = <ConversationState>subject
-        cdef Fold fold = conversation.as_of_now().fold
-        named = fullest([use_of(fold, self.limit, id) for id in self.ids])
-        if self.reads_only:
-            return named
-        self.freeing.check(named)
-        conversation.expire_leases()
-        fold = conversation.fold
-        ids = with_other_forms(fold.timeline, self.limit, self.ids)
-        uses = [use_of(fold, self.limit, id) for id in ids]
-        for use in uses:
-            if use.used:
-                fold.timeline.note(self.freeing.note_on(use))
-                fold.own_counts = None
-                conversation.must_sync = True
-        return fullest(uses)
-
-
-cdef object use_of(Fold fold, object limit, str id):
-    cdef StoredNote freed = fold.timeline.notebook.freed.get(id)
-    last_free = None if freed is None else (time_of_note(fold.timeline, freed), freed.read())
-    return Use(limit, id, fold.count(limit, id).used(limit, fold.timeline.now), last_free)
-
-
-cdef list with_other_forms(Timeline timeline, object limit, list ids):
-    """Those counts, and each that one of their runs took from under another form of its values."""
-    cdef dict found = dict.fromkeys(ids)
-    cdef set linked = set()
-    cdef uint32_t number
-    for number in range(timeline.run_count):
-        if (captured := timeline.captured(number)) is not None:
-            linked.add(frozenset([t.count for t in captured.takes if t.count.startswith(limit.id)]))
-    while touching := [forms for forms in linked if not forms.isdisjoint(found)]:
-        linked.difference_update(touching)
-        found.update(dict.fromkeys(sorted(frozenset().union(*touching))))
-    return list(found)
 
 
 cdef uint32_t first_run_from(Timeline timeline, uint32_t place) except? 0:
@@ -181,13 +100,13 @@ cdef object run_record(Fold fold, uint32_t number):
         conflict = time_of_note(timeline, timeline.notebook.conflicts[number])
     captured = timeline.captured(number) or Captured(number)
     return RunRecord(
-        id=timeline.run_id(number),
+        id=timeline.try_id(number),
         tool=<str>run.tool,
         outcome=OUTCOMES.get(run.state),
         started=run.start_time - offset,
         ended=None if run.state == PENDING else run.time - offset,
         revision=f"{revision:016x}" if revision else "",
-        approved=run.flags & APPROVED != 0,
+        approved=bool(run.flags & APPROVED or captured.decision),
         admitted=not run.flags & DIRECT,
         copied=run.flags & COPIED != 0,
         reset=timeline.was_reset(run, <str>run.tool),
@@ -195,7 +114,7 @@ cdef object run_record(Fold fold, uint32_t number):
         doubtful=is_doubtful(fold, number),
         unknown_groups=timeline.unknown_groups(number) if run.state == SUCCEEDED else (),
         conflict=conflict,
-        approval=captured.approval,
+        approval=captured.decision or captured.approval,
         approver=captured.approver,
         shown=captured.shown or {},
         groups=captured.groups,
@@ -203,6 +122,9 @@ cdef object run_record(Fold fold, uint32_t number):
         takes=captured.takes,
         reset_groups=tuple([name for name in captured.groups if timeline.was_reset(run, name)]),
         needs_report=needs_report(fold, number) if is_open(run) else (),
+        key=timeline.run_key(number),
+        tries=len(timeline.earlier_tries(number)) + 1,
+        trace=captured.trace,
     )
 
 

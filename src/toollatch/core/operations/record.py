@@ -4,13 +4,13 @@ from typing import Any
 
 import msgspec
 
-from toollatch.core.history.notes import Cleared, Deleted, Forked, Freed, Refusal, Revised, Take
+from toollatch.core.history import notes
 from toollatch.core.kinds import Outcome
 
 
 class Event(msgspec.Struct, frozen=True):
     time: int
-    what: Refusal | Revised | Cleared | Freed | Forked | Deleted
+    what: notes.Note
     unrecorded: int = 0  # of a refusal: how many after it there was no room for
 
 
@@ -33,10 +33,13 @@ class RunRecord(msgspec.Struct, frozen=True):
     approver: str = ""
     shown: dict[str, Any] = {}
     groups: tuple[str, ...] = ()
-    violation: Refusal | None = None
-    takes: tuple[Take, ...] = ()
+    violation: notes.Refusal | None = None
+    takes: tuple[notes.Take, ...] = ()
     reset_groups: tuple[str, ...] = ()
     needs_report: tuple[str, ...] = ()  # the kept names that a settlement may leave unreadable
+    key: str = ""
+    tries: int = 1
+    trace: str = ""
 
 
 class RecordPage(msgspec.Struct, frozen=True):

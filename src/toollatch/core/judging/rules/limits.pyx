@@ -19,13 +19,15 @@ cdef object check_claim(Candidate candidate, Claim claim):
         count = candidate.fold.count(limit, claim.id)
     else:
         count, now = claim.count.sums, claim.count.clock.now
-    used = count.used(limit, now)
-    wanted = plus(used, claim.amount)
+    claim.used = count.used(limit, now)
+    if candidate.retried >= 0 and claim.count is not None and limit.counts is not ATTEMPTS:
+        claim.used = plus(claim.used, negated(share_of(count, limit, candidate)))
+    wanted = plus(claim.used, claim.amount)
     if candidate.reserved:
         wanted = plus(wanted, candidate.reserved.get(claim.id, 0))
     if wanted <= claim.max:
         return None
-    candidate.unmet, claim.used = claim, used
+    candidate.unmet = claim
     message = limit.written.message
     if not message:
         freed = count.when_freed(limit, plus(wanted, negated(claim.max)))
@@ -33,3 +35,12 @@ cdef object check_claim(Candidate candidate, Claim claim):
         running = plus(wanted, negated(count.running)) <= claim.max
         message = wording.limit_reached(candidate.name, limit.written.name, wait, running)
     return candidate.refusal(Reason.LIMIT_REACHED, limit.rule, message)
+
+
+cdef object share_of(Count count, Counting limit, Candidate candidate):
+    """What the run that is tried again adds to the use of a toolset's count."""
+    cdef CountEntry entry = count.entry_of(candidate.fold.timeline.run_id(candidate.retried))
+    if entry is None:
+        return 0
+    counted = entry.outcome == PENDING or limit.counts is not RUNNING and entry.time > count.horizon
+    return entry.amount if counted else 0

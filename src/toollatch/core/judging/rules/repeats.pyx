@@ -34,3 +34,13 @@ cdef object check_same_parameters(Candidate candidate, CompiledTool tool):
     run = obstacle(fold, tool, earlier, same, tool.rerun_window, tool.rerun_after)
     message = wording.same_parameters(candidate.name, run)
     return candidate.refusal(Reason.SAME_PARAMETERS, f"{tool.name}.rerun", message)
+
+
+cdef object check_doubts(Candidate candidate, CompiledTool tool):
+    """`idempotentFor`: with a new key, the provider would not know the call for a repeat."""
+    cdef Bucket* runs = in_force(candidate, tool.doubts, EVERY_ARGUMENT)
+    if runs == NULL:
+        return None
+    run = obstacle(candidate.fold, tool, witness(candidate.fold, tool.doubts, runs), (), 0, [])
+    message = wording.same_parameters(candidate.name, run)
+    return candidate.refusal(Reason.SAME_PARAMETERS, f"{tool.name}.idempotentFor", message)
