@@ -5,7 +5,6 @@ markup or a control code.
 """
 
 import json
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
@@ -22,8 +21,6 @@ json_option = click.option(
     callback=lambda ctx, _, value: ctx.meta.update(as_json=value),
     help="Print JSON, for scripts.",
 )
-
-_MAX_WRAPPED_ROWS = 500
 
 
 def wants_json() -> bool:
@@ -47,36 +44,12 @@ def print_warning(text: str) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str | Sequence[str]]]) -> None:
-    """A cell is one line of text, or a list of lines."""
+    """A cell is one line of text, or a list of lines. None is wrapped, so an id can be copied."""
     if wants_json():
         return
-    cells = [
-        [[printable(cell)] if isinstance(cell, str) else list(map(printable, cell)) for cell in row]
-        for row in (headers, *rows)
-    ]
-    # A wrapped row defeats grep, and wrapping thousands of them takes seconds.
-    if sys.stdout.isatty() and len(cells) <= _MAX_WRAPPED_ROWS:
-        _print_wrapped(cells)
-    else:
-        _print_aligned([line for row in cells for line in zip_longest(*row, fillvalue="")])
+    from rich.cells import cell_len, set_cell_size  # not every command prints a table
 
-
-def _print_wrapped(cells: list[list[list[str]]]) -> None:
-    from rich.console import Console  # slow to import, and not every command prints a table
-    from rich.table import Table
-    from rich.text import Text
-
-    headers, *rows = ([Text("\n".join(lines)) for lines in row] for row in cells)
-    table = Table(box=None, pad_edge=False)
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    Console().print(table)
-
-
-def _print_aligned(lines: list[tuple[str, ...]]) -> None:
-    from rich.cells import cell_len, set_cell_size
-
+    cells = ([[one] if isinstance(one, str) else one for one in row] for row in (headers, *rows))
+    lines = [[*map(printable, line)] for row in cells for line in zip_longest(*row, fillvalue="")]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     click.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))

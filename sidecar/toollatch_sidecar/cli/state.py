@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -22,16 +21,11 @@ _NOT_A_FILE = "this command is for a SQLite state file; a server has tools of it
 _SUBJECT_COLUMNS = ("kind", "toolset", "id")
 
 
-class _FileName(click.Path):
+def _file_name(text: str) -> Path:
     """A backup's name may hold a time, with colons, but it is no URL."""
-
-    def __init__(self) -> None:
-        super().__init__(dir_okay=False, path_type=Path)
-
-    def convert(self, value: Any, *arguments: Any, **options: Any) -> Any:
-        if "://" in str(value):
-            raise Failure(_NOT_A_FILE)
-        return super().convert(value, *arguments, **options)
+    if "://" in text:
+        raise Failure(_NOT_A_FILE)
+    return Path(text)
 
 
 def _as_file(_context: click.Context, _option: click.Parameter, state: str | None) -> Path:
@@ -85,7 +79,7 @@ def _print_inventory(inventory: Inventory, **fields: object) -> None:
 
 
 @click.command
-@click.argument("file", type=_FileName())
+@click.argument("file", type=_file_name)
 @_state_option
 @json_option
 def backup(file: Path, state: Path) -> None:
@@ -101,7 +95,7 @@ def backup(file: Path, state: Path) -> None:
 
 
 @click.command
-@click.argument("file", required=False, type=_FileName())
+@click.argument("file", required=False, type=_file_name)
 @_state_option
 @json_option
 def verify(file: Path | None, state: Path) -> None:
@@ -120,7 +114,7 @@ def verify(file: Path | None, state: Path) -> None:
 
 
 @click.command
-@click.argument("backup", type=_FileName())
+@click.argument("backup", type=_file_name)
 @_state_option
 @json_option
 def restore(backup: Path, state: Path) -> None:

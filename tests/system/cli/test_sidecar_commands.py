@@ -134,11 +134,9 @@ def test_users_text_stays_text(run):
     assert run("delete", "\u202ec") == "Deleted \\u202ec\n"
 
 
-@pytest.mark.parametrize("terminal", [False, True])
-def test_a_table_lines_up_and_shows_markup_as_text(capsys, monkeypatch, terminal):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+def test_a_table_lines_up_and_shows_markup_as_text(capsys):
     print_table(["Tool", "Rules"], [["支払", ["[b]x[/b]", "\a"]], [":zap:", []]])
-    lines = [line.rstrip() for line in click.unstyle(capsys.readouterr().out).splitlines()]
+    lines = capsys.readouterr().out.splitlines()
     assert lines == ["Tool   Rules", "支払   [b]x[/b]", "       \\x07", ":zap:"]
 
 
