@@ -156,7 +156,7 @@ def test_definitions_trust_and_a_limit_that_only_counts_are_in_words(page, visit
 def test_the_diagram_leads_to_a_dry_run_that_changes_nothing(page, visit, shop):
     visit("rules")
     expect(card(page, "In words")).to_contain_text("needs get_order_details (same order_id)")
-    page.get_by_role("figure").get_by_role("link", name=re.compile("^get_order_details")).click()
+    page.get_by_role("figure").get_by_role("link", name="get_order_details").first.click()
     dry_run = card(page, "Dry run")
     expect(dry_run.get_by_label("Tool")).to_have_value("get_order_details")
     dry_run.get_by_role("button").click()
@@ -178,22 +178,14 @@ def test_each_arrow_joins_its_two_tools_in_a_diagram_with_cycles(page, visit, cl
     tools += [{"name": f"t{n}", "prerequisites": [f"t{n // 3}"]} for n in range(1, 14)]
     client.register(tools)
     visit("rules")
-
-    def edges(selector):
-        boxes = (one.bounding_box() for one in page.locator(f".drawing {selector}").all())
-        return [(box["y"], box["y"] + box["height"]) for box in boxes]
-
-    nodes = edges(".node")
-
-    def tool_at(y):
-        (number,) = (n for n, (top, bottom) in enumerate(nodes) if top < y < bottom)
-        return number
-
     drawn = []
-    for ends, (_, tip) in zip(edges(".arrow"), edges(".head"), strict=True):
-        head, tail = sorted(ends, key=lambda y: abs(y - tip))
-        assert head == pytest.approx(tip, abs=2)
-        drawn.append((tool_at(tail), tool_at(head)))
+    for row in page.locator(".drawing").all():
+        target = row.locator("> .node")
+        for tie in row.locator(".tie").all():
+            arrow, box = tie.locator(".arrow").bounding_box(), target.bounding_box()
+            assert arrow["x"] + arrow["width"] == pytest.approx(box["x"], abs=2)
+            assert box["y"] < arrow["y"] + arrow["height"] < box["y"] + box["height"]
+            drawn.append((int(tie.locator(".node").inner_text()[1:]), int(target.inner_text()[1:])))
     assert sorted(drawn) == sorted([(9, 0), (4, 0), *((n // 3, n) for n in range(1, 14))])
 
 
