@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from toollatch.bounds import MAX_ARGUMENTS
-from toollatch.core.history.notes import Refusal
+from toollatch.core.history.notes import Decided, Refusal
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RunRecord
 from toollatch.errors import InvalidArgument
@@ -27,6 +27,7 @@ class Filter:
         if len(given.shown) > MAX_ARGUMENTS:
             raise InvalidArgument(f"the filter has over {MAX_ARGUMENTS:,} shown values")
         self.conversation, self.run, self.tool = given.conversation, run, given.tool
+        self.key = given.key.lower().strip() or given.key  # as a provider may have spelled it
         self.outcome, self.pending = int(given.outcome), given.pending
         self.rule, self.reason, self.shown = given.rule, given.reason, tuple(given.shown)
         self.runs_only = given.selection == pb.SELECTION_RUNS
@@ -41,11 +42,12 @@ class Filter:
             times = entry.started, entry.ended, revised, entry.conflict
             return (
                 self.run in ("", entry.id)
+                and self.key in ("", entry.key)
                 and self._has_outcome(entry)
                 and self._is_call((entry.tool, *entry.groups), entry.shown, entry.violation)
                 and any(time is not None and self.since <= time < self.until for time in times)
             )
-        if self.runs_only or self.outcome or self.pending:
+        if self.runs_only or self.outcome or self.pending or self.key:
             return False
         if not self.since <= entry.time < self.until:
             return False
@@ -53,6 +55,8 @@ class Filter:
             owner = refusal.rule.rpartition(".")[0]  # release 0.2 stored no groups with a refusal
             names = refusal.tool, owner, *refusal.groups
             return self._is_call(names, refusal.shown or {}, refusal)
+        if isinstance(decided := entry.what, Decided):
+            return self._is_call((decided.tool,), decided.shown or {}, None)
         return self._is_call((), {}, None)
 
     def _has_outcome(self, run: RunRecord) -> bool:

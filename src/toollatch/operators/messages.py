@@ -24,6 +24,7 @@ _KINDS: Final[dict[type, str]] = {
     notes.Freed: "free",
     notes.Forked: "fork",
     notes.Deleted: "delete",
+    notes.Decided: "decision",
 }
 
 

@@ -12,9 +12,9 @@ from toollatch.core._core import toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.operators import conversations, counts, search, settlement, summary
+from toollatch.operators import approvals, conversations, counts, search, settlement, summary
 from toollatch.operators.filters import Filter
-from toollatch.operators.messages import entry_message, microseconds, use_message
+from toollatch.operators.messages import entry_message, microseconds, pause_message, use_message
 from toollatch.v1 import operator_pb2 as pb
 
 _DEFAULT_PAGE: Final = 50
@@ -39,9 +39,8 @@ def export_record(engine: Engine, request: pb.ExportRequest) -> Message:
 
 
 def settle(engine: Engine, request: pb.SettleRequest) -> Message:
-    run = toolset_name(request.toolset), request.conversation, request.run
-    warnings = settlement.settle(engine, *run, request.outcome, *_signature(request))
-    return pb.SettleResponse(warnings=warnings)
+    _check_signature(request)
+    return pb.SettleResponse(warnings=settlement.settle(engine, request))
 
 
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:
@@ -56,15 +55,34 @@ def usage(engine: Engine, request: pb.UsageRequest) -> Message:
 
 
 def free(engine: Engine, request: pb.FreeRequest) -> Message:
-    if not re.fullmatch(r"([0-9]+(\.[0-9]+)?)?", request.seen):
-        raise InvalidArgument("the amount that was seen is not a decimal number, such as 12.5")
+    _check_signature(request)
     freeing = Freeing(
-        *_signature(request),
-        Decimal(request.seen) if request.seen else None,
+        request.by,
+        request.note,
+        _amount(request.seen, "the amount that was seen"),
         microseconds(request.not_freed_since) if request.HasField("not_freed_since") else None,
+        _amount(request.adjust, "the adjustment"),
     )
     freed = counts.free(engine, toolset_name(request.toolset), request.count, freeing)
     return pb.FreeResponse(freed=use_message(freed))
+
+
+def decide(engine: Engine, request: pb.DecideRequest) -> Message:
+    _check_signature(request, needs_note=not request.approved)
+    toolset = toolset_name(request.toolset)
+    engine.decide(toolset, request.approval, request.approved, request.by, request.note)
+    return pb.DecideResponse()
+
+
+def pause(engine: Engine, request: pb.PauseRequest) -> Message:
+    _check_signature(request)
+    engine.pause(request.toolset, request.name, request.by, request.note)
+    return pb.PauseResponse()
+
+
+def resume(engine: Engine, request: pb.ResumeRequest) -> Message:
+    engine.resume(request.toolset, request.name)
+    return pb.ResumeResponse(paused=map(pause_message, engine.pauses(request.toolset)))
 
 
 def _entries(engine: Engine, request: Any, by_id: bool) -> dict[str, Any]:
@@ -83,14 +101,19 @@ def _page(request: Any) -> tuple[int, str]:
     return min(request.page_size or _DEFAULT_PAGE, bounds.MAX_HISTORY_PAGE), request.page_token
 
 
-def _signature(request: pb.SettleRequest | pb.FreeRequest) -> tuple[str, str]:
-    if not request.note.strip():
+def _amount(text: str, what: str) -> Decimal | None:
+    if not re.fullmatch(r"([-+]?[0-9]{1,400}(\.[0-9]{1,400})?)?", text):
+        raise InvalidArgument(f"{what} is not a decimal number, such as 12.5")
+    return Decimal(text) if text else None
+
+
+def _check_signature(request: Any, needs_note: bool = True) -> None:
+    if needs_note and not request.note.strip():
         raise InvalidArgument("the note is empty: say why, for the record")
     if request.by.isspace():
         raise InvalidArgument("the name is only spaces: say who you are, for the record")
     _check_length(request.by, "a person's name", bounds.MAX_NAME_BYTES)
     _check_length(request.note, "a note", bounds.MAX_NOTE_BYTES)
-    return request.by, request.note
 
 
 def _check_length(text: str, what: str, most: int) -> None:
@@ -107,4 +130,8 @@ METHODS: Final[dict[str, Callable[[Engine, Any], Message]]] = {
     "Settle": settle,
     "Usage": usage,
     "Free": free,
+    "ListApprovals": approvals.list_approvals,
+    "Decide": decide,
+    "Pause": pause,
+    "Resume": resume,
 }

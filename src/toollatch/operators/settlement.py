@@ -1,6 +1,6 @@
 """Settles a run, and tells the operator if their note did not get on record."""
 
-from toollatch.core._core import Settle
+from toollatch.core._core import Settle, toolset_name
 from toollatch.core.history.notes import Revised
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import RunRecord
@@ -14,19 +14,22 @@ from toollatch.store.base import Order
 from toollatch.v1 import operator_pb2 as pb
 
 
-def settle(
-    engine: Engine, toolset: str, conversation: str, run: str, outcome: int, by: str, note: str
-) -> list[str]:
+def settle(engine: Engine, request: pb.SettleRequest) -> list[str]:
     """Gives the warnings. A retry finds its own note on record, and so gets none about that."""
+    toolset, conversation, run = toolset_name(request.toolset), request.conversation, request.run
+    given = {field.name: value for field, value in request.ListFields()}
+    report = {name: given[name] for name in ("result", "arguments", "context") if name in given}
+    signature = request.by, request.note
+    settle = Settle(toolset, conversation, run, request.outcome, *signature, **report)
     # The record is read afterwards, when the outcome is final: a look before would race.
     try:
-        recorded = engine.execute(Settle(toolset, conversation, run, outcome, by, note))
+        recorded = engine.execute(settle)
     except FailedPrecondition as error:
         if (how := _settlement_of(engine, toolset, conversation, run)) is None:
             raise
         raise FailedPrecondition(_too_late(how)) from error
     how = _settlement_of(engine, toolset, conversation, recorded.run)
-    is_theirs = how is not None and (how.by, how.note) == (by, note)
+    is_theirs = how is not None and (how.by, how.note) == signature
     return [*recorded.warnings, *([] if is_theirs else [_too_late(how)])]
 
 
