@@ -1,6 +1,5 @@
 """The commands that an agent's host would send: query, admit and record."""
 
-import sys
 from typing import Any
 
 import click
@@ -17,27 +16,15 @@ from toollatch_sidecar.cli.output import (
     print_warning,
     wants_json,
 )
-from toollatch_sidecar.cli.values import options, text_option
-
-
-def _read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
-    if text != "-":
-        return text
-    if ctx.meta.setdefault("reads standard input", param) is not param:
-        raise click.BadParameter("only one value can come from standard input")
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise click.BadParameter("standard input is not UTF-8 text") from None
-
-
-_arguments_argument = click.argument("arguments", required=False, callback=_read_text)
-_context_option = text_option(
-    "--context",
-    metavar="JSON",
-    callback=_read_text,
-    help="An object for expressions to read, such as the signed-in user; - reads standard input.",
+from toollatch_sidecar.cli.values import (
+    context_option,
+    options,
+    read_text,
+    result_option,
+    text_option,
 )
+
+_arguments_argument = click.argument("arguments", required=False, callback=read_text)
 _request_id_option = text_option(
     "--request-id", help="Give the same id again to retry a request that got no reply."
 )
@@ -55,13 +42,15 @@ _detail_options = options(
     text_option(
         "--schema",
         metavar="JSON",
-        callback=_read_text,
+        callback=read_text,
         help="The tool's JSON Schema, if the manifest has none; - reads standard input.",
     ),
 )
 
 
-def _call_of(tool: str, arguments: str | None, details: dict[str, Any]) -> Call:
+def _call_of(
+    tool: str, arguments: str | None, details: dict[str, Any], sends_key: bool = False
+) -> Call:
     """`details` are the values of `_detail_options`."""
     approved, denied = details["approved"], details["denied"]
     approval, approver = details["approval"] or "", details["approver"] or ""
@@ -72,7 +61,7 @@ def _call_of(tool: str, arguments: str | None, details: dict[str, Any]) -> Call:
     # --approval alone would record a final denial, which a forgotten flag must not cause.
     if (approval or approver) and not (approved or denied):
         raise click.UsageError("--approval and --approver go with --approved or --denied.")
-    return Call(tool, arguments, approved, None, approver, approval, details["schema"])
+    return Call(tool, arguments, approved, None, approver, approval, details["schema"], sends_key)
 
 
 def _verdict_document(verdict: Verdict) -> dict[str, Any]:
@@ -84,6 +73,8 @@ def _print_reason(heading: str, verdict: Verdict) -> None:
         print_line(f"{heading} ({verdict.reason.name}): {verdict.message}", color="red")
     if verdict.rule:
         print_line(f"Rule: {verdict.rule}")
+    if verdict.approval:
+        print_line(f"Approval: {verdict.approval}")
     if verdict.cause:
         print_line(f"Cause: {verdict.cause}")
     if verdict.result is not None:
@@ -92,7 +83,7 @@ def _print_reason(heading: str, verdict: Verdict) -> None:
 
 @client_command
 @click.argument("conversation")
-@_context_option
+@context_option
 def query(client: Client, conversation: str, context: str | None) -> None:
     """Show the tools available now, and why the others are hidden."""
     listing = client.conversation(conversation).query(explain=True, context=context)
@@ -115,7 +106,8 @@ def query(client: Client, conversation: str, context: str | None) -> None:
 @click.argument("tool")
 @_arguments_argument
 @_detail_options
-@_context_option
+@context_option
+@click.option("--sends-key", is_flag=True, help="You will hand the verdict's key to the tool.")
 @click.option("--dry-run", is_flag=True, help="Give the verdict, and reserve nothing.")
 @_request_id_option
 def admit(
@@ -124,6 +116,7 @@ def admit(
     tool: str,
     arguments: str | None,
     context: str | None,
+    sends_key: bool,
     dry_run: bool,
     request_id: str | None,
     **details: Any,
@@ -132,13 +125,15 @@ def admit(
 
     ARGUMENTS is a JSON object, or - to read one from standard input. A refusal exits with 1.
     """
-    call = _call_of(tool, arguments, details)
+    call = _call_of(tool, arguments, details, sends_key)
     chat = client.conversation(conversation, context=context)
     [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
     print_json(_verdict_document(verdict))
     if verdict.allowed:
         run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
         print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
+        if sends_key and verdict.key:
+            print_line(f"Key: {verdict.key}")
         _print_reason("Outside shadow mode, refused", verdict)
         if verdict.wants_result:
             print_line(
@@ -161,20 +156,16 @@ def admit(
     show_default=True,
     help="'failed' means that it certainly had no effect.",
 )
-@click.option(
-    "--result",
-    callback=_read_text,
-    help="What the tool gave, as JSON or other text; - reads standard input.",
-)
+@result_option
 @click.option(
     "--arguments",
     "run_arguments",
     metavar="JSON",
-    callback=_read_text,
+    callback=read_text,
     help="With --run: the call's arguments again, for a rule that reads them.",
 )
 @_detail_options
-@_context_option
+@context_option
 @_request_id_option
 def record(
     client: Client,

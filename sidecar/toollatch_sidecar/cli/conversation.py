@@ -1,24 +1,18 @@
 """The commands that show or change one conversation."""
 
 from datetime import timedelta
+from typing import Any
 
 import click
 
-from toollatch import Client, LatchError, Outcome
+from toollatch import Client, Outcome
 from toollatch.core.answers import Run
-from toollatch.text import counted
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import outcome_name
 from toollatch_sidecar.cli.operators import ask, by_option, gather
-from toollatch_sidecar.cli.output import (
-    print_json,
-    print_line,
-    print_table,
-    print_warning,
-    wants_json,
-)
-from toollatch_sidecar.cli.values import text_option
+from toollatch_sidecar.cli.output import print_json, print_line, print_table, print_warning
+from toollatch_sidecar.cli.values import context_option, read_text, result_option, text_option
 
 
 @client_command
@@ -30,18 +24,7 @@ def history(client: Client, conversation: str) -> None:
     if runs:
         print_table(["Run", "Tool", "State", "Age"], map(_row, runs))
     else:
-        print_line(f"{conversation} has no runs.")
-    if not wants_json() and (remark := _refusals(client, conversation)):
-        click.echo(f"{remark}: see toollatch refusals --conversation ID", err=True)
-
-
-def _refusals(client: Client, conversation: str) -> str:
-    try:
-        listed = ask(client, "ListConversations", prefix=conversation, page_size=1).conversations
-    except LatchError:  # an agent's token may read runs, but not the record
-        return "It may have refusals, which an operator can list"
-    count = sum(one.refusals for one in listed if one.id == conversation)
-    return f"It has {counted(count, 'refusal')}" if count else ""
+        print_line(f"{conversation} has no runs. For refused calls, see toollatch refusals.")
 
 
 def _document(run: Run) -> dict[str, object]:
@@ -73,14 +56,19 @@ def fork(client: Client, conversation: str, new_conversation: str) -> None:
 @click.argument("outcome", type=click.Choice(["succeeded", "failed"], case_sensitive=False))
 @text_option("--note", required=True, help="How you know, for the record.")
 @by_option
-def settle(client: Client, conversation: str, run: str, outcome: str, note: str, by: str) -> None:
+@result_option
+@text_option("--arguments", metavar="JSON", callback=read_text, help="The call's own, again.")
+@context_option
+def settle(
+    client: Client, conversation: str, run: str, outcome: str, note: str, by: str, **report: Any
+) -> None:
     """Say how a doubtful run really ended.
 
     Its counts follow, and no agent can overrule it. "failed" means that it had no effect, so the
-    call may be made again.
+    call may be made again. Give the result, arguments and context where a rule reads them.
     """
     settled = {"conversation": conversation, "run": run, "by": by, "note": note}
-    reply = ask(client, "Settle", changes=True, outcome=Outcome[outcome.upper()], **settled)
+    reply = ask(client, "Settle", outcome=Outcome[outcome.upper()], **settled, **report)
     for warning in reply.warnings:
         print_warning(warning)
     print_json({**settled, "outcome": outcome, "warnings": list(reply.warnings)})

@@ -1,6 +1,5 @@
 """Entries of the record as flat documents: one shape for `runs --json`, JSON Lines and CSV."""
 
-import json
 from datetime import UTC
 from functools import cache
 from typing import Any, Final
@@ -8,6 +7,7 @@ from typing import Any, Final
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from toollatch.api.operator import shown_values
 from toollatch.core.answers import Run
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.v1 import operator_pb2 as pb
@@ -20,6 +20,7 @@ FIELDS: Final = (
     *("tools", "limit", "count", "amount", "parent"),
     *("approval", "unknown_groups", "conflict", "unrecorded"),
     *("used", "max", "reset_groups"),
+    *("key", "tries", "trace", "adjusted"),
 )
 
 
@@ -46,7 +47,7 @@ def flattened(message: Message) -> dict[str, Any]:
         elif isinstance(value, Message):
             fields = flattened(value) | fields
         elif name == "shown":
-            fields[name] = {argument.name: json.loads(argument.value) for argument in value}
+            fields[name] = shown_values(value)
         else:
             fields[name] = list(value)
     return fields

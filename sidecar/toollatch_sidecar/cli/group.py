@@ -22,6 +22,8 @@ _MODULES = {
     "search": ["conversations", "runs", "refusals"],
     "usage": ["usage"],
     "export": ["export"],
+    "approvals": ["approvals", "approve", "deny"],
+    "pauses": ["pause", "resume"],
 }
 COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 

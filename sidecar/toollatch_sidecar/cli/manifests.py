@@ -10,6 +10,7 @@ import toollatch
 from toollatch.authoring.graph import draw
 from toollatch.authoring.phrases import phrases, shared_phrases, toolset_summary
 from toollatch.authoring.schema import manifest_schema
+from toollatch.codec.paths import LATCH
 from toollatch.manifest import Manifest, ManifestError, as_document, load
 from toollatch.rules import Rules
 from toollatch_sidecar.cli.connection import client_command
@@ -105,11 +106,18 @@ def register(client: "toollatch.Client", manifest: Path) -> None:
 def describe(client: "toollatch.Client") -> None:
     """Show a toolset's rules as the sidecar understands them.
 
-    The JSON form is a manifest.
+    The JSON form is a manifest. What is paused goes to standard error.
     """
-    rules = client.describe()
+    from toollatch.codec.typed import rules_of  # these three need protobuf, and `check` does not
+    from toollatch.v1 import latch_pb2 as pb
+    from toollatch_sidecar.cli.pauses import warn_of_pauses
+
+    request = pb.DescribeRequest(toolset=client.toolset).SerializeToString()
+    reply = pb.DescribeResponse.FromString(client.unary(f"{LATCH}Describe", request, retry=True))
+    rules = rules_of(reply)
     print_json(as_document(rules))
     _print_rules(rules)
+    warn_of_pauses(reply.paused)
 
 
 def _print_rules(rules: Rules) -> None:

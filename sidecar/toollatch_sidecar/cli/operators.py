@@ -10,26 +10,22 @@ import click
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch import Client
+from toollatch.client.exchange import CHANGES
 from toollatch.errors import InvalidArgument, Unavailable
 from toollatch.manifest.durations import parse_duration
-from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.output import print_line, print_table, print_warning, wants_json
 from toollatch_sidecar.cli.values import Parsed, options, text_option
-from toollatch_sidecar.service.handlers import OPERATOR_SERVICE
 
 LARGEST_PAGE: Final = 1000
 
 
-def ask(client: Client, method: str, *, changes: bool = False, **fields: Any) -> Any:
-    request = getattr(pb, f"{method}Request")(toolset=client.toolset, **fields)
-    path = f"/{OPERATOR_SERVICE}/{method}"
+def ask(client: Client, method: str, **fields: Any) -> Any:
     try:
-        reply = client.unary(path, request.SerializeToString(), retry=not changes)
+        return client.operate(method, **fields)
     except Unavailable as error:
-        if changes:
+        if method in CHANGES:
             raise Unavailable(f"{error}\nThe change may have gone through: look first.") from None
         raise
-    return getattr(pb, f"{method}Response").FromString(reply)
 
 
 def pages(

@@ -45,6 +45,7 @@ def _search(
     type=click.Choice([*_OUTCOMES, "pending"], case_sensitive=False),
     help="A pending run whose lease has passed is unknown.",
 )
+@text_option("--key", help="Only the run with this idempotency key.")
 @_search_options
 def runs(
     client: Client, outcome: str | None, limit: int, page_token: str | None, **wanted: Any
@@ -103,6 +104,8 @@ def _details(entry: pb.Entry) -> str:
         excess.count and f"wanted {excess.amount} with {excess.used}{most} used",
         refusal.approver and f"declined by {refusal.approver}",
         refusal.unrecorded and f"{refusal.unrecorded:,} more after it were not kept",
+        run.tries > 1 and f"{run.tries} tries",
+        run.doubtful and run.key and f"key {run.key}",
         run.reset and "reset",
         run.copied and "copied",
     ]

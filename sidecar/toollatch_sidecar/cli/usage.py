@@ -17,8 +17,9 @@ from toollatch_sidecar.cli.values import text_option
 @text_option("--conversation", help="Whose count, for a limit with conversation scope.")
 @text_option("--count", help="In place of the values: a count's id, from a list.")
 @click.option("--free", is_flag=True, help="Empty the count. It needs --note.")
-@text_option("--note", help="Why it is freed, for the record.")
-@text_option("--seen", metavar="AMOUNT", help="Free it only if it still holds this much.")
+@text_option("--adjust", metavar="AMOUNT", help="Add this much, such as -12.5. It needs --note.")
+@text_option("--note", help="Why it is changed, for the record.")
+@text_option("--seen", metavar="AMOUNT", help="Change it only if it still holds this much.")
 @by_option
 @paging_options
 def usage(
@@ -28,24 +29,27 @@ def usage(
     conversation: str | None,
     count: str | None,
     free: bool,
+    adjust: str | None,
     note: str | None,
     seen: str | None,
     by: str,
     limit: int,
     page_token: str | None,
 ) -> None:
-    """Show what is used of a limit, or free it.
+    """Show what is used of a limit, or free or correct it.
 
     Give a VALUE for each of the limit's `per` expressions. Without them, it lists the toolset's
     counts that are in use.
     """
-    if free != (note is not None) or (seen and not free):
-        raise click.UsageError("--free and --note go together, and --seen needs them.")
+    if free + bool(adjust) != bool(note) or (seen and not note):
+        raise click.UsageError("Give --note, and any --seen, with either --free or --adjust.")
     key = pb.CountKey(limit=name, per=values, id=count, conversation=conversation)
-    if free:
-        freed = ask(client, "Free", changes=True, count=key, by=by, note=note, seen=seen).freed
+    if note:
+        freed = ask(client, "Free", count=key, by=by, note=note, seen=seen, adjust=adjust).freed
         print_json({"freed": _document(freed)})
-        if freed.damage:
+        if adjust:
+            print_line(f"Adjusted {name} by {adjust}, from {freed.used}")
+        elif freed.damage:
             print_line(f"Emptied a count of {name} that could not be read")
         elif freed.used == "0":
             print_line(f"Nothing was freed: that count of {name} is not in use")
@@ -68,7 +72,8 @@ def _row(use: pb.CountUse) -> tuple[str, ...]:
 
 def _last_free(use: pb.CountUse) -> str:
     time, free = local_time(use.last_free.time), use.last_free.free
-    return free.limit and f"{free.amount} on {time} by {free.by or 'an operator'}: {free.note}"
+    amount = f"adjusted by {free.amount}" if free.adjusted else free.amount
+    return free.limit and f"{amount} on {time} by {free.by or 'an operator'}: {free.note}"
 
 
 def _document(use: pb.CountUse) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Options, and the kinds of value that they take."""
 
 import os
+import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -54,6 +55,30 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Com
 def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     """Several options as one decorator."""
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+def read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    if text != "-":
+        return text
+    if ctx.meta.setdefault("reads standard input", param) is not param:
+        raise click.BadParameter("only one value can come from standard input")
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.BadParameter("standard input is not UTF-8 text") from None
+
+
+context_option = text_option(
+    "--context",
+    metavar="JSON",
+    callback=read_text,
+    help="An object for expressions to read, such as the signed-in user; - reads standard input.",
+)
+result_option = click.option(
+    "--result",
+    callback=read_text,
+    help="What the tool gave, as JSON or other text; - reads standard input.",
+)
 
 
 def default_state() -> Path:

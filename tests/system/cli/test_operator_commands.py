@@ -99,9 +99,7 @@ def test_a_count_is_freed_only_with_a_note(client, run):
 def test_refusals_are_listed_and_history_points_to_them(client, run):
     client.conversation("c").admit_all([Call("pay", {"order": 7, "amount": 101, "user": 1})] * 22)
     client.conversation("d").admit("pay", approval="ask-1", approver="desk 4")
-    assert "It has 22 refusals" in run("history", "c").stderr
-    assert "may have refusals" in run("history", "c", token="agent").stderr
-    assert run("history", "unused").stderr == ""
+    assert "see toollatch refusals" in run("history", "c").stdout
     last = run("refusals", "--reason", "limit_reached").stdout.splitlines()[-1]
     assert "order=7, wanted 101 with 0 of 100 used, 2 more after it" in last
     [no] = run("refusals", "--conversation", "d", "--json")["refusals"]
@@ -198,3 +196,71 @@ def test_reflection_describes_the_service():
 
 def test_an_argument_that_is_not_utf8_is_an_error(run):
     assert "not valid utf-8" in run("runs", "--shown", "\udcff", code=2).stderr
+
+
+WIRE = {"name": "wire", "show": ["to", "context.user"], "needsApproval": {"by": "operator"}}
+
+
+def test_an_approver_sees_every_argument_with_nothing_hidden(client, run):
+    client.register([WIRE])
+    chat = client.conversation("c", context={"user": "ada"})
+    arguments = {"to": "Zoë\u202e\u3164\ufe0f\U000e0041", "memo\u200b": "a\n\x1b[2J\\u202e"}
+    id = chat.admit("wire", arguments).approval
+    listed = run("approvals").stdout
+    assert 'to = "Zoë\\u202e\\u3164\\ufe0f\\udb40\\udc41"\n' in listed
+    assert 'memo\\u200b = "a\\n\\u001b[2J\\\\u202e"\n' in listed
+    assert 'context.user = "ada"' in listed and listed.count("to = ") == 1
+    [request] = run("approvals", "--json")["approvals"]
+    assert (request["id"], request["arguments"]) == (id, arguments)
+
+    assert "operator" in run("approve", id, token="agent", code=2).stderr
+    run("approve", id, "--by", "ana")
+    run("deny", id, "--note", "too late", code=2)
+    assert chat.admit("wire", arguments)
+    assert "approved by ana" in run("runs").stdout
+    [decision] = [line for line in run("export").stdout.splitlines() if '"decision"' in line]
+    assert json.loads(decision).items() >= {"approval": id, "approved": True, "by": "ana"}.items()
+    assert "memo" not in run("export").stdout
+
+
+def test_a_denial_tells_the_model_its_note(client, run):
+    client.register([WIRE])
+    id = run("admit", "c", "wire", "{}", code=1).stdout.split("Approval: ")[1].split()[0]
+    assert "--note" in run("deny", id, code=2).stderr
+    run("deny", id, "--note", "not ours")
+    assert "not ours" in run("admit", "c", "wire", "{}", code=1).stdout
+
+
+def test_describe_and_resume_say_what_is_paused(client, run):
+    run("pause", "--note", "x", code=2)
+    assert "pya" in run("pause", "pya", "--note", "x", code=2).stderr
+    run("pause", "pay", "--note", "double charges", "--by", "ana")
+    run("pause", "--all", "--note", "to be safe")
+    assert "PAUSED" in run("admit", "c", "pay", code=1).stdout
+    assert "by ana: double charges" in run("describe", token="agent").stderr
+    assert "pay is paused" in run("resume", "--all").stderr
+    assert run("resume", "pay", "--json")["paused"] == []
+    assert run("describe").stderr == ""
+
+
+def test_a_run_is_found_by_its_key_and_its_count_corrected(client, run):
+    daily = TOOLS[0]["limits"]["daily"] | {"actual": "result.paid"}
+    client.register([{"name": "pay", "idempotentFor": "1h", "limits": {"daily": daily}}])
+    arguments = '{"amount": 10, "user": "u1"}'
+    pay(client, "other", Outcome.FAILED)
+    for _ in range(2):
+        verdict = run("admit", "c", "pay", arguments, "--sends-key", "--json")
+        run("record", "c", "--run", verdict["run"], "--outcome", "unknown")
+    [found] = run("runs", "--key", f" {verdict['key'].upper()}", "--json")["runs"]
+    assert (found["run"], found["key"], found["tries"]) == (verdict["run"], verdict["key"], 2)
+
+    report = "--result", '{"paid": 12}', "--arguments", arguments
+    run("settle", "c", found["run"], "succeeded", "--note", "ledger", *report)
+    count = "usage", "pay.daily", "u1"
+    assert (
+        "has changed" in run(*count, "--adjust", "-2", "--note", "x", "--seen", "10", code=2).stderr
+    )
+    run(*count, "--adjust", "-2", "--free", "--note", "x", code=2)
+    run(*count, "--adjust", "-2.5", "--note", "part refund", "--seen", "12")
+    assert run(*count, "--json")["counts"][0]["used"] == "9.5"
+    assert "adjusted by -2.5 on" in run(*count).stdout

@@ -60,6 +60,8 @@ class Reader:
             return self.serve(line)
         if " RUN " in line:  # the reader copies it from the last command's list
             line = line.replace("RUN", re.search(r"\b[0-9a-f]{16}-\w+", self.printed)[0])
+        if line.startswith("toollatch approve ID"):
+            line = line.replace("ID", self.printed.split()[0])
         expected = ".*".join(map(re.escape, shown.split("...")))
         code = int(exits[1]) if (exits := re.search(r"# exits with (\d)", line)) else 0
         runs = []

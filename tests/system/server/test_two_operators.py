@@ -35,7 +35,7 @@ def race(clients, method, *requests):
     def send(client, by, fields):
         barrier.wait()
         try:
-            reply = ask(client, method, changes=True, by=by, note=f"{by} knows", **fields)
+            reply = ask(client, method, by=by, note=f"{by} knows", **fields)
         except FailedPrecondition as error:
             return by, str(error)
         return by, "".join(getattr(reply, "warnings", ()))
