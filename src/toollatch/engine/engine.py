@@ -10,6 +10,7 @@ from typing import Final, TypeVar, cast
 from toollatch import bounds
 from toollatch.core._core import (
     CompiledLimit,
+    Decide,
     Policy,
     ReadForFork,
     SharedCount,
@@ -140,8 +141,30 @@ class Engine:
         with self.storage as storage:
             return [not status.open for status in approvals.statuses(storage, requests)]
 
+    def decide(self, toolset: str, id: str, approved: bool, by: str = "", note: str = "") -> None:
+        if not self.has_operator:
+            raise FailedPrecondition(_NO_OPERATOR)
+        with self.storage as storage:
+            [status] = approvals.statuses(storage, [(toolset_name(toolset), id)])
+        if not status.conversation:
+            raise NotFound(f"there is no request {quoted(id)}: check its id, or it has lapsed")
+        self.execute(Decide(toolset, status.conversation, id, approved, by, note))
+
     def pauses(self, toolset: str) -> list[Pause]:
         return self._current(toolset)[0].registry.paused
+
+    def pause(self, toolset: str, name: str, by: str = "", note: str = "") -> None:
+        """Once it returns, no engine on this store admits the tool, the group's or, for *, any."""
+        known, policy = self._current(toolset)
+        _check_pausable(policy.rules, name)
+        tools = tuple(tool for tool, groups in policy.rules.groups_of().items() if name in groups)
+        known.amend(lambda now: now.with_pause(Pause(name, by, note, self.time(), tools)))
+
+    def resume(self, toolset: str, name: str) -> None:
+        known, policy = self._current(toolset)
+        if name not in known.registry.pauses:
+            _check_pausable(policy.rules, name)
+        known.amend(lambda now: now.with_pause(Pause(name, "", "", self.time(), ended=True)))
 
     def receivers(self, toolset: str) -> set[str]:
         return self._current(toolset)[0].registry.receivers
@@ -191,6 +214,11 @@ class Engine:
                 raise damaged[name]
             policy = cast(Policy, self._decider.rules_of(name).policy)
             return self.toolsets.named(name), policy
+
+
+def _check_pausable(rules: Rules, name: str) -> None:
+    if name != "*" and not any(tool.name == name and not tool.event for tool in rules.tools):
+        raise NotFound(f"the rules name no tool or group {quoted(name)}")
 
 
 def open_engine(

@@ -58,7 +58,7 @@ class Toolset(RulesInForce):
                 return
             if policy is not None:
                 if policy is self.policy or any(controls):  # one that is in use never changes
-                    policy = Policy(policy.rules, policy.revision)
+                    policy = Policy(policy.rules, policy.revision, *controls)
                 self._bind_limits(policy, bindings)
             with self._cache.lock:
                 self._cache.reads_values |= policy is not None and policy.reads_values
