@@ -9,7 +9,7 @@ from toollatch.store.sqlite import layout
 
 def spoil_subject(path, toolset, name, kind=Kind.CONVERSATION):
     """Makes its entries unfindable, and leaves those that share their rows readable."""
-    key = layout.subject_key(kind, toolset, name)
+    key = layout.key_prefix(kind, toolset) + name.encode()
     with closing(sqlite3.connect(path)) as database, database:
         for row, value in database.execute("SELECT * FROM log").fetchall():
             body = layout.unseal(layout.Table.log, value).replace(key, key[:-1] + b"\0")

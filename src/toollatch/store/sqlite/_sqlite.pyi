@@ -1,5 +1,5 @@
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, final
 
@@ -17,7 +17,6 @@ class Block:
 
 @final
 class Index:
-    database: sqlite3.Connection
     blocks: list[Block]
     checksum: int
     dropped_bounds: bool
@@ -25,7 +24,7 @@ class Index:
     def create(self) -> None: ...
     def find(self, key: bytes) -> int: ...
     def is_readable(self, key: bytes) -> bool: ...
-    def remove(self, keys: Iterable[bytes], end: int) -> None: ...
+    def remove(self, keys: list[bytes], end: int) -> None: ...
     def is_due(self, end: int) -> bool: ...
     def write_due(self, start: int, end: int) -> None: ...
     def write_next(self, end: int) -> bool: ...
@@ -43,7 +42,6 @@ def hash_key(key: bytes) -> int: ...
 
 @final
 class Log:
-    database: sqlite3.Connection
     end: int
     time: int
     in_one_statement: bool

@@ -1,12 +1,8 @@
 """The SQLite store's log, index and mark, as one extension."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.errno cimport ENOSPC, errno
-from libc.limits cimport INT_MAX
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport qsort
+from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from posix.unistd cimport pread, pwrite
 

@@ -50,10 +50,6 @@ class Contents:
     def mark(self, schema_version: int = 0) -> Mark:
         return Mark(self.state.identity, self.log.end, self.log.time, schema_version)
 
-    def move_to(self, database: sqlite3.Connection) -> None:
-        """Goes on with another connection to the same, unchanged file."""
-        self.database = self.index.database = self.log.database = database
-
     def read(self, key: bytes, budget: int) -> Page | None:
         """None while a long history is only partly read. Its position may be `UNVOUCHED`."""
         last = self.index.find(key)

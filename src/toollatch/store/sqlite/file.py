@@ -145,7 +145,7 @@ class StateFile:
 
     def _open(self, mark: Mark | None) -> None:
         paths = self.paths
-        version, contents = _inspect(paths, mark)
+        version = _inspect(paths, mark)
         if version == 1:
             _migrate(paths)
         self._descriptors = [open_private(paths.state)]
@@ -157,11 +157,7 @@ class StateFile:
                 paths.state.chmod(0o600)  # SQLite gives its other files the same mode
             self.database = _connect(paths)
             self._connected = True
-            if contents:
-                contents.move_to(self.database)
-            else:
-                contents = (Contents.load if version else Contents.create)(self.database)
-            self._start(contents)
+            self._start((Contents.load if version else Contents.create)(self.database))
         except BaseException:
             self._disconnect()
             raise
@@ -244,16 +240,16 @@ class StateFile:
             self._lock = -1
 
 
-def _inspect(paths: Paths, mark: Mark | None) -> tuple[int, Contents | None]:
-    """Gives the file's format, or 0 if there is nothing in it yet, and what was read of it."""
+def _inspect(paths: Paths, mark: Mark | None) -> int:
+    """Gives the file's format, or 0 if there is nothing in it yet."""
     if not inspection.check_files(paths, mark):
-        return 0, None
+        return 0
     with inspection.snapshot(paths) as database:
         contents = inspection.complete_contents(paths, database, mark)
         [(pages,)] = database.execute("PRAGMA page_count")
         if contents and pages * layout.PAGE_BYTES <= AUDIT_BYTES:
             inspection.audit(contents)
-        return inspection.format_of(paths, database, mark), contents
+        return inspection.format_of(paths, database, mark)
 
 
 def _connect(paths: Paths) -> sqlite3.Connection:

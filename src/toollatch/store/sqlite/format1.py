@@ -10,7 +10,7 @@ from xxhash import xxh32_intdigest
 
 from toollatch.core._core import times_of
 from toollatch.errors import DataLoss
-from toollatch.store.base import Kind, StoredToolset, split_key
+from toollatch.store.base import Cursor, StoredToolset, split_key
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.draft import Draft
 from toollatch.store.sqlite.inspection import Progress, check_pages, ignore_progress
@@ -118,12 +118,15 @@ def _toolset(row: tuple[Any, ...]) -> Converted:
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
     return Converted(
-        layout.toolset_key(name), layout.toolset_facts(StoredToolset(revision, rules)), 0, 0
+        layout.key_prefix(layout.TOOLSET, name),
+        layout.toolset_facts(StoredToolset(revision, rules)),
+        0,
+        0,
     )
 
 
 def _subject_key(key: object) -> bytes:
     try:
-        return layout.subject_key(Kind.CONVERSATION, *split_key(str(key)))
+        return layout.key_of(Cursor(*split_key(str(key)), None))
     except ValueError:
         raise Damaged("a key is garbled") from None

@@ -17,16 +17,11 @@ WAIT = 256_000
 
 cdef int BLOCK_PAGES = layout.BLOCK_PAGES
 cdef Py_ssize_t BLOCK_BYTES = layout.capacity(BLOCK_PAGES) - 256  # less the usual header
-cdef size_t CROWDED_BYTES = 4 * BLOCK_BYTES  # so many pending heads do not wait
+cdef Py_ssize_t CROWDED = 2000  # so many pending heads do not wait
 cdef int LATEST = base.Order.LATEST
 cdef char CONVERSATION = base.Kind.CONVERSATION
 cdef object decode_block = msgspec.msgpack.Decoder(layout.BlockRow).decode
 cdef Times NO_TIMES = Times(-INT64_MAX, INT64_MAX, INT64_MAX)
-
-
-cdef struct Slot:
-    uint32_t hashed
-    uint32_t offset
 
 
 @cython.final
@@ -38,10 +33,9 @@ cdef class Block:
     cdef object checksum
     cdef object summary_checksum
     cdef int64_t through
-    cdef Times times  # with those of the pending heads, they bound its conversations'
+    cdef Times times  # they bound those of its conversations, stored or pending
     cdef int64_t since  # the number of the first entry that is pending; 0 for none
-    cdef Buffer pending  # heads; of a subject's, the last counts
-    cdef Buffer slots  # for each of them, its key's hash and its offset
+    cdef dict pending  # heads, by key
 
     def __init__(self, summary, summary_checksum):
         self.id = summary.id
@@ -50,23 +44,11 @@ cdef class Block:
         self.checksum = summary.checksum
         self.times = Times(summary.newest, summary.oldest, summary.open_since)
         self.summary_checksum = summary_checksum
-        self.pending = Buffer.__new__(Buffer)
-        self.slots = Buffer.__new__(Buffer)
-
-    cdef Head* find_pending(self, const char* key, size_t size, uint64_t hashed, int most) noexcept:
-        """The subject's newest pending head, among the last so many."""
-        cdef Slot* slots = <Slot*>self.slots.data
-        cdef Py_ssize_t number, count = self.slots.length // sizeof(Slot)
-        for number in range(count - 1, max(count - most, 0) - 1, -1):
-            if slots[number].hashed == <uint32_t>hashed:
-                if has_key(<Head*>(self.pending.data + slots[number].offset), key, size):
-                    return <Head*>(self.pending.data + slots[number].offset)
-        return NULL
+        self.pending = {}
 
     def least_rank(self, int order):
         """No conversation in it has a lower `rank`. None if none has a rank."""
-        cdef Times times = widened(self.times, self.pending.data, self.pending.length)
-        cdef int64_t least = -times.newest if order == LATEST else times.open_since
+        cdef int64_t least = -self.times.newest if order == LATEST else self.times.open_since
         return None if least == INT64_MAX else least
 
 
@@ -74,11 +56,11 @@ cdef class Block:
 cdef class Index:
     """Owns the blocks. It changes before a commit ends, so after a failed one it is made afresh."""
 
-    cdef public object database
+    cdef object database
     cdef readonly list blocks
     cdef readonly object checksum
     cdef dict waiting  # the blocks with pending heads, as keys, the longest waiting first
-    cdef list crowded
+    cdef dict crowded  # likewise
     cdef int64_t waiting_since
     cdef int64_t stuck_since  # the same, of the blocks that cannot be read
     cdef int64_t last_id
@@ -87,7 +69,7 @@ cdef class Index:
     def __init__(self, database, checksum):
         self.database = database
         self.waiting = {}
-        self.crowded = []
+        self.crowded = {}
         self.waiting_since = self.stuck_since = INT64_MAX
         self.checksum = 0
         blocks = []
@@ -107,37 +89,33 @@ cdef class Index:
 
     def find(self, bytes key):
         """The number of the subject's last entry, or 0 if it is not stored."""
-        cdef Block block = self.blocks[self.locate(key, len(key))]
-        cdef uint64_t hashed = hash_bytes(key, len(key))
-        cdef const Head* head = block.find_pending(key, len(key), hashed, INT_MAX)
-        if head == NULL:
-            stored = self.stored(block)
-            head = find_in(stored, key)
-        return 0 if head == NULL else head.number
+        cdef Block block = self.blocks[self.locate(key)]
+        cdef bytes heads = block.pending.get(key) or self.stored(block)
+        cdef const char* at = heads
+        cdef const char* stop = at + len(heads)
+        while at < stop:
+            if has_key(<const Head*>at, key, len(key)):
+                return (<const Head*>at).number
+            at += head_size(<const Head*>at)
+        return 0
 
     def is_readable(self, bytes key):
         """Whether the stored block that covers it is sound."""
         with layout.passing_over_damage():
-            self.stored(self.blocks[self.locate(key, len(key))])
+            self.stored(self.blocks[self.locate(key)])
             return True
         return False
 
     def remove(self, keys, int64_t end):
         """Takes these subjects out of the stored blocks at once, so that no trace of them stays."""
         cdef Block block
-        cdef const Head* head
-        cdef bytes heads
-        cdef list left = sorted(keys, reverse=True)
-        while left:
-            place = self.locate(left[-1], len(left[-1]))
-            block, high = self.blocks[place], self.high(place)
-            heads = self.current(block)
-            while left and left[-1] < high:
-                head = find_in(heads, left.pop())
-                if head != NULL:
-                    offset = <const char*>head - <const char*>heads
-                    heads = heads[:offset] + heads[offset + head_size(head):]
-            self.rewrite(block, heads, end)
+        for key in keys:
+            block = self.blocks[self.locate(key)]
+            block.pending[key] = b""
+        for key in keys:
+            block = self.blocks[self.locate(key)]
+            if key in block.pending:  # or it went with an earlier one
+                self.rewrite(block, self.current(block), end)
 
     def is_due(self, int64_t end):
         return len(self.crowded) > 0 or end - self.waiting_since > WAIT
@@ -152,19 +130,17 @@ cdef class Index:
 
     def write_next(self, int64_t end):
         """Writes the block whose turn it is. Gives False if none has pending heads."""
-        if not self.waiting:
-            self.crowded.clear()
+        if not (self.crowded or self.waiting):
             return False
-        cdef Block block = self.crowded.pop() if self.crowded else next(iter(self.waiting))
-        if block in self.waiting:
-            heads = None
-            with layout.passing_over_damage():
-                heads = self.current(block)
-            if heads is None:
-                self.stuck_since = min(self.stuck_since, block.since)  # they stay in memory
-                self.stop_waiting(block)
-            else:
-                self.rewrite(block, heads, end)
+        cdef Block block = next(iter(self.crowded or self.waiting))
+        heads = None
+        with layout.passing_over_damage():
+            heads = self.current(block)
+        if heads is None:
+            self.stuck_since = min(self.stuck_since, block.since)  # they stay in memory
+            self.stop_waiting(block)
+        else:
+            self.rewrite(block, heads, end)
         return True
 
     def indexed(self, int64_t end):
@@ -173,7 +149,7 @@ cdef class Index:
 
     def places(self, bytes low, bytes high):
         """Where in `blocks` the keys from `low` up to `high` are."""
-        return range(self.locate(low, len(low)), self.locate(high, len(high)) + 1)
+        return range(self.locate(low), self.locate(high) + 1)
 
     def high(self, Py_ssize_t place):
         return (<Block>self.blocks[place + 1]).low if place + 1 < len(self.blocks) else END_KEY
@@ -201,45 +177,39 @@ cdef class Index:
             if rank > most or rank == INT64_MAX:
                 beyond = min(beyond, rank)
             else:
-                found.append((rank, key_of(head)[:head.key_length], head.time))
+                found.append((rank, key_in(head), head.time))
         return found, None if beyond == INT64_MAX else beyond
 
     def older_than(self, Block block, int64_t before):
         """The keys of its conversations that were last written before that time."""
-        if widened(block.times, block.pending.data, block.pending.length).oldest >= before:
+        if block.times.oldest >= before:
             return None  # which took no reading
         heads = self.heads(block)
         return [key for key, _, time, _ in heads if time < before and key[0] == CONVERSATION]
 
-    cdef Py_ssize_t locate(self, const char* key, size_t size) noexcept:
+    cdef Py_ssize_t locate(self, bytes key) except -1:
         cdef Py_ssize_t low = 0, high = len(self.blocks), middle
         while high - low > 1:
             middle = (low + high) // 2
             bound = (<Block>self.blocks[middle]).low
-            if compare(key, size, PyBytes_AS_STRING(bound), PyBytes_GET_SIZE(bound)) < 0:
+            if compare(key, len(key), bound, len(bound)) < 0:
                 high = middle
             else:
                 low = middle
         return low
 
-    cdef int put(self, const Head* head, uint64_t hashed) except -1:
-        cdef Block block = self.blocks[self.locate(key_of(head), head.key_length)]
+    cdef int put(self, bytes key, const Head* head) except -1:
+        cdef Block block = self.blocks[self.locate(key)]
         if head.number < block.through:
             return 0
-        # An outcome soon follows its admission. To look further back costs more than it saves.
-        cdef Head* known = block.find_pending(key_of(head), head.key_length, hashed, 16)
-        if known != NULL:
-            memcpy(known, head, sizeof(Head))
-            return 0
-        cdef size_t offset = block.pending.length
-        (<Slot*>extend(block.slots, sizeof(Slot)))[0] = Slot(<uint32_t>hashed, offset)
-        append(block.pending, head, head_size(head))
+        block.pending[key] = (<const char*>head)[:head_size(head)]
+        block.times = widened(block.times, <const char*>head, head_size(head))
         if not block.since:
             block.since = head.number
             self.waiting[block] = None
             self.waiting_since = min(self.waiting_since, head.number)
-        if offset < CROWDED_BYTES <= block.pending.length:
-            self.crowded.append(block)
+        if len(block.pending) >= CROWDED:
+            self.crowded[block] = None
         return 0
 
     cdef bytes stored(self, Block block):
@@ -247,30 +217,21 @@ cdef class Index:
 
     cdef bytes current(self, Block block):
         """Its stored heads, with the pending ones merged in."""
-        cdef bytes stored = self.stored(block)
-        cdef size_t number, count = block.slots.length // sizeof(Slot)
-        if not count:
-            return stored
-        cdef Buffer order = Buffer.__new__(Buffer), merged = Buffer.__new__(Buffer)
-        cdef const Head** pending = <const Head**>extend(order, count * sizeof(Head*))
-        for number in range(count):
-            pending[number] = <Head*>(block.pending.data + (<Slot*>block.slots.data)[number].offset)
-        qsort(pending, count, sizeof(Head*), by_key_and_age)
-        merged.grow(len(stored) + block.pending.length)
+        cdef bytes stored = self.stored(block), key, head
+        cdef Buffer merged = Buffer.__new__(Buffer)
         cdef const char* at = stored
         cdef const char* stop = at + len(stored)
         cdef int side
-        for number in range(count):
-            if number + 1 < count and by_key(&pending[number], &pending[number + 1]) == 0:
-                continue
+        for key in sorted(block.pending):
             while at < stop:
-                side = by_key(&at, &pending[number])
+                side = compare(key_of(<const Head*>at), (<const Head*>at).key_length, key, len(key))
                 if side > 0:
                     break
                 if side < 0:
                     append(merged, at, head_size(<const Head*>at))
                 at += head_size(<const Head*>at)
-            append(merged, pending[number], head_size(pending[number]))
+            head = block.pending[key]
+            append(merged, <const char*>head, len(head))
         append(merged, at, stop - at)
         block.times = widened(NO_TIMES, merged.data, merged.length)  # replaced heads drop out
         return merged.take()
@@ -278,10 +239,11 @@ cdef class Index:
     cdef int rewrite(self, Block block, bytes heads, int64_t end) except -1:
         """Stores these as all of its heads: split if they are too many, and joined to those of
         the block before if they are few, or if its bound is the start of an id that is gone."""
-        cdef Py_ssize_t first = self.locate(block.low, len(block.low)), last = first
+        cdef Py_ssize_t first = self.locate(block.low), last = first
         cdef bytes low = block.low, high = self.high(last)
         cdef int64_t id = block.id
-        if first and (len(heads) < BLOCK_BYTES // 4 or not first_key(heads).startswith(low)):
+        is_small = len(heads) < BLOCK_BYTES // 4
+        if first and (is_small or not key_in(<const Head*><const char*>heads).startswith(low)):
             with layout.passing_over_damage():
                 heads = self.current(self.blocks[first - 1]) + heads
                 first -= 1
@@ -304,6 +266,7 @@ cdef class Index:
 
     cdef int stop_waiting(self, Block block) except -1:
         self.waiting.pop(block, None)
+        self.crowded.pop(block, None)
         self.waiting_since = (<Block>next(iter(self.waiting))).since if self.waiting else INT64_MAX
         return 0
 
@@ -330,29 +293,7 @@ cdef Times widened(Times times, const char* at, size_t size) noexcept:
     return times
 
 
-cdef int by_key(const void* left, const void* right) noexcept nogil:
-    cdef const Head* a = (<const Head**>left)[0]
-    cdef const Head* b = (<const Head**>right)[0]
-    return compare(key_of(a), a.key_length, key_of(b), b.key_length)
-
-
-cdef int by_key_and_age(const void* left, const void* right) noexcept nogil:
-    cdef bint is_newer = (<const Head**>left)[0].number > (<const Head**>right)[0].number
-    return by_key(left, right) or (1 if is_newer else -1)
-
-
-cdef const Head* find_in(bytes heads, bytes key) noexcept:
-    cdef const char* at = PyBytes_AS_STRING(heads)
-    cdef const char* stop = at + PyBytes_GET_SIZE(heads)
-    while at < stop:
-        if has_key(<const Head*>at, PyBytes_AS_STRING(key), PyBytes_GET_SIZE(key)):
-            return <const Head*>at
-        at += head_size(<const Head*>at)
-    return NULL
-
-
-cdef bytes first_key(bytes heads):
-    cdef const Head* head = <const Head*>PyBytes_AS_STRING(heads)
+cdef bytes key_in(const Head* head):
     return key_of(head)[:head.key_length]
 
 
@@ -360,7 +301,6 @@ cdef list split(bytes heads):
     """Even pieces that each fit a block, each with the shortest key that bounds it, or None."""
     cdef const char* data = heads
     cdef const Head* before
-    cdef const Head* after
     cdef Py_ssize_t size = len(heads), start = 0, at = 0
     cdef Py_ssize_t share = size // (size // (BLOCK_BYTES * 7 // 8) + 1)
     cdef list pieces = []
@@ -368,9 +308,8 @@ cdef list split(bytes heads):
         before = <const Head*>(data + at)
         at += head_size(before)
         if at < size and at >= share * (len(pieces) + 1):
-            after = <const Head*>(data + at)
-            key = key_of(after)[:after.key_length]
-            shared = len(os.path.commonprefix([key_of(before)[:before.key_length], key]))
+            key = key_in(<const Head*>(data + at))
+            shared = len(os.path.commonprefix([key_in(before), key]))
             pieces.append((heads[start:at], key[:shared + 1]))
             start = at
     pieces.append((heads[start:], None))
@@ -385,7 +324,7 @@ cpdef list unpack_heads(bytes heads):
     while at < stop:
         head = <const Head*>at
         at += head_size(head)
-        found.append((key_of(head)[:head.key_length], head.number, head.time, head.open_since))
+        found.append((key_in(head), head.number, head.time, head.open_since))
     return found
 
 

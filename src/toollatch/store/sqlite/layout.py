@@ -104,23 +104,18 @@ TOOLSET: Final = 0xFE  # one more kind of subject, whose facts are a revision an
 END_KEY: Final = b"\xff"  # above every key
 
 
-def subject_key(kind: int, toolset: str, name: str) -> bytes:
-    """Keys sort by kind, toolset and the id's bytes. log.pyx builds the same ones in place."""
-    owner = toolset.encode()
-    return struct.pack(">BH", kind, len(owner)) + owner + name.encode()
+def key_prefix(kind: int, toolset: str) -> bytes:
+    """Keys sort by kind, toolset and the id's bytes."""
+    return struct.pack(">BH", kind, len(toolset.encode())) + toolset.encode()
 
 
 def key_of(subject: Change | Cursor) -> bytes:
-    return subject_key(subject.kind, subject.toolset, subject.id)
+    return key_prefix(subject.kind, subject.toolset) + subject.id.encode()
 
 
 def split_key(key: bytes) -> tuple[int, str, str]:
     end = 3 + int.from_bytes(key[1:3])
     return key[0], key[3:end].decode(), key[end:].decode()
-
-
-def toolset_key(name: str) -> bytes:
-    return subject_key(TOOLSET, name, "")
 
 
 def toolset_facts(toolset: StoredToolset) -> bytes:

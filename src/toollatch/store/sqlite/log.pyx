@@ -20,7 +20,7 @@ cdef class Log:
     """Owns the last row. It changes before a commit ends, so after a failed one it is made afresh.
     """
 
-    cdef public object database
+    cdef object database
     cdef Index index
     cdef Buffer last  # the body of the last row
     cdef list unsaved  # the id and value of each row that was filled since `save`
@@ -54,7 +54,7 @@ cdef class Log:
                 entry = entry_at(body, at)
                 at += entry_size(entry)
                 if entry.head.number >= start:
-                    self.index.put(&entry.head, hash_of(entry))
+                    self.index.put(key_in(&entry.head), &entry.head)
         if body is None or row_of(body).end < start:
             raise Damaged("the end of its log is missing")
         self.last.clear()
@@ -63,41 +63,34 @@ cdef class Log:
     def append(self, changes):
         """Adds an entry for each change that has facts. Gives each one's new position."""
         cdef list positions = []
-        cdef bytes facts
-        cdef Py_ssize_t toolset_size, id_size, size
-        cdef const char* toolset
-        cdef const char* id
-        cdef char* key
-        cdef Entry* entry
+        kind = toolset = prefix = None
         for change in changes:
             position = None if change.erase else change.position
-            facts = change.facts
-            if facts:
-                toolset = PyUnicode_AsUTF8AndSize(change.toolset, &toolset_size)
-                id = PyUnicode_AsUTF8AndSize(change.id, &id_size)
-                size = 3 + toolset_size + id_size
-                entry = self.start_entry(size, position or 0, facts, change.time, change.open_since)
-                key = <char*>key_of(&entry.head)
-                key[0] = <char><int>change.kind
-                key[1], key[2] = <char>(toolset_size >> 8), <char>toolset_size
-                memcpy(key + 3, toolset, toolset_size)
-                memcpy(key + 3 + toolset_size, id, id_size)
-                self.row().time = entry.head.time
-                position = self.enter(entry)
+            if facts := change.facts:
+                if change.kind is not kind or change.toolset is not toolset:
+                    kind, toolset = change.kind, change.toolset
+                    prefix = layout.key_prefix(kind, toolset)
+                key = prefix + (<str>change.id).encode()
+                position = self.add(key, position or 0, facts, change.time, change.open_since)
+                self.row().time = change.time  # even if a clock that was ahead wrote a later one
             positions.append(position)
         return positions
 
-    def add(self, bytes key, int64_t previous, bytes facts, int64_t time, int64_t open_since):
+    cpdef add(self, bytes key, int64_t previous, bytes facts, int64_t time, int64_t open_since):
         """Adds one entry, and gives its number."""
-        cdef Entry* entry = self.start_entry(len(key), previous, facts, time, open_since)
+        cdef Entry* entry = self.reserve(sizeof(Entry) + len(key) + len(facts))
+        entry[0] = Entry(previous, len(facts), Head(self.row().end, time, open_since, len(key)))
         memcpy(<char*>key_of(&entry.head), <const char*>key, len(key))
-        self.row().time = max(self.row().time, time)  # these come in any order
-        return self.enter(entry)
+        memcpy(<char*>key_of(&entry.head) + len(key), <const char*>facts, len(facts))
+        self.row().time = max(self.row().time, time)
+        self.take_numbers(key, 1 + len(facts) // BYTES_A_NUMBER)
+        self.index.put(key, &entry.head)
+        return entry.head.number
 
     def note(self, bytes key):
         """Takes a number for a write that has no entry, so that its loss would show too."""
         self.reserve(0)
-        self.take_numbers(hash_bytes(key, len(key)), 1)
+        self.take_numbers(key, 1)
 
     @property
     def in_one_statement(self):
@@ -106,11 +99,9 @@ cdef class Log:
 
     def save(self):
         """Writes the rows that have changed."""
-        cdef list values = self.unsaved
+        cdef list values = self.unsaved + self.sealed()
         cdef Py_ssize_t start, most = 2 * (len(SAVE) - 1)
         self.unsaved = []
-        values.append(self.row().first)
-        values.append(seal(LOG, self.last.data[:self.last.length]))
         for start in range(0, len(values), most):
             some = values[start:start + most]
             self.database.execute(SAVE[len(some) // 2], some)
@@ -155,31 +146,18 @@ cdef class Log:
     cdef Row* row(self) noexcept:
         return <Row*>self.last.data
 
+    cdef list sealed(self):
+        return [self.row().first, seal(LOG, self.last.data[:self.last.length])]
+
     cdef Entry* reserve(self, size_t size) except NULL:
         if self.last.length + size > ROW_BYTES and self.row().end > self.row().first:
-            self.unsaved.append(self.row().first)
-            self.unsaved.append(seal(LOG, self.last.data[:self.last.length]))
+            self.unsaved += self.sealed()
             self.row().first = self.row().end
             self.last.length = sizeof(Row)
         return <Entry*>extend(self.last, size)
 
-    cdef Entry* start_entry(
-        self, size_t key_length, int64_t previous, bytes facts, int64_t time, int64_t open_since
-    ) except NULL:
-        """The caller writes its key, and then `enter` numbers it."""
-        cdef Entry* entry = self.reserve(sizeof(Entry) + key_length + len(facts))
-        entry[0] = Entry(previous, len(facts), Head(0, time, open_since, key_length))
-        memcpy(<char*>key_of(&entry.head) + key_length, <const char*>facts, len(facts))
-        return entry
-
-    cdef int64_t enter(self, Entry* entry) except -1:
-        cdef uint64_t hashed = hash_of(entry)
-        entry.head.number = self.row().end
-        self.take_numbers(hashed, 1 + entry.facts_length // BYTES_A_NUMBER)
-        self.index.put(&entry.head, hashed)
-        return entry.head.number
-
-    cdef int take_numbers(self, uint64_t hashed, size_t count) except -1:
+    cdef int take_numbers(self, bytes key, size_t count) except -1:
+        cdef uint64_t hashed = hash_bytes(key, len(key))
         self.row().end += count
         for _ in range(count):
             append(self.hashes, &hashed, sizeof(hashed))
@@ -243,14 +221,8 @@ def unpack_entries(bytes body):
     while at < <size_t>len(body):
         entry = entry_at(body, at)
         at += entry_size(entry)
-        found.append((
-            key_of(&entry.head)[:entry.head.key_length],
-            entry.head.number,
-            entry.previous,
-            facts_of(entry),
-            entry.head.time,
-            entry.head.open_since,
-        ))
+        head, previous, facts = &entry.head, entry.previous, facts_of(entry)
+        found.append((key_in(head), head.number, previous, facts, head.time, head.open_since))
     return found
 
 
@@ -266,12 +238,12 @@ def sum_links(bytes body, list unvouched):
     while at < <size_t>len(body):
         entry = entry_at(body, at)
         at += entry_size(entry)
-        hashed = hash_of(entry)
+        hashed = hash_bytes(key_of(&entry.head), entry.head.key_length)
         total += link(hashed, entry.head.number)
         if entry.previous > 0:
             total -= link(hashed, entry.previous)
         elif entry.previous:
-            unvouched.append(key_of(&entry.head)[:entry.head.key_length])
+            unvouched.append(key_in(&entry.head))
     return total
 
 
@@ -285,10 +257,6 @@ cdef inline const Row* row_of(bytes body) noexcept:
 
 cdef inline const Entry* entry_at(bytes body, size_t offset) noexcept:
     return <const Entry*>(<const char*>body + offset)
-
-
-cdef inline uint64_t hash_of(const Entry* entry) noexcept:
-    return hash_bytes(key_of(&entry.head), entry.head.key_length)
 
 
 cdef inline bytes facts_of(const Entry* entry):

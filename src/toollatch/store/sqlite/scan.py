@@ -34,7 +34,7 @@ class Scanner:
 
     def scan(self, index: Index, scan: Scan) -> tuple[list[ScanHit], str]:
         start = scan.place(_Place, lambda place: place < _LAST) if scan.token else _FIRST
-        owner = layout.subject_key(scan.kind, scan.toolset, "")
+        owner = layout.key_prefix(scan.kind, scan.toolset)
         if scan.order == Order.ID:
             found, end = _by_id(index, owner + scan.prefix.encode(), start, scan.limit)
         else:

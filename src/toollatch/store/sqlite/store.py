@@ -97,7 +97,7 @@ class SqliteStore:
         self._file.close()
 
     def _toolset(self, name: str) -> StoredToolset | DataLoss | None:
-        page = self._load(layout.toolset_key(name), sys.maxsize)
+        page = self._load(layout.key_prefix(layout.TOOLSET, name), sys.maxsize)
         if not isinstance(page, Page):
             return page
         return StoredToolset(*layout.decode(page.facts, tuple[str, bytes])) if page.facts else None
