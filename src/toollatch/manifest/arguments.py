@@ -1,21 +1,23 @@
 """Checks the arguments that rules name, and that expressions read, against the tools' schemas."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from toollatch.formats import argument_schema
 from toollatch.manifest.groups import Covered
-from toollatch.manifest.problems import Report, place
+from toollatch.manifest.problems import Report, listed, place
 from toollatch.manifest.sites import Site
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Tool
 from toollatch.text import quoted
-from toollatch.values import ExpressionError, compile_expression
+from toollatch.values import ExpressionError, compile_expression, lint
 from toollatch.values._values import Schema
-from toollatch.values.terms import Term, keys_of
 from toollatch.values.vocabulary import Vocabulary
 
-_ANYTHING = Schema({})
+Schemas = dict[Schema | None, list[str]]  # each with the tools that have it; None allows anything
+# Signs that an expression's author knows that the calls of a group differ.
+_TELLS_CALLS_APART = re.compile(r"\btool\b|\bhas\(|\bin +args\b|\bargs[.\[]\?")
 
 
 class Arguments:
@@ -24,74 +26,77 @@ class Arguments:
     def __init__(self, coverage: Mapping[str, Covered], report: Report) -> None:
         self._coverage = coverage
         self._report = report
-        self._by_data: dict[str, Schema] = {}
-        self._by_group: dict[str, set[Schema]] = {}
+        self._by_data: dict[str, Schema | None] = {}
+        self._by_name: dict[str, Schemas] = {}
+
+    def _schemas(self, tool: Tool) -> Schemas:
+        """A tool's own schema, or those of the tools that a group covers."""
+        if tool.name not in self._by_name:
+            tools, others = self._coverage.get(tool.name, ([tool], False))
+            schemas: Schemas = {None: []} if others or not tools else {}
+            for one in tools:
+                schemas.setdefault(self._schema(one), []).append(one.name)
+            self._by_name[tool.name] = schemas
+        return self._by_name[tool.name]
 
     def check(self, where: str, tool: Tool, argument: str, *, needed: bool = True) -> None:
         """If `needed`, each call should have it, and not only some of a group's."""
-        schemas = self._schemas(tool, bool(tool.arguments_from))
-        listing = [schema.lists(argument) for schema in schemas]
-        dotted = "." in argument and not any(argument in schema.names() for schema in schemas)
-        if not any(listing):
+        schemas = {self._schema(tool): []} if tool.arguments_from else self._schemas(tool)
+        lacking = [schema for schema in schemas if schema and not schema.lists(argument)]
+        dotted = "." in argument and not any(s and argument in s.names() for s in schemas)
+        if len(lacking) == len(schemas):
             owner = f"the schema of {quoted(tool.name)} has no"
             if tool.covers:
                 owner = f"no tool that {quoted(tool.name)} covers has an"
-            hint = f"; {_no_path(argument)}" if dotted else self._hint(schemas, argument)
+            hint = f"; {_no_path(argument)}" if dotted else self._hint(tool, argument)
             self._report.problem(where, f"{owner} argument {quoted(argument)}{hint}")
         elif dotted:
             self._report.warn(where, _no_path(argument))
-        elif needed and not (all(listing) or tool.when):
-            self._report.warn(where, f"some of the group's tools have no {quoted(argument)}")
+        elif lacking and needed and not tool.when:
+            tools = listed(name for schema in lacking for name in schemas[schema])
+            self._report.warn(where, f"calls of {tools} have no argument {quoted(argument)}")
 
     def check_expression(self, tool: Tool, site: Site, vocabulary: Vocabulary) -> None:
-        """Each argument that it reads, and each key within one, must be in some schema."""
-        where = place(tool.name, site.path)
+        def at(column: int | None) -> str:
+            return place(tool.name, site.path) + (f", column {column}" if column else "")
+
+        report = self._report
         try:
             expression = compile_expression(
-                site.source, vocabulary, result=site.result, item=site.item
+                site.source, vocabulary, result=site.result, item=site.item, gives=site.gives
             )
         except ExpressionError as error:
-            self._report.problem(
-                f"{where}, column {error.column}" if error.column else where, error
-            )
+            report.problem(at(error.column), error)
             return
-        if site.is_condition and (given := expression.rewriting.gives) not in ("bool", "dyn"):
-            self._report.problem(where, f"it gives a value of type {given}, not true or false")
-        is_derived = bool(tool.arguments_from) and site.path not in ("when", "argumentsFrom")
-        schemas = self._schemas(tool, is_derived)
-        unlisted: dict[str, Term] = {}
-        for path, term in expression.rewriting.arguments:
-            for keys in (keys_of(path[: end + 1]) for end in range(len(path))):
-                if keys[-1] is not None and not any(schema.lists(*keys) for schema in schemas):
-                    unlisted.setdefault(".".join(key or "*" for key in keys), term)
-                    break
-        for name, term in unlisted.items():
-            column, _, within = expression.source.locate(term)
-            text = f"the tool's schema lists no `{name}`{within and ', which is read'}{within}"
-            hint = self._hint(schemas, name.partition(".")[0])
-            self._report.problem(f"{where}, column {column}", text + hint)
+        is_derived = tool.arguments_from and site.path not in ("when", "argumentsFrom")
+        schemas = {self._schema(tool): []} if is_derived else self._schemas(tool)
+        problems = {schema: lint.problems(expression, schema) for schema in schemas}
+        is_picked = tool.when and site.path != "when"
+        narrowed = is_picked or _TELLS_CALLS_APART.search(expression.source.text)
+        for unlisted in dict.fromkeys(one for found in problems.values() for one in found):
+            column, path, within = unlisted
+            text = f"the tool's schema lists no `{path}`{within and ', which is read'}{within}"
+            failing = [schema for schema, found in problems.items() if unlisted in found]
+            if len(failing) == len(schemas):
+                report.problem(at(column), text + self._hint(tool, path.partition(".")[0]))
+            elif not narrowed:
+                tools = listed(name for schema in failing for name in schemas[schema])
+                report.warn(at(column), f"it gives an error for each call of {tools}: {text}")
+        for schema in schemas:
+            for column, text in () if problems[schema] else lint.warnings(expression, schema):
+                report.warn(at(column), text)
 
-    def _hint(self, schemas: set[Schema], argument: str) -> str:
-        """A clause to append to a message, if a schema lists an argument like this one."""
+    def _hint(self, tool: Tool, argument: str) -> str:
+        """A clause to append to a message, if the tool lists an argument like this one."""
         if self._report.problem_count >= 50:  # it costs a pass over the schemas, and is not shown
             return ""
-        names = {name for schema in schemas for name in schema.names()}
+        names = {name for schema in self._schemas(tool) if schema for name in schema.names()}
         return "" if argument in names else Suggester(names).hint(argument)
 
-    def _schemas(self, tool: Tool, own: bool) -> set[Schema]:
-        """An entry's own schema, or else those of the tools that a group covers."""
-        if own or not tool.covers:
-            return {self._schema(tool)}
-        if tool.name not in self._by_group:
-            tools, others = self._coverage[tool.name]
-            unknown = [_ANYTHING] if others or not tools else []
-            self._by_group[tool.name] = {*map(self._schema, tools), *unknown}
-        return self._by_group[tool.name]
-
-    def _schema(self, tool: Tool) -> Schema:
+    def _schema(self, tool: Tool) -> Schema | None:
         if tool.data not in self._by_data:
             written = argument_schema(json.loads(tool.data))
-            self._by_data[tool.data] = Schema(written) if written else _ANYTHING
+            self._by_data[tool.data] = Schema(written) if written else None
         return self._by_data[tool.data]
 
 

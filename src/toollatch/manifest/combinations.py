@@ -38,6 +38,11 @@ def check_combinations(tool: Tool, lease: float, report: Report) -> None:
         report.problem(place(tool.name), "it can be an event or a group, not both")
     if tool.read_only and tool.event:
         report.problem(place(tool.name, "readOnly"), "an event is no call that could change things")
+    if tool.read_only and tool.covers and not tool.keep:
+        report.warn(
+            place(tool.name, "readOnly"),
+            "on a group it says only that the group's own 'keep' is a look-up; put it on each tool",
+        )
 
 
 def _never_retried(tool: Tool, honoured_for: float, lease: float) -> str:
@@ -47,6 +52,10 @@ def _never_retried(tool: Tool, honoured_for: float, lease: float) -> str:
         end = "this tool has none" if tool.long_running else f"it is {format_duration(lease)}"
         return f"a retry's lease must end while its key is honoured, and {end}"
     return ""
+
+
+def is_limited(tool: Tool) -> bool:
+    return tool.rerun is not Rerun.ALLOWED or tool.max_runs is not None
 
 
 def _check_run_limits(tool: Tool, report: Report) -> None:
@@ -62,11 +71,7 @@ def _check_run_limits(tool: Tool, report: Report) -> None:
             place(tool.name, "maxRuns"),
             f"{tool.max_runs} contradicts rerun: disabled, which allows one run; remove either",
         )
-    if (
-        tool.rerun is Rerun.ALLOWED
-        and not tool.max_runs
-        and (tool.rerun_window or tool.rerun_after)
-    ):
+    if not is_limited(tool) and (tool.rerun_window or tool.rerun_after):
         report.warn(
             place(tool.name, "rerunWindow" if tool.rerun_window else "rerunAfter"),
             "it lifts only rerun and maxRuns, and the tool has none of them",
@@ -88,3 +93,5 @@ def _check_limit(limit: Limit, where: str, report: Report) -> None:
         report.problem(where, "'was' keeps the counts and 'startAfresh' lets them go; give one")
     if limit.window and limit.counts is Counts.RUNNING:
         report.warn(where, "'window' has no effect, since a run that has ended is not running")
+    if not limit.sum and limit.fixed_max is not None and limit.fixed_max < 1:
+        report.warn(where, "without 'sum' a call counts as 1, so none fits under this 'max'")

@@ -38,7 +38,7 @@ _HOLDS_TOOLSET_RULES = re.compile(
 def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     """What to write in place of such a key, or None if it is harmless."""
     folded = fold(key)
-    if _refers_elsewhere(folded, value):
+    if refers_elsewhere(folded, value):
         return f"it has no effect: {HOW_TO_REUSE}"
     if in_tool and _switches_off(folded, value):
         return "it has no effect; write 'require: false' to switch a tool off, or a condition there"
@@ -56,7 +56,7 @@ def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
     return None
 
 
-def _refers_elsewhere(key: str, value: object) -> bool:
+def refers_elsewhere(key: str, value: object) -> bool:
     items = [item for item in as_list(value) if item]
     if _REUSES.fullmatch(key):
         return not all(key == "include" and openai.is_includable(item) for item in items)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain
 
 from toollatch.manifest.arguments import Arguments
+from toollatch.manifest.combinations import is_limited
 from toollatch.manifest.cycles import check_cycles
 from toollatch.manifest.groups import coverage_of
 from toollatch.manifest.keys import TOOL_KEYS
 from toollatch.manifest.kinds import Key, given
-from toollatch.manifest.problems import TOP, Report, place
+from toollatch.manifest.problems import TOP, Report, listed, place
 from toollatch.manifest.sites import sites_of
 from toollatch.manifest.spelling import Suggester
 from toollatch.rules import SHOWN_CONTEXT, Keep, Named, Reference, Rules, Tool
@@ -33,6 +33,7 @@ def check_relations(rules: Rules, report: Report) -> None:
     check_cycles(tools, coverage, report)
     _check_kept_names(tools, report)
     _check_former_names(tools, report)
+    _warn_of_dead_ends(tools, report)
     _warn_of_unread_names(rules, report)
     for name in [tool.name for tool in rules.tools if tool.user_message][1:]:
         report.problem(
@@ -124,11 +125,48 @@ def _check_former_names(tools: Mapping[str, Tool], report: Report) -> None:
 
 def _warn_of_unread_names(rules: Rules, report: Report) -> None:
     """A misspelt `define` leaves the toolset's in force, and a forgotten `max` refuses nothing."""
-    sources = [site.source for tool in rules.tools for site in sites_of(tool)]
-    sources += [one.value for one in chain(rules.define, *(tool.define for tool in rules.tools))]
-    read = set(re.findall(r"\w+", " ".join(sources)))
+    everywhere = {word for one in rules.define for word in re.findall(r"\w+", one.value)}
+    words = {}
     for tool in rules.tools:
-        for name in {one.name for one in tool.define} - read:
-            report.warn(place(tool.name, f"define.{name}"), "no rule uses it")
+        sources = [site.source for site in sites_of(tool)]
+        words[tool.name] = set(
+            re.findall(r"\w+", " ".join(sources + [d.value for d in tool.define]))
+        )
+    read = everywhere.union(*words.values())
+    for tool in rules.tools:
+        for name in {one.name for one in tool.define} - words[tool.name] - everywhere:
+            report.warn(place(tool.name, f"define.{name}"), "no rule of this entry uses it")
         for name in {limit.name for limit in tool.limits if not limit.max} - read:
-            report.warn(place(tool.name, f"limits.{name}"), "with no 'max' it refuses nothing")
+            report.warn(
+                place(tool.name, f"limits.{name}"), "it has no 'max', so it refuses nothing"
+            )
+
+
+def _warn_of_dead_ends(tools: Mapping[str, Tool], report: Report) -> None:
+    needed_by = {
+        reference.tool: name
+        for name, tool in reversed(list(tools.items()))
+        for group in tool.prerequisites
+        for reference in group
+    }
+    for name, tool in tools.items():
+        if name not in needed_by or not is_limited(tool) or tool.rerun_window:
+            continue
+        # A rerunAfter with no `same` frees every run that the same tool could undo.
+        frees = set(tool.rerun_after)
+        undoers = [
+            undoer.tool
+            for undoer in tool.undone_by
+            if undoer not in frees and Reference(undoer.tool) not in frees
+        ]
+        if tool.valid_for:
+            key, lapse, fix = "validFor", "expired", "add a rerunWindow"
+        elif undoers:
+            key, lapse, fix = "undoneBy", "undone", f"add {listed(undoers)} to its rerunAfter"
+        else:
+            continue
+        report.warn(
+            place(name, key),
+            f"{quoted(needed_by[name])} needs it, but once {lapse} it may not be allowed to run "
+            f"again; {fix}",
+        )

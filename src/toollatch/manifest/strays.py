@@ -6,7 +6,7 @@ is a typo, and `model: gpt-5` is data.
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -35,6 +35,18 @@ _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
 _IN_FULL = {"param": "parameter", "prereq": "prerequisite"}
 
+# What other products call our rules. Such a key may be there for that product, so it only warns.
+_SYNONYMS = {
+    "requires": "prerequisites",
+    "dependson": "prerequisites",
+    "requiresapproval": "needsapproval",
+    "requireapproval": "needsapproval",
+    "approvalrequired": "needsapproval",
+    "requiresconfirmation": "needsapproval",
+    "maxcalls": "maxruns",
+    "maxuses": "maxruns",
+    "cooldown": "rerunwindow",
+}
 _EXPRESSION = re.compile(r"[!( ]*(args|context|kept|result)\.\w")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _READS_LIKE_A_RULE = re.compile(
@@ -127,18 +139,24 @@ def holds_tools(value: object) -> bool:
     )
 
 
-def lookalikes(data: Mapping[str, Any]) -> Iterator[str]:
-    """The keys of a tool that read like rules and are not. They may be another product's."""
+def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple[str, str]]:
+    """The keys of a tool that read like rules and are not, each with a warning."""
     if listed({"type": data.get("type")}).name:
         return  # a provider's built-in tool, whose settings the provider enforces
     for key, value in data.items():
         if not value or as_flag(value) is False or len(key) > 200 or fold(key) in PROVIDER_FIELDS:
             continue
-        words = _WORD_BREAK.sub(" ", key).lower()
-        if _READS_LIKE_A_RULE.search(words) or (
-            isinstance(value, str) and _EXPRESSION.match(value)
-        ):
-            yield key
+        meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
+        if meant and meant.suggested_by(value):
+            if meant.field not in rules:
+                yield key, f"is kept as data; the rule is {meant.name!r}"
+        elif _reads_like_a_rule(key) or (isinstance(value, str) and _EXPRESSION.match(value)):
+            yield key, "is kept as data, and enforces nothing; see 'require' and 'limits'"
+
+
+@lru_cache(maxsize=1024)
+def _reads_like_a_rule(key: str) -> bool:
+    return bool(_READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()))
 
 
 @lru_cache(maxsize=1024)

@@ -59,8 +59,8 @@ def read_tool(
             report.problem(place(name, quoted(key)), lost)
         if rule := enclosing_rule(key, value, fields):
             report.problem(place(name, quoted(key)), f"it has no effect here; move it into {rule}")
-    for key in lookalikes(data):
-        report.warn(place(name, quoted(key)), "is kept as data, and enforces nothing")
+    for key, warning in lookalikes(data, fields):
+        report.warn(place(name, quoted(key)), warning)
     try:
         if data := data | fields.pop("as_data", {}):
             fields["data"] = writer.write(data)

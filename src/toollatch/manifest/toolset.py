@@ -14,7 +14,7 @@ from toollatch.formats.tools import (
     members_key,
     read_tools,
 )
-from toollatch.manifest.foreign import WHERE_RULES_GO, is_file_name
+from toollatch.manifest.foreign import HOW_TO_REUSE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import TOP, Invalid, Report, listed, place, shown
@@ -93,8 +93,12 @@ def _no_tools(document: object) -> str:
     if is_file_name(document):
         return f"{shown(document)} is a file's name; give its text, or in Python a Path"
     if isinstance(document, Mapping) and document:
-        return f"there are no tools, only the keys {listed(map(str, document))}; {_FORMS}"
-    return f"there are no tools; {_FORMS}"
+        elsewhere = any(refers_elsewhere(fold(str(key)), item) for key, item in document.items())
+        cure = HOW_TO_REUSE if elsewhere else _FORMS
+        return f"there are no tools, only the keys {listed(map(str, document))}; {cure}"
+    if document is None or isinstance(document, list | tuple | Mapping):
+        return f"there are no tools; {_FORMS}"
+    return f"there are no tools, only {shown(document)}; {_FORMS}"
 
 
 def _read_settings(envelopes: list[Mapping[Any, Any]], report: Report) -> dict[str, Any]:

@@ -7,7 +7,7 @@ functions    what is corrected in CEL;  added   what is added, with addresses, d
 expression   runs one, on the Bindings of a call, within the TimeBudget of a request
 direct       runs the simplest ones without the library
 projection   copies out the parts of a value that an expression reads
-diagnosis    says why the library failed
+diagnosis    finds the part that failed;  lint   holds an expression against a schema
 meaning      a canonical text for an expression
 vocabulary   the names that a toolset's rules add
 """

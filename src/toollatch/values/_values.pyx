@@ -15,6 +15,7 @@ import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache, partial
 from time import monotonic
 
 import msgspec

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Final
+from typing import Final, Literal
 
 from toollatch.values._values import Expression
 from toollatch.values.definitions import write_out
@@ -15,6 +15,15 @@ from toollatch.values.vocabulary import FAMILIES, Signature, Vocabulary
 # CEL does not take these as the name of a kept value.
 RESERVED_WORDS: Final = frozenset({"true", "false", "null", "in"})
 
+Gives = Literal["bool", "number", "list", "object", "key"]
+_WANTED = {
+    "bool": ("true or false", {"bool"}),
+    "number": ("a number", {"int", "uint", "double", "string"}),
+    "list": ("a list", {"list"}),
+    "object": ("an object", {"map"}),
+    "key": ("a string, a number or a list of those", {"int", "uint", "double", "string", "list"}),
+}
+
 
 def compile_expression(
     source: str,
@@ -22,9 +31,10 @@ def compile_expression(
     *,
     result: bool = False,
     item: bool = False,
+    gives: Gives | None = None,
     counted: bool = False,
 ) -> Expression:
-    """`counted` is for a `per`, which names stored counts."""
+    """`gives` is what the value is used as. `counted` is for a `per`, which names stored counts."""
     whole = write_out(source, vocabulary.defined)
     words, functions = set(re.findall(r"\w+", whole.text)), vocabulary.functions
     names = (f"{family}.{word}" for family in words.intersection(FAMILIES) for word in words)
@@ -33,6 +43,11 @@ def compile_expression(
     expression = _compile(whole, named, frozenset(variables), counted)
     if result and "used" in expression.reads:
         raise ExpressionError("`used` can be read only before a call has taken from its limits")
+    given = expression.rewriting.gives
+    if given in ("optional", "type", "bytes"):
+        raise ExpressionError(f"it gives a value of type {given}, which JSON cannot hold", 1)
+    if gives and given != "dyn" and given not in _WANTED[gives][1]:
+        raise ExpressionError(f"it gives a value of type {given}, not {_WANTED[gives][0]}", 1)
     return expression
 
 

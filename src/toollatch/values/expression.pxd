@@ -8,8 +8,7 @@ cdef class Expression:
     cdef readonly frozenset kept_names
     cdef readonly bint is_true  # it is the literal `true`
     cdef readonly object rewriting
-    cdef object program  # None for a path or a literal
-    cdef list callbacks
+    cdef tuple program  # None for a path or a literal
     cdef list inputs
     cdef object direct  # a `DirectTerm`, or None if it needs the library
     cdef bint is_path

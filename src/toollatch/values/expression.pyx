@@ -1,7 +1,9 @@
 """Runs a compiled expression: directly if it is a simple one, and otherwise in the CEL library."""
 
 cdef enum:  # nanoseconds
+    DIAGNOSING_COST = 50_000_000  # once a request has spent this, errors are no longer traced
     ESTIMATING_COST = 4000  # for each term
+    COMPILING_COST = 50_000  # for each term
     CALLBACK_COST = 1000
     FINGERPRINTING_COST = 100  # for each unit of weight
     RAISING_COST = 10_000  # for an error in a callback
@@ -40,7 +42,7 @@ cdef class Expression:
             if costly is not None:
                 column = min(costly.offsets, default=0) + 1
                 raise ExpressionError("it could take too long, even on small values", column)
-            self.program, self.callbacks = load_library().program(term)
+            self.program = load_library().program(term)
 
     cpdef bint test(self, Bindings scope) except -1:
         value = self.run(scope)
@@ -59,11 +61,13 @@ cdef class Expression:
             raise self.error(self.rewriting.term, str(error)) from None
 
     def explain(self, Bindings scope not None):
-        """Of a condition that is false: which side of each `&&` is, as far as those are simple."""
-        term = self.rewriting.term
-        with suppress(ExpressionError):
-            while term.op == "_&&_" and (first := direct_term(term.args[0])) is not None:
-                term = term.args[1 if (<DirectTerm>first).evaluate(scope) else 0]
+        """Says which part keeps a condition from being true. Empty if it is true."""
+        try:
+            if self.test(scope):
+                return ""
+        except ExpressionError as error:
+            return str(error)
+        term = diagnosis.false_part(self.rewriting.term, partial(probe, self, scope, True))
         return f"{self.source.locate(term)} is false"
 
     cdef bint reads_declared_text(self, Bindings scope) except -1:
@@ -88,14 +92,15 @@ cdef class Expression:
 
     cdef object run_in_library(self, Bindings scope):
         cdef Evaluation run = Evaluation.__new__(Evaluation)
-        value = run.start(self, scope)
+        value = run.start(self, scope, self.program, 1)
         if run.failure is None:
             return value
         if run.costly is not None:
             raise self.error(run.costly, run.failure)
         source, error = diagnosis.cause_among(run.failure, run.errors or {})
         if error is None:
-            term, why = diagnosis.failed_part(self.rewriting.term, run.failure)
+            fails = partial(probe, self, scope, False)
+            term, why = diagnosis.failed_part(self.rewriting.term, run.failure, fails)
             raise self.error(term, why)
         if type(error) is not ExpressionError:
             raise error
@@ -107,6 +112,25 @@ cdef class Expression:
         place = self.source.locate(term)
         kind = OutOfTime if why == OVER_BUDGET else ExpressionError
         return kind(f"{place}: {why}", place.column)
+
+
+def probe(Expression expression, Bindings scope, bint for_false, term):
+    """Runs the expression again, to see whether `term` is ever false, or ever an error."""
+    cdef Evaluation run = Evaluation.__new__(Evaluation)
+    run.began, run.overhead = monotonic_ns(), COMPILING_COST * expression.terms
+    if scope.request_budget().spent + run.overhead > DIAGNOSING_COST:
+        return False
+    run.start(expression, scope, probing_program(expression, term, for_false), 2)
+    return any([source is diagnosis.HIT for source, _ in (run.errors or {}).values()])
+
+
+@lru_cache(1024)
+def probing_program(Expression expression, term, bint for_false):
+    watched = diagnosis.watching(expression.rewriting.term, term, for_false)
+    try:
+        return load_library().program(watched)
+    except ExpressionError:  # with the probe it is nested too deeply
+        return expression.program
 
 
 @cython.final
@@ -121,9 +145,12 @@ cdef class Evaluation:
 
     cdef Expression expression
     cdef Bindings scope
+    cdef list callbacks
     cdef dict variables
     cdef bytes extents  # its own, and written in place
     cdef Meter meter
+    cdef int factor
+    cdef long long began
     cdef long long worst
     cdef long long overhead  # the worst case of what is done outside the library
     cdef dict errors  # ours, each with its input or term, by the name that the library was given
@@ -131,13 +158,14 @@ cdef class Evaluation:
     cdef object costly  # the term at which it became too costly
     cdef object interruption  # an exception that the library must not turn into a value
 
-    cdef object start(self, Expression expression, Bindings scope):
+    cdef object start(self, Expression expression, Bindings scope, tuple program, int factor):
         cdef TimeBudget budget = scope.request_budget()
-        cdef long long began = monotonic_ns()
-        self.expression, self.scope = expression, scope
+        self.callbacks = program[1]
+        self.expression, self.scope, self.factor = expression, scope, factor
         if budget.spent > REQUEST_COST:
             self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
             return None
+        self.began = self.began or monotonic_ns()
         self.extents = PyBytes_FromStringAndSize(NULL, len(expression.smallest))
         memcpy(<char*>self.extents, <char*>expression.smallest, len(self.extents))
         try:
@@ -145,12 +173,14 @@ cdef class Evaluation:
             if not self.afford():
                 self.worst = 0
                 return None
-            current.run = self
-            value = self.call(expression.program)
+            if self.callbacks:
+                current.run = self
+            value = self.call(program[0])
         finally:
-            current.run = None
+            if self.callbacks:
+                current.run = None
             self.worst += self.overhead + READING_COST * self.meter.weight
-            budget.spent += min(monotonic_ns() - began, self.worst)
+            budget.spent += min(monotonic_ns() - self.began, self.worst)
         if self.interruption is not None:
             raise self.interruption
         return value
@@ -191,7 +221,7 @@ cdef class Evaluation:
         if costly is not None:
             self.costly, self.failure = costly, TOO_COSTLY
             return False
-        self.worst = worst
+        self.worst = self.factor * <long long>worst
         return self.fits()
 
     cdef inline long long time_left(self) noexcept:
@@ -215,7 +245,7 @@ cdef class Evaluation:
             self.failure = self.failure or str(error)
 
     cdef object call_back(self, list request):
-        term, run, held = <tuple>self.expression.callbacks[request[0]]
+        term, run, held = <tuple>self.callbacks[request[0]]
         if type(run) is not Input:
             self.overhead += CALLBACK_COST + READING_COST * weight_of(request)
         for one in <tuple>held:

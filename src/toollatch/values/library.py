@@ -14,7 +14,7 @@ from toollatch.values import _values, added, lowering, wire
 from toollatch.values.errors import ExpressionError
 from toollatch.values.reads import MAX_INPUTS, variable_name
 from toollatch.values.terms import LITERAL, Term
-from toollatch.values.vocabulary import FAMILIES, Signature
+from toollatch.values.vocabulary import Signature
 
 _EXTENSIONS = ("bindings", "lists", "math", "optional", "strings")
 _Type = cel.Type
@@ -30,6 +30,13 @@ _VARIABLES = {
 _ONLY_IN = {
     "result": "`keep`, `trust`, `failsWhen` and `actual`",
     "item": "the `key` and `value` beside an `each`",
+}
+_NOT_DECLARED = {
+    "kept": "no tool keeps `{}`",
+    "keys": "no tool keeps `{}` with a key",
+    "trusted": "no tool has `trust` for `{}`",
+    "attempted": "there is no tool or enforced group `{}`",
+    "used": "this entry has no limit `{}` of conversation scope, nor has just one enforced other",
 }
 _TOO_DEEP = "it is nested too deeply"
 
@@ -125,12 +132,15 @@ def _problem(source: str, report: str, named: Mapping[str, Signature]) -> Expres
     offset = sum(len(line) + 1 for line in source.split("\n")[: int(found[1]) - 1])
     offset += max(int(found[2]), 1) - 1
     message = found[3].removesuffix(" [INVALID_ARGUMENT]").replace("Syntax error", "syntax error")
-    if unknown := re.match(r"undeclared reference to '\.?(\w+)", message):
+    if unknown := re.match(r"undeclared reference to '\.?(\w+)(?:\.(\w+))?", message):
         name = unknown[1]
-        offset = max(0, source.rfind(name, 0, offset + len(name) + 1))  # it may point at a dot
-        if name in FAMILIES and (called := re.match(r"\w+\.\w+", source[offset:])):
-            name = called[0]
-        message = _how_to_read(name, named)
+        if unknown[2]:  # it points at the last dot of a qualified name
+            offset = max(0, source.rfind(name, 0, offset))
+        message = f"there is no `{name}`"
+        if name in _ONLY_IN:
+            message = f"`{name}` can be read only in {_ONLY_IN[name]}"
+        elif name in _NOT_DECLARED and (used := re.match(r"\w+\s*\.\s*(\w+)", source[offset:])):
+            message = _how_to_read(f"{name}.{used[1]}", named)
     elif overload := re.match(r"found no matching overload for '(.*)' applied to '(.*)'", message):
         function = overload[1]
         message = f"`{function.replace('_', '').lstrip('@')}` does not apply to {overload[2]}"
@@ -141,9 +151,9 @@ def _problem(source: str, report: str, named: Mapping[str, Signature]) -> Expres
     return ExpressionError(message, offset + 1)
 
 
-def _how_to_read(name: str, named: Mapping[str, Signature]) -> str:
-    if name in named:
-        return f"it is read as `{name}({', '.join(['VALUE'] * named[name].parameters)})`"
-    if name in _ONLY_IN:
-        return f"`{name}` can be read only in {_ONLY_IN[name]}"
-    return f"there is no `{name}` that this entry can read"
+def _how_to_read(function: str, named: Mapping[str, Signature]) -> str:
+    family, _, name = function.partition(".")
+    if function not in named:
+        return _NOT_DECLARED[family].format(name)
+    parameters = ["KEY" if family == "kept" else "VALUE"] * named[function].parameters
+    return f"`{name}` is read as `{function}({', '.join(parameters)})`"

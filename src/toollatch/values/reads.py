@@ -92,6 +92,8 @@ class Rewriting:
         places = [origin.path for origin in origins if origin.is_argument and not origin.lists]
         places = [path for path in places if _PARSED not in path]
         self.arguments += [(path, rewritten) for path in places if term.op != terms.NAME]
+        if len(origins) == len(places) == 1 and term.op not in ("_+_", terms.TERNARY):
+            rewritten.argument = places[0]
         if term.op in _MAY_GIVE_NAN and term.type in ("double", "dyn"):
             # Every comparison with NaN is false, which would let `amount > 500` pass for small.
             # NaN carries through arithmetic, so one check of the outcome is enough.

@@ -57,6 +57,7 @@ class Term:
     value: Any = None  # of a call: whether its first argument is written before it
     type: str = "dyn"
     offsets: tuple[int, ...] = ()  # in the source, within its first and its last token
+    argument: Path | None = None  # the place in `args` that it gives, if it is just one
     optionals: int = 0  # how many optionals deep its value may be, at most
     function: Any = None  # the Function of ours that takes part in it
 

@@ -62,12 +62,7 @@ def test_an_explanation_has_the_authors_words(source, said):
         "ceiling": "{'a': 5}[tier]",
         "tier": "context.tier",
     }
-    expression, bound = compiled(source, **defined), scope({"n": 7})
-    try:
-        found = expression.test(bound) or expression.explain(bound)
-    except ExpressionError as error:
-        found = str(error)
-    assert found == said
+    assert compiled(source, **defined).explain(scope({"n": 7})) == said
 
 
 @pytest.mark.parametrize(

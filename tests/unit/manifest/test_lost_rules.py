@@ -103,7 +103,7 @@ def test_in_a_stored_toolset_they_stay_data(keys):
     ("source", "cure"),
     [
         ("tools: [{name: a}, {$ref: pay.yaml}]", INCLUDE),
-        ("tools: {$ref: tools.yaml}", "no tools, only the keys '$ref'"),
+        ("tools: {$ref: tools.yaml}", INCLUDE),
         ("include: [a.yaml, b.yaml]", NEEDS_A_FILE),
         ("tools: {defaults: {rerun: disabled}, pay: {}}", IN_ITS_TOOL),
         ("[{name: 'delete_*', needsApproval: true}]", "write a group, with covers: ['delete_*']"),

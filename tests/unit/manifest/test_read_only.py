@@ -73,3 +73,5 @@ def test_on_a_group_it_speaks_only_of_the_groups_keep():
     rules, warnings = load(text % "keep: {n: result.n}")
     assert ([*phrases(rules.tools[0])], warnings) == (["changes nothing"], ())
     assert "its keep is a look-up" in phrases(rules.tools[1])
+    (warning,) = load(text % "").warnings
+    assert "put it on each tool" in warning

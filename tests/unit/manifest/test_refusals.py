@@ -178,7 +178,7 @@ def test_every_slip_of_one_letter_is_caught(key):
 
 def test_a_cycle_is_named_without_the_tools_behind_it():
     tools = "[{name: d, prerequisites: a}, {name: a, prerequisites: b}, {name: c}, %s]"
-    assert refusal(tools % "{name: b, prerequisites: [c, a]}").problems == (
+    assert refusal(tools % "{name: b, prerequisites: [c, {anyOf: [a, b]}]}").problems == (
         "tool 'a', prerequisites: it can never run: 'a' needs 'b' needs 'a'",
     )
     assert len(load(tools % "{name: b, prerequisites: {anyOf: [a, c]}}").rules.tools) == 4
@@ -203,12 +203,17 @@ def test_a_name_cannot_break_out_of_its_line():
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
+        ("rerun: disabled, validFor: 1h", "'b' needs it, but once expired"),
+        ("maxRuns: 3, undoneBy: c", "add 'c' to its rerunAfter"),
+        ("maxRuns: 3, undoneBy: c, rerunAfter: {tool: c, same: id}", "once undone"),
         ("maxRuns: 3, undoneBy: {tool: c, same: id}, rerunAfter: c", None),
         ("rerun: disabled, validFor: 1h, rerunWindow: 1h", None),
         ("validFor: 1h, undoneBy: c", None),
         ("rerunWindow: 1h", "the tool has none"),
-        ("requires_approval: true", "enforces nothing"),
+        ("requires_approval: true", "the rule is 'needsApproval'"),
+        ("requires_approval: true, needsApproval: true", None),
         ("x: 1}, {name: 'd '", "cannot be seen"),
+        ("x: 1}, {name: a, x: 1", "listed twice"),
     ],
 )
 def test_warnings(keys, expected):

@@ -54,6 +54,7 @@ def test_an_operator_is_asked_about_every_call_for_a_day_unless_it_says_otherwis
         ("idempotantFor: 1d", "did you mean 'idempotentFor'"),
         ("limits: {x: {max: 5, actual: result.n}}", "'actual' corrects the 'sum'"),
         ("limits: {x: {max: 5, sum: 1, actual: result.n, counts: running}}", "'actual' corrects"),
+        ("limits: {x: {max: 5, sum: 1, actual: result.n > 1}}", "x.actual, column 1: it gives a"),
         ("limits: {x: {max: 5, sum: 1, actual: used.x()}}", "`used` can be read only before"),
         ("limits: {x: {max: 5, sum: 1}}, actual: result.n", "move it into a limit"),
         ("needsApproval: {when: args.n > 1}", "it needs 'by'"),

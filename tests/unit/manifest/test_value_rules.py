@@ -160,10 +160,11 @@ def test_problems(keys, expected):
         ("covers: [refund, refund_v1]", "no tool 'refund_v1' is listed; did you mean 'refund'?"),
         ("covers: 'pay*'", "'pay*' matches no tool"),
         ("covers: 'tu*'", "'tu*' matches no tool"),
-        ("blockedBy: {tool: money, same: order}", "some of the group's tools have no 'order'"),
+        ("blockedBy: {tool: money, same: order}", "calls of 'credit' have no argument 'order'"),
         ("blockedBy: {tool: money, same: amount}", None),
         ("covers: [refund, credit], show: order", None),
         ("limits: {a: {max: 1, counts: running, window: 1h}}", "'window' has no effect"),
+        ("limits: {a: {max: 0.5}}", "none fits"),
         *(
             (lookalike, "is kept as data, and enforces nothing")
             for lookalike in (
@@ -180,8 +181,10 @@ def test_problems(keys, expected):
         ("required: [id], maximize: true, minutes: 5, capital: Oslo, maxAmount: null", None),
         ("type: web_search_20250305, max_uses: 5, allowed_domains: [example.com]", None),
         ("limits: {a: {max: 1}}, scope: payments.write, per: page", None),
+        ("covers: [refund, credit], require: args.fee == 0", "error for each call of 'refund'"),
         ("covers: [refund, credit], when: has(args.fee), require: args.fee == 0", None),
         ("covers: [refund, credit], require: tool == 'refund' || args.fee == 0", None),
+        ("require: args.n * 2 < 9", "double("),
         ("require: double(args.n) * 2.0 < 9.0", None),
         ("allowed_callers: [direct]", None),
         ("asData: {maxAmount: 500, limits: 10}", None),
@@ -210,6 +213,7 @@ def test_near_the_rules_the_value_decides(data):
     [
         ("covers: '*', prerequisites: a", "'a' needs 'g' needs 'a'"),
         ("covers: a, prerequisites: g", "'g' needs 'g'"),
+        ("covers: b", "'b' needs 'g' needs 'b'"),
         ("covers: [a, b]", None),
         ("covers: a, prerequisites: a, when: args.again", None),
     ],
@@ -262,21 +266,6 @@ def test_a_name_that_nothing_reads_draws_a_warning():
         limits: {once: {per: args.id}, calls: {}}
         require: used.calls() < ceiling
     """).warnings == (
-        "tool 'pay', define.celing: no rule uses it",
-        "tool 'pay', limits.once: with no 'max' it refuses nothing",
+        "tool 'pay', define.celing: no rule of this entry uses it",
+        "tool 'pay', limits.once: it has no 'max', so it refuses nothing",
     )
-
-
-def test_each_key_that_an_expression_reads_must_be_in_the_schema():
-    lines = {"type": "array", "items": {"properties": {"qty": {}}}}
-    tool = {"name": "a", "parameters": {"properties": {"lines": lines, "free": {"type": "object"}}}}
-    read = (
-        "args.?line.hasValue() && args.lines.all(l, l.qty < l.qtty) && args.free.x && has(args.d)"
-    )
-    with pytest.raises(ManifestError) as raised:
-        load(tool | {"require": read})
-    assert [problem.partition("column ")[2] for problem in raised.value.problems] == [
-        "1: the tool's schema lists no `line`; did you mean 'lines'?",
-        "52: the tool's schema lists no `lines.*.qtty`",
-        "78: the tool's schema lists no `d`",
-    ]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.values.scopes import compiled, scope, value_of, vocabulary
-from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
+from tests.unit.values.scopes import compiled, schema_of, scope, value_of, vocabulary
+from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression, lint
 
 
 @pytest.mark.parametrize(
@@ -16,19 +16,16 @@ from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
     [
         ("args.a >", 9, "syntax error"),
         ("true &&\n  'é' == user.id", 18, "there is no `user`"),
-        (
-            "1 == result",
-            6,
-            "`result` can be read only in `keep`, `trust`, `failsWhen` and `actual`",
-        ),
+        ("1 == result", 6, "`result` can be read only in `keep`, `trust`, `failsWhen` and `actual`"),
         ("item.id", 1, "`item` can be read only in"),
-        ("1 == kept.basket()", 6, "there is no `kept.basket`"),
-        ("kept.user", 1, r"it is read as `kept.user\(\)`"),
-        ("kept.order()", 1, r"it is read as `kept.order\(VALUE\)`"),
+        ("1 == kept.basket()", 6, "no tool keeps `basket`"),
+        ("kept.user", 1, r"`user` is read as `kept.user\(\)`"),
+        ("kept.order()", 1, r"`order` is read as `kept.order\(KEY\)`"),
         ("1.5 * 2", 5, r"`\*` does not apply to \(double, int\)"),
         (r"args.a == 'x\u0000'", 11, "NUL"),
         ("args.a.matches(context.b)", 16, "must be a literal"),
         ("args.a.matches('(')", 16, "not a valid regular expression"),
+        ("args.?a", 1, "it gives a value of type optional"),
         ("google.protobuf.Int64Value{value: 1}", None, "protobuf message"),
         ("(" * 300 + "1" + ")" * 300, None, "nested too deeply"),
         ("1" + " + 1" * 100, None, "nested too deeply"),
@@ -42,6 +39,22 @@ def test_problems_in_the_source(source, column, message):
     with pytest.raises(ExpressionError, match=message) as caught:
         compiled(source, result=False, item=False)
     assert caught.value.column == column
+
+
+@pytest.mark.parametrize(
+    ("gives", "right", "wrong"),
+    [
+        ("bool", "1 < 2", "'a'"),
+        ("number", "'1.5'", "true"),
+        ("list", "[]", "{}"),
+        ("key", "1", "now"),
+    ],
+)
+def test_an_expression_that_can_never_give_what_is_wanted(gives, right, wrong):
+    compiled(right, gives=gives)
+    compiled("args.a", gives=gives)
+    with pytest.raises(ExpressionError, match=r"it gives a value of type \w+, not"):
+        compiled(wrong, gives=gives)
 
 
 @pytest.mark.parametrize("name", ["if", "for", "as", "size", "map", "has", *sorted(RESERVED_WORDS)])
@@ -64,6 +77,53 @@ def test_the_library_is_imported_only_for_an_expression_and_named_if_it_is_missi
     )
     error = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert "ExpressionError: expressions need the package cel-expr-python" in error
+
+
+def test_the_arguments_that_are_read():
+    expression = compiled("args.a.x + args['b'] > args.?c.orValue(0) && has(args.d) && args.a.y")
+    read = {name: column for column, name, _ in lint.problems(expression, schema_of(other={}))}
+    assert read == {"a": 1, "b": 12, "c": 24, "d": 46}
+
+
+def test_keys_that_the_schema_does_not_list():
+    schema = schema_of(
+        lines={"type": "array", "items": {"properties": {"qty": {}}}}, free={"type": "object"}
+    )
+    expression = compiled("args.amont > 0 && args.lines.all(l, l.qty < l.qtty) && args.free.x")
+    assert lint.problems(expression, schema) == [(1, "amont", ""), (45, "lines.*.qtty", "")]
+    assert lint.problems(expression, None) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "warning"),
+    [
+        ("context.rate * 2", "`context.rate * 2` is an error if one number is whole"),
+        ("args.any + args.count + 1", "`args.any + args.count` is an error if"),
+        ("args.price * 2", "`args.price * 2` mixes an int with a double"),
+        ("args.price * args.count", "mixes an int with a double"),
+        ("args.price == [7]", "`args.price == [7]` compares double with list"),
+        ("args.count == 'all'", "`args.count == 'all'` gives an error: it compares text with"),
+        ("args.count in ['7', 'all']", "gives an error: it compares text with"),
+        ("!(args.any in ['all', 7])", "is never false"),
+        ("args.name < 'm'", "gives an error: only numbers, ISO 8601 dates and times of day"),
+        ("'2024-01-01' < args.price", "gives an error: only numbers"),
+        ("args.?any != null", "compares an optional with a value"),
+        ("args.?any in context.list", "compares an optional with a value"),
+        ("args.name <= 500 && args.count == '7' && args.any in ['7', 8]", None),
+        ("args.name >= '09:00' && args.name < now && args.any < '2024-01-01'", None),
+        ("args.?any == optional.of(1)", None),
+        ("args.price * 2.0 - 1.0 > double(args.count + 1)", None),
+        ("double(context.rate) * double(args.any)", None),
+        ("args.name + context.suffix", None),
+        ("now - context.age", None),
+        ("args.name == null", None),
+    ],
+)
+def test_warnings(source, warning):
+    types = {"price": "number", "count": "integer", "name": "string"}
+    schema = schema_of(any={}, **{name: {"type": kind} for name, kind in types.items()})
+    found = [text for _, text in lint.warnings(compiled(source), schema)]
+    assert [warning in text for text in found] == ([True] if warning else [])
 
 
 SECRET = "hunter2"
@@ -96,8 +156,7 @@ ARGUMENTS = {"s": SECRET, "n": 90210, "f": 90210.5, "lines": [{"qty": 1}, {"qty"
         ("kept.order(args.s).total > 1", "kept.order(args.s).total", "such as null"),
         ("math.abs(args.s) > 1", "math.abs(args.s)", "does not apply to string"),
         ("sum([args.s]) > 1", "sum([args.s])", "takes a list of numbers"),
-        ("args.s.substring(args.n) == ''", "args.s.substring(args.n) == ''", "these values"),
-        ("6 / args.n < 1 && 1 % 0 < 1", "6 / args.n < 1 && 1 % 0 < 1", "divides by zero"),
+        ("args.s.substring(args.n) == ''", "args.s.substring(args.n)", "these values"),
         ("result.total", "result.total", "the result was not given"),
     ],
 )
@@ -118,15 +177,20 @@ def test_an_error_names_its_part_and_no_value(source, part, why):
         ("args.n < 5", "args.n < 5"),
         ("args.n > 5 && (args.f < -1.5 && true)", "args.f < -1.5"),
         ("args.n < 5 || args.s == ')'", "args.n < 5 || args.s == ')'"),
-        ("size(args.m) == 0 && args.n < 5", "size(args.m) == 0 && args.n < 5"),
-        ("args.absent > 5 && args.n < 5", "args.absent > 5 && args.n < 5"),
+        ("args.n > 5 ? !has(args.s) : args.n == 0", "!has(args.s)"),
+        ("args.lines.all(l, l.qty < 5 && l.qty > 0)", "l.qty > 0"),
         ("true && args.lines.exists(l, l.qty > 5)", "args.lines.exists(l, l.qty > 5)"),
-        ("args.n > 5 && // why\n  args.n in\n  [1, 2]", "args.n in [1, 2]"),
+        ("cel.bind(x, args.n, x > 5 && // why\n  x in\n  [1, 2])", "x in [1, 2]"),
         ("true && (args.n + 1) * 2 == 0", "(args.n + 1) * 2 == 0"),
     ],
 )
 def test_explain_names_the_part_that_is_false(source, part):
     assert compiled(source).explain(scope(ARGUMENTS)) == f"`{part}` is false"
+
+
+def test_explain_for_a_yes_and_for_an_error():
+    assert compiled("args.n > 5").explain(scope(ARGUMENTS)) == ""
+    assert compiled("args.x > 5").explain(scope(ARGUMENTS)) == "`args.x`: it is missing"
 
 
 def test_the_manuals_recipes_hold():
