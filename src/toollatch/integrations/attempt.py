@@ -107,19 +107,18 @@ class Attempt:
         self.report(FAILED if clean else UNKNOWN)
 
     def paused(self) -> str:
-        """The tool is an agent that waits for a person. Names its run, which stays pending."""
+        """The tool is an agent that waits for a person. Gives its run, which stays pending."""
         self.report(_PAUSED)
-        return f"{self.verdict.run} {self.verdict.key}"
+        return self.verdict.run
 
     def report(self, ending: Ending) -> None:
         self._ending = self._ending or ending
 
     async def _resumed(self) -> Verdict | None:
         """A paused run goes on with no new admission, unless it has ended since."""
-        id, _, key = self._paused_run.partition(" ")
-        for run in await self._chat.history() if id else ():
-            if run.id == id and run.outcome in (None, Outcome.UNKNOWN):
-                return Verdict(self.call.tool, True, id, wants_result=True, key=key)
+        for run in await self._chat.history() if self._paused_run else ():
+            if run.id == self._paused_run and run.outcome in (None, Outcome.UNKNOWN):
+                return Verdict(self.call.tool, True, run.id, wants_result=True, key=run.key)
         return None
 
 

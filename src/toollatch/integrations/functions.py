@@ -41,7 +41,8 @@ class Functions:
 
     def prepared(self, use: ToolCall) -> tuple[Call, Bound]:
         """The call for the rules to judge, and its function, bound to the very same values."""
-        call = partial(Call, use.name, use.arguments, schema=self._schema_texts.get(use.name))
+        text = self._schema_texts.get(use.name)
+        call = partial(Call, use.name, use.arguments, schema=text, sends_key=True)
         qualified = self._functions.get(f"{use.namespace}.{use.name}") if use.namespace else None
         if (function := qualified or self._functions.get(use.name)) is None:
             return call(), "there is no such tool"

@@ -116,8 +116,9 @@ class Toolbox:
 
         async def answer(call: Call, function: Bound) -> Reply:
             async with adapter.attempt(chat, call) as attempt:
-                if attempt.admitted:
-                    return await self._execute(adapter, function, attempt)
+                reply = attempt.admitted and await self._execute(adapter, function, attempt)
+            if reply:
+                return Reply(reply.text + attempt.advice, reply.failed)
             if call.approval or not (approve and attempt.needs_approval):
                 # A duplicate's earlier result is no error: the model can go on from it.
                 return Reply(attempt.refusal(), failed=attempt.verdict.result is None)

@@ -47,7 +47,8 @@ class WireVerdict:
     def __init__(self, verdict: _Message) -> None:
         self.allowed = verdict.integers.get(2) == 1
         self.run = verdict.text(3)
-        self.needs_approval = not self.allowed and verdict.integers.get(4) == _APPROVAL_NEEDED
+        waits = not self.allowed and verdict.integers.get(4) == _APPROVAL_NEEDED
+        self.needs_approval = waits and not verdict.integers.get(14)  # not an operator's
         self.message = verdict.text(6)
         self.wants_result = verdict.integers.get(9) == 1
         self.result = verdict.text(11) if 11 in verdict.parts else None

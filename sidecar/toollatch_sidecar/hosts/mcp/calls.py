@@ -30,6 +30,7 @@ from toollatch_sidecar.hosts.mcp.upstream import Upstream
 log = logging.getLogger(__name__)
 
 _APPROVAL_KEY: Final = "toollatch-approval"
+_RUN_KEY: Final = "toollatch/key"  # in a call's `_meta`
 _APPROVER: Final = "MCP elicitation"
 _STATE_PREFIX: Final = "toollatch:"
 _RETRY_KEYS: Final = ("requestState", "inputResponses")
@@ -125,7 +126,7 @@ class ToolCalls:
             return None
         if verdict.cause:
             log.warning("%r refused a call: %s", verdict.rule, verdict.cause)
-        if verdict.reason is not Reason.APPROVAL_NEEDED or approved:
+        if verdict.reason is not Reason.APPROVAL_NEEDED or approved or verdict.by_operator:
             return messages.refusal(request, explained(verdict))
         if not self._client.shows_forms(request):
             return messages.refusal(request, approval.unavailable(verdict.message))
@@ -140,7 +141,9 @@ class ToolCalls:
         return await self._admit(request, current, approval.is_yes(answer.result))
 
     async def _send(self, request: JSONRPCRequest, current: _ToolCall) -> Reply:
+        assert current.guard
         params = {k: v for k, v in (request.params or {}).items() if k not in _RETRY_KEYS}
+        params["_meta"] = object_at(params, "_meta") | {_RUN_KEY: current.guard.verdict.key}
         request.params = params | current.server_params
         try:
             reply = await self._server.forward(request)
@@ -163,6 +166,8 @@ class ToolCalls:
             self._pause(current, f"task {ending.task}")
         else:
             await _record(current, ending, result)
+            if ending is not SUCCEEDED and current.guard.advice:
+                messages.add_text(reply, current.guard.advice)
         return reply
 
     def _pause(self, current: _ToolCall, key: str = "") -> str:
@@ -176,7 +181,7 @@ class ToolCalls:
 
 def _is_plain(params: Json) -> bool:
     """Some servers read keys in any case, and would run another call than the one judged."""
-    read = ("name", "arguments")
+    read = ("name", "arguments", "_meta")
     return (
         isinstance(params.get("name"), str)
         and isinstance(params.get("arguments"), dict | None)

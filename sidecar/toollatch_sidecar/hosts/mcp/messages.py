@@ -38,6 +38,13 @@ def error(id: RequestId | None, code: int, message: str) -> JSONRPCError:
     return JSONRPCError(jsonrpc="2.0", id=id, error=ErrorData(code=code, message=message))
 
 
+def add_text(reply: Reply, text: str) -> None:
+    if isinstance(reply, JSONRPCError):
+        reply.error.message += text
+    elif isinstance(content := reply.result.get("content"), list):
+        content.append({"type": "text", "text": text.strip()})
+
+
 def refusal(request: JSONRPCRequest, text: str) -> JSONRPCResponse:
     result: Json = {"content": [{"type": "text", "text": text}], "isError": True}
     if is_stateless(request):

@@ -35,7 +35,13 @@ from toollatch.integrations.arguments import (
     validated,
 )
 from toollatch.integrations.attempt import Attempt
-from toollatch.integrations.langchain.messages import note_the_edit, run_of, thread_id, times_denied
+from toollatch.integrations.langchain.messages import (
+    add_note,
+    note_the_edit,
+    run_of,
+    thread_id,
+    times_denied,
+)
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
 from toollatch.integrations.langchain.results import message_in, values_by_text
@@ -72,15 +78,21 @@ class JudgedCall:
         chat, decision = self._chat, self._pauses.decision
         if self._invalid and (decision is None or decision.approved):  # a no must be recorded
             return self._not_run(self._invalid)
-        call = Call(self._name, self._arguments, validated=self._validated, schema=self._schema)
+        # A tool with only a JSON Schema may run on an MCP server, which the key would not reach.
+        sends_key = not isinstance(getattr(self._request.tool, "args_schema", None), dict)
+        details: Any = {"validated": self._validated, "schema": self._schema}
+        call = Call(self._name, self._arguments, sends_key=sends_key, **details)
         if decision:
             approver = decision.approver or self._adapter.approver_of(self._request.runtime)
             name = approval_name(chat.toolset, chat.id, self._shown, decision.id)
             call = answered(call, decision.approved, approver, name)
         async with self._adapter.attempt(chat, call, self._pauses.paused_run) as attempt:
-            if attempt.admitted:
-                return await self._run_watched(attempt)
-        return self._refused(attempt) or await resolved(self._execute(self._request))
+            result = await self._run_watched(attempt) if attempt.admitted else None
+        if not attempt.admitted:
+            return self._refused(attempt) or await resolved(self._execute(self._request))
+        if attempt.advice and (message := message_in(result)):
+            add_note(message, f"{attempt.advice.lstrip()}\n")
+        return cast(Result, result)
 
     async def _run_watched(self, attempt: Attempt) -> Result:
         request, watch = self._request, _Watch(self._request.tool, attempt, self._pauses)
@@ -109,8 +121,9 @@ class JudgedCall:
         if unnamed and searches_tools(self._request.tool) and not decision:
             return None
         pauses = attempt.needs_approval and self._pauses.can_pause
-        if pauses and not _shares_its_node(self._request):
-            self._pauses.ask()
+        waits = attempt.awaits_operator and self._pauses.can_resume and not decision
+        if (pauses or waits) and not _shares_its_node(self._request):
+            self._pauses.ask(attempt.verdict.approval)
         text = attempt.refusal(run_of(state))
         if pauses:
             text = f"{self._name} was not run: it needs approval. Call it again, on its own."

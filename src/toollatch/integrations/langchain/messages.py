@@ -46,6 +46,10 @@ def note_the_edit(message: ToolMessage, edited: Action) -> None:
     """Without it, the model would take the result for that of its own call, or make that again."""
     arguments = json.dumps(edited["args"], ensure_ascii=False, default=str)
     note = f"A person changed this call to {edited['name']}({arguments}). Do not repeat yours.\n"
+    add_note(message, note)
+
+
+def add_note(message: ToolMessage, note: str) -> None:
     if isinstance(message.content, str):
         message.content = note + message.content
     else:

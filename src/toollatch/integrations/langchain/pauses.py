@@ -12,9 +12,10 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, Final, NamedTuple, NoReturn
 
-from langchain.agents.middleware.human_in_the_loop import Action, HITLRequest, HITLResponse
+from langchain.agents.middleware.human_in_the_loop import Action, HITLResponse
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEND, INTERRUPT, RESUME
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, _interrupt_id, interrupt
 from pydantic import TypeAdapter
@@ -49,14 +50,20 @@ class Pauses:
     def can_pause(self) -> bool:
         return self._scratchpad is not None
 
-    def ask(self) -> NoReturn:
+    @property
+    def can_resume(self) -> bool:
+        return self.can_pause and bool(self._task.get(CONFIG_KEY_CHECKPOINTER))
+
+    def ask(self, approval: str) -> NoReturn:
         """Pauses the graph. `interrupt()` could instead return an earlier question's answer."""
-        question: HITLRequest = {
+        question: dict[str, Any] = {
             "action_requests": [{"name": self._tool, "args": dict(self._arguments)}],
             "review_configs": [
                 {"action_name": self._tool, "allowed_decisions": ["approve", "edit", "reject"]}
             ],
         }
+        if approval:  # the id of a request that an operator decides
+            question[_NOTE] = {"approval": approval}
         self._add(question=question, thread=self._thread())
         schema = TypeAdapter(HITLResponse).json_schema()
         raise GraphInterrupt((Interrupt(question, self._next_id(), response_schema=schema),))

@@ -36,6 +36,7 @@ _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfi
 # this name.
 _NOTES: Final = "toollatch notes"
 _DENIED: Final = "denied:"  # begins the key of a note that counts the denials of one call
+REQUEST: Final = "request:"  # with a call's id, the key of the note that has its request's id
 _ITEMS_READ: Final = 1000  # under a session's own limit, a failed try may hide the last answer
 _OTHER_HOOKS: Final = [name for name in dir(RunHooksBase) if re.match("on_(?!llm_)", name)]
 
@@ -194,6 +195,12 @@ class LatchedRunner(agents.Runner):
     ) -> agents.RunResultStreaming:
         with _latched(starting_agent, input, options) as run:  # the run's task copies the context
             return run.noted_in(super().run_streamed(starting_agent, input, *more, **options))
+
+    @staticmethod
+    def approval_of(result: RunResultBase, pause: agents.ToolApprovalItem) -> str:
+        """The request that an interruption waits for. Empty unless an operator decides it."""
+        notes = result.context_wrapper._approvals[_NOTES].rejection_messages
+        return notes.get(f"{REQUEST}{pause.call_id}", "")
 
 
 class _Hooks(RunHooksBase[Any, Any]):

@@ -22,7 +22,7 @@ from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
 from toollatch.core._core import Call
-from toollatch.core.kinds import Reason
+from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import captured, resolved
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import (
@@ -34,7 +34,7 @@ from toollatch.integrations.arguments import (
 )
 from toollatch.integrations.attempt import current_attempt
 from toollatch.integrations.coverage import RuleLookup
-from toollatch.integrations.openai_agents.runner import AgentRun, this_run
+from toollatch.integrations.openai_agents.runner import REQUEST, AgentRun, this_run
 from toollatch.integrations.results import result_value
 from toollatch.outcomes.mcp import ending_of_exception
 from toollatch.outcomes.table import UNKNOWN, Ending, ending_in
@@ -84,12 +84,19 @@ class _ToolGuard:
 
     async def invoke(self, context: ToolContext[Any], given: str) -> Any:
         """Admits here and not in a guardrail, which can run twice and never sees an exception."""
-        return await self._run(context, Call(self._tool.name, {"input": given}), self._tool, given)
+        call = Call(self._tool.name, {"input": given}, sends_key=True)
+        return await self._run(context, call, self._tool, given)
 
     async def pauses(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
         """The SDK may ask this more than once for a call, so it reserves nothing."""
         if call := self._proposed(given):
-            [verdict] = await self._agent.chat(context).admit_all([call], dry_run=True)
+            chat = self._agent.chat(context)
+            [verdict] = await chat.admit_all([call], dry_run=True)
+            if verdict.by_operator and verdict.reason is Reason.APPROVAL_NEEDED and not verdict:
+                [verdict] = await chat.admit_all([call])  # a dry run makes no request
+                if verdict:  # the operator has said yes meanwhile
+                    await chat.record(verdict.run, Outcome.FAILED)
+                this_run().notes[REQUEST + call_id] = verdict.approval
             if verdict.reason is Reason.APPROVAL_NEEDED and not verdict:
                 return True
         # Even for a call that is refused now: it may be allowed by the time that it is made.
@@ -97,7 +104,7 @@ class _ToolGuard:
 
     def _proposed(self, given: Any) -> Call | None:
         """The call to judge, or None if its arguments do not fit."""
-        return Call(self._tool.name, {"input": given})
+        return Call(self._tool.name, {"input": given}, sends_key=True)
 
     async def _asks(self, context: RunContextWrapper[Any], given: Any, call_id: str) -> bool:
         return bool(await resolved(self._tool.needs_approval(context, given, call_id)))
@@ -105,6 +112,7 @@ class _ToolGuard:
     async def _run(self, context: ToolContext[Any], call: Call, tool: Any, given: str) -> Any:
         run, adapter, id = this_run(), self._agent.adapter, context.tool_call_id
         name = run.name_of(call.tool, id)
+        run.notes.pop(REQUEST + id, None)
         chat = self._agent.chat(context)
         # A pause may be the tool's own, or the rules may have stopped asking since.
         asked = self._needs_approval or any(pause.call_id == id for pause in run.pauses)
@@ -119,7 +127,10 @@ class _ToolGuard:
                     attempt.raised(None)  # a tool inside a wrapper has made a result of its error
                 if getattr(self._tool, "_is_agent_tool", False) and _waits_for_a_person(context):
                     run.notes[name] = attempt.paused()
-                return attempt.returned(result, result_value)
+                attempt.returned(result, result_value)
+        if attempt.admitted:
+            is_text = type(result) is str and getattr(tool, "output_json_schema", None) is None
+            return result + attempt.advice if is_text else result
         run.refused.add(id)
         refusal = attempt.refusal(run.notes["id"])
         return (
@@ -160,7 +171,8 @@ class _FunctionGuard(_ToolGuard):
         return self._call(given, validated(values, parameters, parsed(given))), prepared
 
     def _call(self, given: str, values: dict[str, Any] | None) -> Call:
-        return Call(self._tool.name, given, validated=values, schema=self._schema)
+        local = self._tool._mcp_server_ref is None  # the key would not reach an MCP server
+        return Call(self._tool.name, given, validated=values, schema=self._schema, sends_key=local)
 
     @cached_property
     def _schema(self) -> str:

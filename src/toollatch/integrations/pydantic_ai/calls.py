@@ -28,7 +28,7 @@ from toollatch.integrations.arguments import (
     schema_text,
     validated,
 )
-from toollatch.integrations.pydantic_ai.offers import tool_named
+from toollatch.integrations.pydantic_ai.offers import is_external, tool_named
 from toollatch.integrations.results import result_value
 from toollatch.outcomes import mcp
 from toollatch.outcomes.table import FAILED, UNKNOWN, Ending
@@ -63,7 +63,9 @@ def judged(ctx: RunContext[Any], part: ToolCallPart, values: Any) -> Call:
     text = schema_text(schema)  # not kept: a tool's `prepare` may give another on each step
     if _has_only_a_schema(tool):
         arguments = converted(arguments, text) or arguments
-    return Call(part.tool_name, part.args, validated=arguments, schema=text)
+    # The key would not reach an MCP server. An external call has it in its metadata.
+    sends_key = not _has_only_a_schema(tool) or is_external(ctx, part.tool_name)
+    return Call(part.tool_name, part.args, validated=arguments, schema=text, sends_key=sends_key)
 
 
 def ending_of(ctx: RunContext[Any], error: BaseException) -> Ending:

@@ -27,6 +27,7 @@ from pydantic_ai import (
 )
 from pydantic_ai._run_context import get_current_run_context
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 from pydantic_ai.tool_manager import _ValidationDeferral
@@ -66,6 +67,10 @@ class _Execution(AsyncExitStack):
             await self.aclose()
         self.attempt = await self.enter_async_context(attempt)
         return attempt
+
+    def advised(self, content: Any) -> Any:
+        """What the model is given, once the call has ended."""
+        return content + self.attempt.advice if self.attempt and type(content) is str else content
 
 
 class LatchCapability(AbstractCapability[Any]):
@@ -147,9 +152,13 @@ class LatchCapability(AbstractCapability[Any]):
     ) -> Any:
         execution = _Execution()
         try:
-            return await self._execute(ctx, execution, handler, args)
+            return execution.advised(await self._execute(ctx, execution, handler, args))
         except CallDeferred as deferral:
             await self._hand_out(ctx, call, args, deferral, execution.attempt)
+            raise
+        except (ToolRetryError, ToolFailedError) as error:
+            part: Any = error.tool_retry if isinstance(error, ToolRetryError) else error.tool_failed
+            part.content = execution.advised(part.content)
             raise
 
     async def before_tool_execute(
@@ -203,7 +212,8 @@ class LatchCapability(AbstractCapability[Any]):
         written = output_context.tool_call.args if output_context.tool_call else None
         schema = output_context.object_def.json_schema if output_context.object_def else {}
         arguments = calls.validated_arguments(output, written, schema)
-        call = Call(name, written or arguments, validated=arguments, schema=schema_text(schema))
+        text = schema_text(schema)
+        call = Call(name, written or arguments, validated=arguments, schema=text, sends_key=True)
         attempt = await self._execution.get().judge(self._adapter.attempt(chat, call))
         if attempt.admitted:
             return output
@@ -324,11 +334,18 @@ class LatchCapability(AbstractCapability[Any]):
 def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
     if attempt.needs_approval and not ctx.tool_call_approved:
         return ApprovalRequired()
+    if attempt.awaits_operator and not ctx.tool_call_approved and _can_pause(ctx):
+        return ApprovalRequired({"toollatch": {"approval": attempt.verdict.approval}})
     text, tool = attempt.refusal(ctx.run_id), attempt.call.tool
     if attempt.needs_approval and not attempt.call.approval:
         # Pausing again would not help: the response that is resumed would still be the other's.
         text = f"{tool} was not run: it was approved in another conversation. Call it again."
     return ToolFailed(text)
+
+
+def _can_pause(ctx: RunContext[Any]) -> bool:
+    run: Any = ctx._output_submitter
+    return bool(run and run.deps().output_schema.allows_deferred_tools)
 
 
 def _spare_the_retry(ctx: RunContext[Any], output: OutputContext) -> None:
@@ -342,7 +359,8 @@ def _spare_the_retry(ctx: RunContext[Any], output: OutputContext) -> None:
 
 def _with_run(metadata: dict[str, Any] | None, attempt: Attempt) -> dict[str, Any]:
     """A deferred call's metadata, with what its host needs to record how it ended."""
-    note = {"run": attempt.verdict.run, "validated": parsed(attempt.call.validated)}
+    verdict = attempt.verdict
+    note = {"run": verdict.run, "key": verdict.key, "validated": parsed(attempt.call.validated)}
     return {**(metadata or {}), "toollatch": note}
 
 
