@@ -223,7 +223,7 @@ async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path
         for headers, status in [
             ({"origin": "https://example.com"}, 403),
             ({"host": "example.com"}, 403),
-            ({"content-type": "text/plain"}, 415),
+            ({"content-type": "text/plain"}, 400),
             ({"mcp-session-id": "gone"}, 404),
             ({"mcp-protocol-version": MODERN}, 400),
             ({"accept": "application/json, text/event-stream"}, 400),  # no session
@@ -246,6 +246,17 @@ async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path
         reply = httpx2.post(url, json=call, headers=headers | {"mcp-name": "balance"})
         assert (reply.status_code, reply.json()["error"]["code"]) == (400, -32602)
     assert len(ledger.read_text().splitlines()) == 4
+
+
+def test_a_stray_request_starts_no_server(tmp_path, register):
+    latch, started = register(RULES), tmp_path / "started"
+    options = ["--address", latch.address, "--toolset", latch.toolset, "--conversation", "c"]
+    with listening(tmp_path / "log", *options, "--", "touch", started) as url:
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        with httpx2.Client() as http:  # more than there may be sessions
+            assert {http.post(url, json=ping).status_code for _ in range(101)} == {400}
+    assert not started.exists()
+    assert len((tmp_path / "log").read_text().splitlines()) == 1
 
 
 @pytest.mark.parametrize("back", ["stdio", "http"])
@@ -321,12 +332,13 @@ async def test_a_server_that_restarts_gets_a_new_session_and_its_outage_uses_up_
     assert ledger.read_text() == "pay 7 USD\n"
 
 
-def test_a_reply_that_is_cut_inside_an_emoji_is_passed_on_and_no_value_is_logged(register):
+def test_a_reply_that_is_cut_inside_an_emoji_is_an_error_and_no_value_is_logged(register):
     latch = register(RULES)
     server = """if True:
         import json, sys
         for line in sys.stdin:
-            result = {"tools": [], "content": [{"type": "text", "text": "PLANTED \\ud83d!"}]}
+            cut = {"content": [{"type": "text", "text": "PLANTED \\ud83d!"}]}
+            result = {"tools": []} if "tools/list" in line else cut
             print("a stray line, PLANTED")
             print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}))
         """
@@ -338,10 +350,10 @@ def test_a_reply_that_is_cut_inside_an_emoji_is_passed_on_and_no_value_is_logged
         print(json.dumps(call), file=process.stdin, flush=True)
         reply = json.loads(process.stdout.readline())
         log = process.communicate()[1]
-    assert reply["result"]["content"][0]["text"] == "PLANTED \ufffd!"
+    assert "undecodable text" in reply["error"]["message"]
     assert "Failed to parse" in log
     assert "PLANTED" not in log
-    assert outcomes(latch.conversation("c"), "pay") == [Outcome.SUCCEEDED]
+    assert outcomes(latch.conversation("c"), "pay") == [Outcome.UNKNOWN]
 
 
 def test_a_signal_ends_the_server_and_leaves_open_calls_unknown(proxy, ledger):
