@@ -250,9 +250,10 @@ async def test_an_mcp_servers_tools(latch, monkeypatch):
         await run(serving(Script(call("link"))))
         assert history(latch)[-1] == "link failed"
 
+        latch.register([{"name": "pay", "idempotentFor": "1h"}])  # but the key stays behind
         monkeypatch.setattr(server, "_call_tool_with_session", time_out)
-        await run(serving(Script(call("pay", invoice=8))))
-        assert (sent, history(latch)[-1], server.max_retry_attempts) == (["pay"], "pay unknown", 2)
+        await run(serving(Script(*[call("pay", invoice=8)] * 2)))
+        assert (sent, history(latch)[-1]) == (["pay"], "pay unknown")
 
 
 async def reloaded(agent, paused, approve=True, **how):
