@@ -48,15 +48,14 @@ def schema_text(schema: object) -> str:
     return _write_schema(dict(schema)).decode() if isinstance(schema, Mapping) else ""
 
 
-def converted(arguments: str | Mapping[str, Any] | None, schema: str) -> dict[str, Any] | None:
-    """For a tool that is validated out of sight, such as an MCP server's: by its JSON Schema."""
-    return as_server_reads(dict(parsed(arguments)), _compiled(schema)) if schema else None
-
-
-def as_server_reads(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
-    """Converted by the schema, and as the Python MCP SDK does beyond what a schema can say."""
-    given = {}
-    for name, value in arguments.items():
+def converted(
+    arguments: str | Mapping[str, Any] | None, schema_json: str, from_server: bool = False
+) -> dict[str, Any] | None:
+    """For a tool that is validated out of sight: by its schema, and as the Python MCP SDK does."""
+    if not schema_json:
+        return None
+    schema, given = _compiled(schema_json, from_server), {}
+    for name, value in parsed(arguments).items():
         if type(value) is str and value[:1] in "[{" and schema.types(name) & {"array", "object"}:
             value = results.parsed(value) or value  # even where a string would do
         elif value in ([], {}) and name not in schema.convert({}):
@@ -66,10 +65,10 @@ def as_server_reads(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]
 
 
 @lru_cache(maxsize=1024)
-def _compiled(text: str) -> Schema:
+def _compiled(text: str, from_server: bool) -> Schema:
     schema = _read_object(text)
-    if not schema.get("properties"):  # frameworks write an empty list where they were given none
-        schema.pop("properties", None)
+    if not (from_server or schema.get("properties")):
+        schema.pop("properties", None)  # frameworks write an empty list where they were given none
     return Schema(schema)
 
 

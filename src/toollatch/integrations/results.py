@@ -1,9 +1,11 @@
 """A tool's result as the rules read it, for the frameworks that are built on Pydantic."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+
+from toollatch.outcomes.table import value_at
 
 
 def result_value(result: Any) -> object:
@@ -12,14 +14,5 @@ def result_value(result: Any) -> object:
         raise TypeError("to read it would use it up")
     value = to_jsonable_python(result)
     blocks = value if isinstance(value, list) else [value]
-    if blocks and all(map(_is_text_block, blocks)):
-        return "\n".join(block["text"] for block in blocks)
-    return value
-
-
-def _is_text_block(block: object) -> bool:
-    return (
-        isinstance(block, Mapping)
-        and block.get("type") == "text"
-        and isinstance(block.get("text"), str)
-    )
+    texts: Any = [value_at(block, "type") == "text" and block.get("text") for block in blocks]
+    return "\n".join(texts) if set(map(type, texts)) == {str} else value

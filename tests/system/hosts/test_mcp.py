@@ -298,9 +298,7 @@ async def test_a_call_that_needs_a_visit_to_a_url_runs_when_it_is_retried(proxy)
         assert await said(client, "link") == "linked"
 
 
-async def test_a_server_that_restarts_gets_a_new_session_and_its_outage_uses_up_nothing(
-    register, ledger
-):
+async def test_a_servers_outage_uses_up_nothing_and_its_restart_ends_the_session(register, ledger):
     latch, port = register(RULES), free_port()
 
     @contextmanager
@@ -322,11 +320,12 @@ async def test_a_server_that_restarts_gets_a_new_session_and_its_outage_uses_up_
         with pytest.raises(MCPError, match="ConnectError"):
             await said(client, "pay", order=7)
         with bank():
-            with pytest.raises(MCPError, match="nothing ran"):
+            with pytest.raises(MCPError, match="Session"):
                 await said(client, "pay", order=7)
-            assert await said(client, "pay", order=7) == "paid 7"
-        with bank():  # any other request is sent again
-            assert (await client.read_resource("bank://rates")).contents[0].text == "3%"
+            with pytest.raises(MCPError, match="closed"):
+                await client.read_resource("bank://rates")
+            async with Client(target, mode="legacy") as again:
+                assert await said(again, "pay", order=7) == "paid 7"
     failed = [Outcome.FAILED] * 2
     assert outcomes(latch.conversation("c"), "pay") == [*failed, Outcome.SUCCEEDED]
     assert ledger.read_text() == "pay 7 USD\n"

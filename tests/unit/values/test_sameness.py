@@ -7,7 +7,7 @@ import pytest
 
 from tests.unit.values.scopes import KEPT, NOW, schema_of
 from toollatch.core._core import CompiledLimit, Fingerprinter, count_id, count_ids, count_ids_of
-from toollatch.integrations.arguments import as_server_reads
+from toollatch.integrations.arguments import converted, schema_text
 from toollatch.rules import Limit
 from toollatch.values import ExpressionError, _values
 from toollatch.values._values import Bindings, kept_key, loose_key, spelled_number
@@ -231,5 +231,5 @@ class TestCounts:
 )
 def test_arguments_as_an_mcp_server_reads_them(given, read):
     lists = {"cc": {"type": "array"}, "bcc": {"type": "array", "default": ["boss"]}}
-    schema = schema_of(to={"type": ["string", "array"]}, note=STRING, **lists)
-    assert as_server_reads(given, schema) == {"bcc": ["boss"], **read}
+    schema = {"properties": {"to": {"type": ["string", "array"]}, "note": STRING, **lists}}
+    assert converted(given, schema_text(schema)) == {"bcc": ["boss"], **read}

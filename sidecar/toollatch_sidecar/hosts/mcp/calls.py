@@ -17,7 +17,7 @@ from toollatch.api.guard import AsyncGuard
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.approvals import answered
-from toollatch.integrations.arguments import as_server_reads
+from toollatch.integrations.arguments import converted, schema_text
 from toollatch.integrations.refusals import explained
 from toollatch.outcomes.mcp import ending_of
 from toollatch.outcomes.results import tool_value
@@ -73,15 +73,15 @@ class ToolCalls:
             problem = "tools/call takes one name, and one object of arguments"
             return messages.error(request.id, INVALID_PARAMS, problem)
         name, arguments = params["name"], object_at(params, "arguments")
-        tool = await self._server.tool(name, request)
+        schema = await self._server.schema_of(name, request)
         # A gateway may have judged by these headers, and the server will get them made anew.
-        if tool and headers and messages.is_stateless(request):
-            wrong = validate_mcp_param_headers(tool.input_schema, arguments, headers)
+        if schema and headers and messages.is_stateless(request):
+            wrong = validate_mcp_param_headers(schema, arguments, headers)
             if wrong is not None:
                 return messages.error(request.id, wrong.code, wrong.message)
-        validated = as_server_reads(arguments, tool.schema) if tool else None
-        schema = tool.schema_text if tool else None
-        current = _ToolCall(chat, Call(name, arguments, validated=validated, schema=schema))
+        text = schema_text(schema)
+        validated = converted(arguments, text, from_server=True)
+        current = _ToolCall(chat, Call(name, arguments, validated=validated, schema=text))
 
         state, approved = params.get("requestState"), None
         if not (isinstance(state, str) and state.startswith(_STATE_PREFIX)):
