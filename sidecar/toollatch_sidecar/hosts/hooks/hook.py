@@ -101,7 +101,7 @@ class Hook:
         """Whether its after-tool event is overdue. A declined or interrupted call gets none."""
         if self._event.kind == events.SESSION_END:
             return True
-        if run.task and self._event.may_be_running(run.task["id"]):
+        if run.task and self._event.may_be_running(run.task):
             return False
         return run.agent == self._event.text("agent_id")
 
@@ -140,8 +140,7 @@ class Hook:
                 event.fields["exit_code"] = transcripts.exit_code(event)
             ending = ending_in(self._host, event.fields)
             if run and ending.task:  # it stays pending
-                run.task = {"id": ending.task, "call": event.text("tool_use_id")}
-                run.question = None
+                run.task, run.question = ending.task, None
                 self._open_runs.add(ending.task, run)
                 return Answer()
             warnings = None
@@ -178,9 +177,7 @@ class Hook:
             with self._open_runs.taking(task) as run, suppress(NotFound, FailedPrecondition):
                 if not (run and run.task):
                     continue
-                use = transcripts.tool_use(event, run.task["call"]) if run.wants_result else {}
-                arguments = self._call(str(use["name"]), use["input"])[1] if use else NO_ARGUMENTS
-                warnings += self._requests.record_run(run.id, ending, arguments, result)
+                warnings += self._requests.record_run(run.id, ending, NO_ARGUMENTS, result)
                 if ending is not SUCCEEDED:  # a sub-agent may go on, and finish later
                     self._open_runs.add(task, run)
         return warnings

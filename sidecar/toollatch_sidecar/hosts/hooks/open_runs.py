@@ -23,7 +23,7 @@ class OpenRun(SimpleNamespace):
     wants_result: bool
     agent: str  # a sub-agent's id, or empty
     question: dict[str, str] | None = None  # if a person is asked: `approval`, `tool` and `call` id
-    task: dict[str, str] | None = None  # in the background: the task's `id` and the `call` id
+    task: str = ""  # the host's id for it, once it is in the background
 
 
 class OpenRuns:

@@ -31,16 +31,6 @@ def exit_code(event: HookEvent) -> object:
     return _last_entry(path, call, _codex_command).get("exit_code")
 
 
-def tool_use(event: HookEvent, call: str) -> _Entry:
-    """The call's `name` and `input`, which Claude Code's notice that a task ended lacks."""
-    return _last_entry(event.text("transcript_path"), call, _claude_call)
-
-
-def _claude_call(line: bytes, call: str) -> _Entry | None:
-    blocks = json.loads(line)["message"]["content"]
-    return next((block for block in blocks if block.get("id") == call), None)
-
-
 def _codex_command(line: bytes, call: str) -> _Entry | None:
     payload = json.loads(line)["payload"]
     if payload.get("type") == "function_call" and payload["call_id"] == call:
