@@ -41,6 +41,9 @@ def current_run() -> Verdict:
     # A task that outlives the block must not give this run's key to other work.
     if (guard := _innermost.get()) is None or not guard._running:
         raise LookupError("no guard or adapter is running a tool in this thread or task")
+    if (outer := guard._outer) and outer._running and outer.verdict.tool == guard.verdict.tool:
+        # One may be another try while the other is a new run, with a new key.
+        raise LookupError("two guards or adapters are running this tool, so it has two keys")
     return guard.verdict
 
 
