@@ -7,6 +7,7 @@ import pickle
 import pytest
 
 from toollatch import Call, Latch, Outcome, Reason, Refused, current_run
+from toollatch.core.wording import SAFE_TO_REPEAT
 
 
 class Declined(Exception):
@@ -34,11 +35,27 @@ def test_the_current_run_is_the_innermost_block_that_is_still_open():
             left_behind = contextvars.copy_context()
         with pytest.raises(Refused), chat.call("pay"):
             pytest.fail("it paid twice")
+        with chat.call("sign_in"), pytest.raises(LookupError, match="two keys"):
+            current_run()
         assert current_run() is outer.verdict
         with pytest.raises(LookupError):
             left_behind.run(current_run)
     with pytest.raises(LookupError):
         current_run()
+
+
+def test_guards_try_a_doubtful_call_again_under_its_key(latch, toolset, chat):
+    latch.register([{"name": "pay", "idempotentFor": "1h"}, {"name": "find"}], toolset)
+    with pytest.raises(TimeoutError), chat.call("pay") as first:
+        raise TimeoutError
+    assert not chat.admit("pay")  # nothing says that this caller passes the key on
+    [second] = chat.calls([Call("pay")])
+    with second:
+        assert second.verdict.key == first.verdict.key != ""
+    with chat.call("find") as other:
+        other.doubt()
+    assert [guard.advice for guard in (first, second, other)] == [f" {SAFE_TO_REPEAT}", "", ""]
+    assert outcomes(chat) == [Outcome.SUCCEEDED, Outcome.UNKNOWN]
 
 
 def test_a_refused_block_never_runs(chat):

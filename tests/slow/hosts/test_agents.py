@@ -75,6 +75,24 @@ def test_a_push_is_refused_until_the_tests_have_passed_after_the_last_edit(agent
     assert "before you finish" in model.last_request
 
 
+def test_a_command_runs_once_after_an_operators_yes(agent):
+    tool, _ = pay = agent.shell("echo 7 >> paid")
+    rules = [{"name": tool.replace("exec_command", "Bash"), "needsApproval": {"by": "operator"}}]
+    token, paid = "t" * 32, agent.project / "paid"
+    with (
+        Sidecar(env={"TOOLLATCH_OPERATOR_TOKEN": token}) as sidecar,
+        Client(sidecar.address, token=token) as operator,
+    ):
+        operator.register(rules)
+        hooks = settings(agent, sidecar.address, "--timeout", "20", "--conversation", "c")
+        assert "operator" in agent.run(hooks, [pay]).results[0]
+        assert not paid.exists()
+        [request] = operator.approvals()
+        operator.approve(request.id)
+        agent.run(hooks, [pay, pay])
+    assert paid.read_text() == "7\n"
+
+
 def test_a_payment_is_made_once_whatever_the_host_adds_and_in_a_fork_too(agent, tmp_path):
     tool, pay = agent.shell("echo 7 >> paid")
     added = {

@@ -48,3 +48,12 @@ async def test_arguments_and_errors_are_read_as_the_server_means_them(play, latc
         )
         await play(latch, client, script)
     assert history(latch) == ["pay failed", "link failed", "charge unknown", "settle succeeded"]
+
+
+@pytest.mark.parametrize("play", [in_pydantic_ai, in_langchain])
+async def test_a_call_is_not_tried_again_since_its_key_stays_behind(play, latch, tmp_path):
+    latch.register([{"name": "charge", "idempotentFor": "1h"}])
+    (ledger := tmp_path / "ledger").touch()
+    async with Client(StdioTransport(sys.executable, [str(BANK), str(ledger)])) as client:
+        await play(latch, client, Script(*[call("charge", error="It timed out.")] * 2))
+    assert ledger.read_text() == "charge\n"

@@ -17,7 +17,7 @@ import trustme
 
 from tests.support.needs import require
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, toollatch
-from toollatch import Outcome, Reason
+from toollatch import Client, Outcome, Reason
 from toollatch.codec._http2 import library_missing
 
 CODING = Path(__file__).parents[3] / "examples/coding/tools.yaml"
@@ -158,6 +158,28 @@ def test_only_claude_code_is_trusted_to_ask(tmp_path, register, host):
         assert "cannot ask" in asked.stderr
 
 
+@each_host
+def test_no_host_asks_for_an_operators_approval(tmp_path, host):
+    token = "t" * 32
+    with (
+        Sidecar(env={"TOOLLATCH_OPERATOR_TOKEN": token}) as sidecar,
+        Client(sidecar.address, token=token, timeout=PATIENCE) as operator,
+    ):
+        operator.register([{"name": "wire", "needsApproval": {"by": "operator"}}])
+        session = host(tmp_path, operator)
+        waits = session.before("wire", {"amount": 99})
+        assert (waits.returncode, waits.stdout, "cannot ask" in waits.stderr) == (2, "", False)
+        [request] = operator.approvals()
+        operator.approve(request.id)
+        assert [session.before("wire", {"amount": 99}).returncode for _ in range(2)] == [0, 2]
+
+
+def test_a_call_in_doubt_is_not_tried_again_since_no_host_passes_a_key(tmp_path, register):
+    session = Session(tmp_path, register([{"name": "Bash", "idempotentFor": "1h"}]))
+    assert session.runs("pay", 124)
+    assert not session.runs("pay")
+
+
 @pytest.mark.parametrize(
     ("decision", "outcome", "reason"),
     [("reject", FAILED, Reason.APPROVAL_DENIED), ("accept", UNKNOWN, Reason.APPROVAL_NEEDED)],
@@ -261,20 +283,18 @@ def test_a_command_in_the_background_is_pending_until_the_host_says_how_it_ended
     assert session.outcomes() == [UNKNOWN, SUCCEEDED, SUCCEEDED, UNKNOWN]
 
 
-@pytest.mark.parametrize(("result", "outcome"), [("&lt;ok&gt;", SUCCEEDED), ("a &amp; b", FAILED)])
-def test_rules_read_the_arguments_and_result_of_a_background_call(
-    tmp_path, register, result, outcome
-):
-    session = Session(tmp_path, register([{"name": "pay", "failsWhen": "result == args.no"}]))
-    use = {"type": "tool_use", "id": "1", "name": "pay", "input": {"no": "a & b"}}
-    (tmp_path / "transcript").write_text(json.dumps({"message": {"content": [use]}}))
+@pytest.mark.parametrize(
+    ("fails_when", "outcome"),
+    [("result == 'no'", SUCCEEDED), ("result == 'a & b'", FAILED), ("has(args.no)", UNKNOWN)],
+)
+def test_rules_read_only_the_result_of_a_background_call(tmp_path, register, fails_when, outcome):
+    session = Session(tmp_path, register([{"name": "pay", "failsWhen": fails_when}]))
     moved = (
         'MCP tool "bank/pay" is still running after 1s. It was moved to the background as task k1'
     )
-    session.before("pay", use["input"])
-    session.after("pay", use["input"], tool_response=[{"type": "text", "text": moved}])
-    transcript = {"transcript_path": str(tmp_path / "transcript")}
-    notify(session, "k1", "completed", "MCP task k1 (bank/pay) completed.", result, **transcript)
+    session.before("pay", {"no": 1})
+    session.after("pay", {"no": 1}, tool_response=[{"type": "text", "text": moved}])
+    notify(session, "k1", "completed", "MCP task k1 (bank/pay) completed.", "a &amp; b")
     assert session.outcomes() == [outcome]
 
 

@@ -14,6 +14,7 @@ from mcp.types import jsonrpc_message_adapter
 from tests.support.record import denials
 from tests.support.sidecar import PATIENCE, TOOLLATCH, environment, toollatch
 from toollatch import Call, Client, Latch, Outcome
+from toollatch.core.wording import SAFE_TO_REPEAT
 from toollatch.integrations.adapter import AdapterContext
 from toollatch.outcomes.results import tool_value
 from toollatch_sidecar.hosts.mcp.conversations import Conversations
@@ -100,7 +101,13 @@ async def refused(client):
 async def test_a_call_that_could_be_read_as_another_never_reaches_the_server(connect):
     client, server = await connect()
     client.say(method="tools/call", params={"name": "wire"})  # no id
-    for odd in ({"Name": "wire"}, {"argumentſ": {}}, {"arguments": "{}"}, {"name": ["pay"]}):  # noqa: RUF001
+    for odd in (
+        {"Name": "wire"},
+        {"_Meta": {}},
+        {"argumentſ": {}},  # noqa: RUF001
+        {"arguments": "{}"},
+        {"name": ["pay"]},
+    ):
         client.say(id=1, method="tools/call", params={"name": "pay"} | odd)
         assert (await client.hear())["error"]["code"] == -32602
     assert server.heard_nothing()
@@ -196,6 +203,7 @@ async def test_one_approval_runs_the_one_call_that_was_shown(connect):
     await asked(20, inputResponses=YES, requestState="toollatch:made-up")
     client.call(2, "wire", arguments={"amount": 20}, _meta=MODERN, **approval)
     sent = await server.answer(OK)
+    assert sent["params"]["_meta"].pop("toollatch/key")
     assert sent["params"] == {"name": "wire", "arguments": {"amount": 20}, "_meta": MODERN}
     assert (await client.hear())["result"] == OK
     approval = await asked(20, **approval)
@@ -205,6 +213,41 @@ async def test_one_approval_runs_the_one_call_that_was_shown(connect):
         assert await refused(client)
         approval = await asked(20, **approval)  # a no cannot be turned into a yes
     assert denials(latch) == [("wire", "MCP elicitation")] * 2
+
+
+async def test_a_call_in_doubt_is_tried_again_under_its_key(connect):
+    latch = Latch([{"name": "pay", "idempotentFor": "1h", "rerun": "disabled"}], state="memory")
+    client, server = await connect(latch)
+    client.call(1, "pay", _meta={"toollatch/key": "the client's"})
+    first = await server.answer({"isError": True, "content": [{"text": "It timed out."}]})
+    assert (await reply_to(client))["result"]["content"][1]["text"] == SAFE_TO_REPEAT
+    client.call(2, "pay")
+    second = await server.hear()
+    server.say(id=2, error={"code": -32603, "message": "Lost."})
+    assert (await reply_to(client))["error"]["message"] == f"Lost. {SAFE_TO_REPEAT}"
+    client.call(3, "pay")
+    third = await server.answer(OK)
+    assert (await reply_to(client))["result"] == OK
+    [run] = latch.conversation("c").history()
+    assert {sent["params"]["_meta"]["toollatch/key"] for sent in (first, second, third)} == {
+        run.key
+    }
+    assert run.outcome == Outcome.SUCCEEDED
+
+
+async def test_an_operators_approval_is_not_asked_of_the_client(connect):
+    latch = Latch([{"name": "wire", "needsApproval": {"by": "operator"}}], state="memory")
+    client, server = await connect(latch)
+    client.call(1, "wire", _meta=MODERN, inputResponses=YES)
+    assert await refused(client)
+    assert server.heard_nothing()
+    [request] = latch.approvals()
+    latch.approve(request.id)
+    client.call(2, "wire", _meta=MODERN)
+    await server.answer(OK)
+    assert (await reply_to(client))["result"] == OK
+    client.call(3, "wire", _meta=MODERN)
+    assert await refused(client)
 
 
 async def test_a_yes_after_a_cancellation_runs_nothing(connect):
