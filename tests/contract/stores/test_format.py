@@ -12,6 +12,7 @@ import tempfile
 from contextlib import closing
 from copy import deepcopy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -133,8 +134,10 @@ def now():
 
 
 @pytest.fixture
-def left_by(state_of):
+def left_by(state_of, now, monkeypatch):
     """Gives a state with what a release left in that store."""
+    clock = SimpleNamespace(time_ns=lambda: now[0] * 10**9)
+    monkeypatch.setattr("toollatch.store.deletions.time", clock)
 
     def left_by(store, version):
         state = state_of(store)
@@ -217,13 +220,9 @@ def test_the_operators_record_still_reads(bank):
     assert (events[0].parent, events[1]) == ("c", notes.Cleared(("refund",), "olga"))
 
 
-def test_the_id_that_format_2_kept_of_a_deleted_conversation_goes_at_a_second_delete(bank):
-    def listed():
-        return [head.id for head in bank._engine.scan(Scan("bank", Order.ID, 9))[0]]
-
-    assert listed() == ["c", "copy", "gone"] and not bank.conversation("gone").history()
-    bank.conversation("gone").delete()
-    assert listed() == ["c", "copy"]
+def test_a_tombstone_becomes_a_deletion_with_no_id(bank):
+    assert [head.id for head in bank._engine.scan(Scan("bank", Order.ID, 9))[0]] == ["c", "copy"]
+    assert bank._engine.deleted_at("bank", "gone") == THEN * 10**6
 
 
 def test_the_counts_follow_rules_that_are_spelt_otherwise(bank_state, now):
@@ -247,6 +246,7 @@ def test_a_file_says_its_format_once_it_has_been_opened(path):
     assert upkeep.verify(copy_of(2, path)).format == 2
     Latch(state=path).close()
     assert upkeep.verify(path).format == 3
+    assert b"gone" not in path.read_bytes()
 
 
 def test_the_mark_still_tells_whose_writes_were_lost(path):

@@ -72,7 +72,7 @@ def test_damage_in_format_1_stays_refused(redis_server):
 def test_what_release_0_2_depends_on_gives_it_errors(redis_server):
     RedisStore(load_redis(redis_server.url, 2)).close()
     server = redis_server.client()
-    assert server.keys("*:rules") == []
+    assert server.keys("*:rules") == server.keys("*gone*") == []
     for command in [
         ("SADD", "toollatch:2:{server}:toolsets", "shop"),  # to register
         ("GET", "toollatch:2:{4:bank}:turn"),  # to take from a count

@@ -48,8 +48,8 @@ _FORMAT_3: Final = """
 DROP FUNCTION IF EXISTS load, store, save_toolset, expire, list;
 ALTER TABLE toolsets RENAME TO rules;  -- which also stops the calls of 0.2 that have begun
 ALTER TABLE format DROP CONSTRAINT IF EXISTS format_pkey;  -- one added by hand, to publish it
-ALTER TABLE format ADD PRIMARY KEY (version);
-UPDATE format SET version = 3;
+ALTER TABLE format ADD PRIMARY KEY (version), ADD has_tombstones boolean NOT NULL DEFAULT false;
+UPDATE format SET version = 3, has_tombstones = EXISTS (SELECT FROM subjects);
 """
 
 MIGRATIONS: Final = (_RELEASE_0_2, _FORMAT_3)

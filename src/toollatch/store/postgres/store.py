@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Final
 
+from toollatch.store import deletions
 from toollatch.store.base import (
     Change,
     Cursor,
@@ -16,10 +17,17 @@ from toollatch.store.base import (
 )
 from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
-from toollatch.store.shared.history import START, Excerpt, Reading
+from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
 
 _FAR: Final = (1 << 63) - 1
+
+# The next conversations after a key, each with its first entry if that is short.
+_FIRST_ENTRIES: Final = """
+SELECT s.key, (
+    SELECT entry FROM SCHEMA.entries e WHERE e.key = s.key AND number = 0 AND length(entry) < 200
+) FROM SCHEMA.subjects s WHERE s.key > $1 AND s.key < $2 ORDER BY s.key LIMIT 2000
+"""
 
 
 @lru_cache(maxsize=1024)
@@ -47,6 +55,21 @@ class PostgresStore(SharedStore):
         """Removes some that are past the deadline which their last writer set, and names them."""
         rows = self._server.call("expire_subjects", SWEEP)
         return [split_key(key[1:].decode()) for (key,) in rows]
+
+    def _upgrade(self) -> None:
+        """The tables are migrated by now. This part takes too long for one transaction."""
+        if not self._server.query("SELECT FROM SCHEMA.format WHERE has_tombstones"):
+            return
+        after, end = bytes([Kind.CONVERSATION]), bytes([Kind.CONVERSATION + 1])
+        while rows := self._server.query(_FIRST_ENTRIES, after, end):
+            candidates = [
+                Cursor(*split_key(key[1:].decode()), None)
+                for key, first in rows
+                if first and deletions.is_tombstone(first[DIGEST_BYTES:])
+            ]
+            deletions.convert_tombstones(self, candidates)
+            after = rows[-1][0]
+        self._server.query("UPDATE SCHEMA.format SET has_tombstones = false")
 
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]

@@ -11,7 +11,8 @@ from typing import Any, Final
 
 from toollatch.core._core import times_of
 from toollatch.errors import DataLoss, FailedPrecondition
-from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Kind, split_key
+from toollatch.store import deletions
+from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, Store, split_key
 from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DIGEST_BYTES
@@ -34,11 +35,11 @@ for _, key in ipairs(KEYS) do
 end
 """)
 
-# KEYS: lists. Gives their entries. Another type of key gives none.
+# KEYS: lists. ARGV: the index of the last entry to give of each. Another type of key gives none.
 _ENTRIES: Final = Script("""
 local lists = {}
 for i, key in ipairs(KEYS) do
-    local entries = redis.pcall('LRANGE', key, 0, -1)
+    local entries = redis.pcall('LRANGE', key, 0, ARGV[1])
     lists[i] = entries.err and {} or entries
 end
 return lists
@@ -72,8 +73,8 @@ end
 """)
 
 
-def upgrade(server: RedisServer) -> None:
-    """It is due again if release 0.2 has run since, as that leaves keys with ids in their names."""
+def upgrade(server: RedisServer, store: Store) -> None:
+    """It is due again if release 0.2 has run since, as that leaves tombstones with ids in them."""
     old_probe, ours = server.keys.root + _OLD_PROBE, b"%d" % FORMAT_VERSION
     version = server.call("GET", server.keys.format)
     if version not in (None, ours):
@@ -83,10 +84,12 @@ def upgrade(server: RedisServer) -> None:
         return
     server.run(_BLOCK, [server.keys.root + key for key in (_OLD_REGISTERED, _OLD_HEALTH_CHECK)], [])
     server.call("SET", old_probe, "")
+    tombstones: list[Cursor] = []
     for keys in _all_keys(server):
         _from_format_1(server, keys)
-        _from_format_2(server, keys)
+        tombstones += _from_format_2(server, keys)
     server.call("SET", server.keys.format, ours, "NX")
+    deletions.convert_tombstones(store, tombstones)
     server.call("SET", old_probe, _DONE, "XX")
 
 
@@ -111,7 +114,7 @@ def _from_format_1(server: RedisServer, keys: list[str]) -> None:
     if redirects:
         server.call("DEL", *redirects)
     moved, details = [server.keys.expiring], list[Any]()
-    for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], []), strict=True):
+    for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], [-1]), strict=True):
         if match[1] == "toolset":
             _move_rules(server, match[2], key)
         elif entries:
@@ -131,14 +134,25 @@ def _times(entries: list[bytes]) -> tuple[int, int]:
         return time.time_ns() // 1000, 0
 
 
-def _from_format_2(server: RedisServer, keys: list[str]) -> None:
+def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
+    """Gives the conversations that may be tombstones."""
+    conversations = {}
     for key in keys:
         if match := _FORMAT_2_KEY.fullmatch(key, len(server.keys.root)):
-            toolset, name = split_key(match[1])
-            if name == ":rules":
+            toolset, rest = split_key(match[1])
+            noun, _, id = rest.removeprefix(":").partition(":")
+            if noun == "conversation":
+                conversations[key] = Cursor(toolset, id, None)
+            elif noun == "rules":
                 _move_rules(server, toolset, key)
-            elif name == f":count:{LIMITS_ID}":  # 0.2 reads this key before it takes a count
+            elif (noun, id) == ("count", LIMITS_ID):  # 0.2 reads this key before it takes a count
                 server.run(_BLOCK, [server.keys.of(toolset, Kind.COUNT).prefix + "turn"], [])
+    firsts = server.run(_ENTRIES, [*conversations], [0]) if conversations else []
+    return [
+        cursor
+        for cursor, first in zip(conversations.values(), firsts, strict=True)
+        if first and deletions.is_tombstone(first[0][DIGEST_BYTES:])
+    ]
 
 
 def _move_rules(server: RedisServer, toolset: str, key: str) -> None:

@@ -58,7 +58,7 @@ class RedisStore(SharedStore):
         return result
 
     def _upgrade(self) -> None:
-        migration.upgrade(self._server)
+        migration.upgrade(self._server, self)
 
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]

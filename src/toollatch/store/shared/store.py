@@ -121,8 +121,9 @@ class SharedStore(ABC):
             return None
         return reading.page()
 
-    def _upgrade(self) -> None:  # noqa: B027
-        """Converts what an earlier format stored, unless connecting has done so."""
+    @abstractmethod
+    def _upgrade(self) -> None:
+        """Converts what an earlier format stored, if there is any."""
 
     @abstractmethod
     def _fetch(

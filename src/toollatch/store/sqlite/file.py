@@ -172,7 +172,6 @@ class StateFile:
         # The mark comes first: without one, an empty write-ahead log would be taken for a loss.
         self._start_marker(contents)
         contents.begin()
-        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")  # all that format 2 needs
         database.execute("DROP VIEW IF EXISTS in_use")
         [(version,)] = database.execute("PRAGMA schema_version")
         database.execute(f"CREATE VIEW in_use AS SELECT {version + 1} AS schema_version")

@@ -15,6 +15,7 @@ from operator import itemgetter
 from typing import Any, Final
 
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
+from toollatch.store.deletions import is_tombstone
 from toollatch.store.sqlite import draft, format1, inspection
 from toollatch.store.sqlite._sqlite import RING, Mark, hash_in_ring, hash_key, read_mark
 from toollatch.store.sqlite.draft import Draft
@@ -116,8 +117,8 @@ def _copy(scratch: sqlite3.Connection, losses: _Losses, new: Draft, progress: Pr
             continue  # its block does not have it: it was erased, but for a damaged row
         elif (entries := _chain(scratch, earlier, last)) is None:
             new.refuse(key)
-        else:
-            new.add(key, b"".join([entry[0] for entry in reversed(entries)]), *entries[0][1:])
+        elif not is_tombstone(facts := b"".join([entry[0] for entry in reversed(entries)])):
+            new.add(key, facts, *entries[0][1:])
         losses.doubts.hashes.discard(hash_key(key))
 
 

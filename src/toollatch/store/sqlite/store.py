@@ -8,8 +8,18 @@ from pathlib import Path
 from typing import Any, Final
 
 from toollatch.errors import DataLoss, LatchError
-from toollatch.store.base import Change, Cursor, Kind, Page, Scan, ScanHit, StoredToolset
-from toollatch.store.sqlite import layout
+from toollatch.store import deletions
+from toollatch.store.base import (
+    FORMAT_VERSION,
+    Change,
+    Cursor,
+    Kind,
+    Page,
+    Scan,
+    ScanHit,
+    StoredToolset,
+)
+from toollatch.store.sqlite import format2, layout
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.paths import TROUBLE
@@ -35,6 +45,11 @@ class SqliteStore:
         self._scanner = Scanner()
         self._must_scrub = False  # the write-ahead log still has bytes that were erased
         self._next_scrub = float("-inf")
+        try:
+            self._upgrade()
+        except BaseException:
+            self.close()
+            raise
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -95,6 +110,14 @@ class SqliteStore:
         with suppress(LatchError):
             self.check()
         self._file.close()
+
+    def _upgrade(self) -> None:
+        """The version comes last, so a start that is cut short is taken up by the next."""
+        with self._file.paths.explaining_errors():
+            if self._file.contents.version == FORMAT_VERSION:
+                return
+            deletions.convert_tombstones(self, format2.tombstones(self._file.database))
+        self._file.write(True, Contents.execute, f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _toolset(self, name: str) -> StoredToolset | DataLoss | None:
         page = self._load(layout.key_prefix(layout.TOOLSET, name), sys.maxsize)
