@@ -62,6 +62,7 @@ class Engine:
         self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
         self._upkeep, self.events = Upkeep(decider, self.toolsets), self.toolsets.events
         self.has_operator = True  # someone other than an agent can decide a request for approval
+        self.receiver = ""  # if set, it gets the events of each toolset that is registered
         self._registering = threading.Lock()
         kind = StoreExecutor if store else MemoryExecutor
         self.executor = kind(decider, self._upkeep, self.toolsets)
@@ -90,6 +91,8 @@ class Engine:
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
             NewRules(known, policy, own, pinned, live).put_in_force()
             warnings = [binding.warning for binding in known.bindings if binding.warning]
+        if self.receiver and self.receiver not in known.registry.receivers:
+            self.set_receiver(name, self.receiver)
         if on_warning:
             for warning in warnings:
                 on_warning(warning)
