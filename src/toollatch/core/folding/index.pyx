@@ -172,8 +172,9 @@ cdef class RunIndex(BucketTable):
         if run.state != UNKNOWN or run.flags & COPIED or self.timeline.in_conflict(number):
             return 0
         cdef CompiledTool tool = self.policy.by_name.get(<str>run.tool)
-        if tool is None or (captured := self.timeline.captured(number)) is None:
+        if tool is None:
             return 0
+        captured = self.timeline.captured(number) or Captured(number)
         cdef int64_t deadline = min(captured.deadline, run.start_time + tool.idempotent_for)
         return max(0, deadline - self.policy.lease)
 

@@ -71,13 +71,13 @@ cdef int write_header(Buffer out, FactHeader header, str name) except -1:
 cdef int read_fact(Reader* facts, Fact* fact) except -1:
     """The fact points into the reader's bytes."""
     cdef FactHeader* header = &fact.header
+    memset(fact, 0, sizeof(Fact))
     memcpy(header, take(facts, sizeof(FactHeader)), sizeof(FactHeader))
     check_sound(CREATED <= header.kind <= REFUSED)
     fact.name = take(facts, header.name_length)
     if header.kind == STARTED:
         check_sound(header.number == 1 if header.detail & BAD_ARGUMENTS else header.number < 65536)
         memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
-        fact.tag = 0
         if header.detail & TAGGED:
             memcpy(&fact.tag, take(facts, sizeof(fact.tag)), sizeof(fact.tag))
         items = take(facts, header.number * sizeof(Argument))
