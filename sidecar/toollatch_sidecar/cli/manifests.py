@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import toollatch
-from toollatch.authoring.graph import draw
+from toollatch.authoring.graph import MERMAID_ARROWS, MERMAID_CHARACTERS, draw
 from toollatch.authoring.phrases import phrases, shared_phrases, toolset_summary
 from toollatch.authoring.schema import manifest_schema
 from toollatch.codec.paths import LATCH
@@ -77,9 +77,11 @@ def graph(manifest: Path, tools: tuple[str, ...]) -> None:
     With TOOLS, draw only those, their groups, and the tools that their rules name.
     """
     diagram = draw(read_manifest(manifest).rules, tools)
-    print_json({"mermaid": diagram})
+    if diagram.arrows > MERMAID_ARROWS or len(diagram.text) > MERMAID_CHARACTERS:
+        print_warning("this is more than Mermaid draws by default; name the tools to draw")
+    print_json({"mermaid": diagram.text})
     if not wants_json():
-        click.echo(diagram)
+        click.echo(diagram.text)
 
 
 @click.command

@@ -5,7 +5,7 @@ from typing import IO, Any
 import click
 
 from toollatch.authoring.replay import replay as replay_traces
-from toollatch.authoring.summary import Summary, commonest
+from toollatch.authoring.summary import Finding, Summary, commonest
 from toollatch.authoring.traces import read_traces
 from toollatch.authoring.turns import Place, TraceError
 from toollatch.text import counted
@@ -128,6 +128,8 @@ def _report(summary: Summary) -> dict[str, Any]:
         "calls_without_result": summary.calls_without_result,
         "refused": sum(found["count"] for found in summary.refusals.values()),
         "refusals": commonest(summary.refusals),
+        "reported": sum(found["count"] for found in summary.reports.values()),
+        "reports": commonest(summary.reports),
         "expression_errors": commonest(summary.errors),
         "warnings": commonest(summary.notices),
     }
@@ -139,7 +141,15 @@ def _print_report(report: dict[str, Any]) -> None:
         f"refused, in {report['conversations_refused']:,} of "
         f"{counted(report['conversations'], 'conversation')}."
     )
-    if not (refusals := report["refusals"]):
+    _print_refusals(report["refusals"])
+    if report["reported"]:
+        print_line()
+        print_line(f"Groups in shadow mode would have refused {report['reported']:,} more.")
+        _print_refusals(report["reports"])
+
+
+def _print_refusals(refusals: list[Finding]) -> None:
+    if not refusals:
         return
     print_line()
     rows = [(found["tool"], found["reason"], f"{found['count']:,}") for found in refusals]

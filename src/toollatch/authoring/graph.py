@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from toollatch.authoring.phrases import phrases
 from toollatch.errors import NotFound
@@ -12,12 +13,21 @@ from toollatch.manifest.spelling import Suggester
 from toollatch.rules import Reference, Rules, Tool
 from toollatch.text import quoted
 
+# Mermaid draws nothing past these, unless its maxEdges and maxTextSize are raised.
+MERMAID_ARROWS = 500
+MERMAID_CHARACTERS = 50_000
+
 _OPENS, _BLOCKS, _AFFECTS = "-->", "--x", "-.->"
 # Mermaid reads HTML and Markdown in labels, where an underscore inside a word is safe.
 _SPECIAL = re.compile(r"[^\w ,=]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def draw(rules: Rules, only: Collection[str] = ()) -> str:
+class Diagram(NamedTuple):
+    text: str
+    arrows: int
+
+
+def draw(rules: Rules, only: Collection[str] = ()) -> Diagram:
     """With `only`, draws those tools, their groups, and the tools that their rules name."""
     nodes = {tool.name: f"t{number}" for number, tool in enumerate(rules.tools)}
     for name in only:
@@ -47,7 +57,7 @@ def draw(rules: Rules, only: Collection[str] = ()) -> str:
         lines.append(
             f'{source} {style}|"{label}"| {target}' if label else f"{source} {style} {target}"
         )
-    return "\n    ".join(["flowchart LR", *lines])
+    return Diagram("\n    ".join(["flowchart LR", *lines]), len(arrows))
 
 
 def _direct_arrows(tool: Tool) -> Iterator[tuple[Reference, str, str]]:

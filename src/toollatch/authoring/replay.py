@@ -46,6 +46,8 @@ class ReplayedCall:
     call: Call
     verdict: Verdict  # with a `reason`, it would have been refused
     errors: tuple[str, ...] = ()  # of `keep` and `failsWhen`
+    notices: tuple[str, ...] = ()
+    shadowed: bool = False  # the verdict's rule is a shadow group's, and so refuses nothing
 
 
 def replay(
@@ -60,7 +62,7 @@ def replay(
     with sidecar.latch:
         interleaved = []  # conversations that share counts, and so depend on each other's times
         for number, trace in enumerate(traces):
-            player = _Player(sidecar, str(number), trace)
+            player = _Player(sidecar, f"fork {trace.id}" if trace.is_fork else str(number), trace)
             if shares and trace.start:
                 interleaved.append(player)
             else:
@@ -86,6 +88,7 @@ class _SimulatedSidecar:
             tool.valid_for or tool.rerun_window or any(limit.window for limit in tool.limits)
             for tool in rules.tools
         )
+        self._shadow_groups = {tool.name for tool in rules.tools if tool.shadow}
         if (event := options.user_event) is not None and event not in self.events:
             raise InvalidArgument(f"the manifest has no event called {quoted(event)}")
         self.latch = Latch(state="memory", clock=lambda: self.now)
@@ -96,6 +99,13 @@ class _SimulatedSidecar:
         self.now = min((player.trace.start or self.now for player in players), default=self.now)
         self.advance(heapq.merge(*(player.steps() for player in players)))
         return [(player.trace, player.replayed) for player in players]
+
+    def only_reports(self, rule: str) -> bool:
+        """A rule is named by its entry, a dot and its key. Either may have dots of its own."""
+        while self._shadow_groups and (rule := rule.rpartition(".")[0]):
+            if rule in self.names:
+                return rule in self._shadow_groups
+        return False
 
     def advance(self, times: Iterable[float]) -> None:
         for time in times:
@@ -118,6 +128,8 @@ class _Player:
             yield turn.time or 0
             if turn.calls:
                 self._turn(turn)
+            elif turn.fork:
+                self._chat.fork(f"fork {turn.fork}")
             elif turn.message:
                 self._message(*turn.message)
         yield from self._end_calls()
@@ -166,10 +178,13 @@ class _Player:
             verdicts = self._chat.admit_all(calls, dry_run=kind == "refused", context=context)
         for recorded, call, verdict in zip(together, calls, verdicts, strict=True):
             self.replayed.append(replayed := ReplayedCall(recorded, call, verdict))
+            replayed.shadowed = self._sidecar.only_reports(verdict.rule)
+            if recorded.call.lacks_arguments:
+                replayed.notices = (f"no arguments of {quoted(call.tool)} were recorded",)
             if kind != "refused" and verdict.allowed:
                 self._running.append(replayed)
-            elif not verdict.reason:
-                self.trace.notices.append((_NOW_ALLOWED, recorded.place))
+            elif not verdict.reason or replayed.shadowed:
+                replayed.notices += (_NOW_ALLOWED,)
 
     def _end_calls(self, until: float | None = None) -> Iterator[float]:
         """Records the outcomes of those that had ended by then, or of all."""
@@ -193,7 +208,7 @@ class _Player:
         if prefix and (recorded.result or "").lstrip().startswith(prefix):
             ending = FAILED
         if ending.warning:
-            self.trace.notices.append((ending.warning, recorded.place))
+            replayed.notices += (ending.warning,)
         is_read = recorded.result is not None and (verdict.wants_result or not verdict.run)
         done = self._chat.record(
             verdict.run or call,  # an event has no run
@@ -217,9 +232,6 @@ class _Player:
                 f"a rule reads the arguments of {quoted(name)}, which were not recorded, were cut "
                 "short, or are in a field that is not known"
             )
-        if call.lacks_arguments:
-            notice = f"no arguments of {quoted(name)} were recorded"
-            self.trace.notices.append((notice, recorded.place))
         return Call(name, call.arguments, self._options.approve or call.approved, call.validated)
 
 

@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from toollatch.authoring.turns import STRAY_RESULT, Place, RecordedCall, TraceBuilder, Turn
+from toollatch.authoring.turns import STRAY_RESULT, Place, RecordedCall, TraceBuilder, TraceError, Turn
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, not_by_person
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span
+from toollatch.formats.unread import unknown_form
 from toollatch.outcomes.table import ERROR
 
 Placed: TypeAlias = tuple[Span, Place]
@@ -40,6 +41,9 @@ def add_spans(builder: TraceBuilder, spans: list[Placed]) -> None:
         trace.turns += (Turn([call], call.call.time) for call in executed)
         trace.notices = [notice for notice in trace.notices if notice[0] != STRAY_RESULT]
     trace.timed = True
+    for span, place in spans if not any(turn.calls for turn in trace.turns) else ():
+        if span.unread:
+            raise TraceError(f"{place}: {unknown_form(span.unread)}")
 
 
 def _add_messages(builder: TraceBuilder, spans: list[Placed], lineage: _Lineage) -> None:

@@ -21,6 +21,8 @@ class Summary:
     calls: int = 0
     calls_without_result: int = 0
     refusals: Findings = field(default_factory=dict)
+    # What groups in shadow mode would have refused.
+    reports: Findings = field(default_factory=dict)
     # Expressions that gave no answer, whether they judged a call or read its result.
     errors: Findings = field(default_factory=dict)
     # What the recording left unclear, or what could not be judged.
@@ -28,22 +30,25 @@ class Summary:
 
     def add(self, trace: Trace, calls: list[ReplayedCall]) -> None:
         self.conversations += 1
-        self.conversations_refused += any(call.verdict.reason for call in calls)
+        self.conversations_refused += any(c.verdict.reason and not c.shadowed for c in calls)
         self.calls += len(calls)
         for notice, place in trace.notices:
             _warn(self.notices, "warning", notice, place._asdict())
         for number, call in enumerate(calls, 1):
             recorded, verdict = call.recorded, call.verdict
             self.calls_without_result += recorded.ending is None
+            for notice in call.notices:
+                _warn(self.notices, "warning", notice, recorded.place._asdict())
             if not (verdict.reason or call.errors):
                 continue
             example = {"conversation": trace.id, **recorded.place._asdict(), "call": number}
             example |= {key: getattr(verdict, key) for key in ("tools", "message", "rule", "cause")}
             if verdict.reason:
+                findings = self.reports if call.shadowed else self.refusals
                 new = {"tool": verdict.tool, "reason": verdict.reason.name, "count": 0}
-                found = self.refusals.setdefault((verdict.tool, verdict.reason), new)
+                found = findings.setdefault((verdict.tool, verdict.reason), new | {"examples": []})
                 found["count"] += 1
-                if len(found.setdefault("examples", [])) < self.examples_kept:
+                if found["count"] <= self.examples_kept:
                     found["examples"].append(example)
             # The cause of a call that is judged again may only say which part was false.
             is_error = verdict.cause and verdict.message == not_judged(verdict.tool)

@@ -1,14 +1,16 @@
 """Reads recorded conversations, and holds few of them at a time. No error quotes a record."""
 
+import math
+from bisect import insort
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from toollatch.authoring.json_records import JsonRecord, JsonRecords
 from toollatch.authoring.span_turns import Placed, add_spans
-from toollatch.authoring.turns import Place, Trace, TraceBuilder, TraceError
+from toollatch.authoring.turns import Place, Trace, TraceBuilder, TraceError, Turn
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Entry
+from toollatch.formats.events import Entry, Fork
 from toollatch.formats.messages import read_message
 from toollatch.formats.recordings import NoRecording, RecordReader, WholeConversation
 from toollatch.formats.spans import Span
@@ -46,6 +48,7 @@ class _OpenTrace(TraceBuilder):
         super().__init__(Trace(id))
         self.spans = list(spans)
         self.entry_ids: set[str] = set()
+        self.fork: tuple[Fork, Place] | None = None
 
     def finish(self) -> Trace:
         if self.spans:
@@ -80,11 +83,16 @@ class _TraceReader:
                 raise InvalidArgument(f"{where}: {problem}") from None
         yield from self.close(_is_in_order if listed else lambda log: not log.trace.id)
 
-    def close(self, ends: Callable[[_OpenTrace], bool]) -> list[Trace]:
+    def close(self, ends: Callable[[_OpenTrace], bool]) -> Iterator[Trace]:
         """The earliest first, since they share the toolset's counts."""
-        logs = [self._open.pop(id) for id, log in list(self._open.items()) if ends(log)]
+        logs = {id: self._open.pop(id) for id, log in list(self._open.items()) if ends(log)}
+        traces = {id: log.finish() for id, log in logs.items()}
+        for id, log in logs.items():
+            if log.fork:
+                _join_fork(traces[id], traces.get(log.fork[0].parent), *log.fork)
         self._latest = ""
-        return sorted((log.finish() for log in logs), key=lambda trace: trace.start or 0)
+        for id in sorted(traces, key=lambda id: (traces[id].is_fork, traces[id].start or 0)):
+            yield from _with_forks(id, traces)
 
     def _add(
         self, found: WholeConversation | list[Entry] | list[Span], place: Place
@@ -113,6 +121,8 @@ class _TraceReader:
         log = self._log(id, formerly=None if self._latest else "")
         self._latest = id
         log.trace.timed |= entry.timed
+        if entry.fork:
+            log.fork = entry.fork, place
         if entry.events and entry.id not in log.entry_ids:
             log.add(entry.events, place)
             if entry.id:
@@ -147,6 +157,24 @@ class _TraceReader:
 
 def _is_in_order(log: _OpenTrace) -> bool:
     return not (log.spans or log.trace.timed)
+
+
+def _join_fork(trace: Trace, parent: Trace | None, fork: Fork, place: Place) -> None:
+    """A fork starts with its parent's history, and the calls that it copied were judged there."""
+    if parent is None:
+        if not fork.copied_until:
+            trace.notices.append(("a forked session lacks its history: give its parent too", place))
+        return
+    trace.turns = [turn for turn in trace.turns if turn.made > fork.copied_until]
+    trace.is_fork = True
+    insort(parent.turns, Turn([], trace.start, fork=trace.id), key=lambda t: t.time or math.inf)
+
+
+def _with_forks(id: str, traces: dict[str, Trace]) -> Iterator[Trace]:
+    if trace := traces.pop(id, None):
+        yield trace
+        for fork in filter(None, (turn.fork for turn in trace.turns)):
+            yield from _with_forks(fork, traces)
 
 
 def _whole(whole: WholeConversation, place: Place) -> Trace:

@@ -58,11 +58,17 @@ class RecordedCall:
 
 @dataclass(slots=True)
 class Turn:
-    """Calls that were made together, or else a user's message."""
+    """Calls that were made together, or else a user's message, or the making of a fork."""
 
     calls: list[RecordedCall]
     time: float | None = None
     message: tuple[UserMessage, Place] | None = None
+    fork: str = ""  # the id of the trace that goes on from here
+
+    @property
+    def made(self) -> float:
+        """When it was written down, which may be before its calls could start."""
+        return (self.calls[0].call.time if self.calls else self.time) or 0
 
 
 @dataclass(slots=True)
@@ -72,6 +78,7 @@ class Trace:
     context: dict[str, Any] | None = None
     by_model: bool = True  # in the plain form, the host's own events may be among the calls
     timed: bool = False  # its times are exact, so a call may outlast later turns
+    is_fork: bool = False  # it goes on from a `Turn.fork` of an earlier trace
     notices: list[tuple[str, Place]] = field(default_factory=list)
 
     @property

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from toollatch.formats.agent_logs import AgentLog
-from toollatch.formats.events import Entry, Event, ToolCall, ToolResult, UserMessage, id_text
+from toollatch.formats.events import Entry, Event, Fork, ToolCall, ToolResult, UserMessage, id_text
 from toollatch.formats.fields import Fields, first, inner, json_object, text_of, time_of, word
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CLAUDE_CODE
@@ -39,7 +39,9 @@ class ClaudeCodeLog(AgentLog):
         else:
             return None
         conversation = None if session is None else str(session)
-        return [Entry(list(events), conversation, id_text(record.get("uuid")), timed=True)]
+        parent = id_text(record.get("requestSessionId"))  # only on a reply that was copied
+        fork = Fork(parent, time_of(record) or 0) if parent not in ("", conversation) else None
+        return [Entry(list(events), conversation, id_text(record.get("uuid")), True, fork)]
 
     def _events(self, message: Fields, record: Fields) -> Iterator[Event]:
         for event in read_message(message, time_of(record)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toollatch.formats.agent_logs import AgentLog
-from toollatch.formats.events import Entry, Event, Notice, ToolCall, ToolResult, id_text
+from toollatch.formats.events import Entry, Event, Fork, Notice, ToolCall, ToolResult, id_text
 from toollatch.formats.fields import Fields, first, inner, json_object, seconds, text_of, time_of
 from toollatch.formats.messages import read_message
 from toollatch.outcomes.agents import CODEX, unhooked_tools
@@ -16,7 +16,6 @@ _SHELLS = ("exec_command", "shell", "shell_command", "local_shell")
 _NOT_FROM_THE_USER = re.compile(r"<[a-z_]+>|# AGENTS\.md")
 _PATCH = re.compile(r"(?s)\*\*\* Begin Patch.*\*\*\* End Patch")
 _EXIT_CODE = re.compile(r'(?m)(?:^Process exited with code|^Exit code:|"exit_code":) ?(\d{1,9})')
-_FORKED = Notice("a forked session was judged without its parent's history")
 
 
 class CodexLog(AgentLog):
@@ -35,8 +34,9 @@ class CodexLog(AgentLog):
             source = inner(inner(inner(payload, "source"), "subagent"), "thread_spawn")
             self._subagent = id_text(payload.get("id")) if source else ""
             session = payload.get("session_id") or source.get("parent_thread_id")
-            notices = [_FORKED] if payload.get("forked_from_id") and not source else []
-            return [Entry(notices, id_text(session or payload.get("id")), timed=True)]
+            parent = "" if source else id_text(payload.get("forked_from_id"))
+            fork = Fork(parent, 0) if parent else None
+            return [Entry([], id_text(session or payload.get("id")), timed=True, fork=fork)]
         if kind == "response_item" and payload:
             # A sub-agent may start with a copy of its parent's items.
             return [Entry(list(self._item(record, time)), id=id_text(payload.get("id")))]

@@ -67,6 +67,11 @@ Event: TypeAlias = ToolCall | ToolResult | UserMessage | Notice
 Events: TypeAlias = Sequence[Event] | None  # None from a reader whose format it is not
 
 
+class Fork(NamedTuple):
+    parent: str  # the session that this one was made from
+    copied_until: float  # the time of the last entry that came with it; 0 if none did
+
+
 class Entry(NamedTuple):
     """A piece of a log, in which a conversation is spread over many records."""
 
@@ -74,6 +79,7 @@ class Entry(NamedTuple):
     conversation: str | None = None  # None for that of the entry before
     id: str = ""  # the same for a copy of the entry
     timed: bool = False  # its times tell what ran when, whatever the order of the entries
+    fork: Fork | None = None
 
 
 def tool_call(id: object, name: object, arguments: object, *more: Any, **others: Any) -> ToolCall:

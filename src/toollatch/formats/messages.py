@@ -14,14 +14,15 @@ from toollatch.formats import (
 )
 from toollatch.formats.events import (
     Event,
+    Notice,
     ToolCall,
     ToolResult,
     UserMessage,
     not_by_person,
     tool_result,
 )
-from toollatch.formats.fields import Fields, first, inner, objects, time_of, word
-from toollatch.formats.unread import require_no_call
+from toollatch.formats.fields import Fields, first, inner, objects, text_of, time_of, word
+from toollatch.formats.unread import has_call_as_text, require_no_call
 from toollatch.outcomes.prompts import PERSONS_NAMES, words_in
 
 _REPLIES = (openai.unwrap, gemini.unwrap, bedrock.unwrap)
@@ -39,6 +40,7 @@ _PLAIN_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "name"
 _READ_KEYS = frozenset(
     ("role", "type", "content", "parts", "tools", "invalid_tool_calls", "function_call")
 )
+_AS_TEXT = Notice("a model wrote a call as text, which ran no tool and was not judged")
 
 
 def read_message(message: Fields, time: float | None = None) -> list[Event]:
@@ -103,6 +105,8 @@ def _read_with_role(message: Fields, role: str) -> list[Event]:
             return [UserMessage(content, words_in(content) if by_person else None)]
     elif role == "system" and any(isinstance(event, ToolResult) for event in events):
         events = list(map(not_by_person, events))  # Pydantic AI passes on a tool's files so
+    if content and role == "assistant" and has_call_as_text(text_of(content)):
+        events.append(_AS_TEXT)
     return events
 
 

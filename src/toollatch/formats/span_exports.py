@@ -7,10 +7,10 @@ from typing import Any
 from toollatch.formats.events import id_text
 from toollatch.formats.fields import Fields, first, inner, objects, seconds, word
 
-_LISTS = ("spans", "child_spans")
+_LISTS = ("spans", "child_spans", "logRecords")
 _HOLDERS = {
     *_LISTS,
-    *("resourceSpans", "scopeSpans", "resource_spans", "scope_spans"),
+    *("resourceSpans", "scopeSpans", "resource_spans", "scope_spans", "resourceLogs", "scopeLogs"),
     *("batches", "instrumentationLibrarySpans", "trace"),  # Tempo
     *("data", "result"),  # Jaeger
 }
@@ -21,6 +21,8 @@ _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 
 
 class ExportedSpan:
+    """A log's record is one too, with the id of the span that it belongs to."""
+
     def __init__(self, span: Fields) -> None:
         ids = inner(span, "context") or span
         self.trace = id_text(first(ids, _TRACE_IDS))
@@ -29,11 +31,12 @@ class ExportedSpan:
         named = first(span, ("parentSpanId", "parent_span_id", "parent_id"))
         self.parent = id_text(named or first(parent, ("spanID", "span_id")))
         self.name = id_text(first(span, ("name", "operationName", "span_name")))
+        self.body = _value(span.get("body"))  # of a log's record
 
         start, end = seconds(first(span, _STARTS)), seconds(first(span, _ENDS))
         if start and not end and isinstance(microseconds := span.get("duration"), int | float):
             end = seconds(round(start * 1e6) + microseconds)
-        self.start = start or end or seconds(span.get("timestamp"))
+        self.start = start or end or seconds(first(span, ("timeUnixNano", "timestamp")))
         self.end = end or self.start
 
         attributes = {"span_kind": span.get("span_kind"), **_attributes(first(span, _ATTRIBUTES))}
@@ -64,7 +67,10 @@ def exported_spans(record: Fields, listed: bool = False) -> Iterator[ExportedSpa
 
 
 def _is_span(record: Fields, listed: bool) -> bool:
-    if record.keys().isdisjoint(_ATTRIBUTES) or "role" in record:
+    if (
+        record.keys().isdisjoint((*_ATTRIBUTES, "timeUnixNano", "observedTimeUnixNano"))
+        or "role" in record
+    ):
         return False
     known = listed or any(key.startswith("gen_ai.") for key in inner(record, "attributes"))
     return known or first(inner(record, "context") or record, _TRACE_IDS) is not None

@@ -1,4 +1,4 @@
-"""What a span says, in the attributes of the GenAI conventions, OpenInference or any-agent."""
+"""What a span says, in the attributes of the GenAI conventions, OpenInference, any-agent or ADK."""
 
 import re
 from typing import Any
@@ -8,17 +8,27 @@ from toollatch.formats.events import Event, ToolCall, ToolResult, id_text, tool_
 from toollatch.formats.fields import Fields, first, json_object, messages_in, word
 from toollatch.formats.messages import read_message
 from toollatch.formats.span_exports import ExportedSpan, exported_spans
-from toollatch.formats.unread import unknown_form
+from toollatch.formats.unread import sign_of_call, unknown_form
 from toollatch.outcomes.table import ERROR
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
 _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
-_CONVERSATIONS = ("gen_ai.conversation.id", "session.id")
+_CONVERSATIONS = ("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id")
 _NAMES = ("gen_ai.tool.name", "tool.name", "tool_name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "tool_call.id")
 _KIND = re.compile(r"(operation.name|span.?kind|span.?type|observation.type)$", re.IGNORECASE)
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "input.value")
-_RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "tool_response", "output.value")
+_ADK_ARGUMENTS, _ADK_RESULT = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments"),
+    *("input.value", _ADK_ARGUMENTS),
+)
+_RESULTS = (
+    "gen_ai.tool.call.result",
+    "gen_ai.output",
+    "tool_response",
+    "output.value",
+    _ADK_RESULT,
+)
 _ADK_SUMMARY = "(merged tools)"  # each of those calls has a span of its own too
 _ROLES = ("user", "assistant", "model", "tool")
 _NUMBERED = re.compile(
@@ -42,11 +52,13 @@ class Span:
         self.execution = _execution(span, name) if name and name != _ADK_SUMMARY else None
         # A call's id, if this is a child of the call's span and had an error.
         self.failed_call = id_text(first(attributes, _CALL_IDS)) if span.failed and not name else ""
+        # A sign of a call in a log's body, which other spans may or may not hold too.
+        self.unread = sign_of_call(span.body, by_shape=False)
 
     @property
     def is_empty(self) -> bool:
         """It tells of no call and no message, but may join others, or name their conversation."""
-        return not (self.inputs or self.outputs or self.execution)
+        return not (self.inputs or self.outputs or self.execution or self.unread)
 
 
 def read_spans(record: Fields) -> list[Span]:
@@ -65,6 +77,9 @@ def _tool_name(span: ExportedSpan) -> object:
 
 def _execution(span: ExportedSpan, name: object) -> tuple[ToolCall, ToolResult]:
     attributes = span.attributes
+    # Told to record no content, ADK writes "{}" for both.
+    if attributes.get(_ADK_ARGUMENTS) == attributes.get(_ADK_RESULT) == "{}":
+        attributes = attributes | dict.fromkeys((_ADK_ARGUMENTS, _ADK_RESULT))
     # The tool ran, so arguments that are no JSON object were hidden or cut short.
     arguments = json_object(first(attributes, _ARGUMENTS))
     if arguments and arguments.keys() - {"sanitize_inputs_outputs"} == {"args", "kwargs"}:
@@ -75,6 +90,8 @@ def _execution(span: ExportedSpan, name: object) -> tuple[ToolCall, ToolResult]:
         case {"type": "tool", "data": {"tool_call_id": id, "content": content} as message}:
             result = tool_result(id, content, message.get("status") != "error")
         case {"id": id, "name": _, "response": dict(response)}:
+            result = gemini.function_result({"id": id, "response": response})
+        case dict(response) if "gcp.vertex.agent.event_id" in attributes:
             result = gemini.function_result({"id": id, "response": response})
     result = result._replace(ending=ERROR if span.failed else result.ending, time=span.end)
     return tool_call(result.id, name, arguments, time=span.start), result

@@ -67,6 +67,6 @@ def test_only_the_persons_words_are_trusted_in_a_session_and_its_fork(tmp_path, 
         history = client.conversation(last).history()
     assert (agent.project / "paid").read_text().split() == ["ada", "ada", "bo"]
     assert sum(run.tool == "user" for run in history) == 2
-    if kind is ClaudeCode:  # only its log of a fork has the history
+    if kind is not GeminiCli:  # replay does not read its log
         reasons = [reason for _, reason in replayed(RULES, agent.home / LOGS[kind]) if reason]
         assert reasons == ["CONDITION_FAILED"] * (1 + len(STRANGERS))

@@ -91,6 +91,7 @@ def test_a_replay_gives_the_live_verdicts(tmp_path, kind, mode):
         )
         settings = json.loads(printed.stdout)
         agent.run(settings, calls, *options)
+        agent.run(settings, [*calls, shell("echo deploy 4")], *agent.forking())
     decisions = map(json.loads, log.read_text().splitlines())
     live = [(each["tool"], each["reason"] or "") for each in decisions]
     assert len({reason for _, reason in live}) >= 5, live

@@ -436,15 +436,20 @@ def test_the_persons_words_are_recorded_unasked(replay, options):
 
 
 @pytest.mark.parametrize("options", [(), ("--enforce",)])
-def test_what_a_shadow_group_would_refuse_counts(replay, options):
+def test_what_a_shadow_group_would_refuse_is_told_apart(replay, options):
     rules = """
 - {name: pay, rerun: allowedWithDifferentParameters}
 - {name: trial, covers: [pay], mode: shadow, require: args.to == 'ada'}
 """
-    result = replay([paying(("Go", "ada"), ("Go", "eve"))], *options, rules=rules)
-    assert result.exit_code == 1
-    assert "1 of 2 calls would have been refused" in result.stdout
-    assert "[trial.require[0]]" in result.stdout
+    once, twice = paying(("Go", "ada"), ("Go", "eve")), paying(("Go", "eve"), ("Go", "eve"))
+    result = replay([once], *options, rules=rules)
+    assert result.exit_code == 0
+    assert "0 of 2 calls would have been refused, in 0 of 1" in result.stdout
+    assert "shadow mode would have refused 1 more" in result.stdout
+    found = json.loads(replay([once, twice], "--json", *options, rules=rules).stdout)
+    assert (found["refused"], found["conversations_refused"], found["reported"]) == (1, 1, 2)
+    assert found["refusals"][0]["reason"] == "SAME_PARAMETERS"
+    assert found["reports"][0]["examples"][0]["rule"] == "trial.require[0]"
 
 
 def test_a_refusal_in_a_prerequisites_own_words_left_no_run(replay):

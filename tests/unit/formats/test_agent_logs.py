@@ -81,7 +81,8 @@ def test_a_command_ends_as_it_does_for_the_hook(tests, reason):
 
 
 def test_a_field_that_is_not_known_is_named():
-    assert "'novelty'" in notices(log=bash("pytest", 1, response={**PASSED, "novelty": 1}))[0]
+    [(_, [call])] = played(log=bash("pytest", 1, response={**PASSED, "novelty": 1}))
+    assert "'novelty'" in call.notices[0]
 
 
 def test_a_task_in_the_background_ends_when_the_host_says_so():
@@ -130,11 +131,11 @@ def test_a_call_that_no_hook_saw_is_told_of():
     assert notices(log=log) == ["the host turned a call of 'Bash' down before its hook"]
 
 
-def test_a_fork_is_judged_with_the_history_that_it_copied():
+def test_a_fork_goes_on_from_its_parent():
     parent = bash("pytest", 1) + bash("git push", 3)
     copied = [{**entry, "sessionId": "f", "requestSessionId": "s"} for entry in parent]
     fork = copied + bash("git push", 5, sessionId="f")
-    assert reasons(a=parent, b=fork) == ["", "", "", "", AGAIN]
+    assert reasons(a=fork, b=parent) == reasons(a=fork) == ["", "", AGAIN]
 
 
 def codex(kind, second, **payload):
@@ -215,18 +216,19 @@ def test_the_calls_of_a_script_are_judged():
     assert "a script names more calls" in notices(log=script("tools.a(); tools.b()", paid[0]))[0]
 
 
-def test_codexs_subagents_share_the_history_and_a_fork_is_told_of():
+def test_codexs_subagents_and_forks_share_the_history():
     call, output = called("pay", {"order": 7}, 1, "", namespace="mcp__bank")
     first = [session(), call, completed(1, id="c", **PAID), output]
     again = called("pay", {"order": 7}, 5, "", namespace="mcp__bank")
     source = {"subagent": {"thread_spawn": {"parent_thread_id": "s"}}}
     fork = [session("f", forked_from_id="s"), *again]
     assert reasons(a=[session("t", source=source), *again], b=first) == ["", AGAIN]
-    assert notices(a=fork, b=first) == ["a forked session was judged without its parent's history"]
+    assert reasons(a=fork, b=first) == ["", AGAIN]
+    assert "give its parent too" in notices(a=fork)[0]
     assert reasons(a=[*first, session("other"), *again]) == ["", ""]
 
 
 SHORT = {
-    "Claude Code": use("Read", {"file_path": "a"}, 1, 2, response=PASSED),
+    "Claude Code": use("Read", {"file_path": "a"}, 1, 2, response=PASSED, requestSessionId="p"),
     "Codex": [*script("", completed(2, id="a", **PAID)), *shell("a", 4)],
 }

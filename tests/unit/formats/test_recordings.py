@@ -150,6 +150,7 @@ def test_a_call_in_an_unknown_form_stops_the_reading(unknown):
 )
 def test_talk_of_calls_is_no_call(harmless):
     assert names(lines([harmless])) == [[]]
+    assert not any("as text" in notice for notice, _ in read(lines([harmless]))[0].notices)
 
 
 @pytest.mark.parametrize(
@@ -160,9 +161,11 @@ def test_talk_of_calls_is_no_call(harmless):
         '[{"type": "tool_use", "name": "secret"}]',
     ],
 )
-def test_a_call_written_as_text_never_ran(text):
+def test_a_call_written_as_text_is_told_of_and_never_ran(text):
     [trace] = read(lines({"role": "assistant", "content": text}, *each(samples.chat)))
     assert turns(trace) == EXPECTED
+    [(notice, place)] = trace.notices
+    assert ("as text" in notice, "secret" in notice, place) == (True, False, ("r", 1))
 
 
 def test_an_empty_function_call_is_no_call():

@@ -98,6 +98,7 @@ CONVENTIONS = {
     "GenAI": ("gen_ai.tool.name", "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
     "OpenInference": ("tool.name", "input.value", "output.value"),
     "any-agent": ("gen_ai.tool.name", "gen_ai.tool.args", "gen_ai.output"),
+    "ADK": ("gen_ai.tool.name", *(f"gcp.vertex.agent.tool_{k}" for k in ("call_args", "response"))),
 }
 
 
@@ -170,6 +171,7 @@ def test_a_span_inside_another_of_the_same_call_is_no_second_call():
         tool(arguments=None, **{"vendor.args": '{"n": 7}'}),
         tool(arguments='{"n": '),
         tool(arguments="__REDACTED__", convention="OpenInference"),
+        tool(arguments="{}", result="{}", convention="ADK"),
     ],
 )
 def test_arguments_that_a_tools_span_lacks_are_the_models_or_unknown(hidden):
@@ -179,16 +181,17 @@ def test_arguments_that_a_tools_span_lacks_are_the_models_or_unknown(hidden):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "result"),
+    ("arguments", "result", "more"),
     [
-        ({"args": [], "kwargs": {"n": 7}, "sanitize_inputs_outputs": True}, "paid"),
-        ({"n": 7}, {"type": "tool", "data": {"tool_call_id": "c", "content": "paid"}}),
-        ({"n": 7}, {"id": "c", "name": "pay", "response": {"result": "paid"}}),
+        ({"args": [], "kwargs": {"n": 7}, "sanitize_inputs_outputs": True}, "paid", {}),
+        ({"n": 7}, {"type": "tool", "data": {"tool_call_id": "c", "content": "paid"}}, {}),
+        ({"n": 7}, {"id": "c", "name": "pay", "response": {"result": "paid"}}, {}),
+        ({"n": 7}, {"result": "paid"}, {"gcp.vertex.agent.event_id": "e"}),
     ],
 )
-def test_a_frameworks_wrapping_is_taken_off(arguments, result):
+def test_a_frameworks_wrapping_is_taken_off(arguments, result, more):
     result = result if isinstance(result, str) else json.dumps(result)
-    attributes = tool("pay", json.dumps(arguments), result, "OpenInference")
+    attributes = tool("pay", json.dumps(arguments), result, "OpenInference", **more)
     assert turns(*read(lines(otlp([span("a", 1, attributes)])))) == [
         [("pay", {"n": 7}, True, "paid")]
     ]
@@ -227,8 +230,8 @@ def test_a_trace_with_no_model_and_no_tool_is_no_conversation(monkeypatch):
     assert names(lines(*sdk(spans)["spans"])) == [["pay", "pay"]]
 
 
-def test_an_export_of_log_records_is_no_recording():
+def test_a_call_in_a_logs_body_is_not_passed_over():
     body = {"kvlistValue": {"values": [{"key": "tool_calls", "value": [{"id": "secret"}]}]}}
     logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [{"timeUnixNano": 1, "body": body}]}]}]}
-    with pytest.raises(TraceError, match=r"^r: line 1: expected a message"):
+    with pytest.raises(TraceError, match=r"^r: line 1: .*'tool_calls'"):
         read(lines(logs))
