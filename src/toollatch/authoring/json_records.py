@@ -2,96 +2,147 @@
 
 import codecs
 import json
-import re
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from decimal import Decimal
+from itertools import chain
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import ijson
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats.fields import first
 from toollatch.formats.recordings import COLLECTIONS
 
-_CHUNK_BYTES = 64 << 10  # a line may be the whole file
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
-_parse = json.JSONDecoder().raw_decode
+_WHOLE_LINE_BYTES = 4 << 20  # a longer first line may be the whole file, and so is streamed
+_CHUNK_BYTES = 64 << 10
+_NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
+
+_Token: TypeAlias = tuple[str, Any]
 
 
 class JsonRecord(NamedTuple):
-    line: int  # where it starts, or where its collection does
     value: object
+    line: int  # where it starts
     item: int = 0  # its number, from 1, if it is in an array
 
+    @property
+    def place(self) -> str:
+        return f"line {self.line}, item {self.item}" if self.item else f"line {self.line}"
 
-class JsonRecords:
-    """JSON Lines or indented documents. An outermost array, or a collection, gives its items."""
+
+def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterator[JsonRecord]:
+    """Takes JSON Lines or indented documents. An outermost array, or a collection, gives its items.
+
+    `on_read` gets the line that has been reached, and the number of bytes since its last call.
+    """
+    source = _Source(file, on_read)
+    start = source.next_line(_WHOLE_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
+    while start.isspace():
+        start = source.next_line(_WHOLE_LINE_BYTES)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InvalidArgument(f"line 1: {_NOT_UTF8}")
+    try:
+        if len(start) < _WHOLE_LINE_BYTES and _is_whole(start):
+            yield from _lines(start, source)
+        else:
+            yield from _documents(start, source)
+    except UnicodeDecodeError:
+        raise InvalidArgument(f"line {source.line}: {_NOT_UTF8}") from None
+    except json.JSONDecodeError as error:
+        where = f"line {source.line}, column {error.pos + 1}"
+        raise InvalidArgument(f"{where}: not valid JSON: {error.msg}") from None
+    except ijson.JSONError as error:
+        raise InvalidArgument(f"line {source.line}: {_problem(error)}") from None
+    except RecursionError:
+        raise InvalidArgument(f"line {source.line}: it is nested too deeply") from None
+    except ValueError:
+        raise InvalidArgument(f"line {source.line}: a number has too many digits") from None
+
+
+class _Source:
+    """Never reads past the end of a line, so that `line` is that of the token just parsed."""
 
     def __init__(self, file: IO[bytes], on_read: Callable[[int, int], None]) -> None:
-        """`on_read` gets the line that has been reached, and the number of bytes just read."""
-        self._file, self._on_read = file, on_read
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
-        self._text, self._at, self._line = "", 0, 1
+        self.line = 0
+        self.unread = b""
+        self._file = file
+        self._on_read = on_read
+        self._at_line_start = True
 
-    def __iter__(self) -> Iterator[JsonRecord]:
-        try:
-            while start := self._peek():
-                yield from self._array() if start == "[" else _items(self._line, self._value())
-            return
-        except UnicodeDecodeError as error:
-            self._move(len(self._text))
-            self._line += error.object.count(b"\n", 0, error.start)
-            problem = "the text is not UTF-8; save it as UTF-8"
-        except json.JSONDecodeError as error:
-            self._move(error.pos)
-            problem = f"not valid JSON: {re.sub('( starting)? at$', '', error.msg)}"
-        except RecursionError:
-            problem = "it is nested too deeply"
-        except ValueError:
-            problem = "a number has too many digits"
-        raise InvalidArgument(f"line {self._line}: {problem}")
+    def next_line(self, limit: int = -1) -> bytes:
+        if text := self._file.readline(limit):
+            self.line += self._at_line_start
+            self._at_line_start = text.endswith(b"\n")
+            self._on_read(self.line, len(text))
+        return text
 
-    def _array(self) -> Iterator[JsonRecord]:
-        number = 0
-        while (sign := self._peek()) != "]":
-            if number and sign != ",":
-                raise json.JSONDecodeError("Expecting ',' or ']'", self._text, self._at)
-            self._at += 1
-            if self._peek() != "]":
-                yield JsonRecord(self._line, self._value(), number := number + 1)
-        self._at += 1
-
-    def _value(self) -> object:
-        while True:
-            try:
-                value, end = _parse(self._text, self._at)
-                self._move(end)
-                return value
-            except json.JSONDecodeError as error:
-                # No token holds a line break, so a mistake before one is not for want of more text.
-                if "\n" in self._text[error.pos :] or not self._read_more():
-                    raise
-
-    def _peek(self) -> str:
-        """Moves to the next character that is no space, and gives it. At the end there is none."""
-        while not (found := _NOT_SPACE.search(self._text, self._at)):
-            self._move(len(self._text))
-            if not self._read_more():
-                return ""
-        self._move(found.start())
-        return found[0]
-
-    def _move(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _read_more(self) -> bool:
-        """At least doubles what is unread, so that a long value is parsed only a few times."""
-        data = self._file.read(len(self._text) - self._at) + self._file.readline(_CHUNK_BYTES)
-        if more := self._decoder.decode(data, final=not data):
-            self._text, self._at = self._text[self._at :] + more, 0
-            self._on_read(self._line, len(data))
-        return bool(data)
+    def read(self, size: int) -> bytes:
+        if self.unread or not size:
+            text, self.unread = self.unread[:size], self.unread[size:]
+            return text
+        return self.next_line(size)
 
 
-def _items(line: int, value: object) -> list[JsonRecord]:
-    if isinstance(value, dict) and isinstance(items := first(value, COLLECTIONS), list):
-        return [JsonRecord(line, item, number) for number, item in enumerate(items, 1)]
-    return [JsonRecord(line, value)]
+def _is_whole(line: bytes) -> bool:
+    try:
+        json.loads(line.decode().strip() or "null")
+    except json.JSONDecodeError:
+        return False
+    return True
+
+
+def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
+    for line in chain([start], iter(source.next_line, b"")):
+        if not (text := line.decode("utf-8-sig").strip()):
+            continue
+        value = json.loads(text)
+        if isinstance(value, dict):
+            value = next((value[k] for k in COLLECTIONS if isinstance(value.get(k), list)), value)
+        if isinstance(value, list):
+            yield from (JsonRecord(item, source.line, n) for n, item in enumerate(value, 1))
+        else:
+            yield JsonRecord(value, source.line)
+
+
+def _documents(start: bytes, source: _Source) -> Iterator[JsonRecord]:
+    source.unread = start
+    tokens = ijson.basic_parse(source, multiple_values=True, buf_size=_CHUNK_BYTES)
+
+    def items() -> Iterator[JsonRecord]:
+        for number, token in enumerate(iter(tokens.__next__, ("end_array", None)), 1):
+            line = source.line
+            yield JsonRecord(_value(token, tokens), line, number)
+
+    for token in tokens:
+        line = source.line
+        if token[0] == "start_array":
+            yield from items()
+        elif token[0] == "start_map":
+            fields, collection = {}, False
+            for _, key in iter(tokens.__next__, ("end_map", None)):
+                if (token := next(tokens))[0] == "start_array" and key in COLLECTIONS:
+                    collection = True
+                    yield from items()
+                else:
+                    fields[key] = _value(token, tokens)
+            if not collection:
+                yield JsonRecord(fields, line)
+        else:
+            yield JsonRecord(token[1], line)
+
+
+def _value(token: _Token, tokens: Iterator[_Token]) -> object:
+    """The value that starts with this token, as `json.loads` gives it."""
+    kind, value = token
+    if kind == "start_map":
+        keys = iter(tokens.__next__, ("end_map", None))
+        return {key: _value(next(tokens), tokens) for _, key in keys}
+    if kind == "start_array":
+        return [_value(item, tokens) for item in iter(tokens.__next__, ("end_array", None))]
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _problem(error: Exception) -> str:
+    text = error.args[0]
+    text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+    cause = text.partition("\n")[0].rpartition("error: ")[2]  # the next lines quote the file
+    return _NOT_UTF8 if "UTF8" in cause else f"not valid JSON: {cause.rstrip('.')}"

@@ -6,7 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from toollatch.authoring.turns import STRAY_RESULT, Place, RecordedCall, TraceBuilder, TraceError, Turn
+from toollatch.authoring.turns import (
+    STRAY_RESULT,
+    Place,
+    RecordedCall,
+    TraceBuilder,
+    TraceError,
+    Turn,
+)
 from toollatch.formats.events import Event, ToolCall, ToolResult, UserMessage, not_by_person
 from toollatch.formats.fields import json_object
 from toollatch.formats.spans import Span

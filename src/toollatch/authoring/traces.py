@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
-from toollatch.authoring.json_records import JsonRecord, JsonRecords
+from toollatch.authoring.json_records import JsonRecord, read_records
 from toollatch.authoring.span_turns import Placed, add_spans
 from toollatch.authoring.turns import Place, Trace, TraceBuilder, TraceError, Turn
 from toollatch.errors import InvalidArgument
@@ -35,7 +35,7 @@ def read_traces(
 
     for name, file in files:
         try:
-            yield from reader.read_file(name, JsonRecords(file, reached), on_no_recording)
+            yield from reader.read_file(name, read_records(file, reached), on_no_recording)
         except InvalidArgument as error:
             raise TraceError(f"{name}: {error}") from None
     yield from reader.close(lambda log: True)
@@ -69,18 +69,19 @@ class _TraceReader:
         self, name: str, records: Iterable[JsonRecord], may_pass: Callable[[str], bool]
     ) -> Iterator[Trace]:
         reader, listed = RecordReader(), False
-        for number, (line, record, item) in enumerate(records):
-            if item == 1 or (listed and not item):  # an array starts, or has ended
+        for number, record in enumerate(records):
+            if record.item == 1 or (listed and not record.item):  # an array starts, or has ended
                 yield from self.close(_is_in_order)
-            listed = bool(item)
+            listed = bool(record.item)
             try:
-                yield from self._add(reader.read(record, listed), Place(name, line))
-            except (InvalidArgument, RecursionError) as error:
+                found = reader.read(record.value, listed)
+                yield from self._add(found, Place(name, record.line))
+            except RecursionError:
+                raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
+            except InvalidArgument as error:
                 if isinstance(error, NoRecording) and not number and may_pass(name):
                     return
-                where = f"line {line}, item {item}" if item else f"line {line}"
-                problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
-                raise InvalidArgument(f"{where}: {problem}") from None
+                raise InvalidArgument(f"{record.place}: {error}") from None
         yield from self.close(_is_in_order if listed else lambda log: not log.trace.id)
 
     def close(self, ends: Callable[[_OpenTrace], bool]) -> Iterator[Trace]:
