@@ -4,9 +4,9 @@ import time
 from typing import TYPE_CHECKING, Final
 
 from toollatch.core._core import Counting, Inspect, Policy
-from toollatch.core.history.notes import Cleared, Freed
+from toollatch.core.history.notes import Freed
 from toollatch.core.kinds import Outcome
-from toollatch.core.operations.record import RecordPage, RunRecord
+from toollatch.core.operations.record import Event, RunRecord
 from toollatch.engine.registry import Version
 from toollatch.errors import DataLoss
 from toollatch.rules import Counts
@@ -56,7 +56,7 @@ def _has_counts_in_conversations(
         for record in engine.execute_all(requests):
             if isinstance(record, Exception):
                 raise record
-            if _holds(record, limit, by_runs, engine.time()):
+            if any(_may_count(entry, limit, by_runs, engine.time()) for entry in record.entries):
                 return True
         if not token:
             return False
@@ -65,39 +65,16 @@ def _has_counts_in_conversations(
     return True
 
 
-def _holds(record: RecordPage, limit: Version, by_runs: bool, now: int) -> bool:
-    held: list[tuple[RunRecord, str]] = []  # with the count that each run is in
-    for entry in record.entries:
-        if isinstance(entry, RunRecord):
-            taken = [take for take in entry.takes if limit.id and take.count.startswith(limit.id)]
-            counts = [take.count for take in taken if take.amount]
-            if by_runs and not taken and limit.applies_to(entry.tool):
-                counts = [limit.id]
-            if _still_counts(entry, limit, now):
-                held += [(entry, count) for count in counts]
-            continue
-        what = entry.what
-        if isinstance(what, Freed):
-            held = [one for one in held if one[1] != what.count or _returns(one[0], entry.time)]
-        elif isinstance(what, Cleared) and (not what.tools or limit.owner in what.tools):
-            held = [one for one in held if _ends_after(one[0], entry.time)]
-    return bool(held)
-
-
-def _ends_after(run: RunRecord, when: int) -> bool:
-    """Times can tie, and `reset` settles that for the run's own tool."""
-    return run.ended is None or run.ended > when or (run.ended == when and not run.reset)
-
-
-def _returns(run: RunRecord, freed: int) -> bool:
-    """Whether it counts again after an operator freed it, since it then got another outcome."""
-    outcomes = [run.conflict or 0, run.revised.time if run.revised else 0]
-    return _ends_after(run, freed) or max(outcomes) >= freed
-
-
-def _still_counts(run: RunRecord, limit: Version, now: int) -> bool:
-    if run.ended is None:
-        return True
-    if limit.counts is Counts.RUNNING or (limit.window and now >= run.ended + limit.window):
+def _may_count(entry: RunRecord | Event, limit: Version, by_runs: bool, now: int) -> bool:
+    """It takes no account of resets and frees, which a late outcome can undo."""
+    if not isinstance(entry, RunRecord):
+        adjusted = entry.what.count if isinstance(entry.what, Freed) and entry.what.adjusted else ""
+        return bool(limit.id) and adjusted.startswith(limit.id)
+    took = limit.id and any(take.count.startswith(limit.id) for take in entry.takes)
+    if not (took or (by_runs and limit.applies_to(entry.tool))):
         return False
-    return run.outcome != Outcome.FAILED or limit.counts is Counts.ATTEMPTS
+    if entry.ended is None:
+        return True
+    if limit.counts is Counts.RUNNING or (limit.window and now >= entry.ended + limit.window):
+        return False
+    return entry.outcome != Outcome.FAILED or limit.counts is Counts.ATTEMPTS

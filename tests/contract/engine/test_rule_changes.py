@@ -256,12 +256,25 @@ def test_a_name_that_is_used_again_does_not_share_its_heirs_counts(start):
     assert not pay(latch, 5) and pay(latch, 4)
 
 
-@pytest.mark.parametrize("emptied", ["reset", "reset_all", "delete"])
-def test_a_conversations_count_is_live_until_it_is_emptied(start, emptied):
+def test_a_conversations_count_is_live_until_the_conversation_is_deleted(start):
     chat = start(rules(scope="conversation")).conversation("c")
     chat.record(Call("pay", {"n": 1}))
-    getattr(chat, emptied)(*["pay"] * (emptied == "reset"))
+    chat.reset("pay")
+    with refused():
+        start(rules("renamed", scope="conversation"))
+    start().conversation("c").delete()
     assert pay(start(rules("renamed", scope="conversation")), 10)
+
+
+@SCOPES
+def test_a_count_that_only_an_adjustment_has_filled_is_live(start, scope):
+    latch = start(rules(scope=scope))
+    latch.conversation("c").admit("nothing")
+    latch.adjust(
+        "pay.budget", amount=5, note="paid by hand", conversation="c" * (scope != "toolset")
+    )
+    with refused():
+        start(rules("renamed", scope=scope))
 
 
 @ONE_STORE
