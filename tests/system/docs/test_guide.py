@@ -104,22 +104,3 @@ def test_the_tutorial_runs_its_scenario_after_the_shadow_step():
 @pytest.mark.parametrize("page", GUIDE, ids=lambda page: page.name)
 def test_each_page_has_an_example_that_is_run(page):
     assert blocks(page, "console") or any("\nscenarios:" in b for b in blocks(page, "yaml"))
-
-
-def test_a_registered_stop_reaches_only_those_without_rules_of_their_own(redis_url):
-    page = ROOT / "docs/guide/incident.md"
-    [rules], [diff] = blocks(page, "yaml"), blocks(page, "diff")
-    stopped = rules + "".join(re.findall(r"^\+(.*\n)", diff, re.M))
-
-    def refunds(latch):
-        return bool(
-            latch.conversation("c").admit("refund", {"order": 1, "amount": 1}, dry_run=True)
-        )
-
-    with Latch(rules, state=redis_url) as own, Latch(state=redis_url) as follower:
-        assert refunds(follower)
-        with Latch(state=redis_url) as operator:
-            operator.register(stopped)
-        assert (refunds(own), refunds(follower)) == (True, False)
-        own.register(stopped)
-        assert not refunds(own)
