@@ -13,10 +13,10 @@ from toollatch.manifest.values import as_list, read_choice, read_fields, read_fl
 from toollatch.rules import Rules
 from toollatch.text import quoted
 
-_ENDING_KEYS = ("outcome", "result", "stored", "warns")
+_ENDING_KEYS = ("outcome", "result", "stored", "warns", "retryable")
 _VERDICT_KEYS = ("reported", "because", "message", "rule", "cause")
 _CALL_KEYS = ("arguments", "approved", "approval", "as", *_ENDING_KEYS, *_VERDICT_KEYS)
-_TURN_KEYS = ("call", "refused", "earlier", *_CALL_KEYS)
+_TURN_KEYS = ("call", "refused", "earlier", "try", "sendsKey", *_CALL_KEYS)
 _QUERY_KEYS = ("available", "unfinished", "listed", "hidden")
 _STEP_KEYS = {
     "call": (*_TURN_KEYS, "context"),
@@ -24,7 +24,12 @@ _STEP_KEYS = {
     "record": ("record", *_CALL_KEYS, "context"),
     "user": ("user", "warns", *_VERDICT_KEYS, "context"),
     "end": ("end", *_ENDING_KEYS, "context"),
-    "settle": ("settle", "outcome", "warns"),
+    "settle": ("settle", "outcome", "result", "warns", "context"),
+    "approve": ("approve",),
+    "deny": ("deny", "note"),
+    "pause": ("pause",),
+    "resume": ("resume",),
+    "adjust": ("adjust", "per", "amount"),
     "wait": ("wait",),
     "reset": ("reset",),
     "resetAll": ("resetAll",),
@@ -74,8 +79,12 @@ class StepReader:
                 return parse_duration(value)
             case "reset" | "because" | "available" | "unfinished" | "listed" | "hidden":
                 return self._names(value)
-            case "approved" | "resetAll":
+            case "approved" | "resetAll" | "sendsKey" | "retryable":
                 return read_flag(value)
+            case "try" | "amount":
+                return JsonWriter().write(value)
+            case "per":
+                return [self._value("result", each) for each in as_list(value)]
             case "context":
                 return read_context(value)
             case "refused" | "reported":
@@ -130,9 +139,11 @@ def _require_no_clash(values: Values, kind: str) -> None:
         raise Invalid("'resetAll' can only be true")
     if kind == "settle" and outcome not in ("succeeded", "failed"):
         raise Invalid("'settle' needs 'outcome: succeeded' or 'outcome: failed'")
-    if "refused" in values and (clash := {"reported", "as", *_ENDING_KEYS} & values.keys()):
+    if kind == "adjust" and "amount" not in values:
+        raise Invalid("'adjust' needs an 'amount', which is below zero to give some back")
+    if "refused" in values and (clash := {"reported", "as", "try", *_ENDING_KEYS} & values.keys()):
         raise Invalid(f"a refused call leaves no run, so {min(clash)!r} does not go with it")
     if outcome == "pending" and kind != "call":
         raise Invalid("only a 'call' can be left pending")
-    if outcome == "pending" and (clash := {"result", "stored", "warns"} & values.keys()):
+    if outcome == "pending" and (clash := (values.keys() & _ENDING_KEYS) - {"outcome"}):
         raise Invalid(f"a pending call has not ended: give {min(clash)!r} to its 'end'")

@@ -1,17 +1,20 @@
 """Plays the steps of a scenario, and says how the result differs from the plan."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import UNSET
 
 from toollatch.api.latch import Latch
-from toollatch.core._core import Call, Settle
+from toollatch.core._core import Call
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import NotFound
 from toollatch.rules import Rules
+
+_NOTE = "in a scenario"  # what an operator must give for the record
 
 Values: TypeAlias = dict[str, Any]  # by their keys in the file, as `StepReader` has read them
 
@@ -37,6 +40,8 @@ class Player:
         self._context = context  # for conversations that have none of their own
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
+        self._tries: Counter[str] = Counter()  # by a run's key
+        self._requests: dict[tuple[str, str], str] = {}  # the latest, by conversation and tool
 
     def play(self, kind: str, values: Values) -> None:
         if kind == "conversation":
@@ -50,10 +55,16 @@ class Player:
                 self._record(values)
             case "end":
                 self._end(f"end {values[kind]}", values[kind], values)
-            case "settle":  # as an operator does: there is no result, and `failsWhen` has no say
-                run, _ = self._run(values[kind])
-                request = Settle(self.latch.toolset, self._conversation, run, _outcome(values))
-                _check_end(f"settle {values[kind]}", values, self.latch._execute(request))
+            case "settle":
+                self._settle(values, context)
+            case "approve" | "deny":
+                self._decide(kind, values[kind], values.get("note", _NOTE))
+            case "pause":
+                self.latch.pause(values[kind], note=_NOTE)
+            case "resume":
+                self.latch.resume(values[kind])
+            case "adjust":
+                self._adjust(values[kind], values.get("per", ()), values["amount"])
             case "wait":
                 self._now += values[kind]
             case "reset":
@@ -79,9 +90,13 @@ class Player:
                 [again] = self._chat.admit_all([call], dry_run=True)  # says which part is false
                 verdict = again if again.rule == verdict.rule else verdict
             _check_verdict(what, plan, verdict.allowed, verdict)
+            if verdict.approval:
+                self._requests[self._conversation, call.tool] = verdict.approval
             if verdict.allowed:
                 label = plan.get("as", call.tool)
                 self._runs[self._conversation, label] = verdict.run, call
+                self._tries[verdict.key] += 1
+                _check_equal(what, "try", plan.get("try", 1), self._tries[verdict.key])
                 if plan.get("outcome") != "pending":
                     self._end(what, label, plan)
 
@@ -104,6 +119,23 @@ class Player:
         if (self._conversation, label) not in self._runs:
             raise NotFound(f"no earlier step started a run called {label!r} here")
         return self._runs[self._conversation, label]
+
+    def _settle(self, plan: Values, context: str | None) -> None:
+        run, call = self._run(plan["settle"])
+        found = {"result": plan.get("result"), "arguments": call.arguments, "context": context}
+        given: Values = found if "result" in plan else {}
+        warnings = self.latch.settle(self._conversation, run, _outcome(plan), note=_NOTE, **given)
+        _check_error(f"settle {plan['settle']}", "warning", plan.get("warns"), "; ".join(warnings))
+
+    def _decide(self, decision: str, tool: str, note: str) -> None:
+        if not (request := self._requests.get((self._conversation, tool))):
+            raise Difference(f"{decision} {tool}", "a request to an operator", "none")
+        getattr(self.latch, decision)(request, note=note)
+
+    def _adjust(self, limit: str, per: list[str], amount: str) -> None:
+        limits = self.latch._engine.limits(self.latch.toolset)
+        whose = "" if limit in (each.rule for each in limits if each.shared) else self._conversation
+        self.latch.adjust(limit, *per, amount=amount, note=_NOTE, conversation=whose)
 
     def _fork(self, name: str) -> None:
         """Goes on in a copy, whose runs have new ids and keep their labels."""
@@ -136,7 +168,8 @@ class Player:
 
 def _call(tool: str, plan: Values) -> Call:
     approved, approval = plan.get("approved", False), plan.get("approval", "")
-    return Call(tool, plan.get("arguments"), approved, approval=approval)
+    sends_key = plan.get("sendsKey", True)
+    return Call(tool, plan.get("arguments"), approved, approval=approval, sends_key=sends_key)
 
 
 def _outcome(plan: Values) -> Outcome:
@@ -153,8 +186,7 @@ def _check_verdict(what: str, plan: Values, allowed: bool, verdict: Verdict) -> 
         raise Difference(what, expected, actual + _why(verdict))
     cause = verdict.cause and f"{verdict.rule}: {verdict.cause}"
     _check_error(what, "failed expression", plan.get("cause"), cause)
-    if "rule" in plan and plan["rule"] != verdict.rule:
-        raise Difference(what, f"rule: {plan['rule']}", f"rule: {verdict.rule or 'none'}")
+    _check_equal(what, "rule", plan.get("rule"), verdict.rule or "none")
     if "because" in plan and set(plan["because"]) != set(verdict.tools):
         raise Difference(what, _names("because", plan["because"]), _names("because", verdict.tools))
     if "message" in plan and plan["message"] not in verdict.message:
@@ -166,8 +198,14 @@ def _check_verdict(what: str, plan: Values, allowed: bool, verdict: Verdict) -> 
 def _check_end(what: str, plan: Values, recorded: Recorded) -> None:
     _check_error(what, "warning", plan.get("warns"), "; ".join(recorded.warnings))
     stored = (recorded.outcome or _outcome(plan)).name.lower()
-    if "stored" in plan and plan["stored"] != stored:
-        raise Difference(what, f"stored: {plan['stored']}", f"stored: {stored}")
+    _check_equal(what, "stored", plan.get("stored"), stored)
+    _check_equal(what, "retryable", plan.get("retryable"), recorded.retryable)
+
+
+def _check_equal(what: str, key: str, expected: object, actual: object) -> None:
+    """With None, anything will do."""
+    if expected is not None and str(expected) != str(actual):
+        raise Difference(what, f"{key}: {expected}", f"{key}: {actual}")
 
 
 def _check_error(what: str, kind: str, expected: str | None, actual: str) -> None:

@@ -303,3 +303,70 @@ scenarios:
     result = run("test", "s.yaml", s_yaml=text.replace("user: 1.10", "user: [ada]"))
     assert "s.yaml:11: 'user' takes the text" in result.stderr
     assert "'event: userMessage'" in run("test", "s.yaml", s_yaml=scenario("user: Hi")).stderr
+
+
+UNATTENDED = """\
+tools:
+  - name: pay
+    idempotentFor: 1d
+    needsApproval: {when: args.n > 5, by: operator}
+    limits: {all: {max: 10, sum: args.n, actual: "sum([result.n, args.n, context.fee])"}}
+scenarios:
+  - context: {fee: 1}
+    steps:
+      - {call: pay, arguments: {n: 1}, outcome: unknown, as: first}
+"""
+AGAIN = "call: pay, arguments: {n: 1}"
+LARGE = "call: pay, arguments: {n: 6}"
+
+
+def unattended(run, steps):
+    text = UNATTENDED + "".join(f"      - {{{step}}}\n" for step in steps)
+    return run("test", "--json", "s.yaml", s_yaml=text)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            f"{AGAIN}, sendsKey: false, refused: SAME_PARAMETERS",
+            f"{AGAIN}, try: 2, result: {{n: 1}}",
+        ],
+        [f"{AGAIN}, try: 2, outcome: pending", "end: pay, outcome: failed, retryable: true"],
+        [
+            "settle: first, outcome: succeeded, result: {n: 8}",
+            "call: pay, arguments: {n: 2}, refused: LIMIT_REACHED",
+            "adjust: pay.all, amount: -2.0",
+            "call: pay, arguments: {n: 2}, outcome: failed",
+        ],
+        [f"{LARGE}, refused: APPROVAL_NEEDED", "approve: pay", f"{LARGE}, outcome: failed"],
+        [f"{LARGE}, refused: APPROVAL_NEEDED", "deny: pay", f"{LARGE}, refused: APPROVAL_DENIED"],
+        ["pause: '*'", "hidden: pay", "resume: '*'", "listed: pay"],
+    ],
+)
+def test_tries_and_the_steps_of_an_operator(run, steps):
+    result = unattended(run, steps)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected", "actual"),
+    [
+        ([AGAIN], "try: 1", "try: 2"),
+        (["call: pay, arguments: {n: 2}, try: 2"], "try: 2", "try: 1"),
+        (["end: first, outcome: failed, retryable: true"], "retryable: True", "retryable: False"),
+        (["approve: pay"], "a request to an operator", "none"),
+        (["pause: pya"], "an answer", "'pya'"),
+        (["adjust: pay.al, amount: 1"], "an answer", "'pay.all'"),
+        (["adjust: pay.all, amount: much"], "an answer", "an error"),
+        (
+            [f"{AGAIN}, try: 2, outcome: unknown", "settle: first, outcome: failed"],
+            "an answer",
+            "an error",
+        ),
+    ],
+)
+def test_each_of_those_can_fail(run, steps, expected, actual):
+    [failure] = json.loads(unattended(run, steps).stdout)["scenarios"]
+    assert failure["expected"] == expected
+    assert actual in failure["actual"]
