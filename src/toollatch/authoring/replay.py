@@ -55,8 +55,7 @@ def replay(
 ) -> Iterator[tuple[Trace, list[ReplayedCall]]]:
     """Gives each trace with a verdict for each call. `ReplayOptions` has the keywords."""
     chosen = ReplayOptions(**options)
-    if chosen.independent:
-        rules = replace(rules, tools=tuple(map(_with_own_counts, rules.tools)))
+    rules = replace(rules, tools=tuple(_as_replayed(tool, chosen) for tool in rules.tools))
     shares = any(limit.scope is Scope.TOOLSET for tool in rules.tools for limit in tool.limits)
     sidecar = _SimulatedSidecar(rules, chosen)
     with sidecar.latch:
@@ -70,9 +69,10 @@ def replay(
         yield from sidecar.play(interleaved)
 
 
-def _with_own_counts(tool: Tool) -> Tool:
-    limits = (replace(limit, scope=Scope.CONVERSATION) for limit in tool.limits)
-    return replace(tool, limits=tuple(limits))
+def _as_replayed(tool: Tool, options: ReplayOptions) -> Tool:
+    """No operator is at hand, so an approval that is recorded or assumed counts for theirs too."""
+    own = tuple(replace(limit, scope=Scope.CONVERSATION) for limit in tool.limits)
+    return replace(tool, operator_within=None, limits=own if options.independent else tool.limits)
 
 
 class _SimulatedSidecar:
@@ -232,7 +232,9 @@ class _Player:
                 f"a rule reads the arguments of {quoted(name)}, which were not recorded, were cut "
                 "short, or are in a field that is not known"
             )
-        return Call(name, call.arguments, self._options.approve or call.approved, call.validated)
+        approved = self._options.approve or call.approved
+        sends_key = call.agent is None  # a coding agent's hook cannot
+        return Call(name, call.arguments, approved, call.validated, sends_key=sends_key)
 
 
 def _reads_arguments(rules: Rules, name: str) -> bool:

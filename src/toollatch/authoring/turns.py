@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from toollatch.core.wording import SAFE_TO_REPEAT
 from toollatch.errors import InvalidArgument, LatchError
 from toollatch.formats.events import (
     Event,
@@ -18,7 +19,7 @@ from toollatch.formats.events import (
 )
 from toollatch.formats.fields import first, inner, time_of
 from toollatch.outcomes import mcp
-from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, Ending, ending_in
+from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
 
 STRAY_RESULT = "a result answered no call that was recorded; does a conversation lack its start?"
 _PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
@@ -52,7 +53,9 @@ class RecordedCall:
         self.ending, self.result, self.ended = result.ending, result.text, result.time
         told, tool = result.text or "", self.call.name
         suspect = result.ending is SUCCEEDED and told.startswith((tool, *_ERRORS))
-        if self.call.agent is None and (suspect or result.ending is ERROR):
+        if self.call.agent is None and SAFE_TO_REPEAT in told:  # adapters say so only in doubt
+            self.ending = UNKNOWN
+        elif self.call.agent is None and (suspect or result.ending is ERROR):
             self.ending = _ending_in_words(tool, told, marked=not suspect)
 
 

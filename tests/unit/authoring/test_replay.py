@@ -469,3 +469,51 @@ define: {small: amount < 5, amount: args.amount}
 tools: [{name: pay, require: small}, {name: read}]
 """
     assert replay([{"calls": [{"tool": tool, "hidden": 1}]}], rules=rules).exit_code == code
+
+
+UNATTENDED = """
+- name: pay
+  idempotentFor: 1d
+  needsApproval: {when: args.n > 5, by: operator}
+  limits: {once: {max: 1, per: [args.n]}}
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--enforce"]])
+def test_a_try_and_an_operators_approval_are_no_refusals(replay, options):
+    small, large = ({"tool": "pay", "arguments": {"n": n}, "ok": True} for n in (1, 6))
+    record = {"calls": [small | {"ok": None}, small, small, large]}
+    assert refused_calls(replay([record], "--json", *options, rules=UNATTENDED)) == [3, 4]
+    approved = replay([record], "--json", "--approve", *options, rules=UNATTENDED)
+    assert refused_calls(approved) == [3]
+
+
+def test_a_log_of_a_timeout_a_pause_and_an_approval_that_waited(replay):
+    def pay(n):
+        if len(log) == 1:
+            raise TimeoutError
+        return "paid"
+
+    def call(n):
+        made = {"call_id": str(len(log)), "name": "pay", "arguments": json.dumps({"n": n})}
+        log.append({"type": "function_call", **made})
+        log.extend(toolbox.run("c", log[-1:]))
+
+    log = []
+    with Latch(UNATTENDED, state="memory") as latch:
+        toolbox = Toolbox(latch, [{"name": "pay"}], {"pay": pay})
+        call(1)
+        latch.pause("pay", note="An incident")
+        call(1)
+        latch.resume("pay")
+        call(1)
+        call(6)
+        latch.approve(latch.approvals()[0].id)
+        call(6)
+        call(7)
+        latch.deny(latch.approvals()[0].id, note="No")
+        call(7)
+    assert [n for n, answer in enumerate(log[1::2], 1) if answer["output"] == "paid"] == [3, 5]
+    result = replay([log], "--json", "--approve", rules=UNATTENDED)
+    assert refused_calls(result) == []
+    assert "it left no run (4 times" in result.stderr
