@@ -20,7 +20,7 @@ WAITED_FOR = re.compile(r"^grep|^toollatch describe|within two seconds")  # a lo
 class Reader:
     def __init__(self, stack, home):
         self.stack = stack
-        self.address = "127.0.0.1:0"
+        self.address = DEFAULT_ADDRESS
         self.variables = {
             "PATH": f"{Path(TOOLLATCH).parent}{os.pathsep}{os.environ['PATH']}",
             "XDG_STATE_HOME": home,
@@ -39,7 +39,7 @@ class Reader:
             elif language == "diff":
                 self.change(path, block)
             elif language != "sh":
-                path.write_text(block)
+                path.write_text(block.replace(DEFAULT_ADDRESS, self.address))
 
     def change(self, path, diff):
         lines = diff.replace(DEFAULT_ADDRESS, self.address).splitlines(keepends=True)
