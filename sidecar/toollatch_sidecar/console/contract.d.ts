@@ -3,7 +3,7 @@
 type Outcome = `OUTCOME_${"UNSPECIFIED" | "SUCCEEDED" | "FAILED" | "UNKNOWN"}`;
 type Shown = { name: string; value: string };
 type Signed = { by: string; note: string };
-type Paged = { nextPageToken: string };
+type Paged = { nextPageToken: string; damaged?: Damage[] };
 type Damage = { id: string; message: string };
 
 type Excess = { count: string; used: string; amount: string; max: string };
@@ -35,10 +35,15 @@ type Run = {
   needsReport: string[];
   doubtful: boolean;
   unknownGroups: string[];
+  key: string;
+  tries: number;
+  trace: string;
   conflict?: string;
   violation?: Refusal;
   resolution?: Signed & { time: string; settled: boolean };
 };
+
+type Freed = Signed & { limit: string; amount: string; adjusted: boolean };
 
 type Entry = {
   conversation: string;
@@ -46,7 +51,8 @@ type Entry = {
   run?: Run;
   refusal?: Refusal;
   reset?: Signed & { tools: string[] };
-  free?: Signed & { limit: string; amount: string };
+  free?: Freed;
+  decision?: Signed & { tool: string; approved: boolean; shown: Shown[] };
   fork?: { parent: string };
   delete?: object;
 };
@@ -118,16 +124,36 @@ type ConversationSummary = {
   damage: string;
 };
 
+type Approval = {
+  id: string;
+  conversation: string;
+  tool: string;
+  rule: string;
+  arguments: Shown[];
+  shown: Shown[];
+  made: string;
+  lapses: string;
+};
+
+type Pause = Signed & { name: string; time: string };
+
 type Replies = {
   "LatchService/Admit": { verdicts: [Verdict] };
+  "LatchService/Describe": { paused: Pause[] };
   "LatchService/Query": { available: string[]; hidden: Verdict[]; unfinished: string[] };
   "LatchService/Reset": object;
+  "OperatorService/Decide": object;
   "OperatorService/Explain": Rules;
   "OperatorService/Free": { freed: CountUse };
+  "OperatorService/ListApprovals": Paged & { approvals: Approval[] };
   "OperatorService/ListConversations": Paged & { conversations: ConversationSummary[] };
   "OperatorService/ListToolsets": { toolsets: string[] };
-  "OperatorService/Search": Paged & { entries: Entry[]; damaged: Damage[] };
+  "OperatorService/Pause": object;
+  "OperatorService/Resume": object;
+  "OperatorService/Search": Paged & { entries: Entry[] };
   "OperatorService/Settle": { warnings: string[] };
   "OperatorService/Summarize": Summary;
   "OperatorService/Usage": Paged & { counts: CountUse[] };
 };
+
+type PagedMethod = { [M in keyof Replies]: Replies[M] extends Paged ? M : never }[keyof Replies];

@@ -6,4 +6,3 @@
 /** @typedef {{ toolset: string, conversation: string }} Where */
 /** @typedef {{ view: string, toolset: string, params: Params }} Place */
 /** @typedef {"good" | "bad" | "doubt" | "accent" | "plain"} Tone */
-/** @typedef {(toolset: string, token: string) => Promise<Paged & { items: HTMLElement[] }>} Pages */

@@ -55,8 +55,8 @@ def test_the_rules_page_starts_with_the_dry_run_and_says_what_is_not_drawn(page,
     page.set_viewport_size({"width": 1200, "height": 500})
     visit("rules")
     diagram = page.get_by_role("figure")
-    expect(diagram).to_contain_text("Left out: 12 tools and 12 groups")
-    expect(diagram).to_contain_text(re.compile("order_change also covers [^.]*cancel_pending"))
+    expect(diagram).to_contain_text("are left out")
+    expect(diagram.locator(".drawing", has_text="order_change")).to_contain_text("cancel_pending")
     page.get_by_role("heading", name="Rules").focus()
     for key in "Tab", "Tab", *"think", "Enter":
         page.keyboard.press(key)
@@ -81,7 +81,7 @@ def test_tools_now_says_which_context_it_has(page, visit, client):
 def test_a_reset_warns_of_a_doubt_and_the_overview_follows(page, visit, shop):
     visit("conversation", id="chat-4826")
     page.get_by_role("button", name="Reset").click()
-    expect(page.get_by_role("dialog")).to_contain_text("return_delivered_order_items is in doubt")
+    expect(page.get_by_role("dialog")).to_contain_text("does not settle a run in doubt")
     page.get_by_label("Whose runs").select_option("refunds")
     confirm(page, "Reset runs", "again", by=" ")
     expect(page.get_by_role("alert")).to_contain_text("your name")

@@ -63,7 +63,7 @@ def test_a_budget_is_found_and_freed(page, visit, shop):
     expect(budgets).to_have_count(2)
 
     page.get_by_role("link", name="All budgets").click()
-    page.get_by_role("link", name="refunds.daily").click()
+    card(page, "Limits").get_by_role("link", name="refunds.daily").click()
     page.get_by_label("kept.customer()").fill("customer_3")
     page.get_by_role("button", name="Look up").click()
     expect(card(page, "Find a count")).to_contain_text("412.75 of 500")

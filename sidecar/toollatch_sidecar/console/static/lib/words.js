@@ -2,6 +2,7 @@
 
 /** @type {Record<string, string>} */
 export const REASONS = {
+  REASON_PAUSED: "Paused",
   REASON_UNKNOWN_TOOL: "Unknown tool",
   REASON_BAD_ARGUMENTS: "Bad arguments",
   REASON_RUN_LIMIT: "Run limit",
@@ -37,7 +38,14 @@ export function counted(number, noun) {
 
 /** @param {string | number} number a decimal one comes as text, so that no digit is lost */
 export function amount(number) {
-  return String(number).replace(/^\d+(?=(\.\d+)?$)/, (whole) => BigInt(whole).toLocaleString("en"));
+  return String(number).replace(/^-?[1-9]\d*(?=(\.\d+)?$)/, (whole) =>
+    BigInt(whole).toLocaleString("en"),
+  );
+}
+
+/** @param {Freed} free */
+export function freed(free) {
+  return `${free.adjusted ? "Adjusted by" : "Freed"} ${amount(free.amount)}`;
 }
 
 /** @param {string} time */

@@ -2,7 +2,7 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amount, exactly } from "../lib/words.js";
+import { amount, exactly, freed } from "../lib/words.js";
 import { badge, itemBody, notice } from "./blocks.js";
 import { conversationLink, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
@@ -22,10 +22,7 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
     shownArguments(typed) || whose(toolset, use),
     conversation && h("p", "muted", "In ", conversationLink({ toolset, conversation })),
     lastFree?.free &&
-      signature(
-        `Freed ${amount(lastFree.free.amount)} on ${exactly(lastFree.time)}`,
-        lastFree.free,
-      ),
+      signature(`${freed(lastFree.free)} on ${exactly(lastFree.time)}`, lastFree.free),
   ];
   const body = () => [
     h("div", "notice plain", itemBody([h("strong", "id", use.limit), figures(use)], about())),
@@ -34,8 +31,8 @@ export function budget(toolset, use, count = { limit: use.limit, id: use.id }, t
   const seen = { seen: use.used, notFreedSince: lastFree?.time ?? new Date(0) };
   const onclick = () =>
     confirmChange("Free count", body(), async (values) => {
-      const { freed } = await call("OperatorService/Free", { toolset, count, ...seen, ...values });
-      return [`Freed ${amount(freed.used)} of ${use.limit}.`];
+      const reply = await call("OperatorService/Free", { toolset, count, ...seen, ...values });
+      return [`Freed ${amount(reply.freed.used)} of ${use.limit}.`];
     });
   return h(
     "li",

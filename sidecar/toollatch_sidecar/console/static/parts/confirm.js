@@ -16,14 +16,17 @@ export const toasts = h("div", { class: "toasts rows", role: "status" });
  * @param {string} title also the words on its button
  * @param {Child[]} body what will happen, and any fields of its own
  * @param {(values: Params) => Promise<string[]>} change gives what was done, and any warnings
+ * @param {"required" | "optional" | "none"} noted
  */
-export function confirmChange(title, body, change) {
+export function confirmChange(title, body, change, noted = "required") {
+  const required = noted === "required";
   /** @type {HTMLElement | undefined} */
   let unanswered;
 
   /** @param {Params} values */
   async function send(values) {
-    if (!(values.note?.trim() && values.by?.trim())) throw new Error("give a note and your name");
+    if (!values.by?.trim()) throw new Error("give your name");
+    if (required && !values.note?.trim()) throw new Error("give a note");
     localStorage.setItem(NAME, values.by);
     try {
       const lines = await change(values);
@@ -45,12 +48,12 @@ export function confirmChange(title, body, change) {
     if (fields.ariaBusy === "true") unanswered = toast(`${title}: it was already sent. ${UNSURE}`);
   }
 
-  const note = { name: "note", required: true, rows: 3, placeholder: "Kept on record" };
+  const note = { name: "note", required, rows: 3, placeholder: "Kept on record" };
   const fields = form(
     send,
     h("h2", {}, title),
     body,
-    field("Note", h("textarea", note)),
+    noted !== "none" && field(required ? "Note" : "Note, if any", h("textarea", note)),
     field("Your name", input("by", { required: true, value: localStorage.getItem(NAME) ?? "" })),
     h(
       "div",

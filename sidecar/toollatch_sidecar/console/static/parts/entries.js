@@ -1,7 +1,7 @@
 // An entry of the record, as every list shows it.
 
 import { h } from "../lib/dom.js";
-import { amount, exactly } from "../lib/words.js";
+import { exactly, freed } from "../lib/words.js";
 import { badge, itemBody, when } from "./blocks.js";
 import { conversationLink, runBadges, shownArguments, signature, why } from "./calls.js";
 import { settleButton } from "./settle.js";
@@ -14,8 +14,13 @@ export const OUTCOMES = {
   OUTCOME_FAILED: { name: "Failed", tone: "plain" },
 };
 
+/** @param {{ toolset: string, entries: Entry[] }} page */
+export function entryItems({ toolset, entries }, inTimeline = false) {
+  return entries.map((entry) => entryItem({ ...entry, toolset }, inTimeline));
+}
+
 /** @param {Found} entry */
-export function entryItem(entry, inTimeline = false) {
+function entryItem(entry, inTimeline = false) {
   const { time, run } = entry;
   const content = run ? ofRun(entry, run) : ofEvent(entry);
   const where = inTimeline
@@ -39,6 +44,8 @@ function ofRun({ toolset, conversation, time }, run) {
   const facts = [
     `Run ${run.id}`,
     run.ended && `ended after ${(Date.parse(run.ended) - Date.parse(time)) / 1000} s`,
+    run.key && `key ${run.key}`,
+    run.trace && `trace ${run.trace}`,
     run.revision && `rules ${run.revision}`,
     run.approval && `approval ${run.approval}`,
     run.groups.length > 0 && `groups ${run.groups.join(", ")}`,
@@ -48,6 +55,7 @@ function ofRun({ toolset, conversation, time }, run) {
       h("strong", "id", run.tool),
       badge(outcome.name, outcome.tone),
       ...runBadges(run),
+      run.tries > 1 && badge(`${run.tries} tries`),
       !run.admitted && badge("Recorded"),
       h("details", "muted small", h("summary", {}, "Details"), facts.filter(Boolean).join(" · ")),
     ],
@@ -67,19 +75,24 @@ function ofRun({ toolset, conversation, time }, run) {
 }
 
 /** @param {Found} entry */
-function ofEvent({ toolset, conversation, refusal, reset, free, fork, delete: deleted }) {
+function ofEvent({ toolset, conversation, refusal, decision, reset, free, fork, delete: deleted }) {
   if (refusal) {
     const title = [h("strong", "id", refusal.tool), badge("Refused", "bad")];
     const details = [shownArguments(refusal.shown), why({ toolset, conversation }, refusal)];
     return { title, details };
   }
+  if (decision) {
+    const act = decision.approved ? "Approved" : "Denied";
+    const title = [h("strong", "id", decision.tool), badge(act, "accent")];
+    return { title, details: [shownArguments(decision.shown), signature(act, decision)] };
+  }
   const signed = reset ?? free;
   const title = [
     reset && `Reset ${reset.tools.join(", ") || "every tool"}`,
-    free && `Freed ${amount(free.amount)} of ${free.limit}`,
+    free && `${freed(free)}: ${free.limit}`,
     fork && h("span", {}, "Forked from ", conversationLink({ toolset, conversation: fork.parent })),
     deleted && "Deleted: everything before this was erased",
   ];
-  const details = [signed && signature(reset ? "Reset" : "Freed", signed)];
+  const details = [signed && signature(reset ? "Reset" : "Changed", signed)];
   return { title: [h("strong", {}, title)], details };
 }

@@ -11,19 +11,50 @@ const MOST_REQUESTS = 8;
 
 /**
  * A list with a button for more. It is as long as before after a reload, and after Back.
- * @param {string} toolset empty for all of them
- * @param {Pages} pages an item with a higher `data-rank` goes further up
+ * @template {PagedMethod} Method
+ * @param {string} chosen a toolset, or empty for all of them
+ * @param {Method} method
+ * @param {object} request
  * @param {HTMLElement} nothing shown if there are no items at all
+ * @param {(page: Replies[Method] & { toolset: string }) => HTMLElement[]} itemsOf an item with a
+ *   higher `data-rank` goes further up
  */
-export function paged(toolset, pages, nothing) {
+export function paged(chosen, method, request, nothing, itemsOf) {
   const list = h("ul", "items");
   const button = h("button");
   const more = form(showMore, button);
   let depth = history.state?.depth ?? 1;
-  let shown = unread(toolset);
+  let shown = unread();
 
-  async function load(loaded = unread(toolset)) {
-    while (loaded.depth < depth && loaded.tokens.size) await readOn(loaded, pages);
+  function unread() {
+    const tokens = new Map(covered(chosen).map((toolset) => [toolset, ""]));
+    return { items: /** @type {HTMLElement[]} */ ([]), tokens, depth: 0 };
+  }
+
+  /** Asks every toolset that has more, so that a long list in one hides no other. */
+  async function readOn({ items, tokens } = shown) {
+    const asked = [...tokens].map(async ([toolset, pageToken]) => {
+      try {
+        const page = await call(method, { ...request, toolset, pageToken });
+        const found = [...itemsOf({ ...page, toolset }), ...(page.damaged ?? []).map(passedOver)];
+        return { toolset, found, token: page.nextPageToken };
+      } catch (error) {
+        if (!(error instanceof Error && error.name === "data_loss")) throw error;
+        return { toolset, found: [passedOver({ id: toolset, message: error.message })] };
+      }
+    });
+    for (const { toolset, found, token } of await Promise.all(asked)) {
+      items.push(...found);
+      if (token) tokens.set(toolset, token);
+      else tokens.delete(toolset);
+    }
+  }
+
+  async function load(loaded = unread()) {
+    for (; loaded.depth < depth && loaded.tokens.size; loaded.depth++) {
+      const enough = loaded.items.length + ENOUGH;
+      for (let n = 0; n < MOST_REQUESTS && loaded.items.length < enough; n++) await readOn(loaded);
+    }
     shown = loaded;
     const rank = (/** @type {HTMLElement} */ item) => Number(item.dataset.rank ?? 0);
     const ranked = loaded.items.toSorted((one, other) => rank(other) - rank(one));
@@ -46,51 +77,7 @@ export function paged(toolset, pages, nothing) {
   return reloading(h("div", "paged", nothing, list, more), load);
 }
 
-/** @param {string} toolset */
-function unread(toolset) {
-  const tokens = new Map(covered(toolset).map((name) => [name, ""]));
-  return { items: /** @type {HTMLElement[]} */ ([]), tokens, depth: 0 };
-}
-
-/**
- * Asks every toolset that has more, so that a long list in one hides no other.
- * @param {ReturnType<typeof unread>} loaded
- * @param {Pages} pages
- */
-async function readOn(loaded, pages) {
-  const { items, tokens } = loaded;
-  const enough = items.length + ENOUGH;
-  for (let requests = 0; requests < MOST_REQUESTS && items.length < enough; requests++) {
-    const asked = [...tokens].map(async ([name, token]) => {
-      const page = await pages(name, token).catch((error) => {
-        if (error.name !== "data_loss") throw error;
-        return { items: [passedOver({ id: name, message: error.message })], nextPageToken: "" };
-      });
-      return { name, ...page };
-    });
-    for (const page of await Promise.all(asked)) {
-      items.push(...page.items);
-      if (page.nextPageToken) tokens.set(page.name, page.nextPageToken);
-      else tokens.delete(page.name);
-    }
-  }
-  loaded.depth++;
-}
-
 /** @param {Damage} damage */
 function passedOver({ id, message }) {
   return h("li", {}, notice("bad", h("code", {}, id), ` was passed over: ${message}`));
-}
-
-/**
- * @param {{ filter: object, pageSize?: number }} request
- * @param {(entry: Found) => HTMLElement} show
- * @returns {Pages}
- */
-export function searched(request, show) {
-  return async (toolset, pageToken) => {
-    const page = await call("OperatorService/Search", { ...request, toolset, pageToken });
-    const found = page.entries.map((entry) => show({ ...entry, toolset }));
-    return { ...page, items: [...found, ...page.damaged.map(passedOver)] };
-  };
 }

@@ -5,17 +5,11 @@ import { notice } from "./blocks.js";
 import { runBadges, shownArguments, signature } from "./calls.js";
 import { confirmChange } from "./confirm.js";
 
-/**
- * A fork's copy is in no list of doubts, but it holds up its own conversation.
- * @param {Run} run
- */
-export function isUnsettled({ doubtful, copied, outcome, unknownGroups }) {
-  return doubtful || (copied && (outcome === "OUTCOME_UNKNOWN" || unknownGroups.length > 0));
-}
-
 /** @param {Found} entry */
 export function settleButton({ toolset, conversation, time, run }) {
-  if (!(run && isUnsettled(run))) return null;
+  // A fork's copy is in no list of doubts, but it holds up its own conversation.
+  const isUnknown = run?.outcome === "OUTCOME_UNKNOWN" || run?.unknownGroups.length;
+  if (!(run?.doubtful || (run?.copied && isUnknown))) return null;
 
   const kept = run.needsReport.map((name) => `kept.${name}`).join(", ");
   const unreadable =
@@ -27,6 +21,7 @@ export function settleButton({ toolset, conversation, time, run }) {
       "notice plain rows",
       h("p", "line", h("strong", "id", run.tool), runBadges(run)),
       shownArguments(run.shown),
+      run.key && h("p", "muted", "Key ", h("code", {}, run.key)),
       h("p", "muted", "In ", h("code", {}, conversation), `, started ${exactly(time)}`),
       run.conflict && run.resolution && signature("Settled as failed", run.resolution),
     ),

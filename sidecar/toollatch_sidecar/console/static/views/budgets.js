@@ -2,7 +2,7 @@
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { live, reloading, update } from "../lib/live.js";
+import { reloading, update } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
 import { card, empty, heading, notice } from "../parts/blocks.js";
@@ -21,27 +21,18 @@ export async function budgets({ toolset, params }) {
     return [top, h("div", "card", empty("This toolset has no limits", explanation))];
   }
   const named = chosen.name === params.limit ? params : {};
-  const [index, found, used] = await Promise.all([
-    live(() => limitList(toolset, chosen.name)),
+  const [found, used] = await Promise.all([
     (chosen.limit.per.length > 0 || !isShared(chosen)) && lookUp(toolset, chosen, named),
     isShared(chosen) && inUse(toolset, chosen),
   ]);
-  const counts = h("div", "stack", found, used);
-  return [top, h("div", "columns with-index", card("Limits", null, index), counts)];
-}
-
-/**
- * @param {string} toolset
- * @param {string} chosen
- */
-async function limitList(toolset, chosen) {
-  const { limits } = await call("OperatorService/Explain", { toolset });
   const links = limits.map((one) => {
     const address = href(toolset, "budgets", { limit: one.name });
-    const link = { class: "rows", href: address, "aria-current": one.name === chosen && "true" };
+    const link = { class: "rows", href: address, "aria-current": one === chosen && "true" };
     return h("a", link, h("strong", "id", one.name), h("span", "muted small", one.words));
   });
-  return [h("nav", { class: "rows padded", "aria-label": "Limits" }, links)];
+  const index = h("nav", { class: "rows padded", "aria-label": "Limits" }, links);
+  const counts = h("div", "stack", found, used);
+  return [top, h("div", "columns with-index", card("Limits", null, index), counts)];
 }
 
 /** @param {NamedLimit} named */
@@ -107,13 +98,10 @@ async function countsOf(toolset, keys, names) {
  * @param {NamedLimit} named
  */
 async function inUse(toolset, { name }) {
-  const request = { toolset, count: { limit: name }, withFreed: true, pageSize: 500 };
-  /** @type {Pages} */
-  const pages = async (_, pageToken) => {
-    const page = await call("OperatorService/Usage", { ...request, pageToken });
-    return { ...page, items: page.counts.map((use) => budget(toolset, use)) };
-  };
+  const request = { count: { limit: name }, withFreed: true, pageSize: 500 };
   const nothing = empty("Nothing is used", "A count appears with its first call.");
-  const counts = await paged(toolset, pages, nothing);
+  const counts = await paged(toolset, "OperatorService/Usage", request, nothing, (page) =>
+    page.counts.map((use) => budget(toolset, use)),
+  );
   return card("Counts in use or freed", "The fullest first, of those that are loaded", counts);
 }

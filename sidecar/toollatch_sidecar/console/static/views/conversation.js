@@ -1,42 +1,34 @@
 // A conversation's timeline, and what its agent may do now.
 
 import { call } from "../lib/api.js";
-import { h, replace } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { live } from "../lib/live.js";
 import { href, refresh } from "../lib/route.js";
 import { intendedId } from "../lib/toolsets.js";
-import { sentence } from "../lib/words.js";
 import { card, empty, heading, list, notice } from "../parts/blocks.js";
 import { why } from "../parts/calls.js";
 import { confirmChange } from "../parts/confirm.js";
 import { contextField, contextNotice, typedContext } from "../parts/context.js";
-import { entryItem } from "../parts/entries.js";
+import { entryItems } from "../parts/entries.js";
 import { field, form, select } from "../parts/forms.js";
-import { paged, searched } from "../parts/paging.js";
-import { isUnsettled } from "../parts/settle.js";
+import { paged } from "../parts/paging.js";
 
 /** @param {Place} place */
 export async function conversation({ toolset, params }) {
   const id = await intendedId(toolset, params.id ?? "");
   const where = { toolset, conversation: id };
   const rules = await call("OperatorService/Explain", { toolset });
-  /** @type {Map<string, Run>} */
-  const runs = new Map();
-  const pages = searched({ filter: { conversation: id }, pageSize: 200 }, (entry) => {
-    if (entry.run) runs.set(entry.run.id, entry.run);
-    return entryItem(entry, true);
-  });
+  const request = { filter: { conversation: id }, pageSize: 200 };
   const unused = `This id is unused in ${toolset}, or has expired.`;
   const nothing = empty("Nothing is on record", unused);
   const [timeline, tools] = await Promise.all([
-    paged(toolset, pages, nothing),
+    paged(toolset, "OperatorService/Search", request, nothing, (page) => entryItems(page, true)),
     live(() => toolsNow(where, rules)),
   ]);
   const withContext = form(refresh, contextField(toolset), h("button", {}, "List again"));
   const dryRun = h("a", { href: href(toolset, "rules", { conversation: id }) }, "Try a call");
-  const onclick = () => reset(where, [...runs.values()]);
   return [
-    heading(id, dryRun, h("button", { onclick }, "Reset")),
+    heading(id, dryRun, h("button", { onclick: () => reset(where, rules) }, "Reset")),
     h(
       "div",
       "columns with-aside",
@@ -85,36 +77,19 @@ function part(title, body) {
 
 /**
  * @param {Where} where
- * @param {Run[]} runs those on the page
+ * @param {Rules} rules
  */
-function reset({ toolset, conversation }, runs) {
-  const ran = [...new Set(runs.flatMap((run) => [run.tool, ...run.groups]))].sort();
-  const warning = h("div", "contents", doubtWarning(runs));
-  const filter = { conversation, outcome: "OUTCOME_UNKNOWN" }; // the page may not have them all
-  call("OperatorService/Search", { toolset, filter }).then(
-    ({ entries }) =>
-      replace(warning, doubtWarning([...runs, ...entries.flatMap(({ run }) => run ?? [])])),
-    (error) => warning.append(notice("bad", `Runs may be in doubt. ${sentence(error)}`)),
-  );
+function reset({ toolset, conversation }, { tools }) {
+  const effect =
+    "Ended runs stop counting, blocking and meeting prerequisites, so calls that were made may be made again. Counts that conversations share stay.";
   const body = [
-    h(
-      "p",
-      "muted",
-      "Ended runs stop counting, blocking and meeting prerequisites, so calls that were made may be made again. Counts that conversations share stay.",
-    ),
-    warning,
-    field("Whose runs", select("tool", [...ran, ["", "Every tool's"]])),
+    h("p", "muted", effect),
+    notice("doubt", "A reset does not settle a run in doubt, but may let it happen twice."),
+    field("Whose runs", select("tool", [...tools.map(({ name }) => name), ["", "Every tool's"]])),
   ];
   confirmChange("Reset runs", body, async ({ tool, ...signed }) => {
     const which = tool ? { tools: [tool] } : { all: true };
     await call("LatchService/Reset", { toolset, conversation, ...which, ...signed });
     return [`Reset ${tool || "every tool"}.`];
   });
-}
-
-/** @param {Run[]} runs */
-function doubtWarning(runs) {
-  const tools = [...new Set(runs.filter(isUnsettled).map(({ tool }) => tool))].join(", ");
-  const risk = "It may have happened. A reset does not settle it, but may let it be repeated.";
-  return tools && notice("doubt", `A run of ${tools} is in doubt. ${risk}`);
 }

@@ -1,36 +1,38 @@
-// What needs attention: runs in doubt, budgets near their limits, and the rules that refuse most.
+// What needs attention: pauses, approvals, runs in doubt, full budgets, and the rules that refuse.
 
 import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { live } from "../lib/live.js";
 import { href } from "../lib/route.js";
 import { covered } from "../lib/toolsets.js";
-import { amount, counted, reasonName } from "../lib/words.js";
+import { amount, reasonName } from "../lib/words.js";
+import { inbox } from "../parts/approvals.js";
 import { card, empty, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
 import { toolsetLabel } from "../parts/calls.js";
-import { entryItem } from "../parts/entries.js";
-import { paged, searched } from "../parts/paging.js";
+import { entryItems } from "../parts/entries.js";
+import { paged } from "../parts/paging.js";
+import { askToPause, pausedCard } from "../parts/pauses.js";
 
 /** @typedef {Summary & { toolset: string }} Summarized */
 
 const MOST_RULES = 6;
+const PARTIAL = "Budgets and rules go by the latest conversations only.";
 
 /** @param {Place} place */
 export async function overview({ toolset }) {
-  const cards = await Promise.all([doubts(), live(() => summaries(toolset))]);
-  const narrowed = toolset && `Runs in doubt in every toolset, and the rest in ${toolset}`;
-  return [heading("Needs attention", narrowed || "In every toolset"), ...cards];
+  const narrowed = toolset && `Budgets and rules in ${toolset}, and the rest in every toolset`;
+  const pause = h("button", { onclick: () => askToPause(toolset) }, "Pause");
+  const paused = live(async () => [await pausedCard("")]);
+  const cards = await Promise.all([paused, inbox(), doubts(), live(() => summaries(toolset))]);
+  return [heading("Needs attention", narrowed || "In every toolset", pause), ...cards];
 }
 
 /** It covers every toolset, even when one is chosen. */
 async function doubts() {
-  const pages = searched({ filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 }, entryItem);
-  const nothing = empty(
-    "Nothing is in doubt",
-    "A run that times out, or never reports, shows up here.",
-  );
-  const runs = await paged("", pages, nothing);
+  const request = { filter: { outcome: "OUTCOME_UNKNOWN" }, pageSize: 10 };
+  const nothing = empty("Nothing is in doubt", "A run with no known outcome shows up here.");
+  const runs = await paged("", "OperatorService/Search", request, nothing, entryItems);
   return card("Runs in doubt", "Each may have happened: find out, and settle it", runs);
 }
 
@@ -57,18 +59,8 @@ async function summaries(chosen) {
       card("Budgets near their limits", link("budgets"), budgets(all)),
       card(`Rules that ${verb} most`, link("refusals"), tallies(all)),
     ),
-    h("p", "muted small", basis(all)),
+    !all.every(({ complete }) => complete) && h("p", "muted small", PARTIAL),
   ];
-}
-
-/** @param {Summarized[]} all */
-function basis(all) {
-  const sum = (/** @type {"runs" | "refusals" | "violations" | "conversations"} */ field) =>
-    all.reduce((total, summary) => total + summary[field], 0);
-  const broke = sum("violations") ? ` (${amount(sum("violations"))} against a rule)` : "";
-  const which = all.every(({ complete }) => complete) ? "" : "the latest ";
-  const totals = `${counted(sum("runs"), "run")}${broke} and ${counted(sum("refusals"), "refusal")}`;
-  return `Going by ${totals} in ${which}${counted(sum("conversations"), "conversation")}.`;
 }
 
 /** @param {Summarized[]} all */

@@ -7,6 +7,7 @@ import { href } from "../lib/route.js";
 import { badge, card, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { diagram } from "../parts/diagram.js";
 import { dryRun } from "../parts/dry_run.js";
+import { pausedCard } from "../parts/pauses.js";
 
 /** @param {Place} place */
 export async function rules(place) {
@@ -19,7 +20,7 @@ export async function rules(place) {
     const address = href(toolset, "refusals", { tool: params.tool });
     const refusals = h("a", { href: address }, "See what would have been refused.");
     const shadow = all.mode === "MODE_SHADOW" && notice("doubt", "Shadow mode. ", refusals);
-    return [heading("Rules", all.summary), shadow];
+    return [heading("Rules", all.summary), shadow, await pausedCard(toolset)];
   });
   const trial = dryRun(place, all);
   trial.querySelector("#conversation")?.addEventListener("input", ({ target }) => {

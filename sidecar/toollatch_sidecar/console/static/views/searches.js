@@ -1,15 +1,14 @@
 // The views that search: filters, and a list of what they find.
 
-import { call } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { go, href } from "../lib/route.js";
-import { intendedId, toolsets } from "../lib/toolsets.js";
+import { toolsets } from "../lib/toolsets.js";
 import { counted, REASONS } from "../lib/words.js";
 import { badge, empty, heading, itemBody, when } from "../parts/blocks.js";
 import { conversationLink } from "../parts/calls.js";
-import { entryItem, OUTCOMES } from "../parts/entries.js";
+import { entryItems, OUTCOMES } from "../parts/entries.js";
 import { field, form, input, select } from "../parts/forms.js";
-import { paged, searched } from "../parts/paging.js";
+import { paged } from "../parts/paging.js";
 
 /** @type {[string, string][]} */
 const CHOICES = Object.values(OUTCOMES).map(({ name }) => [name.toLowerCase(), name]);
@@ -17,35 +16,35 @@ const CHOICES = Object.values(OUTCOMES).map(({ name }) => [name.toLowerCase(), n
 /** @param {Place} place */
 export async function conversations(place) {
   const { prefix: typed = "" } = place.params;
-  /** @type {Pages} */
-  const pages = async (toolset, pageToken) => {
-    const prefix = await intendedId(toolset, typed);
-    const page = await call("OperatorService/ListConversations", { toolset, prefix, pageToken });
-    return { ...page, items: page.conversations.map((one) => conversationItem(toolset, one)) };
-  };
+  const method = "OperatorService/ListConversations";
   const nothing = typed
     ? empty("No id starts so", "Capitals matter. A deleted one needs its whole id.")
     : empty("No conversations yet", "One appears with an agent's first call.");
+  const found = await paged(place.toolset, method, { prefix: typed.trim() }, nothing, (page) =>
+    page.conversations.map((one) => conversationItem({ ...one, toolset: page.toolset })),
+  );
   return [
     heading("Conversations", typed ? "In the order of their ids" : "Each toolset's latest first"),
     filters(place, field("Start of an id", input("prefix", { type: "search", value: typed }))),
-    h("div", "card latest-first", await paged(place.toolset, pages, nothing)),
+    h("div", "card latest-first", found),
   ];
 }
 
 /** @param {Place} place */
 export async function runs(place) {
-  const { outcome = "" } = place.params;
+  const { outcome = "", key } = place.params;
   const ended = outcome && { outcome: `OUTCOME_${outcome.toUpperCase()}` };
   const filter = {
     ...(outcome === "pending" ? { pending: true } : ended),
     selection: "SELECTION_RUNS",
+    key,
   };
   const open = outcome === "unknown" || outcome === "pending";
   const choice = field("Outcome", select("outcome", [["", "Any"], ...CHOICES], outcome));
+  const byKey = field("Key", input("key", { value: key, placeholder: "Any" }));
   return [
     heading("Runs", `By conversation, each toolset's ${open ? "longest waiting" : "latest"} first`),
-    filters(place, choice, ...callFields(place.params)),
+    filters(place, choice, byKey, ...callFields(place.params)),
     h("div", open ? "card" : "card latest-first", await calls(place, filter)),
   ];
 }
@@ -105,17 +104,14 @@ function calls({ toolset, params: { tool, shown, hours } }, own) {
   const since = hours && new Date(Date.now() - Number(hours) * 3_600_000).toISOString();
   const filter = { ...own, tool: tool?.trim(), shown: shown ? [shown] : [], since };
   const nothing = empty("None found", "Try fewer filters, or a longer time.");
-  return paged(toolset, searched({ filter }, entryItem), nothing);
+  return paged(toolset, "OperatorService/Search", { filter }, nothing, entryItems);
 }
 
-/**
- * @param {string} toolset
- * @param {ConversationSummary} one
- */
-function conversationItem(toolset, one) {
+/** @param {ConversationSummary & { toolset: string }} one */
+function conversationItem(one) {
   const figures = `${counted(one.runs, "run")} · ${counted(one.refusals, "refusal")} · written `;
   const line = [
-    conversationLink({ toolset, conversation: one.id }),
+    conversationLink({ ...one, conversation: one.id }),
     one.doubtful > 0 && badge(`${one.doubtful} in doubt`, "doubt"),
     one.deleted && badge("Deleted"),
     one.damage && badge("Damaged", "bad"),
