@@ -144,12 +144,13 @@ class _Conversation(
         approval: str = "",
         validated: JsonObject = None,
         schema: JsonObject = None,
+        sends_key: bool = False,
         context: JsonObject = None,
         dry_run: bool = False,
         request_id: str | None = None,
     ) -> _Verdict:
         """Checks a call and, if it is allowed, reserves a run for you to `record`."""
-        calls = (Call(tool, arguments, approved, validated, approver, approval, schema),)
+        calls = (Call(tool, arguments, approved, validated, approver, approval, schema, sends_key),)
         context = self._context if context is None else context
         admit = Admit(self._toolset, self._id, calls, request_id or "", dry_run, context)
         return self._apply(_first, self._execute(admit))
