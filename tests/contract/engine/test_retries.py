@@ -145,3 +145,14 @@ tools:
     assert charge(chat).reason is Reason.BLOCKED
     clock.now += 3600
     assert "charge" not in chat.query()
+
+
+def test_a_try_that_is_spelled_anew_and_sent_twice_gets_one_answer(start):
+    schema = {"type": "object", "properties": {"order": {"type": "integer"}}}
+    tools = [{"name": "charge", "idempotentFor": "1h", "parameters": schema}]
+    chat = start({"tools": tools}).conversation("c")
+    first = chat.admit("charge", {"order": "7"}, sends_key=True)
+    chat.record(first.run, Outcome.UNKNOWN)
+    second = chat.admit("charge", {"order": 7}, sends_key=True, request_id="r")
+    again = chat.admit("charge", {"order": 7}, sends_key=True, request_id="r")
+    assert (second.key, again.run, again.replayed) == (first.key, second.run, True)

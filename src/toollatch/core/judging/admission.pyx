@@ -195,10 +195,11 @@ cdef int64_t earlier_run(Candidate candidate, uint64_t request) except -2:
     if number < 0:
         return -1
     cdef const StoredRun* run = run_at(candidate.fold.timeline, number)
-    then = written_key(arguments_of(candidate.fold.timeline, run))
-    if <str>run.tool == candidate.name and same_key(then, written_key(candidate.found)):
-        return number
-    return -1
+    then = arguments_of(candidate.fold.timeline, run)
+    cdef bint same = same_key(written_key(then), written_key(candidate.found))
+    if not same and candidate.fold.timeline.earlier_tries(number):  # a try may be spelled anew
+        same = same_key(last_key(then), last_key(candidate.found))
+    return number if same and <str>run.tool == candidate.name else -1
 
 
 cdef int start_run(
