@@ -68,8 +68,8 @@ class AdapterContext(OptionFields):
         if not hasattr(latch := self.latch, "conversation"):
             raise TypeError(f"give a Latch, Client or AsyncClient, not {type(latch).__name__}")
         checked(self.clean_failures)
+        self.limit = RefusalLimit(self.max_refusals)
         self._toolset: str = latch.toolset if self.toolset is None else self.toolset
-        self.limit = RefusalLimit.shared(latch, self._toolset, self.max_refusals)
         self._execute = getattr(latch, "_execute_awaited", latch._execute)
         if self.blocking or isinstance(latch, Latch):
             at_once = self.blocking or latch.in_memory
@@ -82,7 +82,9 @@ class AdapterContext(OptionFields):
             raise TypeError(
                 "an AsyncClient cannot serve a blocking run: await the agent, or give it a Client"
             )
-        return replace(self, blocking=True)
+        twin = replace(self, blocking=True)
+        twin.limit = self.limit
+        return twin
 
     def chat(self, id: str, host: object = None) -> AsyncConversation:
         return AsyncConversation(self._execute, self._toolset, id, _value(self.context, host))

@@ -83,9 +83,9 @@ class Attempt:
         """After the block: what to add to the error that the model is given."""
         return "" if self._ending is SUCCEEDED else self._guard.advice
 
-    def refusal(self, run: object = None) -> str:
-        """What to tell the model. `run` is as for `RefusalLimit.refused`."""
-        self._limit.refused(self._chat.id, run, self.call, self.verdict)
+    def refusal(self, run: object = None, times: int = 0) -> str:
+        """What to tell the model. `run` and `times` are as for `RefusalLimit.refused`."""
+        self._limit.refused(self._chat.id, run, self.call, self.verdict, times)
         return explained(self.verdict)
 
     def returned(self, result: _Result, read: Callable[[Any], object] | None = None) -> _Result:

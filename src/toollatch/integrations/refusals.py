@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Final
-from weakref import WeakKeyDictionary
 
 from toollatch.core._core import Call
 from toollatch.core.answers import Verdict
@@ -12,7 +11,6 @@ from toollatch.integrations.arguments import parsed
 from toollatch.integrations.recent import Recent
 
 _CONVERSATIONS_KEPT: Final = 10_000
-_limits: Final = WeakKeyDictionary[object, dict[tuple[str, int], "RefusalLimit"]]()
 
 
 class TooManyRefusals(Exception):
@@ -61,23 +59,25 @@ class RefusalLimit:
         self._sees_turns = False
         self._streaks = Recent[_Streak](_CONVERSATIONS_KEPT)
 
-    @classmethod
-    def shared(cls, latch: object, toolset: str, most: int) -> "RefusalLimit":
-        """A paused run is often resumed by a new adapter, and a person's noes must add up."""
-        return _limits.setdefault(latch, {}).setdefault((toolset, most), cls(most))
-
     def admitted(self, conversation: str) -> None:
         self._streaks.pop(conversation, None)
 
-    def refused(self, conversation: str, run: object, call: Call, verdict: Verdict) -> None:
-        """`run` tells this run of the agent from others, where it can. It outlasts a pause."""
+    def refused(
+        self, conversation: str, run: object, call: Call, verdict: Verdict, times: int = 0
+    ) -> None:
+        """`run` tells this run of the agent from others, where it can.
+
+        A person's no comes as a run resumes, often in another process. So `times` gives its count,
+        this one included, from the framework's saved state.
+        """
         streak = self._streak(conversation, run) or self._streaks.add(conversation, _Streak(run))
         arguments = json.dumps(parsed(call.validated or call.arguments), sort_keys=True)
         same = call.tool, hash(arguments), verdict.reason
-        streak.counts[same] += 1
+        streak.counts[same] = times or streak.counts[same] + 1
         if streak.counts[same] >= self._most:
             streak.last = verdict
-            if not self._sees_turns:
+            # An adapter that was made for a resumed run has yet to see its first turn.
+            if not self._sees_turns and times != self._most:
                 self._check(conversation, run)
 
     def begin_turn(self, conversation: str, run: object) -> None:

@@ -204,7 +204,7 @@ async def test_a_model_that_repeats_a_refused_call_is_stopped(
 
 @on_each_loop
 async def test_each_no_is_recorded_and_a_model_that_keeps_asking_is_stopped(loop, latch, shop):
-    """Each pause is resumed by a new adapter."""
+    """Each pause is resumed by a new adapter, as it would be in another process."""
     script, asked = Script(*[REFUND] * 9), []
     with pytest.raises(TooManyRefusals, match="'refund' 3 times"):
         agents = loop(latch, shop.tools, max_refusals=3, approver="ana")

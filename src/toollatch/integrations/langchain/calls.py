@@ -40,6 +40,7 @@ from toollatch.integrations.langchain.messages import (
     note_the_edit,
     run_of,
     thread_id,
+    times_denied,
 )
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
@@ -112,8 +113,10 @@ class JudgedCall:
         """
         state, decision = self._request.state, self._pauses.decision
         if decision and not decision.approved:
+            times = times_denied(state, self._request.tool_call, attempt.verdict.message)
+            text = attempt.refusal(run_of(state), times)
             said = f" They said: {decision.message}" if decision.message else ""
-            return self._not_run(attempt.refusal(run_of(state)) + said)
+            return self._not_run(text + said)
         unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
         if unnamed and searches_tools(self._request.tool) and not decision:
             return None

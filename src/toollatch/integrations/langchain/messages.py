@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain.agents.middleware.human_in_the_loop import Action
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
 from toollatch.integrations.adapter import no_conversation
@@ -22,6 +22,24 @@ def thread_id(config: RunnableConfig) -> str:
 def run_of(state: Any) -> object:
     """Tells one run of an agent from the next, by the last thing that the user said."""
     return next((m.id for m in reversed(messages_in(state)) if isinstance(m, HumanMessage)), None)
+
+
+def times_denied(state: Any, call: ToolCall, refusal: str) -> int:
+    """This time and those before it, back to the user's last message or a call that ran."""
+    denied, times = set(), 1
+    for message in reversed(messages_in(state)):
+        if isinstance(message, HumanMessage):
+            break
+        if isinstance(message, ToolMessage):
+            if message.status == "success":
+                break
+            if message.text.startswith(refusal):
+                denied.add(message.tool_call_id)
+        elif isinstance(message, AIMessage):
+            times += sum(
+                c["id"] in denied and c["args"] == call["args"] for c in message.tool_calls
+            )
+    return times
 
 
 def note_the_edit(message: ToolMessage, edited: Action) -> None:

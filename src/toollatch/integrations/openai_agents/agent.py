@@ -94,7 +94,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
                 name = run.approval_for(chat, asked.tool, pause.call_id or "")
                 call = answered(asked, False, self.adapter.approver_of(context), name)
                 async with self.adapter.attempt(chat, call) as attempt:
-                    attempt.refusal(run.notes["id"])
+                    attempt.refusal(run.notes["id"], run.count_denial(call))
 
     def _shown(
         self,

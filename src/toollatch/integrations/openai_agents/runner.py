@@ -1,6 +1,8 @@
 """The runner, and what it knows of a run that the SDK does not pass to an agent or its tools."""
 
 import asyncio
+import hashlib
+import json
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +24,7 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
 from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
 from toollatch.integrations.approvals import approval_name
+from toollatch.integrations.arguments import parsed
 from toollatch.integrations.attempt import current_attempt
 from toollatch.integrations.prompts import Prompt, Step, prompt_ending
 from toollatch.integrations.refusals import explained
@@ -32,6 +35,7 @@ _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfi
 # The one place in a saved state for text of ours is among the decisions on a tool. No tool has
 # this name.
 _NOTES: Final = "toollatch notes"
+_DENIED: Final = "denied:"  # begins the key of a note that counts the denials of one call
 REQUEST: Final = "request:"  # with a call's id, the key of the note that has its request's id
 _ITEMS_READ: Final = 1000  # under a session's own limit, a failed try may hide the last answer
 _OTHER_HOOKS: Final = [name for name in dir(RunHooksBase) if re.match("on_(?!llm_)", name)]
@@ -48,7 +52,7 @@ class AgentRun:
         self.arguments: dict[str, str] = {}  # of the model's calls, by call id
         self.refused: set[str] = set()  # call ids
         self.pauses: list[agents.ToolApprovalItem] = []  # those of the state that is resumed
-        self.names: dict[str, str] = {}  # of admitted calls, by run id
+        self._names: dict[str, str] = {}  # of admitted calls, by run id
         self.used_tools: set[int] = set()  # agents
         self.checked: set[tuple[int, str]] = set()  # agents, each with a revision of the rules
         self.notes = {"id": uuid.uuid4().hex}
@@ -110,11 +114,24 @@ class AgentRun:
         The name is the same each time that one saved state is resumed, unlike the outer run's id.
         """
         outer = current_attempt.get()
-        return f"{tool} {call_id} {self.names.get(outer.verdict.run, '') if outer else ''}"
+        return f"{tool} {call_id} {self._names.get(outer.verdict.run, '') if outer else ''}"
 
     def approval_for(self, chat: AsyncConversation, tool: str, call_id: str) -> str:
         pause = f"{self.notes['id']} {self.name_of(tool, call_id)}"
         return approval_name(chat.toolset, chat.id, tool, pause)
+
+    def admitted(self, run: str, name: str) -> None:
+        self._names[run] = name
+        for key in [key for key in self.notes if key.startswith(_DENIED)]:
+            del self.notes[key]
+
+    def count_denial(self, call: Call) -> int:
+        """How often a person has denied this call since the last admitted one."""
+        same = json.dumps([call.tool, parsed(call.arguments)], sort_keys=True)
+        key = _DENIED + hashlib.sha256(same.encode()).hexdigest()
+        times = int(self.notes.get(key, 0)) + 1
+        self.notes[key] = str(times)
+        return times
 
     def noted_in(self, result: _Result) -> _Result:
         result.context_wrapper._approvals[_NOTES] = _ApprovalRecord(rejection_messages=self.notes)

@@ -121,7 +121,7 @@ class _ToolGuard:
             call = answered(call, True, adapter.approver_of(context), approval)
         async with adapter.attempt(chat, call, run.notes.pop(name, "")) as attempt:
             if attempt.admitted:
-                run.names[attempt.verdict.run] = name
+                run.admitted(attempt.verdict.run, name)
                 result = await resolved(tool.on_invoke_tool(context, given))
                 if getattr(context, _DEFAULT_FAILURE_HANDLED_ATTR, False):
                     attempt.raised(None)  # a tool inside a wrapper has made a result of its error

@@ -1,6 +1,6 @@
 """A person's answers, from a run's history and nodes. No hook is called for a denied call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic_ai import (
@@ -11,9 +11,11 @@ from pydantic_ai import (
     ToolCallPart,
     ToolDenied,
     ToolReturnPart,
+    UserPromptPart,
 )
 
 from toollatch.integrations.approvals import approval_name
+from toollatch.integrations.arguments import parsed
 
 
 def name_for(ctx: RunContext[Any], toolset: str, call: ToolCallPart) -> str:
@@ -53,6 +55,22 @@ def denied_by_a_handler(
         if isinstance(part, ToolReturnPart) and part.outcome == "denied"
         if part.tool_call_id not in (node.tool_call_results or ())
     }
+
+
+def times_denied(messages: Sequence[ModelMessage], call: ToolCallPart) -> int:
+    """This time and those before it, back to the user's last message or a call that ran."""
+    denied, times = set(), 1
+    for part in (part for message in reversed(messages) for part in message.parts):
+        if isinstance(part, UserPromptPart):
+            break
+        if isinstance(part, ToolReturnPart):
+            if part.outcome == "success":
+                break
+            if part.outcome == "denied":
+                denied.add(part.tool_call_id)
+        elif isinstance(part, ToolCallPart) and part.tool_call_id in denied and part is not call:
+            times += (part.tool_name, parsed(part.args)) == (call.tool_name, parsed(call.args))
+    return times
 
 
 def _paused_response(ctx: RunContext[Any]) -> ModelResponse | None:

@@ -42,7 +42,7 @@ from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import RuleLookup, cannot_judge
 from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
-from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id, first_run_id
+from toollatch.integrations.pydantic_ai.conversations import NO_ID, conversation_id
 from toollatch.integrations.pydantic_ai.prompts import prompt_of
 from toollatch.outcomes.table import UNKNOWN
 
@@ -51,7 +51,6 @@ _Handler = Callable[[Any], Awaitable[Any]]
 
 @dataclass
 class _Run:
-    id: str | None = None
     prompt: Callable[[], Prompt] = Prompt  # until the run's first request
     deferred: list[tuple[ToolCallPart, str]] = field(default_factory=list)  # with each one's run
     streams_external_in: int | None = None  # the last step whose stream has an external call
@@ -99,7 +98,7 @@ class LatchCapability(AbstractCapability[Any]):
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         """Notes the prompt and the history as the host gave them, before any hook changes them."""
         own = copy.copy(self)
-        own._run = _Run(first_run_id(ctx))
+        own._run = _Run()
         if get_current_run_context() is None:  # or another run's tool or hook has started this one
             own._run.prompt = partial(prompt_of, ctx.prompt, list(ctx.messages))
         return own
@@ -114,7 +113,7 @@ class LatchCapability(AbstractCapability[Any]):
         # The agent itself refuses a tool that `prepare_tools` or `before_model_request` drops,
         # which spends the retry budget and does not tell the model why.
         id, prompt = conversation_id(ctx), self._run.prompt
-        listing, rules = await self._adapter.begin_turn(id, ctx, self._run.id, prompt)
+        listing, rules = await self._adapter.begin_turn(id, ctx, ctx.run_id, prompt)
         self._run.prompt = Prompt
         offers.check_coverage(request_context.model_request_parameters, rules)
         if self._adapter.hide:
@@ -144,7 +143,7 @@ class LatchCapability(AbstractCapability[Any]):
                 name = approvals.name_for(ctx, chat.toolset, part)
                 call = answered(Call(part.tool_name, part.args), False, approver, name)
                 async with self._adapter.attempt(chat, call) as attempt:
-                    attempt.refusal(self._run.id)
+                    attempt.refusal(ctx.run_id, approvals.times_denied(ctx.messages, part))
 
     # Function tools
 
@@ -168,7 +167,7 @@ class LatchCapability(AbstractCapability[Any]):
         attempt = await self._execution.get().judge(self._attempt(ctx, call, args))
         unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
         if not (attempt.admitted or (unnamed and offers.finds_tools(tool_def))):
-            raise _refusal(ctx, attempt, self._run.id)
+            raise _refusal(ctx, attempt)
         return args
 
     async def on_tool_execute_error(
@@ -221,7 +220,7 @@ class LatchCapability(AbstractCapability[Any]):
         if attempt.needs_approval:
             raise UserError(cannot_judge(name, offers.OUTPUT_CANNOT_PAUSE))
         _spare_the_retry(ctx, output_context)
-        raise ModelRetry(attempt.refusal(self._run.id))
+        raise ModelRetry(attempt.refusal(ctx.run_id))
 
     on_output_process_error = on_tool_execute_error
 
@@ -273,7 +272,7 @@ class LatchCapability(AbstractCapability[Any]):
                         attempt.report(UNKNOWN)
                         requests.metadata[id] = _with_run(requests.metadata.get(id), attempt)
                     else:
-                        refused[id] = ToolFailed(attempt.refusal(self._run.id))
+                        refused[id] = ToolFailed(attempt.refusal(ctx.run_id))
         return DeferredToolResults(calls=refused) if refused else None
 
     async def after_run(
@@ -299,7 +298,7 @@ class LatchCapability(AbstractCapability[Any]):
         if attempt is None:
             async with self._attempt(ctx, call, args) as attempt:
                 if not attempt.admitted:
-                    raise _refusal(ctx, attempt, self._run.id) from None
+                    raise _refusal(ctx, attempt) from None
                 attempt.report(UNKNOWN)
         self._run.deferred.append((call, attempt.verdict.run if unstarted else ""))
         deferral.metadata = _with_run(deferral.metadata, attempt)
@@ -332,12 +331,12 @@ class LatchCapability(AbstractCapability[Any]):
         return self._adapter.chat(conversation_id(ctx), ctx)
 
 
-def _refusal(ctx: RunContext[Any], attempt: Attempt, run: object) -> Exception:
+def _refusal(ctx: RunContext[Any], attempt: Attempt) -> Exception:
     if attempt.needs_approval and not ctx.tool_call_approved:
         return ApprovalRequired()
     if attempt.awaits_operator and not ctx.tool_call_approved and _can_pause(ctx):
         return ApprovalRequired({"toollatch": {"approval": attempt.verdict.approval}})
-    text, tool = attempt.refusal(run), attempt.call.tool
+    text, tool = attempt.refusal(ctx.run_id), attempt.call.tool
     if attempt.needs_approval and not attempt.call.approval:
         # Pausing again would not help: the response that is resumed would still be the other's.
         text = f"{tool} was not run: it was approved in another conversation. Call it again."

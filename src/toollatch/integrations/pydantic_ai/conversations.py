@@ -7,7 +7,7 @@ from typing import Any, Final
 from uuid import UUID
 
 import pydantic_ai.conversation
-from pydantic_ai import RunContext, UserPromptPart
+from pydantic_ai import RunContext
 from pydantic_ai._uuid import uuid7
 
 from toollatch.integrations.adapter import no_conversation
@@ -22,12 +22,6 @@ def conversation_id(ctx: RunContext[Any]) -> str:
     if not id or id == NO_ID or _made_up.get(id):
         raise no_conversation("pass your own conversation_id= to its first run, or to Conversation")
     return id
-
-
-def first_run_id(ctx: RunContext[Any]) -> str | None:
-    """As a run starts: its id or, if it resumes after a pause, that of the run with the prompt."""
-    prompted = (m for m in reversed(ctx.messages) if UserPromptPart in map(type, m.parts))
-    return (ctx.prompt is None and next(prompted, ctx).run_id) or ctx.run_id
 
 
 def _noted_uuid7() -> UUID:
