@@ -100,13 +100,12 @@ def mcp(
     from toollatch.integrations.adapter import AdapterContext
     from toollatch_sidecar.hosts.mcp import upstream
     from toollatch_sidecar.hosts.mcp.conversations import Conversations
-    from toollatch_sidecar.hosts.mcp.sdk import without_exception
+    from toollatch_sidecar.hosts.mcp.sdk import mend_sdk
     from toollatch_sidecar.hosts.mcp.stdio import serve_stdio
 
     configure_logging("text", "warning")
     logging.getLogger("toollatch_sidecar").setLevel(logging.INFO)
-    for handler in logging.getLogger().handlers:
-        handler.addFilter(without_exception)
+    mend_sdk()
     client.conversation(conversation or "any", context=context)  # checks them
     connect = (
         upstream.by_url(server[0], dict(server_headers)) if is_url else upstream.by_command(server)

@@ -223,7 +223,7 @@ async def test_clients_on_http_have_their_own_conversations_and_replies(tmp_path
         for headers, status in [
             ({"origin": "https://example.com"}, 403),
             ({"host": "example.com"}, 403),
-            ({"content-type": "text/plain"}, 400),
+            ({"content-type": "text/plain"}, 415),
             ({"mcp-session-id": "gone"}, 404),
             ({"mcp-protocol-version": MODERN}, 400),
             ({"accept": "application/json, text/event-stream"}, 400),  # no session
@@ -298,7 +298,9 @@ async def test_a_call_that_needs_a_visit_to_a_url_runs_when_it_is_retried(proxy)
         assert await said(client, "link") == "linked"
 
 
-async def test_a_servers_outage_uses_up_nothing_and_its_restart_ends_the_session(register, ledger):
+async def test_a_server_that_restarts_gets_a_new_session_and_its_outage_uses_up_nothing(
+    register, ledger
+):
     latch, port = register(RULES), free_port()
 
     @contextmanager
@@ -320,24 +322,22 @@ async def test_a_servers_outage_uses_up_nothing_and_its_restart_ends_the_session
         with pytest.raises(MCPError, match="ConnectError"):
             await said(client, "pay", order=7)
         with bank():
-            with pytest.raises(MCPError, match="Session"):
+            with pytest.raises(MCPError, match="nothing ran"):
                 await said(client, "pay", order=7)
-            with pytest.raises(MCPError, match="closed"):
-                await client.read_resource("bank://rates")
-            async with Client(target, mode="legacy") as again:
-                assert await said(again, "pay", order=7) == "paid 7"
+            assert await said(client, "pay", order=7) == "paid 7"
+        with bank():  # any other request is sent again
+            assert (await client.read_resource("bank://rates")).contents[0].text == "3%"
     failed = [Outcome.FAILED] * 2
     assert outcomes(latch.conversation("c"), "pay") == [*failed, Outcome.SUCCEEDED]
     assert ledger.read_text() == "pay 7 USD\n"
 
 
-def test_a_reply_that_is_cut_inside_an_emoji_is_an_error_and_no_value_is_logged(register):
+def test_a_reply_that_is_cut_inside_an_emoji_is_passed_on_and_no_value_is_logged(register):
     latch = register(RULES)
     server = """if True:
         import json, sys
         for line in sys.stdin:
-            cut = {"content": [{"type": "text", "text": "PLANTED \\ud83d!"}]}
-            result = {"tools": []} if "tools/list" in line else cut
+            result = {"tools": [], "content": [{"type": "text", "text": "PLANTED \\ud83d!"}]}
             print("a stray line, PLANTED")
             print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}))
         """
@@ -349,10 +349,10 @@ def test_a_reply_that_is_cut_inside_an_emoji_is_an_error_and_no_value_is_logged(
         print(json.dumps(call), file=process.stdin, flush=True)
         reply = json.loads(process.stdout.readline())
         log = process.communicate()[1]
-    assert "undecodable text" in reply["error"]["message"]
+    assert reply["result"]["content"][0]["text"] == "PLANTED \ufffd!"
     assert "Failed to parse" in log
     assert "PLANTED" not in log
-    assert outcomes(latch.conversation("c"), "pay") == [Outcome.UNKNOWN]
+    assert outcomes(latch.conversation("c"), "pay") == [Outcome.SUCCEEDED]
 
 
 def test_a_signal_ends_the_server_and_leaves_open_calls_unknown(proxy, ledger):

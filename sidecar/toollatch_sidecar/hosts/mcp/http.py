@@ -1,27 +1,28 @@
-"""Serves any number of clients on streamable HTTP, through the SDK's session manager."""
+"""Serves any number of clients on streamable HTTP."""
 
 import asyncio
 import logging
+import secrets
 import socket
-from collections.abc import AsyncIterator
-from contextlib import suppress
-from functools import partial
+from collections.abc import Coroutine
 from typing import Any, Final
 
 import anyio
-from mcp.server import Server, ServerRequestContext
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.streamable_http import MCP_SESSION_ID_HEADER, StreamableHTTPServerTransport
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from mcp.types import INVALID_REQUEST
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch_sidecar.hosts.mcp import messages, sdk
+from toollatch_sidecar.hosts.mcp import messages
 from toollatch_sidecar.hosts.mcp.conversations import Conversations
-from toollatch_sidecar.hosts.mcp.messages import Json
 from toollatch_sidecar.hosts.mcp.peer import Streams
 from toollatch_sidecar.hosts.mcp.relay import Relay
-from toollatch_sidecar.hosts.mcp.stateless import STATUS, Exchanges
+from toollatch_sidecar.hosts.mcp.stateless import Exchanges
 from toollatch_sidecar.hosts.mcp.upstream import Connect
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
@@ -37,78 +38,109 @@ _IDLE_SECONDS: Final = 30 * 60
 
 async def serve_http(sock: socket.socket, connect: Connect, conversations: Conversations) -> None:
     """Until it is cancelled."""
-    shared: Exchanges | None = None
+    address = address_of(sock)
+    application = _Application(connect, conversations, Origins(address, Access(), ()))
+    HttpServer(sock, RequestBodyLimitMiddleware(application, MAX_REQUEST_BYTES), None)
+    log.info("Serving MCP on %s at %s", address, PATH)
+    try:
+        await anyio.sleep_forever()
+    finally:
+        with anyio.CancelScope(shield=True):
+            await application.close()
 
-    async def relay(client: Streams, server_left: asyncio.Event) -> None:
+
+class _Application:
+    """A session, in the versions that have them, gets a connection to the server of its own."""
+
+    def __init__(self, connect: Connect, conversations: Conversations, origins: Origins) -> None:
+        self._connect = connect
+        self._conversations = conversations
+        self._origins = origins
+        self._sessions: dict[str, StreamableHTTPServerTransport] = {}
+        self._exchanges: Exchanges | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        http = Request(scope, receive)
+        version = http.headers.get(MCP_PROTOCOL_VERSION_HEADER)
+        session = http.headers.get(MCP_SESSION_ID_HEADER)
+        if refusal := self._objection(http):
+            await refusal(scope, receive, send)
+        elif version not in (None, *HANDSHAKE_PROTOCOL_VERSIONS):
+            if self._exchanges is None or self._exchanges.server_left.is_set():
+                self._exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
+            await self._exchanges.serve(http, send)
+        elif session in self._sessions:
+            await self._sessions[session].handle_request(scope, receive, send)
+        elif session is not None:
+            await _refusal(404, "there is no such session")(scope, receive, send)
+        elif len(self._sessions) >= _MOST_SESSIONS:
+            await _refusal(503, "too many sessions are open")(scope, receive, send)
+        else:
+            await self._open_session(scope, receive, send)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _objection(self, http: Request) -> Response | None:
+        headers = dict(http.scope["headers"])
+        if self._origins.objection(headers.get(b"host", b""), headers.get(b"origin")):
+            return _refusal(403, "the Host or Origin header names another site")
+        if http.scope["path"].removesuffix("/") != PATH:
+            return _refusal(404, f"MCP is served at {PATH}")
+        is_json = headers.get(b"content-type", b"").lower().startswith(b"application/json")
+        if http.method == "POST" and not is_json:
+            return _refusal(415, "send application/json")
+        return None
+
+    async def _open_session(self, scope: Scope, receive: Receive, send: Send) -> None:
+        id = secrets.token_hex(16)
+        transport = StreamableHTTPServerTransport(id, idle_timeout=_IDLE_SECONDS)
+        self._sessions[id] = transport
+        connected, accepted = asyncio.Event(), asyncio.Event()
+
+        async def session() -> None:
+            async with transport.connect() as client:
+                try:
+                    connected.set()
+                    await accepted.wait()  # a stray request starts no server
+                    with transport.idle_scope or anyio.CancelScope():
+                        await self._relay(client, asyncio.Event())
+                finally:
+                    del self._sessions[id]
+                    await transport.terminate()
+
+        async def watch(message: Message) -> None:
+            if message["type"] == "http.response.start" and message["status"] < 400:
+                accepted.set()
+            await send(message)
+
+        task = self._start(session())
         try:
-            async with connect() as server:
-                await Relay(client, server, conversations).run(server_left)
+            await connected.wait()
+            await transport.handle_request(scope, receive, watch)
+        finally:
+            if not accepted.is_set():
+                task.cancel()
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _relay(self, client: Streams, server_left: asyncio.Event) -> None:
+        try:
+            async with self._connect() as server:
+                await Relay(client, server, self._conversations).run(server_left)
         except OSError as error:
             log.error("cannot start the server: %s", error)
-        except Exception as error:  # it must not end the other clients' relays
-            log.error("a fault in toollatch (%s)", type(error).__name__)
         if server_left.is_set():
             log.warning("the server ended")
-
-    async def serve_session(_server: object, incoming: Any, outgoing: Any, **_: object) -> None:
-        """A session, in the versions that have them, gets its own connection to the server."""
-        with suppress(anyio.ClosedResourceError, anyio.EndOfStream):
-            first = await incoming.receive()  # a stray request starts no server
-            await relay((_chain(first, incoming), outgoing), asyncio.Event())
-
-    async def answer(ctx: ServerRequestContext[Any, Any], call_next: object) -> Json:
-        """In the other versions, all requests share one, which starts again if it has ended."""
-        nonlocal shared
-        if ctx.request_id is None:
-            return {}  # they have no notification that a server acts on
-        if shared is None or shared.server_left.is_set():
-            shared = Exchanges()
-            tasks.start_soon(shared.run, relay)
-        return await shared.answer(ctx)
-
-    sdk.serve_sessions_with(serve_session)
-    server, address = Server[Any]("toollatch"), address_of(sock)
-    server.middleware = [answer]
-    manager = StreamableHTTPSessionManager(
-        server,
-        session_idle_timeout=_IDLE_SECONDS,
-        max_request_body_size=MAX_REQUEST_BYTES,
-        max_sessions=_MOST_SESSIONS,
-    )
-    async with anyio.create_task_group() as tasks, manager.run():
-        origins = Origins(address, Access(), ())
-        HttpServer(sock, partial(_serve, manager.handle_request, origins), None)
-        log.info("Serving MCP on %s at %s", address, PATH)
-        await anyio.sleep_forever()
-
-
-async def _serve(
-    app: ASGIApp, origins: Origins, scope: Scope, receive: Receive, send: Send
-) -> None:
-    async def with_status(message: Message) -> None:
-        """The SDK would send a 200, and only a 400 makes a client try an older version."""
-        if "status" in message and scope.get(STATUS):
-            message["status"] = scope[STATUS]
-        await send(message)
-
-    await (_objection(scope, origins) or app)(scope, receive, with_status)
-
-
-def _objection(scope: Scope, origins: Origins) -> Response | None:
-    headers = dict(scope["headers"])
-    if origins.objection(headers.get(b"host", b""), headers.get(b"origin")):
-        return _refusal(403, "the Host or Origin header names another site")
-    if scope["path"].removesuffix("/") != PATH:
-        return _refusal(404, f"MCP is served at {PATH}")
-    return None
 
 
 def _refusal(status: int, why: str) -> Response:
     body = messages.error(None, INVALID_REQUEST, why).model_dump(exclude_unset=True)
     return JSONResponse(body, status)
-
-
-async def _chain(first: object, rest: AsyncIterator[object]) -> AsyncIterator[object]:
-    yield first
-    async for item in rest:
-        yield item

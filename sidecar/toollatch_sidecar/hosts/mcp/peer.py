@@ -39,8 +39,6 @@ class Peer:
             async for item in self._incoming:
                 if isinstance(item, SessionMessage):
                     yield item
-                if self.closed:
-                    return
 
     async def send(self, message: JSONRPCMessage) -> None:
         """A peer that has left is noticed by the loop that reads from it."""

@@ -2,93 +2,165 @@
 
 import asyncio
 import itertools
-import math
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any, Final
 
 import anyio
-from mcp import MCPError
-from mcp.server.context import ServerRequestContext
-from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS
+from mcp.shared import inbound
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 from mcp.types import (
     CONNECTION_CLOSED,
+    HEADER_MISMATCH,
+    INVALID_REQUEST,
+    ErrorData,
     JSONRPCError,
+    JSONRPCMessage,
     JSONRPCNotification,
     JSONRPCRequest,
     JSONRPCResponse,
-    Notification,
+    jsonrpc_message_adapter,
 )
+from pydantic import ValidationError
+from sse_starlette import EventSourceResponse
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Send
 
 from toollatch_sidecar.hosts.mcp import messages
-from toollatch_sidecar.hosts.mcp.messages import Json, Reply, object_at
+from toollatch_sidecar.hosts.mcp.messages import Reply, object_at
 from toollatch_sidecar.hosts.mcp.peer import Streams
 
-STATUS: Final = "toollatch.status"  # in a request's scope: the HTTP status that its error calls for
 _SUBSCRIPTION_KEY: Final = "io.modelcontextprotocol/subscriptionId"
+_QUIET_SECONDS: Final = 15  # then the response becomes a stream, which has pings
 _MOST_QUEUED: Final = 1000  # notifications for a client that is not reading
 
 
+class _Exchange:
+    """One request. Different clients use the same ids, so the server is given a unique one."""
+
+    def __init__(self, request: JSONRPCRequest, id: int) -> None:
+        self.id, self.meta = request.id, object_at(request.params, "_meta")
+        self.progress_token = self.meta.get("progressToken")
+        self.queue: asyncio.Queue[JSONRPCMessage] = asyncio.Queue()
+        request.id = id
+        if self.progress_token is not None:
+            self.meta["progressToken"] = id
+
+
 class Exchanges:
-    """Plays the client for one relay. Clients may use the same ids, so it gives out its own."""
+    """Plays the client for a relay, which `start` runs until its server ends."""
 
-    def __init__(self) -> None:
-        self._open: dict[object, asyncio.Queue[Reply | JSONRPCNotification]] = {}
+    def __init__(self, start: Callable[[Streams, asyncio.Event], "asyncio.Task[None]"]) -> None:
+        self._open: dict[object, _Exchange] = {}
         self._ids = itertools.count(1)
-        self._to_relay, self._incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+        self._to_relay, incoming = anyio.create_memory_object_stream[SessionMessage](float("inf"))
         self.server_left = asyncio.Event()
+        self._relay = start((incoming, self), self.server_left)
+        self._relay.add_done_callback(self._fail_all)
 
-    async def run(self, relay: Callable[[Streams, asyncio.Event], Awaitable[None]]) -> None:
-        """Until the server ends."""
-        await relay((self._incoming, self), self.server_left)
-        self.server_left.set()
-        while self._open:
-            _, queue = self._open.popitem()
-            problem = "the server behind toollatch has ended"
-            queue.put_nowait(messages.error(None, CONNECTION_CLOSED, problem))
-
-    async def answer(self, context: ServerRequestContext[Any, Any]) -> Json:
-        id, params = next(self._ids), dict(context.params or {})
-        http: Any = context.request
-        meta = object_at(params, "_meta")
-        if (progress_token := meta.get("progressToken")) is not None:
-            meta["progressToken"] = id
-        queue = self._open[id] = asyncio.Queue()
-        request = JSONRPCRequest(jsonrpc="2.0", id=id, method=context.method, params=params)
+    async def serve(self, http: Request, send: Send) -> None:
+        request = await _checked(http)
+        if isinstance(request, Response):
+            return await request(http.scope, http.receive, send)
+        id = next(self._ids)
+        exchange = self._open[id] = _Exchange(request, id)
+        if self._relay.done():
+            self._fail_all(self._relay)
         metadata = ServerMessageMetadata(request_context=http)
         self._to_relay.send_nowait(SessionMessage(request, metadata))
         try:
-            while isinstance(message := await queue.get(), JSONRPCNotification):
-                body = _with_subscription(message.params or {}, context.request_id)
-                if "progressToken" in body:
-                    body["progressToken"] = progress_token
-                notification: Any = Notification[Json, str](method=message.method, params=body)
-                await context.session.send_notification(notification, context.request_id)
+            async with anyio.create_task_group() as group:
+                group.start_soon(_cancel_on_disconnect, http, group.cancel_scope)
+                response = await _response(exchange)
+                await response(http.scope, anyio.sleep_forever, send)  # type: ignore[arg-type]
+                group.cancel_scope.cancel()
         finally:
             if self._open.pop(id, None):  # to close the stream is how a client cancels
                 cancel = JSONRPCNotification(
                     jsonrpc="2.0", method="notifications/cancelled", params={"requestId": id}
                 )
                 self._to_relay.send_nowait(SessionMessage(cancel))
-        if isinstance(message, JSONRPCError):
-            http.scope[STATUS] = ERROR_CODE_HTTP_STATUS.get(message.error.code)
-            raise MCPError.from_error_data(message.error)
-        return _with_subscription(message.result, context.request_id)
 
     async def send(self, item: SessionMessage) -> None:
         """From the relay. What names no request is dropped: it may be meant for another client."""
         message = item.message
         if isinstance(message, JSONRPCResponse | JSONRPCError):
-            if queue := self._open.pop(message.id, None):
-                queue.put_nowait(message)
+            if exchange := self._open.pop(message.id, None):
+                message.id = exchange.id
+                _restore_subscription(getattr(message, "result", None), exchange)
+                exchange.queue.put_nowait(message)
         elif isinstance(message, JSONRPCNotification) and (params := message.params):
             id = params.get("progressToken", object_at(params, "_meta").get(_SUBSCRIPTION_KEY))
-            queue = self._open.get(id) if isinstance(id, int) else None
-            if queue and queue.qsize() < _MOST_QUEUED:
-                queue.put_nowait(message)
+            exchange = self._open.get(id) if isinstance(id, int) else None
+            if exchange and exchange.queue.qsize() < _MOST_QUEUED:
+                if "progressToken" in params:
+                    params["progressToken"] = exchange.progress_token
+                _restore_subscription(params, exchange)
+                exchange.queue.put_nowait(message)
+
+    def _fail_all(self, _relay: object) -> None:
+        self.server_left.set()
+        while self._open:
+            _, exchange = self._open.popitem()
+            problem = "the server behind toollatch has ended"
+            exchange.queue.put_nowait(messages.error(exchange.id, CONNECTION_CLOSED, problem))
 
 
-def _with_subscription(body: Json, id: object) -> Json:
+def _restore_subscription(body: Any, exchange: _Exchange) -> None:
     if _SUBSCRIPTION_KEY in (meta := object_at(body, "_meta")):
-        meta[_SUBSCRIPTION_KEY] = id
-    return body
+        meta[_SUBSCRIPTION_KEY] = exchange.id
+
+
+async def _checked(http: Request) -> JSONRPCRequest | Response:
+    if http.method != "POST":
+        return Response(status_code=405, headers={"allow": "POST"})
+    request = None
+    with suppress(ValidationError):
+        request = jsonrpc_message_adapter.validate_json(await http.body(), by_name=False)
+    if isinstance(request, JSONRPCNotification):
+        return Response(status_code=202)  # this version has none that a server acts on
+    if not isinstance(request, JSONRPCRequest):
+        return _json(messages.error(None, INVALID_REQUEST, "the body is not one JSON-RPC request"))
+    if header := inbound.find_duplicated_routing_header(http.headers.items()):
+        return _json(messages.error(request.id, HEADER_MISMATCH, f"{header} is given twice"))
+    body = {"method": request.method, "params": request.params}
+    route = inbound.classify_inbound_request(body, headers=http.headers)
+    if isinstance(route, inbound.InboundLadderRejection):
+        why = ErrorData(code=route.code, message=route.message, data=route.data)
+        return _json(JSONRPCError(jsonrpc="2.0", id=request.id, error=why))
+    return request
+
+
+async def _cancel_on_disconnect(http: Request, scope: anyio.CancelScope) -> None:
+    while (await http.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
+
+
+async def _response(exchange: _Exchange) -> Response:
+    first = None
+    with anyio.move_on_after(_QUIET_SECONDS):
+        first = await exchange.queue.get()
+    if isinstance(first, JSONRPCResponse | JSONRPCError):
+        return _json(first)
+
+    async def events() -> AsyncIterator[dict[str, str]]:
+        message = first or await exchange.queue.get()
+        while True:
+            yield {"event": "message", "data": _text(message)}
+            if not isinstance(message, JSONRPCNotification):
+                return
+            message = await exchange.queue.get()
+
+    return EventSourceResponse(events())
+
+
+def _json(reply: Reply) -> Response:
+    code = reply.error.code if isinstance(reply, JSONRPCError) else 0
+    status = inbound.ERROR_CODE_HTTP_STATUS.get(code, 200)
+    return Response(_text(reply), status, media_type="application/json")
+
+
+def _text(message: JSONRPCMessage) -> str:
+    return message.model_dump_json(by_alias=True, exclude_unset=True)

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 
 import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.message import ClientMessageMetadata
@@ -37,8 +37,11 @@ def by_url(url: str, headers: Mapping[str, str]) -> Connect:
     async def connect() -> AsyncIterator[Streams]:
         timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)  # the client decides on the rest
         limits = httpx2.Limits(max_connections=None)  # each open request holds one
+        hooks = {"request": [_drop_empty_session]}
         async with (
-            httpx2.AsyncClient(headers=headers, timeout=timeout, limits=limits) as client,
+            httpx2.AsyncClient(
+                headers=headers, timeout=timeout, limits=limits, event_hooks=hooks
+            ) as client,
             streamable_http_client(
                 url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
             ) as streams,
@@ -48,10 +51,23 @@ def by_url(url: str, headers: Mapping[str, str]) -> Connect:
     return connect
 
 
+async def _drop_empty_session(request: httpx2.Request) -> None:
+    """The transport would send the ended session's id, even with a new `initialize`."""
+    if request.headers.get(MCP_SESSION_ID) == "":
+        del request.headers[MCP_SESSION_ID]
+
+
+class _SessionEnded(Undelivered):
+    pass
+
+
 class Upstream(Peer):
     def __init__(self, streams: Streams) -> None:
         super().__init__(streams)
         self._version = ""  # from `initialize`, where there is one
+        self._handshake: Json = {}  # that request's parameters
+        self._sessions = 0
+        self._renewing = asyncio.Lock()
         self._tools: dict[str, Json] = {}  # each one's input schema
         self._listing = asyncio.Lock()
 
@@ -59,21 +75,43 @@ class Upstream(Peer):
         return self._version or object_at(request.params, "_meta").get(PROTOCOL_VERSION_META_KEY)
 
     async def forward(self, request: JSONRPCRequest) -> Reply:
+        """A client on stdio cannot know that a session has ended, so the proxy begins another."""
+        session = self._sessions
         reply = await super().forward(request)
-        if request.method == "initialize" and not isinstance(reply, JSONRPCError):
-            self._version = str(reply.result.get("protocolVersion", ""))
+        if request.method == "initialize":
+            if not isinstance(reply, JSONRPCError) and not self._renewing.locked():
+                self._version = str(reply.result.get("protocolVersion", ""))
+                self._handshake = request.params or {}
+        elif isinstance(reply, _SessionEnded) and await asyncio.shield(self._renew(session)):
+            if request.method != "tools/call":
+                return await super().forward(request)
+            # It was judged by the old session's tools, and may rest on that session's state.
+            reply.error.message = "The server's session had ended, so nothing ran. Call again."
         return reply
 
     def receive(self, reply: Reply, metadata: object) -> None:
         """An HTTP transport says, beside an error, why the request got no answer."""
         cause = getattr(metadata, "cause", None)
-        ended = getattr(metadata, "error_type", None) is SessionNotFoundError
+        if getattr(metadata, "error_type", None) is SessionNotFoundError:
+            reply = _SessionEnded(**dict(reply))
         # With GET, the transport was trying to resume the stream of a request that had arrived.
-        if ended or (isinstance(cause, _NO_CONNECTION) and cause.request.method == "POST"):
+        elif isinstance(cause, _NO_CONNECTION) and cause.request.method == "POST":
             reply = Undelivered(**dict(reply))
         self.deliver(reply)  # if nobody waits, its request was cancelled
-        if ended:  # so does the client's session, and the client begins another
-            self.close()
+
+    async def _renew(self, ended: int) -> bool:
+        async with self._renewing:
+            if self._sessions == ended:
+                reply = await self.ask("initialize", self._handshake)
+                if isinstance(reply, JSONRPCError):
+                    return False
+                if reply.result.get("protocolVersion") != self._version:
+                    self.close()  # the proxy does not translate
+                    return False
+                await self.notify("notifications/initialized")
+                self.forget_tools()
+                self._sessions += 1
+        return True
 
     def learn_tools(self, page: Json) -> None:
         for tool in page.get("tools", ()):
@@ -103,6 +141,8 @@ class Upstream(Peer):
         raise Unavailable("the server's list of tools does not end")
 
     def _metadata(self, message: JSONRPCMessage) -> ClientMessageMetadata:
+        if isinstance(message, JSONRPCRequest) and message.method == "initialize":
+            return ClientMessageMetadata(headers={MCP_SESSION_ID: ""})
         if not (isinstance(message, JSONRPCRequest) and is_stateless(message)):
             version = {inbound.MCP_PROTOCOL_VERSION_HEADER: self._version}
             return ClientMessageMetadata(headers=version if self._version else None)
