@@ -10,7 +10,8 @@ from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan
 from toollatch.store.sqlite import SqliteStore, _sqlite, layout, locks, scan
-from toollatch.store.sqlite._sqlite import RING, hash_in_ring, read_mark
+from toollatch.store.sqlite._sqlite import RING, hash_in_ring
+from toollatch.store.sqlite.mark import read_mark
 
 
 @pytest.fixture
@@ -166,9 +167,9 @@ def test_the_mark_moves_with_a_sync_which_a_check_makes_up_for(store, path):
     for number, sync in enumerate([True, False, False, True, False]):
         [position] = store.commit([change(str(number), b"facts")], sync)
         marked = position if sync else marked
-        assert read_mark(f"{path}-mark").end == marked + 1
+        assert read_mark(path.with_name("state.db-mark")).end == marked + 1
     store.check()
-    assert read_mark(f"{path}-mark").end == position + 1
+    assert read_mark(path.with_name("state.db-mark")).end == position + 1
 
 
 def test_the_ring_of_recent_writes_goes_round(store, path):

@@ -21,7 +21,6 @@ from toollatch.store.sqlite.records cimport (
 )
 
 import os
-from collections import namedtuple
 
 import msgspec
 
@@ -31,4 +30,4 @@ from toollatch.store.sqlite.layout import END_KEY, BlockSummary, Damaged, Table
 
 include "index.pyx"
 include "log.pyx"
-include "mark.pyx"
+include "marker.pyx"

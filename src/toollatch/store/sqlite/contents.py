@@ -7,8 +7,9 @@ from typing import Any, Final
 
 from toollatch.store.base import Change, Kind, Page
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite._sqlite import Index, Log, Mark, hash_key
+from toollatch.store.sqlite._sqlite import Index, Log, hash_key
 from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
+from toollatch.store.sqlite.mark import Mark
 
 _ABSENT: Final = Page(None, b"", True)
 _UNVOUCHED: Final = Page(UNVOUCHED, b"", True)

@@ -13,9 +13,9 @@ from typing import Final
 
 from toollatch.store.base import Kind
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite._sqlite import Mark, pack_mark
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.layout import Doubts
+from toollatch.store.sqlite.mark import Mark
 from toollatch.store.sqlite.paths import Paths, open_private, size_of, sync_path
 
 _ENTRY_BYTES: Final = 64 << 10  # a longer history is cut up, so that it can be loaded in parts
@@ -117,7 +117,7 @@ def install(paths: Paths, mark: Mark) -> Path | None:
 
 def write_mark(paths: Paths, mark: Mark) -> None:
     with scratch_file(paths.draft):
-        paths.draft.write_bytes(pack_mark(mark))
+        paths.draft.write_bytes(mark.header())
         sync_path(paths.draft)
         give_to_owner(paths, paths.draft)
         move(paths.draft, paths.mark)

@@ -13,8 +13,9 @@ from typing import Any, Final, TypeVar
 from toollatch.errors import FailedPrecondition, Unavailable
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.sqlite import draft, inspection, layout, locks
-from toollatch.store.sqlite._sqlite import Displaced, Mark, Marker, read_mark
+from toollatch.store.sqlite._sqlite import Displaced, Marker
 from toollatch.store.sqlite.contents import Contents
+from toollatch.store.sqlite.mark import Mark, read_mark
 from toollatch.store.sqlite.paths import TROUBLE, Paths, open_private, size_of, sync_path
 
 AUDIT_BYTES: Final = 8 << 20  # a file up to this size is checked whole before it is used

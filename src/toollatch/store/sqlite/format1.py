@@ -117,12 +117,8 @@ def _toolset(row: tuple[Any, ...]) -> Converted:
     name, revision, checksum, rules = row
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
-    return Converted(
-        layout.key_prefix(layout.TOOLSET, name),
-        layout.toolset_facts(StoredToolset(revision, rules)),
-        0,
-        0,
-    )
+    facts = layout.toolset_facts(StoredToolset(revision, rules))
+    return Converted(layout.key_prefix(layout.TOOLSET, name), facts, 0, 0)
 
 
 def _subject_key(key: object) -> bytes:

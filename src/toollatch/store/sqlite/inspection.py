@@ -11,9 +11,10 @@ import msgspec
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Kind
 from toollatch.store.sqlite import _sqlite, layout, locks, pages
-from toollatch.store.sqlite._sqlite import Mark, hash_key
+from toollatch.store.sqlite._sqlite import hash_key
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.layout import Damaged
+from toollatch.store.sqlite.mark import Mark
 from toollatch.store.sqlite.paths import Paths, size_of
 
 Progress = Callable[[int, int], None]  # is told how much is done, and of how much

@@ -208,11 +208,6 @@ def bodies(database, int64_t start):
         yield body
 
 
-def unpack_row(bytes body):
-    """The number of its first entry, that of the next row's, and the time of the latest change."""
-    return row_of(body).first, row_of(body).end, row_of(body).time
-
-
 def unpack_entries(bytes body):
     """Of each: key, number, previous, facts, time and `open_since`."""
     cdef const Entry* entry

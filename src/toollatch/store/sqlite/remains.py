@@ -6,6 +6,7 @@ values' own seals are trusted.
 
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
@@ -83,7 +84,7 @@ class Remains:
         found = False
         for table, _, body in self._values(page):
             if table == Table.log:
-                first, end, _ = _sqlite.unpack_row(body)
+                first, end = struct.unpack_from("<qq", body)  # of its `Row`
                 self.rows.append((first, end))
                 self.scratch.execute(
                     "DELETE FROM entries WHERE number BETWEEN ? AND ?", (first, end - 1)

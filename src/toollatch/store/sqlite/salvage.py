@@ -17,10 +17,11 @@ from typing import Any, Final
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.deletions import is_tombstone
 from toollatch.store.sqlite import draft, format1, inspection
-from toollatch.store.sqlite._sqlite import RING, Mark, hash_in_ring, hash_key, read_mark
+from toollatch.store.sqlite._sqlite import RING, hash_in_ring, hash_key
 from toollatch.store.sqlite.draft import Draft
 from toollatch.store.sqlite.inspection import Progress
 from toollatch.store.sqlite.layout import END_KEY, Doubts
+from toollatch.store.sqlite.mark import Mark, read_mark
 from toollatch.store.sqlite.paths import TROUBLE, Paths
 from toollatch.store.sqlite.remains import Remains
 

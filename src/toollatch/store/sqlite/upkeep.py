@@ -9,9 +9,9 @@ import msgspec
 
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.store.sqlite import draft, format1, inspection, locks
-from toollatch.store.sqlite._sqlite import read_mark
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.inspection import Inventory, Progress, ignore_progress
+from toollatch.store.sqlite.mark import read_mark
 from toollatch.store.sqlite.paths import Paths, size_of
 from toollatch.store.sqlite.salvage import rescue
 

@@ -1,12 +1,4 @@
-"""The high-water mark: a small file beside the state that says how far its log has come.
-
-SQLite takes a lost or damaged write-ahead log for writes that never ended, and an old file for the
-present one. The mark tells. It moves only after a sync, so it is never ahead of the disk, and it
-need not be synced itself: power loss can only leave it behind.
-
-After its header comes a ring with the hash of the key that took each of the latest numbers. From
-that, a salvage learns whose writes were lost.
-"""
+"""Writes the high-water mark of mark.py, and its ring, as each commit ends."""
 
 cdef extern from *:
     """
@@ -40,7 +32,6 @@ cdef enum:
     SIGNED_BYTES = 44  # of SQLite's header: up to the end of the schema's version
 
 RING = RING_SLOTS
-Mark = namedtuple("Mark", "identity end time schema_version")
 
 
 class Displaced(OSError):
@@ -48,36 +39,6 @@ class Displaced(OSError):
 
     def __str__(self):
         return f"{self.args[0]} was moved or removed while in use; it is made anew, so try again"
-
-
-cdef packed struct Header:
-    uint64_t identity
-    int64_t end
-    int64_t time
-    int64_t schema_version  # which the file itself has had since this owner opened it
-    uint64_t checksum
-
-
-def read_mark(path):
-    """None if it is missing or damaged."""
-    cdef Header header
-    for _ in range(3):  # its owner may be writing it
-        try:
-            with open(path, "rb") as file:
-                data = file.read(sizeof(Header))
-        except FileNotFoundError:
-            return None
-        if len(data) == sizeof(Header):
-            memcpy(&header, <const char*>data, sizeof(Header))
-            if header.checksum == checksum(&header):
-                return unpacked(&header)
-    return None
-
-
-def pack_mark(mark):
-    cdef Header header = Header(mark.identity, mark.end, mark.time, mark.schema_version, 0)
-    header.checksum = checksum(&header)
-    return (<char*>&header)[:sizeof(Header)]
 
 
 def hash_in_ring(bytes data, int64_t number):
@@ -99,13 +60,13 @@ cdef class Marker:
     cdef int descriptors[3]
     cdef uint64_t inodes[3]
     cdef char signature[SIGNED_BYTES]
-    cdef Header header
+    cdef readonly object mark
     cdef readonly bint must_reopen
 
     def __init__(self, paths, descriptors, mark):
         """Both lists go: the state file, its write-ahead log, its mark."""
         self.paths = [os.fsencode(path) for path in paths]
-        self.header = Header(mark.identity, mark.end, mark.time, mark.schema_version, 0)
+        self.mark = mark
         for number in range(3):
             self.names[number] = <bytes>self.paths[number]
             self.descriptors[number] = descriptors[number]
@@ -113,16 +74,12 @@ cdef class Marker:
         pread(self.descriptors[0], self.signature, SIGNED_BYTES, 0)
 
     @property
-    def mark(self):
-        return unpacked(&self.header)
-
-    @property
     def state_in_place(self):
         return self.find_displaced() != 0
 
     def is_current(self, Log log):
         """Whether a sync would change nothing, and find nothing amiss."""
-        return self.header.end == log.row().end and self.find_displaced() < 0
+        return self.mark.end == log.row().end and self.find_displaced() < 0
 
     def confirm(self, Log log, bint sync):
         """Notes whose writes the latest were. With `sync`, which every yes has, it syncs them,
@@ -133,9 +90,10 @@ cdef class Marker:
         for number in range(count):
             slots[number] = slot(slots[number], end - count + number)
         log.hashes.length = 0
-        cdef Header header = self.header
-        header.end, header.time = end, log.row().time
-        header.checksum = checksum(&header)
+        mark = self.mark._replace(end=end, time=log.row().time)
+        cdef bytes header = mark.header() if sync else b""
+        cdef const char* header_bytes = header
+        cdef ssize_t header_size = len(header)
         with nogil:
             failure = self.write_ring(slots, end - count, end)
             if sync and not failure:
@@ -143,7 +101,7 @@ cdef class Marker:
                     failure = errno
                     self.must_reopen = True  # only writing the pages anew puts them on the disk
                 else:
-                    failure = self.write(&header, sizeof(Header), 0)
+                    failure = self.write(header_bytes, header_size, 0)
                 displaced = self.find_displaced()
         if displaced >= 0:
             self.must_reopen = True
@@ -151,7 +109,7 @@ cdef class Marker:
         if failure:
             raise OSError(failure, os.strerror(failure))
         if sync:
-            self.header = header
+            self.mark = mark
 
     cdef int write_ring(self, const uint64_t* slots, int64_t first, int64_t end) noexcept nogil:
         cdef int64_t count
@@ -185,14 +143,6 @@ cdef class Marker:
         if pread(self.descriptors[1], start, 1, 0) == 1 and start[0] == 0:
             return 0
         return -1
-
-
-cdef object unpacked(const Header* header):
-    return Mark(header.identity, header.end, header.time, header.schema_version)
-
-
-cdef inline uint64_t checksum(const Header* header) noexcept:
-    return hash_bytes(<const char*>header, sizeof(Header) - 8)
 
 
 cdef inline uint64_t slot(uint64_t hashed, int64_t number) noexcept:
