@@ -31,9 +31,13 @@ NO_WAIT = {"seconds": 0}
 
 @pytest.fixture
 def serve(tmp_path):
-    """Its claims last two seconds, so that what was lost with a kill soon comes again."""
+    """Its claims last two seconds, so that what was lost with a kill soon comes again.
+
+    Its queues keep 25 events.
+    """
     (tmp_path / "sitecustomize.py").write_text(
-        "from toollatch.engine import event_queue\nevent_queue.CLAIM_SECONDS = 2\n"
+        "from toollatch.engine import event_queue\n"
+        "event_queue.CLAIM_SECONDS, event_queue.MOST_QUEUED = 2, 25\n"
     )
     env = ENVIRONMENT | OPERATOR | {"PYTHONPATH": tmp_path}
     return lambda *args, state="memory": Sidecar(
@@ -196,6 +200,22 @@ def test_watch_prints_each_once_from_its_first_use_until_it_is_forgotten(serve, 
         assert waiting("--forget") == set()
         doubt(client, "never queued")
         assert waiting() == set()
+
+
+def test_a_full_queue_refuses_no_request_and_accounts_for_every_event(serve):
+    with serve() as sidecar, connect(sidecar) as client:
+        client.operate("Watch", timeout=NO_WAIT)
+        for number in range(41):
+            doubt(client, str(number))
+        seen = set()
+
+        def is_accounted_for():
+            for event in client.operate("Watch").events:
+                data = json.loads(event.json)["data"]
+                seen.add(data.get("lost") or data["conversation"])
+            return seen >= {17, *map(str, range(17, 41))}
+
+        eventually(is_accounted_for, lambda: seen)
 
 
 def test_watch_is_for_operators_on_every_listener_and_has_bounds(serve):
