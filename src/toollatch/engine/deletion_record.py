@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Final
 
 from toollatch.store import deletions
-from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan
+from toollatch.store.base import Change, Kind, Order, Page, Scan
 
 if TYPE_CHECKING:
     from toollatch.engine._engine import Storage
@@ -11,12 +11,9 @@ if TYPE_CHECKING:
 _MOST_EXPIRING: Final = 128  # in one commit
 
 
-def changes(storage: "Storage", deleted: list[tuple[str, str]], now: int) -> list[Change]:
+def changes(deleted: list[tuple[str, str]], now: int) -> list[Change]:
     """Those that note the deletion of each (toolset, conversation)."""
-    cursors = [deletions.cursor(toolset, id, now) for toolset, id in dict.fromkeys(deleted)]
-    if storage.shared:  # one may have been deleted earlier today
-        _locate(storage, cursors)
-    return [deletions.change(cursor, now) for cursor in cursors]
+    return [deletions.change(toolset, id, now) for toolset, id in dict.fromkeys(deleted)]
 
 
 def last_deletion(storage: "Storage", toolset: str, conversation: str, now: int) -> int | None:
@@ -33,13 +30,6 @@ def expire(storage: "Storage", toolset: str, now: int) -> int:
     old = [head.id for head in heads if deletions.removable_from(head) <= now]
     if not old:
         return deletions.removable_from(heads[0]) if heads else now + deletions.KEPT_FOR
-    cursors = _locate(storage, [Cursor(toolset, id, None, Kind.DELETION) for id in old])
-    removals = [Change(toolset, c.id, c.position, None, True, b"", now, c.kind) for c in cursors]
+    removals = [Change(toolset, id, None, None, True, b"", now, Kind.DELETION) for id in old]
     storage.commit(removals, False)
     return now + 1
-
-
-def _locate(storage: "Storage", cursors: list[Cursor]) -> list[Cursor]:
-    for cursor, page in zip(cursors, storage.pages(cursors), strict=True):
-        cursor.position = page.position if isinstance(page, Page) else None
-    return cursors

@@ -234,7 +234,7 @@ cdef class Round:
         try:
             if self.deleted:
                 now = self.decider.time.now()
-                changes += deletion_record.changes(self.storage, self.deleted, now)
+                changes += deletion_record.changes(self.deleted, now)
             positions = self.storage.commit(changes + of_items, sync, conditions)
         except LatchError as error:
             counting = self.counting if counts_changed else ()

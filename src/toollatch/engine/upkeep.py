@@ -43,7 +43,7 @@ class Upkeep:
         """For an engine with no store. With one, the round that deletes does this."""
         with self._storage as storage:
             now = self._decider.time.now()
-            storage.commit(deletion_record.changes(storage, [(toolset, conversation)], now), False)
+            storage.commit(deletion_record.changes([(toolset, conversation)], now), False)
             if now >= self.next_sweep:
                 self.sweep()
 

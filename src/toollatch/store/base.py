@@ -51,7 +51,7 @@ class Change(msgspec.Struct, gc=False):
 
     toolset: str
     id: str
-    position: Any  # where the caller read up to; for an item, None replaces whatever is there
+    position: Any  # how far the caller read; None replaces whatever deletion or item is there
     revision: str | None  # of the registered rules that decided; None for the caller's own rules
     erase: bool  # remove the stored facts before adding these
     facts: bytes  # may be empty with `erase`

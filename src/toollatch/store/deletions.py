@@ -37,10 +37,10 @@ def cursor(toolset: str, conversation: str, when: int) -> Cursor:
     return Cursor(toolset, id, None, Kind.DELETION)
 
 
-def change(deletion: Cursor, when: int) -> Change:
+def change(toolset: str, conversation: str, when: int) -> Change:
     """Stores the deletion, in place of an earlier one of the same day."""
-    toolset, id, position = deletion.toolset, deletion.id, deletion.position
-    return Change(toolset, id, position, None, True, b"%d" % when, when, Kind.DELETION)
+    id = cursor(toolset, conversation, when).id
+    return Change(toolset, id, None, None, True, b"%d" % when, when, Kind.DELETION)
 
 
 def removable_from(deletion: ScanHit) -> int:
@@ -62,5 +62,5 @@ def convert_tombstones(store: Store, candidates: Sequence[Cursor]) -> None:
                 when = int.from_bytes(tombstone[1], "little")
                 changes.append(Change(held.toolset, held.id, page.position, None, True, b"", now))
                 if now < when + KEPT_FOR:
-                    changes.append(change(cursor(held.toolset, held.id, when), when))
+                    changes.append(change(held.toolset, held.id, when))
         store.commit(changes, False)

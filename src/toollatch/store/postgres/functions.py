@@ -130,7 +130,7 @@ BEGIN
                     SET (written, open_since, expires, total, mark) = (excluded.written,
                         excluded.open_since, excluded.expires, excluded.total, excluded.mark)
                     WHERE s.mark = excluded.expected
-                        OR excluded.expected IS NULL AND get_byte(s.key, 0) = {Kind.ITEM}
+                        OR excluded.expected IS NULL AND get_byte(s.key, 0) > {Kind.COUNT}
                     RETURNING key, expected  -- not null if a row was expected and none was there
                 )
                 SELECT ARRAY(

@@ -86,7 +86,7 @@ return {microseconds(), toolsets, subjects}
 #       read, flags (1 erase, 2 together), the entry, the time and `open_since`.
 # Gives a `Race`, and the numbers of the changes that were left out.
 COMMIT: Final = _in_format("""
-local CONVERSATION, COUNT, ITEM = '0', '1', '3'
+local CONVERSATION, COUNT = '0', '1'
 local retain, waiting_since, claim = tonumber(ARGV[1]), ARGV[2], ARGV[3]
 local sections, stale, turns, race, left_out = {}, {}, {}, 0, {}
 
@@ -102,7 +102,7 @@ while a <= #ARGV do
     local size = tonumber(ARGV[a + 3])
     k, a = k + 6, a + 4
     for i = 1, size do
-        local replaces_any = section.kind == ITEM and ARGV[a + 2] == ''
+        local replaces_any = section.kind > COUNT and ARGV[a + 2] == ''
         local current = may_write and (replaces_any or digest_of(KEYS[k]) == ARGV[a + 2])
         local together = ARGV[a + 3] >= '2'
         section[i] = {k, a, current, together}
