@@ -19,17 +19,16 @@ def method_table(Service service not None):
 def prefetch(Service service not None, list messages):
     cdef size_t[PREFETCHED] hashes
     cdef size_t count = 0
-    cdef bint writing = False
     cdef Span id
     try:
         for message in messages[:PREFETCHED]:
-            id = peek_conversation_id(span_of(message), &writing)
+            id = peek_conversation_id(span_of(message))
             if 0 < id.end - id.at <= MAX_NAME_BYTES:
                 hashes[count] = hash_of_utf8(<const char*>id.at, id.end - id.at)
                 count += 1
     except InvalidArgument:
         pass  # its handler will say so
-    service.executor.prefetch_ids(hashes, count, writing)
+    service.executor.prefetch_ids(hashes, count)
 
 
 cdef class Method:

@@ -17,7 +17,7 @@ cdef size_t encode_varint(uint8_t* encoded, uint64_t number) noexcept
 
 cdef Request read_request(type kind, Span message)
 cdef list read_batch(Span message)
-cdef Span peek_conversation_id(Span message, bint* writing) except *
+cdef Span peek_conversation_id(Span message) except *
 
 cdef int write_answer(Buffer out, Request request, object answer) except -1
 cdef int write_result(Buffer out, Request request, object answer) except -1

@@ -44,17 +44,13 @@ cdef tuple calls_in(list requests):
     return tuple(calls)
 
 
-cdef Span peek_conversation_id(Span message, bint* writing) except *:
-    """A guess from a request's first fields: its conversation's id, and whether it writes."""
-    cdef Span id = Span(NULL, NULL)
+cdef Span peek_conversation_id(Span message) except *:
+    """A guess from a request's first fields."""
     cdef Field field
-    for _ in range(3):
-        if not next_field(&message, &field):
-            break
-        if field.tag == 2 * 8 + SIZED:
-            id = field.body
-        writing[0] |= field.tag in (3 * 8 + SIZED, 4 * 8 + SIZED)  # a call or a run
-    return id
+    for _ in range(2):
+        if next_field(&message, &field) and field.tag == 2 * 8 + SIZED:
+            return field.body
+    return Span(NULL, NULL)
 
 
 cdef int write_answer(Buffer out, Request request, object answer) except -1:

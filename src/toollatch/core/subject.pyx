@@ -56,11 +56,8 @@ cdef class Subject:
     cdef void shrink(self) noexcept:
         pass
 
-    cdef void prefetch(self, int depth, bint writing) noexcept:
-        """Starts to fetch from main memory what a scan (0) or a request (1 to 3) will read.
-
-        Each depth follows a pointer that the one before it has fetched.
-        """
+    cdef void prefetch(self) noexcept:
+        """Starts to fetch from main memory what a scan will read."""
 
 
 cdef class Environment:

@@ -14,7 +14,7 @@ cdef class Executor:
     cdef list run_round(self, list requests)
     cdef bint may_take_long(self) noexcept
     cdef int prefetch(self, list requests) except -1
-    cdef void prefetch_ids(self, const size_t* hashes, size_t count, bint writing) noexcept
+    cdef void prefetch_ids(self, const size_t* hashes, size_t count) noexcept
 
 
 cdef size_t hash_of_utf8(const char* id, size_t length) noexcept

@@ -67,34 +67,25 @@ cdef class Directory:
         Py_XDECREF(<PyObject*>subject)
         return 0
 
-    cdef void prefetch(self, const size_t* hashes, size_t count, bint writing) noexcept:
+    cdef void prefetch(self, const size_t* hashes, size_t count) noexcept:
         """Fetches the conversations that are about to be used. It is a hint, and changes nothing.
 
-        Each pass follows one pointer for all of them, so their waits for memory overlap.
+        Each pass follows one pointer for many of them, so their waits for memory overlap.
         """
-        cdef PyObject* found[FETCHED_AT_ONCE]
-        cdef size_t i, place, known = 0
-        cdef int depth
+        cdef size_t i, place
         if count > FETCHED_AT_ONCE:
-            self.prefetch(hashes, FETCHED_AT_ONCE, writing)
-            self.prefetch(hashes + FETCHED_AT_ONCE, count - FETCHED_AT_ONCE, writing)
-            return
-        if not self.slots.count:
-            return
-        for i in range(count):
-            fetch_bytes(entry_at(self, hashes[i]), 2 * sizeof(Lookup))
-        for i in range(count):
-            place = hashes[i]
-            while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
-                place += 1
-            if entry_at(self, place).hash:
-                found[known] = entry_at(self, place).subject
-                fetch_bytes(found[known], SUBJECT_BYTES)
-                fetch_bytes(entry_at(self, place).id, ID_BYTES)
-                known += 1
-        for depth in range(1, 4 if writing else 2):
-            for i in range(known):
-                (<Subject>found[i]).prefetch(depth, writing)
+            self.prefetch(hashes, FETCHED_AT_ONCE)
+            self.prefetch(hashes + FETCHED_AT_ONCE, count - FETCHED_AT_ONCE)
+        elif self.slots.count:
+            for i in range(count):
+                fetch_bytes(entry_at(self, hashes[i]), 2 * sizeof(Lookup))
+            for i in range(count):
+                place = hashes[i]
+                while entry_at(self, place).hash not in (0, nonzero(hashes[i])):
+                    place += 1
+                if entry_at(self, place).hash:
+                    fetch_bytes(entry_at(self, place).subject, SUBJECT_BYTES)
+                    fetch_bytes(entry_at(self, place).id, ID_BYTES)
 
 
 cdef inline Lookup* entry_at(Directory directory, uint64_t place) noexcept:

@@ -60,14 +60,10 @@ cdef class Executor:
         """Fetches from main memory what these requests, or the first of many, are about to use."""
         cdef size_t[MOST_PREFETCHED] hashes
         cdef size_t count = min(len(requests), MOST_PREFETCHED), place
-        cdef bint writing = False
-        cdef Request request
         for place in range(count):
-            request = requests[place]
-            hashes[place] = hash(request.conversation)
-            writing |= not request.reads_only
-        self.prefetch_ids(hashes, count, writing)
+            hashes[place] = hash((<Request>requests[place]).conversation)
+        self.prefetch_ids(hashes, count)
         return 0
 
-    cdef void prefetch_ids(self, const size_t* hashes, size_t count, bint writing) noexcept:
-        (<Decider>self.decider).cache.directory.prefetch(hashes, count, writing)
+    cdef void prefetch_ids(self, const size_t* hashes, size_t count) noexcept:
+        (<Decider>self.decider).cache.directory.prefetch(hashes, count)

@@ -63,7 +63,7 @@ cdef class Selection:
             if i + 2 * AHEAD < count:
                 fetch_bytes(<void*>subjects[place + 2 * AHEAD * step], SUBJECT_BYTES)
                 subject = <Subject>subjects[place + AHEAD * step]
-                subject.prefetch(0, False)
+                subject.prefetch()
                 fetch_bytes(<void*>subject.id, 64)
             subject = <Subject>subjects[place]
             if subject.kind == kind and subject.toolset == toolset:

@@ -1,8 +1,6 @@
 """One conversation in memory: its timeline, and a fold that every new fact is passed on to."""
 
 cdef enum:  # the sizes of their objects, roughly
-    TIMELINE_BYTES = 136
-    FOLD_BYTES = 168
     CONVERSATION_BYTES = 450  # with its timeline and its entry in a cache, but without their arrays
 
 
@@ -201,18 +199,8 @@ cdef class ConversationState(Subject):
         self.drop_fold()
         self.timeline.shrink()
 
-    cdef void prefetch(self, int depth, bint writing) noexcept:
-        if depth == 0:
-            fetch_bytes(<void*>self.timeline, 96)
-        elif depth == 1 and (writing or self.listing is None):
-            fetch_bytes(<void*>self.timeline, TIMELINE_BYTES)
-            fetch_bytes(<void*>self.fold, FOLD_BYTES)
-        elif depth == 2:
-            self.timeline.fetch_ends()
-            if self.fold is not None:
-                self.fold.fetch_arrays()
-        elif depth == 3:
-            fetch_bytes(<void*>self.timeline.notebook.stored, 40)
+    cdef void prefetch(self) noexcept:
+        fetch_bytes(<void*>self.timeline, 96)
 
 
 def times_of(bytes facts):

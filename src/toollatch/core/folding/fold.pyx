@@ -302,7 +302,3 @@ cdef class Fold(RunIndex):
     cdef size_t footprint(self) noexcept:
         cdef size_t bitsets = 7 * self.policy.words * sizeof(uint64_t)
         return FOLD_AND_LISTING_BYTES + bitsets + self.table_bytes()
-
-    cdef void fetch_arrays(self) noexcept:
-        fetch_bytes(self.granting, 64)
-        self.fetch_table()

@@ -104,11 +104,6 @@ cdef class BucketTable:
     cdef size_t table_bytes(self) noexcept:
         return self.buckets.capacity * sizeof(Bucket) + self.node_capacity * sizeof(ListNode)
 
-    cdef void fetch_table(self) noexcept:
-        if self.buckets.capacity <= 32:  # of a larger one, most would go unread
-            fetch_bytes(self.buckets.entries, self.buckets.capacity * sizeof(Bucket))
-            fetch_bytes(self.nodes, min(self.node_capacity, <uint32_t>32) * sizeof(ListNode))
-
 
 cdef inline ListNode* node_at(BucketTable table, uint32_t node) noexcept:
     check_index(0 < node <= table.node_count)

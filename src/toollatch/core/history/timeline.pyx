@@ -384,15 +384,6 @@ cdef class Timeline:
         fit(<void**>&self.runs, &self.run_capacity, self.run_count, sizeof(StoredRun))
         fit(<void**>&self.arguments, &self.argument_capacity, self.argument_count, sizeof(Argument))
 
-    cdef void fetch_ends(self) noexcept:
-        """Prefetches the last run, and where the next will go."""
-        if self.run_count:
-            fetch_bytes(&self.runs[self.run_count - 1], 2 * sizeof(StoredRun))
-        if self.argument_count:
-            fetch_bytes(&self.arguments[self.argument_count], 4 * sizeof(Argument))
-        if self.notebook is not NO_NOTES:
-            fetch_bytes(<void*>self.notebook, 192)
-
 
 cdef char* write_run_id(char* end, uint64_t tag, uint32_t number) noexcept:
     """The tag, a hyphen and the number, in hexadecimal before `end`. Gives where it starts."""
