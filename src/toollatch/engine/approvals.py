@@ -10,6 +10,7 @@ from typing import Final
 
 import msgspec
 
+from toollatch.core._core import Policy, microseconds
 from toollatch.core.items import ApprovalRequest, Dropped
 from toollatch.engine._engine import Storage
 from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan
@@ -50,23 +51,20 @@ def page(
     return [msgspec.json.decode(one, type=ApprovalRequest) for one in found if one], next_token
 
 
-def find(storage: Storage, toolset: str, id: str) -> ApprovalRequest | None:
-    [found] = _read(storage, REQUEST, [(toolset, id)])
-    return msgspec.json.decode(found, type=ApprovalRequest) if found else None
-
-
 def statuses(storage: Storage, requests: Sequence[tuple[str, str]]) -> list[Status]:
     found = _read(storage, _STATUS, requests)
     return [msgspec.json.decode(one or b"{}", type=Status) for one in found]
 
 
-def erase_lapsed(storage: Storage, toolset: str, now: int, latest: int) -> int:
-    """Erases some, and gives the time to look again, which is no later than `latest`."""
+def expire(storage: Storage, toolset: str, now: int, policy: Policy | None) -> int:
+    """Erases some that have lapsed, and gives the soonest that another can, made yet or not."""
     hits, _ = storage.store.scan(Scan(toolset, Order.ID, _ERASED_AT_ONCE, "", _STATUS, Kind.ITEM))
     ids = [hit.id.removeprefix(_STATUS) for hit in hits]
     if lapsed := [Dropped(id) for id in ids if _lapses(id) <= now]:
         storage.commit([change for one in lapsed for change in changes(toolset, one, now)], False)
-    return min([latest, *map(_lapses, ids)])
+    lives = [tool.operator_within for tool in (policy.rules.tools if policy else ())]
+    shortest = microseconds(min(filter(None, lives), default=86_400))
+    return min([now + shortest, *map(_lapses, ids)])
 
 
 def _read(storage: Storage, kind: str, requests: Sequence[tuple[str, str]]) -> list[bytes]:

@@ -135,10 +135,6 @@ class Engine:
         with self.storage as storage:
             return approvals.page(storage, name, page_token)
 
-    def approval(self, toolset: str, id: str) -> ApprovalRequest | None:
-        with self.storage as storage:
-            return approvals.find(storage, toolset_name(toolset), id)
-
     def approvals_ended(self, requests: Sequence[tuple[str, str]]) -> list[bool]:
         """For each (toolset, id), whether it was decided, has lapsed, or does not exist."""
         with self.storage as storage:

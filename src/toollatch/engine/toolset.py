@@ -36,7 +36,7 @@ class Toolset(RulesInForce):
         self.declared = Declared()  # by its policy, for the registry
         self.bindings: list[Binding] = []  # of its policy's limits
         self.needs_following = True
-        self.next_lapse = 0  # when to look for requests for approval that have lapsed
+        self.next_expiry = 0  # when to look for lapsed requests and old deletions
         self._controls = _NO_CONTROLS  # its policy's
         self._installing = threading.RLock()  # a reload may not wait for the storage
 
@@ -64,7 +64,7 @@ class Toolset(RulesInForce):
                 self._cache.reads_values |= policy is not None and policy.reads_values
                 self._cache.drop_folds(self.name)
                 self.declared, self.bindings, self._controls = declared, bindings, controls
-                self.next_lapse = 0
+                self.next_expiry = 0
                 self.set_policy(policy)
 
     def set_registry(self, registry: Registry, position: Any) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from toollatch.core._core import CompiledLimit, SharedCount, WithCounts, microseconds
+from toollatch.core._core import CompiledLimit, SharedCount, WithCounts
 from toollatch.engine import approvals, deletion_record
 from toollatch.engine._engine import Decider, Executor
 from toollatch.engine.toolsets import Toolsets
@@ -14,6 +14,7 @@ from toollatch.store.deletions import DAY
 from toollatch.store.memory import MemoryStore
 
 _SWEEP_EVERY: Final = 1_000_000  # microseconds
+_TOOLSETS_A_SWEEP: Final = 8
 _COUNTS_A_PAGE: Final = 500
 _COUNT_GRACE: Final = 30 * DAY  # an empty count stays this long, in case its window grows
 
@@ -21,7 +22,6 @@ _COUNT_GRACE: Final = 30 * DAY  # an empty count stays this long, in case its wi
 class Upkeep:
     def __init__(self, decider: Decider, toolsets: Toolsets) -> None:
         self._decider, self._storage, self._toolsets = decider, decider.storage, toolsets
-        self._next_expiry: dict[str, int] = {}  # of each toolset's deletions
         self._count_tokens: dict[str, str] = {}  # of each toolset's next page
         self.next_sweep = 0
 
@@ -31,13 +31,16 @@ class Upkeep:
         self.next_sweep = now + _SWEEP_EVERY
         if self._decider.retain and self._expire_conversations(now):
             self.next_sweep = now
-        self._expire_items(now)
-        for name in list(self._decider.toolsets):
-            if self._next_expiry.get(name, 0) <= now:
-                self._next_expiry[name] = now + DAY  # in case it fails
-                self._next_expiry[name] = deletion_record.expire(self._storage, name, now)
-                self.next_sweep = min(self.next_sweep, self._next_expiry[name])
-                break
+        due = [one for one in list(self._toolsets.by_name.values()) if one.next_expiry <= now]
+        for toolset in due[:_TOOLSETS_A_SWEEP]:
+            toolset.next_expiry = now + 10 * _SWEEP_EVERY  # in case it fails
+            lapse = approvals.expire(self._storage, toolset.name, now, toolset.policy)
+            removal = deletion_record.expire(self._storage, toolset.name, now)
+            toolset.next_expiry = min(lapse, removal)
+            self.next_sweep = min(self.next_sweep, toolset.next_expiry)
+        self._toolsets.events.trim(now)
+        if isinstance(self._storage.store, MemoryStore):
+            self._decider.cache.besides = self._storage.store.size
 
     def note_deletion(self, toolset: str, conversation: str) -> None:
         """For an engine with no store. With one, the round that deletes does this."""
@@ -69,19 +72,6 @@ class Upkeep:
             if idle:
                 executor.execute(WithCounts(toolset, idle, partial(_remove_if_empty, limit), False))
         self._count_tokens[toolset] = token
-
-    def _expire_items(self, now: int) -> None:
-        for name, toolset in list(self._toolsets.by_name.items()):
-            if toolset.next_lapse <= now and (policy := toolset.policy):
-                # A request that is made from now on lapses no sooner than this.
-                lives = [tool.operator_within or 86_400 for tool in policy.rules.tools]
-                soonest = now + microseconds(min(lives, default=86_400))
-                toolset.next_lapse = now + 10 * _SWEEP_EVERY  # in case it fails
-                toolset.next_lapse = approvals.erase_lapsed(self._storage, name, now, soonest)
-                self.next_sweep = min(self.next_sweep, toolset.next_lapse)
-        self._toolsets.events.trim(now)
-        if isinstance(self._storage.store, MemoryStore):
-            self._decider.cache.besides = self._storage.store.size
 
     def _expire_conversations(self, now: int) -> bool:
         """Says whether any had expired."""

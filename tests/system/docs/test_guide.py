@@ -11,7 +11,6 @@ import pytest
 
 from tests.support.sidecar import PATIENCE, TOOLLATCH, Sidecar, environment, eventually
 from tests.system.docs.pages import GUIDE, ROOT, blocks, each_page
-from toollatch import Latch
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 WAITED_FOR = re.compile(r"^grep|^toollatch describe|within two seconds")  # a log or a reload
