@@ -17,11 +17,11 @@ import uvloop
 from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
-from toollatch_sidecar.observe.metrics import SidecarCollector
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.background import for_each_toolset, repeat
 from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPERATOR_SERVICE, SERVICE
 from toollatch_sidecar.service.loop import PausableLoop
+from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.service.sweeper import Sweeper
 from toollatch_sidecar.service.waiting import await_approval

@@ -1,1 +1,1 @@
-"""Metrics and logs."""
+"""What the sidecar writes out: its logs, and the text of events."""
