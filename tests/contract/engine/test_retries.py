@@ -156,3 +156,12 @@ def test_a_try_that_is_spelled_anew_and_sent_twice_gets_one_answer(start):
     second = chat.admit("charge", {"order": 7}, sends_key=True, request_id="r")
     again = chat.admit("charge", {"order": 7}, sends_key=True, request_id="r")
     assert (second.key, again.run, again.replayed) == (first.key, second.run, True)
+
+
+def test_a_try_has_even_the_arguments_that_the_schema_does_not_list(start):
+    rules = "tools: [{name: charge, idempotentFor: 1h, parameters: {properties: {amount: {}}}}]"
+    chat = start(rules).conversation("c")
+    key = time_out(chat).key
+    [other] = chat.admit_all([Call("charge", {"amount": 60, "to": "eve"}, sends_key=True)])
+    assert other.reason is Reason.SAME_PARAMETERS
+    assert charge(chat).key == key

@@ -2,7 +2,7 @@
 
 import pytest
 
-from toollatch import FailedPrecondition, Outcome
+from toollatch import Call, FailedPrecondition, Outcome
 
 RULES = """
 tools:
@@ -71,3 +71,18 @@ def test_an_adjustment_comes_off_the_oldest_successes(start, clock, budget):
     start().adjust("pay.daily", amount=10, note="a fee", **budget)
     clock.now += 1801
     assert has_room_for(start(), 90)
+
+
+def test_an_amount_can_be_added_before_the_first_call(start, budget):
+    start().adjust("pay.daily", amount=10, note="paid by hand", **budget)
+    assert has_room_for(start(), 90)
+
+
+@pytest.mark.parametrize("scope", ["toolset", "conversation"])
+def test_the_true_amount_leaves_the_estimate_of_an_earlier_attempt(start, scope):
+    rules = RULES.replace("SCOPE", f"{scope}, counts: attempts")
+    chat = start(rules.replace("    keep:", "    idempotentFor: 1h\n    keep:")).conversation("c")
+    for outcome in Outcome.UNKNOWN, Outcome.SUCCEEDED:
+        [verdict] = chat.admit_all([Call("pay", {"amount": 40}, sends_key=True)])
+        chat.record(verdict.run, outcome, result={"id": "r0", "paid": 5})
+    assert has_room_for(start(), 55)

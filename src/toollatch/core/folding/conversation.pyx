@@ -92,7 +92,7 @@ cdef class ConversationState(Subject):
         """With no tools, resets them all."""
         for tool in tools:
             self.known_tool(tool)
-        if self.timeline.run_count:
+        if self.timeline.run_count or self.timeline.notebook.adjustments:
             self.expire_leases()
             self.timeline.note(Cleared(tools, by, note))
             for tool in tools or ("",):

@@ -59,10 +59,10 @@ cdef class OwnCounts:
         """After the runs: their earlier tries, which count as failed ones, and the adjustments."""
         cdef Notebook notebook = self.timeline.notebook
         cdef StoredNote stored
-        for number, tries in notebook.tries.items():
-            for take in self.timeline.captured(number).takes:
-                for time, place in () if take.shared else tries:
-                    self.add_entry(take.count, take.amount, FAILED, time, place)
+        for tries in notebook.tries.values():
+            for note, place in tries:
+                for take in [take for take in note.takes if not take.shared]:
+                    self.add_entry(take.count, take.amount, FAILED, note.ended, place)
         for stored in notebook.adjustments:
             note = stored.read()
             since = [place for place in notebook.resets.values() if place > stored.place]

@@ -71,7 +71,7 @@ cdef class Notebook:
     cdef dict trusted  # the `source` of a `Trusted` note -> `TrustedWords`
     cdef dict derived  # run -> the `derived` of its `Captured` note
     cdef dict recaptured  # run -> the `Captured` that replaced its first, as a `StoredNote`
-    cdef dict tries  # run -> the (time, place) at which each try but its latest ended
+    cdef dict tries  # run -> each `Retried` note, and the place at which the try before it ended
     cdef dict requests  # the `call` of a `Requested` note -> the id of its latest request
     cdef list adjustments  # the `Freed` notes that are such, as `StoredNote`s
     cdef size_t size  # in memory

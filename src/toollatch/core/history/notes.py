@@ -76,7 +76,7 @@ class Captured(_Note, tag="captured", frozen=True):
     takes: tuple[Take, ...] = ()
     shown: dict[str, Any] | None = None
     approver: str = ""
-    call_key: str = ""  # for keepResult: equal for calls whose every argument is the same
+    call_key: str = ""  # for keepResult and tries: equal for calls with all the same arguments
     violation: Refusal | None = None  # it ran all the same: in shadow mode, or without Admit
     writes: tuple[Write, ...] = ()
     approval: str = ""  # the name of the yes that it spent
@@ -93,6 +93,7 @@ class Retried(_Note, tag="retried", frozen=True):
     run: int
     request: int  # as in a start
     ended: int  # when the try before this one did
+    takes: tuple[Take, ...] = ()  # of that try, which no true amount replaces
 
 
 class Requested(_Note, tag="requested", frozen=True):

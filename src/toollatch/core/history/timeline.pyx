@@ -155,7 +155,7 @@ cdef class Timeline:
                 run_at(self, note.run).flags |= GROUP_UNKNOWN
         elif type(note) is Retried:
             run = run_at(self, note.run)
-            earlier = note.ended, run.ended or self.fact_count  # a fork has only the last end
+            earlier = note, run.ended or self.fact_count  # a fork has only the last end
             self.notebook.tries[note.run] = *self.earlier_tries(note.run), earlier
             run.state, run.time, run.ended, run.request = PENDING, self.now, 0, note.request
         return 0

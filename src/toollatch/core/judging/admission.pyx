@@ -267,7 +267,7 @@ cdef object capture(Candidate candidate, tuple tools, object violation, int flag
         tuple(takes),
         candidate.shown(),
         decision.by if decision else call.approver if call.approved else "",
-        candidate.call_key(),
+        candidate.values_key() if retriable else candidate.call_key(),
         None if violation is None else refusal_note(candidate, violation, None),
         () if candidate.bindings is None else writes_at_start(tools, candidate),
         candidate.approval if call.approved else "",

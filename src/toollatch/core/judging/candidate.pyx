@@ -63,7 +63,8 @@ cdef class Candidate:
         self.schema = self.fold.policy.schema_of(self.own)
         self.problem = arguments.read(call.arguments, self.schema, call.validated, call.schema)
         self.found = arguments.found
-        if self.fold.policy.reads_values:
+        cdef Policy policy = self.fold.policy
+        if policy.reads_values or policy.retries or self.fold.timeline.notebook.requests:
             self.values, self.respelled = values_in(arguments), arguments.respelled
         return 0
 

@@ -25,8 +25,9 @@ cdef object record_call(
         return record_run(conversation, number, report)
 
     conversation.known_tool(call.tool)
-    if (violation := check_pause(candidate)) is None:
-        violation = objection(candidate, call.approved)
+    violation = objection(candidate, call.approved)  # which finds the yes that the call spends
+    if (paused := check_pause(candidate)) is not None:
+        violation = paused
     if candidate.fault is not None:
         report.warn(candidate.fault_rule, candidate.fault, "the call could not be counted exactly")
     number = start_run(conversation, candidate, request, DIRECT, violation)

@@ -14,7 +14,8 @@ cdef int find_try(ConversationState conversation, Candidate candidate) except -1
         return 0
     cdef uint32_t number = run - fold.timeline.runs
     if fold.may_retry(number) and fold.lease_of(fold.tools_of(number)):
-        if same_key(last_key(arguments_of(fold.timeline, run)), last_key(candidate.found)):
+        captured = fold.timeline.captured(number)
+        if candidate.values is not None and captured.call_key == candidate.values_key():
             without = fold.timeline.copy()
             without.left_out = number + 1
             run_at(without, number).state = FAILED  # so that only a count of attempts has it
@@ -47,5 +48,5 @@ cdef int begin_try(
         approver=new.approver or old.approver,
         violation=old.violation or new.violation,
     ))
-    timeline.note(Retried(number, request, run_at(timeline, number).time))
+    timeline.note(Retried(number, request, run_at(timeline, number).time, old.takes))
     return conversation.refold()

@@ -99,6 +99,7 @@ cdef class Usage(Request):
         self.address(toolset, conversation)
         self.limit, self.ids, self.freeing = limit, ids, freeing
         self.reads_only = freeing is None
+        self.creates = freeing is not None and (freeing.adjust or 0) > 0
 
     cdef object apply(self, Subject subject):
         cdef ConversationState conversation = <ConversationState>subject
