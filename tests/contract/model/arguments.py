@@ -116,6 +116,10 @@ class Arguments:
         """As written, and as the tool gets it, with the keys that the schema does not list."""
         return [self.written, self.written if self.bad else _comparable(self.args)]
 
+    def are_all_of(self, other):
+        """Whether the tool surely gets the same of both calls."""
+        return self.whole_forms()[-1] == other.whole_forms()[-1]
+
     def are_those_of(self, run):
         """Whether, sent again with an outcome, they are surely what the tool ran with."""
         forms = run.forms()

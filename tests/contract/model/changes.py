@@ -124,7 +124,7 @@ class Change:
     def may_seem_live(self, counts):
         if self.registry.latest[counts].scope == Scope.TOOLSET and not self.is_joint(counts):
             return self.is_live(counts)
-        takes = [take for call in self.model.calls for take in call.takes]
+        takes = [take for call in (*self.model.calls, *self.model.tallies) for take in call.takes]
         return counts in self.registry.inheriting or any(take.counts == counts for take in takes)
 
     def counts_for(self, one):

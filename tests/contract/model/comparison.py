@@ -3,18 +3,22 @@
 import json
 import re
 from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 from itertools import count
 from random import Random
+from uuid import UUID
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from tests.contract.model import inspection
+from tests.contract.model import inspection, operator_approvals
 from tests.contract.model.changes import Change
 from tests.contract.model.edits import edited
 from tests.contract.model.expressions import ERROR, meaning_of
 from tests.contract.model.history import EVERY_KEY
+from tests.contract.model.outcomes import Settlement
 from tests.contract.model.reference import WARNED, Model
 from toollatch.core._core import (
     Admit,
@@ -28,8 +32,8 @@ from toollatch.core._core import (
     Reset,
     Settle,
 )
-from toollatch.core.answers import HistoryPage, Recorded, Verdict
-from toollatch.core.kinds import Outcome
+from toollatch.core.answers import Recorded, Verdict
+from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import RunRecord
 from toollatch.core.operations.usage import Freeing
 from toollatch.errors import LatchError
@@ -37,6 +41,7 @@ from toollatch.operators import counts
 from toollatch.rules import Counts, Scope
 from toollatch.v1.operator_pb2 import CountKey
 
+HANDED_ON = True, "", "", "", "", True  # the rest of a Call that is approved, and sends its key
 _toolsets = count()  # a system may outlive a scenario, so each has a toolset of its own
 
 
@@ -57,9 +62,11 @@ def plain(answer):
         case Verdict():
             wants_result = answer.wants_result and not answer.replayed  # open if its groups changed
             authored = sorted(set(re.findall(r"Mind \w+\.", answer.message)))
+            if answer.reason == Reason.PAUSED:  # of several pauses, it may name any
+                answer = replace(answer, rule=answer.rule.rpartition(".")[2])
             return replace(answer, message=authored, cause="", wants_result=wants_result)
-        case Recorded(run, violation, warnings, outcome):
-            return Recorded(run, plain(violation), warnings and WARNED, outcome)
+        case Recorded(_, violation, warnings):
+            return replace(answer, violation=plain(violation), warnings=warnings and WARNED)
         case Listing():
             fields = ["available", "unfinished", "revision", "unlisted_allowed", "withheld"]
             fields += ["user_event"]
@@ -93,6 +100,7 @@ class Comparison:
         self.toolset = f"toolset-{next(_toolsets)}"
         self.model = Model(rules, system.clock, system.retain, self.seen)
         self.run_ids = {}  # every one that was ever given, oldest first
+        self.real_names = {"": ""}  # of the model's keys and requests
         self.writes = []
         self.earlier_rules = []
         self.register(rules)
@@ -148,10 +156,25 @@ class Comparison:
             return replace(ours, run=theirs.run)
 
         if isinstance(expected, Recorded) and isinstance(answer, Recorded):
+            if expected.violation is not None and answer.violation is not None:
+                violation = self.with_real_names(expected.violation, answer.violation)
+                expected = replace(expected, violation=violation)
             return adopt(expected, answer)
         if isinstance(expected, list) and isinstance(answer, list):
-            return list(map(adopt, expected, answer))
+            return list(map(self.with_real_names, map(adopt, expected, answer), answer))
         return expected
+
+    def with_real_names(self, ours, theirs):
+        assert not theirs.key or theirs.key == str(UUID(theirs.key))
+        key = self.real_name(ours.key, theirs.key)
+        return replace(ours, key=key, approval=self.real_name(ours.approval, theirs.approval))
+
+    def real_name(self, own, real):
+        """Keys and requests' ids are opaque too. One that the model has not seen must be new."""
+        if real and own not in self.real_names:
+            assert real not in self.real_names.values(), f"{real} was given before"
+            self.real_names[own] = real
+        return self.real_names.get(own, own)
 
     def runs(self, chat):
         return self.model.conversations[chat].calls if chat in self.model.conversations else []
@@ -165,9 +188,17 @@ class Comparison:
         }
         if which == "any":  # of another conversation too, or of one that was deleted
             ids = list(self.run_ids)[-16:] or ["no-such-run"]
+        elif which == "earlier try":
+            ids = [id for call in self.runs(chat) for id in call.earlier_ids]
         else:
             ids = [call.id for call in self.runs(chat) if kinds[which](call)]
         return ids[choice % len(ids)] if ids else None
+
+    def arguments_of(self, chat, run):
+        for call in self.runs(chat):
+            if run in (call.id, *call.earlier_ids):
+                return call.arguments.text, call.arguments.validated
+        return None
 
     # Steps that are one request.
 
@@ -185,10 +216,7 @@ class Comparison:
         """Records a run or, with none of that kind, the call. A mix-up sends its arguments."""
         if not (run := self.pick(chat, which, choice)):
             return self.record(chat, call, outcome, "", context, result)
-        runs = {run.id: run for run in self.runs(chat)}
-        again = call[1], ""
-        if run in runs and not mix_up:
-            again = runs[run].arguments.text, runs[run].arguments.validated
+        again = (not mix_up and self.arguments_of(chat, run)) or (call[1], "")
         return Record(
             self.toolset, chat, run, outcome, "", context, *reported(outcome, result, again)
         )
@@ -217,7 +245,7 @@ class Comparison:
         """Tries every tool, to find a wrong state at once. What is hidden must be refused."""
         tools = [tool.name for tool in self.model.rules.tools if not tool.name.startswith("idle")]
         verdicts = [
-            self.execute(self.admit(chat, [(tool, arguments, True)], "", True, context))[0]
+            self.execute(self.admit(chat, [(tool, arguments, *HANDED_ON)], "", True, context))[0]
             for tool in tools
         ]
         del self.writes[-len(tools) :]
@@ -249,23 +277,63 @@ class Comparison:
             if not (token := page.next_page_token):
                 break
         expected = self.model.execute(History(self.toolset, chat))
-        found, expected = self.with_ages(HistoryPage(runs, "")), self.with_ages(expected)
+        assert len(runs) == len(expected.runs), f"History answered {runs}\nand not {expected}"
+        pairs = zip(expected.runs, runs, strict=True)
+        keys = [self.real_name(ours.key, theirs.key) for ours, theirs in pairs]
+        expected = [replace(run, key=key) for run, key in zip(expected.runs, keys, strict=True)]
+        found, expected = self.with_ages(runs), self.with_ages(expected)
         assert found == expected, f"History answered {found}\nand not {expected}"
 
-    def with_ages(self, page):
+    def with_ages(self, runs):
         exact = self.system.follows_clock
-        return [replace(run, age=round(run.age, 6) if exact else 0) for run in page.runs]
+        return [replace(run, age=round(run.age, 6) if exact else 0) for run in runs]
 
     # What operators do, where the system has an engine to do it on.
 
-    def settle(self, chat, which, choice, outcome):
-        if self.system.engine and (run := self.pick(chat, which, choice)):
-            request = Settle(self.toolset, chat, run, outcome)
-            answer = attempt(self.system.execute, request)
-            expected = attempt(partial(self.model.settle, chat, run), outcome)
-            assert plain(answer) == plain(expected), (
-                f"Settle answered {answer!r}\nand not {expected!r}"
-            )
+    def settle(self, chat, which, choice, outcome, found=None):
+        """`found` is a result, a context, and arguments to send in place of the run's own."""
+        if not (self.system.engine and (run := self.pick(chat, which, choice))):
+            return
+        result, context, arguments = found or (None, None, None)
+        if found and not arguments:
+            arguments, _ = self.arguments_of(chat, run) or (None, "")
+        known = UNSET if result is None else result, arguments, context
+        request = Settle(self.toolset, chat, run, outcome, "", "", *known)
+        answer = attempt(self.system.execute, request)
+        settlement = Settlement(run, outcome, result, arguments, context)
+        expected = attempt(partial(self.model.settle, chat), settlement)
+        assert plain(answer) == plain(expected), f"Settle answered {answer!r}\nand not {expected!r}"
+
+    def decide(self, chat, choice, approved):
+        judge = self.model.judge(chat)
+        if requests := self.system.engine and judge.chat.requests[-3:]:
+            request = requests[choice % len(requests)]
+            decide = partial(self.system.engine.decide, self.toolset, self.real_names[request.id])
+            answer = attempt(decide, approved)
+            expected = attempt(partial(operator_approvals.decide, judge, request), approved)
+            assert plain(answer) == plain(expected), f"Decide answered {answer!r}, not {expected!r}"
+
+    def inbox(self):
+        """Operators see each request that waits, with its arguments, and no other."""
+        if not self.system.engine or self.system.retain:  # a request may outlive its conversation
+            return
+        waiting = [
+            one for judge in self.model.judges() for one in operator_approvals.waiting(judge)
+        ]
+        expected = {self.real_names[one.id]: (one.tool, one.arguments.args) for one in waiting}
+        listed, _ = self.system.engine.approvals(self.toolset, "")
+        found = {one.id: (one.tool, one.arguments) for one in listed}
+        assert found == expected, f"The inbox has {found}\nand not {expected}"
+
+    def pause(self, name):
+        if self.system.engine:
+            self.system.engine.pause(self.toolset, name, "", "")
+            self.model.paused.add(name)
+
+    def resume(self, choice):
+        if paused := sorted(self.model.paused):
+            self.system.engine.resume(self.toolset, name := paused[choice % len(paused)])
+            self.model.paused.remove(name)
 
     def inspect(self, chat):
         if not self.system.engine:
@@ -274,7 +342,7 @@ class Comparison:
         entries = self.system.execute(Inspect(self.toolset, chat, limit=10_000)).entries
         runs = [entry for entry in entries if isinstance(entry, RunRecord)]
         for call, run in zip(judge.chat.calls, runs, strict=True):
-            found, expected = inspection.facts_in(run), inspection.facts_of(call)
+            found, expected = inspection.facts_in(run), inspection.facts_of(call, self.real_names)
             assert found == expected, f"Inspect answered {found}\nand not {expected}"
             if not (self.system.lists_more and judge.tool(call.tool).read_only):
                 assert run.doubtful in inspection.may_be_listed(judge, call), f"Listed {run}"
@@ -283,7 +351,7 @@ class Comparison:
             run.id for run in runs if run.doubtful
         ]
 
-    def usage(self, chat, choice, values, free):
+    def usage(self, chat, choice, values, free, adjust=None):
         limits = [(tool, limit) for tool in self.model.rules.tools for limit in tool.limits]
         if not (self.system.engine and limits):
             return
@@ -293,14 +361,21 @@ class Comparison:
         whose = chat if limit.scope == Scope.CONVERSATION else ""
         key = CountKey(limit=f"{tool.name}.{limit.name}", per=per, conversation=whose)
         # A count tells failed runs apart by their times, which only this clock makes equal.
-        if limit.counts == Counts.ATTEMPTS:
+        if limit.counts == Counts.ATTEMPTS and not adjust:
             free &= not any(call.settled == Outcome.FAILED for call in self.model.calls)
-        if free:
-            use = counts.free(self.system.engine, self.toolset, key, Freeing("", ""))
-        else:
-            [use], _ = counts.usage(self.system.engine, self.toolset, key, 1, "")
-        expected = self.model.usage(chat, tool, limit, per, free)
-        assert use.used == expected, f"Usage answered {use.used} and not {expected}"
+        if adjust and limit.counts == Counts.RUNNING:
+            return
+
+        def used(engine):
+            if not free:
+                return counts.usage(engine, self.toolset, key, 1, "")[0][0].used
+            freeing = Freeing("", "", adjust=adjust and Decimal(adjust))
+            return counts.free(engine, self.toolset, key, freeing).used
+
+        answer = attempt(used, self.system.engine)
+        usage = partial(self.model.usage, chat, tool, limit, per, free)
+        expected = attempt(usage, adjust and Fraction(adjust))
+        assert plain(answer) == plain(expected), f"Usage answered {answer!r} and not {expected!r}"
 
     # What happens to the system.
 
@@ -339,6 +414,9 @@ class Comparison:
             for ours, theirs in zip(self.runs(new), copies, strict=True):
                 assert theirs.id not in self.run_ids, "a copy has the id of another run"
                 ours.id, self.run_ids[theirs.id] = theirs.id, None
+                first = theirs.id.partition(".")[0]
+                ids = first, *(f"{first}.{n}" for n in range(2, 1 + len(ours.earlier_ids)))
+                ours.earlier_ids = ids if ours.earlier_ids else ()
             for name in list(self.model.conversations[chat].decisions)[-2:]:
                 self.execute(self.admit(new, [("a", '{"p": 1}', True, "", "", name)], "", True))
                 self.writes.pop()

@@ -5,8 +5,9 @@ import re
 from dataclasses import replace
 
 from tests.contract.model.expressions import ERROR, as_amount, evaluate, meaning_of
-from tests.contract.model.history import FAILED, Run, Take, microseconds
+from tests.contract.model.history import FAILED, SUCCEEDED, Invocation, Run, Take, microseconds
 from tests.contract.model.values import as_text, is_number, loose
+from toollatch.errors import FailedPrecondition
 from toollatch.rules import Counts, Scope
 
 
@@ -35,6 +36,10 @@ def forms_of(per, scope):
     return frozenset(per_value(form) for form in (values, written, loosened) if ERROR not in form)
 
 
+def set_amount(call, take, amount):
+    call.takes = tuple(one._replace(amount=amount) if one is take else one for one in call.takes)
+
+
 class Counting:
     """The counts that one conversation sees: its own, and the toolset's."""
 
@@ -57,7 +62,15 @@ class Counting:
         )
 
     def calls(self, limit):
-        return self.model.calls if limit.scope == Scope.TOOLSET else self.chat.calls
+        holder = self.model if limit.scope == Scope.TOOLSET else self.chat
+        return [*holder.calls, *holder.tallies]
+
+    def add_tally(self, tally):
+        self.model.tallies += (tally,)
+        self.chat.tallies += (tally,)
+
+    def limit_of(self, take):
+        return self.model.registry.latest[take.counts]
 
     def takes_of(self, call, counts):
         takes = [take for take in call.takes if take.counts == counts]
@@ -128,6 +141,44 @@ class Counting:
         forms = [form for form in forms if self.used(limit, wanted._replace(forms=[form]))]
         for call in self.calls(limit):
             call.freed = call.freed | {(wanted.counts, form) for form in forms}
+        return used
+
+    def correct(self, call, entry, scope):
+        """Puts each `actual` in place of its estimate. Says whether one gave an error."""
+        amounts = {
+            self.model.registry.counts_of(entry, limit): evaluate(limit.actual, scope, as_amount)
+            for limit in entry.limits
+            if limit.actual
+        }
+        for take in call.takes:
+            if take.counts in amounts:
+                is_known = amounts[take.counts] is not ERROR
+                self.model.seen["actual amount" if is_known else "estimate left"] += 1
+                set_amount(call, take, amounts[take.counts] if is_known else take.amount)
+        return ERROR in amounts.values()
+
+    def adjust(self, limit, wanted, change):
+        """Upward it is like a run that succeeded now. Gives what was used."""
+        used, now = self.used(limit, wanted), self.chat.now
+        if change > 0:
+            self.model.seen["adjusted up"] += 1
+            tally = Invocation("", "", None, None, self.judge.next_order(), now, now)
+            tally.takes, tally.outcome = (wanted._replace(amount=change),), SUCCEEDED
+            self.add_tally(tally)
+            return used
+        succeeded = [
+            (call, take)
+            for call, take, forms in self.taken(limit, wanted.counts)
+            if forms & wanted.forms and Run(call, take.entry).outcome == SUCCEEDED
+        ]
+        if sum(take.amount for _, take in succeeded) < -change:
+            self.model.seen["adjusted by more than has succeeded"] += 1
+            raise FailedPrecondition(str(change))
+        self.model.seen["adjusted down"] += 1
+        for call, take in sorted(succeeded, key=lambda one: (one[0].time, one[0].started)):
+            off = min(take.amount, -change)
+            set_amount(call, take, take.amount - off)
+            change += off
         return used
 
     def holds(self, run, limit):

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tests.contract.model.expressions import DERIVATIONS, RESPELLED, SOURCES_OF_TRUST
-from tests.contract.model.random_rules import sometimes
+from tests.contract.model.random_rules import HOUR, sometimes
 from tests.contract.model.value_rules import (
     COVERS,
     IDLE,
@@ -27,6 +27,7 @@ def edited(random, rules, what):
         "limits": [*[with_other_limits] * 4, with_limit_moved, with_run_limit_replaced],
         "trust": [with_other_trust, with_other_trust, with_other_derivation],
         "groups": [with_other_derivation, with_other_derivation, with_other_mode],
+        "unattended": [with_other_approver, *[with_other_key_time] * (not rules.shadow)],
     }
     edit = random.choice(edits[what])
     return valid(replace(rules, tools=tuple(edit(random, rules.tools)))) or rules
@@ -91,6 +92,17 @@ def with_other_derivation(random, tools):
 def with_other_mode(random, tools):
     group = random.choice([tool for tool in tools if tool.covers] or tools)
     return [replace(group, shadow=not group.shadow) if one is group else one for one in tools]
+
+
+def with_other_key_time(random, tools):
+    honoured_for = random.choice([None, 2 * HOUR, 3 * HOUR, 9 * HOUR])
+    return [replace(one, idempotent_for=honoured_for) if one.name == "a" else one for one in tools]
+
+
+def with_other_approver(random, tools):
+    asks, within = random.choice([(False, None), (True, None), (True, HOUR), (True, 3 * HOUR)])
+    approval = {"needs_approval": asks, "operator_within": within}
+    return [replace(one, **approval) if one.name == "a" else one for one in tools]
 
 
 def with_other_limits(random, tools):

@@ -200,6 +200,12 @@ FAILURES = {
     "kept.last() == 2": lambda s: equal(s.last, 2),
     "result.bad": lambda s: s.result["bad"],
 }
+ACTUALS = {
+    "result.v": lambda s: s.result["v"],
+    "result.paid": lambda s: s.result["paid"],
+    "context.max": lambda s: s.context["max"],
+    "args.p": lambda s: s.arg("p"),
+}
 VALUES = {
     "true": lambda s: True,
     "2": lambda s: 2,
@@ -250,6 +256,7 @@ MEANINGS = {
     **SOURCES_OF_TRUST,
     **DERIVATIONS,
     **FAILURES,
+    **ACTUALS,
     **VALUES,
     **KEYS,
     **PER,

@@ -57,6 +57,12 @@ class Invocation:
     settled: Outcome | None = None  # as an operator last settled it, or its groups
     conflict: bool = False
     copied: bool = False
+    key: str = ""
+    admitted: int = 0  # when its first try started
+    honoured_for: float | None = None  # its key, by the rules of that time
+    earlier_ids: tuple[str, ...] = ()  # of its tries before the latest
+    was_unknown: bool = False
+    granted_by: tuple = ()  # the requests whose yes it spent
 
     @property
     def pending(self):
@@ -120,6 +126,8 @@ class Conversation:
         self.calls = []
         self.kept = {}  # (name, key): the last write
         self.decisions = {}  # each approval, by its name
+        self.requests = []  # for an operator's approval
+        self.tallies = ()  # what counts hold beside the runs: earlier tries, and amounts added
         self.overdue = []  # the calls whose lease has ended since the last write
         self.now = self.reading = 0
         self.last_write = None  # None if it does not exist

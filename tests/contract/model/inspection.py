@@ -6,11 +6,14 @@ from toollatch.rules import Rerun
 YES, NO, EITHER = {True}, {False}, {True, False}
 
 
-def facts_of(call):
+def facts_of(call, real_names):
+    request = real_names[call.granted_by[-1].id] if call.granted_by else ""
     return {
         "outcome": call.outcome,
-        "approved": call.approved,
-        "approval": call.approval,
+        "approved": call.approved or bool(request),
+        "approval": request or call.approval,
+        "tries": 1 + len(call.earlier_ids),
+        "id": call.id,
         "copied": call.copied,
         "conflict": call.conflict,
         "unknown_groups": call.unknown_groups,
@@ -22,6 +25,8 @@ def facts_in(record):
         "outcome": record.outcome,
         "approved": record.approved,
         "approval": record.approval,
+        "tries": record.tries,
+        "id": record.id,
         "copied": record.copied,
         "conflict": record.conflict is not None,
         "unknown_groups": sorted(record.unknown_groups),

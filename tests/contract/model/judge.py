@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
-from tests.contract.model import trust
+from tests.contract.model import operator_approvals, tries, trust
 from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import ABSENT, Arguments, argument, compared
 from tests.contract.model.counts import Counting
@@ -27,9 +27,10 @@ from toollatch.core.kinds import Reason
 from toollatch.rules import Rerun, Tool
 from toollatch.rules import Scope as LimitScope
 
+NOT_ASKED = operator_approvals.Request("", "", None, 0, 0)
 ANY_CALL = None  # in place of arguments: a Query asks about a tool, not about one call
 REASONS = [
-    Reason.APPROVAL_DENIED,
+    *(Reason.PAUSED, Reason.APPROVAL_DENIED),
     *(Reason.UNKNOWN_TOOL, Reason.BAD_ARGUMENTS, Reason.RUN_LIMIT, Reason.SAME_PARAMETERS),
     *(Reason.LIMIT_REACHED, Reason.BLOCKED, Reason.PREREQUISITES_RUNNING),
     *(Reason.PREREQUISITES_MISSING, Reason.CONDITION_FAILED, Reason.APPROVAL_NEEDED),
@@ -41,6 +42,7 @@ class Obstacle(NamedTuple):
     rule: str = ""
     tools: tuple[str, ...] = ()
     message: str = ""  # the author's own words
+    request: object = None  # for an operator's approval: the call's, or else NOT_ASKED
 
 
 def names(references):
@@ -59,6 +61,7 @@ class Judge:
     """One conversation, under one set of rules, with one context."""
 
     def __init__(self, model, chat, context):
+        self.model = model
         self.rules = model.rules
         self.tools = {tool.name: tool for tool in self.rules.tools}
         self.chat = chat
@@ -291,6 +294,8 @@ class Judge:
         compares = entry.rerun == Rerun.DIFFERENT_PARAMETERS and arguments is not ANY_CALL
         if compares and any(self.repeats(entry, arguments, run) for run in counting):
             yield Obstacle(Reason.SAME_PARAMETERS, f"{entry.name}.rerun")
+        if arguments is not ANY_CALL and tries.is_refused(self, entry.name, arguments):
+            yield Obstacle(Reason.SAME_PARAMETERS, f"{entry.name}.idempotentFor")
 
         blockers = [
             reference
@@ -353,8 +358,50 @@ class Judge:
             asks = evaluate(entry.needs_approval, scope, boolean)
         if asks is ERROR:
             yield Obstacle(Reason.CONDITION_FAILED, f"{entry.name}.needsApproval")
-        elif asks and not approved:
+        elif asks and not (entry.operator_within or approved):
             yield Obstacle(Reason.APPROVAL_NEEDED, f"{entry.name}.needsApproval")
+
+    def operator_obstacles(self, entries, name, arguments, retried=None):
+        """For a call that nothing else stops. Of the entries that ask, the briefest counts."""
+
+        def asks(entry):
+            when = entry.operator_within and entry.needs_approval
+            scope = self.scope_for(entry, self.scope(name, arguments))
+            return evaluate(when, scope, boolean) if isinstance(when, str) else when
+
+        entry = min(filter(asks, entries), key=lambda one: one.operator_within, default=None)
+        if entry is None:
+            return []
+        if retried and retried.granted_by:
+            self.seen["try under its run's operator's yes"] += 1
+            return []
+        asked = operator_approvals.found(self, name, arguments)
+        if asked and asked.approved and not asked.has_lapsed(self.now, entry.operator_within):
+            return []
+        waits = asked and asked.approved is None and not entry.shadow
+        rule = f"{entry.name}.needsApproval"
+        return [Obstacle(Reason.APPROVAL_NEEDED, rule, request=asked if waits else NOT_ASKED)]
+
+    def is_paused(self, name, arguments):
+        """A group whose `when` gives an error may be the call's, in shadow mode too."""
+        scope = self.scope(name, arguments)
+        groups = [
+            group.name
+            for group in self.groups(name)
+            if (not group.when if arguments is ANY_CALL else self.applies(group, scope))
+        ]
+        return not (self.tool(name).event or self.model.paused.isdisjoint([name, "*", *groups]))
+
+    def listing_obstacles(self, name):
+        """A tool stays listed for the sake of a try."""
+        if self.is_paused(name, ANY_CALL):
+            return [Obstacle(Reason.PAUSED, "paused")]
+        obstacles = list(self.obstacles(name, ANY_CALL))
+        runs = [call for call in self.chat.calls if call.tool == name and not self.rules.shadow]
+        if obstacles and not all(tries.why_not(self, call) for call in runs):
+            self.seen["listed for a try"] += 1
+            return []
+        return obstacles
 
     def entry_obstacles(self, entries, scope, querying, standing):
         scopes = {entry: self.scope_for(entry, scope) for entry in entries}
@@ -380,15 +427,23 @@ class Judge:
         if standing == Standing.SPENT:
             yield Obstacle(Reason.APPROVAL_NEEDED)
 
-    def on_call(self, name, arguments, standing, *, recorded=False):
+    def on_call(self, name, arguments, standing, retried=None, *, recorded=False):
+        if self.is_paused(name, arguments):
+            return [Obstacle(Reason.PAUSED, "paused")]
         if standing == Standing.DENIED:
             return [Obstacle(Reason.APPROVAL_DENIED)]
+        asked = operator_approvals.found(self, name, arguments)
+        if asked and asked.approved is False:
+            return [Obstacle(Reason.APPROVAL_DENIED, asked.rule, request=asked)]
         known = name in self.tools or (name and self.rules.unlisted_allowed)
         if not known or self.tool(name).covers or (self.tool(name).event and not recorded):
             return [Obstacle(Reason.UNKNOWN_TOOL)]
-        return list(self.obstacles(name, arguments, standing))
+        if obstacles := list(self.obstacles(name, arguments, standing)):
+            return obstacles
+        enforced = [entry for entry in self.entries(name, arguments) if not entry.shadow]
+        return self.operator_obstacles(enforced, name, arguments, retried)
 
-    def reports(self, name, arguments, standing):
+    def reports(self, name, arguments, standing, retried=None):
         """For a call that nothing stops: what the first group in shadow mode has against it.
 
         An error that leaves open what the call is, or what it takes, comes before the rest.
@@ -400,6 +455,7 @@ class Judge:
             history = self.history_obstacles(group, self.scope_for(group, scope), False)
             errors = [one for one in history if one.reason == Reason.CONDITION_FAILED]
             reports = errors or list(self.entry_obstacles([group], scope, False, standing))
+            reports = reports or self.operator_obstacles([group], name, arguments, retried)
             if applies and reports:
                 self.seen["reported by a shadow group"] += 1
                 return reports
@@ -408,6 +464,7 @@ class Judge:
     def duplicate(self, name, arguments, obstacles):
         """The call whose stored result answers this one, if there is one."""
         standing = [one for one in obstacles if one.reason != Reason.APPROVAL_NEEDED]
+        standing = [one for one in standing if one.rule != f"{name}.idempotentFor"]
         entries = self.entries(name, arguments)
         rules = {f"{entry.name}.rerun": entry for entry in entries}
         if not standing or any(one.rule not in rules for one in standing):
@@ -428,7 +485,11 @@ class Judge:
 
     def reads_outcome(self, call):
         return any(
-            entry.keep or entry.trust or entry.fails_when or entry.keep_result
+            entry.keep
+            or entry.trust
+            or entry.fails_when
+            or entry.keep_result
+            or any(limit.actual for limit in entry.limits)
             for entry in self.entries_of(call)
         )
 

@@ -26,6 +26,11 @@ from tests.contract.model.themed_rules import (
     settling_rules,
     spelling_rules,
 )
+from tests.contract.model.unattended_rules import (
+    correcting_rules,
+    operator_rules,
+    retrying_rules,
+)
 from tests.contract.model.value_rules import GROUPS, SCHEMAS, value_rules
 from toollatch.core.kinds import Outcome
 
@@ -108,6 +113,7 @@ class Mix(NamedTuple):
     request_ids: Sequence = REQUEST_IDS
     approvals: Sequence = ("",)
     schemas: Sequence = ("",)  # the framework's
+    sends_key: Sequence = (False,)
     keys: Sequence = (1,)  # that an audit reads, and whose counts an operator looks at
 
 
@@ -348,6 +354,59 @@ def watched_mix(random):
     return group_mix(random, watched_rules)
 
 
+PAYMENTS = ['{"p": 1, "q": 1, "n": 0.1}', '{"q": 1, "p": 1.0, "n": 0.1}']
+OTHER_PAYMENTS = [
+    *['{"p": 2, "q": 1, "n": 0.2}', '{"p": 1, "q": 1, "n": 0.2}'],
+    *['{"p": "1", "q": 1, "n": 0.1}', '{"p": 1, "q": 1, "n": 0.1, "r": 0}'],
+]
+RECEIPTS = [json.dumps({"v": 1, "paid": paid, "bad": False}) for paid in (0.3, "0.05", 0, 9, -1)]
+
+
+def unattended_mix(random, rules, how_often, rarer, **more):
+    """A few payments, which are sent again and again."""
+    rarer |= {"tick": 4, "reset": 1, "fork": 1, "disturb": 2, "retry": 2, "inspect": 1}
+    how_often |= {action: n * random.choice([0, 1, 1]) for action, n in rarer.items()}
+    mix = Mix(
+        rules,
+        weighted(how_often | {"probe": 8, "record": 1}),
+        weighted({"one": 8, "two": 1}),
+        ["a"] * 6 + ["b", "c"],
+        [*PAYMENTS * 2, *random.choices(OTHER_PAYMENTS, k=2)],
+        weighted({Outcome.SUCCEEDED: 2, Outcome.FAILED: 2, Outcome.UNKNOWN: 4}),
+        contexts=CONTEXTS[:1],
+        results=[*RECEIPTS, *RESULTS[1:2] * 2, None],
+        ticks=[HOUR, HOUR, HOUR - 1e-6, 1e-6],
+        names=["g"],
+        finished=weighted({"pending": 10, "unknown": 2, "earlier try": 3, "settled": 1}),
+        request_ids=["", "", "", "r1", "r2"],
+        sends_key=[True] * 9 + [False],
+    )
+    return mix._replace(**more)
+
+
+def retrying_mix(random):
+    """Calls that time out and are repeated, while their reports and settlements come late."""
+    rarer = {"settle": 2, "reconcile": 2, "unattended": 2, "usage": 6, "pause": 1}
+    return unattended_mix(random, retrying_rules, {"admit": 20, "finish": 22, "resume": 4}, rarer)
+
+
+def correcting_mix(random):
+    """Sums that results, reconcilers and operators correct."""
+    how_often = {"admit": 10, "finish": 16, "reconcile": 6, "adjust": 8, "usage": 12}
+    outcomes = weighted({Outcome.SUCCEEDED: 4, Outcome.FAILED: 1, Outcome.UNKNOWN: 2})
+    arguments = [*PAYMENTS, *OTHER_PAYMENTS[:2]]
+    return unattended_mix(
+        random, correcting_rules, how_often, {"settle": 2}, outcomes=outcomes, arguments=arguments
+    )
+
+
+def operator_mix(random):
+    """Requests that are decided, spent, given back and left to lapse, and tools that are paused."""
+    how_often = {"admit": 24, "finish": 12, "decide": 12, "inbox": 3, "resume": 4}
+    rarer = {"settle": 2, "unattended": 2, "pause": 2, "delete": 1}
+    return unattended_mix(random, operator_rules, how_often, rarer)
+
+
 def runs_mix(random):
     return random.choice([EVERYTHING, focused_mix(random)])
 
@@ -369,4 +428,8 @@ MIXES = [
     dispatching_mix,
     history_mix,
     watched_mix,
+    retrying_mix,
+    correcting_mix,
+    operator_mix,
+    retrying_mix,
 ]

@@ -2,12 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from tests.contract.model import trust
 from tests.contract.model.expressions import ERROR, boolean, evaluate
 from tests.contract.model.history import FAILED, SUCCEEDED, UNKNOWN, Run, microseconds
-from tests.contract.model.judge import ANY_CALL
+from toollatch.core.kinds import Outcome
 from toollatch.errors import FailedPrecondition
+
+
+class Settlement(NamedTuple):
+    run: str
+    outcome: Outcome
+    result: str | None  # each of these three is None if it is not given
+    arguments: str | None
+    context: str | None
 
 
 def end(judge, call, outcome, time):
@@ -15,6 +24,7 @@ def end(judge, call, outcome, time):
         call.ended = call.unknown_since = judge.next_order()
         call.time = time
     call.outcome = outcome
+    call.was_unknown |= outcome == UNKNOWN
 
 
 def count_again(call, groups=()):
@@ -49,6 +59,7 @@ def reopen_leases(chat):
     """New rules judge afresh the leases whose end is not stored yet."""
     for call in chat.overdue:
         call.outcome, call.time = None, call.start_time
+        call.was_unknown = bool(call.earlier_ids)
     chat.overdue = []
 
 
@@ -81,6 +92,13 @@ def record(judge, call, request, arguments):
     outcome = UNKNOWN if ERROR in whole else FAILED if True in whole else outcome
     if call.outcome == request.outcome == SUCCEEDED:
         return False
+    if call.earlier_ids and outcome != SUCCEEDED:  # it says nothing of the other tries
+        judge.seen["a try failed"] += outcome == FAILED
+        if request.subject in call.earlier_ids or not call.pending:
+            judge.seen["report passed over"] += 1
+            return ERROR in whole
+        outcome = UNKNOWN
+    judge.seen["an earlier try succeeded"] += request.subject in call.earlier_ids
     if call.conflict or (call.settled and (call.outcome, outcome) == (FAILED, SUCCEEDED)):
         return contradict(judge, call)
     if call.outcome not in (None, UNKNOWN, outcome):
@@ -116,9 +134,12 @@ def keep_values(judge, call, entries, scope, late):
     warned = False
     for entry in entries:
         run = Run(call, entry.name)
-        if run.outcome != SUCCEEDED or run.reset:
+        if run.outcome != SUCCEEDED:
             continue
         own = scope_of(judge, call, entry, scope)
+        warned |= judge.counting.correct(call, entry, own)  # a toolset's count outlives a Reset
+        if run.reset:
+            continue
         warned |= trust.add(
             call, entry, replace(own, kept=partial(judge.kept.read_for_trust, call))
         )
@@ -129,9 +150,12 @@ def keep_values(judge, call, entries, scope, late):
     return warned
 
 
-def settle(judge, call, outcome):
+def settle(judge, call, request, arguments):
     """Says whether there is a warning."""
-    entries = judge.entries_of(call)
+    entries, outcome = judge.entries_of(call), request.outcome
+    if request.run in call.earlier_ids:
+        judge.seen["settled too late"] += 1
+        raise FailedPrecondition(call.id)
     if groups := call.unknown_groups:
         judge.seen["settled a group"] += 1
         call.group_outcomes |= dict.fromkeys(groups, outcome)
@@ -147,6 +171,6 @@ def settle(judge, call, outcome):
     call.settled = outcome
     count_again(call, groups)
     judge.chat.last_write = judge.now
-    scope = judge.scope(call.tool, ANY_CALL)
-    scope = replace(scope, context_text=None, is_typed=bool(judge.schema(call.tool)))
+    scope = judge.scope(call.tool, arguments, request.result)
+    scope = replace(scope, context_text=request.context, is_typed=bool(judge.schema(call.tool)))
     return keep_values(judge, call, entries, scope, late=True)

@@ -9,7 +9,7 @@ from itertools import count
 
 from msgspec import structs
 
-from tests.contract.model import approvals, outcomes
+from tests.contract.model import approvals, operator_approvals, outcomes, tries
 from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import Arguments
 from tests.contract.model.changes import Change, Registry
@@ -23,10 +23,11 @@ from tests.contract.model.history import (
     Run,
     microseconds,
 )
-from tests.contract.model.judge import ANY_CALL, Judge, first
+from tests.contract.model.judge import ANY_CALL, NOT_ASKED, Judge, first
 from toollatch.core import answers
 from toollatch.core._core import Listing
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
+from toollatch.core.kinds import Reason
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.rules import Rules
 
@@ -34,8 +35,15 @@ WARNED = ("warned",)  # in place of the warnings' text
 
 
 def verdict(tool, allowed, obstacle, run="", **more):
-    reason, rule, tools, message = obstacle
+    reason, rule, tools, message, request = obstacle
+    more |= {"by_operator": True, "approval": request.id} if request else {}
     return Verdict(tool, allowed, run, reason, tools, message, rule=rule, **more)
+
+
+def shallow_copy(one):
+    """Of its fields. What is in `seen` has been seen, even in a dry run."""
+    fields = vars(one).items()
+    return {name: value.copy() if type(value) in (list, dict) else value for name, value in fields}
 
 
 class Model:
@@ -48,6 +56,8 @@ class Model:
         self.seen = Counter() if seen is None else seen
         self.conversations = {}
         self.calls = []  # for toolset counts, which outlive conversations
+        self.tallies = ()
+        self.paused = set()
         self.registry = Registry()
         self.order = count()
         Change(self, Rules(()), rules).apply()
@@ -91,33 +101,43 @@ class Model:
 
     def find(self, judge, run_id):
         for call in judge.chat.calls:
-            if call.id == run_id:
+            if run_id in (call.id, *call.earlier_ids):
                 return call
         raise NotFound(run_id)
 
-    def start(self, judge, asked, arguments, request, approval):
-        chat, position, tool = judge.chat, next(self.order), asked.tool
+    def start(self, judge, sent, arguments, request, approval, retried=None):
+        chat, position, tool = judge.chat, next(self.order), sent.tool
         call = Invocation(f"run {position}", tool, arguments, request, position, chat.now, chat.now)
         entries = judge.entries(tool, arguments)
         call.groups = tuple(group.name for group in entries[1:])
         call.derived = judge.derived(tool, arguments)
         call.takes = judge.takes(tool, arguments)
+        call.key, call.admitted = f"key {position}", chat.now
+        call.honoured_for = entries[0].idempotent_for if sent.sends_key else None
         call.plans = tuple(judge.kept.plans(call, entries, judge.scope(tool, arguments)))
         call.group_outcomes = {one.name: UNKNOWN for one in judge.doubtful_groups(tool, arguments)}
-        if asked.approved:
+        if sent.approved:
             call.approved, call.approval = True, approval
             approvals.cover(chat, approval, [(tool, arguments)])
         if judge.has_lease(call):
             call.lease_ends = chat.now + microseconds(self.rules.lease)
+        asked = operator_approvals.found(judge, tool, arguments)
+        call.granted_by = (asked,) if asked and asked.approved else ()
+        chat.last_write = chat.now
+        if retried:
+            return tries.resume(judge, retried, call)
         chat.calls.append(call)
         self.calls.append(call)
-        chat.last_write = chat.now
         return call
 
     def finish(self, judge, call, request, arguments, violation=None, warned=False):
         judge.chat.store_overdue()
         warned |= outcomes.record(judge, call, request, arguments)
-        return Recorded(call.id, violation, WARNED if warned else (), call.outcome)
+        run = request.subject if isinstance(request.subject, str) else call.id
+        retryable = not tries.why_not(judge, call)
+        return Recorded(
+            run, violation, WARNED if warned else (), call.outcome or UNKNOWN, retryable
+        )
 
     def require_tool(self, name):
         takes_any = self.rules.unlisted_allowed or self.rules.shadow
@@ -132,12 +152,13 @@ class Model:
         for tool in rules.tools:
             if tool.event or tool.covers:
                 continue
-            obstacle = first(judge.obstacles(tool.name, ANY_CALL))
-            if obstacle.reason is None or rules.shadow:
+            obstacle = first(judge.listing_obstacles(tool.name))
+            only_reported = rules.shadow and obstacle.reason != Reason.PAUSED
+            if obstacle.reason is None or only_reported:
                 available.append(tool.name)
             if obstacle.reason is not None and request.explain:
-                hidden.append(verdict(tool.name, rules.shadow, obstacle))
-        unlisted = rules.unlisted_allowed or rules.shadow
+                hidden.append(verdict(tool.name, only_reported, obstacle))
+        unlisted = (rules.unlisted_allowed or rules.shadow) and "*" not in self.paused
         withheld = [tool.name for tool in rules.tools if unlisted and tool.name not in available]
         unfinished = [tool.name for tool in rules.tools if judge.unfinished(tool)]
         user_event = "".join(tool.name for tool in rules.tools if tool.user_message)
@@ -149,40 +170,53 @@ class Model:
         chat = judge.chat
         if not request.dry_run:
             chat.store_overdue()
-        before = len(chat.calls), len(self.calls), chat.last_write, dict(chat.decisions)
+        calls_before = len(chat.calls)
+        before = {one: shallow_copy(one) for one in (self, chat, *chat.calls) if request.dry_run}
         calls = [(call, self.arguments_of(judge, call)) for call in request.calls]
         names = approvals.names_in(chat, calls, request.request_id)
         loaded = [judge.takes(call.tool, arguments) for call, arguments in calls]
         verdicts = []
         for i, call in enumerate(calls):
             judge.loaded, retry = loaded[i], request.request_id and (request.request_id, i)
-            verdicts.append(self.admit_one(judge, *call, names[i], retry))
+            verdicts.append(self.admit_one(judge, *call, names[i], retry, request.dry_run))
         if not request.dry_run:
             return verdicts
-        self.seen["dry run of several calls"] += len(chat.calls) > before[0] + 1
-        del chat.calls[before[0] :], self.calls[before[1] :]
-        chat.last_write, chat.decisions = before[2:]
-        return [one if one.replayed else structs.replace(one, run="") for one in verdicts]
+        self.seen["dry run of several calls"] += len(chat.calls) > calls_before + 1
+        for one, fields in before.items():
+            vars(one).update(fields)
+        return [one if one.replayed else structs.replace(one, run="", key="") for one in verdicts]
 
-    def admit_one(self, judge, call, arguments, name, request):
+    def admit_one(self, judge, call, arguments, name, request, dry_run):
         chat, approved = judge.chat, call.approved
         for one in [one for one in chat.calls if request and one.request == request][-1:]:
             if (one.tool, one.arguments.written) == (call.tool, arguments.written):
-                if one.pending:
-                    return Verdict(call.tool, True, one.id, replayed=True)
+                if one.pending and not judge.is_paused(call.tool, arguments):
+                    return Verdict(call.tool, True, one.id, replayed=True, key=one.key)
                 approved &= not one.approved or one.outcome == FAILED  # a retry is no second yes
         standing = approvals.standing(judge, call, arguments, name)
         if standing == Standing.APPROVED and not approved:
             standing = Standing.UNASKED
-        obstacles = judge.on_call(call.tool, arguments, standing)
-        if not obstacles or (self.rules.shadow and call.tool and standing != Standing.DENIED):
-            obstacles = obstacles or judge.reports(call.tool, arguments, standing)
-            run = self.start(judge, call, arguments, request, name)
-            return verdict(
-                call.tool, True, first(obstacles), run.id, wants_result=judge.reads_outcome(run)
-            )
+        retried = tries.retried(judge, call, arguments)
+        if retried and retried.approved and standing != Standing.DENIED:
+            self.seen["try under its run's approval"] += standing != Standing.APPROVED
+            standing = Standing.APPROVED
+        with tries.setting_aside(judge, retried):
+            obstacles = judge.on_call(call.tool, arguments, standing, retried)
+            reports = [] if obstacles else judge.reports(call.tool, arguments, standing, retried)
+        self.seen["try refused by another rule"] += bool(retried and obstacles)
+        obstacle = first(obstacles or reports)
+        is_final = obstacle.reason in (Reason.PAUSED, Reason.APPROVAL_DENIED)
+        if not obstacles or (self.rules.shadow and call.tool and not is_final):
+            run = self.start(judge, call, arguments, request, name, retried)
+            more = {"wants_result": judge.reads_outcome(run), "key": run.key}
+            return verdict(call.tool, True, obstacle, run.id, **more)
         chat.last_write = chat.now
-        if standing == Standing.DENIED:
+        if obstacle.request is NOT_ASKED and not dry_run:
+            made = operator_approvals.make(judge, call.tool, arguments, obstacle.rule)
+            obstacle = obstacle._replace(request=made or NOT_ASKED)
+        if obstacle.request:
+            return verdict(call.tool, False, obstacle)
+        if first(obstacles).reason == Reason.APPROVAL_DENIED:
             approvals.deny(chat, name)
         if same := judge.duplicate(call.tool, arguments, obstacles):
             return verdict(
@@ -210,36 +244,45 @@ class Model:
         self.require_tool(subject.tool)
         standing = approvals.standing(judge, subject, arguments, subject.approval)
         obstacles = judge.on_call(subject.tool, arguments, standing, recorded=True)
-        allowed = self.rules.shadow or not obstacles
+        said_no = first(obstacles).reason == Reason.APPROVAL_DENIED and first(obstacles).request
+        is_final = said_no or first(obstacles).reason == Reason.PAUSED
+        allowed = not obstacles or (self.rules.shadow and not is_final)
         obstacles = obstacles or judge.reports(subject.tool, arguments, standing)
         violation = verdict(subject.tool, allowed, first(obstacles)) if obstacles else None
         unsure = judge.is_unsure(subject.tool, arguments)
         call = self.start(judge, subject, arguments, retry, subject.approval)
+        call.honoured_for = None  # its tool never had the key
         return self.finish(judge, call, request, arguments, violation, unsure)
 
-    def settle(self, name, run_id, outcome):
+    def settle(self, name, request):
         judge = self.judge(name)
-        call = self.find(judge, run_id)
+        call, arguments = self.find(judge, request.run), ANY_CALL
+        if request.arguments is not None:
+            arguments = Arguments(request.arguments, "", judge.schema(call.tool))
+            if not arguments.are_those_of(call.arguments):
+                self.seen["settled with other arguments"] += 1
+                raise FailedPrecondition(call.id)
         judge.chat.store_overdue()
-        warned = outcomes.settle(judge, call, outcome)
-        return Recorded(call.id, None, WARNED if warned else (), outcome)
+        warned = outcomes.settle(judge, call, request, arguments)
+        return Recorded(call.id, None, WARNED if warned else (), request.outcome)
 
-    def usage(self, name, entry, limit, per, free):
+    def usage(self, name, entry, limit, per, free, adjust=None):
         judge = self.judge(name)
         wanted = judge.counting.named(entry, limit, per)
         if not free:
             return judge.counting.used(limit, wanted)
-        used = judge.counting.free(limit, wanted)
+        counting = judge.counting
+        used = counting.adjust(limit, wanted, adjust) if adjust else counting.free(limit, wanted)
         if not wanted.shared:
             judge.chat.store_overdue()
-            judge.chat.last_write = judge.now if used else judge.chat.last_write
+            judge.chat.last_write = judge.now if used or adjust else judge.chat.last_write
         return used
 
     def reset(self, judge, request):
         for name in request.tools:
             self.require_tool(name)
         judge.chat.store_overdue()
-        for call in judge.chat.calls:
+        for call in *judge.chat.calls, *judge.chat.tallies:
             if not call.pending:
                 call.cleared |= {EVERY_NAME} if request.all else set(request.tools)
         if judge.chat.last_write is not None:
@@ -249,8 +292,11 @@ class Model:
         del self.conversations[request.conversation]
 
     def history(self, judge, request):
+        def age(run):
+            return (judge.now - run.time) / 1e6
+
         runs = [
-            answers.Run(run.id, run.tool, run.outcome, (judge.now - run.time) / 1e6, run.reset)
+            answers.Run(run.id, run.tool, run.outcome, age(run), run.reset, run.key)
             for run in (Run(call, call.tool) for call in judge.chat.calls)
         ]
         return HistoryPage(tuple(runs), "")
@@ -270,6 +316,7 @@ class Model:
                 call,
                 id=f"run {next(self.order)}",
                 group_outcomes=dict(call.group_outcomes),
+                key="",
                 result=None,
                 request=call.request if is_remembered(call) else None,
                 copied=True,
@@ -286,6 +333,7 @@ class Model:
 
         copy.calls = list(copies.values())
         copy.kept = {place: copy_write(write) for place, write in chat.kept.items()}
+        copy.tallies = tuple(map(replace, chat.tallies))
         copy.decisions = approvals.in_a_fork(chat)
         copy.now = copy.last_write = chat.now
         judge = Judge(self, copy, "")

@@ -24,7 +24,7 @@ EXPRESSIONS = {
     Condition: ["that"],
     Keep: ["value", "key", "each"],
     Named: ["value"],
-    Limit: ["max", "sum", "per"],
+    Limit: ["max", "sum", "per", "actual"],
 }
 PARTS = ["args.p", "args.n", "context.user", "result.v", "kept.last()", "keys.seen()"]
 

@@ -25,7 +25,11 @@ def random_step(random, mix=EVERYTHING):
         approval = random.choice(mix.approvals)
         approved = not sometimes(random, 10 if approval else 3)
         validated, schema = random.choice(mix.validated), random.choice(mix.schemas)
-        return tool, arguments, approved, validated, "", approval, schema
+        return tool, arguments, approved, validated, "", approval, schema, one_of(mix.sends_key)
+
+    def one_of(choices):
+        """It draws nothing where there is no choice."""
+        return random.choice(choices) if len(choices) > 1 else choices[0]
 
     context, result = random.choice(mix.contexts), random.choice(mix.results)
     action, chat = random.choice(mix.actions), random.choice(mix.chats)
@@ -49,17 +53,28 @@ def random_step(random, mix=EVERYTHING):
             which = random.choice([*["unknown"] * 6, "pending", "settled", "any"])
             outcome = random.choice([Outcome.SUCCEEDED, Outcome.FAILED])
             arguments = chat, which, random.randrange(16), outcome
+        case "reconcile":
+            which = random.choice(["unknown", "unknown", "unknown", "earlier try"])
+            outcome = random.choice([Outcome.SUCCEEDED, Outcome.SUCCEEDED, Outcome.FAILED])
+            found = result, context, random.choice(mix.arguments) if sometimes(random, 4) else None
+            action, arguments = "settle", (chat, which, random.randrange(16), outcome, found)
+        case "decide":
+            arguments = chat, random.randrange(16), not sometimes(random, 4)
+        case "pause":
+            arguments = (random.choice([*mix.tools, *mix.names, "*"]),)
+        case "resume":
+            arguments = (random.randrange(16),)
         case "audit":
             arguments = chat, as_key(random.choice(mix.keys))
-        case "usage":
+        case "usage" | "adjust":
             texts = [str(key) for key in mix.keys if not isinstance(key, list)]
             per = {"args.p": random.choice(texts), "args.q": random.choice(texts)}
-            arguments = (
-                chat,
-                random.randrange(16),
-                per | {"context.user": "ada"},
-                sometimes(random, 3),
-            )
+            arguments = chat, random.randrange(16), per | {"context.user": "ada"}
+            if action == "adjust":
+                arguments += True, random.choice(["1", "0.3", "-0.1", "-0.1", "-0.5", "-1"])
+            else:
+                arguments += (sometimes(random, 3),)
+            action = "usage"
         case "retry" | "roll_back":
             arguments = (random.choice([0, 0, 1, 2, 5]),)
         case "probe":
@@ -79,11 +94,11 @@ def random_step(random, mix=EVERYTHING):
             arguments = (mix.rules(random),)
         case "edit" | "detour":
             arguments = (random.randrange(1000),)
-        case "schemas" | "limits" | "trust" | "groups":
+        case "schemas" | "limits" | "trust" | "groups" | "unattended":
             action, arguments = "edit", (random.randrange(1000), action)
         case "fork":
             arguments = chat, random.choice(["two", "three"])
-        case "disturb":
+        case "disturb" | "inbox":
             arguments = ()
     return Step(action, arguments)
 

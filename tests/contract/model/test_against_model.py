@@ -49,13 +49,20 @@ CASES = [
     *(f"word of a trust that is {case}" for case in ("in force", "reset", "gone")),
     *("trust of a value in doubt", "run from under another argumentsFrom", "read what is used"),
     *("reported by a shadow group", "moved to a count that was not loaded"),
+    *("tried again", "try refused by another rule", "a try failed", "an earlier try succeeded"),
+    *(f"no try: {why}" for why in ("in flight", "ended", "in a fork", "too late", "another call")),
+    *("report passed over", "settled too late", "listed for a try", "try under its run's approval"),
+    *("actual amount", "estimate left", "settled with other arguments"),
+    *("adjusted up", "adjusted down", "adjusted by more than has succeeded"),
+    *("requested", "approved", "denied", "decided the other way already", "operator's yes spent"),
+    *("operator's yes given back", "lapsed: request", "lapsed: yes", "lapsed: no"),
 ]
 
 
 @pytest.mark.heavy
 @pytest.mark.timeout(900)
 def test_in_memory_with_every_answer_and_case_common():
-    seen = play_seeds(Memory, 40_000)
+    seen = play_seeds(Memory, 50_000)
     fewest = dict.fromkeys(ANSWERS, 30) | dict.fromkeys(CASES, 3)
     assert {what: seen[what] for what, times in fewest.items() if seen[what] < times} == {}
 

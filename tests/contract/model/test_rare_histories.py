@@ -120,6 +120,25 @@ ON_VALUES = {
             *(ran("a"), change_to(limited("scope: toolset")), start("a")),
         ],
     ),
+    "a reset clears an amount that was added before any run": (
+        limited("sum: 1"),
+        [Step("usage", ("one", 0, {}, True, "1")), Step("reset", ("one", ["a"])), start("a")],
+    ),
+    "a no stands when no rule reads values any more": (
+        "[{name: a, needsApproval: {by: operator}}]",
+        [start("a"), Step("decide", ("one", 0, False)), change_to("[{name: a}]"), start("a")],
+    ),
+    "a call that is recorded during a pause spends its yes": (
+        "[{name: a, needsApproval: {by: operator}}]",
+        [
+            *(start("a"), Step("decide", ("one", 0, True)), Step("pause", ("a",))),
+            *(ran("a"), Step("resume", (0,)), start("a")),
+        ],
+    ),
+    "requests past the bound": (
+        "[{name: a, needsApproval: {by: operator}}]",
+        [Step("admit", ("one", [("a", f'{{"p": {p}}}') for p in range(18)], "", False))],
+    ),
     "time alone hides a tool": (
         "[{name: a, require: int(now) / 7200 != 138890}, {name: b}]",
         [ran("b"), QUERY, wait(3), QUERY],
