@@ -1,6 +1,7 @@
 """Approving and pausing in the console."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -8,16 +9,16 @@ from playwright.sync_api import expect
 from tests.slow.console.actions import card, confirm, items
 from tests.slow.console.test_frame import MARKUP, fits
 from tests.support.sidecar import PATIENCE, Sidecar
-from toollatch import Client, Reason
+from toollatch import Client, Latch, Reason
 
 WIRE = {"name": "wire", "needsApproval": {"by": "operator", "within": "2h"}}
 
 
 @pytest.fixture
-def sidecar(page):
+def sidecar(page, tmp_path):
     page.add_init_script("try { sessionStorage.setItem('toollatch.token', 'operator') } catch {}")
     token = {"TOOLLATCH_OPERATOR_TOKEN": "operator"}
-    with Sidecar("--http-listen", "127.0.0.1:0", env=token) as sidecar:
+    with Sidecar("--http-listen", "127.0.0.1:0", env=token, state=tmp_path / "state.db") as sidecar:
         yield sidecar
 
 
@@ -49,6 +50,20 @@ def test_an_approver_sees_every_argument_and_decides(page, visit, client):
     assert yes.admit("wire", arguments) and "not ours" in no.admit("wire", {}).message
     visit("conversation", id="no")
     expect(card(page, "Timeline")).to_contain_text("Denied by supportnot ours")
+
+
+def test_an_hour_old_request_outlives_its_process_and_runs_once(request, tmp_path):
+    state = {"state": tmp_path / "state.db", "clock": lambda: time.time() - 3600}
+    with Latch([WIRE], toolset="shop", **state) as latch:
+        assert latch.conversation("c").admit("wire", {"n": 1}).approval
+    page, visit, client = map(request.getfixturevalue, ["page", "visit", "client"])
+    visit()
+    expect(card(page, "Approvals that wait")).to_contain_text("1 hour ago")
+    page.get_by_role("button", name="Approve wire").click()
+    confirm(page, "Approve call", "", by="ana")
+    expect(page.get_by_text("No call waits")).to_be_visible()
+    chat = client.conversation("c")
+    assert chat.admit("wire", {"n": 1}) and not chat.admit("wire", {"n": 1})
 
 
 def test_the_later_of_two_approvers_is_told(page, visit, client):
