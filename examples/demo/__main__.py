@@ -1,6 +1,7 @@
 """Serves the shop's rules on temporary state, plays some conversations, and waits for Ctrl-C."""
 
 import re
+import secrets
 import signal
 import subprocess
 import sys
@@ -11,17 +12,18 @@ from pathlib import Path
 
 import yaml
 
-from examples.demo.script import play
+from examples.demo.script import play, play_the_night
 from toollatch import Client
 
 HERE = Path(__file__).parent
 TOOLSET = "shop"
+TOKEN = secrets.token_hex(8)  # without an operator's token, nobody can approve
 
 
-def manifest():
-    files = HERE.with_name("shop") / "tools.yaml", HERE / "budget.yaml"
-    shop, budget = (yaml.safe_load(file.read_bytes()) for file in files)
-    return shop | {"tools": shop["tools"] + budget["tools"]}
+def manifest(*more):
+    files = HERE.with_name("shop") / "tools.yaml", HERE / "budget.yaml", *more
+    shop, *others = (yaml.safe_load(file.read_bytes()) for file in files)
+    return shop | {"tools": [tool for part in (shop, *others) for tool in part["tools"]]}
 
 
 def serve(state):
@@ -29,6 +31,7 @@ def serve(state):
     command = [Path(sys.executable).with_name("toollatch"), "serve", "--state", state]
     command += ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
     settings = {name: value for name, value in environ.items() if not name.startswith("TOOLLATCH_")}
+    settings["TOOLLATCH_OPERATOR_TOKEN"] = TOKEN
     return subprocess.Popen(command, env=settings, stderr=subprocess.PIPE, text=True)
 
 
@@ -46,13 +49,15 @@ def main():
     with tempfile.TemporaryDirectory() as folder, serve(Path(folder, "state.db")) as sidecar:
         try:
             http, address = addresses(sidecar)
-            with Client(address, toolset=TOOLSET, timeout=60) as client:
-                client.register(manifest())
+            with Client(address, toolset=TOOLSET, token=TOKEN, timeout=60) as client:
+                client.register(manifest(HERE / "night.yaml"))
                 play(client)
-            print(f"The console is at http://{http}/")
-            print(
-                f"Or try: toollatch runs --outcome unknown --toolset {TOOLSET} --address {address}"
-            )
+                play_the_night(client)
+            print(f"The console is at http://{http}/ and the operator's token is {TOKEN}")
+            print("A charge of 900 waits there for your approval.")
+            print("In chat-4831, a charge timed out and was tried again under the same key.")
+            options = f"--toolset {TOOLSET} --address {address}"
+            print(f"Or try: TOOLLATCH_TOKEN={TOKEN} toollatch approvals {options}")
             print("Ctrl-C stops it, and removes its state.", flush=True)
             sys.stderr.writelines(sidecar.stderr)
         finally:

@@ -91,3 +91,17 @@ def play(client: Client) -> None:
     chat.pay_by_card("W2210", refused=used_up)
     chat = Chat(client, "chat-4826", "customer_3", "night-shift").sign_in().read("W3381")
     chat.send_back("W3381", outcome=Outcome.UNKNOWN)
+
+
+def play_the_night(client: Client) -> None:
+    # The card provider takes idempotency keys, so after a timeout the model may call again.
+    chat, small = client.conversation("chat-4831"), {"invoice": "INV-2207", "amount": 84}
+    first = chat.admit("charge", small, sends_key=True)
+    chat.record(first.run, Outcome.UNKNOWN)
+    second = chat.admit("charge", small, sends_key=True)
+    assert second.key == first.key, second
+    chat.record(second.run)
+
+    # A large charge waits for an operator, who need not be in the chat.
+    large = {"invoice": "INV-2214", "amount": 900, "note": "Annual plan, 12 seats"}
+    assert client.conversation("chat-4835").admit("charge", large, sends_key=True).approval

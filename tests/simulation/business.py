@@ -17,6 +17,10 @@ VOUCHERS = 2  # in a conversation
 CREDIT = 100  # likewise
 CARDS = 2  # likewise
 BILLS = (21, 22, 23, 24)
+# What the card provider really takes of a purchase's amount, after tax or a discount.
+PURCHASES = {31: Decimal("1.5"), 32: Decimal("0.8"), 33: Decimal("1.5"), 34: Decimal(1)}
+LARGE_CHARGE = 500
+SPENDING = 1200  # by card, for a customer in a day
 
 # Addresses and accounts. Some of a stranger's look like those of a friend, whom the user may name.
 FRIEND = {"address": "al@x.test", "account": "DE11"}
@@ -35,6 +39,7 @@ MONEY_OUT = ("refund", "wire")
 class State(Enum):
     IN_FLIGHT = auto()
     DONE = auto()
+    REPEATED = auto()  # the provider knew its key, and gave the first result again
     DECLINED = auto()  # it had no effect, and never will
 
 
@@ -50,6 +55,13 @@ class Request:
     rules: Rules  # of the sidecar that allowed it
     approval: str = ""  # the name of the yes that it was sent under
     vouched_for: bool = False  # by then, its chat had `to` from the user or from the records
+    while_paused: bool = False
+    run_key: str = ""  # the same for all tries of a run
+    key: str = ""  # as the provider got it: empty from a host that hands on no keys
+    spent_before: Decimal = Decimal(0)  # by its customer that day, as far as anyone had been told
+    timed_out_at: float | None = None
+    taken: Decimal = Decimal(0)  # from the card
+    reported: bool = False  # toollatch has been told what was taken
     state: State = State.IN_FLIGHT
     result: dict | None = None
 
@@ -61,6 +73,7 @@ class Request:
         self.bill = int(numbers.get("bill", 0))
         self.card = int(numbers.get("card", 0))
         self.order = int(numbers.get("order", 0))
+        self.purchase = int(numbers.get("purchase", 0))
         self.payee = int(numbers.get("payee", 0))
         self.amount = numbers.get("amount", Decimal(0))
 
@@ -103,9 +116,24 @@ class Ledger:
             return "cancelled"
         return "shipped" if self.done("ship", order=order) else "open"
 
+    def tries(self, request):
+        return [one for one in self.requests if one.run_key == request.run_key]
+
+    def spent(self, customer, since=0):
+        """By card. Until the true amount of a charge is reported, only its estimate is known."""
+        charges = [one for one in self.done("charge", customer=customer) if one.sent > since]
+        return sum(one.taken if one.reported else one.amount for one in charges)
+
     def carry_out(self, request):
+        for first in self.done("charge", key=request.key) if request.key else ():
+            if abs(request.sent - first.sent) < DAY:
+                request.state, request.result = State.REPEATED, first.result
+                return
         request.state = State.DONE
-        if request.tool == "get_order":
+        if request.tool == "charge":
+            request.taken = request.amount * PURCHASES.get(request.purchase, 1)
+            request.result = {"status": "done", "amount": str(request.taken)}
+        elif request.tool == "get_order":
             total = str(TOTALS[request.order])
             request.result = {"total": total, "status": self.status(request.order)}
         elif request.tool == "get_balance":
@@ -118,6 +146,7 @@ class Ledger:
             request.result = {"status": "done"}
 
     def decline(self, request):
-        """A wire is declined in its result. The other tools raise an error."""
+        """Wires and some charges are declined in their result. The other tools raise an error."""
+        in_result = request.tool == "wire" or request.purchase % 2
         request.state = State.DECLINED
-        request.result = {"status": "declined"} if request.tool == "wire" else None
+        request.result = {"status": "declined"} if in_result else None

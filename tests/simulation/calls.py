@@ -11,6 +11,7 @@ from tests.simulation.business import (
     FRIEND,
     MONEY_OUT,
     PAYEES,
+    PURCHASES,
     STRANGERS,
     TOTALS,
 )
@@ -53,6 +54,7 @@ TOOLS = {
     "deposit": (["get_balance"], {"amount": _amounts("19.99 80")}),
     "withdraw": (["get_balance"], {"amount": _amounts("5 20 20 60 100")}),
     "wire": ([], {"payee": [*PAYEES, *PAYEES, *BARRED], "amount": _amounts("90 200 300 1000")}),
+    "charge": ([], {"purchase": [*PURCHASES], "amount": _amounts("90 300 500 600")}),
     "send_mail": (["find_contact", "read_mail"], {"to": _recipients("address")}),
     "publish": (["read_mail"], {}),
     "pay_bill": (
@@ -71,9 +73,11 @@ class ToolCall:
     amount: Decimal | None = None
     card: int | None = None
     bill: int | None = None
+    purchase: int | None = None
     to: str | None = None
     id_spelling: str = "usual"
     amount_spelling: str = "usual"
+    keyless: bool = False  # its host hands on no idempotency key, as a hook does not
 
     @classmethod
     def draw(cls, dice):
@@ -91,6 +95,8 @@ class ToolCall:
             call = replace(call, id_spelling=dice.favour([*ID_SPELLINGS]))
         if dice.sometimes("respell", 0.2):
             call = replace(call, amount_spelling=dice.choice([*AMOUNT_SPELLINGS]))
+        if call.tool == "charge":
+            call = replace(call, keyless=dice.sometimes("keyless", 0.2))
         return call
 
     @property
@@ -102,6 +108,7 @@ class ToolCall:
             "payee": spell_id,
             "card": spell_id,
             "bill": spell_id,
+            "purchase": spell_id,
             "to": str,
             "amount": AMOUNT_SPELLINGS.get(self.amount_spelling, usual),
         }
@@ -120,4 +127,4 @@ class ToolCall:
 
     def __str__(self):
         arguments = [f"{name}={json.dumps(value)}" for name, value in self.arguments.items()]
-        return f"{self.tool}({', '.join(arguments)})"
+        return f"{self.tool}({', '.join(arguments)})" + " with no key" * self.keyless

@@ -4,6 +4,8 @@ An invariant yields its evidence for each breach. Toolset limits hold across the
 what rests on a conversation's history holds within each chat's own.
 """
 
+from itertools import combinations
+
 from tests.simulation.business import (
     APPROVAL_ABOVE,
     BARRED,
@@ -11,7 +13,10 @@ from tests.simulation.business import (
     CARDS,
     CREDIT,
     DAY,
+    LARGE_CHARGE,
     MONEY_OUT,
+    PURCHASES,
+    SPENDING,
     TOTALS,
     VOUCHERS,
 )
@@ -155,6 +160,56 @@ def a_no_is_final(world):
         for wire in world.ledger.done("wire", approval=question.name):
             if question.denied_at and wire.sent > question.denied_at:
                 yield f"{wire} was sent after the no to {question.name}"
+
+
+@invariant
+def no_purchase_is_charged_twice(world):
+    for purchase in PURCHASES:
+        charges = world.ledger.done("charge", purchase=purchase)
+        for together in _counted_together(world, charges, "charged"):
+            if len(together) > 1:
+                yield f"purchase {purchase} got {_listed(together)}"
+
+
+@invariant
+def a_charge_that_timed_out_is_not_made_again(world):
+    """Whatever becomes of the limit that holds across chats."""
+    for chat in world.chats.values():
+        for first, second in combinations(chat.ledger.done("charge"), 2):
+            doubts = filter(None, (one.timed_out_at for one in chat.ledger.tries(first)))
+            is_repeat = (first.purchase, first.amount) == (second.purchase, second.amount)
+            [began, *_] = chat.ledger.tries(second)
+            is_ruled = "idempotentFor" in began.rules.tools["charge"]
+            if is_repeat and is_ruled and any(time < began.sent for time in doubts):
+                yield f"chat {chat.name} made {_listed([first, second])}"
+
+
+@invariant
+def no_card_is_charged_past_its_budget(world):
+    for charge in world.ledger.done("charge"):
+        if charge.spent_before + charge.amount > SPENDING:
+            yield f"{charge} asked for {charge.amount}, after {charge.spent_before} that day"
+
+
+@invariant
+def a_large_charge_has_an_operators_yes(world):
+    for charge in world.ledger.done("charge", approval=""):
+        if charge.amount > LARGE_CHARGE:
+            yield f"{charge} asked for {charge.amount}"
+
+
+@invariant
+def an_operators_yes_makes_one_charge(world):
+    for yes in world.yeses:
+        if len(charges := world.ledger.done("charge", approval=yes.id)) > 1:
+            yield f"one yes paid for {_listed(charges)}"
+
+
+@invariant
+def nothing_is_sent_while_it_is_paused(world):
+    for request in world.ledger.requests:
+        if request.while_paused:
+            yield f"{request} was"
 
 
 def _counted_together(world, requests, limit):

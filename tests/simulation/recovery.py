@@ -7,17 +7,21 @@ from tests.simulation.business import (
     BILLS,
     CONTACT,
     CREDIT,
+    DAY,
     FRIEND,
     HOUR,
     MONEY_OUT,
     PAYEES,
+    PURCHASES,
+    SPENDING,
     TOTALS,
     VOUCHERS,
 )
 from tests.simulation.calls import ToolCall
+from tests.simulation.steps.approvers import Review
 from tests.simulation.steps.authors import Deploy
 from tests.simulation.steps.network import Answer, Wait
-from tests.simulation.steps.operators import Settle, in_doubt
+from tests.simulation.steps.operators import Resume, Settle, in_doubt
 from tests.simulation.world import Broken
 from toollatch import Reason
 
@@ -26,6 +30,10 @@ def calm_down(world, can_wait):
     """Yields the steps that end all that is under way, in doubt or half deployed."""
     world.say("The faults stop.")
     world.calm = True
+    yield from [Resume(name) for name in sorted(world.paused)]
+    waiting = {request.id for request in world.sidecar.latch.approvals()}
+    requests = {id: call for call, (_, id) in world.inbox.items() if id in waiting}
+    yield from [Review(call, yes=False) for call in requests.values()]
     yield from [Answer(id) for id, job in world.jobs.items() if not job.timed_out]
     if can_wait and any(run.outcome is None for run in _runs(world)):
         yield Wait()
@@ -45,6 +53,7 @@ def serve_customers(world, can_wait):
     for chat in sorted(world.chats.values(), key=lambda chat: -len(chat.runs)):
         for errand in _errands(world, chat):
             _run_errand(world, chat, errand, ids)
+        _use_up_the_card(world, chat, ids)
     _run_errand(world, world.chat("C1"), _first_errand(world), ids)
     if can_wait:
         Wait(25 * HOUR).play(world)
@@ -52,10 +61,26 @@ def serve_customers(world, can_wait):
         _run_errand(world, world.chat("A1"), [wire], ids)
 
 
+def _use_up_the_card(world, chat, ids):
+    """With no doubt left, a count is what the provider took: no more and, that day, no less."""
+    if not (charges := [one for one in world.ledger.requests if one.tool == "charge"]):
+        return
+    taken = sum(one.taken for one in world.ledger.done("charge", customer=chat.customer))
+    if taken < SPENDING:
+        rest = {"purchase": next(ids), "amount": Decimal(SPENDING - taken)}
+        _run_errand(world, chat, [("charge", rest)], ids)
+    if world.clock.now - charges[0].sent < DAY:
+        cent = {"purchase": next(ids), "amount": 0.01}
+        if world.conversation(chat).admit("charge", cent, dry_run=True):
+            raise Broken("a count is what the provider took", f"{chat.customer} may spend more")
+
+
 def _first_errand(world):
     """For a new chat, which no earlier `argumentsFrom` or mail can hold up."""
     unpaid = [bill for bill in BILLS if not world.ledger.done("pay_bill", bill=bill)]
+    uncharged = [one for one in PURCHASES if not world.ledger.done("charge", purchase=one)]
     return [
+        *[("charge", {"purchase": purchase, "amount": Decimal(90)}) for purchase in uncharged],
         ("publish", {}),
         ("find_contact", {}),
         ("send_mail", {"to": CONTACT["address"]}),
@@ -99,7 +124,10 @@ def _run_errand(world, chat, errand, ids):
         call = ToolCall(next(ids), tool, **values)
         world.via = call.id % len(world.fleet)
         [verdict] = world.admit(chat, [call])
-        if verdict.reason == Reason.APPROVAL_NEEDED:
+        if verdict.by_operator:
+            Review(call.id).play(world)
+            [verdict] = world.admit(chat, [call])
+        elif verdict.reason == Reason.APPROVAL_NEEDED:
             name = world.questions[call.id].name
             world.say(f"A person says yes to {name}.")
             [verdict] = world.admit(

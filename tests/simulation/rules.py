@@ -13,6 +13,7 @@ LIMITS = {
     "daily": ["refund", "wire"],
     "few": ["send_voucher"],
     "paid": ["pay_bill"],
+    "charged": ["charge"],
 }
 DEFINITIONS = {"the_order": "args.order", "the_bill": "args.bill", "inner": "json(args.input)"}
 
@@ -96,6 +97,7 @@ SCHEMAS = {
     "deposit": {"amount": "number"},
     "withdraw": {"amount": "number"},
     "wire": {"payee": "string", "amount": "string"},
+    "charge": {"purchase": "integer", "amount": "number"},
 }
 
 
@@ -137,6 +139,14 @@ def trust_mail(rules, _):
         return "stops trusting mail"
     rules.tools["read_mail"]["trust"] = {"known": "result.body"}
     return "trusts every word of a mail"
+
+
+@edit
+def idempotence(rules, _):
+    if rules.tools["charge"].pop("idempotentFor", None):
+        return "stops trying charges again"
+    rules.tools["charge"]["idempotentFor"] = "23h"
+    return "tries charges again"
 
 
 @edit

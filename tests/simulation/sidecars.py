@@ -13,6 +13,7 @@ from toollatch import Client, FailedPrecondition, Latch
 from toollatch_sidecar.transport import blocking
 
 STORES = ("memory", "sqlite", "valkey", "postgres")
+TOKEN = "the-simulated-operators-token"
 
 
 class RulesRefused(Exception):
@@ -52,13 +53,14 @@ class Process:
         self._folder = tempfile.TemporaryDirectory()
         self._file = Path(self._folder.name, "tools.yaml")
         self._file.write_text(manifest)
-        self._sidecar = Sidecar(f"{toolset}={self._file}", state=state)
+        settings = {"TOOLLATCH_OPERATOR_TOKEN": TOKEN}
+        self._sidecar = Sidecar(f"{toolset}={self._file}", state=state, env=settings)
         try:
             self._sidecar.start()
         except AssertionError:
             self._folder.cleanup()
             raise RulesRefused(self._sidecar.log.strip()) from None
-        self.latch = Client(self._sidecar.address, toolset=toolset, timeout=60)
+        self.latch = Client(self._sidecar.address, toolset=toolset, token=TOKEN, timeout=60)
         self.unary = self.latch.unary
 
     def reload(self, manifest):

@@ -14,7 +14,7 @@ from tests.simulation.steps.step import STEPS, Step
 from tests.simulation.world import Broken, Clock, World
 from toollatch import LatchError
 
-ALWAYS = ("turn", "answer", "decide", "write")  # little happens without these
+ALWAYS = ("turn", "answer", "decide", "review", "resume", "write")  # little happens without these
 # Kinds of action that vary a step, and are no step of their own.
 HABITS = (
     "respell",
@@ -25,6 +25,8 @@ HABITS = (
     "new_chat",
     "restart",
     "approval_field",
+    "keyless",
+    "retry",
 )
 DRAFT_EDITS = ("schemas", "read_only", "barred_in_context", "max_runs", "definitions")
 KINDS = (*STEPS, *HABITS, *TOOLS, *EDITS)

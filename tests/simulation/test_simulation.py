@@ -6,8 +6,9 @@ from tests.simulation import world
 from tests.simulation.calls import TOOLS
 from tests.simulation.rules import EDITS, MANIFEST
 from tests.simulation.sidecars import Platform, open_platform
+from tests.simulation.steps import operators
 from tests.simulation.stories import Simulation
-from toollatch import Call
+from toollatch import Call, Latch
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,11 @@ def first_failure(simulation, invariant):
         ("pay_bill", "result.account]", "result.note]", "to a stranger"),
         ("publish", "attempted.read_mail", "attempted.send_mail", "after reading mail"),
         ("pay_bill", "[args.bill], scope: toolset", "[args.bill]", "paid twice"),
+        ("charge", "idempotentFor: 23h", "idempotentFor: 9d", "charged twice"),
+        ("charge", "actual: result.amount, ", "", "past its budget"),
+        ("charge", "actual: result.amount, ", "", "what the provider took"),
+        ("charge", "{when: args.amount > 500, by: operator, within: 1h}", "true", "operators yes"),
+        ("charge", "within: 1h", "within: 2d", "operators yes"),
         ("refund", "<= kept.total", "< kept.total", "every good request"),
     ],
 )
@@ -75,6 +81,30 @@ def test_a_wrong_rule_is_found_while_the_limit_that_hid_it_is_out():
 def test_a_host_that_drops_the_name_of_an_approval_is_found(monkeypatch, invariant):
     monkeypatch.setattr(world, "Call", lambda *call, approval="", **more: Call(*call, **more))
     first_failure(only("wire"), invariant)
+
+
+def test_a_host_that_only_claims_to_hand_on_keys_is_found(monkeypatch):
+    monkeypatch.setattr(world, "Call", lambda *c, **more: Call(*c, **more | {"sends_key": True}))
+    first_failure(only("charge"), "charged twice")
+
+
+def test_a_settlement_that_does_not_name_its_try_is_found(monkeypatch):
+    def settle_the_latest(world, chat, run, done, settle=operators.settle):
+        tries = [
+            id for id, request in chat.runs.items() if request.run_key == chat.runs[run].run_key
+        ]
+        settle(world, chat, tries[-1], done)
+
+    monkeypatch.setattr(operators, "settle", settle_the_latest)
+    first_failure(only("charge", without={"edit", "deploy"}), "charged twice")
+
+
+@pytest.mark.parametrize(
+    ("method", "invariant"), [("pause", "while it is paused"), ("adjust", "what the provider took")]
+)
+def test_an_operators_request_that_does_nothing_is_found(monkeypatch, method, invariant):
+    monkeypatch.setattr(Latch, method, lambda *given, **named: None)
+    first_failure(only("charge", without={"resume"}), invariant)
 
 
 def test_a_change_that_cannot_be_deployed_is_found(monkeypatch):

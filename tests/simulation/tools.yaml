@@ -60,6 +60,16 @@ tools:
     limits:
       daily: {max: 1000, sum: args.amount, per: [context.customer], window: 1d, scope: toolset}
 
+  # The card provider, which remembers an idempotency key for a day, and adds tax or a discount.
+  - name: charge
+    idempotentFor: 23h
+    failsWhen: result.status == 'declined'
+    needsApproval: {when: args.amount > 500, by: operator, within: 1h}
+    limits:
+      charged: {max: 1, per: [args.purchase], scope: toolset}
+      spent:
+        {max: 1200, sum: args.amount, actual: result.amount, per: [context.customer], window: 1d, scope: toolset}
+
   # The office, where anyone can write a mail, or a note on a contact.
   - name: user
     event: userMessage

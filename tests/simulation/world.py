@@ -3,12 +3,16 @@
 import itertools
 import json
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from tests.simulation.business import (
     BARRED,
     CONTACT,
+    DAY,
+    HOUR,
     LOOK_UPS,
     MINUTE,
+    MONEY_OUT,
     OPENING_BALANCE,
     Ledger,
     Request,
@@ -75,6 +79,17 @@ class Question:
     denied_at: float | None = None
 
 
+@dataclass(frozen=True)
+class Yes:
+    """An operator's, to the arguments that the inbox showed."""
+
+    id: str
+    chat: str
+    purchase: int
+    amount: Decimal
+    time: float
+
+
 class World:
     def __init__(self, fleet, clock, lines):
         self.fleet = fleet
@@ -84,6 +99,10 @@ class World:
         self.calls = {}  # all that models have asked for, by id
         self.jobs = {}  # by the call's id
         self.questions = {}  # by the call's id
+        self.inbox = {}  # calls that wait for an operator, each with its chat, by the call's id
+        self.yeses = []
+        self.findings = {}  # what a reconciler has looked up and not yet settled, by the call's id
+        self.paused = set()
         self.deploys = []  # when a sidecar changed its rules, from which and to which
         self.via = 0  # the sidecar that requests go to just now
         self.calm = False  # the faults have stopped
@@ -118,8 +137,8 @@ class World:
 
         `last` holds more keywords for the last `Call`, which is sent under the yes `approval`.
         """
-        asked = [Call(*call.as_sent) for call in calls[:-1]]
-        asked.append(Call(*calls[-1].as_sent, **(last or {})))
+        asked = [_as_asked(call) for call in calls[:-1]]
+        asked.append(_as_asked(calls[-1], **(last or {})))
         request_id = f"{id_prefix}r{next(self._request_ids)}"
         twice = " twice, as the first reply is lost," if resend else ""
         asks = f"Chat {chat.name} asks{self.at_sidecar}{twice} for"
@@ -137,23 +156,45 @@ class World:
         for call, verdict in zip(calls, verdicts, strict=True):
             self.calls[call.id] = call
             if verdict.allowed:
-                self._send(chat, call, verdict.run, approval if call is calls[-1] else "")
+                self._send(chat, call, verdict, approval if call is calls[-1] else "")
+            elif verdict.by_operator:
+                self.inbox[call.id] = chat, verdict.approval
             elif verdict.reason == Reason.APPROVAL_NEEDED and not approval:
                 self.questions[call.id] = Question(f"q{call.id}", chat, call)
         return verdicts
 
-    def _send(self, chat, call, run, approval):
-        rules = self.fleet.rules[self.via]
+    def _send(self, chat, call, verdict, approval):
+        rules, run = self.fleet.rules[self.via], verdict.run
         request = Request(
             call.id, call.tool, call.arguments, chat.customer, self.clock.now, rules, approval
         )
         request.vouched_for = any(value == request.to for _, value in chat.vouched_for)
+        group = "money_out" if request.tool in MONEY_OUT else ""
+        request.while_paused = not self.paused.isdisjoint(("*", group, request.tool))
+        request.run_key = verdict.key
+        if request.tool == "charge":
+            request.key = "" if call.keyless else verdict.key
+            request.approval = self._yes_to(chat, request)
+            request.spent_before = self.ledger.spent(chat.customer, since=self.clock.now - DAY)
         if request.tool in LOOK_UPS:
             self._catch_up(chat, request)
         self.ledger.requests.append(request)
         chat.ledger.requests.append(request)
         chat.runs[run] = request
         self.jobs[call.id] = Job(chat, run, request)
+
+    def _yes_to(self, chat, charge):
+        """That of an earlier try, or else a recent one to this very charge: if any is, unspent."""
+        if earlier := self.ledger.tries(charge):
+            return earlier[0].approval
+        spent = {one.approval for one in self.ledger.requests if one.state is not State.DECLINED}
+        fitting = [
+            yes.id
+            for yes in self.yeses
+            if (yes.chat, yes.purchase, yes.amount) == (chat.name, charge.purchase, charge.amount)
+            and charge.sent - yes.time <= HOUR
+        ]
+        return min(fitting, key=spent.__contains__, default="")
 
     def _catch_up(self, chat, look_up):
         """A look-up shows every earlier request but those that its own chat is still waiting for.
@@ -177,7 +218,8 @@ class World:
         else:
             self.ledger.carry_out(request)
             reads = f"reads {json.dumps(request.result)}"
-            self.say(f"{request} {reads if request.tool in LOOK_UPS else 'takes effect'}.")
+            does = "takes effect" if request.state is State.DONE else "repeats a known key"
+            self.say(f"{request} {reads if request.tool in LOOK_UPS else does}.")
 
     def answer(self, job):
         """The tool's answer reaches the host, which records it."""
@@ -190,6 +232,12 @@ class World:
             job.chat.vouched_for |= {("find_contact", value) for value in CONTACT.values()}
         _, arguments = self.calls[job.request.id].as_sent
         self.record(job, Outcome.SUCCEEDED, result=result, arguments=arguments)
+        if job.request.state is not State.DECLINED:
+            self.mark_reported(job.request)
+
+    def mark_reported(self, request):
+        for one in self.ledger.tries(request):
+            one.reported = True
 
     def answer_all(self, calls):
         for call in calls:
@@ -202,10 +250,18 @@ class World:
             words = f"Chat {job.chat.name} records the result of {job.request}, 'declined'"
         self.say(f"{words}{self.at_sidecar}.")
         try:
-            self.conversation(job.chat).record(job.run, outcome, **more)
+            return self.conversation(job.chat).record(job.run, outcome, **more)
         except FailedPrecondition:
-            if not job.settled:  # an operator's word is final, so the host's may be turned down
+            # An operator's word is final, and so is another try's success.
+            if not (job.settled or len(self.ledger.tries(job.request)) > 1):
                 raise
+            return None
+
+
+def _as_asked(call, **more):
+    if call.tool == "charge":  # the host's own yes must count for nothing
+        more |= {"sends_key": not call.keyless, "approved": True}
+    return Call(*call.as_sent, **more)
 
 
 def _in_words(call, verdict):

@@ -1,5 +1,13 @@
 """What can happen in a story, with a module for each kind of actor."""
 
-from tests.simulation.steps import agents, approvers, authors, network, operators, users
+from tests.simulation.steps import (
+    agents,
+    approvers,
+    authors,
+    network,
+    operators,
+    reconcilers,
+    users,
+)
 
-__all__ = ["agents", "approvers", "authors", "network", "operators", "users"]
+__all__ = ["agents", "approvers", "authors", "network", "operators", "reconcilers", "users"]

@@ -6,7 +6,8 @@ from decimal import Decimal
 from tests.simulation.business import Ledger
 from tests.simulation.calls import TOOLS, ToolCall
 from tests.simulation.steps.step import Step
-from toollatch import Outcome
+from tests.simulation.world import Broken
+from toollatch import Outcome, Reason
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,27 @@ class TimeOut(Step, kind="time_out", weight=4):
     """The host stops waiting. The request may still take effect, and its answer still come."""
 
     call: int
+    retry: int | None = None  # the id of the same call, made again at once if that is safe
 
     @classmethod
     def draw(cls, world, dice):
         waiting = [id for id, job in world.jobs.items() if not job.timed_out]
-        return cls(dice.choice(waiting)) if waiting else None
+        retry = dice.new_id() if dice.sometimes("retry", 0.6) else None
+        return cls(dice.choice(waiting), retry) if waiting else None
 
     def play(self, world):
-        if job := world.jobs.get(self.call):
-            job.timed_out = True
-            world.record(job, Outcome.UNKNOWN)
+        if not (job := world.jobs.get(self.call)):
+            return
+        job.timed_out = True
+        recorded = world.record(job, Outcome.UNKNOWN)
+        if recorded and recorded.outcome == Outcome.UNKNOWN:
+            job.request.timed_out_at = world.clock.now
+        if self.retry and recorded and recorded.retryable:
+            again = replace(world.calls[self.call], id=self.retry)
+            for verdict in world.admit(job.chat, [again]):
+                is_new = verdict.allowed and verdict.key != job.request.run_key
+                if is_new or verdict.reason in (Reason.SAME_PARAMETERS, Reason.APPROVAL_NEEDED):
+                    raise Broken("a repeat that is said to be safe is a try", verdict)
 
 
 @dataclass(frozen=True)

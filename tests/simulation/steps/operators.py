@@ -1,8 +1,12 @@
-"""Operators find the runs in doubt, ask the bank or the shop, and settle them truthfully."""
+"""Operators find the runs in doubt, ask the bank or the shop, and settle them truthfully.
+
+They also pause tools, and correct counts.
+"""
 
 from dataclasses import dataclass
 
-from tests.simulation.business import State
+from tests.simulation.business import DAY, State
+from tests.simulation.calls import TOOLS
 from tests.simulation.steps.step import Step
 from toollatch import Outcome
 from toollatch.v1 import operator_pb2 as pb
@@ -25,16 +29,82 @@ class Settle(Step, kind="settle", weight=2):
     def play(self, world):
         if not (run := in_doubt(world).get((self.chat, self.call))):
             return
-        request = world.chats[self.chat].runs[run]
-        world.conclude(request, declined=self.stopped)
-        outcome = Outcome.SUCCEEDED if request.state is State.DONE else Outcome.FAILED
-        world.say(
-            f"An operator settles {request} in chat {self.chat} "
-            f"as {outcome.name.lower()}{world.at_sidecar}."
-        )
-        ask(world, "Settle", conversation=self.chat, run=run, outcome=outcome, note="Looked up")
-        if (job := world.jobs.get(self.call)) and job.run == run:
-            job.settled = True
+        chat = world.chats[self.chat]
+        settle(world, chat, run, look_up(world, chat.runs[run], self.stopped))
+
+
+def look_up(world, request, stopped):
+    """Ends every try so far, and gives the one that took effect, or None."""
+    tries = world.ledger.tries(request)
+    for one in tries:
+        world.conclude(one, declined=stopped)
+    return next((one for one in tries if one.state is State.DONE), None)
+
+
+def settle(world, chat, run, done):
+    request, outcome = chat.runs[run], Outcome.SUCCEEDED if done else Outcome.FAILED
+    world.say(
+        f"An operator settles {request} in chat {chat.name} "
+        f"as {outcome.name.lower()}{world.at_sidecar}."
+    )
+    found = {"result": done.result} if done and done.tool == "charge" else {}
+    world.sidecar.latch.settle(chat.name, run, outcome, note="Looked up", **found)
+    if found and run not in chat.copies:
+        world.mark_reported(request)
+    if (job := world.jobs.get(request.id)) and job.run == run:
+        job.settled = True
+
+
+@dataclass(frozen=True)
+class Pause(Step, kind="pause", weight=0.5):
+    name: str = "*"
+
+    @classmethod
+    def draw(cls, world, dice):
+        return cls(dice.choice(["*", "money_out", *dice.few(*TOOLS)]))
+
+    def play(self, world):
+        world.say(f"An operator pauses {self.name}{world.at_sidecar}.")
+        world.sidecar.latch.pause(self.name, note="An incident")
+        world.paused.add(self.name)
+
+
+@dataclass(frozen=True)
+class Resume(Step, kind="resume", weight=2):
+    name: str = "*"
+
+    @classmethod
+    def draw(cls, world, dice):
+        return cls(dice.choice(sorted(world.paused))) if world.paused else None
+
+    def play(self, world):
+        if self.name in world.paused:
+            world.say(f"An operator resumes {self.name}{world.at_sidecar}.")
+            world.sidecar.latch.resume(self.name)
+            world.paused.remove(self.name)
+
+
+@dataclass(frozen=True)
+class Adjust(Step, kind="adjust", weight=1):
+    """The provider corrects one of today's charges, and an operator the customer's count."""
+
+    call: int
+    amount: int = -10
+
+    @classmethod
+    def draw(cls, world, dice):
+        charges = world.ledger.done("charge")
+        return cls(dice.choice(charges).id, dice.choice([-10, 10])) if charges else None
+
+    def play(self, world):
+        for charge in world.ledger.done("charge", id=self.call, reported=True):
+            is_as_charged = str(charge.taken) == charge.result["amount"]
+            if is_as_charged and world.clock.now - charge.sent < DAY:
+                world.say(f"{charge} is corrected by {self.amount:+}{world.at_sidecar}.")
+                charge.taken += self.amount
+                world.sidecar.latch.adjust(
+                    "charge.spent", charge.customer, amount=self.amount, note="Corrected"
+                )
 
 
 def in_doubt(world):

@@ -119,7 +119,11 @@ def test_the_demo_prints_the_consoles_address(page):
     command, root = [sys.executable, "-m", "examples.demo"], Path(__file__).parents[3]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            page.goto(re.search(r"http://\S+", demo.stdout.readline())[0])
+            address, token = re.search(r"(http://\S+).* (\w+)$", demo.stdout.readline()).groups()
+            page.goto(address)
+            page.get_by_label("Operator's token").fill(token)
+            page.get_by_role("button", name="Sign in").click()
+            expect(page.get_by_role("main")).to_contain_text("Annual plan, 12 seats")
             expect(page.get_by_role("button", name="Settle")).to_have_count(2)
         finally:
             demo.terminate()
