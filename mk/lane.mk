@@ -5,7 +5,7 @@ LEAK_CALLS ?= 1000000
 # The pointer-overflow check is off because it reports NULL + 0, which an empty array makes.
 SANITIZE := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow \
 	-fno-sanitize-recover=undefined
-FUZZ_FLAGS := -fno-omit-frame-pointer -DMOST_SPARE_BLOCKS=0 -DCYTHON_USE_FREELISTS=0
+FUZZ_FLAGS := -fno-omit-frame-pointer -DCYTHON_USE_FREELISTS=0
 # atheris has one library that holds libFuzzer and the sanitizers' run-time support.
 FUZZ_RUNTIME = $$($(BIN)/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
 # Python frees little at exit, so leaks are left to test-leaks.

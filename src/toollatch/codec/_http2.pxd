@@ -1,4 +1,5 @@
 """What other extensions can use of this one."""
 
 include "nghttp2.pxd"
-include "allocator.pxd"
+
+cdef mem ALLOCATOR
