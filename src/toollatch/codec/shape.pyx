@@ -137,7 +137,6 @@ cdef class Member:
     cdef Shape shape  # of a message
     cdef dict enum  # a number that only a newer sidecar knows is None; it never changes a verdict
     cdef Member alternative  # the one before it in a oneof
-    cdef str last_text  # of a toolset
 
     def __init__(self, field, Py_ssize_t place):
         self.name, self.type, self.place = field.name, field.type, place
@@ -153,8 +152,6 @@ cdef class Member:
             self.shape = shapes[field.message_type.full_name]
         elif self.type == TYPE_ENUM:
             self.enum = {int(each): each for each in getattr(kinds, field.enum_type.name)}
-        if self.name == "toolset":
-            self.last_text = ""
 
     cdef inline object only(self, const Field* field):
         """Its value in a message that has it once."""
@@ -162,7 +159,7 @@ cdef class Member:
 
     cdef inline object read(self, const Field* field):
         if self.type == TYPE_STRING:
-            return text_of(field) if self.last_text is None else self.usual_text(field)
+            return text_of(field)
         if self.type == TYPE_MESSAGE:
             return self.shape.read(field.body)
         if self.type == TYPE_BOOL:
@@ -190,14 +187,6 @@ cdef class Member:
         start = open_message(out, self.tag)
         self.shape.write(out, value)
         return close_message(out, start)
-
-    cdef str usual_text(self, const Field* field):
-        """Most requests name the same toolset as the last, whose string is made and hashed."""
-        cdef Py_ssize_t length
-        cdef const char* last = PyUnicode_AsUTF8AndSize(self.last_text, &length)
-        if length != field.body.end - field.body.at or memcmp(last, field.body.at, length) != 0:
-            self.last_text = text_of(field)
-        return self.last_text
 
 
 cdef bint is_choice(field) except -1:

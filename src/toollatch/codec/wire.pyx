@@ -1,17 +1,14 @@
 """Protobuf's wire format: tags, varints and lengths."""
 
-cdef enum:  # a tag is a field's number times eight, plus one of these
+cdef enum:  # a tag is a field's number times eight, plus one of these. Proto3 has no groups.
     NUMBER = 0
     FIXED_64 = 1
     SIZED = 2
-    GROUP_START = 3
-    GROUP_END = 4
     FIXED_32 = 5
 
 cdef enum:
     ONE_BYTE = 0x80  # varints below this take no more
     MAX_VARINT_BYTES = 10
-    MAX_GROUP_DEPTH = 100
 
 
 cdef inline bint next_field(Span* message, Field* field) except -1:
@@ -26,8 +23,7 @@ cdef inline bint next_field(Span* message, Field* field) except -1:
         field.tag, field.body = at[0], Span(at + 2, at + 2 + at[1])
         message.at = field.body.end
         return True
-    read_field(message, field, 0)
-    check(field.tag & 7 != GROUP_END)
+    read_field(message, field)
     return True
 
 
@@ -39,23 +35,17 @@ cdef str text_of(const Field* field):
         raise InvalidArgument("a string in the message is not UTF-8") from None
 
 
-cdef int read_field(Span* message, Field* field, int depth) except -1:
+cdef int read_field(Span* message, Field* field) except -1:
     cdef uint64_t tag = read_varint(message)
     cdef int kind = tag & 7
-    cdef Field inner
-    check(8 <= tag <= UINT32_MAX and kind <= FIXED_32)
+    check(8 <= tag <= UINT32_MAX)
     field.tag = tag
     if kind == SIZED:
         field.body = take(message, read_varint(message))
     elif kind == NUMBER:
         field.number = read_varint(message)
-    elif kind == GROUP_START:
-        check(depth < MAX_GROUP_DEPTH)
-        inner.tag = 0
-        while inner.tag & 7 != GROUP_END:
-            read_field(message, &inner, depth + 1)
-        check(inner.tag == tag + 1)
-    elif kind != GROUP_END:
+    else:
+        check(kind == FIXED_64 or kind == FIXED_32)
         take(message, 8 if kind == FIXED_64 else 4)
     return 0
 

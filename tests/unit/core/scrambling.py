@@ -26,7 +26,6 @@ def unknown_field(random):
     """One of a later contract, or a known number with a wire type that it cannot have."""
     later = random.choice([15, 16, 2047, (1 << 29) - 1])
     any_number = random.choice([later, random.randint(1, 6)])
-    inside = random.choice([b"", field(2, b"not the conversation", random)])
     return random.choice(
         [
             field(later, random.getrandbits(64), random),
@@ -34,7 +33,6 @@ def unknown_field(random):
             field(random.choice([1, 2]), 1, random),
             varint(any_number << 3 | FIXED32) + random.randbytes(4),
             varint(any_number << 3 | FIXED64) + random.randbytes(8),
-            varint(any_number << 3 | GROUP) + inside + varint(any_number << 3 | GROUP_END),
         ]
     )
 
