@@ -24,7 +24,6 @@ from toollatch.codec.framing cimport (
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
 from toollatch.codec.span cimport Span
 
-import binascii
 import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
 

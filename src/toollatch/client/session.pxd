@@ -8,10 +8,8 @@ cdef class ClientStream:
     cdef Buffer request, reply  # each with its prefix
     cdef size_t sent
     cdef int32_t id
-    cdef int status  # gRPC's code, or -1
-    cdef int http_status
     cdef uint32_t reset_code
-    cdef bytes details
+    cdef bytes status, http_status, details  # those headers' values, or empty
 
     cdef int begin(self) except -1
     cdef Span message(self) except *

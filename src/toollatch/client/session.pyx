@@ -17,11 +17,11 @@ cdef h2.settings_entry[3] SETTINGS = [
 
 # What gRPC makes of a reply that has no status of its own, as from a proxy.
 HTTP_STATUSES = {
-    400: Status.INTERNAL,
-    401: Status.UNAUTHENTICATED,
-    403: Status.PERMISSION_DENIED,
-    404: Status.UNIMPLEMENTED,
-    **dict.fromkeys((429, 502, 503, 504), Status.UNAVAILABLE),
+    "400": Status.INTERNAL,
+    "401": Status.UNAUTHENTICATED,
+    "403": Status.PERMISSION_DENIED,
+    "404": Status.UNIMPLEMENTED,
+    **dict.fromkeys(("429", "502", "503", "504"), Status.UNAVAILABLE),
 }
 
 
@@ -36,16 +36,15 @@ cdef class ClientStream:
         self.request.clear()
         self.reply.clear()
         extend(self.request, PREFIX_BYTES)
-        self.sent = self.http_status = self.reset_code = 0
-        self.status = -1
-        self.details = b""
+        self.sent = self.reset_code = 0
+        self.status = self.http_status = self.details = b""
         return 0
 
     cdef Span message(self) except *:
         """The reply of a call that has ended, or raises `CallFailed`."""
         cdef const uint8_t* data = <uint8_t*>self.reply.data
         cdef size_t length = self.reply.length
-        if self.status != 0:
+        if self.status != b"0":
             raise failure_of(self)
         if length < PREFIX_BYTES or data[0] or length_in(data) != length - PREFIX_BYTES:
             raise CallFailed("its reply was not one uncompressed message", Status.INTERNAL)
@@ -53,23 +52,20 @@ cdef class ClientStream:
 
 
 cdef object failure_of(ClientStream stream):
-    if stream.status > 0:
-        text = percent_decoded(stream.details)
-        return CallFailed(text or f"status {stream.status}", stream.status)
+    from urllib.parse import unquote  # slower to import than all of this client
+
+    if len(stream.status) <= 3 and stream.status.isdigit():
+        code = int(stream.status)
+        return CallFailed(unquote(stream.details) or f"status {code}", code)
     if stream.reset_code == h2.REFUSED_STREAM:
         return CallFailed("it takes no more calls on this connection", sent=False)
     if stream.reset_code == h2.CANCEL:
         return CallFailed("it cancelled the call", Status.CANCELLED)
     if stream.reset_code or not stream.http_status:
         return CallFailed(f"it reset the call, with code {stream.reset_code}", Status.INTERNAL)
-    code = HTTP_STATUSES.get(stream.http_status, Status.UNKNOWN)
-    return CallFailed(f"it answered HTTP {stream.http_status}, with no gRPC status", code)
-
-
-cdef str percent_decoded(bytes text):
-    """`urllib.parse` would take longer to import than all of this client."""
-    escaped = text.replace(b"=", b"=3D").replace(b"%", b"=")
-    return binascii.a2b_qp(escaped).decode(errors="replace")
+    shown = stream.http_status[:3].decode(errors="replace")
+    code = HTTP_STATUSES.get(shown, Status.UNKNOWN)
+    return CallFailed(f"it answered HTTP {shown}, with no gRPC status", code)
 
 
 @cython.final
@@ -171,23 +167,12 @@ cdef int on_header(h2.session* session, const h2.frame* frame,
     if stream is None:
         return 0
     if equals(name, name_length, "grpc-status"):
-        stream.status = small_number(value, length)
+        stream.status = value[:length]
     elif equals(name, name_length, ":status"):
-        stream.http_status = small_number(value, length)
+        stream.http_status = value[:length]
     elif equals(name, name_length, "grpc-message"):
         stream.details = value[:length]
     return 0
-
-
-cdef int small_number(const uint8_t* digits, size_t length) noexcept:
-    """Gives -1 for anything but one to three digits."""
-    cdef int number = 0
-    cdef size_t i
-    for i in range(length):
-        if i == 3 or not c"0" <= digits[i] <= c"9":
-            return -1
-        number = number * 10 + (digits[i] - c"0")
-    return number if length else -1
 
 
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
