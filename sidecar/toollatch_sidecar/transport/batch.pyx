@@ -5,7 +5,7 @@ is executed only if its result is sure to fit, and once one does not, no later o
 """
 
 cdef size_t MAX_REPLY_BYTES = bounds.MAX_BATCH_REPLY_BYTES
-cdef size_t VERDICT_BYTES = wording.MAX_MESSAGE_BYTES + bounds.MAX_NAME_BYTES + 100
+cdef size_t VERDICT_BYTES = wording.MAX_MESSAGE_BYTES + bounds.MAX_NAME_BYTES + 200
 cdef size_t ERROR_BYTES = 100  # kept for each operation until it has a result
 cdef size_t ERROR_FRAMING = 16
 
