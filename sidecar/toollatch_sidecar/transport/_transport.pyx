@@ -7,7 +7,6 @@ from cpython.time cimport monotonic_ns as monotonic
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint8_t
 from libc.string cimport memcmp, memcpy
-from posix.time cimport clock_gettime, timespec
 
 cimport toollatch.codec._http2 as h2
 from toollatch.codec._codec cimport (
@@ -48,6 +47,7 @@ from toollatch_sidecar.service._service cimport Histogram, Job, Service
 import asyncio
 import socket
 import zlib
+from contextlib import suppress
 from functools import partial
 
 from toollatch import bounds

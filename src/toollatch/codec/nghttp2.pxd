@@ -91,7 +91,6 @@ ctypedef int (*on_header_callback)(
 ctypedef int (*on_data_chunk_recv_callback)(
     session*, uint8_t, int32_t, const uint8_t*, size_t, void*) except -902
 ctypedef int (*on_frame_recv_callback)(session*, const frame*, void*) except -902
-ctypedef int (*on_frame_send_callback)(session*, const frame*, void*) except -902
 ctypedef int (*on_stream_close_callback)(session*, int32_t, uint32_t, void*) except -902
 ctypedef int (*send_data_callback)(
     session*, frame*, const uint8_t*, size_t, data_source*, void*) except -902
@@ -106,8 +105,6 @@ cdef void (*session_callbacks_set_on_data_chunk_recv_callback)(
     session_callbacks*, on_data_chunk_recv_callback) noexcept
 cdef void (*session_callbacks_set_on_frame_recv_callback)(
     session_callbacks*, on_frame_recv_callback) noexcept
-cdef void (*session_callbacks_set_on_frame_send_callback)(
-    session_callbacks*, on_frame_send_callback) noexcept
 cdef void (*session_callbacks_set_on_stream_close_callback)(
     session_callbacks*, on_stream_close_callback) noexcept
 cdef void (*session_callbacks_set_send_data_callback)(

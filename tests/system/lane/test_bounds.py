@@ -92,20 +92,19 @@ def test_stalled_readers_are_dropped_once_they_fill_the_lane(start_server):
     assert modest.reply(stream).body == message(b"kept")
 
 
-def test_unfinished_requests_give_way_newest_first(start_server):
+def test_the_connection_with_the_most_unfinished_requests_gives_way(start_server):
     server = start_server("--memory-limit", 8 * MIB)
-    peer = server.peer()
+    modest, greedy = server.peer(), server.peer()
     body = message(bytes(900_000))
-    streams = []
-    with growth_under(server, 30 * MIB):
+    stream = modest.open("/t/Count")
+    modest.send(data(stream, body[:-1], end=False))
+    with growth_under(server, 30 * MIB), pytest.raises((ConnectionError, AssertionError)):
         for _ in range(80):
-            streams.append(peer.open("/t/Count"))
-            peer.send(data(streams[-1], body[:-1], end=False))
-            peer.sync()
-    assert peer.reply(streams[-1]).code == RESOURCE_EXHAUSTED
+            greedy.send(data(greedy.open("/t/Count"), body[:-1], end=False))
+            greedy.sync()
     assert server.call("/t/Echo", bytes(2 * MIB)) == bytes(2 * MIB)
-    peer.send(data(streams[0], body[-1:]))
-    assert peer.reply(streams[0]).code == 0
+    modest.send(data(stream, body[-1:]))
+    assert modest.reply(stream).code == 0
     assert server.stats()["counted"] == 1
 
 

@@ -151,7 +151,7 @@ def _uncompressed(body: bytes, encoding: bytes) -> bytes:
         return body
     if encoding != b"gzip":
         raise Unimplemented("this content-encoding is not supported; use gzip or none")
-    return inflate(body, is_gzip=True, damaged=InvalidArgument)
+    return inflate(body, InvalidArgument)
 
 
 async def _refuse(send: Any, status: int, code: str, why: str, *more: tuple[bytes, bytes]) -> None:

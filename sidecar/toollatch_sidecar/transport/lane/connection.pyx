@@ -1,13 +1,5 @@
 """One client's connection: runs its calls as fast as it takes the replies, and no faster."""
 
-cdef extern from *:
-    """
-    #ifndef CLOCK_MONOTONIC_COARSE
-    #define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
-    #endif
-    """
-    const int COARSE_CLOCK "CLOCK_MONOTONIC_COARSE"
-
 cdef enum:
     # A connection's next call waits while it has this much unsent, or in its handlers.
     MAX_UNSENT_BYTES = 8 << 20
@@ -74,12 +66,12 @@ cdef class LaneConnection:
         if self.session is not None:
             self.transport.pause_reading()
             self.stuck_bytes = self.transport.get_write_buffer_size()
-            self.session.add_replies(self.stuck_bytes)
+            self.session.hold(self.stuck_bytes)
 
     def resume_writing(self):
         self.paused = False
         if self.session is not None:
-            self.session.add_replies(-<Py_ssize_t>self.stuck_bytes)
+            self.session.hold(-<Py_ssize_t>self.stuck_bytes)
             self.transport.resume_reading()
             self.schedule_turn()
 
@@ -100,18 +92,7 @@ cdef class LaneConnection:
             self.transport.abort()
 
     def held(self):
-        return 0 if self.session is None else self.session.requests + self.session.replies
-
-    def shed(self):
-        """Frees memory. An unsent reply may report a write, so it is never swapped for an error."""
-        cdef Stream call
-        if self.session.replies >= self.session.requests:
-            self.abort()
-            return
-        for call in sorted(self.session.calls, key=_stream_id, reverse=True):
-            if call.stage <= Stage.READY and self.state.buffered > self.state.memory_limit:
-                self.session.fail(call, ResourceExhausted(NO_ROOM))
-        self.schedule_turn()
+        return 0 if self.session is None else self.session.held
 
     def check_deadlines(self):
         """One timer per connection: per-call timers cost too much, and clients have their own."""
@@ -148,7 +129,6 @@ cdef class LaneConnection:
 
     cdef int start_ready_calls(self, int64_t now) except -1:
         cdef int64_t turn_ends = now + TURN_NANOSECONDS
-        cdef long tick = coarse_tick()
         cdef list ready = self.session.ready
         cdef Py_ssize_t waiting = 0
         cdef Stream call
@@ -160,8 +140,7 @@ cdef class LaneConnection:
                 continue
             if now < turn_ends and self.may_start():
                 self.start(call, now)
-                if tick != coarse_tick():  # far cheaper to read than the clock
-                    tick, now = coarse_tick(), monotonic()
+                now = monotonic()
             else:
                 ready[waiting] = call
                 waiting += 1
@@ -263,14 +242,3 @@ cdef class LaneConnection:
             self.session.close()
             self.session = None
         return 0
-
-
-def _stream_id(Stream call):
-    return call.stream_id
-
-
-cdef inline long coarse_tick() noexcept:
-    """Changes every few milliseconds."""
-    cdef timespec time
-    clock_gettime(COARSE_CLOCK, &time)
-    return time.tv_nsec

@@ -23,8 +23,6 @@ cdef int add_header(LaneState lane, Stream call, const uint8_t* name, size_t nam
         call.is_grpc = is_grpc_type(value, length)
     elif equals(name, name_length, "grpc-timeout"):
         call.timeout = parse_timeout(value, length)
-    elif equals(name, name_length, "grpc-encoding"):
-        call.encoding = parse_encoding(value, length)
     elif equals(name, name_length, "authorization"):
         call.authorization = value[:length]
     return 0
@@ -62,17 +60,6 @@ cdef bint is_grpc_type(const uint8_t* value, size_t length) noexcept:
     return equals(value, end, "application/grpc") or equals(value, end, "application/grpc+proto")
 
 
-cdef Encoding parse_encoding(const uint8_t* value, size_t length) noexcept:
-    if equals(value, length, "identity"):
-        return Encoding.IDENTITY
-    if equals(value, length, "gzip"):
-        return Encoding.GZIP
-    if equals(value, length, "deflate"):
-        return Encoding.DEFLATE
-    return Encoding.UNSUPPORTED
-
-
-@cython.cdivision(True)
 cdef int64_t parse_timeout(const uint8_t* value, size_t length) noexcept:
     """Gives nanoseconds, or MALFORMED."""
     cdef int64_t count = 0, unit

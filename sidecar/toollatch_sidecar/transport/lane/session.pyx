@@ -33,21 +33,21 @@ cdef class ServerSession:
     cdef h2.session* session
     cdef LaneState lane
     cdef Stream arriving  # takes the header block now being read: blocks never interleave
-    cdef list calls  # owns each call that a stream's user data points to
+    cdef set calls  # owns each call that a stream's user data points to
     cdef list ready  # whole requests, oldest first; some may have been cancelled since
-    cdef size_t requests, replies  # its share of the lane's buffered bytes
+    cdef size_t held  # its share of the lane's buffered bytes
+    cdef size_t replies  # the part of that which is its calls' answers
     cdef int64_t now
     cdef int32_t last_stream_id  # the last that may become a call
 
     def __cinit__(self, LaneState lane not None):
         self.lane = lane
-        self.calls = []
+        self.calls = set()
         self.ready = []
         self.last_stream_id = INT32_MAX
         callbacks = new_callbacks(on_header, on_data, on_frame_received, on_stream_close)
         h2.session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers)
         h2.session_callbacks_set_send_data_callback(callbacks, send_reply)
-        h2.session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent)
         self.session = new_session(callbacks, <void*>self, serving=True)
         check(h2.submit_settings(self.session, h2.FLAG_NONE, SETTINGS, len(SETTINGS)))
         check(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, CONNECTION_WINDOW))
@@ -89,7 +89,7 @@ cdef class ServerSession:
         code = b"%d" % (error.code if isinstance(error, LatchError) else status.code)
         text = percent_encoded(str(status)).strip().encode()  # HTTP/2 forbids outer spaces
         fields[0] = constant_field(":status", call.http_status)
-        fields[1] = constant_field("content-type", "application/grpc")
+        fields[1] = REPLY_HEADERS[1]
         fields[2] = constant_field("grpc-accept-encoding", "identity,deflate,gzip")
         fields[3] = field("grpc-status", code)
         fields[4] = field("grpc-message", text)
@@ -108,15 +108,14 @@ cdef class ServerSession:
     cdef bint finished(self) noexcept:
         return not h2.session_want_read(self.session) and not h2.session_want_write(self.session)
 
-    cdef void close(self) noexcept:
+    cdef void close(self):
         """Frees everything now. No other method may be called afterwards."""
         h2.session_del(self.session)
         self.session = NULL
-        for call in self.calls:
-            (<Stream>call).drop_message()
-            self.advance(<Stream>call, Stage.GONE, 0)
-        self.add_replies(-<Py_ssize_t>self.replies)
-        self.calls = self.ready = None
+        for call in list(self.calls):
+            self.forget(call)
+        self.hold(-<Py_ssize_t>self.held)
+        self.ready = None
 
     cdef Stream find(self, int32_t stream_id):
         cdef void* call = h2.session_get_stream_user_data(self.session, stream_id)
@@ -125,8 +124,7 @@ cdef class ServerSession:
     cdef Stream begin(self, int32_t stream_id):
         cdef Stream call = self.arriving
         call.stream_id = stream_id
-        call.slot = len(self.calls)
-        self.calls.append(call)
+        self.calls.add(call)
         check(h2.session_set_stream_user_data(self.session, stream_id, <void*>call))
         self.advance(call, Stage.RECEIVING, CALL_OVERHEAD)
         try:
@@ -136,7 +134,6 @@ cdef class ServerSession:
         return call
 
     cdef int end_request(self, Stream call) except -1:
-        call.client_done = True
         if call.stage != Stage.RECEIVING:
             return 0
         try:
@@ -148,10 +145,7 @@ cdef class ServerSession:
         return 0
 
     cdef int forget(self, Stream call) except -1:
-        cdef Stream last = <Stream>self.calls.pop()
-        if last is not call:
-            last.slot = call.slot
-            self.calls[call.slot] = last
+        self.calls.remove(call)
         call.drop_message()
         self.advance(call, Stage.GONE, 0)
         return 0
@@ -159,23 +153,16 @@ cdef class ServerSession:
     cdef void advance(self, Stream call, Stage stage, size_t held) noexcept:
         """Moves a call to a stage in which it holds `held` bytes, and counts them."""
         if call.stage == Stage.ANSWERED:
-            self.add_replies(-<Py_ssize_t>call.held)
-        else:
-            self.add_requests(-<Py_ssize_t>call.held)
+            self.replies -= call.held
         if stage == Stage.ANSWERED:
-            self.add_replies(held)
-        else:
-            self.add_requests(held)
+            self.replies += held
+        self.hold(held - call.held)
         call.stage = stage
         call.held = held
 
-    # A negative change gives bytes back.
-    cdef inline void add_requests(self, Py_ssize_t change) noexcept:
-        self.requests += change
-        self.lane.buffered += change
-
-    cdef inline void add_replies(self, Py_ssize_t change) noexcept:
-        self.replies += change
+    cdef inline void hold(self, Py_ssize_t change) noexcept:
+        """A negative change gives bytes back."""
+        self.held += change
         self.lane.buffered += change
 
 
@@ -236,17 +223,6 @@ cdef int send_reply(h2.session* session, h2.frame* frame, const uint8_t* header,
     append(outbox, header, FRAME_HEADER_BYTES)
     (<Stream>source.ptr).send(<uint8_t*>extend(outbox, size), size)
     return h2.ERR_PAUSE if outbox.length >= WRITE_BYTES else 0
-
-
-cdef int on_frame_sent(h2.session* session, const h2.frame* frame, void* owner) except -902:
-    cdef Stream call
-    if frame.hd.type != h2.HEADERS or not frame.hd.flags & h2.FLAG_END_STREAM:
-        return 0
-    call = (<ServerSession>owner).find(frame.hd.stream_id)
-    # Stops a client that is still sending. Queued any sooner, it would displace the status.
-    if call is not None and not call.client_done:
-        check(h2.submit_rst_stream(session, h2.FLAG_NONE, call.stream_id, h2.NO_ERROR))
-    return 0
 
 
 cdef int on_stream_close(h2.session* session, int32_t stream_id, uint32_t error_code,

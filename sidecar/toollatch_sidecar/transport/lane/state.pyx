@@ -42,7 +42,7 @@ cdef class LaneState:
         return None
 
     cdef int shed_excess(self) except -1:
-        """The connection that holds the most gives way, so that none starves the rest."""
+        """The connection that holds the most is closed, so that none starves the rest."""
         while self.buffered > self.memory_limit:
-            max(self.connections, key=LaneConnection.held).shed()
+            max(self.connections, key=lambda each: each.held()).abort()
         return 0

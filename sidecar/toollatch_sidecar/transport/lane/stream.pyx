@@ -3,12 +3,6 @@
 cdef extern from "<stdint.h>":
     const int64_t NEVER "INT64_MAX"
 
-cdef enum Encoding:
-    IDENTITY
-    DEFLATE
-    GZIP
-    UNSUPPORTED
-
 cdef enum Stage:
     RECEIVING
     READY  # the request is whole, and no handler has seen it
@@ -26,16 +20,13 @@ cdef class Stream:
     """Its session owns it until the stream closes; a handler's future may keep it, as GONE."""
 
     cdef int32_t stream_id
-    cdef Py_ssize_t slot  # its place among the session's open calls
     cdef Stage stage
-    cdef bint client_done
     cdef size_t held  # bytes that its session counts for it
 
     cdef size_t header_bytes
     cdef tuple route
     cdef bytes authorization
     cdef int64_t timeout, deadline
-    cdef Encoding encoding
     cdef bint is_post, is_grpc
     cdef const char* http_status  # of an error
 
@@ -77,10 +68,6 @@ cdef class Stream:
         self.length = length_in(self.prefix)
         if self.prefix[0] > 1:
             raise Internal("the body is not a gRPC message: its first byte must be 0 or 1")
-        if self.prefix[0] and self.encoding == Encoding.IDENTITY:
-            raise Internal("the message is marked compressed, but grpc-encoding names no method")
-        if self.prefix[0] and self.encoding == Encoding.UNSUPPORTED:
-            raise Unimplemented("this grpc-encoding is not supported; use gzip, deflate or none")
         if self.length > MAX_REQUEST:
             raise too_large()
         return 0
@@ -95,7 +82,7 @@ cdef class Stream:
     cdef bytes take_request(self):
         cdef bytes request = bytes(self.pieces) if self.message is None else self.message
         self.drop_message()
-        return inflate(request, self.encoding == Encoding.GZIP) if self.prefix[0] else request
+        return inflate(request, Unimplemented) if self.prefix[0] else request
 
     cdef void drop_message(self) noexcept:
         self.message = None
@@ -124,17 +111,16 @@ cdef class Stream:
         self.position += size
 
 
-def inflate(bytes packed, bint is_gzip, damaged=Internal):
-    inflater = zlib.decompressobj(zlib.MAX_WBITS + (16 if is_gzip else 0))
-    try:
+def inflate(bytes packed, unreadable):
+    """Its first bytes tell gzip from deflate. `unreadable` is the class of error for all else."""
+    inflater = zlib.decompressobj(zlib.MAX_WBITS + 32)
+    with suppress(zlib.error):
         message = inflater.decompress(packed, MAX_REQUEST + 1)
-    except zlib.error as error:
-        raise damaged(f"the compressed message is damaged: {error}") from None
-    if len(message) > bounds.MAX_REQUEST_BYTES:
-        raise too_large()
-    if not inflater.eof or inflater.unused_data:
-        raise damaged("the compressed message is damaged: it ends too early or too late")
-    return message
+        if len(message) > bounds.MAX_REQUEST_BYTES:
+            raise too_large()
+        if inflater.eof and not inflater.unused_data:
+            return message
+    raise unreadable("the message is damaged, or compressed with neither gzip nor deflate")
 
 
 cdef object too_large():
