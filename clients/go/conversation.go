@@ -3,9 +3,13 @@ package toollatch
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "toollatch/v1"
 )
@@ -140,6 +144,23 @@ func (c Conversation) UserMessage(ctx context.Context, text, id string) (Listing
 	return c.Query(ctx)
 }
 
+// WaitForApproval waits until a verdict's Approval is decided or has lapsed. Then make the call
+// again. If ctx ends first, the error matches ctx's own.
+func (c Conversation) WaitForApproval(ctx context.Context, approval string) error {
+	// The sidecar must answer well within this client's own timeout.
+	timeout := durationpb.New(c.client.channel.timeout / 2)
+	request := &pb.AwaitApprovalRequest{Toolset: c.Toolset, Approval: approval, Timeout: timeout}
+	for ctx.Err() == nil {
+		reply, err := c.client.Service.AwaitApproval(ctx, request)
+		if errors.Is(err, ErrResourceExhausted) {
+			sleep(ctx, time.Second)
+		} else if err != nil || reply.Ended {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 // History gives every run, oldest first.
 func (c Conversation) History(ctx context.Context) ([]*pb.Run, error) {
 	var runs []*pb.Run
@@ -159,7 +180,7 @@ func (c Conversation) History(ctx context.Context) ([]*pb.Run, error) {
 func (c Conversation) admit(ctx context.Context, calls []*Call, dryRun bool) ([]*Verdict, error) {
 	reply, err := c.client.Service.Admit(ctx, &pb.AdmitRequest{
 		Toolset: c.Toolset, Conversation: c.ID, Context: c.Context,
-		Calls: calls, RequestId: rand.Text(), DryRun: dryRun,
+		Calls: sendingKeys(calls), RequestId: rand.Text(), DryRun: dryRun,
 	})
 	if err != nil {
 		return nil, err
@@ -168,4 +189,14 @@ func (c Conversation) admit(ctx context.Context, calls []*Call, dryRun bool) ([]
 		return nil, &Error{Code: codes.Internal, Message: "the reply does not have one verdict for each call"}
 	}
 	return reply.Verdicts, nil
+}
+
+// sendingKeys gives copies of the calls which say that each tool gets its key, as it does in a guard.
+func sendingKeys(calls []*Call) []*Call {
+	copies := make([]*Call, len(calls))
+	for i, call := range calls {
+		copies[i] = &Call{SendsKey: true}
+		proto.Merge(copies[i], call)
+	}
+	return copies
 }

@@ -13,7 +13,10 @@ import (
 	pb "toollatch/v1"
 )
 
-const maxResultBytes = 1 << 20
+const (
+	maxResultBytes = 1 << 20
+	safeToRepeat   = "It is safe to repeat this call with exactly the same arguments."
+)
 
 // An error that was wrapped with %v, or came from another process, has only its words left.
 var noAnswer = regexp.MustCompile(`(?i)timed out|timeout|deadline.exceeded|context canceled|signal: |` +
@@ -44,7 +47,15 @@ type Guard struct {
 
 	chat                 Conversation
 	arguments, validated string
-	used                 atomic.Bool
+	used, retryable      atomic.Bool
+}
+
+// Advice gives, after Run, a sentence to add to the model's error if it may repeat the call.
+func (g *Guard) Advice() string {
+	if g.retryable.Load() {
+		return " " + safeToRepeat
+	}
+	return ""
 }
 
 // Run gives a *Refused unless the call may start. Otherwise it gives what the tool does.
@@ -68,7 +79,9 @@ func (g *Guard) Run(ctx context.Context, tool Tool) (string, error) {
 	}
 
 	outcome = Unknown
-	result, err := tool(ctx, g.arguments)
+	inside, leave := enter(ctx, g.Verdict)
+	defer leave()
+	result, err := tool(inside, g.arguments)
 	switch err := err.(type) {
 	case nil:
 		outcome, text = Succeeded, &result
@@ -118,6 +131,7 @@ func (g *Guard) record(ctx context.Context, outcome Outcome, result *string) {
 	if err != nil {
 		warn("toollatch could not record an outcome", err)
 	}
+	g.retryable.Store(reply.GetRetryable())
 	for _, warning := range reply.GetWarnings() {
 		warn("toollatch recorded an outcome with a warning", warning)
 	}

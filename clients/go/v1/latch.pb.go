@@ -12,6 +12,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -52,6 +53,8 @@ const (
 	Reason_REASON_CONDITION_FAILED Reason = 10
 	// A person said no to the call.
 	Reason_REASON_APPROVAL_DENIED Reason = 11
+	// An operator has paused the tool, or one of its groups.
+	Reason_REASON_PAUSED Reason = 12
 )
 
 // Enum value maps for Reason.
@@ -69,6 +72,7 @@ var (
 		9:  "REASON_LIMIT_REACHED",
 		10: "REASON_CONDITION_FAILED",
 		11: "REASON_APPROVAL_DENIED",
+		12: "REASON_PAUSED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":           0,
@@ -83,6 +87,7 @@ var (
 		"REASON_LIMIT_REACHED":         9,
 		"REASON_CONDITION_FAILED":      10,
 		"REASON_APPROVAL_DENIED":       11,
+		"REASON_PAUSED":                12,
 	}
 )
 
@@ -794,7 +799,11 @@ type Call struct {
 	Approval string `protobuf:"bytes,6,opt,name=approval,proto3" json:"approval,omitempty"`
 	// The JSON Schema that the host's framework has for the arguments. Where the manifest has none,
 	// it says which text is declared as a string, and so is never taken for a number.
-	Schema        string `protobuf:"bytes,7,opt,name=schema,proto3" json:"schema,omitempty"`
+	Schema string `protobuf:"bytes,7,opt,name=schema,proto3" json:"schema,omitempty"`
+	// The caller hands the verdict's `key` to the tool. Without this, idempotentFor allows no retry.
+	SendsKey bool `protobuf:"varint,8,opt,name=sends_key,json=sendsKey,proto3" json:"sends_key,omitempty"`
+	// The id of the trace that the call belongs to, for the record.
+	Trace         string `protobuf:"bytes,9,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -874,6 +883,20 @@ func (x *Call) GetApproval() string {
 func (x *Call) GetSchema() string {
 	if x != nil {
 		return x.Schema
+	}
+	return ""
+}
+
+func (x *Call) GetSendsKey() bool {
+	if x != nil {
+		return x.SendsKey
+	}
+	return false
+}
+
+func (x *Call) GetTrace() string {
+	if x != nil {
+		return x.Trace
 	}
 	return ""
 }
@@ -1024,7 +1047,8 @@ type Verdict struct {
 	Tool string `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
 	// Whether the call may start.
 	Allowed bool `protobuf:"varint,2,opt,name=allowed,proto3" json:"allowed,omitempty"`
-	// The run to Record the outcome against. Empty for a refusal or a dry run.
+	// The run to Record the outcome against; each try of it has its own id. Empty for a refusal or a
+	// dry run.
 	Run string `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"`
 	// Why the call is refused or, in shadow mode, would have been.
 	Reason Reason `protobuf:"varint,4,opt,name=reason,proto3,enum=toollatch.v1.Reason" json:"reason,omitempty"`
@@ -1044,7 +1068,13 @@ type Verdict struct {
 	// That run's result, as it was recorded.
 	Result *string `protobuf:"bytes,11,opt,name=result,proto3,oneof" json:"result,omitempty"`
 	// Why an expression gave no answer. It is for the rules' author, and holds no values.
-	Cause         string `protobuf:"bytes,12,opt,name=cause,proto3" json:"cause,omitempty"`
+	Cause string `protobuf:"bytes,12,opt,name=cause,proto3" json:"cause,omitempty"`
+	// The run's idempotency key, a UUID that is the same on each try. Keep it from the model.
+	Key string `protobuf:"bytes,13,opt,name=key,proto3" json:"key,omitempty"`
+	// The approval that is needed, or was denied, is an operator's: do not ask the person in the chat.
+	ByOperator bool `protobuf:"varint,14,opt,name=by_operator,json=byOperator,proto3" json:"by_operator,omitempty"`
+	// With `by_operator`: the request's id. Empty if none was made, as in a dry run.
+	Approval      string `protobuf:"bytes,15,opt,name=approval,proto3" json:"approval,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1159,6 +1189,27 @@ func (x *Verdict) GetResult() string {
 func (x *Verdict) GetCause() string {
 	if x != nil {
 		return x.Cause
+	}
+	return ""
+}
+
+func (x *Verdict) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Verdict) GetByOperator() bool {
+	if x != nil {
+		return x.ByOperator
+	}
+	return false
+}
+
+func (x *Verdict) GetApproval() string {
+	if x != nil {
+		return x.Approval
 	}
 	return ""
 }
@@ -1345,7 +1396,9 @@ type RecordResponse struct {
 	// Expressions that gave an error, and what became of their values.
 	Warnings []string `protobuf:"bytes,3,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// The outcome as it was stored, which failsWhen may have changed.
-	Outcome       Outcome `protobuf:"varint,4,opt,name=outcome,proto3,enum=toollatch.v1.Outcome" json:"outcome,omitempty"`
+	Outcome Outcome `protobuf:"varint,4,opt,name=outcome,proto3,enum=toollatch.v1.Outcome" json:"outcome,omitempty"`
+	// The run is unknown, and the same call would now be another try of it, with the same key.
+	Retryable     bool `protobuf:"varint,5,opt,name=retryable,proto3" json:"retryable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1406,6 +1459,13 @@ func (x *RecordResponse) GetOutcome() Outcome {
 		return x.Outcome
 	}
 	return Outcome_OUTCOME_UNSPECIFIED
+}
+
+func (x *RecordResponse) GetRetryable() bool {
+	if x != nil {
+		return x.Retryable
+	}
+	return false
 }
 
 // Names the ended runs to clear. Do not retry it blindly: it would clear runs that ended since.
@@ -2162,7 +2222,9 @@ type DescribeResponse struct {
 	// Equal for equal rules.
 	Revision string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Names for expressions, which every tool's rules may use.
-	Define        []*Named `protobuf:"bytes,6,rep,name=define,proto3" json:"define,omitempty"`
+	Define []*Named `protobuf:"bytes,6,rep,name=define,proto3" json:"define,omitempty"`
+	// What operators have paused. It is no part of the rules, so Register leaves it as it is.
+	Paused        []*Pause `protobuf:"bytes,7,rep,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2239,6 +2301,86 @@ func (x *DescribeResponse) GetDefine() []*Named {
 	return nil
 }
 
+func (x *DescribeResponse) GetPaused() []*Pause {
+	if x != nil {
+		return x.Paused
+	}
+	return nil
+}
+
+// A tool or group that an operator has stopped.
+type Pause struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name, or * for every tool.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Who paused it.
+	By string `protobuf:"bytes,2,opt,name=by,proto3" json:"by,omitempty"`
+	// Their note.
+	Note string `protobuf:"bytes,3,opt,name=note,proto3" json:"note,omitempty"`
+	// When.
+	Time          *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pause) Reset() {
+	*x = Pause{}
+	mi := &file_toollatch_v1_latch_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pause) ProtoMessage() {}
+
+func (x *Pause) ProtoReflect() protoreflect.Message {
+	mi := &file_toollatch_v1_latch_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pause.ProtoReflect.Descriptor instead.
+func (*Pause) Descriptor() ([]byte, []int) {
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Pause) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Pause) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *Pause) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Pause) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
 // One tool's rules. Each field is the manifest key of the same name.
 type Tool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2305,14 +2447,19 @@ type Tool struct {
 	// With `covers`: the group's rules only report. The manifest's `mode: shadow`.
 	Shadow bool `protobuf:"varint,31,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	// Names for expressions, which this tool's rules may use.
-	Define        []*Named `protobuf:"bytes,32,rep,name=define,proto3" json:"define,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Define []*Named `protobuf:"bytes,32,rep,name=define,proto3" json:"define,omitempty"`
+	// The tool passes its run's key on, and its provider honours that for so long.
+	IdempotentFor *durationpb.Duration `protobuf:"bytes,33,opt,name=idempotent_for,json=idempotentFor,proto3" json:"idempotent_for,omitempty"`
+	// If set, only an operator can give the approval that it needs, and a request, a yes and a no
+	// each last so long. The manifest's `needsApproval: {by: operator, within}`.
+	OperatorWithin *durationpb.Duration `protobuf:"bytes,34,opt,name=operator_within,json=operatorWithin,proto3" json:"operator_within,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[23]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2324,7 +2471,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[23]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2337,7 +2484,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{23}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Tool) GetName() string {
@@ -2564,6 +2711,20 @@ func (x *Tool) GetDefine() []*Named {
 	return nil
 }
 
+func (x *Tool) GetIdempotentFor() *durationpb.Duration {
+	if x != nil {
+		return x.IdempotentFor
+	}
+	return nil
+}
+
+func (x *Tool) GetOperatorWithin() *durationpb.Duration {
+	if x != nil {
+		return x.OperatorWithin
+	}
+	return nil
+}
+
 // An expression under a name.
 type Named struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2577,7 +2738,7 @@ type Named struct {
 
 func (x *Named) Reset() {
 	*x = Named{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2589,7 +2750,7 @@ func (x *Named) String() string {
 func (*Named) ProtoMessage() {}
 
 func (x *Named) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[24]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2602,7 +2763,7 @@ func (x *Named) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Named.ProtoReflect.Descriptor instead.
 func (*Named) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{24}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Named) GetName() string {
@@ -2632,7 +2793,7 @@ type Condition struct {
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2644,7 +2805,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[25]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2657,7 +2818,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{25}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Condition) GetThat() string {
@@ -2691,7 +2852,7 @@ type Keep struct {
 
 func (x *Keep) Reset() {
 	*x = Keep{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2703,7 +2864,7 @@ func (x *Keep) String() string {
 func (*Keep) ProtoMessage() {}
 
 func (x *Keep) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[26]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2716,7 +2877,7 @@ func (x *Keep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keep.ProtoReflect.Descriptor instead.
 func (*Keep) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{26}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Keep) GetName() string {
@@ -2772,13 +2933,15 @@ type Limit struct {
 	StartAfresh bool `protobuf:"varint,10,opt,name=start_afresh,json=startAfresh,proto3" json:"start_afresh,omitempty"`
 	// In place of `start_afresh`: text, such as a date. Each new value licenses one more change.
 	StartAfreshLabel string `protobuf:"bytes,11,opt,name=start_afresh_label,json=startAfreshLabel,proto3" json:"start_afresh_label,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// With `sum`: an expression on the result of a succeeded run, which replaces that estimate.
+	Actual        string `protobuf:"bytes,12,opt,name=actual,proto3" json:"actual,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Limit) Reset() {
 	*x = Limit{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2953,7 @@ func (x *Limit) String() string {
 func (*Limit) ProtoMessage() {}
 
 func (x *Limit) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[27]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +2966,7 @@ func (x *Limit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Limit.ProtoReflect.Descriptor instead.
 func (*Limit) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{27}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Limit) GetName() string {
@@ -2883,6 +3046,13 @@ func (x *Limit) GetStartAfreshLabel() string {
 	return ""
 }
 
+func (x *Limit) GetActual() string {
+	if x != nil {
+		return x.Actual
+	}
+	return ""
+}
+
 // One condition that must hold before a tool may start.
 type Prerequisite struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2894,7 +3064,7 @@ type Prerequisite struct {
 
 func (x *Prerequisite) Reset() {
 	*x = Prerequisite{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2906,7 +3076,7 @@ func (x *Prerequisite) String() string {
 func (*Prerequisite) ProtoMessage() {}
 
 func (x *Prerequisite) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[28]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2919,7 +3089,7 @@ func (x *Prerequisite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prerequisite.ProtoReflect.Descriptor instead.
 func (*Prerequisite) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{28}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Prerequisite) GetAnyOf() []*Reference {
@@ -2944,7 +3114,7 @@ type Reference struct {
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2956,7 +3126,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[29]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2969,7 +3139,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{29}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Reference) GetTool() string {
@@ -3006,7 +3176,7 @@ type ArgumentPair struct {
 
 func (x *ArgumentPair) Reset() {
 	*x = ArgumentPair{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3018,7 +3188,7 @@ func (x *ArgumentPair) String() string {
 func (*ArgumentPair) ProtoMessage() {}
 
 func (x *ArgumentPair) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[30]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3031,7 +3201,7 @@ func (x *ArgumentPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArgumentPair.ProtoReflect.Descriptor instead.
 func (*ArgumentPair) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{30}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ArgumentPair) GetArgument() string {
@@ -3065,7 +3235,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3077,7 +3247,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[31]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3090,7 +3260,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{31}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *HistoryRequest) GetToolset() string {
@@ -3134,7 +3304,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3146,7 +3316,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[32]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3159,7 +3329,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{32}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *HistoryResponse) GetRuns() []*Run {
@@ -3188,14 +3358,16 @@ type Run struct {
 	// The time since it ended or, while it is pending, since it started.
 	Age *durationpb.Duration `protobuf:"bytes,4,opt,name=age,proto3" json:"age,omitempty"`
 	// A Reset cleared it.
-	Reset_        bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
+	Reset_ bool `protobuf:"varint,5,opt,name=reset,proto3" json:"reset,omitempty"`
+	// Its idempotency key, as in its Verdict.
+	Key           string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3207,7 +3379,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[33]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3220,7 +3392,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{33}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Run) GetId() string {
@@ -3258,6 +3430,123 @@ func (x *Run) GetReset_() bool {
 	return false
 }
 
+func (x *Run) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// Names the request to wait for.
+type AwaitApprovalRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The toolset's name. Empty means "default".
+	Toolset string `protobuf:"bytes,1,opt,name=toolset,proto3" json:"toolset,omitempty"`
+	// A verdict's `approval`. Required.
+	Approval string `protobuf:"bytes,2,opt,name=approval,proto3" json:"approval,omitempty"`
+	// How long to wait. Unset, or over 30 seconds, means 30.
+	Timeout       *durationpb.Duration `protobuf:"bytes,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitApprovalRequest) Reset() {
+	*x = AwaitApprovalRequest{}
+	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitApprovalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitApprovalRequest) ProtoMessage() {}
+
+func (x *AwaitApprovalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitApprovalRequest.ProtoReflect.Descriptor instead.
+func (*AwaitApprovalRequest) Descriptor() ([]byte, []int) {
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *AwaitApprovalRequest) GetToolset() string {
+	if x != nil {
+		return x.Toolset
+	}
+	return ""
+}
+
+func (x *AwaitApprovalRequest) GetApproval() string {
+	if x != nil {
+		return x.Approval
+	}
+	return ""
+}
+
+func (x *AwaitApprovalRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+// The wait is over. Only Admit says whether the call may start.
+type AwaitApprovalResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The request was decided, has lapsed, or does not exist. If false, wait again.
+	Ended         bool `protobuf:"varint,1,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitApprovalResponse) Reset() {
+	*x = AwaitApprovalResponse{}
+	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitApprovalResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitApprovalResponse) ProtoMessage() {}
+
+func (x *AwaitApprovalResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitApprovalResponse.ProtoReflect.Descriptor instead.
+func (*AwaitApprovalResponse) Descriptor() ([]byte, []int) {
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *AwaitApprovalResponse) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
 // Asks where the fast lane is.
 type LocateRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3267,7 +3556,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3279,7 +3568,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[34]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3292,7 +3581,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{34}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{37}
 }
 
 // Where the fast lane is, and how to know it.
@@ -3310,7 +3599,7 @@ type LocateResponse struct {
 
 func (x *LocateResponse) Reset() {
 	*x = LocateResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3322,7 +3611,7 @@ func (x *LocateResponse) String() string {
 func (*LocateResponse) ProtoMessage() {}
 
 func (x *LocateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3335,7 +3624,7 @@ func (x *LocateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
 func (*LocateResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{35}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *LocateResponse) GetAddresses() []string {
@@ -3370,7 +3659,7 @@ type ProveRequest struct {
 
 func (x *ProveRequest) Reset() {
 	*x = ProveRequest{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3382,7 +3671,7 @@ func (x *ProveRequest) String() string {
 func (*ProveRequest) ProtoMessage() {}
 
 func (x *ProveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3395,7 +3684,7 @@ func (x *ProveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProveRequest.ProtoReflect.Descriptor instead.
 func (*ProveRequest) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{36}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ProveRequest) GetChallenge() []byte {
@@ -3416,7 +3705,7 @@ type ProveResponse struct {
 
 func (x *ProveResponse) Reset() {
 	*x = ProveResponse{}
-	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3428,7 +3717,7 @@ func (x *ProveResponse) String() string {
 func (*ProveResponse) ProtoMessage() {}
 
 func (x *ProveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_toollatch_v1_latch_proto_msgTypes[37]
+	mi := &file_toollatch_v1_latch_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3441,7 +3730,7 @@ func (x *ProveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProveResponse.ProtoReflect.Descriptor instead.
 func (*ProveResponse) Descriptor() ([]byte, []int) {
-	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{37}
+	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ProveResponse) GetProof() []byte {
@@ -3455,7 +3744,7 @@ var File_toollatch_v1_latch_proto protoreflect.FileDescriptor
 
 const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\n" +
-	"\x18toollatch/v1/latch.proto\x12\ftoollatch.v1\x1a\x1egoogle/protobuf/duration.proto\"\xab\x02\n" +
+	"\x18toollatch/v1/latch.proto\x12\ftoollatch.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xab\x02\n" +
 	"\x0fRegisterRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\tR\bmanifest\x12(\n" +
@@ -3482,7 +3771,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x10unlisted_allowed\x18\x05 \x01(\bR\x0funlistedAllowed\x12\x1a\n" +
 	"\bwithheld\x18\x06 \x03(\tR\bwithheld\x12\x1d\n" +
 	"\n" +
-	"user_event\x18\a \x01(\tR\tuserEvent\"\xc2\x01\n" +
+	"user_event\x18\a \x01(\tR\tuserEvent\"\xf5\x01\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\tR\targuments\x12\x1a\n" +
@@ -3490,7 +3779,9 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\tvalidated\x18\x04 \x01(\tR\tvalidated\x12\x1a\n" +
 	"\bapprover\x18\x05 \x01(\tR\bapprover\x12\x1a\n" +
 	"\bapproval\x18\x06 \x01(\tR\bapproval\x12\x16\n" +
-	"\x06schema\x18\a \x01(\tR\x06schema\"\xc8\x01\n" +
+	"\x06schema\x18\a \x01(\tR\x06schema\x12\x1b\n" +
+	"\tsends_key\x18\b \x01(\bR\bsendsKey\x12\x14\n" +
+	"\x05trace\x18\t \x01(\tR\x05trace\"\xc8\x01\n" +
 	"\fAdmitRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\"\n" +
 	"\fconversation\x18\x02 \x01(\tR\fconversation\x12(\n" +
@@ -3500,7 +3791,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x18\n" +
 	"\acontext\x18\x06 \x01(\tR\acontext\"B\n" +
 	"\rAdmitResponse\x121\n" +
-	"\bverdicts\x18\x01 \x03(\v2\x15.toollatch.v1.VerdictR\bverdicts\"\xdb\x02\n" +
+	"\bverdicts\x18\x01 \x03(\v2\x15.toollatch.v1.VerdictR\bverdicts\"\xaa\x03\n" +
 	"\aVerdict\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x18\n" +
 	"\aallowed\x18\x02 \x01(\bR\aallowed\x12\x10\n" +
@@ -3514,7 +3805,11 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\fduplicate_of\x18\n" +
 	" \x01(\tR\vduplicateOf\x12\x1b\n" +
 	"\x06result\x18\v \x01(\tH\x00R\x06result\x88\x01\x01\x12\x14\n" +
-	"\x05cause\x18\f \x01(\tR\x05causeB\t\n" +
+	"\x05cause\x18\f \x01(\tR\x05cause\x12\x10\n" +
+	"\x03key\x18\r \x01(\tR\x03key\x12\x1f\n" +
+	"\vby_operator\x18\x0e \x01(\bR\n" +
+	"byOperator\x12\x1a\n" +
+	"\bapproval\x18\x0f \x01(\tR\bapprovalB\t\n" +
 	"\a_result\"\x83\x03\n" +
 	"\rRecordRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\"\n" +
@@ -3532,12 +3827,13 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\n" +
 	"tool_error\x18\v \x01(\bR\ttoolErrorB\t\n" +
 	"\asubjectB\t\n" +
-	"\a_result\"\xa4\x01\n" +
+	"\a_result\"\xc2\x01\n" +
 	"\x0eRecordResponse\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x123\n" +
 	"\tviolation\x18\x02 \x01(\v2\x15.toollatch.v1.VerdictR\tviolation\x12\x1a\n" +
 	"\bwarnings\x18\x03 \x03(\tR\bwarnings\x12/\n" +
-	"\aoutcome\x18\x04 \x01(\x0e2\x15.toollatch.v1.OutcomeR\aoutcome\"\x98\x01\n" +
+	"\aoutcome\x18\x04 \x01(\x0e2\x15.toollatch.v1.OutcomeR\aoutcome\x12\x1c\n" +
+	"\tretryable\x18\x05 \x01(\bR\tretryable\"\x98\x01\n" +
 	"\fResetRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\"\n" +
 	"\fconversation\x18\x02 \x01(\tR\fconversation\x12\x14\n" +
@@ -3576,15 +3872,20 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"+\n" +
 	"\x0fDescribeRequest\x12\x18\n" +
-	"\atoolset\x18\x01 \x01(\tR\atoolset\"\x92\x02\n" +
+	"\atoolset\x18\x01 \x01(\tR\atoolset\"\xbf\x02\n" +
 	"\x10DescribeResponse\x12(\n" +
 	"\x05tools\x18\x01 \x03(\v2\x12.toollatch.v1.ToolR\x05tools\x122\n" +
 	"\bunlisted\x18\x02 \x01(\x0e2\x16.toollatch.v1.UnlistedR\bunlisted\x12&\n" +
 	"\x04mode\x18\x03 \x01(\x0e2\x12.toollatch.v1.ModeR\x04mode\x12/\n" +
 	"\x05lease\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12\x1a\n" +
 	"\brevision\x18\x05 \x01(\tR\brevision\x12+\n" +
-	"\x06define\x18\x06 \x03(\v2\x13.toollatch.v1.NamedR\x06define\"\x8e\n" +
-	"\n" +
+	"\x06define\x18\x06 \x03(\v2\x13.toollatch.v1.NamedR\x06define\x12+\n" +
+	"\x06paused\x18\a \x03(\v2\x13.toollatch.v1.PauseR\x06paused\"o\n" +
+	"\x05Pause\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02by\x18\x02 \x01(\tR\x02by\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12.\n" +
+	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x94\v\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12@\n" +
 	"\rprerequisites\x18\x02 \x03(\v2\x1a.toollatch.v1.PrerequisiteR\rprerequisites\x12)\n" +
@@ -3622,7 +3923,9 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x05trust\x18\x1d \x03(\v2\x13.toollatch.v1.NamedR\x05trust\x12%\n" +
 	"\x0earguments_from\x18\x1e \x01(\tR\rargumentsFrom\x12\x16\n" +
 	"\x06shadow\x18\x1f \x01(\bR\x06shadow\x12+\n" +
-	"\x06define\x18  \x03(\v2\x13.toollatch.v1.NamedR\x06defineB\v\n" +
+	"\x06define\x18  \x03(\v2\x13.toollatch.v1.NamedR\x06define\x12@\n" +
+	"\x0eidempotent_for\x18! \x01(\v2\x19.google.protobuf.DurationR\ridempotentFor\x12B\n" +
+	"\x0foperator_within\x18\" \x01(\v2\x19.google.protobuf.DurationR\x0eoperatorWithinB\v\n" +
 	"\t_max_runs\"1\n" +
 	"\x05Named\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
@@ -3634,7 +3937,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12\x12\n" +
-	"\x04each\x18\x04 \x01(\tR\x04each\"\xda\x02\n" +
+	"\x04each\x18\x04 \x01(\tR\x04each\"\xf2\x02\n" +
 	"\x05Limit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\tR\x03max\x12\x10\n" +
@@ -3647,7 +3950,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x03was\x18\t \x01(\tR\x03was\x12!\n" +
 	"\fstart_afresh\x18\n" +
 	" \x01(\bR\vstartAfresh\x12,\n" +
-	"\x12start_afresh_label\x18\v \x01(\tR\x10startAfreshLabel\">\n" +
+	"\x12start_afresh_label\x18\v \x01(\tR\x10startAfreshLabel\x12\x16\n" +
+	"\x06actual\x18\f \x01(\tR\x06actual\">\n" +
 	"\fPrerequisite\x12.\n" +
 	"\x06any_of\x18\x01 \x03(\v2\x17.toollatch.v1.ReferenceR\x05anyOf\"i\n" +
 	"\tReference\x12\x12\n" +
@@ -3665,13 +3969,20 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"`\n" +
 	"\x0fHistoryResponse\x12%\n" +
 	"\x04runs\x18\x01 \x03(\v2\x11.toollatch.v1.RunR\x04runs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9d\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xaf\x01\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12/\n" +
 	"\aoutcome\x18\x03 \x01(\x0e2\x15.toollatch.v1.OutcomeR\aoutcome\x12+\n" +
 	"\x03age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x14\n" +
-	"\x05reset\x18\x05 \x01(\bR\x05reset\"\x0f\n" +
+	"\x05reset\x18\x05 \x01(\bR\x05reset\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\"\x81\x01\n" +
+	"\x14AwaitApprovalRequest\x12\x18\n" +
+	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\x1a\n" +
+	"\bapproval\x18\x02 \x01(\tR\bapproval\x123\n" +
+	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"-\n" +
+	"\x15AwaitApprovalResponse\x12\x14\n" +
+	"\x05ended\x18\x01 \x01(\bR\x05ended\"\x0f\n" +
 	"\rLocateRequest\"b\n" +
 	"\x0eLocateResponse\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x12\x1c\n" +
@@ -3680,7 +3991,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\fProveRequest\x12\x1c\n" +
 	"\tchallenge\x18\x01 \x01(\fR\tchallenge\"%\n" +
 	"\rProveResponse\x12\x14\n" +
-	"\x05proof\x18\x01 \x01(\fR\x05proof*\xcc\x02\n" +
+	"\x05proof\x18\x01 \x01(\fR\x05proof*\xdf\x02\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13REASON_UNKNOWN_TOOL\x10\x01\x12\x18\n" +
@@ -3694,7 +4005,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x14REASON_LIMIT_REACHED\x10\t\x12\x1b\n" +
 	"\x17REASON_CONDITION_FAILED\x10\n" +
 	"\x12\x1a\n" +
-	"\x16REASON_APPROVAL_DENIED\x10\v*b\n" +
+	"\x16REASON_APPROVAL_DENIED\x10\v\x12\x11\n" +
+	"\rREASON_PAUSED\x10\f*b\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n" +
@@ -3721,7 +4033,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fMODE_ENFORCE\x10\x01\x12\x0f\n" +
-	"\vMODE_SHADOW\x10\x022\xbd\x05\n" +
+	"\vMODE_SHADOW\x10\x022\x97\x06\n" +
 	"\fLatchService\x12I\n" +
 	"\bRegister\x12\x1d.toollatch.v1.RegisterRequest\x1a\x1e.toollatch.v1.RegisterResponse\x12@\n" +
 	"\x05Query\x12\x1a.toollatch.v1.QueryRequest\x1a\x1b.toollatch.v1.QueryResponse\x12@\n" +
@@ -3732,7 +4044,8 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x04Fork\x12\x19.toollatch.v1.ForkRequest\x1a\x1a.toollatch.v1.ForkResponse\x12@\n" +
 	"\x05Batch\x12\x1a.toollatch.v1.BatchRequest\x1a\x1b.toollatch.v1.BatchResponse\x12I\n" +
 	"\bDescribe\x12\x1d.toollatch.v1.DescribeRequest\x1a\x1e.toollatch.v1.DescribeResponse\x12F\n" +
-	"\aHistory\x12\x1c.toollatch.v1.HistoryRequest\x1a\x1d.toollatch.v1.HistoryResponse2\x94\x01\n" +
+	"\aHistory\x12\x1c.toollatch.v1.HistoryRequest\x1a\x1d.toollatch.v1.HistoryResponse\x12X\n" +
+	"\rAwaitApproval\x12\".toollatch.v1.AwaitApprovalRequest\x1a#.toollatch.v1.AwaitApprovalResponse2\x94\x01\n" +
 	"\vLaneService\x12C\n" +
 	"\x06Locate\x12\x1b.toollatch.v1.LocateRequest\x1a\x1c.toollatch.v1.LocateResponse\x12@\n" +
 	"\x05Prove\x12\x1a.toollatch.v1.ProveRequest\x1a\x1b.toollatch.v1.ProveResponseB6\n" +
@@ -3752,61 +4065,65 @@ func file_toollatch_v1_latch_proto_rawDescGZIP() []byte {
 }
 
 var file_toollatch_v1_latch_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_toollatch_v1_latch_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_toollatch_v1_latch_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_toollatch_v1_latch_proto_goTypes = []any{
-	(Reason)(0),                 // 0: toollatch.v1.Reason
-	(Outcome)(0),                // 1: toollatch.v1.Outcome
-	(Counts)(0),                 // 2: toollatch.v1.Counts
-	(Scope)(0),                  // 3: toollatch.v1.Scope
-	(Rerun)(0),                  // 4: toollatch.v1.Rerun
-	(Unlisted)(0),               // 5: toollatch.v1.Unlisted
-	(Mode)(0),                   // 6: toollatch.v1.Mode
-	(*RegisterRequest)(nil),     // 7: toollatch.v1.RegisterRequest
-	(*RegisterResponse)(nil),    // 8: toollatch.v1.RegisterResponse
-	(*QueryRequest)(nil),        // 9: toollatch.v1.QueryRequest
-	(*QueryResponse)(nil),       // 10: toollatch.v1.QueryResponse
-	(*Call)(nil),                // 11: toollatch.v1.Call
-	(*AdmitRequest)(nil),        // 12: toollatch.v1.AdmitRequest
-	(*AdmitResponse)(nil),       // 13: toollatch.v1.AdmitResponse
-	(*Verdict)(nil),             // 14: toollatch.v1.Verdict
-	(*RecordRequest)(nil),       // 15: toollatch.v1.RecordRequest
-	(*RecordResponse)(nil),      // 16: toollatch.v1.RecordResponse
-	(*ResetRequest)(nil),        // 17: toollatch.v1.ResetRequest
-	(*ResetResponse)(nil),       // 18: toollatch.v1.ResetResponse
-	(*DeleteRequest)(nil),       // 19: toollatch.v1.DeleteRequest
-	(*DeleteResponse)(nil),      // 20: toollatch.v1.DeleteResponse
-	(*ForkRequest)(nil),         // 21: toollatch.v1.ForkRequest
-	(*ForkResponse)(nil),        // 22: toollatch.v1.ForkResponse
-	(*BatchRequest)(nil),        // 23: toollatch.v1.BatchRequest
-	(*BatchResponse)(nil),       // 24: toollatch.v1.BatchResponse
-	(*Operation)(nil),           // 25: toollatch.v1.Operation
-	(*Result)(nil),              // 26: toollatch.v1.Result
-	(*Error)(nil),               // 27: toollatch.v1.Error
-	(*DescribeRequest)(nil),     // 28: toollatch.v1.DescribeRequest
-	(*DescribeResponse)(nil),    // 29: toollatch.v1.DescribeResponse
-	(*Tool)(nil),                // 30: toollatch.v1.Tool
-	(*Named)(nil),               // 31: toollatch.v1.Named
-	(*Condition)(nil),           // 32: toollatch.v1.Condition
-	(*Keep)(nil),                // 33: toollatch.v1.Keep
-	(*Limit)(nil),               // 34: toollatch.v1.Limit
-	(*Prerequisite)(nil),        // 35: toollatch.v1.Prerequisite
-	(*Reference)(nil),           // 36: toollatch.v1.Reference
-	(*ArgumentPair)(nil),        // 37: toollatch.v1.ArgumentPair
-	(*HistoryRequest)(nil),      // 38: toollatch.v1.HistoryRequest
-	(*HistoryResponse)(nil),     // 39: toollatch.v1.HistoryResponse
-	(*Run)(nil),                 // 40: toollatch.v1.Run
-	(*LocateRequest)(nil),       // 41: toollatch.v1.LocateRequest
-	(*LocateResponse)(nil),      // 42: toollatch.v1.LocateResponse
-	(*ProveRequest)(nil),        // 43: toollatch.v1.ProveRequest
-	(*ProveResponse)(nil),       // 44: toollatch.v1.ProveResponse
-	(*durationpb.Duration)(nil), // 45: google.protobuf.Duration
+	(Reason)(0),                   // 0: toollatch.v1.Reason
+	(Outcome)(0),                  // 1: toollatch.v1.Outcome
+	(Counts)(0),                   // 2: toollatch.v1.Counts
+	(Scope)(0),                    // 3: toollatch.v1.Scope
+	(Rerun)(0),                    // 4: toollatch.v1.Rerun
+	(Unlisted)(0),                 // 5: toollatch.v1.Unlisted
+	(Mode)(0),                     // 6: toollatch.v1.Mode
+	(*RegisterRequest)(nil),       // 7: toollatch.v1.RegisterRequest
+	(*RegisterResponse)(nil),      // 8: toollatch.v1.RegisterResponse
+	(*QueryRequest)(nil),          // 9: toollatch.v1.QueryRequest
+	(*QueryResponse)(nil),         // 10: toollatch.v1.QueryResponse
+	(*Call)(nil),                  // 11: toollatch.v1.Call
+	(*AdmitRequest)(nil),          // 12: toollatch.v1.AdmitRequest
+	(*AdmitResponse)(nil),         // 13: toollatch.v1.AdmitResponse
+	(*Verdict)(nil),               // 14: toollatch.v1.Verdict
+	(*RecordRequest)(nil),         // 15: toollatch.v1.RecordRequest
+	(*RecordResponse)(nil),        // 16: toollatch.v1.RecordResponse
+	(*ResetRequest)(nil),          // 17: toollatch.v1.ResetRequest
+	(*ResetResponse)(nil),         // 18: toollatch.v1.ResetResponse
+	(*DeleteRequest)(nil),         // 19: toollatch.v1.DeleteRequest
+	(*DeleteResponse)(nil),        // 20: toollatch.v1.DeleteResponse
+	(*ForkRequest)(nil),           // 21: toollatch.v1.ForkRequest
+	(*ForkResponse)(nil),          // 22: toollatch.v1.ForkResponse
+	(*BatchRequest)(nil),          // 23: toollatch.v1.BatchRequest
+	(*BatchResponse)(nil),         // 24: toollatch.v1.BatchResponse
+	(*Operation)(nil),             // 25: toollatch.v1.Operation
+	(*Result)(nil),                // 26: toollatch.v1.Result
+	(*Error)(nil),                 // 27: toollatch.v1.Error
+	(*DescribeRequest)(nil),       // 28: toollatch.v1.DescribeRequest
+	(*DescribeResponse)(nil),      // 29: toollatch.v1.DescribeResponse
+	(*Pause)(nil),                 // 30: toollatch.v1.Pause
+	(*Tool)(nil),                  // 31: toollatch.v1.Tool
+	(*Named)(nil),                 // 32: toollatch.v1.Named
+	(*Condition)(nil),             // 33: toollatch.v1.Condition
+	(*Keep)(nil),                  // 34: toollatch.v1.Keep
+	(*Limit)(nil),                 // 35: toollatch.v1.Limit
+	(*Prerequisite)(nil),          // 36: toollatch.v1.Prerequisite
+	(*Reference)(nil),             // 37: toollatch.v1.Reference
+	(*ArgumentPair)(nil),          // 38: toollatch.v1.ArgumentPair
+	(*HistoryRequest)(nil),        // 39: toollatch.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 40: toollatch.v1.HistoryResponse
+	(*Run)(nil),                   // 41: toollatch.v1.Run
+	(*AwaitApprovalRequest)(nil),  // 42: toollatch.v1.AwaitApprovalRequest
+	(*AwaitApprovalResponse)(nil), // 43: toollatch.v1.AwaitApprovalResponse
+	(*LocateRequest)(nil),         // 44: toollatch.v1.LocateRequest
+	(*LocateResponse)(nil),        // 45: toollatch.v1.LocateResponse
+	(*ProveRequest)(nil),          // 46: toollatch.v1.ProveRequest
+	(*ProveResponse)(nil),         // 47: toollatch.v1.ProveResponse
+	(*durationpb.Duration)(nil),   // 48: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 49: google.protobuf.Timestamp
 }
 var file_toollatch_v1_latch_proto_depIdxs = []int32{
-	30, // 0: toollatch.v1.RegisterRequest.tools:type_name -> toollatch.v1.Tool
+	31, // 0: toollatch.v1.RegisterRequest.tools:type_name -> toollatch.v1.Tool
 	5,  // 1: toollatch.v1.RegisterRequest.unlisted:type_name -> toollatch.v1.Unlisted
 	6,  // 2: toollatch.v1.RegisterRequest.mode:type_name -> toollatch.v1.Mode
-	45, // 3: toollatch.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
-	31, // 4: toollatch.v1.RegisterRequest.define:type_name -> toollatch.v1.Named
+	48, // 3: toollatch.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
+	32, // 4: toollatch.v1.RegisterRequest.define:type_name -> toollatch.v1.Named
 	14, // 5: toollatch.v1.QueryResponse.hidden:type_name -> toollatch.v1.Verdict
 	11, // 6: toollatch.v1.AdmitRequest.calls:type_name -> toollatch.v1.Call
 	14, // 7: toollatch.v1.AdmitResponse.verdicts:type_name -> toollatch.v1.Verdict
@@ -3824,60 +4141,67 @@ var file_toollatch_v1_latch_proto_depIdxs = []int32{
 	13, // 19: toollatch.v1.Result.admit:type_name -> toollatch.v1.AdmitResponse
 	16, // 20: toollatch.v1.Result.record:type_name -> toollatch.v1.RecordResponse
 	27, // 21: toollatch.v1.Result.error:type_name -> toollatch.v1.Error
-	30, // 22: toollatch.v1.DescribeResponse.tools:type_name -> toollatch.v1.Tool
+	31, // 22: toollatch.v1.DescribeResponse.tools:type_name -> toollatch.v1.Tool
 	5,  // 23: toollatch.v1.DescribeResponse.unlisted:type_name -> toollatch.v1.Unlisted
 	6,  // 24: toollatch.v1.DescribeResponse.mode:type_name -> toollatch.v1.Mode
-	45, // 25: toollatch.v1.DescribeResponse.lease:type_name -> google.protobuf.Duration
-	31, // 26: toollatch.v1.DescribeResponse.define:type_name -> toollatch.v1.Named
-	35, // 27: toollatch.v1.Tool.prerequisites:type_name -> toollatch.v1.Prerequisite
-	4,  // 28: toollatch.v1.Tool.rerun:type_name -> toollatch.v1.Rerun
-	36, // 29: toollatch.v1.Tool.blocked_by:type_name -> toollatch.v1.Reference
-	36, // 30: toollatch.v1.Tool.rerun_after:type_name -> toollatch.v1.Reference
-	45, // 31: toollatch.v1.Tool.rerun_window:type_name -> google.protobuf.Duration
-	36, // 32: toollatch.v1.Tool.undone_by:type_name -> toollatch.v1.Reference
-	45, // 33: toollatch.v1.Tool.valid_for:type_name -> google.protobuf.Duration
-	32, // 34: toollatch.v1.Tool.require:type_name -> toollatch.v1.Condition
-	33, // 35: toollatch.v1.Tool.keep:type_name -> toollatch.v1.Keep
-	34, // 36: toollatch.v1.Tool.limits:type_name -> toollatch.v1.Limit
-	31, // 37: toollatch.v1.Tool.trust:type_name -> toollatch.v1.Named
-	31, // 38: toollatch.v1.Tool.define:type_name -> toollatch.v1.Named
-	45, // 39: toollatch.v1.Limit.window:type_name -> google.protobuf.Duration
-	2,  // 40: toollatch.v1.Limit.counts:type_name -> toollatch.v1.Counts
-	3,  // 41: toollatch.v1.Limit.scope:type_name -> toollatch.v1.Scope
-	36, // 42: toollatch.v1.Prerequisite.any_of:type_name -> toollatch.v1.Reference
-	37, // 43: toollatch.v1.Reference.same:type_name -> toollatch.v1.ArgumentPair
-	40, // 44: toollatch.v1.HistoryResponse.runs:type_name -> toollatch.v1.Run
-	1,  // 45: toollatch.v1.Run.outcome:type_name -> toollatch.v1.Outcome
-	45, // 46: toollatch.v1.Run.age:type_name -> google.protobuf.Duration
-	7,  // 47: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
-	9,  // 48: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
-	12, // 49: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
-	15, // 50: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
-	17, // 51: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
-	19, // 52: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
-	21, // 53: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
-	23, // 54: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
-	28, // 55: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
-	38, // 56: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
-	41, // 57: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
-	43, // 58: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
-	8,  // 59: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
-	10, // 60: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
-	13, // 61: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
-	16, // 62: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
-	18, // 63: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
-	20, // 64: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
-	22, // 65: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
-	24, // 66: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
-	29, // 67: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
-	39, // 68: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
-	42, // 69: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
-	44, // 70: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
-	59, // [59:71] is the sub-list for method output_type
-	47, // [47:59] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	48, // 25: toollatch.v1.DescribeResponse.lease:type_name -> google.protobuf.Duration
+	32, // 26: toollatch.v1.DescribeResponse.define:type_name -> toollatch.v1.Named
+	30, // 27: toollatch.v1.DescribeResponse.paused:type_name -> toollatch.v1.Pause
+	49, // 28: toollatch.v1.Pause.time:type_name -> google.protobuf.Timestamp
+	36, // 29: toollatch.v1.Tool.prerequisites:type_name -> toollatch.v1.Prerequisite
+	4,  // 30: toollatch.v1.Tool.rerun:type_name -> toollatch.v1.Rerun
+	37, // 31: toollatch.v1.Tool.blocked_by:type_name -> toollatch.v1.Reference
+	37, // 32: toollatch.v1.Tool.rerun_after:type_name -> toollatch.v1.Reference
+	48, // 33: toollatch.v1.Tool.rerun_window:type_name -> google.protobuf.Duration
+	37, // 34: toollatch.v1.Tool.undone_by:type_name -> toollatch.v1.Reference
+	48, // 35: toollatch.v1.Tool.valid_for:type_name -> google.protobuf.Duration
+	33, // 36: toollatch.v1.Tool.require:type_name -> toollatch.v1.Condition
+	34, // 37: toollatch.v1.Tool.keep:type_name -> toollatch.v1.Keep
+	35, // 38: toollatch.v1.Tool.limits:type_name -> toollatch.v1.Limit
+	32, // 39: toollatch.v1.Tool.trust:type_name -> toollatch.v1.Named
+	32, // 40: toollatch.v1.Tool.define:type_name -> toollatch.v1.Named
+	48, // 41: toollatch.v1.Tool.idempotent_for:type_name -> google.protobuf.Duration
+	48, // 42: toollatch.v1.Tool.operator_within:type_name -> google.protobuf.Duration
+	48, // 43: toollatch.v1.Limit.window:type_name -> google.protobuf.Duration
+	2,  // 44: toollatch.v1.Limit.counts:type_name -> toollatch.v1.Counts
+	3,  // 45: toollatch.v1.Limit.scope:type_name -> toollatch.v1.Scope
+	37, // 46: toollatch.v1.Prerequisite.any_of:type_name -> toollatch.v1.Reference
+	38, // 47: toollatch.v1.Reference.same:type_name -> toollatch.v1.ArgumentPair
+	41, // 48: toollatch.v1.HistoryResponse.runs:type_name -> toollatch.v1.Run
+	1,  // 49: toollatch.v1.Run.outcome:type_name -> toollatch.v1.Outcome
+	48, // 50: toollatch.v1.Run.age:type_name -> google.protobuf.Duration
+	48, // 51: toollatch.v1.AwaitApprovalRequest.timeout:type_name -> google.protobuf.Duration
+	7,  // 52: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
+	9,  // 53: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
+	12, // 54: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
+	15, // 55: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
+	17, // 56: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
+	19, // 57: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
+	21, // 58: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
+	23, // 59: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
+	28, // 60: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
+	39, // 61: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
+	42, // 62: toollatch.v1.LatchService.AwaitApproval:input_type -> toollatch.v1.AwaitApprovalRequest
+	44, // 63: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
+	46, // 64: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
+	8,  // 65: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
+	10, // 66: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
+	13, // 67: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
+	16, // 68: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
+	18, // 69: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
+	20, // 70: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
+	22, // 71: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
+	24, // 72: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
+	29, // 73: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
+	40, // 74: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
+	43, // 75: toollatch.v1.LatchService.AwaitApproval:output_type -> toollatch.v1.AwaitApprovalResponse
+	45, // 76: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
+	47, // 77: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
+	65, // [65:78] is the sub-list for method output_type
+	52, // [52:65] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_toollatch_v1_latch_proto_init() }
@@ -3901,14 +4225,14 @@ func file_toollatch_v1_latch_proto_init() {
 		(*Result_Record)(nil),
 		(*Result_Error)(nil),
 	}
-	file_toollatch_v1_latch_proto_msgTypes[23].OneofWrappers = []any{}
+	file_toollatch_v1_latch_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toollatch_v1_latch_proto_rawDesc), len(file_toollatch_v1_latch_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   38,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

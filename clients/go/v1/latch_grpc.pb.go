@@ -21,16 +21,17 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	LatchService_Register_FullMethodName = "/toollatch.v1.LatchService/Register"
-	LatchService_Query_FullMethodName    = "/toollatch.v1.LatchService/Query"
-	LatchService_Admit_FullMethodName    = "/toollatch.v1.LatchService/Admit"
-	LatchService_Record_FullMethodName   = "/toollatch.v1.LatchService/Record"
-	LatchService_Reset_FullMethodName    = "/toollatch.v1.LatchService/Reset"
-	LatchService_Delete_FullMethodName   = "/toollatch.v1.LatchService/Delete"
-	LatchService_Fork_FullMethodName     = "/toollatch.v1.LatchService/Fork"
-	LatchService_Batch_FullMethodName    = "/toollatch.v1.LatchService/Batch"
-	LatchService_Describe_FullMethodName = "/toollatch.v1.LatchService/Describe"
-	LatchService_History_FullMethodName  = "/toollatch.v1.LatchService/History"
+	LatchService_Register_FullMethodName      = "/toollatch.v1.LatchService/Register"
+	LatchService_Query_FullMethodName         = "/toollatch.v1.LatchService/Query"
+	LatchService_Admit_FullMethodName         = "/toollatch.v1.LatchService/Admit"
+	LatchService_Record_FullMethodName        = "/toollatch.v1.LatchService/Record"
+	LatchService_Reset_FullMethodName         = "/toollatch.v1.LatchService/Reset"
+	LatchService_Delete_FullMethodName        = "/toollatch.v1.LatchService/Delete"
+	LatchService_Fork_FullMethodName          = "/toollatch.v1.LatchService/Fork"
+	LatchService_Batch_FullMethodName         = "/toollatch.v1.LatchService/Batch"
+	LatchService_Describe_FullMethodName      = "/toollatch.v1.LatchService/Describe"
+	LatchService_History_FullMethodName       = "/toollatch.v1.LatchService/History"
+	LatchService_AwaitApproval_FullMethodName = "/toollatch.v1.LatchService/AwaitApproval"
 )
 
 // LatchServiceClient is the client API for LatchService service.
@@ -67,6 +68,8 @@ type LatchServiceClient interface {
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Gives a conversation's runs, oldest first, a page at a time.
 	History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (*HistoryResponse, error)
+	// Waits until a request for an operator's approval is no longer open. Then Admit the call again.
+	AwaitApproval(ctx context.Context, in *AwaitApprovalRequest, opts ...grpc.CallOption) (*AwaitApprovalResponse, error)
 }
 
 type latchServiceClient struct {
@@ -177,6 +180,16 @@ func (c *latchServiceClient) History(ctx context.Context, in *HistoryRequest, op
 	return out, nil
 }
 
+func (c *latchServiceClient) AwaitApproval(ctx context.Context, in *AwaitApprovalRequest, opts ...grpc.CallOption) (*AwaitApprovalResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AwaitApprovalResponse)
+	err := c.cc.Invoke(ctx, LatchService_AwaitApproval_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LatchServiceServer is the server API for LatchService service.
 // All implementations must embed UnimplementedLatchServiceServer
 // for forward compatibility.
@@ -211,6 +224,8 @@ type LatchServiceServer interface {
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Gives a conversation's runs, oldest first, a page at a time.
 	History(context.Context, *HistoryRequest) (*HistoryResponse, error)
+	// Waits until a request for an operator's approval is no longer open. Then Admit the call again.
+	AwaitApproval(context.Context, *AwaitApprovalRequest) (*AwaitApprovalResponse, error)
 	mustEmbedUnimplementedLatchServiceServer()
 }
 
@@ -250,6 +265,9 @@ func (UnimplementedLatchServiceServer) Describe(context.Context, *DescribeReques
 }
 func (UnimplementedLatchServiceServer) History(context.Context, *HistoryRequest) (*HistoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method History not implemented")
+}
+func (UnimplementedLatchServiceServer) AwaitApproval(context.Context, *AwaitApprovalRequest) (*AwaitApprovalResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AwaitApproval not implemented")
 }
 func (UnimplementedLatchServiceServer) mustEmbedUnimplementedLatchServiceServer() {}
 func (UnimplementedLatchServiceServer) testEmbeddedByValue()                      {}
@@ -452,6 +470,24 @@ func _LatchService_History_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LatchService_AwaitApproval_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AwaitApprovalRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LatchServiceServer).AwaitApproval(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LatchService_AwaitApproval_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LatchServiceServer).AwaitApproval(ctx, req.(*AwaitApprovalRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LatchService_ServiceDesc is the grpc.ServiceDesc for LatchService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -498,6 +534,10 @@ var LatchService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "History",
 			Handler:    _LatchService_History_Handler,
+		},
+		{
+			MethodName: "AwaitApproval",
+			Handler:    _LatchService_AwaitApproval_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { Internal, InvalidArgument } from "./errors.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Internal, InvalidArgument, ResourceExhausted } from "./errors.js";
 import { visible } from "./filter.js";
 import * as pb from "./gen/toollatch/v1/latch.js";
 import { Guard, type GuardOptions, resultText } from "./guard.js";
 import { type JsonObject, objectText } from "./json.js";
 import { Listing } from "./listing.js";
+import { traceId } from "./tracing.js";
 import type { Service } from "./transport/service.js";
 
 export interface CallDetails {
@@ -18,6 +20,10 @@ export interface CallDetails {
   validated?: JsonObject;
   /** The tool's JSON Schema, if the manifest has none. Text that it declares stays text. */
   schema?: JsonObject;
+  /** The tool can get its run's key, as `idempotentFor` needs. True by default only in a guard. */
+  sendsKey?: boolean;
+  /** A trace's id, for the record. By default, that of OpenTelemetry's active span. */
+  trace?: string;
 }
 
 export interface Call extends CallDetails {
@@ -64,8 +70,11 @@ export interface Run {
   /** The seconds since it ended or, while it is pending, since it started. */
   age: number;
   reset: boolean;
+  /** Its idempotency key, or empty if it has none. */
+  key: string;
 }
 
+const CROWDED_PAUSE_MS = 1000;
 const ENDINGS: pb.Outcome[] = [pb.Outcome.SUCCEEDED, pb.Outcome.FAILED, pb.Outcome.UNKNOWN];
 
 /** One conversation. It holds no state: make one whenever it is handy. */
@@ -115,7 +124,7 @@ export class Conversation {
   ): Promise<T> {
     if (typeof run !== "function") throw new TypeError("call takes the tool's function third");
     options.signal?.throwIfAborted();
-    const call = message(tool, args, options);
+    const call = message(tool, args, options, true);
     const request = this.#admitRequest([call], options, false);
     const [verdict] = verdictsOf(request, await this.service.admit(request));
     return await new Guard(this.service, request, call, verdict!, options).run(run);
@@ -127,7 +136,8 @@ export class Conversation {
     options: RequestOptions & GuardOptions = {},
   ): Promise<Guard[]> {
     options.signal?.throwIfAborted();
-    const request = this.#admitRequest(calls.map(messageOfCall), options, false);
+    const messages = calls.map((call) => message(call.tool, call.arguments, call, true));
+    const request = this.#admitRequest(messages, options, false);
     return verdictsOf(request, await this.service.admit(request)).map(
       (verdict, index) => new Guard(this.service, request, request.calls[index]!, verdict, options),
     );
@@ -192,6 +202,22 @@ export class Conversation {
     return this.query();
   }
 
+  /** Whether a verdict's `approval` was decided, or lapsed, in time. Then make the call again. */
+  async waitForApproval(approval: string, timeoutMs: number): Promise<boolean> {
+    if (!(timeoutMs >= 0)) throw new InvalidArgument("timeoutMs is a number of milliseconds");
+    const deadline = performance.now() + timeoutMs;
+    const left = () => Math.max(0, deadline - performance.now());
+    do {
+      try {
+        if (await this.service.approvalEnded(this.toolset, approval, left())) return true;
+      } catch (error) {
+        if (!(error instanceof ResourceExhausted)) throw error;
+        await sleep(Math.min(left(), CROWDED_PAUSE_MS));
+      }
+    } while (left() > 0);
+    return false;
+  }
+
   /** Clears these tools' ended runs: they no longer grant, count or block. */
   async reset(tools: readonly string[], { by = "", note = "" }: ResetOptions = {}): Promise<void> {
     await this.service.reset({ ...this.#key, tools: [...tools], all: false, by, note });
@@ -246,7 +272,12 @@ export class Conversation {
   }
 }
 
-function message(tool: string, args: JsonObject | undefined, details: CallDetails): pb.Call {
+function message(
+  tool: string,
+  args: JsonObject | undefined,
+  details: CallDetails,
+  guarded: boolean,
+): pb.Call {
   return {
     tool,
     arguments: objectText(args),
@@ -255,11 +286,13 @@ function message(tool: string, args: JsonObject | undefined, details: CallDetail
     approver: details.approver ?? "",
     approval: details.approval ?? "",
     schema: objectText(details.schema),
+    sendsKey: (details.sendsKey ?? guarded) === true,
+    trace: details.trace ?? traceId(),
   };
 }
 
 function messageOfCall(call: Call): pb.Call {
-  return message(call.tool, call.arguments, call);
+  return message(call.tool, call.arguments, call, false);
 }
 
 function verdictsOf(request: pb.AdmitRequest, { verdicts }: pb.AdmitResponse): pb.Verdict[] {

@@ -1,11 +1,14 @@
 import { types } from "node:util";
+import { streamedUnder, under } from "./current.js";
 import { messageOf, Refused } from "./errors.js";
 import * as pb from "./gen/toollatch/v1/latch.js";
 import { isInterruption } from "./interruption.js";
 import { jsonText } from "./json.js";
+import { annotateSpan } from "./tracing.js";
 import type { Service } from "./transport/service.js";
 
 const MAX_RESULT_BYTES = 1 << 20;
+const SAFE_TO_REPEAT = "It is safe to repeat this call with exactly the same arguments.";
 
 export interface GuardOptions {
   /** Whether an error of the tool's means that it certainly had no effect. */
@@ -33,6 +36,16 @@ export class Guard {
     private readonly options: GuardOptions,
   ) {}
 
+  /** Once the tool has ended: a sentence to add to the model's error, if it may repeat the call. */
+  get advice(): string {
+    return this.recorded?.retryable ? ` ${SAFE_TO_REPEAT}` : "";
+  }
+
+  /** @internal */
+  get running(): boolean {
+    return this.#state === "running";
+  }
+
   /**
    * Throws `Refused` unless the call may start. A tool that throws is recorded as unknown. If the
    * outcome cannot be recorded, that is a warning, and the tool's own result or error stands.
@@ -41,7 +54,7 @@ export class Guard {
     if (!this.#start()) await this.#abandon();
     let result: T;
     try {
-      result = await tool(this);
+      result = await under(this, tool);
       if (types.isGeneratorObject(result)) {
         throw new TypeError("a generator has yet to do its work: give it to a guard's stream");
       }
@@ -59,7 +72,7 @@ export class Guard {
     let withReader = false; // whose error, thrown in at the yield, says nothing of the tool
     try {
       let last: T | undefined;
-      for await (last of tool(this)) {
+      for await (last of streamedUnder(this, tool)) {
         withReader = true;
         yield last;
         withReader = false;
@@ -102,6 +115,7 @@ export class Guard {
 
   /** False if the caller no longer wants the call. */
   #start(): boolean {
+    annotateSpan(this.verdict);
     if (!this.verdict.allowed) throw new Refused(this.verdict);
     if (this.#state !== "unused") {
       throw new Error("a guard is good for one run: it was already run or released");

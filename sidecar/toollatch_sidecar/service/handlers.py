@@ -22,9 +22,12 @@ Methods: TypeAlias = Mapping[str, Handler]
 # Told of requests that are about to be handled, so that it can prefetch what they will need.
 Prefetch: TypeAlias = Callable[[list[bytes]], None]
 
+# Puts the name that goes with an operator's token in their request, whatever name it had.
+Signer: TypeAlias = Callable[[bytes], bytes]
+
 # Given the `authorization` header (empty if there is none) and the method's path, it returns, or
 # raises `Unauthenticated` or `PermissionDenied`.
-Authenticator: TypeAlias = Callable[[bytes, str], None]
+Authenticator: TypeAlias = Callable[[bytes, str], Signer | None]
 
 SERVICE: Final = "toollatch.v1.LatchService"
 OPERATOR_SERVICE: Final = "toollatch.v1.OperatorService"

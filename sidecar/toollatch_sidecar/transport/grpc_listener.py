@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
@@ -11,7 +12,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import FailedPrecondition, LatchError
-from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Handler, Methods
+from toollatch_sidecar.service.handlers import HEALTH_WATCH, Authenticator, Methods, Signer
 from toollatch_sidecar.service.health import Health
 from toollatch_sidecar.service.status import GRPC_STATUSES
 from toollatch_sidecar.transport.access import Access
@@ -44,9 +45,11 @@ async def serve_grpc(
     grpcio cannot adopt a socket, so this one is closed.
     """
     working: set[object] = set()
-    routes = {path: _unary(handler, working) for path, handler in methods.items()}
+    unary = partial(_unary, methods, working)
+    routes = {path: unary(path, None) for path in methods}
     routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
-    server = grpc.aio.server(handlers=[_Router(routes, access.authenticate)], options=_OPTIONS)
+    router = _Router(routes, unary, access.authenticate)
+    server = grpc.aio.server(handlers=[router], options=_OPTIONS)
     address, target = address_of(claimed), target_of(claimed)
     claimed.close()
     try:
@@ -74,28 +77,30 @@ async def _stop(server: grpc.aio.Server, working: set[object], grace: float) -> 
     await stopping
 
 
+@dataclass(eq=False)
 class _Router(grpc.GenericRpcHandler):
     """Checks the token here, before the request is read and without an interceptor's cost."""
 
-    def __init__(self, routes: Mapping[str, _Route], authenticate: Authenticator | None) -> None:
-        self._routes = routes
-        self._authenticate = authenticate
+    _routes: Mapping[str, _Route]
+    _unary: Callable[[str, Signer], _Route]
+    _authenticate: Authenticator | None
 
     def service(self, details: grpc.HandlerCallDetails) -> "_Route | None":
         if self._authenticate:
             header = dict(details.invocation_metadata).get("authorization", "")
             try:
-                self._authenticate(str(header).encode(), details.method)
+                if signer := self._authenticate(str(header).encode(), details.method):
+                    return self._unary(details.method, signer)
             except LatchError as error:
                 return _refusal(error)
         return self._routes.get(details.method)
 
 
-def _unary(handler: Handler, working: set[object]) -> _Route:
+def _unary(methods: Methods, working: set[object], path: str, sign: Signer | None) -> _Route:
     async def answer(request: bytes, context: _Context) -> bytes:
         working.add(context)
         try:
-            reply = handler(request)
+            reply = methods[path](sign(request) if sign else request)
             return reply if isinstance(reply, bytes) else await reply
         except LatchError as error:
             await _abort(context, error)

@@ -3,12 +3,15 @@
 import hmac
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
+from toollatch.codec._codec import parsed
 from toollatch.errors import InvalidArgument, PermissionDenied, Unauthenticated
-from toollatch_sidecar.service.handlers import OPEN, OPERATOR_SERVICE, SERVICE
+from toollatch.v1 import latch_pb2, operator_pb2
+from toollatch_sidecar.service.handlers import OPEN, OPERATOR_SERVICE, SERVICE, Signer
 
 TOKEN_VARIABLE: Final = "TOOLLATCH_TOKEN"
 OPERATOR_TOKEN_VARIABLE: Final = "TOOLLATCH_OPERATOR_TOKEN"
@@ -17,6 +20,13 @@ _OPERATORS_PATHS: Final = (
     f"/{OPERATOR_SERVICE}/",
     *(f"/{SERVICE}/{name}" for name in ("Register", "Reset", "Delete")),
 )
+_SIGNED_REQUESTS: Final = {  # by path, those that say who made them
+    f"/{service.full_name}/{method.name}": getattr(module, method.input_type.name)
+    for module in (latch_pb2, operator_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+    if "by" in method.input_type.fields_by_name
+}
 
 
 def read_tokens(file: Path | None, variable: str = TOKEN_VARIABLE) -> tuple[str, ...]:
@@ -40,20 +50,23 @@ class TokenCheck:
     """An `Authenticator`. Without operators' tokens, an agent may make every request."""
 
     def __init__(self, agents: Sequence[str], operators: Sequence[str] = ()) -> None:
-        if set(agents) & set(operators):
+        self._operators = _names_by_token(operators)
+        self._agents = [token.encode() for token in agents]
+        if self._operators.keys() & self._agents:
             raise InvalidArgument("a token is both an agent's and an operator's: give each its own")
         self.guards_agents, self.has_operators = bool(agents), bool(operators)
-        self._operators = [token.encode() for token in operators]
-        self._all = [token.encode() for token in (*agents, *operators)]
 
-    def __call__(self, authorization: bytes, path: str) -> None:
+    def __call__(self, authorization: bytes, path: str) -> Signer | None:
         restricted = self._operators and path.startswith(_OPERATORS_PATHS)
         if path in OPEN or not (restricted or self.guards_agents):
-            return
+            return None
         offered = authorization[7:].strip() if authorization[:7].lower() == b"bearer " else b""
-        if _is_among(offered, self._operators if restricted else self._all):
-            return
-        if _is_among(offered, self._all):
+        if _is_among(offered, self._operators):
+            name, kind = self._operators[offered], _SIGNED_REQUESTS.get(path)
+            return partial(_signed, kind, name) if name and kind else None
+        if _is_among(offered, self._agents):
+            if not restricted:
+                return None
             raise PermissionDenied("the token is an agent's, and this request needs an operator's")
         if offered:
             problem = "the token is wrong"
@@ -64,6 +77,28 @@ class TokenCheck:
         raise Unauthenticated(f"{problem}: send the header 'authorization: Bearer TOKEN'")
 
 
-def _is_among(offered: bytes, tokens: Sequence[bytes]) -> bool:
+def _names_by_token(lines: Sequence[str]) -> dict[bytes, str]:
+    """A whole line is a token too, so that a client can be given the same file."""
+    names: dict[bytes, str] = {}
+    for line in lines:
+        named = re.fullmatch(r"([\w.@+-]{1,64}):(.{16,})", line)
+        if ":" in line and not named:
+            raise InvalidArgument(
+                "an operator's line with a colon is NAME:TOKEN: a name of up to 64 letters, digits "
+                "and ._@+-, then 16 or more characters. Put NAME: before a token that holds a colon"
+            )
+        name, token = named.groups() if named else ("", line)
+        if any(names.setdefault(each.encode(), name) != name for each in (token, line)):
+            raise InvalidArgument("two operators have the same token: give each their own")
+    return names
+
+
+def _signed(kind: type[Any], name: str, message: bytes) -> bytes:
+    request = parsed(kind, message)
+    request.by = name
+    return bytes(request.SerializeToString())
+
+
+def _is_among(offered: bytes, tokens: Iterable[bytes]) -> bool:
     """In constant time: `any` would stop at the first match."""
     return sum(hmac.compare_digest(offered, token) for token in tokens) > 0

@@ -11,6 +11,7 @@ cdef double SPIN_SECONDS = 250e-6  # enough for a commit to a local SSD
 cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
 cdef double LONGEST_WAIT = 0.25  # a signal that lands on another thread does not end a wait
 cdef double LONGEST_TIMEOUT = 1e9
+cdef tuple LONG_POLLS = (b"/AwaitApproval", b"/Watch")
 
 
 @cython.final
@@ -186,25 +187,32 @@ cdef class Pool:
             self.permits.put(None)
 
     def call(self, bytes path, bytes request, double timeout, bint wait):
-        cdef double started = monotonic()
-        cdef Link link = None
+        cdef double deadline = monotonic() + timeout
+        if path.endswith(LONG_POLLS):  # the sidecar bounds these, and no verdict may wait for them
+            return self.call_on_a_link(path, request, deadline)
         try:
             self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))
         except Empty:
             raise past_deadline() from None
         self.callers += 1
         try:
-            while link is None or not link.usable():
-                if not self.idle:
-                    link = self.connect(timeout - (monotonic() - started))
-                    break
-                link = self.idle.pop()
-            return link.call(path, request, timeout - (monotonic() - started), self.callers == 1)
+            return self.call_on_a_link(path, request, deadline)
         finally:
             self.callers -= 1
+            self.permits.put(None)
+
+    cdef bytes call_on_a_link(self, bytes path, bytes request, double deadline):
+        cdef Link link = None
+        try:
+            while link is None or not link.usable():
+                if not self.idle:
+                    link = self.connect(deadline - monotonic())
+                    break
+                link = self.idle.pop()
+            return link.call(path, request, deadline - monotonic(), self.callers == 1)
+        finally:
             if link is not None and link.fd >= 0 and not self.closed:
                 self.idle.append(link)
-            self.permits.put(None)
 
     def close(self):
         """A link that is lent out closes when its call ends."""

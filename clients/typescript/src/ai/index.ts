@@ -11,7 +11,7 @@ import type { Settings } from "./types.js";
 
 export { TooManyRefusals } from "./refusals.js";
 export type { LatchOptions } from "./run.js";
-export { declareFailed } from "./tools.js";
+export { declareFailed, SafeToRepeat } from "./tools.js";
 
 /**
  * Puts the options of `generateText`, `streamText` or a `ToolLoopAgent` under a conversation's

@@ -5,9 +5,11 @@ import { Refused } from "../errors.js";
 import { Reason } from "../gen/toollatch/v1/latch.js";
 import type { Guard } from "../guard.js";
 import type { Listing } from "../listing.js";
+import { annotateSpan } from "../tracing.js";
 import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
 import { type Coverage, coverageOf } from "./coverage.js";
+import { isFromMcpClient } from "./mcp.js";
 import { mayBeNested } from "./nesting.js";
 import { idOf, outsideTags, userMessagesIn } from "./prompts.js";
 import { explained, RefusalLimit } from "./refusals.js";
@@ -60,13 +62,13 @@ export class Run {
     return [listing, this.#coverage];
   }
 
-  /** Whether approval is all that the call lacks. Nothing is reserved while a person thinks. */
+  /** Whether the chat's approval is all that the call lacks. Nothing is reserved meanwhile. */
   async needsApproval(tool: string, input: unknown, execution: Execution): Promise<boolean> {
     if (approvalOf(tool, input, execution)) return true; // the SDK asks again as it resumes
     if (this.#coverage?.mayNeedApproval(tool) === false) return false;
     const call = await this.#callOf(tool, input, this.written.of(tool, execution.toolCallId));
     const [verdict] = await this.chat.admitAll([call], { dryRun: true });
-    return !verdict!.allowed && verdict!.reason === Reason.APPROVAL_NEEDED;
+    return !verdict!.allowed && verdict!.reason === Reason.APPROVAL_NEEDED && !verdict!.byOperator;
   }
 
   /** Gives the guard of an admitted call, or throws what the model is to be told. */
@@ -87,6 +89,7 @@ export class Run {
 
     const { verdict } = guard;
     if (!verdict.allowed) {
+      annotateSpan(verdict);
       this.#refusals.count(call, verdict);
       throw new Refused(verdict, explained(verdict));
     }
@@ -105,8 +108,11 @@ export class Run {
     return listing;
   }
 
-  #callOf(tool: string, input: unknown, written: string | undefined): Promise<Call> {
-    return callOf(tool, this.tools[tool]?.inputSchema, input, written);
+  async #callOf(name: string, input: unknown, written: string | undefined): Promise<Call> {
+    const tool = this.tools[name];
+    // The SDK's MCP client has no way to send the key to its server.
+    const sendsKey = tool !== undefined && !isFromMcpClient(tool);
+    return { ...(await callOf(name, tool?.inputSchema, input, written)), sendsKey };
   }
 
   async #deny({ id, tool, input, times }: Denial): Promise<void> {

@@ -1,6 +1,7 @@
 // Puts a guard around a tool's `execute`, which every path to the tool goes through.
 
 import { types } from "node:util";
+import { messageOf } from "../errors.js";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
 import { isFromMcpClient, readError, readResult, sendingOnce } from "./mcp.js";
@@ -17,6 +18,15 @@ const guards = new WeakMap<object, Guard>();
  */
 export function declareFailed(execution: { toolCallId: string }): void {
   guards.get(execution)?.fail();
+}
+
+/** A tool's error, which is its `cause`, with word for the model that it may repeat the call. */
+export class SafeToRepeat extends Error {
+  override readonly name = "SafeToRepeat";
+
+  override toString(): string {
+    return this.message;
+  }
 }
 
 export function isToolSearch(tool: Tool): boolean {
@@ -68,24 +78,39 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
   if (types.isGeneratorFunction(tool.execute) && types.isAsyncFunction(tool.execute)) {
     return async function* (input, execution) {
       const guard = await run.admit(name, input, execution);
-      yield* guard.stream(() =>
-        streamedInsideARun(execute(guard, input, execution) as AsyncIterable<unknown>),
-      );
+      try {
+        yield* guard.stream(() =>
+          streamedInsideARun(execute(guard, input, execution) as AsyncIterable<unknown>),
+        );
+      } catch (error) {
+        throw advised(error, guard, execution);
+      }
     };
   }
   return async (input, execution) => {
     const guard = await run.admit(name, input, execution);
-    return guard.run(async () => {
-      try {
-        const output = await insideARun(() => finalValue(execute(guard, input, execution)));
-        readResult(guard, name, output);
-        return output;
-      } catch (error) {
-        if (isFromMcpClient(tool)) readError(guard, name, error, run);
-        throw error;
-      }
-    });
+    return guard
+      .run(async () => {
+        try {
+          const output = await insideARun(() => finalValue(execute(guard, input, execution)));
+          readResult(guard, name, output);
+          return output;
+        } catch (error) {
+          if (isFromMcpClient(tool)) readError(guard, name, error, run);
+          throw error;
+        }
+      })
+      .catch((error: unknown) => {
+        throw advised(error, guard, execution);
+      });
   };
+}
+
+function advised(error: unknown, guard: Guard, { abortSignal }: Execution): unknown {
+  // Advice that comes from a tool which this one called says nothing of this one.
+  const cause = error instanceof SafeToRepeat ? error.cause : error;
+  if (!guard.advice || abortSignal?.aborted) return cause;
+  return new SafeToRepeat(messageOf(cause) + guard.advice, { cause });
 }
 
 async function finalValue(output: unknown): Promise<unknown> {

@@ -23,7 +23,7 @@ export class Channel {
   constructor(
     private readonly endpoint: Endpoint,
     private readonly authorization: string | undefined,
-    private readonly timeoutMs: number,
+    readonly timeoutMs: number,
   ) {}
 
   deadline(): number {

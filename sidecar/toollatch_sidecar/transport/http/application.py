@@ -10,7 +10,7 @@ import msgspec
 
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.errors import InvalidArgument, LatchError, ResourceExhausted
-from toollatch_sidecar.service.handlers import Methods
+from toollatch_sidecar.service.handlers import Methods, Signer
 from toollatch_sidecar.service.status import (
     GRPC_STATUSES,
     DeadlineExceeded,
@@ -75,12 +75,12 @@ class Application:
             why = "send the header 'content-type: application/json', or application/proto"
             return await _refuse(send, HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "invalid_argument", why)
         try:
-            if self._authenticate:
-                self._authenticate(headers.get(b"authorization", b""), path)
+            authorization = headers.get(b"authorization", b"")
+            signer = self._authenticate(authorization, path) if self._authenticate else None
             timeout = _timeout_in(headers)
             if (body := await _read(receive)) is not None:
                 body = _uncompressed(body, headers.get(b"content-encoding", b"identity").lower())
-                reply = await self._answer(path, content_type, body, timeout)
+                reply = await self._answer(path, content_type, body, timeout, signer)
                 await respond(send, 200, content_type, reply)
         except LatchError as error:
             code = GRPC_STATUSES[error.code].name.lower()
@@ -96,7 +96,7 @@ class Application:
             await _refuse_method(send, "GET, HEAD")
 
     async def _answer(
-        self, path: str, content_type: bytes, body: bytes, timeout: float | None
+        self, path: str, content_type: bytes, body: bytes, timeout: float | None, sign: Signer | None
     ) -> bytes:
         (handler, codec), size = self._routes[path], len(body)
         self._held += size
@@ -107,7 +107,7 @@ class Application:
                 raise ResourceExhausted("too many large requests are at work: try again later")
             if content_type == _JSON:
                 body = await _converted(codec.request, body)
-            reply = handler(body)
+            reply = handler(sign(body) if sign else body)
             if not isinstance(reply, bytes):
                 reply = await asyncio.wait_for(reply, timeout)
             return await _converted(codec.reply, reply) if content_type == _JSON else reply

@@ -40,7 +40,8 @@ cdef int end_headers(LaneState lane, Stream call, int64_t now) except -1:
         call.http_status = "405"
         raise Internal("a gRPC request must be a POST")
     if lane.authenticate is not None:
-        lane.authenticate(authorization or b"", "" if call.route is None else call.route[0])
+        path = "" if call.route is None else call.route[0]
+        call.signer = lane.authenticate(authorization or b"", path)
     if call.route is None:
         raise Unimplemented(
             "no such method on the fast lane; reflection and streams are on the main port"

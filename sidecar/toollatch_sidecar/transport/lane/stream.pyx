@@ -26,6 +26,7 @@ cdef class Stream:
     cdef size_t header_bytes
     cdef tuple route
     cdef bytes authorization
+    cdef object signer
     cdef int64_t timeout, deadline
     cdef bint is_post, is_grpc
     cdef const char* http_status  # of an error
@@ -82,7 +83,9 @@ cdef class Stream:
     cdef bytes take_request(self):
         cdef bytes request = bytes(self.pieces) if self.message is None else self.message
         self.drop_message()
-        return inflate(request, Unimplemented) if self.prefix[0] else request
+        if self.prefix[0]:
+            request = inflate(request, Unimplemented)
+        return request if self.signer is None else self.signer(request)
 
     cdef void drop_message(self) noexcept:
         self.message = None
