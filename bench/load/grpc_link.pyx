@@ -24,6 +24,7 @@ cdef enum:  # tags in latch.proto: a field's number times eight, plus 2 if it ha
     VERDICT_TOOL = 1 * 8 + 2
     VERDICT_ALLOWED = 2 * 8
     VERDICT_RUN = 3 * 8 + 2
+    VERDICT_KEY = 13 * 8 + 2
     RECORDED_RUN = 1 * 8 + 2
     RECORDED_OUTCOME = 4 * 8
 
@@ -104,7 +105,7 @@ cdef class GrpcLink(Link):
                 allowed = field.number
             elif field.tag == VERDICT_RUN:
                 run = field.body
-            elif field.tag != VERDICT_TOOL:
+            elif field.tag not in (VERDICT_TOOL, VERDICT_KEY):
                 return Span(NULL, NULL)
         return run if allowed and answer.at == answer.end else Span(NULL, NULL)
 

@@ -7,6 +7,7 @@ from tests.simulation.calls import TOOLS
 from tests.simulation.rules import EDITS, MANIFEST
 from tests.simulation.sidecars import Platform, open_platform
 from tests.simulation.steps import operators
+from tests.simulation.steps.step import STEPS
 from tests.simulation.stories import Simulation
 from toollatch import Call, Latch
 
@@ -96,7 +97,8 @@ def test_a_settlement_that_does_not_name_its_try_is_found(monkeypatch):
         settle(world, chat, tries[-1], done)
 
     monkeypatch.setattr(operators, "settle", settle_the_latest)
-    first_failure(only("charge", without={"edit", "deploy"}), "charged twice")
+    others = {*STEPS} - {"turn", "time_out", "arrive", "look_up", "settle_late"}
+    first_failure(only("charge", without={*others, "keyless", "new_chat"}), "charged twice")
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,10 @@ import hmac
 import os
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-from toollatch.codec._codec import parsed
 from toollatch.errors import InvalidArgument, PermissionDenied, Unauthenticated
-from toollatch.v1 import latch_pb2, operator_pb2
 from toollatch_sidecar.service.handlers import OPEN, OPERATOR_SERVICE, SERVICE, Signer
 
 TOKEN_VARIABLE: Final = "TOOLLATCH_TOKEN"
@@ -20,13 +17,6 @@ _OPERATORS_PATHS: Final = (
     f"/{OPERATOR_SERVICE}/",
     *(f"/{SERVICE}/{name}" for name in ("Register", "Reset", "Delete")),
 )
-_SIGNED_REQUESTS: Final = {  # by path, those that say who made them
-    f"/{service.full_name}/{method.name}": getattr(module, method.input_type.name)
-    for module in (latch_pb2, operator_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-    if "by" in method.input_type.fields_by_name
-}
 
 
 def read_tokens(file: Path | None, variable: str = TOKEN_VARIABLE) -> tuple[str, ...]:
@@ -62,8 +52,8 @@ class TokenCheck:
             return None
         offered = authorization[7:].strip() if authorization[:7].lower() == b"bearer " else b""
         if _is_among(offered, self._operators):
-            name, kind = self._operators[offered], _SIGNED_REQUESTS.get(path)
-            return partial(_signed, kind, name) if name and kind else None
+            name = self._operators[offered]
+            return _signer(name, path) if name and restricted else None
         if _is_among(offered, self._agents):
             if not restricted:
                 return None
@@ -93,10 +83,20 @@ def _names_by_token(lines: Sequence[str]) -> dict[bytes, str]:
     return names
 
 
-def _signed(kind: type[Any], name: str, message: bytes) -> bytes:
-    request = parsed(kind, message)
-    request.by = name
-    return bytes(request.SerializeToString())
+def _signer(name: str, path: str) -> Signer | None:
+    """None for a request that does not say who made it."""
+    from toollatch.codec._codec import parsed  # protobuf is slow to import, for a health probe
+    from toollatch.v1 import latch_pb2, operator_pb2
+
+    module = latch_pb2 if path.startswith(f"/{SERVICE}/") else operator_pb2
+    kind: Any = getattr(module, f"{path.rpartition('/')[2]}Request", None)
+
+    def signed(message: bytes) -> bytes:
+        request = parsed(kind, message)
+        request.by = name
+        return bytes(request.SerializeToString())
+
+    return signed if kind and "by" in kind.DESCRIPTOR.fields_by_name else None
 
 
 def _is_among(offered: bytes, tokens: Iterable[bytes]) -> bool:

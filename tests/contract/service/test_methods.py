@@ -189,6 +189,6 @@ def test_both_ports_give_equal_replies_and_statuses(open_stub):
             stub.Query(),
             *(status_of(getattr(stub, method), **fields) for _, method, fields in BAD_REQUESTS),
         ]
-        return [re.sub(r'run: ".+"', "run", str(reply)) for reply in replies]
+        return [re.sub(r'(run|key): ".+"', r"\1", str(reply)) for reply in replies]
 
     assert transcript(open_stub("address")) == transcript(open_stub("fast_address"))

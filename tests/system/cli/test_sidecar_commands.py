@@ -64,7 +64,7 @@ def test_a_conversation_for_people(run):
     run("reset", "c", "--all")
     run("admit", "c", "pay", exits=1)
     assert run("delete", "c") == "Deleted c\n"
-    assert run("history", "c") == "c has no runs.\n"
+    assert run("history", "c") == "c has no runs. For refused calls, see toollatch refusals.\n"
 
 
 def test_a_conversation_for_scripts(run, tmp_path):
@@ -77,7 +77,8 @@ def test_a_conversation_for_scripts(run, tmp_path):
     first, again = (run("admit", "c", "sign_in", "--request-id", "r", "--json") for _ in range(2))
     assert again == first | {"replayed": True}
     recorded = run("record", "c", "--run", first["run"], "--outcome", "FAILED", "--json")
-    assert recorded == {"run": first["run"], "outcome": "failed", "violation": None, "warnings": []}
+    quiet = {"violation": None, "warnings": [], "retryable": False}
+    assert recorded == {"run": first["run"], "outcome": "failed", **quiet}
     assert run("record", "c", "pay", "--json", exits=1)["violation"]["tools"] == ["sign_in"]
     states = [(each["tool"], each["state"]) for each in run("history", "c", "--json")["runs"]]
     assert states == [("sign_in", "failed"), ("pay", "succeeded")]
