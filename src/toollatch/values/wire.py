@@ -3,35 +3,12 @@
 from itertools import count
 from typing import Any
 
-from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import any_pb2
 
-from toollatch.values import terms
+from toollatch.values import cel_pb2, terms
 from toollatch.values.errors import ExpressionError
 from toollatch.values.terms import Term
 
-# The library ships no Python classes for cel/expr/{syntax,checked}.proto. These are the fields that
-# we use, as number, name and type; a star marks a repeated one.
-_MESSAGES = {
-    "Checked": "3 types *TypeEntry, 4 expr Expr, 5 source Source",
-    "Parsed": "2 expr Expr, 3 source Source",
-    "TypeEntry": "1 id int64, 2 type Type",
-    "Type": "2 null int32, 3 primitive int32, 5 well_known int32, 6 list bytes, 7 map bytes, "
-    "11 type bytes, 14 optional bytes",
-    "Source": "4 offsets *Offset",
-    "Offset": "1 id int64, 2 offset int32",
-    "Expr": "2 id int64, 3 literal Literal, 4 name Name, 5 select Select, 6 call Call, "
-    "7 list List, 8 map Map, 9 loop Loop",
-    "Literal": "1 null int32, 2 bool bool, 3 int int64, 4 uint uint64, 5 double double, "
-    "6 string string, 7 bytes bytes",
-    "Name": "1 name string",
-    "Select": "1 operand Expr, 2 field string, 3 test_only bool",
-    "Call": "1 target Expr, 2 function string, 3 args *Expr",
-    "List": "1 items *Expr, 2 optional *int32",
-    "Map": "1 message string, 2 entries *Entry",
-    "Entry": "1 id int64, 3 key Expr, 4 value Expr, 5 optional bool",
-    "Loop": "1 item string, 2 range Expr, 3 accumulator string, 4 start Expr, 5 condition Expr, "
-    "6 step Expr, 7 result Expr",
-}
 _PARSED = "type.googleapis.com/cel.expr.ParsedExpr"
 _LOOP_PARTS = ("range", "start", "condition", "step", "result")
 _NAMED_TYPES = {
@@ -40,35 +17,16 @@ _NAMED_TYPES = {
 }
 
 
-def _message_classes(*names: str) -> list[Any]:
-    file: Any = descriptor_pb2.FileDescriptorProto(name="cel.proto")
-    for message_name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=message_name)
-        for number, name, written in map(str.split, fields.split(",")):
-            kind = written.lstrip("*")
-            message.field.add(
-                name=name,
-                number=int(number),
-                label="LABEL_OPTIONAL" if kind == written else "LABEL_REPEATED",
-                **({"type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}),
-            )
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
-
-
-_Checked, _Parsed = _message_classes("Checked", "Parsed")
-
-
 def decode(serialized: bytes) -> Term:
     """In a tree that was only parsed, every term but a literal is `dyn`."""
     packed = any_pb2.Any.FromString(serialized)
-    tree = (_Parsed if packed.type_url == _PARSED else _Checked).FromString(packed.value)
-    offsets = {entry.id: entry.offset for entry in tree.source.offsets}
+    kind: Any = cel_pb2.Parsed if packed.type_url == _PARSED else cel_pb2.Checked
+    tree = kind.FromString(packed.value)
+    offsets = tree.source.offsets
     types = {
-        entry.id: _NAMED_TYPES[field.name][value] if field.name in _NAMED_TYPES else field.name
-        for entry in getattr(tree, "types", ())
-        for field, value in entry.type.ListFields()
+        id: _NAMED_TYPES[field.name][value] if field.name in _NAMED_TYPES else field.name
+        for id, type in getattr(tree, "types", {}).items()
+        for field, value in type.ListFields()
     }
 
     def read(expr: Any) -> Term:
@@ -117,7 +75,7 @@ def encode(root: Term) -> bytes:
     def write(term: Term) -> dict[str, Any]:
         return {"id": next(ids), **_put_together(term, list(map(write, term.args)))}
 
-    parsed = _Parsed(expr=write(root)).SerializeToString()
+    parsed = cel_pb2.Parsed(expr=write(root)).SerializeToString()
     return any_pb2.Any(type_url=_PARSED, value=parsed).SerializeToString()
 
 
