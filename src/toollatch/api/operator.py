@@ -94,7 +94,7 @@ class _Operator(HasToolset, Generic[_Doubts, _Approvals, _Warnings, _Amount, _No
         self,
         limit: str,
         *per: object,
-        amount: float | Decimal,
+        amount: float | Decimal | str,
         note: str,
         by: str = "",
         conversation: str = "",

@@ -7,8 +7,9 @@ from toollatch.core.answers import Verdict
 
 
 def _current_span() -> Any:
-    find = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
-    return find and find()
+    api = sys.modules.get("opentelemetry.trace")
+    # Another thread may be halfway through importing it.
+    return api.get_current_span() if api and hasattr(api, "get_current_span") else None
 
 
 def trace_id() -> str:

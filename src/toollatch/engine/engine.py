@@ -133,7 +133,10 @@ class Engine:
         """A page of the open requests, the first to lapse first, and the next page's token."""
         name = self._current(toolset)[0].name
         with self.storage as storage:
-            return approvals.page(storage, name, page_token)
+            waiting, token = approvals.page(storage, name, page_token)
+        if waiting and not self.has_operator:  # they were left through another sidecar
+            raise FailedPrecondition(_NO_OPERATOR)
+        return waiting, token
 
     def approvals_ended(self, requests: Sequence[tuple[str, str]]) -> list[bool]:
         """For each (toolset, id), whether it was decided, has lapsed, or does not exist."""

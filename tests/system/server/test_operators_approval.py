@@ -54,7 +54,8 @@ def test_nor_can_an_agent_get_round_those_that_others_registered(redis_url):
     ):
         chat = agent.conversation("c")
         id = chat.admit("pay", approved=True).approval
-        for attempt in (lambda: agent.approve(id), lambda: agent.register(SELF_APPROVED)):
+        attempts = lambda: agent.approve(id), lambda: agent.register(SELF_APPROVED), agent.approvals
+        for attempt in attempts:
             with pytest.raises(FailedPrecondition, match="no operator's token"):
                 attempt()
         assert not chat.admit("pay", approved=True)

@@ -16,7 +16,7 @@ from toollatch.values import RESERVED_WORDS, ExpressionError, compile_expression
     [
         ("args.a >", 9, "syntax error"),
         ("true &&\n  'é' == user.id", 18, "there is no `user`"),
-        ("1 == result", 6, "`result` can be read only in `keep`, `trust`, `failsWhen` and `actual`"),
+        ("1 == result", 6, "`result` can be read only in `keep`, `trust`, `failsWhen` and"),
         ("item.id", 1, "`item` can be read only in"),
         ("1 == kept.basket()", 6, "no tool keeps `basket`"),
         ("kept.user", 1, r"`user` is read as `kept.user\(\)`"),

@@ -96,7 +96,7 @@ class Application:
             await _refuse_method(send, "GET, HEAD")
 
     async def _answer(
-        self, path: str, content_type: bytes, body: bytes, timeout: float | None, sign: Signer | None
+        self, path: str, form: bytes, body: bytes, timeout: float | None, sign: Signer | None
     ) -> bytes:
         (handler, codec), size = self._routes[path], len(body)
         self._held += size
@@ -105,12 +105,12 @@ class Application:
                 raise InvalidArgument("the request is over 16 MiB: send less at once")
             if self._held > MEMORY_LIMIT and size >= _SMALL_BYTES:
                 raise ResourceExhausted("too many large requests are at work: try again later")
-            if content_type == _JSON:
+            if form == _JSON:
                 body = await _converted(codec.request, body)
             reply = handler(sign(body) if sign else body)
             if not isinstance(reply, bytes):
                 reply = await asyncio.wait_for(reply, timeout)
-            return await _converted(codec.reply, reply) if content_type == _JSON else reply
+            return await _converted(codec.reply, reply) if form == _JSON else reply
         except TimeoutError:
             raise DeadlineExceeded("the call's deadline passed") from None
         except Exception as error:
