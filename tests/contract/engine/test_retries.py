@@ -165,3 +165,32 @@ def test_a_try_has_even_the_arguments_that_the_schema_does_not_list(start):
     [other] = chat.admit_all([Call("charge", {"amount": 60, "to": "eve"}, sends_key=True)])
     assert other.reason is Reason.SAME_PARAMETERS
     assert charge(chat).key == key
+
+
+@pytest.mark.parametrize("in_a_fork", [False, True])
+def test_only_what_ends_after_a_try_began_lets_its_tool_run_again(start, in_a_fork):
+    chat = start("""
+tools:
+  - {name: new_cart}
+  - {name: charge, idempotentFor: 1h, rerun: disabled, rerunAfter: [new_cart]}
+""").conversation("c")
+    time_out(chat)
+    chat.record(Call("new_cart"), Outcome.SUCCEEDED)
+    chat.record(charge(chat).run, Outcome.SUCCEEDED)
+    chat = chat.fork("copy") if in_a_fork else start().conversation("c")
+    assert charge(chat, 61).reason is Reason.RUN_LIMIT
+    chat.record(Call("new_cart"), Outcome.SUCCEEDED)
+    assert charge(chat, 61)
+
+
+def test_settling_a_group_does_not_hide_that_its_call_was_unknown(start):
+    latch = start("""
+tools:
+  - {name: charge, idempotentFor: 1h}
+  - {name: large, covers: [charge], when: args.amount > 50, failsWhen: result.declined}
+""")
+    chat = latch.conversation("c")
+    run = time_out(chat).run
+    chat.record(run, Outcome.SUCCEEDED, result=PAID)  # which leaves the group's run unknown
+    latch.settle("c", run, Outcome.SUCCEEDED, note="found")
+    assert charge(start().conversation("c")).rule == "charge.idempotentFor"

@@ -229,7 +229,7 @@ class Judge:
         if run.outcome == FAILED or run.reset or self.outlived(run, tool.rerun_window):
             return False
         return not any(
-            other.outcome == SUCCEEDED and other.ended > run.started
+            other.outcome == SUCCEEDED and other.ended > (run.retried or run.started)
             for other in self.acting_on(run, tool.rerun_after)
         )
 

@@ -89,7 +89,7 @@ def resume(judge, call, new):
     held = [take for take in held if (take.counts, take.forms) not in again]
     judge.seen["try took a freed count"] += bool(call.freed)
     call.takes, call.freed = (*held, *new.takes), set()
-    call.earlier_ids = (*call.earlier_ids, call.id)
+    call.earlier_ids, call.retried = (*call.earlier_ids, call.id), new.started
     call.groups = tuple(dict.fromkeys(call.groups + new.groups))
     call.approval, call.granted_by = new.approval or call.approval, call.granted_by + new.granted_by
     for field in "id", "request", "start_time", "time", "outcome", "lease_ends", "cleared":

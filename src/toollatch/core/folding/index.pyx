@@ -192,7 +192,7 @@ cdef class RunIndex(BucketTable):
                 if derived_of(self.timeline, link.derivation, run - self.timeline.runs) is None:
                     return GONE  # any of those runs may have undone it
             undoers = self.matching(link, run)
-            if succeeded_since(&undoers, run):
+            if succeeded_since(&undoers, run, run.started):
                 return GONE
             if self.unknown_since(link, &undoers, run) != NULL:
                 standing = DOUBTED
@@ -205,7 +205,7 @@ cdef class RunIndex(BucketTable):
         cdef CompiledReference link
         for link in tool.rerun_after:
             others = self.matching(link, run)
-            if succeeded_since(&others, run):
+            if succeeded_since(&others, run, self.timeline.try_started(run)):
                 return GONE
         return GONE if self.expired(run, tool.rerun_window) else HOLDS
 
@@ -318,14 +318,14 @@ cdef inline Digest request_bucket(uint64_t request) noexcept:
     return Digest(request, 2)
 
 
-cdef inline bint succeeded_since(const Matches* others, const StoredRun* run) noexcept:
-    """Whether `others` has another run that succeeded, and ended after `run` started."""
+cdef inline bint succeeded_since(Matches* others, const StoredRun* run, uint32_t place) noexcept:
+    """Whether `others` has a run besides `run` that succeeded, and ended after that place."""
     cdef const Effects* effects
     cdef int i
     for i in range(others.count):
         effects = &others.each[i].has.effects
-        if effects.earlier_success_end > run.started:
+        if effects.earlier_success_end > place:
             return True
-        if effects.last_success_end > run.started and effects.last_success_end != run.ended:
+        if effects.last_success_end > place and effects.last_success_end != run.ended:
             return True
     return False

@@ -18,7 +18,7 @@ cdef uint32_t MOST_IN_A_ROW = bounds.MAX_REFUSALS_IN_A_ROW
 
 cdef size_t NOTE_BYTES = 100  # without its JSON
 cdef size_t NOTEBOOK_BYTES = 290
-cdef size_t INDEXES_BYTES = 1050  # while they are empty
+cdef size_t INDEXES_BYTES = 1110  # while they are empty
 cdef size_t ENTRY_BYTES = 200  # in one of them
 
 
@@ -71,7 +71,8 @@ cdef class Notebook:
     cdef dict trusted  # the `source` of a `Trusted` note -> `TrustedWords`
     cdef dict derived  # run -> the `derived` of its `Captured` note
     cdef dict recaptured  # run -> the `Captured` that replaced its first, as a `StoredNote`
-    cdef dict tries  # run -> each `Retried` note, and the place at which the try before it ended
+    cdef dict tries  # run -> (`Retried`, the place of the last end, its own place) for each
+    cdef dict doubted  # its keys are the runs that were unknown before a `Retried` or a `Revised`
     cdef dict requests  # the `call` of a `Requested` note -> the id of its latest request
     cdef list adjustments  # the `Freed` notes that are such, as `StoredNote`s
     cdef size_t size  # in memory
@@ -79,7 +80,7 @@ cdef class Notebook:
     def __cinit__(self):
         self.stored, self.size = untracked_list(), NOTEBOOK_BYTES
         self.resets = self.group_outcomes = self.kept = self.results = self.revised = NO_ENTRIES
-        self.conflicts = self.freed = self.approvals = self.unrecorded = NO_ENTRIES
+        self.conflicts = self.freed = self.approvals = self.unrecorded = self.doubted = NO_ENTRIES
         self.trusted = self.derived = self.recaptured = self.tries = self.requests = NO_ENTRIES
         self.revisions = self.adjustments = NONE
 
@@ -142,9 +143,10 @@ cdef class Notebook:
     cdef Notebook open_indexes(self):
         if self.resets is NO_ENTRIES:
             self.resets, self.group_outcomes, self.kept, self.results = {}, {}, {}, {}
-            self.revised, self.conflicts, self.freed, self.approvals = {}, {}, {}, {}
-            self.unrecorded, self.trusted, self.derived, self.revisions = {}, {}, {}, []
-            self.recaptured, self.tries, self.requests, self.adjustments = {}, {}, {}, []
+            self.revised, self.doubted, self.conflicts, self.freed = {}, {}, {}, {}
+            self.unrecorded, self.trusted, self.derived, self.approvals = {}, {}, {}, {}
+            self.recaptured, self.tries, self.requests = {}, {}, {}
+            self.revisions, self.adjustments = [], []
             self.size += INDEXES_BYTES
         return self
 
@@ -160,6 +162,7 @@ cdef class Notebook:
             copy.trusted, copy.derived = self.trusted, self.derived.copy()
             copy.recaptured, copy.tries = self.recaptured.copy(), self.tries.copy()
             copy.requests, copy.adjustments = self.requests, self.adjustments
+            copy.doubted = self.doubted.copy()
         return copy
 
     cdef object captured_at(self, uint32_t place):
@@ -198,6 +201,10 @@ cdef int add_to_indexes(Notebook notebook, object note, StoredNote stored) excep
         notebook.group_outcomes[note.run] = outcomes | {note.group: note.outcome}
     elif kind is notes.Revised:
         notebook.revised[note.run] = stored
+        if not note.groups:
+            notebook.doubted[note.run] = None
+    elif kind is notes.Retried:
+        notebook.doubted[note.run] = None
     elif kind is notes.Conflict:
         notebook.conflicts[note.run] = stored
     elif kind is Captured:

@@ -155,7 +155,8 @@ cdef class Timeline:
                 run_at(self, note.run).flags |= GROUP_UNKNOWN
         elif type(note) is Retried:
             run = run_at(self, note.run)
-            earlier = note, run.ended or self.fact_count  # a fork has only the last end
+            ended = run.ended or self.fact_count  # a fork has only the last end
+            earlier = note, ended, self.fact_count
             self.notebook.tries[note.run] = *self.earlier_tries(note.run), earlier
             run.state, run.time, run.ended, run.request = PENDING, self.now, 0, note.request
         return 0
@@ -287,11 +288,13 @@ cdef class Timeline:
     cdef inline tuple earlier_tries(self, uint32_t number):
         return self.notebook.tries.get(number, ()) if self.notebook.tries else ()
 
+    cdef uint32_t try_started(self, const StoredRun* run) noexcept:
+        """The place at which its latest try did."""
+        earlier = self.earlier_tries(run - self.runs)
+        return earlier[-1][2] if earlier else run.started
+
     cdef bint was_ever_unknown(self, uint32_t number) except -1:
-        if run_at(self, number).state == UNKNOWN or self.earlier_tries(number):
-            return True
-        cdef StoredNote revised = self.notebook.revised.get(number)
-        return revised is not None and not revised.read().groups
+        return run_at(self, number).state == UNKNOWN or number in self.notebook.doubted
 
     cdef int outcome(self, uint32_t number, str tool) except -1:
         """Its state as a run of that tool or group."""

@@ -59,7 +59,7 @@ cdef object need_of(Candidate candidate, CompiledReference link):
         undoers = fold.matching(undoing, run)
         if (
             undoers.pending
-            or succeeded_since(&undoers, run)
+            or succeeded_since(&undoers, run, run.started)
             or fold.unknown_since(undoing, &undoers, run) != NULL
         ):
             need.undone_by, need.undoer_running = name_of(fold, undoing), undoers.pending
