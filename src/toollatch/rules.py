@@ -4,6 +4,7 @@ The JSON form of these structs is how a store keeps a registered toolset, so the
 part of the stored format. A key that this version does not know is refused, never passed over.
 """
 
+import fnmatch
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -236,10 +237,5 @@ def set_fields(struct: msgspec.Struct) -> dict[str, Any]:
 @lru_cache(maxsize=1024)
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     """Tests a name against patterns in which * is any text, without backtracking."""
-
-    def expression(pattern: str) -> str:
-        first, *middle = map(re.escape, pattern.split("*"))
-        last = f".*{middle.pop()}" if middle else ""
-        return first + "".join(f"(?>.*?{part})" for part in middle) + last
-
-    return re.compile("|".join(map(expression, patterns)), re.DOTALL).fullmatch
+    globs = (re.sub(r"[?\[]", r"[\g<0>]", pattern) for pattern in patterns)
+    return re.compile("|".join(map(fnmatch.translate, globs))).fullmatch

@@ -242,6 +242,7 @@ def test_an_unlisted_tool_can_meet_a_prerequisite_on_a_group():
         ("a.*", ["a.b"]),
         ("a[b]*", ["a[b]"]),
         ("a*b", ["a.b", "a\nb"]),
+        ("a?*", []),
     ],
 )
 def test_a_star_is_any_text_and_nothing_else_is_special(pattern, covered):
