@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 from enum import Enum
 from typing import Any
 
@@ -92,14 +92,10 @@ class JsonWriter:
                 if isinstance(key, str | int)
                 and (plain := self._plain(item, depth + 1)) is not _LEFT_OUT
             }
-        if isinstance(value, list | tuple):
-            return self._items(value, depth)
-        if isinstance(value, set | frozenset):
-            return sorted(self._items(value, depth), key=repr)
+        if isinstance(value, list | tuple | set | frozenset):
+            items = [one for it in value if (one := self._plain(it, depth + 1)) is not _LEFT_OUT]
+            return items if isinstance(value, list | tuple) else sorted(items, key=repr)
         return _LEFT_OUT
-
-    def _items(self, items: Iterable[object], depth: int) -> list[object]:
-        return [plain for item in items if (plain := self._plain(item, depth + 1)) is not _LEFT_OUT]
 
 
 def require_unicode(text: str) -> bytes:

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from toollatch.formats import fold
 from toollatch.formats.schemas import SCHEMA_KEYS
@@ -57,19 +57,14 @@ _READS_LIKE_A_RULE = re.compile(
 )
 
 
-class _Likeness(NamedTuple):
-    key: Key
-    certain: bool  # whatever the value is
-
-
 def stray_rule(key: str, value: object, *, in_tool: bool) -> str | None:
     """Why a key that is no rule where it stands cannot be taken for data."""
     likeness = _likeness(key) if len(key) < 200 else None
     if likeness is None:
         return None
-    meant = likeness.key
+    meant, certain = likeness
     at_home = fold(meant.name) in (TOOL_KEY_BY_FOLD if in_tool else TOOLSET_KEY_BY_FOLD)
-    if not (likeness.certain and (at_home or value is not None)) and not meant.suggested_by(value):
+    if not (certain and (at_home or value is not None)) and not meant.suggested_by(value):
         return None
     if at_home:
         return f"unknown key; did you mean {meant.name!r}?"
@@ -160,19 +155,20 @@ def _reads_like_a_rule(key: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _likeness(key: str) -> _Likeness | None:
+def _likeness(key: str) -> tuple[Key, bool] | None:
+    """The rule that a key looks like, and whether it is meant for that whatever its value."""
     text = fold(unicodedata.normalize("NFKC", key))
     # Each piece too, for a key with a stray quote, colon or comment stuck to it.
     for piece in _PUNCTUATION.split(text):
         if piece in _KEYS:
-            return _Likeness(_KEYS[piece], piece not in _ORDINARY)
+            return _KEYS[piece], piece not in _ORDINARY
     text = _ABBREVIATION.sub(lambda short: _IN_FULL[short[0]], _PUNCTUATION.sub("", text))
     letters = frozenset(text)
     for folded, meant in _KEYS.items():
         if len(letters ^ _LETTERS[folded]) > 4:
             continue
         if within_edits(text, folded, 1):
-            return _Likeness(meant, len(folded) >= 8 or folded not in _ORDINARY)
+            return meant, len(folded) >= 8 or folded not in _ORDINARY
         if len(folded) >= 8 and within_edits(text, folded, 2):
-            return _Likeness(meant, len(folded) >= 10)
+            return meant, len(folded) >= 10
     return None
