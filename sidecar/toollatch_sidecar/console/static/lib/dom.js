@@ -15,8 +15,6 @@ export function h(tag, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(named)) {
     if (typeof value === "function") {
       element.addEventListener(name.slice("on".length), value);
-    } else if (name === "style") {
-      element.style.cssText = String(value); // the content security policy forbids the attribute
     } else if (value !== false && value !== undefined) {
       element.setAttribute(name, value === true ? "" : String(value));
     }
