@@ -1,7 +1,6 @@
 """One end of a relay: the client, or the server."""
 
 import asyncio
-import itertools
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -29,8 +28,6 @@ class Peer:
     def __init__(self, streams: Streams) -> None:
         self._incoming, self._outgoing = streams
         self._waiting: dict[RequestId | None, asyncio.Future[Reply]] = {}
-        prefix = f"toollatch-{secrets.token_hex(4)}-"  # so that no relayed id is the same
-        self._ids = (f"{prefix}{number}" for number in itertools.count())
         self.closed = False
 
     async def incoming(self) -> AsyncIterator[SessionMessage]:
@@ -60,11 +57,12 @@ class Peer:
 
     async def ask(self, method: str, params: Json) -> Reply:
         """Makes a request of the proxy's own."""
-        request = JSONRPCRequest(jsonrpc="2.0", id=next(self._ids), method=method, params=params)
+        id = f"toollatch-{secrets.token_hex(8)}"  # so that no relayed id is the same
+        request = JSONRPCRequest(jsonrpc="2.0", id=id, method=method, params=params)
         try:
             return await self.forward(request)
         except asyncio.CancelledError:
-            await self.notify("notifications/cancelled", requestId=request.id)
+            await self.notify("notifications/cancelled", requestId=id)
             raise
 
     def deliver(self, reply: Reply) -> bool:

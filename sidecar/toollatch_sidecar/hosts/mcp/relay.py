@@ -87,7 +87,7 @@ class Relay:
                 self._server.receive(message, item.metadata)
                 continue
             if message.method == "notifications/tools/list_changed":
-                self._server.forget_tools()
+                self._server.schemas.clear()
             await self._client.send(message)
 
     async def _begin(self, request: JSONRPCRequest, metadata: Any) -> None:

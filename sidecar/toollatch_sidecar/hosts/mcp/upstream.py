@@ -68,7 +68,7 @@ class Upstream(Peer):
         self._handshake: Json = {}  # that request's parameters
         self._sessions = 0
         self._renewing = asyncio.Lock()
-        self._tools: dict[str, Json] = {}  # each one's input schema
+        self.schemas: dict[str, Json] = {}  # of each tool's input
         self._listing = asyncio.Lock()
 
     def version_of(self, request: JSONRPCRequest) -> object:
@@ -109,34 +109,31 @@ class Upstream(Peer):
                     self.close()  # the proxy does not translate
                     return False
                 await self.notify("notifications/initialized")
-                self.forget_tools()
+                self.schemas.clear()
                 self._sessions += 1
         return True
 
     def learn_tools(self, page: Json) -> None:
         for tool in page.get("tools", ()):
-            self._tools[tool["name"]] = object_at(tool, "inputSchema")
-
-    def forget_tools(self) -> None:
-        self._tools = {}
+            self.schemas[tool["name"]] = object_at(tool, "inputSchema")
 
     async def schema_of(self, name: str, request: JSONRPCRequest) -> Json | None:
         """A client may call a tool from a list that it has cached, so the proxy may have to ask."""
-        if name in self._tools:
-            return self._tools[name]
+        if name in self.schemas:
+            return self.schemas[name]
         meta = object_at(request.params, "_meta").copy()
         meta.pop("progressToken", None)
         params: Json = {"_meta": meta}
         async with self._listing:
             for _ in range(_MOST_PAGES):
-                if name in self._tools:
-                    return self._tools[name]
+                if name in self.schemas:
+                    return self.schemas[name]
                 reply = await self.ask("tools/list", params)
                 if isinstance(reply, JSONRPCError):
                     raise Unavailable(f"the server did not list its tools: {reply.error.message}")
                 self.learn_tools(reply.result)
                 if (cursor := reply.result.get("nextCursor")) is None:
-                    return self._tools.get(name)
+                    return self.schemas.get(name)
                 params = {"_meta": meta, "cursor": cursor}
         raise Unavailable("the server's list of tools does not end")
 
@@ -154,7 +151,7 @@ class Upstream(Peer):
         name = params.get(inbound.NAME_BEARING_METHODS.get(message.method, "taskId"))
         if isinstance(name, str):
             headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
-            if message.method == "tools/call" and (schema := self._tools.get(name)):
+            if message.method == "tools/call" and (schema := self.schemas.get(name)):
                 arguments = object_at(params, "arguments")
                 headers |= inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), arguments)
         return ClientMessageMetadata(headers=headers)
