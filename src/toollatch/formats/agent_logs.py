@@ -21,9 +21,8 @@ class AgentLog:
 
     def _called(self, id: object, name: Any, given: object, agent: str, **more: Any) -> ToolCall:
         call = tool_call(id, name, given, agent=agent, **more)
-        tool = agents.tool_of(self.host, call.name)
+        tool, arguments, validated = agents.call_of(self.host, call.name, given or {})
         self._calls[call.id] = {"tool_name": tool, "tool_input": given}
-        arguments, validated = agents.call_of(self.host, tool, given or {})
         return call._replace(name=tool, arguments=arguments, validated=validated)
 
     def _tool_of(self, id: object) -> Any:

@@ -8,8 +8,8 @@ from toollatch.formats.agent_logs import AgentLog
 from toollatch.formats.events import Entry, Event, Fork, Notice, ToolCall, ToolResult, id_text
 from toollatch.formats.fields import Fields, first, inner, json_object, seconds, text_of, time_of
 from toollatch.formats.messages import read_message
-from toollatch.outcomes.agents import CODEX, unhooked_tools
-from toollatch.outcomes.table import UNKNOWN, Ending
+from toollatch.outcomes.agents import CODEX
+from toollatch.outcomes.table import UNKNOWN, Ending, table
 
 _REPORTS = ("compacted", "event_msg", "turn_context", "world_state")  # they repeat the items
 _SHELLS = ("exec_command", "shell", "shell_command", "local_shell")
@@ -73,7 +73,7 @@ class CodexLog(AgentLog):
         if tool == "exec" and call.free_text:  # a hook gets the script's calls, and not the script
             self._scripts[call.id] = len(re.findall(r"tools\.\w+\(", call.arguments))
             return
-        if not unhooked_tools(CODEX).get(tool, tool) or call.by_provider:
+        if not table(CODEX)["unhookedTools"].get(tool, tool) or call.by_provider:
             yield Notice(f"Codex runs no hook for {tool!r}, so it was not judged")
             return
         self._closed.remove(call.id)

@@ -13,37 +13,23 @@ Beside its shapes, a host's table lists:
     unhookedTools   The model's tools that never reach the rules, or the name under which they do.
 """
 
-from __future__ import annotations
-
 import json
 import re
+from collections.abc import Iterator
 
+from toollatch.outcomes import Any
 from toollatch.outcomes.results import may_be_wrapper, parsed, tool_value
 from toollatch.outcomes.table import Ending, ending_in, table, value_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 CLAUDE_CODE, CODEX, GEMINI_CLI = HOSTS = "claude-code", "codex", "gemini-cli"
 
 
-def tool_of(host: str, name: str) -> str:
-    """The name that rules know a tool by, if the model may call it by another."""
-    return unhooked_tools(host).get(name) or name
-
-
-def call_of(host: str, tool: str, tool_input: object) -> tuple[str, str]:
-    """A `Call`'s `arguments` and `validated`. Expressions read the second, and either may match."""
+def call_of(host: str, name: str, tool_input: object) -> tuple[str, str, str]:
+    """A `Call`'s `tool`, `arguments` and `validated`. Expressions read the last; either matches."""
+    tool = table(host)["unhookedTools"].get(name) or name
     readable = _without(tool_input, table(host)["addedArguments"])
     compared = _without(readable, table(host)["hostArguments"].get(tool, []))
-    return as_json(compared), "" if readable == compared else as_json(readable)
-
-
-def unhooked_tools(host: str) -> dict[str, str | None]:
-    tools: dict[str, str | None] = table(host)["unhookedTools"]
-    return tools
+    return tool, as_json(compared), "" if readable == compared else as_json(readable)
 
 
 def result_of(host: str, event: dict[str, Any]) -> str:

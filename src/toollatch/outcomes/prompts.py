@@ -1,15 +1,10 @@
 """Which words of a prompt are the person's own. Rules may trust those, so doubt gives None."""
 
-from __future__ import annotations
-
 import re
 
+from toollatch.outcomes import Any
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX
 from toollatch.outcomes.table import value_at
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # How the prompts start that a framework or a host writes in the user's role.
 _WRITTEN_BY_A_PROGRAM = re.compile(

@@ -1,12 +1,8 @@
 """What rules read as the `result` of an MCP tool, however its call came."""
 
-from __future__ import annotations
-
 import json
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from toollatch.outcomes import Any
 
 
 def tool_value(result: dict[str, Any]) -> object:

@@ -18,16 +18,12 @@ ISO dates, or `matches`, which searches text (in any case, with `ignoreCase`). I
 # pathlib is slow to import.
 # ruff: noqa: PTH118, PTH120, PTH123
 
-from __future__ import annotations
-
 import json
 import os
 import re
 from functools import cache
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from toollatch.outcomes import Any
 
 _SUCCEEDED, _FAILED, _UNKNOWN = 1, 2, 3  # as `Outcome` has them
 

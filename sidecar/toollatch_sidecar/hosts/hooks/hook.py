@@ -6,17 +6,11 @@ from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.outcomes import agents
-from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
+from toollatch.outcomes.table import FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in, table
 from toollatch_sidecar.hosts.hooks import events, transcripts
 from toollatch_sidecar.hosts.hooks.events import HookEvent
 from toollatch_sidecar.hosts.hooks.open_runs import OpenRun, OpenRuns
-from toollatch_sidecar.hosts.hooks.requests import (
-    NO_ARGUMENTS,
-    Arguments,
-    Requests,
-    Send,
-    WireVerdict,
-)
+from toollatch_sidecar.hosts.hooks.requests import Requests, Send, WireVerdict
 
 FINE = 0
 WARN = 1  # the host shows the error, and carries on
@@ -107,13 +101,13 @@ class Hook:
 
     def _admit(self) -> Answer:
         event = self._event
-        tool, _ = call = self._call(event.tool, event.tool_input)
-        verdict = self._requests.admit(*call, event.nonce)
+        tool, _, _ = call = agents.call_of(self._host, event.tool, event.tool_input)
+        verdict = self._requests.admit(call, event.nonce)
         # Only Claude Code obeys "ask". Codex runs the tool instead, as Gemini CLI does for some.
         asks = verdict.needs_approval and self._host == agents.CLAUDE_CODE
         asked = None
         if asks:  # the host runs it on a yes with no further event, so its run starts now
-            verdict = self._requests.admit(*call, f"{event.nonce}-approved", event.nonce, True)
+            verdict = self._requests.admit(call, f"{event.nonce}-approved", event.nonce, True)
             asked = {"approval": event.nonce, "tool": tool, "call": event.text("tool_use_id")}
         if not verdict.allowed:
             return Answer(BLOCK, _refusal(tool, verdict))
@@ -148,9 +142,9 @@ class Hook:
                 with suppress(NotFound):  # its conversation was deleted meanwhile
                     warnings = self._report(run, ending)
             if warnings is None:  # it has run all the same, so it counts
-                call = self._call(event.tool, event.tool_input)
+                call = agents.call_of(self._host, event.tool, event.tool_input)
                 result = agents.result_of(self._host, event.fields)
-                warnings = self._requests.record_call(*call, event.nonce, ending, result)
+                warnings = self._requests.record_call(call, event.nonce, ending, result)
         if ending.warning:
             return _warning("; ".join([f"{event.tool}: {ending.warning}", *warnings]))
         return Answer(error="; ".join(warnings))
@@ -158,13 +152,9 @@ class Hook:
     def _report(self, run: OpenRun, ending: Ending) -> list[str]:
         if not run.wants_result:
             return self._requests.record_run(run.id, ending)
-        _, arguments = self._call(self._event.tool, self._event.tool_input)
+        call = agents.call_of(self._host, self._event.tool, self._event.tool_input)
         result = agents.result_of(self._host, self._event.fields)
-        return self._requests.record_run(run.id, ending, arguments, result)
-
-    def _call(self, name: str, tool_input: object) -> tuple[str, Arguments]:
-        tool = agents.tool_of(self._host, name)
-        return tool, agents.call_of(self._host, tool, tool_input)
+        return self._requests.record_run(run.id, ending, result, call)
 
     def _end_tasks(self) -> list[str]:
         """Records the calls that the host says have ended in the background. Gives the warnings."""
@@ -177,7 +167,7 @@ class Hook:
             with self._open_runs.taking(task) as run, suppress(NotFound, FailedPrecondition):
                 if not (run and run.task):
                     continue
-                warnings += self._requests.record_run(run.id, ending, NO_ARGUMENTS, result)
+                warnings += self._requests.record_run(run.id, ending, result)
                 if ending is not SUCCEEDED:  # a sub-agent may go on, and finish later
                     self._open_runs.add(task, run)
         return warnings
@@ -187,7 +177,7 @@ class Hook:
         self._end(run, FAILED)
         if run.question:
             tool, approval = run.question["tool"], run.question["approval"]
-            self._requests.admit(tool, NO_ARGUMENTS, f"{approval}-denied", approval)
+            self._requests.admit((tool, "", ""), f"{approval}-denied", approval)
 
     def _end(self, run: OpenRun, ending: Ending) -> None:
         with suppress(NotFound, FailedPrecondition):  # it is gone, or has its outcome
@@ -203,7 +193,7 @@ class Hook:
 
 def unhooked_rules(host: str, requests: Requests) -> str:
     """What is wrong, if the manifest has tools that this host never asks about."""
-    unhooked = agents.unhooked_tools(host)
+    unhooked = table(host)["unhookedTools"]
     problems = []
     for name in sorted(requests.tool_names() & unhooked.keys()):
         advice = f"write {unhooked[name]} instead" if unhooked[name] else "take it out"

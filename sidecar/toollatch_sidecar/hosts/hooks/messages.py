@@ -14,7 +14,7 @@ from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
 from toollatch.outcomes.results import parsed
 from toollatch.outcomes.table import SUCCEEDED, value_at
 from toollatch_sidecar.hosts.hooks.events import PROMPT, HookEvent
-from toollatch_sidecar.hosts.hooks.requests import NO_ARGUMENTS, Requests
+from toollatch_sidecar.hosts.hooks.requests import Requests
 from toollatch_sidecar.hosts.hooks.transcripts import PAUSES
 
 _ID_PATHS = {CLAUDE_CODE: "uuid", CODEX: "payload.id", GEMINI_CLI: "id"}
@@ -40,7 +40,7 @@ def follow(event: HookEvent, host: str, requests: Requests, bookmark: str) -> No
             if messages or event.text("tool_use_id").encode() in lines:
                 break
         for id, words in messages.items():
-            requests.record_call(name, NO_ARGUMENTS, id, SUCCEEDED, words)
+            requests.record_call((name, "", ""), id, SUCCEEDED, words)
         with open(bookmark, "w") as file:
             print(int(marks[0]) + len(lines), file=file)
 

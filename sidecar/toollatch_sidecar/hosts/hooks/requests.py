@@ -6,8 +6,7 @@ from toollatch.bounds import MAX_RESULT_BYTES
 from toollatch.outcomes.table import Ending
 
 Send = Callable[[str, bytes], bytes]  # a method's path and a request, to the reply
-Arguments = tuple[str, str]  # a call's `arguments` and `validated`
-NO_ARGUMENTS = "", ""
+WireCall = tuple[str, str, str]  # its `tool`, `arguments` and `validated`
 
 # As numbered in latch.proto.
 _APPROVAL_NEEDED = 8
@@ -64,36 +63,24 @@ class Requests:
         self._context = context
 
     def admit(
-        self,
-        tool: str,
-        arguments: Arguments,
-        request_id: str,
-        approval: str = "",
-        approved: bool = False,
+        self, call: WireCall, request_id: str, approval: str = "", approved: bool = False
     ) -> WireVerdict:
-        call = _call_message(tool, arguments)
+        asked = _call_message(*call)
         if approval:
-            call += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
-        request = _field(3, call) + _field(4, request_id) + _field(6, self._context)
+            asked += _field(3, approved) + _field(5, _APPROVER) + _field(6, approval)
+        request = _field(3, asked) + _field(4, request_id) + _field(6, self._context)
         [verdict] = self._call("Admit", self._conversation + request).parts[1]
         return WireVerdict(_Message(verdict))
 
     def record_run(
-        self,
-        run: str,
-        ending: Ending,
-        arguments: Arguments = NO_ARGUMENTS,
-        result: str | None = None,
+        self, run: str, ending: Ending, result: str | None = None, call: WireCall = ("", "", "")
     ) -> list[str]:
         """Gives the warnings."""
-        subject = _field(3, run) + _field(9, arguments[0]) + _field(10, arguments[1])
+        subject = _field(3, run) + _field(9, call[1]) + _field(10, call[2])
         return self._record(subject, ending, result)
 
-    def record_call(
-        self, tool: str, arguments: Arguments, request_id: str, ending: Ending, result: str
-    ) -> list[str]:
-        call = _call_message(tool, arguments)
-        return self._record(_field(4, call) + _field(6, request_id), ending, result)
+    def record_call(self, call: WireCall, id: str, ending: Ending, result: str) -> list[str]:
+        return self._record(_field(4, _call_message(*call)) + _field(6, id), ending, result)
 
     def fork(self, parent: str, child: str) -> None:
         self._call("Fork", self._toolset + _field(2, parent) + _field(3, child))
@@ -131,8 +118,8 @@ class Requests:
         return _Message(self._send(f"/toollatch.v1.LatchService/{method}", request))
 
 
-def _call_message(tool: str, arguments: Arguments) -> bytes:
-    return _field(1, tool) + _field(2, arguments[0]) + _field(4, arguments[1])
+def _call_message(tool: str, arguments: str, validated: str) -> bytes:
+    return _field(1, tool) + _field(2, arguments) + _field(4, validated)
 
 
 def _field(number: int, value: int | str | bytes) -> bytes:
