@@ -1,7 +1,8 @@
 """What a model is told when a call is refused: what, why, and what to do. No argument values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Final, TypeAlias
 
 import msgspec
@@ -45,8 +46,29 @@ class Need(msgspec.Struct, gc=False):
     message: str = ""  # the author's
 
 
-def unknown_tool(tool: str) -> str:
-    return _refusal(tool, "there is no such tool. Use one of the tools that you were given.")
+def _refusal(tool: str, why: str) -> str:
+    return clipped(f"The call to {quoted(tool)} was refused: {why}", MAX_MESSAGE_BYTES)
+
+
+def _always(why: str) -> Callable[[str], str]:
+    return partial(_refusal, why=why)
+
+
+unknown_tool = _always("there is no such tool. Use one of the tools that you were given.")
+paused = _always("an operator has paused it. Do not try it again now.")
+condition_failed = _always("it does not meet a condition of this tool. Do not repeat it unchanged.")
+not_judged = _always(
+    "a rule could not be checked, since a value that it needs is missing or of the wrong type. "
+    "Check the arguments, and look up first what the call refers to."
+)
+approval_needed = _always("a person must approve this exact call. Ask for approval first.")
+approval_spent = _always("its approval has been used. Another call needs a new approval.")
+operator_needed = _always(
+    "it awaits the approval of an operator, who is not in this chat. "
+    "Once that is given, make exactly the same call again."
+)
+too_many_requests = _always("it needs an operator's approval, and too many calls await one already.")
+too_large_to_approve = _always("it needs an operator's approval, and its arguments are too long.")
 
 
 def bad_arguments(tool: str, problem: str) -> str:
@@ -78,18 +100,6 @@ def limit_reached(tool: str, limit: str, wait: float, running: bool) -> str:
     elif running:
         remedy = "Wait for the calls that are still running."
     return _refusal(tool, f"it would pass the limit {quoted(limit)}. {remedy}")
-
-
-def condition_failed(tool: str) -> str:
-    return _refusal(tool, "it does not meet a condition of this tool. Do not repeat it unchanged.")
-
-
-def not_judged(tool: str) -> str:
-    return _refusal(
-        tool,
-        "a rule could not be checked, since a value that it needs is missing or of the wrong type. "
-        "Check the arguments, and look up first what the call refers to.",
-    )
 
 
 def in_doubt(tool: str, name: str, writer: str, pending: bool) -> str:
@@ -130,40 +140,8 @@ def prerequisites_missing(tool: str, unmet: Sequence[Sequence[Need]]) -> str:
     return _joined([_refusal(tool, why), *messages])
 
 
-def approval_needed(tool: str) -> str:
-    return _refusal(tool, "a person must approve this exact call. Ask for approval first.")
-
-
-def approval_spent(tool: str) -> str:
-    return _refusal(tool, "its approval has been used. Another call needs a new approval.")
-
-
 def approval_denied(tool: str, note: str = "") -> str:
     return _refusal(tool, f"a person declined it. Do not try this call again. {note}".rstrip())
-
-
-def operator_needed(tool: str) -> str:
-    return _refusal(
-        tool,
-        "it awaits the approval of an operator, who is not in this chat. "
-        "Once that is given, make exactly the same call again.",
-    )
-
-
-def too_many_requests(tool: str) -> str:
-    return _refusal(tool, "it needs an operator's approval, and too many calls await one already.")
-
-
-def too_large_to_approve(tool: str) -> str:
-    return _refusal(tool, "it needs an operator's approval, and its arguments are too long.")
-
-
-def paused(tool: str) -> str:
-    return _refusal(tool, "an operator has paused it. Do not try it again now.")
-
-
-def _refusal(tool: str, why: str) -> str:
-    return clipped(f"The call to {quoted(tool)} was refused: {why}", MAX_MESSAGE_BYTES)
 
 
 def _joined(messages: list[str]) -> str:
