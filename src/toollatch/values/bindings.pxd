@@ -33,9 +33,7 @@ cdef class Bindings:
     cdef Bindings loose_twin  # once it is made
 
     cdef object variable(self, str name)
-    cdef Bindings as_written(self)
     cdef Bindings loosened(self)
     cdef Bindings with_arguments(self, dict arguments, Schema schema)
     cdef frozenset declared_types(self, tuple path)
-    cdef TimeBudget request_budget(self)
     cdef object parse(self, str text, Py_ssize_t limit)

@@ -43,13 +43,9 @@ cdef class Bindings:
         self.now = now
         self.history = history
         self.result_text = result
-        self.budget = budget
+        self.budget = TimeBudget() if budget is None else budget
         self.written = written
         self.call_schema = call_schema
-
-    cdef Bindings as_written(self):
-        """The same call with no conversions, or None if that is how the tool gets it."""
-        return None if self.written is None else self.with_arguments(self.written, None)
 
     cdef Bindings loosened(self):
         """The same call in its loose form. Its `arguments` are these if no text spells a number."""
@@ -66,18 +62,13 @@ cdef class Bindings:
     cdef Bindings with_arguments(self, dict arguments, Schema schema):
         return Bindings(
             self.tool, arguments, schema, self.context_text, self.now, self.history,
-            self.result_text, self.request_budget(), None, self.call_schema,
+            self.result_text, self.budget, None, self.call_schema,
         )
 
     cdef frozenset declared_types(self, tuple path):
         """Of a place in the arguments, by the manifest's schema or else the call's."""
         schema = self.schema or schema_in(self.call_schema)
         return frozenset() if schema is None else schema.types(*path)
-
-    cdef TimeBudget request_budget(self):
-        if self.budget is None:
-            self.budget = TimeBudget.__new__(TimeBudget)
-        return self.budget
 
     cdef object variable(self, str name):
         if name == "args":
@@ -102,8 +93,7 @@ cdef class Bindings:
 
     cdef object parse(self, str text, Py_ssize_t limit):
         """Gives the value in a tuple, None if the text is not JSON, or what else is wrong."""
-        cdef TimeBudget budget = self.request_budget() if len(text) > 1024 else None
-        cdef long long start = 0 if budget is None else monotonic_ns()
+        cdef long long start = monotonic_ns() if len(text) > 1024 else 0
         try:
             if len(text) > limit or (len(text) > limit // 4 and len(text.encode()) > limit):
                 return f"is larger than {limit >> 10} KiB"
@@ -117,8 +107,8 @@ cdef class Bindings:
         except msgspec.DecodeError:
             return None
         finally:
-            if budget is not None:
-                budget.spent += min(monotonic_ns() - start, PARSING_COST * len(text))
+            if start:
+                self.budget.spent += min(monotonic_ns() - start, PARSING_COST * len(text))
 
 
 cdef object read_context(Bindings scope):

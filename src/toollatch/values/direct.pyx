@@ -50,18 +50,16 @@ cdef class DirectTerm:
     cdef object evaluate(self, Bindings scope):
         cdef Extent[LEVELS] extents
         cdef Meter meter = Meter(&extents[0], 0)
-        cdef TimeBudget budget
         cdef long long began = monotonic_ns()
         memset(extents, 0, sizeof(extents))
-        if scope.budget is not None and scope.budget.spent > REQUEST_COST:
+        if scope.budget.spent > REQUEST_COST:
             raise ExpressionError(OVER_BUDGET)
         try:
             return self.run(scope, &meter)
         finally:
             if meter.weight > SMALL_WEIGHT:
-                budget = scope.request_budget()
                 # As long again goes into the caller's copy.
-                budget.spent += min(2 * (monotonic_ns() - began), READING_COST * meter.weight)
+                scope.budget.spent += min(2 * (monotonic_ns() - began), READING_COST * meter.weight)
 
     cdef object run(self, Bindings scope, Meter* meter):
         cdef Input input

@@ -118,7 +118,7 @@ def probe(Expression expression, Bindings scope, bint for_false, term):
     """Runs the expression again, to see whether `term` is ever false, or ever an error."""
     cdef Evaluation run = Evaluation.__new__(Evaluation)
     run.began, run.overhead = monotonic_ns(), COMPILING_COST * expression.terms
-    if scope.request_budget().spent + run.overhead > DIAGNOSING_COST:
+    if scope.budget.spent + run.overhead > DIAGNOSING_COST:
         return False
     run.start(expression, scope, probing_program(expression, term, for_false), 2)
     return any([source is diagnosis.HIT for source, _ in (run.errors or {}).values()])
@@ -159,7 +159,7 @@ cdef class Evaluation:
     cdef object interruption  # an exception that the library must not turn into a value
 
     cdef object start(self, Expression expression, Bindings scope, tuple program, int factor):
-        cdef TimeBudget budget = scope.request_budget()
+        cdef TimeBudget budget = scope.budget
         self.callbacks = program[1]
         self.expression, self.scope, self.factor = expression, scope, factor
         if budget.spent > REQUEST_COST:

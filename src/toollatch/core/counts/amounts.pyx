@@ -48,7 +48,7 @@ cpdef list count_ids(CompiledLimit limit, Bindings scope):
             raise ExpressionError(f"`{per.source.written}` is null, so its count is not known")
     if values and scope.written is not None:
         try:
-            add_id(ids, count_id(limit, values_of(limit, scope.as_written())))
+            add_id(ids, count_id(limit, values_of(limit, scope.with_arguments(scope.written, None))))
         except ExpressionError as error:
             raise_if_out_of_time(error)
     cdef bint differs = False
