@@ -40,14 +40,6 @@ cdef struct FactHeader:
     uint32_t number  # a start's count of arguments, the run that ends, or a note's length
     int64_t time
 
-cdef struct Fact:
-    FactHeader header
-    const char* name
-    uint64_t request
-    uint64_t tag
-    ArgumentList arguments
-    const char* note
-
 cdef struct Reader:
     const char* at
     size_t left
@@ -66,25 +58,6 @@ cdef int write_header(Buffer out, FactHeader header, str name) except -1:
     header.name_length = length
     append(out, &header, sizeof(header))
     return append(out, utf8, length)
-
-
-cdef int read_fact(Reader* facts, Fact* fact) except -1:
-    """The fact points into the reader's bytes."""
-    cdef FactHeader* header = &fact.header
-    memset(fact, 0, sizeof(Fact))
-    memcpy(header, take(facts, sizeof(FactHeader)), sizeof(FactHeader))
-    check_sound(CREATED <= header.kind <= REFUSED)
-    fact.name = take(facts, header.name_length)
-    if header.kind == STARTED:
-        check_sound(header.number == 1 if header.detail & BAD_ARGUMENTS else header.number < 65536)
-        memcpy(&fact.request, take(facts, sizeof(fact.request)), sizeof(fact.request))
-        if header.detail & TAGGED:
-            memcpy(&fact.tag, take(facts, sizeof(fact.tag)), sizeof(fact.tag))
-        items = take(facts, header.number * sizeof(Argument))
-        fact.arguments = argument_list(items, header.number, header.detail)
-    elif header.kind == NOTE:
-        fact.note = take(facts, header.number)
-    return 0
 
 
 cdef inline int flags_of(ArgumentList arguments) noexcept:

@@ -196,9 +196,11 @@ cdef class Timeline:
 
     cdef ReplayedFact replay(self, Reader* facts) except *:
         """Adds the next stored fact, as it was added when it happened."""
-        cdef Fact fact
-        read_fact(facts, &fact)
-        cdef FactHeader header = fact.header
+        cdef FactHeader header
+        cdef uint64_t request, tag = 0
+        memcpy(&header, take(facts, sizeof(header)), sizeof(header))
+        check_sound(CREATED <= header.kind <= REFUSED)
+        tool = take(facts, header.name_length)[:header.name_length].decode("utf-8", "replace")
         cdef ReplayedFact replayed = ReplayedFact(header.kind, header.number, False, False)
         if header.kind == CREATED:
             check_sound(self.fact_count == 0)
@@ -215,12 +217,15 @@ cdef class Timeline:
             self.now = header.time
         self.restamp()
 
-        tool = fact.name[:header.name_length].decode("utf-8", "replace")
         if header.kind == STARTED:
-            check_sound(not header.detail & GROUP_UNKNOWN)
-            replayed.run = self.start(
-                intern(tool), fact.arguments, fact.request, header.detail, fact.tag
-            )
+            count, flags = header.number, header.detail
+            check_sound(count == 1 if flags & BAD_ARGUMENTS else count <= UINT16_MAX)
+            check_sound(not flags & GROUP_UNKNOWN)
+            memcpy(&request, take(facts, sizeof(request)), sizeof(request))
+            if flags & TAGGED:
+                memcpy(&tag, take(facts, sizeof(tag)), sizeof(tag))
+            arguments = argument_list(take(facts, count * sizeof(Argument)), count, flags)
+            replayed.run = self.start(intern(tool), arguments, request, flags, tag)
         elif header.kind == ENDED:
             check_sound(header.number < self.run_count and SUCCEEDED <= header.detail <= UNKNOWN)
             state = run_at(self, header.number).state
@@ -231,7 +236,7 @@ cdef class Timeline:
         elif header.kind == REFUSED:
             self.add_unrecorded_refusal()
         elif header.kind == NOTE:
-            encoded = fact.note[:header.number]
+            encoded = take(facts, header.number)[:header.number]
             try:
                 note = notes.decode(encoded)
             except (DecodeError, UnicodeError):
