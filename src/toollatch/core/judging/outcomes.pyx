@@ -38,7 +38,8 @@ cdef object record_call(
 
 cdef object record_run(ConversationState conversation, uint32_t number, RunReport report):
     cdef Timeline timeline = conversation.timeline
-    cdef dict counts = shared_counts_of(conversation, number)
+    report.conversation, report.number = conversation, number
+    report.counts = shared_counts_of(conversation, number)
     conversation.expire_leases()
     cdef const StoredRun* run = run_at(timeline, number)
     cdef bint by_agent = report.settlement is None
@@ -46,25 +47,25 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
     cdef ResultRules rules = None
     if conversation.fold.policy.reads_values and (run.state != SUCCEEDED or not by_agent):
         if outcome == SUCCEEDED or outcome == UNKNOWN and report.tool_error:
-            rules = result_rules(conversation, number, report)
+            rules = result_rules(report)
             outcome = outcome if rules is None else rules.outcome()
     report.run_id = report.run_id or timeline.run_id(number)
 
     if run.state == SUCCEEDED and not by_agent and is_open(run):
-        settle_groups(conversation, number, report, rules, counts)
+        settle_groups(report, rules)
     elif by_agent and timeline.in_conflict(number):
         outcome = stay_in_conflict(report)
     elif by_agent and outcome == SUCCEEDED and is_settled_as_failed(timeline, number):
-        reopen(conversation, number, counts)
+        reopen(conversation, number, report.counts)
         outcome = stay_in_conflict(report)
     elif by_agent and outcome != SUCCEEDED and timeline.earlier_tries(number):
         if run.state == PENDING and report.run_id == timeline.try_id(number):
-            end_run(conversation, number, report, UNKNOWN, None, counts)
+            end_run(report, UNKNOWN, None)
         outcome = run.state or UNKNOWN  # one try's failure says nothing about the others
     elif run.state in (SUCCEEDED, FAILED):
         check_repeat(timeline, number, report, outcome)
     elif run.state != outcome:
-        end_run(conversation, number, report, outcome, rules, counts)
+        end_run(report, outcome, rules)
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
     retryable = outcome == UNKNOWN and conversation.fold.may_retry(number)
     return Recorded(report.run_id, None, warnings, OUTCOMES[outcome], retryable)
@@ -84,15 +85,9 @@ cdef dict shared_counts_of(ConversationState conversation, uint32_t number):
     return counts
 
 
-cdef int end_run(
-    ConversationState conversation,
-    uint32_t number,
-    RunReport report,
-    int outcome,
-    ResultRules rules,
-    dict counts,
-) except -1:
+cdef int end_run(RunReport report, int outcome, ResultRules rules) except -1:
     """Gives a pending or unknown run its outcome."""
+    conversation, number = report.conversation, report.number
     cdef Timeline timeline = conversation.timeline
     cdef const StoredRun* run = run_at(timeline, number)
     if run.state == UNKNOWN or report.settlement is not None:
@@ -101,20 +96,15 @@ cdef int end_run(
         rules.judge_groups()
         unsuccessful = timeline.notebook.group_outcomes.get(number, ())
         rules.keep_values([t for t in rules.tools if (<CompiledTool>t).name not in unsuccessful])
-    takes = timeline.captured(number).takes if counts else ()
+    takes = timeline.captured(number).takes if report.counts else ()
     conversation.end(number, outcome)
     conversation.must_sync |= run.flags & DIRECT or report.settlement is not None
-    return end_in_counts(conversation, number, takes, counts)
+    return end_in_counts(conversation, number, takes, report.counts)
 
 
-cdef int settle_groups(
-    ConversationState conversation,
-    uint32_t number,
-    RunReport report,
-    ResultRules rules,
-    dict counts,
-) except -1:
+cdef int settle_groups(RunReport report, ResultRules rules) except -1:
     """The call has succeeded, so the settlement is about its groups whose run is unknown."""
+    conversation, number = report.conversation, report.number
     cdef Timeline timeline = conversation.timeline
     cdef tuple groups = timeline.unknown_groups(number)
     timeline.note(replace(report.settlement, groups=groups))
@@ -125,7 +115,7 @@ cdef int settle_groups(
     conversation.refold()
     conversation.must_sync = True
     takes = [take for take in timeline.captured(number).takes if take.owner in groups]
-    return end_in_counts(conversation, number, takes, counts)
+    return end_in_counts(conversation, number, takes, report.counts)
 
 
 cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, counts) except -1:

@@ -14,6 +14,9 @@ cdef class RunReport:
     cdef str arguments, validated  # the first is None if they are not known
     cdef object settlement  # an operator's `Revised` note, or None
     cdef list warnings
+    cdef ConversationState conversation  # this and the next two are set once its run is found
+    cdef uint32_t number
+    cdef dict counts  # as `shared_counts_of` gives them
 
     cdef int warn(self, str rule, object cause, str effect) except -1:
         self.warnings = self.warnings or []
@@ -21,21 +24,19 @@ cdef class RunReport:
         return 0
 
 
-cdef ResultRules result_rules(
-    ConversationState conversation, uint32_t number, RunReport report
-):
+cdef ResultRules result_rules(RunReport report):
     """None if no rule of the run reads its result."""
-    cdef Fold fold = conversation.fold
-    cdef list tools = [tool for tool in fold.tools_of(number) if wants_result(tool)]
+    cdef Fold fold = report.conversation.fold
+    cdef list tools = [tool for tool in fold.tools_of(report.number) if wants_result(tool)]
     if not tools:
         return None
     tools.sort(key=lambda tool: ((<CompiledTool>tool).is_group, (<CompiledTool>tool).index))
     cdef ResultRules rules = ResultRules.__new__(ResultRules)
-    rules.conversation, rules.number, rules.report = conversation, number, report
-    rules.tools, rules.reader = tools, history_reader(fold, number)
+    rules.timeline, rules.number, rules.report = fold.timeline, report.number, report
+    rules.tools, rules.reader = tools, history_reader(fold, report.number)
 
     # `args` is unreadable unless the arguments that came with the outcome are the run's.
-    cdef const StoredRun* run = run_at(fold.timeline, number)
+    cdef const StoredRun* run = run_at(fold.timeline, report.number)
     cdef dict values = None
     schema = fold.policy.schema_of(fold.policy.by_name.get(<str>run.tool))
     cdef Fingerprinter arguments = fingerprinter_of(fold)
@@ -65,7 +66,7 @@ cdef ResultRules result_rules(
 cdef class ResultRules:
     """The rules of one run, bound to one report. It lasts for one request."""
 
-    cdef ConversationState conversation
+    cdef Timeline timeline
     cdef uint32_t number
     cdef RunReport report
     cdef list tools  # those with a rule that reads the result: the tool, then its groups
@@ -75,7 +76,7 @@ cdef class ResultRules:
 
     cdef Bindings seen_by(self, CompiledTool tool):
         """Derived arguments are readable only if they come out as they did when the run started."""
-        cdef Fold fold = self.conversation.fold
+        cdef Fold fold = self.reader.fold
         if tool.derivation is None:
             return self.bindings
         schema = fold.policy.schema_of(tool)
@@ -96,13 +97,12 @@ cdef class ResultRules:
 
     cdef int judge_groups(self) except -1:
         """Once the call has succeeded: notes each group with a `when` whose run has not."""
-        cdef Timeline timeline = self.conversation.timeline
         cdef CompiledTool tool
         for tool in self.tools if self.report.settlement is None else ():
-            if tool.when is not None and tool.name not in timeline.unknown_groups(self.number):
+            if tool.when is not None and tool.name not in self.timeline.unknown_groups(self.number):
                 if (outcome := self.judge([tool])) != SUCCEEDED:
-                    outcome = UNKNOWN if timeline.earlier_tries(self.number) else outcome
-                    timeline.note(notes.GroupOutcome(self.number, tool.name, outcome))
+                    outcome = UNKNOWN if self.timeline.earlier_tries(self.number) else outcome
+                    self.timeline.note(notes.GroupOutcome(self.number, tool.name, outcome))
         return 0
 
     cdef int judge(self, list tools) except -1:
@@ -126,7 +126,6 @@ cdef class ResultRules:
 
     cdef int keep_values(self, list tools) except -1:
         """For those of its tools whose run has succeeded."""
-        cdef Timeline timeline = self.conversation.timeline
         cdef bint keeps_result = False
         cdef CompiledKeep rule
         cdef CompiledTrust trust
@@ -135,19 +134,19 @@ cdef class ResultRules:
             for limit in tool.values.limits:
                 if (<CompiledLimit>limit).actual is not None:
                     self.take_actual(limit, self.seen_by(tool))
-            if timeline.was_reset(run_at(timeline, self.number), tool.name):
+            if self.timeline.was_reset(run_at(self.timeline, self.number), tool.name):
                 continue  # it would only wipe out the values of later runs
             keeps_result |= tool.values.keep_result
             bindings, typed = self.seen_by(tool), self.typed and tool.derivation is None
             self.reader.trusting = True
             for trust in tool.values.trusts:
                 try:
-                    apply_trust(timeline, trust, bindings)
+                    apply_trust(self.timeline, trust, bindings)
                 except ExpressionError as error:
                     self.report.warn(f"{tool.name}.trust.{trust.name}", error, "nothing is added")
             self.reader.trusting = False
             for rule in tool.values.keeps:
-                self.conversation.must_sync = True  # or an older value would be read in its place
+                self.report.conversation.must_sync = True  # or an older value would be read
                 if problem := apply_keep(self.reader, tool, rule, bindings, typed):
                     rule_name = f"{tool.name}.keep.{rule.name}"
                     self.report.warn(rule_name, problem, "the value is unreadable")
@@ -157,7 +156,6 @@ cdef class ResultRules:
 
     cdef int take_actual(self, CompiledLimit limit, Bindings bindings) except -1:
         """Puts the true amount in place of the estimate."""
-        cdef Timeline timeline = self.conversation.timeline
         try:
             self.reader.rests_on = {}
             if (amount := amount_of(limit.actual.evaluate(bindings))) < 0:
@@ -166,26 +164,25 @@ cdef class ResultRules:
                 raise ExpressionError("it reads a kept value that is in doubt")
         except ExpressionError as error:
             return self.report.warn(f"{limit.rule}.actual", error, "the estimate stands")
-        captured = timeline.captured(self.number) or Captured(self.number)
+        captured = self.timeline.captured(self.number) or Captured(self.number)
         takes = tuple([
             replace(take, amount=amount) if take.count.startswith(limit.id) else take
             for take in captured.takes
         ])
         if takes != captured.takes:
-            timeline.note(replace(captured, takes=takes))
-            self.conversation.must_sync = True
+            self.timeline.note(replace(captured, takes=takes))
+            self.report.conversation.must_sync = True
         return 0
 
     cdef int keep_result(self) except -1:
-        cdef Timeline timeline = self.conversation.timeline
-        cdef const StoredRun* run = run_at(timeline, self.number)
+        cdef const StoredRun* run = run_at(self.timeline, self.number)
         if len(self.report.result.encode()) > bounds.MAX_KEPT_BYTES:
             cause = f"the result has over {bounds.MAX_KEPT_BYTES:,} bytes"
             return self.report.warn(f"{<str>run.tool}.keepResult", cause, "it is not kept")
-        key = written_key_text(<str>run.tool, arguments_of(timeline, run))
-        captured = timeline.captured(self.number)
+        key = written_key_text(<str>run.tool, arguments_of(self.timeline, run))
+        captured = self.timeline.captured(self.number)
         call_key = captured.call_key if captured is not None and captured.call_key else key
-        return timeline.note(notes.Result(self.number, self.report.result, key, call_key))
+        return self.timeline.note(notes.Result(self.number, self.report.result, key, call_key))
 
 
 cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validated) noexcept:
