@@ -10,17 +10,7 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII, PyUnicode_FromObject
 from libc.math cimport floor, llround
-from libc.stdint cimport (
-    INT64_MAX,
-    INT64_MIN,
-    UINT16_MAX,
-    UINT32_MAX,
-    int64_t,
-    uint16_t,
-    uint32_t,
-    uint64_t,
-    uint8_t,
-)
+from libc.stdint cimport INT64_MAX, INT64_MIN, UINT16_MAX, UINT32_MAX, uint16_t
 from libc.stdlib cimport strtoull
 from libc.string cimport memcmp, memcpy, memset
 
@@ -66,7 +56,7 @@ from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.core.operations.usage import Use, fullest, signed
 from toollatch.core.wording import MAX_CAUSE_BYTES, MAX_WARNINGS
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, NotFound
-from toollatch.formats import argument_schema
+from toollatch.formats import argument_schema, narrowing
 from toollatch.rules import SHOWN_CONTEXT, Counts, Rerun, Rules, Scope
 from toollatch.text import clipped, quoted
 from toollatch.values import ExpressionError, _values, compile_expression, meaning_of, vocabularies
