@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, Self, TypeAlias, TypeVar, final, overload
+from typing import Any, Final, Generic, Self, TypeAlias, TypeVar, final, overload
 
 from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.history.notes import Amount, Freed
@@ -75,20 +75,13 @@ class Listing:
         withheld: Iterable[str] = (),
         user_event: str = "",
     ) -> None: ...
-    @property
-    def available(self) -> tuple[str, ...]: ...
-    @property
-    def hidden(self) -> tuple[Verdict, ...]: ...
-    @property
-    def unfinished(self) -> tuple[str, ...]: ...
-    @property
-    def revision(self) -> str: ...
-    @property
-    def unlisted_allowed(self) -> bool: ...
-    @property
-    def withheld(self) -> tuple[str, ...]: ...
-    @property
-    def user_event(self) -> str: ...
+    available: Final[tuple[str, ...]]
+    hidden: Final[tuple[Verdict, ...]]
+    unfinished: Final[tuple[str, ...]]
+    revision: Final[str]
+    unlisted_allowed: Final[bool]
+    withheld: Final[tuple[str, ...]]
+    user_event: Final[str]
     def __contains__(self, tool: str, /) -> bool: ...
 
 @final

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, final
+from typing import Any, Final, final
 
 from toollatch.values.reads import Rewriting
 from toollatch.values.source import Source
@@ -55,13 +55,9 @@ class Input:
 @final
 class Expression:
     def __init__(self, source: Source, rewriting: Rewriting) -> None: ...
-    @property
-    def reads(self) -> frozenset[str]: ...
-    @property
-    def kept_names(self) -> frozenset[str]: ...
-    @property
-    def rewriting(self) -> Rewriting: ...
-    @property
-    def source(self) -> Source: ...
+    reads: Final[frozenset[str]]
+    kept_names: Final[frozenset[str]]
+    rewriting: Final[Rewriting]
+    source: Final[Source]
 
 def call_back(request: list[Any]) -> Any: ...
