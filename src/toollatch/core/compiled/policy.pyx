@@ -63,7 +63,6 @@ cdef class CompiledReference:
     """A rule's reference to the runs of another tool."""
 
     cdef View view  # the other tool's runs, by its arguments
-    cdef View any_run  # the same, leaving the arguments aside
     cdef KeyProjection own  # this tool's arguments that must equal them
     cdef tuple same  # the names of both, in pairs
     cdef str derivation  # of this tool
@@ -94,7 +93,7 @@ cdef class CompiledTool:
     cdef View granting, blocking, counting, by_parameters, doubts
     cdef list affects  # the indexes of the tools that its runs undo or allow again
 
-    cdef object rules  # as they were written
+    cdef readonly object rules  # as they were written
     cdef ValueRules values  # None if it has none
     cdef Expression when, arguments_from  # a group's, or None
     cdef str derivation  # names the latter in a `Captured` note; or None
@@ -154,17 +153,13 @@ cdef class AppliedRules:
         cdef CompiledTool own = policy.by_name.get(name), tool
         cdef list tools = [] if own is None else [own]
         if own is None or not own.event:
-            tools += [t for t in policy.groups if t is not own and covers(t, name)]
+            tools += [t for t in policy.groups if t is not own and t.rules.covers_name(name)]
         self.possible = self.certain = tuple(tools)
         for tool in tools:
             self.varies |= tool.when is not None or tool.derivation is not None or tool.shadow
             self.reads_values |= self.varies or tool.values is not None
         if self.varies:
             self.certain = tuple([tool for tool in tools if tool is own or tool.when is None])
-
-
-cdef bint covers(CompiledTool group, str name) except -1:
-    return group.rules.covers_name(name)
 
 
 @cython.final
@@ -328,9 +323,9 @@ cdef class PolicyCompiler:
             elif purpose == BLOCKS and reference.same:
                 tool.keyed = True
             if purpose == GRANTS:
-                link.any_run = other.granting = self.view(other, GRANTS, NAME_ONLY)
+                other.granting = self.view(other, GRANTS, NAME_ONLY)
             elif purpose == BLOCKS and not reference.same:
-                link.any_run = other.blocking = link.view
+                other.blocking = link.view
             links.append(link)
         return links
 

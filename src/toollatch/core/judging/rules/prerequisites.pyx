@@ -43,7 +43,7 @@ cdef object need_of(Candidate candidate, CompiledReference link):
     need = wording.Need(other.name, link.same, other.event, other.rules.covers, other.rules.data)
     need.message = link.message
     if candidate.call is None:
-        runs = fold.matches(link.any_run, link.any_run.projection, candidate.found, False)
+        runs = fold.matches(other.granting, NAME_ONLY, candidate.found, False)
     else:
         runs = fold.matches(link.view, link.own, candidate.found, True)
         link.own.keys(candidate.found, &keys, True)
