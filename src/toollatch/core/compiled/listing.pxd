@@ -11,7 +11,6 @@ cdef class Catalog:
 
     cdef LiveListing shared_listing(self, bytes visible, tuple unfinished)
     cdef LiveListing new_listing(self, bytes visible, tuple unfinished)
-    cdef tuple names_in(self, const uint64_t* words)
 
 
 cdef class Listing:

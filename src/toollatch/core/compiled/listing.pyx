@@ -54,7 +54,8 @@ cdef class LiveListing(Listing):
     def available(self):
         cdef tuple names = self.names
         if names is None:
-            names = self.catalog.names_in(words_of(self))
+            every = self.catalog.names
+            names = tuple([every[i] for i in range(len(every)) if has_bit(words_of(self), i)])
             if self.shared:
                 self.names = names
         return names
@@ -100,14 +101,3 @@ cdef class Catalog:
         listing.hidden, listing.revision, listing.unlisted_allowed = (), self.revision, self.open
         listing.user_event = self.user_event
         return listing
-
-    cdef tuple names_in(self, const uint64_t* words):
-        cdef list names = []
-        cdef uint32_t word
-        cdef uint64_t left
-        for word in range(self.words):
-            left = words[word]
-            while left:
-                names.append(self.names[word * 64 + lowest_bit(left)])
-                left &= left - 1
-        return tuple(names)
