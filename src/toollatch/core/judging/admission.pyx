@@ -177,16 +177,10 @@ cdef object with_earlier_result(Candidate candidate, verdict, list earlier):
         return verdict
     if (asked := judge_approval(candidate, True, False)) is not None and not asked.by_operator:
         return verdict
-    if size_of(result) + sum([size_of(v.result) for v in earlier]) > bounds.MAX_KEPT_BYTES:
+    given = sum([len(other.result.encode()) for other in earlier if other.result])
+    if given + len(result.encode()) > bounds.MAX_KEPT_BYTES:
         result = None  # the reply must stay small enough for any client
     return replace(verdict, duplicate_of=timeline.try_id(number), result=result)
-
-
-cdef Py_ssize_t size_of(str text) except -1:
-    cdef Py_ssize_t length = 0
-    if text is not None:
-        PyUnicode_AsUTF8AndSize(text, &length)
-    return length
 
 
 cdef int64_t earlier_run(Candidate candidate, uint64_t request) except -2:
