@@ -67,7 +67,9 @@ operator_needed = _always(
     "it awaits the approval of an operator, who is not in this chat. "
     "Once that is given, make exactly the same call again."
 )
-too_many_requests = _always("it needs an operator's approval, and too many calls await one already.")
+too_many_requests = _always(
+    "it needs an operator's approval, and too many calls await one already."
+)
 too_large_to_approve = _always("it needs an operator's approval, and its arguments are too long.")
 
 
