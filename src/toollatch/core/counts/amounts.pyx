@@ -47,8 +47,9 @@ cpdef list count_ids(CompiledLimit limit, Bindings scope):
         if value is None and (<Expression>per).is_path and "context" in per.reads:
             raise ExpressionError(f"`{per.source.written}` is null, so its count is not known")
     if values and scope.written is not None:
+        as_written = scope.with_arguments(scope.written, None)
         try:
-            add_id(ids, count_id(limit, values_of(limit, scope.with_arguments(scope.written, None))))
+            add_id(ids, count_id(limit, values_of(limit, as_written)))
         except ExpressionError as error:
             raise_if_out_of_time(error)
     cdef bint differs = False
