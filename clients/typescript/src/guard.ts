@@ -62,7 +62,7 @@ export class Guard {
       await this.#threw(error);
       throw error;
     }
-    await this.#end(pb.Outcome.SUCCEEDED, result);
+    await this.#returned(result);
     return result;
   }
 
@@ -77,7 +77,7 @@ export class Guard {
         yield last;
         withReader = false;
       }
-      await this.#end(pb.Outcome.SUCCEEDED, last);
+      await this.#returned(last);
     } catch (error) {
       if (!withReader) await this.#threw(error);
       throw error;
@@ -127,6 +127,14 @@ export class Guard {
   async #abandon(): Promise<never> {
     await this.#end(pb.Outcome.FAILED, undefined);
     throw this.options.signal?.reason;
+  }
+
+  /** A caller that gave up never sees the result, so its repeat must not get a new key. */
+  async #returned(result: unknown): Promise<void> {
+    if (this.options.signal?.aborted && !this.#declared) {
+      await this.#end(pb.Outcome.UNKNOWN, undefined);
+    }
+    await this.#end(pb.Outcome.SUCCEEDED, result);
   }
 
   /** The error's text is the result, so that a `failsWhen` can say that nothing happened. */

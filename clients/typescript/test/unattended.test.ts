@@ -15,7 +15,7 @@ import {
   SimpleSpanProcessor,
 } from "@opentelemetry/sdk-trace-base";
 import * as ai from "ai";
-import { type Conversation, Reason, Refused } from "toollatch";
+import { type Conversation, Outcome, Reason, Refused } from "toollatch";
 import { currentRun } from "toollatch/run";
 import { z } from "zod";
 import { Agent, type Call, LOOPS } from "./agent.js";
@@ -49,6 +49,16 @@ async function command({ toolset }: Conversation, ...words: string[]): Promise<s
 function timeOut(): never {
   throw new Error("timed out");
 }
+
+test("a success that its caller gave up on is not repeated under a new key", async () => {
+  const chat = await conversation();
+  const caller = new AbortController();
+  const [guard] = await chat.calls([{ tool: "pay" }], { signal: caller.signal });
+  await guard!.run(() => caller.abort());
+  assert.equal(guard!.recorded?.outcome, Outcome.SUCCEEDED);
+  const [again] = await chat.calls([{ tool: "pay" }]);
+  assert.equal(again!.verdict.reason, Reason.SAME_PARAMETERS);
+});
 
 test("a run in doubt is tried again with its key", async () => {
   const chat = await conversation();

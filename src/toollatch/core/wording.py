@@ -94,6 +94,10 @@ def same_parameters(tool: str, run: Obstacle) -> str:
     return _refusal(tool, f"{call}{same} {_happened(run)}. {_remedy(run)}")
 
 
+def same_in_another_context(tool: str) -> str:
+    return _refusal(tool, "the same call, made for something else, may already have taken effect.")
+
+
 def limit_reached(tool: str, limit: str, wait: float, running: bool) -> str:
     """`wait` is 0 unless time is known to make room; `running` says that pending runs may."""
     remedy = "Do not try this call again."

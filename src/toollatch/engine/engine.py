@@ -33,6 +33,7 @@ from toollatch.store import MEMORY, open_store
 from toollatch.store.base import Store
 from toollatch.store.memory import MemoryStore
 from toollatch.text import quoted
+from toollatch.values.definitions import written_out
 
 _Answer = TypeVar("_Answer")
 _EXPIRY_SHARE: Final = 20_000  # conversations in memory that one `maintain` looks at
@@ -86,6 +87,12 @@ class Engine:
         name, policy = toolset_name(toolset), Policy(rules)
         if not self.has_operator:
             self._refuse_operators_rules(name, rules, pinned)
+        for tool in rules.tools:
+            if 0 < self._decider.retain < (tool.idempotent_for or 0) * 1e6:
+                raise FailedPrecondition(
+                    f"a repeat of {quoted(tool.name)} would get a new key once its conversation "
+                    "is forgotten: retain conversations for at least its idempotentFor"
+                )
         with self._registering:
             self.storage.check_open()
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
@@ -160,7 +167,8 @@ class Engine:
         known, policy = self._current(toolset)
         _check_pausable(policy.rules, name)
         tools = tuple(tool for tool, groups in policy.rules.groups_of().items() if name in groups)
-        known.amend(lambda now: now.with_pause(Pause(name, by, note, self.time(), tools)))
+        when = next((one.when for one in written_out(policy.rules).tools if one.name == name), "")
+        known.amend(lambda now: now.with_pause(Pause(name, by, note, self.time(), tools, when)))
 
     def resume(self, toolset: str, name: str) -> None:
         known, policy = self._current(toolset)

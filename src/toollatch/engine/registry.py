@@ -13,9 +13,10 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from toollatch.errors import DataLoss, ResourceExhausted
-from toollatch.rules import Counts, matcher
+from toollatch.rules import Counts, Rules, matcher
 from toollatch.text import quoted
 from toollatch.values import meaning_of
+from toollatch.values.definitions import written_out
 
 MOST_RECEIVERS: Final = 16
 
@@ -97,8 +98,15 @@ class Pause(msgspec.Struct, frozen=True, omit_defaults=True):
     by: str
     note: str
     time: int
-    tools: tuple[str, ...] = ()  # a group's, which stay paused under rules that lack the group
+    tools: tuple[str, ...] = ()  # that the group had then
+    when: str = ""  # likewise
     ended: bool = False  # it is kept, to tell a resume from a store that has lost the pause
+
+    def stops(self, rules: Rules) -> list[str]:
+        """Rules that drop a paused group, or change what it applies to, free none of its tools."""
+        entries = written_out(rules).tools
+        group = next((t for t in entries if (t.name, t.when) == (self.name, self.when)), None)
+        return [self.name, *(t for t in self.tools if not (group and group.covers_name(t)))]
 
 
 class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):

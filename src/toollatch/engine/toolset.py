@@ -127,11 +127,8 @@ class Toolset(RulesInForce):
         return declared._replace(limits=tuple(replace(limit, id=now.id) for limit, now in pairs))
 
     def _controls_for(self, rules: Rules) -> tuple[frozenset[str], bool]:
-        pauses, groups = self.registry.paused, {tool.name for tool in rules.tools if tool.covers}
-        ungrouped = [tool for pause in pauses if pause.name not in groups for tool in pause.tools]
-        return frozenset([pause.name for pause in pauses] + ungrouped), bool(
-            self.registry.receivers
-        )
+        paused = frozenset(name for pause in self.registry.paused for name in pause.stops(rules))
+        return paused, bool(self.registry.receivers)
 
     def _bind_limits(self, policy: Policy, bindings: list[Binding]) -> None:
         for limit, binding in zip(policy.limits, bindings, strict=True):

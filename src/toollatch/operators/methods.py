@@ -1,5 +1,6 @@
 """The methods of OperatorService, for a sidecar and for a `Latch`. All of them block."""
 
+import logging
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -18,6 +19,7 @@ from toollatch.operators.messages import entry_message, microseconds, pause_mess
 from toollatch.v1 import operator_pb2 as pb
 
 _DEFAULT_PAGE: Final = 50
+_log = logging.getLogger("toollatch")
 
 
 def list_toolsets(engine: Engine, request: pb.ListToolsetsRequest) -> Message:
@@ -76,13 +78,16 @@ def decide(engine: Engine, request: pb.DecideRequest) -> Message:
 
 def pause(engine: Engine, request: pb.PauseRequest) -> Message:
     _check_signature(request)
-    engine.pause(request.toolset, request.name, request.by, request.note)
+    toolset = toolset_name(request.toolset)
+    engine.pause(toolset, request.name, request.by, request.note)
+    _log.warning("%r paused %r in %r: %r", request.by, request.name, toolset, request.note)
     return pb.PauseResponse()
 
 
 def resume(engine: Engine, request: pb.ResumeRequest) -> Message:
-    engine.resume(request.toolset, request.name)
-    return pb.ResumeResponse(paused=map(pause_message, engine.pauses(request.toolset)))
+    engine.resume(toolset := toolset_name(request.toolset), request.name)
+    _log.warning("%r resumed %r in %r", request.by, request.name, toolset)
+    return pb.ResumeResponse(paused=map(pause_message, engine.pauses(toolset)))
 
 
 def _entries(engine: Engine, request: Any, by_id: bool) -> dict[str, Any]:

@@ -46,6 +46,22 @@ def test_rules_that_drop_the_name_do_not_end_its_pause(start):
     assert stopped(start(TOOLS)) == []
 
 
+@pytest.mark.parametrize("change", [{"covers": ["pay"]}, {"when": "has(args.large)"}])
+def test_rules_that_narrow_a_paused_group_free_no_tool(start, change):
+    start([*TOOLS, MONEY]).pause("money", note="an incident")
+    assert stopped(start([*TOOLS, MONEY | change])) == ["pay", "refund"]
+
+
+def test_a_pause_and_its_end_are_logged(start, caplog):
+    latch = start(TOOLS)
+    latch.pause("pay", by="ann", note="an incident")
+    latch.resume("pay", by="bo")
+    assert caplog.messages[-2:] == [
+        "'ann' paused 'pay' in 'default': 'an incident'",
+        "'bo' resumed 'pay' in 'default'",
+    ]
+
+
 def test_each_pause_ends_by_itself(start):
     engine = (latch := start([*TOOLS, MONEY]))._engine
     for name in ("*", "money", "pay"):

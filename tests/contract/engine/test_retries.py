@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from toollatch import Call, FailedPrecondition, NotFound, Outcome, Reason
+from toollatch import Call, FailedPrecondition, Latch, NotFound, Outcome, Reason
 
 CHARGE = """
 lease: 1m
@@ -194,3 +194,29 @@ tools:
     chat.record(run, Outcome.SUCCEEDED, result=PAID)  # which leaves the group's run unknown
     latch.settle("c", run, Outcome.SUCCEEDED, note="found")
     assert charge(start().conversation("c")).rule == "charge.idempotentFor"
+
+
+def test_a_repeat_for_another_count_is_no_try(start):
+    once = "limits: {once: {max: 1, per: [context.cart], scope: toolset}}"
+    latch = start(f"tools: [{{name: charge, idempotentFor: 1h, {once}}}]")
+    first, second = (latch.conversation("c", context={"cart": cart}) for cart in (1, 2))
+    key = time_out(first).key
+    assert charge(second).reason is Reason.SAME_PARAMETERS
+    assert charge(latch.conversation("c", context={"cart": "1", "request": 9})).key == key
+
+
+def test_an_approved_request_is_remembered_after_another_try(start):
+    chat = start("tools: [{name: charge, idempotentFor: 1h, needsApproval: true}]").conversation(
+        "c"
+    )
+    first = {"approved": True, "sends_key": True, "request_id": "first"}
+    chat.record(chat.admit("charge", **first).run, Outcome.UNKNOWN)
+    chat.record(chat.admit("charge", sends_key=True, request_id="second").run)
+    chat.reset("charge")
+    assert chat.admit("charge", **first).reason is Reason.APPROVAL_NEEDED
+
+
+def test_a_conversation_must_be_retained_for_as_long_as_a_key():
+    with pytest.raises(FailedPrecondition, match="at least its idempotentFor"):
+        Latch(SHARED, state="memory", retain="59m")
+    Latch(SHARED, state="memory", retain="1h").close()

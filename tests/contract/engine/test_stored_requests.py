@@ -9,6 +9,7 @@ from toollatch import (
     FailedPrecondition,
     Latch,
     NotFound,
+    Outcome,
     ResourceExhausted,
     Unavailable,
 )
@@ -132,3 +133,16 @@ def test_in_memory_requests_count_toward_the_limit(clock):
         clock.now += 3600
         latch._engine.maintain()
         assert ask(latch, "later")
+
+
+def test_a_yes_is_for_the_context_that_was_shown(start):
+    latch = start([TOOLS[0] | {"show": ["context.account"], "idempotentFor": "1h"}])
+
+    def pay(**context):
+        return latch.conversation("c", context=context).admit("pay", SECRET, sends_key=True)
+
+    latch.approve(id := pay(account="ada", request=1).approval)
+    assert pay(account="bob").approval not in ("", id)
+    latch.conversation("c").record(pay(account="ada", request=2).run, Outcome.UNKNOWN)
+    assert not pay(account="bob")  # as another try
+    assert pay(account="ada")

@@ -328,12 +328,12 @@ class Comparison:
     def pause(self, name):
         if self.system.engine:
             self.system.engine.pause(self.toolset, name, "", "")
-            self.model.paused.add(name)
+            self.model.pause(name)
 
     def resume(self, choice):
         if paused := sorted(self.model.paused):
             self.system.engine.resume(self.toolset, name := paused[choice % len(paused)])
-            self.model.paused.remove(name)
+            del self.model.paused[name]
 
     def inspect(self, chat):
         if not self.system.engine:

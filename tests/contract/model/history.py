@@ -61,6 +61,7 @@ class Invocation:
     admitted: int = 0  # when its first try started
     honoured_for: float | None = None  # its key, by the rules of that time
     earlier_ids: tuple[str, ...] = ()  # of its tries before the latest
+    earlier_requests: tuple = ()  # those of the same tries
     retried: int = 0  # when the latest of several tries started, in the order of facts
     was_unknown: bool = False
     granted_by: tuple = ()  # the requests whose yes it spent

@@ -26,6 +26,7 @@ from tests.contract.model.kept import Kept
 from toollatch.core.kinds import Reason
 from toollatch.rules import Rerun, Tool
 from toollatch.rules import Scope as LimitScope
+from toollatch.values.definitions import written_out
 
 NOT_ASKED = operator_approvals.Request("", "", None, 0, 0)
 ANY_CALL = None  # in place of arguments: a Query asks about a tool, not about one call
@@ -71,6 +72,7 @@ class Judge:
         self.next_order = model.order.__next__
         self.kept = Kept(self)
         self.counting = Counting(model, self)
+        self.retrying = None  # the run of which the call is another try
         self.loaded = None  # a call's takes, as they were before the rest of its request
 
     def tool(self, name):
@@ -390,7 +392,13 @@ class Judge:
             for group in self.groups(name)
             if (not group.when if arguments is ANY_CALL else self.applies(group, scope))
         ]
-        return not (self.tool(name).event or self.model.paused.isdisjoint([name, "*", *groups]))
+        now = {(g.name, g.when) for g in written_out(self.rules).tools if g.covers_name(name)}
+        was_dropped = any(
+            name in tools and (group.name, group.when) not in now
+            for group, tools in self.model.paused.values()
+        )
+        is_named = not self.model.paused.keys().isdisjoint([name, "*", *groups])
+        return not self.tool(name).event and (is_named or was_dropped)
 
     def listing_obstacles(self, name):
         """A tool stays listed for the sake of a try."""

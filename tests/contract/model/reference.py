@@ -3,6 +3,7 @@
 Its run ids are its own, and its verdicts have no message but what the rules' author wrote.
 """
 
+import math
 from collections import Counter
 from dataclasses import replace
 from itertools import count
@@ -30,6 +31,7 @@ from toollatch.core.answers import HistoryPage, Recorded, Verdict
 from toollatch.core.kinds import Reason
 from toollatch.errors import FailedPrecondition, NotFound
 from toollatch.rules import Rules
+from toollatch.values.definitions import written_out
 
 WARNED = ("warned",)  # in place of the warnings' text
 
@@ -57,10 +59,16 @@ class Model:
         self.conversations = {}
         self.calls = []  # for toolset counts, which outlive conversations
         self.tallies = ()
-        self.paused = set()
+        self.paused = {}  # a name -> its entry and the tools that it covered, as they were then
         self.registry = Registry()
         self.order = count()
         Change(self, Rules(()), rules).apply()
+
+    def pause(self, name):
+        entries = written_out(self.rules).tools
+        group = next((one for one in entries if one.name == name and one.covers), None)
+        covered = [tool for tool, groups in self.rules.groups_of().items() if name in groups]
+        self.paused[name] = group, covered
 
     def execute(self, request):
         judge = self.judge(request.conversation, request.context)
@@ -193,6 +201,7 @@ class Model:
                 if one.pending and not judge.is_paused(call.tool, arguments):
                     return Verdict(call.tool, True, one.id, replayed=True, key=one.key)
                 approved &= not one.approved or one.outcome == FAILED  # a retry is no second yes
+        approved &= not any(request and request in one.earlier_requests for one in chat.calls)
         standing = approvals.standing(judge, call, arguments, name)
         if standing == Standing.APPROVED and not approved:
             standing = Standing.UNASKED
@@ -345,6 +354,8 @@ class Model:
     def register(self, change, cautious):
         """`cautious` is the engine's word, for a change that may be refused and need not be."""
         rules = change.after
+        if any((self.retain or math.inf) < (tool.idempotent_for or 0) for tool in rules.tools):
+            raise FailedPrecondition("its conversations would be forgotten before their keys")
         self.seen.update(f"refused: {loss}" for loss in change.losses)
         self.seen["refused with caution"] += cautious and not change.losses
         self.seen["change taken"] += not cautious and rules != self.rules

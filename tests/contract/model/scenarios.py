@@ -108,4 +108,6 @@ def random_scenario(random, make_mix=runs_mix):
     mix = make_mix(random)
     retain = random.choice([2 * HOUR, 6 * HOUR]) if sometimes(random, 6) else None
     length = 200 if sometimes(random, 10) else 60
-    return mix.rules(random), retain, [random_step(random, mix) for _ in range(length)]
+    rules = mix.rules(random)
+    retain = retain and max(retain, *(tool.idempotent_for or 0 for tool in rules.tools))
+    return rules, retain, [random_step(random, mix) for _ in range(length)]

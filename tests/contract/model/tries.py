@@ -49,7 +49,19 @@ def retried(judge, asked, arguments):
     return call if arguments.are_all_of(call.arguments) and not why_not(judge, call) else None
 
 
+def has_moved(judge, call, arguments):
+    """Whether the context puts a try under another count than its run took from."""
+    return any(
+        old and not any(take.forms & one.forms for one in old)
+        for take in judge.takes(call.tool, arguments)
+        if "context" in str(judge.counting.limit_of(take).per) and not judge.tool(take.entry).shadow
+        for old in [[one for one in call.takes if one.counts == take.counts]]
+    )
+
+
 def is_refused(judge, name, arguments):
+    if judge.retrying and has_moved(judge, judge.retrying, arguments):
+        return True
     calls = repeated(judge, name, arguments)
     judge.seen.update(f"no try: {why_not(judge, call) or 'another call'}" for call in calls)
     return bool(calls)
@@ -72,8 +84,10 @@ def setting_aside(judge, call):
     if call:
         judge.counting.add_tally(attempt_of(judge, call))
     try:
+        judge.retrying = call
         yield
     finally:
+        judge.retrying = None
         judge.chat.tallies, judge.model.tallies = tallies
         for calls, place in zip(lists, places, strict=True):
             calls.insert(place, call)
@@ -90,6 +104,7 @@ def resume(judge, call, new):
     judge.seen["try took a freed count"] += bool(call.freed)
     call.takes, call.freed = (*held, *new.takes), set()
     call.earlier_ids, call.retried = (*call.earlier_ids, call.id), new.started
+    call.earlier_requests = (*call.earlier_requests, call.request)
     call.groups = tuple(dict.fromkeys(call.groups + new.groups))
     call.approval, call.granted_by = new.approval or call.approval, call.granted_by + new.granted_by
     for field in "id", "request", "start_time", "time", "outcome", "lease_ends", "cleared":

@@ -60,7 +60,7 @@ cdef class OwnCounts:
         cdef Notebook notebook = self.timeline.notebook
         cdef StoredNote stored
         for tries in notebook.tries.values():
-            for note, place, _ in tries:
+            for note, place, *_ in tries:
                 for take in [take for take in note.takes if not take.shared]:
                     self.add_entry(take.count, take.amount, FAILED, note.ended, place)
         for stored in notebook.adjustments:

@@ -71,7 +71,7 @@ cdef class Notebook:
     cdef dict trusted  # the `source` of a `Trusted` note -> `TrustedWords`
     cdef dict derived  # run -> the `derived` of its `Captured` note
     cdef dict recaptured  # run -> the `Captured` that replaced its first, as a `StoredNote`
-    cdef dict tries  # run -> each `Retried` note, with the places of the end before it and its own
+    cdef dict tries  # run -> each `Retried`, the last end's place, its own, and the last request
     cdef dict doubted  # its keys are the runs that were unknown before a `Retried` or a `Revised`
     cdef dict requests  # the `call` of a `Requested` note -> the id of its latest request
     cdef list adjustments  # the `Freed` notes that are such, as `StoredNote`s

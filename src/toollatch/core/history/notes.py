@@ -100,7 +100,7 @@ class Requested(_Note, tag="requested", frozen=True):
     """A call waits for an operator. Its arguments are in an item, which can be erased."""
 
     approval: str
-    call: str  # the tool, and a fingerprint of all that the approver sees
+    call: str  # the tool, a fingerprint of its arguments, and the context that is shown
     tool: str
     rule: str
     within: int

@@ -156,7 +156,7 @@ cdef class Timeline:
         elif type(note) is Retried:
             run = run_at(self, note.run)
             ended = run.ended or self.fact_count  # a fork has only the last end
-            earlier = note, ended, self.fact_count
+            earlier = note, ended, self.fact_count, run.request
             self.notebook.tries[note.run] = *self.earlier_tries(note.run), earlier
             run.state, run.time, run.ended, run.request = PENDING, self.now, 0, note.request
         return 0

@@ -104,7 +104,7 @@ cdef object decide(
         verdict = unknown_tool(candidate)
         return verdict if candidate.name else replace(verdict, allowed=False)  # likewise
     # An approved request is remembered after its run has ended, so that a retry cannot run again.
-    approved = candidate.call.approved and number < 0
+    approved = candidate.call.approved and number < 0 and not is_earlier_try(timeline, request)
     verdict = objection(candidate, approved or was_approved(candidate))
     if verdict is not None and candidate.fold.policy.keeps_results and not verdict.allowed:
         return with_earlier_result(candidate, verdict, earlier)

@@ -1,13 +1,24 @@
 """Approval by an operator: a call leaves a request, and is judged afresh once that is decided."""
 
 
+cdef bytes shown_context(dict shown):
+    """Empty if `show` names no value of the context."""
+    context = {name: value for name, value in (shown or {}).items() if name.startswith(CONTEXT)}
+    return msgspec.json.encode(context, order="sorted") if context else b""
+
+
+cdef str approval_key(Candidate candidate):
+    """Equal for calls that look the same to an approver."""
+    return candidate.values_key() + shown_context(candidate.shown()).decode()
+
+
 cdef Approval request_of(Candidate candidate):
     """The call's latest request, unless that has lapsed or its yes is spent; or None."""
     cdef Timeline timeline = candidate.fold.timeline
     cdef dict requests = timeline.notebook.requests
     if not requests or candidate.values is None:
         return None
-    cdef Approval approval = timeline.notebook.approvals.get(requests.get(candidate.values_key()))
+    cdef Approval approval = timeline.notebook.approvals.get(requests.get(approval_key(candidate)))
     if approval is None or has_lapsed(timeline, approval):
         return None
     return None if any([run_at(timeline, n).state != FAILED for n in approval.runs]) else approval
@@ -34,8 +45,9 @@ cdef object check_operators_no(Candidate candidate):
 cdef object ask_operator(Candidate candidate, CompiledTool tool):
     """None if the call has its yes, or is another try of a run that had one."""
     cdef Timeline timeline = candidate.fold.timeline
-    if candidate.retried >= 0 and timeline.captured(candidate.retried).decision:
-        return None
+    if candidate.retried >= 0 and (run := timeline.captured(candidate.retried)).decision:
+        if shown_context(run.shown) == shown_context(candidate.shown()):
+            return None
     cdef Approval approval = None if candidate.shadow else request_of(candidate)
     if candidate.decision is not None:
         approval = timeline.notebook.approvals[candidate.decision.approval]
@@ -62,7 +74,7 @@ cdef object leave_request(ConversationState conversation, Candidate candidate, o
     if len(encode_json(arguments := candidate.converted())) > bounds.MAX_APPROVAL_BYTES:
         return replace(verdict, message=wording.too_large_to_approve(candidate.name))
     id = f"{environment.reading + candidate.within:014x}{os.urandom(5).hex()}"
-    call, shown = candidate.values_key(), candidate.shown()
+    call, shown = approval_key(candidate), candidate.shown()
     note = notes.Requested(id, call, candidate.name, verdict.rule, candidate.within, shown)
     timeline.note(note)
     conversation.must_sync = True

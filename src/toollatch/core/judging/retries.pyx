@@ -30,6 +30,25 @@ cdef bint was_approved(Candidate candidate) except -1:
     return run_at(candidate.fold.timeline, candidate.retried).flags & APPROVED
 
 
+cdef bint is_earlier_try(Timeline timeline, uint64_t request) except -1:
+    """Whether the request started a try that a later one has replaced."""
+    tries = [one for earlier in timeline.notebook.tries.values() for one in earlier]
+    return request and any([request == sent for *_, sent in tries])
+
+
+cdef bint has_moved(Candidate candidate) except -1:
+    """Whether a try's context puts it under another count than its run: it is another purchase."""
+    cdef Claim claim
+    taken = {take.count for take in candidate.fold.timeline.captured(candidate.retried).takes}
+    for claim in candidate.claims or ():
+        owner = <CompiledTool>candidate.fold.policy.by_name[claim.limit.owner]
+        if not owner.shadow and any(["context" in one.reads for one in claim.limit.per]):
+            counts = {id for id in taken if id.startswith(claim.limit.id)}
+            if counts and counts.isdisjoint((claim.id, *(claim.linked or ()))):
+                return True
+    return False
+
+
 cdef int begin_try(
     ConversationState conversation, uint32_t number, object new, uint64_t request
 ) except -1:

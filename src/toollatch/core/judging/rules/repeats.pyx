@@ -39,8 +39,11 @@ cdef object check_same_parameters(Candidate candidate, CompiledTool tool):
 cdef object check_doubts(Candidate candidate, CompiledTool tool):
     """`idempotentFor`: with a new key, the provider would not know the call for a repeat."""
     cdef Bucket* runs = in_force(candidate, tool.doubts, EVERY_ARGUMENT)
-    if runs == NULL:
+    if runs != NULL:
+        run = obstacle(candidate.fold, tool, witness(candidate.fold, tool.doubts, runs), (), 0, [])
+        message = wording.same_parameters(candidate.name, run)
+    elif candidate.retried >= 0 and has_moved(candidate):
+        message = wording.same_in_another_context(candidate.name)
+    else:
         return None
-    run = obstacle(candidate.fold, tool, witness(candidate.fold, tool.doubts, runs), (), 0, [])
-    message = wording.same_parameters(candidate.name, run)
     return candidate.refusal(Reason.SAME_PARAMETERS, f"{tool.name}.idempotentFor", message)
