@@ -18,15 +18,11 @@ from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.background import for_each_toolset, repeat
-from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPERATOR_SERVICE, SERVICE
+from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
-from toollatch_sidecar.service.sweeper import Sweeper
-from toollatch_sidecar.service.waiting import await_approval
-from toollatch_sidecar.service.watch import watch
-from toollatch_sidecar.service.webhook import RECEIVER, Webhook
+from toollatch_sidecar.service.waiting import AwaitApproval
 from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
@@ -48,8 +44,6 @@ class Sidecar:
     access: Access
     decisions: DecisionLog | None
     http_hosts: Sequence[str]
-    webhook: Webhook | None
-    console_url: str | None
     _stopping: asyncio.Event = field(default_factory=asyncio.Event, init=False)
 
     def run(self) -> None:
@@ -82,21 +76,12 @@ class Sidecar:
                 await manifest.apply(self._pin)
                 running.callback(asyncio.create_task(manifest.follow(self._pin)).cancel)
 
-            sweeper = Sweeper(self.engine, measures=meters is not None)
-            running.callback(repeat(self.engine, sweeper.sweep, rest=1.5))
-            if self.webhook:
-                self.engine.receiver = RECEIVER
-                enrol = partial(self.engine.set_receiver, name=RECEIVER)
-                await asyncio.to_thread(for_each_toolset, self.engine, enrol)
-                deliver = partial(self.webhook.deliver, self.engine, self.console_url)
-                running.callback(repeat(self.engine, deliver, rest=0.5))
-
             if self.sockets.metrics and meters is not None:
                 from toollatch_sidecar.transport.http.metrics import serve_metrics  # slow to import
 
                 log.info("Metrics are on %s", address_of(self.sockets.metrics))
-                sources = service, meters, self.manifests, self.decisions, sweeper, self.webhook
-                http = serve_metrics(self.sockets.metrics, SidecarCollector(*sources), self.access)
+                collector = SidecarCollector(service, meters, self.manifests, self.decisions)
+                http = serve_metrics(self.sockets.metrics, collector, self.access)
                 running.push_async_callback(http.stop, grace=1)
 
             where = await self._listen(service, running)
@@ -113,8 +98,7 @@ class Sidecar:
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
-        methods[f"/{SERVICE}/AwaitApproval"] = await_approval(service)
-        methods[f"/{OPERATOR_SERVICE}/Watch"] = watch(service, self.console_url)
+        methods[f"/{SERVICE}/AwaitApproval"] = AwaitApproval(service)
         if sockets.http:
             from toollatch_sidecar.console import console_files  # these two are slow to import
             from toollatch_sidecar.transport.http.application import serve_http

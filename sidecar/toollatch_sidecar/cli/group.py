@@ -22,7 +22,6 @@ _MODULES = {
     "search": ["conversations", "runs", "refusals"],
     "usage": ["usage"],
     "export": ["export"],
-    "watch": ["watch"],
     "approvals": ["approvals", "approve", "deny"],
     "pauses": ["pause", "resume"],
 }

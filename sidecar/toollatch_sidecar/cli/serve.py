@@ -18,9 +18,8 @@ from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.server import Sidecar
 from toollatch_sidecar.service.reload import ManifestFile
-from toollatch_sidecar.service.webhook import SECRET_VARIABLE, Webhook, parse_url
 from toollatch_sidecar.transport.access import Access, ServerTls
-from toollatch_sidecar.transport.addresses import Address, TcpAddress, address_of, parse_address
+from toollatch_sidecar.transport.addresses import Address, parse_address
 from toollatch_sidecar.transport.sockets import claim_sockets
 from toollatch_sidecar.transport.tokens import OPERATOR_TOKEN_VARIABLE, TokenCheck, read_tokens
 
@@ -36,7 +35,6 @@ def parse_size(text: str) -> int:
     return int(float(number) * unit)
 
 
-_URL = Parsed("url", parse_url)
 _ADDRESS = Parsed("address", parse_address)
 _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else parse_address(text))
 
@@ -88,9 +86,6 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="Append every verdict to this file as JSON; '-' is standard output.",
 )
-@option("--webhook", "webhook_url", type=_URL, help="Post doubts, approvals and budgets here.")
-@option("--webhook-secret-file", type=FILE, help=f"Signs them. Or set {SECRET_VARIABLE}.")
-@option("--console-url", type=_URL, help="Where people reach the console, for events' links.")
 @option("--log-format", type=click.Choice(["text", "json"], False), default="text")
 @option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info"
@@ -110,9 +105,6 @@ def serve(
     insecure: bool,
     metrics_listen: Address | None,
     decision_log: Path | None,
-    webhook_url: str | None,
-    webhook_secret_file: Path | None,
-    console_url: str | None,
     log_format: str,
     log_level: str,
     **store_options: Any,
@@ -129,9 +121,6 @@ def serve(
     tokens = read_tokens(token_file), read_tokens(operator_token_file, OPERATOR_TOKEN_VARIABLE)
     access = Access(tls, TokenCheck(*tokens) if any(tokens) else None, insecure)
     files = [ManifestFile(name, path) for name, path in _toolsets(manifests).items()]
-    secrets = read_tokens(webhook_secret_file, SECRET_VARIABLE)
-    webhook = Webhook(webhook_url, secrets) if webhook_url else None
-
     with ExitStack() as held:
         # Addresses come first, so that a sidecar that cannot start touches no state.
         sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
@@ -141,9 +130,7 @@ def serve(
         engine = open_engine(state, **store_options)
         held.callback(engine.close)
         log.info("State is in %s", described)
-        if sockets.http and isinstance(http_listen, TcpAddress) and http_listen.local:
-            console_url = console_url or f"http{'s' if tls else ''}://{address_of(sockets.http)}"
-        Sidecar(engine, files, sockets, access, decisions, http_hosts, webhook, console_url).run()
+        Sidecar(engine, files, sockets, access, decisions, http_hosts).run()
 
 
 def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:

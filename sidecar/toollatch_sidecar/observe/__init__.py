@@ -1,1 +1,1 @@
-"""What the sidecar writes out: its logs, and the text of events."""
+"""What the sidecar writes out: its own log, and the log of decisions."""

@@ -13,8 +13,6 @@ from prometheus_client.core import Metric
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.reload import ManifestFile
-from toollatch_sidecar.service.sweeper import Sweeper
-from toollatch_sidecar.service.webhook import Webhook
 
 
 @dataclass(eq=False)
@@ -23,12 +21,9 @@ class SidecarCollector:
     meters: Meters
     manifests: Sequence[ManifestFile]
     decisions: DecisionLog | None
-    sweeper: Sweeper
-    webhook: Webhook | None
 
     def collect(self) -> Iterator[Metric]:
         yield from self._requests()
-        yield from self._backlogs()
         engine, files, health = self.service.engine, self.manifests, self.service.health
         reloads = {(file.toolset, key): n for file in files for key, n in file.results.items()}
         yield _by("toolset result", reloads, Counter, "reloads", "Changes to manifest files.")
@@ -44,20 +39,6 @@ class SidecarCollector:
         yield Gauge("toollatch_cached_conversations", "Conversations held in memory.", len(cache))
         yield Gauge("toollatch_cached_bytes", "Their size, by --memory-limit's count.", cache.used)
         yield Counter("toollatch_decision_log_dropped", "Verdicts that the log lacks.", lost)
-
-    def _backlogs(self) -> Iterator[Metric]:
-        now = self.service.engine.time()
-        for name, text, backlogs in [
-            ("runs_in_doubt", "Runs whose outcome is unknown.", self.sweeper.doubts.copy()),
-            ("approvals_waiting", "Open requests for approval.", self.sweeper.requests.copy()),
-        ]:
-            yield _by(
-                "toolset", {key: one.size for key, one in backlogs.items()}, Gauge, name, text
-            )
-            ages = {key: (now - (one.since or now)) / 1e6 for key, one in backlogs.items()}
-            yield _by("toolset", ages, Gauge, f"{name}_oldest_seconds", "The oldest one's age.")
-        if self.webhook:
-            yield Counter("toollatch_webhook_failures", "Failed posts.", self.webhook.failures)
 
     def _requests(self) -> Iterator[Metric]:
         by_tool: defaultdict[tuple[str, ...], int] = defaultdict(int)

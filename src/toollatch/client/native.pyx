@@ -11,7 +11,6 @@ cdef double SPIN_SECONDS = 250e-6  # enough for a commit to a local SSD
 cdef double IDLE_SECONDS = 0.001  # after this long, a connection is checked before it is used
 cdef double LONGEST_WAIT = 0.25  # a signal that lands on another thread does not end a wait
 cdef double LONGEST_TIMEOUT = 1e9
-cdef tuple LONG_POLLS = (b"/AwaitApproval", b"/Watch")
 
 
 @cython.final
@@ -188,7 +187,7 @@ cdef class Pool:
 
     def call(self, bytes path, bytes request, double timeout, bint wait):
         cdef double deadline = monotonic() + timeout
-        if path.endswith(LONG_POLLS):  # the sidecar bounds these, and no verdict may wait for them
+        if path.endswith(b"/AwaitApproval"):  # the sidecar bounds these; no verdict waits for them
             return self.call_on_a_link(path, request, deadline)
         try:
             self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))

@@ -215,10 +215,6 @@ class Decide(Request[None]):
     ) -> Self: ...
 
 @final
-class ExpireLeases(Request[tuple[int, int, int]]):
-    def __new__(cls, toolset: str, conversation: str) -> Self: ...
-
-@final
 class Usage(Request[Use]):
     def __new__(
         cls,
@@ -259,7 +255,6 @@ class Policy:
         rules: Rules,
         revision: str | None = None,
         paused: Iterable[str] = (),
-        announces: bool = False,
     ) -> Self: ...
 
 def microseconds(seconds: float) -> int: ...

@@ -36,7 +36,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
-from fractions import Fraction
 from functools import reduce
 from operator import attrgetter, getitem, itemgetter
 from sys import intern
@@ -107,7 +106,6 @@ include "judging/rules/blockers.pyx"
 include "judging/rules/prerequisites.pyx"
 include "judging/rules/conditions.pyx"
 include "judging/rules/pauses.pyx"
-include "judging/announcing.pyx"
 include "judging/operator_approvals.pyx"
 include "judging/judge.pyx"
 include "judging/approvals.pyx"

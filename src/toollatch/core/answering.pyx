@@ -29,18 +29,6 @@ cdef object answer(Subject subject, Request request, object policy, Environment 
     except BaseException:  # such as an interrupt: the fold may be half updated
         conversation.drop_fold()
         raise
-    finally:
-        if conversation.unannounced is not None:
-            announce_doubts(conversation)
-
-
-cdef int announce_doubts(ConversationState conversation) except -1:
-    """Comes last, since the request may have ended a doubt as soon as it noticed it."""
-    numbers, conversation.unannounced = conversation.unannounced, None
-    for number in () if conversation.fold is None else set(numbers):
-        if is_doubtful(conversation.fold, number):
-            announce_run(conversation, "run.in_doubt", number)
-    return 0
 
 
 cdef int prepare(Subject subject, object policy, Environment environment) except -1:

@@ -28,23 +28,4 @@ class Dropped(msgspec.Struct, frozen=True):
     id: str
 
 
-class Announcement(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An event for operators. It holds only the values that `show` names."""
-
-    type: str
-    id: str
-    time: int
-    conversation: str = ""
-    tool: str = ""
-    shown: dict[str, Any] = {}
-    run: str = ""
-    key: str = ""
-    retryable: bool = False  # the agent can still end the doubt by trying again
-    rule: str = ""
-    approval: str = ""
-    count: str = ""  # its id; `used` and `max` are its decimal numbers
-    used: str = ""
-    max: str = ""
-
-
-Item: TypeAlias = ApprovalRequest | Dropped | Announcement
+Item: TypeAlias = ApprovalRequest | Dropped

@@ -61,9 +61,8 @@ class Engine:
         retained = 0 if retain is None else max(1, microseconds(retain))
         self._decider = decider = Decider(store or MemoryStore(), memory_limit, retained, clock)
         self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
-        self._upkeep, self.events = Upkeep(decider, self.toolsets), self.toolsets.events
+        self._upkeep = Upkeep(decider, self.toolsets)
         self.has_operator = True  # someone other than an agent can decide a request for approval
-        self.receiver = ""  # if set, it gets the events of each toolset that is registered
         self._registering = threading.Lock()
         kind = StoreExecutor if store else MemoryExecutor
         self.executor = kind(decider, self._upkeep, self.toolsets)
@@ -98,8 +97,6 @@ class Engine:
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
             NewRules(known, policy, own, pinned, live).put_in_force()
             warnings = [binding.warning for binding in known.bindings if binding.warning]
-        if self.receiver and self.receiver not in known.registry.receivers:
-            self.set_receiver(name, self.receiver)
         if on_warning:
             for warning in warnings:
                 on_warning(warning)
@@ -175,15 +172,6 @@ class Engine:
         if name not in known.registry.pauses:
             _check_pausable(policy.rules, name)
         known.amend(lambda now: now.with_pause(Pause(name, "", "", self.time(), ended=True)))
-
-    def receivers(self, toolset: str) -> set[str]:
-        return self._current(toolset)[0].registry.receivers
-
-    def set_receiver(self, toolset: str, name: str, on: bool = True) -> None:
-        """Starts, or stops, queueing the toolset's events under that name."""
-        known = self._current(toolset)[0]
-        if on != (name in known.registry.receivers):
-            known.amend(lambda registry: registry.with_receiver(name, on))
 
     def maintain(self) -> None:
         """Checks the store, raising if it is not sound, and does a bounded share of the upkeep."""

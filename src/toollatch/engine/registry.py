@@ -2,23 +2,21 @@
 
 A limit's id starts the ids of its counts. The registry is stored beside them, and forgets no limit,
 so sidecars with older and newer rules find their own. Every commit depends on it, so it also holds
-the pauses and the receivers of events. Its JSON is part of the stored format.
+the pauses. Its JSON is part of the stored format.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
-from typing import Final, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple, replace
 
-from toollatch.errors import DataLoss, ResourceExhausted
+from toollatch.errors import DataLoss
 from toollatch.rules import Counts, Rules, matcher
 from toollatch.text import quoted
 from toollatch.values import meaning_of
 from toollatch.values.definitions import written_out
-
-MOST_RECEIVERS: Final = 16
 
 
 class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -121,7 +119,6 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     frozen: set[str] = set()  # ids that nobody may take from, while a change makes sure of that
     frozen_until: int = 0
     pauses: dict[str, Pause] = {}  # the last of each name
-    receivers: set[str] = set()  # events are queued for each
 
     @classmethod
     def empty(cls) -> "Registry":
@@ -147,17 +144,13 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     def paused(self) -> list[Pause]:
         return [pause for _, pause in sorted(self.pauses.items()) if not pause.ended]
 
+    def stopped_under(self, rules: Rules) -> set[str]:
+        return {name for pause in self.paused for name in pause.stops(rules)}
+
     def with_pause(self, pause: Pause) -> "Registry":
         earlier = self.pauses.get(pause.name, pause)
         pause = replace(pause, time=max(pause.time, earlier.time + 1))
         return replace(self, pauses=self.pauses | {pause.name: pause})
-
-    def with_receiver(self, name: str, on: bool) -> "Registry":
-        receivers = self.receivers | {name} if on else self.receivers - {name}
-        if len(receivers) > MOST_RECEIVERS:
-            names = ", ".join(map(quoted, sorted(self.receivers)))
-            raise ResourceExhausted(f"events have too many receivers: forget one of {names}")
-        return replace(self, receivers=receivers)
 
     def note_run_limits(self, run_limits: Sequence[Version]) -> None:
         self.run_limits |= {run_limit.rule: run_limit for run_limit in run_limits}

@@ -20,7 +20,6 @@ from toollatch.rules import Rules
 from toollatch.store.base import LIMITS_ID, Change, Conflict, Cursor, Kind, StoredToolset
 
 _log = logging.getLogger("toollatch")
-_NO_CONTROLS: tuple[frozenset[str], bool] = frozenset(), False  # what is paused; `announces`
 
 
 class Toolset(RulesInForce):
@@ -37,7 +36,7 @@ class Toolset(RulesInForce):
         self.bindings: list[Binding] = []  # of its policy's limits
         self.needs_following = True
         self.next_expiry = 0  # when to look for lapsed requests and old deletions
-        self._controls = _NO_CONTROLS  # its policy's
+        self._paused: set[str] = set()  # by its policy
         self._installing = threading.RLock()  # a reload may not wait for the storage
 
     def adopt(self, policy: Policy | None) -> None:
@@ -52,18 +51,18 @@ class Toolset(RulesInForce):
             declared = Declared() if policy is None else declared_in(policy.rules, policy.limits)
             bindings = self.registry.bind(self._with_ids(declared).limits)
             assert bindings is not None
-            controls = self._controls_for(policy.rules) if policy else _NO_CONTROLS
+            paused = self.registry.stopped_under(policy.rules) if policy else set()
             is_same = policy and self.policy and policy.revision == self.policy.revision
-            if is_same and (bindings, controls) == (self.bindings, self._controls):
+            if is_same and (bindings, paused) == (self.bindings, self._paused):
                 return
             if policy is not None:
-                if policy is self.policy or any(controls):  # one that is in use never changes
-                    policy = Policy(policy.rules, policy.revision, *controls)
+                if policy is self.policy or paused:  # one that is in use never changes
+                    policy = Policy(policy.rules, policy.revision, paused)
                 self._bind_limits(policy, bindings)
             with self._cache.lock:
                 self._cache.reads_values |= policy is not None and policy.reads_values
                 self._cache.drop_folds(self.name)
-                self.declared, self.bindings, self._controls = declared, bindings, controls
+                self.declared, self.bindings, self._paused = declared, bindings, paused
                 self.next_expiry = 0
                 self.set_policy(policy)
 
@@ -125,10 +124,6 @@ class Toolset(RulesInForce):
             return declared
         pairs = zip(declared.limits, self.bindings, strict=True)
         return declared._replace(limits=tuple(replace(limit, id=now.id) for limit, now in pairs))
-
-    def _controls_for(self, rules: Rules) -> tuple[frozenset[str], bool]:
-        paused = frozenset(name for pause in self.registry.paused for name in pause.stops(rules))
-        return paused, bool(self.registry.receivers)
 
     def _bind_limits(self, policy: Policy, bindings: list[Binding]) -> None:
         for limit, binding in zip(policy.limits, bindings, strict=True):

@@ -5,10 +5,9 @@ from collections.abc import Collection
 import msgspec
 
 from toollatch.core._core import Policy
-from toollatch.core.items import Announcement, Item
+from toollatch.core.items import Item
 from toollatch.engine import approvals
 from toollatch.engine._engine import Decider
-from toollatch.engine.event_queue import EventQueues
 from toollatch.engine.rule_changes import declared_in
 from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, LatchError
@@ -21,7 +20,6 @@ class Toolsets:
     def __init__(self, decider: Decider) -> None:
         self._storage, self._cache = decider.storage, decider.cache
         self.by_name: dict[str, Toolset] = decider.toolsets
-        self.events = EventQueues(decider.storage)
 
     def named(self, name: str) -> Toolset:
         """It is made, without rules, if need be."""
@@ -79,12 +77,8 @@ class Toolsets:
 
     def changes_for(self, items: list[tuple[str, Item]]) -> list[Change]:
         """Those that store each (toolset, item). Of two for one item, the later stands."""
-        changes, now = [], self._storage.time.now()
-        for name, item in items:
-            if isinstance(item, Announcement):
-                changes += self.events.changes(name, self.by_name[name].registry.receivers, item)
-            else:
-                changes += approvals.changes(name, item, now)
+        now = self._storage.time.now()
+        changes = [change for name, item in items for change in approvals.changes(name, item, now)]
         return list({(change.toolset, change.id): change for change in changes}.values())
 
     def _stored_policy(self, name: str, stored: StoredToolset | Exception | None) -> Policy | None:

@@ -38,7 +38,6 @@ class Upkeep:
             removal = deletion_record.expire(self._storage, toolset.name, now)
             toolset.next_expiry = min(lapse, removal)
             self.next_sweep = min(self.next_sweep, toolset.next_expiry)
-        self._toolsets.events.trim(now)
         if isinstance(self._storage.store, MemoryStore):
             self._decider.cache.besides = self._storage.store.size
 

@@ -623,31 +623,3 @@ class ResumeResponse(_message.Message):
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     paused: _containers.RepeatedCompositeFieldContainer[_latch_pb2.Pause]
     def __init__(self, paused: _Optional[_Iterable[_Union[_latch_pb2.Pause, _Mapping]]] = ...) -> None: ...
-
-class WatchRequest(_message.Message):
-    __slots__ = ("toolset", "receiver", "done", "timeout", "forget")
-    TOOLSET_FIELD_NUMBER: _ClassVar[int]
-    RECEIVER_FIELD_NUMBER: _ClassVar[int]
-    DONE_FIELD_NUMBER: _ClassVar[int]
-    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
-    FORGET_FIELD_NUMBER: _ClassVar[int]
-    toolset: str
-    receiver: str
-    done: _containers.RepeatedScalarFieldContainer[str]
-    timeout: _duration_pb2.Duration
-    forget: bool
-    def __init__(self, toolset: _Optional[str] = ..., receiver: _Optional[str] = ..., done: _Optional[_Iterable[str]] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., forget: bool = ...) -> None: ...
-
-class WatchResponse(_message.Message):
-    __slots__ = ("events",)
-    EVENTS_FIELD_NUMBER: _ClassVar[int]
-    events: _containers.RepeatedCompositeFieldContainer[Event]
-    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
-
-class Event(_message.Message):
-    __slots__ = ("id", "json")
-    ID_FIELD_NUMBER: _ClassVar[int]
-    JSON_FIELD_NUMBER: _ClassVar[int]
-    id: str
-    json: str
-    def __init__(self, id: _Optional[str] = ..., json: _Optional[str] = ...) -> None: ...

@@ -174,7 +174,6 @@ cdef class Policy:
     cdef list required  # the tools that are required before finishing
     cdef bint shadow, unlisted_allowed
     cdef frozenset paused  # the names of tools and groups, or "*" for all
-    cdef bint announces  # someone receives its events
     cdef bint retries  # a tool has `idempotentFor`
     cdef int64_t lease
     cdef size_t longest_names  # bytes in the most tool names that one verdict can list
@@ -200,9 +199,9 @@ cdef class Policy:
 
     cdef readonly Catalog catalog
 
-    def __cinit__(self, rules, revision=None, paused=(), bint announces=False):
+    def __cinit__(self, rules, revision=None, paused=()):
         self.rules = rules
-        self.paused, self.announces = frozenset(paused), announces
+        self.paused = frozenset(paused)
         self.revision = revision or rules.revision
         self.shadow = rules.shadow
         self.unlisted_allowed = rules.unlisted_allowed

@@ -16,7 +16,6 @@ cdef class ConversationState(Subject):
 
     cdef Timeline timeline
     cdef Fold fold  # None until it is needed, and whenever it has been dropped
-    cdef tuple unannounced  # the runs that this request has put in doubt; None for none
 
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
@@ -57,8 +56,6 @@ cdef class ConversationState(Subject):
         cdef bint late = self.timeline.end(number, outcome)
         self.fold.ended(self.fold.tools_of(number), number, late)
         self.timeline.notebook.last = None
-        if self.fold.policy.announces and is_open(run_at(self.timeline, number)):
-            self.unannounced = *(self.unannounced or ()), number
         return 0
 
     cdef int expire_leases(self) except -1:

@@ -230,20 +230,15 @@ cdef int start_run(
 cdef int take_from_shared_counts(
     ConversationState conversation, Candidate candidate, uint32_t number
 ) except -1:
-    """For the run that it has become. Of one limit's forms, only the first can be announced."""
+    """For the run that it has become."""
     cdef Claim claim
-    cdef CompiledLimit last = None
     for claim in candidate.claims or ():
         if claim.count is not None:
             run = conversation.timeline.run_id(number)
             lease = conversation.fold.lease_of(candidate.tools + candidate.unsure)
-            announces = conversation.fold.policy.announces and claim.limit is not last
-            before, last = claim.count.use(claim.limit) if announces else None, claim.limit
             claim.count.add_take(claim.limit, run, claim.amount, lease, candidate.retried >= 0)
             if claim.linked:
                 claim.count.link(claim.linked)
-            if announces:
-                announce_if_near(conversation, number, claim.count, before, claim.max)
     return 0
 
 

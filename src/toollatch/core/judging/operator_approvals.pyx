@@ -79,7 +79,6 @@ cdef object leave_request(ConversationState conversation, Candidate candidate, o
     timeline.note(note)
     conversation.must_sync = True
     add_item(environment, request_item(conversation, note, arguments))
-    announce(conversation, "approval.requested", id, note.tool, shown, rule=note.rule, approval=id)
     return replace(verdict, approval=id)
 
 
@@ -107,3 +106,9 @@ cdef int decide_request(ConversationState conversation, object decision) except 
     timeline.note(replace(decision, tool=request.tool, shown=request.shown))
     conversation.must_sync = True
     return add_item(environment, request_item(conversation, request, None))
+
+
+cdef int add_item(Environment environment, object item) except -1:
+    environment.items = environment.items or []
+    environment.items.append(item)
+    return 0

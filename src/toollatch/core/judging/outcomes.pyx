@@ -120,17 +120,12 @@ cdef int settle_groups(RunReport report, ResultRules rules) except -1:
 
 cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, counts) except -1:
     cdef Timeline timeline = conversation.timeline
-    cdef Policy policy = conversation.fold.policy
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
     cdef SharedCount count
     for take in takes:
         if (count := counts.get(take.count)) is not None:
-            limit = policy.limit_of(take.count) if policy.announces else None
-            before = count.use(limit) if limit and limit.actual else None
             outcome = timeline.outcome(number, take.owner)
             count.add_end(timeline.run_id(number), take.amount, outcome, ago)
-            if before is not None:
-                announce_if_near(conversation, number, count, before, limit.fixed_max)
     return 0
 
 
@@ -145,7 +140,7 @@ cdef int reopen(ConversationState conversation, uint32_t number, dict counts) ex
     for take in timeline.captured(number).takes if counts else ():
         if (count := counts.get(take.count)) is not None:
             (<SharedCount>count).add_conflict(timeline.run_id(number), take.amount, ago)
-    return announce_run(conversation, "run.conflict", number)
+    return 0
 
 
 cdef int stay_in_conflict(RunReport report) except -1:

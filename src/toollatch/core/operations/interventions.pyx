@@ -67,28 +67,6 @@ cdef class Decide(Request):
 
 
 @cython.final
-cdef class ExpireLeases(Request):
-    """Stores the end of each lease that has passed.
-
-    Gives when the next one ends, how many runs are in doubt, and when the first of those started.
-    """
-
-    def __cinit__(self, toolset, conversation):
-        self.address(toolset, conversation)
-        self.transient = True
-
-    cdef object apply(self, Subject subject):
-        cdef ConversationState conversation = <ConversationState>subject
-        conversation.expire_leases()
-        cdef Timeline timeline = conversation.timeline
-        cdef int64_t end = conversation.fold.next_lease_end(), offset = timeline.next_stamp.offset
-        later = range(timeline.first_open, timeline.run_count)
-        doubts = [number for number in later if is_doubtful(conversation.fold, number)]
-        since = run_at(timeline, doubts[0]).start_time - offset if doubts else 0
-        return 0 if end == INT64_MAX else end - offset, len(doubts), since
-
-
-@cython.final
 cdef class Usage(Request):
     """What is used of one of a conversation's own counts. With `freeing`, it is then changed."""
 
