@@ -46,7 +46,7 @@ _first = operator.itemgetter(0)
 _ASK_AGAIN = 0.5  # seconds. A `Latch` does not wait, nor a sidecar that has too many waiters.
 
 
-async def apply_awaited(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
+async def _apply_awaited(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
     return function(await answer)
 
 
@@ -295,7 +295,7 @@ class AsyncConversation(
 
     __slots__ = ()
     _guard = AsyncGuard
-    _apply = staticmethod(apply_awaited)
+    _apply = staticmethod(_apply_awaited)
 
     @overload
     async def filter(  # type: ignore[overload-overlap]

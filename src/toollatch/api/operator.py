@@ -1,30 +1,17 @@
-"""What a program does as an operator, on a `Latch` or a client, through `OperatorService`."""
-# The type of an answer depends on the subclass, so each signature states it and `operate` cannot.
-# mypy: warn-return-any=False
+"""What a program does as an operator, on a `Latch` or a `Client`, through `OperatorService`."""
 
 import json
 import logging
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from msgspec import UNSET, Struct
 
-from toollatch.api.conversation import Awaited, apply_awaited
 from toollatch.api.interface import HasToolset, JsonObject
 from toollatch.core._core import Record
 from toollatch.core.kinds import Outcome
-
-# What each method gives: an answer from an `Operator`, a coroutine from an `AsyncOperator`.
-_Doubts = TypeVar("_Doubts")
-_Approvals = TypeVar("_Approvals")
-_Warnings = TypeVar("_Warnings")
-_Amount = TypeVar("_Amount")
-_Nothing = TypeVar("_Nothing")
-
-_Reader: TypeAlias = Callable[[Any], Iterable[Any]]
 
 _log = logging.getLogger("toollatch")
 
@@ -52,16 +39,15 @@ class Approval(Struct, frozen=True):
     lapses: datetime
 
 
-class _Operator(HasToolset, Generic[_Doubts, _Approvals, _Warnings, _Amount, _Nothing]):
-    _apply: ClassVar[Any]  # calls a function on what `operate` gave, once that is there
-
+class Operator(HasToolset):
     def operate(self, method: str, toolset: str | None = None, **fields: Any) -> Any:
         """Calls a method of `OperatorService` with its request's fields, and gives its reply."""
         raise NotImplementedError
 
-    def doubts(self, toolset: str | None = None) -> _Doubts:
+    def doubts(self, toolset: str | None = None) -> list[Doubt]:
         """Every run in doubt, the conversation that has waited longest first."""
-        return self._gather(_doubts, "Search", toolset, filter={"outcome": Outcome.UNKNOWN})
+        pages = self._pages("Search", toolset, filter={"outcome": Outcome.UNKNOWN})
+        return [doubt for page in pages for doubt in _doubts(page)]
 
     def settle(
         self,
@@ -75,20 +61,20 @@ class _Operator(HasToolset, Generic[_Doubts, _Approvals, _Warnings, _Amount, _No
         arguments: JsonObject = None,
         context: JsonObject = None,
         toolset: str | None = None,
-    ) -> _Warnings:
+    ) -> list[str]:
         """Says how a doubtful run really ended. `keep` and `actual` read the three values."""
         text = Record(self.toolset, conversation, run, outcome, "", context, result, arguments)
         fields = {"conversation": conversation, "run": run, "outcome": outcome, "by": by}
         values = {"arguments": text.arguments or None, "context": text.context or None}
         reply = self.operate("Settle", toolset, **fields, note=note, result=text.result, **values)
-        return self._apply(lambda settled: list(settled.warnings), reply)
+        return list(reply.warnings)
 
     def usage(
         self, limit: str, *per: object, conversation: str = "", toolset: str | None = None
-    ) -> _Amount:
+    ) -> Decimal:
         """What is used of one count of TOOL.LIMIT. Give a value for each of its `per`."""
         reply = self.operate("Usage", toolset, count=_count(limit, per, conversation))
-        return self._apply(lambda usage: Decimal(usage.counts[0].used), reply)
+        return Decimal(reply.counts[0].used)
 
     def adjust(
         self,
@@ -99,67 +85,37 @@ class _Operator(HasToolset, Generic[_Doubts, _Approvals, _Warnings, _Amount, _No
         by: str = "",
         conversation: str = "",
         toolset: str | None = None,
-    ) -> _Nothing:
+    ) -> None:
         """Adds to a count. An amount below zero comes off runs that succeeded, oldest first."""
         count, change = _count(limit, per, conversation), _decimal(amount)
-        return self._change("Free", toolset, count=count, adjust=change, by=by, note=note)
+        self.operate("Free", toolset, count=count, adjust=change, by=by, note=note)
 
-    def approvals(self, toolset: str | None = None) -> _Approvals:
+    def approvals(self, toolset: str | None = None) -> list[Approval]:
         """Every call that waits for an operator, the first to lapse first."""
-        return self._gather(waiting_calls, "ListApprovals", toolset)
+        return [
+            one for page in self._pages("ListApprovals", toolset) for one in waiting_calls(page)
+        ]
 
-    def approve(
-        self, id: str, *, note: str = "", by: str = "", toolset: str | None = None
-    ) -> _Nothing:
+    def approve(self, id: str, *, note: str = "", by: str = "", toolset: str | None = None) -> None:
         """Lets that call run once, if it still passes the other rules when it is made again."""
-        return self._change("Decide", toolset, approval=id, approved=True, by=by, note=note)
+        self.operate("Decide", toolset, approval=id, approved=True, by=by, note=note)
 
-    def deny(self, id: str, *, note: str, by: str = "", toolset: str | None = None) -> _Nothing:
+    def deny(self, id: str, *, note: str, by: str = "", toolset: str | None = None) -> None:
         """Refuses that call. The model is told the note."""
-        return self._change("Decide", toolset, approval=id, approved=False, by=by, note=note)
+        self.operate("Decide", toolset, approval=id, approved=False, by=by, note=note)
 
-    def pause(self, name: str, *, note: str, by: str = "", toolset: str | None = None) -> _Nothing:
+    def pause(self, name: str, *, note: str, by: str = "", toolset: str | None = None) -> None:
         """Stops a tool, a group or, with "*", every tool, wherever the store is shared."""
-        return self._change("Pause", toolset, name=name, by=by, note=note)
+        self.operate("Pause", toolset, name=name, by=by, note=note)
 
-    def resume(self, name: str, *, by: str = "", toolset: str | None = None) -> _Nothing:
+    def resume(self, name: str, *, by: str = "", toolset: str | None = None) -> None:
         """Ends the pause of that name."""
-        return self._change("Resume", toolset, name=name, by=by)
+        self.operate("Resume", toolset, name=name, by=by)
 
-    def _change(self, method: str, toolset: str | None, **fields: Any) -> Any:
-        return self._apply(lambda _: None, self.operate(method, toolset, **fields))
-
-    def _gather(self, read: _Reader, *method: Any, **fields: Any) -> Any:
-        """What `read` finds on all of a method's pages."""
-        raise NotImplementedError
-
-
-class Operator(_Operator[list[Doubt], list[Approval], list[str], Decimal, None]):
-    _apply = operator.call
-
-    def _gather(self, read: _Reader, *method: Any, **fields: Any) -> Any:
-        pages = [self.operate(*method, **fields)]
-        while token := pages[-1].next_page_token:
-            pages.append(self.operate(*method, page_token=token, **fields))
-        return [item for page in pages for item in read(page)]
-
-
-class AsyncOperator(
-    _Operator[
-        Awaited[list[Doubt]],
-        Awaited[list[Approval]],
-        Awaited[list[str]],
-        Awaited[Decimal],
-        Awaited[None],
-    ]
-):
-    _apply = staticmethod(apply_awaited)
-
-    async def _gather(self, read: _Reader, *method: Any, **fields: Any) -> Any:
-        pages = [await self.operate(*method, **fields)]
-        while token := pages[-1].next_page_token:
-            pages.append(await self.operate(*method, page_token=token, **fields))
-        return [item for page in pages for item in read(page)]
+    def _pages(self, method: str, toolset: str | None, **fields: Any) -> Iterator[Any]:
+        yield (page := self.operate(method, toolset, **fields))
+        while token := page.next_page_token:
+            yield (page := self.operate(method, toolset, page_token=token, **fields))
 
 
 def operator_request(method: str, toolset: str, fields: dict[str, Any]) -> Any:

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.interface import Registration
-from toollatch.api.operator import AsyncOperator
 from toollatch.client import exchange
 from toollatch.client.background import PendingReply
 from toollatch.client.base import BaseClient
@@ -21,7 +20,7 @@ _log = logging.getLogger("toollatch")
 
 
 class AsyncClient(
-    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]], AsyncOperator
+    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]]
 ):
     """`Client`, awaited. It may be made outside an event loop, and used on several.
 

@@ -6,10 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from tests.contract.api.awaited import Awaited
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import (
-    AsyncClient,
     Client,
     FailedPrecondition,
     InvalidArgument,
@@ -28,17 +26,15 @@ CHARGE = {
 WIRE = {"name": "wire", "show": ["to"], "needsApproval": {"by": "operator", "within": "1h"}}
 
 
-@pytest.fixture(scope="module", params=["memory", "sqlite", "blocking", "async"])
-def shared_latch(request, loop, tmp_path_factory):
+@pytest.fixture(scope="module", params=["memory", "sqlite", "blocking"])
+def shared_latch(request, tmp_path_factory):
     state = "memory" if request.param == "memory" else tmp_path_factory.mktemp("latch") / "state.db"
     if request.param in ("memory", "sqlite"):
         with Latch(state=state) as latch:
             yield latch
         return
     with Sidecar(state=state, env={"TOOLLATCH_OPERATOR_TOKEN": "operator"}) as sidecar:
-        kind = Client if request.param == "blocking" else AsyncClient
-        client = kind(sidecar.address, token="operator", timeout=PATIENCE)
-        with client if kind is Client else Awaited(client, loop) as latch:
+        with Client(sidecar.address, token="operator", timeout=PATIENCE) as latch:
             yield latch
 
 
