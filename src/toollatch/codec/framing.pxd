@@ -4,7 +4,6 @@ from libc.stdint cimport UINT32_MAX, uint8_t
 from libc.string cimport memcmp, strlen
 
 cimport toollatch.codec._http2 as h2
-from toollatch.codec._http2 cimport ALLOCATOR
 
 cdef enum:
     PREFIX_BYTES = 5  # before each message: a "compressed" flag and a big-endian length
@@ -51,7 +50,7 @@ cdef inline h2.session* new_session(h2.session_callbacks* callbacks, void* owner
     """Frees `callbacks`, which the session copies."""
     cdef h2.option* options = NULL
     cdef h2.session* made = NULL
-    make = h2.session_server_new3 if serving else h2.session_client_new3
+    make = h2.session_server_new2 if serving else h2.session_client_new2
     try:
         check(h2.option_new(&options))
         h2.option_set_no_closed_streams(options, True)
@@ -64,7 +63,7 @@ cdef inline h2.session* new_session(h2.session_callbacks* callbacks, void* owner
             h2.option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX)
         if h2.option_set_glitch_rate_limit != NULL:
             h2.option_set_glitch_rate_limit(options, UINT32_MAX, UINT32_MAX)
-        check(make(&made, callbacks, owner, options, &ALLOCATOR))
+        check(make(&made, callbacks, owner, options))
     finally:
         h2.option_del(options)
         h2.session_callbacks_del(callbacks)

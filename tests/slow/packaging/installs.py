@@ -103,7 +103,7 @@ def test_a_build_in_place_drops_stale_extensions_and_redoes_only_what_changed(cl
     stale.touch()
     before = build()
     assert not stale.exists()
-    with (clone / "src/toollatch/codec/allocator.pyx").open("a") as source:
+    with (clone / "src/toollatch/codec/_http2.pyx").open("a") as source:
         source.write("EDITED = True\n")
     [changed] = (file for file, time in build().items() if time != before[file])
     assert changed.name.startswith("_http2.")

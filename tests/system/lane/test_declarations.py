@@ -10,7 +10,7 @@ import pytest
 from tests.support.needs import require
 from toollatch.codec import _http2
 
-DECLARATIONS = Path(_http2.__file__).with_name("nghttp2.pxd").read_text()
+DECLARATIONS = Path(_http2.__file__).with_name("_http2.pxd").read_text()
 INCLUDES = "#include <stddef.h>\n#include <nghttp2/nghttp2.h>\n"
 
 
