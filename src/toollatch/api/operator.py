@@ -92,9 +92,8 @@ class Operator(HasToolset):
 
     def approvals(self, toolset: str | None = None) -> list[Approval]:
         """Every call that waits for an operator, the first to lapse first."""
-        return [
-            one for page in self._pages("ListApprovals", toolset) for one in waiting_calls(page)
-        ]
+        pages = self._pages("ListApprovals", toolset)
+        return [call for page in pages for call in waiting_calls(page)]
 
     def approve(self, id: str, *, note: str = "", by: str = "", toolset: str | None = None) -> None:
         """Lets that call run once, if it still passes the other rules when it is made again."""

@@ -33,9 +33,11 @@ def shared_latch(request, tmp_path_factory):
         with Latch(state=state) as latch:
             yield latch
         return
-    with Sidecar(state=state, env={"TOOLLATCH_OPERATOR_TOKEN": "operator"}) as sidecar:
-        with Client(sidecar.address, token="operator", timeout=PATIENCE) as latch:
-            yield latch
+    with (
+        Sidecar(state=state, env={"TOOLLATCH_OPERATOR_TOKEN": "operator"}) as sidecar,
+        Client(sidecar.address, token="operator", timeout=PATIENCE) as latch,
+    ):
+        yield latch
 
 
 @pytest.fixture
