@@ -14,7 +14,7 @@ from tests.support.sidecar import eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
-from toollatch.store.redis.keys import Keys
+from toollatch.store.redis.keys import FORMAT, REPLICATION
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
@@ -28,6 +28,7 @@ LOSSY = [
 UNFIT = [
     (("--maxmemory-policy", "allkeys-lru"), "may evict"),
     (("--maxmemory-policy", "allkeys-lfu", *NO_CONFIG), "may evict"),
+    (("--cluster-enabled", "yes"), "cluster mode"),
 ]
 
 
@@ -57,7 +58,7 @@ def test_damage_fails_one_conversation(store, redis_server, damage):
 
 
 @pytest.mark.parametrize(("settings", "why"), UNFIT)
-def test_no_option_accepts_eviction(settings, why):
+def test_no_option_accepts_eviction_or_a_cluster(settings, why):
     with RedisServer(*settings) as server, pytest.raises(FailedPrecondition, match=why):
         RedisStore(server.url, accept_loss=True, trust_server_settings=True)
 
@@ -125,9 +126,7 @@ def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server
     own = {
         key
         for key in touched
-        if not key.startswith(
-            ("toollatch:1:", "toollatch:{default}", "toollatch:2:{server}", Keys().format)
-        )
+        if not key.startswith(("toollatch:1:", "toollatch:2:{server}", FORMAT))
     }
     assert {key[: key.index("}")] for key in own} == {"toollatch:2:{4:shop"}
     assert {KEY, "toollatch:2:{4:shop}:next"} < own
@@ -170,7 +169,7 @@ def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_s
     assert_does_not_start(redis_server)  # though the server has forgotten it
     RedisStore(redis_server.url, accept_loss=True).close()
     redis_server.client().config_resetstat()
-    redis_server.client().delete(Keys().replication)
+    redis_server.client().delete(REPLICATION)
     RedisStore(redis_server.url).close()
 
 
@@ -247,13 +246,10 @@ def test_a_server_out_of_memory_can_still_be_read_and_emptied(store, redis_serve
     assert store.commit([change("c", b"", position, erase=True)], True) == [None]
 
 
-@pytest.mark.parametrize(
-    ("tail", "facts"), [("/1", b""), ("?namespace=other", b""), ("?namespace=default", b"a")]
-)
-def test_databases_and_namespaces_are_separate(store, redis_server, tail, facts):
+def test_databases_are_separate(store, redis_server):
     append(store, "c", b"a")
-    with closing(RedisStore(redis_server.url + tail)) as other:
-        assert read(other, "c").facts == facts
+    with closing(RedisStore(redis_server.url + "/1")) as other:
+        assert read(other, "c").facts == b""
 
 
 @pytest.mark.parametrize(
@@ -267,7 +263,6 @@ def test_databases_and_namespaces_are_separate(store, redis_server, tail, facts)
         ("redis://:PLANTED?x@{}", InvalidArgument),
         ("redis://:PLANTED@{}/history", InvalidArgument),
         ("redis://:x@{}?PLANTED=1", InvalidArgument),
-        ("redis://:PLANTED@{}?namespace=a*", InvalidArgument),
         ("redis://:PLANTED@", InvalidArgument),
         ("redis+sentinel://:PLANTED@{}/main?sentinel_password=PLANTED", Unavailable),
         ("redis+sentinel://:PLANTED@{}", InvalidArgument),

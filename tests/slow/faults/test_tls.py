@@ -8,7 +8,6 @@ import pytest
 from tests.slow.faults.test_failover import pays, replica_flags, wait_for_promotion
 from tests.support.certificates import Certificates
 from tests.support.postgres_server import ROLE, PostgresServer
-from tests.support.redis_cluster import running_cluster
 from tests.support.redis_server import RedisServer, Sentinel
 from tests.support.sidecar import eventually
 from toollatch import Unavailable
@@ -82,18 +81,6 @@ def test_sentinel_and_the_servers_that_it_names(ours, strangers):
         primary.kill()
         wait_for_promotion(sentinel, replica)
         assert not pays(url + options(ours))
-
-
-def test_a_cluster_and_the_node_that_it_redirects_to(strangers, tmp_path):
-    """Its nodes give their addresses, though their certificate has only a name."""
-    ours = Certificates(tmp_path, "localhost")
-    with running_cluster(replicas=False, tls=ours) as cluster:
-        owner = cluster.owner()
-        url = f"rediss://localhost:{cluster.other_than(owner).port}"
-        assert_refused(url + options(strangers, ours), UNVERIFIED)
-        assert_pays_once(url + options(ours))
-        with showing(owner, strangers):
-            assert_refused(url + options(ours), UNVERIFIED)
 
 
 def test_postgres(ours, strangers):

@@ -1,19 +1,16 @@
 """Reads a URL, and finds the primary that it stands for."""
 
 import re
-from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
 from redis.connection import parse_url
-from redis.exceptions import AskError, TryAgainError
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.redis.keys import DEFAULT_NAMESPACE
 from toollatch.store.shared.server import TIMEOUT
 
 _DEFAULTS: Final = {
@@ -25,8 +22,7 @@ _SENTINEL_PORT: Final = 26379
 _URL_FORM: Final = (
     "the store's URL must look like redis://[[user]:password@]host[:port][/number][?option=value] "
     "or redis+sentinel://[[user]:password@]host[:port],host[:port]/name[/number][?option=value], "
-    "with redis-py's options or a namespace of letters, digits, _ and -, "
-    "and with any of @ / ? # % in the password percent-encoded"
+    "with redis-py's options, and with any of @ / ? # % in the password percent-encoded"
 )
 
 
@@ -35,9 +31,8 @@ Node = tuple[str, int]
 
 class Primary(NamedTuple):
     node: Node
-    replicas: int = 0  # that the sentinels or the cluster know of, in any state
+    replicas: int = 0  # that the sentinels know of, in any state
     epoch: int = -1  # they raise it at each failover
-    id: str = ""  # in a cluster, where a node may be reached by several names
 
 
 class Address:
@@ -53,17 +48,24 @@ class Address:
         self.timeout: float = self._options["socket_timeout"]
 
     def primary(self) -> Primary:
-        return first_answer(self._sentinels, self._ask) if self._sentinels else Primary(self.named)
+        """Asks the sentinels, if there are any. The one that answers is asked first next time."""
+        causes = []
+        for _ in self._sentinels:
+            try:
+                return self._ask(self._sentinels[0])
+            except (redis.RedisError, OSError) as error:
+                causes.append(describe(error))
+                self._sentinels.append(self._sentinels.pop(0))
+        if causes:
+            raise MasterNotFoundError(f"no sentinel names a primary: {'; '.join(causes)}")
+        return Primary(self.named)
 
     def pool(self, node: Node, **overrides: Any) -> Any:
         options: dict[str, Any] = self._options | {"host": node[0], "port": node[1]} | overrides
         return redis.ConnectionPool(**options)
 
-    def client(self, node: Node, **overrides: Any) -> Any:
-        return redis.Redis.from_pool(self.pool(node, **overrides))
-
     def _ask(self, node: Node) -> Primary:
-        with self.client(node, **self._sentinel_login) as sentinel:
+        with redis.Redis.from_pool(self.pool(node, **self._sentinel_login)) as sentinel:
             found = sentinel.execute_command("SENTINEL GET-MASTER-ADDR-BY-NAME", self._service)
             known = sentinel.execute_command("SENTINEL MASTER", self._service)
         return Primary((found[0].decode(), found[1]), known["num-slaves"], known["config-epoch"])
@@ -83,9 +85,6 @@ class Address:
                 self._sentinels.append((parts.hostname, parts.port or _SENTINEL_PORT))
             self._service, rest = unquote(service), f"{login}primary{tail}"
         self._options = _options(f"{scheme}://{rest}")
-        self.namespace: str = self._options.pop("namespace", DEFAULT_NAMESPACE)
-        if not re.fullmatch(r"[\w-]+", self.namespace, re.ASCII):
-            raise ValueError
         self.named: Node = self._options["host"], self._options.get("port", 6379)
         self.name = "the store at {}:{}".format(*self.named)
         if through:
@@ -94,22 +93,8 @@ class Address:
                 self._sentinel_login[key] = self._options.pop(f"sentinel_{key}", None)
 
 
-def first_answer(nodes: list[Node], ask: Callable[[Node], Primary]) -> Primary:
-    """Moves the nodes that give none to the end of the list."""
-    causes = []
-    for _ in nodes:
-        try:
-            return ask(nodes[0])
-        except (redis.RedisError, OSError) as error:
-            causes.append(describe(error))
-            nodes.append(nodes.pop(0))
-    raise MasterNotFoundError(f"no server names a primary: {'; '.join(causes)}")
-
-
 def describe(error: Exception) -> str:
     """A server that does not know a command, such as AUTH, repeats its arguments."""
-    if isinstance(error, AskError | TryAgainError):  # MOVED is a kind of ASK
-        return "the cluster is moving the store's slot to another shard"
     return str(error).partition("with args beginning with")[0]
 
 

@@ -13,6 +13,7 @@ from toollatch.core._core import times_of
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store import deletions
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Cursor, Kind, Store, split_key
+from toollatch.store.redis.keys import EXPIRING, FORMAT, REGISTERED, ROOT, keys_of
 from toollatch.store.redis.scripts import Script
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DIGEST_BYTES
@@ -75,26 +76,26 @@ end
 
 def upgrade(server: RedisServer, store: Store) -> None:
     """It is due again if release 0.2 has run since, as that leaves tombstones with ids in them."""
-    old_probe, ours = server.keys.root + _OLD_PROBE, b"%d" % FORMAT_VERSION
-    version = server.call("GET", server.keys.format)
+    old_probe, ours = ROOT + _OLD_PROBE, b"%d" % FORMAT_VERSION
+    version = server.call("GET", FORMAT)
     if version not in (None, ours):
         held = version.decode(errors="replace")
         raise FailedPrecondition(f"{server.name} holds format {held}: upgrade toollatch")
     if version and server.call("GET", old_probe) == _DONE:
         return
-    server.run(_BLOCK, [server.keys.root + key for key in (_OLD_REGISTERED, _OLD_HEALTH_CHECK)], [])
+    server.run(_BLOCK, [ROOT + key for key in (_OLD_REGISTERED, _OLD_HEALTH_CHECK)], [])
     server.call("SET", old_probe, "")
     tombstones: list[Cursor] = []
     for keys in _all_keys(server):
         _from_format_1(server, keys)
         tombstones += _from_format_2(server, keys)
-    server.call("SET", server.keys.format, ours, "NX")
+    server.call("SET", FORMAT, ours, "NX")
     deletions.convert_tombstones(store, tombstones)
     server.call("SET", old_probe, _DONE, "XX")
 
 
 def _all_keys(server: RedisServer) -> Iterator[list[str]]:
-    cursor, connection, pattern = 0, server.connections_made, server.keys.root + "[12]:*"
+    cursor, connection, pattern = 0, server.connections_made, ROOT + "[12]:*"
     while True:
         cursor, keys = server.call("SCAN", cursor, "MATCH", pattern, "COUNT", _KEYS)
         yield [key.decode(errors="replace") for key in keys]
@@ -105,7 +106,7 @@ def _all_keys(server: RedisServer) -> Iterator[list[str]]:
 
 
 def _from_format_1(server: RedisServer, keys: list[str]) -> None:
-    start = len(server.keys.root)
+    start = len(ROOT)
     old = {key: match for key in keys if (match := _FORMAT_1_KEY.fullmatch(key, start))}
     if not old:
         return
@@ -113,13 +114,13 @@ def _from_format_1(server: RedisServer, keys: list[str]) -> None:
     redirects = [key for key, value in zip(old, server.call("MGET", *old), strict=True) if value]
     if redirects:
         server.call("DEL", *redirects)
-    moved, details = [server.keys.expiring], list[Any]()
+    moved, details = [EXPIRING], list[Any]()
     for (key, match), entries in zip(old.items(), server.run(_ENTRIES, [*old], [-1]), strict=True):
         if match[1] == "toolset":
             _move_rules(server, match[2], key)
         elif entries:
             toolset, id = split_key(match[2])
-            new = server.keys.of(toolset, Kind.CONVERSATION)
+            new = keys_of(toolset, Kind.CONVERSATION)
             moved += (key, new.subject(id), *new.indexes)
             details += (toolset, id, *_times(entries))
     if details:
@@ -138,7 +139,7 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
     """Gives the conversations that may be tombstones."""
     conversations = {}
     for key in keys:
-        if match := _FORMAT_2_KEY.fullmatch(key, len(server.keys.root)):
+        if match := _FORMAT_2_KEY.fullmatch(key, len(ROOT)):
             toolset, rest = split_key(match[1])
             noun, _, id = rest.removeprefix(":").partition(":")
             if noun == "conversation":
@@ -146,7 +147,7 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
             elif noun == "rules":
                 _move_rules(server, toolset, key)
             elif (noun, id) == ("count", LIMITS_ID):  # 0.2 reads this key before it takes a count
-                server.run(_BLOCK, [server.keys.of(toolset, Kind.COUNT).prefix + "turn"], [])
+                server.run(_BLOCK, [keys_of(toolset, Kind.COUNT).prefix + "turn"], [])
     firsts = server.run(_ENTRIES, [*conversations], [0]) if conversations else []
     return [
         cursor
@@ -156,5 +157,5 @@ def _from_format_2(server: RedisServer, keys: list[str]) -> list[Cursor]:
 
 
 def _move_rules(server: RedisServer, toolset: str, key: str) -> None:
-    new = server.keys.of(toolset, Kind.CONVERSATION).rules
-    server.run(_MOVE_RULES, [server.keys.registered, key, new], [toolset])
+    new = keys_of(toolset, Kind.CONVERSATION).rules
+    server.run(_MOVE_RULES, [REGISTERED, key, new], [toolset])

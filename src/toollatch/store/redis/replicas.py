@@ -9,33 +9,31 @@ from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from toollatch.store.redis.address import Primary
+from toollatch.store.redis.keys import REPLICATION
 from toollatch.store.shared.server import UnfitServer
 
 _ALONE: Final = "alone"  # in place of a replication id: it was promoted, and has had no replica
 
 
 def needs_replica(
-    call: Callable[..., Any], key: str, info: Mapping[str, str], primary: Primary, has_replica: bool
+    call: Callable[..., Any], info: Mapping[str, str], primary: Primary, has_replica: bool
 ) -> bool:
     """`info` is empty where the server forbids INFO."""
-    fields = map(bytes.decode, call("HGETALL", key))
+    fields = map(bytes.decode, call("HGETALL", REPLICATION))
     noted = dict(zip(fields, fields, strict=True))
 
     def note(**values: object) -> None:
         if any(noted.get(name) != str(value) for name, value in values.items()):
-            call("HSET", key, *(word for pair in values.items() for word in pair))
+            call("HSET", REPLICATION, *(word for pair in values.items() for word in pair))
 
-    name, replid = primary.id or "{}:{}".format(*primary.node), info.get("master_replid")
-    epoch = int(noted.get("epoch", 0))
-    # If the note still names this server, it never synced with the primary in between. A cluster
-    # also raises the epoch of a shard that gains a slot, but that keeps its replication id.
-    if primary.epoch > epoch and noted.get("primary") == name and noted.get("replid", "") != replid:
-        raise UnfitServer(
-            "has failed back to an earlier primary, which may lack what was answered in "
-            f"between: promote the other server, or accept that with DEL {key}"
-        )
-    if primary.epoch >= epoch:
-        note(epoch=primary.epoch, primary=name, replid=replid)
+    if primary.epoch > int(noted.get("epoch", -1)):
+        # If the note still names this server, it never synced with the primary in between.
+        if noted.get("primary") == (name := "{}:{}".format(*primary.node)):
+            raise UnfitServer(
+                "has failed back to an earlier primary, which may lack what was answered in "
+                f"between: promote the other server, or accept that with DEL {REPLICATION}"
+            )
+        note(epoch=primary.epoch, primary=name)
 
     # Each replica sends PSYNC as it connects, and a backup does not.
     found = re.match(r"calls=(\d+)", info.get("cmdstat_psync", ""))
@@ -50,5 +48,5 @@ def needs_replica(
     # After a promotion, the sentinels list the deposed primary as a replica.
     needed = has_replica or primary.replicas > 1
     if needed:
-        note(history=replid or "hidden")
+        note(history=info.get("master_replid", "hidden"))
     return needed

@@ -6,7 +6,6 @@ from typing import Final
 from toollatch.store.base import FORMAT_VERSION
 
 _SHARED: Final = """
-table.remove(KEYS)  -- `Keys.absent`
 local replicated = table.remove(ARGV) == '1'
 local function microseconds()
     local time = redis.call('TIME')

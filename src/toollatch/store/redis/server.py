@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, Final
 
 import redis
-from redis.backoff import ExponentialBackoff
-from redis.exceptions import AskError, NoScriptError, TryAgainError
-from redis.retry import Retry
+from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
-from toollatch.store.redis.cluster import Cluster
-from toollatch.store.redis.keys import DEFAULT_NAMESPACE, Keys
+from toollatch.store.redis.keys import (
+    PROBE,
+    REPLICATION,
+)
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
@@ -29,20 +29,14 @@ _REQUIREMENTS: Final = (
     Requirement("no-appendfsync-on-rewrite", ["no"], CRASH),
 )
 
-# KEYS: the default namespace's format key, with its tag and without. A cluster refuses the two.
-_IS_TAGGED: Final = "return redis.call('EXISTS', KEYS[1])"
-_REDIRECTS: Final = Retry(ExponentialBackoff(base=0.005), 7, (AskError, TryAgainError))  # a second
-
 
 class RedisServer(StoreServer[Any]):
     driver_errors = (redis.RedisError, OSError)
-    keys: Keys  # chosen at the first connection
 
     def __init__(self, url: str, accept_loss: bool, trust_settings: bool) -> None:
         self._address = Address(url)
         super().__init__(self._address.password, accept_loss, trust_settings)
         self.name = self._address.name
-        self._cluster: Cluster | None = None
         self.connections_made = 0
         self._primary = Primary(self._address.named)
         self._shows_role = True
@@ -58,8 +52,7 @@ class RedisServer(StoreServer[Any]):
         """
 
         def run(connection: Any) -> Any:
-            declared = (*keys, self.keys.absent)
-            tail = (len(declared), *declared, *arguments, int(self._waits_for_replica))
+            tail = (len(keys), *keys, *arguments, int(self._waits_for_replica))
             commands = [("EVALSHA", script.sha, *tail)]
             watching = self._shows_role and not (self._waits_for_replica or self.accept_loss)
             connection.send_packed_command(
@@ -75,7 +68,7 @@ class RedisServer(StoreServer[Any]):
                 result = _call(connection, "EVAL", script.source, *tail)
             if self._waits_for_replica:
                 if watching:
-                    _call(connection, "SET", self.keys.probe, "")  # the script did not know to
+                    _call(connection, "SET", PROBE, "")  # the script did not know to
                 self._wait_for_replica(connection)
             return result
 
@@ -86,12 +79,12 @@ class RedisServer(StoreServer[Any]):
             raise UnfitServer(
                 "has no replica that confirms its writes, so a failover could lose them: bring "
                 f"one back, or {ACCEPT_LOSS}. If it is meant to have none, run CONFIG RESETSTAT "
-                f"and then DEL {self.keys.replication} on it, after SENTINEL RESET on any "
+                f"and then DEL {REPLICATION} on it, after SENTINEL RESET on any "
                 "sentinels"
             )
 
     def _connect(self) -> Any:
-        self._primary = (self._cluster or self._address).primary()
+        self._primary = self._address.primary()
         self.connections_made += 1
         return self._address.pool(self._primary.node).make_connection()
 
@@ -107,21 +100,14 @@ class RedisServer(StoreServer[Any]):
     def _describe(self, error: Exception) -> str:
         return describe(error)
 
-    def _vetted_connection(self) -> Any:
-        """Follows a slot that moves. A script that meets one fails, and is not sent again."""
-        return _REDIRECTS.call_with_retry(super()._vetted_connection, lambda _: self.close())
-
     def _vet(self, connection: Any) -> None:
         connection.connect()  # so that a refused login is not taken for a forbidden command
         lines = (_ask(connection, "INFO", "all") or b"").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
         if "sentinel_masters" in info:
             raise UnfitServer("is a sentinel: name it in a redis+sentinel:// URL")
-        if not hasattr(self, "keys"):
-            self._choose_keys(connection)
-        if self._cluster:
-            self._primary = self._cluster.survey(partial(_ask, connection), self._primary)
-            self._cluster.check(partial(_call, connection))
+        if info.get("cluster_enabled") == "1":
+            raise UnfitServer("is in cluster mode, which is not supported: use a single primary")
         if info.get("role") == "slave":
             raise UnfitServer("is a replica: name the primary")
         settings = {
@@ -136,19 +122,8 @@ class RedisServer(StoreServer[Any]):
             # One that is still syncing counts. A backup is listed like one, but with no port.
             listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
             has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
-            has_replica |= bool(self._cluster and self._primary.replicas)
-            call, key = partial(_call, connection), self.keys.replication
-            self._waits_for_replica = needs_replica(call, key, info, self._primary, has_replica)
-
-    def _choose_keys(self, connection: Any) -> None:
-        """Tries what a cluster refuses, since one behind a proxy does not say that it is one."""
-        tagged, untagged = Keys(self._address.namespace), Keys()
-        try:
-            marks = (Keys(DEFAULT_NAMESPACE).format, untagged.format)
-            has_tag = _call(connection, "EVAL", _IS_TAGGED, 2, *marks)
-        except redis.exceptions.ClusterCrossSlotError:
-            has_tag, self._cluster = True, Cluster(self._address, tagged)
-        self.keys = tagged if has_tag or self._address.namespace != DEFAULT_NAMESPACE else untagged
+            call = partial(_call, connection)
+            self._waits_for_replica = needs_replica(call, info, self._primary, has_replica)
 
 
 def _call(connection: Any, *command: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, Final
 from toollatch.errors import FailedPrecondition, Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
 from toollatch.store.redis import migration, scripts
+from toollatch.store.redis.keys import EXPIRING, FORMAT, PROBE, REGISTERED, keys_of
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
 from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
@@ -19,15 +20,13 @@ class RedisStore(SharedStore):
 
     def check(self) -> None:
         super().check()
-        self._run(scripts.TRY_WRITING, [self._server.keys.probe], [])
+        self._run(scripts.TRY_WRITING, [PROBE], [])
 
     def toolset_names(self) -> list[str]:
-        return sorted(
-            map(bytes.decode, self._server.call("SMEMBERS", self._server.keys.registered))
-        )
+        return sorted(map(bytes.decode, self._server.call("SMEMBERS", REGISTERED)))
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        keys = [self._server.keys.registered, self._server.keys.of(name, Kind.CONVERSATION).rules]
+        keys = [REGISTERED, keys_of(name, Kind.CONVERSATION).rules]
         self._run(scripts.SAVE_TOOLSET, keys, [name, toolset.revision, toolset.rules])
 
     def expired(self, before: int) -> list[tuple[str, str]]:
@@ -36,20 +35,20 @@ class RedisStore(SharedStore):
         The server's own expiry is not used: a volatile-* policy would evict such keys early.
         """
         self.read({}, [])  # sets the clock
-        now_ms, expiring = self.now // 1000, self._server.keys.expiring
+        now_ms = self.now // 1000
         gone: list[tuple[str, str]] = []
-        for name in map(bytes.decode, self._server.call("SRANDMEMBER", expiring, _SWEPT_TOOLSETS)):
-            keys = self._server.keys.of(name, Kind.CONVERSATION)
+        for name in map(bytes.decode, self._server.call("SRANDMEMBER", EXPIRING, _SWEPT_TOOLSETS)):
+            keys = keys_of(name, Kind.CONVERSATION)
             limit = ("LIMIT", 0, SWEEP - len(gone))
             due = self._server.call("ZRANGEBYSCORE", keys.indexes[-1], "-inf", now_ms, *limit)
             subjects = [keys.subject(id.decode()) for id in due]
-            ids = self._run(scripts.EXPIRE, [expiring, *keys.indexes, *subjects], [name, *due])
+            ids = self._run(scripts.EXPIRE, [EXPIRING, *keys.indexes, *subjects], [name, *due])
             gone += ((name, id.decode()) for id in ids)
         return gone
 
     def _run(self, script: scripts.Script, keys: list[str], arguments: list[Any]) -> Any:
         """The format's key may go at any time, if the server is emptied or restored."""
-        keys.append(self._server.keys.format)
+        keys.append(FORMAT)
         while (result := self._server.run(script, keys, arguments)) == scripts.OTHER_FORMAT:
             try:
                 self._upgrade()
@@ -63,10 +62,10 @@ class RedisStore(SharedStore):
     def _fetch(
         self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
     ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
-        keys = [self._server.keys.probe]
+        keys = [PROBE]
         arguments: list[Any] = [len(revisions), READ_BYTES]
         for name, revision in revisions.items():
-            keys.append(self._server.keys.of(name, Kind.CONVERSATION).rules)
+            keys.append(keys_of(name, Kind.CONVERSATION).rules)
             arguments.append(revision or "")
         for reading in readings:
             cursor = reading.cursor
@@ -87,13 +86,13 @@ class RedisStore(SharedStore):
         sections: dict[tuple[str, Kind, str | None], list[int]] = {}
         for number, change in enumerate(changes):
             sections.setdefault((change.toolset, change.kind, change.revision), []).append(number)
-        keys = [self._server.keys.expiring, *map(self._key, conditions)]
+        keys = [EXPIRING, *map(self._key, conditions)]
         arguments: list[Any] = [self._retain_ms, self._turns.waiting_since, self._turns.claim_ms]
         arguments.append(len(conditions))
         for condition in conditions:
             arguments += (condition.toolset, (condition.position or START)[1])
         for (toolset, kind, revision), numbers in sections.items():
-            section = self._server.keys.of(toolset, kind)
+            section = keys_of(toolset, kind)
             keys += (section.rules, section.turn, *section.indexes)
             arguments += (toolset, revision or "", int(kind), len(numbers))
             for number in numbers:
@@ -107,7 +106,7 @@ class RedisStore(SharedStore):
         return race, left_out
 
     def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
-        by_id, by_time, by_open, _ = self._server.keys.of(scan.toolset, scan.kind).indexes
+        by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
         index, way, start = {
             Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
             Order.LATEST: (by_time, "down", ("+inf", "")),
@@ -126,4 +125,4 @@ class RedisStore(SharedStore):
         return f"the key {self._key(cursor)!r}"
 
     def _key(self, cursor: Cursor) -> str:
-        return self._server.keys.of(cursor.toolset, cursor.kind).subject(cursor.id)
+        return keys_of(cursor.toolset, cursor.kind).subject(cursor.id)
