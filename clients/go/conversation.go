@@ -3,13 +3,11 @@ package toollatch
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "toollatch/v1"
 )
@@ -147,16 +145,12 @@ func (c Conversation) UserMessage(ctx context.Context, text, id string) (Listing
 // WaitForApproval waits until a verdict's Approval is decided or has lapsed. Then make the call
 // again. If ctx ends first, the error matches ctx's own.
 func (c Conversation) WaitForApproval(ctx context.Context, approval string) error {
-	// The sidecar must answer well within this client's own timeout.
-	timeout := durationpb.New(c.client.channel.timeout / 2)
-	request := &pb.AwaitApprovalRequest{Toolset: c.Toolset, Approval: approval, Timeout: timeout}
+	request := &pb.CheckApprovalRequest{Toolset: c.Toolset, Approval: approval}
 	for ctx.Err() == nil {
-		reply, err := c.client.Service.AwaitApproval(ctx, request)
-		if errors.Is(err, ErrResourceExhausted) {
-			sleep(ctx, time.Second)
-		} else if err != nil || reply.Ended {
+		if reply, err := c.client.Service.CheckApproval(ctx, request); err != nil || reply.Ended {
 			return err
 		}
+		sleep(ctx, time.Second)
 	}
 	return ctx.Err()
 }

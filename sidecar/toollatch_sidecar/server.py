@@ -18,11 +18,10 @@ from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.handlers import HEALTH_CHECK, SERVICE
+from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
-from toollatch_sidecar.service.waiting import AwaitApproval
 from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
@@ -98,7 +97,6 @@ class Sidecar:
         closers: list[Callable[[float], Awaitable[None]]] = []
         running.push_async_callback(lambda: asyncio.gather(*(close(_GRACE) for close in closers)))
         methods = {**method_table(service), HEALTH_CHECK: health.check}
-        methods[f"/{SERVICE}/AwaitApproval"] = AwaitApproval(service)
         if sockets.http:
             from toollatch_sidecar.console import console_files  # these two are slow to import
             from toollatch_sidecar.transport.http.application import serve_http

@@ -3437,33 +3437,31 @@ func (x *Run) GetKey() string {
 	return ""
 }
 
-// Names the request to wait for.
-type AwaitApprovalRequest struct {
+// Names the request.
+type CheckApprovalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The toolset's name. Empty means "default".
 	Toolset string `protobuf:"bytes,1,opt,name=toolset,proto3" json:"toolset,omitempty"`
 	// A verdict's `approval`. Required.
-	Approval string `protobuf:"bytes,2,opt,name=approval,proto3" json:"approval,omitempty"`
-	// How long to wait. Unset, or over 30 seconds, means 30.
-	Timeout       *durationpb.Duration `protobuf:"bytes,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Approval      string `protobuf:"bytes,2,opt,name=approval,proto3" json:"approval,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AwaitApprovalRequest) Reset() {
-	*x = AwaitApprovalRequest{}
+func (x *CheckApprovalRequest) Reset() {
+	*x = CheckApprovalRequest{}
 	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AwaitApprovalRequest) String() string {
+func (x *CheckApprovalRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AwaitApprovalRequest) ProtoMessage() {}
+func (*CheckApprovalRequest) ProtoMessage() {}
 
-func (x *AwaitApprovalRequest) ProtoReflect() protoreflect.Message {
+func (x *CheckApprovalRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_toollatch_v1_latch_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -3475,55 +3473,48 @@ func (x *AwaitApprovalRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AwaitApprovalRequest.ProtoReflect.Descriptor instead.
-func (*AwaitApprovalRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use CheckApprovalRequest.ProtoReflect.Descriptor instead.
+func (*CheckApprovalRequest) Descriptor() ([]byte, []int) {
 	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{35}
 }
 
-func (x *AwaitApprovalRequest) GetToolset() string {
+func (x *CheckApprovalRequest) GetToolset() string {
 	if x != nil {
 		return x.Toolset
 	}
 	return ""
 }
 
-func (x *AwaitApprovalRequest) GetApproval() string {
+func (x *CheckApprovalRequest) GetApproval() string {
 	if x != nil {
 		return x.Approval
 	}
 	return ""
 }
 
-func (x *AwaitApprovalRequest) GetTimeout() *durationpb.Duration {
-	if x != nil {
-		return x.Timeout
-	}
-	return nil
-}
-
-// The wait is over. Only Admit says whether the call may start.
-type AwaitApprovalResponse struct {
+// Only Admit says whether the call may start.
+type CheckApprovalResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The request was decided, has lapsed, or does not exist. If false, wait again.
+	// The request was decided, has lapsed, or does not exist. If false, ask again in a second.
 	Ended         bool `protobuf:"varint,1,opt,name=ended,proto3" json:"ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *AwaitApprovalResponse) Reset() {
-	*x = AwaitApprovalResponse{}
+func (x *CheckApprovalResponse) Reset() {
+	*x = CheckApprovalResponse{}
 	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AwaitApprovalResponse) String() string {
+func (x *CheckApprovalResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AwaitApprovalResponse) ProtoMessage() {}
+func (*CheckApprovalResponse) ProtoMessage() {}
 
-func (x *AwaitApprovalResponse) ProtoReflect() protoreflect.Message {
+func (x *CheckApprovalResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_toollatch_v1_latch_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -3535,12 +3526,12 @@ func (x *AwaitApprovalResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AwaitApprovalResponse.ProtoReflect.Descriptor instead.
-func (*AwaitApprovalResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use CheckApprovalResponse.ProtoReflect.Descriptor instead.
+func (*CheckApprovalResponse) Descriptor() ([]byte, []int) {
 	return file_toollatch_v1_latch_proto_rawDescGZIP(), []int{36}
 }
 
-func (x *AwaitApprovalResponse) GetEnded() bool {
+func (x *CheckApprovalResponse) GetEnded() bool {
 	if x != nil {
 		return x.Ended
 	}
@@ -3976,12 +3967,11 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\aoutcome\x18\x03 \x01(\x0e2\x15.toollatch.v1.OutcomeR\aoutcome\x12+\n" +
 	"\x03age\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x14\n" +
 	"\x05reset\x18\x05 \x01(\bR\x05reset\x12\x10\n" +
-	"\x03key\x18\x06 \x01(\tR\x03key\"\x81\x01\n" +
-	"\x14AwaitApprovalRequest\x12\x18\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\"L\n" +
+	"\x14CheckApprovalRequest\x12\x18\n" +
 	"\atoolset\x18\x01 \x01(\tR\atoolset\x12\x1a\n" +
-	"\bapproval\x18\x02 \x01(\tR\bapproval\x123\n" +
-	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"-\n" +
-	"\x15AwaitApprovalResponse\x12\x14\n" +
+	"\bapproval\x18\x02 \x01(\tR\bapproval\"-\n" +
+	"\x15CheckApprovalResponse\x12\x14\n" +
 	"\x05ended\x18\x01 \x01(\bR\x05ended\"\x0f\n" +
 	"\rLocateRequest\"b\n" +
 	"\x0eLocateResponse\x12\x1c\n" +
@@ -4045,7 +4035,7 @@ const file_toollatch_v1_latch_proto_rawDesc = "" +
 	"\x05Batch\x12\x1a.toollatch.v1.BatchRequest\x1a\x1b.toollatch.v1.BatchResponse\x12I\n" +
 	"\bDescribe\x12\x1d.toollatch.v1.DescribeRequest\x1a\x1e.toollatch.v1.DescribeResponse\x12F\n" +
 	"\aHistory\x12\x1c.toollatch.v1.HistoryRequest\x1a\x1d.toollatch.v1.HistoryResponse\x12X\n" +
-	"\rAwaitApproval\x12\".toollatch.v1.AwaitApprovalRequest\x1a#.toollatch.v1.AwaitApprovalResponse2\x94\x01\n" +
+	"\rCheckApproval\x12\".toollatch.v1.CheckApprovalRequest\x1a#.toollatch.v1.CheckApprovalResponse2\x94\x01\n" +
 	"\vLaneService\x12C\n" +
 	"\x06Locate\x12\x1b.toollatch.v1.LocateRequest\x1a\x1c.toollatch.v1.LocateResponse\x12@\n" +
 	"\x05Prove\x12\x1a.toollatch.v1.ProveRequest\x1a\x1b.toollatch.v1.ProveResponseB6\n" +
@@ -4109,8 +4099,8 @@ var file_toollatch_v1_latch_proto_goTypes = []any{
 	(*HistoryRequest)(nil),        // 39: toollatch.v1.HistoryRequest
 	(*HistoryResponse)(nil),       // 40: toollatch.v1.HistoryResponse
 	(*Run)(nil),                   // 41: toollatch.v1.Run
-	(*AwaitApprovalRequest)(nil),  // 42: toollatch.v1.AwaitApprovalRequest
-	(*AwaitApprovalResponse)(nil), // 43: toollatch.v1.AwaitApprovalResponse
+	(*CheckApprovalRequest)(nil),  // 42: toollatch.v1.CheckApprovalRequest
+	(*CheckApprovalResponse)(nil), // 43: toollatch.v1.CheckApprovalResponse
 	(*LocateRequest)(nil),         // 44: toollatch.v1.LocateRequest
 	(*LocateResponse)(nil),        // 45: toollatch.v1.LocateResponse
 	(*ProveRequest)(nil),          // 46: toollatch.v1.ProveRequest
@@ -4170,38 +4160,37 @@ var file_toollatch_v1_latch_proto_depIdxs = []int32{
 	41, // 48: toollatch.v1.HistoryResponse.runs:type_name -> toollatch.v1.Run
 	1,  // 49: toollatch.v1.Run.outcome:type_name -> toollatch.v1.Outcome
 	48, // 50: toollatch.v1.Run.age:type_name -> google.protobuf.Duration
-	48, // 51: toollatch.v1.AwaitApprovalRequest.timeout:type_name -> google.protobuf.Duration
-	7,  // 52: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
-	9,  // 53: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
-	12, // 54: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
-	15, // 55: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
-	17, // 56: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
-	19, // 57: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
-	21, // 58: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
-	23, // 59: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
-	28, // 60: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
-	39, // 61: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
-	42, // 62: toollatch.v1.LatchService.AwaitApproval:input_type -> toollatch.v1.AwaitApprovalRequest
-	44, // 63: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
-	46, // 64: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
-	8,  // 65: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
-	10, // 66: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
-	13, // 67: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
-	16, // 68: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
-	18, // 69: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
-	20, // 70: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
-	22, // 71: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
-	24, // 72: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
-	29, // 73: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
-	40, // 74: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
-	43, // 75: toollatch.v1.LatchService.AwaitApproval:output_type -> toollatch.v1.AwaitApprovalResponse
-	45, // 76: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
-	47, // 77: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
-	65, // [65:78] is the sub-list for method output_type
-	52, // [52:65] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	7,  // 51: toollatch.v1.LatchService.Register:input_type -> toollatch.v1.RegisterRequest
+	9,  // 52: toollatch.v1.LatchService.Query:input_type -> toollatch.v1.QueryRequest
+	12, // 53: toollatch.v1.LatchService.Admit:input_type -> toollatch.v1.AdmitRequest
+	15, // 54: toollatch.v1.LatchService.Record:input_type -> toollatch.v1.RecordRequest
+	17, // 55: toollatch.v1.LatchService.Reset:input_type -> toollatch.v1.ResetRequest
+	19, // 56: toollatch.v1.LatchService.Delete:input_type -> toollatch.v1.DeleteRequest
+	21, // 57: toollatch.v1.LatchService.Fork:input_type -> toollatch.v1.ForkRequest
+	23, // 58: toollatch.v1.LatchService.Batch:input_type -> toollatch.v1.BatchRequest
+	28, // 59: toollatch.v1.LatchService.Describe:input_type -> toollatch.v1.DescribeRequest
+	39, // 60: toollatch.v1.LatchService.History:input_type -> toollatch.v1.HistoryRequest
+	42, // 61: toollatch.v1.LatchService.CheckApproval:input_type -> toollatch.v1.CheckApprovalRequest
+	44, // 62: toollatch.v1.LaneService.Locate:input_type -> toollatch.v1.LocateRequest
+	46, // 63: toollatch.v1.LaneService.Prove:input_type -> toollatch.v1.ProveRequest
+	8,  // 64: toollatch.v1.LatchService.Register:output_type -> toollatch.v1.RegisterResponse
+	10, // 65: toollatch.v1.LatchService.Query:output_type -> toollatch.v1.QueryResponse
+	13, // 66: toollatch.v1.LatchService.Admit:output_type -> toollatch.v1.AdmitResponse
+	16, // 67: toollatch.v1.LatchService.Record:output_type -> toollatch.v1.RecordResponse
+	18, // 68: toollatch.v1.LatchService.Reset:output_type -> toollatch.v1.ResetResponse
+	20, // 69: toollatch.v1.LatchService.Delete:output_type -> toollatch.v1.DeleteResponse
+	22, // 70: toollatch.v1.LatchService.Fork:output_type -> toollatch.v1.ForkResponse
+	24, // 71: toollatch.v1.LatchService.Batch:output_type -> toollatch.v1.BatchResponse
+	29, // 72: toollatch.v1.LatchService.Describe:output_type -> toollatch.v1.DescribeResponse
+	40, // 73: toollatch.v1.LatchService.History:output_type -> toollatch.v1.HistoryResponse
+	43, // 74: toollatch.v1.LatchService.CheckApproval:output_type -> toollatch.v1.CheckApprovalResponse
+	45, // 75: toollatch.v1.LaneService.Locate:output_type -> toollatch.v1.LocateResponse
+	47, // 76: toollatch.v1.LaneService.Prove:output_type -> toollatch.v1.ProveResponse
+	64, // [64:77] is the sub-list for method output_type
+	51, // [51:64] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_toollatch_v1_latch_proto_init() }

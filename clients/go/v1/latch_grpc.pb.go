@@ -31,7 +31,7 @@ const (
 	LatchService_Batch_FullMethodName         = "/toollatch.v1.LatchService/Batch"
 	LatchService_Describe_FullMethodName      = "/toollatch.v1.LatchService/Describe"
 	LatchService_History_FullMethodName       = "/toollatch.v1.LatchService/History"
-	LatchService_AwaitApproval_FullMethodName = "/toollatch.v1.LatchService/AwaitApproval"
+	LatchService_CheckApproval_FullMethodName = "/toollatch.v1.LatchService/CheckApproval"
 )
 
 // LatchServiceClient is the client API for LatchService service.
@@ -68,8 +68,8 @@ type LatchServiceClient interface {
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*DescribeResponse, error)
 	// Gives a conversation's runs, oldest first, a page at a time.
 	History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (*HistoryResponse, error)
-	// Waits until a request for an operator's approval is no longer open. Then Admit the call again.
-	AwaitApproval(ctx context.Context, in *AwaitApprovalRequest, opts ...grpc.CallOption) (*AwaitApprovalResponse, error)
+	// Says whether a request for an operator's approval has ended. Then Admit the call again.
+	CheckApproval(ctx context.Context, in *CheckApprovalRequest, opts ...grpc.CallOption) (*CheckApprovalResponse, error)
 }
 
 type latchServiceClient struct {
@@ -180,10 +180,10 @@ func (c *latchServiceClient) History(ctx context.Context, in *HistoryRequest, op
 	return out, nil
 }
 
-func (c *latchServiceClient) AwaitApproval(ctx context.Context, in *AwaitApprovalRequest, opts ...grpc.CallOption) (*AwaitApprovalResponse, error) {
+func (c *latchServiceClient) CheckApproval(ctx context.Context, in *CheckApprovalRequest, opts ...grpc.CallOption) (*CheckApprovalResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(AwaitApprovalResponse)
-	err := c.cc.Invoke(ctx, LatchService_AwaitApproval_FullMethodName, in, out, cOpts...)
+	out := new(CheckApprovalResponse)
+	err := c.cc.Invoke(ctx, LatchService_CheckApproval_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -224,8 +224,8 @@ type LatchServiceServer interface {
 	Describe(context.Context, *DescribeRequest) (*DescribeResponse, error)
 	// Gives a conversation's runs, oldest first, a page at a time.
 	History(context.Context, *HistoryRequest) (*HistoryResponse, error)
-	// Waits until a request for an operator's approval is no longer open. Then Admit the call again.
-	AwaitApproval(context.Context, *AwaitApprovalRequest) (*AwaitApprovalResponse, error)
+	// Says whether a request for an operator's approval has ended. Then Admit the call again.
+	CheckApproval(context.Context, *CheckApprovalRequest) (*CheckApprovalResponse, error)
 	mustEmbedUnimplementedLatchServiceServer()
 }
 
@@ -266,8 +266,8 @@ func (UnimplementedLatchServiceServer) Describe(context.Context, *DescribeReques
 func (UnimplementedLatchServiceServer) History(context.Context, *HistoryRequest) (*HistoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method History not implemented")
 }
-func (UnimplementedLatchServiceServer) AwaitApproval(context.Context, *AwaitApprovalRequest) (*AwaitApprovalResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method AwaitApproval not implemented")
+func (UnimplementedLatchServiceServer) CheckApproval(context.Context, *CheckApprovalRequest) (*CheckApprovalResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckApproval not implemented")
 }
 func (UnimplementedLatchServiceServer) mustEmbedUnimplementedLatchServiceServer() {}
 func (UnimplementedLatchServiceServer) testEmbeddedByValue()                      {}
@@ -470,20 +470,20 @@ func _LatchService_History_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
-func _LatchService_AwaitApproval_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(AwaitApprovalRequest)
+func _LatchService_CheckApproval_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckApprovalRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(LatchServiceServer).AwaitApproval(ctx, in)
+		return srv.(LatchServiceServer).CheckApproval(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: LatchService_AwaitApproval_FullMethodName,
+		FullMethod: LatchService_CheckApproval_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(LatchServiceServer).AwaitApproval(ctx, req.(*AwaitApprovalRequest))
+		return srv.(LatchServiceServer).CheckApproval(ctx, req.(*CheckApprovalRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -536,8 +536,8 @@ var LatchService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _LatchService_History_Handler,
 		},
 		{
-			MethodName: "AwaitApproval",
-			Handler:    _LatchService_AwaitApproval_Handler,
+			MethodName: "CheckApproval",
+			Handler:    _LatchService_CheckApproval_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Internal, InvalidArgument, ResourceExhausted } from "./errors.js";
+import { Internal, InvalidArgument } from "./errors.js";
 import { visible } from "./filter.js";
 import * as pb from "./gen/toollatch/v1/latch.js";
 import { Guard, type GuardOptions, resultText } from "./guard.js";
@@ -74,7 +74,7 @@ export interface Run {
   key: string;
 }
 
-const CROWDED_PAUSE_MS = 1000;
+const ASK_AGAIN_MS = 1000; // while a request for approval is open
 const ENDINGS: pb.Outcome[] = [pb.Outcome.SUCCEEDED, pb.Outcome.FAILED, pb.Outcome.UNKNOWN];
 
 /** One conversation. It holds no state: make one whenever it is handy. */
@@ -206,16 +206,12 @@ export class Conversation {
   async waitForApproval(approval: string, timeoutMs: number): Promise<boolean> {
     if (!(timeoutMs >= 0)) throw new InvalidArgument("timeoutMs is a number of milliseconds");
     const deadline = performance.now() + timeoutMs;
-    const left = () => Math.max(0, deadline - performance.now());
-    do {
-      try {
-        if (await this.service.approvalEnded(this.toolset, approval, left())) return true;
-      } catch (error) {
-        if (!(error instanceof ResourceExhausted)) throw error;
-        await sleep(Math.min(left(), CROWDED_PAUSE_MS));
-      }
-    } while (left() > 0);
-    return false;
+    while (!(await this.service.checkApproval({ toolset: this.toolset, approval })).ended) {
+      const left = deadline - performance.now();
+      if (left <= 0) return false;
+      await sleep(Math.min(left, ASK_AGAIN_MS));
+    }
+    return true;
   }
 
   /** Clears these tools' ended runs: they no longer grant, count or block. */

@@ -43,10 +43,15 @@ def fork(engine: Engine, request: pb.ForkRequest) -> Message:
     return pb.ForkResponse()
 
 
+def check_approval(engine: Engine, request: pb.CheckApprovalRequest) -> Message:
+    return pb.CheckApprovalResponse(ended=engine.approval_ended(request.toolset, request.approval))
+
+
 METHODS: Final[dict[str, tuple[type[Message], Callable[[Engine, Any], Message]]]] = {
     f"/{SERVICE}/Register": (pb.RegisterRequest, register),
     f"/{SERVICE}/Describe": (pb.DescribeRequest, describe),
     f"/{SERVICE}/Fork": (pb.ForkRequest, fork),
+    f"/{SERVICE}/CheckApproval": (pb.CheckApprovalRequest, check_approval),
     **{
         f"/{OPERATOR_SERVICE}/{name}": (getattr(operator_pb2, f"{name}Request"), method)
         for name, method in (methods.METHODS | {"Explain": explain}).items()

@@ -5,7 +5,6 @@
 import operator
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, overload
 
@@ -27,7 +26,7 @@ from toollatch.core._core import (
 )
 from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
 from toollatch.core.kinds import Outcome
-from toollatch.errors import InvalidArgument, ResourceExhausted
+from toollatch.errors import InvalidArgument
 
 _T = TypeVar("_T")
 Awaited: TypeAlias = Coroutine[Any, Any, _T]
@@ -43,15 +42,11 @@ _Fork = TypeVar("_Fork")
 _Guard = TypeVar("_Guard", Guard, AsyncGuard)
 
 _first = operator.itemgetter(0)
-_ASK_AGAIN = 0.5  # seconds. A `Latch` does not wait, nor a sidecar that has too many waiters.
+_ASK_AGAIN = 1.0  # seconds, while a request for approval is open
 
 
 async def _apply_awaited(function: Callable[[Any], Any], answer: Awaitable[Any]) -> Any:
     return function(await answer)
-
-
-def _left(deadline: float) -> float:
-    return max(0, deadline - time.monotonic())
 
 
 class _Conversation(
@@ -59,7 +54,7 @@ class _Conversation(
 ):
     """Each method makes its request, and gives what `execute` gives: blocking, or to await."""
 
-    __slots__ = ("_context", "_execute", "_fork", "_id", "_query", "_toolset", "_wait")
+    __slots__ = ("_context", "_ended", "_execute", "_fork", "_id", "_query", "_toolset")
 
     _guard: type[_Guard]
     _apply: ClassVar[Any]  # calls a function on what `execute` gave, once that is there
@@ -71,10 +66,10 @@ class _Conversation(
         id: str,
         context: JsonObject = None,
         fork: Callable[[str, str, str], Any] | None = None,
-        wait: Any = None,  # waits at most some seconds for a request to end, and says if it has
+        ended: Any = None,  # says whether a request for approval has ended
     ) -> None:
         self._execute = execute
-        self._fork, self._wait = fork, wait
+        self._fork, self._ended = fork, ended
         self._query = Query(toolset, id, False, context)  # checks all three
         self._context = self._query.context or None  # as text, so later changes do not reach it
         self._toolset = self._query.toolset
@@ -214,7 +209,7 @@ class _Conversation(
         if self._fork is None:
             raise TypeError("only a conversation from a Latch or a client can be forked")
         copy = type(self)(
-            self._execute, self._toolset, new_id, self._context, self._fork, self._wait
+            self._execute, self._toolset, new_id, self._context, self._fork, self._ended
         )
         return self._apply(lambda _: copy, self._fork(self._toolset, self._id, new_id))
 
@@ -263,13 +258,11 @@ class Conversation(
     def wait_for_approval(self, id: str, timeout: float) -> bool:
         """Whether a verdict's `approval` was decided, or lapsed, in time. Then call again."""
         deadline = time.monotonic() + timeout
-        while True:
-            with suppress(ResourceExhausted):
-                if self._wait(self._toolset, id, _left(deadline)):
-                    return True
-            if not (left := _left(deadline)):
+        while not self._ended(self._toolset, id):
+            if (left := deadline - time.monotonic()) <= 0:
                 return False
             time.sleep(min(left, _ASK_AGAIN))
+        return True
 
     def history(self) -> list[Run]:
         """Every run, oldest first."""
@@ -316,13 +309,11 @@ class AsyncConversation(
         import asyncio  # slow to import, and a blocking program never needs it
 
         deadline = time.monotonic() + timeout
-        while True:
-            with suppress(ResourceExhausted):
-                if await self._wait(self._toolset, id, _left(deadline)):
-                    return True
-            if not (left := _left(deadline)):
+        while not await self._ended(self._toolset, id):
+            if (left := deadline - time.monotonic()) <= 0:
                 return False
             await asyncio.sleep(min(left, _ASK_AGAIN))
+        return True
 
     async def history(self) -> list[Run]:
         pages: list[HistoryPage] = []

@@ -63,8 +63,8 @@ class Latch(Operator):
         self, id: str, toolset: str | None = None, *, context: JsonObject = None
     ) -> Conversation:
         """`context` is what expressions read as `context`, unless a request gives its own."""
-        name = self._named(toolset)
-        return Conversation(self._execute, name, id, context, self._fork, self._wait)
+        name, ended = self._named(toolset), self._engine.approval_ended
+        return Conversation(self._execute, name, id, context, self._fork, ended)
 
     def register(self, tools: Any, toolset: str | None = None) -> Registration:
         """Creates or replaces a toolset. Live conversations are judged under the new rules."""
@@ -88,9 +88,6 @@ class Latch(Operator):
 
         request = operator_request(method, self._named(toolset), fields)
         return METHODS[method](self._engine, request)
-
-    def _wait(self, toolset: str, id: str, seconds: float) -> bool:
-        return self._engine.approvals_ended([(toolset, id)])[0]
 
     def close(self) -> None:
         self._engine.close()

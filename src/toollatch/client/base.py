@@ -82,7 +82,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
     ) -> _Conversation:
         """`context` is what expressions read as `context`, unless a request gives its own."""
         name = self._named(toolset)
-        return self._conversation(self._execute, name, id, context, self._fork, self._wait)
+        return self._conversation(self._execute, name, id, context, self._fork, self._ended)
 
     def describe(self, toolset: str | None = None) -> _Rules:
         """A toolset's rules as they were understood."""
@@ -102,9 +102,8 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
     def operate(self, method: str, toolset: str | None = None, **fields: Any) -> Any:
         return self._send(exchange.operate(method, self._named(toolset), fields))
 
-    def _wait(self, toolset: str, id: str, seconds: float) -> Any:
-        """The sidecar must answer well within this client's own timeout."""
-        return self._send(exchange.await_approval(toolset, id, min(seconds, self._timeout / 2)))
+    def _ended(self, toolset: str, id: str) -> Any:
+        return self._send(exchange.check_approval(toolset, id))
 
     def _execute(self, request: "Request[Any]") -> Any:
         return self._send(exchange.execute(request))

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from types import MethodType
 from typing import Any, Final
 
@@ -110,14 +109,10 @@ def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
     return _once("Fork", _checked(message.SerializeToString()))
 
 
-def await_approval(toolset: str, id: str, seconds: float) -> Exchange:
-    message = pb.AwaitApprovalRequest(toolset=toolset, approval=id)
-    message.timeout.FromTimedelta(timedelta(seconds=seconds))
-    return Exchange(
-        _PATHS["AwaitApproval"],
-        message.SerializeToString(),
-        lambda reply: pb.AwaitApprovalResponse.FromString(reply).ended,
-    )
+def check_approval(toolset: str, id: str) -> Exchange:
+    request = pb.CheckApprovalRequest(toolset=toolset, approval=id).SerializeToString()
+    read = pb.CheckApprovalResponse.FromString
+    return Exchange(_PATHS["CheckApproval"], request, lambda reply: read(reply).ended)
 
 
 def operate(method: str, toolset: str, fields: dict[str, Any]) -> Exchange:

@@ -186,32 +186,25 @@ cdef class Pool:
             self.permits.put(None)
 
     def call(self, bytes path, bytes request, double timeout, bint wait):
-        cdef double deadline = monotonic() + timeout
-        if path.endswith(b"/AwaitApproval"):  # the sidecar bounds these; no verdict waits for them
-            return self.call_on_a_link(path, request, deadline)
+        cdef double started = monotonic()
+        cdef Link link = None
         try:
             self.permits.get(True, min(max(timeout, 0), LONGEST_TIMEOUT))
         except Empty:
             raise past_deadline() from None
         self.callers += 1
         try:
-            return self.call_on_a_link(path, request, deadline)
-        finally:
-            self.callers -= 1
-            self.permits.put(None)
-
-    cdef bytes call_on_a_link(self, bytes path, bytes request, double deadline):
-        cdef Link link = None
-        try:
             while link is None or not link.usable():
                 if not self.idle:
-                    link = self.connect(deadline - monotonic())
+                    link = self.connect(timeout - (monotonic() - started))
                     break
                 link = self.idle.pop()
-            return link.call(path, request, deadline - monotonic(), self.callers == 1)
+            return link.call(path, request, timeout - (monotonic() - started), self.callers == 1)
         finally:
+            self.callers -= 1
             if link is not None and link.fd >= 0 and not self.closed:
                 self.idle.append(link)
+            self.permits.put(None)
 
     def close(self):
         """A link that is lent out closes when its call ends."""

@@ -5,7 +5,6 @@ cheap to poll, and stays until it would have lapsed.
 """
 
 import re
-from collections.abc import Sequence
 from typing import Final
 
 import msgspec
@@ -15,7 +14,7 @@ from toollatch.core.items import ApprovalRequest, Dropped
 from toollatch.engine._engine import Storage
 from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan
 
-REQUEST: Final = "approval:"  # these two start the items' ids
+_REQUEST: Final = "approval:"  # these two start the items' ids
 _STATUS: Final = "status:"
 _ID: Final = re.compile(r"[0-9a-f]{14}[!-~]{0,100}")
 _A_PAGE: Final = 64
@@ -36,7 +35,7 @@ def changes(toolset: str, item: ApprovalRequest | Dropped, now: int) -> list[Cha
         status = msgspec.json.encode(Status(item.conversation, is_open))
     return [
         Change(toolset, kind + item.id, None, None, True, facts, now, Kind.ITEM, together=True)
-        for kind, facts in ((REQUEST, request), (_STATUS, status))
+        for kind, facts in ((_REQUEST, request), (_STATUS, status))
     ]
 
 
@@ -44,16 +43,16 @@ def page(
     storage: Storage, toolset: str, token: str, most: int = _A_PAGE
 ) -> tuple[list[ApprovalRequest], str]:
     """Some open ones, the first to lapse first, and the next page's token."""
-    hits, next_token = storage.store.scan(Scan(toolset, Order.ID, most, token, REQUEST, Kind.ITEM))
-    found = _read(storage, REQUEST, [(toolset, hit.id.removeprefix(REQUEST)) for hit in hits])
+    hits, next_token = storage.store.scan(Scan(toolset, Order.ID, most, token, _REQUEST, Kind.ITEM))
+    found = _read(storage, toolset, _REQUEST, [hit.id.removeprefix(_REQUEST) for hit in hits])
     if most > 1 and sum(map(len, found)) > _PAGE_BYTES:
         return page(storage, toolset, token, most // 8)
     return [msgspec.json.decode(one, type=ApprovalRequest) for one in found if one], next_token
 
 
-def statuses(storage: Storage, requests: Sequence[tuple[str, str]]) -> list[Status]:
-    found = _read(storage, _STATUS, requests)
-    return [msgspec.json.decode(one or b"{}", type=Status) for one in found]
+def status(storage: Storage, toolset: str, id: str) -> Status:
+    [facts] = _read(storage, toolset, _STATUS, [id])
+    return msgspec.json.decode(facts or b"{}", type=Status)
 
 
 def expire(storage: Storage, toolset: str, now: int, policy: Policy | None) -> int:
@@ -67,12 +66,12 @@ def expire(storage: Storage, toolset: str, now: int, policy: Policy | None) -> i
     return min([now + shortest, *map(_lapses, ids)])
 
 
-def _read(storage: Storage, kind: str, requests: Sequence[tuple[str, str]]) -> list[bytes]:
-    """The facts of each (toolset, id). One that has lapsed, or is damaged, has none."""
-    live = [(toolset, id) for toolset, id in requests if _lapses(id) > storage.time.now()]
-    pages = storage.pages([Cursor(toolset, kind + id, None, Kind.ITEM) for toolset, id in live])
-    facts = {key: one.facts for key, one in zip(live, pages, strict=True) if isinstance(one, Page)}
-    return [facts.get(key, b"") for key in requests]
+def _read(storage: Storage, toolset: str, kind: str, ids: list[str]) -> list[bytes]:
+    """The facts of each. One that has lapsed, or is damaged, has none."""
+    live = [id for id in ids if _lapses(id) > storage.time.now()]
+    pages = storage.pages([Cursor(toolset, kind + id, None, Kind.ITEM) for id in live])
+    facts = {id: one.facts for id, one in zip(live, pages, strict=True) if isinstance(one, Page)}
+    return [facts.get(id, b"") for id in ids]
 
 
 def _lapses(id: str) -> int:

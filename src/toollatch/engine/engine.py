@@ -142,16 +142,18 @@ class Engine:
             raise FailedPrecondition(_NO_OPERATOR)
         return waiting, token
 
-    def approvals_ended(self, requests: Sequence[tuple[str, str]]) -> list[bool]:
-        """For each (toolset, id), whether it was decided, has lapsed, or does not exist."""
+    def approval_ended(self, toolset: str, id: str) -> bool:
+        """Whether that request was decided, has lapsed, or does not exist."""
+        if not id:
+            raise InvalidArgument("give the `approval` of a verdict")
         with self.storage as storage:
-            return [not status.open for status in approvals.statuses(storage, requests)]
+            return not approvals.status(storage, toolset_name(toolset), id).open
 
     def decide(self, toolset: str, id: str, approved: bool, by: str = "", note: str = "") -> None:
         if not self.has_operator:
             raise FailedPrecondition(_NO_OPERATOR)
         with self.storage as storage:
-            [status] = approvals.statuses(storage, [(toolset_name(toolset), id)])
+            status = approvals.status(storage, toolset_name(toolset), id)
         if not status.conversation:
             raise NotFound(f"there is no request {quoted(id)}: check its id, or it has lapsed")
         self.execute(Decide(toolset, status.conversation, id, approved, by, note))

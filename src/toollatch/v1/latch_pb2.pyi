@@ -583,17 +583,15 @@ class Run(_message.Message):
     key: str
     def __init__(self, id: _Optional[str] = ..., tool: _Optional[str] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., age: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., reset: bool = ..., key: _Optional[str] = ...) -> None: ...
 
-class AwaitApprovalRequest(_message.Message):
-    __slots__ = ("toolset", "approval", "timeout")
+class CheckApprovalRequest(_message.Message):
+    __slots__ = ("toolset", "approval")
     TOOLSET_FIELD_NUMBER: _ClassVar[int]
     APPROVAL_FIELD_NUMBER: _ClassVar[int]
-    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     toolset: str
     approval: str
-    timeout: _duration_pb2.Duration
-    def __init__(self, toolset: _Optional[str] = ..., approval: _Optional[str] = ..., timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    def __init__(self, toolset: _Optional[str] = ..., approval: _Optional[str] = ...) -> None: ...
 
-class AwaitApprovalResponse(_message.Message):
+class CheckApprovalResponse(_message.Message):
     __slots__ = ("ended",)
     ENDED_FIELD_NUMBER: _ClassVar[int]
     ended: bool

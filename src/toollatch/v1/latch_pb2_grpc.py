@@ -73,10 +73,10 @@ class LatchServiceStub(object):
                 request_serializer=toollatch_dot_v1_dot_latch__pb2.HistoryRequest.SerializeToString,
                 response_deserializer=toollatch_dot_v1_dot_latch__pb2.HistoryResponse.FromString,
                 )
-        self.AwaitApproval = channel.unary_unary(
-                '/toollatch.v1.LatchService/AwaitApproval',
-                request_serializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.SerializeToString,
-                response_deserializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.FromString,
+        self.CheckApproval = channel.unary_unary(
+                '/toollatch.v1.LatchService/CheckApproval',
+                request_serializer=toollatch_dot_v1_dot_latch__pb2.CheckApprovalRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_latch__pb2.CheckApprovalResponse.FromString,
                 )
 
 
@@ -162,8 +162,8 @@ class LatchServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def AwaitApproval(self, request, context):
-        """Waits until a request for an operator's approval is no longer open. Then Admit the call again.
+    def CheckApproval(self, request, context):
+        """Says whether a request for an operator's approval has ended. Then Admit the call again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,10 +222,10 @@ def add_LatchServiceServicer_to_server(servicer, server):
                     request_deserializer=toollatch_dot_v1_dot_latch__pb2.HistoryRequest.FromString,
                     response_serializer=toollatch_dot_v1_dot_latch__pb2.HistoryResponse.SerializeToString,
             ),
-            'AwaitApproval': grpc.unary_unary_rpc_method_handler(
-                    servicer.AwaitApproval,
-                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.FromString,
-                    response_serializer=toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.SerializeToString,
+            'CheckApproval': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckApproval,
+                    request_deserializer=toollatch_dot_v1_dot_latch__pb2.CheckApprovalRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_latch__pb2.CheckApprovalResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -417,7 +417,7 @@ class LatchService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
-    def AwaitApproval(request,
+    def CheckApproval(request,
             target,
             options=(),
             channel_credentials=None,
@@ -427,9 +427,9 @@ class LatchService(object):
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/AwaitApproval',
-            toollatch_dot_v1_dot_latch__pb2.AwaitApprovalRequest.SerializeToString,
-            toollatch_dot_v1_dot_latch__pb2.AwaitApprovalResponse.FromString,
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.LatchService/CheckApproval',
+            toollatch_dot_v1_dot_latch__pb2.CheckApprovalRequest.SerializeToString,
+            toollatch_dot_v1_dot_latch__pb2.CheckApprovalResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

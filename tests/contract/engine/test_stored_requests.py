@@ -45,7 +45,7 @@ def test_a_request_and_its_decision_outlive_restarts(start):
         start()._engine.decide("", id, True, "ann")
     with pytest.raises(FailedPrecondition):
         start()._engine.decide("", id, False, "bob", "no")
-    assert waiting(start()) == [] and start()._engine.approvals_ended([("default", id)]) == [True]
+    assert waiting(start()) == [] and start()._engine.approval_ended("default", id)
     assert start().conversation("c").admit("pay", SECRET)
 
 

@@ -50,7 +50,6 @@ class Handlers:
             "/t/FailLater": lambda request: self.soon(lambda f: f.set_exception(NotFound("late"))),
             "/t/CancelLater": lambda request: self.soon(lambda future: future.cancel()),
             "/t/Hold": self.hold,
-            "/t/AwaitApproval": self.hold,
             "/t/Release": self.release,
             "/t/Leak": lambda request: self.leaked.append(object() if request else CONSTANT) or b"",
             "/t/Stats": self.stats,

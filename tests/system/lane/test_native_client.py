@@ -61,15 +61,6 @@ def test_each_thread_gets_its_own_reply_and_connections_are_bounded(start_server
     assert [reply.result() for reply in replies] == requests
 
 
-def test_threads_in_a_long_poll_keep_no_other_waiting(start_server):
-    server = start_server()
-    with Client(address_of(server), timeout=PATIENCE) as client, ThreadPoolExecutor(80) as threads:
-        for _ in range(80):
-            threads.submit(client.unary, "/t/AwaitApproval", b"")
-        eventually(lambda: server.stats()["held"] == 80)
-        assert client.unary("/t/Release", b"") == b""
-
-
 @LOOPS
 def test_more_tasks_than_streams_share_one_connection(start_server, run):
     server = start_server()

@@ -1,6 +1,5 @@
 """Who may decide a request for approval, and waiting for the decision."""
 
-import grpc
 import pytest
 
 from tests.support.sidecar import PATIENCE, PORTS, Sidecar, eventually, open_channel
@@ -8,7 +7,6 @@ from tests.system.server.helpers import post, refusal_to_start, write_rules
 from toollatch import Client, FailedPrecondition, Latch, PermissionDenied
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.latch_pb2_grpc import LatchServiceStub
-from toollatch_sidecar.service.waiting import MOST_APPROVAL_WAITERS
 
 RULES = """\
 - {name: pay, needsApproval: {by: operator}}
@@ -29,11 +27,6 @@ def sidecar(tmp_path_factory):
 def operator(sidecar):
     with Client(sidecar.address, token="operator", timeout=PATIENCE) as client:
         yield client
-
-
-def wait(channel, id, seconds=30):
-    request = pb.AwaitApprovalRequest(approval=id, timeout={"seconds": seconds})
-    return LatchServiceStub(channel).AwaitApproval.future(request, PATIENCE)
 
 
 def test_without_an_operators_token_such_rules_are_refused(tmp_path):
@@ -74,39 +67,28 @@ def test_an_agents_token_cannot_decide(tmp_path):
 
 
 @pytest.mark.parametrize("port", PORTS)
-def test_a_wait_ends_with_a_decision_a_lapse_or_a_delete(sidecar, operator, port):
+def test_a_request_ends_with_a_decision_a_lapse_or_a_delete(sidecar, operator, port):
     chat, other = operator.conversation(port), operator.conversation(f"{port}-deleted")
     ids = [
         one.admit(tool).approval for one, tool in [(chat, "pay"), (chat, "soon"), (other, "pay")]
     ]
     with open_channel(getattr(sidecar, port)) as channel:
-        abandoned, *waits = (wait(channel, id) for id in [ids[0], *ids, "unknown"])
-        assert not wait(channel, ids[0], 0).result().ended
-        assert abandoned.cancel()
+
+        def ended(id):
+            return (
+                LatchServiceStub(channel).CheckApproval(pb.CheckApprovalRequest(approval=id)).ended
+            )
+
+        assert [ended(id) for id in (ids[0], ids[2], "unknown")] == [False, False, True]
         operator.deny(ids[0], note="no")
         other.delete()
-        assert all(one.result().ended for one in waits)
+        assert ended(ids[0]) and ended(ids[2])
+        eventually(lambda: ended(ids[1]))
 
 
 def test_it_is_served_over_http(sidecar, operator):
     id = operator.conversation("http").admit("pay").approval
-    assert not post(sidecar, "AwaitApproval", {"approval": id, "timeout": "0.2s"})[1].get("ended")
+    assert not post(sidecar, "CheckApproval", {"approval": id})[1].get("ended")
     operator.approve(id)
-    assert post(sidecar, "AwaitApproval", {"approval": id}) == (200, {"ended": True})
-    assert post(sidecar, "AwaitApproval", {})[0] == 400
-
-
-def test_waiters_are_bounded_hold_nothing_up_and_end_with_the_sidecar(tmp_path):
-    with (
-        Sidecar(write_rules(tmp_path, RULES), env=OPERATOR) as sidecar,
-        Client(sidecar.address, timeout=PATIENCE) as client,
-        open_channel(sidecar.address) as channel,
-    ):
-        id = client.conversation("c").admit("pay").approval
-        waits = [wait(channel, id) for _ in range(MOST_APPROVAL_WAITERS + 1)]
-        [refused] = eventually(lambda: [one for one in waits if one.done()])
-        assert refused.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-        assert wait(channel, "unknown").result().ended
-        assert client.conversation("c").admit("pay").approval == id
-        assert sidecar.stop() == 0
-        assert not any(one.result().ended for one in waits if one is not refused)
+    assert post(sidecar, "CheckApproval", {"approval": id}) == (200, {"ended": True})
+    assert post(sidecar, "CheckApproval", {})[0] == 400

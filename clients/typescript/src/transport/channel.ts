@@ -23,7 +23,7 @@ export class Channel {
   constructor(
     private readonly endpoint: Endpoint,
     private readonly authorization: string | undefined,
-    readonly timeoutMs: number,
+    private readonly timeoutMs: number,
   ) {}
 
   deadline(): number {

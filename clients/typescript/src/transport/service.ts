@@ -35,19 +35,12 @@ export class Service {
   reset = this.#method("Reset", pb.ResetRequest, pb.ResetResponse, "never");
   delete = this.#method("Delete", pb.DeleteRequest, pb.DeleteResponse, "never");
   fork = this.#method("Fork", pb.ForkRequest, pb.ForkResponse, "never");
-  readonly #awaitApproval = this.#method(
-    "AwaitApproval",
-    pb.AwaitApprovalRequest,
-    pb.AwaitApprovalResponse,
+  checkApproval = this.#method(
+    "CheckApproval",
+    pb.CheckApprovalRequest,
+    pb.CheckApprovalResponse,
     "unanswered",
   );
-
-  /** One long poll, which the sidecar must answer well within this client's own timeout. */
-  async approvalEnded(toolset: string, approval: string, milliseconds: number): Promise<boolean> {
-    const wait = Math.ceil(Math.min(milliseconds, this.channel.timeoutMs / 2));
-    const timeout = { seconds: Math.floor(wait / 1000), nanos: (wait % 1000) * 1e6 };
-    return (await this.#awaitApproval({ toolset, approval, timeout })).ended;
-  }
 
   async health(): Promise<boolean> {
     const empty = framed(pb.LocateRequest, {});
