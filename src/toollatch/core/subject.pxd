@@ -35,7 +35,6 @@ cdef class Subject:
     cdef size_t footprint(self) noexcept
     cdef bint is_folded(self) noexcept
     cdef void shrink(self) noexcept
-    cdef void prefetch(self) noexcept
 
 
 cdef class Environment:

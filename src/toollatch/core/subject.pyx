@@ -56,9 +56,6 @@ cdef class Subject:
     cdef void shrink(self) noexcept:
         pass
 
-    cdef void prefetch(self) noexcept:
-        """Starts to fetch from main memory what a scan will read."""
-
 
 cdef class Environment:
     """What an engine gives each request besides its conversation and its rules."""

@@ -1,7 +1,6 @@
 """`Store.scan` for an engine that has no store: a pass over memory, with requests in between."""
 
 cdef enum:
-    AHEAD = 16
     SLICE = 16_384  # subjects for one hold of the lock: about a millisecond
 
 cdef Py_ssize_t READ_AHEAD = 4096  # subjects that a pass for any page but the first selects
@@ -54,17 +53,12 @@ cdef class Selection:
     cdef int take_slice(self, list subjects, Py_ssize_t start, Py_ssize_t end) except -1:
         cdef str toolset = self.scan.toolset, prefix = self.scan.prefix
         cdef bint latest = self.scan.order == Order.LATEST, by_id = self.scan.order == Order.ID
-        cdef Py_ssize_t count = end - start, step = -1 if latest else 1, i, place
+        cdef Py_ssize_t i, place
         cdef int kind = self.scan.kind
         cdef int64_t rank
         cdef Subject subject
-        for i in range(count):
+        for i in range(end - start):
             place = end - 1 - i if latest else start + i  # so that the best tend to come first
-            if i + 2 * AHEAD < count:
-                fetch_bytes(<void*>subjects[place + 2 * AHEAD * step], SUBJECT_BYTES)
-                subject = <Subject>subjects[place + AHEAD * step]
-                subject.prefetch()
-                fetch_bytes(<void*>subject.id, 64)
             subject = <Subject>subjects[place]
             if subject.kind == kind and subject.toolset == toolset:
                 rank = 0 if by_id else -subject.written() if latest else subject.open_since()

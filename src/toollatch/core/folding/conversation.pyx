@@ -196,9 +196,6 @@ cdef class ConversationState(Subject):
         self.drop_fold()
         self.timeline.shrink()
 
-    cdef void prefetch(self) noexcept:
-        fetch_bytes(<void*>self.timeline, 96)
-
 
 def times_of(bytes facts):
     """A whole stored history's `written` and `open_since`, for a store that migrates it."""
