@@ -9,7 +9,7 @@ from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import document, flattened, local_time, outcome_name
 from toollatch_sidecar.cli.operators import gather, paging_options, print_listing, time_options
-from toollatch_sidecar.cli.output import print_json, print_warning
+from toollatch_sidecar.cli.output import print_json
 from toollatch_sidecar.cli.values import options, text_option
 
 _OUTCOMES = {outcome.name.lower(): outcome for outcome in Outcome}
@@ -23,20 +23,6 @@ _search_options = options(
     time_options,
     paging_options,
 )
-
-
-def _search(
-    client: Client, limit: int, page_token: str | None, wanted: dict[str, Any]
-) -> tuple[list[pb.Entry], str]:
-    found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
-    tool, rule = wanted["tool"], wanted.get("rule")
-    if not found and (tool or rule):  # it is no error, since earlier rules may have had the name
-        names = {each.name for each in client.describe().tools}
-        if tool and tool not in names:
-            print_warning(f"the rules in force have no tool or group {tool!r}")
-        if rule and rule.rpartition(".")[0] not in names:
-            print_warning(f"the rules in force have no rule {rule!r}: write TOOL.RULE")
-    return found, token
 
 
 @client_command
@@ -57,7 +43,7 @@ def runs(
     """
     wanted |= {"outcome": _OUTCOMES.get(outcome or ""), "pending": outcome == "pending"}
     wanted["selection"] = pb.SELECTION_RUNS
-    found, token = _search(client, limit, page_token, wanted)
+    found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
     # A search of very many conversations may give one again, if it was written meanwhile.
     found = list({(entry.conversation, entry.run.id): entry for entry in found}.values())
     print_json({"runs": map(document, found), "next_page_token": token})
@@ -77,7 +63,7 @@ def _run_row(entry: pb.Entry) -> tuple[str, ...]:
 def refusals(client: Client, limit: int, page_token: str | None, **wanted: Any) -> None:
     """Find the calls that broke a rule, the latest conversation first."""
     wanted["selection"] = pb.SELECTION_BROKEN_RULES
-    found, token = _search(client, limit, page_token, wanted)
+    found, token = gather(client, "Search", "entries", limit, page_token, filter=wanted)
     print_json({"refusals": map(document, found), "next_page_token": token})
     headers = ["Conversation", "Tool", "Reason", "Rule", "Time", "Details"]
     print_listing("refusals", headers, map(_refusal_row, found), token)

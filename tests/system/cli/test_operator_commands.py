@@ -106,12 +106,6 @@ def test_refusals_are_listed_and_history_points_to_them(client, run):
     assert (no["reason"], no["approver"]) == ("APPROVAL_DENIED", "desk 4")
 
 
-def test_a_search_that_finds_nothing_warns_of_an_unknown_name(client, run):
-    assert "no tool or group 'Pay'" in run("runs", "--tool", "Pay").stderr
-    assert "no rule 'daily'" in run("refusals", "--rule", "daily").stderr
-    assert "Warning" not in run("refusals", "--tool", "pay", "--rule", "pay.rerun").stderr
-
-
 def test_a_reset_warns_of_a_run_in_doubt(client, run):
     doubtful = pay(client, "c")
     assert f"run {doubtful} of pay may have happened" in run("reset", "c", "--all").stderr
