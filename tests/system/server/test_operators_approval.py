@@ -75,9 +75,8 @@ def test_a_request_ends_with_a_decision_a_lapse_or_a_delete(sidecar, operator, p
     with open_channel(getattr(sidecar, port)) as channel:
 
         def ended(id):
-            return (
-                LatchServiceStub(channel).CheckApproval(pb.CheckApprovalRequest(approval=id)).ended
-            )
+            request = pb.CheckApprovalRequest(approval=id)
+            return LatchServiceStub(channel).CheckApproval(request).ended
 
         assert [ended(id) for id in (ids[0], ids[2], "unknown")] == [False, False, True]
         operator.deny(ids[0], note="no")
