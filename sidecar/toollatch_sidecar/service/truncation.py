@@ -41,8 +41,12 @@ def sign_of_truncation(
     had, has = entries or (list(before), list(after))
     places = {name: place for place, name in enumerate(had)}
     kept = {name: places[name] for name in has if name in places}
-    if gone := [name for name in had[[0, *kept.values()][-1] :] if name not in kept]:
-        return f"it ends without {quoted(gone[0])}"
+    # A tool that is gone is refused, unless it is unlisted and allowed, or has a new name.
+    may_run = new.unlisted_allowed or (has and has[-1] not in before)
+    for name in [name for name in had[[0, *kept.values()][-1] :] if name not in kept]:
+        tool = before[name]
+        if may_run or name in after or tool.covers or tool.keep or tool.required_before_finish:
+            return f"it ends without {quoted(name)}"
     if has and (last := has[-1]) in before:
         blocks = any(ref.tool == last for tool in old.tools for ref in tool.blocked_by)
         if not _as_strict(before[last], after[last], blocks):
@@ -101,7 +105,7 @@ _AS_STRICT: Final[dict[str, _AsStrict]] = {
     **dict.fromkeys(("required_before_finish", "long_running"), operator.lt),
     "required_after": lambda old, new: not new or _includes(old, new),
     "prerequisites": _each(lambda old, new: _includes(new, old)),
-    "require": _each(lambda old, new: old.that == new.that),
+    "require": _each(lambda old, new: new.that in (old.that, "false")),
     "limits": _each(_limit_as_strict),
     "rerun": lambda old, new: _RERUNS.index(old) < _RERUNS.index(new),
     "rerun_window": lambda old, new: _no_higher(new, old),

@@ -186,8 +186,10 @@ class TestFollowing:
         await self.settle()
         assert [(tool.name, tool.rerun) for tool in self.applied] == [("pay", "allowed")]
 
-    async def test_switching_off_the_last_tool_applies_at_once(self, paying):
-        text = f"{RULES}    require: false"
+    @pytest.mark.parametrize(
+        "text", [RULES[: RULES.index("  - name: pay")], f"{RULES}    require: false"]
+    )
+    async def test_taking_out_or_switching_off_the_last_tool_applies_at_once(self, paying, text):
         paying.path.write_text(text)
         await self.settle()
         assert (self.applied, paying.results["held"]) == ([load(text).rules.tools[-1]], 0)

@@ -111,6 +111,7 @@ def test_no_cut_that_is_applied_allows_more(unlisted):
         ("", "requiredBeforeFinish: true"),
         ("maxRuns: 1, rerunWindow: 1h", "maxRuns: 1"),
         ("maxRuns: 1", "maxRuns: 1, require: false"),
+        ("require: [args.n > 1, args.ok]", "require: false"),
     ],
 )
 def test_only_the_last_tools_loosening_is_held(looser, stricter):
@@ -135,10 +136,25 @@ def test_a_change_that_cannot_be_judged_is_held_both_ways(one, other):
     assert "'c'" in sign(one, other) and "'c'" in sign(other, one)
 
 
-@pytest.mark.parametrize("last", ["", "{name: pay, maxRuns: 1}"])
-def test_the_last_entry_going_is_held(last):
+@pytest.mark.parametrize(
+    ("last", "held_if_unlisted"),
+    [
+        ("{name: c, maxRuns: 1, prerequisites: a}", "allow"),
+        ("{name: c, event: true}", "allow"),
+        ("{name: c}, {name: g, covers: a, maxRuns: 1}", "allow deny"),
+        ("{name: c, requiredBeforeFinish: true}", "allow deny"),
+        ("{name: c, keep: {n: args.n}}", "allow deny"),
+    ],
+)
+def test_the_last_entries_going_is_held_where_it_may_allow_more(last, held_if_unlisted):
+    for unlisted in ("allow", "deny"):
+        text = f"{{unlisted: {unlisted}, tools: [{{name: a}}, %s]}}"
+        assert bool(sign(text % last, text % "")) == (unlisted in held_if_unlisted)
+
+
+def test_a_last_tool_with_a_new_name_is_held():
     text = "[{name: a}, %s]"
-    assert "'pay_out'" in sign(text % "{name: pay_out, maxRuns: 1}", text % last)
+    assert "'pay_out'" in sign(text % "{name: pay_out, maxRuns: 1}", text % "{name: pay}")
     assert sign(text % "{name: pay_out, maxRuns: 1}, {name: z}", text % "{name: z}") is None
 
 
