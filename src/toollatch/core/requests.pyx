@@ -160,7 +160,7 @@ cdef class Delete(Request):
         cdef ConversationState conversation = <ConversationState>subject
         for id, approval in conversation.timeline.notebook.approvals.items():
             if (<Approval>approval).requested is not None:
-                add_item(conversation.fold.policy.environment, items.Dropped(id))
+                conversation.fold.policy.environment.items.append(items.Dropped(id))
         conversation.erase()
 
 

@@ -6,7 +6,7 @@ cdef int64_t COUNT_PURGE_EVERY = 1_000_000  # microseconds, while memory is full
 @cython.final
 cdef class MemoryExecutor(Executor):
     cdef dict later_pages  # of scans
-    cdef list unsaved  # items, in the order in which requests left them
+    cdef list unsaved  # the changes for items and deletions, in the order of their requests
     cdef int64_t next_count_purge
 
     def __init__(self, Decider decider, upkeep, toolsets):
@@ -24,7 +24,7 @@ cdef class MemoryExecutor(Executor):
 
     cdef object try_now(self, Request request):
         cdef Decider decider = <Decider>self.decider
-        cdef bint deleted = False
+        cdef bint deleted
         decider.cache.lock.acquire()
         try:
             rules = decider.rules_for(request)
@@ -38,14 +38,15 @@ cdef class MemoryExecutor(Executor):
                 if decider.counts.held:
                     release_counts(decider.counts)
                 if decider.counts.items:
-                    self.unsaved += decider.counts.take_items()
+                    self.unsaved += self.toolsets.changes_for(decider.counts.take_items())
+            if deleted:
+                self.later_pages.clear()  # which may hold its id
+                gone = request.toolset, request.conversation
+                self.unsaved += deletion_record.changes([gone], decider.time.now())
         finally:
             decider.cache.lock.release()
             if self.unsaved:
-                self.save_items()
-        if deleted:
-            self.later_pages.clear()  # which may hold its id
-            self.upkeep.note_deletion(request.toolset, request.conversation)
+                self.save()
         return answer
 
     cdef list run_round(self, list requests):
@@ -61,11 +62,11 @@ cdef class MemoryExecutor(Executor):
                 answers.append(error)
         return answers
 
-    cdef int save_items(self) except -1:
+    cdef int save(self) except -1:
         cdef Decider decider = <Decider>self.decider
         with decider.storage:
-            items, self.unsaved = self.unsaved, []
-            decider.storage.commit(self.toolsets.changes_for(items), False)
+            changes, self.unsaved = self.unsaved, []
+            decider.storage.commit(changes, False)
             if decider.time.now() >= self.upkeep.next_sweep:
                 self.upkeep.sweep()
         return 0

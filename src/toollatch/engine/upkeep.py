@@ -41,14 +41,6 @@ class Upkeep:
         if isinstance(self._storage.store, MemoryStore):
             self._decider.cache.besides = self._storage.store.size
 
-    def note_deletion(self, toolset: str, conversation: str) -> None:
-        """For an engine with no store. With one, the round that deletes does this."""
-        with self._storage as storage:
-            now = self._decider.time.now()
-            storage.commit(deletion_record.changes([(toolset, conversation)], now), False)
-            if now >= self.next_sweep:
-                self.sweep()
-
     def remove_empty_counts(self, executor: Executor) -> None:
         """Looks at one page of each toolset's."""
         for name, toolset in list(self._decider.toolsets.items()):

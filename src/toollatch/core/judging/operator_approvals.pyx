@@ -78,7 +78,7 @@ cdef object leave_request(ConversationState conversation, Candidate candidate, o
     note = notes.Requested(id, call, candidate.name, verdict.rule, candidate.within, shown)
     timeline.note(note)
     conversation.must_sync = True
-    add_item(environment, request_item(conversation, note, arguments))
+    environment.items.append(request_item(conversation, note, arguments))
     return replace(verdict, approval=id)
 
 
@@ -94,7 +94,7 @@ cdef int decide_request(ConversationState conversation, object decision) except 
     cdef Environment environment = conversation.fold.policy.environment
     cdef Approval approval = timeline.notebook.approvals.get(decision.approval)
     if approval is None or approval.requested is None or has_lapsed(timeline, approval):
-        add_item(environment, items.Dropped(decision.approval))
+        environment.items.append(items.Dropped(decision.approval))
         raise NotFound(f"the request {quoted(decision.approval)} has lapsed, or does not exist")
     if approval.decided is not None:
         if (first := approval.decided.read()).approved == decision.approved:
@@ -105,10 +105,5 @@ cdef int decide_request(ConversationState conversation, object decision) except 
     conversation.expire_leases()
     timeline.note(replace(decision, tool=request.tool, shown=request.shown))
     conversation.must_sync = True
-    return add_item(environment, request_item(conversation, request, None))
-
-
-cdef int add_item(Environment environment, object item) except -1:
-    environment.items = environment.items or []
-    environment.items.append(item)
+    environment.items.append(request_item(conversation, request, None))
     return 0
