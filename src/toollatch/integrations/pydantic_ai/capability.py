@@ -97,6 +97,11 @@ class LatchCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         """Notes the prompt and the history as the host gave them, before any hook changes them."""
+        if ctx.in_durable_context:
+            raise UserError(
+                "a durable workflow is replayed, and LatchCapability would count its calls twice: "
+                "take it off, and guard each tool inside its own step with `conversation.call`"
+            )
         own = copy.copy(self)
         own._run = _Run()
         if get_current_run_context() is None:  # or another run's tool or hook has started this one
