@@ -8,7 +8,7 @@ import { after, test, type TestContext } from "node:test";
 import { createMCPClient } from "@ai-sdk/mcp";
 import type { ToolSet } from "ai";
 import { Client } from "toollatch";
-import { endingOf } from "../src/ai/outcomes.js";
+import { endingOf } from "../src/adapter/outcomes.js";
 import { Agent, type Call, LOOPS } from "./agent.js";
 import { history, listening, PATIENCE_MS, Sidecar } from "./sidecar.js";
 

@@ -1,15 +1,15 @@
 // The adapter for the Vercel AI SDK.
 
 import type { ToolSet } from "ai";
+import { withMarkedCallbacks } from "../adapter/nesting.js";
 import type { Conversation } from "../conversation.js";
 import { withApprovals } from "./approvals.js";
-import { withMarkedCallbacks } from "./nesting.js";
 import { type LatchOptions, Run } from "./run.js";
 import { preparedStep } from "./steps.js";
 import { guarded } from "./tools.js";
 import type { Settings } from "./types.js";
 
-export { TooManyRefusals } from "./refusals.js";
+export { TooManyRefusals } from "../adapter/refusals.js";
 export type { LatchOptions } from "./run.js";
 export { declareFailed, SafeToRepeat } from "./tools.js";
 

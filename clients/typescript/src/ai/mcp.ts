@@ -1,8 +1,8 @@
 // The tools of an MCP client: a call is sent once, and its reply is read by the table.
 
+import { readClientError } from "../adapter/mcp.js";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
-import { endingOf, textsIn } from "./outcomes.js";
 import type { Run } from "./run.js";
 import type { Tool } from "./types.js";
 
@@ -31,27 +31,7 @@ export function sendingOnce(given: AbortSignal | undefined): AbortSignal {
   return signal;
 }
 
-/** An MCP server's tool returns its errors, and wraps its result in content blocks. */
-export function readResult(guard: Guard, name: string, output: unknown): void {
-  if (!isObject(output) || !Array.isArray(output.content)) return;
-  const texts = textsIn(output.content);
-  const text = texts.length > 0 && texts.length === output.content.length ? texts.join("\n") : null;
-  guard.result = unwrapped(output.structuredContent, text ?? "") ?? text ?? undefined;
-  const ending = endingOf(name, { result: output });
-  if (ending === "failed") guard.fail();
-  else if (ending !== "succeeded") guard.doubt({ toolError: ending === "error" });
-}
-
-/** The client throws a JSON-RPC error, or one of its own. Neither is the tool's own word. */
 export function readError(guard: Guard, name: string, thrown: unknown, run: Run): void {
-  if (!isObject(thrown) || thrown.name !== "MCPClientError") return;
-  const error = { code: thrown.code, message: String(thrown.message), data: thrown.data };
-  if (endingOf(name, { error }) === "failed") guard.fail();
-  else if (run.options.isCleanFailure?.(thrown) !== true) guard.doubt();
-}
-
-/** MCP's Python SDK puts what is not an object into one, but not in the text. */
-function unwrapped(structured: unknown, text: string): unknown {
-  const wrapped = isObject(structured) && Object.keys(structured).join() === "result";
-  return wrapped && !/^\s*\{\s*"result"\s*:/.test(text) ? structured.result : structured;
+  if (isObject(thrown) && thrown.name === "MCPClientError")
+    readClientError(guard, name, thrown, run.options);
 }

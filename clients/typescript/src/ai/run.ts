@@ -1,29 +1,22 @@
-import { createHash } from "node:crypto";
 import type { ModelMessage } from "ai";
+import { approvalName, lacksOnlyTheChatsYes } from "../adapter/approvals.js";
+import { type Coverage, coverageOf } from "../adapter/coverage.js";
+import { mayBeNested } from "../adapter/nesting.js";
+import type { AdapterOptions } from "../adapter/options.js";
+import { outsideTags } from "../adapter/prompts.js";
+import { explained, refusalKey, RefusalLimit } from "../adapter/refusals.js";
 import type { Call, Conversation } from "../conversation.js";
 import { Refused } from "../errors.js";
-import { Reason } from "../gen/toollatch/v1/latch.js";
 import type { Guard } from "../guard.js";
 import type { Listing } from "../listing.js";
 import { annotateSpan } from "../tracing.js";
 import { approvalOf, type Denial, denialsIn } from "./approvals.js";
 import { callOf, WrittenCalls } from "./arguments.js";
-import { type Coverage, coverageOf } from "./coverage.js";
 import { isFromMcpClient } from "./mcp.js";
-import { mayBeNested } from "./nesting.js";
-import { idOf, outsideTags, userMessagesIn } from "./prompts.js";
-import { explained, RefusalLimit } from "./refusals.js";
+import { idOf, userMessagesIn } from "./prompts.js";
 import type { Execution, StepStart, Tool } from "./types.js";
 
-export interface LatchOptions {
-  /** False keeps the model's tool list fixed, and only refuses. */
-  hide?: boolean;
-  /** The name to record with a person's answer. */
-  approver?: string;
-  /** Whether an error of a tool's means that it certainly had no effect. */
-  isCleanFailure?: (error: unknown) => boolean;
-  /** The run ends when one call has been refused this often in a row: 5. */
-  maxRefusals?: number;
+export interface LatchOptions extends AdapterOptions {
   /** The person's own part of a message's text, or undefined if no person sent it. */
   userText?: (text: string, message: ModelMessage) => string | undefined;
 }
@@ -44,7 +37,7 @@ export class Run {
     if (typeof chat?.calls !== "function") {
       throw new TypeError("latched takes a conversation first: client.conversation(id)");
     }
-    this.#refusals = new RefusalLimit(options.maxRefusals ?? 5);
+    this.#refusals = new RefusalLimit(options.maxRefusals);
   }
 
   /** Throws, in place of asking the model again, if the run must end. */
@@ -67,8 +60,7 @@ export class Run {
     if (approvalOf(tool, input, execution)) return true; // the SDK asks again as it resumes
     if (this.#coverage?.mayNeedApproval(tool) === false) return false;
     const call = await this.#callOf(tool, input, this.written.of(tool, execution.toolCallId));
-    const [verdict] = await this.chat.admitAll([call], { dryRun: true });
-    return !verdict!.allowed && verdict!.reason === Reason.APPROVAL_NEEDED && !verdict!.byOperator;
+    return lacksOnlyTheChatsYes(this.chat, call);
   }
 
   /** Gives the guard of an admitted call, or throws what the model is to be told. */
@@ -90,7 +82,7 @@ export class Run {
     const { verdict } = guard;
     if (!verdict.allowed) {
       annotateSpan(verdict);
-      this.#refusals.count(call, verdict);
+      this.#refusals.count(refusalKey(call, verdict), verdict);
       throw new Refused(verdict, explained(verdict));
     }
     this.#refusals.clear();
@@ -118,16 +110,11 @@ export class Run {
   async #deny({ id, tool, input, times }: Denial): Promise<void> {
     const call = this.#answered(await this.#callOf(tool, input, undefined), id, false);
     const [verdict] = await this.chat.admitAll([call]);
-    this.#refusals.count(call, verdict!, times);
+    this.#refusals.count(refusalKey(call, verdict!), verdict!, times);
   }
 
-  /**
-   * Every answer to one request has the same name, which starts one run at most. Names are stored,
-   * so a change to this formula would make spent approvals good again.
-   */
   #answered(call: Call, request: string, approved: boolean): Call {
-    const named = JSON.stringify([this.chat.toolset, this.chat.id, call.tool, request]);
-    const approval = createHash("sha256").update(named).digest("hex");
+    const approval = approvalName(this.chat, call.tool, request);
     return { ...call, approved, approval, approver: this.options.approver };
   }
 }

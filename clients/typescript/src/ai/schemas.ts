@@ -1,7 +1,6 @@
-// A tool's JSON Schema, and what a server that validates by it makes of a call.
+// A tool's JSON Schema, as the rules are given it.
 
 import { asSchema, type FlexibleSchema } from "ai";
-import { isObject, jsonText } from "../json.js";
 
 export interface ToolSchema {
   text: string;
@@ -25,41 +24,4 @@ export async function toolSchema(given: FlexibleSchema): Promise<ToolSchema> {
     });
   }
   return known.get(given)!;
-}
-
-/**
- * Fills in defaults, and reads JSON text as the list or object that is asked for, as servers do.
- * The rules themselves read text as a number where no string is declared.
- */
-export function convert(input: Record<string, unknown>, { properties }: ToolSchema): string {
-  const fields = new Map<string, string>();
-  for (const [name, property] of Object.entries(properties)) {
-    if (isObject(property) && "default" in property) fields.set(name, jsonText(property.default));
-  }
-  for (const [name, value] of Object.entries(input)) {
-    // The text goes in unparsed, so that no long integer in it is rounded.
-    const parses = holdsContainer(value) && asksForContainer(properties[name]);
-    fields.set(name, parses ? value : jsonText(value));
-  }
-  return `{${Array.from(fields, ([name, text]) => `${JSON.stringify(name)}:${text}`).join()}}`;
-}
-
-function holdsContainer(value: unknown): value is string {
-  try {
-    return typeof value === "string" && /^\s*[[{]/.test(value) && JSON.parse(value) !== null;
-  } catch {
-    return false;
-  }
-}
-
-function asksForContainer(schema: unknown): boolean {
-  if (!isObject(schema)) return false;
-  const types = [schema.type].flat();
-  const parts = [schema.anyOf, schema.oneOf, schema.allOf].flat();
-  return (
-    "$ref" in schema ||
-    types.includes("array") ||
-    types.includes("object") ||
-    parts.some(asksForContainer)
-  );
 }

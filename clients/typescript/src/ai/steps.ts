@@ -2,10 +2,9 @@
 // guard, and the model is told why it was refused.
 
 import { gateway, type LanguageModel, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
-import { InvalidArgument } from "../errors.js";
+import type { Coverage } from "../adapter/coverage.js";
+import { insideARun } from "../adapter/nesting.js";
 import type { WrittenCalls } from "./arguments.js";
-import type { Coverage } from "./coverage.js";
-import { insideARun } from "./nesting.js";
 import type { Run } from "./run.js";
 import { isJudged, isToolSearch } from "./tools.js";
 import type { PrepareStep, Settings, Step, Tool } from "./types.js";
@@ -47,11 +46,11 @@ export function preparedStep(run: Run, given: Settings): PrepareStep {
 function rejectRules(coverage: Coverage, name: string, tool: Tool): void {
   const forHost =
     tool.type === "provider" ? tool.isProviderExecuted === false : !isToolSearch(tool);
-  if (!coverage.hasRules(name, forHost)) return;
-  throw new InvalidArgument(
-    `toollatch cannot judge calls of '${name}': ` +
-      (forHost ? "it has no execute" : "the provider or the SDK runs it") +
-      ". List it with no rules, or make it a tool with an execute",
+  const why = forHost ? "it has no execute" : "the provider or the SDK runs it";
+  coverage.rejectRules(
+    name,
+    forHost,
+    `${why}. List it with no rules, or make it a tool with an execute`,
   );
 }
 

@@ -1,11 +1,12 @@
 // Puts a guard around a tool's `execute`, which every path to the tool goes through.
 
 import { types } from "node:util";
+import { readResult } from "../adapter/mcp.js";
+import { insideARun, marked, streamedInsideARun } from "../adapter/nesting.js";
 import { messageOf } from "../errors.js";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
-import { isFromMcpClient, readError, readResult, sendingOnce } from "./mcp.js";
-import { insideARun, marked, streamedInsideARun } from "./nesting.js";
+import { isFromMcpClient, readError, sendingOnce } from "./mcp.js";
 import type { Run } from "./run.js";
 import type { Execution, Tool } from "./types.js";
 

@@ -1,4 +1,5 @@
 import type { Conversation } from "../conversation.js";
+import { InvalidArgument } from "../errors.js";
 import { type DescribeResponse, Rerun, type Tool } from "../gen/toollatch/v1/latch.js";
 
 const REVISIONS_KEPT = 256;
@@ -40,6 +41,13 @@ export class Coverage {
       this.#obstacles.has(name) ||
       this.#groupsOf(name).some((group) => catchAll || !group.covers.includes("*"))
     );
+  }
+
+  /** For a tool whose calls the adapter never sees. `why` ends by saying what to do. */
+  rejectRules(name: string, catchAll: boolean, why: string): void {
+    if (this.hasRules(name, catchAll)) {
+      throw new InvalidArgument(`toollatch cannot judge calls of '${name}': ${why}`);
+    }
   }
 
   mayNeedApproval(name: string): boolean {

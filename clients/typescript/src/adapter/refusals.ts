@@ -27,21 +27,25 @@ export function explained({ tool, message, result }: Verdict): string {
   );
 }
 
+/** The same for each refusal of one call for one reason. */
+export function refusalKey(call: Call, verdict: Verdict): string {
+  const values: unknown = JSON.parse(objectText(call.validated ?? call.arguments) || "{}");
+  return jsonText([call.tool, values, verdict.reason], true);
+}
+
 /** Counts each refused call since the last admitted one. */
 export class RefusalLimit {
   readonly #counts = new Map<string, number>();
   #repeated: Verdict | undefined;
 
-  constructor(private readonly most: number) {
+  constructor(private readonly most = 5) {
     if (!Number.isInteger(most) || most < 1) {
       throw new RangeError(`maxRefusals must be a whole number above zero, not ${most}`);
     }
   }
 
-  /** Each no comes in a run of its own, so `times` gives its count from the messages. */
-  count(call: Call, verdict: Verdict, times?: number): void {
-    const values: unknown = JSON.parse(objectText(call.validated ?? call.arguments) || "{}");
-    const key = jsonText([call.tool, values, verdict.reason], true);
+  /** Where each no comes in a run of its own, `times` gives its count from the messages. */
+  count(key: string, verdict: Verdict, times?: number): void {
     const count = times ?? (this.#counts.get(key) ?? 0) + 1;
     this.#counts.set(key, count);
     if (count >= this.most) this.#repeated = verdict;
