@@ -4,10 +4,9 @@ import * as ai from "ai";
 import type { Conversation } from "toollatch";
 import { latched, type LatchOptions } from "toollatch/ai";
 import { z } from "zod";
+import type { Call, Turn } from "./scenarios.js";
 
-/** A tool's name, its arguments as a value or as text, and the provider's id for the call. */
-export type Call = [tool: string, args?: object | string, id?: string];
-export type Turn = Call | Call[];
+export type { Call, Turn };
 export type Settings = Partial<Parameters<typeof ai.generateText>[0]>;
 export type Model = Extract<ai.LanguageModel, { specificationVersion: "v3" }>;
 type Request = Parameters<Model["doGenerate"]>[0];

@@ -1,4 +1,4 @@
-// The scenarios of the Python adapters, and the SDK's own paths. It runs under versions 6 and 7.
+// The scenarios of every adapter, and the SDK's own paths. It runs under versions 6 and 7.
 
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
@@ -17,20 +17,9 @@ import {
   Shop,
   type Turn,
 } from "./agent.js";
+import { CLOSE, ONCE, PAY, REFUND, RULES, scenarios, SIGN_IN } from "./scenarios.js";
 import { history, PATIENCE_MS, Sidecar } from "./sidecar.js";
 
-const ONCE = { rerun: "allowedWithDifferentParameters" };
-const RULES = [
-  { name: "sign_in" },
-  { name: "pay", prerequisites: ["sign_in"], ...ONCE },
-  { name: "refund", needsApproval: true, ...ONCE },
-  { name: "close", rerun: "disabled" },
-];
-const ALL = ["sign_in", "pay", "refund", "close"];
-const SIGN_IN: Call = ["sign_in"];
-const CLOSE: Call = ["close"];
-const PAY: Call = ["pay", { invoice: 7 }];
-const REFUND: Call = ["refund", { invoice: 7 }];
 const GO: ai.ModelMessage[] = [{ role: "user", content: "Go." }];
 const FROM_VERSION_7 = { skip: !("toolSearch" in ai) };
 const yes = () => true;
@@ -46,9 +35,6 @@ class Row {
   }
 }
 
-class CardDeclined extends Error {}
-const isCleanFailure = (error: unknown) => error instanceof CardDeclined;
-
 const sidecar = await new Sidecar().start();
 after(() => sidecar.remove());
 
@@ -63,101 +49,17 @@ for (const [name, loop] of Object.entries(LOOPS)) {
     return { client, chat, agent, effects, before, tools, refusal, play: agent.play.bind(agent) };
   }
 
+  scenarios(name, sidecar, {
+    agentOn: (client, id, options) => new Agent(loop, client.conversation(id, options)),
+    declareFailed,
+  });
+
   describe(`${name}: rules`, () => {
-    test("a prerequisite unlocks", async () => {
-      const { play, chat } = await setUp();
-      const script = await play([SIGN_IN, PAY, CLOSE]);
-      assert.deepEqual(script.offered, [["sign_in", "refund", "close"], ALL, ALL, ALL.slice(0, 3)]);
-      assert.deepEqual(script.results, ["did sign_in", "did pay 7", "did close"]);
-      assert.deepEqual(await history(chat), [
-        "sign_in succeeded",
-        "pay succeeded",
-        "close succeeded",
-      ]);
-    });
-
-    test("a hidden tool is refused, and the run goes on", async () => {
-      const { play, effects, refusal } = await setUp();
-      const message = await refusal(PAY);
-      const script = await play([PAY, PAY, PAY, SIGN_IN, PAY]);
-      assert.deepEqual(script.results, [message, message, message, "did sign_in", "did pay 7"]);
-      assert.deepEqual(effects, ["sign_in", "pay 7"]);
-    });
-
-    test("a tool that the rules do not name", async () => {
-      const { play, client, effects, refusal } = await setUp(RULES.slice(0, 3));
-      const script = await play([CLOSE]);
-      assert.deepEqual(
-        [script.offered[0], script.results],
-        [["sign_in", "refund"], [await refusal(CLOSE)]],
-      );
-      await client.register({ tools: RULES.slice(0, 3), unlisted: "allow" });
-      assert.deepEqual((await play([CLOSE])).offered[0], ["sign_in", "refund", "close"]);
-      assert.deepEqual(effects, ["close"]);
-    });
-
-    test("identical payments in one turn pay once", async () => {
-      const { play, chat, effects } = await setUp();
-      const script = await play([SIGN_IN, [PAY, PAY, ["pay", { invoice: 8 }]], [CLOSE, CLOSE]]);
-      assert.deepEqual(effects.sort(), ["close", "pay 7", "pay 8", "sign_in"]);
-      assert.equal(script.results.length, 6);
-      assert.equal((await history(chat)).length, 4);
-    });
-
-    for (const hide of [true, false]) {
-      test(`a dependent call in the same turn waits, with hide ${hide}`, async () => {
-        const { play, effects, before } = await setUp();
-        before.sign_in = () => sleep(20);
-        await play([[SIGN_IN, PAY], PAY], { hide });
-        assert.deepEqual(effects, ["sign_in", "pay 7"]);
-      });
-    }
-
-    test("shadow mode pauses and refuses nothing", async () => {
-      const { play, effects } = await setUp({ tools: RULES, mode: "shadow" });
-      assert.deepEqual((await play([PAY, REFUND])).offered, [ALL, ALL, ALL]);
-      assert.deepEqual(effects, ["pay 7", "refund 7"]);
-    });
-
-    test("two conversations at once", async () => {
-      const { play, client } = await setUp();
-      const other = new Agent(loop, client.conversation("d"));
-      const [first, second] = await Promise.all([
-        play([SIGN_IN, PAY, CLOSE]),
-        other.play([SIGN_IN, PAY]),
-      ]);
-      assert.deepEqual([first.results[1], second.results[1]], ["did pay 7", "did pay 7"]);
-      assert.deepEqual([first.offered.at(-1), second.offered.at(-1)], [ALL.slice(0, 3), ALL]);
-    });
-
-    test("a fixed list only refuses", async () => {
-      const { play, refusal } = await setUp();
-      const script = await play([PAY, CLOSE], { hide: false });
-      assert.deepEqual(
-        [script.offered, script.results],
-        [
-          [ALL, ALL, ALL],
-          [await refusal(PAY), "did close"],
-        ],
-      );
-    });
-
     test("an empty list", async () => {
       const { play, refusal } = await setUp([{ name: "close", rerun: "disabled" }]);
       const script = await play([CLOSE, CLOSE], { settings: { toolChoice: "required" } });
       assert.deepEqual(script.offered, [["close"], [], []]);
       assert.deepEqual(script.results, ["did close", await refusal(CLOSE)]);
-    });
-
-    test("another toolset, and the context", async () => {
-      const { agent, play, client, effects } = await setUp();
-      const toolset = `other ${client.toolset}`;
-      await client.register([{ name: "pay", require: ["context.staff"] }], toolset);
-      for (const staff of [false, true]) {
-        agent.chat = client.conversation("c", { toolset, context: { staff } });
-        assert.deepEqual((await play([PAY])).offered[0], staff ? ["pay"] : []);
-      }
-      assert.deepEqual(effects, ["pay 7"]);
     });
 
     test("one Query a turn, and one Admit a call", async (t) => {
@@ -180,56 +82,9 @@ for (const [name, loop] of Object.entries(LOOPS)) {
         assert.equal(script.offered.length, maxRefusals ?? 5);
       }
     });
-
-    test("refusals count only if identical and in a row, and the turn finishes", async () => {
-      const { play, chat } = await setUp();
-      await play([PAY, ["pay", { invoice: 8 }], CLOSE, PAY, SIGN_IN], { maxRefusals: 2 });
-      await assert.rejects(play([Array<Call>(9).fill(PAY)]), /'pay' 5 times/);
-      assert.deepEqual(await history(chat), [
-        "close succeeded",
-        "sign_in succeeded",
-        "pay succeeded",
-      ]);
-    });
   });
 
   describe(`${name}: outcomes and values`, () => {
-    test("a payment that throws is then refused", async () => {
-      const { play, chat, before, effects, refusal } = await setUp();
-      before.pay = () => Promise.reject(new Error("the bank is down"));
-      await play([SIGN_IN, PAY], { isCleanFailure });
-      assert.deepEqual(await history(chat), ["sign_in succeeded", "pay unknown"]);
-      assert.deepEqual([(await play([PAY])).results, effects], [[await refusal(PAY)], ["sign_in"]]);
-    });
-
-    test("a clean failure, a declared one and one that failsWhen knows may be tried again", async () => {
-      const { play, chat, before } = await setUp([
-        { name: "pay", ...ONCE, failsWhen: "result == 'no funds'" },
-      ]);
-      const endings = [
-        () => Promise.reject(new CardDeclined()),
-        declareFailed,
-        () => Promise.reject(new Error("no funds")),
-        yes,
-      ];
-      for (const ending of endings) {
-        before.pay = ending;
-        await play([PAY], { isCleanFailure });
-      }
-      assert.deepEqual(await history(chat), [
-        "pay failed",
-        "pay failed",
-        "pay failed",
-        "pay succeeded",
-      ]);
-    });
-
-    test("arguments that do not fit use up nothing", async () => {
-      const { play, effects } = await setUp([{ name: "pay", rerun: "disabled" }]);
-      await play([["pay", { invoce: 7 }], PAY]);
-      assert.deepEqual(effects, ["pay 7"]);
-    });
-
     test("an aborted tool may have had an effect", async () => {
       const { chat, tools } = await setUp();
       const controller = new AbortController();
@@ -323,13 +178,6 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       );
     });
 
-    test("calls that share an id are each judged as themselves", async () => {
-      const { play, effects } = await setUp([{ name: "pay", ...ONCE }]);
-      const pay = (invoice: number): Call => ["pay", { invoice }, "call_0"];
-      await play([[pay(7), pay(8)], pay(9), pay(7)]);
-      assert.deepEqual(effects.sort(), ["pay 7", "pay 8", "pay 9"]);
-    });
-
     test("a repaired call is judged as repaired", async () => {
       const { play, effects } = await setUp([{ name: "pay", ...ONCE }]);
       const repairs = [7, 8, 7];
@@ -340,14 +188,6 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       await play(Array<Call>(3).fill(["pay", "{"]), { settings });
       assert.deepEqual(effects, ["pay 7", "pay 8"]);
     });
-
-    for (const rerun of ["disabled", "allowedWithDifferentParameters"]) {
-      test(`a duplicate gets the earlier result, with rerun ${rerun}`, async () => {
-        const { play, effects } = await setUp([{ name: "pay", rerun, keepResult: true }]);
-        assert.match((await play([PAY, PAY])).results[1]!, /earlier call was:\ndid pay 7$/);
-        assert.deepEqual(effects, ["pay 7"]);
-      });
-    }
 
     test("rules read a result that is returned, streamed or an MCP server's", async () => {
       type Input = { invoice: number };
@@ -461,49 +301,6 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       });
     }
 
-    test("a no stands although the rules stop asking", async () => {
-      const { play, client, effects } = await setUp();
-      await play([REFUND], {
-        decide: () => client.register([{ name: "refund" }]).then(() => false),
-      });
-      assert.deepEqual(effects, []);
-    });
-
-    test("nobody is asked about a call that could not run", async (t) => {
-      const { play, effects } = await setUp();
-      const decide = t.mock.fn(yes);
-      await play([REFUND, REFUND], { decide });
-      assert.deepEqual([decide.mock.callCount(), effects], [1, ["refund 7"]]);
-    });
-
-    for (const rerun of ["disabled", "allowedWithDifferentParameters"]) {
-      test(`an approved call is judged again, with rerun ${rerun}`, async () => {
-        const { play, chat, effects, refusal } = await setUp([
-          { name: "refund", needsApproval: true, rerun },
-        ]);
-        const script = await play([REFUND], {
-          decide: () => chat.call("refund", REFUND[1], yes, { approved: true }),
-        });
-        assert.deepEqual([script.results, effects], [[await refusal(REFUND)], []]);
-      });
-    }
-
-    test("a resumed turn runs each call once", async () => {
-      const { play, effects } = await setUp();
-      const turn: Call[] = [
-        SIGN_IN,
-        REFUND,
-        REFUND,
-        ["refund", { invoice: 8 }],
-        ["refund", { invoice: "9" }],
-      ];
-      const script = await play([turn], {
-        decide: (_, input) => (input as { invoice: number }).invoice !== 8,
-      });
-      assert.deepEqual(effects.sort(), ["refund 7", "refund 9", "sign_in"]);
-      assert.equal(script.results.length, 5);
-    });
-
     test("a group asks for approval of some calls", async (t) => {
       const { play, chat, effects } = await setUp([
         { name: "pay" },
@@ -568,14 +365,6 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       await agent.run(script, [...paused, await answered(paused, yes)]);
       assert.match(script.results[0]!, /declined/);
       assert.deepEqual(effects, []);
-    });
-
-    test("a model that keeps asking is stopped, if it is the same call in a row", async (t) => {
-      const { play } = await setUp();
-      const decide = t.mock.fn(() => false);
-      const turns: Turn[] = [REFUND, CLOSE, REFUND, ["refund", { invoice: 8 }], REFUND, REFUND];
-      await assert.rejects(play(turns, { decide, maxRefusals: 2 }), TooManyRefusals);
-      assert.equal(decide.mock.callCount(), 4);
     });
 
     test("a later call with the same id needs its own approval", async () => {
@@ -681,7 +470,7 @@ for (const [name, loop] of Object.entries(LOOPS)) {
       const { play, tools } = await setUp(RULES.slice(0, 1));
       tools.close = external;
       const script = await play([CLOSE], { hide: false });
-      assert.deepEqual(script.offered[0], ALL.slice(0, 3));
+      assert.deepEqual(script.offered[0], ["sign_in", "pay", "refund"]);
       assert.match(script.results[0]!, /unavailable tool/);
     });
 
