@@ -5,12 +5,13 @@ import { isObject } from "./json.js";
 import type { Listing } from "./listing.js";
 
 type Fields = Record<string, unknown>;
+type Names = Pick<Listing, "has">;
 
 const WRAPPERS = ["function", "custom", "toolSpec", "systemTool"];
 const UNNAMED_TYPES = ["function", "custom", "namespace"];
 const DECLARATIONS = /^function_?declarations$/i;
 
-export function visible(tools: object, listing: Listing): object {
+export function visible(tools: object, listing: Names): object {
   if (Array.isArray(tools)) return visibleIn(tools, listing);
   const fields = tools as Fields;
   if (Symbol.iterator in tools || Array.isArray(fields.tools) || nameOf(fields) !== undefined) {
@@ -19,7 +20,7 @@ export function visible(tools: object, listing: Listing): object {
   return Object.fromEntries(Object.entries(tools).filter(([name]) => listing.has(name)));
 }
 
-function visibleIn(tools: unknown[], listing: Listing): unknown[] {
+function visibleIn(tools: unknown[], listing: Names): unknown[] {
   const shown: unknown[] = [];
   for (const tool of tools) {
     const name = nameOf(tool);
@@ -49,7 +50,7 @@ function nameOf(tool: unknown): string | undefined {
 }
 
 /** Its keys are a list of declarations, and built-in tools such as `googleSearch`. */
-function geminiEntry(entry: unknown, listing: Listing): Fields[] {
+function geminiEntry(entry: unknown, listing: Names): Fields[] {
   if (!isObject(entry) || Object.values(entry).some((value) => typeof value === "string")) {
     throw new InvalidArgument("a tool has no name: give a string, or an object with a name");
   }

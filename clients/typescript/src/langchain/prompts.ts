@@ -1,0 +1,59 @@
+// What the person sent. Middleware, nodes and tools all add a `HumanMessage` to the state, so it
+// is read before any of them has run.
+
+import { AIMessage, type BaseMessage, HumanMessage } from "@langchain/core/messages";
+import { getConfig } from "@langchain/langgraph";
+import { mayBeNested } from "../adapter/nesting.js";
+import { messageId, outsideTags, type Turn } from "../adapter/prompts.js";
+import type { LatchedAgent } from "./agent.js";
+
+export async function recordPrompt(agent: LatchedAgent, state: BaseMessage[]): Promise<undefined> {
+  const chat = agent.chat();
+  const messages = state.filter(({ type }) => type !== "system");
+  const last = messages.at(-1);
+  if (!last || !isPersons(last) || isInsideAGraph()) return;
+  const listing = await chat.query();
+  if (!listing.userEvent || mayBeNested()) return;
+
+  const stored = await idsBeforeThisRun(agent);
+  const [sent, before] = messages.filter(({ id }) => !stored.has(id)).reverse();
+  // What follows a result or another message may be a tool's or a middleware's, sent back to us.
+  if (sent !== last || (before && turnsOf(before)[0]?.kind !== "answer")) return;
+  const own = (agent.options.userText ?? outsideTags)(last.text, last) ?? undefined;
+  if (own === undefined) return;
+  await chat.userMessage(own, messageId(messages.flatMap(turnsOf), own), { listing });
+}
+
+/** A summary has its source noted, and agents that talk to each other give their names. */
+function isPersons(message: BaseMessage): boolean {
+  const unnamed = !message.name || message.name === "user";
+  return HumanMessage.isInstance(message) && unnamed && !("lc_source" in message.additional_kwargs);
+}
+
+/** A sub-agent's namespace starts with that of the task which runs it. */
+function isInsideAGraph(): boolean {
+  const namespace = getConfig().metadata?.langgraph_checkpoint_ns;
+  return typeof namespace !== "string" || namespace.includes("|");
+}
+
+/** Empty if the agent was given no checkpointer: all of its messages then count as input. */
+async function idsBeforeThisRun({ params: { checkpointer } }: LatchedAgent): Promise<Set<unknown>> {
+  if (typeof checkpointer !== "object") return new Set();
+  const { configurable, metadata } = getConfig();
+  // The input is added in the step before ours, whose checkpoint may or may not be saved yet.
+  const withInput = Number(metadata?.langgraph_step) - 1;
+  const thread = { thread_id: configurable?.thread_id as unknown, checkpoint_ns: "" };
+  let saved = await checkpointer.getTuple({ configurable: thread });
+  while (saved?.metadata && saved.metadata.step >= withInput) {
+    saved = saved.parentConfig && (await checkpointer.getTuple(saved.parentConfig));
+  }
+  const messages = saved?.checkpoint.channel_values.messages;
+  return new Set(Array.isArray(messages) ? messages.map(({ id }: BaseMessage) => id) : []);
+}
+
+function turnsOf(message: BaseMessage): Turn[] {
+  if (message.type === "tool") return [];
+  const calls = AIMessage.isInstance(message) && message.tool_calls?.length;
+  const answers = message.type === "ai" || "lc_source" in message.additional_kwargs;
+  return [{ kind: calls ? "calls" : answers ? "answer" : "user", text: message.text }];
+}
