@@ -24,6 +24,14 @@ const model = new Script(["sign_in"], ["pay", { invoice: 7 }], ["refund", { invo
 const { tools } = new Shop();
 const ask = async (call: { toolName: string }) => call.toolName === "refund";
 """
+LANGCHAIN_GIVEN = """
+import { Client } from "toollatch";
+import { Script, Shop } from "./langchain-agent.js";
+const client = new Client(process.argv[2]);
+const model = new Script(["pay", { invoice: 7 }], ["refund", { invoice: 7 }]);
+const tools = Object.values(new Shop().tools);
+const ask = async (call: { name: string }) => call.name === "refund";
+"""
 GO_PROGRAM = """package main
 import ("context"; "errors"; "fmt"; "os"; "strings"; "toollatch")
 var tools, nameOf = []string{"sign_in", "pay"}, strings.Clone
@@ -59,6 +67,18 @@ def code_in(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
 
 
+def typescript_code():
+    """The page's code before its section on LangChain.js, and in it."""
+    blocks = code_in("typescript.md", "ts")
+    at = next(at for at, block in enumerate(blocks) if "toollatch/langchain" in block)
+    return "".join(blocks[:at]), "".join(blocks[at:])
+
+
+def pinned(*names):
+    versions = json.loads((PACKAGE / "package.json").read_text())["devDependencies"]
+    return [f"{name}@{versions[name]}" for name in (*names, "zod", "typescript", "@types/node")]
+
+
 @pytest.fixture(scope="module")
 def packed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packed")
@@ -71,10 +91,9 @@ def packed(tmp_path_factory):
 def with_sdk(tmp_path_factory, packed):
     folder = tmp_path_factory.mktemp("with-sdk")
     (folder / "package.json").write_text('{"type": "module"}')
-    pinned = json.loads((PACKAGE / "package.json").read_text())["devDependencies"]
-    others = [f"{name}@{pinned[name]}" for name in ("zod", "typescript", "@types/node")]
-    install(folder, packed, OLDEST_SDK, *others)
-    for name in ("agent.js", "agent.d.ts", "sidecar.js", "ai.test.js", "prompts.test.js"):
+    install(folder, packed, OLDEST_SDK, *pinned())
+    helpers = ("agent.js", "agent.d.ts", "scenarios.js", "scenarios.d.ts", "sidecar.js")
+    for name in (*helpers, "ai.test.js", "prompts.test.js"):
         shutil.copy(PACKAGE / "dist/test" / name, folder)
     return folder
 
@@ -83,6 +102,7 @@ def test_the_packed_file_runs_in_an_empty_project(tmp_path, packed):
     (tmp_path / "package.json").write_text("{}")
     install(tmp_path, packed)
     assert not (tmp_path / "node_modules/ai").exists()
+    assert not (tmp_path / "node_modules/langchain").exists()
     program = "const address = process.argv[2];\n" + code_in("typescript.md", "ts")[0]
     (tmp_path / "main.mjs").write_text(program)
     with Sidecar() as sidecar:
@@ -92,12 +112,26 @@ def test_the_packed_file_runs_in_an_empty_project(tmp_path, packed):
 
 
 def test_the_typescript_page_compiles_pays_and_refunds(with_sdk):
-    (with_sdk / "page.ts").write_text(TYPESCRIPT_GIVEN + "".join(code_in("typescript.md", "ts")))
+    (with_sdk / "page.ts").write_text(TYPESCRIPT_GIVEN + typescript_code()[0])
     run(with_sdk, TSC, "page.ts")
     with Sidecar() as sidecar, Client(sidecar.address) as client:
         run(with_sdk, "node page.js", sidecar.address)
         runs = [(each.tool, each.outcome) for each in client.conversation("c-42").history()]
     assert runs == [(tool, Outcome.SUCCEEDED) for tool in ("sign_in", "pay", "refund")]
+
+
+def test_the_langchain_section_compiles_pays_and_refunds(tmp_path, packed):
+    (tmp_path / "package.json").write_text('{"type": "module"}')
+    install(tmp_path, packed, *pinned("langchain", "@langchain/core", "@langchain/langgraph"))
+    for name in ("langchain-agent.js", "langchain-agent.d.ts", "scenarios.d.ts"):
+        shutil.copy(PACKAGE / "dist/test" / name, tmp_path)
+    (tmp_path / "page.ts").write_text(LANGCHAIN_GIVEN + typescript_code()[1])
+    run(tmp_path, TSC, "page.ts")
+    with Sidecar() as sidecar, Client(sidecar.address) as client:
+        client.register([{"name": "pay"}, {"name": "refund", "needsApproval": True}])
+        run(tmp_path, "node page.js", sidecar.address)
+        runs = [(each.tool, each.outcome) for each in client.conversation("c-42").history()]
+    assert runs == [(tool, Outcome.SUCCEEDED) for tool in ("pay", "refund")]
 
 
 def test_the_adapter_passes_its_scenarios_on_the_oldest_sdk(with_sdk):
