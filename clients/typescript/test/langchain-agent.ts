@@ -1,7 +1,8 @@
 // A shop's tools and a scripted model, in each of LangChain's own loops.
 
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
+import { ChatGenerationChunk } from "@langchain/core/outputs";
+import { AIMessage, AIMessageChunk, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import type { ClientTool, ToolRunnableConfig } from "@langchain/core/tools";
 import { Command, type Interrupt, MemorySaver } from "@langchain/langgraph";
 import { createAgent, type CreateAgentParams, type ReactAgent, tool } from "langchain";
@@ -72,6 +73,21 @@ export class Script extends BaseChatModel {
     const text = calls.length > 0 ? "" : "Done.";
     return Promise.resolve({
       generations: [{ text, message: new AIMessage({ content: text, tool_calls }) }],
+    });
+  }
+
+  override async *_streamResponseChunks(messages: BaseMessage[]) {
+    const { text, message } = (await this._generate(messages)).generations[0]!;
+    const chunks = message.tool_calls!.map((call, index) => ({
+      ...call,
+      args: JSON.stringify(call.args),
+      index,
+      type: "tool_call_chunk" as const,
+    }));
+    yield new ChatGenerationChunk({ text, message: new AIMessageChunk(text) });
+    yield new ChatGenerationChunk({
+      text: "",
+      message: new AIMessageChunk({ content: "", tool_call_chunks: chunks }),
     });
   }
 }

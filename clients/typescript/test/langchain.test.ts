@@ -167,7 +167,9 @@ for (const [name, loop] of Object.entries<Loop>(LOOPS)) {
       const { play, before, chat } = await setUp([{ name: "close", failsWhen: "true" }], loop);
       const controller = new AbortController();
       before.close = ({ signal }) => (controller.abort(), sleep(PATIENCE_MS, "", { signal }));
-      await assert.rejects(play([CLOSE], { config: { signal: controller.signal } }));
+      await assert.rejects(
+        play([CLOSE], { config: { signal: controller.signal }, isCleanFailure: yes }),
+      );
       while ((await history(chat))[0] === "close pending") await sleep(5);
       assert.deepEqual(await history(chat), ["close unknown"]);
     });
@@ -199,6 +201,42 @@ describe("approval", () => {
     const [second] = await agent.run(new Script(), resuming(first!), options);
     const shown = [first!, second!].map(({ value }) => value.actionRequests[0]!.args);
     assert.deepEqual([shown, effects], [[{ invoice: 8 }, { invoice: 800 }], []]);
+  });
+
+  test("a yes is not good again at the checkpoint where it was given", async () => {
+    const { agent, effects } = await setUp(ASKS);
+    const [pause] = await agent.run(new Script(REFUND), said("Go."));
+    const { config } = (await agent.checkpointer!.getTuple({ configurable: { thread_id: "c" } }))!;
+    for (let count = 0; count < 3; count++) {
+      await agent.run(new Script(), resuming(pause!), {
+        config: { configurable: config.configurable },
+      });
+    }
+    assert.deepEqual(effects, ["refund 7"]);
+  });
+
+  test("a no that comes with an update stands although the rules stop asking", async () => {
+    const { agent, client, effects } = await setUp(ASKS);
+    const script = new Script(REFUND);
+    const [pause] = await agent.run(script, said("Go."));
+    await client.register([{ name: "refund" }]);
+    const resume = { [pause!.id]: answer(pause!, { type: "reject" }) };
+    await agent.run(
+      script,
+      new Command({ resume, update: { messages: [new AIMessage("Asked.")] } }),
+    );
+    assert.deepEqual(effects, []);
+    assert.match(script.results[0]!, /declined/);
+  });
+
+  test("an update of the state drops a pause, and its answer with it", async () => {
+    const { agent, effects } = await setUp(ASKS);
+    const [pause] = await agent.run(new Script(REFUND), said("Go."));
+    await agent
+      .make(new Script())
+      .graph.updateState({ configurable: { thread_id: "c" } }, { messages: [] });
+    assert.equal((await agent.run(new Script(), resuming(pause!))).length, 1);
+    assert.deepEqual(effects, []);
   });
 
   test("a yes covers no copy of the thread", async () => {
@@ -373,6 +411,14 @@ describe("paths to a tool", () => {
     assert.equal(effects.length, 2);
   });
 
+  test("a tool's own time limit leaves it unknown, whatever counts as a failure", async () => {
+    const { play, tools, chat } = await setUp([{ name: "close", failsWhen: "true" }]);
+    const fields = { name: "close", schema: z.object({}), defaultConfig: { timeout: 5 } };
+    tools.close = tool((_, { signal }) => sleep(PATIENCE_MS, "", { signal }), fields);
+    await play([CLOSE], { isCleanFailure: yes });
+    assert.deepEqual(await history(chat), ["close unknown"]);
+  });
+
   test("a declared failure stands, whatever the tool returns", async () => {
     const { play, tools, chat } = await setUp();
     const error = new ToolMessage({ content: "No.", tool_call_id: "1", status: "error" });
@@ -423,7 +469,9 @@ describe("paths to a tool", () => {
   });
 
   test("rules read a result, also in a Command, and an error's status is doubt", async () => {
-    const { play, tools, chat } = await setUp([{ name: "close", failsWhen: "result.no" }]);
+    const { play, tools, chat } = await setUp([
+      { name: "close", failsWhen: "type(result) == map && result.no" },
+    ]);
     const message = (status?: "error") =>
       new ToolMessage({ content: '{"no":false}', tool_call_id: "1", status });
     const outputs = [

@@ -38,9 +38,12 @@ export function noteWhetherItMayAsk(turn: AIMessage, coverage: Coverage): void {
   }
 }
 
-export function mayAsk(messages: BaseMessage[]): boolean {
-  const turn = messages.findLast((message) => AIMessage.isInstance(message));
-  if (turn?.response_metadata[MAY_ASK] !== true) return false;
+export function mayAsk(messages: BaseMessage[], callId: string | undefined): boolean {
+  // Not just the last turn: a resume may add messages.
+  const turn = messages.findLast(
+    (each) => AIMessage.isInstance(each) && each.tool_calls?.some(({ id }) => id === callId),
+  );
+  if (!turn || !(MAY_ASK in turn.response_metadata)) return false;
   // A `goto` runs all of a turn's calls as one task, and resuming that would run the others again.
   return (getConfig().metadata?.langgraph_path as unknown[])[0] === "__pregel_push";
 }

@@ -41,7 +41,7 @@ export async function judged(
   let args = structuredClone(toolCall.args); // so that nobody changes them once they are judged
   let call = await callOf(tool, args);
   if (typeof call === "string") return misfit(toolCall, call);
-  const answer = mayAsk(request.state.messages)
+  const answer = mayAsk(request.state.messages, toolCall.id)
     ? await answerFor(chat, call, args, runtime)
     : undefined;
   const decision = answer?.decisions[0];
@@ -79,7 +79,7 @@ export async function judged(
         );
         readOutput(guard, tool, result);
       } catch (error) {
-        readError(guard, tool, error, agent.options);
+        readError(guard, tool, error, { isCleanFailure, signal });
         throw error;
       } finally {
         if (declaredFailed.has(args)) guard.fail();

@@ -36,7 +36,9 @@ export function readError(
   error: unknown,
   options: GuardOptions,
 ): void {
-  if (isGraphBubbleUp(error)) {
+  if (options.signal?.aborted || (isObject(error) && error.name === "TimeoutError")) {
+    guard.doubt(); // LangChain has stopped waiting, but the function may still be at work
+  } else if (isGraphBubbleUp(error)) {
     // A pause is no word from the tool, so no `failsWhen` may read it.
     if (options.isCleanFailure?.(error) !== true) guard.doubt();
   } else if (isObject(error) && error.name === "ToolException") {
