@@ -1,6 +1,6 @@
 # The packages and examples in other languages. They need Node.js 20, Go with cgo, buf and Maven.
 
-.PHONY: test-polyglot test-typescript test-go client-typescript
+.PHONY: test-polyglot test-typescript test-go client-typescript bench-langchain-js
 .PHONY: example-go example-typescript example-java
 
 with_sidecar = PATH="$(abspath $(BIN)):$$PATH"
@@ -14,6 +14,9 @@ client-typescript: clients/typescript/node_modules
 
 test-typescript: build client-typescript
 	cd clients/typescript && npm run --silent lint && $(with_sidecar) npm test --silent
+
+bench-langchain-js: build client-typescript
+	cd clients/typescript && $(with_sidecar) node dist/bench/langchain.js
 
 test-go: build
 	cd clients/go && sh generate.sh ../../build/go-stubs
