@@ -414,7 +414,10 @@ describe("paths to a tool", () => {
   test("a tool's own time limit leaves it unknown, whatever counts as a failure", async () => {
     const { play, tools, chat } = await setUp([{ name: "close", failsWhen: "true" }]);
     const fields = { name: "close", schema: z.object({}), defaultConfig: { timeout: 5 } };
-    tools.close = tool((_, { signal }) => sleep(PATIENCE_MS, "", { signal }), fields);
+    tools.close = tool(
+      (_, { signal }: { signal?: AbortSignal }) => sleep(PATIENCE_MS, "", { signal }),
+      fields,
+    );
     await play([CLOSE], { isCleanFailure: yes });
     assert.deepEqual(await history(chat), ["close unknown"]);
   });
