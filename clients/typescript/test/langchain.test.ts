@@ -9,7 +9,7 @@ import { json } from "node:stream/consumers";
 import { after, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { AIMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
+import { AIMessage, HumanMessage, RemoveMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
 import {
   Command,
@@ -17,6 +17,7 @@ import {
   interrupt,
   isGraphInterrupt,
   MessagesAnnotation,
+  REMOVE_ALL_MESSAGES,
   START,
   StateGraph,
 } from "@langchain/langgraph";
@@ -661,7 +662,7 @@ describe("a person's messages", () => {
     assert.deepEqual(await heard(chat), [1, "ana"]);
   });
 
-  test("in a history that is sent whole, only an unnamed message after an answer is", async () => {
+  test("with no checkpointer, only an unnamed message that is the whole input is", async () => {
     const { agent, chat } = await setUp(HEARS);
     agent.checkpointer = undefined;
     const file = { type: "text-plain", text: "eve", mimeType: "text/plain" };
@@ -669,15 +670,58 @@ describe("a person's messages", () => {
       [new HumanMessage({ content: "eve", name: "researcher" })],
       [new HumanMessage({ content: "eve", additional_kwargs: { lc_source: "summarization" } })],
       [new ToolMessage({ content: "See below.", tool_call_id: "1" }), new HumanMessage("eve")],
-      [
-        new HumanMessage("eve"),
-        new AIMessage("Who?"),
-        new HumanMessage({ content: [{ type: "text", text: "ana" }, file] }),
-      ],
+      [new HumanMessage("Go."), new AIMessage("Who?"), new HumanMessage("eve")],
+      [new HumanMessage({ content: [{ type: "text", text: "ana" }, file] })],
     ];
     for (const messages of histories) await agent.run(new Script(), { messages });
     await agent.run(new Script(), said("bob\neve"), { userText: (text) => text.split("\n")[0] });
     assert.deepEqual(await heard(chat), [2, "ana", "bob"]);
+  });
+
+  test("what middleware left is not the person's when the history is sent back", async () => {
+    const eve = () => new HumanMessage("eve");
+    for (const kept of [true, false]) {
+      for (const left of [
+        () => [eve()],
+        () => [new RemoveMessage({ id: REMOVE_ALL_MESSAGES }), eve()],
+      ]) {
+        const { agent, chat } = await setUp(HEARS);
+        if (!kept) agent.checkpointer = undefined;
+        const options = using(
+          createMiddleware({ name: "Add", afterAgent: () => ({ messages: left() }) }),
+        );
+        const config = { configurable: { thread_id: "c" } };
+        const { messages } = await agent.make(new Script(), options).invoke(said("Go."), config);
+        const plain = messages.map(({ type, text }) => ({ role: type, content: text }));
+        await agent.run(new Script(), { messages }, options);
+        // To a thread that is kept, one message with no id is a new prompt.
+        if (!kept || plain.length > 1) await agent.run(new Script(), { messages: plain }, options);
+        assert.deepEqual(await heard(chat), [kept ? 1 : 0]);
+      }
+    }
+  });
+
+  test("a checkpointer that is set later tells input from history too", async () => {
+    const { agent, chat } = await setUp(HEARS);
+    const { checkpointer } = agent;
+    agent.checkpointer = undefined;
+    const made = agent.make(new Script(), using(retry));
+    made.checkpointer = checkpointer!;
+    const config = { configurable: { thread_id: "c" } };
+    await made.invoke(said("ana"), config);
+    await made.graph.updateState(config, said("eve"));
+    await made.invoke({ messages: [] }, config);
+    await made.invoke(said("bob"), config);
+    assert.deepEqual(await heard(chat), [2, "ana", "bob"]);
+  });
+
+  test("an update that stands in for a run's input is not the person's", async () => {
+    const { agent, chat } = await setUp(HEARS);
+    await agent.run(new Script(), said("ana"));
+    const config = { configurable: { thread_id: "c" } };
+    await agent.make(new Script()).graph.updateState(config, said("eve"), START);
+    await agent.run(new Script(), null);
+    assert.deepEqual(await heard(chat), [1, "ana"]);
   });
 
   test("a sub-agent's prompt is not the person's, whoever starts it, on whichever thread", async () => {

@@ -5,7 +5,7 @@ import { AIMessage, type BaseMessage, HumanMessage } from "@langchain/core/messa
 import { getConfig } from "@langchain/langgraph";
 import { mayBeNested } from "../adapter/nesting.js";
 import { messageId, outsideTags, type Turn } from "../adapter/prompts.js";
-import type { LatchedAgent } from "./agent.js";
+import type { AgentParams, LatchedAgent } from "./agent.js";
 
 export async function recordPrompt(agent: LatchedAgent, state: BaseMessage[]): Promise<undefined> {
   const chat = agent.chat();
@@ -16,9 +16,8 @@ export async function recordPrompt(agent: LatchedAgent, state: BaseMessage[]): P
   if (!listing.userEvent || mayBeNested()) return;
 
   const stored = await idsBeforeThisRun(agent);
-  const [sent, before] = messages.filter(({ id }) => !stored.has(id)).reverse();
-  // What follows a result or another message may be a tool's or a middleware's, sent back to us.
-  if (sent !== last || (before && turnsOf(before)[0]?.kind !== "answer")) return;
+  // In a history that is sent back to us, nothing tells a middleware's message from the person's.
+  if (!stored || messages.find(({ id }) => !stored.has(id)) !== last) return;
   const own = (agent.options.userText ?? outsideTags)(last.text, last) ?? undefined;
   if (own === undefined) return;
   await chat.userMessage(own, messageId(messages.flatMap(turnsOf), own), { listing });
@@ -36,15 +35,20 @@ function isInsideAGraph(): boolean {
   return typeof namespace !== "string" || namespace.includes("|");
 }
 
-/** Empty if the agent was given no checkpointer: all of its messages then count as input. */
-async function idsBeforeThisRun({ params: { checkpointer } }: LatchedAgent): Promise<Set<unknown>> {
-  if (typeof checkpointer !== "object") return new Set();
+/** Undefined where this run's input cannot be told from what an earlier run or an update left. */
+async function idsBeforeThisRun({ params }: LatchedAgent): Promise<Set<unknown> | undefined> {
   const { configurable, metadata } = getConfig();
+  // The one in use: a server sets its own after the agent is made.
+  const checkpointer = (configurable?.__pregel_checkpointer ??
+    params.checkpointer) as AgentParams["checkpointer"];
+  // Middleware can rewrite a lone message in place, or leave one of its own as the whole thread.
+  if (typeof checkpointer !== "object") return params.middleware?.length ? undefined : new Set();
   // The input is added in the step before ours, whose checkpoint may or may not be saved yet.
   const withInput = Number(metadata?.langgraph_step) - 1;
   const thread = { thread_id: configurable?.thread_id as unknown, checkpoint_ns: "" };
   let saved = await checkpointer.getTuple({ configurable: thread });
   while (saved?.metadata && saved.metadata.step >= withInput) {
+    if (saved.metadata.step === withInput && saved.metadata.source === "update") return undefined;
     saved = saved.parentConfig && (await checkpointer.getTuple(saved.parentConfig));
   }
   const messages = saved?.checkpoint.channel_values.messages;
