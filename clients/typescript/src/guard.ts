@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import { insideARun, streamedInsideARun } from "./adapter/nesting.js";
 import { streamedUnder, under } from "./current.js";
 import { messageOf, Refused } from "./errors.js";
 import * as pb from "./gen/toollatch/v1/latch.js";
@@ -54,7 +55,7 @@ export class Guard {
     if (!this.#start()) await this.#abandon();
     let result: T;
     try {
-      result = await under(this, tool);
+      result = await insideARun(() => under(this, tool));
       if (types.isGeneratorObject(result)) {
         throw new TypeError("a generator has yet to do its work: give it to a guard's stream");
       }
@@ -72,7 +73,7 @@ export class Guard {
     let withReader = false; // whose error, thrown in at the yield, says nothing of the tool
     try {
       let last: T | undefined;
-      for await (last of streamedUnder(this, tool)) {
+      for await (last of streamedInsideARun(insideARun(() => streamedUnder(this, tool)))) {
         withReader = true;
         yield last;
         withReader = false;

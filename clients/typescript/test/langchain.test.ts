@@ -724,6 +724,18 @@ describe("a person's messages", () => {
     assert.deepEqual(await heard(chat), [1, "ana"]);
   });
 
+  test("the prompt of an agent that a guard's tool starts is not the person's", async () => {
+    const { agent, chat } = await setUp([...HEARS, { name: "ask" }, { name: "tell" }]);
+    const ask = () => agent.run(new Script(), said("eve"));
+    await chat.call("ask", {}, ask);
+    const [guard] = await chat.calls([{ tool: "tell" }]);
+    const told = guard!.stream(async function* () {
+      yield await ask();
+    });
+    for await (const pauses of told) assert.deepEqual(pauses, []);
+    assert.deepEqual(await heard(chat), [0]);
+  });
+
   test("a sub-agent's prompt is not the person's, whoever starts it, on whichever thread", async () => {
     const { agent, client, before, tools, chat } = await setUp(HEARS);
     const inner = new Agent(LOOPS.invoke, client, "d");
