@@ -27,6 +27,7 @@ export class Guard {
   #state: "unused" | "running" | "ended" = "unused";
   #declared: pb.Outcome | undefined;
   #toolError = false;
+  #unseen = false;
 
   /** @internal */
   constructor(
@@ -45,6 +46,16 @@ export class Guard {
   /** @internal */
   get running(): boolean {
     return this.#state === "running";
+  }
+
+  /** @internal */
+  get declared(): boolean {
+    return this.#declared !== undefined;
+  }
+
+  /** @internal The tool's result will not reach its caller. */
+  unseen(): void {
+    this.#unseen = true;
   }
 
   /**
@@ -132,7 +143,7 @@ export class Guard {
 
   /** A caller that gave up never sees the result, so its repeat must not get a new key. */
   async #returned(result: unknown): Promise<void> {
-    if (this.options.signal?.aborted && !this.#declared) {
+    if ((this.#unseen || this.options.signal?.aborted) && !this.#declared) {
       await this.#end(pb.Outcome.UNKNOWN, undefined);
     }
     await this.#end(pb.Outcome.SUCCEEDED, result);

@@ -345,6 +345,62 @@ describe("paths to a tool", () => {
     assert.deepEqual([effects, keys, closes], [["pay 7"], [keys[0], keys[0]], 1]);
   });
 
+  describe("a success that middleware loses gets no second key", () => {
+    const KEYED = [{ name: "pay", idempotentFor: "1h", rerun: "allowed" }];
+    function throwingOnce() {
+      let calls = 0;
+      return createMiddleware({
+        name: "Log",
+        wrapToolCall: async (request, handler) => {
+          const result = await handler({ ...request, runtime: { ...request.runtime } });
+          return calls++ ? result : timeOut();
+        },
+      });
+    }
+
+    test("a retry gets the first result", async () => {
+      const { play, effects } = await setUp([{ name: "pay", rerun: "allowed" }]);
+      const { results } = await play([PAY], using(retry, throwingOnce()));
+      assert.deepEqual([effects, results], [["pay 7"], ["did pay 7"]]);
+    });
+
+    test("a resume is refused", async () => {
+      const { agent, effects } = await setUp(KEYED);
+      await assert.rejects(agent.run(new Script(PAY), said("Go."), using(throwingOnce())));
+      await agent.run(new Script(), null);
+      assert.deepEqual(effects, ["pay 7"]);
+    });
+
+    test("the model's repeat after a middleware's time limit is refused", async () => {
+      const { play, before, effects } = await setUp(KEYED);
+      let finish!: () => void;
+      let late: unknown;
+      const started = new Promise<void>((start) => {
+        before.pay = () => new Promise<void>((resolve) => ((finish = resolve), start()));
+      });
+      const limit = createMiddleware({
+        name: "Limit",
+        wrapToolCall: async (request, handler) => {
+          late = handler(request);
+          await started;
+          return new ToolMessage({ content: "Timed out.", tool_call_id: request.toolCall.id! });
+        },
+      });
+      await play([PAY], using(limit));
+      delete before.pay;
+      finish();
+      await late;
+      await play([PAY]);
+      assert.deepEqual(effects, ["pay 7"]);
+    });
+
+    test("one that gets through may be repeated", async () => {
+      const { play, effects } = await setUp(KEYED);
+      await play([PAY, PAY], using(retry));
+      assert.deepEqual(effects, ["pay 7", "pay 7"]);
+    });
+  });
+
   test("the model is told that it may repeat a call only where that is so", async () => {
     const { play, before } = await setUp([{ name: "pay", idempotentFor: "1h" }, RULES[3]]);
     before.pay = before.close = timeOut;

@@ -10,6 +10,7 @@ import { annotateSpan } from "../tracing.js";
 import { isRunnable, type LatchedAgent } from "./agent.js";
 import { answerFor, mayAsk } from "./approvals.js";
 import { callOf } from "./arguments.js";
+import { Delivery } from "./deliveries.js";
 import { addNote, errorMessage, refusalMessage, type Result } from "./messages.js";
 import { readError, readOutput } from "./results.js";
 
@@ -54,6 +55,11 @@ export async function judged(
     if (typeof call === "string") return addNote(misfit(toolCall, call), note);
   }
 
+  const delivery = Delivery.of(request);
+  const name = jsonText([call.tool, args], true);
+  const earlier = await delivery?.earlier(name);
+  if (earlier) return earlier;
+
   const { isCleanFailure, approver } = agent.options;
   const answered: Partial<Call> | undefined = answer && {
     approved: decision?.type !== "reject",
@@ -71,8 +77,10 @@ export async function judged(
   }
 
   let result!: Result; // not returned to the guard, or the rules would read LangChain's wrapper
+  let onHold!: (release: () => void) => void;
+  const held = new Promise<() => void>((resolve) => (onHold = resolve));
   try {
-    await guard.run(async () => {
+    const recorded = guard.run(async () => {
       try {
         result = await insideARun(() =>
           handler({ ...request, tool, toolCall: { ...toolCall, args } }),
@@ -84,7 +92,19 @@ export async function judged(
       } finally {
         if (declaredFailed.has(args)) guard.fail();
       }
+      if (delivery && !guard.declared && !signal?.aborted) await new Promise<void>(onHold);
     });
+    const release = await Promise.race([recorded, held]);
+    if (release) {
+      let ended = false;
+      const end = (lost: boolean) => {
+        if (lost && !ended) guard.unseen();
+        ended = true;
+        release();
+        return recorded;
+      };
+      await delivery!.hold({ call: name, guard, result, end });
+    }
   } catch (error) {
     // LangChain gives a tool's error to the model only while no middleware wraps tools. Ours must
     // not change that, nor keep an error from another that would retry it.

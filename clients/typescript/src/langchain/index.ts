@@ -5,6 +5,7 @@ import { RefusalLimit } from "../adapter/refusals.js";
 import type { Client } from "../client.js";
 import { type AgentParams, LatchedAgent, type LatchOptions } from "./agent.js";
 import { judged } from "./calls.js";
+import { Delivery } from "./deliveries.js";
 import { recordPrompt } from "./prompts.js";
 import { modelTurn } from "./turns.js";
 
@@ -27,6 +28,9 @@ export function latched<const T extends AgentParams, Context = unknown>(
   const first = createMiddleware({
     name: "ToollatchPrompts",
     beforeAgent: ({ messages }) => recordPrompt(agent, messages),
+    wrapToolCall: agent.hasToolMiddleware
+      ? (request, handler) => Delivery.watch(request, handler)
+      : undefined,
   });
   const last = createMiddleware({
     name: "Toollatch",
