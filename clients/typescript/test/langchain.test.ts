@@ -216,6 +216,19 @@ describe("approval", () => {
     assert.deepEqual(effects, ["refund 7"]);
   });
 
+  test("a second resume at a pause's checkpoint does not repeat the call beside it", async () => {
+    const { agent, effects } = await setUp([...ASKS, { name: "pay", rerun: "allowed" }]);
+    const [pause] = await agent.run(new Script([PAY, REFUND]), said("Go."));
+    const { config } = await agent
+      .make(new Script())
+      .graph.getState({ configurable: { thread_id: "c" } });
+    const options = { config: { configurable: config.configurable! } };
+    await agent.run(new Script(), resuming(pause!), options);
+    await agent.run(new Script(), resuming(pause!), options);
+    await agent.run(new Script(), resuming(pause!), options);
+    assert.deepEqual(effects, ["pay 7", "refund 7"]);
+  });
+
   test("a no that comes with an update stands although the rules stop asking", async () => {
     const { agent, client, effects } = await setUp(ASKS);
     const script = new Script(REFUND);

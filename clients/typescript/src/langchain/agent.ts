@@ -51,6 +51,13 @@ export class LatchedAgent {
     this.hasToolMiddleware = middleware.some((each) => each.wrapToolCall);
   }
 
+  /** Inside a hook: the one in use, since a server sets its own after the agent is made. */
+  checkpointer(): BaseCheckpointSaver | undefined {
+    const used: unknown =
+      getConfig().configurable?.__pregel_checkpointer ?? this.params.checkpointer;
+    return typeof used === "object" ? (used as BaseCheckpointSaver) : undefined;
+  }
+
   /** Inside a hook: the conversation of the thread that is running. */
   chat(): Conversation {
     const config = getConfig();

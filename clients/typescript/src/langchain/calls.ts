@@ -12,6 +12,7 @@ import { answerFor, mayAsk } from "./approvals.js";
 import { callOf } from "./arguments.js";
 import { Delivery } from "./deliveries.js";
 import { addNote, errorMessage, refusalMessage, type Result } from "./messages.js";
+import { replayed } from "./replays.js";
 import { readError, readOutput } from "./results.js";
 
 type Handler = (request: ToolCallRequest) => Result | Promise<Result>;
@@ -57,7 +58,8 @@ export async function judged(
 
   const delivery = Delivery.of(request);
   const name = jsonText([call.tool, args], true);
-  const earlier = await delivery?.earlier(name);
+  const earlier =
+    (await delivery?.earlier(name)) ?? (answer ? undefined : await replayed(agent, toolCall));
   if (earlier) return earlier;
 
   const { isCleanFailure, approver } = agent.options;

@@ -5,7 +5,7 @@ import { AIMessage, type BaseMessage, HumanMessage } from "@langchain/core/messa
 import { getConfig } from "@langchain/langgraph";
 import { mayBeNested } from "../adapter/nesting.js";
 import { messageId, outsideTags, type Turn } from "../adapter/prompts.js";
-import type { AgentParams, LatchedAgent } from "./agent.js";
+import type { LatchedAgent } from "./agent.js";
 
 export async function recordPrompt(agent: LatchedAgent, state: BaseMessage[]): Promise<undefined> {
   const chat = agent.chat();
@@ -36,13 +36,11 @@ function isInsideAGraph(): boolean {
 }
 
 /** Undefined where this run's input cannot be told from what an earlier run or an update left. */
-async function idsBeforeThisRun({ params }: LatchedAgent): Promise<Set<unknown> | undefined> {
+async function idsBeforeThisRun(agent: LatchedAgent): Promise<Set<unknown> | undefined> {
   const { configurable, metadata } = getConfig();
-  // The one in use: a server sets its own after the agent is made.
-  const checkpointer = (configurable?.__pregel_checkpointer ??
-    params.checkpointer) as AgentParams["checkpointer"];
+  const checkpointer = agent.checkpointer();
   // Middleware can rewrite a lone message in place, or leave one of its own as the whole thread.
-  if (typeof checkpointer !== "object") return params.middleware?.length ? undefined : new Set();
+  if (!checkpointer) return agent.params.middleware?.length ? undefined : new Set();
   // The input is added in the step before ours, whose checkpoint may or may not be saved yet.
   const withInput = Number(metadata?.langgraph_step) - 1;
   const thread = { thread_id: configurable?.thread_id as unknown, checkpoint_ns: "" };
