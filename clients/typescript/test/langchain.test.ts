@@ -805,6 +805,18 @@ describe("a person's messages", () => {
     assert.deepEqual(await heard(chat), [0]);
   });
 
+  test("another branch of the thread does not make an update look new", async () => {
+    const { agent, chat } = await setUp(HEARS);
+    const made = agent.make(new Script());
+    const thread = { configurable: { thread_id: "c" } };
+    await made.invoke(said("ana"), thread);
+    const { config } = await made.graph.getState(thread);
+    const branch = await made.graph.updateState(config, said("eve"));
+    await made.invoke(said("bob"), config as never);
+    await made.invoke({ messages: [] }, { ...branch, durability: "exit" } as never);
+    assert.deepEqual(await heard(chat), [2, "ana", "bob"]);
+  });
+
   test("a sub-agent's prompt is not the person's, whoever starts it, on whichever thread", async () => {
     const { agent, client, before, tools, chat } = await setUp(HEARS);
     const inner = new Agent(LOOPS.invoke, client, "d");

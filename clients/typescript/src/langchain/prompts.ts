@@ -18,6 +18,8 @@ export async function recordPrompt(agent: LatchedAgent, state: BaseMessage[]): P
   const stored = await idsBeforeThisRun(agent);
   // In a history that is sent back to us, nothing tells a middleware's message from the person's.
   if (!stored || messages.find(({ id }) => !stored.has(id)) !== last) return;
+  // A saved message that is missing here may be another branch's, which says nothing of this one.
+  if (state.filter(({ id }) => stored.has(id)).length < stored.size) return;
   const own = (agent.options.userText ?? outsideTags)(last.text, last) ?? undefined;
   if (own === undefined) return;
   await chat.userMessage(own, messageId(messages.flatMap(turnsOf), own), { listing });
@@ -45,6 +47,8 @@ async function idsBeforeThisRun(agent: LatchedAgent): Promise<Set<unknown> | und
   const withInput = Number(metadata?.langgraph_step) - 1;
   const thread = { thread_id: configurable?.thread_id as unknown, checkpoint_ns: "" };
   let saved = await checkpointer.getTuple({ configurable: thread });
+  // The thread's head is on another branch, so this run is a fork that has not been saved yet.
+  if (saved?.metadata && saved.metadata.step > withInput) return undefined;
   while (saved?.metadata && saved.metadata.step >= withInput) {
     if (saved.metadata.step === withInput && saved.metadata.source === "update") return undefined;
     saved = saved.parentConfig && (await checkpointer.getTuple(saved.parentConfig));
