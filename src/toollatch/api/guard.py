@@ -22,7 +22,7 @@ Execute: TypeAlias = Callable[["Request[Any]"], Any]  # gives the answer, or a c
 _log = logging.getLogger("toollatch")
 _SUCCEEDED = Outcome.SUCCEEDED  # looking up an enum's member is slow
 _CALL_FIELDS = [name for name in dir(Call) if not name.startswith("_")]
-_innermost = ContextVar["_Guard | None"]("toollatch_guard", default=None)
+current_guard = ContextVar["_Guard | None"]("toollatch_guard", default=None)
 
 
 class Refused(Exception):
@@ -39,7 +39,7 @@ class Refused(Exception):
 def current_run() -> Verdict:
     """Inside a tool: the verdict that admitted it. Its `key` is the run's idempotency key."""
     # A task that outlives the block must not give this run's key to other work.
-    if (guard := _innermost.get()) is None or not guard._running:
+    if (guard := current_guard.get()) is None or not guard._running:
         raise LookupError("no guard or adapter is running a tool in this thread or task")
     if (outer := guard._outer) and outer._running and outer.verdict.tool == guard.verdict.tool:
         # One may be another try while the other is a new run, with a new key.
@@ -143,12 +143,12 @@ class _Guard(Struct, eq=False):
         annotate_span(verdict)
         if not verdict.allowed:
             raise Refused(verdict)
-        self._running, self._outer = True, _innermost.get()
-        _innermost.set(self)
+        self._running, self._outer = True, current_guard.get()
+        current_guard.set(self)
         return self
 
     def _leave(self) -> None:
-        _innermost.set(self._outer)  # a token would be tied to the task that entered
+        current_guard.set(self._outer)  # a token would be tied to the task that entered
         self._running, self._outer = False, None
 
     def _end(self, error: BaseException | None) -> Outcome:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from msgspec import UNSET
 
 from toollatch.api.conversation import AsyncConversation
-from toollatch.api.guard import AsyncGuard, ExceptionTypes, Refused, changed
+from toollatch.api.guard import AsyncGuard, ExceptionTypes, Refused, changed, current_guard
 from toollatch.api.tracing import trace_id
 from toollatch.core._core import Admit, Call
 from toollatch.core.answers import Verdict
@@ -127,7 +127,7 @@ current_attempt: ContextVar[Attempt | None] = ContextVar("toollatch_attempt", de
 
 def is_inside_a_tool(conversation: str) -> bool:
     """A thread that a tool starts has no context, so any tool of the conversation's counts too."""
-    return current_attempt.get() is not None or conversation in list(_running.values())
+    return current_guard.get() is not None or conversation in list(_running.values())
 
 
 def declare_failed() -> None:

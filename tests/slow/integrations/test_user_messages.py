@@ -139,6 +139,16 @@ async def test_a_sub_agents_prompt_is_not_a_persons(loop, latch, setting, conver
     assert (heard(latch), heard(latch, "its own")) == ((1,), (0,))
 
 
+@on(kinds=["memory"])
+async def test_the_prompt_of_an_agent_inside_a_guard_is_not_a_persons(loop, latch, setting):
+    agent = loop(latch, [], user_text=lambda text, host: "eve")
+    with latch.conversation("c").call("read"):
+        await agent.run("c", Script())
+    assert heard(latch) == (0,)
+    await agent.run("c", Script())
+    assert heard(latch) == (1, "eve")
+
+
 # The conversation's own method
 
 
