@@ -21,7 +21,7 @@ SECTIONS = {
 
 @pytest.mark.parametrize("title", SECTIONS)
 async def test_a_section_pays_and_refunds(title, latch, shop):
-    section = PAGE.read_text("utf-8").split(f"\n## {title}\n")[1].split("\n## ")[0]
+    section = PAGE.read_text("utf-8").split(f"\n## {title}\n")[1].split("\n##")[0]
     program = "\n".join(re.findall(r"^```py\n(.*?)^```", section, re.S | re.M))
     script = Script(call("sign_in"), call("pay", invoice=7), [], call("refund", invoice=7))
     model, tool = SECTIONS[title]
