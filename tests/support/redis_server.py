@@ -73,7 +73,7 @@ class RedisServer(ServerProcess):
         ]
 
     def _is_ready(self):
-        with suppress(redis.ConnectionError), self.client() as client:
+        with suppress(redis.ConnectionError, redis.InvalidResponse), self.client() as client:
             info = client.info()
             return info["process_id"] == self.process.pid and not info.get("loading")
         return False
