@@ -2,7 +2,7 @@
 
 import { types } from "node:util";
 import { readResult } from "../adapter/mcp.js";
-import { insideARun, marked, streamedInsideARun } from "../adapter/nesting.js";
+import { marked } from "../adapter/nesting.js";
 import { messageOf } from "../errors.js";
 import type { Guard } from "../guard.js";
 import { isObject } from "../json.js";
@@ -80,9 +80,7 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
     return async function* (input, execution) {
       const guard = await run.admit(name, input, execution);
       try {
-        yield* guard.stream(() =>
-          streamedInsideARun(execute(guard, input, execution) as AsyncIterable<unknown>),
-        );
+        yield* guard.stream(() => execute(guard, input, execution) as AsyncIterable<unknown>);
       } catch (error) {
         throw advised(error, guard, execution);
       }
@@ -93,7 +91,7 @@ function executor(run: Run, name: string, tool: Tool): Tool["execute"] {
     return guard
       .run(async () => {
         try {
-          const output = await insideARun(() => finalValue(execute(guard, input, execution)));
+          const output = await finalValue(execute(guard, input, execution));
           readResult(guard, name, output);
           return output;
         } catch (error) {

@@ -3,7 +3,6 @@
 import type { ToolCall, ToolMessage } from "@langchain/core/messages";
 import { isGraphBubbleUp } from "@langchain/langgraph";
 import type { ToolCallRequest } from "langchain";
-import { insideARun } from "../adapter/nesting.js";
 import type { Call } from "../conversation.js";
 import { jsonText } from "../json.js";
 import { annotateSpan } from "../tracing.js";
@@ -84,9 +83,7 @@ export async function judged(
   try {
     const recorded = guard.run(async () => {
       try {
-        result = await insideARun(() =>
-          handler({ ...request, tool, toolCall: { ...toolCall, args } }),
-        );
+        result = await handler({ ...request, tool, toolCall: { ...toolCall, args } });
         readOutput(guard, tool, result);
       } catch (error) {
         readError(guard, tool, error, { isCleanFailure, signal });
