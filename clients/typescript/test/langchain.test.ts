@@ -29,7 +29,7 @@ import {
   tool,
   toolRetryMiddleware,
 } from "langchain";
-import { type Conversation, InvalidArgument, Unavailable } from "toollatch";
+import { InvalidArgument, Unavailable } from "toollatch";
 import { declareFailed, latched, TooManyRefusals } from "toollatch/langchain";
 import { currentRun } from "toollatch/run";
 import { z } from "zod";
@@ -54,7 +54,7 @@ import {
   SIGN_IN,
   type Turn,
 } from "./scenarios.js";
-import { history, listening, PATIENCE_MS, Sidecar } from "./sidecar.js";
+import { heard, history, listening, PATIENCE_MS, Sidecar } from "./sidecar.js";
 
 const ASKS = [{ name: "refund", needsApproval: true }, { name: "sign_in" }];
 const YES = { type: "approve" } as const;
@@ -694,15 +694,6 @@ describe("a person's messages", () => {
     { name: "sign_in", prerequisites: ["user"] },
     ASKS[0],
   ];
-
-  /** How many messages were recorded, and which of the tests' names are trusted. */
-  async function heard(chat: Conversation): Promise<unknown[]> {
-    const names = ["ana", "bob", "eve"];
-    const calls = names.map((to) => ({ tool: "send", arguments: { to } }));
-    const verdicts = await chat.admitAll(calls, { dryRun: true });
-    const count = (await history(chat)).filter((run) => run === "user succeeded").length;
-    return [count, ...names.filter((_, at) => verdicts[at]!.allowed)];
-  }
 
   for (const [name, loop] of Object.entries<Loop>(LOOPS)) {
     test(`${name}: each counts once, through turns, a resume and a retry`, async () => {

@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import * as ai from "ai";
-import { type Conversation, InvalidArgument, Unavailable } from "toollatch";
+import { InvalidArgument, Unavailable } from "toollatch";
 import { latched } from "toollatch/ai";
 import { z } from "zod";
 import { Agent, LOOPS, Script, type Settings } from "./agent.js";
-import { history, Sidecar } from "./sidecar.js";
+import { heard, history, Sidecar } from "./sidecar.js";
 
 const RULES = [
   { name: "user", event: "userMessage", trust: { payees: "result" } },
@@ -24,15 +24,6 @@ after(() => sidecar.remove());
 const client = await sidecar.client(RULES);
 let conversations = 0;
 const newChat = () => client.conversation(`c${++conversations}`);
-
-/** How many messages were recorded, and which of the tests' names are trusted. */
-async function heard(chat: Conversation): Promise<unknown[]> {
-  const names = ["ana", "bob", "eve"];
-  const calls = names.map((to) => ({ tool: "send", arguments: { to } }));
-  const verdicts = await chat.admitAll(calls, { dryRun: true });
-  const count = (await history(chat)).filter((run) => run === "user succeeded").length;
-  return [count, ...names.filter((_, at) => verdicts[at]!.allowed)];
-}
 
 // First, since a process marks its tools only once it has met a toolset with the event.
 test("a sub-agent is known even under a toolset with no event", async () => {

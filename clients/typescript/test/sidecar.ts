@@ -69,3 +69,12 @@ export async function history(chat: Conversation): Promise<string[]> {
     ({ tool, outcome }) => `${tool} ${outcome?.replace("OUTCOME_", "").toLowerCase() ?? "pending"}`,
   );
 }
+
+/** How many messages were recorded, and which of the tests' names are trusted. */
+export async function heard(chat: Conversation): Promise<unknown[]> {
+  const names = ["ana", "bob", "eve"];
+  const calls = names.map((to) => ({ tool: "send", arguments: { to } }));
+  const verdicts = await chat.admitAll(calls, { dryRun: true });
+  const count = (await history(chat)).filter((run) => run === "user succeeded").length;
+  return [count, ...names.filter((_, at) => verdicts[at]!.allowed)];
+}
