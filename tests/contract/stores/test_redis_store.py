@@ -10,7 +10,7 @@ import xxhash
 
 from tests.contract.stores.driver import append, change, listed, read
 from tests.support.redis_server import RedisServer
-from tests.support.sidecar import eventually
+from tests.support.sidecar import PATIENCE, eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis import RedisStore
@@ -132,8 +132,14 @@ def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server
     assert {KEY, "toollatch:2:{4:shop}:next"} < own
 
 
+def freeze(replica, store):
+    """Only then is the store's wait for it short: one that runs may be slow to sync its disk."""
+    replica.send_signal(signal.SIGSTOP)
+    store._server._address.timeout = 0.1
+
+
 def test_nothing_is_answered_that_the_replica_lacks(redis_server):
-    url = f"{redis_server.url}?socket_timeout=1"
+    url = f"{redis_server.url}?socket_timeout={PATIENCE}"
     with (
         redis_server.replica() as replica,
         closing(RedisStore(url)) as store,
@@ -141,7 +147,7 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
     ):
         held = append(store, "c", b"a")
         assert replica.client().llen(KEY) == 1
-        replica.send_signal(signal.SIGSTOP)
+        freeze(replica, store)
         with pytest.raises(Unavailable, match="no replica that confirms"):
             store.commit([change("c", b"b", held)], True)
         assert read(careless, "c").facts == b"ab"
@@ -158,7 +164,7 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
 
 def assert_does_not_start(server):
     with pytest.raises(Unavailable, match="no replica that confirms"):
-        RedisStore(f"{server.url}?socket_timeout=1")
+        RedisStore(server.url)
 
 
 def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_server):
@@ -203,9 +209,9 @@ def test_a_promoted_primary_serves_alone_until_it_has_had_a_replica(redis_server
 
 def test_a_replica_that_joins_is_waited_for_at_once(redis_server, monkeypatch):
     monkeypatch.setattr("toollatch.store.shared.server._VET_EVERY", 1000)
-    url = f"{redis_server.url}?socket_timeout=1"
+    url = f"{redis_server.url}?socket_timeout={PATIENCE}"
     with closing(RedisStore(url)) as store, redis_server.replica() as replica:
-        replica.send_signal(signal.SIGSTOP)
+        freeze(replica, store)
         with pytest.raises(Unavailable, match="no replica that confirms"):
             store.commit([change("c", b"a")], True)
 

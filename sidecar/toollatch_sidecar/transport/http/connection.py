@@ -56,14 +56,14 @@ class HttpConnection(HttpToolsProtocol):
         self.wire = getattr(self, "wire", transport)  # data can come before the server has set it
         super().connection_made(transport)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._head_bytes > _MAX_HEAD_BYTES:
             return self.send_400_response("The request's headers are over 64 KiB.")
         if not self._received:
             self.since = time.monotonic()
         self._head_bytes += len(data)
         self._received += len(data)
-        if b"h2c" in data and not (self.cycle and self.cycle.more_body):
+        if b"h2c" in (data := bytes(data)) and not (self.cycle and self.cycle.more_body):
             head, end, body = data.partition(b"\r\n\r\n")
             data = _H2C_OFFER.sub(b"", head) + end + body
         super().data_received(data)
