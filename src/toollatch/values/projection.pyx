@@ -26,7 +26,6 @@ cdef object ABSENT = object()
 cdef class Parts:
     """What is read of an input. It is built while an expression compiles, and fixed by `finish`."""
 
-    cdef public bint read
     cdef public bint whole
     cdef readonly dict fields
     cdef readonly Parts items
@@ -36,18 +35,15 @@ cdef class Parts:
         self.fields = {}  # by key or index
 
     def field(self, key):
-        self.read = True
         return self.fields.setdefault(key, Parts())
 
     def item(self):
         """Any item of a list. For an object, this reads its keys."""
-        self.read = True
         self.items = self.items or Parts()
         return self.items
 
     def value(self):
         """Any value of an object."""
-        self.read = True
         self.values = self.values or Parts()
         return self.values
 
@@ -56,7 +52,6 @@ cdef class Parts:
         for key, field in self.fields.items():
             (<Parts>field).absorb(self.values if type(key) is str else self.items)
         return (
-            self.read,
             self.whole,
             self.items and self.items.finish(),
             self.values and self.values.finish(),
@@ -66,7 +61,6 @@ cdef class Parts:
     cdef int absorb(self, Parts other) except -1:
         if other is None:
             return 0
-        self.read |= other.read
         self.whole |= other.whole
         for key, field in other.fields.items():
             (<Parts>self.field(key)).absorb(field)
@@ -83,8 +77,7 @@ cdef class Parts:
         return self.values if type(key) is str else self.items
 
 
-cdef Parts WHOLE = Parts()
-WHOLE.whole = True
+cdef Parts NO_PARTS = Parts()
 
 
 @cython.final
@@ -179,10 +172,10 @@ cdef object project(object value, Parts parts, bint whole, Node node, Meter* met
     cdef Py_ssize_t before = meter.weight
     add_weight(meter, VALUE_WEIGHT)
     if parts is None:
-        parts = WHOLE if whole else None
-    if parts is None or not (whole or parts.whole or parts.read):
-        return None  # it only has to be there
+        parts = NO_PARTS
     whole |= parts.whole
+    if not (whole or parts.fields or parts.items is not None or parts.values is not None):
+        return None  # it only has to be there
 
     value = out_of_json(value, node, meter)
     cdef int kind = kind_of(value)
