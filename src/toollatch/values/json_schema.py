@@ -1,7 +1,7 @@
 """Takes the indirection out of a JSON Schema: `$ref`, `allOf`, `anyOf` and `oneOf`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -52,16 +52,17 @@ class Resolver:
                     ways = self._product(ways, either)
         return ways
 
-    def default(self, schemas: Sequence[object]) -> Iterator[object]:
-        """Yields the defaults that hold whichever alternative applies, the nearest first."""
+    def default(self, schemas: Sequence[object]) -> list[object]:
+        """The nearest default that holds whichever alternative applies, in a list; or none."""
         queue, seen = list(schemas), set()
         for schema in queue:
             self.spend(1)
             if isinstance(schema, dict) and id(schema) not in seen:
                 seen.add(id(schema))
                 if "default" in schema:
-                    yield schema["default"]
+                    return [schema["default"]]
                 queue += self._included(schema)
+        return []
 
     def _included(self, schema: Part) -> list[object]:
         reference = keyword_of(schema, "$ref", str)

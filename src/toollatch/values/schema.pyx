@@ -355,7 +355,7 @@ cdef class SchemaCompiler:
         return self.nodes[key]
 
     cdef int define(self, Node node, list schemas, bint outermost) except -1:
-        cdef int kinds, kind, open_containers = 0
+        cdef int kinds, kind
         node.kinds = node.unlisted_kinds = 0
         constants = []
         for parts in self.resolver.alternatives(schemas):
@@ -382,17 +382,14 @@ cdef class SchemaCompiler:
                 node.arrays.append(self.array_shape(parts))
         if node.kinds & STRING:
             node.targets.append(STRING)  # last, since any number can be read as text
-        for default in self.resolver.default(schemas):
-            if default is None:  # as in `note: str = None`
-                node.kinds |= NULL_KIND
-                node.unlisted_kinds |= NULL_KIND
-            break
+        if self.resolver.default(schemas) == [None]:  # as in `note: str = None`
+            node.kinds |= NULL_KIND
+            node.unlisted_kinds |= NULL_KIND
 
-        if len(node.objects) == 1 and says_nothing(node.objects[0]):
-            open_containers |= OBJECT
-        if len(node.arrays) == 1 and says_nothing(node.arrays[0]):
-            open_containers |= ARRAY
-        node.settled = node.unlisted_kinds & ~(ARRAY | OBJECT) | open_containers
+        node.settled = node.unlisted_kinds & ~(ARRAY | OBJECT)
+        for kind, shapes in (OBJECT, node.objects), (ARRAY, node.arrays):
+            if len(shapes) == 1 and says_nothing(shapes[0]):
+                node.settled |= kind
         if len(node.targets) == 1:
             node.settled |= node.kinds & ~(ARRAY | OBJECT)
         for name in constants[0] if len(constants) > 1 else ():
@@ -464,7 +461,6 @@ cdef class SchemaCompiler:
                 shape.defaults[name], shape.default_sizes[name] = default, size_of(default)
                 self.resolver.spend(shape.default_sizes[name] // 8)
                 self.with_defaults.append((shape, name))
-                break
         for name in required:
             shape.properties[name] = shape.member(name) or ANYTHING
         shape.required = [name for name in required if name not in shape.defaults]
