@@ -7,7 +7,7 @@ from cpython.time cimport monotonic_ns
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.math cimport fabs, floor, isfinite, isinf
 from libc.stdint cimport uint8_t
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr, memset
 
 import re
 import sys

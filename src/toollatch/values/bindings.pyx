@@ -82,8 +82,10 @@ cdef class Bindings:
                 raise ExpressionError(f"the context {self.context}")
             return self.context
         if name == "result":
+            if self.result_text is None:
+                raise ExpressionError("the result was not given")
             if self.result is None:
-                self.result = read_result(self)
+                self.result = self.parse(self.result_text, MAX_RESULT_BYTES) or (self.result_text,)
             if type(self.result) is str:
                 raise ExpressionError(f"the result {self.result}")
             return (<tuple>self.result)[0]
@@ -130,9 +132,3 @@ cdef object read_context(Bindings scope):
     cached_bytes += len(text) + 64
     contexts[text] = parsed[0]
     return parsed[0]
-
-
-cdef object read_result(Bindings scope):
-    if scope.result_text is None:
-        return "was not given"
-    return scope.parse(scope.result_text, MAX_RESULT_BYTES) or (scope.result_text,)

@@ -166,8 +166,7 @@ cdef class Evaluation:
             self.costly, self.failure = expression.rewriting.term, OVER_BUDGET
             return None
         self.began = self.began or monotonic_ns()
-        self.extents = PyBytes_FromStringAndSize(NULL, len(expression.smallest))
-        memcpy(<char*>self.extents, <char*>expression.smallest, len(self.extents))
+        self.extents = PyBytes_FromStringAndSize(expression.smallest, len(expression.smallest))
         try:
             self.variables = self.bind()
             if not self.afford():

@@ -1,13 +1,12 @@
 """The functions and operators of CEL's own that are corrected."""
 
 import re
-from collections.abc import Callable
-from typing import Any, Final
+from typing import Final
 
 from toollatch.values import _values, terms
 from toollatch.values._values import Comparison, exact_number
 from toollatch.values.errors import ExpressionError
-from toollatch.values.terms import Function, Keys, Term
+from toollatch.values.terms import Function, Term
 
 _NUMBERS = ("int", "double")
 
@@ -35,14 +34,11 @@ def _to_format(pattern: object, values: object) -> object:
     ]
 
 
-def _for_list(run: Callable[..., Any]) -> Function:
-    return Function(run, 150, "type(a) == list ? own : builtin(a)")
-
-
+_IF_LIST = "type(a) == list ? own : builtin(a)"
 # In `per` these stay as the library has them: see `function_for`.
 _TIDYING: Final = {
-    "sort": _for_list(lambda items: _values.in_order(items, items)),
-    "distinct": _for_list(_values.distinct),
+    "sort": Function(lambda items: _values.in_order(items, items), 150, _IF_LIST),
+    "distinct": Function(_values.distinct, 150, _IF_LIST),
     "@sortByAssociatedKeys": Function(
         _values.in_order, 150, "type(a) == list ? own : builtin(a, b)"
     ),
@@ -79,12 +75,7 @@ def _may_be_missed(term: Term, key: str | int) -> bool:
     return term.type == "optional" and exact_number(str(key)) is not None
 
 
-def comparison_for(term: Term, left: list[Keys], right: list[Keys]) -> Function:
-    """`left` and `right` are the places in `args` that the two sides come from."""
-    return Function(Comparison(term.op, left, right), cel=_cel_to_compare(term))
-
-
-def _cel_to_compare(term: Term) -> str:
+def cel_to_compare(term: Term) -> str:
     """A call back takes ten times as long, so the library compares what it is sure to get right."""
     types = {arg.type for arg in term.args}
     if "type" in types or ("null" in types and "optional" not in types and term.op != terms.IN):

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from toollatch.values import _values, added, lowering, wire
 from toollatch.values.errors import ExpressionError
-from toollatch.values.reads import MAX_INPUTS, variable_name
+from toollatch.values.reads import INPUT_NAMES
 from toollatch.values.terms import LITERAL, Term
 from toollatch.values.vocabulary import Signature
 
@@ -118,7 +118,7 @@ def _checker(named: frozenset[tuple[str, Signature]], variables: frozenset[str])
 @cache
 def _runner() -> cel.Env:
     return _environment(
-        {"now": _Type.TIMESTAMP} | {variable_name(index): _Type.DYN for index in range(MAX_INPUTS)},
+        {"now": _Type.TIMESTAMP} | dict.fromkeys(INPUT_NAMES, _Type.DYN),
         [_function(lowering.CALL_BACK, [_Type.LIST], impl=_values.call_back)],
         "regex",  # for `capture`
     )

@@ -10,22 +10,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from toollatch.values import functions, optionals, terms
-from toollatch.values._values import Input, Parts
+from toollatch.values._values import Comparison, Input, Parts
 from toollatch.values.errors import ExpressionError
-from toollatch.values.terms import VARIABLES, Keys, Path, Term
+from toollatch.values.terms import VARIABLES, Function, Keys, Path, Term
 from toollatch.values.vocabulary import Signature
 
 MAX_INPUTS = 256
+INPUT_NAMES = [f"@{index}" for index in range(MAX_INPUTS)]  # of the library's variables
 _PARSED = "\0"  # starts a path into `json(args...)`, which is the model's too and has no schema
 
 # Functions whose result is, or is made of, their arguments: how many list levels they take off.
 _PASS_ON = dict.fromkeys(["dyn", "optional.of", "value", "or", "orValue"], 0)
 _PASS_ON |= {"first": 1, "last": 1}
 _MAY_GIVE_NAN = terms.ARITHMETIC | {"double", "math.sqrt"}
-
-
-def variable_name(index: int) -> str:
-    return f"@{index}"
 
 
 class _Origin(NamedTuple):
@@ -78,7 +75,7 @@ class Rewriting:
         if len(inputs) > MAX_INPUTS:
             raise ExpressionError(f"it reads more than {MAX_INPUTS} different values")
         for index, one in enumerate(inputs.values()):
-            one.index, one.variable = index, "now" if one.root == "now" else variable_name(index)
+            one.index, one.variable = index, "now" if one.root == "now" else INPUT_NAMES[index]
         return list(inputs.values())
 
     def _visit(self, term: Term, scope: _Scope) -> tuple[Term, _Origins]:
@@ -137,7 +134,8 @@ class Rewriting:
             return replace(term, op=terms.FETCH, value=one), [_Origin(one.parts, False)]
         if term.op in terms.COMPARISONS or term.op == terms.IN:
             right = _items(operands[1]) if term.op == terms.IN else operands[1]
-            term.function = functions.comparison_for(term, _places(operands[0]), _places(right))
+            comparison = Comparison(term.op, _places(operands[0]), _places(right))
+            term.function = Function(comparison, cel=functions.cel_to_compare(term))
         else:
             term.function = functions.function_for(term, self._counted)
         # Of these, only the value itself tells what it costs to loop over it.
