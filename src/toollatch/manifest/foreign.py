@@ -49,9 +49,10 @@ def foreign_key(key: str, value: object, *, in_tool: bool) -> str | None:
             "it has no effect; give a tool 'require: false' to switch it off, or leave it out, "
             "since 'unlisted: deny' is the default"
         )
-    if in_tool and _HOLDS_RULES.fullmatch(folded) and _is_collection(value):
+    is_collection = isinstance(value, Mapping | list | tuple) and bool(value)
+    if in_tool and _HOLDS_RULES.fullmatch(folded) and is_collection:
         return "it has no effect; write each rule as a key of the tool itself, such as 'require'"
-    if not in_tool and _HOLDS_TOOLSET_RULES.fullmatch(folded) and _is_collection(value):
+    if not in_tool and _HOLDS_TOOLSET_RULES.fullmatch(folded) and is_collection:
         return f"it has no effect; {WHERE_RULES_GO}"
     return None
 
@@ -84,7 +85,3 @@ def _picks_tools(key: str, value: object) -> bool:
     if key == "permissions":  # as a list, they are what an extension asks for
         return isinstance(value, Mapping) and any(map(value.get, ("allow", "ask", "deny")))
     return bool(_LISTS_TOOLS.fullmatch(key) and value and as_flag(value) is None)
-
-
-def _is_collection(value: object) -> bool:
-    return isinstance(value, Mapping | list | tuple) and bool(value)

@@ -129,10 +129,6 @@ def _read_identifier(value: object) -> str:
     return name
 
 
-def _kept_words(keep: Keep) -> str:
-    return f"{keep.name} by {one_line(keep.key)}" if keep.key else keep.name
-
-
 def _read_key(value: object) -> str:
     """To YAML, an unquoted [args.a, args.b] is a list of two expressions."""
     if isinstance(value, list | tuple) and value:
@@ -148,7 +144,7 @@ _KEEP = record(
         Key("key", _KEY, "What kept.NAME(key) finds it by."),
         Key("each", EXPRESSION, "A value is kept for each item."),
     ),
-    _kept_words,
+    lambda keep: f"{keep.name} by {one_line(keep.key)}" if keep.key else keep.name,
     required=False,
 )
 

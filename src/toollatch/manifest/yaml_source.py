@@ -6,7 +6,6 @@ aliases free to expand without limit.
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -65,7 +64,7 @@ _Path = tuple[tuple[set[str], str], ...]
 class _Builder:
     def __init__(self, text: str) -> None:
         self.line = 1
-        self._text = text
+        self._lines = text.splitlines()
         self._events = yaml.parse(text, Loader=_LOADER)
         self._size = 0  # of everything so far, with aliases expanded
         self._anchors: dict[str, tuple[object, int, _Path]] = {}  # each value, its size and place
@@ -131,10 +130,6 @@ class _Builder:
         line = self._lines[mark.line] if mark.line < len(self._lines) else ""
         before = line[max(0, mark.column - 80) : mark.column]
         return getattr(event, "value", None) == "" and not before.rstrip().endswith(":")
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self._text.splitlines()
 
     def _mapping(self, start: Any, path: _Path, depth: int) -> Written:
         pairs: list[tuple[str, Any]] = []
