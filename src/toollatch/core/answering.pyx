@@ -1,5 +1,9 @@
 """How an engine has a request answered. Each `subject` here is a conversation."""
 
+cdef size_t MAX_KEPT_BYTES = bounds.MAX_KEPT_BYTES
+cdef size_t RULE_BYTES = 2 * bounds.MAX_NAME_BYTES + MAX_CAUSE_BYTES + 100  # with its cause
+cdef size_t WARNINGS_BYTES = MAX_WARNINGS * (MAX_CAUSE_BYTES + 4)
+
 
 cdef Subject new_subject(SubjectKind kind, str toolset, str id):
     cdef Subject subject
@@ -21,7 +25,7 @@ cdef object answer(Subject subject, Request request, object policy, Environment 
     cdef ConversationState conversation = <ConversationState>subject
     cdef bint listed = request.lists_only and conversation.lists_for(request.context, policy)
     try:
-        if not (listed and conversation.still_lists(environment.reading)):
+        if not (listed and tick(&subject.clock, environment.reading) < conversation.listing_until):
             prepare(conversation, policy, environment)
         return request.apply(conversation)
     except (LatchError, CountsNotLoaded):
@@ -53,4 +57,8 @@ cdef int ask_for_counts(
 
 
 cdef size_t verdict_bytes(Subject subject, size_t verdicts) noexcept:
-    return (<ConversationState>subject).fold.policy.verdict_bytes(verdicts)
+    """The most that one request's verdicts take, beyond their tools and their messages."""
+    cdef Policy policy = (<ConversationState>subject).fold.policy
+    cdef size_t results = MAX_KEPT_BYTES if policy.keeps_results else 0
+    cdef size_t warnings = WARNINGS_BYTES if policy.reads_values else 0
+    return verdicts * (policy.longest_names + RULE_BYTES) + results + warnings

@@ -108,7 +108,9 @@ cdef class Fingerprinter:
         return key
 
     cdef int add_forms(self, str text, Schema schema, str validated, str call_schema) except -1:
-        check_weight(text, validated)
+        cdef bint is_long = len(text) + len(validated) > MAX_VALUES
+        if is_long and weight(text) + weight(validated) > MAX_VALUES:
+            raise BadArguments(TOO_MANY)
         cdef dict written = parse(text), last = written
         self.written = written
         for name, value in written.items():

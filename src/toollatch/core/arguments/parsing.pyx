@@ -12,12 +12,6 @@ class BadArguments(Exception):
     """Its text says why, and holds nothing of the arguments."""
 
 
-cdef int check_weight(str text, str validated) except -1:
-    if len(text) + len(validated) > MAX_VALUES and weight(text) + weight(validated) > MAX_VALUES:
-        raise BadArguments(TOO_MANY)
-    return 0
-
-
 cdef dict parse(str text):
     try:
         value = decode_json(text)

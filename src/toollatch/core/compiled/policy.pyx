@@ -26,9 +26,6 @@ cdef struct Clause:
     Test test
 
 cdef Py_ssize_t MOST_UNLISTED = 4096  # names whose coverage is remembered
-cdef size_t MAX_KEPT_BYTES = bounds.MAX_KEPT_BYTES
-cdef size_t RULE_BYTES = 2 * bounds.MAX_NAME_BYTES + MAX_CAUSE_BYTES + 100  # with its cause
-cdef size_t WARNINGS_BYTES = MAX_WARNINGS * (MAX_CAUSE_BYTES + 4)
 
 cdef KeyProjection NAME_ONLY = KeyProjection(())
 cdef KeyProjection EVERY_ARGUMENT = KeyProjection((), all_but=True, loose=True)
@@ -79,6 +76,7 @@ cdef class CompiledTool:
     cdef bint event, is_group, needs_approval, leased, once, read_only, shadow
     cdef bint is_action  # it has a rule that a mere look-up would not have
     cdef bint reads_attempts  # to judge a call
+    cdef bint wants_result  # a rule of it reads how its runs end
     cdef bint undoes_grants  # of another tool
     cdef bint keyed  # a blocker of it looks at a call's arguments
     cdef uint32_t limit  # of counting runs; 0 for none
@@ -125,6 +123,7 @@ cdef class CompiledTool:
         self.operator_within = duration(written.operator_within)
         self.views = []
         self.affects = []
+        self.wants_result = reads_result(written)
         self.values = ValueRules(written, names) if has_value_rules(written) else None
         self.when = compiled(written.when, names)
         self.arguments_from = compiled(written.arguments_from, names)
@@ -267,12 +266,6 @@ cdef class Policy:
             tool.schema = None if schema is None else Schema(schema)
             tool.schema_read = True
         return tool.schema
-
-    cdef size_t verdict_bytes(self, size_t verdicts) noexcept:
-        """The most that one request's verdicts take, beyond their tools and their messages."""
-        cdef size_t results = MAX_KEPT_BYTES if self.keeps_results else 0
-        cdef size_t warnings = WARNINGS_BYTES if self.reads_values else 0
-        return verdicts * (self.longest_names + RULE_BYTES) + results + warnings
 
 
 @cython.final

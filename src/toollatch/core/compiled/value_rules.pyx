@@ -50,7 +50,7 @@ cdef class ValueRules:
     cdef list limits, keeps, trusts
     cdef Expression approval, fails_when  # either may be None
     cdef tuple show
-    cdef bint keep_result, wants_result
+    cdef bint keep_result
 
     def __init__(self, tool, names):
         self.conditions = [
@@ -67,7 +67,6 @@ cdef class ValueRules:
             self.approval = compiled(tool.needs_approval, names)
         self.fails_when = compiled(tool.fails_when, names, True)
         self.show, self.keep_result = tool.show, tool.keep_result
-        self.wants_result = reads_result(tool)
 
     cdef list checks(self):
         """The expressions that a call is judged by, with None for some that it lacks."""

@@ -50,8 +50,10 @@ cpdef list count_ids(CompiledLimit limit, Bindings scope):
         as_written = scope.with_arguments(scope.written, None)
         try:
             add_id(ids, count_id(limit, values_of(limit, as_written)))
-        except ExpressionError as error:
-            raise_if_out_of_time(error)
+        except OutOfTime:  # a count that was skipped only for lack of time would let a call through
+            raise
+        except ExpressionError:
+            pass
     cdef bint differs = False
     for place in range(len(values)):
         loose = loose_value(<Expression>limit.per[place], values[place], scope)
@@ -91,14 +93,9 @@ cdef object loose_value(Expression per, object value, Bindings scope):
             return value
     try:
         value = per.evaluate(scope.loosened())
-    except ExpressionError as error:  # such as `trim()`, on what has become a number
-        raise_if_out_of_time(error)
+    except OutOfTime:  # as in `count_ids`
+        raise
+    except ExpressionError:  # such as `trim()`, on what has become a number
+        pass
     # Text that the expression itself makes is loosened too, unless it may come from a declared one.
     return value if per.is_path or per.reads_declared_text(scope) else loosened(value)
-
-
-cdef int raise_if_out_of_time(object error) except -1:
-    """A count that was skipped only for lack of time would let a call through."""
-    if isinstance(error, OutOfTime):
-        raise error
-    return 0

@@ -68,12 +68,6 @@ cdef class SharedCount(Subject):
             self.add(Ended(run, earlier.amount, FAILED, min(earlier.time, self.clock.now)))
         return self.add(Took(run, amount, self.clock.now + lease if lease else INT64_MAX))
 
-    cdef int add_end(self, str run, object amount, int outcome, int64_t ago) except -1:
-        return self.add(Ended(run, amount, outcome, self.clock.now - ago))
-
-    cdef int add_conflict(self, str run, object amount, int64_t ago) except -1:
-        return self.add(count_facts.Reopened(run, amount, self.clock.now - ago))
-
     cdef int link(self, tuple ids) except -1:
         return 0 if self.linked.issuperset(ids) else self.add(count_facts.Linked(ids))
 

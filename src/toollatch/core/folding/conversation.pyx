@@ -28,9 +28,6 @@ cdef class ConversationState(Subject):
             return False
         return self.listing_context is None or self.listing_context == context
 
-    cdef bint still_lists(self, int64_t reading) noexcept:
-        return tick(&self.clock, reading) < self.listing_until
-
     cdef int prepare(self, Policy policy, int64_t reading) except -1:
         """Comes before each request, except a Query that the last listing answers."""
         if self.timeline.fact_count:

@@ -301,4 +301,5 @@ cdef class Fold(RunIndex):
 
     cdef size_t footprint(self) noexcept:
         cdef size_t bitsets = 7 * self.policy.words * sizeof(uint64_t)
-        return FOLD_AND_LISTING_BYTES + bitsets + self.table_bytes()
+        cdef size_t buckets = self.buckets.capacity * sizeof(Bucket)
+        return FOLD_AND_LISTING_BYTES + bitsets + buckets + self.node_capacity * sizeof(ListNode)

@@ -101,9 +101,6 @@ cdef class BucketTable:
         self.free_node = node
         return popped
 
-    cdef size_t table_bytes(self) noexcept:
-        return self.buckets.capacity * sizeof(Bucket) + self.node_capacity * sizeof(ListNode)
-
 
 cdef inline ListNode* node_at(BucketTable table, uint32_t node) noexcept:
     check_index(0 < node <= table.node_count)

@@ -129,11 +129,6 @@ cdef class Notebook:
             add_to_indexes(self, note, stored)
         return 0
 
-    cdef int add_unrecorded_refusal(self) except -1:
-        cdef dict unrecorded = self.open_indexes().unrecorded
-        unrecorded[self.last_refusal] = unrecorded.get(self.last_refusal, 0) + 1
-        return 0
-
     cdef int distrust(self, str tool) except -1:
         """After a Reset of that tool, or for "" of all: every run that added words is cleared."""
         for source in [source for source in self.trusted if tool in ("", source[0])]:

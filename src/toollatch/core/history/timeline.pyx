@@ -163,7 +163,10 @@ cdef class Timeline:
 
     cdef int add_unrecorded_refusal(self) except -1:
         self.add_fact(REFUSED, 0, 0, "")
-        return self.open_notebook().add_unrecorded_refusal()
+        notebook = self.open_notebook().open_indexes()
+        last = notebook.last_refusal
+        notebook.unrecorded[last] = notebook.unrecorded.get(last, 0) + 1
+        return 0
 
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
         if self.unsaved is not None and self.fact_count == 0:

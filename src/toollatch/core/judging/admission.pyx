@@ -145,7 +145,7 @@ cdef object allowed(Candidate candidate, int64_t number, bint replayed, object s
     cdef bint wants_result = False
     cdef CompiledTool tool
     for tool in () if candidate.bindings is None else candidate.tools + candidate.unsure:
-        wants_result |= tool.values is not None and tool.values.wants_result
+        wants_result |= tool.wants_result
     if shadowed is not None:
         return replace(shadowed, run=run, key=key, wants_result=wants_result)
     return Verdict(

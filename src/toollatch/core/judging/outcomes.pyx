@@ -125,7 +125,7 @@ cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, c
     for take in takes:
         if (count := counts.get(take.count)) is not None:
             outcome = timeline.outcome(number, take.owner)
-            count.add_end(timeline.run_id(number), take.amount, outcome, ago)
+            count.add(Ended(timeline.run_id(number), take.amount, outcome, count.clock.now - ago))
     return 0
 
 
@@ -133,13 +133,15 @@ cdef int reopen(ConversationState conversation, uint32_t number, dict counts) ex
     """A conflict: the run is unknown again, and takes back what its settlement had freed."""
     cdef Timeline timeline = conversation.timeline
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
+    cdef SharedCount count
     timeline.note(notes.Conflict(number))
     timeline.end(number, UNKNOWN)
     conversation.refold()
     conversation.must_sync = True
     for take in timeline.captured(number).takes if counts else ():
         if (count := counts.get(take.count)) is not None:
-            (<SharedCount>count).add_conflict(timeline.run_id(number), take.amount, ago)
+            ended = count.clock.now - ago
+            count.add(count_facts.Reopened(timeline.run_id(number), take.amount, ended))
     return 0
 
 

@@ -27,7 +27,7 @@ cdef class RunReport:
 cdef ResultRules result_rules(RunReport report):
     """None if no rule of the run reads its result."""
     cdef Fold fold = report.conversation.fold
-    cdef list tools = [tool for tool in fold.tools_of(report.number) if wants_result(tool)]
+    cdef list tools = [t for t in fold.tools_of(report.number) if (<CompiledTool>t).wants_result]
     if not tools:
         return None
     tools.sort(key=lambda tool: ((<CompiledTool>tool).is_group, (<CompiledTool>tool).index))
@@ -193,7 +193,3 @@ cdef bint is_the_same_call(ArgumentList stored, ArgumentList given, bint validat
     if given.count == 0 and not same_key(written_key(stored), written_key(given)):
         return False  # none came, though a schema may have dropped them all
     return not (stored.several or validated) or same_key(last_key(stored), last_key(given))
-
-
-cdef inline bint wants_result(CompiledTool tool) except -1:
-    return tool.values is not None and tool.values.wants_result

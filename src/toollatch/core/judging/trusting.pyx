@@ -3,7 +3,8 @@
 
 cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) except -1:
     """Adds the fact, or raises and adds nothing."""
-    cdef TrustedWords known = trusted_by(timeline, rule) or TrustedWords(os.urandom(16))
+    cdef dict trusted = timeline.notebook.trusted
+    cdef TrustedWords known = trusted.get(rule.source) or TrustedWords(os.urandom(16))
     cdef TrustedWords new = TrustedWords(known.key)
     cdef uint64_t fingerprint
     for text in texts_in(rule.value.evaluate(bindings)):
@@ -22,7 +23,8 @@ cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) e
 
 cdef bint is_trusted(Fold fold, str name, object value) except -1:
     """Only words that a rule in force has added count, so a rule that is taken out trusts none."""
-    cdef list sets = [trusted_by(fold.timeline, rule) for rule in fold.policy.trusting[name]]
+    cdef dict trusted = fold.timeline.notebook.trusted
+    sets = [trusted.get((<CompiledTrust>rule).source) for rule in fold.policy.trusting[name]]
     for text in texts_in(value):
         if not holds_any(sets, sought_as(text)):
             return False
@@ -36,10 +38,6 @@ cdef bint holds_any(list sets, tuple forms) except -1:
             if words.has(words.fingerprint(form)):
                 return True
     return False
-
-
-cdef TrustedWords trusted_by(Timeline timeline, CompiledTrust rule):
-    return timeline.notebook.trusted.get(rule.source)
 
 
 cdef list texts_in(object value):
