@@ -46,16 +46,13 @@ class CompiledLimit(Counting):
     owner: str
     rule: str
     fixed_max: Amount | None
-    max: Expression | None
     sum: Expression | None
     per: tuple[Expression, ...]
     shared: bool
-    hides: bool
     id: str
     seed: int
     inherits_runs: bool
     stopped: Callable[[], Exception] | None
-    def __init__(self, owner: str, written: Limit, kept: Mapping[str, bool]) -> None: ...
 
 def plus(one: Amount, other: Amount) -> Amount: ...
 def amount_of(value: object) -> Amount: ...
@@ -151,10 +148,6 @@ class Record(Request[Recorded]):
 
 @final
 class Reset(Request[None]):
-    tools: tuple[str, ...]
-    all: bool
-    by: str
-    note: str
     def __new__(
         cls,
         toolset: str,
@@ -171,8 +164,6 @@ class Delete(Request[None]):
 
 @final
 class History(Request[HistoryPage]):
-    page_size: int
-    page_token: str
     def __new__(
         cls, toolset: str, conversation: str, page_size: int = 0, page_token: str = ""
     ) -> Self: ...

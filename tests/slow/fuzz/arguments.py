@@ -7,6 +7,7 @@ import json
 
 from tests.contract.model.arguments import Unreadable, parse
 from tests.slow.fuzz.harness import fuzz
+from tests.support.fingerprints import found_by
 from toollatch.core._core import Fingerprinter
 
 SEEDS = [
@@ -25,7 +26,7 @@ reader = Fingerprinter(seed=7)
 
 
 def read(text):
-    return reader.read(text), reader.fingerprints()
+    return reader.read(text), found_by(reader)
 
 
 def is_strict_json(text):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.contract.model.arguments import parse
+from tests.support.fingerprints import found_by
 from tests.support.properties import seeded
 from toollatch import Call
 from toollatch.core._core import Fingerprinter
@@ -17,7 +18,7 @@ from toollatch.core._core import Fingerprinter
 def fingerprints(text, seed=0):
     arguments = Fingerprinter(seed)
     assert arguments.read(text) is None
-    return arguments.fingerprints()
+    return found_by(arguments)
 
 
 def is_bad(text):
@@ -220,7 +221,7 @@ def test_nothing_is_left_from_an_earlier_read():
     for earlier in ['{"a":1,"b":{"c":[2]}}', '{"a":1,"b":{"c":["\\n', ""]:
         arguments.read(earlier)
         assert arguments.read('{"z":[0]}') is None
-        assert arguments.fingerprints() == fingerprints('{"z":[0]}')
+        assert found_by(arguments) == fingerprints('{"z":[0]}')
 
 
 def test_why_arguments_are_bad_holds_none_of_them():

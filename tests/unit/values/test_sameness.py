@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.fingerprints import found_by
 from tests.unit.values.scopes import KEPT, NOW, schema_of
 from toollatch.core._core import CompiledLimit, Fingerprinter, count_id, count_ids, count_ids_of
 from toollatch.integrations.arguments import converted, schema_text
@@ -62,7 +63,7 @@ def fingerprints(values, schema=None, validated=None, call_schema=""):
     arguments = Fingerprinter()
     text = "" if validated is None else json.dumps(validated)
     assert arguments.read(json.dumps(values), schema, text, call_schema) is None
-    return arguments.fingerprints()
+    return found_by(arguments)
 
 
 class TestTheLooseForm:

@@ -58,7 +58,7 @@ cdef class Fingerprinter:
     cdef dict written, validated  # the values last read; None if bad, or not given
     cdef dict respelled  # `written`, if the tool gets other values; else None
     cdef object seed
-    cdef Buffer items
+    cdef readonly Buffer items
     cdef Buffer canonical
     cdef bint may_be_loose  # the loose form may change some text in the forms so far
 
@@ -90,13 +90,6 @@ cdef class Fingerprinter:
         self.found.items = <Argument*>self.items.data
         self.found.count = self.items.length // sizeof(Argument)
         return problem
-
-    def fingerprints(self):
-        """Those of the last text read."""
-        return frozenset([
-            (<const char*>&self.found.items[i])[:sizeof(Argument)]
-            for i in range(self.found.count)
-        ])
 
     cdef Digest key_of(self, dict values) except *:
         """One fingerprint of a whole object."""
