@@ -53,7 +53,6 @@ cdef int ask_for_counts(
             request.find_counts(subject)
         except (CountsNotLoaded, LatchError):
             pass
-    return 0
 
 
 cdef size_t verdict_bytes(Subject subject, size_t verdicts) noexcept:

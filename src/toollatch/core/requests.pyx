@@ -17,7 +17,6 @@ cdef class Request:
         self.conversation = checked_name(conversation, "a conversation id")
         if not self.conversation:
             raise InvalidArgument("the conversation id is empty: give each conversation its own")
-        return 0
 
     cdef object apply(self, Subject subject):
         raise NotImplementedError
@@ -67,7 +66,6 @@ cdef class Admit(Request):
 
     cdef int find_counts(self, Subject subject) except -1:
         candidates_of(<ConversationState>subject, self.calls, self.context)
-        return 0
 
 
 @cython.final
@@ -123,7 +121,6 @@ cdef class Record(Request):
             candidates_of(conversation, (self.subject,), self.context, False)
         else:
             shared_counts_of(conversation, conversation.known_run(self.subject))
-        return 0
 
 
 @cython.final
@@ -231,4 +228,3 @@ cpdef int check_calls(tuple calls) except -1:
             raise InvalidArgument(
                 f"the arguments hold over {MAX_VALUES:,} keys and values: send fewer calls at once"
             )
-    return 0

@@ -33,7 +33,6 @@ cdef class Subject:
 
     cdef int finish(self) except -1:
         self.erased = self.must_sync = False
-        return 0
 
     cdef bint is_empty(self) noexcept:
         return True

@@ -120,7 +120,6 @@ cdef class Fingerprinter:
         loose = loose_arguments(last, schema, call_schema) if self.may_be_loose else last
         if loose is not last:
             self.found.loose = self.add_form(loose, written if self.validated is None else {})
-        return 0
 
     cdef bint add_form(self, dict values, dict written) except -1:
         """False if it was there already. What it shares with `written` is not hashed again."""
@@ -163,7 +162,6 @@ cdef class Fingerprinter:
         argument.name = name
         memcpy(&argument.value, <const char*>digest, sizeof(Digest))
         self.canonical.clear()
-        return 0
 
 
 cdef dict converted(dict values, Schema schema):

@@ -57,7 +57,6 @@ cdef int add_word(list forms, str word) except -1:
             add_forms(forms, closed)
     for piece in split_list(bare) if kinds_in(bare) & SEPARATOR else ():
         add_forms(forms, trimmed(piece, OPENER, CLOSER | PUNCTUATION))
-    return 0
 
 
 cdef int add_forms(list forms, str text) except -1:
@@ -67,7 +66,6 @@ cdef int add_forms(list forms, str text) except -1:
         text = folded_address(text)
     if text:
         forms.append(text)
-    return 0
 
 
 cdef str trimmed(str word, int leading, int trailing):

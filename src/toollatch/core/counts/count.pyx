@@ -49,13 +49,11 @@ cdef class Count:
     cdef int clear_ended(self) except -1:
         self.ended, self.unknown, self.first, self.horizon = untracked_list(), None, 0, INT64_MIN
         self.in_window = self.failed = 0
-        return 0
 
     cdef int take(self, object run, object amount, int64_t lease_end) except -1:
         self.pending.append(count_entry(run, amount, PENDING, lease_end))
         self.running = plus(self.running, amount)
         self.next_lapse = min(self.next_lapse, lease_end)
-        return 0
 
     cdef int add_ended(self, object run, object amount, int outcome, int64_t time) except -1:
         if outcome == UNKNOWN:
@@ -66,7 +64,6 @@ cdef class Count:
         if time > self.horizon:
             return self.tally(entry, True)
         self.first += 1
-        return 0
 
     cdef CountEntry withdraw(self, object run):
         """Takes out a pending or unknown run. Gives its entry, or None."""
@@ -179,7 +176,6 @@ cdef class Count:
             self.failed = plus(self.failed, amount)
         else:
             self.in_window = plus(self.in_window, amount)
-        return 0
 
     cdef int lapse(self, int64_t now) except -1:
         cdef CountEntry entry
@@ -189,7 +185,6 @@ cdef class Count:
         for entry in sorted(lapsed, key=time_of):
             self.running = plus(self.running, negated(entry.amount))
             self.add_ended(entry.run, entry.amount, UNKNOWN, entry.time)
-        return 0
 
     cdef int slide(self, int64_t horizon) except -1:
         if horizon == self.horizon:
@@ -202,4 +197,3 @@ cdef class Count:
                 self.first -= 1
                 self.tally(self.ended_at(self.first), True)
         self.horizon = horizon
-        return 0

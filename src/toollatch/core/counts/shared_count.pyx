@@ -56,7 +56,6 @@ cdef class SharedCount(Subject):
         self.erased = self.must_sync = True
         if self.unsaved is not None:
             self.unsaved, self.undo = [], []
-        return 0
 
     cdef int add_take(
         self, Counting limit, str run, object amount, int64_t lease, bint retrying
@@ -90,7 +89,6 @@ cdef class SharedCount(Subject):
         if self.unsaved is not None:
             self.unsaved.append(fact)
             self.undo.append(before)
-        return 0
 
     cdef int compact(self, Counting limit) except -1:
         """Starts again from few facts, so that a count of any age loads in bounded time.
@@ -132,12 +130,10 @@ cdef class SharedCount(Subject):
         for fact in facts:
             self.add(fact)
         self.compact_at = FEWEST_TO_COMPACT + 2 * len(facts)
-        return 0
 
     cdef int begin(self) except -1:
         if self.unsaved is None:
             self.unsaved, self.undo = [], []
-        return 0
 
     cdef int finish(self) except -1:
         self.unsaved = self.undo = None
@@ -182,7 +178,6 @@ cdef class SharedCount(Subject):
                 self.clock = Clock(line.now, max(self.clock.reading, <int64_t>line.reading))
             for fact in line.facts:
                 self.add(fact)
-        return 0
 
     cdef size_t footprint(self) noexcept:
         cdef size_t entries = len(self.sums.ended) + 2 * len(self.sums.pending)

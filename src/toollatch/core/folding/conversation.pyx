@@ -40,7 +40,6 @@ cdef class ConversationState(Subject):
         self.touched = True
         if self.fold is None or self.fold.policy is not policy:
             self.fold = Fold.__new__(Fold, policy, self.timeline)
-        return 0
 
     cdef int start(
         self, tuple tools, str name, ArgumentList arguments, uint64_t request, int flags
@@ -53,7 +52,6 @@ cdef class ConversationState(Subject):
         cdef bint late = self.timeline.end(number, outcome)
         self.fold.ended(self.fold.tools_of(number), number, late)
         self.timeline.notebook.last = None
-        return 0
 
     cdef int expire_leases(self) except -1:
         """Comes before every change. Each run is dated from when its lease ended."""
@@ -63,7 +61,6 @@ cdef class ConversationState(Subject):
             timeline.now = max(lease_end, timeline.written)  # new rules may have shortened it
             self.end(self.fold.lapsing, UNKNOWN)
             timeline.now = now
-        return 0
 
     cdef ConversationState as_of_now(self):
         """For a request that must store nothing: itself or, if a lease has ended, a copy."""
@@ -80,7 +77,6 @@ cdef class ConversationState(Subject):
     cdef int refold(self) except -1:
         """After a fact that changes what earlier ones add up to."""
         self.fold = Fold.__new__(Fold, self.fold.policy, self.timeline)
-        return 0
 
     cdef int reset(self, tuple tools, str by, str note) except -1:
         """With no tools, resets them all."""
@@ -93,7 +89,6 @@ cdef class ConversationState(Subject):
                 self.timeline.reset(tool)
             self.fold.was_reset()
             self.must_sync = True
-        return 0
 
     cpdef int erase(self) except -1:
         cdef Timeline old = self.timeline
@@ -104,7 +99,6 @@ cdef class ConversationState(Subject):
                 old.unsaved.clear()
             self.drop_fold()
             self.erased = self.must_sync = True
-        return 0
 
     cdef int replay(self, bytes facts) except -1:
         cdef Reader reader = Reader(facts, len(facts))
@@ -127,12 +121,10 @@ cdef class ConversationState(Subject):
                 self.fold.was_reset()
         if loading:
             self.clock = Clock(self.timeline.now, self.timeline.now - self.timeline.stamp.offset)
-        return 0
 
     cdef int begin(self) except -1:
         if self.timeline.unsaved is None:
             self.timeline.unsaved = Buffer.__new__(Buffer)
-        return 0
 
     cdef bytes new_facts(self):
         cdef Timeline timeline = self.timeline

@@ -101,7 +101,6 @@ cdef class Fold(RunIndex):
             pending = run_at(self.timeline, number).state == PENDING
             if pending and self.lease_of(self.tools_of(number)):
                 self.retrying = [*(self.retrying or ()), number]
-        return 0
 
     cdef int started(self, tuple tools, uint32_t number) except -1:
         self.add_request(number)
@@ -115,7 +114,6 @@ cdef class Fold(RunIndex):
             self.own_counts.update(number, tools, self.lease_of(tools))
         if self.writers is not None:
             self.writers.add(number, tools)
-        return 0
 
     cdef int assume_attempted(self, uint32_t number) except -1:
         """A group that is new, or renamed, never judged the run: so it may be one of its own."""
@@ -124,7 +122,6 @@ cdef class Fold(RunIndex):
         for tool in self.policy.coverage_of(<str>run_at(self.timeline, number).tool).possible:
             if captured is None or tool.name not in captured.passed:
                 set_bit(self.attempted, tool.index)
-        return 0
 
     cdef int ended(self, tuple tools, uint32_t number, bint late) except -1:
         cdef CompiledTool tool
@@ -140,7 +137,6 @@ cdef class Fold(RunIndex):
             self.own_counts.update(number, tools, 0)
         if self.writers is not None and not is_open(run_at(self.timeline, number)):
             self.writers.remove(number)
-        return 0
 
     cdef int touch(self, CompiledTool tool, bint succeeded) except -1:
         """Flags as dirty the tools whose bits depend on this tool's runs."""
@@ -155,7 +151,6 @@ cdef class Fold(RunIndex):
                 set_bit(self.miscounted, other)
         if self.policy.required:
             self.listing = None
-        return 0
 
     cdef void touch_all(self, const uint64_t* tools) noexcept:
         cdef uint32_t word
@@ -170,7 +165,6 @@ cdef class Fold(RunIndex):
         self.touch_all(self.spent)
         if self.own_counts is not None and not self.own_counts.follow_reset():
             self.own_counts = None
-        return 0
 
     cdef Count count(self, CompiledLimit limit, str id):
         """One of the conversation's own counts."""
@@ -204,7 +198,6 @@ cdef class Fold(RunIndex):
                     self.refresh_tool(self.policy.tools[word * 64 + lowest_bit(self.dirty[word])])
                     self.dirty[word] &= self.dirty[word] - 1
             self.any_dirty = False
-        return 0
 
     cdef int refresh_tool(self, CompiledTool tool) except -1:
         cdef bint changed = False, holds
@@ -222,7 +215,6 @@ cdef class Fold(RunIndex):
             changed |= assign_bit(self.spent, tool.index, self.at_limit(tool))
         if changed:
             self.listing = None
-        return 0
 
     cdef bint at_limit(self, CompiledTool tool) except -1:
         """Time and resets take runs off the front of the queue, so its length is their count."""

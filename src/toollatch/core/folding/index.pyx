@@ -34,7 +34,6 @@ cdef class RunIndex(BucketTable):
             self.insert(request_bucket(run.request)).has.queue.latest = number + 1
             if run.flags & APPROVED and not run.flags & (DIRECT | TAGGED):
                 self.insert(request_bucket(run.request >> 32)).has.queue.latest = number + 1
-        return 0
 
     cdef void end_request(self, uint32_t number) noexcept:
         """An Admit is remembered only while its run is pending, unless it spent an approval."""
@@ -59,7 +58,6 @@ cdef class RunIndex(BucketTable):
             run_keys(self.timeline, view, run_at(self.timeline, number), &keys)
             for i in range(keys.count):
                 self.insert(keys.each[i]).pending += 1
-        return 0
 
     cdef int add_outcome(self, CompiledTool tool, uint32_t number, bint late) except -1:
         """Takes in a run that has ended, or with `late` an unknown one that has been settled."""
@@ -89,7 +87,6 @@ cdef class RunIndex(BucketTable):
                         continue
                     if self.standing(tool, view.purpose, run) != GONE:
                         self.enqueue(&bucket.has.queue, number)
-        return 0
 
     cdef int add_effect(
         self, CompiledTool tool, Effects* effects, uint32_t number, bint late
@@ -117,7 +114,6 @@ cdef class RunIndex(BucketTable):
                 view = self.policy.views[parked.home >> 2]
                 run_keys(self.timeline, view, run_at(self.timeline, parked.run), &keys)
                 self.enqueue(&self.find(keys.each[parked.home & 3]).has.queue, parked.run)
-        return 0
 
     cdef int state(self, CompiledTool tool, const StoredRun* run) except -1:
         """As a run of that tool. A group's run can fail though its call succeeded."""
@@ -265,7 +261,6 @@ cdef class RunIndex(BucketTable):
                 return self.push(
                     &doubt.has.effects.parked, run - self.timeline.runs, 4 * view.number + which
                 )
-        return 0
 
     cdef const StoredRun* holder(self, View view, Bucket* bucket, uint32_t nth=1) except? NULL:
         """The nth oldest of the bucket's ended runs that serve the view's purpose, or NULL."""

@@ -35,7 +35,6 @@ cdef class OwnCounts:
             for limit in () if tool.values is None else tool.values.limits:
                 if limit.inherits_runs and not any([take.count == limit.id for take in takes]):
                     self.add(number, limit, Take(limit.id, 1, limit.owner, False), lease)
-        return 0
 
     cdef int add(self, uint32_t number, CompiledLimit limit, object take, int64_t lease) except -1:
         cdef Timeline timeline = self.timeline
@@ -70,14 +69,12 @@ cdef class OwnCounts:
                 continue  # the runs that it came off may have been cleared under another name
             for amount, time in note.entries:
                 self.add_entry(note.count, amount, SUCCEEDED, time, stored.place)
-        return 0
 
     cdef int add_entry(self, str id, amount, int outcome, int64_t time, uint32_t place) except -1:
         cdef CompiledLimit limit = self.policy.limit_of(id)
         cdef uint32_t freed = place_in(self.timeline.notebook.freed, (id, False))
         if limit is not None and place > max(freed, self.timeline.last_reset(limit.owner)):
             self.opened(limit, id).add_ended(None, amount, outcome, time)
-        return 0
 
     cdef bint follow_reset(self) except -1:
         """Takes out the runs that were just cleared. False if it must be made again instead."""

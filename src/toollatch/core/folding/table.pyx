@@ -70,7 +70,6 @@ cdef class BucketTable:
             queue.first = node
         queue.last = node
         queue.length += 1
-        return 0
 
     cdef uint32_t unlink(self, Queue* queue, uint32_t previous, uint32_t node) noexcept:
         """Takes a node out of its queue, and gives the next."""
@@ -91,7 +90,6 @@ cdef class BucketTable:
             self.node_count = node
         node_at(self, node)[0] = ListNode(run, stack[0], home)
         stack[0] = node
-        return 0
 
     cdef ListNode pop(self, uint32_t* stack) noexcept:
         cdef uint32_t node = stack[0]

@@ -70,14 +70,12 @@ cdef class Writers:
             key = write.name, EVERY_KEY if write.key is None else loose_key(write.key[0])
             self.by_key.setdefault(key, {}).setdefault(number, []).append(write)
             self.by_run[number].add(key)
-        return 0
 
     cdef int remove(self, uint32_t number) except -1:
         for key in self.by_run.pop(number, ()):
             del self.by_key[key][number]
             if not self.by_key[key]:
                 del self.by_key[key]
-        return 0
 
     cdef list keys_under(self, str name):
         """One key for each place that an open run would write. None stands for any."""

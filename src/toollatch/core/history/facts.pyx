@@ -95,4 +95,3 @@ cdef const char* take(Reader* reader, size_t count) except NULL:
 cdef int check_sound(bint sound) except -1:
     if not sound:
         raise DataLoss("the stored history is damaged, or was written by a newer toollatch")
-    return 0

@@ -45,13 +45,11 @@ cdef class KeptValues:
         for entry in note.entries:
             old = self.find(entry[0]) or self.others
             self.put(next_value(old, entry, note, kept_key(entry[0]) in built_on, runs, size))
-        return 0
 
     cdef int restore(self, object values, object others) except -1:
         self.by_key, self.spellings, self.others, self.size = {}, {}, others, 0
         for value in values:
             self.put(value)
-        return 0
 
     cdef int put(self, object value) except -1:
         key = kept_key(value.entry[0])
@@ -61,7 +59,6 @@ cdef class KeptValues:
             self.spellings.setdefault(loose, []).append(key)
         self.by_key[key] = value
         self.size += value.size
-        return 0
 
 
 cdef bint is_spared(object value, object note) except -1:

@@ -127,13 +127,11 @@ cdef class Notebook:
                 changed_approval(self, name).inherited = True
         elif kind not in (notes.Cleared, notes.Deleted):
             add_to_indexes(self, note, stored)
-        return 0
 
     cdef int distrust(self, str tool) except -1:
         """After a Reset of that tool, or for "" of all: every run that added words is cleared."""
         for source in [source for source in self.trusted if tool in ("", source[0])]:
             self.size -= 8 * (<TrustedWords>self.trusted.pop(source)).table.capacity
-        return 0
 
     cdef Notebook open_indexes(self):
         if self.resets is NO_ENTRIES:
@@ -213,14 +211,12 @@ cdef int add_to_indexes(Notebook notebook, object note, StoredNote stored) excep
         notebook.freed[note.count, note.adjusted] = stored
         if note.adjusted:
             notebook.adjustments.append(stored)
-    return 0
 
 
 cdef int add_spender(Notebook notebook, str name, object run) except -1:
     cdef Approval approval = changed_approval(notebook, name)
     if run not in approval.runs:
         approval.runs += (run,)
-    return 0
 
 
 cdef int add_kept(Notebook notebook, object note, uint32_t runs, size_t size) except -1:
@@ -233,7 +229,6 @@ cdef int add_kept(Notebook notebook, object note, uint32_t runs, size_t size) ex
     else:
         values.restore(note.values, note.others)
     notebook.size += values.size
-    return 0
 
 
 cdef int add_result(Notebook notebook, object note) except -1:
@@ -241,7 +236,6 @@ cdef int add_result(Notebook notebook, object note) except -1:
         notebook.size -= ENTRY_BYTES + len(old.text)
     notebook.results[note.call_key] = notebook.results[note.written_key] = note
     notebook.size += ENTRY_BYTES + len(note.text)
-    return 0
 
 
 cdef int add_trusted(Notebook notebook, object note) except -1:
@@ -250,7 +244,6 @@ cdef int add_trusted(Notebook notebook, object note) except -1:
     notebook.size -= 8 * words.table.capacity
     words.add_stored(note.fingerprints)
     notebook.size += 8 * words.table.capacity
-    return 0
 
 
 cdef Approval changed_approval(Notebook notebook, str name):

@@ -139,7 +139,6 @@ cdef class Timeline:
         self.add_fact(RESET, 0, 0, tool)
         self.open_notebook().open_indexes().resets[tool] = self.fact_count
         self.notebook.distrust(tool)
-        return 0
 
     cdef int note(self, object note) except -1:
         return self.add_note(note, encode_json(note))
@@ -159,14 +158,12 @@ cdef class Timeline:
             earlier = note, ended, self.fact_count, run.request
             self.notebook.tries[note.run] = *self.earlier_tries(note.run), earlier
             run.state, run.time, run.ended, run.request = PENDING, self.now, 0, note.request
-        return 0
 
     cdef int add_unrecorded_refusal(self) except -1:
         self.add_fact(REFUSED, 0, 0, "")
         notebook = self.open_notebook().open_indexes()
         last = notebook.last_refusal
         notebook.unrecorded[last] = notebook.unrecorded.get(last, 0) + 1
-        return 0
 
     cdef int add_fact(self, int kind, int detail, uint32_t number, str tool) except -1:
         if self.unsaved is not None and self.fact_count == 0:
@@ -177,7 +174,6 @@ cdef class Timeline:
             write_header(self.unsaved, FactHeader(kind, detail, 0, number, self.now), tool)
         self.fact_count += 1
         self.written = self.now
-        return 0
 
     cdef int restamp(self) except -1:
         cdef Stamp stamp = self.next_stamp
@@ -190,7 +186,6 @@ cdef class Timeline:
         if stamp.offset != self.stamp.offset and self.unsaved is not None:
             write_header(self.unsaved, FactHeader(OFFSET, 0, 0, 0, stamp.offset), "")
         self.stamp = stamp
-        return 0
 
     cdef Notebook open_notebook(self):
         if self.notebook is NO_NOTES:

@@ -30,14 +30,12 @@ cdef class TrustedWords:
     cdef int add(self, uint64_t fingerprint) except -1:
         if not self.has(fingerprint):
             add_slot(&self.table, 8, fingerprint)
-        return 0
 
     cdef int add_stored(self, bytes fingerprints) except -1:
         cdef Py_ssize_t at
         reserve_slots(&self.table, 8, self.table.count + len(fingerprints) // 8)
         for at in range(len(fingerprints) // 8):
             self.add((<const uint64_t*><const char*>fingerprints)[at])
-        return 0
 
     cdef bytes stored(self):
         """Sorted, so that they do not show which came first. The table's order is nearly that."""

@@ -239,7 +239,6 @@ cdef int take_from_shared_counts(
             claim.count.add_take(claim.limit, run, claim.amount, lease, candidate.retried >= 0)
             if claim.linked:
                 claim.count.link(claim.linked)
-    return 0
 
 
 cdef object capture(Candidate candidate, tuple tools, object violation, int flags):

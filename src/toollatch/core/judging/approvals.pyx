@@ -16,7 +16,6 @@ cdef int name_by_request(Timeline timeline, list candidates, str request_id, bin
             covered.append(forms_of(candidate.name, candidate.found))
     if covered and noting and name not in timeline.notebook.approvals:
         timeline.note(Covered(name, tuple(covered)))
-    return 0
 
 
 cdef bint is_denied(Candidate candidate) except -1:

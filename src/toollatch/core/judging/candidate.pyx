@@ -66,12 +66,10 @@ cdef class Candidate:
         cdef Policy policy = self.fold.policy
         if policy.reads_values or policy.retries or self.fold.timeline.notebook.requests:
             self.values, self.respelled = values_in(arguments), arguments.respelled
-        return 0
 
     cdef int detach(self) except -1:
         self.held = bytes_of(self.found)
         self.found.items = <const Argument*><const char*>self.held
-        return 0
 
     cdef int bind(self, str context, object budget) except -1:
         """Works out its groups and its claims. It changes nothing."""
@@ -111,7 +109,6 @@ cdef class Candidate:
             taken = {t.count: t.amount for t in self.fold.timeline.captured(self.retried).takes}
             for claim in self.claims:
                 claim.amount = max(claim.amount, taken.get(claim.id, 0))
-        return 0
 
     cdef int join(self, CompiledTool tool) except -1:
         """Puts the call under the tool's rules, unless a group's `when` says no."""
@@ -130,7 +127,6 @@ cdef class Candidate:
             seen.tools = (tool,)
         if tool.derivation is not None:
             (seen if tool.shadow else self.add_twin(tool)).derive(tool)
-        return 0
 
     cdef Candidate add_twin(self, CompiledTool group):
         cdef Candidate twin = Candidate.__new__(Candidate)
@@ -158,7 +154,6 @@ cdef class Candidate:
         except ExpressionError as error:
             self.note_fault(f"{group.name}.argumentsFrom", error)
         self.bindings = rebound(self.bindings, self.values, schema)
-        return 0
 
     cdef inline Candidate seen_by(self, CompiledTool tool):
         return self if self.twins is None else <Candidate>self.twins.get(tool, self)
@@ -185,7 +180,6 @@ cdef class Candidate:
                 if not (<CompiledTool>self.fold.policy.by_name[claim.limit.owner]).shadow:
                     cause = "an earlier call of the request changed its count: send it again"
                     self.note_fault(claim.limit.rule, ExpressionError(cause))
-        return 0
 
     cdef int claim(self, CompiledLimit limit, bint checked) except -1:
         """One claim for each form of the call's `per` values."""
@@ -211,7 +205,6 @@ cdef class Candidate:
             if len(ids) > 1:
                 claim.linked = tuple([other for other in ids if other != id])
             self.claims.append(claim)
-        return 0
 
     cdef object evaluate(self, object expression):
         return (<Expression>expression).evaluate(<Bindings>self.bindings)
@@ -219,7 +212,6 @@ cdef class Candidate:
     cdef int note_fault(self, str rule, object error) except -1:
         if self.fault is None:
             self.fault_rule, self.fault = rule, error.with_traceback(None)
-        return 0
 
     cdef bint counts_are_loaded(self) except -1:
         """Finds its toolset counts, or asks for every one that is missing."""

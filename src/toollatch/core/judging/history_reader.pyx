@@ -78,7 +78,6 @@ cdef class HistoryReader:
             raise KeptInDoubt(name, <str>run.tool, run.state == PENDING)
         if run.state != PENDING and number != self.writer:
             self.rests_on[number, owner] = None
-        return 0
 
 
 cdef HistoryReader history_reader(Fold fold, int64_t writer=-1):

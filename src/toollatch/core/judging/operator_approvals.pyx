@@ -106,4 +106,3 @@ cdef int decide_request(ConversationState conversation, object decision) except 
     timeline.note(replace(decision, tool=request.tool, shown=request.shown))
     conversation.must_sync = True
     environment.items.append(request_item(conversation, request, None))
-    return 0

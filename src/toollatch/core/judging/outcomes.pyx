@@ -126,7 +126,6 @@ cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, c
         if (count := counts.get(take.count)) is not None:
             outcome = timeline.outcome(number, take.owner)
             count.add(Ended(timeline.run_id(number), take.amount, outcome, count.clock.now - ago))
-    return 0
 
 
 cdef int reopen(ConversationState conversation, uint32_t number, dict counts) except -1:
@@ -142,7 +141,6 @@ cdef int reopen(ConversationState conversation, uint32_t number, dict counts) ex
         if (count := counts.get(take.count)) is not None:
             ended = count.clock.now - ago
             count.add(count_facts.Reopened(timeline.run_id(number), take.amount, ended))
-    return 0
 
 
 cdef int stay_in_conflict(RunReport report) except -1:
@@ -166,4 +164,3 @@ cdef int check_repeat(Timeline timeline, uint32_t number, RunReport report, int 
             f"run {report.run_id} is already recorded as "
             f"{OUTCOMES[state].name.lower()}: only an unknown outcome can be changed"
         )
-    return 0

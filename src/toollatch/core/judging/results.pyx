@@ -21,7 +21,6 @@ cdef class RunReport:
     cdef int warn(self, str rule, object cause, str effect) except -1:
         self.warnings = self.warnings or []
         self.warnings.append(clipped(f"{rule}: {effect}: {cause}", MAX_CAUSE_BYTES))
-        return 0
 
 
 cdef ResultRules result_rules(RunReport report):
@@ -103,7 +102,6 @@ cdef class ResultRules:
                 if (outcome := self.judge([tool])) != SUCCEEDED:
                     outcome = UNKNOWN if self.timeline.earlier_tries(self.number) else outcome
                     self.timeline.note(notes.GroupOutcome(self.number, tool.name, outcome))
-        return 0
 
     cdef int judge(self, list tools) except -1:
         """What `failsWhen` makes of the result: succeeded if nothing. Doubt outweighs a failure."""
@@ -152,7 +150,6 @@ cdef class ResultRules:
                     self.report.warn(rule_name, problem, "the value is unreadable")
         if keeps_result and self.report.result is not None:
             self.keep_result()
-        return 0
 
     cdef int take_actual(self, CompiledLimit limit, Bindings bindings) except -1:
         """Puts the true amount in place of the estimate."""
@@ -172,7 +169,6 @@ cdef class ResultRules:
         if takes != captured.takes:
             self.timeline.note(replace(captured, takes=takes))
             self.report.conversation.must_sync = True
-        return 0
 
     cdef int keep_result(self) except -1:
         cdef const StoredRun* run = run_at(self.timeline, self.number)

@@ -20,7 +20,6 @@ cdef int find_try(ConversationState conversation, Candidate candidate) except -1
             without.left_out = number + 1
             run_at(without, number).state = FAILED  # so that only a count of attempts has it
             candidate.fold, candidate.retried = Fold.__new__(Fold, fold.policy, without), number
-    return 0
 
 
 cdef bint was_approved(Candidate candidate) except -1:

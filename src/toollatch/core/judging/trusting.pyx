@@ -18,7 +18,6 @@ cdef int apply_trust(Timeline timeline, CompiledTrust rule, Bindings bindings) e
             raise ExpressionError(f"the set would hold over {bounds.MAX_TRUSTED:,} words")
     if new.table.count:
         timeline.note(notes.Trusted(rule.source, known.key, new.stored()))
-    return 0
 
 
 cdef bint is_trusted(Fold fold, str name, object value) except -1:

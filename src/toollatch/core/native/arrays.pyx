@@ -32,7 +32,6 @@ cdef int make_room(void** items, uint32_t* capacity, size_t needed, size_t size)
         raise MemoryError
     items[0] = moved
     capacity[0] = needed
-    return 0
 
 
 cdef void fit(void** items, uint32_t* capacity, uint32_t count, size_t size) noexcept:

@@ -24,7 +24,6 @@ cdef class Buffer:
             raise MemoryError
         self.data = moved
         self.capacity = capacity
-        return 0
 
     cdef void clear(self) noexcept:
         self.length = 0

@@ -32,7 +32,6 @@ cdef inline int reserve_slots(Slots* slots, size_t size, size_t count) except -1
             if entry[0]:
                 memcpy(free_slot(slots, size, entry[0]), entry, size)
         PyMem_RawFree(old.entries)
-    return 0
 
 
 cdef inline void* add_slot(Slots* slots, size_t size, uint64_t hash) except NULL:

@@ -107,4 +107,3 @@ cdef int add(Timeline timeline, tuple fact) except -1:
         timeline.reset(details)
     else:
         timeline.note(details)
-    return 0
