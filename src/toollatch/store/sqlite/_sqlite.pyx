@@ -2,23 +2,11 @@
 
 cimport cython
 from libc.errno cimport ENOSPC, errno
-from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from posix.unistd cimport pread, pwrite
 
 from toollatch.core._core cimport Buffer, append, extend
-from toollatch.store.sqlite.records cimport (
-    Entry,
-    Head,
-    Row,
-    compare,
-    entry_size,
-    has_key,
-    hash_bytes,
-    head_size,
-    key_of,
-    mix,
-)
 
 import os
 
@@ -28,6 +16,7 @@ from toollatch.store import base
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.layout import END_KEY, BlockSummary, Damaged, Table
 
+include "records.pxd"
 include "index.pyx"
 include "log.pyx"
 include "marker.pyx"

@@ -74,7 +74,7 @@ cdef class Index:
         self.checksum = 0
         blocks = []
         for (value,) in database.execute("SELECT data FROM summaries"):
-            summary = layout.decode(layout.unseal(Table.summaries, value), BlockSummary)
+            summary = layout.decode(layout.unseal(Table.summaries, value), type=BlockSummary)
             blocks.append(Block(summary, layout.checksum_of(value)))
             self.checksum ^= layout.checksum_of(value)
             self.last_id = max(self.last_id, summary.id)
@@ -91,12 +91,10 @@ cdef class Index:
         """The number of the subject's last entry, or 0 if it is not stored."""
         cdef Block block = self.blocks[self.locate(key)]
         cdef bytes heads = block.pending.get(key) or self.stored(block)
-        cdef const char* at = heads
-        cdef const char* stop = at + len(heads)
-        while at < stop:
-            if has_key(<const Head*>at, key, len(key)):
-                return (<const Head*>at).number
-            at += head_size(<const Head*>at)
+        cdef const Head* head = NULL
+        while head := head_after(heads, head):
+            if has_key(head, key, len(key)):
+                return head.number
         return 0
 
     def is_readable(self, bytes key):
@@ -162,15 +160,11 @@ cdef class Index:
         """Rank, key and time of its subjects that have the prefix and a rank within the bounds;
         and the lowest rank above them, or None. The latest, or the longest open, ranks lowest."""
         cdef bytes heads = self.current(block)
-        cdef const char* at = heads
-        cdef const char* stop = at + len(heads)
-        cdef const Head* head
+        cdef const Head* head = NULL
         cdef int64_t rank, beyond = INT64_MAX
         cdef size_t size = len(prefix)
         cdef list found = []
-        while at < stop:
-            head = <const Head*>at
-            at += head_size(head)
+        while head := head_after(heads, head):
             rank = -head.time if order == LATEST else head.open_since or INT64_MAX
             if rank < least or compare(key_of(head), min(head.key_length, size), prefix, size):
                 continue
@@ -202,8 +196,9 @@ cdef class Index:
         cdef Block block = self.blocks[self.locate(key)]
         if head.number < block.through:
             return 0
-        block.pending[key] = (<const char*>head)[:head_size(head)]
-        block.times = widened(block.times, <const char*>head, head_size(head))
+        cdef bytes packed = (<const char*>head)[:head_size(head)]
+        block.pending[key] = packed
+        block.times = widened(block.times, packed)
         if not block.since:
             block.since = head.number
             self.waiting[block] = None
@@ -233,8 +228,9 @@ cdef class Index:
             head = block.pending[key]
             append(merged, <const char*>head, len(head))
         append(merged, at, stop - at)
-        block.times = widened(NO_TIMES, merged.data, merged.length)  # replaced heads drop out
-        return merged.take()
+        heads = merged.take()
+        block.times = widened(NO_TIMES, heads)  # replaced heads drop out
+        return heads
 
     cdef int rewrite(self, Block block, bytes heads, int64_t end) except -1:
         """Stores these as all of its heads: split if they are too many, and joined to those of
@@ -271,7 +267,7 @@ cdef class Index:
         return 0
 
     cdef Block write(self, int64_t id, bytes low, bytes high, bytes heads, int64_t end):
-        cdef Times times = widened(NO_TIMES, heads, len(heads))
+        cdef Times times = widened(NO_TIMES, heads)
         body = layout.encode((low, high, end, heads))
         checksum = layout.put(self.database, Table.blocks, id, body, BLOCK_PAGES)
         summary = BlockSummary(id, low, end, checksum, times.newest, times.oldest, times.open_since)
@@ -280,12 +276,9 @@ cdef class Index:
         return Block(summary, summary_checksum)
 
 
-cdef Times widened(Times times, const char* at, size_t size) noexcept:
-    cdef const char* stop = at + size
-    cdef const Head* head
-    while at < stop:
-        head = <const Head*>at
-        at += head_size(head)
+cdef Times widened(Times times, bytes heads) noexcept:
+    cdef const Head* head = NULL
+    while head := head_after(heads, head):
         if key_of(head)[0] == CONVERSATION:
             times.newest = max(times.newest, head.time)
             times.oldest = min(times.oldest, head.time)
@@ -317,13 +310,9 @@ cdef list split(bytes heads):
 
 
 cpdef list unpack_heads(bytes heads):
-    cdef const char* at = heads
-    cdef const char* stop = at + len(heads)
-    cdef const Head* head
+    cdef const Head* head = NULL
     cdef list found = []
-    while at < stop:
-        head = <const Head*>at
-        at += head_size(head)
+    while head := head_after(heads, head):
         found.append((key_in(head), head.number, head.time, head.open_since))
     return found
 

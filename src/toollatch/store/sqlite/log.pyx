@@ -46,13 +46,9 @@ cdef class Log:
     def replay(self, int64_t start):
         """Reads to the end of the log, and gives the index the entries from this number on."""
         cdef bytes body = None
-        cdef const Entry* entry
-        cdef size_t at
+        cdef const Entry* entry = NULL
         for body in bodies(self.database, start):
-            at = sizeof(Row)
-            while at < <size_t>len(body):
-                entry = entry_at(body, at)
-                at += entry_size(entry)
+            while entry := entry_after(body, entry):
                 if entry.head.number >= start:
                     self.index.put(key_in(&entry.head), &entry.head)
         if body is None or row_of(body).end < start:
@@ -210,12 +206,9 @@ def bodies(database, int64_t start):
 
 def unpack_entries(bytes body):
     """Of each: key, number, previous, facts, time and `open_since`."""
-    cdef const Entry* entry
-    cdef size_t at = sizeof(Row)
+    cdef const Entry* entry = NULL
     cdef list found = []
-    while at < <size_t>len(body):
-        entry = entry_at(body, at)
-        at += entry_size(entry)
+    while entry := entry_after(body, entry):
         head, previous, facts = &entry.head, entry.previous, facts_of(entry)
         found.append((key_in(head), head.number, previous, facts, head.time, head.open_since))
     return found
@@ -227,12 +220,9 @@ def sum_links(bytes body, list unvouched):
     Over a whole log, only the links of the heads are left, if and only if every chain is whole.
     The keys that a salvage refused are added to the list.
     """
-    cdef const Entry* entry
-    cdef size_t at = sizeof(Row)
+    cdef const Entry* entry = NULL
     cdef uint64_t total = 0, hashed
-    while at < <size_t>len(body):
-        entry = entry_at(body, at)
-        at += entry_size(entry)
+    while entry := entry_after(body, entry):
         hashed = hash_bytes(key_of(&entry.head), entry.head.key_length)
         total += link(hashed, entry.head.number)
         if entry.previous > 0:
@@ -250,22 +240,15 @@ cdef inline const Row* row_of(bytes body) noexcept:
     return <const Row*><const char*>body
 
 
-cdef inline const Entry* entry_at(bytes body, size_t offset) noexcept:
-    return <const Entry*>(<const char*>body + offset)
-
-
 cdef inline bytes facts_of(const Entry* entry):
     return (key_of(&entry.head) + entry.head.key_length)[:entry.facts_length]
 
 
 cdef const Entry* find_entry(bytes body, int64_t number, bytes key):
-    cdef const Entry* entry
-    cdef size_t at = sizeof(Row)
-    while at < <size_t>len(body):
-        entry = entry_at(body, at)
+    cdef const Entry* entry = NULL
+    while entry := entry_after(body, entry):
         if entry.head.number == number and has_key(&entry.head, key, len(key)):
             return entry
-        at += entry_size(entry)
     return NULL
 
 

@@ -1,10 +1,6 @@
 # The records inside the values of the log and the index: part of the stored format, and
 # little-endian. They are read only from bodies whose checksum has been checked.
 
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
-
-
 cdef packed struct Head:  # of a subject, as of one entry; its key follows
     int64_t number
     int64_t time
@@ -34,6 +30,20 @@ cdef inline size_t head_size(const Head* head) noexcept nogil:
 
 cdef inline size_t entry_size(const Entry* entry) noexcept nogil:
     return sizeof(Entry) + entry.head.key_length + entry.facts_length
+
+
+cdef inline const Head* head_after(bytes heads, const Head* head) noexcept:
+    """The first comes after NULL, and NULL after the last."""
+    cdef const char* start = heads
+    cdef const char* at = <const char*>head + head_size(head) if head else start
+    return <const Head*>at if at < start + len(heads) else NULL
+
+
+cdef inline const Entry* entry_after(bytes body, const Entry* entry) noexcept:
+    """Likewise, in the body of a row."""
+    cdef const char* start = body
+    cdef const char* at = <const char*>entry + entry_size(entry) if entry else start + sizeof(Row)
+    return <const Entry*>at if at < start + len(body) else NULL
 
 
 cdef inline int compare(const char* a, size_t a_size, const char* b, size_t b_size) noexcept nogil:
