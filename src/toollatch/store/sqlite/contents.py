@@ -27,11 +27,12 @@ class Contents:
         self.erased_secrets = False  # in the last commit; the write-ahead log still has them
         self.doubts: Doubts | None = None
         if state.doubts:
-            self.doubts = layout.decode(layout.get(database, Table.doubts, 1, state.doubts), Doubts)
+            body = layout.get(database, Table.doubts, 1, state.doubts)
+            self.doubts = layout.decode(body, type=Doubts)
 
     @classmethod
     def load(cls, database: sqlite3.Connection) -> "Contents":
-        contents = cls(database, layout.decode(layout.get(database, Table.state, 1), State))
+        contents = cls(database, layout.decode(layout.get(database, Table.state, 1), type=State))
         contents.log.replay(contents.state.indexed)
         return contents
 

@@ -12,7 +12,7 @@ from typing import Any, Final, TypeVar
 
 from toollatch.errors import FailedPrecondition, Unavailable
 from toollatch.store.base import FORMAT_VERSION
-from toollatch.store.sqlite import draft, inspection, layout, locks
+from toollatch.store.sqlite import draft, format1, inspection, layout, locks
 from toollatch.store.sqlite._sqlite import Displaced, Marker
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.mark import Mark, read_mark
@@ -158,6 +158,7 @@ class StateFile:
                 paths.state.chmod(0o600)  # SQLite gives its other files the same mode
             self.database = _connect(paths)
             self._connected = True
+            self.database.executescript(_SETTINGS)
             self._start((Contents.load if version else Contents.create)(self.database))
         except BaseException:
             self._disconnect()
@@ -253,28 +254,20 @@ def _inspect(paths: Paths, mark: Mark | None) -> int:
 
 
 def _connect(paths: Paths) -> sqlite3.Connection:
-    database = sqlite3.connect(
+    return sqlite3.connect(
         paths.state, timeout=locks.BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
-    try:
-        database.executescript(_SETTINGS)
-    except BaseException:
-        database.close()
-        raise
-    return database
 
 
 def _migrate(paths: Paths) -> None:
     """Until the last step, which is atomic, the file is whole in the old format."""
-    from toollatch.store.sqlite import format1
-
     _log.info("converting the state file %s to format %d", paths.state, FORMAT_VERSION)
     with draft.scratch_file(paths.draft):
         with inspection.snapshot(paths) as old, draft.writing(paths.draft) as new:
             for subject in format1.subjects(old):
                 new.add(*subject)
-        with closing(_connect(paths)):  # closing folds the write-ahead log in, and removes it
-            pass
+        with closing(_connect(paths)) as old:  # closing folds the write-ahead log in and removes it
+            old.executescript(_SETTINGS)
         if size_of(paths.wal):
             raise paths.in_use()
         sync_path(paths.state.parent)

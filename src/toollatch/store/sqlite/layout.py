@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -41,8 +41,6 @@ _SEAL: Final = struct.Struct("<QBI")  # checksum, table, length
 # The bytes of a value that fill its own page, also where SQLite reserves 12, and an overflow page.
 _FIRST_PAGE: Final = 4040
 _NEXT_PAGE: Final = PAGE_BYTES - 4
-
-_Value = TypeVar("_Value")
 
 
 class Damaged(Exception):
@@ -176,10 +174,7 @@ def put(database: sqlite3.Connection, table: Table, row: int, body: Any, pages: 
 
 
 encode: Final = msgspec.msgpack.Encoder().encode
-
-
-def decode(body: bytes, kind: type[_Value]) -> _Value:
-    return msgspec.msgpack.decode(body, type=kind)
+decode: Final = msgspec.msgpack.decode
 
 
 def is_damage(error: Exception) -> bool:

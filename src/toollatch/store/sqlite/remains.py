@@ -12,8 +12,6 @@ from contextlib import suppress
 from functools import reduce
 from operator import xor
 
-import msgspec
-
 from toollatch.store.sqlite import _sqlite, layout, pages
 from toollatch.store.sqlite.inspection import Progress
 from toollatch.store.sqlite.layout import PAGE_BYTES, BlockSummary, Damaged, Doubts, State, Table
@@ -94,21 +92,21 @@ class Remains:
                 )
                 found = True
             elif table == Table.state:
-                self.identities.add(layout.decode(body, State).identity)
+                self.identities.add(layout.decode(body, type=State).identity)
         return found
 
     def _take_other(self, table: Table, checksum: int, body: bytes) -> None:
         if table == Table.blocks:
-            low, high, through, heads = msgspec.msgpack.decode(body, type=layout.BlockRow)
+            low, high, through, heads = layout.decode(body, type=layout.BlockRow)
             self._blocks[checksum] = low, high, through
             found = [head[:2] for head in _sqlite.unpack_heads(heads)]
             self.scratch.executemany("INSERT INTO heads VALUES (?, ?)", found)
         elif table == Table.summaries:
-            self._summaries[checksum] = layout.decode(body, BlockSummary)
+            self._summaries[checksum] = layout.decode(body, type=BlockSummary)
         elif table == Table.state:
-            self.states.append(layout.decode(body, State))
+            self.states.append(layout.decode(body, type=State))
         elif table == Table.doubts:
-            self.doubts[checksum] = layout.decode(body, Doubts)
+            self.doubts[checksum] = layout.decode(body, type=Doubts)
 
     def _values(self, page: bytes) -> Iterator[tuple[Table, int, bytes]]:
         for value in pages.values(page, self._page, self._reserved):

@@ -7,7 +7,7 @@ recent ones.
 
 import sqlite3
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import groupby
@@ -137,10 +137,8 @@ def _coverage(blocks: list[tuple[bytes, bytes, int]]) -> tuple[list[bytes], list
     lows = sorted({b"", *(bound for block in blocks for bound in block[:2])} - {END_KEY})
     throughs = [1] * len(lows)
     for low, high, through in blocks:
-        place = bisect_right(lows, low) - 1
-        while place < len(lows) and lows[place] < high:
+        for place in range(bisect_left(lows, low), bisect_left(lows, high)):
             throughs[place] = max(throughs[place], through)
-            place += 1
     return lows, throughs
 
 
@@ -167,10 +165,9 @@ def _end_is_known(paths: Paths, has_state: bool = False) -> bool:
 
 
 def _has_format_1(paths: Paths) -> bool:
-    version = None
     with suppress(FailedPrecondition, *TROUBLE), inspection.snapshot(paths) as database:
-        version = inspection.format_of(paths, database, None)
-    return version == 1
+        return inspection.format_of(paths, database, None) == 1
+    return False
 
 
 def _nothing_is_certain(paths: Paths) -> FailedPrecondition:

@@ -123,7 +123,9 @@ class SqliteStore:
         page = self._load(layout.key_prefix(layout.TOOLSET, name), sys.maxsize)
         if not isinstance(page, Page):
             return page
-        return StoredToolset(*layout.decode(page.facts, tuple[str, bytes])) if page.facts else None
+        if not page.facts:
+            return None
+        return StoredToolset(*layout.decode(page.facts, type=tuple[str, bytes]))
 
     def _load(self, key: bytes, budget: int) -> Page | DataLoss | None:
         """Damage fails this subject alone."""
