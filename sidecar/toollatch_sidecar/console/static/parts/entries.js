@@ -16,22 +16,16 @@ export const OUTCOMES = {
 
 /** @param {{ toolset: string, entries: Entry[] }} page */
 export function entryItems({ toolset, entries }, inTimeline = false) {
-  return entries.map((entry) => entryItem({ ...entry, toolset }, inTimeline));
-}
-
-/** @param {Found} entry */
-function entryItem(entry, inTimeline = false) {
-  const { time, run } = entry;
-  const content = run ? ofRun(entry, run) : ofEvent(entry);
-  const where = inTimeline
-    ? h("time", { class: "muted small", datetime: time }, exactly(time))
-    : [conversationLink(entry), when(time)];
-  return h(
-    "li",
-    "entry",
-    itemBody([content.title, h("span", "line far", where)], content.details),
-    settleButton(entry),
-  );
+  return entries.map((one) => {
+    const entry = { ...one, toolset };
+    const { time, run } = entry;
+    const { title, details } = run ? ofRun(entry, run) : ofEvent(entry);
+    const where = inTimeline
+      ? h("time", { class: "muted small", datetime: time }, exactly(time))
+      : [conversationLink(entry), when(time)];
+    const body = itemBody([title, h("span", "line far", where)], details);
+    return h("li", "entry", body, settleButton(entry));
+  });
 }
 
 /**
