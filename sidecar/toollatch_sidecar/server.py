@@ -68,7 +68,7 @@ class Sidecar:
             meters = Meters() if self.sockets.metrics else None
             on_verdict = self.decisions.add if self.decisions else None
             service = Service(self.engine, meters, on_verdict, loop)
-            await service.start()
+            service.keep_up()
             running.push_async_callback(service.close)
 
             for manifest in self.manifests:

@@ -19,9 +19,6 @@ cdef class Service:
         if meters is not None:
             meters.toolsets = engine.toolsets.by_name
 
-    async def start(self):
-        self.tick()
-
     async def close(self):
         """Finishes the work that has been taken on, and takes no more."""
         self.timer.cancel()
@@ -79,10 +76,10 @@ cdef class Service:
                 self.report(request, answer)
         self.check_health()
 
-    def tick(self):
+    def keep_up(self):
         self.check_health()  # a store that hangs ends no round, so only a timer can notice it
         self.committer.ask_for_upkeep()
-        self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.tick)
+        self.timer = asyncio.get_running_loop().call_later(UPKEEP_EVERY, self.keep_up)
 
     def check_health(self):
         fault = "the store does not answer" if self.committer.stuck else self.engine.storage.fault

@@ -1,11 +1,13 @@
 """Toolsets and their conversations, in memory or in front of a store."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Final, TypeVar, cast
+from typing import Any, Final, TypeVar, cast
+
+from msgspec.structs import replace
 
 from toollatch import bounds
 from toollatch.core._core import (
@@ -30,7 +32,7 @@ from toollatch.engine.upkeep import Upkeep
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from toollatch.rules import Rules
 from toollatch.store import MEMORY, open_store
-from toollatch.store.base import Store
+from toollatch.store.base import Scan, ScanHit, Store
 from toollatch.store.memory import MemoryStore
 from toollatch.text import quoted
 from toollatch.values.definitions import written_out
@@ -76,7 +78,7 @@ class Engine:
         *,
         pinned: bool = False,
         own: bool = False,
-        on_warning: Callable[[str], object] | None = None,
+        on_warning: Callable[[str], object] = lambda warning: None,
     ) -> str:
         """Sets a toolset's rules, and gives their revision.
 
@@ -96,9 +98,7 @@ class Engine:
             self.storage.check_open()
             known, live = self.toolsets.named(name), partial(is_live, self, name, policy)
             NewRules(known, policy, own, pinned, live).put_in_force()
-            warnings = [binding.warning for binding in known.bindings if binding.warning]
-        if on_warning:
-            for warning in warnings:
+            for warning in filter(None, (binding.warning for binding in known.bindings)):
                 on_warning(warning)
         return policy.revision
 
@@ -107,6 +107,15 @@ class Engine:
 
     def limits(self, toolset: str) -> list[CompiledLimit]:
         return list(self._current(toolset)[1].limits)
+
+    def pages(self, scan: Scan) -> Iterator[list[ScanHit]]:
+        """Every page of a scan. Requests go on between two of them."""
+        while True:
+            hits, token = self.scan(scan)
+            yield hits
+            if not token:
+                return
+            scan = replace(scan, token=token)
 
     def toolset_names(self) -> list[str]:
         with self.storage as storage:
@@ -223,19 +232,16 @@ def _check_pausable(rules: Rules, name: str) -> None:
 
 def open_engine(
     state: str | Path,
-    *,
-    retain: float | None = None,
-    memory_limit: int | None = None,
-    clock: Callable[[], float] | None = None,
     accept_loss: bool = False,
     trust_server_settings: bool = False,
+    **options: Any,
 ) -> Engine:
-    """An engine on `state`: "memory", a file's path, or a server's URL."""
+    """An engine on `state`: "memory", a file's path, or a server's URL. `options` are its own."""
     store = None
     if state != MEMORY:
-        store = open_store(state, retain, accept_loss, trust_server_settings)
+        store = open_store(state, options.get("retain"), accept_loss, trust_server_settings)
     try:
-        return Engine(store, retain=retain, memory_limit=memory_limit, clock=clock)
+        return Engine(store, **options)
     except BaseException:
         if store:
             store.close()

@@ -36,8 +36,10 @@ cdef class Executor:
         return answers
 
     def scan(self, scan):
-        """As `Store.scan`."""
-        raise NotImplementedError
+        """As `Store.scan`, but for the registry, which is stored among the counts."""
+        with self.decider.storage as storage:
+            heads, token = storage.store.scan(scan)
+        return [head for head in heads if (scan.kind, head.id) != (Kind.COUNT, LIMITS_ID)], token
 
     def keep_up_counts(self):
         if steady_clock() >= self.next_count_upkeep:

@@ -35,34 +35,28 @@ def is_live(engine: "Engine", toolset: str, policy: Policy, limit: Version, by_r
 
 
 def _has_shared_counts(engine: "Engine", toolset: str, limit: Version) -> bool:
-    token, counting = "", Counting(limit.window, limit.counts)
-    while True:
-        scan = Scan(toolset, Order.ID, _COUNTS_A_PAGE, token, limit.id, Kind.COUNT)
-        heads, token = engine.scan(scan)
+    counting = Counting(limit.window, limit.counts)
+    for heads in engine.pages(Scan(toolset, Order.ID, _COUNTS_A_PAGE, "", limit.id, Kind.COUNT)):
         ids = [head.id for head in heads]
         if any(engine.with_counts(toolset, ids, lambda count: count.use(counting))):
             return True
-        if not token:
-            return False
+    return False
 
 
 def _has_counts_in_conversations(
     engine: "Engine", toolset: str, policy: Policy, limit: Version, by_runs: bool
 ) -> bool:
-    token, deadline = "", time.monotonic() + _MOST_SECONDS
-    for _ in range(MOST_CONVERSATIONS // _CONVERSATIONS_A_PAGE):
-        heads, token = engine.scan(Scan(toolset, Order.ID, _CONVERSATIONS_A_PAGE, token))
+    deadline = time.monotonic() + _MOST_SECONDS
+    for number, heads in enumerate(engine.pages(Scan(toolset, Order.ID, _CONVERSATIONS_A_PAGE))):
+        if number * _CONVERSATIONS_A_PAGE >= MOST_CONVERSATIONS or time.monotonic() > deadline:
+            return True
         requests = [Inspect(toolset, head.id, 0, _EVERY_ENTRY, policy=policy) for head in heads]
         for record in engine.execute_all(requests):
             if isinstance(record, Exception):
                 raise record
             if any(_may_count(entry, limit, by_runs, engine.time()) for entry in record.entries):
                 return True
-        if not token:
-            return False
-        if time.monotonic() > deadline:
-            break
-    return True
+    return False
 
 
 def _may_count(entry: RunRecord | Event, limit: Version, by_runs: bool, now: int) -> bool:

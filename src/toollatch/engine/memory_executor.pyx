@@ -14,6 +14,8 @@ cdef class MemoryExecutor(Executor):
         self.later_pages, self.unsaved = {}, []
 
     def scan(self, scan):
+        if scan.kind == Kind.ITEM:
+            return Executor.scan(self, scan)
         return scan_memory((<Decider>self.decider).cache, self.later_pages, scan)
 
     def expire(self, Py_ssize_t most):

@@ -11,12 +11,6 @@ cdef class StoreExecutor(Executor):
         if not decider.storage.shared and decider.time.clock is None:
             self.started = decider.time.now()
 
-    def scan(self, scan):
-        cdef Decider decider = <Decider>self.decider
-        with decider.storage as storage:
-            heads, token = storage.store.scan(scan)
-        return [head for head in heads if (scan.kind, head.id) != (Kind.COUNT, LIMITS_ID)], token
-
     cdef object try_now(self, Request request):
         """Only a read, of a conversation that nobody else can have changed, needs no round."""
         cdef Decider decider = <Decider>self.decider

@@ -1,6 +1,5 @@
 """Goes through a toolset's record, a page of entries at a time."""
 
-import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,12 +11,12 @@ from toollatch.core._core import Inspect, SharedCount
 from toollatch.core.history.notes import Deleted
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.engine.engine import Engine
-from toollatch.errors import DataLoss, InvalidArgument, LatchError
+from toollatch.errors import DataLoss, LatchError
 from toollatch.operators.counts import read_counts
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import Found
 from toollatch.operators.steps import STEP, Pace
-from toollatch.store.base import Kind, Order, Scan
+from toollatch.store.base import Kind, Order, Scan, page_token, place_in
 
 _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
 _MOST_READ: Final = 200  # entries of one conversation in one step
@@ -87,7 +86,7 @@ class Walk:
         # A lease ends with no write, so a conversation has entries up to that long after its last.
         self._written_since = wanted.since - round(engine.describe(toolset).lease * 1e6)
         if token:
-            self._cursor = _cursor_in(token, order)
+            self._cursor: _Cursor = place_in(token, order, _Cursor, lambda one: one.order == order)
         elif wanted.conversation:
             self._cursor = _Cursor(order, scan=None, ids=[wanted.conversation])
         else:
@@ -108,8 +107,7 @@ class Walk:
             if not cursor.ids and cursor.scan is None and not self._turn_to_counts():
                 return results
             if self._is_full(size) or pace.spent:
-                token = base64.urlsafe_b64encode(msgspec.msgpack.encode(cursor))
-                results.next_token = token.decode()
+                results.next_token = page_token(cursor.order, cursor)
                 return results
             pace.give_way()
 
@@ -193,13 +191,3 @@ def _frees(count: SharedCount, start: int) -> RecordPage:
 
 def _digest(id: str) -> bytes:
     return hashlib.blake2b(id.encode(), digest_size=6).digest()
-
-
-def _cursor_in(token: str, order: Order) -> _Cursor:
-    try:
-        cursor = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=_Cursor)
-    except (ValueError, msgspec.DecodeError):
-        cursor = None
-    if cursor is None or cursor.order != order:
-        raise InvalidArgument("the page token is not from this search: start again without it")
-    return cursor

@@ -41,12 +41,7 @@ def open_store(
             raise FailedPrecondition(
                 f"a {scheme}:// store needs its driver: pip install 'toollatch[{extra}]'"
             ) from error
-        store: Store = opening(
-            state,
-            retain=retain,
-            accept_loss=accept_loss,
-            trust_server_settings=trust_server_settings,
-        )
+        store: Store = opening(state, retain, accept_loss, trust_server_settings)
         return store
     if not is_meant_as_a_file(state):
         # The text is not repeated: a mistyped URL may hold a password.

@@ -80,16 +80,22 @@ class Scan(msgspec.Struct, frozen=True):
 
     def token_for(self, place: object) -> str:
         """The token of the page that goes on from a place, which each store defines for itself."""
-        return base64.urlsafe_b64encode(msgspec.msgpack.encode((self.order, place))).decode()
+        return page_token(self.order, place)
 
     def place(self, kind: Any, is_valid: Callable[[Any], bool]) -> Any:
-        """The place that `token` holds."""
-        with suppress(ValueError, msgspec.DecodeError):
-            packed = base64.urlsafe_b64decode(self.token)
-            order, raw = msgspec.msgpack.decode(packed, type=tuple[Order, msgspec.Raw])
-            if order == self.order and is_valid(place := msgspec.msgpack.decode(raw, type=kind)):
-                return place
-        raise InvalidArgument("the page token is not one that this listing gave: start again")
+        return place_in(self.token, self.order, kind, is_valid)
+
+
+def page_token(order: Order, place: object) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode((order, place))).decode()
+
+
+def place_in(token: str, order: Order, kind: Any, is_valid: Callable[[Any], bool] = bool) -> Any:
+    with suppress(ValueError, msgspec.DecodeError):
+        found = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=tuple[Order, kind])
+        if found[0] == order and is_valid(found[1]):
+            return found[1]
+    raise InvalidArgument("the page token is not one that this listing gave: start again")
 
 
 class ScanHit(msgspec.Struct, gc=False):

@@ -103,7 +103,7 @@ async def main(options):
     handlers = Handlers()
     if options.service:
         service = Service(Engine(), Meters())
-        await service.start()
+        service.keep_up()
         handlers.table |= method_table(service)
     stopping = asyncio.Event()
     handlers.loop.add_signal_handler(signal.SIGTERM, stopping.set)

@@ -82,7 +82,7 @@ def test_cached_queries_go_on_while_a_commit_hangs(tmp_path):
             request = pb.AdmitRequest(conversation=conversation, calls=[pb.Call(tool="pay")])
             return methods["Admit"](request.SerializeToString())
 
-        await service.start()
+        service.keep_up()
         await pay("paid")
         store.working.clear()
         first = pay("hangs")
@@ -103,7 +103,7 @@ def test_cached_queries_go_on_while_a_commit_hangs(tmp_path):
 
 async def test_one_kind_of_blocking_call_cannot_starve_another():
     service, release = Service(Engine()), threading.Event()
-    await service.start()
+    service.keep_up()
     search = partial(service.run_blocking, "operators", lambda engine: release.wait(PATIENCE), 0)
     searches = [search() for _ in range(1024)]
     with pytest.raises(ResourceExhausted):

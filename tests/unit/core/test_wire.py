@@ -188,7 +188,7 @@ async def twins():
         for name, rules in TOOLSETS.items():
             engine.register(name, rules)
     service = Service(engines[0])
-    await service.start()
+    service.keep_up()
     yield Twins(service, engines[1])
     await service.close()
 

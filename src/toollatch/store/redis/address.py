@@ -11,13 +11,8 @@ from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
 from toollatch.errors import InvalidArgument
-from toollatch.store.shared.server import TIMEOUT
 
-_DEFAULTS: Final = {
-    "socket_timeout": TIMEOUT,
-    "socket_connect_timeout": TIMEOUT,
-    "socket_keepalive": True,
-}
+_DEFAULTS: Final = {"socket_timeout": 2.0, "socket_connect_timeout": 2.0, "socket_keepalive": True}
 _SENTINEL_PORT: Final = 26379
 _URL_FORM: Final = (
     "the store's URL must look like redis://[[user]:password@]host[:port][/number][?option=value] "

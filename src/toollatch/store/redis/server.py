@@ -9,10 +9,7 @@ import redis
 from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
-from toollatch.store.redis.keys import (
-    PROBE,
-    REPLICATION,
-)
+from toollatch.store.redis.keys import PROBE, REPLICATION
 from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer

@@ -8,7 +8,6 @@ from typing import Final, Generic, NamedTuple, TypeVar
 
 from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 
-TIMEOUT: Final = 2.0  # seconds to wait for a server, unless its URL says otherwise
 ACCEPT_LOSS: Final = "pass --accept-loss (in Python, accept_loss=True)"
 CRASH: Final = "may lose answered writes in a crash"
 _VET_EVERY: Final = 1.0  # seconds

@@ -47,7 +47,6 @@ class SharedStore(ABC):
     def __init__(
         self,
         url: str,
-        *,
         retain: float | None = None,
         accept_loss: bool = False,
         trust_server_settings: bool = False,
