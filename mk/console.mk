@@ -1,4 +1,4 @@
-.PHONY: demo test-console bench-operators
+.PHONY: demo test-console bench-operators bench-doubts
 
 demo: build ## Open the console on a scripted shop
 	$(BIN)/python -m examples.demo
@@ -14,3 +14,6 @@ sidecar/node_modules/.package-lock.json: sidecar/package-lock.json
 # It takes options: make bench-operators OPTIONS='--store memory'
 bench-operators: build $(VENV)/.group-dev
 	$(BIN)/python -m bench.scale.operators $(OPTIONS)
+
+bench-doubts: build $(VENV)/.group-dev
+	$(BIN)/python -m bench.scale.doubts $(OPTIONS)

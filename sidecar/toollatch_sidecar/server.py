@@ -18,10 +18,13 @@ from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
+from toollatch_sidecar.service.background import repeat
 from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service.sweeper import Sweeper
+from toollatch_sidecar.service.webhook import RECEIVER, Webhook
 from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
@@ -43,6 +46,7 @@ class Sidecar:
     access: Access
     decisions: DecisionLog | None
     http_hosts: Sequence[str]
+    webhook: Webhook | None
     _stopping: asyncio.Event = field(default_factory=asyncio.Event, init=False)
 
     def run(self) -> None:
@@ -70,6 +74,11 @@ class Sidecar:
             service = Service(self.engine, meters, on_verdict, loop)
             service.keep_up()
             running.push_async_callback(service.close)
+            sweeper = Sweeper(self.engine, measures=meters is not None)
+            running.callback(repeat(sweeper.sweep, sweeper.due))
+            if self.webhook:
+                self.engine.receiver, deliver = RECEIVER, partial(self.webhook.deliver, self.engine)
+                running.callback(repeat(deliver, self.engine.toolset_names))
 
             for manifest in self.manifests:
                 await manifest.apply(self._pin)
@@ -79,8 +88,8 @@ class Sidecar:
                 from toollatch_sidecar.transport.http.metrics import serve_metrics  # slow to import
 
                 log.info("Metrics are on %s", address_of(self.sockets.metrics))
-                collector = SidecarCollector(service, meters, self.manifests, self.decisions)
-                http = serve_metrics(self.sockets.metrics, collector, self.access)
+                sources = service, meters, self.manifests, self.decisions, sweeper, self.webhook
+                http = serve_metrics(self.sockets.metrics, SidecarCollector(*sources), self.access)
                 running.push_async_callback(http.stop, grace=1)
 
             where = await self._listen(service, running)

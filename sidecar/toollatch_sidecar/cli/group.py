@@ -22,6 +22,7 @@ _MODULES = {
     "search": ["conversations", "runs", "refusals"],
     "usage": ["usage"],
     "export": ["export"],
+    "watch": ["watch"],
     "approvals": ["approvals", "approve", "deny"],
     "pauses": ["pause", "resume"],
 }

@@ -18,8 +18,9 @@ from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.observe.logs import configure_logging
 from toollatch_sidecar.server import Sidecar
 from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service.webhook import SECRET_VARIABLE, Webhook, parse_url
 from toollatch_sidecar.transport.access import Access, ServerTls
-from toollatch_sidecar.transport.addresses import Address, parse_address
+from toollatch_sidecar.transport.addresses import Address, TcpAddress, address_of, parse_address
 from toollatch_sidecar.transport.sockets import claim_sockets
 from toollatch_sidecar.transport.tokens import OPERATOR_TOKEN_VARIABLE, TokenCheck, read_tokens
 
@@ -35,6 +36,7 @@ def parse_size(text: str) -> int:
     return int(float(number) * unit)
 
 
+_URL = Parsed("url", parse_url)
 _ADDRESS = Parsed("address", parse_address)
 _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else parse_address(text))
 
@@ -86,6 +88,9 @@ _ADDRESS_OR_OFF = Parsed("address", lambda text: text if text == "off" else pars
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="Append every verdict to this file as JSON; '-' is standard output.",
 )
+@option("--webhook", "webhook_url", type=_URL, help="Post doubts, approvals and budgets here.")
+@option("--webhook-secret-file", type=FILE, help=f"Signs them. Or set {SECRET_VARIABLE}.")
+@option("--console-url", type=_URL, help="Where people reach the console, for events' links.")
 @option("--log-format", type=click.Choice(["text", "json"], False), default="text")
 @option(
     "--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info"
@@ -105,6 +110,9 @@ def serve(
     insecure: bool,
     metrics_listen: Address | None,
     decision_log: Path | None,
+    webhook_url: str | None,
+    webhook_secret_file: Path | None,
+    console_url: str | None,
     log_format: str,
     log_level: str,
     **store_options: Any,
@@ -124,13 +132,17 @@ def serve(
     with ExitStack() as held:
         # Addresses come first, so that a sidecar that cannot start touches no state.
         sockets = claim_sockets(held, listen, fast_listen, metrics_listen, access, http_listen)
+        if sockets.http and isinstance(http_listen, TcpAddress) and http_listen.local:
+            console_url = console_url or f"http{'s' if tls else ''}://{address_of(sockets.http)}"
+        secrets = read_tokens(webhook_secret_file, SECRET_VARIABLE)
+        webhook = Webhook(webhook_url, secrets, console_url) if webhook_url else None
         decisions = held.enter_context(closing(DecisionLog(decision_log))) if decision_log else None
         state = str(default_state()) if state is None else state
         described = _describe_state(state)
         engine = open_engine(state, **store_options)
         held.callback(engine.close)
         log.info("State is in %s", described)
-        Sidecar(engine, files, sockets, access, decisions, http_hosts).run()
+        Sidecar(engine, files, sockets, access, decisions, http_hosts, webhook).run()
 
 
 def _toolsets(arguments: Sequence[str]) -> dict[str, Path]:

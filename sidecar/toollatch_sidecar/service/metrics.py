@@ -13,6 +13,8 @@ from prometheus_client.core import Metric
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.reload import ManifestFile
+from toollatch_sidecar.service.sweeper import Sweeper
+from toollatch_sidecar.service.webhook import Webhook
 
 
 @dataclass(eq=False)
@@ -21,9 +23,15 @@ class SidecarCollector:
     meters: Meters
     manifests: Sequence[ManifestFile]
     decisions: DecisionLog | None
+    sweeper: Sweeper
+    webhook: Webhook | None
 
     def collect(self) -> Iterator[Metric]:
         yield from self._requests()
+        yield from self._backlog("runs_in_doubt", "Unknown runs.", self.sweeper.doubts.copy())
+        yield from self._backlog(
+            "approvals_waiting", "Open requests.", self.sweeper.requests.copy()
+        )
         engine, files, health = self.service.engine, self.manifests, self.service.health
         reloads = {(file.toolset, key): n for file in files for key, n in file.results.items()}
         yield _by("toolset result", reloads, Counter, "reloads", "Changes to manifest files.")
@@ -39,6 +47,14 @@ class SidecarCollector:
         yield Gauge("toollatch_cached_conversations", "Conversations held in memory.", len(cache))
         yield Gauge("toollatch_cached_bytes", "Their size, by --memory-limit's count.", cache.used)
         yield Counter("toollatch_decision_log_dropped", "Verdicts that the log lacks.", lost)
+        if self.webhook:
+            yield Counter("toollatch_webhook_failures", "Failed posts.", self.webhook.failures)
+
+    def _backlog(self, name: str, text: str, starts: dict[str, list[int]]) -> Iterator[Metric]:
+        yield _by("toolset", {key: len(times) for key, times in starts.items()}, Gauge, name, text)
+        now = self.service.engine.time()
+        ages = {key: (now - min(times, default=now)) / 1e6 for key, times in starts.items()}
+        yield _by("toolset", ages, Gauge, f"{name}_oldest_seconds", "The oldest one's age.")
 
     def _requests(self) -> Iterator[Metric]:
         by_tool: defaultdict[tuple[str, ...], int] = defaultdict(int)

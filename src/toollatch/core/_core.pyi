@@ -206,6 +206,10 @@ class Decide(Request[None]):
     ) -> Self: ...
 
 @final
+class ExpireLeases(Request[tuple[int, list[int]]]):
+    def __new__(cls, toolset: str, conversation: str) -> Self: ...
+
+@final
 class Usage(Request[Use]):
     def __new__(
         cls,
@@ -231,6 +235,7 @@ class WithCounts(Request[list[_Answer_co]]):
         ids: Iterable[str],
         action: Callable[[SharedCount], _Answer_co],
         replaces_damage: bool = False,
+        limit: CompiledLimit | None = None,
     ) -> Self: ...
 
 @final

@@ -33,6 +33,19 @@ cdef object answer(Subject subject, Request request, object policy, Environment 
     except BaseException:  # such as an interrupt: the fold may be half updated
         conversation.drop_fold()
         raise
+    finally:
+        if conversation.unannounced is not None:
+            announce_doubts(conversation)
+
+
+cdef int announce_doubts(ConversationState conversation) except -1:
+    """Comes last, since the request may have ended a doubt as soon as it noticed it."""
+    numbers, conversation.unannounced = conversation.unannounced, None
+    for number in () if conversation.fold is None else set(numbers):
+        if is_doubtful(conversation.fold, number):
+            retryable = conversation.fold.may_retry(number)
+            announce(conversation, number, {"type": "run.in_doubt", "retryable": retryable})
+    return 0
 
 
 cdef int prepare(Subject subject, object policy, Environment environment) except -1:

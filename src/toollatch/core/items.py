@@ -28,4 +28,5 @@ class Dropped(msgspec.Struct, frozen=True):
     id: str
 
 
-Item: TypeAlias = ApprovalRequest | Dropped
+Announcement: TypeAlias = dict[str, Any]  # an event for operators, with its "type"
+Item: TypeAlias = ApprovalRequest | Dropped | Announcement

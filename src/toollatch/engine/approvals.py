@@ -14,7 +14,7 @@ from toollatch.core.items import ApprovalRequest, Dropped
 from toollatch.engine._engine import Storage
 from toollatch.store.base import Change, Cursor, Kind, Order, Page, Scan
 
-_REQUEST: Final = "approval:"  # these two start the items' ids
+REQUEST: Final = "approval:"  # these two start the items' ids
 _STATUS: Final = "status:"
 _ID: Final = re.compile(r"[0-9a-f]{14}[!-~]{0,100}")
 _A_PAGE: Final = 64
@@ -35,7 +35,7 @@ def changes(toolset: str, item: ApprovalRequest | Dropped, now: int) -> list[Cha
         status = msgspec.json.encode(Status(item.conversation, is_open))
     return [
         Change(toolset, kind + item.id, None, None, True, facts, now, Kind.ITEM, together=True)
-        for kind, facts in ((_REQUEST, request), (_STATUS, status))
+        for kind, facts in ((REQUEST, request), (_STATUS, status))
     ]
 
 
@@ -43,8 +43,8 @@ def page(
     storage: Storage, toolset: str, token: str, most: int = _A_PAGE
 ) -> tuple[list[ApprovalRequest], str]:
     """Some open ones, the first to lapse first, and the next page's token."""
-    hits, next_token = storage.store.scan(Scan(toolset, Order.ID, most, token, _REQUEST, Kind.ITEM))
-    found = _read(storage, toolset, _REQUEST, [hit.id.removeprefix(_REQUEST) for hit in hits])
+    hits, next_token = storage.store.scan(Scan(toolset, Order.ID, most, token, REQUEST, Kind.ITEM))
+    found = _read(storage, toolset, REQUEST, [hit.id.removeprefix(REQUEST) for hit in hits])
     if most > 1 and sum(map(len, found)) > _PAGE_BYTES:
         return page(storage, toolset, token, most // 8)
     return [msgspec.json.decode(one, type=ApprovalRequest) for one in found if one], next_token

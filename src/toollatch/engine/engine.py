@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final, cast
 
 from msgspec.structs import replace
 
@@ -15,14 +15,13 @@ from toollatch.core._core import (
     Decide,
     Policy,
     ReadForFork,
-    SharedCount,
-    WithCounts,
     microseconds,
     toolset_name,
 )
 from toollatch.core.items import ApprovalRequest
 from toollatch.engine import approvals, deletion_record
 from toollatch.engine._engine import Decider, MemoryExecutor, StoreExecutor
+from toollatch.engine.event_queue import Event, EventQueue
 from toollatch.engine.liveness import is_live
 from toollatch.engine.registering import NewRules
 from toollatch.engine.registry import Pause
@@ -37,7 +36,6 @@ from toollatch.store.memory import MemoryStore
 from toollatch.text import quoted
 from toollatch.values.definitions import written_out
 
-_Answer = TypeVar("_Answer")
 _EXPIRY_SHARE: Final = 20_000  # conversations in memory that one `maintain` looks at
 _NO_OPERATOR: Final = (
     "this sidecar has no operator's token, so an agent could approve its own calls: "
@@ -65,6 +63,7 @@ class Engine:
         self.storage, self.cache, self.toolsets = decider.storage, decider.cache, Toolsets(decider)
         self._upkeep = Upkeep(decider, self.toolsets)
         self.has_operator = True  # someone other than an agent can decide a request for approval
+        self.receiver = ""  # if set, it gets the events of each toolset that is registered
         self._registering = threading.Lock()
         kind = StoreExecutor if store else MemoryExecutor
         self.executor = kind(decider, self._upkeep, self.toolsets)
@@ -100,6 +99,8 @@ class Engine:
             NewRules(known, policy, own, pinned, live).put_in_force()
             for warning in filter(None, (binding.warning for binding in known.bindings)):
                 on_warning(warning)
+        if self.receiver:
+            known.set_receiver(self.receiver, True)
         return policy.revision
 
     def describe(self, toolset: str) -> Rules:
@@ -125,16 +126,6 @@ class Engine:
 
     def fork(self, toolset: str, conversation: str, new_conversation: str) -> None:
         self.execute(self.execute(ReadForFork(toolset, conversation, new_conversation)))
-
-    def with_counts(
-        self,
-        toolset: str,
-        ids: Sequence[str],
-        action: Callable[[SharedCount], _Answer],
-        empty_if_damaged: bool = False,
-    ) -> list[_Answer]:
-        """What `action` gives for each of these toolset counts. Its changes are stored as one."""
-        return self.execute(WithCounts(toolset, ids, action, empty_if_damaged)) if ids else []
 
     def deleted_at(self, toolset: str, conversation: str) -> int | None:
         """When it was last deleted, if that was in the last 30 days."""
@@ -183,6 +174,18 @@ class Engine:
         if name not in known.registry.pauses:
             _check_pausable(policy.rules, name)
         known.amend(lambda now: now.with_pause(Pause(name, "", "", self.time(), ended=True)))
+
+    def take_events(
+        self, toolset: str, receiver: str, done: Sequence[str] = (), forget: bool = False
+    ) -> list[Event]:
+        """Erases those that are done, and claims the next. They are queued from the first call."""
+        self._current(toolset)[0].set_receiver(receiver, not forget)
+        with self.storage as storage:
+            queue = EventQueue(storage, toolset, receiver)
+            queue.erase(done)
+            if forget:
+                queue.clear()
+            return queue.take()
 
     def maintain(self) -> None:
         """Checks the store, raising if it is not sound, and does a bounded share of the upkeep."""

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Final
 
-from toollatch.core._core import Counting, Inspect, Policy
+from toollatch.core._core import Counting, Inspect, Policy, WithCounts
 from toollatch.core.history.notes import Freed
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import Event, RunRecord
@@ -38,7 +38,7 @@ def _has_shared_counts(engine: "Engine", toolset: str, limit: Version) -> bool:
     counting = Counting(limit.window, limit.counts)
     for heads in engine.pages(Scan(toolset, Order.ID, _COUNTS_A_PAGE, "", limit.id, Kind.COUNT)):
         ids = [head.id for head in heads]
-        if any(engine.with_counts(toolset, ids, lambda count: count.use(counting))):
+        if any(engine.execute(WithCounts(toolset, ids, lambda count: count.use(counting)))):
             return True
     return False
 

@@ -2,7 +2,7 @@
 
 A limit's id starts the ids of its counts. The registry is stored beside them, and forgets no limit,
 so sidecars with older and newer rules find their own. Every commit depends on it, so it also holds
-the pauses. Its JSON is part of the stored format.
+the pauses and the receivers of events. Its JSON is part of the stored format.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -119,6 +119,7 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     frozen: set[str] = set()  # ids that nobody may take from, while a change makes sure of that
     frozen_until: int = 0
     pauses: dict[str, Pause] = {}  # the last of each name
+    receivers: set[str] = set()  # events are queued for each
 
     @classmethod
     def empty(cls) -> "Registry":

@@ -278,7 +278,7 @@ def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
     """The stored registry, with all that it has lost if the store was emptied or restored."""
     pauses = sorted([*remembered.pauses.values(), *stored.pauses.values()], key=attrgetter("time"))
     joined = _with_lost_limits(toolset, remembered, stored)
-    return replace(joined, pauses={one.name: one for one in pauses})
+    return replace(joined, pauses={one.name: one for one in pauses}, receivers=stored.receivers)
 
 
 def _with_lost_limits(toolset: str, remembered: Registry, stored: Registry) -> Registry:

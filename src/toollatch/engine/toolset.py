@@ -13,12 +13,14 @@ from msgspec.structs import replace
 
 from toollatch.core._core import Policy
 from toollatch.engine._engine import Cache, RulesInForce, Storage
+from toollatch.engine.event_queue import EventQueue
 from toollatch.engine.registry import Binding, Registry, damaged_registry
 from toollatch.engine.rule_changes import Declared, declared_in, kept_up
-from toollatch.errors import DataLoss, FailedPrecondition, Unavailable
+from toollatch.errors import DataLoss, FailedPrecondition, ResourceExhausted, Unavailable
 from toollatch.rules import Rules
 from toollatch.store.base import LIMITS_ID, Change, Conflict, Cursor, Kind, StoredToolset
 
+MOST_RECEIVERS = 16
 _log = logging.getLogger("toollatch")
 
 
@@ -35,7 +37,7 @@ class Toolset(RulesInForce):
         self.declared = Declared()  # by its policy, for the registry
         self.bindings: list[Binding] = []  # of its policy's limits
         self.needs_following = True
-        self.next_expiry = 0  # when to look for lapsed requests and old deletions
+        self.next_expiry = 0  # when to look for lapsed requests, old deletions and long queues
         self._paused: set[str] = set()  # by its policy
         self._installing = threading.RLock()  # a reload may not wait for the storage
 
@@ -88,6 +90,20 @@ class Toolset(RulesInForce):
         """Changes the stored registry. It enters the storage itself."""
         with self.storage:
             self.follow_registry(self.declared, change)
+
+    def queues(self) -> list[EventQueue]:
+        return [EventQueue(self.storage, self.name, name) for name in self.registry.receivers]
+
+    def set_receiver(self, name: str, on: bool) -> None:
+        """Starts, or stops, queueing events under that name. It enters the storage itself."""
+        if on == (name in (names := self.registry.receivers)):
+            return
+        if on and len(names) >= MOST_RECEIVERS:
+            raise ResourceExhausted(
+                f"events have too many receivers: forget one of {sorted(names)}"
+            )
+        change = set.union if on else set.difference
+        self.amend(lambda now: replace(now, receivers=change(now.receivers, {name})))
 
     def stored_registry(self) -> tuple[Any, Registry]:
         """Gives it after its position."""

@@ -8,6 +8,7 @@ from toollatch.core._core import Policy
 from toollatch.core.items import Item
 from toollatch.engine import approvals
 from toollatch.engine._engine import Decider
+from toollatch.engine.event_queue import Event
 from toollatch.engine.rule_changes import declared_in
 from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, LatchError
@@ -77,8 +78,13 @@ class Toolsets:
 
     def changes_for(self, items: list[tuple[str, Item]]) -> list[Change]:
         """Those that store each (toolset, item). Of two for one item, the later stands."""
-        now = self._storage.time.now()
-        changes = [change for name, item in items for change in approvals.changes(name, item, now)]
+        changes, now = [], self._storage.time.now()
+        for name, item in items:
+            if not isinstance(item, dict):
+                changes += approvals.changes(name, item, now)
+            elif queues := self.by_name[name].queues():
+                event, self.by_name[name].next_expiry = Event.of(now, item, name), 0
+                changes += [queue.change(event.id, event) for queue in queues]
         return list({(change.toolset, change.id): change for change in changes}.values())
 
     def _stored_policy(self, name: str, stored: StoredToolset | Exception | None) -> Policy | None:

@@ -36,7 +36,8 @@ class Upkeep:
             toolset.next_expiry = now + 10 * _SWEEP_EVERY  # in case it fails
             lapse = approvals.expire(self._storage, toolset.name, now, toolset.policy)
             removal = deletion_record.expire(self._storage, toolset.name, now)
-            toolset.next_expiry = min(lapse, removal)
+            trimmed = [queue.trim() for queue in toolset.queues()]
+            toolset.next_expiry = now + _SWEEP_EVERY if any(trimmed) else min(lapse, removal)
             self.next_sweep = min(self.next_sweep, toolset.next_expiry)
         if isinstance(self._storage.store, MemoryStore):
             self._decider.cache.besides = self._storage.store.size

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from toollatch.core._core import CompiledLimit, SharedCount, Usage, count_ids_of
+from toollatch.core._core import CompiledLimit, SharedCount, Usage, WithCounts, count_ids_of
 from toollatch.core.operations.usage import Freeing, Use, fullest
 from toollatch.engine.engine import Engine
 from toollatch.errors import DataLoss, InvalidArgument, NotFound
@@ -58,7 +58,7 @@ def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
                 if note := freeing.note_on(use):
                     one.free(note)
 
-    engine.with_counts(toolset, ids, empty, empty_if_damaged=bool(damage) and not freeing.adjust)
+    engine.execute(WithCounts(toolset, ids, empty, bool(damage) and not freeing.adjust, limit))
     return fullest([use for _, use in held.values()])
 
 
@@ -101,7 +101,7 @@ def read_counts(
 ) -> Sequence[_Answer | DataLoss]:
     """One damaged count must not hide the others."""
     try:
-        return engine.with_counts(toolset, ids, read)
+        return engine.execute(WithCounts(toolset, ids, read))
     except DataLoss as error:
         if len(ids) == 1:
             return [error]

@@ -13,7 +13,15 @@ from toollatch.core._core import toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.operators import approvals, conversations, counts, search, settlement, summary
+from toollatch.operators import (
+    approvals,
+    conversations,
+    counts,
+    events,
+    search,
+    settlement,
+    summary,
+)
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import entry_message, microseconds, pause_message, use_message
 from toollatch.v1 import operator_pb2 as pb
@@ -139,4 +147,5 @@ METHODS: Final[dict[str, Callable[[Engine, Any], Message]]] = {
     "Decide": decide,
     "Pause": pause,
     "Resume": resume,
+    "Watch": events.watch,
 }

@@ -623,3 +623,21 @@ class ResumeResponse(_message.Message):
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     paused: _containers.RepeatedCompositeFieldContainer[_latch_pb2.Pause]
     def __init__(self, paused: _Optional[_Iterable[_Union[_latch_pb2.Pause, _Mapping]]] = ...) -> None: ...
+
+class WatchRequest(_message.Message):
+    __slots__ = ("toolset", "receiver", "done", "forget")
+    TOOLSET_FIELD_NUMBER: _ClassVar[int]
+    RECEIVER_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    FORGET_FIELD_NUMBER: _ClassVar[int]
+    toolset: str
+    receiver: str
+    done: _containers.RepeatedScalarFieldContainer[str]
+    forget: bool
+    def __init__(self, toolset: _Optional[str] = ..., receiver: _Optional[str] = ..., done: _Optional[_Iterable[str]] = ..., forget: bool = ...) -> None: ...
+
+class WatchResponse(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, events: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -83,6 +83,11 @@ class OperatorServiceStub(object):
                 request_serializer=toollatch_dot_v1_dot_operator__pb2.ResumeRequest.SerializeToString,
                 response_deserializer=toollatch_dot_v1_dot_operator__pb2.ResumeResponse.FromString,
                 )
+        self.Watch = channel.unary_unary(
+                '/toollatch.v1.OperatorService/Watch',
+                request_serializer=toollatch_dot_v1_dot_operator__pb2.WatchRequest.SerializeToString,
+                response_deserializer=toollatch_dot_v1_dot_operator__pb2.WatchResponse.FromString,
+                )
 
 
 class OperatorServiceServicer(object):
@@ -185,6 +190,13 @@ class OperatorServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Watch(self, request, context):
+        """Gives the events that wait. Each comes again after 30 seconds, until a request names it as done.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -252,6 +264,11 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.Resume,
                     request_deserializer=toollatch_dot_v1_dot_operator__pb2.ResumeRequest.FromString,
                     response_serializer=toollatch_dot_v1_dot_operator__pb2.ResumeResponse.SerializeToString,
+            ),
+            'Watch': grpc.unary_unary_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=toollatch_dot_v1_dot_operator__pb2.WatchRequest.FromString,
+                    response_serializer=toollatch_dot_v1_dot_operator__pb2.WatchResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -485,5 +502,22 @@ class OperatorService(object):
         return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Resume',
             toollatch_dot_v1_dot_operator__pb2.ResumeRequest.SerializeToString,
             toollatch_dot_v1_dot_operator__pb2.ResumeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/toollatch.v1.OperatorService/Watch',
+            toollatch_dot_v1_dot_operator__pb2.WatchRequest.SerializeToString,
+            toollatch_dot_v1_dot_operator__pb2.WatchResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from toollatch import Admit, Call, Conversation, Latch, Outcome, Reason, Record
+from toollatch.core._core import WithCounts
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.operators import counts
@@ -72,7 +73,8 @@ def test_an_empty_count_is_removed_in_the_end(start, clock):
     engine._upkeep.remove_empty_counts(engine.executor)
     scan = Scan("default", Order.ID, 10, prefix=limits[0].id, kind=Kind.COUNT)
     [left] = engine.scan(scan)[0]
-    assert engine.with_counts("default", [left.id], lambda count: count.use(limits[0])) == [2]
+    used = WithCounts("default", [left.id], lambda count: count.use(limits[0]))
+    assert engine.execute(used) == [2]
 
 
 class Overtaken:

@@ -18,7 +18,7 @@ import pytest
 
 from tests.contract.stores.dumps import load_postgres, load_redis
 from toollatch import Call, Latch, Outcome, Reason
-from toollatch.core._core import Inspect, Settle, count_id
+from toollatch.core._core import Inspect, Settle, WithCounts, count_id
 from toollatch.core.history import notes
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import Order, Scan
@@ -117,7 +117,7 @@ def write_values(latch):
     [daily] = (limit for limit in latch._engine.limits("bank") if limit.shared)
     bobs = count_id(daily, ["bob"])
     freed = notes.Freed(bobs, "money.daily", 10, "olga")
-    latch._engine.with_counts("bank", [bobs], lambda count: count.free(freed))
+    latch._engine.execute(WithCounts("bank", [bobs], lambda count: count.free(freed)))
     gone.record(Call("refund", {"id": 2, "amount": 7}), result="refunded")
     gone.delete()
 

@@ -37,7 +37,7 @@ cdef class SharedCount(Subject):
         self.sums, self.frees, self.linked = Count.__new__(Count), (), NO_IDS
         self.compact_at = FEWEST_TO_COMPACT
 
-    def use(self, Counting limit not None):
+    cpdef use(self, Counting limit):
         return self.sums.used(limit, self.clock.now)
 
     def succeeded(self):

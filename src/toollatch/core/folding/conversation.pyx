@@ -16,6 +16,7 @@ cdef class ConversationState(Subject):
 
     cdef Timeline timeline
     cdef Fold fold  # None until it is needed, and whenever it has been dropped
+    cdef tuple unannounced  # the runs that this request has left unknown; None for none
 
     def __cinit__(self):
         self.timeline = Timeline.__new__(Timeline)
@@ -52,6 +53,8 @@ cdef class ConversationState(Subject):
         cdef bint late = self.timeline.end(number, outcome)
         self.fold.ended(self.fold.tools_of(number), number, late)
         self.timeline.notebook.last = None
+        if is_open(run_at(self.timeline, number)):
+            self.unannounced = *(self.unannounced or ()), number
 
     cdef int expire_leases(self) except -1:
         """Comes before every change. Each run is dated from when its lease ended."""

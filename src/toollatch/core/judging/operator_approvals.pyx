@@ -79,6 +79,8 @@ cdef object leave_request(ConversationState conversation, Candidate candidate, o
     timeline.note(note)
     conversation.must_sync = True
     environment.items.append(request_item(conversation, note, arguments))
+    event = {"type": "approval.requested", "conversation": conversation.id, "tool": note.tool}
+    environment.items.append(event | {"approval": id, "rule": note.rule, "shown": shown or {}})
     return replace(verdict, approval=id)
 
 

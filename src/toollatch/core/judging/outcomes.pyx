@@ -120,12 +120,16 @@ cdef int settle_groups(RunReport report, ResultRules rules) except -1:
 
 cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, counts) except -1:
     cdef Timeline timeline = conversation.timeline
+    cdef Policy policy = conversation.fold.policy
     cdef int64_t ago = timeline.now - run_at(timeline, number).time
     cdef SharedCount count
     for take in takes:
         if (count := counts.get(take.count)) is not None:
-            outcome = timeline.outcome(number, take.owner)
+            outcome, limit = timeline.outcome(number, take.owner), policy.limit_of(take.count)
+            before = count.use(limit) if limit and limit.actual else None
             count.add(Ended(timeline.run_id(number), take.amount, outcome, count.clock.now - ago))
+            if before is not None and (event := near_limit(limit, count, before, limit.fixed_max)):
+                announce(conversation, number, event)
 
 
 cdef int reopen(ConversationState conversation, uint32_t number, dict counts) except -1:
@@ -141,6 +145,7 @@ cdef int reopen(ConversationState conversation, uint32_t number, dict counts) ex
         if (count := counts.get(take.count)) is not None:
             ended = count.clock.now - ago
             count.add(count_facts.Reopened(timeline.run_id(number), take.amount, ended))
+    announce(conversation, number, {"type": "run.conflict"})
 
 
 cdef int stay_in_conflict(RunReport report) except -1:

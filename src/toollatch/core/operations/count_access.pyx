@@ -7,9 +7,10 @@ cdef class WithCounts(Request):
 
     cdef tuple ids
     cdef object action
+    cdef CompiledLimit limit  # theirs, if the action can add to them
 
-    def __cinit__(self, toolset, ids, action, bint replaces_damage=False):
-        self.toolset, self.conversation = toolset_name(toolset), ""
+    def __cinit__(self, toolset, ids, action, bint replaces_damage=False, limit=None):
+        self.toolset, self.conversation, self.limit = toolset_name(toolset), "", limit
         self.ids, self.action, self.replaces_damage = tuple(ids), action, replaces_damage
         self.policy, self.transient = Policy(Rules(()), "0"), True  # so the toolset needs no rules
 
@@ -17,4 +18,8 @@ cdef class WithCounts(Request):
         cdef list counts = [shared_count((<Policy>self.policy).environment, id) for id in self.ids]
         if None in counts:
             raise CountsNotLoaded
-        return [self.action(count) for count in counts]
+        before = self.limit and counts[0].use(self.limit)
+        results = [self.action(count) for count in counts]
+        if self.limit and (event := near_limit(self.limit, counts[0], before, self.limit.fixed_max)):
+            (<Policy>self.policy).environment.items.append(event)
+        return results

@@ -67,6 +67,23 @@ cdef class Decide(Request):
 
 
 @cython.final
+cdef class ExpireLeases(Request):
+    """Stores the ends of leases. Gives when the next one ends, and when each doubt started."""
+
+    def __cinit__(self, toolset, conversation):
+        self.address(toolset, conversation)
+        self.transient = True
+
+    cdef object apply(self, Subject subject):
+        (<ConversationState>subject).expire_leases()
+        cdef Fold fold = (<ConversationState>subject).fold
+        cdef Timeline timeline = fold.timeline
+        offset, later = timeline.next_stamp.offset, range(timeline.first_open, timeline.run_count)
+        starts = [run_at(timeline, n).start_time - offset for n in later if is_doubtful(fold, n)]
+        return int(fold.next_lease_end()) - offset, starts
+
+
+@cython.final
 cdef class Usage(Request):
     """What is used of one of a conversation's own counts. With `freeing`, it is then changed."""
 
