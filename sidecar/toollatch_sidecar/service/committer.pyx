@@ -60,7 +60,6 @@ cdef class Committer:
     cdef int check_open(self) except -1:
         if self.drained is not None:
             raise Unavailable("the sidecar is shutting down: retry")
-        return 0
 
     cdef int schedule_round(self) except -1:
         """The round starts after this turn of the loop, with all that has arrived by then."""
@@ -72,7 +71,6 @@ cdef class Committer:
             self.loop.call_soon(self.thread.submit, self.run_round_in_thread)
         else:
             self.gather(len(self.waiting), monotonic(), monotonic())
-        return 0
 
     cpdef gather(self, Py_ssize_t count, int64_t began, int64_t last_came):
         """Waits briefly for the last round's callers to ask again and share one commit."""

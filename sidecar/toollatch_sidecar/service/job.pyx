@@ -41,4 +41,3 @@ cdef class Job:
                 callback(self)
             except Exception:  # the round's other jobs must still finish
                 log.exception("a reply could not be sent")
-        return 0

@@ -41,4 +41,3 @@ cdef class Meters:
             tool = ""  # or a model could grow the labels by inventing names
         key = toolset, tool, verdict.reason, verdict.allowed, verdict.rule
         self.verdicts[key] = self.verdicts.get(key, 0) + 1
-        return 0

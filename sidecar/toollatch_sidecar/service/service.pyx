@@ -97,7 +97,6 @@ cdef class Service:
         elif request.creates and type(answer) is list:
             for verdict in <list>answer:
                 self.report_verdict(request, verdict)
-        return 0
 
     cdef int report_verdict(self, Request request, object verdict) except -1:
         if verdict.cause:
@@ -106,7 +105,6 @@ cdef class Service:
             self.meters.count(request.toolset, verdict)
         if self.on_verdict is not None:
             self.on_verdict(request.toolset, request.conversation, verdict)
-        return 0
 
     def warn(self, str toolset, str text):
         self.warnings.add(f"In toolset {toolset!r}, {text}")

@@ -91,7 +91,6 @@ cdef class Link:
         if self.written == self.outgoing.length:
             self.outgoing.length = self.written = 0
             self.session.output(self.outgoing)
-        return 0
 
     cdef int exchange(self, double deadline, bint eager) except -1:
         """Sends what it can, waits, and takes what came, giving up the GIL only once."""
@@ -164,7 +163,6 @@ cdef class Link:
             return self.session.receive(self.incoming, received)
         if received != -EAGAIN and received != -EINTR:
             raise CallFailed(os.strerror(-received) if received else "it closed the connection")
-        return 0
 
 
 @cython.final
@@ -239,7 +237,6 @@ cdef class AwaitedStream(ClientStream):
             waiter.set_result(self.outcome)
         else:
             waiter.set_exception(self.outcome)
-        return 0
 
 
 @cython.final
@@ -346,7 +343,6 @@ cdef class Multiplexer:
                 self.timer.cancel()
             self.timer_due = deadline
             self.timer = self.loop.call_later(deadline - monotonic(), self.check_deadlines)
-        return 0
 
     cdef int deliver(self) except -1:
         cdef AwaitedStream stream
@@ -356,7 +352,6 @@ cdef class Multiplexer:
             except CallFailed as failure:
                 stream.settle(failure)
         self.link.session.ended.clear()
-        return 0
 
     cdef int close(self, str why) except -1:
         self.deliver()
@@ -368,7 +363,6 @@ cdef class Multiplexer:
         self.loop.remove_writer(self.link.fd)
         self.link.close()
         self.closed.set_result(None)
-        return 0
 
 
 cdef bytes reply_of(ClientStream stream):

@@ -38,7 +38,6 @@ cdef class ClientStream:
         extend(self.request, PREFIX_BYTES)
         self.sent = self.reset_code = 0
         self.status = self.http_status = self.details = b""
-        return 0
 
     cdef Span message(self) except *:
         """The reply of a call that has ended, or raises `CallFailed`."""
@@ -115,16 +114,13 @@ cdef class ClientSession:
         check(stream.id)
         if stream.id == INT32_MAX:
             self.takes_calls = False
-        return 0
 
     cdef int cancel(self, ClientStream stream) except -1:
         check(h2.submit_rst_stream(self.session, h2.FLAG_NONE, stream.id, h2.CANCEL))
-        return 0
 
     cdef int receive(self, const uint8_t* data, size_t size) except -1:
         if h2.session_mem_recv(self.session, data, size) < 0:
             raise CallFailed("it does not speak HTTP/2")
-        return 0
 
     cdef int output(self, Buffer out) except -1:
         """Adds the frames that may be sent now, up to about WRITE_BYTES of them."""
@@ -141,7 +137,6 @@ cdef class ClientSession:
             self.takes_calls = False
             if self.open:
                 raise CallFailed("it does not speak HTTP/2 in clear text: does it want TLS?")
-        return 0
 
 
 cdef inline ClientStream find(h2.session* session, int32_t stream_id):

@@ -47,4 +47,3 @@ cdef int _bind_all(void* library) except -1:
         if pointer[0] == NULL and name not in MAY_BE_ABSENT:
             raise OSError(f"it is too old to have nghttp2_{name}")
     bound = True
-    return 0

@@ -62,7 +62,6 @@ cdef int write_request(Buffer out, Request request) except -1:
         out.length = start  # the outcome must arrive; a rule that reads the rest gives an error
         ending = request.subject, request.outcome, request.request_id
         shape.write(out, Record(request.toolset, request.conversation, *ending))
-    return 0
 
 
 cdef object checked(Request request, object answer):

@@ -90,7 +90,6 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
     ))
     if listing.shared:
         listing.encoded = out.data[start:out.length]
-    return 0
 
 
 @cython.final
@@ -125,4 +124,3 @@ cdef class EncodedNames:
                 end = self.starts[word * 64 + (lowest_bit(carried) if carried else 64)]
                 append(out, self.entries.data + first, end - first)
                 left &= carried
-        return 0

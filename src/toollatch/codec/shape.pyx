@@ -90,7 +90,6 @@ cdef class Shape:
             value = PyTuple_GET_ITEM(values, place)
             if value != <PyObject*>(<Member>self.by_place[place]).default:
                 (<Member>self.by_place[place]).write_all(out, <object>value)
-        return 0
 
     cdef inline bint knows(self, const Field* field) noexcept:
         return field.tag < ONE_BYTE and self.by_tag[field.tag] != NULL
@@ -176,7 +175,6 @@ cdef class Member:
             return self.write(out, value)
         for item in value:
             self.write(out, item)
-        return 0
 
     cdef inline int write(self, Buffer out, object value) except -1:
         cdef size_t start

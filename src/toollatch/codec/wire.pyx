@@ -47,7 +47,6 @@ cdef int read_field(Span* message, Field* field) except -1:
     else:
         check(kind == FIXED_64 or kind == FIXED_32)
         take(message, 8 if kind == FIXED_64 else 4)
-    return 0
 
 
 cdef inline uint64_t read_varint(Span* message) except? 0:
@@ -71,14 +70,12 @@ cdef inline Span take(Span* message, uint64_t count) except *:
 cdef inline int check(bint sound) except -1:
     if not sound:
         raise InvalidArgument("the request is not a valid protobuf message: use generated stubs")
-    return 0
 
 
 cdef inline int write_number(Buffer out, uint8_t tag, uint64_t number) except -1:
     cdef uint8_t* start = <uint8_t*>extend(out, 1 + MAX_VARINT_BYTES)
     start[0] = tag
     out.length -= MAX_VARINT_BYTES - encode_varint(start + 1, number)
-    return 0
 
 
 cdef inline int write_text(Buffer out, uint8_t tag, str text) except -1:
@@ -104,7 +101,6 @@ cdef int close_message(Buffer out, size_t start) except -1:
         memmove(out.data + start - 2 + width, out.data + start, length)
         out.length -= 2
     memcpy(out.data + start - 2, encoded, width)
-    return 0
 
 
 cdef size_t encode_varint(uint8_t* encoded, uint64_t number) noexcept:

@@ -45,7 +45,6 @@ cdef int announce_doubts(ConversationState conversation) except -1:
         if is_doubtful(conversation.fold, number):
             retryable = conversation.fold.may_retry(number)
             announce(conversation, number, {"type": "run.in_doubt", "retryable": retryable})
-    return 0
 
 
 cdef int prepare(Subject subject, object policy, Environment environment) except -1:

@@ -23,7 +23,6 @@ cdef class Request:
 
     cdef int find_counts(self, Subject subject) except -1:
         """Looks up the toolset counts that `apply` will need, and does nothing else."""
-        return 0
 
 
 @cython.final

@@ -22,7 +22,6 @@ cdef class Ring:
             self.members.append(subject)
             subject.slots[self.which] = len(self.members)
         subject.recent[self.which] = True
-        return 0
 
     cdef int discard(self, Subject subject) except -1:
         cdef uint32_t slot = subject.slots[self.which]
@@ -33,7 +32,6 @@ cdef class Ring:
                 self.members[slot - 1] = last
                 last.slots[self.which] = slot
             subject.slots[self.which] = 0
-        return 0
 
     cdef Subject next(self):
         self.hand = self.hand + 1 if self.hand + 1 < len(self.members) else 0
@@ -86,7 +84,6 @@ cdef class Cache:
                 "memory is full, and forgetting a conversation could re-arm its tools: "
                 "delete finished ones, set a retention time, or raise the memory limit"
             )
-        return 0
 
     cdef int note_use(self, Subject subject) except -1:
         """It also takes in a subject that has just been added to the directory."""
@@ -99,7 +96,6 @@ cdef class Cache:
                 FEWEST_FOLDS if self.used > self.limit else MOST_FOLDS
             ):
                 self.shrink(self.folded.coldest())
-        return 0
 
     cdef int measure(self, Subject subject) except -1:
         self.used -= subject.size
@@ -122,4 +118,3 @@ cdef class Cache:
         """Until the rest fit. A store must have them all."""
         while self.used > self.limit:
             self.evict(self.everyone.coldest())
-        return 0

@@ -65,7 +65,6 @@ cdef class Directory:
             place += 1
         remove_slot(&self.slots, sizeof(Lookup), entry_at(self, place))
         Py_XDECREF(<PyObject*>subject)
-        return 0
 
     cdef void prefetch(self, const size_t* hashes, size_t count) noexcept:
         """Fetches the conversations that are about to be used. It is a hint, and changes nothing.

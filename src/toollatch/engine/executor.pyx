@@ -65,7 +65,6 @@ cdef class Executor:
         for place in range(count):
             hashes[place] = hash((<Request>requests[place]).conversation)
         self.prefetch_ids(hashes, count)
-        return 0
 
     cdef void prefetch_ids(self, const size_t* hashes, size_t count) noexcept:
         (<Decider>self.decider).cache.directory.prefetch(hashes, count)

@@ -71,7 +71,6 @@ cdef class MemoryExecutor(Executor):
             decider.storage.commit(changes, False)
             if decider.time.now() >= self.upkeep.next_sweep:
                 self.upkeep.sweep()
-        return 0
 
     cdef inline Subject conversation_for(self, Request request, RulesInForce rules):
         cdef Decider decider = <Decider>self.decider
@@ -97,7 +96,6 @@ cdef class MemoryExecutor(Executor):
                     tick(&subject.clock, now)
                     if limit is not None and not subject.use(limit):
                         decider.cache.evict(subject)
-        return 0
 
 
 cdef inline int keep_unless_empty(Cache cache, Subject subject) except -1:
@@ -113,7 +111,6 @@ cdef int release_counts(CountSource counts) except -1:
         count.held = False
         keep_unless_empty(counts.cache, count)
     counts.forget_held()
-    return 0
 
 
 cdef int expire_some(Decider decider, Py_ssize_t most) except -1:
@@ -124,4 +121,3 @@ cdef int expire_some(Decider decider, Py_ssize_t most) except -1:
         subject = everyone.next()
         if subject.kind == CONVERSATION and decider.has_expired(subject):
             decider.cache.evict(subject)
-    return 0

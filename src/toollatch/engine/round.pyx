@@ -73,7 +73,6 @@ cdef class Round:
                     conversation.held = True
                     self.held.append(conversation)
                 self.conversations.append(conversation)
-        return 0
 
     # Reading.
 
@@ -91,7 +90,6 @@ cdef class Round:
                     if (policy := self.policy_of(one)) is not None:
                         prepare(one, policy, self.counts)
             self.load(long, True)
-        return 0
 
     cdef int load_counts(self) except -1:
         """Each that is missing ends up loaded, or with an error."""
@@ -100,7 +98,6 @@ cdef class Round:
             self.load(missing, False)
             self.counts.missing = [count for count in missing if count in self.stale]
             self.stale.difference_update(missing)
-        return 0
 
     cdef list load(self, list subjects, bint with_rules):
         """Brings them up to date. Gives those that had much to load."""
@@ -207,7 +204,6 @@ cdef class Round:
                 if policy is not None and not self.has_failed(conversation):
                     environment = self.decider.environment_for(request)
                     ask_for_counts(conversation, request, policy, environment)
-        return 0
 
     # Committing.
 
@@ -248,7 +244,6 @@ cdef class Round:
             self.stale.add(subject)
             if subject.kind == COUNT:  # a dry run may have read what is now taken back
                 self.stale |= self.counting
-        return 0
 
     cdef list final_answers(self):
         """No answer stands that rests on facts which were not stored."""
@@ -275,7 +270,6 @@ cdef class Round:
                     self.cache.evict(subject)
             self.counts.forget_held()
             self.cache.evict_coldest()
-        return 0
 
     cdef bint is_worth_caching(self, Subject subject) except -1:
         if self.errors and subject in self.errors or not subject.loaded or subject.transient:
@@ -295,7 +289,6 @@ cdef class Round:
 
     cdef int fail(self, list subjects, object error) except -1:
         self.errors.update(dict.fromkeys(subjects, error))
-        return 0
 
 
 cdef inline object cursor_of(Subject subject):

@@ -64,7 +64,6 @@ cdef class Selection:
                 rank = 0 if by_id else -subject.written() if latest else subject.open_since()
                 if subject.id.startswith(prefix) if by_id else rank or latest:
                     self.take(rank, subject.id, subject)
-        return 0
 
     cdef int take(self, int64_t rank, str id, Subject subject) except -1:
         if rank > self.last_rank or rank == self.last_rank and id > self.last_id:
@@ -75,4 +74,3 @@ cdef class Selection:
             best = sorted(self.rows.values())[:self.most]
             self.rows = {row[1]: row for row in best}
             self.last_rank, self.last_id, _ = best[-1]
-        return 0

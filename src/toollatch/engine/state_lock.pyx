@@ -30,7 +30,6 @@ cdef class StateLock:
             with nogil:
                 usleep(20)
         self.owner = PyThread_get_thread_ident()
-        return 0
 
     cdef void release(self) noexcept:
         self.owner = 0
@@ -38,4 +37,3 @@ cdef class StateLock:
     cdef int refuse_owner(self) except -1:
         if self.owner and self.owner == <unsigned long>PyThread_get_thread_ident():
             raise FailedPrecondition(REENTERED)
-        return 0

@@ -47,7 +47,6 @@ cdef class Storage:
     cpdef int check_open(self) except -1:
         if self.closed:
             raise Unavailable("toollatch has been closed")
-        return 0
 
     cpdef bint may_be_behind(self) noexcept:
         """Whether another process can have written what is cached here."""

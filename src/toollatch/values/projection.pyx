@@ -68,7 +68,6 @@ cdef class Parts:
             (<Parts>self.item()).absorb(other.items)
         if other.values is not None:
             (<Parts>self.value()).absorb(other.values)
-        return 0
 
     cdef Parts below(self, object key):
         field = self.fields.get(key) if self.fields else None
@@ -257,14 +256,12 @@ cdef int add_text(str text, Meter* meter, Extent* extent) except -1:
         raise ExpressionError("it holds a NUL character")
     widen(&extent.text, length)
     widen(&extent.weight, VALUE_WEIGHT + length)
-    return 0
 
 
 cdef inline int add_weight(Meter* meter, Py_ssize_t weight) except -1:
     meter.weight += weight
     if meter.weight > MAX_WEIGHT:
         raise ExpressionError("it is too large for an expression to read")
-    return 0
 
 
 cdef inline void widen(uint8_t* power, Py_ssize_t size) noexcept:

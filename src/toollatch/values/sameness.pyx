@@ -358,4 +358,3 @@ cdef inline int spend(Comparing* comparing, long long cost) except -1:
     comparing.allowance -= cost
     if comparing.allowance < 0:
         raise ExpressionError(TOO_COSTLY)
-    return 0

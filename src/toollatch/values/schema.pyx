@@ -400,7 +400,6 @@ cdef class SchemaCompiler:
                 break
         if max(len(node.arrays), 0 if node.tagged else len(node.objects)) > MAX_SHAPES:
             self.too_complex = True
-        return 0
 
     cdef list listed_values(self, list parts):
         """The shortest `enum` or `const` among the parts, if there is one."""

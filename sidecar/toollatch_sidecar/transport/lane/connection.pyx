@@ -117,7 +117,6 @@ cdef class LaneConnection:
         if not self.turn_scheduled:
             self.turn_scheduled = True
             self.loop.call_soon(self.take_turn)
-        return 0
 
     cdef int serve(self, int64_t now) except -1:
         if self.session.ready:
@@ -125,7 +124,6 @@ cdef class LaneConnection:
         self.flush()
         if self.session is not None and self.session.ready and self.may_start():
             self.schedule_turn()
-        return 0
 
     cdef int start_ready_calls(self, int64_t now) except -1:
         cdef int64_t turn_ends = now + TURN_NANOSECONDS
@@ -145,7 +143,6 @@ cdef class LaneConnection:
                 ready[waiting] = call
                 waiting += 1
         del ready[waiting:]
-        return 0
 
     cdef bint may_start(self) noexcept:
         return (
@@ -176,7 +173,6 @@ cdef class LaneConnection:
         self.working_calls += 1
         self.working_bytes += size
         self.state.working += size
-        return 0
 
     def finish(self, Stream call, size_t size, future):
         self.working_calls -= 1
@@ -221,7 +217,6 @@ cdef class LaneConnection:
             sent = max(send(self.fd, data, size, MSG_NOSIGNAL), 0)
         if <size_t>sent < size:
             self.transport.write(data[sent:size])
-        return 0
 
     cdef int hang_up(self) except -1:
         """Closing while the client still sends would reset the socket, and lose the last reply."""
@@ -232,7 +227,6 @@ cdef class LaneConnection:
             self.transport.write_eof()
             self.transport.resume_reading()
             self.timer = self.loop.call_later(LINGER_SECONDS, self.transport.close)
-        return 0
 
     cdef int end_session(self) except -1:
         if self.timer is not None:
@@ -241,4 +235,3 @@ cdef class LaneConnection:
         if self.session is not None:
             self.session.close()
             self.session = None
-        return 0

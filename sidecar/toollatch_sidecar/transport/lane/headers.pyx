@@ -25,7 +25,6 @@ cdef int add_header(LaneState lane, Stream call, const uint8_t* name, size_t nam
         call.timeout = parse_timeout(value, length)
     elif equals(name, name_length, "authorization"):
         call.authorization = value[:length]
-    return 0
 
 
 cdef int end_headers(LaneState lane, Stream call, int64_t now) except -1:
@@ -49,7 +48,6 @@ cdef int end_headers(LaneState lane, Stream call, int64_t now) except -1:
     if call.timeout == MALFORMED:
         raise Internal("grpc-timeout must be up to 8 digits and one of H, M, S, m, u, n")
     call.deadline = now + min(call.timeout, NEVER - now)
-    return 0
 
 
 cdef bint is_grpc_type(const uint8_t* value, size_t length) noexcept:

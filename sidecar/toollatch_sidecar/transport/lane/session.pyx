@@ -71,7 +71,6 @@ cdef class ServerSession:
             if size == 0:
                 break
             append(self.lane.outbox, frame, size)
-        return 0
 
     cdef int reply(self, Stream call, bytes message) except -1:
         cdef h2.data_provider body
@@ -80,7 +79,6 @@ cdef class ServerSession:
         body.source.ptr = <void*>call
         body.read_callback = measure_reply
         check(h2.submit_response(self.session, call.stream_id, REPLY_HEADERS, 2, &body))
-        return 0
 
     cdef int fail(self, Stream call, error) except -1:
         """Answers with headers alone."""
@@ -96,14 +94,12 @@ cdef class ServerSession:
         check(h2.submit_response(self.session, call.stream_id, fields, len(fields), NULL))
         call.drop_message()
         self.advance(call, Stage.ANSWERED, CALL_OVERHEAD + len(text))
-        return 0
 
     cdef int go_away(self) except -1:
         """Lets the calls that have begun finish, and tells the client to retry later ones."""
         cdef int32_t last = h2.session_get_last_proc_stream_id(self.session)
         self.last_stream_id = last
         check(h2.submit_goaway(self.session, h2.FLAG_NONE, last, h2.NO_ERROR, NULL, 0))
-        return 0
 
     cdef bint finished(self) noexcept:
         return not h2.session_want_read(self.session) and not h2.session_want_write(self.session)
@@ -142,13 +138,11 @@ cdef class ServerSession:
             return self.fail(call, error)
         call.stage = Stage.READY
         self.ready.append(call)
-        return 0
 
     cdef int forget(self, Stream call) except -1:
         self.calls.remove(call)
         call.drop_message()
         self.advance(call, Stage.GONE, 0)
-        return 0
 
     cdef void advance(self, Stream call, Stage stage, size_t held) noexcept:
         """Moves a call to a stage in which it holds `held` bytes, and counts them."""

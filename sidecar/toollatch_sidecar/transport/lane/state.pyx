@@ -45,4 +45,3 @@ cdef class LaneState:
         """The connection that holds the most is closed, so that none starves the rest."""
         while self.buffered > self.memory_limit:
             max(self.connections, key=lambda each: each.held()).abort()
-        return 0

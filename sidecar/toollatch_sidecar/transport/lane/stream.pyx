@@ -63,7 +63,6 @@ cdef class Stream:
             self.pieces = bytearray(data[:size])
         else:
             self.pieces += data[:size]
-        return 0
 
     cdef int read_prefix(self) except -1:
         self.length = length_in(self.prefix)
@@ -71,14 +70,12 @@ cdef class Stream:
             raise Internal("the body is not a gRPC message: its first byte must be 0 or 1")
         if self.length > MAX_REQUEST:
             raise too_large()
-        return 0
 
     cdef int end_request(self) except -1:
         if self.position == 0:
             raise Unimplemented("a unary call takes one message, and none came")
         if self.position != PREFIX_BYTES + self.length:
             raise Internal("the request ended in the middle of its message")
-        return 0
 
     cdef bytes take_request(self):
         cdef bytes request = bytes(self.pieces) if self.message is None else self.message
@@ -96,7 +93,6 @@ cdef class Stream:
         self.message = reply
         self.position = 0
         write_prefix(self.prefix, self.length)
-        return 0
 
     cdef size_t unsent(self) noexcept:
         return PREFIX_BYTES + self.length - self.position

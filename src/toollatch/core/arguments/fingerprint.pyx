@@ -205,7 +205,6 @@ cdef inline int write_head(Buffer out, char tag, int64_t number) except -1:
     cdef char* head = extend(out, 9)
     head[0] = tag
     memcpy(head + 1, &number, 8)
-    return 0
 
 
 cdef int write_text(Buffer out, char tag, str text) except -1:

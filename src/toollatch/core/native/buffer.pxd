@@ -20,4 +20,3 @@ cdef inline char* extend(Buffer buffer, size_t count) except NULL:
 cdef inline int append(Buffer buffer, const void* source, size_t count) except -1:
     if count:
         memcpy(extend(buffer, count), source, count)
-    return 0

@@ -205,7 +205,6 @@ cdef class Index:
             self.waiting_since = min(self.waiting_since, head.number)
         if len(block.pending) >= CROWDED:
             self.crowded[block] = None
-        return 0
 
     cdef bytes stored(self, Block block):
         return decode_block(layout.get(self.database, Table.blocks, block.id, block.checksum))[3]
@@ -258,13 +257,11 @@ cdef class Index:
             written.append(self.write(id, low, bound or high, piece, end))
             low, id = bound, 0
         self.blocks[first:last + 1] = written
-        return 0
 
     cdef int stop_waiting(self, Block block) except -1:
         self.waiting.pop(block, None)
         self.crowded.pop(block, None)
         self.waiting_since = (<Block>next(iter(self.waiting))).since if self.waiting else INT64_MAX
-        return 0
 
     cdef Block write(self, int64_t id, bytes low, bytes high, bytes heads, int64_t end):
         cdef Times times = widened(NO_TIMES, heads)

@@ -157,7 +157,6 @@ cdef class Log:
         self.row().end += count
         for _ in range(count):
             append(self.hashes, &hashed, sizeof(hashed))
-        return 0
 
     cdef bytes row_with(self, int64_t number):
         if number >= self.row().first:
@@ -182,7 +181,6 @@ cdef class Log:
                     self.database.execute("DELETE FROM log WHERE id = ?", (row_of(later).first,))
                     body = joined(earlier, later)
         self.database.execute(SAVE[1], (row_of(body).first, seal(LOG, body)))
-        return 0
 
     cdef bytes sound_row_with(self, int64_t number):
         with layout.passing_over_damage():
