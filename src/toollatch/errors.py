@@ -13,6 +13,10 @@ class InvalidArgument(LatchError, ValueError):
     code = 3
 
 
+class DeadlineExceeded(LatchError):
+    code = 4
+
+
 class NotFound(LatchError, LookupError):
     """There is no such toolset, run or tool. Nothing changed."""
 
@@ -35,6 +39,10 @@ class FailedPrecondition(LatchError):
     """The request contradicts what is already so. Nothing changed."""
 
     code = 9
+
+
+class Unimplemented(LatchError):
+    code = 12
 
 
 class Internal(LatchError):

@@ -10,8 +10,8 @@ import _socket
 import os
 
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
-from toollatch.client.failure import CallFailed, Status
-from toollatch.errors import InvalidArgument, Unavailable
+from toollatch.client.failure import CallFailed
+from toollatch.errors import DeadlineExceeded, InvalidArgument, Unavailable
 from toollatch.outcomes.agents import HOSTS
 from toollatch_sidecar.hosts.hooks import process
 from toollatch_sidecar.hosts.hooks.events import HookEvent, is_json_object
@@ -68,10 +68,8 @@ def _quickly(event: HookEvent, options: dict[str, str]) -> Answer:
                 link.authorize(authorization)
             return link.call(path.encode(), request, timeout)
         except (CallFailed, OSError) as failure:
-            waited = isinstance(failure, TimeoutError) or (
-                isinstance(failure, CallFailed) and failure.code == Status.DEADLINE_EXCEEDED
-            )
-            if waited:
+            code = getattr(failure, "code", None)
+            if isinstance(failure, TimeoutError) or code == DeadlineExceeded.code:
                 raise Unavailable(f"no answer from toollatch at {address}: {failure}") from None
             raise _NotPlain from None
 

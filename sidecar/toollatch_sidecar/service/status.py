@@ -19,14 +19,6 @@ _UNESCAPED = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 _log = logging.getLogger(__name__)
 
 
-class DeadlineExceeded(LatchError):
-    code = 4
-
-
-class Unimplemented(LatchError):
-    code = 12
-
-
 def as_status(error: BaseException) -> LatchError:
     """A new error, whose text fits a trailer."""
     if isinstance(error, LatchError):

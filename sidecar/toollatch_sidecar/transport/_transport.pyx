@@ -50,19 +50,14 @@ import zlib
 from contextlib import suppress
 from functools import partial
 
-from toollatch import bounds
+from toollatch import bounds, errors
 from toollatch.codec._http2 import library_missing
 from toollatch.core import wording
 from toollatch.core._core import Delete, History, Query, Record, Reset
 from toollatch.errors import Internal, InvalidArgument, LatchError, ResourceExhausted, Unavailable
 from toollatch.text import clipped
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.status import (
-    DeadlineExceeded,
-    Unimplemented,
-    as_status,
-    percent_encoded,
-)
+from toollatch_sidecar.service.status import as_status, percent_encoded
 from toollatch_sidecar.transport import blocking
 
 include "batch.pyx"

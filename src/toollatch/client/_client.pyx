@@ -27,7 +27,8 @@ from toollatch.codec.span cimport Span
 import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
 
-from toollatch.client.failure import CallFailed, Status
+from toollatch import errors
+from toollatch.client.failure import CANCELLED, CallFailed
 from toollatch.codec._http2 import library_missing
 
 include "toollatch/core/native/buffer.pyx"  # so that a hook starts without loading the core

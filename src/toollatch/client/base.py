@@ -12,6 +12,7 @@ from typing import Any, Final, Generic, TypeVar
 
 from google.protobuf.message import DecodeError
 
+from toollatch import errors
 from toollatch.api.conversation import AsyncConversation, Conversation
 from toollatch.api.interface import HasToolset, JsonObject, Operation, checked_batch
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
@@ -19,7 +20,7 @@ from toollatch.client import exchange
 from toollatch.client.background import Background
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.exchange import Exchange
-from toollatch.client.failure import CallFailed, Status
+from toollatch.client.failure import CANCELLED, CallFailed
 from toollatch.client.tls import TLS
 from toollatch.codec._http2 import library_missing
 from toollatch.core._core import Request
@@ -29,8 +30,8 @@ DEFAULT_TIMEOUT: Final = 5.0
 
 _FIRST_PAUSE: Final = 0.01
 _LONGEST_PAUSE: Final = 0.2
-_NO_ANSWER: Final = {Status.UNAVAILABLE, Status.DEADLINE_EXCEEDED, Status.CANCELLED}
-_ABOUT_THE_REQUEST: Final = {Status.INVALID_ARGUMENT, Status.NOT_FOUND, Status.FAILED_PRECONDITION}
+_NO_ANSWER: Final = {Unavailable.code, errors.DeadlineExceeded.code, CANCELLED}
+_ABOUT_THE_REQUEST: Final = (InvalidArgument, errors.NotFound, errors.FailedPrecondition)
 _jitter = random.SystemRandom()  # leaves the caller's seeded generator alone
 
 # What each method gives: an answer from a `Client`, a coroutine from an `AsyncClient`.
@@ -138,7 +139,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         left = deadline - time.monotonic()
         spent = self._timeout - left
         pause = min(max(spent, _FIRST_PAUSE), _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
-        overloaded = failure.code == Status.RESOURCE_EXHAUSTED
+        overloaded = failure.code == errors.ResourceExhausted.code
         transient = failure.code in _NO_ANSWER or (overloaded and sent.retried_on_overload)
         safe = sent.retried or (sent.waits_for_connection and not failure.sent)
         if transient and safe and left > 2 * pause:
@@ -148,6 +149,6 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
     def _error(self, failure: CallFailed) -> LatchError:
         if failure.code in _NO_ANSWER:
             return Unavailable(f"no answer from toollatch at {self.address}: {failure}")
-        if failure.code in _ABOUT_THE_REQUEST:
-            return error_of(failure.code, str(failure))
+        if isinstance(error := error_of(failure.code, str(failure)), _ABOUT_THE_REQUEST):
+            return error
         return error_of(failure.code, f"toollatch at {self.address}: {failure}")

@@ -371,4 +371,4 @@ cdef bytes reply_of(ClientStream stream):
 
 
 cdef object past_deadline():
-    return CallFailed("the deadline passed", Status.DEADLINE_EXCEEDED)
+    return CallFailed("the deadline passed", errors.DeadlineExceeded.code)

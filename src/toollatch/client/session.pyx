@@ -17,11 +17,11 @@ cdef h2.settings_entry[3] SETTINGS = [
 
 # What gRPC makes of a reply that has no status of its own, as from a proxy.
 HTTP_STATUSES = {
-    "400": Status.INTERNAL,
-    "401": Status.UNAUTHENTICATED,
-    "403": Status.PERMISSION_DENIED,
-    "404": Status.UNIMPLEMENTED,
-    **dict.fromkeys(("429", "502", "503", "504"), Status.UNAVAILABLE),
+    "400": errors.Internal.code,
+    "401": errors.Unauthenticated.code,
+    "403": errors.PermissionDenied.code,
+    "404": errors.Unimplemented.code,
+    **dict.fromkeys(("429", "502", "503", "504"), errors.Unavailable.code),
 }
 
 
@@ -46,7 +46,7 @@ cdef class ClientStream:
         if self.status != b"0":
             raise failure_of(self)
         if length < PREFIX_BYTES or data[0] or length_in(data) != length - PREFIX_BYTES:
-            raise CallFailed("its reply was not one uncompressed message", Status.INTERNAL)
+            raise CallFailed("its reply was not one uncompressed message", errors.Internal.code)
         return Span(data + PREFIX_BYTES, data + length)
 
 
@@ -59,11 +59,11 @@ cdef object failure_of(ClientStream stream):
     if stream.reset_code == h2.REFUSED_STREAM:
         return CallFailed("it takes no more calls on this connection", sent=False)
     if stream.reset_code == h2.CANCEL:
-        return CallFailed("it cancelled the call", Status.CANCELLED)
+        return CallFailed("it cancelled the call", CANCELLED)
     if stream.reset_code or not stream.http_status:
-        return CallFailed(f"it reset the call, with code {stream.reset_code}", Status.INTERNAL)
+        return CallFailed(f"it reset the call, with code {stream.reset_code}", errors.Internal.code)
     shown = stream.http_status[:3].decode(errors="replace")
-    code = HTTP_STATUSES.get(shown, Status.UNKNOWN)
+    code = HTTP_STATUSES.get(shown, errors.LatchError.code)
     return CallFailed(f"it answered HTTP {shown}, with no gRPC status", code)
 
 

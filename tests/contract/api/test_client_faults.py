@@ -21,6 +21,7 @@ from toollatch import (
     Unauthenticated,
     Unavailable,
 )
+from toollatch.errors import Unimplemented
 from toollatch.v1 import latch_pb2 as pb
 
 
@@ -95,7 +96,7 @@ def test_an_erasure_is_never_repeated(client, relay, direct, method, erase):
         (grpc.StatusCode.UNAUTHENTICATED, Unauthenticated),
         (grpc.StatusCode.DATA_LOSS, DataLoss),
         (grpc.StatusCode.INTERNAL, Internal),
-        (grpc.StatusCode.UNIMPLEMENTED, LatchError),
+        (grpc.StatusCode.UNIMPLEMENTED, Unimplemented),
     ],
 )
 def test_other_errors_are_raised_at_once(client, relay, status, error):

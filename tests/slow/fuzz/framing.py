@@ -16,10 +16,10 @@ from tests.slow.fuzz.harness import fuzz
 from tests.system.lane import frames
 from toollatch import manifest
 from toollatch.engine.engine import Engine
+from toollatch.errors import Unimplemented
 from toollatch.v1 import latch_pb2 as pb
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.service.status import Unimplemented
 from toollatch_sidecar.transport import blocking
 from toollatch_sidecar.transport._transport import LaneConnection, LaneState, method_table, prefetch
 

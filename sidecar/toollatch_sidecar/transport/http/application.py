@@ -9,14 +9,15 @@ from typing import Any, Final, TypeAlias
 import msgspec
 
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch.errors import InvalidArgument, LatchError, ResourceExhausted
-from toollatch_sidecar.service.handlers import Methods, Signer
-from toollatch_sidecar.service.status import (
-    GRPC_STATUSES,
+from toollatch.errors import (
     DeadlineExceeded,
+    InvalidArgument,
+    LatchError,
+    ResourceExhausted,
     Unimplemented,
-    as_status,
 )
+from toollatch_sidecar.service.handlers import Methods, Signer
+from toollatch_sidecar.service.status import GRPC_STATUSES, as_status
 from toollatch_sidecar.transport._transport import inflate
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of

@@ -101,7 +101,7 @@ cdef class LaneConnection:
         self.timer = None
         for call in self.session.calls:
             if call.stage <= Stage.WORKING and now >= call.deadline:
-                self.session.fail(call, DeadlineExceeded("the call's deadline passed"))
+                self.session.fail(call, errors.DeadlineExceeded("the call's deadline passed"))
         self.schedule_turn()
 
     def take_turn(self):
@@ -156,7 +156,7 @@ cdef class LaneConnection:
         cdef bytes request
         try:
             if now >= call.deadline:
-                raise DeadlineExceeded("the deadline passed before the call began")
+                raise errors.DeadlineExceeded("the deadline passed before the call began")
             if self.state.working >= self.state.memory_limit:
                 raise ResourceExhausted(NO_ROOM)
             request = call.take_request()

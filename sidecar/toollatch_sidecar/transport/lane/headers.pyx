@@ -42,7 +42,7 @@ cdef int end_headers(LaneState lane, Stream call, int64_t now) except -1:
         path = "" if call.route is None else call.route[0]
         call.signer = lane.authenticate(authorization or b"", path)
     if call.route is None:
-        raise Unimplemented(
+        raise errors.Unimplemented(
             "no such method on the fast lane; reflection and streams are on the main port"
         )
     if call.timeout == MALFORMED:

@@ -84,7 +84,7 @@ cdef class ServerSession:
         """Answers with headers alone."""
         cdef h2.nv[5] fields
         status = as_status(error)
-        code = b"%d" % (error.code if isinstance(error, LatchError) else status.code)
+        code = b"%d" % status.code
         text = percent_encoded(str(status)).strip().encode()  # HTTP/2 forbids outer spaces
         fields[0] = constant_field(":status", call.http_status)
         fields[1] = REPLY_HEADERS[1]

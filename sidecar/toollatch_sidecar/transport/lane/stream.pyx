@@ -54,7 +54,7 @@ cdef class Stream:
             data += head
             size -= head
         if size > PREFIX_BYTES + self.length - self.position:
-            raise Unimplemented("a unary call takes one message, and more followed it")
+            raise errors.Unimplemented("a unary call takes one message, and more followed it")
         self.position += size
         if size == self.length:
             self.message = data[:size]
@@ -73,7 +73,7 @@ cdef class Stream:
 
     cdef int end_request(self) except -1:
         if self.position == 0:
-            raise Unimplemented("a unary call takes one message, and none came")
+            raise errors.Unimplemented("a unary call takes one message, and none came")
         if self.position != PREFIX_BYTES + self.length:
             raise Internal("the request ended in the middle of its message")
 
@@ -81,7 +81,7 @@ cdef class Stream:
         cdef bytes request = bytes(self.pieces) if self.message is None else self.message
         self.drop_message()
         if self.prefix[0]:
-            request = inflate(request, Unimplemented)
+            request = inflate(request, errors.Unimplemented)
         return request if self.signer is None else self.signer(request)
 
     cdef void drop_message(self) noexcept:
