@@ -7,7 +7,7 @@ import sys
 import uvloop
 
 from toollatch_sidecar.service.handlers import SERVICE
-from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.lane.listener import serve_lane
 
 
 async def serve(address: str) -> None:

@@ -10,7 +10,7 @@ import click
 
 from bench.scale.workload import name_of
 from toollatch.store.base import Change
-from toollatch.store.sqlite import SqliteStore
+from toollatch.store.sqlite.store import SqliteStore
 
 FACTS = bytes(70)  # about what an Admit with two arguments stores
 

@@ -9,7 +9,8 @@ import click
 
 from bench.scale.workload import groups
 from toollatch.store.base import Change, Order, Scan
-from toollatch.store.sqlite import SqliteStore, upkeep
+from toollatch.store.sqlite import upkeep
+from toollatch.store.sqlite.store import SqliteStore
 
 FACTS = bytes(70)
 PAGES = 50

@@ -14,7 +14,7 @@ from bench.sweep.requests import REQUESTS, TOOLS
 from tests.support.redis_server import PROGRAM, RedisServer
 from tests.support.sidecar import Sidecar
 from toollatch import Client, Latch
-from toollatch_sidecar.transport.lane import library_missing
+from toollatch.codec._http2 import library_missing
 
 SCALE = 10
 TOO_STEEP = SCALE * 1.3  # beyond noise, it grows faster than its job

@@ -29,7 +29,7 @@ from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
 from toollatch_sidecar.transport.grpc_listener import serve_grpc
-from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.lane.listener import serve_lane
 from toollatch_sidecar.transport.sockets import Sockets
 
 log = logging.getLogger(__name__)

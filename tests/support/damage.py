@@ -7,7 +7,8 @@ from pathlib import Path
 
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import Change, Cursor, Kind, StoredToolset
-from toollatch.store.sqlite import SqliteStore, upkeep
+from toollatch.store.sqlite import upkeep
+from toollatch.store.sqlite.store import SqliteStore
 
 RULES = StoredToolset("r2", b"the rules" * 600)
 SUFFIXES = ("", "-wal", "-shm", "-mark")

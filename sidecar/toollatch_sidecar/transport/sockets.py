@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Final, Literal
 
 from toollatch.bounds import DEFAULT_PORT
+from toollatch.codec._http2 import library_missing
 from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import Address, TcpAddress, UnixAddress, claim
-from toollatch_sidecar.transport.lane import library_missing
 
 log = logging.getLogger(__name__)
 

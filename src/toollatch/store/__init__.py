@@ -11,8 +11,8 @@ from toollatch.store.base import Store
 MEMORY: Final = "memory"
 
 # A URL's scheme -> the extra that installs its driver, and its store, imported only when used.
-_REDIS: Final = ("redis", "toollatch.store.redis:RedisStore")
-_POSTGRES: Final = ("postgres", "toollatch.store.postgres:PostgresStore")
+_REDIS: Final = ("redis", "toollatch.store.redis.store:RedisStore")
+_POSTGRES: Final = ("postgres", "toollatch.store.postgres.store:PostgresStore")
 _SCHEMES: Final = {
     "redis": _REDIS,
     "rediss": _REDIS,
@@ -50,7 +50,7 @@ def open_store(
             f"{', '.join(f'{scheme}://' for scheme in _SCHEMES)}; "
             "if this is a file's name, start it with ./"
         )
-    from toollatch.store.sqlite import SqliteStore
+    from toollatch.store.sqlite.store import SqliteStore
 
     return SqliteStore(Path(state).expanduser())
 

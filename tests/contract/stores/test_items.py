@@ -8,7 +8,8 @@ from tests.contract.stores.driver import append, change, listed, read
 from toollatch.store import open_store
 from toollatch.store.base import Conflict, Kind, Order
 from toollatch.store.memory import MemoryStore
-from toollatch.store.sqlite import SqliteStore, draft, layout, upkeep
+from toollatch.store.sqlite import draft, layout, upkeep
+from toollatch.store.sqlite.store import SqliteStore
 
 
 def item(id, facts=b"", position=None, **more):

@@ -14,7 +14,8 @@ from tests.support.sidecar import eventually
 from toollatch import Latch
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Cursor, Order
-from toollatch.store.postgres import PostgresStore, migrations
+from toollatch.store.postgres import migrations
+from toollatch.store.postgres.store import PostgresStore
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from tests.contract.stores.driver import append, listed, read
 from tests.contract.stores.dumps import dump_redis, load_redis
 from toollatch.errors import DataLoss, FailedPrecondition, Unavailable
 from toollatch.store.base import Order
-from toollatch.store.redis import RedisStore, migration
+from toollatch.store.redis import migration
 from toollatch.store.redis.server import RedisServer
+from toollatch.store.redis.store import RedisStore
 
 OLD = "toollatch:1:conversation:4:shop:café"
 

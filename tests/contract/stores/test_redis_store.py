@@ -13,8 +13,8 @@ from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
-from toollatch.store.redis import RedisStore
 from toollatch.store.redis.keys import FORMAT, REPLICATION
+from toollatch.store.redis.store import RedisStore
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")

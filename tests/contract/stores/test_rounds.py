@@ -19,8 +19,8 @@ from toollatch import (
 )
 from toollatch.engine.engine import Engine
 from toollatch.manifest import load
-from toollatch.store.redis import RedisStore
-from toollatch.store.sqlite import SqliteStore
+from toollatch.store.redis.store import RedisStore
+from toollatch.store.sqlite.store import SqliteStore
 
 FREE = load([{"name": "pay"}]).rules
 ONCE = load([{"name": "pay", "rerun": "disabled"}]).rules

@@ -22,7 +22,8 @@ from tests.support.damage import (
 )
 from toollatch.errors import DataLoss, FailedPrecondition, Unavailable
 from toollatch.store.base import Change
-from toollatch.store.sqlite import SqliteStore, file, upkeep
+from toollatch.store.sqlite import file, upkeep
+from toollatch.store.sqlite.store import SqliteStore
 
 FRAME = 4120
 

@@ -13,7 +13,8 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
 from toollatch.store.base import StoredToolset
-from toollatch.store.sqlite import SqliteStore, locks
+from toollatch.store.sqlite import locks
+from toollatch.store.sqlite.store import SqliteStore
 
 NAMES = [f"conversation-{number}" for number in range(30)]
 
@@ -190,7 +191,7 @@ def test_a_forked_child_is_told_and_keeps_no_lock(path, pytestconfig):
     script = """
 import os, pathlib, sys
 from tests.contract.stores.driver import append, read
-from toollatch.store.sqlite import SqliteStore
+from toollatch.store.sqlite.store import SqliteStore
 path = pathlib.Path(sys.argv[1])
 store = SqliteStore(path)
 (told, tell), (parent_done, end_parent) = os.pipe(), os.pipe()

@@ -9,9 +9,10 @@ import pytest
 from tests.contract.stores.driver import append, change, read
 from toollatch.errors import Unavailable
 from toollatch.store.base import Change, Cursor, Kind, Order, Scan
-from toollatch.store.sqlite import SqliteStore, _sqlite, layout, locks, scan
+from toollatch.store.sqlite import _sqlite, layout, locks, scan
 from toollatch.store.sqlite._sqlite import RING, hash_in_ring
 from toollatch.store.sqlite.mark import read_mark
+from toollatch.store.sqlite.store import SqliteStore
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from tests.contract.stores.driver import append, change, read
 from tests.support.damage import copy_state
 from toollatch.errors import DataLoss, FailedPrecondition, NotFound
 from toollatch.store.base import Order, Scan
-from toollatch.store.sqlite import SqliteStore, draft, file, locks, upkeep
+from toollatch.store.sqlite import draft, file, locks, upkeep
+from toollatch.store.sqlite.store import SqliteStore
 
 FORMAT_1 = Path(__file__).with_name("format-1.db")
 

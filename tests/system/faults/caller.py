@@ -9,9 +9,9 @@ import pytest
 
 from tests.support.sidecar import PATIENCE, Sidecar, open_channel
 from toollatch import Client
+from toollatch.codec._http2 import library_missing
 from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1.latch_pb2_grpc import LatchServiceStub
-from toollatch_sidecar.transport.lane import library_missing
 
 TOOLS = [
     {"name": "pay", "rerun": "allowedWithDifferentParameters"},

@@ -11,7 +11,7 @@ import pytest
 from tests.support.needs import require
 from tests.support.sidecar import PATIENCE
 from tests.system.lane.peer import Peer
-from toollatch_sidecar.transport.lane import library_missing
+from toollatch.codec._http2 import library_missing
 
 ROOT = Path(__file__).parents[3]
 

@@ -19,7 +19,7 @@ from toollatch.errors import NotFound, Unauthenticated
 from toollatch_sidecar.service._service import Meters, Service
 from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPEN
 from toollatch_sidecar.transport._transport import method_table
-from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.lane.listener import serve_lane
 
 CONSTANT = b"the same object every time"
 

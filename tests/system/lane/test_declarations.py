@@ -96,7 +96,7 @@ def test_a_missing_library_names_the_package(library, cause):
     script = f"""
 import asyncio, socket
 from toollatch.codec import _http2
-from toollatch_sidecar.transport.lane import serve_lane
+from toollatch_sidecar.transport.lane.listener import serve_lane
 _http2.LIBRARY = {library!r}
 asyncio.run(serve_lane(socket.socket(), {{}}, None))
 """

@@ -17,7 +17,7 @@ from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, PORTS, Sidecar, environment, eventually
 from tests.support.signals import freeze
 from toollatch import Client
-from toollatch_sidecar.transport.lane import library_missing
+from toollatch.codec._http2 import library_missing
 
 require(find_spec("bench.load.generator"), "the load tool is not built: run `make load`")
 require(not library_missing(), "the load tool needs libnghttp2")

@@ -10,7 +10,7 @@ import yaml
 from tests.support.needs import require
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import Sidecar, toollatch
-from toollatch_sidecar.transport.lane import library_missing
+from toollatch.codec._http2 import library_missing
 
 DEPLOY = Path(__file__).parents[3] / "sidecar/deploy"
 RESOURCES = {

@@ -9,10 +9,10 @@ from tests.support.needs import require
 from tests.support.sidecar import PORTS, Sidecar
 from tests.system.server.helpers import available, refusal_to_start, write_rules
 from toollatch import Client, FailedPrecondition, InvalidArgument
+from toollatch.codec._http2 import library_missing
 from toollatch_sidecar.transport import sockets
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import TcpAddress, address_of, claim, parse_address
-from toollatch_sidecar.transport.lane import library_missing
 
 OPEN = Access(tls=None, authenticate=None, insecure=False)
 ANY_PORT = TcpAddress("127.0.0.1", 0)

@@ -117,7 +117,7 @@ async def test_one_kind_of_blocking_call_cannot_starve_another():
 def test_a_store_that_hangs_for_good_does_not_keep_the_sidecar_from_stopping(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import sys, time\n"
-        "from toollatch.store.sqlite import SqliteStore\n"
+        "from toollatch.store.sqlite.store import SqliteStore\n"
         "from toollatch_sidecar import server\n"
         "server._STOP_WITHIN = 0.5\n"
         "SqliteStore.check = lambda self: print('hanging', file=sys.stderr) or time.sleep(3600)\n"
