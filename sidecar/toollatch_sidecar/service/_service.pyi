@@ -1,15 +1,12 @@
-from asyncio import Future
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeVar, final
+from typing import final
 
 from toollatch.core.answers import Verdict
 from toollatch.core.kinds import Reason
 from toollatch.engine.engine import Engine
 from toollatch_sidecar.service.health import Health
 from toollatch_sidecar.service.loop import PausableLoop
-
-_T = TypeVar("_T")
 
 @final
 class Meters:
@@ -28,6 +25,5 @@ class Service:
         on_verdict: Callable[[str, str, Verdict], None] | None = None,
         loop: PausableLoop | None = None,
     ) -> None: ...
-    def run_blocking(self, kind: str, work: Callable[[Engine], _T], size: int) -> Future[_T]: ...
     def keep_up(self) -> None: ...
     async def close(self) -> None: ...
