@@ -36,7 +36,6 @@ from contextlib import suppress
 from time import monotonic
 
 from toollatch.core._core import CountsNotLoaded, microseconds
-from toollatch.engine import deletion_record
 from toollatch.errors import (
     DataLoss,
     FailedPrecondition,
@@ -45,7 +44,7 @@ from toollatch.errors import (
     ResourceExhausted,
     Unavailable,
 )
-from toollatch.store import base
+from toollatch.store import base, deletions
 from toollatch.store.base import LIMITS_ID, Kind, Order, ScanHit
 from toollatch.text import quoted
 

@@ -11,11 +11,6 @@ if TYPE_CHECKING:
 _MOST_EXPIRING: Final = 128  # in one commit
 
 
-def changes(deleted: list[tuple[str, str]], now: int) -> list[Change]:
-    """Those that note the deletion of each (toolset, conversation)."""
-    return [deletions.change(toolset, id, now) for toolset, id in dict.fromkeys(deleted)]
-
-
 def last_deletion(storage: "Storage", toolset: str, conversation: str, now: int) -> int | None:
     # Tomorrow too, since its writer's clock may have been ahead.
     days = range(now - deletions.KEPT_FOR, now + 2 * deletions.DAY, deletions.DAY)

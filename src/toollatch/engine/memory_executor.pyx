@@ -44,7 +44,7 @@ cdef class MemoryExecutor(Executor):
             if deleted:
                 self.later_pages.clear()  # which may hold its id
                 gone = request.toolset, request.conversation
-                self.unsaved += deletion_record.changes([gone], decider.time.now())
+                self.unsaved.append(deletions.change(*gone, decider.time.now()))
         finally:
             decider.cache.lock.release()
             if self.unsaved:

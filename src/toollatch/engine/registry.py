@@ -13,10 +13,9 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from toollatch.errors import DataLoss
-from toollatch.rules import Counts, Rules, matcher
+from toollatch.rules import Counts, Tool, matcher
 from toollatch.text import quoted
 from toollatch.values import meaning_of
-from toollatch.values.definitions import written_out
 
 
 class Version(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -100,9 +99,8 @@ class Pause(msgspec.Struct, frozen=True, omit_defaults=True):
     when: str = ""  # likewise
     ended: bool = False  # it is kept, to tell a resume from a store that has lost the pause
 
-    def stops(self, rules: Rules) -> list[str]:
+    def stops(self, entries: Sequence[Tool]) -> list[str]:
         """Rules that drop a paused group, or change what it applies to, free none of its tools."""
-        entries = written_out(rules).tools
         group = next((t for t in entries if (t.name, t.when) == (self.name, self.when)), None)
         return [self.name, *(t for t in self.tools if not (group and group.covers_name(t)))]
 
@@ -144,9 +142,6 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def paused(self) -> list[Pause]:
         return [pause for _, pause in sorted(self.pauses.items()) if not pause.ended]
-
-    def stopped_under(self, rules: Rules) -> set[str]:
-        return {name for pause in self.paused for name in pause.stops(rules)}
 
     def with_pause(self, pause: Pause) -> "Registry":
         earlier = self.pauses.get(pause.name, pause)

@@ -228,9 +228,8 @@ cdef class Round:
         if not (changes or of_items):
             return 0
         try:
-            if self.deleted:
-                now = self.decider.time.now()
-                changes += deletion_record.changes(self.deleted, now)
+            for gone in dict.fromkeys(self.deleted) if self.deleted else ():
+                changes.append(deletions.change(*gone, self.decider.time.now()))
             positions = self.storage.commit(changes + of_items, sync, conditions)
         except LatchError as error:
             counting = self.counting if counts_changed else ()

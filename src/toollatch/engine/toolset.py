@@ -19,6 +19,7 @@ from toollatch.engine.rule_changes import Declared, declared_in, kept_up
 from toollatch.errors import DataLoss, FailedPrecondition, ResourceExhausted, Unavailable
 from toollatch.rules import Rules
 from toollatch.store.base import LIMITS_ID, Change, Conflict, Cursor, Kind, StoredToolset
+from toollatch.values.definitions import written_out
 
 MOST_RECEIVERS = 16
 _log = logging.getLogger("toollatch")
@@ -53,7 +54,8 @@ class Toolset(RulesInForce):
             declared = Declared() if policy is None else declared_in(policy.rules, policy.limits)
             bindings = self.registry.bind(self._with_ids(declared).limits)
             assert bindings is not None
-            paused = self.registry.stopped_under(policy.rules) if policy else set()
+            entries = written_out(policy.rules).tools if policy and self.registry.paused else ()
+            paused = {name for pause in self.registry.paused for name in pause.stops(entries)}
             is_same = policy and self.policy and policy.revision == self.policy.revision
             if is_same and (bindings, paused) == (self.bindings, self._paused):
                 return

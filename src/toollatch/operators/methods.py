@@ -13,17 +13,12 @@ from toollatch.core._core import toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.operators import (
-    approvals,
-    conversations,
-    counts,
-    events,
-    search,
-    settlement,
-    summary,
-)
+from toollatch.operators import approvals, conversations, counts, events, settlement, summary
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import entry_message, microseconds, pause_message, use_message
+from toollatch.operators.search import Walk
+from toollatch.operators.steps import Pace
+from toollatch.store.base import Order
 from toollatch.v1 import operator_pb2 as pb
 
 _DEFAULT_PAGE: Final = 50
@@ -40,12 +35,17 @@ def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> 
     return conversations.list_conversations(engine, toolset, request.prefix, *_page(request))
 
 
-def search_record(engine: Engine, request: pb.SearchRequest) -> Message:
-    return pb.SearchResponse(**_entries(engine, request, by_id=False))
-
-
-def export_record(engine: Engine, request: pb.ExportRequest) -> Message:
-    return pb.ExportResponse(**_entries(engine, request, by_id=True))
+def search_record(engine: Engine, request: pb.SearchRequest | pb.ExportRequest) -> Message:
+    exports, wanted = isinstance(request, pb.ExportRequest), Filter(request.filter)
+    order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
+    order, (size, token) = Order.ID if exports else order, _page(request)
+    walk = Walk(engine, toolset_name(request.toolset), wanted, order, token, order != Order.LATEST)
+    results = walk.page(size, Pace())
+    return (pb.ExportResponse if exports else pb.SearchResponse)(
+        entries=map(entry_message, results.found),
+        next_page_token=results.next_token,
+        damaged=[pb.Damage(id=id, message=why) for id, why in results.damaged.items()],
+    )
 
 
 def settle(engine: Engine, request: pb.SettleRequest) -> Message:
@@ -98,16 +98,6 @@ def resume(engine: Engine, request: pb.ResumeRequest) -> Message:
     return pb.ResumeResponse(paused=map(pause_message, engine.pauses(toolset)))
 
 
-def _entries(engine: Engine, request: Any, by_id: bool) -> dict[str, Any]:
-    toolset, wanted = toolset_name(request.toolset), Filter(request.filter)
-    results = search.search(engine, toolset, wanted, *_page(request), by_id)
-    return {
-        "entries": map(entry_message, results.found),
-        "next_page_token": results.next_token,
-        "damaged": [pb.Damage(id=id, message=why) for id, why in results.damaged.items()],
-    }
-
-
 def _page(request: Any) -> tuple[int, str]:
     if request.page_size < 0:
         raise InvalidArgument("the page size is negative: give 1 to 1,000, or leave it out")
@@ -139,7 +129,7 @@ METHODS: Final[dict[str, Callable[[Engine, Any], Message]]] = {
     "Summarize": summary.summarize,
     "ListConversations": list_conversations,
     "Search": search_record,
-    "Export": export_record,
+    "Export": search_record,
     "Settle": settle,
     "Usage": usage,
     "Free": free,

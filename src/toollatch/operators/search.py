@@ -52,15 +52,6 @@ class _Cursor(msgspec.Struct, array_like=True):
     given: Annotated[set[bytes], msgspec.Meta(max_length=_MOST_REMEMBERED)] = set()  # ids' digests
 
 
-def search(
-    engine: Engine, toolset: str, wanted: Filter, size: int, token: str, by_id: bool
-) -> SearchPage:
-    order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
-    order = Order.ID if by_id else order
-    passes = _MOST_PASSES if order == Order.LATEST else 1
-    return Walk(engine, toolset, wanted, order, token, passes).page(size, Pace())
-
-
 def inspect_all(engine: Engine, requests: list[Inspect]) -> list[RecordPage | DataLoss]:
     """One damaged conversation must not hide the others."""
     pages = engine.execute_all(requests)
@@ -80,7 +71,7 @@ class Walk:
         wanted: Filter,
         order: Order,
         token: str = "",
-        passes: int = 1,
+        once: bool = True,  # or it goes on to what was written meanwhile
     ) -> None:
         self._engine, self._toolset, self._wanted = engine, toolset, wanted
         # A lease ends with no write, so a conversation has entries up to that long after its last.
@@ -90,7 +81,7 @@ class Walk:
         elif wanted.conversation:
             self._cursor = _Cursor(order, scan=None, ids=[wanted.conversation])
         else:
-            self._cursor = _Cursor(order, passes_left=passes - 1)
+            self._cursor = _Cursor(order, passes_left=0 if once else _MOST_PASSES - 1)
         self._results = SearchPage()
         self._bytes_left = _MOST_BYTES
         begins_one = wanted.conversation and not token and not wanted.runs_only
