@@ -9,7 +9,7 @@ from toollatch.rules import SHOWN_CONTEXT
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import local_time
-from toollatch_sidecar.cli.operators import ask, by_option
+from toollatch_sidecar.cli.operators import by_option
 from toollatch_sidecar.cli.output import print_json, print_line
 from toollatch_sidecar.cli.values import text_option
 
@@ -17,9 +17,9 @@ from toollatch_sidecar.cli.values import text_option
 @client_command
 def approvals(client: Client) -> None:
     """List the calls that wait for an operator, with all of their arguments."""
-    pages = [ask(client, "ListApprovals")]
+    pages = [client.operate("ListApprovals")]
     while token := pages[-1].next_page_token:
-        pages.append(ask(client, "ListApprovals", page_token=token))
+        pages.append(client.operate("ListApprovals", page_token=token))
     waiting = [request for page in pages for request in page.approvals]
     print_json({"approvals": (to_builtins(one) for page in pages for one in waiting_calls(page))})
     for request in waiting:
@@ -48,7 +48,7 @@ def approve(client: Client, id: str, note: str | None, by: str) -> None:
 
     It is judged afresh when its agent makes it again. The first decision is final.
     """
-    ask(client, "Decide", approval=id, approved=True, by=by, note=note)
+    client.operate("Decide", approval=id, approved=True, by=by, note=note)
     print_json({"approval": id, "approved": True})
     print_line(f"Approved {id}")
 
@@ -59,6 +59,6 @@ def approve(client: Client, id: str, note: str | None, by: str) -> None:
 @by_option
 def deny(client: Client, id: str, note: str, by: str) -> None:
     """Refuse a waiting call. The first decision is final."""
-    ask(client, "Decide", approval=id, approved=False, by=by, note=note)
+    client.operate("Decide", approval=id, approved=False, by=by, note=note)
     print_json({"approval": id, "approved": False})
     print_line(f"Denied {id}")

@@ -10,7 +10,7 @@ from toollatch.core.answers import Run
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import outcome_name
-from toollatch_sidecar.cli.operators import ask, by_option, gather
+from toollatch_sidecar.cli.operators import by_option, gather
 from toollatch_sidecar.cli.output import print_json, print_line, print_table, print_warning
 from toollatch_sidecar.cli.values import context_option, read_text, result_option, text_option
 
@@ -68,7 +68,7 @@ def settle(
     call may be made again. Give the result, arguments and context where a rule reads them.
     """
     settled = {"conversation": conversation, "run": run, "by": by, "note": note}
-    reply = ask(client, "Settle", outcome=Outcome[outcome.upper()], **settled, **report)
+    reply = client.operate("Settle", outcome=Outcome[outcome.upper()], **settled, **report)
     for warning in reply.warnings:
         print_warning(warning)
     print_json({**settled, "outcome": outcome, "warnings": list(reply.warnings)})

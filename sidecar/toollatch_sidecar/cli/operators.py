@@ -10,22 +10,12 @@ import click
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch import Client
-from toollatch.client.exchange import CHANGES
-from toollatch.errors import InvalidArgument, Unavailable
+from toollatch.errors import InvalidArgument
 from toollatch.manifest.durations import parse_duration
 from toollatch_sidecar.cli.output import print_line, print_table, print_warning, wants_json
 from toollatch_sidecar.cli.values import Parsed, options, text_option
 
 LARGEST_PAGE: Final = 1000
-
-
-def ask(client: Client, method: str, **fields: Any) -> Any:
-    try:
-        return client.operate(method, **fields)
-    except Unavailable as error:
-        if method in CHANGES:
-            raise Unavailable(f"{error}\nThe change may have gone through: look first.") from None
-        raise
 
 
 def pages(
@@ -34,7 +24,7 @@ def pages(
     """The replies, until they have held `limit` items or there are no more."""
     while True:
         size = min(limit or LARGEST_PAGE, LARGEST_PAGE)
-        page = ask(client, method, page_size=size, page_token=token, **fields)
+        page = client.operate(method, page_size=size, page_token=token, **fields)
         for damage in getattr(page, "damaged", ()):
             print_warning(f"{damage.id} was passed over: {damage.message}")
         yield page

@@ -8,7 +8,7 @@ from toollatch import Client
 from toollatch.v1.latch_pb2 import Pause
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import local_time
-from toollatch_sidecar.cli.operators import ask, by_option
+from toollatch_sidecar.cli.operators import by_option
 from toollatch_sidecar.cli.output import print_json, print_line, print_warning
 from toollatch_sidecar.cli.values import options, text_option
 
@@ -44,7 +44,7 @@ def pause(client: Client, tool: str | None, everything: bool, note: str, by: str
     Once this has returned, no call of it is admitted until `resume`. Calls that have started go on.
     """
     name = _target(tool, everything)
-    ask(client, "Pause", name=name, by=by, note=note)
+    client.operate("Pause", name=name, by=by, note=note)
     print_json({"paused": name})
     print_line(f"Paused {_in_words(name)} in the toolset {client.toolset}")
 
@@ -55,7 +55,7 @@ def pause(client: Client, tool: str | None, everything: bool, note: str, by: str
 def resume(client: Client, tool: str | None, everything: bool, by: str) -> None:
     """End a pause. --all ends only the one that `pause --all` began."""
     name = _target(tool, everything)
-    paused = ask(client, "Resume", name=name, by=by).paused
+    paused = client.operate("Resume", name=name, by=by).paused
     print_json({"resumed": name, "paused": [one.name for one in paused]})
     print_line(f"Ended the pause of {_in_words(name)}")
     warn_of_pauses(paused)

@@ -6,7 +6,7 @@ from toollatch import Client
 from toollatch.v1 import operator_pb2 as pb
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.entries import document, local_time
-from toollatch_sidecar.cli.operators import ask, by_option, gather, paging_options, print_listing
+from toollatch_sidecar.cli.operators import by_option, gather, paging_options, print_listing
 from toollatch_sidecar.cli.output import print_json, print_line, print_warning
 from toollatch_sidecar.cli.values import text_option
 
@@ -45,7 +45,7 @@ def usage(
         raise click.UsageError("Give --note, and any --seen, with either --free or --adjust.")
     key = pb.CountKey(limit=name, per=values, id=count, conversation=conversation)
     if note:
-        freed = ask(client, "Free", count=key, by=by, note=note, seen=seen, adjust=adjust).freed
+        freed = client.operate("Free", count=key, by=by, note=note, seen=seen, adjust=adjust).freed
         print_json({"freed": _document(freed)})
         if adjust:
             print_line(f"Adjusted {name} by {adjust}, from {freed.used}")

@@ -144,11 +144,13 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         safe = sent.retried or (sent.waits_for_connection and not failure.sent)
         if transient and safe and left > 2 * pause:
             return pause
-        raise self._error(failure) from None
+        raise self._error(failure, sent) from None
 
-    def _error(self, failure: CallFailed) -> LatchError:
+    def _error(self, failure: CallFailed, sent: Exchange) -> LatchError:
         if failure.code in _NO_ANSWER:
-            return Unavailable(f"no answer from toollatch at {self.address}: {failure}")
+            unsure = sent.waits_for_connection and failure.sent
+            advice = "\nThe change may have gone through: look first." if unsure else ""
+            return Unavailable(f"no answer from toollatch at {self.address}: {failure}{advice}")
         if isinstance(error := error_of(failure.code, str(failure)), _ABOUT_THE_REQUEST):
             return error
         return error_of(failure.code, f"toollatch at {self.address}: {failure}")

@@ -26,7 +26,7 @@ _PATHS: Final = {
 _QUERY, _ADMIT, _RECORD = _PATHS["Query"], _PATHS["Admit"], _PATHS["Record"]
 _SERVING: Final = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 # Operators' methods that are never sent twice: others may have acted since the first time.
-CHANGES: Final = frozenset({"Settle", "Free", "Decide", "Resume"})
+_CHANGES: Final = frozenset({"Settle", "Free", "Decide", "Resume"})
 
 # A fork waits for this: its child would hang on a module that another thread was importing.
 _importing = threading.RLock()
@@ -119,7 +119,7 @@ def operate(method: str, toolset: str, fields: dict[str, Any]) -> Exchange:
     with _importing:
         from toollatch.v1 import operator_pb2
     request = operator_request(method, toolset, fields).SerializeToString()
-    sent = unary(OPERATOR + method, request, retry=method not in CHANGES)
+    sent = unary(OPERATOR + method, request, retry=method not in _CHANGES)
     return msgspec.structs.replace(sent, read=getattr(operator_pb2, f"{method}Response").FromString)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import Call, Client, FailedPrecondition, Outcome
-from toollatch_sidecar.cli.operators import ask, gather
+from toollatch_sidecar.cli.operators import gather
 
 DAILY = {"max": 100, "sum": "args.amount", "per": ["args.order"], "scope": "toolset"}
 TOOLS = [{"name": "look"}, {"name": "refund", "limits": {"daily": DAILY}}]
@@ -35,7 +35,7 @@ def race(clients, method, *requests):
     def send(client, by, fields):
         barrier.wait()
         try:
-            reply = ask(client, method, by=by, note=f"{by} knows", **fields)
+            reply = client.operate(method, by=by, note=f"{by} knows", **fields)
         except FailedPrecondition as error:
             return by, str(error)
         return by, "".join(getattr(reply, "warnings", ()))
@@ -63,7 +63,7 @@ def test_pages_from_both_have_each_refund_once_while_agents_write(clients):
         try:
             while True:
                 clients.reverse()
-                page = ask(clients[0], "Search", filter={"tool": "refund"}, page_token=token)
+                page = clients[0].operate("Search", filter={"tool": "refund"}, page_token=token)
                 found += [entry.conversation for entry in page.entries]
                 if not (token := page.next_page_token):
                     break
@@ -84,11 +84,11 @@ def test_of_two_operators_at_once_one_wins_and_the_other_is_told(clients):
 
         chat.record(refund(order))
         count = {"limit": "refund.daily", "per": [str(order)]}
-        seen = ask(clients[1], "Usage", count=count).counts[0].used
+        seen = clients[1].operate("Usage", count=count).counts[0].used
         free = {"count": count, "seen": seen, "not_freed_since": {}}
         winner, told = race(clients, "Free", free, free)
         assert f"by '{winner}', with the note '{winner} knows'" in told
-        [use] = ask(clients[0], "Usage", count=count).counts
+        [use] = clients[0].operate("Usage", count=count).counts
         assert (use.used, use.last_free.free.amount, use.last_free.free.by) == ("0", seen, winner)
 
 
