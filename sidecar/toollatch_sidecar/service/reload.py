@@ -68,9 +68,6 @@ class ManifestFile:
         self._confirming = False
         self._reported = False  # this version's failure has been logged and counted
 
-    async def apply(self, pin: Pin) -> None:
-        await self._apply(self._in_force, pin, "Loaded")
-
     def confirm(self) -> None:
         """Has the file, as it is now, applied even if it could be cut short."""
         self._confirming = True
@@ -100,7 +97,7 @@ class ManifestFile:
             if loaded is None:
                 return False
             manifest, entries = loaded
-            await self._apply(manifest, pin, "Reloaded")
+            await self.apply(pin, manifest)
         except Exception as error:
             self.current = False
             if not self._reported:
@@ -163,7 +160,8 @@ class ManifestFile:
         names = self._entries.get(path, []), entries[path]
         return sign_of_truncation(self._in_force.rules, new.rules, closed_keys, names)
 
-    async def _apply(self, manifest: Manifest, pin: Pin, verb: str) -> None:
+    async def apply(self, pin: Pin, changed: Manifest | None = None) -> None:
+        manifest, verb = changed or self._in_force, "Reloaded" if changed else "Loaded"
         rules = manifest.rules
         await pin(self.toolset, rules)
         self._in_force = manifest

@@ -56,7 +56,9 @@ def _version(limit: CompiledLimit, tool: Tool) -> Version:
 class RuleChange:
     """Works out the registry `after` some rules are set. It raises if they would lose counts."""
 
-    def __init__(self, toolset: str, before: Registry, declared: Declared, is_live: IsLive) -> None:
+    def __init__(
+        self, toolset: str, before: Registry, declared: Declared, is_live: IsLive = lambda *_: False
+    ) -> None:
         self.after = before.thawed()
         self.found_empty: set[str] = set()  # the ids that it rests on staying so
         self._toolset, self._before, self._is_live = toolset, before, is_live
@@ -270,10 +272,6 @@ def _ask_for_licence(heir: Version) -> str:
     return f"Add startAfresh: true to {quoted(heir.rule)} to let them go"
 
 
-def nothing_is_live(version: Version, by_runs: bool) -> bool:
-    return False
-
-
 def rejoined(toolset: str, remembered: Registry, stored: Registry) -> Registry:
     """The stored registry, with all that it has lost if the store was emptied or restored."""
     pauses = sorted([*remembered.pauses.values(), *stored.pauses.values()], key=attrgetter("time"))
@@ -291,7 +289,7 @@ def _with_lost_limits(toolset: str, remembered: Registry, stored: Registry) -> R
         limits = [one for rule in sorted(stored.in_force) for one in stored.current(rule)[:1]]
         run_limits = [one for one in stored.run_limits.values() if one.rule in stored.in_force]
         declared = Declared(tuple(limits), tuple(run_limits))
-        joined = RuleChange(toolset, joined, declared, nothing_is_live).guard().file(stored.time)
+        joined = RuleChange(toolset, joined, declared).guard().file(stored.time)
         joined.time = max(joined.time, stored.time) + 1
     for version in stored.all_versions():
         if version.rule in stored.in_force and [version] == stored.current(version.rule)[:1]:
@@ -321,6 +319,6 @@ def kept_up(
     registry = rejoined(toolset, remembered, stored)
     if not registry.time or registry.bind(declared.limits) is None:
         unbound = declared._replace(limits=tuple(replace(one, id="") for one in declared.limits))
-        return RuleChange(toolset, registry, unbound, nothing_is_live).file(now)
+        return RuleChange(toolset, registry, unbound).file(now)
     # Whoever froze some counts has died by now, or must start again.
     return registry.thawed() if now > registry.frozen_until else registry

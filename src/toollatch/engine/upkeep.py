@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-from toollatch.core._core import CompiledLimit, SharedCount, WithCounts
+from toollatch.core._core import CompiledLimit, Policy, SharedCount, WithCounts
 from toollatch.engine import approvals, deletion_record
 from toollatch.engine._engine import Decider, Executor
 from toollatch.engine.toolsets import Toolsets
@@ -47,22 +47,17 @@ class Upkeep:
         for name, toolset in list(self._decider.toolsets.items()):
             if (policy := toolset.policy) is not None and policy.shares_counts:
                 with suppress(LatchError):  # the request in hand will meet it too, if it matters
-                    limits = [limit for limit in policy.limits if limit.shared]
-                    self._remove_from_page(executor, name, limits)
+                    self._remove_from_page(executor, name, policy)
 
-    def _remove_from_page(
-        self, executor: Executor, toolset: str, limits: list[CompiledLimit]
-    ) -> None:
+    def _remove_from_page(self, executor: Executor, toolset: str, policy: Policy) -> None:
         token = self._count_tokens.pop(toolset, "")
         scan = Scan(toolset, Order.ID, _COUNTS_A_PAGE, token, kind=Kind.COUNT)
         heads, token = executor.scan(scan)
-        for limit in limits:
+        for limit in policy.limits:
             before = self._decider.time.now() - _COUNT_GRACE - limit.window
-            idle = [
-                head.id for head in heads if head.id.startswith(limit.id) and head.time < before
-            ]
-            if idle:
-                executor.execute(WithCounts(toolset, idle, partial(_remove_if_empty, limit), False))
+            old = (head.id for head in heads if head.time < before)
+            if idle := [id for id in old if id.startswith(limit.id)]:
+                executor.execute(WithCounts(toolset, idle, partial(_remove_if_empty, limit)))
         self._count_tokens[toolset] = token
 
     def _expire_conversations(self, now: int) -> bool:

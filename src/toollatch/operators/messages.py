@@ -68,9 +68,7 @@ def max_of(use: Use, run: Found | None) -> notes.Amount | None:
 
 
 def pause_message(pause: Pause) -> latch_pb2.Pause:
-    return latch_pb2.Pause(
-        name=pause.name, by=pause.by, note=pause.note, time=timestamp(pause.time)
-    )
+    return latch_pb2.Pause(**_fields(latch_pb2.Pause.DESCRIPTOR, pause))
 
 
 def timestamp(time: int) -> Timestamp:

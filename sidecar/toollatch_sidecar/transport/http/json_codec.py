@@ -163,18 +163,14 @@ def _writer(message: MessageType) -> _Convert:
 
 
 def _field_writer(field: Field) -> _Convert | None:
-    convert = _value_writer(field)
+    convert: _Convert | None = str if contract.is_long(field) else None
+    if field.message_type:
+        convert = _writer(field.message_type)
+    elif field.enum_type:
+        convert = {value.number: value.name for value in field.enum_type.values}.__getitem__
     if contract.is_repeated(field):
         return partial(_items, convert) if convert else lambda items: items[:]
     return convert
-
-
-def _value_writer(field: Field) -> _Convert | None:
-    if field.message_type:
-        return _writer(field.message_type)
-    if field.enum_type:
-        return {value.number: value.name for value in field.enum_type.values}.__getitem__
-    return str if contract.is_long(field) else None
 
 
 def _items(convert: _Convert, items: Any) -> list[Any]:

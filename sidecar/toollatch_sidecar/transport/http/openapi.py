@@ -31,95 +31,81 @@ _DECLARATION: Final = re.compile(r"(message|enum|service|rpc|oneof) (\w+)|(?:.* 
 
 
 def describe_methods(paths: Iterable[str]) -> _Json:
-    schemas = _Schemas()
+    schemas: _Json = {"connect.Error": _ERROR}
     operations = {path: {"post": _operation(path, schemas)} for path in paths}
     return {
         "openapi": "3.1.0",
         "info": {"title": "toollatch", "version": metadata.version("toollatch")},
         "paths": operations,
         "components": {
-            "schemas": {**schemas.named, "connect.Error": _ERROR},
+            "schemas": schemas,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
 
 
-def _operation(path: str, schemas: "_Schemas") -> _Json:
+def _operation(path: str, schemas: _Json) -> _Json:
     method = contract.method_at(path)
-    request, reply = schemas.of(method.input_type, True), schemas.of(method.output_type, False)
+    request = _message(method.input_type, True, schemas)
+    reply = _message(method.output_type, False, schemas)
+    error = {"$ref": "#/components/schemas/connect.Error"}
     return {
         "operationId": method.name,
         "tags": [method.containing_service.name],
-        "description": _comment(method, method.containing_service.file),
+        "description": _comment(method),
         "security": [] if path in OPEN else [{"token": []}, {}],
         "requestBody": {"required": True, **_content(request)},
         "responses": {
             "200": {"description": "The reply.", **_content(reply)},
-            "default": {"description": "An error.", **_content(_reference("connect.Error"))},
+            "default": {"description": "An error.", **_content(error)},
         },
     }
 
 
-class _Schemas:
-    def __init__(self) -> None:
-        self.named: dict[str, _Json] = {}
-
-    def of(self, message: MessageType, in_request: bool) -> _Json:
-        if contract.is_well_known(message):
-            return _WELL_KNOWN[message.name]
-        if message.full_name not in self.named:
-            self.named[message.full_name] = {
-                "type": "object",
-                "description": _comment(message, message.file),
-                "properties": {
-                    field.json_name: self._field(field, in_request)
-                    | {"description": _comment(field, message.file)}
-                    for field in message.fields
-                },
-            }
-        return _reference(message.full_name)
-
-    def _field(self, field: Field, in_request: bool) -> _Json:
-        if in_request and contract.holds_json(field):
-            return {} if field.name == "result" else {"type": ["object", "string"]}
-        value = self._value(field, in_request)
-        return {"type": "array", "items": value} if contract.is_repeated(field) else value
-
-    def _value(self, field: Field, in_request: bool) -> _Json:
-        if field.message_type:
-            return self.of(field.message_type, in_request)
-        if enum := field.enum_type:
-            self.named[enum.full_name] = {
-                "type": "string",
-                "description": _comment(enum, enum.file),
-                "enum": [value.name for value in enum.values],
-            }
-            return _reference(enum.full_name)
-        if contract.is_long(field):
-            return {"type": ["string", "integer"], "format": "int64"}
-        return {"type": _SCALARS.get(field.type, "integer")}
+def _message(message: MessageType, in_request: bool, schemas: _Json) -> _Json:
+    """Its schema, or a reference to the one that it adds to `schemas`."""
+    if contract.is_well_known(message):
+        return _WELL_KNOWN[message.name]
+    properties = {
+        field.json_name: _field(field, in_request, schemas) | {"description": _comment(field)}
+        for field in message.fields
+    }
+    return _named(message, {"type": "object", "properties": properties}, schemas)
 
 
-def _reference(name: str) -> _Json:
-    return {"$ref": f"#/components/schemas/{name}"}
+def _field(field: Field, in_request: bool, schemas: _Json) -> _Json:
+    if in_request and contract.holds_json(field):
+        return {} if field.name == "result" else {"type": ["object", "string"]}
+    if field.message_type:
+        value = _message(field.message_type, in_request, schemas)
+    elif enum := field.enum_type:
+        value = _named(enum, {"type": "string", "enum": list(enum.values_by_name)}, schemas)
+    elif contract.is_long(field):
+        value = {"type": ["string", "integer"], "format": "int64"}
+    else:
+        value = {"type": _SCALARS.get(field.type, "integer")}
+    return {"type": "array", "items": value} if contract.is_repeated(field) else value
+
+
+def _named(declaration: Any, schema: _Json, schemas: _Json) -> _Json:
+    schemas.setdefault(declaration.full_name, schema | {"description": _comment(declaration)})
+    return {"$ref": f"#/components/schemas/{declaration.full_name}"}
 
 
 def _content(schema: _Json) -> _Json:
     return {"content": {"application/json": {"schema": schema}}}
 
 
-def _comment(declaration: Any, file: Any) -> str:
-    return _comments(file.name).get(declaration.full_name.removeprefix(f"{file.package}."), "")
+def _comment(declaration: Any) -> str:
+    return _comments().get(declaration.full_name.removeprefix("toollatch.v1."), "")
 
 
 @cache
-def _comments(file: str) -> dict[str, str]:
+def _comments() -> dict[str, str]:
     """By `Name` and `Name.member`. Descriptors lack them, so they come from the packaged source."""
-    package, _, path = file.partition("/")
-    if package != "toollatch":
-        return {}
+    files = [resources.files("toollatch.v1") / f"{name}.proto" for name in ("latch", "operator")]
     comments, above, outer = {}, [], ""
-    for line in (resources.files(package) / path).read_text("utf-8").splitlines():
+    for line in "".join(file.read_text("utf-8") for file in files).splitlines():
         if (text := line.strip()).startswith("//"):
             above.append(text.removeprefix("//").strip())
             continue

@@ -37,6 +37,8 @@ class Pauses:
     def __init__(self, config: RunnableConfig, tool: str, arguments: Mapping[str, Any]) -> None:
         self._task = config.get("configurable", {})
         self._scratchpad: Any = self._task.get(CONFIG_KEY_SCRATCHPAD)
+        self.can_pause = self._scratchpad is not None
+        self.can_resume = self.can_pause and bool(self._task.get(CONFIG_KEY_CHECKPOINTER))
         self._tool = tool
         self._arguments = arguments
         self._note: dict[str, Any] = {}  # the last one
@@ -45,14 +47,6 @@ class Pauses:
         self.paused_run = ""
         if self._scratchpad and self._scratchpad.resume:
             self._read(self._scratchpad.resume)
-
-    @property
-    def can_pause(self) -> bool:
-        return self._scratchpad is not None
-
-    @property
-    def can_resume(self) -> bool:
-        return self.can_pause and bool(self._task.get(CONFIG_KEY_CHECKPOINTER))
 
     def ask(self, approval: str) -> NoReturn:
         """Pauses the graph. `interrupt()` could instead return an earlier question's answer."""
