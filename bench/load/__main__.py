@@ -13,7 +13,7 @@ from bench.load.script import LoadError, Mix, Result
 from bench.load.workload import Workload
 from toollatch.bounds import MAX_CALLS, MAX_TOOLS
 from toollatch.errors import LatchError
-from toollatch_sidecar.text import printable
+from toollatch.text import printable
 from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, read_tokens
 
 WARM_UP = 0.1  # of the run's length

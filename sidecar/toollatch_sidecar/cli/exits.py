@@ -7,7 +7,7 @@ from typing import Final
 import click
 
 from toollatch import errors
-from toollatch_sidecar.text import printable
+from toollatch.text import printable
 
 REFUSED: Final = 1  # a refusal, a violation or a failed scenario
 BAD_INPUT: Final = 2  # also click's code for wrong usage

@@ -5,13 +5,11 @@ import grpc
 
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.tls import TLS
+from toollatch.codec.paths import HEALTH_CHECK, SERVING
 from toollatch.errors import Unavailable
 from toollatch_sidecar.cli.connection import with_endpoint
 from toollatch_sidecar.cli.exits import UNAVAILABLE
 from toollatch_sidecar.cli.output import json_option, print_json, print_line
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
-
-_SERVING = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 
 
 @click.command
@@ -22,7 +20,7 @@ def health(address: str, timeout: float, tls: TLS | None, live: bool) -> None:
     """Exit with 0 if the sidecar is serving, and 3 if not."""
     with Endpoint(address, None, tls, insecure=False).open(grpc) as channel:
         try:
-            serving = channel.unary_unary(HEALTH_CHECK)(b"", timeout) == _SERVING
+            serving = channel.unary_unary(HEALTH_CHECK)(b"", timeout) == SERVING
         except grpc.RpcError as error:
             raise Unavailable(f"no answer from toollatch at {address}: {error.details()}") from None
     print_json({"serving": serving})

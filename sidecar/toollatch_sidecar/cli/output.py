@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 import click
 
-from toollatch_sidecar.text import printable
+from toollatch.text import printable
 
 json_option = click.option(
     "--json",

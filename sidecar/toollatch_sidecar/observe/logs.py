@@ -5,7 +5,7 @@ import logging
 import time
 from datetime import UTC, datetime
 
-from toollatch_sidecar.text import printable
+from toollatch.text import printable
 
 _WARNINGS_A_MINUTE = 20
 

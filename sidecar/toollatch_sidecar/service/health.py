@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from toollatch.codec._codec import parsed
+from toollatch.codec.paths import SERVING
 from toollatch.errors import NotFound
 from toollatch_sidecar.service.handlers import SERVICE
 
 log = logging.getLogger(__name__)
 
-_SERVING = HealthCheckResponse(status="SERVING").SerializeToString()
 _NOT_SERVING = HealthCheckResponse(status="NOT_SERVING").SerializeToString()
 _SERVICE_UNKNOWN = HealthCheckResponse(status="SERVICE_UNKNOWN").SerializeToString()
 
@@ -60,4 +60,4 @@ class Health:
         service = parsed(HealthCheckRequest, request).service
         if service not in ("", SERVICE):
             return _SERVICE_UNKNOWN
-        return _SERVING if self.serving else _NOT_SERVING
+        return SERVING if self.serving else _NOT_SERVING

@@ -12,7 +12,7 @@ from toollatch.api.interface import Operation, Registration
 from toollatch.api.operator import operator_request
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch.codec._codec import decode_answer, decode_results, encode_batch, encode_request
-from toollatch.codec.paths import HEALTH_CHECK, LATCH, OPERATOR
+from toollatch.codec.paths import HEALTH_CHECK, LATCH, OPERATOR, SERVING
 from toollatch.core._core import Admit, History, Query, Record, Request
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
@@ -24,7 +24,6 @@ _PATHS: Final = {
     for method in pb.DESCRIPTOR.services_by_name["LatchService"].methods
 }
 _QUERY, _ADMIT, _RECORD = _PATHS["Query"], _PATHS["Admit"], _PATHS["Record"]
-_SERVING: Final = b"\x08\x01"  # HealthCheckResponse{status: SERVING}
 # Operators' methods that are never sent twice: others may have acted since the first time.
 _CHANGES: Final = frozenset({"Settle", "Free", "Decide", "Resume"})
 
@@ -47,7 +46,7 @@ class Exchange(msgspec.Struct, frozen=True, gc=False):
     waits_for_connection: bool = False
 
 
-HEALTH: Final = Exchange(HEALTH_CHECK.encode(), b"", _SERVING.__eq__, retried=False)
+HEALTH: Final = Exchange(HEALTH_CHECK.encode(), b"", SERVING.__eq__, retried=False)
 
 
 def execute(request: "Request[Any]") -> Exchange:

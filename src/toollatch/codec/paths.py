@@ -7,3 +7,4 @@ OPERATOR: Final = "/toollatch.v1.OperatorService/"
 LOCATE: Final = "/toollatch.v1.LaneService/Locate"
 PROVE: Final = "/toollatch.v1.LaneService/Prove"
 HEALTH_CHECK: Final = "/grpc.health.v1.Health/Check"
+SERVING: Final = b"\x08\x01"  # its reply: HealthCheckResponse{status: SERVING}

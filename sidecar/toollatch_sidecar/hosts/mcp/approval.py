@@ -2,8 +2,8 @@
 
 import json
 
+from toollatch.text import printable
 from toollatch_sidecar.hosts.mcp.messages import Json, object_at
-from toollatch_sidecar.text import printable
 
 
 def question(tool: str, arguments: Json) -> Json:
