@@ -17,8 +17,7 @@ from toollatch.v1 import operator_pb2 as pb
 
 
 class Filter:
-    def __init__(self, given: pb.EntryFilter, run: str = "") -> None:
-        """With `run`, no other run matches."""
+    def __init__(self, given: pb.EntryFilter) -> None:
         known = given.selection in pb.Selection.values() and given.outcome in (0, *Outcome)
         if not (known and given.reason in (0, *Reason)):
             raise InvalidArgument(
@@ -26,7 +25,7 @@ class Filter:
             )
         if len(given.shown) > MAX_ARGUMENTS:
             raise InvalidArgument(f"the filter has over {MAX_ARGUMENTS:,} shown values")
-        self.conversation, self.run, self.tool = given.conversation, run, given.tool
+        self.conversation, self.tool = given.conversation, given.tool
         self.key = given.key.lower().strip() or given.key  # as a provider may have spelled it
         self.outcome, self.pending = int(given.outcome), given.pending
         self.rule, self.reason, self.shown = given.rule, given.reason, tuple(given.shown)
@@ -41,8 +40,7 @@ class Filter:
             revised = entry.revised.time if entry.revised else None
             times = entry.started, entry.ended, revised, entry.conflict
             return (
-                self.run in ("", entry.id)
-                and self.key in ("", entry.key)
+                self.key in ("", entry.key)
                 and self._has_outcome(entry)
                 and self._is_call((entry.tool, *entry.groups), entry.shown, entry.violation)
                 and any(time is not None and self.since <= time < self.until for time in times)

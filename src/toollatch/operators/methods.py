@@ -9,11 +9,11 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch import bounds
-from toollatch.core._core import toolset_name
+from toollatch.core._core import Settle, toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.operators import approvals, conversations, counts, events, settlement, summary
+from toollatch.operators import approvals, conversations, counts, events, summary
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import entry_message, microseconds, pause_message, use_message
 from toollatch.operators.search import Walk
@@ -50,7 +50,11 @@ def search_record(engine: Engine, request: pb.SearchRequest | pb.ExportRequest) 
 
 def settle(engine: Engine, request: pb.SettleRequest) -> Message:
     _check_signature(request)
-    return pb.SettleResponse(warnings=settlement.settle(engine, request))
+    given = {field.name: value for field, value in request.ListFields()}
+    report = {name: given[name] for name in ("result", "arguments", "context") if name in given}
+    run = request.toolset, request.conversation, request.run
+    recorded = engine.execute(Settle(*run, request.outcome, request.by, request.note, **report))
+    return pb.SettleResponse(warnings=recorded.warnings)
 
 
 def usage(engine: Engine, request: pb.UsageRequest) -> Message:

@@ -165,7 +165,7 @@ def settle(judge, call, request, arguments):
         call.conflict = False
         end(judge, call, outcome, judge.now)
     elif outcome == (call.settled or call.outcome):
-        return False
+        return not call.settled  # the agent had reported it, so the note is not kept
     else:
         raise FailedPrecondition(call.id)
     call.settled = outcome

@@ -1,6 +1,7 @@
 """Record and Settle: which outcome may follow which, and the counts that must follow it."""
 
 cdef object Recorded = answers.Recorded
+cdef str NOT_RECORDED = "your note was not recorded"
 cdef dict OUTCOMES = kinds.OUTCOMES
 
 
@@ -160,10 +161,17 @@ cdef inline bint is_settled_as_failed(Timeline timeline, uint32_t number) except
 
 
 cdef int check_repeat(Timeline timeline, uint32_t number, RunReport report, int outcome) except -1:
-    """A final outcome can only be given again."""
+    """A final outcome can only be given again. A settlement that is retried draws no warning."""
     cdef int state = run_at(timeline, number).state
     if report.settlement is not None and (earlier := timeline.settlement(number)) is not None:
         state = earlier.outcome  # or a group's
+        said = f"the run was already settled as {OUTCOMES[state].name.lower()} {signed(earlier)}"
+        if outcome != state:
+            raise FailedPrecondition(f"{NOT_RECORDED}: {said}")
+        if (earlier.by, earlier.note) != (report.settlement.by, report.settlement.note):
+            report.warnings = [*(report.warnings or ()), f"{NOT_RECORDED}: {said}"]
+    elif report.settlement is not None:
+        report.warnings = [f"{NOT_RECORDED}: the agent had already reported this outcome"]
     if outcome != state:
         raise FailedPrecondition(
             f"run {report.run_id} is already recorded as "
