@@ -1,11 +1,6 @@
 """The events that operators are told of. They hold only the values that `show` names."""
 
 
-cdef int add_item(Environment environment, object item) except -1:
-    environment.items = environment.items or []
-    environment.items.append(item)
-
-
 cdef int announce(ConversationState conversation, uint32_t number, dict event) except -1:
     """An event about one of its runs."""
     cdef Timeline timeline = conversation.timeline
