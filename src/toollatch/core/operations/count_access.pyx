@@ -18,8 +18,8 @@ cdef class WithCounts(Request):
         cdef list counts = [shared_count((<Policy>self.policy).environment, id) for id in self.ids]
         if None in counts:
             raise CountsNotLoaded
-        before = self.limit and counts[0].use(self.limit)
+        before = counts[0].use(limit) if (limit := self.limit) else None
         results = [self.action(count) for count in counts]
-        if self.limit and (event := near_limit(self.limit, counts[0], before, self.limit.fixed_max)):
+        if limit and (event := near_limit(limit, counts[0], before, limit.fixed_max)):
             (<Policy>self.policy).environment.items.append(event)
         return results
