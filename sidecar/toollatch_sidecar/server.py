@@ -74,15 +74,15 @@ class Sidecar:
             service = Service(self.engine, meters, on_verdict, loop)
             service.keep_up()
             running.push_async_callback(service.close)
-            sweeper = Sweeper(self.engine, measures=meters is not None)
-            running.callback(repeat(sweeper.sweep, sweeper.due))
-            if self.webhook:
-                self.engine.receiver, deliver = RECEIVER, partial(self.webhook.deliver, self.engine)
-                running.callback(repeat(deliver, self.engine.toolset_names))
-
+            self.engine.receiver = RECEIVER if self.webhook else ""
             for manifest in self.manifests:
                 await manifest.apply(self._pin)
                 running.callback(asyncio.create_task(manifest.follow(self._pin)).cancel)
+            sweeper = Sweeper(self.engine, measures=meters is not None)
+            running.callback(repeat(sweeper.sweep, sweeper.due))
+            if self.webhook:
+                deliver = partial(self.webhook.deliver, self.engine)
+                running.callback(repeat(deliver, self.engine.toolset_names))
 
             if self.sockets.metrics and meters is not None:
                 from toollatch_sidecar.transport.http.metrics import serve_metrics  # slow to import

@@ -17,7 +17,7 @@ def repeat(
     stopped = threading.Event()
 
     def run() -> None:
-        while not stopped.wait(1):
+        while not stopped.is_set():
             with suppress(LatchError):
                 for toolset in toolsets():
                     try:
@@ -25,6 +25,7 @@ def repeat(
                             work(toolset)
                     except Exception:
                         log.exception("Work on toolset %r failed, and is tried again", toolset)
+            stopped.wait(1)
 
     threading.Thread(target=run, daemon=True).start()
     return stopped.set

@@ -48,10 +48,12 @@ class Webhook:
 
     def deliver(self, engine: Engine, toolset: str) -> None:
         """An event that is not accepted, or not sent in time, comes again when its claim ends."""
-        deadline, done = time.monotonic() + event_queue.CLAIM_SECONDS / 2, list[str]()
+        done: list[str] = []
         while events := engine.take_events(toolset, RECEIVER, done):
-            in_time = (event for event in events if time.monotonic() < deadline)
-            done = [event.id for event in in_time if self._post(document(toolset, event))]
+            deadline, done = time.monotonic() + event_queue.CLAIM_SECONDS / 2, []
+            for event in events:
+                if time.monotonic() < deadline and self._post(document(toolset, event)):
+                    done.append(event.id)
 
     def _post(self, event: dict[str, Any]) -> bool:
         if self._console:
