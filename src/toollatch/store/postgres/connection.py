@@ -62,10 +62,10 @@ class Connection:
         self._pgconn.send_query(statements.encode())
         self._results()
 
-    def was_closed(self) -> bool:
+    def can_read(self) -> bool:
         return bool(self._poller.poll(0))
 
-    def close(self) -> None:
+    def disconnect(self) -> None:
         self._owner.close()
 
     def _results(self) -> list[pq.abc.PGresult]:

@@ -77,12 +77,6 @@ class PostgresServer(StoreServer[Connection]):
         self._started = None
         return Connection(self._options, self._timeout)
 
-    def _disconnect(self, connection: Connection) -> None:
-        connection.close()
-
-    def _was_closed(self, connection: Connection) -> bool:
-        return connection.was_closed()
-
     def _describe(self, error: Exception) -> str:
         """Without the server's details, which may quote a row."""
         if isinstance(error, psycopg.errors.LockNotAvailable):

@@ -85,15 +85,6 @@ class RedisServer(StoreServer[Any]):
         self.connections_made += 1
         return self._address.pool(self._primary.node).make_connection()
 
-    def _disconnect(self, connection: Any) -> None:
-        connection.disconnect()
-
-    def _was_closed(self, connection: Any) -> bool:
-        try:
-            return bool(connection.can_read())
-        except self.driver_errors:
-            return True
-
     def _describe(self, error: Exception) -> str:
         return describe(error)
 

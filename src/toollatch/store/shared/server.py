@@ -4,7 +4,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from typing import Final, Generic, NamedTuple, TypeVar
+from typing import Final, Generic, NamedTuple, Protocol, TypeVar
 
 from toollatch.errors import FailedPrecondition, LatchError, Unavailable
 
@@ -12,7 +12,13 @@ ACCEPT_LOSS: Final = "pass --accept-loss (in Python, accept_loss=True)"
 CRASH: Final = "may lose answered writes in a crash"
 _VET_EVERY: Final = 1.0  # seconds
 
-Connection = TypeVar("Connection")
+
+class Connected(Protocol):
+    def can_read(self) -> bool: ...
+    def disconnect(self) -> None: ...
+
+
+Connection = TypeVar("Connection", bound=Connected)
 Result = TypeVar("Result")
 
 
@@ -32,7 +38,7 @@ class StoreServer(ABC, Generic[Connection]):
 
     The server is vetted at each new connection and then once a second while it is in use: a
     restart, a failover or an administrator may change its settings. No write is sent twice. Only
-    the journal may repeat one, once it has read what became of the first.
+    a round may repeat one, once it has read what became of the first.
     """
 
     name: str  # for messages; it holds no password
@@ -59,7 +65,7 @@ class StoreServer(ABC, Generic[Connection]):
         if connection is None:
             return
         if self._process == os.getpid():
-            self._disconnect(connection)
+            connection.disconnect()
         else:
             self._inherited.append(connection)  # closing it would end it for the parent too
 
@@ -81,9 +87,10 @@ class StoreServer(ABC, Generic[Connection]):
         raise Unavailable(f"cannot use {self.name}: {cause}")
 
     def _vetted_connection(self) -> Connection:
-        if self._connection is not None and (
-            self._process != os.getpid() or self._was_closed(self._connection)
-        ):
+        try:  # an idle connection has something to read only once the server has closed it
+            if self._connection and (self._process != os.getpid() or self._connection.can_read()):
+                self.close()
+        except self.driver_errors:
             self.close()
         if self._connection is None:
             self._process, self._next_vetting = os.getpid(), 0.0
@@ -121,13 +128,6 @@ class StoreServer(ABC, Generic[Connection]):
 
     @abstractmethod
     def _connect(self) -> Connection: ...
-
-    @abstractmethod
-    def _disconnect(self, connection: Connection) -> None: ...
-
-    @abstractmethod
-    def _was_closed(self, connection: Connection) -> bool:
-        """By the server, while it was idle."""
 
     @abstractmethod
     def _vet(self, connection: Connection) -> None:

@@ -43,4 +43,4 @@ class Turns:
         if race == Race.LOST:
             self._losses += 1
         else:
-            time.sleep(_PAUSE)  # the journal tries again at once
+            time.sleep(_PAUSE)  # the round tries again at once
