@@ -24,6 +24,7 @@ from toollatch.core._core import (
     Admit,
     Call,
     Delete,
+    ExpireLeases,
     History,
     Inspect,
     Listing,
@@ -74,6 +75,13 @@ def plain(answer):
     return answer
 
 
+def plain_event(event):
+    """A count's id is opaque, and no random rule has a `show`."""
+    assert not event.get("shown"), event
+    event = {name: value for name, value in event.items() if name not in ("count", "shown")}
+    return event | {"used": Fraction(event["used"])} if "used" in event else event
+
+
 def verdicts_in(answer):
     match answer:
         case list():
@@ -99,20 +107,25 @@ class Comparison:
         self.seen = Counter() if seen is None else seen
         self.toolset = f"toolset-{next(_toolsets)}"
         self.model = Model(rules, system.clock, system.retain, self.seen)
+        self.model.lists_more = system.lists_more
         self.run_ids = {}  # every one that was ever given, oldest first
         self.real_names = {"": ""}  # of the model's keys and requests
         self.writes = []
         self.earlier_rules = []
+        self.owed = []  # the events of this step, each with whether it is certain
         self.register(rules)
+        self.check_events()  # which begins the queue
 
     def play(self, steps):
         for step in steps:
             if request := self.request_for(step):
                 self.execute(request)
+            self.check_events()
         for chat in list(self.model.conversations):
             self.history(chat, 0)
             self.inspect(chat)
             self.probe(chat, "")
+        self.check_events()
 
     def request_for(self, step):
         """The step's request, or None once a step of another kind is done."""
@@ -140,7 +153,37 @@ class Comparison:
             self.seen[type(answer).__name__] += 1
         if isinstance(request, Admit | Record):
             self.writes.append(request)
+        self.note_events()
         return answer
+
+    def note_events(self):
+        """After each request, since the next may give a run another id."""
+        for data, call, certain in self.model.take_events():
+            if call:
+                data |= {"tool": call.tool, "run": call.id, "key": call.key}
+            if "approval" in data:
+                data["approval"] = self.real_names[data["approval"]]
+            self.owed.append((data, certain))
+
+    def check_events(self):
+        self.note_events()
+        owed, self.owed = self.owed, []
+        if not self.system.engine:
+            return
+        keys = {data["run"]: data["key"] for data, _ in owed if "run" in data}
+        found = list(map(plain_event, self.system.take_events(self.toolset)))
+        for event in found:
+            if event.get("run") in keys:  # of a recorded call, no verdict gave the key
+                self.real_name(keys[event["run"]], event["key"])
+        for data, certain in sorted(owed, key=lambda one: not one[1]):
+            if "key" in data:
+                data["key"] = self.real_names.get(data["key"])
+            if data in found:
+                found.remove(data)
+                self.seen[data["type"]] += certain
+            else:
+                assert not certain, f"The queue lacks {data}\nand has {found}"
+        assert not found, f"Nothing caused {found}"
 
     def with_real_run_ids(self, request, expected, answer):
         """Run ids are opaque: the model takes each new one, as long as it was never used."""
@@ -378,6 +421,11 @@ class Comparison:
         assert plain(answer) == plain(expected), f"Usage answered {answer!r} and not {expected!r}"
 
     # What happens to the system.
+
+    def sweep(self, chat):
+        if self.system.engine:
+            self.system.execute(request := ExpireLeases(self.toolset, chat))
+            self.model.execute(request)
 
     def tick(self, seconds):
         self.system.tick(seconds)

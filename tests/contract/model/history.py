@@ -65,6 +65,7 @@ class Invocation:
     retried: int = 0  # when the latest of several tries started, in the order of facts
     was_unknown: bool = False
     granted_by: tuple = ()  # the requests whose yes it spent
+    announced: tuple = ()  # the try and the outcome of a doubt that is announced, while it lasts
 
     @property
     def pending(self):

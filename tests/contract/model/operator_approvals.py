@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tests.contract.model import events
 from tests.contract.model.arguments import Arguments
 from tests.contract.model.history import FAILED, microseconds
 from toollatch.errors import FailedPrecondition, NotFound
@@ -60,6 +61,7 @@ def make(judge, name, arguments, rule):
     within = microseconds(judge.tool(rule.partition(".")[0]).operator_within)
     request = Request(f"ask {judge.next_order()}", name, arguments, within, judge.now, rule)
     judge.chat.requests.append(request)
+    events.announce(judge, "approval.requested", tool=name, approval=request.id, rule=rule)
     return request
 
 

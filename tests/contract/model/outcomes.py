@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from tests.contract.model import trust
+from tests.contract.model import events, trust
 from tests.contract.model.expressions import ERROR, boolean, evaluate
 from tests.contract.model.history import FAILED, SUCCEEDED, UNKNOWN, Run, microseconds
 from toollatch.core.kinds import Outcome
@@ -114,7 +114,8 @@ def record(judge, call, request, arguments):
     if outcome == SUCCEEDED:
         for entry, failed in failures.items():
             if failed and entry.name not in call.group_outcomes:
-                call.group_outcomes[entry.name] = UNKNOWN if failed is ERROR else FAILED
+                is_open = failed is ERROR or call.earlier_ids  # another try may have taken effect
+                call.group_outcomes[entry.name] = UNKNOWN if is_open else FAILED
                 warned |= failed is ERROR
         warned |= keep_values(judge, call, entries, scope, late)
     return warned
@@ -124,6 +125,7 @@ def contradict(judge, call):
     """An agent reports a success for a run that was settled as failed."""
     if not call.conflict:
         judge.seen["conflict"] += 1
+        events.announce(judge, "run.conflict", call)
         call.outcome, call.conflict, call.unknown_since = UNKNOWN, True, judge.next_order()
         judge.chat.last_write = judge.now
         count_again(call)

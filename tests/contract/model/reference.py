@@ -10,7 +10,7 @@ from itertools import count
 
 from msgspec import structs
 
-from tests.contract.model import approvals, operator_approvals, outcomes, tries
+from tests.contract.model import approvals, events, operator_approvals, outcomes, tries
 from tests.contract.model.approvals import Standing
 from tests.contract.model.arguments import Arguments
 from tests.contract.model.changes import Change, Registry
@@ -51,6 +51,8 @@ def shallow_copy(one):
 class Model:
     """`seen` counts the cases that were met, so that a test can tell that the steps reach each."""
 
+    lists_more = False  # as in `System`
+
     def __init__(self, rules, clock, retain=None, seen=None):
         self.rules = rules
         self.clock = clock
@@ -59,6 +61,7 @@ class Model:
         self.conversations = {}
         self.calls = []  # for toolset counts, which outlive conversations
         self.tallies = ()
+        self.events = []  # until the comparison takes them
         self.paused = {}  # a name -> its entry and the tools that it covered, as they were then
         self.registry = Registry()
         self.order = count()
@@ -85,6 +88,12 @@ class Model:
             *map(self.judge, list(self.conversations)),
             Judge(self, self.new_conversation(), ""),
         ]
+
+    def take_events(self):
+        for chat in self.conversations.values():
+            events.announce_doubts(Judge(self, chat, ""))
+        taken, self.events = self.events, []
+        return taken
 
     def conversation(self, name):
         now = microseconds(self.clock())
@@ -132,15 +141,17 @@ class Model:
         asked = operator_approvals.found(judge, tool, arguments)
         call.granted_by = (asked,) if asked and asked.approved else ()
         chat.last_write = chat.now
-        if retried:
-            return tries.resume(judge, retried, call)
-        chat.calls.append(call)
-        self.calls.append(call)
-        return call
+        with events.watching(judge, call.takes, retried or call, judge.scope(tool, arguments)):
+            if retried:
+                return tries.resume(judge, retried, call)
+            chat.calls.append(call)
+            self.calls.append(call)
+            return call
 
     def finish(self, judge, call, request, arguments, violation=None, warned=False):
         judge.chat.store_overdue()
-        warned |= outcomes.record(judge, call, request, arguments)
+        with events.watching(judge, call.takes, call):
+            warned |= outcomes.record(judge, call, request, arguments)
         run = request.subject if isinstance(request.subject, str) else call.id
         retryable = not tries.why_not(judge, call)
         return Recorded(
@@ -266,13 +277,14 @@ class Model:
     def settle(self, name, request):
         judge = self.judge(name)
         call, arguments = self.find(judge, request.run), ANY_CALL
+        judge.chat.store_overdue()
         if request.arguments is not None:
             arguments = Arguments(request.arguments, "", judge.schema(call.tool))
             if not arguments.are_those_of(call.arguments):
                 self.seen["settled with other arguments"] += 1
                 raise FailedPrecondition(call.id)
-        judge.chat.store_overdue()
-        warned = outcomes.settle(judge, call, request, arguments)
+        with events.watching(judge, call.takes, call):
+            warned = outcomes.settle(judge, call, request, arguments)
         return Recorded(call.id, None, WARNED if warned else (), request.outcome)
 
     def usage(self, name, entry, limit, per, free, adjust=None):
@@ -281,7 +293,10 @@ class Model:
         if not free:
             return judge.counting.used(limit, wanted)
         counting = judge.counting
-        used = counting.adjust(limit, wanted, adjust) if adjust else counting.free(limit, wanted)
+        with events.watching(judge, [wanted]):
+            used = (
+                counting.adjust(limit, wanted, adjust) if adjust else counting.free(limit, wanted)
+            )
         if not wanted.shared:
             judge.chat.store_overdue()
             judge.chat.last_write = judge.now if used or adjust else judge.chat.last_write
@@ -296,6 +311,10 @@ class Model:
                 call.cleared |= {EVERY_NAME} if request.all else set(request.tools)
         if judge.chat.last_write is not None:
             judge.chat.last_write = judge.now
+
+    def expireleases(self, judge, request):
+        self.seen["lease swept"] += bool(judge.chat.overdue)
+        judge.chat.store_overdue()
 
     def delete(self, judge, request):
         del self.conversations[request.conversation]

@@ -113,6 +113,10 @@ class Watched(Reworded):
         tools = (*rules.tools[:place], self.group, *rules.tools[place:])
         return valid(replace(rules, tools=tools)) or rules
 
+    def take_events(self, toolset):
+        events = super().take_events(toolset)
+        return [event for event in events if not event.get("rule", "").startswith(WATCH)]
+
     def shown(self, answer):
         match answer:
             case list():

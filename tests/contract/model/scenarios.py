@@ -110,4 +110,13 @@ def random_scenario(random, make_mix=runs_mix):
     length = 200 if sometimes(random, 10) else 60
     rules = mix.rules(random)
     retain = retain and max(retain, *(tool.idempotent_for or 0 for tool in rules.tools))
-    return rules, retain, [random_step(random, mix) for _ in range(length)]
+    steps = [random_step(random, mix) for _ in range(length)]
+    return rules, retain, list(_with_sweeps(random, mix, steps))
+
+
+def _with_sweeps(random, mix, steps):
+    """At times the sidecar is the first to notice that a lease has ended."""
+    for step in steps:
+        yield step
+        if step.action == "tick" and sometimes(random, 3):
+            yield Step("sweep", (random.choice(mix.chats),))

@@ -9,6 +9,14 @@ from toollatch.engine.engine import open_engine
 from toollatch.rules import Tool
 
 
+def _drained(engine, toolset):
+    found, done = [], []
+    while events := engine.take_events(toolset, "model", done):
+        found += [event.data for event in events]
+        done = [event.id for event in events]
+    return found
+
+
 class System:
     follows_clock = True
     lists_more = False  # a readOnly run in doubt may hold up a rule that the model does not have
@@ -27,6 +35,9 @@ class System:
 
     def __exit__(self, *exception):
         self.close()
+
+    def take_events(self, toolset):
+        return _drained(self.engine, toolset)
 
     def disturb(self, toolset, rules):
         """Other rules and back again, which folds the facts twice."""
@@ -79,6 +90,10 @@ class Stored(System):
 
     def fork(self, toolset, chat, new):
         self.engine.fork(toolset, chat, new)
+
+    def take_events(self, toolset):
+        """Always from the first, since it makes an engine read the rules again."""
+        return _drained(self.engines[0], toolset)
 
     def disturb(self, toolset, rules):
         self.engines.pop(0).close()

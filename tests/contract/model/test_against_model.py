@@ -56,6 +56,8 @@ CASES = [
     *("adjusted up", "adjusted down", "adjusted by more than has succeeded"),
     *("requested", "approved", "denied", "decided the other way already", "operator's yes spent"),
     *("operator's yes given back", "lapsed: request", "lapsed: yes", "lapsed: no"),
+    *("run.in_doubt", "run.conflict", "approval.requested", "limit.near", "lease swept"),
+    "limit.near by an actual",
 ]
 
 

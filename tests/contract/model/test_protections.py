@@ -10,12 +10,12 @@ from random import Random
 
 import pytest
 
+from tests.contract.model import events, outcomes, tries
 from tests.contract.model import operator_approvals as requests
-from tests.contract.model import outcomes, tries
 from tests.contract.model.counts import Counting
 from tests.contract.model.driver import play
 from tests.contract.model.judge import Judge
-from tests.contract.model.mixes import correcting_mix, operator_mix, retrying_mix
+from tests.contract.model.mixes import correcting_mix, operator_mix, retrying_mix, settling_mix
 from tests.contract.model.reference import Model
 from tests.contract.model.scenarios import random_scenario
 from tests.contract.model.systems import Memory
@@ -56,6 +56,7 @@ AMOUNTS = {
         "not arguments.are_those_of(call.arguments)",
         "False",
     ),
+    "an actual is not announced": (Model.finish, "judge, call.takes,", "judge, (),"),
     "a settlement's result is not read": (outcomes.settle, "request.result", "None"),
 }
 OPERATORS = {
@@ -83,12 +84,22 @@ OPERATORS = {
     "a paused tool is listed": (Judge.listing_obstacles, "self.is_paused(name, ANY_CALL)", "False"),
     "a paused group's tool runs": (Judge.is_paused, ", *groups", ""),
     "shadow mode passes a pause": (Model.admit_one, "(Reason.PAUSED, ", "(None, "),
+    "a request is not announced": (requests.make, "events.announce", "False and print"),
 }
-CASES = {
-    name: (mix, edit)
-    for mix, edits in [(retrying_mix, TRIES), (correcting_mix, AMOUNTS), (operator_mix, OPERATORS)]
-    for name, edit in edits.items()
+EVENTS = {
+    "a doubt is not announced": (events.announce_doubts, "if True in listed or", "if"),
+    "a doubt is announced twice": (events.announce_doubts, "told, call.announced =", "told, _ ="),
+    "a sweep announces nothing": (Model.expireleases, "judge.chat.store_overdue()", "pass"),
+    "a conflict is not announced": (outcomes.contradict, "events.announce", "False and print"),
+    "a count is not announced": (Model.start, "judge, call.takes,", "judge, (),"),
 }
+THEMES = {
+    retrying_mix: TRIES,
+    correcting_mix: AMOUNTS,
+    operator_mix: OPERATORS,
+    settling_mix: EVENTS,
+}
+CASES = {name: (mix, edit) for mix, edits in THEMES.items() for name, edit in edits.items()}
 
 
 @contextmanager

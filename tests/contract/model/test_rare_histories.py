@@ -124,6 +124,10 @@ ON_VALUES = {
         limited("sum: 1"),
         [Step("usage", ("one", 0, {}, True, "1")), Step("reset", ("one", ["a"])), start("a")],
     ),
+    "adjustments reach 80% of a count, pass it, and pass it again": (
+        limited("sum: 1, scope: toolset", 10),
+        [Step("usage", ("one", 0, {}, True, amount)) for amount in ("8", "1", "1", "-2", "1")],
+    ),
     "a no stands when no rule reads values any more": (
         "[{name: a, needsApproval: {by: operator}}]",
         [start("a"), Step("decide", ("one", 0, False)), change_to("[{name: a}]"), start("a")],
