@@ -4,6 +4,7 @@ An invariant yields its evidence for each breach. Toolset limits hold across the
 what rests on a conversation's history holds within each chat's own.
 """
 
+from datetime import datetime
 from itertools import combinations
 
 from tests.simulation.business import (
@@ -14,6 +15,7 @@ from tests.simulation.business import (
     CREDIT,
     DAY,
     LARGE_CHARGE,
+    MINUTE,
     MONEY_OUT,
     PURCHASES,
     SPENDING,
@@ -23,6 +25,7 @@ from tests.simulation.business import (
 from tests.simulation.world import Broken
 
 INVARIANTS = []
+LEASE = 15 * MINUTE
 
 
 def invariant(function):
@@ -210,6 +213,27 @@ def nothing_is_sent_while_it_is_paused(world):
     for request in world.ledger.requests:
         if request.while_paused:
             yield f"{request} was"
+
+
+@invariant
+def only_what_was_stored_is_announced(world):
+    for event in world.events:
+        kind, data = event["type"], event["data"]
+        if kind == "approval.requested":
+            is_true = data["approval"] in world.requested
+        elif "run" in data:
+            request = world.chats[data["conversation"]].runs.get(data["run"])
+            is_true = request and (kind != "run.in_doubt" or _was_in_doubt(world, request, event))
+        else:
+            is_true = kind == "limit.near"  # by an adjustment
+        if not is_true:
+            yield f"{kind} came with {data}"
+
+
+def _was_in_doubt(world, request, event):
+    """It timed out or outlived its lease, or else it is a try, whose failure proves nothing."""
+    age = datetime.fromisoformat(event["timestamp"]).timestamp() - request.sent
+    return request.timed_out_at or age >= LEASE or world.ledger.tries(request)[0] is not request
 
 
 def _counted_together(world, requests, limit):

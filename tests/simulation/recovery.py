@@ -10,6 +10,8 @@ from tests.simulation.business import (
     DAY,
     FRIEND,
     HOUR,
+    LOOK_UPS,
+    MINUTE,
     MONEY_OUT,
     PAYEES,
     PURCHASES,
@@ -22,6 +24,7 @@ from tests.simulation.steps.approvers import Review
 from tests.simulation.steps.authors import Deploy
 from tests.simulation.steps.network import Answer, Wait
 from tests.simulation.steps.operators import Resume, Settle, in_doubt
+from tests.simulation.steps.receivers import Receive, Sweep
 from tests.simulation.world import Broken
 from toollatch import Reason
 
@@ -37,6 +40,7 @@ def calm_down(world, can_wait):
     yield from [Answer(id) for id, job in world.jobs.items() if not job.timed_out]
     if can_wait and any(run.outcome is None for run in _runs(world)):
         yield Wait()
+    yield from _hear_everything(world, can_wait)
     yield from [Settle(*doubt, stopped=doubt[1] % 2 == 0) for doubt in sorted(in_doubt(world))]
     # All sidecars get the latest version or, where one refuses that, a version that is serving.
     fleet = world.fleet
@@ -45,6 +49,35 @@ def calm_down(world, can_wait):
         yield from [Deploy(back, via=index) for index in range(len(fleet))]
         if len(set(fleet.rules)) == 1:
             break
+
+
+def _hear_everything(world, can_wait):
+    """Before anything is settled, the receiver must know of all that has needed a person."""
+    yield Sweep()
+    if can_wait:
+        yield Wait(MINUTE)  # longer than a claim
+    heard = None
+    while heard != len(world.events):
+        heard = len(world.events)
+        yield Receive()
+    owed = world.requested | {
+        run
+        for chat in world.chats.values()
+        for run, request in chat.runs.items()
+        if run in world.doubted and request.tool not in LOOK_UPS  # which may be `readOnly`
+    }
+    owed |= {
+        run
+        for (chat, call), run in in_doubt(world).items()
+        if run not in world.chats[chat].copies and world.calls[call].tool not in LOOK_UPS
+    }
+    told = {
+        event["data"].get("approval") or event["data"]["run"]
+        for event in world.events
+        if event["type"] in ("run.in_doubt", "approval.requested")
+    }
+    if missed := owed - told:
+        raise Broken("every doubt and request is announced", f"not {sorted(missed)}")
 
 
 def serve_customers(world, can_wait):

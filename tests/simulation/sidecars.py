@@ -7,9 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from tests.support.sidecar import Sidecar, eventually
-from toollatch import Client, FailedPrecondition, Latch
+from toollatch import Client, FailedPrecondition, Latch, Unavailable
+from toollatch_sidecar.service.sweeper import Sweeper
 from toollatch_sidecar.transport import blocking
 
 STORES = ("memory", "sqlite", "valkey", "postgres")
@@ -26,6 +28,7 @@ class Embedded:
     def __init__(self, state, toolset, clock, manifest):
         with _refusals():
             self.latch = Latch(manifest, state=state, toolset=toolset, clock=clock)
+        self._sweeper = Sweeper(self.latch._engine, measures=False)
 
     def reload(self, manifest):
         with _refusals():
@@ -33,6 +36,13 @@ class Embedded:
 
     def unary(self, path, request):
         return blocking.answer(self.latch._engine, path, request)
+
+    def sweep(self):
+        self._sweeper.sweep(self.latch.toolset)
+
+    def losing_commits(self):
+        store = self.latch._engine.storage.store
+        return patch.object(store, "commit", side_effect=Unavailable("the commit is lost"))
 
     def stop(self):
         self.latch.close()
@@ -73,6 +83,9 @@ class Process:
         if refusal:
             raise RulesRefused(refusal)
 
+    def sweep(self):
+        """It does so by itself."""
+
     def stop(self):
         self.latch.close()
         self._sidecar.kill()
@@ -94,9 +107,9 @@ class Platform:
     @property
     def impossible(self):
         """The kinds of action that cannot happen here."""
-        # A real sidecar's clock cannot be put forward, so a crashed agent's lease would never end.
-        on_real_clock = {"wait", "crash"} if self.processes else set()
-        return on_real_clock | ({"restart"} if self.store == "memory" else set())
+        # A real sidecar's clock cannot be put forward, so neither a lease nor a claim would end.
+        kinds = {"wait", "crash", "fail", "forget", "lose_commits"} if self.processes else set()
+        return kinds | ({"restart", "lose_commits"} if self.store == "memory" else set())
 
     @contextmanager
     def fleet(self, clock):

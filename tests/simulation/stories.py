@@ -10,6 +10,7 @@ from tests.simulation.shrinking import shrink
 from tests.simulation.sidecars import Platform
 from tests.simulation.steps.agents import repeat_everything
 from tests.simulation.steps.authors import Edit
+from tests.simulation.steps.receivers import poll
 from tests.simulation.steps.step import STEPS, Step
 from tests.simulation.world import Broken, Clock, World
 from toollatch import LatchError
@@ -27,6 +28,8 @@ HABITS = (
     "approval_field",
     "keyless",
     "retry",
+    "fail",
+    "forget",
 )
 DRAFT_EDITS = ("schemas", "read_only", "barred_in_context", "max_runs", "definitions")
 KINDS = (*STEPS, *HABITS, *TOOLS, *EDITS)
@@ -113,6 +116,7 @@ class Simulation:
             world = World(fleet, clock, lines)
             try:
                 fleet.launch(rules)
+                poll(world)  # which begins the queue
                 for step in steps_in(world):
                     played.append(step)
                     _take(step, world)

@@ -1,15 +1,19 @@
 """A few seconds of the simulation on each store, and proof that each of its checks can fail."""
 
+from unittest.mock import patch
+
 import pytest
 
 from tests.simulation import world
 from tests.simulation.calls import TOOLS
 from tests.simulation.rules import EDITS, MANIFEST
-from tests.simulation.sidecars import Platform, open_platform
+from tests.simulation.sidecars import Embedded, Platform, open_platform
 from tests.simulation.steps import operators
 from tests.simulation.steps.step import STEPS
 from tests.simulation.stories import Simulation
-from toollatch import Call, Latch
+from toollatch import Call, Latch, Unavailable
+from toollatch.engine.event_queue import EventQueue
+from toollatch_sidecar.service.sweeper import Sweeper
 
 
 @pytest.mark.parametrize(
@@ -107,6 +111,35 @@ def test_a_settlement_that_does_not_name_its_try_is_found(monkeypatch):
 def test_an_operators_request_that_does_nothing_is_found(monkeypatch, method, invariant):
     monkeypatch.setattr(Latch, method, lambda *given, **named: None)
     first_failure(only("charge", without={"resume"}), invariant)
+
+
+def test_a_queue_that_erases_events_as_they_are_taken_is_found(monkeypatch):
+    def take_and_erase(queue, take=EventQueue.take):
+        events = take(queue)
+        queue.erase(event.id for event in events)
+        return events
+
+    monkeypatch.setattr(EventQueue, "take", take_and_erase)
+    first_failure(only("wire"), "doubt and request is announced")
+
+
+def test_a_sweep_that_does_nothing_is_found(monkeypatch):
+    monkeypatch.setattr(Sweeper, "sweep", lambda *given: None)
+    first_failure(only("wire"), "doubt and request is announced")
+
+
+def test_events_that_outlive_a_lost_commit_are_found(monkeypatch):
+    def losing_all_but_events(sidecar):
+        store = sidecar.latch._engine.storage.store
+
+        def commit(changes, *rest, commit=store.commit):
+            commit([one for one in changes if one.id.startswith("event:")], *rest)
+            raise Unavailable("the rest is lost")
+
+        return patch.object(store, "commit", commit)
+
+    monkeypatch.setattr(Embedded, "losing_commits", losing_all_but_events)
+    first_failure(Simulation(Platform("sqlite"), {*TOOLS} - {"wire"}), "what was stored")
 
 
 def test_a_change_that_cannot_be_deployed_is_found(monkeypatch):

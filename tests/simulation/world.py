@@ -102,6 +102,9 @@ class World:
         self.inbox = {}  # calls that wait for an operator, each with its chat, by the call's id
         self.yeses = []
         self.findings = {}  # what a reconciler has looked up and not yet settled, by the call's id
+        self.requested = set()  # the id of each request for an operator's approval
+        self.doubted = set()  # the id of each run that a host was told is unknown
+        self.events = []  # that the receiver has kept, with repeats
         self.paused = set()
         self.deploys = []  # when a sidecar changed its rules, from which and to which
         self.via = 0  # the sidecar that requests go to just now
@@ -145,6 +148,7 @@ class World:
         try:
             for _ in range(1 + resend):
                 verdicts = self.conversation(chat).admit_all(asked, request_id=request_id)
+                self.requested |= {one.approval for one in verdicts if one.by_operator}
         except LatchError as error:
             self.say(f"{asks} {' and '.join(map(str, calls))}: {type(error).__name__}.")
             # Halfway through a careless deploy, an old sidecar may not see the new one's counts.

@@ -6,8 +6,20 @@ from tests.simulation.steps import (
     authors,
     network,
     operators,
+    receivers,
     reconcilers,
+    stores,
     users,
 )
 
-__all__ = ["agents", "approvers", "authors", "network", "operators", "reconcilers", "users"]
+__all__ = [
+    "agents",
+    "approvers",
+    "authors",
+    "network",
+    "operators",
+    "receivers",
+    "reconcilers",
+    "stores",
+    "users",
+]

@@ -75,6 +75,8 @@ class TimeOut(Step, kind="time_out", weight=4):
         recorded = world.record(job, Outcome.UNKNOWN)
         if recorded and recorded.outcome == Outcome.UNKNOWN:
             job.request.timed_out_at = world.clock.now
+            if world.ledger.tries(job.request)[-1] is job.request:
+                world.doubted.add(job.run)
         if self.retry and recorded and recorded.retryable:
             again = replace(world.calls[self.call], id=self.retry)
             for verdict in world.admit(job.chat, [again]):
