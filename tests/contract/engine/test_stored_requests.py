@@ -135,10 +135,12 @@ def test_in_memory_requests_count_toward_the_limit(clock):
         assert ask(latch, "later")
 
 
-def test_a_yes_is_for_the_context_that_was_shown(start):
+@pytest.mark.parametrize("start_of_name", ["", "x" * 2000], ids=["whole", "cut"])
+def test_a_yes_is_for_the_context_that_was_shown(start, start_of_name):
     latch = start([TOOLS[0] | {"show": ["context.account"], "idempotentFor": "1h"}])
 
-    def pay(**context):
+    def pay(account, **context):
+        context["account"] = start_of_name + account
         return latch.conversation("c", context=context).admit("pay", SECRET, sends_key=True)
 
     latch.approve(id := pay(account="ada", request=1).approval)

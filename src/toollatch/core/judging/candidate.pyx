@@ -242,7 +242,7 @@ cdef class Candidate:
             for name in () if tool.values is None else tool.values.show:
                 for value in self.seen_by(tool).shown_value(name):
                     shown = shown or {}
-                    shown[name] = within_bounds(value)
+                    shown[name] = within_bounds(value, name.startswith(CONTEXT))
         return shown
 
     cdef tuple shown_value(self, str name):
@@ -304,8 +304,10 @@ cdef str key_text(str name, Digest key):
     return f"{name}:{key.low:x}:{key.high:x}"
 
 
-cdef object within_bounds(object value):
+cdef object within_bounds(object value, bint binds):
+    """If it `binds` an approval, a cut value ends in a digest of the whole."""
     cdef bytes text = encode_json(value)
     if len(text) <= bounds.MAX_SHOWN_BYTES:
         return value
-    return clipped(value if type(value) is str else text.decode(), bounds.MAX_SHOWN_BYTES)
+    whole, end = value if type(value) is str else text.decode(), xxh3_128_hex(text) if binds else ""
+    return clipped(whole, bounds.MAX_SHOWN_BYTES - len(end)) + end
