@@ -26,7 +26,7 @@ def is_look_up(keep):
 
 def shows_that_it_acts(entry):
     limited = any(limit.counts == "runs" for limit in entry.limits)
-    return limited or entry.needs_approval or entry.rerun == "disabled"
+    return limited or entry.needs_approval or entry.idempotent_for or entry.rerun == "disabled"
 
 
 def has_early_key(keep):
