@@ -114,8 +114,8 @@ def test_an_operators_request_that_does_nothing_is_found(monkeypatch, method, in
 
 
 def test_a_queue_that_erases_events_as_they_are_taken_is_found(monkeypatch):
-    def take_and_erase(queue, take=EventQueue.take):
-        events = take(queue)
+    def take_and_erase(queue, most, take=EventQueue.take):
+        events = take(queue, most)
         queue.erase(event.id for event in events)
         return events
 

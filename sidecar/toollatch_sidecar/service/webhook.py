@@ -5,15 +5,15 @@ import hmac
 import json
 import logging
 import re
-import time
-import urllib.request
 from collections.abc import Sequence
 from contextlib import suppress
 from http.client import HTTPException
+from threading import Thread
+from time import monotonic, time
 from typing import Any, Final
 from urllib.parse import urlencode, urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from toollatch.engine import event_queue
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
 from toollatch.operators.events import document
@@ -21,11 +21,12 @@ from toollatch_sidecar.observe.logs import Warnings
 
 RECEIVER: Final = "webhook"
 SECRET_VARIABLE: Final = "TOOLLATCH_WEBHOOK_SECRET"
+_AT_ONCE, _TURN_SECONDS, _TIMEOUT_SECONDS = 5, 5, 10
 _VIEWS: Final = {"run": "conversation", "limit": "budgets"}  # by the first word of a type
 _warnings = Warnings(logging.getLogger(__name__))
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
+class _NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, *_: Any) -> None:
         return None
 
@@ -43,26 +44,29 @@ class Webhook:
     def __init__(self, url: str, secrets: Sequence[str], console: str | None) -> None:
         """It signs with each secret, so that a receiver can change over to a new one."""
         self._url, self._keys = url, [_key_of(secret) for secret in secrets or [""]]
-        self._console, self._open = console, urllib.request.build_opener(_NoRedirects).open
+        self._console, self._open = console, build_opener(_NoRedirects).open
         self.failures = 0
 
     def deliver(self, engine: Engine, toolset: str) -> None:
-        """An event that is not accepted, or not sent in time, comes again when its claim ends."""
+        """A few at once, so that slow posts hold up few others, until another toolset is due."""
         done: list[str] = []
-        while events := engine.take_events(toolset, RECEIVER, done):
-            deadline, done = time.monotonic() + event_queue.CLAIM_SECONDS / 2, []
-            for event in events:
-                if time.monotonic() < deadline and self._post(document(toolset, event)):
-                    done.append(event.id)
+        end = monotonic() + _TURN_SECONDS
+        while taken := engine.take_events(toolset, RECEIVER, done, _AT_ONCE * (monotonic() < end)):
+            done, events = [], [document(toolset, event) for event in taken]
+            posts = [Thread(target=self._post, args=(one, done), daemon=True) for one in events]
+            for post in posts:  # a pool's threads would hold up the end of the process
+                post.start()
+            for post in posts:
+                post.join(_TIMEOUT_SECONDS)
 
-    def _post(self, event: dict[str, Any]) -> bool:
+    def _post(self, event: dict[str, Any], done: list[str]) -> None:
         if self._console:
             view = _VIEWS.get(event["type"].partition(".")[0], "overview")
             place = {"toolset": event["data"]["toolset"]}
             place |= {"id": event["data"]["conversation"]} if view == "conversation" else {}
             event["url"] = f"{self._console.rstrip('/')}/#/{view}?{urlencode(place)}"
             event["text"] += f" {event['url']}"
-        id, now, body = event["id"], str(int(time.time())), json.dumps(event).encode()
+        id, now, body = event["id"], str(int(time())), json.dumps(event).encode()
         digests = [hmac.digest(key, f"{id}.{now}.".encode() + body, "sha256") for key in self._keys]
         headers = {
             "content-type": "application/json",
@@ -72,13 +76,12 @@ class Webhook:
             "webhook-signature": " ".join(f"v1,{base64.b64encode(d).decode()}" for d in digests),
         }
         try:
-            with self._open(urllib.request.Request(self._url, body, headers), timeout=10):
-                return True
+            with self._open(Request(self._url, body, headers), timeout=_TIMEOUT_SECONDS):
+                done.append(id)
         except (OSError, HTTPException) as error:  # the latter's text is the receiver's
             cause = error if isinstance(error, OSError) else "its answer is not HTTP"
             _warnings.add(f"The webhook failed, and is tried again: {cause}")
             self.failures += 1
-            return False
 
 
 def _key_of(secret: str) -> bytes:
@@ -86,6 +89,6 @@ def _key_of(secret: str) -> bytes:
         if len(key := base64.b64decode(secret.removeprefix("whsec_"), validate=True)) >= 24:
             return key
     raise InvalidArgument(
-        f"a webhook needs a secret, in --webhook-secret-file or {SECRET_VARIABLE}: "
-        "make one with `echo whsec_$(openssl rand -base64 32)`"
+        "a webhook needs a secret of 24 bytes or more, as base64, in --webhook-secret-file or "
+        f"{SECRET_VARIABLE}: make one with `echo whsec_$(openssl rand -base64 32)`"
     )

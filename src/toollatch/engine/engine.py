@@ -176,16 +176,19 @@ class Engine:
         known.amend(lambda now: now.with_pause(Pause(name, "", "", self.time(), ended=True)))
 
     def take_events(
-        self, toolset: str, receiver: str, done: Sequence[str] = (), forget: bool = False
+        self, toolset: str, receiver: str, done: Sequence[str] = (), most: int | None = None
     ) -> list[Event]:
         """Erases those that are done, and claims the next. They are queued from the first call."""
-        self._current(toolset)[0].set_receiver(receiver, not forget)
+        self._current(toolset)[0].set_receiver(receiver, True)
         with self.storage as storage:
             queue = EventQueue(storage, toolset, receiver)
             queue.erase(done)
-            if forget:
-                queue.clear()
-            return queue.take()
+            return queue.take(most)
+
+    def forget_receiver(self, toolset: str, receiver: str) -> None:
+        self._current(toolset)[0].set_receiver(receiver, False)
+        with self.storage as storage:
+            EventQueue(storage, toolset, receiver).clear()
 
     def maintain(self) -> None:
         """Checks the store, raising if it is not sound, and does a bounded share of the upkeep."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Final
 
 import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from toollatch.core.items import Announcement
@@ -42,16 +43,15 @@ class EventQueue:
         item = self._toolset, self._prefix + id, read_at
         return Change(*item, None, True, facts, now, Kind.ITEM, together=True)
 
-    def take(self) -> list[Event]:
-        """Claims those of the oldest events that nobody else has."""
+    def take(self, most: int | None = None) -> list[Event]:
+        """Claims those of the oldest events that nobody else has, and first the untried."""
         found, now = self._read(self._oldest(_A_PAGE)), self._storage.time.now()
-        until, events, claims = now + CLAIM_SECONDS * 1_000_000, [], []
-        for position, event in found:
-            if not now < event.claimed_until <= 2 * until - now:  # a later end is a wrong clock's
-                event.claimed_until = until
-                events.append(event)
-                claims.append(self.change(event.id, event, position))
-        return events if self._commit(claims) else []
+        until = now + CLAIM_SECONDS * 1_000_000
+        # A claim that ends much later is a wrong clock's.
+        free = [pair for pair in found if not now < pair[1].claimed_until <= 2 * until - now]
+        taken = sorted(free, key=lambda pair: pair[1].claimed_until)[:most]
+        claims = [self.change(one.id, replace(one, claimed_until=until), at) for at, one in taken]
+        return [event for _, event in taken] if self._commit(claims) else []
 
     def erase(self, ids: Iterable[str]) -> None:
         self._commit([self.change(id, None) for id in set(ids)])
@@ -81,9 +81,8 @@ class EventQueue:
         found: list[tuple[object, Event]] = []
         for id, page in zip(ids, self._storage.pages(cursors) if ids else [], strict=True):
             if not isinstance(page, Page):
-                found.append(
-                    (None, Event(id, int(id[:14], 16), {"type": "events.lost", "lost": 1}))
-                )
+                lost = Event(id, int(id[:14], 16), {"type": "events.lost", "lost": 1})
+                found.append((None, lost))
             elif page.facts:
                 found.append((page.position, msgspec.json.decode(page.facts, type=Event)))
         return found

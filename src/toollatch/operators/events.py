@@ -21,12 +21,14 @@ _SENTENCES: Final = {
 
 
 def watch(engine: Engine, request: pb.WatchRequest) -> pb.WatchResponse:
-    toolset, receiver, done = toolset_name(request.toolset), request.receiver, request.done
-    if not re.fullmatch(r"[\w.-]{0,64}", receiver, re.ASCII):
+    toolset, done = toolset_name(request.toolset), request.done
+    if not re.fullmatch(r"[\w.-]{1,64}", receiver := request.receiver or "watch", re.ASCII):
         raise InvalidArgument("a receiver's name is up to 64 letters, digits, dots, _ and -")
     if len(done) > 1000 or not all(re.fullmatch(r"[0-9a-f]{30}", id) for id in done):
         raise InvalidArgument("`done` takes the ids of up to 1,000 events")
-    events = engine.take_events(toolset, receiver or "watch", done, request.forget)
+    if request.forget:
+        engine.forget_receiver(toolset, receiver)
+    events = [] if request.forget else engine.take_events(toolset, receiver, done)
     return pb.WatchResponse(events=[json.dumps(document(toolset, one)) for one in events])
 
 

@@ -54,6 +54,14 @@ def test_an_event_comes_again_under_its_id_until_it_is_done(storage, clock):
     assert ids(other.take()) == ids(first)
 
 
+def test_the_untried_come_before_those_that_come_again(storage, clock):
+    queue = filled(storage, range(4))
+    tried = ids(queue.take(2))
+    clock.now = 31
+    untried = ids(queue.take(2))
+    assert ids(queue.take()) == tried and max(tried) < min(untried)
+
+
 def test_a_claim_by_a_clock_that_was_far_ahead_does_not_hold(storage, clock):
     queue = filled(storage, [1])
     clock.now = 9999
@@ -110,6 +118,7 @@ def shop(clock):
     tools = [
         {"name": "spend", "limits": {"daily": daily | {"per": ["args.card"], "window": "1d"}}},
         {"name": "pay", "limits": {"once": {"max": 1, "scope": "toolset"}}},
+        {"name": "send", "limits": {"few": {"max": 3, "per": ["args.to"], "scope": "toolset"}}},
     ]
     with Latch({"lease": "5s", "tools": tools}, state="memory", clock=clock) as latch:
         latch.operate("Watch")
@@ -137,6 +146,12 @@ def test_a_count_is_announced_once_however_it_passes_four_fifths(shop, by):
     assert [(one["type"], one["used"], one["max"]) for one in taken(shop)] == [
         ("limit.near", "8.5", "10")
     ]
+
+
+def test_a_count_is_announced_when_only_a_later_form_of_its_key_passes(shop):
+    for to in 1, "01", "01":
+        shop.conversation("c").admit("send", {"to": to})
+    assert [(one["type"], one["used"]) for one in taken(shop)] == [("limit.near", "3")]
 
 
 def test_a_run_that_ends_with_the_request_that_finds_it_late_is_no_doubt(shop, clock):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import threading
+import time
 
 import pytest
 
@@ -152,6 +153,21 @@ def test_a_receiver_that_hangs_holds_up_no_verdict_and_no_stop(serve):
             assert sidecar.stop() == 0 and not receiver.accepted
         finally:
             released.set()
+
+
+def test_slow_refusals_do_not_starve_a_later_event(serve):
+    def answer(event):
+        if event["data"]["conversation"] == "later":
+            return 200
+        time.sleep(1)  # the older ones come due again faster than they are refused
+        return 500
+
+    with Receiver(answer) as receiver, serve("--webhook", receiver.url) as sidecar:
+        with connect(sidecar) as client:
+            for name in [*map(str, range(20)), "later"]:
+                doubt(client, name)
+        eventually(lambda: receiver.accepted)
+        assert conversations(receiver.accepted) == {"later"}
 
 
 @pytest.mark.parametrize(

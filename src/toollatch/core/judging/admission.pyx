@@ -230,7 +230,7 @@ cdef int start_run(
 cdef int take_from_shared_counts(
     ConversationState conversation, Candidate candidate, uint32_t number
 ) except -1:
-    """For the run that it has become. Of one limit's forms, only the first is announced."""
+    """For the run that it has become. Of one limit's forms, only one is announced."""
     cdef Claim claim
     cdef CompiledLimit last = None
     for claim in candidate.claims or ():
@@ -239,7 +239,8 @@ cdef int take_from_shared_counts(
             lease = conversation.fold.lease_of(candidate.tools + candidate.unsure)
             before, most = claim.count.use(claim.limit), None if claim.limit is last else claim.max
             claim.count.add_take(claim.limit, run, claim.amount, lease, candidate.retried >= 0)
-            if event := near_limit(last := claim.limit, claim.count, before, most):
+            if event := near_limit(claim.limit, claim.count, before, most):
+                last = claim.limit
                 announce(conversation, number, event)
             if claim.linked:
                 claim.count.link(claim.linked)
