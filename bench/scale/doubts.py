@@ -1,14 +1,12 @@
 """How soon a lease that nobody notices reaches a webhook, at a million conversations."""
 
 import statistics
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import click
 
-from bench.scale.operators import agent_steps, fill
+from bench.scale.operators import agent_steps, fill, new_state
 from bench.shared.stores import SERVERS
 from tests.support.sidecar import Sidecar, eventually
 from tests.support.webhook import ENVIRONMENT, Receiver
@@ -41,11 +39,7 @@ def main(store, conversations, leases):
         return 200
 
     with ExitStack() as stack:
-        if store in SERVERS:
-            state = stack.enter_context(SERVERS[store]()).url
-        else:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            state = Path(folder, "state.db") if store == "sqlite" else store
+        state = new_state(stack, store)
         receiver = stack.enter_context(Receiver(answer))
         options = ["--webhook", receiver.url, *["--memory-limit", "4GB"] * (store == "memory")]
         sidecar = stack.enter_context(Sidecar(*options, state=state, env=ENVIRONMENT))

@@ -74,17 +74,20 @@ def beside_an_operator(client, seconds):
             print(f"  beside {label} ({sum(1 for _ in output):,} lines{ended}): {steps}")
 
 
+def new_state(stack, store):
+    if store in SERVERS:
+        return stack.enter_context(SERVERS[store]()).url
+    folder = stack.enter_context(tempfile.TemporaryDirectory())
+    return Path(folder, "state.db") if store == "sqlite" else store
+
+
 @click.command(help=__doc__)
 @click.option("--store", type=click.Choice(["memory", "sqlite", *SERVERS]), default="sqlite")
 @click.option("--conversations", default=1_000_000)
 @click.option("--seconds", default=3.0, help="Of each timing of an agent.")
 def main(store, conversations, seconds):
     with ExitStack() as stack:
-        if store in SERVERS:
-            state = stack.enter_context(SERVERS[store]()).url
-        else:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            state = Path(folder, "state.db") if store == "sqlite" else store
+        state = new_state(stack, store)
         sidecar = stack.enter_context(Sidecar(state=state))
         with Client(sidecar.address, timeout=60) as client:
             fill(client, conversations)

@@ -10,21 +10,10 @@ from toollatch.engine.engine import open_engine
 from toollatch.engine.event_queue import Event, EventQueue
 
 
-class Clock:
-    now = 1.0
-
-    def __call__(self):
-        return self.now
-
-
 @pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture(params=["memory", "sqlite", "redis", "postgres"])
-def storage(request, state_of, clock):
-    with closing(open_engine(state_of(request.param), clock=clock)) as engine, engine.storage:
+def storage(state, clock):
+    clock.now = 1.0
+    with closing(open_engine(state, clock=clock)) as engine, engine.storage:
         yield engine.storage
 
 
