@@ -13,7 +13,6 @@ from bench.scale.workload import TOOLS, converse, groups
 from bench.shared.stores import SERVERS
 from tests.support.sidecar import TOOLLATCH, Sidecar, environment
 from toollatch import Call, Client, Outcome
-from toollatch_sidecar.cli.operators import ask
 
 FIRST_PAGES = {
     "the latest conversations": ("ListConversations", "conversations", {}),
@@ -40,7 +39,7 @@ def first_pages(client):
         times = []
         for _ in range(5):
             began = time.perf_counter()
-            page = ask(client, method, **fields)
+            page = client.operate(method, **fields)
             times.append((time.perf_counter() - began) * 1e3)
         print(
             f"{label}: {len(getattr(page, items))} listed; the first time {times[0]:.0f} ms, "
