@@ -55,7 +55,7 @@ class Upkeep:
         heads, token = executor.scan(scan)
         for limit in policy.limits:
             before = self._decider.time.now() - _COUNT_GRACE - limit.window
-            old = (head.id for head in heads if head.time < before)
+            old = (head.id for head in heads if limit.shared and head.time < before)
             if idle := [id for id in old if id.startswith(limit.id)]:
                 executor.execute(WithCounts(toolset, idle, partial(_remove_if_empty, limit)))
         self._count_tokens[toolset] = token
