@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from toollatch.api.conversation import Conversation
 from toollatch.api.interface import JsonObject, Operation, Registration, checked_batch
@@ -91,12 +91,6 @@ class Latch(Operator):
 
     def close(self) -> None:
         self._engine.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"Latch(toolset={self.toolset!r})"  # `state` may hold a password

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from msgspec import UNSET, Struct
 
@@ -43,6 +43,15 @@ class Operator(HasToolset):
     def operate(self, method: str, toolset: str | None = None, **fields: Any) -> Any:
         """Calls a method of `OperatorService` with its request's fields, and gives its reply."""
         raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def doubts(self, toolset: str | None = None) -> list[Doubt]:
         """Every run in doubt, the conversation that has waited longest first."""

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import time
-from typing import Any, Self
+from contextlib import AbstractAsyncContextManager
+from typing import Any
 
 from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.interface import Registration
@@ -20,7 +21,8 @@ _log = logging.getLogger("toollatch")
 
 
 class AsyncClient(
-    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]]
+    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]],
+    AbstractAsyncContextManager["AsyncClient"],
 ):
     """`Client`, awaited. It may be made outside an event loop, and used on several.
 
@@ -47,9 +49,6 @@ class AsyncClient(
         self._drop_channels()
         if channel is not None:
             await channel.close()
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()

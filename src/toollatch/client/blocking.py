@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Any, Self
+from typing import Any
 
 from toollatch.api.conversation import Conversation
 from toollatch.api.interface import Registration
@@ -41,12 +41,6 @@ class Client(BaseClient[Conversation, Rules, list[Any], bytes], Operator):
             self._awaited._drop_channels()
         if channel is not None:
             channel.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _execute_awaited(self, request: "Request[Any]") -> Any:
         """For adapters: `_execute` on the running event loop, with no thread to hand over to."""

@@ -101,9 +101,7 @@ class Toolset(RulesInForce):
         if on == (name in (names := self.registry.receivers)):
             return
         if on and len(names) >= MOST_RECEIVERS:
-            raise ResourceExhausted(
-                f"events have too many receivers: forget one of {sorted(names)}"
-            )
+            raise ResourceExhausted(f"too many receivers of events: forget one of {sorted(names)}")
         change = set.union if on else set.difference
         self.amend(lambda now: replace(now, receivers=change(now.receivers, {name})))
 

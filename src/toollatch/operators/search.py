@@ -16,7 +16,7 @@ from toollatch.operators.counts import read_counts
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import Found
 from toollatch.operators.steps import STEP, Pace
-from toollatch.store.base import Kind, Order, Scan, page_token, place_in
+from toollatch.store.base import Kind, Order, Scan
 
 _MOST_SCANNED: Final = 64  # ids at a time: the store is held meanwhile, and a token may hold them
 _MOST_READ: Final = 200  # entries of one conversation in one step
@@ -39,7 +39,6 @@ class SearchPage:
 class _Cursor(msgspec.Struct, array_like=True):
     """What a page token holds. It lists the ids still to read, as a new scan might give others."""
 
-    order: Order
     kind: Kind = Kind.CONVERSATION
     scan: str | None = ""  # the token of the next scan; None after the last
     ids: Annotated[list[str], msgspec.Meta(max_length=_MOST_SCANNED)] = []
@@ -73,15 +72,15 @@ class Walk:
         token: str = "",
         once: bool = True,  # or it goes on to what was written meanwhile
     ) -> None:
-        self._engine, self._toolset, self._wanted = engine, toolset, wanted
+        self._engine, self._toolset, self._wanted, self._order = engine, toolset, wanted, order
         # A lease ends with no write, so a conversation has entries up to that long after its last.
         self._written_since = wanted.since - round(engine.describe(toolset).lease * 1e6)
         if token:
-            self._cursor: _Cursor = place_in(token, order, _Cursor, lambda one: one.order == order)
+            self._cursor: _Cursor = Scan(toolset, order, 0, token).place(_Cursor, bool)
         elif wanted.conversation:
-            self._cursor = _Cursor(order, scan=None, ids=[wanted.conversation])
+            self._cursor = _Cursor(scan=None, ids=[wanted.conversation])
         else:
-            self._cursor = _Cursor(order, passes_left=0 if once else _MOST_PASSES - 1)
+            self._cursor = _Cursor(passes_left=0 if once else _MOST_PASSES - 1)
         self._results = SearchPage()
         self._bytes_left = _MOST_BYTES
         begins_one = wanted.conversation and not token and not wanted.runs_only
@@ -98,7 +97,7 @@ class Walk:
             if not cursor.ids and cursor.scan is None and not self._turn_to_counts():
                 return results
             if self._is_full(size) or pace.spent:
-                results.next_token = page_token(cursor.order, cursor)
+                results.next_token = Scan(self._toolset, self._order, 0).token_for(cursor)
                 return results
             pace.give_way()
 
@@ -108,11 +107,11 @@ class Walk:
         lacking = size - len(results.found)
         likely = lacking * (results.conversations + 1) // (len(results.found) + 1)
         limit = _MOST_SCANNED if cursor.passed else max(1, min(likely, _MOST_SCANNED))
-        scan = Scan(self._toolset, cursor.order, limit, cursor.scan or "", kind=cursor.kind)
+        scan = Scan(self._toolset, self._order, limit, cursor.scan or "", kind=cursor.kind)
         heads, token = self._engine.scan(scan)
         since = max(self._written_since, cursor.passed - _LATE)
         ids = [head.id for head in heads if head.time >= since or cursor.kind == Kind.COUNT]
-        if cursor.order == Order.LATEST and len(ids) < len(heads):
+        if self._order == Order.LATEST and len(ids) < len(heads):
             token = ""
         cursor.ids = [id for id in ids if _digest(id) not in cursor.given]
         cursor.newest = max([cursor.newest, *(head.time for head in heads)])
@@ -125,7 +124,7 @@ class Walk:
 
     def _turn_to_counts(self) -> bool:
         cursor = self._cursor
-        if cursor.order != Order.ID or cursor.kind == Kind.COUNT or self._wanted.conversation:
+        if self._order != Order.ID or cursor.kind == Kind.COUNT or self._wanted.conversation:
             return False
         cursor.kind, cursor.scan = Kind.COUNT, ""
         return True
@@ -167,7 +166,7 @@ class Walk:
         self._results.found.append(Found(id, entry))
         self._bytes_left -= len(id.encode()) + len(msgspec.json.encode(entry))
         # A write may move a conversation to where the search meets it again.
-        if self._cursor.order != Order.ID and len(self._cursor.given) < _MOST_REMEMBERED:
+        if self._order != Order.ID and len(self._cursor.given) < _MOST_REMEMBERED:
             self._cursor.given.add(_digest(id))
         return True
 

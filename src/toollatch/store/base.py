@@ -80,22 +80,15 @@ class Scan(msgspec.Struct, frozen=True):
 
     def token_for(self, place: object) -> str:
         """The token of the page that goes on from a place, which each store defines for itself."""
-        return page_token(self.order, place)
+        return base64.urlsafe_b64encode(msgspec.msgpack.encode((self.order, place))).decode()
 
     def place(self, kind: Any, is_valid: Callable[[Any], bool]) -> Any:
-        return place_in(self.token, self.order, kind, is_valid)
-
-
-def page_token(order: Order, place: object) -> str:
-    return base64.urlsafe_b64encode(msgspec.msgpack.encode((order, place))).decode()
-
-
-def place_in(token: str, order: Order, kind: Any, is_valid: Callable[[Any], bool] = bool) -> Any:
-    with suppress(ValueError, msgspec.DecodeError):
-        found = msgspec.msgpack.decode(base64.urlsafe_b64decode(token), type=tuple[Order, kind])
-        if found[0] == order and is_valid(found[1]):
-            return found[1]
-    raise InvalidArgument("the page token is not one that this listing gave: start again")
+        with suppress(ValueError, msgspec.DecodeError):
+            packed = base64.urlsafe_b64decode(self.token)
+            order, place = msgspec.msgpack.decode(packed, type=tuple[Order, kind])
+            if order == self.order and is_valid(place):
+                return place
+        raise InvalidArgument("the page token is not one that this listing gave: start again")
 
 
 class ScanHit(msgspec.Struct, gc=False):
