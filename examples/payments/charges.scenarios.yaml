@@ -41,6 +41,7 @@ scenarios:
     context: {customer: ada}
     steps:
       - {call: debit, arguments: {order: 7, amount: 1900}, outcome: unknown, retryable: false}
+      - announced: [limit.near, run.in_doubt]
       - {call: debit, arguments: {order: 7, amount: 1900}, refused: LIMIT_REACHED, rule: payment.once}
       - {settle: debit, outcome: succeeded, result: {status: paid, amount: 1950}}
       - {call: debit, arguments: {order: 8, amount: 51}, refused: LIMIT_REACHED, rule: payment.daily}

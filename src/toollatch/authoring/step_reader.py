@@ -30,6 +30,7 @@ _STEP_KEYS = {
     "pause": ("pause",),
     "resume": ("resume",),
     "adjust": ("adjust", "per", "amount"),
+    "announced": ("announced",),
     "wait": ("wait",),
     "reset": ("reset",),
     "resetAll": ("resetAll",),
@@ -75,6 +76,8 @@ class StepReader:
                 return [self._values(read_mapping(c, _TURN_KEYS), "call") for c in as_list(value)]
             case "user":
                 return self._message(value)
+            case "announced":
+                return list(map(read_name, as_list(value)))
             case "wait":
                 return parse_duration(value)
             case "reset" | "because" | "available" | "unfinished" | "listed" | "hidden":

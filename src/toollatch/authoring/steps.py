@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from msgspec import UNSET
 
 from toollatch.api.latch import Latch
-from toollatch.core._core import Call
+from toollatch.core._core import Call, ExpireLeases
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.errors import NotFound
@@ -37,6 +37,7 @@ class Player:
         self.latch = Latch(state="memory", clock=lambda: self._now)
         self.latch.register(rules)
         self._conversation = "main"
+        self._announced()  # they are queued from here on
         self._context = context  # for conversations that have none of their own
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
@@ -59,12 +60,14 @@ class Player:
                 self._settle(values, context)
             case "approve" | "deny":
                 self._decide(kind, values[kind], values.get("note", _NOTE))
-            case "pause":
-                self.latch.pause(values[kind], note=_NOTE)
+            case "pause":  # not by the latch, which would log it as an incident
+                self.latch._engine.pause(self.latch.toolset, values[kind], "", _NOTE)
             case "resume":
-                self.latch.resume(values[kind])
+                self.latch._engine.resume(self.latch.toolset, values[kind])
             case "adjust":
                 self._adjust(values[kind], values.get("per", ()), values["amount"])
+            case "announced":
+                _check_equal("the events", kind, sorted(values[kind]), self._announced())
             case "wait":
                 self._now += values[kind]
             case "reset":
@@ -136,6 +139,14 @@ class Player:
         limits = self.latch._engine.limits(self.latch.toolset)
         whose = "" if limit in (each.rule for each in limits if each.shared) else self._conversation
         self.latch.adjust(limit, *per, amount=amount, note=_NOTE, conversation=whose)
+
+    def _announced(self) -> list[str]:
+        """The types of the events since it was last asked."""
+        engine, toolset, found = self.latch._engine, self.latch.toolset, dict[str, str]()
+        engine.execute(ExpireLeases(toolset, self._conversation))
+        while events := engine.take_events(toolset, "scenario", list(found)):
+            found |= {event.id: event.data["type"] for event in events}
+        return sorted(found.values())
 
     def _fork(self, name: str) -> None:
         """Goes on in a copy, whose runs have new ids and keep their labels."""

@@ -342,11 +342,20 @@ def unattended(run, steps):
         [f"{LARGE}, refused: APPROVAL_NEEDED", "approve: pay", f"{LARGE}, outcome: failed"],
         [f"{LARGE}, refused: APPROVAL_NEEDED", "deny: pay", f"{LARGE}, refused: APPROVAL_DENIED"],
         ["pause: '*'", "hidden: pay", "resume: '*'", "listed: pay"],
+        [
+            f"{LARGE}, refused: APPROVAL_NEEDED",
+            "announced: [run.in_doubt, approval.requested]",
+            "call: pay, arguments: {n: 2}, outcome: pending",
+            "announced: []",
+            "wait: 1h",
+            "announced: run.in_doubt",
+        ],
     ],
 )
-def test_tries_and_the_steps_of_an_operator(run, steps):
+def test_tries_and_the_steps_of_an_operator(run, steps, caplog):
     result = unattended(run, steps)
     assert result.exit_code == 0, result.output
+    assert not caplog.records
 
 
 @pytest.mark.parametrize(
@@ -356,6 +365,8 @@ def test_tries_and_the_steps_of_an_operator(run, steps):
         (["call: pay, arguments: {n: 2}, try: 2"], "try: 2", "try: 1"),
         (["end: first, outcome: failed, retryable: true"], "retryable: True", "retryable: False"),
         (["approve: pay"], "a request to an operator", "none"),
+        (["announced: []"], "announced: []", "run.in_doubt"),
+        (["announced: run.in_dobt"], "announced: ['run.in_dobt']", "run.in_doubt"),
         (["pause: pya"], "an answer", "'pya'"),
         (["adjust: pay.al, amount: 1"], "an answer", "'pay.all'"),
         (["adjust: pay.all, amount: much"], "an answer", "an error"),
