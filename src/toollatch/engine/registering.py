@@ -62,7 +62,7 @@ class NewRules:
         except DataLoss:
             if not all(limit.licence for limit in declared.limits):
                 raise
-            position, stored = None, Registry.empty()
+            position, stored = None, Registry(format=3)
             known = stored.with_pause(Pause("*", "", _PAUSES_LOST, self.toolset.storage.time.now()))
         before, began = rejoined(name, known, stored), time.monotonic()
         change = RuleChange(name, before, declared, self.is_live).guard()

@@ -96,7 +96,7 @@ class Pause(msgspec.Struct, frozen=True, omit_defaults=True):
     note: str
     time: int
     tools: tuple[str, ...] = ()  # that the group had then
-    when: str = ""  # likewise
+    when: str | None = ""  # likewise; None if it was paused under more than one
     ended: bool = False  # it is kept, to tell a resume from a store that has lost the pause
 
     def stops(self, entries: Sequence[Tool]) -> list[str]:
@@ -120,15 +120,11 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     receivers: set[str] = set()  # events are queued for each
 
     @classmethod
-    def empty(cls) -> "Registry":
-        return cls(3)
-
-    @classmethod
     def decode(cls, toolset: str, stored: bytes) -> "Registry":
         try:
             if stored.startswith(b'{"ids":'):
                 return msgspec.json.decode(stored, type=_Format2).converted()
-            return msgspec.json.decode(stored, type=cls) if stored else cls.empty()
+            return msgspec.json.decode(stored, type=cls) if stored else cls(format=3)
         except (msgspec.DecodeError, UnicodeError):
             raise damaged_registry(toolset) from None
 
@@ -145,6 +141,9 @@ class Registry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     def with_pause(self, pause: Pause) -> "Registry":
         earlier = self.pauses.get(pause.name, pause)
+        if not earlier.ended:  # to pause again frees nothing
+            when = pause.when if pause.when == earlier.when else None
+            pause = replace(pause, tools=tuple(sorted({*earlier.tools, *pause.tools})), when=when)
         pause = replace(pause, time=max(pause.time, earlier.time + 1))
         return replace(self, pauses=self.pauses | {pause.name: pause})
 

@@ -33,7 +33,7 @@ class Toolset(RulesInForce):
         self.storage, self._cache = storage, cache
         self.own = False  # it was given its rules, and follows none that others register
         self.pinned = False  # those come from a file
-        self.registry = Registry.empty()  # as it was last read or written
+        self.registry = Registry(format=3)  # as it was last read or written
         self.cursor = Cursor(name, LIMITS_ID, None, Kind.COUNT)  # at that registry
         self.declared = Declared()  # by its policy, for the registry
         self.bindings: list[Binding] = []  # of its policy's limits

@@ -49,7 +49,17 @@ def test_rules_that_drop_the_name_do_not_end_its_pause(start):
 @pytest.mark.parametrize("change", [{"covers": ["pay"]}, {"when": "has(args.large)"}])
 def test_rules_that_narrow_a_paused_group_free_no_tool(start, change):
     start([*TOOLS, MONEY]).pause("money", note="an incident")
-    assert stopped(start([*TOOLS, MONEY | change])) == ["pay", "refund"]
+    latch = start([*TOOLS, MONEY | change])
+    assert stopped(latch) == ["pay", "refund"]
+    latch.pause("money", note="by a second operator")
+    assert stopped(latch) == ["pay", "refund"]
+
+
+def test_a_new_pause_of_a_group_has_none_of_the_tools_of_one_that_ended(start):
+    (latch := start([*TOOLS, MONEY])).pause("money", note="an incident")
+    latch.resume("money")
+    (latch := start([*TOOLS, MONEY | {"covers": ["pay"]}])).pause("money", note="another")
+    assert stopped(latch) == ["pay"]
 
 
 def test_a_pause_and_its_end_are_logged(start, caplog):

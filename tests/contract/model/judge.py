@@ -394,8 +394,8 @@ class Judge:
         ]
         now = {(g.name, g.when) for g in written_out(self.rules).tools if g.covers_name(name)}
         was_dropped = any(
-            name in tools and (group.name, group.when) not in now
-            for group, tools in self.model.paused.values()
+            name in tools and any((group, when) not in now for when in whens)
+            for group, (whens, tools) in self.model.paused.items()
         )
         is_named = not self.model.paused.keys().isdisjoint([name, "*", *groups])
         return not self.tool(name).event and (is_named or was_dropped)

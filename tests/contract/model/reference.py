@@ -62,16 +62,17 @@ class Model:
         self.calls = []  # for toolset counts, which outlive conversations
         self.tallies = ()
         self.events = []  # until the comparison takes them
-        self.paused = {}  # a name -> its entry and the tools that it covered, as they were then
+        self.paused = {}  # a name -> each `when` and tool that its entry had when it was paused
         self.registry = Registry()
         self.order = count()
         Change(self, Rules(()), rules).apply()
 
     def pause(self, name):
         entries = written_out(self.rules).tools
-        group = next((one for one in entries if one.name == name and one.covers), None)
-        covered = [tool for tool, groups in self.rules.groups_of().items() if name in groups]
-        self.paused[name] = group, covered
+        when = next((one.when for one in entries if one.name == name), "")
+        covered = {tool for tool, groups in self.rules.groups_of().items() if name in groups}
+        whens, tools = self.paused.get(name, (set(), set()))
+        self.paused[name] = whens | {when}, tools | covered
 
     def execute(self, request):
         judge = self.judge(request.conversation, request.context)
