@@ -10,6 +10,7 @@ from toollatch import (
     Latch,
     NotFound,
     Outcome,
+    Reason,
     ResourceExhausted,
     Unavailable,
 )
@@ -148,3 +149,17 @@ def test_a_yes_is_for_the_context_that_was_shown(start, start_of_name):
     latch.conversation("c").record(pay(account="ada", request=2).run, Outcome.UNKNOWN)
     assert not pay(account="bob")  # as another try
     assert pay(account="ada")
+
+
+@pytest.mark.parametrize("then", [[], ["context.account", "context.region"]])
+def test_a_no_outlasts_rules_that_show_other_context_and_do_not_ask(start, clock, then):
+    def pay(latch, arguments=SECRET):
+        chat = latch.conversation("c", context={"account": "ada", "region": "eu"})
+        return chat.admit("pay", arguments)
+
+    latch = start([TOOLS[0] | {"show": ["context.account"]}])
+    latch.deny(pay(latch).approval, note="fraud")
+    latch = start([{"name": "pay"} | ({"show": then} if then else {})])
+    assert pay(latch).reason == Reason.APPROVAL_DENIED and pay(latch, {"other": 1})
+    clock.now += 3600
+    assert pay(latch)

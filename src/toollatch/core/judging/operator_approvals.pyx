@@ -13,15 +13,19 @@ cdef str approval_key(Candidate candidate):
 
 
 cdef Approval request_of(Candidate candidate):
-    """The call's latest request, unless that has lapsed or its yes is spent; or None."""
+    """The call's latest, unless it has lapsed or its yes is spent. A no holds in any context."""
     cdef Timeline timeline = candidate.fold.timeline
     cdef dict requests = timeline.notebook.requests
     if not requests or candidate.values is None:
         return None
-    cdef Approval approval = timeline.notebook.approvals.get(requests.get(approval_key(candidate)))
-    if approval is None or has_lapsed(timeline, approval):
-        return None
-    return None if any([run_at(timeline, n).state != FAILED for n in approval.runs]) else approval
+    cdef Approval approval, own = None
+    call, approvals = candidate.values_key(), timeline.notebook.approvals
+    for key, id in requests.items():
+        if key.startswith(call) and not has_lapsed(timeline, approval := approvals[id]):
+            if approval.decided is not None and not approval.decided.read().approved:
+                return approval
+            own = approval if key == approval_key(candidate) else own
+    return None if own and any([run_at(timeline, n).state != FAILED for n in own.runs]) else own
 
 
 cdef bint has_lapsed(Timeline timeline, Approval approval, int64_t within=INT64_MAX) except -1:
