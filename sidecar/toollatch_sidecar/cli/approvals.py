@@ -17,9 +17,7 @@ from toollatch_sidecar.cli.values import text_option
 @client_command
 def approvals(client: Client) -> None:
     """List the calls that wait for an operator, with all of their arguments."""
-    pages = [client.operate("ListApprovals")]
-    while token := pages[-1].next_page_token:
-        pages.append(client.operate("ListApprovals", page_token=token))
+    pages = list(client._pages("ListApprovals", None))
     waiting = [request for page in pages for request in page.approvals]
     print_json({"approvals": (to_builtins(one) for page in pages for one in waiting_calls(page))})
     for request in waiting:

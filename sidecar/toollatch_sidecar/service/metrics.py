@@ -28,10 +28,8 @@ class SidecarCollector:
 
     def collect(self) -> Iterator[Metric]:
         yield from self._requests()
-        yield from self._backlog("runs_in_doubt", "Unknown runs.", self.sweeper.doubts.copy())
-        yield from self._backlog(
-            "approvals_waiting", "Open requests.", self.sweeper.requests.copy()
-        )
+        yield from self._backlog("runs_in_doubt", "Unknown runs.", self.sweeper.doubts)
+        yield from self._backlog("approvals_waiting", "Open requests.", self.sweeper.requests)
         engine, files, health = self.service.engine, self.manifests, self.service.health
         reloads = {(file.toolset, key): n for file in files for key, n in file.results.items()}
         yield _by("toolset result", reloads, Counter, "reloads", "Changes to manifest files.")
@@ -51,6 +49,7 @@ class SidecarCollector:
             yield Counter("toollatch_webhook_failures", "Failed posts.", self.webhook.failures)
 
     def _backlog(self, name: str, text: str, starts: dict[str, list[int]]) -> Iterator[Metric]:
+        starts = starts.copy()  # the sweeper's thread adds to it
         yield _by("toolset", {key: len(times) for key, times in starts.items()}, Gauge, name, text)
         now = self.service.engine.time()
         ages = {key: (now - min(times, default=now)) / 1e6 for key, times in starts.items()}
