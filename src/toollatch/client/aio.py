@@ -4,8 +4,7 @@ import asyncio
 import logging
 import os
 import time
-from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import Any, Self
 
 from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.interface import Registration
@@ -21,8 +20,7 @@ _log = logging.getLogger("toollatch")
 
 
 class AsyncClient(
-    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]],
-    AbstractAsyncContextManager["AsyncClient"],
+    BaseClient[AsyncConversation, Awaited[Rules], Awaited[list[Any]], Awaited[bytes]]
 ):
     """`Client`, awaited. It may be made outside an event loop, and used on several.
 
@@ -49,6 +47,9 @@ class AsyncClient(
         self._drop_channels()
         if channel is not None:
             await channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
