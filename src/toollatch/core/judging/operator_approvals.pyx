@@ -1,15 +1,10 @@
 """Approval by an operator: a call leaves a request, and is judged afresh once that is decided."""
 
 
-cdef bytes shown_context(dict shown):
-    """Empty if `show` names no value of the context."""
+cdef str shown_context(dict shown):
+    """A request is filed under its call's `values_key` and then this, which may be empty."""
     context = {name: value for name, value in (shown or {}).items() if name.startswith(CONTEXT)}
-    return msgspec.json.encode(context, order="sorted") if context else b""
-
-
-cdef str approval_key(Candidate candidate):
-    """Equal for calls that look the same to an approver."""
-    return candidate.values_key() + shown_context(candidate.shown()).decode()
+    return msgspec.json.encode(context, order="sorted").decode() if context else ""
 
 
 cdef Approval request_of(Candidate candidate):
@@ -24,7 +19,7 @@ cdef Approval request_of(Candidate candidate):
         if key.startswith(call) and not has_lapsed(timeline, approval := approvals[id]):
             if approval.decided is not None and not approval.decided.read().approved:
                 return approval
-            own = approval if key == approval_key(candidate) else own
+            own = approval if key == call + shown_context(candidate.shown()) else own
     return None if own and any([run_at(timeline, n).state != FAILED for n in own.runs]) else own
 
 
@@ -78,7 +73,8 @@ cdef object leave_request(ConversationState conversation, Candidate candidate, o
     if len(encode_json(arguments := candidate.converted())) > bounds.MAX_APPROVAL_BYTES:
         return replace(verdict, message=wording.too_large_to_approve(candidate.name))
     id = f"{environment.reading + candidate.within:014x}{os.urandom(5).hex()}"
-    call, shown = approval_key(candidate), candidate.shown()
+    shown = candidate.shown()
+    call = candidate.values_key() + shown_context(shown)
     note = notes.Requested(id, call, candidate.name, verdict.rule, candidate.within, shown)
     timeline.note(note)
     conversation.must_sync = True
