@@ -53,6 +53,7 @@ class Sweeper:
                 if not isinstance(answer, LatchError):
                     seen[hit.id] = _Seen(hit.time, min(answer[0], now + _REREAD_AFTER), answer[1])
         self._seen[toolset] = seen
-        self.doubts[toolset] = [start for one in seen.values() for start in one.doubts]
-        pages = engine.pages(Scan(toolset, Order.ID, _A_PAGE, "", REQUEST, Kind.ITEM))
-        self.requests[toolset] = [hit.time for page in pages for hit in page]
+        if self._measures:
+            self.doubts[toolset] = [start for one in seen.values() for start in one.doubts]
+            pages = engine.pages(Scan(toolset, Order.ID, _A_PAGE, "", REQUEST, Kind.ITEM))
+            self.requests[toolset] = [hit.time for page in pages for hit in page]
