@@ -50,14 +50,15 @@ class Webhook:
     def deliver(self, engine: Engine, toolset: str) -> None:
         """A few at once, so that slow posts hold up few others, until another toolset is due."""
         done: list[str] = []
-        end = monotonic() + _TURN_SECONDS
-        while taken := engine.take_events(toolset, RECEIVER, done, _AT_ONCE * (monotonic() < end)):
+        most, end = _AT_ONCE, monotonic() + _TURN_SECONDS
+        while taken := engine.take_events(toolset, RECEIVER, done, most):
             done, events = [], [document(toolset, event) for event in taken]
             posts = [Thread(target=self._post, args=(one, done), daemon=True) for one in events]
             for post in posts:  # a pool's threads would hold up the end of the process
                 post.start()
             for post in posts:
                 post.join(_TIMEOUT_SECONDS)
+            most = _AT_ONCE if monotonic() < end else 0  # which only erases those that are done
 
     def _post(self, event: dict[str, Any], done: list[str]) -> None:
         if self._console:
