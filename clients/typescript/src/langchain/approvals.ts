@@ -11,7 +11,8 @@ import type { Decision, HITLRequest } from "langchain";
 import { approvalName, lacksOnlyTheChatsYes } from "../adapter/approvals.js";
 import type { Coverage } from "../adapter/coverage.js";
 import type { Call, Conversation } from "../conversation.js";
-import { isObject, jsonText } from "../json.js";
+import { isObject } from "../json.js";
+import { callName } from "./arguments.js";
 
 const MAY_ASK = "toollatch_may_ask";
 
@@ -57,7 +58,7 @@ export async function answerFor(
 ): Promise<ApprovalAnswer | undefined> {
   const known = answers.get(runtime) ?? new Map<string, ApprovalAnswer | undefined>();
   answers.set(runtime, known);
-  const shown = jsonText([call.tool, args], true);
+  const shown = callName(call, args);
   if (known.has(shown)) return known.get(shown);
 
   // A task's result is saved, so whether to ask is settled once, however often this is resumed.

@@ -47,6 +47,11 @@ export async function callOf(
   return { ...call, validated, sendsKey: false };
 }
 
+/** The same for the same arguments in any order. */
+export function callName(call: Call, args: Record<string, unknown>): string {
+  return jsonText([call.tool, args], true);
+}
+
 function textOf(schema: object): string {
   if (!schemaTexts.has(schema)) schemaTexts.set(schema, JSON.stringify(toJsonSchema(schema)));
   return schemaTexts.get(schema)!;

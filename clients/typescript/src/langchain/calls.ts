@@ -8,7 +8,7 @@ import { jsonText } from "../json.js";
 import { annotateSpan } from "../tracing.js";
 import { isRunnable, type LatchedAgent } from "./agent.js";
 import { answerFor, mayAsk } from "./approvals.js";
-import { callOf } from "./arguments.js";
+import { callName, callOf } from "./arguments.js";
 import { Delivery } from "./deliveries.js";
 import { addNote, errorMessage, refusalMessage, type Result } from "./messages.js";
 import { replayed } from "./replays.js";
@@ -56,7 +56,7 @@ export async function judged(
   }
 
   const delivery = Delivery.of(request);
-  const name = jsonText([call.tool, args], true);
+  const name = callName(call, args);
   const earlier =
     (await delivery?.earlier(name)) ?? (answer ? undefined : await replayed(agent, toolCall));
   if (earlier) return earlier;
