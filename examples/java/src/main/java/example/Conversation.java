@@ -4,6 +4,7 @@ import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -92,10 +93,15 @@ record Conversation(ManagedChannel channel, String toolset, String id, Duration 
       try {
         return method.apply(stub.withDeadlineAfter(timeout), request);
       } catch (StatusRuntimeException error) {
-        if (!UNANSWERED.contains(error.getStatus().getCode()) || attempt == ATTEMPTS) {
+        if (!unanswered(error.getStatus()) || attempt == ATTEMPTS) {
           throw error;
         }
       }
     }
+  }
+
+  /** grpc-java says UNKNOWN, not UNAVAILABLE, if the connection closes while it is writing. */
+  private static boolean unanswered(Status status) {
+    return UNANSWERED.contains(status.getCode()) || status.getCause() instanceof IOException;
   }
 }
