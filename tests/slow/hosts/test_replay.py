@@ -64,6 +64,11 @@ def replayed(rules, folder):
     return [(verdict.tool, verdict.reason.name if verdict.reason else "") for verdict in verdicts]
 
 
+def waits_last(verdicts):
+    """Codex's sub-agent is at work before its parent starts to wait, so either may be first."""
+    return sorted(verdicts, key=lambda verdict: verdict[0].endswith("wait_agent"))
+
+
 @pytest.mark.parametrize(
     ("kind", "mode"), [*((kind, "enforce") for kind in LOGS), (ClaudeCode, "shadow")]
 )
@@ -95,6 +100,6 @@ def test_a_replay_gives_the_live_verdicts(tmp_path, kind, mode):
     decisions = map(json.loads, log.read_text().splitlines())
     live = [(each["tool"], each["reason"] or "") for each in decisions]
     assert len({reason for _, reason in live}) >= 5, live
-    assert replayed(rules, agent.home / LOGS[kind]) == live
+    assert waits_last(replayed(rules, agent.home / LOGS[kind])) == waits_last(live)
     command = toollatch("replay", "--json", manifest, agent.home / LOGS[kind])
     assert json.loads(command.stdout)["refused"] == sum(bool(reason) for _, reason in live)
