@@ -17,6 +17,7 @@ _MODULES = {
     "manifests": ["check", "graph", "schema", "register", "describe"],
     "test": ["test"],
     "replay": ["replay"],
+    "compare": ["compare"],
     "calls": ["query", "admit", "record"],
     "conversation": ["history", "fork", "reset", "delete", "settle"],
     "search": ["conversations", "runs", "refusals"],

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -7,7 +8,7 @@ import click
 from toollatch.authoring.replay import replay as replay_traces
 from toollatch.authoring.summary import Finding, Summary, commonest
 from toollatch.authoring.traces import read_traces
-from toollatch.authoring.turns import Place, TraceError
+from toollatch.authoring.turns import Place, Trace, TraceError
 from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.hook import CONTEXT
@@ -50,6 +51,22 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
     """
     rules = read_manifest(manifest).rules
     summary = Summary(examples)
+    with recordings(traces) as found:
+        for trace, calls in replay_traces(rules, found, **options):
+            summary.add(trace, calls)
+    _warn_of_gaps(summary)
+    if not summary.calls:
+        raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
+    report = _report(summary)
+    print_json(report)
+    _print_report(report)
+    if summary.refusals:
+        raise SystemExit(REFUSED)
+
+
+@contextmanager
+def recordings(traces: tuple[Path, ...]) -> Iterator[Iterator[Trace]]:
+    """The conversations in those files and folders, read as they are taken."""
     paths, passed_over = _files(traces)
 
     def pass_over(name: str) -> bool:
@@ -61,9 +78,7 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
         lambda line, done: f"line {line:,}" + (f", {done / size:.0%}" if size else "")
     ) as reached:
         try:
-            recordings = read_traces(_opened(paths), reached, pass_over)
-            for trace, calls in replay_traces(rules, recordings, **options):
-                summary.add(trace, calls)
+            yield read_traces(_opened(paths), reached, pass_over)
         except TraceError as error:
             raise Failure(str(error)) from None
     if passed_over:
@@ -71,14 +86,6 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
             f"{counted(len(passed_over), 'file')} in the folder had no recording in JSON "
             f"(first {passed_over[0]}); name a file to have it read"
         )
-    _warn_of_gaps(summary)
-    if not summary.calls:
-        raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
-    report = _report(summary)
-    print_json(report)
-    _print_report(report)
-    if summary.refusals:
-        raise SystemExit(REFUSED)
 
 
 def _files(given: tuple[Path, ...]) -> tuple[list[Path], list[Path]]:

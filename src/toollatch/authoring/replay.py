@@ -69,6 +69,16 @@ def replay(
         yield from sidecar.play(interleaved)
 
 
+def changed_verdicts(old: Rules, new: Rules, traces: list[Trace]) -> Iterator[tuple[bool, str]]:
+    """For each call that only one of them refuses: whether that is `old`, and by which rule."""
+    before = {id(trace): calls for trace, calls in replay(old, traces)}
+    for trace, calls in replay(new, traces):
+        for was, now in zip(before[id(trace)], calls, strict=True):
+            refusals = [one for one in (was, now) if one.verdict.reason and not one.shadowed]
+            if len(refusals) == 1:
+                yield refusals[0] is was, refusals[0].verdict.rule or "unlisted"
+
+
 def _as_replayed(tool: Tool, options: ReplayOptions) -> Tool:
     """No operator is at hand, so an approval that is recorded or assumed counts for theirs too."""
     own = tuple(replace(limit, scope=Scope.CONVERSATION) for limit in tool.limits)

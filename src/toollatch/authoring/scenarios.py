@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from toollatch.authoring.coverage import Coverage
 from toollatch.authoring.step_reader import StepReader, read_context, read_mapping
 from toollatch.authoring.steps import Difference, Player, Step, expected_reason
 from toollatch.core.kinds import Reason
@@ -20,10 +21,11 @@ from toollatch.manifest.problems import Invalid, shown
 from toollatch.manifest.source import parse
 from toollatch.manifest.spelling import is_near
 from toollatch.manifest.values import as_list, read_fields, read_name
+from toollatch.rules import Rules
 from toollatch.text import quoted
 
 _SETTINGS = tuple(key.name for key in TOOLSET_KEYS)
-_START = 1e9  # a scenario's time, unless it gives one
+START = 1e9  # a scenario's time, unless it gives one
 
 
 class Scenario(NamedTuple):
@@ -39,8 +41,8 @@ class ScenarioFile(NamedTuple):
     scenarios: tuple[Scenario, ...]
 
 
-def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile:
-    """`manifest` stands in for the rules that the file holds or names."""
+def read_scenarios(path: Path, *manifests: Manifest) -> ScenarioFile:
+    """The first of `manifests` stands in for the file's own. Steps may name the tools of any."""
     with _located(str(path)):
         document = parse(path)
         if not isinstance(document, Mapping):
@@ -48,13 +50,15 @@ def read_scenarios(path: Path, manifest: Manifest | None = None) -> ScenarioFile
         fields = read_fields(document, ("scenarios", "manifest", "tools", *_SETTINGS))
         if not (scenarios := fields.pop("scenarios", None)):
             raise Invalid("it has no 'scenarios'")
-        manifest = manifest or _manifest(fields, path)
-    reader = StepReader(manifest.rules)
+        manifests = manifests or (_manifest(fields, path),)
+    reader = StepReader(Rules(tuple(tool for one in manifests for tool in one.rules.tools)))
     read = (_scenario(item, path, n, reader) for n, item in enumerate(as_list(scenarios), 1))
-    return ScenarioFile(path, manifest, tuple(read))
+    return ScenarioFile(path, manifests[0], tuple(read))
 
 
-def first_difference(file: ScenarioFile, scenario: Scenario) -> dict[str, str]:
+def first_difference(
+    file: ScenarioFile, scenario: Scenario, coverage: Coverage | None = None
+) -> dict[str, str]:
     """Empty if it passes. Each has a latch of its own, so that none finds another's counts."""
     player = Player(file.manifest.rules, scenario.start, scenario.context)
     with player.latch:
@@ -67,6 +71,8 @@ def first_difference(file: ScenarioFile, scenario: Scenario) -> dict[str, str]:
             except LatchError as error:
                 what, expected, actual = "the step", "an answer", f"an error: {error}"
             return {"where": where, "what": what, "expected": expected, "actual": actual}
+    if coverage:
+        coverage.add(player)
     return {}
 
 
@@ -119,7 +125,7 @@ def _scenario(item: object, path: Path, number: int, reader: StepReader) -> Scen
         if not fields.get("steps"):
             raise Invalid("the scenario has no 'steps'")
         context = read_context(fields["context"]) if "context" in fields else None
-        if (start := seconds(fields.get("start", _START))) is None:
+        if (start := seconds(fields.get("start", START))) is None:
             raise Invalid("'start' must be a time, such as 2030-01-31T09:00:00Z")
     steps = []
     for step_number, step in enumerate(as_list(fields["steps"]), 1):

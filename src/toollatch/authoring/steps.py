@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 from msgspec import UNSET
 
 from toollatch.api.latch import Latch
-from toollatch.core._core import Call, ExpireLeases
+from toollatch.core._core import Call, ExpireLeases, Inspect, Listing
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
+from toollatch.core.operations.record import RunRecord
+from toollatch.core.wording import not_judged
 from toollatch.errors import NotFound
 from toollatch.rules import Rules
 
@@ -33,12 +35,19 @@ class Player:
     """Plays one scenario on a latch of its own."""
 
     def __init__(self, rules: Rules, start: float, context: str | None) -> None:
-        self._now = start
         self.latch = Latch(state="memory", clock=lambda: self._now)
-        self.latch.register(rules)
-        self._conversation = "main"
-        self._announced()  # they are queued from here on
         self._context = context  # for conversations that have none of their own
+        self.restart(start)
+        self.latch.register(rules)
+        self._announced()  # they are queued from here on
+
+    def restart(self, start: float) -> None:
+        """Forgets every conversation and count, which is quicker than compiling the rules again."""
+        self.latch._engine.cache.clear()
+        self._now, self._conversation = start, "main"
+        self.allowing: set[str] = set()  # the tools and groups whose rules have let a call through
+        self.refusing: set[str] = set()  # the rules that have refused one, or hidden a tool
+        self._read_to: Counter[str] = Counter()  # in each conversation's record
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
         self._tries: Counter[str] = Counter()  # by a run's key
@@ -82,12 +91,31 @@ class Player:
             case _:
                 self._query(values)
 
+    def _answered(self, plan: Values, answer: Verdict | Recorded | Listing) -> None:
+        """Comes before the answer is held against the plan."""
+        if isinstance(answer, Listing):
+            expected = [v for v in answer.hidden if v.tool in plan.get("hidden", ())]
+            hidden = answer.hidden if "available" in plan else expected
+            self.refusing.update(verdict.rule for verdict in hidden if not is_error(verdict))
+            self.refusing.update(f"{t}.requiredBeforeFinish" for t in plan.get("unfinished", ()))
+        elif isinstance(answer, Verdict) and answer.reason and not is_error(answer):
+            self.refusing.add(answer.rule)
+        elif isinstance(answer, Verdict) and not answer.reason:
+            name = self._conversation
+            page = self.latch._engine.execute(
+                Inspect(self.latch.toolset, name, self._read_to[name])
+            )
+            self._read_to[name] = max(page.places, default=0)
+            runs = [entry for entry in page.entries if isinstance(entry, RunRecord)]
+            self.allowing.update([answer.tool], *(run.groups for run in runs[-1:]))
+
     def _admit(self, plans: list[Values]) -> None:
         """Admits the calls together, and then ends each."""
         calls = [_call(plan["call"], plan) for plan in plans]
         turn = zip(plans, calls, self._chat.admit_all(calls), strict=True)
         for number, (plan, call, verdict) in enumerate(turn, 1):
             what = f"call {number}, {call.tool}" if len(calls) > 1 else f"call {call.tool}"
+            self._answered(plan, verdict)
             is_surprise = verdict.reason == Reason.CONDITION_FAILED != expected_reason(plan)
             if is_surprise and not verdict.cause:
                 [again] = self._chat.admit_all([call], dry_run=True)  # says which part is false
@@ -108,7 +136,9 @@ class Player:
         call = _call(plan["record"], plan)
         recorded = self._chat.record(call, _outcome(plan), result=plan.get("result", UNSET))
         self._runs[self._conversation, plan.get("as", call.tool)] = recorded.run, call
-        verdict = Verdict("", True) if recorded.violation is None else recorded.violation
+        verdict = Verdict(call.tool, True) if recorded.violation is None else recorded.violation
+        self._answered(plan, verdict)
+        self._answered(plan, recorded)
         _check_verdict(f"record {call.tool}", plan, True, verdict)
         _check_end(f"record {call.tool}", plan, recorded)
 
@@ -116,6 +146,7 @@ class Player:
         run, call = self._run(label)
         result = plan.get("result", UNSET)
         recorded = self._chat.record(run, _outcome(plan), result=result, arguments=call.arguments)
+        self._answered(plan, recorded)
         _check_end(what, plan, recorded)
 
     def _run(self, label: str) -> tuple[str, Call]:
@@ -160,6 +191,7 @@ class Player:
     def _query(self, expected: Values) -> None:
         """`available` and `unfinished` are whole lists, in any order."""
         listing = self._chat.query(explain=True)
+        self._answered(expected, listing)
         for key, actual in (("available", listing.available), ("unfinished", listing.unfinished)):
             if key in expected and (odd := set(expected[key]) ^ set(actual)):
                 missing = _names("missing", tuple(name for name in expected[key] if name in odd))
@@ -185,6 +217,11 @@ def _call(tool: str, plan: Values) -> Call:
 
 def _outcome(plan: Values) -> Outcome:
     return Outcome[plan.get("outcome", "succeeded").upper()]
+
+
+def is_error(verdict: Verdict) -> bool:
+    """The cause of a call that is judged again may only say which part was false."""
+    return bool(verdict.cause) and verdict.message == not_judged(verdict.tool)
 
 
 def expected_reason(plan: Values) -> Any:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from toollatch.authoring.replay import ReplayedCall
+from toollatch.authoring.steps import is_error
 from toollatch.authoring.turns import Trace
-from toollatch.core.wording import not_judged
 
 _MAX_WARNINGS = 100  # different ones, of each kind
 
@@ -50,9 +50,7 @@ class Summary:
                 found["count"] += 1
                 if found["count"] <= self.examples_kept:
                     found["examples"].append(example)
-            # The cause of a call that is judged again may only say which part was false.
-            is_error = verdict.cause and verdict.message == not_judged(verdict.tool)
-            causes = [f"{verdict.rule}: {verdict.cause}"] if is_error else []
+            causes = [f"{verdict.rule}: {verdict.cause}"] if is_error(verdict) else []
             for error in (*causes, *call.errors):
                 _warn(self.errors, "error", error, example)
 

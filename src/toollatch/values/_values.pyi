@@ -33,6 +33,9 @@ class Comparison:
 @final
 class Parts:
     whole: bool
+    fields: Final[dict[str | int, Parts]]
+    items: Final[Parts | None]
+    values: Final[Parts | None]
     def field(self, key: str | int) -> Parts: ...
     def item(self) -> Parts: ...
     def value(self) -> Parts: ...

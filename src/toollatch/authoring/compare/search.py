@@ -1,0 +1,128 @@
+"""A coverage-guided search: a conversation that gets further than any before is kept, and varied."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from msgspec.structs import replace
+
+from toollatch.authoring.compare.conversations import RandomSteps
+from toollatch.authoring.compare.seeds import KINDS
+from toollatch.authoring.compare.sides import Finding, Sides
+from toollatch.authoring.coverage import Coverage
+from toollatch.authoring.steps import Values
+from toollatch.rules import Rules
+
+_ADDED_STEPS = 10  # to each conversation that is tried
+_SHRINKS = 3  # of the findings about one rule
+_SHRINK_SECONDS = 2.0  # at most, for one
+
+
+class Search:
+    def __init__(
+        self, old: Rules, new: Rules, seeds: list[list[Values]], intent: bool, seed: int
+    ) -> None:
+        self._random, self._seeds = Random(seed), seeds
+        self._steps = RandomSteps(old, new, (step for one in seeds for step in one), self._random)
+        self.rules = replace(old, unlisted_allowed=True) if intent else old, new
+        self._sides = Sides(*self.rules, intent)
+        self._kept: dict[object, list[Values]] = {None: []}  # the shortest way to each answer
+        self._varied_times: Counter[object] = Counter()
+        self._shrunk: Counter[object] = Counter()
+        self.findings: dict[tuple[bool, str], Finding] = {}  # the best, by direction and rule
+        self._coverage = Coverage(old), Coverage(new)
+        self.conversations = self.steps = 0
+
+    def try_another(self) -> None:
+        is_seed = self.conversations < len(self._seeds)
+        self._sides.restart()
+        old, new = sides = self._sides.old, self._sides.new
+        taken: list[Values] = []  # without the refusals, which change little
+        tried: list[Values] = []
+        for step in self._seeds[self.conversations] if is_seed else self._varied(taken):
+            tried.append(step)
+            finding = self._sides.take(step)
+            for coverage, side in zip(self._coverage, sides, strict=True):
+                coverage.add(side)
+            if finding:
+                self._found(finding, tried)
+                break
+            answer = new.notable, old.notable, frozenset(new.allowing)
+            if len(taken) + 1 < len(self._kept.setdefault(answer, [*taken, step])):
+                self._kept[answer] = [*taken, step]
+            if new.verdict.allowed or new.verdict.approval:
+                taken.append(step)
+            new.allowing.clear()
+        self.conversations += 1
+        self.steps += len(tried)
+
+    def unreached(self) -> list[str]:
+        return list(self._coverage[0].gaps() | self._coverage[1].gaps())
+
+    def _varied(self, taken: list[Values]) -> Iterator[Values]:
+        """A known conversation with a few changes, and then steps that follow from `taken`."""
+        choice, chance, steps = self._random.choice, self._random.random, self._steps
+        start = choice(self._seeds) if self._seeds and chance() < 0.4 else self._least_varied()
+        for step in start:
+            if (draw := chance() * len(start)) > 0.5:  # or it is left out
+                yield steps.changed(step) if draw < 1 else step
+        kept = list(self._kept.values())
+        for _ in range(_ADDED_STEPS):
+            if (draw := chance()) < 0.2:
+                step = steps.after([*start, *taken])
+            else:
+                known = [*start[-1:], *taken[-4:]] if draw < 0.6 else choice(kept)[-1:]
+                step = choice(known) if known and draw < 0.8 else steps.call()
+            while chance() < 0.5:
+                step = steps.changed(step)
+            yield step
+            if draw < 0.6 and chance() < 0.6:  # to see what that has changed
+                yield from start[-1:]
+
+    def _least_varied(self) -> list[Values]:
+        def effort(answer: object) -> float:
+            tool = next((step.get("call", "") for step in self._kept[answer][-1:]), "")
+            return (1 + self._varied_times[answer]) / (self._steps.weights[tool] or 1)
+
+        answer = min(self._random.choices(list(self._kept), k=6), key=effort)
+        self._varied_times[answer] += 1
+        return self._kept[answer]
+
+    def _found(self, finding: Finding, steps: list[Values]) -> None:
+        self._shrunk[finding[:3]] += 1
+        if self._shrunk[finding[:3]] <= _SHRINKS:
+            finding = self._shrink(finding, steps)
+        known = self.findings.setdefault((finding.looser, finding.rule), finding)
+        self.findings[finding.looser, finding.rule] = min(
+            known, finding, key=lambda one: (one.by_error, len(one.steps))
+        )
+
+    def _shrink(self, finding: Finding, steps: list[Values]) -> Finding:
+        """Leaves out steps, and parts of them, for as long as the same difference shows."""
+        deadline = time.monotonic() + _SHRINK_SECONDS
+        candidates = _with_less(steps)
+        while (fewer := next(candidates, None)) is not None and time.monotonic() < deadline:
+            if all(step.keys() & KINDS for step in fewer):
+                found = self._sides.first_finding(fewer)
+                if found and found[:3] == finding[:3] and _warnings(found) <= _warnings(finding):
+                    finding, candidates = found, _with_less(fewer)
+        return finding
+
+
+def _warnings(finding: Finding) -> int:
+    """A conversation whose results cannot be read is shorter, but less like a real one."""
+    return sum("warns" in step for step in finding.steps[:-1])
+
+
+def _with_less(value: Any) -> Iterator[Any]:
+    """Each copy that lacks one item or key, the outermost first."""
+    if isinstance(value, list):
+        yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
+        for at, item in enumerate(value):
+            yield from ([*value[:at], less, *value[at + 1 :]] for less in _with_less(item))
+    elif isinstance(value, dict):
+        yield from ({k: v for k, v in value.items() if k != key} for key in value)
+        for key, item in value.items():
+            yield from (value | {key: less} for less in _with_less(item))

@@ -1,0 +1,105 @@
+"""Plays one conversation under both manifests, a step at a time."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from toollatch.authoring.compare.seeds import KINDS
+from toollatch.authoring.scenarios import START
+from toollatch.authoring.steps import Difference, Player, Values, is_error
+from toollatch.core._core import Listing
+from toollatch.core.answers import Recorded, Verdict
+from toollatch.errors import LatchError
+from toollatch.rules import Rules
+
+_REFUSED, _RETRIED, _ALLOWED = range(
+    3
+)  # a retry has its run's key, and so cannot take effect twice
+
+
+class Finding(NamedTuple):
+    looser: bool  # NEW allows the last step and OLD does not; otherwise the reverse
+    rule: str  # the one that does not
+    by_error: bool  # its expression gave no answer
+    why: str
+    steps: list[Values]  # each with what NEW gives, as a scenario expects it
+
+
+class Side(Player):
+    """Writes each answer into the plan, which so becomes a scenario that passes."""
+
+    notable: tuple[object, ...] = ()  # of the last step's answers, what tells how far it got
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules, START, None)
+        self.latch._engine.forget_receiver(self.latch.toolset, "scenario")
+
+    def take(self, step: Values) -> Values | None:
+        """None if the step cannot be taken, as when there is no such run to end."""
+        plan, self.verdict, self.notable = dict(step), Verdict("", True), ()
+        if plan.get("outcome") == "pending":
+            plan.pop("result", None)
+        with suppress(LatchError, Difference):
+            self.play(next(kind for kind in KINDS if kind in step), plan)
+            return plan
+        return None
+
+    def _answered(self, plan: Values, answer: Verdict | Recorded | Listing) -> None:
+        super()._answered(plan, answer)
+        if isinstance(answer, Listing):
+            plan["unfinished"] = list(answer.unfinished)
+            for tool in answer.unfinished[:1]:
+                rule, why = f"{tool}.requiredBeforeFinish", f"'{tool}' has yet to run."
+                self.verdict = Verdict("", False, rule=rule, message=why)
+                self.refusing.add(rule)
+        elif isinstance(answer, Recorded):
+            plan.update({"warns": ""} if answer.warnings else {})
+            self.notable += answer.outcome, answer.warnings
+        else:
+            self.verdict = answer
+            self.notable = answer.tool, answer.rule, answer.reason, answer.cause
+            plan.update({"cause": ""} if answer.cause else {})
+            if answer.reason:
+                goes_ahead = answer.allowed or "record" in plan
+                plan["reported" if goes_ahead else "refused"] = answer.reason
+            if self._tries[answer.key]:
+                plan["try"] = self._tries[answer.key] + 1
+                why = "It is only another try of the earlier run, under the same key."
+                self.verdict = replace(answer, rule=f"{answer.tool}.idempotentFor", message=why)
+
+
+class Sides:
+    def __init__(self, old: Rules, new: Rules, intent: bool) -> None:
+        self.old, self.new, self._intent = Side(old), Side(new), intent
+
+    def restart(self) -> None:
+        self.old.restart(START)
+        self.new.restart(START)
+        self.played: list[Values] = []
+
+    def take(self, step: Values) -> Finding | None:
+        """After a finding their histories differ, so the conversation cannot go on."""
+        self.old.notable = ()
+        if (new := self.new.take(step)) is not None:
+            self.played.append(new)
+        if self._intent and (new is None or "refused" in new):
+            return None  # an intent leaves much unsaid, and what NEW refuses never ran
+        if (old := self.old.take(step)) is None or new is None or _rank(old) == _rank(new):
+            return None
+        looser = _rank(new) > _rank(old)
+        if self._intent and not looser:
+            return None
+        verdict = (self.old if looser else self.new).verdict
+        rule, why = verdict.rule or "unlisted", verdict.cause or verdict.message
+        return Finding(looser, rule, is_error(verdict), why, self.played)
+
+    def first_finding(self, steps: list[Values]) -> Finding | None:
+        self.restart()
+        return next(filter(None, map(self.take, steps)), None)
+
+
+def _rank(plan: Values) -> int:
+    if "refused" in plan or plan.get("unfinished"):
+        return _REFUSED
+    return _RETRIED if "try" in plan else _ALLOWED
