@@ -48,8 +48,7 @@ cdef class BatchResults:
 cdef class Operation(Request):
     """A request that writes its own result as it is decided."""
 
-    cdef Request request  # None if it is not valid,
-    cdef object error  # and then this is why
+    cdef Request request  # None if it is not valid
     cdef BatchResults results
     cdef size_t start, length  # of its result in `results.written`
 
@@ -99,6 +98,4 @@ cdef Operation operation_of(object request, BatchResults results):
         operation.reads_only = operation.request.reads_only
         operation.lists_only = operation.request.lists_only
         operation.creates = operation.request.creates
-    else:
-        operation.error = request
     return operation

@@ -1,6 +1,5 @@
 """The table that every listener serves: each method decodes, asks the service, and encodes."""
 
-cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 
 cdef enum:
@@ -11,7 +10,7 @@ def method_table(Service service not None):
     methods = [
         *[SingleMethod(service, kind) for kind in (Query, Admit, Record, Reset, Delete, History)],
         BatchMethod(service, f"/{SERVICE}/Batch"),
-        *[BlockingMethod(service, path) for path in blocking.METHODS],
+        *[Method(service, path) for path in blocking.METHODS],
     ]
     return {(<Method>method).path: method for method in methods}
 
@@ -32,7 +31,7 @@ def prefetch(Service service not None, list messages):
 
 
 cdef class Method:
-    """A `Handler`: what every method does around its own `handle`."""
+    """A `Handler` that does its work in a thread. A quick method has a `handle` of its own."""
 
     cdef Service service
     cdef str path
@@ -48,8 +47,8 @@ cdef class Method:
         cdef int64_t started = 0 if self.latency is None else monotonic()
         reply = b""
         try:
-            if len(message) > MAX_REQUEST_BYTES:
-                raise InvalidArgument("the request is over 16 MiB: send less at once")
+            if <size_t>len(message) > MAX_REQUEST:
+                raise too_large()
             reply = self.handle(message)
             return reply
         except Exception as error:
@@ -64,7 +63,8 @@ cdef class Method:
         self.latency.observe(started)
 
     cdef object handle(self, bytes message):
-        raise NotImplementedError
+        work = partial(blocking.answer, path=self.path, message=message)
+        return self.service.run_blocking(blocking.kind_of(self.path), work, len(message))
 
 
 @cython.final
@@ -103,17 +103,11 @@ cdef class SingleMethod(Method):
 cdef class BatchMethod(Method):
     cdef object handle(self, bytes message):
         cdef BatchResults results = BatchResults()
-        operations = [operation_of(each, results) for each in read_batch(span_of(message))]
-        answers = [(<Operation>operation).error or UNANSWERED for operation in operations]
+        requests = read_batch(span_of(message))  # one that is not valid is its error
+        operations = [operation_of(each, results) for each in requests]
+        answers = [UNANSWERED if isinstance(each, Request) else each for each in requests]
         cdef Job job = self.service.ask_all(operations, answers, len(message))
         if job is None:
             return results.reply(operations, answers)
         job.present = results.reply
         return job
-
-
-@cython.final
-cdef class BlockingMethod(Method):
-    cdef object handle(self, bytes message):
-        work = partial(blocking.answer, path=self.path, message=message)
-        return self.service.run_blocking(blocking.kind_of(self.path), work, len(message))
