@@ -2,8 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
@@ -44,11 +43,7 @@ async def serve_grpc(
 
     grpcio cannot adopt a socket, so this one is closed.
     """
-    working: set[object] = set()
-    unary = partial(_unary, methods, working)
-    routes = {path: unary(path, None) for path in methods}
-    routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
-    router = _Router(routes, unary, access.authenticate)
+    router = _Router(methods, health, access.authenticate)
     server = grpc.aio.server(handlers=[router], options=_OPTIONS)
     address, target = address_of(claimed), target_of(claimed)
     claimed.close()
@@ -63,7 +58,7 @@ async def serve_grpc(
             "certificate. GRPC_VERBOSITY=error shows which"
         ) from None
     await server.start()
-    return partial(_stop, server, working)
+    return partial(_stop, server, router.working)
 
 
 async def _stop(server: grpc.aio.Server, working: set[object], grace: float) -> None:
@@ -77,13 +72,15 @@ async def _stop(server: grpc.aio.Server, working: set[object], grace: float) -> 
     await stopping
 
 
-@dataclass(eq=False)
 class _Router(grpc.GenericRpcHandler):
     """Checks the token here, before the request is read and without an interceptor's cost."""
 
-    _routes: Mapping[str, _Route]
-    _unary: Callable[[str, Signer], _Route]
-    _authenticate: Authenticator | None
+    def __init__(self, methods: Methods, health: Health, check: Authenticator | None) -> None:
+        self.working: set[object] = set()  # the calls that are being answered
+        self._methods = methods
+        self._authenticate = check
+        self._routes = {path: self._unary(path, None) for path in methods}
+        self._routes |= {HEALTH_WATCH: _watch(health), **_reflection(methods)}
 
     def service(self, details: grpc.HandlerCallDetails) -> "_Route | None":
         if self._authenticate:
@@ -95,19 +92,18 @@ class _Router(grpc.GenericRpcHandler):
                 return _refusal(error)
         return self._routes.get(details.method)
 
+    def _unary(self, path: str, sign: Signer | None) -> _Route:
+        async def answer(request: bytes, context: _Context) -> bytes:
+            self.working.add(context)
+            try:
+                reply = self._methods[path](sign(request) if sign else request)
+                return reply if isinstance(reply, bytes) else await reply
+            except LatchError as error:
+                await _abort(context, error)
+            finally:
+                self.working.discard(context)
 
-def _unary(methods: Methods, working: set[object], path: str, sign: Signer | None) -> _Route:
-    async def answer(request: bytes, context: _Context) -> bytes:
-        working.add(context)
-        try:
-            reply = methods[path](sign(request) if sign else request)
-            return reply if isinstance(reply, bytes) else await reply
-        except LatchError as error:
-            await _abort(context, error)
-        finally:
-            working.discard(context)
-
-    return grpc.unary_unary_rpc_method_handler(answer)
+        return grpc.unary_unary_rpc_method_handler(answer)
 
 
 def _watch(health: Health) -> _Route:
