@@ -22,8 +22,7 @@ from toollatch.v1 import latch_pb2 as pb
 from toollatch.v1 import operator_pb2  # noqa: F401 (as for health_pb2)
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import TcpAddress, UnixAddress
-from toollatch_sidecar.transport.http.contract import method_at
-from toollatch_sidecar.transport.http.json_codec import MAX_MESSAGES, JsonCodec
+from toollatch_sidecar.transport.http.json_codec import MAX_MESSAGES, JsonCodec, method_at
 from toollatch_sidecar.transport.http.origins import Origins
 from toollatch_sidecar.transport.tokens import TokenCheck
 

@@ -21,9 +21,8 @@ from toollatch_sidecar.service.status import GRPC_STATUSES, as_status
 from toollatch_sidecar.transport._transport import inflate
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
-from toollatch_sidecar.transport.http.contract import HTTP_STATUSES, method_at
-from toollatch_sidecar.transport.http.json_codec import JsonCodec
-from toollatch_sidecar.transport.http.openapi import describe_methods
+from toollatch_sidecar.transport.http.json_codec import JsonCodec, method_at
+from toollatch_sidecar.transport.http.openapi import describe
 from toollatch_sidecar.transport.http.origins import Origins
 from toollatch_sidecar.transport.http.server import MEMORY_LIMIT, HttpServer, respond
 
@@ -33,6 +32,18 @@ StaticFiles: TypeAlias = Mapping[str, tuple[str, bytes]]
 _JSON: Final = b"application/json"
 _PROTO: Final = b"application/proto"
 _SMALL_BYTES: Final = 64 << 10
+# By the Connect protocol's name for an error, which is gRPC's in lower case.
+_HTTP_STATUSES: Final = {
+    **dict.fromkeys(("invalid_argument", "failed_precondition"), 400),
+    "unauthenticated": 401,
+    "permission_denied": 403,
+    "not_found": 404,
+    "resource_exhausted": 429,
+    **dict.fromkeys(("unknown", "internal", "data_loss"), 500),
+    "unimplemented": 501,
+    "unavailable": 503,
+    "deadline_exceeded": 504,
+}
 _FILE_HEADERS: Final = (
     (
         b"content-security-policy",
@@ -56,7 +67,7 @@ class Application:
     def __init__(
         self, methods: Methods, files: StaticFiles, origins: Origins, access: Access
     ) -> None:
-        openapi = msgspec.json.format(msgspec.json.encode(describe_methods(methods)))
+        openapi = msgspec.json.format(msgspec.json.encode(describe(methods, _HTTP_STATUSES)))
         self._files = {"/openapi.json": ("application/json", openapi), **files}
         self._routes = {path: (methods[path], JsonCodec(method_at(path))) for path in methods}
         self._origins = origins
@@ -67,10 +78,16 @@ class Application:
         headers, path = dict(scope["headers"]), scope["path"]
         if why := self._origins.objection(headers.get(b"host", b""), headers.get(b"origin")):
             return await _refuse(send, HTTPStatus.FORBIDDEN, "permission_denied", why)
+        if path not in self._routes and path not in self._files:
+            why = "there is no such method or page: /openapi.json lists the methods"
+            return await _refuse(send, HTTPStatus.NOT_FOUND, "unimplemented", why)
+        allowed = "POST" if path in self._routes else "GET, HEAD"
+        if scope["method"] not in allowed.split(", "):
+            why, allow = f"this path takes only {allowed}", (b"allow", allowed.encode())
+            return await _refuse(send, HTTPStatus.METHOD_NOT_ALLOWED, "unimplemented", why, allow)
         if path not in self._routes:
-            return await self._serve_file(scope, send)
-        if scope["method"] != "POST":
-            return await _refuse_method(send, "POST")
+            file_type, file = self._files[path]
+            return await respond(send, 200, file_type.encode(), file, *_FILE_HEADERS)
         content_type = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
         if content_type not in (_JSON, _PROTO):  # no form can send these
             why = "send the header 'content-type: application/json', or application/proto"
@@ -85,16 +102,7 @@ class Application:
                 await respond(send, 200, content_type, reply)
         except LatchError as error:
             code = GRPC_STATUSES[error.code].name.lower()
-            await _refuse(send, HTTP_STATUSES[code], code, str(error))
-
-    async def _serve_file(self, scope: Any, send: Any) -> None:
-        if (file := self._files.get(scope["path"])) is None:
-            why = "there is no such method or page: /openapi.json lists the methods"
-            await _refuse(send, HTTPStatus.NOT_FOUND, "unimplemented", why)
-        elif scope["method"] in ("GET", "HEAD"):
-            await respond(send, 200, file[0].encode(), file[1], *_FILE_HEADERS)
-        else:
-            await _refuse_method(send, "GET, HEAD")
+            await _refuse(send, _HTTP_STATUSES[code], code, str(error))
 
     async def _answer(
         self, path: str, form: bytes, body: bytes, timeout: float | None, sign: Signer | None
@@ -157,8 +165,3 @@ def _uncompressed(body: bytes, encoding: bytes) -> bytes:
 
 async def _refuse(send: Any, status: int, code: str, why: str, *more: tuple[bytes, bytes]) -> None:
     await respond(send, status, _JSON, msgspec.json.encode({"code": code, "message": why}), *more)
-
-
-async def _refuse_method(send: Any, allowed: str) -> None:
-    status, allow = HTTPStatus.METHOD_NOT_ALLOWED, (b"allow", allowed.encode())
-    await _refuse(send, status, "unimplemented", f"this path takes only {allowed}", allow)

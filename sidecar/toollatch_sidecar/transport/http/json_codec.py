@@ -2,6 +2,8 @@
 
 protobuf's own `json_format` would round the long integers in arguments, and takes longer than all
 the rest of a request. So each message gets a reader and a writer, made once from its descriptor.
+
+The methods that HTTP serves have no field that is a map, a fraction or bytes.
 """
 
 import codecs
@@ -11,20 +13,24 @@ from functools import cache, partial
 from typing import Annotated, Any, Final, TypeAlias
 
 import msgspec
-from google.protobuf import json_format
+from google.protobuf import descriptor_pool, json_format
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from toollatch import bounds
 from toollatch.codec._codec import MAX_VALUES
 from toollatch.errors import InvalidArgument
-from toollatch_sidecar.transport.http import contract
-from toollatch_sidecar.transport.http.contract import Field, MessageType
+
+# Each implementation of protobuf has classes of its own for these.
+Method: TypeAlias = Any
+MessageType: TypeAlias = Any
+Field: TypeAlias = Any
 
 _Convert: TypeAlias = Callable[[Any], Any]
 
 MAX_MESSAGES: Final = 250_000  # in a request; millions of `{}` would take gigabytes
 _SCALARS: Final = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BOOL: bool}
+_JSON_TEXT: Final = {"arguments", "validated", "schema", "context", "result"}
 
 _reading = threading.local()
 _read_string = msgspec.json.Decoder(str).decode
@@ -34,7 +40,7 @@ _write_json = msgspec.json.Encoder().encode
 class JsonCodec:
     """For one method."""
 
-    def __init__(self, method: contract.Method) -> None:
+    def __init__(self, method: Method) -> None:
         shape, self._fields_of = _reader(method.input_type)
         self._decode = msgspec.json.Decoder(shape).decode
         self._counts_values = _lists_scalars(method.input_type)
@@ -61,6 +67,32 @@ class JsonCodec:
         return _write_json(self._document_of(self._parse_reply(message)))
 
 
+def method_at(path: str) -> Method:
+    _, service, name = path.split("/")
+    pool: Any = descriptor_pool.Default()
+    return pool.FindServiceByName(service).methods_by_name[name]
+
+
+def is_repeated(field: Field) -> bool:
+    return isinstance(field.default_value, list)
+
+
+def is_long(field: Field) -> bool:
+    """JSON has such a number as text."""
+    return field.cpp_type in (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64)
+
+
+def is_well_known(message: MessageType) -> bool:
+    """Such as a duration, which has a JSON form of its own."""
+    return bool(message.full_name.startswith("google.protobuf."))
+
+
+def holds_json(field: Field) -> bool:
+    """A request may give the JSON value itself, in place of its text."""
+    is_text = field.type == FieldDescriptor.TYPE_STRING and not is_repeated(field)
+    return is_text and field.name in _JSON_TEXT
+
+
 class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """An unknown key is an error: with a misspelt `arguments`, another call would be judged."""
 
@@ -73,7 +105,7 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 def _lists_scalars(message: MessageType) -> bool:
     """Such a list is decoded whole before its length is checked, with the GIL held."""
     return any(
-        _lists_scalars(field.message_type) if field.message_type else contract.is_repeated(field)
+        _lists_scalars(field.message_type) if field.message_type else is_repeated(field)
         for field in message.fields
     )
 
@@ -81,7 +113,7 @@ def _lists_scalars(message: MessageType) -> bool:
 @cache
 def _reader(message: MessageType) -> tuple[Any, _Convert]:
     """The type to decode, and what makes of that the arguments of the message's class."""
-    if contract.is_well_known(message):
+    if is_well_known(message):
         return str, lambda text: json_format.ParseDict(text, GetMessageClass(message)())
     shapes: list[tuple[str, Any, None]] = []
     steps: list[tuple[str, _Convert | None]] = []
@@ -108,11 +140,11 @@ def _reader(message: MessageType) -> tuple[Any, _Convert]:
 
 
 def _field_reader(field: Field) -> tuple[Any, _Convert | None]:
-    if contract.holds_json(field):  # null is a result that a tool can give, but is no object
+    if holds_json(field):  # null is a result that a tool can give, but is no object
         return msgspec.Raw, partial(_json_text, "null" if field.name == "result" else "")
     bounded = msgspec.Meta(max_length=bounds.MAX_TOOLS)
     shape, convert = _value_reader(field)
-    if contract.is_repeated(field):
+    if is_repeated(field):
         return Annotated[list[shape], bounded] | None, convert and partial(_items, convert)  # type: ignore[valid-type]
     return shape | None, convert
 
@@ -147,7 +179,7 @@ def _enum_number(field: Field, value: str | int) -> int:
 @cache
 def _writer(message: MessageType) -> _Convert:
     """Spells out what is false or empty, and leaves out only a field that can be unset."""
-    if contract.is_well_known(message):
+    if is_well_known(message):
         return json_format.MessageToDict
     steps = [(f.name, f.json_name, f.has_presence, _field_writer(f)) for f in message.fields]
 
@@ -163,12 +195,12 @@ def _writer(message: MessageType) -> _Convert:
 
 
 def _field_writer(field: Field) -> _Convert | None:
-    convert: _Convert | None = str if contract.is_long(field) else None
+    convert: _Convert | None = str if is_long(field) else None
     if field.message_type:
         convert = _writer(field.message_type)
     elif field.enum_type:
         convert = {value.number: value.name for value in field.enum_type.values}.__getitem__
-    if contract.is_repeated(field):
+    if is_repeated(field):
         return partial(_items, convert) if convert else lambda items: items[:]
     return convert
 

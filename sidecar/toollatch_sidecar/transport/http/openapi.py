@@ -9,8 +9,8 @@ from typing import Any, Final, TypeAlias
 from google.protobuf.descriptor import FieldDescriptor
 
 from toollatch_sidecar.service.handlers import OPEN
-from toollatch_sidecar.transport.http import contract
-from toollatch_sidecar.transport.http.contract import Field, MessageType
+from toollatch_sidecar.transport.http import json_codec
+from toollatch_sidecar.transport.http.json_codec import Field, MessageType
 
 _Json: TypeAlias = dict[str, Any]
 
@@ -19,19 +19,19 @@ _WELL_KNOWN: Final[dict[str, _Json]] = {
     "Duration": {"type": "string", "pattern": r"^-?\d+(\.\d{1,9})?s$"},
     "Timestamp": {"type": "string", "format": "date-time"},
 }
-_ERROR: Final = {
-    "type": "object",
-    "description": "The request was not answered. It is never a yes.",
-    "properties": {
-        "code": {"type": "string", "enum": list(contract.HTTP_STATUSES)},
-        "message": {"type": "string"},
-    },
-}
 _DECLARATION: Final = re.compile(r"(message|enum|service|rpc|oneof) (\w+)|(?:.* )?(\w+) = \d+")
 
 
-def describe_methods(paths: Iterable[str]) -> _Json:
-    schemas: _Json = {"connect.Error": _ERROR}
+def describe(paths: Iterable[str], error_codes: Iterable[str]) -> _Json:
+    error = {
+        "type": "object",
+        "description": "The request was not answered. It is never a yes.",
+        "properties": {
+            "code": {"type": "string", "enum": list(error_codes)},
+            "message": {"type": "string"},
+        },
+    }
+    schemas: _Json = {"connect.Error": error}
     operations = {path: {"post": _operation(path, schemas)} for path in paths}
     return {
         "openapi": "3.1.0",
@@ -45,7 +45,7 @@ def describe_methods(paths: Iterable[str]) -> _Json:
 
 
 def _operation(path: str, schemas: _Json) -> _Json:
-    method = contract.method_at(path)
+    method = json_codec.method_at(path)
     request = _message(method.input_type, True, schemas)
     reply = _message(method.output_type, False, schemas)
     error = {"$ref": "#/components/schemas/connect.Error"}
@@ -64,7 +64,7 @@ def _operation(path: str, schemas: _Json) -> _Json:
 
 def _message(message: MessageType, in_request: bool, schemas: _Json) -> _Json:
     """Its schema, or a reference to the one that it adds to `schemas`."""
-    if contract.is_well_known(message):
+    if json_codec.is_well_known(message):
         return _WELL_KNOWN[message.name]
     properties = {
         field.json_name: _field(field, in_request, schemas) | {"description": _comment(field)}
@@ -74,17 +74,17 @@ def _message(message: MessageType, in_request: bool, schemas: _Json) -> _Json:
 
 
 def _field(field: Field, in_request: bool, schemas: _Json) -> _Json:
-    if in_request and contract.holds_json(field):
+    if in_request and json_codec.holds_json(field):
         return {} if field.name == "result" else {"type": ["object", "string"]}
     if field.message_type:
         value = _message(field.message_type, in_request, schemas)
     elif enum := field.enum_type:
         value = _named(enum, {"type": "string", "enum": list(enum.values_by_name)}, schemas)
-    elif contract.is_long(field):
+    elif json_codec.is_long(field):
         value = {"type": ["string", "integer"], "format": "int64"}
     else:
         value = {"type": _SCALARS.get(field.type, "integer")}
-    return {"type": "array", "items": value} if contract.is_repeated(field) else value
+    return {"type": "array", "items": value} if json_codec.is_repeated(field) else value
 
 
 def _named(declaration: Any, schema: _Json, schemas: _Json) -> _Json:
