@@ -4,17 +4,17 @@ import logging
 import re
 import shutil
 import signal
-from collections.abc import Coroutine
+from collections.abc import Awaitable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from toollatch import Client, Latch
 from toollatch.errors import InvalidArgument
 from toollatch_sidecar.cli.connection import with_client
-from toollatch_sidecar.cli.exits import UNAVAILABLE, Failure
+from toollatch_sidecar.cli.exits import Failure
 from toollatch_sidecar.cli.hook import context_option
 from toollatch_sidecar.cli.values import FILE, Parsed, option, text_option
 from toollatch_sidecar.observe.logs import configure_logging
@@ -98,18 +98,17 @@ def mcp(
     import uvloop
 
     from toollatch.integrations.adapter import AdapterContext
-    from toollatch_sidecar.hosts.mcp import upstream
     from toollatch_sidecar.hosts.mcp.conversations import Conversations
     from toollatch_sidecar.hosts.mcp.sdk import mend_sdk
     from toollatch_sidecar.hosts.mcp.stdio import serve_stdio
+    from toollatch_sidecar.hosts.mcp.upstream import by_command, by_url
 
     configure_logging("text", "warning")
     logging.getLogger("toollatch_sidecar").setLevel(logging.INFO)
     mend_sdk()
     client.conversation(conversation or "any", context=context)  # checks them
-    connect = (
-        upstream.by_url(server[0], dict(server_headers)) if is_url else upstream.by_command(server)
-    )
+    headers = dict(server_headers)
+    connect = partial(by_url, server[0], headers) if is_url else partial(by_command, server)
     with ExitStack() as held:
         sock = held.enter_context(claim(listen, "--listen")) if listen else None
         latch: Latch | Client = client
@@ -127,16 +126,15 @@ def mcp(
             from toollatch_sidecar.hosts.mcp.http import serve_http
 
             uvloop.run(_until_signalled(serve_http(sock, connect, conversations)))
-        elif uvloop.run(_until_signalled(serve_stdio(connect, conversations))) is False:
-            raise Failure("the server ended", UNAVAILABLE)
+        else:
+            uvloop.run(_until_signalled(serve_stdio(connect, conversations)))
 
 
-async def _until_signalled(serving: Coroutine[Any, Any, object]) -> object:
+async def _until_signalled(serving: Awaitable[None]) -> None:
     """A signal cancels it, so that it can record its open calls and end its server."""
     import anyio
 
     with anyio.CancelScope() as scope:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, scope.cancel)
-        return await serving
-    return None
+        await serving

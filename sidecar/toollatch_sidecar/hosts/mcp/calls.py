@@ -22,7 +22,7 @@ from toollatch.integrations.refusals import explained
 from toollatch.outcomes.mcp import ending_of
 from toollatch.outcomes.results import tool_value
 from toollatch.outcomes.table import ERROR, SUCCEEDED, UNKNOWN, Ending
-from toollatch_sidecar.hosts.mcp import approval, messages
+from toollatch_sidecar.hosts.mcp import messages
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
 from toollatch_sidecar.hosts.mcp.messages import Json, Reply, Undelivered, object_at
 from toollatch_sidecar.hosts.mcp.upstream import Upstream
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 _APPROVAL_KEY: Final = "toollatch-approval"
 _RUN_KEY: Final = "toollatch/key"  # in a call's `_meta`
 _APPROVER: Final = "MCP elicitation"
+_CANNOT_ASK: Final = "This client cannot ask for it: a person must make this call."
 _STATE_PREFIX: Final = "toollatch:"
 _RETRY_KEYS: Final = ("requestState", "inputResponses")
 _RETRY_SECONDS: Final = 15 * 60
@@ -90,7 +91,7 @@ class ToolCalls:
             current = self._paused.pop(state)
             answers = object_at(params, "inputResponses")
             if current.guard is None:
-                approved = approval.is_yes(object_at(answers, _APPROVAL_KEY))
+                approved = messages.is_yes(object_at(answers, _APPROVAL_KEY))
             elif answers:
                 current.server_params["inputResponses"] = answers
         if current.guard is None and (reply := await self._admit(request, current, approved)):
@@ -129,16 +130,16 @@ class ToolCalls:
         if verdict.reason is not Reason.APPROVAL_NEEDED or approved or verdict.by_operator:
             return messages.refusal(request, explained(verdict))
         if not self._client.shows_forms(request):
-            return messages.refusal(request, approval.unavailable(verdict.message))
-        question = approval.question(call.tool, object_at(request.params, "arguments"))
+            return messages.refusal(request, f"{verdict.message} {_CANNOT_ASK}")
+        question = messages.approval_form(call.tool, object_at(request.params, "arguments"))
         if messages.is_stateless(request):
             asked = {_APPROVAL_KEY: {"method": "elicitation/create", "params": question}}
             result = {"resultType": "input_required", "inputRequests": asked}
             return messages.response(request.id, result | {"requestState": self._pause(current)})
         answer = await self._client.ask("elicitation/create", question)
         if isinstance(answer, JSONRPCError):
-            return messages.refusal(request, approval.unavailable(verdict.message))
-        return await self._admit(request, current, approval.is_yes(answer.result))
+            return messages.refusal(request, f"{verdict.message} {_CANNOT_ASK}")
+        return await self._admit(request, current, messages.is_yes(answer.result))
 
     async def _send(self, request: JSONRPCRequest, current: _ToolCall) -> Reply:
         assert current.guard

@@ -15,7 +15,7 @@ from mcp.types import INVALID_REQUEST
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toollatch.bounds import MAX_REQUEST_BYTES
 from toollatch_sidecar.hosts.mcp import messages
@@ -32,6 +32,7 @@ from toollatch_sidecar.transport.http.server import HttpServer
 log = logging.getLogger(__name__)
 
 PATH: Final = "/mcp"
+_VERSIONS_WITH_SESSIONS: Final = (None, *HANDSHAKE_PROTOCOL_VERSIONS)
 _MOST_SESSIONS: Final = 100  # each may have a process
 _IDLE_SECONDS: Final = 30 * 60
 
@@ -61,30 +62,14 @@ class _Application:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        http = Request(scope, receive)
-        version = http.headers.get(MCP_PROTOCOL_VERSION_HEADER)
-        session = http.headers.get(MCP_SESSION_ID_HEADER)
-        if refusal := self._objection(http):
-            await refusal(scope, receive, send)
-        elif version not in (None, *HANDSHAKE_PROTOCOL_VERSIONS):
-            if self._exchanges is None or self._exchanges.server_left.is_set():
-                self._exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
-            await self._exchanges.serve(http, send)
-        elif session in self._sessions:
-            await self._sessions[session].handle_request(scope, receive, send)
-        elif session is not None:
-            await _refusal(404, "there is no such session")(scope, receive, send)
-        elif len(self._sessions) >= _MOST_SESSIONS:
-            await _refusal(503, "too many sessions are open")(scope, receive, send)
-        else:
-            await self._open_session(scope, receive, send)
+        await self._route(Request(scope))(scope, receive, send)
 
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _objection(self, http: Request) -> Response | None:
+    def _route(self, http: Request) -> ASGIApp:
         headers = dict(http.scope["headers"])
         if self._origins.objection(headers.get(b"host", b""), headers.get(b"origin")):
             return _refusal(403, "the Host or Origin header names another site")
@@ -93,7 +78,17 @@ class _Application:
         is_json = headers.get(b"content-type", b"").lower().startswith(b"application/json")
         if http.method == "POST" and not is_json:
             return _refusal(415, "send application/json")
-        return None
+        if http.headers.get(MCP_PROTOCOL_VERSION_HEADER) not in _VERSIONS_WITH_SESSIONS:
+            if self._exchanges is None or self._exchanges.server_left.is_set():
+                self._exchanges = Exchanges(lambda *given: self._start(self._relay(*given)))
+            return self._exchanges.serve
+        if (session := http.headers.get(MCP_SESSION_ID_HEADER)) in self._sessions:
+            return self._sessions[session].handle_request
+        if session is not None:
+            return _refusal(404, "there is no such session")
+        if len(self._sessions) >= _MOST_SESSIONS:
+            return _refusal(503, "too many sessions are open")
+        return self._open_session
 
     async def _open_session(self, scope: Scope, receive: Receive, send: Send) -> None:
         id = secrets.token_hex(16)

@@ -1,5 +1,6 @@
 """Reads and makes the parts of MCP messages that the proxy has to do with."""
 
+import json
 from typing import Any, TypeAlias
 
 from mcp.types import (
@@ -10,6 +11,8 @@ from mcp.types import (
     JSONRPCResponse,
     RequestId,
 )
+
+from toollatch.text import printable
 
 Json: TypeAlias = dict[str, Any]
 Reply: TypeAlias = JSONRPCResponse | JSONRPCError
@@ -34,8 +37,8 @@ def response(id: RequestId, result: Json) -> JSONRPCResponse:
     return JSONRPCResponse(jsonrpc="2.0", id=id, result=result)
 
 
-def error(id: RequestId | None, code: int, message: str) -> JSONRPCError:
-    return JSONRPCError(jsonrpc="2.0", id=id, error=ErrorData(code=code, message=message))
+def error(id: RequestId | None, code: int, message: str, **more: Any) -> JSONRPCError:
+    return JSONRPCError(jsonrpc="2.0", id=id, error=ErrorData(code=code, message=message, **more))
 
 
 def add_text(reply: Reply, text: str) -> None:
@@ -50,3 +53,20 @@ def refusal(request: JSONRPCRequest, text: str) -> JSONRPCResponse:
     if is_stateless(request):
         result["resultType"] = "complete"
     return response(request.id, result)
+
+
+def approval_form(tool: str, arguments: Json) -> Json:
+    """It shows every argument. It has a field, since some clients accept an empty form unasked."""
+    shown = json.dumps(arguments, indent=2, ensure_ascii=False).split("\n")
+    return {
+        "message": "\n".join(map(printable, [f"Approve this call of {tool}?", *shown])),
+        "requestedSchema": {
+            "type": "object",
+            "properties": {"approve": {"type": "boolean", "title": "Approve this call"}},
+            "required": ["approve"],
+        },
+    }
+
+
+def is_yes(answer: Json) -> bool:
+    return answer.get("action") == "accept" and object_at(answer, "content").get("approve") is True

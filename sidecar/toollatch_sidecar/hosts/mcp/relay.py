@@ -14,7 +14,6 @@ from mcp.types import (
     JSONRPCError,
     JSONRPCNotification,
     JSONRPCRequest,
-    JSONRPCResponse,
     RequestId,
 )
 
@@ -23,7 +22,6 @@ from toollatch_sidecar.hosts.mcp import messages
 from toollatch_sidecar.hosts.mcp.calls import ToolCalls
 from toollatch_sidecar.hosts.mcp.conversations import Conversations
 from toollatch_sidecar.hosts.mcp.downstream import Downstream
-from toollatch_sidecar.hosts.mcp.hiding import Hiding
 from toollatch_sidecar.hosts.mcp.messages import Reply, object_at
 from toollatch_sidecar.hosts.mcp.peer import Streams
 from toollatch_sidecar.hosts.mcp.upstream import Upstream
@@ -39,12 +37,11 @@ class Relay:
         self._server = Upstream(server)
         self._conversations = conversations
         self._calls = ToolCalls(self._client, self._server)
-        self._hiding = Hiding(self._client)
         self._serving: dict[RequestId, asyncio.Task[None]] = {}
 
     async def run(self, server_left: asyncio.Event) -> None:
         """Until either end leaves. Every call that is still open then becomes unknown."""
-        loops = (self._read_client(), self._read_server(), self._hiding.watch())
+        loops = (self._read_client(), self._read_server(), self._client.watch_tools())
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -83,7 +80,7 @@ class Relay:
     async def _read_server(self) -> None:
         async for item in self._server.incoming():
             message = item.message
-            if isinstance(message, JSONRPCResponse | JSONRPCError):
+            if isinstance(message, Reply):
                 self._server.receive(message, item.metadata)
                 continue
             if message.method == "notifications/tools/list_changed":
@@ -137,7 +134,8 @@ class Relay:
         elif request.method == "tools/list":
             self._server.learn_tools(reply.result)
             if hides:
-                await self._hiding.filter(reply.result, self._conversations.of(request, headers))
+                chat = self._conversations.of(request, headers)
+                await self._client.filter_tools(reply.result, chat)
         return reply
 
     async def _call(self, request: JSONRPCRequest, headers: Mapping[str, str]) -> Reply:
@@ -149,5 +147,5 @@ class Relay:
             text = f"The call was not run, since toollatch could not check it: {error}"
             log.warning("%s", text)
             return messages.refusal(request, text)
-        await self._hiding.refresh()  # before the reply, so that the model's next turn has the list
+        await self._client.refresh_tools()  # before the reply, so the model's next turn has it
         return reply

@@ -13,19 +13,17 @@ from mcp.types import (
     CONNECTION_CLOSED,
     HEADER_MISMATCH,
     INVALID_REQUEST,
-    ErrorData,
     JSONRPCError,
     JSONRPCMessage,
     JSONRPCNotification,
     JSONRPCRequest,
-    JSONRPCResponse,
     jsonrpc_message_adapter,
 )
 from pydantic import ValidationError
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Send
+from starlette.types import Receive, Scope, Send
 
 from toollatch_sidecar.hosts.mcp import messages
 from toollatch_sidecar.hosts.mcp.messages import Reply, object_at
@@ -59,10 +57,10 @@ class Exchanges:
         self._relay = start((incoming, self), self.server_left)
         self._relay.add_done_callback(self._fail_all)
 
-    async def serve(self, http: Request, send: Send) -> None:
-        request = await _checked(http)
+    async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = await _checked(http := Request(scope, receive))
         if isinstance(request, Response):
-            return await request(http.scope, http.receive, send)
+            return await request(scope, receive, send)
         id = next(self._ids)
         exchange = self._open[id] = _Exchange(request, id)
         if self._relay.done():
@@ -71,9 +69,9 @@ class Exchanges:
         self._to_relay.send_nowait(SessionMessage(request, metadata))
         try:
             async with anyio.create_task_group() as group:
-                group.start_soon(_cancel_on_disconnect, http, group.cancel_scope)
+                group.start_soon(_cancel_on_disconnect, receive, group.cancel_scope)
                 response = await _response(exchange)
-                await response(http.scope, anyio.sleep_forever, send)  # type: ignore[arg-type]
+                await response(scope, anyio.sleep_forever, send)  # type: ignore[arg-type]
                 group.cancel_scope.cancel()
         finally:
             if self._open.pop(id, None):  # to close the stream is how a client cancels
@@ -85,7 +83,7 @@ class Exchanges:
     async def send(self, item: SessionMessage) -> None:
         """From the relay. What names no request is dropped: it may be meant for another client."""
         message = item.message
-        if isinstance(message, JSONRPCResponse | JSONRPCError):
+        if isinstance(message, Reply):
             if exchange := self._open.pop(message.id, None):
                 message.id = exchange.id
                 _restore_subscription(getattr(message, "result", None), exchange)
@@ -127,13 +125,12 @@ async def _checked(http: Request) -> JSONRPCRequest | Response:
     body = {"method": request.method, "params": request.params}
     route = inbound.classify_inbound_request(body, headers=http.headers)
     if isinstance(route, inbound.InboundLadderRejection):
-        why = ErrorData(code=route.code, message=route.message, data=route.data)
-        return _json(JSONRPCError(jsonrpc="2.0", id=request.id, error=why))
+        return _json(messages.error(request.id, route.code, route.message, data=route.data))
     return request
 
 
-async def _cancel_on_disconnect(http: Request, scope: anyio.CancelScope) -> None:
-    while (await http.receive())["type"] != "http.disconnect":
+async def _cancel_on_disconnect(receive: Receive, scope: anyio.CancelScope) -> None:
+    while (await receive())["type"] != "http.disconnect":
         pass
     scope.cancel()
 
@@ -142,7 +139,7 @@ async def _response(exchange: _Exchange) -> Response:
     first = None
     with anyio.move_on_after(_QUIET_SECONDS):
         first = await exchange.queue.get()
-    if isinstance(first, JSONRPCResponse | JSONRPCError):
+    if isinstance(first, Reply):
         return _json(first)
 
     async def events() -> AsyncIterator[dict[str, str]]:

@@ -10,13 +10,14 @@ from typing import Any
 
 from mcp.server.stdio import stdio_server
 
+from toollatch.errors import Unavailable
 from toollatch_sidecar.hosts.mcp.conversations import Conversations
 from toollatch_sidecar.hosts.mcp.relay import Relay
 from toollatch_sidecar.hosts.mcp.upstream import Connect
 
 
-async def serve_stdio(connect: Connect, conversations: Conversations) -> bool:
-    """Gives False if the server ended before the client did."""
+async def serve_stdio(connect: Connect, conversations: Conversations) -> None:
+    """Until the client ends. It is an error if the server does so first."""
     server_left = asyncio.Event()
     pipes: Any = await _Pipes().open() if _is_pipe(0) and _is_pipe(1) else None
     async with connect() as server, stdio_server(pipes, pipes) as client:
@@ -24,7 +25,8 @@ async def serve_stdio(connect: Connect, conversations: Conversations) -> bool:
             await Relay(client, server, conversations).run(server_left)
         if pipes:
             pipes.stop_reading()
-    return not server_left.is_set()
+    if server_left.is_set():
+        raise Unavailable("the server ended")
 
 
 def _is_pipe(descriptor: int) -> bool:

@@ -25,30 +25,23 @@ _CONNECT_SECONDS: Final = 30
 _NO_CONNECTION: Final = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
-def by_command(command: Sequence[str]) -> Connect:
+def by_command(command: Sequence[str]) -> AbstractAsyncContextManager[Streams]:
     """The server gets the environment that its client meant for it, without our tokens."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("TOOLLATCH_")}
-    parameters = StdioServerParameters(command=command[0], args=list(command[1:]), env=env)
-    return lambda: stdio_client(parameters)
+    return stdio_client(StdioServerParameters(command=command[0], args=list(command[1:]), env=env))
 
 
-def by_url(url: str, headers: Mapping[str, str]) -> Connect:
-    @asynccontextmanager
-    async def connect() -> AsyncIterator[Streams]:
-        timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)  # the client decides on the rest
-        limits = httpx2.Limits(max_connections=None)  # each open request holds one
-        hooks = {"request": [_drop_empty_session]}
-        async with (
-            httpx2.AsyncClient(
-                headers=headers, timeout=timeout, limits=limits, event_hooks=hooks
-            ) as client,
-            streamable_http_client(
-                url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
-            ) as streams,
-        ):
-            yield streams
-
-    return connect
+@asynccontextmanager
+async def by_url(url: str, headers: Mapping[str, str]) -> AsyncIterator[Streams]:
+    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)  # the client decides on the rest
+    limits = httpx2.Limits(max_connections=None)  # each open request holds one
+    hooks = {"request": [_drop_empty_session]}
+    client = httpx2.AsyncClient(headers=headers, timeout=timeout, limits=limits, event_hooks=hooks)
+    transport = streamable_http_client(
+        url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
+    )
+    async with client, transport as streams:
+        yield streams
 
 
 async def _drop_empty_session(request: httpx2.Request) -> None:
