@@ -8,14 +8,39 @@ import click
 
 from toollatch import Client
 from toollatch.errors import InvalidArgument, LatchError
-from toollatch.outcomes.agents import HOSTS
+from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI, HOSTS
 from toollatch_sidecar.cli.connection import with_client
 from toollatch_sidecar.cli.values import Parsed, option
 from toollatch_sidecar.hosts.hooks import process
-from toollatch_sidecar.hosts.hooks.events import is_json_object
+from toollatch_sidecar.hosts.hooks.events import BEFORE_TOOL, EVENTS, is_json_object
 from toollatch_sidecar.hosts.hooks.hook import Hook, unhooked_rules
 from toollatch_sidecar.hosts.hooks.requests import Requests
-from toollatch_sidecar.hosts.hooks.settings import GAPS, host_settings
+
+# Blocks the call if the hook is missing or gets killed. Codex and Gemini CLI block only if
+# standard error has text. Codex uses the person's own shell, which may be zsh or fish.
+_OR_BLOCK = "|| /bin/sh -c 'echo toollatch: the call was not run. >&2; exit 2'"
+
+# Where a host runs a tool without asking, whatever the hook's settings say.
+_GAPS = {
+    CLAUDE_CODE: (
+        "--safe-mode and disableAllHooks turn off these hooks, unless you put them in the managed "
+        "settings. Under --bare, only a managed plugin's hooks run.",
+    ),
+    CODEX: (
+        "Codex skips a hook in silence until you have trusted it. Do so with /hooks, now and after "
+        "each change.",
+        "Codex never asks about write_stdin, which can type commands into a running shell. To "
+        "stop that, set features.unified_exec_tty = false in config.toml.",
+    ),
+    GEMINI_CLI: (
+        "Gemini CLI drops these hooks in a folder that is not trusted. It keeps an extension's: "
+        "save them as ~/.gemini/extensions/toollatch/hooks/hooks.json instead, with "
+        '{"name": "toollatch", "version": "1"} in toollatch/gemini-extension.json there.',
+        "If the project's folder is renamed or removed, Gemini CLI cannot start a hook, and runs "
+        "the tool. No setting blocks that. To keep an MCP server's rules, start it with "
+        "'toollatch mcp' in mcpServers.",
+    ),
+}
 
 
 def _context(text: str) -> str:
@@ -53,10 +78,7 @@ def hook(
         return
     if invocation.obj is None:  # quick_hook gives the event, and makes every fault a refusal
         raise click.UsageError("To answer an event, 'hook' must be the first argument.")
-
-    def send(path: str, request: bytes) -> bytes:
-        return client.unary(path, request, retry=True)
-
+    send = partial(client.unary, retry=True)
     process.allow_for(invocation.params["timeout"])
     scope = client.address, client.toolset, conversation
     invocation.meta["answer"] = Hook(invocation.obj, send, *scope, context, host).answer()
@@ -64,16 +86,30 @@ def hook(
 
 def _print_config(client: Client, host: str, command: str) -> None:
     """The notes go to standard error, so that the output stays JSON."""
-    notes = [*GAPS[host]]
+    notes = [*_GAPS[host]]
     requests = Requests(partial(client.unary, retry=False), client.toolset, "", "")
     try:
         if problems := unhooked_rules(host, requests):
             raise click.ClickException(problems)
     except LatchError as error:
         notes.append(f"The manifest will be checked when a session starts, since now: {error}")
-    click.echo(json.dumps(host_settings(host, command), indent=2))
+    click.echo(json.dumps(_host_settings(host, command), indent=2))
     for note in notes:
         click.echo(f"Note: {note}", err=True)
+
+
+def _host_settings(host: str, command: str) -> dict[str, object]:
+    """`command` is for a shell. With no matcher, a hook sees every tool."""
+    hooks = {}
+    for event, kind in EVENTS[host].items():
+        hook: dict[str, object] = {"type": "command", "command": command}
+        if kind == BEFORE_TOOL:
+            hook["command"] = f"{command} {_OR_BLOCK}"
+            hook["timeout"] = process.HOST_TIMEOUT * (1000 if host == GEMINI_CLI else 1)
+            if host != GEMINI_CLI:  # for a hook that cannot even start
+                hook["onFailure"] = "block"
+        hooks[event] = [{"hooks": [hook]}]
+    return {"hooks": hooks}
 
 
 def _command_line(invocation: click.Context, host: str) -> list[str]:

@@ -7,24 +7,18 @@ from toollatch.errors import InvalidArgument
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX, GEMINI_CLI
 from toollatch.outcomes.results import parsed
 
-SESSION_START = "the session starts"
-BEFORE_TOOL = "before a tool"
-AFTER_TOOL = "after a tool"
-NEVER_RAN = "the host denied a call"
-PROMPT = "a prompt"
-STOP = "the agent means to stop"
-SUBAGENT_STOP = "a sub-agent stops"
-SESSION_END = "the session ends"
+# The kinds of event, as Claude Code names them.
+SESSION_START = "SessionStart"
+BEFORE_TOOL = "PreToolUse"
+AFTER_TOOL = "PostToolUse"
+NEVER_RAN = "PermissionDenied"  # the host denied a call
+PROMPT = "UserPromptSubmit"
+STOP = "Stop"  # the agent means to
+SUBAGENT_STOP = "SubagentStop"
+SESSION_END = "SessionEnd"
 
-_CODEX_EVENTS = {
-    "SessionStart": SESSION_START,
-    "PreToolUse": BEFORE_TOOL,
-    "PostToolUse": AFTER_TOOL,
-    "UserPromptSubmit": PROMPT,
-    "Stop": STOP,
-    "SubagentStop": SUBAGENT_STOP,
-    "SessionEnd": SESSION_END,
-}
+_CODEX_KINDS = SESSION_START, BEFORE_TOOL, AFTER_TOOL, PROMPT, STOP, SUBAGENT_STOP, SESSION_END
+_CODEX_EVENTS = {kind: kind for kind in _CODEX_KINDS}
 EVENTS = {
     CLAUDE_CODE: {**_CODEX_EVENTS, "PostToolUseFailure": AFTER_TOOL, "PermissionDenied": NEVER_RAN},
     CODEX: _CODEX_EVENTS,

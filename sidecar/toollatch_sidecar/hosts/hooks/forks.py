@@ -15,13 +15,8 @@ from contextlib import suppress
 
 from toollatch.errors import FailedPrecondition, InvalidArgument
 from toollatch.outcomes.agents import CLAUDE_CODE, CODEX
-from toollatch_sidecar.hosts.hooks.events import (
-    BEFORE_TOOL,
-    SESSION_END,
-    SESSION_START,
-    STOP,
-    HookEvent,
-)
+from toollatch_sidecar.hosts.hooks import events
+from toollatch_sidecar.hosts.hooks.events import HookEvent
 from toollatch_sidecar.hosts.hooks.requests import Requests
 
 _PAUSES = (0, 0.05, 0.1, 0.2, 0.4, 0.75, 1)
@@ -34,17 +29,17 @@ _NO_PARENT = (
 def follow(event: HookEvent, host: str, requests: Requests, flag: str) -> None:
     """`flag` is the path of a file that says that this session may still need its fork."""
     # A resumed session may be a fork too: one that has made no call yet, or an imported one.
-    if event.kind == SESSION_START and event.text("source") in ("fork", "resume"):
+    if event.kind == events.SESSION_START and event.text("source") in ("fork", "resume"):
         with open(flag, "w") as file:
             file.write(event.text("source"))
-    if event.kind not in (BEFORE_TOOL, STOP, SESSION_END):
+    if event.kind not in (events.BEFORE_TOOL, events.STOP, events.SESSION_END):
         return
     try:
         with open(flag) as file:
             certain = file.read() != "resume"
     except FileNotFoundError:
         return
-    if event.kind != SESSION_END and not requests.has_runs():
+    if event.kind != events.SESSION_END and not requests.has_runs():
         _fork(event, host, requests, certain)
     with suppress(FileNotFoundError):
         os.unlink(flag)

@@ -59,7 +59,8 @@ class Hook:
             forks.follow(event, self._host, self._requests, flag)
         if event.kind == events.SESSION_START:
             return _warning(unhooked_rules(self._host, self._requests))
-        self._follow_messages()
+        bookmark = self._open_runs.bookmark(event.text("transcript_path"))
+        transcripts.follow_messages(event, self._host, self._requests, bookmark)
         if event.kind == events.BEFORE_TOOL:
             return self._admit()
         if event.kind == events.AFTER_TOOL:
@@ -81,15 +82,6 @@ class Hook:
         return Answer(
             error="; ".join(warnings), output=_KEEP_WHAT_WAS_TYPED if needs_mark else None
         )
-
-    def _follow_messages(self) -> None:
-        event, transcript = self._event, self._event.text("transcript_path")
-        bookmark = self._open_runs.bookmark(transcript)
-        is_due = event.kind in (events.BEFORE_TOOL, events.STOP) and os.access(bookmark, os.F_OK)
-        if transcript and (is_due or event.kind == events.PROMPT):
-            from toollatch_sidecar.hosts.hooks import messages  # few events need it
-
-            messages.follow(event, self._host, self._requests, bookmark)
 
     def _is_late(self, run: OpenRun) -> bool:
         """Whether its after-tool event is overdue. A declined or interrupted call gets none."""
