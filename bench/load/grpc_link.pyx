@@ -8,8 +8,8 @@ from toollatch.codec._codec cimport Field, Span, encode_varint, next_field
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request, size_of
 
 from bench.load.script import LoadError
-from toollatch.client.failure import CallFailed
 from toollatch.codec.paths import LATCH
+from toollatch.errors import CallFailed
 
 cdef enum:
     BATCH = KINDS  # the last of PATHS

@@ -69,6 +69,16 @@ class Unauthenticated(LatchError):
     code = 16
 
 
+class CallFailed(Exception):
+    """One attempt at a call got no reply. A client tries again, or raises one of those above."""
+
+    def __init__(self, details: str, code: int = Unavailable.code, *, sent: bool = True) -> None:
+        super().__init__(details)
+        self.code = code
+        self.sent = sent  # if not, the sidecar has certainly not acted on it
+
+
+CANCELLED = 1  # the one gRPC status code that a client acts on, and no error has
 _BY_CODE = {error.code: error for error in LatchError.__subclasses__()}
 
 

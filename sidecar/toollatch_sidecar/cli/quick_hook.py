@@ -10,8 +10,7 @@ import _socket
 import os
 
 from toollatch.bounds import DEFAULT_ADDRESS, DEFAULT_TOOLSET
-from toollatch.client.failure import CallFailed
-from toollatch.errors import DeadlineExceeded, InvalidArgument, Unavailable
+from toollatch.errors import CallFailed, DeadlineExceeded, InvalidArgument, Unavailable
 from toollatch.outcomes.agents import HOSTS
 from toollatch_sidecar.hosts.hooks import process
 from toollatch_sidecar.hosts.hooks.events import HookEvent, is_json_object

@@ -28,8 +28,8 @@ import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
 
 from toollatch import errors
-from toollatch.client.failure import CANCELLED, CallFailed
 from toollatch.codec._http2 import library_missing
+from toollatch.errors import CANCELLED, CallFailed
 
 include "toollatch/core/native/buffer.pyx"  # so that a hook starts without loading the core
 include "session.pyx"

@@ -12,8 +12,7 @@ from toollatch.client import exchange
 from toollatch.client.background import PendingReply
 from toollatch.client.base import BaseClient
 from toollatch.client.exchange import Exchange
-from toollatch.client.failure import CallFailed
-from toollatch.errors import LatchError
+from toollatch.errors import CallFailed, LatchError
 from toollatch.rules import Rules
 
 _log = logging.getLogger("toollatch")

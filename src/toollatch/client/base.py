@@ -20,17 +20,23 @@ from toollatch.client import exchange
 from toollatch.client.background import Background
 from toollatch.client.endpoint import Endpoint
 from toollatch.client.exchange import Exchange
-from toollatch.client.failure import CANCELLED, CallFailed
 from toollatch.client.tls import TLS
 from toollatch.codec._http2 import library_missing
 from toollatch.core._core import Request
-from toollatch.errors import Internal, InvalidArgument, LatchError, Unavailable, error_of
+from toollatch.errors import (
+    CallFailed,
+    Internal,
+    InvalidArgument,
+    LatchError,
+    Unavailable,
+    error_of,
+)
 
 DEFAULT_TIMEOUT: Final = 5.0
 
 _FIRST_PAUSE: Final = 0.01
 _LONGEST_PAUSE: Final = 0.2
-_NO_ANSWER: Final = {Unavailable.code, errors.DeadlineExceeded.code, CANCELLED}
+_NO_ANSWER: Final = {Unavailable.code, errors.DeadlineExceeded.code, errors.CANCELLED}
 _ABOUT_THE_REQUEST: Final = (InvalidArgument, errors.NotFound, errors.FailedPrecondition)
 _jitter = random.SystemRandom()  # leaves the caller's seeded generator alone
 

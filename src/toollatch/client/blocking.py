@@ -10,9 +10,8 @@ from toollatch.api.operator import Operator
 from toollatch.client import exchange
 from toollatch.client.aio import AsyncClient
 from toollatch.client.base import BaseClient
-from toollatch.client.failure import CallFailed
 from toollatch.core._core import Request
-from toollatch.errors import LatchError
+from toollatch.errors import CallFailed, LatchError
 from toollatch.rules import Rules
 
 

@@ -15,7 +15,7 @@ from toollatch.client._client import Link, Multiplexer, Pool
 from toollatch.client.background import Background, PendingReply
 from toollatch.client.discovery import connect
 from toollatch.client.endpoint import Endpoint
-from toollatch.client.failure import CallFailed
+from toollatch.errors import CallFailed
 
 
 def blocking_channel(endpoint: Endpoint) -> Pool:

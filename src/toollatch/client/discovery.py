@@ -11,9 +11,8 @@ from google.protobuf.message import DecodeError
 
 from toollatch.client._client import Link
 from toollatch.client.endpoint import Endpoint, SocketAddress, local_sockets
-from toollatch.client.failure import CallFailed
 from toollatch.codec.paths import LOCATE, PROVE
-from toollatch.errors import InvalidArgument
+from toollatch.errors import CallFailed, InvalidArgument
 from toollatch.v1 import latch_pb2 as pb
 
 _PROOF_SECONDS: Final = 1.0  # whatever holds a lane's address may never answer

@@ -11,8 +11,7 @@ import grpc
 
 from toollatch.client.background import Background, PendingReply
 from toollatch.client.endpoint import Endpoint
-from toollatch.client.failure import CallFailed
-from toollatch.errors import Unavailable
+from toollatch.errors import CallFailed, Unavailable
 
 # grpcio can hang in a child that was forked while it was at work, so these note process ids.
 _calling: list[int] = []  # one for each thread that is inside grpcio

@@ -14,8 +14,8 @@ from tests.slow.fuzz.harness import fuzz
 from tests.system.lane import frames
 from toollatch import Admit, Call, Internal, InvalidArgument, Query, Record
 from toollatch.client._client import Link, Multiplexer
-from toollatch.client.failure import CallFailed
 from toollatch.codec._codec import decode_answer, decode_results
+from toollatch.errors import CallFailed
 from toollatch.v1 import latch_pb2 as pb
 
 SEPARATOR = b"\xfe\xfe"
