@@ -32,8 +32,6 @@ from toollatch.errors import (
     error_of,
 )
 
-DEFAULT_TIMEOUT: Final = 5.0
-
 _FIRST_PAUSE: Final = 0.01
 _LONGEST_PAUSE: Final = 0.2
 _NO_ANSWER: Final = {Unavailable.code, errors.DeadlineExceeded.code, errors.CANCELLED}
@@ -58,7 +56,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         token: str | None = None,
         tls: TLS | None = None,
         insecure: bool = False,
-        timeout: float = DEFAULT_TIMEOUT,
+        timeout: float = 5.0,
     ) -> None:
         """`address` is HOST:PORT or unix:PATH. Nothing connects until the first request.
 
@@ -68,6 +66,7 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise InvalidArgument(f"timeout is a number of seconds above zero, not {timeout!r}")
         super().__init__(toolset)
+        self.address: Final = address
         self._endpoint = Endpoint(address, token, tls, insecure)
         self._timeout = timeout
         self._closed = False
@@ -76,10 +75,6 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
         # A channel works only in the process, and on the event loop, that opened it.
         self._channels: dict[tuple[int, Any], Any] = {}
         self._background = Background()
-
-    @property
-    def address(self) -> str:
-        return self._endpoint.address
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.address!r}, toolset={self.toolset!r})"

@@ -105,7 +105,7 @@ def fork(toolset: str, conversation: str, new_conversation: str) -> Exchange:
     message = pb.ForkRequest(
         toolset=toolset, conversation=conversation, new_conversation=new_conversation
     )
-    return _once("Fork", _checked(message.SerializeToString()))
+    return _once("Fork", message.SerializeToString())
 
 
 def check_approval(toolset: str, id: str) -> Exchange:
@@ -118,21 +118,19 @@ def operate(method: str, toolset: str, fields: dict[str, Any]) -> Exchange:
     with _importing:
         from toollatch.v1 import operator_pb2
     request = operator_request(method, toolset, fields).SerializeToString()
-    sent = unary(OPERATOR + method, request, retry=method not in _CHANGES)
-    return msgspec.structs.replace(sent, read=getattr(operator_pb2, f"{method}Response").FromString)
+    read = getattr(operator_pb2, f"{method}Response").FromString
+    return unary(OPERATOR + method, request, retry=method not in _CHANGES, read=read)
 
 
-def unary(path: str, request: bytes, retry: bool) -> Exchange:
+def unary(path: str, request: bytes, retry: bool, read: Callable[[bytes], Any] = bytes) -> Exchange:
     return Exchange(
-        path.encode(), _checked(request), bytes, retried=retry, waits_for_connection=not retry
+        path.encode(), _checked(request), read, retried=retry, waits_for_connection=not retry
     )
 
 
 def _once(method: str, request: bytes) -> Exchange:
     """Never sent twice: a second Reset or Delete could erase newer runs, and a Fork would fail."""
-    return Exchange(
-        _PATHS[method], request, lambda reply: None, retried=False, waits_for_connection=True
-    )
+    return unary(LATCH + method, request, retry=False, read=lambda reply: None)
 
 
 def _checked(request: bytes) -> bytes:
