@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final, Self, TypeAlias, TypedDict, TypeVar
 
-from toollatch.api.conversation import AsyncConversation
+from toollatch.api.conversation import AsyncConversation, Awaited
 from toollatch.api.guard import ExceptionTypes, checked
 from toollatch.api.interface import JsonObject
 from toollatch.api.latch import Latch
@@ -75,9 +75,18 @@ class AdapterContext(OptionFields):
             at_once = self.blocking or latch.in_memory
             self._execute = self._execute_now if at_once else self._in_thread
 
+    def run_blocking(self, work: Callable[..., Awaited[_Result]], *arguments: Any) -> _Result:
+        """Finishes `work(adapter, *arguments)`, so one body serves blocking and awaited runs."""
+        coroutine = work(self._blocking_twin, *arguments)
+        try:
+            coroutine.send(None)
+        except StopIteration as finished:
+            result: _Result = finished.value
+            return result
+        raise RuntimeError("a blocking run tried to wait for an event loop")
+
     @cached_property
-    def for_blocking_runs(self) -> Self:
-        """This adapter, with coroutines that `run_blocking` can finish."""
+    def _blocking_twin(self) -> Self:
         if inspect.iscoroutinefunction(self.latch.close):
             raise TypeError(
                 "an AsyncClient cannot serve a blocking run: await the agent, or give it a Client"
@@ -149,16 +158,6 @@ class AdapterContext(OptionFields):
             if verdict.run:
                 ending = Record(admit.toolset, admit.conversation, verdict.run, Outcome.FAILED)
                 self.latch._execute(ending)
-
-
-def run_blocking(coroutine: Coroutine[Any, Any, _Result]) -> _Result:
-    """Finishes a coroutine that never suspends, so one body serves blocking and awaited runs."""
-    try:
-        coroutine.send(None)
-    except StopIteration as finished:
-        result: _Result = finished.value
-        return result
-    raise RuntimeError("a blocking run tried to wait for an event loop")
 
 
 def _value(option: Any, host: object) -> Any:

@@ -11,13 +11,7 @@ from toollatch.errors import InvalidArgument
 from toollatch.formats.events import Message, Reply
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key
-from toollatch.integrations.adapter import (
-    AdapterContext,
-    AnyLatch,
-    Options,
-    no_conversation,
-    run_blocking,
-)
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
 from toollatch.integrations.approvals import answered
 from toollatch.integrations.attempt import Attempt
 from toollatch.integrations.coverage import hosted_names
@@ -64,8 +58,7 @@ class Toolbox:
         Give it the request's `tool_choice`, which comes back without the tools that are hidden.
         A toolset with a `userMessage` event needs the request's `messages` too.
         """
-        adapter = self._adapter.for_blocking_runs
-        return run_blocking(self._offer(adapter, conversation, messages, choice))
+        return self._adapter.run_blocking(self._offer, conversation, messages, choice)
 
     async def aoffer(
         self, conversation: str, messages: Any = None, **choice: Any
@@ -85,8 +78,7 @@ class Toolbox:
         `message.content` (Anthropic, Bedrock) or `content.parts` (Gemini). `approve` asks a person
         about a call that needs it.
         """
-        adapter = self._adapter.for_blocking_runs
-        return run_blocking(self._run(adapter, conversation, output, approve))
+        return self._adapter.run_blocking(self._run, conversation, output, approve)
 
     async def arun(
         self,

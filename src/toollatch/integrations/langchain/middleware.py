@@ -11,20 +11,14 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.runtime import get_runtime
 from langgraph.types import TracePolicy, omit_payload
 
-from toollatch.integrations.adapter import (
-    AdapterContext,
-    AnyLatch,
-    Options,
-    captured,
-    resolved,
-    run_blocking,
-)
+from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, captured, resolved
 from toollatch.integrations.langchain.calls import JudgedCall, Result
 from toollatch.integrations.langchain.messages import run_of, thread_id
 from toollatch.integrations.langchain.offers import offering, shown
 from toollatch.integrations.langchain.prompts import current_prompt
 
 _Tool = TypeVar("_Tool")
+_Ran = TypeVar("_Ran")  # a result, or a coroutine of one
 
 
 class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -42,7 +36,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def visible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         """Inside a node: the tools that the model may see now."""
-        return run_blocking(_visible(self._adapter.for_blocking_runs, tools, get_runtime()))
+        return self._adapter.run_blocking(_visible, tools, get_runtime())
 
     async def avisible(self, tools: Sequence[_Tool]) -> list[_Tool]:
         return await _visible(self._adapter, tools, get_runtime())
@@ -54,8 +48,7 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        adapter = self._adapter.for_blocking_runs
-        return cast("ModelResponse[Any]", run_blocking(_ask(adapter, request, handler)))
+        return cast("ModelResponse[Any]", self._adapter.run_blocking(_ask, request, handler))
 
     def awrap_model_call(
         self,
@@ -67,17 +60,15 @@ class LatchMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        result: Result = _innermost(self._run, request, handler)
-        return result
+        return _innermost(self._run, request, handler)
 
     def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Coroutine[Any, Any, Result]:
-        result: Coroutine[Any, Any, Result] = _innermost(self._arun, request, handler)
-        return result
+        return _innermost(self._arun, request, handler)
 
     def _run(self, request: ToolCallRequest, execute: Callable[..., Any]) -> Result:
-        return run_blocking(JudgedCall(self._adapter.for_blocking_runs, request, execute).run())
+        return self._adapter.run_blocking(lambda twin: JudgedCall(twin, request, execute).run())
 
     async def _arun(self, request: ToolCallRequest, execute: Callable[..., Any]) -> Result:
         return await JudgedCall(self._adapter, request, execute).run()
@@ -96,9 +87,9 @@ async def _ask(adapter: AdapterContext, request: ModelRequest[Any], handler: Any
     return await resolved(handler(offering(request, tools)))
 
 
-def _innermost(run: Callable[..., Any], request: ToolCallRequest, handler: Any) -> Any:
+def _innermost(run: Callable[..., _Ran], request: ToolCallRequest, handler: Any) -> _Ran:
     """Judges inside any middleware listed after ours, since that may change or repeat a call."""
     later, execute = captured(handler, "inner"), captured(handler, "execute")
     if later is None or execute is None:
         return run(request, handler)
-    return later(request, partial(run, execute=execute))
+    return cast(_Ran, later(request, partial(run, execute=execute)))
