@@ -1,5 +1,7 @@
-"""One call of a tool, from its admission to its outcome, as every adapter handles it."""
+"""One call of a tool, from its approval to its outcome, as every adapter handles it."""
 
+import hashlib
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -47,7 +49,8 @@ class Attempt:
         with suppress(Refused):
             await self._guard.__aenter__()
         self.verdict: Verdict = self._guard.verdict
-        if self.verdict.allowed:
+        self.admitted = self.verdict.allowed
+        if self.admitted:
             self._outer = current_attempt.get()
             current_attempt.set(self)
             _running[self] = chat.id
@@ -64,10 +67,6 @@ class Attempt:
             self.raised(error)
         if self._ending is not _PAUSED:
             await self._guard._end_as(self._ending or SUCCEEDED, self._result)
-
-    @property
-    def admitted(self) -> bool:
-        return self.verdict.allowed
 
     @property
     def needs_approval(self) -> bool:
@@ -137,3 +136,18 @@ def declare_failed() -> None:
     """
     if attempt := current_attempt.get():
         attempt.report(FAILED)
+
+
+def approval_name(toolset: str, conversation: str | None, tool: str, pause: str) -> str:
+    """For a pause that is saved, and so may be answered more than once.
+
+    The arguments are no part of it: answers with different edits must share the name, which starts
+    one run. Names are stored, so a change to this formula would make spent approvals good again.
+    """
+    return hashlib.sha256(ascii((toolset, conversation, tool, pause)).encode()).hexdigest()
+
+
+def answered(call: Call, approved: bool, approver: str, name: str = "") -> Call:
+    """With a person's answer. A pause that is answered only once needs no `name` of its own."""
+    name = name or secrets.token_hex(16)
+    return changed(call, approved=approved, approver=approver, approval=name)

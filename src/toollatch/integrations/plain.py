@@ -12,8 +12,7 @@ from toollatch.formats.events import Message, Reply
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
 from toollatch.formats.tools import enclosed_key
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
-from toollatch.integrations.approvals import answered
-from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.attempt import Attempt, answered
 from toollatch.integrations.coverage import hosted_names
 from toollatch.integrations.functions import Bound, Functions
 from toollatch.integrations.prompts import Prompt, prompt_ending

@@ -17,7 +17,7 @@ from tests.slow.integrations.shop import RULES, Script, call, history
 from tests.support.record import denials
 from toollatch.core._core import Admit, Record
 from toollatch.integrations import TooManyRefusals
-from toollatch.integrations.approvals import approval_name
+from toollatch.integrations.attempt import approval_name
 from toollatch.integrations.pydantic_ai import LatchCapability
 from toollatch.outcomes.table import FAILED, UNKNOWN, ending_in
 

@@ -16,8 +16,8 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.api.guard import AsyncGuard
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
-from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import converted, schema_text
+from toollatch.integrations.attempt import answered
 from toollatch.integrations.refusals import explained
 from toollatch.outcomes.mcp import ending_of
 from toollatch.outcomes.results import tool_value

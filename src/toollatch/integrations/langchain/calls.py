@@ -25,7 +25,6 @@ from pydantic import ValidationError, v1
 from toollatch.core._core import Call
 from toollatch.core.kinds import Reason
 from toollatch.integrations.adapter import AdapterContext, captured, resolved
-from toollatch.integrations.approvals import answered, approval_name
 from toollatch.integrations.arguments import (
     Parameter,
     converted,
@@ -34,7 +33,7 @@ from toollatch.integrations.arguments import (
     schema_text,
     validated,
 )
-from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.attempt import Attempt, answered, approval_name
 from toollatch.integrations.langchain.messages import (
     add_note,
     note_the_edit,

@@ -13,7 +13,7 @@ from agents.tool import has_responses_tool_search_surface
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call, Listing
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, OptionFields, Options
-from toollatch.integrations.approvals import answered
+from toollatch.integrations.attempt import answered
 from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.mcp import watch
 from toollatch.integrations.openai_agents.runner import AgentRun, current_run, this_run

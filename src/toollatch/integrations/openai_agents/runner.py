@@ -23,9 +23,8 @@ from agents.run_internal.guardrails import _input_guardrail_tool_gate
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
 from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
-from toollatch.integrations.approvals import approval_name
 from toollatch.integrations.arguments import parsed
-from toollatch.integrations.attempt import current_attempt
+from toollatch.integrations.attempt import approval_name, current_attempt
 from toollatch.integrations.prompts import Prompt, Step, prompt_ending
 from toollatch.integrations.refusals import explained
 from toollatch.integrations.transcripts import transcript

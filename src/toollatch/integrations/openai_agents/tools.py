@@ -24,7 +24,6 @@ from agents.util._approvals import evaluate_function_tool_approval
 from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import captured, resolved
-from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import (
     converted,
     parameters_of,
@@ -32,7 +31,7 @@ from toollatch.integrations.arguments import (
     schema_text,
     validated,
 )
-from toollatch.integrations.attempt import current_attempt
+from toollatch.integrations.attempt import answered, current_attempt
 from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.runner import REQUEST, AgentRun, this_run
 from toollatch.integrations.results import result_value

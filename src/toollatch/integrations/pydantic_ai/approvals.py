@@ -14,8 +14,8 @@ from pydantic_ai import (
     UserPromptPart,
 )
 
-from toollatch.integrations.approvals import approval_name
 from toollatch.integrations.arguments import parsed
+from toollatch.integrations.attempt import approval_name
 
 
 def name_for(ctx: RunContext[Any], toolset: str, call: ToolCallPart) -> str:

@@ -36,9 +36,8 @@ from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options
-from toollatch.integrations.approvals import answered
 from toollatch.integrations.arguments import parsed, schema_text
-from toollatch.integrations.attempt import Attempt
+from toollatch.integrations.attempt import Attempt, answered
 from toollatch.integrations.coverage import RuleLookup, cannot_judge
 from toollatch.integrations.prompts import Prompt
 from toollatch.integrations.pydantic_ai import approvals, calls, offers
