@@ -15,8 +15,7 @@ from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no
 from toollatch.integrations.attempt import Attempt, answered
 from toollatch.integrations.coverage import hosted_names
 from toollatch.integrations.functions import Bound, Functions
-from toollatch.integrations.prompts import Prompt, prompt_ending
-from toollatch.integrations.transcripts import transcript
+from toollatch.integrations.prompts import Prompt, prompt_ending, transcript
 from toollatch.outcomes.table import FAILED
 
 _log = logging.getLogger("toollatch")

@@ -2,11 +2,16 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from toollatch.outcomes.prompts import own_words
+from toollatch.formats.events import ToolCall, ToolResult
+from toollatch.formats.fields import first, word
+from toollatch.formats.messages import read_message
+from toollatch.formats.outputs import as_fields
+from toollatch.outcomes.prompts import PERSONS_NAMES, own_words, text_in
 
 
 class Step(NamedTuple):
@@ -51,3 +56,26 @@ def prompt_ending(history: list[Step | str], *, after_calls: bool = True) -> Pro
         return Prompt(history)
     answered = next((item.answer for item in reversed(history) if isinstance(item, Step)), True)
     return Prompt(history[:-1], [text] if answered or after_calls else [])
+
+
+def transcript(messages: str | Iterable[Any]) -> list[Step | str]:
+    """A history in any provider's format, as a `Prompt` takes it."""
+    items = map(_item, [messages] if isinstance(messages, str) else messages)
+    return [item for item in items if item is not None]
+
+
+def _item(message: Any) -> Step | str | None:
+    if isinstance(message, str):
+        return message
+    fields = as_fields(message)
+    role, text = word(fields, "role"), text_in(first(fields, ("parts", "content")))
+    events = read_message(fields)
+    calls = [e for e in events if isinstance(e, ToolCall | ToolResult)]
+    answers = role in ("assistant", "model") or fields.get("type") == "compaction"
+    if answers:  # which it does even if the provider has run tools of its own for it
+        calls = [call for call in calls if isinstance(call, ToolCall) and not call.by_provider]
+    if calls or answers:
+        return Step(f"{fields.get('id')} {text}", answer=not calls)
+    if fields.get("name") not in PERSONS_NAMES:
+        text = ""
+    return text if role == "user" else None

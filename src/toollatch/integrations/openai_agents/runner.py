@@ -25,9 +25,8 @@ from toollatch.core._core import Call
 from toollatch.integrations.adapter import AdapterContext, no_conversation, resolved
 from toollatch.integrations.arguments import parsed
 from toollatch.integrations.attempt import approval_name, current_attempt
-from toollatch.integrations.prompts import Prompt, Step, prompt_ending
+from toollatch.integrations.prompts import Prompt, Step, prompt_ending, transcript
 from toollatch.integrations.refusals import explained
-from toollatch.integrations.transcripts import transcript
 
 _Result = TypeVar("_Result", bound=RunResultBase)
 _REMEDY: Final = "use LatchedRunner, with session=, conversation_id= or RunConfig(group_id=)"
