@@ -73,10 +73,10 @@ def _compiled(text: str, from_server: bool) -> Schema:
 
 
 def validated(
-    values: Mapping[str, Any], parameters: Mapping[str, Parameter], written: Mapping[str, Any]
+    values: Mapping[str, Any], parameters: Mapping[str, Parameter], given: str | Mapping[str, Any]
 ) -> dict[str, Any]:
-    """`values` are the function's, by its own names, and `written` are the model's."""
-    arguments = {}
+    """`values` are the function's, by its own names, and `given` are the model's."""
+    arguments, written = {}, parsed(given)
     for name, value in values.items():
         argument, generated = parameters.get(name) or (name, False)
         if generated and argument not in written and name not in written and _is_fresh(value):

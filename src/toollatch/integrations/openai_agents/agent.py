@@ -15,9 +15,8 @@ from toollatch.core._core import Call, Listing
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, OptionFields, Options
 from toollatch.integrations.attempt import answered
 from toollatch.integrations.coverage import RuleLookup
-from toollatch.integrations.openai_agents.mcp import watch
 from toollatch.integrations.openai_agents.runner import AgentRun, current_run, this_run
-from toollatch.integrations.openai_agents.tools import answer_to, guarded, is_paused
+from toollatch.integrations.openai_agents.tools import answer_to, guarded, is_paused, watch
 from toollatch.integrations.openai_agents.unjudged import reject_unjudged_paths
 
 _Context = TypeVar("_Context")

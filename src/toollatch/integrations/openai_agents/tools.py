@@ -2,7 +2,7 @@
 
 import copy
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import agents
@@ -13,6 +13,7 @@ from agents.agent_tool_state import (
     get_agent_tool_state_scope,
     peek_agent_tool_run_result,
 )
+from agents.mcp import MCPServer, MCPToolCustomDataContext
 from agents.tool import (
     _DEFAULT_FAILURE_HANDLED_ATTR,
     maybe_invoke_function_tool_failure_error_function,
@@ -24,18 +25,12 @@ from agents.util._approvals import evaluate_function_tool_approval
 from toollatch.core._core import Call
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.integrations.adapter import captured, resolved
-from toollatch.integrations.arguments import (
-    converted,
-    parameters_of,
-    parsed,
-    schema_text,
-    validated,
-)
+from toollatch.integrations.arguments import converted, parameters_of, schema_text, validated
 from toollatch.integrations.attempt import answered, current_attempt
 from toollatch.integrations.coverage import RuleLookup
 from toollatch.integrations.openai_agents.runner import REQUEST, AgentRun, this_run
 from toollatch.integrations.results import result_value
-from toollatch.outcomes.mcp import ending_of_exception
+from toollatch.outcomes.mcp import ending_of_exception, ending_of_text
 from toollatch.outcomes.table import UNKNOWN, Ending, ending_in
 
 if TYPE_CHECKING:
@@ -55,6 +50,25 @@ def guarded(tool: agents.Tool, agent: "LatchedAgent[Any]", rules: RuleLookup | N
     if isinstance(tool, FunctionTool) and tool.output_json_schema is not None:
         twin.tool_output_guardrails = [_as_rejection, *(tool.tool_output_guardrails or ())]
     return twin
+
+
+def watch(server: MCPServer) -> None:
+    """Has each of its calls sent once, and an error that comes as a result seen."""
+    # Its data extractor is the one place where the SDK shows a result's `isError`.
+    extractor = getattr(server, "custom_data_extractor", None)
+    if getattr(extractor, "func", None) is not _report_error:
+        server.custom_data_extractor = partial(_report_error, extractor)
+    # A call that timed out may have had its effect. If the model calls again, that is judged.
+    if hasattr(server, "max_retry_attempts"):
+        server.max_retry_attempts = 0
+
+
+def _report_error(extractor: Any, result: MCPToolCustomDataContext) -> Any:
+    if result.is_error and (attempt := current_attempt.get()):
+        output: Any = result.tool_output
+        text = output.get("text", "") if isinstance(output, dict) else ""
+        attempt.raised(None, ending_of_text(result.tool_name, text))
+    return extractor and extractor(result)
 
 
 def is_paused(run: AgentRun, tool: FunctionTool) -> bool:
@@ -127,14 +141,12 @@ class _ToolGuard:
                 if getattr(self._tool, "_is_agent_tool", False) and _waits_for_a_person(context):
                     run.notes[name] = attempt.paused()
                 attempt.returned(result, result_value)
+        has_schema = getattr(tool, "output_json_schema", None) is not None
         if attempt.admitted:
-            is_text = type(result) is str and getattr(tool, "output_json_schema", None) is None
-            return result + attempt.advice if is_text else result
+            return result + attempt.advice if type(result) is str and not has_schema else result
         run.refused.add(id)
         refusal = attempt.refusal(run.notes["id"])
-        return (
-            refusal if getattr(tool, "output_json_schema", None) is None else _RefusalText(refusal)
-        )
+        return _RefusalText(refusal) if has_schema else refusal
 
     def _approved(self, context: ToolContext[Any]) -> bool:
         return context.is_tool_approved(self._tool.name, context.tool_call_id) is True
@@ -156,22 +168,19 @@ class _FunctionGuard(_ToolGuard):
 
     def _validated(self, given: str) -> tuple[Call, PreparedFunctionArguments | None]:
         """The call, and the very values in it for the SDK to hand to the function."""
-        tool = self._tool
+        tool, source = self._tool, self._tool._mcp_server_ref
+        local = source is None  # the key would not reach an MCP server
+        call = partial(Call, tool.name, given, schema=self._schema, sends_key=local)
         if self._prepare is None:
-            source = tool._mcp_server_ref
             arguments = source.normalize_arguments(given) if source else given
-            return self._call(given, converted(arguments, self._schema)), None
+            return call(validated=converted(arguments, self._schema)), None
         prepared = self._prepare(given, tool.name)
         schema = captured(self._prepare, "schema")
         context = [None] * schema.takes_context
         values = schema.signature.bind(*context, *prepared.args, **prepared.kwargs).arguments
         parameters = parameters_of(schema.params_pydantic_model)
         values = {name: value for name, value in values.items() if name in parameters}
-        return self._call(given, validated(values, parameters, parsed(given))), prepared
-
-    def _call(self, given: str, values: dict[str, Any] | None) -> Call:
-        local = self._tool._mcp_server_ref is None  # the key would not reach an MCP server
-        return Call(self._tool.name, given, validated=values, schema=self._schema, sends_key=local)
+        return call(validated=validated(values, parameters, given)), prepared
 
     @cached_property
     def _schema(self) -> str:
