@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
-from types import TracebackType
 from typing import Any, Self, TypeAlias
 
 from msgspec import UNSET, Struct
@@ -199,9 +198,7 @@ class Guard(_Guard):
     def __enter__(self) -> Self:
         return self._start(self._known_verdicts() or self._execute(self._admit))
 
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._record(self._end(error))
 
     def release(self) -> None:
@@ -222,9 +219,7 @@ class AsyncGuard(_Guard):
     async def __aenter__(self) -> Self:
         return self._start(self._known_verdicts() or await self._execute(self._admit))
 
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         await self._record(self._end(error))
 
     async def release(self) -> None:
