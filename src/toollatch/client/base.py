@@ -23,14 +23,7 @@ from toollatch.client.exchange import Exchange
 from toollatch.client.tls import TLS
 from toollatch.codec._http2 import library_missing
 from toollatch.core._core import Request
-from toollatch.errors import (
-    CallFailed,
-    Internal,
-    InvalidArgument,
-    LatchError,
-    Unavailable,
-    error_of,
-)
+from toollatch.errors import CallFailed, Internal, InvalidArgument, LatchError, Unavailable
 
 _FIRST_PAUSE: Final = 0.01
 _LONGEST_PAUSE: Final = 0.2
@@ -152,6 +145,6 @@ class BaseClient(HasToolset, Generic[_Conversation, _Rules, _Results, _Bytes]):
             unsure = sent.waits_for_connection and failure.sent
             advice = "\nThe change may have gone through: look first." if unsure else ""
             return Unavailable(f"no answer from toollatch at {self.address}: {failure}{advice}")
-        if isinstance(error := error_of(failure.code, str(failure)), _ABOUT_THE_REQUEST):
+        if isinstance(error := errors.error_of(failure.code, str(failure)), _ABOUT_THE_REQUEST):
             return error
-        return error_of(failure.code, f"toollatch at {self.address}: {failure}")
+        return errors.error_of(failure.code, f"toollatch at {self.address}: {failure}")
