@@ -4,21 +4,42 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
+
+import msgspec
 
 from toollatch.core._core import Call, visible
 from toollatch.errors import InvalidArgument
-from toollatch.formats.events import Message, Reply
+from toollatch.formats import argument_schema
+from toollatch.formats.events import Message, Reply, ToolCall
 from toollatch.formats.outputs import answers, calls_to_run, reply_of
-from toollatch.formats.tools import enclosed_key
+from toollatch.formats.tools import enclosed_key, read_tools
 from toollatch.integrations.adapter import AdapterContext, AnyLatch, Options, no_conversation
+from toollatch.integrations.arguments import defaults_of, schema_text
 from toollatch.integrations.attempt import Attempt, answered
 from toollatch.integrations.coverage import hosted_names
-from toollatch.integrations.functions import Bound, Functions
 from toollatch.integrations.prompts import Prompt, prompt_ending, transcript
 from toollatch.outcomes.table import FAILED
+from toollatch.values._values import Schema
+
+Bound: TypeAlias = Callable[[], Any] | str  # a function with its arguments, or why they do not fit
 
 _log = logging.getLogger("toollatch")
+_read_arguments = msgspec.json.Decoder(dict[str, Any] | None).decode
+
+
+class _Function:
+    def __init__(self, run: Callable[..., Any]) -> None:
+        self.run = run
+        self.signature = inspect.signature(run)
+        self.defaults = defaults_of(run)
+
+    def bound(self, /, *positional: Any, **keywords: Any) -> Bound:
+        try:
+            self.signature.bind(*positional, **keywords)
+        except TypeError as error:
+            return str(error)
+        return partial(self.run, *positional, **keywords)
 
 
 def _name_the_error(call: Call, error: Exception) -> str:
@@ -47,7 +68,10 @@ class Toolbox:
         self._adapter = AdapterContext(latch, **options)
         self._tools, definitions = _read(tools)
         self._hosted = hosted_names(definitions)
-        self._functions = Functions(functions, definitions)
+        self._functions = {name: _Function(function) for name, function in functions.items()}
+        schemas = dict(_schemas(definitions))
+        self._schemas = {name: Schema(schema) for name, schema in schemas.items()}
+        self._schema_texts = {name: schema_text(schema) for name, schema in schemas.items()}
         self._on_error = on_error
 
     def offer(self, conversation: str, messages: Any = None, **choice: Any) -> dict[str, Any]:
@@ -117,8 +141,29 @@ class Toolbox:
             return await answer(answered(call, approved, adapter.approver_of(id)), function)
 
         # Every call is read before any runs, or a bad one would lose the earlier ones' results.
-        calls = [(use, self._functions.prepared(use)) for use in calls_to_run(output)]
+        calls = [(use, self._prepared(use)) for use in calls_to_run(output)]
         return answers([(use, await answer(*prepared)) for use, prepared in calls])
+
+    def _prepared(self, use: ToolCall) -> tuple[Call, Bound]:
+        """The call for the rules to judge, and its function, bound to the very same values."""
+        text = self._schema_texts.get(use.name)
+        call = partial(Call, use.name, use.arguments, schema=text, sends_key=True)
+        qualified = self._functions.get(f"{use.namespace}.{use.name}") if use.namespace else None
+        if (function := qualified or self._functions.get(use.name)) is None:
+            return call(), "there is no such tool"
+        try:
+            keywords = _read_arguments(use.arguments.strip() or "null") or {}
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            return call(), f"its arguments are not a JSON object ({error})"  # shadow mode admits it
+        if use.free_text:
+            return call(), function.bound(keywords["input"])
+        if (schema := self._schemas.get(use.name)) is not None:
+            # Nothing validates them here, so it gets every key, and not the schema's defaults.
+            typed = schema.convert(keywords, True)
+            keywords = {key: typed.get(key, value) for key, value in keywords.items()}
+        elif not function.defaults:
+            return call(), function.bound(**keywords)
+        return call(validated=function.defaults | keywords), function.bound(**keywords)
 
     async def _execute(self, adapter: AdapterContext, function: Bound, attempt: Attempt) -> Reply:
         if isinstance(function, str):
@@ -159,3 +204,9 @@ def _read(tools: Any) -> tuple[Any, Any]:
         ]
     key = enclosed_key(tools)
     return (tools, tools) if key is None else _read(tools[key])
+
+
+def _schemas(tools: object) -> Iterable[tuple[str, Mapping[str, Any]]]:
+    for tool in read_tools(tools).tools:
+        if tool.levels and (schema := argument_schema(tool.levels[0])):
+            yield tool.levels[-1].get("name", tool.name), schema
