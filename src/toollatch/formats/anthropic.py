@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from toollatch.formats.events import Answering, Events, tool_call, tool_result
+from toollatch.formats.events import Events, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
 
 SERVER_TOOLS = (  # what their types start with
@@ -15,21 +15,11 @@ SERVER_TOOLS = (  # what their types start with
 )
 CHOICES = ("auto", "any", "none", "tool")
 
-_ANSWERING = Answering(
-    lambda call, reply: {
-        "type": "tool_result",
-        "tool_use_id": call.id,
-        "content": reply.text,
-        "is_error": reply.failed,
-    },
-    gather_in="content",
-)
-
 
 def read_part(block: Fields, kind: str) -> Events:
     if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
         arguments = first(block, ("input", "arguments", "args"))
-        call = tool_call(block.get("id"), block.get("name"), arguments, _ANSWERING)
+        call = tool_call(block.get("id"), block.get("name"), arguments, "anthropic")
         return [call if kind == "tool_use" else call._replace(by_provider=True)]
     if kind == "tool_result" or (kind.endswith("_tool_result") and "tool_use_id" in block):
         failed = block.get("is_error") or word(block, "status") == "error"

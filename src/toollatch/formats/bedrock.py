@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import Any
 
-from toollatch.formats.events import Answering, Events, tool_call, tool_result
+from toollatch.formats.events import Events, tool_call, tool_result
 from toollatch.formats.fields import Fields, fold, inner, word
 
 TOOL_CONFIG = fold("toolConfig")
@@ -11,21 +11,10 @@ SYSTEM_TOOL = fold("systemTool")
 WRAPPERS = (fold("toolSpec"), SYSTEM_TOOL)
 CACHE_POINT = fold("cachePoint")  # it stands among the tools, and is none
 
-_ANSWERING = Answering(
-    lambda call, reply: {
-        "toolResult": {
-            "toolUseId": call.id,
-            "content": [{"text": reply.text}],
-            **({"status": "error"} if reply.failed else {}),  # not every model takes a status
-        }
-    },
-    gather_in="content",
-)
-
 
 def read_part(block: Fields, kind: str) -> Events:
     if use := inner(block, "toolUse"):
-        call = tool_call(use.get("toolUseId"), use.get("name"), use.get("input"), _ANSWERING)
+        call = tool_call(use.get("toolUseId"), use.get("name"), use.get("input"), "bedrock")
         return [call._replace(by_provider=use.get("type") == "server_tool_use")]
     if result := inner(block, "toolResult"):
         match content := result.get("content"):

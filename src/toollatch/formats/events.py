@@ -1,13 +1,18 @@
 """What every format is read into. No error here quotes a record: it holds arguments."""
 
 import json
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from toollatch.errors import InvalidArgument
 from toollatch.outcomes.table import ERROR, SUCCEEDED, Ending
 
 Message: TypeAlias = dict[str, Any]
+# How a provider takes a call's result: by its API, or in Responses by the kind of call.
+AnswerForm: TypeAlias = (
+    Literal["anthropic", "bedrock", "chat", "gemini", "interactions"]
+    | Literal["apply_patch", "custom_tool", "function", "local_shell", "shell"]
+)
 
 
 class Reply(NamedTuple):
@@ -17,18 +22,11 @@ class Reply(NamedTuple):
     failed: bool = False
 
 
-class Answering(NamedTuple):
-    """How a provider takes the results of its model's calls."""
-
-    write: Callable[["ToolCall", Reply], Message]
-    gather_in: str = ""  # if a turn's results go in one message of the user's, under this key
-
-
 class ToolCall(NamedTuple):
     id: str  # empty if it has none
     name: str
     arguments: str  # as JSON, unless the model wrote something else
-    answering: Answering | None = None  # None if `Toolbox` cannot answer it
+    answer_form: AnswerForm | None = None  # None if `Toolbox` cannot answer it
     by_provider: bool = False  # the provider runs it
     built_in: bool = False  # `name` is a kind of tool, to which a tool list may add a version
     free_text: bool = False  # the model wrote plain text, which became the argument `input`

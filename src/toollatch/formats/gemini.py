@@ -3,17 +3,7 @@
 from collections.abc import Container
 from typing import Any
 
-from toollatch.formats.events import (
-    Answering,
-    Events,
-    Message,
-    Reply,
-    ToolCall,
-    ToolResult,
-    UserMessage,
-    tool_call,
-    tool_result,
-)
+from toollatch.formats.events import Events, ToolResult, UserMessage, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, fold, inner, key_of, word
 from toollatch.outcomes.prompts import words_in
 
@@ -58,30 +48,13 @@ _STEP_CALLS = frozenset(f"{name}_call" for name in _BUILT_IN_STEPS)
 _STEP_RESULTS = frozenset(f"{name}_result" for name in ("function", *_BUILT_IN_STEPS))
 
 
-def _function_response(call: ToolCall, reply: Reply) -> Message:
-    response = {"name": call.name, "response": {"error" if reply.failed else "output": reply.text}}
-    return {"functionResponse": {"id": call.id, **response} if call.id else response}
-
-
-_CONTENT = Answering(_function_response, gather_in="parts")
-_STEP = Answering(
-    lambda call, reply: {
-        "type": "function_result",
-        "call_id": call.id,
-        "name": call.name,
-        "result": reply.text,
-        "is_error": reply.failed,
-    }
-)
-
-
 def read_part(part: Fields, kind: str) -> Events:
     if kind:
         return _read_step(part, kind)
     if call := inner(part, "functionCall", "function_call"):
         if first(call, ("partialArgs", "partial_args")):
             return None  # a piece of a stream
-        return [tool_call(call.get("id"), call.get("name"), _arguments(call), _CONTENT)]
+        return [tool_call(call.get("id"), call.get("name"), _arguments(call), "gemini")]
     if result := inner(part, "functionResponse", "function_response"):
         return [function_result(result)]
     if code := inner(part, "executableCode", "executable_code"):
@@ -120,7 +93,7 @@ def _read_step(step: Fields, kind: str) -> Events:
         return None
     id, arguments = step.get("id"), step.get("arguments")
     if kind == "function_call" and isinstance(arguments, dict):
-        return [tool_call(id, step.get("name"), arguments, _STEP)]
+        return [tool_call(id, step.get("name"), arguments, "interactions")]
     if kind in _STEP_CALLS:
         name = step.get("name") or kind.removesuffix("_call")
         return [tool_call(id, name, arguments, by_provider=True)]

@@ -4,16 +4,7 @@ import re
 from collections.abc import Container
 from typing import Any
 
-from toollatch.formats.events import (
-    Answering,
-    Event,
-    Events,
-    Message,
-    Reply,
-    ToolCall,
-    tool_call,
-    tool_result,
-)
+from toollatch.formats.events import AnswerForm, Event, Events, ToolCall, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
 from toollatch.outcomes.table import UNKNOWN, Ending
 
@@ -33,36 +24,11 @@ _HOSTED_TOOLS = (  # what their types start with
 )
 _INCLUDABLE = re.compile(r"(reasoning|message|item|\w+_call(_output)?)(\.(?!json$|ya?ml$)\w+)+")
 
-_CHAT = Answering(
-    lambda call, reply: {"role": "tool", "tool_call_id": call.id, "content": reply.text}
-)
-
-
-def _output(kind: str, call: ToolCall, output: object, **more: object) -> Message:
-    return {"type": f"{kind}_call_output", "call_id": call.id, "output": output, **more}
-
-
-def _shell_output(call: ToolCall, reply: Reply) -> Message:
-    stdout, stderr = ("", reply.text) if reply.failed else (reply.text, "")
-    outcome = {"type": "exit", "exit_code": int(reply.failed)}
-    return _output("shell", call, [{"stdout": stdout, "stderr": stderr, "outcome": outcome}])
-
-
-def _patch_output(call: ToolCall, reply: Reply) -> Message:
-    return _output(
-        "apply_patch", call, reply.text, status="failed" if reply.failed else "completed"
-    )
-
-
-_FUNCTION = Answering(lambda call, reply: _output("function", call, reply.text))
-_CUSTOM = Answering(lambda call, reply: _output("custom_tool", call, reply.text))
-_RUN_BY_HOST = {
-    "apply_patch_call": Answering(_patch_output),
+_RUN_BY_HOST: dict[str, AnswerForm | None] = {
+    "apply_patch_call": "apply_patch",
     "computer_call": None,  # its answer must be a screenshot
-    "local_shell_call": Answering(
-        lambda call, reply: _output("local_shell", call, reply.text, id=call.id)
-    ),
-    "shell_call": Answering(_shell_output),
+    "local_shell_call": "local_shell",
+    "shell_call": "shell",
 }
 _ANSWERED_APART = ("clock_call", "tool_search_call", "video_metadata_call", "video_read_call")
 _HOLD_THEIR_RESULT = (
@@ -88,9 +54,9 @@ def read_part(item: Fields, kind: str) -> Events:
         return [chat_call(item)]
     if kind == "function_call":
         name, arguments = item.get("name"), first(item, ("arguments", "input", "args"))
-        return [tool_call(id, name, arguments, _FUNCTION, namespace=namespace)]
+        return [tool_call(id, name, arguments, "function", namespace=namespace)]
     if kind == "custom_tool_call":
-        return [_custom_call(id, item, _CUSTOM)._replace(namespace=namespace)]
+        return [_custom_call(id, item, "custom_tool")._replace(namespace=namespace)]
     if kind in _OUTPUTS:
         return [tool_result(id, item.get("output"), _went_well(item), item.get("name"))]
     if kind == "mcp_call":
@@ -118,11 +84,11 @@ def is_hosted(tool_or_call: Fields) -> bool:
 def chat_call(call: Fields) -> ToolCall:
     """One of `tool_calls`. Many libraries write it without the nesting, or with other keys."""
     if custom := inner(call, "custom"):
-        return _custom_call(call.get("id"), custom, _CHAT)
+        return _custom_call(call.get("id"), custom, "chat")
     function = inner(call, "function") or call
     name = first(function, ("name", "function"))
     arguments = first(function, ("arguments", "input", "args", "parameters"))
-    return tool_call(call.get("id"), name, arguments, _CHAT)
+    return tool_call(call.get("id"), name, arguments, "chat")
 
 
 def unwrap(reply: Fields) -> list[Any] | None:
@@ -151,17 +117,17 @@ def _chosen(choice: Fields) -> Any:
     return (inner(choice, kind) or choice).get("name") or kind if kind in NAMED_TYPES else kind
 
 
-def _custom_call(id: object, fields: Fields, answering: Answering) -> ToolCall:
+def _custom_call(id: object, fields: Fields, form: AnswerForm) -> ToolCall:
     arguments = {"input": fields.get("input") or ""}
-    return tool_call(id, fields.get("name"), arguments, answering, free_text=True)
+    return tool_call(id, fields.get("name"), arguments, form, free_text=True)
 
 
 def _built_in_call(id: object, item: Fields, kind: str) -> ToolCall:
     arguments = inner(item, "action", "operation", "arguments") or {
         key: value for key, value in item.items() if key not in _NO_ARGUMENTS and value is not None
     }
-    name, answering = kind.removesuffix("_call"), _RUN_BY_HOST.get(kind)
-    return tool_call(id, name, arguments, answering, by_provider=is_hosted(item), built_in=True)
+    name, form = kind.removesuffix("_call"), _RUN_BY_HOST.get(kind)
+    return tool_call(id, name, arguments, form, by_provider=is_hosted(item), built_in=True)
 
 
 def _with_result(call: ToolCall, item: Fields) -> list[Event]:

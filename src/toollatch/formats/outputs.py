@@ -14,6 +14,8 @@ _EXPECTED = (
     "give message.tool_calls (Chat Completions), response.output (Responses), message.content "
     "(Anthropic, Bedrock) or content.parts (Gemini)"
 )
+# These take a turn's results in one message of the user's, under this key.
+_GATHERED_IN = {"anthropic": "content", "bedrock": "content", "gemini": "parts"}
 
 
 def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
@@ -33,7 +35,7 @@ def calls_to_run(output: Iterable[Any] | None) -> list[ToolCall]:
     made = (event for event in events if isinstance(event, ToolCall))
     calls = [call for call in made if not call.by_provider and call.id not in answered]
     for call in calls:
-        if call.answering is None:
+        if call.answer_form is None:
             raise InvalidArgument(
                 f"Toolbox cannot answer a call of {quoted(call.name)}: take it out of the output, "
                 "and run it inside the conversation's call()"
@@ -57,10 +59,42 @@ def answers(replies: Sequence[tuple[ToolCall, Reply]]) -> list[Message]:
     messages: list[Message] = []
     gathered: dict[str, list[Message]] = {}
     for call, reply in replies:
-        assert call.answering
-        write, key = call.answering
-        (gathered.setdefault(key, []) if key else messages).append(write(call, reply))
+        key = _GATHERED_IN.get(call.answer_form or "")
+        (gathered.setdefault(key, []) if key else messages).append(_answer(call, reply))
     return messages + [{"role": "user", key: parts} for key, parts in gathered.items()]
+
+
+def _answer(call: ToolCall, reply: Reply) -> Message:
+    id, name, text, failed = call.id, call.name, reply.text, reply.failed
+    match call.answer_form:
+        case "chat":
+            return {"role": "tool", "tool_call_id": id, "content": text}
+        case "anthropic":
+            return {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
+        case "bedrock":
+            status = {"status": "error"} if failed else {}  # not every model takes a status
+            return {"toolResult": {"toolUseId": id, "content": [{"text": text}], **status}}
+        case "gemini":
+            response = {"name": name, "response": {"error" if failed else "output": text}}
+            return {"functionResponse": {"id": id, **response} if id else response}
+        case "interactions":
+            result = {"call_id": id, "name": name, "result": text, "is_error": failed}
+            return {"type": "function_result", **result}
+    return _responses_item(call, reply)
+
+
+def _responses_item(call: ToolCall, reply: Reply) -> Message:
+    kind = call.answer_form
+    item: Message = {"type": f"{kind}_call_output", "call_id": call.id, "output": reply.text}
+    if kind == "apply_patch":
+        item["status"] = "failed" if reply.failed else "completed"
+    elif kind == "local_shell":
+        item["id"] = call.id
+    elif kind == "shell":
+        stdout, stderr = ("", reply.text) if reply.failed else (reply.text, "")
+        outcome = {"type": "exit", "exit_code": int(reply.failed)}
+        item["output"] = [{"stdout": stdout, "stderr": stderr, "outcome": outcome}]
+    return item
 
 
 def _fields(item: Any) -> object:
