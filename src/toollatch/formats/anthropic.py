@@ -1,7 +1,5 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Container
-
 from toollatch.formats.events import Events, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
 
@@ -13,7 +11,6 @@ SERVER_TOOLS = (  # what their types start with
     "web_fetch",
     "web_search",
 )
-CHOICES = ("auto", "any", "none", "tool")
 
 
 def read_part(block: Fields, kind: str) -> Events:
@@ -27,9 +24,3 @@ def read_part(block: Fields, kind: str) -> Events:
             failed = failed or word(inner(block, "content"), "type").endswith("_error")
         return [tool_result(block.get("tool_use_id"), block.get("content"), not failed)]
     return None
-
-
-def narrowed_choice(choice: Fields, shown: Container[str]) -> object:
-    if choice["type"] != "tool" or choice.get("name", "") in shown:
-        return choice
-    return {key: value for key, value in choice.items() if key != "name"} | {"type": "auto"}

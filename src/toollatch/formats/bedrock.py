@@ -1,6 +1,5 @@
 """Amazon Bedrock's Converse API."""
 
-from collections.abc import Container
 from typing import Any
 
 from toollatch.formats.events import Events, tool_call, tool_result
@@ -27,8 +26,3 @@ def read_part(block: Fields, kind: str) -> Events:
 def unwrap(reply: Fields) -> list[Any] | None:
     message = inner(inner(reply, "output"), "message")
     return [message] if "role" in message and "type" not in reply else None
-
-
-def narrowed_choice(choice: Fields, shown: Container[str]) -> object:
-    forced = inner(choice, "tool")
-    return None if forced and forced.get("name", "") not in shown else choice

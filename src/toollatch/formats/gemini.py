@@ -1,10 +1,9 @@
 """Google's Gemini API, in the REST spelling and in the Python SDK's."""
 
-from collections.abc import Container
 from typing import Any
 
 from toollatch.formats.events import Events, ToolResult, UserMessage, tool_call, tool_result
-from toollatch.formats.fields import Fields, first, fold, inner, key_of, word
+from toollatch.formats.fields import Fields, first, fold, inner, word
 from toollatch.outcomes.prompts import words_in
 
 DECLARATIONS = fold("functionDeclarations")
@@ -31,7 +30,6 @@ SCHEMA_KEYWORDS = {
     "defs": "$defs",
     "ref": "$ref",
 }
-CALLING_CONFIG = fold("functionCallingConfig")
 
 _BUILT_IN_STEPS = (
     "code_execution",
@@ -115,15 +113,3 @@ def unwrap(reply: Fields) -> list[Any] | None:
     if isinstance((content := inner(reply, "content")).get("parts"), list) and "role" not in reply:
         return [{"timestamp": reply.get("timestamp"), "name": reply.get("author"), **content}]
     return None
-
-
-def narrowed_choice(config: Fields, shown: Container[str]) -> object:
-    """A `tool_config` whose allowed functions are all shown."""
-    key = key_of(config, CALLING_CONFIG)
-    calling = inner(config, key)
-    names = key_of(calling, fold("allowedFunctionNames"))
-    if not calling.get(names):
-        return config
-    if allowed := [name for name in calling[names] if name in shown]:
-        return {**config, key: {**calling, names: allowed}}
-    return {**config, key: {"mode": "NONE"}}

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats import anthropic, bedrock, gemini, openai
-from toollatch.formats.fields import Fields, fold, key_of
+from toollatch.formats import bedrock, gemini, openai
+from toollatch.formats.fields import Fields, fold, inner, key_of
 from toollatch.formats.schemas import argument_schema
 from toollatch.formats.tools import (
     ENVELOPES,
@@ -76,18 +76,50 @@ def with_choice_among(request: Fields, shown: Names) -> dict[Any, Any]:
 
 
 def _narrowed_choice(choice: Any, shown: Names) -> object:
+    """Without the tools that are not shown. None leaves the choice to the model."""
     if hasattr(choice, "model_dump"):
         choice = choice.model_dump(exclude_none=True)
-    if not isinstance(choice, Mapping):
-        return choice
-    if "type" in choice:
-        provider = anthropic if choice["type"] in anthropic.CHOICES else openai
-    else:
-        provider = bedrock if key_of(choice, gemini.CALLING_CONFIG) is None else gemini
     try:
-        return provider.narrowed_choice(choice, shown)
+        match choice:
+            case {"type": "tool"} if choice.get("name", "") not in shown:  # Anthropic
+                return {key: choice[key] for key in choice if key != "name"} | {"type": "auto"}
+            case {"type": "auto" | "any" | "none" | "tool"}:
+                return choice
+            case {"type": "allowed_tools"}:  # OpenAI
+                return _narrowed_allowed_tools(choice, shown)
+            case {"type": _}:
+                return choice if _chosen(choice) in shown else None
+            case Mapping() if key := key_of(choice, fold("functionCallingConfig")):  # Gemini
+                return _narrowed_calling_config(choice, key, shown)
+            case {"tool": dict(forced)} if forced:  # Bedrock
+                return choice if forced.get("name", "") in shown else None
     except (AttributeError, TypeError):
         raise InvalidArgument("the choice of tool is in no provider's form") from None
+    return choice
+
+
+def _narrowed_allowed_tools(choice: Fields, shown: Names) -> object:
+    allowed = inner(choice, "allowed_tools") or choice
+    if not (tools := [tool for tool in allowed.get("tools", ()) if _chosen(tool) in shown]):
+        return "none"
+    narrowed = {**allowed, "tools": tools}
+    return narrowed if allowed is choice else {**choice, "allowed_tools": narrowed}
+
+
+def _chosen(choice: Fields) -> Any:
+    kind = choice.get("type")
+    named = kind in openai.NAMED_TYPES and (inner(choice, kind) or choice).get("name")
+    return named or kind
+
+
+def _narrowed_calling_config(config: Fields, key: str, shown: Names) -> object:
+    calling = inner(config, key)
+    names = key_of(calling, fold("allowedFunctionNames"))
+    if not calling.get(names):
+        return config
+    if allowed := [name for name in calling[names] if name in shown]:
+        return {**config, key: {**calling, names: allowed}}
+    return {**config, key: {"mode": "NONE"}}
 
 
 def tool_name(tool: Any) -> str:

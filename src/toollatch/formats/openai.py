@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions and Responses APIs."""
 
 import re
-from collections.abc import Container
 from typing import Any
 
 from toollatch.formats.events import AnswerForm, Event, Events, ToolCall, tool_call, tool_result
@@ -99,22 +98,6 @@ def unwrap(reply: Fields) -> list[Any] | None:
     if isinstance(output := reply.get("output"), list) and not reply.keys() & {"type", "role"}:
         return output if all(isinstance(item, dict) and "type" in item for item in output) else None
     return None
-
-
-def narrowed_choice(choice: Fields, shown: Container[str]) -> object:
-    """A `tool_choice` without the tools that are not shown. None leaves the choice to the model."""
-    if choice.get("type") != "allowed_tools":
-        return choice if _chosen(choice) in shown else None
-    allowed = inner(choice, "allowed_tools") or choice
-    if not (tools := [tool for tool in allowed.get("tools", ()) if _chosen(tool) in shown]):
-        return "none"
-    narrowed = {**allowed, "tools": tools}
-    return narrowed if allowed is choice else {**choice, "allowed_tools": narrowed}
-
-
-def _chosen(choice: Fields) -> Any:
-    kind = choice.get("type")
-    return (inner(choice, kind) or choice).get("name") or kind if kind in NAMED_TYPES else kind
 
 
 def _custom_call(id: object, fields: Fields, form: AnswerForm) -> ToolCall:
