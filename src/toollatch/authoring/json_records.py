@@ -10,8 +10,8 @@ from typing import IO, Any, NamedTuple, TypeAlias
 import ijson
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats.recordings import COLLECTIONS
 
+_COLLECTIONS = ("conversations", "simulations")  # an object's key for many conversations
 _WHOLE_LINE_BYTES = 4 << 20  # a longer first line may be the whole file, and so is streamed
 _CHUNK_BYTES = 64 << 10
 _NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
@@ -96,7 +96,7 @@ def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:
             continue
         value = json.loads(text)
         if isinstance(value, dict):
-            value = next((value[k] for k in COLLECTIONS if isinstance(value.get(k), list)), value)
+            value = next((value[k] for k in _COLLECTIONS if isinstance(value.get(k), list)), value)
         if isinstance(value, list):
             yield from (JsonRecord(item, source.line, n) for n, item in enumerate(value, 1))
         else:
@@ -119,7 +119,7 @@ def _documents(start: bytes, source: _Source) -> Iterator[JsonRecord]:
         elif token[0] == "start_map":
             fields, collection = {}, False
             for _, key in iter(tokens.__next__, ("end_map", None)):
-                if (token := next(tokens))[0] == "start_array" and key in COLLECTIONS:
+                if (token := next(tokens))[0] == "start_array" and key in _COLLECTIONS:
                     collection = True
                     yield from items()
                 else:

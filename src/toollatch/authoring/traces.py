@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from toollatch.authoring.json_records import JsonRecord, read_records
+from toollatch.authoring.recordings import NoRecording, RecordReader
 from toollatch.authoring.span_turns import Placed, add_spans
 from toollatch.authoring.turns import Place, Trace, TraceBuilder, TraceError, Turn
 from toollatch.errors import InvalidArgument
 from toollatch.formats.events import Entry, Fork
-from toollatch.formats.messages import read_message
-from toollatch.formats.recordings import NoRecording, RecordReader, WholeConversation
 from toollatch.formats.spans import Span
 
 MAX_OPEN_CONVERSATIONS = 1000  # in a log whose entries are interleaved
@@ -73,9 +72,9 @@ class _TraceReader:
             if record.item == 1 or (listed and not record.item):  # an array starts, or has ended
                 yield from self.close(_is_in_order)
             listed = bool(record.item)
+            place = Place(name, record.line)
             try:
-                found = reader.read(record.value, listed)
-                yield from self._add(found, Place(name, record.line))
+                yield from self._add(reader.read(record.value, place, listed), place)
             except RecursionError:
                 raise InvalidArgument(f"{record.place}: it is nested too deeply") from None
             except InvalidArgument as error:
@@ -95,11 +94,9 @@ class _TraceReader:
         for id in sorted(traces, key=lambda id: (traces[id].is_fork, traces[id].start or 0)):
             yield from _with_forks(id, traces)
 
-    def _add(
-        self, found: WholeConversation | list[Entry] | list[Span], place: Place
-    ) -> Iterator[Trace]:
-        if isinstance(found, WholeConversation):
-            yield _whole(found, place)
+    def _add(self, found: Trace | list[Entry] | list[Span], place: Place) -> Iterator[Trace]:
+        if isinstance(found, Trace):
+            yield found
             return
         loose = []  # spans with no id that could tie them to another record's
         for piece in found:
@@ -176,17 +173,3 @@ def _with_forks(id: str, traces: dict[str, Trace]) -> Iterator[Trace]:
         yield trace
         for fork in filter(None, (turn.fork for turn in trace.turns)):
             yield from _with_forks(fork, traces)
-
-
-def _whole(whole: WholeConversation, place: Place) -> Trace:
-    builder = TraceBuilder(Trace(whole.id, context=whole.context))
-    if whole.calls is not None:
-        builder.add_plain(whole.calls, place)
-    for number, message in enumerate(whole.messages, 1):
-        try:
-            builder.add(read_message(message), place)
-        except InvalidArgument as error:
-            raise InvalidArgument(f"message {number}: {error}") from None
-    if (trace := builder.trace).turns and not trace.start:
-        trace.turns[0].time = whole.time
-    return trace

@@ -3,26 +3,15 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from toollatch.core.wording import SAFE_TO_REPEAT
-from toollatch.errors import InvalidArgument, LatchError
-from toollatch.formats.events import (
-    Event,
-    Notice,
-    ToolCall,
-    ToolResult,
-    UserMessage,
-    json_text,
-    tool_call,
-)
-from toollatch.formats.fields import first, inner, time_of
+from toollatch.errors import LatchError
+from toollatch.formats.events import Event, Notice, ToolCall, ToolResult, UserMessage
 from toollatch.outcomes import mcp
 from toollatch.outcomes.table import ERROR, FAILED, SUCCEEDED, UNKNOWN, Ending, ending_in
 
 STRAY_RESULT = "a result answered no call that was recorded; does a conversation lack its start?"
-_PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
 # The outcome tables are slow. A result that is not marked as an error is looked up in them only
 # if it starts with one of these, or with the tool's name.
 _ERRORS = ("Error", "An error", "Tool '", "Invalid ", "MCP error")
@@ -119,17 +108,6 @@ class TraceBuilder:
     def end_turn(self) -> None:
         self._turn_is_open = False
 
-    def add_plain(self, calls: list[dict[str, Any]], place: Place) -> None:
-        def turn_of(call: dict[str, Any]) -> object:
-            return object() if call.get("turn") is None else call["turn"]
-
-        self.trace.by_model = False
-        for _, grouped in groupby(calls, turn_of):
-            together = list(grouped)
-            context = inner(together[0], "context") or None
-            turn = [_plain_call(fields, place, context) for fields in together]
-            self.trace.turns.append(Turn(turn, turn[0].call.time))
-
     def finish(self) -> Trace:
         """Puts timed turns in order, and so a session's sub-agents among its own calls."""
         if (trace := self.trace).timed:
@@ -196,22 +174,3 @@ def _ending_in_words(tool: str, text: str, marked: bool) -> Ending:
         return FAILED
     ending = ending_in("recordings", report)
     return as_mcp if marked and ending is SUCCEEDED else ending
-
-
-def _plain_call(fields: dict[str, Any], place: Place, context: Any) -> RecordedCall:
-    for key in ("ok", "approved"):
-        if not isinstance(fields.get(key), bool | None):
-            raise InvalidArgument(f"a call's {key!r} must be true, false or null")
-    if not isinstance(tool := fields.get("tool"), str) or not tool:
-        raise InvalidArgument("a call has no 'tool'")
-    if (time := time_of(fields)) is None and fields.get("time") is not None:
-        raise InvalidArgument("a call's 'time' must be ISO 8601 or Unix time")
-    arguments = first(fields, ("arguments", "input", "args"))
-    if arguments is None and fields.keys() <= _PLAIN_KEYS:  # or else another key may hold them
-        arguments = ""
-    call = tool_call("", tool, arguments, approved=bool(fields.get("approved")), time=time)
-    recorded = RecordedCall(call, place, context=context)
-    result = json_text(fields.get("result"))
-    if fields.get("ok") is not None or ("ok" not in fields and result is not None):
-        recorded.ending, recorded.result = SUCCEEDED if fields.get("ok", True) else FAILED, result
-    return recorded

@@ -4,7 +4,6 @@ from typing import Any
 
 from toollatch.formats.fields import Fields
 
-EPISODES = "simulations"
 MESSAGES = "traj"
 ID = "task_id"
 GRADING = ("info", "reward_info")  # the calls in there were expected, and not made
