@@ -5,7 +5,6 @@ from typing import Any
 
 from toollatch.authoring.turns import Place, RecordedCall, Trace, TraceBuilder, Turn
 from toollatch.errors import InvalidArgument
-from toollatch.formats import tau_bench
 from toollatch.formats.claude_code import ClaudeCodeLog
 from toollatch.formats.codex import CodexLog
 from toollatch.formats.events import Entry, Message, id_text, json_text, tool_call
@@ -15,20 +14,12 @@ from toollatch.formats.spans import Span, read_spans
 from toollatch.formats.unread import require_no_call
 from toollatch.outcomes.table import FAILED, SUCCEEDED
 
-_MESSAGES = (
-    "messages",
-    "contents",
-    tau_bench.MESSAGES,
-    "history",
-    "items",
-    "input",
-    "steps",
-    "events",
-)
+_MESSAGES = ("messages", "contents", "traj", "history", "items", "input", "steps", "events")
 _REQUESTS = ("request", "body", "values")
 _REPLIES = ("choices", "candidates", "output")
 _IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id")
-_KNOWN = frozenset(("tools", "tool_choice", "context", *tau_bench.GRADING))
+_GRADING = ("info", "reward_info")  # tau-bench's: the calls in there were expected, and not made
+_KNOWN = frozenset(("tools", "tool_choice", "context", *_GRADING))
 _MESSAGE_KEYS = ("role", "type", "parts", "content", "kwargs", *_REPLIES)
 _PLAIN_KEYS = frozenset(("tool", "result", "ok", "turn", "approved", "time", "context"))
 _EXPECTED = "expected a message, a list of messages, or an object with 'messages' or 'calls'"
@@ -69,7 +60,7 @@ class RecordReader:
 
 
 def _whole(record: Fields, place: Place) -> Trace | None:
-    id = id_text(first(record, ("id", *_IDS, tau_bench.ID)))
+    id = id_text(first(record, ("id", *_IDS, "task_id")))
     trace = Trace(id, context=inner(record, "context") or None)
     if "calls" in record:
         trace.by_model = False

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toollatch.formats.events import Events, tool_result
+from toollatch.formats.events import Events, tool_call, tool_result
 from toollatch.formats.fields import Fields, first, inner, word
 
 ROLES = {
@@ -33,7 +33,15 @@ def raw_calls(message: Fields) -> Fields:
 
 
 def read_part(block: Fields, kind: str) -> Events:
-    """The standard content blocks. Their calls are also OpenTelemetry's, which reads them."""
+    """The standard content blocks, and OpenTelemetry's GenAI parts, whose calls are the same."""
+    id, name = block.get("id"), block.get("name")
+    if kind in ("tool_call", "server_tool_call"):
+        arguments = first(block, ("arguments", "args", "server_tool_call"))
+        by_provider = kind != "tool_call" or bool(block.get("builtin"))
+        return [tool_call(id, name, arguments, by_provider=by_provider)]
+    if kind in ("tool_call_response", "server_tool_call_response"):
+        content = first(block, ("response", "result", "server_tool_call_response"))
+        return [tool_result(id, content, not block.get("error"), name)]
     if kind == "server_tool_result":
         id = first(block, ("tool_call_id", "id"))
         return [tool_result(id, block.get("output"), word(block, "status") != "error")]

@@ -1,17 +1,7 @@
 """Reads the calls and results in a message of any format. Formats may be mixed at any level."""
 
 from toollatch.errors import InvalidArgument
-from toollatch.formats import (
-    anthropic,
-    bedrock,
-    gemini,
-    genai,
-    langchain,
-    openai,
-    pydantic_ai,
-    tau_bench,
-    vercel,
-)
+from toollatch.formats import anthropic, bedrock, gemini, langchain, openai, pydantic_ai, vercel
 from toollatch.formats.events import (
     Event,
     Notice,
@@ -26,10 +16,10 @@ from toollatch.formats.unread import has_call_as_text, require_no_call
 from toollatch.outcomes.prompts import PERSONS_NAMES, words_in
 
 _REPLIES = (openai.unwrap, gemini.unwrap, bedrock.unwrap)
-_UNWRAPPERS = (langchain.unwrap, tau_bench.unwrap, vercel.unwrap, *_REPLIES)
+_UNWRAPPERS = (langchain.unwrap, openai.unwrap_tau_bench, vercel.unwrap, *_REPLIES)
 # Where two formats share a type, the one that tells them apart comes first.
 _PART_READERS = tuple(
-    f.read_part for f in (anthropic, gemini, openai, pydantic_ai, vercel, bedrock, langchain, genai)
+    f.read_part for f in (anthropic, gemini, openai, pydantic_ai, vercel, bedrock, langchain)
 )
 _ROLES = {role: role for role in ("assistant", "user", "system", "tool", "function")} | {
     "model": "assistant",

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions and Responses APIs."""
+"""OpenAI's Chat Completions and Responses APIs, and tau2-bench's variant of their messages."""
 
 import re
 from typing import Any
@@ -98,6 +98,16 @@ def unwrap(reply: Fields) -> list[Any] | None:
     if isinstance(output := reply.get("output"), list) and not reply.keys() & {"type", "role"}:
         return output if all(isinstance(item, dict) and "type" in item for item in output) else None
     return None
+
+
+def unwrap_tau_bench(message: Fields) -> list[Any] | None:
+    """The simulated user has tools too, which are not the agent's."""
+    if isinstance(results := message.get("tool_messages"), list):
+        return results
+    calls = message.get("tool_calls")
+    made = calls if isinstance(calls, list) and calls else [message]
+    by_user = all(isinstance(call, dict) and call.get("requestor") == "user" for call in made)
+    return [] if by_user else None
 
 
 def _custom_call(id: object, fields: Fields, form: AnswerForm) -> ToolCall:
