@@ -35,7 +35,7 @@ class AgentLog:
             return ToolResult(id, told, None, time=time)
         if not event:
             return ToolResult(id, told, UNKNOWN, time=time)
-        event |= self._calls.get(id, {})
+        event = {"hook_event_name": "PostToolUse"} | event | self._calls.get(id, {})
         result = agents.result_of(self.host, event)
         return ToolResult(id, result, ending_in(self.host, event), time=time)
 

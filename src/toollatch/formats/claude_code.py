@@ -75,4 +75,4 @@ class ClaudeCodeLog(AgentLog):
             if task := _IN_BACKGROUND.match(told):
                 response["backgroundTaskId"] = task[1]
         response = told if response is None else response
-        return self._ended(id, "", time, hook_event_name="PostToolUse", tool_response=response)
+        return self._ended(id, "", time, tool_response=response)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from toollatch.formats.agent_logs import AgentLog
 from toollatch.formats.events import Entry, Event, Fork, Notice, ToolCall, ToolResult, id_text
@@ -97,10 +96,10 @@ class CodexLog(AgentLog):
             self._closed.add(id)
             return result._replace(ending=Ending(UNKNOWN.outcome, task=id))
         if tool == "Bash" and code is not None:
-            return self._returned(id, output, time, exit_code=code)
+            return self._ended(id, "", time, tool_response=output, exit_code=code)
         if tool == "Bash" or (tool == "apply_patch" and code != 0) or " blocked by " in head[:30]:
             return self._ended(id, told, time)
-        return self._returned(id, told, time, told)
+        return self._ended(id, told, time, tool_response=told)
 
     def _completed(self, event: Fields, time: float | None) -> Iterator[Event]:
         item = inner(event, "item")
@@ -127,18 +126,12 @@ class CodexLog(AgentLog):
         self._closed.add(id)
         if tool == "Bash":
             output, code = item.get("aggregated_output"), item.get("exit_code")
-            yield self._returned(id, output, time, exit_code=code)._replace(of_task=was_running)
+            result = self._ended(id, "", time, tool_response=output, exit_code=code)
+            yield result._replace(of_task=was_running)
         elif ok:
-            yield self._returned(id, first(item, ("result", "stdout")), time)
+            yield self._ended(id, "", time, tool_response=first(item, ("result", "stdout")))
         else:  # no hook is told of an error
             yield self._ended(id, text_of(inner(item, "result").get("content")), time)
-
-    def _returned(
-        self, id: str, response: object, time: float | None, told: str = "", **more: Any
-    ) -> ToolResult:
-        return self._ended(
-            id, told, time, hook_event_name="PostToolUse", tool_response=response, **more
-        )
 
 
 def _command(command: object) -> object:

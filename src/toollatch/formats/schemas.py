@@ -40,7 +40,9 @@ def _unboxed(schema: object) -> object:
     return parsed(schema) if isinstance(schema, str) else schema  # Bedrock's streams take text
 
 
-def _standard(schema: Mapping[Any, Any], depth: int) -> dict[str, Any]:
+def _standard(schema: object, depth: int) -> Any:
+    if not isinstance(schema, Mapping) or depth > MAX_NESTING:
+        return schema
     # An SDK's dump has null for every field that is not set, `default` among them.
     dumped = any(value is None and key not in _MAY_BE_NULL for key, value in schema.items())
     standard: dict[str, Any] = {}
@@ -49,21 +51,16 @@ def _standard(schema: Mapping[Any, Any], depth: int) -> dict[str, Any]:
         if value is None and (dumped or key not in _MAY_BE_NULL):
             continue
         if key in _MAPS_OF_SCHEMAS and isinstance(value, Mapping):
-            value = {name: _nested(inner, depth) for name, inner in value.items()}
+            value = {name: _standard(inner, depth + 1) for name, inner in value.items()}
+        elif key in _SCHEMAS and isinstance(value, list | tuple):
+            value = [_standard(inner, depth + 1) for inner in value]
         elif key in _SCHEMAS:
-            many = isinstance(value, list | tuple)
-            value = [_nested(inner, depth) for inner in value] if many else _nested(value, depth)
+            value = _standard(value, depth + 1)
         elif key == "$ref" and isinstance(value, str) and value.startswith("#/defs/"):
             value = value.replace("defs", "$defs", 1)
         standard[key] = value
     _settle_type(standard)
     return standard
-
-
-def _nested(schema: object, depth: int) -> object:
-    if isinstance(schema, Mapping) and depth < MAX_NESTING:
-        return _standard(schema, depth + 1)
-    return schema
 
 
 def _settle_type(schema: dict[str, Any]) -> None:
