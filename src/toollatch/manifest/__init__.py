@@ -10,12 +10,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from toollatch.manifest.document import as_document
 from toollatch.manifest.durations import parse_duration
 from toollatch.manifest.includes import Files, read_toolset
 from toollatch.manifest.problems import Invalid, ManifestError, Report
 from toollatch.manifest.relations import check_relations
 from toollatch.manifest.source import parse
+from toollatch.manifest.toolset import as_document
 from toollatch.rules import Rules
 
 __all__ = ["Manifest", "ManifestError", "Source", "as_document", "load", "parse_duration"]

@@ -1,5 +1,6 @@
-"""Reads one entry of a manifest's list of tools."""
+"""Reads one entry of a manifest's list of tools, and writes it back."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -7,13 +8,13 @@ from toollatch.formats import fold, openai
 from toollatch.formats.schemas import SCHEMA_KEYS
 from toollatch.formats.tools import ListedTool, wrapper_keys
 from toollatch.manifest.foreign import HOW_TO_REUSE
-from toollatch.manifest.keys import TOOL_KEY_BY_FOLD
-from toollatch.manifest.kinds import Key
+from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOL_KEYS
+from toollatch.manifest.kinds import Key, written
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import Invalid, Report, place, shown
 from toollatch.manifest.strays import enclosing_rule, lookalikes, lost_rules
 from toollatch.manifest.values import as_flag, read_name
-from toollatch.rules import ByOperator, Rerun, Tool
+from toollatch.rules import ByOperator, Rerun, Tool, set_fields
 from toollatch.text import quoted
 
 _STRUCTURE = frozenset(map(fold, (*SCHEMA_KEYS, "name")))
@@ -45,7 +46,7 @@ def read_tool(
     data = {k: v for k, v in others.items() if fold(k) != "name" and (k, v) not in wrapping}
     _settle_rerun(fields, name, report)
     given = dict(fields)
-    if hints_read_only(data) and not (fields.get("event") or fields.get("covers")):
+    if _hints_read_only(data) and not (fields.get("event") or fields.get("covers")):
         fields.setdefault("read_only", True)
     if duty := fields.pop("duty", False):
         fields.update(required_before_finish=True, required_after=() if duty is True else duty)
@@ -67,6 +68,23 @@ def read_tool(
     except Invalid as problem:
         report.problem(where, problem)
     return Entry(Tool(name, **fields), given, report.problem_count == problems_before)
+
+
+def write_tool(tool: Tool) -> dict[str, Any]:
+    """An earlier release may have stored, as data, a key that would now be read as a rule."""
+    data: dict[str, Any] = json.loads(tool.data)
+    wrappers, fields = wrapper_keys(data), set_fields(tool)
+    like_rules = {
+        key: data.pop(key)
+        for key, value in list(data.items())
+        if fold(key) in TOOL_KEY_BY_FOLD
+        or lost_rules(key, value)
+        or enclosing_rule(key, value, fields)
+        or key in wrappers
+        or (_hints_read_only({key: value}) and not tool.read_only)
+    }
+    entry = {"name": tool.name, **written(tool, TOOL_KEYS), **data}
+    return entry | {"asData": like_rules} if like_rules else entry
 
 
 def read_rules(
@@ -107,7 +125,7 @@ def values_of(mapping: Mapping[Any, Any], folded: str) -> list[Any]:
     return [value for key, value in mapping.items() if isinstance(key, str) and fold(key) == folded]
 
 
-def hints_read_only(data: Mapping[Any, Any]) -> bool:
+def _hints_read_only(data: Mapping[Any, Any]) -> bool:
     """Whether it has MCP's `annotations: {readOnlyHint: true}`."""
     annotations = data.get("annotations")
     hints = values_of(annotations, "readonlyhint") if isinstance(annotations, Mapping) else ()

@@ -1,4 +1,4 @@
-"""Reads one document: its wrapper, the keys beside `tools`, and each tool."""
+"""Reads and writes one document: its wrapper, the keys beside `tools`, and each tool."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,12 +15,13 @@ from toollatch.formats.tools import (
     read_tools,
 )
 from toollatch.manifest.foreign import HOW_TO_REUSE, WHERE_RULES_GO, is_file_name, refers_elsewhere
-from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD
+from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
+from toollatch.manifest.kinds import written
 from toollatch.manifest.parsed import JsonWriter, Written, repeated_keys
 from toollatch.manifest.problems import TOP, Invalid, Report, listed, place, shown
 from toollatch.manifest.strays import lost_beside_tools, lost_rules
-from toollatch.manifest.tool import Entry, read_rules, read_tool, values_of
-from toollatch.rules import Tool
+from toollatch.manifest.tool import Entry, read_rules, read_tool, values_of, write_tool
+from toollatch.rules import Rules, Tool
 from toollatch.text import quoted
 
 TOO_MANY_TOOLS = f"it has more than the limit of {MAX_TOOLS:,} tools"
@@ -55,6 +56,11 @@ def read_document(
         if len(entries) > MAX_TOOLS:
             raise Invalid(TOO_MANY_TOOLS)
     return settings, entries
+
+
+def as_document(rules: Rules) -> dict[str, Any]:
+    """The manifest in its usual spelling, without defaults. It loads back to equal rules."""
+    return {**written(rules, TOOLSET_KEYS), "tools": list(map(write_tool, rules.tools))}
 
 
 def _undescribed(tool: Tool) -> Tool:
