@@ -27,11 +27,6 @@ def unwrap(stored: Fields) -> list[Any] | None:
     return None
 
 
-def raw_calls(message: Fields) -> Fields:
-    """Where a message from before `tool_calls` has the provider's own."""
-    return {} if message.get("invalid_tool_calls") else inner(message, "additional_kwargs")
-
-
 def read_part(block: Fields, kind: str) -> Events:
     """The standard content blocks, and OpenTelemetry's GenAI parts, whose calls are the same."""
     id, name = block.get("id"), block.get("name")

@@ -101,7 +101,9 @@ def _read_with_role(message: Fields, role: str) -> list[Event]:
 
 
 def _listed_calls(message: Fields) -> list[ToolCall]:
-    for holder in (message, langchain.raw_calls(message)):
+    # LangChain's messages from before `tool_calls` have only the provider's own.
+    raw = {} if message.get("invalid_tool_calls") else inner(message, "additional_kwargs")
+    for holder in (message, raw):
         if calls := holder.get("tool_calls"):
             return [openai.chat_call(call) for call in objects(calls, "'tool_calls'")]
         if call := holder.get("function_call"):

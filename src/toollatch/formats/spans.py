@@ -54,11 +54,8 @@ class Span:
         self.failed_call = id_text(first(attributes, _CALL_IDS)) if span.failed and not name else ""
         # A sign of a call in a log's body, which other spans may or may not hold too.
         self.unread = sign_of_call(span.body, by_shape=False)
-
-    @property
-    def is_empty(self) -> bool:
-        """It tells of no call and no message, but may join others, or name their conversation."""
-        return not (self.inputs or self.outputs or self.execution or self.unread)
+        # One that tells of no call and no message may still join others, or name a conversation.
+        self.is_empty = not (self.inputs or self.outputs or self.execution or self.unread)
 
 
 def read_spans(record: Fields) -> list[Span]:
