@@ -25,6 +25,7 @@ class ToolList(NamedTuple):
     tools: list[ListedTool]
     envelopes: list[Fields]  # the mappings around the whole list, outermost first
     holders: list[Fields]  # the entries that hold tools, or stand among them, and are none
+    by_name: Fields  # the mapping from names to tools, if that is its form
 
 
 def read_tools(document: object) -> ToolList:
@@ -32,13 +33,14 @@ def read_tools(document: object) -> ToolList:
 
     Anything else has no tools.
     """
-    found = ToolList([], [], [])
+    found = ToolList([], [], [], {})
     while isinstance(document, Mapping) and (key := enclosed_key(document)) is not None:
         if any(document is seen for seen in found.envelopes):
             return found  # a Python mapping that holds itself
         found.envelopes.append(document)
         document = document[key]
-    if isinstance(document, Mapping) and is_keyed_by_name(document):
+    if isinstance(document, Mapping) and _is_keyed_by_name(document):
+        found = found._replace(by_name=document)
         for name, entry in document.items():
             found.tools.append(listed({} if entry is None else entry)._replace(name=str(name)))
     elif isinstance(document, list | tuple):
@@ -80,7 +82,7 @@ def enclosed_key(document: Fields) -> Any:
     return None
 
 
-def is_keyed_by_name(document: Fields) -> bool:
+def _is_keyed_by_name(document: Fields) -> bool:
     entries = [entry for entry in document.values() if entry is not None]
     return (
         bool(entries)

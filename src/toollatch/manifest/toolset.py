@@ -7,13 +7,7 @@ from msgspec.structs import replace
 
 from toollatch.bounds import MAX_TOOLS
 from toollatch.formats import fold
-from toollatch.formats.tools import (
-    ToolList,
-    enclosed_key,
-    is_keyed_by_name,
-    members_key,
-    read_tools,
-)
+from toollatch.formats.tools import ToolList, enclosed_key, members_key, read_tools
 from toollatch.manifest.foreign import HOW_TO_REUSE, WHERE_RULES_GO, is_file_name, refers_elsewhere
 from toollatch.manifest.keys import TOOL_KEY_BY_FOLD, TOOLSET_KEY_BY_FOLD, TOOLSET_KEYS
 from toollatch.manifest.kinds import written
@@ -75,7 +69,7 @@ def _tools_in(document: object, is_included: bool) -> ToolList:
         may_lack_tools |= any(isinstance(one, str | list) for one in values_of(document, "include"))
         keys = {fold(str(key)) for key in document} - {"$schema"}
         if may_lack_tools and keys and keys <= TOOLSET_KEY_BY_FOLD.keys():
-            return ToolList([], [document], [])
+            return ToolList([], [document], [], {})
     found = read_tools(document)
     for envelope in found.envelopes:
         key = enclosed_key(envelope)
@@ -84,14 +78,13 @@ def _tools_in(document: object, is_included: bool) -> ToolList:
         document = envelope[key]
     if not found.tools and not (may_lack_tools and found.envelopes and not document):
         raise Invalid(_no_tools(document))
-    if isinstance(document, Mapping) and is_keyed_by_name(document):
-        for name in repeated_keys(document):
-            raise Invalid(f"the tool {quoted(name)} is given twice")
-        for name, value in document.items():
-            if (rule := TOOL_KEY_BY_FOLD.get(fold(str(name)))) and rule.suggested_by(value):
-                raise Invalid(f"{rule.name!r} is a rule of one tool; move it into that tool")
-            if fold(str(name)) == "defaults":
-                raise Invalid(f"{quoted(name)} would be read as a tool; {WHERE_RULES_GO}")
+    for name in repeated_keys(found.by_name):
+        raise Invalid(f"the tool {quoted(name)} is given twice")
+    for name, value in found.by_name.items():
+        if (rule := TOOL_KEY_BY_FOLD.get(fold(str(name)))) and rule.suggested_by(value):
+            raise Invalid(f"{rule.name!r} is a rule of one tool; move it into that tool")
+        if fold(str(name)) == "defaults":
+            raise Invalid(f"{quoted(name)} would be read as a tool; {WHERE_RULES_GO}")
     return found
 
 
