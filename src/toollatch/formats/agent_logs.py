@@ -29,7 +29,10 @@ class AgentLog:
         return self._calls.get(id_text(id), {}).get("tool_name")
 
     def _ended(self, id: object, told: str, time: float | None, **event: Any) -> ToolResult:
-        """`told` is what the model was told. `event` is what a hook got after the tool, if any."""
+        """`told` is what the model was told. `event` is what a hook got after the tool, if any.
+
+        That is a `PostToolUse`, unless it has another `hook_event_name`.
+        """
         id = id_text(id)
         if ending_in("recordings", {"host": self.host, "text": told}) is FAILED:
             return ToolResult(id, told, None, time=time)

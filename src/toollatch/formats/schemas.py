@@ -30,7 +30,7 @@ def argument_schema(tool: Mapping[Any, Any]) -> dict[str, Any] | None:
         for folded in _FOLDED_KEYS:
             schema = _unboxed(level.get(key_of(level, folded)))
             if isinstance(schema, Mapping) and schema:
-                return _standard(schema, 0)
+                return dict(_standard(schema, 0))
     return None
 
 
