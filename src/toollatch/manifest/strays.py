@@ -142,16 +142,12 @@ def lookalikes(data: Mapping[str, Any], rules: Container[str]) -> Iterator[tuple
         if not value or as_flag(value) is False or len(key) > 200 or fold(key) in PROVIDER_FIELDS:
             continue
         meant = _KEYS.get(_SYNONYMS.get(fold(key), ""))
+        named_like_one = _READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower())
         if meant and meant.suggested_by(value):
             if meant.field not in rules:
                 yield key, f"is kept as data; the rule is {meant.name!r}"
-        elif _reads_like_a_rule(key) or (isinstance(value, str) and _EXPRESSION.match(value)):
+        elif named_like_one or (isinstance(value, str) and _EXPRESSION.match(value)):
             yield key, "is kept as data, and enforces nothing; see 'require' and 'limits'"
-
-
-@lru_cache(maxsize=1024)
-def _reads_like_a_rule(key: str) -> bool:
-    return bool(_READS_LIKE_A_RULE.search(_WORD_BREAK.sub(" ", key).lower()))
 
 
 @lru_cache(maxsize=1024)
