@@ -2,7 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeVar, final
 
 from toollatch.core._core import Policy, Request
-from toollatch.store.base import Change, Cursor, Page, Scan, ScanHit, Store, StoredToolset
+from toollatch.store.base import Change, Cursor, Found, Page, Scan, ScanHit, Store
 
 _Answer = TypeVar("_Answer")
 
@@ -33,9 +33,7 @@ class Storage:
     def commit(
         self, changes: list[Change], sync: bool, conditions: Sequence[Cursor] = ()
     ) -> list[Any]: ...
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: list[Cursor]
-    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]: ...
+    def read(self, revisions: Mapping[str, str | None], cursors: list[Cursor]) -> Found: ...
     def pages(self, cursors: list[Cursor]) -> list[Page | Exception | None]: ...
 
 @final

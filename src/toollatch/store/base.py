@@ -8,7 +8,7 @@ import base64
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, Final, Protocol
+from typing import Any, Final
 
 import msgspec
 
@@ -101,24 +101,29 @@ class StoredToolset(msgspec.Struct, gc=False):
     rules: bytes
 
 
+Found = tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]
+
+
 class Conflict:
     """In place of a position: someone else changed the subject or its rules first."""
 
 
-class Store(Protocol):
-    """Called by one thread at a time. Trouble is `Unavailable` or `DataLoss`, never a hang."""
+class Store:
+    """Called by one thread at a time. Trouble is `Unavailable` or `DataLoss`, never a hang.
 
-    shared: bool  # others may write too, so a cached conversation is checked before every answer
-    now: int  # a shared store's own clock, taken no earlier than the data of the last `read`
+    The methods after `scan` do nothing here, which suits only a store that dies with its process.
+    """
 
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
+    shared = False  # others may write too, so a cached conversation is checked before every answer
+    now = 0  # a shared store's own clock, taken no earlier than the data of the last `read`
+
+    def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         """The named toolsets that are not at these revisions, and one page for each cursor.
 
         An exception in place of a toolset or a page fails that one alone. None means that a toolset
         is no longer stored, or that a long history is partly read: ask again.
         """
+        raise NotImplementedError
 
     def commit(
         self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()
@@ -130,15 +135,18 @@ class Store(Protocol):
         toolset in `conditions` is no longer at its position. None of those changes lands after a
         `watched` change to the subject. With `sync`, the changes survive power loss.
         """
+        raise NotImplementedError
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         """A page, in bounded time, and the token of the next, or "" at the end.
 
         A page may be short, or empty, before the end. A bad token is `InvalidArgument`.
         """
+        raise NotImplementedError
 
     def toolset_names(self) -> list[str]:
         """Those of the registered toolsets."""
+        return []
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         """Stores a registered toolset, durably."""
@@ -146,6 +154,7 @@ class Store(Protocol):
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Some conversations last written before that time, in bounded time; each call goes on
         from the last. A store that expires them by itself gives none. No other kind expires."""
+        return []
 
     def check(self) -> None:
         """Raises unless the store can be read and written."""

@@ -9,24 +9,19 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, Final
 
-from toollatch.store.base import Change, Cursor, Kind, Page, Scan, ScanHit, StoredToolset
+from toollatch.store.base import Change, Cursor, Found, Kind, Page, Scan, ScanHit, Store
 
 MOST_DELETIONS: Final = 10_000
 
 
-class MemoryStore:
-    shared = False
-    now = 0
-
+class MemoryStore(Store):
     def __init__(self) -> None:
         self.size = 0  # the bytes of all facts
         self._changes = {kind: OrderedDict[tuple[str, str], Change]() for kind in Kind}
         self._sorted: list[tuple[Kind, str, str]] = []
         self._positions = count(1)
 
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
+    def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         found = [self._changes[one.kind].get((one.toolset, one.id)) for one in cursors]
         return {}, [Page(one and one.position, one.facts if one else b"", True) for one in found]
 
@@ -54,21 +49,6 @@ class MemoryStore:
             if (kind, toolset) == (scan.kind, scan.toolset) and id.startswith(scan.prefix)
         ]
         return hits[: scan.limit], scan.token_for(hits[-1].id) if len(hits) > scan.limit else ""
-
-    def toolset_names(self) -> list[str]:
-        return []
-
-    def save_toolset(self, name: str, toolset: StoredToolset) -> None:
-        pass
-
-    def expired(self, before: int) -> list[tuple[str, str]]:
-        return []
-
-    def check(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
     def _remove(self, kind: Kind, toolset: str, id: str) -> None:
         if old := self._changes[kind].pop((toolset, id), None):

@@ -12,11 +12,13 @@ from toollatch.store.base import (
     Change,
     Conflict,
     Cursor,
+    Found,
     Kind,
     Order,
     Page,
     Scan,
     ScanHit,
+    Store,
     StoredToolset,
 )
 from toollatch.store.shared.history import START, Excerpt, Reading, entry_for
@@ -37,11 +39,10 @@ class ScanPlace(msgspec.Struct, array_like=True):
     rank: Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)]  # the time that it is sorted by
 
 
-class SharedStore(ABC):
+class SharedStore(Store, ABC):
     """A server compares positions and appends bytes. No rule is judged there."""
 
     shared = True
-    now = 0
     server_class: Callable[[str, bool, bool], StoreServer[Any]]
 
     def __init__(
@@ -59,16 +60,13 @@ class SharedStore(ABC):
         self._upgrade()
         self.read({}, [])  # sets the clock
 
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[Toolsets, list[Page | Exception | None]]:
+    def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         readings = list(map(self._resume, cursors))
         self.now, toolsets, excerpts = self._fetch(revisions, readings)
-        pages: list[Page | Exception | None] = [
+        return toolsets, [
             self._read_on(reading, excerpts[number]) if number in excerpts else reading.page()
             for number, reading in enumerate(readings)
         ]
-        return toolsets, pages
 
     def commit(
         self, changes: Sequence[Change], sync: bool, conditions: Sequence[Cursor] = ()

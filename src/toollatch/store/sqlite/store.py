@@ -13,10 +13,12 @@ from toollatch.store.base import (
     FORMAT_VERSION,
     Change,
     Cursor,
+    Found,
     Kind,
     Page,
     Scan,
     ScanHit,
+    Store,
     StoredToolset,
 )
 from toollatch.store.sqlite import format2, layout
@@ -34,11 +36,8 @@ _SCRUB_BURST_SECONDS: Final = 0.5
 _SCRUB_SHARE: Final = 0.02
 
 
-class SqliteStore:
+class SqliteStore(Store):
     """A position is the number of the subject's last entry in the log."""
-
-    shared = False
-    now = 0
 
     def __init__(self, path: Path) -> None:
         self._file = StateFile(path)
@@ -55,9 +54,7 @@ class SqliteStore:
         if hasattr(self, "_file"):
             self.close()
 
-    def read(
-        self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]
-    ) -> tuple[dict[str, StoredToolset | Exception | None], list[Page | Exception | None]]:
+    def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         self._file.current()
         toolsets: dict[str, StoredToolset | Exception | None] = {}
         for name, revision in revisions.items():
