@@ -9,7 +9,7 @@ import psycopg
 from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict
 
-from toollatch.errors import InvalidArgument
+from toollatch.errors import InvalidArgument, LatchError, Unavailable
 from toollatch.store.base import FORMAT_VERSION
 from toollatch.store.postgres import migrations
 from toollatch.store.postgres.connection import Connection, Row, integer
@@ -69,9 +69,9 @@ class PostgresServer(StoreServer[Connection]):
         places = ",".join([f"${number + 1}" for number in range(len(parameters))])
         return self.query(f"SELECT * FROM SCHEMA.{function}({places})", *parameters)
 
-    def check(self) -> None:
+    def check(self, unfit: type[LatchError] = Unavailable) -> None:
         self._started = None
-        super().check()
+        super().check(unfit)
 
     def _connect(self) -> Connection:
         self._started = None

@@ -131,7 +131,7 @@ class PostgresStore(SharedStore):
         )
         return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
 
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
         base = _key_prefix(scan.toolset, scan.kind)
         first = base + scan.prefix.encode()
         rank, edge = (_FAR if scan.order == Order.LATEST else -_FAR), first
@@ -142,8 +142,7 @@ class PostgresStore(SharedStore):
             "list_subjects", int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
         )
         return [
-            (ScanPlace(key[len(base) :].decode(), integer(rank)), integer(time))
-            for key, rank, time in rows
+            (key[len(base) :].decode(), integer(rank), integer(time)) for key, rank, time in rows
         ]
 
     def _locate(self, cursor: Cursor) -> str:

@@ -105,7 +105,7 @@ class RedisStore(SharedStore):
         race, left_out = self._run(scripts.COMMIT, keys, arguments)
         return race, left_out
 
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
         by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
         index, way, start = {
             Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
@@ -115,11 +115,7 @@ class RedisStore(SharedStore):
         edge = (after.rank, after.id) if after else start
         found = self._run(scripts.LIST, [index, by_time], [limit, way, *edge])
         prefix = scan.prefix.encode() if scan.order == Order.ID else b""
-        return [
-            (ScanPlace(id.decode(), rank), time)
-            for id, rank, time in found
-            if id.startswith(prefix)
-        ]
+        return [(id.decode(), rank, time) for id, rank, time in found if id.startswith(prefix)]
 
     def _locate(self, cursor: Cursor) -> str:
         return f"the key {self._key(cursor)!r}"

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from typing import Final, Generic, NamedTuple, Protocol, TypeVar
 
-from toollatch.errors import FailedPrecondition, LatchError, Unavailable
+from toollatch.errors import LatchError, Unavailable
 
 ACCEPT_LOSS: Final = "pass --accept-loss (in Python, accept_loss=True)"
 CRASH: Final = "may lose answered writes in a crash"
@@ -53,12 +53,10 @@ class StoreServer(ABC, Generic[Connection]):
         self._process = os.getpid()
         self._next_vetting = 0.0
 
-    def open(self) -> None:
-        self._use(lambda _: None, unfit=FailedPrecondition)
-
-    def check(self) -> None:
+    def check(self, unfit: type[LatchError] = Unavailable) -> None:
+        """Connects if need be, and vets the server now."""
         self._next_vetting = 0.0
-        self._use(lambda _: None)
+        self._use(lambda _: None, unfit)
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final
 
 import msgspec
 
-from toollatch.errors import DataLoss
+from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import (
     Change,
     Conflict,
@@ -56,7 +56,7 @@ class SharedStore(Store, ABC):
         self._retain_ms = 0 if retain is None else math.ceil(min(retain, _LONGEST_RETAIN) * 1000)
         self._turns = Turns()
         self._unfinished: dict[tuple[str, Kind, str], Reading] = {}
-        self._server.open()
+        self._server.check(unfit=FailedPrecondition)
         self._upgrade()
         self.read({}, [])  # sets the clock
 
@@ -90,8 +90,8 @@ class SharedStore(Store, ABC):
         )
         found = self._list(scan, after, scan.limit + 1)
         page = found[: scan.limit]
-        token = scan.token_for(page[-1][0]) if page and len(found) > len(page) else ""
-        return [ScanHit(place.id, time) for place, time in page], token
+        token = scan.token_for(page[-1][:2]) if page and len(found) > len(page) else ""
+        return [ScanHit(id, time) for id, _, time in page], token
 
     def check(self) -> None:
         self._server.check()
@@ -135,8 +135,8 @@ class SharedStore(Store, ABC):
         """Gives a `Race`, and the numbers of the changes that were left out."""
 
     @abstractmethod
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[ScanPlace, int]]:
-        """The next subjects, each with the time of its last change."""
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
+        """The next subjects: the id, the rank and the time of the last change of each."""
 
     @abstractmethod
     def _locate(self, cursor: Cursor) -> str:
