@@ -1,8 +1,8 @@
 """The connection to a Valkey or Redis primary, and what is asked of its settings and replicas."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, Final
 
 import redis
@@ -10,7 +10,6 @@ from redis.exceptions import NoScriptError
 
 from toollatch.store.redis.address import Address, Primary, describe
 from toollatch.store.redis.keys import PROBE, REPLICATION
-from toollatch.store.redis.replicas import needs_replica
 from toollatch.store.redis.scripts import Script
 from toollatch.store.shared.server import ACCEPT_LOSS, CRASH, Requirement, StoreServer, UnfitServer
 
@@ -25,6 +24,7 @@ _REQUIREMENTS: Final = (
     Requirement("appendfsync", ["always"], CRASH),
     Requirement("no-appendfsync-on-rewrite", ["no"], CRASH),
 )
+_ALONE: Final = "alone"  # in place of a replication id: it was promoted, and has had no replica
 
 
 class RedisServer(StoreServer[Any]):
@@ -107,11 +107,48 @@ class RedisServer(StoreServer[Any]):
                 settings[setting] = found[1].decode()
         self._require(_REQUIREMENTS, settings)
         if not self.accept_loss:
-            # One that is still syncing counts. A backup is listed like one, but with no port.
-            listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
-            has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
-            call = partial(_call, connection)
-            self._waits_for_replica = needs_replica(call, info, self._primary, has_replica)
+            self._waits_for_replica = self._needs_replica(connection, info)
+
+    def _needs_replica(self, connection: Any, info: Mapping[str, str]) -> bool:
+        """Whether answers must wait for a replica. `info` is empty where the server forbids INFO.
+
+        One that is out of sight may yet be promoted. So once a primary has had one it needs one,
+        and that is noted in the store itself, for the sidecars that start during its outage.
+        """
+        # One that is still syncing counts. A backup is listed like one, but with no port.
+        listed = any(re.match(r"ip=[^,]*,port=[1-9]", value) for value in info.values())
+        has_replica = listed if info else bool(_ask(connection, "WAIT", 0, 1))
+        fields = map(bytes.decode, _call(connection, "HGETALL", REPLICATION))
+        noted = dict(zip(fields, fields, strict=True))
+
+        def note(**values: object) -> None:
+            if any(noted.get(name) != str(value) for name, value in values.items()):
+                _call(connection, "HSET", REPLICATION, *chain.from_iterable(values.items()))
+
+        if self._primary.epoch > int(noted.get("epoch", -1)):
+            # If the note still names this server, it never synced with the primary in between.
+            if noted.get("primary") == (name := "{}:{}".format(*self._primary.node)):
+                raise UnfitServer(
+                    "has failed back to an earlier primary, which may lack what was answered in "
+                    f"between: promote the other server, or accept that with DEL {REPLICATION}"
+                )
+            note(epoch=self._primary.epoch, primary=name)
+
+        # Each replica sends PSYNC as it connects, and a backup does not.
+        found = re.match(r"calls=(\d+)", info.get("cmdstat_psync", ""))
+        syncs, history = found[1] if found else "0", noted.get("history")
+        promoted = history is not None and history == info.get("master_replid2")
+        if promoted and not has_replica:
+            note(history=_ALONE, syncs=syncs)
+        elif history == _ALONE:
+            has_replica |= syncs not in ("0", noted["syncs"])
+        else:
+            has_replica |= history is not None or syncs != "0" or self._primary.replicas > 0
+        # After a promotion, the sentinels list the deposed primary as a replica.
+        needed = has_replica or self._primary.replicas > 1
+        if needed:
+            note(history=info.get("master_replid", "hidden"))
+        return needed
 
 
 def _call(connection: Any, *command: Any) -> Any:
