@@ -19,7 +19,7 @@ from toollatch.core._core import (
     toolset_name,
 )
 from toollatch.core.items import ApprovalRequest
-from toollatch.engine import approvals, deletion_record
+from toollatch.engine import approvals
 from toollatch.engine._engine import Decider, MemoryExecutor, StoreExecutor
 from toollatch.engine.event_queue import Event, EventQueue
 from toollatch.engine.liveness import is_live
@@ -30,8 +30,8 @@ from toollatch.engine.toolsets import Toolsets
 from toollatch.engine.upkeep import Upkeep
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from toollatch.rules import Rules
-from toollatch.store import MEMORY, open_store
-from toollatch.store.base import Scan, ScanHit, Store
+from toollatch.store import MEMORY, deletions, open_store
+from toollatch.store.base import Page, Scan, ScanHit, Store
 from toollatch.store.memory import MemoryStore
 from toollatch.text import quoted
 from toollatch.values.definitions import written_out
@@ -130,8 +130,12 @@ class Engine:
     def deleted_at(self, toolset: str, conversation: str) -> int | None:
         """When it was last deleted, if that was in the last 30 days."""
         with self.storage as storage:
-            name = toolset_name(toolset)
-            return deletion_record.last_deletion(storage, name, conversation, self.time())
+            name, now = toolset_name(toolset), self.time()
+            # Tomorrow too, since its writer's clock may have been ahead.
+            days = range(now - deletions.KEPT_FOR, now + 2 * deletions.DAY, deletions.DAY)
+            pages = storage.pages([deletions.cursor(name, conversation, day) for day in days])
+        when = max([int(page.facts or 0) for page in pages if isinstance(page, Page)], default=0)
+        return when if now < when + deletions.KEPT_FOR else None
 
     def approvals(self, toolset: str, page_token: str = "") -> tuple[list[ApprovalRequest], str]:
         """A page of the open requests, the first to lapse first, and the next page's token."""

@@ -5,17 +5,18 @@ from functools import partial
 from typing import Final
 
 from toollatch.core._core import CompiledLimit, Policy, SharedCount, WithCounts
-from toollatch.engine import approvals, deletion_record
+from toollatch.engine import approvals
 from toollatch.engine._engine import Decider, Executor
 from toollatch.engine.toolsets import Toolsets
 from toollatch.errors import LatchError
 from toollatch.store.base import Change, Kind, Order, Scan
-from toollatch.store.deletions import DAY
+from toollatch.store.deletions import DAY, KEPT_FOR
 from toollatch.store.memory import MemoryStore
 
 _SWEEP_EVERY: Final = 1_000_000  # microseconds
 _TOOLSETS_A_SWEEP: Final = 8
 _COUNTS_A_PAGE: Final = 500
+_DELETIONS_A_PAGE: Final = 128
 _COUNT_GRACE: Final = 30 * DAY  # an empty count stays this long, in case its window grows
 
 
@@ -35,7 +36,7 @@ class Upkeep:
         for toolset in due[:_TOOLSETS_A_SWEEP]:
             toolset.next_expiry = now + 10 * _SWEEP_EVERY  # in case it fails
             lapse = approvals.expire(self._storage, toolset.name, now, toolset.policy)
-            removal = deletion_record.expire(self._storage, toolset.name, now)
+            removal = self._expire_deletions(toolset.name, now)
             trimmed = [queue.trim() for queue in toolset.queues()]
             toolset.next_expiry = now + _SWEEP_EVERY if any(trimmed) else min(lapse, removal)
             self.next_sweep = min(self.next_sweep, toolset.next_expiry)
@@ -70,6 +71,19 @@ class Upkeep:
         if keys:
             storage.commit([Change(*key, None, None, True, b"", now) for key in keys], False)
         return bool(keys)
+
+    def _expire_deletions(self, toolset: str, now: int) -> int:
+        """Removes some of those that are old enough, and gives the time to look again."""
+        scan = Scan(toolset, Order.ID, _DELETIONS_A_PAGE, kind=Kind.DELETION)
+        heads, _ = self._storage.store.scan(scan)
+        # The deletions of one day go together, once the last of them is old enough.
+        due = {head.id: (head.time // DAY + 1) * DAY + KEPT_FOR for head in heads}
+        old = [id for id, time in due.items() if time <= now]
+        if not old:
+            return due[heads[0].id] if heads else now + KEPT_FOR
+        removals = [Change(toolset, id, None, None, True, b"", now, Kind.DELETION) for id in old]
+        self._storage.commit(removals, False)
+        return now + 1
 
 
 def _remove_if_empty(limit: CompiledLimit, count: SharedCount) -> None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from typing import Final
 
-from toollatch.store.base import Change, Cursor, Kind, Page, ScanHit, Store, conversation_key
+from toollatch.store.base import Change, Cursor, Kind, Page, Store, conversation_key
 
 DAY: Final = 86_400_000_000
 DAYS_KEPT: Final = 30
@@ -26,26 +26,17 @@ _TOMBSTONE: Final = re.compile(
 _CONVERTED_AT_ONCE: Final = 500
 
 
-def fingerprint(toolset: str, conversation: str) -> str:
-    """Cryptographic, since xxhash of a short id can be reversed."""
-    key = conversation_key(toolset, conversation).encode()
-    return hashlib.blake2b(key, digest_size=16).hexdigest()
-
-
 def cursor(toolset: str, conversation: str, when: int) -> Cursor:
-    id = f"{when // DAY:07}{fingerprint(toolset, conversation)}"
-    return Cursor(toolset, id, None, Kind.DELETION)
+    """The fingerprint is cryptographic, since xxhash of a short id can be reversed."""
+    key = conversation_key(toolset, conversation).encode()
+    fingerprint = hashlib.blake2b(key, digest_size=16).hexdigest()
+    return Cursor(toolset, f"{when // DAY:07}{fingerprint}", None, Kind.DELETION)
 
 
 def change(toolset: str, conversation: str, when: int) -> Change:
     """Stores the deletion, in place of an earlier one of the same day."""
     id = cursor(toolset, conversation, when).id
     return Change(toolset, id, None, None, True, b"%d" % when, when, Kind.DELETION)
-
-
-def removable_from(deletion: ScanHit) -> int:
-    """The deletions of one day go together, once the last of them is old enough."""
-    return (deletion.time // DAY + 1) * DAY + KEPT_FOR
 
 
 def is_tombstone(facts: bytes) -> bool:
