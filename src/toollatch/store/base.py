@@ -8,7 +8,7 @@ import base64
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import msgspec
 
@@ -96,7 +96,7 @@ class ScanHit(msgspec.Struct, gc=False):
     time: int  # of its last change
 
 
-class StoredToolset(msgspec.Struct, gc=False):
+class StoredToolset(NamedTuple):  # its fields are part of the SQLite format
     revision: str
     rules: bytes
 

@@ -15,7 +15,7 @@ from tests.contract.stores.driver import append, change, read
 from tests.support.damage import copy_state
 from toollatch.errors import DataLoss, FailedPrecondition, NotFound
 from toollatch.store.base import Order, Scan
-from toollatch.store.sqlite import draft, file, locks, upkeep
+from toollatch.store.sqlite import contents, draft, file, locks, upkeep
 from toollatch.store.sqlite.store import SqliteStore
 
 FORMAT_1 = Path(__file__).with_name("format-1.db")
@@ -34,7 +34,7 @@ def looks_of(folder):
 
 def after_each_kill(original, folder, work):
     """Yields a state in which `work` was killed, after each line that changed the files."""
-    watched = {draft.__file__, file.__file__}
+    watched = {contents.__file__, draft.__file__, file.__file__}
     for survived in itertools.count():
         path = copy_state(original, folder / str(survived) / "state.db")
         if not (child := os.fork()):

@@ -3,11 +3,12 @@
 import secrets
 import sqlite3
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any, Final, Self
 
-from toollatch.store.base import Change, Kind, Page
+from toollatch.store.base import Change, Cursor, Kind, Page
+from toollatch.store.deletions import TOMBSTONE_NOTE, is_tombstone
 from toollatch.store.sqlite import layout
-from toollatch.store.sqlite._sqlite import Index, Log, hash_key
+from toollatch.store.sqlite._sqlite import Index, Log, hash_key, unpack_entries
 from toollatch.store.sqlite.layout import UNVOUCHED, Doubts, State, Table
 from toollatch.store.sqlite.mark import Mark
 
@@ -31,13 +32,13 @@ class Contents:
             self.doubts = layout.decode(body, type=Doubts)
 
     @classmethod
-    def load(cls, database: sqlite3.Connection) -> "Contents":
+    def load(cls, database: sqlite3.Connection) -> Self:
         contents = cls(database, layout.decode(layout.get(database, Table.state, 1), type=State))
         contents.log.replay(contents.state.indexed)
         return contents
 
     @classmethod
-    def create(cls, database: sqlite3.Connection) -> "Contents":
+    def create(cls, database: sqlite3.Connection) -> Self:
         database.executescript(layout.SCHEMA)
         contents = cls(database, State(secrets.randbits(64), 1, 0, 0))
         contents.index.create()
@@ -64,6 +65,18 @@ class Contents:
             self._partly_read[key] = last, unread, parts
             return None
         return _UNVOUCHED if unread else Page(last, b"".join(parts[::-1]), True)
+
+    def tombstones(self) -> list[Cursor]:
+        """The conversations that may be one of format 2, in order, so that few blocks change."""
+        keys: set[bytes] = set()
+        with layout.passing_over_damage():
+            rows = "SELECT data FROM log WHERE instr(data, ?)"
+            for (value,) in self.database.execute(rows, (TOMBSTONE_NOTE,)):
+                with layout.passing_over_damage():
+                    entries = unpack_entries(layout.unseal(Table.log, value))
+                    keys |= {key for key, _, _, facts, *_ in entries if is_tombstone(facts)}
+        found = [layout.split_key(key) for key in sorted(keys) if key[0] == Kind.CONVERSATION]
+        return [Cursor(toolset, id, None) for _, toolset, id in found]
 
     def commit(self, changes: Sequence[Change]) -> list[Any]:
         log, start, self.erased_secrets = self.log, self.log.end, False
@@ -97,10 +110,13 @@ class Contents:
         if not self.database.in_transaction:
             self.database.execute("BEGIN IMMEDIATE")
 
-    def write_index(self) -> None:
+    def record_clean_close(self) -> None:
         """Writes every pending head, which leaves nothing to read back at the next start."""
+        self.begin()
         while self.index.write_next(self.log.end):
             pass
+        self.database.execute("DROP VIEW IF EXISTS in_use")
+        self.save()
 
     def save(self) -> None:
         """Ends the transaction."""

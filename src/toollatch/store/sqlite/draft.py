@@ -14,7 +14,7 @@ from typing import Final
 from toollatch.store.base import Kind
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.contents import Contents
-from toollatch.store.sqlite.layout import Doubts
+from toollatch.store.sqlite.layout import Doubts, Table
 from toollatch.store.sqlite.mark import Mark
 from toollatch.store.sqlite.paths import Paths, open_private, size_of, sync_path
 
@@ -27,16 +27,13 @@ PRAGMA secure_delete = ON;
 """
 
 
-class Draft:
-    def __init__(self, contents: Contents) -> None:
-        self.contents = contents
-
+class Draft(Contents):
     def diverge(self) -> None:
         """For a copy that goes on by itself, and must never be taken for the original."""
-        self.contents.state.identity = secrets.randbits(64)
+        self.state.identity = secrets.randbits(64)
 
     def add(self, key: bytes, facts: bytes, time: int, open_since: int, previous: int = 0) -> None:
-        log, index = self.contents.log, self.contents.index
+        log, index = self.log, self.index
         most = sys.maxsize if key[0] == Kind.ITEM else _ENTRY_BYTES
         for start in range(0, len(facts) or 1, most):
             previous = log.add(key, previous, facts[start : start + most], time, open_since)
@@ -51,8 +48,7 @@ class Draft:
 
     def doubt(self, doubts: Doubts) -> None:
         if doubts.hashes or doubts.ranges:
-            database, body = self.contents.database, layout.encode(doubts)
-            self.contents.state.doubts = layout.put(database, layout.Table.doubts, 1, body)
+            self.state.doubts = layout.put(self.database, Table.doubts, 1, layout.encode(doubts))
 
 
 @contextmanager
@@ -72,12 +68,10 @@ def writing(path: Path) -> Iterator[Draft]:
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         is_new = not path.stat().st_size
         database.executescript(_SETTINGS)
-        contents = Contents.create(database) if is_new else Contents.load(database)
-        contents.begin()
-        database.execute("DROP VIEW IF EXISTS in_use")
-        yield Draft(contents)
-        contents.write_index()
-        contents.save()
+        draft = Draft.create(database) if is_new else Draft.load(database)
+        draft.begin()
+        yield draft
+        draft.record_clean_close()
     sync_path(path)
 
 

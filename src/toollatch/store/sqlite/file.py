@@ -121,7 +121,7 @@ class StateFile:
             in_place = self.marker.state_in_place
             if in_place and not (self._must_recover or self._unusable):
                 with suppress(*TROUBLE):  # the next start takes it for a crash
-                    self._record_clean_close()
+                    self.contents.record_clean_close()
             self._disconnect(fold=in_place)
         self._unusable = "is closed"
         locks.give_up_ownership(self._lock)
@@ -138,7 +138,7 @@ class StateFile:
             if not self.marker.must_reopen:
                 self.marker.confirm(self.contents.log, True)  # answers may rest on that write
                 return
-            self._record_clean_close()
+            self.contents.record_clean_close()
             if not self.empty_wal():  # which is still open here, even if it has been removed
                 raise self.paths.in_use()
             self._disconnect()
@@ -188,12 +188,6 @@ class StateFile:
         self.marker = Marker(watched, self._descriptors, contents.mark(schema_version))
         self.marker.confirm(contents.log, True)
         self.sync_mark()
-
-    def _record_clean_close(self) -> None:
-        self.contents.begin()
-        self.contents.write_index()
-        self.database.execute("DROP VIEW IF EXISTS in_use")
-        self.contents.save()
 
     def _rescue(self) -> str:
         """A file that was removed can still be read here. Gives what the operator should do."""

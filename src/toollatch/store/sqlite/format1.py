@@ -117,7 +117,7 @@ def _toolset(row: tuple[Any, ...]) -> Converted:
     name, revision, checksum, rules = row
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
-    facts = layout.toolset_facts(StoredToolset(revision, rules))
+    facts = layout.encode(StoredToolset(revision, rules))
     return Converted(layout.key_prefix(layout.TOOLSET, name), facts, 0, 0)
 
 

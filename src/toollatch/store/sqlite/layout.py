@@ -15,7 +15,7 @@ from typing import Any, Final
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from toollatch.store.base import FORMAT_VERSION, Change, Cursor, StoredToolset
+from toollatch.store.base import FORMAT_VERSION, Change, Cursor
 
 APPLICATION_ID: Final = int.from_bytes(b"ltch")
 PAGE_BYTES: Final = 4096
@@ -98,7 +98,7 @@ class Doubts(msgspec.Struct, array_like=True):
     ranges: list[tuple[bytes, bytes]] = []
 
 
-TOOLSET: Final = 0xFE  # one more kind of subject, whose facts are a revision and its rules
+TOOLSET: Final = 0xFE  # one more kind of subject, whose facts are an encoded `StoredToolset`
 END_KEY: Final = b"\xff"  # above every key
 
 
@@ -114,10 +114,6 @@ def key_of(subject: Change | Cursor) -> bytes:
 def split_key(key: bytes) -> tuple[int, str, str]:
     end = 3 + int.from_bytes(key[1:3])
     return key[0], key[3:end].decode(), key[end:].decode()
-
-
-def toolset_facts(toolset: StoredToolset) -> bytes:
-    return encode((toolset.revision, toolset.rules))
 
 
 def capacity(pages: int) -> int:

@@ -21,7 +21,7 @@ from toollatch.store.base import (
     Store,
     StoredToolset,
 )
-from toollatch.store.sqlite import format2, layout
+from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.paths import TROUBLE
@@ -85,7 +85,7 @@ class SqliteStore(Store):
 
     def save_toolset(self, name: str, toolset: StoredToolset) -> None:
         kind: Any = layout.TOOLSET
-        facts, now = layout.toolset_facts(toolset), time.time_ns() // 1000
+        facts, now = layout.encode(toolset), time.time_ns() // 1000
         self.commit([Change(name, "", None, None, True, facts, now, kind)], True)
 
     def expired(self, before: int) -> list[tuple[str, str]]:
@@ -113,16 +113,14 @@ class SqliteStore(Store):
         with self._file.paths.explaining_errors():
             if self._file.contents.version == FORMAT_VERSION:
                 return
-            deletions.convert_tombstones(self, format2.tombstones(self._file.database))
+            deletions.convert_tombstones(self, self._file.contents.tombstones())
         self._file.write(True, Contents.execute, f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _toolset(self, name: str) -> StoredToolset | DataLoss | None:
         page = self._load(layout.key_prefix(layout.TOOLSET, name), sys.maxsize)
         if not isinstance(page, Page):
             return page
-        if not page.facts:
-            return None
-        return StoredToolset(*layout.decode(page.facts, type=tuple[str, bytes]))
+        return layout.decode(page.facts, type=StoredToolset) if page.facts else None
 
     def _load(self, key: bytes, budget: int) -> Page | DataLoss | None:
         """Damage fails this subject alone."""

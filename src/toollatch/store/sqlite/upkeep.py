@@ -106,7 +106,7 @@ def _check_exists(paths: Paths) -> None:
 
 def _replace(paths: Paths, new: draft.Draft, inventory: Inventory) -> Replacement:
     lost_until = _last_write(paths)
-    return Replacement(inventory, draft.install(paths, new.contents.mark()), lost_until)
+    return Replacement(inventory, draft.install(paths, new.mark()), lost_until)
 
 
 def _last_write(paths: Paths) -> int | None:
