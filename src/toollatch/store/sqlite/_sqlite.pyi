@@ -7,8 +7,6 @@ from toollatch.store.base import Change
 from toollatch.store.sqlite.layout import BlockSummary
 from toollatch.store.sqlite.mark import Mark
 
-WAIT: int
-
 @final
 class Block:
     id: int
