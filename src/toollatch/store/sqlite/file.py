@@ -61,13 +61,13 @@ class StateFile:
         self._descriptors: list[int] = []  # of the state, its write-ahead log, its mark, its -shm
         self._synced_mark: Mark | None = None
         with self.paths.explaining_errors():
-            self._lock = locks.take_ownership(self.paths)
+            self._ownership: locks.Ownership | None = locks.Ownership(self.paths)
             try:
                 for leftover in (self.paths.draft, self.paths.remains):  # no erasure would reach it
                     leftover.unlink(missing_ok=True)
                 self._open(read_mark(self.paths.mark))
             except BaseException:
-                locks.give_up_ownership(self._lock)
+                self._ownership.close()
                 raise
         _files.add(self)
 
@@ -115,7 +115,7 @@ class StateFile:
             self._synced_mark = self.marker.mark
 
     def close(self) -> None:
-        if self._lock < 0:
+        if self._ownership is None:
             return
         if self._connected:
             in_place = self.marker.state_in_place
@@ -124,8 +124,8 @@ class StateFile:
                     self.contents.record_clean_close()
             self._disconnect(fold=in_place)
         self._unusable = "is closed"
-        locks.give_up_ownership(self._lock)
-        self._lock = -1
+        self._ownership.close()
+        self._ownership = None
 
     def _recover(self) -> None:
         if self._connected:
@@ -224,15 +224,15 @@ class StateFile:
             os.close(self._descriptors.pop())
 
     def _disown(self) -> None:
-        if self._lock >= 0:
+        if self._ownership is not None:
             self._unusable = (
                 "belongs to the process that this one was forked from: to share history "
                 "between processes, run a sidecar or use PostgreSQL, Valkey or Redis"
             )
             _inherited.append(self)
             self._close_descriptors()
-            os.close(self._lock)
-            self._lock = -1
+            os.close(self._ownership.descriptor)
+            self._ownership = None
 
 
 def _inspect(paths: Paths, mark: Mark | None) -> int:

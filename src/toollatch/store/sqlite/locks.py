@@ -5,8 +5,7 @@ import os
 import struct
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Final
 
 from toollatch.store.sqlite.pages import LOCK_BYTE
@@ -19,33 +18,24 @@ IN_STATE: Final = (LOCK_BYTE + 2, 510)
 IN_SHM: Final = (128, 1)
 
 
-def take_ownership(paths: Paths) -> int:
-    """Gives a descriptor that holds the lock."""
-    make_private_folders(paths.state.parent)
-    descriptor = open_private(paths.lock)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        _wait_until_unopened(paths)
-    except BaseException as error:
-        os.close(descriptor)
-        if isinstance(error, BlockingIOError):
-            raise paths.in_use() from None
-        raise
-    return descriptor
+class Ownership:
+    """Its descriptor holds a state's lock, until it is closed."""
 
+    def __init__(self, paths: Paths) -> None:
+        make_private_folders(paths.state.parent)
+        self.descriptor = open_private(paths.lock)
+        try:
+            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _wait_until_unopened(paths)
+        except BaseException as error:
+            os.close(self.descriptor)
+            if isinstance(error, BlockingIOError):
+                raise paths.in_use() from None
+            raise
 
-def give_up_ownership(descriptor: int) -> None:
-    fcntl.flock(descriptor, fcntl.LOCK_UN)  # a child being started may still have a copy
-    os.close(descriptor)
-
-
-@contextmanager
-def owning(paths: Paths) -> Iterator[None]:
-    descriptor = take_ownership(paths)
-    try:
-        yield
-    finally:
-        give_up_ownership(descriptor)
+    def close(self) -> None:
+        fcntl.flock(self.descriptor, fcntl.LOCK_UN)  # a child being started may still have a copy
+        os.close(self.descriptor)
 
 
 def _wait_until_unopened(paths: Paths) -> None:

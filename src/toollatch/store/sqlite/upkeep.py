@@ -2,15 +2,16 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
 
 from toollatch.errors import FailedPrecondition, NotFound
-from toollatch.store.sqlite import draft, format1, inspection, locks
+from toollatch.store.sqlite import draft, format1, inspection
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.inspection import Inventory, Progress, ignore_progress
+from toollatch.store.sqlite.locks import Ownership
 from toollatch.store.sqlite.mark import read_mark
 from toollatch.store.sqlite.paths import Paths, size_of
 from toollatch.store.sqlite.salvage import rescue
@@ -51,7 +52,7 @@ def restore(backup: Path, state: Path, progress: Progress = ignore_progress) -> 
     """Puts a verified copy of a backup in the place of a state that is not in use."""
     source, paths = Paths(backup), Paths(state)
     _check_exists(source)
-    with paths.explaining_errors(), locks.owning(paths), draft.scratch_file(paths.draft):
+    with paths.explaining_errors(), closing(Ownership(paths)), draft.scratch_file(paths.draft):
         with source.explaining_errors(), inspection.snapshot(source) as database:
             version = inspection.format_of(source, database, None)
             if not version:
@@ -72,7 +73,7 @@ def salvage(
     """Rebuilds a state that is not in use from what is left of it."""
     paths = Paths(state)
     _check_exists(paths)
-    with paths.explaining_errors(), locks.owning(paths), draft.scratch_file(paths.draft):
+    with paths.explaining_errors(), closing(Ownership(paths)), draft.scratch_file(paths.draft):
         with draft.writing(paths.draft) as new:
             rescue(paths, new, accept_loss, progress)
         return _replace(paths, new, _audit(Paths(paths.draft), ignore_progress))
@@ -105,14 +106,9 @@ def _check_exists(paths: Paths) -> None:
 
 
 def _replace(paths: Paths, new: draft.Draft, inventory: Inventory) -> Replacement:
-    lost_until = _last_write(paths)
-    return Replacement(inventory, draft.install(paths, new.mark()), lost_until)
-
-
-def _last_write(paths: Paths) -> int | None:
     if mark := read_mark(paths.mark):
-        return mark.time
-    written = [
-        path.stat().st_mtime_ns // 1000 for path in (paths.state, paths.wal) if size_of(path)
-    ]
-    return max(written, default=None)
+        lost_until: int | None = mark.time
+    else:
+        written = filter(size_of, (paths.state, paths.wal))
+        lost_until = max((path.stat().st_mtime_ns // 1000 for path in written), default=None)
+    return Replacement(inventory, draft.install(paths, new.mark()), lost_until)
