@@ -11,7 +11,6 @@ from toollatch.engine.toolsets import Toolsets
 from toollatch.errors import LatchError
 from toollatch.store.base import Change, Kind, Order, Scan
 from toollatch.store.deletions import DAY, KEPT_FOR
-from toollatch.store.memory import MemoryStore
 
 _SWEEP_EVERY: Final = 1_000_000  # microseconds
 _TOOLSETS_A_SWEEP: Final = 8
@@ -40,8 +39,7 @@ class Upkeep:
             trimmed = [queue.trim() for queue in toolset.queues()]
             toolset.next_expiry = now + _SWEEP_EVERY if any(trimmed) else min(lapse, removal)
             self.next_sweep = min(self.next_sweep, toolset.next_expiry)
-        if isinstance(self._storage.store, MemoryStore):
-            self._decider.cache.besides = self._storage.store.size
+        self._decider.cache.besides = self._storage.store.size
 
     def remove_empty_counts(self, executor: Executor) -> None:
         """Looks at one page of each toolset's."""

@@ -116,6 +116,7 @@ class Store:
 
     shared = False  # others may write too, so a cached conversation is checked before every answer
     now = 0  # a shared store's own clock, taken no earlier than the data of the last `read`
+    size = 0  # the bytes of all facts, if it keeps them in this process's memory
 
     def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         """The named toolsets that are not at these revisions, and one page for each cursor.

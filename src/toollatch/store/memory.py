@@ -16,7 +16,6 @@ MOST_DELETIONS: Final = 10_000
 
 class MemoryStore(Store):
     def __init__(self) -> None:
-        self.size = 0  # the bytes of all facts
         self._changes = {kind: OrderedDict[tuple[str, str], Change]() for kind in Kind}
         self._sorted: list[tuple[Kind, str, str]] = []
         self._positions = count(1)
