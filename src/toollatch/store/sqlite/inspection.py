@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from toollatch.errors import DataLoss, FailedPrecondition
 from toollatch.store.base import FORMAT_VERSION, LIMITS_ID, Kind
 from toollatch.store.sqlite import _sqlite, layout, locks, pages
-from toollatch.store.sqlite._sqlite import hash_key
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.layout import Damaged
 from toollatch.store.sqlite.mark import Mark
@@ -177,7 +177,11 @@ def check_pages(database: sqlite3.Connection) -> None:
 
 
 def audit(contents: Contents, progress: Progress = ignore_progress) -> Inventory:
-    """Reads everything, and raises unless every chain is whole and has its head."""
+    """Reads everything, and raises unless every chain is whole and has its head.
+
+    It adds a hash of each entry's key and number, and takes that away for each entry or head that
+    points to it. Nothing is left over if and only if every chain is whole.
+    """
     database, index = contents.database, contents.index
     [(total,)] = database.execute(
         "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
@@ -188,16 +192,21 @@ def audit(contents: Contents, progress: Progress = ignore_progress) -> Inventory
     done = links = 0
     refused: list[bytes] = []
     for body in _sqlite.bodies(database, 1):
-        links += _sqlite.sum_links(body, refused)
+        for key, number, previous, _, _, _ in _sqlite.unpack_entries(body):
+            links += xxh3_64_intdigest(key, seed=number)
+            if previous > 0:
+                links -= xxh3_64_intdigest(key, seed=previous)
+            elif previous:
+                refused.append(key)
         done += 1 + len(body) // layout.PAGE_BYTES
         progress(done, total)
     for block in index.blocks:
         for key, number, _, _ in index.heads(block):
-            links -= _sqlite.link(hash_key(key), number)
+            links -= xxh3_64_intdigest(key, seed=number)
             inventory.add(key)
         done += layout.BLOCK_PAGES
         progress(done, total)
-    if links % 2**64:
+    if links:
         raise Damaged("its index does not match its log")
     check_pages(database)
     for kind, toolset, name in map(layout.split_key, sorted(refused)):

@@ -212,28 +212,6 @@ def unpack_entries(bytes body):
     return found
 
 
-def sum_links(bytes body, list unvouched):
-    """Adds a `link` to each entry, and takes away the link that it makes to the one before.
-
-    Over a whole log, only the links of the heads are left, if and only if every chain is whole.
-    The keys that a salvage refused are added to the list.
-    """
-    cdef const Entry* entry = NULL
-    cdef uint64_t total = 0, hashed
-    while entry := entry_after(body, entry):
-        hashed = hash_bytes(key_of(&entry.head), entry.head.key_length)
-        total += link(hashed, entry.head.number)
-        if entry.previous > 0:
-            total -= link(hashed, entry.previous)
-        elif entry.previous:
-            unvouched.append(key_in(&entry.head))
-    return total
-
-
-cpdef uint64_t link(uint64_t hashed, int64_t number) noexcept:
-    return mix(mix(hashed) + number)
-
-
 cdef inline const Row* row_of(bytes body) noexcept:
     return <const Row*><const char*>body
 
