@@ -7,6 +7,8 @@ of another try or with a true amount, replaces the first.
 
 from decimal import Decimal
 from enum import IntEnum
+from functools import reduce
+from operator import or_
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,8 +16,8 @@ import msgspec
 Amount: TypeAlias = int | Decimal
 
 
-class _Note(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, tag_field="is"):
-    pass
+class Note(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, tag_field="is"):
+    """Each subclass is one kind, which its tag names in the stored JSON."""
 
 
 class Take(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -55,7 +57,7 @@ class Excess(msgspec.Struct, frozen=True, gc=False, array_like=True):
     max: Amount | None  # None for an expression: the manifest has not named its value for storing
 
 
-class Refusal(_Note, tag="refusal", frozen=True):
+class Refusal(Note, tag="refusal", frozen=True):
     tool: str
     reason: int
     rule: str
@@ -68,7 +70,7 @@ class Refusal(_Note, tag="refusal", frozen=True):
     excess: Excess | None = None
 
 
-class Captured(_Note, tag="captured", frozen=True):
+class Captured(Note, tag="captured", frozen=True):
     """What the rules of the time read from a call as it started."""
 
     run: int
@@ -87,7 +89,7 @@ class Captured(_Note, tag="captured", frozen=True):
     trace: str = ""
 
 
-class Retried(_Note, tag="retried", frozen=True):
+class Retried(Note, tag="retried", frozen=True):
     """An unknown run is pending again."""
 
     run: int
@@ -96,7 +98,7 @@ class Retried(_Note, tag="retried", frozen=True):
     takes: tuple[Take, ...] = ()  # of that try, which no true amount replaces
 
 
-class Requested(_Note, tag="requested", frozen=True):
+class Requested(Note, tag="requested", frozen=True):
     """A call waits for an operator. Its arguments are in an item, which can be erased."""
 
     approval: str
@@ -107,7 +109,7 @@ class Requested(_Note, tag="requested", frozen=True):
     shown: dict[str, Any] | None = None
 
 
-class Decided(_Note, tag="decided", frozen=True):
+class Decided(Note, tag="decided", frozen=True):
     approval: str
     tool: str
     approved: bool
@@ -116,14 +118,14 @@ class Decided(_Note, tag="decided", frozen=True):
     shown: dict[str, Any] | None = None
 
 
-class Covered(_Note, tag="covered", frozen=True):
+class Covered(Note, tag="covered", frozen=True):
     """The calls that one yes covers, where a request's id names it."""
 
     approval: str
     calls: tuple[tuple[str, ...], ...]  # the keys of each one's forms
 
 
-class GroupOutcome(_Note, tag="group", frozen=True):
+class GroupOutcome(Note, tag="group", frozen=True):
     """If the call succeeds, this group's run ends otherwise."""
 
     run: int
@@ -131,7 +133,7 @@ class GroupOutcome(_Note, tag="group", frozen=True):
     outcome: int
 
 
-class Kept(_Note, tag="kept", frozen=True):
+class Kept(Note, tag="kept", frozen=True):
     run: int
     owner: str
     name: str
@@ -158,7 +160,7 @@ class KeptValue(msgspec.Struct, gc=False, array_like=True):
     size: int  # in memory
 
 
-class KeptCopy(_Note, tag="kept copy", frozen=True):
+class KeptCopy(Note, tag="kept copy", frozen=True):
     """All that one name held when a conversation was forked."""
 
     name: str
@@ -166,7 +168,7 @@ class KeptCopy(_Note, tag="kept copy", frozen=True):
     others: KeptValue | None
 
 
-class Trusted(_Note, tag="trusted", frozen=True):
+class Trusted(Note, tag="trusted", frozen=True):
     """Words that a `trust` added. They last until its owner is reset."""
 
     source: tuple[str, str, str]  # the owner, the set, and a fingerprint of the rule
@@ -174,14 +176,14 @@ class Trusted(_Note, tag="trusted", frozen=True):
     fingerprints: bytes
 
 
-class Result(_Note, tag="result", frozen=True):
+class Result(Note, tag="result", frozen=True):
     run: int
     text: str
     written_key: str  # equal for calls of this tool that are the same as written
     call_key: str
 
 
-class Revised(_Note, tag="revised", frozen=True):
+class Revised(Note, tag="revised", frozen=True):
     """An unknown run got its outcome."""
 
     run: int
@@ -192,19 +194,19 @@ class Revised(_Note, tag="revised", frozen=True):
     groups: tuple[str, ...] = ()  # if any, the call had succeeded, and only these were unknown
 
 
-class Conflict(_Note, tag="conflict", frozen=True):
+class Conflict(Note, tag="conflict", frozen=True):
     """An agent reported the success of a run that was settled as failed. It is unknown again."""
 
     run: int
 
 
-class Cleared(_Note, tag="reset", frozen=True):
+class Cleared(Note, tag="reset", frozen=True):
     tools: tuple[str, ...]  # empty for all
     by: str = ""
     note: str = ""
 
 
-class Freed(_Note, tag="freed", frozen=True):
+class Freed(Note, tag="freed", frozen=True):
     count: str
     limit: str  # TOOL.LIMIT
     amount: Amount  # that it held or, if it was adjusted, that was added
@@ -214,34 +216,14 @@ class Freed(_Note, tag="freed", frozen=True):
     entries: tuple[tuple[Amount, int], ...] = ()  # what that added to an own count, with times
 
 
-class Forked(_Note, tag="forked", frozen=True):
+class Forked(Note, tag="forked", frozen=True):
     parent: str
     seed: int  # of the parent's fingerprints, and so of the copy's
     approvals: tuple[str, ...] = ()  # the names that the parent had seen: none is good here
 
 
-class Deleted(_Note, tag="deleted", frozen=True):
+class Deleted(Note, tag="deleted", frozen=True):
     pass
 
 
-Note: TypeAlias = (
-    Refusal
-    | Captured
-    | Retried
-    | Requested
-    | Decided
-    | Covered
-    | GroupOutcome
-    | Kept
-    | KeptCopy
-    | Trusted
-    | Result
-    | Revised
-    | Conflict
-    | Cleared
-    | Freed
-    | Forked
-    | Deleted
-)
-
-decode = msgspec.json.Decoder(Note).decode
+decode = msgspec.json.Decoder(reduce(or_, Note.__subclasses__())).decode
