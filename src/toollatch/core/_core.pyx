@@ -60,7 +60,7 @@ from toollatch.rules import SHOWN_CONTEXT, Counts, Rerun, Rules, Scope
 from toollatch.text import clipped, quoted
 from toollatch.values import ExpressionError, _values, compile_expression, meaning_of, vocabularies
 from toollatch.values.definitions import part_written_out
-from toollatch.values.errors import InDoubt, OutOfTime
+from toollatch.values.errors import OutOfTime
 
 include "native/arrays.pyx"
 include "native/buffer.pyx"

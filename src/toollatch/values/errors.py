@@ -12,10 +12,3 @@ class ExpressionError(Exception):
 
 class OutOfTime(ExpressionError):
     """It was not run, since the other expressions of its request had used up their time."""
-
-
-class InDoubt(ExpressionError):
-    """A kept value cannot be read while a run that would write it is pending or unknown.
-
-    Whoever is asked for the value raises it, and that same instance reaches the caller.
-    """

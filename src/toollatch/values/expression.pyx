@@ -102,7 +102,7 @@ cdef class Expression:
             fails = partial(probe, self, scope, False)
             term, why = diagnosis.failed_part(self.rewriting.term, run.failure, fails)
             raise self.error(term, why)
-        if type(error) is not ExpressionError:
+        if type(error) is not ExpressionError:  # the history's own, such as a value in doubt
             raise error
         if type(source) is Input:
             source = [term for term in self.rewriting.term.walk() if term.value is source][0]

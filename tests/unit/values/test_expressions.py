@@ -9,10 +9,13 @@ from tests.unit.values.scopes import compiled, outcome_of, schema_of, scope, val
 from toollatch.errors import DataLoss
 from toollatch.values import ExpressionError, library
 from toollatch.values.added import ADDED
-from toollatch.values.errors import InDoubt
 from toollatch.values.functions import Function
 
 INTEGER, NUMBER, STRING = {"type": "integer"}, {"type": "number"}, {"type": "string"}
+
+
+class InDoubt(ExpressionError):
+    """As a history raises for a kept value that an open run would write."""
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """What expressions read of a history: `kept`, `keys`, `trusted`, `attempted` and `used`."""
 
 
-class KeptInDoubt(InDoubt):
+class KeptInDoubt(ExpressionError):
     """A run that would write the value is pending, or else unknown. Nobody has made an error."""
 
     def __init__(self, name, tool, pending):
