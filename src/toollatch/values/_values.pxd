@@ -1,5 +1,7 @@
 """What other extensions can use of this one."""
 
+cimport cython
+
 include "scalars.pxd"
 include "schema.pxd"
 include "bindings.pxd"

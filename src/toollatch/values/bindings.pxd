@@ -1,12 +1,8 @@
-cimport cython
-
-
 cdef enum:
     REQUEST_COST = 200_000_000  # nanoseconds, for all the expressions of one request
 
 
 @cython.final
-@cython.no_gc
 cdef class TimeBudget:
     cdef long long spent  # nanoseconds
     cdef TimeBudget second

@@ -1,6 +1,3 @@
-cimport cython
-
-
 @cython.final
 cdef class Expression:
     cdef readonly object source  # a Source

@@ -1,4 +1,4 @@
-cdef object loosened(object value, Node node=*, int staying=*, int depth=*)
+cdef object loosened(object value)
 cdef dict loose_arguments(dict arguments, Schema schema, str call_schema)
 cpdef object kept_key(object key)
 cpdef object loose_key(object key)

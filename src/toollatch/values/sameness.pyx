@@ -63,11 +63,16 @@ cpdef object spelled_number(str text):
     return None
 
 
-cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int depth=0):
+cdef object loosened(object value):
     """The loose form: text that spells a number becomes it. What is unchanged keeps its identity.
 
     A UUID is put in lower case, and a time that has a zone in UTC.
-    Where `node`, the value's schema, declares one of the `staying` kinds, only a number's own
+    """
+    return loosened_under(value, None, ANY_KIND, 0)
+
+
+cdef object loosened_under(object value, Node node, int staying, int depth):
+    """Where `node`, the value's schema, declares one of the `staying` kinds, only a number's own
     spelling does: one tool's string "7" is another's integer 7, and "07" is another string.
     """
     if type(value) is str:
@@ -81,14 +86,14 @@ cdef object loosened(object value, Node node=None, int staying=ANY_KIND, int dep
         for index, item in enumerate(<list>value):
             if may_change(item):
                 node = None if shape is None else shape.item(index)
-                if (changed := loosened(item, node, staying, depth + 1)) is not item:
+                if (changed := loosened_under(item, node, staying, depth + 1)) is not item:
                     copy = (<list>value)[:] if copy is value else copy
                     (<list>copy)[index] = changed
     else:
         for name, item in (<dict>value).items():
             if may_change(item):
                 node = None if shape is None else shape.member(name)
-                if (changed := loosened(item, node, staying, depth + 1)) is not item:
+                if (changed := loosened_under(item, node, staying, depth + 1)) is not item:
                     copy = (<dict>value).copy() if copy is value else copy
                     (<dict>copy)[name] = changed
     return copy
@@ -123,9 +128,9 @@ cdef dict loose_arguments(dict arguments, Schema schema, str call_schema):
     Without one, the schema that came with the call says which text is a declared string.
     """
     if schema is not None:
-        return loosened(arguments, schema.root)
+        return loosened_under(arguments, schema.root, ANY_KIND, 0)
     if call_schema and (schema := schema_in(call_schema)) is not None:
-        return loosened(arguments, schema.root, STRING)
+        return loosened_under(arguments, schema.root, STRING, 0)
     return loosened(arguments)
 
 

@@ -40,6 +40,16 @@ cdef struct Conversion:
 
 @cython.final
 cdef class Node:
+    cdef int kinds  # of all its alternatives
+    cdef int settled  # the kinds of value that stay as they are, whatever the value
+    cdef int unlisted_kinds  # those that some alternative takes without listing its values
+    cdef set listed  # the values of `enum` and `const`
+    cdef list targets  # the kinds to read a scalar as, in order
+    cdef list objects
+    cdef list arrays
+    cdef str tag  # the property, if any, whose text tells the objects apart
+    cdef dict tagged
+
     def __init__(self):
         self.kinds = self.settled = self.unlisted_kinds = ANY_KIND
         self.listed = set()
@@ -108,6 +118,15 @@ cdef Node ANYTHING = Node()
 
 @cython.final
 cdef class Shape:
+    cdef dict properties  # the node of each
+    cdef dict defaults, default_sizes  # of the properties that have one
+    cdef list required
+    cdef list patterns
+    cdef list prefix
+    cdef Node rest  # of other keys or items; None if anything goes
+    cdef bint drops  # other keys
+    cdef bint forbids  # other keys
+
     def __init__(self):
         self.properties = {}
         self.defaults = {}
@@ -147,14 +166,14 @@ cdef class Schema:
         JSON text with too many values stays text, or with `strict` raises OverflowError.
         """
         cdef Conversion conversion = Conversion(keep_unlisted, DEFAULTS_FOR_A_CALL, MAX_VALUES)
-        converted = convert(self.root, arguments, &conversion, 1)
+        converted = convert(<Node>self.root, arguments, &conversion, 1)
         if strict and conversion.room < 0:
             raise OverflowError
         return <dict>converted
 
     def names(self):
         """The keys that are listed for the arguments."""
-        return {name for shape in self.root.objects for name in (<Shape>shape).properties}
+        return {name for shape in (<Node>self.root).objects for name in (<Shape>shape).properties}
 
     def lists(self, *path):
         """False if an object on the way lists its keys, not this one, and allows no others."""
