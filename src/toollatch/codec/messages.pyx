@@ -1,17 +1,8 @@
 """The object that each message of a request on a conversation stands for."""
 
-cdef enum:  # the tags of a batch. An Operation and its Result number their kinds alike.
+cdef enum:  # the tags of a batch
     BATCH_ITEM = 1 * 8 + SIZED
-    ITEM_QUERY = 1 * 8 + SIZED
-    ITEM_ADMIT = 2 * 8 + SIZED
-    ITEM_RECORD = 3 * 8 + SIZED
     ITEM_ERROR = 4 * 8 + SIZED
-
-
-cdef uint8_t item_tag(Request request) noexcept:
-    if type(request) is Query:
-        return ITEM_QUERY
-    return ITEM_ADMIT if type(request) is Admit else ITEM_RECORD
 
 
 def itself(value):
@@ -97,3 +88,8 @@ cdef inline Py_ssize_t place_of(object kind) except -1:
 
 cdef inline Shape reply_shape(Request request):
     return <Shape>REPLIES[place_of(type(request))]
+
+
+cdef inline uint8_t item_tag(Request request) except 0:
+    """An Operation and its Result both number their kinds from 1, in the order of `REQUESTS`."""
+    return (1 + place_of(type(request))) * 8 + SIZED
