@@ -1,3 +1,1 @@
-LIBRARY: str
-
 def library_missing() -> str | None: ...

@@ -141,7 +141,6 @@ cdef class Member:
         self.name, self.type, self.place = field.name, field.type, place
         is_sized = self.type in (TYPE_STRING, TYPE_MESSAGE)
         self.tag = field.number * 8 + (SIZED if is_sized else NUMBER)
-        assert field.number * 8 < ONE_BYTE
         self.repeated = field.default_value == []
         if self.repeated:
             self.default = ()

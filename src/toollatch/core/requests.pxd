@@ -19,13 +19,11 @@ cdef class Request:
 
 
 @cython.final
-@cython.no_gc
 cdef class Query(Request):
     cdef readonly bint explain
 
 
 @cython.final
-@cython.no_gc
 cdef class Admit(Request):
     cdef readonly tuple calls
     cdef readonly str request_id
@@ -33,7 +31,6 @@ cdef class Admit(Request):
 
 
 @cython.final
-@cython.no_gc
 cdef class Record(Request):
     cdef readonly object subject
     cdef readonly object outcome

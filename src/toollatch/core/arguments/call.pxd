@@ -3,7 +3,6 @@ cdef extern from "Python.h":
 
 
 @cython.final
-@cython.no_gc
 cdef class Call:
     cdef readonly str tool
     cdef readonly str arguments
