@@ -13,10 +13,9 @@ from toollatch.core._core import Settle, toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
-from toollatch.operators import approvals, conversations, counts, events, summary
+from toollatch.operators import approvals, counts, events, search, summary
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import entry_message, microseconds, pause_message, use_message
-from toollatch.operators.search import Walk
 from toollatch.operators.steps import Pace
 from toollatch.store.base import Order
 from toollatch.v1 import operator_pb2 as pb
@@ -32,15 +31,16 @@ def list_toolsets(engine: Engine, request: pb.ListToolsetsRequest) -> Message:
 def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> Message:
     _check_length(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
     toolset = toolset_name(request.toolset)
-    return conversations.list_conversations(engine, toolset, request.prefix, *_page(request))
+    return search.list_conversations(engine, toolset, request.prefix, *_page(request))
 
 
 def search_record(engine: Engine, request: pb.SearchRequest | pb.ExportRequest) -> Message:
     exports, wanted = isinstance(request, pb.ExportRequest), Filter(request.filter)
     order = Order.OPEN if wanted.doubtful_only or wanted.pending else Order.LATEST
     order, (size, token) = Order.ID if exports else order, _page(request)
-    walk = Walk(engine, toolset_name(request.toolset), wanted, order, token, order != Order.LATEST)
-    results = walk.page(size, Pace())
+    toolset = toolset_name(request.toolset)
+    results = search.SearchPage(engine, toolset, wanted, order, token, order != Order.LATEST)
+    results.fill(size, Pace())
     return (pb.ExportResponse if exports else pb.SearchResponse)(
         entries=map(entry_message, results.found),
         next_page_token=results.next_token,

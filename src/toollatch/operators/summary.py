@@ -10,7 +10,7 @@ from toollatch.engine.engine import Engine
 from toollatch.operators import counts
 from toollatch.operators.filters import Filter
 from toollatch.operators.messages import Found, max_of, use_message
-from toollatch.operators.search import Walk
+from toollatch.operators.search import SearchPage
 from toollatch.operators.steps import Pace
 from toollatch.rules import Counts
 from toollatch.store.base import Order
@@ -24,8 +24,8 @@ _NEAR: Final = 0.75
 
 def summarize(engine: Engine, request: pb.SummarizeRequest) -> pb.SummarizeResponse:
     toolset = toolset_name(request.toolset)
-    walk = Walk(engine, toolset, Filter(pb.EntryFilter()), Order.LATEST)
-    results = walk.page(_MOST_ENTRIES, Pace(0.5))
+    results = SearchPage(engine, toolset, Filter(pb.EntryFilter()), Order.LATEST)
+    results.fill(_MOST_ENTRIES, Pace(0.5))
     summary = pb.SummarizeResponse(conversations=results.conversations)
     summary.complete = not (results.next_token or results.damaged)
     tallies: dict[tuple[str, int], pb.RuleTally] = {}
@@ -56,8 +56,10 @@ def summarize(engine: Engine, request: pb.SummarizeRequest) -> pb.SummarizeRespo
 
 def latest_runs(engine: Engine, toolset: str) -> dict[str, Found]:
     """By count, the latest run that added to it. An id is a hash: only a run shows whose it is."""
-    walk = Walk(engine, toolset, Filter(pb.EntryFilter(selection=pb.SELECTION_RUNS)), Order.LATEST)
-    return _latest_by_count(walk.page(_MOST_ENTRIES, Pace(0.1)).found)
+    runs = Filter(pb.EntryFilter(selection=pb.SELECTION_RUNS))
+    results = SearchPage(engine, toolset, runs, Order.LATEST)
+    results.fill(_MOST_ENTRIES, Pace(0.1))
+    return _latest_by_count(results.found)
 
 
 def _latest_by_count(entries: list[Found]) -> dict[str, Found]:
