@@ -17,6 +17,7 @@ from toollatch_sidecar.cli.values import FILE, Parsed, option
 from toollatch_sidecar.transport.tokens import TOKEN_VARIABLE, read_tokens
 
 _Command = Callable[..., None]
+_CLIENT_SETTINGS = ("address", "toolset", "timeout", "tls", "insecure")
 
 
 def _seconds(text: str) -> float:
@@ -37,15 +38,9 @@ def with_endpoint(command: _Command) -> _Command:
     @option("--client-cert", type=FILE, help="The certificate to present, as PEM.")
     @option("--client-key", type=FILE, help="Its private key.")
     @functools.wraps(command)
-    def located(
-        tls: bool,
-        tls_ca: Path | None,
-        client_cert: Path | None,
-        client_key: Path | None,
-        **rest: Any,
-    ) -> None:
-        secure = tls or tls_ca or client_cert or client_key
-        command(tls=TLS(tls_ca, client_cert, client_key) if secure else None, **rest)
+    def located(tls: bool, **rest: Any) -> None:
+        files = [rest.pop(name) for name in ("tls_ca", "client_cert", "client_key")]
+        command(tls=TLS(*files) if tls or any(files) else None, **rest)
 
     return located
 
@@ -58,19 +53,10 @@ def with_client(command: _Command) -> _Command:
     @option("--token-file", type=FILE, help=f"Holds the bearer token. Or set {TOKEN_VARIABLE}.")
     @option("--insecure", is_flag=True, help="Send the token without TLS, through a mesh.")
     @functools.wraps(command)
-    def connected(
-        toolset: str,
-        address: str,
-        timeout: float,
-        tls: TLS | None,
-        token_file: Path | None,
-        insecure: bool,
-        **rest: Any,
-    ) -> None:
+    def connected(token_file: Path | None, **rest: Any) -> None:
+        settings = {name: rest.pop(name) for name in _CLIENT_SETTINGS}
         token = next(iter(read_tokens(token_file)), None)
-        with toollatch.Client(
-            address, toolset=toolset, token=token, tls=tls, insecure=insecure, timeout=timeout
-        ) as client:
+        with toollatch.Client(token=token, **settings) as client:
             command(client, **rest)
 
     return connected
