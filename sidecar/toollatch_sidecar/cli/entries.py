@@ -1,7 +1,6 @@
 """Entries of the record as flat documents: one shape for `runs --json`, JSON Lines and CSV."""
 
 from datetime import UTC
-from functools import cache
 from typing import Any, Final
 
 from google.protobuf.message import Message
@@ -37,7 +36,10 @@ def document(entry: pb.Entry) -> dict[str, Any]:
 
 def flattened(message: Message) -> dict[str, Any]:
     """Its fields as JSON, with those of each inner message that is set. Its own names win."""
-    fields = _defaults(message.DESCRIPTOR).copy()
+    always = (field for field in message.DESCRIPTOR.fields if not field.has_presence)
+    fields: dict[str, Any] = {field.name: field.default_value for field in always}
+    if "shown" in fields:
+        fields["shown"] = {}
     for field, value in message.ListFields():
         name = field.name
         if isinstance(value, (str, int)):
@@ -51,12 +53,6 @@ def flattened(message: Message) -> dict[str, Any]:
         else:
             fields[name] = list(value)
     return fields
-
-
-@cache
-def _defaults(kind: Any) -> dict[str, Any]:
-    always = (field for field in kind.fields if not field.has_presence)
-    return {field.name: {} if field.name == "shown" else field.default_value for field in always}
 
 
 def _iso_time(time: Timestamp) -> str:
