@@ -1,22 +1,14 @@
 """What a listener serves: a table of method path -> bytes in, bytes out."""
 
-from collections.abc import Callable, Generator, Mapping
-from typing import Any, Final, Protocol, TypeAlias
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Final, TypeAlias
 
 from toollatch.codec.paths import HEALTH_CHECK as HEALTH_CHECK
 from toollatch.codec.paths import PROVE
 
-
-class PendingReply(Protocol):
-    """The part of a future that listeners use. The work goes on if a caller stops waiting."""
-
-    def add_done_callback(self, callback: Callable[[Any], object], /) -> None: ...
-    def result(self) -> bytes: ...
-    def __await__(self) -> Generator[Any, None, bytes]: ...
-
-
 # Gives the reply at once if it can. Now or later, an error is a `LatchError` that fits a trailer.
-Handler: TypeAlias = Callable[[bytes], bytes | PendingReply]
+# A later reply has a future's `add_done_callback` and `result`, and its work cannot be cancelled.
+Handler: TypeAlias = Callable[[bytes], bytes | Awaitable[bytes]]
 Methods: TypeAlias = Mapping[str, Handler]
 
 # Told of requests that are about to be handled, so that it can prefetch what they will need.
