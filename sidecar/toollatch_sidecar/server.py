@@ -18,13 +18,13 @@ from toollatch.engine.engine import Engine
 from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.background import repeat
 from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
 from toollatch_sidecar.service.sweeper import Sweeper
 from toollatch_sidecar.service.webhook import RECEIVER, Webhook
+from toollatch_sidecar.service.workers import repeat
 from toollatch_sidecar.transport._transport import method_table, prefetch
 from toollatch_sidecar.transport.access import Access
 from toollatch_sidecar.transport.addresses import address_of
