@@ -1,20 +1,17 @@
 // Shows the view that the address names, and keeps it up to date.
 
-import { hasToken, needsToken, setToken } from "./lib/api.js";
-import { h, replace } from "./lib/dom.js";
-import { reloadAll, update } from "./lib/live.js";
+import { hasToken, loadToolsets, needsToken, setToken, toolsets } from "./lib/api.js";
+import { h, reloadAll, replace, update } from "./lib/dom.js";
 import { ACROSS_TOOLSETS, addressed, REFRESH, remember } from "./lib/route.js";
-import { loadToolsets, toolsets } from "./lib/toolsets.js";
 import { exactly, sentence } from "./lib/words.js";
 import { empty, heading, notice, when } from "./parts/blocks.js";
 import { toasts } from "./parts/confirm.js";
-import { topBar } from "./parts/top_bar.js";
+import { signIn, topBar } from "./parts/frame.js";
 import { budgets } from "./views/budgets.js";
 import { conversation } from "./views/conversation.js";
 import { overview } from "./views/overview.js";
 import { rules } from "./views/rules.js";
 import { conversations, refusals, runs } from "./views/searches.js";
-import { signIn } from "./views/sign_in.js";
 
 /** @typedef {"loading" | "shown" | "absent" | "signed out"} State */
 

@@ -1,8 +1,8 @@
 // The pieces in which a run or a refusal is shown.
 
+import { toolsets } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { toolsets } from "../lib/toolsets.js";
 import { amount, counted, reasonName } from "../lib/words.js";
 import { badge } from "./blocks.js";
 

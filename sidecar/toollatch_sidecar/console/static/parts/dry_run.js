@@ -1,8 +1,7 @@
 // Tells what a call would get. Nothing is reserved or recorded.
 
-import { call } from "../lib/api.js";
+import { call, firstStartingWith, intendedId } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
-import { firstStartingWith, intendedId } from "../lib/toolsets.js";
 import { card, notice } from "./blocks.js";
 import { why } from "./calls.js";
 import { contextField, contextNotice } from "./context.js";

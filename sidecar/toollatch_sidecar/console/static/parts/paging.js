@@ -1,8 +1,6 @@
-import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { reloading, update } from "../lib/live.js";
+import { call, covered } from "../lib/api.js";
+import { h, reloading, update } from "../lib/dom.js";
 import { remember } from "../lib/route.js";
-import { covered } from "../lib/toolsets.js";
 import { notice } from "./blocks.js";
 import { form } from "./forms.js";
 

@@ -1,8 +1,7 @@
 // What is paused, and the ways to pause and to resume.
 
-import { call } from "../lib/api.js";
+import { call, covered, toolsets } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { covered, toolsets } from "../lib/toolsets.js";
 import { exactly } from "../lib/words.js";
 import { card, itemBody } from "./blocks.js";
 import { signature, toolsetLabel } from "./calls.js";

@@ -1,10 +1,8 @@
 // A toolset's limits, and what is used of each.
 
-import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { reloading, update } from "../lib/live.js";
+import { call, intendedId } from "../lib/api.js";
+import { h, reloading, update } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { intendedId } from "../lib/toolsets.js";
 import { card, empty, heading, notice } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
 import { field, form, input } from "../parts/forms.js";

@@ -1,10 +1,8 @@
 // A conversation's timeline, and what its agent may do now.
 
-import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { live } from "../lib/live.js";
+import { call, intendedId } from "../lib/api.js";
+import { h, live } from "../lib/dom.js";
 import { href, refresh } from "../lib/route.js";
-import { intendedId } from "../lib/toolsets.js";
 import { card, empty, heading, list, notice } from "../parts/blocks.js";
 import { why } from "../parts/calls.js";
 import { confirmChange } from "../parts/confirm.js";

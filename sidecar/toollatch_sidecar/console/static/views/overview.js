@@ -1,10 +1,8 @@
 // What needs attention: pauses, approvals, runs in doubt, full budgets, and the rules that refuse.
 
-import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { live } from "../lib/live.js";
+import { call, covered } from "../lib/api.js";
+import { h, live } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { covered } from "../lib/toolsets.js";
 import { amount, reasonName } from "../lib/words.js";
 import { inbox } from "../parts/approvals.js";
 import { card, empty, heading, itemBody, list, notice } from "../parts/blocks.js";

@@ -1,8 +1,8 @@
 // The views that search: filters, and a list of what they find.
 
+import { toolsets } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { go, href } from "../lib/route.js";
-import { toolsets } from "../lib/toolsets.js";
 import { counted, REASONS } from "../lib/words.js";
 import { badge, empty, heading, itemBody, when } from "../parts/blocks.js";
 import { conversationLink } from "../parts/calls.js";

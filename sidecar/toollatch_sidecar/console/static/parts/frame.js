@@ -1,7 +1,10 @@
+// What is outside every view: the top bar, and signing in and out.
+
 import { hasToken, setToken } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ACROSS_TOOLSETS, go, href, refresh } from "../lib/route.js";
-import { select } from "./forms.js";
+import { notice } from "./blocks.js";
+import { field, form, input, select } from "./forms.js";
 
 const SECTIONS = ["Overview", "Conversations", "Runs", "Refusals", "Budgets", "Rules"];
 
@@ -30,6 +33,24 @@ export function topBar({ toolset, view }, toolsets) {
     toolsets.length > 0 && labelled,
     hasToken() && h("button", { onclick: signOut }, "Sign out"),
   ];
+}
+
+/** @param {boolean} refused whether a token was tried */
+export function signIn(refused) {
+  const token = input("token", { type: "password", required: true, pattern: " *[!-~]+ *" });
+  const send = () => {
+    setToken(token.value.trim());
+    refresh();
+  };
+  const why = "This sidecar needs the operator's token. It is kept until this tab is closed.";
+  return h(
+    "div",
+    "card padded stack sign-in",
+    h("h1", { tabindex: -1 }, "Sign in"),
+    h("p", "muted", why),
+    form(send, field("Operator's token", token), h("button", "primary", "Sign in")),
+    refused && notice("bad", "That is not an operator's token."),
+  );
 }
 
 function signOut() {
