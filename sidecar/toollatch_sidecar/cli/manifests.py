@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import toollatch
+from toollatch.authoring.dead_rules import DeadRules
 from toollatch.authoring.graph import MERMAID_ARROWS, MERMAID_CHARACTERS, draw
 from toollatch.authoring.phrases import phrases, shared_phrases, toolset_summary
 from toollatch.authoring.schema import manifest_schema
@@ -53,14 +54,16 @@ def check(manifest: Path) -> None:
 
     MANIFEST is a JSON or YAML file, or - for standard input.
     """
-    if not wants_json():
-        _print_rules(read_manifest(manifest).rules)
-        return
     try:
-        rules, warnings = _load_file(manifest)
+        rules, warnings = _load_file(manifest) if wants_json() else read_manifest(manifest)
     except ManifestError as error:
         print_json({"valid": False, "problems": error.problems, "omitted": error.omitted})
         raise SystemExit(BAD_INPUT) from None
+    for warning in DeadRules(rules).warnings():
+        warnings += (warning,)
+        if not wants_json():
+            print_warning(warning)
+    _print_rules(rules)
     document = as_document(rules)
     print_json(
         {"valid": True, "revision": rules.revision, "warnings": warnings, "manifest": document}

@@ -143,8 +143,8 @@ def _warn_of_unread_names(rules: Rules, report: Report) -> None:
 
 
 def _warn_of_dead_ends(tools: Mapping[str, Tool], report: Report) -> None:
-    needed_by = {
-        reference.tool: name
+    needed_by = {name: "finishing" for name, tool in tools.items() if tool.duty} | {
+        reference.tool: quoted(name)
         for name, tool in reversed(list(tools.items()))
         for group in tool.prerequisites
         for reference in group
@@ -167,6 +167,6 @@ def _warn_of_dead_ends(tools: Mapping[str, Tool], report: Report) -> None:
             continue
         report.warn(
             place(name, key),
-            f"{quoted(needed_by[name])} needs it, but once {lapse} it may not be allowed to run "
+            f"{needed_by[name]} needs it, but once {lapse} it may not be allowed to run "
             f"again; {fix}",
         )

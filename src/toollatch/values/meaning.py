@@ -22,11 +22,14 @@ def meaning_of(source: str) -> str:
     """
     if not source:
         return ""
-    term = load_library().parse_only(source)
+    return meaning_of_term(load_library().parse_only(source), source)
+
+
+def meaning_of_term(term: Term, if_too_long: str = "") -> str:
     try:
         return _Writer().write(term, {}, 0)
     except (OverflowError, RecursionError):
-        return source
+        return if_too_long or f"#{id(term)}"
 
 
 class _Writer:
