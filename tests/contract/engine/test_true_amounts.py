@@ -55,6 +55,18 @@ def test_a_settlement_may_carry_the_result(start, budget):
     assert start().conversation("c").admit("ship", {"amount": 90})
 
 
+@pytest.mark.parametrize(("paid", "room"), [(70, 30), (20, 60)])
+def test_a_result_after_the_settlement_can_only_raise_the_amount(start, clock, budget, paid, room):
+    run = pay(start(), 40, Outcome.UNKNOWN).run
+    start().settle("c", run, Outcome.SUCCEEDED, note="found")
+    clock.now += 1800
+    for _ in range(2):  # as when the first answer was lost
+        start().conversation("c").record(run, result={"id": "r0", "paid": paid})
+        assert has_room_for(start(), room)
+    clock.now += 1801
+    assert has_room_for(start(), 100)
+
+
 def test_an_adjustment_comes_off_the_oldest_successes(start, clock, budget):
     pay(start(), 20)
     clock.now += 1800

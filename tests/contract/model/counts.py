@@ -143,13 +143,16 @@ class Counting:
             call.freed = call.freed | {(wanted.counts, form) for form in forms}
         return used
 
-    def correct(self, call, entry, scope):
-        """Puts each `actual` in place of its estimate. Says whether one gave an error."""
-        amounts = {
+    def actuals(self, entry, scope):
+        return {
             self.model.registry.counts_of(entry, limit): evaluate(limit.actual, scope, as_amount)
             for limit in entry.limits
             if limit.actual
         }
+
+    def correct(self, call, entry, scope):
+        """Puts each `actual` in place of its estimate. Says whether one gave an error."""
+        amounts = self.actuals(entry, scope)
         for take in call.takes:
             if take.counts in amounts:
                 is_known = amounts[take.counts] is not ERROR
@@ -157,14 +160,35 @@ class Counting:
                 set_amount(call, take, amounts[take.counts] if is_known else take.amount)
         return ERROR in amounts.values()
 
+    def raise_amounts(self, call, entry, scope):
+        """Likewise, after a settlement. To a toolset count, the rest is a run of its own."""
+        amounts = self.actuals(entry, scope)
+        for take in call.takes:
+            known = call.unadjusted.get(take.counts, take.amount)
+            if (amount := amounts.get(take.counts, ERROR)) is ERROR or amount <= known:
+                continue
+            self.model.seen["late amount"] += 1
+            call.unadjusted = call.unadjusted | {take.counts: amount}
+            self.chat.last_write = self.chat.now
+            shared = {one.counts for one in call.takes if one.shared}
+            call.freed = {(counts, form) for counts, form in call.freed if counts in shared}
+            if take.shared:
+                self.add_success(take._replace(amount=amount - known), call.time)
+            else:
+                set_amount(call, take, take.amount + amount - known)
+        return ERROR in amounts.values()
+
+    def add_success(self, take, time):
+        tally = Invocation("", "", None, None, self.judge.next_order(), time, time)
+        tally.takes, tally.outcome = (take,), SUCCEEDED
+        self.add_tally(tally)
+
     def adjust(self, limit, wanted, change):
         """Upward it is like a run that succeeded now. Gives what was used."""
         used, now = self.used(limit, wanted), self.chat.now
         if change > 0:
             self.model.seen["adjusted up"] += 1
-            tally = Invocation("", "", None, None, self.judge.next_order(), now, now)
-            tally.takes, tally.outcome = (wanted._replace(amount=change),), SUCCEEDED
-            self.add_tally(tally)
+            self.add_success(wanted._replace(amount=change), now)
             return used
         succeeded = [
             (call, take)
@@ -177,6 +201,7 @@ class Counting:
         self.model.seen["adjusted down"] += 1
         for call, take in sorted(succeeded, key=lambda one: (one[0].time, one[0].started)):
             off = min(take.amount, -change)
+            call.unadjusted = {take.counts: take.amount} | call.unadjusted
             set_amount(call, take, take.amount - off)
             change += off
         return used

@@ -42,6 +42,7 @@ class Invocation:
     derived: dict = field(default_factory=dict)  # a group's arguments, by (name, argumentsFrom)
     words: dict = field(default_factory=dict)  # that it vouched for, by the `trust` that took them
     takes: tuple[Take, ...] = ()
+    unadjusted: dict = field(default_factory=dict)  # a take's whole amount, by its counts
     freed: set = field(default_factory=set)  # by an operator, as (counts, form)
     ended: int | None = None
     outcome: Outcome | None = None

@@ -91,7 +91,13 @@ def record(judge, call, request, arguments):
     whole = [failed for entry, failed in failures.items() if not entry.when]
     outcome = UNKNOWN if ERROR in whole else FAILED if True in whole else outcome
     if call.outcome == request.outcome == SUCCEEDED:
-        return False
+        late = entries if call.settled and request.result is not None else ()
+        errors = [
+            judge.counting.raise_amounts(call, entry, scope_of(judge, call, entry, scope))
+            for entry in late
+            if Run(call, entry.name).outcome == SUCCEEDED
+        ]
+        return any(errors)
     if call.earlier_ids and outcome != SUCCEEDED:  # it says nothing of the other tries
         judge.seen["a try failed"] += outcome == FAILED
         if request.subject in call.earlier_ids or not call.pending:

@@ -52,7 +52,7 @@ CASES = [
     *("tried again", "try refused by another rule", "a try failed", "an earlier try succeeded"),
     *(f"no try: {why}" for why in ("in flight", "ended", "in a fork", "too late", "another call")),
     *("report passed over", "settled too late", "listed for a try", "try under its run's approval"),
-    *("actual amount", "estimate left", "settled with other arguments"),
+    *("actual amount", "late amount", "estimate left", "settled with other arguments"),
     *("adjusted up", "adjusted down", "adjusted by more than has succeeded"),
     *("requested", "approved", "denied", "decided the other way already", "operator's yes spent"),
     *("operator's yes given back", "lapsed: request", "lapsed: yes", "lapsed: no"),

@@ -65,6 +65,8 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
         outcome = run.state or UNKNOWN  # one try's failure says nothing about the others
     elif run.state in (SUCCEEDED, FAILED):
         check_repeat(timeline, number, report, outcome)
+        if by_agent and outcome == SUCCEEDED and timeline.settlement(number) is not None:
+            raise_amounts(conversation, number, report)
     elif run.state != outcome:
         end_run(report, outcome, rules)
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
@@ -77,7 +79,7 @@ cdef dict shared_counts_of(ConversationState conversation, uint32_t number):
     cdef Timeline timeline = conversation.timeline
     if (captured := timeline.captured(number)) is None:
         return None
-    if not (is_open(run_at(timeline, number)) or is_settled_as_failed(timeline, number)):
+    if not is_open(run_at(timeline, number)) and timeline.settlement(number) is None:
         return None
     environment = conversation.fold.policy.environment
     counts = {t.count: shared_count(environment, t.count) for t in captured.takes if t.shared}
@@ -117,6 +119,21 @@ cdef int settle_groups(RunReport report, ResultRules rules) except -1:
     conversation.must_sync = True
     takes = [take for take in timeline.captured(number).takes if take.owner in groups]
     return end_in_counts(conversation, number, takes, report.counts)
+
+
+cdef int raise_amounts(ConversationState conversation, uint32_t number, RunReport report) except -1:
+    """The agent's result has come after a settlement, so its true amounts can only add."""
+    cdef Timeline timeline = conversation.timeline
+    cdef ResultRules rules = result_rules(report)
+    if rules is None or report.result is None or (before := timeline.captured(number)) is None:
+        return 0
+    for tool in rules.tools:
+        if timeline.outcome(number, (<CompiledTool>tool).name) == SUCCEEDED:
+            rules.take_actuals(tool, True)
+    takes = zip(before.takes, timeline.captured(number).takes)
+    more = [replace(b, amount=plus(b.amount, negated(a.amount))) for a, b in takes if a != b]
+    conversation.refold()
+    return end_in_counts(conversation, number, more, report.counts)
 
 
 cdef int end_in_counts(ConversationState conversation, uint32_t number, takes, counts) except -1:

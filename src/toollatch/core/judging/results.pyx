@@ -129,9 +129,7 @@ cdef class ResultRules:
         cdef CompiledTrust trust
         cdef CompiledTool tool
         for tool in tools:
-            for limit in tool.values.limits:
-                if (<CompiledLimit>limit).actual is not None:
-                    self.take_actual(limit, self.seen_by(tool))
+            self.take_actuals(tool, False)
             if self.timeline.was_reset(run_at(self.timeline, self.number), tool.name):
                 continue  # it would only wipe out the values of later runs
             keeps_result |= tool.values.keep_result
@@ -151,7 +149,12 @@ cdef class ResultRules:
         if keeps_result and self.report.result is not None:
             self.keep_result()
 
-    cdef int take_actual(self, CompiledLimit limit, Bindings bindings) except -1:
+    cdef int take_actuals(self, CompiledTool tool, bint if_more) except -1:
+        for limit in tool.values.limits:
+            if (<CompiledLimit>limit).actual is not None:
+                self.take_actual(limit, self.seen_by(tool), if_more)
+
+    cdef int take_actual(self, CompiledLimit limit, Bindings bindings, bint if_more) except -1:
         """Puts the true amount in place of the estimate."""
         try:
             self.reader.rests_on = {}
@@ -163,7 +166,9 @@ cdef class ResultRules:
             return self.report.warn(f"{limit.rule}.actual", error, "the estimate stands")
         captured = self.timeline.captured(self.number) or Captured(self.number)
         takes = tuple([
-            replace(take, amount=amount) if take.count.startswith(limit.id) else take
+            replace(take, amount=amount)
+            if take.count.startswith(limit.id) and not (if_more and amount < take.amount)
+            else take
             for take in captured.takes
         ])
         if takes != captured.takes:
