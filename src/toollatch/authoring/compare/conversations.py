@@ -13,15 +13,16 @@ from toollatch.values.definitions import written_out
 
 _UNLISTED = "unlisted_tool"
 _ENDINGS = ("succeeded", "failed", "unknown")
+_CHANGED = ("outcome", "approved", "context", *["result"] * 2, *["arguments"] * 4)
 _LONG_WAITS = (100 * 86_400, 400 * 86_400)
 
 
 class RandomSteps:
     def __init__(self, old: Rules, new: Rules, seeds: Iterable[Values], random: Random) -> None:
         hints, self._random = Hints([old, new]), random
+        self._values, self.counts = RandomValues(hints, random), sorted(hints.counts)
         for step in seeds:
             hints.learn("", [step.get(key) for key in ("arguments", "result", "context")])
-        self._values = RandomValues(hints, random)
         edges = {max(1, length + step) for length in hints.durations for step in (-1, 1)}
         self._waits = [*sorted(edges), *_LONG_WAITS]
         self._context = _merged(shape.get("context", {}) for shape in hints.shapes.values())
@@ -29,6 +30,7 @@ class RandomSteps:
         entries = [*written_out(old).tools, *written_out(new).tools]
         changed = {entry.name for entry, count in Counter(entries).items() if count == 1}
         self._events = {entry.name for entry in entries if entry.event}
+        self._events -= {entry.name for entry in entries if not entry.event}
         names = [name for entry in entries for name in entry.covers or [entry.name]]
         if not (old.unlisted_allowed or new.unlisted_allowed):
             names = [name for name in names if "*" not in name]
@@ -68,16 +70,7 @@ class RandomSteps:
         if "call" not in step and "record" not in step:
             return self.after([])
         choice = self._random.choice
-        key = choice(
-            [
-                *step.keys() & {"context"},
-                "outcome",
-                "approved",
-                *["arguments"] * 4,
-                "result",
-                "result",
-            ]
-        )
+        key = choice([key for key in _CHANGED if key in step or key != "context"])
         if key == "outcome":
             return step | {key: choice([*_ENDINGS, *["pending"] * ("call" in step)])}
         if key == "approved":

@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Final, TypeAlias
 
 from toollatch.authoring.scenarios import START
+from toollatch.errors import InvalidArgument
 from toollatch.formats import argument_schema
+from toollatch.formats.fields import seconds
+from toollatch.manifest import parse_duration
 from toollatch.manifest.relations import references_of
 from toollatch.manifest.sites import Site, sites_of
 from toollatch.rules import Rules, Tool
-from toollatch.values import compile_expression, terms, vocabularies
+from toollatch.values import ExpressionError, compile_expression, terms, vocabularies
 from toollatch.values._values import Parts
 from toollatch.values.definitions import written_out
 from toollatch.values.json_schema import Resolver, TooComplex
@@ -25,6 +29,7 @@ ITEM, VALUE, AS_JSON = 0, 1, 2
 Shape: TypeAlias = dict[str | int, "Shape"]
 
 _DEEPEST: Final = 4  # level of a schema, which may refer to itself
+_MOST_REPEATS: Final = 1_000
 _NUMERIC = terms.ORDERINGS | terms.ARITHMETIC | {"-_", "double", "int"}
 _LOGICAL = {"_&&_", "_||_", "!_"}
 _CONTAINERS = {terms.MAP, terms.LIST, terms.LOOP}
@@ -40,6 +45,7 @@ class Hints:
         self.patterns: dict[str, dict[str, None]] = defaultdict(dict)
         self.captures: dict[str, str] = {}  # the field that a pattern gives its value
         self.numeric: set[str] = set()
+        self.counts = {1}  # of runs, at which a limit is reached
         self.durations: set[float] = set()
         for rules in map(written_out, manifests):
             self.durations.add(rules.lease)
@@ -49,6 +55,8 @@ class Hints:
     def _read_entry(self, tool: Tool, vocabulary: Vocabulary) -> None:
         times = tool.valid_for, tool.rerun_window, tool.idempotent_for, tool.operator_within
         self.durations.update(filter(None, (*times, *(limit.window for limit in tool.limits))))
+        counts = [tool.max_runs, *(limit.fixed_max for limit in tool.limits if not limit.sum)]
+        self.counts.update(int(count) for count in counts if count and count <= _MOST_REPEATS)
         shape = self.shapes[tool.name]
         arguments = below(shape, "args")
         for site in sites_of(tool):  # `when` and `argumentsFrom` come first
@@ -70,10 +78,8 @@ class Hints:
         for name in (*tool.compare_parameters, *tool.ignore_parameters):
             below(arguments, name)
         for _, reference in references_of(tool):
-            for ours, _ in reference.same:
+            for ours, theirs in reference.same:
                 below(arguments, ours)
-        for _, reference in references_of(tool):
-            for _, theirs in reference.same:
                 below(self.shapes[reference.tool], "args", theirs)
         if schema := argument_schema(json.loads(tool.data)):
             with suppress(TooComplex):
@@ -86,8 +92,12 @@ class Hints:
             self.numeric.update(names)
         elif term.op in _LOGICAL:
             constants = [True, False]
-        elif term.op == "date":
-            constants = [datetime.fromtimestamp(START, UTC).strftime(one) for one in constants]
+        elif term.op == "duration":
+            with suppress(InvalidArgument):  # CEL has more spellings
+                self.durations.update(map(parse_duration, constants))
+        elif term.op in ("date", "timestamp"):
+            self.durations.update(time - START for time in map(seconds, constants) if time)
+            constants = [datetime.fromtimestamp(START, UTC).strftime(str(c)) for c in constants]
         elif term.op == terms.MAP:
             for key, value in zip(term.args[::2], term.args[1::2], strict=True):
                 self.captures |= {
@@ -112,16 +122,20 @@ class Hints:
             if depth < _DEEPEST and "items" in part:
                 self._read_schema(resolver, part["items"], below(shape, ITEM), name, depth + 1)
 
-    def learn(self, name: str, value: object) -> None:
+    def learn(self, name: str, value: Any) -> None:
         """A number comes with those on either side of it."""
         if isinstance(value, list | dict):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 self.learn(key if isinstance(key, str) else name, item)
-        elif isinstance(value, int | float) and not isinstance(value, bool):
+        elif is_plain_number(value):
             near = [round(value + step, 2) for step in (-1, -0.01, 0, 0.01, 1)]
             self.values[name] += [int(one) if one % 1 == 0 else one for one in near]
         elif value is not None:
             self.values[name].append(value)
+
+
+def is_plain_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e15
 
 
 def below(shape: Shape, *path: str | int) -> Shape:
@@ -141,11 +155,12 @@ def _add_parts(shape: Shape, parts: Parts) -> None:
 
 def _term_of(tool: Tool, site: Site, vocabulary: Vocabulary) -> Term:
     """One that reads `item` is put in its loop, so that its paths lead back to the result."""
-    source = site.source
+    compiled = partial(compile_expression, vocabulary=vocabulary, result=site.result)
     if site.item:
-        each = next(keep.each for keep in tool.keep if source in (keep.key, keep.value))
-        source = f"({each}\n).map(item, {source}\n)"
-    return compile_expression(source, vocabulary, result=site.result).rewriting.term
+        each = next(keep.each for keep in tool.keep if site.source in (keep.key, keep.value))
+        with suppress(ExpressionError):
+            return compiled(f"({each}\n).map(item, {site.source}\n)").rewriting.term
+    return compiled(site.source, item=site.item).rewriting.term
 
 
 def _name_of(term: Term) -> str:

@@ -1,6 +1,7 @@
 """A finding in words, and as a scenario."""
 
 import json
+from itertools import groupby
 
 from toollatch.authoring.compare.sides import Finding
 from toollatch.authoring.steps import Values
@@ -18,7 +19,10 @@ def in_words(finding: Finding) -> list[str]:
     *before, last = finding.steps
     allows, refuses = ("NEW", "OLD") if finding.looser else ("OLD", "NEW")
     verdict = f"{allows} allows it. {refuses} does not: {finding.why}"
-    return [*(f"{_action(step)}{_ending(step)}." for step in before), f"{_action(last)}. {verdict}"]
+    told = groupby(f"{_action(step)}{_ending(step)}" for step in before)
+    lines = [(line, len(list(repeats))) for line, repeats in told]
+    earlier = [f"{line}." if times == 1 else f"{line}, {times} times." for line, times in lines]
+    return [*earlier, f"{_action(last)}. {verdict}"]
 
 
 def as_scenario(finding: Finding) -> Values:

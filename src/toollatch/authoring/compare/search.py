@@ -1,4 +1,4 @@
-"""A coverage-guided search: a conversation that gets further than any before is kept, and varied."""
+"""A coverage-guided search: a conversation that gets a new answer is kept, and varied."""
 
 import time
 from collections import Counter
@@ -77,7 +77,7 @@ class Search:
                 step = choice(known) if known and draw < 0.8 else steps.call()
             while chance() < 0.5:
                 step = steps.changed(step)
-            yield step
+            yield from [step] * (choice(steps.counts) + 1 if chance() < 0.03 else 1)
             if draw < 0.6 and chance() < 0.6:  # to see what that has changed
                 yield from start[-1:]
 

@@ -13,9 +13,7 @@ from toollatch.core.answers import Recorded, Verdict
 from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
-_REFUSED, _RETRIED, _ALLOWED = range(
-    3
-)  # a retry has its run's key, and so cannot take effect twice
+_REFUSED, _RETRIED, _ALLOWED = range(3)  # a retry has its run's key, so it cannot act twice
 
 
 class Finding(NamedTuple):

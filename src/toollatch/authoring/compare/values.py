@@ -9,23 +9,12 @@ from typing import Any
 
 from rstr.xeger import Xeger
 
-from toollatch.authoring.compare.hints import AS_JSON, ITEM, VALUE, Hints, Shape
+from toollatch.authoring.compare.hints import AS_JSON, ITEM, VALUE, Hints, Shape, is_plain_number
 from toollatch.outcomes.results import parsed
 
 _TEXTS, _NUMBERS = ("abc", "xyz"), (1, 2)  # the usual one, and another
-_OTHERS = (
-    0,
-    -1,
-    1_000_000,
-    True,
-    False,
-    "0.00",
-    "1000.00",
-    "a",
-    " ",
-    "2001-09-09",
-    "a@example.com",
-)
+_OTHER_TEXTS = ("a", " ", "0.00", "1000.00", "2001-09-09", "a@example.com")
+_OTHERS = (0, -1, 1_000_000, True, False, *_OTHER_TEXTS)
 # An innermost group or a class of a pattern, with its repetition. An escape is passed over.
 _BLANK = re.compile(r"(?:\[(?:\\.|[^]])+\]|\\[SWDwd])[+*]?|\\.|\((?:\\.|[^()\\])*\)")
 
@@ -35,7 +24,7 @@ class RandomValues:
         self._hints, self._random = hints, random
         self._xeger = Xeger(random, star_plus_limit=1).xeger
         known = [*_OTHERS, *(value for values in hints.values.values() for value in values)]
-        self._known = list(dict.fromkeys(known))
+        self._known = list({repr(value): value for value in known}.values())  # 1 is not True
         self._texts = [value for value in self._known if isinstance(value, str)]
 
     def of_shape(self, shape: Shape, name: str) -> Any:
@@ -77,14 +66,11 @@ class RandomValues:
             return value | {key: self.changed(value.get(key, ""), key)}
         if isinstance(value, list) and value:
             at = self._random.randrange(len(value))
-            return [
-                *value[: at + (chance() < 0.2)],
-                self.changed(value[at], name),
-                *value[at + 1 :],
-            ]
+            before = value[: at + (chance() < 0.2)]
+            return [*before, self.changed(value[at], name), *value[at + 1 :]]
         if chance() < 0.2:
             return choice([str(value).swapcase(), str(value), f"{value} ", [value], [value]])
-        if isinstance(value, int | float) and chance() < 0.3:
+        if is_plain_number(value) and chance() < 0.3:
             return round(value + choice([-1, -0.01, 0.01, 1, value, -value / 2]), 2)
         if isinstance(value, str) and " " in value and chance() < 0.5:
             return " ".join(map(str, self.changed(value.split(" "), "")))
