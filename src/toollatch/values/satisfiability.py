@@ -18,7 +18,7 @@ from toollatch.values.meaning import meaning_of_term
 from toollatch.values.terms import Term
 
 _MOST_TRIES = 2_000
-_LOGICAL = {"_&&_": all, "_||_": any, "!_": lambda truths: not any(truths)}
+_LOGICAL: dict[str, Any] = {"_&&_": all, "_||_": any, "!_": lambda truths: not any(truths)}
 _COMPARE = {"_==_": "eq", "_!=_": "ne", "_<_": "lt", "_<=_": "le", "_>_": "gt", "_>=_": "ge"}
 
 

@@ -62,6 +62,7 @@ def test_a_result_after_the_settlement_can_only_raise_the_amount(start, clock, b
     clock.now += 1800
     for _ in range(2):  # as when the first answer was lost
         start().conversation("c").record(run, result={"id": "r0", "paid": paid})
+        assert start().conversation("c").admit("pay", {"amount": 0})
         assert has_room_for(start(), room)
     clock.now += 1801
     assert has_room_for(start(), 100)

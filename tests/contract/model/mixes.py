@@ -395,9 +395,10 @@ def correcting_mix(random):
     how_often = {"admit": 10, "finish": 16, "reconcile": 6, "adjust": 8, "usage": 12}
     outcomes = weighted({Outcome.SUCCEEDED: 4, Outcome.FAILED: 1, Outcome.UNKNOWN: 2})
     arguments = [*PAYMENTS, *OTHER_PAYMENTS[:2]]
-    return unattended_mix(
+    mix = unattended_mix(
         random, correcting_rules, how_often, {"settle": 2}, outcomes=outcomes, arguments=arguments
     )
+    return mix._replace(finished=[*mix.finished, *["settled"] * 5])
 
 
 def operator_mix(random):

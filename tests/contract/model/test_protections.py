@@ -49,6 +49,7 @@ TRIES = {
 AMOUNTS = {
     "the estimate always stands": (Counting.correct, "amounts[take.counts] if is_known else", ""),
     "an error frees the estimate": (Counting.correct, "else take.amount", "else 0"),
+    "a late amount is dropped": (Counting.raise_amounts, "amount <= known", "True"),
     "an open run is adjusted": (Counting.adjust, "== SUCCEEDED", "!= FAILED"),
     "the newest run is adjusted": (Counting.adjust, "(one[0].time, ", "(-one[0].time, "),
     "a settlement has other arguments": (

@@ -242,9 +242,9 @@ cdef class Timeline:
             if hasattr(note, "run"):
                 check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
             self.add_note(note, encoded)
-            replayed.rewrites = type(note) in (notes.Conflict, Freed, Retried) or (
-                type(note) is GroupOutcome and run_at(self, note.run).state == SUCCEEDED
-            )
+            replayed.rewrites = type(note) in (notes.Conflict, Freed, Retried)
+            if type(note) in (GroupOutcome, Captured) and note.run < self.run_count:
+                replayed.rewrites = run_at(self, note.run).state == SUCCEEDED
         return replayed
 
     cdef Timeline copy(self):
@@ -286,7 +286,8 @@ cdef class Timeline:
     cdef object captured(self, uint32_t number):
         """The run's `Captured` note, or None."""
         cdef uint32_t place = place_in(self.notebook.recaptured, number)
-        return self.notebook.captured_at(place or run_at(self, number).started - 1)
+        note = self.notebook.captured_at(place or run_at(self, number).started - 1)
+        return note if note is None or note.run == number else None  # an earlier run's may be there
 
     cdef inline tuple earlier_tries(self, uint32_t number):
         return self.notebook.tries.get(number, ()) if self.notebook.tries else ()
