@@ -27,47 +27,31 @@ cdef class Parts:
     """What is read of an input. It is built while an expression compiles, and fixed by `finish`."""
 
     cdef public bint whole
-    cdef readonly dict fields
+    cdef dict steps  # the parts under each key or index, under ANY_ITEM and under ANY_VALUE
+    cdef readonly dict fields  # the same, as `finish` sorts them for a quick read
     cdef readonly Parts items
     cdef readonly Parts values
 
     def __cinit__(self):
-        self.fields = {}  # by key or index
+        self.steps = {}
+        self.fields = {}
 
-    def field(self, key):
-        return self.fields.setdefault(key, Parts())
-
-    def item(self):
-        """Any item of a list. For an object, this reads its keys."""
-        self.items = self.items or Parts()
-        return self.items
-
-    def value(self):
-        """Any value of an object."""
-        self.values = self.values or Parts()
-        return self.values
+    def at(self, step):
+        return self.steps.setdefault(step, Parts())
 
     def finish(self):
         """Gives what is equal for equal trees."""
+        self.fields = self.steps.copy()
+        self.items = self.fields.pop(terms.ANY_ITEM, None)
+        self.values = self.fields.pop(terms.ANY_VALUE, None)
         for key, field in self.fields.items():
-            (<Parts>field).absorb(self.values if type(key) is str else self.items)
-        return (
-            self.whole,
-            self.items and self.items.finish(),
-            self.values and self.values.finish(),
-            frozenset([(key, field.finish()) for key, field in self.fields.items()]),
-        )
+            field.absorb((self.values if type(key) is str else self.items) or NO_PARTS)
+        return self.whole, frozenset([(step, below.finish()) for step, below in self.steps.items()])
 
-    cdef int absorb(self, Parts other) except -1:
-        if other is None:
-            return 0
+    def absorb(self, Parts other):
         self.whole |= other.whole
-        for key, field in other.fields.items():
-            (<Parts>self.field(key)).absorb(field)
-        if other.items is not None:
-            (<Parts>self.item()).absorb(other.items)
-        if other.values is not None:
-            (<Parts>self.value()).absorb(other.values)
+        for step, below in other.steps.items():
+            self.at(step).absorb(below)
 
     cdef Parts below(self, object key):
         field = self.fields.get(key) if self.fields else None

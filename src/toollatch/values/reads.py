@@ -33,17 +33,12 @@ class _Origin(NamedTuple):
     path: Path = ()
     lists: int = 0  # how many levels of list the expression has put around it
 
-    def step(self, key: str | int) -> "_Origin":
-        """`key` is a field or an index."""
-        return _Origin(self.parts.field(key), self.is_argument, (*self.path, key))
+    def step(self, step: str | int) -> "_Origin":
+        key = None if step in (terms.ANY_ITEM, terms.ANY_VALUE) else step
+        return _Origin(self.parts.at(step), self.is_argument, (*self.path, key))
 
     def item(self) -> "_Origin":
-        if self.lists:
-            return self._replace(lists=self.lists - 1)
-        return _Origin(self.parts.item(), self.is_argument, (*self.path, None))
-
-    def value(self) -> "_Origin":
-        return _Origin(self.parts.value(), self.is_argument, (*self.path, None))
+        return self._replace(lists=self.lists - 1) if self.lists else self.step(terms.ANY_ITEM)
 
 
 _Origins = list[_Origin]
@@ -167,7 +162,7 @@ def _flow(term: Term, args: list[_Origins]) -> _Origins:
         return [] if op == terms.HAS else origins
     if op in (terms.INDEX, terms.OPTIONAL_INDEX):
         _use(args[1])
-        return _items(args[0]) + [origin.value() for origin in args[0] if not origin.lists]
+        return _items(args[0]) + [one.step(terms.ANY_VALUE) for one in args[0] if not one.lists]
     if op == terms.LIST:
         return [origin._replace(lists=origin.lists + 1) for arg in args for origin in arg]
     if op == terms.TERNARY:

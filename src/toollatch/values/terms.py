@@ -30,6 +30,10 @@ IN: Final = "@in"
 ORDERINGS: Final = frozenset({"_<_", "_<=_", "_>_", "_>=_"})
 COMPARISONS: Final = ORDERINGS | {"_==_", "_!=_"}
 
+# Steps into a value, beside keys and indexes. No fixed index is negative.
+ANY_ITEM: Final = -1  # of a list; of an object, it reads the keys
+ANY_VALUE: Final = -2  # of an object
+
 Path = tuple[str | int | None, ...]  # None is any item or value
 Keys = tuple[str | None, ...]  # a path as a schema takes it
 
