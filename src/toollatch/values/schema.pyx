@@ -156,7 +156,7 @@ cdef class Schema:
     """In a path, a string is a key, and None is any item of an array or value of an object."""
 
     def __init__(self, json_schema, steps=MAX_STEPS):
-        cdef SchemaCompiler compiler = SchemaCompiler(dict(json_schema), steps)
+        compiler = SchemaCompiler(dict(json_schema), steps)
         self.root = compiler.compile()
         self.too_complex = compiler.too_complex
 
@@ -329,31 +329,23 @@ cdef int fit_shape(Shape shape, object container, Trial* trial) except -1:
     return worst
 
 
-@cython.final
-cdef class SchemaCompiler:
+class SchemaCompiler:
     """Makes one node for each set of schemas that apply together, the outermost first."""
 
-    cdef object resolver
-    cdef dict root
-    cdef dict nodes
-    cdef list queue
-    cdef list with_defaults
-    cdef bint too_complex
-
-    def __init__(self, dict root, steps):
-        self.resolver = Resolver(root, steps)
-        self.root = root
+    def __init__(self, dict json_schema, steps):
+        self.resolver = Resolver(json_schema, steps)
         self.nodes = {}
         self.queue = []
         self.with_defaults = []
+        self.too_complex = False
+        self.root = self.node([json_schema])
 
-    cdef Node compile(self):
-        cdef Node root = self.node([self.root])
+    def compile(self):
         cdef Conversion conversion
         cdef Shape shape
         for node, schemas in self.queue:  # it grows meanwhile
             try:
-                self.define(node, schemas, node is root)
+                self.define(node, schemas, node is self.root)
             except TooComplex:
                 node.__init__()
                 self.too_complex = True
@@ -364,16 +356,16 @@ cdef class SchemaCompiler:
             converted.append(convert(shape.member(name), shape.defaults[name], &conversion, 2))
         for (shape, name), default in zip(self.with_defaults, converted):
             shape.defaults[name], shape.default_sizes[name] = default, size_of(default)
-        return root
+        return self.root
 
-    cdef Node node(self, list schemas):
+    def node(self, list schemas):
         key = frozenset([id(schema) for schema in schemas])
         if key not in self.nodes:
             self.nodes[key] = Node()
             self.queue.append((self.nodes[key], schemas))
         return self.nodes[key]
 
-    cdef int define(self, Node node, list schemas, bint outermost) except -1:
+    def define(self, Node node, list schemas, bint outermost):
         cdef int kinds, kind
         node.kinds = node.unlisted_kinds = 0
         constants = []
@@ -420,7 +412,7 @@ cdef class SchemaCompiler:
         if max(len(node.arrays), 0 if node.tagged else len(node.objects)) > MAX_SHAPES:
             self.too_complex = True
 
-    cdef list listed_values(self, list parts):
+    def listed_values(self, list parts):
         """The shortest `enum` or `const` among the parts, if there is one."""
         found = [[part["const"]] for part in parts if "const" in part]
         found += [part["enum"] for part in parts if keyword_of(part, "enum", list)]
@@ -429,7 +421,7 @@ cdef class SchemaCompiler:
         self.resolver.spend(min(map(len, found)) // 8)
         return min(found, key=len)
 
-    cdef dict text_constants(self, list parts):
+    def text_constants(self, list parts):
         """The properties that can hold just one text."""
         constants = {}
         for part in parts:
@@ -439,7 +431,7 @@ cdef class SchemaCompiler:
                     constants[name] = listed[0]
         return constants
 
-    cdef Shape object_shape(self, list parts, bint outermost):
+    def object_shape(self, list parts, bint outermost):
         cdef Shape shape = Shape()
         cdef bint undecided = False  # it may list keys in ways that are not followed
         members, others, required = {}, [], {}
@@ -461,8 +453,7 @@ cdef class SchemaCompiler:
                     others.append(part[keyword])
             # Below the top, an empty list is how some generators write "any object".
             shape.drops |= bool(members) or outermost and "properties" in part
-            for keyword in CONDITIONAL:
-                undecided |= keyword in part
+            undecided |= not part.keys().isdisjoint(CONDITIONAL)
 
         if undecided:
             shape.drops = False
@@ -484,7 +475,7 @@ cdef class SchemaCompiler:
         shape.required = [name for name in required if name not in shape.defaults]
         return shape
 
-    cdef Shape array_shape(self, list parts):
+    def array_shape(self, list parts):
         cdef Shape shape = Shape()
         layouts = []
         for part in parts:
