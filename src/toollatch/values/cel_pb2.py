@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atoollatch/values/cel.proto\x12\x10toollatch.values\"\xd4\x01\n\x07\x43hecked\x12\x33\n\x05types\x18\x03 \x03(\x0b\x32$.toollatch.values.Checked.TypesEntry\x12$\n\x04\x65xpr\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12(\n\x06source\x18\x05 \x01(\x0b\x32\x18.toollatch.values.Source\x1a\x44\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Type:\x02\x38\x01\"X\n\x06Parsed\x12$\n\x04\x65xpr\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Expr\x12(\n\x06source\x18\x03 \x01(\x0b\x32\x18.toollatch.values.Source\"v\n\x04Type\x12\x0c\n\x04null\x18\x02 \x01(\x05\x12\x11\n\tprimitive\x18\x03 \x01(\x05\x12\x12\n\nwell_known\x18\x05 \x01(\x05\x12\x0c\n\x04list\x18\x06 \x01(\x0c\x12\x0b\n\x03map\x18\x07 \x01(\x0c\x12\x0c\n\x04type\x18\x0b \x01(\x0c\x12\x10\n\x08optional\x18\x0e \x01(\x0c\"p\n\x06Source\x12\x36\n\x07offsets\x18\x04 \x03(\x0b\x32%.toollatch.values.Source.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xa4\x02\n\x04\x45xpr\x12\n\n\x02id\x18\x02 \x01(\x03\x12*\n\x07literal\x18\x03 \x01(\x0b\x32\x19.toollatch.values.Literal\x12$\n\x04name\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Name\x12(\n\x06select\x18\x05 \x01(\x0b\x32\x18.toollatch.values.Select\x12$\n\x04\x63\x61ll\x18\x06 \x01(\x0b\x32\x16.toollatch.values.Call\x12$\n\x04list\x18\x07 \x01(\x0b\x32\x16.toollatch.values.List\x12\"\n\x03map\x18\x08 \x01(\x0b\x32\x15.toollatch.values.Map\x12$\n\x04loop\x18\t \x01(\x0b\x32\x16.toollatch.values.Loop\"o\n\x07Literal\x12\x0c\n\x04null\x18\x01 \x01(\x05\x12\x0c\n\x04\x62ool\x18\x02 \x01(\x08\x12\x0b\n\x03int\x18\x03 \x01(\x03\x12\x0c\n\x04uint\x18\x04 \x01(\x04\x12\x0e\n\x06\x64ouble\x18\x05 \x01(\x01\x12\x0e\n\x06string\x18\x06 \x01(\t\x12\r\n\x05\x62ytes\x18\x07 \x01(\x0c\"\x14\n\x04Name\x12\x0c\n\x04name\x18\x01 \x01(\t\"S\n\x06Select\x12\'\n\x07operand\x18\x01 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x11\n\ttest_only\x18\x03 \x01(\x08\"f\n\x04\x43\x61ll\x12&\n\x06target\x18\x01 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08\x66unction\x18\x02 \x01(\t\x12$\n\x04\x61rgs\x18\x03 \x03(\x0b\x32\x16.toollatch.values.Expr\"?\n\x04List\x12%\n\x05items\x18\x01 \x03(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08optional\x18\x02 \x03(\x05\"@\n\x03Map\x12\x0f\n\x07message\x18\x01 \x01(\t\x12(\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x17.toollatch.values.Entry\"q\n\x05\x45ntry\x12\n\n\x02id\x18\x01 \x01(\x03\x12#\n\x03key\x18\x03 \x01(\x0b\x32\x16.toollatch.values.Expr\x12%\n\x05value\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08optional\x18\x05 \x01(\x08\"\xf0\x01\n\x04Loop\x12\x0c\n\x04item\x18\x01 \x01(\t\x12%\n\x05range\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\x13\n\x0b\x61\x63\x63umulator\x18\x03 \x01(\t\x12%\n\x05start\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12)\n\tcondition\x18\x05 \x01(\x0b\x32\x16.toollatch.values.Expr\x12$\n\x04step\x18\x06 \x01(\x0b\x32\x16.toollatch.values.Expr\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.toollatch.values.Expr')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atoollatch/values/cel.proto\x12\x10toollatch.values\"\xd4\x01\n\x07\x43hecked\x12\x33\n\x05types\x18\x03 \x03(\x0b\x32$.toollatch.values.Checked.TypesEntry\x12$\n\x04\x65xpr\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12(\n\x06source\x18\x05 \x01(\x0b\x32\x18.toollatch.values.Source\x1a\x44\n\nTypesEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Type:\x02\x38\x01\"X\n\x06Parsed\x12$\n\x04\x65xpr\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Expr\x12(\n\x06source\x18\x03 \x01(\x0b\x32\x18.toollatch.values.Source\"\xb1\x02\n\x04Type\x12\x0c\n\x04null\x18\x02 \x01(\x05\x12\x33\n\tprimitive\x18\x03 \x01(\x0e\x32 .toollatch.values.Type.Primitive\x12\x34\n\nwell_known\x18\x05 \x01(\x0e\x32 .toollatch.values.Type.WellKnown\x12\x0c\n\x04list\x18\x06 \x01(\x0c\x12\x0b\n\x03map\x18\x07 \x01(\x0c\x12\x0c\n\x04type\x18\x0b \x01(\x0c\x12\x10\n\x08optional\x18\x0e \x01(\x0c\"K\n\tPrimitive\x12\x08\n\x04\x42OOL\x10\x01\x12\x07\n\x03INT\x10\x02\x12\x08\n\x04UINT\x10\x03\x12\n\n\x06\x44OUBLE\x10\x04\x12\n\n\x06STRING\x10\x05\x12\t\n\x05\x42YTES\x10\x06\"(\n\tWellKnown\x12\r\n\tTIMESTAMP\x10\x02\x12\x0c\n\x08\x44URATION\x10\x03\"p\n\x06Source\x12\x36\n\x07offsets\x18\x04 \x03(\x0b\x32%.toollatch.values.Source.OffsetsEntry\x1a.\n\x0cOffsetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"\xa4\x02\n\x04\x45xpr\x12\n\n\x02id\x18\x02 \x01(\x03\x12*\n\x07literal\x18\x03 \x01(\x0b\x32\x19.toollatch.values.Literal\x12$\n\x04name\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Name\x12(\n\x06select\x18\x05 \x01(\x0b\x32\x18.toollatch.values.Select\x12$\n\x04\x63\x61ll\x18\x06 \x01(\x0b\x32\x16.toollatch.values.Call\x12$\n\x04list\x18\x07 \x01(\x0b\x32\x16.toollatch.values.List\x12\"\n\x03map\x18\x08 \x01(\x0b\x32\x15.toollatch.values.Map\x12$\n\x04loop\x18\t \x01(\x0b\x32\x16.toollatch.values.Loop\"o\n\x07Literal\x12\x0c\n\x04null\x18\x01 \x01(\x05\x12\x0c\n\x04\x62ool\x18\x02 \x01(\x08\x12\x0b\n\x03int\x18\x03 \x01(\x03\x12\x0c\n\x04uint\x18\x04 \x01(\x04\x12\x0e\n\x06\x64ouble\x18\x05 \x01(\x01\x12\x0e\n\x06string\x18\x06 \x01(\t\x12\r\n\x05\x62ytes\x18\x07 \x01(\x0c\"\x14\n\x04Name\x12\x0c\n\x04name\x18\x01 \x01(\t\"S\n\x06Select\x12\'\n\x07operand\x18\x01 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\x11\n\ttest_only\x18\x03 \x01(\x08\"f\n\x04\x43\x61ll\x12&\n\x06target\x18\x01 \x03(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08\x66unction\x18\x02 \x01(\t\x12$\n\x04\x61rgs\x18\x03 \x03(\x0b\x32\x16.toollatch.values.Expr\"?\n\x04List\x12%\n\x05items\x18\x01 \x03(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08optional\x18\x02 \x03(\x05\"@\n\x03Map\x12\x0f\n\x07message\x18\x01 \x01(\t\x12(\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x17.toollatch.values.Entry\"q\n\x05\x45ntry\x12\n\n\x02id\x18\x01 \x01(\x03\x12#\n\x03key\x18\x03 \x01(\x0b\x32\x16.toollatch.values.Expr\x12%\n\x05value\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\x10\n\x08optional\x18\x05 \x01(\x08\"\xf0\x01\n\x04Loop\x12\x0c\n\x04item\x18\x01 \x01(\t\x12%\n\x05range\x18\x02 \x01(\x0b\x32\x16.toollatch.values.Expr\x12\x13\n\x0b\x61\x63\x63umulator\x18\x03 \x01(\t\x12%\n\x05start\x18\x04 \x01(\x0b\x32\x16.toollatch.values.Expr\x12)\n\tcondition\x18\x05 \x01(\x0b\x32\x16.toollatch.values.Expr\x12$\n\x04step\x18\x06 \x01(\x0b\x32\x16.toollatch.values.Expr\x12&\n\x06result\x18\x07 \x01(\x0b\x32\x16.toollatch.values.Expr')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -31,28 +31,32 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_CHECKED_TYPESENTRY']._serialized_end=261
   _globals['_PARSED']._serialized_start=263
   _globals['_PARSED']._serialized_end=351
-  _globals['_TYPE']._serialized_start=353
-  _globals['_TYPE']._serialized_end=471
-  _globals['_SOURCE']._serialized_start=473
-  _globals['_SOURCE']._serialized_end=585
-  _globals['_SOURCE_OFFSETSENTRY']._serialized_start=539
-  _globals['_SOURCE_OFFSETSENTRY']._serialized_end=585
-  _globals['_EXPR']._serialized_start=588
-  _globals['_EXPR']._serialized_end=880
-  _globals['_LITERAL']._serialized_start=882
-  _globals['_LITERAL']._serialized_end=993
-  _globals['_NAME']._serialized_start=995
-  _globals['_NAME']._serialized_end=1015
-  _globals['_SELECT']._serialized_start=1017
-  _globals['_SELECT']._serialized_end=1100
-  _globals['_CALL']._serialized_start=1102
-  _globals['_CALL']._serialized_end=1204
-  _globals['_LIST']._serialized_start=1206
-  _globals['_LIST']._serialized_end=1269
-  _globals['_MAP']._serialized_start=1271
-  _globals['_MAP']._serialized_end=1335
-  _globals['_ENTRY']._serialized_start=1337
-  _globals['_ENTRY']._serialized_end=1450
-  _globals['_LOOP']._serialized_start=1453
-  _globals['_LOOP']._serialized_end=1693
+  _globals['_TYPE']._serialized_start=354
+  _globals['_TYPE']._serialized_end=659
+  _globals['_TYPE_PRIMITIVE']._serialized_start=542
+  _globals['_TYPE_PRIMITIVE']._serialized_end=617
+  _globals['_TYPE_WELLKNOWN']._serialized_start=619
+  _globals['_TYPE_WELLKNOWN']._serialized_end=659
+  _globals['_SOURCE']._serialized_start=661
+  _globals['_SOURCE']._serialized_end=773
+  _globals['_SOURCE_OFFSETSENTRY']._serialized_start=727
+  _globals['_SOURCE_OFFSETSENTRY']._serialized_end=773
+  _globals['_EXPR']._serialized_start=776
+  _globals['_EXPR']._serialized_end=1068
+  _globals['_LITERAL']._serialized_start=1070
+  _globals['_LITERAL']._serialized_end=1181
+  _globals['_NAME']._serialized_start=1183
+  _globals['_NAME']._serialized_end=1203
+  _globals['_SELECT']._serialized_start=1205
+  _globals['_SELECT']._serialized_end=1288
+  _globals['_CALL']._serialized_start=1290
+  _globals['_CALL']._serialized_end=1392
+  _globals['_LIST']._serialized_start=1394
+  _globals['_LIST']._serialized_end=1457
+  _globals['_MAP']._serialized_start=1459
+  _globals['_MAP']._serialized_end=1523
+  _globals['_ENTRY']._serialized_start=1525
+  _globals['_ENTRY']._serialized_end=1638
+  _globals['_LOOP']._serialized_start=1641
+  _globals['_LOOP']._serialized_end=1881
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
@@ -32,6 +33,26 @@ class Parsed(_message.Message):
 
 class Type(_message.Message):
     __slots__ = ("null", "primitive", "well_known", "list", "map", "type", "optional")
+    class Primitive(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        BOOL: _ClassVar[Type.Primitive]
+        INT: _ClassVar[Type.Primitive]
+        UINT: _ClassVar[Type.Primitive]
+        DOUBLE: _ClassVar[Type.Primitive]
+        STRING: _ClassVar[Type.Primitive]
+        BYTES: _ClassVar[Type.Primitive]
+    BOOL: Type.Primitive
+    INT: Type.Primitive
+    UINT: Type.Primitive
+    DOUBLE: Type.Primitive
+    STRING: Type.Primitive
+    BYTES: Type.Primitive
+    class WellKnown(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        TIMESTAMP: _ClassVar[Type.WellKnown]
+        DURATION: _ClassVar[Type.WellKnown]
+    TIMESTAMP: Type.WellKnown
+    DURATION: Type.WellKnown
     NULL_FIELD_NUMBER: _ClassVar[int]
     PRIMITIVE_FIELD_NUMBER: _ClassVar[int]
     WELL_KNOWN_FIELD_NUMBER: _ClassVar[int]
@@ -40,13 +61,13 @@ class Type(_message.Message):
     TYPE_FIELD_NUMBER: _ClassVar[int]
     OPTIONAL_FIELD_NUMBER: _ClassVar[int]
     null: int
-    primitive: int
-    well_known: int
+    primitive: Type.Primitive
+    well_known: Type.WellKnown
     list: bytes
     map: bytes
     type: bytes
     optional: bytes
-    def __init__(self, null: _Optional[int] = ..., primitive: _Optional[int] = ..., well_known: _Optional[int] = ..., list: _Optional[bytes] = ..., map: _Optional[bytes] = ..., type: _Optional[bytes] = ..., optional: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, null: _Optional[int] = ..., primitive: _Optional[_Union[Type.Primitive, str]] = ..., well_known: _Optional[_Union[Type.WellKnown, str]] = ..., list: _Optional[bytes] = ..., map: _Optional[bytes] = ..., type: _Optional[bytes] = ..., optional: _Optional[bytes] = ...) -> None: ...
 
 class Source(_message.Message):
     __slots__ = ("offsets",)
@@ -120,10 +141,10 @@ class Call(_message.Message):
     TARGET_FIELD_NUMBER: _ClassVar[int]
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
     ARGS_FIELD_NUMBER: _ClassVar[int]
-    target: Expr
+    target: _containers.RepeatedCompositeFieldContainer[Expr]
     function: str
     args: _containers.RepeatedCompositeFieldContainer[Expr]
-    def __init__(self, target: _Optional[_Union[Expr, _Mapping]] = ..., function: _Optional[str] = ..., args: _Optional[_Iterable[_Union[Expr, _Mapping]]] = ...) -> None: ...
+    def __init__(self, target: _Optional[_Iterable[_Union[Expr, _Mapping]]] = ..., function: _Optional[str] = ..., args: _Optional[_Iterable[_Union[Expr, _Mapping]]] = ...) -> None: ...
 
 class List(_message.Message):
     __slots__ = ("items", "optional")

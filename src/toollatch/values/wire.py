@@ -11,10 +11,6 @@ from toollatch.values.terms import Term
 
 _PARSED = "type.googleapis.com/cel.expr.ParsedExpr"
 _LOOP_PARTS = ("range", "start", "condition", "step", "result")
-_NAMED_TYPES = {
-    "primitive": ("dyn", "bool", "int", "uint", "double", "string", "bytes"),
-    "well_known": ("dyn", "dyn", "timestamp", "duration"),
-}
 
 
 def decode(serialized: bytes) -> Term:
@@ -24,7 +20,7 @@ def decode(serialized: bytes) -> Term:
     tree = kind.FromString(packed.value)
     offsets = tree.source.offsets
     types = {
-        id: _NAMED_TYPES[field.name][value] if field.name in _NAMED_TYPES else field.name
+        id: field.enum_type.values_by_number[value].name.lower() if field.enum_type else field.name
         for id, type in getattr(tree, "types", {}).items()
         for field, value in type.ListFields()
     }
@@ -52,10 +48,8 @@ def _take_apart(kind: str, body: Any) -> tuple[str, list[Any], Any]:
             return terms.NAME, [], body.name
         case "select":
             return terms.HAS if body.test_only else terms.SELECT, [body.operand], body.field
-        case "call" if body.HasField("target"):
-            return body.function, [body.target, *body.args], True
         case "call":
-            return body.function, list(body.args), False
+            return body.function, [*body.target, *body.args], bool(body.target)
         case "list":
             return terms.LIST, list(body.items), list(body.optional)
         case "map" if body.message:
@@ -100,6 +94,5 @@ def _put_together(term: Term, args: list[dict[str, Any]]) -> dict[str, Any]:
             item, accumulator = term.value
             parts = dict(zip(_LOOP_PARTS, args, strict=True))
             return {"loop": {"item": item, "accumulator": accumulator, **parts}}
-    if term.value:
-        return {"call": {"function": term.op, "target": args[0], "args": args[1:]}}
-    return {"call": {"function": term.op, "args": args}}
+    target = args[:1] if term.value else []
+    return {"call": {"function": term.op, "target": target, "args": args[len(target) :]}}
