@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from toollatch.values import terms
 from toollatch.values._values import Input
@@ -15,14 +15,10 @@ _NO_OPTIONAL = "@optional"  # never bound, and so an error
 # An operand that we hold already need not pass through the library, which would copy it each time.
 Held = Input | tuple[Any]  # a bound input, or a constant in a tuple
 _Names = dict[str, Held | None]
-
-
-class Callback(NamedTuple):
-    """A place at which the library calls us, with its number and the operands that are not held."""
-
-    term: Term
-    run: Any  # a Comparison, another function, or the Input to fetch
-    operands: tuple[Held | None, ...]
+_Operands = tuple[Held | None, ...]
+# A place at which the library calls us, with its number and the operands that are not held. It has
+# the term, what to run (a Comparison, another function, or the Input to fetch), and what is held.
+Callback = tuple[Term, Any, _Operands]
 
 
 class Lowering:
@@ -50,15 +46,14 @@ class Lowering:
             checked = Term(terms.TERNARY, [Term("_==_", [number, number]), number, _name("@nan")])
             return _bind("@number", args[0], checked)
         if term.op == terms.FETCH:
-            return self._call_back(Callback(term, term.value, (None,) * len(args)), args)
+            return self._call_back(term, term.value, (None,) * len(args), args)
         return self._function(term, args, names) if term.function else replace(term, args=args)
 
-    def _call_back(self, callback: Callback, args: list[Term]) -> Term:
+    def _call_back(self, term: Term, run: Any, held: _Operands, args: list[Term]) -> Term:
         """The operands go in a list, since a function on `dyn` never matches."""
         number = Term(terms.LITERAL, value=len(self.callbacks), type="int")
-        self.callbacks.append(callback)
-        args = _sendable(callback.term, args)
-        sent = [arg for arg, held in zip(args, callback.operands, strict=True) if held is None]
+        self.callbacks.append((term, run, held))
+        sent = [arg for arg, one in zip(_sendable(term, args), held, strict=True) if one is None]
         return Term(CALL_BACK, [Term(terms.LIST, [number, *sent], ())])
 
     def _function(self, term: Term, args: list[Term], names: _Names) -> Term:
@@ -77,8 +72,7 @@ class Lowering:
 
         def fill(part: Term) -> Term:
             if part.op == terms.NAME and part.value == "own":
-                callback = Callback(term, function.run, held)
-                return self._call_back(callback, list(operands.values()))
+                return self._call_back(term, function.run, held, list(operands.values()))
             if part.op == terms.NAME:
                 return operands.get(part.value, part)
             filled = [fill(arg) for arg in part.args]
