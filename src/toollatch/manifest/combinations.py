@@ -18,8 +18,12 @@ _CHANGE_VERDICTS = (
 
 def check_combinations(tool: Tool, lease: float, report: Report) -> None:
     _check_run_limits(tool, report)
-    if tool.idempotent_for and (problem := _never_retried(tool, tool.idempotent_for, lease)):
-        report.problem(place(tool.name, "idempotentFor"), problem)
+    where = place(tool.name, "idempotentFor")
+    if tool.idempotent_for and (tool.covers or tool.event):
+        report.problem(where, "only a tool can pass a key on; put it on each tool that does")
+    elif tool.idempotent_for and (tool.long_running or tool.idempotent_for <= lease):
+        end = "this tool has none" if tool.long_running else f"it is {format_duration(lease)}"
+        report.problem(where, f"a retry's lease must end while its key is honoured, and {end}")
     for limit in tool.limits:
         _check_limit(limit, place(tool.name, f"limits.{limit.name}"), report)
     if tool.when and not tool.covers:
@@ -43,15 +47,6 @@ def check_combinations(tool: Tool, lease: float, report: Report) -> None:
             place(tool.name, "readOnly"),
             "on a group it says only that the group's own 'keep' is a look-up; put it on each tool",
         )
-
-
-def _never_retried(tool: Tool, honoured_for: float, lease: float) -> str:
-    if tool.covers or tool.event:
-        return "only a tool can pass a key on; put it on each tool that does"
-    if tool.long_running or honoured_for <= lease:
-        end = "this tool has none" if tool.long_running else f"it is {format_duration(lease)}"
-        return f"a retry's lease must end while its key is honoured, and {end}"
-    return ""
 
 
 def is_limited(tool: Tool) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 
 from toollatch.formats import fold
 from toollatch.text import quoted
@@ -44,8 +45,6 @@ class Suggester:
 
     def hint(self, wrong: str) -> str:
         """A clause to append to a message, or nothing."""
-        from difflib import get_close_matches
-
         self._hints_left -= 1
         if self._hints_left < 0:
             return ""

@@ -30,7 +30,6 @@ _APPROVAL_KEY_BY_FOLD = {fold(key.name): key for key in APPROVAL_KEYS}
 _FOLDED_SCHEMA_KEYS = frozenset(map(fold, SCHEMA_KEYS))
 # JSON Schema has a `readOnly` of its own, and the keys of its `properties` are argument names.
 _SCHEMA_KEYWORDS = ("properties", "readonly")
-_LETTERS = {folded: frozenset(folded) for folded in _KEYS}
 _PUNCTUATION = re.compile(r"[^\w\s-]+")
 _ABBREVIATION = re.compile(r"param(?=s?$)|prereq(?=s?$)")
 _IN_FULL = {"param": "parameter", "prereq": "prerequisite"}
@@ -159,10 +158,7 @@ def _likeness(key: str) -> tuple[Key, bool] | None:
         if piece in _KEYS:
             return _KEYS[piece], piece not in _ORDINARY
     text = _ABBREVIATION.sub(lambda short: _IN_FULL[short[0]], _PUNCTUATION.sub("", text))
-    letters = frozenset(text)
     for folded, meant in _KEYS.items():
-        if len(letters ^ _LETTERS[folded]) > 4:
-            continue
         if within_edits(text, folded, 1):
             return meant, len(folded) >= 8 or folded not in _ORDINARY
         if len(folded) >= 8 and within_edits(text, folded, 2):

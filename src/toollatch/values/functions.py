@@ -60,7 +60,9 @@ def function_for(term: Term, counted: bool) -> Function | None:
     types = [arg.type for arg in term.args]
     if term.op in (terms.INDEX, terms.OPTIONAL_INDEX):
         key = terms.fixed_key(term)
-        if types[0] == "list" or (key is not None and not _may_be_missed(term, key)):
+        # `{7: 'a'}[?'7']` would give no value, and no error either.
+        may_be_missed = term.type == "optional" and exact_number(str(key)) is not None
+        if types[0] == "list" or (key is not None and not may_be_missed):
             return None
         return _OPTIONAL_LOOKUP if types[0] == "optional" else _LOOKUP
     if term.op == "string" and types[0] not in ("dyn", "double"):
@@ -68,11 +70,6 @@ def function_for(term: Term, counted: bool) -> Function | None:
     if term.op == "_+_" and types != ["dyn", "dyn"]:
         return None
     return term.function or (None if counted else _TIDYING.get(term.op))
-
-
-def _may_be_missed(term: Term, key: str | int) -> bool:
-    """`{7: 'a'}[?'7']` would give no value, and no error either."""
-    return term.type == "optional" and exact_number(str(key)) is not None
 
 
 def cel_to_compare(term: Term) -> str:
