@@ -35,9 +35,9 @@ _AS_TEXT = Notice("a model wrote a call as text, which ran no tool and was not j
 
 def read_message(message: Fields, time: float | None = None) -> list[Event]:
     """Takes a message, one of the Responses API's items, or a provider's whole reply."""
-    plain = "role" in message and message.keys() <= _PLAIN_KEYS  # most are, and need no unwrapping
+    plain = "role" in message and message.keys() <= _PLAIN_KEYS  # most are, and wrap no other
     time = time if plain else time_of(message) or time
-    for unwrap in () if plain else _UNWRAPPERS:
+    for unwrap in (openai.unwrap_tau_bench,) if plain else _UNWRAPPERS:
         if (messages := unwrap(message)) is not None:
             return [e for each in objects(messages, "messages") for e in read_message(each, time)]
     role = _role(message)

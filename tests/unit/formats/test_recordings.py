@@ -173,6 +173,14 @@ def test_an_empty_function_call_is_no_call():
     assert turns(*read(lines([*each(samples.chat), done]))) == EXPECTED
 
 
+def test_a_simulated_users_call_is_left_out_of_a_message_with_no_other_field():
+    messages = [
+        {"role": role, "tool_calls": [{"name": name, "arguments": {}, "requestor": role}]}
+        for role, name in (("user", "reboot"), ("assistant", "pay"))
+    ]
+    assert names(lines(messages)) == [["pay"]]
+
+
 def test_a_request_may_have_text_for_its_input():
     output = [item for item in each(samples.responses) if item["type"] == "function_call"]
     record = {"request": {"input": "Go."}, "response": {"object": "response", "output": output}}
