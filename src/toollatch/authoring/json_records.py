@@ -3,7 +3,7 @@
 import codecs
 import json
 from collections.abc import Callable, Iterator
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from itertools import chain
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -54,7 +54,7 @@ def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterat
         raise InvalidArgument(f"line {source.line}: {_problem(error)}") from None
     except RecursionError:
         raise InvalidArgument(f"line {source.line}: it is nested too deeply") from None
-    except ValueError:
+    except (ValueError, InvalidOperation, SystemError):  # the last is ijson's, for a ValueError
         raise InvalidArgument(f"line {source.line}: a number has too many digits") from None
 
 

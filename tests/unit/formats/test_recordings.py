@@ -234,6 +234,21 @@ def test_a_mistake_in_an_indented_file_is_named_by_its_line():
 
 
 @pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ('{\n"calls": [],\n"total": %s\n}' % ("9" * 5000), 3),
+        ('{\n"calls": [],\n"total": 1e99999999999999999999\n}', 3),
+        ('{"calls": [], "total": %s}\n' % ("9" * 5000), 1),
+        ('{"calls": []}\n{"calls": [], "total": %s}\n' % ("9" * 5000), 2),
+    ],
+    ids=["digits", "exponent", "first line", "later line"],
+)
+def test_a_number_that_is_too_long_is_named_by_its_line(text, line):
+    with pytest.raises(TraceError, match=f"^r: line {line}: a number has too many digits$"):
+        read(text)
+
+
+@pytest.mark.parametrize(
     "write",
     [
         lambda chats: lines(*chats),
