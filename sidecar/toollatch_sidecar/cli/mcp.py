@@ -116,12 +116,8 @@ def mcp(
             latch = held.enter_context(Latch(manifest, state=state, toolset=client.toolset))
         # For a file with one client, a thread would cost as much as a commit.
         blocking = bool(state and not listen and "://" not in state)
-        conversations = Conversations(
-            AdapterContext(latch, blocking, context=context).chat,
-            *sources,
-            hide=not no_hide,
-            fork=lambda parent, child: latch.conversation(parent).fork(child),
-        )
+        adapter = AdapterContext(latch, blocking, context=context)
+        conversations = Conversations(adapter.chat, *sources, hide=not no_hide)
         if sock:
             from toollatch_sidecar.hosts.mcp.http import serve_http
 

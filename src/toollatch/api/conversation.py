@@ -64,9 +64,9 @@ class _Conversation(
         execute: Execute,
         toolset: str,
         id: str,
-        context: JsonObject = None,
-        fork: Callable[[str, str, str], Any] | None = None,
-        ended: Any = None,  # says whether a request for approval has ended
+        context: JsonObject,
+        fork: Callable[[str, str, str], Any],
+        ended: Callable[[str, str], Any],  # says whether a request for approval has ended
     ) -> None:
         self._execute = execute
         self._fork, self._ended = fork, ended
@@ -206,8 +206,6 @@ class _Conversation(
 
     def fork(self, new_id: str) -> _Fork:
         """Copies the history and kept values to an id that is not in use, and gives the copy."""
-        if self._fork is None:
-            raise TypeError("only a conversation from a Latch or a client can be forked")
         copy = type(self)(
             self._execute, self._toolset, new_id, self._context, self._fork, self._ended
         )

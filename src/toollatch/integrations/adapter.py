@@ -74,6 +74,8 @@ class AdapterContext(OptionFields):
         if self.blocking or isinstance(latch, Latch):
             at_once = self.blocking or latch.in_memory
             self._execute = self._execute_now if at_once else self._in_thread
+        own = latch.conversation("any")  # for its rarer requests, which name their conversation
+        self._fork, self._ended = partial(self.call, own._fork), partial(self.call, own._ended)
 
     def run_blocking(self, work: Callable[..., Awaited[_Result]], *arguments: Any) -> _Result:
         """Finishes `work(adapter, *arguments)`, so one body serves blocking and awaited runs."""
@@ -96,15 +98,16 @@ class AdapterContext(OptionFields):
         return twin
 
     def chat(self, id: str, host: object = None) -> AsyncConversation:
-        return AsyncConversation(self._execute, self._toolset, id, _value(self.context, host))
+        context = _value(self.context, host)
+        return AsyncConversation(self._execute, self._toolset, id, context, self._fork, self._ended)
 
-    async def call(self, function: Callable[[], Any]) -> Any:
+    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Calls a function that may block, or be async, without holding up an event loop."""
         if self.blocking:
-            return function()
+            return function(*arguments)
         if inspect.iscoroutinefunction(function):
-            return await function()
-        return await resolved(await asyncio.to_thread(function))
+            return await function(*arguments)
+        return await resolved(await asyncio.to_thread(function, *arguments))
 
     async def begin_turn(
         self, id: str, host: object, run: object, prompt: Callable[[], Any]
@@ -127,7 +130,7 @@ class AdapterContext(OptionFields):
                     sent.recorded.add((self, text))
         if known := _rules_by_revision.get(listing.revision):
             return listing, known
-        rules = await self.call(partial(self.latch.describe, self._toolset))
+        rules = await self.call(self.latch.describe, self._toolset)
         return listing, _rules_by_revision.add(rules.revision, RuleLookup(rules))
 
     def approver_of(self, host: object) -> str:

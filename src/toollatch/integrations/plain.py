@@ -137,7 +137,7 @@ class Toolbox:
                 # A duplicate's earlier result is no error: the model can go on from it.
                 return Reply(attempt.refusal(), failed=attempt.verdict.result is None)
             # Only True: an async `approve` given to `run` makes a coroutine, which is true as well.
-            approved = await adapter.call(partial(approve, call)) is True
+            approved = await adapter.call(approve, call) is True
             return await answer(answered(call, approved, adapter.approver_of(id)), function)
 
         # Every call is read before any runs, or a bad one would lose the earlier ones' results.

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from tests.contract.api.awaited import Awaited
 from tests.support.sidecar import PATIENCE, Sidecar
 from toollatch import (
     Client,
@@ -16,6 +17,7 @@ from toollatch import (
     Outcome,
     Reason,
 )
+from toollatch.integrations.adapter import AdapterContext
 
 DAILY = {"max": 1000, "sum": "args.amount", "per": ["args.user"], "scope": "toolset"}
 CHARGE = {
@@ -97,6 +99,19 @@ def test_an_approval_is_waited_for_and_runs_once(latch, chat):
     approver.join()
     assert latch.approvals() == []
     assert chat.admit("wire", arguments) and not chat.admit("wire", arguments)
+
+
+def test_an_adapters_conversation_waits_for_an_approval_and_forks(latch, chat, loop):
+    adapter = AdapterContext(getattr(latch, "_target", latch), toolset=chat.toolset)
+    own = Awaited(adapter.chat(chat.id), loop)
+    id = chat.admit("wire", {"to": "x"}).approval
+    assert not own.wait_for_approval(id, 0)
+    latch.approve(id, by="ana")
+    assert own.wait_for_approval(id, PATIENCE)
+
+    run = own.admit("wire", {"to": "x"}).run
+    own.record(run)
+    assert [each.tool for each in own.fork("copy").history()] == ["wire"]
 
 
 def test_a_denial_needs_a_note_and_is_final(latch, chat):

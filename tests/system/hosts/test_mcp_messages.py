@@ -314,9 +314,7 @@ async def test_the_conversation_may_come_from_meta(connect):
 @pytest.mark.parametrize("key", ["sessionId", "threadId"])
 async def test_codexs_sub_agents_and_forks_pay_once(connect, key):
     latch = Latch(RULES, state="memory")
-    client, server = await connect(
-        latch, meta_key=key, fork=lambda parent, child: latch.conversation(parent).fork(child)
-    )
+    client, server = await connect(latch, meta_key=key)
 
     def pay(session, thread, **more):
         turn = {"session_id": session, "thread_id": thread, **more}

@@ -1,6 +1,5 @@
 """Which conversation a request belongs to."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,7 +24,6 @@ class Conversations:
     meta_key: str | None = None
     header: str | None = None
     hide: bool = True
-    fork: Callable[[str, str], object] | None = None  # it blocks
     _forked: Recent[bool] = field(default_factory=lambda: Recent(10_000))
 
     @property
@@ -52,7 +50,7 @@ class Conversations:
         turn = object_at(object_at(request.params, "_meta"), _CODEX_TURN)
         parent = turn.get("forked_from_thread_id")
         is_session = chat.id == turn.get("session_id") == turn.get("thread_id")
-        if self.fork and is_session and isinstance(parent, str) and not self._forked.get(chat.id):
+        if is_session and isinstance(parent, str) and not self._forked.get(chat.id):
             with suppress(FailedPrecondition):  # it has been forked already
-                await asyncio.to_thread(self.fork, parent, chat.id)
+                await self.open(parent).fork(chat.id)
             self._forked.add(chat.id, True)
