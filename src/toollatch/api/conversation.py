@@ -24,7 +24,7 @@ from toollatch.core._core import (
     Reset,
     visible,
 )
-from toollatch.core.answers import HistoryPage, Recorded, Run, Verdict
+from toollatch.core.answers import Recorded, Run, Verdict
 from toollatch.core.kinds import Outcome
 from toollatch.errors import InvalidArgument
 
@@ -221,10 +221,6 @@ class _Conversation(
         recorded = self.record(Call(listing.user_event), result=text, request_id=f"message:{id}")
         return self._apply(partial(log_warnings, listing.user_event), recorded)
 
-    def _page_after(self, pages: list[HistoryPage]) -> History | None:
-        token = pages[-1].next_page_token if pages else ""
-        return History(self._toolset, self._id, page_token=token) if token or not pages else None
-
 
 class Conversation(
     _Conversation[
@@ -264,9 +260,9 @@ class Conversation(
 
     def history(self) -> list[Run]:
         """Every run, oldest first."""
-        pages: list[HistoryPage] = []
-        while request := self._page_after(pages):
-            pages.append(self._execute(request))
+        pages = [self._execute(History(self._toolset, self._id))]
+        while token := pages[-1].next_page_token:
+            pages.append(self._execute(History(self._toolset, self._id, page_token=token)))
         return [run for page in pages for run in page.runs]
 
 
@@ -314,7 +310,7 @@ class AsyncConversation(
         return True
 
     async def history(self) -> list[Run]:
-        pages: list[HistoryPage] = []
-        while request := self._page_after(pages):
-            pages.append(await self._execute(request))
+        pages = [await self._execute(History(self._toolset, self._id))]
+        while token := pages[-1].next_page_token:
+            pages.append(await self._execute(History(self._toolset, self._id, page_token=token)))
         return [run for page in pages for run in page.runs]
