@@ -1,9 +1,7 @@
 """Reads the fields of JSON objects. One API's SDKs write `functionCall` and `function_call`."""
 
-import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 from toollatch.errors import InvalidArgument
@@ -11,21 +9,13 @@ from toollatch.outcomes.results import parsed
 
 Fields: TypeAlias = Mapping[Any, Any]
 
-_IGNORED = re.compile(r"[\s_-]+")
 _TIME_KEYS = ("timestamp", "time", "created_at", "createdAt", "created")
 _YEAR_5000 = 95_617_584_000
 
 
 def fold(text: str) -> str:
     """What is left of a key or a fixed value without its letter case and separators."""
-    return _fold_short(text) if len(text) < 64 else _fold(text)
-
-
-def _fold(text: str) -> str:
-    return _IGNORED.sub("", text).lower()
-
-
-_fold_short = lru_cache(maxsize=4096)(_fold)
+    return "".join(text.split()).replace("_", "").replace("-", "").lower()
 
 
 def key_of(fields: Fields, folded: str) -> Any:
