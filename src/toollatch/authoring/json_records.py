@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 import ijson
 
 from toollatch.errors import InvalidArgument
+from toollatch.outcomes.results import parsed
 
 _COLLECTIONS = ("conversations", "simulations")  # an object's key for many conversations
 _WHOLE_LINE_BYTES = 4 << 20  # a longer first line may be the whole file, and so is streamed
@@ -41,7 +42,7 @@ def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterat
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InvalidArgument(f"line 1: {_NOT_UTF8}")
     try:
-        if len(start) < _WHOLE_LINE_BYTES and _is_whole(start):
+        if len(start) < _WHOLE_LINE_BYTES and parsed(start.decode().strip() or "[]") is not None:
             yield from _lines(start, source)
         else:
             yield from _documents(start, source)
@@ -80,14 +81,6 @@ class _Source:
             text, self.unread = self.unread[:size], self.unread[size:]
             return text
         return self.next_line(size)
-
-
-def _is_whole(line: bytes) -> bool:
-    try:
-        json.loads(line.decode().strip() or "null")
-    except json.JSONDecodeError:
-        return False
-    return True
 
 
 def _lines(start: bytes, source: _Source) -> Iterator[JsonRecord]:

@@ -39,11 +39,7 @@ class HookEvent:
     """`kind` is None for an event that is not one that the hook handles."""
 
     def __init__(self, data: bytes) -> None:
-        try:
-            fields = json.loads(data)
-        except (ValueError, RecursionError):
-            raise InvalidArgument("standard input is not a hook event in JSON") from None
-        if not isinstance(fields, dict):
+        if not isinstance(fields := parsed(data), dict):
             raise InvalidArgument("standard input is not a hook event: it is not a JSON object")
         self.fields: dict[str, object] = fields
         self.name = self.required("hook_event_name")
