@@ -54,7 +54,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         chat = self.chat(run_context)
         listing, rules = await self.adapter.query(chat, run_context, run.prompt)
         if (id(self), listing.revision) not in run.checked:
-            reject_unjudged_paths([self, run.starting_agent], rules)
+            reject_unjudged_paths(self, run.starting_agent, rules)
             run.checked.add((id(self), listing.revision))
         self._pass_over_refusals()
         _ask_every_time(run_context, rules)
@@ -62,7 +62,7 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
         tools = self._guarded(tools, rules)
         shown = [tool for tool in tools if tool.name in listing]
         if len(shown) < len(tools):
-            shown = self._shown(tools, listing, rules, run, run_context)
+            shown = self._shown(tools, listing, rules, run_context)
             hidden = {tool.name for tool in tools} - {tool.name for tool in shown}
             run.hidden.update(dict.fromkeys(hidden, (self.adapter, chat)))
         return shown
@@ -96,14 +96,10 @@ class LatchedAgent(agents.Agent[_Context], OptionFields):
                     attempt.refusal(run.notes["id"], run.count_denial(call))
 
     def _shown(
-        self,
-        tools: list[agents.Tool],
-        listing: Listing,
-        rules: RuleLookup,
-        run: AgentRun,
-        context: Any,
+        self, tools: list[agents.Tool], listing: Listing, rules: RuleLookup, context: Any
     ) -> list[agents.Tool]:
         """A tool that the run would break without stays on offer, and its call is refused."""
+        run = this_run()
         config = getattr(context, "run_config", None)  # an agent used as a tool can have its own
         hides = self.hide and (config is None or config.tool_not_found_behavior != "raise_error")
         settings = (config or run.config).model_settings

@@ -1,6 +1,6 @@
 """The ways in which the SDK runs something that no guard sees. A rule on one is an error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from agents import Agent, CustomTool, FunctionTool, Handoff, HostedMCPTool, UserError
@@ -8,11 +8,10 @@ from agents import Agent, CustomTool, FunctionTool, Handoff, HostedMCPTool, User
 from toollatch.integrations.coverage import RuleLookup
 
 
-def reject_unjudged_paths(agents: Iterable[Agent[Any]], rules: RuleLookup) -> None:
-    """The first is a `LatchedAgent`. Others of those are left to check their own toolsets."""
-    latched, *others = agents
+def reject_unjudged_paths(latched: Agent[Any], first: Agent[Any], rules: RuleLookup) -> None:
+    """`first` started the run. Other `LatchedAgent`s are left to check their own toolsets."""
     _check_latched(latched, rules)
-    waiting, seen = [*_reached_from(latched), *others], set()
+    waiting, seen = [*_reached_from(latched), first], set()
     while waiting:
         agent = waiting.pop()
         if id(agent) not in seen and not hasattr(agent, "latch"):
