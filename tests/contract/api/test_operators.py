@@ -102,7 +102,7 @@ def test_an_approval_is_waited_for_and_runs_once(latch, chat):
 
 
 def test_an_adapters_conversation_waits_for_an_approval_and_forks(latch, chat, loop):
-    adapter = AdapterContext(getattr(latch, "_target", latch), toolset=chat.toolset)
+    adapter = AdapterContext(latch, toolset=chat.toolset)
     own = Awaited(adapter.chat(chat.id), loop)
     id = chat.admit("wire", {"to": "x"}).approval
     assert not own.wait_for_approval(id, 0)
