@@ -4,14 +4,9 @@ import asyncio
 import logging
 from typing import Final
 
+from mcp import types
 from mcp.shared.message import ServerMessageMetadata
-from mcp.types import (
-    CLIENT_CAPABILITIES_META_KEY,
-    JSONRPCMessage,
-    JSONRPCNotification,
-    JSONRPCRequest,
-    RequestId,
-)
+from mcp.types import JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 
 from toollatch.api.conversation import AsyncConversation
 from toollatch.core._core import Listing
@@ -38,7 +33,7 @@ class Downstream(Peer):
         capabilities = self.capabilities
         if is_stateless(request):
             meta = object_at(request.params, "_meta")
-            capabilities = object_at(meta, CLIENT_CAPABILITIES_META_KEY)
+            capabilities = object_at(meta, types.CLIENT_CAPABILITIES_META_KEY)
         modes = capabilities.get("elicitation")
         return isinstance(modes, dict) and ("form" in modes or "url" not in modes)
 

@@ -3,14 +3,8 @@
 import json
 from typing import Any, TypeAlias
 
-from mcp.types import (
-    PROTOCOL_VERSION_META_KEY,
-    ErrorData,
-    JSONRPCError,
-    JSONRPCRequest,
-    JSONRPCResponse,
-    RequestId,
-)
+from mcp import types
+from mcp.types import JSONRPCError, JSONRPCRequest, JSONRPCResponse, RequestId
 
 from toollatch.text import printable
 
@@ -30,7 +24,7 @@ def object_at(parent: Json | None, key: str) -> Json:
 def is_stateless(request: JSONRPCRequest) -> bool:
     """From version 2026-07-28 on, each request names its version, and there is no session."""
     meta = object_at(request.params, "_meta")
-    return PROTOCOL_VERSION_META_KEY in meta and request.method != "initialize"
+    return types.PROTOCOL_VERSION_META_KEY in meta and request.method != "initialize"
 
 
 def response(id: RequestId, result: Json) -> JSONRPCResponse:
@@ -38,7 +32,8 @@ def response(id: RequestId, result: Json) -> JSONRPCResponse:
 
 
 def error(id: RequestId | None, code: int, message: str, **more: Any) -> JSONRPCError:
-    return JSONRPCError(jsonrpc="2.0", id=id, error=ErrorData(code=code, message=message, **more))
+    data = types.ErrorData(code=code, message=message, **more)
+    return JSONRPCError(jsonrpc="2.0", id=id, error=data)
 
 
 def add_text(reply: Reply, text: str) -> None:

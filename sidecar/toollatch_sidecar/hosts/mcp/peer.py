@@ -7,15 +7,9 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 import anyio
+from mcp import types
 from mcp.shared.message import MessageMetadata, SessionMessage
-from mcp.types import (
-    CONNECTION_CLOSED,
-    JSONRPCError,
-    JSONRPCMessage,
-    JSONRPCNotification,
-    JSONRPCRequest,
-    RequestId,
-)
+from mcp.types import JSONRPCError, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, RequestId
 
 from toollatch_sidecar.hosts.mcp.messages import Json, Reply, Undelivered, error
 
@@ -83,4 +77,4 @@ class Peer:
 
 
 def _closed(id: RequestId | None) -> JSONRPCError:
-    return error(id, CONNECTION_CLOSED, "the connection closed before an answer came")
+    return error(id, types.CONNECTION_CLOSED, "the connection closed before an answer came")

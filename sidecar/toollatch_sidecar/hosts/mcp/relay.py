@@ -7,15 +7,8 @@ from functools import partial
 from typing import Any, Final
 
 import anyio
-from mcp.types import (
-    INTERNAL_ERROR,
-    INVALID_PARAMS,
-    INVALID_REQUEST,
-    JSONRPCError,
-    JSONRPCNotification,
-    JSONRPCRequest,
-    RequestId,
-)
+from mcp import types
+from mcp.types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, RequestId
 
 from toollatch.errors import InvalidArgument, LatchError
 from toollatch_sidecar.hosts.mcp import messages
@@ -90,7 +83,8 @@ class Relay:
     async def _begin(self, request: JSONRPCRequest, metadata: Any) -> None:
         if request.id in self._serving:  # one's reply could pass for the other's result
             problem = "a request with this id is still open"
-            return await self._client.send(messages.error(request.id, INVALID_REQUEST, problem))
+            reply = messages.error(request.id, types.INVALID_REQUEST, problem)
+            return await self._client.send(reply)
         self._client.open_requests[request.id] = request
         task = self._serving[request.id] = asyncio.create_task(self._serve(request, metadata))
         task.add_done_callback(partial(self._forget, request))
@@ -109,11 +103,11 @@ class Relay:
                 await metadata.on_request_unanswered()
             raise
         except InvalidArgument as error:
-            reply = messages.error(request.id, INVALID_PARAMS, f"toollatch: {error}")
+            reply = messages.error(request.id, types.INVALID_PARAMS, f"toollatch: {error}")
         except Exception as error:
             problem = f"a fault in toollatch ({type(error).__name__})"  # its text may hold a value
             log.error("%r: %s", request.method, problem)
-            reply = messages.error(request.id, INTERNAL_ERROR, problem)
+            reply = messages.error(request.id, types.INTERNAL_ERROR, problem)
         await self._client.send(reply)
         self._forget(request)
 

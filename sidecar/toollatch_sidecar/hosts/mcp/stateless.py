@@ -7,18 +7,10 @@ from contextlib import suppress
 from typing import Any, Final
 
 import anyio
+from mcp import types
 from mcp.shared import inbound
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
-from mcp.types import (
-    CONNECTION_CLOSED,
-    HEADER_MISMATCH,
-    INVALID_REQUEST,
-    JSONRPCError,
-    JSONRPCMessage,
-    JSONRPCNotification,
-    JSONRPCRequest,
-    jsonrpc_message_adapter,
-)
+from mcp.types import JSONRPCError, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest
 from pydantic import ValidationError
 from sse_starlette import EventSourceResponse
 from starlette.requests import Request
@@ -102,7 +94,7 @@ class Exchanges:
         while self._open:
             _, exchange = self._open.popitem()
             problem = "the server behind toollatch has ended"
-            exchange.queue.put_nowait(messages.error(exchange.id, CONNECTION_CLOSED, problem))
+            exchange.queue.put_nowait(messages.error(exchange.id, types.CONNECTION_CLOSED, problem))
 
 
 def _restore_subscription(body: Any, exchange: _Exchange) -> None:
@@ -115,13 +107,14 @@ async def _checked(http: Request) -> JSONRPCRequest | Response:
         return Response(status_code=405, headers={"allow": "POST"})
     request = None
     with suppress(ValidationError):
-        request = jsonrpc_message_adapter.validate_json(await http.body(), by_name=False)
+        request = types.jsonrpc_message_adapter.validate_json(await http.body(), by_name=False)
     if isinstance(request, JSONRPCNotification):
         return Response(status_code=202)  # this version has none that a server acts on
     if not isinstance(request, JSONRPCRequest):
-        return _json(messages.error(None, INVALID_REQUEST, "the body is not one JSON-RPC request"))
+        problem = "the body is not one JSON-RPC request"
+        return _json(messages.error(None, types.INVALID_REQUEST, problem))
     if header := inbound.find_duplicated_routing_header(http.headers.items()):
-        return _json(messages.error(request.id, HEADER_MISMATCH, f"{header} is given twice"))
+        return _json(messages.error(request.id, types.HEADER_MISMATCH, f"{header} is given twice"))
     body = {"method": request.method, "params": request.params}
     route = inbound.classify_inbound_request(body, headers=http.headers)
     if isinstance(route, inbound.InboundLadderRejection):

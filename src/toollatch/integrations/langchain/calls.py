@@ -34,13 +34,7 @@ from toollatch.integrations.arguments import (
     validated,
 )
 from toollatch.integrations.attempt import Attempt, answered, approval_name
-from toollatch.integrations.langchain.messages import (
-    add_note,
-    note_the_edit,
-    run_of,
-    thread_id,
-    times_denied,
-)
+from toollatch.integrations.langchain import messages
 from toollatch.integrations.langchain.offers import searches_tools
 from toollatch.integrations.langchain.pauses import Pauses
 from toollatch.integrations.langchain.results import message_in, values_by_text
@@ -56,7 +50,7 @@ _schemas: Final = WeakKeyDictionary[type, str]()  # by the class that each is ma
 
 class JudgedCall:
     def __init__(self, adapter: AdapterContext, request: ToolCallRequest, execute: Any) -> None:
-        self._chat = adapter.chat(thread_id(request.runtime.config), request.runtime)
+        self._chat = adapter.chat(messages.thread_id(request.runtime.config), request.runtime)
         self._execute = execute
         node = captured(execute, "self")
         self._node = node if isinstance(node, ToolNode) else _NO_NODE
@@ -70,7 +64,7 @@ class JudgedCall:
     async def run(self) -> Result:
         result = await self._result()
         if self._pauses.edited and (message := message_in(result)):
-            note_the_edit(message, self._pauses.edited)
+            messages.note_the_edit(message, self._pauses.edited)
         return result
 
     async def _result(self) -> Result:
@@ -90,7 +84,7 @@ class JudgedCall:
         if not attempt.admitted:
             return self._refused(attempt) or await resolved(self._execute(self._request))
         if attempt.advice and (message := message_in(result)):
-            add_note(message, f"{attempt.advice.lstrip()}\n")
+            messages.add_note(message, f"{attempt.advice.lstrip()}\n")
         return cast(Result, result)
 
     async def _run_watched(self, attempt: Attempt) -> Result:
@@ -112,8 +106,8 @@ class JudgedCall:
         """
         state, decision = self._request.state, self._pauses.decision
         if decision and not decision.approved:
-            times = times_denied(state, self._request.tool_call, attempt.verdict.message)
-            text = attempt.refusal(run_of(state), times)
+            times = messages.times_denied(state, self._request.tool_call, attempt.verdict.message)
+            text = attempt.refusal(messages.run_of(state), times)
             said = f" They said: {decision.message}" if decision.message else ""
             return self._not_run(text + said)
         unnamed = attempt.verdict.reason is Reason.UNKNOWN_TOOL
@@ -123,7 +117,7 @@ class JudgedCall:
         waits = attempt.awaits_operator and self._pauses.can_resume and not decision
         if (pauses or waits) and not _shares_its_node(self._request):
             self._pauses.ask(attempt.verdict.approval)
-        text = attempt.refusal(run_of(state))
+        text = attempt.refusal(messages.run_of(state))
         if pauses:
             text = f"{self._name} was not run: it needs approval. Call it again, on its own."
         return self._not_run(text)
