@@ -3,8 +3,6 @@
 It takes only plain settings, and a sidecar on this machine that answers. Everything else goes to
 the `hook` command, so that only that one checks options, retries and explains errors.
 """
-# pathlib is slow to import.
-# ruff: noqa: PTH113, PTH123
 
 import _socket
 import os

@@ -15,8 +15,6 @@ is. An object is met by any value but null that passes its tests: `min` and `max
 ISO dates, or `matches`, which searches text (in any case, with `ignoreCase`). In a pattern,
 `{tool}` stands for the report's `tool`. Write patterns that Python and JavaScript read alike.
 """
-# pathlib is slow to import.
-# ruff: noqa: PTH118, PTH120, PTH123
 
 import json
 import os

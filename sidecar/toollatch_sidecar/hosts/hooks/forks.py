@@ -3,8 +3,6 @@
 The host says that it is a fork when the session starts, but names the parent only in a transcript
 that it may write later. So the start leaves a flag file, and the first call does the fork.
 """
-# pathlib is slow to import.
-# ruff: noqa: PTH108, PTH113, PTH123, PTH207
 
 import json
 import os

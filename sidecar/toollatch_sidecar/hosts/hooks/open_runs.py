@@ -2,8 +2,6 @@
 
 Each is a small file. Its name is made of hashes, and it holds no argument or result.
 """
-# pathlib is slow to import.
-# ruff: noqa: PTH103, PTH104, PTH108, PTH111, PTH117, PTH118, PTH123, PTH204, PTH208
 
 import json
 import os

@@ -1,6 +1,4 @@
 """What a host leaves out of its events, and writes in the session's transcript."""
-# pathlib is slow to import.
-# ruff: noqa: PTH108, PTH113, PTH123, PTH202
 
 import json
 import os
