@@ -10,19 +10,8 @@ from toollatch.store.base import Store
 
 MEMORY: Final = "memory"
 
-# A URL's scheme -> the extra that installs its driver, and its store, imported only when used.
-_REDIS: Final = ("redis", "toollatch.store.redis.store:RedisStore")
-_POSTGRES: Final = ("postgres", "toollatch.store.postgres.store:PostgresStore")
-_SCHEMES: Final = {
-    "redis": _REDIS,
-    "rediss": _REDIS,
-    "valkey": _REDIS,
-    "valkeys": _REDIS,
-    "redis+sentinel": _REDIS,
-    "rediss+sentinel": _REDIS,
-    "postgresql": _POSTGRES,
-    "postgres": _POSTGRES,
-}
+_REDIS: Final = ("redis", "rediss", "valkey", "valkeys", "redis+sentinel", "rediss+sentinel")
+_SCHEMES: Final = (*_REDIS, "postgresql", "postgres")
 _NOT_FILE_NAMES: Final = {"", MEMORY, "mem", "in-memory", "none", "sqlite", *_SCHEMES}
 
 
@@ -34,9 +23,10 @@ def open_store(
 ) -> Store:
     scheme, is_url, _ = state.partition("://") if isinstance(state, str) else ("", "", "")
     if is_url and scheme in _SCHEMES:
-        extra, name = _SCHEMES[scheme]
+        extra = "redis" if scheme in _REDIS else "postgres"
+        name = "redis.store:RedisStore" if extra == "redis" else "postgres.store:PostgresStore"
         try:
-            opening = resolve_name(name)
+            opening = resolve_name(f"toollatch.store.{name}")  # imported only when it is used
         except ImportError as error:
             raise FailedPrecondition(
                 f"a {scheme}:// store needs its driver: pip install 'toollatch[{extra}]'"

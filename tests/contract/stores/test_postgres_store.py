@@ -13,14 +13,14 @@ from tests.support.postgres_server import PgBouncer, PostgresServer
 from tests.support.sidecar import eventually
 from toollatch import Latch
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
+from toollatch.store import open_store
 from toollatch.store.base import Cursor, Order
 from toollatch.store.postgres import migrations
-from toollatch.store.postgres.store import PostgresStore
 
 
 @pytest.fixture
 def store(postgres_url):
-    with closing(PostgresStore(postgres_url)) as store:
+    with closing(open_store(postgres_url)) as store:
         yield store
 
 
@@ -58,7 +58,7 @@ def test_a_stricter_default_isolation_changes_nothing(postgres_url):
 
 
 def test_all_that_it_makes_is_in_its_own_schema(postgres_server):
-    PostgresStore(postgres_server.url).close()
+    open_store(postgres_server.url).close()
     made = postgres_server.sql(
         "SELECT relnamespace::regnamespace::text FROM pg_class WHERE relowner = 'agent'::regrole "
         "UNION "
@@ -71,9 +71,9 @@ def test_a_role_that_cannot_make_a_schema_can_be_given_one(postgres_server, post
     postgres_server.sql(f"CREATE ROLE {schema} LOGIN")
     url = postgres_url.replace("//agent", f"//{schema}")
     with pytest.raises(FailedPrecondition, match=f"owner of a schema {schema}"):
-        PostgresStore(url)
+        open_store(url)
     postgres_server.sql(f"CREATE SCHEMA {schema} AUTHORIZATION {schema}")
-    with closing(PostgresStore(url)) as store:
+    with closing(open_store(url)) as store:
         assert append(store, "c", b"a") == read(store, "c").position
 
 
@@ -88,7 +88,7 @@ def test_tables_that_vanish_are_not_made_again(store, postgres_server, schema):
 def test_a_newer_format_is_refused(store, postgres_server, postgres_url, schema):
     postgres_server.sql(f"UPDATE {schema}.format SET version = 4")
     with pytest.raises(FailedPrecondition, match="format 4"):
-        PostgresStore(postgres_url)
+        open_store(postgres_url)
 
 
 def test_several_may_migrate_at_once_and_release_0_2_is_left_no_function(
@@ -108,9 +108,9 @@ def test_a_later_migration_replaces_functions_and_lets_this_release_go_on(
     postgres_server.sql(f"ALTER FUNCTION {schema}.touch RESET ALL")  # which breaks it
     with monkeypatch.context() as later:
         later.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, ""))
-        PostgresStore(postgres_url).close()
+        open_store(postgres_url).close()
     store.check()
-    PostgresStore(postgres_url).close()
+    open_store(postgres_url).close()
     assert postgres_server.sql(f"SELECT {schema}.migration()") == [
         (len(migrations.MIGRATIONS) + 1,)
     ]
@@ -141,7 +141,7 @@ def test_no_commit_lands_after_a_change_to_its_condition(
     held, condition = append(store, "c", b"a"), Cursor("shop", "watched", None)
     waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
     with (
-        closing(PostgresStore(postgres_url)) as other,
+        closing(open_store(postgres_url)) as other,
         psycopg.connect(postgres_server.url) as holder,
         ThreadPoolExecutor() as pool,
     ):
@@ -186,13 +186,13 @@ def test_a_connection_that_was_closed_while_idle_costs_no_error(store, postgres_
 
 @pytest.mark.parametrize("setting", ["fsync", "synchronous_commit"])
 def test_a_server_that_a_crash_could_set_back_needs_the_loss_accepted(own_server, setting):
-    with closing(PostgresStore(own_server.url)) as running:
+    with closing(open_store(own_server.url)) as running:
         own_server.set(setting, "off")
         with pytest.raises(Unavailable, match=f"{setting} is off"):
             eventually(running.check)
         with pytest.raises(FailedPrecondition, match=f"{setting} is off.*--accept-loss"):
-            PostgresStore(own_server.url, trust_server_settings=True)
-        PostgresStore(own_server.url, accept_loss=True).close()
+            open_store(own_server.url, trust_server_settings=True)
+        open_store(own_server.url, accept_loss=True).close()
         own_server.set(setting, "on")
         running.check()
 
@@ -200,8 +200,8 @@ def test_a_server_that_a_crash_could_set_back_needs_the_loss_accepted(own_server
 def test_a_disk_that_tears_no_page_must_be_vouched_for(own_server):
     own_server.set("full_page_writes", "off")
     with pytest.raises(FailedPrecondition, match=r"full_page_writes.*--trust-server-settings"):
-        PostgresStore(own_server.url)
-    PostgresStore(own_server.url, trust_server_settings=True).close()
+        open_store(own_server.url)
+    open_store(own_server.url, trust_server_settings=True).close()
     own_server.set("full_page_writes", "on")
 
 
@@ -209,7 +209,7 @@ def test_a_commit_that_no_standby_confirmed_is_neither_answered_nor_read():
     options = "socket_timeout=2&options=-cclient_min_messages%3Derror"  # a role may hide warnings
     with (
         PostgresServer() as server,
-        closing(PostgresStore(f"{server.url}?{options}")) as store,
+        closing(open_store(f"{server.url}?{options}")) as store,
         ThreadPoolExecutor() as pool,
     ):
         server.set("synchronous_standby_names", "absent")
@@ -225,7 +225,7 @@ def test_a_commit_that_no_standby_confirmed_is_neither_answered_nor_read():
         with pytest.raises(Unavailable, match="synchronous standby"):
             read(store, str(attempt))
         with pytest.raises(FailedPrecondition, match="does not wait for its synchronous standbys"):
-            PostgresStore(f"{server.url}?options=-csynchronous_commit%3Dlocal")
+            open_store(f"{server.url}?options=-csynchronous_commit%3Dlocal")
 
 
 @pytest.mark.parametrize(
@@ -245,5 +245,5 @@ def test_a_commit_that_no_standby_confirmed_is_neither_answered_nor_read():
 def test_no_error_holds_the_password(postgres_server, url, error):
     url = url.format(f"127.0.0.1:{postgres_server.port}")
     with pytest.raises(error) as raised:
-        PostgresStore(url)
+        open_store(url)
     assert "planted" not in "".join(traceback.format_exception(raised.value)).lower()

@@ -12,9 +12,9 @@ from tests.contract.stores.driver import append, change, listed, read
 from tests.support.redis_server import RedisServer
 from tests.support.sidecar import PATIENCE, eventually
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
+from toollatch.store import open_store
 from toollatch.store.base import Conflict, Kind, Order, Page, StoredToolset
 from toollatch.store.redis.keys import FORMAT, REPLICATION
-from toollatch.store.redis.store import RedisStore
 
 KEY = "toollatch:2:{4:shop}:conversation:c"
 NO_CONFIG = ("--rename-command", "CONFIG", "")
@@ -34,7 +34,7 @@ UNFIT = [
 
 @pytest.fixture
 def store(redis_server):
-    with closing(RedisStore(redis_server.url)) as store:
+    with closing(open_store(redis_server.url)) as store:
         yield store
 
 
@@ -60,41 +60,41 @@ def test_damage_fails_one_conversation(store, redis_server, damage):
 @pytest.mark.parametrize(("settings", "why"), UNFIT)
 def test_no_option_accepts_eviction_or_a_cluster(settings, why):
     with RedisServer(*settings) as server, pytest.raises(FailedPrecondition, match=why):
-        RedisStore(server.url, accept_loss=True, trust_server_settings=True)
+        open_store(server.url, accept_loss=True, trust_server_settings=True)
 
 
 @pytest.mark.parametrize(("settings", "why"), LOSSY)
 def test_a_server_that_a_crash_could_set_back_needs_the_loss_accepted(settings, why):
     with RedisServer(*settings) as server:
         with pytest.raises(FailedPrecondition, match=f"{why}.*--accept-loss"):
-            RedisStore(server.url, trust_server_settings=True)
-        RedisStore(server.url, accept_loss=True).close()
+            open_store(server.url, trust_server_settings=True)
+        open_store(server.url, accept_loss=True).close()
 
 
 def test_what_a_managed_server_hides_is_named_and_can_be_vouched_for():
     with RedisServer(*NO_INFO) as server:
         url = server.url.replace("//", "//managed:managed@")
         with pytest.raises(FailedPrecondition, match=r"policy.*appendonly.*appendfsync.*--trust"):
-            RedisStore(url)
+            open_store(url)
         with pytest.raises(FailedPrecondition, match="whether maxmemory-policy is noeviction: "):
-            RedisStore(url, accept_loss=True)
-        with closing(RedisStore(url, trust_server_settings=True)) as store:
+            open_store(url, accept_loss=True)
+        with closing(open_store(url, trust_server_settings=True)) as store:
             assert append(store, "c", b"a") == read(store, "c").position
 
 
 def test_trust_does_not_overrule_what_a_managed_server_shows():
     with RedisServer(*NO_CONFIG) as server:
         with pytest.raises(FailedPrecondition, match="whether appendfsync is always"):
-            RedisStore(server.url)
+            open_store(server.url)
         server.restart("--appendonly", "no")
         with pytest.raises(FailedPrecondition, match="no append-only file"):
-            RedisStore(server.url, trust_server_settings=True)
+            open_store(server.url, trust_server_settings=True)
 
 
 def test_a_volatile_policy_finds_nothing_to_evict():
     with (
         RedisServer("--maxmemory-policy", "volatile-lru") as server,
-        closing(RedisStore(server.url, retain=3600)) as store,
+        closing(open_store(server.url, retain=3600)) as store,
     ):
         append(store, "c", b"a")
         server.client().config_set("maxmemory", 1)
@@ -106,7 +106,7 @@ def test_a_volatile_policy_finds_nothing_to_evict():
 
 def test_scripts_declare_their_keys_and_a_toolsets_keys_share_a_tag(redis_server):
     with redis_server.client().monitor() as monitor:
-        with closing(RedisStore(redis_server.url, retain=0.001)) as store:
+        with closing(open_store(redis_server.url, retain=0.001)) as store:
             store.save_toolset("shop", StoredToolset("r", b"r"))
             both = [change("c", b"x", revision="r", kind=kind, together=True) for kind in Kind]
             for _ in range(3):  # the last of these claims a turn
@@ -142,8 +142,8 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
     url = f"{redis_server.url}?socket_timeout={PATIENCE}"
     with (
         redis_server.replica() as replica,
-        closing(RedisStore(url)) as store,
-        closing(RedisStore(url, accept_loss=True)) as careless,
+        closing(open_store(url)) as store,
+        closing(open_store(url, accept_loss=True)) as careless,
     ):
         held = append(store, "c", b"a")
         assert replica.client().llen(KEY) == 1
@@ -164,7 +164,7 @@ def test_nothing_is_answered_that_the_replica_lacks(redis_server):
 
 def assert_does_not_start(server):
     with pytest.raises(Unavailable, match="no replica that confirms"):
-        RedisStore(server.url)
+        open_store(server.url)
 
 
 def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_server):
@@ -173,10 +173,10 @@ def test_a_start_during_the_replicas_outage_needs_it_until_it_is_retired(redis_s
     assert_does_not_start(redis_server)  # though no sidecar ever saw the replica
     redis_server.restart()
     assert_does_not_start(redis_server)  # though the server has forgotten it
-    RedisStore(redis_server.url, accept_loss=True).close()
+    open_store(redis_server.url, accept_loss=True).close()
     redis_server.client().config_resetstat()
     redis_server.client().delete(REPLICATION)
-    RedisStore(redis_server.url).close()
+    open_store(redis_server.url).close()
 
 
 def test_a_replica_that_is_still_syncing_is_needed_and_a_backup_is_not(redis_server):
@@ -187,7 +187,7 @@ def test_a_replica_that_is_still_syncing_is_needed_and_a_backup_is_not(redis_ser
         backup.recv(100)
         backup.sendall(b"SYNC\r\n")
         eventually(lambda: client.info()["connected_slaves"] == 1)
-        RedisStore(redis_server.url).close()
+        open_store(redis_server.url).close()
         with RedisServer("--replicaof", "127.0.0.1", str(redis_server.port)):
             eventually(lambda: client.info()["connected_slaves"] == 2)
             client.config_resetstat()
@@ -196,11 +196,11 @@ def test_a_replica_that_is_still_syncing_is_needed_and_a_backup_is_not(redis_ser
 
 def test_a_promoted_primary_serves_alone_until_it_has_had_a_replica(redis_server):
     with redis_server.replica() as promoted:
-        with closing(RedisStore(redis_server.url)) as store:
+        with closing(open_store(redis_server.url)) as store:
             append(store, "c", b"a")
         promoted.client().replicaof("NO", "ONE")
         for _ in range(2):
-            with closing(RedisStore(promoted.url)) as store:
+            with closing(open_store(promoted.url)) as store:
                 assert read(store, "c").facts == b"a"
         with promoted.replica():
             pass
@@ -210,7 +210,7 @@ def test_a_promoted_primary_serves_alone_until_it_has_had_a_replica(redis_server
 def test_a_replica_that_joins_is_waited_for_at_once(redis_server, monkeypatch):
     monkeypatch.setattr("toollatch.store.shared.server._VET_EVERY", 1000)
     url = f"{redis_server.url}?socket_timeout={PATIENCE}"
-    with closing(RedisStore(url)) as store, redis_server.replica() as replica:
+    with closing(open_store(url)) as store, redis_server.replica() as replica:
         freeze(replica, store)
         with pytest.raises(Unavailable, match="no replica that confirms"):
             store.commit([change("c", b"a")], True)
@@ -239,7 +239,7 @@ def test_a_primary_that_becomes_a_replica_answers_nothing(store, redis_server):
         with pytest.raises(Unavailable, match="replica"):
             read(store, "c")
         with pytest.raises(FailedPrecondition, match="replica"):
-            RedisStore(redis_server.url)
+            open_store(redis_server.url)
 
 
 def test_a_server_out_of_memory_can_still_be_read_and_emptied(store, redis_server):
@@ -254,7 +254,7 @@ def test_a_server_out_of_memory_can_still_be_read_and_emptied(store, redis_serve
 
 def test_databases_are_separate(store, redis_server):
     append(store, "c", b"a")
-    with closing(RedisStore(redis_server.url + "/1")) as other:
+    with closing(open_store(redis_server.url + "/1")) as other:
         assert read(other, "c").facts == b""
 
 
@@ -280,7 +280,7 @@ def test_no_error_holds_the_password(url, error):
     with RedisServer("--rename-command", "AUTH", "") as server:
         url = url.format(f"127.0.0.1:{server.port}")
         with pytest.raises(error) as raised:
-            RedisStore(url)
+            open_store(url)
     assert "planted" not in "".join(traceback.format_exception(raised.value)).lower()
 
 

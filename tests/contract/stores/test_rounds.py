@@ -19,7 +19,7 @@ from toollatch import (
 )
 from toollatch.engine.engine import Engine
 from toollatch.manifest import load
-from toollatch.store.redis.store import RedisStore
+from toollatch.store import open_store
 from toollatch.store.sqlite.store import SqliteStore
 
 FREE = load([{"name": "pay"}]).rules
@@ -42,7 +42,7 @@ class Interrupted:
 def store(request, path):
     if request.param == "sqlite":
         return Interrupted(SqliteStore(path))
-    return Interrupted(RedisStore(request.getfixturevalue("redis_server").url))
+    return Interrupted(open_store(request.getfixturevalue("redis_server").url))
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_a_run_id_may_be_a_subclass_of_str():
 
 
 def test_rules_registered_while_a_long_history_loads_decide_that_round(redis_server):
-    store = Interrupted(RedisStore(redis_server.url))
+    store = Interrupted(open_store(redis_server.url))
     with Latch(FREE, state=redis_server.url) as other, closing(Engine(store)) as journal:
         other.conversation("c").admit_all([Call("pay")] * 1024)
         other.conversation("c").admit_all([Call("pay")] * 1024)

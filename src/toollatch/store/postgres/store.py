@@ -4,21 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Final
 
-from toollatch.store import deletions
-from toollatch.store.base import (
-    Change,
-    Cursor,
-    Kind,
-    Order,
-    Scan,
-    StoredToolset,
-    conversation_key,
-    split_key,
-)
+from toollatch.store import base, deletions
+from toollatch.store.base import Change, Cursor, Kind, Order, Scan, StoredToolset
 from toollatch.store.postgres.connection import byte_strings, integer, integers
 from toollatch.store.postgres.server import PostgresServer
 from toollatch.store.shared.history import DIGEST_BYTES, START, Excerpt, Reading
-from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
+from toollatch.store.shared.store import READ_BYTES, SWEEP, Fetched, ScanPlace, SharedStore
 
 _FAR: Final = (1 << 63) - 1
 
@@ -32,7 +23,7 @@ SELECT s.key, (
 
 @lru_cache(maxsize=1024)
 def _key_prefix(toolset: str, kind: Kind) -> bytes:
-    return bytes([kind]) + conversation_key(toolset, "").encode()
+    return bytes([kind]) + base.conversation_key(toolset, "").encode()
 
 
 def _key(subject: Cursor | Change) -> bytes:
@@ -54,7 +45,7 @@ class PostgresStore(SharedStore):
     def expired(self, before: int) -> list[tuple[str, str]]:
         """Removes some that are past the deadline which their last writer set, and names them."""
         rows = self._server.call("expire_subjects", SWEEP)
-        return [split_key(key[1:].decode()) for (key,) in rows]
+        return [base.split_key(key[1:].decode()) for (key,) in rows]
 
     def _upgrade(self) -> None:
         """The tables are migrated by now. This part takes too long for one transaction."""
@@ -63,7 +54,7 @@ class PostgresStore(SharedStore):
         after, end = bytes([Kind.CONVERSATION]), bytes([Kind.CONVERSATION + 1])
         while rows := self._server.query(_FIRST_ENTRIES, after, end):
             candidates = [
-                Cursor(*split_key(key[1:].decode()), None)
+                Cursor(*base.split_key(key[1:].decode()), None)
                 for key, first in rows
                 if first and deletions.is_tombstone(first[DIGEST_BYTES:])
             ]
@@ -71,33 +62,28 @@ class PostgresStore(SharedStore):
             after = rows[-1][0]
         self._server.query("UPDATE SCHEMA.format SET has_tombstones = false")
 
-    def _fetch(
-        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
-    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
-        names = list(revisions)
+    def _fetch(self, revisions: Mapping[str, str | None], readings: Sequence[Reading]) -> Fetched:
         *rows, (_, _, _, now) = self._server.call(
             "read_subjects",
-            byte_strings([name.encode() for name in names]),
+            byte_strings([name.encode() for name in revisions]),
             byte_strings([(revision or "").encode() for revision in revisions.values()]),
             byte_strings([_key(reading.cursor) for reading in readings]),
             integers([reading.position[0] for reading in readings]),
             byte_strings([reading.position[1] for reading in readings]),
             READ_BYTES,
         )
-        toolsets: Toolsets = {}
+        changed = []
         excerpts: dict[int, Excerpt] = {}
         for slot, total, first, data in rows:
             number = integer(slot)
             if number < 0:
-                toolsets[names[-number - 1]] = (
-                    StoredToolset(first.decode(), data) if first else None
-                )
+                changed.append((-number - 1, first, data))
                 continue
             if number - 1 not in excerpts:
                 excerpts[number - 1] = Excerpt(integer(total), integer(first), [])
             if data is not None:
                 excerpts[number - 1].entries.append(data)
-        return integer(now), toolsets, excerpts
+        return integer(now), changed, excerpts
 
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
@@ -131,19 +117,18 @@ class PostgresStore(SharedStore):
         )
         return integer(race[0]), [integer(slot) - 1 for (slot,) in left_out]
 
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
-        base = _key_prefix(scan.toolset, scan.kind)
-        first = base + scan.prefix.encode()
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[int, str, int]]:
+        owner = _key_prefix(scan.toolset, scan.kind)
+        first = owner + scan.prefix.encode()
         rank, edge = (_FAR if scan.order == Order.LATEST else -_FAR), first
         if after:
-            rank, edge = after.rank, base + after.id.encode() + b"\0" * (scan.order == Order.ID)
+            rank, id = after
+            edge = owner + id.encode() + b"\0" * (scan.order == Order.ID)
         bound = first + b"\xff"  # which is no byte of UTF-8
         rows = self._server.call(
             "list_subjects", int(scan.order), scan.toolset.encode(), rank, edge, bound, limit
         )
-        return [
-            (key[len(base) :].decode(), integer(rank), integer(time)) for key, rank, time in rows
-        ]
+        return [(integer(rank), key[len(owner) :].decode(), integer(at)) for key, rank, at in rows]
 
     def _locate(self, cursor: Cursor) -> str:
         tables = " and ".join(f"{self._server.schema}.{name}" for name in ("subjects", "entries"))

@@ -9,7 +9,7 @@ from toollatch.store.redis import migration, scripts
 from toollatch.store.redis.keys import EXPIRING, FORMAT, PROBE, REGISTERED, keys_of
 from toollatch.store.redis.server import RedisServer
 from toollatch.store.shared.history import DAMAGED, START, Excerpt, Reading
-from toollatch.store.shared.store import READ_BYTES, SWEEP, ScanPlace, SharedStore, Toolsets
+from toollatch.store.shared.store import READ_BYTES, SWEEP, Fetched, ScanPlace, SharedStore
 
 _SWEPT_TOOLSETS: Final = 16  # in one call of `expired`
 
@@ -59,26 +59,18 @@ class RedisStore(SharedStore):
     def _upgrade(self) -> None:
         migration.upgrade(self._server, self)
 
-    def _fetch(
-        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
-    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
+    def _fetch(self, revisions: Mapping[str, str | None], readings: Sequence[Reading]) -> Fetched:
         keys = [PROBE]
         arguments: list[Any] = [len(revisions), READ_BYTES]
         for name, revision in revisions.items():
             keys.append(keys_of(name, Kind.CONVERSATION).rules)
             arguments.append(revision or "")
         for reading in readings:
-            cursor = reading.cursor
-            keys.append(self._key(cursor))
+            keys.append(self._key(reading.cursor))
             arguments += reading.position
         now, changed, subjects = self._run(scripts.READ, keys, arguments)
-        names = list(revisions)
-        toolsets: Toolsets = {
-            names[number]: StoredToolset(revision.decode(), rules) if rules else None
-            for number, revision, rules in changed
-        }
         excerpts = {number: Excerpt(*found) if found else DAMAGED for number, *found in subjects}
-        return now, toolsets, excerpts
+        return now, changed, excerpts
 
     def _append(
         self, changes: Sequence[Change], entries: Sequence[bytes], conditions: Sequence[Cursor]
@@ -105,17 +97,16 @@ class RedisStore(SharedStore):
         race, left_out = self._run(scripts.COMMIT, keys, arguments)
         return race, left_out
 
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[int, str, int]]:
         by_id, by_time, by_open, _ = keys_of(scan.toolset, scan.kind).indexes
         index, way, start = {
             Order.ID: (by_id, "up" if after else "from", (0, scan.prefix)),
             Order.LATEST: (by_time, "down", ("+inf", "")),
             Order.OPEN: (by_open, "up", ("-inf", "")),
         }[scan.order]
-        edge = (after.rank, after.id) if after else start
-        found = self._run(scripts.LIST, [index, by_time], [limit, way, *edge])
+        found = self._run(scripts.LIST, [index, by_time], [limit, way, *(after or start)])
         prefix = scan.prefix.encode() if scan.order == Order.ID else b""
-        return [(id.decode(), rank, time) for id, rank, time in found if id.startswith(prefix)]
+        return [(rank, id.decode(), time) for id, rank, time in found if id.startswith(prefix)]
 
     def _locate(self, cursor: Cursor) -> str:
         return f"the key {self._key(cursor)!r}"

@@ -8,19 +8,8 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition
-from toollatch.store.base import (
-    Change,
-    Conflict,
-    Cursor,
-    Found,
-    Kind,
-    Order,
-    Page,
-    Scan,
-    ScanHit,
-    Store,
-    StoredToolset,
-)
+from toollatch.store import base
+from toollatch.store.base import Change, Cursor, Found, Kind, Order, Page, Scan, ScanHit, Store
 from toollatch.store.shared.history import START, Excerpt, Reading, entry_for
 from toollatch.store.shared.server import StoreServer
 from toollatch.store.shared.turns import Turns
@@ -29,14 +18,10 @@ READ_BYTES: Final = 256 << 10  # of one subject in one round
 SWEEP: Final = 256  # conversations that one call of `expired` removes
 _LONGEST_RETAIN: Final = 1e11  # seconds; more would overflow a server's numbers
 
-Toolsets = dict[str, StoredToolset | Exception | None]
-
-
-class ScanPlace(msgspec.Struct, array_like=True):
-    """Of a subject in the order of a scan."""
-
-    id: str
-    rank: Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)]  # the time that it is sorted by
+# Of a subject in the order of a scan: the time that it is sorted by, and its id.
+ScanPlace = tuple[Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)], str]
+# The server's time; each changed toolset's number, revision and rules; changed subjects by number.
+Fetched = tuple[int, list[tuple[int, bytes, bytes | None]], Mapping[int, Excerpt]]
 
 
 class SharedStore(Store, ABC):
@@ -46,11 +31,7 @@ class SharedStore(Store, ABC):
     server_class: Callable[[str, bool, bool], StoreServer[Any]]
 
     def __init__(
-        self,
-        url: str,
-        retain: float | None = None,
-        accept_loss: bool = False,
-        trust_server_settings: bool = False,
+        self, url: str, retain: float | None, accept_loss: bool, trust_server_settings: bool
     ) -> None:
         self._server = self.server_class(url, accept_loss, trust_server_settings)
         self._retain_ms = 0 if retain is None else math.ceil(min(retain, _LONGEST_RETAIN) * 1000)
@@ -62,7 +43,12 @@ class SharedStore(Store, ABC):
 
     def read(self, revisions: Mapping[str, str | None], cursors: Sequence[Cursor]) -> Found:
         readings = list(map(self._resume, cursors))
-        self.now, toolsets, excerpts = self._fetch(revisions, readings)
+        self.now, changed, excerpts = self._fetch(revisions, readings)
+        names = list(revisions)
+        toolsets: dict[str, Any] = {
+            names[number]: None if rules is None else base.StoredToolset(revision.decode(), rules)
+            for number, revision, rules in changed
+        }
         return toolsets, [
             self._read_on(reading, excerpts[number]) if number in excerpts else reading.page()
             for number, reading in enumerate(readings)
@@ -80,18 +66,16 @@ class SharedStore(Store, ABC):
             self._turns.note(race, self.now)
         positions: list[Any] = list(reached)
         for number in left_out:
-            positions[number] = Conflict()
+            positions[number] = base.Conflict()
         return positions
 
     def scan(self, scan: Scan) -> tuple[list[ScanHit], str]:
         prefix = scan.prefix if scan.order == Order.ID else ""
-        after = (
-            scan.place(ScanPlace, lambda place: place.id.startswith(prefix)) if scan.token else None
-        )
+        after = scan.place(ScanPlace, lambda at: at[1].startswith(prefix)) if scan.token else None
         found = self._list(scan, after, scan.limit + 1)
         page = found[: scan.limit]
         token = scan.token_for(page[-1][:2]) if page and len(found) > len(page) else ""
-        return [ScanHit(id, time) for id, _, time in page], token
+        return [ScanHit(id, time) for _, id, time in page], token
 
     def check(self) -> None:
         self._server.check()
@@ -123,10 +107,8 @@ class SharedStore(Store, ABC):
         """Converts what an earlier format stored, if there is any."""
 
     @abstractmethod
-    def _fetch(
-        self, revisions: Mapping[str, str | None], readings: Sequence[Reading]
-    ) -> tuple[int, Toolsets, Mapping[int, Excerpt]]:
-        """The server's time, and what has changed: toolsets, and subjects by their number."""
+    def _fetch(self, revisions: Mapping[str, str | None], readings: Sequence[Reading]) -> Fetched:
+        """A toolset that is no longer stored has None for its rules."""
 
     @abstractmethod
     def _append(
@@ -135,8 +117,8 @@ class SharedStore(Store, ABC):
         """Gives a `Race`, and the numbers of the changes that were left out."""
 
     @abstractmethod
-    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[str, int, int]]:
-        """The next subjects: the id, the rank and the time of the last change of each."""
+    def _list(self, scan: Scan, after: ScanPlace | None, limit: int) -> list[tuple[int, str, int]]:
+        """The next subjects: the rank, the id and the time of the last change of each."""
 
     @abstractmethod
     def _locate(self, cursor: Cursor) -> str:
