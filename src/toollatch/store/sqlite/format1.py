@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from xxhash import xxh32_intdigest
 
@@ -27,12 +27,7 @@ SELECT * FROM chain
 """
 _UNREADABLE: Final = (Damaged, sqlite3.DatabaseError)
 
-
-class Converted(NamedTuple):
-    key: bytes
-    facts: bytes
-    time: int
-    open_since: int
+Converted = tuple[bytes, bytes, int, int]  # a subject's key, facts, time and `open_since`
 
 
 def subjects(
@@ -108,7 +103,7 @@ def _conversation(rows: list[tuple[Any, ...]]) -> Converted:
     last, key, _, time, *_ = rows[0]
     facts = b"".join([row[4] for row in reversed(rows)])
     try:
-        return Converted(_subject_key(key), facts, time, times_of(facts)[1])
+        return _subject_key(key), facts, time, times_of(facts)[1]
     except DataLoss:
         raise Damaged(f"the facts up to row {last} make no sense") from None
 
@@ -118,7 +113,7 @@ def _toolset(row: tuple[Any, ...]) -> Converted:
     if xxh32_intdigest(layout.encode((name, revision, rules))) != checksum:
         raise Damaged("a toolset fails its checksum")
     facts = layout.encode(StoredToolset(revision, rules))
-    return Converted(layout.key_prefix(layout.TOOLSET, name), facts, 0, 0)
+    return layout.key_prefix(layout.TOOLSET, name), facts, 0, 0
 
 
 def _subject_key(key: object) -> bytes:

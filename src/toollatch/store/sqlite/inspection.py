@@ -4,7 +4,6 @@ import glob
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -68,7 +67,7 @@ def check_files(paths: Paths, mark: Mark | None) -> bool:
     if header is None:
         raise paths.damaged("its header is not SQLite's") if mark else paths.foreign()
     if has_wal and (not header.has_wal or (mark and header.schema_version < mark.schema_version)):
-        raise _mismatched(paths, paths.wal)
+        raise paths.mismatched(paths.wal)
     return True
 
 
@@ -90,7 +89,7 @@ def format_of(paths: Paths, database: sqlite3.Connection, mark: Mark | None) -> 
             "run `toollatch salvage`"
         )
     if mark and version == 1:
-        raise _mismatched(paths, paths.mark)
+        raise paths.mismatched(paths.mark)
     return int(version)
 
 
@@ -116,7 +115,7 @@ def complete_contents(
         if size_of(paths.wal):
             _check_wal(paths)
         elif paths.shm.exists() and not paths.wal.exists():
-            raise _wal_missing(paths)
+            raise paths.wal_missing()
         return None
     contents = Contents.load(database)
     check_complete(paths, contents, mark)
@@ -126,7 +125,7 @@ def complete_contents(
 def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
     """Raises if writes that were answered may be missing from the end."""
     if mark and mark.identity != contents.state.identity:
-        raise _mismatched(paths, paths.mark)
+        raise paths.mismatched(paths.mark)
     if mark and mark.end <= contents.log.end:
         return
     if not _was_left_open(contents.database):
@@ -136,9 +135,9 @@ def check_complete(paths: Paths, contents: Contents, mark: Mark | None) -> None:
                 "as when a backup is copied over the file"
             )
     elif not size_of(paths.wal):
-        raise _wal_missing(paths)
+        raise paths.wal_missing()
     elif mark:
-        raise _wal_damaged(paths)
+        raise paths.wal_damaged()
     else:
         _check_wal(paths)
 
@@ -148,26 +147,9 @@ def _check_wal(paths: Paths) -> None:
     wal = paths.wal.read_bytes()
     if pages.wal_is_broken(wal):
         if wal == paths.wal.read_bytes():  # or an owner is writing it
-            raise _wal_damaged(paths)
+            raise paths.wal_damaged()
     elif pages.wal_leaves_a_hole(wal, size_of(paths.state)):
-        raise _mismatched(paths, paths.wal)
-
-
-def _wal_missing(paths: Paths) -> DataLoss:
-    return paths.lost(
-        f"was not closed, and {paths.wal.name}, which holds its latest writes, is missing",
-        "Put back the files that were beside it. ",
-    )
-
-
-def _wal_damaged(paths: Paths) -> DataLoss:
-    return paths.lost(f"lacks writes that were answered: {paths.wal.name} is damaged")
-
-
-def _mismatched(paths: Paths, other: Path) -> DataLoss:
-    return paths.lost(
-        f"does not belong with the {other.name} beside it, as when a backup is copied over the file"
-    )
+        raise paths.mismatched(paths.wal)
 
 
 def check_pages(database: sqlite3.Connection) -> None:

@@ -11,7 +11,9 @@ from pathlib import Path
 import msgspec
 
 from toollatch.errors import DataLoss, FailedPrecondition, InvalidArgument, LatchError, Unavailable
-from toollatch.store.sqlite.layout import Damaged, is_damage
+from toollatch.store.base import Kind
+from toollatch.store.sqlite.layout import TOOLSET, Damaged, is_damage, split_key
+from toollatch.text import quoted
 
 TROUBLE = (Damaged, msgspec.DecodeError, UnicodeDecodeError, sqlite3.Error, OSError)
 
@@ -68,6 +70,26 @@ class Paths:
             f"To keep what can be vouched for, run `{self.command('salvage')}`; "
             f"to go back to a backup, `{self.command('restore', 'BACKUP')}`"
         )
+
+    def wal_missing(self) -> DataLoss:
+        what = f"was not closed, and {self.wal.name}, which holds its latest writes, is missing"
+        return self.lost(what, "Put back the files that were beside it. ")
+
+    def wal_damaged(self) -> DataLoss:
+        return self.lost(f"lacks writes that were answered: {self.wal.name} is damaged")
+
+    def mismatched(self, other: Path) -> DataLoss:
+        example = "as when a backup is copied over the file"
+        return self.lost(f"does not belong with the {other.name} beside it, {example}")
+
+    def unvouched(self, key: bytes) -> DataLoss:
+        kind, toolset, _ = split_key(key)
+        what = {
+            TOOLSET: f"the rules of toolset {quoted(toolset)}: register them again",
+            Kind.COUNT: "this count: find out what was used, and then run `toollatch usage --free`",
+            Kind.ITEM: "this request for approval: it lapses by itself",
+        }.get(kind, "this conversation: find out what was done, and then delete it")
+        return DataLoss(f"the salvage of {self.state} could not vouch for {what}")
 
     def foreign(self) -> FailedPrecondition:
         return FailedPrecondition(

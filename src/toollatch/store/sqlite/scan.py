@@ -18,6 +18,7 @@ _REST_A_BLOCK: Final = 2000
 _REMEMBERED_SCANS: Final = 8
 
 _Place = tuple[int, bytes]  # in a scan's order: a rank, and then the key
+_Found = list[tuple[int, bytes, int]]  # a place, and the time of the last change
 _FIRST: Final = (-(2**63), b"")
 _LAST: Final = (2**63 - 1, layout.END_KEY)
 
@@ -73,9 +74,6 @@ class Scanner:
 
 def keys_of_kind(index: Index, kind: int) -> list[bytes]:
     return [key for _, key, _ in _by_id(index, bytes([kind]), _FIRST, sys.maxsize)[0]]
-
-
-_Found = list[tuple[int, bytes, int]]  # a place, and the time of the last change
 
 
 def _by_id(index: Index, prefix: bytes, start: _Place, limit: int) -> tuple[_Found, _Place]:

@@ -8,25 +8,13 @@ from pathlib import Path
 from typing import Any, Final
 
 from toollatch.errors import DataLoss, LatchError
-from toollatch.store import deletions
-from toollatch.store.base import (
-    FORMAT_VERSION,
-    Change,
-    Cursor,
-    Found,
-    Kind,
-    Page,
-    Scan,
-    ScanHit,
-    Store,
-    StoredToolset,
-)
+from toollatch.store import base, deletions
+from toollatch.store.base import Change, Cursor, Found, Page, Scan, ScanHit, Store, StoredToolset
 from toollatch.store.sqlite import layout
 from toollatch.store.sqlite.contents import Contents
 from toollatch.store.sqlite.file import StateFile
 from toollatch.store.sqlite.paths import TROUBLE
 from toollatch.store.sqlite.scan import Scanner, keys_of_kind
-from toollatch.text import quoted
 
 _READ_BYTES: Final = 256 << 10  # in one round, shared among the subjects being loaded
 _LEAST_READ_BYTES: Final = 16 << 10  # for each of them, so that a usual one takes a single round
@@ -111,10 +99,10 @@ class SqliteStore(Store):
     def _upgrade(self) -> None:
         """The version comes last, so a start that is cut short is taken up by the next."""
         with self._file.paths.explaining_errors():
-            if self._file.contents.version == FORMAT_VERSION:
+            if self._file.contents.version == base.FORMAT_VERSION:
                 return
             deletions.convert_tombstones(self, self._file.contents.tombstones())
-        self._file.write(True, Contents.execute, f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._file.write(True, Contents.execute, f"PRAGMA user_version = {base.FORMAT_VERSION}")
 
     def _toolset(self, name: str) -> StoredToolset | DataLoss | None:
         page = self._load(layout.key_prefix(layout.TOOLSET, name), sys.maxsize)
@@ -132,7 +120,7 @@ class SqliteStore(Store):
                 return explained
             raise explained from error
         if page and page.position == layout.UNVOUCHED:
-            return _unvouched(self._file.paths.state, key)
+            return self._file.paths.unvouched(key)
         return page
 
     def _scrub(self) -> None:
@@ -145,16 +133,3 @@ class SqliteStore(Store):
             earliest = began - _SCRUB_BURST_SECONDS / _SCRUB_SHARE
             rest = (time.monotonic() - began) / _SCRUB_SHARE
             self._next_scrub = max(self._next_scrub, earliest) + rest
-
-
-def _unvouched(path: Path, key: bytes) -> DataLoss:
-    kind, toolset, _ = layout.split_key(key)
-    if kind == layout.TOOLSET:
-        what = f"the rules of toolset {quoted(toolset)}: register them again"
-    elif kind == Kind.COUNT:
-        what = "this count: find out what was used, and then run `toollatch usage --free`"
-    elif kind == Kind.ITEM:
-        what = "this request for approval: it lapses by itself"
-    else:
-        what = "this conversation: find out what was done, and then delete it"
-    return DataLoss(f"the salvage of {path} could not vouch for {what}")

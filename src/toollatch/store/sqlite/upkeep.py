@@ -94,9 +94,9 @@ def _audit(paths: Paths, progress: Progress) -> Inventory:
         if contents:
             return inspection.audit(contents, progress)
         inventory = Inventory(format=1)
-        for subject in format1.subjects(database, progress):
-            inventory.add(subject.key)
-            inventory.last_write = max(inventory.last_write, subject.time)
+        for key, _, time, _ in format1.subjects(database, progress):
+            inventory.add(key)
+            inventory.last_write = max(inventory.last_write, time)
         return inventory
 
 
