@@ -22,13 +22,15 @@ def usage(
     engine: Engine, toolset: str, key: CountKey, size: int, token: str, with_freed: bool = False
 ) -> tuple[list[Use], str]:
     if not (key.limit or key.per or key.id or key.conversation):
-        return in_use(engine, toolset, engine.limits(toolset), size, token, with_freed)
-    limit = _limit_of(engine, toolset, key)
-    if not limit.shared:
+        limits = engine.limits(toolset)
+    elif not (limit := _limit_of(engine, toolset, key)).shared:
         return [engine.execute(Usage(toolset, key.conversation, limit, _ids_of(limit, key)))], ""
-    if limit.per and not (key.per or key.id):
-        return in_use(engine, toolset, [limit], size, token, with_freed)
-    return [fullest(uses(engine, toolset, [limit], _ids_of(limit, key)))], ""
+    elif limit.per and not (key.per or key.id):
+        limits = [limit]
+    else:
+        return [fullest(uses(engine, toolset, [limit], _ids_of(limit, key)))], ""
+    found, token = page(engine, toolset, limits, size, token)
+    return [use for use in found if use.used or use.damage or (with_freed and use.last_free)], token
 
 
 def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
@@ -62,19 +64,13 @@ def free(engine: Engine, toolset: str, key: CountKey, freeing: Freeing) -> Use:
     return fullest([use for _, use in held.values()])
 
 
-def in_use(
-    engine: Engine,
-    toolset: str,
-    limits: Sequence[CompiledLimit],
-    size: int,
-    token: str = "",
-    with_freed: bool = False,
+def page(
+    engine: Engine, toolset: str, limits: Sequence[CompiledLimit], size: int, token: str = ""
 ) -> tuple[list[Use], str]:
-    """Those of one page of toolset counts that belong to these limits, and hold something."""
+    """Those of one page of toolset counts that belong to these limits."""
     prefix = limits[0].id if len(limits) == 1 else ""
     heads, token = engine.scan(Scan(toolset, Order.ID, size, token, prefix, Kind.COUNT))
-    found = uses(engine, toolset, limits, [head.id for head in heads])
-    return [use for use in found if use.used or use.damage or (with_freed and use.last_free)], token
+    return uses(engine, toolset, limits, [head.id for head in heads]), token
 
 
 def uses(

@@ -27,8 +27,6 @@ _MOST_PASSES: Final = 8  # so that a search ends, however fast agents write
 _MOST_REMEMBERED: Final = 10_000  # conversations in a token, which must fit on a command line
 _LATE: Final = 1_000_000  # microseconds by which another sidecar's commit may follow its time
 
-_Index = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
-
 
 class _Cursor(msgspec.Struct, array_like=True):
     """What a page token holds. It lists the ids still to read, as a new scan might give others."""
@@ -36,7 +34,7 @@ class _Cursor(msgspec.Struct, array_like=True):
     kind: Kind = Kind.CONVERSATION
     scan: str | None = ""  # the token of the next scan; None after the last
     ids: Annotated[list[str], msgspec.Meta(max_length=_MOST_SCANNED)] = []
-    start: _Index = 0  # within the first of them
+    start: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0  # within the first of them
     # A write moves a conversation to the front of `Order.LATEST`, which a pass has left behind. So
     # each pass is followed by one over what was written meanwhile.
     passes_left: Annotated[int, msgspec.Meta(ge=0, le=_MOST_PASSES)] = 0

@@ -82,7 +82,7 @@ def _fullest(
     engine: Engine, toolset: str, limits: list[CompiledLimit], latest: dict[str, Found]
 ) -> tuple[list[Use], bool]:
     """Also says whether there were more counts than it looked at."""
-    found, more = counts.in_use(engine, toolset, limits, _MOST_COUNTS)
+    found, more = counts.page(engine, toolset, limits, _MOST_COUNTS)
     if more:
         owners = tuple(limit.id for limit in limits)
         recent = [id for id in latest if id.startswith(owners)][:_MOST_COUNTS]
