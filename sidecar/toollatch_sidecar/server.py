@@ -14,11 +14,10 @@ from functools import partial
 
 import uvloop
 
+from toollatch.codec.paths import HEALTH_CHECK
 from toollatch.engine.engine import Engine
-from toollatch.rules import Rules
 from toollatch_sidecar.observe.decisions import DecisionLog
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
 from toollatch_sidecar.service.loop import PausableLoop
 from toollatch_sidecar.service.metrics import SidecarCollector
 from toollatch_sidecar.service.reload import ManifestFile
@@ -75,9 +74,10 @@ class Sidecar:
             service.keep_up()
             running.push_async_callback(service.close)
             self.engine.receiver = RECEIVER if self.webhook else ""
+            pin = partial(self.engine.register, pinned=True)
             for manifest in self.manifests:
-                await manifest.apply(self._pin)
-                running.callback(asyncio.create_task(manifest.follow(self._pin)).cancel)
+                await manifest.apply(pin)
+                running.callback(asyncio.create_task(manifest.follow(pin)).cancel)
             sweeper = Sweeper(self.engine, measures=meters is not None)
             running.callback(repeat(sweeper.sweep, sweeper.due))
             if self.webhook:
@@ -123,9 +123,6 @@ class Sidecar:
             methods = {**methods, **lane.main_methods}
         closers.append(await serve_grpc(sockets.main, methods, health, access))
         return where
-
-    async def _pin(self, toolset: str, rules: Rules) -> None:
-        await asyncio.to_thread(self.engine.register, toolset, rules, pinned=True)
 
     def _reload(self) -> None:
         for manifest in self.manifests:

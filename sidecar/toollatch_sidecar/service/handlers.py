@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Final, TypeAlias
 
-from toollatch.codec.paths import HEALTH_CHECK as HEALTH_CHECK
-from toollatch.codec.paths import PROVE
+from toollatch.codec.paths import HEALTH_CHECK, PROVE
 
 # Gives the reply at once if it can. Now or later, an error is a `LatchError` that fits a trailer.
 # A later reply has a future's `add_done_callback` and `result`, and its work cannot be cancelled.

@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 from asyncio import sleep, to_thread
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from toollatch_sidecar.service.truncation import sign_of_truncation
 
 log = logging.getLogger(__name__)
 
-Pin = Callable[[str, Rules], Awaitable[object]]  # puts a toolset's rules in force
+Pin = Callable[[str, Rules], object]  # puts a toolset's rules in force, and may block
 
 _LOOK_EVERY = 0.25  # seconds
 # Half of a YAML file can be a valid manifest that lacks rules, so a change has to settle first.
@@ -157,13 +157,13 @@ class ManifestFile:
         closed_keys = _closed_keys(path)
         for dropped in () if "include" in closed_keys else self._entries.keys() - entries:
             return f"{dropped} is no longer included"
-        names = self._entries.get(path, []), entries[path]
-        return sign_of_truncation(self._in_force.rules, new.rules, closed_keys, names)
+        had, has = self._entries.get(path, []), entries[path]
+        return sign_of_truncation(self._in_force.rules, new.rules, closed_keys, had, has)
 
     async def apply(self, pin: Pin, changed: Manifest | None = None) -> None:
         manifest, verb = changed or self._in_force, "Reloaded" if changed else "Loaded"
         rules = manifest.rules
-        await pin(self.toolset, rules)
+        await to_thread(pin, self.toolset, rules)
         self._in_force = manifest
         for warning in manifest.warnings:
             log.warning("%s: %s", self.path, warning)

@@ -21,14 +21,11 @@ _RERUNS: Final = [Rerun.ALLOWED, Rerun.DIFFERENT_PARAMETERS, Rerun.DISABLED]
 
 
 def sign_of_truncation(
-    old: Rules,
-    new: Rules,
-    closed_keys: Sequence[str] = (),
-    entries: tuple[list[str], list[str]] | None = None,
+    old: Rules, new: Rules, closed_keys: Sequence[str], had: list[str], has: list[str]
 ) -> str | None:
     """`closed_keys` are the top-level keys before the last, whose values cannot be cut short.
 
-    `entries` are those that the file had and has, where the rules come from several files.
+    The file `had` and `has` those tools. The rules may have more, from other files.
     """
     if new.lease < old.lease and "lease" not in closed_keys:
         return "its lease is gone or shorter, which ends pending runs sooner"
@@ -38,7 +35,6 @@ def sign_of_truncation(
     if "tools" in closed_keys:
         return None
     before, after = ({tool.name: tool for tool in written_out(one).tools} for one in (old, new))
-    had, has = entries or (list(before), list(after))
     places = {name: place for place, name in enumerate(had)}
     kept = {name: places[name] for name in has if name in places}
     # A tool that is gone is refused, unless it is unlisted and allowed, or has a new name.

@@ -14,10 +14,11 @@ from pathlib import Path
 import uvloop
 
 from tests.support.leaks import allocated_blocks
+from toollatch.codec.paths import HEALTH_CHECK
 from toollatch.engine.engine import Engine
 from toollatch.errors import NotFound, Unauthenticated
 from toollatch_sidecar.service._service import Meters, Service
-from toollatch_sidecar.service.handlers import HEALTH_CHECK, OPEN
+from toollatch_sidecar.service.handlers import OPEN
 from toollatch_sidecar.transport._transport import method_table
 from toollatch_sidecar.transport.lane.listener import serve_lane
 

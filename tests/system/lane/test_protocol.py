@@ -12,7 +12,7 @@ import pytest
 from tests.system.lane import frames
 from tests.system.lane.frames import data, frame, message, prefix
 from toollatch.bounds import MAX_REQUEST_BYTES
-from toollatch_sidecar.service.handlers import HEALTH_CHECK
+from toollatch.codec.paths import HEALTH_CHECK
 
 INVALID_ARGUMENT, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED = 3, 4, 8
 UNIMPLEMENTED, INTERNAL, UNAUTHENTICATED = 12, 13, 16

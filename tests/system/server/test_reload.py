@@ -95,7 +95,7 @@ class TestFollowing:
             self.asleep.put_nowait(seconds)
             await self.turns.get()
 
-        async def pin(name, rules):
+        def pin(name, rules):
             if self.errors:
                 raise self.errors.pop()
             self.applied.append(rules.tools[-1])

@@ -8,7 +8,7 @@ import pytest
 
 from toollatch import Latch, Outcome
 from toollatch.manifest import ManifestError, load
-from toollatch_sidecar.service.truncation import sign_of_truncation
+from toollatch_sidecar.service import truncation
 
 EVERY_KEY = """\
 tools:
@@ -53,6 +53,12 @@ tools:
   - name: close
     rerun: disabled
 """
+
+
+def sign_of_truncation(old, new, closed_keys=()):
+    """For rules that come from one file."""
+    had, has = ([tool.name for tool in rules.tools] for rules in (old, new))
+    return truncation.sign_of_truncation(old, new, closed_keys, had, has)
 
 
 def sign(old, new):
