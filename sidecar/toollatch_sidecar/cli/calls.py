@@ -9,15 +9,10 @@ from msgspec.structs import asdict
 from toollatch import Call, Client, Outcome, Verdict
 from toollatch_sidecar.cli.connection import client_command
 from toollatch_sidecar.cli.exits import REFUSED
-from toollatch_sidecar.cli.output import (
-    print_json,
-    print_line,
-    print_table,
-    print_warning,
-    wants_json,
-)
+from toollatch_sidecar.cli.output import print_json, print_line, print_table, print_warning
 from toollatch_sidecar.cli.values import (
     context_option,
+    json_value_option,
     options,
     read_text,
     result_option,
@@ -39,12 +34,7 @@ _detail_options = options(
         help="Your name for that one decision. A yes starts one run, and a no is final.",
     ),
     text_option("--approver", help="Who decided, for the record."),
-    text_option(
-        "--schema",
-        metavar="JSON",
-        callback=read_text,
-        help="The tool's JSON Schema, if the manifest has none; - reads standard input.",
-    ),
+    json_value_option("--schema", "The tool's JSON Schema, if the manifest has none"),
 )
 
 
@@ -153,7 +143,6 @@ def admit(
     "--outcome",
     type=click.Choice(Outcome, case_sensitive=False),
     default="succeeded",
-    show_default=True,
     help="'failed' means that it certainly had no effect.",
 )
 @result_option
@@ -203,7 +192,7 @@ def record(
     document = None if violation is None else _verdict_document(violation)
     print_json(asdict(recorded) | {"outcome": stored, "violation": document})
     print_line(f"Recorded: run {recorded.run}, {stored}")
-    for warning in () if wants_json() else recorded.warnings:
+    for warning in recorded.warnings:
         print_warning(warning)
     if violation is not None:
         _print_reason("It broke a rule", violation)

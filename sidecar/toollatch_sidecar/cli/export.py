@@ -27,7 +27,6 @@ _NOT_TEXT: Final = re.compile(
     "form",
     type=click.Choice(["jsonl", "csv"], case_sensitive=False),
     default="jsonl",
-    show_default=True,
     help="JSON Lines, which --json gives too, or CSV.",
 )
 @text_option("--conversation", help="Only this conversation's record.")

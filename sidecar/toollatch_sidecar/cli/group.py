@@ -27,6 +27,7 @@ _MODULES = {
     "approvals": ["approvals", "approve", "deny"],
     "pauses": ["pause", "resume"],
 }
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 
 
@@ -58,7 +59,7 @@ class LazyGroup(click.Group):
 @click.group(
     "toollatch",
     cls=LazyGroup,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=_HELP,
     epilog="Exit codes: 0 fine, 1 a refusal or a failed scenario, 2 usage or bad input, "
     "3 the sidecar is unreachable or not serving.",
 )

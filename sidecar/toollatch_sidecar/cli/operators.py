@@ -4,18 +4,17 @@ import getpass
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, Final
+from typing import Any
 
 import click
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from toollatch import Client
+from toollatch.bounds import MAX_HISTORY_PAGE
 from toollatch.errors import InvalidArgument
 from toollatch.manifest.durations import parse_duration
 from toollatch_sidecar.cli.output import print_line, print_table, print_warning, wants_json
 from toollatch_sidecar.cli.values import Parsed, options, text_option
-
-LARGEST_PAGE: Final = 1000
 
 
 def pages(
@@ -23,7 +22,7 @@ def pages(
 ) -> Iterator[Any]:
     """The replies, until they have held `limit` items or there are no more."""
     while True:
-        size = min(limit or LARGEST_PAGE, LARGEST_PAGE)
+        size = min(limit or MAX_HISTORY_PAGE, MAX_HISTORY_PAGE)
         page = client.operate(method, page_size=size, page_token=token, **fields)
         for damage in getattr(page, "damaged", ()):
             print_warning(f"{damage.id} was passed over: {damage.message}")
@@ -74,15 +73,11 @@ def _login_name() -> str:
 
 
 by_option = click.option(
-    "--by", default=_login_name, help="Who does it, for the record.  [default: your login name]"
+    "--by", default=_login_name, show_default="your login name", help="Who does it, for the record."
 )
 paging_options = options(
     click.option(
-        "--limit",
-        type=click.IntRange(min=0),
-        default=50,
-        show_default=True,
-        help="The most to list; 0 for all.",
+        "--limit", type=click.IntRange(min=0), default=50, help="The most to list; 0 for all."
     ),
     text_option("--page-token", help="Go on from where an earlier listing ended."),
 )

@@ -36,11 +36,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson")
 @click.option("--error-prefix", default="", help="A result that starts with this text failed.")
 @click.option("--user-event", metavar="EVENT", help="Record this event too at each user message.")
 @click.option(
-    "--examples",
-    type=click.IntRange(min=0),
-    default=3,
-    show_default=True,
-    help="How many to show for each tool and reason.",
+    "--examples", type=click.IntRange(0), default=3, help="How many to show per tool and reason."
 )
 @json_option
 def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: Any) -> None:

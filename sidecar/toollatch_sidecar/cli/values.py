@@ -48,8 +48,7 @@ def text_option(*names: str, **settings: Any) -> Callable[[_Command], _Command]:
 def option(flag: str, *names: str, **settings: Any) -> Callable[[_Command], _Command]:
     """An option that TOOLLATCH_<FLAG> also sets, whichever command it belongs to."""
     variable = "TOOLLATCH_" + flag.removeprefix("--").replace("-", "_").upper()
-    settings |= {"envvar": variable, "show_envvar": True, "show_default": True}
-    return text_option(flag, *names, **settings)
+    return text_option(flag, *names, envvar=variable, show_envvar=True, **settings)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -68,11 +67,13 @@ def read_text(ctx: click.Context, param: click.Parameter, text: str | None) -> s
         raise click.BadParameter("standard input is not UTF-8 text") from None
 
 
-context_option = text_option(
-    "--context",
-    metavar="JSON",
-    callback=read_text,
-    help="An object for expressions to read, such as the signed-in user; - reads standard input.",
+def json_value_option(flag: str, what: str) -> Callable[[_Command], _Command]:
+    help = f"{what}; - reads standard input."
+    return text_option(flag, metavar="JSON", callback=read_text, help=help)
+
+
+context_option = json_value_option(
+    "--context", "An object for expressions to read, such as the signed-in user"
 )
 result_option = click.option(
     "--result",
