@@ -23,11 +23,6 @@ const UNITS = [
   [60, "minute"],
 ];
 
-/** @param {string} reason */
-export function reasonName(reason) {
-  return REASONS[reason] ?? reason;
-}
-
 /**
  * @param {number} number
  * @param {string} noun

@@ -3,7 +3,7 @@
 import { toolsets } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { amount, counted, reasonName } from "../lib/words.js";
+import { amount, counted, REASONS } from "../lib/words.js";
 import { badge } from "./blocks.js";
 
 /**
@@ -57,7 +57,7 @@ export function why({ toolset, conversation }, broken) {
   return h(
     "div",
     "why rows",
-    h("p", "line", h("strong", {}, reasonName(reason)), link),
+    h("p", "line", h("strong", {}, REASONS[reason]), link),
     h("p", "muted", message),
     cause && h("p", "muted", h("code", {}, cause)),
     excess && h("p", {}, figures(excess), h("a", { href: budget }, "See the count")),

@@ -31,17 +31,14 @@ export function topBar({ toolset, view }, toolsets) {
     h("strong", "line", h("img", { src: "console/icon.svg", alt: "", width: 26 }), "toollatch"),
     toolsets.length > 0 && h("nav", { "aria-label": "Views" }, links),
     toolsets.length > 0 && labelled,
-    hasToken() && h("button", { onclick: signOut }, "Sign out"),
+    hasToken() && h("button", { onclick: () => useToken(null) }, "Sign out"),
   ];
 }
 
 /** @param {boolean} refused whether a token was tried */
 export function signIn(refused) {
   const token = input("token", { type: "password", required: true, pattern: " *[!-~]+ *" });
-  const send = () => {
-    setToken(token.value.trim());
-    refresh();
-  };
+  const send = () => useToken(token.value.trim());
   const why = "This sidecar needs the operator's token. It is kept until this tab is closed.";
   return h(
     "div",
@@ -53,7 +50,8 @@ export function signIn(refused) {
   );
 }
 
-function signOut() {
-  setToken(null);
+/** @param {string | null} token */
+function useToken(token) {
+  setToken(token);
   refresh();
 }

@@ -3,7 +3,7 @@
 import { call, covered } from "../lib/api.js";
 import { h, live } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { amount, reasonName } from "../lib/words.js";
+import { amount, REASONS } from "../lib/words.js";
 import { inbox } from "../parts/approvals.js";
 import { card, empty, heading, itemBody, list, notice } from "../parts/blocks.js";
 import { budget } from "../parts/budget.js";
@@ -86,7 +86,7 @@ function tallyItem({ toolset, rule, reason, refusals, violations, message }) {
     refusals > 0 && h("strong", {}, amount(refusals)),
     violations > 0 && `${refusals ? ", and " : ""}${amount(violations)} let through`,
   ];
-  const link = h("a", { class: "id", href: address }, rule || reasonName(reason));
+  const link = h("a", { class: "id", href: address }, rule || REASONS[reason]);
   const line = [link, toolsetLabel(toolset), h("span", "figures far", figures)];
   return itemBody(line, h("p", "muted small", message));
 }
