@@ -75,7 +75,7 @@ class RandomSteps:
             return step | {key: choice([*_ENDINGS, *["pending"] * ("call" in step)])}
         if key == "approved":
             return step | {key: not step.get(key)}
-        return step | {key: self._values.changed(step.get(key, {}), key)}
+        return step | {key: self._values.changed(step.get(key, {}), key) or {}}
 
 
 def _has_rules(entry: Tool) -> bool:

@@ -1,7 +1,7 @@
 """A coverage-guided search: a conversation that gets a new answer is kept, and varied."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from random import Random
 from typing import Any
@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from toollatch.authoring.compare.conversations import RandomSteps
 from toollatch.authoring.compare.seeds import KINDS
-from toollatch.authoring.compare.sides import Finding, Sides
-from toollatch.authoring.coverage import Coverage
+from toollatch.authoring.compare.sides import Answer, Finding, Sides
 from toollatch.authoring.steps import Values
 from toollatch.rules import Rules
 
 _ADDED_STEPS = 10  # to each conversation that is tried
+_MOST_CUTS = 30  # steps that are tried for whether a kept conversation needs them
 _SHRINKS = 3  # of the findings about one rule
 _SHRINK_SECONDS = 2.0  # at most, for one
 
@@ -28,46 +28,41 @@ class Search:
         self._steps = RandomSteps(old, new, (step for one in seeds for step in one), self._random)
         self.rules = replace(old, unlisted_allowed=True) if intent else old, new
         self._sides = Sides(*self.rules, intent)
-        self._kept: dict[object, list[Values]] = {None: []}  # the shortest way to each answer
-        self._varied_times: Counter[object] = Counter()
+        self._kept: dict[Answer, list[Values]] = {("", False): []}  # the shortest way to each
+        self._effort: dict[Answer, float] = defaultdict(float)  # spent on varying it
         self._shrunk: Counter[object] = Counter()
         self.findings: dict[tuple[bool, str], Finding] = {}  # the best, by direction and rule
-        self._coverage = Coverage(old), Coverage(new)
         self.conversations = self.steps = 0
 
     def try_another(self) -> None:
-        is_seed = self.conversations < len(self._seeds)
-        self._sides.restart()
-        old, new = sides = self._sides.old, self._sides.new
+        is_seed, sides = self.conversations < len(self._seeds), self._sides
+        start = self._seeds[self.conversations] if is_seed else self._next_start()
         taken: list[Values] = []  # without the refusals, which change little
         tried: list[Values] = []
-        for step in self._seeds[self.conversations] if is_seed else self._varied(taken):
+        sides.restart()
+        for step in start if is_seed else self._varied(start, taken):
             tried.append(step)
-            finding = self._sides.take(step)
-            for coverage, side in zip(self._coverage, sides, strict=True):
-                coverage.add(side)
-            if finding:
+            if finding := sides.take(step):
                 self._found(finding, tried)
                 break
-            answer = new.notable, old.notable, frozenset(new.allowing)
-            if len(taken) + 1 < len(self._kept.setdefault(answer, [*taken, step])):
-                self._kept[answer] = [*taken, step]
-            if new.verdict.allowed or new.verdict.approval:
+            if len(taken) + 1 < len(self._kept.setdefault(sides.answer, [*taken, step])):
+                self._kept[sides.answer] = [*taken, step]
+            if sides.new.verdict.allowed or sides.new.verdict.approval:
                 taken.append(step)
-            new.allowing.clear()
         self.conversations += 1
         self.steps += len(tried)
 
     def unreached(self) -> list[str]:
-        return list(self._coverage[0].gaps() | self._coverage[1].gaps())
+        return list(self._sides.old.coverage.gaps() | self._sides.new.coverage.gaps())
 
-    def _varied(self, taken: list[Values]) -> Iterator[Values]:
+    def _varied(self, start: list[Values], taken: list[Values]) -> Iterator[Values]:
         """A known conversation with a few changes, and then steps that follow from `taken`."""
         choice, chance, steps = self._random.choice, self._random.random, self._steps
-        start = choice(self._seeds) if self._seeds and chance() < 0.4 else self._least_varied()
         for step in start:
             if (draw := chance() * len(start)) > 0.5:  # or it is left out
                 yield steps.changed(step) if draw < 1 else step
+        if chance() < 0.1:
+            yield from [{"conversation": "second"}, *start]
         kept = list(self._kept.values())
         for _ in range(_ADDED_STEPS):
             if (draw := chance()) < 0.2:
@@ -81,14 +76,18 @@ class Search:
             if draw < 0.6 and chance() < 0.6:  # to see what that has changed
                 yield from start[-1:]
 
-    def _least_varied(self) -> list[Values]:
-        def effort(answer: object) -> float:
-            tool = next((step.get("call", "") for step in self._kept[answer][-1:]), "")
-            return (1 + self._varied_times[answer]) / (self._steps.weights[tool] or 1)
-
-        answer = min(self._random.choices(list(self._kept), k=6), key=effort)
-        self._varied_times[answer] += 1
-        return self._kept[answer]
+    def _next_start(self) -> list[Values]:
+        """A seed, or a kept conversation that has been varied little, and without its idle steps."""
+        if self._seeds and self._random.random() < 0.4:
+            return self._random.choice(self._seeds)
+        answer = min(self._random.choices(list(self._kept), k=10), key=self._effort.__getitem__)
+        steps = self._kept[answer]
+        for at in reversed(range(0 if self._effort[answer] else min(len(steps) - 1, _MOST_CUTS))):
+            self._sides.first_finding(fewer := steps[:at] + steps[at + 1 :])
+            steps = self._kept[answer] = fewer if self._sides.answer == answer else steps
+        tool, has_error = answer[:2]
+        self._effort[answer] += (5 if has_error else 1) / (self._steps.weights[tool] or 1)
+        return steps
 
     def _found(self, finding: Finding, steps: list[Values]) -> None:
         self._shrunk[finding[:3]] += 1

@@ -1,11 +1,12 @@
 """Plays one conversation under both manifests, a step at a time."""
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from toollatch.authoring.compare.seeds import KINDS
+from toollatch.authoring.coverage import Coverage
 from toollatch.authoring.scenarios import START
 from toollatch.authoring.steps import Difference, Player, Values, is_error
 from toollatch.core._core import Listing
@@ -13,6 +14,7 @@ from toollatch.core.answers import Recorded, Verdict
 from toollatch.errors import LatchError
 from toollatch.rules import Rules
 
+Answer: TypeAlias = tuple[Any, ...]
 _REFUSED, _RETRIED, _ALLOWED = range(3)  # a retry has its run's key, so it cannot act twice
 
 
@@ -27,21 +29,35 @@ class Finding(NamedTuple):
 class Side(Player):
     """Writes each answer into the plan, which so becomes a scenario that passes."""
 
-    notable: tuple[object, ...] = ()  # of the last step's answers, what tells how far it got
-
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules, START, None)
         self.latch._engine.forget_receiver(self.latch.toolset, "scenario")
+        self.coverage = Coverage(rules)
 
     def take(self, step: Values) -> Values | None:
         """None if the step cannot be taken, as when there is no such run to end."""
-        plan, self.verdict, self.notable = dict(step), Verdict("", True), ()
+        plan, self.verdict, self.recorded = dict(step), Verdict("", True), Recorded("")
         if plan.get("outcome") == "pending":
             plan.pop("result", None)
+        self.allowing.clear()
         with suppress(LatchError, Difference):
             self.play(next(kind for kind in KINDS if kind in step), plan)
+            self.coverage.add(self)
             return plan
         return None
+
+    def answer(self) -> Answer:
+        """What tells how far the last step got. It starts with the tool, and any error."""
+        verdict, recorded = self.verdict, self.recorded
+        error = verdict.cause or recorded.warnings
+        return (
+            verdict.tool,
+            error,
+            verdict.rule,
+            verdict.reason,
+            recorded.outcome,
+            *sorted(self.allowing),
+        )
 
     def _answered(self, plan: Values, answer: Verdict | Recorded | Listing) -> None:
         super()._answered(plan, answer)
@@ -53,10 +69,9 @@ class Side(Player):
                 self.refusing.add(rule)
         elif isinstance(answer, Recorded):
             plan.update({"warns": ""} if answer.warnings else {})
-            self.notable += answer.outcome, answer.warnings
+            self.recorded = answer
         else:
             self.verdict = answer
-            self.notable = answer.tool, answer.rule, answer.reason, answer.cause
             plan.update({"cause": ""} if answer.cause else {})
             if answer.reason:
                 goes_ahead = answer.allowed or "record" in plan
@@ -78,12 +93,14 @@ class Sides:
 
     def take(self, step: Values) -> Finding | None:
         """After a finding their histories differ, so the conversation cannot go on."""
-        self.old.notable = ()
         if (new := self.new.take(step)) is not None:
             self.played.append(new)
+        self.answer = self.new.answer()
         if self._intent and (new is None or "refused" in new):
             return None  # an intent leaves much unsaid, and what NEW refuses never ran
-        if (old := self.old.take(step)) is None or new is None or _rank(old) == _rank(new):
+        old = self.old.take(step)
+        self.answer += self.old.answer()
+        if old is None or new is None or _rank(old) == _rank(new):
             return None
         looser = _rank(new) > _rank(old)
         if self._intent and not looser:

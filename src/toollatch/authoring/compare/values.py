@@ -59,7 +59,7 @@ class RandomValues:
         if isinstance(value, str) and isinstance(inner := parsed(value), dict):
             return json.dumps(self.changed(inner, name))
         if isinstance(value, dict):
-            key = choice([*value, *value, *value, "note"])
+            key = choice([*value, *value, "note"])
             rest = {other: item for other, item in value.items() if other != key}
             if chance() < 0.1:  # without it, or under another name
                 return rest | ({str(self.scalar(name, 0.2)): value[key]} if key in value else {})
@@ -69,7 +69,7 @@ class RandomValues:
             before = value[: at + (chance() < 0.2)]
             return [*before, self.changed(value[at], name), *value[at + 1 :]]
         if chance() < 0.2:
-            return choice([str(value).swapcase(), str(value), f"{value} ", [value], [value]])
+            return choice([str(value).swapcase(), str(value), f"{value} ", [value], [value], None])
         if is_plain_number(value) and chance() < 0.3:
             return round(value + choice([-1, -0.01, 0.01, 1, value, -value / 2]), 2)
         if isinstance(value, str) and " " in value and chance() < 0.5:
