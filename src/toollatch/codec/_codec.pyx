@@ -1,7 +1,6 @@
 """Requests and answers to and from protobuf, as one extension."""
 
 cimport cython
-from cpython.mem cimport PyMem_RawFree
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
@@ -20,7 +19,6 @@ from toollatch.core._core cimport (
     extend,
     lowest_bit,
     words_of,
-    zeroed,
 )
 
 from functools import cache

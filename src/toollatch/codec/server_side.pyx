@@ -95,32 +95,27 @@ cdef int write_listing(Buffer out, LiveListing listing) except -1:
 @cython.final
 @cython.no_gc
 cdef class EncodedNames:
-    """Its catalog owns it, and it owns its two arrays.
-
-    It is every tool as an `available` entry, end to end: neighbours are listed with one copy.
-    """
+    """Every tool as an `available` entry, end to end: neighbours are listed with one copy."""
 
     cdef Buffer entries
-    cdef uint32_t* starts
+    cdef Buffer starts  # a size_t for each entry, and one for the end
 
     def __cinit__(self, Catalog catalog):
-        self.entries = Buffer()
-        self.starts = <uint32_t*>zeroed(len(catalog.names) + 1, sizeof(uint32_t))
-        for index, name in enumerate(catalog.names, 1):
+        self.entries, self.starts = Buffer(), Buffer()
+        for name in catalog.names:
+            append(self.starts, &self.entries.length, sizeof(size_t))
             (<Member>LISTING.by_place[0]).write(self.entries, name)
-            self.starts[index] = self.entries.length
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.starts)
+        append(self.starts, &self.entries.length, sizeof(size_t))
 
     cdef int write(self, Buffer out, const uint64_t* tools, uint32_t words) except -1:
+        cdef const size_t* starts = <size_t*>self.starts.data
         cdef uint64_t left, carried
-        cdef uint32_t word, first, end
+        cdef size_t word, first, end
         for word in range(words):
             left = tools[word]
             while left:
                 carried = left + (left & -left)  # the lowest run of ones carries into the next bit
-                first = self.starts[word * 64 + lowest_bit(left)]
-                end = self.starts[word * 64 + (lowest_bit(carried) if carried else 64)]
+                first = starts[word * 64 + lowest_bit(left)]
+                end = starts[word * 64 + (lowest_bit(carried) if carried else 64)]
                 append(out, self.entries.data + first, end - first)
                 left &= carried
