@@ -213,7 +213,8 @@ cdef class Generator:
         cdef Template template = self.templates[request.kind]
         cdef int i
         request.due = due
-        request.begin()
+        request.request.clear()
+        request.reply.clear()
         request.progress = 0
         for i in range(request.count):
             self.serial += 1

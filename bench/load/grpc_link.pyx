@@ -1,15 +1,23 @@
 """Unary gRPC calls to the sidecar, on the session that the Python client uses."""
 
-from libc.stdint cimport uint8_t
+cimport cython
+from libc.stdint cimport INT32_MAX, int64_t, uint32_t, uint8_t  # no-cython-lint
+from libc.string cimport memcpy  # no-cython-lint
 
-from toollatch.client._client cimport Buffer, ClientSession, append, extend
+from toollatch.client._client cimport Buffer, append, extend
 from toollatch.codec._codec cimport Field, Span, encode_varint, next_field
 
 from bench.load.link cimport KINDS, QUERY, RECORD, Link, Request, size_of
 
 from bench.load.script import LoadError
+from toollatch import errors  # no-cython-lint
+from toollatch.codec._http2 import library_missing  # no-cython-lint
 from toollatch.codec.paths import LATCH
-from toollatch.errors import CallFailed
+from toollatch.errors import CANCELLED, CallFailed  # no-cython-lint
+
+# These use the imports above that the linter is told to pass over.
+include "toollatch/codec/framing.pyx"
+include "toollatch/client/session.pyx"
 
 cdef enum:
     BATCH = KINDS  # the last of PATHS
@@ -34,6 +42,21 @@ cdef tuple PATHS = tuple(
 )
 
 
+@cython.final
+cdef class ReusedStream(ClientStream):
+    """Carries one `Request` again and again, in that request's own buffers."""
+
+    cdef Request owner
+
+    def __cinit__(self, Request owner):
+        self.owner = owner
+
+    cdef int rewind(self) except -1:
+        self.request, self.reply = self.owner.request, self.owner.reply
+        self.sent = self.reset_code = 0
+        self.status = self.http_status = self.details = b""
+
+
 cdef class GrpcLink(Link):
     """Owns its session, which owns each request while it is in flight."""
 
@@ -45,13 +68,14 @@ cdef class GrpcLink(Link):
             self.session = ClientSession()
         except OSError as error:
             raise LoadError(str(error)) from None
-        self.session.ended = self.answered
         if token:
             self.session.authorization = f"Bearer {token}".encode()
 
     cdef char* add_call(self, Request request, bytes template, Span run) except NULL:
         cdef Buffer out = request.request
         cdef size_t size = len(template) + (_sized(size_of(run)) if request.kind == RECORD else 0)
+        if not out.length:
+            extend(out, PREFIX_BYTES)
         if request.count > 1:
             _begin_field(out, BATCH_ITEM, _sized(size))
             _begin_field(out, _item_tag(request), size)
@@ -63,7 +87,11 @@ cdef class GrpcLink(Link):
         return out.data + start
 
     cdef int submit(self, Request request) except -1:
-        return self.session.submit(request, PATHS[BATCH if request.count > 1 else request.kind], 0)
+        if request.stream is None:
+            request.stream = ReusedStream(request)
+        cdef ReusedStream stream = <ReusedStream>request.stream
+        stream.rewind()
+        return self.session.submit(stream, PATHS[BATCH if request.count > 1 else request.kind], 0)
 
     cdef int produce(self) except -1:
         try:
@@ -77,12 +105,17 @@ cdef class GrpcLink(Link):
         except CallFailed as failure:
             raise LoadError(f"the server failed: {failure}") from None
         self.incoming.length = 0
+        for stream in self.session.ended:
+            self.answered.append((<ReusedStream>stream).owner)
+        self.session.ended.clear()
 
     cdef Span answers(self, Request request) except *:
+        cdef const uint8_t* reply = <uint8_t*>request.reply.data
         try:
-            return request.message()
+            (<ReusedStream>request.stream).message()
         except CallFailed as failure:
             raise LoadError(f"a call failed: {failure}") from None
+        return Span(reply + PREFIX_BYTES, reply + request.reply.length)
 
     cdef Span next_answer(self, Request request, Span* unread) except *:
         cdef Field result, answer

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from toollatch.client._client cimport Buffer, ClientStream
+from toollatch.client._client cimport Buffer
 from toollatch.codec._codec cimport Span
 
 cdef enum Kind:  # in the order of a Script's templates
@@ -12,8 +12,10 @@ cdef enum Kind:  # in the order of a Script's templates
     KINDS
 
 
-cdef class Request(ClientStream):
+cdef class Request:
     cdef Link link
+    cdef Buffer request, reply
+    cdef object stream  # the link's own, if it needs one for each request
     cdef Kind kind
     cdef int count  # of calls; more than one makes it a batch
     cdef uint64_t due  # nanoseconds

@@ -17,13 +17,13 @@ from bench.load.script import LoadError
 cdef size_t READ_SIZE = 256 << 10
 
 
-cdef class Request(ClientStream):
+cdef class Request:
     """One request in flight, used again and again. The generator owns it; it owns its arrays."""
 
     def __cinit__(self, Link link, int count):
         self.link = link
         self.count = count
-        self.admitted = Buffer()
+        self.request, self.reply, self.admitted = Buffer(), Buffer(), Buffer()
         self.conversations = <uint32_t*>calloc(count, sizeof(uint32_t))
         self.runs = <Span*>calloc(count, sizeof(Span))
         if self.conversations == NULL or self.runs == NULL:

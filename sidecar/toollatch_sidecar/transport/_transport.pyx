@@ -19,28 +19,8 @@ from toollatch.codec._codec cimport (
     write_error_result,
     write_result,
 )
-from toollatch.codec.framing cimport (
-    PREFIX_BYTES,
-    check,
-    constant_field,
-    equals,
-    field,
-    length_in,
-    new_callbacks,
-    new_session,
-    write_prefix,
-)
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, send
-from toollatch.core._core cimport (
-    Admit,
-    Buffer,
-    LiveListing,
-    Request,
-    Subject,
-    append,
-    extend,
-    verdict_bytes,
-)
+from toollatch.core._core cimport Admit, Buffer, Request, Subject, append, verdict_bytes
 from toollatch.engine._engine cimport UNANSWERED, hash_of_utf8
 from toollatch_sidecar.service._service cimport Histogram, Job, Service
 
@@ -60,6 +40,7 @@ from toollatch_sidecar.service.handlers import SERVICE
 from toollatch_sidecar.service.status import as_status, percent_encoded
 from toollatch_sidecar.transport import blocking
 
+include "toollatch/codec/framing.pyx"
 include "batch.pyx"
 include "lane/state.pyx"
 include "lane/stream.pyx"

@@ -92,8 +92,6 @@ cdef class SingleMethod(Method):
         return self.encode(requests[0], answers[0])
 
     cdef bytes encode(self, Request request, object answer):
-        if request.lists_only and (<LiveListing>answer).encoded is not None:
-            return (<LiveListing>answer).encoded
         self.out.clear()
         write_answer(self.out, request, answer)
         return self.out.take()

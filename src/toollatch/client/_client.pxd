@@ -4,4 +4,3 @@ cimport cython
 from libc.string cimport memcpy
 
 include "toollatch/core/native/buffer.pxd"
-include "session.pxd"

@@ -10,19 +10,7 @@ from libc.string cimport memcpy
 from posix.unistd cimport close as close_socket
 
 cimport toollatch.codec._http2 as h2
-from toollatch.codec.framing cimport (
-    PREFIX_BYTES,
-    check,
-    constant_field,
-    equals,
-    field,
-    length_in,
-    new_callbacks,
-    new_session,
-    write_prefix,
-)
 from toollatch.codec.sockets cimport MSG_NOSIGNAL, POLLIN, POLLOUT, poll, pollfd, recv, send
-from toollatch.codec.span cimport Span
 
 import os
 from _queue import Empty, SimpleQueue  # `queue` is slow to import, and a hook cannot wait
@@ -32,5 +20,6 @@ from toollatch.codec._http2 import library_missing
 from toollatch.errors import CANCELLED, CallFailed
 
 include "toollatch/core/native/buffer.pyx"  # so that a hook starts without loading the core
+include "toollatch/codec/framing.pyx"
 include "session.pyx"
 include "native.pyx"

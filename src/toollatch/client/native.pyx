@@ -79,10 +79,9 @@ cdef class Link:
             self.close()
             raise
         self.last_used = monotonic()
-        return reply_of(stream)
+        return stream.message()
 
     cdef int submit(self, ClientStream stream, bytes path, bytes request, double timeout) except -1:
-        stream.begin()
         append(stream.request, <const char*>request, len(request))
         timeout = min(max(timeout, 0.001), LONGEST_TIMEOUT)
         return self.session.submit(stream, path, <int64_t>ceil(timeout * 1000))
@@ -348,7 +347,7 @@ cdef class Multiplexer:
         cdef AwaitedStream stream
         for stream in self.link.session.ended:
             try:
-                stream.settle(reply_of(stream))
+                stream.settle(stream.message())
             except CallFailed as failure:
                 stream.settle(failure)
         self.link.session.ended.clear()
@@ -363,11 +362,6 @@ cdef class Multiplexer:
         self.loop.remove_writer(self.link.fd)
         self.link.close()
         self.closed.set_result(None)
-
-
-cdef bytes reply_of(ClientStream stream):
-    cdef Span message = stream.message()
-    return message.at[:message.end - message.at]
 
 
 cdef object past_deadline():

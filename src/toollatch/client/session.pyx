@@ -6,7 +6,6 @@ entered again from inside one.
 
 cdef enum:
     WINDOW = 1 << 30  # replies are read as they come, so flow control need hold nothing back
-    WRITE_BYTES = 256 << 10
     MOST_MILLISECONDS = 99_999_999  # grpc-timeout has eight digits
 
 cdef h2.settings_entry[3] SETTINGS = [
@@ -26,20 +25,20 @@ HTTP_STATUSES = {
 
 
 cdef class ClientStream:
-    """Owns one call's two messages. Once the call has ended, it can be used for another."""
+    """Owns one call's two messages."""
+
+    cdef Buffer request, reply  # each with its prefix
+    cdef size_t sent
+    cdef int32_t id
+    cdef uint32_t reset_code
+    cdef bytes status, http_status, details  # those headers' values, or empty
 
     def __cinit__(self):
         self.request, self.reply = Buffer.__new__(Buffer), Buffer.__new__(Buffer)
-
-    cdef int begin(self) except -1:
-        """Makes it ready for a request to be written to `request`."""
-        self.request.clear()
-        self.reply.clear()
         extend(self.request, PREFIX_BYTES)
-        self.sent = self.reset_code = 0
         self.status = self.http_status = self.details = b""
 
-    cdef Span message(self) except *:
+    cdef bytes message(self):
         """The reply of a call that has ended, or raises `CallFailed`."""
         cdef const uint8_t* data = <uint8_t*>self.reply.data
         cdef size_t length = self.reply.length
@@ -47,7 +46,7 @@ cdef class ClientStream:
             raise failure_of(self)
         if length < PREFIX_BYTES or data[0] or length_in(data) != length - PREFIX_BYTES:
             raise CallFailed("its reply was not one uncompressed message", errors.Internal.code)
-        return Span(data + PREFIX_BYTES, data + length)
+        return data[PREFIX_BYTES:length]
 
 
 cdef object failure_of(ClientStream stream):
@@ -68,11 +67,16 @@ cdef object failure_of(ClientStream stream):
 
 
 @cython.final
-cdef class ClientSession:
-    """Owns the library's session, and each stream from `submit` until it is in `ended`.
+cdef class ClientSession(Session):
+    """Owns each stream from `submit` until it is in `ended`.
 
     After an error from `receive` or `output`, it can only be dropped.
     """
+
+    cdef bytes authorization
+    cdef set open  # owns each stream at which the library points
+    cdef list ended  # for the owner to take
+    cdef bint takes_calls
 
     def __cinit__(self):
         if (why := library_missing()) is not None:
@@ -80,25 +84,19 @@ cdef class ClientSession:
         self.open, self.ended = set(), []
         self.takes_calls = True
         callbacks = new_callbacks(on_header, on_data, on_frame_received, on_stream_close)
-        self.session = new_session(callbacks, <void*>self, serving=False)
-        check(h2.submit_settings(self.session, h2.FLAG_NONE, SETTINGS, len(SETTINGS)))
-        check(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, WINDOW))
-
-    def __dealloc__(self):
-        if self.session != NULL:
-            h2.session_del(self.session)
+        self.start(callbacks, False, SETTINGS, len(SETTINGS), WINDOW)
 
     cdef int submit(self, ClientStream stream, bytes path, int64_t milliseconds) except -1:
         """With 0 milliseconds, the server is told of no deadline."""
         cdef size_t count = 6
         cdef h2.nv[8] fields
         cdef h2.data_provider body
-        fields[0] = constant_field(":method", "POST")
-        fields[1] = constant_field(":scheme", "http")
+        fields[0] = field(":method", "POST")
+        fields[1] = field(":scheme", "http")
         fields[2] = field(":path", path)
-        fields[3] = constant_field(":authority", "localhost")
-        fields[4] = constant_field("content-type", "application/grpc")
-        fields[5] = constant_field("te", "trailers")
+        fields[3] = field(":authority", "localhost")
+        fields[4] = field("content-type", "application/grpc")
+        fields[5] = field("te", "trailers")
         if 0 < milliseconds <= MOST_MILLISECONDS:
             timeout = f"{milliseconds}m".encode()
             fields[count] = field("grpc-timeout", timeout)
@@ -123,25 +121,13 @@ cdef class ClientSession:
             raise CallFailed("it does not speak HTTP/2")
 
     cdef int output(self, Buffer out) except -1:
-        """Adds the frames that may be sent now, up to about WRITE_BYTES of them."""
-        cdef const uint8_t* frame = NULL
-        cdef ssize_t size
-        while out.length < WRITE_BYTES:
-            size = h2.session_mem_send(self.session, &frame)
-            if size < 0:
-                raise CallFailed(f"HTTP/2 failed: {h2.strerror(<int>size).decode()}")
-            if size == 0:
-                break
-            append(out, frame, size)
+        cdef ssize_t error = self.add_frames(out)
+        if error:
+            raise CallFailed(f"HTTP/2 failed: {h2.strerror(<int>error).decode()}")
         if not h2.session_want_read(self.session):  # it has given up on the server
             self.takes_calls = False
             if self.open:
                 raise CallFailed("it does not speak HTTP/2 in clear text: does it want TLS?")
-
-
-cdef inline ClientStream find(h2.session* session, int32_t stream_id):
-    cdef void* stream = h2.session_get_stream_user_data(session, stream_id)
-    return None if stream == NULL else <ClientStream>stream
 
 
 cdef ssize_t read_request(h2.session* session, int32_t stream_id, uint8_t* target, size_t room,
@@ -158,7 +144,7 @@ cdef ssize_t read_request(h2.session* session, int32_t stream_id, uint8_t* targe
 cdef int on_header(h2.session* session, const h2.frame* frame,
                    const uint8_t* name, size_t name_length,
                    const uint8_t* value, size_t length, uint8_t flags, void* owner) except -902:
-    cdef ClientStream stream = find(session, frame.hd.stream_id)
+    cdef ClientStream stream = <ClientStream>find(session, frame.hd.stream_id)
     if stream is None:
         return 0
     if equals(name, name_length, "grpc-status"):
@@ -172,7 +158,7 @@ cdef int on_header(h2.session* session, const h2.frame* frame,
 
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
                  const uint8_t* data, size_t size, void* owner) except -902:
-    cdef ClientStream stream = find(session, stream_id)
+    cdef ClientStream stream = <ClientStream>find(session, stream_id)
     return 0 if stream is None else append(stream.reply, data, size)
 
 
@@ -181,7 +167,7 @@ cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* own
     if frame.hd.type == h2.GOAWAY:
         (<ClientSession>owner).takes_calls = False
     elif frame.hd.type == h2.HEADERS and frame.hd.flags & h2.FLAG_END_STREAM:
-        stream = find(session, frame.hd.stream_id)
+        stream = <ClientStream>find(session, frame.hd.stream_id)
         if stream is not None and stream.sent < stream.request.length:
             (<ClientSession>owner).cancel(stream)  # it is answered, so the rest is not wanted
     return 0
@@ -189,7 +175,7 @@ cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* own
 
 cdef int on_stream_close(h2.session* session, int32_t stream_id, uint32_t error_code,
                          void* owner) except -902:
-    cdef ClientStream stream = find(session, stream_id)
+    cdef ClientStream stream = <ClientStream>find(session, stream_id)
     if stream is not None:
         stream.reset_code = error_code
         (<ClientSession>owner).ended.append(stream)

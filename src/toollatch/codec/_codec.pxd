@@ -2,8 +2,12 @@
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from toollatch.codec.span cimport Span
 from toollatch.core._core cimport Buffer, Request
+
+
+cdef struct Span:  # bytes that something else owns
+    const uint8_t* at
+    const uint8_t* end
 
 
 cdef struct Field:

@@ -5,8 +5,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 cdef enum:
-    ERR_PAUSE = -526
-
     DATA = 0x00
     HEADERS = 0x01
     GOAWAY = 0x07
@@ -15,11 +13,9 @@ cdef enum:
     FLAG_END_STREAM = 0x01
 
     NV_FLAG_NO_COPY_NAME = 0x02
-    NV_FLAG_NO_COPY_VALUE = 0x04
 
     DATA_FLAG_EOF = 0x01
     DATA_FLAG_NO_END_STREAM = 0x02
-    DATA_FLAG_NO_COPY = 0x04
 
     SETTINGS_ENABLE_PUSH = 0x02
     SETTINGS_MAX_CONCURRENT_STREAMS = 0x03
@@ -80,8 +76,6 @@ ctypedef int (*on_data_chunk_recv_callback)(
     session*, uint8_t, int32_t, const uint8_t*, size_t, void*) except -902
 ctypedef int (*on_frame_recv_callback)(session*, const frame*, void*) except -902
 ctypedef int (*on_stream_close_callback)(session*, int32_t, uint32_t, void*) except -902
-ctypedef int (*send_data_callback)(
-    session*, frame*, const uint8_t*, size_t, data_source*, void*) except -902
 
 cdef int (*session_callbacks_new)(session_callbacks**) noexcept
 cdef void (*session_callbacks_del)(session_callbacks*) noexcept
@@ -95,8 +89,6 @@ cdef void (*session_callbacks_set_on_frame_recv_callback)(
     session_callbacks*, on_frame_recv_callback) noexcept
 cdef void (*session_callbacks_set_on_stream_close_callback)(
     session_callbacks*, on_stream_close_callback) noexcept
-cdef void (*session_callbacks_set_send_data_callback)(
-    session_callbacks*, send_data_callback) noexcept
 
 cdef int (*option_new)(option**) noexcept
 cdef void (*option_del)(option*) noexcept

@@ -77,7 +77,7 @@ def test_every_declaration_matches(header):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("ERR_PAUSE = -526", "ERR_PAUSE = -525"),
+        ("GOAWAY = 0x07", "GOAWAY = 0x06"),
         ("    size_t namelen\n    size_t valuelen", "    size_t valuelen\n    size_t namelen"),
         ("    uint8_t reserved", "    uint32_t reserved"),
         ("cdef ssize_t (*session_mem_recv)", "cdef int (*session_mem_recv)"),

@@ -199,7 +199,8 @@ cdef class LaneConnection:
         while not self.paused:
             if self.transport.is_closing():  # `connection_lost` is on its way
                 return self.end_session()
-            self.session.output()
+            out.length = 0
+            check(self.session.add_frames(out))
             if out.length:
                 self.write(out.data, out.length)
             if out.length < WRITE_BYTES:

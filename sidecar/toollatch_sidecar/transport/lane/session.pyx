@@ -6,8 +6,6 @@ frames, because the library must not be entered again from inside one.
 
 cdef enum:
     CALL_OVERHEAD = 1024  # what a call costs beside its message, here and in the library
-    WRITE_BYTES = 256 << 10
-    FRAME_HEADER_BYTES = 9
     MAX_STREAMS = 1024
     # Bytes leave the windows as they arrive and the lane's limit bounds them, so these only have
     # to be wide enough that a sender never waits.
@@ -21,16 +19,15 @@ cdef h2.settings_entry[4] SETTINGS = [
     h2.settings_entry(h2.SETTINGS_NO_RFC7540_PRIORITIES, 1),
 ]
 cdef h2.nv[2] REPLY_HEADERS
-REPLY_HEADERS[0] = constant_field(":status", "200")
-REPLY_HEADERS[1] = constant_field("content-type", "application/grpc")
-cdef h2.nv OK_TRAILER = constant_field("grpc-status", "0")
+REPLY_HEADERS[0] = field(":status", "200")
+REPLY_HEADERS[1] = field("content-type", "application/grpc")
+cdef h2.nv OK_TRAILER = field("grpc-status", "0")
 
 
 @cython.final
-cdef class ServerSession:
-    """Its connection owns it. It owns the library's session, and each open `Stream`."""
+cdef class ServerSession(Session):
+    """Its connection owns it. It owns each open `Stream`."""
 
-    cdef h2.session* session
     cdef LaneState lane
     cdef Stream arriving  # takes the header block now being read: blocks never interleave
     cdef set calls  # owns each call that a stream's user data points to
@@ -47,37 +44,19 @@ cdef class ServerSession:
         self.last_stream_id = INT32_MAX
         callbacks = new_callbacks(on_header, on_data, on_frame_received, on_stream_close)
         h2.session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers)
-        h2.session_callbacks_set_send_data_callback(callbacks, send_reply)
-        self.session = new_session(callbacks, <void*>self, serving=True)
-        check(h2.submit_settings(self.session, h2.FLAG_NONE, SETTINGS, len(SETTINGS)))
-        check(h2.session_set_local_window_size(self.session, h2.FLAG_NONE, 0, CONNECTION_WINDOW))
-
-    def __dealloc__(self):
-        if self.session != NULL:
-            h2.session_del(self.session)
+        self.start(callbacks, True, SETTINGS, len(SETTINGS), CONNECTION_WINDOW)
 
     cdef bint receive(self, const uint8_t* data, size_t size, int64_t now) except -1:
         """Gives False if the peer does not speak HTTP/2, or floods. Lesser faults get a frame."""
         self.now = now
         return h2.session_mem_recv(self.session, data, size) >= 0
 
-    cdef int output(self) except -1:
-        """Fills the lane's outbox with frames, up to about WRITE_BYTES of them."""
-        cdef const uint8_t* frame = NULL
-        cdef ssize_t size
-        self.lane.outbox.length = 0
-        while self.lane.outbox.length < WRITE_BYTES:
-            size = check(h2.session_mem_send(self.session, &frame))
-            if size == 0:
-                break
-            append(self.lane.outbox, frame, size)
-
     cdef int reply(self, Stream call, bytes message) except -1:
         cdef h2.data_provider body
         call.set_reply(message)
         self.advance(call, Stage.ANSWERED, CALL_OVERHEAD + call.length)
         body.source.ptr = <void*>call
-        body.read_callback = measure_reply
+        body.read_callback = read_reply
         check(h2.submit_response(self.session, call.stream_id, REPLY_HEADERS, 2, &body))
 
     cdef int fail(self, Stream call, error) except -1:
@@ -86,9 +65,9 @@ cdef class ServerSession:
         status = as_status(error)
         code = b"%d" % status.code
         text = percent_encoded(str(status)).strip().encode()  # HTTP/2 forbids outer spaces
-        fields[0] = constant_field(":status", call.http_status)
+        fields[0] = field(":status", call.http_status)
         fields[1] = REPLY_HEADERS[1]
-        fields[2] = constant_field("grpc-accept-encoding", "identity,deflate,gzip")
+        fields[2] = field("grpc-accept-encoding", "identity,deflate,gzip")
         fields[3] = field("grpc-status", code)
         fields[4] = field("grpc-message", text)
         check(h2.submit_response(self.session, call.stream_id, fields, len(fields), NULL))
@@ -112,10 +91,6 @@ cdef class ServerSession:
             self.forget(call)
         self.hold(-<Py_ssize_t>self.held)
         self.ready = None
-
-    cdef Stream find(self, int32_t stream_id):
-        cdef void* call = h2.session_get_stream_user_data(self.session, stream_id)
-        return None if call == NULL else <Stream>call
 
     cdef Stream begin(self, int32_t stream_id):
         cdef Stream call = self.arriving
@@ -175,7 +150,7 @@ cdef int on_header(h2.session* session, const h2.frame* frame,
 cdef int on_data(h2.session* session, uint8_t flags, int32_t stream_id,
                  const uint8_t* data, size_t size, void* owner) except -902:
     cdef ServerSession self = <ServerSession>owner
-    cdef Stream call = self.find(stream_id)
+    cdef Stream call = <Stream>find(session, stream_id)
     if call is None or call.stage != Stage.RECEIVING:
         return 0
     try:
@@ -191,7 +166,7 @@ cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* own
     cdef Stream call
     if frame.hd.type != h2.HEADERS and frame.hd.type != h2.DATA:
         return 0
-    call = self.find(frame.hd.stream_id)
+    call = <Stream>find(session, frame.hd.stream_id)
     # The client retries a stream that GOAWAY leaves out, so such a stream must never run.
     if call is None and frame.hd.type == h2.HEADERS and frame.hd.stream_id <= self.last_stream_id:
         call = self.begin(frame.hd.stream_id)
@@ -200,26 +175,18 @@ cdef int on_frame_received(h2.session* session, const h2.frame* frame, void* own
     return 0
 
 
-cdef ssize_t measure_reply(h2.session* session, int32_t stream_id, uint8_t* unused, size_t room,
-                           uint32_t* flags, h2.data_source* source, void* owner) except -902:
-    cdef size_t unsent = (<Stream>source.ptr).unsent()
-    flags[0] |= h2.DATA_FLAG_NO_COPY
-    if unsent > room:
-        return room
-    flags[0] |= h2.DATA_FLAG_EOF | h2.DATA_FLAG_NO_END_STREAM
-    check(h2.submit_trailer(session, stream_id, &OK_TRAILER, 1))
-    return unsent
-
-
-cdef int send_reply(h2.session* session, h2.frame* frame, const uint8_t* header, size_t size,
-                    h2.data_source* source, void* owner) except -902:
-    cdef Buffer outbox = (<ServerSession>owner).lane.outbox
-    append(outbox, header, FRAME_HEADER_BYTES)
-    (<Stream>source.ptr).send(<uint8_t*>extend(outbox, size), size)
-    return h2.ERR_PAUSE if outbox.length >= WRITE_BYTES else 0
+cdef ssize_t read_reply(h2.session* session, int32_t stream_id, uint8_t* target, size_t room,
+                        uint32_t* flags, h2.data_source* source, void* owner) except -902:
+    cdef Stream call = <Stream>source.ptr
+    cdef size_t size = min(room, call.unsent())
+    call.send(target, size)
+    if not call.unsent():
+        flags[0] |= h2.DATA_FLAG_EOF | h2.DATA_FLAG_NO_END_STREAM
+        check(h2.submit_trailer(session, stream_id, &OK_TRAILER, 1))
+    return size
 
 
 cdef int on_stream_close(h2.session* session, int32_t stream_id, uint32_t error_code,
                          void* owner) except -902:
-    cdef Stream call = (<ServerSession>owner).find(stream_id)
+    cdef Stream call = <Stream>find(session, stream_id)
     return 0 if call is None else (<ServerSession>owner).forget(call)
