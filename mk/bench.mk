@@ -1,7 +1,7 @@
 # `make bench ARGS='query latency --rounds 3'` runs some groups; `ARGS=--help` lists them.
 LOAD_SOURCES := $(wildcard bench/load/*.pyx bench/load/*.pxd) bench/load/build.py
 
-.PHONY: load bench
+.PHONY: load bench bench-mutants
 
 load: $(VENV)/.load-built
 
@@ -13,3 +13,6 @@ bench: load $(VENV)/.group-bench ## Measure the sidecar beside its peers
 $(VENV)/.load-built: $(VENV)/.built $(LOAD_SOURCES) | build
 	$(BIN)/python -m bench.load.build
 	touch $@
+
+bench-mutants: build ## Measure how many loosened rules `compare` finds
+	$(BIN)/python -m bench.mutants $(ARGS)
