@@ -44,12 +44,14 @@ import msgspec
 import xxhash
 from msgspec import UNSET, DecodeError
 from msgspec.structs import replace
+from xxhash import xxh3_64_intdigest, xxh3_128_digest
 
 from toollatch import bounds
 from toollatch.core import answers, items, kinds, wording
 from toollatch.core.counts import count_facts
+from toollatch.core.counts.count_facts import Ended, Line, Took
 from toollatch.core.history import notes
-from toollatch.core.history.notes import Cleared, Covered, Deleted, Forked, Freed, Refusal, Revised
+from toollatch.core.history.notes import Captured, Kept, KeptCopy, Result, Retried, Take, Trusted
 from toollatch.core.kinds import Outcome, Reason
 from toollatch.core.operations.record import Event, RecordPage, RunRecord
 from toollatch.core.operations.usage import Use, fullest, signed

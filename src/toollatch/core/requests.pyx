@@ -4,7 +4,6 @@ cdef Py_ssize_t MAX_CALLS = bounds.MAX_CALLS
 cdef Py_ssize_t MAX_REQUEST_BYTES = bounds.MAX_REQUEST_BYTES
 cdef Py_ssize_t MAX_CONTEXT_BYTES = bounds.MAX_CONTEXT_BYTES
 cdef str DEFAULT_TOOLSET = bounds.DEFAULT_TOOLSET
-cdef object NO_RESULT = UNSET
 
 
 cpdef str toolset_name(object name):
@@ -88,7 +87,7 @@ cdef class Record(Request):
         self.tool_error = tool_error
         self.address(toolset, conversation)
         self.context = json_text(context, "the context")
-        self.result = None if result is NO_RESULT else result_text(result)
+        self.result = None if result is UNSET else result_text(result)
         self.arguments = json_text(arguments, "the arguments")
         self.validated = json_text(validated, "the validated arguments")
         self.request_id = checked_name(request_id, "a request id")

@@ -44,8 +44,8 @@ from toollatch.errors import (
     ResourceExhausted,
     Unavailable,
 )
-from toollatch.store import base, deletions
-from toollatch.store.base import LIMITS_ID, Kind, Order, ScanHit
+from toollatch.store import deletions
+from toollatch.store.base import LIMITS_ID, Change, Conflict, Cursor, Kind, Order, ScanHit
 from toollatch.text import quoted
 
 include "state_lock.pyx"

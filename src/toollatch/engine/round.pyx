@@ -5,10 +5,7 @@ stored. Toolset counts and items, and the conversations that used or left them, 
 together or not at all. What fails to commit is rolled back, or dropped from the cache.
 """
 
-cdef object Change = base.Change
-cdef object Conflict = base.Conflict
-cdef object Cursor = base.Cursor
-cdef tuple STORED_KINDS = tuple(base.Kind)
+cdef tuple STORED_KINDS = tuple(Kind)
 cdef Py_ssize_t LONG_HISTORY_BYTES = 32 << 10
 
 

@@ -1,7 +1,6 @@
 """One call of a tool, as a model made it."""
 
 MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
-cdef Py_ssize_t MAX_RESULT_BYTES = bounds.MAX_RESULT_BYTES
 
 
 cdef str checked_text(object text, str what, Py_ssize_t most):
@@ -71,7 +70,7 @@ cdef str result_text(object result):
             text = encode_result(json.loads(exact, parse_constant="\0{}".format)).decode()
     except (TypeError, ValueError, RecursionError):
         return None
-    return text[:MAX_RESULT_BYTES + 1]  # enough to show that it is too large
+    return text[:bounds.MAX_RESULT_BYTES + 1]  # enough to show that it is too large
 
 
 cdef str as_json(object value, str what):

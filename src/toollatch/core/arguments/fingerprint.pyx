@@ -26,9 +26,6 @@ cdef struct ArgumentList:
 cdef enum:
     MOST_FORMS = 4  # as written, as a schema converts it, as a framework validated it, and loose
 
-cdef object xxh3_64 = xxhash.xxh3_64_intdigest
-cdef object xxh3_128 = xxhash.xxh3_128_digest
-
 cdef int MAX_NESTING = bounds.MAX_NESTING
 
 # The same few names come with every call, and looking one up is cheaper than hashing it.
@@ -36,7 +33,7 @@ cdef dict name_hashes = {}
 
 
 cdef uint64_t hash_text(str text) except? 0:
-    return xxh3_64(text.encode())
+    return xxh3_64_intdigest(text.encode())
 
 
 cdef uint64_t hash_name(str name) except? 0:
@@ -96,7 +93,7 @@ cdef class Fingerprinter:
         cdef Digest key
         self.canonical.clear()
         write_value(self.canonical, values, 0)
-        cdef bytes digest = xxh3_128(self.canonical, self.seed)
+        cdef bytes digest = xxh3_128_digest(self.canonical, self.seed)
         memcpy(&key, <const char*>digest, sizeof(Digest))
         return key
 
@@ -157,7 +154,7 @@ cdef class Fingerprinter:
 
     cdef int add(self, uint64_t name) except -1:
         """Adds the argument whose value is in `canonical`."""
-        cdef bytes digest = xxh3_128(self.canonical, self.seed)
+        cdef bytes digest = xxh3_128_digest(self.canonical, self.seed)
         cdef Argument* argument = <Argument*>extend(self.items, sizeof(Argument))
         argument.name = name
         memcpy(&argument.value, <const char*>digest, sizeof(Digest))

@@ -1,9 +1,5 @@
 """A count that all of a toolset's conversations share. It has facts and a clock of its own."""
 
-cdef object Took = count_facts.Took
-cdef object Ended = count_facts.Ended
-cdef object Line = count_facts.Line
-
 cdef frozenset NO_IDS = frozenset()
 cdef Py_ssize_t FEWEST_TO_COMPACT = 256  # facts
 cdef Py_ssize_t MOST_EXACT = 150_000  # entries in a window, beyond which neighbours are merged

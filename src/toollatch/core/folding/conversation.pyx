@@ -87,7 +87,7 @@ cdef class ConversationState(Subject):
             self.known_tool(tool)
         if self.timeline.run_count or self.timeline.notebook.adjustments:
             self.expire_leases()
-            self.timeline.note(Cleared(tools, by, note))
+            self.timeline.note(notes.Cleared(tools, by, note))
             for tool in tools or ("",):
                 self.timeline.reset(tool)
             self.fold.was_reset()
@@ -155,7 +155,7 @@ cdef class ConversationState(Subject):
         cdef Timeline timeline = self.timeline
         if timeline.fact_count != 1 or timeline.run_count:
             return timeline.fact_count > 0
-        return type((<StoredNote>timeline.notebook.stored[0]).read()) is not Deleted
+        return type((<StoredNote>timeline.notebook.stored[0]).read()) is not notes.Deleted
 
     cdef uint32_t known_run(self, str run_id) except? 0:
         cdef int64_t number = self.timeline.find_run(run_id)

@@ -1,7 +1,5 @@
 """The counts of a conversation's own limits, added up from what its runs took."""
 
-cdef object Take = notes.Take
-
 
 @cython.final
 @cython.no_gc

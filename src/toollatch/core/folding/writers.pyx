@@ -1,6 +1,5 @@
 """The pending and unknown runs that would write a kept value, and so put it in doubt."""
 
-cdef object Write = notes.Write
 cdef object NOTHING = notes.Doubt.NOTHING
 cdef object KEPT = notes.Doubt.KEPT
 cdef object ALL = notes.Doubt.ALL
@@ -16,7 +15,7 @@ cdef list planned_writes(tuple tools):
         for keep in () if tool.values is None else tool.values.keeps:
             key = [None] if keep.key is None else None
             doubt = doubt_of(keep, tool, tools)
-            write = Write(tool.name, keep.name, key, keep.key_rule, doubt, keep.only_true)
+            write = notes.Write(tool.name, keep.name, key, keep.key_rule, doubt, keep.only_true)
             planned.append((keep, write))
     return planned
 

@@ -1,6 +1,5 @@
 """The values that a conversation keeps under one name. One that is written over is let go."""
 
-cdef object KeptValue = notes.KeptValue
 cdef size_t VALUE_BYTES = 300  # without its key and its value
 
 
@@ -76,6 +75,6 @@ cdef object next_value(
         replaced = 0 if old is None else old.replaced
     if note.read_only:
         changed = 0 if old is None else old.changed
-    return KeptValue(
+    return notes.KeptValue(
         entry, note.run, note.owner, runs, replaced, changed, note.reads_result, note.rests_on, size
     )

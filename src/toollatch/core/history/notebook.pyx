@@ -4,11 +4,6 @@ Notes stay in their stored form, which is small and gives the garbage collector 
 Of kept values and results, which can be large, only the latest stay at all.
 """
 
-cdef object Captured = notes.Captured
-cdef object Kept = notes.Kept
-cdef object KeptCopy = notes.KeptCopy
-cdef object Result = notes.Result
-cdef object Trusted = notes.Trusted
 cdef dict NO_ENTRIES = {}
 cdef list NONE = []
 cdef object place_of = attrgetter("place")

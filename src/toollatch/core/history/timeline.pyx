@@ -24,7 +24,6 @@ cdef struct ReplayedFact:
     bint rewrites  # it changes what earlier facts add up to, so they must be folded again
 
 cdef object GroupOutcome = notes.GroupOutcome
-cdef object Retried = notes.Retried
 
 cdef enum:
     TAG_DIGITS = 16
@@ -242,7 +241,7 @@ cdef class Timeline:
             if hasattr(note, "run"):
                 check_sound(0 <= note.run < self.run_count + (type(note) is Captured))
             self.add_note(note, encoded)
-            replayed.rewrites = type(note) in (notes.Conflict, Freed, Retried)
+            replayed.rewrites = type(note) in (notes.Conflict, notes.Freed, Retried)
             if type(note) in (GroupOutcome, Captured) and note.run < self.run_count:
                 replayed.rewrites = run_at(self, note.run).state == SUCCEEDED
         return replayed

@@ -15,7 +15,7 @@ cdef int name_by_request(Timeline timeline, list candidates, str request_id, bin
             candidate.approval = name
             covered.append(forms_of(candidate.name, candidate.found))
     if covered and noting and name not in timeline.notebook.approvals:
-        timeline.note(Covered(name, tuple(covered)))
+        timeline.note(notes.Covered(name, tuple(covered)))
 
 
 cdef bint is_denied(Candidate candidate) except -1:

@@ -1,6 +1,8 @@
 """Fork, as two requests: one reads the parent's history, and the other gives it to the copy."""
 
-cdef tuple NOT_COPIED = (Covered, Deleted, Forked, Refusal, notes.Requested, notes.Decided)
+cdef tuple NOT_COPIED = (
+    notes.Covered, notes.Deleted, notes.Forked, notes.Refusal, notes.Requested, notes.Decided
+)
 
 
 @cython.final
@@ -20,7 +22,7 @@ cdef class ReadForFork(Request):
         approvals = tuple(timeline.notebook.approvals)
         self.write.facts = facts_of(timeline, conversation.fold.policy.catalog.user_event)
         self.write.clock = conversation.clock
-        self.write.origin = Forked(self.conversation, timeline.seed(), approvals)
+        self.write.origin = notes.Forked(self.conversation, timeline.seed(), approvals)
         return self.write
 
 

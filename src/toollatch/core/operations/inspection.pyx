@@ -1,6 +1,8 @@
 """A conversation's record, as operators read it."""
 
-cdef tuple EVENTS = (Refusal, Cleared, Freed, Forked, Deleted, notes.Decided)
+cdef tuple EVENTS = (
+    notes.Refusal, notes.Cleared, notes.Freed, notes.Forked, notes.Deleted, notes.Decided
+)
 cdef tuple REPORTED = ("result", "args", "context")
 
 

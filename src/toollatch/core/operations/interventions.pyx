@@ -18,7 +18,7 @@ cdef class Settle(Request):
             raise InvalidArgument("a run is settled as succeeded or as failed")
         self.run, self.outcome = checked_name(run, "a run id"), outcome
         self.by, self.note = signature(by, note)
-        self.result = None if result is NO_RESULT else result_text(result)
+        self.result = None if result is UNSET else result_text(result)
         self.arguments = None if arguments is None else json_text(arguments, "the arguments")
         self.context = None if context is None else context_text(context)
 
@@ -31,7 +31,7 @@ cdef class Settle(Request):
             raise FailedPrecondition(f"run {self.run} {problem}")
         report.outcome, report.context, report.result = self.outcome, self.context, self.result
         report.run_id, report.arguments, report.validated = self.run, self.arguments, ""
-        report.settlement = Revised(number, self.outcome, True, self.by, self.note)
+        report.settlement = notes.Revised(number, self.outcome, True, self.by, self.note)
         return record_run(conversation, number, report)
 
     cdef str problem(self, Fold fold, uint32_t number):
