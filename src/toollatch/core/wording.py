@@ -61,6 +61,9 @@ not_judged = _always(
     "a rule could not be checked, since a value that it needs is missing or of the wrong type. "
     "Check the arguments, and look up first what the call refers to."
 )
+same_in_another_context = _always(
+    "the same call, made for something else, may already have taken effect."
+)
 approval_needed = _always("a person must approve this exact call. Ask for approval first.")
 approval_spent = _always("its approval has been used. Another call needs a new approval.")
 operator_needed = _always(
@@ -92,10 +95,6 @@ def same_parameters(tool: str, run: Obstacle) -> str:
     same = _the_same(run.same) or " with the same arguments"
     call = "a call" if run.tool == tool else f"a call that counts as {quoted(run.tool)}"
     return _refusal(tool, f"{call}{same} {_happened(run)}. {_remedy(run)}")
-
-
-def same_in_another_context(tool: str) -> str:
-    return _refusal(tool, "the same call, made for something else, may already have taken effect.")
 
 
 def limit_reached(tool: str, limit: str, wait: float, running: bool) -> str:

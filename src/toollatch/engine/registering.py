@@ -5,7 +5,6 @@ the registry, which every commit under a limit depends on, so nothing is taken u
 """
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
@@ -13,8 +12,8 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from toollatch.core._core import Policy
-from toollatch.engine.registry import Pause, Registry, Version
-from toollatch.engine.rule_changes import Declared, RuleChange, declared_in, rejoined
+from toollatch.engine.registry import Pause, Registry
+from toollatch.engine.rule_changes import Declared, IsLive, RuleChange, declared_in, rejoined
 from toollatch.engine.toolset import Toolset
 from toollatch.errors import DataLoss, FailedPrecondition, LatchError
 from toollatch.store.base import StoredToolset
@@ -32,7 +31,7 @@ class NewRules:
     policy: Policy
     own: bool
     pinned: bool
-    is_live: Callable[[Version, bool], bool]
+    is_live: IsLive
 
     def put_in_force(self) -> None:
         """Raises, and changes nothing, if that would lose live counts."""
@@ -58,7 +57,8 @@ class NewRules:
         """False if it has frozen some counts, or lost a race, and must look again."""
         name, known = self.toolset.name, self.toolset.registry
         try:
-            position, stored = self._stored_registry()
+            with self.toolset.storage:
+                position, stored = self.toolset.stored_registry()
         except DataLoss:
             if not all(limit.licence for limit in declared.limits):
                 raise
@@ -76,14 +76,11 @@ class NewRules:
         return False
 
     def _thaw(self) -> None:
-        position, stored = self._stored_registry()
+        with self.toolset.storage:
+            position, stored = self.toolset.stored_registry()
         if stored.frozen:
             registry = rejoined(self.toolset.name, self.toolset.registry, stored)
             self._store(position, registry.thawed(), True)
-
-    def _stored_registry(self) -> tuple[Any, Registry]:
-        with self.toolset.storage:
-            return self.toolset.stored_registry()
 
     def _store(
         self, position: Any, registry: Registry, changed: bool, with_rules: bool = False
