@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Final
 
-from toollatch.core._core import Counting, Inspect, Policy, WithCounts
+from toollatch.core._core import Inspect, Policy, WithCounts
 from toollatch.core.history.notes import Freed
 from toollatch.core.kinds import Outcome
 from toollatch.core.operations.record import Event, RunRecord
@@ -35,10 +35,10 @@ def is_live(engine: "Engine", toolset: str, policy: Policy, limit: Version, by_r
 
 
 def _has_shared_counts(engine: "Engine", toolset: str, limit: Version) -> bool:
-    counting = Counting(limit.window, limit.counts)
     for heads in engine.pages(Scan(toolset, Order.ID, _COUNTS_A_PAGE, "", limit.id, Kind.COUNT)):
         ids = [head.id for head in heads]
-        if any(engine.execute(WithCounts(toolset, ids, lambda count: count.use(counting)))):
+        uses = WithCounts(toolset, ids, lambda count: count.use_within(limit.window, limit.counts))
+        if any(engine.execute(uses)):
             return True
     return False
 

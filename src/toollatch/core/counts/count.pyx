@@ -98,22 +98,22 @@ cdef class Count:
                     return self.ended.pop(place)
         return None
 
-    cdef object used(self, Counting limit, int64_t now):
+    cdef object used(self, int64_t window, object counts, int64_t now):
         if now >= self.next_lapse:
             self.lapse(now)
-        self.slide(now - limit.window if limit.window else INT64_MIN)
-        if limit.counts is RUNNING:
+        self.slide(now - window if window else INT64_MIN)
+        if counts is RUNNING:
             return self.running
         used = plus(self.running, self.in_window)
-        return plus(used, self.failed) if limit.counts is ATTEMPTS else used
+        return plus(used, self.failed) if counts is ATTEMPTS else used
 
-    cdef int64_t next_change(self, Counting limit) except? -1:
+    cdef int64_t next_change(self, CompiledLimit limit) except? -1:
         """After `used`: when time alone may next change it."""
         if limit.window and self.first < len(self.ended):
             return min(self.next_lapse, self.ended_at(self.first).time + limit.window)
         return self.next_lapse
 
-    cdef int64_t when_freed(self, Counting limit, object amount) except? -1:
+    cdef int64_t when_freed(self, CompiledLimit limit, object amount) except? -1:
         """After `used`: when the window will have freed that much, or 0 if that is not in sight."""
         cdef CountEntry entry
         if limit.window and limit.counts is not RUNNING:

@@ -1,24 +1,15 @@
 """A limit, compiled."""
 
 
-cdef class Counting:
-    """Which of a count's runs add up to its use."""
-
-    cdef readonly int64_t window  # microseconds; 0 for none
-    cdef readonly object counts
-
-    def __init__(self, int64_t window, counts):
-        self.window, self.counts = window, Counts(counts)
-
-
 @cython.final
-cdef class CompiledLimit(Counting):
+cdef class CompiledLimit:
     """Its policy owns it. Once the engine has given it an id, it never changes."""
 
     cdef readonly object written
     cdef readonly str owner
     cdef readonly str rule  # TOOL.LIMIT
-    cdef readonly object fixed_max
+    cdef readonly int64_t window  # microseconds; 0 for none
+    cdef readonly object counts, fixed_max
     cdef readonly Expression max, sum, actual
     cdef readonly tuple per
     cdef readonly bint shared, hides
@@ -28,8 +19,8 @@ cdef class CompiledLimit(Counting):
     cdef public object stopped  # makes the error of every call that it applies to; usually None
 
     def __init__(self, str owner, written, names):
-        window = 0 if written.window is None else max(1, round(written.window * 1e6))
-        Counting.__init__(self, window, written.counts)
+        self.window = 0 if written.window is None else max(1, round(written.window * 1e6))
+        self.counts = Counts(written.counts)
         self.written = part_written_out(written, names.defined)  # so that a name changes nothing
         self.owner, self.rule = owner, f"{owner}.{written.name}"
         if (fixed := self.written.fixed_max) is None:

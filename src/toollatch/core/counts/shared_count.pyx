@@ -33,8 +33,11 @@ cdef class SharedCount(Subject):
         self.sums, self.frees, self.linked = Count.__new__(Count), (), NO_IDS
         self.compact_at = FEWEST_TO_COMPACT
 
-    cpdef use(self, Counting limit):
-        return self.sums.used(limit, self.clock.now)
+    cpdef use(self, CompiledLimit limit):
+        return self.sums.used(limit.window, limit.counts, self.clock.now)
+
+    def use_within(self, int64_t window, counts):
+        return self.sums.used(window, counts, self.clock.now)
 
     def succeeded(self):
         return self.sums.succeeded()
@@ -54,7 +57,7 @@ cdef class SharedCount(Subject):
             self.unsaved, self.undo = [], []
 
     cdef int add_take(
-        self, Counting limit, str run, object amount, int64_t lease, bint retrying
+        self, CompiledLimit limit, str run, object amount, int64_t lease, bint retrying
     ) except -1:
         if self.facts_held >= self.compact_at:
             self.compact(limit)
@@ -86,7 +89,7 @@ cdef class SharedCount(Subject):
             self.unsaved.append(fact)
             self.undo.append(before)
 
-    cdef int compact(self, Counting limit) except -1:
+    cdef int compact(self, CompiledLimit limit) except -1:
         """Starts again from few facts, so that a count of any age loads in bounded time.
 
         Entries are merged where that changes no decision: one sum for each doubling of their age.
@@ -96,7 +99,7 @@ cdef class SharedCount(Subject):
         cdef uint32_t place
         cdef CountEntry entry
         cdef dict sums = {}
-        self.sums.used(limit, now)
+        self.sums.used(window, limit.counts, now)
         cdef uint32_t count = len(self.sums.ended)
         cdef uint32_t first = count if limit.counts is Counts.RUNNING else self.sums.first
         cdef bint crowded = count - first > MOST_EXACT

@@ -68,7 +68,8 @@ cdef class HistoryReader:
         cdef CompiledTool owner = self.fold.policy.by_name[rule.rpartition(".")[0]]
         [limit] = [limit for limit in owner.values.limits if limit.rule == rule]
         ids, now, self.read_runs = count_ids_of(limit, list(per)), self.fold.timeline.now, True
-        amount = max([self.fold.count(limit, id).used(limit, now) for id in ids])
+        window, counts = limit.window, limit.counts
+        amount = max([self.fold.count(limit, id).used(window, counts, now) for id in ids])
         return int(amount) if amount == int(amount) else float(amount)
 
     cdef int meet_doubt(self, str name, uint32_t number, str owner) except -1:

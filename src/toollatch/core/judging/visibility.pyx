@@ -36,7 +36,7 @@ cdef LiveListing narrowed(
         for limit in tool.values.limits:
             if limit.hides:
                 count = fold.count(limit, limit.id)
-                if count.used(limit, fold.timeline.now) + 1 > limit.fixed_max:
+                if count.used(limit.window, limit.counts, fold.timeline.now) + 1 > limit.fixed_max:
                     hide(tool, visible, policy.words)
                 until = count.next_change(limit)
                 conversation.listing_until = min(conversation.listing_until, until)

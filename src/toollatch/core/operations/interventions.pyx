@@ -111,7 +111,7 @@ cdef class Usage(Request):
             if (note := self.freeing.note_on(use)) is not None:
                 if note.adjusted:
                     count = fold.count(self.limit, use.id)
-                    count.used(self.limit, fold.timeline.now)
+                    count.used(self.limit.window, self.limit.counts, fold.timeline.now)
                     entries = count.corrections(note.amount, fold.timeline.now)
                     note = replace(note, entries=tuple(entries))
                 fold.timeline.note(note)
@@ -126,7 +126,7 @@ cdef object use_of(Fold fold, object limit, str id):
     cdef StoredNote freed = max(stored, key=place_of, default=None)
     last_free = None if freed is None else (time_of_note(fold.timeline, freed), freed.read())
     cdef Count count = fold.count(limit, id)
-    used = count.used(limit, fold.timeline.now)
+    used = count.used(limit.window, limit.counts, fold.timeline.now)
     return Use(limit, id, used, last_free, succeeded=count.succeeded())
 
 

@@ -19,7 +19,7 @@ cdef object check_claim(Candidate candidate, Claim claim):
         count = candidate.fold.count(limit, claim.id)
     else:
         count, now = claim.count.sums, claim.count.clock.now
-    claim.used = count.used(limit, now)
+    claim.used = count.used(limit.window, limit.counts, now)
     if candidate.retried >= 0 and claim.count is not None and limit.counts is not ATTEMPTS:
         claim.used = plus(claim.used, negated(share_of(count, limit, candidate)))
     wanted = plus(claim.used, claim.amount)
@@ -37,7 +37,7 @@ cdef object check_claim(Candidate candidate, Claim claim):
     return candidate.refusal(Reason.LIMIT_REACHED, limit.rule, message)
 
 
-cdef object share_of(Count count, Counting limit, Candidate candidate):
+cdef object share_of(Count count, CompiledLimit limit, Candidate candidate):
     """What the run that is tried again adds to the use of a toolset's count."""
     cdef CountEntry entry = count.entry_of(candidate.fold.timeline.run_id(candidate.retried))
     if entry is None:
