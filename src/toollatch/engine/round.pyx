@@ -211,7 +211,7 @@ cdef class Round:
         revisions, conditions = {}, ()
         if self.storage.shared:
             revisions, conditions = self.toolsets.conditions(self.names)
-        for subject in self.counts.held + self.held if self.counts.held else self.held:
+        for subject in self.counts.held + self.held:
             if not self.has_failed(subject) and ((facts := subject.new_facts()) or subject.erased):
                 counts_changed |= subject.kind == COUNT
                 together = subject.kind == COUNT or counts_changed and subject in self.counting
@@ -243,8 +243,6 @@ cdef class Round:
 
     cdef list final_answers(self):
         """No answer stands that rests on facts which were not stored."""
-        if not (self.errors or self.stale):
-            return self.answers
         return [
             self.errors.get(conversation, UNANSWERED if conversation in self.stale else answer)
             for conversation, answer in zip(self.conversations, self.answers)
@@ -256,7 +254,7 @@ cdef class Round:
         cdef bint keeps
         with self.cache.lock:
             self.decider.time.pinned = 0
-            for subject in self.counts.held + self.held if self.counts.held else self.held:
+            for subject in self.counts.held + self.held:
                 keeps = self.is_worth_caching(subject)
                 subject.finish()
                 subject.held = False

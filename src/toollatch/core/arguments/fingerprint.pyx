@@ -225,8 +225,6 @@ cdef int write_float(Buffer out, double number) except -1:
     if floor(number) != number:
         memcpy(&bits, &number, 8)
         return write_head(out, c"d", bits)
-    if -9223372036854775808.0 <= number < 9223372036854775808.0:
-        return write_head(out, c"i", <int64_t>number)
     return write_integer(out, int(number))
 
 

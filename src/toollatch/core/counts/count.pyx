@@ -187,8 +187,6 @@ cdef class Count:
             self.add_ended(entry.run, entry.amount, UNKNOWN, entry.time)
 
     cdef int slide(self, int64_t horizon) except -1:
-        if horizon == self.horizon:
-            return 0
         while self.first < len(self.ended) and self.ended_at(self.first).time <= horizon:
             self.tally(self.ended_at(self.first), False)
             self.first += 1
