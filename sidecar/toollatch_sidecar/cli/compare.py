@@ -65,7 +65,7 @@ def compare(
         while not search.conversations or time.monotonic() < deadline:
             search.try_another()
             reached(search.conversations, len(search.findings))
-    findings = [search.findings[key] for key in sorted(search.findings)]
+    findings = sorted(search.findings.values(), key=lambda one: (not one.looser, one.rule))
     _report(search, findings, changed)
     if save and (looser := [as_scenario(finding) for finding in findings if finding.looser]):
         document = {"manifest": os.path.relpath(new, save.parent), "scenarios": looser}
@@ -75,7 +75,7 @@ def compare(
 
 
 def _report(search: Search, findings: list[Finding], changed: Counter[tuple[bool, str]]) -> None:
-    for finding in sorted(findings, key=lambda finding: not finding.looser):
+    for finding in findings:
         print_line(f"{_TITLES[finding.looser]}, by {finding.rule}:", color="red")
         for number, line in enumerate(in_words(finding), 1):
             print_line(f"  {number}. {line}")

@@ -64,9 +64,9 @@ class _Conversation(
         execute: Execute,
         toolset: str,
         id: str,
-        context: JsonObject,
-        fork: Callable[[str, str, str], Any],
-        ended: Callable[[str, str], Any],  # says whether a request for approval has ended
+        context: JsonObject = None,
+        fork: Any = None,
+        ended: Any = None,  # says whether a request for approval has ended
     ) -> None:
         self._execute = execute
         self._fork, self._ended = fork, ended

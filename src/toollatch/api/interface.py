@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from toollatch.bounds import MAX_CALLS
-from toollatch.core._core import Admit, Call, Query, Record, check_calls, toolset_name
+from toollatch.core._core import Admit, Query, Record, check_batch, toolset_name
 from toollatch.errors import InvalidArgument
 
 JsonObject: TypeAlias = str | Mapping[str, Any] | None  # as JSON text, or as a dict
@@ -30,21 +30,15 @@ class HasToolset:
 
 def checked_batch(requests: Iterable[Operation]) -> list[Operation]:
     batch = list(requests)
-    size = len(batch)
-    calls: list[Call] = []
     for request in batch:
-        if isinstance(request, Admit):
-            size += max(len(request.calls) - 1, 0)
-            calls += request.calls
-        elif isinstance(request, Record) and isinstance(request.subject, Call):
-            calls.append(request.subject)
-        elif not isinstance(request, (Query, Record)):
+        if not isinstance(request, (Query, Admit, Record)):
             raise InvalidArgument(
                 f"a batch holds Query, Admit and Record requests, not {type(request).__name__}"
             )
+    size = sum(len(request.calls) or 1 if isinstance(request, Admit) else 1 for request in batch)
     if size > MAX_CALLS:
         raise InvalidArgument(
             f"a batch holds at most {MAX_CALLS:,} operations and calls, not {size:,}: split it"
         )
-    check_calls(tuple(calls))
+    check_batch(batch)
     return batch

@@ -2,25 +2,20 @@
 
 from collections.abc import Iterator
 
-from toollatch.authoring.steps import Player
 from toollatch.rules import Rerun, Rules, Tool
 
 
 class Coverage:
     def __init__(self, rules: Rules) -> None:
         self.rules = {f"{t.name}.{key}": t.name for t in rules.tools for key in _refusing_keys(t)}
-        self._allowing: set[str] = set()
-        self._refusing: set[str] = set()
-
-    def add(self, player: Player) -> None:
-        self._allowing |= player.allowing
-        self._refusing |= player.refusing
+        self.allowing: set[str] = set()  # the tools and groups whose rules have let a call through
+        self.refusing: set[str] = set()  # the rules that have refused one, or hidden a tool
 
     def gaps(self) -> dict[str, str]:
         """What each rule that was not seen to do both has never done."""
         gaps = {}
         for rule, entry in self.rules.items():
-            seen = {"allowed": entry in self._allowing, "refused": rule in self._refusing}
+            seen = {"allowed": entry in self.allowing, "refused": rule in self.refusing}
             if missing := [what for what in seen if not seen[what]]:
                 gaps[rule] = f"never {' or '.join(missing)}"
         return gaps

@@ -18,12 +18,9 @@ class DeadRules:
         groups = rules.groups_of()
         # Each entry with the groups that may judge its calls, and with those that always do.
         self._over = {n: [entries[one] for one in (n, *groups.get(n, ()))] for n in entries}
+        some = {n for n, one in entries.items() if one.when or one.arguments_from or one.shadow}
         self._always = {
-            name: [
-                own,
-                *(one for one in others if not (one.when or one.arguments_from or one.shadow)),
-            ]
-            for name, (own, *others) in self._over.items()
+            n: [e for e in self._over[n] if e.name == n or e.name not in some] for n in entries
         }
 
     def warnings(self) -> Iterator[str]:

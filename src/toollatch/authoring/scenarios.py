@@ -56,11 +56,9 @@ def read_scenarios(path: Path, *manifests: Manifest) -> ScenarioFile:
     return ScenarioFile(path, manifests[0], tuple(read))
 
 
-def first_difference(
-    file: ScenarioFile, scenario: Scenario, coverage: Coverage | None = None
-) -> dict[str, str]:
+def first_difference(file: ScenarioFile, scenario: Scenario, coverage: Coverage) -> dict[str, str]:
     """Empty if it passes. Each has a latch of its own, so that none finds another's counts."""
-    player = Player(file.manifest.rules, scenario.start, scenario.context)
+    player = Player(file.manifest.rules, scenario.start, scenario.context, coverage)
     with player.latch:
         for where, kind, values in scenario.steps:
             try:
@@ -71,8 +69,6 @@ def first_difference(
             except LatchError as error:
                 what, expected, actual = "the step", "an answer", f"an error: {error}"
             return {"where": where, "what": what, "expected": expected, "actual": actual}
-    if coverage:
-        coverage.add(player)
     return {}
 
 

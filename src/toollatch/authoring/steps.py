@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 from msgspec import UNSET
 
 from toollatch.api.latch import Latch
+from toollatch.authoring.coverage import Coverage
 from toollatch.core._core import Call, ExpireLeases, Inspect, Listing
 from toollatch.core.answers import Recorded, Verdict
 from toollatch.core.kinds import Outcome, Reason
-from toollatch.core.operations.record import RunRecord
 from toollatch.core.wording import not_judged
 from toollatch.errors import NotFound
 from toollatch.rules import Rules
@@ -34,8 +34,9 @@ class Difference(Exception):
 class Player:
     """Plays one scenario on a latch of its own."""
 
-    def __init__(self, rules: Rules, start: float, context: str | None) -> None:
+    def __init__(self, rules: Rules, start: float, context: str | None, coverage: Coverage) -> None:
         self.latch = Latch(state="memory", clock=lambda: self._now)
+        self.coverage = coverage
         self._context = context  # for conversations that have none of their own
         self.restart(start)
         self.latch.register(rules)
@@ -45,8 +46,6 @@ class Player:
         """Forgets every conversation and count, which is quicker than compiling the rules again."""
         self.latch._engine.cache.clear()
         self._now, self._conversation = start, "main"
-        self.allowing: set[str] = set()  # the tools and groups whose rules have let a call through
-        self.refusing: set[str] = set()  # the rules that have refused one, or hidden a tool
         self._read_to: Counter[str] = Counter()  # in each conversation's record
         self._contexts: dict[str, str | None] = {}
         self._runs: dict[tuple[str, str], tuple[str, Call]] = {}  # by conversation and label
@@ -93,21 +92,20 @@ class Player:
 
     def _answered(self, plan: Values, answer: Verdict | Recorded | Listing) -> None:
         """Comes before the answer is held against the plan."""
+        refusing = self.coverage.refusing
         if isinstance(answer, Listing):
             expected = [v for v in answer.hidden if v.tool in plan.get("hidden", ())]
             hidden = answer.hidden if "available" in plan else expected
-            self.refusing.update(verdict.rule for verdict in hidden if not is_error(verdict))
-            self.refusing.update(f"{t}.requiredBeforeFinish" for t in plan.get("unfinished", ()))
+            refusing.update(verdict.rule for verdict in hidden if not is_error(verdict))
+            refusing.update(f"{tool}.requiredBeforeFinish" for tool in plan.get("unfinished", ()))
         elif isinstance(answer, Verdict) and answer.reason and not is_error(answer):
-            self.refusing.add(answer.rule)
+            refusing.add(answer.rule)
         elif isinstance(answer, Verdict) and not answer.reason:
-            name = self._conversation
-            page = self.latch._engine.execute(
-                Inspect(self.latch.toolset, name, self._read_to[name])
-            )
+            toolset, name = self.latch.toolset, self._conversation
+            page = self.latch._engine.execute(Inspect(toolset, name, self._read_to[name]))
             self._read_to[name] = max(page.places, default=0)
-            runs = [entry for entry in page.entries if isinstance(entry, RunRecord)]
-            self.allowing.update([answer.tool], *(run.groups for run in runs[-1:]))
+            self._groups = getattr(page.entries[-1], "groups", ())  # those of the latest run
+            self.coverage.allowing.update([answer.tool], self._groups)
 
     def _admit(self, plans: list[Values]) -> None:
         """Admits the calls together, and then ends each."""

@@ -15,7 +15,7 @@ from toollatch.core._core cimport (
     Query,
     Record,
     append,
-    check_calls,
+    check_batch,
     extend,
     lowest_bit,
     words_of,

@@ -30,18 +30,8 @@ cdef list read_batch(Span message):
         if count > MAX_CALLS:
             raise TooMany(f"the request has over {MAX_CALLS:,} calls and operations: split it")
         requests.append(request)
-    check_calls(calls_in(requests))
+    check_batch(requests)
     return requests
-
-
-cdef tuple calls_in(list requests):
-    cdef list calls = []
-    for request in requests:
-        if type(request) is Admit:
-            calls += (<Admit>request).calls
-        elif type(request) is Record and type((<Record>request).subject) is Call:
-            calls.append((<Record>request).subject)
-    return tuple(calls)
 
 
 cdef Span peek_conversation_id(Span message) except *:

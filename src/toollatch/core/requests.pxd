@@ -1,4 +1,4 @@
-cpdef int check_calls(tuple calls) except -1
+cpdef int check_batch(list requests) except -1
 
 
 cdef class Request:

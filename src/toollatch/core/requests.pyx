@@ -207,7 +207,17 @@ cdef inline str context_text(object context):
     return checked_text(json_text(context, "the context"), "the context", MAX_CONTEXT_BYTES)
 
 
-cpdef int check_calls(tuple calls) except -1:
+cpdef int check_batch(list requests) except -1:
+    cdef list calls = []
+    for request in requests:
+        if type(request) is Admit:
+            calls += (<Admit>request).calls
+        elif type(request) is Record and type((<Record>request).subject) is Call:
+            calls.append((<Record>request).subject)
+    return check_calls(tuple(calls))
+
+
+cdef int check_calls(tuple calls) except -1:
     """That one request, or one batch, may hold them all."""
     cdef Py_ssize_t total = 0, length
     if len(calls) > MAX_CALLS:

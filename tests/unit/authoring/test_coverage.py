@@ -43,8 +43,6 @@ def test_files_with_the_same_rules_count_together(run):
     assert gaps(run, first + ", ".join(refused % one for one in refusals), second) == {}
 
 
-def test_neither_an_error_nor_a_failed_scenario_counts(run):
+def test_an_error_is_not_the_rule_at_work(run):
     by_error = "{call: sign_in}, {call: pay, refused: CONDITION_FAILED, cause: true}"
-    failing = "{call: pay, arguments: {n: 1}, refused: PREREQUISITES_MISSING}, {call: pay}"
-    found = gaps(run, by_error, failing)
-    assert found["pay.require[0]"] == found["pay.prerequisites"] == "never allowed or refused"
+    assert gaps(run, by_error)["pay.require[0]"] == "never allowed or refused"

@@ -30,19 +30,17 @@ class Side(Player):
     """Writes each answer into the plan, which so becomes a scenario that passes."""
 
     def __init__(self, rules: Rules) -> None:
-        super().__init__(rules, START, None)
+        super().__init__(rules, START, None, Coverage(rules))
         self.latch._engine.forget_receiver(self.latch.toolset, "scenario")
-        self.coverage = Coverage(rules)
 
     def take(self, step: Values) -> Values | None:
         """None if the step cannot be taken, as when there is no such run to end."""
         plan, self.verdict, self.recorded = dict(step), Verdict("", True), Recorded("")
         if plan.get("outcome") == "pending":
             plan.pop("result", None)
-        self.allowing.clear()
+        self._groups = ()
         with suppress(LatchError, Difference):
             self.play(next(kind for kind in KINDS if kind in step), plan)
-            self.coverage.add(self)
             return plan
         return None
 
@@ -50,23 +48,14 @@ class Side(Player):
         """What tells how far the last step got. It starts with the tool, and any error."""
         verdict, recorded = self.verdict, self.recorded
         error = verdict.cause or recorded.warnings
-        return (
-            verdict.tool,
-            error,
-            verdict.rule,
-            verdict.reason,
-            recorded.outcome,
-            *sorted(self.allowing),
-        )
+        return verdict.tool, error, verdict.rule, verdict.reason, recorded.outcome, self._groups
 
     def _answered(self, plan: Values, answer: Verdict | Recorded | Listing) -> None:
-        super()._answered(plan, answer)
         if isinstance(answer, Listing):
             plan["unfinished"] = list(answer.unfinished)
             for tool in answer.unfinished[:1]:
                 rule, why = f"{tool}.requiredBeforeFinish", f"'{tool}' has yet to run."
                 self.verdict = Verdict("", False, rule=rule, message=why)
-                self.refusing.add(rule)
         elif isinstance(answer, Recorded):
             plan.update({"warns": ""} if answer.warnings else {})
             self.recorded = answer
@@ -80,6 +69,7 @@ class Side(Player):
                 plan["try"] = self._tries[answer.key] + 1
                 why = "It is only another try of the earlier run, under the same key."
                 self.verdict = replace(answer, rule=f"{answer.tool}.idempotentFor", message=why)
+        super()._answered(plan, answer)
 
 
 class Sides:
