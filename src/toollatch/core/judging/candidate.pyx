@@ -6,7 +6,6 @@ cdef str CONTEXT = SHOWN_CONTEXT
 
 @cython.final
 @cython.no_gc
-@cython.freelist(8)
 cdef class Claim:
     """The amount that a call would take from one count."""
 

@@ -12,7 +12,6 @@ class KeptInDoubt(ExpressionError):
 
 @cython.final
 @cython.no_gc
-@cython.freelist(8)
 cdef class HistoryReader:
     """It has a method for each of those, and lasts for one request."""
 

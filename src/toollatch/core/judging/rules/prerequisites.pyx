@@ -3,7 +3,7 @@
 
 cdef object check_prerequisites(Candidate candidate, CompiledTool tool):
     """It names every one that is unmet, and says whether to wait for it or to call it."""
-    cdef list unmet = None
+    cdef list unmet = []
     cdef list any_of
     cdef CompiledReference link
     for any_of in tool.prerequisites:
@@ -11,9 +11,8 @@ cdef object check_prerequisites(Candidate candidate, CompiledTool tool):
             if is_met(candidate, link):
                 break
         else:
-            unmet = unmet or []
             unmet.append([need_of(candidate, link) for link in any_of])
-    if unmet is None:
+    if not unmet:
         return None
     tools = tuple({need.tool: None for needs in unmet for need in needs})
     reason, words = Reason.PREREQUISITES_MISSING, wording.prerequisites_missing
