@@ -7,21 +7,23 @@ from contextlib import contextmanager
 
 import click
 
+from toollatch.text import printable
+
 _TERMINAL_SECONDS = 0.3
 _LOG_SECONDS = 2.0
 
 
 @contextmanager
-def progress(describe: Callable[[int, int], str]) -> Iterator[Callable[[int, int], None]]:
-    """Gives the job a function to report to. `describe` turns its two numbers into a line."""
+def progress(describe: Callable[..., str]) -> Iterator[Callable[..., None]]:
+    """Gives the job a function to report to. `describe` turns each report into a line."""
     on_terminal = sys.stderr.isatty()
     interval = _TERMINAL_SECONDS if on_terminal else _LOG_SECONDS
     due = time.monotonic() + interval
 
-    def report(*numbers: int) -> None:
+    def report(*reached: object) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            due, text = time.monotonic() + interval, describe(*numbers)
+            due, text = time.monotonic() + interval, printable(describe(*reached))
             click.echo(f"\r{text}\x1b[K" if on_terminal else text, nl=not on_terminal, err=True)
 
     try:

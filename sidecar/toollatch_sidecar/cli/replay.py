@@ -12,7 +12,7 @@ from toollatch.authoring.turns import Place, Trace, TraceError
 from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.hook import CONTEXT
-from toollatch_sidecar.cli.manifests import STDIN, manifest_argument, read_manifest
+from toollatch_sidecar.cli.manifests import manifest_argument, read_manifest
 from toollatch_sidecar.cli.output import (
     json_option,
     print_json,
@@ -53,8 +53,7 @@ def replay(manifest: Path, traces: tuple[Path, ...], examples: int, **options: A
     _warn_of_gaps(summary)
     if not summary.calls:
         raise Failure(f"no tool calls in {counted(summary.conversations, 'conversation')}")
-    report = _report(summary)
-    print_json(report)
+    print_json(report := summary.report())
     _print_report(report)
     if summary.refusals:
         raise SystemExit(REFUSED)
@@ -69,10 +68,7 @@ def recordings(traces: tuple[Path, ...]) -> Iterator[Iterator[Trace]]:
         passed_over.append(Path(name))
         return Path(name) not in traces
 
-    size = sum(path.stat().st_size for path in paths if path != STDIN)  # 0 if it is not known
-    with progress(
-        lambda line, done: f"line {line:,}" + (f", {done / size:.0%}" if size else "")
-    ) as reached:
+    with progress(str) as reached:
         try:
             yield read_traces(_opened(paths), reached, pass_over)
         except TraceError as error:
@@ -105,10 +101,10 @@ def _opened(paths: list[Path]) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 def _warn_of_gaps(summary: Summary) -> None:
-    for found in commonest(summary.errors):
+    for found in commonest(summary.expression_errors):
         first = _place(found["first"])
         print_warning(f"{found['error']} ({counted(found['count'], 'call')}, first at {first})")
-    for found in commonest(summary.notices):
+    for found in commonest(summary.warnings):
         first = str(Place(**found["first"]))
         print_warning(f"{found['warning']} ({counted(found['count'], 'time')}, first at {first})")
     if summary.calls_without_result:
@@ -121,21 +117,6 @@ def _warn_of_gaps(summary: Summary) -> None:
 def _place(example: dict[str, Any]) -> str:
     name = f" ({example['conversation']})" if example["conversation"] else ""
     return f"{example['file']}: line {example['line']}{name}, call {example['call']}"
-
-
-def _report(summary: Summary) -> dict[str, Any]:
-    return {
-        "conversations": summary.conversations,
-        "conversations_refused": summary.conversations_refused,
-        "calls": summary.calls,
-        "calls_without_result": summary.calls_without_result,
-        "refused": sum(found["count"] for found in summary.refusals.values()),
-        "refusals": commonest(summary.refusals),
-        "reported": sum(found["count"] for found in summary.reports.values()),
-        "reports": commonest(summary.reports),
-        "expression_errors": commonest(summary.errors),
-        "warnings": commonest(summary.notices),
-    }
 
 
 def _print_report(report: dict[str, Any]) -> None:

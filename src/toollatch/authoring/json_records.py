@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from itertools import chain
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -30,12 +30,9 @@ class JsonRecord(NamedTuple):
         return f"line {self.line}, item {self.item}" if self.item else f"line {self.line}"
 
 
-def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterator[JsonRecord]:
-    """Takes JSON Lines or indented documents. An outermost array, or a collection, gives its items.
-
-    `on_read` gets the line that has been reached, and the number of bytes since its last call.
-    """
-    source = _Source(file, on_read)
+def read_records(file: IO[bytes]) -> Iterator[JsonRecord]:
+    """Takes JSON Lines or indented documents. An outermost array or a collection gives items."""
+    source = _Source(file)
     start = source.next_line(_WHOLE_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
     while start.isspace():
         start = source.next_line(_WHOLE_LINE_BYTES)
@@ -62,18 +59,16 @@ def read_records(file: IO[bytes], on_read: Callable[[int, int], None]) -> Iterat
 class _Source:
     """Never reads past the end of a line, so that `line` is that of the token just parsed."""
 
-    def __init__(self, file: IO[bytes], on_read: Callable[[int, int], None]) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self.line = 0
         self.unread = b""
         self._file = file
-        self._on_read = on_read
         self._at_line_start = True
 
     def next_line(self, limit: int = -1) -> bytes:
         if text := self._file.readline(limit):
             self.line += self._at_line_start
             self._at_line_start = text.endswith(b"\n")
-            self._on_read(self.line, len(text))
         return text
 
     def read(self, size: int) -> bytes:

@@ -24,21 +24,21 @@ class Summary:
     # What groups in shadow mode would have refused.
     reports: Findings = field(default_factory=dict)
     # Expressions that gave no answer, whether they judged a call or read its result.
-    errors: Findings = field(default_factory=dict)
+    expression_errors: Findings = field(default_factory=dict)
     # What the recording left unclear, or what could not be judged.
-    notices: Findings = field(default_factory=dict)
+    warnings: Findings = field(default_factory=dict)
 
     def add(self, trace: Trace, calls: list[ReplayedCall]) -> None:
         self.conversations += 1
         self.conversations_refused += any(c.verdict.reason and not c.shadowed for c in calls)
         self.calls += len(calls)
         for notice, place in trace.notices:
-            _warn(self.notices, "warning", notice, place._asdict())
+            _warn(self.warnings, "warning", notice, place._asdict())
         for number, call in enumerate(calls, 1):
             recorded, verdict = call.recorded, call.verdict
             self.calls_without_result += recorded.ending is None
             for notice in call.notices:
-                _warn(self.notices, "warning", notice, recorded.place._asdict())
+                _warn(self.warnings, "warning", notice, recorded.place._asdict())
             if not (verdict.reason or call.errors):
                 continue
             example = {"conversation": trace.id, **recorded.place._asdict(), "call": number}
@@ -52,7 +52,14 @@ class Summary:
                     found["examples"].append(example)
             causes = [f"{verdict.rule}: {verdict.cause}"] if is_error(verdict) else []
             for error in (*causes, *call.errors):
-                _warn(self.errors, "error", error, example)
+                _warn(self.expression_errors, "error", error, example)
+
+    def report(self) -> dict[str, Any]:
+        """As `--json` has it."""
+        report = {k: commonest(v) if isinstance(v, dict) else v for k, v in vars(self).items()}
+        del report["examples_kept"]
+        totals = {"refused": self.refusals.values(), "reported": self.reports.values()}
+        return report | {key: sum(found["count"] for found in totals[key]) for key in totals}
 
 
 def commonest(findings: Findings) -> list[Finding]:

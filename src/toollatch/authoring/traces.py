@@ -19,22 +19,17 @@ MAX_OPEN_CONVERSATIONS = 1000  # in a log whose entries are interleaved
 
 def read_traces(
     files: Iterable[tuple[str, IO[bytes]]],
-    on_read: Callable[[int, int], None] = lambda line, size: None,
+    on_read: Callable[[Place], None] = lambda place: None,
     on_no_recording: Callable[[str], bool] = lambda name: False,
 ) -> Iterator[Trace]:
     """Takes each file with its name. A session's entries, or a trace's spans, may be in several.
 
     A file whose first record is of no known form is passed over if `on_no_recording` agrees.
     """
-    reader, done = _TraceReader(), 0
-
-    def reached(line: int, size: int) -> None:
-        nonlocal done
-        on_read(line, done := done + size)
-
+    reader = _TraceReader(on_read)
     for name, file in files:
         try:
-            yield from reader.read_file(name, read_records(file, reached), on_no_recording)
+            yield from reader.read_file(name, read_records(file), on_no_recording)
         except InvalidArgument as error:
             raise TraceError(f"{name}: {error}") from None
     yield from reader.close(lambda log: True)
@@ -58,7 +53,8 @@ class _OpenTrace(TraceBuilder):
 class _TraceReader:
     """Gathers conversations. One in an array ends with it; one in a log may span all the files."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_read: Callable[[Place], None]) -> None:
+        self._on_read = on_read
         self._open: OrderedDict[str, _OpenTrace] = OrderedDict()  # the least recent first
         self._evicted: set[int] = set()
         self._latest = ""
@@ -72,7 +68,7 @@ class _TraceReader:
             if record.item == 1 or (listed and not record.item):  # an array starts, or has ended
                 yield from self.close(_is_in_order)
             listed = bool(record.item)
-            place = Place(name, record.line)
+            self._on_read(place := Place(name, record.line))
             try:
                 yield from self._add(reader.read(record.value, place, listed), place)
             except RecursionError:

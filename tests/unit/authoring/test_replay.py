@@ -154,7 +154,7 @@ def test_a_file_from_windows_on_standard_input(run):
 
 def test_a_slow_replay_shows_progress(replay, monkeypatch):
     monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
-    assert replay([plain(TURNS)] * 2).stderr == "line 1, 50%\nline 2, 100%\n"
+    assert replay([plain(TURNS)] * 2).stderr == "r.jsonl: line 1\nr.jsonl: line 2\n"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from toollatch.authoring.compare.sides import Finding
 from toollatch.authoring.steps import Values
 from toollatch.manifest.durations import format_duration
 
+_json = json.JSONEncoder(ensure_ascii=False).encode
 _ENDINGS = {
     "succeeded": "succeeds",
     "failed": "fails",
@@ -35,9 +36,8 @@ def _as_written(plan: Values) -> Values:
     step = {key: value for key, value in plan.items() if (key, value) != ("approved", False)}
     step |= {key: True for key in ("cause", "warns") if key in plan}
     step |= {key: plan[key].name for key in ("refused", "reported") if key in plan}
-    for key in ("outcome", "result") if "refused" in plan else ():
-        step.pop(key, None)
-    return step
+    unused = ("outcome", "result") if "refused" in plan else ()
+    return {key: step[key] for key in step if key not in unused}
 
 
 def _action(step: Values) -> str:
@@ -64,7 +64,3 @@ def _ending(step: Values) -> str:
     gives = f"gives {_json(step['result'])}" if "result" in step else ""
     ending = " and ".join(filter(None, [_ENDINGS.get(step.get("outcome", "")), gives]))
     return ending and f", which {ending}"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
