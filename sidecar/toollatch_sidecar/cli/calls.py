@@ -119,19 +119,16 @@ def admit(
     chat = client.conversation(conversation, context=context)
     [verdict] = chat.admit_all([call], dry_run=dry_run, request_id=request_id)
     print_json(_verdict_document(verdict))
-    if verdict.allowed:
-        run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
-        print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
-        if sends_key and verdict.key:
-            print_line(f"Key: {verdict.key}")
-        _print_reason("Outside shadow mode, refused", verdict)
-        if verdict.wants_result:
-            print_line(
-                "A rule reads its outcome: record it with --result, --arguments and --context."
-            )
-    else:
+    if not verdict.allowed:
         _print_reason("Refused", verdict)
         raise SystemExit(REFUSED)
+    run = "a dry run reserves nothing" if dry_run else f"run {verdict.run}"
+    print_line(f"Allowed: {run}{' (replayed)' if verdict.replayed else ''}", color="green")
+    if sends_key and verdict.key:
+        print_line(f"Key: {verdict.key}")
+    _print_reason("Outside shadow mode, refused", verdict)
+    if verdict.wants_result:
+        print_line("A rule reads its outcome: record it with --result, --arguments and --context.")
 
 
 @client_command

@@ -7,7 +7,7 @@ import click
 import yaml
 
 from toollatch.authoring.compare import seeds
-from toollatch.authoring.compare.report import as_scenario, in_words
+from toollatch.authoring.compare.report import as_document, in_words
 from toollatch.authoring.compare.search import Search
 from toollatch.authoring.compare.sides import Finding
 from toollatch.authoring.replay import changed_verdicts
@@ -67,8 +67,9 @@ def compare(
             reached(search.conversations, len(search.findings))
     findings = sorted(search.findings.values(), key=lambda one: (not one.looser, one.rule))
     _report(search, findings, changed)
-    if save and (looser := [as_scenario(finding) for finding in findings if finding.looser]):
-        document = {"manifest": os.path.relpath(new, save.parent), "scenarios": looser}
+    if save and (looser := [as_document(finding) for finding in findings if finding.looser]):
+        written = [{"name": f"NEW is looser than {f['rule']}", "steps": f["steps"]} for f in looser]
+        document = {"manifest": os.path.relpath(new, save.parent), "scenarios": written}
         save.write_bytes(yaml.safe_dump(document, sort_keys=False, encoding="utf-8"))
     if any(key[0] for key in (*search.findings, *changed)):
         raise SystemExit(REFUSED)
@@ -88,15 +89,6 @@ def _report(search: Search, findings: list[Finding], changed: Counter[tuple[bool
     print_line(f"{counted(len(findings), 'difference')} found in {tried}. There may be others.")
     if unreached := search.unreached():
         print_line(f"Never seen to both allow and refuse: {', '.join(unreached)}")
-    print_json(
-        {
-            "differences": [
-                {"looser": one.looser, "rule": one.rule, "why": one.why, **as_scenario(one)}
-                for one in findings
-            ],
-            "recorded": [{"looser": a, "rule": b, "calls": n} for (a, b), n in changed.items()],
-            "conversations": search.conversations,
-            "steps": search.steps,
-            "unreached": unreached,
-        }
-    )
+    counts = [{"looser": key[0], "rule": key[1], "calls": changed[key]} for key in changed]
+    report = {"differences": map(as_document, findings), "recorded": counts, "unreached": unreached}
+    print_json(report | {"conversations": search.conversations, "steps": search.steps})

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -42,7 +42,8 @@ def test(paths: tuple[Path, ...], manifest: Path | None, coverage: bool) -> None
             _print_result(scenario.name, difference)
     failed = sum(not result["passed"] for result in results)
     report = {"passed": len(results) - failed, "failed": failed, "scenarios": results}
-    print_json(report | ({"uncovered": _print_gaps(seen.values())} if coverage else {}))
+    gaps = [gap for one in seen.values() if coverage for gap in _print_gaps(*one)]
+    print_json(report | ({"uncovered": gaps} if coverage else {}))
     print_line()
     print_line(f"{counted(len(results), 'scenario')}, {failed:,} failed")
     if failed:
@@ -57,16 +58,13 @@ def scenario_files(paths: tuple[Path, ...]) -> Iterator[Path]:
         yield from sorted(found) or [path]
 
 
-def _print_gaps(seen: Iterable[tuple[Path, Coverage]]) -> list[dict[str, str]]:
-    gaps = []
-    for path, coverage in seen:
-        found, rules = coverage.gaps(), counted(len(coverage.rules), "rule")
-        print_line()
-        print_line(f"{path}: {len(found):,} of {rules} not seen to both allow and refuse")
-        for rule, gap in found.items():
-            print_line(f"  {rule}: {gap}")
-            gaps.append({"file": str(path), "rule": rule, "gap": gap})
-    return gaps
+def _print_gaps(path: Path, coverage: Coverage) -> list[dict[str, str]]:
+    gaps, rules = coverage.gaps(), counted(len(coverage.rules), "rule")
+    print_line()
+    print_line(f"{path}: {len(gaps):,} of {rules} not seen to both allow and refuse")
+    for rule, gap in gaps.items():
+        print_line(f"  {rule}: {gap}")
+    return [{"file": str(path), "rule": rule, "gap": gap} for rule, gap in gaps.items()]
 
 
 def _print_result(name: str, difference: dict[str, str]) -> None:

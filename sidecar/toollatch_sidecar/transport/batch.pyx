@@ -21,15 +21,6 @@ cdef class BatchResults:
 
     def reply(self, list operations, list answers):
         cdef Operation operation
-        cdef size_t in_order = 0
-        for operation, answer in zip(operations, answers):
-            if isinstance(answer, LatchError) or operation.start != in_order:
-                break
-            in_order += operation.length
-        else:
-            if in_order == self.written.length:
-                return self.written.take()
-
         cdef Buffer out = Buffer()
         cdef size_t spare = MAX_REPLY_BYTES - self.promised, before
         for operation, answer in zip(operations, answers):

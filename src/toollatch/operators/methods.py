@@ -9,7 +9,7 @@ from typing import Any, Final
 from google.protobuf.message import Message
 
 from toollatch import bounds
-from toollatch.core._core import Settle, toolset_name
+from toollatch.core._core import Settle, checked_text, toolset_name
 from toollatch.core.operations.usage import Freeing
 from toollatch.engine.engine import Engine
 from toollatch.errors import InvalidArgument
@@ -29,7 +29,7 @@ def list_toolsets(engine: Engine, request: pb.ListToolsetsRequest) -> Message:
 
 
 def list_conversations(engine: Engine, request: pb.ListConversationsRequest) -> Message:
-    _check_length(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
+    checked_text(request.prefix, "the start of an id", bounds.MAX_NAME_BYTES)
     toolset = toolset_name(request.toolset)
     return search.list_conversations(engine, toolset, request.prefix, *_page(request))
 
@@ -119,13 +119,8 @@ def _check_signature(request: Any, needs_note: bool = True) -> None:
         raise InvalidArgument("the note is empty: say why, for the record")
     if request.by.isspace():
         raise InvalidArgument("the name is only spaces: say who you are, for the record")
-    _check_length(request.by, "a person's name", bounds.MAX_NAME_BYTES)
-    _check_length(request.note, "a note", bounds.MAX_NOTE_BYTES)
-
-
-def _check_length(text: str, what: str, most: int) -> None:
-    if len(text.encode()) > most:
-        raise InvalidArgument(f"{what} is over {most:,} bytes: shorten it")
+    checked_text(request.by, "a person's name", bounds.MAX_NAME_BYTES)
+    checked_text(request.note, "a note", bounds.MAX_NOTE_BYTES)
 
 
 METHODS: Final[dict[str, Callable[[Engine, Any], Message]]] = {

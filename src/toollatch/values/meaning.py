@@ -20,9 +20,7 @@ def meaning_of(source: str) -> str:
 
     It only parses, so it needs no knowledge of kept names. An empty source means nothing.
     """
-    if not source:
-        return ""
-    return meaning_of_term(load_library().parse_only(source), source)
+    return source and meaning_of_term(load_library().parse_only(source), source)
 
 
 def meaning_of_term(term: Term, if_too_long: str = "") -> str:

@@ -11,7 +11,7 @@ import yaml
 
 from bench.mutants import mutants
 from tests.support.sidecar import TOOLLATCH
-from toollatch.authoring.compare.report import as_scenario
+from toollatch.authoring.compare import report
 from toollatch.authoring.compare.search import Search
 from toollatch.manifest import as_document, load
 from toollatch_sidecar.cli import compare as command
@@ -183,7 +183,7 @@ def test_each_mutant_is_shown_by_a_scenario_that_only_it_passes(run, example):
         while not search.findings:
             assert search.conversations < 5_000, name
             search.try_another()
-        scenarios = list(map(as_scenario, search.findings.values()))
+        scenarios = [{"steps": report.as_document(f)["steps"]} for f in search.findings.values()]
         for tools, code in (mutant, 0), (rules, 1):
             written = yaml.safe_dump(as_document(tools) | {"scenarios": scenarios})
             assert run("test", "s.yaml", s_yaml=written).exit_code == code, name

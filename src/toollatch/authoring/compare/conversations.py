@@ -40,7 +40,8 @@ class RandomSteps:
             over = [*tools_over(old, name), *tools_over(new, name)]
             self._shapes[name] = _merged(hints.shapes[entry.name] for entry in over)
             is_changed = any(entry.name in changed for entry in over)
-            self.weights[name] = 1 + 2 * any(map(_has_rules, over)) + 9 * is_changed
+            has_rules = any(e != Tool(e.name, data=e.data, read_only=e.read_only) for e in over)
+            self.weights[name] = 1 + 2 * has_rules + 9 * is_changed
         self._tools = list(self.weights.elements())
 
     def call(self) -> Values:
@@ -76,10 +77,6 @@ class RandomSteps:
         if key == "approved":
             return step | {key: not step.get(key)}
         return step | {key: self._values.changed(step.get(key, {}), key) or {}}
-
-
-def _has_rules(entry: Tool) -> bool:
-    return entry != Tool(entry.name, data=entry.data, read_only=entry.read_only)
 
 
 def _merged(shapes: Iterable[Shape]) -> Shape:

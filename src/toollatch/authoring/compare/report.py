@@ -26,10 +26,9 @@ def in_words(finding: Finding) -> list[str]:
     return [*earlier, f"{_action(last)}. {verdict}"]
 
 
-def as_scenario(finding: Finding) -> Values:
-    """It expects what NEW gives."""
-    name = f"{finding.rule} no longer holds" if finding.looser else f"{finding.rule} is stricter"
-    return {"name": name, "steps": list(map(_as_written, finding.steps))}
+def as_document(finding: Finding) -> Values:
+    """Its steps expect what NEW gives, as a scenario's."""
+    return finding._asdict() | {"steps": list(map(_as_written, finding.steps))}
 
 
 def _as_written(plan: Values) -> Values:

@@ -9,7 +9,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from toollatch.authoring.compare.conversations import RandomSteps
-from toollatch.authoring.compare.seeds import KINDS
 from toollatch.authoring.compare.sides import Answer, Finding, Sides
 from toollatch.authoring.steps import Values
 from toollatch.rules import Rules
@@ -77,7 +76,7 @@ class Search:
                 yield from start[-1:]
 
     def _next_start(self) -> list[Values]:
-        """A seed, or a kept conversation that has been varied little, and without its idle steps."""
+        """A seed, or a kept conversation that has been varied little, without its idle steps."""
         if self._seeds and self._random.random() < 0.4:
             return self._random.choice(self._seeds)
         answer = min(self._random.choices(list(self._kept), k=10), key=self._effort.__getitem__)
@@ -90,24 +89,16 @@ class Search:
         return steps
 
     def _found(self, finding: Finding, steps: list[Values]) -> None:
-        self._shrunk[finding[:3]] += 1
-        if self._shrunk[finding[:3]] <= _SHRINKS:
-            finding = self._shrink(finding, steps)
-        known = self.findings.setdefault((finding.looser, finding.rule), finding)
-        self.findings[finding.looser, finding.rule] = min(
-            known, finding, key=lambda one: (one.by_error, len(one.steps))
-        )
-
-    def _shrink(self, finding: Finding, steps: list[Values]) -> Finding:
         """Leaves out steps, and parts of them, for as long as the same difference shows."""
-        deadline = time.monotonic() + _SHRINK_SECONDS
+        self._shrunk[kind := finding[:3]] += 1
+        deadline = time.monotonic() + _SHRINK_SECONDS * (self._shrunk[kind] <= _SHRINKS)
         candidates = _with_less(steps)
-        while (fewer := next(candidates, None)) is not None and time.monotonic() < deadline:
-            if all(step.keys() & KINDS for step in fewer):
-                found = self._sides.first_finding(fewer)
-                if found and found[:3] == finding[:3] and _warnings(found) <= _warnings(finding):
-                    finding, candidates = found, _with_less(fewer)
-        return finding
+        while time.monotonic() < deadline and (fewer := next(candidates, None)) is not None:
+            found = self._sides.first_finding(fewer)
+            if found and found[:3] == kind and _warnings(found) <= _warnings(finding):
+                finding, candidates = found, _with_less(fewer)
+        both = self.findings.get(key := (finding.looser, finding.rule), finding), finding
+        self.findings[key] = min(both, key=lambda one: (one.by_error, len(one.steps)))
 
 
 def _warnings(finding: Finding) -> int:

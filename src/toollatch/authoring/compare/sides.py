@@ -39,9 +39,10 @@ class Side(Player):
         if plan.get("outcome") == "pending":
             plan.pop("result", None)
         self._groups = ()
-        with suppress(LatchError, Difference):
-            self.play(next(kind for kind in KINDS if kind in step), plan)
-            return plan
+        for kind in step.keys() & KINDS:  # shrinking may have taken it away
+            with suppress(LatchError, Difference):
+                self.play(kind, plan)
+                return plan
         return None
 
     def answer(self) -> Answer:

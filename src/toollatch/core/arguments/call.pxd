@@ -15,7 +15,7 @@ cdef class Call:
     cdef readonly str trace
 
 
-cdef str checked_text(object text, str what, Py_ssize_t most)
+cpdef str checked_text(object text, str what, Py_ssize_t most)
 cdef str as_json(object value, str what)
 
 cdef Py_ssize_t MAX_NAME_BYTES

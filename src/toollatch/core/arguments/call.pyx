@@ -3,7 +3,7 @@
 MAX_NAME_BYTES = bounds.MAX_NAME_BYTES
 
 
-cdef str checked_text(object text, str what, Py_ssize_t most):
+cpdef str checked_text(object text, str what, Py_ssize_t most):
     """Plain text of at most that many bytes."""
     cdef Py_ssize_t length
     if type(text) is not str:
