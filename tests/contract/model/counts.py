@@ -40,6 +40,14 @@ def set_amount(call, take, amount):
     call.takes = tuple(one._replace(amount=amount) if one is take else one for one in call.takes)
 
 
+def count_own_again(call):
+    """Whole, since a free has also ended the adjustments before it."""
+    freed = {counts for counts, _ in call.freed}
+    for take in [take for take in call.takes if take.counts in freed and not take.shared]:
+        set_amount(call, take, call.unadjusted.get(take.counts, take.amount))
+        call.freed = {(counts, form) for counts, form in call.freed if counts != take.counts}
+
+
 class Counting:
     """The counts that one conversation sees: its own, and the toolset's."""
 
@@ -163,19 +171,18 @@ class Counting:
     def raise_amounts(self, call, entry, scope):
         """Likewise, after a settlement. To a toolset count, the rest is a run of its own."""
         amounts = self.actuals(entry, scope)
-        for take in call.takes:
+        for at, take in enumerate(call.takes):
             known = call.unadjusted.get(take.counts, take.amount)
             if (amount := amounts.get(take.counts, ERROR)) is ERROR or amount <= known:
                 continue
             self.model.seen["late amount"] += 1
-            call.unadjusted = call.unadjusted | {take.counts: amount}
             self.chat.last_write = self.chat.now
-            shared = {one.counts for one in call.takes if one.shared}
-            call.freed = {(counts, form) for counts, form in call.freed if counts in shared}
+            count_own_again(call)
+            call.unadjusted = call.unadjusted | {take.counts: amount}
             if take.shared:
                 self.add_success(take._replace(amount=amount - known), call.time)
             else:
-                set_amount(call, take, take.amount + amount - known)
+                set_amount(call, call.takes[at], call.takes[at].amount + amount - known)
         return ERROR in amounts.values()
 
     def add_success(self, take, time):

@@ -74,7 +74,8 @@ class Reader:
                 timeout=PATIENCE,
             )
             runs.append(done)
-            as_meant = done.returncode == code and bool(done.stderr) == (code == 2)
+            complaints = re.sub(r".* conversations, \d+ found\n", "", done.stderr)  # less progress
+            as_meant = done.returncode == code and bool(complaints) == (code == 2)
             return as_meant and re.fullmatch(expected, done.stdout, re.S)
 
         if WAITED_FOR.search(line):

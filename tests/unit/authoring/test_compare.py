@@ -36,6 +36,7 @@ def compare(run, monkeypatch):
     """On the command's clock, each conversation takes a second."""
     clock = type("Clock", (), {"monotonic": itertools.count().__next__})
     monkeypatch.setattr(command, "time", clock)
+    monkeypatch.setattr("toollatch.authoring.compare.search._SHRINK_SECONDS", 600)
 
     def compare(old, new, *options, tries=300, **files):
         args = "compare", "old.yaml", "new.yaml", "--seconds", tries, *options
