@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from toollatch.authoring.compare import seeds
+from toollatch.authoring.compare.conversations import of_scenario
 from toollatch.authoring.compare.search import Search
 from toollatch.authoring.scenarios import read_scenarios
 from toollatch.manifest import ManifestError, as_document, load, parse_duration
@@ -118,7 +118,7 @@ def main() -> None:
         prefix = "" if path.stem == "tools" else f"{path.stem}."
         file = path.with_name(f"{prefix}scenarios.yaml")
         scenarios = read_scenarios(file, manifest).scenarios if file.exists() else ()
-        given = {"with scenarios": list(map(seeds.of_scenario, scenarios)), "with nothing": []}
+        given = {"with scenarios": list(map(of_scenario, scenarios)), "with nothing": []}
         for name, mutant in mutants(manifest.rules):
             found["mutants"] += 1
             for how, starts in given.items():

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 import yaml
 
-from toollatch.authoring.compare import seeds
+from toollatch.authoring.compare.conversations import of_scenario, of_trace
 from toollatch.authoring.compare.report import as_document, in_words
 from toollatch.authoring.compare.search import Search
 from toollatch.authoring.compare.sides import Finding
 from toollatch.authoring.replay import changed_verdicts
 from toollatch.authoring.scenarios import read_scenarios
+from toollatch.manifest.problems import listed
 from toollatch.text import counted
 from toollatch_sidecar.cli.exits import REFUSED, Failure
 from toollatch_sidecar.cli.manifests import FILE_OR_STDIN, read_manifest
@@ -20,7 +21,7 @@ from toollatch_sidecar.cli.progress import progress
 from toollatch_sidecar.cli.replay import recordings
 from toollatch_sidecar.cli.test import scenario_files
 
-_EXISTING = click.Path(exists=True, path_type=Path)
+_EXISTING = click.Path(exists=True, allow_dash=True, path_type=Path)
 _TITLES = {True: "NEW allows what OLD refuses", False: "OLD allows what NEW refuses"}
 
 
@@ -52,26 +53,31 @@ def compare(
         raise Failure(f"--save needs a new file in a folder that exists, which {save} is not")
     before, after = manifests = read_manifest(old), read_manifest(new)
     files = [read_scenarios(path, *manifests) for path in scenario_files(scenarios)]
-    starts = [seeds.of_scenario(scenario) for file in files for scenario in file.scenarios]
+    starts = [of_scenario(scenario) for file in files for scenario in file.scenarios]
     with recordings(traces) as found:
         recorded = list(found)
-        starts += [seeds.of_trace(trace, after.rules.user_event) for trace in recorded]
+        starts += [of_trace(trace, after.rules.user_event) for trace in recorded]
         search = Search(before.rules, after.rules, starts, intent, seed)
         changes = changed_verdicts(*search.rules, recorded)
         changed = Counter((looser, rule) for looser, rule in changes if looser or not intent)
 
     deadline = time.monotonic() + seconds
-    with progress(lambda tried, found: f"{tried:,} conversations, {found} found") as reached:
+    with progress(lambda tried, found: f"{tried:,} tried, {found} found") as reached:
         while not search.conversations or time.monotonic() < deadline:
             search.try_another()
             reached(search.conversations, len(search.findings))
     findings = sorted(search.findings.values(), key=lambda one: (not one.looser, one.rule))
     _report(search, findings, changed)
+    is_looser = any(looser for looser, _ in (*search.findings, *changed))
+    if before.rules == after.rules:
+        print_line("OLD and NEW have the same rules. Do they include the same file?")
+    elif not (is_looser or intent) and (edited := search.random_steps.edited):
+        print_line(f"Nothing looser was found, so read the edits to {listed(edited)}.")
     if save and (looser := [as_document(finding) for finding in findings if finding.looser]):
         written = [{"name": f"NEW is looser than {f['rule']}", "steps": f["steps"]} for f in looser]
         document = {"manifest": os.path.relpath(new, save.parent), "scenarios": written}
         save.write_bytes(yaml.safe_dump(document, sort_keys=False, encoding="utf-8"))
-    if any(key[0] for key in (*search.findings, *changed)):
+    if is_looser:
         raise SystemExit(REFUSED)
 
 
@@ -88,7 +94,7 @@ def _report(search: Search, findings: list[Finding], changed: Counter[tuple[bool
     tried = f"{counted(search.conversations, 'conversation')}, with {search.steps:,} steps"
     print_line(f"{counted(len(findings), 'difference')} found in {tried}. There may be others.")
     if unreached := search.unreached():
-        print_line(f"Never seen to both allow and refuse: {', '.join(unreached)}")
+        print_line(f"Never seen to both allow and refuse: {listed(unreached)}")
     counts = [{"looser": key[0], "rule": key[1], "calls": changed[key]} for key in changed]
     report = {"differences": map(as_document, findings), "recorded": counts, "unreached": unreached}
     print_json(report | {"conversations": search.conversations, "steps": search.steps})

@@ -59,15 +59,12 @@ def check(manifest: Path) -> None:
     except ManifestError as error:
         print_json({"valid": False, "problems": error.problems, "omitted": error.omitted})
         raise SystemExit(BAD_INPUT) from None
-    for warning in DeadRules(rules).warnings():
-        warnings += (warning,)
-        if not wants_json():
-            print_warning(warning)
+    dead = tuple(DeadRules(rules).warnings())
+    for warning in () if wants_json() else dead:
+        print_warning(warning)
     _print_rules(rules)
-    document = as_document(rules)
-    print_json(
-        {"valid": True, "revision": rules.revision, "warnings": warnings, "manifest": document}
-    )
+    report = {"valid": True, "revision": rules.revision, "warnings": warnings + dead}
+    print_json(report | {"manifest": as_document(rules)})
 
 
 @click.command

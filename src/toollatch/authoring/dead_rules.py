@@ -31,7 +31,8 @@ class DeadRules:
     def _of_conditions(self, entry: Tool) -> Iterator[tuple[str, str]]:
         given = [one.that for each in self._always[entry.name] for one in each.require]
         given += [entry.when] if entry.when and not entry.arguments_from else []
-        given = [one for one in given if "used." not in one]  # each entry has its own limits
+        # Each entry reads its own limits, and `false` is how a tool is turned off.
+        given = [one for one in given if "used." not in one and one != "false"]
         asks = entry.needs_approval
         if given and not can_hold(*given):
             yield "require", "it can never run: its conditions cannot all be true"
@@ -44,7 +45,7 @@ class DeadRules:
     def _of_order(self, entry: Tool) -> Iterator[tuple[str, str]]:
         over, blockers = self._always[entry.name], self._blockers(entry.name)
         needs = [any_of[0] for each in over for any_of in each.prerequisites if len(any_of) == 1]
-        needed = self._needed(entry.name, surely=True) if needs else []
+        needed = self._needed(entry.name, surely=True)
         both = [name for name in needed if name in blockers] + [
             need.tool
             for need in needs
@@ -58,8 +59,10 @@ class DeadRules:
             yield "prerequisites", f"it can never run: {listed(pair, ' and ')} block each other"
         for name in blockers if entry.duty and not entry.covers else ():
             before = [name, *self._needed(name, surely=False)]
-            is_plain = not any(self._entries[one].covers or one == entry.name for one in before)
-            if is_plain and not _READS_HISTORY.search(repr([self._over[one] for one in before])):
+            over = [each for one in before for each in self._over[one]]
+            may_be_it = any(self._entries[one].covers or one == entry.name for one in before)
+            may_exclude = entry.required_after and any(each.blocked_by for each in over)
+            if not (may_be_it or may_exclude or _READS_HISTORY.search(repr(over))):
                 yield "requiredBeforeFinish", f"it is impossible once {quoted(name)} has run first"
 
     def _blockers(self, name: str) -> list[str]:

@@ -390,7 +390,7 @@ def test_the_summary_names_the_rules_that_refuse_and_the_budgets_near_their_ends
         ("Free", {"count": {"limit": "money.once", "id": "limits"}, "note": "x"}, NotFound, "id"),
         ("Free", {"count": DAILY, "note": "x", "by": " "}, InvalidArgument, "only spaces"),
         ("Free", {"count": DAILY, "note": "x", "seen": "2,000"}, InvalidArgument, "decimal"),
-        ("Free", {"count": DAILY, "note": "x" * 3000}, InvalidArgument, "over 2,048"),
+        ("Free", {"count": DAILY, "note": "x" * 3000}, InvalidArgument, "at most 2048"),
     ],
 )
 def test_a_bad_request_says_what_is_wrong(start, method, fields, error, says):

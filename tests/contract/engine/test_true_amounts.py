@@ -68,6 +68,16 @@ def test_a_result_after_the_settlement_can_only_raise_the_amount(start, clock, b
     assert has_room_for(start(), 100)
 
 
+def test_a_success_that_contradicts_a_settlement_counts_its_true_amount(start, budget):
+    run = pay(start(), 50, Outcome.UNKNOWN).run
+    start().settle("c", run, Outcome.FAILED, note="not found")
+    for _ in range(2):
+        start().conversation("c").record(run, result={"id": "r0", "paid": 80})
+        assert has_room_for(start(), 20)
+    start().settle("c", run, Outcome.SUCCEEDED, note="it was paid after all")
+    assert has_room_for(start(), 20)
+
+
 def test_an_adjustment_comes_off_the_oldest_successes(start, clock, budget):
     pay(start(), 20)
     clock.now += 1800

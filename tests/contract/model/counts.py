@@ -178,10 +178,12 @@ class Counting:
             self.model.seen["late amount"] += 1
             self.chat.last_write = self.chat.now
             count_own_again(call)
-            call.unadjusted = call.unadjusted | {take.counts: amount}
-            if take.shared:
+            if call.outcome == SUCCEEDED:
+                call.unadjusted = call.unadjusted | {take.counts: amount}
+            if take.shared and call.outcome == SUCCEEDED:
                 self.add_success(take._replace(amount=amount - known), call.time)
             else:
+                call.freed = {one for one in call.freed if one[0] != take.counts}
                 set_amount(call, call.takes[at], call.takes[at].amount + amount - known)
         return ERROR in amounts.values()
 

@@ -91,13 +91,7 @@ def record(judge, call, request, arguments):
     whole = [failed for entry, failed in failures.items() if not entry.when]
     outcome = UNKNOWN if ERROR in whole else FAILED if True in whole else outcome
     if call.outcome == request.outcome == SUCCEEDED:
-        late = entries if call.settled and request.result is not None else ()
-        errors = [
-            judge.counting.raise_amounts(call, entry, scope_of(judge, call, entry, scope))
-            for entry in late
-            if Run(call, entry.name).outcome == SUCCEEDED
-        ]
-        return any(errors)
+        return bool(call.settled) and raise_amounts(judge, call, request, scope)
     if call.earlier_ids and outcome != SUCCEEDED:  # it says nothing of the other tries
         judge.seen["a try failed"] += outcome == FAILED
         if request.subject in call.earlier_ids or not call.pending:
@@ -106,7 +100,7 @@ def record(judge, call, request, arguments):
         outcome = UNKNOWN
     judge.seen["an earlier try succeeded"] += request.subject in call.earlier_ids
     if call.conflict or (call.settled and (call.outcome, outcome) == (FAILED, SUCCEEDED)):
-        return contradict(judge, call)
+        return contradict(judge, call) | raise_amounts(judge, call, request, scope)
     if call.outcome not in (None, UNKNOWN, outcome):
         raise FailedPrecondition(call.id)
     warned, late = ERROR in whole, not call.pending
@@ -125,6 +119,17 @@ def record(judge, call, request, arguments):
                 warned |= failed is ERROR
         warned |= keep_values(judge, call, entries, scope, late)
     return warned
+
+
+def raise_amounts(judge, call, request, scope):
+    """For a success that is reported after a settlement. Says whether there is a warning."""
+    is_read = request.outcome == SUCCEEDED and request.result is not None
+    errors = [
+        judge.counting.raise_amounts(call, entry, scope_of(judge, call, entry, scope))
+        for entry in judge.entries_of(call)
+        if is_read and Run(call, entry.name).outcome == call.outcome in (SUCCEEDED, UNKNOWN)
+    ]
+    return any(errors)
 
 
 def contradict(judge, call):

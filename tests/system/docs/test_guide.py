@@ -74,7 +74,7 @@ class Reader:
                 timeout=PATIENCE,
             )
             runs.append(done)
-            complaints = re.sub(r".* conversations, \d+ found\n", "", done.stderr)  # less progress
+            complaints = re.sub(r".* tried, \d+ found\n", "", done.stderr)  # less progress
             as_meant = done.returncode == code and bool(complaints) == (code == 2)
             return as_meant and re.fullmatch(expected, done.stdout, re.S)
 

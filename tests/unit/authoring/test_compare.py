@@ -126,7 +126,10 @@ def test_with_no_finding_it_says_what_it_tried_and_never_reached(compare):
     assert result.exit_code == 0
     assert result.stdout.startswith("0 differences found in 50 conversations")
     assert "There may be others." in result.stdout
-    assert result.stdout.endswith("Never seen to both allow and refuse: b.require[0]\n")
+    assert "Never seen to both allow and refuse: 'b.require[0]'\n" in result.stdout
+    assert "OLD and NEW have the same rules" in result.stdout
+    edited = compare(rules, rules.replace("90", "80"), tries=50)
+    assert edited.stdout.endswith("Nothing looser was found, so read the edits to 'b'.\n")
 
 
 def test_scenarios_and_traces_lead_where_chance_does_not(compare):
@@ -142,6 +145,13 @@ def test_scenarios_and_traces_lead_where_chance_does_not(compare):
         {"looser": True, "rule": "b.rerun", "calls": 3}
     ]
     assert len(differences(result)[True, "b.rerun"]["steps"]) == 2
+
+
+def test_many_traces_leave_time_to_vary_them(compare):
+    calls = ({"tool": "a", "arguments": {"id": n}, "ok": True} for n in range(200))
+    traces = "\n".join(json.dumps({"calls": [call]}) for call in calls)
+    old, new = "[{name: a, rerun: disabled}]", "[{name: a}]"
+    assert compare(old, new, "--traces", "t.jsonl", tries=100, t_jsonl=traces).exit_code == 1
 
 
 def test_save_overwrites_nothing(compare):

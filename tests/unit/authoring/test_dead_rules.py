@@ -82,6 +82,9 @@ def test_a_rule_that_cannot_work_draws_one_warning(run, rules, tool, said):
         "[{name: b, prerequisites: a}, {name: a, blockedBy: b, requiredBeforeFinish: true}]",
         "[{name: b, require: attempted.a()}, {name: a, blockedBy: b, requiredBeforeFinish: true}]",
         "[{name: a, require: args.n <= 9, needsApproval: args.n >= 9}]",
+        "[{name: a, require: false, needsApproval: true}]",
+        "[{name: b, blockedBy: c}, {name: c, blockedBy: b},"
+        " {name: a, blockedBy: c, requiredBeforeFinish: {after: b}}]",
     ],
 )
 def test_a_rule_that_may_work_draws_none(run, rules):

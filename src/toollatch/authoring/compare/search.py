@@ -24,7 +24,7 @@ class Search:
         self, old: Rules, new: Rules, seeds: list[list[Values]], intent: bool, seed: int
     ) -> None:
         self._random, self._seeds = Random(seed), seeds
-        self._steps = RandomSteps(old, new, (step for one in seeds for step in one), self._random)
+        self.random_steps = RandomSteps(old, new, seeds, self._random)
         self.rules = replace(old, unlisted_allowed=True) if intent else old, new
         self._sides = Sides(*self.rules, intent)
         self._kept: dict[Answer, list[Values]] = {("", False): []}  # the shortest way to each
@@ -34,8 +34,9 @@ class Search:
         self.conversations = self.steps = 0
 
     def try_another(self) -> None:
-        is_seed, sides = self.conversations < len(self._seeds), self._sides
-        start = self._seeds[self.conversations] if is_seed else self._next_start()
+        number, odd = divmod(self.conversations, 2)  # many seeds must leave time to vary some
+        is_seed, sides = not odd and number < len(self._seeds), self._sides
+        start = self._seeds[number] if is_seed else self._next_start()
         taken: list[Values] = []  # without the refusals, which change little
         tried: list[Values] = []
         sides.restart()
@@ -52,11 +53,12 @@ class Search:
         self.steps += len(tried)
 
     def unreached(self) -> list[str]:
-        return list(self._sides.old.coverage.gaps() | self._sides.new.coverage.gaps())
+        gaps = self._sides.old.coverage.gaps() | self._sides.new.coverage.gaps()
+        return [rule for rule in gaps if not self.findings.keys() & {(True, rule), (False, rule)}]
 
     def _varied(self, start: list[Values], taken: list[Values]) -> Iterator[Values]:
         """A known conversation with a few changes, and then steps that follow from `taken`."""
-        choice, chance, steps = self._random.choice, self._random.random, self._steps
+        choice, chance, steps = self._random.choice, self._random.random, self.random_steps
         for step in start:
             if (draw := chance() * len(start)) > 0.5:  # or it is left out
                 yield steps.changed(step) if draw < 1 else step
@@ -72,6 +74,8 @@ class Search:
             while chance() < 0.5:
                 step = steps.changed(step)
             yield from [step] * (choice(steps.counts) + 1 if chance() < 0.03 else 1)
+            if (asked := self._sides.new.verdict).approval and chance() < 0.5:
+                yield {"approve": asked.tool}
             if draw < 0.6 and chance() < 0.6:  # to see what that has changed
                 yield from start[-1:]
 
@@ -85,7 +89,7 @@ class Search:
             self._sides.first_finding(fewer := steps[:at] + steps[at + 1 :])
             steps = self._kept[answer] = fewer if self._sides.answer == answer else steps
         tool, has_error = answer[:2]
-        self._effort[answer] += (5 if has_error else 1) / (self._steps.weights[tool] or 1)
+        self._effort[answer] += (5 if has_error else 1) / (self.random_steps.weights[tool] or 1)
         return steps
 
     def _found(self, finding: Finding, steps: list[Values]) -> None:
@@ -95,15 +99,10 @@ class Search:
         candidates = _with_less(steps)
         while time.monotonic() < deadline and (fewer := next(candidates, None)) is not None:
             found = self._sides.first_finding(fewer)
-            if found and found[:3] == kind and _warnings(found) <= _warnings(finding):
+            if found and found[:3] == kind and found.warnings <= finding.warnings:
                 finding, candidates = found, _with_less(fewer)
         both = self.findings.get(key := (finding.looser, finding.rule), finding), finding
         self.findings[key] = min(both, key=lambda one: (one.by_error, len(one.steps)))
-
-
-def _warnings(finding: Finding) -> int:
-    """A conversation whose results cannot be read is shorter, but less like a real one."""
-    return sum("warns" in step for step in finding.steps[:-1])
 
 
 def _with_less(value: Any) -> Iterator[Any]:

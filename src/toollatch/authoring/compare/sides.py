@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from toollatch.authoring.compare.seeds import KINDS
+from toollatch.authoring.compare.conversations import KINDS
 from toollatch.authoring.coverage import Coverage
 from toollatch.authoring.scenarios import START
 from toollatch.authoring.steps import Difference, Player, Values, is_error
@@ -23,6 +23,7 @@ class Finding(NamedTuple):
     rule: str  # the one that does not
     by_error: bool  # its expression gave no answer
     why: str
+    warnings: int  # of results that cannot be read, which make it less like a real conversation
     steps: list[Values]  # each with what NEW gives, as a scenario expects it
 
 
@@ -98,7 +99,8 @@ class Sides:
             return None
         verdict = (self.old if looser else self.new).verdict
         rule, why = verdict.rule or "unlisted", verdict.cause or verdict.message
-        return Finding(looser, rule, is_error(verdict), why, self.played)
+        warnings = sum("warns" in plan for plan in self.played[:-1])
+        return Finding(looser, rule, is_error(verdict), why, warnings, self.played)
 
     def first_finding(self, steps: list[Values]) -> Finding | None:
         self.restart()

@@ -13,8 +13,8 @@ from toollatch.authoring.compare.hints import AS_JSON, ITEM, VALUE, Hints, Shape
 from toollatch.outcomes.results import parsed
 
 _TEXTS, _NUMBERS = ("abc", "xyz"), (1, 2)  # the usual one, and another
-_OTHER_TEXTS = ("a", " ", "0.00", "1000.00", "2001-09-09", "a@example.com")
-_OTHERS = (0, -1, 1_000_000, True, False, *_OTHER_TEXTS)
+_OTHERS = (0, -1, 10**6, True, False, "a", " ", "0.00", "1000.00", "2001-09-09", "a@example.com")
+_SPELLINGS = ("{}", "{} ", "{}/../x", "https://x{}")
 # An innermost group or a class of a pattern, with its repetition. An escape is passed over.
 _BLANK = re.compile(r"(?:\[(?:\\.|[^]])+\]|\\[SWDwd])[+*]?|\\.|\((?:\\.|[^()\\])*\)")
 
@@ -69,7 +69,8 @@ class RandomValues:
             before = value[: at + (chance() < 0.2)]
             return [*before, self.changed(value[at], name), *value[at + 1 :]]
         if chance() < 0.2:
-            return choice([str(value).swapcase(), str(value), f"{value} ", [value], [value], None])
+            respelled = [form.format(value) for form in _SPELLINGS]
+            return choice([*respelled, str(value).swapcase(), [value], [value], None])
         if is_plain_number(value) and chance() < 0.3:
             return round(value + choice([-1, -0.01, 0.01, 1, value, -value / 2]), 2)
         if isinstance(value, str) and " " in value and chance() < 0.5:

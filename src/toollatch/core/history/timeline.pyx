@@ -243,7 +243,7 @@ cdef class Timeline:
             self.add_note(note, encoded)
             replayed.rewrites = type(note) in (notes.Conflict, notes.Freed, Retried)
             if type(note) in (GroupOutcome, Captured) and note.run < self.run_count:
-                replayed.rewrites = run_at(self, note.run).state == SUCCEEDED
+                replayed.rewrites = run_at(self, note.run).state != PENDING
         return replayed
 
     cdef Timeline copy(self):

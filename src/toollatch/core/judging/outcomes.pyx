@@ -44,6 +44,7 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
     conversation.expire_leases()
     cdef const StoredRun* run = run_at(timeline, number)
     cdef bint by_agent = report.settlement is None
+    cdef bint is_late = by_agent and timeline.settlement(number) is not None
     cdef int outcome = report.outcome
     cdef ResultRules rules = None
     if conversation.fold.policy.reads_values and (run.state != SUCCEEDED or not by_agent):
@@ -56,7 +57,7 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
         settle_groups(report, rules)
     elif by_agent and timeline.in_conflict(number):
         outcome = stay_in_conflict(report)
-    elif by_agent and outcome == SUCCEEDED and is_settled_as_failed(timeline, number):
+    elif is_late and outcome == SUCCEEDED and run.state == FAILED:
         reopen(conversation, number, report.counts)
         outcome = stay_in_conflict(report)
     elif by_agent and outcome != SUCCEEDED and timeline.earlier_tries(number):
@@ -65,10 +66,10 @@ cdef object record_run(ConversationState conversation, uint32_t number, RunRepor
         outcome = run.state or UNKNOWN  # one try's failure says nothing about the others
     elif run.state in (SUCCEEDED, FAILED):
         check_repeat(timeline, number, report, outcome)
-        if by_agent and outcome == SUCCEEDED and timeline.settlement(number) is not None:
-            raise_amounts(conversation, number, report)
     elif run.state != outcome:
         end_run(report, outcome, rules)
+    if is_late and report.outcome == SUCCEEDED:
+        raise_amounts(conversation, number, report)
     warnings = () if report.warnings is None else tuple(report.warnings[:MAX_WARNINGS])
     retryable = outcome == UNKNOWN and conversation.fold.may_retry(number)
     return Recorded(report.run_id, None, warnings, OUTCOMES[outcome], retryable)
@@ -127,11 +128,15 @@ cdef int raise_amounts(ConversationState conversation, uint32_t number, RunRepor
     cdef ResultRules rules = result_rules(report)
     if rules is None or report.result is None or (before := timeline.captured(number)) is None:
         return 0
-    for tool in rules.tools:
-        if timeline.outcome(number, (<CompiledTool>tool).name) == SUCCEEDED:
+    cdef int state = run_at(timeline, number).state  # it is unknown in a conflict
+    for tool in rules.tools if state in (SUCCEEDED, UNKNOWN) else ():
+        if timeline.outcome(number, (<CompiledTool>tool).name) == state:
             rules.take_actuals(tool, True)
-    takes = zip(before.takes, timeline.captured(number).takes)
-    more = [replace(b, amount=plus(b.amount, negated(a.amount))) for a, b in takes if a != b]
+    more = [  # a count replaces an unknown run's amount, and only adds to a final one
+        new if state == UNKNOWN else replace(new, amount=plus(new.amount, negated(old.amount)))
+        for old, new in zip(before.takes, timeline.captured(number).takes)
+        if old != new
+    ]
     conversation.refold()
     return end_in_counts(conversation, number, more, report.counts)
 
@@ -171,10 +176,6 @@ cdef int stay_in_conflict(RunReport report) except -1:
     cause = "it was settled as failed and then reported as succeeded, so an operator must settle it"
     report.warn(f"run {report.run_id}", cause, "conflict")
     return UNKNOWN
-
-
-cdef inline bint is_settled_as_failed(Timeline timeline, uint32_t number) except -1:
-    return run_at(timeline, number).state == FAILED and timeline.settlement(number) is not None
 
 
 cdef int check_repeat(Timeline timeline, uint32_t number, RunReport report, int outcome) except -1:
