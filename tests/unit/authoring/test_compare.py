@@ -74,7 +74,7 @@ PAY = "[{name: a, validFor: 1h}, {name: pay, %s}]"
     [
         ("require: args.n < 100", "require: args.n <= 100", "require[0]", 1),
         ("needsApproval: args.n > 500", "needsApproval: args.n > 501", "needsApproval", 1),
-        ("maxRuns: 40", "maxRuns: 41", "maxRuns", 41),
+        ("maxRuns: 20", "maxRuns: 21", "maxRuns", 21),
         ("rerun: disabled", "rerun: disabled, rerunWindow: 1d", "rerun", 3),
         ("prerequisites: {tool: a, same: [id]}", "prerequisites: a", "prerequisites", 2),
         ("blockedBy: a", "", "blockedBy", 2),

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from random import Random
 from typing import Any
 
@@ -96,19 +97,20 @@ class Search:
         """Leaves out steps, and parts of them, for as long as the same difference shows."""
         self._shrunk[kind := finding[:3]] += 1
         deadline = time.monotonic() + _SHRINK_SECONDS * (self._shrunk[kind] <= _SHRINKS)
-        candidates = _with_less(steps)
-        while time.monotonic() < deadline and (fewer := next(candidates, None)) is not None:
+        candidates = enumerate(_with_less(steps))
+        while time.monotonic() < deadline and (candidate := next(candidates, None)):
+            at, fewer = candidate
             found = self._sides.first_finding(fewer)
             if found and found[:3] == kind and found.warnings <= finding.warnings:
-                finding, candidates = found, _with_less(fewer)
+                finding, candidates = found, islice(enumerate(_with_less(fewer)), at, None)
         both = self.findings.get(key := (finding.looser, finding.rule), finding), finding
         self.findings[key] = min(both, key=lambda one: (one.by_error, len(one.steps)))
 
 
 def _with_less(value: Any) -> Iterator[Any]:
-    """Each copy that lacks one item or key, the outermost first."""
+    """Each copy that lacks one item or key, the outermost and the latest first."""
     if isinstance(value, list):
-        yield from (value[:at] + value[at + 1 :] for at in range(len(value)))
+        yield from (value[:at] + value[at + 1 :] for at in reversed(range(len(value))))
         for at, item in enumerate(value):
             yield from ([*value[:at], less, *value[at + 1 :]] for less in _with_less(item))
     elif isinstance(value, dict):

@@ -94,8 +94,7 @@ class Sides:
         self.answer += self.old.answer()
         if old is None or new is None or _rank(old) == _rank(new):
             return None
-        looser = _rank(new) > _rank(old)
-        if self._intent and not looser:
+        if not (looser := _rank(new) > _rank(old)) and self._intent:
             return None
         verdict = (self.old if looser else self.new).verdict
         rule, why = verdict.rule or "unlisted", verdict.cause or verdict.message
