@@ -71,14 +71,13 @@ class RandomSteps:
         if not (old.unlisted_allowed or new.unlisted_allowed):
             names = [name for name in names if "*" not in name]
         self._shapes: dict[str, Shape] = {}
-        self.weights: Counter[str] = Counter()  # a tool whose rules have changed is tried most
+        self._tools: list[str] = []  # one whose rules have changed is there most often
         for name in dict.fromkeys(name.replace("*", "x") for name in [*names, _UNLISTED]):
             over = [*tools_over(old, name), *tools_over(new, name)]
             self._shapes[name] = _merged(hints.shapes[entry.name] for entry in over)
             is_changed = not {entry.name for entry in over}.isdisjoint(self.edited)
             has_rules = any(e != Tool(e.name, data=e.data, read_only=e.read_only) for e in over)
-            self.weights[name] = 1 + 2 * has_rules + 9 * is_changed
-        self._tools = list(self.weights.elements())
+            self._tools += [name] * (1 + 2 * has_rules + 9 * is_changed)
 
     def call(self) -> Values:
         tool, chance = self._random.choice(self._tools), self._random.random

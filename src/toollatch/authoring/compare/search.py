@@ -82,15 +82,15 @@ class Search:
 
     def _next_start(self) -> list[Values]:
         """A seed, or a kept conversation that has been varied little, without its idle steps."""
-        if self._seeds and self._random.random() < 0.4:
+        if self._seeds and self._random.random() < 0.25:
             return self._random.choice(self._seeds)
         answer = min(self._random.choices(list(self._kept), k=10), key=self._effort.__getitem__)
         steps = self._kept[answer]
         for at in reversed(range(0 if self._effort[answer] else min(len(steps) - 1, _MOST_CUTS))):
             self._sides.first_finding(fewer := steps[:at] + steps[at + 1 :])
             steps = self._kept[answer] = fewer if self._sides.answer == answer else steps
-        tool, has_error = answer[:2]
-        self._effort[answer] += (5 if has_error else 1) / (self.random_steps.weights[tool] or 1)
+        weight = 1 + 20 * any(name in str(answer) for name in self.random_steps.edited)
+        self._effort[answer] += (5 if answer[1] else 1) / weight  # an error seldom leads far
         return steps
 
     def _found(self, finding: Finding, steps: list[Values]) -> None:

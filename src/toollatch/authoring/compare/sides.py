@@ -47,7 +47,7 @@ class Side(Player):
         return None
 
     def answer(self) -> Answer:
-        """What tells how far the last step got. It starts with the tool, and any error."""
+        """What tells how far the last step got. Its second item is any error."""
         verdict, recorded = self.verdict, self.recorded
         error = verdict.cause or recorded.warnings
         return verdict.tool, error, verdict.rule, verdict.reason, recorded.outcome, self._groups
