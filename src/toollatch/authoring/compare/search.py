@@ -97,7 +97,7 @@ class Search:
         """Leaves out steps, and parts of them, for as long as the same difference shows."""
         self._shrunk[kind := finding[:3]] += 1
         deadline = time.monotonic() + _SHRINK_SECONDS * (self._shrunk[kind] <= _SHRINKS)
-        candidates = enumerate(_with_less(steps))
+        candidates: Iterator[tuple[int, Any]] = enumerate(_with_less(steps))
         while time.monotonic() < deadline and (candidate := next(candidates, None)):
             at, fewer = candidate
             found = self._sides.first_finding(fewer)
